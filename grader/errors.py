@@ -1,0 +1,57 @@
+"""Failures that the user can act on. The shells print them without a traceback and exit 2."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+class MustkeepError(Exception):
+    """The run could not tell. The message names the culprit and what to do."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One thing wrong with one file."""
+
+    path: str
+    message: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        place = f"{self.path}:{self.line}" if self.line else self.path
+        return f"{place}: {self.message}"
+
+
+class InputError(MustkeepError):
+    """Files that cannot be used as they are. Holds every problem found, one a line."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = tuple(dict.fromkeys(problems))
+        super().__init__("\n".join(map(str, self.problems)))
+
+    @classmethod
+    def at(cls, path: str, message: str, line: int | None = None) -> "InputError":
+        return cls([Problem(path, message, line)])
+
+
+class CallError(MustkeepError):
+    """One model call failed. Other calls may still succeed."""
+
+
+class RequestRejectedError(CallError):
+    """The provider will never take this request, such as a document beyond the context window."""
+
+
+class StopError(MustkeepError):
+    """No further model call is worth making: a bad key, no quota, a provider that is down."""
+
+
+class MissingKeyError(StopError):
+    """A model call is needed and there is no key."""
+
+
+class UnusableModelError(StopError):
+    """This model is unknown or retired, or refuses its parameters. Other models may work."""
+
+
+class BudgetSpentError(StopError):
+    """The run reached its limit of requests or time."""

@@ -1,0 +1,1 @@
+"""Grade: what one summary keeps, invents and measures."""

@@ -1,0 +1,44 @@
+"""The results of grading one summary."""
+
+from dataclasses import dataclass
+
+Span = tuple[int, int]  # summary[start:end], in the summary as the model wrote it
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """Whether a summary states a fact. `kept` is None where that could not be judged."""
+
+    kept: bool | None
+    reason: str
+    evidence: str = ""  # the words that keep the fact; where it is not kept, the near miss
+    span: Span | None = None  # of the evidence
+    snapshot: str = ""  # the judge that answered
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """A place in a summary, and what is wrong with it."""
+
+    text: str
+    span: Span
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Groundedness:
+    """How well a document supports a summary. The score is a grade, not a probability."""
+
+    reasoning: str
+    score: float
+    hallucinated_claims: list[str]
+    passages: list[Passage]  # where each hallucinated claim stands
+    unsupported_values: list[Passage]  # numbers and dates that the document does not have
+    snapshot: str = ""
+
+
+@dataclass(frozen=True)
+class Coherence:
+    reasoning: str
+    score: float  # a rating from 1 to 5, as 0 to 1
+    snapshot: str = ""

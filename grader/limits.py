@@ -1,0 +1,15 @@
+"""Bounds on input that a pull request controls. Each is well above real use."""
+
+MAX_FILE_BYTES = 10 * 1024 * 1024
+MAX_NESTING = 50
+MAX_NODES = 1_000_000  # of one YAML, JSON or Python value, with its aliases expanded
+MAX_FIXTURES = 10_000
+MAX_FACTS = 500  # of one fixture
+MAX_SAMPLES = 1_000
+MAX_SUITES = 200
+MAX_CONCURRENCY = 256
+MAX_INCLUDES = 100
+MAX_TEMPLATE_CHARS = 2_000_000  # that a template adds to its document
+MAX_TEMPLATE_SECONDS = 2.0
+MAX_PATTERN_SECONDS = 1.0
+MAX_REPLY_BYTES = 10 * 1024 * 1024

@@ -1,0 +1,1 @@
+"""The models: one thin module for each way to get a summary."""

@@ -1,0 +1,63 @@
+"""What is sent to a chat model and what comes back, whoever serves it."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+Role = Literal["system", "developer", "user", "assistant"]
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Role
+    content: str
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """A model and its parameters. What is None is not sent."""
+
+    name: str | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
+    top_p: float | None = None
+    seed: int | None = None
+    frequency_penalty: float | None = None
+    presence_penalty: float | None = None
+    stop: tuple[str, ...] | None = None
+    reasoning_effort: str | None = None
+
+    def settings(self) -> dict[str, object]:
+        """The fields that are set."""
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+    def over(self, fallback: "ModelSpec") -> "ModelSpec":
+        """This model, with what it leaves unset taken from the fallback."""
+        return dataclasses.replace(fallback, **self.settings())  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class ChatRequest:
+    model: ModelSpec
+    messages: tuple[Message, ...]
+    response_format: Mapping[str, object] | None = None  # as the Chat Completions API takes it
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    snapshot: str = ""  # the exact model that answered, where the server says
+    finish: Literal["stop", "length", "refusal"] = "stop"
+
+
+class Chat(Protocol):
+    """A source of completions, safe to call from many threads."""
+
+    def complete(self, request: ChatRequest) -> Completion:
+        """Raises CallError if this call failed, and StopError if every call would."""
+
+
+def is_local(model: str) -> bool:
+    """Whether the model runs in this process, with no key."""
+    return model == "local" or model.startswith("local:")

@@ -1,0 +1,1 @@
+"""Report: the one value from which every view is drawn."""

@@ -1,0 +1,1 @@
+"""Revisions: the files of base and head, read without touching the checkout."""

@@ -1,0 +1,38 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.support.provider import Provider
+from tests.support.repo import Repo
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+CLOSED_PORT = "http://127.0.0.1:9"
+
+
+@pytest.fixture(autouse=True)
+def _loopback_only(monkeypatch, tmp_path_factory):
+    """Keep every test away from real providers, GitHub, and the user's keys and cache."""
+    for name in list(os.environ):
+        if name.startswith(("OPENAI_", "GITHUB_", "INPUT_", "MUSTKEEP_", "RUNNER_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{CLOSED_PORT}/v1")
+    monkeypatch.setenv("GITHUB_API_URL", CLOSED_PORT)
+    monkeypatch.setenv("GITHUB_SERVER_URL", CLOSED_PORT)
+    monkeypatch.setenv("MUSTKEEP_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture
+def provider(_loopback_only, monkeypatch):
+    """A loopback OpenAI-compatible server that the environment points to, with a key."""
+    with Provider() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.setenv("OPENAI_API_KEY", server.key)
+        yield server
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo(tmp_path / "repo")

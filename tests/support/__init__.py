@@ -1,0 +1,1 @@
+"""Real git repositories and loopback fakes that the tests and benchmarks share."""
