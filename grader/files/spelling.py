@@ -1,0 +1,22 @@
+"""Names as people type them, and what they may have meant."""
+
+import functools
+import re
+from collections.abc import Iterable
+
+_MOST_CANDIDATES = 2_000
+
+
+@functools.lru_cache(maxsize=1024)
+def fold(name: str) -> str:
+    """One form for `mustKeep`, `must_keep`, `must-keep` and `Must Keep`."""
+    return re.sub(r"[\s_-]+", "", name).casefold()
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message, "; did you mean 'x'?", or nothing where no name is close."""
+    import difflib
+
+    by_fold = {fold(each): each for each in sorted(known)[:_MOST_CANDIDATES] if len(each) < 200}
+    close = difflib.get_close_matches(fold(name[:200]), by_fold, n=1, cutoff=0.7)
+    return f"; did you mean '{by_fold[close[0]]}'?" if close else ""

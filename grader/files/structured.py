@@ -1,0 +1,39 @@
+"""JSON, YAML and Python constants as plain dicts, lists and scalars. Keys are always text."""
+
+from grader.files.nodes import Builder, Node
+
+
+def parse_yaml(text: str, path: str, first_line: int = 1) -> object:
+    """`first_line` is where the text starts in its file, as for front matter. Empty is None."""
+    from grader.files.yaml_reader import read_yaml
+
+    builder = Builder(path)
+    return _plain(only_value(read_yaml(text, builder, first_line), builder), builder)
+
+
+def parse_json(text: str, path: str) -> object:
+    from grader.files.json_reader import read_json
+
+    builder = Builder(path)
+    if not (nodes := read_json(text, builder)):
+        raise builder.error("is empty", None)
+    return _plain(only_value(nodes, builder), builder)
+
+
+def python_constant(text: str, path: str, name: str) -> object:
+    """A module's constant, or `Class.NAME`, or `DICT.key`. The file is never run."""
+    from grader.files.python_reader import read_python
+
+    builder = Builder(path)
+    return _plain(read_python(text, builder, name), builder)
+
+
+def only_value(nodes: list[Node], builder: Builder) -> Node:
+    if len(nodes) > 1:
+        raise builder.error("a second value starts here, and the file may hold one", nodes[1].line)
+    return nodes[0] if nodes else Node(None, None)
+
+
+def _plain(node: Node, builder: Builder) -> object:
+    builder.raise_problems()
+    return node.plain()
