@@ -1,0 +1,99 @@
+"""Losses too small to show in any one row: of one label across documents, or of the suite."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from grader.gate import messages
+from grader.gate.permutation import Scores, decline_p_value
+from grader.gate.rows import BLOCKING_ROLES
+from grader.report.model import Document, Failure, Row, Sample, Suite
+
+# Each is shared among the suites of the plan, and the second also among a suite's labels.
+_SUITE_LEVEL, _LABEL_LEVEL = 0.003, 0.004
+# When more labels than this fall together, the news is that the whole suite did.
+_MOST_LABELS = 3
+# With fewer samples than this, "never to always" happens by chance too often to set aside.
+_SURE_IMPROVEMENT = 5
+
+
+class _Member(NamedTuple):
+    number: int  # of the document
+    document: Document
+    position: int
+    row: Row
+
+
+def aggregate_failures(suite: Suite) -> list[Failure]:
+    """Test the rows that did not fail by themselves. Their statuses must be filled in."""
+    members = [
+        _Member(number, document, position, row)
+        for number, document in enumerate(suite.documents)
+        for position, row in enumerate(document.facts)
+        if _takes_part(row)
+    ]
+    suites = max(1, suite.sampling.suites)
+    labels = _shared_labels(members)
+    fallen = {
+        label: group
+        for label, group in labels.items()
+        if _declined(group, _LABEL_LEVEL / len(labels) / suites)
+    }
+    if len(fallen) > _MOST_LABELS:
+        return [_failure(members)]
+    failures = [_failure(group, label) for label, group in fallen.items()]
+    rest = [member for member in members if member.row.label not in fallen]
+    if _declined(rest, _SUITE_LEVEL / suites):
+        failures.append(_failure(rest))
+    return failures
+
+
+def _takes_part(row: Row) -> bool:
+    """A failing row is reported already, and a large gain must not pay for losses elsewhere."""
+    if row.role not in BLOCKING_ROLES or row.blocking or row.base is None:
+        return False
+    return row.status != "improved" or row.head.samples < _SURE_IMPROVEMENT
+
+
+def _shared_labels(members: Sequence[_Member]) -> dict[str, list[_Member]]:
+    labels = defaultdict(list)
+    for member in members:
+        labels[member.row.label].append(member)
+    return {
+        label: group
+        for label, group in sorted(labels.items())
+        if group[0].number != group[-1].number
+    }
+
+
+def _declined(members: Sequence[_Member], level: float) -> bool:
+    # One row has had its own test, which allows for the number of rows.
+    if sum(messages.fall(member.row) > 0 for member in members) < 2:
+        return False
+    by_document = groupby(members, key=lambda member: member.number)
+    return decline_p_value(_scores(list(group)) for _, group in by_document) <= level
+
+
+def _scores(members: Sequence[_Member]) -> Scores:
+    document = members[0].document
+    positions = [member.position for member in members if _was_judged(member.row)]
+    return Scores(
+        _facts_kept(document.base_samples or [], positions),
+        _facts_kept(document.head_samples, positions),
+    )
+
+
+def _was_judged(row: Row) -> bool:
+    return bool(row.base and row.base.samples and row.head.samples)
+
+
+def _facts_kept(samples: Sequence[Sample], positions: Sequence[int]) -> list[int]:
+    """How many of these rows each summary keeps, where all of them could be judged."""
+    graded = ([s.verdicts[position].kept for position in positions] for s in samples if s.verdicts)
+    return [outcomes.count(True) for outcomes in graded if None not in outcomes]
+
+
+def _failure(members: Sequence[_Member], label: str | None = None) -> Failure:
+    rows = [(member.document, member.row) for member in members]
+    return Failure(kind="aggregate", message=messages.aggregate_failure(rows, label), label=label)

@@ -1,0 +1,89 @@
+"""Exact tests on counts of samples."""
+
+from functools import lru_cache
+from math import comb, exp, lgamma, log, sqrt
+from typing import Literal, NamedTuple
+
+from grader.report.model import Count
+
+_COMPARISON_LEVEL = 0.025  # in each direction
+
+
+class Tally(NamedTuple):
+    """A `Count` that is cheap to make and can be hashed."""
+
+    kept: int
+    samples: int
+    errors: int = 0
+
+    @property
+    def rate(self) -> float:
+        return self.kept / self.samples if self.samples else 0.0
+
+    @property
+    def always(self) -> bool:
+        return 0 < self.kept == self.samples
+
+    @property
+    def never(self) -> bool:
+        return self.kept == 0 < self.samples
+
+    def below(self, other: "Tally") -> bool:
+        return self.kept * other.samples < other.kept * self.samples
+
+    def at_best(self) -> "Tally":
+        """As if every sample that could not be judged had kept the fact."""
+        return Tally(self.kept + self.errors, self.samples + self.errors)
+
+    def at_worst(self) -> "Tally":
+        return Tally(self.kept, self.samples + self.errors)
+
+    def projected(self, more: int, deviations: float) -> "Tally":
+        """After `more` samples at a rate this many standard errors away (Wilson's bound)."""
+        square = deviations**2
+        margin = deviations * sqrt(self.kept * (1 - self.rate) + square / 4)
+        rate = (self.kept + square / 2 + margin) / (self.samples + square)
+        return Tally(self.kept + round(rate * more), self.samples + more)
+
+
+@lru_cache(maxsize=16384)
+def drop_p_value(before: Tally, after: Tally) -> float:
+    """Fisher's one-sided test: the chance of so large a drop where both share one rate."""
+    kept, total = before.kept + after.kept, before.samples + after.samples
+    fewest = max(0, kept - before.samples)
+    ways = sum(
+        comb(after.samples, share) * comb(before.samples, kept - share)
+        for share in range(fewest, after.kept + 1)
+    )
+    return ways / comb(total, kept)
+
+
+@lru_cache(maxsize=16384)
+def shortfall_p_value(tally: Tally, rate: float) -> float:
+    """The binomial test: the chance of so few kept where the true rate is `rate`."""
+    if rate <= 0 or tally.kept == tally.samples:
+        return 1.0
+    if rate >= 1:
+        return 0.0
+    # In logarithms, as the powers underflow long before the largest number of samples.
+    total = tally.samples
+    terms = (
+        lgamma(total + 1)
+        - lgamma(kept + 1)
+        - lgamma(total - kept + 1)
+        + kept * log(rate)
+        + (total - kept) * log(1 - rate)
+        for kept in range(tally.kept + 1)
+    )
+    return min(1.0, sum(map(exp, terms)))
+
+
+def compare_counts(
+    before: Count, after: Count, tests: int = 1
+) -> Literal["worse", "better", "unclear"]:
+    """Whether a rate moved beyond chance, where this is one of `tests` comparisons."""
+    first, second = Tally(before.kept, before.samples), Tally(after.kept, after.samples)
+    level = _COMPARISON_LEVEL / max(1, tests)
+    if drop_p_value(first, second) <= level:
+        return "worse"
+    return "better" if drop_p_value(second, first) <= level else "unclear"

@@ -1,0 +1,64 @@
+"""When a document's samples are looked at, and how much evidence each look demands.
+
+The levels are nominal. Exact tests on few samples reject far less often than their level, and a
+fact that is always kept cannot raise a false alarm at all. benchmarks/gate.py has the real rates.
+"""
+
+from typing import NamedTuple
+
+from grader.report.model import Document, Sampling
+
+# A drop: one level shared among the rows of the plan, with a ceiling for small plans.
+_DROP_LEVEL, _DROP_CEILING = 0.07, 0.003
+# A `minRate`: more lenient, as only a rate that sits right on its floor can be wrongly blamed.
+_FLOOR_LEVEL, _FLOOR_CEILING = 0.25, 0.01
+# Looks before the last get a sliver of the level, so that repeating them costs little.
+_EARLY_SHARE = 0.1
+
+_SIZES = (5, 10, 15, 20, 30, 40, 60, 80, 120, 160, 240, 320, 480, 640)
+_SMALLEST_BATCH = 3
+
+
+class Look(NamedTuple):
+    """One document's samples so far, against what the plan allows."""
+
+    drawn: int  # on the side that has fewer
+    first: int
+    most: int
+    rows: int
+    strict: bool
+
+    @classmethod
+    def at(cls, document: Document, sampling: Sampling) -> "Look":
+        drawn = len(document.head_samples)
+        if document.base_samples is not None:
+            drawn = min(drawn, len(document.base_samples))
+        most = max(sampling.samples, sampling.max_samples)
+        rows = max(1, sampling.rows)
+        return cls(drawn, sampling.samples, most, rows, sampling.gate == "strict")
+
+    @property
+    def resamples(self) -> bool:
+        return self.most > self.first
+
+    @property
+    def remaining(self) -> int:
+        return max(0, self.most - self.drawn)
+
+    @property
+    def next_size(self) -> int:
+        larger = (size for size in _SIZES if size >= self.drawn + _SMALLEST_BATCH)
+        return min(next(larger, self.most), self.most)
+
+    @property
+    def share(self) -> float:
+        """The part of a level that this look may use."""
+        return _EARLY_SHARE if self.remaining else 1.0
+
+    @property
+    def drop_level(self) -> float:
+        return min(_DROP_CEILING, _DROP_LEVEL / self.rows)
+
+    @property
+    def floor_level(self) -> float:
+        return min(_FLOOR_CEILING, _FLOOR_LEVEL / self.rows)

@@ -1,0 +1,147 @@
+"""Means of the summary metrics, and the failures of those that gate."""
+
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+from typing import Literal, NamedTuple, cast, get_args
+
+from grader.gate import messages
+from grader.gate.permutation import Scores, decline_p_value
+from grader.options import MetricName, Target
+from grader.report.model import Document, Failure, Metric, Sample, Suite
+
+Name = MetricName | Literal["overlap", "words"]
+
+_NAMES: tuple[Name, ...] = (*get_args(MetricName), "overlap", "words")
+# Shared among the gating metrics and the suites. It only matters once a target is missed.
+_LEVEL = 0.01
+# With fewer samples than this on a side, one document can look stark by chance.
+_TELLING_SAMPLES = 3
+
+
+class _Series(NamedTuple):
+    """One metric's values in the first samples of one document."""
+
+    document: Document
+    base: list[float]
+    head: list[float]
+    unjudged: int  # summaries that exist and could not be given a value
+
+
+def measure(suite: Suite) -> tuple[list[Failure], list[str]]:
+    """Fill in the metrics of the suite and its documents. Returns their failures and errors."""
+    suite.metrics = []
+    for document in suite.documents:
+        document.metrics = []
+    failures, errors = [], []
+    for name in _NAMES:
+        series = _series(suite, name)
+        if not series:
+            continue
+        target = suite.targets.get(cast(MetricName, name))
+        for one in series:
+            one.document.metrics.append(_metric(name, [one], target))
+        metric = _metric(name, series, target)
+        suite.metrics.append(metric)
+        if target is None or name not in _gating(suite):
+            continue
+        if unjudged := [one.document for one in series if one.unjudged]:
+            errors.append(messages.unjudged_metric(name, unjudged))
+        metric.blocking = _blocks(suite, metric, target, series)
+        if metric.blocking:
+            misses = [(one.document, one.document.metrics[-1]) for one in series]
+            message = messages.metric_failure(metric, target, misses)
+            failures.append(Failure(kind="metric", message=message, label=name))
+    return failures, errors
+
+
+def _gating(suite: Suite) -> list[MetricName]:
+    # `grounded` gates through its row in each document.
+    return [name for name, target in suite.targets.items() if target.gates and name != "grounded"]
+
+
+def _series(suite: Suite, name: Name) -> list[_Series]:
+    first = suite.sampling.samples
+    found = []
+    for document in suite.documents:
+        base = _values((document.base_samples or [])[:first], name)
+        head = _values(document.head_samples[:first], name)
+        if (base or head) and not document.removed:
+            found.append(_Series(document, _known(base), _known(head), (base + head).count(None)))
+    return found
+
+
+def _values(samples: Sequence[Sample], name: Name) -> list[float | None]:
+    return [sample.metrics[name] for sample in samples if name in sample.metrics]
+
+
+def _known(values: Iterable[float | None]) -> list[float]:
+    return [round(value, 9) for value in values if value is not None]
+
+
+def _mean(documents: Iterable[Sequence[float]]) -> float | None:
+    """Each document counts once, however many of its samples have a value."""
+    means = [fmean(values) for values in documents if values]
+    return round(fmean(means), 9) if means else None
+
+
+def _metric(name: Name, series: Sequence[_Series], target: Target | None) -> Metric:
+    base, head = _mean(one.base for one in series), _mean(one.head for one in series)
+    met = None
+    if target is not None and target.gates and head is not None:
+        met = not target.miss(head)
+        if name == "grounded" and target.low is not None:
+            lowest = min(score for one in series for score in one.head)
+            met = lowest > target.low or lowest == 1
+    return Metric(name=name, base=base, head=head, target=target, met=met)
+
+
+def _blocks(suite: Suite, metric: Metric, target: Target, series: Sequence[_Series]) -> bool:
+    sampling = suite.sampling
+    if sampling.gate == "report" or metric.head is None or metric.met:
+        return False
+    too_low = target.low is not None and metric.head < target.low
+    if not _surely_misses(suite, series, target, too_low):
+        return False
+    if sampling.gate == "strict" or all(one.document.base_samples is None for one in series):
+        return True
+    paired = [Scores(one.base, one.head) for one in series if one.base and one.head]
+    base, head = _mean(one.base for one in paired), _mean(one.head for one in paired)
+    if base is None or head is None or target.miss(head) <= target.miss(base):
+        return False
+    if sampling.max_samples <= sampling.samples or _stark(paired, target):
+        return True
+    level = _LEVEL / len(_gating(suite)) / max(1, sampling.suites)
+    turned = paired if too_low else [Scores(one.head, one.base) for one in paired]
+    return decline_p_value(turned) <= level
+
+
+def _surely_misses(suite: Suite, series: Sequence[_Series], target: Target, too_low: bool) -> bool:
+    """Whether head would miss the target even if every value that is lacking were the best."""
+    first, best = suite.sampling.samples, 1.0 if too_low else 0.0
+    measured = {id(one.document) for one in series}
+    unsummarised = [
+        document
+        for document in suite.documents
+        if not document.removed
+        and id(document) not in measured
+        and all(sample.error for sample in document.head_samples)
+    ]
+    heads = [one.head for one in series] + [[] for _ in unsummarised]
+    mean = fmean(fmean([*head, *[best] * (first - len(head))]) for head in heads)
+    bound = Target(low=target.low) if too_low else Target(high=target.high)
+    return bound.miss(mean) > 0
+
+
+def _stark(documents: Sequence[Scores], target: Target) -> bool:
+    """Whether the sides are plainly apart, in a suite too small for any test to say so."""
+    telling = all(min(len(one.base), len(one.head)) >= _TELLING_SAMPLES for one in documents)
+    considered = [one for one in documents if one.varies or not telling]
+    return all(_apart(one, target, telling) for one in considered)
+
+
+def _apart(scores: Scores, target: Target, telling: bool) -> bool:
+    base, head = [*map(target.miss, scores.base)], [*map(target.miss, scores.head)]
+    gap = min(head) - max(base)
+    if not any(base):
+        return gap > 0
+    return telling and gap > max(max(base) - min(base), max(head) - min(head))

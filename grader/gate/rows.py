@@ -1,0 +1,208 @@
+"""What one document's samples say about each of its rows, and whether more would help."""
+
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from grader.gate.exact import Tally, drop_p_value, shortfall_p_value
+from grader.gate.looks import Look
+from grader.report.model import Document, Row, RowRole, Sample, Sampling, Status
+
+Fault = Literal["drop", "floor", "missing", "forbidden", "strict"]
+
+BLOCKING_ROLES = ("must-keep", "forbidden")
+
+# Sampling stops once a drop could not be shown even if the samples to come were this many
+# standard errors better at base, and worse at head, than those so far.
+_BASE_DOUBT, _HEAD_DOUBT = 0.5, 1.5
+# With no base, a fact is missing once its rate is shown to be under this.
+_FLAKY_RATE = 0.3
+# A fall in rate that never passes, however few samples are allowed.
+_STARK_DROP = 0.7
+# For the status of a row that is never resampled. No failure rests on it.
+_DESCRIPTIVE_LEVEL = 0.025
+
+
+class Answer(IntEnum):
+    """To the question whether a row has some fault, from the weakest to the strongest."""
+
+    NO = 0
+    OPEN = 1  # more samples could tell
+    UNCONFIRMED = 2  # it looks so, and no more samples are allowed
+    SHOWN = 3
+
+
+class Case(NamedTuple):
+    """All that the gate knows of one row."""
+
+    base: Tally | None
+    head: Tally
+    role: RowRole = "must-keep"
+    min_rate: float | None = None
+    removed: bool = False
+
+
+class Finding(NamedTuple):
+    status: Status
+    fault: Fault | None  # why the row fails, under a gate that blocks
+    unconfirmed: bool
+    open: bool  # more samples are wanted
+    unjudged: bool  # a sample could not be judged, or one of the first is lacking
+    p_value: float | None
+
+
+def wanted_samples(document: Document, sampling: Sampling) -> int:
+    """How many samples each side should have. No more than it has means that it is settled."""
+    look = Look.at(document, sampling)
+    if look.drawn < look.first:
+        return look.first
+    if any(assess(case, look).open for case in cases(document)):
+        return look.next_size
+    return look.drawn
+
+
+def cases(document: Document) -> Iterator[Case]:
+    for position, row in enumerate(document.facts):
+        base = document.base_samples
+        yield Case(
+            None if base is None else _tally(base, position),
+            _tally(document.head_samples, position),
+            row.role,
+            row.min_rate,
+            is_removed(document, row),
+        )
+
+
+def is_removed(document: Document, row: Row) -> bool:
+    return document.removed or row.change == "removed"
+
+
+def _tally(samples: Sequence[Sample], position: int) -> Tally:
+    outcomes = [sample.verdicts[position].kept if sample.verdicts else None for sample in samples]
+    errors = outcomes.count(None)
+    return Tally(outcomes.count(True), len(outcomes) - errors, errors)
+
+
+@lru_cache(maxsize=65536)
+def assess(case: Case, look: Look) -> Finding:
+    """Apply the status table and the gate's rules to one row."""
+    base, head = case.base, case.head
+    drop = _drop(case, look)
+    faults = _faults(case, look, drop)
+    answer = max(faults.values(), default=Answer.NO)
+    fails = answer >= Answer.UNCONFIRMED
+    unjudged = look.drawn < look.first or bool(head.errors or (base and base.errors))
+    return Finding(
+        # Where the judged samples are enough to fail the row, it could be judged.
+        status="error" if unjudged and not fails else _status(case, look, drop),
+        fault=max(faults, key=faults.__getitem__) if fails else None,
+        unconfirmed=max(answer, drop) is Answer.UNCONFIRMED,
+        # A row that fails its floor may still have to be told apart from its base.
+        open=Answer.OPEN in faults.values(),
+        unjudged=unjudged,
+        p_value=drop_p_value(base, head) if base and head.below(base) else None,
+    )
+
+
+def _status(case: Case, look: Look, drop: Answer) -> Status:
+    base, head = case.base, case.head
+    if drop >= Answer.UNCONFIRMED:
+        return "lost" if head.never else "unstable"
+    if base and ((base.never and head.always) or drop_p_value(head, base) <= look.drop_level):
+        return "improved"
+    if head.always:
+        return "kept"
+    return "missing" if head.never else "flaky"
+
+
+def _faults(case: Case, look: Look, drop: Answer) -> dict[Fault, Answer]:
+    """The questions that can fail this row, with their answers. The first of equals is named."""
+    if case.role not in BLOCKING_ROLES or not case.head.samples:
+        return {}
+    if look.strict:
+        return {"strict": _shown_if(_fails_strictly(case, look))}
+    if case.removed:
+        return {"drop": drop}
+    floor = _under_floor(case.head, case.min_rate, look) if case.min_rate else Answer.NO
+    if case.base is not None:
+        return {"drop": drop, "floor": floor}
+    if case.role == "forbidden":
+        return {"forbidden": _shown_if(not case.head.always)}
+    if case.min_rate == 0:
+        return {}
+    if floor is Answer.SHOWN:
+        return {"floor": floor}
+    return {"missing": _missing(case.head, look), "floor": floor}
+
+
+def _shown_if(condition: bool) -> Answer:
+    return Answer.SHOWN if condition else Answer.NO
+
+
+def _fails_strictly(case: Case, look: Look) -> bool:
+    floor = 1.0 if case.min_rate is None or case.role == "forbidden" else case.min_rate
+    head = _giving_benefit(case.head, look)
+    # A fact that base kept no better may be removed: that is how a bad fact is retired.
+    if case.removed and not (case.base and head.below(case.base.at_worst())):
+        return False
+    return head.rate < floor
+
+
+def _giving_benefit(head: Tally, look: Look) -> Tally:
+    """As if head had kept the fact wherever it is not known, undrawn first samples included."""
+    undrawn = max(0, look.first - head.samples - head.errors)
+    return head._replace(errors=head.errors + undrawn).at_best()
+
+
+def _drop(case: Case, look: Look) -> Answer:
+    """Whether head is worse than base."""
+    base, head = case.base, case.head
+    if base is None or not head.below(base):
+        return Answer.NO
+    p_value = drop_p_value(base, head)
+    if p_value <= look.drop_level * look.share:
+        return Answer.SHOWN
+    if look.strict or (look.resamples and case.role not in BLOCKING_ROLES):
+        return _shown_if(p_value <= _DESCRIPTIVE_LEVEL or (base.always and head.never))
+    if not look.remaining:
+        base, head = base.at_worst(), head.at_best()
+        counts = _stark(base, head) if look.resamples else head.below(base)
+        return Answer.UNCONFIRMED if counts else Answer.NO
+    if look.drawn <= look.first or _stark(base, head):
+        return Answer.OPEN
+    ahead = drop_p_value(
+        base.projected(look.remaining, _BASE_DOUBT), head.projected(look.remaining, -_HEAD_DOUBT)
+    )
+    return Answer.OPEN if ahead <= look.drop_level else Answer.NO
+
+
+def _stark(base: Tally, head: Tally) -> bool:
+    return round(base.rate - head.rate, 9) >= _STARK_DROP or (head.never and base.rate > 0.5)
+
+
+def _under_floor(head: Tally, floor: float, look: Look) -> Answer:
+    """Whether head's rate is under an explicit `minRate`."""
+    if head.rate >= floor:
+        return Answer.NO
+    if shortfall_p_value(head, floor) <= look.floor_level * look.share:
+        return Answer.SHOWN
+    if not look.remaining:
+        head = head.at_best()
+        counts = head.never or floor - head.rate >= 0.5 if look.resamples else head.rate < floor
+        return Answer.UNCONFIRMED if counts else Answer.NO
+    if look.drawn <= look.first or head.never:
+        return Answer.OPEN
+    ahead = shortfall_p_value(head.projected(look.remaining, -_HEAD_DOUBT), floor)
+    return Answer.OPEN if ahead <= look.floor_level else Answer.NO
+
+
+def _missing(head: Tally, look: Look) -> Answer:
+    """Whether a fact with no base is absent, and not merely flaky."""
+    if not head.never:
+        return Answer.NO
+    if shortfall_p_value(head, _FLAKY_RATE) <= look.drop_level:
+        return Answer.SHOWN
+    if look.remaining:
+        return Answer.OPEN
+    return Answer.NO if head.errors else Answer.UNCONFIRMED
