@@ -1,0 +1,165 @@
+"""Chat models behind an OpenAI-compatible endpoint."""
+
+import json
+import threading
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+from urllib.parse import parse_qsl, urlsplit
+
+from grader.errors import BudgetSpentError, StopError, UnusableModelError
+from grader.models import api_parameters, web
+from grader.models.api_errors import ApiError
+from grader.models.api_reply import read_completion
+from grader.models.chat import ChatRequest, Completion
+from grader.models.meter import Meter
+from grader.models.retry import Retrier, TransientError
+
+if TYPE_CHECKING:
+    import openai
+
+
+class _RefusedError(Exception):
+    """The model refused one part of the request, and may take the rest."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+class ApiChat:
+    """One endpoint and key. `prefix` is that of its settings, for advice: "" or "judge-"."""
+
+    def __init__(
+        self,
+        url: str,
+        find_key: Callable[[], str],
+        meter: Meter,
+        retrier: Retrier,
+        *,
+        secrets: Sequence[str] = (),
+        prefix: str = "",
+    ) -> None:
+        self._url = url
+        self._find_key = find_key
+        self._meter = meter
+        self._retrier = retrier
+        self._secrets = [*secrets, *web.url_secrets(url)]
+        self._prefix = prefix
+        self._lock = threading.Lock()
+        self._client: openai.OpenAI | None = None
+        # By model and reasoning effort, on which it depends what a model takes.
+        self._refused: dict[tuple[str, str | None], frozenset[str]] = {}
+        self._fatal: StopError | None = None
+        # Others take max_tokens, or refuse it aloud; Ollama ignores the newer name in silence.
+        is_openai = (urlsplit(url).hostname or "").endswith((".openai.com", ".openai.azure.com"))
+        self._limit_first = "max_completion_tokens" if is_openai else "max_tokens"
+
+    def complete(self, request: ChatRequest) -> Completion:
+        if self._fatal:
+            raise StopError(*self._fatal.args)
+        client = self._connect()
+        model = request.model.name or ""
+        profile = (model, request.model.reasoning_effort)
+        while True:
+            try:
+                return self._send(client, request, self._refused.get(profile, frozenset()))
+            except _RefusedError as refusal:
+                self._adapt(profile, refusal.name)
+            except (UnusableModelError, BudgetSpentError):
+                raise
+            except StopError as error:
+                self._fatal = error
+                raise
+
+    def dropped(self, model_name: str) -> frozenset[str]:
+        """The parameters that this model has refused so far, and no longer gets."""
+        with self._lock:
+            refusals = [names for (name, _), names in self._refused.items() if name == model_name]
+        return api_parameters.left_out(frozenset().union(*refusals))
+
+    def _adapt(self, profile: tuple[str, str | None], name: str) -> None:
+        with self._lock:
+            before = self._refused.get(profile, frozenset())
+            after = self._refused[profile] = before | {name}
+        if after != before:
+            self._meter.note(f"{profile[0]} refused {api_parameters.describe(name, after)}.")
+
+    def _send(
+        self, client: "openai.OpenAI", request: ChatRequest, refused: frozenset[str]
+    ) -> Completion:
+        body = api_parameters.build_body(request, refused, self._limit_first)
+        payload = json.dumps(body, default=dict).encode()
+
+        def attempt() -> Completion:
+            answer = self._post(client, payload)
+            data = answer.json() if answer.status == 200 else None
+            if completion := read_completion(data, request, self._meter):
+                return completion
+            raise self._failure(answer, body)
+
+        return self._retrier.call(attempt, payload, body["model"])
+
+    def _failure(self, answer: web.Answer, body: dict[str, Any]) -> Exception:
+        error = ApiError.of(answer, self._secrets)
+        if answer.status == 200 and not _reports_an_error(answer):
+            return TransientError("its answer is not a chat completion")
+        if name := api_parameters.culprit(error, body):
+            if api_parameters.is_bad_value(error, name):
+                return UnusableModelError(
+                    f"{body['model']} refuses the value of {name} ({error}); change it"
+                )
+            return _RefusedError(name)
+        return error.explain(web.public_address(self._url), body["model"], self._prefix)
+
+    def _post(self, client: "openai.OpenAI", payload: bytes) -> web.Answer:
+        """The typed call would import and build hundreds of models, and still check nothing."""
+        import httpx2
+        import openai
+
+        try:
+            response = client.post(
+                "/chat/completions", cast_to=httpx2.Response, content=payload, stream=True
+            )
+            return web.Answer.read(response)
+        except openai.APIStatusError as error:
+            return web.Answer.read(error.response)
+        except (openai.APIConnectionError, httpx2.HTTPError, OSError) as error:
+            cause = error.__cause__ if isinstance(error, openai.APIError) else None
+            raise web.network_fault(cause or error, self._secrets) from None
+
+    def _connect(self) -> "openai.OpenAI":
+        with self._lock:
+            if self._client is None:
+                self._client = self._new_client(self._find_key())
+            return self._client
+
+    def _new_client(self, key: str) -> "openai.OpenAI":
+        if not (key.isascii() and key.isprintable()):
+            raise StopError(
+                f"{self._prefix}api-key holds a line break or a character that no key has; "
+                "copy it again"
+            )
+        self._secrets.append(key)
+        import httpx2
+        import openai
+
+        parts = urlsplit(self._url)
+        path = parts.path.rstrip("/").removesuffix("/chat/completions")
+        try:
+            return openai.OpenAI(
+                api_key=key,
+                base_url=parts._replace(path=path, query="", fragment="").geturl(),
+                default_query=dict(parse_qsl(parts.query)),
+                max_retries=0,
+                timeout=openai.Timeout(web.READ_SECONDS, connect=web.CONNECT_SECONDS),
+            )
+        except (httpx2.InvalidURL, ImportError, OSError, ValueError) as error:
+            cause = web.excerpt(str(error), self._secrets)
+            raise StopError(
+                f"{self._prefix}base-url, or a proxy or certificate setting, is unusable: {cause}"
+            ) from None
+
+
+def _reports_an_error(answer: web.Answer) -> bool:
+    data = answer.json()
+    places: list[tuple[str | int, ...]] = [("error",), (0, "error"), ("choices", 0, "error")]
+    return any(web.dig(data, *place) for place in places)

@@ -1,0 +1,124 @@
+"""What a provider's error means. They agree on no status or code, so the wording counts too."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from grader.errors import RequestRejectedError, StopError, UnusableModelError
+from grader.models.web import Answer, dig, excerpt
+
+_TOO_LONG = (
+    r"context.?(length|window|size|limit)|(prompt|input|request|message)s? (is |are )?too (long|large)"
+    r"|input token count|maximum model length|reduce the length|string_above_max_length"
+    r"|too many (input |prompt )tokens"
+)
+_FILTERED = r"content.?(filter|policy|management)|moderation|flagged|prohibited_content"
+_NO_QUOTA = (
+    r"insufficient.(quota|credit|balance|fund)|credit balance|billing.(hard.limit|not.active)"
+)
+_BAD_KEY = (
+    r"(invalid|incorrect|valid|missing).(x-)?api.?key|api.?key.(is )?(not valid|invalid|expired)"
+)
+_BAD_MODEL = (
+    r"model_not_found|model_decommissioned|deployment_?not_?found|not a chat model"
+    r"|(unknown|invalid|no such|not a valid|access to|unsupported).model\b"
+    r"|\bmodels?\b\W*(\S+ )?(is |was |has been )?"
+    r"(not found|does not exist|deprecated|retired|decommissioned|no longer)"
+)
+
+
+@dataclass(frozen=True)
+class ApiError:
+    """An answer that is not a completion, with any key removed from its words."""
+
+    answer: Answer
+    status: int  # a gateway can answer 200 and give the true status in the body
+    code: str
+    param: str
+    message: str
+
+    @classmethod
+    def of(cls, answer: Answer, secrets: Iterable[str]) -> "ApiError":
+        data = answer.json()
+        data = dig(data, 0) if isinstance(data, list) else data  # Gemini
+        error = dig(data, "error") or dig(data, "choices", 0, "error") or data
+        said = error if isinstance(error, str) else dig(error, "message") or dig(error, "detail")
+        relayed = dig(error, "metadata", "raw")  # OpenRouter
+        message = " ".join(str(part) for part in (said, relayed) if part) or _page_text(answer)
+        code = dig(error, "code")
+        is_status = answer.status == 200 and isinstance(code, int) and 400 <= code < 600
+        return cls(
+            answer,
+            status=int(str(code)) if is_status else answer.status,
+            code=f"{code or ''} {dig(error, 'type') or ''}",
+            param=str(dig(error, "param") or ""),
+            message=excerpt(message, secrets),
+        )
+
+    def __str__(self) -> str:
+        return f"HTTP {self.status}: {self.message}" if self.message else f"HTTP {self.status}"
+
+    def says(self, pattern: str) -> bool:
+        return re.search(pattern, f"{self.code} {self.message}", re.IGNORECASE) is not None
+
+    @property
+    def is_about_the_document(self) -> bool:
+        return self.status == 413 or self.says(_TOO_LONG) or self.says(_FILTERED)
+
+    def explain(self, endpoint: str, model: str, prefix: str) -> Exception:
+        """The error to raise. The prefix is that of this endpoint's settings: "" or "judge-"."""
+        if self.status == 401 or (self.status in (200, 400, 403) and self.says(_BAD_KEY)):
+            return StopError(
+                f"{endpoint} refused the key ({self}); check {prefix}api-key, "
+                f"and that {prefix}base-url is the provider that issued it"
+            )
+        if self._is_out_of_quota():
+            return StopError(
+                f"the account at {endpoint} has no quota left ({self}); "
+                "add credit or raise its spending limit"
+            )
+        if self.status == 413 or self.says(_TOO_LONG):
+            return RequestRejectedError(f"the document is too long for {model} ({self})")
+        if self.status < 500 and self.says(_FILTERED):
+            return RequestRejectedError(f"a content filter blocked the request to {model} ({self})")
+        if self._is_about_the_model(model):
+            return UnusableModelError(
+                f"{endpoint} does not offer the model '{model}' ({self}); check its name, "
+                "that it has not been retired, and that the key may use it"
+            )
+        return self._by_status(endpoint, model, prefix)
+
+    def _by_status(self, endpoint: str, model: str, prefix: str) -> Exception:
+        answer = Answer(self.status, self.answer.headers, b"")
+        if answer.is_transient or self.status < 300:
+            return answer.transient_error(str(self), self._wait_in_words())
+        if self.status in (403, 407):
+            return StopError(f"{endpoint} refused access ({self}); check {prefix}api-key's rights")
+        if self.status < 400 or self.status in (404, 405, 410):
+            return StopError(
+                f"{endpoint} has no Chat Completions API ({self}); "
+                f"check {prefix}base-url, which usually ends in /v1"
+            )
+        return RequestRejectedError(f"{model} rejected the request ({self})")
+
+    def _is_out_of_quota(self) -> bool:
+        if self.status == 402 or self.says(_NO_QUOTA):
+            return True
+        # Gemini words its limit per minute like this too, but then says when to come back.
+        will_pass = self.answer.retry_after() is not None or self._wait_in_words() is not None
+        return self.says("exceeded your current quota") and not will_pass
+
+    def _is_about_the_model(self, model: str) -> bool:
+        if self.status in (404, 410) and self.says(rf"\bmodels?\b|(?<!\w){re.escape(model)}(?!\w)"):
+            return True
+        return self.status < 500 and (self.param == "model" or self.says(_BAD_MODEL))
+
+    def _wait_in_words(self) -> float | None:
+        pattern = r'(?:try again in|retry in|retry after|"retryDelay":) ?"?(\d+(?:\.\d+)?) ?(ms|s)'
+        said = re.search(pattern, self.answer.text, re.IGNORECASE)
+        return float(said[1]) / (1000 if said[2] == "ms" else 1) if said else None
+
+
+def _page_text(answer: Answer) -> str:
+    """A proxy's error page, without its markup."""
+    return re.sub(r"<[^<>]*>", " ", answer.text)

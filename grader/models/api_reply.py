@@ -1,0 +1,84 @@
+"""Reads a chat completion, which the openai package passes on unchecked."""
+
+import re
+
+from grader.errors import CallError, RequestRejectedError
+from grader.models.chat import ChatRequest, Completion
+from grader.models.meter import Meter
+from grader.models.web import dig, well_formed
+
+_SMALLEST_CONTEXT = 500  # a count below this is a server's placeholder, not a cut
+_CUT_SIZES = (2048, 4096, 8192)  # Ollama's default context windows
+
+
+def read_completion(data: object, request: ChatRequest, meter: Meter) -> Completion | None:
+    """None if the data is not a completion. Its tokens are counted whatever it holds."""
+    model = request.model.name or ""
+    message = dig(data, "choices", 0, "message")
+    finish = str(dig(data, "choices", 0, "finish_reason")).lower()
+    if isinstance(message, dict) or dig(data, "usage"):
+        _count_tokens(data, request, meter)
+    if finish.startswith("content_filter"):
+        raise RequestRejectedError(f"a content filter withheld the answer of {model}")
+    if not isinstance(message, dict) or finish == "error":
+        return None
+    served = dig(data, "model")
+    snapshot = well_formed(served) if isinstance(served, str) else ""
+    content = _text(message.get("content"), "text")
+    refusal = _text(message.get("refusal") or _parts(message.get("content")), "refusal")
+    if finish == "refusal" or (refusal and not content):
+        return Completion(refusal or content or "", snapshot, "refusal")
+    text = without_reasoning(content or "")
+    if finish in ("length", "max_tokens"):
+        if not text.strip():
+            meter.note(
+                f"{model} spent its token limit on reasoning and gave an empty answer; "
+                "raise maxTokens or lower reasoningEffort."
+            )
+        return Completion(text, snapshot, "length")
+    if not text and (message.get("tool_calls") or message.get("function_call")):
+        raise CallError(f"{model} answered with a tool call and no text")
+    return None if content is None else Completion(text, snapshot)
+
+
+def without_reasoning(text: str) -> str:
+    """The answer without the thoughts that some servers leave at its start."""
+    if opened := re.match(r"\s*<(think|thinking|thought)>", text):
+        return text.partition(f"</{opened[1]}>")[2].lstrip()
+    # Some chat templates write the opening tag themselves, so only the closing one comes back.
+    thoughts, closed, answer = text.partition("</think>\n")
+    return answer.lstrip() if closed and "<think>" not in thoughts else text
+
+
+def _parts(content: object) -> list[object]:
+    return content if isinstance(content, list) else []
+
+
+def _text(content: object, key: str) -> str | None:
+    """A string, or that key of each in a list of parts."""
+    if isinstance(content, str):
+        return well_formed(content)
+    spoken = (
+        part for part in _parts(content) if dig(part, "type") not in ("thinking", "reasoning")
+    )
+    texts = [text for part in spoken if isinstance(text := dig(part, key), str)]
+    return well_formed("".join(texts)) if texts else None
+
+
+def _count_tokens(data: object, request: ChatRequest, meter: Meter) -> None:
+    read, written = (
+        count if isinstance(count := dig(data, "usage", name), int) and count > 0 else 0
+        for name in ("prompt_tokens", "completion_tokens")
+    )
+    meter.add_tokens(request.model.name or "", read, written)
+    if read >= _SMALLEST_CONTEXT and _was_cut(request, read):
+        meter.note(
+            f"{request.model.name} read far fewer tokens than it was sent, so its server seems to "
+            "cut long documents; raise its context length (Ollama: OLLAMA_CONTEXT_LENGTH)."
+        )
+
+
+def _was_cut(request: ChatRequest, tokens_read: int) -> bool:
+    """Hardly any text has fewer tokens than words, or fills a window to the token by chance."""
+    words = sum(len(message.content.split()) for message in request.messages)
+    return tokens_read < 0.8 * words or tokens_read in _CUT_SIZES

@@ -1,0 +1,100 @@
+"""Gives each model its source of completions, and each endpoint only the key meant for it."""
+
+import threading
+from typing import Protocol
+from urllib.parse import urlsplit
+
+from grader.errors import MissingKeyError
+from grader.models.api import ApiChat
+from grader.models.chat import Chat, is_local
+from grader.models.local import LocalChat
+from grader.models.meter import Meter
+from grader.models.retry import Policy, Retrier
+from grader.models.web import public_address
+from grader.settings import Settings
+
+DEFAULT_BASE_URL = "https://api.openai.com/v1"
+
+
+class AdaptingChat(Chat, Protocol):
+    def dropped(self, model_name: str) -> frozenset[str]:
+        """The parameters that this model has refused so far, such as "temperature"."""
+
+
+class Clients:
+    """Costs nothing until a request is made, so a run with nothing to do needs no key."""
+
+    def __init__(self, settings: Settings, meter: Meter, policy: Policy | None = None) -> None:
+        self._settings = settings
+        self._url = settings.base_url or DEFAULT_BASE_URL
+        self._judge_url = settings.judge_base_url or self._url
+        self._summarisers = {settings.model} if settings.model else set()
+        self._lock = threading.Lock()
+        self._retriers = {
+            url: Retrier(public_address(url), meter, policy) for url in (self._url, self._judge_url)
+        }
+        self._local = LocalChat(meter)
+        secrets = settings.secrets()
+        self._api = ApiChat(self._url, self._key, meter, self._retriers[self._url], secrets=secrets)
+        self._judge_api = self._api
+        if settings.judge_base_url or settings.judge_api_key:
+            retrier = self._retriers[self._judge_url]
+            self._judge_api = ApiChat(
+                self._judge_url, self._judge_key, meter, retrier, secrets=secrets, prefix="judge-"
+            )
+
+    def summariser(self, model_name: str) -> AdaptingChat:
+        self._remember(model_name)
+        return self._local if is_local(model_name) else self._api
+
+    def judge(self, model_name: str) -> AdaptingChat:
+        return self._local if is_local(model_name) else self._judge_api
+
+    def summariser_endpoint(self, model_name: str) -> str:
+        self._remember(model_name)
+        return "local" if is_local(model_name) else public_address(self._url)
+
+    def judge_endpoint(self, model_name: str) -> str:
+        return "local" if is_local(model_name) else public_address(self._judge_url)
+
+    def stop(self) -> None:
+        """Ends every call, wait and retry with a StopError."""
+        self._local.stop()
+        for retrier in self._retriers.values():
+            retrier.stop()
+
+    def _remember(self, summariser: str) -> None:
+        with self._lock:
+            self._summarisers.add(summariser)
+
+    def _key(self) -> str:
+        if not self._settings.api_key:
+            raise MissingKeyError(
+                f"no key for {public_address(self._url)}; set api-key in the Action, or "
+                "OPENAI_API_KEY (to any text, if the server needs none)"
+            )
+        return self._settings.api_key.get_secret_value()
+
+    def _judge_key(self) -> str:
+        settings = self._settings
+        key = settings.judge_api_key or (settings.api_key if self._judge_may_share() else None)
+        if not key:
+            reason = "the summariser's key is not sent to another host, so " * bool(
+                settings.api_key
+            )
+            raise MissingKeyError(
+                f"no key for the judge at {public_address(self._judge_url)}; {reason}"
+                "set judge-api-key in the Action, or MUSTKEEP_JUDGE_API_KEY"
+            )
+        return key.get_secret_value()
+
+    def _judge_may_share(self) -> bool:
+        """Whether api-key is for the judge's host, or can be for nothing but the judge."""
+        if urlsplit(self._url).hostname == urlsplit(self._judge_url).hostname:
+            return True
+        if self._settings.has_target:
+            return True
+        with self._lock:
+            if self._summarisers:
+                return all(map(is_local, self._summarisers))
+        return self._settings.base_url is None

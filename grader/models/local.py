@@ -1,0 +1,85 @@
+"""The summariser that runs in this process."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from grader.errors import StopError
+from grader.hashing import digest
+from grader.models import local_runtime
+from grader.models.chat import ChatRequest, Completion
+from grader.models.meter import Meter
+
+DEFAULT_MODEL = ("HuggingFaceTB/SmolLM2-360M-Instruct", "a10cc1512eabd3dde888204e902eca88bddb4951")
+_GATHER_SECONDS = 0.05  # the samples of one document arrive together, but not at one instant
+_LARGEST_BATCH = 16
+
+
+@dataclass
+class _Batch:
+    """Identical requests, answered in one pass by the thread that came first."""
+
+    size: int = 0
+    outcome: list[Completion] | BaseException = field(default_factory=list)
+    done: threading.Event = field(default_factory=threading.Event)
+
+
+class LocalChat:
+    def __init__(self, meter: Meter) -> None:
+        self._meter = meter
+        self._lock = threading.Lock()
+        self._waiting: dict[str, _Batch] = {}
+        self._stopped = threading.Event()
+
+    def complete(self, request: ChatRequest) -> Completion:
+        self._check_running()
+        self._meter.start_request()
+        key = digest(request)
+        with self._lock:
+            batch = self._waiting.get(key)
+            if batch is None or batch.size == _LARGEST_BATCH:
+                batch = self._waiting[key] = _Batch()
+            place = batch.size
+            batch.size += 1
+        if place == 0:
+            self._answer(request, batch, lambda: self._close(key, batch))
+        batch.done.wait()
+        if isinstance(batch.outcome, BaseException):
+            raise batch.outcome
+        return batch.outcome[place]
+
+    def dropped(self, model_name: str) -> frozenset[str]:
+        return frozenset()
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def _answer(self, request: ChatRequest, batch: _Batch, close: Callable[[], int]) -> None:
+        try:
+            model = local_runtime.resolve(request.model.name or "local", DEFAULT_MODEL)
+            local_runtime.require_extra()
+            time.sleep(_GATHER_SECONDS)
+            with local_runtime.LOCK:
+                self._check_running()
+                from grader.models.local_generation import Generator
+
+                generator = Generator(model, self._meter, self._check_running)
+                batch.outcome = generator.sample(request, close())
+        except BaseException as error:  # raised again in each thread of the batch
+            close()
+            batch.outcome = error
+        finally:
+            batch.done.set()
+
+    def _close(self, key: str, batch: _Batch) -> int:
+        """Lets no more requests join, and gives their number."""
+        with self._lock:
+            if self._waiting.get(key) is batch:
+                del self._waiting[key]
+            return batch.size
+
+    def _check_running(self) -> None:
+        if self._stopped.is_set():
+            raise StopError("the run was stopped")
+        self._meter.check_time()

@@ -1,0 +1,217 @@
+"""Gets an answer from an endpoint that fails, hangs or throttles, or finds that it is down."""
+
+import queue
+import random
+import threading
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Generic, Literal, TypeVar
+
+from grader.errors import CallError, StopError
+from grader.models.meter import Meter
+
+T = TypeVar("T")
+Trouble = Literal["failed", "unreachable", "throttled", "silent"]
+
+_POLL_SECONDS = 0.05
+_LATENCY_FACTOR = 8  # how many times slower than the slow answers a call is before it has hung
+_TIMEOUT_GROWTH = 1.25
+_STREAK_OF_AN_OUTAGE = 6
+_PAYLOADS_OF_AN_OUTAGE = 3  # two could be one bad document, at base and at head
+
+
+class TransientError(Exception):
+    """One attempt failed, and another may succeed. The message is a phrase: "HTTP 502"."""
+
+    def __init__(self, cause: str, kind: Trouble = "failed", wait: float | None = None) -> None:
+        super().__init__(cause)
+        self.kind = kind
+        self.wait = wait  # seconds, where the server asked for them
+
+
+@dataclass(frozen=True)
+class Policy:
+    """All times are in seconds."""
+
+    attempts: int = 10  # with a fifth of all requests failing, one call in ten million is lost
+    first_backoff: float = 0.1
+    longest_backoff: float = 3.0
+    longest_retry_after: float = 120.0
+    shortest_timeout: float = 4.0
+    blind_timeout: float = 60.0  # until a first answer shows how quick the model is
+    longest_timeout: float = 600.0
+    # How long an endpoint may do nothing but fail: before its first answer, and after it.
+    patience: tuple[float, float] = (4.0, 8.0)
+    unreachable_patience: tuple[float, float] = (1.5, 8.0)
+    throttled_patience: tuple[float, float] = (15.0, 90.0)
+
+
+@dataclass
+class _Streak:
+    """The failures since the endpoint last answered."""
+
+    since: float = field(default_factory=time.monotonic)
+    failures: int = 0
+    payloads: set[int] = field(default_factory=set)
+
+
+@dataclass
+class _Call(Generic[T]):
+    model: str
+    payload: int  # a hash
+    size: int
+    attempts: int = 0
+    throttles: int = 0
+    timeouts: int = 0
+    # The attempt's number, its seconds and its outcome.
+    outcomes: "queue.SimpleQueue[tuple[int, float, T | Exception]]" = field(
+        default_factory=queue.SimpleQueue
+    )
+
+
+class Retrier:
+    """The health of one endpoint, shared by all the threads that call it.
+
+    An attempt that seems to hang is not cut off: another starts beside it and the first answer
+    wins, so a call that was only slow is never lost.
+    """
+
+    def __init__(self, name: str, meter: Meter, policy: Policy | None = None) -> None:
+        self._name = name
+        self._meter = meter
+        self._policy = policy or Policy()
+        self._lock = threading.Lock()
+        self._stopped = threading.Event()
+        self._why_stopped = "the run was stopped"
+        self._paused_until = 0.0
+        self._streak: _Streak | None = None
+        self._hopeless: set[int] = set()
+        self._answers: dict[str, deque[tuple[float, int]]] = defaultdict(lambda: deque(maxlen=100))
+
+    def stop(self) -> None:
+        """Ends every wait and retry with a StopError."""
+        self._stopped.set()
+
+    def call(self, attempt: Callable[[], T], payload: bytes, model: str = "") -> T:
+        """Repeats the attempt while it raises TransientError. Other errors pass through."""
+        call: _Call[T] = _Call(model, hash(payload), len(payload))
+        while True:
+            self._wait_until(lambda: self._paused_until)
+            self._meter.start_request()
+            call.attempts += 1
+            threading.Thread(target=_run, args=(attempt, call, call.attempts), daemon=True).start()
+            try:
+                return self._await(call)
+            except TransientError as error:
+                self._recover(call, error)
+
+    def _await(self, call: _Call[T]) -> T:
+        started = time.monotonic()
+        while True:
+            try:
+                number, seconds, outcome = call.outcomes.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                self._check_running()
+                # Worked out afresh each time: other calls show how quick the model is meanwhile.
+                if (waited := time.monotonic() - started) > self._timeout(call):
+                    raise TransientError(f"no answer within {waited:.0f} s", "silent") from None
+                continue
+            if not isinstance(outcome, Exception):
+                with self._lock:
+                    self._streak = None
+                    self._answers[call.model].append((seconds, call.size))
+                return outcome
+            if number == call.attempts or not isinstance(outcome, TransientError):
+                raise outcome
+
+    def _timeout(self, call: _Call[T]) -> float:
+        policy = self._policy
+        with self._lock:
+            answers = sorted(self._answers.get(call.model, ()))
+        if not answers:
+            return min(policy.longest_timeout, policy.blind_timeout * 4.0**call.timeouts)
+        seconds, size = answers[len(answers) * 9 // 10]
+        expected = seconds * max(1.0, call.size / max(size, 1)) ** 0.5
+        allowed = max(policy.shortest_timeout, _LATENCY_FACTOR * expected)
+        return min(policy.longest_timeout, allowed * _TIMEOUT_GROWTH**call.timeouts)
+
+    def _recover(self, call: _Call[T], error: TransientError) -> None:
+        """Waits for the next attempt, or raises if there is to be none."""
+        call.throttles += error.kind == "throttled"
+        call.timeouts += error.kind == "silent"
+        if reason := self._outage(call, error):
+            self._why_stopped = reason
+            self.stop()
+            raise StopError(reason)
+        failures = call.attempts - call.throttles
+        # The other samples of a document that always fails need not prove it again.
+        if failures >= (2 if call.payload in self._hopeless else self._policy.attempts):
+            self._hopeless.add(call.payload)
+            raise CallError(f"{self._name} failed this request {failures} times: {error}")
+        resume = time.monotonic() + max(error.wait or 0.0, self._backoff(call))
+        if error.wait is not None or error.kind == "throttled":
+            with self._lock:
+                self._paused_until = max(self._paused_until, resume)
+        elif error.kind != "silent":
+            self._wait_until(lambda: resume)
+
+    def _backoff(self, call: _Call[T]) -> float:
+        doubled = self._policy.first_backoff * 2.0 ** min(call.attempts - 1, 20)
+        return min(self._policy.longest_backoff, doubled) * random.uniform(0.5, 1)
+
+    def _outage(self, call: _Call[T], error: TransientError) -> str | None:
+        """Counts the failure, and says why if it shows that no further call is worth making."""
+        policy = self._policy
+        with self._lock:
+            streak = self._streak = self._streak or _Streak()
+            streak.failures += 1
+            streak.payloads.add(call.payload)
+            has_answered = bool(self._answers)
+            is_timed = call.model in self._answers
+        seconds = time.monotonic() - streak.since
+        if error.wait and error.wait > policy.longest_retry_after:
+            return f"{self._name} asks for a wait of {error.wait:.0f} s ({error}); try again later"
+        if error.kind == "throttled":
+            patience = policy.throttled_patience[has_answered]
+            if seconds >= patience and call.throttles >= _STREAK_OF_AN_OUTAGE:
+                return (
+                    f"{self._name} keeps refusing requests ({error}); "
+                    "lower concurrency, or raise the account's rate limit"
+                )
+            return None
+        if error.kind == "silent" and not is_timed:
+            is_down = call.timeouts > 1
+        else:
+            unreachable = error.kind == "unreachable"
+            patience = (policy.unreachable_patience if unreachable else policy.patience)[
+                has_answered
+            ]
+            is_general = (
+                unreachable or not has_answered or len(streak.payloads) >= _PAYLOADS_OF_AN_OUTAGE
+            )
+            is_down = is_general and seconds >= patience and streak.failures >= _STREAK_OF_AN_OUTAGE
+        advice = "check the address and that the service is up"
+        return f"{self._name} is not working ({error}); {advice}" if is_down else None
+
+    def _wait_until(self, moment: Callable[[], float]) -> None:
+        self._check_running()
+        while (left := moment() - time.monotonic()) > 0:
+            self._stopped.wait(min(left, _POLL_SECONDS))
+            self._check_running()
+
+    def _check_running(self) -> None:
+        if self._stopped.is_set():
+            raise StopError(self._why_stopped)
+        self._meter.check_time()
+
+
+def _run(attempt: Callable[[], T], call: _Call[T], number: int) -> None:
+    started = time.monotonic()
+    outcome: T | Exception
+    try:
+        outcome = attempt()
+    except Exception as error:  # raised again in the caller's thread
+        outcome = error
+    call.outcomes.put((number, time.monotonic() - started, outcome))

@@ -1,0 +1,124 @@
+"""What the API client and the HTTP target share: addresses, raw answers and network faults."""
+
+import json
+import re
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from grader import limits
+from grader.errors import CallError
+from grader.hashing import short_digest
+from grader.models.retry import TransientError
+from grader.redaction import redact
+
+if TYPE_CHECKING:
+    import httpx2
+
+CONNECT_SECONDS = 10.0
+READ_SECONDS = 900.0  # only frees the socket: the Retrier decides when a call has hung
+_EXCERPT_CHARS = 300
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+    @classmethod
+    def read(cls, response: "httpx2.Response") -> "Answer":
+        body = bytearray()
+        try:
+            for chunk in response.iter_bytes():
+                body += chunk
+                if len(body) > limits.MAX_REPLY_BYTES:
+                    raise CallError(f"the answer is larger than {limits.MAX_REPLY_BYTES >> 20} MB")
+        finally:
+            response.close()
+        return cls(response.status_code, response.headers, bytes(body))
+
+    @property
+    def text(self) -> str:
+        return self.body.decode("utf-8-sig", errors="replace")
+
+    def json(self) -> object:
+        """None where the body is not JSON."""
+        try:
+            return json.loads(self.text)
+        except (ValueError, RecursionError):
+            return None
+
+    def retry_after(self) -> float | None:
+        """The seconds that the headers ask a client to wait."""
+        for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+            if re.fullmatch(r"\d+(\.\d+)?", value := self.headers.get(name, "").strip()):
+                return float(value) * unit
+        if not value:
+            return None
+        from email.utils import parsedate_to_datetime
+
+        try:
+            return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
+        except (ValueError, OverflowError):
+            return None
+
+    @property
+    def is_transient(self) -> bool:
+        return self.status in (408, 409, 425, 429) or self.status >= 500
+
+    def transient_error(self, cause: str, wait: float | None = None) -> TransientError:
+        asked = self.retry_after()
+        kind = "throttled" if self.status == 429 else "failed"
+        return TransientError(cause, kind, wait if asked is None else asked)  # type: ignore[arg-type]
+
+
+def network_fault(error: BaseException, secrets: Iterable[str]) -> TransientError:
+    import httpx2
+
+    cause = excerpt(str(error), secrets) or type(error).__name__
+    if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+        return TransientError(f"cannot connect: {cause}", "unreachable")
+    return TransientError(f"the connection broke: {cause}")
+
+
+def excerpt(text: str, secrets: Iterable[str]) -> str:
+    """Another party's words, fit for a message. Redacted first: a cut could split a key."""
+    line = " ".join(redact(text, list(secrets)).split())
+    return well_formed(line if len(line) <= _EXCERPT_CHARS else f"{line[:_EXCERPT_CHARS]}…")
+
+
+def well_formed(text: str) -> str:
+    """JSON can carry half a surrogate pair, which could never be written to a file."""
+    return text.encode(errors="replace").decode()
+
+
+def dig(value: object, *path: str | int) -> object:
+    """What lies at the path in a JSON value, or None."""
+    for step in path:
+        if isinstance(value, dict):
+            value = value.get(str(step))
+        elif isinstance(value, list) and re.fullmatch(r"[0-9]{1,9}", str(step)):
+            value = value[int(step)] if int(step) < len(value) else None
+        else:
+            return None
+    return value
+
+
+def public_address(url: str, *private: object) -> str:
+    """The address without its password or query. A hash stands for all that changes answers."""
+    parts = urlsplit(url)
+    address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+    if parts.query or any(private):
+        return f"{address} ({short_digest(parts.query, private)[:8]})"
+    return address
+
+
+def url_secrets(url: str) -> list[str]:
+    """The credentials that an address holds."""
+    parts = urlsplit(url)
+    private = r"key|token|secret|sig|pass|auth|^code$"
+    values = [value for name, value in parse_qsl(parts.query) if re.search(private, name, re.I)]
+    return [value for value in (unquote(parts.password or ""), *values) if value]
