@@ -1,0 +1,44 @@
+"""Writing a report's views to the files that the user named."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from grader.errors import InputError, Problem
+from grader.report.model import Report
+
+
+def write_reports(
+    report: Report,
+    *,
+    json: Path | None = None,
+    markdown: Path | None = None,
+    html: Path | None = None,
+    junit: Path | None = None,
+) -> None:
+    """Write every file that can be written, then raise InputError for those that could not."""
+    views: list[tuple[Path | None, Callable[[Report], str]]] = [(json, Report.to_json)]
+    if markdown:
+        from grader.report.markdown import render_markdown
+
+        views.append((markdown, render_markdown))
+    if html:
+        from grader.report.html import render_html
+
+        views.append((html, render_html))
+    if junit:
+        from grader.report.junit import render_junit
+
+        views.append((junit, render_junit))
+
+    problems = []
+    for path, render in views:
+        if path is None:
+            continue
+        content = render(report).encode()
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        except OSError as error:
+            problems.append(Problem(str(path), f"cannot write the report: {error.strerror}"))
+    if problems:
+        raise InputError(problems)

@@ -1,0 +1,188 @@
+"""The report on standard output: a coloured table on a terminal, and plain lines in a log."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from grader.report import phrases
+from grader.report.escaping import for_log, one_line, shorten
+from grader.report.model import Report
+from grader.report.selection import (
+    Concern,
+    Entry,
+    blame_groups,
+    run_suites,
+    shown_entries,
+    touched_suites,
+)
+from grader.report.wording import Tone, counted, plain_name, report_headline, suite_headline
+
+SMALL_SUITE = 60  # rows; up to here every one is listed
+_MOST_ITEMS = 20  # of a list that holds no failure
+_MAX_CELL = 60
+_MAX_TEXT = 400
+
+_BOLD, _DIM, _RED, _GREEN, _YELLOW, _CYAN = "1", "2", "31", "32", "33", "36"
+_TONES: dict[Tone, tuple[str, str]] = {
+    "fail": ("FAIL", _RED),
+    "error": ("ERROR", _YELLOW),
+    "accepted": ("PASS", _YELLOW),
+    "warn": ("PASS", _YELLOW),
+    "pass": ("PASS", _GREEN),
+    "neutral": ("NOTE", _CYAN),
+}
+_CONCERNS = {
+    Concern.BLOCKS: ("✗", _RED),
+    Concern.WARNS: ("!", _YELLOW),
+    Concern.UNJUDGED: ("?", _YELLOW),
+    Concern.IMPROVED: ("↑", _CYAN),
+}
+
+
+def render_terminal(report: Report, *, colour: bool) -> str:
+    blocks = ("\n".join(block) for block in _Screen(report, colour).blocks())
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+class _Screen:
+    def __init__(self, report: Report, colour: bool) -> None:
+        self.report = report
+        self.colour = colour
+        self.entries = shown_entries(report)
+        self.several = len(run_suites(report)) > 1
+
+    def blocks(self) -> Iterator[list[str]]:
+        report = self.report
+        yield list(self._headlines())
+        if report.estimate:
+            yield [f"{name}: {value}" for name, value in phrases.estimate_lines(report.estimate)]
+        yield self._rows()
+        yield [self._paint(one_line(text), _RED) for text in phrases.other_failures(report)]
+        yield [self._paint(meaning) for meaning in phrases.mark_meanings(self.entries)]
+        yield from self._evidence()
+        yield from map(self._blame, blame_groups(self.entries))
+        yield self._list("Could not be checked", phrases.errors(report), _YELLOW)
+        yield self._list("Changes to the test itself", phrases.own_changes(report))
+        yield self._list("Warnings", phrases.warnings(report), _YELLOW)
+        yield self._list("Not in the document", phrases.unsupported_values(report))
+        yield self._metrics()
+        closing = [phrases.way_out(report), " · ".join(phrases.footer(report))]
+        yield [self._paint(line, _DIM) for line in closing if line]
+
+    def _paint(self, text: str, *styles: str) -> str:
+        """All text from the report passes through here, which makes it harmless."""
+        safe = for_log(text)
+        return f"\x1b[{';'.join(styles)}m{safe}\x1b[0m" if self.colour and styles and safe else safe
+
+    def _headlines(self) -> Iterator[str]:
+        result = report_headline(self.report)
+        word, colour = _TONES[result.tone]
+        if self.report.verdict == "skipped" and not (self.report.estimate or self.report.shard):
+            word = "SKIPPED"
+        yield self._paint(f"{word}: {result.text}", _BOLD, colour)
+        if self.report.missing_key:
+            yield phrases.explanation(self.report)
+        suites = touched_suites(self.report)
+        for suite in suites if len(suites) > 1 else []:
+            result = suite_headline(self.report, suite)
+            yield self._paint(f"  {plain_name(suite.id)}: {result.text}", _TONES[result.tone][1])
+
+    def _rows(self) -> list[str]:
+        """Every row of a small suite; of a large one, what changed and a tally of the rest."""
+        room = Counter({Concern.UNJUDGED: _MOST_ITEMS, Concern.IMPROVED: _MOST_ITEMS})
+        listed, rest = [], Counter[str]()
+        for entry in self.entries:
+            room[entry.concern] -= 1
+            pressing = entry.concern <= Concern.WARNS or room[entry.concern] >= 0
+            if pressing or len(self.entries) <= SMALL_SUITE:
+                listed.append(entry)
+            else:
+                rest[entry.row.status] += 1
+        lines = self._table(listed) if self.colour and listed else list(map(self._line, listed))
+        if rest:
+            tally = ", ".join(f"{count:,} {status}" for status, count in rest.items())
+            facts = counted(rest.total(), "other fact" if listed else "fact")
+            lines.append(self._paint(f"{facts}: {tally} (--markdown and --html list them)", _DIM))
+        return lines
+
+    def _notes(self, entry: Entry) -> str:
+        return "; ".join(phrases.marks(entry, self.report.accepted is not None))
+
+    def _line(self, entry: Entry) -> str:
+        row = entry.row
+        counts = f"head {phrases.count_text(row.head)}"
+        if row.base:
+            counts = f"base {phrases.count_text(row.base)}, {counts}"
+        blocks = "blocking" if entry.concern == Concern.BLOCKS else ""
+        notes = "; ".join(filter(None, [blocks, self._notes(entry)]))
+        line = f"{row.status:<9}{self._title(entry)}: {counts}"
+        return self._paint(f"{line} ({notes})" if notes else line)
+
+    def _table(self, entries: Sequence[Entry]) -> list[str]:
+        from tabulate import tabulate
+
+        rows = []
+        for entry in entries:
+            row = entry.row
+            steady = ("✓", _GREEN) if row.status == "kept" else ("·", _YELLOW)
+            sign, colour = _CONCERNS.get(entry.concern, steady)
+            names = (shorten(one_line(name), _MAX_CELL) for name in entry.place(self.several))
+            rows.append(
+                [
+                    self._paint(sign, colour),
+                    *map(self._paint, names),
+                    phrases.count_text(row.base),
+                    phrases.count_text(row.head),
+                    self._paint(row.status, colour),
+                    self._paint(self._notes(entry), _DIM),
+                ]
+            )
+        headers = ["", *["Suite"] * self.several, "Document", "Fact", "Base", "Head", "Status", ""]
+        header, *lines = tabulate(rows, headers, "plain", disable_numparse=True).split("\n")
+        return [self._paint(header, _BOLD), *lines]
+
+    def _title(self, entry: Entry) -> str:
+        return " / ".join(map(plain_name, entry.place(self.several)))
+
+    def _evidence(self) -> Iterator[list[str]]:
+        told = [
+            (entry, lines)
+            for entry in self.entries
+            if entry.concern <= Concern.WARNS and (lines := phrases.evidence_lines(entry.row))
+        ]
+        for entry, lines in told[:_MOST_ITEMS]:
+            yield [self._paint(self._title(entry), _BOLD)] + [
+                self._paint(f"  {caption + ':':<11}", _DIM)
+                + self._paint(shorten(one_line(text), _MAX_TEXT))
+                for caption, text in lines
+            ]
+        if rest := told[_MOST_ITEMS:]:
+            yield [f"--html has the evidence for {counted(len(rest), 'more fact')}."]
+
+    def _blame(self, group: list[Entry]) -> list[str]:
+        blames = [(entry, blame) for entry in group if (blame := entry.row.blame)]
+        lines = [
+            self._paint(one_line(f"{entry.document.id}: {blame.message}"), _BOLD)
+            for entry, blame in blames
+        ]
+        for line in (blames[0][1].patch or "").splitlines():
+            lines.append(self._paint(line, {"+": _GREEN, "-": _RED}.get(line[:1], _DIM)))
+        return lines
+
+    def _list(self, title: str, messages: list[str], *styles: str) -> list[str]:
+        if not messages:
+            return []
+        lines = [self._paint(f"  - {one_line(message)}") for message in messages[:_MOST_ITEMS]]
+        if rest := len(messages) - len(lines):
+            lines.append(f"  … and {rest:,} more (--markdown and --html list them)")
+        return [self._paint(f"{title}:", _BOLD, *styles), *lines]
+
+    def _metrics(self) -> list[str]:
+        lines = []
+        for suite in run_suites(self.report):
+            for metric in suite.metrics:
+                name, _, _, target, result = phrases.metric_cells(metric)
+                line = f"{plain_name(suite.id)}: {name}" if self.several else name
+                line = f"  {line} {phrases.metric_move(metric)}"
+                line += f" (target {target}: {result or 'not judged'})" if target else ""
+                lines.append(self._paint(line, *[_RED] * metric.blocking))
+        return [self._paint("Metrics:", _BOLD), *lines] if lines else []

@@ -1,0 +1,176 @@
+"""The one sentence that says how a run came out."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from grader.report.escaping import one_line, shorten
+from grader.report.model import Report, Row, Suite
+from grader.report.selection import (
+    Concern,
+    Entry,
+    dropped,
+    entries_of,
+    has_errors,
+    run_suites,
+    touched_suites,
+)
+
+Tone = Literal["fail", "error", "accepted", "warn", "pass", "neutral"]
+Quote = Callable[[str], str]  # how a view sets a path or a name
+
+_TONES: tuple[Tone, ...] = ("fail", "error", "accepted", "warn", "pass", "neutral")
+
+
+@dataclass(frozen=True)
+class Headline:
+    tone: Tone
+    text: str
+
+
+def plain_name(name: str) -> str:
+    return shorten(one_line(name), 150)
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(parts: Sequence[str]) -> str:
+    return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else "".join(parts)
+
+
+def headline(report: Report) -> str:
+    """Plain text, on one line."""
+    return report_headline(report).text
+
+
+def report_headline(report: Report, quote: Quote = plain_name) -> Headline:
+    if report.estimate:
+        estimate = report.estimate
+        calls = counted(estimate.summaries + estimate.judge_calls, "model call")
+        tone: Tone = "error" if report.verdict == "error" else "neutral"
+        return Headline(tone, f"Dry run: {calls} planned, nothing was evaluated")
+    result = _result(report, quote)
+    if report.accepted and result.tone in ("fail", "error"):
+        return Headline("accepted", f"{acceptance(report, quote)}: {result.text}")
+    return result
+
+
+def acceptance(report: Report, quote: Quote = plain_name) -> str:
+    by = report.accepted and report.accepted.by
+    return f"Accepted by {quote(by)}" if by else f"Accepted with {quote('--accept')}"
+
+
+def suite_headline(report: Report, suite: Suite, quote: Quote = plain_name) -> Headline:
+    name = quote(suite.prompt)
+    if suite.state == "unchanged":
+        return Headline("neutral", f"{name} is unchanged")
+    if suite.state == "deleted":
+        return Headline("neutral", f"{name} was deleted, so there is nothing to test")
+    if report.estimate or report.shard or (report.missing_key and not suite.failures):
+        return Headline("neutral", f"{name} has no verdict yet")
+    if suite.state == "new" and report.base:
+        name += " (no base to compare with)"
+    return _judge(name, [suite])
+
+
+def _result(report: Report, quote: Quote) -> Headline:
+    if report.missing_key and not report.regressions:
+        passes = report.verdict != "error" and not report.accepted
+        return Headline("warn" if passes else "error", "Nothing was evaluated: there is no API key")
+    if report.shard:
+        part = f"Shard {report.shard.number} of {report.shard.total} is a partial report"
+        tone: Tone = "error" if report.verdict == "error" else "neutral"
+        return Headline(tone, f"{part}: {quote('mustkeep merge')} gives the verdict")
+    result = _across_suites(report, quote)
+    if result.tone not in ("fail", "error") and (report.errors or report.verdict == "error"):
+        return Headline("error", "Could not tell: the run stopped on an error")
+    return result
+
+
+def _across_suites(report: Report, quote: Quote) -> Headline:
+    suites = run_suites(report) or touched_suites(report)
+    if not suites:
+        return Headline("neutral", "Nothing to test: no prompt or fixture differs from base")
+    results = [suite_headline(report, suite, quote) for suite in suites]
+    if len(suites) == 1:
+        return results[0]
+    tone = min((result.tone for result in results), key=_TONES.index)
+    if tone == "neutral":
+        return Headline(tone, f"{len(suites)} prompts were deleted, so there is nothing to test")
+    worst = [index for index, result in enumerate(results) if result.tone == tone]
+    subject = "This change" if report.base else "This revision"
+    if tone == "error":
+        subject = subject.lower()
+    result = results[worst[0]] if len(worst) == 1 else _judge(subject, [suites[i] for i in worst])
+    share = "" if len(worst) == len(suites) else f"{len(worst)} of "
+    return Headline(tone, f"{result.text} ({share}{len(suites)} suites)")
+
+
+def _judge(subject: str, suites: list[Suite]) -> Headline:
+    entries = entries_of(suites)
+    blocking = [entry for entry in entries if entry.concern == Concern.BLOCKS]
+    if any(suite.failures or suite.verdict == "fail" for suite in suites):
+        findings = _row_findings(blocking, len(entries)) + _suite_findings(suites)
+        return Headline("fail", f"{subject} {listed(findings) or 'fails its gate'}")
+    if any(has_errors(suite) for suite in suites):
+        why = _why_undecided([entry.row for entry in entries])
+        return Headline("error", f"Could not tell whether {subject} keeps its facts: {why}")
+    if warning := [entry for entry in entries if entry.concern <= Concern.WARNS]:
+        only_reports = all(entry.suite.sampling.gate == "report" for entry in warning)
+        why = "the gate only reports" if only_reports else "that does not block"
+        return Headline("warn", f"{subject} {listed(_row_findings(warning, len(entries)))}; {why}")
+    return Headline("pass", f"{subject} {_good_news([entry.row for entry in entries])}")
+
+
+def _row_findings(entries: list[Entry], total: int) -> list[str]:
+    forbidden, invented, facts = set(), set(), Counter[str]()
+    for entry in entries:
+        place = (entry.suite.id, entry.document.id)
+        if entry.row.role == "forbidden":
+            forbidden.add(place)
+        elif entry.row.kind == "grounded":
+            invented.add(place)
+        else:
+            facts["loses" if dropped(entry.row) else "misses"] += 1
+    findings = [f"{verb} {count:,} of {counted(total, 'fact')}" for verb, count in facts.items()]
+    if forbidden:
+        findings.append(f"writes forbidden content for {counted(len(forbidden), 'document')}")
+    if invented:
+        findings.append(f"makes unsupported claims about {counted(len(invented), 'document')}")
+    return findings
+
+
+def _suite_findings(suites: list[Suite]) -> list[str]:
+    kinds = Counter(failure.kind for suite in suites for failure in suite.failures)
+    findings = []
+    if kinds["aggregate"] and not (kinds["fact"] or kinds["removed"]):
+        findings.append("keeps facts less often across documents")
+    if kinds["metric"]:
+        findings.append(f"misses {counted(kinds['metric'], 'metric target')}")
+    return findings
+
+
+def _why_undecided(rows: list[Row]) -> str:
+    if unjudged := sum(row.status == "error" for row in rows):
+        return f"{unjudged:,} of {len(rows):,} could not be judged"
+    if unsettled := sum(row.unsettled for row in rows):
+        return f"the run ended with {counted(unsettled, 'drop')} unsettled"
+    return "the run met an error"
+
+
+def _good_news(rows: list[Row]) -> str:
+    if not rows:
+        return "has no facts to check"
+    facts = counted(len(rows), "fact")
+    always = sum(row.head.kept == row.head.samples > 0 for row in rows)
+    if always == len(rows):
+        news = f"keeps all {facts}" if len(rows) > 1 else "keeps its 1 fact"
+    elif any(row.base for row in rows):
+        news = f"shows no regression in {facts}"
+    else:
+        news = f"keeps {always:,} of {facts} in every sample"
+    improved = sum(row.status == "improved" for row in rows)
+    return f"{news} and improves {improved:,}" if improved else news
