@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from grader.report.escaping import for_log, one_line, printable, shorten
+from grader.report.phrases import split_names
 
 # GitHub finds mentions, references and links after parsing, so a backslash does not stop them.
 # This invisible character does.
@@ -25,7 +26,6 @@ _PUNCTUATION = re.compile(
 _BLOCK_START = re.compile(r"^(?:\d+(?=[.)](?: |$))|(?=[#>=]|[-+](?![\w$€£])))")
 _COMMIT = re.compile(r"(?<![\w\\-])(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{7,40}(?![\w-])")
 _MATHS_END = re.compile(r"\$(?!\d)")
-_CODE_SPAN = re.compile(r"(?<!`)`([^`\s](?:[^`]*[^`\s])?)`(?!`)")
 _BACKTICKS = re.compile(r"`+")
 
 
@@ -40,9 +40,7 @@ def name(value: str) -> str:
 
 def prose(value: str) -> str:
     """A message, whose `quoted names` are set as code. Not for table cells."""
-    parts = _CODE_SPAN.split(_flatten(value, _MAX_TEXT))
-    if any("`" in part for part in parts):
-        return text(value)
+    parts = split_names(_flatten(value, _MAX_TEXT))
     line = "".join(_span(part) if i % 2 else _inline(part) for i, part in enumerate(parts))
     return _BLOCK_START.sub(r"\g<0>\\", line)
 

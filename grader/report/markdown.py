@@ -131,14 +131,11 @@ class _Comment:
         for meaning in phrases.mark_meanings(entries):
             yield _paragraph(_Rank.WARNINGS, gfm.prose(meaning))
         groups = blame_groups(entries)
-        yield Section(_Rank.BLAME, map(self._blame, groups), len(groups), gap="\n\n")
+        yield Section(_Rank.BLAME, map(_blame, groups), len(groups), gap="\n\n")
 
     def _rows(self, rank: _Rank, entries: list[Entry], fold: str = "") -> Section:
         accepted = self.report.accepted is not None
-        notes = [
-            "; ".join(filter(None, [*phrases.marks(entry, accepted), phrases.reason(entry)]))
-            for entry in entries
-        ]
+        notes = [phrases.note(entry, accepted) for entry in entries]
         noted = any(notes)
         headers = ["", *["Suite"] * self.several, "Document", "Fact", "Base", "Head", ""]
         rows = (
@@ -160,19 +157,6 @@ class _Comment:
 
     def _title(self, entry: Entry) -> str:
         return " › ".join(map(gfm.code, entry.place(self.several)))
-
-    def _blame(self, group: list[Entry]) -> str:
-        """What is blamed for each row of a group, and the one patch that they share."""
-        blames = [(entry, blame) for entry in group if (blame := entry.row.blame)]
-        parts = [
-            f"🔎 {gfm.name(entry.document.id)}: {gfm.prose(blame.message)}"
-            for entry, blame in blames[:_MOST_UNFOLDED]
-        ]
-        if rest := len(blames) - len(parts):
-            parts.append(f"The same goes for {counted(rest, 'more fact')}.")
-        if patch := blames[0][1].patch:
-            parts.append(_code_block(patch, "diff"))
-        return "\n\n".join(parts)
 
     def _evidence(self, entries: list[Entry]) -> Section:
         told = [(e, lines) for e in entries if (lines := phrases.evidence_lines(e.row))]
@@ -214,12 +198,16 @@ class _Comment:
         return _table(_Rank.DOCUMENT_METRICS, headers, rows, len(documents), "Metrics by document")
 
 
+def _blame(group: list[Entry]) -> str:
+    parts = [f"🔎 {gfm.prose(message)}" for message in phrases.blame_messages(group)]
+    if (blame := group[0].row.blame) and blame.patch:
+        parts.append(_code_block(blame.patch, "diff"))
+    return "\n\n".join(parts)
+
+
 def _edit(suite: Suite) -> str:
-    subject = gfm.code(suite.prompt)
-    if suite.base_prompt and suite.base_prompt != suite.prompt:
-        subject += f" (was {gfm.code(suite.base_prompt)})"
-    parts = [f"{subject}: {gfm.prose('; '.join(suite.reasons))}" if suite.reasons else subject]
-    return "\n\n".join([*parts, _code_block(suite.diff, "diff")] if suite.diff else parts)
+    why = gfm.prose(phrases.why_it_ran(suite))
+    return f"{why}\n\n{_code_block(suite.diff, 'diff')}" if suite.diff else why
 
 
 def _code_block(source: str, language: str) -> str:

@@ -1,5 +1,6 @@
 """Words and figures that the views share. All of it is plain text, which each view escapes."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -8,6 +9,7 @@ from grader.report.model import (
     Count,
     Document,
     Estimate,
+    Failure,
     Metric,
     ModelInfo,
     Report,
@@ -21,6 +23,8 @@ from grader.report.wording import Quote, counted, plain_name
 
 ABSENT = "–"
 RECENT_POINTS = 8
+_MOST_BLAMED = 5
+_QUOTED_NAME = re.compile(r"(?<!`)`([^`\s](?:[^`]*[^`\s])?)`(?!`)")
 _ROLES = {"key": "key fact, does not block", "shown": "does not block"}
 
 
@@ -30,15 +34,26 @@ def count_text(count: Count | None) -> str:
     return f"{count} ({counted(count.errors, 'error')})" if count.errors else str(count)
 
 
+def counts_text(row: Row) -> str:
+    head = f"head {count_text(row.head)}"
+    return f"base {count_text(row.base)}, {head}" if row.base else head
+
+
+def split_names(message: str) -> list[str]:
+    """A message's words and its `quoted names` in turn. With a stray backtick it is all words."""
+    parts = _QUOTED_NAME.split(message)
+    return [message] if any("`" in part for part in parts) else parts
+
+
 def marks(entry: Entry, accepted: bool) -> list[str]:
     """What a reader needs to know of a row beyond its counts and status."""
     row = entry.row
-    forbidden = "forbidden content found" if found_forbidden(row) else "forbidden, counts clean"
+    forbidden = "forbidden content found" if found_forbidden(row) else "forbidden content absent"
     applies = [
         (forbidden, row.role == "forbidden"),
         (_ROLES.get(row.role, ""), row.role in _ROLES),
         ("new fact", row.change == "added"),
-        ("removed from the fixtures", row.change == "removed"),
+        ("removed from the fixtures", row.change == "removed" or entry.document.removed),
         (f"needs {100 * (row.min_rate or 0):g}%", row.min_rate is not None),
         ("unconfirmed", row.unconfirmed),
         ("unsettled", row.unsettled),
@@ -50,8 +65,8 @@ def marks(entry: Entry, accepted: bool) -> list[str]:
 def mark_meanings(entries: Sequence[Entry]) -> Iterator[str]:
     if any(entry.row.unconfirmed for entry in entries):
         yield (
-            "Unconfirmed: resampling is off, so any drop counts and this one may be chance. "
-            "Set `maxSamples` above `samples` to test it."
+            "Unconfirmed: too few samples are allowed to tell this from chance, so it counts as it "
+            "stands. Raise `maxSamples` to test it."
         )
     if any(entry.row.unsettled for entry in entries):
         yield (
@@ -60,10 +75,27 @@ def mark_meanings(entries: Sequence[Entry]) -> Iterator[str]:
         )
 
 
-def reason(entry: Entry) -> str:
-    """Why head fell short, for a row that is worth a look."""
+def note(entry: Entry, accepted: bool) -> str:
+    """A row's marks and, where it is worth a look, why head fell short."""
     evidence = entry.row.evidence
-    return evidence.reason or "" if evidence and entry.concern <= Concern.UNJUDGED else ""
+    reason = evidence.reason if evidence and entry.concern <= Concern.UNJUDGED else None
+    return "; ".join(filter(None, [*marks(entry, accepted), reason]))
+
+
+def blame_messages(group: Sequence[Entry]) -> list[str]:
+    messages = [f"{e.document.id}: {e.row.blame.message}" for e in group if e.row.blame]
+    if rest := messages[_MOST_BLAMED:]:
+        facts = counted(len(rest), "more fact")
+        shared = group[0].row.blame and group[0].row.blame.patch
+        last = f"The same patch helps {facts}." if shared else f"No patch was found for {facts}."
+        return [*messages[:_MOST_BLAMED], last]
+    return messages
+
+
+def why_it_ran(suite: Suite) -> str:
+    renamed = suite.base_prompt not in (None, suite.prompt)
+    subject = f"`{suite.prompt}`" + (f" (was `{suite.base_prompt}`)" if renamed else "")
+    return f"{subject}: {'; '.join(suite.reasons)}" if suite.reasons else subject
 
 
 def evidence_lines(row: Row) -> list[tuple[str, str]]:
@@ -102,18 +134,21 @@ def _each_suite(report: Report) -> Iterator[tuple[Suite, str]]:
         yield suite, "" if alone else f"{suite.id}: "
 
 
+def failures_without_row(suite: Suite) -> list[Failure]:
+    rows = {(d.id, row.label) for d in suite.documents for row in d.facts if row.blocking}
+    return [
+        failure
+        for failure in suite.failures
+        if failure.kind in ("aggregate", "metric") or (failure.document, failure.label) not in rows
+    ]
+
+
 def other_failures(report: Report) -> list[str]:
-    """Failures that no row stands for."""
-    messages = []
-    for suite, prefix in _each_suite(report):
-        rows = {(d.id, row.label) for d in suite.documents for row in d.facts if row.blocking}
-        messages += [
-            prefix + failure.message + (" (accepted)" if failure.accepted else "")
-            for failure in suite.failures
-            if failure.kind in ("aggregate", "metric")
-            or (failure.document, failure.label) not in rows
-        ]
-    return messages
+    return [
+        prefix + failure.message + (" (accepted)" if failure.accepted else "")
+        for suite, prefix in _each_suite(report)
+        for failure in failures_without_row(suite)
+    ]
 
 
 def errors(report: Report) -> list[str]:

@@ -36,6 +36,10 @@ class Entry:
     row: Row
     concern: Concern
 
+    @property
+    def changed(self) -> bool:
+        return self.concern != Concern.NONE or self.row.change is not None
+
     def place(self, with_suite: bool) -> list[str]:
         return [*[self.suite.id] * with_suite, self.document.id, self.row.label]
 
@@ -69,7 +73,15 @@ def entries_of(suites: Iterable[Suite]) -> list[Entry]:
         for document in suite.documents
         for row in document.facts
     ]
-    return sorted(entries, key=lambda e: (e.concern, _STATUS_ORDER.index(e.row.status)))
+    return sorted(entries, key=_order)
+
+
+def _order(entry: Entry) -> tuple[int, int, float]:
+    row, rise = entry.row, 0.0
+    # These are the rows behind a failure across documents, so the largest fall leads.
+    if row.status == "flaky" and row.base and row.base.samples and row.head.samples:
+        rise = row.head.kept / row.head.samples - row.base.kept / row.base.samples
+    return entry.concern, _STATUS_ORDER.index(row.status), rise
 
 
 def shown_entries(report: Report) -> list[Entry]:

@@ -14,7 +14,14 @@ from grader.report.selection import (
     shown_entries,
     touched_suites,
 )
-from grader.report.wording import Tone, counted, plain_name, report_headline, suite_headline
+from grader.report.wording import (
+    Tone,
+    counted,
+    plain_name,
+    report_headline,
+    suite_headline,
+    verdict_word,
+)
 
 SMALL_SUITE = 60  # rows; up to here every one is listed
 _MOST_ITEMS = 20  # of a list that holds no failure
@@ -22,13 +29,13 @@ _MAX_CELL = 60
 _MAX_TEXT = 400
 
 _BOLD, _DIM, _RED, _GREEN, _YELLOW, _CYAN = "1", "2", "31", "32", "33", "36"
-_TONES: dict[Tone, tuple[str, str]] = {
-    "fail": ("FAIL", _RED),
-    "error": ("ERROR", _YELLOW),
-    "accepted": ("PASS", _YELLOW),
-    "warn": ("PASS", _YELLOW),
-    "pass": ("PASS", _GREEN),
-    "neutral": ("NOTE", _CYAN),
+_TONES: dict[Tone, str] = {
+    "fail": _RED,
+    "error": _YELLOW,
+    "accepted": _YELLOW,
+    "warn": _YELLOW,
+    "pass": _GREEN,
+    "neutral": _CYAN,
 }
 _CONCERNS = {
     Concern.BLOCKS: ("✗", _RED),
@@ -75,16 +82,13 @@ class _Screen:
 
     def _headlines(self) -> Iterator[str]:
         result = report_headline(self.report)
-        word, colour = _TONES[result.tone]
-        if self.report.verdict == "skipped" and not (self.report.estimate or self.report.shard):
-            word = "SKIPPED"
-        yield self._paint(f"{word}: {result.text}", _BOLD, colour)
+        yield self._paint(f"{verdict_word(self.report)}: {result.text}", _BOLD, _TONES[result.tone])
         if self.report.missing_key:
             yield phrases.explanation(self.report)
         suites = touched_suites(self.report)
         for suite in suites if len(suites) > 1 else []:
             result = suite_headline(self.report, suite)
-            yield self._paint(f"  {plain_name(suite.id)}: {result.text}", _TONES[result.tone][1])
+            yield self._paint(f"  {plain_name(suite.id)}: {result.text}", _TONES[result.tone])
 
     def _rows(self) -> list[str]:
         """Every row of a small suite; of a large one, what changed and a tally of the rest."""
@@ -109,12 +113,9 @@ class _Screen:
 
     def _line(self, entry: Entry) -> str:
         row = entry.row
-        counts = f"head {phrases.count_text(row.head)}"
-        if row.base:
-            counts = f"base {phrases.count_text(row.base)}, {counts}"
         blocks = "blocking" if entry.concern == Concern.BLOCKS else ""
         notes = "; ".join(filter(None, [blocks, self._notes(entry)]))
-        line = f"{row.status:<9}{self._title(entry)}: {counts}"
+        line = f"{row.status:<9}{self._title(entry)}: {phrases.counts_text(row)}"
         return self._paint(f"{line} ({notes})" if notes else line)
 
     def _table(self, entries: Sequence[Entry]) -> list[str]:
@@ -159,13 +160,10 @@ class _Screen:
             yield [f"--html has the evidence for {counted(len(rest), 'more fact')}."]
 
     def _blame(self, group: list[Entry]) -> list[str]:
-        blames = [(entry, blame) for entry in group if (blame := entry.row.blame)]
-        lines = [
-            self._paint(one_line(f"{entry.document.id}: {blame.message}"), _BOLD)
-            for entry, blame in blames
-        ]
-        for line in (blames[0][1].patch or "").splitlines():
-            lines.append(self._paint(line, {"+": _GREEN, "-": _RED}.get(line[:1], _DIM)))
+        lines = [self._paint(one_line(text), _BOLD) for text in phrases.blame_messages(group)]
+        if (blame := group[0].row.blame) and blame.patch:
+            for line in blame.patch.splitlines():
+                lines.append(self._paint(line, {"+": _GREEN, "-": _RED}.get(line[:1], _DIM)))
         return lines
 
     def _list(self, title: str, messages: list[str], *styles: str) -> list[str]:

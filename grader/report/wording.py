@@ -46,6 +46,12 @@ def headline(report: Report) -> str:
     return report_headline(report).text
 
 
+def verdict_word(report: Report) -> str:
+    if report.estimate or report.shard:
+        return "ERROR" if report.verdict == "error" else "NO VERDICT"
+    return report.verdict.upper()
+
+
 def report_headline(report: Report, quote: Quote = plain_name) -> Headline:
     if report.estimate:
         estimate = report.estimate

@@ -1,0 +1,100 @@
+"""JUnit XML for other CI systems: a test case for each row. Only a red report has red cases."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from grader.report import phrases
+from grader.report.escaping import for_log, one_line
+from grader.report.model import Report, Suite
+from grader.report.selection import Concern, Entry, has_errors, shown_entries
+from grader.report.wording import acceptance, headline, suite_headline
+
+_Result = Literal["failure", "error", "skipped"]
+_TOTALS = {"failure": "failures", "error": "errors", "skipped": "skipped"}
+
+
+class _Case(NamedTuple):
+    group: str
+    name: str
+    result: _Result | None = None
+    message: str = ""
+    details: str = ""
+    file: str = ""
+
+
+def render_junit(report: Report) -> str:
+    root = Element("testsuites", name="mustkeep")
+    rows: dict[int, list[_Case]] = {}
+    for entry in shown_entries(report):
+        rows.setdefault(id(entry.suite), []).append(_row_case(report, entry))
+    for suite in report.suites:
+        cases = [*rows.get(id(suite), []), *_suite_cases(report, suite)]
+        untested = _Case(suite.id, "suite", "skipped", suite_headline(report, suite).text)
+        _add_suite(root, suite.id, cases or [untested], report)
+    if report.errors or report.missing_key or not report.suites:
+        result: _Result = "error" if report.errors or report.missing_key else "skipped"
+        run = _Case("mustkeep", "run", result, headline(report), "\n".join(report.errors))
+        _add_suite(root, "mustkeep", [run], report)
+    _add_totals(root)
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _row_case(report: Report, entry: Entry) -> _Case:
+    row = entry.row
+    note = phrases.note(entry, report.accepted is not None)
+    message = f"{row.status}: {phrases.counts_text(row)}" + (f"; {note}" if note else "")
+    details = [message, *(f"{caption}: {text}" for caption, text in phrases.evidence_lines(row))]
+    if row.blame:
+        details += [row.blame.message, row.blame.patch or ""]
+    result: _Result | None = None
+    if entry.concern == Concern.BLOCKS:
+        result = "failure"
+    elif row.status == "error" or row.unsettled:
+        result = "error"
+    group = f"{entry.suite.id}.{entry.document.id}"
+    return _Case(group, row.label, result, message, "\n".join(details), entry.document.path)
+
+
+def _suite_cases(report: Report, suite: Suite) -> Iterator[_Case]:
+    for number, failure in enumerate(phrases.failures_without_row(suite), start=1):
+        name = f"{failure.kind} {failure.label or number}"
+        yield _Case(suite.id, name, "failure", failure.message, failure.message)
+    if has_errors(suite) and not report.missing_key:
+        errors = suite.errors + [f"{d.id}: {error}" for d in suite.documents for error in d.errors]
+        message = errors[0] if errors else headline(report)
+        yield _Case(suite.id, "could not be checked", "error", message, "\n".join(errors))
+
+
+def _add_suite(root: Element, name: str, cases: list[_Case], report: Report) -> None:
+    element = SubElement(root, "testsuite", name=one_line(name))
+    for case in cases:
+        _add_case(element, case if report.exit_code else _excused(case, report))
+    _add_totals(element)
+
+
+def _excused(case: _Case, report: Report) -> _Case:
+    if case.result not in ("failure", "error"):
+        return case
+    message = f"{acceptance(report)}: {case.message}" if report.accepted else case.message
+    return case._replace(result="skipped", message=message)
+
+
+def _add_case(suite: Element, case: _Case) -> None:
+    element = SubElement(
+        suite, "testcase", classname=one_line(case.group), name=one_line(case.name)
+    )
+    if case.file:
+        element.set("file", one_line(case.file))
+    if case.result:
+        detail = SubElement(element, case.result, message=one_line(case.message))
+    else:
+        detail = SubElement(element, "system-out")
+    detail.text = for_log(case.details)
+
+
+def _add_totals(element: Element) -> None:
+    element.set("tests", str(len(element.findall(".//testcase"))))
+    for tag, total in _TOTALS.items():
+        element.set(total, str(len(element.findall(f".//{tag}"))))

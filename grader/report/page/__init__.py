@@ -1,0 +1,1 @@
+"""The template, style, script and data of the HTML report."""

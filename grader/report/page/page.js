@@ -1,0 +1,242 @@
+"use strict";
+// The report's text only ever enters the page as text nodes.
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const byId = (id) => document.getElementById(id);
+const cells = [...document.querySelectorAll(".cell")];
+const factOf = (cell) => data.facts[cell.id.slice("fact-".length)];
+// From the weakest to the strongest, which is drawn where passages cover the same words.
+const PASSAGE_KINDS = ["other", "value", "kept", "invented", "near", "forbidden"];
+let chosen = null;
+
+function element(tag, className, ...children) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  node.append(...children.filter(Boolean));
+  return node;
+}
+
+// Summaries
+
+function passagesOf(sample, fact, source) {
+  const passages = [];
+  const add = (kind, span, title) => span && passages.push({ kind, span, title });
+  (sample.verdicts ?? []).forEach(([kept, reason, span], column) => {
+    const title = `${source.labels[column]}: ${reason}`;
+    if (source.forbidden[column]) {
+      if (kept === false) add("forbidden", span, title);
+    } else if (column === fact.column) {
+      add(kept ? "kept" : "near", span, title);
+    } else if (kept) {
+      add("other", span, title);
+    }
+  });
+  for (const [, reason, span] of sample.invented ?? []) add("invented", span, reason || "Invented");
+  for (const [, reason, span] of sample.values ?? []) add("value", span, reason || "Not in the document");
+  // The narrowest is drawn on top, or a figure would be lost inside the sentence that holds it.
+  const width = ({ span }) => span[1] - span[0];
+  const strength = ({ kind }) => PASSAGE_KINDS.indexOf(kind);
+  const faint = ({ kind }) => Number(kind === "other");
+  return passages.sort((a, b) => faint(a) - faint(b) || width(a) - width(b) || strength(b) - strength(a));
+}
+
+function highlighted(text, passages) {
+  const characters = Array.from(text); // spans count code points, not UTF-16 units
+  const edges = [...new Set([0, characters.length, ...passages.flatMap(({ span }) => span)])]
+    .filter((edge) => edge >= 0 && edge <= characters.length)
+    .sort((a, b) => a - b);
+  const signed = new Set();
+  return edges.slice(1).map((end, index) => {
+    const start = edges[index];
+    const words = characters.slice(start, end).join("");
+    const covering = passages.filter(({ span }) => span[0] <= start && end <= span[1]);
+    if (!covering.length) return words;
+    const [top] = covering;
+    const mark = element("mark", top.kind, words);
+    mark.classList.toggle("first", top.kind !== "other" && !signed.has(top));
+    mark.title = covering.map(({ title }) => title).join("\n");
+    signed.add(top);
+    return mark;
+  });
+}
+
+const keptIn = (sample, fact) => sample.verdicts?.[fact.column]?.[0] ?? null;
+
+function outcomeOf(sample, fact) {
+  const kept = keptIn(sample, fact);
+  if (kept === null) return element("span", "status error", "? not judged");
+  if (kept) return element("span", "status kept", fact.forbidden ? "✓ clean" : "✓ kept");
+  return element("span", "status lost", fact.forbidden ? "✕ found" : "✕ not kept");
+}
+
+function sampleCard(sample, fact, source) {
+  const reason = keptIn(sample, fact) ? "" : sample.error ?? sample.verdicts?.[fact.column]?.[1];
+  const times = sample.times > 1 && element("span", "times muted", `× ${sample.times}`);
+  const text = element("p", "text", ...highlighted(sample.text ?? "", passagesOf(sample, fact, source)));
+  text.dir = "auto";
+  const asides = [
+    !sample.text && !sample.error && "The summary is empty.",
+    sample.truncated && "Cut off by the token limit.",
+    ...(sample.invented ?? []).map(([words, why]) => why && `Invented: “${words}” ${why}`),
+    sample.metrics,
+  ];
+  return element(
+    "article", "sample",
+    element("p", "outcome", outcomeOf(sample, fact), reason && element("span", "muted", reason), times),
+    text,
+    ...asides.filter(Boolean).map((aside) => element("p", "aside", aside)),
+  );
+}
+
+// The two columns open on a contrast: base where it kept the fact, head where it did not.
+function sideColumn(side, fact, source) {
+  const later = (sample) => Number(keptIn(sample, fact) !== (side === "base"));
+  const samples = [...source[side]].sort((a, b) => later(a) - later(b) || b.times - a.times);
+  const title = side === "base" ? "Base " : "Head ";
+  return element(
+    "div", side,
+    element("h4", "", title, element("span", "muted", fact[side] ?? "")),
+    ...samples.map((sample) => sampleCard(sample, fact, source)),
+    !samples.length && element("p", "muted", "No summaries."),
+  );
+}
+
+function detailOf(fact) {
+  const source = data.documents[fact.document];
+  const drawnBelow = source.head.length ? ["Base said", "Head said", "Near miss", "Why", "Trend"] : [];
+  const evidence = fact.evidence.filter(([caption]) => !drawnBelow.includes(caption));
+  if (!fact.evidence.length && fact.sought) evidence.push([fact.forbidden ? "Forbidden" : "Sought", fact.sought]);
+  evidence.push(...source.errors.map((error) => ["Error", error]));
+  const sides = (fact.base ? ["base", "head"] : ["head"]).map((side) => sideColumn(side, fact, source));
+  return [
+    element("h3", "", element("span", "muted", `${source.id} / `), fact.label, element("span", `status ${fact.status}`, fact.status)),
+    element("p", "key muted", [fact.kind, ...fact.marks, source.path].filter(Boolean).join(" · ")),
+    element("dl", "", ...evidence.flatMap(([caption, text]) => [element("dt", "", caption), element("dd", "", text)])),
+    ...(fact.trend.length ? [plot(fact.trend)] : []),
+    element("div", fact.base ? "pair" : "", ...sides),
+  ];
+}
+
+// History
+
+function shape(tag, attributes, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children);
+  return node;
+}
+
+function plot(trend) {
+  const [left, right, top, bottom] = [40, 350, 18, 74];
+  const x = (index) => left + (right - left) * (trend.length > 1 ? index / (trend.length - 1) : 0.5);
+  const y = (rate) => bottom - (bottom - top) * rate;
+  const height = (point) => y(point.kept / point.samples);
+  const label = (text, x, y, anchor) => shape("text", { x, y, "text-anchor": anchor }, text);
+  const describe = (point) =>
+    `${point.date.slice(0, 10)} ${point.commit.slice(0, 7)}: ${point.kept}/${point.samples}` +
+    (point.broken ? ` (${point.broken})` : "");
+  const svg = shape("svg", { viewBox: "0 0 360 94", role: "img", "aria-label": trend.map(describe).join("; ") });
+  for (const rate of [0, 0.5, 1]) {
+    svg.append(shape("line", { class: "grid", x1: left, x2: right, y1: y(rate), y2: y(rate) }));
+    svg.append(label(`${rate * 100}%`, left - 8, y(rate) + 3, "end"));
+  }
+  const lastBreak = trend.findLastIndex((point) => point.broken);
+  trend.forEach((point, index) => {
+    const before = trend[index - 1];
+    if (before && point.broken) {
+      const middle = (x(index - 1) + x(index)) / 2;
+      svg.append(shape("line", { class: "break", x1: middle, x2: middle, y1: top - 5, y2: bottom }));
+      if (index === lastBreak) svg.append(label(point.broken, middle, 9, middle > 180 ? "end" : "start"));
+    } else if (before?.samples && point.samples) {
+      svg.append(shape("line", { class: "join", x1: x(index - 1), y1: height(before), x2: x(index), y2: height(point) }));
+    }
+    if (point.samples) svg.append(shape("circle", { cx: x(index), cy: height(point), r: 3 }, shape("title", {}, describe(point))));
+  });
+  svg.append(label(trend[0].date.slice(0, 10), left, 90, "start"));
+  svg.append(label(trend.at(-1).date.slice(0, 10), right, 90, "end"));
+  return svg;
+}
+
+// Choosing and filtering. The map is one stop for Tab, and the arrow keys move within it.
+
+function choose(cell) {
+  chosen?.removeAttribute("aria-current");
+  chosen?.setAttribute("tabindex", "-1");
+  chosen = cell;
+  cell?.setAttribute("aria-current", "true");
+  cell?.setAttribute("tabindex", "0");
+  byId("detail").replaceChildren(...(cell ? detailOf(factOf(cell)) : [element("p", "muted", "No fact matches.")]));
+  byId("detail").scrollTop = 0;
+}
+
+function neighbour(key) {
+  const shown = cells.filter((cell) => !cell.hidden);
+  const rows = [...new Set(shown.map((cell) => cell.parentNode))];
+  const within = (row) => shown.filter((cell) => cell.parentNode === row);
+  const vertical = (step) => {
+    const next = within(rows[rows.indexOf(chosen.parentNode) + step]);
+    return next[within(chosen.parentNode).indexOf(chosen)] ?? next.at(-1) ?? chosen;
+  };
+  const horizontal = (step) => shown[shown.indexOf(chosen) + step] ?? chosen;
+  const moves = {
+    ArrowLeft: () => horizontal(-1),
+    ArrowRight: () => horizontal(1),
+    ArrowUp: () => vertical(-1),
+    ArrowDown: () => vertical(1),
+    Home: () => shown[0],
+    End: () => shown.at(-1),
+  };
+  return moves[key]?.();
+}
+
+function filter() {
+  const words = byId("search").value.toLowerCase().split(/\s+/);
+  const onlyChanged = byId("only-changed").checked;
+  for (const cell of cells) {
+    const fact = factOf(cell);
+    const text = `${data.documents[fact.document].id} ${fact.label} ${fact.status}`.toLowerCase();
+    cell.hidden = (onlyChanged && !cell.classList.contains("changed")) || !words.every((word) => text.includes(word));
+  }
+  for (const row of document.querySelectorAll(".document")) row.hidden = !row.querySelector(".cell:not([hidden])");
+  const shown = cells.filter((cell) => !cell.hidden);
+  byId("shown").textContent = shown.length < cells.length ? `Showing ${shown.length} of ${cells.length}.` : "";
+  if (!chosen || chosen.hidden) choose(shown[0]);
+}
+
+function reveal(cell) {
+  if (cell.hidden) {
+    byId("search").value = "";
+    byId("only-changed").checked = false;
+    filter();
+  }
+  choose(cell);
+  cell.focus();
+}
+
+function startExplorer() {
+  byId("map").addEventListener("click", ({ target }) => target.closest(".cell") && choose(target.closest(".cell")));
+  byId("map").addEventListener("keydown", (event) => {
+    const next = !event.altKey && !event.metaKey && neighbour(event.key);
+    if (!next) return;
+    event.preventDefault();
+    reveal(next);
+  });
+  byId("changed")?.addEventListener("click", ({ target }) => target.hash && reveal(byId(target.hash.slice(1))));
+  byId("search").addEventListener("input", filter);
+  byId("only-changed").addEventListener("change", filter);
+  document.addEventListener("keydown", (event) => {
+    if (event.key !== "/" || event.target === byId("search")) return;
+    event.preventDefault();
+    byId("search").focus();
+  });
+  choose(cells.find((cell) => `#${cell.id}` === location.hash) ?? byId("fact-0"));
+  filter(); // a browser may have restored the controls
+}
+
+byId("theme").addEventListener("click", () => {
+  const root = document.documentElement;
+  const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  root.dataset.theme = dark ? "light" : "dark";
+});
+for (const figure of document.querySelectorAll("[data-plot]")) figure.append(plot(data.facts[figure.dataset.plot].trend));
+if (cells.length) startExplorer();
