@@ -8,7 +8,8 @@ from grader.errors import RequestRejectedError, StopError, UnusableModelError
 from grader.models.web import Answer, dig, excerpt
 
 _TOO_LONG = (
-    r"context.?(length|window|size|limit)|(prompt|input|request|message)s? (is |are )?too (long|large)"
+    r"context.?(length|window|size|limit)"
+    r"|(prompt|input|request|message)s? (is |are )?too (long|large)"
     r"|input token count|maximum model length|reduce the length|string_above_max_length"
     r"|too many (input |prompt )tokens"
 )

@@ -44,7 +44,7 @@ def build_body(request: ChatRequest, refused: Set[str], limit_first: str) -> dic
             body["response_format"] = allowed
         if allowed != request.response_format:
             messages = _asking_for_json(messages, request.response_format)
-    return body | {"messages": _in_allowed_roles(messages, refused)}
+    return body | {"messages": in_allowed_roles(messages, refused)}
 
 
 def culprit(error: ApiError, body: Mapping[str, Any]) -> str | None:
@@ -118,7 +118,7 @@ def _asking_for_json(
     return (Message("system", instruction), *messages)
 
 
-def _in_allowed_roles(messages: tuple[Message, ...], refused: Set[str]) -> list[dict[str, str]]:
+def in_allowed_roles(messages: tuple[Message, ...], refused: Set[str]) -> list[dict[str, str]]:
     sent: list[dict[str, str]] = []
     for message in messages:
         role: str = message.role

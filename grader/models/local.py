@@ -31,10 +31,12 @@ class LocalChat:
         self._lock = threading.Lock()
         self._waiting: dict[str, _Batch] = {}
         self._stopped = threading.Event()
+        self._ignored: set[tuple[str, str]] = set()  # a model's name and a parameter
 
     def complete(self, request: ChatRequest) -> Completion:
         self._check_running()
         self._meter.start_request()
+        self._note_ignored(request)
         key = digest(request)
         with self._lock:
             batch = self._waiting.get(key)
@@ -50,10 +52,22 @@ class LocalChat:
         return batch.outcome[place]
 
     def dropped(self, model_name: str) -> frozenset[str]:
-        return frozenset()
+        with self._lock:
+            return frozenset(name for model, name in self._ignored if model == model_name)
 
     def stop(self) -> None:
         self._stopped.set()
+
+    def _note_ignored(self, request: ChatRequest) -> None:
+        model = request.model.name or "local"
+        unusable = {
+            "reasoning_effort": request.model.reasoning_effort,
+            "response_format": request.response_format,
+        }
+        for name in (name for name, value in unusable.items() if value):
+            self._meter.note(f"{model} cannot apply {name}, so it was left out.")
+            with self._lock:
+                self._ignored.add((model, name))
 
     def _answer(self, request: ChatRequest, batch: _Batch, close: Callable[[], int]) -> None:
         try:

@@ -8,6 +8,8 @@ import json
 import os
 import re
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -22,6 +24,12 @@ _LOADING = threading.Lock()
 _HUB_NAME = r"(\w[\w.-]*(?:/\w[\w.-]*)?)(?:@([\w./-]+))?"
 _DATA_FILES = ["*.json", "model*.safetensors", "*.txt", "*.model", "*.jinja"]
 _CODE_SETTINGS = ("attn_implementation", "experts_implementation", "transformers_weights")
+_QUIET = {
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_HUB_VERBOSITY": "error",
+    "TRANSFORMERS_VERBOSITY": "error",
+    "TOKENIZERS_PARALLELISM": "false",
+}
 
 
 @dataclass(frozen=True)
@@ -51,11 +59,14 @@ def resolve(name: str, default: tuple[str, str]) -> LocalModel:
 
 def load(model: LocalModel, auto_class: str, dtype: str = "float32") -> tuple[Any, Any]:
     """The tokenizer, and the network as that class of transformers. Loaded once a process."""
-    with _LOADING:
-        loaded = _load_once(model, auto_class, dtype)
-    if isinstance(loaded, StopError):
-        raise type(loaded)(*loaded.args)
-    return loaded
+    with _LOADING, _clear_errors(model):
+        return _read(_checked_folder(model), auto_class, dtype)
+
+
+def configuration(model: LocalModel) -> dict[str, Any]:
+    """The model's config.json."""
+    with _LOADING, _clear_errors(model):
+        return dict(json.loads((_checked_folder(model) / "config.json").read_bytes()))
 
 
 def require_extra() -> None:
@@ -76,28 +87,35 @@ def _on_hub(source: str, revision: str | None) -> LocalModel:
     return LocalModel(source, revision, f"{source}@{revision[:12]}" if revision else source)
 
 
-@functools.cache
-def _load_once(model: LocalModel, auto_class: str, dtype: str) -> tuple[Any, Any] | StopError:
-    """A failure is kept too, or every waiting thread would try the download again."""
+@contextmanager
+def _clear_errors(model: LocalModel) -> Iterator[None]:
     try:
-        require_extra()
-        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-        os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-        os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-        os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
-        folder = Path(model.source) if model.is_folder else _download(model)
-        _require_plain_data(folder)
-        return _read(folder, auto_class, dtype)
-    except StopError as error:
-        return error
+        yield
+    except StopError:
+        raise
     except Exception as error:  # transformers raises every kind of error for a bad model
-        return UnusableModelError(
-            f"the local model {model.source} cannot be loaded: {_first_line(error)}"
-        )
+        raise UnusableModelError(
+            f"the local model {model.source} cannot be loaded: {first_line(error)}"
+        ) from None
 
 
-def _download(model: LocalModel) -> Path:
-    """Always to a folder: given a hub name, transformers would prefer a folder of that name."""
+def _checked_folder(model: LocalModel) -> Path:
+    require_extra()
+    for name, value in _QUIET.items():
+        os.environ.setdefault(name, value)
+    folder = Path(model.source) if model.is_folder else _download(model)
+    if isinstance(folder, StopError):
+        raise type(folder)(*folder.args)
+    _require_plain_data(folder)
+    return folder
+
+
+@functools.cache
+def _download(model: LocalModel) -> Path | StopError:
+    """Always to a folder: given a hub name, transformers would prefer a folder of that name.
+
+    A failure is returned, so that it is cached and waiting threads do not each try again.
+    """
     from huggingface_hub import errors, snapshot_download
 
     fetch = functools.partial(
@@ -116,14 +134,14 @@ def _download(model: LocalModel) -> Path:
     try:
         return Path(str(fetch()))
     except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError):
-        raise UnusableModelError(
+        return UnusableModelError(
             f"{model.snapshot} is neither a folder nor a model that the Hugging Face hub offers; "
             "check the name, and set HF_TOKEN if the model is gated"
-        ) from None
+        )
     except Exception as error:
-        raise StopError(
-            f"the local model {model.source} could not be downloaded: {_first_line(error)}"
-        ) from None
+        return StopError(
+            f"the local model {model.source} could not be downloaded: {first_line(error)}"
+        )
 
 
 def _is_whole(folder: Path) -> bool:
@@ -158,6 +176,7 @@ def _refuse_code(settings: dict[str, object]) -> dict[str, object]:
     return settings
 
 
+@functools.cache
 def _read(folder: Path, auto_class: str, dtype: str) -> tuple[Any, Any]:
     import transformers
 
@@ -173,5 +192,5 @@ def _read(folder: Path, auto_class: str, dtype: str) -> tuple[Any, Any]:
     return tokenizer, network.eval().requires_grad_(False)
 
 
-def _first_line(error: Exception) -> str:
+def first_line(error: Exception) -> str:
     return str(error).strip().partition("\n")[0][:300] or type(error).__name__

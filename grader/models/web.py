@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from grader import limits
 from grader.errors import CallError
 from grader.hashing import short_digest
-from grader.models.retry import TransientError
+from grader.models.retry import TransientError, Trouble
 
 if TYPE_CHECKING:
     import httpx2
@@ -70,8 +70,8 @@ class Answer:
 
     def transient_error(self, cause: str, wait: float | None = None) -> TransientError:
         asked = self.retry_after()
-        kind = "throttled" if self.status == 429 else "failed"
-        return TransientError(cause, kind, wait if asked is None else asked)  # type: ignore[arg-type]
+        kind: Trouble = "throttled" if self.status == 429 else "failed"
+        return TransientError(cause, kind, wait if asked is None else asked)
 
 
 def network_fault(error: BaseException, secrets: Iterable[str]) -> TransientError:

@@ -1,0 +1,102 @@
+"""Writes a revision's files to a folder, so that a program can run there.
+
+The repository is only read: no index, worktree entry, hook or filter is involved.
+"""
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from grader.errors import InputError
+from grader.revisions.git import Git
+from grader.revisions.tree import CommitTree, Tree, WorkTree
+
+_BATCH_BYTES = 32 * 1024 * 1024
+_EXECUTABLE, _SYMLINK = "100755", "120000"
+
+
+class _Blob(NamedTuple):
+    path: str
+    mode: str
+    id: str
+    size: int
+
+
+def copy_tree(tree: Tree, destination: Path) -> None:
+    """Leaves out ignored files, and symlinks that lead out of the repository or into .git."""
+    if isinstance(tree, CommitTree):
+        _copy_commit(tree, destination)
+    elif isinstance(tree, WorkTree):
+        _copy_work_tree(tree, destination)
+    else:
+        for path in tree.glob(""):
+            _place(destination, path).write_bytes(tree.read(path))
+
+
+def _copy_commit(tree: CommitTree, destination: Path) -> None:
+    blobs = []
+    for row in tree.git.fields("ls-tree", "-r", "-z", "--long", "--full-tree", tree.commit):
+        header, _, path = row.partition("\t")
+        mode, kind, id, size = header.split()
+        if not _stays_inside(tree, path):
+            continue
+        if kind == "blob":
+            blobs.append(_Blob(path, mode, id, int(size)))
+        elif (inner := _submodule(tree.git.root / path)) and inner.commit(id):
+            _copy_commit(CommitTree(inner, id), destination / path)
+    # Symlinks come last, so that no file is written through one.
+    for batch in _batches(sorted(blobs, key=lambda blob: blob.mode == _SYMLINK)):
+        for blob, content in zip(batch, tree.git.blobs([each.id for each in batch]), strict=True):
+            file = _place(destination, blob.path)
+            if blob.mode == _SYMLINK:
+                file.symlink_to(os.fsdecode(content))
+            else:
+                file.write_bytes(content)
+                file.chmod(0o755 if blob.mode == _EXECUTABLE else 0o644)
+
+
+def _copy_work_tree(tree: WorkTree, destination: Path) -> None:
+    if Git.find(tree.root):
+        listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        paths = sorted(set(Git(tree.root).fields(*listing)))
+    else:
+        paths = tree.glob("")
+    for path in (path.rstrip("/") for path in paths):
+        source = tree.root / path
+        if not _stays_inside(tree, path):
+            continue
+        if source.is_symlink() or source.is_file():
+            shutil.copy(source, _place(destination, path), follow_symlinks=False)
+        elif _submodule(source):
+            _copy_work_tree(WorkTree(source), destination / path)
+
+
+def _submodule(folder: Path) -> Git | None:
+    return Git(folder) if (folder / ".git").exists() else None
+
+
+def _stays_inside(tree: Tree, path: str) -> bool:
+    try:
+        tree.resolve(path)
+    except InputError:
+        return False
+    return True
+
+
+def _place(destination: Path, path: str) -> Path:
+    (destination / path).parent.mkdir(parents=True, exist_ok=True)
+    return destination / path
+
+
+def _batches(blobs: list[_Blob]) -> Iterator[list[_Blob]]:
+    batch: list[_Blob] = []
+    size = 0
+    for blob in blobs:
+        batch.append(blob)
+        if (size := size + blob.size) > _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
