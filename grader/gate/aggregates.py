@@ -12,8 +12,9 @@ from grader.report.model import Document, Failure, Row, Sample, Suite
 
 # Each is shared among the suites of the plan, and the second also among a suite's labels.
 _SUITE_LEVEL, _LABEL_LEVEL = 0.003, 0.004
-# When more labels than this fall together, the news is that the whole suite did.
-_MOST_LABELS = 3
+# Where more labels than this fall, or the rest falls too at this level, the whole suite is the
+# news. These choose how a failure is told, and never whether there is one.
+_MOST_LABELS, _WIDER_LEVEL = 3, 0.01
 # With fewer samples than this, "never to always" happens by chance too often to set aside.
 _SURE_IMPROVEMENT = 5
 
@@ -35,18 +36,16 @@ def aggregate_failures(suite: Suite) -> list[Failure]:
     ]
     suites = max(1, suite.sampling.suites)
     labels = _shared_labels(members)
-    fallen = {
-        label: group
-        for label, group in labels.items()
-        if _declined(group, _LABEL_LEVEL / len(labels) / suites)
-    }
-    if len(fallen) > _MOST_LABELS:
-        return [_failure(members)]
-    failures = [_failure(group, label) for label, group in fallen.items()]
+    level = _LABEL_LEVEL / max(1, len(labels)) / suites
+    fallen = [label for label, group in labels.items() if _declined(group, level)]
     rest = [member for member in members if member.row.label not in fallen]
-    if _declined(rest, _SUITE_LEVEL / suites):
-        failures.append(_failure(rest))
-    return failures
+    widely = _declined(rest, _WIDER_LEVEL if fallen else _SUITE_LEVEL / suites)
+    if widely or len(fallen) > _MOST_LABELS:
+        return [Failure(kind="aggregate", message=messages.suite_decline(_rows(members), fallen))]
+    return [
+        Failure(kind="aggregate", message=messages.label_decline(_rows(labels[name])), label=name)
+        for name in fallen
+    ]
 
 
 def _takes_part(row: Row) -> bool:
@@ -94,6 +93,5 @@ def _facts_kept(samples: Sequence[Sample], positions: Sequence[int]) -> list[int
     return [outcomes.count(True) for outcomes in graded if None not in outcomes]
 
 
-def _failure(members: Sequence[_Member], label: str | None = None) -> Failure:
-    rows = [(member.document, member.row) for member in members]
-    return Failure(kind="aggregate", message=messages.aggregate_failure(rows, label), label=label)
+def _rows(members: Sequence[_Member]) -> list[messages.Placed]:
+    return [(member.document, member.row) for member in members]

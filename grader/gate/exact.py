@@ -31,13 +31,6 @@ class Tally(NamedTuple):
     def below(self, other: "Tally") -> bool:
         return self.kept * other.samples < other.kept * self.samples
 
-    def at_best(self) -> "Tally":
-        """As if every sample that could not be judged had kept the fact."""
-        return Tally(self.kept + self.errors, self.samples + self.errors)
-
-    def at_worst(self) -> "Tally":
-        return Tally(self.kept, self.samples + self.errors)
-
     def projected(self, more: int, deviations: float) -> "Tally":
         """After `more` samples at a rate this many standard errors away (Wilson's bound)."""
         square = deviations**2

@@ -6,10 +6,13 @@ fact that is always kept cannot raise a false alarm at all. benchmarks/gate.py h
 
 from typing import NamedTuple
 
+from grader.gate.exact import Tally
 from grader.report.model import Document, Sampling
 
 # A drop: one level shared among the rows of the plan, with a ceiling for small plans.
-_DROP_LEVEL, _DROP_CEILING = 0.07, 0.003
+_DROP_LEVEL, _DROP_CEILING = 0.075, 0.003
+# Fisher's test is at its most cautious where one side has no miss, so that case gets more.
+_SPOTLESS_BONUS = 2
 # A `minRate`: more lenient, as only a rate that sits right on its floor can be wrongly blamed.
 _FLOOR_LEVEL, _FLOOR_CEILING = 0.25, 0.01
 # Looks before the last get a sliver of the level, so that repeating them costs little.
@@ -55,9 +58,9 @@ class Look(NamedTuple):
         """The part of a level that this look may use."""
         return _EARLY_SHARE if self.remaining else 1.0
 
-    @property
-    def drop_level(self) -> float:
-        return min(_DROP_CEILING, _DROP_LEVEL / self.rows)
+    def drop_level(self, before: Tally) -> float:
+        bonus = _SPOTLESS_BONUS if before.always else 1
+        return min(_DROP_CEILING, bonus * _DROP_LEVEL / self.rows)
 
     @property
     def floor_level(self) -> float:

@@ -16,15 +16,16 @@ _MOST_NAMED = 3
 
 def row_failure(document: Document, row: Row, fault: Fault) -> str:
     sentence = f"In {document.id}, {_subject(document, row)} {_finding(row)}"
+    if row.base:
+        sentence += f" (base: {_occurrences(row, row.base)})"
     if fault == "floor" or (fault == "strict" and row.min_rate and row.role != "forbidden"):
         sentence += f", which is under its minRate of {row.min_rate:g}"
     elif fault == "strict":
         allowed = "allows it in none" if row.role == "forbidden" else "needs it in all"
         sentence += f", and the strict gate {allowed}"
-    sentence += f" (base: {_occurrences(row, row.base)})." if row.base else "."
     if row.unconfirmed:
-        sentence += " This is unconfirmed: raise maxSamples to tell it from chance."
-    return sentence
+        sentence += ". This is unconfirmed, as maxSamples allows no more samples"
+    return f"{sentence}."
 
 
 def _subject(document: Document, row: Row) -> str:
@@ -54,18 +55,27 @@ def fall(row: Row) -> float:
     return row.base.kept / row.base.samples - row.head.kept / row.head.samples
 
 
-def aggregate_failure(rows: Sequence[Placed], label: str | None) -> str:
+def suite_decline(rows: Sequence[Placed], labels: Sequence[str]) -> str:
+    sentences = f"Taken together, {len(rows)} facts in {_document_count(rows)} do {_decline(rows)}"
+    named = _listed([f"'{label}'" for label in labels])
+    return f"{sentences} The loss is clearest for {named}." if labels else sentences
+
+
+def label_decline(rows: Sequence[Placed]) -> str:
+    return f"Across {_document_count(rows)}, '{rows[0][1].label}' does {_decline(rows)}"
+
+
+def _document_count(rows: Sequence[Placed]) -> str:
+    return _counted(len({document.id for document, _ in rows}), "document")
+
+
+def _decline(rows: Sequence[Placed]) -> str:
     base = _total([row.base for _, row in rows if row.base])
     head = _total([row.head for _, row in rows])
-    documents = _counted(len({document.id for document, _ in rows}), "document")
-    if label is None:
-        subject = f"Taken together, {len(rows)} facts in {documents} do worse"
-    else:
-        subject = f"Across {documents}, '{label}' does worse"
     fallen = sorted((one for one in rows if fall(one[1]) > 0), key=lambda one: -fall(one[1]))
     return (
-        f"{subject} than chance explains: {base} checks pass at base and {head} at head. "
-        f"The largest drops are {_rows(fallen)}."
+        f"worse than chance explains: {base} checks pass at base and {head} at head. "
+        f"The drops are in {_rows(fallen)}."
     )
 
 
@@ -108,7 +118,7 @@ def unjudged(documents: Sequence[Document]) -> str:
 def undrawn(documents: Sequence[Document], samples: int) -> str:
     return (
         f"{OPENING}judge {_documents(documents)}: "
-        f"the run ended before each had its first {_counted(samples, 'sample')}."
+        f"the run ended before it had {_counted(samples, 'sample')} of each prompt."
     )
 
 

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, cast, get_args
 
 from grader.gate import messages
 from grader.gate.permutation import Scores, decline_p_value
+from grader.gate.rows import STARK_DROP
 from grader.options import MetricName, Target
 from grader.report.model import Document, Failure, Metric, Sample, Suite
 
@@ -111,8 +112,8 @@ def _blocks(suite: Suite, metric: Metric, target: Target, series: Sequence[_Seri
     if sampling.max_samples <= sampling.samples or _stark(paired, target):
         return True
     level = _LEVEL / len(_gating(suite)) / max(1, sampling.suites)
-    turned = paired if too_low else [Scores(one.head, one.base) for one in paired]
-    return decline_p_value(turned) <= level
+    oriented = paired if too_low else [Scores(one.head, one.base) for one in paired]
+    return decline_p_value(oriented) <= level
 
 
 def _surely_misses(suite: Suite, series: Sequence[_Series], target: Target, too_low: bool) -> bool:
@@ -133,15 +134,24 @@ def _surely_misses(suite: Suite, series: Sequence[_Series], target: Target, too_
 
 
 def _stark(documents: Sequence[Scores], target: Target) -> bool:
-    """Whether the sides are plainly apart, in a suite too small for any test to say so."""
-    telling = all(min(len(one.base), len(one.head)) >= _TELLING_SAMPLES for one in documents)
-    considered = [one for one in documents if one.varies or not telling]
-    return all(_apart(one, target, telling) for one in considered)
+    """Whether the sides are plainly apart, though the samples may be too few for a test."""
+    misses = [Scores(*([*map(target.miss, side)] for side in one)) for one in documents]
+    fewest = min(len(side) for one in misses for side in one)
+    if fewest < _TELLING_SAMPLES:
+        return all(map(_turned, misses))
+    varied = [one for one in misses if one.varies]
+    # Even a coin toss turns a document from all met to all missed only once in 4 ** samples.
+    if len(varied) / 4**fewest <= _LEVEL and any(_turned(one, 1) for one in varied):
+        return True
+    return all(_turned(one) or _apart(one) for one in varied)
 
 
-def _apart(scores: Scores, target: Target, telling: bool) -> bool:
-    base, head = [*map(target.miss, scores.base)], [*map(target.miss, scores.head)]
-    gap = min(head) - max(base)
-    if not any(base):
-        return gap > 0
-    return telling and gap > max(max(base) - min(base), max(head) - min(head))
+def _turned(misses: Scores, by: float = STARK_DROP) -> bool:
+    """Whether the share of summaries that miss the target rose by this much."""
+    base, head = (fmean(map(bool, side)) for side in misses)
+    return round(head - base, 9) >= by
+
+
+def _apart(misses: Scores) -> bool:
+    """Whether the gap between the sides is wider than either side's own spread."""
+    return min(misses.head) - max(misses.base) > max(max(side) - min(side) for side in misses)

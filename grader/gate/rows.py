@@ -15,13 +15,11 @@ BLOCKING_ROLES = ("must-keep", "forbidden")
 
 # Sampling stops once a drop could not be shown even if the samples to come were this many
 # standard errors better at base, and worse at head, than those so far.
-_BASE_DOUBT, _HEAD_DOUBT = 0.5, 1.5
+_BASE_DOUBT, _HEAD_DOUBT = 1.0, 1.5
 # With no base, a fact is missing once its rate is shown to be under this.
 _FLAKY_RATE = 0.3
-# A fall in rate that never passes, however few samples are allowed.
-_STARK_DROP = 0.7
-# For the status of a row that is never resampled. No failure rests on it.
-_DESCRIPTIVE_LEVEL = 0.025
+# A fall from base, and a gap below `minRate`, that never pass however few samples are allowed.
+STARK_DROP, _STARK_SHORTFALL = 0.7, 0.5
 
 
 class Answer(IntEnum):
@@ -48,7 +46,6 @@ class Finding(NamedTuple):
     fault: Fault | None  # why the row fails, under a gate that blocks
     unconfirmed: bool
     open: bool  # more samples are wanted
-    unjudged: bool  # a sample could not be judged, or one of the first is lacking
     p_value: float | None
 
 
@@ -100,7 +97,6 @@ def assess(case: Case, look: Look) -> Finding:
         unconfirmed=max(answer, drop) is Answer.UNCONFIRMED,
         # A row that fails its floor may still have to be told apart from its base.
         open=Answer.OPEN in faults.values(),
-        unjudged=unjudged,
         p_value=drop_p_value(base, head) if base and head.below(base) else None,
     )
 
@@ -109,11 +105,18 @@ def _status(case: Case, look: Look, drop: Answer) -> Status:
     base, head = case.base, case.head
     if drop >= Answer.UNCONFIRMED:
         return "lost" if head.never else "unstable"
-    if base and ((base.never and head.always) or drop_p_value(head, base) <= look.drop_level):
+    if base and base.below(head) and _evident(head, base, look):
         return "improved"
     if head.always:
         return "kept"
     return "missing" if head.never else "flaky"
+
+
+def _evident(higher: Tally, lower: Tally, look: Look) -> bool:
+    """Whether two rates differ, for the status of a row that will not be resampled to find out."""
+    if higher.always and lower.never:
+        return True
+    return drop_p_value(higher, lower) <= look.drop_level(higher)
 
 
 def _faults(case: Case, look: Look, drop: Answer) -> dict[Fault, Answer]:
@@ -140,19 +143,28 @@ def _shown_if(condition: bool) -> Answer:
     return Answer.SHOWN if condition else Answer.NO
 
 
+def _unconfirmed_if(condition: bool) -> Answer:
+    return Answer.UNCONFIRMED if condition else Answer.NO
+
+
 def _fails_strictly(case: Case, look: Look) -> bool:
     floor = 1.0 if case.min_rate is None or case.role == "forbidden" else case.min_rate
-    head = _giving_benefit(case.head, look)
+    head = _at_best(case.head, look)
     # A fact that base kept no better may be removed: that is how a bad fact is retired.
-    if case.removed and not (case.base and head.below(case.base.at_worst())):
+    if case.removed and not (case.base and head.below(_at_worst(case.base, look))):
         return False
     return head.rate < floor
 
 
-def _giving_benefit(head: Tally, look: Look) -> Tally:
-    """As if head had kept the fact wherever it is not known, undrawn first samples included."""
-    undrawn = max(0, look.first - head.samples - head.errors)
-    return head._replace(errors=head.errors + undrawn).at_best()
+def _at_worst(tally: Tally, look: Look) -> Tally:
+    """As if every unjudged sample, and every first sample not drawn, had lost the fact."""
+    return Tally(tally.kept, max(look.first, tally.samples + tally.errors))
+
+
+def _at_best(tally: Tally, look: Look) -> Tally:
+    """As if they had all kept it."""
+    samples = _at_worst(tally, look).samples
+    return Tally(tally.kept + samples - tally.samples, samples)
 
 
 def _drop(case: Case, look: Look) -> Answer:
@@ -160,25 +172,26 @@ def _drop(case: Case, look: Look) -> Answer:
     base, head = case.base, case.head
     if base is None or not head.below(base):
         return Answer.NO
-    p_value = drop_p_value(base, head)
-    if p_value <= look.drop_level * look.share:
-        return Answer.SHOWN
     if look.strict or (look.resamples and case.role not in BLOCKING_ROLES):
-        return _shown_if(p_value <= _DESCRIPTIVE_LEVEL or (base.always and head.never))
+        return _shown_if(_evident(base, head, look))
+    level = look.drop_level(base)
+    shown = drop_p_value(base, head) <= level * look.share
+    if not look.resamples:
+        return _unconfirmed_if(shown or _at_best(head, look).below(_at_worst(base, look)))
+    if shown:
+        return Answer.SHOWN
     if not look.remaining:
-        base, head = base.at_worst(), head.at_best()
-        counts = _stark(base, head) if look.resamples else head.below(base)
-        return Answer.UNCONFIRMED if counts else Answer.NO
+        return _unconfirmed_if(_stark(_at_worst(base, look), _at_best(head, look)))
     if look.drawn <= look.first or _stark(base, head):
         return Answer.OPEN
     ahead = drop_p_value(
         base.projected(look.remaining, _BASE_DOUBT), head.projected(look.remaining, -_HEAD_DOUBT)
     )
-    return Answer.OPEN if ahead <= look.drop_level else Answer.NO
+    return Answer.OPEN if ahead <= level else Answer.NO
 
 
 def _stark(base: Tally, head: Tally) -> bool:
-    return round(base.rate - head.rate, 9) >= _STARK_DROP or (head.never and base.rate > 0.5)
+    return round(base.rate - head.rate, 9) >= STARK_DROP or (head.never and base.rate > 0.5)
 
 
 def _under_floor(head: Tally, floor: float, look: Look) -> Answer:
@@ -187,10 +200,11 @@ def _under_floor(head: Tally, floor: float, look: Look) -> Answer:
         return Answer.NO
     if shortfall_p_value(head, floor) <= look.floor_level * look.share:
         return Answer.SHOWN
+    best = _at_best(head, look)
+    if not look.resamples:
+        return _unconfirmed_if(best.rate < floor)
     if not look.remaining:
-        head = head.at_best()
-        counts = head.never or floor - head.rate >= 0.5 if look.resamples else head.rate < floor
-        return Answer.UNCONFIRMED if counts else Answer.NO
+        return _unconfirmed_if(best.never or round(floor - best.rate, 9) >= _STARK_SHORTFALL)
     if look.drawn <= look.first or head.never:
         return Answer.OPEN
     ahead = shortfall_p_value(head.projected(look.remaining, -_HEAD_DOUBT), floor)
@@ -201,8 +215,8 @@ def _missing(head: Tally, look: Look) -> Answer:
     """Whether a fact with no base is absent, and not merely flaky."""
     if not head.never:
         return Answer.NO
-    if shortfall_p_value(head, _FLAKY_RATE) <= look.drop_level:
+    if shortfall_p_value(head, _FLAKY_RATE) <= look.drop_level(head):
         return Answer.SHOWN
     if look.remaining:
         return Answer.OPEN
-    return Answer.NO if head.errors else Answer.UNCONFIRMED
+    return _unconfirmed_if(not head.errors)

@@ -84,7 +84,7 @@ def _warnings(suite: Suite) -> Iterator[str]:
         return
     look = Look.at(suite.documents[0], suite.sampling)
     always, unstable = (Tally(int(rate * look.most), look.most) for rate in (1, _UNSTABLE_RATE))
-    if look.strict or drop_p_value(always, unstable) <= look.drop_level:
+    if look.strict or drop_p_value(always, unstable) <= look.drop_level(always):
         return
     suspects = [
         (document, row)

@@ -1,0 +1,64 @@
+"""Suites written as strings, one character a sample: 1 kept, 0 lost, ? unjudged, x no summary."""
+
+from itertools import cycle, islice
+
+from grader.gate import decide, wanted_samples
+from grader.grade.verdicts import Verdict
+from grader.report.model import Document, Row, Sample, Sampling, Suite
+
+KEPT = {"1": True, "0": False, "?": None}
+
+
+def rate(kept, samples):
+    return "1" * kept + "0" * (samples - kept)
+
+
+def samples(patterns):
+    """One pattern a row."""
+    return [
+        Sample(index=index, error="HTTP 500")
+        if "x" in marks
+        else Sample(index=index, verdicts=[Verdict(KEPT[mark], "") for mark in marks])
+        for index, marks in enumerate(zip(*patterns, strict=True))
+    ]
+
+
+def document(facts, name="sale", **row):
+    """`facts` maps each label to its (base, head) patterns. A base of None is no base."""
+    bases, heads = zip(*facts.values(), strict=True)
+    return Document(
+        id=name,
+        facts=[Row(**{"label": label, "kind": "number", **row}) for label in facts],
+        base_samples=None if bases[0] is None else samples(bases),
+        head_samples=samples(heads),
+    )
+
+
+def decided(*documents, targets=None, **sampling):
+    suite = Suite(
+        id="summarise",
+        prompt="summarise.md",
+        documents=list(documents),
+        sampling=Sampling(**{"rows": 120, **sampling}),
+        targets=targets or {},
+    )
+    decide(suite)
+    return suite
+
+
+def sampled(base, head, row=None, **sampling):
+    """Decide one fact whose patterns repeat for as long as the gate asks for samples."""
+    plan, size = Sampling(**{"rows": 120, **sampling}), 0
+    while True:
+        sides = [side and "".join(islice(cycle(side), size)) for side in (base, head)]
+        drawn = document({"price": sides}, **(row or {}))
+        wanted = wanted_samples(drawn, plan)
+        if wanted <= size:
+            return decided(drawn, **sampling)
+        size = wanted
+
+
+def only_row(suite):
+    (only,) = suite.documents
+    (row,) = only.facts
+    return row
