@@ -1,17 +1,21 @@
 """Values that remember their line and how they were written, whatever the file's syntax."""
 
 import math
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
 
 from grader import limits
 from grader.errors import InputError, Problem
+from grader.files.spelling import suggestion
 
 # Long text weighs as several values, so that a few aliases of it cannot fill the memory.
 _CHARS_PER_NODE = 32
+_MOST_PROBLEMS = 200  # of one file
 
 
-class Node(NamedTuple):
+@dataclass(slots=True)
+class Node:
     value: "bool | int | float | str | list[Node] | dict[str, Node] | None"
     line: int | None  # for a mapping's entry, the line of its key
     written: str | None = None  # of a scalar that is not a string: `1.10` for 1.1
@@ -27,6 +31,11 @@ class Node(NamedTuple):
             return [child.plain() for child in self.value]
         return self.value
 
+    def on_line(self, line: int | None) -> "Node":
+        if line == self.line:
+            return self
+        return Node(self.value, line, self.written, self.size, self.depth, self.cut_at_hash)
+
     @property
     def text(self) -> str | None:
         """A scalar as it was written. None for a list, a mapping or nothing at all."""
@@ -40,6 +49,11 @@ class Builder:
         self.path = path
         self.problems: list[Problem] = []
         self._made = 0
+
+    def report(self, message: str, line: int | None) -> None:
+        if len(self.problems) >= _MOST_PROBLEMS:
+            raise self.error(f"has more than {_MOST_PROBLEMS} problems; the rest is not read", line)
+        self.problems.append(Problem(self.path, message, line))
 
     def error(self, message: str, line: int | None) -> InputError:
         return InputError([*self.problems, Problem(self.path, message, line)])
@@ -79,15 +93,37 @@ class Builder:
                 cause = "a key must be text; put a value that starts with { or [ in quotes"
                 raise self.error(cause, key.line)
             if name in entries:
-                cause = f"duplicate key {quoted(name)}, first on line {entries[name].line}"
-                self.problems.append(Problem(self.path, cause, key.line))
+                self.report(f"duplicate key {quoted(name)}{first_at(entries[name].line)}", key.line)
             else:
-                entries[name] = Node(child.value, key.line, *child[2:])
+                entries[name] = child.on_line(key.line)
         if inherited:
             self.spend(len(inherited), line)
             entries = inherited | entries
         keys = sum(map(len, entries)) // _CHARS_PER_NODE
         return Node(entries, line, None, *self._measure(list(entries.values()), line, keys))
+
+    def of(self, value: object, depth: int = 1) -> Node:
+        """The node of a value that a program passed in."""
+        self.check_limits(None, depth=depth)
+        if isinstance(value, Mapping):
+            pairs = [(self.of(str(key)), self.of(each, depth + 1)) for key, each in value.items()]
+            return self.mapping(pairs, None)
+        if isinstance(value, list | tuple):
+            return self.sequence([self.of(each, depth + 1) for each in value], None)
+        if value is None or isinstance(value, bool):
+            return self.scalar(value, "" if value is None else str(value), None)
+        if isinstance(value, int | float | Decimal):
+            return self.number(str(value), None)
+        return self.string(str(getattr(value, "pattern", value)), None)
+
+    def select(self, node: Node, keys: Iterable[str], line: int | None = None) -> Node:
+        """The value below a path of keys."""
+        for key in keys:
+            entries: dict[str, Node] = node.value if isinstance(node.value, dict) else {}
+            if key not in entries:
+                raise self.error(f"has no key {quoted(key)}{suggestion(key, entries)}", line)
+            node = entries[key]
+        return node
 
     def spend(self, size: int, line: int | None) -> int:
         """Counts work as it is done, so that a huge file is refused before its end."""
@@ -112,3 +148,7 @@ def quoted(text: str) -> str:
     """A user's text as a message shows it: on one line, and not too long."""
     shown = text if len(text) <= 60 else f"{text[:59]}…"
     return "'" + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in shown) + "'"
+
+
+def first_at(line: int | None) -> str:
+    return f", first on line {line}" if line else ""

@@ -83,9 +83,7 @@ class _Scope:
         if (first, positions[-1]) not in self._known:
             self._known[first, positions[-1]] = self._replay(first, positions)
         node = self._known[first, positions[-1]]
-        for key in rest.split(".") if rest else ():
-            node = self._entry(node, key, line)
-        return node
+        return self._builder.select(node, rest.split(".") if rest else [], line)
 
     def _replay(self, name: str, positions: list[int]) -> Node:
         """The last assignment, with the additions that follow it."""
@@ -126,7 +124,7 @@ class _Scope:
             case ast.Name() | ast.Attribute() if name := _dotted(code):
                 return self.find(name, at, line)
             case ast.Subscript(inner, ast.Constant(str(key))):
-                return self._entry(self._value(inner, at), key, line)
+                return self._builder.select(self._value(inner, at), [key], line)
             case ast.Starred(inner):
                 return self._value(inner, at)
             case ast.List(items) | ast.Tuple(items) | ast.Set(items):
@@ -218,12 +216,6 @@ class _Scope:
 
     def _text(self, code: ast.expr, at: int) -> str:
         return str(self._join("", [self._value(code, at)], code).value)
-
-    def _entry(self, node: Node, key: str, line: int | None) -> Node:
-        entries = node.value if isinstance(node.value, dict) else {}
-        if key not in entries:
-            raise self._builder.error(f"has no key {quoted(key)}{suggestion(key, entries)}", line)
-        return entries[key]
 
     def _not_constant(self, code: ast.expr | ast.stmt, name: str = "") -> InputError:
         what = f"{quoted(name)} is set or changed here" if name else quoted(ast.unparse(code))

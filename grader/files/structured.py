@@ -2,6 +2,9 @@
 
 from grader.files.nodes import Builder, Node
 
+JSON_SUFFIXES = (".json", ".jsonc", ".json5")
+YAML_SUFFIXES = (".yml", ".yaml")
+
 
 def parse_yaml(text: str, path: str, first_line: int = 1) -> object:
     """`first_line` is where the text starts in its file, as for front matter. Empty is None."""
@@ -26,6 +29,17 @@ def python_constant(text: str, path: str, name: str) -> object:
 
     builder = Builder(path)
     return _plain(read_python(text, builder, name), builder)
+
+
+def read_values(text: str, builder: Builder) -> list[Node]:
+    """The values of a JSON or YAML file, by its suffix, with their lines."""
+    if builder.path.lower().endswith((*JSON_SUFFIXES, ".jsonl")):
+        from grader.files.json_reader import read_json
+
+        return read_json(text, builder)
+    from grader.files.yaml_reader import read_yaml
+
+    return read_yaml(text, builder)
 
 
 def only_value(nodes: list[Node], builder: Builder) -> Node:

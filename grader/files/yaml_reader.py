@@ -87,10 +87,10 @@ class _Composer:
             return self._builder.number(text, line)
         node = self._builder.string(text, line)
         end = event.end_mark.index if event.end_mark else 0
-        after = self._text[end : end + 3]
-        return (
-            node._replace(cut_at_hash=True) if after[:2] == " #" and after[2:].isdigit() else node
+        node.cut_at_hash = (
+            self._text[end : end + 2] == " #" and self._text[end + 2 : end + 3].isdigit()
         )
+        return node
 
     def _mapping(self, children: list[Node], line: int) -> Node:
         pairs: list[tuple[Node, Node]] = []
