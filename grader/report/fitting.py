@@ -1,5 +1,6 @@
 """Cutting a text made of sections to a size, so that what matters most goes last."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 _GLIMPSE = 5
@@ -27,55 +28,64 @@ class Section:
         gap: str = "\n",
     ) -> None:
         self.rank = rank
+        self.shown = 0
         self._items, self._count = iter(items), count
         self._opening, self._closing, self._gap = opening, closing, gap
-        self._taken: list[str] = []
-        self._next: str | None = None
+        self._drawn: list[str] = []
 
     @property
     def whole(self) -> bool:
-        return len(self._taken) == self._count
+        return self.shown == self._count
 
     def take(self, room: float, most: int | None = None) -> float:
-        """Take items while they fit, and return the room that is left."""
-        while not self.whole and len(self._taken) != most:
-            if self._next is None:
-                self._next = next(self._items)
-            cost = size(self._next) + size(self._gap)
-            more = size(_MORE.format(self._count))
-            if not self._taken:
+        """Show more items while they fit, and return the room that is left."""
+        more = size(_MORE.format(self._count))
+        while not self.whole and self.shown != most:
+            if self.shown == len(self._drawn):
+                self._drawn.append(next(self._items))
+            cost = size(self._drawn[self.shown] + self._gap)
+            if self.shown == 0:
                 cost += size(self._opening + self._closing + _SECTION_GAP) + more
-            if len(self._taken) + 1 == self._count:
+            if self.shown + 1 == self._count:
                 cost -= more
             if cost > room:
                 break
             room -= cost
-            self._taken.append(self._next)
-            self._next = None
+            self.shown += 1
         return room
 
     def __str__(self) -> str:
-        if not self._taken:
+        if not self.shown:
             return ""
-        more = "" if self.whole else _MORE.format(self._count - len(self._taken))
-        return self._opening + self._gap.join(self._taken) + more + self._closing
+        more = "" if self.whole else _MORE.format(self._count - self.shown)
+        return self._opening + self._gap.join(self._drawn[: self.shown]) + more + self._closing
 
 
 def fit(sections: Sequence[Section], limit: int | None, *, essential: int, notice: str) -> str:
-    """The sections in their order, in at most `limit` bytes, with the notice if any was cut.
+    """The sections in their order, and the notice if any had to be cut to stay in `limit` bytes.
 
     Sections of rank `essential` or lower all get their first few items before any gets the rest.
     """
-    room = float("inf") if limit is None else limit - size(notice + _SECTION_GAP)
+    # Costs err on the high side, so whether everything fits is tried with room to spare.
+    _share_out(sections, math.inf if limit is None else 2 * limit, essential)
+    text = _joined(map(str, sections))
+    if limit is None or (all(section.whole for section in sections) and size(text) <= limit):
+        return text
+    _share_out(sections, limit - size(notice + _SECTION_GAP), essential)
+    return _joined([*map(str, sections), notice])
+
+
+def _share_out(sections: Sequence[Section], room: float, essential: int) -> None:
     ranked = sorted(sections, key=lambda section: section.rank)
     for section in ranked:
+        section.shown = 0
         if section.rank <= essential:
             room = section.take(room, _GLIMPSE)
     for section in ranked:
         room = section.take(room)
         if not section.whole:
-            break
-    parts = [text for section in sections if (text := str(section))]
-    if not all(section.whole for section in sections):
-        parts.append(notice)
-    return _SECTION_GAP.join(parts) + "\n"
+            return
+
+
+def _joined(parts: Iterable[str]) -> str:
+    return _SECTION_GAP.join(filter(None, parts)) + "\n"

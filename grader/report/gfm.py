@@ -16,7 +16,7 @@ _MAX_TEXT = 2_000
 _ROWS_AT_ONCE = 250
 
 _LINK_TRIGGER = re.compile(
-    r"@(?=\S) | \#(?=\d) | \bGH-(?=\d) | :(?=//) | www(?=\.) | :(?=[a-z][\w+-]*:)",
+    r"@(?=\S) | \#(?=\d) | GH-(?=\d) | :(?=//) | www(?=\.) | :(?=[a-z][\w+-]*:)",
     re.IGNORECASE | re.VERBOSE,
 )
 _PUNCTUATION = re.compile(

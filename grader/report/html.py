@@ -93,7 +93,11 @@ def _printable(value: object) -> object:
 
 
 def _quote(name: str) -> str:
-    return _NAME_START + wording.plain_name(name).replace(_NAME_END, "") + _NAME_END
+    return (
+        _NAME_START
+        + wording.plain_name(name).replace(_NAME_START, "").replace(_NAME_END, "")
+        + _NAME_END
+    )
 
 
 def _names(text: str) -> Markup:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum, auto
+from itertools import chain, groupby
 from urllib.parse import quote
 
 from grader.report import gfm, phrases
@@ -35,6 +36,10 @@ _STATUS_ICONS = {
     "missing": "⚫",
     "flaky": "🟡",
 }
+_FLOODS = {
+    Concern.UNJUDGED: "{:,} facts that could not be judged",
+    Concern.IMPROVED: "{:,} facts that improved",
+}
 _MOST_UNFOLDED = 10
 _MAX_REASON = 120
 _MAX_CODE = 6_000
@@ -55,6 +60,7 @@ class _Rank(IntEnum):
     REPRODUCE = auto()
     EVIDENCE = auto()
     METRICS = auto()
+    LONG_LISTS = auto()
     BACKGROUND = auto()
     OTHER_FACTS = auto()
     DOCUMENT_METRICS = auto()
@@ -69,7 +75,7 @@ def render_markdown(
         where = f"[the full report]({quote(rest_url, safe=':/?#&=%@+,;')})"
     notice = f"✂️ This report was cut to fit. The rest is in {where}."
     sections = list(_Comment(report).sections())
-    text = fit(sections, limit, essential=_Rank.FOOTER, notice=notice)
+    text = fit(sections, limit, essential=_Rank.BLAME, notice=notice)
     if limit is None or (sections[0].whole and size(text) <= limit):
         return text
     return f"mustkeep: {report.verdict}. The rest is in the JSON report."[: max(limit, 0)]
@@ -90,30 +96,34 @@ class _Comment:
         yield self._suite_list()
         if report.estimate:
             yield _table(_Rank.FAILURES, ["Plan", ""], phrases.estimate_lines(report.estimate))
-        unfolded, unjudged, others = self._partition()
-        yield from self._findings(unfolded)
-        yield _bullets(_Rank.ERRORS, "What could not be checked", phrases.errors(report))
-        yield _bullets(_Rank.OWN_CHANGES, "Changes to the test itself", phrases.own_changes(report))
-        yield _bullets(_Rank.WARNINGS, "Warnings", phrases.warnings(report))
+        unfolded, floods, others = self._partition()
+        errors = _notes(_Rank.ERRORS, "What could not be checked", phrases.errors(report))
+        findings = self._findings(unfolded)
+        yield from chain(findings, errors) if report.regressions else chain(errors, findings)
+        changes = phrases.own_changes(report)
+        yield from _notes(_Rank.OWN_CHANGES, "Changes to the test itself", changes)
+        yield from _notes(_Rank.WARNINGS, "Warnings", phrases.warnings(report))
         yield self._evidence(unfolded)
-        fold = f"{counted(len(unjudged), 'fact')} that could not be judged"
-        yield self._rows(_Rank.BACKGROUND, unjudged, fold)
-        which = "The other" if unfolded or unjudged else "The"
+        for title, entries in floods.items():
+            yield self._rows(_Rank.BACKGROUND, entries, title.format(len(entries)))
+        which = "The other" if unfolded or floods else "The"
         yield self._rows(_Rank.OTHER_FACTS, others, f"{which} {counted(len(others), 'fact')}")
         yield from self._background()
         yield _paragraph(_Rank.WAY_OUT, gfm.prose(phrases.way_out(report)))
         yield _paragraph(_Rank.FOOTER, f"<sub>{' · '.join(phrases.footer(report, gfm.code))}</sub>")
 
-    def _partition(self) -> tuple[list[Entry], list[Entry], list[Entry]]:
-        """The rows in the open, a flood of unjudged ones, and the unremarkable rest."""
-        unjudged = [entry for entry in self.entries if entry.concern == Concern.UNJUDGED]
-        flood = len(unjudged) > _MOST_UNFOLDED
-        folded = (Concern.NONE, Concern.UNJUDGED) if flood else (Concern.NONE,)
-        return (
-            [entry for entry in self.entries if entry.concern not in folded],
-            unjudged if flood else [],
-            [entry for entry in self.entries if entry.concern == Concern.NONE],
-        )
+    def _partition(self) -> tuple[list[Entry], dict[str, list[Entry]], list[Entry]]:
+        """The rows in the open, floods that would bury them by title, and the unremarkable rest."""
+        unfolded, floods, others = [], {}, []
+        for concern, group in groupby(self.entries, lambda entry: entry.concern):
+            entries = list(group)
+            if concern == Concern.NONE:
+                others = entries
+            elif concern in _FLOODS and len(entries) > _MOST_UNFOLDED:
+                floods[_FLOODS[concern]] = entries
+            else:
+                unfolded += entries
+        return unfolded, floods, others
 
     def _suite_list(self) -> Section:
         suites = touched_suites(self.report)
@@ -171,7 +181,7 @@ class _Comment:
     def _background(self) -> Iterator[Section]:
         values = phrases.unsupported_values(self.report)
         title = f"Numbers and dates that are not in the document ({len(values):,})"
-        yield _bullets(_Rank.BACKGROUND, title, values, folded=True)
+        yield _bullets(_Rank.BACKGROUND, values, *_fold(title))
         rows = [
             [gfm.name(suite.id)] * self.several + phrases.metric_cells(metric)
             for suite in self.suites
@@ -227,12 +237,16 @@ def _paragraph(rank: _Rank, text: str) -> Section:
     return Section(rank, [text], 1 if text else 0)
 
 
-def _bullets(rank: _Rank, title: str, messages: list[str], folded: bool = False) -> Section:
-    if rank == _Rank.WARNINGS and len(messages) > _MOST_UNFOLDED:
-        title, folded = f"{title} ({len(messages):,})", True
-    opening, closing = _fold(title) if folded else (f"**{title}**\n\n", "")
+def _bullets(rank: _Rank, messages: list[str], opening: str, closing: str = "") -> Section:
     items = (f"- {gfm.prose(message)}" for message in messages)
     return Section(rank, items, len(messages), opening, closing)
+
+
+def _notes(rank: _Rank, title: str, messages: list[str]) -> Iterator[Section]:
+    """A list in the open. The tail of a long one is folded."""
+    yield _bullets(rank, messages[:_MOST_UNFOLDED], f"**{title}**\n\n")
+    rest = messages[_MOST_UNFOLDED:]
+    yield _bullets(_Rank.LONG_LISTS, rest, *_fold(f"{title}: {len(rest):,} more"))
 
 
 def _table(

@@ -293,7 +293,7 @@ def explanation(report: Report) -> str:
         ) + (" The check passes only because `on-missing-key` is `skip`." if passes else "")
     if report.verdict == "skipped" and all(s.state == "unchanged" for s in report.suites):
         return (
-            "No model was called. Any earlier edit has been reverted, "
+            "No model was called. If an earlier push edited a prompt, that edit has been reverted "
             "and its result no longer applies."
         )
     return ""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from grader.report.escaping import one_line, shorten
+from grader.report.escaping import for_log, one_line, shorten
 from grader.report.model import Report, Row, Suite
 from grader.report.selection import (
     Concern,
@@ -20,6 +20,7 @@ from grader.report.selection import (
 Tone = Literal["fail", "error", "accepted", "warn", "pass", "neutral"]
 Quote = Callable[[str], str]  # how a view sets a path or a name
 
+_MAX_NAME = 150
 _TONES: tuple[Tone, ...] = ("fail", "error", "accepted", "warn", "pass", "neutral")
 
 
@@ -30,7 +31,7 @@ class Headline:
 
 
 def plain_name(name: str) -> str:
-    return shorten(one_line(name), 150)
+    return for_log(shorten(one_line(name), _MAX_NAME))
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

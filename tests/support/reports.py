@@ -3,6 +3,7 @@
 from grader.grade.verdicts import Passage, Verdict
 from grader.options import Target
 from grader.report.model import (
+    Acceptance,
     Blame,
     Count,
     Document,
@@ -165,3 +166,27 @@ def typical():
         usage=Usage(calls=140, cached_calls=20, input_tokens=91000, output_tokens=6400, cost=0.29),
         reproduce="mustkeep compare --base a1b2c3d",
     )
+
+
+def saturated(text):
+    """The typical report with `text` in every place that a pull request or a model controls."""
+    value = typical()
+    value.suites.append(value.suites[0].model_copy(deep=True))
+    value.reproduce, value.errors, value.warnings = text, [text], [text]
+    value.accepted = Acceptance(by=text)
+    for number, each in enumerate(value.suites):
+        each.id = each.prompt = each.diff = each.changes[0].message = text
+        each.id += str(number)
+        each.reasons, each.warnings, each.errors = [text], [], []
+        each.model, each.judge = ModelInfo(name=text), JudgeInfo(name=text, snapshots=[text])
+        each.failures = [Failure(kind="aggregate", message=text)]
+        sale = each.documents[0]
+        sale.id = sale.path = text
+        sale.head_samples = samples(text, [], 1, unsupported_values=[Passage(text, (0, 1), text)])
+        price = sale.facts[1]
+        price.label = price.sought = price.blame.message = price.blame.patch = text
+        price.trend[-1].broken = text
+        price.evidence = Evidence(
+            base=text, head=text, reason=text, near_miss=text, invented=[text]
+        )
+    return value

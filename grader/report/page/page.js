@@ -194,7 +194,7 @@ function filter() {
   const onlyChanged = byId("only-changed").checked;
   for (const cell of cells) {
     const fact = factOf(cell);
-    const text = `${data.documents[fact.document].id} ${fact.label} ${fact.status}`.toLowerCase();
+    const text = `${cell.closest(".document").firstElementChild.textContent} ${fact.label} ${fact.status}`.toLowerCase();
     cell.hidden = (onlyChanged && !cell.classList.contains("changed")) || !words.every((word) => text.includes(word));
   }
   for (const row of document.querySelectorAll(".document")) row.hidden = !row.querySelector(".cell:not([hidden])");

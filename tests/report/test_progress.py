@@ -1,0 +1,68 @@
+import io
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from grader.progress import Progress
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@pytest.mark.parametrize("stream", [io.StringIO, Terminal])
+def test_no_work_prints_nothing(stream):
+    progress = Progress(output := stream())
+    progress.add(0)
+    progress.close()
+    assert output.getvalue() == ""
+
+
+def test_quiet_prints_nothing():
+    progress = Progress(output := Terminal(), quiet=True)
+    progress.add(2)
+    progress.advance()
+    progress.say("Loading")
+    progress.close()
+    assert output.getvalue() == ""
+
+
+def test_a_log_gets_an_occasional_line_with_time_left():
+    now = 0
+    progress = Progress(output := io.StringIO(), clock=lambda: now)
+    progress.add(20)
+    for step in range(1, 26):
+        now = step
+        if step == 15:
+            progress.add(80)
+        progress.advance()
+    progress.say("::error::x")
+    progress.close()
+    progress.close()
+    assert output.getvalue().splitlines() == [
+        "10/20 done, about 10 s left",
+        "20/100 done, about 1 min 20 s left",
+        ": :error::x",
+        "25/100 done in 25 s",
+    ]
+
+
+def test_a_terminal_gets_a_bar_whose_total_grows():
+    progress = Progress(output := Terminal())
+    progress.add(4)
+    progress.advance(3)
+    progress.add(2)
+    progress.say("Resampling")
+    progress.close()
+    assert "Resampling\n" in output.getvalue()
+    assert "| 3/6, 00:00 gone" in output.getvalue()
+
+
+def test_threads_lose_no_count():
+    progress = Progress(output := io.StringIO(), clock=lambda: 0)
+    progress.add(2000)
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(progress.advance, [1] * 2000))
+    progress.close()
+    assert output.getvalue() == "2000/2000 done in 0.0 s\n"
