@@ -1,0 +1,155 @@
+"""The messages of a prompt kept as data: a chat list, `system` and `user` keys, or a template."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from grader.errors import InputError
+from grader.models.chat import Role
+from grader.prompts.front_matter import split_front_matter
+from grader.prompts.includes import Includes
+from grader.prompts.keys import first, folded
+from grader.prompts.placeholders import Placeholders
+from grader.prompts.roles import role_named
+from grader.prompts.template import Budget, Source
+
+_ENDINGS = ("", "prompt", "message", "template", "prompttemplate", "instruction", "instructions")
+_SYSTEM_KEYS = (*(f"system{end}" for end in _ENDINGS), "instructions", "instruction")
+_USER_KEYS = tuple(f"{role}{end}" for role in ("user", "human") for end in _ENDINGS)
+_TEMPLATE_KEYS = ("template", "prompt", "prompttemplate")
+_LIST_KEYS = ("messages", *_TEMPLATE_KEYS)
+_CONTENT_KEYS = ("content", "text", "parts", "template", "prompt")
+_TEXT_PARTS = (None, "text", "input_text", "output_text")
+
+
+@dataclass(frozen=True)
+class Turn:
+    """The template of one message or, with no role, of a whole prompt."""
+
+    role: Role | None
+    source: Source
+
+
+def is_lines(value: object) -> bool:
+    """JSON has no multi-line strings, so long text is often kept as a list of lines."""
+    return isinstance(value, list) and bool(value) and all(isinstance(v, str) for v in value)
+
+
+def is_message_list(value: object) -> bool:
+    return isinstance(value, list) and any(_role_and_content(item)[0] for item in value)
+
+
+def is_chat(value: object) -> bool:
+    """Whether the value is one whole prompt, in a shape that `read_turns` knows."""
+    entries = _entries(value)
+    lists = (value, *map(entries.get, _LIST_KEYS))
+    texts = map(entries.get, (*_SYSTEM_KEYS[:-2], *_USER_KEYS, "templatepath", "suffix"))
+    templates = [key for key in _TEMPLATE_KEYS if _is_text(entries.get(key))]
+    return len(templates) < 2 and bool(
+        templates or any(map(is_message_list, lists)) or any(map(_is_text, texts))
+    )
+
+
+def read_turns(value: object, path: str, includes: Includes) -> list[Turn]:
+    def turn(role: Role | None, content: object) -> Turn:
+        return Turn(role, _source(content, path, includes))
+
+    entries = _entries(value)
+    if _is_text(value) or "templatepath" in entries or "suffix" in entries:
+        return [turn(None, value)]
+    system, user, template = (
+        next(filter(_is_text, map(entries.get, keys)), None)
+        for keys in (_SYSTEM_KEYS, _USER_KEYS, _TEMPLATE_KEYS)
+    )
+    turns = [turn("system", system)] if system else []
+    if messages := next(filter(is_message_list, (value, *map(entries.get, _LIST_KEYS))), None):
+        return turns + [turn(*message) for message in _messages(messages, path)]
+    if template:
+        role: Role | None = "user" if system else "system" if user else None
+        turns.append(turn(role, template))
+    return turns + ([turn("user", user)] if user else [])
+
+
+def _is_text(value: object) -> bool:
+    """Text, or a LangChain template."""
+    if isinstance(value, dict):
+        entries = _entries(value)
+        return isinstance(first(entries, "template", "templatepath"), str) and not any(
+            key in entries for key in (*_SYSTEM_KEYS, *_USER_KEYS, "messages")
+        )
+    return isinstance(value, str) or is_lines(value)
+
+
+def _entries(value: object) -> dict[str, object]:
+    """LangChain's `dumps` puts an object's fields under `kwargs`, and its class under `id`."""
+    entries = folded(value)
+    if "lc" not in entries or not isinstance(names := entries.get("id"), list) or not names:
+        return entries
+    return {"role": str(names[-1]).partition("Message")[0], **folded(entries.get("kwargs"))}
+
+
+def _role_and_content(item: object) -> tuple[object, object]:
+    if isinstance(item, list) and len(item) == 2 and role_named(item[0]):
+        return item[0], item[1]
+    entries = _entries(item)
+    if len(entries) == 1 and role_named(name := next(iter(entries))):
+        return name, entries[name]
+    kind = entries.get("type")
+    return entries.get("role", kind if role_named(kind) else None), first(entries, *_CONTENT_KEYS)
+
+
+def _messages(items: object, path: str) -> Iterator[tuple[Role, object]]:
+    for number, item in enumerate(items if isinstance(items, list) else [], 1):
+        name, content = _role_and_content(item)
+        if not (role := role_named(name)):
+            found = f"the role {name!r:.40}" if name else "no role"
+            cause = f"message {number} has {found}; use system, developer, user or assistant"
+            raise InputError.at(path, cause)
+        if content is None:
+            raise InputError.at(path, f"message {number} has no `content`")
+        yield role, content
+
+
+def _source(content: object, path: str, includes: Includes) -> Source:
+    entries = _entries(content)
+    if isinstance(name := entries.get("templatepath"), str):
+        included = includes.find([name], Source("", path))
+        with includes.inside(included):
+            return split_front_matter(includes.read(included), included)[1]
+    if "suffix" in entries:
+        return Source(_few_shot(entries, path), path, None)
+    return Source(_text(content, path), path, None)
+
+
+def _text(content: object, path: str) -> str:
+    if isinstance(content, list):
+        return "\n".join(_text(part, path) for part in content)
+    if not isinstance(content, dict):
+        return "" if content is None else str(content)
+    entries = _entries(content)
+    text = first(entries, "template", "text")
+    if text is not None and ("template" in entries or entries.get("type") in _TEXT_PARTS):
+        return _text(text, path)
+    if "type" in entries:
+        kind = f"{entries['type']!r:.40}"
+        raise InputError.at(path, f"a message has a part of type {kind}; only text can be tested")
+    cause = "a message's content is not text; in YAML, quote text that starts with a brace"
+    raise InputError.at(path, cause)
+
+
+def _few_shot(entries: dict[str, object], path: str) -> str:
+    """LangChain fills in the examples, and then treats the whole as one template."""
+    examples, pattern = entries.get("examples", []), entries.get("exampleprompt")
+    if not isinstance(examples, list) or (examples and not pattern):
+        cause = "a few-shot prompt needs its `examples` and `example_prompt` in the file itself"
+        raise InputError.at(path, cause)
+    template = Source(_text(pattern, path), path, None)
+    filled = Placeholders(template, "{x}")
+    budget = Budget(path, 0)
+    texts = [_text(entries.get("prefix"), path)]
+    for example in examples:
+        pieces = filled.render(example if isinstance(example, dict) else {}, budget)
+        texts.append("".join(pieces))
+    texts.append(_text(entries["suffix"], path))
+    separator = str(entries.get("exampleseparator", "\n\n"))
+    budget.allow(len(separator) * len(texts))
+    return separator.join(filter(None, texts))

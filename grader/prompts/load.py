@@ -1,0 +1,171 @@
+"""From a reference to a prompt: what kind of file it is, and what it declares."""
+
+import dataclasses
+import functools
+import posixpath
+import re
+
+from grader import limits
+from grader.errors import InputError
+from grader.files.structured import parse_json, parse_yaml
+from grader.models.chat import ModelSpec
+from grader.prompts import declared
+from grader.prompts.chat_lists import Turn, is_chat, read_turns
+from grader.prompts.data_files import Entry, find_entry
+from grader.prompts.document_var import quoted_names
+from grader.prompts.front_matter import parse_toml, split_front_matter
+from grader.prompts.includes import Includes
+from grader.prompts.keys import first, folded
+from grader.prompts.output import response_format
+from grader.prompts.prompt import Prompt
+from grader.prompts.python_files import python_entry
+from grader.prompts.roles import ROLE_HELPER
+from grader.prompts.syntax import Hints, Reading, Syntax, readings
+from grader.prompts.template import too_large
+from grader.revisions import paths
+from grader.revisions.tree import Tree
+
+_PARSERS = {
+    **dict.fromkeys((".json", ".jsonc", ".json5"), parse_json),
+    **dict.fromkeys((".yaml", ".yml"), parse_yaml),
+    ".toml": parse_toml,
+}
+_JINJA_SUFFIXES = (".prompty", ".jinja", ".jinja2", ".j2")
+_FORMATS: dict[str, Syntax] = {
+    "f-string": "{x}",
+    "jinja": "jinja",
+    "jinja2": "jinja",
+    "handlebars": "handlebars",
+    "mustache": "handlebars",
+    "semantic-kernel": "{{x}}",
+}
+_NEAR_PLACEHOLDER = (
+    r"(?i)(?:\{\{?|\$|%\(|<<|\[\[?) *(?:document|text|input|content|transcript|article)\b"
+    r"(?:[ \w]{0,20}(?:\}\}?|\)s|>>|\]\]?))?|(?<![\w\"=:] )\{0?\}|(?<!\w)%s\b"
+)
+
+
+def load_prompt(tree: Tree, reference: str) -> Prompt:
+    """The prompt at a path, perhaps with a #selector, and every file that it includes."""
+    path, selector = paths.split_selector(reference)
+    try:
+        return _load(Includes(tree, path), path, selector)
+    except RecursionError:
+        raise InputError.at(path, "is nested too deeply to read") from None
+
+
+def _load(includes: Includes, path: str, selector: str | None) -> Prompt:
+    headers, turns = _contents(includes, path, selector)
+    if not any(turn.source.text.strip() for turn in turns):
+        raise InputError.at(path, "holds no prompt text")
+    if sum(len(turn.source.text) for turn in turns) > limits.MAX_TEMPLATE_CHARS:
+        raise too_large(path)
+    found = readings(turns, _hints(path, headers), includes)
+    warnings = _syntax_warnings(found, turns, path)
+    models = [declared.declared_model(header, path, warnings) for header in headers]
+    model = functools.reduce(lambda outer, inner: inner.over(outer), models, ModelSpec())
+    is_dotprompt = _is_dotprompt(path, headers, turns)
+    if model.name and (is_dotprompt or _is_github_prompt(path)):
+        model = dataclasses.replace(model, name=declared.without_provider(model.name))
+    formats = [response_format(header, path, warnings) for header in headers]
+    return Prompt(
+        path=path,
+        files=includes.files,
+        model=model,
+        response_format=next(filter(None, reversed(formats)), None),
+        warnings=tuple(dict.fromkeys(warnings)),
+        readings=tuple(found),
+        defaults={k: v for each in headers for k, v in declared.declared_defaults(each).items()},
+        samples={k: v for each in headers for k, v in declared.declared_samples(each).items()},
+        opening_role="user" if found[0].syntax == "handlebars" and is_dotprompt else "system",
+    )
+
+
+def _contents(
+    includes: Includes, path: str, selector: str | None
+) -> tuple[list[object], list[Turn]]:
+    """The mappings that may hold settings, outermost first, and the templates."""
+    text = includes.read(path)
+    if entry := _data_entry(includes, text, path, selector):
+        headers = [folded(each).get("kwargs", each) for each in entry.headers]
+        return headers, read_turns(entry.value, path, includes)
+    header, body = split_front_matter(text, path)
+    settings = includes.insert_data(header, path)
+    if not body.text.strip() and is_chat(settings):
+        return [settings], read_turns(settings, path, includes)
+    body = dataclasses.replace(body, text=includes.insert_text(body.text, path))
+    return [settings], [Turn(None, body)]
+
+
+def _data_entry(includes: Includes, text: str, path: str, selector: str | None) -> Entry | None:
+    """The prompt in a file of data or code; None for a file of text."""
+    suffix = posixpath.splitext(path)[1].lower()
+    if suffix == ".py":
+        return python_entry(text, path, selector)
+    if suffix not in _PARSERS:
+        data = _disguised_data(text, path)
+    else:
+        try:
+            data = _PARSERS[suffix](text, path)
+        except InputError:
+            header, body = split_front_matter(text, path)
+            if selector or not header or is_chat(header) or not body.text.strip():
+                raise
+            return None
+        if data is None:
+            raise InputError.at(path, "holds no prompt text")
+    return None if data is None else find_entry(includes.insert_data(data, path), selector, path)
+
+
+def _disguised_data(text: str, path: str) -> object:
+    """A chat list in a file whose suffix does not say JSON or YAML."""
+    is_json = re.match(r'\s*+(?:\[\s*+)?\{\s*+"', text)
+    if not (is_json or re.search(r"(?m)^(?:messages:[ \t]*+$|- role:|template: [|>])", text)):
+        return None
+    try:
+        data = (parse_json if is_json else parse_yaml)(text, path)
+    except InputError:
+        return None
+    return data if is_chat(data) else None
+
+
+def _hints(path: str, headers: list[object]) -> Hints:
+    settings = {key: value for header in headers for key, value in folded(header).items()}
+    model = folded(settings.get("model"))
+    is_prompty = bool(model.keys() & {"api", "apitype", "configuration", "connection"})
+    role_lines = is_prompty or path.lower().endswith(_JINJA_SUFFIXES)
+    syntax = _FORMATS.get(_declared_format(settings).lower())
+    if not syntax and _is_github_prompt(path) and "messages" in settings:
+        syntax = "{{x}}"
+    return Hints(syntax, role_lines)
+
+
+def _declared_format(settings: dict[str, object]) -> str:
+    """LangChain's `template_format`, or Prompty's `template` in any of its shapes."""
+    value = first(settings, "templateformat", "template")
+    while isinstance(value, dict):
+        value = first(folded(value), "format", "kind", "type")
+    return value if isinstance(value, str) else ""
+
+
+def _is_github_prompt(path: str) -> bool:
+    return path.lower().endswith((".prompt.yml", ".prompt.yaml"))
+
+
+def _is_dotprompt(path: str, headers: list[object], turns: list[Turn]) -> bool:
+    return (
+        path.lower().endswith(".prompt")
+        or any("schema" in folded(folded(header).get("input")) for header in headers)
+        or any(re.search(ROLE_HELPER, turn.source.text) for turn in turns)
+    )
+
+
+def _syntax_warnings(found: list[Reading], turns: list[Turn], path: str) -> list[str]:
+    styles = [reading for reading in found if reading.uses]
+    if len(styles) > 1:
+        mixed = " and ".join(f"{each.syntax} for {quoted_names(each.uses)}" for each in styles)
+        return [f"{path}: mixes placeholder styles, {mixed}; only the document's style is filled"]
+    if not styles and (near := re.search(_NEAR_PLACEHOLDER, turns[-1].source.text)):
+        outcome = "so it is sent as text and the document follows as the user message"
+        return [f"{path}: '{near[0]}' is not a placeholder, {outcome}"]
+    return []

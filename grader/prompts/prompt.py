@@ -1,0 +1,129 @@
+"""A loaded prompt, and the messages that it makes of a document."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from grader.errors import InputError
+from grader.models.chat import Message, ModelSpec, Role
+from grader.prompts.document_var import (
+    SEPARATE,
+    choose_document_var,
+    is_document_name,
+    quoted_names,
+    unfilled,
+)
+from grader.prompts.roles import only_instructions, split_messages
+from grader.prompts.syntax import Reading
+from grader.prompts.template import Budget, Use, no_value
+
+Values = Mapping[str, object]
+
+_CHANCE_LENGTH = 40  # a shorter document may be among the template's own words
+_OR_SEPARATE = f"or set `documentVar: {SEPARATE}` to send it as a user message of its own"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prompt:
+    """Needs no further file, and is safe to render from many threads."""
+
+    path: str
+    files: tuple[str, ...]  # itself, then its includes
+    model: ModelSpec  # what the file declares
+    response_format: Mapping[str, object] | None
+    warnings: tuple[str, ...]
+    readings: tuple[Reading, ...] = field(repr=False)
+    defaults: Values = field(repr=False)
+    samples: Values = field(repr=False)
+    opening_role: Role = "system"  # of text above the first role
+
+    def render(
+        self, document: str, variables: Values, document_var: str | None = None
+    ) -> tuple[Message, ...]:
+        """The messages to send. Raises InputError if the document or a variable has no place."""
+        reading = self._reading(variables, document_var)
+        values = {**self.samples, **self.defaults, **variables}
+        if document_var is None:
+            name = choose_document_var(
+                reading.uses, variables, self.defaults, self.samples, self.path
+            )
+        elif _has_variable(reading, document_var):
+            name = document_var
+        elif document_var == SEPARATE:
+            return (*self._messages(reading, values, "system"), Message("user", document))
+        else:
+            has = f"it has {quoted_names(reading.uses)}" if reading.uses else "it has none"
+            cause = f"`documentVar` is '{document_var}', but the template has no such variable"
+            raise InputError.at(self.path, f"{cause}; {has}")
+        if name is None:
+            return (*self._instructions(reading, values), Message("user", document))
+        messages = self._messages(reading, _bound(values, name, document), "user")
+        if len(document) > _CHANCE_LENGTH and any(document in each.content for each in messages):
+            return messages
+        # A filter may have changed it, so see whether another document changes the result.
+        if messages == self._messages(reading, _bound(values, name, _other(document)), "user"):
+            cause = f"the template never receives the document: it does not print '{name}'"
+            raise InputError.at(self.path, f"{cause}; check `documentVar` and `vars`")
+        return messages
+
+    def _reading(self, variables: Values, document_var: str | None) -> Reading:
+        """Of the placeholder styles in the text, the one that has a place for the document."""
+        if len(self.readings) == 1:
+            return self.readings[0]
+        values = {**self.defaults, **variables}
+
+        def fit(reading: Reading) -> tuple[bool, ...]:
+            left = unfilled(reading.uses, values)
+            if document_var == SEPARATE:
+                return (len(left) < len(reading.uses), not left)
+            return (document_var in reading.uses, any(map(is_document_name, left)))
+
+        return max(self.readings, key=fit)
+
+    def _instructions(self, reading: Reading, values: Values) -> tuple[Message, ...]:
+        """The messages of a prompt that has no place for the document, which follows them."""
+        printed = [name for name, use in reading.uses.items() if use is not Use.CONTROL]
+        messages = self._messages(reading, values, "user" if printed else "system")
+        if only_instructions(messages):
+            return messages
+        if printed:
+            cause = f"{quoted_names(printed)} already {'have' if printed[1:] else 'has'} a value"
+            advice = "name the document's variable with `documentVar`"
+        else:
+            cause, advice = "it has no variable for it", "add one, such as {{document}}"
+        problem = f"the template never receives the document: {cause}; {advice}, {_OR_SEPARATE}"
+        raise InputError.at(self.path, problem)
+
+    def _messages(self, reading: Reading, values: Values, lone: Role) -> tuple[Message, ...]:
+        """`lone` is the role of a prompt that names none."""
+        always = [name for name, use in reading.uses.items() if use is Use.ALWAYS]
+        if missing := unfilled(always, values):
+            several = f"the variables {quoted_names(missing)} have no value; set them under `vars`"
+            raise InputError.at(self.path, several if missing[1:] else no_value(missing[0]))
+        budget = Budget(self.path, sum(len(v) for v in values.values() if isinstance(v, str)))
+        messages = []
+        for given_role, template in reading.templates:
+            sections = split_messages(template.render(values, budget))
+            opening = given_role or (self.opening_role if sections[1:] else lone)
+            messages += [Message(role or opening, text) for role, text in sections if text]
+        return tuple(messages)
+
+
+def _has_variable(reading: Reading, name: str) -> bool:
+    return name in reading.uses or name.partition(".")[0] in reading.uses
+
+
+def _bound(values: Values, name: str, document: str) -> Values:
+    """The values with the document at `name`, which may be a path such as `article.body`."""
+    key, _, rest = name.partition(".")
+    if not rest:
+        return {**values, name: document}
+    inner = values.get(key)
+    nested = _bound(inner if isinstance(inner, Mapping) else {}, rest, document)
+    return {**{k: v for k, v in values.items() if k != name}, key: nested}
+
+
+def _other(document: str) -> str:
+    """A document of the same length and shape, with other words."""
+    other = re.sub(r"[^\W_]", lambda letter: "y" if letter[0] in "xX" else "x", document)
+    return other if other != document else f"{document}x"
