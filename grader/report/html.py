@@ -9,7 +9,7 @@ from importlib.resources import files
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup, escape
 
-from grader.report import phrases, selection, wording
+from grader.report import notices, phrases, selection, wording
 from grader.report.escaping import printable
 from grader.report.model import Count, Document, Report, Suite
 from grader.report.page.data import page_data
@@ -50,6 +50,7 @@ def render_html(report: Report) -> str:
     environment.filters.update(prose=_prose, names=_names, heat=_heat, diff_kind=_diff_kind)
     return environment.from_string(_asset("page.html")).render(
         report=report,
+        notices=notices,
         phrases=phrases,
         wording=wording,
         selection=selection,

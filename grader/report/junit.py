@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from grader.report import phrases
+from grader.report import notices, phrases
 from grader.report.escaping import for_log, one_line
 from grader.report.model import Report, Suite
 from grader.report.selection import Concern, Entry, has_errors, shown_entries
@@ -58,7 +58,7 @@ def _row_case(report: Report, entry: Entry) -> _Case:
 
 
 def _suite_cases(report: Report, suite: Suite) -> Iterator[_Case]:
-    for number, failure in enumerate(phrases.failures_without_row(suite), start=1):
+    for number, failure in enumerate(notices.failures_without_row(suite), start=1):
         name = f"{failure.kind} {failure.label or number}"
         yield _Case(suite.id, name, "failure", failure.message, failure.message)
     if has_errors(suite) and not report.missing_key:

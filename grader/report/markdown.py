@@ -5,7 +5,7 @@ from enum import IntEnum, auto
 from itertools import chain, groupby
 from urllib.parse import quote
 
-from grader.report import gfm, phrases
+from grader.report import gfm, notices, phrases
 from grader.report.escaping import printable
 from grader.report.fitting import Section, fit, size
 from grader.report.model import Report, Suite
@@ -70,9 +70,9 @@ def render_markdown(
     report: Report, *, limit: int | None = None, rest_url: str | None = None
 ) -> str:
     """At most `limit` UTF-8 bytes. A report that is cut says so, and links to `rest_url`."""
-    where = "the step summary and the JSON report"
+    where = "the JSON report"
     if rest_url:
-        where = f"[the full report]({quote(rest_url, safe=':/?#&=%@+,;')})"
+        where = f"[the step summary]({quote(rest_url, safe=':/?#&=%@+,;')}) and {where}"
     notice = f"✂️ This report was cut to fit. The rest is in {where}."
     sections = list(_Comment(report).sections())
     text = fit(sections, limit, essential=_Rank.BLAME, notice=notice)
@@ -92,25 +92,25 @@ class _Comment:
         report = self.report
         result = report_headline(report, gfm.code)
         yield _paragraph(_Rank.HEADLINE, f"### {_TONE_ICONS[result.tone]} {result.text}")
-        yield _paragraph(_Rank.WAY_OUT, gfm.prose(phrases.explanation(report)))
+        yield _paragraph(_Rank.WAY_OUT, gfm.prose(notices.explanation(report)))
         yield self._suite_list()
         if report.estimate:
-            yield _table(_Rank.FAILURES, ["Plan", ""], phrases.estimate_lines(report.estimate))
+            yield _table(_Rank.FAILURES, ["Plan", ""], notices.estimate_lines(report.estimate))
         unfolded, floods, others = self._partition()
-        errors = _notes(_Rank.ERRORS, "What could not be checked", phrases.errors(report))
+        errors = _notes(_Rank.ERRORS, "What could not be checked", notices.errors(report))
         findings = self._findings(unfolded)
         yield from chain(findings, errors) if report.regressions else chain(errors, findings)
-        changes = phrases.own_changes(report)
+        changes = notices.own_changes(report)
         yield from _notes(_Rank.OWN_CHANGES, "Changes to the test itself", changes)
-        yield from _notes(_Rank.WARNINGS, "Warnings", phrases.warnings(report))
+        yield from _notes(_Rank.WARNINGS, "Warnings", notices.warnings(report))
         yield self._evidence(unfolded)
         for title, entries in floods.items():
             yield self._rows(_Rank.BACKGROUND, entries, title.format(len(entries)))
         which = "The other" if unfolded or floods else "The"
         yield self._rows(_Rank.OTHER_FACTS, others, f"{which} {counted(len(others), 'fact')}")
         yield from self._background()
-        yield _paragraph(_Rank.WAY_OUT, gfm.prose(phrases.way_out(report)))
-        yield _paragraph(_Rank.FOOTER, f"<sub>{' · '.join(phrases.footer(report, gfm.code))}</sub>")
+        yield _paragraph(_Rank.WAY_OUT, gfm.prose(notices.way_out(report)))
+        yield _paragraph(_Rank.FOOTER, f"<sub>{' · '.join(notices.footer(report, gfm.code))}</sub>")
 
     def _partition(self) -> tuple[list[Entry], dict[str, list[Entry]], list[Entry]]:
         """The rows in the open, floods that would bury them by title, and the unremarkable rest."""
@@ -134,7 +134,7 @@ class _Comment:
         return Section(_Rank.WARNINGS, lines, len(lines))
 
     def _findings(self, entries: list[Entry]) -> Iterator[Section]:
-        failures = [f"❌ {gfm.prose(message)}" for message in phrases.other_failures(self.report)]
+        failures = [f"❌ {gfm.prose(message)}" for message in notices.other_failures(self.report)]
         blocks = any(entry.concern == Concern.BLOCKS for entry in entries)
         yield self._rows(_Rank.FAILURES if blocks else _Rank.CONCERNS, entries)
         yield Section(_Rank.FAILURES, failures, len(failures), gap="\n\n")
@@ -179,7 +179,7 @@ class _Comment:
         return Section(_Rank.EVIDENCE, items, len(told), opening, closing, gap="\n\n")
 
     def _background(self) -> Iterator[Section]:
-        values = phrases.unsupported_values(self.report)
+        values = notices.unsupported_values(self.report)
         title = f"Numbers and dates that are not in the document ({len(values):,})"
         yield _bullets(_Rank.BACKGROUND, values, *_fold(title))
         rows = [
@@ -216,7 +216,7 @@ def _blame(group: list[Entry]) -> str:
 
 
 def _edit(suite: Suite) -> str:
-    why = gfm.prose(phrases.why_it_ran(suite))
+    why = gfm.prose(notices.why_it_ran(suite))
     return f"{why}\n\n{_code_block(suite.diff, 'diff')}" if suite.diff else why
 
 

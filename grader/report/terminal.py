@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from grader.report import phrases
+from grader.report import notices, phrases
 from grader.report.escaping import for_log, one_line, shorten
 from grader.report.model import Report
 from grader.report.selection import (
@@ -61,18 +61,18 @@ class _Screen:
         report = self.report
         yield list(self._headlines())
         if report.estimate:
-            yield [f"{name}: {value}" for name, value in phrases.estimate_lines(report.estimate)]
+            yield [f"{name}: {value}" for name, value in notices.estimate_lines(report.estimate)]
         yield self._rows()
-        yield [self._paint(one_line(text), _RED) for text in phrases.other_failures(report)]
+        yield [self._paint(one_line(text), _RED) for text in notices.other_failures(report)]
         yield [self._paint(meaning) for meaning in phrases.mark_meanings(self.entries)]
         yield from self._evidence()
         yield from map(self._blame, blame_groups(self.entries))
-        yield self._list("Could not be checked", phrases.errors(report), _YELLOW)
-        yield self._list("Changes to the test itself", phrases.own_changes(report))
-        yield self._list("Warnings", phrases.warnings(report), _YELLOW)
-        yield self._list("Not in the document", phrases.unsupported_values(report))
+        yield self._list("Could not be checked", notices.errors(report), _YELLOW)
+        yield self._list("Changes to the test itself", notices.own_changes(report))
+        yield self._list("Warnings", notices.warnings(report), _YELLOW)
+        yield self._list("Not in the document", notices.unsupported_values(report))
         yield self._metrics()
-        closing = [phrases.way_out(report), " · ".join(phrases.footer(report))]
+        closing = [notices.way_out(report), " · ".join(notices.footer(report))]
         yield [self._paint(line, _DIM) for line in closing if line]
 
     def _paint(self, text: str, *styles: str) -> str:
@@ -84,7 +84,7 @@ class _Screen:
         result = report_headline(self.report)
         yield self._paint(f"{verdict_word(self.report)}: {result.text}", _BOLD, _TONES[result.tone])
         if self.report.missing_key:
-            yield phrases.explanation(self.report)
+            yield notices.explanation(self.report)
         suites = touched_suites(self.report)
         for suite in suites if len(suites) > 1 else []:
             result = suite_headline(self.report, suite)

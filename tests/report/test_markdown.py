@@ -274,7 +274,7 @@ def test_steady_rows_are_cut_before_failures_and_their_evidence():
     text = render_markdown(large(2000, failing_every=100), limit=65_000, rest_url=url)
     assert 64_000 < len(text.encode()) <= 65_000
     assert text.count("| lost |") == text.count("Head said") == 20
-    assert f"The rest is in [the full report]({url})." in text
+    assert f"The rest is in [the step summary]({url}) and the JSON report." in text
 
 
 def test_too_many_failures_are_counted_and_leave_room_for_the_way_out():
