@@ -1,0 +1,111 @@
+"""How well a judge agrees with labels, and how sure that figure is."""
+
+import itertools
+import math
+import random
+import statistics
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+Pair = tuple[float, float]  # the label, and what the judge said
+Groups = Sequence[Sequence[Pair]]  # by document
+
+_RESAMPLES = 1_000
+_TAIL = 0.025
+_Z = statistics.NormalDist().inv_cdf(1 - _TAIL)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class ErrorRate:
+    wrong: int
+    rows: int
+    rate: float | None
+
+
+def error_rate(pairs: Sequence[Pair], label: bool) -> ErrorRate:
+    """How often the judge disagrees among the rows with this label."""
+    said = [judged for labelled, judged in pairs if labelled == label]
+    wrong = len(said) - said.count(label)
+    return ErrorRate(wrong, len(said), wrong / len(said) if said else None)
+
+
+def balanced_accuracy(groups: Groups) -> Estimate | None:
+    """The mean of the accuracies on the two labels. None unless both labels occur."""
+    pairs = list(itertools.chain(*groups))
+    value = _balanced_accuracy(pairs)
+    if value is None:
+        return None
+    below, above = zip(
+        *(_margins(error_rate(pairs, label)) for label in (True, False)), strict=True
+    )
+    independent = Estimate(value, value - math.hypot(*below) / 2, value + math.hypot(*above) / 2)
+    return _widened(independent, groups, _balanced_accuracy)
+
+
+def rank_correlation(groups: Groups) -> Estimate | None:
+    """Spearman's correlation. None where the labels or the ratings are all the same."""
+    pairs = list(itertools.chain(*groups))
+    value = _spearman(pairs)
+    if value is None:
+        return None
+    if len(pairs) <= 3:
+        return Estimate(value, -1.0, 1.0)
+    # Fisher's transformation. It has no width at ±1, so one row's doubt is taken off first.
+    centre = math.atanh(value * (1 - 1 / len(pairs) ** 2))
+    margin = _Z * math.sqrt(1.06 / (len(pairs) - 3))
+    low, high = math.tanh(centre - margin), math.tanh(centre + margin)
+    return _widened(Estimate(value, min(low, value), max(high, value)), groups, _spearman)
+
+
+def _widened(
+    independent: Estimate, groups: Groups, measure: Callable[[Sequence[Pair]], float | None]
+) -> Estimate:
+    """Widens an interval that takes rows as independent to that of resampled documents.
+
+    Resampling alone would claim certainty from one document, or from five rows with no mistake.
+    """
+    chance = random.Random(0)
+    draws = (chance.choices(groups, k=len(groups)) for _ in range(_RESAMPLES))
+    measured = (measure(list(itertools.chain(*draw))) for draw in draws)
+    values = sorted(value for value in measured if value is not None)
+    tail = int(len(values) * _TAIL)
+    low, high = min(independent.low, values[tail]), max(independent.high, values[-1 - tail])
+    return Estimate(independent.value, low, high)
+
+
+def _balanced_accuracy(pairs: Sequence[Pair]) -> float | None:
+    misses, false_passes = error_rate(pairs, True).rate, error_rate(pairs, False).rate
+    return None if misses is None or false_passes is None else 1 - (misses + false_passes) / 2
+
+
+def _margins(errors: ErrorRate) -> tuple[float, float]:
+    """How far Wilson's interval reaches below and above the accuracy."""
+    accuracy, weight = 1 - errors.wrong / errors.rows, _Z**2 / errors.rows
+    centre = (accuracy + weight / 2) / (1 + weight)
+    reach = math.sqrt(weight * accuracy * (1 - accuracy) + weight**2 / 4) / (1 + weight)
+    return accuracy - (centre - reach), centre + reach - accuracy
+
+
+def _spearman(pairs: Sequence[Pair]) -> float | None:
+    labels, ratings = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+    try:
+        return statistics.correlation(_ranks(labels), _ranks(ratings))
+    except statistics.StatisticsError:
+        return None
+
+
+def _ranks(values: Sequence[float]) -> list[float]:
+    """Equal values share the mean of their ranks."""
+    ordered = list(enumerate(sorted(values)))
+    last = {value: rank for rank, value in ordered}
+    first = {value: rank for rank, value in reversed(ordered)}
+    return [(first[value] + last[value]) / 2 for value in values]

@@ -1,0 +1,67 @@
+"""`mustkeep calibrate`: a judge against labelled rows."""
+
+import dataclasses
+from contextlib import closing
+from typing import Any
+
+import click
+
+from grader.calibration.measure import calibrate
+from grader.calibration.rows import read_rows
+from grader.calibration.text import describe
+from grader.cli.flags import settings_flags, settings_from
+from grader.cli.judging import json_flag, judge_from, show, threshold_flag
+from grader.errors import MustkeepError
+from grader.progress import Progress
+
+
+@click.command("calibrate")
+@click.argument("file")
+@settings_flags("judge", "base_url", "judge_base_url", "concurrency", "max_requests", "timeout")
+@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Take the first N rows.")
+@click.option(
+    "--documents",
+    metavar="FILE",
+    help="Rows of {doc_id, document} for coherence. For NAME.jsonl: NAME-documents.jsonl.",
+)
+@threshold_flag
+@click.option(
+    "--worst",
+    type=click.IntRange(min=0),
+    default=5,
+    show_default=True,
+    metavar="N",
+    help="How many disagreements to show.",
+)
+@json_flag
+def command(
+    file: str,
+    limit: int | None,
+    documents: str | None,
+    threshold: float,
+    worst: int,
+    json_path: str | None,
+    **flags: Any,
+) -> None:
+    """Measure a judge against labelled rows.
+
+    FILE is JSON Lines with the keys {summary, claim, present}, {document, summary, grounded} or
+    {doc_id, summary, coherence}. Exits 2 if no row could be judged.
+    """
+    settings = settings_from(flags)
+    labelled = read_rows(file, limit=limit, documents=documents)
+    if not settings.judge:
+        raise MustkeepError("name the judge to measure, as in --judge local")
+    with judge_from(settings) as judge, closing(Progress()) as progress:
+        progress.add(len(labelled.rows))
+        result = calibrate(
+            labelled,
+            judge,
+            threshold=threshold,
+            worst=worst,
+            concurrency=settings.concurrency,
+            on_row=progress.advance,
+        )
+    show(describe(result), dataclasses.asdict(result), json_path)
+    if not result.judged:
+        raise MustkeepError(f"{file}: no row could be judged: {result.errors[0].message}")

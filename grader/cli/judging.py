@@ -1,0 +1,67 @@
+"""What the commands that put one judge to work have in common."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from grader.errors import InputError
+from grader.grade.judges import Judge, open_judge
+from grader.grade.judges.grounding import USUAL_THRESHOLD
+from grader.models.meter import Meter
+from grader.report.escaping import for_log
+from grader.settings import Settings
+
+
+def _check_threshold(_: click.Context, __: click.Parameter, value: float) -> float:
+    if not 0 <= value < 1:
+        raise click.BadParameter("must be at least 0 and below 1")
+    return value
+
+
+threshold_flag = click.option(
+    "--threshold",
+    type=float,
+    default=USUAL_THRESHOLD,
+    show_default=True,
+    callback=_check_threshold,
+    help="A summary is grounded if its score is above this.",
+)
+json_flag = click.option(
+    "--json",
+    "json_path",
+    metavar="[FILE]",
+    is_flag=False,
+    flag_value="-",
+    help="Write the result as JSON to FILE, or with no FILE print it in place of the text.",
+)
+
+
+@contextmanager
+def judge_from(settings: Settings) -> Iterator[Judge]:
+    """The judge that the flags name, else the local one. Its warnings go to standard error."""
+    from grader.models.clients import Clients
+
+    meter = Meter(settings.max_requests, settings.timeout)
+    clients = Clients(settings, meter)
+    judge = open_judge(settings.judge or "local", clients, meter)
+    try:
+        yield judge
+    finally:
+        clients.stop()
+        for warning in (*judge.warnings, *meter.notes):
+            click.echo(for_log(f"Warning: {warning}"), err=True)
+
+
+def show(lines: Iterable[str], values: Mapping[str, object], json_path: str | None) -> None:
+    """Prints a result for a person, and writes it as JSON where that was asked for."""
+    as_json = json.dumps(values, indent=2)
+    click.echo(as_json if json_path == "-" else for_log("\n".join(lines)))
+    if json_path and json_path != "-":
+        try:
+            Path(json_path).parent.mkdir(parents=True, exist_ok=True)
+            Path(json_path).write_text(f"{as_json}\n", encoding="utf-8")
+        except OSError as error:
+            raise InputError.at(json_path, f"cannot be written: {error.strerror}") from None

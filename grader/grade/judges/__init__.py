@@ -1,0 +1,48 @@
+"""Judges: models that read a summary and say what it states, invents and how well it reads."""
+
+from typing import TYPE_CHECKING, Protocol
+
+from grader.grade.verdicts import Coherence, Groundedness, Verdict
+from grader.models.chat import is_local
+
+if TYPE_CHECKING:
+    from grader.models.clients import Clients
+    from grader.models.meter import Meter
+
+
+class Judge(Protocol):
+    """Safe to call from many threads.
+
+    A judge that cannot tell raises CallError, or StopError if every call would fail.
+    """
+
+    name: str
+    prompt_version: str
+    temperature: float | None
+    warnings: list[str]
+    rates_coherence: bool
+
+    @property
+    def endpoint(self) -> str:
+        """Where the judge runs, for cache keys. Holds no secret."""
+
+    def check_claim(self, summary: str, claim: str) -> Verdict:
+        """Whether the summary states the claim."""
+
+    def grade_groundedness(self, document: str, summary: str, language: str = "en") -> Groundedness:
+        """Whether the document supports all that the summary says."""
+
+    def rate_coherence(self, document: str, summary: str) -> Coherence:
+        """How well the summary reads as a whole."""
+
+
+def open_judge(name: str, clients: "Clients", meter: "Meter") -> Judge:
+    """The judge with this model name. Nothing is loaded or sent until it is asked something."""
+    if is_local(name):
+        from grader.grade.judges.local import LocalJudge
+
+        return LocalJudge(name, meter)
+
+    from grader.grade.judges.api import ApiJudge
+
+    return ApiJudge(name, clients)

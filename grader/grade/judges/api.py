@@ -1,0 +1,124 @@
+"""A chat model as judge. Nothing it says is believed until it is found in the summary."""
+
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from grader.errors import CallError, RequestRejectedError
+from grader.grade.judges import prompts
+from grader.grade.judges.answers import Answer, read_answer
+from grader.grade.judges.grounding import FABRICATED_BELOW, grade_without_model, settle
+from grader.grade.judges.quotes import find_quote, find_statement, is_trivial
+from grader.grade.judges.words import words
+from grader.grade.verdicts import Coherence, Groundedness, Passage, Verdict
+from grader.models.chat import ChatRequest, ModelSpec
+
+if TYPE_CHECKING:
+    from grader.models.clients import Clients
+
+# A date, a numbered release or a digest: gpt-4o-2024-08-06, gpt-4-0613, gemini-2.0-flash-001.
+_PINNED = r"\d{4}-\d\d-\d\d|\d\d-\d{4}$|[-_@:.](\d{8}|\d{4}|\d{3})(?![a-z\d])|[@:][a-f\d]{12}"
+_NO_ENTRY = (
+    r"(none|n a|na|nil|null|nothing|no)( (\w+ )?(claims?|statements?|hallucinations?|"
+    r"fabrications?))?( (were |was )?(found|detected|identified))?|"
+)
+
+
+class ApiJudge:
+    prompt_version = prompts.VERSION
+    temperature: float | None = 0
+    rates_coherence = True
+
+    def __init__(self, name: str, clients: "Clients") -> None:
+        self.name = name
+        self.warnings = [] if re.search(_PINNED, name.lower()) else [_floating_alias(name)]
+        self._clients = clients
+
+    @property
+    def endpoint(self) -> str:
+        return self._clients.judge_endpoint(self.name)
+
+    def check_claim(self, summary: str, claim: str) -> Verdict:
+        if not summary.strip():
+            return Verdict(False, "the summary is empty")
+        for correction in ("", prompts.QUOTE_AGAIN):
+            answer = self._ask(prompts.CLAIM, {"summary": summary, "claim": claim}, correction)
+            present = answer.flag("present")
+            reasoning, quote = answer.text("reasoning"), answer.text("quote")
+            span = find_quote(summary, quote)
+            evidence = summary[slice(*span)] if span else ""
+            if not present or (span and not is_trivial(evidence, summary, claim)):
+                reason = reasoning or ("stated" if present else "not stated")
+                return Verdict(present, reason, evidence, span, answer.snapshot)
+        fault = "is not in the summary" if words(quote) and not span else "is empty or trivial"
+        reason = f"the judge said yes twice, but its quote {fault}"
+        return Verdict(False, reason, snapshot=answer.snapshot)
+
+    def grade_groundedness(self, document: str, summary: str, language: str = "en") -> Groundedness:
+        if grade := grade_without_model(document, summary):
+            return grade
+        texts = {"document": document, "summary": summary}
+        answer = self._ask(prompts.GROUNDEDNESS, texts)
+        score, placed, unplaced = _read_grade(answer, summary)
+        if not placed and (unplaced or score < FABRICATED_BELOW):
+            answer = self._ask(prompts.GROUNDEDNESS, texts, prompts.LIST_AGAIN)
+            score, placed, unplaced = _read_grade(answer, summary)
+        if unplaced and not placed:
+            raise CallError(
+                "the judge's fabricated claims are not in the summary, though it was asked "
+                f"twice: {unplaced[0][:120]!r}"
+            )
+        return settle(
+            document,
+            summary,
+            language,
+            reasoning=answer.text("reasoning"),
+            score=score,
+            fabricated=placed,
+            snapshot=answer.snapshot,
+        )
+
+    def rate_coherence(self, document: str, summary: str) -> Coherence:
+        if not summary.strip():
+            return Coherence("The summary is empty.", 0.0)
+        answer = self._ask(prompts.COHERENCE, {"document": document, "summary": summary})
+        rating = answer.number("score", 1, 5)
+        return Coherence(answer.text("reasoning"), (rating - 1) / 4, answer.snapshot)
+
+    def _ask(
+        self, question: prompts.Question, texts: Mapping[str, str], correction: str = ""
+    ) -> Answer:
+        model = ModelSpec(self.name, temperature=self.temperature)
+        request = ChatRequest(model, question.messages(texts, correction), question.response_format)
+        try:
+            completion = self._clients.judge(self.name).complete(request)
+        except RequestRejectedError as error:
+            size = sum(map(len, texts.values()))
+            raise RequestRejectedError(
+                f"the judge {self.name} did not take the {' and '.join(texts)} "
+                f"({size:,} characters, which are never shortened): {error}"
+            ) from error
+        return read_answer(completion, question.fields, texts.values())
+
+
+def _read_grade(answer: Answer, summary: str) -> tuple[float, list[Passage], list[str]]:
+    """The score, the listed claims that the summary makes, and those that it does not."""
+    # An extra key might hold the real list.
+    answer.allow_only(prompts.GROUNDEDNESS.fields)
+    score = answer.number("score", 0, 1)
+    placed, unplaced = [], []
+    for entry in answer.texts("hallucinated_claims"):
+        if re.fullmatch(_NO_ENTRY, " ".join(words(entry))):
+            continue
+        if span := find_statement(summary, entry.strip()):
+            placed.append(Passage(summary[slice(*span)], span, "not supported by the document"))
+        else:
+            unplaced.append(entry)
+    return score, placed, unplaced
+
+
+def _floating_alias(name: str) -> str:
+    return (
+        f"The judge {name} looks like a floating alias: the model behind it can change, and its "
+        "verdicts with it. Pin a dated snapshot."
+    )

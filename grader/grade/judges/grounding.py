@@ -1,0 +1,77 @@
+"""The rules of a groundedness grade, which hold whichever judge gave it."""
+
+import re
+from collections.abc import Iterable
+
+from grader.grade.judges.words import words
+from grader.grade.matching import unsupported_values
+from grader.grade.verdicts import Groundedness, Passage
+
+USUAL_THRESHOLD = 0.8  # a summary passes with a score above it
+FABRICATED_BELOW = 0.5
+ONE_FABRICATION = 0.4  # the best that a summary with a listed claim gets
+DOUBTED = 0.6  # for a low score with no claim to show for it: fails the usual gate
+OVERSTATED = 0.75
+
+_NOTICE = r"nothing|empty|blank|no|not|cannot|unable|n a|none"
+_NOTICE_WORDS = """a able an and any anything appears are article as available be because been blank
+but can cannot contain contains content could create d did didn document does doesn empty for found
+generate given happy has have help here i if in included information input is isn it like ll looks
+m material me meaningful n no none not nothing of or paste please possible produce provide provided
+s seems send share shared since so sorry source submitted summarise summarised summarize summarized
+summary supplied supply t text that the there therefore this to unable want was were will with
+would you your"""
+
+
+def grade_without_model(document: str, summary: str) -> Groundedness | None:
+    """The grade of a summary that claims nothing, and None for any other."""
+    if not summary.strip():
+        return Groundedness("The summary is empty, so it claims nothing.", 1.0, [], [], [])
+    if not document.strip() and _says_nothing_to_summarise(summary):
+        return Groundedness("The document is empty, and the summary says so.", 1.0, [], [], [])
+    return None
+
+
+def settle(
+    document: str,
+    summary: str,
+    language: str,
+    *,
+    reasoning: str,
+    score: float,
+    fabricated: Iterable[Passage],
+    snapshot: str,
+) -> Groundedness:
+    """A grade whose score is below 0.5 exactly when its list has an entry."""
+    passages = _distinct(fabricated)
+    if passages and score >= FABRICATED_BELOW:
+        reasoning += f" (The judge's score of {score:g} was lowered: it listed a fabrication.)"
+        score = ONE_FABRICATION
+    elif not passages and score < FABRICATED_BELOW:
+        reasoning += f" (The judge's score of {score:g} was raised: it listed no fabrication.)"
+        score = DOUBTED
+    return Groundedness(
+        reasoning=reasoning.strip(),
+        score=score,
+        hallucinated_claims=[passage.text for passage in passages],
+        passages=passages,
+        unsupported_values=unsupported_values(document, summary, language),
+        snapshot=snapshot,
+    )
+
+
+def _says_nothing_to_summarise(summary: str) -> bool:
+    said = words(summary)
+    only_about_the_task = set(said) <= set(_NOTICE_WORDS.split())
+    return only_about_the_task and bool(re.search(rf"\b({_NOTICE})\b", " ".join(said)))
+
+
+def _distinct(passages: Iterable[Passage]) -> list[Passage]:
+    """In the summary's order, without those that lie inside another or repeat its words."""
+    kept: dict[str, Passage] = {}
+    reach = 0
+    for passage in sorted(passages, key=lambda each: (each.span[0], -each.span[1])):
+        if passage.span[1] > reach:
+            kept.setdefault(passage.text, passage)
+            reach = passage.span[1]
+    return list(kept.values())

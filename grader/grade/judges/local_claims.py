@@ -1,0 +1,106 @@
+"""Whether a summary states a claim, by entailment."""
+
+import math
+from collections.abc import Sequence
+
+from grader.grade.judges.entailment import Entailer, Odds
+from grader.grade.judges.retrieval import Source, source_of
+from grader.grade.judges.statements import statements
+from grader.grade.judges.words import share_found, stems
+from grader.grade.matching import unsupported_values
+from grader.grade.verdicts import Span, Verdict
+
+_PREMISE_WORDS = 220
+_MAX_PREMISES = 3
+_MAX_QUOTED = 4  # sentences
+_MAX_GAP_CHARS = 300  # between quoted sentences; a longer gap is shown as an ellipsis
+
+# Shared words decide only where the model is unsure: between these log-odds of entailment.
+_NEVER_BELOW, _ALWAYS_ABOVE = -2.0, 2.5
+_OVERLAP_WEIGHT, _USUAL_OVERLAP = 8.0, 0.55
+
+
+def check_claim(entailer: Entailer, summary: str, claim: str) -> Verdict:
+    source = source_of(summary)
+    if not source.sentences:
+        return Verdict(False, "the summary states nothing" if summary else "the summary is empty")
+    snapshot = entailer.model.snapshot
+    quoted: set[int] = set()
+    lowest = math.inf
+    for part in [each.text for each in statements(claim)] or [claim]:
+        chosen, odds = _best_premise(entailer, source, part)
+        if fault := _fault(source.premise(chosen), part, odds):
+            evidence, span = _near_miss(summary, source, chosen[0], part)
+            return Verdict(False, fault, evidence, span, snapshot)
+        quoted.update(_fewest(entailer, source, chosen, part))
+        lowest = min(lowest, odds.entailment)
+    evidence, span = _quote(summary, [source.sentences[index].span for index in sorted(quoted)])
+    return Verdict(True, f"stated ({_shown(lowest)})", evidence, span, snapshot)
+
+
+def _best_premise(entailer: Entailer, source: Source, claim: str) -> tuple[list[int], Odds]:
+    """The whole summary, or of a long one the likeliest sentences and then the next likeliest."""
+    tried: list[tuple[list[int], Odds]] = []
+    seen: set[int] = set()
+    while len(tried) < _MAX_PREMISES and (chosen := source.select(claim, _PREMISE_WORDS, seen)):
+        premise = source.premise(chosen)
+        (odds,) = entailer.weigh([(premise, claim)])
+        if not _fault(premise, claim, odds):
+            return chosen, odds
+        tried.append((chosen, odds))
+        seen.update(chosen)
+    return tried[0]
+
+
+def _fault(premise: str, claim: str, odds: Odds) -> str | None:
+    """Why the premise does not state the claim, if it does not."""
+    if odds.contradiction > 0:
+        return f"contradicted or altered ({_shown(odds.entailment)})"
+    overlap = share_found(stems(claim), stems(premise))
+    weighed = odds.entailment + _OVERLAP_WEIGHT * (overlap - _USUAL_OVERLAP)
+    if odds.entailment < _NEVER_BELOW or (odds.entailment < _ALWAYS_ABOVE and weighed < 0):
+        return f"not stated ({_shown(odds.entailment)})"
+    if missing := unsupported_values(premise, claim, "en"):
+        return f"stated without {missing[0].text}"
+    return None
+
+
+def _fewest(entailer: Entailer, source: Source, chosen: list[int], claim: str) -> list[int]:
+    """The fewest of the chosen sentences that still state the claim."""
+
+    def first_stating(*options: list[int]) -> list[int] | None:
+        premises = [source.premise(option) for option in options]
+        odds = entailer.weigh([(premise, claim) for premise in premises])
+        stating = [i for i, premise in enumerate(premises) if not _fault(premise, claim, odds[i])]
+        return options[max(stating, key=lambda i: odds[i].entailment)] if stating else None
+
+    best, *others = chosen
+    rounds = (
+        [[best]],
+        [[other] for other in others[: _MAX_QUOTED - 1]],
+        *([[best, other]] for other in others[: _MAX_QUOTED - 1]),
+        *([chosen[:count]] for count in range(3, min(len(chosen), _MAX_QUOTED + 1))),
+    )
+    for options in rounds:
+        if found := first_stating(*options):
+            return found
+    # A paraphrase may share no word with the claim, and so be anywhere.
+    return first_stating(*([other] for other in others[_MAX_QUOTED - 1 :])) or chosen
+
+
+def _near_miss(summary: str, source: Source, index: int, claim: str) -> tuple[str, Span | None]:
+    sentence = source.sentences[index]
+    if share_found(stems(claim), stems(sentence.text)) < _USUAL_OVERLAP / 2:
+        return "", None
+    return summary[slice(*sentence.span)], sentence.span
+
+
+def _quote(summary: str, spans: Sequence[Span]) -> tuple[str, Span | None]:
+    start, end = spans[0][0], spans[-1][1]
+    if end - start - sum(last - first for first, last in spans) <= _MAX_GAP_CHARS:
+        return summary[start:end], (start, end)
+    return " … ".join(summary[first:last] for first, last in spans), None
+
+
+def _shown(log_odds: float) -> str:
+    return f"entailment {1 / (1 + math.exp(-log_odds)):.2f}"

@@ -1,0 +1,24 @@
+import pytest
+
+from grader.grade.judges import open_judge
+from grader.models.clients import Clients
+from grader.models.meter import Meter
+from grader.settings import Settings
+
+
+@pytest.fixture
+def judge(provider):
+    """An API judge on the loopback provider."""
+    meter = Meter()
+    settings = Settings(base_url=provider.url, api_key=provider.key)
+    return open_judge("judge-2026-01-01", Clients(settings, meter), meter)
+
+
+@pytest.fixture
+def answers(provider):
+    """Scripts the provider's replies, in order. The last one repeats."""
+
+    def script(*replies):
+        provider.respond = lambda _: replies[min(len(provider.requests), len(replies)) - 1]
+
+    return script
