@@ -1,9 +1,8 @@
 """The rules of a groundedness grade, which hold whichever judge gave it."""
 
-import re
 from collections.abc import Iterable
 
-from grader.grade.judges.words import words
+from grader.grade.judges.remarks import says_nothing_to_summarise
 from grader.grade.matching import unsupported_values
 from grader.grade.verdicts import Groundedness, Passage
 
@@ -13,21 +12,12 @@ ONE_FABRICATION = 0.4  # the best that a summary with a listed claim gets
 DOUBTED = 0.6  # for a low score with no claim to show for it: fails the usual gate
 OVERSTATED = 0.75
 
-_NOTICE = r"nothing|empty|blank|no|not|cannot|unable|n a|none"
-_NOTICE_WORDS = """a able an and any anything appears are article as available be because been blank
-but can cannot contain contains content could create d did didn document does doesn empty for found
-generate given happy has have help here i if in included information input is isn it like ll looks
-m material me meaningful n no none not nothing of or paste please possible produce provide provided
-s seems send share shared since so sorry source submitted summarise summarised summarize summarized
-summary supplied supply t text that the there therefore this to unable want was were will with
-would you your"""
-
 
 def grade_without_model(document: str, summary: str) -> Groundedness | None:
     """The grade of a summary that claims nothing, and None for any other."""
     if not summary.strip():
         return Groundedness("The summary is empty, so it claims nothing.", 1.0, [], [], [])
-    if not document.strip() and _says_nothing_to_summarise(summary):
+    if not document.strip() and says_nothing_to_summarise(summary):
         return Groundedness("The document is empty, and the summary says so.", 1.0, [], [], [])
     return None
 
@@ -58,12 +48,6 @@ def settle(
         unsupported_values=unsupported_values(document, summary, language),
         snapshot=snapshot,
     )
-
-
-def _says_nothing_to_summarise(summary: str) -> bool:
-    said = words(summary)
-    only_about_the_task = set(said) <= set(_NOTICE_WORDS.split())
-    return only_about_the_task and bool(re.search(rf"\b({_NOTICE})\b", " ".join(said)))
 
 
 def _distinct(passages: Iterable[Passage]) -> list[Passage]:

@@ -13,9 +13,9 @@ have having he her hers him his i in into is it its ll m me my of on or our re s
 that the their them then there these they this those to us ve was we were what when where which
 while who whom whose with you your"""
 FILLERS = frozenset(_FILLERS.split())
-_FOREIGN = """auf avec che com con da dans das del della dem den der des di die du een ein eine el en
-est et für het il ist la las le les los mit não nicht och para per por pour que se und un una une
-uma von wird y zu"""
+_FOREIGN = """auf avec che com con da dans das del della dem den der des di die du een ein eine el
+en est et für het il ist la las le les los mit não nicht och para per por pour que se und un una
+une uma von wird y zu"""
 _FOREIGN_FILLERS = frozenset(_FOREIGN.split())
 _LAST_LATIN = "\u024f"
 _ENDINGS = ("ations", "ation", "ments", "ment", "ings", "ing", "ies", "ied", "ed", "es", "ly", "al")
