@@ -55,7 +55,7 @@ class ApiChat:
 
     def complete(self, request: ChatRequest) -> Completion:
         if self._fatal:
-            raise StopError(*self._fatal.args)
+            raise type(self._fatal)(*self._fatal.args)
         client = self._connect()
         model = request.model.name or ""
         profile = (model, request.model.reasoning_effort)
@@ -96,7 +96,7 @@ class ApiChat:
                 return completion
             raise self._failure(answer, body)
 
-        return self._retrier.call(attempt, payload, body["model"])
+        return self._retrier.call(attempt, payload, model=repr(request.model))
 
     def _failure(self, answer: web.Answer, body: dict[str, Any]) -> Exception:
         error = ApiError.of(answer, self._secrets)

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from grader.errors import RequestRejectedError, StopError, UnusableModelError
 from grader.models.web import Answer, dig, excerpt
 
+_WORDING_CHARS = 600  # what follows is usually an echo of the request
 _TOO_LONG = (
     r"context.?(length|window|size|limit)"
     r"|(prompt|input|request|message)s? (is |are )?too (long|large)"
@@ -30,13 +31,13 @@ _BAD_MODEL = (
 
 @dataclass(frozen=True)
 class ApiError:
-    """An answer that is not a completion, with any key removed from its words."""
+    """An answer that is not a completion. Its message holds no key."""
 
     answer: Answer
     status: int  # a gateway can answer 200 and give the true status in the body
-    code: str
     param: str
     message: str
+    wording: str = field(repr=False)  # unredacted, for matching only
 
     @classmethod
     def of(cls, answer: Answer, secrets: Iterable[str]) -> "ApiError":
@@ -51,20 +52,20 @@ class ApiError:
         return cls(
             answer,
             status=int(str(code)) if is_status else answer.status,
-            code=f"{code or ''} {dig(error, 'type') or ''}",
             param=str(dig(error, "param") or ""),
             message=excerpt(message, secrets),
+            wording=f"{message[:_WORDING_CHARS]} {code or ''} {dig(error, 'type') or ''}",
         )
 
     def __str__(self) -> str:
         return f"HTTP {self.status}: {self.message}" if self.message else f"HTTP {self.status}"
 
     def says(self, pattern: str) -> bool:
-        return re.search(pattern, f"{self.code} {self.message}", re.IGNORECASE) is not None
+        return re.search(pattern, self.wording, re.IGNORECASE) is not None
 
     @property
     def is_about_the_document(self) -> bool:
-        return self.status == 413 or self.says(_TOO_LONG) or self.says(_FILTERED)
+        return self._is_too_long() or self.says(_FILTERED)
 
     def explain(self, endpoint: str, model: str, prefix: str) -> Exception:
         """The error to raise. The prefix is that of this endpoint's settings: "" or "judge-"."""
@@ -78,7 +79,7 @@ class ApiError:
                 f"the account at {endpoint} has no quota left ({self}); "
                 "add credit or raise its spending limit"
             )
-        if self.status == 413 or self.says(_TOO_LONG):
+        if self._is_too_long():
             return RequestRejectedError(f"the document is too long for {model} ({self})")
         if self.status < 500 and self.says(_FILTERED):
             return RequestRejectedError(f"a content filter blocked the request to {model} ({self})")
@@ -101,6 +102,12 @@ class ApiError:
                 f"check {prefix}base-url, which usually ends in /v1"
             )
         return RequestRejectedError(f"{model} rejected the request ({self})")
+
+    def _is_too_long(self) -> bool:
+        # A rate limit will pass, unless the one request is above the limit for a whole minute.
+        return self.status == 413 or self.says(
+            "request too large" if self.status == 429 else _TOO_LONG
+        )
 
     def _is_out_of_quota(self) -> bool:
         if self.status == 402 or self.says(_NO_QUOTA):

@@ -59,7 +59,7 @@ def culprit(error: ApiError, body: Mapping[str, Any]) -> str | None:
         return "top_p"
     sent += [kind for kind in _FORMATS if dig(body, "response_format", "type") == kind]
     sent += [role for role in _ROLES if any(each["role"] == role for each in body["messages"])]
-    words = f"{error.param} {error.message}"
+    words = f"{error.param} {error.wording}"
     mentions = (
         (found.start(), order, name)
         for order, name in enumerate(sent)

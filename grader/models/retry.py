@@ -5,7 +5,7 @@ import random
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeVar
 
@@ -17,7 +17,8 @@ Trouble = Literal["failed", "unreachable", "throttled", "silent"]
 
 _POLL_SECONDS = 0.05
 _LATENCY_FACTOR = 8  # how many times slower than the slow answers a call is before it has hung
-_TIMEOUT_GROWTH = 1.25
+_GROWTH_AFTER_A_HANG = 1.25
+_GROWTH_WHEN_ALL_ARE_SLOW = 4.0
 _STREAK_OF_AN_OUTAGE = 6
 _PAYLOADS_OF_AN_OUTAGE = 3  # two could be one bad document, at base and at head
 
@@ -37,15 +38,20 @@ class Policy:
 
     attempts: int = 10  # with a fifth of all requests failing, one call in ten million is lost
     first_backoff: float = 0.1
-    longest_backoff: float = 3.0
+    longest_backoff: float = 3.5
     longest_retry_after: float = 120.0
     shortest_timeout: float = 4.0
     blind_timeout: float = 60.0  # until a first answer shows how quick the model is
     longest_timeout: float = 600.0
     # How long an endpoint may do nothing but fail: before its first answer, and after it.
-    patience: tuple[float, float] = (4.0, 8.0)
-    unreachable_patience: tuple[float, float] = (1.5, 8.0)
-    throttled_patience: tuple[float, float] = (15.0, 90.0)
+    patience: Mapping[Trouble, tuple[float, float]] = field(
+        default_factory=lambda: {
+            "unreachable": (1.5, 8.0),
+            "failed": (4.0, 8.0),
+            "throttled": (15.0, 90.0),
+            "silent": (60.0, 60.0),
+        }
+    )
 
 
 @dataclass
@@ -95,7 +101,10 @@ class Retrier:
         self._stopped.set()
 
     def call(self, attempt: Callable[[], T], payload: bytes, model: str = "") -> T:
-        """Repeats the attempt while it raises TransientError. Other errors pass through."""
+        """Repeats the attempt while it raises TransientError. Other errors pass through.
+
+        Calls with the same `model` are expected to take about as long as each other.
+        """
         call: _Call[T] = _Call(model, hash(payload), len(payload))
         while True:
             self._wait_until(lambda: self._paused_until)
@@ -130,12 +139,14 @@ class Retrier:
         policy = self._policy
         with self._lock:
             answers = sorted(self._answers.get(call.model, ()))
-        if not answers:
-            return min(policy.longest_timeout, policy.blind_timeout * 4.0**call.timeouts)
-        seconds, size = answers[len(answers) * 9 // 10]
-        expected = seconds * max(1.0, call.size / max(size, 1)) ** 0.5
-        allowed = max(policy.shortest_timeout, _LATENCY_FACTOR * expected)
-        return min(policy.longest_timeout, allowed * _TIMEOUT_GROWTH**call.timeouts)
+            all_are_slow = self._streak and self._streak.failures >= _STREAK_OF_AN_OUTAGE
+        allowed = policy.blind_timeout
+        if answers:
+            seconds, size = answers[len(answers) * 9 // 10]
+            expected = seconds * max(1.0, call.size / max(size, 1)) ** 0.5
+            allowed = max(policy.shortest_timeout, _LATENCY_FACTOR * expected)
+        growth = _GROWTH_WHEN_ALL_ARE_SLOW if all_are_slow or not answers else _GROWTH_AFTER_A_HANG
+        return min(policy.longest_timeout, allowed * growth**call.timeouts)
 
     def _recover(self, call: _Call[T], error: TransientError) -> None:
         """Waits for the next attempt, or raises if there is to be none."""
@@ -163,37 +174,36 @@ class Retrier:
 
     def _outage(self, call: _Call[T], error: TransientError) -> str | None:
         """Counts the failure, and says why if it shows that no further call is worth making."""
-        policy = self._policy
+        if error.wait and error.wait > self._policy.longest_retry_after:
+            return f"{self._name} asks for a wait of {error.wait:.0f} s ({error}); try again later"
         with self._lock:
             streak = self._streak = self._streak or _Streak()
             streak.failures += 1
             streak.payloads.add(call.payload)
-            has_answered = bool(self._answers)
-            is_timed = call.model in self._answers
-        seconds = time.monotonic() - streak.since
-        if error.wait and error.wait > policy.longest_retry_after:
-            return f"{self._name} asks for a wait of {error.wait:.0f} s ({error}); try again later"
-        if error.kind == "throttled":
-            patience = policy.throttled_patience[has_answered]
-            if seconds >= patience and call.throttles >= _STREAK_OF_AN_OUTAGE:
-                return (
-                    f"{self._name} keeps refusing requests ({error}); "
-                    "lower concurrency, or raise the account's rate limit"
-                )
+            is_down = self._is_down(streak, call, error.kind)
+        if not is_down:
             return None
-        if error.kind == "silent" and not is_timed:
-            is_down = call.timeouts > 1
-        else:
-            unreachable = error.kind == "unreachable"
-            patience = (policy.unreachable_patience if unreachable else policy.patience)[
-                has_answered
-            ]
-            is_general = (
-                unreachable or not has_answered or len(streak.payloads) >= _PAYLOADS_OF_AN_OUTAGE
+        if error.kind == "throttled":
+            return (
+                f"{self._name} keeps refusing requests ({error}); "
+                "lower concurrency, or raise the account's rate limit"
             )
-            is_down = is_general and seconds >= patience and streak.failures >= _STREAK_OF_AN_OUTAGE
-        advice = "check the address and that the service is up"
-        return f"{self._name} is not working ({error}); {advice}" if is_down else None
+        return (
+            f"{self._name} is not working ({error}); check the address and that the service is up"
+        )
+
+    def _is_down(self, streak: _Streak, call: _Call[T], kind: Trouble) -> bool:
+        has_answered = bool(self._answers)
+        if time.monotonic() - streak.since < self._policy.patience[kind][has_answered]:
+            return False
+        if kind == "throttled":
+            return call.throttles >= _STREAK_OF_AN_OUTAGE
+        if kind == "silent" and call.model not in self._answers:
+            return call.timeouts > 1
+        is_one_document = (
+            has_answered and kind != "unreachable" and len(streak.payloads) < _PAYLOADS_OF_AN_OUTAGE
+        )
+        return streak.failures >= _STREAK_OF_AN_OUTAGE and not is_one_document
 
     def _wait_until(self, moment: Callable[[], float]) -> None:
         self._check_running()

@@ -1,0 +1,22 @@
+"""Requests, and a retry policy with its times cut down to a test's."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from grader.models.chat import ChatRequest, Message, ModelSpec
+from grader.models.retry import Policy
+
+QUICK = Policy(
+    first_backoff=0.002,
+    longest_backoff=0.01,
+    shortest_timeout=5,
+    patience=dict.fromkeys(Policy().patience, (0.0, 0.0)),
+)
+
+
+def ask(text="The price is $5.", name="m", response_format=None, **parameters):
+    return ChatRequest(ModelSpec(name, **parameters), (Message("user", text),), response_format)
+
+
+def in_parallel(function, values, threads=16):
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(function, values))

@@ -1,0 +1,25 @@
+import os
+
+import pytest
+
+from grader.models.clients import Clients
+from grader.models.meter import Meter
+from grader.settings import Settings
+from tests.models.calls import QUICK
+
+
+@pytest.fixture
+def meter():
+    return Meter()
+
+
+@pytest.fixture
+def clients(provider, meter):
+    made = Clients(Settings.parse({}, os.environ), meter, QUICK)
+    yield made
+    made.stop()
+
+
+@pytest.fixture
+def chat(clients):
+    return clients.summariser("m")

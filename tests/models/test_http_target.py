@@ -1,0 +1,136 @@
+from contextlib import closing
+
+import pytest
+
+from grader.errors import MustkeepError, RequestRejectedError, StopError
+from grader.models.meter import Meter
+from grader.models.targets import HttpTarget
+from grader.settings import Settings
+from tests.models.calls import QUICK
+from tests.support.faults import FAULTS, first
+from tests.support.provider import Provider, Reply
+
+DOCUMENT = 'He said "5 €\\1",\nand {{document}}.'
+TOKEN = "tok-0123456789abcdef"
+
+
+@pytest.fixture
+def service(provider):
+    provider.respond = lambda _: Reply({"summary": "Sold."})
+    return provider
+
+
+def summarise(service, path="/summarize", **settings):
+    with closing(HttpTarget(service.origin + path, Settings(**settings), Meter(), QUICK)) as target:
+        return target.summarise(DOCUMENT).text
+
+
+@pytest.mark.parametrize(
+    ("template", "body"),
+    [
+        (None, {"text": DOCUMENT}),
+        ('"{{document}}"', DOCUMENT),
+        ("{{document}}", DOCUMENT),
+        ('{"in": [{{ document }}], "n": 1}', {"in": [DOCUMENT], "n": 1}),
+        ('{"prompt": "Say \\"it\\": {{document}}"}', {"prompt": f'Say "it": {DOCUMENT}'}),
+    ],
+)
+def test_the_document_is_placed_in_the_body(service, template, body):
+    assert summarise(service, target_body=template) == "Sold."
+    assert service.requests[0].body == body
+
+
+def test_posts_a_bare_string_with_a_query_and_a_header(service):
+    summarise(
+        service,
+        "/summarize/text?format_type=paragraph",
+        target_body='"{{document}}"',
+        target_query="style=concise",
+        target_header=f"Authorization: Bearer {TOKEN}",
+        api_key="sk-for-the-judge",
+    )
+    (request,) = service.requests
+    assert request.path == "/summarize/text?format_type=paragraph&style=concise"
+    assert request.headers["authorization"] == f"Bearer {TOKEN}"
+    assert request.headers["content-type"] == "application/json"
+    assert "sk-for-the-judge" not in str(request)
+
+
+@pytest.mark.parametrize(
+    ("field", "answer", "summary"),
+    [
+        ("data.0.text", {"data": [{"text": "Sold."}]}, "Sold."),
+        ("[0].text", [{"text": "Sold."}], "Sold."),
+        ("points", {"points": ["Sold.", "For $5."]}, "- Sold.\n- For $5."),
+        ("result", {"result": {"price": "5 €"}}, '{"price": "5 €"}'),
+        (".", "Sold.", "Sold."),
+        (".", '"Sold."', "Sold."),
+    ],
+)
+def test_the_summary_is_read_from_its_field(service, field, answer, summary):
+    service.respond = lambda _: Reply(answer)
+    assert summarise(service, target_field=field) == summary
+
+
+@pytest.mark.parametrize("fault", ["rate limit", "bad gateway", "reset", "page", "broken JSON"])
+def test_faults_are_retried(service, fault):
+    service.respond = first([FAULTS[fault]], then=service.respond)
+    assert summarise(service) == "Sold."
+
+
+@pytest.mark.parametrize(
+    ("reply", "error", "words"),
+    [
+        (Reply({"output": "a", "id": 1}), StopError, "'summary'; the answer has output, id"),
+        (Reply({"detail": f"{TOKEN} has expired"}, 401), StopError, "check target-header"),
+        (Reply({"detail": "Not Found"}, 404), StopError, "check the address"),
+        (Reply({"detail": "Field required"}, 422), RequestRejectedError, "check target-body"),
+        (Reply("", 413), RequestRejectedError, r"\(HTTP 413\)$"),
+    ],
+)
+def test_a_failure_says_what_to_change(service, reply, error, words):
+    service.respond = lambda _: reply
+    with pytest.raises(error, match=words) as raised:
+        summarise(service, target_header=f"Authorization: Bearer {TOKEN}")
+    assert TOKEN not in str(raised.value)
+
+
+def test_a_redirect_is_followed_only_on_the_same_server(service):
+    service.respond = first([Reply("", 307, {"Location": "/summarize/"})], then=service.respond)
+    assert summarise(service) == "Sold."
+    with Provider() as other:
+        service.respond = lambda _: Reply("", 307, {"Location": other.url})
+        with pytest.raises(StopError, match="give the final address"):
+            summarise(service, target_header=f"X-Key: {TOKEN}")
+        assert other.requests == []
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"target_body": '{"text": "fixed"}'}, "target-body: must hold {{document}}"),
+        ({"target_body": '{text: "{{document}}"}'}, "target-body: is not JSON"),
+        ({"target_query": "concise"}, "target-query: must be like"),
+        ({"target_header": TOKEN}, "target-header: must be 'Name: value'"),
+    ],
+)
+def test_bad_settings_are_refused_before_any_request(service, settings, words):
+    with pytest.raises(MustkeepError, match=words) as raised:
+        summarise(service, **settings)
+    assert TOKEN not in str(raised.value)
+    assert service.requests == []
+
+
+def test_the_identity_follows_what_changes_answers_and_holds_no_secret(meter):
+    def identity(**settings):
+        return HttpTarget("http://127.0.0.1:9/a", Settings(**settings), meter).identity
+
+    changed = [
+        identity(),
+        identity(target_query=f"key={TOKEN}"),
+        identity(target_body="{{document}}"),
+        identity(target_field="text"),
+    ]
+    assert len(set(changed)) == 4
+    assert TOKEN not in str(changed)
+    assert identity(target_header=f"X-Key: {TOKEN}") == identity()

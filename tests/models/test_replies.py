@@ -1,0 +1,88 @@
+import pytest
+
+from grader import limits
+from grader.errors import CallError, RequestRejectedError
+from grader.models.chat import Completion
+from tests.models.calls import ask
+from tests.support.provider import completion
+
+PARTS = [
+    {"type": "thinking", "text": "Hmm."},
+    {"type": "text", "text": "Sold "},
+    {"type": "text", "text": "today."},
+]
+
+
+@pytest.mark.parametrize(
+    ("reply", "text", "finish"),
+    [
+        (completion("Sold."), "Sold.", "stop"),
+        (completion(""), "", "stop"),
+        (completion("Sold.", finish="eos"), "Sold.", "stop"),
+        (completion("Sold.", finish=None), "Sold.", "stop"),
+        (completion("Sold for", finish="length"), "Sold for", "length"),
+        (completion(None, finish="length"), "", "length"),
+        (completion(PARTS), "Sold today.", "stop"),
+        (completion("Sold.", reasoning_content="It cost $5."), "Sold.", "stop"),
+        (completion("<think>It cost $5.</think>\n\nSold."), "Sold.", "stop"),
+        (completion("It cost $5.\n</think>\n\nSold."), "Sold.", "stop"),
+        (completion("<think>It cost $5, and", finish="length"), "", "length"),
+        (completion("Use <think>a</think>\ntags."), "Use <think>a</think>\ntags.", "stop"),
+        (completion(None, refusal="I cannot."), "I cannot.", "refusal"),
+        (completion([{"type": "refusal", "refusal": "I cannot."}]), "I cannot.", "refusal"),
+        (completion("Half a pair: \ud83d"), "Half a pair: ?", "stop"),
+    ],
+)
+def test_reads_what_a_user_would_get(provider, chat, reply, text, finish):
+    provider.respond = lambda _: reply
+    assert chat.complete(ask()) == Completion(text, "test-model-2026-01-01", finish)
+
+
+@pytest.mark.parametrize(
+    ("reply", "error", "words"),
+    [
+        (completion("So", finish="content_filter"), RequestRejectedError, "content filter"),
+        (completion(None, tool_calls=[{"id": "1"}]), CallError, "tool call"),
+        (completion("x" * limits.MAX_REPLY_BYTES), CallError, "larger than 10 MB"),
+    ],
+)
+def test_an_answer_that_is_no_summary_fails_that_call_once(provider, chat, reply, error, words):
+    provider.respond = lambda _: reply
+    with pytest.raises(error, match=words):
+        chat.complete(ask())
+    assert len(provider.requests) == 1
+
+
+def test_an_answer_spent_on_reasoning_is_explained(provider, chat, meter):
+    provider.respond = lambda _: completion("", finish="length")
+    chat.complete(ask(max_tokens=20))
+    assert "raise maxTokens" in meter.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("usage", "read", "written"),
+    [
+        ({"prompt_tokens": 7, "completion_tokens": 3}, 7, 3),
+        ({"prompt_tokens": "7", "completion_tokens": None}, 0, 0),
+        (None, 0, 0),
+    ],
+)
+def test_tokens_count_under_the_requested_name(provider, chat, meter, usage, read, written):
+    reply = completion("Sold.")
+    reply.body["usage"] = usage
+    provider.respond = lambda _: reply
+    chat.complete(ask(name="alias"))
+    assert dict(meter.input_tokens) == {"alias": read}
+    assert dict(meter.output_tokens) == {"alias": written}
+
+
+@pytest.mark.parametrize(
+    ("words", "tokens", "noted"),
+    [(9000, 4000, True), (3900, 4096, True), (3000, 3900, False), (9000, 100, False)],
+)
+def test_a_document_cut_in_silence_is_noted(provider, chat, meter, words, tokens, noted):
+    reply = completion("Sold.")
+    reply.body["usage"]["prompt_tokens"] = tokens
+    provider.respond = lambda _: reply
+    chat.complete(ask("word " * words))
+    assert any("OLLAMA_CONTEXT_LENGTH" in note for note in meter.notes) == noted

@@ -1,0 +1,164 @@
+import os
+import threading
+import time
+from dataclasses import replace
+from email.utils import formatdate
+
+import pytest
+
+from grader.errors import BudgetSpentError, CallError, StopError
+from grader.models.clients import Clients
+from grader.models.meter import Meter
+from grader.models.retry import Policy
+from grader.models.web import Answer
+from grader.settings import Settings
+from tests.models.calls import QUICK, ask, in_parallel
+from tests.support.faults import FAULTS, echo, first, flaky
+from tests.support.provider import api_error, completion
+
+IMPATIENT = replace(QUICK, shortest_timeout=0.1, patience=Policy().patience)
+INSTANT_FAULTS = [name for name in FAULTS if name != "hang"]
+
+
+def chat_with(policy, meter=None):
+    return Clients(Settings.parse({}, os.environ), meter or Meter(), policy).summariser("m")
+
+
+@pytest.mark.parametrize("fault", INSTANT_FAULTS)
+def test_a_fault_is_retried_and_each_attempt_is_counted(provider, chat, meter, fault):
+    provider.respond = first([FAULTS[fault]] * 2)
+    assert chat.complete(ask("Sold.")).text == "Sold."
+    assert meter.calls == len(provider.requests) == 3
+
+
+def test_nothing_is_lost_when_a_fifth_of_the_requests_fail(provider):
+    provider.respond = flaky()
+    chat = chat_with(IMPATIENT)
+    documents = [f"Document {number}" for number in range(600)]
+    assert in_parallel(lambda text: chat.complete(ask(text)).text, documents) == documents
+    assert len(provider.requests) > 690
+
+
+@pytest.mark.parametrize("fault", INSTANT_FAULTS)
+def test_an_endpoint_that_always_fails_stops_the_run(provider, chat, fault):
+    provider.respond = lambda _: FAULTS[fault]
+    for _ in range(3):
+        with pytest.raises(StopError, match=r"is not working|keeps refusing"):
+            chat.complete(ask())
+    assert len(provider.requests) == 6
+
+
+def test_a_closed_port_stops_the_run(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-anything-at-all")
+    with pytest.raises(StopError, match=r"127\.0\.0\.1:9/v1 is not working \(cannot connect"):
+        chat_with(QUICK).complete(ask())
+
+
+def test_an_endpoint_that_never_answers_stops_the_run(provider):
+    provider.respond = lambda _: FAULTS["hang"]
+    with pytest.raises(StopError, match="no answer within"):
+        chat_with(replace(QUICK, blind_timeout=0.05)).complete(ask())
+
+
+def test_the_default_policy_gives_up_on_an_outage_before_it_runs_out_of_attempts():
+    policy = Policy()
+    waits = [policy.first_backoff * 2**step for step in range(policy.attempts - 1)]
+    least_waited = sum(min(wait, policy.longest_backoff) for wait in waits) / 2
+    assert least_waited >= max(*policy.patience["failed"], *policy.patience["unreachable"])
+
+
+def test_a_document_that_always_fails_is_its_own_error(provider, chat):
+    provider.respond = lambda asked: FAULTS["server error"] if "bad" in asked.text else echo(asked)
+    chat.complete(ask("good"))
+    for attempts in (10, 2):
+        with pytest.raises(CallError, match=f"failed this request {attempts} times: HTTP 500"):
+            chat.complete(ask("bad"))
+    assert chat.complete(ask("good")).text == "good"
+
+
+def test_an_outage_in_the_middle_of_a_run_stops_it(provider, chat):
+    chat.complete(ask())
+    provider.respond, provider.latency = lambda _: FAULTS["bad gateway"], 0.02
+    with pytest.raises(StopError, match="HTTP 502: 502 Bad Gateway"):
+        in_parallel(chat.complete, map(ask, "abcdefgh"))
+
+
+def test_a_first_call_that_hangs_is_repeated_once_others_prove_quick(provider):
+    provider.respond = first([FAULTS["hang"]])
+    chat = chat_with(replace(IMPATIENT, blind_timeout=3600), Meter(timeout=30))
+    assert in_parallel(lambda text: chat.complete(ask(text)).text, "ab") == ["a", "b"]
+
+
+def test_a_call_that_was_only_slow_is_not_cut_off(provider):
+    chat = chat_with(replace(IMPATIENT, longest_timeout=0.2), Meter(timeout=30))
+    chat.complete(ask())
+    slow = replace(completion("At last."), delay=0.5)
+    provider.respond = first([slow], then=lambda _: FAULTS["hang"])
+    assert chat.complete(ask()).text == "At last."
+    assert len(provider.requests) > 2
+
+
+def test_a_slow_model_is_not_timed_by_a_quick_one(provider):
+    chat = chat_with(IMPATIENT)
+    chat.complete(ask())
+    provider.latency = 0.3
+    chat.complete(ask(reasoning_effort="high"))
+    assert len(provider.requests) == 2
+
+
+def test_retry_after_holds_back_every_thread(provider, chat):
+    arrivals = []
+
+    def respond(request):
+        arrivals.append(time.monotonic())
+        return api_error(429, "Slow down", retry_after=0.6) if len(arrivals) == 1 else echo(request)
+
+    provider.respond = respond
+    throttled = threading.Thread(target=chat.complete, args=[ask("a")])
+    throttled.start()
+    while not arrivals:
+        time.sleep(0.01)
+    time.sleep(0.3)
+    chat.complete(ask("b"))
+    throttled.join()
+    assert min(arrivals[1:]) - arrivals[0] >= 0.6
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [
+        ({}, None),
+        ({"retry-after": "2"}, 2),
+        ({"retry-after": "2", "retry-after-ms": "1500"}, 1.5),
+        ({"retry-after": formatdate(0, usegmt=True)}, 0),
+        ({"retry-after": "soon"}, None),
+        ({"retry-after": "-1"}, None),
+    ],
+)
+def test_reads_retry_after(headers, seconds):
+    assert Answer(429, headers, b"").retry_after() == seconds
+
+
+def test_retries_count_against_max_requests(provider):
+    provider.respond = lambda _: FAULTS["server error"]
+    with pytest.raises(BudgetSpentError, match="limit of 3 requests"):
+        chat_with(QUICK, Meter(max_requests=3)).complete(ask())
+    assert len(provider.requests) == 3
+
+
+WAITS = [FAULTS["hang"], api_error(429, "Slow down", retry_after=100)]
+
+
+@pytest.mark.parametrize("reply", WAITS)
+def test_the_time_limit_ends_a_wait(provider, reply):
+    provider.respond = lambda _: reply
+    with pytest.raises(BudgetSpentError, match="time limit"):
+        chat_with(QUICK, Meter(timeout=0.2)).complete(ask())
+
+
+@pytest.mark.parametrize("reply", WAITS)
+def test_stop_ends_a_wait(provider, clients, chat, reply):
+    provider.respond = lambda _: reply
+    threading.Timer(0.2, clients.stop).start()
+    with pytest.raises(StopError, match="stopped"):
+        chat.complete(ask())
