@@ -108,6 +108,8 @@ class JudgeRecord(Record):
 
     advice: ClassVar[Mapping[str, str]] = {
         **_OUTSIDE_FILES,
+        **dict.fromkeys(("baseurl", "url", "endpoint", "apibase"), _OUTSIDE_FILES["judgebaseurl"]),
+        "apikey": _OUTSIDE_FILES["judgeapikey"],
         "model": "did you mean 'name'?",
         "temperature": "a judge always runs at temperature 0",
     }

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Annotated, ClassVar
 
-from pydantic import Field, InstanceOf
+from pydantic import Field
 
 from grader.facts import ClaimFact, DateFact, Fact, NumberFact, Period, RegexFact
 from grader.files import fact_values, values
@@ -59,19 +59,19 @@ class NumberRecord(FactRecord):
     """A figure, however the summary writes it."""
 
     kind: Annotated[str | None, values.kind("number")] = None
-    value: Annotated[InstanceOf[Amount], checked(fact_values.amount, _NUMBER_OR_TEXT)] = Field(
+    value: Annotated[Amount, checked(fact_values.amount, _NUMBER_OR_TEXT)] = Field(
         examples=[4.2e9, "$4.2bn", "12.5%"]
     )
     unit: Annotated[str, checked(fact_values.unit, {"type": "string"})] | None = Field(
         None, examples=["USD", "%", "pp"]
     )
-    tolerance: (
-        Annotated[InstanceOf[Amount], checked(fact_values.tolerance, _NUMBER_OR_TEXT)] | None
-    ) = Field(None, description="Absolute, or relative when written as '2%'.")
+    tolerance: Annotated[Amount, checked(fact_values.tolerance, _NUMBER_OR_TEXT)] | None = Field(
+        None, description="Absolute, or relative when written as '2%'."
+    )
 
     def sought(self) -> Fact:
         value, written_unit = self.value.value, self.value.unit
-        if self.unit and written_unit and self.unit != written_unit:
+        if self.unit and not self.value.may_be_in(self.unit):
             raise ValueError(f"'value' is in {written_unit}, but 'unit' is {self.unit}")
         margin = self.tolerance or Amount(Decimal(0))
         fact = NumberFact(label="", value=value, unit=self.unit or written_unit)
@@ -86,7 +86,7 @@ class DateRecord(FactRecord):
     """A day, month, quarter, half or year. A more exact date in the summary keeps it."""
 
     kind: Annotated[str | None, values.kind("date")] = None
-    value: Annotated[InstanceOf[Period], checked(fact_values.period, _NUMBER_OR_TEXT)] = Field(
+    value: Annotated[Period, checked(fact_values.period, _NUMBER_OR_TEXT)] = Field(
         examples=["2027-09-30", "September 2027", "2027-Q3"]
     )
 

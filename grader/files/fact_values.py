@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from pydantic import ValidationInfo
 
-from grader.facts import Period
+from grader.facts import NumberFact, Period
 from grader.files import values
 from grader.files.nodes import Node, quoted
 from grader.files.record import Place, describe
@@ -24,6 +24,15 @@ _SWALLOWED_ESCAPES = {"\b": ("b", "a backspace"), "\f": ("f", "a form feed"), "\
 class Amount:
     value: Decimal
     unit: str | None = None
+    written: str = ""
+    language: str = "en"
+
+    def may_be_in(self, unit: str) -> bool:
+        """Whether the unit agrees with what was written: "$5" may be in CAD, but not in EUR."""
+        if self.unit in (None, unit):
+            return True
+        fact = NumberFact(label="", value=self.value, unit=unit)
+        return bool(matching.match_fact(self.written, fact, self.language).kept)
 
 
 def amount(node: Node, info: ValidationInfo) -> Amount:
@@ -38,7 +47,7 @@ def read_amount(node: Node, language: str) -> Amount:
         found = Amount(exact)
     else:
         with _as_cause():
-            found = Amount(*matching.parse_number(written, language))
+            found = Amount(*matching.parse_number(written, language), written, language)
     if abs(found.value.adjusted()) > _MOST_DIGITS:
         raise ValueError(f"has more than {_MOST_DIGITS} digits")
     return found

@@ -4,7 +4,7 @@ import dataclasses
 import re
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field, InstanceOf, PlainValidator, ValidationInfo
+from pydantic import Field, PlainValidator, ValidationInfo
 
 from grader.files import values
 from grader.files.nodes import Node
@@ -21,7 +21,7 @@ USUAL_TARGETS: dict[MetricName, Target] = {
     "compression": Target(0.05, 0.15),
 }
 _STANDARD: tuple[MetricName, ...] = ("faithfulness", "coherence", "coverage", "compression")
-_WORDS = {"enum": ["report", "standard", True, False]}
+_WORDS = {"enum": ["report", "standard", True, False, None]}
 _RANGE = {"type": "array", "items": SHARE, "minItems": 2, "maxItems": 2}
 _WordLimit = Annotated[int, values.whole_number(1, 1_000_000)]
 
@@ -36,10 +36,15 @@ def _target(node: Node, info: ValidationInfo) -> Target | None:
     if name == "compression":
         return _range(node)
     try:
-        return Target(values.share(node))
+        floor = values.share(node)
     except ValueError:
         expected = "a target from 0 to 1, or the word report"
         raise ValueError(f"must be {expected}, not {describe(node)}") from None
+    if name == "grounded" and floor == 1:
+        raise ValueError(
+            "must be below 1, as a score has to be above it; 0.99 asks for a full score"
+        )
+    return Target(floor)
 
 
 def _range(node: Node) -> Target:
@@ -71,8 +76,8 @@ def _format(node: Node, info: ValidationInfo) -> FormatRecord | None:
     return FormatRecord.read(Node(entries, node.line), Place.of(info))
 
 
-_Floor = Annotated[InstanceOf[Target] | None, checked(_target, {"anyOf": [SHARE, _WORDS]})]
-_Range = Annotated[InstanceOf[Target] | None, checked(_target, {"anyOf": [_RANGE, SHARE, _WORDS]})]
+_Floor = Annotated[Target | None, checked(_target, {"anyOf": [SHARE, _WORDS]})]
+_Range = Annotated[Target | None, checked(_target, {"anyOf": [_RANGE, SHARE, _WORDS]})]
 
 
 class MetricsRecord(Record):
@@ -109,8 +114,7 @@ def read_metrics(node: Node, info: ValidationInfo) -> Metrics:
         return Metrics()
     place = dataclasses.replace(Place.of(info), subject="metrics")
     known_problems = len(place.file.problems)
-    if not isinstance(node.value, dict):
-        node = _as_mapping(node, place)
+    node = _as_mapping(node, place)
     record = MetricsRecord.read(node, place)
     if not record or len(place.file.problems) > known_problems:
         raise AlreadyReportedError
@@ -127,16 +131,17 @@ def read_metrics(node: Node, info: ValidationInfo) -> Metrics:
 
 def _as_mapping(node: Node, place: Place) -> Node:
     """Names alone have their usual targets. Anything named beside `standard` overrides it."""
-    if isinstance(node.value, list):
-        named = node.value
-    else:
-        named = [Node(word, node.line) for word in re.findall(r"[^\s,]+", node.text or "")]
+    named = values.one_or_more(node)
+    if node.text is not None:
+        named = [Node(word, node.line) for word in re.findall(r"[^\s,]+", node.text)]
     pairs: list[tuple[Node, Node]] = []
     standard: dict[str, Node] = {}
     for item in named:
         usual = Node("standard", item.line)
         if isinstance(item.value, dict):
-            pairs += [(Node(key, child.line), child) for key, child in item.value.items()]
+            pairs += [
+                (Node(key, each.line), _or_usual(key, each)) for key, each in item.value.items()
+            ]
         elif (name := values.choose(item, (*get_args(_Name), "format"))) == "standard":
             standard = dict.fromkeys(_STANDARD, usual)
         elif name == "format":
@@ -146,3 +151,8 @@ def _as_mapping(node: Node, place: Place) -> Node:
     given = {fold(key.text or "") for key, _ in pairs}
     inherited = {name: usual for name, usual in standard.items() if name not in given}
     return place.file.mapping(pairs, node.line, inherited)
+
+
+def _or_usual(key: str, target: Node) -> Node:
+    is_blank = target.value is None and fold(key) in USUAL_TARGETS
+    return Node("standard", target.line) if is_blank else target

@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+import sys
 import textwrap
 import warnings
 from collections.abc import Callable, Iterator
@@ -23,7 +24,8 @@ _CHANGING_METHODS = {
     *("update", "setdefault", "popitem"),
 }
 _STRINGS_AND_GAPS = r"""(?s)("{3}|'{3}|"|')(?:\\.|(?!\1).)*+\1?|\#[^\n]*|\s+"""
-_END = 1 << 62
+_END = sys.maxsize
+_LARGEST = sys.float_info.max
 
 
 def read_python(text: str, builder: Builder, name: str) -> Node:
@@ -117,9 +119,9 @@ class _Scope:
                 return self._builder.string(text, line)
             case ast.Constant(bool() | None as word):
                 return self._builder.scalar(word, "" if word is None else str(word), line)
-            case ast.Constant(int(number) | float(number)) if number < 1e300:
+            case ast.Constant(int(number) | float(number)) if number <= _LARGEST:
                 return self._builder.number(repr(number), line)
-            case ast.UnaryOp(ast.USub(), ast.Constant(int(size) | float(size))) if size < 1e300:
+            case ast.UnaryOp(ast.USub(), ast.Constant(int(size) | float(size))) if size <= _LARGEST:
                 return self._builder.number(repr(-size), line)
             case ast.Name() | ast.Attribute() if name := _dotted(code):
                 return self.find(name, at, line)

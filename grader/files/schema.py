@@ -15,8 +15,8 @@ from grader.files.record import IGNORED_PREFIXES
 
 def schema_text(name: str) -> str:
     """The content of `schemas/NAME.json`, for `fixture` or `config`."""
-    described = {"fixture": FixtureRecord | list[FixtureRecord], "config": ConfigRecord}[name]
-    schema = TypeAdapter(described).json_schema(schema_generator=_Generator)
+    types: dict[str, Any] = {"fixture": FixtureRecord | list[FixtureRecord], "config": ConfigRecord}
+    schema = TypeAdapter(types[name]).json_schema(schema_generator=_Generator)
     head = {"$schema": _Generator.schema_dialect, "title": f"mustkeep {name}"}
     return json.dumps(head | schema | head, indent=2, ensure_ascii=False) + "\n"
 

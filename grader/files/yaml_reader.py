@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import yaml
 
+from grader import limits
 from grader.files.nodes import Builder, Node, quoted
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -114,6 +115,8 @@ def _explain(error: yaml.MarkedYAMLError, lines: list[str]) -> tuple[str, int]:
     unfinished = "end of stream" in problem or "simple key" in context or "flow" in context
     mark = (error.context_mark if unfinished else None) or error.problem_mark
     index = min(mark.line if mark else 0, len(lines) - 1)
+    if "nesting depth" in problem:  # a newer libyaml has a limit of its own, above ours
+        return f"it is nested deeper than the limit of {limits.MAX_NESTING}", index
     if re.match(r" *\t", lines[index]):
         return "the line is indented with a tab; use spaces", index
     if re.match(r" *\xa0", lines[index]):
