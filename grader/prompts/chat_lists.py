@@ -8,12 +8,13 @@ from grader.models.chat import Role
 from grader.prompts.front_matter import split_front_matter
 from grader.prompts.includes import Includes
 from grader.prompts.keys import first, folded
-from grader.prompts.placeholders import Placeholders
+from grader.prompts.placeholders import Placeholders, has_placeholder
 from grader.prompts.roles import role_named
 from grader.prompts.template import Budget, Source
 
 _ENDINGS = ("", "prompt", "message", "template", "prompttemplate", "instruction", "instructions")
-_SYSTEM_KEYS = (*(f"system{end}" for end in _ENDINGS), "instructions", "instruction")
+_SYSTEM_KEYS = tuple(f"system{end}" for end in _ENDINGS)
+_INSTRUCTION_KEYS = (*_SYSTEM_KEYS, "instructions", "instruction")  # beside a user message
 _USER_KEYS = tuple(f"{role}{end}" for role in ("user", "human") for end in _ENDINGS)
 _TEMPLATE_KEYS = ("template", "prompt", "prompttemplate")
 _LIST_KEYS = ("messages", *_TEMPLATE_KEYS)
@@ -42,11 +43,11 @@ def is_chat(value: object) -> bool:
     """Whether the value is one whole prompt, in a shape that `read_turns` knows."""
     entries = _entries(value)
     lists = (value, *map(entries.get, _LIST_KEYS))
-    texts = map(entries.get, (*_SYSTEM_KEYS[:-2], *_USER_KEYS, "templatepath", "suffix"))
+    texts = map(entries.get, (*_SYSTEM_KEYS, *_USER_KEYS, "templatepath", "exampleprompt"))
     templates = [key for key in _TEMPLATE_KEYS if _is_text(entries.get(key))]
-    return len(templates) < 2 and bool(
-        templates or any(map(is_message_list, lists)) or any(map(_is_text, texts))
-    )
+    if len(templates) > 1 or len(_unnamed_templates(entries)) > 1:
+        return False
+    return bool(templates) or any(map(is_message_list, lists)) or any(map(_is_text, texts))
 
 
 def read_turns(value: object, path: str, includes: Includes) -> list[Turn]:
@@ -54,25 +55,34 @@ def read_turns(value: object, path: str, includes: Includes) -> list[Turn]:
         return Turn(role, _source(content, path, includes))
 
     entries = _entries(value)
-    if _is_text(value) or "templatepath" in entries or "suffix" in entries:
+    if _is_text(value) or "templatepath" in entries or "exampleprompt" in entries:
         return [turn(None, value)]
     system, user, template = (
         next(filter(_is_text, map(entries.get, keys)), None)
-        for keys in (_SYSTEM_KEYS, _USER_KEYS, _TEMPLATE_KEYS)
+        for keys in (_INSTRUCTION_KEYS, _USER_KEYS, _TEMPLATE_KEYS)
     )
     turns = [turn("system", system)] if system else []
     if messages := next(filter(is_message_list, (value, *map(entries.get, _LIST_KEYS))), None):
         return turns + [turn(*message) for message in _messages(messages, path)]
-    if template:
+    if template := template or next(iter(_unnamed_templates(entries)), None):
         role: Role | None = "user" if system else "system" if user else None
         turns.append(turn(role, template))
     return turns + ([turn("user", user)] if user else [])
 
 
+def _unnamed_templates(entries: dict[str, object]) -> list[str]:
+    """Where no key names the user message, the templates under other keys that could be it."""
+    if not entries.keys().isdisjoint((*_USER_KEYS, *_LIST_KEYS)):
+        return []
+    others = (entries[key] for key in entries if key not in (*_INSTRUCTION_KEYS, "description"))
+    return [text for text in others if isinstance(text, str) and has_placeholder(text)]
+
+
 def _is_text(value: object) -> bool:
     """Text, or a LangChain template."""
     if isinstance(value, dict):
-        entries = _entries(value)
+        if not (entries := _entries(value)):
+            return bool(value)  # YAML's reading of an unquoted {text}, to be refused with advice
         return isinstance(first(entries, "template", "templatepath"), str) and not any(
             key in entries for key in (*_SYSTEM_KEYS, *_USER_KEYS, "messages")
         )
@@ -115,7 +125,7 @@ def _source(content: object, path: str, includes: Includes) -> Source:
         included = includes.find([name], Source("", path))
         with includes.inside(included):
             return split_front_matter(includes.read(included), included)[1]
-    if "suffix" in entries:
+    if "exampleprompt" in entries:
         return Source(_few_shot(entries, path), path, None)
     return Source(_text(content, path), path, None)
 
@@ -138,18 +148,15 @@ def _text(content: object, path: str) -> str:
 
 def _few_shot(entries: dict[str, object], path: str) -> str:
     """LangChain fills in the examples, and then treats the whole as one template."""
-    examples, pattern = entries.get("examples", []), entries.get("exampleprompt")
-    if not isinstance(examples, list) or (examples and not pattern):
-        cause = "a few-shot prompt needs its `examples` and `example_prompt` in the file itself"
-        raise InputError.at(path, cause)
-    template = Source(_text(pattern, path), path, None)
-    filled = Placeholders(template, "{x}")
+    if not isinstance(examples := entries.get("examples"), list):
+        raise InputError.at(path, "a few-shot prompt needs its list of `examples` in the file")
+    filled = Placeholders(Source(_text(entries["exampleprompt"], path), path, None), "{x}")
     budget = Budget(path, 0)
     texts = [_text(entries.get("prefix"), path)]
     for example in examples:
         pieces = filled.render(example if isinstance(example, dict) else {}, budget)
         texts.append("".join(pieces))
-    texts.append(_text(entries["suffix"], path))
+    texts.append(_text(entries.get("suffix"), path))
     separator = str(entries.get("exampleseparator", "\n\n"))
     budget.allow(len(separator) * len(texts))
     return separator.join(filter(None, texts))

@@ -7,17 +7,18 @@ from dataclasses import dataclass
 from grader.errors import InputError
 from grader.files.spelling import fold
 from grader.prompts.chat_lists import is_chat, is_lines
-from grader.prompts.declared import SECTIONS
 from grader.prompts.keys import folded
+from grader.prompts.placeholders import has_placeholder
 from grader.prompts.template import look_up
 
-_PLACEHOLDER = r"\{[{%]|\{[^\W\d][\w.]*+\}"
 _NOT_PROMPTS = {
     *("name", "id", "title", "description", "version", "author", "authors", "licence", "license"),
     *("tags", "labels", "notes", "comment", "changelog", "metadata", "testdata", "evaluators"),
     *("sample", "examples", "inputs", "inputvariables", "partialvariables", "defaults", "vars"),
     *("variables", "outputs", "responseformat", "jsonschema", "$schema"),
+    *("output", "outputschema", "inputschema", "schema", "tools", "stop", "stopsequences"),
 }
+_ALSO_TASKS = ("title", "notes", "tags", "labels", "comment", "changelog", "metadata")
 _MOST_LISTED = 12
 
 
@@ -91,14 +92,14 @@ def _prompts(value: object, keys: list[str]) -> Iterator[list[str]]:
     if is_lines(value) and isinstance(value, list):
         value = "\n".join(value)
     if isinstance(value, str):
-        if re.search(_PLACEHOLDER, value) or len(value.split(maxsplit=4)) > 3:
+        if has_placeholder(value) or len(value.split(maxsplit=4)) > 3:
             yield keys
     elif is_chat(value):
         yield keys
     else:
         for key, _, item in _children(value):
-            is_setting = fold(key) in SECTIONS and not isinstance(item, dict)
-            if fold(key) not in _NOT_PROMPTS and not is_setting:
+            is_template = isinstance(item, str) and has_placeholder(item) and key in _ALSO_TASKS
+            if is_template or fold(key) not in _NOT_PROMPTS:
                 yield from _prompts(item, [*keys, key])
 
 

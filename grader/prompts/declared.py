@@ -12,7 +12,7 @@ from grader.prompts.keys import by_name, first, folded
 from grader.prompts.template import Unset
 
 _MODEL_SECTIONS = ("model", "llm", "configuration")
-SECTIONS = (
+_SECTIONS = (
     *_MODEL_SECTIONS,
     *("parameters", "params", "options", "config", "settings", "additionalproperties"),
     *("modelparameters", "modelparams", "modelconfig", "modelsettings", "modelkwargs"),
@@ -22,7 +22,7 @@ _NOT_SENT = {fold(key): key for key in ("top_k", "tools", "logit_bias", "repetit
 _DECLARATION = {"type", "kind", "default", "defaultvalue", "description", "required", "sample"}
 
 
-def sections(header: object, keys: tuple[str, ...] = SECTIONS) -> Iterator[dict[str, object]]:
+def sections(header: object, keys: tuple[str, ...] = _SECTIONS) -> Iterator[dict[str, object]]:
     """The mappings that may hold settings, by folded key, with the more specific ones later."""
     entries = folded(header)
     yield entries

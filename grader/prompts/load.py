@@ -41,7 +41,7 @@ _FORMATS: dict[str, Syntax] = {
 }
 _NEAR_PLACEHOLDER = (
     r"(?i)(?:\{\{?|\$|%\(|<<|\[\[?) *(?:document|text|input|content|transcript|article)\b"
-    r"(?:[ \w]{0,20}(?:\}\}?|\)s|>>|\]\]?))?|(?<![\w\"=:] )\{0?\}|(?<!\w)%s\b"
+    r"(?:[ \w]{0,20}(?:\}\}?|\)s|>>|\]\]?))?|(?<!\": )(?<!\":)\{0?\}|(?<!\w)%s\b"
 )
 
 
@@ -133,11 +133,10 @@ def _hints(path: str, headers: list[object]) -> Hints:
     settings = {key: value for header in headers for key, value in folded(header).items()}
     model = folded(settings.get("model"))
     is_prompty = bool(model.keys() & {"api", "apitype", "configuration", "connection"})
-    role_lines = is_prompty or path.lower().endswith(_JINJA_SUFFIXES)
     syntax = _FORMATS.get(_declared_format(settings).lower())
     if not syntax and _is_github_prompt(path) and "messages" in settings:
         syntax = "{{x}}"
-    return Hints(syntax, role_lines)
+    return Hints(syntax, is_jinja=is_prompty or path.lower().endswith(_JINJA_SUFFIXES))
 
 
 def _declared_format(settings: dict[str, object]) -> str:

@@ -16,7 +16,7 @@ _SINGLE = (
     r"\{(?P<name>[^\W\d]\w*+(?:\.\w++|\[\w++\])*+)(?:!(?P<conversion>[rsa]))?"
     r"(?::(?P<format>(?:[^{}]?[<>^])?\+?\d{0,3},?(?:\.\d{1,6})?[sdfeg%]?))?\}"
 )
-_NOT_SINGLE = r"\\[a-zA-Z]{2,}+(?:\{\w{1,12}\})++|\$\{\w++\}"  # LaTeX, and the other style
+_LATEX = r"\\[a-zA-Z]{2,}+(?:\{\w{1,12}\})++"
 _CONVERSIONS = {"r": repr, "s": str, "a": ascii}
 
 
@@ -25,6 +25,7 @@ class _Field:
     name: str
     conversion: str | None = None
     format: str | None = None
+    as_written: str | None = None  # what stays if there is no value
 
 
 class Placeholders:
@@ -33,7 +34,8 @@ class Placeholders:
     def __init__(self, source: Source, style: Style) -> None:
         self._source = source
         self._parts = list(_parts(source.text, style))
-        self.uses = Uses({p.name: Use.ALWAYS for p in self._parts if isinstance(p, _Field)})
+        fields = (part for part in self._parts if isinstance(part, _Field))
+        self.uses = Uses({each.name: Use.ALWAYS for each in fields if not each.as_written})
 
     def render(self, values: Mapping[str, object], budget: Budget) -> list[str]:
         return budget.collect(
@@ -42,6 +44,8 @@ class Placeholders:
 
     def _filled(self, field: _Field, values: Mapping[str, object]) -> str:
         value = value_of(field.name, values)
+        if value is MISSING and field.as_written:
+            return field.as_written
         if value is MISSING:
             raise self._source.error(no_value(field.name))
         if field.conversion:
@@ -51,6 +55,11 @@ class Placeholders:
         except (TypeError, ValueError, OverflowError):
             cause = f"the value of '{field.name}' does not fit the format ':{field.format}'"
             raise self._source.error(cause) from None
+
+
+def has_placeholder(text: str) -> bool:
+    """In any syntax."""
+    return re.search(r"\{[{%]|\{[^\W\d][\w.]*+\}", text) is not None
 
 
 def value_of(name: str, values: Mapping[str, object]) -> object:
@@ -70,7 +79,7 @@ def _parts(text: str, style: Style) -> Iterator[Own | _Field]:
 
 def _format_parts(text: str) -> Iterator[Own | _Field]:
     """As `str.format` reads it, except that braces it would refuse, such as bare JSON, stay."""
-    tokens = re.compile(rf"{_SINGLE}|{_NOT_SINGLE}|\{{\{{|\}}\}}|[{{}}]")
+    tokens = re.compile(rf"{_SINGLE}|{_LATEX}|\{{\{{|\}}\}}|[{{}}]")
     opened: list[str] = []
     literal: list[str] = []
     position = 0
@@ -82,7 +91,9 @@ def _format_parts(text: str) -> Iterator[Own | _Field]:
         if found["name"]:
             yield Own("".join(literal))
             name = found["name"].replace("[", ".").replace("]", "")
-            yield _Field(name, found["conversion"], found["format"])
+            # `${price}` is an amount of dollars if it has a value, and else the other style.
+            as_written = token if text.endswith("$", 0, found.start()) else None
+            yield _Field(name, found["conversion"], found["format"], as_written)
             literal.clear()
             continue
         if token in ("{", "{{"):

@@ -100,7 +100,7 @@ class Prompt:
         if missing := unfilled(always, values):
             several = f"the variables {quoted_names(missing)} have no value; set them under `vars`"
             raise InputError.at(self.path, several if missing[1:] else no_value(missing[0]))
-        budget = Budget(self.path, sum(len(v) for v in values.values() if isinstance(v, str)))
+        budget = Budget(self.path, _length(values))
         messages = []
         for given_role, template in reading.templates:
             sections = split_messages(template.render(values, budget))
@@ -121,6 +121,12 @@ def _bound(values: Values, name: str, document: str) -> Values:
     inner = values.get(key)
     nested = _bound(inner if isinstance(inner, Mapping) else {}, rest, document)
     return {**{k: v for k, v in values.items() if k != name}, key: nested}
+
+
+def _length(value: object) -> int:
+    if isinstance(value, Mapping):
+        return sum(map(_length, value.values()))
+    return len(value) if isinstance(value, str) else 0
 
 
 def _other(document: str) -> str:

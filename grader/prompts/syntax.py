@@ -10,27 +10,31 @@ from grader.models.chat import Role
 from grader.prompts.chat_lists import Turn
 from grader.prompts.document_var import is_document_name
 from grader.prompts.includes import Includes
-from grader.prompts.placeholders import NAME, Placeholders, Style
-from grader.prompts.roles import looks_like_chat, mark_role_lines
+from grader.prompts.placeholders import DOUBLE, NAME, Placeholders, Style
+from grader.prompts.roles import ROLE_HELPER, looks_like_chat, mark_role_lines
 from grader.prompts.template import Source, Template, Uses
 
 Syntax = Literal["jinja", "handlebars"] | Style
 
-_HANDLEBARS = (
-    rf"\{{\{{(?:~|\s*+(?:[#/^>&]\s*+[\w\"'*]|!|else\s*+~?\}}\}}|{NAME}\s*+~\}}\}}|@\w"
-    r"""|(?:role|media|json|section|lookup)\s++(?!(?:if|or|and|is|in)\s)[\w"'@(]))"""
-)
 _PLAIN = r"(?<![{\\])\{\{ *+(?!else\b|history\b)[^\W\d]\w*+ *+\}\}"  # needs no engine
 _TRIPLE = rf"\{{\{{\{{\s*+{NAME}\s*+\}}\}}\}}"
-_JINJA_TAG = (
-    r"\{%[-+]?\s*+(?:(?:if|for|set|include|extends|import|from|macro|block|raw)\b"
-    r"|[a-z](?:(?!%\}|\{%).)*+%\})"
-)
-_JINJA = (
-    rf"{_JINJA_TAG}|\{{#(?![\w-]++\}})(?:(?!#\}}|\{{#)[\s\S])*+#\}}"
-    rf"""|\{{\{{(?:-\s*+\w|\s*+(?:{NAME}|'[^'\n]*+'|"[^"\n]*+"|\({NAME})"""
-    r"(?:\s*+(?:[|\[(~*+%]|-\}\})|\s++(?:if|or|and|is|[-/])\s))"
-)
+_OPERAND = rf"""(?:{NAME}|[\d.]++|'[^'\n]*+'|"[^"\n]*+")"""
+_OPERATOR = r"(?:\s*+(?:[|\[(~*+%]|[=!<>]=|-\}\})|\s++(?:if|or|and|is|in|[-/<>])\s|\.\w)"
+
+# Tags that no other syntax has.
+_SURE_SIGNS: dict[Syntax, str] = {
+    "jinja": r"\{%[-+]?\s*+(?:(?:if|for|set|include|extends|import|from|macro|block|raw)\b"
+    r"|[a-z](?:(?!%\}|\{%).)*+%\})",
+    "handlebars": rf"{ROLE_HELPER}|\{{\{{~?(?:#(?:if|unless|each|with)\s|>\s*+[\w\"'])",
+}
+# In a format string these could be braces around an example, as in `{{good|bad}}`.
+_LIKELY_SIGNS: dict[Syntax, str] = {
+    "handlebars": rf"\{{\{{(?:~|\s*+(?:[#/^>&]\s*+[\w\"'*]|!|else\s*+\}}\}}|{NAME}\s*+~\}}\}}"
+    r"""|(?:role|media|json|section|lookup)\s++(?!(?:if|or|and|is|in)\s)[\w"'@(]))"""
+    rf"|{_TRIPLE}",
+    "jinja": r"\{#(?![\w-]++\})(?:(?!#\}|\{#)[\s\S])*+#\}"
+    rf"""|\{{\{{(?:-\s*+\w|\s*+(?:not\s|[(\[]*+{_OPERAND}{_OPERATOR}|'[^'\n]*+'\s*+\}}\}}))""",
+}
 
 
 @dataclass(frozen=True)
@@ -47,38 +51,38 @@ class Hints:
     """What the kind of file, or its own settings, say about the syntax."""
 
     syntax: Syntax | None = None  # declared, so the text has no say
-    role_lines: bool = False
+    is_jinja: bool = False  # by its suffix, or as Prompty
 
 
 def readings(turns: Sequence[Turn], hints: Hints, includes: Includes) -> list[Reading]:
     """The ways to read the prompt that have variables, likeliest first, and then one without."""
     text = "\n".join(turn.source.text for turn in turns)
-    syntaxes = _syntaxes(text, hints.syntax)
+    syntaxes = _syntaxes(text, hints)
     found = [_read(turns, syntax, hints, includes) for syntax in syntaxes]
     return [reading for reading in found[:-1] if reading.uses] + found[-1:]
 
 
-def _syntaxes(text: str, declared: Syntax | None) -> list[Syntax]:
-    if declared in ("jinja", "handlebars"):
-        return [declared] if re.search(r"\{[{%#]", re.sub(_PLAIN, "", text)) else ["{{x}}"]
-    if declared:
-        return [declared]
-    if re.search(_JINJA_TAG, text):
-        return ["jinja"]
-    if re.search(_HANDLEBARS, text):
-        return ["handlebars"]
-    # In a format string, `{{a|b}}` is an escaped example and `{{{x}}}` a value between braces.
-    engine: Syntax | None = "jinja" if re.search(_JINJA, text) else None
-    if not engine and re.search(_TRIPLE, text):
-        engine = "handlebars"
-    if engine and not _is_format_string(re.sub(_TRIPLE, "", text)):
-        return [engine]
-    return ["{{x}}", "${x}", "{x}", "none"] if not engine else ["{x}"]
+def _syntaxes(text: str, hints: Hints) -> list[Syntax]:
+    if hints.syntax in ("jinja", "handlebars"):
+        return [hints.syntax] if _has_tags(text) else ["{{x}}"]
+    if syntax := hints.syntax or _first_with_sign(_SURE_SIGNS, text):
+        return [syntax]
+    if syntax := _first_with_sign(_LIKELY_SIGNS, text):
+        fields = Placeholders(Source(re.sub(_TRIPLE, "", text), ""), "{x}").uses
+        return ["{x}" if not hints.is_jinja and any(map(is_document_name, fields)) else syntax]
+    if hints.is_jinja and re.search(DOUBLE, text):
+        return ["{{x}}"]
+    return ["{{x}}", "${x}", "{x}", "none"]
 
 
-def _is_format_string(text: str) -> bool:
-    names = Placeholders(Source(text, ""), "{x}").uses
-    return any(map(is_document_name, names))
+def _has_tags(text: str) -> bool:
+    return re.search(r"\{[{%#]", re.sub(_PLAIN, "", text)) is not None
+
+
+def _first_with_sign(signs: dict[Syntax, str], text: str) -> Syntax | None:
+    if not _has_tags(text):
+        return None  # most prompts, which need not wait for the patterns to compile
+    return next((syntax for syntax, sign in signs.items() if re.search(sign, text)), None)
 
 
 def _read(turns: Sequence[Turn], syntax: Syntax, hints: Hints, includes: Includes) -> Reading:
@@ -86,9 +90,8 @@ def _read(turns: Sequence[Turn], syntax: Syntax, hints: Hints, includes: Include
     uses = Uses()
     for turn in turns:
         source = turn.source
-        role_lines = turn.role is None and (
-            hints.role_lines or syntax == "jinja" or looks_like_chat(source.text)
-        )
+        is_jinja = hints.is_jinja or syntax == "jinja"
+        role_lines = turn.role is None and (is_jinja or looks_like_chat(source.text))
         if role_lines:
             source = dataclasses.replace(source, text=mark_role_lines(source.text))
         template = _parse(source, syntax, includes, role_lines)

@@ -14,7 +14,9 @@ from grader.prompts.template import Own, Source
 HELPERS = {"role": 1, "json": 1, "lookup": 2, "history": 0, "section": 1, "eq": 2, "ne": 2}
 BLOCK_HELPERS = {"if": 1, "unless": 1, "each": 1, "with": 1, "ifEquals": 2, "unlessEquals": 2}
 
-_WORD = r""""(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|[()]|(?:\[[^\]]*+\]|[^\s()="'])++(?:\s*+=)?|\S"""
+_WORD = (
+    r""""(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|[()]|(?:\[[^\[\]]*+\]|[^\s()="'])++(?:\s*+=)?|\S"""
+)
 _SEGMENT = r"\[([^\]]*+)\]|([^./\[\]]++)"
 _PATH = r"@?(?:\.\./?)*+(?:(?:\[[^\]]*+\]|[\w$:?-]++|\.)[./]?)*+"
 _LITERALS = {"true": True, "false": False, "null": None, "undefined": None}

@@ -1,6 +1,8 @@
 """The size of a value, and of what an operation would build, known before it is built."""
 
 import re
+import string
+import sys
 from collections.abc import Callable, Iterable, Mapping, MappingView, Sequence
 
 from jinja2.environment import TemplateModule
@@ -72,26 +74,39 @@ def operator_cost(operator: str, left: object, right: object, limit: int) -> int
     return 0
 
 
+def in_order(args: Sequence[object], kwargs: Mapping[str, object]) -> list[object]:
+    """All arguments, with the text that `replace` looks for first."""
+    keys = sorted(kwargs.keys() - {"_loop_vars", "_block_vars"}, key=lambda key: key != "old")
+    return [*args, *map(kwargs.get, keys)]
+
+
 def _largest(values: Iterable[object]) -> int:
     return max((abs(value) for value in values if isinstance(value, int)), default=0)
 
 
-def _formatted(operation: Operation) -> int:
+def _widest_in(text: str) -> int:
+    return max((int(run.lstrip("0")[:12] or 0) for run in re.findall(r"\d+", text)), default=0)
+
+
+def _percent_formatted(operation: Operation) -> int:
     """Each field may repeat the largest argument, at the greatest width."""
-    fields = re.findall(r"%(?:\(.*?\))?+[^a-zA-Z%]*+|\{[^}]*+\}", operation.text)
-    specs = " ".join(fields)
-    if "*" in specs or re.search(r"\{[^}]*\{", specs):  # a width that comes from an argument
-        specs += f" {operation.arguments}"
-        if re.search(r"\{[^}]*\{[^}]*\}[^\s}]|[\d%]\{", " ".join(fields)):
-            return 1 << 62  # put together from several, so of any size
-    width = max((int(digits[:12]) for digits in re.findall(r"[1-9]\d*", specs)), default=0)
-    return len(fields) * (width + operation.argument_size)
+    text = operation.text
+    width = max(_widest_in(text), operation.number if "*" in text else 0)
+    return text.count("%") * (width + operation.argument_size)
+
+
+def _brace_formatted(operation: Operation) -> int:
+    specs = [spec for _, _, spec, _ in string.Formatter().parse(operation.text) if spec is not None]
+    nested = [spec for spec in specs if "{" in spec]
+    if any(re.search(r"[\d}]\{|\}\d", spec) for spec in nested):
+        return sys.maxsize  # a width put together from parts could be any
+    width = _widest_in(f"{specs} {operation.arguments if nested else ''}")
+    return len(specs) * (width + operation.argument_size)
 
 
 def _replaced(operation: Operation) -> int:
-    old = min(map(str, operation.arguments[:2]), key=len, default="")
-    places = max(operation.text.count(str(each)) for each in (old, *operation.arguments[:2]))
-    return places * operation.argument_size
+    old = str(operation.arguments[0]) if operation.arguments else ""
+    return operation.text.count(old) * max(operation.argument_size - len(old), 0)
 
 
 def _indented(operation: Operation) -> int:
@@ -124,7 +139,9 @@ _GROWTH: dict[str, Callable[[Operation], int]] = {
     **dict.fromkeys(("center", "ljust", "rjust", "zfill"), lambda op: op.number),
     **dict.fromkeys(("batch", "slice"), lambda op: op.number * (_ITEM + op.argument_size)),
     **dict.fromkeys(("trim", "strip", "lstrip", "rstrip", "rsplit", "rfind"), _searched),
-    **dict.fromkeys(("format", "format_map"), _formatted),
+    **dict.fromkeys(("str.format", "format_map"), _brace_formatted),
+    **dict.fromkeys(("list", "sort"), lambda op: _ITEM * op.size * isinstance(op.subject, str)),
+    "format": _percent_formatted,
     "replace": _replaced,
     "indent": _indented,
     "wordwrap": _wrapped,

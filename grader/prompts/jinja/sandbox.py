@@ -12,7 +12,7 @@ import jinja2
 from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 
-from grader.prompts.jinja.costs import cost, operator_cost, size_of
+from grader.prompts.jinja.costs import cost, in_order, operator_cost, size_of
 from grader.prompts.roles import mark, role_named
 from grader.prompts.template import Budget, Own
 
@@ -27,7 +27,6 @@ _METHODS = frozenset(
     upper zfill append copy extend get insert items keys pop reverse setdefault sort update values
     """.split()  # noqa: SIM905
 )
-_JINJA_KEYWORDS = ("_loop_vars", "_block_vars")
 _TOTAL_TO_LARGEST = 16  # all that a rendering builds, against the limit for one value
 
 
@@ -119,11 +118,10 @@ class Sandbox(SandboxedEnvironment):
         account = ACCOUNT.get()
         method = getattr(function, "__wrapped__", function)  # Jinja wraps `str.format`
         name, subject = getattr(method, "__name__", ""), getattr(method, "__self__", None)
-        named = [value for key, value in kwargs.items() if key not in _JINJA_KEYWORDS]
         if name in ("append", "get"):  # which do not read the rest of their subject
             subject = None
-        name = "str.join" if name == "join" else name
-        account.budget.allow(cost(name, subject, [*args, *named], account.limit))
+        name = f"str.{name}" if name in ("join", "format") else name  # unlike their filters
+        account.budget.allow(cost(name, subject, in_order(args, kwargs), account.limit))
         return account.charge(super().call(context, function, *args, **kwargs))
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
@@ -141,7 +139,7 @@ def _priced(name: str, function: Any) -> Callable[..., Any]:
         account = ACCOUNT.get()
         reads_all = name not in _READ_ONLY_FILTERS
         if reads_all:
-            account.budget.allow(cost(name, subject, [*args, *kwargs.values()], account.limit))
+            account.budget.allow(cost(name, subject, in_order(args, kwargs), account.limit))
         passed: Mapping[str | None, tuple[object, ...]] = {
             "context": (context,),
             "eval_context": (context.eval_ctx,),
