@@ -10,7 +10,7 @@ from grader.errors import InputError
 from grader.facts import Fact, Fixture
 from grader.files.fact_records import read_fact
 from grader.files.fixture_files import FixtureFile, find_files, too_many_fixtures
-from grader.files.fixture_record import FixtureRecord
+from grader.files.fixture_record import CHECK_KEYS, FixtureRecord
 from grader.files.nodes import Builder, Node, quoted
 from grader.files.record import Place, describe, entry, line_of, text_of
 from grader.files.spelling import fold, suggestion
@@ -165,8 +165,9 @@ def _resembles_fixture(node: Node) -> bool:
     if not isinstance(node.value, dict):
         return False
     telling = FixtureRecord.known_keys().keys() - {"name", "description"}
-    keys = list(node.value)[:50]
-    return any(fold(key) in telling for key in keys) or any(map(FixtureRecord.hint, keys))
+    if any(fold(key) in telling for key in node.value):
+        return True
+    return FixtureRecord.misspells(node, "source", "text", *CHECK_KEYS)
 
 
 def _not_a_fixture(node: Node) -> str:

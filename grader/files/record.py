@@ -5,6 +5,7 @@ that one pass finds every problem.
 """
 
 import functools
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -92,14 +93,14 @@ class Record(BaseModel):
             return f"; {cls.advice[fold(key)]}"
         if key[:1].isdigit():
             return "; inside { }, a value with a comma goes in quotes, as '4,200'"
-        if ":" in key:
-            return "; put a space after the colon"
+        if ":" in key or key.startswith("-"):
+            return f"; put a space after the {'colon' if ':' in key else 'dash'}"
         return suggestion(key, cls.known_keys().values())
 
     @classmethod
     def misspells(cls, node: Node, *keys: str) -> bool:
         """Whether one of the keys has been suggested, so that its absence is no news."""
-        hints = "".join(map(cls.hint, cls.unknown_keys(node)))
+        hints = "".join(map(cls.hint, cls.unknown_keys(node)[:50]))
         return any(f"'{key}'?" in hints for key in keys)
 
     @classmethod
@@ -111,7 +112,8 @@ class Record(BaseModel):
                 continue
             if (name := known.get(fold(key))) is None:
                 hint = cls.hint(key) or f"; the keys here are {', '.join(known.values())}"
-                place.report(f"unknown key {quoted(key)}{hint}", child.line)
+                shown = re.sub(r":.+", ":…", key, flags=re.DOTALL)  # what follows may be a secret
+                place.report(f"unknown key {quoted(shown)}{hint}", child.line)
             elif name in given:
                 place.report(f"duplicate key {quoted(key)}{first_at(given[name].line)}", child.line)
             else:
@@ -147,7 +149,7 @@ def entry(node: Node, key: str) -> Node | None:
     """A mapping's value under any spelling of the key, unless it is left blank."""
     wanted = fold(key)
     for name, child in node.value.items() if isinstance(node.value, dict) else ():
-        if fold(name) == wanted and not name.startswith("_") and child.value is not None:
+        if fold(name) == wanted and child.value is not None:
             return child
     return None
 

@@ -10,7 +10,7 @@ _MOST_CANDIDATES = 2_000
 @functools.lru_cache(maxsize=1024)
 def fold(name: str) -> str:
     """One form for `mustKeep`, `must_keep`, `must-keep` and `Must Keep`."""
-    return re.sub(r"[\s_-]+", "", name).casefold()
+    return re.sub(r"(?<=[^\W_])[\s_-](?=[^\W_])", "", name.strip()).casefold()
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -1,5 +1,7 @@
 """JSON, YAML and Python constants as plain dicts, lists and scalars. Keys are always text."""
 
+import re
+
 from grader.files.nodes import Builder, Node
 
 JSON_SUFFIXES = (".json", ".jsonc", ".json5")
@@ -33,6 +35,9 @@ def python_constant(text: str, path: str, name: str) -> object:
 
 def read_values(text: str, builder: Builder) -> list[Node]:
     """The values of a JSON or YAML file, by its suffix, with their lines."""
+    # Pasted from a chat or a page. The fence's lines stay, so that the others keep their numbers.
+    if fenced := re.fullmatch(r"(\s*+)```\w* *(\n.*\n)```\s*+", text, re.DOTALL):
+        text = fenced[1] + fenced[2]
     if builder.path.lower().endswith((*JSON_SUFFIXES, ".jsonl")):
         from grader.files.json_reader import read_json
 

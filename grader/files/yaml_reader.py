@@ -21,6 +21,7 @@ _WORDS = {
 _STANDARD = "tag:yaml.org,2002:"
 _TYPED_TAGS = {_STANDARD + name for name in ("int", "float", "bool", "null")}
 _OTHER_TAGS = {None, "!", *(_STANDARD + name for name in ("str", "map", "seq", "timestamp"))}
+_NO_BREAK_SPACE = "the line has a no-break space where YAML needs an ordinary one"
 _QUOTE_IT = "put text that holds ': ' or starts with a symbol in 'single quotes'"
 
 
@@ -97,6 +98,8 @@ class _Composer:
         pairs: list[tuple[Node, Node]] = []
         inherited: dict[str, Node] = {}
         for key, child in zip(children[::2], children[1::2], strict=True):
+            if (key.text or "").startswith("\xa0"):
+                raise self._builder.error(f"invalid YAML: {_NO_BREAK_SPACE}", key.line)
             if key.value != "<<":
                 pairs.append((key, child))
                 continue
@@ -119,8 +122,9 @@ def _explain(error: yaml.MarkedYAMLError, lines: list[str]) -> tuple[str, int]:
         return f"it is nested deeper than the limit of {limits.MAX_NESTING}", index
     if re.match(r" *\t", lines[index]):
         return "the line is indented with a tab; use spaces", index
-    if re.match(r" *\xa0", lines[index]):
-        return "the line is indented with no-break spaces; use ordinary ones", index
+    for near in (index, index - 1):  # such a line is read as text, which runs into the next
+        if near >= 0 and re.match(r" *(?:-|(?:- )?[\w-]+:)?\xa0", lines[near]):
+            return _NO_BREAK_SPACE, near
     if "escape" in problem or "hexdecimal" in problem:
         return "a backslash in \"double quotes\" starts an escape; use 'single quotes'", index
     if "end of stream" in problem:

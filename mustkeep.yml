@@ -1,0 +1,19 @@
+# yaml-language-server: $schema=schemas/config.json
+model: {name: gpt-4o-mini, temperature: 0.7, maxTokens: 400}
+judge: gpt-4o-mini-2024-07-18
+samples: 5
+maxSamples: 40
+gate: regression
+
+suites:
+  - id: summary
+    prompt: fixtures/prompts/summary.md
+    fixtures: fixtures/summary/
+    vars: {audience: busy managers}
+    metrics: {coverage: report, compression: report}
+
+  - id: headline
+    prompt: fixtures/prompts/headline.prompt.yml
+    fixtures: fixtures/headline/
+    model: {maxTokens: 60}
+    metrics: {format: headline, maxWords: 18}
