@@ -1,0 +1,133 @@
+"""Accuracy and speed of the matchers: `python -m benchmarks.matchers DATA`."""
+
+import argparse
+import hashlib
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from tabulate import tabulate
+
+from grader.facts import DateFact, MatchedFact, NumberFact, Period, RegexFact
+from grader.grade.matching import match_fact, parse_period
+
+# The least share of true rows to keep, and the largest share of false rows to accept.
+TARGETS = {
+    "numbers": (0.97, 0.01),
+    "dates": (0.97, 0.01),
+    "negation": (0.95, 0.05),
+    "summary-style": (0.97, 0.01),
+}
+MOST_MILLISECONDS = 1.0
+MOST_GROWTH = 2.0  # of the time per character, when a text is ten times as long
+
+SUMMARY = """**Halden Freight** will buy the Norrvik container terminal from the city for $1.8 billion,
+about 12.5% above last year's valuation, the two sides said on 14 March 2027. The port authority must
+still agree to the sale, and it has not set a date for its vote.
+
+- The terminal handled 2.4 million containers in 2026 and employs 1,150 people. No layoffs are planned.
+- Halden, which did not comment on rival bids, expects savings of $30-45 million a year from shared
+  cranes, rail links and purchasing, and will keep the current management in place.
+- The city keeps the land and will receive rent under a lease that runs for forty years, rising with
+  inflation. It plans to spend the proceeds on schools, flood defences and paying down debt.
+- Unions welcomed the job guarantee but want it written into the contract before the handover, which
+  is expected in the first quarter of 2028."""
+FACTS: list[MatchedFact] = [
+    NumberFact(label="price", value=Decimal("1.8e9"), unit="USD"),
+    DateFact(label="handover", value=Period(2028, quarter=1)),
+    RegexFact(label="buyer", pattern="Halden|the buyer"),
+]
+HOSTILE = ["1,", "1 ", "not ", "no a, ", "one ", "$(", "*_[", "May 1-", "1-2 ", "é\u0301", ". "]
+COLD_START = """
+import time, decimal, grader.facts, grader.grade.verdicts
+start = time.process_time()
+from grader.grade.matching import match_fact
+match_fact("It did not pay two fees of $5m.", grader.facts.NumberFact(label="", value=decimal.Decimal(2)))
+match_fact("Halden paid.", grader.facts.RegexFact(label="", pattern="Halden"))
+print((time.process_time() - start) * 1000)
+"""
+
+
+def rows_of(path: Path, half: str | None) -> Iterator[dict[str, Any]]:
+    """Rows are halved by their text, so that one text's true and false rows stay together."""
+    for line in path.read_text(encoding="utf-8").splitlines():
+        row = json.loads(line, parse_float=Decimal)
+        if half in (None, "ab"[hashlib.sha256(row["text"].encode()).digest()[0] % 2]):
+            yield row
+
+
+def fact_of(data: dict[str, Any]) -> MatchedFact:
+    if data["kind"] == "number":
+        return NumberFact(label="", value=Decimal(data["value"]), unit=data.get("unit"))
+    if data["kind"] == "date":
+        return DateFact(label="", value=parse_period(data["value"]))
+    return RegexFact(label="", pattern=data["pattern"])
+
+
+def measure_accuracy(data: Path, half: str | None, show_misses: bool) -> bool:
+    table = []
+    for name, (least_kept, most_accepted) in TARGETS.items():
+        results: dict[bool, list[bool]] = {True: [], False: []}
+        for row in rows_of(data / f"{name}.jsonl", half):
+            verdict = match_fact(row["text"], fact_of(row["fact"]), row["lang"])
+            results[row["expect"]].append(bool(verdict.kept))
+            if show_misses and verdict.kept != row["expect"]:
+                print(row["id"], row["text"], row["fact"], verdict.reason, sep=" | ")
+        true, false = results[True], results[False]
+        met = sum(true) >= least_kept * len(true) and sum(false) <= most_accepted * len(false)
+        table.append([name, f"{sum(true)}/{len(true)}", f"{sum(false)}/{len(false)}", met])
+    print(tabulate(table, ["File", "True rows kept", "False rows accepted", "Met"], "github"))
+    return all(row[-1] for row in table)
+
+
+def milliseconds(texts: list[str], facts: list[MatchedFact]) -> float:
+    """CPU time for each text."""
+    start = time.process_time()
+    for text in texts:
+        for fact in facts:
+            match_fact(text, fact)
+    return (time.process_time() - start) * 1000 / len(texts)
+
+
+def growth(piece: str) -> float:
+    short, long = (piece * (size // len(piece)) + " Halden $1.8bn" for size in (10_000, 100_000))
+    return milliseconds([long], FACTS) / milliseconds([short, short + "."], FACTS) / 10
+
+
+def measure_speed() -> bool:
+    milliseconds([SUMMARY], FACTS)
+    table = []
+    for fact in FACTS:
+        fresh = milliseconds([f"{SUMMARY} {fact.label} {n}" for n in range(300)], [fact])
+        table.append([fact.kind, fresh, milliseconds([SUMMARY] * 300, [fact])])
+    print(tabulate(table, ["Fact", "New summary, ms", "Read before, ms"], "github", floatfmt=".3f"))
+    worst = max(map(growth, [SUMMARY, *HOSTILE]))
+    print(
+        f"\nTime per character at ten times the length, worst of {len(HOSTILE) + 1}: ×{worst:.2f}"
+    )
+    cold = min(float(subprocess.check_output([sys.executable, "-c", COLD_START])) for _ in range(3))
+    print(f"Import and first calls: {cold:.0f} ms")
+    return worst <= MOST_GROWTH and all(row[1] < MOST_MILLISECONDS for row in table)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, nargs="?", help="the folder of labelled rows")
+    parser.add_argument("--half", choices=["a", "b"], help="only one half of the rows")
+    parser.add_argument("--misses", action="store_true", help="print each wrong row")
+    parser.add_argument("--no-speed", action="store_true", help="measure accuracy only")
+    arguments = parser.parse_args()
+    met = not arguments.data or measure_accuracy(arguments.data, arguments.half, arguments.misses)
+    if not arguments.no_speed:
+        print()
+        met = measure_speed() and met
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,284 @@
+"""Where clauses, lists and subjects begin and end, judged by punctuation and small words."""
+
+import unicodedata
+from collections.abc import Iterator
+
+from grader.grade.matching.language import Language
+from grader.grade.matching.tokens import Tokens
+from grader.grade.reading import sentence_ends
+
+_REACH = 80  # tokens that one walk covers at most
+_LONGEST_ITEM = 6  # tokens of an item in a list
+_LONGEST_SUBJECT = 14
+_BREAKS = frozenset(["", "\n", ";", ":", "|", "•", "—", "→", ")", "]"])
+
+
+class Clauses:
+    def __init__(self, tokens: Tokens, language: Language, cues: set[int]) -> None:
+        self._tokens, self._words, self._language = tokens, tokens.words, language
+        self._cues = cues
+        self._sentence_starts = {
+            tokens.touched((end, end)).start for end in sentence_ends(tokens.text)
+        }
+        self._verb_group = language.auxiliaries | language.adverbs
+        self._links = language.conjunctions | language.alternatives
+
+    def opens_name(self, index: int) -> bool:
+        """Whether a name, a number or a currency starts here."""
+        first = self._tokens.written[index][:1] or " "
+        return first.isupper() or first.isdecimal() or unicodedata.category(first) == "Sc"
+
+    def opens_noun_phrase(self, index: int) -> bool:
+        word, language = self._words[index], self._language
+        return self.opens_name(index) or word in language.definite or word in language.articles
+
+    def ends_predicate(self, index: int) -> bool:
+        word = self._words[index]
+        is_small = word in self._language.prepositions or word in self._links
+        return is_small or word in (".", ",") or self._ends_clause(index)
+
+    def is_modifier(self, index: int) -> bool:
+        """Whether a word of a subject only says whose it is: "Halden's chief", "a voice of Halden"."""
+        before = self._words[max(0, index - 3) : index]
+        return self._words[index + 1] == "'" or not self._language.prepositions.isdisjoint(before)
+
+    def is_conditional(self, cue: int) -> bool:
+        """ "If it does not close by May" denies nothing."""
+        for index in range(cue - 1, max(-1, cue - _LONGEST_SUBJECT), -1):
+            if self._words[index] == "," or self._is_break(index + 1, backwards=True):
+                break
+            if self._words[index] in self._language.conditions:
+                return True
+            if self._words[index] in self._language.contrasts:
+                break
+        return False
+
+    def verb_start(self, cue: int) -> int:
+        """The "ne" of "ne l'a pas", or else the cue itself."""
+        for index in range(cue - 1, max(-1, cue - 8), -1):
+            if self._words[index] in self._language.cue_openers:
+                is_born = (
+                    self._tokens.written[index] in ("N", "NE") and self._words[index + 1] != "'"
+                )
+                return cue if is_born else index
+            if self._words[index] in (",", ".", "que", "qu") or index in self._cues:
+                break
+        return cue
+
+    def affirms_after(self, end: int) -> bool:
+        """Whether the same subject goes on to do something: "did not comment but paid"."""
+        end += self._words[end] == ","
+        if self._words[end] not in self._language.contrasts:
+            return False
+        following = self._tokens.skip(end + 1, self._language.adverbs, 2)
+        if not self._cues.isdisjoint(range(following, following + 4)):
+            return False
+        is_amount = self.opens_name(following) and not self._tokens.is_word(following)
+        return is_amount or self._is_verb(following)
+
+    def after(self, start: int, *, nominal: bool) -> Iterator[tuple[int, bool]]:
+        """The tokens that a cue reaches forwards, and whether it would negate a value there."""
+        words, language = self._words, self._language
+        index, holds_value = start + (words[start] == ":"), True
+        while index < start + _REACH and not self._ends_scope(index, start):
+            word = words[index]
+            if word == "(":
+                index = self._past_bracket(index)
+                continue
+            if word == "," or word in language.conjunctions:
+                closed = self._is_closed_list(index)
+                if not self._continues_list(index, closed=closed, nominal=nominal):
+                    return
+                holds_value = holds_value and (closed or (word != "," and not nominal))
+            elif nominal and index > start and word in language.prepositions:
+                holds_value = holds_value and word in language.complements
+            yield index, holds_value
+            index += 1
+
+    def _ends_scope(self, index: int, start: int) -> bool:
+        words, language = self._words, self._language
+        if index in self._cues or language.limits.at(self._tokens, index):
+            return True
+        if index == start and words[index] in language.relatives:
+            return False  # "denied that"
+        if self._ends_clause(index):
+            return True
+        # What is definite is taken for granted: "no comment on the $2bn deal".
+        is_definite = (
+            words[index] in language.prepositions and words[index + 1] in language.definite
+        )
+        is_day = self._tokens.is_digits(index + 2) and len(words[index + 2]) < 3
+        return is_definite and index > start and not is_day
+
+    def _ends_clause(self, index: int) -> bool:
+        word, language = self._words[index], self._language
+        if self._is_break(index) or word in language.contrasts or word in language.conditions:
+            return True
+        if word in language.relatives and word not in language.definite:
+            return True
+        return bool(language.clause_words.at(self._tokens, index))
+
+    def _is_break(self, index: int, *, backwards: bool = False) -> bool:
+        """Whether punctuation, or a new sentence, stops a walk that comes to this token."""
+        if index in self._sentence_starts:
+            return True
+        index -= backwards
+        word, tokens = self._words[index], self._tokens
+        if word == "-":
+            return not tokens.joined(index) and not tokens.joined(index + 1)
+        return word in _BREAKS and not (word == ":" and tokens.joined(index + 1))
+
+    def _past_bracket(self, index: int) -> int:
+        inside = self._words[index : index + _REACH]
+        return index + (inside.index(")") + 1 if ")" in inside else _REACH)
+
+    def _item(self, index: int) -> range:
+        """The tokens from here to the next comma, conjunction or break."""
+        end = index
+        while end <= index + _LONGEST_ITEM and not self._ends_clause(end):
+            if self._words[end] in (",", ".", "(") or self._words[end] in self._links:
+                break
+            end += 1
+        return range(index, end)
+
+    def _is_closed_list(self, index: int) -> bool:
+        """Whether short items lead from this comma to an "or"."""
+        for _ in range(_REACH // 4):
+            if self._words[index] != ",":
+                break
+            item = self._item(index + 1)
+            if any(map(self._is_verb, item[1:])):
+                return False
+            index = item.stop
+        return self._words[index] in self._language.alternatives
+
+    def _continues_list(self, link: int, *, closed: bool, nominal: bool) -> bool:
+        words, language = self._words, self._language
+        if words[link + 1] in language.alternatives:
+            return True
+        if words[link + 1] in language.conjunctions:  # the next step judges it
+            return nominal
+        item = self._item(link + 1)
+        if not item or len(item) > _LONGEST_ITEM:
+            return False
+        opening = words[item[0]]
+        if opening in language.pronouns or opening in language.prepositions:
+            return False
+        if closed:
+            return opening not in language.auxiliaries and opening not in language.verbs
+        if any(map(self._is_verb, item)) or opening in language.definite | language.articles:
+            return False
+        if words[link] == ",":
+            return nominal and not self._tokens.written[item[0]].istitle()
+        return len(item) <= (4 if nominal else 2)
+
+    def _is_verb(self, index: int) -> bool:
+        word, language = self._tokens.written[index], self._language
+        if word in language.auxiliaries or word in language.verbs:
+            return True
+        if len(word) < 5 or not word.islower() or self._tokens.is_hyphen(index - 1):
+            return False
+        return word.endswith(language.verb_endings) and not word.endswith("eed")
+
+    def subject(self, cue: int, *, label: bool) -> Iterator[int]:
+        """The tokens that a cue reaches backwards. A `label` stands before a colon."""
+        start = self.verb_start(cue) - label
+        if self._language.late_negation:
+            yield from self._whole_clause(start)
+            return
+        last = start - 1
+        while start - last < 6 and self._is_in_verb_group(last):
+            last -= 1
+        yield from range(last + 1, cue)
+        yield from self._noun_phrase(self._before_insert(last))
+
+    def _is_in_verb_group(self, index: int) -> bool:
+        word = self._words[index]
+        return word in self._verb_group and index + 1 not in self._sentence_starts
+
+    def _before_insert(self, last: int) -> int:
+        """Steps back over the middle of "Halden, which is based in Oslo, never bid"."""
+        for _ in range(3):
+            closer = self._words[last]
+            if closer not in (",", ")", "—", "-"):
+                break
+            opener = self._opener(last, "(" if closer == ")" else closer)
+            if opener is None:
+                break
+            last = opener - 1
+        return last
+
+    def _opener(self, closer: int, mark: str) -> int | None:
+        nearest = None
+        for index in range(closer - 1, max(0, closer - _REACH // 2), -1):
+            if index + 1 in self._sentence_starts:
+                break
+            if self._words[index] == mark and not self._tokens.is_hyphen(index):
+                if mark != "," or self._words[index + 1] in self._language.relatives:
+                    return index
+                nearest = nearest or index
+        return nearest
+
+    def _noun_phrase(self, last: int) -> range:
+        words, language = self._words, self._language
+        if words[last] in language.pronouns or words[last] in self._links:
+            return range(last, last + 1)
+        first = last + 1
+        while last - first < _LONGEST_SUBJECT and self._extends_subject(first, last):
+            first -= 1
+        if self._is_verb(first - 1) and words[first - 2] in language.relatives:
+            return range(0)  # "the firm that bought Halden did not"
+        return range(first, last + 1)
+
+    def _extends_subject(self, first: int, last: int) -> bool:
+        index, words, language = first - 1, self._words, self._language
+        word = words[index]
+        if self._is_break(first, backwards=True) or word == "(" or index in self._cues:
+            return False
+        if word == "," or word in self._links:
+            return first <= last and self._joins_subjects(index, last)
+        if self._ends_clause(index) and index not in self._sentence_starts:
+            return False
+        if word in language.relatives or self._is_verb(index):
+            return False
+        is_complete = words[first] in language.definite or words[first] in language.articles
+        return (
+            not is_complete or word in language.prepositions or self._tokens.is_capitalised(first)
+        )
+
+    def _joins_subjects(self, link: int, last: int) -> bool:
+        """ "Halden and Maersk did not", but not "Halden buys Contoso and Maersk does not"."""
+        words, tokens = self._words, self._tokens
+        if words[link] == "," and self._links.isdisjoint(words[link + 1 : last + 1]):
+            return False
+        plain = 0
+        for index in range(link - 1, link - 1 - _LONGEST_SUBJECT, -1):
+            if self._is_break(index + 1, backwards=True):
+                return not (words[link - 1] == "," and plain)
+            if self._is_verb(index) or words[index] in self._language.prepositions:
+                return False
+            plain += tokens.is_word(index) and not self.opens_noun_phrase(index)
+            if plain and tokens.is_capitalised(link - 1) and words[index] not in self._links:
+                return False
+        return False
+
+    def _whole_clause(self, cue: int) -> Iterator[int]:
+        """Where "nicht" comes late, it negates all of its clause that stands before it."""
+        words, language, index = self._words, self._language, cue - 1
+        while cue - index < _REACH // 2 and not self._is_break(index + 1, backwards=True):
+            if words[index] == ",":
+                resumes = self._is_verb(index + 1) or not (
+                    self.opens_noun_phrase(index + 1)
+                    or self._ends_clause(index + 1)
+                    or words[index + 1] in language.pronouns | language.prepositions
+                )
+                opener = self._opener(index, ",") if resumes else None
+                if opener is None:
+                    return
+                index = opener
+            elif words[index] == "(" or words[index] in language.contrasts or index in self._cues:
+                return
+            elif words[index] in self._links and not self._joins_subjects(index, cue):
+                return
+            yield index
+            index -= 1
