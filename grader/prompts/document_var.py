@@ -40,6 +40,7 @@ def choose_document_var(
             needed = [*filter(is_document_name, needed)] or needed
         # `{{audience}}` is not the document just because `{{document}}` has a default.
         rivals = [name for name in free if re.fullmatch(_SURE_NAMES, name, re.IGNORECASE)]
+        rivals = rivals or [n for n in left if uses[n] is Use.SOMETIMES and is_document_name(n)]
         if len(needed) == 1 and (is_document_name(needed[0]) or not rivals):
             return needed[0]
         if len(needed) == len(rivals) == 1 and not unfilled(needed, samples):

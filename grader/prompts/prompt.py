@@ -86,9 +86,11 @@ class Prompt:
         messages = self._messages(reading, values, "user" if printed else "system")
         if only_instructions(messages):
             return messages
+        advice = "name the document's variable with `documentVar`"
         if printed:
             cause = f"{quoted_names(printed)} already {'have' if printed[1:] else 'has'} a value"
-            advice = "name the document's variable with `documentVar`"
+        elif reading.uses:
+            cause = f"it can do without {quoted_names(reading.uses)}"
         else:
             cause, advice = "it has no variable for it", "add one, such as {{document}}"
         problem = f"the template never receives the document: {cause}; {advice}, {_OR_SEPARATE}"
