@@ -1,0 +1,1 @@
+"""The GitHub Action: from an event and its inputs to a report, and on to `publish`."""

@@ -1,0 +1,136 @@
+"""Whether the accept label covers what a run tested."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from grader.action.comparison import Comparison
+from grader.action.events import Event, Proposal, Push, Queue
+from grader.action.grants import LABEL, Grants
+from grader.errors import MustkeepError
+from grader.publish.github import GitHub, GitHubError
+from grader.publish.resources import PullRequest
+from grader.publish.stamp import Grant
+from grader.report.conclude import accept
+from grader.report.model import Report
+
+_MAX_COMMITS = 30  # of one push, that are traced to their pull requests
+_AGAIN = "To accept them as they are now, remove the label and give it again."
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    github: GitHub
+    comment_id: str
+    comparison: Comparison
+
+    def apply(self, report: Report, event: Event) -> Grant | None:
+        """Accepts the report if the label covers it. Returns what the comment should record."""
+        if report.accepted or report.estimate or self.comparison.base is None:
+            return None
+        if isinstance(event, Proposal):
+            return self._on_pull_request(report, event)
+        if isinstance(event, Queue | Push) and report.exit_code:
+            self._on_landing(report, event)
+        return None
+
+    def _on_pull_request(self, report: Report, event: Proposal) -> Grant | None:
+        # A pass is recorded too: the same edit may yet fail in the merge queue.
+        if not report.exit_code and not event.pull.has_label(LABEL):
+            return None
+        pull = event.pull
+        with suppress(GitHubError):  # a re-run repeats the old event, with the old labels
+            pull = self.github.pull_request(pull.number)
+        if not pull.has_label(LABEL):
+            return None
+        grant = Grants(self.github, self.comment_id, pull, event).latest()
+        if grant is None or not self._still_holds(grant, report, event.pull.head.sha):
+            if report.exit_code:
+                report.warnings.insert(0, _why_not(grant))
+            return grant
+        if report.exit_code:
+            accept(report, grant.by)
+        update = {"head": event.pull.head.sha, "fingerprint": report.fingerprint}
+        return grant.model_copy(update=update)
+
+    def _still_holds(self, grant: Grant, report: Report, head: str) -> bool:
+        if grant.head == head:
+            return True
+        if grant.fingerprint:
+            return grant.fingerprint == report.fingerprint
+        return self._suites_beyond([grant]) == set()
+
+    def _on_landing(self, report: Report, event: Queue | Push) -> None:
+        """Every red suite must be just as the accepted pull requests left it."""
+        ran = [suite for suite in report.suites if suite.state in ("changed", "new")]
+        red = {suite.id for suite in [each for each in ran if each.verdict != "pass"] or ran}
+        grants: list[Grant] = []
+        for pull in self._landing(report, event):
+            if not pull.has_label(LABEL):
+                continue
+            if grant := Grants(self.github, self.comment_id, pull).latest():
+                grants.insert(0, grant)
+                if self._covers(grants, report, red):
+                    accept(report, ", ".join(dict.fromkeys(each.by for each in grants)))
+                    return
+        if grants:
+            report.warnings.append(
+                f"The label `{LABEL}` was given for other prompts or fixtures than those here."
+            )
+
+    def _covers(self, grants: Sequence[Grant], report: Report, red: set[str]) -> bool:
+        if report.fingerprint and report.fingerprint in (each.fingerprint for each in grants):
+            return True
+        beyond = self._suites_beyond(grants)
+        return beyond is not None and not beyond & red
+
+    def _suites_beyond(self, grants: Sequence[Grant]) -> set[str] | None:
+        """The suites in which head differs from base plus what was accepted; None if unknown."""
+        store, base = self.comparison.store, self.comparison.base
+        accepted = base
+        with suppress(MustkeepError):
+            for grant in grants:
+                commit = store.require(grant.head)
+                if not (base and accepted and store.merge_base(base, commit)):
+                    return None
+                accepted = store.merge(accepted, commit)
+            return self.comparison.suites_changed_since(accepted) if accepted else None
+        return None
+
+    def _landing(self, report: Report, event: Queue | Push) -> Iterator[PullRequest]:
+        """The pull requests between base and head, newest first."""
+        seen: set[int] = set()
+        try:
+            for pull in self._candidates(event):
+                if pull.number not in seen:
+                    seen.add(pull.number)
+                    yield pull
+        except MustkeepError as error:
+            report.warnings.append(f"The label `{LABEL}` could not be looked for: {error}.")
+
+    def _candidates(self, event: Queue | Push) -> Iterator[PullRequest]:
+        """A number is only a hint: what a pull request covers is decided by its content."""
+        if isinstance(event, Queue) and (named := re.search(r"/pr-(\d+)-\w+$", event.ref)):
+            yield self.github.pull_request(int(named[1]))
+        for commit, subject in self.comparison.commits(_MAX_COMMITS):
+            # GitHub does not link a queue's commits to pull requests, and links others late.
+            pulls = self.github.pull_requests_with(commit) if isinstance(event, Push) else []
+            named = re.search(r"^Merge pull request #(\d+)|\(#(\d+)\)$", subject)
+            if named and not pulls:
+                with suppress(GitHubError):
+                    pull = self.github.pull_request(int(named[1] or named[2]))
+                    pulls = [pull] if pull.merged_at or isinstance(event, Queue) else []
+            yield from pulls
+
+
+def _why_not(grant: Grant | None) -> str:
+    if grant is None:
+        return (
+            f"The label `{LABEL}` does not count, as nothing shows which prompts and fixtures it "
+            f"was given for. {_AGAIN}"
+        )
+    return (
+        f"The label `{LABEL}` no longer counts: `{grant.by}` gave it for `{grant.head[:7]}`, and "
+        f"the prompts or fixtures have changed since. {_AGAIN}"
+    )

@@ -1,0 +1,120 @@
+"""From an event to its result: find the commits, evaluate them, and weigh forks and the label."""
+
+import tempfile
+from pathlib import Path
+
+from grader.action import forks
+from grader.action.acceptance import Acceptance
+from grader.action.commits import find_commits
+from grader.action.comparison import Comparison
+from grader.action.context import Context, Result
+from grader.action.events import Event, Proposal, Snapshot, interpret, read_payload
+from grader.action.history import History
+from grader.action.merging import merge_shards
+from grader.action.store import Store
+from grader.errors import MustkeepError
+from grader.pipeline import evaluate
+from grader.progress import Progress
+from grader.publish.github import GitHubError
+from grader.publish.stamp import pack
+from grader.report.model import Report
+from grader.revisions import paths
+
+
+def read_event(context: Context) -> Event:
+    payload = read_payload(context.runner.event_file)
+    if context.inputs.names_pull_request and not payload.pull_request:
+        number = context.inputs.pull_request
+        try:
+            return Proposal(context.github.pull_request(number), manual=True)
+        except GitHubError as error:
+            raise MustkeepError(f"pull-request: {number} cannot be read: {error}") from None
+    return interpret(context.runner, payload)
+
+
+def assess(context: Context, event: Event) -> Result:
+    runner, inputs, workspace = context.runner, context.inputs, context.workspace
+    workspace.check(inputs.report_files)
+    settings = inputs.settings(workspace.folder, runner.temp)
+    if settings.cache_dir:
+        workspace.will_make(settings.cache_dir)
+    _check_number(context, event)
+    root = workspace.repository_root()
+    folder = paths.join("", workspace.folder.relative_to(root).as_posix())
+    with tempfile.TemporaryDirectory(prefix="mustkeep-", ignore_cleanup_errors=True) as scratch:
+        store = Store.create(Path(scratch), root, runner, inputs.token)
+        commits = find_commits(store, event, runner.sha)
+        if commits is None:
+            return Result(Report(warnings=["This push deletes its branch."]), event)
+        comparison = Comparison(store, settings, folder, commits.base, commits.head)
+        report = _report(context, event, comparison)
+        if inputs.is_shard:
+            return Result(report, event)
+        report.warnings += filter(None, [commits.warning])
+        result = Result(report, event)
+        if isinstance(event, Proposal):
+            result = _for_pull_request(context, event, comparison, report)
+        acceptance = Acceptance(context.github, inputs.comment_id, comparison)
+        result.grant = acceptance.apply(result.report, event)
+        return result
+
+
+def _check_number(context: Context, event: Event) -> None:
+    if isinstance(event, Proposal) and context.inputs.names_pull_request:
+        given, own = context.inputs.pull_request, event.pull.number
+        if given != own:
+            raise MustkeepError(f"pull-request: is {given}, but this job is the check of {own}")
+
+
+def _report(context: Context, event: Event, comparison: Comparison) -> Report:
+    history = History(context, event, comparison)
+    from_fork = isinstance(event, Proposal) and not event.pull.is_from(context.runner.repository)
+    if context.inputs.merge:
+        report = merge_shards(context.inputs.merge, context.workspace.folder, comparison)
+    elif from_fork and comparison.settings.target_command:
+        report = forks.refuse_command(comparison)
+    else:
+        progress = Progress(context.job.log)
+        try:
+            report = evaluate(
+                comparison.settings,
+                comparison.revisions,
+                progress,
+                history=history.read(),
+                drift=isinstance(event, Snapshot) and event.scheduled,
+                baseline=history.records_this_run,
+            )
+        finally:
+            progress.close()
+    history.record(report)
+    return report
+
+
+def _for_pull_request(
+    context: Context, event: Proposal, comparison: Comparison, report: Report
+) -> Result:
+    runner, result = context.runner, Result(report, event)
+    evaluated = report.verdict in ("pass", "fail") and not (report.missing_key or report.estimate)
+    if evaluated and event.merge is None:  # not the pull request's own job, which may lack a key
+        result.packed = pack(context.job.hidden(report))
+    elif report.missing_key and not report.regressions and not event.manual:
+        if adopted := forks.adopt(context.github, context.inputs.comment_id, event.pull):
+            result.report, run = adopted
+            result.packed = pack(result.report)
+            result.report.fingerprint = report.fingerprint
+            result.report.warnings.append(
+                f"This job has no key. It adopted the result of run {run} for the same commit."
+            )
+        elif advice := forks.advice(event.pull, runner.repository):
+            report.warnings.insert(0, advice)
+    workflows = comparison.workflow_changes()
+    result.news = runner.workflow in workflows or _has_news(result.report)
+    result.report.changes += workflows.values()
+    return result
+
+
+def _has_news(report: Report) -> bool:
+    """A run that tested nothing stays quiet, unless the pull request changes the test itself."""
+    if report.verdict != "skipped" or report.missing_key or report.changes:
+        return True
+    return any(suite.changes or suite.state == "deleted" for suite in report.suites)

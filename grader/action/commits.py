@@ -1,0 +1,80 @@
+"""The two commits that an event asks to compare."""
+
+from dataclasses import dataclass
+
+from grader.action.events import Event, Proposal, Push, Queue, Snapshot
+from grader.action.store import Store
+from grader.errors import MustkeepError
+from grader.publish.resources import PullRequest
+
+
+@dataclass(frozen=True)
+class Commits:
+    base: str | None
+    head: str
+    warning: str | None = None
+
+
+def find_commits(store: Store, event: Event, sha: str) -> Commits | None:
+    """None where there is nothing to test. `sha` is the commit that the job runs on."""
+    match event:
+        case Proposal():
+            return _of_proposal(store, event)
+        case Queue():
+            return Commits(store.require(event.base), store.require(event.head))
+        case Push():
+            return _of_push(store, event, store.require(event.after)) if event.after else None
+        case Snapshot():
+            head = _job_commit(store, sha)
+            base = None if event.scheduled else _branch_point(store, event.default_branch, head)
+            return Commits(None if base == head else base, head)
+
+
+def _of_proposal(store: Store, event: Proposal) -> Commits:
+    """GitHub's test merge against its first parent is exactly the pull request's effect.
+
+    The payload's own base can be hours older, and would blame the author for others' changes.
+    """
+    pull = event.pull
+    if event.merge:
+        sha = store.checked_out if event.merge == "HEAD" else event.merge
+        merge = sha and store.find_commit(sha)
+    else:
+        merge = store.tip(f"refs/pull/{pull.number}/merge")
+    if merge and (parents := store.parents(merge))[1:] == [pull.head.sha]:
+        return Commits(store.require(parents[0]), merge)
+    return _without_test_merge(store, pull)
+
+
+def _without_test_merge(store: Store, pull: PullRequest) -> Commits:
+    """There is none while the pull request conflicts, or just after a push to it."""
+    head = store.require(pull.head.sha)
+    base = _branch_point(store, pull.base.ref, head)
+    if base in (None, head):  # the base branch is gone, or already holds the pull request
+        base = store.merge_base(store.require(pull.base.sha), head)
+    if base is None:
+        raise MustkeepError(f"pull request {pull.number} shares no commit with '{pull.base.ref}'")
+    return Commits(base, head)
+
+
+def _of_push(store: Store, push: Push, head: str) -> Commits:
+    if push.before and (before := store.find_commit(push.before)):
+        return Commits(before, head)
+    base = None if push.on_default_branch else _branch_point(store, push.default_branch, head)
+    if not push.before:
+        return Commits(base, head)
+    instead = f"the base is where it left {push.default_branch}" if base else "there is no base"
+    warning = f"The commit before this push, {push.before[:7]}, cannot be fetched, so {instead}."
+    return Commits(base, head, warning)
+
+
+def _branch_point(store: Store, branch: str | None, head: str) -> str | None:
+    tip = store.tip(f"refs/heads/{branch}") if branch else None
+    return tip and store.merge_base(tip, head)
+
+
+def _job_commit(store: Store, sha: str) -> str:
+    commit = sha or store.checked_out
+    if not commit:
+        raise MustkeepError("GITHUB_SHA is not set and nothing is checked out")
+    return store.require(commit)

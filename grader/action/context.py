@@ -1,0 +1,45 @@
+"""What every part of one run of the Action shares."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from grader.action.events import Event
+from grader.action.inputs import Inputs
+from grader.action.runner import Runner
+from grader.action.workspace import Workspace
+from grader.errors import Problem
+from grader.publish.github import GitHub
+from grader.publish.job import Job
+from grader.publish.stamp import Grant
+from grader.report.model import Report
+
+
+@dataclass(frozen=True)
+class Context:
+    runner: Runner
+    inputs: Inputs
+    github: GitHub
+    job: Job
+    workspace: Workspace
+
+    @classmethod
+    def read(cls, environment: Mapping[str, str]) -> "Context":
+        runner, inputs = Runner.read(environment), Inputs(environment)
+        return cls(
+            runner,
+            inputs,
+            GitHub(runner.api_url, runner.repository, inputs.token),
+            Job(sys.stdout, inputs.secrets, runner.output_file, runner.summary_file),
+            Workspace(runner.workspace, inputs.working_directory),
+        )
+
+
+@dataclass
+class Result:
+    report: Report
+    event: Event | None = None  # None where it could not be read
+    problems: tuple[Problem, ...] = ()  # the report's errors, with their files and lines
+    grant: Grant | None = None
+    packed: str = ""  # the report before any label, for a job without a key to adopt
+    news: bool = True  # worth a comment where there is none yet

@@ -1,0 +1,148 @@
+"""Sends a result to everyone who waits for it. Nothing here can change the verdict."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from grader.action.context import Context, Result
+from grader.action.events import Event, Proposal, Push, Queue, Snapshot
+from grader.errors import MustkeepError
+from grader.publish.annotations import annotations_of
+from grader.publish.check import post_check
+from grader.publish.comment import COMMENT_LIMIT, Posted, Thread
+from grader.publish.github import GitHubError
+from grader.publish.job import SUMMARY_LIMIT
+from grader.publish.stamp import Stamp
+from grader.report.markdown import render_markdown
+from grader.report.terminal import render_terminal
+from grader.report.wording import headline
+
+
+class Delivery:
+    def __init__(self, context: Context, result: Result) -> None:
+        self._context = context
+        self._job = context.job
+        self._result = result
+        self._report = context.job.hidden(result.report)
+        self._annotations = annotations_of(self._report, result.problems)
+
+    def to_job(self) -> None:
+        report = self._report
+        summary = render_markdown(report, limit=SUMMARY_LIMIT)
+        self._job.say(render_terminal(report, colour=False))
+        for annotation in self._annotations:
+            self._job.annotate(annotation)
+        outputs = {"verdict": report.verdict, "regressions": report.regressions}
+        self._job.set_outputs(outputs | {"report": self._write_files()})
+        self._job.summarise(summary)
+
+    def to_github(self) -> None:
+        event = self._result.event
+        if event is None or self._context.inputs.is_shard:
+            return
+        if isinstance(event, Proposal):
+            self._comment(event)
+        if commit := _checked_commit(event, self._context.runner.sha):
+            self._check(event, commit)
+
+    def _write_files(self) -> str:
+        """Returns the JSON report's path from the workspace, which is the same on the host."""
+        workspace = self._context.workspace
+        written: dict[str, Path] = {}
+        for name, path in self._context.inputs.report_files.items():
+            try:
+                written[name] = workspace.write(self._report, name, path)
+            except MustkeepError as error:
+                if str(error) not in self._report.errors:
+                    self._job.warn(str(error))
+        file = written.get("json")
+        try:
+            if file is None or not file.is_relative_to(workspace.root):
+                file = workspace.write_unnamed(self._report)
+        except (OSError, MustkeepError) as error:
+            self._job.warn(f"The JSON report could not be written to the workspace: {error}")
+            return str(file or "")
+        return file.relative_to(workspace.root).as_posix()
+
+    def _comment(self, event: Proposal) -> None:
+        context = self._context
+        thread = Thread(context.github, event.pull.number, context.inputs.comment_id)
+        try:
+            thread.update(lambda posted: self._comment_text(event, posted))
+        except GitHubError as error:
+            rest = "The step summary has the report."
+            if error.refused and not event.manual and _is_read_only(event, context):
+                self._job.say(f"No comment: this pull request's token may not write. {rest}")
+            else:
+                advice = " It needs `pull-requests: write`." if error.refused else ""
+                self._job.warn(f"The comment could not be posted: {error}.{advice} {rest}")
+
+    def _comment_text(self, event: Proposal, posted: Posted | None) -> str | None:
+        if posted is None and not self._result.news:
+            return None
+        earlier = posted.stamp if posted else None
+        if self._is_superseded(event, earlier):
+            self._job.say("The comment is left to a newer run of this pull request.")
+            return None
+        return self._text(event, event.pull.head.sha, earlier)
+
+    def _is_superseded(self, event: Proposal, earlier: Stamp | None) -> bool:
+        runner, head = self._context.runner, event.pull.head.sha
+        later = earlier if earlier and earlier.run > runner.run else None
+        with suppress(GitHubError):
+            if self._context.github.pull_request(event.pull.number).head.sha != head:
+                return True
+            # A re-run of the current commit was asked for just now, whatever its id.
+            return later is not None and later.head == head and runner.attempt == 1
+        return later is not None
+
+    def _check(self, event: Event, commit: str) -> None:
+        context = self._context
+        # The job's own annotations are on the pull request already, unless it ran elsewhere.
+        elsewhere = isinstance(event, Proposal) and event.manual
+        try:
+            post_check(
+                context.github,
+                context.inputs.comment_id,
+                commit,
+                self._report,
+                title=headline(self._report),
+                text=self._text(event, commit, None),
+                annotations=self._annotations if elsewhere else [],
+                url=context.runner.run_url,
+            )
+        except GitHubError as error:
+            if error.refused:
+                self._job.say("No check run was added: that needs `checks: write`.")
+            else:
+                self._job.warn(f"The check run could not be added: {error}.")
+
+    def _text(self, event: Event, commit: str, earlier: Stamp | None) -> str:
+        runner, result = self._context.runner, self._result
+        stamp = Stamp(
+            pull=event.pull.number if isinstance(event, Proposal) else None,
+            head=commit,
+            run=runner.run,
+            grant=result.grant or (earlier.grant if earlier else None),
+            packed=result.packed,
+        )
+        header = stamp.header(self._context.inputs.comment_id)
+        run = f"[This run]({runner.run_url})" if runner.run_url else "This run"
+        footer = f"\n<sub>{run} is for commit `{commit[:7]}`.</sub>\n"
+        room = COMMENT_LIMIT - len((header + footer).encode())
+        return header + render_markdown(self._report, limit=room, rest_url=runner.run_url) + footer
+
+
+def _checked_commit(event: Event, sha: str) -> str | None:
+    match event:
+        case Proposal():
+            return event.pull.head.sha
+        case Queue():
+            return event.head
+        case Push():
+            return event.after
+        case Snapshot():
+            return sha or None
+
+
+def _is_read_only(event: Proposal, context: Context) -> bool:
+    return event.pull.is_from_dependabot or not event.pull.is_from(context.runner.repository)

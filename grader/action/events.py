@@ -1,0 +1,105 @@
+"""What the event that started the job asks to have tested."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from grader.action.runner import Runner
+from grader.errors import MustkeepError
+from grader.publish.resources import Label, PullRequest, Repository, Resource, Sha, User
+
+
+class MergeGroup(Resource):
+    base_sha: Sha
+    head_sha: Sha
+    head_ref: str = ""
+
+
+class Payload(Resource):
+    action: str | None = None
+    pull_request: PullRequest | None = None
+    label: Label | None = None
+    sender: User | None = None
+    merge_group: MergeGroup | None = None
+    ref: str | None = None
+    before: Sha | None = None
+    after: Sha | None = None
+    repository: Repository = Repository()
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A pull request. In a manual run it comes from the API, and the job is not its check."""
+
+    pull: PullRequest
+    manual: bool = False
+    merge: str | None = None  # GitHub's test merge, where the job runs on it
+    label: Label | None = None  # that this event gave
+    sender: User | None = None
+
+
+@dataclass(frozen=True)
+class Queue:
+    """Pull requests in a merge queue."""
+
+    base: str
+    head: str
+    ref: str
+
+
+@dataclass(frozen=True)
+class Push:
+    before: str | None  # None for a new branch
+    after: str | None  # None for a deleted one
+    default_branch: str | None
+    on_default_branch: bool
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """One commit, on a schedule or by hand."""
+
+    scheduled: bool
+    default_branch: str | None
+
+
+Event = Proposal | Queue | Push | Snapshot
+
+
+def read_payload(file: Path | None) -> Payload:
+    if file is None:
+        raise MustkeepError(
+            "GITHUB_EVENT_PATH is not set; outside GitHub Actions, run `mustkeep compare`"
+        )
+    try:
+        return Payload.model_validate_json(file.read_bytes())
+    except OSError as error:
+        raise MustkeepError(f"{file}: the event cannot be read: {error.strerror}") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f"{'.'.join(map(str, first['loc']))} {first['msg']}".strip()
+        raise MustkeepError(f"{file}: not an event that GitHub sends: {cause}") from None
+
+
+def interpret(runner: Runner, payload: Payload) -> Event:
+    default_branch = payload.repository.default_branch
+    if payload.pull_request:
+        merge = None if runner.event_name == "pull_request_target" else runner.sha or "HEAD"
+        label = payload.label if payload.action == "labeled" else None
+        return Proposal(payload.pull_request, merge=merge, label=label, sender=payload.sender)
+    if group := payload.merge_group:
+        return Queue(group.base_sha, group.head_sha, group.head_ref)
+    if runner.event_name == "push" and payload.after:
+        on_default = (payload.ref or runner.ref) == f"refs/heads/{default_branch}"
+        return Push(_commit(payload.before), _commit(payload.after), default_branch, on_default)
+    if runner.event_name in ("schedule", "workflow_dispatch"):
+        return Snapshot(runner.event_name == "schedule", default_branch)
+    raise MustkeepError(
+        f"this '{runner.event_name}' event names nothing to test; run on pull_request, "
+        "merge_group, push, schedule or workflow_dispatch, or give the pull-request input"
+    )
+
+
+def _commit(sha: str | None) -> str | None:
+    return sha if sha and sha.strip("0") else None

@@ -1,0 +1,95 @@
+"""Who gave a pull request the accept label, and for which of its commits.
+
+GitHub records when a label was given but not what the pull request held then. That is taken only
+from what its author cannot write: events, mustkeep's own comment and GitHub's clock. A commit's
+date is whatever its author says, so it is never used.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from grader.action.events import Proposal
+from grader.publish.comment import Posted, Thread
+from grader.publish.github import GitHub, GitHubError
+from grader.publish.resources import IssueEvent, PullRequest
+from grader.publish.stamp import Grant
+
+LABEL = "mustkeep:accept"
+_DELETED_USER = "ghost"
+
+
+@dataclass
+class Grants:
+    github: GitHub
+    comment_id: str
+    pull: PullRequest  # as it is now
+    event: Proposal | None = None  # as it was when this run began
+
+    def latest(self) -> Grant | None:
+        """None if nothing shows what the label was given for."""
+        if self.event and self.event.label and self.event.label.name.casefold() == LABEL:
+            by = self.event.sender.login if self.event.sender else _DELETED_USER
+            return Grant(by=by, head=self.event.pull.head.sha, event=self._given and self._given.id)
+        recorded = self._posted and self._posted.stamp and self._posted.stamp.grant
+        if (given := self._given) is None:
+            return recorded
+        if recorded and recorded.event == given.id:
+            return recorded
+        head = self._head_since_event(given) or self._head_of_runs(given) or self._head_shown(given)
+        by = given.actor.login if given.actor else _DELETED_USER
+        return Grant(by=by, head=head, event=given.id) if head else None
+
+    def _head_since_event(self, given: IssueEvent) -> str | None:
+        """The label came after this run's event, and the head has not moved since."""
+        if self.event is None or self.event.pull.has_label(LABEL):
+            return None
+        forced = any(
+            each.event == "head_ref_force_pushed" and each.created_at >= given.created_at
+            for each in self._events
+        )
+        unmoved = self.event.pull.head.sha == self.pull.head.sha and not forced
+        return self.pull.head.sha if unmoved else None
+
+    def _head_of_runs(self, given: IssueEvent) -> str | None:
+        """The commit of the last workflow run before the label. This works for a fork too."""
+        source = self.pull.head.repo and self.pull.head.repo.full_name
+        try:
+            runs = self.github.workflow_runs(self.pull.head.ref, given.created_at)
+        except GitHubError:
+            return None
+        earlier = [
+            run
+            for run in runs
+            if run.event.startswith("pull_request") and run.created_at < given.created_at
+            if run.head_repository and run.head_repository.full_name == source
+        ]
+        return max(earlier, key=lambda run: run.created_at).head_sha if earlier else None
+
+    def _head_shown(self, given: IssueEvent) -> str | None:
+        """The commit that the comment described when the label was given."""
+        comment, stamp = self._posted or (None, None)
+        if comment and stamp and comment.updated_at and comment.updated_at < given.created_at:
+            return stamp.head
+        return None
+
+    @cached_property
+    def _given(self) -> IssueEvent | None:
+        givings = [
+            each
+            for each in self._events
+            if each.event == "labeled" and each.label and each.label.name.casefold() == LABEL
+        ]
+        return max(givings, key=lambda each: (each.created_at, each.id), default=None)
+
+    @cached_property
+    def _events(self) -> list[IssueEvent]:
+        with suppress(GitHubError):
+            return self.github.issue_events(self.pull.number)
+        return []
+
+    @cached_property
+    def _posted(self) -> Posted | None:
+        with suppress(GitHubError):
+            return Thread(self.github, self.pull.number, self.comment_id).find()
+        return None

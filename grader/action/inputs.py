@@ -1,0 +1,74 @@
+"""The Action's inputs. Each is checked where it is used, so a bad one can still be reported."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from grader.errors import MustkeepError
+from grader.revisions import paths
+from grader.settings import Settings
+
+REPORT_FORMATS = ("json", "markdown", "html", "junit")
+_SECRET_INPUTS = ("api-key", "judge-api-key", "target-header", "github-token")
+_SECRET_VARIABLES = (
+    "OPENAI_API_KEY",
+    "MUSTKEEP_JUDGE_API_KEY",
+    "MUSTKEEP_TARGET_HEADER",
+    "GITHUB_TOKEN",
+)
+
+
+class Inputs:
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self._environment = dict(environment)
+        self._given = {
+            name.removeprefix("INPUT_").lower().replace("_", "-"): value.strip()
+            for name, value in environment.items()
+            if name.startswith("INPUT_") and value.strip()
+        }
+        self.token = self._given.get("github-token") or environment.get("GITHUB_TOKEN", "").strip()
+        self.comment_id = self._given.get("comment-id", "")
+        self.merge = self._given.get("merge")
+        self.is_shard = "shard" in self._given and not self.merge
+        self.names_pull_request = "pull-request" in self._given
+        self.history_branch = self._given.get("history-branch", "mustkeep-history")
+        self.report_files = {
+            name: self._given[name] for name in REPORT_FORMATS if name in self._given
+        }
+
+    @property
+    def secrets(self) -> list[str]:
+        values = [self._given.get(name, "") for name in _SECRET_INPUTS]
+        values += (self._environment.get(name, "").strip() for name in _SECRET_VARIABLES)
+        return [value for value in values if value]
+
+    @property
+    def working_directory(self) -> str:
+        return paths.join("", self._given.get("working-directory", ""))
+
+    @property
+    def pull_request(self) -> int:
+        text = self._given["pull-request"]
+        if not text.removeprefix("#").isdecimal() or not int(text.removeprefix("#")):
+            raise MustkeepError(f"pull-request: must be a pull request's number, not '{text}'")
+        return int(text.removeprefix("#"))
+
+    @property
+    def history(self) -> bool:
+        text = self._given.get("history", "false")
+        if text.lower() not in ("true", "false"):
+            raise MustkeepError(f"history: must be true or false, not '{text}'")
+        return text.lower() == "true"
+
+    def settings(self, folder: Path, temp: Path | None) -> Settings:
+        """`folder` is where a relative cache folder starts; `temp` holds the default one."""
+        given: dict[str, object] = {"explain": True}
+        for field in Settings.model_fields:
+            if (name := field.replace("_", "-")) in self._given:
+                given[field] = self._given[name]
+        if cache := self._given.get("cache-dir") or self._environment.get("MUSTKEEP_CACHE_DIR"):
+            given["cache_dir"] = folder / Path(cache).expanduser()
+        elif temp:
+            given["cache_dir"] = temp / "mustkeep-cache"
+        if self.merge and "shard" in given:
+            raise MustkeepError("shard and merge belong in different jobs; give one of them")
+        return Settings.parse(given, self._environment)

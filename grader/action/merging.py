@@ -1,0 +1,41 @@
+"""The job that joins the reports of a matrix of shards."""
+
+import glob
+from pathlib import Path
+
+from grader.action.comparison import Comparison
+from grader.errors import MustkeepError
+from grader.report.conclude import accept
+from grader.report.model import Report
+
+
+def merge_shards(patterns: str, folder: Path, comparison: Comparison) -> Report:
+    """`patterns` holds a glob a line, from `folder`."""
+    from grader.shards import merge_reports
+
+    names = {
+        name
+        for pattern in filter(None, map(str.strip, patterns.splitlines()))
+        for name in glob.glob(pattern, root_dir=folder, recursive=True)
+    }
+    files = sorted(folder / name for name in names if (folder / name).is_file())
+    if not files:
+        raise MustkeepError(f"merge: no file matches '{patterns}'; did the shards upload any?")
+    _refuse_committed(files, comparison)
+    report = merge_reports(files)
+    if report.head != comparison.head:
+        raise MustkeepError(
+            f"merge: the shards tested {(report.head or 'a work tree')[:12]}, "
+            f"but this job is for {comparison.head[:12]}; run all jobs again"
+        )
+    if comparison.settings.accept and report.exit_code:
+        accept(report, None)
+    return report
+
+
+def _refuse_committed(files: list[Path], comparison: Comparison) -> None:
+    """A pull request must not supply its own results."""
+    root, head = comparison.store.root, comparison.revisions.head
+    for file in files:
+        if file.is_relative_to(root) and head.is_file(path := file.relative_to(root).as_posix()):
+            raise MustkeepError(f"merge: {path} is a committed file, not a shard's report")

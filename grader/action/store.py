@@ -1,0 +1,134 @@
+"""A temporary repository that borrows the checkout's objects and fetches whatever else is needed.
+
+Fetching into the checkout itself would make a full clone shallow and leave files that belong to
+root, which break the next job on a self-hosted runner.
+"""
+
+import base64
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from grader.action.runner import Runner
+from grader.revisions.git import Git, GitError
+
+_WHOLE_HISTORY = 2**31 - 1  # git's own way to say "no limit"
+_DEPTHS = (32, 512, _WHOLE_HISTORY)
+_SETTINGS = (
+    ("gc.auto", "0"),
+    ("maintenance.auto", "false"),
+    ("http.lowSpeedLimit", "1"),  # so that a stalled fetch ends
+    ("http.lowSpeedTime", "120"),
+    ("user.name", "mustkeep"),
+    ("user.email", "mustkeep@users.noreply.invalid"),
+)
+
+
+class _Detached(Git):
+    """A repository named outright, which git uses whoever owns it."""
+
+    def __init__(self, root: Path, git_dir: Path, config: Sequence[tuple[str, str]] = ()) -> None:
+        super().__init__(root, config)
+        self.git_dir = git_dir
+
+    def ask(self, *args: str) -> str | None:
+        """The answer, or None where git has none."""
+        with suppress(GitError):
+            return self.text(*args)
+        return None
+
+    def _environment(self) -> dict[str, str]:
+        return super()._environment() | {"GIT_DIR": str(self.git_dir)}
+
+
+class Store(_Detached):
+    checked_out: str | None = None  # the checkout's commit
+
+    @classmethod
+    def create(cls, folder: Path, root: Path, runner: Runner, token: str) -> "Store":
+        """In an empty folder, for the checkout at `root`; with none there, all is fetched."""
+        checkout = _Detached(root, root / ".git")
+        store = cls(root, folder, (*_SETTINGS, *_credentials(checkout, runner.server_url, token)))
+        store.run("init", "--quiet", "--bare", "--template=")
+        store.run("config", "remote.origin.url", _origin(checkout, runner))
+        store.checked_out = checkout.commit("HEAD")
+        # A partial clone has commits without their files, so nothing in it can be relied on.
+        if store.checked_out and not checkout.ask("config", "--get-regexp", r"\.promisor$"):
+            found = checkout.text("rev-parse", "--git-path", "objects", "--git-path", "shallow")
+            objects, shallow = (root / line for line in found.splitlines())
+            (folder / "objects/info/alternates").write_text(f"{objects}\n")
+            if shallow.exists():
+                shutil.copyfile(shallow, folder / "shallow")
+        return store
+
+    def require(self, sha: str) -> str:
+        """The commit, fetched if it is not here."""
+        if (commit := self.commit(sha)) is None:
+            self._fetch(1, sha)
+        return commit or self.text("rev-parse", "--verify", f"{sha}^{{commit}}")
+
+    def find_commit(self, sha: str) -> str | None:
+        """The commit, unless it is gone or cannot be fetched."""
+        with suppress(GitError):
+            return self.require(sha)
+        return None
+
+    def tip(self, ref: str) -> str | None:
+        """The commit that a ref of origin points to now."""
+        listed = self.ask("ls-remote", "origin", ref) or ""
+        tips = dict(line.split("\t")[::-1] for line in listed.splitlines())
+        return self.find_commit(tips[ref]) if ref in tips else None
+
+    def parents(self, commit: str) -> list[str]:
+        """Read from the commit itself: in a shallow clone, git otherwise says it has none."""
+        header = self.text("cat-file", "commit", commit).partition("\n\n")[0]
+        return [line.split()[1] for line in header.split("\n") if line.startswith("parent ")]
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        """Fetches history until the two meet. None if they never do."""
+        for depth in _DEPTHS:
+            if base := self.ask("merge-base", one, other):
+                return base
+            if not (self.git_dir / "shallow").exists():
+                return None
+            self._fetch(depth, one, other)
+        return self.ask("merge-base", one, other)
+
+    def merge(self, into: str, commit: str) -> str | None:
+        """A commit that merges the two, or None if they conflict. Their history must be here."""
+        tree = self.ask("merge-tree", "--write-tree", into, commit)
+        return tree and self.text("commit-tree", "-p", into, "-p", commit, "-m", "Merge", tree)
+
+    def _fetch(self, depth: int, *commits: str) -> None:
+        command = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", f"--depth={depth}")
+        try:
+            self.run(*command, "origin", *commits)
+        except GitError:  # once more, as a dropped connection should not fail the check
+            self.run(*command, "origin", *commits)
+
+
+def _origin(checkout: _Detached, runner: Runner) -> str:
+    """This repository on GitHub, even where the checkout came from a fork or over SSH."""
+    url = checkout.ask("remote", "get-url", "origin")
+    if url is None or f"{urlsplit(runner.server_url).hostname}" == _host(url):
+        return f"{runner.server_url}/{runner.repository}"
+    return url if _host(url) or "://" in url else str(checkout.root / url)
+
+
+def _host(url: str) -> str | None:
+    if "://" in url:
+        return urlsplit(url).hostname
+    return url.partition(":")[0].rpartition("@")[2] if ":" in url else None
+
+
+def _credentials(checkout: _Detached, server_url: str, token: str) -> list[tuple[str, str]]:
+    key = f"http.{server_url}/.extraheader"
+    if token:
+        basic = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+        header = f"AUTHORIZATION: basic {basic}"
+    else:
+        header = checkout.ask("config", "--get", key) or ""
+    # The empty value clears any stored header; GitHub refuses a request with two.
+    return [(key, ""), (key, header)] if header else []

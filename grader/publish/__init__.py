@@ -1,0 +1,1 @@
+"""Publish: the report as a comment, a check run, annotations, outputs and a step summary."""

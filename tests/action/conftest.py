@@ -1,0 +1,41 @@
+import functools
+
+import pytest
+
+from grader.publish import github
+from tests.action import suite
+from tests.support.github_runner import Job
+from tests.support.github_site import Site
+
+
+@pytest.fixture
+def site(tmp_path, provider):
+    provider.respond = suite.summarise
+    site = Site(tmp_path, suite.FILES)
+    with site.github:
+        yield site
+
+
+@pytest.fixture
+def job(site, provider):
+    return functools.partial(Job, site, key=provider.key)
+
+
+@pytest.fixture
+def act(job):
+    """Runs the Action for an event, as a process."""
+    return lambda trigger, inputs=None: job(trigger).run(inputs)
+
+
+@pytest.fixture
+def play(job, pauses):
+    """The same in this process, for stories of many runs."""
+    return lambda trigger, inputs=None: job(trigger).run(inputs, in_process=True)
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    """The waits between attempts at GitHub, noted and not taken."""
+    noted = []
+    monkeypatch.setattr(github, "sleep", noted.append)
+    return noted

@@ -1,0 +1,115 @@
+"""action.yml, the workflows, the lock file and the docs agree with the code and with GitHub."""
+
+import re
+import shutil
+import subprocess
+import sys
+import textwrap
+import tomllib
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from grader.action.inputs import Inputs
+from grader.publish import resources
+from grader.settings import Settings
+from tests.support.github_openapi import TOOLS, description, example_answer
+from tests.support.github_runner import ROOT, metadata
+
+PAGES = ["README.md", "docs/action.md", "docs/forks.md"]
+AROUND_STEPS = "on: pull_request\npermissions: {}\njobs:\n  example:\n    runs-on: ubuntu-latest\n"
+ACTIONLINT = TOOLS / "bin/actionlint"
+NOT_INSTALLED = "run scripts/install-test-tools.sh"
+
+
+def passes(tool, *args, cwd=ROOT):
+    program = tool if isinstance(tool, Path) else Path(sys.executable).with_name(tool)
+    done = subprocess.run([program, *args], cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.fixture
+def workflows(repo):
+    """A repository with the Action, its workflows, and each workflow that the docs show."""
+    shutil.copytree(ROOT / ".github", repo.root / ".github")
+    for name in ("action.yml", "Dockerfile"):
+        shutil.copy(ROOT / name, repo.root)
+    text = "\n".join((ROOT / page).read_text() for page in PAGES)
+    blocks = [each for each in re.findall(r"(?s)```ya?ml\n(.*?)```", text) if "steps:" in each]
+    assert len(blocks) >= 5
+    for index, block in enumerate(blocks):
+        if block.startswith("steps:"):
+            block = AROUND_STEPS + textwrap.indent(block, "    ")
+        repo.write({f".github/workflows/docs-{index}.yml": block})
+    return repo.root
+
+
+def test_action_yml_fits_githubs_schema():
+    passes("check-jsonschema", "--builtin-schema", "vendor.github-actions", "action.yml")
+
+
+@pytest.mark.skipif(not ACTIONLINT.exists(), reason=NOT_INSTALLED)
+def test_workflows_pass_actionlint(workflows):
+    for file in workflows.glob(".github/workflows/*"):  # so that inputs are checked too
+        file.write_text(file.read_text().replace("uses: OWNER/mustkeep@v1", "uses: ./"))
+    passes(ACTIONLINT, cwd=workflows)
+
+
+def test_workflows_pass_zizmor(workflows):
+    passes("zizmor", "--offline", "--strict-collection", ".", cwd=workflows)
+
+
+def test_every_setting_is_an_input():
+    own = {"json", "markdown", "html", "junit", "github-token", "comment-id", "pull-request"}
+    own |= {"history", "history-branch", "merge", "working-directory"}
+    assert set(metadata()["inputs"]) == own | {n.replace("_", "-") for n in Settings.model_fields}
+
+
+def test_absent_inputs_mean_their_declared_defaults(tmp_path):
+    inputs = metadata()["inputs"]
+    declared = Inputs({f"INPUT_{n.upper()}": each.get("default", "") for n, each in inputs.items()})
+    absent = Inputs({})
+    assert declared.settings(tmp_path, None) == absent.settings(tmp_path, None)
+    assert (declared.history, declared.history_branch) == (absent.history, absent.history_branch)
+
+
+def test_the_docs_list_every_input_and_output():
+    def cell(each):
+        return f"`{each['default']}`" if "default" in each else ""
+
+    page = (ROOT / "docs/action.md").read_text()
+    tables = page.partition("## Inputs")[2].partition("## Events")[0]
+    inputs, outputs = metadata()["inputs"].items(), metadata()["outputs"].items()
+    assert re.findall(r"(?m)^\| `.*", tables) == [
+        *(f"| `{name}` | {cell(each)} | {each['description']} |" for name, each in inputs),
+        *(f"| `{name}` | {each['description']} |" for name, each in outputs),
+    ]
+
+
+def test_the_lock_file_pins_every_dependency():
+    lines = (ROOT / "requirements.lock").read_text().splitlines()
+    pins = dict(line.split("==") for line in lines if not line.startswith("#"))
+    for text in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]:
+        wanted = Requirement(text)
+        assert pins[canonicalize_name(wanted.name)] in wanted.specifier
+
+
+@pytest.mark.skipif(not (TOOLS / "github-openapi.json").exists(), reason=NOT_INSTALLED)
+@pytest.mark.parametrize(
+    ("path", "key", "kind", "field"),
+    [
+        ("pulls/{pull_number}", None, resources.PullRequest, "labels"),
+        ("commits/{commit_sha}/pulls", 0, resources.PullRequest, "merged_at"),
+        ("issues/{issue_number}/comments", 0, resources.Comment, "updated_at"),
+        ("issues/{issue_number}/events", 0, resources.IssueEvent, "actor"),
+        ("commits/{ref}/check-runs", "check_runs", resources.CheckRun, "app"),
+        ("actions/runs", "workflow_runs", resources.WorkflowRun, "head_repository"),
+    ],
+)
+def test_githubs_own_example_answers_are_understood(path, key, kind, field):
+    assert description()
+    answer = example_answer(f"/repos/{{owner}}/{{repo}}/{path}")
+    item = answer if key is None else answer[0] if key == 0 else answer[key][0]
+    assert getattr(kind.model_validate(item), field)

@@ -1,0 +1,144 @@
+"""Pull requests whose own job has no key, and the maintainer's run that stands in for it."""
+
+import pytest
+
+from tests.action.suite import FIXTURE, HARMFUL, HARMLESS, PROMPT, UNRELATED, WORSE
+
+UNKNOWN = 2, "error"
+
+
+@pytest.fixture
+def evaluate(site, play):
+    return lambda **inputs: play(site.trigger("workflow_dispatch"), {"pull-request": 1} | inputs)
+
+
+def test_the_whole_flow(site, act, provider):
+    opened = site.open(HARMLESS, fork=True)
+    step = act(opened)
+    assert (step.result, provider.requests, site.github.comments) == (UNKNOWN, [], [])
+    assert "Nothing was evaluated" in step.summary
+    assert "`pull-request: 1`" in step.summary
+    assert "could not be posted" not in step.log
+
+    assert act(site.trigger("workflow_dispatch"), {"pull-request": 1}).result == (0, "pass")
+    [check], requests = site.github.checks, len(provider.requests)
+    assert (check["head_sha"], check["conclusion"]) == (site.tip("refs/pull/1/head"), "success")
+    assert "keeps all 2 facts" in site.github.comments[0]["body"]
+
+    step = act(opened.rerun())
+    assert (step.result, len(provider.requests)) == ((0, "pass"), requests)
+    assert "keeps all 2 facts" in step.summary
+    assert "adopted" in step.summary
+
+
+@pytest.mark.parametrize(
+    ("edit", "inputs"), [(UNRELATED, {}), (HARMFUL, {"on-missing-key": "skip"})]
+)
+def test_it_passes_with_nothing_to_test_or_when_told_to_skip(site, play, edit, inputs):
+    step = play(site.open(edit, fork=True), inputs)
+    assert step.code == 0
+    assert ("Nothing was evaluated" in step.summary) == bool(inputs)
+
+
+@pytest.mark.parametrize("lost", ["comments", "checks"])
+def test_a_failure_is_adopted_from_either_place_even_when_told_to_skip(site, play, evaluate, lost):
+    opened = site.open(HARMFUL, fork=True)
+    evaluate()
+    [annotation] = site.github.checks[0]["output"]["annotations"]
+    assert (annotation["path"], annotation["start_line"]) == (PROMPT, 3)
+    getattr(site.github, lost).clear()
+
+    step = play(opened.rerun(), {"on-missing-key": "skip"})
+    assert (step.result, step.outputs["regressions"]) == ((1, "fail"), "1")
+    assert "| sale | price |" in step.summary
+
+
+def test_a_result_is_for_one_commit_pull_request_and_comment_id(site, play, evaluate):
+    opened = site.open(HARMLESS, fork=True)
+    evaluate()
+    assert play(opened.rerun(), {"comment-id": "other"}).result == UNKNOWN
+    site.open({}, fork=True)
+    site.github.pulls[2]["head"]["sha"] = site.tip("refs/pull/1/head")
+    assert play(site.pull_event("synchronize", 2)).result == UNKNOWN
+    assert play(site.update(HARMFUL)).result == UNKNOWN
+
+
+@pytest.mark.parametrize("inputs", [{"api-key": "", "on-missing-key": "skip"}, {"dry-run": "true"}])
+def test_a_manual_run_that_evaluated_nothing_is_not_adopted(site, play, evaluate, inputs):
+    opened = site.open(HARMFUL, fork=True)
+    assert evaluate(**inputs).code == 0
+    assert play(opened.rerun()).result == UNKNOWN
+
+
+@pytest.mark.parametrize(
+    "forged",
+    [{"app": {"slug": "their-app"}}, {"external_id": "a-job", "output": {"summary": None}}],
+)
+def test_a_result_cannot_be_forged(site, play, evaluate, forged):
+    opened = site.open(HARMLESS, fork=True)
+    evaluate()
+    site.github.comments[0]["user"] = {"login": "contributor"}
+    site.github.checks[0].update(forged)
+    assert play(opened.rerun()).result == UNKNOWN
+
+
+def test_an_adopted_result_is_accepted_only_while_the_label_is_there(site, play, evaluate):
+    site.open(HARMFUL, fork=True)
+    site.label()
+    assert evaluate().report["accepted"] == {"by": "maintainer"}
+    assert play(site.label(action="unlabeled")).result == (1, "fail")
+
+
+def test_the_label_works_though_the_forks_job_can_record_nothing(site, play):
+    site.open(HARMFUL, fork=True)
+    assert play(site.label()).result == (0, "pass")
+    assert play(site.update(UNRELATED)).result == (0, "pass")
+    assert play(site.enqueue()).result == (0, "pass")
+    assert play(site.update(WORSE)).result == UNKNOWN
+
+
+def test_dependabot_adopts_a_result_and_keeps_it_in_the_comment(site, play, evaluate):
+    opened = site.open(HARMLESS, author="dependabot[bot]")
+    assert "Dependabot secrets" in play(opened, {"api-key": ""}).summary
+    evaluate()
+    site.github.checks.clear()
+    assert play(opened.rerun(), {"api-key": ""}).result == (0, "pass")
+    assert ["keeps all" in each["body"] for each in site.github.comments] == [True]
+
+
+def test_pull_request_target_evaluates_and_comments(site, act):
+    site.open(HARMFUL, fork=True)
+    assert act(site.pull_event("opened", name="pull_request_target")).result == (1, "fail")
+    assert "| sale | price |" in site.github.comments[0]["body"]
+
+
+def test_an_unknown_pull_request_is_an_error_and_marks_no_commit(site, evaluate):
+    step = evaluate()
+    assert (step.result, site.github.checks) == (UNKNOWN, [])
+    assert "pull-request: 1 cannot be read: GitHub answered 404" in step.report["errors"][0]
+
+
+@pytest.fixture
+def command(site, tmp_path):
+    """Inputs for a target whose program leaves a trace when it runs."""
+    site.push({"app/run.sh": f"touch {tmp_path}/ran; cat", "mustkeep.yml": None})
+    return {"target-command": "sh app/run.sh", "fixtures": "fixtures", "watch": "app"}
+
+
+@pytest.mark.parametrize("event", ["pull_request", "pull_request_target", "workflow_dispatch"])
+def test_a_forks_code_is_never_run(site, play, evaluate, command, tmp_path, event):
+    site.open({"app/more.sh": "true"}, fork=True)
+    if event == "workflow_dispatch":
+        site.github.pulls[1]["head"]["repo"] = None  # the fork has been deleted
+        step = evaluate(**command)
+    else:
+        step = play(site.pull_event("opened", name=event), command)
+    assert (step.result, (tmp_path / "ran").exists()) == (UNKNOWN, False)
+    assert "refused for a fork's code" in step.report["errors"][0]
+
+
+def test_the_command_is_no_obstacle_where_it_would_not_run(site, play, command, tmp_path):
+    assert play(site.open(UNRELATED, fork=True), command).result == (0, "skipped")
+    assert not (tmp_path / "ran").exists()
+    assert play(site.open({"fixtures/second.json": FIXTURE}), command).result == (0, "pass")
+    assert (tmp_path / "ran").exists()

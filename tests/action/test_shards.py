@@ -1,0 +1,52 @@
+"""A matrix of shards, and the job that merges them."""
+
+import pytest
+
+from tests.action.suite import FIXTURE, HARMFUL, HARMLESS
+
+MERGE = {"merge": "shards/*.json", "api-key": ""}
+
+
+@pytest.fixture
+def shards(site, play):
+    site.push({f"fixtures/{n}.json": FIXTURE | {"text": f"{n}: {FIXTURE['text']}"} for n in "ab"})
+
+    def run(event, numbers=(1, 2)):
+        return {f"shards/{n}.json": play(event, {"shard": f"{n}/2"}).report for n in numbers}
+
+    return run
+
+
+@pytest.fixture
+def merge(job):
+    def run(event, files):
+        running = job(event)
+        running.checkout.write(files)
+        return running.run(MERGE)
+
+    return run
+
+
+def test_shards_publish_nothing_and_their_merge_publishes_once(site, shards, merge):
+    event = site.open(HARMFUL)
+    reports = shards(event)
+    assert (site.github.comments, site.github.checks) == ([], [])
+
+    step = merge(event, reports)
+    assert (step.result, step.outputs["regressions"]) == ((1, "fail"), "3")
+    assert ["loses 3 of 6 facts" in each["body"] for each in site.github.comments] == [True]
+    assert merge(site.label(), reports).report["accepted"] == {"by": "maintainer"}
+
+
+@pytest.mark.parametrize(("numbers", "cause"), [((), "no file matches"), ((1,), "shard")])
+def test_a_missing_shard_is_an_error(site, shards, merge, numbers, cause):
+    event = site.open(HARMLESS)
+    step = merge(event, shards(event, numbers))
+    assert step.result == (2, "error")
+    assert cause in step.report["errors"][0].lower()
+
+
+def test_reports_of_another_commit_or_from_the_pull_request_are_refused(site, shards, merge):
+    reports = shards(site.open(HARMLESS))
+    assert "but this job is for" in merge(site.update(HARMFUL), reports).report["errors"][0]
+    assert "is a committed file" in merge(site.update(reports), {}).report["errors"][0]
