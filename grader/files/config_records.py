@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, ClassVar, get_args
 
-from pydantic import Field, PlainValidator, ValidationInfo
+from pydantic import Field, ValidationInfo
 
 from grader import limits
 from grader.files import values
@@ -188,18 +188,16 @@ class SuiteRecord(Record):
     name: Line | None = Field(None, description="The same as id.")
     prompt: _Path | None = Field(None, description="A file or glob, perhaps with a #selector.")
     fixtures: _Path | None = Field(None, description="A folder, glob, file or file.py#NAME.")
-    model: Annotated[
-        ModelSpec, PlainValidator(_model, json_schema_input_type=str | ModelRecord | None)
-    ] = Field(default_factory=ModelSpec, description="The model that writes the summaries.")
-    judge: Annotated[
-        str | None, PlainValidator(_judge, json_schema_input_type=str | JudgeRecord | None)
-    ] = Field(None, description="The model that checks claims and judged metrics.")
+    model: Annotated[ModelSpec, values.nested(_model, str | ModelRecord | None)] = Field(
+        default_factory=ModelSpec, description="The model that writes the summaries."
+    )
+    judge: Annotated[str | None, values.nested(_judge, str | JudgeRecord | None)] = Field(
+        None, description="The model that checks claims and judged metrics."
+    )
     samples: _SampleCount | None = Field(None, description="Summaries of each document, a side.")
     max_samples: _SampleCount | None = Field(None, description="The most, where a fact is unclear.")
     gate: Annotated[GateName, values.one_of(*get_args(GateName))] | None = None
-    metrics: Annotated[
-        Metrics | None, PlainValidator(read_metrics, json_schema_input_type=WrittenMetrics | None)
-    ] = None
+    metrics: Annotated[Metrics | None, values.nested(read_metrics, WrittenMetrics | None)] = None
     language: Language | None = Field(None, description="For fixtures that name none.")
     vars: Variables | None = Field(None, description="The prompt's variables.")
     document_var: Line | None = Field(None, description="The variable that takes the document.")
@@ -208,7 +206,7 @@ class SuiteRecord(Record):
     )
     prices: Annotated[
         dict[str, Price],
-        PlainValidator(_prices, json_schema_input_type=dict[str, PriceRecord] | None),
+        values.nested(_prices, dict[str, PriceRecord] | None),
     ] = Field(default_factory=dict, description="By model name, for the cost in the report.")
     description: Text | None = Field(None, description="A remark for readers of this file.")
 
@@ -225,5 +223,5 @@ class ConfigRecord(SuiteRecord):
 
     suites: Annotated[
         list[tuple[SuiteRecord, Node]],
-        PlainValidator(_suites, json_schema_input_type=list[SuiteRecord] | None),
+        values.nested(_suites, list[SuiteRecord] | None),
     ] = Field(default_factory=list)

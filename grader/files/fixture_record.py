@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Annotated, ClassVar
 
-from pydantic import Field, PlainValidator, ValidationInfo
+from pydantic import Field, ValidationInfo
 
 from grader import limits
 from grader.facts import ClaimFact, Fact
@@ -69,16 +69,16 @@ class FixtureRecord(Record):
     text: AnyText | None = Field(None, description="The document itself, in place of a source.")
     # The facts come after the language, in which their numbers and dates are read.
     language: Language | None = Field(None, description="The language of the summaries.")
-    must_keep: Annotated[
-        tuple[Fact, ...], PlainValidator(_facts, json_schema_input_type=list[WrittenFact] | None)
-    ] = Field((), description="What every summary should say. A bare string is a literal phrase.")
+    must_keep: Annotated[tuple[Fact, ...], values.nested(_facts, list[WrittenFact] | None)] = Field(
+        (), description="What every summary should say. A bare string is a literal phrase."
+    )
     must_not_contain: Annotated[
         tuple[Fact, ...],
-        PlainValidator(_forbidden, json_schema_input_type=list[WrittenFact] | None),
+        values.nested(_forbidden, list[WrittenFact] | None),
     ] = Field((), description="What no summary may mention, even to deny it.")
-    key_facts: Annotated[
-        tuple[ClaimFact, ...], PlainValidator(_key_facts, json_schema_input_type=list[Text] | None)
-    ] = Field((), description="Statements that feed the coverage metric and do not block.")
+    key_facts: Annotated[tuple[ClaimFact, ...], values.nested(_key_facts, list[Text] | None)] = (
+        Field((), description="Statements that feed the coverage metric and do not block.")
+    )
     reference_summary: AnyText | None = Field(None, description="A good summary, for overlap.")
     vars: Variables | None = Field(None, description="The prompt's other variables.")
     description: Text | None = Field(None, description="A remark for readers of this file.")

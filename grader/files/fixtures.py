@@ -178,6 +178,11 @@ def _not_a_fixture(node: Node) -> str:
 def _without_foreign_keys(node: Node) -> Node:
     """Other code reads a Python evaluation set too, and may keep keys of its own there."""
     assert isinstance(node.value, dict)
-    known = FixtureRecord.known_keys().values()
-    foreign = {key for key in FixtureRecord.unknown_keys(node) if not suggestion(key, known)}
+    foreign = {key for key in FixtureRecord.unknown_keys(node) if not _may_hide_a_check(key)}
     return Node({key: each for key, each in node.value.items() if key not in foreign}, node.line)
+
+
+def _may_hide_a_check(key: str) -> bool:
+    advice = FixtureRecord.advice.get(fold(key), "")
+    misspelt = suggestion(key, (*CHECK_KEYS, "referenceSummary", "language"))
+    return bool(misspelt) or any(name in advice for name in CHECK_KEYS)

@@ -4,7 +4,7 @@ import dataclasses
 import re
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field, PlainValidator, ValidationInfo
+from pydantic import Field, ValidationInfo
 
 from grader.files import values
 from grader.files.nodes import Node
@@ -90,9 +90,7 @@ class MetricsRecord(Record):
     compression: _Range = Field(None, description="Summary length over document length.")
     format: Annotated[
         FormatRecord | None,
-        PlainValidator(
-            _format, json_schema_input_type=Style | Literal["report", False] | FormatRecord
-        ),
+        values.nested(_format, Style | Literal["report", False] | FormatRecord),
     ] = None
     max_words: _WordLimit | None = Field(None, description="The most words in a summary.")
 

@@ -33,8 +33,8 @@ def read_python(text: str, builder: Builder, name: str) -> Node:
     scope = _Scope(_parse(text, builder).body, builder)
     try:
         return scope.find(name)
-    except RecursionError:
-        raise builder.error(f"{quoted(name)} is built in too many steps to read", None) from None
+    except (RecursionError, ValueError):  # the latter for a number of thousands of digits
+        raise builder.error(f"{quoted(name)} is too involved to read", None) from None
 
 
 def _parse(text: str, builder: Builder) -> ast.Module:
@@ -59,6 +59,7 @@ class _Scope:
         self._builder = builder
         self._outer = outer
         self._known: dict[tuple[str, int], Node] = {}
+        self._classes: dict[int, _Scope] = {}
 
     @cached_property
     def _writers(self) -> dict[str, list[int]]:
@@ -81,7 +82,8 @@ class _Scope:
             raise self._builder.error(f"has no constant {quoted(first)}{hint}", line)
         last = self._body[positions[-1]]
         if rest and isinstance(last, ast.ClassDef):
-            return _Scope(last.body, self._builder, (self, positions[-1])).find(rest, line=line)
+            inner = _Scope(last.body, self._builder, (self, positions[-1]))
+            return self._classes.setdefault(positions[-1], inner).find(rest, line=line)
         if (first, positions[-1]) not in self._known:
             self._known[first, positions[-1]] = self._replay(first, positions)
         node = self._known[first, positions[-1]]
@@ -135,8 +137,8 @@ class _Scope:
                 return self._dict(list(zip(keys, values, strict=True)), code, at)
             case ast.BinOp(_, ast.Add()):
                 return self._sum([self._value(term, at) for term in _terms(code)], code)
-            case ast.BinOp(left, ast.Mult(), ast.Constant(int(times))):
-                self._builder.spend(max(times, 0), line)
+            case ast.BinOp(left, ast.Mult(), ast.Constant(int(times))) if times >= 0:
+                self._builder.spend(times, line)
                 return self._join("", [self._value(left, at)] * times, code)
             case ast.JoinedStr(parts):
                 return self._join("", [self._value(part, at) for part in parts], code)

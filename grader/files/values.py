@@ -5,11 +5,12 @@ A ValueError here finishes a sentence that starts with the key: "'samples' must 
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, GetPydanticSchema, WithJsonSchema
+from pydantic import BeforeValidator, GetPydanticSchema, TypeAdapter, ValidationInfo, WithJsonSchema
+from pydantic_core import core_schema
 
 from grader.files.nodes import Node, quoted
 from grader.files.record import describe
@@ -33,6 +34,17 @@ def checked(read: Any, schema: dict[str, Any]) -> GetPydanticSchema:
     """An annotation: `read` turns the node into the field's type, and `schema` tells editors."""
     steps = BeforeValidator(read), WithJsonSchema(schema)
     return GetPydanticSchema(lambda source, handler: handler(Annotated[source, *steps]))
+
+
+def nested(read: Callable[[Node, ValidationInfo], object], written: Any) -> GetPydanticSchema:
+    """An annotation for a field that holds other records, of the type `written` in the file.
+
+    That type's schema is built only for editors: building it on every run would slow the start.
+    """
+    return GetPydanticSchema(
+        lambda *_: core_schema.with_info_plain_validator_function(read),
+        lambda _, handler: handler(TypeAdapter(written).core_schema),
+    )
 
 
 def any_text(node: Node) -> str:

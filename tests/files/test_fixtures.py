@@ -136,7 +136,7 @@ def test_a_python_evaluation_set_loads_without_being_run(tree_of, reference):
 PROMPT = "Summarise"
 EVAL_SET = [
     {
-        "name": "sale", "id": 7, "difficulty": "easy",
+        "name": "sale", "id": 7, "source_url": "none",
         "text": "Halden " "pays.",
         "reference_summary": "Sold.",
         "key_facts": ["It is sold."],
@@ -248,8 +248,9 @@ def test_all_problems_of_all_files_come_at_once(tree_of, refusal):
         ("a.json", PLAIN | {"mustKeep": list(range(501))}, "more than the limit of 500 facts"),
         ("a.json", PLAIN | {f"k{n}": 1 for n in range(999)}, "more than 200 problems"),
         ("a.py", "EVAL_SET = [{'text': 'x', 'key_fact': ['y']}]", "did you mean 'keyFacts'?"),
+        ("a.py", f"EVAL_SET = [{PLAIN | {'forbidden': ['y']}}]", "did you mean 'mustNotContain'?"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_file_that_cannot_be_a_suite_is_refused(tree_of, refusal, name, content, cause):
     assert cause in refusal(load_fixtures, tree_of({name: content}), name)
