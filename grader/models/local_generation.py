@@ -84,7 +84,7 @@ class Generator:
         else:
             start, shared = len(prompt), self._read_once(ids, count)
             ids = ids.repeat(count, 1)
-        sampling = {"temperature": spec.temperature, "top_p": spec.top_p, "top_k": 0}
+        sampling = {"temperature": float(spec.temperature or 0), "top_p": spec.top_p, "top_k": 0}
         tokens = self._network.generate(
             ids,
             attention_mask=torch.ones_like(ids),

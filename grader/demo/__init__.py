@@ -1,0 +1,1 @@
+"""A small real project whose prompt is edited for the worse."""
