@@ -128,7 +128,7 @@ class _Loader:
     def _missing(self, source: str, fixture_path: str) -> str:
         if re.search(r"\bhttps?:/", source):
             return "is a web address, which is never fetched; save the text beside the fixture"
-        if "\n" in source or source.count(" ") > 12:
+        if "\n" in source or source.count(" ") > 12 or len(source) > 300:
             return "is not a file name; a document given inline goes under 'text'"
         hint = ""
         if (folder := posixpath.dirname(source)) and self._suggestions_left:

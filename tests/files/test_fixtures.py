@@ -205,6 +205,7 @@ def test_a_key_fact_makes_way_for_a_label(tree_of):
             "mustKeep: [x]\nsource: Doc.txt",
             ":2: source 'Doc.txt': no such file at f/Doc.txt; did you mean 'doc.txt'?",
         ),
+        ("mustKeep: [x]\nsource: |\n a\n b", ":2: source 'a\\nb': is not a file name"),
         ("mustKeep: [x]\nsource: a.yml", ":2: source 'a.yml': is this fixture itself"),
         ("mustKeep: [x]\nsource: scan.pdf", ":2: source 'scan.pdf': is a PDF"),
         ("mustKeep: [x]\nsource: ../../x", ":2: source '../../x': leads outside the repository"),
