@@ -98,6 +98,7 @@ class Sample(_Part):
     truncated: bool = False  # by the token limit
     verdicts: list[Verdict] = []  # one for each of the document's rows, in their order
     metrics: dict[str, float | None] = {}  # None where a metric could not be judged
+    metric_errors: list[str] = []
     invented: list[Passage] = []  # claims that the judge found unsupported
     unsupported_values: list[Passage] = []  # numbers and dates that the document does not have
 

@@ -75,6 +75,14 @@ class Git:
         fields = self.fields(*command, "-z", "-M", "--name-status", "--diff-filter=R", "--")
         return dict(zip(fields[2::3], fields[1::3], strict=True))
 
+    def changed(self, base: str, head: str | None) -> list[str]:
+        """The paths that differ. No head means the work tree, with its untracked files."""
+        if head:
+            return self.fields("diff-tree", "-r", "-z", "--name-only", base, head, "--")
+        # `git diff` would refresh the index, which is part of the checkout.
+        status = self.fields("status", "-z", "--porcelain", "--no-renames", "--untracked-files=all")
+        return sorted({*self.changed(base, "HEAD"), *(row[3:] for row in status)})
+
     def _environment(self) -> dict[str, str]:
         environment = os.environ | {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
         # A hook sets these for its own repository, which need not be this one.

@@ -1,9 +1,13 @@
 """The two revisions that a run compares."""
 
-from dataclasses import dataclass
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from grader.errors import MustkeepError
+from grader.hashing import digest
 from grader.revisions import paths
 from grader.revisions.git import Git, GitError
 from grader.revisions.tree import CommitTree, Tree, WorkTree
@@ -22,6 +26,36 @@ class Revisions:
         if Path(path).is_absolute() and Path(path).resolve().is_relative_to(self.root):
             return paths.join("", Path(path).resolve().relative_to(self.root).as_posix())
         return paths.join(self.folder, path)
+
+    def without_base(self) -> "Revisions":
+        return replace(self, base=None)
+
+    @cached_property
+    def renames(self) -> dict[str, str]:
+        """The base's path of each renamed file, by its path at head."""
+        if not (self.git and self.base and self.base.commit):
+            return {}
+        return self.git.renames(self.base.commit, self.head.commit)
+
+    @cached_property
+    def changed_paths(self) -> list[str]:
+        if not (self.git and self.base and self.base.commit):
+            return []
+        return self.git.changed(self.base.commit, self.head.commit)
+
+    @cached_property
+    def head_identity(self) -> str:
+        """Changes whenever a file of head does."""
+        if self.head.commit:
+            return self.head.commit
+        if self.git is None or (commit := self.git.commit("HEAD")) is None:
+            return uuid.uuid4().hex
+        edited = self.git.changed(commit, None)
+        return digest(commit, self.content_hash(edited)) if edited else commit
+
+    def content_hash(self, files: Iterable[str]) -> str:
+        """A hash of these files as head has them."""
+        return digest([(path, self.head.content_id(path)) for path in files])
 
 
 def of_commits(git: Git, base: str | None, head: str, folder: str = "") -> Revisions:

@@ -1,5 +1,6 @@
 """The files of one revision. No path or symlink leaves the repository or enters `.git`."""
 
+import hashlib
 import os
 import posixpath
 import unicodedata
@@ -45,6 +46,12 @@ class Tree(ABC):
         real = self.resolve(folder)
         below = (paths.join(folder, path[len(real) :].lstrip("/")) for path in self._files(real))
         return sorted(path for path in below if paths.matches(pattern, path))
+
+    def content_id(self, path: str) -> str | None:
+        """Changes with the file, however large; a symlink counts as its own text."""
+        if self._size(path) is None or self._link(path):
+            return self._link(path)
+        return hashlib.sha256(self._content(path)).hexdigest()
 
     def preload(self, files: Iterable[str]) -> None:  # noqa: B027
         """A hint that these files are about to be read."""

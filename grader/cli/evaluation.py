@@ -1,0 +1,32 @@
+"""What `compare` and `run` share: their flags, one call, and an exit code."""
+
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+
+from grader.cli.flags import ALL_SETTINGS, report_flags, settings_flags, settings_from
+from grader.cli.output import show_report
+from grader.pipeline import evaluate
+from grader.progress import Progress
+from grader.revisions.pair import open_revisions
+
+
+def evaluation_flags(command: Callable[..., None]) -> Callable[..., None]:
+    head = click.option("--head", metavar="REV", help="The revision to test, if not the work tree.")
+    history = click.option(
+        "--history",
+        type=click.Path(path_type=Path),
+        help="Record the rates in this file, and show trends from it.",
+    )
+    return head(settings_flags(*ALL_SETTINGS)(history(report_flags(command))))
+
+
+def evaluate_and_exit(flags: Mapping[str, Any], *, strict: bool = False) -> NoReturn:
+    settings = settings_from(flags)
+    revisions = open_revisions(Path.cwd(), flags.get("base"), flags["head"])
+    report = evaluate(settings, revisions, Progress(), strict=strict)
+    show_report(report, flags)
+    sys.exit(report.exit_code)

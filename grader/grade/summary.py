@@ -1,0 +1,106 @@
+"""Grades one summary on every row of its case, and measures it."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import TypeVar
+
+from grader.errors import CallError, StopError
+from grader.facts import ClaimFact, Fact
+from grader.grade.judges import Judge
+from grader.grade.matching import match_fact, unsupported_values
+from grader.grade.metrics import free_metrics
+from grader.grade.verdicts import Groundedness, Verdict
+from grader.options import Metrics
+from grader.plan.cases import Case, Check
+from grader.report.model import Sample
+
+_Answer = TypeVar("_Answer")
+
+
+def grade_summary(
+    index: int, summary: str, case: Case, judge: Judge | None, metrics: Metrics | None
+) -> Sample:
+    """Without `metrics` only the rows are graded, as for a resample."""
+    fixture = case.fixture
+    named = metrics.targets if metrics else {}
+    grounded: Groundedness | str = "no judge"
+    asks_grounded = "faithfulness" in named or any(check.fact is None for check in case.checks)
+    if judge and asks_grounded:
+        grounded = _try(lambda: judge.grade_groundedness(fixture.text, summary, fixture.language))
+    verdicts = [
+        grade_fact(summary, check.fact, check.language, judge, check.role == "forbidden")
+        if check.fact
+        else _grounded_verdict(grounded, check.threshold)
+        for check in case.checks
+    ]
+    sample = Sample(index=index, text=summary, verdicts=verdicts)
+    if isinstance(grounded, Groundedness):
+        sample.invented = grounded.passages
+    if metrics is None:
+        return sample
+
+    sample.unsupported_values = unsupported_values(fixture.text, summary, fixture.language)
+    sample.metrics.update(free_metrics(summary, fixture, metrics))
+    sample.metrics.update(_coverage(case.checks, verdicts))
+    if asks_grounded:
+        judged = grounded if isinstance(grounded, Groundedness) else None
+        sample.metrics["grounded"] = judged.score if judged else None
+        sample.metrics["faithfulness"] = float(not judged.hallucinated_claims) if judged else None
+    if judge and "coherence" in named:
+        rating = _try(lambda: judge.rate_coherence(fixture.text, summary))
+        sample.metrics["coherence"] = None if isinstance(rating, str) else rating.score
+        if isinstance(rating, str):
+            sample.metric_errors.append(f"coherence: {rating}")
+    if "faithfulness" in named and isinstance(grounded, str):
+        sample.metric_errors.append(f"faithfulness: {grounded}")
+    return sample
+
+
+def grade_fact(
+    summary: str, fact: Fact, language: str, judge: Judge | None, forbidden: bool = False
+) -> Verdict:
+    """For a forbidden fact, kept means that the summary is clean of it."""
+    if not isinstance(fact, ClaimFact):
+        guarded = dataclasses.replace(fact, negation=False) if forbidden else fact
+        verdict = match_fact(summary, guarded, language)
+    else:
+        answer = _try(lambda: judge.check_claim(summary, fact.text)) if judge else "no judge"
+        verdict = Verdict(None, answer) if isinstance(answer, str) else answer
+    if not forbidden or verdict.kept is None:
+        return verdict
+    if verdict.kept:
+        return Verdict(False, f"says '{verdict.evidence}'", verdict.evidence, verdict.span)
+    return _CLEAN
+
+
+_CLEAN = Verdict(True, "not found")
+
+
+def _try(ask: Callable[[], _Answer]) -> _Answer | str:
+    """The answer, or why there is none. The summary's other rows still count."""
+    try:
+        return ask()
+    except (CallError, StopError) as error:
+        return str(error)
+
+
+def _grounded_verdict(grounded: Groundedness | str, threshold: float) -> Verdict:
+    if isinstance(grounded, str):
+        return Verdict(None, grounded)
+    reason = f"scored {grounded.score:.2f}"
+    if grounded.score > threshold or grounded.score == 1:
+        return Verdict(True, reason)
+    first = grounded.passages[0] if grounded.passages else None
+    reason = f"{reason}: {grounded.reasoning}"
+    return Verdict(False, reason, first.text, first.span) if first else Verdict(False, reason)
+
+
+def _coverage(checks: tuple[Check, ...], verdicts: list[Verdict]) -> dict[str, float | None]:
+    kept = [
+        verdict.kept
+        for check, verdict in zip(checks, verdicts, strict=True)
+        if check.role in ("must-keep", "key") and check.change != "removed"
+    ]
+    if not kept:
+        return {}
+    return {"coverage": None if None in kept else kept.count(True) / len(kept)}

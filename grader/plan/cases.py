@@ -1,0 +1,85 @@
+"""A document and the rows on which each of its summaries is graded."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from grader.facts import Fact, Fixture
+from grader.hashing import digest, short_digest
+from grader.options import Metrics
+from grader.report.model import Document, Row, RowRole
+
+GROUNDED = "grounded"
+USUAL_GROUNDEDNESS = 0.8
+
+
+@dataclass(frozen=True)
+class Check:
+    """One row. Two checks are equal if they test the same thing under the same label."""
+
+    fact: Fact | None  # None for the groundedness of the whole summary
+    role: RowRole
+    language: str = "en"
+    threshold: float = USUAL_GROUNDEDNESS
+    change: Literal["added", "removed"] | None = field(default=None, compare=False)
+
+    @property
+    def label(self) -> str:
+        return self.fact.label if self.fact else GROUNDED
+
+    @property
+    def needs_judge(self) -> bool:
+        return self.fact is None or self.fact.kind == "claim"
+
+    def sought(self) -> str:
+        return self.fact.sought() if self.fact else f"a score above {self.threshold:g}"
+
+    def row(self, document_hash: str) -> Row:
+        fact = self.fact
+        kind = fact.kind if fact else "grounded"
+        tested = (kind, self.sought(), self.role == "forbidden", fact and fact.negation)
+        return Row(
+            label=self.label,
+            kind=kind,
+            role=self.role,
+            sought=self.sought(),
+            definition=short_digest(document_hash, self.language, tested),
+            min_rate=fact.min_rate if fact else None,
+            change=self.change,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    fixture: Fixture
+    checks: tuple[Check, ...]
+    removed: bool = False  # the base's document, kept for the facts that head no longer checks
+    # For a prompt that needs a variable which only the other revision's fixture gives.
+    spare_vars: Mapping[str, object] = field(default_factory=dict)
+
+    def document(self) -> Document:
+        """Its place in the report, with no samples yet."""
+        fixture = self.fixture
+        document_hash = digest(fixture.text, fixture.vars)
+        rows = [check.row(document_hash) for check in self.checks]
+        return Document(id=fixture.id, path=fixture.path, facts=rows, removed=self.removed)
+
+    def only(self, positions: list[int]) -> "Case":
+        return dataclasses.replace(self, checks=tuple(self.checks[each] for each in positions))
+
+
+def checks_of(fixture: Fixture) -> Iterator[Check]:
+    roles: dict[RowRole, tuple[Fact, ...]] = {
+        "must-keep": fixture.must_keep,
+        "forbidden": fixture.must_not_contain,
+        "key": fixture.key_facts,
+    }
+    for role, facts in roles.items():
+        yield from (Check(fact, role, fixture.language) for fact in facts)
+
+
+def grounded_checks(fixture: Fixture, metrics: Metrics) -> Iterator[Check]:
+    if target := metrics.targets.get("grounded"):
+        threshold = USUAL_GROUNDEDNESS if target.low is None else target.low
+        yield Check(None, "forbidden" if target.gates else "shown", fixture.language, threshold)

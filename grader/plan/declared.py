@@ -1,0 +1,128 @@
+"""The suites that one revision declares, with flags and inputs laid over its config."""
+
+import dataclasses
+import posixpath
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from grader.errors import InputError
+from grader.files.config import find_config, load_config
+from grader.models.chat import ModelSpec
+from grader.options import Config, SuiteOptions
+from grader.revisions import paths
+from grader.revisions.pair import Revisions
+from grader.revisions.tree import Tree
+from grader.settings import Settings
+
+TARGET_ID = "target"
+
+
+@dataclass(frozen=True, eq=False)
+class Declared:
+    """One prompt file with one set of fixtures."""
+
+    prompt: str | None  # with its #selector; None where a target writes the summaries
+    written: SuiteOptions  # as the config has it
+    options: SuiteOptions  # with the flags applied
+
+    @property
+    def path(self) -> str | None:
+        return paths.split_selector(self.prompt)[0] if self.prompt else None
+
+
+def config_path(tree: Tree, settings: Settings, revisions: Revisions) -> str | None:
+    if settings.config is None:
+        return find_config(tree, revisions.folder)
+    path = revisions.locate(settings.config)
+    return path if tree.is_file(path) else None
+
+
+def read_config(tree: Tree, path: str | None) -> Config:
+    return load_config(tree, path) if path else Config()
+
+
+def with_flags(options: SuiteOptions, settings: Settings, revisions: Revisions) -> SuiteOptions:
+    model = ModelSpec(name=settings.model, temperature=settings.temperature)
+    return dataclasses.replace(
+        options,
+        fixtures=revisions.locate(settings.fixtures) if settings.fixtures else options.fixtures,
+        model=model.over(options.model),
+        judge=settings.judge or options.judge,
+        samples=settings.samples or options.samples,
+        max_samples=settings.max_samples or options.max_samples,
+        gate=settings.gate or options.gate,
+        document_var=settings.document_var or options.document_var,
+        watch=tuple(map(revisions.locate, settings.watch)) or options.watch,
+    )
+
+
+def declared_suites(
+    tree: Tree, config: Config, settings: Settings, revisions: Revisions
+) -> list[Declared]:
+    def declare(prompt: str | None, written: SuiteOptions) -> Declared:
+        return Declared(prompt, written, with_flags(written, settings, revisions))
+
+    if settings.has_target:
+        wanted = [_fallback(config)] if settings.fixtures else config.suites or [config.defaults]
+        return [declare(None, each) for each in {each.fixtures: each for each in wanted}.values()]
+    listed = [
+        (prompt, options)
+        for options in config.suites
+        if options.prompt
+        for prompt in expand(tree, options.prompt)
+    ]
+    if settings.prompt:
+        listed = [
+            each
+            for prompt in expand(tree, revisions.locate(settings.prompt))
+            for each in [one for one in listed if one[0] == prompt] or [(prompt, _fallback(config))]
+        ]
+    return [declare(prompt, options) for prompt, options in listed]
+
+
+def prompt_patterns(config: Config, settings: Settings, revisions: Revisions) -> list[str]:
+    if settings.prompt:
+        return [revisions.locate(settings.prompt)]
+    return [options.prompt for options in config.suites if options.prompt]
+
+
+def expand(tree: Tree, pattern: str) -> Iterator[str]:
+    path, selector = paths.split_selector(pattern)
+    for file in tree.glob(path):
+        if file == path or not posixpath.basename(file).startswith("."):
+            yield f"{file}#{selector}" if selector else file
+
+
+def renamed(reference: str, renames: Mapping[str, str]) -> str:
+    path, selector = paths.split_selector(reference)
+    return renames.get(path, path) + (f"#{selector}" if selector else "")
+
+
+def suite_ids(suites: Sequence[Declared], config_file: str) -> list[str]:
+    """A suite's `id`, else its prompt's name; with as much of the path as tells them apart."""
+    choices = [list(_names(suite)) for suite in suites]
+    ids = []
+    for level, names in enumerate(choices):
+        others = choices[:level] + choices[level + 1 :]
+        unique = (name for n, name in enumerate(names) if all(name != other[n] for other in others))
+        if (name := next(unique, None)) is None:
+            cause = f"two suites test {suites[level].prompt} on the same fixtures; give each an id"
+            raise InputError.at(config_file, cause)
+        ids.append(name)
+    return ids
+
+
+def _names(suite: Declared) -> Iterator[str]:
+    path, selector = paths.split_selector(suite.prompt or TARGET_ID)
+    name = posixpath.basename(path)
+    stem = (name.split(".")[0] or name) + (f"#{selector}" if selector else "")
+    given, whole = suite.written.id, suite.prompt or TARGET_ID
+    yield given or stem
+    yield f"{given}/{stem}" if given else whole
+    yield f"{given + '/' if given else ''}{whole} on {suite.options.fixtures}"
+    yield f"{whole} on {suite.options.fixtures} with {suite.written.model.name}"
+
+
+def _fallback(config: Config) -> SuiteOptions:
+    """The options for a prompt that only a flag names."""
+    return config.suites[0] if len(config.suites) == 1 else config.defaults

@@ -1,0 +1,103 @@
+"""What a pull request does to its own fixtures, and the cases that keep it honest."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+from grader.facts import Fixture
+from grader.options import Metrics
+from grader.plan.cases import Case, Check, checks_of, grounded_checks
+from grader.report.model import SuiteChange
+
+Pair = tuple[Fixture | None, Fixture | None]  # one fixture at base and at head
+Action = Literal["added", "removed", "changed"]
+
+
+def pair_fixtures(
+    base: Sequence[Fixture], head: Sequence[Fixture], renames: Mapping[str, str]
+) -> list[Pair]:
+    """Head's fixtures with their base forms, then those that only base has."""
+    head_ids = {fixture.id for fixture in head}
+    by_id = {fixture.id: fixture for fixture in base}
+    gone = {fixture.id: fixture for fixture in base if fixture.id not in head_ids}
+    by_text = {fixture.text: fixture.id for fixture in gone.values()}
+    by_path = {fixture.path: fixture.id for fixture in gone.values()}
+
+    def earlier(fixture: Fixture) -> Fixture | None:
+        former_id = by_text.get(fixture.text) or by_path.get(renames.get(fixture.path, ""), "")
+        return by_id.get(fixture.id) or gone.pop(former_id, None)
+
+    pairs: list[Pair] = [(earlier(fixture), fixture) for fixture in head]
+    return pairs + [(fixture, None) for fixture in gone.values()]
+
+
+def cases_of(pairs: Sequence[Pair], metrics: Metrics) -> list[Case]:
+    """Head's documents, and base's for every fact that head no longer checks."""
+    current, former = [], []
+    some_vars = next((new.vars for _, new in pairs if new), {})
+    for old, new in pairs:
+        added, removed = _differences(old, new)
+        removed = [_marked(check, "removed") for check in removed if check.role != "key"]
+        same_document = old and new and (old.text, old.vars) == (new.text, new.vars)
+        if new:
+            checks = [_marked(each, "added") if each in added else each for each in checks_of(new)]
+            checks += [*grounded_checks(new, metrics), *(removed if same_document else [])]
+            current.append(Case(new, tuple(checks), spare_vars=old.vars if old else {}))
+        if old and not new:
+            gating = (each for each in grounded_checks(old, metrics) if each.role == "forbidden")
+            removed += [_marked(check, "removed") for check in gating]
+        if old and removed and not same_document:
+            name = f"{old.id} (base)" if new and new.id == old.id else old.id
+            fixture = dataclasses.replace(old, id=name)
+            former.append(Case(fixture, tuple(removed), True, new.vars if new else some_vars))
+    return current + former
+
+
+def fixture_changes(pairs: Sequence[Pair]) -> Iterator[SuiteChange]:
+    for old, new in pairs:
+        if old and new:
+            yield from _edits(old, new)
+        elif fixture := old or new:
+            action: Action = "removed" if old else "added"
+            labels = ", ".join(check.label for check in checks_of(fixture))
+            message = f"Fixture {fixture.id} is {action}, with its facts: {labels}."
+            yield SuiteChange(subject="fixture", action=action, message=message)
+
+
+def _edits(old: Fixture, new: Fixture) -> Iterator[SuiteChange]:
+    parts = {
+        "document": (old.text, new.text),
+        "vars": (old.vars, new.vars),
+        "language": (old.language, new.language),
+        "referenceSummary": (old.reference_summary, new.reference_summary),
+        f"name (it was {old.id})": (old.id, new.id),
+    }
+    if edited := [name for name, (before, after) in parts.items() if before != after]:
+        message = f"Fixture {new.id} has changed its {' and '.join(edited)}."
+        yield SuiteChange(subject="fixture", action="changed", message=message)
+    added, removed = _differences(old, new)
+    lists: dict[Action, list[Check]] = {"removed": removed, "added": added}
+    for action, checks in lists.items():
+        for check in checks:
+            message = f"Fact {check.label} of {new.id} is {action}: {_definition(check)}"
+            yield SuiteChange(subject="fact", action=action, message=message)
+
+
+def _differences(old: Fixture | None, new: Fixture | None) -> tuple[list[Check], list[Check]]:
+    """The checks that are added and removed. A changed one is both."""
+    before, after = (list(checks_of(fixture)) if fixture else [] for fixture in (old, new))
+    kept = set(before) & set(after)
+    return [each for each in after if each not in kept], [e for e in before if e not in kept]
+
+
+def _marked(check: Check, change: Literal["added", "removed"]) -> Check:
+    return dataclasses.replace(check, change=change)
+
+
+def _definition(check: Check) -> str:
+    notes: list[str] = [check.role] if check.role != "must-keep" else []
+    if check.fact and check.fact.min_rate is not None:
+        notes.append(f"minRate {check.fact.min_rate:g}")
+    if check.fact and not check.fact.negation and check.role != "forbidden":
+        notes.append("negation off")
+    return check.sought() + (f" ({', '.join(notes)})" if notes else "")

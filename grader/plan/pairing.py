@@ -1,0 +1,82 @@
+"""Finds each suite's form at base, through renames and edits of the config."""
+
+import dataclasses
+import difflib
+from collections.abc import Callable, Sequence
+
+from grader.plan.declared import Declared, expand, renamed
+from grader.revisions import paths
+from grader.revisions.pair import Revisions
+
+Pair = tuple[Declared | None, Declared | None]  # one suite at base and at head
+_Test = Callable[[Declared, Declared], bool]
+_RENAME_SIMILARITY = 0.5  # git's own threshold
+
+
+def pair_suites(
+    base: Sequence[Declared], head: Sequence[Declared], revisions: Revisions
+) -> list[Pair]:
+    """Head's suites with their base forms, then those that only base has."""
+
+    def same_prompt(old: Declared, new: Declared) -> bool:
+        return old.prompt == new.prompt
+
+    def moved(old: Declared, new: Declared) -> bool:
+        return new.prompt is not None and old.prompt == renamed(new.prompt, revisions.renames)
+
+    def same_fixtures(old: Declared, new: Declared) -> bool:
+        return old.options.fixtures == new.options.fixtures
+
+    def same_id(old: Declared, new: Declared) -> bool:
+        return old.written.id == new.written.id
+
+    def repointed(old: Declared, new: Declared) -> bool:
+        """The config now names another file, or git cannot see the rename yet."""
+        named = old.written.prompt == old.prompt and new.written.prompt == new.prompt
+        return named or _similar(old, new, revisions)
+
+    rounds: list[list[_Test]] = [
+        [same_prompt, same_fixtures, same_id],
+        [same_prompt, same_fixtures],
+        [same_prompt],
+        [moved, same_fixtures],
+        [moved],
+        [same_fixtures, repointed],
+    ]
+    left, found = list(base), {}
+    for tests in rounds:
+        for new in head:
+            fitting = (old for old in left if all(test(old, new) for test in tests))
+            if new not in found and (old := next(fitting, None)):
+                found[new] = old
+                left.remove(old)
+    pairs: list[Pair] = [(found.get(new), new) for new in head]
+    return pairs + [(old, None) for old in left]
+
+
+def unlisted_base(new: Declared, revisions: Revisions) -> Declared | None:
+    """The base form of a suite that base does not declare, where its prompt was there already."""
+    if revisions.base is None or new.prompt is None:
+        return None
+    for reference in (new.prompt, renamed(new.prompt, revisions.renames)):
+        if any(expand(revisions.base, reference)):
+            return dataclasses.replace(new, prompt=reference)
+    return None
+
+
+def surviving_prompt(old: Declared, revisions: Revisions) -> str | None:
+    """Where head has the prompt of a suite that it does not declare, if anywhere."""
+    if old.prompt is None:
+        return None
+    new_paths = {before: after for after, before in revisions.renames.items()}
+    references = (old.prompt, renamed(old.prompt, new_paths))
+    return next((each for each in references if any(expand(revisions.head, each))), None)
+
+
+def _similar(old: Declared, new: Declared, revisions: Revisions) -> bool:
+    if not (revisions.base and old.path and new.path) or revisions.head.is_file(old.path):
+        return False
+    if paths.split_selector(old.prompt or "")[1] != paths.split_selector(new.prompt or "")[1]:
+        return False
+    words = revisions.base.read(old.path).split(), revisions.head.read(new.path).split()
+    return difflib.SequenceMatcher(None, *words).ratio() >= _RENAME_SIMILARITY

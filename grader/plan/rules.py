@@ -1,0 +1,74 @@
+"""The gate's settings for a suite. They come from base, so a pull request cannot relax its own."""
+
+from collections.abc import Iterator
+
+from grader.errors import MustkeepError
+from grader.options import Metrics, SuiteOptions, Target
+from grader.report.model import Sampling, SuiteChange
+
+_USUAL = Sampling()
+_SAMPLES_AT_TEMPERATURE_0 = 3
+
+
+def sampling_for(options: SuiteOptions, deterministic: bool, strict: bool) -> Sampling:
+    usual = _SAMPLES_AT_TEMPERATURE_0 if deterministic else _USUAL.samples
+    samples = options.samples or min(usual, options.max_samples or usual)
+    return Sampling(
+        gate="strict" if strict else options.gate or _USUAL.gate,
+        samples=samples,
+        max_samples=max(samples, options.max_samples or _USUAL.max_samples),
+    )
+
+
+def check_sample_flags(samples: int | None, max_samples: int | None) -> None:
+    if samples and max_samples and max_samples < samples:
+        raise MustkeepError(f"max-samples ({max_samples}) must be at least samples ({samples})")
+
+
+def metrics_for(base: Metrics | None, head: Metrics | None) -> Metrics:
+    """Base's targets stand; head may add others."""
+    base, head = base or Metrics(), head or Metrics()
+    gating = {name: target for name, target in base.targets.items() if target.gates}
+    shape = base if "format" in gating else head
+    return Metrics({**head.targets, **gating}, shape.style, shape.max_words)
+
+
+def setting_changes(base: SuiteOptions, head: SuiteOptions) -> Iterator[SuiteChange]:
+    if base.judge != head.judge:
+        message = f"The judge changes {_from_to(base.judge, head.judge)}."
+        yield SuiteChange(subject="judge", action="changed", message=message)
+    gate_settings = {
+        "gate": (base.gate, head.gate),
+        "samples": (base.samples, head.samples),
+        "maxSamples": (base.max_samples, head.max_samples),
+        "watch": (", ".join(base.watch), ", ".join(head.watch)),
+    }
+    for name, (before, after) in gate_settings.items():
+        if before != after:
+            message = f"{name} changes {_from_to(before, after)}; base's value decides this run."
+            yield SuiteChange(subject="gate", action="changed", message=message)
+    old, new = _described(base.metrics), _described(head.metrics)
+    for name in {**old, **new}:
+        if old.get(name) != new.get(name):
+            message = f"The metric {name} changes {_from_to(old.get(name), new.get(name))}."
+            yield SuiteChange(subject="metrics", action="changed", message=message)
+
+
+def _from_to(before: object, after: object) -> str:
+    return f"from {before or 'unset'} to {after or 'unset'}"
+
+
+def _described(metrics: Metrics | None) -> dict[str, str]:
+    if metrics is None:
+        return {}
+    described: dict[str, str] = {name: _bounds(each) for name, each in metrics.targets.items()}
+    if target := metrics.targets.get("format"):
+        words = f"at most {metrics.max_words} words" if metrics.max_words else None
+        parts = (metrics.style, words, None if target.gates else "report")
+        described["format"] = ", ".join(filter(None, parts))
+    return described
+
+
+def _bounds(target: Target) -> str:
+    bounds = [f"{bound:g}" for bound in (target.low, target.high) if bound is not None]
+    return "-".join(bounds) or "report"

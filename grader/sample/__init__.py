@@ -1,0 +1,1 @@
+"""Sample: draws summaries concurrently, pays for each once, and has them graded."""

@@ -1,0 +1,100 @@
+"""What a run would send, for `--dry-run`. Tokens are reckoned from length, with no tokenizer."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from grader.facts import ClaimFact
+from grader.models.meter import Meter
+from grader.options import Price
+from grader.plan.cases import Case
+from grader.plan.suite import SuitePlan
+from grader.plan.variants import PromptVariant, Variant
+from grader.report.model import Estimate
+from grader.sample.collect import Work
+from grader.sample.session import Session
+
+_CHARS_A_TOKEN = 4
+_SUMMARY_TOKENS = 200
+_JUDGE_PROMPT_TOKENS = 350
+_JUDGE_ANSWER_TOKENS = 100
+
+
+def estimate(work: Work, session: Session, prices: Mapping[str, Price]) -> Estimate:
+    tally = _Tally(session)
+    for suite, cases in work.items():
+        for case in cases:
+            for variant in filter(None, (suite.base, suite.head)):
+                tally.add(suite, variant, case)
+    calls, meter = tally.calls, tally.meter
+    return Estimate(
+        summaries=calls["summary"],
+        judge_calls=calls["judge"],
+        cached_calls=calls["cached"],
+        input_tokens=meter.input_tokens.total(),
+        output_tokens=meter.output_tokens.total(),
+        max_calls=calls["summary"] + calls["judge"] + calls["resampling"],
+        cost=meter.cost(prices),
+    )
+
+
+class _Tally:
+    def __init__(self, session: Session) -> None:
+        self.calls: Counter[str] = Counter()
+        self.meter = Meter()
+        self._session = session
+        self._seen: set[object] = set()
+
+    def add(self, suite: SuitePlan, variant: Variant, case: Case) -> None:
+        sampling = suite.outline.sampling
+        for index in range(sampling.samples):
+            name, summary = self._session.cached_summary(variant, case, index)
+            if not self._is_new(name):
+                return  # both sides send the same
+            if summary is None:
+                self._add_summary(variant, case)
+            else:
+                self.calls["cached"] += 1
+            if suite.judge:
+                self._add_judging(suite.judge, list(_questions(suite, case, summary)), summary)
+        resamples = 0 if sampling.gate == "strict" else sampling.max_samples - sampling.samples
+        judged_rows = sum(check.needs_judge for check in case.checks)
+        self.calls["resampling"] += resamples * (1 + judged_rows)
+
+    def _add_summary(self, variant: Variant, case: Case) -> None:
+        self.calls["summary"] += 1
+        if isinstance(variant, PromptVariant):
+            sent = _tokens(*(message.content for message in variant.request(case).messages))
+            written = min(_SUMMARY_TOKENS, variant.model.max_tokens or _SUMMARY_TOKENS)
+            self.meter.add_tokens(variant.model.name or "", sent, written)
+
+    def _add_judging(self, name: str, asked: list[tuple[str, ...]], summary: str | None) -> None:
+        for question in asked:
+            if summary is not None and not self._is_new((name, question)):
+                continue
+            if summary is not None and self._session.judge(name).is_cached(*question):
+                self.calls["cached"] += 1
+                continue
+            self.calls["judge"] += 1
+            sent = _JUDGE_PROMPT_TOKENS + _tokens(*question[1:]) + _SUMMARY_TOKENS * (not summary)
+            self.meter.add_tokens(name, sent, _JUDGE_ANSWER_TOKENS)
+
+    def _is_new(self, request: object) -> bool:
+        known = len(self._seen)
+        self._seen.add(request)
+        return len(self._seen) > known
+
+
+def _questions(suite: SuitePlan, case: Case, known: str | None) -> Iterator[tuple[str, ...]]:
+    """The judge's methods that one first sample calls, each with its arguments."""
+    fixture, summary = case.fixture, known or ""
+    for check in case.checks:
+        if isinstance(check.fact, ClaimFact):
+            yield "check_claim", summary, check.fact.text
+    if {"grounded", "faithfulness"} & set(suite.metrics.targets):
+        yield "grade_groundedness", fixture.text, summary, fixture.language
+    if "coherence" in suite.metrics.targets:
+        yield "rate_coherence", fixture.text, summary
+
+
+def _tokens(*texts: str) -> int:
+    return sum(map(len, texts)) // _CHARS_A_TOKEN

@@ -1,0 +1,126 @@
+"""Draws as many graded samples as each job asks for. The gate, blame and bisect all use it."""
+
+import itertools
+import queue
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from grader.errors import StopError
+from grader.gate import wanted_samples
+from grader.progress import Progress
+from grader.report.model import Document, Sample, Sampling
+
+Draw = Callable[[int], Sample]  # one graded sample of a variant on a document, by index
+
+
+class Series(NamedTuple):
+    """The samples of one variant on one document, and how to draw more."""
+
+    draw: Draw
+    samples: list[Sample]
+
+
+@dataclass(eq=False)
+class Job:
+    """Series that grow together. `wanted` is asked again whenever all that it wanted is in."""
+
+    series: Sequence[Series]
+    wanted: Callable[[], int]
+    outstanding: int = 0
+    halted: bool = False
+
+
+class _Task(NamedTuple):
+    job: Job
+    series: Series
+    number: int
+
+
+_Result = tuple[_Task, Sample | BaseException]
+
+
+def document_job(document: Document, sampling: Sampling, base: Draw | None, head: Draw) -> Job:
+    """A job that fills a document with the samples that the gate wants."""
+    series = [Series(head, document.head_samples)]
+    if base is not None:
+        document.base_samples = []
+        series.insert(0, Series(base, document.base_samples))
+    return Job(series, lambda: max(sampling.samples, wanted_samples(document, sampling)))
+
+
+class Sampler:
+    """With one worker, everything runs in the caller's thread."""
+
+    def __init__(self, workers: int, progress: Progress) -> None:
+        self._workers = workers
+        self._progress = progress
+
+    def run(self, jobs: Sequence[Job]) -> None:
+        """Returns when no job wants more. A job that meets a StopError keeps what it has."""
+        # First in, first out: a document's requests stay together, so prefix caches hit.
+        tasks: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
+        results: queue.SimpleQueue[_Result] = queue.SimpleQueue()
+        pending = sum(self._enqueue(job, tasks) for job in jobs)
+        threads = self._workers if pending and self._workers > 1 else 0
+        for _ in range(threads):
+            # Daemons, so that Ctrl-C does not wait for a request in flight.
+            threading.Thread(target=_work, args=(tasks, results), daemon=True).start()
+        try:
+            while pending:
+                task, outcome = results.get() if threads else next(_attempts(tasks))
+                pending -= 1
+                self._progress.advance()
+                if _record(task, outcome):
+                    pending += self._enqueue(task.job, tasks)
+        finally:
+            _dismiss(tasks, threads)
+
+    def _enqueue(self, job: Job, tasks: "queue.SimpleQueue[_Task | None]") -> int:
+        wanted = job.wanted()
+        for series in job.series:
+            for number in range(len(series.samples), wanted):
+                job.outstanding += 1
+                tasks.put(_Task(job, series, number))
+        self._progress.add(job.outstanding)
+        return job.outstanding
+
+
+def _record(task: _Task, outcome: Sample | BaseException) -> bool:
+    """Stores the outcome, and tells whether its job is ready to be asked for more."""
+    job = task.job
+    if isinstance(outcome, StopError):
+        job.halted = True
+    elif isinstance(outcome, BaseException):
+        raise outcome
+    else:
+        task.series.samples.append(outcome)
+    job.outstanding -= 1
+    if job.outstanding:
+        return False
+    for series in job.series:
+        series.samples.sort(key=lambda sample: sample.index)
+    return not job.halted
+
+
+def _attempts(tasks: "queue.SimpleQueue[_Task | None]") -> Iterator[_Result]:
+    while task := tasks.get():
+        try:
+            yield task, task.series.draw(task.number)
+        except Exception as error:
+            yield task, error
+
+
+def _work(tasks: "queue.SimpleQueue[_Task | None]", results: "queue.SimpleQueue[_Result]") -> None:
+    for result in _attempts(tasks):
+        results.put(result)
+
+
+def _dismiss(tasks: "queue.SimpleQueue[_Task | None]", threads: int) -> None:
+    try:
+        while True:
+            tasks.get_nowait()
+    except queue.Empty:
+        for end in itertools.repeat(None, threads):
+            tasks.put(end)
