@@ -1,7 +1,7 @@
 """Losses too small to show in any one row: of one label across documents, or of the suite."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -28,12 +28,7 @@ class _Member(NamedTuple):
 
 def aggregate_failures(suite: Suite) -> list[Failure]:
     """Test the rows that did not fail by themselves. Their statuses must be filled in."""
-    members = [
-        _Member(number, document, position, row)
-        for number, document in enumerate(suite.documents)
-        for position, row in enumerate(document.facts)
-        if _takes_part(row)
-    ]
+    members = list(_members(suite))
     suites = max(1, suite.sampling.suites)
     labels = _shared_labels(members)
     level = _LABEL_LEVEL / max(1, len(labels)) / suites
@@ -46,6 +41,16 @@ def aggregate_failures(suite: Suite) -> list[Failure]:
         Failure(kind="aggregate", message=messages.label_decline(_rows(labels[name])), label=name)
         for name in fallen
     ]
+
+
+def _members(suite: Suite) -> Iterator[_Member]:
+    """Copies of a fixture, as a renamed one leaves, share their summaries and so count once."""
+    seen = set()
+    for number, document in enumerate(suite.documents):
+        for position, row in enumerate(document.facts):
+            if _takes_part(row) and not (row.definition and row.definition in seen):
+                seen.add(row.definition)
+                yield _Member(number, document, position, row)
 
 
 def _takes_part(row: Row) -> bool:

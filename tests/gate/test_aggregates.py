@@ -58,6 +58,10 @@ def test_one_bad_summary_is_one_piece_of_evidence_however_many_facts_it_loses():
     assert decided(document(facts, "a"), document(facts, "b")).verdict == "pass"
 
 
+def test_copies_of_one_fixture_are_one_piece_of_evidence():
+    assert decided(*one_label_slips(12, definition="the same")).verdict == "pass"
+
+
 def test_rows_that_fail_by_themselves_are_not_reported_again():
     documents = [document({"price": (ALWAYS, "0" * 20)}, f"d{n}") for n in range(10)]
     assert failures(decided(*documents)) == [("fact", "price")] * 10

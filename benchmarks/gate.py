@@ -1,0 +1,181 @@
+"""False alarms, power and cost of the regression gate, beside two naive rules.
+
+    python -m benchmarks.gate [--trials N] [--seed N]
+
+Only the summaries are simulated: the product's sampler draws them and its gate decides.
+Exits 1 if a target is missed.
+"""
+
+import io
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from statistics import fmean
+from typing import NamedTuple
+
+import click
+from tabulate import tabulate
+
+from grader.gate import decide
+from grader.grade.verdicts import Verdict
+from grader.progress import Progress
+from grader.report.model import Document, Row, Sample, Sampling, Suite
+from grader.sample.sampler import Draw, Sampler, document_job
+
+FACTS_A_DOCUMENT = 6
+VERDICTS = (Verdict(False, "not found"), Verdict(True, "found"))
+
+Rates = list[float]  # of every fact in the suite, a document at a time
+Edit = Callable[[Rates], Rates]
+
+
+@dataclass(frozen=True)
+class Model:
+    """How often a simulated model keeps each fact with the base prompt."""
+
+    name: str
+    rates: Rates
+    together: float = 0  # the share of summaries in which one roll of the dice decides all facts
+
+
+REFERENCE = Model("reference", [1.0] * 96 + [0.98] * 14 + [0.9] * 7 + [0.6] * 3)
+SMALL = Model("small", [1.0] * 8 + [0.98, 0.9, 0.9, 0.6])
+FLAKY = Model("flaky", [1.0, 0.95, 0.8, 0.6] * 30)
+CORRELATED = Model("correlated", [1.0] * 60 + [0.9] * 60, together=0.8)
+
+
+def one_fact(rate: float) -> Edit:
+    def edit(rates: Rates) -> Rates:
+        position = rates.index(1.0)
+        return [*rates[:position], rate, *rates[position + 1 :]]
+
+    return edit
+
+
+def every(nth: int, loss: float) -> Edit:
+    return lambda rates: [r * (1 - loss) if i % nth == 0 else r for i, r in enumerate(rates)]
+
+
+class Case(NamedTuple):
+    model: Model
+    name: str
+    edit: Edit = list
+    status: str | None = None  # that the edited fact must block with, to count as caught
+    fails: tuple[float, float] = (0, 1)  # the target for the share of runs
+    most_summaries: float = float("inf")
+
+
+CASES = [
+    Case(REFERENCE, "no change", fails=(0, 0.02), most_summaries=400),
+    Case(REFERENCE, "one fact 100% → 0%", one_fact(0), "lost", (1, 1), 400),
+    Case(REFERENCE, "one fact 100% → 60%", one_fact(0.6), "unstable", (0.88, 1), 400),
+    Case(REFERENCE, "every fact loses 5%", every(1, 0.05), fails=(0.9, 1)),
+    Case(REFERENCE, "one label loses 10%", every(FACTS_A_DOCUMENT, 0.1)),
+    Case(SMALL, "no change"),
+    Case(SMALL, "one fact 100% → 60%", one_fact(0.6), "unstable"),
+    Case(SMALL, "every fact loses 10%", every(1, 0.1)),
+    Case(CORRELATED, "no change"),
+    Case(CORRELATED, "one fact 100% → 60%", one_fact(0.6), "unstable"),
+    Case(CORRELATED, "every fact loses 5%", every(1, 0.05)),
+    Case(FLAKY, "no change"),
+    Case(FLAKY, "one fact 100% → 60%", one_fact(0.6), "unstable"),
+    Case(FLAKY, "every fact loses 5%", every(1, 0.05)),
+]
+
+
+class Trial(NamedTuple):
+    gate: float
+    every_sample: float  # the naive rule "every fact in every head sample"
+    below_base: float  # the naive rule "no fact lower at head than at base"
+    summaries: float
+
+
+@cache
+def graded(index: int, kept: tuple[bool, ...]) -> Sample:
+    return Sample(index=index, verdicts=[VERDICTS[one] for one in kept])
+
+
+def summariser(rates: Rates, together: float, dice: random.Random) -> Draw:
+    def draw(index: int) -> Sample:
+        shared = dice.random() if dice.random() < together else None
+        return graded(index, tuple([(shared or dice.random()) < rate for rate in rates]))
+
+    return draw
+
+
+def sampled(base: Rates, head: Rates, together: float, dice: random.Random) -> Suite:
+    suite = Suite(id="simulated", prompt="", sampling=Sampling(rows=len(base)))
+    jobs = []
+    for start in range(0, len(base), FACTS_A_DOCUMENT):
+        rows = [Row(label=f"fact {n}", kind="regex") for n in range(FACTS_A_DOCUMENT)]
+        suite.documents.append(document := Document(id=str(start), facts=rows))
+        before, after = (
+            summariser(rates[start : start + FACTS_A_DOCUMENT], together, dice)
+            for rates in (base, head)
+        )
+        jobs.append(document_job(document, suite.sampling, before, after))
+    Sampler(1, Progress(io.StringIO(), quiet=True)).run(jobs)
+    return suite
+
+
+def first_counts(suite: Suite, side: Callable[[Document], Sequence[Sample]]) -> list[int]:
+    return [
+        sum(sample.verdicts[n].kept is True for sample in side(document)[: suite.sampling.samples])
+        for document in suite.documents
+        for n in range(FACTS_A_DOCUMENT)
+    ]
+
+
+def trial(case: Case, dice: random.Random) -> Trial:
+    base = dice.sample(case.model.rates, len(case.model.rates))
+    suite = sampled(base, case.edit(base), case.model.together, dice)
+    decide(suite)
+    assert not suite.errors, suite.errors
+    caught = suite.verdict == "fail"
+    if case.status:
+        edited = [row for document in suite.documents for row in document.facts][base.index(1.0)]
+        caught = edited.blocking and edited.status == case.status
+    before = first_counts(suite, lambda document: document.base_samples or [])
+    after = first_counts(suite, lambda document: document.head_samples)
+    return Trial(
+        gate=caught,
+        every_sample=min(after) < suite.sampling.samples,
+        below_base=any(head < base for base, head in zip(before, after, strict=True)),
+        summaries=sum(2 * len(document.head_samples) for document in suite.documents),
+    )
+
+
+def seconds_to_decide(documents: int, dice: random.Random) -> float:
+    copies = documents * FACTS_A_DOCUMENT // len(REFERENCE.rates)
+    rates = dice.sample(REFERENCE.rates * copies, documents * FACTS_A_DOCUMENT)
+    suite = sampled(rates, rates, 0, dice)
+    start = time.process_time()
+    decide(suite)
+    return time.process_time() - start
+
+
+@click.command(help=__doc__)
+@click.option("--trials", type=click.IntRange(1), default=2000, show_default=True)
+@click.option("--seed", default=0, show_default=True)
+def main(trials: int, seed: int) -> None:
+    table, missed = [], []
+    for case in CASES:
+        dice = random.Random(f"{seed} {case.model.name} {case.name}")
+        mean = Trial(*map(fmean, zip(*(trial(case, dice) for _ in range(trials)), strict=True)))
+        shares = [f"{share:.1%}" for share in (mean.gate, mean.every_sample, mean.below_base)]
+        table.append([case.model.name, case.name, *shares, round(mean.summaries)])
+        if not case.fails[0] <= mean.gate <= case.fails[1] or mean.summaries > case.most_summaries:
+            missed.append(case.name)
+    headers = ["Suite", "Edit", "Gate fails", "Every sample", "Below base", "Summaries"]
+    click.echo(tabulate(table, headers, tablefmt="github") + "\n")
+    for documents in (200, 2000):
+        seconds = seconds_to_decide(documents, random.Random(seed))
+        click.echo(f"Deciding {documents:,} documents takes {seconds:.2f} s of CPU.")
+    if missed:
+        raise click.ClickException(f"Targets missed: {'; '.join(missed)}.")
+
+
+if __name__ == "__main__":
+    main()
