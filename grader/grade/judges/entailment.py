@@ -71,7 +71,7 @@ def number_format() -> str:
     """bfloat16 is twice as fast as float32 where the processor has it, and far slower elsewhere."""
     import torch
 
-    has = getattr(torch.cpu, "get_capabilities", dict)()
+    has: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
     return "bfloat16" if has.get("avx512_bf16") or has.get("amx_bf16") else "float32"
 
 
