@@ -26,6 +26,7 @@ _PUNCTUATION = re.compile(
 _BLOCK_START = re.compile(r"^(?:\d+(?=[.)](?: |$))|(?=[#>=]|[-+](?![\w$€£])))")
 _COMMIT = re.compile(r"(?<![\w\\-])(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{7,40}(?![\w-])")
 _MATHS_END = re.compile(r"\$(?!\d)")
+_URL = re.compile(r"https?://\S*[\w/]")
 _BACKTICKS = re.compile(r"`+")
 
 
@@ -40,7 +41,9 @@ def name(value: str) -> str:
 
 def prose(value: str) -> str:
     """A message, whose `quoted names` are set as code. Not for table cells."""
-    parts = split_names(_flatten(value, _MAX_TEXT))
+    flat = _flatten(value, _MAX_TEXT)
+    # As code, an endpoint in an error can be copied, which it cannot with a joiner in it.
+    parts = split_names(flat if "`" in flat else _URL.sub(r"`\g<0>`", flat))
     line = "".join(_span(part) if i % 2 else _inline(part) for i, part in enumerate(parts))
     return _BLOCK_START.sub(r"\g<0>\\", line)
 

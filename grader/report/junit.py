@@ -45,7 +45,7 @@ def _row_case(report: Report, entry: Entry) -> _Case:
     row = entry.row
     note = phrases.note(entry, report.accepted is not None)
     message = f"{row.status}: {phrases.counts_text(row)}" + (f"; {note}" if note else "")
-    details = [message, *(f"{caption}: {text}" for caption, text in phrases.evidence_lines(row))]
+    details = [message, *(f"{caption}: {text}" for caption, text in phrases.evidence_lines(entry))]
     if row.blame:
         details += [row.blame.message, row.blame.patch or ""]
     result: _Result | None = None

@@ -169,7 +169,7 @@ class _Comment:
         return " › ".join(map(gfm.code, entry.place(self.several)))
 
     def _evidence(self, entries: list[Entry]) -> Section:
-        told = [(e, lines) for e in entries if (lines := phrases.evidence_lines(e.row))]
+        told = [(e, lines) for e in entries if (lines := phrases.evidence_lines(e))]
         items = (
             f"**{self._title(entry)}**\n\n"
             + "\n".join(f"- {caption}: {gfm.lines(text)}" for caption, text in lines)

@@ -120,7 +120,10 @@ def _unsupported_in(document: Document) -> str:
 def why_it_ran(suite: Suite) -> str:
     renamed = suite.base_prompt not in (None, suite.prompt)
     subject = f"`{suite.prompt}`" + (f" (was `{suite.base_prompt}`)" if renamed else "")
-    return f"{subject}: {'; '.join(suite.reasons)}" if suite.reasons else subject
+    reasons = "; ".join(suite.reasons)
+    if suite.prompt in reasons and not renamed:
+        return reasons
+    return f"{subject}: {reasons}" if reasons else subject
 
 
 def estimate_lines(estimate: Estimate) -> list[tuple[str, str]]:
@@ -188,6 +191,7 @@ def footer(report: Report, quote: Quote = plain_name) -> list[str]:
     usage = report.usage
     if usage.calls or usage.cached_calls:
         parts.append(f"{counted(usage.calls, 'call')}, {usage.cached_calls:,} cached")
+    if usage.input_tokens or usage.output_tokens:
         parts.append(f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out")
     if usage.cost is not None and not report.estimate:
         parts.append(f"cost {_money(usage.cost)}")

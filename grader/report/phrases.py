@@ -41,9 +41,10 @@ def split_names(message: str) -> list[str]:
 def marks(entry: Entry, accepted: bool) -> list[str]:
     """What a reader needs to know of a row beyond its counts and status."""
     row = entry.row
-    forbidden = "forbidden content found" if found_forbidden(row) else "forbidden content absent"
+    clean = row.head.samples > 0 and not found_forbidden(row)
     applies = [
-        (forbidden, row.role == "forbidden"),
+        ("forbidden content found", found_forbidden(row)),
+        ("forbidden content absent", row.role == "forbidden" and clean),
         (_ROLES.get(row.role, ""), row.role in _ROLES),
         ("new fact", row.change == "added"),
         ("removed from the fixtures", row.change == "removed" or entry.document.removed),
@@ -85,13 +86,16 @@ def blame_messages(group: Sequence[Entry]) -> list[str]:
     return messages
 
 
-def evidence_lines(row: Row) -> list[tuple[str, str]]:
+def evidence_lines(entry: Entry) -> list[tuple[str, str]]:
     """Each piece of a row's evidence under its caption."""
+    row = entry.row
     lines: list[tuple[str, str | None]] = []
     if evidence := row.evidence:
         close = "Found" if row.role == "forbidden" else "Near miss"
         lines += [("Base said", evidence.base), ("Head said", evidence.head)]
         lines += [(close, evidence.near_miss), ("Why", evidence.reason)]
+        if any(s.truncated and s.text == evidence.head for s in entry.document.head_samples):
+            lines.append(("Note", "that summary was cut off by the token limit"))
         lines += [("Invented", claim) for claim in evidence.invented]
     lines.append(("Trend", trend_text(row.trend)))
     if not any(text for _, text in lines):

@@ -83,7 +83,7 @@ class _Screen:
     def _headlines(self) -> Iterator[str]:
         result = report_headline(self.report)
         yield self._paint(f"{verdict_word(self.report)}: {result.text}", _BOLD, _TONES[result.tone])
-        if self.report.missing_key:
+        if self.report.missing_key and not self.report.errors:
             yield notices.explanation(self.report)
         suites = touched_suites(self.report)
         for suite in suites if len(suites) > 1 else []:
@@ -148,7 +148,7 @@ class _Screen:
         told = [
             (entry, lines)
             for entry in self.entries
-            if entry.concern <= Concern.WARNS and (lines := phrases.evidence_lines(entry.row))
+            if entry.concern <= Concern.WARNS and (lines := phrases.evidence_lines(entry))
         ]
         for entry, lines in told[:_MOST_ITEMS]:
             yield [self._paint(self._title(entry), _BOLD)] + [

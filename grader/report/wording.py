@@ -48,8 +48,8 @@ def headline(report: Report) -> str:
 
 
 def verdict_word(report: Report) -> str:
-    if report.estimate or report.shard:
-        return "ERROR" if report.verdict == "error" else "NO VERDICT"
+    if (report.estimate or report.shard) and not report.exit_code:
+        return "NO VERDICT"
     return report.verdict.upper()
 
 
@@ -57,8 +57,7 @@ def report_headline(report: Report, quote: Quote = plain_name) -> Headline:
     if report.estimate:
         estimate = report.estimate
         calls = counted(estimate.summaries + estimate.judge_calls, "model call")
-        tone: Tone = "error" if report.verdict == "error" else "neutral"
-        return Headline(tone, f"Dry run: {calls} planned, nothing was evaluated")
+        return Headline(_partial_tone(report), f"Dry run: {calls} planned, nothing was evaluated")
     result = _result(report, quote)
     if report.accepted and result.tone in ("fail", "error"):
         return Headline("accepted", f"{acceptance(report, quote)}: {result.text}")
@@ -83,14 +82,20 @@ def suite_headline(report: Report, suite: Suite, quote: Quote = plain_name) -> H
     return _judge(name, [suite])
 
 
+def _partial_tone(report: Report) -> Tone:
+    """Part of a run can go wrong, but it cannot pass."""
+    return report.verdict if report.verdict == "fail" or report.verdict == "error" else "neutral"
+
+
 def _result(report: Report, quote: Quote) -> Headline:
     if report.missing_key and not report.regressions:
         passes = report.verdict != "error" and not report.accepted
         return Headline("warn" if passes else "error", "Nothing was evaluated: there is no API key")
     if report.shard:
         part = f"Shard {report.shard.number} of {report.shard.total} is a partial report"
-        tone: Tone = "error" if report.verdict == "error" else "neutral"
-        return Headline(tone, f"{part}: {quote('mustkeep merge')} gives the verdict")
+        return Headline(
+            _partial_tone(report), f"{part}: {quote('mustkeep merge')} gives the verdict"
+        )
     result = _across_suites(report, quote)
     if result.tone not in ("fail", "error") and (report.errors or report.verdict == "error"):
         return Headline("error", "Could not tell: the run stopped on an error")
@@ -142,7 +147,10 @@ def _row_findings(entries: list[Entry], total: int) -> list[str]:
             invented.add(place)
         else:
             facts["loses" if dropped(entry.row) else "misses"] += 1
-    findings = [f"{verb} {count:,} of {counted(total, 'fact')}" for verb, count in facts.items()]
+    findings = [
+        f"{verb} {count:,} " + ("more" if index else f"of {counted(total, 'fact')}")
+        for index, (verb, count) in enumerate(facts.items())
+    ]
     if forbidden:
         findings.append(f"writes forbidden content for {counted(len(forbidden), 'document')}")
     if invented:

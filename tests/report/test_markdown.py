@@ -247,6 +247,22 @@ def test_truncated_summaries_and_a_change_of_model_are_shown():
     assert "model old → new ( deployed-1 )" in text
 
 
+def test_evidence_says_when_its_summary_was_cut_off():
+    cut = Sample(index=0, text="Halden", truncated=True)
+    value = report(suite(document(lost(evidence=Evidence(head="Halden")), head_samples=[cut])))
+    assert "- Note: that summary was cut off" in render_markdown(value)
+
+
+def test_forbidden_content_is_not_called_absent_unless_it_was_looked_for():
+    value = report(suite(row("bidder", "0/0", "0/0", "error", role="forbidden"), errors=["down"]))
+    assert "absent" not in render_markdown(value)
+
+
+def test_an_endpoint_in_an_error_can_be_copied():
+    value = report(errors=["no key for http://127.0.0.1:9/v1; set one"])
+    assert "- no key for `http://127.0.0.1:9/v1`; set one" in render_markdown(value)
+
+
 def test_a_patch_that_had_to_be_altered_says_so():
     value = typical()
     value.suites[0].documents[0].facts[1].blame.patch = "-<!-- tone -->\n"

@@ -20,6 +20,11 @@ CASES = {
         "fail",
         f"{PROMPT} misses 1 of 1 fact",
     ),
+    "lost and missing facts": (
+        report(suite(lost(), row("a", "0/5", "0/5", "missing", blocking=True), row("b"))),
+        "fail",
+        f"{PROMPT} loses 1 of 3 facts and misses 1 more",
+    ),
     "forbidden and invented content": (
         report(suite(lost(), lost("bidder", **FORBIDDEN), lost("grounded", kind="grounded"))),
         "fail",

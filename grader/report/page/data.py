@@ -36,7 +36,7 @@ def _fact(entry: Entry, report: Report) -> dict[str, object]:
         "base": row.base and phrases.count_text(row.base),
         "head": phrases.count_text(row.head),
         "marks": phrases.marks(entry, report.accepted is not None),
-        "evidence": phrases.evidence_lines(row),
+        "evidence": phrases.evidence_lines(entry),
         "trend": [point.model_dump() for point in row.trend],
     }
 

@@ -103,7 +103,7 @@ function sideColumn(side, fact, source) {
 
 function detailOf(fact) {
   const source = data.documents[fact.document];
-  const drawnBelow = source.head.length ? ["Base said", "Head said", "Near miss", "Why", "Trend"] : [];
+  const drawnBelow = source.head.length ? ["Base said", "Head said", "Near miss", "Why", "Note", "Trend"] : [];
   const evidence = fact.evidence.filter(([caption]) => !drawnBelow.includes(caption));
   if (!fact.evidence.length && fact.sought) evidence.push([fact.forbidden ? "Forbidden" : "Sought", fact.sought]);
   evidence.push(...source.errors.map((error) => ["Error", error]));
