@@ -5,6 +5,7 @@ import hashlib
 import json
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from decimal import Decimal
@@ -26,17 +27,19 @@ TARGETS = {
 MOST_MILLISECONDS = 1.0
 MOST_GROWTH = 2.0  # of the time per character, when a text is ten times as long
 
-SUMMARY = """**Halden Freight** will buy the Norrvik container terminal from the city for $1.8 billion,
-about 12.5% above last year's valuation, the two sides said on 14 March 2027. The port authority must
+SUMMARY = """\
+**Halden Freight** will buy the Norrvik container terminal from the city for $1.8 billion, about \
+12.5% above last year's valuation, the two sides said on 14 March 2027. The port authority must \
 still agree to the sale, and it has not set a date for its vote.
 
-- The terminal handled 2.4 million containers in 2026 and employs 1,150 people. No layoffs are planned.
-- Halden, which did not comment on rival bids, expects savings of $30-45 million a year from shared
-  cranes, rail links and purchasing, and will keep the current management in place.
-- The city keeps the land and will receive rent under a lease that runs for forty years, rising with
-  inflation. It plans to spend the proceeds on schools, flood defences and paying down debt.
-- Unions welcomed the job guarantee but want it written into the contract before the handover, which
-  is expected in the first quarter of 2028."""
+- The terminal handled 2.4 million containers in 2026 and employs 1,150 people. No layoffs are \
+planned.
+- Halden, which did not comment on rival bids, expects savings of $30-45 million a year from \
+shared cranes, rail links and purchasing, and will keep the current management in place.
+- The city keeps the land and will receive rent under a lease that runs for forty years, rising \
+with inflation. It plans to spend the proceeds on schools, flood defences and paying down debt.
+- Unions welcomed the job guarantee but want it written into the contract before the handover, \
+which is expected in the first quarter of 2028."""
 FACTS: list[MatchedFact] = [
     NumberFact(label="price", value=Decimal("1.8e9"), unit="USD"),
     DateFact(label="handover", value=Period(2028, quarter=1)),
@@ -44,11 +47,12 @@ FACTS: list[MatchedFact] = [
 ]
 HOSTILE = ["1,", "1 ", "not ", "no a, ", "one ", "$(", "*_[", "May 1-", "1-2 ", "é\u0301", ". "]
 COLD_START = """
-import time, decimal, grader.facts, grader.grade.verdicts
+import decimal, time
+from grader.facts import NumberFact, RegexFact
 start = time.process_time()
 from grader.grade.matching import match_fact
-match_fact("It did not pay two fees of $5m.", grader.facts.NumberFact(label="", value=decimal.Decimal(2)))
-match_fact("Halden paid.", grader.facts.RegexFact(label="", pattern="Halden"))
+match_fact("It did not pay two fees of $5m.", NumberFact(label="", value=decimal.Decimal(2)))
+match_fact("Halden paid.", RegexFact(label="", pattern="Halden"))
 print((time.process_time() - start) * 1000)
 """
 
@@ -99,6 +103,13 @@ def growth(piece: str) -> float:
     return milliseconds([long], FACTS) / milliseconds([short, short + "."], FACTS) / 10
 
 
+def cold_start() -> float:
+    """With compiled modules, as after an install: the first of the runs writes them."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-E", "-X", f"pycache_prefix={folder}", "-c", COLD_START]
+        return min(float(subprocess.check_output(command)) for _ in range(5))
+
+
 def measure_speed() -> bool:
     milliseconds([SUMMARY], FACTS)
     table = []
@@ -110,8 +121,7 @@ def measure_speed() -> bool:
     print(
         f"\nTime per character at ten times the length, worst of {len(HOSTILE) + 1}: ×{worst:.2f}"
     )
-    cold = min(float(subprocess.check_output([sys.executable, "-c", COLD_START])) for _ in range(3))
-    print(f"Import and first calls: {cold:.0f} ms")
+    print(f"Import and first calls: {cold_start():.0f} ms")
     return worst <= MOST_GROWTH and all(row[1] < MOST_MILLISECONDS for row in table)
 
 

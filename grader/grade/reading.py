@@ -204,8 +204,11 @@ def _is_full_stop(text: str, dot: int, following: int) -> bool:
 def sentence_spans(text: str) -> list[Span]:
     """The sentences of a text as it was written. Each bullet, line or JSON value starts one."""
     spans = []
-    for first, last in _json_values(text) or [(0, len(text))]:
+    values = _json_values(text)
+    for first, last in values or [(0, len(text))]:
         part, start = text[first:last], 0
+        if values:
+            part = _JSON_ESCAPE.sub(lambda escape: " \n" if escape[0] == "\\n" else escape[0], part)
         for end in (*sentence_ends(part), len(part)):
             lead = _LEAD.match(part, start, end)
             start = lead.end() if lead else start

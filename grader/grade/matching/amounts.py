@@ -31,7 +31,8 @@ def read_amount(tokens: Tokens, index: int, language: Language, *, money: bool) 
     scale = _read_scale(tokens, end, language) or _read_letter(tokens, end, language, money)
     if not scale:
         return Amount(value, end)
-    return _with_further_groups(tokens, Amount(value * scale[0], scale[1], scale[0]), language)
+    amount = Amount(value * scale[0], scale[1], scale[0])
+    return _with_further_groups(tokens, amount, language, in_digits=tokens.is_digits(index))
 
 
 def _read_numeral(tokens: Tokens, index: int, language: Language) -> Read | None:
@@ -116,14 +117,16 @@ def _read_letter(tokens: Tokens, index: int, language: Language, money: bool) ->
     if money or (unit and is_money(unit.codes, language)) or written in ("k", "K", "M", "MM", "B"):
         return scale, end
     if written == "m":
-        is_length = language.lengths.at(tokens, end + tokens.is_hyphen(end))
-        is_length = is_length and not language.not_lengths.at(tokens, end)
+        length = language.lengths.at(tokens, end + tokens.is_hyphen(end))
+        is_length = length and not language.not_lengths.at(tokens, end)
         return (scale, end) if joined and language.m_is_million and not is_length else None
     has_decimals = not tokens.words[index - 1].isdecimal()
     return (scale, end) if joined and written in ("b", "T") and has_decimals else None
 
 
-def _with_further_groups(tokens: Tokens, amount: Amount, language: Language) -> Amount:
+def _with_further_groups(
+    tokens: Tokens, amount: Amount, language: Language, *, in_digits: bool
+) -> Amount:
     """Adds the rest of "two million three hundred thousand" or "un millón y medio"."""
     total, end, largest = amount
     last = largest
@@ -132,13 +135,15 @@ def _with_further_groups(tokens: Tokens, amount: Amount, language: Language) -> 
             if tokens.words[half[1]] not in language.scales:
                 return Amount(total + last * HALF, half[1], largest)
             break
-        start = tokens.skip(end, language.number_joiners, 1)
-        group = _read_group(tokens, start, language, joined=start > end)
+        start = end if in_digits else tokens.skip(end, language.number_joiners | {",", "-"}, 2)
+        if tokens.is_digits(start) != in_digits:
+            break  # "$5 million two years ago"
+        group = _read_group(tokens, start, language)
         if not group or not 0 < group.value / group.scale < last:
             break
         if group.value < last:
             total += group.value
-        elif group.scale > largest and start == end and not tokens.is_digits(start):
+        elif group.scale > largest and start == end and not in_digits:
             total = total * group.scale + group.value  # "dos mil trescientos millones"
             largest *= group.scale
         else:
@@ -147,17 +152,14 @@ def _with_further_groups(tokens: Tokens, amount: Amount, language: Language) -> 
     return Amount(total, end, largest)
 
 
-def _read_group(tokens: Tokens, index: int, language: Language, *, joined: bool) -> Amount | None:
+def _read_group(tokens: Tokens, index: int, language: Language) -> Amount | None:
     in_digits = tokens.is_digits(index)
     if tokens.words[index] in language.lone_scales:
         numeral: Read | None = ONE, index
     else:
         numeral = (read_digits if in_digits else read_number_words)(tokens, index, language)
-    if not numeral or (in_digits and joined):
+    if not numeral:
         return None
     if scale := _read_scale(tokens, numeral[1], language):
-        # "Two million and three thousand" are as likely two amounts.
-        return None if joined else Amount(numeral[0] * scale[0], scale[1], scale[0])
-    if in_digits or tokens.is_digits(index - 2 - joined):
-        return None  # "$5 million two years ago"
-    return Amount(*numeral)
+        return Amount(numeral[0] * scale[0], scale[1], scale[0])
+    return None if in_digits else Amount(*numeral)

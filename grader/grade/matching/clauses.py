@@ -1,6 +1,7 @@
 """Where clauses, lists and subjects begin and end, judged by punctuation and small words."""
 
 import unicodedata
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 from grader.grade.matching.language import Language
@@ -17,11 +18,14 @@ class Clauses:
     def __init__(self, tokens: Tokens, language: Language, cues: set[int]) -> None:
         self._tokens, self._words, self._language = tokens, tokens.words, language
         self._cues = cues
-        self._sentence_starts = {
-            tokens.touched((end, end)).start for end in sentence_ends(tokens.text)
-        }
+        ends = sentence_ends(tokens.text) if cues else ()
+        self._sentences = [bisect_left(tokens.starts, end) for end in ends]
+        self._sentence_starts = set(self._sentences)
         self._verb_group = language.auxiliaries | language.adverbs
         self._links = language.conjunctions | language.alternatives
+
+    def share_sentence(self, one: int, other: int) -> bool:
+        return bisect_right(self._sentences, one) == bisect_right(self._sentences, other)
 
     def opens_name(self, index: int) -> bool:
         """Whether a name, a number or a currency starts here."""
@@ -38,7 +42,7 @@ class Clauses:
         return is_small or word in (".", ",") or self._ends_clause(index)
 
     def is_modifier(self, index: int) -> bool:
-        """Whether a word of a subject only says whose it is: "Halden's chief", "a voice of Halden"."""
+        """Whether a word only narrows a subject: "Halden's chief", "a lawyer for Halden"."""
         before = self._words[max(0, index - 3) : index]
         return self._words[index + 1] == "'" or not self._language.prepositions.isdisjoint(before)
 
@@ -79,36 +83,37 @@ class Clauses:
     def after(self, start: int, *, nominal: bool) -> Iterator[tuple[int, bool]]:
         """The tokens that a cue reaches forwards, and whether it would negate a value there."""
         words, language = self._words, self._language
-        index, holds_value = start + (words[start] == ":"), True
+        index, holds_value, paused = start + (words[start] == ":"), True, False
         while index < start + _REACH and not self._ends_scope(index, start):
             word = words[index]
             if word == "(":
                 index = self._past_bracket(index)
                 continue
-            if word == "," or word in language.conjunctions:
+            if word == "," or word in self._links:
                 closed = self._is_closed_list(index)
-                if not self._continues_list(index, closed=closed, nominal=nominal):
+                is_or = word in language.alternatives
+                if not is_or and not self._continues_list(index, closed=closed, nominal=nominal):
                     return
                 holds_value = holds_value and (closed or (word != "," and not nominal))
-            elif nominal and index > start and word in language.prepositions:
-                holds_value = holds_value and word in language.complements
-            yield index, holds_value
+                paused = False
+            elif index > start and word in language.prepositions:
+                holds_value = holds_value and (not nominal or word in language.complements)
+                paused = paused or self._is_given(index + 1)
+            if not paused:
+                yield index, holds_value
             index += 1
 
+    def _is_given(self, index: int) -> bool:
+        """What is definite is taken for granted: "no comment on the $2bn deal"."""
+        is_day = self._tokens.is_digits(index + 1) and len(self._words[index + 1]) < 3
+        return self._words[index] in self._language.definite and not is_day
+
     def _ends_scope(self, index: int, start: int) -> bool:
-        words, language = self._words, self._language
-        if index in self._cues or language.limits.at(self._tokens, index):
+        if index in self._cues or self._language.limits.at(self._tokens, index):
             return True
-        if index == start and words[index] in language.relatives:
+        if index == start and self._words[index] in self._language.relatives:
             return False  # "denied that"
-        if self._ends_clause(index):
-            return True
-        # What is definite is taken for granted: "no comment on the $2bn deal".
-        is_definite = (
-            words[index] in language.prepositions and words[index + 1] in language.definite
-        )
-        is_day = self._tokens.is_digits(index + 2) and len(words[index + 2]) < 3
-        return is_definite and index > start and not is_day
+        return self._ends_clause(index)
 
     def _ends_clause(self, index: int) -> bool:
         word, language = self._words[index], self._language
@@ -166,7 +171,9 @@ class Clauses:
             return False
         if closed:
             return opening not in language.auxiliaries and opening not in language.verbs
-        if any(map(self._is_verb, item)) or opening in language.definite | language.articles:
+        if any(self._is_verb(index) and not self._is_adjective(index) for index in item):
+            return False
+        if opening in language.definite | language.articles:
             return False
         if words[link] == ",":
             return nominal and not self._tokens.written[item[0]].istitle()
@@ -179,6 +186,15 @@ class Clauses:
         if len(word) < 5 or not word.islower() or self._tokens.is_hyphen(index - 1):
             return False
         return word.endswith(language.verb_endings) and not word.endswith("eed")
+
+    def _is_adjective(self, index: int) -> bool:
+        """A participle before its noun: "blurred vision"."""
+        language, following = self._language, self._words[index + 1]
+        if self._words[index] in language.verbs or self._words[index] in language.auxiliaries:
+            return False
+        is_small = following in language.prepositions or following in self._links
+        is_noun = self._tokens.is_word(index + 1) and not self.opens_noun_phrase(index + 1)
+        return is_noun and not is_small and not self._tokens.is_word(index - 1)
 
     def subject(self, cue: int, *, label: bool) -> Iterator[int]:
         """The tokens that a cue reaches backwards. A `label` stands before a colon."""
@@ -209,15 +225,20 @@ class Clauses:
         return last
 
     def _opener(self, closer: int, mark: str) -> int | None:
-        nearest = None
+        """Of several commas, the nearest that follows a name or a definite noun."""
+        found, is_open = None, True
         for index in range(closer - 1, max(0, closer - _REACH // 2), -1):
             if index + 1 in self._sentence_starts:
                 break
-            if self._words[index] == mark and not self._tokens.is_hyphen(index):
-                if mark != "," or self._words[index + 1] in self._language.relatives:
-                    return index
-                nearest = nearest or index
-        return nearest
+            if self._words[index] != mark or self._tokens.is_hyphen(index):
+                continue
+            following = self._words[index + 1]
+            if mark != "," or following in self._language.relatives:
+                return index
+            opens_subject = self.opens_name(index + 1) or following in self._language.definite
+            is_open = is_open and not (found and opens_subject)
+            found = index if is_open else found
+        return found
 
     def _noun_phrase(self, last: int) -> range:
         words, language = self._words, self._language
@@ -237,9 +258,11 @@ class Clauses:
             return False
         if word == "," or word in self._links:
             return first <= last and self._joins_subjects(index, last)
+        if index == last and self._tokens.is_capitalised(index):
+            return True
         if self._ends_clause(index) and index not in self._sentence_starts:
             return False
-        if word in language.relatives or self._is_verb(index):
+        if word in language.relatives or word in language.subject_openers or self._is_verb(index):
             return False
         is_complete = words[first] in language.definite or words[first] in language.articles
         return (
@@ -276,9 +299,12 @@ class Clauses:
                 if opener is None:
                     return
                 index = opener
-            elif words[index] == "(" or words[index] in language.contrasts or index in self._cues:
-                return
-            elif words[index] in self._links and not self._joins_subjects(index, cue):
+            elif (
+                words[index] == "("
+                or words[index] in language.contrasts
+                or index in self._cues
+                or (words[index] in self._links and not self._joins_subjects(index, cue))
+            ):
                 return
             yield index
             index -= 1

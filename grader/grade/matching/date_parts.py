@@ -2,8 +2,9 @@
 
 Y  a year            M  a month          d  1 to 31           q  a quarter ("Q3", "third quarter")
 y  a short year      W  a weekday        o  an ordinal        h  a half year
-Z  a spelled year    F  "fiscal"         n  other two digits  S  "of the same year"
-f  "of", "the"       t  "to", "and"      -  a dash or slash   ,  a comma        x  anything else
+Z  a possible year   F  "fiscal"         n  other two digits  S  "of the same year"
+f  "of", "the"       t  "to", "and"      i  "in"              x  anything else
+-  a dash or slash   ,  (  )  themselves
 """
 
 import re
@@ -11,13 +12,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from grader.grade.matching.language import Language
-from grader.grade.matching.numbers import Number, is_year
+from grader.grade.matching.mentions import Number, is_year
 from grader.grade.matching.tokens import Tokens
 
 _PARTS_OF_YEAR = {"q": 4, "h": 2}
 _ROMAN = {"I": 1, "II": 2, "III": 3, "IV": 4}
 _DAY_AND_YEAR = re.compile(r"(\d\d?)[,.]((?:19|20)\d\d)")
 _RANK_AND_YEAR = re.compile(r"(\d)['.,]?((?:19|20)?\d\d)")
+_GROUPED_YEAR = re.compile(r"[12]\.\d{3}")
+_MARKS = frozenset(",-/.'()")
 _LAST = -1
 
 
@@ -37,15 +40,13 @@ class PartReader:
     def __init__(self, tokens: Tokens, numbers: list[Number], language: Language) -> None:
         self.tokens, self.words, self.language = tokens, tokens.words, language
         self.numbers = {number.numeral: number for number in numbers}
+        spelled = (number for number in numbers if tokens.is_word(number.numeral))
+        self._in_numbers = {index for each in spelled for index in range(each.first, each.end)}
 
     def parts(self, taken: set[int]) -> Iterator[Part]:
-        """All parts outside the `taken` tokens, with one `x` for each gap."""
-        language, done = self.language, 0
-        openers = {*language.months, *language.ordinals.openers, *language.date_words.openers}
-        openers.update(language.part_letters, ",-/.", map(str.lower, _ROMAN))
-        for index, word in enumerate(self.words):
-            if not (word in openers or word[:1].isdecimal() or index in self.numbers):
-                continue
+        """The parts outside the `taken` tokens that could form a date, with an `x` for each gap."""
+        done = 0
+        for index in self._near_anchors():
             if index < done or index in taken:
                 continue
             for part in self._read(index):
@@ -53,6 +54,29 @@ class PartReader:
                     yield Part("x", 0, done, part.first)
                 yield part
                 done = part.end
+
+    def _near_anchors(self) -> Iterator[int]:
+        """Most small words and commas are far from any month or year, and need no reading."""
+        anchors, done = self.language.date_anchors, 0
+        for anchor in [
+            n for n, word in enumerate(self.words) if word in anchors or word.isdecimal()
+        ]:
+            word = self.words[anchor]
+            if anchor < done or not (word in anchors or is_year(word)):
+                continue
+            first, end = anchor, anchor + 1
+            while first > done and self._may_be_part(first - 1):
+                first -= 1
+            while self._may_be_part(end):
+                end += 1
+            yield from range(first, end)
+            done = end
+
+    def _may_be_part(self, index: int) -> bool:
+        word = self.words[index]
+        if word in self.language.date_vocabulary or word in _MARKS or index in self._in_numbers:
+            return True
+        return self.tokens.is_digits(index) or self.tokens.written[index] in _ROMAN
 
     def _read(self, index: int) -> list[Part]:
         word = self.words[index]
@@ -62,7 +86,9 @@ class PartReader:
             return [Part(kind, int(both[n]), index, index + 1) for n, kind in ((1, "d"), (2, "Y"))]
         if tight := self._tight_part(index):
             return tight
-        part = self._part_of_year(index) or self._month(index) or self._count(index)
+        part = None
+        if word not in _MARKS:
+            part = self._part_of_year(index) or self._month(index) or self._count(index)
         part = part or self._link(index)
         return [part] if part else []
 
@@ -92,25 +118,34 @@ class PartReader:
         number = self.numbers.get(index)
         if not self.tokens.is_digits(index):
             return self._spelled(number) if number else None
-        tokens, word, before = self.tokens, self.words[index], self.words[index - 1]
+        word, before = self.words[index], self.words[index - 1]
+        if is_year(word) or _GROUPED_YEAR.fullmatch(word):
+            return self._year(index, number)
         if not word.isdecimal() or (number and (not number.is_plain or number.end > index + 2)):
             return None
-        if is_year(word):
-            is_decade = self.words[index + 1] in ("s", "er") and tokens.joined(index + 1)
-            return (
-                None
-                if is_decade or self._is_in_code(index)
-                else Part("Y", int(word), index, index + 1)
-            )
         if len(word) == 2 and (before in ("fy", "cy", "gj") or self._is_short_year(index)):
             return Part("y", full_year(int(word)), index - (before == "'"), index + 1)
         if len(word) > 2 or self._is_in_code(index):
             return None
         return Part("d" if 1 <= int(word) <= 31 else "n", int(word), index, index + 1)
 
+    def _year(self, index: int, number: Number | None) -> Part | None:
+        word = self.words[index]
+        is_decade = self.words[index + 1] in ("s", "er") and self.tokens.joined(index + 1)
+        if is_decade or self._is_in_code(index):
+            return None
+        year = int(word.replace(".", ""))
+        if number and (number.prefixed or abs(number.value) != year or "%" in number.units):
+            return None
+        stands_alone = word.isdecimal() and not (number and number.units)
+        return Part("Y" if stands_alone else "Z", year, index, index + 1)
+
     def _is_short_year(self, index: int) -> bool:
         """As in "Sep '27", "3Q27" and "Q3/27"."""
         before, letters = self.words[index - 1], self.language.part_letters
+        if before in self.language.months and self.tokens.is_digits(index - 2):  # "30 Sep 27."
+            is_last = self.words[index + 1] in ("", ".", ")", "\n", "|", ";")
+            return is_last and len(self.words[index - 2]) <= 2
         if before in ("-", "/"):
             return self.words[index - 3] in letters and self.tokens.joined(index)
         is_part = before in letters and self.tokens.is_digits(index - 2)
@@ -145,7 +180,7 @@ class PartReader:
         end = index + 1
         dotted = words[end] == "." and tokens.joined(end)
         if words[end + dotted] in language.ordinal_suffixes and (
-            tokens.joined(end + dotted) or words[end] in ("st", "nd", "rd", "th")
+            tokens.joined(end + dotted) or len(words[end]) > 1
         ):
             return Part("o", int(words[index]), index, end + dotted + 1)
         if dotted and language.dotted_ordinals:
@@ -204,7 +239,7 @@ class PartReader:
             word == "." and tokens.joined(index) and tokens.joined(index + 1)
         ):
             return Part("-", 0, index, index + 1)
-        if word == ",":
-            return Part(",", 0, index, index + 1)
+        if word in (",", "(", ")"):
+            return Part(word, 0, index, index + 1)
         found = self.language.date_words.at(tokens, index)
-        return Part(found[0], 0, index, found[1]) if found and found[0] in "fFtWS" else None
+        return Part(found[0], 0, index, found[1]) if found and found[0] in "fFitWS" else None

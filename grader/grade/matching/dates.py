@@ -3,67 +3,44 @@
 import datetime
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 
 from grader.facts import Period
 from grader.grade.matching.date_parts import Part, PartReader, full_year
 from grader.grade.matching.language import Language
-from grader.grade.matching.numbers import Number
+from grader.grade.matching.mentions import NO_YEAR, Date, Number
 from grader.grade.matching.tokens import Tokens
-
-NO_YEAR = 0
 
 _NUMERIC = re.compile(
     r"""(?=\d)(?<![\w.,/$€£])(?:
-      (?P<iso>[12]\d{3}) [ ]?(?P<mark>[-/.])[ ]? (?P<iso_month>\d\d?) [ ]?(?P=mark)[ ]?
+      (?P<iso>[12]\d{3}) [ ]?(?P<mark>[-/.]|[ ](?=\d\d[ ]\d\d))[ ]?
+      (?P<iso_month>\d\d?) [ ]?(?P=mark)[ ]?
       (?P<iso_day>\d\d?) (?:T[\d:.]+Z?)?
     | (?:(?P<from_day>\d\d?)\.[ ]?(?:-|bis|und)[ ]?(?:zum[ ])?)?
       (?P<one>\d\d?) [ ]?(?P<sep>[-/.])[ ]? (?P<two>\d\d?) [ ]?(?P=sep)
       (?:[ ]?(?P<year>[12]\d{3})|(?P<short>\d\d))
-    | (?P<year_of>(?:19|20)\d\d) [-/] (?P<then>\d\d)
+    | (?P<year_of>(?:1[5-9]|2[01])\d\d) [-/] (?P<then>\d\d?)
     | (?P<month>\d\d?(?=/)|\d\d(?=[-.])) [-/.] (?P<of_year>(?:19|20)\d\d)
     )(?![\w%]|[.,/]\d)""",
     re.VERBOSE,
 )
 # Over the letters of date_parts.
-_YEAR = r"(?:[-,]?f{0,3}F?f?[YyZ]|,?f?S)"
+_YEAR = r"(?:(?:\([Wqh]\))?(?:[-,]?f{0,3}|i)F?f?[YyZ]|,?f?S)"
 _MORE_DAYS = r"(?:(?:,[do]){0,5},?(?:-|t)f?W?,?[do](?!-?f{0,2}M))"
 _WORDED = re.compile(
     rf"""
-      Y-M-[do] | YM[do](?!{_YEAR})
+      Y-M-[do] | Y,?M[do](?!{_YEAR})
     | [do]-M-[dn] | M-[do]-[dn](?!{_YEAR})
     | (?:[do](?:,[do]){{0,5}}(?:-|t)f?W?,?f?)? [do]-?f{{0,3}}M(?![do]{_YEAR}) {_YEAR}?
     | M-?f?[do] (?:{_MORE_DAYS}?{_YEAR}|-[do](?!-?f{{0,2}}M))?
     | [Mqh]{_YEAR} | [Mqh]-n
-    | F?[Yy][-,]?F?[qh](?!{_YEAR}) | Y-?M(?!-?[do]|{_YEAR})
+    | F?[Yy][-,]?f?F?[qh](?!{_YEAR}) | Y-?M(?!-?[do]|{_YEAR})
     | [Mqh] | F?Y | Fy
     """,
     re.VERBOSE,
 )
 _LINK = re.compile(r"(?:,?t|-|,)f?W?,?f?")
-
-
-@dataclass(slots=True)
-class Date:
-    """A date among the tokens. Its period's year may be NO_YEAR."""
-
-    period: Period
-    first: int
-    end: int
-    ambiguous: bool = False  # day and month could change places
-    impossible: bool = False  # its month has no such day, so only the month is given
-
-    @property
-    def is_year(self) -> bool:
-        return self.period == Period(self.period.year)
-
-    @property
-    def hides_numbers(self) -> bool:
-        """Whether its numerals count nothing. Those of "2000" and of French "sept" may."""
-        return self.end > self.first + 1 + (not self.period.year and not self.period.day) or (
-            bool(self.period.year and self.period.month)
-        )
 
 
 def within(period: Period, wider: Period) -> bool:

@@ -106,7 +106,10 @@ class Language:
     definite = _words("definite")
     prepositions = _words("prepositions")
     complements = _words("complements")
-    reticence = _words("reticence")
+    asides = _words("asides")
+    list_openers = _words("list_openers")
+    subject_openers = _words("subject_openers")
+    negative_prefixes = _words("negative_prefixes")
     value_nouns = _words("value_nouns")
 
     def __init__(self, code: str, region: str) -> None:
@@ -143,7 +146,8 @@ class Language:
 
     def _expanded(self, phrases: str) -> Iterator[str]:
         for phrase in filter(None, map(str.strip, phrases.split(","))):
-            for spelling in dict.fromkeys([phrase, without_accents(phrase)]):
+            plain = without_accents(phrase) if len(phrase) > 1 else phrase  # "à" is not "a"
+            for spelling in (phrase,) if plain == phrase else (phrase, plain):
                 if "~" in spelling:
                     yield from (spelling.replace("~", ending) for ending in self._endings)
                 else:
@@ -162,6 +166,23 @@ class Language:
     def currency_nouns(self) -> Phrases[str]:
         names = ((form, name) for name in self.currencies for form in (name, f"{name}s"))
         return Phrases([*self.table("currency_names", str), *names])
+
+    @cached_property
+    def unit_openers(self) -> frozenset[str]:
+        tables = self.symbols, self.units, self.places, self.currency_nouns
+        return frozenset(word for table in tables for word in table.openers)
+
+    @cached_property
+    def date_anchors(self) -> frozenset[str]:
+        """Every date that is not all digits has one of these words, or a year."""
+        nouns = (phrase for phrase, kind in self.table("date_words", str) if kind in "qhF")
+        return frozenset([*self.months, *self.part_letters, *(noun.split()[-1] for noun in nouns)])
+
+    @cached_property
+    def date_vocabulary(self) -> frozenset[str]:
+        phrases = (phrase for phrase, _ in self.table("date_words", str))
+        words = (word for phrase in phrases for word in re.split("[ ']", phrase) if word)
+        return self.date_anchors.union(words, self.ordinals.openers, self.ordinal_suffixes)
 
     @cached_property
     def compound_number(self) -> re.Pattern[str]:

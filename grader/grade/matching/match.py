@@ -5,9 +5,9 @@ from dataclasses import replace
 from decimal import Decimal
 
 from grader.facts import DateFact, MatchedFact, NumberFact, Period, RegexFact
-from grader.grade.matching.dates import Date, within
+from grader.grade.matching.dates import within
+from grader.grade.matching.mentions import Date, Number
 from grader.grade.matching.negation import Cue
-from grader.grade.matching.numbers import Number
 from grader.grade.matching.patterns import Search, closest_words
 from grader.grade.matching.quantities import has_unit, is_a_fall, wanted_units
 from grader.grade.matching.scan import Scan, scan
@@ -63,11 +63,11 @@ def _judge(scanned: Scan, mentions: Iterable[Number | Date], fact: MatchedFact) 
 
 
 def _match_number(scanned: Scan, fact: NumberFact) -> Verdict:
-    stated = (number for number in scanned.numbers if _states(scanned, number, fact))
-    if verdict := _judge(scanned, stated, fact):
+    stated = (number for number in scanned.numerals if _states(scanned, number, fact))
+    if verdict := _judge(scanned, filter(scanned.is_number, stated), fact):
         return verdict
-    ranked = ((_number_distance(number, fact, scanned), number) for number in scanned.numbers)
-    near = [(distance, number) for distance, number in ranked if distance is not None]
+    ranked = ((_number_distance(number, fact, scanned), number) for number in scanned.numerals)
+    near = [(distance, each) for distance, each in ranked if distance and scanned.is_number(each)]
     if not near:
         return _NOT_FOUND
     _, number = min(near, key=lambda pair: pair[0])
@@ -148,6 +148,8 @@ def _match_pattern(scanned: Scan, fact: RegexFact) -> Verdict:
 def _pattern_cue(scanned: Scan, search: Search, span: Span) -> Cue | None:
     """A negation that the pattern asks for is no loss. One that a wildcard swallowed is."""
     place, negations = scanned.tokens.touched(span), scanned.negations
+    if prefix := negations.prefix(span):
+        return prefix
     inside = negations.inside(place)
     if any(search.needs(span, scanned.tokens.span(cue.first, cue.end)) for cue in inside):
         return None

@@ -4,15 +4,18 @@ A cue reaches forwards to the end of its clause or list. One that negates a verb
 to the verb's subject. Every walk is bounded, so the whole is linear in the length of the text.
 """
 
-from collections import defaultdict
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from grader.grade.matching.clauses import Clauses
 from grader.grade.matching.language import Language
 from grader.grade.matching.tokens import Tokens
+from grader.grade.verdicts import Span
 
 _LIMIT_WITHIN = 4  # words from "not" to the "until" of "will not close the deal until"
+_LONGEST_QUOTE = 8  # tokens
+_NEAREST = 3  # cues on each side of a mention: a reach stops at another cue, but for asides
 _ASIDE_WITHIN = 3  # words from "not" to the "comment" of "did not immediately comment"
 
 
@@ -24,57 +27,84 @@ class Cue(NamedTuple):
     end: int
 
 
+class _Reach(NamedTuple):
+    after: dict[int, bool]  # each token, and whether a value there is negated too
+    subject: frozenset[int]
+
+
 class Negations:
+    """A cue's reach is worked out when a mention is first found near it."""
+
     def __init__(self, tokens: Tokens, language: Language) -> None:
         self._tokens, self._words, self._language = tokens, tokens.words, language
-        self._after: dict[int, list[Cue]] = defaultdict(list)  # tokens that follow their cue
-        self._values: dict[int, list[Cue]] = defaultdict(list)  # those where a value is negated too
-        self._subjects: dict[int, list[Cue]] = defaultdict(list)
-        self._cue_at: dict[int, Cue] = {}
-        found = list(self._phrases())
-        if not found:
-            return
-        self._clauses = Clauses(tokens, language, {cue.first for cue in found})
-        for cue in found:
-            if self._negates(cue):
-                self._mark(cue)
+        self._cues = list(self._phrases())
+        self._firsts = [cue.first for cue in self._cues]
+        self._clauses = Clauses(tokens, language, set(self._firsts))
+        self._reaches: dict[Cue, _Reach] = {}
 
     def of_phrase(self, place: range) -> list[Cue]:
         """The cues outside a phrase that negate it."""
-        cues = [*self._after.get(place[0], ()), *self._subjects.get(place[-1], ())]
-        return [cue for cue in cues if cue.end <= place.start or cue.first >= place.stop]
-
-    def inside(self, place: range) -> list[Cue]:
-        return [self._cue_at[index] for index in place if index in self._cue_at]
+        before = [cue for cue in self._before(place) if place[0] in self._reach(cue).after]
+        return before + [cue for cue in self._after(place) if place[-1] in self._reach(cue).subject]
 
     def of_value(self, place: range) -> list[Cue]:
         """The cues that negate a number or date. "The $4bn deal did not close" keeps its price."""
-        cues = list(self._values.get(place[0], ()))
+        cues = [cue for cue in self._before(place) if self._reach(cue).after.get(place[0])]
+        return cues + [
+            cue
+            for cue in self._after(place)
+            if self._is_head(place, cue) and place[-1] in self._reach(cue).subject
+        ]
+
+    def inside(self, place: range) -> list[Cue]:
+        first, end = (bisect_left(self._firsts, index) for index in (place.start, place.stop))
+        return [cue for cue in self._cues[first:end] if self._negates(cue)]
+
+    def prefix(self, span: Span) -> Cue | None:
+        """The "non" or "un" just before a match, as in "non-binding" and "unapproved"."""
+        tokens, first = self._tokens, self._tokens.touched(span).start
+        if span[0] == tokens.starts[first] and tokens.is_hyphen(first - 1):
+            first -= 2
+        before = tokens.text[tokens.starts[first] : span[0]].lower().removesuffix("-")
+        is_negative = before in self._language.negative_prefixes and span[1] - span[0] > 3
+        return Cue("noun", first, first + 1) if is_negative else None
+
+    def _before(self, place: range) -> list[Cue]:
+        end = bisect_left(self._firsts, place.start)
+        cues = self._cues[max(0, end - _NEAREST) : end]
+        return [cue for cue in cues if self._clauses.share_sentence(cue.first, place.start)]
+
+    def _after(self, place: range) -> list[Cue]:
+        first = bisect_left(self._firsts, place.stop)
+        cues = self._cues[first : first + _NEAREST]
+        return [cue for cue in cues if self._clauses.share_sentence(place[-1], cue.first)]
+
+    def _is_head(self, place: range, cue: Cue) -> bool:
+        """Whether a value is itself the subject, as in "$5m was not paid" or "a price of $5m"."""
         language, tokens = self._language, self._tokens
         following = tokens.skip(place.stop, language.value_nouns, 2)
         following = tokens.skip(following, language.auxiliaries | language.adverbs, 4)
+        if following < self._clauses.verb_start(cue.first):
+            return False
         opening = tokens.skip(place.start - 1, language.hedges, 2, step=-1)
-        is_adjunct = self._words[opening] in language.prepositions - language.complements
-        for cue in self._subjects.get(place[-1], ()):
-            is_head = following >= self._clauses.verb_start(cue.first)
-            if is_head and (language.late_negation or not is_adjunct):
-                cues.append(cue)
-        return cues
+        if language.late_negation or self._words[opening] not in language.prepositions:
+            return True
+        return self._words[opening - 1] in language.value_nouns
 
     def quote(self, cue: Cue, place: range) -> range:
         """The words that show a reader the negation: "did not acquire", "not $4.2bn"."""
         first = self._clauses.verb_start(cue.first)
         for _ in range(2):
             first -= self._words[first - 1] in self._language.auxiliaries
-        if cue.first < place.stop and place.stop - cue.end <= 8:
+        if cue.first < place.stop and place.stop - cue.end <= _LONGEST_QUOTE:
             return range(first, max(place.stop, cue.end))
         end = cue.end + (cue.kind != "subject" and self._tokens.is_word(cue.end))
         return range(first, end)
 
     def _phrases(self) -> Iterator[Cue]:
         cues, done = self._language.cues, 0
-        for index, word in enumerate(self._words):
-            if word in cues.openers and index >= done and (found := cues.at(self._tokens, index)):
+        for index in [index for index, word in enumerate(self._words) if word in cues.openers]:
+            if index >= done and (found := cues.at(self._tokens, index)):
                 kind, done = found
                 yield Cue(kind, index, done)
 
@@ -82,6 +112,8 @@ class Negations:
         tokens, words, clauses = self._tokens, self._words, self._clauses
         if cue.kind == "none" or self._is_in_name(cue) or clauses.is_conditional(cue.first):
             return False
+        if cue.kind == "denial":  # "denied the charges" takes them for granted
+            return words[cue.end] not in self._language.definite
         if cue.kind == "paired":
             return clauses.verb_start(cue.first) < cue.first
         if cue.kind == "infinitive":  # not "declined to $5m"
@@ -97,33 +129,45 @@ class Negations:
         tokens, words = self._tokens, self._words
         if tokens.is_hyphen(cue.end) or (tokens.is_hyphen(cue.first - 1) and cue.kind != "subject"):
             return tokens.is_word(cue.end + 1) or tokens.is_word(cue.first - 2)
-        if words[cue.first] == "no" and tokens.is_digits(cue.end + (words[cue.end] == ".")):
-            return words[cue.end] == "." or (
-                tokens.is_capitalised(cue.first) and words[cue.end].isdecimal()
-                and len(words[cue.end]) < 3 and not tokens.joined(cue.end + 1)
-            )  # fmt: skip
+        if words[cue.end - 1] == "no" and self._is_rank(cue.end):
+            return True
         is_title = tokens.written[cue.first].istitle() and tokens.is_capitalised(cue.end)
         if not is_title or cue.end > cue.first + 1 or "'" in words[cue.first]:
             return False
         is_inside = tokens.is_word(cue.first - 1) and words[cue.first] != "cannot"
         return is_inside and words[cue.first - 1] not in self._language.auxiliaries
 
-    def _mark(self, cue: Cue) -> None:
-        self._cue_at[cue.first] = cue
-        end = cue.end
+    def _is_rank(self, index: int) -> bool:
+        """What follows the "No" of "No. 5" or "No 10"."""
+        tokens = self._tokens
+        if self._words[index] == ".":
+            return tokens.is_digits(index + 1)
+        is_small = self._words[index].isdecimal() and len(self._words[index]) < 3
+        return is_small and tokens.is_capitalised(index - 1) and not tokens.joined(index + 1)
+
+    def _reach(self, cue: Cue) -> _Reach:
+        if cue not in self._reaches:
+            self._reaches[cue] = self._walk(cue) if self._negates(cue) else _Reach({}, frozenset())
+        return self._reaches[cue]
+
+    def _walk(self, cue: Cue) -> _Reach:
+        clauses, language = self._clauses, self._language
+        following = self._words[cue.end : cue.end + _ASIDE_WITHIN]
+        # "Does not include $5m of debt" and "Halden's chief did not comment" deny no fact.
+        is_aside = not language.asides.isdisjoint(following)
+        after: dict[int, bool] = {}
         if cue.kind != "subject":
-            for index, holds_value in self._clauses.after(cue.end, nominal=cue.kind == "noun"):
-                self._after[index].append(cue)
-                if holds_value:
-                    self._values[index].append(cue)
-                end = index + 1
-        if self._reaches_subject(cue, end):
-            aside = self._language.reticence.intersection(
-                self._words[cue.end : cue.end + _ASIDE_WITHIN]
+            opens_list = not language.list_openers.isdisjoint(
+                [self._words[cue.end - 1], *following]
             )
-            for index in self._clauses.subject(cue.first, label=self._is_answer(cue)):
-                if not (aside and self._clauses.is_modifier(index)):
-                    self._subjects[index].append(cue)
+            walk = clauses.after(cue.end, nominal=opens_list or cue.kind in ("noun", "denial"))
+            after = {index: holds_value and not is_aside for index, holds_value in walk}
+        if not self._reaches_subject(cue, max(after, default=cue.end - 1) + 1):
+            return _Reach(after, frozenset())
+        subject = clauses.subject(cue.first, label=self._is_answer(cue))
+        return _Reach(
+            after, frozenset(n for n in subject if not (is_aside and clauses.is_modifier(n)))
+        )
 
     def _is_answer(self, cue: Cue) -> bool:
         """As in "Allergies: none"."""
@@ -133,7 +177,7 @@ class Negations:
     def _reaches_subject(self, cue: Cue, end: int) -> bool:
         if cue.kind == "subject" or self._is_answer(cue):
             return True
-        if cue.kind in ("noun", "object") or self._is_contrast(cue):
+        if cue.kind in ("noun", "denial", "object") or self._is_contrast(cue):
             return False
         if end - cue.end <= _LIMIT_WITHIN and self._language.limits.at(self._tokens, end):
             return False  # "will not close until May" says that it will close

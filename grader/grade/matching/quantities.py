@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from grader.grade.matching.language import Language
-from grader.grade.matching.numbers import Number
+from grader.grade.matching.mentions import Number
 from grader.grade.matching.scan import Scan
 from grader.grade.matching.tokens import Tokens, without_accents
 from grader.grade.matching.units import is_money, named_unit, read_unit

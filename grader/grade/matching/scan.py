@@ -5,15 +5,17 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from grader.facts import Period
-from grader.grade.matching.dates import Date, scan_dates
+from grader.grade.matching.dates import scan_dates
 from grader.grade.matching.language import Language, load_language
+from grader.grade.matching.mentions import Date, Number
 from grader.grade.matching.negation import Negations
-from grader.grade.matching.numbers import Number, scan_numbers
+from grader.grade.matching.numbers import scan_numbers
 from grader.grade.matching.tokens import Tokens
 from grader.grade.reading import read
 from grader.grade.verdicts import Span
 
 _LONG_TEXT = 5_000  # characters
+_LAST_YEAR = 2999
 
 
 class NumberMention(NamedTuple):
@@ -36,37 +38,44 @@ class Scan:
         self.original, self.language = text, language
         self.reading = read(text)
         self.tokens = Tokens(self.reading.text)
-        self._values: tuple[list[Number], list[Date]] | None = None
+        self._numerals: list[Number] | None = None
+        self._dates: list[Date] | None = None
+        self._in_dates: set[int] | None = None
         self._negations: Negations | None = None
 
     @property
+    def numerals(self) -> list[Number]:
+        """The numbers, and the days and years too."""
+        if self._numerals is None:
+            self._numerals = scan_numbers(self.tokens, self.language)
+        return self._numerals
+
+    @property
     def numbers(self) -> list[Number]:
-        """Without the days and years of dates. A lone year may be a count too."""
-        return self._scanned()[0]
+        return list(filter(self.is_number, self.numerals))
 
     @property
     def dates(self) -> list[Date]:
-        return self._scanned()[1]
+        if self._dates is None:
+            self._dates = scan_dates(self.tokens, self.numerals, self.language)
+        return self._dates
 
     @property
     def negations(self) -> Negations:
         self._negations = self._negations or Negations(self.tokens, self.language)
         return self._negations
 
-    def _scanned(self) -> tuple[list[Number], list[Date]]:
-        if self._values is None:
-            numbers = scan_numbers(self.tokens, self.language)
-            dates = scan_dates(self.tokens, numbers, self.language)
-            spans = (range(date.first, date.end) for date in dates if date.hides_numbers)
-            taken = {index for span in spans for index in span}
-            self._values = [each for each in numbers if each.numeral not in taken], dates
-        return self._values
+    def is_number(self, numeral: Number) -> bool:
+        """Whether it is no part of a date. A lone year may be a count too."""
+        if numeral.prefixed or numeral.value > _LAST_YEAR:
+            return True
+        if self._in_dates is None:
+            dates = (date for date in self.dates if date.hides_numbers)
+            self._in_dates = {index for date in dates for index in range(date.first, date.end)}
+        return numeral.numeral not in self._in_dates
 
     def span(self, found: Number | Date) -> Span:
         return self.reading.original_span(*self.tokens.span(found.first, found.end))
-
-    def words(self, found: Number | Date) -> str:
-        return self.tokens.between(found.first, found.end)
 
     def quote(self, span: Span) -> str:
         return self.original[span[0] : span[1]]

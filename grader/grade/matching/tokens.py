@@ -11,8 +11,8 @@ from grader.grade.verdicts import Span
 
 T = TypeVar("T")
 
-# Python counts superscripts and fractions as letters.
-_TOKEN = re.compile(r"(\d+(?:[.,']\d+)*|[^\W\d_¹²³¼-¾⁰-⁹⅓-⅞]+(?:'[tT]\b)?|[^ ])")
+# Python counts superscripts and fractions as letters. Chinese and Japanese go by the character.
+_TOKEN = re.compile(r"(\d+(?:[.,']\d+)*|[^\W\d_¹²³¼-¾⁰-⁹⅓-⅞\u3040-\u9fff]+(?:'[tT]\b)?|[^ ])")
 _MARGIN = 12
 
 

@@ -23,10 +23,24 @@ def is_money(codes: tuple[str, ...], language: Language) -> bool:
 
 def read_unit(tokens: Tokens, index: int, language: Language) -> Unit | None:
     """The longest unit that starts at a token."""
+    word = tokens.words[index]
+    if word not in language.unit_openers and word[-3:].upper() not in language.currency_codes:
+        return None
     found = [_read_sign(tokens, index, language), _read_currency_name(tokens, index, language)]
-    if measure := language.units.at(tokens, index):
+    measure = language.units.at(tokens, index)
+    if measure and not (measure[1] == index + 1 and _is_initial(tokens, index)):
         found.append(Unit(measure[0], index, measure[1]))
     return max(filter(None, found), key=lambda unit: unit.end, default=None)
+
+
+def _is_initial(tokens: Tokens, index: int) -> bool:
+    """A letter that is no unit: that of "5G", "2027-t1", "12 t-shirts" or "5 p.m."."""
+    if len(tokens.words[index]) > 1 or not tokens.is_word(index):
+        return False
+    if tokens.is_capitalised(index):
+        return True
+    after = index + 1 + (tokens.words[index + 1] in (".", "-") and not tokens.joined(index))
+    return tokens.joined(index + 1) and tokens.joined(after) and tokens.words[after].isalnum()
 
 
 def read_prefix(tokens: Tokens, end: int, earliest: int, language: Language) -> Unit | None:
@@ -46,7 +60,7 @@ def _read_sign(tokens: Tokens, index: int, language: Language) -> Unit | None:
     word, written = tokens.words[index], tokens.written[index]
     if symbol := language.symbols.at(tokens, index):
         codes, end = symbol
-        if len(word) == 1 and word.isalpha() and not _is_currency_letter(tokens, index, end):
+        if len(word) == 1 and word.islower() and not _is_currency_letter(tokens, index, end):
             return None
         return Unit(_at_home(codes, language) if word == "$" else codes, index, end)
     code = word[-3:].upper()

@@ -7,8 +7,7 @@ from dataclasses import replace
 from decimal import Decimal
 
 from grader.facts import Period
-from grader.grade.matching.dates import NO_YEAR, Date
-from grader.grade.matching.numbers import Number
+from grader.grade.matching.mentions import NO_YEAR, Date, Number
 from grader.grade.matching.scan import Scan, scan
 from grader.grade.verdicts import Passage
 
@@ -40,6 +39,10 @@ class _Known:
             for value, unit in number.measures():
                 values[unit or (_ANY_UNIT if number.units else None)].add(abs(value))
                 values[_ANY_UNIT].add(abs(value))
+        ordinals = document.language.ordinals
+        for index, word in enumerate(document.tokens.words):
+            if word in ordinals.openers and (ordinal := ordinals.at(document.tokens, index)):
+                values[_ANY_UNIT].add(Decimal(ordinal[0]))
         # A number that the document gives no unit may be in any, as in a table's column.
         self._values = {unit: sorted(found) for unit, found in values.items()}
         self._periods = {wider for date in document.dates for wider in _widened(date.period)}

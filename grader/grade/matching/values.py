@@ -45,7 +45,8 @@ def _whole_number(scanned: Scan, text: str) -> tuple[Decimal, str | None] | None
     rest = tokens.text[tokens.ends[number.end - 1] :].lstrip(".").strip()
     if number.first != 1:
         return None
-    if number.also and number.also[0][1] == "m" or rest.lower() in language.scale_letters:
+    may_be_metres = any(unit == "m" for _, unit in number.also)
+    if may_be_metres or rest.lower() in language.scale_letters:
         raise ValueError(f"'{text}' is ambiguous; write the scale or the unit in full")
     if not rest:
         return number.value, _one_unit(number.units, text, language) if number.units else None
@@ -82,11 +83,17 @@ def normalise_unit(text: str) -> str:
     if "|" in name:
         return "|".join(map(normalise_unit, name.split("|")))
     english = load_language("en")
+    if name.upper() in english.currency_codes:
+        return name.upper()
     if codes := named_unit(name, english):
         return _one_unit(codes, name, english)
     if not any(map(str.isalpha, name)) or name[0].isdecimal():
         raise ValueError(f"'{text}' is not a unit; write one like USD, % or km")
-    if any(word in english.scales for word in re.findall(r"\w+", name.lower())):
+    words = re.findall(r"\w+", name.lower())
+    is_money = re.search(r"[$€£¥]", name) or english.currency_codes & set(name.split())
+    if any(
+        word in english.scales or (is_money and word in english.scale_letters) for word in words
+    ):
         raise ValueError(f"the unit '{text}' holds a scale; put that in the value, as in 4.2e9")
     return name
 
