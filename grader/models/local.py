@@ -12,7 +12,7 @@ from grader.models.chat import ChatRequest, Completion
 from grader.models.meter import Meter
 
 DEFAULT_MODEL = ("HuggingFaceTB/SmolLM2-360M-Instruct", "a10cc1512eabd3dde888204e902eca88bddb4951")
-_GATHER_SECONDS = 0.05  # the samples of one document arrive together, but not at one instant
+_GATHER_SECONDS = 0.05
 _LARGEST_BATCH = 16
 
 
@@ -73,12 +73,12 @@ class LocalChat:
         try:
             model = local_runtime.resolve(request.model.name or "local", DEFAULT_MODEL)
             local_runtime.require_extra()
-            time.sleep(_GATHER_SECONDS)
             with local_runtime.LOCK:
                 self._check_running()
                 from grader.models.local_generation import Generator
 
                 generator = Generator(model, self._meter, self._check_running)
+                _gather(batch)
                 batch.outcome = generator.sample(request, close())
         except BaseException as error:  # raised again in each thread of the batch
             close()
@@ -97,3 +97,11 @@ class LocalChat:
         if self._stopped.is_set():
             raise StopError("the run was stopped")
         self._meter.check_time()
+
+
+def _gather(batch: _Batch) -> None:
+    """Waits while requests keep joining: they come together, but not at one instant."""
+    size = 0
+    while size < batch.size < _LARGEST_BATCH:
+        size = batch.size
+        time.sleep(_GATHER_SECONDS)

@@ -48,13 +48,17 @@ def resolve(name: str, default: tuple[str, str]) -> LocalModel:
     wanted = name.removeprefix("local").removeprefix(":").strip()
     if wanted in ("", default[0]):
         return _on_hub(*default)
-    if os.path.isdir(folder := os.path.abspath(os.path.expanduser(wanted))):
-        files = sorted(file for file in Path(folder).glob("*") if file.is_file())
-        state = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-        return LocalModel(folder, None, f"{Path(folder).name}@{short_digest(state)[:12]}")
+    if in_folder := _in_folder(wanted):
+        return in_folder
     if named := re.fullmatch(_HUB_NAME, wanted):
         return _on_hub(named[1], named[2])
     raise UnusableModelError(f"{name} names neither a folder nor a model on the Hugging Face hub")
+
+
+def endpoint(name: str) -> str:
+    """For cache keys. A folder's name stays the same when its model is trained again."""
+    in_folder = _in_folder(name.partition(":")[2].strip())
+    return f"local ({in_folder.snapshot})" if in_folder else "local"
 
 
 def load(model: LocalModel, auto_class: str, dtype: str = "float32") -> tuple[Any, Any]:
@@ -81,6 +85,15 @@ def require_extra() -> None:
     raise StopError(
         "local models need mustkeep's [local] extra; run pip install '.[local]' in its clone"
     )
+
+
+def _in_folder(path: str) -> LocalModel | None:
+    if not os.path.isdir(path := os.path.expanduser(path)):
+        return None
+    folder = Path(os.path.abspath(path))
+    files = sorted(file for file in folder.glob("*") if file.is_file())
+    state = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    return LocalModel(str(folder), None, f"{folder.name}@{short_digest(state)[:12]}")
 
 
 def _on_hub(source: str, revision: str | None) -> LocalModel:

@@ -12,6 +12,7 @@ from grader import limits
 from grader.errors import CallError
 from grader.hashing import short_digest
 from grader.models.retry import TransientError, Trouble
+from grader.redaction import redact
 
 if TYPE_CHECKING:
     import httpx2
@@ -85,8 +86,6 @@ def network_fault(error: BaseException, secrets: Iterable[str]) -> TransientErro
 
 def excerpt(text: str, secrets: Iterable[str]) -> str:
     """Another party's words, fit for a message. Redacted first: a cut could split a key."""
-    from grader.redaction import redact
-
     line = " ".join(redact(text, list(secrets)).split())
     return well_formed(line if len(line) <= _EXCERPT_CHARS else f"{line[:_EXCERPT_CHARS]}…")
 

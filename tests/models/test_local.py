@@ -38,10 +38,10 @@ def test_a_folder_cannot_stand_in_for_the_default(tmp_path, monkeypatch):
     assert not local_runtime.resolve("local", DEFAULT).is_folder
 
 
-def test_a_folder_s_snapshot_changes_with_its_files(tmp_path):
-    before = local_runtime.resolve(f"local:{tmp_path}", DEFAULT)
+def test_a_folder_s_cache_key_changes_with_its_files(tmp_path, clients):
+    before = clients.summariser_endpoint(f"local:{tmp_path}")
     (tmp_path / "model.safetensors").write_text("new")
-    assert local_runtime.resolve(f"local:{tmp_path}", DEFAULT).snapshot != before.snapshot
+    assert clients.summariser_endpoint(f"local:{tmp_path}") != before
 
 
 def test_a_missing_folder_is_named():

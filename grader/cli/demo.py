@@ -1,0 +1,67 @@
+"""`mustkeep demo`: a real comparison that needs no key."""
+
+import shlex
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import click
+
+from grader.cli.flags import report_flags, settings_flags
+from grader.cli.output import show_report
+from grader.demo.repository import BASE_BRANCH, EDIT_BRANCH, build_repository, edit_as_diff
+from grader.models.local_runtime import require_extra
+from grader.pipeline import evaluate
+from grader.progress import Progress
+from grader.report.model import EXIT_CODES, Report
+from grader.revisions.pair import open_revisions
+from grader.settings import Settings
+
+_ALL_AT_ONCE = 64  # so that each document's samples reach the model as one batch
+
+
+@click.command("demo")
+@click.option(
+    "--keep",
+    metavar="FOLDER",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Build the repository in this new folder, and keep it.",
+)
+@settings_flags("explain")
+@report_flags
+def command(keep: Path | None, explain: bool, **flags: Any) -> None:
+    """Catch a harmful prompt edit, with local models and no key.
+
+    Builds a small git repository and compares its two branches. Needs the [local] extra.
+    """
+    require_extra()
+    with tempfile.TemporaryDirectory(
+        prefix="mustkeep-demo-", ignore_cleanup_errors=True
+    ) as scratch:
+        report = _compare((keep or Path(scratch)).resolve(), explain)
+    report.reproduce = (
+        f"cd {shlex.quote(str(keep))} && {report.reproduce}" if keep else "mustkeep demo"
+    )
+    show_report(report, flags)
+    if report.errors or report.verdict == "error":
+        sys.exit(EXIT_CODES["error"])
+    click.echo(f"\nOn a pull request, this check would {report.verdict}.")
+    if keep:
+        click.echo(
+            f"Edit the prompt in {keep}, and run there: mustkeep compare --base {BASE_BRANCH}"
+        )
+    elif not explain:
+        click.echo("To find the line that did it, run: mustkeep demo --explain")
+
+
+def _compare(folder: Path, explain: bool) -> Report:
+    git = build_repository(folder)
+    click.echo(f"A pull request makes three small changes to a prompt:\n\n{edit_as_diff(git)}\n")
+    progress = Progress()
+    progress.say(
+        "Summarising two news items with each prompt, on this machine. "
+        "The first run downloads 1.1 GB of models."
+    )
+    settings = Settings(no_cache=True, concurrency=_ALL_AT_ONCE, explain=explain)
+    return evaluate(settings, open_revisions(folder, BASE_BRANCH, EDIT_BRANCH), progress)
