@@ -156,7 +156,7 @@ class _Comment:
 
     def _cells(self, entry: Entry) -> list[str]:
         row = entry.row
-        red = entry.concern == Concern.BLOCKS and row.status == "missing"
+        red = entry.concern == Concern.BLOCKS and row.status != "unstable"
         return [
             "🔴" if red else _STATUS_ICONS[row.status],
             *map(gfm.name, entry.place(self.several)),

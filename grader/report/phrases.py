@@ -18,7 +18,6 @@ ABSENT = "–"
 RECENT_POINTS = 8
 _MOST_BLAMED = 5
 _QUOTED_NAME = re.compile(r"(?<!`)`([^`\s](?:[^`]*[^`\s])?)`(?!`)")
-_ROLES = {"key": "key fact, does not block", "shown": "does not block"}
 
 
 def count_text(count: Count | None) -> str:
@@ -42,15 +41,19 @@ def marks(entry: Entry, accepted: bool) -> list[str]:
     """What a reader needs to know of a row beyond its counts and status."""
     row = entry.row
     clean = row.head.samples > 0 and not found_forbidden(row)
+    beside_failures = (
+        entry.concern == Concern.WARNS and bool(entry.suite.failures) and not row.unsettled
+    )
     applies = [
         ("forbidden content found", found_forbidden(row)),
         ("forbidden content absent", row.role == "forbidden" and clean),
-        (_ROLES.get(row.role, ""), row.role in _ROLES),
+        ("key fact", row.role == "key"),
         ("new fact", row.change == "added"),
         ("removed from the fixtures", row.change == "removed" or entry.document.removed),
         (f"needs {100 * (row.min_rate or 0):g}%", row.min_rate is not None),
         ("unconfirmed", row.unconfirmed),
         ("unsettled", row.unsettled),
+        ("does not block", row.role in ("key", "shown") or beside_failures),
         ("accepted", accepted and entry.concern == Concern.BLOCKS),
     ]
     return [mark for mark, shown in applies if shown]

@@ -146,7 +146,7 @@ def test_a_whole_comment():
         (row("it", "5/5", "3/5", "flaky", unsettled=True), "Unsettled:"),
         (row("it", "5/5", "4/5", "unstable", unconfirmed=True), "Unconfirmed:"),
         (lost("it", change="removed"), "removed from the fixtures"),
-        (lost("it", role="key", blocking=False), "key fact, does not block"),
+        (lost("it", role="key", blocking=False), "key fact; does not block"),
         (row("it", None, "2/5", "flaky", min_rate=0.8, blocking=True), "– 2/5 flaky needs 80%"),
         (row("it", "0/5", "5/5", "improved"), "0/5 5/5 improved"),
     ],
@@ -163,6 +163,13 @@ def test_rows_that_did_not_change_are_folded(fact):
     value = report(suite(lost(), fact))
     assert "quiet" in render_markdown(value)
     assert "quiet" not in unfolded(value)
+
+
+def test_rows_that_block_are_told_from_those_that_do_not():
+    strict = row("a", None, "4/5", "flaky", blocking=True)
+    text = render_markdown(report(suite(strict, row("b", "0/5", "0/5", "missing", change="added"))))
+    assert "| 🔴 | harbour-sale | a | – | 4/5 | flaky |  |" in text
+    assert "| ⚫ | harbour-sale | b | 0/5 | 0/5 | missing | new fact; does not block |" in text
 
 
 def test_an_outage_leads_with_its_cause_and_folds_the_rows():
