@@ -1,0 +1,1 @@
+"""Help with writing suites: starting one, drafting and linting facts, and trying a summary."""

@@ -1,0 +1,35 @@
+"""`mustkeep lint`: what is wrong with a suite's files, with no model and no key."""
+
+from typing import Any
+
+import click
+
+from grader.cli.flags import settings_flags, settings_from
+from grader.report.escaping import for_log
+
+
+@click.command("lint")
+@click.argument("paths", nargs=-1)
+@settings_flags("config", "prompt", "fixtures", "document_var", "model", "judge")
+def command(paths: tuple[str, ...], **flags: Any) -> None:
+    """Check the config, prompts and facts, with no key.
+
+    PATHS are fixture files or folders, or config files. With none, it checks all that the nearest
+    mustkeep.yml names. A comment `# mustkeep: ignore` on a fact's first line silences its findings.
+    Exits 0 if all is well, 1 for findings, and 2 for files that cannot be used.
+    """
+    from grader.authoring.inspection import inspect_suites
+
+    result = inspect_suites(settings_from(flags), paths)
+    for error in result.errors:
+        click.echo(for_log(f"mustkeep: {error}"), err=True)
+    for line in (*map(str, result.findings), *(f"Note: {note}" for note in result.notes)):
+        click.echo(for_log(line))
+    read = _counts(prompt=len(result.prompts), fixture=len(result.fixtures)) or "nothing"
+    found = _counts(error=len(result.errors), finding=len(result.findings))
+    click.echo(f"{found}." if found else f"Checked {read}: all is well.")
+    click.get_current_context().exit(result.exit_code)
+
+
+def _counts(**counts: int) -> str:
+    return " and ".join(f"{n} {noun}{'s' * (n > 1)}" for noun, n in counts.items() if n)
