@@ -11,7 +11,9 @@ import click
 from grader.cli.flags import report_flags, settings_flags
 from grader.cli.output import show_report
 from grader.demo.repository import BASE_BRANCH, EDIT_BRANCH, build_repository, edit_as_diff
-from grader.models.local_runtime import require_extra
+from grader.grade.judges.local import DEFAULT_MODEL as DEFAULT_JUDGE
+from grader.models import local_runtime
+from grader.models.local import DEFAULT_MODEL as DEFAULT_SUMMARISER
 from grader.pipeline import evaluate
 from grader.progress import Progress
 from grader.report.model import EXIT_CODES, Report
@@ -35,7 +37,7 @@ def command(keep: Path | None, explain: bool, **flags: Any) -> None:
 
     Builds a small git repository and compares its two branches. Needs the [local] extra.
     """
-    require_extra()
+    local_runtime.require_extra()
     with tempfile.TemporaryDirectory(
         prefix="mustkeep-demo-", ignore_cleanup_errors=True
     ) as scratch:
@@ -59,9 +61,21 @@ def _compare(folder: Path, explain: bool) -> Report:
     git = build_repository(folder)
     click.echo(f"A pull request makes three small changes to a prompt:\n\n{edit_as_diff(git)}\n")
     progress = Progress()
-    progress.say(
-        "Summarising two news items with each prompt, on this machine. "
-        "The first run downloads 1.1 GB of models."
-    )
+    progress.say("Loading the summariser and the judge. The first run downloads 1.1 GB.")
+    _load_models()
+    progress.say("Summarising two news items with each prompt, and checking their facts.")
     settings = Settings(no_cache=True, concurrency=_ALL_AT_ONCE, explain=explain)
     return evaluate(settings, open_revisions(folder, BASE_BRANCH, EDIT_BRANCH), progress)
+
+
+def _load_models() -> None:
+    """Ahead of the run, where the wait would spoil the estimate of the time left."""
+    summariser = local_runtime.resolve("local", DEFAULT_SUMMARISER)
+    judge = local_runtime.resolve("local", DEFAULT_JUDGE)
+    for model in (summariser, judge):
+        local_runtime.download(model)  # first, as loading turns the download's progress bar off
+    for model, auto_class in (
+        (summariser, "AutoModelForCausalLM"),
+        (judge, "AutoModelForSequenceClassification"),
+    ):
+        local_runtime.load(model, auto_class, local_runtime.quickest_dtype())

@@ -5,10 +5,9 @@ from typing import Protocol
 from urllib.parse import urlsplit
 
 from grader.errors import MissingKeyError
-from grader.models import local_runtime
 from grader.models.api import ApiChat
 from grader.models.chat import Chat, is_local
-from grader.models.local import LocalChat
+from grader.models.local import LocalChat, local_endpoint
 from grader.models.meter import Meter
 from grader.models.retry import Policy, Retrier
 from grader.models.web import public_address
@@ -53,10 +52,10 @@ class Clients:
 
     def summariser_endpoint(self, model_name: str) -> str:
         self._remember(model_name)
-        return _endpoint(model_name, self._url)
+        return local_endpoint(model_name) if is_local(model_name) else public_address(self._url)
 
     def judge_endpoint(self, model_name: str) -> str:
-        return _endpoint(model_name, self._judge_url)
+        return "local" if is_local(model_name) else public_address(self._judge_url)
 
     def stop(self) -> None:
         """Ends every call, wait and retry with a StopError."""
@@ -99,7 +98,3 @@ class Clients:
             if self._summarisers:
                 return all(map(is_local, self._summarisers))
         return self._settings.base_url is None
-
-
-def _endpoint(model_name: str, url: str) -> str:
-    return local_runtime.endpoint(model_name) if is_local(model_name) else public_address(url)

@@ -16,6 +16,14 @@ _GATHER_SECONDS = 0.05
 _LARGEST_BATCH = 16
 
 
+def local_endpoint(name: str) -> str:
+    """For cache keys: `local` or a folder's name stays the same when the weights change."""
+    try:
+        return f"local ({local_runtime.resolve(name, DEFAULT_MODEL).snapshot})"
+    except StopError:
+        return "local"  # the first request says what is wrong
+
+
 @dataclass
 class _Batch:
     """Identical requests, answered in one pass by the thread that came first."""

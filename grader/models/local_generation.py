@@ -26,7 +26,9 @@ class Generator:
         self._check_running = check_running
         self._has_encoder = bool(local_runtime.configuration(model).get("is_encoder_decoder"))
         auto_class = "AutoModelForSeq2SeqLM" if self._has_encoder else "AutoModelForCausalLM"
-        self._tokenizer, self._network = local_runtime.load(model, auto_class, _quickest_dtype())
+        self._tokenizer, self._network = local_runtime.load(
+            model, auto_class, local_runtime.quickest_dtype()
+        )
         ends = self._network.generation_config.eos_token_id
         ends = [*(ends if isinstance(ends, list) else [ends]), self._tokenizer.eos_token_id]
         self._end_tokens = [token for token in ends if token is not None]
@@ -129,10 +131,3 @@ class Generator:
         stops = [text.index(stop) for stop in spec.stop or () if stop in text]
         answer = without_reasoning(text[: min(stops, default=None)]).strip()
         return Completion(answer, self._snapshot, "stop" if stops or end < len(row) else "length")
-
-
-def _quickest_dtype() -> str:
-    """bfloat16 is quicker where the processor has instructions for it, and far slower elsewhere."""
-    capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
-    is_native = capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")
-    return "bfloat16" if is_native else "float32"

@@ -55,22 +55,30 @@ def resolve(name: str, default: tuple[str, str]) -> LocalModel:
     raise UnusableModelError(f"{name} names neither a folder nor a model on the Hugging Face hub")
 
 
-def endpoint(name: str) -> str:
-    """For cache keys. A folder's name stays the same when its model is trained again."""
-    in_folder = _in_folder(name.partition(":")[2].strip())
-    return f"local ({in_folder.snapshot})" if in_folder else "local"
-
-
 def load(model: LocalModel, auto_class: str, dtype: str = "float32") -> tuple[Any, Any]:
     """The tokenizer, and the network as that class of transformers. Loaded once a process."""
     with _LOADING, _clear_errors(model):
         return _read(_checked_folder(model), auto_class, dtype)
 
 
+def download(model: LocalModel) -> None:
+    """Fetches the model now, if it is not here, and not at its first use."""
+    configuration(model)
+
+
 def configuration(model: LocalModel) -> dict[str, Any]:
     """The model's config.json."""
     with _LOADING, _clear_errors(model):
         return dict(json.loads((_checked_folder(model) / "config.json").read_bytes()))
+
+
+def quickest_dtype() -> str:
+    """bfloat16 is quicker where the processor has instructions for it, and far slower elsewhere."""
+    import torch
+
+    capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
+    is_native = capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")
+    return "bfloat16" if is_native else "float32"
 
 
 def require_extra() -> None:

@@ -72,7 +72,10 @@ def test_an_endpoint_tells_addresses_apart_without_their_secrets(meter):
     clients = Clients(Settings(base_url=urls[0], judge_base_url=urls[1]), meter)
     names = {clients.summariser_endpoint("m"), clients.judge_endpoint("m")}
     assert [name[:-10] for name in names] == ["http://127.0.0.1:9/v1 "] * 2
-    assert clients.summariser_endpoint("local:a/b") == clients.judge_endpoint("local") == "local"
+
+
+def test_the_local_summariser_and_judge_are_not_taken_for_one_model(clients):
+    assert clients.summariser_endpoint("local") != clients.judge_endpoint("local")
 
 
 def test_making_clients_imports_nothing_heavy():

@@ -1,7 +1,7 @@
 model: {name: local, temperature: 0.3, maxTokens: 70}
 judge: local
-samples: 12
-maxSamples: 12
+samples: 10
+maxSamples: 20
 suites:
   - prompt: prompts/summarise.md
     fixtures: fixtures/
