@@ -41,6 +41,10 @@ _MARKUP = re.compile(
     re.VERBOSE,
 )
 _SPACING = re.compile(r"\r\n?|[ \t\f\v]{2,}|[\t\f\v]")
+# A long line that runs on into the next was only wrapped.
+_WRAP = re.compile(
+    r"\n(?<=[^\n]{39}[\w,]\n) ?(?=[a-zß-ÿ]\w*+(?![.):] )|\d{4}[ ,.](?!-)|[a-z]{3,}+\.)"
+)
 _JSON_START = re.compile(r"\s*+(?:```\w*+\s*+)?(?=[\[{])")
 _JSON_VALUE = re.compile(r'"((?:[^"\\]++|\\.)*+)"(\s*+:)?|-?\d[\d.eE+-]*')
 _JSON_ESCAPE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|\\u....|\\.", re.IGNORECASE)
@@ -108,7 +112,8 @@ def read(text: str) -> Reading:
     if not reading.text.isascii():
         reading = reading._replaced(_UNUSUAL, lambda found: plain_characters(found[0]))
     reading = reading._replaced(_MARKUP, _without_markup)
-    return reading._replaced(_SPACING, lambda gap: "\n" if gap[0][0] == "\r" else " ")
+    reading = reading._replaced(_SPACING, lambda gap: "\n" if gap[0][0] == "\r" else " ")
+    return reading if values else reading._replaced(_WRAP, lambda _: " ")
 
 
 @lru_cache(maxsize=4096)

@@ -4,22 +4,27 @@ from grader.facts import DateFact
 from grader.grade.matching import find_dates, match_fact, parse_period
 
 SAME_DAY = {
-    "en": """30 September 2027 | September 30, 2027 | Sept. 30, 2027 | sep 30 2027 | September 30,2027
-        | 30th of September, 2027 | September the 30th, 2027 | the 30th day of September 2027
-        | Thursday, 30 Sep. 2027 | 30-Sep-2027 | 30-Sep-27 | Sep-30-27 | 30Sep2027 | 30/Sep/2027
-        | 30.Sep.2027 | Sep/30/2027 | 2027-Sep-30 | 2027 September 30 | 30 Sep '27 | 2027-09-30
-        | 2027/9/30 | 2027.09.30 | 2027-09-30T12:00:00Z | 9/30/2027 | 30/09/2027 | 9/30/27 | 30.09.2027
-        | 09-30-2027 | 2027‑09‑30 | **30 September** 2027 | the thirtieth of September 2027
-        | September thirtieth, twenty twenty-seven | September thirty, two thousand and twenty-seven
-        | September 30 of 2027 | 30ᵗʰ September 2027 | September 30 (Thursday), 2027
-        | 2027, September 30th | 30 September in 2027 | 2027 09 30""",
-    "de": """30. September 2027 | 30. Sept. 2027 | 30.9.2027 | 30. 9. 2027 | 30.9.27 | 30.September 2027
-        | dreißigsten September 2027 | 30. September des Jahres 2027
+    "en": """
+        30 September 2027 | September 30, 2027 | Sept. 30, 2027 | sep 30 2027
+        | September 30,2027 | 30th of September, 2027 | September the 30th, 2027
+        | the 30th day of September 2027 | Thursday, 30 Sep. 2027 | 30-Sep-2027 | 30-Sep-27
+        | Sep-30-27 | 30Sep2027 | 30/Sep/2027 | 30.Sep.2027 | Sep/30/2027 | 2027-Sep-30
+        | 2027 September 30 | 30 Sep '27 | 2027-09-30 | 2027/9/30 | 2027.09.30
+        | 2027-09-30T12:00:00Z | 9/30/2027 | 30/09/2027 | 9/30/27 | 30.09.2027 | 09-30-2027
+        | 2027‑09‑30 | **30 September** 2027 | the thirtieth of September 2027
+        | September thirtieth, twenty twenty-seven
+        | September thirty, two thousand and twenty-seven | September 30 of 2027
+        | 30ᵗʰ September 2027 | September 30 (Thursday), 2027 | 2027, September 30th
+        | 30 September in 2027 | 2027 09 30""",
+    "de": """
+        30. September 2027 | 30. Sept. 2027 | 30.9.2027 | 30. 9. 2027 | 30.9.27
+        | 30.September 2027 | dreißigsten September 2027 | 30. September des Jahres 2027
         | 30. September zweitausendsiebenundzwanzig""",
     "fr": "30 septembre 2027 | 30 sept. 2027 | trente septembre deux mille vingt-sept | 30/09/2027",
-    "es": """30 de septiembre de 2027 | 30 de setiembre del 2027 | 30 sept. 2027 | septiembre 30, 2027
-        | treinta de septiembre de dos mil veintisiete | 30 de septiembre del año 2027
-        | 30 de septiembre de 2.027""",
+    "es": """
+        30 de septiembre de 2027 | 30 de setiembre del 2027 | 30 sept. 2027
+        | septiembre 30, 2027 | treinta de septiembre de dos mil veintisiete
+        | 30 de septiembre del año 2027 | 30 de septiembre de 2.027""",
 }
 DATES = {
     "en": {
@@ -38,6 +43,10 @@ DATES = {
         "the third fiscal quarter of 2027": "2027-Q3",
         "the third quarter (Q3) of 2027": "2027-Q3",
         "2027's third quarter": "2027-Q3",
+        "quarter one 2027": "2027-Q1",
+        "2027-01-05/2027-02-06": "2027-01-05 2027-02-06",
+        "Step 1 - March 2027": "2027-03",
+        "June, 14 2027": "2027-06-14",
         "quarter 3, 2027": "2027-Q3",
         "the final quarter of 2027": "2027-Q4",
         "the first and second quarters of 2027": "2027-Q1 2027-Q2",
@@ -78,6 +87,7 @@ DATES = {
         "im 3. Quartal des Geschäftsjahres 2027": "2027-Q3",
         "III. Quartal 2027": "2027-Q3",
         "in der zweiten Jahreshälfte 2027": "2027-H2",
+        "1. Hj. 2027": "2027-H1",
         "Ende Jänner 2027": "2027-01",
     },
     "fr": {
@@ -86,6 +96,7 @@ DATES = {
         "le sept mai 2027": "2027-05-07",
         "le dix-sept mai 2027": "2027-05-17",
         "le vingt et un mai 2027": "2027-05-21",
+        "4 trimestre 2027": "2027-Q4",
         "du 3 au 5 mai 2027": "2027-05-03 2027-05-05",
         "au 3e trimestre 2027, au T4 2027": "2027-Q3 2027-Q4",
         "au second semestre de l'année 2027": "2027-H2",

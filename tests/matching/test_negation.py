@@ -19,6 +19,7 @@ PHRASES = {
         {Halden} declined to bid.
         {Halden} is unable to pay.
         {Halden} is not able to pay.
+        {Halden} was refused a {licence}.
         {Halden} has yet to sign.
         {Halden} not to buy Norrvik
         {Halden} Will Not Buy Norrvik
@@ -71,6 +72,11 @@ PHRASES = {
         Whether or not [Halden] wins, prices rise.
         [Halden] has not ruled out [layoffs].
         [Halden] ruled out {layoffs}.
+        [Halden] pleaded not {guilty} in [Oslo].
+        The buyer, {Halden}, did not sign.
+        It is not true that {Halden} bought it.
+        A deal without {debt} gives [Halden] control.
+        There are no layoffs and [Halden] retains staff.
         [Halden] denied the [charges].
         [Halden] denies {wrongdoing}.
         [Halden] is the No. 5 [shipper].
@@ -185,11 +191,13 @@ NUMBERS = {
         No layoffs are planned for the [450] staff.
         [450] workers were not paid.
         The price does not include [$200m] of debt.
+        A fee of [$5m] is not taxable.
+        [$5m] was not enough.
         A price of {$5m} was not agreed.
         It is not buying Norrvik (valued at [$4bn]).
         It is No. [5] in Europe.
         """,
-    "de": "Es zahlt nicht {5 Mio. Euro}, sondern [4 Mio. Euro].\nEs kostet nicht mehr als [5 Euro].",
+    "de": "Es zahlt nicht {5 Mio. €}, sondern [4 Mio. €].\nEs kostet nicht mehr als [5 Euro].",
     "fr": "Il n'a pas payé {5 M€}.\nIl ne paiera pas plus de [5 M€].\nIl n'a payé que [5 M€].",
     "es": "No pagó {5 millones}.\nNo pagará más de [5 millones].",
 }

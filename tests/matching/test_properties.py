@@ -24,7 +24,7 @@ MONTHS = {
     "en": "January February March April May June July August September October November December",
     "de": "Januar Februar März April Mai Juni Juli August September Oktober November Dezember",
     "fr": "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
-    "es": "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+    "es": "enero febrero marzo abril mayo junio julio agosto septiembre octubre nov. dic.",
 }
 DAY_FORMS = {
     "en": ["{d} {name} {y}", "{name} {d}, {y}", "{name:.3} {d} {y}", "{m}/{d}/{y}"],
@@ -32,15 +32,18 @@ DAY_FORMS = {
     "fr": ["{d} {name} {y}", "{d:02}/{m:02}/{y}"],
     "es": ["{d} de {name} de {y}", "{d}/{m}/{y}"],
 }
-SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
-    sixteen seventeen eighteen nineteen"""
+SMALL = """
+    zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
+    fifteen sixteen seventeen eighteen nineteen"""
 TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-PIECES = """1 0 12 31 2027 4.2 1,000 000 ½ ² ٣ $ € % ( ) - / . , : ' " * _ \\ [ ] { } e Q H m k bn million mil
-    half a and to of one hundred point May first quarter not no ne pas nicht , but \n &amp; ﬁ İ \u0301"""
+PIECES = """
+    1 0 12 31 2027 4.2 1,000 000 ½ ² ٣ $ € % ( ) - / . , : ' " * _ \\ [ ] { } e Q H m k bn
+    million mil half a and to of one hundred point May first quarter not no ne pas nicht ,
+    but \n &amp; ﬁ İ \u0301"""
 
 languages = st.sampled_from(list(STYLES))
 frames = st.sampled_from(["{}", "Halden: {}.", "- **{}**\n- Norrvik", '{{"summary": "{}"}}'])
-pieces = st.sampled_from([*PIECES.split(" "), " ", " ", "\n"])
+pieces = st.sampled_from([*PIECES.split(), " ", " ", "\n"])
 noise = st.builds(str.join, st.sampled_from(["", " "]), st.lists(pieces, max_size=14))
 
 

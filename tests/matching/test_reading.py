@@ -14,6 +14,8 @@ from grader.grade.reading import read, sentence_around, sentence_spans
         ('{"a": "x\\ny", "b": [1.5, "\\ud83d\\ude00", true]}', "x\ny\n1.5\n😀"),
         ('```json\n["a", "b"]\n```', "a\nb"),
         ('{"a": "cut off', '{"a": "cut off'),
+        ("a " * 20 + "for $5\nmillion.", "a " * 20 + "for $5 million."),
+        ("a " * 20 + "for $5\n- more", "a " * 20 + "for $5\n- more"),
         ("[1] is a note", "[1] is a note"),
         ("[" * 5000, "[" * 5000),
     ],

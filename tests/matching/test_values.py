@@ -158,6 +158,8 @@ Sales fell 12.4%. The vote is on May 12. It came third, with a loss of -€3m.""
         ("It pays $4.237bn, or $4.2 billion, or $4bn, for forty-four cranes.", []),
         ("Nearly 1,500 trucks, more than 40 cranes, down 12%, a €3 million loss.", []),
         ("Agreed in March 2027, in Q1 2027, on March 14; a vote on 12 May 2027.", []),
+        ("In 20 words: the two sides agreed.", []),
+        ("It has five cranes.", ["five"]),
         ("1. One of them came 3rd.", []),
         ("It pays $4.2 million, $4.3bn or €4.2bn.", ["$4.2 million", "$4.3bn", "€4.2bn"]),
         ("It has 40 cranes, down 13%.", ["40", "13%"]),

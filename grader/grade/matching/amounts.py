@@ -4,7 +4,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from grader.grade.matching.language import Language
-from grader.grade.matching.numerals import FRACTION_SIGNS, HALF, Read, read_digits, read_slashed
+from grader.grade.matching.numerals import FRACTION_SIGNS, Read, read_digits, read_slashed
 from grader.grade.matching.numerals import read_words as read_number_words
 from grader.grade.matching.tokens import Tokens
 from grader.grade.matching.units import is_money, read_unit
@@ -26,8 +26,8 @@ def read_amount(tokens: Tokens, index: int, language: Language, *, money: bool) 
     if not numeral:
         return None
     value, end = numeral
-    if half := language.and_a_half.at(tokens, end + tokens.is_hyphen(end)):
-        value, end = value + HALF, half[1]
+    if part := language.added_fractions.at(tokens, end + tokens.is_hyphen(end)):
+        value, end = value + part[0], part[1]
     scale = _read_scale(tokens, end, language) or _read_letter(tokens, end, language, money)
     if not scale:
         return Amount(value, end)
@@ -95,7 +95,7 @@ def _read_fraction(
 def _read_scale(tokens: Tokens, index: int, language: Language) -> Read | None:
     """Scale words, of which each is larger than the last: "thousand million", "lakh crore"."""
     words, scale, last, end = tokens.words, ONE, ONE, index
-    place = index + (words[index] == "-")
+    place = index + (words[index] in ("-", "+"))
     while (step := language.scales.get(words[place], ONE)) > last:
         scale, last, end = scale * step, step, place + 1
         place = tokens.skip(end, language.links, 1)  # "un millier de milliards"
@@ -131,9 +131,9 @@ def _with_further_groups(
     total, end, largest = amount
     last = largest
     for _ in range(_MOST_SCALES):
-        if half := language.and_a_half.at(tokens, end):
-            if tokens.words[half[1]] not in language.scales:
-                return Amount(total + last * HALF, half[1], largest)
+        if part := language.added_fractions.at(tokens, end):
+            if tokens.words[part[1]] not in language.scales:
+                return Amount(total + last * part[0], part[1], largest)
             break
         start = end if in_digits else tokens.skip(end, language.number_joiners | {",", "-"}, 2)
         if tokens.is_digits(start) != in_digits:

@@ -1,4 +1,4 @@
-"""Where clauses, lists and subjects begin and end, judged by punctuation and small words."""
+"""Where clauses and lists begin and end, judged by punctuation and small words."""
 
 import unicodedata
 from bisect import bisect_left, bisect_right
@@ -10,19 +10,18 @@ from grader.grade.reading import sentence_ends
 
 _REACH = 80  # tokens that one walk covers at most
 _LONGEST_ITEM = 6  # tokens of an item in a list
-_LONGEST_SUBJECT = 14
+_LONGEST_CONDITION = 14
 _BREAKS = frozenset(["", "\n", ";", ":", "|", "•", "—", "→", ")", "]"])
 
 
 class Clauses:
     def __init__(self, tokens: Tokens, language: Language, cues: set[int]) -> None:
         self._tokens, self._words, self._language = tokens, tokens.words, language
-        self._cues = cues
+        self.cues = cues
         ends = sentence_ends(tokens.text) if cues else ()
         self._sentences = [bisect_left(tokens.starts, end) for end in ends]
-        self._sentence_starts = set(self._sentences)
-        self._verb_group = language.auxiliaries | language.adverbs
-        self._links = language.conjunctions | language.alternatives
+        self.sentence_starts = set(self._sentences)
+        self.links = language.conjunctions | language.alternatives
 
     def share_sentence(self, one: int, other: int) -> bool:
         return bisect_right(self._sentences, one) == bisect_right(self._sentences, other)
@@ -38,18 +37,24 @@ class Clauses:
 
     def ends_predicate(self, index: int) -> bool:
         word = self._words[index]
-        is_small = word in self._language.prepositions or word in self._links
-        return is_small or word in (".", ",") or self._ends_clause(index)
+        is_small = word in self._language.prepositions or word in self.links
+        return is_small or word in (".", ",") or self.ends_clause(index)
 
-    def is_modifier(self, index: int) -> bool:
-        """Whether a word only narrows a subject: "Halden's chief", "a lawyer for Halden"."""
-        before = self._words[max(0, index - 3) : index]
-        return self._words[index + 1] == "'" or not self._language.prepositions.isdisjoint(before)
+    def is_inside_phrase(self, cue: int) -> bool:
+        """Whether a cue is part of a longer phrase, as in "a ship with no crew was sold"."""
+        if not self._tokens.is_word(cue - 1) or self._words[cue - 1] in self.links:
+            return False
+        return not self.ends_clause(cue - 1) and not self.is_verb(cue - 1)
+
+    def is_main_verb(self, index: int) -> bool:
+        word, language = self._words[index], self._language
+        is_listed = word in language.auxiliaries or word in language.verbs
+        return is_listed and self._words[index - 1] not in language.complements
 
     def is_conditional(self, cue: int) -> bool:
         """ "If it does not close by May" denies nothing."""
-        for index in range(cue - 1, max(-1, cue - _LONGEST_SUBJECT), -1):
-            if self._words[index] == "," or self._is_break(index + 1, backwards=True):
+        for index in range(cue - 1, max(-1, cue - _LONGEST_CONDITION), -1):
+            if self._words[index] == "," or self.is_break(index + 1, backwards=True):
                 break
             if self._words[index] in self._language.conditions:
                 return True
@@ -65,7 +70,7 @@ class Clauses:
                     self._tokens.written[index] in ("N", "NE") and self._words[index + 1] != "'"
                 )
                 return cue if is_born else index
-            if self._words[index] in (",", ".", "que", "qu") or index in self._cues:
+            if self._words[index] in (",", ".", "que", "qu") or index in self.cues:
                 break
         return cue
 
@@ -75,10 +80,10 @@ class Clauses:
         if self._words[end] not in self._language.contrasts:
             return False
         following = self._tokens.skip(end + 1, self._language.adverbs, 2)
-        if not self._cues.isdisjoint(range(following, following + 4)):
+        if not self.cues.isdisjoint(range(following, following + 4)):
             return False
         is_amount = self.opens_name(following) and not self._tokens.is_word(following)
-        return is_amount or self._is_verb(following)
+        return is_amount or self.is_verb(following)
 
     def after(self, start: int, *, nominal: bool) -> Iterator[tuple[int, bool]]:
         """The tokens that a cue reaches forwards, and whether it would negate a value there."""
@@ -89,7 +94,7 @@ class Clauses:
             if word == "(":
                 index = self._past_bracket(index)
                 continue
-            if word == "," or word in self._links:
+            if word == "," or word in self.links:
                 closed = self._is_closed_list(index)
                 is_or = word in language.alternatives
                 if not is_or and not self._continues_list(index, closed=closed, nominal=nominal):
@@ -109,23 +114,26 @@ class Clauses:
         return self._words[index] in self._language.definite and not is_day
 
     def _ends_scope(self, index: int, start: int) -> bool:
-        if index in self._cues or self._language.limits.at(self._tokens, index):
+        if index in self.cues or self._language.limits.at(self._tokens, index):
             return True
-        if index == start and self._words[index] in self._language.relatives:
-            return False  # "denied that"
-        return self._ends_clause(index)
+        if self._words[index - 1] in self._language.scope_closers:
+            return True
+        carries_on = index == start or self._words[index - 1] in self._language.carriers
+        if carries_on and self._words[index] in self._language.relatives:
+            return False  # "denied that", "not true that"
+        return self.ends_clause(index)
 
-    def _ends_clause(self, index: int) -> bool:
+    def ends_clause(self, index: int) -> bool:
         word, language = self._words[index], self._language
-        if self._is_break(index) or word in language.contrasts or word in language.conditions:
+        if self.is_break(index) or word in language.contrasts or word in language.conditions:
             return True
         if word in language.relatives and word not in language.definite:
             return True
         return bool(language.clause_words.at(self._tokens, index))
 
-    def _is_break(self, index: int, *, backwards: bool = False) -> bool:
+    def is_break(self, index: int, *, backwards: bool = False) -> bool:
         """Whether punctuation, or a new sentence, stops a walk that comes to this token."""
-        if index in self._sentence_starts:
+        if index in self.sentence_starts:
             return True
         index -= backwards
         word, tokens = self._words[index], self._tokens
@@ -140,8 +148,8 @@ class Clauses:
     def _item(self, index: int) -> range:
         """The tokens from here to the next comma, conjunction or break."""
         end = index
-        while end <= index + _LONGEST_ITEM and not self._ends_clause(end):
-            if self._words[end] in (",", ".", "(") or self._words[end] in self._links:
+        while end <= index + _LONGEST_ITEM and not self.ends_clause(end):
+            if self._words[end] in (",", ".", "(") or self._words[end] in self.links:
                 break
             end += 1
         return range(index, end)
@@ -152,7 +160,7 @@ class Clauses:
             if self._words[index] != ",":
                 break
             item = self._item(index + 1)
-            if any(map(self._is_verb, item[1:])):
+            if any(map(self.is_verb, item[1:])):
                 return False
             index = item.stop
         return self._words[index] in self._language.alternatives
@@ -171,15 +179,17 @@ class Clauses:
             return False
         if closed:
             return opening not in language.auxiliaries and opening not in language.verbs
-        if any(self._is_verb(index) and not self._is_adjective(index) for index in item):
+        if any(self.is_verb(index) and not self._is_adjective(index) for index in item):
             return False
         if opening in language.definite | language.articles:
             return False
         if words[link] == ",":
             return nominal and not self._tokens.written[item[0]].istitle()
+        if self._tokens.written[item[0]].istitle() and self._tokens.written[item[-1]].islower():
+            return False  # "no layoffs and Halden retains staff"
         return len(item) <= (4 if nominal else 2)
 
-    def _is_verb(self, index: int) -> bool:
+    def is_verb(self, index: int) -> bool:
         word, language = self._tokens.written[index], self._language
         if word in language.auxiliaries or word in language.verbs:
             return True
@@ -192,119 +202,6 @@ class Clauses:
         language, following = self._language, self._words[index + 1]
         if self._words[index] in language.verbs or self._words[index] in language.auxiliaries:
             return False
-        is_small = following in language.prepositions or following in self._links
+        is_small = following in language.prepositions or following in self.links
         is_noun = self._tokens.is_word(index + 1) and not self.opens_noun_phrase(index + 1)
         return is_noun and not is_small and not self._tokens.is_word(index - 1)
-
-    def subject(self, cue: int, *, label: bool) -> Iterator[int]:
-        """The tokens that a cue reaches backwards. A `label` stands before a colon."""
-        start = self.verb_start(cue) - label
-        if self._language.late_negation:
-            yield from self._whole_clause(start)
-            return
-        last = start - 1
-        while start - last < 6 and self._is_in_verb_group(last):
-            last -= 1
-        yield from range(last + 1, cue)
-        yield from self._noun_phrase(self._before_insert(last))
-
-    def _is_in_verb_group(self, index: int) -> bool:
-        word = self._words[index]
-        return word in self._verb_group and index + 1 not in self._sentence_starts
-
-    def _before_insert(self, last: int) -> int:
-        """Steps back over the middle of "Halden, which is based in Oslo, never bid"."""
-        for _ in range(3):
-            closer = self._words[last]
-            if closer not in (",", ")", "—", "-"):
-                break
-            opener = self._opener(last, "(" if closer == ")" else closer)
-            if opener is None:
-                break
-            last = opener - 1
-        return last
-
-    def _opener(self, closer: int, mark: str) -> int | None:
-        """Of several commas, the nearest that follows a name or a definite noun."""
-        found, is_open = None, True
-        for index in range(closer - 1, max(0, closer - _REACH // 2), -1):
-            if index + 1 in self._sentence_starts:
-                break
-            if self._words[index] != mark or self._tokens.is_hyphen(index):
-                continue
-            following = self._words[index + 1]
-            if mark != "," or following in self._language.relatives:
-                return index
-            opens_subject = self.opens_name(index + 1) or following in self._language.definite
-            is_open = is_open and not (found and opens_subject)
-            found = index if is_open else found
-        return found
-
-    def _noun_phrase(self, last: int) -> range:
-        words, language = self._words, self._language
-        if words[last] in language.pronouns or words[last] in self._links:
-            return range(last, last + 1)
-        first = last + 1
-        while last - first < _LONGEST_SUBJECT and self._extends_subject(first, last):
-            first -= 1
-        if self._is_verb(first - 1) and words[first - 2] in language.relatives:
-            return range(0)  # "the firm that bought Halden did not"
-        return range(first, last + 1)
-
-    def _extends_subject(self, first: int, last: int) -> bool:
-        index, words, language = first - 1, self._words, self._language
-        word = words[index]
-        if self._is_break(first, backwards=True) or word == "(" or index in self._cues:
-            return False
-        if word == "," or word in self._links:
-            return first <= last and self._joins_subjects(index, last)
-        if index == last and self._tokens.is_capitalised(index):
-            return True
-        if self._ends_clause(index) and index not in self._sentence_starts:
-            return False
-        if word in language.relatives or word in language.subject_openers or self._is_verb(index):
-            return False
-        is_complete = words[first] in language.definite or words[first] in language.articles
-        return (
-            not is_complete or word in language.prepositions or self._tokens.is_capitalised(first)
-        )
-
-    def _joins_subjects(self, link: int, last: int) -> bool:
-        """ "Halden and Maersk did not", but not "Halden buys Contoso and Maersk does not"."""
-        words, tokens = self._words, self._tokens
-        if words[link] == "," and self._links.isdisjoint(words[link + 1 : last + 1]):
-            return False
-        plain = 0
-        for index in range(link - 1, link - 1 - _LONGEST_SUBJECT, -1):
-            if self._is_break(index + 1, backwards=True):
-                return not (words[link - 1] == "," and plain)
-            if self._is_verb(index) or words[index] in self._language.prepositions:
-                return False
-            plain += tokens.is_word(index) and not self.opens_noun_phrase(index)
-            if plain and tokens.is_capitalised(link - 1) and words[index] not in self._links:
-                return False
-        return False
-
-    def _whole_clause(self, cue: int) -> Iterator[int]:
-        """Where "nicht" comes late, it negates all of its clause that stands before it."""
-        words, language, index = self._words, self._language, cue - 1
-        while cue - index < _REACH // 2 and not self._is_break(index + 1, backwards=True):
-            if words[index] == ",":
-                resumes = self._is_verb(index + 1) or not (
-                    self.opens_noun_phrase(index + 1)
-                    or self._ends_clause(index + 1)
-                    or words[index + 1] in language.pronouns | language.prepositions
-                )
-                opener = self._opener(index, ",") if resumes else None
-                if opener is None:
-                    return
-                index = opener
-            elif (
-                words[index] == "("
-                or words[index] in language.contrasts
-                or index in self._cues
-                or (words[index] in self._links and not self._joins_subjects(index, cue))
-            ):
-                return
-            yield index
-            index -= 1

@@ -4,7 +4,7 @@ Y  a year            M  a month          d  1 to 31           q  a quarter ("Q3"
 y  a short year      W  a weekday        o  an ordinal        h  a half year
 Z  a possible year   F  "fiscal"         n  other two digits  S  "of the same year"
 f  "of", "the"       t  "to", "and"      i  "in"              x  anything else
--  a dash or slash   ,  (  )  themselves
+-  a dash or slash   ~  a spaced dash    ,  (  )  themselves
 """
 
 import re
@@ -93,7 +93,7 @@ class PartReader:
         return [part] if part else []
 
     def _tight_part(self, index: int) -> list[Part]:
-        """ "Q3'27" and "Q3.2027", whose digits are one token."""
+        """Reads "Q3'27" and "Q3.2027", whose digits are one token."""
         kind = self.language.part_letters.get(self.words[index])
         both = _RANK_AND_YEAR.fullmatch(self.words[index + 1]) if kind else None
         part = self._numbered(kind, both[1], index, index + 2) if kind and both else None
@@ -161,7 +161,7 @@ class PartReader:
         return not (is_part and any(word in words for words in known))
 
     def _spelled(self, number: Number) -> Part | None:
-        if number.units or number.value % 1:
+        if number.units or number.value != int(number.value):
             return None
         value, following = int(number.value), self.numbers.get(number.end)
         if value in (19, 20) and following and following.is_plain and 10 <= following.value <= 99:
@@ -188,7 +188,7 @@ class PartReader:
         return None
 
     def _part_of_year(self, index: int) -> Part | None:
-        """ "Q3", "3Q", "quarter 3", "third fiscal quarter", or the "first" of "first and second"."""
+        """Reads "Q3", "3Q", "quarter 3", "third quarter", and each of "first and second half"."""
         tokens, words, letters = self.tokens, self.words, self.language.part_letters
         word, after = words[index], words[index + 1]
         if word in letters and (tokens.joined(index + 1) or word == "q"):
@@ -197,7 +197,10 @@ class PartReader:
             is_part = tokens.is_capitalised(index + 1) or tokens.joined(index + 2)
             return self._numbered(letters[after], word, index, index + 2) if is_part else None
         if (noun := self._period_noun(index)) and is_year(words[self._skip_links(noun[1] + 1)]):
-            return self._numbered(noun[0], words[noun[1]], index, noun[1] + 1)
+            number = self.numbers.get(noun[1])
+            return self._numbered(noun[0], str(number and number.value), index, noun[1] + 1)
+        if word.isdecimal() and not after.endswith("s") and (noun := self._period_noun(index + 1)):
+            return self._numbered(noun[0], word, index, noun[1])
         rank = self._rank(index)
         if not rank:
             return None
@@ -235,6 +238,8 @@ class PartReader:
 
     def _link(self, index: int) -> Part | None:
         word, tokens = self.words[index], self.tokens
+        if word == "-" and not tokens.joined(index) and not tokens.joined(index + 1):
+            return Part("~", 0, index, index + 1)
         if word in ("-", "/") or (
             word == "." and tokens.joined(index) and tokens.joined(index + 1)
         ):

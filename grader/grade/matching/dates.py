@@ -13,7 +13,7 @@ from grader.grade.matching.mentions import NO_YEAR, Date, Number
 from grader.grade.matching.tokens import Tokens
 
 _NUMERIC = re.compile(
-    r"""(?=\d)(?<![\w.,/$€£])(?:
+    r"""(?=\d)(?<![\w.,$€£])(?:(?<!/)|(?=\d{4}-))(?:
       (?P<iso>[12]\d{3}) [ ]?(?P<mark>[-/.]|[ ](?=\d\d[ ]\d\d))[ ]?
       (?P<iso_month>\d\d?) [ ]?(?P=mark)[ ]?
       (?P<iso_day>\d\d?) (?:T[\d:.]+Z?)?
@@ -22,25 +22,25 @@ _NUMERIC = re.compile(
       (?:[ ]?(?P<year>[12]\d{3})|(?P<short>\d\d))
     | (?P<year_of>(?:1[5-9]|2[01])\d\d) [-/] (?P<then>\d\d?)
     | (?P<month>\d\d?(?=/)|\d\d(?=[-.])) [-/.] (?P<of_year>(?:19|20)\d\d)
-    )(?![\w%]|[.,/]\d)""",
+    )(?![\w%]|[.,]\d|/(?!\d{4}-)\d)""",
     re.VERBOSE,
 )
 # Over the letters of date_parts.
-_YEAR = r"(?:(?:\([Wqh]\))?(?:[-,]?f{0,3}|i)F?f?[YyZ]|,?f?S)"
-_MORE_DAYS = r"(?:(?:,[do]){0,5},?(?:-|t)f?W?,?[do](?!-?f{0,2}M))"
+_YEAR = r"(?:(?:\([Wqh]\))?(?:[-~,]?f{0,3}|i)F?f?[YyZ]|,?f?S)"
+_MORE_DAYS = r"(?:(?:,[do]){0,5},?[-~t]f?W?,?[do](?!-?f{0,2}M))"
 _WORDED = re.compile(
     rf"""
       Y-M-[do] | Y,?M[do](?!{_YEAR})
     | [do]-M-[dn] | M-[do]-[dn](?!{_YEAR})
-    | (?:[do](?:,[do]){{0,5}}(?:-|t)f?W?,?f?)? [do]-?f{{0,3}}M(?![do]{_YEAR}) {_YEAR}?
-    | M-?f?[do] (?:{_MORE_DAYS}?{_YEAR}|-[do](?!-?f{{0,2}}M))?
+    | (?:[do](?:,[do]){{0,5}}[-~t]f?W?,?f?)? [do]-?f{{0,3}}M(?![do]{_YEAR}) {_YEAR}?
+    | M,[do]{_YEAR} | M-?f?[do] (?:{_MORE_DAYS}?{_YEAR}|[-~][do](?!-?f{{0,2}}M))?
     | [Mqh]{_YEAR} | [Mqh]-n
-    | F?[Yy][-,]?f?F?[qh](?!{_YEAR}) | Y-?M(?!-?[do]|{_YEAR})
+    | F?[Yy][-~,]?f?F?[qh](?!{_YEAR}) | Y-?M(?!-?[do]|{_YEAR})
     | [Mqh] | F?Y | Fy
     """,
     re.VERBOSE,
 )
-_LINK = re.compile(r"(?:,?t|-|,)f?W?,?f?")
+_LINK = re.compile(r"(?:,?t|[-~,])f?W?,?f?")
 
 
 def within(period: Period, wider: Period) -> bool:

@@ -57,7 +57,7 @@ class Language:
     articles = _words("articles")
     lone_scales = _words("lone_scales")
     vague = _words("vague")
-    and_a_half = _phrases("and_a_half")
+    added_fractions = _phrase_meanings("added_fractions", Decimal)
     half_suffixes = _words("half_suffixes")
     links = _words("links")
     minus = _words("minus")
@@ -71,6 +71,7 @@ class Language:
     number_prefixes = _words("number_prefixes")
     lengths = _phrases("lengths")
     not_lengths = _phrases("not_lengths")
+    length_nouns = _words("length_nouns")
     names = _phrases("names")
     respellings = _meanings("respellings", str)
     named_numbers = _meanings("named_numbers", Decimal)
@@ -108,8 +109,11 @@ class Language:
     complements = _words("complements")
     asides = _words("asides")
     list_openers = _words("list_openers")
+    scope_closers = _words("scope_closers")
+    carriers = _words("carriers")
     subject_openers = _words("subject_openers")
     negative_prefixes = _words("negative_prefixes")
+    outcomes = _words("outcomes")
     value_nouns = _words("value_nouns")
 
     def __init__(self, code: str, region: str) -> None:

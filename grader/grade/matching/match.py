@@ -64,7 +64,7 @@ def _judge(scanned: Scan, mentions: Iterable[Number | Date], fact: MatchedFact) 
 
 def _match_number(scanned: Scan, fact: NumberFact) -> Verdict:
     stated = (number for number in scanned.numerals if _states(scanned, number, fact))
-    if verdict := _judge(scanned, filter(scanned.is_number, stated), fact):
+    if verdict := _judge(scanned, (each for each in stated if scanned.is_number(each)), fact):
         return verdict
     ranked = ((_number_distance(number, fact, scanned), number) for number in scanned.numerals)
     near = [(distance, each) for distance, each in ranked if distance and scanned.is_number(each)]

@@ -6,16 +6,18 @@ to the verb's subject. Every walk is bounded, so the whole is linear in the leng
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import filterfalse
 from typing import NamedTuple
 
 from grader.grade.matching.clauses import Clauses
 from grader.grade.matching.language import Language
+from grader.grade.matching.subjects import Subjects
 from grader.grade.matching.tokens import Tokens
 from grader.grade.verdicts import Span
 
 _LIMIT_WITHIN = 4  # words from "not" to the "until" of "will not close the deal until"
 _LONGEST_QUOTE = 8  # tokens
-_NEAREST = 3  # cues on each side of a mention: a reach stops at another cue, but for asides
+_NEAREST = 3  # cues on each side of a mention: a reach passes another only in an insert
 _ASIDE_WITHIN = 3  # words from "not" to the "comment" of "did not immediately comment"
 
 
@@ -40,6 +42,7 @@ class Negations:
         self._cues = list(self._phrases())
         self._firsts = [cue.first for cue in self._cues]
         self._clauses = Clauses(tokens, language, set(self._firsts))
+        self._subjects = Subjects(tokens, language, self._clauses)
         self._reaches: dict[Cue, _Reach] = {}
 
     def of_phrase(self, place: range) -> list[Cue]:
@@ -53,7 +56,9 @@ class Negations:
         return cues + [
             cue
             for cue in self._after(place)
-            if self._is_head(place, cue) and place[-1] in self._reach(cue).subject
+            if self._denies_value(cue)
+            and self._is_head(place, cue)
+            and place[-1] in self._reach(cue).subject
         ]
 
     def inside(self, place: range) -> list[Cue]:
@@ -78,6 +83,13 @@ class Negations:
         first = bisect_left(self._firsts, place.stop)
         cues = self._cues[first : first + _NEAREST]
         return [cue for cue in cues if self._clauses.share_sentence(place[-1], cue.first)]
+
+    def _denies_value(self, cue: Cue) -> bool:
+        """As "was not paid" and "is not the price" do, and "was not changed" does not."""
+        following, language = self._following(cue), self._language
+        if cue.kind == "subject" or following[0] in ("", ".", "\n"):
+            return True
+        return not (language.outcomes | language.value_nouns).isdisjoint(following)
 
     def _is_head(self, place: range, cue: Cue) -> bool:
         """Whether a value is itself the subject, as in "$5m was not paid" or "a price of $5m"."""
@@ -125,7 +137,7 @@ class Negations:
         return True
 
     def _is_in_name(self, cue: Cue) -> bool:
-        """ "No. 5", "no-fly zone", "Doctors Without Borders"."""
+        """As in "No. 5", "no-fly zone", "Doctors Without Borders"."""
         tokens, words = self._tokens, self._words
         if tokens.is_hyphen(cue.end) or (tokens.is_hyphen(cue.first - 1) and cue.kind != "subject"):
             return tokens.is_word(cue.end + 1) or tokens.is_word(cue.first - 2)
@@ -151,23 +163,29 @@ class Negations:
         return self._reaches[cue]
 
     def _walk(self, cue: Cue) -> _Reach:
-        clauses, language = self._clauses, self._language
-        following = self._words[cue.end : cue.end + _ASIDE_WITHIN]
         # "Does not include $5m of debt" and "Halden's chief did not comment" deny no fact.
-        is_aside = not language.asides.isdisjoint(following)
-        after: dict[int, bool] = {}
-        if cue.kind != "subject":
-            opens_list = not language.list_openers.isdisjoint(
-                [self._words[cue.end - 1], *following]
-            )
-            walk = clauses.after(cue.end, nominal=opens_list or cue.kind in ("noun", "denial"))
-            after = {index: holds_value and not is_aside for index, holds_value in walk}
+        is_aside = not self._language.asides.isdisjoint(self._following(cue))
+        after = {index: holds_value and not is_aside for index, holds_value in self._forwards(cue)}
         if not self._reaches_subject(cue, max(after, default=cue.end - 1) + 1):
             return _Reach(after, frozenset())
-        subject = clauses.subject(cue.first, label=self._is_answer(cue))
-        return _Reach(
-            after, frozenset(n for n in subject if not (is_aside and clauses.is_modifier(n)))
-        )
+        subject = self._subjects.before(cue.first, label=self._is_answer(cue))
+        if is_aside:
+            subject = filterfalse(self._subjects.is_modifier, subject)
+        return _Reach(after, frozenset(subject))
+
+    def _forwards(self, cue: Cue) -> Iterator[tuple[int, bool]]:
+        if cue.kind == "subject":
+            return
+        clauses, near = self._clauses, [self._words[cue.end - 1], *self._following(cue)]
+        opens_list = not self._language.list_openers.isdisjoint(near)
+        stops_at_verb = cue.kind == "noun" and clauses.is_inside_phrase(cue.first)
+        for step in clauses.after(cue.end, nominal=opens_list or cue.kind in ("noun", "denial")):
+            if stops_at_verb and step[0] > cue.end and clauses.is_main_verb(step[0]):
+                return
+            yield step
+
+    def _following(self, cue: Cue) -> list[str]:
+        return self._words[cue.end : cue.end + _ASIDE_WITHIN]
 
     def _is_answer(self, cue: Cue) -> bool:
         """As in "Allergies: none"."""

@@ -109,7 +109,9 @@ class _Scanner:
 
     def _suffix(self, number: Number) -> Unit | None:
         tokens, words, language, index = self.tokens, self.words, self.language, number.end
-        if words[index] in ("-", "+") and (tokens.joined(index) or tokens.is_word(index + 1)):
+        if words[index] in (",", ".") and words[index + 1] == "-" and tokens.joined(index + 1):
+            index += 2  # "5,- Euro"
+        elif words[index] in ("-", "+") and (tokens.joined(index) or tokens.is_word(index + 1)):
             if not tokens.is_word(index + 1):
                 return None
             index += 1

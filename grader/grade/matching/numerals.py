@@ -30,6 +30,8 @@ def digits_value(digits: str, decimal_mark: str) -> Decimal | None:
     whole, mark, fraction = digits[:last], digits[last], digits[last + 1 :]
     if _GROUPED.fullmatch(digits) and not (mark == decimal_mark and whole.isdecimal()):
         return Decimal(re.sub(r"\D", "", digits))
+    if last > 0 and mark != decimal_mark and _GROUPED.fullmatch(digits.replace("'", mark)):
+        return Decimal(re.sub(r"\D", "", digits))  # Colombia's 1'500.000
     if last < 0 or mark in whole or not fraction.isdecimal():
         return None
     if whole.isdecimal() or _GROUPED.fullmatch(whole):

@@ -47,7 +47,8 @@ def read_prefix(tokens: Tokens, end: int, earliest: int, language: Language) -> 
     """The currency sign or code that ends just before a token."""
     dotted = tokens.words[end - 1] == "." and tokens.words[end - 2] in ("rs", "fr", "sfr", "kr")
     end -= dotted
-    longest = 5 if tokens.words[end - 1] in ("$", "¥", "£", "/") else 1
+    is_compound = tokens.words[end - 1] in ("$", "£", "¥", "/") or tokens.words[end - 2] == "$"
+    longest = 5 if is_compound else 1  # "U.S.$", "$US"
     for first in range(max(earliest, end - longest), end):
         unit = _read_sign(tokens, first, language)
         if unit and unit.end == end:
@@ -76,7 +77,7 @@ def _read_sign(tokens: Tokens, index: int, language: Language) -> Unit | None:
 
 
 def _is_currency_letter(tokens: Tokens, index: int, end: int) -> bool:
-    """ "A$5" and "R500", but not "a $5 fee" or "Series C $50m"."""
+    """True of "A$5" and "R500", but not "a $5 fee" or "Series C $50m"."""
     if tokens.words[index - 1] == "'":
         return False
     if end == index + 1:

@@ -12,6 +12,7 @@ from grader.grade.matching.scan import Scan, scan
 from grader.grade.verdicts import Passage
 
 _ANY_UNIT = "*"
+_MOST_TALLIED = 10
 _MOST_ROUNDED = Decimal("0.1")  # of the value: 1.4 million is not "1 million"
 _MOST_HEDGED = Decimal("0.2")
 
@@ -45,13 +46,20 @@ class _Known:
                 values[_ANY_UNIT].add(Decimal(ordinal[0]))
         # A number that the document gives no unit may be in any, as in a table's column.
         self._values = {unit: sorted(found) for unit, found in values.items()}
+        tokens = document.tokens
+        nouns = {tokens.words[each.end] for each in document.numbers if tokens.is_word(each.end)}
+        self._counted = nouns - document.language.prepositions - document.language.conjunctions
         self._periods = {wider for date in document.dates for wider in _widened(date.period)}
         self._yearless = {replace(period, year=NO_YEAR) for period in self._periods}
 
     def has_number(self, number: Number, summary: Scan) -> bool:
         tokens, size = summary.tokens, abs(number.value)
-        if size == 1 and tokens.is_word(number.numeral):
-            return True  # "one of them"
+        noun = tokens.words[number.end]
+        if noun in summary.language.length_nouns:
+            return True  # "a summary in 80 words"
+        is_tally = number.is_plain and size <= _MOST_TALLIED and tokens.is_word(number.numeral)
+        if is_tally and (size == 1 or noun not in self._counted):
+            return True  # "the two sides", counted by the summariser
         hedged = not summary.language.hedges.isdisjoint(
             tokens.words[max(0, number.first - 2) : number.first]
         )
