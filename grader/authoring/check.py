@@ -21,7 +21,7 @@ _LONGEST_QUOTE = 200
 
 @dataclass(frozen=True)
 class CheckedFact:
-    """`passed` is None where the fact could not be judged. A forbidden one passes by its absence."""
+    """`passed` is None where it could not be judged. A forbidden fact passes by its absence."""
 
     label: str
     kind: str
@@ -131,7 +131,7 @@ def find_fixture(path: str | os.PathLike[str], document: str | None) -> tuple[Fi
     with place.showing_paths():
         fixtures = place.fixtures()
         ids = [fixture.id for fixture in fixtures]
-        # A report's id starts with the folders below its suite's, and a list's with the file's name.
+        # An id may start with folders, or with its list's name; either may be left out.
         chosen = [each for each in fixtures if document in (None, each.id)] or [
             each
             for each in fixtures

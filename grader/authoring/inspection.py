@@ -42,7 +42,7 @@ class Inspection:
 
 
 def inspect_suites(settings: Settings, given: Sequence[str] = ()) -> Inspection:
-    """The given configs, prompts and fixtures; with none, what a run with the settings would use."""
+    """The given configs, prompts and fixtures; with none, all that a run would use."""
     result = Inspection()
     names_suites = settings.config or settings.prompt
     if settings.fixtures and not names_suites:

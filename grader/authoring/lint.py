@@ -48,13 +48,13 @@ def unsilenced(problems: Iterable[Problem], tree: Tree) -> list[Problem]:
 def _findings(fixture: Fixture) -> Iterator[tuple[Fact, Iterable[str]]]:
     for fact in fixture.must_keep:
         if isinstance(fact, ClaimFact):
-            yield fact, _of_claim(fact, fixture, could_be_matched=True)
+            yield fact, _of_claim(fact, fixture)
         else:
             yield fact, _of_wanted(fact, fixture)
     for fact in fixture.must_not_contain:
         yield fact, _of_forbidden(fact, fixture)
     for fact in fixture.key_facts:
-        yield fact, _of_claim(fact, fixture, could_be_matched=False)
+        yield fact, _of_values(fact, fixture)
 
 
 def _of_wanted(fact: MatchedFact, fixture: Fixture) -> Iterator[str]:
@@ -88,17 +88,14 @@ def _of_forbidden(fact: Fact, fixture: Fixture) -> Iterator[str]:
     elif (verdict := match_fact(fixture.text, fact, fixture.language)).kept is None:
         yield _absence(fact, verdict)
     elif verdict.kept:
-        yield f"is forbidden, but its document says {quoted(verdict.evidence)}, so a fair summary may"
+        yield f"is forbidden, but its document says {quoted(verdict.evidence)}; so may a summary"
 
 
-def _of_claim(fact: ClaimFact, fixture: Fixture, *, could_be_matched: bool) -> Iterator[str]:
-    strangers = _strange_values(fact, fixture)
-    for value in strangers:
-        yield f"says {quoted(value)}, which its document does not hold; check for a typo"
-    yield from (compound := _of_compound(fact, fixture))
-    if could_be_matched and not compound and not strangers:  # noqa: SIM102
-        if matched := free_alternative(fact.text, fixture.language):
-            yield f"is a claim that a matcher could check for free; write {matched}"
+def _of_claim(fact: ClaimFact, fixture: Fixture) -> list[str]:
+    findings = _of_values(fact, fixture) + _of_compound(fact, fixture)
+    if not findings and (matched := free_alternative(fact.text, fixture.language)):
+        return [f"is a claim that a matcher could check for free; write {matched}"]
+    return findings
 
 
 def _of_compound(fact: ClaimFact, fixture: Fixture) -> list[str]:
@@ -106,16 +103,19 @@ def _of_compound(fact: ClaimFact, fixture: Fixture) -> list[str]:
     return [f"looks like two claims; split it before {quoted(second)}"] if second else []
 
 
-def _strange_values(fact: ClaimFact, fixture: Fixture) -> list[str]:
+def _of_values(fact: ClaimFact, fixture: Fixture) -> list[str]:
     if not any(map(str.isdecimal, fact.text)):  # "two firms" may be the author's own count
         return []
     source = "\n".join([fixture.text, *_other_sources(fixture)])
-    found = unsupported_values(source, fact.text, fixture.language)
-    return [value.text for value in found if any(map(str.isdecimal, value.text))]
+    return [
+        f"says {quoted(value.text)}, which its document does not hold; check for a typo"
+        for value in unsupported_values(source, fact.text, fixture.language)
+        if any(map(str.isdecimal, value.text))
+    ]
 
 
 def _other_sources(fixture: Fixture) -> list[str]:
-    """A summary may draw on the variables, and a reference shows that a sum or translation is due."""
+    """A summary may draw on the variables, and a reference may show a sum or a translation."""
     given = (fixture.reference_summary, *fixture.vars.values())
     return [str(each) for each in given if isinstance(each, str | int | float)]
 

@@ -13,6 +13,7 @@ from grader.grade.reading import sentence_spans
 from grader.grade.verdicts import Span
 
 _MOST_WORDS_BESIDE_A_VALUE = 4  # "Halden Logistics will pay the council $1.8bn"
+_MOST_WORDS_BEFORE_A_YEAR = 4  # "The plant opens in 2028"
 _NAME = r"[A-Z][\w&'-]*(?: [A-Z][\w&'-]*){0,3}"
 _ONLY_A_NAME = (
     rf"(?:The (?:[a-z]+ ){{1,2}}(?:is|was) )?({_NAME})\.?",
@@ -108,7 +109,7 @@ def _values(claim: str, language: str) -> dict[Span, str]:
     values = {
         date.span: f"{{kind: date, value: {date.period}}}"
         for date in dates
-        if not date.text.isdecimal() or not claim[date.span[1] :].strip(" .")
+        if not date.text.isdecimal() or _is_about_its_year(claim, date.span)
     }
     for number in find_numbers(claim, language):
         is_figure = number.value >= 10 and any(map(str.isdecimal, number.text))
@@ -118,6 +119,10 @@ def _values(claim: str, language: str) -> dict[Span, str]:
             unit = f", unit: {_written(number.unit)}" if number.unit else ""
             values[number.span] = f"{{kind: number, value: {number.value.normalize():f}{unit}}}"
     return values
+
+
+def _is_about_its_year(claim: str, year: Span) -> bool:
+    return not words(claim[year[1] :]) and len(words(claim[: year[0]])) <= _MOST_WORDS_BEFORE_A_YEAR
 
 
 def _written(text: str) -> str:

@@ -1,0 +1,1 @@
+"""Sets a repository up: its config, a first fixture and the workflow."""

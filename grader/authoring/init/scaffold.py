@@ -1,0 +1,213 @@
+"""The files that a repository still lacks, and what its owner should do next."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from grader.authoring.init.discovery import (
+    UNKNOWN_VALUE,
+    Found,
+    examine,
+    find_prompts,
+    model_in_code,
+)
+from grader.authoring.saving import yaml_value
+from grader.errors import InputError
+from grader.files import CONFIG_NAMES
+from grader.files.config import find_config
+from grader.files.fixtures import load_fixtures
+from grader.files.text import read_text
+from grader.models.chat import is_local
+from grader.plan.declared import expand
+from grader.revisions import paths
+from grader.revisions.git import GitError
+from grader.revisions.pair import Revisions
+from grader.settings import Settings
+
+_WORKFLOWS = ".github/workflows"
+_WORKFLOW = f"{_WORKFLOWS}/mustkeep.yml"
+_STARTER_PROMPT = "prompts/summarise.md"
+_MOST_SUITES = 5
+_MOST_MENTIONED = 10
+
+
+@dataclass
+class Scaffold:
+    """Paths are from the repository's root."""
+
+    files: dict[str, str] = field(default_factory=dict)  # none of which exists
+    kept: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    steps: list[str] = field(default_factory=list)
+
+
+def plan_scaffold(settings: Settings, revisions: Revisions) -> Scaffold:
+    """Writes nothing, so bad input leaves the repository as it was."""
+    scaffold = Scaffold()
+    config = find_config(revisions.head, revisions.folder)
+    if config:
+        scaffold.kept.append(config)
+        if settings.prompt or settings.model or settings.judge:
+            scaffold.remarks.append(f"The flags were not used; edit {config} instead.")
+    else:
+        config = paths.join(revisions.folder, CONFIG_NAMES[0])
+        _add_suites(scaffold, config, settings, revisions)
+    scaffold.steps += [
+        "Draft facts for a few real documents, and review them: mustkeep suggest DOCUMENT...",
+        "Check the files, then try the prompt: mustkeep lint && mustkeep run",
+    ]
+    _add_workflow(scaffold, posixpath.dirname(config), revisions)
+    if _WORKFLOW in scaffold.files and any(
+        map(is_local, filter(None, [settings.model, settings.judge]))
+    ):
+        scaffold.remarks.append(
+            "Local models do not run in the Action; give it `model` and `judge`."
+        )
+    return scaffold
+
+
+def _add_suites(scaffold: Scaffold, config: str, settings: Settings, revisions: Revisions) -> None:
+    chosen, others = _choose_prompts(scaffold, settings, revisions)
+    folder = _add_fixtures(scaffold, [each.reference for each in chosen], settings, revisions)
+    lacks_model = not settings.model and not all(each.model for each in chosen)
+    model = (
+        model_in_code(revisions)
+        if lacks_model and not any(e.model for e in chosen)
+        else settings.model
+    )
+    lines = [
+        "# The model that your application uses. A change to it is tested like any other edit.",
+        f"model: {yaml_value({'name': model})}"
+        if model
+        else "# model: {name: gpt-4o-mini, temperature: 0.7}",
+        "# The model that judges claims. Numbers, dates and patterns need none.",
+        f"judge: {yaml_value(settings.judge)}"
+        if settings.judge
+        else "# judge: gpt-4o-mini-2024-07-18",
+        "",
+        "suites:",
+        *(f"  {line}" for each in chosen for line in _suite(each, folder, revisions)),
+        *["  # Other prompts that were found:"] * bool(others),
+        *(f"  # {line}" for each in others for line in _suite(each, folder, revisions)),
+    ]
+    scaffold.files = {config: "\n".join(lines) + "\n", **scaffold.files}
+    if lacks_model:
+        action = (
+            f"Check that {model}, found in your code, is"
+            if model
+            else "Set `model` in mustkeep.yml to"
+        )
+        scaffold.steps.append(f"{action} the model that your application uses.")
+    if any(each.variables for each in chosen):
+        scaffold.steps.append(
+            f"Replace each {UNKNOWN_VALUE} under `vars`, and check `documentVar`."
+        )
+
+
+def _choose_prompts(
+    scaffold: Scaffold, settings: Settings, revisions: Revisions
+) -> tuple[list[Found], list[Found]]:
+    """Those to test, and those only to mention."""
+    if settings.prompt:
+        if not (named := list(expand(revisions.head, revisions.locate(settings.prompt)))):
+            raise InputError.at(settings.prompt, "no prompt file matches this")
+        return [examine(revisions.head, reference) for reference in named], []
+    if not (found := find_prompts(revisions)):
+        starter = paths.join(revisions.folder, _STARTER_PROMPT)
+        while revisions.head.is_file(starter):
+            starter = starter.replace(".md", "-new.md")
+        scaffold.files[starter] = _template("prompt.md")
+        scaffold.remarks.append("No prompt was found, so a starter stands in for yours.")
+        scaffold.steps.append(
+            "Set `prompt` in mustkeep.yml to your prompt's file (file.py#NAME for a constant), "
+            "or edit the starter."
+        )
+        return [Found(starter, None)], []
+    chosen = [each for each in found if each.summarises][:_MOST_SUITES] or found[:1]
+    scaffold.remarks += (f"Found the prompt {_from_here(e.reference, revisions)}" for e in chosen)
+    if others := found[len(chosen) :][:_MOST_MENTIONED]:
+        scaffold.remarks.append("Less likely prompts are in mustkeep.yml as comments.")
+    return chosen, others
+
+
+def _suite(prompt: Found, fixtures: str, revisions: Revisions) -> Iterator[str]:
+    yield f"- prompt: {yaml_value(_from_here(prompt.reference, revisions))}"
+    yield f"  fixtures: {yaml_value(_from_here(fixtures, revisions) + '/')}"
+    if prompt.document_var:
+        yield f"  documentVar: {yaml_value(prompt.document_var)}"
+    if prompt.variables:
+        yield f"  vars: {yaml_value(dict(prompt.variables))}"
+
+
+def _from_here(reference: str, revisions: Revisions) -> str:
+    return posixpath.relpath(f"/{reference}", f"/{revisions.folder}")
+
+
+def _add_fixtures(
+    scaffold: Scaffold, prompts: Sequence[str], settings: Settings, revisions: Revisions
+) -> str:
+    """The folder: `fixtures`, unless other code keeps its own there."""
+    folder = paths.join(revisions.folder, "fixtures")
+    while revisions.head.glob(folder):
+        with suppress(InputError):
+            if load_fixtures(revisions.head, folder, exclude=prompts):
+                scaffold.kept.append(f"{folder}/")
+                return folder
+        folder = posixpath.join(revisions.folder, f"mustkeep-{posixpath.basename(folder)}")
+    fixture = _template("example.yml")
+    scaffold.files[f"{folder}/example.yml"] = (
+        fixture.replace("# - ", "- ") if settings.judge else fixture
+    )
+    scaffold.files[f"{folder}/example.txt"] = _template("example.txt")
+    return folder
+
+
+def _add_workflow(scaffold: Scaffold, folder: str, revisions: Revisions) -> None:
+    if existing := [path for path in revisions.head.glob(_WORKFLOWS) if _is_ours(path, revisions)]:
+        scaffold.kept += existing
+        if folder:
+            scaffold.steps.append(
+                f"See that a step of {existing[0]} has working-directory: {folder}"
+            )
+        return
+    text = _template("workflow.yml").replace("@BRANCH@", yaml_value(_default_branch(revisions)))
+    text = (
+        text.replace("@FOLDER@", yaml_value(folder))
+        if folder
+        else re.sub(r".*@FOLDER@\n", "", text)
+    )
+    scaffold.files[_WORKFLOW] = text
+    scaffold.steps += [
+        f"In {_WORKFLOW}, replace OWNER with the account that hosts mustkeep.",
+        "On GitHub, add the secret OPENAI_API_KEY and the label mustkeep:accept. Commit the files, "
+        "and make the job `prompts` a required check.",
+    ]
+
+
+def _is_ours(workflow: str, revisions: Revisions) -> bool:
+    if workflow == _WORKFLOW:
+        return True
+    with suppress(InputError):
+        return bool(
+            re.search(r"(?m)^[ -]*uses: \S+/mustkeep[@:]", read_text(revisions.head, workflow))
+        )
+    return False
+
+
+def _default_branch(revisions: Revisions) -> str:
+    if git := revisions.git:
+        with suppress(GitError):
+            return git.text("symbolic-ref", "--short", "refs/remotes/origin/HEAD").partition("/")[2]
+        for usual in ("main", "master"):
+            if git.commit(f"refs/heads/{usual}"):
+                return usual
+        with suppress(GitError):
+            return git.text("symbolic-ref", "--short", "HEAD")
+    return "main"
+
+
+def _template(name: str) -> str:
+    return (Path(__file__).with_name("templates") / name).read_text(encoding="utf-8")

@@ -1,0 +1,1 @@
+"""Drafts a fixture from a document, for a person to review."""
