@@ -7,3 +7,6 @@ rules:
         # The docs' name for this Action.
         OWNER/mustkeep: ref-pin
         "*": hash-pin
+  self-repository:
+    # actionlint checks a step's inputs against action.yml only when it is written `./`.
+    ignore: [prompts.yml]

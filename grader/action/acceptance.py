@@ -27,6 +27,8 @@ class Acceptance:
 
     def apply(self, report: Report, event: Event) -> Grant | None:
         """Accepts the report if the label covers it. Returns what the comment should record."""
+        if self.comparison.settings.accept:
+            accept(report, None)
         if report.accepted or report.estimate or self.comparison.base is None:
             return None
         if isinstance(event, Proposal):
@@ -49,8 +51,7 @@ class Acceptance:
             if report.exit_code:
                 report.warnings.insert(0, _why_not(grant))
             return grant
-        if report.exit_code:
-            accept(report, grant.by)
+        accept(report, grant.by)
         update = {"head": event.pull.head.sha, "fingerprint": report.fingerprint}
         return grant.model_copy(update=update)
 

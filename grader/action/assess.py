@@ -46,7 +46,10 @@ def assess(context: Context, event: Event) -> Result:
         commits = find_commits(store, event, runner.sha)
         if commits is None:
             return Result(Report(warnings=["This push deletes its branch."]), event)
+        store.track_checkout(commits.head)
         comparison = Comparison(store, settings, folder, commits.base, commits.head)
+        if folder and not comparison.has_folder():
+            raise MustkeepError(f"working-directory: no folder '{folder}' at base or at head")
         report = _report(context, event, comparison)
         if inputs.is_shard:
             return Result(report, event)
@@ -71,8 +74,8 @@ def _report(context: Context, event: Event, comparison: Comparison) -> Report:
     from_fork = isinstance(event, Proposal) and not event.pull.is_from(context.runner.repository)
     if context.inputs.merge:
         report = merge_shards(context.inputs.merge, context.workspace.folder, comparison)
-    elif from_fork and comparison.settings.target_command:
-        report = forks.refuse_command(comparison)
+    elif from_fork and (refusal := forks.refuse_command(comparison)):
+        report = refusal
     else:
         progress = Progress(context.job.log)
         try:
@@ -94,13 +97,14 @@ def _for_pull_request(
     context: Context, event: Proposal, comparison: Comparison, report: Report
 ) -> Result:
     runner, result = context.runner, Result(report, event)
+    if report.reproduce:  # nobody's clone has the test merge, or a fork's commit
+        report.reproduce = f"git fetch origin {comparison.head}\n{report.reproduce}"
     evaluated = report.verdict in ("pass", "fail") and not (report.missing_key or report.estimate)
     if evaluated and event.merge is None:  # not the pull request's own job, which may lack a key
         result.packed = pack(context.job.hidden(report))
     elif report.missing_key and not report.regressions and not event.manual:
         if adopted := forks.adopt(context.github, context.inputs.comment_id, event.pull):
             result.report, run = adopted
-            result.packed = pack(result.report)
             result.report.fingerprint = report.fingerprint
             result.report.warnings.append(
                 f"This job has no key. It adopted the result of run {run} for the same commit."

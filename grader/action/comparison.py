@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from grader.action.store import Store
-from grader.pipeline import evaluate
-from grader.progress import Progress
-from grader.report.model import Report, SuiteChange
+from grader.plan.plan import Plan, make_plan
+from grader.report.model import SuiteChange
 from grader.revisions.pair import Revisions, of_commits
 from grader.settings import Settings
 
@@ -25,19 +24,18 @@ class Comparison:
     def revisions(self) -> Revisions:
         return of_commits(self.store, self.base, self.head, self.folder)
 
-    def plan(self) -> Report:
-        """A dry run of the whole plan, with the user's command out of reach."""
-        update = {"dry_run": True, "no_cache": True, "shard": None, "accept": False}
-        command = {"target_command": "false"} if self.settings.target_command else {}
-        settings = self.settings.model_copy(update=update | command)
-        return evaluate(settings, self.revisions, Progress(quiet=True))
+    def has_folder(self) -> bool:
+        revisions = self.revisions
+        return any(tree and tree.glob(self.folder) for tree in (revisions.head, revisions.base))
+
+    def plan(self) -> Plan:
+        return make_plan(self.settings, self.revisions)
 
     def suites_changed_since(self, commit: str) -> set[str]:
         # A target's suite may count as changed always, so ask first whether anything differs.
         if not self.store.run("diff-tree", commit, self.head):
             return set()
-        suites = replace(self, base=commit).plan().suites
-        return {suite.id for suite in suites if suite.state != "unchanged"}
+        return {suite.outline.id for suite in replace(self, base=commit).plan().running}
 
     def commits(self, most: int) -> list[tuple[str, str]]:
         """Those from head back to base, each with its subject."""

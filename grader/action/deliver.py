@@ -1,6 +1,7 @@
 """Sends a result to everyone who waits for it. Nothing here can change the verdict."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from grader.action.context import Context, Result
@@ -23,7 +24,8 @@ class Delivery:
         self._job = context.job
         self._result = result
         self._report = context.job.hidden(result.report)
-        self._annotations = annotations_of(self._report, result.problems)
+        problems = [replace(each, message=self._job.hide(each.message)) for each in result.problems]
+        self._annotations = annotations_of(self._report, problems)
 
     def to_job(self) -> None:
         report = self._report
@@ -83,7 +85,9 @@ class Delivery:
         if self._is_superseded(event, earlier):
             self._job.say("The comment is left to a newer run of this pull request.")
             return None
-        return self._text(event, event.pull.head.sha, earlier)
+        grant = self._result.grant or (earlier.grant if earlier else None)
+        run = self._context.runner.run
+        return self._text(Stamp(head=event.pull.head.sha, run=run, grant=grant))
 
     def _is_superseded(self, event: Proposal, earlier: Stamp | None) -> bool:
         runner, head = self._context.runner, event.pull.head.sha
@@ -99,6 +103,8 @@ class Delivery:
         context = self._context
         # The job's own annotations are on the pull request already, unless it ran elsewhere.
         elsewhere = isinstance(event, Proposal) and event.manual
+        pull = event.pull.number if isinstance(event, Proposal) else None
+        stamp = Stamp(pull=pull, head=commit, run=context.runner.run, packed=self._result.packed)
         try:
             post_check(
                 context.github,
@@ -106,28 +112,23 @@ class Delivery:
                 commit,
                 self._report,
                 title=headline(self._report),
-                text=self._text(event, commit, None),
+                text=self._text(stamp),
                 annotations=self._annotations if elsewhere else [],
                 url=context.runner.run_url,
             )
         except GitHubError as error:
-            if error.refused:
-                self._job.say("No check run was added: that needs `checks: write`.")
-            else:
+            if not error.refused:
                 self._job.warn(f"The check run could not be added: {error}.")
+            elif stamp.packed and elsewhere:
+                self._job.warn("Without `checks: write`, the pull request's job cannot adopt this.")
+            else:
+                self._job.say("No check run was added: that needs `checks: write`.")
 
-    def _text(self, event: Event, commit: str, earlier: Stamp | None) -> str:
-        runner, result = self._context.runner, self._result
-        stamp = Stamp(
-            pull=event.pull.number if isinstance(event, Proposal) else None,
-            head=commit,
-            run=runner.run,
-            grant=result.grant or (earlier.grant if earlier else None),
-            packed=result.packed,
-        )
+    def _text(self, stamp: Stamp) -> str:
+        runner = self._context.runner
         header = stamp.header(self._context.inputs.comment_id)
         run = f"[This run]({runner.run_url})" if runner.run_url else "This run"
-        footer = f"\n<sub>{run} is for commit `{commit[:7]}`.</sub>\n"
+        footer = f"\n<sub>{run} is for commit `{stamp.head[:7]}`.</sub>\n"
         room = COMMENT_LIMIT - len((header + footer).encode())
         return header + render_markdown(self._report, limit=room, rest_url=runner.run_url) + footer
 

@@ -28,15 +28,20 @@ class Grants:
 
     def latest(self) -> Grant | None:
         """None if nothing shows what the label was given for."""
-        if self.event and self.event.label and self.event.label.name.casefold() == LABEL:
-            by = self.event.sender.login if self.event.sender else _DELETED_USER
-            return Grant(by=by, head=self.event.pull.head.sha, event=self._given and self._given.id)
-        recorded = self._posted and self._posted.stamp and self._posted.stamp.grant
-        if (given := self._given) is None:
+        event, given = self.event, self._given
+        if event and event.label and event.label.name.casefold() == LABEL:
+            by = event.sender.login if event.sender else _DELETED_USER
+            return Grant(by=by, head=event.pull.head.sha, event=given.id if given else None)
+        recorded = self._posted.stamp.grant if self._posted and self._posted.stamp else None
+        if given is None:
             return recorded
-        if recorded and recorded.event == given.id:
+        from_fork = not self.pull.is_from(self.github.repository)
+        # Some workflows post a fork's text under our name, so for a fork GitHub's word is first.
+        witnessed = self._head_of_runs(given) if from_fork else None
+        if not witnessed and recorded and recorded.event == given.id:
             return recorded
-        head = self._head_since_event(given) or self._head_of_runs(given) or self._head_shown(given)
+        head = witnessed or self._head_since_event(given)
+        head = head or self._head_of_runs(given) or self._head_shown(given)
         by = given.actor.login if given.actor else _DELETED_USER
         return Grant(by=by, head=head, event=given.id) if head else None
 
@@ -61,7 +66,7 @@ class Grants:
         earlier = [
             run
             for run in runs
-            if run.event.startswith("pull_request") and run.created_at < given.created_at
+            if run.event == "pull_request" and run.created_at < given.created_at
             if run.head_repository and run.head_repository.full_name == source
         ]
         return max(earlier, key=lambda run: run.created_at).head_sha if earlier else None

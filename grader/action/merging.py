@@ -5,7 +5,6 @@ from pathlib import Path
 
 from grader.action.comparison import Comparison
 from grader.errors import MustkeepError
-from grader.report.conclude import accept
 from grader.report.model import Report
 
 
@@ -28,8 +27,6 @@ def merge_shards(patterns: str, folder: Path, comparison: Comparison) -> Report:
             f"merge: the shards tested {(report.head or 'a work tree')[:12]}, "
             f"but this job is for {comparison.head[:12]}; run all jobs again"
         )
-    if comparison.settings.accept and report.exit_code:
-        accept(report, None)
     return report
 
 

@@ -5,8 +5,9 @@ import traceback
 from grader.action.assess import assess, read_event
 from grader.action.context import Context, Result
 from grader.action.deliver import Delivery
-from grader.action.events import Event
+from grader.action.events import Event, Proposal
 from grader.errors import InputError, MustkeepError
+from grader.report.escaping import printable
 from grader.report.model import Report
 
 
@@ -24,22 +25,24 @@ def run(context: Context) -> int:
         delivery.to_job()
     finally:
         context.workspace.hand_over()
-    delivery.to_github()
+    try:
+        delivery.to_github()
+    except Exception as error:  # the verdict is out, and stands
+        context.job.say("".join(traceback.format_exception(error)))
+        context.job.warn("The comment or the check run could not be published.")
     return result.report.exit_code
 
 
 def _could_not_tell(context: Context, event: Event | None, error: BaseException) -> Result:
-    result = Result(Report(verdict="error"), event)
-    if isinstance(error, InputError):
-        result.problems = error.problems
-        result.report.errors += map(str, error.problems)
-    elif isinstance(error, MustkeepError):
-        result.report.errors.append(str(error))
-    elif isinstance(error, KeyboardInterrupt):
-        result.report.errors.append("The run was cancelled before it had a result.")
-        result.news = False
+    problems = error.problems if isinstance(error, InputError) else ()
+    cancelled = isinstance(error, KeyboardInterrupt)
+    if isinstance(error, MustkeepError):
+        errors = [str(each) for each in problems or [error]]
+    elif cancelled:
+        errors = ["The run was cancelled before it had a result."]
     else:
         context.job.say("".join(traceback.format_exception(error)))
-        cause = f"{type(error).__name__}: {error}"
-        result.report.errors.append(f"mustkeep crashed ({cause}). The job's log says where.")
-    return result
+        errors = [f"mustkeep crashed ({type(error).__name__}: {error}). The job's log says where."]
+    head = event.pull.head.sha if isinstance(event, Proposal) else context.runner.sha
+    report = Report(verdict="error", head=head or None, errors=[*map(printable, errors)])
+    return Result(report, event, problems, news=not cancelled)

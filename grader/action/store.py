@@ -5,6 +5,7 @@ root, which break the next job on a self-hosted runner.
 """
 
 import base64
+import re
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
@@ -63,6 +64,11 @@ class Store(_Detached):
                 shutil.copyfile(shallow, folder / "shallow")
         return store
 
+    def track_checkout(self, head: str) -> None:
+        """Fill the index, by which the cache tells that a commit put files into its folder."""
+        checked_out = self.find_commit(self.checked_out) if self.checked_out else None
+        self.run("read-tree", checked_out or head)
+
     def require(self, sha: str) -> str:
         """The commit, fetched if it is not here."""
         if (commit := self.commit(sha)) is None:
@@ -103,32 +109,37 @@ class Store(_Detached):
 
     def _fetch(self, depth: int, *commits: str) -> None:
         command = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", f"--depth={depth}")
-        try:
+        with suppress(GitError):
             self.run(*command, "origin", *commits)
-        except GitError:  # once more, as a dropped connection should not fail the check
+            return
+        try:  # once more, as a dropped connection should not fail the check
             self.run(*command, "origin", *commits)
+        except GitError as error:
+            needs = "`github-token` needs `contents: read`"
+            raise GitError(
+                f"commit {commits[0][:7]} cannot be fetched; {needs} ({error})"
+            ) from None
 
 
 def _origin(checkout: _Detached, runner: Runner) -> str:
-    """This repository on GitHub, even where the checkout came from a fork or over SSH."""
+    """This repository on GitHub, even where actions/checkout took a fork or used SSH."""
     url = checkout.ask("remote", "get-url", "origin")
-    if url is None or f"{urlsplit(runner.server_url).hostname}" == _host(url):
+    server, host = (
+        re.escape(runner.server_url),
+        re.escape(urlsplit(runner.server_url).hostname or ""),
+    )
+    if url is None or re.fullmatch(rf"{server}/[^/]+/[^/]+(?<!\.git)|[\w-]+@{host}:.*", url):
         return f"{runner.server_url}/{runner.repository}"
-    return url if _host(url) or "://" in url else str(checkout.root / url)
-
-
-def _host(url: str) -> str | None:
-    if "://" in url:
-        return urlsplit(url).hostname
-    return url.partition(":")[0].rpartition("@")[2] if ":" in url else None
+    return url if ":" in url else str(checkout.root / url)
 
 
 def _credentials(checkout: _Detached, server_url: str, token: str) -> list[tuple[str, str]]:
-    key = f"http.{server_url}/.extraheader"
+    """Those that the checkout stored, with the token in place of GitHub's own."""
+    stored = checkout.ask("config", "--get-regexp", r"^http\..*extraheader$") or ""
+    headers = [line.partition(" ")[::2] for line in stored.splitlines()]
     if token:
+        key = f"http.{server_url}/.extraheader"
         basic = base64.b64encode(f"x-access-token:{token}".encode()).decode()
-        header = f"AUTHORIZATION: basic {basic}"
-    else:
-        header = checkout.ask("config", "--get", key) or ""
-    # The empty value clears any stored header; GitHub refuses a request with two.
-    return [(key, ""), (key, header)] if header else []
+        # The empty value clears a stored header; GitHub refuses a request with two.
+        headers += [(key, ""), (key, f"AUTHORIZATION: basic {basic}")]
+    return headers

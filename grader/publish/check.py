@@ -48,7 +48,7 @@ def recorded_stamps(github: GitHub, comment_id: str, commit: str) -> list[Stamp]
         Stamp.read(run.output.summary, comment_id)
         for run in runs
         if run.external_id == _external_id(comment_id) and run.output and run.output.summary
-        if run.app and f"{run.app.slug}[bot]" == WORKFLOW_BOT
+        if run.app is None or f"{run.app.slug}[bot]" == WORKFLOW_BOT
     )
     return [stamp for stamp in stamps if stamp]
 

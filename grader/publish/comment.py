@@ -41,7 +41,7 @@ class Thread:
                 return
             created = self.github.create_comment(self.number, text)
             with suppress(GitHubError):  # two runs can both find nothing and both post
-                posted = self._ours(created.user and created.user.login)
+                posted = self._ours(created.user.login if created.user else None)
             if len(posted) < 2:
                 return
         first, *extra = posted

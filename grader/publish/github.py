@@ -56,6 +56,7 @@ class GitHub:
     """One repository. Every method raises GitHubError, and nothing else, when GitHub fails."""
 
     def __init__(self, api_url: str, repository: str, token: str) -> None:
+        self.repository = repository
         self._api_url = api_url
         self._repo = f"/repos/{repository}"
         self._token = token

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from grader.publish.resources import Resource, Sha
 from grader.report.model import Report, Suite
 
-_PACKED_LIMIT = 16_000  # characters; the rest of a comment's 65,536 is for readers
+_PACKED_LIMIT = 16_000  # characters; the rest of a check run's 65,535 is for readers
 _FEW_FAILURES = 100
 _SAMPLES = {"__all__": {"base_samples", "head_samples"}}
 
@@ -45,7 +45,7 @@ class Stamp(Resource):
 
 
 def marker(comment_id: str) -> str:
-    name = quote(comment_id, safe="").replace("--", "%2D%2D")
+    name = quote(comment_id, safe="", errors="replace").replace("--", "%2D%2D")
     return f"<!-- mustkeep:{name} -->" if name else "<!-- mustkeep -->"
 
 

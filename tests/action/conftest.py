@@ -29,8 +29,9 @@ def act(job):
 
 @pytest.fixture
 def play(job, pauses):
-    """The same in this process, for stories of many runs."""
-    return lambda trigger, inputs=None: job(trigger).run(inputs, in_process=True)
+    """The same in this process and with one sample, for stories of many runs."""
+    quick = {"samples": 1, "max-samples": 1, "explain": "false"}
+    return lambda trigger, inputs=None: job(trigger).run(quick | (inputs or {}), in_process=True)
 
 
 @pytest.fixture

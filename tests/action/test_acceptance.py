@@ -30,8 +30,8 @@ def accepted(site, play):
     return event
 
 
-def test_the_label_passes_the_check_and_leaves_a_record(site, act):
-    assert act(site.open(HARMFUL)).result == RED
+def test_the_label_passes_the_check_and_leaves_a_record(site, act, play):
+    assert play(site.open(HARMFUL)).result == RED
     step = act(site.label(by="editor"))
 
     assert (step.result, step.outputs["regressions"]) == (ACCEPTED, "1")

@@ -18,10 +18,10 @@ def history(site):
 
 
 @pytest.mark.parametrize("name", ["push", "merge_group"])
-def test_a_harmful_commit_fails_with_a_check_run_and_no_comment(site, act, name):
+def test_a_harmful_commit_fails_with_a_check_run_and_no_comment(site, play, name):
     site.open(HARMFUL)
     event = site.merge() if name == "push" else site.enqueue()
-    assert act(event).result == (1, "fail")
+    assert play(event).result == (1, "fail")
     assert [(c["head_sha"], c["conclusion"]) for c in site.github.checks] == [
         (event.sha, "failure")
     ]

@@ -80,13 +80,13 @@ def test_passing_trouble_ends_in_exactly_one_comment(site, play, pauses, fault, 
         Fault("GET .*/comments", 500),
     ],
 )
-@pytest.mark.parametrize(("edit", "result"), [(HARMLESS, (0, "pass")), (HARMFUL, (1, "fail"))])
-def test_lasting_trouble_leaves_the_verdict_alone(site, play, pauses, fault, edit, result):
+def test_lasting_trouble_leaves_the_verdict_alone(site, play, pauses, fault):
     site.github.faults.append(fault)
-    step = play(site.open(edit), {"explain": "false"})
-    assert (step.result, bodies(site)) == (result, [])
+    assert play(site.open(HARMFUL)).result == (1, "fail")
+    step = play(site.update(HARMLESS))
+    assert (step.result, bodies(site)) == ((0, "pass"), [])
     assert "The comment could not be posted" in step.log
-    assert sum(pauses) < 10
+    assert sum(pauses) < 15
 
 
 def test_a_rate_limit_that_ends_soon_is_waited_for(site, play, pauses):

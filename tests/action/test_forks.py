@@ -2,6 +2,7 @@
 
 import pytest
 
+from grader.publish.stamp import Grant, Stamp
 from tests.action.suite import FIXTURE, HARMFUL, HARMLESS, PROMPT, UNRELATED, WORSE
 
 UNKNOWN = 2, "error"
@@ -40,13 +41,11 @@ def test_it_passes_with_nothing_to_test_or_when_told_to_skip(site, play, edit, i
     assert ("Nothing was evaluated" in step.summary) == bool(inputs)
 
 
-@pytest.mark.parametrize("lost", ["comments", "checks"])
-def test_a_failure_is_adopted_from_either_place_even_when_told_to_skip(site, play, evaluate, lost):
+def test_a_failure_is_adopted_even_when_told_to_skip(site, play, evaluate):
     opened = site.open(HARMFUL, fork=True)
     evaluate()
     [annotation] = site.github.checks[0]["output"]["annotations"]
     assert (annotation["path"], annotation["start_line"]) == (PROMPT, 3)
-    getattr(site.github, lost).clear()
 
     step = play(opened.rerun(), {"on-missing-key": "skip"})
     assert (step.result, step.outputs["regressions"]) == ((1, "fail"), "1")
@@ -77,7 +76,7 @@ def test_a_manual_run_that_evaluated_nothing_is_not_adopted(site, play, evaluate
 def test_a_result_cannot_be_forged(site, play, evaluate, forged):
     opened = site.open(HARMLESS, fork=True)
     evaluate()
-    site.github.comments[0]["user"] = {"login": "contributor"}
+    site.github.comment(1, site.github.checks[0]["output"]["summary"])
     site.github.checks[0].update(forged)
     assert play(opened.rerun()).result == UNKNOWN
 
@@ -97,18 +96,27 @@ def test_the_label_works_though_the_forks_job_can_record_nothing(site, play):
     assert play(site.update(WORSE)).result == UNKNOWN
 
 
-def test_dependabot_adopts_a_result_and_keeps_it_in_the_comment(site, play, evaluate):
+def test_a_record_that_another_workflow_posts_for_the_fork_accepts_nothing(site, play):
+    site.open(HARMLESS, fork=True)
+    site.label()
+    pushed = site.update(HARMFUL)
+    head = site.tip("refs/pull/1/head")
+    grant = Grant(by="maintainer", head=head, event=site.github.events[-1]["id"])
+    site.github.comment(1, Stamp(head=head, grant=grant).header(""))
+    assert play(pushed).result == UNKNOWN
+
+
+def test_dependabot_adopts_a_result_and_puts_it_in_the_comment(site, play, evaluate):
     opened = site.open(HARMLESS, author="dependabot[bot]")
     assert "Dependabot secrets" in play(opened, {"api-key": ""}).summary
     evaluate()
-    site.github.checks.clear()
     assert play(opened.rerun(), {"api-key": ""}).result == (0, "pass")
     assert ["keeps all" in each["body"] for each in site.github.comments] == [True]
 
 
-def test_pull_request_target_evaluates_and_comments(site, act):
+def test_pull_request_target_evaluates_and_comments(site, play):
     site.open(HARMFUL, fork=True)
-    assert act(site.pull_event("opened", name="pull_request_target")).result == (1, "fail")
+    assert play(site.pull_event("opened", name="pull_request_target")).result == (1, "fail")
     assert "| sale | price |" in site.github.comments[0]["body"]
 
 

@@ -36,6 +36,12 @@ def test_a_harmful_edit_fails_and_its_revert_clears_the_comment(site, job, act):
     assert "Nothing to test" in comment["body"]
 
 
+def test_the_annotation_sits_on_the_line_that_is_blamed(site, job):
+    edit = {PROMPT: HARMFUL[PROMPT].replace("the report", "this report")}
+    [(_, place, message)] = job(site.open(edit)).run(in_process=True).commands
+    assert (place["line"], "Undoing line 3" in message) == ("3", True)
+
+
 def test_an_unrelated_edit_needs_no_key_and_gets_no_comment(site, act, provider):
     step = act(site.open(UNRELATED), {"api-key": ""})
     assert (step.result, step.outputs["regressions"]) == ((0, "skipped"), "0")
@@ -85,10 +91,12 @@ def test_a_broken_fixture_replaces_a_green_comment_and_is_annotated(site, act, p
     ("inputs", "cause"),
     [
         ({"samples": "many"}, "samples: must be a valid integer"),
+        ({"config": "caf\udce9.yml"}, "no such config file"),
         ({"history": "perhaps"}, "history: must be true or false"),
         ({"pull-request": "seven"}, "pull-request: must be a pull request's number"),
         ({"pull-request": "2"}, "pull-request: is 2, but this job is the check of 1"),
         ({"working-directory": "../elsewhere"}, "working-directory: must be a folder inside"),
+        ({"working-directory": "promts"}, "working-directory: no folder 'promts'"),
         ({"json": "prompts"}, "json: 'prompts' is a folder"),
         ({"shard": "1/2", "merge": "*.json"}, "shard and merge belong in different jobs"),
     ],
@@ -171,6 +179,17 @@ def test_a_pull_requests_text_and_files_are_only_data(site, act):
     assert site.github.comments[0]["body"].count("<!-- mustkeep") == 1
 
 
+def test_a_committed_cache_supplies_no_results(site, job):
+    first, inputs = job(site.open(HARMLESS)), {"cache-dir": "cache"}
+    first.run(inputs, in_process=True)
+    entries = (path for path in (first.workspace / "cache").rglob("*") if path.is_file())
+    cache = {str(path.relative_to(first.workspace)): path.read_bytes() for path in entries}
+    cache = {name: data for name, data in cache.items() if not name.endswith(".gitignore")}
+    step = job(site.update(cache)).run(inputs, in_process=True)
+    assert (step.report["usage"]["cachedCalls"], bool(cache)) == (0, True)
+    assert "holds committed files" in step.summary
+
+
 def test_a_report_is_not_written_through_a_committed_symlink(site, job, tmp_path):
     running = job(site.open(UNRELATED))
     (running.workspace / "out").symlink_to(tmp_path)
@@ -217,10 +236,10 @@ def test_a_report_too_large_for_a_comment_is_cut_and_links_to_the_rest(site, pla
     facts = [{"label": f"{i} {'é' * 90}", "kind": "regex", "pattern": "Halden"} for i in range(400)]
     site.push({"fixtures/large.json": json.dumps(FIXTURE | {"mustKeep": facts})})
     event = site.open(HARMFUL)
-    step = play(event, {"explain": "false"})
+    step = play(event)
 
     body = site.github.comments[0]["body"]
     assert len(body.encode()) <= 65_536 < len(step.summary.encode())
     assert "| sale | price |" in body
-    assert f"[the full report]({site.github.url}/acme/reports/actions/runs/{event.run})" in body
+    assert f"[the step summary]({site.github.url}/acme/reports/actions/runs/{event.run})" in body
     assert len(site.github.checks) == 1

@@ -19,10 +19,10 @@ def shards(site, play):
 
 @pytest.fixture
 def merge(job):
-    def run(event, files):
+    def run(event, files, in_process=True):
         running = job(event)
         running.checkout.write(files)
-        return running.run(MERGE)
+        return running.run(MERGE, in_process=in_process)
 
     return run
 
@@ -32,10 +32,11 @@ def test_shards_publish_nothing_and_their_merge_publishes_once(site, shards, mer
     reports = shards(event)
     assert (site.github.comments, site.github.checks) == ([], [])
 
-    step = merge(event, reports)
+    step = merge(event, reports, in_process=False)
     assert (step.result, step.outputs["regressions"]) == ((1, "fail"), "3")
     assert ["loses 3 of 6 facts" in each["body"] for each in site.github.comments] == [True]
-    assert merge(site.label(), reports).report["accepted"] == {"by": "maintainer"}
+    labelled = site.label()
+    assert merge(labelled, shards(labelled)).report["accepted"] == {"by": "maintainer"}
 
 
 @pytest.mark.parametrize(("numbers", "cause"), [((), "no file matches"), ((1,), "shard")])
