@@ -3,6 +3,7 @@
 import argparse
 import hashlib
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -15,7 +16,13 @@ from typing import Any
 from tabulate import tabulate
 
 from grader.facts import DateFact, MatchedFact, NumberFact, Period, RegexFact
-from grader.grade.matching import match_fact, parse_period
+from grader.grade.matching import (
+    find_dates,
+    find_numbers,
+    match_fact,
+    parse_period,
+    unsupported_values,
+)
 
 # The least share of true rows to keep, and the largest share of false rows to accept.
 TARGETS = {
@@ -89,6 +96,34 @@ def measure_accuracy(data: Path, half: str | None, show_misses: bool) -> bool:
     return all(row[-1] for row in table)
 
 
+def measure_real_summaries(data: Path) -> None:
+    """Each summary is checked for its own values and names, so a loss is the guard's doing."""
+    kept: dict[str, list[bool]] = {"Numbers and dates": [], "Names": []}
+    flagged: dict[bool, list[bool]] = {True: [], False: []}
+    for name in ("groundedness", "groundedness-hard"):
+        for row in rows_of(data / f"{name}.jsonl", None):
+            summary = row["summary"]
+            for fact in own_facts(summary):
+                kind = "Names" if isinstance(fact, RegexFact) else "Numbers and dates"
+                kept[kind].append(bool(match_fact(summary, fact).kept))
+            flagged[row["grounded"]].append(bool(unsupported_values(row["document"], summary)))
+    print()
+    for kind, results in kept.items():
+        print(f"{kind} of real summaries lost: {results.count(False)}/{len(results)}")
+    for grounded, results in flagged.items():
+        kind = "Grounded" if grounded else "Ungrounded"
+        print(f"{kind} summaries with a value flagged: {sum(results)}/{len(results)}")
+
+
+def own_facts(summary: str) -> set[MatchedFact]:
+    names = re.findall(r"(?<=[a-z,] )[A-Z][a-z]{3,}\b", summary)
+    return {
+        *(NumberFact(label="", value=number.value) for number in find_numbers(summary)),
+        *(DateFact(label="", value=date.period) for date in find_dates(summary)),
+        *(RegexFact(label="", pattern=name, literal=True) for name in names),
+    }
+
+
 def milliseconds(texts: list[str], facts: list[MatchedFact]) -> float:
     """CPU time for each text."""
     start = time.process_time()
@@ -133,6 +168,8 @@ def main() -> int:
     parser.add_argument("--no-speed", action="store_true", help="measure accuracy only")
     arguments = parser.parse_args()
     met = not arguments.data or measure_accuracy(arguments.data, arguments.half, arguments.misses)
+    if arguments.data and not arguments.half:
+        measure_real_summaries(arguments.data)
     if not arguments.no_speed:
         print()
         met = measure_speed() and met

@@ -77,6 +77,13 @@ PHRASES = {
         It is not true that {Halden} bought it.
         A deal without {debt} gives [Halden] control.
         There are no layoffs and [Halden] retains staff.
+        [Halden] urges investors not to sell.
+        [Halden] agreed not to cut {jobs}.
+        [Halden] is {debt}-free.
+        {Halden} neither bid nor won.
+        Regulators did not object to [Halden]'s bid.
+        The [pain] does not radiate.
+        No {distress}, [alert] and calm.
         [Halden] denied the [charges].
         [Halden] denies {wrongdoing}.
         [Halden] is the No. 5 [shipper].

@@ -181,7 +181,7 @@ class Clauses:
             return opening not in language.auxiliaries and opening not in language.verbs
         if any(self.is_verb(index) and not self._is_adjective(index) for index in item):
             return False
-        if opening in language.definite | language.articles:
+        if opening in language.definite | language.articles | language.affirming:
             return False
         if words[link] == ",":
             return nominal and not self._tokens.written[item[0]].istitle()

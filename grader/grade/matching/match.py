@@ -148,8 +148,8 @@ def _match_pattern(scanned: Scan, fact: RegexFact) -> Verdict:
 def _pattern_cue(scanned: Scan, search: Search, span: Span) -> Cue | None:
     """A negation that the pattern asks for is no loss. One that a wildcard swallowed is."""
     place, negations = scanned.tokens.touched(span), scanned.negations
-    if prefix := negations.prefix(span):
-        return prefix
+    if affix := negations.affix(span):
+        return affix
     inside = negations.inside(place)
     if any(search.needs(span, scanned.tokens.span(cue.first, cue.end)) for cue in inside):
         return None

@@ -48,6 +48,9 @@ class Negations:
     def of_phrase(self, place: range) -> list[Cue]:
         """The cues outside a phrase that negate it."""
         before = [cue for cue in self._before(place) if place[0] in self._reach(cue).after]
+        if self._words[place.stop] == "'" and self._tokens.is_word(place.stop + 2):
+            # "Did not object to Halden's bid" takes the bid for granted.
+            before = [cue for cue in before if cue.kind == "noun"]
         return before + [cue for cue in self._after(place) if place[-1] in self._reach(cue).subject]
 
     def of_value(self, place: range) -> list[Cue]:
@@ -65,9 +68,12 @@ class Negations:
         first, end = (bisect_left(self._firsts, index) for index in (place.start, place.stop))
         return [cue for cue in self._cues[first:end] if self._negates(cue)]
 
-    def prefix(self, span: Span) -> Cue | None:
-        """The "non" or "un" just before a match, as in "non-binding" and "unapproved"."""
-        tokens, first = self._tokens, self._tokens.touched(span).start
+    def affix(self, span: Span) -> Cue | None:
+        """A negation joined to a match: "non-binding", "unapproved", "debt-free"."""
+        tokens, place = self._tokens, self._tokens.touched(span)
+        first, end = place.start, place.stop
+        if tokens.is_hyphen(end) and self._words[end + 1] in self._language.negative_suffixes:
+            return Cue("subject", first, end + 2)
         if span[0] == tokens.starts[first] and tokens.is_hyphen(first - 1):
             first -= 2
         before = tokens.text[tokens.starts[first] : span[0]].lower().removesuffix("-")
@@ -171,6 +177,8 @@ class Negations:
         subject = self._subjects.before(cue.first, label=self._is_answer(cue))
         if is_aside:
             subject = filterfalse(self._subjects.is_modifier, subject)
+        if not self._language.attributes.isdisjoint(self._following(cue)):
+            subject = filter(self._tokens.is_capitalised, subject)
         return _Reach(after, frozenset(subject))
 
     def _forwards(self, cue: Cue) -> Iterator[tuple[int, bool]]:

@@ -26,6 +26,10 @@ class Subjects:
         while start - last < 6 and self._is_in_verb_group(last):
             last -= 1
         yield from range(last + 1, cue)
+        is_bare = last == cue - 1 and self._words[cue] in self._language.needs_auxiliary
+        if is_bare and self._tokens.written[last].islower():
+            yield last
+            return
         head = self._before_insert(last)
         yield from self._noun_phrase(head)
         insert = range(head + 2, last)
