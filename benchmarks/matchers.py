@@ -68,7 +68,7 @@ def rows_of(path: Path, half: str | None) -> Iterator[dict[str, Any]]:
     """Rows are halved by their text, so that one text's true and false rows stay together."""
     for line in path.read_text(encoding="utf-8").splitlines():
         row = json.loads(line, parse_float=Decimal)
-        if half in (None, "ab"[hashlib.sha256(row["text"].encode()).digest()[0] % 2]):
+        if not half or half == "ab"[hashlib.sha256(row["text"].encode()).digest()[0] % 2]:
             yield row
 
 
