@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 from grader.authoring.wording import free_alternative, second_statement
@@ -85,10 +86,14 @@ def _of_forbidden(fact: Fact, fixture: Fixture) -> Iterator[str]:
         yield from _of_compound(fact, fixture)
     elif _matches_all(fact, _UNRELATED):
         yield f"cannot pass: {fact.sought()} matches almost any text; make it more exact"
-    elif (verdict := match_fact(fixture.text, fact, fixture.language)).kept is None:
+    elif (verdict := _mention(fact, fixture)).kept is None:
         yield _absence(fact, verdict)
     elif verdict.kept:
         yield f"is forbidden, but its document says {quoted(verdict.evidence)}; so may a summary"
+
+
+def _mention(fact: MatchedFact, fixture: Fixture) -> Verdict:
+    return match_fact(fixture.text, replace(fact, negation=False), fixture.language)
 
 
 def _of_claim(fact: ClaimFact, fixture: Fixture) -> list[str]:

@@ -28,5 +28,6 @@ def yaml_value(value: object) -> str:
 
 def yaml_block(key: str, text: str) -> str:
     """A key with a long text, as a literal block where YAML allows one."""
-    block = yaml.safe_dump(text, default_style="|", allow_unicode=True)
+    has_odd_breaks = any(mark in text for mark in "\x85\u2028\u2029")  # a block would lose them
+    block = yaml.safe_dump(text, default_style='"' if has_odd_breaks else "|", allow_unicode=True)
     return f"{key}: " + block.removesuffix("\n...\n" if text.endswith("\n\n") else "\n")

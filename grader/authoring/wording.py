@@ -62,7 +62,7 @@ def second_statement(claim: str, language: str) -> str | None:
 
 def _clause(tokens: Tokens, places: range, language: Language) -> range:
     """As many of the places as lie before a subordinate clause's edge."""
-    edges = language.relatives | language.conditions
+    edges = (language.relatives - language.definite) | language.conditions  # German "der" is both
     for count, index in enumerate(places):
         if tokens.words[index] in edges or (count and language.clause_words.at(tokens, index)):
             return places[:count]

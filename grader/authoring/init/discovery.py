@@ -27,10 +27,12 @@ _NO_PROMPT = (
     r"|conftest|package|package-lock|pyproject|pull_request_template)\.[^/]*$|test_[^/]*$)"
 )
 _SUMMARY = r"(?i)summar|tl;?dr|digest|recap|zusammenfass|r[ée]sum[eé]|condense"
+_TELLING = f"{_SUMMARY}|prompt|system|instruction"
 _ORDER = (
     r"(?im)(?:^|[.:!\"'>-]\s*|please |\bto |\bmust )(?:summari[sz]e|condense|fasse|r[ée]sumez?)\b"
     r"|\b(?:write|produce|give|create|generate|provide)\b[^.\n]{0,40}\b(?:summary|tl;?dr|headline)\b"
 )
+_ROLE_NAME = r"(?i)(?<![a-z])(?:system|instructions?)(?![a-z])"
 _PERSONA = r"(?i)\byou(?: are|'re) an? |\byour (?:task|job) is\b"
 _CONSTANT = r"(?m)^([^\W\d]\w*)[ \t]*(?::[^=\n]+)?=[ \t]*(?![\d=])"
 _MODEL_IN_CODE = r"""(?i)model(?:_name)?["']?\s*[=:]\s*["']((?:gpt|o\d|claude|gemini)[\w.-]*)["']"""
@@ -52,9 +54,9 @@ class Found:
 
 def find_prompts(revisions: Revisions) -> list[Found]:
     """Those at or below the current folder that can be rendered, the likeliest first."""
-    found = []
+    found: list[Found] = []
     for path, text in _texts(revisions):
-        if re.search(_SUMMARY, f"{path} {text}") or "prompt" in f"{path} {text}".lower():
+        if re.search(_TELLING, f"{path} {text}"):
             found += _prompts_in(revisions.head, path, text)
     likely = (each for each in found if each.score >= _LIKELY)
     return sorted(likely, key=lambda each: (not each.summarises, -each.score, each.reference))
@@ -76,7 +78,7 @@ def _texts(revisions: Revisions) -> Iterator[tuple[str, str]]:
     suffixes = (*_PROMPT_SUFFIXES, *_DATA_SUFFIXES, *_TEXT_SUFFIXES)
     files = (path for path in _files(revisions) if path.lower().endswith(suffixes))
     wanted = [path for path in files if not re.search(_NO_PROMPT, path[len(revisions.folder) :])]
-    wanted.sort(key=lambda path: not re.search(f"{_SUMMARY}|prompt", path))
+    wanted.sort(key=lambda path: not re.search(_TELLING, path))
     for path in wanted[:_MOST_READ]:
         with suppress(InputError, OSError):
             if (revisions.root / path).stat().st_size <= _LARGEST_CHARS:
@@ -100,9 +102,9 @@ def _prompts_in(tree: Tree, path: str, text: str) -> Iterator[Found]:
     pending = [path]
     if path.endswith(".py"):
         names = dict.fromkeys(re.findall(_CONSTANT, text))
-        ranked = sorted(names, key=lambda name: not re.search(f"{_SUMMARY}|prompt", name))
+        ranked = sorted(names, key=lambda name: not re.search(_TELLING, name))
         pending = [f"{path}#{name}" for name in ranked[:_MOST_CONSTANTS]]
-    elif not (re.search(f"{_SUMMARY}|prompt", path) or re.search(_ORDER, text)):
+    elif not (re.search(_TELLING, path) or re.search(_ORDER, text)):
         return
     for reference in pending:
         try:
@@ -121,7 +123,7 @@ def _scored(prompt: Prompt, reference: str) -> Found:
     name = f"{posixpath.basename(path)} {selector or ''}"
     is_ordered = bool(re.search(_ORDER, sent[:3000]))
     has_place = any(map(is_document_name, prompt.readings[0].uses))
-    is_named = "prompt" in reference.lower()
+    is_named = "prompt" in reference.lower() or bool(re.search(_ROLE_NAME, name))
     evidence = (
         2 * is_named,
         2 * path.lower().endswith(_PROMPT_SUFFIXES),
@@ -129,7 +131,7 @@ def _scored(prompt: Prompt, reference: str) -> Found:
         2 * has_place,
         bool(re.search(_SUMMARY, name)) * (1 + (is_named or is_ordered)),
         2 * bool(re.search(_PERSONA, sent[:500])),
-        -3 * (not is_named and bool(re.search(r"(?:^|/)docs?/", path))),
+        -3 * ("prompts/" not in path and bool(re.search(r"(?:^|/)docs?/", path))),
         -4 * (len(sent.split()) < 4),
     )
     summarises = is_ordered or bool(re.search(_SUMMARY, reference))

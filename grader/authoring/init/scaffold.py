@@ -30,6 +30,8 @@ from grader.settings import Settings
 _WORKFLOWS = ".github/workflows"
 _WORKFLOW = f"{_WORKFLOWS}/mustkeep.yml"
 _STARTER_PROMPT = "prompts/summarise.md"
+_MODEL_EXAMPLE = "# model: {name: gpt-4o-mini, temperature: 0.7}"
+_JUDGE_EXAMPLE = "# judge: gpt-4o-mini-2024-07-18"
 _MOST_SUITES = 5
 _MOST_MENTIONED = 10
 
@@ -60,33 +62,18 @@ def plan_scaffold(settings: Settings, revisions: Revisions) -> Scaffold:
         "Check the files, then try the prompt: mustkeep lint && mustkeep run",
     ]
     _add_workflow(scaffold, posixpath.dirname(config), revisions)
-    if _WORKFLOW in scaffold.files and any(
-        map(is_local, filter(None, [settings.model, settings.judge]))
-    ):
-        scaffold.remarks.append(
-            "Local models do not run in the Action; give it `model` and `judge`."
-        )
     return scaffold
 
 
 def _add_suites(scaffold: Scaffold, config: str, settings: Settings, revisions: Revisions) -> None:
     chosen, others = _choose_prompts(scaffold, settings, revisions)
     folder = _add_fixtures(scaffold, [each.reference for each in chosen], settings, revisions)
-    lacks_model = not settings.model and not all(each.model for each in chosen)
-    model = (
-        model_in_code(revisions)
-        if lacks_model and not any(e.model for e in chosen)
-        else settings.model
-    )
+    model = _choose_model(scaffold, chosen, settings, revisions)
     lines = [
         "# The model that your application uses. A change to it is tested like any other edit.",
-        f"model: {yaml_value({'name': model})}"
-        if model
-        else "# model: {name: gpt-4o-mini, temperature: 0.7}",
+        f"model: {yaml_value({'name': model})}" if model else _MODEL_EXAMPLE,
         "# The model that judges claims. Numbers, dates and patterns need none.",
-        f"judge: {yaml_value(settings.judge)}"
-        if settings.judge
-        else "# judge: gpt-4o-mini-2024-07-18",
+        f"judge: {yaml_value(settings.judge)}" if settings.judge else _JUDGE_EXAMPLE,
         "",
         "suites:",
         *(f"  {line}" for each in chosen for line in _suite(each, folder, revisions)),
@@ -94,17 +81,24 @@ def _add_suites(scaffold: Scaffold, config: str, settings: Settings, revisions: 
         *(f"  # {line}" for each in others for line in _suite(each, folder, revisions)),
     ]
     scaffold.files = {config: "\n".join(lines) + "\n", **scaffold.files}
-    if lacks_model:
-        action = (
-            f"Check that {model}, found in your code, is"
-            if model
-            else "Set `model` in mustkeep.yml to"
-        )
-        scaffold.steps.append(f"{action} the model that your application uses.")
     if any(each.variables for each in chosen):
-        scaffold.steps.append(
-            f"Replace each {UNKNOWN_VALUE} under `vars`, and check `documentVar`."
-        )
+        scaffold.steps.append(f"In mustkeep.yml, replace each {UNKNOWN_VALUE} under `vars`.")
+    if any(name and is_local(name) for name in (model, settings.judge)):
+        scaffold.remarks.append("Local models do not run in the Action; name others in its inputs.")
+
+
+def _choose_model(
+    scaffold: Scaffold, prompts: Sequence[Found], settings: Settings, revisions: Revisions
+) -> str | None:
+    """None is guessed, and none overrides what a prompt file declares."""
+    declared = [prompt.model for prompt in prompts]
+    if settings.model or all(declared):
+        return settings.model
+    if not any(declared) and (model := model_in_code(revisions)):
+        scaffold.steps.append(f"Check that {model}, found in your code, writes your summaries.")
+        return model
+    scaffold.steps.append("Set `model` in mustkeep.yml to the model that your application uses.")
+    return None
 
 
 def _choose_prompts(
