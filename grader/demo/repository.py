@@ -27,7 +27,9 @@ def build_repository(folder: Path) -> Git:
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):
             raise MustkeepError(f"{folder} is not empty; name a new folder for the demo")
-        shutil.copytree(_DATA / "project", folder, dirs_exist_ok=True)
+        shutil.copytree(
+            _DATA / "project", folder, copy_function=shutil.copyfile, dirs_exist_ok=True
+        )
     except OSError as error:
         raise MustkeepError(f"{folder} cannot hold the demo: {error.strerror or error}") from None
     git = Git(folder, _CONFIG)

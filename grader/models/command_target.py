@@ -22,6 +22,7 @@ from grader.revisions.tree import Tree
 
 TIMEOUT_SECONDS = 300.0
 _POLL_SECONDS = 0.02
+_SHORTEST_KEY = 16  # a shorter value, as in SORT_KEY=customer, could be a word of a summary
 _CANNOT_RUN = (126, 127)  # the shell's codes for "not executable" and "not found"
 # The Action's inputs and tokens, the files that steer a job, and what points to the checkout.
 _WITHHELD = (
@@ -167,4 +168,5 @@ def _environment(root: Path, folder: str) -> dict[str, str]:
 def _secrets_in_environment() -> list[str]:
     """The program has keys of its own, which it may print when it fails."""
     private = r"(^|[_-])(KEY|TOKEN|SECRET|PASSWORD)$"
-    return [value for name, value in os.environ.items() if re.search(private, name) and value[7:]]
+    values = (value for name, value in os.environ.items() if re.search(private, name))
+    return [value for value in values if len(value) >= _SHORTEST_KEY]

@@ -24,7 +24,9 @@ _LOADING = threading.Lock()
 _HUB_NAME = r"(\w[\w.-]*(?:/\w[\w.-]*)?)(?:@([\w./-]+))?"
 _DATA_FILES = ["*.json", "model*.safetensors", "*.txt", "*.model", "*.jinja"]
 _CODE_SETTINGS = ("attn_implementation", "experts_implementation", "transformers_weights")
-_QUIET = {
+_ENVIRONMENT = {
+    # By default torch's threads spin for so long that on a busy machine they starve each other.
+    "GOMP_SPINCOUNT": "2000",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_HUB_VERBOSITY": "error",
     "TRANSFORMERS_VERBOSITY": "error",
@@ -82,8 +84,10 @@ def quickest_dtype() -> str:
 
 
 def require_extra() -> None:
-    """Raises StopError unless the packages for local models are installed."""
+    """Call before importing torch or transformers. Raises StopError unless they are installed."""
     if find_spec("torch") and find_spec("transformers"):
+        for name, value in _ENVIRONMENT.items():
+            os.environ.setdefault(name, value)
         return
     if os.environ.get("GITHUB_ACTIONS") == "true":
         raise StopError(
@@ -122,8 +126,6 @@ def _clear_errors(model: LocalModel) -> Iterator[None]:
 
 def _checked_folder(model: LocalModel) -> Path:
     require_extra()
-    for name, value in _QUIET.items():
-        os.environ.setdefault(name, value)
     folder = Path(model.source) if model.is_folder else _download(model)
     if isinstance(folder, StopError):
         raise type(folder)(*folder.args)

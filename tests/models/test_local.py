@@ -1,3 +1,6 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from grader.errors import (
@@ -86,6 +89,7 @@ def test_only_plain_data_is_loaded(repo, files, words):
 class TestRealModel:
     @pytest.fixture
     def chat(self, meter):
+        local_runtime.require_extra()
         return LocalChat(meter)
 
     def test_a_model_s_own_code_is_not_run(self, chat, repo):
@@ -110,11 +114,13 @@ class TestRealModel:
         generator = Generator(local_runtime.resolve(SMALL, DEFAULT), meter, lambda: None)
         embedding = generator._network.get_input_embeddings()
         request = ask(QUESTION, SMALL, temperature=0.01, max_tokens=8)
-        with embedding.register_forward_pre_hook(lambda _, ids: shapes.append(ids[0].shape)):
-            answers = in_parallel(chat.complete, [request] * 4)
+        hook = embedding.register_forward_pre_hook(lambda _, ids: shapes.append(ids[0].shape))
+        with hook, ThreadPoolExecutor(4) as pool, local_runtime.LOCK:
+            answers = pool.map(chat.complete, [request] * 4)
+            while meter.calls < 4:
+                time.sleep(0.01)
         assert all("Paris" in answer.text for answer in answers)
         assert [rows for rows, tokens in shapes if tokens > 1] == [1]
-        assert meter.calls == 4
 
     def test_samples_differ_unless_seeded(self, chat):
         def texts(**seed):

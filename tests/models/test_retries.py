@@ -14,7 +14,7 @@ from grader.models.web import Answer
 from grader.settings import Settings
 from tests.models.calls import QUICK, ask, in_parallel
 from tests.support.faults import FAULTS, echo, first, flaky
-from tests.support.provider import api_error, completion
+from tests.support.provider import api_error
 
 IMPATIENT = replace(QUICK, shortest_timeout=0.1, patience=Policy().patience)
 INSTANT_FAULTS = [name for name in FAULTS if name != "hang"]
@@ -90,12 +90,18 @@ def test_a_first_call_that_hangs_is_repeated_once_others_prove_quick(provider):
 
 
 def test_a_call_that_was_only_slow_is_not_cut_off(provider):
-    chat = chat_with(replace(IMPATIENT, longest_timeout=0.2), Meter(timeout=30))
+    repeated = threading.Event()
+
+    def answer_the_first_after_its_repeat(_):
+        if len(provider.requests) > 2:
+            repeated.set()
+            return FAULTS["hang"]
+        return "At last." if repeated.wait(30) else "Never repeated."
+
+    chat = chat_with(IMPATIENT)
     chat.complete(ask())
-    slow = replace(completion("At last."), delay=0.5)
-    provider.respond = first([slow], then=lambda _: FAULTS["hang"])
+    provider.respond = answer_the_first_after_its_repeat
     assert chat.complete(ask()).text == "At last."
-    assert len(provider.requests) > 2
 
 
 def test_a_slow_model_is_not_timed_by_a_quick_one(provider):
