@@ -4,8 +4,8 @@ FROM ${BASE_IMAGE}
 # Debian's git brings Perl along, which mustkeep's git commands do not use.
 RUN apt-get update -q \
     && apt-get install -q -y --no-install-recommends git \
-    && rm -rf /var/lib/apt/lists/* /usr/share/perl /usr/share/doc /usr/share/locale \
-        /usr/lib/*/perl /usr/lib/*/libperl*
+    && rm -rf /var/lib/apt/lists/* /var/cache/apt/* /usr/share/doc /usr/share/man \
+        /usr/share/locale /usr/share/perl /usr/lib/*/perl /usr/lib/*/libperl*
 
 COPY requirements.lock /app/
 RUN python -m pip install --no-cache-dir --disable-pip-version-check --only-binary :all: \

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 class History:
     def __init__(self, context: Context, event: Event, comparison: Comparison) -> None:
         self._context = context
+        self._revisions = comparison.revisions
         self._warnings: list[str] = []
         self._branch: HistoryBranch | None = None
         if context.inputs.history:
@@ -41,7 +42,7 @@ class History:
             from grader.history.records import records_of
 
             try:
-                self._branch.append(records_of(report))
+                self._branch.append(records_of(report, self._revisions))
             except MustkeepError as error:
                 self._warnings.append(
                     f"This run was not recorded, which needs `contents: write`: {error}"
