@@ -22,7 +22,8 @@ from grader.gate import decide
 from grader.grade.verdicts import Verdict
 from grader.progress import Progress
 from grader.report.model import Document, Row, Sample, Sampling, Suite
-from grader.sample.sampler import Draw, Sampler, document_job
+from grader.sample.gated import Sides, sample_for_gate
+from grader.sample.sampler import Draw, Sampler
 
 FACTS_A_DOCUMENT = 6
 VERDICTS = (Verdict(False, "not found"), Verdict(True, "found"))
@@ -71,7 +72,7 @@ CASES = [
     Case(REFERENCE, "no change", fails=(0, 0.02), most_summaries=400),
     Case(REFERENCE, "one fact 100% → 0%", one_fact(0), "lost", (1, 1), 400),
     Case(REFERENCE, "one fact 100% → 60%", one_fact(0.6), "unstable", (0.88, 1), 400),
-    Case(REFERENCE, "every fact loses 5%", every(1, 0.05), fails=(0.9, 1)),
+    Case(REFERENCE, "every fact loses 5%", every(1, 0.05), fails=(0.9, 1), most_summaries=400),
     Case(REFERENCE, "one label loses 10%", every(FACTS_A_DOCUMENT, 0.1)),
     Case(SMALL, "no change"),
     Case(SMALL, "one fact 100% → 60%", one_fact(0.6), "unstable"),
@@ -107,16 +108,16 @@ def summariser(rates: Rates, together: float, dice: random.Random) -> Draw:
 
 def sampled(base: Rates, head: Rates, together: float, dice: random.Random) -> Suite:
     suite = Suite(id="simulated", prompt="", sampling=Sampling(rows=len(base)))
-    jobs = []
+    sides = []
     for start in range(0, len(base), FACTS_A_DOCUMENT):
         rows = [Row(label=f"fact {n}", kind="regex") for n in range(FACTS_A_DOCUMENT)]
-        suite.documents.append(document := Document(id=str(start), facts=rows))
+        suite.documents.append(Document(id=str(start), facts=rows))
         before, after = (
             summariser(rates[start : start + FACTS_A_DOCUMENT], together, dice)
             for rates in (base, head)
         )
-        jobs.append(document_job(document, suite.sampling, before, after))
-    Sampler(1, Progress(io.StringIO(), quiet=True)).run(jobs)
+        sides.append(Sides(before, after))
+    sample_for_gate(Sampler(1, Progress(io.StringIO(), quiet=True)), [(suite, sides)])
     return suite
 
 

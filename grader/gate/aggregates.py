@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from grader.gate import messages
 from grader.gate.permutation import Scores, decline_p_value
-from grader.gate.rows import BLOCKING_ROLES
+from grader.gate.rows import BLOCKING_ROLES, tally_row
 from grader.report.model import Document, Failure, Row, Sample, Suite
 
 # Each is shared among the suites of the plan, and the second also among a suite's labels.
@@ -17,6 +17,9 @@ _SUITE_LEVEL, _LABEL_LEVEL = 0.003, 0.004
 _MOST_LABELS, _WIDER_LEVEL = 3, 0.01
 # With fewer samples than this, "never to always" happens by chance too often to set aside.
 _SURE_IMPROVEMENT = 5
+# The early test on the first samples. It leaves out rows that moved this far: they speak for
+# themselves.
+_WIDESPREAD_LEVEL, _LARGE_MOVE = 0.001, 0.6
 
 
 class _Member(NamedTuple):
@@ -26,8 +29,33 @@ class _Member(NamedTuple):
     row: Row
 
 
-def aggregate_failures(suite: Suite) -> list[Failure]:
-    """Test the rows that did not fail by themselves. Their statuses must be filled in."""
+def is_widespread(suite: Suite) -> bool:
+    """Whether the first samples alone show a loss across the suite. More cannot undo that."""
+    sampling = suite.sampling
+    if sampling.gate == "strict" or sampling.max_samples <= sampling.samples:
+        return False
+    scores, seen = [], set[str]()
+    for document in suite.documents:
+        base = (document.base_samples or [])[: sampling.samples]
+        head = document.head_samples[: sampling.samples]
+        positions = [
+            position
+            for position, row in enumerate(document.facts)
+            if row.role in BLOCKING_ROLES
+            and row.definition not in seen
+            and round(abs(tally_row(base, position).rate - tally_row(head, position).rate), 9)
+            < _LARGE_MOVE
+        ]
+        seen.update(row.definition for row in document.facts if row.definition)
+        scores.append(Scores(_facts_kept(base, positions), _facts_kept(head, positions)))
+    return decline_p_value(scores) <= _WIDESPREAD_LEVEL / max(1, sampling.suites)
+
+
+def aggregate_failures(suite: Suite, proven: bool = False) -> list[Failure]:
+    """Test the rows that did not fail by themselves. Their statuses must be filled in.
+
+    `proven` is a loss that has been shown already, and that no other failure tells.
+    """
     members = list(_members(suite))
     suites = max(1, suite.sampling.suites)
     labels = _shared_labels(members)
@@ -35,7 +63,7 @@ def aggregate_failures(suite: Suite) -> list[Failure]:
     fallen = [label for label, group in labels.items() if _declined(group, level)]
     rest = [member for member in members if member.row.label not in fallen]
     widely = _declined(rest, _WIDER_LEVEL if fallen else _SUITE_LEVEL / suites)
-    if widely or len(fallen) > _MOST_LABELS:
+    if widely or (proven and not fallen) or len(fallen) > _MOST_LABELS:
         return [Failure(kind="aggregate", message=messages.suite_decline(_rows(members), fallen))]
     return [
         Failure(kind="aggregate", message=messages.label_decline(_rows(labels[name])), label=name)

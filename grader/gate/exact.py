@@ -31,12 +31,15 @@ class Tally(NamedTuple):
     def below(self, other: "Tally") -> bool:
         return self.kept * other.samples < other.kept * self.samples
 
-    def projected(self, more: int, deviations: float) -> "Tally":
-        """After `more` samples at a rate this many standard errors away (Wilson's bound)."""
+    def bound(self, deviations: float) -> float:
+        """The rate this many standard errors away, by Wilson's method."""
         square = deviations**2
         margin = deviations * sqrt(self.kept * (1 - self.rate) + square / 4)
-        rate = (self.kept + square / 2 + margin) / (self.samples + square)
-        return Tally(self.kept + round(rate * more), self.samples + more)
+        return (self.kept + square / 2 + margin) / (self.samples + square)
+
+    def projected(self, more: int, deviations: float) -> "Tally":
+        """After `more` samples at that bound."""
+        return Tally(self.kept + round(self.bound(deviations) * more), self.samples + more)
 
 
 @lru_cache(maxsize=16384)

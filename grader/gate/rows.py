@@ -20,6 +20,8 @@ _BASE_DOUBT, _HEAD_DOUBT = 1.0, 1.5
 _FLAKY_RATE = 0.3
 # A fall from base, and a gap below `minRate`, that never pass however few samples are allowed.
 STARK_DROP, _STARK_SHORTFALL = 0.7, 0.5
+# Once the suite as a whole has failed, only a row that fell this far is worth more samples.
+_NOTABLE_DROP = 0.3
 
 
 class Answer(IntEnum):
@@ -49,22 +51,31 @@ class Finding(NamedTuple):
     p_value: float | None
 
 
-def wanted_samples(document: Document, sampling: Sampling) -> int:
-    """How many samples each side should have. No more than it has means that it is settled."""
+def wanted_samples(document: Document, sampling: Sampling, widespread: bool = False) -> int:
+    """How many samples each side should have. No more than it has means that it is settled.
+
+    `widespread` says that the first samples have already failed the suite as a whole.
+    """
     look = Look.at(document, sampling)
     if look.drawn < look.first:
         return look.first
-    if any(assess(case, look).open for case in cases(document)):
+    if any(is_open(case, look, widespread) for case in cases(document)):
         return look.next_size
     return look.drawn
+
+
+def is_open(case: Case, look: Look, widespread: bool) -> bool:
+    if widespread and case.base and round(case.base.rate - case.head.rate, 9) < _NOTABLE_DROP:
+        return False
+    return assess(case, look).open
 
 
 def cases(document: Document) -> Iterator[Case]:
     for position, row in enumerate(document.facts):
         base = document.base_samples
         yield Case(
-            None if base is None else _tally(base, position),
-            _tally(document.head_samples, position),
+            None if base is None else tally_row(base, position),
+            tally_row(document.head_samples, position),
             row.role,
             row.min_rate,
             is_removed(document, row),
@@ -75,7 +86,7 @@ def is_removed(document: Document, row: Row) -> bool:
     return document.removed or row.change == "removed"
 
 
-def _tally(samples: Sequence[Sample], position: int) -> Tally:
+def tally_row(samples: Sequence[Sample], position: int) -> Tally:
     outcomes = [sample.verdicts[position].kept if sample.verdicts else None for sample in samples]
     errors = outcomes.count(None)
     return Tally(outcomes.count(True), len(outcomes) - errors, errors)

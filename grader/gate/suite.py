@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from grader.gate import messages
-from grader.gate.aggregates import aggregate_failures
+from grader.gate.aggregates import aggregate_failures, is_widespread
 from grader.gate.exact import Tally, drop_p_value
 from grader.gate.looks import Look
 from grader.gate.metrics import measure
-from grader.gate.rows import BLOCKING_ROLES, assess, cases
+from grader.gate.rows import BLOCKING_ROLES, assess, cases, is_open
 from grader.report.model import Count, Document, Failure, Outcome, Sampling, Suite
 
 # A passing drop this unlikely is worth a warning, where `maxSamples` is too small to show one.
@@ -18,11 +18,14 @@ _UNSTABLE_RATE = 0.6
 
 def decide(suite: Suite) -> None:
     """Fill in the rows, metrics, failures and verdict. Deciding again gives the same result."""
+    widespread = is_widespread(suite)
     failures = [
-        failure for document in suite.documents for failure in _fill_rows(document, suite.sampling)
+        failure
+        for document in suite.documents
+        for failure in _fill_rows(document, suite.sampling, widespread)
     ]
     if suite.sampling.gate == "regression":
-        failures += aggregate_failures(suite)
+        failures += aggregate_failures(suite, proven=widespread and not failures)
     metric_failures, metric_errors = measure(suite)
     suite.failures = failures + metric_failures
     suite.errors = [*_from_elsewhere(suite.errors), *_errors(suite), *metric_errors]
@@ -30,7 +33,7 @@ def decide(suite: Suite) -> None:
     suite.verdict = _verdict(suite)
 
 
-def _fill_rows(document: Document, sampling: Sampling) -> list[Failure]:
+def _fill_rows(document: Document, sampling: Sampling, widespread: bool) -> list[Failure]:
     look = Look.at(document, sampling)
     failures = []
     for row, case in zip(document.facts, cases(document), strict=True):
@@ -40,7 +43,8 @@ def _fill_rows(document: Document, sampling: Sampling) -> list[Failure]:
         row.status = finding.status
         row.blocking = finding.fault is not None and sampling.gate != "report"
         row.unconfirmed = finding.unconfirmed and finding.status != "error"
-        row.unsettled = finding.open and finding.fault is None and look.drawn >= look.first
+        in_doubt = finding.fault is None and is_open(case, look, widespread)
+        row.unsettled = in_doubt and look.drawn >= look.first
         row.p_value = finding.p_value
         if finding.fault and row.blocking:
             failures.append(

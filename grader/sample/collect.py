@@ -4,17 +4,17 @@ from collections.abc import Callable, Mapping, Sequence
 
 from grader.plan.cases import Case
 from grader.plan.suite import SuitePlan, no_base_warning
-from grader.report.model import Document
-from grader.sample.sampler import Job, document_job
+from grader.report.model import Suite
+from grader.sample.gated import Sides
 from grader.sample.session import Session
 
 Work = Mapping[SuitePlan, Sequence[Case]]
-JobMaker = Callable[[SuitePlan, Case, Document], Job]
+Strategy = Callable[[Sequence[tuple[Suite, Sequence[Sides]]]], None]  # how many to draw
 
 _MOST_REFRESHES = 3
 
 
-def collect(work: Work, session: Session, make_job: JobMaker | None = None) -> None:
+def collect(work: Work, session: Session, draw: Strategy) -> None:
     """Leaves each suite's documents in its outline.
 
     A pass is repeated where it shows that base cannot run, or that cached answers are from an
@@ -22,20 +22,16 @@ def collect(work: Work, session: Session, make_job: JobMaker | None = None) -> N
     """
     baseless: set[Case] = set()
 
-    def gate_job(suite: SuitePlan, case: Case, document: Document) -> Job:
-        sampling = suite.outline.sampling
-        graded = (case, suite.judge, suite.metrics, sampling.samples)
+    def sides(suite: SuitePlan, case: Case) -> Sides:
+        graded = (case, suite.judge, suite.metrics, suite.outline.sampling.samples)
         base = session.drawer(suite.base, *graded) if suite.base and case not in baseless else None
-        return document_job(document, sampling, base, session.drawer(suite.head, *graded))
+        return Sides(base, session.drawer(suite.head, *graded))
 
     refreshes = 0
     while True:
-        jobs = []
         for suite, cases in work.items():
-            suite.outline.documents = documents = [case.document() for case in cases]
-            for case, document in zip(cases, documents, strict=True):
-                jobs.append((make_job or gate_job)(suite, case, document))
-        session.sampler.run(jobs)
+            suite.outline.documents = [case.document() for case in cases]
+        draw([(suite.outline, [sides(suite, case) for case in work[suite]]) for suite in work])
         outdated = session.answers.forget_outdated() if refreshes < _MOST_REFRESHES else []
         refreshes += bool(outdated)
         for note in outdated:

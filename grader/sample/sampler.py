@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from grader.errors import StopError
-from grader.gate import wanted_samples
+from grader.gate.rows import tally_row
 from grader.progress import Progress
-from grader.report.model import Document, Sample, Sampling
+from grader.report.model import Count, Sample
 
 Draw = Callable[[int], Sample]  # one graded sample of a variant on a document, by index
 
@@ -41,13 +41,9 @@ class _Task(NamedTuple):
 _Result = tuple[_Task, Sample | BaseException]
 
 
-def document_job(document: Document, sampling: Sampling, base: Draw | None, head: Draw) -> Job:
-    """A job that fills a document with the samples that the gate wants."""
-    series = [Series(head, document.head_samples)]
-    if base is not None:
-        document.base_samples = []
-        series.insert(0, Series(base, document.base_samples))
-    return Job(series, lambda: max(sampling.samples, wanted_samples(document, sampling)))
+def count_kept(samples: Sequence[Sample], position: int) -> Count:
+    """The count of the row at this position."""
+    return Count(**tally_row(samples, position)._asdict())
 
 
 class Sampler:
