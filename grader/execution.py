@@ -1,10 +1,14 @@
 """Carries out a plan: sample, grade and gate, then explain. Fills the report in place."""
 
+import functools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from grader.errors import MissingKeyError
 from grader.grade.matching import language_warning
+from grader.history.drift import Drift
+from grader.history.records import Record
+from grader.history.series import all_series
+from grader.history.trends import add_trends
 from grader.plan.plan import Plan
 from grader.plan.suite import SuitePlan
 from grader.progress import Progress
@@ -13,12 +17,10 @@ from grader.report.model import Report, Usage
 from grader.revisions.pair import Revisions
 from grader.sample.collect import Work, collect
 from grader.sample.estimate import estimate
+from grader.sample.gated import sample_for_gate
 from grader.sample.session import Session
 from grader.settings import Settings
 from grader.shards import leave_totals_to_merge, share_of
-
-if TYPE_CHECKING:
-    from grader.history.records import Record
 
 
 def execute(
@@ -28,23 +30,26 @@ def execute(
     revisions: Revisions,
     progress: Progress,
     *,
-    history: Sequence["Record"],
-    drift: bool,
+    history: Sequence[Record],
 ) -> None:
     work = share_of(plan.running, settings.shard)
-    prices = {name: price for suite in work for name, price in suite.options.prices.items()}
-    if drift:
+    prices = {
+        name: price for suite in work for name, price in suite.declared.options.prices.items()
+    }
+    if report.drift:
         settings = settings.model_copy(update={"no_cache": True})
     with Session(settings, revisions.git, progress) as session:
         for suite in work:
             suite.outline.warnings += _advice(suite, session)
         if settings.dry_run:
             report.estimate = estimate(work, session, prices)
+            _name_models(work, session)
         else:
-            collect(work, session)
-            _decide(work, session, report)
-        for suite in work:
-            _name_models(suite, session)
+            _measure(work, session, report, history)
+            if settings.explain:
+                from grader.trace.blame import explain
+
+                explain(work, session, settings.explain_budget)
     meter = session.meter
     report.warnings += meter.notes
     report.usage = Usage(
@@ -62,22 +67,30 @@ def _advice(suite: SuitePlan, session: Session) -> list[str]:
     return [*filter(None, map(language_warning, languages)), *judge]
 
 
-def _decide(work: Work, session: Session, report: Report) -> None:
+def _measure(work: Work, session: Session, report: Report, history: Sequence[Record]) -> None:
+    series = all_series(history)
+    drift = Drift(series, session.sampler) if report.drift else None
+    for_gate = functools.partial(sample_for_gate, session.sampler, whole=not report.shard)
+    collect(work, session, drift.sample if drift else for_gate)
+    _name_models(work, session)
     if stopped := session.answers.stopped:
         report.errors.append(str(stopped))
     report.missing_key = isinstance(stopped, MissingKeyError)
-    for suite in work:
-        outline = suite.outline
+    for outline in (suite.outline for suite in work):
         if report.missing_key:  # what the cache happens to hold is no evaluation
             outline.documents, outline.verdict = [], "error"
             continue
         decide_suite(outline, report.errors)
+        if drift:
+            drift.decide(outline)
         if report.shard:
             leave_totals_to_merge(outline)
+        add_trends(outline, series)
 
 
-def _name_models(suite: SuitePlan, session: Session) -> None:
-    outline = suite.outline
-    outline.model = session.model_info(suite.head)
-    outline.base_model = session.model_info(suite.base) if suite.base else None
-    outline.judge = session.judge(suite.judge).info() if suite.judge else None
+def _name_models(work: Work, session: Session) -> None:
+    for suite in work:
+        outline = suite.outline
+        outline.model = session.model_info(suite.head)
+        outline.base_model = session.model_info(suite.base) if suite.base else None
+        outline.judge = session.judge(suite.judge).info() if suite.judge else None

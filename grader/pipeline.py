@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from grader.errors import MustkeepError
 from grader.plan.plan import Plan, make_plan
 from grader.progress import Progress
 from grader.report.conclude import accept, settle_verdict
@@ -35,13 +36,17 @@ def evaluate(
 
     With `drift`, every suite is sampled afresh and compared with its last record in `history`.
     """
-    plan = make_plan(settings, revisions.without_base() if drift else revisions, strict=strict)
+    if drift and settings.shard:
+        raise MustkeepError("a scheduled run cannot be sharded; run it as one job")
+    revisions = revisions.without_base() if drift else revisions
+    plan = make_plan(settings, revisions, strict=strict)
     report = _outline(plan, settings, revisions, strict)
+    report.drift = drift
     if plan.running:
         # Models, matchers and their imports stay out of a run that has nothing to do.
         from grader.execution import execute
 
-        execute(plan, report, settings, revisions, progress, history=history, drift=drift)
+        execute(plan, report, settings, revisions, progress, history=history)
     settle_verdict(report)
     if report.missing_key and settings.on_missing_key == "skip":
         report.verdict = "skipped"

@@ -1,5 +1,6 @@
 """What `compare` and `run` share: their flags, one call, and an exit code."""
 
+import functools
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -27,6 +28,15 @@ def evaluation_flags(command: Callable[..., None]) -> Callable[..., None]:
 def evaluate_and_exit(flags: Mapping[str, Any], *, strict: bool = False) -> NoReturn:
     settings = settings_from(flags)
     revisions = open_revisions(Path.cwd(), flags.get("base"), flags["head"])
-    report = evaluate(settings, revisions, Progress(), strict=strict)
+    run = functools.partial(evaluate, settings, revisions, Progress(), strict=strict)
+    if flags["history"]:
+        from grader.history.file import HistoryFile
+        from grader.history.recording import Recorder
+
+        recorder, drift = Recorder(HistoryFile(flags["history"])), flags.get("drift", False)
+        report = run(history=recorder.read(needed=drift), drift=drift)
+        recorder.record(report, revisions)
+    else:
+        report = run()
     show_report(report, flags)
     sys.exit(report.exit_code)

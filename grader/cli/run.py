@@ -8,7 +8,12 @@ from grader.cli.evaluation import evaluate_and_exit, evaluation_flags
 
 
 @click.command("run")
+@click.option(
+    "--drift", is_flag=True, help="Sample afresh and compare with --history's last record."
+)
 @evaluation_flags
 def command(**flags: Any) -> None:
     """Check one revision: every fact in every sample."""
-    evaluate_and_exit(flags, strict=flags["gate"] is None)
+    if flags["drift"] and not flags["history"]:
+        raise click.UsageError("--drift needs --history, the file that holds the last record")
+    evaluate_and_exit(flags, strict=flags["gate"] is None and not flags["drift"])

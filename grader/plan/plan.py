@@ -70,6 +70,7 @@ def make_plan(settings: Settings, revisions: Revisions, *, strict: bool = False)
     if problems:
         raise InputError(problems)
     _size_the_gate(plan)
+    _name_former_ids(plan, pairs, config_file)
     return plan
 
 
@@ -140,6 +141,15 @@ def _add_suite(
     elif old:
         plan.deleted.append(Suite(id=suite_id, prompt=old.prompt or "", state="deleted"))
         plan.deleted[-1].verdict = "pass"
+
+
+def _name_former_ids(plan: Plan, pairs: list[pairing.Pair], config_file: str) -> None:
+    """A renamed prompt gives its suite a new id, and the history has to follow."""
+    olds = {new: old for old, new in pairs if old and new}
+    former = dict(zip(olds, declared.suite_ids(list(olds.values()), config_file), strict=True))
+    for suite in plan.suites:
+        if former.get(suite.declared, suite.outline.id) != suite.outline.id:
+            suite.outline.base_id = former[suite.declared]
 
 
 def _size_the_gate(plan: Plan) -> None:

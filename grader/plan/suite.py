@@ -30,7 +30,7 @@ class SuitePlan:
     cases: list[Case]
     judge: str | None  # None where nothing needs one
     metrics: Metrics
-    options: SuiteOptions
+    declared: Declared
     fingerprint: str = ""
 
     @property
@@ -63,7 +63,7 @@ def plan_suite(
     metrics = rules.metrics_for(gate_options.metrics, new.options.metrics)
     cases = cases_of(pairs, metrics)
     judge = new.options.judge or gate_options.judge
-    plan = SuitePlan(outline, None, head, cases, judge, metrics, new.options)
+    plan = SuitePlan(outline, None, head, cases, judge, metrics, new)
     _check(plan, context)
 
     outline.changes = list(fixture_changes(pairs))
@@ -91,6 +91,10 @@ def _load(
     fixtures: list[Fixture] = []
     try:
         head = _head_variant(new, context)
+        if isinstance(head, PromptVariant):
+            context = dataclasses.replace(
+                context, not_fixtures=context.not_fixtures | set(head.prompt.files)
+            )
     except InputError as error:
         problems += error.problems
     try:
@@ -167,6 +171,7 @@ def _compare_prompts(
     sent = _sent(head, plan.cases)
     outline.prompt_hash = head.hash(plan.cases[0]) if plan.cases else ""
     outline.warnings += head.prompt.warnings
+    outline.files = [*head.prompt.files, context.config_file]
     plan.fingerprint = _fingerprint(plan, sent)
     base, base_sent = None, sent
     if old and old.prompt and base_tree:
@@ -244,7 +249,7 @@ def _compare_targets(
     from grader.models.web import public_address
 
     outline.prompt = public_address(head.address) if head.kind == "url" else head.address
-    watch = {*gate_options.watch, *plan.options.watch}
+    watch = {*gate_options.watch, *plan.declared.options.watch}
     base = revisions.base
     touched = [
         path

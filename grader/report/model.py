@@ -17,11 +17,13 @@ RowRole = Literal["must-keep", "forbidden", "key", "shown"]
 EXIT_CODES: dict[Outcome, int] = {"pass": 0, "skipped": 0, "fail": 1, "error": 2}
 
 
-class _Part(BaseModel):
+class Part(BaseModel):
+    """A value that is stored as JSON, with camelCase keys."""
+
     model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, defer_build=True)
 
 
-class Count(_Part):
+class Count(Part):
     """Samples that could not be judged are in `errors` and not in `samples`."""
 
     kept: int = 0
@@ -31,8 +33,24 @@ class Count(_Part):
     def __str__(self) -> str:
         return f"{self.kept}/{self.samples}"
 
+    def __add__(self, other: "Count") -> "Count":
+        return Count(
+            kept=self.kept + other.kept,
+            samples=self.samples + other.samples,
+            errors=self.errors + other.errors,
+        )
 
-class Evidence(_Part):
+    @property
+    def rate(self) -> float:
+        return self.kept / self.samples if self.samples else 0.0
+
+    @property
+    def smoothed_rate(self) -> float:
+        """Never 0 or 1, which no number of samples can prove."""
+        return (self.kept + 0.5) / (self.samples + 1)
+
+
+class Evidence(Part):
     """What the summaries said about one row."""
 
     base: str | None = None  # a base sentence that kept the fact
@@ -42,7 +60,7 @@ class Evidence(_Part):
     invented: list[str] = []  # in the `grounded` row
 
 
-class EditPart(_Part):
+class EditPart(Part):
     """One part of a prompt edit: a line, a sentence or a parameter."""
 
     description: str  # such as "line 7, 'Avoid figures unless essential'"
@@ -50,7 +68,7 @@ class EditPart(_Part):
     line: int | None = None  # in the head's file
 
 
-class Blame(_Part):
+class Blame(Part):
     """Which parts of the edit cost a fact. Without parts, none was shown to."""
 
     message: str  # a whole sentence; holds text from the pull request
@@ -59,7 +77,7 @@ class Blame(_Part):
     patch: str | None = None  # a unified diff that undoes them
 
 
-class TrendPoint(_Part):
+class TrendPoint(Part):
     commit: str
     date: str
     kept: int
@@ -67,7 +85,7 @@ class TrendPoint(_Part):
     broken: str | None = None  # why this point cannot be compared with the one before
 
 
-class Row(_Part):
+class Row(Part):
     """One fact of one document."""
 
     label: str
@@ -81,15 +99,16 @@ class Row(_Part):
     definition: str = ""  # a hash of what is checked, and on which document
     min_rate: float | None = None
     change: Literal["added", "removed"] | None = None  # by this pull request
-    unconfirmed: bool = False  # a drop that counts only because resampling is off
+    unconfirmed: bool = False  # counts only because `maxSamples` allows no more samples
     unsettled: bool = False  # a drop that the run could not afford to settle
     p_value: float | None = None
     evidence: Evidence | None = None
     blame: Blame | None = None
     trend: list[TrendPoint] = []  # oldest first
+    trend_broken: str | None = None  # why head cannot be compared with the trend's last point
 
 
-class Sample(_Part):
+class Sample(Part):
     """One summary and its grades. With `error` there is no summary."""
 
     index: int
@@ -103,7 +122,7 @@ class Sample(_Part):
     unsupported_values: list[Passage] = []  # numbers and dates that the document does not have
 
 
-class Metric(_Part):
+class Metric(Part):
     """A mean over the first samples. `overlap` and `words` are shown only."""
 
     name: MetricName | Literal["overlap", "words"]
@@ -114,7 +133,7 @@ class Metric(_Part):
     blocking: bool = False
 
 
-class Document(_Part):
+class Document(Part):
     id: str
     path: str = ""  # of its fixture file
     facts: list[Row] = []
@@ -125,7 +144,7 @@ class Document(_Part):
     head_samples: list[Sample] = []
 
 
-class Failure(_Part):
+class Failure(Part):
     kind: Literal["fact", "aggregate", "metric", "removed"]
     message: str
     accepted: bool = False
@@ -133,7 +152,7 @@ class Failure(_Part):
     label: str | None = None
 
 
-class SuiteChange(_Part):
+class SuiteChange(Part):
     """Something that the pull request changes about its own test."""
 
     subject: Literal["fact", "fixture", "suite", "judge", "gate", "metrics", "workflow"]
@@ -141,13 +160,13 @@ class SuiteChange(_Part):
     message: str
 
 
-class ModelInfo(_Part):
+class ModelInfo(Part):
     name: str
     parameters: dict[str, object] = {}
     snapshots: list[str] = []
 
 
-class JudgeInfo(_Part):
+class JudgeInfo(Part):
     name: str
     snapshots: list[str] = []
     temperature: float | None = 0
@@ -155,7 +174,7 @@ class JudgeInfo(_Part):
     identity: str = ""  # a hash of the rest
 
 
-class Sampling(_Part):
+class Sampling(Part):
     """The gate's settings, and the size of the whole plan that its thresholds allow for."""
 
     gate: GateName = "regression"
@@ -165,7 +184,7 @@ class Sampling(_Part):
     suites: int = 1
 
 
-class Suite(_Part):
+class Suite(Part):
     id: str
     prompt: str  # the prompt file, or the name of a target
     verdict: Outcome = "skipped"
@@ -179,6 +198,8 @@ class Suite(_Part):
     warnings: list[str] = []
     errors: list[str] = []
     base_prompt: str | None = None  # where it was renamed
+    base_id: str | None = None  # where that changed its id
+    files: list[str] = []  # the prompt, what it includes, and the config
     prompt_hash: str = ""
     diff: str = ""  # unified, of the prompt and what it includes
     changed_line: int | None = None  # the first one, in the head's prompt file
@@ -189,7 +210,7 @@ class Suite(_Part):
     targets: dict[MetricName, Target] = {}
 
 
-class Usage(_Part):
+class Usage(Part):
     calls: int = 0
     cached_calls: int = 0
     input_tokens: int = 0
@@ -197,7 +218,7 @@ class Usage(_Part):
     cost: float | None = None  # where prices are configured
 
 
-class Estimate(_Part):
+class Estimate(Part):
     """What a dry run would send, leaving out what is cached."""
 
     summaries: int = 0
@@ -209,17 +230,17 @@ class Estimate(_Part):
     cost: float | None = None
 
 
-class Acceptance(_Part):
+class Acceptance(Part):
     by: str | None = None  # a GitHub login; None for `--accept`
 
 
-class ShardInfo(_Part):
+class ShardInfo(Part):
     number: int
     total: int
     plan: str  # a hash that all shards of one run share
 
 
-class Report(_Part):
+class Report(Part):
     version: int = 1
     verdict: Outcome = "skipped"
     suites: list[Suite] = []
@@ -230,6 +251,7 @@ class Report(_Part):
     warnings: list[str] = []
     errors: list[str] = []  # that belong to no one suite
     missing_key: bool = False  # a suite had to run and nothing was evaluated
+    drift: bool = False  # base counts are from the history, and the prompt has not changed
     accepted: Acceptance | None = None
     usage: Usage = Usage()
     estimate: Estimate | None = None  # only in a dry run
@@ -238,7 +260,8 @@ class Report(_Part):
 
     @property
     def exit_code(self) -> int:
-        return EXIT_CODES[self.verdict]
+        # A shard that fails its job can cancel the others. Its failures are the merge's to report.
+        return 0 if self.shard and self.verdict == "fail" else EXIT_CODES[self.verdict]
 
     @property
     def regressions(self) -> int:

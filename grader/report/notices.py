@@ -170,6 +170,8 @@ def way_out(report: Report) -> str:
         )
     if report.verdict not in ("fail", "error"):
         return ""
+    if report.drift:  # there is no pull request to label
+        return "Pin an earlier snapshot, or adapt the prompt." if report.regressions else ""
     question = "Intended, or a false alarm?" if report.verdict == "fail" else "Cannot wait?"
     return (
         f"{question} Add the label `mustkeep:accept` to the pull request (locally, `--accept`) "

@@ -100,7 +100,7 @@ def evidence_lines(entry: Entry) -> list[tuple[str, str]]:
         if any(s.truncated and s.text == evidence.head for s in entry.document.head_samples):
             lines.append(("Note", "that summary was cut off by the token limit"))
         lines += [("Invented", claim) for claim in evidence.invented]
-    lines.append(("Trend", trend_text(row.trend)))
+    lines.append(("Trend", trend_text(row.trend, row.trend_broken)))
     if not any(text for _, text in lines):
         return []
     lines.insert(0, ("Forbidden" if row.role == "forbidden" else "Sought", row.sought))
@@ -109,7 +109,7 @@ def evidence_lines(entry: Entry) -> list[tuple[str, str]]:
     return [(caption, text) for caption, text in lines if text]
 
 
-def trend_text(trend: Sequence[TrendPoint]) -> str:
+def trend_text(trend: Sequence[TrendPoint], broken: str | None = None) -> str:
     """The recent counts. No arrow joins two that cannot be compared."""
     if not (points := trend[-RECENT_POINTS:]):
         return ""
@@ -117,7 +117,7 @@ def trend_text(trend: Sequence[TrendPoint]) -> str:
     for point in points[1:]:
         text += f" ‖ {point.broken} ‖ " if point.broken else " → "
         text += f"{point.kept}/{point.samples}"
-    return f"{text} (since {points[0].date[:10]})"
+    return f"{text} (since {points[0].date[:10]})" + (f" ‖ then {broken}" if broken else "")
 
 
 def metric_value(name: str, value: float | None) -> str:

@@ -1,0 +1,58 @@
+"""`mustkeep history`: each fact's rate over time."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from grader.errors import InputError, MustkeepError
+from grader.files.spelling import suggestion
+from grader.history.branch import DEFAULT_BRANCH, read_branch
+from grader.history.file import HistoryFile
+from grader.history.listing import render_history
+from grader.history.records import parse
+from grader.history.series import all_series
+from grader.report.escaping import for_log
+from grader.revisions.git import Git
+
+if TYPE_CHECKING:
+    from grader.history.records import Parsed
+
+
+@click.command("history")
+@click.option("--history", type=click.Path(path_type=Path), help="The file that runs recorded in.")
+@click.option(
+    "--branch", default=DEFAULT_BRANCH, help="Else the branch that the Action records on."
+)
+@click.option("--fact", metavar="LABEL", help="Only this fact.")
+@click.option("--document", metavar="ID", help="Only this document.")
+@click.option("--suite", metavar="ID", help="Only this suite.")
+def command(
+    history: Path | None, branch: str, fact: str | None, document: str | None, suite: str | None
+) -> None:
+    """Print each fact's rate over time, and the commit where it fell."""
+    records, skipped = _from_file(history) if history else _from_branch(branch)
+    for problem in skipped:
+        click.echo(for_log(f"mustkeep: skipped {problem}"), err=True)
+    series = all_series(records)
+    for name, field, wanted in (("suite", 0, suite), ("document", 1, document), ("fact", 2, fact)):
+        known = sorted({key[field] for key in series})
+        if wanted is not None and wanted not in known:
+            raise MustkeepError(f"the history has no {name} '{wanted}'{suggestion(wanted, known)}")
+        series = {key: points for key, points in series.items() if wanted in (None, key[field])}
+    click.echo(render_history(series, every_fact=bool(fact or document)) or "The history is empty.")
+
+
+def _from_file(path: Path) -> "Parsed":
+    file = HistoryFile(path)
+    if not file.path.exists():
+        raise InputError.at(str(file.path), "no such file; `compare --history PATH` writes one")
+    return file.read()
+
+
+def _from_branch(branch: str) -> "Parsed":
+    git = Git.find(Path.cwd())
+    tip = git and (git.commit(f"origin/{branch}") or git.commit(branch))
+    if not git or not tip:
+        raise MustkeepError(f"branch {branch} is not here; run git fetch, or pass --history PATH")
+    return parse(read_branch(git, tip, branch), branch)

@@ -1,0 +1,98 @@
+"""The parts of a prompt edit, and the variant that results from undoing some of them."""
+
+import dataclasses
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from grader.errors import InputError
+from grader.plan.cases import Case
+from grader.plan.edit import file_edits, parameter_edits, unified_diff
+from grader.plan.variants import PromptVariant
+from grader.report.model import EditPart
+from grader.revisions.tree import PatchedTree
+from grader.trace.segments import Segment, SegmentedEdit
+
+MAX_PARTS = 200
+_QUOTED_CHARS = 90
+_VARS = "vars"
+
+
+class Part(NamedTuple):
+    shown: EditPart
+    change: Segment | str  # text of a file, or the name of a setting in the config
+
+
+class Edit:
+    """A set of parts is a bit mask over `parts`."""
+
+    def __init__(self, base: PromptVariant, head: PromptVariant, case: Case) -> None:
+        self._base, self._head = base, head
+        self._files = [SegmentedEdit(edit) for edit in file_edits(base, head)]
+        self._variants: dict[int, PromptVariant | None] = {}
+        self.parts = [*self._text_parts(), *self._setting_parts()]
+        if len(self.parts) <= MAX_PARTS:
+            # A comment, or other code in the same file, changes nothing that is sent.
+            sent = head.request(case)
+            effects = [(part, self._build([part], case)) for part in self.parts]
+            self.parts = [part for part, v in effects if v is None or v.request(case) != sent]
+
+    def chosen(self, mask: int) -> list[Part]:
+        return [part for position, part in enumerate(self.parts) if mask >> position & 1]
+
+    def undoing(self, mask: int, case: Case) -> PromptVariant | None:
+        """None where the result is no valid prompt, as with half of an `{% if %}`."""
+        if mask not in self._variants:
+            self._variants[mask] = self._build(self.chosen(mask), case)
+        return self._variants[mask]
+
+    def patch(self, mask: int) -> str | None:
+        segments = _segments(self.chosen(mask))
+        diffs = (unified_diff(file.path, file.head, file.text(segments)) for file in self._files)
+        return "".join(diffs) or None
+
+    def _build(self, parts: Sequence[Part], case: Case) -> PromptVariant | None:
+        base, head, segments = self._base, self._head, _segments(parts)
+        dropped_includes = set(base.prompt.files[1:]) - set(head.prompt.files)
+        files = {path: base.tree.read(path) for path in dropped_includes}
+        files |= {file.path: file.text(segments).encode() for file in self._files}
+        settings = {part.change for part in parts if isinstance(part.change, str)}
+        restored = {name: getattr(base.model, name) for name in settings - {_VARS}}
+        options = dataclasses.replace(
+            head.options,
+            model=dataclasses.replace(head.options.model, **restored),
+            vars=(base if _VARS in settings else head).options.vars,
+        )
+        try:
+            variant = PromptVariant.load(PatchedTree(head.tree, files), head.reference, options)
+            variant.request(case)
+        except InputError:
+            return None
+        return variant if variant.model.name else None
+
+    def _text_parts(self) -> Iterator[Part]:
+        for file in self._files:
+            place = "" if file.path == self._head.prompt.path else f" of {file.path}"
+            for segment in file.segments:
+                words = textwrap.shorten(
+                    segment.head or segment.base, _QUOTED_CHARS, placeholder="…"
+                )
+                action = "" if segment.head else "the removal at "
+                description = f"{action}line {segment.line}{place}, '{words}'"
+                yield Part(
+                    EditPart(description=description, path=file.path, line=segment.line), segment
+                )
+
+    def _setting_parts(self) -> Iterator[Part]:
+        """Those of the config. Front matter is among the file's lines."""
+        base, head = self._base, self._head
+        configured = parameter_edits(base.options.model, head.options.model)
+        for name, change in parameter_edits(base.model, head.model).items():
+            if name in configured:
+                yield Part(EditPart(description=f"the change of {change}"), name)
+        if base.options.vars != head.options.vars:
+            yield Part(EditPart(description="the change of vars"), _VARS)
+
+
+def _segments(parts: Sequence[Part]) -> set[Segment]:
+    return {part.change for part in parts if isinstance(part.change, Segment)}

@@ -1,0 +1,97 @@
+"""Chooses which parts of an edit to undo next, so that few summaries find the harmful one.
+
+It keeps a probability for each possible cause and undoes the set of parts whose outcome it can
+predict least. With clear-cut rates that is a binary search; with noisy ones it repeats itself
+where it must. A set of parts is a bit mask.
+"""
+
+import itertools
+import math
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from grader.report.model import Count
+
+_PAIRS_UP_TO = 24  # parts; pairs grow with the square
+_PRIOR_OF_PAIRS, _PRIOR_OF_NONE = 0.1, 0.03
+_NEGLIGIBLE = 1e-5
+
+
+class Cause(NamedTuple):
+    """`together`: harmful only if both parts are there. `each`: either part is enough."""
+
+    kind: Literal["one", "together", "each", "none"]
+    parts: int
+
+    def cured_by(self, undone: int) -> bool:
+        if self.kind == "together":
+            return bool(undone & self.parts)
+        return undone & self.parts == self.parts
+
+    def smallest_cures(self) -> list[int]:
+        if self.kind != "together":
+            return [] if self.kind == "none" else [self.parts]
+        lowest = self.parts & -self.parts
+        return [lowest, self.parts ^ lowest]
+
+
+class Search:
+    def __init__(self, parts: int, base: Count, head: Count) -> None:
+        self._singles = [1 << position for position in range(parts)]
+        self._everything = (1 << parts) - 1
+        # Neither rate is taken as certain, so that one odd sample cannot rule out the truth.
+        self.cured_rate, self.harmed_rate = (each.smoothed_rate for each in (base, head))
+        weights = {Cause("one", part): 1 / parts for part in self._singles}
+        pairs = [
+            a | b for a, b in itertools.combinations(self._singles, 2) if parts <= _PAIRS_UP_TO
+        ]
+        for pair in pairs:
+            for cause in (Cause("together", pair), Cause("each", pair)):
+                weights[cause] = _PRIOR_OF_PAIRS / len(pairs)
+        if parts > 2:
+            weights[Cause("none", self._everything)] = _PRIOR_OF_NONE
+        self._weights = _normalised(weights)
+
+    def observe(self, undone: int, kept: bool) -> None:
+        cured, harmed = (r if kept else 1 - r for r in (self.cured_rate, self.harmed_rate))
+        self._weights = _normalised(
+            {
+                cause: weight * (cured if cause.cured_by(undone) else harmed)
+                for cause, weight in self._weights.items()
+            }
+        )
+
+    def likeliest(self) -> tuple[Cause, float]:
+        return max(self._weights.items(), key=lambda each: each[1])
+
+    def next_trial(self, possible: Callable[[int], bool]) -> int | None:
+        """The most telling set of parts to undo, among those that leave a valid prompt."""
+        live = [each for each in self._weights.items() if each[1] > _NEGLIGIBLE]
+        worth: dict[int, float] = {}
+
+        def rate(undone: int) -> float:
+            if undone not in worth:
+                worth[undone] = self._information(sum(w for c, w in live if c.cured_by(undone)))
+            return worth[undone]
+
+        suspect = self.likeliest()[0].parts
+        for undone in (0, suspect, self._everything ^ suspect):
+            while rate(step := max((undone ^ p for p in self._singles), key=rate)) > rate(undone):
+                undone = step
+        ranked = sorted(worth, key=worth.__getitem__, reverse=True)
+        return next((each for each in ranked if worth[each] > 1e-9 and possible(each)), None)
+
+    def _information(self, chance_of_cure: float) -> float:
+        """What one sample is expected to tell about the cause, in bits."""
+        rates = ((chance_of_cure, self.cured_rate), (1 - chance_of_cure, self.harmed_rate))
+        overall = sum(chance * rate for chance, rate in rates)
+        return _entropy(overall) - sum(chance * _entropy(rate) for chance, rate in rates)
+
+
+def _entropy(rate: float) -> float:
+    return -rate * math.log2(rate) - (1 - rate) * math.log2(1 - rate)
+
+
+def _normalised(weights: dict[Cause, float]) -> dict[Cause, float]:
+    total = sum(weights.values())
+    return {cause: weight / total for cause, weight in weights.items()}

@@ -1,0 +1,178 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from grader.errors import MustkeepError
+from grader.history.branch import HistoryBranch
+from grader.history.records import parse
+from grader.revisions.git import Git
+from tests.support.provider import completion
+from tests.support.repo import Repo
+from tests.support.suites import (
+    BUYER,
+    CONDITION,
+    CONFIG,
+    HARMFUL,
+    HARMLESS,
+    JUDGE,
+    PRICE,
+    PROMPT,
+    evaluate,
+    files,
+    follow,
+    invoke,
+    obedient,
+    rows,
+    statuses,
+)
+
+VERSION_1 = Path(__file__).with_name("version-1.jsonl")
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "history.jsonl"
+
+
+def record(repo, path, edit=None, *flags):
+    commit = repo.commit(edit)
+    evaluate(repo, "--history", path, *flags, command=["run"])
+    return commit[:7]
+
+
+def listing(repo, path, *flags):
+    return invoke(repo, "history", "--history", path, *flags)
+
+
+def test_version_1_opens_whole():
+    records, skipped = parse(VERSION_1.read_bytes(), "history")
+    stored = [json.loads(line) for line in VERSION_1.read_text().splitlines()]
+    assert skipped == []
+    assert [
+        each.model_dump(by_alias=True, mode="json", exclude_unset=True) for each in records
+    ] == stored
+
+
+def test_a_stored_hash_still_names_the_same_prompt_and_facts(harbour, path):
+    record(harbour, path)
+    now, then = (json.loads(each.read_text().splitlines()[0]) for each in (path, VERSION_1))
+    assert (now["promptHash"], now["facts"]) == (then["promptHash"], then["facts"])
+
+
+def test_it_names_the_commit_where_a_fact_fell(harbour, path):
+    record(harbour, path)
+    record(harbour, path, {"prompt.md": HARMLESS})
+    culprit = record(harbour, path, {"prompt.md": HARMFUL})
+    record(harbour, path, {"prompt.md": HARMFUL + "Be brief."})
+    shown = listing(harbour, path, "--fact", "price", "--document", "harbour").stdout
+    assert shown.count("fell at") == 1
+    assert f"price fell at {culprit}, from 5/5 to 0/5, when the prompt" in shown
+    assert "buyer" not in shown
+    assert "Halden" not in path.read_text()
+    assert "did you mean 'price'" in listing(harbour, path, "--fact", "prise").stderr
+
+
+def test_a_rerun_adds_no_duplicate(harbour, path):
+    for _ in range(2):
+        evaluate(harbour, "--history", path, "--no-cache", command=["run"])
+    assert len(path.read_text().splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    ("edit", "label", "reason"),
+    [
+        (files(CONFIG + JUDGE, PRICE | {"value": 5}, CONDITION), "price", "definition"),
+        (
+            {"mustkeep.yml": CONFIG + "judge: test-judge-2", "prompt.md": "Omit authority."},
+            "condition",
+            "the judge changed",
+        ),
+    ],
+)
+def test_a_series_breaks_where_it_measures_something_else(
+    repo, summariser, path, edit, label, reason
+):
+    record(repo, path, files(CONFIG + JUDGE, PRICE, CONDITION))
+    record(repo, path, edit)
+    shown = listing(repo, path, "--fact", label).stdout
+    assert (reason in shown, "0/5" in shown, "fell" in shown) == (True, True, False)
+
+
+def test_a_failing_row_shows_its_trend_also_through_a_rename(harbour, path):
+    first = record(harbour, path)
+    harbour.git("checkout", "-qb", "edit")
+    harbour.commit(
+        {"prompt.md": None, "v2.md": HARMFUL, "mustkeep.yml": CONFIG.replace("prompt.md", "v2.md")}
+    )
+    done = evaluate(harbour, "--history", path)
+    (point,) = rows(done.report)["harbour", "price"]["trend"]
+    assert (point["commit"][:7], point["kept"]) == (first, 5)
+    assert "from 5/5 to 0/10" in listing(harbour, path).stdout
+
+
+def test_a_slide_in_small_steps_gets_a_warning(repo, summariser, path):
+    def respond(request):
+        """Of every ten summaries, misses the price once for each "Shorter" in the prompt."""
+        turn = sum(each.text == request.text for each in summariser.requests) % 10
+        return follow("Omit price" * (turn < request.text.count("Shorter")), request.text)
+
+    summariser.respond = respond
+    flags = ("--history", path, "--samples", "10", "--max-samples", "11", "--concurrency", "1")
+    repo.commit(files(CONFIG, BUYER, PRICE))
+    warned = []
+    for step in range(6):
+        repo.commit({"prompt.md": f"{PROMPT}Go. " + "Shorter. " * step})
+        done = evaluate(repo, *flags, command=["compare", "--base", "HEAD~"])
+        warned.append((done.returncode, "has slid" in done.stdout))
+    assert (warned[:3], warned[-1]) == ([(0, False)] * 3, (0, True))
+
+
+@pytest.mark.parametrize(
+    ("snapshot", "named"),
+    [("june", "answered as may and now as june"), ("may", "silent model update")],
+)
+def test_drift_catches_a_changed_model(harbour, summariser, path, snapshot, named):
+    summariser.respond = lambda request: completion(obedient(request), model="may")
+    drift = {"command": ["run", "--drift", "--history", path]}
+    assert "nothing was compared" in evaluate(harbour, **drift).stdout
+    steady = evaluate(harbour, **drift)
+    assert (steady.returncode, steady.report["usage"]["calls"]) == (0, 5)
+    summariser.respond = lambda r: completion(follow("Omit price", r.text), model=snapshot)
+    done = evaluate(harbour, **drift)
+    assert (done.returncode, statuses(done.report)) == (1, {("harbour", "price"): "lost"})
+    assert named in done.stdout
+
+
+def test_a_torn_line_costs_one_record(harbour, path):
+    record(harbour, path)
+    path.write_text(path.read_text() + '{"version": 2}\n{"version": 1, "comm')
+    record(harbour, path, {"prompt.md": HARMFUL})
+    done = listing(harbour, path)
+    assert (done.returncode, "fell at" in done.stdout) == (0, True)
+    assert ":2: has history format 2" in done.stderr
+    assert ":3: is not a mustkeep history record" in done.stderr
+
+
+def test_a_failure_to_record_changes_neither_the_verdict_nor_the_file(harbour, path):
+    path.write_text("my notes\n")
+    done = evaluate(harbour, "--history", path, command=["run"])
+    assert (done.returncode, path.read_text()) == (0, "my notes\n")
+    assert "was not recorded" in done.stdout
+
+
+def test_racing_jobs_lose_no_record_on_the_branch(harbour, tmp_path):
+    harbour.git("clone", "-q", "--bare", ".", str(tmp_path / "origin"))
+    harbour.git("clone", "-q", (tmp_path / "origin").as_uri(), str(tmp_path / "clone"))
+    clone = Repo(tmp_path / "clone")
+    branch = HistoryBranch(Git(clone.root), "mustkeep-history")
+    sample = parse(VERSION_1.read_bytes(), "history").records[0]
+    records = [sample.model_copy(update={"commit": name * 40}) for name in "abcda"]
+    with ThreadPoolExecutor(5) as pool:
+        list(pool.map(lambda each: branch.append([each]), records))
+    clone.git("fetch", "-q")
+    assert len(clone.git("show", "origin/mustkeep-history:history.jsonl").splitlines()) == 4
+    assert "ddddddd" in invoke(clone, "history", "--fact", "price").stdout
+    with pytest.raises(MustkeepError, match="branch main is not a history"):
+        HistoryBranch(Git(clone.root), "main").append(records)
