@@ -1,10 +1,12 @@
 """Paths as mustkeep holds them: from the repository's root, with forward slashes."""
 
 import functools
+import itertools
 import posixpath
 import re
+from fnmatch import fnmatchcase
 
-_GLOB_PARTS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_MOST_ALTERNATIVES = 256
 
 
 def join(folder: str, path: str) -> str:
@@ -34,28 +36,25 @@ def matches(pattern: str, path: str) -> bool:
     """Whether the pattern names the file or a folder above it, literally or as a glob."""
     if pattern in ("", path) or path.startswith(f"{pattern}/"):
         return True
-    return is_glob(pattern) and _compile(pattern).fullmatch(path) is not None
+    names = path.split("/")
+    return is_glob(pattern) and any(_fits(parts, names) for parts in _alternatives(pattern))
 
 
 @functools.cache
-def _compile(pattern: str) -> re.Pattern[str]:
-    return re.compile(f"{_translate(pattern)}(?:/.*)?", re.DOTALL)
+def _alternatives(pattern: str) -> list[list[str]]:
+    """`*.{md,txt}` as its plain globs, each cut at its slashes."""
+    pieces = re.split(r"\{([^{}]+)\}", pattern)
+    choices = [piece.split(",") if n % 2 else [piece] for n, piece in enumerate(pieces)]
+    globs = itertools.islice(itertools.product(*choices), _MOST_ALTERNATIVES)
+    return ["".join(each).split("/") for each in globs]
 
 
-def _translate(pattern: str) -> str:
-    def part(found: re.Match[str]) -> str:
-        text = found[0]
-        if found["choices"]:
-            return f"(?:{'|'.join(map(_translate, found['choices'].split(',')))})"
-        if found["set"]:
-            members = re.sub(r"(\w)\\-(\w)", _range, re.escape(found["set"]))
-            return f"[{'^/' if found['not'] else ''}{members}]"
-        return _GLOB_PARTS.get(text) or re.escape(text)
-
-    tokens = r"(?:\*\*/)+|\*+|\{(?P<choices>[^{}]+)\}|\[(?P<not>!)?(?P<set>[^\]]+)\]|."
-    pattern = re.sub(r"(?:\*\*/)+", "**/", re.sub(r"\*{3,}", "**", pattern))
-    return re.sub(tokens, part, pattern, flags=re.DOTALL)
-
-
-def _range(found: re.Match[str]) -> str:
-    return "-".join(sorted(found.groups()))
+def _fits(parts: list[str], names: list[str]) -> bool:
+    """Follows every way to match at once: one regex for the whole could backtrack for ever."""
+    depths = {0}
+    for part in parts:
+        if part == "**" and depths:
+            depths = set(range(min(depths), len(names) + 1))
+        else:
+            depths = {n + 1 for n in depths if n < len(names) and fnmatchcase(names[n], part)}
+    return bool(depths)

@@ -60,18 +60,18 @@ class Tree(ABC):
         """The path with its symlinks followed."""
         if "\0" in path:
             raise InputError.at(repr(path), "a path cannot hold a NUL character")
-        pending, real, links = path.split("/")[::-1], "", 0
-        outside = posixpath.isabs(path)
+        pending, real, links = _steps(path), "", 0
+        outside = _is_absolute(path)
         while pending and not outside:
             real = paths.join(real, self._spelling(real, pending.pop()))
             if posixpath.basename(real).lower() == ".git":
                 raise InputError.at(path, "leads into .git, which is never read")
-            outside = real == ".." or real.startswith(("../", "/"))
+            outside = real == ".."
             if not outside and (target := self._link(real)) is not None:
                 if (links := links + 1) > _MAX_LINKS:
                     raise InputError.at(path, "is a loop of symlinks")
-                outside, real = posixpath.isabs(target), posixpath.dirname(real)
-                pending += target.split("/")[::-1]
+                outside, real = _is_absolute(target), posixpath.dirname(real)
+                pending += _steps(target)
         if outside:
             raise InputError.at(path, "leads outside the repository, which is never read")
         return real
@@ -97,6 +97,15 @@ class Tree(ABC):
 
     @abstractmethod
     def _files(self, folder: str) -> Iterable[str]: ...
+
+
+def _steps(path: str) -> list[str]:
+    """A path's names, last first. A backslash separates them too, as it does on Windows."""
+    return path.replace("\\", "/").split("/")[::-1]
+
+
+def _is_absolute(path: str) -> bool:
+    return path.startswith(("/", "\\")) or os.path.isabs(path)
 
 
 class WorkTree(Tree):
