@@ -5,6 +5,7 @@ from hypothesis import settings
 
 from tests.support.provider import Provider
 from tests.support.repo import Repo
+from tests.support.suites import files, obedient
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -36,3 +37,17 @@ def provider(_loopback_only, monkeypatch):
 @pytest.fixture
 def repo(tmp_path):
     return Repo(tmp_path / "repo")
+
+
+@pytest.fixture
+def summariser(provider):
+    """The provider, as a model that obeys the prompts of tests/support/suites.py."""
+    provider.respond = obedient
+    return provider
+
+
+@pytest.fixture
+def harbour(repo, summariser):
+    """A repository with a small suite on `main`."""
+    repo.commit(files())
+    return repo

@@ -1,6 +1,13 @@
 """A small suite, and a summariser whose answers follow its prompt, for end-to-end tests."""
 
+import contextlib
+import functools
 import json
+from types import SimpleNamespace
+
+from click.testing import CliRunner
+
+from grader.cli.main import cli
 
 DOCUMENT = (
     "Halden will buy the harbour. The price is $1.8 billion. Handover is on 31 March 2028. "
@@ -52,11 +59,19 @@ def follow(prompt, document):
 _VERBS = ("Omit", "Name")
 
 
-def evaluate(repo, *args, command=("compare", "--base", "main"), **options):
-    """Runs the installed command. The result has the JSON report as `.report`."""
+def invoke(repo, *args, folder="."):
+    """Runs the command line in this process, which is several times quicker than starting it."""
+    with contextlib.chdir(repo.root / folder):
+        done = CliRunner().invoke(cli, list(map(str, args)), catch_exceptions=False)
+    return SimpleNamespace(returncode=done.exit_code, stdout=done.stdout, stderr=done.stderr)
+
+
+def evaluate(repo, *args, command=("compare", "--base", "main"), installed=False, **options):
+    """The result has the JSON report as `.report`."""
     path = repo.root.parent / "report.json"
     path.unlink(missing_ok=True)
-    done = repo.mustkeep(*command, "--json", path, *args, **options)
+    run = repo.mustkeep if installed else functools.partial(invoke, repo)
+    done = run(*command, "--json", path, *args, **options)
     done.report = json.loads(path.read_text()) if path.exists() else None
     return done
 

@@ -1,0 +1,134 @@
+"""Time and memory of the installed command, against a loopback server with 200 ms latency.
+
+    python -m benchmarks.speed [--runs N] [--large/--no-large]
+
+Every summary differs from the others, so none is spared its judge call. Exits 1 if a target is
+missed.
+"""
+
+import itertools
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import click
+from tabulate import tabulate
+
+from tests.support import suites
+from tests.support.provider import Provider
+from tests.support.repo import MUSTKEEP, Repo
+
+LATENCY, CONCURRENCY, REQUESTS_A_DOCUMENT = 0.2, 16, 20
+FILLER = "Analysts expect the harbour's container traffic to keep growing under its new owner. "
+FACTS = [
+    *(suites.BUYER, suites.PRICE, suites.HANDOVER, suites.CONDITION),
+    {"label": "jobs", "kind": "number", "value": 1250},
+    {"label": "stake", "kind": "number", "value": 51, "unit": "%"},
+]
+SUMMARY = f"{suites.DOCUMENT} It gets a 51% stake and keeps 1,250 jobs. {FILLER * 8}"
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float
+    requests: int
+    base_summaries: int
+
+
+class Bench:
+    def __init__(self, folder: Path, server: Provider, documents: int) -> None:
+        self.folder, self.server, self.documents = folder, server, documents
+        self.repo = Repo(folder / "repo")
+        files = suites.files(suites.CONFIG + suites.JUDGE + "samples: 5\nmaxSamples: 5\n")
+        del files["fixtures/harbour.json"]
+        for number in range(documents):
+            files[f"fixtures/{number}.txt"] = f"Report {number}. {SUMMARY} {FILLER * 40}"
+            files[f"fixtures/{number}.json"] = {"source": f"{number}.txt", "mustKeep": FACTS}
+        self.repo.commit(files)
+
+    @property
+    def floor(self) -> float:
+        return self.documents * REQUESTS_A_DOCUMENT * LATENCY / CONCURRENCY
+
+    def run(self, prompt: str, cache: str) -> Run:
+        self.repo.write({"prompt.md": prompt})
+        self.server.requests.clear()
+        command = [MUSTKEEP, "compare", "--base", "main", "--base-url", self.server.url]
+        command += ["--cache-dir", self.folder / cache, "--json", self.folder / "report.json"]
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            command,
+            cwd=self.repo.root,
+            env=os.environ | {"OPENAI_API_KEY": self.server.key},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        megabytes = peak_megabytes(process)
+        seconds = time.perf_counter() - start
+        assert process.returncode == 0, f"mustkeep exited with {process.returncode}"
+        first = [request.body["messages"][0]["content"] for request in self.server.requests]
+        return Run(seconds, megabytes, len(first), first.count(suites.PROMPT.strip()))
+
+
+def peak_megabytes(process: subprocess.Popen) -> float:
+    """Waits for the process. Its rusage would include this one's memory from before the exec."""
+    peak = 0.0
+    while process.poll() is None:
+        for line in Path(f"/proc/{process.pid}/status").read_text().splitlines():
+            if line.startswith("VmHWM:"):
+                peak = int(line.split()[1]) / 1024
+        time.sleep(0.01)
+    return peak
+
+
+def usual_suite(bench: Bench, runs: int) -> Iterator[tuple[str, Run, str, bool]]:
+    def typical(prompt: str, caches: list[str]) -> Run:
+        done = [bench.run(prompt, cache) for cache in caches]
+        return Run(*map(median, zip(*done, strict=True)))
+
+    cold = typical(suites.HARMLESS, [f"cache-{n}" for n in range(runs)])
+    limit = 1.45 * bench.floor
+    yield "Cold", cold, f"{limit:.2f} s, 130 MB", cold.seconds <= limit and cold.megabytes < 130
+    warm = typical(suites.HARMLESS, ["cache-0"] * runs)
+    yield "All cached", warm, "0.8 s, no request", warm.seconds < 0.8 and not warm.requests
+    idle = typical(suites.PROMPT, ["unused"] * runs)
+    yield "No prompt changed", idle, "0.5 s, no request", idle.seconds < 0.5 and not idle.requests
+    second = bench.run(f"{suites.HARMLESS}Be brief.", "cache-0")
+    yield "Second push", second, "no base summary", not second.base_summaries
+
+
+@click.command(help=__doc__)
+@click.option("--runs", type=click.IntRange(1), default=5, show_default=True)
+@click.option("--large/--no-large", default=True, help="200 and 2,000 documents: ten minutes.")
+def main(runs: int, large: bool) -> None:
+    numbers = itertools.count()
+
+    def respond(request):
+        if suites.is_judging(request):
+            return suites.obedient(request)
+        return f"{SUMMARY} Draft {next(numbers)}."
+
+    results = []
+    with tempfile.TemporaryDirectory() as folder, Provider(respond, LATENCY) as server:
+        results += usual_suite(Bench(Path(folder, "usual"), server, 20), runs)
+        for documents in (200, 2000) if large else ():
+            bench = Bench(Path(folder, str(documents)), server, documents)
+            run, limit = bench.run(suites.HARMLESS, "cache"), 1.45 * bench.floor
+            met = run.seconds <= limit and run.megabytes < 400
+            results.append((f"{documents:,} documents", run, f"{limit:.0f} s, 400 MB", met))
+    table = [
+        [name, f"{run.seconds:.2f} s", f"{run.megabytes:.0f} MB", f"{run.requests:,.0f}", target]
+        for name, run, target, _ in results
+    ]
+    click.echo(tabulate(table, ["Case", "Time", "Memory", "Requests", "Target"], "github"))
+    if missed := [name for name, *_, met in results if not met]:
+        raise click.ClickException(f"Targets missed: {'; '.join(missed)}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,44 @@
+import shlex
+import sys
+
+from tests.support.provider import Reply
+from tests.support.suites import evaluate, fixture, follow, statuses
+
+PROGRAM = "import sys; print(sys.stdin.read().replace({!r}, ''))"
+COMMAND = ["--target-command", f"{shlex.quote(sys.executable)} app.py", "--fixtures", "fixtures"]
+FEW = ["--samples", "2", "--max-samples", "2"]
+
+
+def test_a_service_is_compared_with_its_base_and_cached_by_revision(repo, provider):
+    provider.respond = lambda r: Reply(
+        {"summary": follow("Omit price" * ("new" in r.path), r.body)}
+    )
+    repo.commit({"fixtures/harbour.json": fixture()})
+    flags = [
+        *("--target-url", f"{provider.origin}/new/summarize/text", "--fixtures", "fixtures"),
+        *("--base-target-url", f"{provider.origin}/summarize/text", *FEW),
+        *(
+            "--target-body",
+            '"{{document}}"',
+            "--target-query",
+            "format_type=paragraph&style=concise",
+        ),
+    ]
+    assert statuses(evaluate(repo, *flags).report) == {("harbour", "price"): "lost"}
+    assert "/summarize/text?format_type=paragraph&style=concise" in {
+        r.path for r in provider.requests
+    }
+    assert evaluate(repo, *flags).report["usage"]["calls"] == 0
+    repo.write({"server.py": "changed"})
+    assert evaluate(repo, *flags).report["usage"]["calls"] == 2
+
+
+def test_a_command_runs_in_each_revision_when_its_watch_paths_change(repo):
+    repo.commit({"fixtures/harbour.json": fixture(), "app.py": PROGRAM.format("nothing")})
+    repo.write({"README": "unrelated"})
+    assert evaluate(repo, *COMMAND, *FEW).report["verdict"] == "pass"
+    assert evaluate(repo, *COMMAND, "--watch", "*.py").report["verdict"] == "skipped"
+    assert "matches no file" in evaluate(repo, *COMMAND, "--watch", "src").stderr
+    repo.write({"app.py": PROGRAM.format("$1.8 billion")})
+    done = evaluate(repo, *COMMAND, *FEW, "--watch", "*.py")
+    assert statuses(done.report) == {("harbour", "price"): "lost"}
