@@ -75,6 +75,9 @@ PHRASES = {
         [Halden] pleaded not {guilty} in [Oslo].
         The buyer, {Halden}, did not sign.
         It is not true that {Halden} bought it.
+        The sale cannot close without [port authority] approval.
+        It won't go ahead without [consent].
+        It will not borrow, and closes without {debt}.
         A deal without {debt} gives [Halden] control.
         There are no layoffs and [Halden] retains staff.
         [Halden] urges investors not to sell.
@@ -134,6 +137,7 @@ PHRASES = {
         Nicht nur [Halden] hat geboten.
         [Halden] kauft Norrvik, aber der {Preis} ist nicht bekannt.
         [Halden] kauft [Norrvik] und plant keine {Entlassungen}.
+        Der Verkauf kann nicht ohne [Zustimmung] erfolgen.
         [Halden] kauft Norrvik ohne {Schulden}.
         [Halden] sagte, dass {Maersk} nicht bietet.
         Weder {Halden} noch {Maersk} boten.
@@ -148,6 +152,7 @@ PHRASES = {
         [Halden], et non {Maersk}, a gagné.
         [Halden] n'a racheté que [Norrvik].
         [Halden] n'est pas seulement un [armateur].
+        La vente ne peut pas être conclue sans [accord].
         [Halden] rachète Norrvik sans {dette}.
         [Halden] rachète Norrvik, mais le {prix} n'est pas connu.
         [Halden] est plus [grand].
@@ -164,6 +169,7 @@ PHRASES = {
         No fue {Maersk} sino [Halden].
         No solo [Halden] pujó.
         Sin embargo, [Halden] ganó.
+        La venta no puede cerrarse sin [aprobación].
         [Halden] compró Norrvik sin {deuda}.
         [Halden] compró Norrvik, pero el {precio} no se reveló.
         No habrá {despidos} ni {cierres}.

@@ -94,6 +94,8 @@ class Language:
     cues = _phrase_meanings("cues", str)
     cue_openers = _words("cue_openers")
     limits = _phrases("limits")
+    privatives = _words("privatives")
+    modals = _words("modals")
     clause_words = _phrases("clause_words")
     conditions = _words("conditions")
     contrasts = _words("contrasts")

@@ -16,6 +16,7 @@ from grader.grade.matching.tokens import Tokens
 from grader.grade.verdicts import Span
 
 _LIMIT_WITHIN = 4  # words from "not" to the "until" of "will not close the deal until"
+_REQUIREMENT_WITHIN = 6  # words from "cannot" to the "without" of "cannot close the deal without"
 _LONGEST_QUOTE = 8  # tokens
 _NEAREST = 3  # cues on each side of a mention: a reach passes another only in an insert
 _ASIDE_WITHIN = 3  # words from "not" to the "comment" of "did not immediately comment"
@@ -130,6 +131,8 @@ class Negations:
         tokens, words, clauses = self._tokens, self._words, self._clauses
         if cue.kind == "none" or self._is_in_name(cue) or clauses.is_conditional(cue.first):
             return False
+        if words[cue.first] in self._language.privatives:
+            return not self._states_requirement(cue)
         if cue.kind == "denial":  # "denied the charges" takes them for granted
             return words[cue.end] not in self._language.definite
         if cue.kind == "paired":
@@ -141,6 +144,17 @@ class Negations:
         if cue.kind == "subject":  # "was negative", but not "negative growth"
             return not tokens.is_digits(cue.end) and clauses.ends_predicate(cue.end)
         return True
+
+    def _states_requirement(self, cue: Cue) -> bool:
+        """ "Cannot close without approval" says that approval is needed."""
+        earlier = self._before(range(cue.first, cue.end))[-1:]
+        if not earlier or cue.first - earlier[0].end > _REQUIREMENT_WITHIN:
+            return False
+        between = range(earlier[0].end, cue.first)
+        if any(self._words[index] == "," or self._clauses.ends_clause(index) for index in between):
+            return False
+        verb = self._words[max(0, earlier[0].first - 2) : cue.first]
+        return not self._language.modals.isdisjoint(verb)
 
     def _is_in_name(self, cue: Cue) -> bool:
         """As in "No. 5", "no-fly zone", "Doctors Without Borders"."""
