@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 
+from grader.authoring.lint import lint_fixtures, unsilenced
 from grader.errors import MissingKeyError
 from grader.grade.matching import language_warning
 from grader.history.drift import Drift
@@ -64,7 +65,12 @@ def execute(
 def _advice(suite: SuitePlan, session: Session) -> list[str]:
     languages = sorted({case.fixture.language for case in suite.cases})
     judge = session.judge(suite.judge).warnings if suite.judge else []
-    return [*filter(None, map(language_warning, languages)), *judge]
+    flaws = lint_fixtures([case.fixture for case in suite.cases if not case.removed])
+    return [
+        *filter(None, map(language_warning, languages)),
+        *judge,
+        *map(str, unsilenced(flaws, suite.head.tree)),
+    ]
 
 
 def _measure(work: Work, session: Session, report: Report, history: Sequence[Record]) -> None:

@@ -24,6 +24,11 @@ def sample_errors(document: Document) -> list[str]:
         if verdict.kept is None
     ]
     causes += [cause for sample in samples for cause in sample.metric_errors]
+    written = [sample for sample in document.head_samples if sample.error is None]
+    needs_words = any(row.role == "must-keep" for row in document.facts)
+    if needs_words and written and not any(sample.text.strip() for sample in written):
+        # Blank on both sides is no drop, and must not pass for that.
+        causes.append("every head summary is empty; a reasoning model may need more maxTokens")
     return list(dict.fromkeys(causes))
 
 

@@ -223,3 +223,32 @@ def test_metrics_are_judged_only_when_named(repo, summariser):
         "Gullwing also bid."
     ]
     assert {each["kind"] for each in done.report["suites"][0]["failures"]} == {"fact", "metric"}
+
+
+def test_empty_summaries_on_both_sides_are_no_pass(harbour, summariser):
+    summariser.respond = lambda _: completion("", finish="length")
+    harbour.write({"prompt.md": HARMLESS})
+    done = evaluate(harbour)
+    assert (done.returncode, "every head summary is empty" in done.stdout) == (2, True)
+
+
+def test_a_fact_that_its_own_document_lacks_gets_a_warning(harbour):
+    harbour.write(files(CONFIG, BUYER, PRICE, PRICE | {"label": "typo", "value": 1.8e6}))
+    (warning,) = evaluate(harbour).report["suites"][0]["warnings"]
+    assert warning.startswith("fixtures/harbour.json:")
+    assert "typo" in warning
+
+
+def test_a_small_loss_everywhere_fails_without_resampling(repo, summariser):
+    def respond(request):
+        first = sum(each.text == request.text for each in summariser.requests) == 1
+        return "Halden." if first and "polite" in request.text else obedient(request)
+
+    summariser.respond = respond
+    texts = [f"Halden pays a price of $1.8 billion for pier {n}." for n in range(12)]
+    many = {f"fixtures/{n}.json": fixture(PRICE, text=text) for n, text in enumerate(texts)}
+    repo.commit(files() | many)
+    repo.write({"prompt.md": HARMLESS})
+    done = evaluate(repo, "--concurrency", "1")
+    assert [each["kind"] for each in done.report["suites"][0]["failures"]] == ["aggregate"]
+    assert (done.report["suites"][0]["errors"], len(summariser.requests)) == ([], 13 * 10)
