@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from grader import limits
 from grader.errors import InputError, MustkeepError, Problem
 from grader.gate.rows import BLOCKING_ROLES
-from grader.hashing import digest, short_digest
+from grader.hashing import short_digest
 from grader.options import Config
 from grader.plan import declared, pairing, rules
 from grader.plan.declared import Declared
+from grader.plan.detection import no_base_warning
 from grader.plan.fixture_changes import Action
-from grader.plan.suite import Context, SuitePlan, no_base_warning, plan_suite
+from grader.plan.loading import plan_suite
+from grader.plan.suite import Context, SuitePlan
 from grader.report.model import Suite, SuiteChange
 from grader.revisions.pair import Revisions
 from grader.settings import Settings
@@ -39,7 +41,7 @@ class Plan:
     def identity(self) -> str:
         """Equal for two runs that would draw and judge the same samples."""
         outlines = [suite.outline.model_dump_json() for suite in self.suites]
-        return digest(self.fingerprint, outlines)[:16]
+        return short_digest(self.fingerprint, outlines)
 
 
 def make_plan(settings: Settings, revisions: Revisions, *, strict: bool = False) -> Plan:

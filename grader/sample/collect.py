@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from grader.plan.cases import Case
-from grader.plan.suite import SuitePlan, no_base_warning
+from grader.plan.detection import no_base_warning
+from grader.plan.suite import SuitePlan
 from grader.report.model import Suite
 from grader.sample.gated import Sides
 from grader.sample.session import Session

@@ -1,0 +1,121 @@
+"""Change detection: gives a suite its base, and decides whether it must run."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+
+from grader.errors import InputError, Problem
+from grader.hashing import digest, short_digest
+from grader.models.web import public_address
+from grader.options import SuiteOptions
+from grader.plan import edit
+from grader.plan.cases import Case, checks_of
+from grader.plan.declared import Declared
+from grader.plan.suite import Context, SuitePlan
+from grader.plan.variants import PromptVariant, TargetVariant
+from grader.revisions import paths
+
+
+def compare_prompts(
+    plan: SuitePlan, head: PromptVariant, old: Declared | None, new: Declared, context: Context
+) -> None:
+    outline, base_tree = plan.outline, context.revisions.base
+    sent = _sent(head, plan.cases)
+    outline.prompt_hash = head.hash(plan.cases[0]) if plan.cases else ""
+    outline.warnings += head.prompt.warnings
+    outline.files = [*head.prompt.files, context.config_file]
+    plan.fingerprint = _fingerprint(plan, sent)
+    base, base_sent = None, sent
+    if old and old.prompt and base_tree:
+        try:
+            base = PromptVariant.load(base_tree, old.prompt, old.options)
+            if not base.model.name:
+                raise InputError.at(context.config_file, "no model is named")
+            base_sent = _sent(base, plan.cases)
+        except InputError as error:
+            base = None
+            outline.warnings.append(no_base_warning(str(error.problems[0])))
+    plan.base = base
+    edits = list(edit.file_edits(base, head))
+    outline.diff = "".join(edit.unified_diff(*each) for each in edits)
+    if edits and edits[0].path == head.prompt.path:
+        outline.changed_line = edit.first_changed_line(edits[0])
+    if old is None or base is None:
+        outline.state, outline.reasons = "new", ["it has no base"]
+        return
+    outline.base_prompt = old.prompt if old.prompt != new.prompt else None
+    outline.warnings += _hidden_by_flags(old, new, base, head)
+    if base_sent != sent:
+        parameters = edit.parameter_edits(base.model, head.model).values()
+        causes = [*(f"{each.path} changed" for each in edits), *parameters]
+        outline.reasons = [*(causes or ["its variables changed"]), *outline.reasons]
+    if not outline.reasons:
+        outline.state = "unchanged"
+
+
+def no_base_warning(cause: str) -> str:
+    return f"The base cannot run ({cause.rstrip('.')}), so head is checked as if it were new."
+
+
+def _sent(variant: PromptVariant, cases: Sequence[Case]) -> str:
+    """A hash of every request, which also proves that each can be made."""
+    hashes, problems = [], list[Problem]()
+    for case in cases:
+        try:
+            hashes.append(digest(variant.request(case)))
+        except InputError as error:
+            problems += error.problems
+            if len(problems) >= 3:  # a template fails in the same few ways, and perhaps slowly
+                break
+    if problems:
+        raise InputError(problems)
+    return digest(hashes)
+
+
+def _fingerprint(plan: SuitePlan, summariser: str) -> str:
+    fixtures = [
+        (case.fixture.text, [(c.label, c.role, c.sought()) for c in checks_of(case.fixture)])
+        for case in plan.cases
+    ]
+    options = [(c.fact.negation, c.fact.min_rate) for e in plan.cases for c in e.checks if c.fact]
+    return digest(summariser, fixtures, options, plan.metrics, plan.judge)
+
+
+def _hidden_by_flags(
+    old: Declared, new: Declared, base: PromptVariant, head: PromptVariant
+) -> Iterator[str]:
+    in_files = old.written.model.over(base.prompt.model), new.written.model.over(head.prompt.model)
+    tested = edit.parameter_edits(base.model, head.model)
+    for name, change in edit.parameter_edits(*in_files).items():
+        if name not in tested:
+            yield (
+                f"The files change {change}, but a flag or input sets it for both sides, so that "
+                "change was not tested."
+            )
+
+
+def compare_targets(
+    plan: SuitePlan, head: TargetVariant, gate_options: SuiteOptions, context: Context
+) -> None:
+    outline, settings, revisions = plan.outline, context.settings, context.revisions
+    outline.prompt = public_address(head.address) if head.kind == "url" else head.address
+    watch = {*gate_options.watch, *plan.declared.options.watch}
+    base = revisions.base
+    touched = [
+        path
+        for path in (revisions.changed_paths if base else [])
+        if not watch or any(paths.matches(pattern, path) for pattern in watch)
+    ]
+    outline.prompt_hash = short_digest(outline.prompt, head.revision)
+    plan.fingerprint = _fingerprint(plan, revisions.content_hash(touched))
+    address = settings.base_target_url if head.kind == "url" else head.address
+    if base and address:
+        revision = base.commit or ""
+        plan.base = dataclasses.replace(head, address=address, tree=base, revision=revision)
+    for pattern in sorted(watch):
+        if not any(tree and tree.glob(pattern) for tree in (base, revisions.head)):
+            raise InputError.at(pattern, "this watch path matches no file at base or at head")
+    if not watch or base is None:
+        outline.reasons.insert(0, "a target with no watch paths always runs")
+    elif touched:
+        outline.reasons.insert(0, f"{touched[0]} changed")
+    outline.state = "unchanged" if not outline.reasons else "changed" if plan.base else "new"
