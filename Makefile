@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# The tested version. On Linux, PyPI's wheels bring CUDA: see docs/providers.md for the CPU build.
+TORCH ?= torch==2.13.0
+
+.PHONY: demo test lint format image benchmarks
+
+demo: .venv/local
+	$(BIN)/mustkeep demo
+
+test: .venv/dev
+	scripts/install-test-tools.sh
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+format: .venv/dev
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+image: .venv/dev
+	scripts/test-image.sh
+
+# DATA is the folder of labelled outside data; see docs/measurements.md.
+benchmarks: .venv/dev
+	$(BIN)/python -m benchmarks.gate
+	$(BIN)/python -m benchmarks.blame
+	$(BIN)/python -m benchmarks.speed
+ifdef DATA
+	$(BIN)/python -m benchmarks.matchers $(DATA)
+	$(BIN)/python -m benchmarks.judges $(DATA)
+endif
+
+.venv/local: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[local]' '$(TORCH)'
+	touch $@
+
+.venv/dev: .venv/local
+	$(BIN)/pip install --quiet --editable '.[local,dev]'
+	touch $@
