@@ -63,6 +63,8 @@ def _suggest(
     from grader.authoring.saving import create_file
     from grader.authoring.suggest.drafting import draft_file
 
+    if proposer:
+        click.echo(for_log(f"Asking {proposer.model} about {', '.join(names)}"), err=True)
     text, drafts = draft_file(file, names, language, proposer)
     if file:
         create_file(file, text)

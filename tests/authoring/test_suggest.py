@@ -168,6 +168,21 @@ def test_only_claims_that_the_document_makes_are_written(suggest, provider):
     assert claims() == {"condition": CONDITION}
 
 
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        (["Halden will buy the harbour for $1.8 billion.", CONDITION], [CONDITION]),
+        (["The port authority must agree to the sale, which is slow."], [CONDITION]),
+        (["Halden Logistics will buy the harbour for $8.1 billion."], []),
+    ],
+)
+def test_plain_lines_give_single_claims(suggest, provider, lines, expected):
+    provider.respond = lambda _: "\n".join(lines)
+    done = suggest("docs/sale.txt", "--model", "test-model")
+    assert list(claims().values()) == expected
+    assert ("proposed no single claim" in done.stderr) == (not expected)
+
+
 def test_a_judge_lets_other_words_through(suggest, provider):
     def respond(request):
         if not suites.is_judging(request):

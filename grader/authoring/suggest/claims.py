@@ -16,11 +16,13 @@ from grader.grade.reading import sentence_around
 from grader.models.chat import Chat, ChatRequest, Message, ModelSpec, is_local
 from grader.report.escaping import one_line
 
+Offer = tuple[str, str, str]  # a label, a claim and a quote
+
 _MOST_ASKED = 6
 _WORDS = range(3, 31)  # of one claim
 _LEAST_IN_PASSAGE = 0.6  # of a claim's words; the others may name its subject
 _LEAST_IN_DOCUMENT = 0.85
-_LABEL_WORDS = 4
+_LABEL_WORDS = 3
 _TEXT = {"type": "string"}
 _QUESTION = Question(
     name="proposed_claims",
@@ -56,16 +58,27 @@ class Proposer:
     chat: Chat
     judge: Judge | None = None
 
-    def propose(self, document: str, article: Article) -> Iterator[Proposal]:
+    def propose(self, document: str, article: Article) -> list[Proposal]:
         """The model's claims that the document bears out, in the model's order."""
         completion = self.chat.complete(self._request(document))
         if completion.finish == "refusal":
             raise CallError(f"{self.model} refused to propose claims")
         offers = _read_offers(completion.text, complete=completion.finish == "stop")
-        for label, claim, quote in offers[: 2 * _MOST_ASKED]:
-            if len(words(claim)) in _WORDS and (
-                passage := self._support(document, claim, quote, article)
-            ):
+        # A claim with a figure in it says two things, so it is the last resort.
+        for with_figure in (False, True):
+            fitting = [each for each in offers if bool(re.search(r"\d", each[1])) == with_figure]
+            if proposals := list(self._supported(fitting[: _MOST_ASKED * 2], document, article)):
+                return proposals
+        return []
+
+    def _supported(
+        self, offers: list[Offer], document: str, article: Article
+    ) -> Iterator[Proposal]:
+        for label, offered, quote in offers:
+            claim = re.sub(r", which [^,]*$", ".", offered)  # a second statement
+            if len(words(claim)) not in _WORDS:
+                continue
+            if passage := self._support(document, claim, quote, article):
                 labels = filter(None, [label, _label(claim, article), claim])
                 yield Proposal(tuple(labels), {"kind": "claim", "text": claim}, passage)
 
@@ -103,8 +116,8 @@ def _negates(text: str, language: str) -> bool:
     return bool(scanned.negations.inside(range(scanned.tokens.count)))
 
 
-def _read_offers(reply: str, *, complete: bool) -> list[tuple[str, str, str]]:
-    """Labels, claims and quotes from JSON; from plain lines, the claims alone."""
+def _read_offers(reply: str, *, complete: bool) -> list[Offer]:
+    """From JSON, or else from plain lines, which have no label or quote."""
     reply = reply.rpartition("</think>")[2]
     if not (found := re.search(r'(?s)(?:\[\s*)?\{\s*".*[}\]]', reply)):
         lines = reply.strip().splitlines()[: None if complete else -1]
@@ -135,6 +148,4 @@ def _text(entry: Mapping[str, object], key: str) -> str:
 
 def _label(claim: str, article: Article) -> str:
     said = (word.strip(".,;:") for word in claim.split())
-    return " ".join(
-        [word for word in said if word.lower() not in article.small_words][:_LABEL_WORDS]
-    )
+    return " ".join([word for word in said if article.is_noun(word)][:_LABEL_WORDS])
