@@ -13,6 +13,8 @@ from grader.models.meter import Meter
 
 Pair = tuple[str, str]  # a premise, and a hypothesis that may follow from it
 
+SURE = 2.5  # log-odds of entailment, about 0.92, above which nothing else need be weighed
+
 _MAX_TOKENS = 512
 _BATCH_TOKENS = 1_400
 _MIN_PREMISE_CHARS = 40

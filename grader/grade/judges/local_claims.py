@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from grader.grade.judges.entailment import Entailer, Odds
+from grader.grade.judges.entailment import SURE, Entailer, Odds
 from grader.grade.judges.retrieval import Source, source_of
 from grader.grade.judges.statements import statements
 from grader.grade.judges.words import share_found, stems
@@ -15,8 +15,8 @@ _MAX_PREMISES = 3
 _MAX_QUOTED = 4  # sentences
 _MAX_GAP_CHARS = 300  # between quoted sentences; a longer gap is shown as an ellipsis
 
-# Shared words decide only where the model is unsure: between these log-odds of entailment.
-_NEVER_BELOW, _ALWAYS_ABOVE = -2.0, 2.5
+# Shared words decide only where the model is unsure: from these log-odds of entailment to SURE.
+_NEVER_BELOW = -2.0
 _OVERLAP_WEIGHT, _USUAL_OVERLAP = 8.0, 0.55
 
 
@@ -58,7 +58,7 @@ def _fault(premise: str, claim: str, odds: Odds) -> str | None:
         return f"contradicted or altered ({_shown(odds.entailment)})"
     overlap = share_found(stems(claim), stems(premise))
     weighed = odds.entailment + _OVERLAP_WEIGHT * (overlap - _USUAL_OVERLAP)
-    if odds.entailment < _NEVER_BELOW or (odds.entailment < _ALWAYS_ABOVE and weighed < 0):
+    if odds.entailment < _NEVER_BELOW or (odds.entailment < SURE and weighed < 0):
         return f"not stated ({_shown(odds.entailment)})"
     if missing := unsupported_values(premise, claim, "en"):
         return f"stated without {missing[0].text}"

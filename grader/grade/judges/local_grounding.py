@@ -1,32 +1,105 @@
 """Whether a document supports each statement of a summary, by entailment."""
 
-from grader.grade.judges.entailment import Entailer
-from grader.grade.judges.grounding import ONE_FABRICATION, settle
-from grader.grade.judges.retrieval import source_of
-from grader.grade.judges.statements import statements
+import re
+from collections.abc import Callable, Sequence
+
+from grader.grade.judges.entailment import SURE, Entailer, Odds
+from grader.grade.judges.grounding import ONE_FABRICATION, OVERSTATED, settle
+from grader.grade.judges.hedges import drops_hedge, without_hedges
+from grader.grade.judges.retrieval import Source, source_of
+from grader.grade.judges.statements import Statement, statements
+from grader.grade.judges.words import share_found, stems
+from grader.grade.matching import unsupported_values
 from grader.grade.verdicts import Groundedness, Passage
 
-_PREMISE_WORDS = 220
+# The sizes of premise to try, in words. The single best sentence (1) comes second because
+# unrelated sentences can mislead the model, and the widest last because it costs most.
+_LOOKS = (90, 1, 220)
+_OVERLAP_WEIGHT, _USUAL_OVERLAP = 10.0, 0.8
+_NO_CONTRADICTION = -3.0  # lower odds than these are no further sign of support
+_SMALL_COUNT = r"(?i)one|two|three|four|five|six|seven|eight|nine|ten"
+_SHOWN_CHARS = 160
 
 
 def grade(entailer: Entailer, document: str, summary: str, language: str) -> Groundedness:
     source = source_of(document)
     said = statements(summary)
-    premises = [source.premise(source.select(each.text, _PREMISE_WORDS)) for each in said]
-    odds = entailer.weigh(
-        [(premise, each.text) for premise, each in zip(premises, said, strict=True)]
-    )
-    fabricated = [
-        Passage(summary[slice(*each.span)], each.span, "not supported by the document")
-        for each, own in zip(said, odds, strict=True)
-        if own.entailment < 0
+    said = [each for each in said if not each.is_heading] or said
+    reworded = [each for each in said if not source.has_sentence(each.text)]
+
+    faults = _wrong_figures(reworded, unsupported_values(document, summary, language))
+    doubted = [each for each in reworded if each not in faults]
+    for size in _LOOKS:
+        doubted = _unsupported(entailer, source, doubted, size)
+    # What follows once the document's hedges are gone is overstated, not invented.
+    invented = _unsupported(entailer, source, doubted, _LOOKS[0], without_hedges)
+    faults |= dict.fromkeys(invented, "not supported by the document")
+    overstated = [
+        each
+        for each in reworded
+        if each not in faults
+        and (each in doubted or drops_hedge(source.closest(each.text), each.text))
     ]
+
+    findings = {**faults, **dict.fromkeys(overstated, "firmer than the document")}
+    score = OVERSTATED if overstated else 1.0
     return settle(
         document,
         summary,
         language,
-        reasoning=f"{len(said) - len(fabricated)} of {len(said)} statements are supported.",
-        score=ONE_FABRICATION if fabricated else 1.0,
-        fabricated=fabricated,
+        reasoning=_reasoning(source, said, findings),
+        score=round(ONE_FABRICATION * (1 - len(faults) / len(said)), 2) if faults else score,
+        fabricated=[Passage(summary[slice(*s.span)], s.span, why) for s, why in faults.items()],
         snapshot=entailer.model.snapshot,
     )
+
+
+def _wrong_figures(said: Sequence[Statement], values: Sequence[Passage]) -> dict[Statement, str]:
+    """The model is poor at figures. A small count in words is left to it: it may be a tally."""
+    return {
+        each: f"the document does not have {value.text}"
+        for value in reversed(values)
+        if not re.fullmatch(_SMALL_COUNT, value.text)
+        for each in said
+        if each.span[0] <= value.span[0] < each.span[1]
+    }
+
+
+def _unsupported(
+    entailer: Entailer,
+    source: Source,
+    said: Sequence[Statement],
+    size: int,
+    rewrite: Callable[[str], str] = str,
+) -> list[Statement]:
+    """Those that do not follow from the `size` words of the document that bear on them most."""
+    if not source.sentences:
+        return list(said)
+    premises = (source.premise(source.select(each.text, size)) for each in said)
+    odds = entailer.weigh([(rewrite(p), s.text) for p, s in zip(premises, said, strict=True)])
+    return [each for each, own in zip(said, odds, strict=True) if not _holds(source, each, own)]
+
+
+def _holds(source: Source, statement: Statement, odds: Odds) -> bool:
+    """Where the model is unsure, words that the document lacks are a sign of invention."""
+    overlap = share_found(stems(statement.text), source.stems)
+    margin = odds.entailment - max(odds.contradiction, _NO_CONTRADICTION)
+    return odds.entailment > SURE or margin + _OVERLAP_WEIGHT * (overlap - _USUAL_OVERLAP) > 0
+
+
+def _reasoning(source: Source, said: Sequence[Statement], findings: dict[Statement, str]) -> str:
+    if not said:
+        return "The summary makes no statement about the document."
+    lines = [f"Supported statements: {len(said) - len(findings)} of {len(said)}."]
+    for each in filter(findings.__contains__, said):
+        closest = source.closest(each.text)
+        related = not stems(closest).isdisjoint(stems(each.text))
+        lines.append(
+            f"{_quoted(each.text)}: {findings[each]}."
+            + (f" The closest sentence is {_quoted(closest)}" if related else "")
+        )
+    return "\n".join(lines)
+
+
+def _quoted(text: str) -> str:
+    return f'"{text}"' if len(text) <= _SHOWN_CHARS else f'"{text[:_SHOWN_CHARS]}…"'

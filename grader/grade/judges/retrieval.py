@@ -25,6 +25,14 @@ class Source:
             for stem in own:
                 self._holders[stem].append(index)
         self.stems = frozenset(self._holders)
+        self._texts = frozenset(sentence.text.rstrip(".") for sentence in self.sentences)
+
+    def has_sentence(self, text: str) -> bool:
+        return text.rstrip(".") in self._texts
+
+    def closest(self, hypothesis: str) -> str:
+        """The one sentence that bears on it most; empty where the text has none."""
+        return self.premise(self.select(hypothesis, 1))
 
     def select(self, hypothesis: str, budget: int, without: Collection[int] = ()) -> list[int]:
         """Sentences of about `budget` words in all, the most useful first.
