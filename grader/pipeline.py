@@ -30,7 +30,6 @@ def evaluate(
     strict: bool = False,
     history: Sequence["Record"] = (),
     drift: bool = False,
-    baseline: bool = False,
 ) -> Report:
     """Raises MustkeepError for bad input. Trouble with a model comes back in the report.
 

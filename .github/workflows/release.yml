@@ -27,10 +27,12 @@ jobs:
           -c "import entrypoint, github, openai"
       - name: Publish as v1.2.3 and v1
         env:
-          TOKEN: ${{ github.token }}
+          TOKEN: ${{ secrets.IMAGE_REGISTRY_TOKEN || github.token }}
+          REGISTRY: ${{ vars.IMAGE_REGISTRY }}
         run: |
-          image="ghcr.io/${GITHUB_REPOSITORY,,}"
-          docker login "${image%%/*}" --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
+          : "${REGISTRY:?set the repository variable IMAGE_REGISTRY to the host of a container registry}"
+          image="$REGISTRY/${GITHUB_REPOSITORY,,}"
+          docker login "$REGISTRY" --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
           for tag in "$GITHUB_REF_NAME" "${GITHUB_REF_NAME%%.*}"; do
             docker tag mustkeep "$image:$tag"
             docker push "$image:$tag"

@@ -8,8 +8,7 @@ from grader.action.acceptance import Acceptance
 from grader.action.commits import find_commits
 from grader.action.comparison import Comparison
 from grader.action.context import Context, Result
-from grader.action.events import Event, Proposal, Snapshot, interpret, read_payload
-from grader.action.history import History
+from grader.action.events import Event, Proposal, interpret, read_payload
 from grader.action.merging import merge_shards
 from grader.action.store import Store
 from grader.errors import MustkeepError
@@ -70,7 +69,11 @@ def _check_number(context: Context, event: Event) -> None:
 
 
 def _report(context: Context, event: Event, comparison: Comparison) -> Report:
-    history = History(context, event, comparison)
+    history = None
+    if context.inputs.history:
+        from grader.action.history import History
+
+        history = History(context, event, comparison)
     from_fork = isinstance(event, Proposal) and not event.pull.is_from(context.runner.repository)
     if context.inputs.merge:
         report = merge_shards(context.inputs.merge, context.workspace.folder, comparison)
@@ -83,13 +86,13 @@ def _report(context: Context, event: Event, comparison: Comparison) -> Report:
                 comparison.settings,
                 comparison.revisions,
                 progress,
-                history=history.read(),
-                drift=isinstance(event, Snapshot) and event.scheduled,
-                baseline=history.records_this_run,
+                history=history.read() if history else (),
+                drift=history is not None and history.drift,
             )
         finally:
             progress.close()
-    history.record(report)
+    if history:
+        history.record(report)
     return report
 
 

@@ -1,7 +1,6 @@
 """`mustkeep history`: each fact's rate over time."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -10,13 +9,10 @@ from grader.files.spelling import suggestion
 from grader.history.branch import DEFAULT_BRANCH, read_branch
 from grader.history.file import HistoryFile
 from grader.history.listing import render_history
-from grader.history.records import parse
+from grader.history.records import Parsed, parse
 from grader.history.series import all_series
 from grader.report.escaping import for_log
 from grader.revisions.git import Git
-
-if TYPE_CHECKING:
-    from grader.history.records import Parsed
 
 
 @click.command("history")
@@ -43,14 +39,14 @@ def command(
     click.echo(render_history(series, every_fact=bool(fact or document)) or "The history is empty.")
 
 
-def _from_file(path: Path) -> "Parsed":
+def _from_file(path: Path) -> Parsed:
     file = HistoryFile(path)
     if not file.path.exists():
         raise InputError.at(str(file.path), "no such file; `compare --history PATH` writes one")
     return file.read()
 
 
-def _from_branch(branch: str) -> "Parsed":
+def _from_branch(branch: str) -> Parsed:
     git = Git.find(Path.cwd())
     tip = git and (git.commit(f"origin/{branch}") or git.commit(branch))
     if not git or not tip:

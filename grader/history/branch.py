@@ -9,7 +9,7 @@ from pathlib import Path
 
 from grader.errors import MustkeepError
 from grader.history.file import FILE_NAME
-from grader.history.records import Record, addition, parse
+from grader.history.records import Parsed, Record, addition, parse
 from grader.revisions.git import Git, GitError
 
 DEFAULT_BRANCH = "mustkeep-history"
@@ -25,9 +25,9 @@ class HistoryBranch:
         self._branch = branch
         self._ref = f"refs/heads/{branch}"
 
-    def read(self) -> list[Record]:
+    def read(self) -> Parsed:
         with self._scratch() as git:
-            return parse(read_branch(git, self._fetch(git), self._branch), self._branch).records
+            return parse(read_branch(git, self._fetch(git), self._branch), self._branch)
 
     def append(self, records: Sequence[Record]) -> None:
         """Never forces: a job that loses a race starts again from the winner's commit."""

@@ -18,7 +18,7 @@ class Store(Protocol):
 class Recorder:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._warnings: list[str] = []
+        self.warnings: list[str] = []
 
     def read(self, *, needed: bool = False) -> list[Record]:
         """A run that only compares with the history has `needed` it: without, it cannot tell."""
@@ -27,16 +27,13 @@ class Recorder:
         except MustkeepError as error:
             if needed:
                 raise
-            self._warnings.append(f"The history could not be read: {error}")
+            self.warnings.append(f"The history could not be read: {error}")
             return []
-        self._warnings += [f"A line of the history was skipped: {each}" for each in skipped[:1]]
+        self.warnings += [f"A line of the history was skipped: {each}" for each in skipped[:1]]
         return records
 
-    def record(self, report: Report, revisions: Revisions, *, write: bool = True) -> None:
-        """Also hands the report the warnings from reading."""
+    def record(self, report: Report, revisions: Revisions, advice: str = "") -> None:
         try:
-            if write:
-                self._store.append(records_of(report, revisions))
+            self._store.append(records_of(report, revisions))
         except MustkeepError as error:
-            self._warnings.append(f"This run was not recorded in the history: {error}")
-        report.warnings += self._warnings
+            self.warnings.append(f"This run was not recorded: {error}. {advice}".rstrip())

@@ -67,12 +67,12 @@ class Parsed(NamedTuple):
     skipped: list[Problem]
 
 
-def records_of(report: Report, revisions: Revisions | None = None) -> list[Record]:
+def records_of(report: Report, revisions: Revisions) -> list[Record]:
     """A record for each suite that was measured. Rows that could not be judged are left out."""
     if report.shard or report.estimate:
         return []
     now = datetime.now(UTC).replace(microsecond=0)
-    git = revisions.git if revisions else None
+    git = revisions.git
     commit = report.head or (git and git.commit("HEAD")) or ""
     committed = now
     if git and commit:

@@ -8,7 +8,7 @@ from grader.files.fixtures import load_fixtures
 from grader.models.chat import is_local
 from grader.options import SuiteOptions
 from grader.plan import rules
-from grader.plan.declared import Declared
+from grader.plan.declared import Declared, with_flags
 from grader.plan.detection import compare_prompts, compare_targets
 from grader.plan.fixture_changes import cases_of, fixture_changes, pair_fixtures
 from grader.plan.suite import Context, SuitePlan
@@ -27,7 +27,8 @@ def plan_suite(
     pairs = pair_fixtures(
         base_fixtures, head_fixtures, context.revisions.renames if renamed else {}
     )
-    gate_options = (old or new).options
+    governing = old.written if old else rules.for_new_suite(new.written, context.base_config)
+    gate_options = with_flags(governing, context.settings, context.revisions)
     metrics = rules.metrics_for(gate_options.metrics, new.options.metrics)
     cases = cases_of(pairs, metrics)
     judge = new.options.judge or gate_options.judge
@@ -40,8 +41,7 @@ def plan_suite(
         compare_prompts(plan, head, old, new, context)
     else:
         compare_targets(plan, head, gate_options, context)
-    if old:
-        outline.changes += rules.setting_changes(old.written, new.written)
+    outline.changes += rules.setting_changes(governing, new.written)
     variants = [each for each in (plan.base, head) if each]
     deterministic = all(
         isinstance(each, PromptVariant) and each.model.temperature == 0 for each in variants

@@ -58,10 +58,10 @@ def unlisted_base(new: Declared, revisions: Revisions) -> Declared | None:
     """The base form of a suite that base does not declare, where its prompt was there already."""
     if revisions.base is None or new.prompt is None:
         return None
-    for reference in (new.prompt, renamed(new.prompt, revisions.renames)):
-        if any(expand(revisions.base, reference)):
-            return dataclasses.replace(new, prompt=reference)
-    return None
+    if any(expand(revisions.base, new.prompt)):  # only the suite is new, with all its fixtures
+        return dataclasses.replace(new, options=dataclasses.replace(new.options, fixtures=None))
+    former = renamed(new.prompt, revisions.renames)
+    return dataclasses.replace(new, prompt=former) if any(expand(revisions.base, former)) else None
 
 
 def surviving_prompt(old: Declared, revisions: Revisions) -> str | None:

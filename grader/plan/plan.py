@@ -51,17 +51,19 @@ def make_plan(settings: Settings, revisions: Revisions, *, strict: bool = False)
     head_config = declared.read_config(revisions.head, head_file)
     head = declared.declared_suites(revisions.head, head_config, settings, revisions)
     try:
-        base_file, base = _base_suites(settings, revisions, head_config, head_file)
+        base_file, base_config, base = _base_suites(settings, revisions, head_config, head_file)
     except InputError as error:
         plan.warnings.append(no_base_warning(str(error.problems[0])))
-        base_file, base, revisions = None, [], revisions.without_base()
+        base_file, base_config, base = None, head_config, []
+        revisions = revisions.without_base()
     config_file = head_file or base_file or settings.config or _USUAL_CONFIG
     problems = list(_unmatched(settings, revisions, head_config, head_file or base_file, base))
     if max(len(head), len(base)) > limits.MAX_SUITES:
         raise InputError.at(config_file, f"names more than {limits.MAX_SUITES} prompts")
 
     files = [head_file, base_file, *(suite.path for suite in (*base, *head))]
-    context = Context(settings, revisions, config_file, frozenset(filter(None, files)), strict)
+    not_fixtures = frozenset(filter(None, files))
+    context = Context(settings, revisions, config_file, base_config, not_fixtures, strict)
     pairs = pairing.pair_suites(base, head, revisions)
     ids = declared.suite_ids([suite for old, new in pairs if (suite := new or old)], config_file)
     for suite_id, (old, new) in zip(ids, pairs, strict=True):
@@ -86,15 +88,15 @@ def _check_flags(settings: Settings) -> None:
 
 def _base_suites(
     settings: Settings, revisions: Revisions, head_config: Config, head_file: str | None
-) -> tuple[str | None, list[Declared]]:
+) -> tuple[str | None, Config, list[Declared]]:
     base = revisions.base
     if base is None:
-        return None, []
+        return None, head_config, []
     file = declared.config_path(base, settings, revisions)
     if head_file and file != head_file:
         file = revisions.renames.get(head_file, file)
     config = declared.read_config(base, file) if file else head_config
-    return file, declared.declared_suites(base, config, settings, revisions)
+    return file, config, declared.declared_suites(base, config, settings, revisions)
 
 
 def _unmatched(
@@ -123,7 +125,10 @@ def _add_suite(
 ) -> None:
     revisions = context.revisions
     if new:
-        old = old or pairing.unlisted_base(new, revisions)
+        if old is None and (old := pairing.unlisted_base(new, revisions)):
+            old = dataclasses.replace(
+                old, written=rules.for_new_suite(new.written, context.base_config)
+            )
         plan.suites.append(plan_suite(suite_id, old, new, context))
     elif old and ((prompt := pairing.surviving_prompt(old, revisions)) or not old.prompt):
         # Either the prompt moved from under its name, or the suite was struck from the config.

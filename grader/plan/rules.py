@@ -1,9 +1,10 @@
 """The gate's settings for a suite. They come from base, so a pull request cannot relax its own."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from grader.errors import MustkeepError
-from grader.options import Metrics, SuiteOptions, Target
+from grader.options import Config, Metrics, SuiteOptions, Target
 from grader.report.model import Sampling, SuiteChange
 
 _USUAL = Sampling()
@@ -18,6 +19,15 @@ def sampling_for(options: SuiteOptions, deterministic: bool, strict: bool) -> Sa
         samples=samples,
         max_samples=max(samples, options.max_samples or _USUAL.max_samples),
     )
+
+
+def for_new_suite(head: SuiteOptions, base_config: Config) -> SuiteOptions:
+    """A suite that base lacks is held to the gate of the entry that would have listed it."""
+    if head in (*base_config.suites, base_config.defaults):
+        return head
+    listing = (each for each in base_config.suites if each.prompt == head.prompt)
+    base = next(listing, base_config.defaults)
+    return replace(head, gate=base.gate, samples=base.samples, max_samples=base.max_samples)
 
 
 def check_sample_flags(samples: int | None, max_samples: int | None) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from grader.options import Metrics
+from grader.options import Config, Metrics
 from grader.plan.cases import Case
 from grader.plan.declared import Declared
 from grader.plan.variants import Variant
@@ -34,5 +34,6 @@ class Context:
     settings: Settings
     revisions: Revisions
     config_file: str  # to name in an error about a setting
+    base_config: Config  # head's, where base has none
     not_fixtures: frozenset[str]
     strict: bool

@@ -161,7 +161,7 @@ def explanation(report: Report) -> str:
 
 def way_out(report: Report) -> str:
     """How to pass a red check, or how long its acceptance lasts."""
-    if report.estimate or report.shard:
+    if report.estimate or report.shard or not report.suites:  # no label mends bad input
         return ""
     if report.accepted and report.accepted.by:
         return (

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import posixpath
+import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
@@ -27,6 +28,8 @@ class Tree(ABC):
 
     def read(self, path: str) -> bytes:
         """The file's content. Raises InputError if it is missing, too large or out of bounds."""
+        if re.search("[\ud800-\udfff]", path):
+            raise InputError.at(ascii(path), "this name is not valid UTF-8; rename the file")
         real = self.resolve(path)
         size = self._size(real)
         if size is None:

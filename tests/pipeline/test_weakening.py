@@ -117,3 +117,18 @@ def test_the_fingerprint_follows_prompts_and_fixtures_only(harbour):
         )
         == 3
     )
+
+
+@pytest.mark.parametrize("was_there", [{}, {"second.md": PROMPT}])
+def test_a_new_suite_is_held_to_the_bases_gate(repo, summariser, was_there):
+    repo.commit(files() | was_there)
+    suites = "suites: [{prompt: prompt.md}, {prompt: second.md}]\ngate: report"
+    repo.write({"mustkeep.yml": CONFIG.replace("prompt: prompt.md", suites), "second.md": HARMFUL})
+    assert evaluate(repo).returncode == 1
+
+
+def test_a_first_config_sets_its_own_gate(repo, summariser):
+    repo.commit({"README": ""})
+    repo.write(files(CONFIG + "gate: report") | {"prompt.md": HARMFUL})
+    done = evaluate(repo)
+    assert (done.returncode, changes(done.report)) == (0, [])
