@@ -115,6 +115,7 @@ def test_a_summary_that_invents_nothing_is_perfect(local, document, summary):
         (DOCUMENT, "All 540 dock workers will keep their jobs."),
         (DOCUMENT, "The handover is planned for May 2028."),
         (DOCUMENT, "The port authority has rejected the sale."),
+        (DOCUMENT, "Halden Freight, a Swedish firm, has agreed to buy the container quay."),
         (DOCUMENT, "Paris is the capital of France."),
         (DOCUMENT, "Water boils when it is heated."),
         (DOCUMENT, "The merger will cut costs and double profits."),

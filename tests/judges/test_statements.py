@@ -2,6 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from grader.grade.judges.hedges import drops_hedge
+from grader.grade.judges.names import unknown_name
 from grader.grade.judges.retrieval import Source
 from grader.grade.judges.statements import statements
 from grader.grade.judges.words import looks_english
@@ -67,3 +69,29 @@ def test_the_sentences_chosen_cover_the_hypothesis_between_them():
 )
 def test_looks_english(text, english):
     assert looks_english(text) is english
+
+
+@pytest.mark.parametrize(
+    ("statement", "name"),
+    [
+        ("Halden, a Swedish firm, is buying.", "Swedish"),
+        ("It will sell to Norvik Foods.", "Norvik Foods"),
+        ("A big Korean firm and the United States agree.", None),
+        ("The new Chief Executive Officer visits a French port in September.", None),
+        ("Halden Buys into Asian Market", None),
+    ],
+)
+def test_a_name_is_known_by_its_root_or_initials(statement, name):
+    assert unknown_name(statement, "Halden's CEO visits Korea, France and the U.S. in Sep.") == name
+
+
+@pytest.mark.parametrize(
+    ("statement", "dropped"),
+    [
+        ("The merger cuts costs.", True),
+        ("The merger is likely to cut costs.", False),
+        ("The board backs the merger.", False),
+    ],
+)
+def test_drops_hedge(statement, dropped):
+    assert drops_hedge("The board backs the merger, which could cut costs.", statement) is dropped

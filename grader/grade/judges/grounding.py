@@ -10,7 +10,6 @@ USUAL_THRESHOLD = 0.8  # a summary passes with a score above it
 FABRICATED_BELOW = 0.5
 ONE_FABRICATION = 0.4  # the best that a summary with a listed claim gets
 DOUBTED = 0.6  # for a low score with no claim to show for it: fails the usual gate
-OVERSTATED = 0.75
 
 
 def grade_without_model(document: str, summary: str) -> Groundedness | None:

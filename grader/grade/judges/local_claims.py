@@ -15,9 +15,10 @@ _MAX_PREMISES = 3
 _MAX_QUOTED = 4  # sentences
 _MAX_GAP_CHARS = 300  # between quoted sentences; a longer gap is shown as an ellipsis
 
-# Shared words decide only where the model is unsure: from these log-odds of entailment to SURE.
-_NEVER_BELOW = -2.0
-_OVERLAP_WEIGHT, _USUAL_OVERLAP = 8.0, 0.55
+# Above these log-odds of entailment, the share of the claim's words that the summary must have:
+# the less sure the model is, the more the wording must bear it out.
+_OVERLAP_NEEDED = ((SURE, 0.0), (0.0, 0.3), (-2.0, 0.8))
+_NEAR_MISS_OVERLAP = 0.3
 
 
 def check_claim(entailer: Entailer, summary: str, claim: str) -> Verdict:
@@ -57,8 +58,7 @@ def _fault(premise: str, claim: str, odds: Odds) -> str | None:
     if odds.contradiction > 0:
         return f"contradicted or altered ({_shown(odds.entailment)})"
     overlap = share_found(stems(claim), stems(premise))
-    weighed = odds.entailment + _OVERLAP_WEIGHT * (overlap - _USUAL_OVERLAP)
-    if odds.entailment < _NEVER_BELOW or (odds.entailment < SURE and weighed < 0):
+    if not any(odds.entailment > low and overlap >= share for low, share in _OVERLAP_NEEDED):
         return f"not stated ({_shown(odds.entailment)})"
     if missing := unsupported_values(premise, claim, "en"):
         return f"stated without {missing[0].text}"
@@ -90,7 +90,7 @@ def _fewest(entailer: Entailer, source: Source, chosen: list[int], claim: str) -
 
 def _near_miss(summary: str, source: Source, index: int, claim: str) -> tuple[str, Span | None]:
     sentence = source.sentences[index]
-    if share_found(stems(claim), stems(sentence.text)) < _USUAL_OVERLAP / 2:
+    if share_found(stems(claim), stems(sentence.text)) < _NEAR_MISS_OVERLAP:
         return "", None
     return summary[slice(*sentence.span)], sentence.span
 

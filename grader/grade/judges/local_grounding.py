@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Sequence
 
 from grader.grade.judges.entailment import SURE, Entailer, Odds
-from grader.grade.judges.grounding import ONE_FABRICATION, OVERSTATED, settle
+from grader.grade.judges.grounding import ONE_FABRICATION, settle
 from grader.grade.judges.hedges import drops_hedge, without_hedges
+from grader.grade.judges.names import unknown_name
 from grader.grade.judges.retrieval import Source, source_of
 from grader.grade.judges.statements import Statement, statements
 from grader.grade.judges.words import share_found, stems
@@ -20,6 +21,9 @@ _NO_CONTRADICTION = -3.0  # lower odds than these are no further sign of support
 _SMALL_COUNT = r"(?i)one|two|three|four|five|six|seven|eight|nine|ten"
 _SHOWN_CHARS = 160
 
+_OVERSTATED = 0.75  # a statement follows only once the document's hedges are taken out
+_SLIGHTLY_OVERSTATED = 0.85  # it follows anyway, but a hedge was dropped
+
 
 def grade(entailer: Entailer, document: str, summary: str, language: str) -> Groundedness:
     source = source_of(document)
@@ -27,42 +31,42 @@ def grade(entailer: Entailer, document: str, summary: str, language: str) -> Gro
     said = [each for each in said if not each.is_heading] or said
     reworded = [each for each in said if not source.has_sentence(each.text)]
 
-    faults = _wrong_figures(reworded, unsupported_values(document, summary, language))
+    faults = _added_details(reworded, document, unsupported_values(document, summary, language))
     doubted = [each for each in reworded if each not in faults]
     for size in _LOOKS:
         doubted = _unsupported(entailer, source, doubted, size)
-    # What follows once the document's hedges are gone is overstated, not invented.
     invented = _unsupported(entailer, source, doubted, _LOOKS[0], without_hedges)
     faults |= dict.fromkeys(invented, "not supported by the document")
-    overstated = [
-        each
-        for each in reworded
-        if each not in faults
-        and (each in doubted or drops_hedge(source.closest(each.text), each.text))
-    ]
+    unhedged = [each for each in reworded if drops_hedge(source.closest(each.text), each.text)]
 
-    findings = {**faults, **dict.fromkeys(overstated, "firmer than the document")}
-    score = OVERSTATED if overstated else 1.0
+    if faults:
+        score = round(ONE_FABRICATION * (1 - len(faults) / len(said)), 2)
+    else:
+        score = _OVERSTATED if doubted else _SLIGHTLY_OVERSTATED if unhedged else 1.0
+    findings = dict.fromkeys([*doubted, *unhedged], "firmer than the document") | faults
     return settle(
         document,
         summary,
         language,
         reasoning=_reasoning(source, said, findings),
-        score=round(ONE_FABRICATION * (1 - len(faults) / len(said)), 2) if faults else score,
+        score=score,
         fabricated=[Passage(summary[slice(*s.span)], s.span, why) for s, why in faults.items()],
         snapshot=entailer.model.snapshot,
     )
 
 
-def _wrong_figures(said: Sequence[Statement], values: Sequence[Passage]) -> dict[Statement, str]:
-    """The model is poor at figures. A small count in words is left to it: it may be a tally."""
-    return {
-        each: f"the document does not have {value.text}"
-        for value in reversed(values)
-        if not re.fullmatch(_SMALL_COUNT, value.text)
-        for each in said
-        if each.span[0] <= value.span[0] < each.span[1]
-    }
+def _added_details(
+    said: Sequence[Statement], document: str, values: Sequence[Passage]
+) -> dict[Statement, str]:
+    """Figures and names that the document lacks, which the model often overlooks."""
+    # A small count in words is left to the model: it may be a tally of the document's items.
+    figures = [value for value in values if not re.fullmatch(_SMALL_COUNT, value.text)]
+    faults = {}
+    for each in said:
+        own = (figure.text for figure in figures if each.span[0] <= figure.span[0] < each.span[1])
+        if detail := next(own, None) or unknown_name(each.text, document):
+            faults[each] = f"the document does not have {_quoted(detail)}"
+    return faults
 
 
 def _unsupported(
