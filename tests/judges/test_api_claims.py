@@ -146,6 +146,14 @@ def test_a_server_that_refuses_the_schema_is_asked_without_it(judge, provider):
     assert judge.check_claim(SUMMARY, CLAIM).kept is True
 
 
+def test_a_refused_temperature_leaves_the_judges_identity(judge, provider):
+    refusal = api_error(400, "Only the default (1) value is supported", param="temperature")
+    provider.respond = lambda request: refusal if "temperature" in request.body else yes()
+    assert judge.temperature == 0
+    assert judge.check_claim(SUMMARY, CLAIM).kept is True
+    assert judge.temperature is None
+
+
 def test_a_bad_key_stops_the_run(judge, answers):
     answers(api_error(401, "Incorrect API key", code="invalid_api_key"))
     with pytest.raises(StopError):

@@ -26,7 +26,7 @@ _NO_ENTRY = (
 
 class ApiJudge:
     prompt_version = prompts.VERSION
-    temperature: float | None = 0
+    temperature: float | None = 0  # None once the model has refused it
     rates_coherence = True
 
     def __init__(self, name: str, clients: "Clients") -> None:
@@ -88,16 +88,19 @@ class ApiJudge:
     def _ask(
         self, question: prompts.Question, texts: Mapping[str, str], correction: str = ""
     ) -> Answer:
-        model = ModelSpec(self.name, temperature=self.temperature)
+        model = ModelSpec(self.name, temperature=0)
         request = ChatRequest(model, question.messages(texts, correction), question.response_format)
+        chat = self._clients.judge(self.name)
         try:
-            completion = self._clients.judge(self.name).complete(request)
+            completion = chat.complete(request)
         except RequestRejectedError as error:
             size = sum(map(len, texts.values()))
             raise RequestRejectedError(
                 f"the judge {self.name} did not take the {' and '.join(texts)} "
                 f"({size:,} characters, which are never shortened): {error}"
             ) from error
+        if "temperature" in chat.dropped(self.name):
+            self.temperature = None
         return read_answer(completion, question.fields, texts.values())
 
 
