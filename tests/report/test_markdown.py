@@ -185,7 +185,8 @@ def test_an_outage_leads_with_its_cause_and_folds_the_rows():
     ("value", "says_how"),
     [
         (report(suite(lost())), True),
-        (report(errors=["bad input"]), True),
+        (report(suite(), errors=["the provider is down"]), True),
+        (report(errors=["bad input, which no label mends"]), False),
         (report(suite(), missing_key=True, verdict="error"), True),
         (report(suite(row())), False),
     ],

@@ -1,0 +1,119 @@
+"""The manual's examples run, and its links and flags exist."""
+
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import click
+import pytest
+
+import grader
+from grader import limits
+from grader.cli.main import COMMANDS, cli
+from tests.support.repo import MUSTKEEP
+from tests.support.suites import DOCUMENT, HARMFUL, HARMLESS, invoke
+
+ROOT = Path(__file__).parent.parent
+PAGES = ["README.md", "CONTRIBUTING.md", *(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))]
+
+
+def text_of(page):
+    return (ROOT / page).read_text()
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```(?:{language})\n(.*?)^```", text_of(page))
+
+
+def shell(repo, script):
+    repo.git("config", "user.name", "Test")
+    repo.git("config", "user.email", "test@example.invalid")
+    script = f'set -e; PATH={shlex.quote(str(Path(MUSTKEEP).parent))}:"$PATH"\n{script}'
+    return subprocess.run(["sh", "-c", script], cwd=repo.root, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("page", sorted(PAGES))
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"(?ms)^```.*?^```|`[^`\n]*`", "", text_of(page))
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = (ROOT / page).parent / path if path else ROOT / page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_readme_lists_every_page_and_the_manual_every_command():
+    assert all(f"({page})" in text_of("README.md") for page in PAGES[1:])
+    assert all(f"`{name}" in text_of("docs/command-line.md") for name in COMMANDS)
+
+
+def test_every_command_line_shown_has_real_flags():
+    shown = "\n".join(block for page in PAGES for block in blocks(page, "sh|console"))
+    lines = re.findall(r"\bmustkeep (\w+)(.*)", shown.replace("\\\n", ""))
+    assert len(lines) > 15
+    for name, rest in lines:
+        command = cli.get_command(click.Context(cli), name)
+        known = {flag for option in command.params for flag in option.opts}
+        assert set(re.findall(r" (--[\w-]+)", rest.partition(" # ")[0])) <= known, rest
+
+
+def test_the_readmes_steps_protect_a_prompt(repo, summariser):
+    repo.commit({"prompts/summarise.md": "Summarise the document.\n", "samples/sale.txt": DOCUMENT})
+    done = shell(repo, blocks("README.md", "sh")[1])
+    assert done.returncode == 0, done.stdout + done.stderr
+    repo.write({"prompts/summarise.md": HARMFUL})
+    assert shell(repo, blocks("README.md", "sh")[1].splitlines()[-1]).returncode == 1
+
+
+def test_the_readmes_config_and_fixture_work(repo):
+    _, config, fixture = blocks("README.md", "yaml")
+    repo.write({"mustkeep.yml": config, "prompts/summarise.md": "Summarise."})
+    repo.write({"fixtures/sale.yml": fixture, "fixtures/harbour-sale.txt": DOCUMENT})
+    assert invoke(repo, "lint").returncode == 0
+    for kind, value, others in re.findall(r"kind: (\w+), value: (.*)} # also (.*)", fixture):
+        for summary in re.findall('"(.*?)"', others):
+            assert grader.check_fact(summary, {"kind": kind, "value": value}).kept
+
+
+@pytest.mark.parametrize(
+    ("page", "block", "says"),
+    [
+        ("docs/history.md", 0, "harbour / price"),
+        ("docs/history.md", 1, "price fell at"),
+        ("docs/command-line.md", 0, "loses 1 of 4 facts"),
+    ],
+)
+def test_shell_examples(harbour, page, block, says):
+    harbour.git("checkout", "-qb", "edit")
+    harbour.commit({"prompt.md": HARMLESS})
+    harbour.commit({"prompt.md": HARMFUL})
+    assert says in shell(harbour, "set +e\n" + blocks(page, "sh")[block]).stdout
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "docs/matching.md",
+        "docs/authoring.md",
+        pytest.param("docs/judges.md", marks=pytest.mark.real_model),
+    ],
+)
+def test_python_examples(page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "fixtures", tmp_path / "fixtures")
+    monkeypatch.chdir(tmp_path)
+    (example,) = blocks(page, "python")
+    assert "assert" in example
+    exec(example, names := {})
+    for name in list(names):
+        if name.startswith("test_"):
+            names[name]()
+
+
+def test_the_stated_limits_are_the_real_ones():
+    table = text_of("docs/command-line.md").partition("## Limits")[2]
+    names = "NESTING NODES FIXTURES FACTS SUITES INCLUDES SAMPLES CONCURRENCY TEMPLATE_CHARS"
+    assert all(f" {getattr(limits, f'MAX_{name}'):,}" in table for name in names.split())
+    assert f"{limits.MAX_FILE_BYTES >> 20} MB" in table
