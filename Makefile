@@ -37,6 +37,7 @@ endif
 .venv/local: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[local]' '$(TORCH)'
+	$(BIN)/python -m compileall -q grader
 	touch $@
 
 .venv/dev: .venv/local

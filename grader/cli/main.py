@@ -1,5 +1,6 @@
 """The `mustkeep` command."""
 
+import gc
 import importlib
 import io
 import os
@@ -52,6 +53,8 @@ def cli() -> None:
 
 
 def main() -> None:
+    # Start-up and sampling make many objects that live on, and few cycles to collect.
+    gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

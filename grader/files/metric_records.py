@@ -11,10 +11,11 @@ from grader.files.nodes import Node
 from grader.files.record import AlreadyReportedError, Place, Record, describe, line_of
 from grader.files.spelling import fold
 from grader.files.values import SHARE, Switch, checked
+from grader.grade.verdicts import USUAL_GROUNDEDNESS
 from grader.options import MetricName, Metrics, Style, Target
 
 USUAL_TARGETS: dict[MetricName, Target] = {
-    "grounded": Target(0.8),
+    "grounded": Target(USUAL_GROUNDEDNESS),
     "faithfulness": Target(0.85),
     "coherence": Target(0.8),
     "coverage": Target(0.7),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from grader.english import counted, listed
 from grader.gate.rows import Fault, is_removed
 from grader.options import Target
 from grader.report.model import Count, Document, Metric, Row
@@ -66,7 +67,7 @@ def label_decline(rows: Sequence[Placed]) -> str:
 
 
 def _document_count(rows: Sequence[Placed]) -> str:
-    return _counted(len({document.id for document, _ in rows}), "document")
+    return counted(len({document.id for document, _ in rows}), "document")
 
 
 def _decline(rows: Sequence[Placed]) -> str:
@@ -118,7 +119,7 @@ def unjudged(documents: Sequence[Document]) -> str:
 def undrawn(documents: Sequence[Document], samples: int) -> str:
     return (
         f"{OPENING}judge {_documents(documents)}: "
-        f"the run ended before it had {_counted(samples, 'sample')} of each prompt."
+        f"the run ended before it had {counted(samples, 'sample')} of each prompt."
     )
 
 
@@ -153,11 +154,4 @@ def _documents(documents: Sequence[Document]) -> str:
 
 
 def _listed(names: Sequence[str]) -> str:
-    shown = list(names[:_MOST_NAMED])
-    if len(names) > _MOST_NAMED:
-        shown.append(f"{len(names) - _MOST_NAMED} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" + ("" if count == 1 else "s")
+    return listed(names, _MOST_NAMED)

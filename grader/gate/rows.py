@@ -33,7 +33,7 @@ class Answer(IntEnum):
     SHOWN = 3
 
 
-class Case(NamedTuple):
+class RowCounts(NamedTuple):
     """All that the gate knows of one row."""
 
     base: Tally | None
@@ -59,21 +59,21 @@ def wanted_samples(document: Document, sampling: Sampling, widespread: bool = Fa
     look = Look.at(document, sampling)
     if look.drawn < look.first:
         return look.first
-    if any(is_open(case, look, widespread) for case in cases(document)):
+    if any(is_open(counts, look, widespread) for counts in counts_of(document)):
         return look.next_size
     return look.drawn
 
 
-def is_open(case: Case, look: Look, widespread: bool) -> bool:
-    if widespread and case.base and round(case.base.rate - case.head.rate, 9) < _NOTABLE_DROP:
+def is_open(counts: RowCounts, look: Look, widespread: bool) -> bool:
+    if widespread and counts.base and round(counts.base.rate - counts.head.rate, 9) < _NOTABLE_DROP:
         return False
-    return assess(case, look).open
+    return assess(counts, look).open
 
 
-def cases(document: Document) -> Iterator[Case]:
+def counts_of(document: Document) -> Iterator[RowCounts]:
     for position, row in enumerate(document.facts):
         base = document.base_samples
-        yield Case(
+        yield RowCounts(
             None if base is None else tally_row(base, position),
             tally_row(document.head_samples, position),
             row.role,
@@ -93,17 +93,17 @@ def tally_row(samples: Sequence[Sample], position: int) -> Tally:
 
 
 @lru_cache(maxsize=65536)
-def assess(case: Case, look: Look) -> Finding:
+def assess(counts: RowCounts, look: Look) -> Finding:
     """Apply the status table and the gate's rules to one row."""
-    base, head = case.base, case.head
-    drop = _drop(case, look)
-    faults = _faults(case, look, drop)
+    base, head = counts.base, counts.head
+    drop = _drop(counts, look)
+    faults = _faults(counts, look, drop)
     answer = max(faults.values(), default=Answer.NO)
     fails = answer >= Answer.UNCONFIRMED
     unjudged = look.drawn < look.first or bool(head.errors or (base and base.errors))
     return Finding(
         # Where the judged samples are enough to fail the row, it could be judged.
-        status="error" if unjudged and not fails else _status(case, look, drop),
+        status="error" if unjudged and not fails else _status(counts, look, drop),
         fault=max(faults, key=faults.__getitem__) if fails else None,
         unconfirmed=max(answer, drop) is Answer.UNCONFIRMED,
         # A row that fails its floor may still have to be told apart from its base.
@@ -112,8 +112,8 @@ def assess(case: Case, look: Look) -> Finding:
     )
 
 
-def _status(case: Case, look: Look, drop: Answer) -> Status:
-    base, head = case.base, case.head
+def _status(counts: RowCounts, look: Look, drop: Answer) -> Status:
+    base, head = counts.base, counts.head
     if drop >= Answer.UNCONFIRMED:
         return "lost" if head.never else "unstable"
     if base and base.below(head) and _evident(head, base, look):
@@ -130,24 +130,24 @@ def _evident(higher: Tally, lower: Tally, look: Look) -> bool:
     return drop_p_value(higher, lower) <= look.drop_level(higher)
 
 
-def _faults(case: Case, look: Look, drop: Answer) -> dict[Fault, Answer]:
+def _faults(counts: RowCounts, look: Look, drop: Answer) -> dict[Fault, Answer]:
     """The questions that can fail this row, with their answers. The first of equals is named."""
-    if case.role not in BLOCKING_ROLES or not case.head.samples:
+    if counts.role not in BLOCKING_ROLES or not counts.head.samples:
         return {}
     if look.strict:
-        return {"strict": _shown_if(_fails_strictly(case, look))}
-    if case.removed:
+        return {"strict": _shown_if(_fails_strictly(counts, look))}
+    if counts.removed:
         return {"drop": drop}
-    floor = _under_floor(case.head, case.min_rate, look) if case.min_rate else Answer.NO
-    if case.base is not None:
+    floor = _under_floor(counts.head, counts.min_rate, look) if counts.min_rate else Answer.NO
+    if counts.base is not None:
         return {"drop": drop, "floor": floor}
-    if case.role == "forbidden":
-        return {"forbidden": _shown_if(not case.head.always)}
-    if case.min_rate == 0:
+    if counts.role == "forbidden":
+        return {"forbidden": _shown_if(not counts.head.always)}
+    if counts.min_rate == 0:
         return {}
     if floor is Answer.SHOWN:
         return {"floor": floor}
-    return {"missing": _missing(case.head, look), "floor": floor}
+    return {"missing": _missing(counts.head, look), "floor": floor}
 
 
 def _shown_if(condition: bool) -> Answer:
@@ -158,11 +158,11 @@ def _unconfirmed_if(condition: bool) -> Answer:
     return Answer.UNCONFIRMED if condition else Answer.NO
 
 
-def _fails_strictly(case: Case, look: Look) -> bool:
-    floor = 1.0 if case.min_rate is None or case.role == "forbidden" else case.min_rate
-    head = _at_best(case.head, look)
+def _fails_strictly(counts: RowCounts, look: Look) -> bool:
+    floor = 1.0 if counts.min_rate is None or counts.role == "forbidden" else counts.min_rate
+    head = _at_best(counts.head, look)
     # A fact that base kept no better may be removed: that is how a bad fact is retired.
-    if case.removed and not (case.base and head.below(_at_worst(case.base, look))):
+    if counts.removed and not (counts.base and head.below(_at_worst(counts.base, look))):
         return False
     return head.rate < floor
 
@@ -178,12 +178,12 @@ def _at_best(tally: Tally, look: Look) -> Tally:
     return Tally(tally.kept + samples - tally.samples, samples)
 
 
-def _drop(case: Case, look: Look) -> Answer:
+def _drop(counts: RowCounts, look: Look) -> Answer:
     """Whether head is worse than base."""
-    base, head = case.base, case.head
+    base, head = counts.base, counts.head
     if base is None or not head.below(base):
         return Answer.NO
-    if look.strict or (look.resamples and case.role not in BLOCKING_ROLES):
+    if look.strict or (look.resamples and counts.role not in BLOCKING_ROLES):
         return _shown_if(_evident(base, head, look))
     level = look.drop_level(base)
     shown = drop_p_value(base, head) <= level * look.share

@@ -7,7 +7,7 @@ from grader.gate.aggregates import aggregate_failures, is_widespread
 from grader.gate.exact import Tally, drop_p_value
 from grader.gate.looks import Look
 from grader.gate.metrics import measure
-from grader.gate.rows import BLOCKING_ROLES, assess, cases, is_open
+from grader.gate.rows import BLOCKING_ROLES, assess, counts_of, is_open
 from grader.report.model import Count, Document, Failure, Outcome, Sampling, Suite
 
 # A passing drop this unlikely is worth a warning, where `maxSamples` is too small to show one.
@@ -36,20 +36,20 @@ def decide(suite: Suite) -> None:
 def _fill_rows(document: Document, sampling: Sampling, widespread: bool) -> list[Failure]:
     look = Look.at(document, sampling)
     failures = []
-    for row, case in zip(document.facts, cases(document), strict=True):
-        finding = assess(case, look)
-        row.base = None if case.base is None else _count(case.base)
-        row.head = _count(case.head)
+    for row, counts in zip(document.facts, counts_of(document), strict=True):
+        finding = assess(counts, look)
+        row.base = None if counts.base is None else _count(counts.base)
+        row.head = _count(counts.head)
         row.status = finding.status
         row.blocking = finding.fault is not None and sampling.gate != "report"
         row.unconfirmed = finding.unconfirmed and finding.status != "error"
-        in_doubt = finding.fault is None and is_open(case, look, widespread)
+        in_doubt = finding.fault is None and is_open(counts, look, widespread)
         row.unsettled = in_doubt and look.drawn >= look.first
         row.p_value = finding.p_value
         if finding.fault and row.blocking:
             failures.append(
                 Failure(
-                    kind="removed" if case.removed else "fact",
+                    kind="removed" if counts.removed else "fact",
                     message=messages.row_failure(document, row, finding.fault),
                     document=document.id,
                     label=row.label,

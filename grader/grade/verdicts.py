@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+USUAL_GROUNDEDNESS = 0.8  # the score above which a summary counts as grounded
+
 Span = tuple[int, int]  # summary[start:end], in the summary as the model wrote it
 
 

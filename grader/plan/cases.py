@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from grader.facts import Fact, Fixture
+from grader.grade.verdicts import USUAL_GROUNDEDNESS
 from grader.hashing import digest, short_digest
 from grader.options import Metrics
 from grader.report.model import Document, Row, RowRole
 
 GROUNDED = "grounded"
-USUAL_GROUNDEDNESS = 0.8
 
 
 @dataclass(frozen=True)

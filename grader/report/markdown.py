@@ -5,6 +5,7 @@ from enum import IntEnum, auto
 from itertools import chain, groupby
 from urllib.parse import quote
 
+from grader.english import counted
 from grader.report import gfm, notices, phrases
 from grader.report.escaping import printable
 from grader.report.fitting import Section, fit, size
@@ -17,7 +18,7 @@ from grader.report.selection import (
     shown_entries,
     touched_suites,
 )
-from grader.report.wording import Tone, counted, report_headline, suite_headline
+from grader.report.wording import Tone, report_headline, suite_headline
 
 _TONE_ICONS: dict[Tone, str] = {
     "fail": "❌",

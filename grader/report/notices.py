@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from grader.english import counted, listed
 from grader.report.model import (
     Document,
     Estimate,
@@ -13,7 +14,7 @@ from grader.report.model import (
     Suite,
 )
 from grader.report.selection import run_suites
-from grader.report.wording import Quote, counted, plain_name
+from grader.report.wording import Quote, plain_name
 
 
 def _each_suite(report: Report) -> Iterator[tuple[Suite, str]]:
@@ -79,10 +80,8 @@ def _truncations(suite: Suite) -> Iterator[str]:
             yield f"{summaries} cut off by the token limit and graded that way ({_some(cut)})."
 
 
-def _some(names: Iterable[str], most: int = 3) -> str:
-    distinct = list(dict.fromkeys(names))
-    rest = f" and {len(distinct) - most:,} more" if len(distinct) > most else ""
-    return ", ".join(distinct[:most]) + rest
+def _some(names: Iterable[str]) -> str:
+    return listed(dict.fromkeys(names), most=3)
 
 
 def own_changes(report: Report) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from grader.english import counted
 from grader.options import Target
 from grader.report.model import (
     Count,
@@ -12,7 +13,6 @@ from grader.report.model import (
     TrendPoint,
 )
 from grader.report.selection import Concern, Entry, dropped, found_forbidden
-from grader.report.wording import counted
 
 ABSENT = "–"
 RECENT_POINTS = 8

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from grader.english import counted
 from grader.report import notices, phrases
 from grader.report.escaping import for_log, one_line, shorten
 from grader.report.model import Report
@@ -14,14 +15,7 @@ from grader.report.selection import (
     shown_entries,
     touched_suites,
 )
-from grader.report.wording import (
-    Tone,
-    counted,
-    plain_name,
-    report_headline,
-    suite_headline,
-    verdict_word,
-)
+from grader.report.wording import Tone, plain_name, report_headline, suite_headline, verdict_word
 
 SMALL_SUITE = 60  # rows; up to here every one is listed
 _MOST_ITEMS = 20  # of a list that holds no failure

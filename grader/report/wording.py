@@ -1,10 +1,11 @@
 """The one sentence that says how a run came out."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from grader.english import counted, listed
 from grader.report.escaping import for_log, one_line, shorten
 from grader.report.model import Report, Row, Suite
 from grader.report.selection import (
@@ -32,14 +33,6 @@ class Headline:
 
 def plain_name(name: str) -> str:
     return for_log(shorten(one_line(name), _MAX_NAME))
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def listed(parts: Sequence[str]) -> str:
-    return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else "".join(parts)
 
 
 def headline(report: Report) -> str:

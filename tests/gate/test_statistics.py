@@ -10,7 +10,7 @@ from grader.gate import compare_counts
 from grader.gate.exact import Tally, drop_p_value, shortfall_p_value
 from grader.gate.looks import Look
 from grader.gate.permutation import Scores, decline_p_value
-from grader.gate.rows import Case, assess
+from grader.gate.rows import RowCounts, assess
 from grader.report.model import Count
 
 
@@ -89,7 +89,7 @@ def chance_of_failing(base_rate, head_rate, rows):
                 reached[base + more_base, head + more_head] += chance * base_chance * head_chance
         look, undecided = Look(size, 5, 40, rows, strict=False), {}
         for (base, head), chance in reached.items():
-            finding = assess(Case(Tally(base, size), Tally(head, size)), look)
+            finding = assess(RowCounts(Tally(base, size), Tally(head, size)), look)
             if finding.open:
                 undecided[base, head] = chance
             elif finding.fault:
