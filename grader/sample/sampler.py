@@ -67,7 +67,7 @@ class Sampler:
             while pending:
                 task, outcome = results.get() if threads else next(_attempts(tasks))
                 pending -= 1
-                self._progress.advance()
+                self._progress.advance(0 if isinstance(outcome, StopError) else 1)
                 if _record(task, outcome):
                     pending += self._enqueue(task.job, tasks)
         finally:
