@@ -21,7 +21,7 @@ ENGLISH_ONLY = (
 
 class LocalJudge:
     endpoint = "local"
-    prompt_version = "entailment-3"  # raise it when a rule or threshold changes
+    prompt_version = "entailment-4"  # raise it when a rule or threshold changes
     temperature: float | None = 0  # nothing is sampled
     rates_coherence = False
 

@@ -1,7 +1,9 @@
 """Whether a document supports each statement of a summary, by entailment."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
+from statistics import fmean
 
 from grader.grade.judges.entailment import SURE, Entailer, Odds
 from grader.grade.judges.grounding import ONE_FABRICATION, settle
@@ -13,10 +15,10 @@ from grader.grade.judges.words import share_found, stems
 from grader.grade.matching import unsupported_values
 from grader.grade.verdicts import Groundedness, Passage
 
-# The sizes of premise to try, in words. The single best sentence (1) comes second because
-# unrelated sentences can mislead the model, and the widest last because it costs most.
-_LOOKS = (90, 1, 220)
-_OVERLAP_WEIGHT, _USUAL_OVERLAP = 10.0, 0.8
+# Sizes of premise, in words; 1 gives the best sentence alone. The model is misled by unrelated
+# sentences and by missing context, so where the first look is unsure, all three are averaged.
+_FIRST_LOOK, _FURTHER_LOOKS = 90, (1, 220)
+_OVERLAP_WEIGHT, _USUAL_OVERLAP = 10.0, 0.7
 _NO_CONTRADICTION = -3.0  # lower odds than these are no further sign of support
 _SMALL_COUNT = r"(?i)one|two|three|four|five|six|seven|eight|nine|ten"
 _SHOWN_CHARS = 160
@@ -32,10 +34,9 @@ def grade(entailer: Entailer, document: str, summary: str, language: str) -> Gro
     reworded = [each for each in said if not source.has_sentence(each.text)]
 
     faults = _added_details(reworded, document, unsupported_values(document, summary, language))
-    doubted = [each for each in reworded if each not in faults]
-    for size in _LOOKS:
-        doubted = _unsupported(entailer, source, doubted, size)
-    invented = _unsupported(entailer, source, doubted, _LOOKS[0], without_hedges)
+    doubted = _unsupported(entailer, source, [each for each in reworded if each not in faults])
+    firmed = _look(entailer, source, doubted, _FIRST_LOOK, without_hedges)
+    invented = [each for each in doubted if firmed[each].entailment <= SURE]
     faults |= dict.fromkeys(invented, "not supported by the document")
     unhedged = [each for each in reworded if drops_hedge(source.closest(each.text), each.text)]
 
@@ -69,26 +70,32 @@ def _added_details(
     return faults
 
 
-def _unsupported(
+def _unsupported(entailer: Entailer, source: Source, said: Sequence[Statement]) -> list[Statement]:
+    first = _look(entailer, source, said, _FIRST_LOOK)
+    unsure = [each for each in said if first[each].entailment <= SURE]
+    looks = [first, *(_look(entailer, source, unsure, size) for size in _FURTHER_LOOKS)]
+    return [each for each in unsure if not _holds(source, each, [look[each] for look in looks])]
+
+
+def _look(
     entailer: Entailer,
     source: Source,
     said: Sequence[Statement],
     size: int,
     rewrite: Callable[[str], str] = str,
-) -> list[Statement]:
-    """Those that do not follow from the `size` words of the document that bear on them most."""
+) -> dict[Statement, Odds]:
+    """Weighs each statement against the `size` words of the document that bear on it most."""
     if not source.sentences:
-        return list(said)
-    premises = (source.premise(source.select(each.text, size)) for each in said)
-    odds = entailer.weigh([(rewrite(p), s.text) for p, s in zip(premises, said, strict=True)])
-    return [each for each, own in zip(said, odds, strict=True) if not _holds(source, each, own)]
+        return dict.fromkeys(said, Odds(entailment=-math.inf, contradiction=-math.inf))
+    pairs = [(rewrite(source.premise(source.select(each.text, size))), each.text) for each in said]
+    return dict(zip(said, entailer.weigh(pairs), strict=True))
 
 
-def _holds(source: Source, statement: Statement, odds: Odds) -> bool:
+def _holds(source: Source, statement: Statement, looks: Sequence[Odds]) -> bool:
     """Where the model is unsure, words that the document lacks are a sign of invention."""
+    margin = fmean(odds.entailment - max(odds.contradiction, _NO_CONTRADICTION) for odds in looks)
     overlap = share_found(stems(statement.text), source.stems)
-    margin = odds.entailment - max(odds.contradiction, _NO_CONTRADICTION)
-    return odds.entailment > SURE or margin + _OVERLAP_WEIGHT * (overlap - _USUAL_OVERLAP) > 0
+    return margin + _OVERLAP_WEIGHT * (overlap - _USUAL_OVERLAP) > 0
 
 
 def _reasoning(source: Source, said: Sequence[Statement], findings: dict[Statement, str]) -> str:
