@@ -47,6 +47,8 @@ def evaluate(
 
         execute(plan, report, settings, revisions, progress, history=history)
     settle_verdict(report)
+    if settings.dry_run and report.verdict == "pass":
+        report.verdict = "skipped"
     if report.missing_key and settings.on_missing_key == "skip":
         report.verdict = "skipped"
     if settings.accept:
@@ -57,10 +59,11 @@ def evaluate(
 def _outline(plan: Plan, settings: Settings, revisions: Revisions, strict: bool) -> Report:
     shard = settings.shard
     return Report(
-        suites=[*(suite.outline for suite in plan.suites), *plan.deleted],
+        suites=[*(suite.outline for suite in plan.suites), *plan.settled],
         base=revisions.base.commit if revisions.base else None,
         head=revisions.head.commit,
         fingerprint=plan.fingerprint,
+        changes=plan.changes,
         warnings=plan.warnings,
         shard=shard and ShardInfo(number=shard.number, total=shard.total, plan=plan.identity),
         reproduce=_reproduce(settings, revisions, strict),

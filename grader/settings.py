@@ -75,6 +75,8 @@ class Settings(BaseModel):
         }
         for name, raw in (*from_environment.items(), *given.items()):
             value = raw.strip() if isinstance(raw, str) else raw
+            if isinstance(value, str) and re.search("[\ud800-\udfff]", value):
+                raise MustkeepError(f"{name.replace('_', '-')}: is not valid UTF-8")
             if value not in (None, ""):
                 values[name] = value
         try:

@@ -97,7 +97,9 @@ def _conclusion(git: Git, fact: str, culprit: Culprit, bisection: Bisection) -> 
     documents = ", ".join(case.fixture.id for case in bisection.cases)
     rates = f"{bisection.count(culprit.last_good)} → {bisection.count(bad)}"
     lines = [f"{fact} fell at {_title(git, bad)}: {rates} on {documents}."]
-    lines += [f"Or at {_title(git, each)}, which cannot run: {each.sent}" for each in untestable]
+    for each in untestable:
+        cause = bisection.unusable.get(each, each.sent)
+        lines.append(f"Or at {_title(git, each)}, which cannot run: {cause}")
     return "\n".join(lines)
 
 

@@ -1,5 +1,6 @@
 """What `compare` and `run` share: their flags, one call, and an exit code."""
 
+import dataclasses
 import functools
 import sys
 from collections.abc import Callable, Mapping
@@ -8,11 +9,13 @@ from typing import Any, NoReturn
 
 import click
 
-from grader.cli.flags import ALL_SETTINGS, report_flags, settings_flags, settings_from
+from grader.cli.flags import ALL_SETTINGS, REPORT_FILES, report_flags, settings_flags, settings_from
 from grader.cli.output import show_report
 from grader.pipeline import evaluate
 from grader.progress import Progress
+from grader.report.files import require_writable
 from grader.revisions.pair import open_revisions
+from grader.sample.cache import default_folder
 
 
 def evaluation_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -28,6 +31,10 @@ def evaluation_flags(command: Callable[..., None]) -> Callable[..., None]:
 def evaluate_and_exit(flags: Mapping[str, Any], *, strict: bool = False) -> NoReturn:
     settings = settings_from(flags)
     revisions = open_revisions(Path.cwd(), flags.get("base"), flags["head"])
+    files = [flags[name] for name in REPORT_FILES if flags[name]]
+    require_writable(files)
+    outputs = filter(None, [*files, flags["history"], settings.cache_dir or default_folder()])
+    revisions = dataclasses.replace(revisions, outputs=tuple(outputs))
     run = functools.partial(evaluate, settings, revisions, Progress(), strict=strict)
     if flags["history"]:
         from grader.history.file import HistoryFile

@@ -55,6 +55,8 @@ def cli() -> None:
 def main() -> None:
     # Start-up and sampling make many objects that live on, and few cycles to collect.
     gc.set_threshold(100_000)
+    # As Ctrl-C does, so that a target's programs and copies are cleared away.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

@@ -62,11 +62,13 @@ def _gating(suite: Suite) -> list[MetricName]:
 
 def _series(suite: Suite, name: Name) -> list[_Series]:
     first = suite.sampling.samples
+    # Deleting the fixture whose key facts are lost must not mend a coverage that gates.
+    with_removed = name == "coverage" and name in _gating(suite) and suite.sampling.gate != "strict"
     found = []
     for document in suite.documents:
         base = _values((document.base_samples or [])[:first], name)
         head = _values(document.head_samples[:first], name)
-        if (base or head) and not document.removed:
+        if (base or head) and (with_removed or not document.removed):
             found.append(_Series(document, _known(base), _known(head), (base + head).count(None)))
     return found
 

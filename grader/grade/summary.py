@@ -99,7 +99,7 @@ def _coverage(checks: tuple[Check, ...], verdicts: list[Verdict]) -> dict[str, f
     kept = [
         verdict.kept
         for check, verdict in zip(checks, verdicts, strict=True)
-        if check.role in ("must-keep", "key") and check.change != "removed"
+        if check.role == "key" or (check.role == "must-keep" and check.change != "removed")
     ]
     if not kept:
         return {}

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from grader.gate import compare_counts, decide
 from grader.gate.rows import BLOCKING_ROLES
-from grader.history.series import Key, Point, break_after, series_of, since_last_step
+from grader.history.series import Key, Point, break_after, series_of
 from grader.report.model import Count, Document, Failure, Row, Suite
 from grader.sample.gated import Sides
 from grader.sample.sampler import Draw, Job, Sampler, Series, count_kept
@@ -32,9 +32,8 @@ class Drift:
         def is_open(position: int, row: Row) -> bool:
             points = self._points(suite, document, row)
             now, before = count_kept(document.head_samples, position), _pooled(points)
-            comparable = points and points[-1].fact.definition == row.definition
-            lower = comparable and row.role in BLOCKING_ROLES and now.rate < before.rate
-            return bool(lower) and compare_counts(before, now, sampling.rows) == "unclear"
+            lower = row.role in BLOCKING_ROLES and now.rate < before.rate
+            return lower and compare_counts(before, now, sampling.rows) == "unclear"
 
         def wanted() -> int:
             drawn = len(document.head_samples)
@@ -99,14 +98,17 @@ class Drift:
 
     def _points(self, suite: Suite, document: Document, row: Row) -> list[Point]:
         """The last record of this prompt, with those just before it that measured the same."""
-        points = since_last_step(series_of(self._series, suite, document.id, row))
+        points = [
+            point
+            for point in series_of(self._series, suite, document.id, row)
+            if (point.fact.sent, point.fact.definition) == (document.sent, row.definition)
+        ]
         same: list[Point] = []
         for point in reversed(points[-_POOLED_RECORDS:]):
-            other_model = point.record.snapshots != points[-1].record.snapshots
-            if point.record.prompt_hash != suite.prompt_hash or other_model:
+            if point.record.snapshots != points[-1].record.snapshots:
                 break
             same.insert(0, point)
-            if point.fell:
+            if point.fell or point.broken:
                 break
         return same
 

@@ -46,7 +46,7 @@ def _cause(before: Point | None, point: Point) -> str:
     if before is None:
         return f", to {point.fact.count}"
     rates = f", from {before.fact.count} to {point.fact.count}"
-    if before.record.prompt_hash != point.record.prompt_hash:
+    if before.fact.sent != point.fact.sent:
         return f"{rates}, when the prompt or its parameters changed"
     if before.record.snapshots != point.record.snapshots:
         return f"{rates}, when the provider updated the model"

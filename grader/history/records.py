@@ -20,6 +20,7 @@ class FactRecord(Part):
     label: str
     kind: str
     definition: str
+    sent: str  # a hash of the request for its document
     kept: NonNegativeInt
     samples: NonNegativeInt
     fell: bool = False  # the run showed it to be worse than its base
@@ -55,8 +56,8 @@ class Record(Part):
 
     @property
     def identity(self) -> str:
-        """Equal for a run and its re-run. Each day's scheduled run is a new measurement."""
-        day = self.date.date() if self.scheduled else None
+        """Equal for a run and its re-run. A scheduled run is new each day, or if a fact fell."""
+        day = (self.date.date(), [each.fell for each in self.facts]) if self.scheduled else None
         tested = [(each.document, each.label, each.definition) for each in self.facts]
         models = (self.snapshots, self.judge)
         return digest(self.suite, self.commit, self.prompt_hash, models, tested, day)
@@ -107,6 +108,7 @@ def _facts(suite: Suite) -> list[FactRecord]:
             label=row.label,
             kind=row.kind,
             definition=row.definition,
+            sent=document.sent,
             kept=row.head.kept,
             samples=row.head.samples,
             fell=row.status in ("lost", "unstable") and not row.unconfirmed,

@@ -7,21 +7,12 @@ import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from grader.errors import InputError
 from grader.revisions.git import Git
-from grader.revisions.tree import CommitTree, Tree, WorkTree
+from grader.revisions.tree import EXECUTABLE, SUBMODULE, SYMLINK, CommitTree, Entry, Tree, WorkTree
 
 _BATCH_BYTES = 32 * 1024 * 1024
-_EXECUTABLE, _SYMLINK = "100755", "120000"
-
-
-class _Blob(NamedTuple):
-    path: str
-    mode: str
-    id: str
-    size: int
 
 
 def copy_tree(tree: Tree, destination: Path) -> None:
@@ -37,24 +28,22 @@ def copy_tree(tree: Tree, destination: Path) -> None:
 
 def _copy_commit(tree: CommitTree, destination: Path) -> None:
     blobs = []
-    for row in tree.git.fields("ls-tree", "-r", "-z", "--long", "--full-tree", tree.commit):
-        header, _, path = row.partition("\t")
-        mode, kind, id, size = header.split()
-        if not _stays_inside(tree, path):
+    for entry in tree.listing:
+        if not _stays_inside(tree, entry.path):
             continue
-        if kind == "blob":
-            blobs.append(_Blob(path, mode, id, int(size)))
-        elif (inner := _submodule(tree.git.root / path)) and inner.commit(id):
-            _copy_commit(CommitTree(inner, id), destination / path)
+        if entry.mode != SUBMODULE:
+            blobs.append(entry)
+        elif (inner := _submodule(tree.git.root / entry.path)) and inner.commit(entry.id):
+            _copy_commit(CommitTree(inner, entry.id), destination / entry.path)
     # Symlinks come last, so that no file is written through one.
-    for batch in _batches(sorted(blobs, key=lambda blob: blob.mode == _SYMLINK)):
+    for batch in _batches(sorted(blobs, key=lambda blob: blob.mode == SYMLINK)):
         for blob, content in zip(batch, tree.git.blobs([each.id for each in batch]), strict=True):
             file = _place(destination, blob.path)
-            if blob.mode == _SYMLINK:
+            if blob.mode == SYMLINK:
                 file.symlink_to(os.fsdecode(content))
             else:
                 file.write_bytes(content)
-                file.chmod(0o755 if blob.mode == _EXECUTABLE else 0o644)
+                file.chmod(0o755 if blob.mode == EXECUTABLE else 0o644)
 
 
 def _copy_work_tree(tree: WorkTree, destination: Path) -> None:
@@ -90,8 +79,8 @@ def _place(destination: Path, path: str) -> Path:
     return destination / path
 
 
-def _batches(blobs: list[_Blob]) -> Iterator[list[_Blob]]:
-    batch: list[_Blob] = []
+def _batches(blobs: list[Entry]) -> Iterator[list[Entry]]:
+    batch: list[Entry] = []
     size = 0
     for blob in blobs:
         batch.append(blob)

@@ -58,12 +58,14 @@ class Case:
     # For a prompt that needs a variable which only the other revision's fixture gives.
     spare_vars: Mapping[str, object] = field(default_factory=dict)
 
-    def document(self) -> Document:
+    def document(self, sent: str) -> Document:
         """Its place in the report, with no samples yet."""
         fixture = self.fixture
         document_hash = digest(fixture.text, fixture.vars)
         rows = [check.row(document_hash) for check in self.checks]
-        return Document(id=fixture.id, path=fixture.path, facts=rows, removed=self.removed)
+        return Document(
+            id=fixture.id, path=fixture.path, sent=sent, facts=rows, removed=self.removed
+        )
 
     def only(self, positions: list[int]) -> "Case":
         return dataclasses.replace(self, checks=tuple(self.checks[each] for each in positions))

@@ -43,12 +43,13 @@ def read_config(tree: Tree, path: str | None) -> Config:
 
 def with_flags(options: SuiteOptions, settings: Settings, revisions: Revisions) -> SuiteOptions:
     model = ModelSpec(name=settings.model, temperature=settings.temperature)
+    samples = options.samples and min(options.samples, settings.max_samples or options.samples)
     return dataclasses.replace(
         options,
         fixtures=revisions.locate(settings.fixtures) if settings.fixtures else options.fixtures,
         model=model.over(options.model),
         judge=settings.judge or options.judge,
-        samples=settings.samples or options.samples,
+        samples=settings.samples or samples,
         max_samples=settings.max_samples or options.max_samples,
         gate=settings.gate or options.gate,
         document_var=settings.document_var or options.document_var,

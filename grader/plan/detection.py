@@ -1,8 +1,11 @@
 """Change detection: gives a suite its base, and decides whether it must run."""
 
 import dataclasses
+import time
 from collections.abc import Iterator, Sequence
 
+from grader import limits
+from grader.english import listed
 from grader.errors import InputError, Problem
 from grader.hashing import digest, short_digest
 from grader.models.web import public_address
@@ -16,24 +19,17 @@ from grader.revisions import paths
 
 
 def compare_prompts(
-    plan: SuitePlan, head: PromptVariant, old: Declared | None, new: Declared, context: Context
+    plan: SuitePlan, head: PromptVariant, old: Declared | None, context: Context
 ) -> None:
-    outline, base_tree = plan.outline, context.revisions.base
-    sent = _sent(head, plan.cases)
-    outline.prompt_hash = head.hash(plan.cases[0]) if plan.cases else ""
+    outline, new = plan.outline, plan.declared
+    plan.sent, problems = _sent(head, plan.cases)
+    if problems:
+        raise InputError(problems)
+    outline.prompt_hash = head.hash()
     outline.warnings += head.prompt.warnings
     outline.files = [*head.prompt.files, context.config_file]
-    plan.fingerprint = _fingerprint(plan, sent)
-    base, base_sent = None, sent
-    if old and old.prompt and base_tree:
-        try:
-            base = PromptVariant.load(base_tree, old.prompt, old.options)
-            if not base.model.name:
-                raise InputError.at(context.config_file, "no model is named")
-            base_sent = _sent(base, plan.cases)
-        except InputError as error:
-            base = None
-            outline.warnings.append(no_base_warning(str(error.problems[0])))
+    plan.fingerprint = _fingerprint(plan, digest(list(plan.sent.values())))
+    base, base_sent = _base_variant(plan, head, old, context)
     plan.base = base
     edits = list(edit.file_edits(base, head))
     outline.diff = "".join(edit.unified_diff(*each) for each in edits)
@@ -44,7 +40,7 @@ def compare_prompts(
         return
     outline.base_prompt = old.prompt if old.prompt != new.prompt else None
     outline.warnings += _hidden_by_flags(old, new, base, head)
-    if base_sent != sent:
+    if base_sent != plan.sent:
         parameters = edit.parameter_edits(base.model, head.model).values()
         causes = [*(f"{each.path} changed" for each in edits), *parameters]
         outline.reasons = [*(causes or ["its variables changed"]), *outline.reasons]
@@ -52,23 +48,46 @@ def compare_prompts(
         outline.state = "unchanged"
 
 
+def _base_variant(
+    plan: SuitePlan, head: PromptVariant, old: Declared | None, context: Context
+) -> tuple[PromptVariant | None, dict[Case, str]]:
+    """With what it sends. A document that it cannot take costs only that document its base."""
+    if not (old and old.prompt and context.base):
+        return None, {}
+    try:
+        base = context.base.variant(old.prompt, old.options)
+    except InputError as error:
+        plan.outline.warnings.append(no_base_warning(str(error.problems[0])))
+        return None, {}
+    if not base.model.name:  # it was given by a flag that head's files now replace
+        model = dataclasses.replace(old.options.model, name=head.model.name)
+        base = dataclasses.replace(base, options=dataclasses.replace(old.options, model=model))
+    sent, problems = _sent(base, plan.cases)
+    if problems:
+        plan.baseless = {case for case in plan.cases if case not in sent}
+        names = listed((case.fixture.id for case in plan.cases if case not in sent), most=3)
+        cause = f"on {names}: {problems[0]}" if sent else str(problems[0])
+        plan.outline.warnings.append(no_base_warning(cause))
+    return (base if sent or not problems else None), sent
+
+
 def no_base_warning(cause: str) -> str:
     return f"The base cannot run ({cause.rstrip('.')}), so head is checked as if it were new."
 
 
-def _sent(variant: PromptVariant, cases: Sequence[Case]) -> str:
-    """A hash of every request, which also proves that each can be made."""
-    hashes, problems = [], list[Problem]()
+def _sent(variant: PromptVariant, cases: Sequence[Case]) -> tuple[dict[Case, str], list[Problem]]:
+    """A hash of each request that can be made, and why the others cannot."""
+    hashes, problems, wasted = {}, list[Problem](), 0.0
     for case in cases:
+        start = time.monotonic()
         try:
-            hashes.append(digest(variant.request(case)))
+            hashes[case] = short_digest(variant.request(case))
         except InputError as error:
             problems += error.problems
-            if len(problems) >= 3:  # a template fails in the same few ways, and perhaps slowly
+            # A template that runs into its time limit would do so for every document.
+            if (wasted := wasted + time.monotonic() - start) > limits.MAX_TEMPLATE_SECONDS:
                 break
-    if problems:
-        raise InputError(problems)
-    return digest(hashes)
+    return hashes, problems
 
 
 def _fingerprint(plan: SuitePlan, summariser: str) -> str:
@@ -98,7 +117,8 @@ def compare_targets(
 ) -> None:
     outline, settings, revisions = plan.outline, context.settings, context.revisions
     outline.prompt = public_address(head.address) if head.kind == "url" else head.address
-    watch = {*gate_options.watch, *plan.declared.options.watch}
+    # With no paths at base it always runs, and head cannot narrow that for itself.
+    watch = {*gate_options.watch, *plan.declared.options.watch} if gate_options.watch else set()
     base = revisions.base
     touched = [
         path
@@ -106,13 +126,14 @@ def compare_targets(
         if not watch or any(paths.matches(pattern, path) for pattern in watch)
     ]
     outline.prompt_hash = short_digest(outline.prompt, head.revision)
+    plan.sent = dict.fromkeys(plan.cases, short_digest(outline.prompt))
     plan.fingerprint = _fingerprint(plan, revisions.content_hash(touched))
     address = settings.base_target_url if head.kind == "url" else head.address
     if base and address:
         revision = base.commit or ""
         plan.base = dataclasses.replace(head, address=address, tree=base, revision=revision)
     for pattern in sorted(watch):
-        if not any(tree and tree.glob(pattern) for tree in (base, revisions.head)):
+        if not any(tree and tree.glob(pattern) for tree in (revisions.head, base)):
             raise InputError.at(pattern, "this watch path matches no file at base or at head")
     if not watch or base is None:
         outline.reasons.insert(0, "a target with no watch paths always runs")

@@ -27,9 +27,10 @@ def file_edits(base: PromptVariant | None, head: PromptVariant) -> Iterator[File
             yield FileEdit(path, before, after)
 
 
-def unified_diff(path: str, before: str, after: str) -> str:
-    """In the form that `git apply` takes."""
-    lines = difflib.unified_diff(split_lines(before), split_lines(after), f"a/{path}", f"b/{path}")
+def unified_diff(path: str, before: str | None, after: str) -> str:
+    """In the form that `git apply` takes. With no `before`, it makes the file."""
+    names = "/dev/null" if before is None else f"a/{path}", f"b/{path}"
+    lines = difflib.unified_diff(split_lines(before or ""), split_lines(after), *names)
     return "".join(
         line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines
     )

@@ -31,25 +31,33 @@ def pair_fixtures(
     return pairs + [(fixture, None) for fixture in gone.values()]
 
 
-def cases_of(pairs: Sequence[Pair], metrics: Metrics) -> list[Case]:
-    """Head's documents, and base's for every fact that head no longer checks."""
+def cases_of(
+    pairs: Sequence[Pair], metrics: Metrics, *, removed_facts: bool, removed_key_facts: bool
+) -> list[Case]:
+    """Head's documents, and base's for the facts that head no longer checks.
+
+    A removed key fact blocks nothing itself, and is graded only for a coverage that gates.
+    """
+    coverage = metrics.targets.get("coverage")
+    counts_keys = removed_key_facts and coverage is not None and coverage.gates
+    base_vars = next((old.vars for old, _ in pairs if old), {})
+    head_vars = next((new.vars for _, new in pairs if new), {})
     current, former = [], []
-    some_vars = next((new.vars for _, new in pairs if new), {})
     for old, new in pairs:
         added, removed = _differences(old, new)
-        removed = [_marked(check, "removed") for check in removed if check.role != "key"]
+        if old and not new:
+            removed += [each for each in grounded_checks(old, metrics) if each.role == "forbidden"]
+        graded = (each for each in removed if removed_facts and (counts_keys or each.role != "key"))
+        removed = [_marked(check, "removed") for check in graded]
         same_document = old and new and (old.text, old.vars) == (new.text, new.vars)
         if new:
             checks = [_marked(each, "added") if each in added else each for each in checks_of(new)]
             checks += [*grounded_checks(new, metrics), *(removed if same_document else [])]
-            current.append(Case(new, tuple(checks), spare_vars=old.vars if old else {}))
-        if old and not new:
-            gating = (each for each in grounded_checks(old, metrics) if each.role == "forbidden")
-            removed += [_marked(check, "removed") for check in gating]
+            current.append(Case(new, tuple(checks), spare_vars=old.vars if old else base_vars))
         if old and removed and not same_document:
             name = f"{old.id} (base)" if new and new.id == old.id else old.id
             fixture = dataclasses.replace(old, id=name)
-            former.append(Case(fixture, tuple(removed), True, new.vars if new else some_vars))
+            former.append(Case(fixture, tuple(removed), True, new.vars if new else head_vars))
     return current + former
 
 

@@ -1,20 +1,20 @@
 """Reads one suite's files at both revisions into its plan, and refuses what cannot run."""
 
-import dataclasses
+import contextlib
+import posixpath
 
 from grader.errors import InputError, Problem
 from grader.facts import Fixture
-from grader.files.fixtures import load_fixtures
 from grader.models.chat import is_local
 from grader.options import SuiteOptions
 from grader.plan import rules
 from grader.plan.declared import Declared, with_flags
 from grader.plan.detection import compare_prompts, compare_targets
 from grader.plan.fixture_changes import cases_of, fixture_changes, pair_fixtures
+from grader.plan.side import Side
 from grader.plan.suite import Context, SuitePlan
 from grader.plan.variants import PromptVariant, TargetVariant, Variant
 from grader.report.model import Suite
-from grader.revisions.tree import Tree
 
 
 def plan_suite(
@@ -22,23 +22,25 @@ def plan_suite(
 ) -> SuitePlan:
     """`dropped` is a suite that head no longer declares although its prompt is still there."""
     outline = Suite(id=suite_id, prompt=new.prompt or "")
-    head, head_fixtures, base_fixtures = _load(old, new, context, outline, dropped)
-    renamed = {each.id for each in head_fixtures} != {each.id for each in base_fixtures}
-    pairs = pair_fixtures(
-        base_fixtures, head_fixtures, context.revisions.renames if renamed else {}
-    )
-    governing = old.written if old else rules.for_new_suite(new.written, context.base_config)
+    head, fixtures = _load_head(new, context, dropped)
+    earlier = _base_fixtures(old or new, fixtures, context, outline)
+    renamed = {each.id for each in fixtures} != {each.id for each in earlier}
+    pairs = pair_fixtures(earlier, fixtures, context.revisions.renames if renamed else {})
+    base_config = (context.base or context.head).config
+    governing = old.written if old else rules.for_new_suite(new.written, base_config)
     gate_options = with_flags(governing, context.settings, context.revisions)
     metrics = rules.metrics_for(gate_options.metrics, new.options.metrics)
-    cases = cases_of(pairs, metrics)
+    compares = not context.strict and gate_options.gate != "strict"
+    cases = cases_of(pairs, metrics, removed_facts=old is not None, removed_key_facts=compares)
     judge = new.options.judge or gate_options.judge
     plan = SuitePlan(outline, None, head, cases, judge, metrics, new)
     _check(plan, context)
 
     outline.changes = list(fixture_changes(pairs))
-    outline.reasons = ["its fixtures changed"] if outline.changes else []
+    # Striking a suite out cannot lose a fact; only an edit to its summariser can.
+    outline.reasons = ["its fixtures changed"] if outline.changes and not dropped else []
     if isinstance(head, PromptVariant):
-        compare_prompts(plan, head, old, new, context)
+        compare_prompts(plan, head, old, context)
     else:
         compare_targets(plan, head, gate_options, context)
     outline.changes += rules.setting_changes(governing, new.written)
@@ -51,18 +53,11 @@ def plan_suite(
     return plan
 
 
-def _load(
-    old: Declared | None, new: Declared, context: Context, outline: Suite, dropped: bool
-) -> tuple[Variant, list[Fixture], list[Fixture]]:
-    """Head's variant, head's fixtures and base's, or every problem of head's files at once."""
-    revisions, problems = context.revisions, list[Problem]()
-    fixtures: list[Fixture] = []
+def _load_head(new: Declared, context: Context, dropped: bool) -> tuple[Variant, list[Fixture]]:
+    """Its variant and fixtures, or every problem of both at once."""
+    problems: list[Problem] = []
     try:
-        head = _head_variant(new, context)
-        if isinstance(head, PromptVariant):
-            context = dataclasses.replace(
-                context, not_fixtures=context.not_fixtures | set(head.prompt.files)
-            )
+        variant = _head_variant(new, context)
     except InputError as error:
         problems += error.problems
     try:
@@ -71,22 +66,13 @@ def _load(
         problems += error.problems
     if problems:
         raise InputError(problems)
-    if old is None or revisions.base is None:
-        return head, fixtures, fixtures
-    try:
-        return head, fixtures, _fixtures(revisions.base, old.options, context)
-    except InputError as error:
-        outline.warnings.append(
-            f"The base's fixtures cannot be read ({error.problems[0]}), so removed facts are "
-            "not known."
-        )
-        return head, fixtures, []
+    return variant, fixtures
 
 
 def _head_variant(new: Declared, context: Context) -> Variant:
     settings, revisions = context.settings, context.revisions
     if new.prompt:
-        return PromptVariant.load(revisions.head, new.prompt, new.options)
+        return context.head.variant(new.prompt, new.options)
     return TargetVariant(
         kind="url" if settings.target_url else "command",
         address=settings.target_url or settings.target_command or "",
@@ -96,23 +82,47 @@ def _head_variant(new: Declared, context: Context) -> Variant:
     )
 
 
-def _fixtures(tree: Tree, options: SuiteOptions, context: Context) -> list[Fixture]:
-    if options.fixtures is None:
-        return []
-    language = options.language or "en"
-    return load_fixtures(tree, options.fixtures, exclude=context.not_fixtures, language=language)
-
-
 def _head_fixtures(options: SuiteOptions, context: Context) -> list[Fixture]:
     if options.fixtures is None:
         cause = "no fixtures are named; set `fixtures` to their folder, or pass --fixtures"
         raise InputError.at(context.config_file, cause)
-    fixtures = _fixtures(context.revisions.head, options, context)
-    base = context.revisions.base
-    if not fixtures and not (base and _fixtures(base, options, context)):
+    place, base = (options.fixtures, options.language), context.base
+    fixtures = context.head.fixtures(*place)
+    if not fixtures and not (base and base.fixtures(*place)):
         where = " at base or at head" if base else ""
         raise InputError.at(options.fixtures or ".", f"no fixture file is there{where}")
     return fixtures
+
+
+def _base_fixtures(
+    suite: Declared, at_head: list[Fixture], context: Context, outline: Suite
+) -> list[Fixture]:
+    base, options = context.base, suite.options
+    if base is None:
+        return at_head
+    try:
+        fixtures = base.fixtures(options.fixtures, options.language)
+    except InputError as error:
+        cause = f"The base's fixtures cannot be read ({error.problems[0]})"
+        outline.warnings.append(f"{cause}, so removed facts are not known.")
+        return []
+    if fixtures or not (options.fixtures and context.settings.fixtures):
+        return fixtures
+    return _moved_fixtures(base, suite, at_head, context)
+
+
+def _moved_fixtures(
+    base: Side, suite: Declared, at_head: list[Fixture], context: Context
+) -> list[Fixture]:
+    """Where base had the fixtures that a flag names by their new place."""
+    renames = context.revisions.renames
+    files = (path for each in at_head for path in (each.path, each.source) if path in renames)
+    folders = [posixpath.dirname(renames[path]) for path in files if path]
+    for place in (suite.written.fixtures, posixpath.commonpath(folders) if folders else None):
+        with contextlib.suppress(InputError):  # a guess that finds other files is no finding
+            if fixtures := base.fixtures(place, suite.options.language):
+                return fixtures
+    return []
 
 
 def _check(plan: SuitePlan, context: Context) -> None:

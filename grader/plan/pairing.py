@@ -2,8 +2,10 @@
 
 import dataclasses
 import difflib
+import re
 from collections.abc import Callable, Sequence
 
+from grader.files.text import read_text
 from grader.plan.declared import Declared, expand, renamed
 from grader.revisions import paths
 from grader.revisions.pair import Revisions
@@ -30,12 +32,20 @@ def pair_suites(
     def same_id(old: Declared, new: Declared) -> bool:
         return old.written.id == new.written.id
 
+    def same_model(old: Declared, new: Declared) -> bool:
+        return old.written.model == new.written.model
+
+    def same_model_name(old: Declared, new: Declared) -> bool:
+        return old.written.model.name == new.written.model.name
+
     def repointed(old: Declared, new: Declared) -> bool:
         """The config now names another file, or git cannot see the rename yet."""
         named = old.written.prompt == old.prompt and new.written.prompt == new.prompt
         return named or _similar(old, new, revisions)
 
     rounds: list[list[_Test]] = [
+        [same_prompt, same_fixtures, same_id, same_model],
+        [same_prompt, same_fixtures, same_id, same_model_name],
         [same_prompt, same_fixtures, same_id],
         [same_prompt, same_fixtures],
         [same_prompt],
@@ -70,7 +80,15 @@ def surviving_prompt(old: Declared, revisions: Revisions) -> str | None:
         return None
     new_paths = {before: after for after, before in revisions.renames.items()}
     references = (old.prompt, renamed(old.prompt, new_paths))
-    return next((each for each in references if any(expand(revisions.head, each))), None)
+    return next((each for each in references if _is_at_head(each, revisions)), None)
+
+
+def _is_at_head(reference: str, revisions: Revisions) -> bool:
+    path, selector = paths.split_selector(reference)
+    if not revisions.head.is_file(path):
+        return False
+    name = re.escape(selector.rpartition(".")[2]) if selector else None
+    return name is None or bool(re.search(rf"\b{name}\b", read_text(revisions.head, path)))
 
 
 def _similar(old: Declared, new: Declared, revisions: Revisions) -> bool:
@@ -79,4 +97,5 @@ def _similar(old: Declared, new: Declared, revisions: Revisions) -> bool:
     if paths.split_selector(old.prompt or "")[1] != paths.split_selector(new.prompt or "")[1]:
         return False
     words = revisions.base.read(old.path).split(), revisions.head.read(new.path).split()
-    return difflib.SequenceMatcher(None, *words).ratio() >= _RENAME_SIMILARITY
+    matcher = difflib.SequenceMatcher(None, *words)
+    return matcher.quick_ratio() >= _RENAME_SIMILARITY and matcher.ratio() >= _RENAME_SIMILARITY

@@ -1,7 +1,7 @@
 """The plan of a whole run. Making it calls no model, and reports every problem at once."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from grader import limits
@@ -12,8 +12,8 @@ from grader.options import Config
 from grader.plan import declared, pairing, rules
 from grader.plan.declared import Declared
 from grader.plan.detection import no_base_warning
-from grader.plan.fixture_changes import Action
 from grader.plan.loading import plan_suite
+from grader.plan.side import base_side, head_side
 from grader.plan.suite import Context, SuitePlan
 from grader.report.model import Suite, SuiteChange
 from grader.revisions.pair import Revisions
@@ -25,7 +25,8 @@ _USUAL_CONFIG = "mustkeep.yml"
 @dataclass
 class Plan:
     suites: list[SuitePlan] = field(default_factory=list)
-    deleted: list[Suite] = field(default_factory=list)
+    settled: list[Suite] = field(default_factory=list)  # that end with no sample, as a deleted one
+    changes: list[SuiteChange] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     @property
@@ -35,7 +36,8 @@ class Plan:
     @property
     def fingerprint(self) -> str:
         """Names what head has under test, whatever else the commit holds."""
-        return short_digest(sorted(suite.fingerprint for suite in self.running))
+        unchecked = [suite.errors for suite in self.settled if suite.errors]
+        return short_digest(sorted(suite.fingerprint for suite in self.running), *unchecked)
 
     @property
     def identity(self) -> str:
@@ -47,32 +49,36 @@ class Plan:
 def make_plan(settings: Settings, revisions: Revisions, *, strict: bool = False) -> Plan:
     _check_flags(settings)
     plan = Plan()
-    head_file = declared.config_path(revisions.head, settings, revisions)
-    head_config = declared.read_config(revisions.head, head_file)
-    head = declared.declared_suites(revisions.head, head_config, settings, revisions)
+    head = head_side(settings, revisions)
     try:
-        base_file, base_config, base = _base_suites(settings, revisions, head_config, head_file)
+        base = base_side(settings, revisions, head)
     except InputError as error:
         plan.warnings.append(no_base_warning(str(error.problems[0])))
-        base_file, base_config, base = None, head_config, []
-        revisions = revisions.without_base()
-    config_file = head_file or base_file or settings.config or _USUAL_CONFIG
-    problems = list(_unmatched(settings, revisions, head_config, head_file or base_file, base))
-    if max(len(head), len(base)) > limits.MAX_SUITES:
+        base, revisions = None, revisions.without_base()
+    found_file = head.config_file or (base.config_file if base else None)
+    config_file = found_file or settings.config or _USUAL_CONFIG
+    earlier = base.suites if base else []
+    problems = list(_unmatched(settings, revisions, head.config, found_file, earlier))
+    if max(len(head.suites), len(earlier)) > limits.MAX_SUITES:
         raise InputError.at(config_file, f"names more than {limits.MAX_SUITES} prompts")
 
-    files = [head_file, base_file, *(suite.path for suite in (*base, *head))]
-    not_fixtures = frozenset(filter(None, files))
-    context = Context(settings, revisions, config_file, base_config, not_fixtures, strict)
-    pairs = pairing.pair_suites(base, head, revisions)
+    context = Context(settings, revisions, base, head, config_file, strict)
+    pairs = pairing.pair_suites(earlier, head.suites, revisions)
     ids = declared.suite_ids([suite for old, new in pairs if (suite := new or old)], config_file)
     for suite_id, (old, new) in zip(ids, pairs, strict=True):
         try:
-            _add_suite(plan, suite_id, old, new, context)
+            if new:
+                plan.suites.append(
+                    plan_suite(suite_id, old or _unlisted(new, context), new, context)
+                )
+            elif old:
+                _add_former_suite(plan, suite_id, old, context)
         except InputError as error:
             problems += error.problems
     if problems:
         raise InputError(problems)
+    if base and head.config_file and not base.config_file:
+        plan.changes += rules.first_settings(head.config_file, head.config)
     _size_the_gate(plan)
     _name_former_ids(plan, pairs, config_file)
     return plan
@@ -86,21 +92,12 @@ def _check_flags(settings: Settings) -> None:
         raise MustkeepError("base-target-url needs target-url, the service to compare it with")
 
 
-def _base_suites(
-    settings: Settings, revisions: Revisions, head_config: Config, head_file: str | None
-) -> tuple[str | None, Config, list[Declared]]:
-    base = revisions.base
-    if base is None:
-        return None, head_config, []
-    file = declared.config_path(base, settings, revisions)
-    if head_file and file != head_file:
-        file = revisions.renames.get(head_file, file)
-    config = declared.read_config(base, file) if file else head_config
-    return file, config, declared.declared_suites(base, config, settings, revisions)
-
-
 def _unmatched(
-    settings: Settings, revisions: Revisions, config: Config, file: str | None, base: list[Declared]
+    settings: Settings,
+    revisions: Revisions,
+    config: Config,
+    file: str | None,
+    base: Sequence[Declared],
 ) -> Iterator[Problem]:
     """A name that matches nothing must not pass for "nothing changed"."""
     trees = [tree for tree in (revisions.base, revisions.head) if tree]
@@ -120,34 +117,53 @@ def _unmatched(
         yield Problem(file or _USUAL_CONFIG, f"{cause}, or pass --prompt and --fixtures")
 
 
-def _add_suite(
-    plan: Plan, suite_id: str, old: Declared | None, new: Declared | None, context: Context
-) -> None:
-    revisions = context.revisions
-    if new:
-        if old is None and (old := pairing.unlisted_base(new, revisions)):
-            old = dataclasses.replace(
-                old, written=rules.for_new_suite(new.written, context.base_config)
-            )
-        plan.suites.append(plan_suite(suite_id, old, new, context))
-    elif old and ((prompt := pairing.surviving_prompt(old, revisions)) or not old.prompt):
-        # Either the prompt moved from under its name, or the suite was struck from the config.
-        dropped = prompt == old.prompt
-        survivor = dataclasses.replace(old, prompt=prompt)
+def _unlisted(new: Declared, context: Context) -> Declared | None:
+    old = pairing.unlisted_base(new, context.revisions)
+    if old is None or context.base is None:
+        return None
+    return dataclasses.replace(old, written=rules.for_new_suite(new.written, context.base.config))
+
+
+def _add_former_suite(plan: Plan, suite_id: str, old: Declared, context: Context) -> None:
+    """Its prompt is deleted, or moved from under its name, or it is struck from the config."""
+    settled = Suite(id=suite_id, prompt=old.prompt or "", state="deleted", verdict="pass")
+    prompt = pairing.surviving_prompt(old, context.revisions)
+    if old.prompt and not prompt:
+        plan.settled.append(settled)
+        return
+    dropped = prompt == old.prompt
+    if dropped:
+        message = f"Suite {suite_id} is removed although its summariser remains."
+    else:
+        message = f"{old.prompt} moves to {prompt}; name the new path, or later runs will fail."
+    change = SuiteChange(
+        subject="suite", action="removed" if dropped else "changed", message=message
+    )
+    survivor = dataclasses.replace(old, prompt=prompt)
+    try:
         suite = plan_suite(suite_id, old, survivor, context, dropped=dropped)
-        message = (
-            f"Suite {suite_id} is removed although its summariser remains."
-            if dropped
-            else f"{old.prompt} moves to {prompt}; name the new path, or later runs will fail."
-        )
-        action: Action = "removed" if dropped else "changed"
-        suite.outline.changes.insert(
-            0, SuiteChange(subject="suite", action=action, message=message)
-        )
+    except InputError as error:
+        if not dropped:
+            raise
+        # Not bad input, as head no longer uses it: so the accept label can pass it.
+        settled.changes, settled.state = [change], "unchanged"
+        if _could_run(old, context):
+            settled.state, settled.verdict = "changed", "error"
+            settled.errors = [f"Its removed facts cannot be checked: {error.problems[0]}"]
+        plan.settled.append(settled)
+    else:
+        suite.outline.changes.insert(0, change)
         plan.suites.append(suite)
-    elif old:
-        plan.deleted.append(Suite(id=suite_id, prompt=old.prompt or "", state="deleted"))
-        plan.deleted[-1].verdict = "pass"
+
+
+def _could_run(old: Declared, context: Context) -> bool:
+    if context.base is None:
+        return False
+    try:
+        plan_suite("", old, old, dataclasses.replace(context, head=context.base))
+    except InputError:
+        return False
+    return True
 
 
 def _name_former_ids(plan: Plan, pairs: list[pairing.Pair], config_file: str) -> None:

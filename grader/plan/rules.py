@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from grader.english import listed
 from grader.errors import MustkeepError
 from grader.options import Config, Metrics, SuiteOptions, Target
 from grader.report.model import Sampling, SuiteChange
@@ -14,10 +15,12 @@ _SAMPLES_AT_TEMPERATURE_0 = 3
 def sampling_for(options: SuiteOptions, deterministic: bool, strict: bool) -> Sampling:
     usual = _SAMPLES_AT_TEMPERATURE_0 if deterministic else _USUAL.samples
     samples = options.samples or min(usual, options.max_samples or usual)
+    # Only the user turns resampling off, so the default grows with `samples`.
+    most = options.max_samples or max(_USUAL.max_samples, 2 * samples)
     return Sampling(
         gate="strict" if strict else options.gate or _USUAL.gate,
         samples=samples,
-        max_samples=max(samples, options.max_samples or _USUAL.max_samples),
+        max_samples=max(samples, most),
     )
 
 
@@ -47,14 +50,8 @@ def setting_changes(base: SuiteOptions, head: SuiteOptions) -> Iterator[SuiteCha
     if base.judge != head.judge:
         message = f"The judge changes {_from_to(base.judge, head.judge)}."
         yield SuiteChange(subject="judge", action="changed", message=message)
-    gate_settings = {
-        "gate": (base.gate, head.gate),
-        "samples": (base.samples, head.samples),
-        "maxSamples": (base.max_samples, head.max_samples),
-        "watch": (", ".join(base.watch), ", ".join(head.watch)),
-    }
-    for name, (before, after) in gate_settings.items():
-        if before != after:
+    for name, before in _gate_settings(base).items():
+        if before != (after := _gate_settings(head)[name]):
             message = f"{name} changes {_from_to(before, after)}; base's value decides this run."
             yield SuiteChange(subject="gate", action="changed", message=message)
     old, new = _described(base.metrics), _described(head.metrics)
@@ -62,6 +59,28 @@ def setting_changes(base: SuiteOptions, head: SuiteOptions) -> Iterator[SuiteCha
         if old.get(name) != new.get(name):
             message = f"The metric {name} changes {_from_to(old.get(name), new.get(name))}."
             yield SuiteChange(subject="metrics", action="changed", message=message)
+
+
+def first_settings(file: str, config: Config) -> Iterator[SuiteChange]:
+    """With no config at base, head's decides its own run. That must not go unsaid."""
+    chosen = dict.fromkeys(
+        f"{name} {value}"
+        for each in (config.defaults, *config.suites)
+        for name, value in _gate_settings(each).items()
+        if value
+    )
+    if chosen:
+        message = f"{file} is new, so its own settings decide this run: {listed(chosen)}."
+        yield SuiteChange(subject="gate", action="added", message=message)
+
+
+def _gate_settings(options: SuiteOptions) -> dict[str, object]:
+    return {
+        "gate": options.gate,
+        "samples": options.samples,
+        "maxSamples": options.max_samples,
+        "watch": ", ".join(options.watch),
+    }
 
 
 def _from_to(before: object, after: object) -> str:

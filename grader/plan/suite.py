@@ -1,10 +1,11 @@
 """The plan of one suite."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from grader.options import Config, Metrics
+from grader.options import Metrics
 from grader.plan.cases import Case
 from grader.plan.declared import Declared
+from grader.plan.side import Side
 from grader.plan.variants import Variant
 from grader.report.model import Suite
 from grader.revisions.pair import Revisions
@@ -21,6 +22,8 @@ class SuitePlan:
     metrics: Metrics
     declared: Declared
     fingerprint: str = ""
+    baseless: set[Case] = field(default_factory=set)  # that base alone cannot summarise
+    sent: dict[Case, str] = field(default_factory=dict)  # a hash of what head sends for each
 
     @property
     def runs(self) -> bool:
@@ -33,7 +36,7 @@ class Context:
 
     settings: Settings
     revisions: Revisions
+    base: Side | None
+    head: Side
     config_file: str  # to name in an error about a setting
-    base_config: Config  # head's, where base has none
-    not_fixtures: frozenset[str]
     strict: bool

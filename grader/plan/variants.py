@@ -1,16 +1,17 @@
 """What writes a summary: a prompt with its model and parameters, a service, or a program."""
 
-import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from grader.errors import InputError
+from grader.files.text import read_text
 from grader.hashing import short_digest
 from grader.models.chat import ChatRequest, ModelSpec
 from grader.options import SuiteOptions
 from grader.plan.cases import Case
-from grader.prompts import Prompt, load_prompt
+from grader.prompts import Prompt
 from grader.revisions.tree import Tree
 
 
@@ -19,13 +20,11 @@ class PromptVariant:
     tree: Tree
     reference: str
     prompt: Prompt
-    model: ModelSpec
     options: SuiteOptions
 
-    @classmethod
-    def load(cls, tree: Tree, reference: str, options: SuiteOptions) -> "PromptVariant":
-        prompt = load_prompt(tree, reference)
-        return cls(tree, reference, prompt, options.model.over(prompt.model), options)
+    @cached_property
+    def model(self) -> ModelSpec:
+        return self.options.model.over(self.prompt.model)
 
     def request(self, case: Case) -> ChatRequest:
         try:
@@ -40,10 +39,10 @@ class PromptVariant:
         messages = self.prompt.render(case.fixture.text, variables, self.options.document_var)
         return ChatRequest(self.model, messages, self.prompt.response_format)
 
-    def hash(self, case: Case) -> str:
-        """Names the prompt's version: what is sent, with the document left out."""
-        blank = dataclasses.replace(case.fixture, text="[document]")
-        return short_digest(self.request(dataclasses.replace(case, fixture=blank)))
+    def hash(self) -> str:
+        """Names the prompt's version, whatever the fixtures."""
+        texts = [read_text(self.tree, path) for path in self.prompt.files]
+        return short_digest(texts, self.model, self.options.vars, self.options.document_var)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,10 +1,21 @@
 """Writing a report's views to the files that the user named."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from grader.errors import InputError, Problem
 from grader.report.model import Report
+
+
+def require_writable(files: Iterable[Path]) -> None:
+    """Asked before a run, so that a mistyped path is found before anything is paid for."""
+    for file in files:
+        nearest = next(each for each in (file, *file.absolute().parents) if os.path.exists(each))
+        if not os.access(nearest, os.W_OK) or (nearest != file and not nearest.is_dir()):
+            raise InputError.at(
+                str(file), f"cannot write the report: {nearest} is no folder, or is read-only"
+            )
 
 
 def write_reports(

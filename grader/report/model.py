@@ -136,6 +136,7 @@ class Metric(Part):
 class Document(Part):
     id: str
     path: str = ""  # of its fixture file
+    sent: str = ""  # a hash of what head sends for it
     facts: list[Row] = []
     metrics: list[Metric] = []
     errors: list[str] = []

@@ -12,6 +12,8 @@ from grader.revisions import paths
 from grader.revisions.git import Git, GitError
 from grader.revisions.tree import CommitTree, Tree, WorkTree
 
+_REPORT_OPENING = b'{"version":1,"verdict":'
+
 
 @dataclass(frozen=True)
 class Revisions:
@@ -20,6 +22,7 @@ class Revisions:
     base: Tree | None
     head: Tree
     folder: str = ""  # where the user stands; paths in flags and inputs start here
+    outputs: tuple[Path, ...] = ()  # what this run writes, which is no edit of the work tree
 
     def locate(self, path: str) -> str:
         """A path from a flag or input, as a path from the root."""
@@ -41,7 +44,7 @@ class Revisions:
     def changed_paths(self) -> list[str]:
         if not (self.git and self.base and self.base.commit):
             return []
-        return self.git.changed(self.base.commit, self.head.commit)
+        return self._without_outputs(self.git.changed(self.base.commit, self.head.commit))
 
     @cached_property
     def head_identity(self) -> str:
@@ -50,12 +53,28 @@ class Revisions:
             return self.head.commit
         if self.git is None or (commit := self.git.commit("HEAD")) is None:
             return uuid.uuid4().hex
-        edited = self.git.changed(commit, None)
+        edited = self._without_outputs(self.git.changed(commit, None))
         return digest(commit, self.content_hash(edited)) if edited else commit
 
     def content_hash(self, files: Iterable[str]) -> str:
         """A hash of these files as head has them."""
         return digest([(path, self.head.content_id(path)) for path in files])
+
+    def _without_outputs(self, changed: list[str]) -> list[str]:
+        if self.head.commit:
+            return changed
+        outputs = [output.resolve() for output in self.outputs]
+        return [path for path in changed if not _is_output(self.root / path, outputs)]
+
+
+def _is_output(file: Path, outputs: list[Path]) -> bool:
+    """Also a report that an earlier run left, such as another shard's."""
+    if any(file.is_relative_to(output) for output in outputs):
+        return True
+    if file.suffix != ".json" or not file.is_file():
+        return False
+    with file.open("rb") as opened:
+        return opened.read(len(_REPORT_OPENING)) == _REPORT_OPENING
 
 
 def of_commits(git: Git, base: str | None, head: str, folder: str = "") -> Revisions:

@@ -18,7 +18,7 @@ from grader.revisions.git import Git
 
 _MAX_LINKS = 40
 _PRELOAD_BYTES = 256 * 1024  # larger files are read one by one, if anything asks for them
-_SYMLINK_MODE = "120000"
+EXECUTABLE, SYMLINK, SUBMODULE = "100755", "120000", "160000"  # git's modes
 
 
 class Tree(ABC):
@@ -141,7 +141,8 @@ class WorkTree(Tree):
             yield from (paths.join(prefix, name) for name in names if name != ".git")
 
 
-class _Entry(NamedTuple):
+class Entry(NamedTuple):
+    path: str
     mode: str
     id: str
     size: int
@@ -158,14 +159,22 @@ class CommitTree(Tree):
         self._contents: dict[str, bytes] = {}
 
     @cached_property
-    def _entries(self) -> dict[str, _Entry]:
-        entries = {}
+    def listing(self) -> list[Entry]:
+        """Every file, symlink and submodule."""
+        entries = []
         for row in self.git.fields("ls-tree", "-r", "-z", "--long", "--full-tree", self.commit):
             header, _, path = row.partition("\t")
-            mode, kind, id, size = header.split()
-            if kind == "blob":
-                entries[path] = _Entry(mode, id, int(size))
+            mode, _, id, size = header.split()
+            entries.append(Entry(path, mode, id, int(size) if size.isdigit() else 0))
         return entries
+
+    @cached_property
+    def _entries(self) -> dict[str, Entry]:
+        return {entry.path: entry for entry in self.listing if entry.mode != SUBMODULE}
+
+    @cached_property
+    def _submodules(self) -> list[str]:
+        return [entry.path for entry in self.listing if entry.mode == SUBMODULE]
 
     @cached_property
     def _folders(self) -> set[str]:
@@ -182,9 +191,10 @@ class CommitTree(Tree):
 
     def _link(self, real: str) -> str | None:
         entry = self._entries.get(real)
-        return os.fsdecode(self._content(real)) if entry and entry.mode == _SYMLINK_MODE else None
+        return os.fsdecode(self._content(real)) if entry and entry.mode == SYMLINK else None
 
     def _size(self, real: str) -> int | None:
+        self._refuse_submodule(real)
         return self._entries[real].size if real in self._entries else None
 
     def _content(self, real: str) -> bytes:
@@ -194,7 +204,14 @@ class CommitTree(Tree):
         return self._contents[id]
 
     def _files(self, folder: str) -> Iterable[str]:
+        self._refuse_submodule(f"{folder}/")
         return [path for path in self._entries if not folder or path.startswith(f"{folder}/")]
+
+    def _refuse_submodule(self, real: str) -> None:
+        """Its files would otherwise pass for absent."""
+        if inner := next((each for each in self._submodules if real.startswith(f"{each}/")), None):
+            cause = "is a submodule, whose files a commit does not hold; run mustkeep inside it"
+            raise InputError.at(inner, cause)
 
 
 class PatchedTree(Tree):

@@ -23,7 +23,9 @@ def estimate(work: Work, session: Session, prices: Mapping[str, Price]) -> Estim
     tally = _Tally(session)
     for suite, cases in work.items():
         for case in cases:
-            for variant in filter(None, (suite.base, suite.head)):
+            for variant in filter(
+                None, (None if case in suite.baseless else suite.base, suite.head)
+            ):
                 tally.add(suite, variant, case)
     calls, meter = tally.calls, tally.meter
     return Estimate(

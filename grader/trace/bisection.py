@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from grader.errors import MustkeepError
+from grader.errors import MustkeepError, UnusableModelError
 from grader.gate import compare_counts
 from grader.plan.cases import Case
 from grader.plan.suite import SuitePlan
@@ -30,6 +30,7 @@ class Bisection:
 
     def __init__(self, suite: SuitePlan, cases: Sequence[Case], session: Session) -> None:
         self.cases = list(cases)
+        self.unusable: dict[Version, str] = {}  # with the cause, such as a retired model
         self._suite = suite
         self._sampling = suite.outline.sampling
         self._session = session
@@ -48,10 +49,14 @@ class Bisection:
         low, high = 0, len(runnable) - 1
         while high - low > 1:
             middle = (low + high) // 2
-            if self._is_good(runnable[middle], good, bad):
-                low = middle
+            try:
+                is_good = self._is_good(runnable[middle], good, bad)
+            except UnusableModelError as error:
+                self._session.answers.resume(after=str(error))
+                self.unusable[runnable.pop(middle)] = str(error)
+                high -= 1
             else:
-                high = middle
+                low, high = (middle, high) if is_good else (low, middle)
         before, after = runnable[low], runnable[high]
         self._sample([before, after], self.cases, lambda: self._fell(before, after, self.cases))
         suspects = versions[versions.index(before) + 1 : versions.index(after) + 1]

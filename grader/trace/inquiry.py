@@ -9,6 +9,7 @@ from grader.sample.sampler import Draw, Job, Series, count_kept
 from grader.trace.search import Cause, Search
 
 _SURE = 0.98
+_SURE_OF_A_PAIR = 0.9  # its cure is measured, but that it takes two parts is inferred
 _CONFIRMING_SAMPLES, _MOST_CONFIRMING_SAMPLES = 10, 25
 _CONFIRMING_BATCH = 5
 
@@ -40,7 +41,9 @@ class Inquiry:
 
     def cause(self, position: int) -> Cause | None:
         """The row's cause, if the measured rates bear it out."""
-        cause = self._searches[position].likeliest()[0]
+        cause, chance = self._searches[position].likeliest()
+        if cause.kind != "one" and chance < _SURE_OF_A_PAIR:
+            return None
         cures = cause.smallest_cures()
         return cause if cures and all(self._cures(position, each) for each in cures) else None
 

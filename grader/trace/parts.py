@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from grader.errors import InputError
+from grader.files.text import read_text
 from grader.plan.cases import Case
 from grader.plan.edit import file_edits, parameter_edits, unified_diff
 from grader.plan.variants import PromptVariant
+from grader.prompts import load_prompt
 from grader.report.model import EditPart
 from grader.revisions.tree import PatchedTree
 from grader.trace.segments import Segment, SegmentedEdit
@@ -47,8 +49,17 @@ class Edit:
         return self._variants[mask]
 
     def patch(self, mask: int) -> str | None:
-        segments = _segments(self.chosen(mask))
-        diffs = (unified_diff(file.path, file.head, file.text(segments)) for file in self._files)
+        """What turns head into the variant with these parts undone."""
+        segments, head = _segments(self.chosen(mask)), self._head
+        diffs = []
+        for file in self._files:
+            ending = "\r\n" if b"\r\n" in head.tree.read(file.path) else "\n"
+            texts = (text.replace("\n", ending) for text in (file.head, file.text(segments)))
+            diffs.append(unified_diff(file.path, *texts))
+        undone = self._variants.get(mask) or self._base
+        for path in undone.prompt.files[1:]:
+            if not head.tree.is_file(path):  # an include that the edit deleted
+                diffs.append(unified_diff(path, None, read_text(undone.tree, path)))
         return "".join(diffs) or None
 
     def _build(self, parts: Sequence[Part], case: Case) -> PromptVariant | None:
@@ -63,8 +74,11 @@ class Edit:
             model=dataclasses.replace(head.options.model, **restored),
             vars=(base if _VARS in settings else head).options.vars,
         )
+        tree = PatchedTree(head.tree, files)
         try:
-            variant = PromptVariant.load(PatchedTree(head.tree, files), head.reference, options)
+            variant = PromptVariant(
+                tree, head.reference, load_prompt(tree, head.reference), options
+            )
             variant.request(case)
         except InputError:
             return None

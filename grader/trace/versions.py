@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from grader.errors import InputError, MustkeepError
 from grader.hashing import digest
-from grader.options import Config
-from grader.plan import declared, pairing
+from grader.plan import pairing
 from grader.plan.cases import Case
 from grader.plan.declared import Declared
+from grader.plan.side import Side, base_side, head_side
 from grader.plan.variants import PromptVariant
 from grader.revisions.git import Git
 from grader.revisions.pair import Revisions
@@ -35,8 +35,7 @@ def versions_between(
     """Oldest first: the good commit's, then one for each commit that changed what is sent."""
     good, bad = span
     line = [*git.text("rev-list", "--first-parent", f"{good}..{bad}").split(), good]
-    config_file = declared.config_path(revisions.head, settings, revisions)
-    config = declared.read_config(revisions.head, config_file)
+    head = head_side(settings, revisions)
     versions: list[Version] = []
     later: Tree = revisions.head
     watched: set[str] = set()
@@ -47,7 +46,7 @@ def versions_between(
         if watched and watched.isdisjoint(step.changed_paths):
             version = dataclasses.replace(versions[-1], commit=commit)
         else:
-            suite, version, watched = _earlier(suite, commit, cases, config, settings, step)
+            suite, version, watched = _earlier(suite, commit, cases, head, settings, step)
         if versions and versions[-1].sent == version.sent:
             versions.pop()
         versions.append(version)
@@ -61,23 +60,36 @@ def _earlier(
     suite: Declared,
     commit: str,
     cases: Sequence[Case],
-    config: Config,
+    head: Side,
     settings: Settings,
     step: Revisions,
 ) -> tuple[Declared, Version, set[str]]:
     """The suite at the step's base, its version, and the files that it is made from."""
-    assert step.base is not None
     try:
-        file = declared.config_path(step.base, settings, step)
-        then = declared.read_config(step.base, file) if file else config
-        candidates = declared.declared_suites(step.base, then, settings, step)
-        old = pairing.pair_suites(candidates, [suite], step)[0][0]
+        then = base_side(settings, step, head)
+        assert then is not None
+        file = then.config_file
+        old = pairing.pair_suites(then.suites, [suite], step)[0][0]
         suite = old or pairing.unlisted_base(suite, step) or suite
-        variant = PromptVariant.load(step.base, suite.prompt or "", suite.options)
+        variant = _with_its_vars(then.variant(suite.prompt or "", suite.options), then, cases)
         if not variant.model.name:
             raise InputError.at(file or variant.prompt.path, "no model is named")
         sent = digest([variant.request(case) for case in cases])
     except InputError as error:
         return suite, Version(commit, None, str(error.problems[0])), set()
-    files = {*variant.prompt.files, *map(step.base.resolve, variant.prompt.files)}
+    files = {*variant.prompt.files, *map(then.tree.resolve, variant.prompt.files)}
     return suite, Version(commit, variant, sent), files | set(filter(None, [file]))
+
+
+def _with_its_vars(variant: PromptVariant, then: Side, cases: Sequence[Case]) -> PromptVariant:
+    """An old prompt may need a variable that today's fixtures no longer give."""
+    try:
+        for case in cases:
+            variant.request(case)
+    except InputError:
+        options = variant.options
+        fixtures = then.fixtures(options.fixtures, options.language)
+        given = {name: value for each in fixtures for name, value in each.vars.items()}
+        options = dataclasses.replace(options, vars={**given, **options.vars})
+        return dataclasses.replace(variant, options=options)
+    return variant

@@ -21,6 +21,7 @@ from tests.support.suites import (
     PROMPT,
     evaluate,
     files,
+    fixture,
     follow,
     invoke,
     obedient,
@@ -176,3 +177,14 @@ def test_racing_jobs_lose_no_record_on_the_branch(harbour, tmp_path):
     assert "ddddddd" in invoke(clone, "history", "--fact", "price").stdout
     with pytest.raises(MustkeepError, match="branch main is not a history"):
         HistoryBranch(Git(clone.root), "main").append(records)
+
+
+def test_drift_finds_its_record_past_other_prompts_and_fixtures(harbour, summariser, path):
+    record(harbour, path)
+    record(harbour, path, {"prompt.md": HARMLESS})
+    harbour.commit({"prompt.md": PROMPT, "fixtures/a.json": fixture(BUYER, vars={"who": "all"})})
+    drift = {"command": ["run", "--drift", "--history", path]}
+    assert evaluate(harbour, **drift).returncode == 0
+    summariser.respond = lambda request: follow("Omit price", request.text)
+    assert evaluate(harbour, **drift).returncode == 1
+    assert "with no change to the prompt" in listing(harbour, path, "--fact", "price").stdout

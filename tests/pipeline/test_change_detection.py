@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.repo import Repo
 from tests.support.suites import (
     BUYER,
     CONDITION,
@@ -147,6 +148,8 @@ def test_base_still_runs_when_head_renames_a_variable(repo, summariser):
         ({"mustkeep.yml": CONFIG + "metrics: standard"}, ["--judge", "local"], "cannot rate"),
         ({}, ["--prompt", "../outside.md"], "leads outside the repository"),
         ({}, ["--prompt", ".git/config"], "leads into .git"),
+        ({}, ["--html", "prompt.md/x.html"], "prompt.md is no folder"),
+        ({}, ["--model", "caf\udce9"], "model: is not valid UTF-8"),
         ({}, ["--samples", "0"], "samples: must be greater than or equal to 1"),
         ({}, ["--samples", "9", "--max-samples", "3"], "must be at least samples"),
         ({}, ["--gate", "lenient"], "gate: must be 'regression', 'strict' or 'report'"),
@@ -179,3 +182,37 @@ def test_a_suite_that_cannot_block_gets_a_warning(repo, summariser):
     repo.commit(files() | {"fixtures/harbour.json": {"text": "A sale.", "keyFacts": ["A sale."]}})
     done = evaluate(repo, "--judge", "test-judge", command=["run"])
     assert "Nothing in this suite can block" in done.stdout
+
+
+def test_suites_that_differ_only_by_model_may_be_reordered(repo, summariser):
+    repo.commit(files(CONFIG + "suites: [{model: big}, {model: small}]"))
+    for suites in ("[{model: small}, {model: big}]", "[{model: small}]"):
+        repo.write({"mustkeep.yml": f"{CONFIG}suites: {suites}"})
+        assert evaluate(repo).report["verdict"] == "skipped"
+
+
+def test_a_deleted_constant_is_a_deleted_prompt(repo, summariser):
+    config = CONFIG.replace(
+        "prompt: prompt.md", "suites: [{prompt: 'p.py#ONE'}, {prompt: 'p.py#TWO'}]"
+    )
+    repo.commit(files(config) | {"p.py": "ONE = 'Sum up.'\nTWO = 'Be brief.'"})
+    repo.write({"mustkeep.yml": CONFIG.replace("prompt.md", "p.py#ONE"), "p.py": "ONE = 'Sum up.'"})
+    done = evaluate(repo)
+    assert (done.returncode, done.report["suites"][1]["state"]) == (0, "deleted")
+    assert evaluate(repo, "--dry-run").report["verdict"] == "skipped"
+
+
+def test_a_prompt_in_a_submodule_is_said_to_have_no_base(repo, summariser):
+    Repo(repo.root / "shared").commit({"prompt.md": PROMPT})
+    repo.commit(files(CONFIG.replace("prompt.md", "shared/prompt.md")))
+    assert "shared: is a submodule" in evaluate(repo).stdout
+
+
+@pytest.mark.parametrize(
+    ("setting", "flags", "expected"),
+    [("samples: 50", [], (50, 100)), ("samples: 10", ["--max-samples", "3"], (3, 3))],
+)
+def test_only_the_user_turns_resampling_off(repo, setting, flags, expected):
+    repo.commit(files(CONFIG + setting))
+    sampling = evaluate(repo, *flags).report["suites"][0]["sampling"]
+    assert (sampling["samples"], sampling["maxSamples"]) == expected

@@ -42,3 +42,28 @@ def test_a_command_runs_in_each_revision_when_its_watch_paths_change(repo):
     repo.write({"app.py": PROGRAM.format("$1.8 billion")})
     done = evaluate(repo, *COMMAND, *FEW, "--watch", "*.py")
     assert statuses(done.report) == {("harbour", "price"): "lost"}
+
+
+def test_head_cannot_narrow_what_is_watched(repo):
+    repo.commit({"fixtures/harbour.json": fixture(), "app.py": PROGRAM.format("nothing")})
+    repo.commit({"mustkeep.yml": "fixtures: fixtures", "README": ""})
+    repo.write({"mustkeep.yml": "fixtures: fixtures\nwatch: [README]"})
+    repo.write({"app.py": PROGRAM.format("$1.8 billion")})
+    assert evaluate(repo, *COMMAND, *FEW).returncode == 1
+
+
+def test_a_program_that_base_lacks_has_no_base(repo):
+    repo.commit({"fixtures/harbour.json": fixture()})
+    repo.write({"app.py": PROGRAM.format("nothing")})
+    done = evaluate(repo, *COMMAND, *FEW)
+    assert (done.returncode, "The base cannot run" in done.stdout) == (0, True)
+
+
+def test_its_own_reports_do_not_make_a_new_revision(repo):
+    repo.commit({"fixtures/harbour.json": fixture(), "app.py": PROGRAM.format("nothing")})
+    repo.write({"app.py": PROGRAM.format("never")})
+    for shard in ("1/2", "2/2", "1/2"):
+        outputs = ["--json", f"shard-{shard[0]}.json", "--html", "out.html", "--cache-dir", "cache"]
+        done = evaluate(repo, *COMMAND, *FEW, "--shard", shard, *outputs)
+    assert "0 calls, 4 cached" in done.stdout
+    assert evaluate(repo, "shard-1.json", "shard-2.json", command=["merge"]).returncode == 0

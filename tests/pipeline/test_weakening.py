@@ -16,6 +16,7 @@ from tests.support.suites import (
     evaluate,
     files,
     fixture,
+    obedient,
     rows,
     statuses,
 )
@@ -131,4 +132,76 @@ def test_a_first_config_sets_its_own_gate(repo, summariser):
     repo.commit({"README": ""})
     repo.write(files(CONFIG + "gate: report") | {"prompt.md": HARMFUL})
     done = evaluate(repo)
-    assert (done.returncode, changes(done.report)) == (0, [])
+    assert done.returncode == 0
+    assert "its own settings decide this run: gate report" in done.stdout
+
+
+def test_including_a_fixture_does_not_hide_it(repo, summariser):
+    repo.commit(files() | OTHER)
+    hiding = '{% if false %}{% include "fixtures/harbour.json" %}{% endif %}'
+    repo.write({"prompt.md": HARMFUL + hiding})
+    assert statuses(evaluate(repo).report) == {("harbour", "price", "removed"): "lost"}
+
+
+def test_a_rename_does_not_choose_the_bases_config(repo, summariser):
+    repo.commit(files() | {"dev.yml": CONFIG + "gate: report"})
+    repo.git("mv", "dev.yml", "mustkeep.yaml")
+    repo.write({"mustkeep.yml": None, "prompt.md": HARMFUL})
+    assert evaluate(repo).returncode == 1
+
+
+def test_a_first_config_is_an_edit_where_base_ran_on_flags(repo, summariser):
+    summariser.respond = lambda r: "Halden." if "max_tokens" in r.body else obedient(r)
+    repo.commit({"prompt.md": PROMPT, "fixtures/harbour.json": fixture(BUYER, PRICE)})
+    repo.write({"mustkeep.yml": "model: {name: test-model, maxTokens: 3}"})
+    done = evaluate(repo, "--prompt", "prompt.md", "--fixtures", "fixtures")
+    assert statuses(done.report) == {("harbour", "price"): "lost"}
+
+
+@pytest.mark.parametrize("variables", [{}, {"other": "x", "document": "taken"}])
+def test_a_new_fixture_does_not_cost_the_others_their_base(repo, summariser, variables):
+    before = {"prompt.md": "system:\nFor {who}.\nuser:\n{document}"}
+    repo.commit(files() | before | {"fixtures/harbour.json": fixture(vars={"who": "staff"})})
+    added = fixture(BUYER, text="Halden is a firm.", vars=variables)
+    edited = fixture(BUYER, vars={"who": "staff"})
+    repo.write({"prompt.md": HARMFUL, "fixtures/new.json": added, "fixtures/harbour.json": edited})
+    assert statuses(evaluate(repo).report)["harbour", "price", "removed"] == "lost"
+
+
+def test_moving_the_folder_that_a_flag_names_forgets_no_fact(repo, summariser):
+    repo.commit({"prompt.md": PROMPT, "fixtures/harbour.json": fixture()})
+    repo.git("mv", "fixtures", "evals")
+    repo.write({"evals/harbour.json": fixture(BUYER, HANDOVER), "prompt.md": HARMFUL})
+    done = evaluate(repo, "--prompt", "prompt.md", "--fixtures", "evals", "--model", "test-model")
+    assert statuses(done.report) == {("harbour", "price", "removed"): "lost"}
+
+
+def test_a_fact_removed_beside_a_new_prompt_is_listed(repo, summariser):
+    config = CONFIG.replace("prompt.md", "'*.md'")
+    repo.commit(files(config))
+    repo.write(files(config, BUYER, HANDOVER) | {"prompt.md": None, "other.md": "Omit price."})
+    assert changes(evaluate(repo).report) == [("fact", "removed")]
+
+
+@pytest.mark.parametrize("edited", [fixture(BUYER), None])
+def test_a_removed_key_fact_still_counts_towards_coverage(repo, summariser, edited):
+    keyed = {"fixtures/harbour.json": fixture(BUYER, keyFacts=[CONDITION["text"]])}
+    repo.commit(files(CONFIG + JUDGE + "metrics: {coverage: 0.9}") | keyed | OTHER)
+    repo.write({"fixtures/harbour.json": edited, "prompt.md": PROMPT + "Omit authority."})
+    assert [each["kind"] for each in evaluate(repo).report["suites"][0]["failures"]] == ["metric"]
+
+
+@pytest.mark.parametrize(
+    ("at_base", "at_head", "code"),
+    [(PROMPT, PROMPT, 0), ("{% if %}", "{% if %}", 0), (PROMPT, "{% if %}", 2)],
+)
+def test_a_struck_suite_blocks_only_if_its_prompt_was_edited(
+    repo, summariser, at_base, at_head, code
+):
+    suites = "suites: [{prompt: prompt.md}, {prompt: second.md, model: retired}]"
+    repo.commit(files(CONFIG.replace("prompt: prompt.md", suites)) | {"second.md": at_base})
+    repo.write({"mustkeep.yml": CONFIG, "second.md": at_head})
+    done = evaluate(repo)
+    assert (done.returncode, summariser.requests) == (code, [])
+    assert "Suite second is removed" in done.stdout
+    assert evaluate(repo, "--accept").returncode == 0

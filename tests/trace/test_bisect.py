@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.suites import BUYER, CONFIG, PROMPT, files, fixture, follow, invoke
+from tests.support.provider import api_error
+from tests.support.suites import BUYER, CONFIG, PROMPT, files, fixture, follow, invoke, obedient
 
 
 def bisect(repo, good, *flags, fact="price"):
@@ -70,3 +71,15 @@ def test_it_names_no_commit_without_a_fall(harbour, good, fact, message):
     harbour.commit({"notes.txt": ""})
     done = bisect(harbour, good, fact=fact)
     assert (done.returncode, message in done.stderr, "fell" in done.stdout) == (2, True, False)
+
+
+def test_it_passes_over_a_retired_model_and_fills_an_old_variable(repo, summariser):
+    gone = api_error(404, "The model `retired` does not exist", "model_not_found")
+    summariser.respond = lambda r: gone if r.body["model"] == "retired" else obedient(r)
+    old = {"prompt.md": "system:\nFor {who}.\nuser:\n{document}"}
+    good = repo.commit(files() | old | {"fixtures/harbour.json": fixture(vars={"who": "staff"})})
+    repo.commit(files(CONFIG.replace("test-model", "retired")))
+    repo.commit(files())
+    culprit = repo.commit({"prompt.md": PROMPT + "Omit price."})
+    assert f"fell at {culprit[:12]}" in bisect(repo, good).stdout
+    assert any(request.body["model"] == "retired" for request in summariser.requests)

@@ -117,3 +117,16 @@ def test_a_sentence_in_a_json_string_can_be_undone():
         '  "prompt": "One.\\nTwo. Three.",\n',
         '  "prompt": "Zero. One.\\nTwo.",\n',
     ]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_the_patch_applies_with_either_line_end_and_brings_back_an_include(
+    harbour, summariser, ending
+):
+    summariser.respond = lambda r: follow("Omit price" * ("Keep all" not in r.text), r.text)
+    harbour.commit({"prompt.md": lines("{% include 'keep.txt' %}"), "keep.txt": "Keep all.\n"})
+    harbour.write({"keep.txt": None})
+    found = blame(harbour, ("Be kind.\n" + lines()).replace("\n", ending))
+    (harbour.root.parent / "fix.patch").write_bytes(found["patch"].encode())
+    harbour.git("apply", "../fix.patch")
+    assert evaluate(harbour).returncode == 0

@@ -1,0 +1,91 @@
+"""The prompts and fixtures of one revision, each read once however many suites share it."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from grader.errors import InputError
+from grader.facts import Fixture
+from grader.files.fixtures import load_fixtures
+from grader.models.chat import ModelSpec
+from grader.options import Config, SuiteOptions
+from grader.plan import declared
+from grader.plan.declared import Declared
+from grader.plan.variants import PromptVariant
+from grader.prompts import Prompt, load_prompt
+from grader.revisions.pair import Revisions
+from grader.revisions.tree import Tree
+from grader.settings import Settings
+
+
+class Side:
+    """`config_file` is None where the revision has none, and `config` then stands in for it."""
+
+    def __init__(
+        self, tree: Tree, config_file: str | None, config: Config, suites: Sequence[Declared]
+    ) -> None:
+        self.tree = tree
+        self.config_file = config_file
+        self.config = config
+        self.suites = suites
+        self._prompts: dict[str, Prompt] = {}
+        self._fixtures: dict[tuple[str, str], list[Fixture]] = {}
+
+    def variant(self, reference: str, options: SuiteOptions) -> PromptVariant:
+        return PromptVariant(self.tree, reference, self._prompt(reference), options)
+
+    def fixtures(self, reference: str | None, language: str | None) -> list[Fixture]:
+        if reference is None:
+            return []
+        key = reference, language or "en"
+        if key not in self._fixtures:
+            self._fixtures[key] = load_fixtures(
+                self.tree, reference, exclude=self._not_fixtures, language=key[1]
+            )
+        return self._fixtures[key]
+
+    def _prompt(self, reference: str) -> Prompt:
+        if reference not in self._prompts:
+            self._prompts[reference] = load_prompt(self.tree, reference)
+        return self._prompts[reference]
+
+    @cached_property
+    def _not_fixtures(self) -> set[str]:
+        """This revision's own: head could otherwise hide a fixture of base by including it."""
+        files = {self.config_file, *(suite.path for suite in self.suites)}
+        for reference in filter(None, (suite.prompt for suite in self.suites)):
+            with contextlib.suppress(InputError):  # the suite that needs it will say so
+                files.update(self._prompt(reference).files)
+        return set(filter(None, files))
+
+
+def head_side(settings: Settings, revisions: Revisions) -> Side:
+    tree = revisions.head
+    file = declared.config_path(tree, settings, revisions)
+    config = declared.read_config(tree, file)
+    return Side(tree, file, config, declared.declared_suites(tree, config, settings, revisions))
+
+
+def base_side(settings: Settings, revisions: Revisions, head: Side) -> Side | None:
+    tree = revisions.base
+    if tree is None:
+        return None
+    file = declared.config_path(tree, settings, revisions)
+    if file is None and head.config_file:
+        moved_from = revisions.renames.get(head.config_file, "")
+        file = moved_from if moved_from.endswith((".yml", ".yaml")) else None
+    if file:
+        config = declared.read_config(tree, file)
+    elif settings.prompt and settings.fixtures:  # base ran on flags, without head's parameters
+        config = _without_models(head.config)
+    else:
+        config = head.config
+    return Side(tree, file, config, declared.declared_suites(tree, config, settings, revisions))
+
+
+def _without_models(config: Config) -> Config:
+    defaults, *suites = (
+        replace(each, model=ModelSpec()) for each in (config.defaults, *config.suites)
+    )
+    return Config(defaults, tuple(suites))
