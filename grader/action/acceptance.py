@@ -17,6 +17,10 @@ from grader.report.model import Report
 
 _MAX_COMMITS = 30  # of one push, that are traced to their pull requests
 _AGAIN = "To accept them as they are now, remove the label and give it again."
+_UNWITNESSED = (
+    f"The label `{LABEL}` does not count, as nothing shows which prompts and fixtures it was "
+    "given for."
+)
 
 
 @dataclass(frozen=True)
@@ -39,12 +43,13 @@ class Acceptance:
 
     def _on_pull_request(self, report: Report, event: Proposal) -> Grant | None:
         # A pass is recorded too: the same edit may yet fail in the merge queue.
-        if not report.exit_code and not event.pull.has_label(LABEL):
+        pull, labelled = event.pull, event.gives(LABEL) or event.pull.has_label(LABEL)
+        if not report.exit_code and not labelled:
             return None
-        pull = event.pull
         with suppress(GitHubError):  # a re-run repeats the old event, with the old labels
             pull = self.github.pull_request(pull.number)
-        if not pull.has_label(LABEL):
+            labelled = labelled if pull.labels is None else pull.has_label(LABEL)
+        if not labelled:
             return None
         grant = Grants(self.github, self.comment_id, pull, event).latest()
         if grant is None or not self._still_holds(grant, report, event.pull.head.sha):
@@ -67,18 +72,21 @@ class Acceptance:
         ran = [suite for suite in report.suites if suite.state in ("changed", "new")]
         red = {suite.id for suite in [each for each in ran if each.verdict != "pass"] or ran}
         grants: list[Grant] = []
-        for pull in self._landing(report, event):
+        doubts: list[str] = []
+        for pull in self._landing(event, doubts):
             if not pull.has_label(LABEL):
                 continue
-            if grant := Grants(self.github, self.comment_id, pull).latest():
-                grants.insert(0, grant)
-                if self._covers(grants, report, red):
-                    accept(report, ", ".join(dict.fromkeys(each.by for each in grants)))
-                    return
-        if grants:
-            report.warnings.append(
-                f"The label `{LABEL}` was given for other prompts or fixtures than those here."
+            if (grant := Grants(self.github, self.comment_id, pull).latest()) is None:
+                doubts.append(f"{_UNWITNESSED} Finding that out can need `actions: read`.")
+                continue
+            grants.insert(0, grant)
+            if self._covers(grants, report, red):
+                accept(report, ", ".join(dict.fromkeys(each.by for each in grants)))
+                return
+            doubts.append(
+                f"The label `{LABEL}` was given for other prompts or fixtures than these."
             )
+        report.warnings += dict.fromkeys(doubts)
 
     def _covers(self, grants: Sequence[Grant], report: Report, red: set[str]) -> bool:
         if report.fingerprint and report.fingerprint in (each.fingerprint for each in grants):
@@ -99,24 +107,30 @@ class Acceptance:
             return self.comparison.suites_changed_since(accepted) if accepted else None
         return None
 
-    def _landing(self, report: Report, event: Queue | Push) -> Iterator[PullRequest]:
+    def _landing(self, event: Queue | Push, doubts: list[str]) -> Iterator[PullRequest]:
         """The pull requests between base and head, newest first."""
         seen: set[int] = set()
         try:
-            for pull in self._candidates(event):
+            for pull in self._candidates(event, doubts):
                 if pull.number not in seen:
                     seen.add(pull.number)
                     yield pull
         except MustkeepError as error:
-            report.warnings.append(f"The label `{LABEL}` could not be looked for: {error}.")
+            doubts.append(_not_looked_for(error))
 
-    def _candidates(self, event: Queue | Push) -> Iterator[PullRequest]:
+    def _candidates(self, event: Queue | Push, doubts: list[str]) -> Iterator[PullRequest]:
         """A number is only a hint: what a pull request covers is decided by its content."""
         if isinstance(event, Queue) and (named := re.search(r"/pr-(\d+)-\w+$", event.ref)):
             yield self.github.pull_request(int(named[1]))
         for commit, subject in self.comparison.commits(_MAX_COMMITS):
             # GitHub does not link a queue's commits to pull requests, and links others late.
-            pulls = self.github.pull_requests_with(commit) if isinstance(event, Push) else []
+            try:
+                pulls = self.github.pull_requests_with(commit) if isinstance(event, Push) else []
+            except GitHubError as error:
+                if not error.refused:  # an outage, which each further commit would wait out too
+                    raise
+                pulls = []
+                doubts.append(_not_looked_for(error))
             named = re.search(r"^Merge pull request #(\d+)|\(#(\d+)\)$", subject)
             if named and not pulls:
                 with suppress(GitHubError):
@@ -125,12 +139,13 @@ class Acceptance:
             yield from pulls
 
 
+def _not_looked_for(error: MustkeepError) -> str:
+    return f"The label `{LABEL}` could not be looked for: {error}."
+
+
 def _why_not(grant: Grant | None) -> str:
     if grant is None:
-        return (
-            f"The label `{LABEL}` does not count, as nothing shows which prompts and fixtures it "
-            f"was given for. {_AGAIN}"
-        )
+        return f"{_UNWITNESSED} {_AGAIN}"
     return (
         f"The label `{LABEL}` no longer counts: `{grant.by}` gave it for `{grant.head[:7]}`, and "
         f"the prompts or fixtures have changed since. {_AGAIN}"

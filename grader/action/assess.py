@@ -1,6 +1,7 @@
 """From an event to its result: find the commits, evaluate them, and weigh forks and the label."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from grader.action import forks
@@ -8,7 +9,7 @@ from grader.action.acceptance import Acceptance
 from grader.action.commits import find_commits
 from grader.action.comparison import Comparison
 from grader.action.context import Context, Result
-from grader.action.events import Event, Proposal, interpret, read_payload
+from grader.action.events import Event, Proposal, Push, Snapshot, interpret, read_payload
 from grader.action.merging import merge_shards
 from grader.action.store import Store
 from grader.errors import MustkeepError
@@ -22,8 +23,10 @@ from grader.revisions import paths
 
 def read_event(context: Context) -> Event:
     payload = read_payload(context.runner.event_file)
-    if context.inputs.names_pull_request and not payload.pull_request:
-        number = context.inputs.pull_request
+    # A workflow that does not hand its input on would test the branch, and look as if it passed.
+    named = context.inputs.pull_request or str(payload.inputs.get("pull-request") or "").strip()
+    if named and not payload.pull_request:
+        number = _number(named)
         try:
             return Proposal(context.github.pull_request(number), manual=True)
         except GitHubError as error:
@@ -42,6 +45,8 @@ def assess(context: Context, event: Event) -> Result:
     folder = paths.join("", workspace.folder.relative_to(root).as_posix())
     with tempfile.TemporaryDirectory(prefix="mustkeep-", ignore_cleanup_errors=True) as scratch:
         store = Store.create(Path(scratch), root, runner, inputs.token)
+        if isinstance(event, Push | Snapshot) and event.default_branch is None:
+            event = replace(event, default_branch=store.default_branch())
         commits = find_commits(store, event, runner.sha)
         if commits is None:
             return Result(Report(warnings=["This push deletes its branch."]), event)
@@ -61,9 +66,16 @@ def assess(context: Context, event: Event) -> Result:
         return result
 
 
+def _number(text: str) -> int:
+    digits = text.removeprefix("#")
+    if not digits.isdecimal() or not int(digits):
+        raise MustkeepError(f"pull-request: must be a pull request's number, not '{text}'")
+    return int(digits)
+
+
 def _check_number(context: Context, event: Event) -> None:
-    if isinstance(event, Proposal) and context.inputs.names_pull_request:
-        given, own = context.inputs.pull_request, event.pull.number
+    if isinstance(event, Proposal) and context.inputs.pull_request:
+        given, own = _number(context.inputs.pull_request), event.pull.number
         if given != own:
             raise MustkeepError(f"pull-request: is {given}, but this job is the check of {own}")
 
@@ -106,14 +118,7 @@ def _for_pull_request(
     if evaluated and event.merge is None:  # not the pull request's own job, which may lack a key
         result.packed = pack(context.job.hidden(report))
     elif report.missing_key and not report.regressions and not event.manual:
-        if adopted := forks.adopt(context.github, context.inputs.comment_id, event.pull):
-            result.report, run = adopted
-            result.report.fingerprint = report.fingerprint
-            result.report.warnings.append(
-                f"This job has no key. It adopted the result of run {run} for the same commit."
-            )
-        elif advice := forks.advice(event.pull, runner.repository):
-            report.warnings.insert(0, advice)
+        result.report = forks.adopt(context.github, context.inputs.comment_id, event.pull, report)
     workflows = comparison.workflow_changes()
     result.news = runner.workflow in workflows or _has_news(result.report)
     result.report.changes += workflows.values()

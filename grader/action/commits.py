@@ -51,8 +51,8 @@ def _without_test_merge(store: Store, pull: PullRequest) -> Commits:
     head = store.require(pull.head.sha)
     base = _branch_point(store, pull.base.ref, head)
     if base in (None, head):  # the base branch is gone, or already holds the pull request
-        base = store.merge_base(store.require(pull.base.sha), head)
-    if base is None:
+        base = pull.base.sha and store.merge_base(store.require(pull.base.sha), head)
+    if not base:
         raise MustkeepError(f"pull request {pull.number} shares no commit with '{pull.base.ref}'")
     return Commits(base, head)
 

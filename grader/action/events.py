@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError, model_validator
 
 from grader.action.runner import Runner
 from grader.errors import MustkeepError
@@ -26,6 +26,15 @@ class Payload(Resource):
     before: Sha | None = None
     after: Sha | None = None
     repository: Repository = Repository()
+    inputs: dict[str, object] = Field(default_factory=dict)  # of a manual run
+
+    @model_validator(mode="before")
+    @classmethod
+    def _number_the_pull_request(cls, data: object) -> object:
+        """An event states the number twice, and either will do."""
+        if isinstance(data, dict) and isinstance(pull := data.get("pull_request"), dict):
+            return data | {"pull_request": {"number": data.get("number")} | pull}
+        return data
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,9 @@ class Proposal:
     merge: str | None = None  # GitHub's test merge, where the job runs on it
     label: Label | None = None  # that this event gave
     sender: User | None = None
+
+    def gives(self, label: str) -> bool:
+        return self.label is not None and self.label.name.casefold() == label
 
 
 @dataclass(frozen=True)
@@ -52,8 +64,12 @@ class Queue:
 class Push:
     before: str | None  # None for a new branch
     after: str | None  # None for a deleted one
+    ref: str
     default_branch: str | None
-    on_default_branch: bool
+
+    @property
+    def on_default_branch(self) -> bool:
+        return self.ref == f"refs/heads/{self.default_branch}"
 
 
 @dataclass(frozen=True)
@@ -83,16 +99,17 @@ def read_payload(file: Path | None) -> Payload:
 
 
 def interpret(runner: Runner, payload: Payload) -> Event:
+    """What the payload leaves out is taken from the runner's variables."""
     default_branch = payload.repository.default_branch
     if payload.pull_request:
         merge = None if runner.event_name == "pull_request_target" else runner.sha or "HEAD"
         label = payload.label if payload.action == "labeled" else None
         return Proposal(payload.pull_request, merge=merge, label=label, sender=payload.sender)
     if group := payload.merge_group:
-        return Queue(group.base_sha, group.head_sha, group.head_ref)
-    if runner.event_name == "push" and payload.after:
-        on_default = (payload.ref or runner.ref) == f"refs/heads/{default_branch}"
-        return Push(_commit(payload.before), _commit(payload.after), default_branch, on_default)
+        return Queue(group.base_sha, group.head_sha, group.head_ref or runner.ref)
+    if runner.event_name == "push" and (after := payload.after or runner.sha):
+        ref = payload.ref or runner.ref
+        return Push(_commit(payload.before), _commit(after), ref, default_branch)
     if runner.event_name in ("schedule", "workflow_dispatch"):
         return Snapshot(runner.event_name == "schedule", default_branch)
     raise MustkeepError(

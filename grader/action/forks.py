@@ -1,7 +1,5 @@
 """Pull requests whose own job cannot evaluate them: those from forks and from Dependabot."""
 
-from contextlib import suppress
-
 from grader.action.comparison import Comparison
 from grader.publish.check import recorded_stamps
 from grader.publish.github import GitHub, GitHubError
@@ -31,20 +29,34 @@ def refuse_command(comparison: Comparison) -> Report | None:
     )
 
 
-def adopt(github: GitHub, comment_id: str, pull: PullRequest) -> tuple[Report, int] | None:
-    """The report that a maintainer's run left for this very commit, and that run's id.
+def adopt(github: GitHub, comment_id: str, pull: PullRequest, own: Report) -> Report:
+    """The report that a maintainer's run left for this very commit, or else `own` with advice.
 
     It is never taken from a comment: some workflows post text from a fork under the same name.
     """
-    with suppress(GitHubError):
-        for stamp in recorded_stamps(github, comment_id, pull.head.sha):
-            same = (stamp.pull, stamp.head) == (pull.number, pull.head.sha)
-            if same and (report := unpack(stamp.packed)):
-                return report, stamp.run
-    return None
+    advice = _advice(pull, github.repository)
+    try:
+        stamps = recorded_stamps(github, comment_id, pull.head.sha)
+    except GitHubError as error:
+        stamps = []
+        if advice:
+            needs = " That needs `checks: write` in the workflow." if error.refused else ""
+            advice += f" Such a run's result could not be looked for: {error}.{needs}"
+    for stamp in stamps:
+        same = (stamp.pull, stamp.head) == (pull.number, pull.head.sha)
+        if same and (report := unpack(stamp.packed)):
+            run = f"run {stamp.run}" if stamp.run else "a maintainer's run"
+            report.fingerprint = own.fingerprint
+            report.warnings.append(
+                f"This job has no key. It adopted the result of {run} for the same commit."
+            )
+            return report
+    if advice:
+        own.warnings.insert(0, advice)
+    return own
 
 
-def advice(pull: PullRequest, repository: str) -> str | None:
+def _advice(pull: PullRequest, repository: str) -> str | None:
     """What to do about a missing key, where GitHub withholds it."""
     if not pull.is_from(repository):
         cause = "GitHub gives a fork's pull request no secrets"

@@ -29,7 +29,7 @@ class Grants:
     def latest(self) -> Grant | None:
         """None if nothing shows what the label was given for."""
         event, given = self.event, self._given
-        if event and event.label and event.label.name.casefold() == LABEL:
+        if event and event.gives(LABEL):
             by = event.sender.login if event.sender else _DELETED_USER
             return Grant(by=by, head=event.pull.head.sha, event=given.id if given else None)
         recorded = self._posted.stamp.grant if self._posted and self._posted.stamp else None
@@ -41,13 +41,15 @@ class Grants:
         if not witnessed and recorded and recorded.event == given.id:
             return recorded
         head = witnessed or self._head_since_event(given)
-        head = head or self._head_of_runs(given) or self._head_shown(given)
+        if not head and not from_fork:
+            head = self._head_of_runs(given)
+        head = head or self._head_shown(given)
         by = given.actor.login if given.actor else _DELETED_USER
         return Grant(by=by, head=head, event=given.id) if head else None
 
     def _head_since_event(self, given: IssueEvent) -> str | None:
         """The label came after this run's event, and the head has not moved since."""
-        if self.event is None or self.event.pull.has_label(LABEL):
+        if self.event is None or self.event.pull.labels is None or self.event.pull.has_label(LABEL):
             return None
         forced = any(
             each.event == "head_ref_force_pushed" and each.created_at >= given.created_at

@@ -1,5 +1,7 @@
 """The history branch, for a run that asks for it."""
 
+from datetime import date
+
 from grader.action.comparison import Comparison
 from grader.action.context import Context
 from grader.action.events import Event, Push, Snapshot
@@ -7,6 +9,8 @@ from grader.history.branch import HistoryBranch
 from grader.history.recording import Recorder
 from grader.history.records import Record
 from grader.report.model import Report
+
+_NEEDS = "Recording needs `contents: write`."
 
 
 class History:
@@ -18,11 +22,24 @@ class History:
         self._records = self.drift or (isinstance(event, Push) and event.on_default_branch)
 
     def read(self) -> list[Record]:
-        return self._recorder.read(needed=self.drift)
+        records = self._recorder.read(needed=self.drift)
+        if self.drift and self._context.runner.attempt > 1:
+            return _before_last_scheduled_run(records, self._revisions.head.commit)
+        return records
 
     def record(self, report: Report) -> None:
         if self._records:
-            self._recorder.record(report, self._revisions, advice="It needs `contents: write`.")
+            self._recorder.record(report, self._revisions, advice=_NEEDS)
         for warning in map(self._context.job.hide, self._recorder.warnings):
             self._context.job.warn(warning)
             report.warnings.append(warning)
+
+
+def _before_last_scheduled_run(records: list[Record], commit: str | None) -> list[Record]:
+    """Compared with what its first attempt recorded, a re-run would turn red into green."""
+
+    def day(record: Record) -> date | None:
+        return record.date.date() if record.scheduled and record.commit == commit else None
+
+    last = max(filter(None, map(day, records)), default=None)
+    return [record for record in records if last is None or day(record) != last]

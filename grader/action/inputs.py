@@ -29,7 +29,7 @@ class Inputs:
         self.comment_id = self._given.get("comment-id", "")
         self.merge = self._given.get("merge")
         self.is_shard = "shard" in self._given and not self.merge
-        self.names_pull_request = "pull-request" in self._given
+        self.pull_request = self._given.get("pull-request", "")
         self.history_branch = self._given.get("history-branch", "mustkeep-history")
         self.report_files = {
             name: self._given[name] for name in REPORT_FORMATS if name in self._given
@@ -44,13 +44,6 @@ class Inputs:
     @property
     def working_directory(self) -> str:
         return paths.join("", self._given.get("working-directory", ""))
-
-    @property
-    def pull_request(self) -> int:
-        text = self._given["pull-request"]
-        if not text.removeprefix("#").isdecimal() or not int(text.removeprefix("#")):
-            raise MustkeepError(f"pull-request: must be a pull request's number, not '{text}'")
-        return int(text.removeprefix("#"))
 
     @property
     def history(self) -> bool:

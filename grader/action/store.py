@@ -87,6 +87,11 @@ class Store(_Detached):
         tips = dict(line.split("\t")[::-1] for line in listed.splitlines())
         return self.find_commit(tips[ref]) if ref in tips else None
 
+    def default_branch(self) -> str | None:
+        listed = self.ask("ls-remote", "--symref", "origin", "HEAD") or ""
+        named = re.match(r"ref: refs/heads/(\S+)", listed)
+        return named[1] if named else None
+
     def parents(self, commit: str) -> list[str]:
         """Read from the commit itself: in a shallow clone, git otherwise says it has none."""
         header = self.text("cat-file", "commit", commit).partition("\n\n")[0]

@@ -41,7 +41,7 @@ class Thread:
                 return
             created = self.github.create_comment(self.number, text)
             with suppress(GitHubError):  # two runs can both find nothing and both post
-                posted = self._ours(created.user.login if created.user else None)
+                posted = self._ours(created.id)
             if len(posted) < 2:
                 return
         first, *extra = posted
@@ -61,14 +61,18 @@ class Thread:
                 raise GitHubError(str(error), error.status, wait=0) from None
             raise
 
-    def _ours(self, author: str | None = None) -> list[Posted]:
-        """Oldest first. Anyone can paste a marker, so the author has to match too."""
+    def _ours(self, created: int | None = None) -> list[Posted]:
+        """Oldest first. Anyone can paste a marker, so the author has to match too.
+
+        `created` is the id of a comment that this run posted, which shows who we are.
+        """
         marked = [
             (comment.user.login, comment, comment.body)
             for comment in self.github.comments(self.number)
             if comment.user and comment.body and comment.body.startswith(marker(self.comment_id))
         ]
         authors = {login for login, _, _ in marked}
+        author = next((login for login, comment, _ in marked if comment.id == created), None)
         if author is None:
             is_own_token = authors - {WORKFLOW_BOT} and self.github.login in authors
             author = self.github.login if is_own_token else WORKFLOW_BOT

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
 
 # Commits are handed to git, so nothing else may pass for one.
 Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
@@ -10,6 +10,13 @@ Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
 
 class Resource(BaseModel):
     model_config = ConfigDict(defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, data: object) -> object:
+        if isinstance(data, dict):
+            return {name: value for name, value in data.items() if value is not None}
+        return data
 
 
 class User(Resource):
@@ -25,18 +32,25 @@ class Repository(Resource):
     default_branch: str | None = None
 
 
-class Branch(Resource):
+class Head(Resource):
     sha: Sha
     ref: str = ""
     repo: Repository | None = None  # None once a fork is deleted
 
 
+class Base(Resource):
+    """Needed only where there is no test merge."""
+
+    sha: Sha | None = None
+    ref: str = ""
+
+
 class PullRequest(Resource):
     number: int
-    head: Branch
-    base: Branch
+    head: Head
+    base: Base = Base()
     user: User | None = None
-    labels: list[Label] = []
+    labels: list[Label] | None = None  # None where GitHub does not say
     merged_at: str | None = None
 
     def is_from(self, repository: str) -> bool:
@@ -48,7 +62,7 @@ class PullRequest(Resource):
         return self.user is not None and self.user.login == "dependabot[bot]"
 
     def has_label(self, name: str) -> bool:
-        return any(label.name.casefold() == name for label in self.labels)
+        return any(label.name.casefold() == name for label in self.labels or [])
 
 
 class Comment(Resource):

@@ -46,9 +46,11 @@ def test_history_records_the_default_branch_and_catches_a_models_drift(
     assert act(site.push(HARMLESS), history).commands == []
     assert branches(site) == ["main", "mustkeep-history"]
     provider.respond = lambda request: suite.summarise(request).replace("Halden", "A firm")
-    step = act(site.trigger("schedule"), history)
+    scheduled = site.trigger("schedule")
+    step = act(scheduled, history)
     assert step.result == (1, "fail")
     assert "| sale | buyer |" in step.summary
+    assert act(scheduled.rerun(), history).result == (1, "fail")
 
 
 def test_history_is_only_read_for_pull_requests_and_other_branches(site, play, history):

@@ -91,7 +91,8 @@ def test_a_broken_fixture_replaces_a_green_comment_and_is_annotated(site, act, p
     ("inputs", "cause"),
     [
         ({"samples": "many"}, "samples: must be a valid integer"),
-        ({"config": "caf\udce9.yml"}, "no such config file"),
+        ({"config": "caf\udce9.yml"}, "config: is not valid"),
+        ({"config": "absent.yml"}, "no such config file"),
         ({"history": "perhaps"}, "history: must be true or false"),
         ({"pull-request": "seven"}, "pull-request: must be a pull request's number"),
         ({"pull-request": "2"}, "pull-request: is 2, but this job is the check of 1"),

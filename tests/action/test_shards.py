@@ -1,8 +1,11 @@
 """A matrix of shards, and the job that merges them."""
 
+import json
+
 import pytest
 
 from tests.action.suite import FIXTURE, HARMFUL, HARMLESS
+from tests.support.github import WRITE
 
 MERGE = {"merge": "shards/*.json", "api-key": ""}
 
@@ -51,3 +54,16 @@ def test_reports_of_another_commit_or_from_the_pull_request_are_refused(site, sh
     reports = shards(site.open(HARMLESS))
     assert "but this job is for" in merge(site.update(HARMFUL), reports).report["errors"][0]
     assert "is a committed file" in merge(site.update(reports), {}).report["errors"][0]
+
+
+def test_a_sharded_push_is_recorded_once_and_whole_by_the_merge(site, shards, job, play):
+    history = {"history": "true", "github-token": site.github.token(WRITE | {"contents": "write"})}
+    event = site.push(HARMLESS)
+    reports = {
+        f"shards/{n}.json": play(event, history | {"shard": f"{n}/2"}).report for n in (1, 2)
+    }
+    merging = job(event)
+    merging.checkout.write(reports)
+    assert merging.run(MERGE | history, in_process=True).result == (0, "pass")
+    [line] = site.origin.git("show", "mustkeep-history:history.jsonl").splitlines()
+    assert len(json.loads(line)["facts"]) == 6
