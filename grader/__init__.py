@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from grader.authoring.check import check_fixture
     from grader.errors import CallError, InputError, MissingKeyError, MustkeepError
     from grader.grade.verdicts import Groundedness, Passage, Verdict
     from grader.library import check_fact, grade_groundedness
@@ -20,14 +21,15 @@ __all__ = [
     "Passage",
     "Verdict",
     "check_fact",
+    "check_fixture",
     "grade_groundedness",
 ]
 
 
 def __getattr__(name: str) -> object:
     if name in __all__:
-        for module in ("grader.errors", "grader.grade.verdicts", "grader.library"):
-            if found := getattr(import_module(module), name, None):
+        for module in ("errors", "grade.verdicts", "library", "authoring.check"):
+            if found := getattr(import_module(f"grader.{module}"), name, None):
                 return found
     raise AttributeError(f"module 'grader' has no attribute {name!r}")
 

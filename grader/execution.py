@@ -10,6 +10,7 @@ from grader.history.drift import Drift
 from grader.history.records import Record
 from grader.history.series import all_series
 from grader.history.trends import add_trends
+from grader.models.chat import is_local
 from grader.plan.plan import Plan
 from grader.plan.suite import SuitePlan
 from grader.progress import Progress
@@ -64,7 +65,12 @@ def execute(
 
 def _advice(suite: SuitePlan, session: Session) -> list[str]:
     languages = sorted({case.fixture.language for case in suite.cases})
-    judge = session.judge(suite.judge).warnings if suite.judge else []
+    judge = list(session.judge(suite.judge).warnings) if suite.judge else []
+    judged = (case for case in suite.cases if any(check.needs_judge for check in case.checks))
+    if is_local(suite.judge or "") and any(not c.fixture.language.startswith("en") for c in judged):
+        from grader.grade.judges.local import ENGLISH_ONLY
+
+        session.meter.note(ENGLISH_ONLY)  # as the judge does, but also when all is cached
     flaws = lint_fixtures([case.fixture for case in suite.cases if not case.removed])
     return [
         *filter(None, map(language_warning, languages)),

@@ -35,10 +35,10 @@ def check_fact(
     from grader.files.fixtures import parse_fact
     from grader.grade.matching import match_fact
 
-    _require_text(summary=summary, language=language)
+    require_text(summary=summary, language=language)
     parsed = parse_fact(dict(fact) if isinstance(fact, Mapping) else fact, language)
     if isinstance(parsed, ClaimFact):
-        return _ask(judge, lambda opened: opened.check_claim(summary, parsed.text))
+        return ask_judge(judge, lambda opened: opened.check_claim(summary, parsed.text))
     verdict = match_fact(summary, parsed, language)
     if verdict.kept is None:
         raise CallError(f"{parsed.sought()} could not be checked: {verdict.reason}")
@@ -55,11 +55,12 @@ def grade_groundedness(
 
     Raises MustkeepError if the summary could not be judged.
     """
-    _require_text(document=document, summary=summary, language=language)
-    return _ask(judge, lambda opened: opened.grade_groundedness(document, summary, language))
+    require_text(document=document, summary=summary, language=language)
+    return ask_judge(judge, lambda opened: opened.grade_groundedness(document, summary, language))
 
 
-def _ask(name: str | None, question: Callable[[Judge], _Result]) -> _Result:
+def ask_judge(name: str | None, question: Callable[[Judge], _Result]) -> _Result:
+    """Puts a question to the named judge, which stays open for the next call."""
     from grader.models.clients import Clients
     from grader.settings import Settings
 
@@ -87,7 +88,7 @@ def _ask(name: str | None, question: Callable[[Judge], _Result]) -> _Result:
     return result
 
 
-def _require_text(**arguments: object) -> None:
+def require_text(**arguments: object) -> None:
     for name, value in arguments.items():
         if not isinstance(value, str):
             raise MustkeepError(f"{name} must be a str, not {type(value).__name__}")

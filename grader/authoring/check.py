@@ -11,6 +11,7 @@ from grader.files.spelling import suggestion
 from grader.grade.judges import Judge
 from grader.grade.summary import grade_fact
 from grader.grade.verdicts import Span
+from grader.library import ask_judge, require_text
 from grader.plan.cases import checks_of
 from grader.report.escaping import one_line, shorten
 from grader.report.model import RowRole
@@ -107,13 +108,11 @@ def check_fixture(
 
     Raises MustkeepError if the fixture is invalid, or if a pass or failure could not be told.
     """
-    from grader.library import _ask, _require_text
-
-    _require_text(summary=summary)
+    require_text(summary=summary)
     fixture, configured = find_fixture(fixture_path, document)
     if not needs_judge(fixture):
         return _decided(summary, fixture, None)
-    return _ask(judge or configured, lambda opened: _decided(summary, fixture, opened))
+    return ask_judge(judge or configured, lambda opened: _decided(summary, fixture, opened))
 
 
 def _decided(summary: str, fixture: Fixture, judge: Judge | None) -> CheckedSummary:

@@ -11,7 +11,7 @@ from grader.calibration.agreement import ErrorRate, Estimate, Pair
 from grader.calibration.rows import LabelledRow, LabelledSet, Task
 from grader.errors import CallError
 from grader.grade.judges import Judge
-from grader.grade.judges.grounding import USUAL_THRESHOLD
+from grader.grade.verdicts import USUAL_GROUNDEDNESS
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def calibrate(
     labelled: LabelledSet,
     judge: Judge,
     *,
-    threshold: float = USUAL_THRESHOLD,
+    threshold: float = USUAL_GROUNDEDNESS,
     worst: int = 10,
     concurrency: int = 1,
     on_row: Callable[[], None] = lambda: None,

@@ -9,7 +9,7 @@ import click
 
 from grader.errors import InputError
 from grader.grade.judges import Judge, open_judge
-from grader.grade.judges.grounding import USUAL_THRESHOLD
+from grader.grade.verdicts import USUAL_GROUNDEDNESS
 from grader.models.meter import Meter
 from grader.report.escaping import for_log
 from grader.settings import Settings
@@ -24,7 +24,7 @@ def _check_threshold(_: click.Context, __: click.Parameter, value: float) -> flo
 threshold_flag = click.option(
     "--threshold",
     type=float,
-    default=USUAL_THRESHOLD,
+    default=USUAL_GROUNDEDNESS,
     show_default=True,
     callback=_check_threshold,
     help="A summary is grounded if its score is above this.",

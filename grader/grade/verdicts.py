@@ -17,6 +17,10 @@ class Verdict:
     span: Span | None = None  # of the evidence
     snapshot: str = ""  # the judge that answered
 
+    def __bool__(self) -> bool:
+        """So that `assert check_fact(...)` can fail."""
+        return self.kept is True
+
 
 @dataclass(frozen=True, slots=True)
 class Passage:

@@ -27,7 +27,7 @@ def write_reports(
     junit: Path | None = None,
 ) -> None:
     """Write every file that can be written, then raise InputError for those that could not."""
-    views: list[tuple[Path | None, Callable[[Report], str]]] = [(json, Report.to_json)]
+    views: list[tuple[Path | None, Callable[[Report], str | bytes]]] = [(json, Report.to_json)]
     if markdown:
         from grader.report.markdown import render_markdown
 
@@ -45,10 +45,10 @@ def write_reports(
     for path, render in views:
         if path is None:
             continue
-        content = render(report).encode()
+        content = render(report)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
         except OSError as error:
             problems.append(Problem(str(path), f"cannot write the report: {error.strerror}"))
     if problems:

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+import pydantic_core
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
@@ -268,5 +269,6 @@ class Report(Part):
     def regressions(self) -> int:
         return sum(len(suite.failures) for suite in self.suites)
 
-    def to_json(self) -> str:
-        return self.model_dump_json(by_alias=True) + "\n"
+    def to_json(self) -> bytes:
+        """Straight to bytes: as text, a large suite's summaries would be copied twice more."""
+        return pydantic_core.to_json(self, by_alias=True)

@@ -80,3 +80,11 @@ def test_threads_get_their_own_answers(provider):
     with ThreadPoolExecutor(8) as pool:
         grades = pool.map(lambda each: grader.grade_groundedness(SUMMARY, each, JUDGE), summaries)
         assert [grade.score for grade in grades] == [1.0, 0.4] * 8
+
+
+def test_a_bare_assert_on_a_verdict_can_fail():
+    assert grader.check_fact("Halden won.", "Halden")
+    assert not grader.check_fact("Nobody won.", "Halden")
+        True,
+        False,
+    ]

@@ -10,13 +10,13 @@ import json
 import os
 import re
 import subprocess
-import threading
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from tests.support.github_openapi import faults_of
+from tests.support.loopback import LoopbackServer
 
 REPOSITORY = "acme/reports"
 BOT = "github-actions[bot]"
@@ -68,12 +68,10 @@ class Call:
     token: Token | None
 
 
-class FakeGitHub(ThreadingHTTPServer):
-    daemon_threads = True
-
+class FakeGitHub(LoopbackServer):
     def __init__(self, git_dir=None):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler)
+        self.url = self.origin
         self.api_url = f"{self.url}/api/v3"  # as on Enterprise Server, so the prefix is tested
         self.git_dir = git_dir
         self.tokens, self.pulls, self.merged = {}, {}, {}
@@ -82,13 +80,8 @@ class FakeGitHub(ThreadingHTTPServer):
         self.before_call = lambda call: None
         self._ids = itertools.count(1)
 
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
     def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
+        super().__exit__()
         assert not self.invalid
 
     def token(self, permissions=WRITE, login=BOT):

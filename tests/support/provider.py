@@ -1,10 +1,11 @@
 """A loopback server that speaks the Chat Completions API and answers as a test tells it to."""
 
 import json
-import threading
 import time
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from tests.support.loopback import LoopbackServer
 
 
 @dataclass
@@ -42,31 +43,20 @@ def api_error(status, message, code=None, param=None, **headers):
     return Reply(body, status, {name.replace("_", "-"): str(v) for name, v in headers.items()})
 
 
-class Provider(ThreadingHTTPServer):
+class Provider(LoopbackServer):
     """Set `respond` to a function from a Request to a Reply, a text, or a dict sent as JSON text.
 
     By default it answers with the last message, so that a summary is its whole document.
     """
 
-    daemon_threads = True
-    request_queue_size = 256
     key = "sk-test-0123456789abcdefghij"
 
     def __init__(self, respond=None, latency=0):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.respond = respond or (lambda request: request.body["messages"][-1]["content"])
         self.latency = latency
         self.requests = []
-        self.origin = f"http://127.0.0.1:{self.server_port}"
         self.url = f"{self.origin}/v1"
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     def answer(self, request):
         self.requests.append(request)

@@ -59,7 +59,7 @@ class Entailer:
     def _load(self) -> tuple[Any, Any]:
         local_runtime.require_extra()
         tokenizer, network = local_runtime.load(
-            self.model, "AutoModelForSequenceClassification", number_format()
+            self.model, "AutoModelForSequenceClassification", local_runtime.quickest_dtype()
         )
         if _label(network, "entail") is None:
             raise UnusableModelError(
@@ -67,14 +67,6 @@ class Entailer:
                 "name a natural language inference model"
             )
         return tokenizer, network
-
-
-def number_format() -> str:
-    """bfloat16 is twice as fast as float32 where the processor has it, and far slower elsewhere."""
-    import torch
-
-    has: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
-    return "bfloat16" if has.get("avx512_bf16") or has.get("amx_bf16") else "float32"
 
 
 def _fitting(tokenizer: Any, premise: str, hypothesis: str) -> Iterator[tuple[Pair, int]]:

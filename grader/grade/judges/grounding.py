@@ -6,7 +6,6 @@ from grader.grade.judges.remarks import says_nothing_to_summarise
 from grader.grade.matching import unsupported_values
 from grader.grade.verdicts import Groundedness, Passage
 
-USUAL_THRESHOLD = 0.8  # a summary passes with a score above it
 FABRICATED_BELOW = 0.5
 ONE_FABRICATION = 0.4  # the best that a summary with a listed claim gets
 DOUBTED = 0.6  # for a low score with no claim to show for it: fails the usual gate

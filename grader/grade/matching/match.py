@@ -58,13 +58,14 @@ def _judge(scanned: Scan, mentions: Iterable[Number | Date], fact: MatchedFact) 
         cues = fact.negation and scanned.negations.of_value(range(mention.first, mention.end))
         if not cues:
             return _found(scanned, span, kept=True)
-        negated = negated or _negated(scanned, span, cues[0])
+        if negated is None:
+            negated = _negated(scanned, span, cues[0])
     return negated
 
 
 def _match_number(scanned: Scan, fact: NumberFact) -> Verdict:
     stated = (number for number in scanned.numerals if _states(scanned, number, fact))
-    if verdict := _judge(scanned, (each for each in stated if scanned.is_number(each)), fact):
+    if (verdict := _judge(scanned, filter(scanned.is_number, stated), fact)) is not None:
         return verdict
     ranked = ((_number_distance(number, fact, scanned), number) for number in scanned.numerals)
     near = [(distance, each) for distance, each in ranked if distance and scanned.is_number(each)]
@@ -105,7 +106,7 @@ def _number_distance(number: Number, fact: NumberFact, scanned: Scan) -> tuple[i
 
 def _match_date(scanned: Scan, fact: DateFact) -> Verdict:
     stated = (date for date in scanned.dates if within(date.period, fact.value))
-    if verdict := _judge(scanned, stated, fact):
+    if (verdict := _judge(scanned, stated, fact)) is not None:
         return verdict
     near = [(miss, date) for date in scanned.dates if (miss := _date_miss(date, fact.value))]
     if not near:
@@ -138,8 +139,9 @@ def _match_pattern(scanned: Scan, fact: RegexFact) -> Verdict:
         cue = _pattern_cue(scanned, search, span) if fact.negation else None
         if not cue:
             return _found(scanned, span, kept=True)
-        negated = negated or _negated(scanned, span, cue)
-    if negated:
+        if negated is None:
+            negated = _negated(scanned, span, cue)
+    if negated is not None:
         return negated
     near = closest_words(fact, scanned.tokens)
     return _found(scanned, near, kept=False, remark=" only") if near else _NOT_FOUND
