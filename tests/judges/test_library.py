@@ -85,6 +85,3 @@ def test_threads_get_their_own_answers(provider):
 def test_a_bare_assert_on_a_verdict_can_fail():
     assert grader.check_fact("Halden won.", "Halden")
     assert not grader.check_fact("Nobody won.", "Halden")
-        True,
-        False,
-    ]
