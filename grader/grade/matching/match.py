@@ -65,7 +65,8 @@ def _judge(scanned: Scan, mentions: Iterable[Number | Date], fact: MatchedFact) 
 
 def _match_number(scanned: Scan, fact: NumberFact) -> Verdict:
     stated = (number for number in scanned.numerals if _states(scanned, number, fact))
-    if (verdict := _judge(scanned, filter(scanned.is_number, stated), fact)) is not None:
+    numbers = (each for each in stated if scanned.is_number(each))
+    if (verdict := _judge(scanned, numbers, fact)) is not None:
         return verdict
     ranked = ((_number_distance(number, fact, scanned), number) for number in scanned.numerals)
     near = [(distance, each) for distance, each in ranked if distance and scanned.is_number(each)]
