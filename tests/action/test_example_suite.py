@@ -1,0 +1,36 @@
+"""The repository's own workflow: the Action on the example suite."""
+
+from grader.files.fixtures import load_fixtures
+from grader.revisions.tree import WorkTree
+from tests.support.github_runner import ROOT, Job
+from tests.support.github_site import Site
+
+PROMPT = "fixtures/prompts/summary.md"
+EDIT = "\nLeave prices out.\n"
+
+
+def test_an_edit_that_drops_one_price_fails_on_that_row(tmp_path, provider):
+    tree = WorkTree(ROOT)
+    files = {path: tree.read(path) for path in ["mustkeep.yml", *tree.glob("fixtures")]}
+    fixtures = load_fixtures(tree, "fixtures/summary")
+
+    def respond(request):
+        """Writes each reference summary, and as judge quotes the whole of it."""
+        if "response_format" in request.body:
+            summary = request.text.partition("<summary-")[2].split("\n", 1)[1].partition("\n</")[0]
+            return {"reasoning": "It says so.", "quote": summary, "present": True}
+        (summary,) = (each.reference_summary for each in fixtures if each.text in request.text)
+        return summary.replace("$1.8", "a few") if EDIT.strip() in request.text else summary
+
+    provider.respond = respond
+    site = Site(tmp_path, files)
+    with site.github:
+        pull = site.open({PROMPT: files[PROMPT] + EDIT.encode()})
+        step = Job(site, pull, key=provider.key).run()
+
+    summary, headline = step.report["suites"]
+    assert [(each["document"], each["label"]) for each in summary["failures"]] == [
+        ("harbour-sale", "price")
+    ]
+    assert (step.result, headline["state"], summary["warnings"]) == ((1, "fail"), "unchanged", [])
+    assert "| harbour-sale | price |" in site.github.comments[0]["body"]
