@@ -31,7 +31,7 @@ def count_words(text: str) -> int:
     """As an editor counts them: what stands between spaces, leaving out bullets and bare marks."""
     unnumbered = re.sub(r"(?m)^[ \t]*\d{1,2}[.)][ \t]", "", text)
     pieces = re.findall(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+", unnumbered)
-    return sum(any(map(str.isalnum, piece)) for piece in pieces)
+    return sum(piece[0].isalnum() or any(map(str.isalnum, piece)) for piece in pieces)
 
 
 def stems(text: str) -> frozenset[str]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
+from functools import lru_cache
 
 from grader.facts import Period
 from grader.grade.matching.mentions import NO_YEAR, Date, Number
@@ -19,7 +20,7 @@ _MOST_HEDGED = Decimal("0.2")
 
 def unsupported_values(document: str, summary: str, language: str = "en") -> list[Passage]:
     """In the summary's order. A figure of the document may be rounded, and a date less exact."""
-    known, scanned = _Known(scan(document, language)), scan(summary, language)
+    known, scanned = _known(document, language), scan(summary, language)
     years = {date.first for date in scanned.dates if date.is_year}
     missing: list[tuple[Number | Date, str]] = [
         (number, "number")
@@ -29,6 +30,11 @@ def unsupported_values(document: str, summary: str, language: str = "en") -> lis
     missing += [(date, "date") for date in scanned.dates if not known.has_date(date)]
     reasons = {scanned.span(found): f"the document has no such {kind}" for found, kind in missing}
     return [Passage(scanned.quote(span), span, reasons[span]) for span in sorted(reasons)]
+
+
+@lru_cache(maxsize=16)  # all the summaries of a document come close together
+def _known(document: str, language: str) -> "_Known":
+    return _Known(scan(document, language))
 
 
 class _Known:
