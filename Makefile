@@ -29,6 +29,7 @@ benchmarks: .venv/dev
 	$(BIN)/python -m benchmarks.gate
 	$(BIN)/python -m benchmarks.blame
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.action
 ifdef DATA
 	$(BIN)/python -m benchmarks.matchers $(DATA)
 	$(BIN)/python -m benchmarks.judges $(DATA)
