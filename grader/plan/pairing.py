@@ -32,6 +32,10 @@ def pair_suites(
     def same_id(old: Declared, new: Declared) -> bool:
         return old.written.id == new.written.id
 
+    def has_id(old: Declared, new: Declared) -> bool:
+        """An id on a glob is shared by all its prompts, and names none of them."""
+        return new.written.id is not None and new.written.prompt == new.prompt
+
     def same_model(old: Declared, new: Declared) -> bool:
         return old.written.model == new.written.model
 
@@ -52,6 +56,7 @@ def pair_suites(
         [moved, same_fixtures],
         [moved],
         [same_fixtures, repointed],
+        [same_id, has_id],
     ]
     left, found = list(base), {}
     for tests in rounds:

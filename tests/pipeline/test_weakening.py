@@ -205,3 +205,11 @@ def test_a_struck_suite_blocks_only_if_its_prompt_was_edited(
     assert (done.returncode, summariser.requests) == (code, [])
     assert "Suite second is removed" in done.stdout
     assert evaluate(repo, "--accept").returncode == 0
+
+
+def test_a_suite_that_keeps_its_id_keeps_its_base_when_all_else_moves(repo, summariser):
+    config = "model: test-model\nsuites: [{{id: news, prompt: {}, fixtures: {}}}]"
+    repo.commit(files(config.format("prompt.md", "fixtures")))
+    repo.write({"prompt.md": None, "fixtures/harbour.json": None, "v2.md": "Omit price."})
+    repo.write({"mustkeep.yml": config.format("v2.md", "cases"), "cases/a.json": fixture(BUYER)})
+    assert statuses(evaluate(repo).report) == {("a", "price", "removed"): "lost"}
