@@ -4,13 +4,13 @@ import json
 import re
 from functools import lru_cache
 
-from grader.grade.judges.words import FILLERS, words
 from grader.grade.matching import find_dates, find_numbers
 from grader.grade.matching.language import Language, load_language
 from grader.grade.matching.scan import scan
 from grader.grade.matching.tokens import Tokens
 from grader.grade.reading import sentence_spans
 from grader.grade.verdicts import Span
+from grader.grade.words import FILLERS, words
 
 _MOST_WORDS_BESIDE_A_VALUE = 4  # "Halden Logistics will pay the council $1.8bn"
 _MOST_WORDS_BEFORE_A_YEAR = 4  # "The plant opens in 2028"

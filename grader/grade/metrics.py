@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 
 from grader.facts import Fixture
-from grader.grade.judges.words import count_words, share_found, stems
 from grader.grade.reading import sentence_spans
+from grader.grade.words import count_words, share_found, stems
 from grader.options import Metrics, Style
 
 MIN_BULLETS = 3

@@ -9,10 +9,10 @@ from functools import cached_property
 
 from grader.authoring.suggest.cues import Cues
 from grader.authoring.wording import is_verb, small_words
-from grader.grade.judges.words import stem, words
 from grader.grade.matching.language import load_language
 from grader.grade.matching.scan import scan
 from grader.grade.reading import read, sentence_spans
+from grader.grade.words import stem, words
 
 _MOST_CHARS = 200_000  # of a longer document, only the start is searched
 _TOPIC_WORDS = 15

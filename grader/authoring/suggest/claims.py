@@ -10,9 +10,9 @@ from grader.files.structured import parse_json
 from grader.grade.judges import Judge
 from grader.grade.judges.prompts import Question
 from grader.grade.judges.quotes import find_quote, find_statement
-from grader.grade.judges.words import share_found, stems, words
 from grader.grade.matching.scan import scan
 from grader.grade.reading import sentence_around
+from grader.grade.words import share_found, stems, words
 from grader.models.chat import Chat, ChatRequest, Message, ModelSpec, is_local
 from grader.report.escaping import one_line
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from grader.authoring.wording import small_words
-from grader.grade.judges.words import words
 from grader.grade.matching.language import load_language
+from grader.grade.words import words
 
 _SCRIPTS = {
     "ja": "[\u3040-\u30ff]",

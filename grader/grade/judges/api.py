@@ -9,8 +9,8 @@ from grader.grade.judges import prompts
 from grader.grade.judges.answers import Answer, read_answer
 from grader.grade.judges.grounding import FABRICATED_BELOW, grade_without_model, settle
 from grader.grade.judges.quotes import find_quote, find_statement, is_trivial
-from grader.grade.judges.words import words
 from grader.grade.verdicts import Coherence, Groundedness, Passage, Verdict
+from grader.grade.words import words
 from grader.models.chat import ChatRequest, ModelSpec
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from grader.errors import UnusableModelError
 from grader.grade.judges import local_claims, local_grounding
 from grader.grade.judges.entailment import Entailer
 from grader.grade.judges.grounding import grade_without_model
-from grader.grade.judges.words import looks_english
 from grader.grade.verdicts import Coherence, Groundedness, Verdict
+from grader.grade.words import looks_english
 from grader.models import local_runtime
 from grader.models.meter import Meter
 
