@@ -1,6 +1,7 @@
 """The base and head of one run, and what can be learnt about them without a model."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 from grader.action.store import Store
@@ -20,7 +21,7 @@ class Comparison:
     base: str | None
     head: str
 
-    @property
+    @cached_property
     def revisions(self) -> Revisions:
         return of_commits(self.store, self.base, self.head, self.folder)
 

@@ -29,6 +29,9 @@ class SuitePlan:
     def runs(self) -> bool:
         return self.outline.state in ("changed", "new")
 
+    def base_for(self, case: Case) -> Variant | None:
+        return None if case in self.baseless else self.base
+
 
 @dataclass(frozen=True)
 class Context:

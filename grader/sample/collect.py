@@ -25,7 +25,7 @@ def collect(work: Work, session: Session, draw: Strategy) -> None:
 
     def sides(suite: SuitePlan, case: Case) -> Sides:
         graded = (case, suite.judge, suite.metrics, suite.outline.sampling.samples)
-        base = None if case in suite.baseless else suite.base
+        base = suite.base_for(case)
         return Sides(
             session.drawer(base, *graded) if base else None, session.drawer(suite.head, *graded)
         )

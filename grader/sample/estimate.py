@@ -23,9 +23,7 @@ def estimate(work: Work, session: Session, prices: Mapping[str, Price]) -> Estim
     tally = _Tally(session)
     for suite, cases in work.items():
         for case in cases:
-            for variant in filter(
-                None, (None if case in suite.baseless else suite.base, suite.head)
-            ):
+            for variant in filter(None, (suite.base_for(case), suite.head)):
                 tally.add(suite, variant, case)
     calls, meter = tally.calls, tally.meter
     return Estimate(
@@ -48,8 +46,7 @@ class _Tally:
 
     def add(self, suite: SuitePlan, variant: Variant, case: Case) -> None:
         sampling = suite.outline.sampling
-        for index in range(sampling.samples):
-            name, summary = self._session.cached_summary(variant, case, index)
+        for name, summary in self._session.cached_summaries(variant, case, sampling.samples):
             if not self._is_new(name):
                 return  # both sides send the same
             if summary is None:

@@ -1,7 +1,7 @@
 """One run's models, cache and budget: turns a variant and a case into graded samples."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from grader.errors import CallError, RequestRejectedError, UnusableModelError
@@ -100,11 +100,14 @@ class Session:
 
         return draw
 
-    def cached_summary(self, variant: Variant, case: Case, index: int) -> tuple[str, str | None]:
-        """A name for the request, and its answer if the cache has one."""
+    def cached_summaries(
+        self, variant: Variant, case: Case, count: int
+    ) -> Iterator[tuple[str, str | None]]:
+        """For each of the first samples, a name for its request, and its answer if it is cached."""
         source, question, _ = self._question(variant, case)
-        entry = self.answers.peek(source, (question, index))
-        return digest(source, question, index), entry and entry.value[0]
+        for index in range(count):
+            entry = self.answers.peek(source, (question, index))
+            yield digest(source, question, index), entry and entry.value[0]
 
     def model_info(self, variant: Variant) -> ModelInfo:
         source = self._source(variant)
