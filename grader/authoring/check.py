@@ -14,7 +14,7 @@ from grader.grade.verdicts import Span
 from grader.library import ask_judge, require_text
 from grader.plan.cases import checks_of
 from grader.report.escaping import one_line, shorten
-from grader.report.model import RowRole
+from grader.report.model import Outcome, RowRole
 
 _MOST_IDS_LISTED = 10
 _LONGEST_QUOTE = 200
@@ -51,7 +51,7 @@ class CheckedSummary:
         return [fact for fact in self.facts if fact.passed is None]
 
     @property
-    def verdict(self) -> str:
+    def verdict(self) -> Outcome:
         return "fail" if self.failures else "error" if self.unjudged else "pass"
 
     @property

@@ -18,6 +18,7 @@ from grader.grade.matching import language_warning
 from grader.options import SuiteOptions
 from grader.plan import declared
 from grader.plan.plan import Plan, make_plan
+from grader.plan.side import head_side
 from grader.plan.variants import PromptVariant
 from grader.prompts import load_prompt
 from grader.revisions import paths
@@ -100,8 +101,8 @@ def _inspect_place(result: Inspection, settings: Settings, place: Located) -> No
 def _inspect_run(result: Inspection, settings: Settings, revisions: Revisions) -> None:
     tree = revisions.head
     with _collecting(result):
-        config = declared.read_config(tree, declared.config_path(tree, settings, revisions))
-        suites = declared.declared_suites(tree, config, settings, revisions)
+        head = head_side(settings, revisions)
+        config, suites = head.config, head.suites
         result.prompts.update(suite.prompt for suite in suites if suite.prompt)
         if settings.prompt and suites and all(each.options.fixtures is None for each in suites):
             _try_prompts(result, suites, tree)

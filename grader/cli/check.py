@@ -7,8 +7,7 @@ import click
 
 from grader.cli.flags import settings_flags, settings_from
 from grader.cli.judging import json_flag, judge_from, show
-
-_EXIT_CODES = {"pass": 0, "fail": 1, "error": 2}
+from grader.report.model import EXIT_CODES
 
 
 @click.command("check")
@@ -41,4 +40,4 @@ def command(
     show(result.lines(), values, json_path)
     if needs_judge(fixture) and not name:
         click.echo("mustkeep: claims need a judge; pass --judge, such as --judge local", err=True)
-    click.get_current_context().exit(_EXIT_CODES[result.verdict])
+    click.get_current_context().exit(EXIT_CODES[result.verdict])

@@ -28,6 +28,9 @@ class Tally(NamedTuple):
     def never(self) -> bool:
         return self.kept == 0 < self.samples
 
+    def as_count(self) -> Count:
+        return Count(kept=self.kept, samples=self.samples, errors=self.errors)
+
     def below(self, other: "Tally") -> bool:
         return self.kept * other.samples < other.kept * self.samples
 

@@ -53,7 +53,7 @@ def fall(row: Row) -> float:
     """How far a row's rate is below its base's."""
     if row.base is None or not row.base.samples or not row.head.samples:
         return 0.0
-    return row.base.kept / row.base.samples - row.head.kept / row.head.samples
+    return row.base.rate - row.head.rate
 
 
 def suite_decline(rows: Sequence[Placed], labels: Sequence[str]) -> str:
@@ -71,17 +71,13 @@ def _document_count(rows: Sequence[Placed]) -> str:
 
 
 def _decline(rows: Sequence[Placed]) -> str:
-    base = _total([row.base for _, row in rows if row.base])
-    head = _total([row.head for _, row in rows])
+    base = sum((row.base for _, row in rows if row.base), Count())
+    head = sum((row.head for _, row in rows), Count())
     fallen = sorted((one for one in rows if fall(one[1]) > 0), key=lambda one: -fall(one[1]))
     return (
         f"worse than chance explains: {base} checks pass at base and {head} at head. "
         f"The drops are in {_rows(fallen)}."
     )
-
-
-def _total(counts: Sequence[Count]) -> Count:
-    return Count(kept=sum(c.kept for c in counts), samples=sum(c.samples for c in counts))
 
 
 def metric_failure(

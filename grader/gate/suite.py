@@ -8,7 +8,7 @@ from grader.gate.exact import Tally, drop_p_value
 from grader.gate.looks import Look
 from grader.gate.metrics import measure
 from grader.gate.rows import BLOCKING_ROLES, assess, counts_of, is_open
-from grader.report.model import Count, Document, Failure, Outcome, Sampling, Suite
+from grader.report.model import Document, Failure, Outcome, Sampling, Suite
 
 # A passing drop this unlikely is worth a warning, where `maxSamples` is too small to show one.
 _SUSPICIOUS = 0.05
@@ -38,8 +38,8 @@ def _fill_rows(document: Document, sampling: Sampling, widespread: bool) -> list
     failures = []
     for row, counts in zip(document.facts, counts_of(document), strict=True):
         finding = assess(counts, look)
-        row.base = None if counts.base is None else _count(counts.base)
-        row.head = _count(counts.head)
+        row.base = None if counts.base is None else counts.base.as_count()
+        row.head = counts.head.as_count()
         row.status = finding.status
         row.blocking = finding.fault is not None and sampling.gate != "report"
         row.unconfirmed = finding.unconfirmed and finding.status != "error"
@@ -56,10 +56,6 @@ def _fill_rows(document: Document, sampling: Sampling, widespread: bool) -> list
                 )
             )
     return failures
-
-
-def _count(tally: Tally) -> Count:
-    return Count(kept=tally.kept, samples=tally.samples, errors=tally.errors)
 
 
 def _from_elsewhere(notes: Sequence[str]) -> list[str]:

@@ -117,7 +117,7 @@ def _heat(count: Count | None) -> str:
     """The class of a rate: from h0, never kept, to h4, always."""
     if count is None or not count.samples:
         return "none"
-    rate = count.kept / count.samples
+    rate = count.rate
     return f"h{(rate > 0) + (rate >= 0.5) + (rate >= 0.8) + (rate == 1)}"
 
 

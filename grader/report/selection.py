@@ -80,7 +80,7 @@ def _order(entry: Entry) -> tuple[int, int, float]:
     row, rise = entry.row, 0.0
     # These are the rows behind a failure across documents, so the largest fall leads.
     if row.status == "flaky" and row.base and row.base.samples and row.head.samples:
-        rise = row.head.kept / row.head.samples - row.base.kept / row.base.samples
+        rise = row.head.rate - row.base.rate
     return entry.concern, _STATUS_ORDER.index(row.status), rise
 
 

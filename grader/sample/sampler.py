@@ -1,6 +1,5 @@
 """Draws as many graded samples as each job asks for. The gate, blame and bisect all use it."""
 
-import itertools
 import queue
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -43,7 +42,7 @@ _Result = tuple[_Task, Sample | BaseException]
 
 def count_kept(samples: Sequence[Sample], position: int) -> Count:
     """The count of the row at this position."""
-    return Count(**tally_row(samples, position)._asdict())
+    return tally_row(samples, position).as_count()
 
 
 class Sampler:
@@ -118,5 +117,5 @@ def _dismiss(tasks: "queue.SimpleQueue[_Task | None]", threads: int) -> None:
         while True:
             tasks.get_nowait()
     except queue.Empty:
-        for end in itertools.repeat(None, threads):
-            tasks.put(end)
+        for _ in range(threads):
+            tasks.put(None)
