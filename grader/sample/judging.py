@@ -19,7 +19,6 @@ class CachedJudge:
         self.prompt_version = judge.prompt_version
         self.temperature = judge.temperature
         self.warnings = judge.warnings
-        self.rates_coherence = judge.rates_coherence
         self.endpoint = judge.endpoint
         self._judge = judge
         self._answers = answers

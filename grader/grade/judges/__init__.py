@@ -20,7 +20,6 @@ class Judge(Protocol):
     prompt_version: str
     temperature: float | None
     warnings: list[str]
-    rates_coherence: bool
 
     @property
     def endpoint(self) -> str:

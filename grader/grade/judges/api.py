@@ -27,7 +27,6 @@ _NO_ENTRY = (
 class ApiJudge:
     prompt_version = prompts.VERSION
     temperature: float | None = 0  # None once the model has refused it
-    rates_coherence = True
 
     def __init__(self, name: str, clients: "Clients") -> None:
         self.name = name

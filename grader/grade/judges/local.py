@@ -23,7 +23,6 @@ class LocalJudge:
     endpoint = "local"
     prompt_version = "entailment-4"  # raise it when a rule or threshold changes
     temperature: float | None = 0  # nothing is sampled
-    rates_coherence = False
 
     def __init__(self, name: str, meter: Meter) -> None:
         model = local_runtime.resolve(name, DEFAULT_MODEL)
