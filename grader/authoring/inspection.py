@@ -121,7 +121,7 @@ def _inspect_run(result: Inspection, settings: Settings, revisions: Revisions) -
             plan = make_plan(settings.model_copy(update=stand_ins), revisions)
         except InputError as error:
             result.errors += error.problems
-            prompts = [suite.prompt for suite in suites if suite.prompt]
+            prompts = [path for suite in suites for path in suite.paths]
             for options in {(each.fixtures, each.language): each for each in wanted}.values():
                 _lint(result, _usable_fixtures(tree, options, prompts), tree)
         else:

@@ -14,6 +14,7 @@ from grader.files.config import find_config
 from grader.files.fixtures import load_fixtures
 from grader.options import Config, SuiteOptions
 from grader.plan.declared import expand, read_config
+from grader.references import places
 from grader.revisions import paths
 from grader.revisions.git import Git
 from grader.revisions.tree import WorkTree
@@ -52,7 +53,8 @@ class Located:
     def prompts(self) -> list[str]:
         """Those that the nearest config names."""
         patterns = (suite.prompt for suite in self.config.suites if suite.prompt)
-        return [prompt for pattern in patterns for prompt in expand(self.tree, pattern)]
+        found = (prompt for pattern in patterns for prompt in expand(self.tree, pattern))
+        return [place for prompt in found for place in places(prompt)]
 
     @property
     def options(self) -> SuiteOptions:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, ClassVar, get_args
 
-from pydantic import Field, ValidationInfo
+from pydantic import Field, ValidationInfo, WithJsonSchema
 
 from grader import limits
 from grader.files import values
@@ -14,12 +14,21 @@ from grader.files.metric_records import WrittenMetrics, read_metrics
 from grader.files.nodes import Node, quoted
 from grader.files.record import AlreadyReportedError, Place, Record
 from grader.files.values import Language, Line, Text, Variables, checked
-from grader.models.chat import ModelSpec
+from grader.models.chat import ModelSpec, Role
 from grader.options import GateName, Metrics, Price
+from grader.references import Composition, Part
 from grader.revisions import paths
 
 _STRING = {"type": "string"}
 _STRINGS = {"type": ["string", "array"], "items": _STRING}
+_ROLES: tuple[Role, ...] = get_args(Role)
+_PART = {
+    "type": "object",
+    "properties": dict.fromkeys(_ROLES, _STRING),
+    "additionalProperties": False,
+    "minProperties": 1,
+}
+_PROMPT = {"anyOf": [_STRING, {"type": "array", "items": _PART, "minItems": 1}]}
 
 
 def _never_from_files(what: str, where: str, *keys: str) -> dict[str, str]:
@@ -92,6 +101,25 @@ def _one_path(node: Node, info: ValidationInfo) -> str:
     return _path(values.one_or_more(node)[0], info)
 
 
+def _prompt(node: Node, info: ValidationInfo) -> str:
+    items = values.one_or_more(node)
+    if not any(isinstance(item.value, dict) for item in items):
+        return _one_path(node, info)
+    if not all(isinstance(item.value, dict) and item.value for item in items):
+        raise ValueError("needs a role for each of its parts, as in '- system: prompt.md'")
+    written = [each for item in items for each in values.entries(item).items()]
+    if len(written) > limits.MAX_INCLUDES:
+        raise ValueError(f"has more than the limit of {limits.MAX_INCLUDES} parts")
+    return Composition(Part(_role(role), _one_path(place, info)) for role, place in written)
+
+
+def _role(written: str) -> Role:
+    for role in _ROLES:
+        if role == written.strip().lower():
+            return role
+    raise ValueError(f"has the unknown role {quoted(written)}; the roles are {', '.join(_ROLES)}")
+
+
 def _watched(node: Node, info: ValidationInfo) -> tuple[str, ...]:
     found = (_path(item, info) for item in values.one_or_more(node))
     return tuple("**" if path == "." else path for path in found)
@@ -99,6 +127,7 @@ def _watched(node: Node, info: ValidationInfo) -> tuple[str, ...]:
 
 _ModelName = Annotated[str, checked(_model_name, _STRING)]
 _Path = Annotated[str, checked(_one_path, _STRING)]
+_WrittenPrompt = Annotated[str, WithJsonSchema(_PROMPT)]
 _SampleCount = Annotated[int, values.whole_number(1, limits.MAX_SAMPLES)]
 _Penalty = Annotated[float, values.number(-2, 2)]
 
@@ -186,7 +215,9 @@ class SuiteRecord(Record):
 
     id: Line | None = Field(None, description="The suite's name in reports.")
     name: Line | None = Field(None, description="The same as id.")
-    prompt: _Path | None = Field(None, description="A file or glob, perhaps with a #selector.")
+    prompt: Annotated[str | None, values.nested(_prompt, _WrittenPrompt | None)] = Field(
+        None, description="A file or glob, perhaps with a #selector; or a list of role: place."
+    )
     fixtures: _Path | None = Field(None, description="A folder, glob, file or file.py#NAME.")
     model: Annotated[ModelSpec, values.nested(_model, str | ModelRecord | None)] = Field(
         default_factory=ModelSpec, description="The model that writes the summaries."

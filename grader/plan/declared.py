@@ -9,6 +9,7 @@ from grader.errors import InputError
 from grader.files.config import find_config, load_config
 from grader.models.chat import ModelSpec
 from grader.options import Config, SuiteOptions
+from grader.references import Composition, files_of, places, with_places
 from grader.revisions import paths
 from grader.revisions.pair import Revisions
 from grader.revisions.tree import Tree
@@ -19,7 +20,7 @@ TARGET_ID = "target"
 
 @dataclass(frozen=True, eq=False)
 class Declared:
-    """One prompt file with one set of fixtures."""
+    """One prompt with one set of fixtures."""
 
     prompt: str | None  # with its #selector; None where a target writes the summaries
     written: SuiteOptions  # as the config has it
@@ -27,7 +28,11 @@ class Declared:
 
     @property
     def path(self) -> str | None:
-        return paths.split_selector(self.prompt)[0] if self.prompt else None
+        return self.paths[0] if self.prompt else None
+
+    @property
+    def paths(self) -> list[str]:
+        return files_of(self.prompt) if self.prompt else []
 
 
 def config_path(tree: Tree, settings: Settings, revisions: Revisions) -> str | None:
@@ -88,6 +93,9 @@ def prompt_patterns(config: Config, settings: Settings, revisions: Revisions) ->
 
 
 def expand(tree: Tree, pattern: str) -> Iterator[str]:
+    if isinstance(pattern, Composition):  # its parts are no globs
+        yield from [pattern] if any(map(tree.is_file, files_of(pattern))) else []
+        return
     path, selector = paths.split_selector(pattern)
     for file in tree.glob(path):
         if file == path or not posixpath.basename(file).startswith("."):
@@ -95,8 +103,11 @@ def expand(tree: Tree, pattern: str) -> Iterator[str]:
 
 
 def renamed(reference: str, renames: Mapping[str, str]) -> str:
-    path, selector = paths.split_selector(reference)
-    return renames.get(path, path) + (f"#{selector}" if selector else "")
+    def moved(place: str) -> str:
+        path, selector = paths.split_selector(place)
+        return renames.get(path, path) + (f"#{selector}" if selector else "")
+
+    return with_places(reference, moved)
 
 
 def suite_ids(suites: Sequence[Declared], config_file: str) -> list[str]:
@@ -114,7 +125,7 @@ def suite_ids(suites: Sequence[Declared], config_file: str) -> list[str]:
 
 
 def _names(suite: Declared) -> Iterator[str]:
-    path, selector = paths.split_selector(suite.prompt or TARGET_ID)
+    path, selector = paths.split_selector(places(suite.prompt or TARGET_ID)[0])
     name = posixpath.basename(path)
     stem = (name.split(".")[0] or name) + (f"#{selector}" if selector else "")
     given, whole = suite.written.id, suite.prompt or TARGET_ID

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 from grader.files.text import read_text
 from grader.plan.declared import Declared, expand, renamed
+from grader.references import places
 from grader.revisions import paths
 from grader.revisions.pair import Revisions
 
@@ -42,6 +43,13 @@ def pair_suites(
     def same_model_name(old: Declared, new: Declared) -> bool:
         return old.written.model.name == new.written.model.name
 
+    def shares_place(old: Declared, new: Declared) -> bool:
+        """A composition gains, loses or moves a part."""
+        return bool(old.prompt and new.prompt and {*places(old.prompt)} & {*places(new.prompt)})
+
+    def same_selectors(old: Declared, new: Declared) -> bool:
+        return _selectors(old) == _selectors(new)
+
     def repointed(old: Declared, new: Declared) -> bool:
         """The config now names another file, or git cannot see the rename yet."""
         named = old.written.prompt == old.prompt and new.written.prompt == new.prompt
@@ -55,8 +63,12 @@ def pair_suites(
         [same_prompt],
         [moved, same_fixtures],
         [moved],
+        [same_fixtures, same_id, has_id],
+        [same_fixtures, shares_place],
+        [same_fixtures, repointed, same_selectors],
         [same_fixtures, repointed],
         [same_id, has_id],
+        [shares_place],
     ]
     left, found = list(base), {}
     for tests in rounds:
@@ -85,7 +97,8 @@ def surviving_prompt(old: Declared, revisions: Revisions) -> str | None:
         return None
     new_paths = {before: after for after, before in revisions.renames.items()}
     references = (old.prompt, renamed(old.prompt, new_paths))
-    return next((each for each in references if _is_at_head(each, revisions)), None)
+    left = (each for each in references if all(_is_at_head(at, revisions) for at in places(each)))
+    return next(left, None)
 
 
 def _is_at_head(reference: str, revisions: Revisions) -> bool:
@@ -96,10 +109,14 @@ def _is_at_head(reference: str, revisions: Revisions) -> bool:
     return name is None or bool(re.search(rf"\b{name}\b", read_text(revisions.head, path)))
 
 
+def _selectors(suite: Declared) -> list[str | None]:
+    return [paths.split_selector(place)[1] for place in places(suite.prompt or "")]
+
+
 def _similar(old: Declared, new: Declared, revisions: Revisions) -> bool:
     if not (revisions.base and old.path and new.path) or revisions.head.is_file(old.path):
         return False
-    if paths.split_selector(old.prompt or "")[1] != paths.split_selector(new.prompt or "")[1]:
+    if _selectors(old) != _selectors(new) or not revisions.head.is_file(new.path):
         return False
     words = revisions.base.read(old.path).split(), revisions.head.read(new.path).split()
     matcher = difflib.SequenceMatcher(None, *words)

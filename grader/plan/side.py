@@ -53,7 +53,7 @@ class Side:
     @cached_property
     def _not_fixtures(self) -> set[str]:
         """This revision's own: head could otherwise hide a fixture of base by including it."""
-        files = {self.config_file, *(suite.path for suite in self.suites)}
+        files = {self.config_file, *(path for suite in self.suites for path in suite.paths)}
         for reference in filter(None, (suite.prompt for suite in self.suites)):
             with contextlib.suppress(InputError):  # the suite that needs it will say so
                 files.update(self._prompt(reference).files)

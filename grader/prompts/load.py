@@ -11,6 +11,7 @@ from grader.files.structured import parse_json, parse_yaml
 from grader.models.chat import ModelSpec
 from grader.prompts import declared
 from grader.prompts.chat_lists import Turn, is_chat, read_turns
+from grader.prompts.composition import compose
 from grader.prompts.data_files import Entry, find_entry
 from grader.prompts.document_var import quoted_names
 from grader.prompts.front_matter import parse_toml, split_front_matter
@@ -22,6 +23,7 @@ from grader.prompts.python_files import python_entry
 from grader.prompts.roles import ROLE_HELPER
 from grader.prompts.syntax import Hints, Reading, Syntax, readings
 from grader.prompts.template import too_large
+from grader.references import Composition
 from grader.revisions import paths
 from grader.revisions.tree import Tree
 
@@ -47,6 +49,8 @@ _NEAR_PLACEHOLDER = (
 
 def load_prompt(tree: Tree, reference: str) -> Prompt:
     """The prompt at a path, perhaps with a #selector, and every file that it includes."""
+    if isinstance(reference, Composition):
+        return compose([(role, load_prompt(tree, place)) for role, place in reference.parts])
     path, selector = paths.split_selector(reference)
     try:
         return _load(Includes(tree, path), path, selector)
