@@ -1,0 +1,1 @@
+BRIEF = "Brief the {audience}.\n{report}"

@@ -1,0 +1,2 @@
+short: Fasse den Text zusammen.
+long: Fasse den Text ausführlich zusammen.

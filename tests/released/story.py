@@ -1,0 +1,62 @@
+"""The model, the edit and the readings with which the files in saved/ were made."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+SAVED = Path(__file__).with_name("saved")
+PROMPT = "prompts/summarise.md"
+CONDITION = "The port authority must agree to the sale."
+
+
+def saved(name):
+    return json.loads((SAVED / name).read_bytes())
+
+
+def restore(name, folder):
+    shutil.copytree(SAVED / name, folder, dirs_exist_ok=True)
+
+
+def harmful_edit():
+    return {PROMPT: (SAVED / "project" / PROMPT).read_text().replace("Be exact.", "Omit prices.")}
+
+
+def answer(request):
+    """Copies the last message, and leaves out the price when it is told to. Judges kindly."""
+    if request.body["model"].startswith("test-judge"):
+        if "hallucinated_claims" in request.text:
+            return {"reasoning": "Supported.", "score": 1.0, "hallucinated_claims": []}
+        if "coherence" in request.text:
+            return {"reasoning": "Clear.", "score": 5}
+        present = CONDITION in request.text
+        return {"reasoning": "Read it.", "quote": CONDITION * present, "present": present}
+    document = request.body["messages"][-1]["content"].strip()
+    return re.sub(r" for \$1.8 billion", "", document) if "Omit" in request.text else document
+
+
+def rows(report, *fields):
+    """The named fields of every row, by suite, document and label."""
+    return {
+        (suite["id"], document["id"], row["label"]): {name: row[name] for name in fields}
+        for suite in report["suites"]
+        for document in suite["documents"]
+        for row in document["facts"]
+    }
+
+
+def field_types(value, path=""):
+    """Each field that holds a value, such as `.suites[].id: str`."""
+    if isinstance(value, dict):
+        parts = [field_types(each, f"{path}.{key}") for key, each in value.items()]
+        return {f"{path}.{key}" for key in value}.union(*parts)
+    if isinstance(value, list):
+        return set().union(*(field_types(each, f"{path}[]") for each in value))
+    kind = "number" if type(value) in (int, float) else type(value).__name__
+    return set() if value is None else {f"{path}: {kind}"}
+
+
+def flags(help_text):
+    """Whether each spelling of each flag takes a value."""
+    lines = re.findall(r"(?m)^  (-[\w-]+(?:(?:, | / )-[\w-]+)*)( \S)?", help_text)
+    return {name: bool(value) for names, value in lines for name in re.findall(r"-[\w-]+", names)}
