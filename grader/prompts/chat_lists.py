@@ -1,16 +1,17 @@
 """The messages of a prompt kept as data: a chat list, `system` and `user` keys, or a template."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from grader.errors import InputError
+from grader.files.structured import parse_json, parse_yaml
 from grader.models.chat import Role
 from grader.prompts.front_matter import split_front_matter
 from grader.prompts.includes import Includes
 from grader.prompts.keys import first, folded
 from grader.prompts.placeholders import Placeholders, has_placeholder
-from grader.prompts.roles import role_named
-from grader.prompts.template import Budget, Source
+from grader.prompts.roles import mark, role_named
+from grader.prompts.template import Budget, Own, Source, Use, Uses, no_value
 
 _ENDINGS = ("", "prompt", "message", "template", "prompttemplate", "instruction", "instructions")
 _SYSTEM_KEYS = tuple(f"system{end}" for end in _ENDINGS)
@@ -19,7 +20,9 @@ _USER_KEYS = tuple(f"{role}{end}" for role in ("user", "human") for end in _ENDI
 _TEMPLATE_KEYS = ("template", "prompt", "prompttemplate")
 _LIST_KEYS = ("messages", *_TEMPLATE_KEYS)
 _CONTENT_KEYS = ("content", "text", "parts", "template", "prompt")
+_EXAMPLE_KEYS = ("exampleprompt", "examplepromptpath")
 _TEXT_PARTS = (None, "text", "input_text", "output_text")
+HISTORY = ("history", "optional history")  # the formats of LangChain's MessagesPlaceholder
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,27 @@ class Turn:
 
     role: Role | None
     source: Source
+    format: str = ""  # its own, as LangChain names it
+
+
+class History:
+    """LangChain's place for the messages that a variable holds."""
+
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self.uses = Uses({turn.source.text: Use.CONTROL})
+
+    def render(self, values: Mapping[str, object], budget: Budget) -> list[str]:
+        name, path = self._turn.source.text, self._turn.source.path
+        if name not in values and self._turn.format == "history":
+            raise InputError.at(path, no_value(name))
+        if not isinstance(items := values.get(name) or [], list | tuple):
+            raise InputError.at(path, f"the variable '{name}' must be a list of messages")
+        messages = (
+            _message(item, f"item {n} of '{name}'", path) for n, item in enumerate(items, 1)
+        )
+        pieces = ((Own(mark(role)), _text(content, path)) for role, content in messages)
+        return budget.collect(piece for pair in pieces for piece in pair)
 
 
 def is_lines(value: object) -> bool:
@@ -43,7 +67,7 @@ def is_chat(value: object) -> bool:
     """Whether the value is one whole prompt, in a shape that `read_turns` knows."""
     entries = _entries(value)
     lists = (value, *map(entries.get, _LIST_KEYS))
-    texts = map(entries.get, (*_SYSTEM_KEYS, *_USER_KEYS, "templatepath", "exampleprompt"))
+    texts = map(entries.get, (*_SYSTEM_KEYS, *_USER_KEYS, "templatepath", *_EXAMPLE_KEYS))
     templates = [key for key in _TEMPLATE_KEYS if _is_text(entries.get(key))]
     if len(templates) > 1 or len(_unnamed_templates(entries)) > 1:
         return False
@@ -55,7 +79,7 @@ def read_turns(value: object, path: str, includes: Includes) -> list[Turn]:
         return Turn(role, _source(content, path, includes))
 
     entries = _entries(value)
-    if _is_text(value) or "templatepath" in entries or "exampleprompt" in entries:
+    if _is_text(value) or entries.keys() & {"templatepath", *_EXAMPLE_KEYS}:
         return [turn(None, value)]
     system, user, template = (
         next(filter(_is_text, map(entries.get, keys)), None)
@@ -63,7 +87,7 @@ def read_turns(value: object, path: str, includes: Includes) -> list[Turn]:
     )
     turns = [turn("system", system)] if system else []
     if messages := next(filter(is_message_list, (value, *map(entries.get, _LIST_KEYS))), None):
-        return turns + [turn(*message) for message in _messages(messages, path)]
+        return turns + list(_turns(messages, path, includes))
     if template := template or next(iter(_unnamed_templates(entries)), None):
         role: Role | None = "user" if system else "system" if user else None
         turns.append(turn(role, template))
@@ -107,16 +131,29 @@ def _role_and_content(item: object) -> tuple[object, object]:
     return entries.get("role", kind if role_named(kind) else None), first(entries, *_CONTENT_KEYS)
 
 
-def _messages(items: object, path: str) -> Iterator[tuple[Role, object]]:
+def _turns(items: object, path: str, includes: Includes) -> Iterator[Turn]:
     for number, item in enumerate(items if isinstance(items, list) else [], 1):
-        name, content = _role_and_content(item)
-        if not (role := role_named(name)):
-            found = f"the role {name!r:.40}" if name else "no role"
-            cause = f"message {number} has {found}; use system, developer, user or assistant"
-            raise InputError.at(path, cause)
-        if content is None:
-            raise InputError.at(path, f"message {number} has no `content`")
-        yield role, content
+        entries = _entries(item)
+        if isinstance(name := entries.get("variablename"), str):
+            yield Turn(None, Source(name, path, None), HISTORY[bool(entries.get("optional"))])
+        elif isinstance(item, list) and len(item) == 2 and item[0] == "placeholder":
+            yield Turn(None, Source(str(item[1]).strip("{}"), path, None), "optional history")
+        else:
+            role, content = _message(item, f"message {number}", path)
+            is_finished = "lc" in folded(item) and "content" in entries  # a message, no template
+            part = content[0] if isinstance(content, list) and content else content
+            own_format = "none" if is_finished else _entries(part).get("templateformat", "")
+            yield Turn(role, _source(content, path, includes), str(own_format))
+
+
+def _message(item: object, label: str, path: str) -> tuple[Role, object]:
+    name, content = _role_and_content(item)
+    if not (role := role_named(name)):
+        found = f"the role {name!r:.40}" if name else "no role"
+        raise InputError.at(path, f"{label} has {found}; use system, developer, user or assistant")
+    if content is None:
+        raise InputError.at(path, f"{label} has no `content`")
+    return role, content
 
 
 def _source(content: object, path: str, includes: Includes) -> Source:
@@ -125,8 +162,8 @@ def _source(content: object, path: str, includes: Includes) -> Source:
         included = includes.find([name], Source("", path))
         with includes.inside(included):
             return split_front_matter(includes.read(included), included)[1]
-    if "exampleprompt" in entries:
-        return Source(_few_shot(entries, path), path, None)
+    if entries.keys() & _EXAMPLE_KEYS:
+        return Source(_few_shot(entries, path, includes), path, None)
     return Source(_text(content, path), path, None)
 
 
@@ -146,11 +183,17 @@ def _text(content: object, path: str) -> str:
     raise InputError.at(path, cause)
 
 
-def _few_shot(entries: dict[str, object], path: str) -> str:
+def _few_shot(entries: dict[str, object], path: str, includes: Includes) -> str:
     """LangChain fills in the examples, and then treats the whole as one template."""
+    entries = dict(entries)
+    for key in ("prefixpath", "suffixpath", "examplepromptpath", "examples"):
+        if isinstance(name := entries.get(key), str):
+            text = includes.read(included := includes.find([name], Source("", path)))
+            parse = parse_json if name.endswith(".json") else parse_yaml
+            entries[key.removesuffix("path")] = parse(text, included) if "example" in key else text
     if not isinstance(examples := entries.get("examples"), list):
-        raise InputError.at(path, "a few-shot prompt needs its list of `examples` in the file")
-    filled = Placeholders(Source(_text(entries["exampleprompt"], path), path, None), "{x}")
+        raise InputError.at(path, "a few-shot prompt needs its list of `examples`")
+    filled = Placeholders(Source(_text(entries.get("exampleprompt"), path), path, None), "{x}")
     budget = Budget(path, 0)
     texts = [_text(entries.get("prefix"), path)]
     for example in examples:

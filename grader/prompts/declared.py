@@ -131,10 +131,14 @@ def declared_defaults(header: object) -> dict[str, object]:
     entries = folded(header)
     dotprompt = folded(entries.get("input"))
     defaults: dict[str, object] = dict.fromkeys(_optional(dotprompt.get("schema")), Unset())
+    for message in messages if isinstance(messages := entries.get("messages"), list) else []:
+        template = folded(folded(message).get("kwargs")).get("prompt")  # as LangChain dumps it
+        defaults |= declared_defaults(folded(template).get("kwargs"))
     schema = entries.get("inputschema")
     for declared in (
         folded(dotprompt.get("schema")).get("properties"),
         folded(schema).get("properties", schema),
+        dotprompt.get("parameters"),  # Semantic Kernel's older config.json
         *map(entries.get, ("inputs", "inputvariables", "arguments", "variables", "vars")),
     ):
         defaults |= dict(_declared_values(declared))
@@ -171,5 +175,5 @@ def _declared_values(declared: object) -> Iterator[tuple[str, object]]:
                 yield name, value
         elif (default := first(entry, "default", "defaultvalue", "value")) is not None:
             yield name, default
-        elif first(entry, "required", "isrequired") is False:
+        elif first(entry, "required", "isrequired") is False or entry.get("kind") == "thread":
             yield name, Unset()

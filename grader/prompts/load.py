@@ -16,12 +16,12 @@ from grader.prompts.data_files import Entry, find_entry
 from grader.prompts.document_var import quoted_names
 from grader.prompts.front_matter import parse_toml, split_front_matter
 from grader.prompts.includes import Includes
-from grader.prompts.keys import first, folded
+from grader.prompts.keys import folded
 from grader.prompts.output import response_format
+from grader.prompts.owners import KERNEL_FILE, hints_for, is_github_prompt
 from grader.prompts.prompt import Prompt
 from grader.prompts.python_files import python_entry
-from grader.prompts.roles import ROLE_HELPER
-from grader.prompts.syntax import Hints, Reading, Syntax, readings
+from grader.prompts.syntax import Reading, readings
 from grader.prompts.template import too_large
 from grader.references import Composition
 from grader.revisions import paths
@@ -31,15 +31,6 @@ _PARSERS = {
     **dict.fromkeys((".json", ".jsonc", ".json5"), parse_json),
     **dict.fromkeys((".yaml", ".yml"), parse_yaml),
     ".toml": parse_toml,
-}
-_JINJA_SUFFIXES = (".prompty", ".jinja", ".jinja2", ".j2")
-_FORMATS: dict[str, Syntax] = {
-    "f-string": "{x}",
-    "jinja": "jinja",
-    "jinja2": "jinja",
-    "handlebars": "handlebars",
-    "mustache": "handlebars",
-    "semantic-kernel": "{{x}}",
 }
 _NEAR_PLACEHOLDER = (
     r"(?i)(?:\{\{?|\$|%\(|<<|\[\[?) *(?:document|text|input|content|transcript|article)\b"
@@ -64,12 +55,13 @@ def _load(includes: Includes, path: str, selector: str | None) -> Prompt:
         raise InputError.at(path, "holds no prompt text")
     if sum(len(turn.source.text) for turn in turns) > limits.MAX_TEMPLATE_CHARS:
         raise too_large(path)
-    found = readings(turns, _hints(path, headers), includes)
+    hints = hints_for(path, headers, turns)
+    found = readings(turns, hints, includes)
     warnings = _syntax_warnings(found, turns, path)
     models = [declared.declared_model(header, path, warnings) for header in headers]
     model = functools.reduce(lambda outer, inner: inner.over(outer), models, ModelSpec())
-    is_dotprompt = _is_dotprompt(path, headers, turns)
-    if model.name and (is_dotprompt or _is_github_prompt(path)):
+    is_dotprompt = hints.roles == "dotprompt" or path.lower().endswith(".prompt")
+    if model.name and (is_dotprompt or is_github_prompt(path)):
         model = dataclasses.replace(model, name=declared.without_provider(model.name))
     formats = [response_format(header, path, warnings) for header in headers]
     return Prompt(
@@ -98,6 +90,9 @@ def _contents(
     if not body.text.strip() and is_chat(settings):
         return [settings], read_turns(settings, path, includes)
     body = dataclasses.replace(body, text=includes.insert_text(body.text, path))
+    config = posixpath.join(posixpath.dirname(path), "config.json")
+    if posixpath.basename(path) == KERNEL_FILE and includes.search(["config.json"], body) == config:
+        settings = parse_json(includes.read(config), config)
     return [settings], [Turn(None, body)]
 
 
@@ -131,36 +126,6 @@ def _disguised_data(text: str, path: str) -> object:
     except InputError:
         return None
     return data if is_chat(data) else None
-
-
-def _hints(path: str, headers: list[object]) -> Hints:
-    settings = {key: value for header in headers for key, value in folded(header).items()}
-    model = folded(settings.get("model"))
-    is_prompty = bool(model.keys() & {"api", "apitype", "configuration", "connection"})
-    syntax = _FORMATS.get(_declared_format(settings).lower())
-    if not syntax and _is_github_prompt(path) and "messages" in settings:
-        syntax = "{{x}}"
-    return Hints(syntax, is_jinja=is_prompty or path.lower().endswith(_JINJA_SUFFIXES))
-
-
-def _declared_format(settings: dict[str, object]) -> str:
-    """LangChain's `template_format`, or Prompty's `template` in any of its shapes."""
-    value = first(settings, "templateformat", "template")
-    while isinstance(value, dict):
-        value = first(folded(value), "format", "kind", "type")
-    return value if isinstance(value, str) else ""
-
-
-def _is_github_prompt(path: str) -> bool:
-    return path.lower().endswith((".prompt.yml", ".prompt.yaml"))
-
-
-def _is_dotprompt(path: str, headers: list[object], turns: list[Turn]) -> bool:
-    return (
-        path.lower().endswith(".prompt")
-        or any("schema" in folded(folded(header).get("input")) for header in headers)
-        or any(re.search(ROLE_HELPER, turn.source.text) for turn in turns)
-    )
 
 
 def _syntax_warnings(found: list[Reading], turns: list[Turn], path: str) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from grader.prompts.template import MISSING, Budget, Own, Source, Use, Uses, look_up, no_value
 
-Style = Literal["{{x}}", "${x}", "{x}", "none"]
+Style = Literal["{{x}}", "{{$x}}", "${x}", "{x}", "none"]
 
 NAME = r"[^\W\d]\w*+(?:[-.]\w++)*+"
 DOUBLE = rf"\{{\{{\s*+\$?(?P<name>{NAME})\s*+\}}\}}"
@@ -15,6 +15,10 @@ _DOLLAR = rf"\$\{{\s*+(?P<name>{NAME})\s*+\}}"
 _SINGLE = (
     r"\{(?P<name>[^\W\d]\w*+(?:\.\w++|\[\w++\])*+)(?:!(?P<conversion>[rsa]))?"
     r"(?::(?P<format>(?:[^{}]?[<>^])?\+?\d{0,3},?(?:\.\d{1,6})?[sdfeg%]?))?\}"
+)
+_KERNEL = (
+    rf"""{DOUBLE}|\{{\{{\s*+(?:(?P<quote>["'])(?P<text>(?:\\.|(?!(?P=quote))[^\\])*+)(?P=quote)"""
+    r"""|(?P<function>\w++\.\w++)\s++(?:\w++=)?[$"'][^{}]*+)\s*+\}\}"""
 )
 _LATEX = r"\\[a-zA-Z]{2,}+(?:\{\w{1,12}\})++"
 _CONVERSIONS = {"r": repr, "s": str, "a": ascii}
@@ -33,7 +37,7 @@ class Placeholders:
 
     def __init__(self, source: Source, style: Style) -> None:
         self._source = source
-        self._parts = list(_parts(source.text, style))
+        self._parts = list(_parts(source, style))
         fields = (part for part in self._parts if isinstance(part, _Field))
         self.uses = Uses({each.name: Use.ALWAYS for each in fields if not each.as_written})
 
@@ -67,14 +71,30 @@ def value_of(name: str, values: Mapping[str, object]) -> object:
     return values[name] if name in values else look_up(values, name.split("."))
 
 
-def _parts(text: str, style: Style) -> Iterator[Own | _Field]:
+def _parts(source: Source, style: Style) -> Iterator[Own | _Field]:
+    text = source.text
     if style == "none":
         yield Own(text)
     elif style == "{x}":
         yield from _format_parts(text)
+    elif style == "{{$x}}":
+        yield from _kernel_parts(source)
     else:
         for position, part in enumerate(re.split(DOUBLE if style == "{{x}}" else _DOLLAR, text)):
             yield _Field(part) if position % 2 else Own(part)
+
+
+def _kernel_parts(source: Source) -> Iterator[Own | _Field]:
+    """Semantic Kernel also has quoted text, as in `{{ "{{" }}`, and calls of its plugins."""
+    text, position = source.text, 0
+    for tag in re.finditer(_KERNEL, text):
+        if tag["function"]:
+            cause = f"calls the function '{tag['function']}'; test it with --target-command"
+            raise source.error(cause, text.count("\n", 0, tag.start()) + 1)
+        yield Own(text[position : tag.start()])
+        yield _Field(tag["name"]) if tag["name"] else Own(tag["text"])
+        position = tag.end()
+    yield Own(text[position:])
 
 
 def _format_parts(text: str) -> Iterator[Own | _Field]:

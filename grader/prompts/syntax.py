@@ -7,14 +7,24 @@ from dataclasses import dataclass
 from typing import Literal
 
 from grader.models.chat import Role
-from grader.prompts.chat_lists import Turn
+from grader.prompts.chat_lists import HISTORY, History, Turn
 from grader.prompts.document_var import is_document_name
 from grader.prompts.includes import Includes
 from grader.prompts.placeholders import DOUBLE, NAME, Placeholders, Style
-from grader.prompts.roles import ROLE_HELPER, looks_like_chat, mark_role_lines
+from grader.prompts.roles import ROLE_HELPER, RoleStyle, looks_like_chat, mark, mark_roles
 from grader.prompts.template import Source, Template, Uses
 
 Syntax = Literal["jinja", "handlebars"] | Style
+
+FORMATS: dict[str, Syntax] = {
+    "f-string": "{x}",
+    "jinja": "jinja",
+    "jinja2": "jinja",
+    "handlebars": "handlebars",
+    "mustache": "handlebars",
+    "semantic-kernel": "{{$x}}",
+    "none": "none",
+}
 
 _PLAIN = r"(?<![{\\])\{\{ *+(?!else\b|history\b)[^\W\d]\w*+ *+\}\}"  # needs no engine
 _TRIPLE = rf"\{{\{{\{{\s*+{NAME}\s*+\}}\}}\}}"
@@ -52,18 +62,29 @@ class Hints:
 
     syntax: Syntax | None = None  # declared, so the text has no say
     is_jinja: bool = False  # by its suffix, or as Prompty
+    roles: RoleStyle | None = None  # None where the text tells
+    is_system: bool = False  # the prompt is a system message even if it holds the document
 
 
 def readings(turns: Sequence[Turn], hints: Hints, includes: Includes) -> list[Reading]:
     """The ways to read the prompt that have variables, likeliest first, and then one without."""
     text = "\n".join(turn.source.text for turn in turns)
+    if not hints.syntax and any(turn.format for turn in turns):
+        hints = dataclasses.replace(hints, syntax="{x}")  # only LangChain's messages have a format
     syntaxes = _syntaxes(text, hints)
     found = [_read(turns, syntax, hints, includes) for syntax in syntaxes]
     return [reading for reading in found[:-1] if reading.uses] + found[-1:]
 
 
+def has_kernel_variables(text: str) -> bool:
+    """Whether `{{$x}}` is this text's own placeholder, and no example inside another syntax."""
+    if not re.search(r"\{\{ *+\$\w++ *+\}\}", text) or _first_with_sign(_SURE_SIGNS, text):
+        return False
+    return not any(map(is_document_name, re.findall(r"\{ *+(\w++) *+\}", text)))
+
+
 def _syntaxes(text: str, hints: Hints) -> list[Syntax]:
-    if hints.syntax in ("jinja", "handlebars"):
+    if hints.syntax in ("jinja", "handlebars") and hints.roles != "dotprompt":
         return [hints.syntax] if _has_tags(text) else ["{{x}}"]
     if syntax := hints.syntax or _first_with_sign(_SURE_SIGNS, text):
         return [syntax]
@@ -89,25 +110,27 @@ def _read(turns: Sequence[Turn], syntax: Syntax, hints: Hints, includes: Include
     templates: list[tuple[Role | None, Template]] = []
     uses = Uses()
     for turn in turns:
-        source = turn.source
-        is_jinja = hints.is_jinja or syntax == "jinja"
-        role_lines = turn.role is None and (is_jinja or looks_like_chat(source.text))
-        if role_lines:
-            source = dataclasses.replace(source, text=mark_role_lines(source.text))
-        template = _parse(source, syntax, includes, role_lines)
+        template = _template(turn, FORMATS.get(turn.format, syntax), hints, includes)
         templates.append((turn.role, template))
         for name, use in template.uses.items():
             uses.add(name, use)
     return Reading(syntax, tuple(templates), uses)
 
 
-def _parse(source: Source, syntax: Syntax, includes: Includes, role_lines: bool) -> Template:
+def _template(turn: Turn, syntax: Syntax, hints: Hints, includes: Includes) -> Template:
+    if turn.format in HISTORY:
+        return History(turn)
+    roles, text = None if turn.role else hints.roles, turn.source.text
+    if not (turn.role or roles) and (hints.is_jinja or syntax == "jinja" or looks_like_chat(text)):
+        roles = "lines"
+    opening = mark("system") if hints.is_system and not turn.role else ""
+    source = dataclasses.replace(turn.source, text=opening + mark_roles(text, roles))
     if syntax == "jinja":
         from grader.prompts.jinja.template import JinjaTemplate
 
-        return JinjaTemplate(source, includes, role_lines)
+        return JinjaTemplate(source, includes, roles)
     if syntax == "handlebars":
         from grader.prompts.handlebars.template import HandlebarsTemplate
 
-        return HandlebarsTemplate(source, includes, role_lines)
+        return HandlebarsTemplate(source, includes, roles)
     return Placeholders(source, syntax)

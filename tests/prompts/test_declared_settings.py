@@ -75,7 +75,7 @@ def test_the_environment_is_never_expanded(prompts, monkeypatch):
     prompt = prompts.load(files)
     assert prompt.model == ModelSpec()
     assert "set it in mustkeep.yml" in prompt.warnings[0]
-    assert prompts.text(files) == "${env:SECRET} ${env:SECRET} DOC"
+    assert prompts.messages(files) == [("system", "${env:SECRET} ${env:SECRET} DOC")]
 
 
 def test_a_parameter_that_is_not_sent_gets_a_warning(prompts):

@@ -55,7 +55,7 @@ from grader.revisions.tree import CommitTree
         {"p.md": "${file:r.md}\nuser:\n{{report}}", "r.md": "system:\nBe brief."},
         {"p.yml": "system: ${file:r.md}\nuser: '{report}'", "r.md": "Be brief."},
         {
-            "p.yml": "_type: prompt\ntemplate_path: t.txt",
+            "p.yml": "template_path: t.txt",
             "t.txt": "system:\nBe brief.\nuser:\n{report}",
         },
     ],

@@ -17,16 +17,16 @@ from grader.prompts.handlebars.parser import (
 )
 from grader.prompts.handlebars.renderer import Renderer, Scope, Unit
 from grader.prompts.includes import Includes
-from grader.prompts.roles import looks_like_chat, mark_role_lines
+from grader.prompts.roles import RoleStyle, looks_like_chat, mark_roles
 from grader.prompts.template import Budget, Source, Use, Uses
 
 _SCOPES = ("each", "with", "")
 
 
 class HandlebarsTemplate:
-    def __init__(self, source: Source, includes: Includes, role_lines: bool) -> None:
+    def __init__(self, source: Source, includes: Includes, roles: RoleStyle | None) -> None:
         self._includes = includes
-        self._role_lines = role_lines
+        self._roles = roles
         self._units: dict[str, Unit] = {}
         self._main = self._parse(source)
         self.uses = Uses()
@@ -48,10 +48,9 @@ class HandlebarsTemplate:
             with self._includes.inside(path):
                 if path not in self._units:
                     included = split_front_matter(self._includes.read(path), path)[1]
-                    if self._role_lines or looks_like_chat(included.text):
-                        marked = mark_role_lines(included.text)
-                        included = dataclasses.replace(included, text=marked)
-                    self._units[path] = self._parse(included)
+                    roles = self._roles or ("lines" if looks_like_chat(included.text) else None)
+                    marked = mark_roles(included.text, roles)
+                    self._units[path] = self._parse(dataclasses.replace(included, text=marked))
             unit.partials[partial.call.name] = self._units[path]
         return unit
 

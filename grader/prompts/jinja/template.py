@@ -17,22 +17,22 @@ from grader.prompts.includes import MAX_TOKENS, Includes
 from grader.prompts.jinja.rewrite import Meter
 from grader.prompts.jinja.sandbox import ACCOUNT, Account, Sandbox
 from grader.prompts.jinja.variables import find_uses
-from grader.prompts.roles import mark_role_lines
+from grader.prompts.roles import RoleStyle, has_role_lines, mark_roles
 from grader.prompts.template import Budget, Source, Unset, no_value
 
 _TOKENS_PER_TEMPLATE = 20  # what compiling even an empty one costs
 _INCLUDES = (nodes.Include, nodes.Extends, nodes.Import, nodes.FromImport)
 # Prompty's way to lay out examples or history: a line `{{ item.role }}:`.
 _COMPUTED_ROLE_LINE = (
-    r"""(?m)^[ \t]*+#*+[ \t]*+\{\{ *+(\w++(?:\.role|\[["']role["']\])) *+\}\}:[ \t]*+$"""
+    r"""(?m)^[ \t]*+#*+[ \t]*+\{\{ *+(role|\w++(?:\.role|\[["']role["']\])) *+\}\}:[ \t]*+$"""
 )
 
 
 class JinjaTemplate:
-    def __init__(self, source: Source, includes: Includes, role_lines: bool) -> None:
+    def __init__(self, source: Source, includes: Includes, roles: RoleStyle | None) -> None:
         self._source = source
         self._includes = includes
-        self._role_lines = role_lines
+        self._roles = roles
         self._sandbox = Sandbox()
         self._sources: dict[str, Source] = {}
         self._trees: dict[str, nodes.Template] = {}
@@ -56,7 +56,7 @@ class JinjaTemplate:
 
     def _parse(self, source: Source) -> None:
         text = source.text
-        if self._role_lines:
+        if has_role_lines(self._roles):
             text = re.sub(_COMPUTED_ROLE_LINE, r"{{ \1 | role_line }}", text)
         with _syntax_errors(source):
             tokens = sum(1 for _ in itertools.islice(self._sandbox.lex(text), MAX_TOKENS + 1))
@@ -84,9 +84,8 @@ class JinjaTemplate:
         with self._includes.inside(path):
             if path not in self._trees:
                 included = split_front_matter(self._includes.read(path), path)[1]
-                if self._role_lines:
-                    included = dataclasses.replace(included, text=mark_role_lines(included.text))
-                self._parse(included)
+                marked = mark_roles(included.text, self._roles)
+                self._parse(dataclasses.replace(included, text=marked))
         return nodes.Const(path, lineno=name.lineno)
 
     def _compile(self, tree: nodes.Template, source: Source) -> jinja2.Template:
