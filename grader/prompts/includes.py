@@ -58,6 +58,14 @@ class Includes:
         sought = " or ".join(f"'{name}'" for name in names)
         raise source.error(f"includes {sought}, which is not in its folder or any above", line)
 
+    def beside(self, source: Source, suffixes: tuple[str, ...], pattern: str) -> str | None:
+        """The first other file in the source's folder whose text has the pattern."""
+        for path in self._tree.glob(paths.join(posixpath.dirname(source.path), "*")):
+            is_candidate = path != source.path and path.endswith(suffixes)
+            if is_candidate and re.search(pattern, read_text(self._tree, path)):
+                return path
+        return None
+
     @contextmanager
     def inside(self, path: str) -> Iterator[None]:
         """While the includes of this file are being read."""

@@ -9,12 +9,13 @@ from typing import Literal
 from grader.models.chat import Role
 from grader.prompts.chat_lists import HISTORY, History, Turn
 from grader.prompts.document_var import is_document_name
+from grader.prompts.go import GO_SIGN
 from grader.prompts.includes import Includes
 from grader.prompts.placeholders import DOUBLE, NAME, Placeholders, Style
 from grader.prompts.roles import ROLE_HELPER, RoleStyle, looks_like_chat, mark, mark_roles
 from grader.prompts.template import Source, Template, Uses
 
-Syntax = Literal["jinja", "handlebars"] | Style
+Syntax = Literal["jinja", "handlebars", "go"] | Style
 
 FORMATS: dict[str, Syntax] = {
     "f-string": "{x}",
@@ -36,6 +37,7 @@ _SURE_SIGNS: dict[Syntax, str] = {
     "jinja": r"\{%[-+]?\s*+(?:(?:if|for|set|include|extends|import|from|macro|block|raw)\b"
     r"|[a-z](?:(?!%\}|\{%).)*+%\})",
     "handlebars": rf"{ROLE_HELPER}|\{{\{{~?(?:#(?:if|unless|each|with)\s|>\s*+[\w\"'])",
+    "go": GO_SIGN,
 }
 # In a format string these could be braces around an example, as in `{{good|bad}}`.
 _LIKELY_SIGNS: dict[Syntax, str] = {
@@ -120,6 +122,10 @@ def _read(turns: Sequence[Turn], syntax: Syntax, hints: Hints, includes: Include
 def _template(turn: Turn, syntax: Syntax, hints: Hints, includes: Includes) -> Template:
     if turn.format in HISTORY:
         return History(turn)
+    if syntax == "go":
+        from grader.prompts.go.template import GoTemplate
+
+        return GoTemplate(turn.source, includes)
     roles, text = None if turn.role else hints.roles, turn.source.text
     if not (turn.role or roles) and (hints.is_jinja or syntax == "jinja" or looks_like_chat(text)):
         roles = "lines"
