@@ -134,7 +134,7 @@ def _role_and_content(item: object) -> tuple[object, object]:
 def _turns(items: object, path: str, includes: Includes) -> Iterator[Turn]:
     for number, item in enumerate(items if isinstance(items, list) else [], 1):
         entries = _entries(item)
-        if isinstance(name := entries.get("variablename"), str):
+        if isinstance(name := entries.get("variablename"), str) and "content" not in entries:
             yield Turn(None, Source(name, path, None), HISTORY[bool(entries.get("optional"))])
         elif isinstance(item, list) and len(item) == 2 and item[0] == "placeholder":
             yield Turn(None, Source(str(item[1]).strip("{}"), path, None), "optional history")

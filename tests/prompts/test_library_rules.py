@@ -114,6 +114,10 @@ def test_a_required_messages_placeholder_needs_messages(prompts, values, expecte
     assert f"p.json: {expected}" in prompts.error(files, **values)
 
 
+def test_a_message_with_content_is_no_placeholder(prompts):
+    assert prompts.text({"p.yml": "- {role: user, content: '{text}', variable_name: a}"}) == "DOC"
+
+
 def test_a_few_shot_prompt_reads_its_parts_from_files(prompts):
     files = {
         "p.yml": "_type: few_shot\nprefix_path: a.txt\nsuffix_path: z.txt\n"
