@@ -1,8 +1,9 @@
 """What a prompt file says beside its text: the model, its parameters and default values."""
 
+import functools
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from grader.errors import InputError
@@ -32,6 +33,20 @@ def sections(header: object, keys: tuple[str, ...] = _SECTIONS) -> Iterator[dict
             if key == "executionsettings":  # Semantic Kernel has one for each service
                 section = section.get("default", next(iter(section.values()), None))
             yield from sections(section, keys)
+
+
+def is_settings_section(folded_key: str) -> bool:
+    return folded_key in _SECTIONS
+
+
+def is_setting(folded_key: str) -> bool:
+    return folded_key in _PARAMETERS or folded_key in _NOT_SENT
+
+
+def innermost_model(headers: Sequence[object], path: str, warnings: list[str]) -> ModelSpec:
+    """The model of nested headers, where an inner setting overrides an outer one."""
+    models = [declared_model(header, path, warnings) for header in headers]
+    return functools.reduce(lambda outer, inner: inner.over(outer), models, ModelSpec())
 
 
 def declared_model(header: object, path: str, warnings: list[str]) -> ModelSpec:

@@ -11,10 +11,35 @@ SEPARATE = "none"  # as `documentVar`: the document is a user message of its own
 
 _SURE_NAMES = r"(?:(?:input|source|full|raw)_?)?(?:document|doc|text|transcript|article)"
 _LIKELY_NAMES = rf"{_SURE_NAMES}|(?:user_?)?input|(?:page_?)?content|context|body|source"
+_DOCUMENT_WORD = (
+    r"(?:document|doc|text|transcript|transcription|article|input|content|context|body|chunk"
+    r"|message|email|thread|conversation|history|diff|note|post|page|subtitle|passage)s?"
+)
+_OTHER_WORD = (
+    r"(?:topic|language|lang|locale|audience|tone|style|format|length|len|count|limit|size|word"
+    r"|sentence|bullet|number|num|max|min|n|date|time|today|year|name|title|subject|author|url"
+    r"|id|type|kind|level|mode|model|persona|focus|instruction|rule|example|schema|index)s?"
+)
 
 
 def is_document_name(name: str) -> bool:
     return re.fullmatch(_LIKELY_NAMES, name.rpartition(".")[2], re.IGNORECASE) is not None
+
+
+def sounds_like_document(name: str) -> bool:
+    """Whether a hole of source code, such as `clip(email.body)`, is named as a document is."""
+    words = _words(name)
+    return not names_something_else(name) and any(re.fullmatch(_DOCUMENT_WORD, w) for w in words)
+
+
+def names_something_else(name: str) -> bool:
+    """Whether a hole's last word says that it takes a setting or a detail, as `maxWords` does."""
+    last = _words(re.sub(r"\.\w+\(.*", "", name).partition(",")[0])[-1:]
+    return any(re.fullmatch(_OTHER_WORD, word) for word in last)
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
 
 
 def unfilled(names: Collection[str], values: Mapping[str, object]) -> list[str]:

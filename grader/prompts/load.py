@@ -1,14 +1,12 @@
 """From a reference to a prompt: what kind of file it is, and what it declares."""
 
 import dataclasses
-import functools
 import posixpath
 import re
 
 from grader import limits
 from grader.errors import InputError
 from grader.files.structured import parse_json, parse_yaml
-from grader.models.chat import ModelSpec
 from grader.prompts import declared
 from grader.prompts.chat_lists import Turn, is_chat, read_turns
 from grader.prompts.composition import compose
@@ -20,7 +18,6 @@ from grader.prompts.keys import folded
 from grader.prompts.output import response_format
 from grader.prompts.owners import KERNEL_FILE, hints_for, is_github_prompt
 from grader.prompts.prompt import Prompt
-from grader.prompts.python_files import python_entry
 from grader.prompts.syntax import Reading, readings
 from grader.prompts.template import too_large
 from grader.references import Composition
@@ -43,7 +40,14 @@ def load_prompt(tree: Tree, reference: str) -> Prompt:
     if isinstance(reference, Composition):
         return compose([(role, load_prompt(tree, place)) for role, place in reference.parts])
     path, selector = paths.split_selector(reference)
+    if paths.is_other_code(path):
+        cause = "is source code in a language that prompts cannot be read from"
+        raise InputError.at(path, f"{cause}; give the prompt a file, or use --target-command")
     try:
+        if paths.source_language(path):
+            from grader.prompts.code.load import load_from_source
+
+            return load_from_source(tree, path, selector)
         return _load(Includes(tree, path), path, selector)
     except RecursionError:
         raise InputError.at(path, "is nested too deeply to read") from None
@@ -58,8 +62,7 @@ def _load(includes: Includes, path: str, selector: str | None) -> Prompt:
     hints = hints_for(path, headers, turns)
     found = readings(turns, hints, includes)
     warnings = _syntax_warnings(found, turns, path)
-    models = [declared.declared_model(header, path, warnings) for header in headers]
-    model = functools.reduce(lambda outer, inner: inner.over(outer), models, ModelSpec())
+    model = declared.innermost_model(headers, path, warnings)
     is_dotprompt = hints.roles == "dotprompt" or path.lower().endswith(".prompt")
     if model.name and (is_dotprompt or is_github_prompt(path)):
         model = dataclasses.replace(model, name=declared.without_provider(model.name))
@@ -97,10 +100,8 @@ def _contents(
 
 
 def _data_entry(includes: Includes, text: str, path: str, selector: str | None) -> Entry | None:
-    """The prompt in a file of data or code; None for a file of text."""
+    """The prompt in a file of data; None for a file of text."""
     suffix = posixpath.splitext(path)[1].lower()
-    if suffix == ".py":
-        return python_entry(text, path, selector)
     if suffix not in _PARSERS:
         data = _disguised_data(text, path)
     else:

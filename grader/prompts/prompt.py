@@ -10,12 +10,14 @@ from grader.prompts.document_var import (
     SEPARATE,
     choose_document_var,
     is_document_name,
+    names_something_else,
     quoted_names,
+    sounds_like_document,
     unfilled,
 )
 from grader.prompts.roles import only_instructions, split_messages
 from grader.prompts.syntax import Reading
-from grader.prompts.template import Budget, Use, no_value
+from grader.prompts.template import Budget, Lines, TracedTemplate, Use, no_value
 
 Values = Mapping[str, object]
 
@@ -41,20 +43,10 @@ class Prompt:
         self, document: str, variables: Values, document_var: str | None = None
     ) -> tuple[Message, ...]:
         """The messages to send. Raises InputError if the document or a variable has no place."""
-        reading = self._reading(variables, document_var)
-        values = {**self.samples, **self.defaults, **variables}
-        if document_var is None:
-            name = choose_document_var(
-                reading.uses, variables, self.defaults, self.samples, self.path
-            )
-        elif _has_variable(reading, document_var):
-            name = document_var
-        elif document_var == SEPARATE:
+        reading, values = self._prepared(variables, document_var)
+        name = self.document_hole(variables, document_var)
+        if name is None and document_var == SEPARATE:
             return (*self._messages(reading, values, "system"), Message("user", document))
-        else:
-            has = f"it has {quoted_names(reading.uses)}" if reading.uses else "it has none"
-            cause = f"`documentVar` is '{document_var}', but the template has no such variable"
-            raise InputError.at(self.path, f"{cause}; {has}")
         if name is None:
             return (*self._instructions(reading, values), Message("user", document))
         messages = self._messages(reading, _bound(values, name, document), "user")
@@ -65,6 +57,58 @@ class Prompt:
             cause = f"the template never receives the document: it does not print '{name}'"
             raise InputError.at(self.path, f"{cause}; check `documentVar` and `vars`")
         return messages
+
+    def document_hole(self, variables: Values, document_var: str | None = None) -> str | None:
+        """The variable that takes the document; None where it is a message of its own."""
+        reading = self._reading(variables, document_var)
+        given = _as_written(variables, reading)
+        if document_var is not None:
+            [name] = _as_written({document_var: None}, reading)
+            if _has_variable(reading, name):
+                return name
+            if document_var == SEPARATE:
+                return None
+            # A renamed local is an ordinary edit, so long as its name leaves no doubt.
+            left = unfilled([n for n, use in reading.uses.items() if use is Use.ALWAYS], given)
+            if _traced(reading) and len(left) == 1 and sounds_like_document(left[0]):
+                return left[0]
+            has = f"it has {quoted_names(reading.uses)}" if reading.uses else "it has none"
+            cause = f"`documentVar` is '{document_var}', but the template has no such variable"
+            raise InputError.at(self.path, f"{cause}; {has}")
+        chosen = choose_document_var(reading.uses, given, self.defaults, self.samples, self.path)
+        if chosen and _traced(reading) and names_something_else(chosen):
+            cause = f"the only variable left for the document is '{chosen}', which seems meant"
+            advice = "give it a value under `vars`, and name the document's with `documentVar`"
+            raise InputError.at(self.path, f"{cause} for something else; {advice}, {_OR_SEPARATE}")
+        return chosen
+
+    def needed(self, variables: Values, document_var: str | None = None) -> dict[str, object]:
+        """The variables that still need a value, each with one to suggest or with None."""
+        reading, values = self._prepared(variables, document_var)
+        if document_var not in (None, SEPARATE):
+            values = _bound(values, self.document_hole(variables, document_var) or "", "text")
+        needed: dict[str, object] = {}
+        for _, template in reading.templates:
+            if isinstance(template, TracedTemplate):
+                needed |= template.needed(values)
+            else:
+                printed = [name for name, use in template.uses.items() if use is not Use.CONTROL]
+                needed |= dict.fromkeys(unfilled(printed, values))
+        return needed
+
+    def lines(self, variables: Values, document_var: str | None = None) -> Lines:
+        """Where the prompt is written in source code. A file of its own has no such lines."""
+        reading, values = self._prepared(variables, document_var)
+        if name := self.document_hole(variables, document_var):
+            values = _bound(values, name, "text")
+        found = [template.lines(values) for template in _traced(reading)]
+        covered = {span for each in found for span in each.covered}
+        uncovered = {span for each in found for span in each.uncovered}
+        return Lines(tuple(sorted(covered)), tuple(sorted(uncovered)))
+
+    def _prepared(self, variables: Values, document_var: str | None) -> tuple[Reading, Values]:
+        reading = self._reading(variables, document_var)
+        return reading, {**self.samples, **self.defaults, **_as_written(variables, reading)}
 
     def _reading(self, variables: Values, document_var: str | None) -> Reading:
         """Of the placeholder styles in the text, the one that has a place for the document."""
@@ -111,6 +155,22 @@ class Prompt:
         return tuple(messages)
 
 
+def _traced(reading: Reading) -> list[TracedTemplate]:
+    return [each for _, each in reading.templates if isinstance(each, TracedTemplate)]
+
+
+def _as_written(variables: Values, reading: Reading) -> Values:
+    """The variables by their holes' names, from which they may differ in spaces, quotes or `$`."""
+    if not _traced(reading):
+        return variables
+    holes = {_bare(name): name for name in reading.uses}
+    return {holes.get(_bare(name), name): value for name, value in variables.items()}
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\s$]", "", name).replace("'", '"')
+
+
 def _has_variable(reading: Reading, name: str) -> bool:
     return name in reading.uses or name.partition(".")[0] in reading.uses
 
@@ -122,7 +182,9 @@ def _bound(values: Values, name: str, document: str) -> Values:
         return {**values, name: document}
     inner = values.get(key)
     nested = _bound(inner if isinstance(inner, Mapping) else {}, rest, document)
-    return {**{k: v for k, v in values.items() if k != name}, key: nested}
+    # In code, `text` and `text.slice(0, 99)` are two holes, and neither is within the other.
+    is_own_hole = key in values and not isinstance(inner, Mapping) and "(" in rest
+    return {**values, name: document} | ({} if is_own_hole else {key: nested})
 
 
 def _length(value: object) -> int:

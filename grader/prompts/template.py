@@ -2,9 +2,10 @@
 
 import enum
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from grader import limits
 from grader.errors import InputError
@@ -94,6 +95,34 @@ class Template(Protocol):
 
     def render(self, values: Mapping[str, object], budget: Budget) -> list[str]:
         """The output in pieces, with the template's own text as `Own`."""
+
+
+class Span(NamedTuple):
+    """Some lines of a file, counted from 1."""
+
+    path: str
+    first: int
+    last: int
+
+
+class Lines(NamedTuple):
+    """Where a prompt in source code is written."""
+
+    covered: tuple[Span, ...] = ()  # what is sent: its text and its settings
+    uncovered: tuple[Span, ...] = ()  # text that only running the code would show
+
+
+class TracedTemplate(ABC):
+    """A template in source code, which knows the lines that its text comes from."""
+
+    uses: Uses
+
+    @abstractmethod
+    def lines(self, values: Mapping[str, object]) -> Lines: ...
+
+    @abstractmethod
+    def needed(self, values: Mapping[str, object]) -> dict[str, object]:
+        """The variables that still need a value, each with one to suggest or with None."""
 
 
 MISSING = object()

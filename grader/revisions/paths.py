@@ -7,6 +7,27 @@ import re
 from fnmatch import fnmatchcase
 
 _MOST_ALTERNATIVES = 256
+# Each language has a table of that name in prompts/code/languages/.
+_LANGUAGES = {
+    suffix: language
+    for language, suffixes in {
+        "python": "py",
+        "typescript": "ts mts cts",
+        "tsx": "tsx",
+        "javascript": "js jsx mjs cjs",
+        "go": "go",
+        "rust": "rs",
+        "ruby": "rb",
+        "java": "java",
+        "kotlin": "kt kts",
+        "csharp": "cs",
+        "php": "php",
+        "swift": "swift",
+    }.items()
+    for suffix in suffixes.split()
+}
+_OTHER_CODE = "c|cc|cpp|h|hpp|m|mm|lua|dart|scala|clj|ex|exs|pl|r|sh|ps1|vue|svelte|groovy|ipynb"
+_SELECTABLE = "|".join([*_LANGUAGES, _OTHER_CODE, "ya?ml|json[c5]?|toml"])
 
 
 def join(folder: str, path: str) -> str:
@@ -17,8 +38,18 @@ def join(folder: str, path: str) -> str:
 
 def split_selector(reference: str) -> tuple[str, str | None]:
     """`prompts.py#SUMMARY` as the file and the name within it."""
-    selected = re.fullmatch(r"(.+\.(?:py|ya?ml|json[c5]?|toml))#(.+)", reference, re.IGNORECASE)
+    selected = re.fullmatch(rf"(.+?\.(?:{_SELECTABLE}))#(.+)", reference, re.IGNORECASE)
     return (selected[1], selected[2]) if selected else (reference, None)
+
+
+def source_language(path: str) -> str | None:
+    """The language of a file of source code, if prompts can be read from it."""
+    return _LANGUAGES.get(posixpath.splitext(path)[1][1:].lower())
+
+
+def is_other_code(path: str) -> bool:
+    """Whether the file is source code in a language that prompts cannot be read from."""
+    return re.search(rf"\.(?:{_OTHER_CODE})$", path, re.IGNORECASE) is not None
 
 
 def is_glob(path: str) -> bool:

@@ -6,7 +6,7 @@ import posixpath
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from grader.revisions import paths
 from grader.revisions.git import Git
 
 _MAX_LINKS = 40
+_INSTALLED = {".git", "node_modules", "vendor", "target", ".venv", "venv", ".build", "Pods"}
 _PRELOAD_BYTES = 256 * 1024  # larger files are read one by one, if anything asks for them
 EXECUTABLE, SYMLINK, SUBMODULE = "100755", "120000", "160000"  # git's modes
 
@@ -49,6 +50,14 @@ class Tree(ABC):
         real = self.resolve(folder)
         below = (paths.join(folder, path[len(real) :].lstrip("/")) for path in self._files(real))
         return sorted(path for path in below if paths.matches(pattern, path))
+
+    @cached_property
+    def source_files(self) -> list[str]:
+        """The application's own source code, without the packages that it has installed."""
+        return sorted(filter(paths.source_language, self._own_files()))
+
+    def _own_files(self) -> Iterable[str]:
+        return (path for path in self._files("") if _INSTALLED.isdisjoint(path.split("/")))
 
     def content_id(self, path: str) -> str | None:
         """Changes with the file, however large; a symlink counts as its own text."""
@@ -134,9 +143,12 @@ class WorkTree(Tree):
         except OSError as error:
             raise InputError.at(real, f"cannot be read: {error.strerror}") from None
 
-    def _files(self, folder: str) -> Iterable[str]:
+    def _own_files(self) -> Iterable[str]:
+        return self._files("", _INSTALLED)
+
+    def _files(self, folder: str, skipped: Collection[str] = (".git",)) -> Iterable[str]:
         for parent, folders, names in os.walk(self.root / folder):
-            folders[:] = [name for name in folders if name != ".git"]
+            folders[:] = [name for name in folders if name not in skipped]
             prefix = Path(parent).relative_to(self.root).as_posix()
             yield from (paths.join(prefix, name) for name in names if name != ".git")
 

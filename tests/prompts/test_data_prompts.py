@@ -158,7 +158,7 @@ def test_python_constants_are_read_and_never_run(prompts, selector, expected):
         ("p.yml", "system: Be brief.\nuser: {text}", "", "quote text that starts with a brace"),
         ("p.yml", "- {role: user, content: [{type: image_url}]}", "", "only text can be tested"),
         ("p.json", '{"prompt":\n"a" "b"}', "", "p.json:2: "),
-        ("p.py", MODULE, "", "name one of #JOINED, #INDENTED, #COMPOSED, #MESSAGES, #BY_KIND"),
+        ("p.py", MODULE, "", "name one of #JOINED, #INDENTED, #COMPOSED, #MESSAGES"),
         ("p.py", MODULE, "#BY_KIND", "name one of #BY_KIND.short, #BY_KIND.long"),
         ("p.py", MODULE, "#JOIND", "did you mean 'JOINED'?"),
         ("p.py", MODULE, "#BUILT", "never run"),

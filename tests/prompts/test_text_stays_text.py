@@ -24,7 +24,7 @@ FORMATS = {
         "p.prompt": '{{#if note}}\n{{role "system"}}\n{{note}}\n{{/if}}\n  {{> ask}}\n',
         "_ask.prompt": '{{role "user"}}\n{{~text~}}\n',
     },
-    "python": {"p.py": 'P = [("system", """\n{note}\n"""), ("user", "{text}")]\n'},
+    "python": {"p.py": 'P = [("system", """\\\n{note}"""), ("user", "{text}")]\n'},
 }
 PIECES = [
     *("\n", " ", "\t", "\r\n", "a", "é", "\\1", "\\", "---\n", "\ue000", "\ue001", "0"),
