@@ -18,6 +18,7 @@ from grader.prompts.code.values import (
     known_text,
     now,
     origins_of,
+    words_in,
 )
 from grader.prompts.placeholders import has_placeholder
 
@@ -141,9 +142,11 @@ def _in_function(
     texts = _largest([*(e for one in seen for e in _texts(one)), *variables])
     covering = [*(each.wording for each in requests), *taken]
     texts = [each for each in texts if not any(each.wording <= other for other in covering)]
-    results = [origins_of(value, guessed) for one in seen for value in one.returned]
+    returned = [value for one in seen for value in one.returned]
+    results = [origins_of(value) for value in returned if _may_be_text(guessed(value))]
     named = [each.wording for each in variables if each.is_named_as_prompt]
     plain = [each for each in texts if not each.is_output]
+    plain = [e for e in plain if e.words >= _FEWEST_WORDS or e.wording in named] or plain
     likely = [e for e in plain if e.wording in named] or [
         each for each in plain if any(each.wording & result for result in results)
     ]
@@ -156,10 +159,9 @@ def _in_function(
     ordered = [*first, *(each for each in plain if each not in first)]
     for number, each in enumerate([*ordered, *(each for each in texts if each.is_output)], 1):
         yield from _numbered(each, (*names, str(number)))
-    for one in seen:
-        for value in one.returned:
-            if isinstance(guessed(value), Data):
-                yield from (each for each in _within(names, value) if each.names != names)
+    for value in returned:
+        if isinstance(guessed(value), Data):
+            yield from (each for each in _within(names, value) if each.names != names)
 
 
 def _variable_names(function: Names, own: Names) -> Names:
@@ -202,22 +204,28 @@ def _requests(seen: Seen, file: SourceFile) -> list[Found]:
     ]
     # A request is met many times as it is built up and passed on. Its fullest form stands.
     found.sort(key=lambda each: (-len(each.parts), -len(each.settings)))
-    whole = _largest(found, fewest_words=1)
+    whole = _largest(found)
     return sorted(whole, key=lambda each: min(each.wording))
 
 
 def _texts(seen: Seen) -> Iterator[Found]:
-    for value in reversed([*seen.texts, *seen.returned]):
-        if sum(each.words for each in origins_of(value, guessed)) and is_text(value):
+    """The function's texts, the latest first. Only a result is worth opening other files for."""
+    results = [each for each in seen.returned if _may_be_text(guessed(each))]
+    for value in reversed([*(each for each in seen.texts if words_in(each, guessed)), *results]):
+        if is_text(value):
             yield Found((), (Part(None, value),), passed_to=seen.passed_to.get(value))
 
 
-def _largest(found: Sequence[Found], fewest_words: int = _FEWEST_WORDS) -> list[Found]:
+def _may_be_text(guess: Value) -> bool:
+    return not isinstance(guess, Data) or bool(re.search(_PROMPT_NAME, guess.callee or ""))
+
+
+def _largest(found: Sequence[Found]) -> list[Found]:
     """Those that are part of no other, in the order of the source."""
     kept: dict[Origin, list[Found]] = {}
     result = []
     for each in sorted(found, key=lambda each: -len(each.wording)):
-        if each.words >= fewest_words:
+        if each.words:
             rivals = kept.get(min(each.wording), [])
             if not any(each.wording <= other.wording for other in rivals):
                 result.append(each)
@@ -228,16 +236,17 @@ def _largest(found: Sequence[Found], fewest_words: int = _FEWEST_WORDS) -> list[
 
 def likely_prompts(found: Sequence[Found]) -> list[Found]:
     """What a user may mean by a file's prompt: requests and long or aptly named texts."""
-    texts = _largest([each for each in found if not each.is_output], fewest_words=1)
+    texts = _largest([each for each in found if not each.is_output])
     named = [each.wording for each in found if each.is_named_as_prompt or each.is_template]
     likely = [e for e in texts if e.is_request or e.wording in named or e.words >= 12]
-    return likely or [each for each in texts if each.words > 1]
+    others = [each for each in texts if each.words > 1]
+    return likely or [each for each in others if not each.names[-1].isdigit()] or others
 
 
 def with_context(chosen: Found, found: Sequence[Found]) -> Found:
     """A text with the role and the settings of the one request in its file that sends it."""
     users = [each for each in found if each.is_request and chosen.wording <= each.wording]
-    users = _largest(users, fewest_words=1)
+    users = _largest(users)
     if chosen.is_request or len(users) != 1 or not chosen.wording:
         return chosen
     part = chosen.parts[0]

@@ -232,7 +232,7 @@ def _lasts(before: Value | None, sides: tuple[Value, Value]) -> bool:
 
 def loop(node: Node, scope: Scope) -> Value:
     """What a loop adds to a text is one hole, named for what it loops over."""
-    inner, over = _branch(scope), node.one("over")
+    inner, over, start = _branch(scope), node.one("over"), len(scope.seen.texts)
     for each in node.children:
         inner.evaluate(each)
     for names, before in list(scope.variables.items()):
@@ -243,6 +243,13 @@ def loop(node: Node, scope: Scope) -> Value:
                 scope.set(names, Data(earlier.name, (*earlier.items, added)))
             elif is_text(earlier) and not (isinstance(earlier, Text) and not earlier.text):
                 scope.set(names, Built((before, added)))
+                # The text as it stood after one turn is not a prompt of its own.
+                own = origins_of(before, guessed)
+                scope.seen.texts[start:] = (
+                    each
+                    for each in scope.seen.texts[start:]
+                    if not own <= origins_of(each, guessed)
+                )
             else:
                 scope.set(names, Hole(".".join(names), unread=(after,)))
     return UNSET
