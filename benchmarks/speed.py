@@ -1,6 +1,6 @@
 """Time and memory of the installed command, against a loopback server with 200 ms latency.
 
-    python -m benchmarks.speed [--runs N] [--large/--no-large]
+    python -m benchmarks.speed [--runs N] [--large/--no-large] [--earlier COMMAND]
 
 Every summary differs from the others, so none is spared its judge call. Exits 1 if a target is
 missed.
@@ -11,7 +11,7 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from typing import NamedTuple
 import click
 from tabulate import tabulate
 
-from tests.support import suites
+from tests.support import apps, suites
 from tests.support.provider import Provider
 from tests.support.repo import MUSTKEEP, Repo
 
@@ -43,6 +43,7 @@ class Run(NamedTuple):
 class Bench:
     def __init__(self, folder: Path, server: Provider, documents: int) -> None:
         self.folder, self.server, self.documents = folder, server, documents
+        self.command = MUSTKEEP
         self.repo = Repo(folder / "repo")
         files = suites.files(suites.CONFIG + suites.JUDGE + "samples: 5\nmaxSamples: 5\n")
         del files["fixtures/harbour.json"]
@@ -58,7 +59,7 @@ class Bench:
     def run(self, prompt: str, cache: str) -> Run:
         self.repo.write({"prompt.md": prompt})
         self.server.requests.clear()
-        command = [MUSTKEEP, "compare", "--base", "main", "--base-url", self.server.url]
+        command = [self.command, "compare", "--base", "main", "--base-url", self.server.url]
         command += ["--cache-dir", self.folder / cache, "--json", self.folder / "report.json"]
         start = time.perf_counter()
         process = subprocess.Popen(
@@ -86,10 +87,13 @@ def peak_megabytes(process: subprocess.Popen) -> float:
     return peak
 
 
+def median_of(runs: Iterable[Run]) -> Run:
+    return Run(*map(median, zip(*runs, strict=True)))
+
+
 def usual_suite(bench: Bench, runs: int) -> Iterator[tuple[str, Run, str, bool]]:
     def typical(prompt: str, caches: list[str]) -> Run:
-        done = [bench.run(prompt, cache) for cache in caches]
-        return Run(*map(median, zip(*done, strict=True)))
+        return median_of(bench.run(prompt, cache) for cache in caches)
 
     cold = typical(suites.HARMLESS, [f"cache-{n}" for n in range(runs)])
     limit = 1.45 * bench.floor
@@ -102,10 +106,37 @@ def usual_suite(bench: Bench, runs: int) -> Iterator[tuple[str, Run, str, bool]]
     yield "Second push", second, "no base summary", not second.base_summaries
 
 
+def prompt_in_code(
+    folder: Path, server: Provider, runs: int, earlier: str | None
+) -> Iterator[tuple[str, Run, str, bool]]:
+    """A pull request that edits other code in the prompt's own file, beside a prompt in a file."""
+    in_file, in_code = (Bench(folder / name, server, 20) for name in ("in-file", "in-code"))
+    in_file.command = earlier or MUSTKEEP
+    helpers = "".join(
+        f"\nexport function add{n}(a: number) {{\n  return a + {n};\n}}\n" for n in range(100)
+    )
+    config = apps.TYPESCRIPT["mustkeep.yml"] + suites.JUDGE
+    for bench in (in_file, in_code):
+        bench.repo.commit(apps.TYPESCRIPT | {"src/route.ts": apps.ROUTE + helpers})
+        bench.repo.commit(
+            {"mustkeep.yml": config if bench is in_code else suites.CONFIG + suites.JUDGE}
+        )
+        bench.repo.write({"src/route.ts": apps.ROUTE.replace("trim", "trimEnd") + helpers})
+    # In turns, so that a change in the machine's load falls on both.
+    turns = [
+        [each.run(suites.PROMPT, "unused") for each in (in_file, in_code)] for _ in range(runs)
+    ]
+    before, after = (median_of(side) for side in zip(*turns, strict=True))
+    limit = before.seconds + 0.2
+    met = after.seconds <= limit and not after.requests
+    yield "Other code changed, prompt in code", after, f"{limit:.2f} s, no request", met
+
+
 @click.command(help=__doc__)
 @click.option("--runs", type=click.IntRange(1), default=5, show_default=True)
 @click.option("--large/--no-large", default=True, help="200 and 2,000 documents: ten minutes.")
-def main(runs: int, large: bool) -> None:
+@click.option("--earlier", metavar="COMMAND", help="The mustkeep that reads the prompt in a file.")
+def main(runs: int, large: bool, earlier: str | None) -> None:
     numbers = itertools.count()
 
     def respond(request):
@@ -116,6 +147,7 @@ def main(runs: int, large: bool) -> None:
     results = []
     with tempfile.TemporaryDirectory() as folder, Provider(respond, LATENCY) as server:
         results += usual_suite(Bench(Path(folder, "usual"), server, 20), runs)
+        results += prompt_in_code(Path(folder), server, runs, earlier)
         for documents in (200, 2000) if large else ():
             bench = Bench(Path(folder, str(documents)), server, documents)
             run, limit = bench.run(suites.HARMLESS, "cache"), 1.45 * bench.floor

@@ -69,10 +69,11 @@ def test_the_readmes_steps_protect_a_prompt(repo, summariser):
 
 
 def test_the_readmes_config_and_fixture_work(repo):
-    _, config, fixture = blocks("README.md", "yaml")
-    repo.write({"mustkeep.yml": config, "prompts/summarise.md": "Summarise."})
+    config, _, fixture = blocks("README.md", "yaml")
+    repo.write({"mustkeep.yml": config, "src/summarise.ts": blocks("README.md", "ts")[0]})
     repo.write({"fixtures/sale.yml": fixture, "fixtures/harbour-sale.txt": DOCUMENT})
     assert invoke(repo, "lint").returncode == 0
+    assert "model: gpt-4o-mini\nmax_tokens: 300\n" in invoke(repo, "show").stdout
     for kind, value, others in re.findall(r"kind: (\w+), value: (.*)} # also (.*)", fixture):
         for summary in re.findall('"(.*?)"', others):
             assert grader.check_fact(summary, {"kind": kind, "value": value}).kept

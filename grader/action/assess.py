@@ -18,6 +18,7 @@ from grader.progress import Progress
 from grader.publish.github import GitHubError
 from grader.publish.stamp import pack
 from grader.report.model import Report
+from grader.report.selection import untested_edits
 from grader.revisions import paths
 
 
@@ -129,4 +130,7 @@ def _has_news(report: Report) -> bool:
     """A run that tested nothing stays quiet, unless the pull request changes the test itself."""
     if report.verdict != "skipped" or report.missing_key or report.changes:
         return True
-    return any(suite.changes or suite.state == "deleted" for suite in report.suites)
+    return any(
+        suite.changes or suite.state == "deleted" or untested_edits(suite)
+        for suite in report.suites
+    )

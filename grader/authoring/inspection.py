@@ -12,6 +12,7 @@ from grader.authoring.located import Located
 from grader.errors import InputError, Problem
 from grader.facts import Fixture
 from grader.files import CONFIG_NAMES
+from grader.files.file_vars import filled
 from grader.files.fixture_files import find_files
 from grader.files.fixtures import load_fixtures
 from grader.grade.matching import language_warning
@@ -21,6 +22,7 @@ from grader.plan.plan import Plan, make_plan
 from grader.plan.side import head_side
 from grader.plan.variants import PromptVariant
 from grader.prompts import load_prompt
+from grader.report.notices import prompt_notes
 from grader.revisions import paths
 from grader.revisions.pair import Revisions, open_revisions
 from grader.revisions.tree import Tree
@@ -136,13 +138,14 @@ def _try_prompts(result: Inspection, suites: Sequence[declared.Declared], tree: 
         with _collecting(result):
             prompt = load_prompt(tree, suite.prompt or "")
             result.notes += prompt.warnings
-            prompt.render("A document.", suite.options.vars, suite.options.document_var)
+            prompt.render("A document.", filled(suite.options.vars), suite.options.document_var)
 
 
 def _notes(plan: Plan, suites: Sequence[declared.Declared]) -> Iterator[str]:
     yield from plan.warnings
     for suite in plan.suites:
-        yield from (f"suite {suite.outline.id}: {each}" for each in suite.outline.warnings)
+        notes = (*prompt_notes(suite.outline), *suite.outline.warnings)
+        yield from (f"suite {suite.outline.id}: {each}" for each in notes)
     for suite, given in zip(plan.suites, suites, strict=False):
         head, name = suite.head, suite.outline.id
         if isinstance(head, PromptVariant) and not given.options.model.over(head.prompt.model).name:

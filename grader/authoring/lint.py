@@ -8,6 +8,7 @@ from functools import lru_cache
 from grader.authoring.wording import free_alternative, second_statement
 from grader.errors import Problem
 from grader.facts import ClaimFact, Fact, Fixture, MatchedFact, RegexFact
+from grader.files.file_vars import filled
 from grader.files.nodes import quoted
 from grader.files.text import read_text
 from grader.grade.matching import match_fact, unsupported_values
@@ -121,7 +122,7 @@ def _of_values(fact: ClaimFact, fixture: Fixture) -> list[str]:
 
 def _other_sources(fixture: Fixture) -> list[str]:
     """A summary may draw on the variables, and a reference may show a sum or a translation."""
-    given = (fixture.reference_summary, *fixture.vars.values())
+    given = (fixture.reference_summary, *filled(fixture.vars).values())
     return [str(each) for each in given if isinstance(each, str | int | float)]
 
 

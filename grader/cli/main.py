@@ -14,7 +14,7 @@ from grader.report.escaping import for_log
 
 COMMANDS = (
     *("compare", "run", "demo", "init", "suggest", "lint", "check", "grounded", "calibrate"),
-    *("history", "bisect", "merge", "schema"),
+    *("show", "history", "bisect", "merge", "schema"),
 )
 _COULD_NOT_TELL = 2
 _INTERRUPTED = 128 + signal.SIGINT

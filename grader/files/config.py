@@ -1,10 +1,12 @@
 """Finding and loading `mustkeep.yml`."""
 
+import functools
 import posixpath
 
 from grader.errors import InputError
 from grader.files import CONFIG_NAMES
 from grader.files.config_records import ConfigRecord, SuiteRecord
+from grader.files.file_vars import linked
 from grader.files.nodes import Builder, Node, first_at, quoted
 from grader.files.record import Place, line_of
 from grader.files.structured import only_value, read_values
@@ -32,20 +34,20 @@ def load_config(tree: Tree, path: str) -> Config:
     builder = Builder(path)
     node = only_value(read_values(read_text(tree, path), builder), builder)
     record = None if node.value is None else ConfigRecord.read(node, Place(builder))
-    config = _config(record, node, builder) if record else Config()
+    config = _config(record, node, builder, tree) if record else Config()
     builder.problems.sort(key=lambda problem: problem.line or 0)
     builder.raise_problems()
     return config
 
 
-def _config(record: ConfigRecord, node: Node, builder: Builder) -> Config:
-    defaults = _options(record, SuiteOptions(), node, builder)
+def _config(record: ConfigRecord, node: Node, builder: Builder, tree: Tree) -> Config:
+    defaults = _options(record, SuiteOptions(), node, builder, tree)
     if not record.suites:
         return Config(defaults, (defaults,) if defaults.prompt or defaults.fixtures else ())
     suites = []
     id_lines: dict[str, int | None] = {}
     for suite, item in record.suites:
-        suites.append(options := _options(suite, defaults, item, builder))
+        suites.append(options := _options(suite, defaults, item, builder, tree))
         if options.id in id_lines:
             first = first_at(id_lines[options.id])
             builder.report(f"duplicate suite id {quoted(options.id)}{first}", item.line)
@@ -55,8 +57,9 @@ def _config(record: ConfigRecord, node: Node, builder: Builder) -> Config:
 
 
 def _options(
-    record: SuiteRecord, above: SuiteOptions, node: Node, builder: Builder
+    record: SuiteRecord, above: SuiteOptions, node: Node, builder: Builder, tree: Tree
 ) -> SuiteOptions:
+    report = functools.partial(builder.report, line=line_of(node, "vars"))
     options = SuiteOptions(
         id=record.id or record.name,
         prompt=record.prompt or above.prompt,
@@ -68,7 +71,7 @@ def _options(
         gate=record.gate or above.gate,
         metrics=record.metrics or above.metrics,
         language=record.language or above.language,
-        vars={**above.vars, **(record.vars or {})},
+        vars={**above.vars, **linked(record.vars or {}, tree, builder.path, report)},
         document_var=record.document_var or above.document_var,
         watch=above.watch if record.watch is None else record.watch,
         prices={**above.prices, **record.prices},

@@ -1,14 +1,15 @@
 """Which files of a fixtures folder are fixtures, and the values that they hold."""
 
 import posixpath
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from grader import limits
 from grader.errors import InputError
 from grader.files import CONFIG_NAMES
+from grader.files.file_vars import named_files
 from grader.files.nodes import Builder, Node
-from grader.files.record import text_of
+from grader.files.record import entry, text_of
 from grader.files.structured import JSON_SUFFIXES, YAML_SUFFIXES, only_value, read_values
 from grader.files.text import read_text
 from grader.revisions import paths
@@ -34,8 +35,20 @@ class FixtureFile:
         return paths.join(posixpath.dirname(self.path), source)
 
     def sources(self) -> list[str]:
+        """The files that hold its documents and the text of its variables."""
         written = (text_of(node, "source") for node in self.nodes)
-        return [self.source_path(source) for source in written if source]
+        texts = (text for node in self.nodes for text in _texts(entry(node, "vars")))
+        named = (path for text in texts for path in named_files(text, posixpath.dirname(self.path)))
+        return [*(self.source_path(source) for source in written if source), *named]
+
+
+def _texts(node: Node | None) -> Iterator[str]:
+    value = node.value if node else None
+    if isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from _texts(child)
+    elif isinstance(value, str):
+        yield value
 
 
 def find_files(tree: Tree, reference: str, exclude: Collection[str]) -> list[FixtureFile]:

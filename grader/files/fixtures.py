@@ -1,5 +1,6 @@
 """Loading a suite's fixtures, with every problem of every file in one error."""
 
+import functools
 import posixpath
 import re
 import unicodedata
@@ -9,6 +10,7 @@ from grader import limits
 from grader.errors import InputError
 from grader.facts import Fact, Fixture
 from grader.files.fact_records import read_fact
+from grader.files.file_vars import linked
 from grader.files.fixture_files import FixtureFile, find_files, too_many_fixtures
 from grader.files.fixture_record import CHECK_KEYS, FixtureRecord
 from grader.files.nodes import Builder, Node, quoted
@@ -81,13 +83,14 @@ class _Loader:
         record.check_facts(node, place)
         source = file.source_path(record.source) if record.source else None
         text = self._document(record, source, node, place)
+        report = functools.partial(place.report, line=line_of(node, "vars"))
         fixture = Fixture(
             id=self._claim_id(record, file, node),
             text=text,
             path=file.path,
             source=source,
             language=record.language or self._language,
-            vars=record.vars or {},
+            vars=linked(record.vars or {}, self._tree, file.path, report),
             must_keep=record.must_keep,
             must_not_contain=record.must_not_contain,
             key_facts=record.labelled_key_facts(),

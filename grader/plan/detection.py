@@ -10,7 +10,7 @@ from grader.errors import InputError, Problem
 from grader.hashing import digest, short_digest
 from grader.models.web import public_address
 from grader.options import SuiteOptions
-from grader.plan import edit
+from grader.plan import coverage, edit
 from grader.plan.cases import Case, checks_of
 from grader.plan.declared import Declared
 from grader.plan.suite import Context, SuitePlan
@@ -25,16 +25,24 @@ def compare_prompts(
     plan.sent, problems = _sent(head, plan.cases)
     if problems:
         raise InputError(problems)
-    outline.prompt_hash = head.hash()
+    outline.prompt_hash = head.hash(plan.cases)
     outline.warnings += head.prompt.warnings
-    outline.files = [*head.prompt.files, context.config_file]
+    outline.files = [*head.files(plan.cases), context.config_file]
     plan.fingerprint = _fingerprint(plan, digest(list(plan.sent.values())))
     base, base_sent = _base_variant(plan, head, old, context)
     plan.base = base
-    edits = list(edit.file_edits(base, head))
-    outline.diff = "".join(edit.unified_diff(*each) for each in edits)
-    if edits and edits[0].path == head.prompt.path:
-        outline.changed_line = edit.first_changed_line(edits[0])
+    edits = edit.file_edits(base, head, plan.cases)
+    outline.diff = "".join(edit.unified_diff(each.path, each.base, each.head) for each in edits)
+    if edits:
+        outline.changed_file, outline.changed_line = (
+            edits[0].path,
+            edit.first_changed_line(edits[0]),
+        )
+    else:
+        covered = head.lines(plan.cases).covered
+        outline.changed_file = covered[0].path if covered else head.prompt.path
+        outline.changed_line = covered[0].first if covered else None
+    coverage.describe(outline, base, head, plan.cases)
     if old is None or base is None:
         outline.state, outline.reasons = "new", ["it has no base"]
         return
@@ -63,6 +71,10 @@ def _base_variant(
         model = dataclasses.replace(old.options.model, name=head.model.name)
         base = dataclasses.replace(base, options=dataclasses.replace(old.options, model=model))
     sent, problems = _sent(base, plan.cases)
+    if problems and not sent and context.settings.document_var:  # the flag has head's name for it
+        options = dataclasses.replace(base.options, document_var=old.written.document_var)
+        base = dataclasses.replace(base, options=options)
+        sent, problems = _sent(base, plan.cases)
     if problems:
         plan.baseless = {case for case in plan.cases if case not in sent}
         names = listed((case.fixture.id for case in plan.cases if case not in sent), most=3)

@@ -1,30 +1,76 @@
 """How the head's prompt differs from the base's, for people to read."""
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pydantic.alias_generators import to_camel
 
 from grader.files.text import read_text
 from grader.models.chat import ModelSpec
+from grader.plan.cases import Case
+from grader.plan.source_edits import Excerpt, with_base_prompt
 from grader.plan.variants import PromptVariant
+from grader.prompts.code import is_source_file
+from grader.prompts.template import Span
+from grader.references import files_of
+from grader.revisions.tree import Tree
 
 
 class FileEdit(NamedTuple):
     path: str  # at head
     base: str
     head: str
+    is_source: bool = False  # `base` is head's file with only the prompt's edit undone
 
 
-def file_edits(base: PromptVariant | None, head: PromptVariant) -> Iterator[FileEdit]:
-    """The prompt file and its includes, where their text differs."""
-    for path in head.prompt.files:
-        before = ""
-        if base and (path == head.prompt.path or path in base.prompt.files):
-            before = read_text(base.tree, base.prompt.path if path == head.prompt.path else path)
-        if before != (after := read_text(head.tree, path)):
-            yield FileEdit(path, before, after)
+def file_edits(
+    base: PromptVariant | None, head: PromptVariant, cases: Sequence[Case]
+) -> list[FileEdit]:
+    """The files that make up the prompt, where its text differs."""
+    old, new = _excerpts(base, cases) if base else {}, _excerpts(head, cases)
+    earlier, files = base.files(cases) if base else [], head.files(cases)
+    left = [path for path in earlier if path not in files]
+    before = {path: path for path in files if path in earlier}
+    if base:
+        mains = files_of(base.reference), files_of(head.reference)
+        for olds, news in (mains, (base.var_files(cases), head.var_files(cases))):
+            moves = [at for at in news if at not in before], [at for at in olds if at in left]
+            before |= zip(*moves, strict=False)
+    # Whole files are compared where neither side is code.
+    whole = [at for at in files if at not in new and before.get(at) not in old]
+    texts = {at: read_text(base.tree, before[at]) for at in whole if base and at in before}
+    if among_code := [at for at in files if at not in whole]:
+        sources = {*old, *(before[at] for at in among_code if at in before)}
+        texts |= with_base_prompt(
+            [old.get(at) or _excerpt(base.tree, at) for at in earlier if base and at in sources],
+            [new.get(at) or _excerpt(head.tree, at) for at in among_code],
+        )
+    edits = (FileEdit(at, texts.get(at, ""), read_text(head.tree, at), at in new) for at in files)
+    return [_ending_alike(each) for each in edits if _ending_alike(each).base != each.head]
+
+
+def _excerpts(variant: PromptVariant, cases: Sequence[Case]) -> dict[str, Excerpt]:
+    """Its source files. One that only passes a constant on has no line of the prompt."""
+    spans = variant.lines(cases).covered
+    return {
+        path: _excerpt(variant.tree, path, [span for span in spans if span.path == path])
+        for path in variant.prompt.files
+        if any(span.path == path for span in spans) or (spans and is_source_file(path))
+    }
+
+
+def _excerpt(tree: Tree, path: str, spans: Sequence[Span] | None = None) -> Excerpt:
+    lines = split_lines(read_text(tree, path).removesuffix("\n") + "\n")
+    ranges = [range(len(lines))] if spans is None else [range(s.first - 1, s.last) for s in spans]
+    return Excerpt(path, lines, sorted({n for each in ranges for n in each if n < len(lines)}))
+
+
+def _ending_alike(edit: FileEdit) -> FileEdit:
+    """The last line of an excerpt is given a line end, which its file may lack."""
+    if edit.is_source and not edit.head.endswith("\n"):
+        return edit._replace(base=edit.base.removesuffix("\n"))
+    return edit
 
 
 def unified_diff(path: str, before: str | None, after: str) -> str:

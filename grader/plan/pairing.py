@@ -5,8 +5,11 @@ import difflib
 import re
 from collections.abc import Callable, Sequence
 
+from grader.errors import InputError
 from grader.files.text import read_text
 from grader.plan.declared import Declared, expand, renamed
+from grader.prompts import load_prompt
+from grader.prompts.code import is_source_file
 from grader.references import places
 from grader.revisions import paths
 from grader.revisions.pair import Revisions
@@ -105,8 +108,18 @@ def _is_at_head(reference: str, revisions: Revisions) -> bool:
     path, selector = paths.split_selector(reference)
     if not revisions.head.is_file(path):
         return False
+    if is_source_file(path) and not re.fullmatch(r".+\.py#\w+", reference):
+        return _loads(reference, revisions)  # a word such as "system" is in any source file
     name = re.escape(selector.rpartition(".")[2]) if selector else None
     return name is None or bool(re.search(rf"\b{name}\b", read_text(revisions.head, path)))
+
+
+def _loads(reference: str, revisions: Revisions) -> bool:
+    try:
+        load_prompt(revisions.head, reference)
+    except InputError:
+        return False
+    return True
 
 
 def _selectors(suite: Declared) -> list[str | None]:

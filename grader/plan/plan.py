@@ -15,6 +15,7 @@ from grader.plan.detection import no_base_warning
 from grader.plan.loading import plan_suite
 from grader.plan.side import base_side, head_side
 from grader.plan.suite import Context, SuitePlan
+from grader.prompts.code import is_source_file
 from grader.report.model import Suite, SuiteChange
 from grader.revisions.pair import Revisions
 from grader.settings import Settings
@@ -58,7 +59,7 @@ def make_plan(settings: Settings, revisions: Revisions, *, strict: bool = False)
     found_file = head.config_file or (base.config_file if base else None)
     config_file = found_file or settings.config or _USUAL_CONFIG
     earlier = base.suites if base else []
-    problems = list(_unmatched(settings, revisions, head.config, found_file, earlier))
+    problems = list(unmatched(settings, revisions, head.config, found_file, earlier))
     if max(len(head.suites), len(earlier)) > limits.MAX_SUITES:
         raise InputError.at(config_file, f"names more than {limits.MAX_SUITES} prompts")
 
@@ -92,7 +93,7 @@ def _check_flags(settings: Settings) -> None:
         raise MustkeepError("base-target-url needs target-url, the service to compare it with")
 
 
-def _unmatched(
+def unmatched(
     settings: Settings,
     revisions: Revisions,
     config: Config,
@@ -128,6 +129,7 @@ def _add_former_suite(plan: Plan, suite_id: str, old: Declared, context: Context
     """Its prompt is deleted, or moved from under its name, or it is struck from the config."""
     settled = Suite(id=suite_id, prompt=old.prompt or "", state="deleted", verdict="pass")
     prompt = pairing.surviving_prompt(old, context.revisions)
+    _refuse_dangling(old, prompt, context)
     if old.prompt and not prompt:
         plan.settled.append(settled)
         return
@@ -154,6 +156,14 @@ def _add_former_suite(plan: Plan, suite_id: str, old: Declared, context: Context
     else:
         suite.outline.changes.insert(0, change)
         plan.suites.append(suite)
+
+
+def _refuse_dangling(old: Declared, moved_to: str | None, context: Context) -> None:
+    """Code that loses a file has usually moved its prompt, which would go untested from then on."""
+    named = declared.prompt_patterns(context.head.config, context.settings, context.revisions)
+    if old.prompt in named and (len(old.paths) > 1 or any(map(is_source_file, old.paths))):
+        advice = f"name {moved_to}" if moved_to else "name its new place, or remove the suite"
+        raise InputError.at(context.config_file, f"{old.prompt} points at nothing; {advice}")
 
 
 def _could_run(old: Declared, context: Context) -> bool:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from grader.errors import InputError
 from grader.facts import Fixture
+from grader.files.file_vars import files_in
 from grader.files.fixtures import load_fixtures
 from grader.models.chat import ModelSpec
 from grader.options import Config, SuiteOptions
@@ -54,6 +55,7 @@ class Side:
     def _not_fixtures(self) -> set[str]:
         """This revision's own: head could otherwise hide a fixture of base by including it."""
         files = {self.config_file, *(path for suite in self.suites for path in suite.paths)}
+        files.update(path for suite in self.suites for path in files_in(suite.options.vars))
         for reference in filter(None, (suite.prompt for suite in self.suites)):
             with contextlib.suppress(InputError):  # the suite that needs it will say so
                 files.update(self._prompt(reference).files)

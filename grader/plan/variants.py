@@ -1,17 +1,22 @@
 """What writes a summary: a prompt with its model and parameters, a service, or a program."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 from grader.errors import InputError
+from grader.files.file_vars import files_in, filled
 from grader.files.text import read_text
 from grader.hashing import short_digest
 from grader.models.chat import ChatRequest, ModelSpec
 from grader.options import SuiteOptions
 from grader.plan.cases import Case
 from grader.prompts import Prompt
+from grader.prompts.code import is_source_file
+from grader.prompts.document_var import is_document_name
+from grader.prompts.template import Lines
 from grader.revisions.tree import Tree
 
 
@@ -27,22 +32,57 @@ class PromptVariant:
         return self.options.model.over(self.prompt.model)
 
     def request(self, case: Case) -> ChatRequest:
-        try:
-            return self._request(case, {})
-        except InputError:
-            if not case.spare_vars:
-                raise
-            return self._request(case, case.spare_vars)
-
-    def _request(self, case: Case, spare_vars: Mapping[str, object]) -> ChatRequest:
-        variables = {**spare_vars, **self.options.vars, **case.fixture.vars}
+        variables = self._variables(case)
         messages = self.prompt.render(case.fixture.text, variables, self.options.document_var)
         return ChatRequest(self.model, messages, self.prompt.response_format)
 
-    def hash(self) -> str:
-        """Names the prompt's version, whatever the fixtures."""
-        texts = [read_text(self.tree, path) for path in self.prompt.files]
+    def document_hole(self, case: Case) -> str | None:
+        return self.prompt.document_hole(self._variables(case), self.options.document_var)
+
+    def lines(self, cases: Sequence[Case]) -> Lines:
+        """Its lines of source code, for the first of these documents that it can take."""
+        for case in cases if any(map(is_source_file, self.prompt.files)) else ():
+            with contextlib.suppress(InputError):
+                return self.prompt.lines(self._variables(case), self.options.document_var)
+        return Lines((), ())
+
+    def var_files(self, cases: Sequence[Case]) -> list[str]:
+        """The files from which its variables take their text."""
+        given = [self.options.vars, *(self._fixture_vars(case) for case in cases)]
+        return list(filter(self.tree.is_file, dict.fromkeys(files_in(given))))
+
+    def files(self, cases: Sequence[Case]) -> list[str]:
+        return list(dict.fromkeys([*self.prompt.files, *self.var_files(cases)]))
+
+    def hash(self, cases: Sequence[Case]) -> str:
+        """Names the prompt's version, whatever the documents."""
+        texts = [read_text(self.tree, path) for path in self.files(cases)]
         return short_digest(texts, self.model, self.options.vars, self.options.document_var)
+
+    def _variables(self, case: Case) -> Mapping[str, object]:
+        own = filled({**self.options.vars, **self._fixture_vars(case)}, self.tree)
+        if case.spare_vars.keys() <= own.keys() or self._suffice(own, case):
+            return own
+        return {**filled(case.spare_vars, self.tree), **own}
+
+    def _suffice(self, variables: Mapping[str, object], case: Case) -> bool:
+        """Whether nothing lacks a value, and the document takes the place of none."""
+        named = self.options.document_var
+        try:
+            self.prompt.render(case.fixture.text, variables, named)
+            hole = self.prompt.document_hole(variables, named)
+        except InputError:
+            return False
+        return bool(named) or hole is None or hole not in case.spare_vars or is_document_name(hole)
+
+    def _fixture_vars(self, case: Case) -> Mapping[str, object]:
+        """Where one names a file of the other revision, this revision's own value stands."""
+        return {
+            name: value
+            if all(map(self.tree.is_file, files_in(value)))
+            else case.spare_vars.get(name, value)
+            for name, value in case.fixture.vars.items()
+        }
 
 
 @dataclass(frozen=True, eq=False)

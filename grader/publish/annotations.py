@@ -13,6 +13,7 @@ Level = Literal["error", "warning", "notice"]
 
 _SHOWN = 10  # of each level; the runner drops the rest
 _MAX_MESSAGE = 4000
+_NOT_TESTED = "This edit was not tested: only running the code would show when it is sent."
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,11 @@ def annotations_of(report: Report, problems: Sequence[Problem] = ()) -> list[Ann
     for suite in report.suites:
         if suite.errors:
             found.append(Annotation(level, "\n".join(suite.errors), *_place(suite)))
+        found += (
+            Annotation("warning", _NOT_TESTED, each.path, each.line)
+            for each in suite.uncovered
+            if each.edited
+        )
     if len(found) > _SHOWN:
         rest = f"{len(found) - _SHOWN + 1} more are in the step summary."
         found[_SHOWN - 1 :] = [Annotation(level, rest)]
@@ -69,4 +75,4 @@ def _blamed(suite: Suite, blame: Blame | None) -> list[tuple[str | None, int | N
 
 
 def _place(suite: Suite) -> tuple[str | None, int | None]:
-    return split_selector(suite.prompt)[0], suite.changed_line or 1
+    return suite.changed_file or split_selector(suite.prompt)[0], suite.changed_line or 1

@@ -186,6 +186,16 @@ class Sampling(Part):
     suites: int = 1
 
 
+class Uncovered(Part):
+    """Lines of prompt text that only running the code would show, and that are never sent."""
+
+    path: str
+    line: int
+    last_line: int
+    edited: bool = False  # by this pull request
+    removed: bool = False  # by this pull request; the lines are those of base
+
+
 class Suite(Part):
     id: str
     prompt: str  # the prompt file, or the name of a target
@@ -204,7 +214,11 @@ class Suite(Part):
     files: list[str] = []  # the prompt, what it includes, and the config
     prompt_hash: str = ""
     diff: str = ""  # unified, of the prompt and what it includes
-    changed_line: int | None = None  # the first one, in the head's prompt file
+    changed_file: str | None = None  # the first of its files that the edit touches
+    changed_line: int | None = None  # the first one, in that file at head
+    document_var: str | None = None  # that took the document; "none" for a message of its own
+    document_var_guessed: bool = False  # neither its name nor the config says that it should
+    uncovered: list[Uncovered] = []
     model: ModelInfo | None = None
     base_model: ModelInfo | None = None
     judge: JudgeInfo | None = None

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from grader.english import counted, listed
+from grader.prompts.document_var import SEPARATE
 from grader.report.model import (
     Document,
     Estimate,
@@ -12,8 +13,9 @@ from grader.report.model import (
     Report,
     Sample,
     Suite,
+    Uncovered,
 )
-from grader.report.selection import run_suites
+from grader.report.selection import run_suites, untested_edits
 from grader.report.wording import Quote, plain_name
 
 
@@ -63,8 +65,44 @@ def errors(report: Report) -> list[str]:
 def warnings(report: Report) -> list[str]:
     messages = list(report.warnings)
     for suite, prefix in _each_suite(report):
-        messages += [prefix + text for text in (*_truncations(suite), *suite.warnings)]
+        messages += [
+            prefix + text for text in (*prompt_notes(suite), *_truncations(suite), *suite.warnings)
+        ]
     return list(dict.fromkeys(messages))
+
+
+def prompt_notes(suite: Suite) -> Iterator[str]:
+    """Where what is tested may not be what the application sends."""
+    why = "only running the code would show when and how that text is sent"
+    if edited := untested_edits(suite):
+        yield f"The edit of {_lines(edited)} was not tested: {why}."
+    if suite.state == "unchanged":
+        return
+    if others := [each for each in suite.uncovered if each not in edited]:
+        yield f"The test does not cover {_lines(others)}: {why}."
+    if suite.document_var_guessed:
+        yield (
+            f"The document went into `{suite.document_var}`, the only variable without a value. "
+            "If that is right, name it as `documentVar`; if not, give it a value under `vars`."
+        )
+
+
+def _lines(places: list[Uncovered]) -> str:
+    return listed(
+        (
+            f"`{each.path}:{each.line}"
+            + (f"-{each.last_line}`" if each.last_line > each.line else "`")
+            + " (removed)" * each.removed
+            for each in places
+        ),
+        most=10,
+    )
+
+
+def document_place(suite: Suite, quote: Quote = plain_name) -> str:
+    if suite.document_var in (None, SEPARATE):
+        return "document as its own message"
+    return f"document in {quote(suite.document_var or '')}"
 
 
 def _truncations(suite: Suite) -> Iterator[str]:
@@ -150,6 +188,8 @@ def explanation(report: Report) -> str:
             "or `OPENAI_API_KEY`. Pull requests from forks and Dependabot get no secrets; a "
             "maintainer can evaluate one by running the workflow by hand with `pull-request`."
         ) + (" The check passes only because `on-missing-key` is `skip`." if passes else "")
+    if any(map(untested_edits, report.suites)):
+        return ""
     if report.verdict == "skipped" and all(s.state == "unchanged" for s in report.suites):
         return (
             "No model was called. If an earlier push edited a prompt, that edit has been reverted "
@@ -187,6 +227,8 @@ def footer(report: Report, quote: Quote = plain_name) -> list[str]:
             model = _model_text(suite.model, quote)
             before = _model_text(suite.base_model, quote) if suite.base_model else model
             parts.append(f"model {model}" if before == model else f"model {before} → {model}")
+        if suite.document_var:
+            parts.append(document_place(suite, quote))
         if suite.judge:
             parts.append(f"judge {_snapshots(suite.judge.name, suite.judge.snapshots, quote)}")
     usage = report.usage

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 
-from grader.report.model import Document, Report, Row, Status, Suite
+from grader.report.model import Document, Report, Row, Status, Suite, Uncovered
 
 _STATUS_ORDER: tuple[Status, ...] = (
     "lost",
@@ -103,6 +103,10 @@ def blame_groups(entries: Iterable[Entry]) -> list[list[Entry]]:
 
 def touched_suites(report: Report) -> list[Suite]:
     return [suite for suite in report.suites if suite.state != "unchanged"]
+
+
+def untested_edits(suite: Suite) -> list[Uncovered]:
+    return [each for each in suite.uncovered if each.edited or each.removed]
 
 
 def run_suites(report: Report) -> list[Suite]:

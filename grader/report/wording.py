@@ -16,6 +16,7 @@ from grader.report.selection import (
     has_errors,
     run_suites,
     touched_suites,
+    untested_edits,
 )
 
 Tone = Literal["fail", "error", "accepted", "warn", "pass", "neutral"]
@@ -97,6 +98,8 @@ def _result(report: Report, quote: Quote) -> Headline:
 
 def _across_suites(report: Report, quote: Quote) -> Headline:
     suites = run_suites(report) or touched_suites(report)
+    if not suites and any(map(untested_edits, report.suites)):
+        return Headline("warn", "Not tested: the edit is to prompt text that no request covers")
     if not suites:
         return Headline("neutral", "Nothing to test: no prompt or fixture differs from base")
     results = [suite_headline(report, suite, quote) for suite in suites]

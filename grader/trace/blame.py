@@ -75,8 +75,9 @@ def _questions(work: Work) -> Iterator[_Question]:
             }
             if not worse:
                 continue
-            edit = edit or Edit(base, head, case)
-            if 1 < len(edit.parts) <= MAX_PARTS:
+            # A fixture's variables may bring files of their own.
+            edit = edit if edit and not case.fixture.vars else Edit(base, head, case)
+            if edit.needs_trials:
                 yield _Question(edit, case.only(list(worse)), list(worse.values()), suite.judge)
             else:
                 for row in worse.values():

@@ -77,7 +77,7 @@ def _earlier(
         sent = digest([variant.request(case) for case in cases])
     except InputError as error:
         return suite, Version(commit, None, str(error.problems[0])), set()
-    files = {*variant.prompt.files, *map(then.tree.resolve, variant.prompt.files)}
+    files = {name for path in variant.files(cases) for name in (path, then.tree.resolve(path))}
     return suite, Version(commit, variant, sent), files | set(filter(None, [file]))
 
 

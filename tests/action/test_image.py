@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from tests.action.suite import HARMFUL, UNRELATED
+from tests.action.test_application import check_typescript_application
 
 BUILDAH = shlex.split(os.environ.get("IMAGE_BUILDAH", ""))
 IMAGE = "localhost/mustkeep"
@@ -60,6 +61,10 @@ def test_a_harmful_edit_fails_and_can_be_accepted(site, in_image):
     assert "price" in (step.workspace / "r.html").read_text()
     site.label()
     assert in_image(site.merge(method="squash")).result == (0, "pass")
+
+
+def test_a_typescript_application_gets_its_comment(site, in_image):
+    check_typescript_application(site, in_image)
 
 
 def test_nothing_changed_needs_no_key(site, in_image):
