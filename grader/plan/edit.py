@@ -16,6 +16,8 @@ from grader.prompts.template import Span
 from grader.references import files_of
 from grader.revisions.tree import Tree
 
+_CLOSING = "\"'`),;+\\ \t\n"
+
 
 class FileEdit(NamedTuple):
     path: str  # at head
@@ -90,6 +92,9 @@ def split_lines(text: str) -> list[str]:
 
 def first_changed_line(edit: FileEdit) -> int:
     before, after = split_lines(edit.base), split_lines(edit.head)
+    if edit.is_source:  # a line that only hands its closing quote to the next is not the edit
+        old, new = ([line.rstrip(_CLOSING) for line in side] for side in (before, after))
+        before, after = (before, after) if old == new else (old, new)
     same = next((n for n, (a, b) in enumerate(zip(before, after, strict=False)) if a != b), None)
     return max(1, min(len(after), (min(len(before), len(after)) if same is None else same) + 1))
 
