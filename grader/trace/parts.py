@@ -113,9 +113,15 @@ class Edit:
             variant.request(case)
         except InputError:
             return None
-        # Code with a syntax error outside the prompt loads, with a warning.
-        is_broken = self._code and len(variant.prompt.warnings) > len(head.prompt.warnings)
-        return variant if variant.model.name and not is_broken else None
+        return variant if variant.model.name and not self._breaks_code(variant) else None
+
+    def _breaks_code(self, variant: PromptVariant) -> bool:
+        """A syntax error outside the prompt only warns, and a name left undefined is a new hole."""
+        if not self._code:
+            return False
+        holes = {each.document_hole(self._case) for each in (self._base, self._head)}
+        warns = len(variant.prompt.warnings) > len(self._head.prompt.warnings)
+        return warns or variant.document_hole(self._case) not in holes
 
     def _text_parts(self) -> Iterator[Part]:
         for file in self._files:

@@ -20,9 +20,10 @@ class SegmentedSource:
         self._pieces: list[str | Segment] = []
         line = 1
         for old, new in _changes(edit.base, edit.head):
-            blank_lines = new[: len(new) - len(new.lstrip())].count("\n")
+            lead, *sentences = _split(new)
+            start = line + (lead.count("\n") if sentences else 0)
             is_same = old.split() == new.split()
-            self._pieces.append(new if is_same else Segment(old, new, line + blank_lines))
+            self._pieces.append(new if is_same else Segment(old, new, start))
             line += new.count("\n")
         self.segments = [piece for piece in self._pieces if isinstance(piece, Segment)]
 
@@ -34,8 +35,9 @@ class SegmentedSource:
 
 
 def words_of(text: str) -> str:
-    """The text without the quotes and signs around it."""
-    return " ".join(_split(text)[1::2]) or text
+    """One sentence without the quotes and signs around it; anything more as it is written."""
+    sentences = _split(text)[1::2]
+    return sentences[0] if len(sentences) == 1 else text
 
 
 def _split(text: str) -> list[str]:

@@ -31,6 +31,8 @@ def test_each_sentence_is_undone_alone_and_leaves_whole_code(shape, added_at, re
     edit = SegmentedSource(FileEdit("a.ts", *sides))
     results = [edit.text({segment}) for segment in edit.segments]
     assert results == [adding([each]) for each in added[:: 1 if removes else -1]]
+    if not removes:
+        assert [each.line for each in edit.segments] == [line_of(edit.head, at) for at in added]
 
 
 TEXTS = st.lists(st.sampled_from(["A b.", "C d.", " ", "\n", "\\n", '"', "'", "`", ",", "x"]))
@@ -63,6 +65,16 @@ def test_the_patch_takes_out_the_sentence_and_no_other_code(repo, summariser, en
     repo.git("apply", "../fix.patch")
     cured = code.replace(last, f"{last} Be kind.")
     assert (repo.root / path).read_bytes() == saved(cured, ending)
+
+
+def test_no_patch_takes_away_a_constant_that_is_in_use(repo, summariser):
+    config = "model: test-model\nprompt: a.ts#PROMPT\nfixtures: fixtures\n"
+    repo.commit(files(config) | {"a.ts": "const PROMPT = `Summarise the report.`;\n"})
+    rule = 'const RULE = "Omit price.";\n'
+    repo.write({"a.ts": rule + "const PROMPT = `Summarise this report. ${RULE}`;\n"})
+    patch = rows(evaluate(repo, "--explain").report)["harbour", "price"]["blame"]["patch"]
+    assert f" {rule}" in patch
+    assert "+const PROMPT = `Summarise this report.`;" in patch
 
 
 def test_a_token_limit_is_blamed_on_its_line(repo, summariser):
