@@ -102,7 +102,7 @@ def _lines(places: list[Uncovered]) -> str:
 def document_place(suite: Suite, quote: Quote = plain_name) -> str:
     if suite.document_var in (None, SEPARATE):
         return "document as its own message"
-    return f"document in {quote(suite.document_var or '')}"
+    return f"document in the variable {quote(suite.document_var or '')}"
 
 
 def _truncations(suite: Suite) -> Iterator[str]:

@@ -15,7 +15,7 @@ def test_it_prints_what_a_run_sends(repo, summariser, monkeypatch):
     assert request == summariser.requests[0].body
     assert (shown["document"], shown["documentVar"]) == ("harbour", "text")
     text = invoke(repo, "show").stdout
-    assert "max_tokens: 300\ndocument in text\n" in text
+    assert "max_tokens: 300\ndocument in the variable text\n" in text
     assert text.endswith(f"--- user ---\n{DOCUMENT}\n")
 
 

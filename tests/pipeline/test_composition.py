@@ -43,6 +43,23 @@ def test_a_prompt_that_is_split_in_two_is_compared_with_its_whole(harbour):
     assert statuses(evaluate(harbour).report) == LOST
 
 
+def test_parts_in_code_are_annotated_in_their_own_file(repo, summariser):
+    parts = [{"system": "rules.py#SYSTEM"}, {"user": "ask.ts#ask"}]
+    ask = "export function ask(report: string) {\n  return `Sum it up: ${report}`;\n}\n"
+    config = {"model": "test-model", "fixtures": "fixtures", "prompt": parts}
+    repo.commit(files(config) | {"rules.py": 'SYSTEM = "Write plainly."\n', "ask.ts": ask})
+    repo.write(
+        {"rules.py": 'A = 1\nSYSTEM = "Write plainly."\n', "ask.ts": ask.replace("up", "all up")}
+    )
+    [suite] = evaluate(repo).report["suites"]
+    assert (suite["changedFile"], suite["changedLine"]) == ("ask.ts", 2)
+    assert suite["reasons"] == ["ask.ts changed"]
+    assert summariser.requests[0].body["messages"][0] == {
+        "role": "system",
+        "content": "Write plainly.",
+    }
+
+
 def test_a_missing_part_is_an_error(composed):
     composed.write({"prompts/all.yml": None})
     done = evaluate(composed)
