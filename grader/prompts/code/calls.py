@@ -5,11 +5,11 @@ import re
 
 import tree_sitter
 
-from grader.prompts.code.expressions import gathered, noted, printable
+from grader.prompts.code.expressions import gathered, noted, printable, string
 from grader.prompts.code.operations import MUTATIONS, OPERATIONS, Operands
 from grader.prompts.code.scope import Function, Names, Scope
 from grader.prompts.code.syntax import Node
-from grader.prompts.code.values import Data, Later, Text, Value, guessed, words_in
+from grader.prompts.code.values import Data, Hole, Later, Text, Value, guessed, words_in
 
 _BUILDER = ("the text",)  # of Kotlin's `buildString`, which has no name in the source
 
@@ -23,6 +23,8 @@ def call(node: Node, scope: Scope) -> Value:
     )
     is_building = not owner_node and _BUILDER in scope.variables
     of_method = known.get(f".{method}") if owner_node or is_building else None
+    if of_method and len(names) == 1:
+        of_function = None  # a method of a literal, which only shares the function's name
     if not (of_function or of_method) and (attribute := node.names()):
         return scope.reference(attribute, node.written)
     if of_function == "build text":
@@ -31,6 +33,9 @@ def call(node: Node, scope: Scope) -> Value:
     nodes = (
         _macro_arguments(node) if node.kind == "macro" and of_function else node.all("arguments")
     )
+    if (tag := OPERATIONS.get(f"{of_function} tag")) and nodes and nodes[0].raw.parent == node.raw:
+        text = string(nodes[0], scope, of_function or "")
+        return noted(tag(Operands(node.written, [text], (), Hole)) or text, scope)
     given = gathered(node.written, nodes, scope)
     result = None
     if of_function:

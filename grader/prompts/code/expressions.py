@@ -86,7 +86,12 @@ def _on_line(raw: tree_sitter.Node, line: int) -> Iterable[tree_sitter.Node]:
 
 def hole(node: Node, scope: Scope) -> Value:
     written = "".join(each.text for each in node.all("format"))
-    return formatting.formatted(printable(scope.evaluate(node.one("value")), node), written)
+    value = printable(scope.evaluate(node.one("value")), node)
+    if shown := re.fullmatch(
+        rf"(?s)\{{(.*=\s*){re.escape(written)}\}}", node.text
+    ):  # Python's {x=}
+        return built([Text(shown[1]), formatting.formatted(value, written or "!r")])
+    return formatting.formatted(value, written)
 
 
 def printable(value: Value, node: Node) -> Value:
@@ -136,10 +141,13 @@ def reference(node: Node, scope: Scope) -> Value:
 def index(node: Node, scope: Scope) -> Value:
     owner, key_node = scope.evaluate(node.one("owner")), node.one("key")
     key = printable(scope.evaluate(key_node), node)
+    end = printable(key.unread[-1], node) if isinstance(key, Hole) and key.unread else UNSET
 
     def work_out() -> Value | None:
         data, written = usual(owner), key_node.written if key_node else ""
         known = known_text(key)
+        if key_node and re.fullmatch(r"0?:[^:]+", written):
+            return OPERATIONS["first"](Operands(node.written, (owner, end), (), Hole))
         if found := member(owner, (known.text if known else written,), node.written):
             return found
         if known or not isinstance(data, Data) or data.callee or not data.entries:
@@ -244,6 +252,8 @@ def operated(operator: str, left: Value, right: Value, node: Node, scope: Scope)
 
     def work_out() -> Value | None:
         first, second = now(left), now(right)
+        if isinstance(first, Constant) and isinstance(second, Constant) and operator != ".":
+            return _arithmetic(operator, first, second)
         if isinstance(first, Data) and not first.callee and operator in ("+", "<<"):
             added = _spread(second).items if operator == "+" else (second,)
             return Data(name, (*first.items, *added))
@@ -257,8 +267,21 @@ def operated(operator: str, left: Value, right: Value, node: Node, scope: Scope)
             )
         return None
 
-    if operator not in ("+", ".", "<<", "%", "*"):
+    if operator not in ("+", ".", "<<", "%", "*", "-", "//"):
         return unknown
+    if operator in ("+", ".") and is_text(guessed(right)) and isinstance(left, Later):
+        return noted(built([printable(left, node), right]), scope)
+    if operator in ("+", ".") and is_text(guessed(left)):  # the rest may be defined further down
+        return noted(built([left, printable(right, node)]), scope)
     if any(is_text(guessed(side)) or isinstance(side, Data) for side in (left, right)):
         return noted(work_out() or unknown, scope)
     return noted(Later(unknown, work_out), scope)
+
+
+def _arithmetic(operator: str, left: Constant, right: Constant) -> Value | None:
+    """Languages disagree about `/`, so it stays a hole."""
+    a, b = left.value, right.value
+    if a is None or b is None or max(abs(a), abs(b)) > 2**53:
+        return None
+    result = {"+": a + b, "-": a - b, "*": a * b, "//": a // b if b else None}.get(operator)
+    return None if result is None else Constant(result, (*left.origins, *right.origins))

@@ -49,6 +49,7 @@ def imports_in(node: Node, module: str = "") -> Iterator[Import]:
         module, items = required[1], target.all("names")
     for item in items:
         name = item.one("name") or item.one("key") or (item if item.kind != "alias" else None)
+        name = item if item.kind == "member" else name  # Rust's `use a::b`
         alias = item.one("alias") or item.one("value")
         names = _words(name.text) if name else ()
         if item.kind == "import":

@@ -10,16 +10,15 @@ import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import regex
-
-from grader import limits
 from grader.prompts.code import formatting
-from grader.prompts.code.strings import indentation
+from grader.prompts.code.replacing import replaced, replaced_at_once
+from grader.prompts.code.strings import strip_indent, unindented
 from grader.prompts.code.values import (
     ABSENT,
     UNSET,
     Built,
     Choice,
+    Constant,
     Data,
     Hole,
     Text,
@@ -30,6 +29,8 @@ from grader.prompts.code.values import (
     now,
     usual,
 )
+
+_FEWEST_CHARACTERS = 500  # a lower limit on something unknown more likely counts a list's items
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,42 @@ Operation = Callable[[Operands], Value | None]
 
 
 def _of_text(change: Callable[[str], str]) -> Operation:
-    return lambda given: built([given[0]], lambda t: change(t[0])) if is_text(given[0]) else None
+    def operation(given: Operands) -> Value | None:
+        if is_text(text := given[0]):
+            return built([text], lambda texts: change(texts[0]))
+        if isinstance(text, Hole):
+            return Hole(given.name, None, (text,), lambda value: change(text.finish(value)))
+        return None
+
+    return operation
+
+
+def _with_text(change: Callable[[str, str], str]) -> Operation:
+    def operation(given: Operands) -> Value | None:
+        other = given.text(1)
+        return None if other is None else _of_text(lambda text: change(text, other))(given)
+
+    return operation
+
+
+def _first(*start: str) -> Operation:
+    """Cuts a text to a length. `start` is what must stand before the length."""
+
+    def operation(given: Operands) -> Value | None:
+        written = [given.text(position) or "" for position in range(1, len(given.items))]
+        if written[:-1] != [*start] or not re.fullmatch(r"\d{1,9}", "".join(written[-1:])):
+            return None
+        length = int(written[-1])
+        is_list = length < _FEWEST_CHARACTERS and not is_text(given[0])
+        return None if is_list else _of_text(lambda text: text[:length])(given)
+
+    return operation
+
+
+def _repeat(given: Operands) -> Value | None:
+    times = given.text(1) or ""
+    is_known = is_text(given[0]) and re.fullmatch(r"\d{1,4}", times)
+    return built([Text(""), *[given[0]] * int(times)]) if is_known else None
 
 
 def _strip(strip: Callable[[str, str | None], str]) -> Operation:
@@ -66,12 +102,6 @@ def _strip(strip: Callable[[str, str | None], str]) -> Operation:
         return _of_text(lambda text: strip(text, characters))(given)
 
     return operation
-
-
-def _unindented(text: str) -> list[str]:
-    lines = text.split("\n")
-    least = min((len(indentation(line)) for line in lines if line.strip()), default=0)
-    return [line[least:] for line in lines]
 
 
 def _without_blank_ends(lines: list[str]) -> str:
@@ -90,9 +120,17 @@ def _npm_dedent(text: str) -> str:
     return "\n".join(lines).strip()
 
 
+def _npm_dedent_tag(text: str) -> str:
+    """As a tag it undoes escapes last, even those in the values."""
+    escape = r"\\(?:[ntrvbf]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4})"
+    return re.sub(
+        escape, lambda found: found[0].encode().decode("unicode_escape"), _npm_dedent(text)
+    )
+
+
 def _indoc(text: str) -> str:
     first, newline, rest = text.partition("\n")
-    return (first and first + newline) + "\n".join(_unindented(rest))
+    return (first and first + newline) + "\n".join(unindented(rest))
 
 
 def _format(pattern: str, *, sees_variables: bool = False) -> Operation:
@@ -113,50 +151,72 @@ def _format(pattern: str, *, sees_variables: bool = False) -> Operation:
     return operation
 
 
+def _labelled_format(given: Operands) -> Value | None:
+    """Swift's `String(format:)`."""
+    items = [*(value for key, value in given.entries if key == "format"), *given.items]
+    return OPERATIONS["printf"](dataclasses.replace(given, items=items))
+
+
+def _message_format(given: Operands) -> Value | None:
+    """Java's `MessageFormat` drops a lone apostrophe, and leaves as text what follows it."""
+
+    def unquoted(found: re.Match[str]) -> str:
+        return "'" if found[0] == "''" else re.sub("([{}])", r"\1\1", found[1]).replace("''", "'")
+
+    template = _of_text(lambda text: re.sub("''|'((?:[^']|'')*)'?", unquoted, text))(given)
+    items = [template or given[0], *given.items[1:]]
+    return OPERATIONS["format"](dataclasses.replace(given, items=items))
+
+
+def _go_template(given: Operands) -> Value | None:
+    return given[1] if "{{" in (given.text(1) or "") else None
+
+
 def _formatdoc(given: Operands) -> Value | None:
     template = _of_text(_indoc)(given) or given[0]
     return OPERATIONS["format!"](dataclasses.replace(given, items=[template, *given.items[1:]]))
 
 
-def _replace(count: int, subject: int = 0, *, expands: bool = False) -> Operation:
-    """With `expands`, `$$` and `$&` in the new text have the meaning that JavaScript gives them."""
-
+def _replace(count: int, subject: int = 0, dialect: str = "") -> Operation:
     def operation(given: Operands) -> Value | None:
         old, new = (given[position] for position in range(3) if position != subject)
         if not is_text(given[subject]):
             return None
         if isinstance(old, Data) and old.callee is None:
+            if old.entries:
+                return replaced_at_once(given[subject], dict(old.entries))
             news = new.items if isinstance(new, Data) else [new] * len(old.items)
-            pairs = [(Text(key), value) for key, value in old.entries]
             result: Value | None = given[subject]
-            for each in pairs or zip(old.items, news, strict=False):
-                step = dataclasses.replace(given, items=[result or UNSET, *each])
-                result = _replace(count)(step)
+            for each in zip(old.items, news, strict=False):
+                result = result and replaced(result, *each, count, dialect)
             return result
-        written = isinstance(old, Hole) and re.fullmatch(r"/(.+)/([a-z]*)", old.name)
-        if written:
-            flags = "".join(flag for flag in written[2] if flag in "ims")
-            pattern = f"(?{flags}){written[1]}" if flags else written[1]
-        elif known := known_text(old):
-            pattern = regex.escape(known.text)
-        else:
-            return None
-        try:
-            compiled = regex.compile(pattern)
-        except regex.error:
-            return None
-        most = 0 if written and "g" in written[2] else count
-
-        def make(texts: Sequence[str]) -> str:
-            def inserted(found: regex.Match[str]) -> str:
-                meanings = {"$$": "$", "$&": found[0]}
-                return re.sub(r"\$[$&]", lambda m: meanings[m[0]] if expands else m[0], texts[1])
-
-            return compiled.sub(inserted, texts[0], most, timeout=limits.MAX_PATTERN_SECONDS)
-
-        return built([given[subject], new], make)
+        limit = given.text(3) or ""
+        most = max(int(limit), 0) if re.fullmatch(r"-?\d{1,9}", limit) else count
+        return replaced(given[subject], old, new, most, dialect)
 
     return operation
+
+
+def _go_replacer(given: Operands) -> Value | None:
+    owner = given[0]
+    if not (
+        isinstance(owner, Data) and owner.callee == "strings.NewReplacer" and is_text(given[1])
+    ):
+        return None
+    return replaced_at_once(given[1], dict(_pairs(owner.items)))
+
+
+def _pairs(items: Sequence[Value]) -> list[tuple[str, Value]]:
+    """Keys and values that stand in turn."""
+    keys = (known.text if (known := known_text(each)) else "" for each in items[::2])
+    return list(zip(keys, items[1::2], strict=False))
+
+
+def _split(given: Operands) -> Value | None:
+    text, separator = known_text(given[0]), given.text(1)
+    if not (text and separator and len(given.items) == 2):
+        return None
+    return Data(given.name, tuple(Text(each, text.origins) for each in text.text.split(separator)))
 
 
 def _join(separator: int, default: str = "") -> Operation:
@@ -166,11 +226,15 @@ def _join(separator: int, default: str = "") -> Operation:
             items = Data(given.name, tuple(given.items[1:]))
         between = dict(given.entries).get("separator") or given[separator]
         known = Text(default) if between is UNSET else known_text(between)
-        if not known or not isinstance(items, Data) or items.callee or items.entries:
+        if not isinstance(items, Data) or items.callee or items.entries:
             return None
+        if not known:
+            return built([between, *items.items], lambda texts: texts[0].join(texts[1:]))
         # Each item brings its separator, so that one which is left out takes it along.
         parts = [_preceded(item, known) for item in items.items]
-        return built(parts, lambda texts: "".join(texts)[len(known.text) :])
+        joined = built(parts, lambda texts: "".join(texts)[len(known.text) :])
+        around = {"prefix": Text(""), "postfix": Text(""), **dict(given.entries)}
+        return built([around["prefix"], joined, around["postfix"]])
 
     return operation
 
@@ -182,13 +246,16 @@ def _preceded(item: Value, separator: Text) -> Value:
     return item if item is ABSENT else built([separator, item])
 
 
-def _compact(given: Operands) -> Value | None:
-    items = given[0]
-    keeps_truthy = len(given.items) == 1 or getattr(given[1], "name", "") == "Boolean"
-    if not (isinstance(items, Data) and items.callee is None and keeps_truthy):
-        return None
-    kept = (each if isinstance(each, Built) else Choice(each, each, ABSENT) for each in items.items)
-    return Data(given.name, tuple(kept))
+def _compact(*always_kept: type) -> Operation:
+    def operation(given: Operands) -> Value | None:
+        items = given[0]
+        keeps_truthy = len(given.items) == 1 or getattr(given[1], "name", "") == "Boolean"
+        if not (isinstance(items, Data) and items.callee is None and keeps_truthy):
+            return None
+        kept = (e if isinstance(e, always_kept) else Choice(e, e, ABSENT) for e in items.items)
+        return Data(given.name, tuple(kept))
+
+    return operation
 
 
 def _append(ending: str = "", *, spreads: bool = False) -> Operation:
@@ -205,21 +272,19 @@ def _append(ending: str = "", *, spreads: bool = False) -> Operation:
     return operation
 
 
-def _append_formatted(pattern: str, ending: str = "") -> Operation:
-    def operation(given: Operands) -> Value | None:
-        rest = dataclasses.replace(given, items=given.items[1:])
-        text = _format(pattern, sees_variables=True)(rest) or UNSET
+def _append_result(operation: Operation, ending: str = "") -> Operation:
+    def appending(given: Operands) -> Value | None:
+        text = operation(dataclasses.replace(given, items=given.items[1:])) or UNSET
         return _append(ending)(dataclasses.replace(given, items=[given[0], text]))
 
-    return operation
+    return appending
 
 
 def _mapping(given: Operands) -> Value | None:
     """A mapping from keys and values in turn, or from other mappings."""
     entries = [entry for each in given.items if isinstance(each, Data) for entry in each.entries]
     if given.text(0) is not None:
-        keys = (given.text(position) or "" for position in range(0, len(given.items), 2))
-        entries = list(zip(keys, given.items[1::2], strict=False))
+        entries = _pairs(given.items)
     return Data(given.name, entries=(*entries, *given.entries))
 
 
@@ -241,7 +306,8 @@ def _with_default(given: Operands) -> Value | None:
 
 def _same(given: Operands) -> Value | None:
     value = given[0]
-    return value if is_text(value) or (isinstance(value, Data) and not value.callee) else None
+    is_literal = isinstance(value, Constant) or (isinstance(value, Data) and not value.callee)
+    return value if is_literal or is_text(value) else None
 
 
 OPERATIONS: dict[str, Operation] = {
@@ -250,31 +316,52 @@ OPERATIONS: dict[str, Operation] = {
     "strip start": _strip(str.lstrip),
     "strip end": _strip(str.rstrip),
     "chomp": _of_text(lambda text: text.removesuffix("\n")),
+    "remove prefix": _with_text(str.removeprefix),
+    "remove suffix": _with_text(str.removesuffix),
+    "first": _first(),
+    "first from zero": _first("0"),
+    "repeat": _repeat,
     "squish": _of_text(lambda text: " ".join(text.split())),
     "upper": _of_text(str.upper),
     "lower": _of_text(str.lower),
     "dedent": _of_text(textwrap.dedent),
     "cleandoc": _of_text(inspect.cleandoc),
-    "unindent": _of_text(lambda text: "\n".join(_unindented(text))),
-    "unindent and strip": _of_text(lambda text: "\n".join(_unindented(text)).strip()),
-    "trim indent": _of_text(lambda text: _without_blank_ends(_unindented(text))),
+    "unindent": _of_text(lambda text: "\n".join(unindented(text))),
+    "unindent and strip": _of_text(lambda text: "\n".join(unindented(text)).strip()),
+    "trim indent": _of_text(lambda text: _without_blank_ends(unindented(text))),
     "trim margin": _trim_margin,
     "npm dedent": _of_text(_npm_dedent),
+    "npm dedent tag": _of_text(_npm_dedent_tag),
+    "raw tag": _same,
+    "strip indent": _of_text(strip_indent),
     "indoc": _of_text(_indoc),
     "format": _format(formatting.BRACES),
     "format!": _format(formatting.BRACES, sees_variables=True),
     "formatdoc": _formatdoc,
     "printf": _format(formatting.PERCENT),
+    "labelled printf": _labelled_format,
+    "message format": _message_format,
+    "substitute": _format(formatting.DOLLARS),
+    "go template": _go_template,
+    "println": lambda given: built(given.items, lambda texts: " ".join(texts) + "\n"),
+    "newline": lambda given: Text("\n"),
     "replace": _replace(0),
     "replace first": _replace(1),
     "replace in last": _replace(0, subject=2),
-    "js replace": _replace(1, expands=True),
-    "js replace all": _replace(0, expands=True),
+    "js replace": _replace(1, dialect="javascript"),
+    "js replace all": _replace(0, dialect="javascript"),
+    "java replace first": _replace(1, dialect="java"),
+    "java replace all": _replace(0, dialect="java"),
+    "ruby sub": _replace(1, dialect="ruby"),
+    "ruby gsub": _replace(0, dialect="ruby"),
+    "go replacer": _go_replacer,
+    "split": _split,
     "separator joins": _join(0),
     "join": _join(1),
     "join with comma": _join(1, ","),
     "join with comma and space": _join(1, ", "),
-    "compact": _compact,
+    "compact": _compact(Built),
+    "without nil": _compact(Built, Text),
     "concatenate": lambda given: built(given.items),
     "new text": lambda given: given[0] if is_text(given[0]) else Text(""),
     "list": lambda given: Data(given.name, tuple(given.items), tuple(given.entries)),
@@ -288,8 +375,9 @@ MUTATIONS: dict[str, Operation] = {
     "append": _append(),
     "append line": _append("\n"),
     "extend": _append(spreads=True),
-    "append printf": _append_formatted(formatting.PERCENT),
-    "append format": _append_formatted(formatting.BRACES),
-    "append format line": _append_formatted(formatting.BRACES, "\n"),
+    "append printf": _append_result(OPERATIONS["printf"]),
+    "append println": _append_result(OPERATIONS["println"]),
+    "append format": _append_result(OPERATIONS["format!"]),
+    "append format line": _append_result(OPERATIONS["format!"], "\n"),
     "put": _put,
 }

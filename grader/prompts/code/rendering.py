@@ -127,6 +127,8 @@ class _Filling:
                 return self.of(self.side(value) or self._untested(value))
         name = getattr(value, "name", "")
         if (given := value_of(name, self._values)) is not MISSING:
+            if isinstance(value, Hole) and isinstance(given, str):
+                return value.finish(given)
             return given
         if isinstance(value, Hole) and value.fallback:
             return self.of(value.fallback)

@@ -9,10 +9,10 @@ from grader.prompts.code.syntax import Node, Quoting
 _HOLE = "\0"  # no source text holds one
 _LETTERS = dict(zip("abefnrstv", "\a\b\x1b\f\n\r \t\v", strict=True))
 _ESCAPE = (
-    r"(?s)\\(?:(?P<octal>[0-7]{1,3})|x(?P<byte>[0-9a-fA-F]{1,2})|N\{(?P<name>[^}]+)\}"
-    r"|(?:u\{(?=[0-9a-fA-F_]+\})|u(?=[0-9a-fA-F]{4})|U(?=[0-9a-fA-F]{8}))"
-    r"(?P<point>(?<=\{)\w+\}|(?<=u)\w{4}|\w{8})|\n(?P<indent>\s*)|.)"
+    r"(?s)\\(?:(?P<octal>[0-3][0-7]{2}|[0-7]{1,2})|x(?P<byte>%(x)s)|N\{(?P<name>[^}]+)\}"
+    r"|[uU](?P<points>(?<=u)(?:\{[0-9a-fA-F_ ]+\}|%(u)s)|(?<=U)[0-9a-fA-F]{8})|\n(?P<indent>\s*)|.)"
 )
+_DIGITS = {"x": "[0-9a-fA-F]{1,2}", "u": "[0-9a-fA-F]{4}"}
 
 
 def string_pieces(node: Node, opening: str = "") -> list[str | Node | tuple[str]]:
@@ -31,6 +31,8 @@ def string_pieces(node: Node, opening: str = "") -> list[str | Node | tuple[str]
     else:
         return [(node.written,)]
     body = _LAYOUTS[quoting.layout](found["body"])
+    if mark := found.groupdict().get("mark"):  # only a backslash with this after it escapes
+        body = re.sub(rf"(?s)\\(?:{mark}(.))?", lambda each: "\\" + (each[1] or "\\"), body)
     pieces: list[str | Node | tuple[str]] = []
     for text, following in zip(body.split(_HOLE), [*holes, None], strict=False):
         parts = re.split(quoting.bare_holes, text) if quoting.bare_holes else [text]
@@ -67,13 +69,13 @@ def _unescaped(text: str, quoting: Quoting, node: Node) -> str:
             if escape["octal"] or escape["byte"]:
                 number = int(escape["octal"], 8) if escape["octal"] else int(escape["byte"], 16)
                 return chr(0xDC00 + number % 256 if as_bytes and number > 127 else number)
-            if escape["point"]:
-                return chr(int(escape["point"].rstrip("}"), 16))
+            if escape["points"]:
+                return "".join(chr(int(each, 16)) for each in escape["points"].strip("{}").split())
             return unicodedata.lookup(escape["name"]) if escape["name"] else _letter(escape[0])
         except (KeyError, ValueError, OverflowError):
             return escape[0]
 
-    text = re.sub(_ESCAPE, meaning, text)
+    text = re.sub(_ESCAPE % {**_DIGITS, **node.language.escape_digits}, meaning, text)
     if as_bytes and not re.search("[\ud800-\udc7f\udd00-\udfff]", text):
         return text.encode(errors="surrogateescape").decode(errors="replace")
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
@@ -95,24 +97,21 @@ def _by_closing_line(body: str) -> str:
     return "\n".join(line[min(len(indentation(line)), len(closing)) :] for line in lines)
 
 
-def _text_block(body: str) -> str:
-    """Java's rule: the least indentation goes, counting the closing line, and trailing spaces."""
-    lines = body.split("\n")[1:] or [""]
-    counted = [*filter(str.strip, lines), lines[-1]]
-    least = min(len(indentation(line)) for line in counted)
-    return "\n".join(line[least:].rstrip() for line in lines)
-
-
-def _squiggly(body: str) -> str:
-    """Ruby's rule: the least indentation goes, not counting blank or continued lines."""
-    lines = re.split(r"(?<!\\)\n", body)
+def unindented(text: str) -> list[str]:
+    """The lines, less the indentation of the least indented one that is not blank."""
+    lines = text.split("\n")
     least = min((len(indentation(line)) for line in lines if line.strip()), default=0)
-    return "\n".join(line[least:] for line in lines)
+    return [line[least:] for line in lines]
+
+
+def strip_indent(text: str) -> str:
+    """Java's rule: the last line counts even if it is blank, and trailing spaces go too."""
+    return "\n".join(line.rstrip() for line in "\n".join(unindented(f"{text}."))[:-1].split("\n"))
 
 
 _LAYOUTS: dict[str, Callable[[str], str]] = {
     "": lambda body: body,
     "closing line": _by_closing_line,
-    "text block": _text_block,
-    "squiggly": _squiggly,
+    "text block": lambda body: strip_indent(body.partition("\n")[2]),
+    "squiggly": lambda body: "\n".join(unindented(body)),
 }

@@ -86,12 +86,15 @@ class Language:
     strings: tuple[Quoting, ...]
     operations: Mapping[str, str]  # by function, or by method with its dot
     imports: str = "name"  # what an import names: a "module", a "path", a "package" or a "name"
-    spelling: Mapping[str, str] = field(default_factory=dict)  # how true, false and null print
+    spelling: Mapping[str, str] = field(default_factory=dict)  # how true, false, null and .0 print
     byte_escapes: bool = False  # whether \xc3\xa9 is one character
+    escape_digits: Mapping[str, str] = field(default_factory=dict)  # patterns after \x and \u
     implicit_return: bool = False
 
     def printed(self, value: object) -> str:
         """The value as this language puts it into a string."""
+        if isinstance(value, float) and str(value).endswith(".0"):
+            return str(value)[:-2] + self.spelling.get(".0", ".0")
         if value is not None and not isinstance(value, bool):
             return str(value)
         word = "null" if value is None else str(value).lower()

@@ -36,6 +36,7 @@ class Hole:
     name: str
     fallback: "Value | None" = None  # what stands here if the variable is given no value
     unread: tuple["Value", ...] = ()  # what the expression is made from in ways that we cannot tell
+    finish: Callable[[str], str] = str  # what the expression does to the text that it is given
 
 
 @dataclass(frozen=True, eq=False)
