@@ -5,16 +5,22 @@ import re
 
 import tree_sitter
 
-from grader.prompts.code.expressions import gathered, noted, printable, string
+from grader.prompts.code.expressions import gathered, noted, operated, printable, string
+from grader.prompts.code.lists import mapped
 from grader.prompts.code.operations import MUTATIONS, OPERATIONS, Operands
 from grader.prompts.code.scope import Function, Names, Scope
 from grader.prompts.code.syntax import Node
-from grader.prompts.code.values import Data, Hole, Later, Text, Value, guessed, words_in
+from grader.prompts.code.values import Data, Hole, Later, Text, Value, guessed, known_text, words_in
 
 _BUILDER = ("the text",)  # of Kotlin's `buildString`, which has no name in the source
 
 
 def call(node: Node, scope: Scope) -> Value:
+    if (binary := _misplaced_operator(node)) and (right := binary.one("right")):
+        rest = (node.raw.text or b"")[right.raw.start_byte - node.raw.start_byte :].decode()
+        parsed = node.language.parse("\n" * right.raw.start_point[0] + rest, node.path)
+        left, operator = scope.evaluate(binary.one("left")), binary.all("operator")[0].text
+        return operated(operator, left, scope.evaluate(parsed), node, scope)
     owner_node, method = _callee(node)
     names = (*(owner_node.names() if owner_node else ()), *re.findall(r"\w+", method))
     known = node.language.operations
@@ -38,7 +44,9 @@ def call(node: Node, scope: Scope) -> Value:
         return noted(tag(Operands(node.written, [text], (), Hole)) or text, scope)
     given = gathered(node.written, nodes, scope)
     result = None
-    if of_function:
+    if of_function == "file text" and given.items and (name := known_text(given.items[0])):
+        result = noted(scope.file.text_of(name.text), scope)
+    elif of_function:
         changed = _variable_of(nodes[0]) if nodes else ()
         result = _operated(of_function, given, changed, node, scope)
     elif of_method:
@@ -54,8 +62,18 @@ def call(node: Node, scope: Scope) -> Value:
     scope.seen.passed_to |= dict.fromkeys(data.items, ".".join(names))
     if owner_node and owner and isinstance(guessed(owner), Data) and _is_statement(node):
         scope.set(_variable_of(owner_node), data)  # such as `history.addSystemMessage(…)`
+    if of_method == "map" and owner and len(nodes) == 1 and nodes[0].kind == "function":
+        return mapped(owner, nodes[0], data, scope)
     is_reference = not owner_node or bool(owner_node.names())
     return _followed(data, names, scope) if names and is_reference else data
+
+
+def _misplaced_operator(node: Node) -> Node | None:
+    """Swift's grammar reads `a + f(b)` as `(a + f)(b)`."""
+    inner: Node | None = node
+    while inner and inner.kind in ("call", "member"):
+        inner = inner.one("owner") or inner.one("callee")
+    return inner if inner and inner.kind == "binary" and inner.one("operator") else None
 
 
 def _callee(node: Node) -> tuple[Node | None, str]:
@@ -89,9 +107,8 @@ def _variable_of(node: Node | None) -> Names:
     """The variable at the start of a chain such as `text.append(a).append(b)`."""
     if node is None:
         return ()
-    return node.names() or _variable_of(
-        node.one("owner") or node.one("callee") or node.one("value")
-    )
+    inner = _callee(node)[0] if node.kind == "call" else node.one("owner") or node.one("value")
+    return node.names() or _variable_of(inner)
 
 
 def _is_statement(node: Node) -> bool:

@@ -16,7 +16,9 @@ from grader.prompts.code.values import (
     now,
     parts_of,
     walk,
+    words_in,
 )
+from grader.prompts.document_var import is_document_name
 from grader.prompts.placeholders import value_of
 from grader.prompts.template import (
     MISSING,
@@ -163,7 +165,7 @@ def _uses(content: Value) -> Uses:
     printed = {*walk(content, _printed_parts), *walk(content, certain_parts)}
     uses = Uses()
     for each in walk(content, with_tests):
-        if isinstance(each, Hole | Data):
+        if isinstance(each, Hole | Data) and not _is_the_prompt(each, content):
             is_open = each in printed and not getattr(each, "fallback", None)
             use = Use.CONTROL if not is_open else Use.ALWAYS if each in always else Use.SOMETIMES
             is_printed_elsewhere = uses.get(each.name) is Use.SOMETIMES and use is Use.CONTROL
@@ -172,6 +174,12 @@ def _uses(content: Value) -> Uses:
             elif not is_printed_elsewhere:
                 uses.add(each.name, use)
     return uses
+
+
+def _is_the_prompt(hole: Hole | Data, content: Value) -> bool:
+    """Whether a variable such as `text` holds the prompt, which the document must not replace."""
+    is_built = isinstance(hole, Hole) and isinstance(hole.fallback, Choice | Built)
+    return is_built and is_document_name(hole.name) and 2 * words_in(hole) > words_in(content)
 
 
 def outline(content: Value) -> str:

@@ -1,12 +1,13 @@
 """A source file with its definitions, and the other files of the revision that it imports."""
 
+import posixpath
 import re
 from collections.abc import Callable, Iterator
 
 from grader import limits
 from grader.errors import InputError
 from grader.files.text import read_text
-from grader.prompts.code import calls, expressions, statements
+from grader.prompts.code import calls, expressions, lists, statements
 from grader.prompts.code.imports import Import, Places, imports_in
 from grader.prompts.code.scope import Function, Names, Scope, Seen, member
 from grader.prompts.code.syntax import Node, language_named
@@ -14,6 +15,8 @@ from grader.prompts.code.values import (
     UNSET,
     Data,
     Hole,
+    Origin,
+    Text,
     Value,
     guessed,
     is_text,
@@ -21,7 +24,8 @@ from grader.prompts.code.values import (
     now,
     words_in,
 )
-from grader.revisions.paths import source_language
+from grader.prompts.template import Span
+from grader.revisions import paths
 from grader.revisions.tree import Tree
 
 _OWNERS = ("this", "self", "Self", "cls", "static", "module", "exports", "Companion")
@@ -45,6 +49,7 @@ _READERS: dict[str, Callable[[Node, Scope], Value]] = {
     "constant": expressions.constant,
     "symbol": expressions.symbol,
     "pattern": lambda node, scope: Hole(node.text),
+    "comprehension": lists.comprehension,
     "index": expressions.index,
     "unary": expressions.unary,
     "binary": _binary,
@@ -98,7 +103,7 @@ class Project:
 class SourceFile:
     def __init__(self, project: Project, path: str) -> None:
         self.project, self.path = project, path
-        self.language = language_named(source_language(path) or "")
+        self.language = language_named(paths.source_language(path) or "")
         self.root = self.language.parse(_source_text(project.tree, path), path)
         self.definitions: dict[Names, Value | Function] = {}
         self.functions: list[Function] = []
@@ -129,6 +134,16 @@ class SourceFile:
                 self.functions.append(value)
         if value is not UNSET:
             self.definitions[own] = value
+
+    def text_of(self, name: str) -> Value:
+        """The text of a file that the compiler puts into the program."""
+        path = paths.join(posixpath.dirname(self.path), name)
+        try:
+            text = read_text(self.project.tree, path)
+        except InputError:
+            return Hole(name)  # it may be no text, or made by the build
+        span = Span(path, 1, text.rstrip("\n").count("\n") + 1)
+        return Text(text, (Origin(span, 0, len(text.split())),))
 
     def note_import(self, node: Node) -> bool:
         self._imports += (found := list(imports_in(node)))

@@ -38,6 +38,7 @@ PARTS: dict[str, tuple[str, ...]] = {
     "call": ("callee", "arguments", "owner"),
     "macro": ("callee", "arguments"),
     "collection": ("items",),
+    "comprehension": ("value", "target", "over"),
     "alternating": ("items",),
     "pair": ("key", "value"),
     "shorthand": (),
