@@ -27,6 +27,8 @@ def call(node: Node, scope: Scope) -> Value:
     of_function = (
         "list" if re.match(r"\[\d*\]|.*\[\]$", method) else known.get(".".join(names[-2:]))
     )
+    if not owner_node and names[1:] and names[-1][0].isupper():  # a class with its package
+        of_function = of_function or known.get(names[-1])
     is_building = not owner_node and _BUILDER in scope.variables
     of_method = known.get(f".{method}") if owner_node or is_building else None
     if of_method and len(names) == 1:

@@ -1,10 +1,22 @@
 """Format strings, with `{}` or with `%s`, turned into text with holes."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from grader.prompts.code.values import Hole, Text, Value, built, map_texts
+from grader.prompts.code.values import (
+    Constant,
+    Data,
+    Hole,
+    Text,
+    Value,
+    built,
+    known_text,
+    map_texts,
+    now,
+    origins_of,
+)
 from grader.prompts.go.functions import quoted
 
 Arguments = Callable[[str | int], Value]  # by name, or by position from 0
@@ -18,6 +30,7 @@ PERCENT = (
     r"(?P<format>(?:[-+0#,]|'.)*\d*(?:\.\d+)?l{0,2}[sdifvqrgxeu@tbS])"
 )
 DOLLARS = r"\$\$|\$(?P<brace>\{)?(?P<key>[^\W\d]\w*)(?(brace)\})(?P<format>)"
+_MOST_JSON_PARTS = 10_000
 _LITERAL = {"{{": "{", "}}": "}", "%%": "%", "%n": "\n", "$$": "$"}
 _CONVERSIONS: dict[str, Callable[[str], str]] = {"!r": repr, "!a": ascii}
 _VERBS: dict[str, Callable[[str], str]] = {"q": quoted, "r": repr, "S": str.upper}
@@ -99,3 +112,32 @@ def _fitted(text: str, specification: str) -> str:
         with suppress(ValueError, OverflowError):
             return format(read(text), specification)
     return text
+
+
+def as_json(
+    value: Value, indent: object, only_ascii: bool, separators: tuple[str, str] | None = None
+) -> Text | None:
+    """A list or mapping that is wholly literal, such as an example of the answer."""
+
+    budget = iter(range(_MOST_JSON_PARTS))  # data that shares its parts can be vast
+
+    def plain(each: Value) -> object:
+        if next(budget, None) is None:
+            raise LookupError
+        match known_text(each) or now(each):
+            case Text(literal) | Constant(literal):
+                return literal
+            case Data(name, items, entries, None):
+                is_mapping = entries or (name.startswith("{") and not items)
+                return {k: plain(v) for k, v in entries} if is_mapping else [*map(plain, items)]
+        raise LookupError
+
+    if not isinstance(value, Data):
+        return None
+    with suppress(LookupError):
+        spaces = min(indent, 10) if isinstance(indent, int) else None
+        text = json.dumps(
+            plain(value), indent=spaces, ensure_ascii=only_ascii, separators=separators
+        )
+        return Text(text, tuple(origins_of(value)))
+    return None

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from grader.prompts.code import formatting
-from grader.prompts.code.replacing import replaced, replaced_at_once
+from grader.prompts.code.replacing import replaced_at_once, replacement
 from grader.prompts.code.strings import strip_indent, unindented
 from grader.prompts.code.values import (
     ABSENT,
@@ -168,6 +168,20 @@ def _message_format(given: Operands) -> Value | None:
     return OPERATIONS["format"](dataclasses.replace(given, items=items))
 
 
+def _python_json(given: Operands) -> Value | None:
+    options = {key: getattr(now(value), "value", None) for key, value in given.entries}
+    if options.keys() - {"indent", "ensure_ascii"}:
+        return None
+    return formatting.as_json(given[0], options.get("indent"), bool(options.get("ensure_ascii", 1)))
+
+
+def _js_json(given: Operands) -> Value | None:
+    indent = given.text(2) or ""
+    if indent.isdecimal():
+        return formatting.as_json(given[0], int(indent[:1]), only_ascii=False)
+    return None if given.items[1:] else formatting.as_json(given[0], None, False, (",", ":"))
+
+
 def _go_template(given: Operands) -> Value | None:
     return given[1] if "{{" in (given.text(1) or "") else None
 
@@ -180,19 +194,24 @@ def _formatdoc(given: Operands) -> Value | None:
 def _replace(count: int, subject: int = 0, dialect: str = "") -> Operation:
     def operation(given: Operands) -> Value | None:
         old, new = (given[position] for position in range(3) if position != subject)
-        if not is_text(given[subject]):
+        if not (is_text(given[subject]) or (isinstance(given[subject], Hole) and known_text(new))):
             return None
-        if isinstance(old, Data) and old.callee is None:
+        if isinstance(old, Data) and old.callee is None and is_text(given[subject]):
             if old.entries:
                 return replaced_at_once(given[subject], dict(old.entries))
             news = new.items if isinstance(new, Data) else [new] * len(old.items)
             result: Value | None = given[subject]
-            for each in zip(old.items, news, strict=False):
-                result = result and replaced(result, *each, count, dialect)
+            for sought, put in zip(old.items, news, strict=False):
+                change = replacement(sought, count, dialect, put)
+                result = built([result, put], change) if result and change else None
             return result
         limit = given.text(3) or ""
         most = max(int(limit), 0) if re.fullmatch(r"-?\d{1,9}", limit) else count
-        return replaced(given[subject], old, new, most, dialect)
+        change, inserted = replacement(old, most, dialect, new), known_text(new)
+        if change and inserted and not is_text(given[subject]):
+            subject_only = dataclasses.replace(given, items=[given[subject]])
+            return _of_text(lambda text: change([text, inserted.text]))(subject_only)
+        return built([given[subject], new], change) if change else None
 
     return operation
 
@@ -316,6 +335,7 @@ OPERATIONS: dict[str, Operation] = {
     "strip start": _strip(str.lstrip),
     "strip end": _strip(str.rstrip),
     "chomp": _of_text(lambda text: text.removesuffix("\n")),
+    "indent": _with_text(textwrap.indent),
     "remove prefix": _with_text(str.removeprefix),
     "remove suffix": _with_text(str.removesuffix),
     "first": _first(),
@@ -355,6 +375,8 @@ OPERATIONS: dict[str, Operation] = {
     "ruby sub": _replace(1, dialect="ruby"),
     "ruby gsub": _replace(0, dialect="ruby"),
     "go replacer": _go_replacer,
+    "python json": _python_json,
+    "js json": _js_json,
     "split": _split,
     "separator joins": _join(0),
     "join": _join(1),

@@ -1,7 +1,7 @@
 """Replacing within text, with the meanings that some languages give to signs in the new text."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import regex
 
@@ -16,8 +16,10 @@ _SIGNS = {
 _CALLBACK = r"(?:\([^()]*\)|\w+) *=>|function\b|\{|do\b"
 
 
-def replaced(text: Value, old: Value, new: Value, most: int, dialect: str) -> Value | None:
-    """The text with `new` for at most that many of `old`, where 0 stands for all."""
+def replacement(
+    old: Value, most: int, dialect: str, new: Value
+) -> Callable[[Sequence[str]], str] | None:
+    """What takes a text and the new text, and replaces at most that many of `old`; 0 is all."""
     if written := isinstance(old, Hole) and re.fullmatch(r"/(.+)/([a-z]*)", old.name):
         flags = "".join(flag for flag in written[2] if flag in "ims")
         flags = f"m{flags.replace('m', 's')}" if dialect == "ruby" else flags
@@ -40,7 +42,7 @@ def replaced(text: Value, old: Value, new: Value, most: int, dialect: str) -> Va
 
         return compiled.sub(inserted, texts[0], most, timeout=limits.MAX_PATTERN_SECONDS)
 
-    return built([text, new], make)
+    return make
 
 
 def _meaning(sign: re.Match[str], found: regex.Match[str]) -> str:
