@@ -34,6 +34,11 @@ ifdef DATA
 	$(BIN)/python -m benchmarks.matchers $(DATA)
 	$(BIN)/python -m benchmarks.judges $(DATA)
 endif
+ifdef APPS
+	$(BIN)/python -m benchmarks.applications $(APPS)
+	$(BIN)/python -m benchmarks.unguarded $(APPS)
+	$(BIN)/python -m benchmarks.init $(APPS)
+endif
 
 .venv/local: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -7,6 +7,7 @@ from typing import Literal
 from grader.models.chat import ModelSpec
 
 GateName = Literal["regression", "strict", "report"]
+UnguardedMode = Literal["warn", "fail", "ignore"]
 MetricName = Literal["grounded", "faithfulness", "coherence", "coverage", "compression", "format"]
 Style = Literal["bullets", "executive", "paragraph", "headline", "json"]
 
@@ -70,3 +71,4 @@ class SuiteOptions:
 class Config:
     defaults: SuiteOptions = field(default_factory=SuiteOptions)  # the top level alone
     suites: tuple[SuiteOptions, ...] = ()
+    unguarded: UnguardedMode = "warn"

@@ -49,7 +49,7 @@ def evaluate(
     settle_verdict(report)
     if settings.dry_run and report.verdict == "pass":
         report.verdict = "skipped"
-    if report.missing_key and settings.on_missing_key == "skip":
+    if report.missing_key and settings.on_missing_key == "skip" and not report.unguarded_blocks:
         report.verdict = "skipped"
     if settings.accept:
         accept(report, None)
@@ -65,6 +65,10 @@ def _outline(plan: Plan, settings: Settings, revisions: Revisions, strict: bool)
         fingerprint=plan.fingerprint,
         changes=plan.changes,
         warnings=plan.warnings,
+        unguarded=plan.unguarded.places,
+        unguarded_config=plan.unguarded.config,
+        unsearched=plan.unguarded.unread,
+        unguarded_blocks=plan.unguarded.blocks,
         shard=shard and ShardInfo(number=shard.number, total=shard.total, plan=plan.identity),
         reproduce=_reproduce(settings, revisions, strict),
     )

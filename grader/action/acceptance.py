@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from grader.action.comparison import Comparison
+from grader.action.comparison import UNGUARDED, Comparison
 from grader.action.events import Event, Proposal, Push, Queue
 from grader.action.grants import LABEL, Grants
 from grader.errors import MustkeepError
@@ -71,6 +71,7 @@ class Acceptance:
         """Every red suite must be just as the accepted pull requests left it."""
         ran = [suite for suite in report.suites if suite.state in ("changed", "new")]
         red = {suite.id for suite in [each for each in ran if each.verdict != "pass"] or ran}
+        red |= {UNGUARDED} if report.unguarded_blocks else set()
         grants: list[Grant] = []
         doubts: list[str] = []
         for pull in self._landing(event, doubts):

@@ -130,6 +130,8 @@ def _has_news(report: Report) -> bool:
     """A run that tested nothing stays quiet, unless the pull request changes the test itself."""
     if report.verdict != "skipped" or report.missing_key or report.changes:
         return True
+    if report.unguarded or report.unsearched:
+        return True
     return any(
         suite.changes or suite.state == "deleted" or untested_edits(suite)
         for suite in report.suites

@@ -10,6 +10,7 @@ from grader.report.model import SuiteChange
 from grader.revisions.pair import Revisions, of_commits
 from grader.settings import Settings
 
+UNGUARDED = ""  # among the ids of suites, the edits to prompts that none of them reads
 _ACTIONS: dict[str, Literal["added", "removed"]] = {"A": "added", "D": "removed"}
 
 
@@ -36,7 +37,8 @@ class Comparison:
         # A target's suite may count as changed always, so ask first whether anything differs.
         if not self.store.run("diff-tree", commit, self.head):
             return set()
-        return {suite.outline.id for suite in replace(self, base=commit).plan().running}
+        plan = replace(self, base=commit).plan()
+        return {*(suite.outline.id for suite in plan.running), *[UNGUARDED] * plan.unguarded.blocks}
 
     def commits(self, most: int) -> list[tuple[str, str]]:
         """Those from head back to base, each with its subject."""

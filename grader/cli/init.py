@@ -11,7 +11,7 @@ from grader.report.escaping import for_log
 
 
 @click.command("init")
-@click.option("--prompt", metavar="PATH", help="The prompt file, a glob or file.py#NAME to use.")
+@click.option("--prompt", metavar="PATH", help="The prompt file, a glob or FILE#NAME to use.")
 @click.option("--model", metavar="NAME", help="The model that your application summarises with.")
 @click.option("--judge", metavar="NAME", help="The model that is to judge claims.")
 def command(**flags: Any) -> None:

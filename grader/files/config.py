@@ -43,7 +43,8 @@ def load_config(tree: Tree, path: str) -> Config:
 def _config(record: ConfigRecord, node: Node, builder: Builder, tree: Tree) -> Config:
     defaults = _options(record, SuiteOptions(), node, builder, tree)
     if not record.suites:
-        return Config(defaults, (defaults,) if defaults.prompt or defaults.fixtures else ())
+        alone = (defaults,) if defaults.prompt or defaults.fixtures else ()
+        return Config(defaults, alone, record.unguarded or "warn")
     suites = []
     id_lines: dict[str, int | None] = {}
     for suite, item in record.suites:
@@ -53,7 +54,7 @@ def _config(record: ConfigRecord, node: Node, builder: Builder, tree: Tree) -> C
             builder.report(f"duplicate suite id {quoted(options.id)}{first}", item.line)
         elif options.id:
             id_lines[options.id] = item.line
-    return Config(defaults, tuple(suites))
+    return Config(defaults, tuple(suites), record.unguarded or "warn")
 
 
 def _options(

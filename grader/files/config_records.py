@@ -15,7 +15,7 @@ from grader.files.nodes import Node, quoted
 from grader.files.record import AlreadyReportedError, Place, Record
 from grader.files.values import Language, Line, Text, Variables, checked
 from grader.models.chat import ModelSpec, Role
-from grader.options import GateName, Metrics, Price
+from grader.options import GateName, Metrics, Price, UnguardedMode
 from grader.references import Composition, Part
 from grader.revisions import paths
 
@@ -211,6 +211,7 @@ class SuiteRecord(Record):
         **_flags("it goes under 'metrics'", "faithfulness", "coherence", "compression"),
         **_flags("it goes in a fixture file", "mustkeep", "mustnotcontain", "minrate"),
         "variables": "did you mean 'vars'?",
+        "unguarded": "it goes at the top level",
     }
 
     id: Line | None = Field(None, description="The suite's name in reports.")
@@ -256,3 +257,6 @@ class ConfigRecord(SuiteRecord):
         list[tuple[SuiteRecord, Node]],
         values.nested(_suites, list[SuiteRecord] | None),
     ] = Field(default_factory=list)
+    unguarded: Annotated[UnguardedMode, values.one_of(*get_args(UnguardedMode))] | None = Field(
+        None, description="What an edit to a prompt that no suite reads does to the check."
+    )

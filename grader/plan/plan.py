@@ -15,6 +15,7 @@ from grader.plan.detection import no_base_warning
 from grader.plan.loading import plan_suite
 from grader.plan.side import base_side, head_side
 from grader.plan.suite import Context, SuitePlan
+from grader.plan.unguarded import Unguarded, find_unguarded
 from grader.prompts.code import is_source_file
 from grader.report.model import Suite, SuiteChange
 from grader.revisions.pair import Revisions
@@ -29,6 +30,7 @@ class Plan:
     settled: list[Suite] = field(default_factory=list)  # that end with no sample, as a deleted one
     changes: list[SuiteChange] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    unguarded: Unguarded = field(default_factory=Unguarded)
 
     @property
     def running(self) -> list[SuitePlan]:
@@ -38,6 +40,7 @@ class Plan:
     def fingerprint(self) -> str:
         """Names what head has under test, whatever else the commit holds."""
         unchecked = [suite.errors for suite in self.settled if suite.errors]
+        unchecked += [[self.unguarded.fingerprint]] * self.unguarded.blocks
         return short_digest(sorted(suite.fingerprint for suite in self.running), *unchecked)
 
     @property
@@ -80,6 +83,9 @@ def make_plan(settings: Settings, revisions: Revisions, *, strict: bool = False)
         raise InputError(problems)
     if base and head.config_file and not base.config_file:
         plan.changes += rules.first_settings(head.config_file, head.config)
+    if base:
+        plan.changes += rules.unguarded_changes(base.config, head.config)
+    plan.unguarded = find_unguarded(plan.suites, context)
     _size_the_gate(plan)
     _name_former_ids(plan, pairs, config_file)
     return plan

@@ -61,6 +61,13 @@ def setting_changes(base: SuiteOptions, head: SuiteOptions) -> Iterator[SuiteCha
             yield SuiteChange(subject="metrics", action="changed", message=message)
 
 
+def unguarded_changes(base: Config, head: Config) -> Iterator[SuiteChange]:
+    if base.unguarded != head.unguarded:
+        change = _from_to(base.unguarded, head.unguarded)
+        message = f"unguarded changes {change}; base's value decides this run."
+        yield SuiteChange(subject="gate", action="changed", message=message)
+
+
 def first_settings(file: str, config: Config) -> Iterator[SuiteChange]:
     """With no config at base, head's decides its own run. That must not go unsaid."""
     chosen = dict.fromkeys(

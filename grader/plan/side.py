@@ -90,4 +90,4 @@ def _without_models(config: Config) -> Config:
     defaults, *suites = (
         replace(each, model=ModelSpec()) for each in (config.defaults, *config.suites)
     )
-    return Config(defaults, tuple(suites))
+    return replace(config, defaults=defaults, suites=tuple(suites))

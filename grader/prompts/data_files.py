@@ -61,6 +61,11 @@ def holds_prompt(value: object) -> bool:
     return next(_prompts(value, []), None) is not None
 
 
+def prompt_entries(data: object) -> dict[str, object]:
+    """Everything in the data that could be a prompt, by its selector."""
+    return {_joined("", keys): look_up(data, keys) for keys in _prompts(data, [])}
+
+
 def _keys(value: object, selector: str) -> list[str] | None:
     """The keys that a selector spells. A key may hold dots, and a list's item may go by name."""
     rest = re.sub(r"\[(\d+)\]", r".\1", selector).replace("/", ".").strip(".")

@@ -19,6 +19,7 @@ def decide_suite(suite: Suite, known_causes: list[str]) -> None:
 def settle_verdict(report: Report) -> None:
     """A blocking failure outranks an error, and an error outranks a pass."""
     outcomes = {suite.verdict for suite in report.suites} | ({"error"} if report.errors else set())
+    outcomes |= {"fail"} if report.unguarded_blocks else set()
     report.verdict = next((each for each in _WORST_FIRST if each in outcomes), "skipped")
 
 

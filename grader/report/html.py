@@ -9,7 +9,7 @@ from importlib.resources import files
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup, escape
 
-from grader.report import notices, phrases, selection, wording
+from grader.report import notices, phrases, selection, unguarded, wording
 from grader.report.escaping import printable
 from grader.report.model import Count, Document, Report, Suite
 from grader.report.page.data import page_data
@@ -52,6 +52,7 @@ def render_html(report: Report) -> str:
         report=report,
         notices=notices,
         phrases=phrases,
+        unguarded=unguarded,
         wording=wording,
         selection=selection,
         quote=_quote,

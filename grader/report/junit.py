@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from grader.report import notices, phrases
+from grader.report import notices, phrases, unguarded
 from grader.report.escaping import for_log, one_line
 from grader.report.model import Report, Suite
 from grader.report.selection import Concern, Entry, has_errors, shown_entries
@@ -36,6 +36,10 @@ def render_junit(report: Report) -> str:
         result: _Result = "error" if report.errors or report.missing_key else "skipped"
         run = _Case("mustkeep", "run", result, headline(report), "\n".join(report.errors))
         _add_suite(root, "mustkeep", [run], report)
+    if finding := unguarded.finding(report):
+        result = "failure" if report.unguarded_blocks else "skipped"
+        edits = _Case("mustkeep", "edits", result, finding, "\n".join(unguarded.messages(report)))
+        _add_suite(root, "unguarded", [edits], report)
     _add_totals(root)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'

@@ -6,7 +6,7 @@ from itertools import chain, groupby
 from urllib.parse import quote
 
 from grader.english import counted
-from grader.report import gfm, notices, phrases
+from grader.report import gfm, notices, phrases, unguarded
 from grader.report.escaping import printable
 from grader.report.fitting import Section, fit, size
 from grader.report.model import Report, Suite
@@ -101,6 +101,7 @@ class _Comment:
         errors = _notes(_Rank.ERRORS, "What could not be checked", notices.errors(report))
         findings = self._findings(unfolded)
         yield from chain(findings, errors) if report.regressions else chain(errors, findings)
+        yield from self._unguarded()
         changes = notices.own_changes(report)
         yield from _notes(_Rank.OWN_CHANGES, "Changes to the test itself", changes)
         yield from _notes(_Rank.WARNINGS, "Warnings", notices.warnings(report))
@@ -112,6 +113,14 @@ class _Comment:
         yield from self._background()
         yield _paragraph(_Rank.WAY_OUT, gfm.prose(notices.way_out(report)))
         yield _paragraph(_Rank.FOOTER, f"<sub>{' · '.join(notices.footer(report, gfm.code))}</sub>")
+
+    def _unguarded(self) -> Iterator[Section]:
+        report = self.report
+        yield from _notes(_Rank.ERRORS, unguarded.TITLE, unguarded.messages(report))
+        advice = gfm.prose(unguarded.advice(report))
+        if report.unguarded_config:
+            advice += f"\n\n{_code_block(report.unguarded_config, 'yaml')}"
+        yield _paragraph(_Rank.OWN_CHANGES, advice)
 
     def _partition(self) -> tuple[list[Entry], dict[str, list[Entry]], list[Entry]]:
         """The rows in the open, floods that would bury them by title, and the unremarkable rest."""

@@ -256,6 +256,11 @@ class ShardInfo(Part):
     plan: str  # a hash that all shards of one run share
 
 
+class Place(Part):
+    path: str
+    line: int
+
+
 class Report(Part):
     version: int = 1
     verdict: Outcome = "skipped"
@@ -266,6 +271,10 @@ class Report(Part):
     changes: list[SuiteChange] = []  # that belong to no one suite
     warnings: list[str] = []
     errors: list[str] = []  # that belong to no one suite
+    unguarded: list[Place] = []  # edits to prompt-like text that no suite reads
+    unguarded_config: str = ""  # the lines of mustkeep.yml that would put them under test
+    unsearched: list[str] = []  # changed files that a bound kept out of the search for such edits
+    unguarded_blocks: bool = False  # there is one of either, under `unguarded: fail`
     missing_key: bool = False  # a suite had to run and nothing was evaluated
     drift: bool = False  # base counts are from the history, and the prompt has not changed
     accepted: Acceptance | None = None

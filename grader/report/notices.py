@@ -188,7 +188,7 @@ def explanation(report: Report) -> str:
             "or `OPENAI_API_KEY`. Pull requests from forks and Dependabot get no secrets; a "
             "maintainer can evaluate one by running the workflow by hand with `pull-request`."
         ) + (" The check passes only because `on-missing-key` is `skip`." if passes else "")
-    if any(map(untested_edits, report.suites)):
+    if any(map(untested_edits, report.suites)) or report.unguarded or report.unsearched:
         return ""
     if report.verdict == "skipped" and all(s.state == "unchanged" for s in report.suites):
         return (

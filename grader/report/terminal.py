@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from grader.english import counted
-from grader.report import notices, phrases
+from grader.report import notices, phrases, unguarded
 from grader.report.escaping import for_log, one_line, shorten
 from grader.report.model import Report
 from grader.report.selection import (
@@ -62,6 +62,9 @@ class _Screen:
         yield from self._evidence()
         yield from map(self._blame, blame_groups(self.entries))
         yield self._list("Could not be checked", notices.errors(report), _YELLOW)
+        yield self._list(unguarded.TITLE, unguarded.messages(report), _YELLOW)
+        advice = [unguarded.advice(report), *report.unguarded_config.splitlines()]
+        yield [self._paint(line) for line in advice if line]
         yield self._list("Changes to the test itself", notices.own_changes(report))
         yield self._list("Warnings", notices.warnings(report), _YELLOW)
         yield self._list("Not in the document", notices.unsupported_values(report))

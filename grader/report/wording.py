@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from grader.english import counted, listed
+from grader.report import unguarded
 from grader.report.escaping import for_log, one_line, shorten
 from grader.report.model import Report, Row, Suite
 from grader.report.selection import (
@@ -52,10 +53,19 @@ def report_headline(report: Report, quote: Quote = plain_name) -> Headline:
         estimate = report.estimate
         calls = counted(estimate.summaries + estimate.judge_calls, "model call")
         return Headline(_partial_tone(report), f"Dry run: {calls} planned, nothing was evaluated")
-    result = _result(report, quote)
+    result = _with_unguarded(report, _result(report, quote))
     if report.accepted and result.tone in ("fail", "error"):
         return Headline("accepted", f"{acceptance(report, quote)}: {result.text}")
     return result
+
+
+def _with_unguarded(report: Report, result: Headline) -> Headline:
+    if report.shard or not (finding := unguarded.finding(report)):
+        return result
+    tone: Tone = "fail" if report.unguarded_blocks else "warn"
+    if not touched_suites(report) and result.tone == "neutral":
+        return Headline(tone, f"Not tested: {finding}")
+    return Headline(min(tone, result.tone, key=_TONES.index), f"{result.text}; {finding}")
 
 
 def acceptance(report: Report, quote: Quote = plain_name) -> str:

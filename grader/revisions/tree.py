@@ -42,6 +42,9 @@ class Tree(ABC):
     def is_file(self, path: str) -> bool:
         return self._size(self.resolve(path)) is not None
 
+    def size(self, path: str) -> int | None:
+        return self._size(self.resolve(path))
+
     def glob(self, pattern: str) -> list[str]:
         """The file itself, the files below a folder, or those that a glob matches; sorted."""
         if self.is_file(pattern):

@@ -7,21 +7,19 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from grader.authoring.init.discovery import (
-    UNKNOWN_VALUE,
-    Found,
-    examine,
-    find_prompts,
-    model_in_code,
-)
+from grader.authoring.init.discovery import find_prompts, model_in_code
 from grader.authoring.saving import yaml_value
+from grader.english import counted
 from grader.errors import InputError
 from grader.files import CONFIG_NAMES
 from grader.files.config import find_config
 from grader.files.fixtures import load_fixtures
 from grader.files.text import read_text
+from grader.finding.binding import UNKNOWN_VALUE
+from grader.finding.offers import Offer, examine, from_folder, suite_lines
 from grader.models.chat import is_local
 from grader.plan.declared import expand
+from grader.references import files_of, places
 from grader.revisions import paths
 from grader.revisions.git import GitError
 from grader.revisions.pair import Revisions
@@ -32,7 +30,7 @@ _WORKFLOW = f"{_WORKFLOWS}/mustkeep.yml"
 _STARTER_PROMPT = "prompts/summarise.md"
 _MODEL_EXAMPLE = "# model: {name: gpt-4o-mini, temperature: 0.7}"
 _JUDGE_EXAMPLE = "# judge: gpt-4o-mini-2024-07-18"
-_MOST_SUITES = 5
+_MOST_SUITES = 10
 _MOST_MENTIONED = 10
 
 
@@ -67,7 +65,8 @@ def plan_scaffold(settings: Settings, revisions: Revisions) -> Scaffold:
 
 def _add_suites(scaffold: Scaffold, config: str, settings: Settings, revisions: Revisions) -> None:
     chosen, others = _choose_prompts(scaffold, settings, revisions)
-    folder = _add_fixtures(scaffold, [each.reference for each in chosen], settings, revisions)
+    files = [path for each in chosen for path in files_of(each.reference)]
+    folder = _add_fixtures(scaffold, files, settings, revisions)
     model = _choose_model(scaffold, chosen, settings, revisions)
     lines = [
         "# The model that your application uses. A change to it is tested like any other edit.",
@@ -81,14 +80,14 @@ def _add_suites(scaffold: Scaffold, config: str, settings: Settings, revisions: 
         *(f"  # {line}" for each in others for line in _suite(each, folder, revisions)),
     ]
     scaffold.files = {config: "\n".join(lines) + "\n", **scaffold.files}
-    if any(each.variables for each in chosen):
-        scaffold.steps.append(f"In mustkeep.yml, replace each {UNKNOWN_VALUE} under `vars`.")
+    if any(each.binding.variables for each in chosen):
+        scaffold.steps.append(f"In mustkeep.yml, set each of the `vars` marked {UNKNOWN_VALUE}.")
     if any(name and is_local(name) for name in (model, settings.judge)):
         scaffold.remarks.append("Local models do not run in the Action; name others in its inputs.")
 
 
 def _choose_model(
-    scaffold: Scaffold, prompts: Sequence[Found], settings: Settings, revisions: Revisions
+    scaffold: Scaffold, prompts: Sequence[Offer], settings: Settings, revisions: Revisions
 ) -> str | None:
     """None is guessed, and none overrides what a prompt file declares."""
     declared = [prompt.model for prompt in prompts]
@@ -103,41 +102,56 @@ def _choose_model(
 
 def _choose_prompts(
     scaffold: Scaffold, settings: Settings, revisions: Revisions
-) -> tuple[list[Found], list[Found]]:
+) -> tuple[list[Offer], list[Offer]]:
     """Those to test, and those only to mention."""
     if settings.prompt:
         if not (named := list(expand(revisions.head, revisions.locate(settings.prompt)))):
             raise InputError.at(settings.prompt, "no prompt file matches this")
         return [examine(revisions.head, reference) for reference in named], []
-    if not (found := find_prompts(revisions)):
-        starter = paths.join(revisions.folder, _STARTER_PROMPT)
-        while revisions.head.is_file(starter):
-            starter = starter.replace(".md", "-new.md")
-        scaffold.files[starter] = _template("prompt.md")
-        scaffold.remarks.append("No prompt was found, so a starter stands in for yours.")
-        scaffold.steps.append(
-            "Set `prompt` in mustkeep.yml to your prompt's file (file.py#NAME for a constant), "
-            "or edit the starter."
-        )
-        return [Found(starter, None)], []
-    chosen = [each for each in found if each.summarises][:_MOST_SUITES] or found[:1]
-    scaffold.remarks += (f"Found the prompt {_from_here(e.reference, revisions)}" for e in chosen)
-    if others := found[len(chosen) :][:_MOST_MENTIONED]:
-        scaffold.remarks.append("Less likely prompts are in mustkeep.yml as comments.")
+    found, unparsed = find_prompts(revisions)
+    if unparsed:
+        files = counted(unparsed, "less likely file was", "less likely files were")
+        scaffold.remarks.append(f"{files} not searched; run init in a subfolder, or use --prompt.")
+    if not found:
+        return [_add_starter(scaffold, revisions)], []
+    chosen = [each for each in found if each.likeness.summarises][:_MOST_SUITES] or found[:1]
+    others = [each for each in found if each not in chosen][:_MOST_MENTIONED]
+    for each in chosen:
+        hole = each.binding.hole
+        scaffold.remarks += [
+            f"Found the prompt {_name(each, revisions)}",
+            f"  The document goes into {hole}." if hole else "  The document follows as a message.",
+        ]
+    if not chosen[0].likeness.summarises:
+        scaffold.remarks.append("It does not plainly ask for a summary; check that it is the one.")
+    if others:
+        scaffold.remarks.append("Other candidates, which mustkeep.yml has as comments:")
+        scaffold.remarks += (f"  {_name(each, revisions)}" for each in others)
     return chosen, others
 
 
-def _suite(prompt: Found, fixtures: str, revisions: Revisions) -> Iterator[str]:
-    yield f"- prompt: {yaml_value(_from_here(prompt.reference, revisions))}"
-    yield f"  fixtures: {yaml_value(_from_here(fixtures, revisions) + '/')}"
-    if prompt.document_var:
-        yield f"  documentVar: {yaml_value(prompt.document_var)}"
-    if prompt.variables:
-        yield f"  vars: {yaml_value(dict(prompt.variables))}"
+def _add_starter(scaffold: Scaffold, revisions: Revisions) -> Offer:
+    starter = paths.join(revisions.folder, _STARTER_PROMPT)
+    while revisions.head.is_file(starter):
+        starter = starter.replace(".md", "-new.md")
+    scaffold.files[starter] = _template("prompt.md")
+    scaffold.remarks.append(
+        "No prompt was found, so a starter stands in for yours. No application loads it yet, so "
+        "none is protected."
+    )
+    scaffold.steps.append(
+        "Set `prompt` in mustkeep.yml to your prompt's file (FILE#NAME for one in code), or have "
+        "your application load the starter."
+    )
+    return Offer(starter)
 
 
-def _from_here(reference: str, revisions: Revisions) -> str:
-    return posixpath.relpath(f"/{reference}", f"/{revisions.folder}")
+def _name(prompt: Offer, revisions: Revisions) -> str:
+    return " with ".join(from_folder(each, revisions.folder) for each in places(prompt.reference))
+
+
+def _suite(prompt: Offer, fixtures: str, revisions: Revisions) -> Iterator[str]:
+    return suite_lines(prompt, f"{from_folder(fixtures, revisions.folder)}/", revisions.folder)
 
 
 def _add_fixtures(

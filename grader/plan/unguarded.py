@@ -1,0 +1,150 @@
+"""The edits to prompts that no suite reads, which a green check would otherwise hide."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from grader.errors import InputError
+from grader.files.config import find_config
+from grader.finding.edits import Edit, find_edits
+from grader.finding.places import may_hold_prompt
+from grader.finding.texts import Text, texts_in
+from grader.hashing import short_digest
+from grader.plan.suite import Context, SuitePlan
+from grader.plan.variants import PromptVariant, Variant
+from grader.prompts.code import is_source_file
+from grader.prompts.template import Span
+from grader.references import files_of, places
+from grader.report.model import Place
+from grader.revisions import paths
+
+_MOST_OFFERED = 5
+
+
+@dataclass(frozen=True)
+class Unguarded:
+    places: list[Place] = field(default_factory=list)
+    config: str = ""  # the lines that would put them under test
+    unread: list[str] = field(default_factory=list)
+    blocks: bool = False
+    fingerprint: str = ""  # of what blocks
+
+
+def find_unguarded(suites: Sequence[SuitePlan], context: Context) -> Unguarded:
+    revisions = context.revisions
+    mode = (context.base or context.head).config.unguarded
+    if revisions.base is None or mode == "ignore":
+        return Unguarded()
+    files = [path for path in revisions.changed_paths if may_hold_prompt(path)]
+    tested = _fixture_files(suites) | _left_out_by_flag(context)
+    files = [path for path in files if path not in tested and not _is_run(path, suites)]
+    if not files:
+        return Unguarded()
+    edits, unread = find_edits(revisions.base, revisions.head, files)
+    open_edits: dict[tuple[str, int], Edit] = {}
+    for edit in edits:
+        lines = _unread_lines(edit, suites)
+        if lines and _is_ours(edit.text.path, context):
+            if not edit.is_removal:
+                open_edits.setdefault((edit.text.path, min(lines)), edit)
+            elif all(each.text != edit.text for each in open_edits.values()):
+                open_edits.setdefault((edit.text.path, edit.line), edit)
+    found = [Place(path=path, line=line) for path, line in sorted(open_edits)]
+    blocks = mode == "fail" and bool(found or unread)
+    content = revisions.content_hash([*(each.path for each in found), *unread]) if blocks else ""
+    config = _config_lines([open_edits[key] for key in sorted(open_edits)], suites, context)
+    return Unguarded(found, config, unread, blocks, content and short_digest(content))
+
+
+def _fixture_files(suites: Sequence[SuitePlan]) -> set[str]:
+    fixtures = (case.fixture for suite in suites for case in suite.cases)
+    files = (path for each in fixtures for path in (each.path, each.source) if path)
+    return {path for path in files if not is_source_file(path)}
+
+
+def _left_out_by_flag(context: Context) -> set[str]:
+    """`--prompt` narrows a run, and the config's other prompts are still guarded by another."""
+    if not context.settings.prompt:
+        return set()
+    patterns = [each.prompt for each in context.head.config.suites if each.prompt]
+    files = (file for pattern in patterns for file in files_of(pattern))
+    return {path for file in files for path in context.head.tree.glob(file)}
+
+
+def _is_run(path: str, suites: Sequence[SuitePlan]) -> bool:
+    """A service or a program is tested whole, with every prompt that it has."""
+    return any(
+        paths.matches(pattern, path)
+        for suite in suites
+        if suite.runs and not isinstance(suite.head, PromptVariant)
+        for pattern in suite.declared.options.watch or ("",)
+    )
+
+
+def _is_ours(path: str, context: Context) -> bool:
+    """In a repository with several configs, a file belongs to the nearest one above it."""
+    try:
+        nearest = find_config(context.head.tree, posixpath.dirname(path))
+    except InputError:
+        return True
+    return nearest is None or posixpath.dirname(nearest) == posixpath.dirname(context.config_file)
+
+
+def _unread_lines(edit: Edit, suites: Sequence[SuitePlan]) -> frozenset[int]:
+    lines = edit.lines
+    for suite in suites:
+        if not is_source_file(edit.text.path):
+            if _reads_file(suite, edit.text):
+                return frozenset()
+        elif not edit.is_removal:
+            lines -= _lines_read(suite.head, suite, edit.text.path)
+        elif suite.base:
+            lines -= _lines_read(suite.base, suite, edit.text.path)
+        elif edit.line in _lines_read(suite.head, suite, edit.text.path):
+            return frozenset()
+    return lines
+
+
+def _reads_file(suite: SuitePlan, text: Text) -> bool:
+    """A suite that selects one entry of a file of data does not read the others."""
+    selected = map(paths.split_selector, places(suite.declared.prompt or ""))
+    selectors = [selector for path, selector in selected if path == text.path]
+    if not (text.selector and selectors and all(selectors)):
+        return text.path in suite.outline.files
+    keys = (re.sub(r"[./\[\]]+", ".", f"{each}.") for each in selectors)
+    own = f"{text.selector}."
+    return any(own.startswith(key) or key.startswith(own) for key in keys)
+
+
+def _lines_read(variant: Variant, suite: SuitePlan, path: str) -> set[int]:
+    if not isinstance(variant, PromptVariant) or path not in variant.prompt.files:
+        return set()
+    lines = variant.lines(suite.cases)
+    # A line may hold both sides of a condition. If nothing runs, the edit is in the unsent one.
+    unsent = set() if suite.runs else _numbers(lines.uncovered, path)
+    return _numbers(lines.covered, path) - unsent
+
+
+def _numbers(spans: Sequence[Span], path: str) -> set[int]:
+    return {n for span in spans if span.path == path for n in range(span.first, span.last + 1)}
+
+
+def _config_lines(edits: Sequence[Edit], suites: Sequence[SuitePlan], context: Context) -> str:
+    if not edits:
+        return ""
+    from grader.finding.offers import from_folder, offers_for, suite_lines
+
+    tree, folder = context.head.tree, posixpath.dirname(context.config_file)
+    named = {place for suite in suites for place in places(suite.declared.prompt or "")}
+    used = next(filter(None, (suite.declared.options.fixtures for suite in suites)), None)
+    fixtures = from_folder(used, folder) if used else "fixtures/"
+    wanted = [edit.text for edit in edits[:_MOST_OFFERED]]
+    around = [text for path in {each.path for each in wanted} for text in texts_in(tree, path)]
+    lines = [
+        f"  {line}"
+        for offer in offers_for(tree, wanted, around)
+        if not named.issuperset(places(offer.reference))
+        for line in suite_lines(offer, fixtures, folder)
+    ]
+    return "\n".join(["suites:", *lines, ""]) if lines else ""
