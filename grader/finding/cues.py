@@ -81,6 +81,6 @@ STEMS = (
 # Code that gives a text to a model, or names it as a prompt, whatever the text says.
 IN_CODE = (
     r"(?:prompt|instruction)\w*[\"']?(?: *:[\w &'<>]+)? *(?:[:+.]?=|:|<<) *[\w.!(@$\s]{0,30}[\"'`<]"
-    r"|(?:def|function|func|fn|fun) \w*prompt|role\W{1,6}\w{0,30}(?:system|user)\b"
+    r"|(?:def|function|func|fn|fun|string) \w*prompt\w* *\(|role\W{1,6}\w{0,30}(?:system|user)\b"
     r"|\bsystem\w{0,12}[\"']? *[:=(,] *[\w(@$\s]{0,20}[\"'`<]|prompttemplate"
 )

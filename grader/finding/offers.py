@@ -100,7 +100,12 @@ def _partner(text: Text, around: Sequence[Text]) -> Text | None:
         and re.search(_ROLE_WORDS, _own_name(each))
     ]
     alike = [each for each in others if _subject(each) == _subject(text)]
-    rivals = [each for each in around if each.path == text.path and each.likeness.is_prompt]
+    rivals = [
+        each
+        for each in around
+        if each.path == text.path
+        and (each.likeness.is_prompt or re.search(_ROLE_WORDS, _own_name(each)))
+    ]
     if not alike and len({*others, *rivals}) == 2:  # the only two of their file
         alike = others
     line = min(text.lines, default=0)

@@ -9,7 +9,7 @@ from grader.errors import InputError
 from grader.files.structured import parse_json, parse_yaml
 from grader.files.text import read_text
 from grader.finding import cues, places
-from grader.finding.likeness import Likeness, is_generated, judge
+from grader.finding.likeness import Likeness, has_cue, is_generated, judge
 from grader.prompts.code import is_source_file
 from grader.prompts.data_files import prompt_entries
 from grader.prompts.front_matter import parse_toml
@@ -59,7 +59,7 @@ def texts_in(tree: Tree, path: str) -> list[Text]:
 def _in_code(tree: Tree, path: str) -> Iterator[Text]:
     from grader.prompts.code.candidates import candidates
 
-    for each in candidates(tree, path):
+    for each in candidates(tree, path, lambda code: has_cue(path, code)):
         own = (span for span in each.spans if span.path == path)
         lines = frozenset(line for span in own for line in range(span.first, span.last + 1))
         is_sent = each.is_request or each.role in ("system", "user")

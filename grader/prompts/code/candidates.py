@@ -1,5 +1,6 @@
 """Every text of a source file that could be a prompt, for finding prompts that no one has named."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from grader.errors import InputError
@@ -24,10 +25,17 @@ class Candidate:
     names: tuple[str, ...]  # every selector that it has
 
 
-def candidates(tree: Tree, path: str) -> list[Candidate]:
-    """Each text and request of three words or more, once, under its most lasting selector."""
+def candidates(
+    tree: Tree,
+    path: str,
+    is_telling: Callable[[str], bool] = bool,
+) -> list[Candidate]:
+    """Each text and request of three words or more, once, under its most lasting selector.
+
+    To save time, a named function is passed over unless its code `is_telling`.
+    """
     try:
-        return _candidates(prompts_in(Project(tree).file(path)), path)
+        return _candidates(prompts_in(Project(tree).file(path), (), is_telling), path)
     except RecursionError:
         raise InputError.at(path, "is nested too deeply to read") from None
 

@@ -1,7 +1,7 @@
 """The prompts of a source file, each with the selectors that name it."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -72,7 +72,11 @@ class Found:
         return bool(re.search(_PROMPT_NAME, self.names[-1]))
 
 
-def prompts_in(file: SourceFile, mentioning: Sequence[str] = ()) -> list[Found]:
+def prompts_in(
+    file: SourceFile,
+    mentioning: Sequence[str] = (),
+    is_telling: Callable[[str], bool] = bool,
+) -> list[Found]:
     """A prompt's most lasting selector comes first. Given names, only their users are read."""
     found = list(_definitions(file))
     defined = [each.wording for each in found]
@@ -83,6 +87,7 @@ def prompts_in(file: SourceFile, mentioning: Sequence[str] = ()) -> list[Found]:
     for function in file.functions:  # which grows as nested functions are met
         written = f"{function.names[-1:]} {function.node.text}"
         is_wanted = not keys or any(key in written or key in function.names[:-1] for key in keys)
+        is_wanted = is_wanted and (not function.names or is_telling(written))
         if is_wanted and function.node.raw.id not in walked:
             walked.add(function.node.raw.id)
             if function.names:
