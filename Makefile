@@ -30,6 +30,7 @@ benchmarks: .venv/dev
 	$(BIN)/python -m benchmarks.blame
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.action
+	$(BIN)/python -m benchmarks.interpreters
 ifdef DATA
 	$(BIN)/python -m benchmarks.matchers $(DATA)
 	$(BIN)/python -m benchmarks.judges $(DATA)

@@ -209,7 +209,9 @@ def _constant(token: str) -> object:
     if token[0] == "`" and token[1:]:
         return token[1:-1]
     if token[0] not in "\"'":
-        return ast.literal_eval(re.sub(r"^([-+]?)0(?=\d+$)", r"\g<1>0o", token))
+        if re.fullmatch(r"[^xX]*[.eE].*", token):
+            return float(token)
+        return int(re.sub(r"^([-+]?)0(?=\d+$)", r"\g<1>0o", token), 0)
     if not re.fullmatch(r""".(?:[^\\]|\\[abfnrtv\\'"xuU0-3])*+.?""", token):
         raise ValueError(token)  # Python, whose other escapes are Go's, would only warn
     text = ast.literal_eval(token)
