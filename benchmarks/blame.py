@@ -17,11 +17,11 @@ from typing import NamedTuple
 import click
 from tabulate import tabulate
 
+from grader.core.progress import Progress
+from grader.core.settings import Settings
+from grader.inputs.revisions.pair import open_revisions
 from grader.pipeline import evaluate
-from grader.progress import Progress
-from grader.revisions.pair import open_revisions
-from grader.settings import Settings
-from grader.trace.blame import SUMMARIES_A_DOCUMENT
+from grader.tools.trace.blame import SUMMARIES_A_DOCUMENT
 from tests.support import suites
 from tests.support.provider import Provider
 from tests.support.repo import Repo

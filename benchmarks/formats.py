@@ -17,9 +17,9 @@ from pathlib import Path
 from tabulate import tabulate
 
 from benchmarks.format_cases import CASES, Case
-from grader.errors import InputError
-from grader.prompts import load_prompt
-from grader.revisions.tree import WorkTree
+from grader.core.errors import InputError
+from grader.inputs.prompts import load_prompt
+from grader.inputs.revisions.tree import WorkTree
 
 OUTCOMES = ("identical", "but for white space at the ends", "differ", "library refuses")
 ROLES = {"human": "user", "ai": "assistant", "model": "assistant"}

@@ -18,9 +18,9 @@ from typing import NamedTuple
 import click
 from tabulate import tabulate
 
+from grader.core.progress import Progress
+from grader.core.verdicts import Verdict
 from grader.gate import decide
-from grader.grade.verdicts import Verdict
-from grader.progress import Progress
 from grader.report.model import Document, Row, Sample, Sampling, Suite
 from grader.sample.gated import Sides, sample_for_gate
 from grader.sample.sampler import Draw, Sampler

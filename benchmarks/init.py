@@ -13,8 +13,8 @@ from pathlib import Path
 
 import click
 
-from grader.prompts.code import is_source_file
-from grader.revisions.git import Git
+from grader.inputs.prompts.code import is_source_file
+from grader.inputs.revisions.git import Git
 from tests.support.repo import Repo
 
 FILES, MOST_SECONDS = 50_000, 15

@@ -21,9 +21,9 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from grader.errors import InputError
-from grader.prompts import load_prompt
-from grader.revisions.tree import WorkTree
+from grader.core.errors import InputError
+from grader.inputs.prompts import load_prompt
+from grader.inputs.revisions.tree import WorkTree
 
 CASES = Path(__file__).parent.parent / "tests/prompts/code/cases"
 DOCUMENTS = (

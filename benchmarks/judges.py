@@ -13,14 +13,14 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from grader.calibration.agreement import ErrorRate
-from grader.calibration.measure import calibrate
-from grader.calibration.rows import LabelledSet, read_rows
 from grader.cli.judging import judge_from
-from grader.errors import MustkeepError
+from grader.core.errors import MustkeepError
+from grader.core.progress import Progress
+from grader.core.settings import Settings
 from grader.grade.judges import Judge
-from grader.progress import Progress
-from grader.settings import Settings
+from grader.tools.calibration.agreement import ErrorRate
+from grader.tools.calibration.measure import calibrate
+from grader.tools.calibration.rows import LabelledSet, read_rows
 
 TARGETS = {
     "presence": 0.87,

@@ -15,8 +15,8 @@ from typing import Any
 
 from tabulate import tabulate
 
-from grader.facts import DateFact, MatchedFact, NumberFact, Period, RegexFact
-from grader.grade.matching import (
+from grader.core.facts import DateFact, MatchedFact, NumberFact, Period, RegexFact
+from grader.matching import (
     find_dates,
     find_numbers,
     match_fact,
@@ -55,9 +55,10 @@ FACTS: list[MatchedFact] = [
 HOSTILE = ["1,", "1 ", "not ", "no a, ", "one ", "$(", "*_[", "May 1-", "1-2 ", "é\u0301", ". "]
 COLD_START = """
 import decimal, time
-from grader.facts import NumberFact, RegexFact
+from grader.core.facts import NumberFact
+from grader.core.facts import RegexFact
 start = time.process_time()
-from grader.grade.matching import match_fact
+from grader.matching import match_fact
 match_fact("It did not pay two fees of $5m.", NumberFact(label="", value=decimal.Decimal(2)))
 match_fact("Halden paid.", RegexFact(label="", pattern="Halden"))
 print((time.process_time() - start) * 1000)

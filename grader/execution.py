@@ -3,26 +3,26 @@
 import functools
 from collections.abc import Sequence
 
-from grader.authoring.lint import lint_fixtures, unsilenced
-from grader.errors import MissingKeyError
-from grader.grade.matching import language_warning
-from grader.history.drift import Drift
-from grader.history.records import Record
-from grader.history.series import all_series
-from grader.history.trends import add_trends
-from grader.models.chat import is_local
+from grader.core.chat import is_local
+from grader.core.errors import MissingKeyError
+from grader.core.progress import Progress
+from grader.core.settings import Settings
+from grader.inputs.revisions.pair import Revisions
+from grader.matching import language_warning
 from grader.plan.plan import Plan
 from grader.plan.suite import SuitePlan
-from grader.progress import Progress
 from grader.report.conclude import decide_suite
 from grader.report.model import Report, Usage
-from grader.revisions.pair import Revisions
+from grader.report.shards import leave_totals_to_merge, share_of
 from grader.sample.collect import Work, collect
 from grader.sample.estimate import estimate
 from grader.sample.gated import sample_for_gate
 from grader.sample.session import Session
-from grader.settings import Settings
-from grader.shards import leave_totals_to_merge, share_of
+from grader.tools.authoring.lint import lint_fixtures, unsilenced
+from grader.tools.history.drift import Drift
+from grader.tools.history.records import Record
+from grader.tools.history.series import all_series
+from grader.tools.history.trends import add_trends
 
 
 def execute(
@@ -49,7 +49,7 @@ def execute(
         else:
             _measure(work, session, report, history)
             if settings.explain:
-                from grader.trace.blame import explain
+                from grader.tools.trace.blame import explain
 
                 explain(work, session, settings.explain_budget)
     meter = session.meter

@@ -4,16 +4,16 @@ import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from grader.errors import MustkeepError
+from grader.core.errors import MustkeepError
+from grader.core.progress import Progress
+from grader.core.settings import Settings
+from grader.inputs.revisions.pair import Revisions
 from grader.plan.plan import Plan, make_plan
-from grader.progress import Progress
 from grader.report.conclude import accept, settle_verdict
 from grader.report.model import Report, ShardInfo
-from grader.revisions.pair import Revisions
-from grader.settings import Settings
 
 if TYPE_CHECKING:
-    from grader.history.records import Record
+    from grader.tools.history.records import Record
 
 # What a reader needs in order to repeat a run. Endpoints may hold credentials, so they stay out.
 _REPEATED_FLAGS = (

@@ -10,8 +10,8 @@ import click
 import pytest
 
 import grader
-from grader import limits
 from grader.cli.main import COMMANDS, cli
+from grader.core import limits
 from tests.support.repo import MUSTKEEP
 from tests.support.suites import DOCUMENT, HARMFUL, HARMLESS, invoke
 

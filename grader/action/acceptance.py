@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from grader.action.comparison import UNGUARDED, Comparison
 from grader.action.events import Event, Proposal, Push, Queue
 from grader.action.grants import LABEL, Grants
-from grader.errors import MustkeepError
-from grader.publish.github import GitHub, GitHubError
-from grader.publish.resources import PullRequest
-from grader.publish.stamp import Grant
+from grader.action.publish.github import GitHub, GitHubError
+from grader.action.publish.resources import PullRequest
+from grader.action.publish.stamp import Grant
+from grader.core.errors import MustkeepError
 from grader.report.conclude import accept
 from grader.report.model import Report
 

@@ -11,15 +11,15 @@ from grader.action.comparison import Comparison
 from grader.action.context import Context, Result
 from grader.action.events import Event, Proposal, Push, Snapshot, interpret, read_payload
 from grader.action.merging import merge_shards
+from grader.action.publish.github import GitHubError
+from grader.action.publish.stamp import pack
 from grader.action.store import Store
-from grader.errors import MustkeepError
+from grader.core import paths
+from grader.core.errors import MustkeepError
+from grader.core.progress import Progress
 from grader.pipeline import evaluate
-from grader.progress import Progress
-from grader.publish.github import GitHubError
-from grader.publish.stamp import pack
 from grader.report.model import Report
 from grader.report.selection import untested_edits
-from grader.revisions import paths
 
 
 def read_event(context: Context) -> Event:

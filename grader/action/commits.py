@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from grader.action.events import Event, Proposal, Push, Queue, Snapshot
+from grader.action.publish.resources import PullRequest
 from grader.action.store import Store
-from grader.errors import MustkeepError
-from grader.publish.resources import PullRequest
+from grader.core.errors import MustkeepError
 
 
 @dataclass(frozen=True)

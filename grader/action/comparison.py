@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Literal
 
 from grader.action.store import Store
+from grader.core.settings import Settings
+from grader.inputs.revisions.pair import Revisions, of_commits
 from grader.plan.plan import Plan, make_plan
 from grader.report.model import SuiteChange
-from grader.revisions.pair import Revisions, of_commits
-from grader.settings import Settings
 
 UNGUARDED = ""  # among the ids of suites, the edits to prompts that none of them reads
 _ACTIONS: dict[str, Literal["added", "removed"]] = {"A": "added", "D": "removed"}

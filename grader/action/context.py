@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from grader.action.events import Event
 from grader.action.inputs import Inputs
+from grader.action.publish.github import GitHub
+from grader.action.publish.job import Job
+from grader.action.publish.stamp import Grant
 from grader.action.runner import Runner
 from grader.action.workspace import Workspace
-from grader.errors import Problem
-from grader.publish.github import GitHub
-from grader.publish.job import Job
-from grader.publish.stamp import Grant
+from grader.core.errors import Problem
 from grader.report.model import Report
 
 

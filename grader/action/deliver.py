@@ -6,13 +6,13 @@ from pathlib import Path
 
 from grader.action.context import Context, Result
 from grader.action.events import Event, Proposal, Push, Queue, Snapshot
-from grader.errors import MustkeepError
-from grader.publish.annotations import annotations_of
-from grader.publish.check import post_check
-from grader.publish.comment import COMMENT_LIMIT, Posted, Thread
-from grader.publish.github import GitHubError
-from grader.publish.job import SUMMARY_LIMIT
-from grader.publish.stamp import Stamp
+from grader.action.publish.annotations import annotations_of
+from grader.action.publish.check import post_check
+from grader.action.publish.comment import COMMENT_LIMIT, Posted, Thread
+from grader.action.publish.github import GitHubError
+from grader.action.publish.job import SUMMARY_LIMIT
+from grader.action.publish.stamp import Stamp
+from grader.core.errors import MustkeepError
 from grader.report.markdown import render_markdown
 from grader.report.terminal import render_terminal
 from grader.report.wording import headline

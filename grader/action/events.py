@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pydantic import Field, ValidationError, model_validator
 
+from grader.action.publish.resources import Label, PullRequest, Repository, Resource, Sha, User
 from grader.action.runner import Runner
-from grader.errors import MustkeepError
-from grader.publish.resources import Label, PullRequest, Repository, Resource, Sha, User
+from grader.core.errors import MustkeepError
 
 
 class MergeGroup(Resource):

@@ -1,10 +1,10 @@
 """Pull requests whose own job cannot evaluate them: those from forks and from Dependabot."""
 
 from grader.action.comparison import Comparison
-from grader.publish.check import recorded_stamps
-from grader.publish.github import GitHub, GitHubError
-from grader.publish.resources import PullRequest
-from grader.publish.stamp import unpack
+from grader.action.publish.check import recorded_stamps
+from grader.action.publish.github import GitHub, GitHubError
+from grader.action.publish.resources import PullRequest
+from grader.action.publish.stamp import unpack
 from grader.report.model import Report
 
 _REFUSED = (

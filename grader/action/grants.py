@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from grader.action.events import Proposal
-from grader.publish.comment import Posted, Thread
-from grader.publish.github import GitHub, GitHubError
-from grader.publish.resources import IssueEvent, PullRequest
-from grader.publish.stamp import Grant
+from grader.action.publish.comment import Posted, Thread
+from grader.action.publish.github import GitHub, GitHubError
+from grader.action.publish.resources import IssueEvent, PullRequest
+from grader.action.publish.stamp import Grant
 
 LABEL = "mustkeep:accept"
 _DELETED_USER = "ghost"

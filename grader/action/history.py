@@ -5,10 +5,10 @@ from datetime import date
 from grader.action.comparison import Comparison
 from grader.action.context import Context
 from grader.action.events import Event, Push, Snapshot
-from grader.history.branch import HistoryBranch
-from grader.history.recording import Recorder
-from grader.history.records import Record
 from grader.report.model import Report
+from grader.tools.history.branch import HistoryBranch
+from grader.tools.history.recording import Recorder
+from grader.tools.history.records import Record
 
 _NEEDS = "Recording needs `contents: write`."
 

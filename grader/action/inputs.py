@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from grader.errors import MustkeepError
-from grader.revisions import paths
-from grader.settings import Settings
+from grader.core import paths
+from grader.core.errors import MustkeepError
+from grader.core.settings import Settings
 
 REPORT_FORMATS = ("json", "markdown", "html", "junit")
 _SECRET_INPUTS = ("api-key", "judge-api-key", "target-header", "github-token")

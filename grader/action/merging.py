@@ -4,13 +4,13 @@ import glob
 from pathlib import Path
 
 from grader.action.comparison import Comparison
-from grader.errors import MustkeepError
+from grader.core.errors import MustkeepError
 from grader.report.model import Report
 
 
 def merge_shards(patterns: str, folder: Path, comparison: Comparison) -> Report:
     """`patterns` holds a glob a line, from `folder`."""
-    from grader.shards import merge_reports
+    from grader.report.shards import merge_reports
 
     names = {
         name

@@ -6,8 +6,8 @@ from grader.action.assess import assess, read_event
 from grader.action.context import Context, Result
 from grader.action.deliver import Delivery
 from grader.action.events import Event, Proposal
-from grader.errors import InputError, MustkeepError
-from grader.report.escaping import printable
+from grader.core.errors import InputError, MustkeepError
+from grader.core.escaping import printable
 from grader.report.model import Report
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from grader.action.runner import Runner
-from grader.revisions.git import Git, GitError
+from grader.inputs.revisions.git import Git, GitError
 
 _WHOLE_HISTORY = 2**31 - 1  # git's own way to say "no limit"
 _DEPTHS = (32, 512, _WHOLE_HISTORY)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from grader.errors import MustkeepError
+from grader.core.errors import MustkeepError
 from grader.report.files import write_reports
 from grader.report.model import Report
 

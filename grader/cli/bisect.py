@@ -7,18 +7,18 @@ from typing import Any
 import click
 
 from grader.cli.flags import settings_flags, settings_from
-from grader.errors import MustkeepError
-from grader.files.spelling import suggestion
+from grader.core.errors import MustkeepError
+from grader.core.escaping import for_log
+from grader.core.progress import Progress
+from grader.core.spelling import suggestion
+from grader.inputs.revisions.git import Git
+from grader.inputs.revisions.pair import open_revisions, require_commit
 from grader.plan.cases import Case
 from grader.plan.plan import make_plan
 from grader.plan.suite import SuitePlan
-from grader.progress import Progress
-from grader.report.escaping import for_log
-from grader.revisions.git import Git
-from grader.revisions.pair import open_revisions, require_commit
 from grader.sample.session import Session
-from grader.trace.bisection import Bisection, Culprit
-from grader.trace.versions import Version, versions_between
+from grader.tools.trace.bisection import Bisection, Culprit
+from grader.tools.trace.versions import Version, versions_between
 
 
 @click.command("bisect")

@@ -6,13 +6,13 @@ from typing import Any
 
 import click
 
-from grader.calibration.measure import calibrate
-from grader.calibration.rows import read_rows
-from grader.calibration.text import describe
 from grader.cli.flags import settings_flags, settings_from
 from grader.cli.judging import json_flag, judge_from, show, threshold_flag
-from grader.errors import MustkeepError
-from grader.progress import Progress
+from grader.core.errors import MustkeepError
+from grader.core.progress import Progress
+from grader.tools.calibration.measure import calibrate
+from grader.tools.calibration.rows import read_rows
+from grader.tools.calibration.text import describe
 
 
 @click.command("calibrate")

@@ -24,8 +24,8 @@ def command(
     SUMMARY is a text file, or - for standard input. Claims go to --judge, else to the judge of the
     nearest mustkeep.yml. Exits 0 if every fact passes, 1 if one fails, and 2 if it could not tell.
     """
-    from grader.authoring.check import check_summary, find_fixture, needs_judge
-    from grader.files.text import read_user_file
+    from grader.inputs.files.text import read_user_file
+    from grader.tools.authoring.check import check_summary, find_fixture, needs_judge
 
     settings = settings_from(flags)
     fixture, configured = find_fixture(fixture_path, document)

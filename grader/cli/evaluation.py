@@ -11,10 +11,10 @@ import click
 
 from grader.cli.flags import ALL_SETTINGS, REPORT_FILES, report_flags, settings_flags, settings_from
 from grader.cli.output import show_report
+from grader.core.progress import Progress
+from grader.inputs.revisions.pair import open_revisions
 from grader.pipeline import evaluate
-from grader.progress import Progress
 from grader.report.files import require_writable
-from grader.revisions.pair import open_revisions
 from grader.sample.cache import default_folder
 
 
@@ -37,8 +37,8 @@ def evaluate_and_exit(flags: Mapping[str, Any], *, strict: bool = False) -> NoRe
     revisions = dataclasses.replace(revisions, outputs=tuple(outputs))
     run = functools.partial(evaluate, settings, revisions, Progress(), strict=strict)
     if flags["history"]:
-        from grader.history.file import HistoryFile
-        from grader.history.recording import Recorder
+        from grader.tools.history.file import HistoryFile
+        from grader.tools.history.recording import Recorder
 
         recorder, drift = Recorder(HistoryFile(flags["history"])), flags.get("drift", False)
         report = run(history=recorder.read(needed=drift), drift=drift)

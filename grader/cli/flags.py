@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import click
 
-from grader.settings import Settings
+from grader.core.settings import Settings
 
 _Command = TypeVar("_Command", bound=Callable[..., object])
 

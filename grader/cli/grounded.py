@@ -8,8 +8,8 @@ import click
 
 from grader.cli.flags import settings_flags, settings_from
 from grader.cli.judging import json_flag, judge_from, show, threshold_flag
-from grader.files.text import read_user_file
-from grader.grade.verdicts import Groundedness
+from grader.core.verdicts import Groundedness
+from grader.inputs.files.text import read_user_file
 
 
 @click.command("grounded")

@@ -4,15 +4,15 @@ from pathlib import Path
 
 import click
 
-from grader.errors import InputError, MustkeepError
-from grader.files.spelling import suggestion
-from grader.history.branch import DEFAULT_BRANCH, read_branch
-from grader.history.file import HistoryFile
-from grader.history.listing import render_history
-from grader.history.records import Parsed, parse
-from grader.history.series import all_series
-from grader.report.escaping import for_log
-from grader.revisions.git import Git
+from grader.core.errors import InputError, MustkeepError
+from grader.core.escaping import for_log
+from grader.core.spelling import suggestion
+from grader.inputs.revisions.git import Git
+from grader.tools.history.branch import DEFAULT_BRANCH, read_branch
+from grader.tools.history.file import HistoryFile
+from grader.tools.history.listing import render_history
+from grader.tools.history.records import Parsed, parse
+from grader.tools.history.series import all_series
 
 
 @click.command("history")

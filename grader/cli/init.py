@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from grader.cli.flags import settings_from
-from grader.report.escaping import for_log
+from grader.core.escaping import for_log
 
 
 @click.command("init")
@@ -19,9 +19,9 @@ def command(**flags: Any) -> None:
 
     Finds likely prompts, and writes mustkeep.yml, a first fixture and a GitHub workflow.
     """
-    from grader.authoring.init.scaffold import plan_scaffold
-    from grader.authoring.saving import create_file
-    from grader.revisions.pair import open_revisions
+    from grader.inputs.revisions.pair import open_revisions
+    from grader.tools.authoring.init.scaffold import plan_scaffold
+    from grader.tools.authoring.saving import create_file
 
     revisions = open_revisions(Path.cwd())
     scaffold = plan_scaffold(settings_from(flags), revisions)

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import click
 
-from grader.errors import InputError
+from grader.core.errors import InputError
+from grader.core.escaping import for_log
+from grader.core.settings import Settings
+from grader.core.verdicts import USUAL_GROUNDEDNESS
 from grader.grade.judges import Judge, open_judge
-from grader.grade.verdicts import USUAL_GROUNDEDNESS
 from grader.models.meter import Meter
-from grader.report.escaping import for_log
-from grader.settings import Settings
 
 
 def _check_threshold(_: click.Context, __: click.Parameter, value: float) -> float:

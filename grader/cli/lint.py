@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from grader.cli.flags import settings_flags, settings_from
-from grader.report.escaping import for_log
+from grader.core.escaping import for_log
 
 
 @click.command("lint")
@@ -18,7 +18,7 @@ def command(paths: tuple[str, ...], **flags: Any) -> None:
     mustkeep.yml names. A comment `# mustkeep: ignore` on a fact's first line silences its findings.
     Exits 0 if all is well, 1 for findings, and 2 for files that cannot be used.
     """
-    from grader.authoring.inspection import inspect_suites
+    from grader.tools.authoring.inspection import inspect_suites
 
     result = inspect_suites(settings_from(flags), paths)
     for error in result.errors:

@@ -9,8 +9,8 @@ import sys
 
 import click
 
-from grader.errors import MustkeepError
-from grader.report.escaping import for_log
+from grader.core.errors import MustkeepError
+from grader.core.escaping import for_log
 
 COMMANDS = (
     *("compare", "run", "demo", "init", "suggest", "lint", "check", "grounded", "calibrate"),

@@ -9,7 +9,7 @@ import click
 from grader.cli.flags import report_flags, settings_flags
 from grader.cli.output import show_report
 from grader.report.conclude import accept
-from grader.shards import merge_reports
+from grader.report.shards import merge_reports
 
 
 @click.command("merge")

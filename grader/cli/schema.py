@@ -7,6 +7,6 @@ import click
 @click.argument("name", type=click.Choice(["fixture", "config"], case_sensitive=False))
 def command(name: str) -> None:
     """Print the JSON Schema of a fixture file or of mustkeep.yml."""
-    from grader.files.schema import schema_text
+    from grader.inputs.files.schema import schema_text
 
     click.echo(schema_text(name), nl=False)

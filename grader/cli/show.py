@@ -7,11 +7,11 @@ from typing import Any
 
 import click
 
-from grader.authoring.preview import Preview, previews
 from grader.cli.flags import settings_flags, settings_from
+from grader.core.escaping import for_log
+from grader.inputs.revisions.pair import open_revisions
 from grader.report import notices
-from grader.report.escaping import for_log
-from grader.revisions.pair import open_revisions
+from grader.tools.authoring.preview import Preview, previews
 
 
 @click.command("show")

@@ -9,12 +9,12 @@ import click
 
 from grader.cli.flags import settings_flags, settings_from
 from grader.cli.judging import judge_from
-from grader.errors import CallError, InputError, Problem
-from grader.report.escaping import for_log
-from grader.settings import Settings
+from grader.core.errors import CallError, InputError, Problem
+from grader.core.escaping import for_log
+from grader.core.settings import Settings
 
 if TYPE_CHECKING:
-    from grader.authoring.suggest.claims import Proposer
+    from grader.tools.authoring.suggest.claims import Proposer
 
 
 @click.command("suggest")
@@ -33,7 +33,7 @@ def command(
     against the document first. A draft goes to the suite's fixtures folder, or else beside its
     document, and never replaces a file.
     """
-    from grader.authoring.suggest.places import destinations
+    from grader.tools.authoring.suggest.places import destinations
 
     settings = settings_from(flags)
     if settings.judge and not settings.model:
@@ -59,9 +59,9 @@ def command(
 def _suggest(
     file: Path | None, names: Sequence[str], language: str | None, proposer: "Proposer | None"
 ) -> None:
-    from grader.authoring.located import near_path
-    from grader.authoring.saving import create_file
-    from grader.authoring.suggest.drafting import draft_file
+    from grader.tools.authoring.located import near_path
+    from grader.tools.authoring.saving import create_file
+    from grader.tools.authoring.suggest.drafting import draft_file
 
     if proposer:
         click.echo(for_log(f"Asking {proposer.model} about {', '.join(names)}"), err=True)
@@ -84,9 +84,9 @@ def _proposer(settings: Settings) -> Iterator["Proposer | None"]:
     if not settings.model:
         yield None
         return
-    from grader.authoring.suggest.claims import Proposer
     from grader.models.clients import Clients
     from grader.models.meter import Meter
+    from grader.tools.authoring.suggest.claims import Proposer
 
     with ExitStack() as stack:
         clients = Clients(settings, Meter(settings.max_requests, settings.timeout))

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from grader.english import counted, listed
+from grader.core.english import counted, listed
+from grader.core.options import Target
 from grader.gate.rows import Fault, is_removed
-from grader.options import Target
 from grader.report.model import Count, Document, Metric, Row
 
 Placed = tuple[Document, Row]

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Literal, NamedTuple, cast, get_args
 
+from grader.core.options import MetricName, Target
 from grader.gate import messages
 from grader.gate.permutation import Scores, decline_p_value
 from grader.gate.rows import STARK_DROP
-from grader.options import MetricName, Target
 from grader.report.model import Document, Failure, Metric, Sample, Suite
 
 Name = MetricName | Literal["overlap", "words"]

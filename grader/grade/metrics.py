@@ -4,10 +4,10 @@ import json
 import re
 from collections.abc import Callable
 
-from grader.facts import Fixture
-from grader.grade.reading import sentence_spans
-from grader.grade.words import count_words, share_found, stems
-from grader.options import Metrics, Style
+from grader.core.facts import Fixture
+from grader.core.options import Metrics, Style
+from grader.matching.reading import sentence_spans
+from grader.matching.vocabulary import count_words, share_found, stems
 
 MIN_BULLETS = 3
 MAX_HEADLINE_WORDS = 20

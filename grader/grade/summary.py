@@ -4,13 +4,13 @@ import dataclasses
 from collections.abc import Callable
 from typing import TypeVar
 
-from grader.errors import CallError, StopError
-from grader.facts import ClaimFact, Fact
+from grader.core.errors import CallError, StopError
+from grader.core.facts import ClaimFact, Fact
+from grader.core.options import Metrics
+from grader.core.verdicts import Groundedness, Verdict
 from grader.grade.judges import Judge
-from grader.grade.matching import match_fact, unsupported_values
 from grader.grade.metrics import free_metrics
-from grader.grade.verdicts import Groundedness, Verdict
-from grader.options import Metrics
+from grader.matching import match_fact, unsupported_values
 from grader.plan.cases import Case, Check
 from grader.report.model import Sample
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlsplit
 
-from grader.errors import BudgetSpentError, StopError, UnusableModelError
+from grader.core.chat import ChatRequest, Completion
+from grader.core.errors import BudgetSpentError, StopError, UnusableModelError
 from grader.models import api_parameters, web
 from grader.models.api_errors import ApiError
 from grader.models.api_reply import read_completion
-from grader.models.chat import ChatRequest, Completion
 from grader.models.meter import Meter
 from grader.models.retry import Retrier, TransientError
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from grader.errors import RequestRejectedError, StopError, UnusableModelError
+from grader.core.errors import RequestRejectedError, StopError, UnusableModelError
 from grader.models.web import Answer, dig, excerpt
 
 _WORDING_CHARS = 600  # what follows is usually an echo of the request

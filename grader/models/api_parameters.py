@@ -8,8 +8,8 @@ import re
 from collections.abc import Mapping, Set
 from typing import Any
 
+from grader.core.chat import ChatRequest, Message
 from grader.models.api_errors import ApiError
-from grader.models.chat import ChatRequest, Message
 from grader.models.web import dig
 
 TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")

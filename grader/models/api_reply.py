@@ -2,8 +2,8 @@
 
 import re
 
-from grader.errors import CallError, RequestRejectedError
-from grader.models.chat import ChatRequest, Completion
+from grader.core.chat import ChatRequest, Completion
+from grader.core.errors import CallError, RequestRejectedError
 from grader.models.meter import Meter
 from grader.models.web import dig, well_formed
 

@@ -4,14 +4,14 @@ import threading
 from typing import Protocol
 from urllib.parse import urlsplit
 
-from grader.errors import MissingKeyError
+from grader.core.chat import Chat, is_local
+from grader.core.errors import MissingKeyError
+from grader.core.settings import Settings
 from grader.models.api import ApiChat
-from grader.models.chat import Chat, is_local
 from grader.models.local import LocalChat, local_endpoint
 from grader.models.meter import Meter
 from grader.models.retry import Policy, Retrier
 from grader.models.web import public_address
-from grader.settings import Settings
 
 DEFAULT_BASE_URL = "https://api.openai.com/v1"
 

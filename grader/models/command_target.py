@@ -11,14 +11,14 @@ import time
 from pathlib import Path
 from typing import IO
 
-from grader import limits
-from grader.errors import CallError, StopError, UnusableModelError
-from grader.models.chat import Completion
+from grader.core import limits
+from grader.core.chat import Completion
+from grader.core.errors import CallError, StopError, UnusableModelError
+from grader.core.redaction import redact
+from grader.inputs.revisions.tree import Tree
 from grader.models.meter import Meter
 from grader.models.tree_copy import copy_tree
 from grader.models.web import excerpt
-from grader.redaction import redact
-from grader.revisions.tree import Tree
 
 TIMEOUT_SECONDS = 300.0
 _POLL_SECONDS = 0.02

@@ -6,13 +6,13 @@ import threading
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from grader.errors import MustkeepError, RequestRejectedError, StopError
+from grader.core.chat import Completion
+from grader.core.errors import MustkeepError, RequestRejectedError, StopError
+from grader.core.settings import Settings
 from grader.models import web
 from grader.models.api_errors import ApiError
-from grader.models.chat import Completion
 from grader.models.meter import Meter
 from grader.models.retry import Policy, Retrier, TransientError
-from grader.settings import Settings
 
 if TYPE_CHECKING:
     import httpx2

@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from grader.errors import StopError
-from grader.hashing import digest
+from grader.core.chat import ChatRequest, Completion
+from grader.core.errors import StopError
+from grader.core.hashing import digest
 from grader.models import local_runtime
-from grader.models.chat import ChatRequest, Completion
 from grader.models.meter import Meter
 
 DEFAULT_MODEL = ("HuggingFaceTB/SmolLM2-360M-Instruct", "a10cc1512eabd3dde888204e902eca88bddb4951")

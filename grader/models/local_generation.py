@@ -5,11 +5,11 @@ from typing import Any
 
 import torch
 
-from grader.errors import CallError, RequestRejectedError, UnusableModelError
+from grader.core.chat import ChatRequest, Completion, ModelSpec
+from grader.core.errors import CallError, RequestRejectedError, UnusableModelError
 from grader.models import local_runtime
 from grader.models.api_parameters import in_allowed_roles
 from grader.models.api_reply import without_reasoning
-from grader.models.chat import ChatRequest, Completion, ModelSpec
 from grader.models.local_runtime import LocalModel
 from grader.models.meter import Meter
 

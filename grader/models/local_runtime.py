@@ -15,8 +15,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from grader.errors import StopError, UnusableModelError
-from grader.hashing import short_digest
+from grader.core.errors import StopError, UnusableModelError
+from grader.core.hashing import short_digest
 
 LOCK = threading.RLock()  # one inference already uses every core
 

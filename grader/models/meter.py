@@ -5,8 +5,8 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 
-from grader.errors import BudgetSpentError
-from grader.options import Price
+from grader.core.errors import BudgetSpentError
+from grader.core.options import Price
 
 
 class Meter:

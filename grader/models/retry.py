@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeVar
 
-from grader.errors import CallError, StopError
+from grader.core.errors import CallError, StopError
 from grader.models.meter import Meter
 
 T = TypeVar("T")

@@ -8,9 +8,17 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from grader.errors import InputError
-from grader.revisions.git import Git
-from grader.revisions.tree import EXECUTABLE, SUBMODULE, SYMLINK, CommitTree, Entry, Tree, WorkTree
+from grader.core.errors import InputError
+from grader.inputs.revisions.git import Git
+from grader.inputs.revisions.tree import (
+    EXECUTABLE,
+    SUBMODULE,
+    SYMLINK,
+    CommitTree,
+    Entry,
+    Tree,
+    WorkTree,
+)
 
 _BATCH_BYTES = 32 * 1024 * 1024
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from grader import limits
-from grader.errors import CallError
-from grader.hashing import short_digest
+from grader.core import limits
+from grader.core.errors import CallError
+from grader.core.hashing import short_digest
+from grader.core.redaction import redact
 from grader.models.retry import TransientError, Trouble
-from grader.redaction import redact
 
 if TYPE_CHECKING:
     import httpx2

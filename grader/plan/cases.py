@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from grader.facts import Fact, Fixture
-from grader.grade.verdicts import USUAL_GROUNDEDNESS
-from grader.hashing import digest, short_digest
-from grader.options import Metrics
+from grader.core.facts import Fact, Fixture
+from grader.core.hashing import digest, short_digest
+from grader.core.options import Metrics
+from grader.core.verdicts import USUAL_GROUNDEDNESS
 from grader.report.model import Document, Row, RowRole
 
 GROUNDED = "grounded"

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from grader.files.text import read_text
+from grader.inputs.files.text import read_text
+from grader.inputs.prompts.document_var import SEPARATE, is_document_name, sounds_like_document
 from grader.plan.cases import Case
 from grader.plan.variants import PromptVariant
-from grader.prompts.document_var import SEPARATE, is_document_name, sounds_like_document
 from grader.report.model import Suite, Uncovered
 
 

@@ -5,15 +5,15 @@ import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from grader.errors import InputError
-from grader.files.config import find_config, load_config
-from grader.models.chat import ModelSpec
-from grader.options import Config, SuiteOptions
-from grader.references import Composition, files_of, places, with_places
-from grader.revisions import paths
-from grader.revisions.pair import Revisions
-from grader.revisions.tree import Tree
-from grader.settings import Settings
+from grader.core import paths
+from grader.core.chat import ModelSpec
+from grader.core.errors import InputError
+from grader.core.options import Config, SuiteOptions
+from grader.core.references import Composition, files_of, places, with_places
+from grader.core.settings import Settings
+from grader.inputs.files.config import find_config, load_config
+from grader.inputs.revisions.pair import Revisions
+from grader.inputs.revisions.tree import Tree
 
 TARGET_ID = "target"
 

@@ -4,18 +4,17 @@ import dataclasses
 import time
 from collections.abc import Iterator, Sequence
 
-from grader import limits
-from grader.english import listed
-from grader.errors import InputError, Problem
-from grader.hashing import digest, short_digest
+from grader.core import limits, paths
+from grader.core.english import listed
+from grader.core.errors import InputError, Problem
+from grader.core.hashing import digest, short_digest
+from grader.core.options import SuiteOptions
 from grader.models.web import public_address
-from grader.options import SuiteOptions
 from grader.plan import coverage, edit
 from grader.plan.cases import Case, checks_of
 from grader.plan.declared import Declared
 from grader.plan.suite import Context, SuitePlan
 from grader.plan.variants import PromptVariant, TargetVariant
-from grader.revisions import paths
 
 
 def compare_prompts(

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 from pydantic.alias_generators import to_camel
 
-from grader.files.text import read_text
-from grader.models.chat import ModelSpec
+from grader.core.chat import ModelSpec
+from grader.core.references import files_of
+from grader.inputs.files.text import read_text
+from grader.inputs.prompts.code import is_source_file
+from grader.inputs.prompts.template import Span
+from grader.inputs.revisions.tree import Tree
 from grader.plan.cases import Case
 from grader.plan.source_edits import Excerpt, with_base_prompt
 from grader.plan.variants import PromptVariant
-from grader.prompts.code import is_source_file
-from grader.prompts.template import Span
-from grader.references import files_of
-from grader.revisions.tree import Tree
 
 _CLOSING = "\"'`),;+\\ \t\n"
 

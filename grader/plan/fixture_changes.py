@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
-from grader.facts import Fixture
-from grader.options import Metrics
+from grader.core.facts import Fixture
+from grader.core.options import Metrics
 from grader.plan.cases import Case, Check, checks_of, grounded_checks
 from grader.report.model import SuiteChange
 

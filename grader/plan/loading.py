@@ -3,10 +3,10 @@
 import contextlib
 import posixpath
 
-from grader.errors import InputError, Problem
-from grader.facts import Fixture
-from grader.models.chat import is_local
-from grader.options import SuiteOptions
+from grader.core.chat import is_local
+from grader.core.errors import InputError, Problem
+from grader.core.facts import Fixture
+from grader.core.options import SuiteOptions
 from grader.plan import rules
 from grader.plan.declared import Declared, with_flags
 from grader.plan.detection import compare_prompts, compare_targets

@@ -5,14 +5,14 @@ import difflib
 import re
 from collections.abc import Callable, Sequence
 
-from grader.errors import InputError
-from grader.files.text import read_text
+from grader.core import paths
+from grader.core.errors import InputError
+from grader.core.references import places
+from grader.inputs.files.text import read_text
+from grader.inputs.prompts import load_prompt
+from grader.inputs.prompts.code import is_source_file
+from grader.inputs.revisions.pair import Revisions
 from grader.plan.declared import Declared, expand, renamed
-from grader.prompts import load_prompt
-from grader.prompts.code import is_source_file
-from grader.references import places
-from grader.revisions import paths
-from grader.revisions.pair import Revisions
 
 Pair = tuple[Declared | None, Declared | None]  # one suite at base and at head
 _Test = Callable[[Declared, Declared], bool]

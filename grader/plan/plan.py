@@ -4,11 +4,14 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from grader import limits
-from grader.errors import InputError, MustkeepError, Problem
+from grader.core import limits
+from grader.core.errors import InputError, MustkeepError, Problem
+from grader.core.hashing import short_digest
+from grader.core.options import Config
+from grader.core.settings import Settings
 from grader.gate.rows import BLOCKING_ROLES
-from grader.hashing import short_digest
-from grader.options import Config
+from grader.inputs.prompts.code import is_source_file
+from grader.inputs.revisions.pair import Revisions
 from grader.plan import declared, pairing, rules
 from grader.plan.declared import Declared
 from grader.plan.detection import no_base_warning
@@ -16,10 +19,7 @@ from grader.plan.loading import plan_suite
 from grader.plan.side import base_side, head_side
 from grader.plan.suite import Context, SuitePlan
 from grader.plan.unguarded import Unguarded, find_unguarded
-from grader.prompts.code import is_source_file
 from grader.report.model import Suite, SuiteChange
-from grader.revisions.pair import Revisions
-from grader.settings import Settings
 
 _USUAL_CONFIG = "mustkeep.yml"
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from grader.english import listed
-from grader.errors import MustkeepError
-from grader.options import Config, Metrics, SuiteOptions, Target
+from grader.core.english import listed
+from grader.core.errors import MustkeepError
+from grader.core.options import Config, Metrics, SuiteOptions, Target
 from grader.report.model import Sampling, SuiteChange
 
 _USUAL = Sampling()

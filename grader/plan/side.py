@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from grader.errors import InputError
-from grader.facts import Fixture
-from grader.files.file_vars import files_in
-from grader.files.fixtures import load_fixtures
-from grader.models.chat import ModelSpec
-from grader.options import Config, SuiteOptions
+from grader.core.chat import ModelSpec
+from grader.core.errors import InputError
+from grader.core.facts import Fixture
+from grader.core.options import Config, SuiteOptions
+from grader.core.settings import Settings
+from grader.inputs.files.file_vars import files_in
+from grader.inputs.files.fixtures import load_fixtures
+from grader.inputs.prompts import Prompt, load_prompt
+from grader.inputs.revisions.pair import Revisions
+from grader.inputs.revisions.tree import Tree
 from grader.plan import declared
 from grader.plan.declared import Declared
 from grader.plan.variants import PromptVariant
-from grader.prompts import Prompt, load_prompt
-from grader.revisions.pair import Revisions
-from grader.revisions.tree import Tree
-from grader.settings import Settings
 
 
 class Side:

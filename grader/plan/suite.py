@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field
 
-from grader.options import Metrics
+from grader.core.options import Metrics
+from grader.core.settings import Settings
+from grader.inputs.revisions.pair import Revisions
 from grader.plan.cases import Case
 from grader.plan.declared import Declared
 from grader.plan.side import Side
 from grader.plan.variants import Variant
 from grader.report.model import Suite
-from grader.revisions.pair import Revisions
-from grader.settings import Settings
 
 
 @dataclass(eq=False)

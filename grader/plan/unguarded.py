@@ -5,19 +5,19 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from grader.errors import InputError
-from grader.files.config import find_config
-from grader.finding.edits import Edit, find_edits
-from grader.finding.places import may_hold_prompt
-from grader.finding.texts import Text, texts_in
-from grader.hashing import short_digest
+from grader.core import paths
+from grader.core.errors import InputError
+from grader.core.hashing import short_digest
+from grader.core.references import files_of, places
+from grader.inputs.files.config import find_config
+from grader.inputs.finding.edits import Edit, find_edits
+from grader.inputs.finding.places import may_hold_prompt
+from grader.inputs.finding.texts import Text, texts_in
+from grader.inputs.prompts.code import is_source_file
+from grader.inputs.prompts.template import Span
 from grader.plan.suite import Context, SuitePlan
 from grader.plan.variants import PromptVariant, Variant
-from grader.prompts.code import is_source_file
-from grader.prompts.template import Span
-from grader.references import files_of, places
 from grader.report.model import Place
-from grader.revisions import paths
 
 _MOST_OFFERED = 5
 
@@ -133,7 +133,7 @@ def _numbers(spans: Sequence[Span], path: str) -> set[int]:
 def _config_lines(edits: Sequence[Edit], suites: Sequence[SuitePlan], context: Context) -> str:
     if not edits:
         return ""
-    from grader.finding.offers import from_folder, offers_for, suite_lines
+    from grader.inputs.finding.offers import from_folder, offers_for, suite_lines
 
     tree, folder = context.head.tree, posixpath.dirname(context.config_file)
     named = {place for suite in suites for place in places(suite.declared.prompt or "")}

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from grader.errors import InputError
-from grader.files.file_vars import files_in, filled
-from grader.files.text import read_text
-from grader.hashing import short_digest
-from grader.models.chat import ChatRequest, ModelSpec
-from grader.options import SuiteOptions
+from grader.core.chat import ChatRequest, ModelSpec
+from grader.core.errors import InputError
+from grader.core.hashing import short_digest
+from grader.core.options import SuiteOptions
+from grader.inputs.files.file_vars import files_in, filled
+from grader.inputs.files.text import read_text
+from grader.inputs.prompts import Prompt
+from grader.inputs.prompts.code import is_source_file
+from grader.inputs.prompts.document_var import is_document_name
+from grader.inputs.prompts.template import Lines
+from grader.inputs.revisions.tree import Tree
 from grader.plan.cases import Case
-from grader.prompts import Prompt
-from grader.prompts.code import is_source_file
-from grader.prompts.document_var import is_document_name
-from grader.prompts.template import Lines
-from grader.revisions.tree import Tree
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from grader.grade.reading import sentence_around
-from grader.grade.verdicts import Verdict
+from grader.core.verdicts import Verdict
+from grader.matching.reading import sentence_around
 from grader.report.model import Document, Evidence, Row, Sample
 
 

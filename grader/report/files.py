@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from grader.errors import InputError, Problem
+from grader.core.errors import InputError, Problem
 from grader.report.model import Report
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from grader.report.escaping import for_log, one_line, printable, shorten
+from grader.core.escaping import for_log, one_line, printable, shorten
 from grader.report.phrases import split_names
 
 # GitHub finds mentions, references and links after parsing, so a backslash does not stop them.

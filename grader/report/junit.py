@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from grader.core.escaping import for_log, one_line
 from grader.report import notices, phrases, unguarded
-from grader.report.escaping import for_log, one_line
 from grader.report.model import Report, Suite
 from grader.report.selection import Concern, Entry, has_errors, shown_entries
 from grader.report.wording import acceptance, headline, suite_headline

@@ -5,9 +5,9 @@ from enum import IntEnum, auto
 from itertools import chain, groupby
 from urllib.parse import quote
 
-from grader.english import counted
+from grader.core.english import counted
+from grader.core.escaping import printable
 from grader.report import gfm, notices, phrases, unguarded
-from grader.report.escaping import printable
 from grader.report.fitting import Section, fit, size
 from grader.report.model import Report, Suite
 from grader.report.selection import (

@@ -6,9 +6,9 @@ import pydantic_core
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
-from grader.facts import FactKind
-from grader.grade.verdicts import Passage, Verdict
-from grader.options import GateName, MetricName, Target
+from grader.core.facts import FactKind
+from grader.core.options import GateName, MetricName, Target
+from grader.core.verdicts import Passage, Verdict
 
 Outcome = Literal["pass", "fail", "error", "skipped"]
 Status = Literal["error", "lost", "unstable", "improved", "kept", "missing", "flaky"]

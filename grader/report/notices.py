@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from grader.english import counted, listed
-from grader.prompts.document_var import SEPARATE
+from grader.core.english import counted, listed
+from grader.inputs.prompts.document_var import SEPARATE
 from grader.report.model import (
     Document,
     Estimate,

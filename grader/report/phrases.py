@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from grader.english import counted
-from grader.options import Target
+from grader.core.english import counted
+from grader.core.options import Target
 from grader.report.model import (
     Count,
     Document,

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from grader.english import counted
+from grader.core.english import counted
+from grader.core.escaping import for_log, one_line, shorten
 from grader.report import notices, phrases, unguarded
-from grader.report.escaping import for_log, one_line, shorten
 from grader.report.model import Report
 from grader.report.selection import (
     Concern,

@@ -1,6 +1,6 @@
 """What the views say about edits to prompts that no suite reads. All of it is plain text."""
 
-from grader.english import counted, listed
+from grader.core.english import counted, listed
 from grader.report.model import Report
 
 TITLE = "Prompt edits that were not tested"

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from grader.english import counted, listed
+from grader.core.english import counted, listed
+from grader.core.escaping import for_log, one_line, shorten
 from grader.report import unguarded
-from grader.report.escaping import for_log, one_line, shorten
 from grader.report.model import Report, Row, Suite
 from grader.report.selection import (
     Concern,

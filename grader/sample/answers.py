@@ -7,8 +7,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, NamedTuple
 
-from grader.errors import StopError
-from grader.hashing import digest
+from grader.core.errors import StopError
+from grader.core.hashing import digest
 from grader.sample.cache import Cache, Entry
 
 

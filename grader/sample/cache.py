@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from grader.revisions.git import Git
+from grader.inputs.revisions.git import Git
 
 _LAYOUT = "v1"
 

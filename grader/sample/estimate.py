@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from grader.facts import ClaimFact
+from grader.core.facts import ClaimFact
+from grader.core.options import Price
 from grader.models.meter import Meter
-from grader.options import Price
 from grader.plan.cases import Case
 from grader.plan.suite import SuitePlan
 from grader.plan.variants import PromptVariant, Variant

@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
+from grader.core.hashing import short_digest
+from grader.core.verdicts import Coherence, Groundedness, Passage, Verdict
 from grader.grade.judges import Judge
-from grader.grade.verdicts import Coherence, Groundedness, Passage, Verdict
-from grader.hashing import short_digest
 from grader.report.model import JudgeInfo
 from grader.sample.answers import Answers, Source
 

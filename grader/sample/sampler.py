@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from grader.errors import StopError
+from grader.core.errors import StopError
+from grader.core.progress import Progress
 from grader.gate.rows import tally_row
-from grader.progress import Progress
 from grader.report.model import Count, Sample
 
 Draw = Callable[[int], Sample]  # one graded sample of a variant on a document, by index

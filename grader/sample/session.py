@@ -4,25 +4,25 @@ import dataclasses
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from grader.errors import CallError, RequestRejectedError, UnusableModelError
+from grader.core.chat import ChatRequest, Completion
+from grader.core.errors import CallError, RequestRejectedError, UnusableModelError
+from grader.core.hashing import digest
+from grader.core.options import Metrics
+from grader.core.progress import Progress
+from grader.core.redaction import redact
+from grader.core.settings import Settings
 from grader.grade.judges import open_judge
 from grader.grade.summary import grade_summary
-from grader.hashing import digest
-from grader.models.chat import ChatRequest, Completion
+from grader.inputs.revisions.git import Git
 from grader.models.clients import Clients
 from grader.models.meter import Meter
-from grader.options import Metrics
 from grader.plan.cases import Case
 from grader.plan.variants import PromptVariant, TargetVariant, Variant
-from grader.progress import Progress
-from grader.redaction import redact
 from grader.report.model import ModelInfo, Sample
-from grader.revisions.git import Git
 from grader.sample.answers import Answers, Source
 from grader.sample.cache import open_cache
 from grader.sample.judging import CachedJudge
 from grader.sample.sampler import Draw, Sampler
-from grader.settings import Settings
 
 if TYPE_CHECKING:
     from grader.models.targets import CommandTarget, HttpTarget

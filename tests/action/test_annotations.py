@@ -2,9 +2,9 @@ import io
 
 import pytest
 
-from grader.errors import Problem
-from grader.publish.annotations import Annotation, annotations_of
-from grader.publish.job import Job
+from grader.action.publish.annotations import Annotation, annotations_of
+from grader.action.publish.job import Job
+from grader.core.errors import Problem
 from grader.report.model import Blame, Document, EditPart, Failure, Report, Row, Suite
 
 

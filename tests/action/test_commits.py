@@ -11,8 +11,8 @@ from grader.action.commits import find_commits
 from grader.action.events import interpret, read_payload
 from grader.action.runner import Runner
 from grader.action.store import Store
-from grader.revisions.git import GitError
-from grader.revisions.tree import CommitTree
+from grader.inputs.revisions.git import GitError
+from grader.inputs.revisions.tree import CommitTree
 from tests.action.suite import GOOD, HARMFUL, HARMLESS, PROMPT, UNRELATED
 from tests.support.github_site import NO_COMMIT
 

@@ -13,8 +13,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from grader.action.inputs import Inputs
-from grader.publish import resources
-from grader.settings import Settings
+from grader.action.publish import resources
+from grader.core.settings import Settings
 from tests.support.github_openapi import TOOLS, description, example_answer
 from tests.support.github_runner import ROOT, metadata
 

@@ -1,7 +1,7 @@
 import pytest
 
-from grader.hashing import digest
-from grader.publish.stamp import Stamp, pack, unpack
+from grader.action.publish.stamp import Stamp, pack, unpack
+from grader.core.hashing import digest
 from grader.report.model import Document, Failure, Report, Row, Suite
 
 STAMP = Stamp(pull=1, head="a" * 40, run=7)

@@ -8,9 +8,9 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from grader.authoring.inspection import inspect_suites
 from grader.cli.main import cli
-from grader.settings import Settings
+from grader.core.settings import Settings
+from grader.tools.authoring.inspection import inspect_suites
 from tests.support import suites
 from tests.support.github_openapi import TOOLS
 

@@ -6,13 +6,13 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.authoring.lint import lint_fixtures
-from grader.authoring.located import Located
-from grader.authoring.saving import yaml_block, yaml_value
-from grader.authoring.suggest.choice import draft_fixture
-from grader.authoring.suggest.cues import detect_language
 from grader.cli.main import cli
-from grader.files.structured import parse_yaml
+from grader.inputs.files.structured import parse_yaml
+from grader.tools.authoring.lint import lint_fixtures
+from grader.tools.authoring.located import Located
+from grader.tools.authoring.saving import yaml_block, yaml_value
+from grader.tools.authoring.suggest.choice import draft_fixture
+from grader.tools.authoring.suggest.cues import detect_language
 from tests.support import suites
 from tests.support.provider import api_error, completion
 

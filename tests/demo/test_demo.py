@@ -4,8 +4,8 @@ import pytest
 from click.testing import CliRunner
 
 from grader.cli.main import cli
-from grader.demo.repository import BASE_BRANCH, build_repository, edit_as_diff
 from grader.models import local_runtime
+from grader.tools.demo.repository import BASE_BRANCH, build_repository, edit_as_diff
 from tests.support.repo import Repo
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from grader.errors import InputError
-from grader.revisions.tree import WorkTree
+from grader.core.errors import InputError
+from grader.inputs.revisions.tree import WorkTree
 
 
 @pytest.fixture

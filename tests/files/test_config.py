@@ -2,9 +2,9 @@ import dataclasses
 
 import pytest
 
-from grader.files.config import find_config, load_config
-from grader.models.chat import ModelSpec
-from grader.options import Config, Metrics, Price, SuiteOptions, Target
+from grader.core.chat import ModelSpec
+from grader.core.options import Config, Metrics, Price, SuiteOptions, Target
+from grader.inputs.files.config import find_config, load_config
 
 STANDARD = {
     "faithfulness": Target(0.85),

@@ -9,13 +9,13 @@ import pytest
 from click.testing import CliRunner
 
 from grader.cli.schema import command
-from grader.facts import ClaimFact
-from grader.files.config import load_config
-from grader.files.fixtures import load_fixtures
-from grader.files.structured import parse_json, parse_yaml
-from grader.grade.matching import match_fact
-from grader.prompts import load_prompt
-from grader.revisions.tree import WorkTree
+from grader.core.facts import ClaimFact
+from grader.inputs.files.config import load_config
+from grader.inputs.files.fixtures import load_fixtures
+from grader.inputs.files.structured import parse_json, parse_yaml
+from grader.inputs.prompts import load_prompt
+from grader.inputs.revisions.tree import WorkTree
+from grader.matching import match_fact
 
 ROOT = Path(__file__).parents[2]
 TREE = WorkTree(ROOT)

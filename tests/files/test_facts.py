@@ -3,8 +3,8 @@ from decimal import Decimal
 
 import pytest
 
-from grader.facts import ClaimFact, DateFact, NumberFact, Period, RegexFact
-from grader.files.fixtures import load_fixtures, parse_fact
+from grader.core.facts import ClaimFact, DateFact, NumberFact, Period, RegexFact
+from grader.inputs.files.fixtures import load_fixtures, parse_fact
 
 
 @pytest.fixture

@@ -4,11 +4,11 @@ from decimal import Decimal
 
 import pytest
 
-from grader import limits
-from grader.facts import ClaimFact, Fixture, NumberFact, RegexFact
-from grader.files.fixtures import load_fixtures
-from grader.revisions.git import Git
-from grader.revisions.tree import CommitTree
+from grader.core import limits
+from grader.core.facts import ClaimFact, Fixture, NumberFact, RegexFact
+from grader.inputs.files.fixtures import load_fixtures
+from grader.inputs.revisions.git import Git
+from grader.inputs.revisions.tree import CommitTree
 
 PLAIN = {"text": "Halden pays.", "mustKeep": ["Halden"]}
 SALE = Fixture(

@@ -6,10 +6,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader import limits
-from grader.errors import InputError
-from grader.files import yaml_reader
-from grader.files.structured import parse_json, parse_yaml, python_constant
+from grader.core import limits
+from grader.core.errors import InputError
+from grader.inputs.files import yaml_reader
+from grader.inputs.files.structured import parse_json, parse_yaml, python_constant
 
 VALUES = st.recursive(
     st.none()

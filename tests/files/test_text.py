@@ -2,8 +2,8 @@ import io
 
 import pytest
 
-from grader import limits
-from grader.files.text import decode, read_user_file
+from grader.core import limits
+from grader.inputs.files.text import decode, read_user_file
 
 TEXT = "Café “Größe” costs €5 – „Gruß“\nsecond line\n"
 

@@ -1,7 +1,7 @@
 import pytest
 
-from grader.finding.likeness import has_cue, judge
-from grader.finding.places import may_hold_prompt
+from grader.inputs.finding.likeness import has_cue, judge
+from grader.inputs.finding.places import may_hold_prompt
 
 SUMMARISING = [
     "Summarise the following ticket thread for the on-call engineer: {thread}",

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from grader.finding import edits
+from grader.inputs.finding import edits
 from tests.support import suites
 from tests.support.suites import evaluate, invoke
 
@@ -143,5 +143,5 @@ def test_a_change_with_no_cue_loads_no_parser(app):
         [*command, "compare", "--base", "main"], cwd=app.root, capture_output=True
     )
     assert done.returncode == 0
-    assert b"grader.finding.edits" in done.stderr
+    assert b"grader.inputs.finding.edits" in done.stderr
     assert b"tree_sitter" not in done.stderr

@@ -2,8 +2,8 @@
 
 from itertools import cycle, islice
 
+from grader.core.verdicts import Verdict
 from grader.gate import decide, wanted_samples
-from grader.grade.verdicts import Verdict
 from grader.report.model import Document, Row, Sample, Sampling, Suite
 
 KEPT = {"1": True, "0": False, "?": None}

@@ -1,6 +1,6 @@
 import pytest
 
-from grader.options import Target
+from grader.core.options import Target
 from grader.report.model import Document, Sample
 from tests.gate.build import decided
 

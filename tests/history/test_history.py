@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from grader.errors import MustkeepError
-from grader.history.branch import HistoryBranch
-from grader.history.records import parse
-from grader.revisions.git import Git
+from grader.core.errors import MustkeepError
+from grader.inputs.revisions.git import Git
+from grader.tools.history.branch import HistoryBranch
+from grader.tools.history.records import parse
 from tests.support.provider import completion
 from tests.support.repo import Repo
 from tests.support.suites import (

@@ -1,9 +1,9 @@
 import pytest
 
+from grader.core.settings import Settings
 from grader.grade.judges import open_judge
 from grader.models.clients import Clients
 from grader.models.meter import Meter
-from grader.settings import Settings
 
 
 @pytest.fixture

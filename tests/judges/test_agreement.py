@@ -1,6 +1,6 @@
 import pytest
 
-from grader.calibration.agreement import balanced_accuracy, rank_correlation
+from grader.tools.calibration.agreement import balanced_accuracy, rank_correlation
 
 
 def test_balanced_accuracy_weighs_both_labels_alike():

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from grader.errors import CallError, StopError
+from grader.core.errors import CallError, StopError
 from grader.grade.judges import open_judge
 from tests.support.provider import api_error, completion
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.errors import CallError, RequestRejectedError
+from grader.core.errors import CallError, RequestRejectedError
+from grader.core.verdicts import Passage
 from grader.grade.judges.grounding import settle
-from grader.grade.verdicts import Passage
 from tests.support.provider import api_error
 
 DOCUMENT = "Halden will buy the quay for $1.8 billion. The sale could cut costs."

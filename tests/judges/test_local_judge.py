@@ -2,7 +2,7 @@
 
 import pytest
 
-from grader.errors import UnusableModelError
+from grader.core.errors import UnusableModelError
 from grader.grade.judges import open_judge
 from grader.grade.judges.local import ENGLISH_ONLY
 from grader.models.meter import Meter

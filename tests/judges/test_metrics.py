@@ -1,8 +1,8 @@
 import pytest
 
-from grader.facts import Fixture
+from grader.core.facts import Fixture
+from grader.core.options import Metrics
 from grader.grade.metrics import format_problem, free_metrics
-from grader.options import Metrics
 
 
 @pytest.mark.parametrize(

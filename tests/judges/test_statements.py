@@ -6,7 +6,7 @@ from grader.grade.judges.hedges import drops_hedge
 from grader.grade.judges.names import unknown_name
 from grader.grade.judges.retrieval import Source
 from grader.grade.judges.statements import statements
-from grader.grade.words import looks_english
+from grader.matching.vocabulary import looks_english
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
-from grader.facts import DateFact
-from grader.grade.matching import find_dates, match_fact, parse_period
+from grader.core.facts import DateFact
+from grader.matching import find_dates, match_fact, parse_period
 
 SAME_DAY = {
     "en": """

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from grader.facts import DateFact, NumberFact, RegexFact
-from grader.grade.matching import match_fact, parse_number, parse_period
+from grader.core.facts import DateFact, NumberFact, RegexFact
+from grader.matching import match_fact, parse_number, parse_period
 
 PHRASES = {
     "en": """

@@ -2,8 +2,8 @@ from decimal import Decimal
 
 import pytest
 
-from grader.facts import NumberFact
-from grader.grade.matching import find_numbers, match_fact
+from grader.core.facts import NumberFact
+from grader.matching import find_numbers, match_fact
 
 # The text, and every number in it as "value" or "value unit".
 ENGLISH = {

@@ -1,7 +1,7 @@
 import pytest
 
-from grader.facts import RegexFact
-from grader.grade.matching import check_pattern, match_fact, patterns
+from grader.core.facts import RegexFact
+from grader.matching import check_pattern, match_fact, patterns
 
 
 @pytest.mark.parametrize(

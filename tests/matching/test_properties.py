@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.facts import DateFact, NumberFact, Period, RegexFact
-from grader.grade import matching
-from grader.grade.matching import match_fact
-from grader.grade.matching.language import load_language
-from grader.grade.reading import read, sentence_spans
+from grader import matching
+from grader.core.facts import DateFact, NumberFact, Period, RegexFact
+from grader.matching import match_fact
+from grader.matching.language import load_language
+from grader.matching.reading import read, sentence_spans
 
 # Group and decimal marks, then the words for 1e6 and 1e9.
 STYLES = {

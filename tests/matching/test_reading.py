@@ -1,6 +1,6 @@
 import pytest
 
-from grader.grade.reading import read, sentence_around, sentence_spans
+from grader.matching.reading import read, sentence_around, sentence_spans
 
 
 @pytest.mark.parametrize(

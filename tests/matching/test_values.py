@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from grader.grade.matching import (
+from grader.matching import (
     language_warning,
     normalise_unit,
     parse_number,

@@ -2,9 +2,9 @@ import os
 
 import pytest
 
+from grader.core.settings import Settings
 from grader.models.clients import Clients
 from grader.models.meter import Meter
-from grader.settings import Settings
 from tests.models.calls import QUICK
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from grader.errors import MustkeepError, RequestRejectedError, StopError, UnusableModelError
+from grader.core.errors import MustkeepError, RequestRejectedError, StopError, UnusableModelError
 from tests.models.calls import ask
 from tests.support.faults import first
 from tests.support.provider import Reply, api_error

@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from grader.errors import MissingKeyError, StopError
+from grader.core.errors import MissingKeyError, StopError
+from grader.core.settings import Settings
 from grader.models.clients import Clients
-from grader.settings import Settings
 from tests.models.calls import ask
 
 MAIN, JUDGE = "sk-main-0123456789", "sk-judge-0123456789"
@@ -81,7 +81,8 @@ def test_the_local_summariser_and_judge_are_not_taken_for_one_model(clients):
 def test_making_clients_imports_nothing_heavy():
     code = """
 import sys
-from grader.models import clients, targets
+from grader.models import clients
+from grader.models import targets
 made = clients.Clients(clients.Settings(), clients.Meter())
 made.summariser("m"), made.summariser("local"), made.judge("j")
 print(sorted({"openai", "httpx2", "torch", "transformers"} & set(sys.modules)))

@@ -5,11 +5,17 @@ from pathlib import Path
 
 import pytest
 
-from grader.errors import BudgetSpentError, CallError, MustkeepError, StopError, UnusableModelError
+from grader.core.errors import (
+    BudgetSpentError,
+    CallError,
+    MustkeepError,
+    StopError,
+    UnusableModelError,
+)
+from grader.inputs.revisions.git import Git
+from grader.inputs.revisions.tree import CommitTree, WorkTree
 from grader.models.meter import Meter
 from grader.models.targets import CommandTarget
-from grader.revisions.git import Git
-from grader.revisions.tree import CommitTree, WorkTree
 from tests.support.repo import Repo
 
 

@@ -2,10 +2,10 @@ from contextlib import closing
 
 import pytest
 
-from grader.errors import MustkeepError, RequestRejectedError, StopError
+from grader.core.errors import MustkeepError, RequestRejectedError, StopError
+from grader.core.settings import Settings
 from grader.models.meter import Meter
 from grader.models.targets import HttpTarget
-from grader.settings import Settings
 from tests.models.calls import QUICK
 from tests.support.faults import FAULTS, first
 from tests.support.provider import Provider, Reply

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from grader.errors import (
+from grader.core.errors import (
     BudgetSpentError,
     RequestRejectedError,
     StopError,

@@ -1,7 +1,7 @@
 import pytest
 
+from grader.core.chat import ChatRequest, Message, ModelSpec
 from grader.models.api_parameters import build_body
-from grader.models.chat import ChatRequest, Message, ModelSpec
 from tests.models.calls import ask, in_parallel
 from tests.support.faults import echo, first, refusing
 from tests.support.provider import Reply, api_error

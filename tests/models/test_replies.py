@@ -1,8 +1,8 @@
 import pytest
 
-from grader import limits
-from grader.errors import CallError, RequestRejectedError
-from grader.models.chat import Completion
+from grader.core import limits
+from grader.core.chat import Completion
+from grader.core.errors import CallError, RequestRejectedError
 from tests.models.calls import ask
 from tests.support.provider import completion
 

@@ -6,12 +6,12 @@ from email.utils import formatdate
 
 import pytest
 
-from grader.errors import BudgetSpentError, CallError, StopError
+from grader.core.errors import BudgetSpentError, CallError, StopError
+from grader.core.settings import Settings
 from grader.models.clients import Clients
 from grader.models.meter import Meter
 from grader.models.retry import Policy
 from grader.models.web import Answer
-from grader.settings import Settings
 from tests.models.calls import QUICK, ask, in_parallel
 from tests.support.faults import FAULTS, echo, first, flaky
 from tests.support.provider import api_error

@@ -1,8 +1,8 @@
 import pytest
 
-from grader.errors import InputError
-from grader.prompts import load_prompt
-from grader.revisions.tree import WorkTree
+from grader.core.errors import InputError
+from grader.inputs.prompts import load_prompt
+from grader.inputs.revisions.tree import WorkTree
 
 
 class Prompts:

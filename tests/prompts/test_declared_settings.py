@@ -1,6 +1,6 @@
 import pytest
 
-from grader.models.chat import ModelSpec
+from grader.core.chat import ModelSpec
 
 TUNED = ModelSpec("m", temperature=0.2, max_tokens=300, top_p=0.9)
 SCHEMA = {"type": "object", "properties": {"title": {"type": "string"}}}

@@ -1,6 +1,6 @@
 import pytest
 
-from grader import limits
+from grader.core import limits
 
 VALUES = {
     "yes": True,

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import jinja2
 import pytest
 
-from grader import limits
+from grader.core import limits
 
 VALUES = {
     "tone": "dry",
@@ -194,8 +194,8 @@ def test_jinja_is_imported_only_for_a_file_that_needs_it(prompts):
     prompts.load({"a.prompty": "system:\nA\nuser:\n{{ text }}", "b.md": "{{ text | trim }}"})
     script = """
 import pathlib, sys
-from grader.prompts import load_prompt
-from grader.revisions.tree import WorkTree
+from grader.inputs.prompts import load_prompt
+from grader.inputs.revisions.tree import WorkTree
 for name in ("a.prompty", "b.md"):
     load_prompt(WorkTree(pathlib.Path(sys.argv[1])), name).render("DOC", {})
     print("jinja2" in sys.modules)

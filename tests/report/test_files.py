@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from pydantic.alias_generators import to_camel
 
-from grader.errors import InputError
+from grader.core.errors import InputError
 from grader.report.files import write_reports
 from grader.report.model import Document, Report, Row, Sample, Suite
 from tests.support.reports import typical

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from grader.progress import Progress
+from grader.core.progress import Progress
 
 
 class Terminal(io.StringIO):

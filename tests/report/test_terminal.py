@@ -61,7 +61,7 @@ def test_a_dry_run_prints_calls_and_tokens():
 def test_a_log_needs_no_slow_import():
     script = """
 import sys
-import grader.progress, grader.report.files, grader.report.markdown
+import grader.core.progress, grader.report.files, grader.report.markdown
 from grader.report.terminal import render_terminal
 from tests.support.reports import typical
 render_terminal(typical(), colour=False)

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from grader.core.escaping import for_log, one_line
 from grader.report import gfm
-from grader.report.escaping import for_log, one_line
 from grader.report.junit import render_junit
 from grader.report.markdown import render_markdown
 from grader.report.terminal import render_terminal

@@ -2,11 +2,10 @@ import unicodedata
 
 import pytest
 
-from grader import limits
-from grader.errors import InputError
-from grader.revisions import paths
-from grader.revisions.git import Git
-from grader.revisions.tree import CommitTree, PatchedTree, WorkTree
+from grader.core import limits, paths
+from grader.core.errors import InputError
+from grader.inputs.revisions.git import Git
+from grader.inputs.revisions.tree import CommitTree, PatchedTree, WorkTree
 
 ACCENTED = unicodedata.normalize("NFD", "docs/résumé [v2].txt")
 LINKS = {

@@ -1,7 +1,7 @@
 """Builders of reports, for tests of what is drawn from them."""
 
-from grader.grade.verdicts import Passage, Verdict
-from grader.options import Target
+from grader.core.options import Target
+from grader.core.verdicts import Passage, Verdict
 from grader.report.model import (
     Acceptance,
     Blame,

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grader.plan.edit import FileEdit
-from grader.trace.segments import SegmentedEdit
+from grader.tools.trace.segments import SegmentedEdit
 from tests.support.provider import api_error
 from tests.support.suites import CONFIG, PROMPT, evaluate, follow, rows
 

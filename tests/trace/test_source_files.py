@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grader.plan.edit import FileEdit
-from grader.trace.source_segments import SegmentedSource
+from grader.tools.trace.source_segments import SegmentedSource
 from tests.support.apps import ROUTE, STYLE, TYPESCRIPT, line_of
 from tests.support.suites import evaluate, files, invoke, rows
 

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Protocol
 
-from grader.grade.verdicts import Coherence, Groundedness, Verdict
-from grader.models.chat import is_local
+from grader.core.chat import is_local
+from grader.core.verdicts import Coherence, Groundedness, Verdict
 
 if TYPE_CHECKING:
     from grader.models.clients import Clients

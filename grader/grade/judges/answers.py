@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from grader.errors import CallError
-from grader.models.chat import Completion
+from grader.core.chat import Completion
+from grader.core.errors import CallError
 
 _SHOWN_CHARS = 120
 _MAX_FALSE_STARTS = 1_000  # of broken objects in one text; each can cost a pass over it

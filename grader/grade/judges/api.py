@@ -4,14 +4,14 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from grader.errors import CallError, RequestRejectedError
+from grader.core.chat import ChatRequest, ModelSpec
+from grader.core.errors import CallError, RequestRejectedError
+from grader.core.verdicts import Coherence, Groundedness, Passage, Verdict
 from grader.grade.judges import prompts
 from grader.grade.judges.answers import Answer, read_answer
 from grader.grade.judges.grounding import FABRICATED_BELOW, grade_without_model, settle
 from grader.grade.judges.quotes import find_quote, find_statement, is_trivial
-from grader.grade.verdicts import Coherence, Groundedness, Passage, Verdict
-from grader.grade.words import words
-from grader.models.chat import ChatRequest, ModelSpec
+from grader.matching.vocabulary import words
 
 if TYPE_CHECKING:
     from grader.models.clients import Clients

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from grader.errors import RequestRejectedError, UnusableModelError
+from grader.core.errors import RequestRejectedError, UnusableModelError
 from grader.models import local_runtime
 from grader.models.local_runtime import LocalModel
 from grader.models.meter import Meter

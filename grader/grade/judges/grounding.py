@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from grader.core.verdicts import Groundedness, Passage
 from grader.grade.judges.remarks import says_nothing_to_summarise
-from grader.grade.matching import unsupported_values
-from grader.grade.verdicts import Groundedness, Passage
+from grader.matching import unsupported_values
 
 FABRICATED_BELOW = 0.5
 ONE_FABRICATION = 0.4  # the best that a summary with a listed claim gets

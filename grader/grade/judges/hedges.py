@@ -2,7 +2,7 @@
 
 import re
 
-from grader.grade.words import FILLERS, stem, stems, words
+from grader.matching.vocabulary import FILLERS, stem, stems, words
 
 _DOUBT = r"possibly|perhaps|probably|potentially|reportedly|allegedly|apparently"
 _MODAL = r"\b(?:could|may|might)\b(?! not\b|n't)"

@@ -1,11 +1,11 @@
 """An entailment model in this process as judge. It needs no key, and takes no instructions."""
 
-from grader.errors import UnusableModelError
+from grader.core.errors import UnusableModelError
+from grader.core.verdicts import Coherence, Groundedness, Verdict
 from grader.grade.judges import local_claims, local_grounding
 from grader.grade.judges.entailment import Entailer
 from grader.grade.judges.grounding import grade_without_model
-from grader.grade.verdicts import Coherence, Groundedness, Verdict
-from grader.grade.words import looks_english
+from grader.matching.vocabulary import looks_english
 from grader.models import local_runtime
 from grader.models.meter import Meter
 

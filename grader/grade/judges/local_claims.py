@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 
+from grader.core.verdicts import Span, Verdict
 from grader.grade.judges.entailment import SURE, Entailer, Odds
 from grader.grade.judges.retrieval import Source, source_of
 from grader.grade.judges.statements import statements
-from grader.grade.matching import unsupported_values
-from grader.grade.verdicts import Span, Verdict
-from grader.grade.words import share_found, stems
+from grader.matching import unsupported_values
+from grader.matching.vocabulary import share_found, stems
 
 _PREMISE_WORDS = 220
 _MAX_PREMISES = 3

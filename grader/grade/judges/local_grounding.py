@@ -5,15 +5,15 @@ import re
 from collections.abc import Callable, Sequence
 from statistics import fmean
 
+from grader.core.verdicts import Groundedness, Passage
 from grader.grade.judges.entailment import SURE, Entailer, Odds
 from grader.grade.judges.grounding import ONE_FABRICATION, settle
 from grader.grade.judges.hedges import drops_hedge, without_hedges
 from grader.grade.judges.names import unknown_name
 from grader.grade.judges.retrieval import Source, source_of
 from grader.grade.judges.statements import Statement, statements
-from grader.grade.matching import unsupported_values
-from grader.grade.verdicts import Groundedness, Passage
-from grader.grade.words import share_found, stems
+from grader.matching import unsupported_values
+from grader.matching.vocabulary import share_found, stems
 
 # Sizes of premise, in words; 1 gives the best sentence alone. The model is misled by unrelated
 # sentences and by missing context, so where the first look is unsure, all three are averaged.

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from grader.grade.words import FILLERS, words
+from grader.matching.vocabulary import FILLERS, words
 
 # Capitalised words in mid-sentence. After a colon, a quote mark or another capital they prove less.
 _NAME = r"(?:(?<=[a-z] )|(?<=[a-z], ))[A-Z][a-z]{2,}(?: [A-Z][a-z]{2,})*\b"

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 
-from grader.grade.reading import read, sentence_spans
-from grader.grade.verdicts import Span
-from grader.grade.words import share_found, stems
+from grader.core.verdicts import Span
+from grader.matching.reading import read, sentence_spans
+from grader.matching.vocabulary import share_found, stems
 
 _DASHES = "-‐‑‒–—―−"
 _TYPOGRAPHY = frozenset("\"'`´‘’‚‛“”„‟«»‹›′″ʼ*_#|•◦▪·")

@@ -5,7 +5,7 @@ They are known by closed lists of words, so that no fact can hide in one.
 
 import re
 
-from grader.grade.words import words
+from grader.matching.vocabulary import words
 
 
 def _word_set(text: str) -> frozenset[str]:

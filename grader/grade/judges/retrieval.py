@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from grader.grade.judges.statements import statements
-from grader.grade.words import stems, words
+from grader.matching.vocabulary import stems, words
 
 _ALREADY_FOUND = 0.3  # what a word is still worth once a chosen sentence has it
 _NEIGHBOUR = 0.15  # it may say who "she" or "the firm" is

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from grader.core.verdicts import Span
 from grader.grade.judges.remarks import is_remark
-from grader.grade.reading import read, sentence_spans
-from grader.grade.verdicts import Span
-from grader.grade.words import FILLERS, words
+from grader.matching.reading import read, sentence_spans
+from grader.matching.vocabulary import FILLERS, words
 
 _MAX_CHARS = 450  # a longer sentence would leave the model no room for its premise
 _BREAKS = (r"[;:.!?]\s", r",\s+(?=and\b|but\b|while\b|which\b)", r",\s", r"\s")

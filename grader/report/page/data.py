@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from grader.grade.verdicts import Passage
+from grader.core.verdicts import Passage
 from grader.report import phrases
 from grader.report.model import Document, Report, Sample
 from grader.report.selection import Entry

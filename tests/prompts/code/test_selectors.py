@@ -2,9 +2,9 @@
 
 import pytest
 
-from grader.prompts.code.candidates import candidates
-from grader.prompts.template import Span
-from grader.revisions.tree import WorkTree
+from grader.inputs.prompts.code.candidates import candidates
+from grader.inputs.prompts.template import Span
+from grader.inputs.revisions.tree import WorkTree
 
 SERVICE = '''"""The module's own documentation is no prompt."""
 STYLES = {"short": f"Cut this {1} time: {{text}}", "long": "Retell all of this: {text}"}

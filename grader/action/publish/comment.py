@@ -1,0 +1,83 @@
+"""The one comment that mustkeep keeps on a pull request, for each comment-id."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from grader.action.publish.github import WORKFLOW_BOT, GitHub, GitHubError
+from grader.action.publish.resources import Comment
+from grader.action.publish.stamp import Stamp, marker
+
+COMMENT_LIMIT = 65_535  # bytes, so it holds whether GitHub counts those or characters
+
+
+class Posted(NamedTuple):
+    comment: Comment
+    stamp: Stamp | None
+
+
+# From the comment that is there, if any, to the text that replaces it; None leaves it alone.
+Writer = Callable[[Posted | None], str | None]
+
+
+@dataclass(frozen=True)
+class Thread:
+    github: GitHub
+    number: int
+    comment_id: str
+
+    def find(self) -> Posted | None:
+        return next(iter(self._ours()), None)
+
+    def update(self, write: Writer) -> None:
+        """Each attempt looks first, so one that failed after taking effect is not repeated."""
+        self.github.retrying(lambda: self._update(write))
+
+    def _update(self, write: Writer) -> None:
+        posted = self._ours()
+        if not posted:
+            if (text := write(None)) is None:
+                return
+            created = self.github.create_comment(self.number, text)
+            with suppress(GitHubError):  # two runs can both find nothing and both post
+                posted = self._ours(created.id)
+            if len(posted) < 2:
+                return
+        first, *extra = posted
+        newest = max(posted, key=lambda each: each.stamp.run if each.stamp else 0)
+        text = write(newest) or newest.comment.body
+        if text and text != first.comment.body:
+            self._edit(first.comment, text)
+        for each in extra:
+            with suppress(GitHubError):
+                self.github.delete_comment(each.comment.id)
+
+    def _edit(self, comment: Comment, text: str) -> None:
+        try:
+            self.github.edit_comment(comment.id, text)
+        except GitHubError as error:
+            if error.status == 404:  # somebody deleted it just now; the next attempt posts anew
+                raise GitHubError(str(error), error.status, wait=0) from None
+            raise
+
+    def _ours(self, created: int | None = None) -> list[Posted]:
+        """Oldest first. Anyone can paste a marker, so the author has to match too.
+
+        `created` is the id of a comment that this run posted, which shows who we are.
+        """
+        marked = [
+            (comment.user.login, comment, comment.body)
+            for comment in self.github.comments(self.number)
+            if comment.user and comment.body and comment.body.startswith(marker(self.comment_id))
+        ]
+        authors = {login for login, _, _ in marked}
+        author = next((login for login, comment, _ in marked if comment.id == created), None)
+        if author is None:
+            is_own_token = authors - {WORKFLOW_BOT} and self.github.login in authors
+            author = self.github.login if is_own_token else WORKFLOW_BOT
+        return [
+            Posted(comment, Stamp.read(body, self.comment_id))
+            for login, comment, body in marked
+            if login == author
+        ]

@@ -1,0 +1,1 @@
+"""Reads what users write: revisions, the config, fixtures and prompts."""

@@ -1,0 +1,86 @@
+"""Finding and loading `mustkeep.yml`."""
+
+import functools
+import posixpath
+
+from grader.core import paths
+from grader.core.errors import InputError
+from grader.core.options import Config, SuiteOptions
+from grader.inputs.files import CONFIG_NAMES
+from grader.inputs.files.config_records import ConfigRecord, SuiteRecord
+from grader.inputs.files.file_vars import linked
+from grader.inputs.files.nodes import Builder, Node, first_at, quoted
+from grader.inputs.files.record import Place, line_of
+from grader.inputs.files.structured import only_value, read_values
+from grader.inputs.files.text import read_text
+from grader.inputs.revisions.tree import Tree
+
+
+def find_config(tree: Tree, folder: str) -> str | None:
+    """The config file in the folder, or in the nearest folder above it."""
+    folder = paths.join("", folder)
+    while True:
+        candidates = (paths.join(folder, name) for name in CONFIG_NAMES)
+        found = [path for path in candidates if tree.is_file(path)]
+        if len(found) > 1:
+            raise InputError.at(found[0], f"{found[1]} is there too; keep one of them")
+        if found or not folder:
+            return found[0] if found else None
+        folder = posixpath.dirname(folder)
+
+
+def load_config(tree: Tree, path: str) -> Config:
+    """Paths in the file are relative to its folder, and come back from the repository's root."""
+    builder = Builder(path)
+    node = only_value(read_values(read_text(tree, path), builder), builder)
+    record = None if node.value is None else ConfigRecord.read(node, Place(builder))
+    config = _config(record, node, builder, tree) if record else Config()
+    builder.problems.sort(key=lambda problem: problem.line or 0)
+    builder.raise_problems()
+    return config
+
+
+def _config(record: ConfigRecord, node: Node, builder: Builder, tree: Tree) -> Config:
+    defaults = _options(record, SuiteOptions(), node, builder, tree)
+    if not record.suites:
+        alone = (defaults,) if defaults.prompt or defaults.fixtures else ()
+        return Config(defaults, alone, record.unguarded or "warn")
+    suites = []
+    id_lines: dict[str, int | None] = {}
+    for suite, item in record.suites:
+        suites.append(options := _options(suite, defaults, item, builder, tree))
+        if options.id in id_lines:
+            first = first_at(id_lines[options.id])
+            builder.report(f"duplicate suite id {quoted(options.id)}{first}", item.line)
+        elif options.id:
+            id_lines[options.id] = item.line
+    return Config(defaults, tuple(suites), record.unguarded or "warn")
+
+
+def _options(
+    record: SuiteRecord, above: SuiteOptions, node: Node, builder: Builder, tree: Tree
+) -> SuiteOptions:
+    report = functools.partial(builder.report, line=line_of(node, "vars"))
+    options = SuiteOptions(
+        id=record.id or record.name,
+        prompt=record.prompt or above.prompt,
+        fixtures=record.fixtures or above.fixtures,
+        model=record.model.over(above.model),
+        judge=record.judge or above.judge,
+        samples=record.samples or above.samples,
+        max_samples=record.max_samples or above.max_samples,
+        gate=record.gate or above.gate,
+        metrics=record.metrics or above.metrics,
+        language=record.language or above.language,
+        vars={**above.vars, **linked(record.vars or {}, tree, builder.path, report)},
+        document_var=record.document_var or above.document_var,
+        watch=above.watch if record.watch is None else record.watch,
+        prices={**above.prices, **record.prices},
+    )
+    if record.id and record.name:
+        builder.report("'id' and 'name' mean the same; keep one", line_of(node, "name"))
+    least, most = options.samples, options.max_samples
+    if least and most and most < least and (record.samples or record.max_samples):
+        line = line_of(node, "maxSamples" if record.max_samples else "samples")
+        builder.report(f"'maxSamples' ({most}) is below 'samples' ({least})", line)
+    return options

@@ -1,0 +1,261 @@
+"""`mustkeep.yml` as the file holds it."""
+
+import dataclasses
+import posixpath
+import re
+from collections.abc import Mapping
+from typing import Annotated, ClassVar, get_args
+
+from pydantic import Field, ValidationInfo, WithJsonSchema
+
+from grader.core import limits, paths
+from grader.core.chat import ModelSpec, Role
+from grader.core.options import GateName, Metrics, Price, UnguardedMode
+from grader.core.references import Composition, Part
+from grader.inputs.files import values
+from grader.inputs.files.metric_records import WrittenMetrics, read_metrics
+from grader.inputs.files.nodes import Node, quoted
+from grader.inputs.files.record import AlreadyReportedError, Place, Record
+from grader.inputs.files.values import Language, Line, Text, Variables, checked
+
+_STRING = {"type": "string"}
+_STRINGS = {"type": ["string", "array"], "items": _STRING}
+_ROLES: tuple[Role, ...] = get_args(Role)
+_PART = {
+    "type": "object",
+    "properties": dict.fromkeys(_ROLES, _STRING),
+    "additionalProperties": False,
+    "minProperties": 1,
+}
+_PROMPT = {"anyOf": [_STRING, {"type": "array", "items": _PART, "minItems": 1}]}
+
+
+def _never_from_files(what: str, where: str, *keys: str) -> dict[str, str]:
+    advice = f"{what} never comes from the repository, which a pull request can edit; use {where}"
+    return dict.fromkeys(keys, advice)
+
+
+def _flags(advice: str, *names: str) -> dict[str, str]:
+    return {name.replace("-", ""): advice.format(name) for name in names}
+
+
+_OUTSIDE_FILES = {
+    **_never_from_files(
+        "an endpoint",
+        "--base-url, the base-url input or OPENAI_BASE_URL",
+        *("baseurl", "url", "endpoint", "apibase", "apibaseurl", "apiurl", "host", "provider"),
+        *("openaibaseurl", "azureendpoint"),
+    ),
+    **_never_from_files("an endpoint", "--judge-base-url or that input", "judgebaseurl"),
+    **_never_from_files(
+        "a key",
+        "OPENAI_API_KEY or the api-key input, and replace this one if it is real",
+        *("apikey", "key", "token", "secret", "openaiapikey", "apikeyenv", "headers"),
+    ),
+    **_never_from_files(
+        "a key", "MUSTKEEP_JUDGE_API_KEY or the judge-api-key input", "judgeapikey"
+    ),
+    **_never_from_files("a token", "the github-token input", "githubtoken"),
+    **_never_from_files("a command", "--target-command or that input", "targetcommand", "command"),
+    **_never_from_files(
+        "a service to test",
+        "--target-url and its fellow flags or inputs",
+        *("target", "targeturl", "basetargeturl", "targetbody", "targetquery", "targetfield"),
+        "targetheader",
+    ),
+    **_flags(
+        "it is set for a run, with --{} or the input of that name",
+        *("accept", "concurrency", "cache-dir", "no-cache", "dry-run", "max-requests", "timeout"),
+        *("shard", "explain", "on-missing-key"),
+    ),
+}
+
+
+def _model_name(node: Node) -> str:
+    name = values.one_line(node)
+    if "://" in name:
+        raise ValueError(f"must be a model's name; {_OUTSIDE_FILES['baseurl']}")
+    return name
+
+
+def _stops(node: Node) -> tuple[str, ...]:
+    return tuple(map(values.any_text, values.one_or_more(node)))
+
+
+def _path(node: Node, info: ValidationInfo) -> str:
+    """From the repository's root, which is itself "."."""
+    written = values.text(node)
+    if "\n" in written or "{{" in written:
+        raise ValueError("must be a path; the text itself goes in a file")
+    file, selector = paths.split_selector(written)
+    path = paths.join(posixpath.dirname(Place.of(info).file.path), file)
+    if re.match(r"/|\.\.(?:/|$)", path) or re.match(r"[A-Za-z]:[/\\]|\w+://", file):
+        raise ValueError(f"must be a path inside the repository, not {quoted(written)}")
+    return f"{path}#{selector}" if selector else path or "."
+
+
+def _one_path(node: Node, info: ValidationInfo) -> str:
+    if isinstance(node.value, list) and len(node.value) != 1:
+        raise ValueError("takes one path; use a glob such as '{a,b}/*', or one suite for each")
+    return _path(values.one_or_more(node)[0], info)
+
+
+def _prompt(node: Node, info: ValidationInfo) -> str:
+    items = values.one_or_more(node)
+    if not any(isinstance(item.value, dict) for item in items):
+        return _one_path(node, info)
+    if not all(isinstance(item.value, dict) and item.value for item in items):
+        raise ValueError("needs a role for each of its parts, as in '- system: prompt.md'")
+    written = [each for item in items for each in values.entries(item).items()]
+    if len(written) > limits.MAX_INCLUDES:
+        raise ValueError(f"has more than the limit of {limits.MAX_INCLUDES} parts")
+    return Composition(Part(_role(role), _one_path(place, info)) for role, place in written)
+
+
+def _role(written: str) -> Role:
+    for role in _ROLES:
+        if role == written.strip().lower():
+            return role
+    raise ValueError(f"has the unknown role {quoted(written)}; the roles are {', '.join(_ROLES)}")
+
+
+def _watched(node: Node, info: ValidationInfo) -> tuple[str, ...]:
+    found = (_path(item, info) for item in values.one_or_more(node))
+    return tuple("**" if path == "." else path for path in found)
+
+
+_ModelName = Annotated[str, checked(_model_name, _STRING)]
+_Path = Annotated[str, checked(_one_path, _STRING)]
+_WrittenPrompt = Annotated[str, WithJsonSchema(_PROMPT)]
+_SampleCount = Annotated[int, values.whole_number(1, limits.MAX_SAMPLES)]
+_Penalty = Annotated[float, values.number(-2, 2)]
+
+
+class JudgeRecord(Record):
+    """The judge has no parameters to set: its temperature is 0."""
+
+    advice: ClassVar[Mapping[str, str]] = {
+        **_OUTSIDE_FILES,
+        **dict.fromkeys(("baseurl", "url", "endpoint", "apibase"), _OUTSIDE_FILES["judgebaseurl"]),
+        "apikey": _OUTSIDE_FILES["judgeapikey"],
+        "model": "did you mean 'name'?",
+        "temperature": "a judge always runs at temperature 0",
+    }
+
+    name: _ModelName
+
+
+class ModelRecord(Record):
+    """The summariser and its parameters. What is not set is not sent."""
+
+    advice: ClassVar[Mapping[str, str]] = {
+        **_OUTSIDE_FILES,
+        **dict.fromkeys(("model", "id"), "did you mean 'name'?"),
+        **dict.fromkeys(("maxcompletiontokens", "maxoutputtokens"), "did you mean 'maxTokens'?"),
+    }
+
+    name: _ModelName | None = None
+    temperature: Annotated[float, values.number(0, 2)] | None = None
+    max_tokens: Annotated[int, values.whole_number(1, 10_000_000)] | None = None
+    top_p: Annotated[float, values.number(0, 1)] | None = None
+    seed: Annotated[int, values.whole_number(0, 2**53)] | None = None
+    frequency_penalty: _Penalty | None = None
+    presence_penalty: _Penalty | None = None
+    stop: Annotated[tuple[str, ...], checked(_stops, _STRINGS)] | None = None
+    reasoning_effort: Line | None = None
+
+
+class PriceRecord(Record):
+    """The cost of a million tokens."""
+
+    input: Annotated[float, values.number(0, 1_000_000)]
+    output: Annotated[float, values.number(0, 1_000_000)]
+
+
+def _within(info: ValidationInfo, subject: str) -> Place:
+    return dataclasses.replace(Place.of(info), subject=subject)
+
+
+def _model(node: Node, info: ValidationInfo) -> ModelSpec:
+    if isinstance(node.value, list):
+        raise ValueError("takes one model; to test several, add a suite for each")
+    if not isinstance(node.value, dict):
+        return ModelSpec(_model_name(node))
+    return ModelSpec(**dict(ModelRecord.read(node, _within(info, "model")) or {}))
+
+
+def _judge(node: Node, info: ValidationInfo) -> str:
+    if not isinstance(node.value, dict):
+        return _model_name(node)
+    if not (record := JudgeRecord.read(node, _within(info, "judge"))):
+        raise AlreadyReportedError
+    return record.name
+
+
+def _prices(node: Node, info: ValidationInfo) -> dict[str, Price]:
+    records = {
+        model: PriceRecord.read(child, _within(info, f"the price of {quoted(model)}"))
+        for model, child in values.entries(node).items()
+    }
+    return {model: Price(each.input, each.output) for model, each in records.items() if each}
+
+
+class SuiteRecord(Record):
+    """A prompt and the fixtures that test it. It may override any top-level key."""
+
+    advice: ClassVar[Mapping[str, str]] = {
+        **_OUTSIDE_FILES,
+        **_flags("it goes under 'model'", "temperature", "maxtokens", "topp", "seed"),
+        **_flags("it goes under 'metrics'", "format", "maxwords", "grounded", "coverage"),
+        **_flags("it goes under 'metrics'", "faithfulness", "coherence", "compression"),
+        **_flags("it goes in a fixture file", "mustkeep", "mustnotcontain", "minrate"),
+        "variables": "did you mean 'vars'?",
+        "unguarded": "it goes at the top level",
+    }
+
+    id: Line | None = Field(None, description="The suite's name in reports.")
+    name: Line | None = Field(None, description="The same as id.")
+    prompt: Annotated[str | None, values.nested(_prompt, _WrittenPrompt | None)] = Field(
+        None, description="A file or glob, perhaps with a #selector; or a list of role: place."
+    )
+    fixtures: _Path | None = Field(None, description="A folder, glob, file or file.py#NAME.")
+    model: Annotated[ModelSpec, values.nested(_model, str | ModelRecord | None)] = Field(
+        default_factory=ModelSpec, description="The model that writes the summaries."
+    )
+    judge: Annotated[str | None, values.nested(_judge, str | JudgeRecord | None)] = Field(
+        None, description="The model that checks claims and judged metrics."
+    )
+    samples: _SampleCount | None = Field(None, description="Summaries of each document, a side.")
+    max_samples: _SampleCount | None = Field(None, description="The most, where a fact is unclear.")
+    gate: Annotated[GateName, values.one_of(*get_args(GateName))] | None = None
+    metrics: Annotated[Metrics | None, values.nested(read_metrics, WrittenMetrics | None)] = None
+    language: Language | None = Field(None, description="For fixtures that name none.")
+    vars: Variables | None = Field(None, description="The prompt's variables.")
+    document_var: Line | None = Field(None, description="The variable that takes the document.")
+    watch: Annotated[tuple[str, ...], checked(_watched, _STRINGS)] | None = Field(
+        None, description="Paths whose change runs a suite that tests a service or a command."
+    )
+    prices: Annotated[
+        dict[str, Price],
+        values.nested(_prices, dict[str, PriceRecord] | None),
+    ] = Field(default_factory=dict, description="By model name, for the cost in the report.")
+    description: Text | None = Field(None, description="A remark for readers of this file.")
+
+
+def _suites(node: Node, info: ValidationInfo) -> list[tuple[SuiteRecord, Node]]:
+    if len(nodes := values.items(node)) > limits.MAX_SUITES:
+        raise ValueError(f"has more than the limit of {limits.MAX_SUITES} suites")
+    records = [(SuiteRecord.read(item, Place.of(info)), item) for item in nodes]
+    return [(record, item) for record, item in records if record]
+
+
+class ConfigRecord(SuiteRecord):
+    """mustkeep.yml. Without suites, the top level is the one suite."""
+
+    suites: Annotated[
+        list[tuple[SuiteRecord, Node]],
+        values.nested(_suites, list[SuiteRecord] | None),
+    ] = Field(default_factory=list)
+    unguarded: Annotated[UnguardedMode, values.one_of(*get_args(UnguardedMode))] | None = Field(
+        None, description="What an edit to a prompt that no suite reads does to the check."
+    )

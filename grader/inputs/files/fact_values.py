@@ -1,0 +1,141 @@
+"""The numbers, dates and patterns of facts, read as the matchers would read them in a summary."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from decimal import Decimal
+
+from pydantic import ValidationInfo
+
+from grader import matching
+from grader.core.facts import NumberFact, Period
+from grader.inputs.files import values
+from grader.inputs.files.nodes import Node, quoted
+from grader.inputs.files.record import Place, describe
+
+_MOST_DIGITS = 100
+_MOST_CHARS = 200
+# What JSON and YAML make of a regex escape with one backslash.
+_SWALLOWED_ESCAPES = {"\b": ("b", "a backspace"), "\f": ("f", "a form feed"), "\a": ("a", "a bell")}
+
+
+@dataclass(frozen=True)
+class Amount:
+    value: Decimal
+    unit: str | None = None
+    written: str = ""
+    language: str = "en"
+
+    def may_be_in(self, unit: str) -> bool:
+        """Whether the unit agrees with what was written: "$5" may be in CAD, but not in EUR."""
+        if self.unit in (None, unit):
+            return True
+        fact = NumberFact(label="", value=self.value, unit=unit)
+        return bool(matching.match_fact(self.written, fact, self.language).kept)
+
+
+def amount(node: Node, info: ValidationInfo) -> Amount:
+    return read_amount(node, Place.of(info).language)
+
+
+def read_amount(node: Node, language: str) -> Amount:
+    written = _short_text(node, "a number")
+    exact = values.plain_decimal(re.sub(r"(?<=\d)_(?=\d{3})", "", written))
+    if exact is not None and (node.written or re.search("[eE_]", written)):
+        _refuse_disguised_thousands(written, exact, language)
+        found = Amount(exact)
+    else:
+        with _as_cause():
+            found = Amount(*matching.parse_number(written, language), written, language)
+    if abs(found.value.adjusted()) > _MOST_DIGITS:
+        raise ValueError(f"has more than {_MOST_DIGITS} digits")
+    return found
+
+
+def tolerance(node: Node, info: ValidationInfo) -> Amount:
+    """A margin; with the unit `%` it is relative."""
+    written = _short_text(node, "a number or a percentage")
+    bare = re.sub(r"^(?:±|\+/?-)\s*", "", written)
+    language = Place.of(info).language
+    if bare.endswith("%") and (percent := values.setting(bare[:-1])) is not None:
+        margin = Amount(percent, "%")
+    else:
+        margin = read_amount(node if bare == written else Node(bare, node.line), language)
+        if margin.unit == matching.normalise_unit("%"):
+            margin = Amount(margin.value, "%")
+    if margin.value < 0 or abs(margin.value.adjusted()) > _MOST_DIGITS:
+        raise ValueError(f"must be zero or more, not {describe(node)}")
+    return margin
+
+
+def unit(node: Node) -> str:
+    written = _short_text(node, "a unit")
+    with _as_cause():
+        return matching.normalise_unit(written)
+
+
+def period(node: Node, info: ValidationInfo) -> Period:
+    return read_period(node, Place.of(info).language)
+
+
+def read_period(node: Node, language: str) -> Period:
+    written = _short_text(node, "a date")
+    # Programs that write YAML or JSON give a date a time of day.
+    written = re.sub(r"(?<=^\d{4}-\d\d-\d\d)[Tt ]\d\d:\d\d[\d:. +Z-]*$", "", written)
+    with _as_cause():
+        return matching.parse_period(written, language)
+
+
+def pattern(node: Node) -> str:
+    written = values.any_text(node).strip("\n")
+    _refuse_swallowed_escapes(written)
+    if not written.strip():
+        raise ValueError("is empty")
+    if re.fullmatch(r"/[^/]+/[gimsu]*", written):
+        raise ValueError("is written without slashes or flags; for a real slash, write [/]")
+    with _as_cause():
+        matching.check_pattern(written)
+    return written
+
+
+def phrase(node: Node) -> str:
+    _refuse_swallowed_escapes(values.any_text(node).strip())
+    return values.one_line(node)
+
+
+def _short_text(node: Node, expected: str) -> str:
+    if node.text is None or isinstance(node.value, bool) or len(node.text) > _MOST_CHARS:
+        raise ValueError(f"must be {expected}, not {describe(node)}")
+    return values.text(Node(node.text, node.line))
+
+
+def _refuse_swallowed_escapes(written: str) -> None:
+    for character, (letter, name) in _SWALLOWED_ESCAPES.items():
+        if character in written:
+            raise ValueError(
+                f'holds {name}, which is what "\\{letter}" means inside quotes; '
+                f"double the backslash, as \\\\{letter}"
+            )
+
+
+def _refuse_disguised_thousands(written: str, exact: Decimal, language: str) -> None:
+    """No program writes 4.2 as `4.200`, but a German writes 4200 so."""
+    if not re.fullmatch(r"-?[1-9]\d{0,2}\.\d\d0", written):
+        return
+    local = exact
+    with suppress(ValueError):
+        local = matching.parse_number(written, language)[0]
+    if local != exact:
+        raise ValueError(
+            f"{quoted(written)} is ambiguous; write {local:f} or {exact.normalize():f}"
+        )
+
+
+@contextmanager
+def _as_cause() -> Iterator[None]:
+    """The matchers give whole sentences, which follow the key after a colon."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f": {error}") from None

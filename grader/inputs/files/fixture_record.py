@@ -1,0 +1,111 @@
+"""A fixture as a file holds it."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Annotated, ClassVar
+
+from pydantic import Field, ValidationInfo
+
+from grader.core import limits
+from grader.core.facts import ClaimFact, Fact
+from grader.inputs.files import values
+from grader.inputs.files.fact_records import WrittenFact, read_fact
+from grader.inputs.files.nodes import Node, first_at, quoted
+from grader.inputs.files.record import Place, Record, entry
+from grader.inputs.files.values import AnyText, Language, Line, Text, Variables
+
+CHECK_KEYS = ("mustKeep", "mustNotContain", "keyFacts")
+
+
+def _facts(node: Node, info: ValidationInfo) -> tuple[Fact, ...]:
+    place = Place.of(info)
+    place = Place(place.file, info.data.get("language") or place.language, place.subject)
+    return tuple(filter(None, [read_fact(item, place) for item in _fact_nodes(node)]))
+
+
+def _forbidden(node: Node, info: ValidationInfo) -> tuple[Fact, ...]:
+    for item in _fact_nodes(node):
+        guard = entry(item, "negation")
+        if guard and values.is_switch(guard) and values.switch(guard):
+            cause = "'negation' cannot be on in mustNotContain: a negated mention still counts"
+            Place.of(info).report(cause, guard.line)
+    return tuple(dataclasses.replace(fact, negation=False) for fact in _facts(node, info))
+
+
+def _key_facts(node: Node, info: ValidationInfo) -> tuple[ClaimFact, ...]:
+    claims = []
+    for item in _fact_nodes(node):
+        try:
+            text = values.one_line(item)
+        except ValueError as error:
+            Place.of(info).report(f"a key fact {error}", item.line)
+        else:
+            claims.append(ClaimFact(label=text, text=text, line=item.line))
+    return tuple(claims)
+
+
+def _fact_nodes(node: Node) -> list[Node]:
+    if len(nodes := values.items(node)) > limits.MAX_FACTS:
+        raise ValueError(f"has more than the limit of {limits.MAX_FACTS} facts")
+    return nodes
+
+
+class FixtureRecord(Record):
+    """One document, and what its summaries must and must not say."""
+
+    advice: ClassVar[Mapping[str, str]] = {
+        **dict.fromkeys(("id", "title", "label"), "did you mean 'name'?"),
+        **dict.fromkeys(("file", "path"), "did you mean 'source'?"),
+        **dict.fromkeys(("document", "input", "content"), "did you mean 'text' or 'source'?"),
+        **dict.fromkeys(("facts", "mustcontain", "mustinclude"), "did you mean 'mustKeep'?"),
+        **dict.fromkeys(("forbidden", "mustnotkeep"), "did you mean 'mustNotContain'?"),
+        **dict.fromkeys(("summary", "reference"), "did you mean 'referenceSummary'?"),
+        **dict.fromkeys(("lang", "locale"), "did you mean 'language'?"),
+        "variables": "did you mean 'vars'?",
+    }
+
+    name: Line | None = Field(None, description="The document's id; by default the file's name.")
+    source: Text | None = Field(None, description="The document's file, relative to this one.")
+    text: AnyText | None = Field(None, description="The document itself, in place of a source.")
+    # The facts come after the language, in which their numbers and dates are read.
+    language: Language | None = Field(None, description="The language of the summaries.")
+    must_keep: Annotated[tuple[Fact, ...], values.nested(_facts, list[WrittenFact] | None)] = Field(
+        (), description="What every summary should say. A bare string is a literal phrase."
+    )
+    must_not_contain: Annotated[
+        tuple[Fact, ...],
+        values.nested(_forbidden, list[WrittenFact] | None),
+    ] = Field((), description="What no summary may mention, even to deny it.")
+    key_facts: Annotated[tuple[ClaimFact, ...], values.nested(_key_facts, list[Text] | None)] = (
+        Field((), description="Statements that feed the coverage metric and do not block.")
+    )
+    reference_summary: AnyText | None = Field(None, description="A good summary, for overlap.")
+    vars: Variables | None = Field(None, description="The prompt's other variables.")
+    description: Text | None = Field(None, description="A remark for readers of this file.")
+
+    def labelled_key_facts(self) -> tuple[ClaimFact, ...]:
+        """A key fact cannot be given a label, so it makes way for a fact with the same words."""
+        taken = {fact.label for fact in self.must_keep}
+        return tuple(
+            dataclasses.replace(fact, label=f"{fact.label} (key fact)")
+            if fact.label in taken
+            else fact
+            for fact in self.key_facts
+        )
+
+    def check_facts(self, node: Node, place: Place) -> None:
+        """What no single fact can show."""
+        facts = (*self.must_keep, *self.must_not_contain, *self.labelled_key_facts())
+        if len(facts) > limits.MAX_FACTS:
+            place.report(f"has more than the limit of {limits.MAX_FACTS} facts", node.line)
+        written = any((found := entry(node, key)) and found.value != [] for key in CHECK_KEYS)
+        if not written and not self.misspells(node, *CHECK_KEYS):
+            place.report(
+                "has nothing to check; add mustKeep, mustNotContain or keyFacts", node.line
+            )
+        lines: dict[str, int | None] = {}
+        for fact in sorted(facts, key=lambda fact: fact.line or 0):
+            if fact.label in lines:
+                first = first_at(lines[fact.label])
+                place.report(f"duplicate label {quoted(fact.label)}{first}", fact.line)
+            lines.setdefault(fact.label, fact.line)

@@ -1,0 +1,191 @@
+"""Loading a suite's fixtures, with every problem of every file in one error."""
+
+import functools
+import posixpath
+import re
+import unicodedata
+from collections.abc import Collection
+
+from grader.core import limits
+from grader.core.errors import InputError
+from grader.core.facts import Fact, Fixture
+from grader.core.hashing import digest
+from grader.core.spelling import fold, suggestion
+from grader.inputs.files.fact_records import read_fact
+from grader.inputs.files.file_vars import linked
+from grader.inputs.files.fixture_files import FixtureFile, find_files, too_many_fixtures
+from grader.inputs.files.fixture_record import CHECK_KEYS, FixtureRecord
+from grader.inputs.files.nodes import Builder, Node, quoted
+from grader.inputs.files.record import Place, describe, entry, line_of, text_of
+from grader.inputs.files.text import read_text
+from grader.inputs.revisions.tree import Tree
+
+_ID_WORDS = 5
+_MOST_SUGGESTIONS = 20
+
+
+def load_fixtures(
+    tree: Tree, reference: str, *, exclude: Collection[str] = (), language: str = "en"
+) -> list[Fixture]:
+    """The fixtures of a folder, glob, file or `file.py#NAME`, by id; none if nothing matches.
+
+    `exclude` holds prompt and config files. `language` is for fixtures that name none.
+    """
+    files = find_files(tree, reference, exclude)
+    if sum(len(file.nodes) for file in files) > limits.MAX_FIXTURES:
+        raise too_many_fixtures(reference)
+    tree.preload(source for file in files for source in file.sources())
+    loader = _Loader(tree, language)
+    problems = []
+    for file in files:
+        try:
+            for node in file.nodes:
+                loader.add(node, file)
+            file.builder.raise_problems()
+        except InputError as error:
+            problems += sorted(error.problems, key=lambda problem: problem.line or 0)
+    if problems:
+        raise InputError(problems)
+    return sorted(loader.fixtures, key=lambda fixture: fixture.id)
+
+
+def parse_fact(data: object, language: str = "en") -> Fact:
+    """A fact given as in a fixture file: a dict, or a string for a literal phrase."""
+    if isinstance(data, Fact):
+        return data
+    builder = Builder("fact")
+    fact = read_fact(builder.of(data), Place(builder, language))
+    builder.raise_problems()
+    assert fact
+    return fact
+
+
+class _Loader:
+    def __init__(self, tree: Tree, language: str) -> None:
+        self.fixtures: list[Fixture] = []
+        self._tree = tree
+        self._language = language
+        self._documents: dict[str, str] = {}
+        self._id_places: dict[str, str] = {}
+        self._suggestions_left = _MOST_SUGGESTIONS
+
+    def add(self, node: Node, file: FixtureFile) -> None:
+        name = text_of(node, "name")
+        subject = f"fixture {quoted(name)}" if name and file.is_list else ""
+        place = Place(file.builder, self._language, subject)
+        if not _resembles_fixture(node):
+            place.report(_not_a_fixture(node), node.line)
+            return
+        if file.path.lower().endswith(".py"):
+            node = _without_foreign_keys(node)
+        if not (record := FixtureRecord.read(node, place)):
+            return
+        record.check_facts(node, place)
+        source = file.source_path(record.source) if record.source else None
+        text = self._document(record, source, node, place)
+        report = functools.partial(place.report, line=line_of(node, "vars"))
+        fixture = Fixture(
+            id=self._claim_id(record, file, node),
+            text=text,
+            path=file.path,
+            source=source,
+            language=record.language or self._language,
+            vars=linked(record.vars or {}, self._tree, file.path, report),
+            must_keep=record.must_keep,
+            must_not_contain=record.must_not_contain,
+            key_facts=record.labelled_key_facts(),
+            reference_summary=(record.reference_summary or "").strip() or None,
+        )
+        self.fixtures.append(fixture)
+
+    def _document(self, record: FixtureRecord, source: str | None, node: Node, place: Place) -> str:
+        line = line_of(node, "source" if source else "text")
+        if entry(node, "source") and entry(node, "text"):
+            place.report("has both 'source' and 'text'; keep one", line)
+            return ""
+        try:
+            text = record.text if source is None else self._source_text(source, place.file.path)
+        except InputError as error:
+            cause = error.problems[0].message
+            place.report(f"source {quoted(record.source or '')}: {cause}", line)
+            return ""
+        if text is None:
+            written = entry(node, "source") or entry(node, "text")
+            if not written and not record.misspells(node, "source", "text"):
+                place.report("has no document; add 'source' (a file) or 'text'", node.line)
+            return ""
+        # With only mustNotContain, an empty document is a fair test that nothing is made up.
+        if not text.strip() and (record.must_keep or record.key_facts):
+            place.report("the document is empty, so no summary can keep its facts", line)
+        return text if source else text.replace("\r\n", "\n")
+
+    def _source_text(self, source: str, fixture_path: str) -> str:
+        if source == fixture_path:
+            raise InputError.at(source, "is this fixture itself, not its document")
+        if source not in self._documents:
+            if not self._tree.is_file(source):
+                raise InputError.at(source, self._missing(source, fixture_path))
+            self._documents[source] = read_text(self._tree, source)
+        return self._documents[source]
+
+    def _missing(self, source: str, fixture_path: str) -> str:
+        if re.search(r"\bhttps?:/", source):
+            return "is a web address, which is never fetched; save the text beside the fixture"
+        if "\n" in source or source.count(" ") > 12 or len(source) > 300:
+            return "is not a file name; a document given inline goes under 'text'"
+        hint = ""
+        if (folder := posixpath.dirname(source)) and self._suggestions_left:
+            self._suggestions_left -= 1  # each lists a folder
+            others = (path for path in self._tree.glob(f"{folder}/*") if path != fixture_path)
+            beside = (path for path in others if posixpath.dirname(path) == folder)
+            hint = suggestion(posixpath.basename(source), map(posixpath.basename, beside))
+        return f"no such file at {source}{hint or '; it is relative to the fixture file'}"
+
+    def _claim_id(self, record: FixtureRecord, file: FixtureFile, node: Node) -> str:
+        id = record.name or unicodedata.normalize("NFC", file.stem)
+        if file.is_list and not record.name:
+            # Not its position, which changes when another fixture is put before it.
+            id = f"{id}/{_document_name(record)}"
+            if id in self._id_places:
+                id = f"{id}-{digest(record.source, record.text, record.vars)[:6]}"
+        line = line_of(node, "name")
+        if id in self._id_places:
+            cause = f"duplicate id {quoted(id)}, first at {self._id_places[id]}"
+            file.builder.report(f"{cause}; give one of them another 'name'", line)
+        self._id_places.setdefault(id, f"{file.path}:{line}")
+        return id
+
+
+def _document_name(record: FixtureRecord) -> str:
+    if record.source:
+        name = posixpath.splitext(re.split(r"[/\\]", record.source)[-1])[0]
+    else:
+        name = "-".join(re.findall(r"\w+", (record.text or "")[:200].lower())[:_ID_WORDS])[:40]
+    return unicodedata.normalize("NFC", name) or "empty"
+
+
+def _resembles_fixture(node: Node) -> bool:
+    if not isinstance(node.value, dict):
+        return False
+    telling = FixtureRecord.known_keys().keys() - {"name", "description"}
+    if any(fold(key) in telling for key in node.value):
+        return True
+    return FixtureRecord.misspells(node, "source", "text", *CHECK_KEYS)
+
+
+def _not_a_fixture(node: Node) -> str:
+    found = "none of its keys" if isinstance(node.value, dict) else describe(node)
+    return f"expected a fixture, with 'source' or 'text' and 'mustKeep'; found {found}"
+
+
+def _without_foreign_keys(node: Node) -> Node:
+    """Other code reads a Python evaluation set too, and may keep keys of its own there."""
+    assert isinstance(node.value, dict)
+    foreign = {key for key in FixtureRecord.unknown_keys(node) if not _may_hide_a_check(key)}
+    return Node({key: each for key, each in node.value.items() if key not in foreign}, node.line)
+
+
+def _may_hide_a_check(key: str) -> bool:
+    advice = FixtureRecord.advice.get(fold(key), "")
+    misspelt = suggestion(key, (*CHECK_KEYS, "referenceSummary", "language"))
+    return bool(misspelt) or any(name in advice for name in CHECK_KEYS)

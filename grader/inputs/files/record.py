@@ -1,0 +1,170 @@
+"""The base of the pydantic models for files: forgiving about spelling, strict about meaning.
+
+A record is read from a `Node`. A bad value is reported with its line and the reading goes on, so
+that one pass finds every problem.
+"""
+
+import functools
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+)
+from pydantic.alias_generators import to_camel
+from pydantic_core import PydanticUseDefault
+
+from grader.core.spelling import fold, suggestion
+from grader.inputs.files.nodes import Builder, Node, first_at, quoted
+
+# Keys for editors, for remarks and for YAML anchors.
+IGNORED_PREFIXES = ("$schema", "$comment", "_", "//", "x-")
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a record stands, which is all that its validators know of the rest of the file."""
+
+    file: Builder
+    language: str = "en"
+    subject: str = ""  # such as "fact 'price'"
+
+    def report(self, message: str, line: int | None) -> None:
+        self.file.report(f"{self.subject}: {message}" if self.subject else message, line)
+
+    @staticmethod
+    def of(info: ValidationInfo) -> "Place":
+        assert isinstance(info.context, Place)
+        return info.context
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(
+        strict=True,
+        extra="forbid",
+        alias_generator=to_camel,
+        defer_build=True,
+        protected_namespaces=(),
+    )
+    # What to say of a key that is not a misspelling but belongs elsewhere; by folded name.
+    advice: ClassVar[Mapping[str, str]] = {}
+
+    @classmethod
+    def read(cls, node: Node, place: Place) -> Self | None:
+        """None if a required value is missing or bad; a bad optional one is left at its default."""
+        if not isinstance(node.value, dict):
+            place.report(f"expected keys and values, found {describe(node)}", node.line)
+            return None
+        given = cls._given(node.value, place)
+        try:
+            return cls.model_validate(given, context=place)
+        except ValidationError as error:
+            for key in (str(each["loc"][0]) for each in error.errors()):
+                if key not in given and not cls.misspells(node, key):
+                    place.report(f"'{key}' is missing", node.line)
+            return None
+
+    @classmethod
+    @functools.cache
+    def known_keys(cls) -> dict[str, str]:
+        """The keys as documented, by their folded form."""
+        return {fold(name): to_camel(name) for name in cls.model_fields}
+
+    @classmethod
+    def unknown_keys(cls, node: Node) -> list[str]:
+        keys = node.value if isinstance(node.value, dict) else ()
+        return [
+            k
+            for k in keys
+            if fold(k) not in cls.known_keys() and not k.startswith(IGNORED_PREFIXES)
+        ]
+
+    @classmethod
+    def hint(cls, key: str) -> str:
+        """What to add to "unknown key", where the key looks like a mistake for something."""
+        if fold(key) in cls.advice:
+            return f"; {cls.advice[fold(key)]}"
+        if key[:1].isdigit():
+            return "; inside { }, a value with a comma goes in quotes, as '4,200'"
+        if ":" in key or key.startswith("-"):
+            return f"; put a space after the {'colon' if ':' in key else 'dash'}"
+        return suggestion(key, cls.known_keys().values())
+
+    @classmethod
+    def misspells(cls, node: Node, *keys: str) -> bool:
+        """Whether one of the keys has been suggested, so that its absence is no news."""
+        hints = "".join(map(cls.hint, cls.unknown_keys(node)[:50]))
+        return any(f"'{key}'?" in hints for key in keys)
+
+    @classmethod
+    def _given(cls, entries: dict[str, Node], place: Place) -> dict[str, Node]:
+        known = cls.known_keys()
+        given: dict[str, Node] = {}
+        for key, child in entries.items():
+            if key.startswith(IGNORED_PREFIXES):
+                continue
+            if (name := known.get(fold(key))) is None:
+                hint = cls.hint(key) or f"; the keys here are {', '.join(known.values())}"
+                shown = re.sub(r":.+", ":…", key, flags=re.DOTALL)  # what follows may be a secret
+                place.report(f"unknown key {quoted(shown)}{hint}", child.line)
+            elif name in given:
+                place.report(f"duplicate key {quoted(key)}{first_at(given[name].line)}", child.line)
+            else:
+                given[name] = child
+        return {name: child for name, child in given.items() if child.value is not None}
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _report_and_go_on(
+        cls, node: Node, validate: ValidatorFunctionWrapHandler, info: ValidationInfo
+    ) -> Any:
+        try:
+            return validate(node)
+        except ValidationError as error:
+            name = str(info.field_name)
+            cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+            if cause != str(AlreadyReportedError()):
+                gap = "" if cause.startswith(":") else " "
+                Place.of(info).report(f"'{to_camel(name)}'{gap}{cause}", node.line)
+            if cls.model_fields[name].is_required():
+                raise
+            raise PydanticUseDefault from None
+
+
+class AlreadyReportedError(ValueError):
+    """A value is unusable for a cause that its own record has reported."""
+
+    def __init__(self) -> None:
+        super().__init__("already reported")
+
+
+def entry(node: Node, key: str) -> Node | None:
+    """A mapping's value under any spelling of the key, unless it is left blank."""
+    wanted = fold(key)
+    for name, child in node.value.items() if isinstance(node.value, dict) else ():
+        if fold(name) == wanted and child.value is not None:
+            return child
+    return None
+
+
+def text_of(node: Node, key: str) -> str:
+    """A scalar entry as written, before any validation; empty where there is none."""
+    child = entry(node, key)
+    return (child.text or "").strip() if child else ""
+
+
+def line_of(node: Node, key: str) -> int | None:
+    return (entry(node, key) or node).line
+
+
+def describe(node: Node) -> str:
+    if isinstance(node.value, list | dict):
+        return "a list" if isinstance(node.value, list) else "keys and values"
+    return "nothing" if node.text is None else quoted(node.text)

@@ -1,0 +1,191 @@
+"""The types of values in files. Each reads a `Node`, and says what it accepts in JSON Schema.
+
+A ValueError here finishes a sentence that starts with the key: "'samples' must be …".
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, GetPydanticSchema, TypeAdapter, ValidationInfo, WithJsonSchema
+from pydantic_core import core_schema
+
+from grader.core.spelling import fold, suggestion
+from grader.inputs.files.nodes import Node, quoted
+from grader.inputs.files.record import describe
+
+SCALAR = {"type": ["string", "number", "boolean"]}
+SHARE = {"type": ["number", "string"], "minimum": 0, "maximum": 1, "pattern": r"^[0-9.,]+ ?%?$"}
+
+_SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_DECIMAL = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
+_LANGUAGE_TAG = re.compile(r"([a-z]{2,3})((?:-[a-z0-9]{2,8})*)")
+_LANGUAGE_NAMES = {
+    "en": ("english", "eng"),
+    "de": ("german", "deutsch", "deu", "ger"),
+    "fr": ("french", "français", "francais", "fra", "fre"),
+    "es": ("spanish", "español", "espanol", "spa"),
+}
+
+
+def checked(read: Any, schema: dict[str, Any]) -> GetPydanticSchema:
+    """An annotation: `read` turns the node into the field's type, and `schema` tells editors."""
+    steps = BeforeValidator(read), WithJsonSchema(schema)
+    return GetPydanticSchema(lambda source, handler: handler(Annotated[source, *steps]))
+
+
+def nested(read: Callable[[Node, ValidationInfo], object], written: Any) -> GetPydanticSchema:
+    """An annotation for a field that holds other records, of the type `written` in the file.
+
+    That type's schema is built only for editors: building it on every run would slow the start.
+    """
+    return GetPydanticSchema(
+        lambda *_: core_schema.with_info_plain_validator_function(read),
+        lambda _, handler: handler(TypeAdapter(written).core_schema),
+    )
+
+
+def any_text(node: Node) -> str:
+    if node.text is None:
+        advice = "; put text that holds ': ' or starts with [ or { in quotes"
+        raise ValueError(
+            f"must be text, not {describe(node)}{'' if node.value is None else advice}"
+        )
+    if node.cut_at_hash:
+        raise ValueError(f"ends at {quoted(node.text)}, as ' #' starts a comment; put it in quotes")
+    return node.text
+
+
+def text(node: Node) -> str:
+    if not (written := any_text(node).strip()):
+        raise ValueError("is empty")
+    return written
+
+
+def one_line(node: Node) -> str:
+    return unicodedata.normalize("NFC", " ".join(text(node).split()))
+
+
+def switch(node: Node) -> bool:
+    if (word := (node.text or "").strip().lower()) not in _SWITCHES:
+        raise ValueError(f"must be true or false, not {describe(node)}")
+    return _SWITCHES[word]
+
+
+def is_switch(node: Node) -> bool:
+    return (node.text or "").strip().lower() in _SWITCHES
+
+
+def plain_decimal(written: str) -> Decimal | None:
+    """A number as programs write it, exactly."""
+    return Decimal(written) if _DECIMAL.fullmatch(written) else None
+
+
+def setting(written: str | None) -> Decimal | None:
+    """A small number, where `0,7` can only be a decimal and `4,000` or `4_000` is thousands."""
+    written = (written or "").strip()
+    if re.fullmatch(r"[1-9][0-9]{0,2}(?:[,_ ][0-9]{3})+", written):
+        return Decimal(re.sub(r"[,_ ]", "", written))
+    return plain_decimal(written.replace(",", "."))
+
+
+def share(node: Node) -> float:
+    """A part of the whole: 0.8 or "80%"."""
+    written = (node.text or "").strip()
+    value = setting(written.removesuffix("%"))
+    if value is not None and written.endswith("%"):
+        value /= 100
+    if value is None or not 0 <= value <= 1:
+        raise ValueError(f"must be from 0 to 1, as 0.8 or '80%', not {describe(node)}")
+    return float(value)
+
+
+def number(low: int, high: int) -> GetPydanticSchema:
+    def read(node: Node) -> float:
+        if (value := setting(node.text)) is None or not low <= value <= high:
+            raise ValueError(f"must be a number from {low:,} to {high:,}, not {describe(node)}")
+        return float(value)
+
+    return checked(read, {"type": "number", "minimum": low, "maximum": high})
+
+
+def whole_number(low: int, high: int) -> GetPydanticSchema:
+    def read(node: Node) -> int:
+        value = setting(node.text)
+        if value is None or not low <= value <= high or value % 1:
+            raise ValueError(
+                f"must be a whole number from {low:,} to {high:,}, not {describe(node)}"
+            )
+        return int(value)
+
+    return checked(read, {"type": "integer", "minimum": low, "maximum": high})
+
+
+def choose(node: Node, choices: Iterable[str]) -> str:
+    by_fold = {fold(choice): choice for choice in choices}
+    if (word := fold(node.text or "")) not in by_fold:
+        *others, last = by_fold.values()
+        hint = suggestion(word, by_fold.values())
+        raise ValueError(f"must be {', '.join(others)} or {last}, not {describe(node)}{hint}")
+    return by_fold[word]
+
+
+def one_of(*choices: str) -> GetPydanticSchema:
+    return checked(lambda node: choose(node, choices), {"enum": list(choices)})
+
+
+def kind(name: str) -> GetPydanticSchema:
+    """The key that chose this record, and so has been checked."""
+    return checked(lambda _: name, {"enum": [name, name.title(), name.upper()]})
+
+
+def items(node: Node) -> list[Node]:
+    if not isinstance(node.value, list):
+        advice = "write [ ] around it, or in YAML start each item with '- '"
+        raise ValueError(f"must be a list, not {describe(node)}; {advice}")
+    return node.value
+
+
+def entries(node: Node) -> dict[str, Node]:
+    if not isinstance(node.value, dict):
+        raise ValueError(f"must be keys and values, not {describe(node)}")
+    return node.value
+
+
+def one_or_more(node: Node) -> list[Node]:
+    return node.value if isinstance(node.value, list) else [node]
+
+
+def language_tag(node: Node) -> str:
+    """A well-formed tag is taken even if no matcher knows it; the run says what it lacks."""
+    written = one_line(node).lower().replace("_", "-")
+    written = next((tag for tag, names in _LANGUAGE_NAMES.items() if written in names), written)
+    if not (tag := _LANGUAGE_TAG.fullmatch(written)):
+        raise ValueError(f"must be a language code such as en, de or pt-BR, not {describe(node)}")
+    return tag[1] + re.sub(r"-[a-z]{2}\b", lambda region: region[0].upper(), tag[2])
+
+
+def _variables(node: Node) -> dict[str, object]:
+    return {name: _variable(child) for name, child in entries(node).items()}
+
+
+def _variable(node: Node) -> object:
+    """A number stays one only if a template would print it as written: 3 does, 1.10 does not."""
+    if isinstance(node.value, dict):
+        return _variables(node)
+    if isinstance(node.value, list):
+        return [_variable(child) for child in node.value]
+    if node.value is None or isinstance(node.value, bool) or str(node.value) == node.written:
+        return node.value
+    return any_text(node)
+
+
+Text = Annotated[str, checked(text, SCALAR)]
+AnyText = Annotated[str, checked(any_text, SCALAR)]
+Line = Annotated[str, checked(one_line, SCALAR)]
+Switch = Annotated[bool, checked(switch, {"enum": [True, False, *_SWITCHES]})]
+Share = Annotated[float, checked(share, SHARE)]
+Language = Annotated[str, checked(language_tag, {"type": "string", "examples": ["en", "de-CH"]})]
+Variables = Annotated[dict[str, object], checked(_variables, {"type": "object"})]

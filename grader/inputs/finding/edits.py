@@ -1,0 +1,143 @@
+"""Finds the edits of a pull request to prompt-like text. It parses only where a cue is near."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from grader.core.errors import InputError
+from grader.inputs.files.text import read_text
+from grader.inputs.finding.likeness import has_cue
+from grader.inputs.finding.texts import LARGEST_BYTES, Text, texts_in
+from grader.inputs.prompts.code import is_source_file
+from grader.inputs.revisions.tree import Tree
+
+_HOLE = r"\{[\w$@][^{}\n]*\}"
+_NEAR = 120  # lines between an edit and the cue that shows it to be in a prompt
+_MOST_FILES = 3_000
+_MOST_PARSED_CHARS = 2_000_000
+
+
+class Edit(NamedTuple):
+    """`text` is the prompt at head. Where words were only removed, `lines` are the base's."""
+
+    text: Text
+    line: int
+    lines: frozenset[int]
+    is_removal: bool = False
+
+
+@dataclass
+class _Version:
+    """One file at one revision."""
+
+    tree: Tree
+    path: str
+    source: str
+    new: set[int] = field(default_factory=set)  # lines that the other revision lacks
+    seams: set[int] = field(default_factory=set)  # lines that have another neighbour there
+
+    @cached_property
+    def rows(self) -> list[tuple[int, str]]:
+        rows = enumerate((line.strip() for line in self.source.split("\n")), 1)
+        return [(0, ""), *(row for row in rows if row[1])]
+
+    @cached_property
+    def texts(self) -> list[Text]:
+        return texts_in(self.tree, self.path) if self.source else []
+
+    @cached_property
+    def prompts(self) -> list[Text]:
+        """With their parts, which need not look like prompts by themselves."""
+        whole = [text for text in self.texts if text.likeness.is_prompt]
+        names = {text.selector for text in whole} | {_stem(text) for text in whole}
+        return [
+            text
+            for text in self.texts
+            if text.likeness.is_prompt or (names & {*text.within} and not text.likeness.ruled_out)
+        ]
+
+    def compare(self, other: "_Version") -> None:
+        known = {line for _, line in other.rows}
+        pairs = {(one[1], two[1]) for one, two in itertools.pairwise(other.rows)}
+        self.new = {number for number, line in self.rows if line not in known}
+        for one, two in itertools.pairwise(self.rows):
+            if (one[1], two[1]) not in pairs:
+                self.seams |= {one[0], two[0]} - {0}
+
+    def has_cue_near_edit(self) -> bool:
+        near = {line // _NEAR + step for line in self.seams for step in (-1, 0, 1)}
+        excerpt = "\n".join(line for number, line in self.rows if number // _NEAR in near)
+        return bool(self.seams) and has_cue(self.path, excerpt)
+
+    def edited_lines(self, text: Text) -> frozenset[int]:
+        return text.lines & self.new or text.lines & self.seams
+
+
+def find_edits(base: Tree, head: Tree, files: Sequence[str]) -> tuple[list[Edit], list[str]]:
+    """With the files that a bound left unread. A moved file is a deleted and a new one."""
+    files = sorted(files, key=lambda path: not re.search("(?i)prompt|summar", path))
+    files, unread = files[:_MOST_FILES], files[_MOST_FILES:]
+    base.preload(files)
+    head.preload(files)
+    pairs, room = [], _MOST_PARSED_CHARS
+    for path in files:
+        old, new = _version(base, path), _version(head, path)
+        old.compare(new)
+        new.compare(old)
+        if new.has_cue_near_edit() or old.has_cue_near_edit():
+            room -= len(old.source) + len(new.source)
+            if room < 0:
+                unread.append(path)
+            else:
+                pairs.append((old, new))
+    before, after = _all_words(old for old, _ in pairs), _all_words(new for _, new in pairs)
+    edits = [
+        edit for old, new in pairs for edit in (*_added(new, before), *_removed(old, new, after))
+    ]
+    return edits, unread
+
+
+def _version(tree: Tree, path: str) -> _Version:
+    try:
+        is_small = (tree.size(path) or 0) <= LARGEST_BYTES
+        return _Version(tree, path, read_text(tree, path) if is_small else "")
+    except InputError:
+        return _Version(tree, path, "")
+
+
+def _added(new: _Version, before: str) -> Iterator[Edit]:
+    for text in new.prompts:
+        if (lines := new.edited_lines(text)) and _words(text) not in before:
+            yield Edit(text, min(lines), lines)
+
+
+def _removed(old: _Version, new: _Version, after: str) -> Iterator[Edit]:
+    """A prompt that is deleted whole leaves nothing to test, so it is no edit."""
+    for text in old.prompts:
+        if not (lines := old.edited_lines(text)) or (words := _words(text)) in after:
+            continue
+        names = {_stem(text), *text.within}
+        for rest in new.prompts:
+            if _stem(rest) in names or (rest.likeness.is_prompt and _words(rest) in words):
+                line = min(new.edited_lines(rest) or rest.lines or {1})
+                yield Edit(rest, line, lines, is_removal=True)
+                break
+
+
+def _all_words(versions: Iterable[_Version]) -> str:
+    """Of all files at once, so that a text that moves between them is found again."""
+    return "\0".join(_words(text) for version in versions for text in version.texts)
+
+
+def _words(text: Text) -> str:
+    """Without its layout, and in code without the names of its holes."""
+    words = re.sub(_HOLE, "{}", text.text) if is_source_file(text.path) else text.text
+    return " ".join(words.split())
+
+
+def _stem(text: Text) -> str:
+    """The selector without the numbers that tell a function's nameless texts apart."""
+    return re.sub(r"(?:\.\d+)+$", "", text.selector)

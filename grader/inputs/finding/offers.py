@@ -1,0 +1,164 @@
+"""Turns the prompt-like texts of a repository into suites that would run."""
+
+import json
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from grader.core.errors import InputError
+from grader.core.references import Composition, Part
+from grader.inputs.finding.binding import UNKNOWN_VALUE, Binding, bind
+from grader.inputs.finding.likeness import Likeness, words_of
+from grader.inputs.finding.texts import Text
+from grader.inputs.prompts import load_prompt
+from grader.inputs.prompts.document_var import SEPARATE
+from grader.inputs.revisions.tree import Tree
+from grader.tools.authoring.saving import yaml_value
+
+_ROLE_WORDS = r"\b(?:system|sys|user|human|prompts?|templates?|messages?|instructions?|get|build)\b"
+
+
+class Offer(NamedTuple):
+    """A prompt, with all that a suite needs in order to send it."""
+
+    reference: str
+    model: str | None = None  # that the prompt declares
+    binding: Binding = Binding(None, {}, None)
+    likeness: Likeness = Likeness(0, 0)
+    reads: frozenset[tuple[str, int | str]] = frozenset()  # files, each with a line or a selector
+
+
+def examine(tree: Tree, reference: str, texts: Sequence[Text] = ()) -> Offer:
+    """Raises InputError if the prompt cannot be read, or has no place for a document."""
+    prompt = load_prompt(tree, reference)
+    binding = bind(prompt)
+    spans = prompt.lines(binding.variables, binding.hole or SEPARATE).covered
+    reads: set[tuple[str, int | str]] = {
+        (span.path, line) for span in spans for line in range(span.first, span.last + 1)
+    }
+    if not reads:
+        reads |= {(path, "") for path in prompt.files} - {(text.path, "") for text in texts}
+        reads |= {(text.path, text.selector) for text in texts}
+    likeness = Likeness(
+        max((text.likeness.prompt for text in texts), default=0),
+        max((text.likeness.summary for text in texts), default=0),
+    )
+    return Offer(reference, prompt.model.name, binding, likeness, frozenset(reads))
+
+
+def offers_for(tree: Tree, wanted: Iterable[Text], around: Sequence[Text]) -> list[Offer]:
+    """The largest request that holds each wanted text. `around` has the texts of their files."""
+    by_reference = {(text.path, text.selector): text for text in around}
+    tried: dict[str, Offer | None] = {}
+    found = []
+    for text in wanted:
+        larger = filter(None, (by_reference.get((text.path, name)) for name in text.within))
+        wholes = [each for each in larger if not each.likeness.ruled_out]
+        for whole in sorted([*wholes, text], key=_wholeness, reverse=True):
+            if whole.reference not in tried:
+                tried[whole.reference] = _offer(tree, whole, text, around)
+            if offer := tried[whole.reference]:
+                found.append(offer)
+                break
+    return _distinct(found)
+
+
+def _wholeness(text: Text) -> tuple[object, ...]:
+    """Of two names for one text, that of a function outlives that of its local."""
+    return text.is_request, -len(text.within), len(text.text), -text.selector.count(".")
+
+
+def _offer(tree: Tree, whole: Text, wanted: Text, around: Sequence[Text]) -> Offer | None:
+    try:
+        alone = examine(tree, whole.reference, [whole, wanted])
+    except InputError:
+        return None
+    if not whole.is_request and (partner := _partner(whole, around)):
+        system, user = (whole, partner) if _is_system(whole) else (partner, whole)
+        parts = [Part("system", system.reference), Part("user", user.reference)]
+        with suppress(InputError):
+            joined = examine(tree, Composition(parts), [system, user, wanted])
+            if joined.binding.hole and not examine(tree, system.reference).binding.hole:
+                return joined
+    return alone
+
+
+def _partner(text: Text, around: Sequence[Text]) -> Text | None:
+    """The user prompt of a system prompt, or the reverse: one that is named alike, and nearest."""
+    others = [
+        each
+        for each in around
+        if _is_system(each) != _is_system(text)
+        and not (each.is_request or each.likeness.ruled_out or each.role == "assistant")
+        and (each.path == text.path if text.selector else not each.selector)
+        and posixpath.dirname(each.path) == posixpath.dirname(text.path)
+        and text.selector not in each.within
+        and each.selector not in text.within
+        and (_is_system(each) or "{" in each.text)
+        and re.search(_ROLE_WORDS, _own_name(each))
+    ]
+    alike = [each for each in others if _subject(each) == _subject(text)]
+    rivals = [
+        each
+        for each in around
+        if each.path == text.path
+        and (each.likeness.is_prompt or re.search(_ROLE_WORDS, _own_name(each)))
+    ]
+    if not alike and len({*others, *rivals}) == 2:  # the only two of their file
+        alike = others
+    line = min(text.lines, default=0)
+    return min(alike, key=lambda e: (len(e.within), abs(min(e.lines or {0}) - line)), default=None)
+
+
+def _own_name(text: Text) -> str:
+    names = " ".join(each.rpartition(".")[2] for each in text.names or [text.selector])
+    return words_of(names or posixpath.basename(text.path).split(".")[0])
+
+
+def _is_system(text: Text) -> bool:
+    return text.role == "system" or bool(re.search(r"\bsys(?:tem)?\b", _own_name(text)))
+
+
+def _subject(text: Text) -> list[str]:
+    name = re.sub(r"(?:\.\d+)+$", "", text.selector) or posixpath.basename(text.path).split(".")[0]
+    return re.sub(_ROLE_WORDS, "", words_of(name)).split()
+
+
+def _distinct(offers: list[Offer]) -> list[Offer]:
+    """Without those that read nothing more than the larger ones do; in their own order."""
+    kept: set[str] = set()
+    read: set[tuple[str, int | str]] = set()
+    for offer in sorted(offers, key=lambda each: (not each.likeness.summarises, -len(each.reads))):
+        if not offer.reads <= read:
+            kept.add(offer.reference)
+            read |= offer.reads
+    return list({each.reference: each for each in offers if each.reference in kept}.values())
+
+
+def suite_lines(offer: Offer, fixtures: str, folder: str) -> Iterator[str]:
+    """An item of `suites`, for a config in the folder."""
+    if isinstance(offer.reference, Composition):
+        yield "- prompt:"
+        for role, place in offer.reference.parts:
+            yield f"    - {role}: {yaml_value(from_folder(place, folder))}"
+    else:
+        yield f"- prompt: {yaml_value(from_folder(offer.reference, folder))}"
+    yield f"  fixtures: {yaml_value(fixtures)}"
+    if offer.binding.document_var:
+        yield f"  documentVar: {yaml_value(offer.binding.document_var)}"
+    if offer.binding.variables:
+        yield "  vars:"
+    for name, value in offer.binding.variables.items():
+        mark = "" if value == UNKNOWN_VALUE else f"  # {UNKNOWN_VALUE}: check this guess"
+        yield f"    {_yaml_key(name)}: {yaml_value(value)}{mark}"
+
+
+def _yaml_key(name: str) -> str:
+    """A hole is named by its expression, which may span lines."""
+    return json.dumps(name, ensure_ascii=False) if "\n" in name else yaml_value(name)
+
+
+def from_folder(reference: str, folder: str) -> str:
+    return posixpath.relpath(f"/{reference}", f"/{folder}")

@@ -1,0 +1,124 @@
+"""The texts of one file, of code, data or prose, each with the judgement on it."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from grader.core.errors import InputError
+from grader.inputs.files.structured import parse_json, parse_yaml
+from grader.inputs.files.text import read_text
+from grader.inputs.finding import cues, places
+from grader.inputs.finding.likeness import Likeness, has_cue, is_generated, judge
+from grader.inputs.prompts.code import is_source_file
+from grader.inputs.prompts.data_files import prompt_entries
+from grader.inputs.prompts.front_matter import parse_toml
+from grader.inputs.revisions.tree import Tree
+
+LARGEST_BYTES = 500_000
+_MOST_ENTRIES = 500
+_PARSERS = {".json": parse_json, ".yml": parse_yaml, ".yaml": parse_yaml, ".toml": parse_toml}
+_PROMPT_PATH = r"prompt|(?<![a-z])(?:system|instructions?)[^/]*$"
+_HOLE = r"\{\{? *[$.]?[a-z_][\w.]* *\}"
+
+
+@dataclass(frozen=True)
+class Text:
+    path: str
+    selector: str  # empty where the file is one prompt
+    text: str
+    lines: frozenset[int]  # of its own file
+    likeness: Likeness
+    role: str | None = None
+    is_request: bool = False
+    within: tuple[str, ...] = ()  # the selectors of larger texts
+    names: tuple[str, ...] = ()  # all its selectors, where it has several
+
+    @property
+    def reference(self) -> str:
+        return f"{self.path}#{self.selector}" if self.selector else self.path
+
+
+def texts_in(tree: Tree, path: str) -> list[Text]:
+    """A file that cannot be read, or that a program wrote, has none."""
+    try:
+        source = read_text(tree, path)
+        if is_generated(source):
+            return []
+        if is_source_file(path):
+            return list(_in_code(tree, path))
+        if path.lower().endswith(places.DATA_SUFFIXES):
+            return list(_in_data(source, path))
+    except (InputError, RecursionError):
+        return []
+    if path.lower().endswith(places.PROSE_SUFFIXES) and not _is_more_than_prose(source, path):
+        return []
+    return [Text(path, "", source, _every_line(source), judge(source, path))]
+
+
+def _in_code(tree: Tree, path: str) -> Iterator[Text]:
+    from grader.inputs.prompts.code.candidates import candidates
+
+    for each in candidates(tree, path, lambda code: has_cue(path, code)):
+        own = (span for span in each.spans if span.path == path)
+        lines = frozenset(line for span in own for line in range(span.first, span.last + 1))
+        is_sent = each.is_request or each.role in ("system", "user")
+        likeness = judge(
+            each.text, path, *each.names, is_sent=is_sent, passed_to=each.passed_to or ""
+        )
+        yield Text(
+            path,
+            each.selector,
+            each.text,
+            lines,
+            likeness,
+            each.role,
+            each.is_request,
+            each.within,
+            each.names,
+        )
+
+
+def _in_data(source: str, path: str) -> Iterator[Text]:
+    data = _PARSERS[posixpath.splitext(path)[1].lower()](source, path)
+    entries = prompt_entries(data)
+    for selector, value in list(entries.items())[:_MOST_ENTRIES]:
+        text = "\n".join(_strings(value))
+        likeness = judge(text, path, selector, is_sent=isinstance(value, dict))
+        lines = _lines_with(text, source) if likeness.is_prompt else frozenset()
+        yield Text(path, selector if len(entries) > 1 else "", text, lines, likeness)
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)
+    elif isinstance(value, str):
+        yield value
+
+
+def _lines_with(text: str, source: str) -> frozenset[int]:
+    """Parsed data has no positions, so a line counts if its value starts as the text goes on."""
+    flat = " ".join(text.split())
+    starts = (re.sub(r"^[\s-]*(?:\"?\w+\"? *[:=])?[\s\"']*", "", n) for n in source.split("\n"))
+    found = (
+        number
+        for number, line in enumerate(starts, 1)
+        if (start := re.split(r"[\\\"']", line[:40])[0].strip()) and start in flat
+    )
+    return frozenset(found) or _every_line(source)
+
+
+def _every_line(source: str) -> frozenset[int]:
+    return frozenset(range(1, source.count("\n") + 2))
+
+
+def _is_more_than_prose(source: str, path: str) -> bool:
+    """Notes and manuals quote prompts, but are neither named as one nor start as one."""
+    if re.search(_PROMPT_PATH, path.lower()):
+        return True
+    opening = source[:200].lower().lstrip()
+    if re.match(cues.PERSONA, opening):
+        return True
+    has_order = re.search(cues.SUMMARISE, opening) or re.search(cues.PERSONA, opening)
+    return bool(has_order and re.search(_HOLE, source) and "```" not in source)

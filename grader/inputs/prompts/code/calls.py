@@ -1,0 +1,177 @@
+"""The value of a call: a known operation, a function of the application, or an unknown."""
+
+import dataclasses
+import re
+
+import tree_sitter
+
+from grader.inputs.prompts.code.expressions import gathered, noted, operated, printable, string
+from grader.inputs.prompts.code.lists import mapped
+from grader.inputs.prompts.code.operations import MUTATIONS, OPERATIONS, Operands
+from grader.inputs.prompts.code.scope import Function, Names, Scope
+from grader.inputs.prompts.code.syntax import Node
+from grader.inputs.prompts.code.values import (
+    Data,
+    Hole,
+    Later,
+    Text,
+    Value,
+    guessed,
+    known_text,
+    words_in,
+)
+
+_BUILDER = ("the text",)  # of Kotlin's `buildString`, which has no name in the source
+
+
+def call(node: Node, scope: Scope) -> Value:
+    if (binary := _misplaced_operator(node)) and (right := binary.one("right")):
+        rest = (node.raw.text or b"")[right.raw.start_byte - node.raw.start_byte :].decode()
+        parsed = node.language.parse("\n" * right.raw.start_point[0] + rest, node.path)
+        left, operator = scope.evaluate(binary.one("left")), binary.all("operator")[0].text
+        return operated(operator, left, scope.evaluate(parsed), node, scope)
+    owner_node, method = _callee(node)
+    names = (*(owner_node.names() if owner_node else ()), *re.findall(r"\w+", method))
+    known = node.language.operations
+    of_function = (
+        "list" if re.match(r"\[\d*\]|.*\[\]$", method) else known.get(".".join(names[-2:]))
+    )
+    if not owner_node and names[1:] and names[-1][0].isupper():  # a class with its package
+        of_function = of_function or known.get(names[-1])
+    is_building = not owner_node and _BUILDER in scope.variables
+    of_method = known.get(f".{method}") if owner_node or is_building else None
+    if of_method and len(names) == 1:
+        of_function = None  # a method of a literal, which only shares the function's name
+    if not (of_function or of_method) and (attribute := node.names()):
+        return scope.reference(attribute, node.written)
+    if of_function == "build text":
+        return _text_of_block(node, scope)
+    owner = scope.evaluate(owner_node) if owner_node else None
+    nodes = (
+        _macro_arguments(node) if node.kind == "macro" and of_function else node.all("arguments")
+    )
+    if (tag := OPERATIONS.get(f"{of_function} tag")) and nodes and nodes[0].raw.parent == node.raw:
+        text = string(nodes[0], scope, of_function or "")
+        return noted(tag(Operands(node.written, [text], (), Hole)) or text, scope)
+    given = gathered(node.written, nodes, scope)
+    result = None
+    if of_function == "file text" and given.items and (name := known_text(given.items[0])):
+        result = noted(scope.file.text_of(name.text), scope)
+    elif of_function:
+        changed = _variable_of(nodes[0]) if nodes else ()
+        result = _operated(of_function, given, changed, node, scope)
+    elif of_method:
+        operands = dataclasses.replace(
+            given, items=(owner or scope.variables[_BUILDER], *given.items)
+        )
+        changed = _variable_of(owner_node) if owner_node else _BUILDER
+        result = _operated(of_method, operands, changed, node, scope)
+    if result:
+        return result
+    data = dataclasses.replace(given, callee=".".join(names), owner=owner)
+    scope.seen.data.append(data)
+    scope.seen.passed_to |= dict.fromkeys(data.items, ".".join(names))
+    if owner_node and owner and isinstance(guessed(owner), Data) and _is_statement(node):
+        scope.set(_variable_of(owner_node), data)  # such as `history.addSystemMessage(…)`
+    if of_method == "map" and owner and len(nodes) == 1 and nodes[0].kind == "function":
+        return mapped(owner, nodes[0], data, scope)
+    is_reference = not owner_node or bool(owner_node.names())
+    return _followed(data, names, scope) if names and is_reference else data
+
+
+def _misplaced_operator(node: Node) -> Node | None:
+    """Swift's grammar reads `a + f(b)` as `(a + f)(b)`."""
+    inner: Node | None = node
+    while inner and inner.kind in ("call", "member"):
+        inner = inner.one("owner") or inner.one("callee")
+    return inner if inner and inner.kind == "binary" and inner.one("operator") else None
+
+
+def _callee(node: Node) -> tuple[Node | None, str]:
+    """The owner of the method, if it is one, and the name that is called."""
+    owner, callee = node.one("owner"), node.one("callee")
+    callee = callee and callee.unwrapped()
+    if callee and callee.kind == "member" and not owner:
+        owner, callee = callee.one("owner"), callee.one("name")
+    elif callee and callee.kind in ("call", "function"):
+        return callee, ""
+    return owner, re.sub(r"<.*>|^[.$\\]", "", callee.written) if callee else ""
+
+
+def _operated(name: str, given: Data, changed: Names, node: Node, scope: Scope) -> Value | None:
+    def variable(key: str) -> Value:
+        return scope.reference((key,), key)
+
+    items = [printable(each, node) for each in given.items[1:]]
+    operands = Operands(node.written, [*given.items[:1], *items], given.entries, variable)
+    operation = OPERATIONS.get(name) or MUTATIONS.get(name)
+    if not (result := operation and operation(operands)):
+        return None
+    if name in MUTATIONS:
+        scope.set(changed, result)
+    if isinstance(result, Data):
+        scope.seen.data.append(result)
+    return noted(result, scope)
+
+
+def _variable_of(node: Node | None) -> Names:
+    """The variable at the start of a chain such as `text.append(a).append(b)`."""
+    if node is None:
+        return ()
+    inner = _callee(node)[0] if node.kind == "call" else node.one("owner") or node.one("value")
+    return node.names() or _variable_of(inner)
+
+
+def _is_statement(node: Node) -> bool:
+    parent = node.raw.parent and node.beside(node.raw.parent)
+    return parent is not None and (parent.kind == "block" or "statement" in parent.raw.type)
+
+
+def _followed(data: Data, names: Names, scope: Scope) -> Value:
+    """The result of the application's own function, if the call is to one."""
+
+    def function() -> Function | None:
+        found = scope.file.look_up(names, scope.names)
+        return found if isinstance(found, Function) else None
+
+    def work_out() -> Value | None:
+        found = function()
+        return scope.file.result_of(found, data) if found else None
+
+    if words_in(dataclasses.replace(data, callee=None), guessed) > 3:
+        scope.seen.helpers.append((function, data))
+    return Later(data, work_out)
+
+
+def _text_of_block(node: Node, scope: Scope) -> Value:
+    outer = scope.variables
+    scope.variables = {**outer, _BUILDER: Text("")}
+    for block in node.all("arguments"):
+        for statement in block.all("body"):
+            scope.evaluate(statement)
+    result, scope.variables = scope.variables[_BUILDER], outer
+    return noted(result, scope)
+
+
+def _macro_arguments(node: Node) -> list[Node]:
+    """Rust's grammar leaves a macro's arguments as tokens, so they are parsed as a call's."""
+    is_json = node.text.partition("!")[0].endswith("json")
+    written = _as_rust(tokens := node.raw.named_children[-1], is_json)
+    inner = written if written.startswith("json") else written[1:-1]
+    parsed = node.language.parse("\n" * tokens.start_point[0] + f"m({inner});", node.path)
+    if parsed.raw.has_error:
+        return node.all("arguments")
+    return parsed.children[0].children[0].all("arguments")
+
+
+def _as_rust(tokens: tree_sitter.Node, is_json: bool) -> str:
+    """The tokens' text, with `{"a": b}` written as the call `json_object("a" = b)`."""
+    source, written, position = tokens.text or b"", "", 0
+    is_object = is_json and source.startswith(b"{")
+    for child in tokens.children:
+        written += source[position : child.start_byte - tokens.start_byte].decode()
+        position, text = child.end_byte - tokens.start_byte, (child.text or b"").decode()
+        if child.type == "token_tree" and is_json and written.rstrip()[-1:] in "=,[(":
+            text = _as_rust(child, is_json)
+        written += {"{": "json_object(", "}": ")", ":": "="}.get(text, text) if is_object else text
+    return written

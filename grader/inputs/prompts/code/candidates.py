@@ -1,0 +1,73 @@
+"""Every text of a source file that could be a prompt, for finding prompts that no one has named."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from grader.core.chat import Role
+from grader.core.errors import InputError
+from grader.inputs.prompts.code.rendering import outline
+from grader.inputs.prompts.code.selection import Found, prompts_in
+from grader.inputs.prompts.code.source_file import Project
+from grader.inputs.prompts.code.values import Origin
+from grader.inputs.prompts.template import Span
+from grader.inputs.revisions.tree import Tree
+
+
+@dataclass(frozen=True)
+class Candidate:
+    selector: str
+    text: str  # with its holes as {name}, and both sides of each condition
+    role: Role | None
+    spans: tuple[Span, ...]
+    is_request: bool
+    within: tuple[str, ...]  # the selectors of the larger candidates that it is part of
+    passed_to: str | None  # the function that it is given to
+    names: tuple[str, ...]  # every selector that it has
+
+
+def candidates(
+    tree: Tree,
+    path: str,
+    is_telling: Callable[[str], bool] = bool,
+) -> list[Candidate]:
+    """Each text and request of three words or more, once, under its most lasting selector.
+
+    To save time, a named function is passed over unless its code `is_telling`.
+    """
+    try:
+        return _candidates(prompts_in(Project(tree).file(path), (), is_telling), path)
+    except RecursionError:
+        raise InputError.at(path, "is nested too deeply to read") from None
+
+
+def _candidates(found: list[Found], path: str) -> list[Candidate]:
+    alike: dict[tuple[frozenset[Origin], bool], list[Found]] = {}
+    for each in found:
+        if each.words > 2:
+            alike.setdefault((each.wording, each.is_request), []).append(each)
+    holders: dict[Origin, list[Found]] = {}
+    for first, *_ in alike.values():
+        for origin in first.wording:
+            holders.setdefault(origin, []).append(first)
+
+    def candidate(same: list[Found]) -> Candidate:
+        first = same[0]
+        larger = (
+            each.selector
+            for each in holders[min(first.wording)]
+            if first.wording < each.wording
+            or (first.wording == each.wording and each.is_request > first.is_request)
+        )
+        roles = [each.parts[0].role for each in same if len(each.parts) == 1]
+        return Candidate(
+            selector=first.selector,
+            text="\n\n".join(outline(part.content) for part in first.parts),
+            role=next(filter(None, roles), None),
+            spans=tuple(sorted({origin.span for origin in first.origins})),
+            is_request=first.is_request,
+            within=tuple(larger),
+            passed_to=next(filter(None, (each.passed_to for each in same)), None),
+            names=tuple(each.selector for each in same),
+        )
+
+    return [candidate(same) for same in alike.values()]

@@ -1,0 +1,287 @@
+"""The values of literals, references and operators."""
+
+import dataclasses
+import re
+from collections.abc import Iterable
+
+import tree_sitter
+
+from grader.inputs.prompts.code import formatting
+from grader.inputs.prompts.code.operations import OPERATIONS, Operands
+from grader.inputs.prompts.code.scope import Scope, member
+from grader.inputs.prompts.code.strings import string_pieces
+from grader.inputs.prompts.code.syntax import Node
+from grader.inputs.prompts.code.values import (
+    UNSET,
+    Choice,
+    Constant,
+    Data,
+    Hole,
+    Later,
+    Origin,
+    Text,
+    Value,
+    built,
+    choice,
+    equality,
+    guessed,
+    is_text,
+    known_text,
+    now,
+    optional_items,
+    usual,
+)
+
+_WORDS = {"true": True, "false": False}
+# A script without spaces has a word in about every two characters.
+_WORD = r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]{1,2}|(?<!\S)\W{0,3}[^\W\d_]\S*"
+
+
+def string(node: Node, scope: Scope, opening: str = "") -> Value:
+    pieces = string_pieces(node, opening)
+    words = sum(len(re.findall(_WORD, each)) for each in pieces if isinstance(each, str))
+    origins = (Origin(node.span, node.raw.start_point[1], words),)
+    parts: list[Value] = []
+    for piece in pieces:
+        if isinstance(piece, str):
+            parts.append(Text(piece, origins))
+        elif isinstance(piece, Node):
+            parts.append(printable(scope.evaluate(piece), piece))
+        else:
+            parts.append(printable(scope.reference(piece, piece[0]), node))
+    return noted(built(parts), scope)
+
+
+def noted(text: Value, scope: Scope) -> Value:
+    scope.seen.texts.append(text)
+    return text
+
+
+def heredoc(node: Node, scope: Scope) -> Value:
+    """The grammar puts a heredoc's body after the line that opens it, wherever that ends."""
+    root = node.raw
+    while root.parent:
+        root = root.parent
+    line = node.raw.start_point[0]
+    earlier = [each for each in _on_line(root, line) if each.start_byte < node.raw.start_byte]
+    position = sum(each.type == node.raw.type for each in earlier)
+    body = node.raw
+    for _ in range(position + 1):
+        if not (found := [each for each in _on_line(root, line) if _opens_on(each, line)]):
+            return Hole(node.written)
+        body, line = found[0], found[0].end_point[0]
+    return string(node.beside(body), scope, node.text)
+
+
+def _opens_on(raw: tree_sitter.Node, line: int) -> bool:
+    return raw.type == "heredoc_body" and raw.start_point[0] == line
+
+
+def _on_line(raw: tree_sitter.Node, line: int) -> Iterable[tree_sitter.Node]:
+    for child in raw.named_children:
+        if child.start_point[0] <= line <= child.end_point[0]:
+            yield child
+            yield from _on_line(child, line)
+
+
+def hole(node: Node, scope: Scope) -> Value:
+    written = "".join(each.text for each in node.all("format"))
+    value = printable(scope.evaluate(node.one("value")), node)
+    if shown := re.fullmatch(
+        rf"(?s)\{{(.*=\s*){re.escape(written)}\}}", node.text
+    ):  # Python's {x=}
+        return built([Text(shown[1]), formatting.formatted(value, written or "!r")])
+    return formatting.formatted(value, written)
+
+
+def printable(value: Value, node: Node) -> Value:
+    """The value where text is wanted: a number as it prints, and anything unknown as a hole."""
+
+    def printed(known: Value) -> Value:
+        if isinstance(known, Constant):
+            return Text(node.language.printed(known.value), known.origins)
+        return Hole(node.written.strip("${}")) if known is UNSET else known
+
+    if isinstance(value, Later):
+        return Later(value.guess, lambda: printed(now(value)))
+    return printed(value)
+
+
+def adjacent(node: Node, scope: Scope) -> Value:
+    return noted(built(map(scope.evaluate, node.all("strings"))), scope)
+
+
+def constant(node: Node, scope: Scope) -> Value:
+    written = node.text.lower().replace("_", "")
+    origins = (Origin(node.span, node.raw.start_point[1], 0),)
+    if written in ("true", "false", "null", "nil", "none", "undefined"):
+        return Constant(_WORDS.get(written), origins)
+    number = re.fullmatch(
+        r"(\d{1,30})?(\.\d*)?(e-?\d{1,2})?(?:[fiu](?:\d+|size)|[dflmu]*)", written
+    )
+    if not number or not any(number.groups()):
+        return Hole(node.written)
+    digits = "".join(filter(None, number.groups()))
+    return Constant(int(digits) if digits.isdigit() else float(digits), origins)
+
+
+def symbol(node: Node, scope: Scope) -> Value:
+    return Text(node.text.strip(":"))
+
+
+def reference(node: Node, scope: Scope) -> Value:
+    if names := node.names():
+        known = node.language.operations.get(".".join(names[-2:]))
+        return Text("\n") if known == "newline" else scope.reference(names, node.written)
+    owner, name = scope.evaluate(node.one("owner")), node.one("name")
+    keys = (name.text,) if name else ("",)
+    return Later(Hole(node.written, unread=(owner,)), lambda: member(owner, keys, node.written))
+
+
+def index(node: Node, scope: Scope) -> Value:
+    owner, key_node = scope.evaluate(node.one("owner")), node.one("key")
+    key = printable(scope.evaluate(key_node), node)
+    end = printable(key.unread[-1], node) if isinstance(key, Hole) and key.unread else UNSET
+
+    def work_out() -> Value | None:
+        data, written = usual(owner), key_node.written if key_node else ""
+        known = known_text(key)
+        if key_node and re.fullmatch(r"0?:[^:]+", written):
+            return OPERATIONS["first"](Operands(node.written, (owner, end), (), Hole))
+        if found := member(owner, (known.text if known else written,), node.written):
+            return found
+        if known or not isinstance(data, Data) or data.callee or not data.entries:
+            return None
+        *others, (_, result) = data.entries
+        for name, value in reversed(others):
+            result = Choice(equality(f"{written} == {name!r}", key, Text(name)), value, result)
+        return Hole(node.written, result)
+
+    return Later(Hole(node.written, unread=(owner,)), work_out)
+
+
+def collection(node: Node, scope: Scope) -> Value:
+    items = node.all("items")
+    if node.kind == "alternating":
+        pairs = zip(items[::2], items[1::2], strict=False)
+        entries = tuple((key_of(key, scope), scope.evaluate(value)) for key, value in pairs)
+        data = Data(node.written, entries=entries)
+    else:
+        data = gathered(node.written, items, scope)
+    scope.seen.data.append(data)
+    return data
+
+
+def gathered(name: str, nodes: Iterable[Node], scope: Scope) -> Data:
+    """The items and entries of a list, a mapping or the arguments of a call."""
+    items: list[Value] = []
+    entries: list[tuple[str, Value]] = []
+    naming = scope.naming
+    for node in (each.unwrapped() for each in nodes):
+        key_node = node.one("key") if node.kind == "pair" else None
+        key_node = node.one("target") if node.kind == "assign" else key_node
+        if node.kind == "shorthand":
+            entries.append((node.text, scope.reference((node.text,), node.text)))
+        elif key_node:
+            key, value = key_of(key_node, scope), node.one("value")
+            scope.naming = (*naming, key)
+            entries.append((key, scope.evaluate(value) if value else scope.reference((key,), key)))
+            scope.naming = naming
+        elif node.kind == "spread":
+            more = _spread(scope.evaluate(node.one("value")))
+            items += more.items
+            entries += more.entries
+        else:
+            items.append(scope.evaluate(node.one("value") if node.kind == "pair" else node))
+    return Data(name, tuple(items), tuple(entries))
+
+
+def _spread(value: Value) -> Data:
+    inner = now(value)
+    if isinstance(inner, Hole) and isinstance(options := inner.fallback, Choice):
+        then, otherwise = _spread(options.then), _spread(options.otherwise)
+        return Data("", tuple(optional_items(options.test, then.items, otherwise.items)))
+    if isinstance(inner, Data) and (inner.entries or not inner.callee):
+        return inner
+    return Data("", () if isinstance(inner, Constant) else (inner,))
+
+
+def key_of(node: Node, scope: Scope) -> str:
+    node = node.unwrapped()
+    known = known_text(scope.evaluate(node)) if node.kind in ("string", "symbol") else None
+    return known.text if known else node.written.strip("[]:")
+
+
+def unary(node: Node, scope: Scope) -> Value:
+    value, operator = scope.evaluate(node.one("value")), node.text.lstrip()[:1]
+    if operator in "!n" and re.match(r"!|not\b", node.text):
+        return Later(Hole(node.written), lambda: _negation(value, node.written))
+    if operator == "-" and isinstance(value, Constant) and value.value:
+        return dataclasses.replace(value, value=-value.value)
+    is_plain = operator in "&*+" or node.text.endswith("!")
+    return value if is_plain else Hole(node.written, unread=(value,))
+
+
+def _negation(value: Value, name: str) -> Value:
+    if isinstance(known := now(value), Constant):
+        return dataclasses.replace(known, value=not known.value)
+    return Hole(name, Choice(value, Constant(False), Constant(True)))
+
+
+def binary(node: Node, scope: Scope) -> Value:
+    left, right = scope.evaluate(node.one("left")), scope.evaluate(node.one("right"))
+    operator = node.one("operator")
+    return operated(operator.text if operator else "", left, right, node, scope)
+
+
+def operated(operator: str, left: Value, right: Value, node: Node, scope: Scope) -> Value:
+    """The result of an operator, in an expression or in an assignment such as `+=`."""
+    name = node.written
+    unknown = Hole(name, unread=(left, right))
+    if operator in ("||", "or", "??", "?:"):
+        return choice(name, Choice(left, left, right, right))
+    if operator in ("&&", "and"):
+        return choice(name, Choice(left, right, left, Constant(False)))
+    if operator in ("==", "===", "!=", "!=="):
+        return equality(name, printable(left, node), printable(right, node), "!" not in operator)
+    if operator == "to" and isinstance(left, Text):
+        return Data(name, (left, right), ((left.text, right),))
+    if operator == "|":  # LangChain's chain of a prompt and a model
+        scope.seen.data.append(chain := Data(name, (left, right), callee="|"))
+        return chain
+
+    def work_out() -> Value | None:
+        first, second = now(left), now(right)
+        if isinstance(first, Constant) and isinstance(second, Constant) and operator != ".":
+            return _arithmetic(operator, first, second)
+        if isinstance(first, Data) and not first.callee and operator in ("+", "<<"):
+            added = _spread(second).items if operator == "+" else (second,)
+            return Data(name, (*first.items, *added))
+        if operator == "%":
+            return OPERATIONS["printf"](Operands(name, (first, second), (), Hole))
+        if operator == "*" and isinstance(first, Text) and isinstance(second, Constant):
+            return built([first] * min(int(second.value or 0), 10_000))
+        if operator in ("+", ".", "<<") and (is_text(first) or is_text(second) or first is UNSET):
+            return built(
+                [first if first is UNSET else printable(first, node), printable(second, node)]
+            )
+        return None
+
+    if operator not in ("+", ".", "<<", "%", "*", "-", "//"):
+        return unknown
+    if operator in ("+", ".") and is_text(guessed(right)) and isinstance(left, Later):
+        return noted(built([printable(left, node), right]), scope)
+    if operator in ("+", ".") and is_text(guessed(left)):  # the rest may be defined further down
+        return noted(built([left, printable(right, node)]), scope)
+    if any(is_text(guessed(side)) or isinstance(side, Data) for side in (left, right)):
+        return noted(work_out() or unknown, scope)
+    return noted(Later(unknown, work_out), scope)
+
+
+def _arithmetic(operator: str, left: Constant, right: Constant) -> Value | None:
+    """Languages disagree about `/`, so it stays a hole."""
+    a, b = left.value, right.value
+    if a is None or b is None or max(abs(a), abs(b)) > 2**53:
+        return None
+    result = {"+": a + b, "-": a - b, "*": a * b, "//": a // b if b else None}.get(operator)
+    return None if result is None else Constant(result, (*left.origins, *right.origins))

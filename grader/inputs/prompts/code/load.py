@@ -1,0 +1,126 @@
+"""From a selector in a source file to a prompt."""
+
+import re
+from collections.abc import Sequence
+
+from grader.core.errors import InputError
+from grader.core.spelling import suggestion
+from grader.inputs.prompts import declared
+from grader.inputs.prompts.chat_lists import Turn
+from grader.inputs.prompts.code import formatting
+from grader.inputs.prompts.code.python_data import python_data, python_default
+from grader.inputs.prompts.code.rendering import CodeTemplate
+from grader.inputs.prompts.code.requests import Part
+from grader.inputs.prompts.code.selection import Found, likely_prompts, prompts_in, with_context
+from grader.inputs.prompts.code.source_file import Project, SourceFile
+from grader.inputs.prompts.code.values import known_text
+from grader.inputs.prompts.data_files import list_selectors
+from grader.inputs.prompts.includes import Includes
+from grader.inputs.prompts.output import response_format
+from grader.inputs.prompts.prompt import Prompt
+from grader.inputs.prompts.syntax import Hints, Reading, Syntax, readings
+from grader.inputs.prompts.template import Source, Span, Template, Uses
+from grader.inputs.revisions.tree import Tree
+
+_ENGINES: dict[str, Syntax] = {"jinja2": "jinja", "mustache": "handlebars"}
+# Fields that only a program fills in, and no prompt file has.
+_BARE_FIELDS = {
+    formatting.PERCENT: r"(?<![\d%])%(?:\(\w+\)|<\w+>|\d\$|\[\d\])?[sv@]|%\{\w+\}",
+    formatting.BRACES: r"""(?<!["']: )(?<!["']:)(?<!\{)\{\d?\}""",
+}
+
+
+def load_from_source(tree: Tree, path: str, selector: str | None) -> Prompt:
+    includes = Includes(tree, path)
+    selector = selector or python_default(includes.read(path), path)
+    file = Project(tree).file(path)
+    names = re.findall(r"[^.\[\]'\"$@/:]+", selector or "")
+    found = prompts_in(file, names)
+    chosen, headers = python_data(includes, path, selector, found)
+    chosen = with_context(chosen or _selected(file, found, names), found)
+    headers.append({key: value for key, (value, _) in chosen.settings.items()})
+    warnings = _syntax_warnings(file, chosen)
+    settings = {origin.span for _, origins in chosen.settings.values() for origin in origins}
+    ways = _readings(chosen, file, settings, includes)
+    files = {origin.span.path for origin in chosen.origins} | {each.path for each in settings}
+    return Prompt(
+        path=path,
+        files=tuple(dict.fromkeys([path, *sorted(files), *includes.files])),
+        model=declared.innermost_model(headers, path, warnings),
+        response_format=next(
+            filter(None, (response_format(each, path, warnings) for each in reversed(headers))),
+            None,
+        ),
+        warnings=tuple(warnings),
+        readings=tuple(ways),
+        defaults={k: v for each in headers for k, v in declared.declared_defaults(each).items()},
+        samples={},
+    )
+
+
+def _selected(file: SourceFile, found: Sequence[Found], names: list[str]) -> Found:
+    """A selector may leave out the classes and modules around its name."""
+    wanted, size = ".".join(names), len(names)
+    exact = [each for each in found if each.selector == wanted]
+    exact = exact or [e for e in found if size and f".{e.selector}".endswith(f".{wanted}")]
+    if len({each.wording for each in exact}) == 1:
+        return exact[0]
+    below = exact or [each for each in found if not size or f".{wanted}." in f".{each.selector}."]
+    if len(choices := likely_prompts(below)) == 1:
+        return choices[0]
+    place = f" at #{wanted}" if size else ""
+    if choices:
+        cause = f"holds several prompts{place}"
+    elif errors := file.syntax_errors():
+        raise InputError.at(file.path, f"has a syntax error, and no prompt{place}", errors[0])
+    elif any(f".{'.'.join(each)}".endswith(f".{wanted}") for each in file.definitions):
+        cause = f"has no text{place} that can be read, as the file is never run"
+    else:
+        found = prompts_in(file)
+        close = suggestion(wanted, (each.selector for each in found))
+        cause = f"has nothing{place}" if size else "holds no prompt text"
+        if close:
+            raise InputError.at(file.path, cause + close)
+    selectors = [each.selector for each in choices or likely_prompts(found)]
+    raise InputError.at(file.path, cause + list_selectors(file.path, selectors))
+
+
+def _syntax_warnings(file: SourceFile, chosen: Found) -> list[str]:
+    """A grammar may lag behind its language, so only an error within the prompt refuses it."""
+    errors = file.syntax_errors()
+    spans = [origin.span for origin in chosen.origins if origin.span.path == file.path]
+    for line in errors:
+        if any(span.first <= line <= span.last for span in spans):
+            raise InputError.at(file.path, "has a syntax error within the prompt", line)
+    cause = "the code here cannot be parsed, so any text that it adds to the prompt is not seen"
+    return [f"{file.path}:{line}: {cause}" for line in errors[:1]]
+
+
+def _readings(
+    chosen: Found, file: SourceFile, settings: set[Span], includes: Includes
+) -> list[Reading]:
+    """A text with no holes of its language may still be a template that other code fills."""
+
+    def reading(
+        syntax: Syntax, parts: Sequence[Part], engines: Sequence[Template | None]
+    ) -> Reading:
+        templates, uses = [], Uses()
+        for part, engine in zip(parts, engines, strict=True):
+            template = CodeTemplate(part.content, file.language, settings, engine)
+            templates.append((part.role, template))
+            for name, use in template.uses.items():
+                uses.add(name, use)
+        return Reading(syntax, tuple(templates), uses)
+
+    parts, no_engines = chosen.parts, [None] * len(chosen.parts)
+    texts = [known.text for part in parts if (known := known_text(part.content))]
+    syntax = next(filter(None, (part.syntax for part in parts)), None)
+    if len(texts) < len(parts) or (syntax and syntax not in _ENGINES):
+        return [reading("none", parts, no_engines)]
+    turns = [Turn("user", Source(text, file.path, None)) for text in texts]
+    found = readings(turns, Hints(_ENGINES.get(syntax or ""), roles="none"), includes)
+    for pattern, sign in _BARE_FIELDS.items():
+        if not found[0].uses and any(re.search(sign, text) for text in texts):
+            filled = [Part(part.role, formatting.filled(part.content, pattern)) for part in parts]
+            return [reading("none", filled, no_engines)]
+    return [reading(each.syntax, parts, [engine for _, engine in each.templates]) for each in found]

@@ -1,0 +1,116 @@
+"""What is known at one point of a function, and what has been seen in it so far."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from grader.inputs.prompts.code.syntax import Node
+from grader.inputs.prompts.code.values import (
+    UNSET,
+    Constant,
+    Data,
+    Hole,
+    Later,
+    Text,
+    Value,
+    named,
+    now,
+    usual,
+)
+
+Names = tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    names: Names  # with those of the classes and functions around it
+    node: Node
+    file: "File"
+    outer: Mapping[Names, Value]  # the locals of the function around it
+
+    @property
+    def parameters(self) -> list[Node]:
+        written = self.node.all("parameters")
+        return [each for each in written if each.text not in ("self", "cls", "&self")]
+
+
+@dataclass
+class Seen:
+    """What the walk of one function met, in its order."""
+
+    variables: dict[Names, Value] = field(default_factory=dict)  # each as it was last set
+    texts: list[Value] = field(default_factory=list)
+    data: list[Data] = field(default_factory=list)
+    returned: list[Value] = field(default_factory=list)
+    passed_to: dict[Value, str] = field(default_factory=dict)
+    # Calls that hand some text on, perhaps to the function that asks the model.
+    helpers: list[tuple[Callable[[], Function | None], Data]] = field(default_factory=list)
+
+
+class File(Protocol):
+    """What the walk of a function needs from the file that holds it."""
+
+    def evaluate(self, node: Node, scope: "Scope") -> Value: ...
+
+    def define(self, names: Names, value: Value | Function) -> None: ...
+
+    def text_of(self, name: str) -> Value: ...
+
+    def note_import(self, node: Node) -> bool: ...
+
+    def look_up(self, names: Names, within: Names) -> Value | Function | None: ...
+
+    def result_of(self, function: Function, call: Data | None = None) -> Value | None: ...
+
+
+@dataclass
+class Scope:
+    file: File
+    names: Names = ()
+    in_function: bool = False
+    variables: dict[Names, Value] = field(default_factory=dict)
+    seen: Seen = field(default_factory=Seen)
+    # Each `return` so far, as a way to make the result from that of the code after it.
+    returns: list[Callable[[Value | None], Value]] = field(default_factory=list)
+    has_ended: bool = False
+    naming: Names = ()  # the variable and keys whose value is being read, to name its functions
+
+    def evaluate(self, node: Node | None) -> Value:
+        return self.file.evaluate(node, self) if node else UNSET
+
+    def set(self, names: Names, value: Value) -> None:
+        if names:
+            self.variables[names] = self.seen.variables[names] = value
+
+    def reference(self, names: Names, written: str) -> Value:
+        """The value of a variable, or of something within one."""
+        hole = Hole(written)
+        for length in range(len(names), 0, -1):
+            if value := self.variables.get(names[:length]):
+                rest = names[length:]
+                return Later(hole, lambda: member(value, rest, written)) if rest else value  # noqa: B023
+        return Later(hole, lambda: self._defined(names, written))
+
+    def _defined(self, names: Names, written: str) -> Value | None:
+        found = self.file.look_up(names, self.names)
+        if isinstance(found, Function):  # a property, or a method that needs no brackets
+            found = None if found.parameters else self.file.result_of(found)
+        if found is None or (found := now(found)) is UNSET:
+            return None
+        if isinstance(found, Constant) and found.value is None:
+            return None
+        # A field that starts empty is set by code that we do not follow.
+        is_empty = isinstance(found, Text) and not found.text
+        return Hole(written, found) if is_empty else named(found, written)
+
+
+def member(owner: Value, keys: Names, written: str) -> Value | None:
+    """What the keys lead to. The arguments of a call are its fields only if it makes an object."""
+    found: Value | None = owner
+    for key in keys:
+        data = usual(found) if found else None
+        if not isinstance(data, Data) or (data.callee or "A").rpartition(".")[2][:1].islower():
+            return None
+        is_position = key.isdecimal() and not data.callee and int(key[:9]) < len(data.items)
+        found = data.items[int(key[:9])] if is_position else data.get(key)
+    return found and named(found, written)

@@ -1,0 +1,260 @@
+"""The prompts of a source file, each with the selectors that name it."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from grader.inputs.prompts.code.requests import Part, request_in, settings_in
+from grader.inputs.prompts.code.scope import Function, Names, Seen
+from grader.inputs.prompts.code.source_file import SourceFile
+from grader.inputs.prompts.code.values import (
+    Data,
+    Hole,
+    Origin,
+    Value,
+    guessed,
+    is_text,
+    known_text,
+    now,
+    origins_of,
+    words_in,
+)
+from grader.inputs.prompts.placeholders import has_placeholder
+
+_NOT_A_MODEL = (
+    r"(?i)(?:^|\.)(?:log\w*|console|print\w*|e?println|puts|debug|info|warn\w*|trace|raise|panic|bail"
+    r"|fatal\w*|errors?|expect|assert\w*|echo|toast|alert)(?:\.|$)|(?:error|exception)f?$"
+)
+_PROMPT_NAME = r"(?i)prompt|system|instruction|template"
+_FEWEST_WORDS = 3
+
+
+@dataclass(frozen=True)
+class Found:
+    names: Names
+    parts: tuple[Part, ...]
+    settings: Mapping[str, tuple[object, frozenset[Origin]]] = field(default_factory=dict)
+    is_request: bool = False
+    passed_to: str | None = None
+    is_defined: bool = False  # as a constant or a field, outside any function
+
+    @property
+    def selector(self) -> str:
+        return ".".join(self.names)
+
+    @cached_property
+    def origins(self) -> frozenset[Origin]:
+        return frozenset().union(*(origins_of(part.content) for part in self.parts))
+
+    @cached_property
+    def wording(self) -> frozenset[Origin]:
+        """The literals that hold words, by which two prompts are the same or part of each other."""
+        return frozenset(each for each in self.origins if each.words)
+
+    @property
+    def words(self) -> int:
+        return sum(each.words for each in self.origins)
+
+    @property
+    def is_output(self) -> bool:
+        """Whether it is plainly a log line or an error message."""
+        return bool(self.passed_to and re.search(_NOT_A_MODEL, self.passed_to))
+
+    @property
+    def is_template(self) -> bool:
+        """Whether it is a constant with placeholders for other code to fill."""
+        known = known_text(self.parts[0].content) if self.is_defined else None
+        return known is not None and has_placeholder(known.text)
+
+    @property
+    def is_named_as_prompt(self) -> bool:
+        return bool(re.search(_PROMPT_NAME, self.names[-1]))
+
+
+def prompts_in(
+    file: SourceFile,
+    mentioning: Sequence[str] = (),
+    is_telling: Callable[[str], bool] = bool,
+) -> list[Found]:
+    """A prompt's most lasting selector comes first. Given names, only their users are read."""
+    found = list(_definitions(file))
+    defined = [each.wording for each in found]
+    nameless = [file.top.seen]
+    walked: set[int] = set()
+    keys = [name for name in mentioning if not name.isdigit()]
+    keys = [key for key in keys if any(key in each[-1:] for each in file.definitions)] or keys
+    for function in file.functions:  # which grows as nested functions are met
+        written = f"{function.names[-1:]} {function.node.text}"
+        is_wanted = not keys or any(key in written or key in function.names[:-1] for key in keys)
+        is_wanted = is_wanted and (not function.names or is_telling(written))
+        if is_wanted and function.node.raw.id not in walked:
+            walked.add(function.node.raw.id)
+            if function.names:
+                found += _in_function(function.names, [file.seen_in(function)], file, [])
+            else:
+                nameless.append(file.seen_in(function))
+    found += _in_function((), nameless, file, defined)
+    by_names: dict[Names, Found] = {}
+    for each in found:
+        by_names.setdefault(each.names, each)
+    return [each for each in by_names.values() if each.names]
+
+
+def _definitions(file: SourceFile) -> Iterator[Found]:
+    for names, value in list(file.definitions.items()):
+        if not isinstance(value, Function):
+            yield from (replace(each, is_defined=True) for each in _within(names, value))
+
+
+def _within(names: Names, value: Value, depth: int = 0) -> Iterator[Found]:
+    """A variable's text or request, or those under its keys."""
+    guess = guessed(value)
+    is_telling = re.search(rf"{_PROMPT_NAME}|summar|messages", ".".join(names))
+    if not is_telling and isinstance(guess, Hole) and not (guess.fallback or guess.unread):
+        return  # most likely no text, and finding out would take other files
+    data = now(value) if is_telling or not isinstance(guess, Data) else guess
+    if not isinstance(data, Data):
+        yield from [Found(names, (Part(None, data),))] * is_text(data)
+        return
+    if parts := request_in(data):
+        yield from _with_roles(Found(names, tuple(parts), settings_in(data), is_request=True))
+    if depth < 6 and (data.callee is None or not parts):
+        listed = enumerate(data.items) if data.callee is None and not parts else ()
+        for key, item in (*data.entries, *listed):
+            yield from _within((*names, str(key)), item, depth + 1)
+
+
+def _with_roles(request: Found) -> Iterator[Found]:
+    yield request
+    roles = [part.role for part in request.parts]
+    for position, part in enumerate(request.parts):
+        number = (str(roles[: position + 1].count(part.role)),) * (roles.count(part.role) > 1)
+        yield Found((*request.names, str(part.role), *number), (part,), request.settings)
+
+
+def _in_function(
+    names: Names, seen: Sequence[Seen], file: SourceFile, taken: list[frozenset[Origin]]
+) -> Iterator[Found]:
+    """A function's name selects its one request or text. Several go by their numbers."""
+    requests = [each for one in seen for each in _requests(one, file) if each.wording not in taken]
+    variables = [
+        each
+        for one in seen
+        for own, value in one.variables.items()
+        for each in _within(_variable_names(names, own), value)
+    ]
+    texts = _largest([*(e for one in seen for e in _texts(one)), *variables])
+    covering = [*(each.wording for each in requests), *taken]
+    texts = [each for each in texts if not any(each.wording <= other for other in covering)]
+    returned = [value for one in seen for value in one.returned]
+    results = [origins_of(value) for value in returned if _may_be_text(guessed(value))]
+    named = [each.wording for each in variables if each.is_named_as_prompt]
+    plain = [each for each in texts if not each.is_output]
+    plain = [e for e in plain if e.words >= _FEWEST_WORDS or e.wording in named] or plain
+    likely = [e for e in plain if e.wording in named] or [
+        each for each in plain if any(each.wording & result for result in results)
+    ]
+    first = requests or likely or plain
+    if len(first) == 1:
+        yield from _numbered(first[0], names)
+    elif pair := _system_and_user(first, variables):
+        yield from _numbered(pair, names)
+    yield from variables
+    ordered = [*first, *(each for each in plain if each not in first)]
+    for number, each in enumerate([*ordered, *(each for each in texts if each.is_output)], 1):
+        yield from _numbered(each, (*names, str(number)))
+    for value in returned:
+        if isinstance(guessed(value), Data):
+            yield from (each for each in _within(names, value) if each.names != names)
+
+
+def _variable_names(function: Names, own: Names) -> Names:
+    """A field that a method sets belongs to the class."""
+    return (
+        (*function[:-1], *own[1:]) if own[0] in ("self", "this") and own[1:] else (*function, *own)
+    )
+
+
+def _numbered(found: Found, names: Names) -> Iterator[Found]:
+    renamed = replace(found, names=names)
+    return _with_roles(renamed) if found.is_request else iter([renamed])
+
+
+def _system_and_user(texts: Sequence[Found], variables: Sequence[Found]) -> Found | None:
+    """Two texts that are named for their roles are one request, however they are sent."""
+    if len(texts) != 2 or any(each.is_request for each in texts):
+        return None
+    names = [
+        " ".join(v.names[-1] for v in variables if v.wording == t.wording).lower() for t in texts
+    ]
+    is_system = ["system" in name for name in names]
+    if sum(is_system) != 1:
+        return None
+    system, user = texts if is_system[0] else texts[::-1]
+    parts = Part("system", system.parts[0].content), Part("user", user.parts[0].content)
+    return Found((), parts, is_request=True)
+
+
+def _requests(seen: Seen, file: SourceFile) -> list[Found]:
+    """The function's requests, also those that a helper makes with its text."""
+    data = list(seen.data)
+    for function, call in seen.helpers:
+        if not re.search(_NOT_A_MODEL, call.callee or "") and (helper := function()):
+            data += file.seen_in(helper, call).data
+    found = [
+        Found((), tuple(parts), settings_in(each), is_request=True)
+        for each in data
+        if (parts := request_in(each))
+    ]
+    # A request is met many times as it is built up and passed on. Its fullest form stands.
+    found.sort(key=lambda each: (-len(each.parts), -len(each.settings)))
+    whole = _largest(found)
+    return sorted(whole, key=lambda each: min(each.wording))
+
+
+def _texts(seen: Seen) -> Iterator[Found]:
+    """The function's texts, the latest first. Only a result is worth opening other files for."""
+    results = [each for each in seen.returned if _may_be_text(guessed(each))]
+    for value in reversed([*(each for each in seen.texts if words_in(each, guessed)), *results]):
+        if is_text(value):
+            yield Found((), (Part(None, value),), passed_to=seen.passed_to.get(value))
+
+
+def _may_be_text(guess: Value) -> bool:
+    return not isinstance(guess, Data) or bool(re.search(_PROMPT_NAME, guess.callee or ""))
+
+
+def _largest(found: Sequence[Found]) -> list[Found]:
+    """Those that are part of no other, in the order of the source."""
+    kept: dict[Origin, list[Found]] = {}
+    result = []
+    for each in sorted(found, key=lambda each: -len(each.wording)):
+        if each.words:
+            rivals = kept.get(min(each.wording), [])
+            if not any(each.wording <= other.wording for other in rivals):
+                result.append(each)
+                for origin in each.wording:
+                    kept.setdefault(origin, []).append(each)
+    return sorted(result, key=lambda each: max(each.wording))
+
+
+def likely_prompts(found: Sequence[Found]) -> list[Found]:
+    """What a user may mean by a file's prompt: requests and long or aptly named texts."""
+    texts = _largest([each for each in found if not each.is_output])
+    named = [each.wording for each in found if each.is_named_as_prompt or each.is_template]
+    likely = [e for e in texts if e.is_request or e.wording in named or e.words >= 12]
+    others = [each for each in texts if each.words > 1]
+    return likely or [each for each in others if not each.names[-1].isdigit()] or others
+
+
+def with_context(chosen: Found, found: Sequence[Found]) -> Found:
+    """A text with the role and the settings of the one request in its file that sends it."""
+    users = [each for each in found if each.is_request and chosen.wording <= each.wording]
+    users = _largest(users)
+    if chosen.is_request or len(users) != 1 or not chosen.wording:
+        return chosen
+    part = chosen.parts[0]
+    roles = {each.role for each in users[0].parts if chosen.wording <= origins_of(each.content)}
+    role = part.role or ("system" if roles == {"system"} else None)
+    return replace(chosen, parts=(replace(part, role=role),), settings=users[0].settings)

@@ -1,0 +1,347 @@
+"""Follows a function's statements in their order, through its conditions and loops."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+
+from grader.inputs.prompts.code.expressions import key_of, operated, printable
+from grader.inputs.prompts.code.scope import Function, Names, Scope, member
+from grader.inputs.prompts.code.syntax import Node
+from grader.inputs.prompts.code.values import (
+    UNSET,
+    Built,
+    Choice,
+    Constant,
+    Data,
+    Hole,
+    Later,
+    Text,
+    Value,
+    choice,
+    equality,
+    guessed,
+    is_text,
+    named,
+    optional_items,
+    origins_of,
+)
+
+_Branch = Callable[[Scope], Value]
+
+
+def block(node: Node, scope: Scope) -> Value:
+    return _in_turn(node.all("statements"), scope)
+
+
+def _in_turn(nodes: Sequence[Node], scope: Scope) -> Value:
+    value: Value = UNSET
+    for position, node in enumerate(nodes, 1):
+        is_last = position == len(nodes) and (node.language.implicit_return or len(nodes) == 1)
+        if node.unwrapped().kind != "string" or is_last:  # any other is documentation
+            value = scope.evaluate(node)
+    return value
+
+
+def same(node: Node, scope: Scope) -> Value:
+    return scope.evaluate(node.one("value"))
+
+
+def unknown(node: Node, scope: Scope) -> Value:
+    return Hole(node.written, unread=tuple(map(scope.evaluate, node.children)))
+
+
+def assign(node: Node, scope: Scope) -> Value:
+    targets, sources, operator = node.all("target"), node.all("value"), node.one("operator")
+    if not targets or ("require" in node.text[:200] and scope.file.note_import(node)):
+        return UNSET if targets else unknown(node, scope)
+    value: Value = UNSET
+    for position, target in enumerate(each.unwrapped() for each in targets):
+        source = sources[position] if position < len(sources) else None
+        naming, scope.naming = scope.naming, target.names()
+        value = scope.evaluate(source) if source or not sources else Hole(target.written)
+        scope.naming = naming
+        if operator and operator.text not in ("=", ":="):
+            value = operated(operator.text[:-1], scope.evaluate(target), value, node, scope)
+        if source is None or source.unwrapped().kind != "function":
+            bind(target, value, scope)
+    return value
+
+
+def bind(target: Node, value: Value, scope: Scope, *, renames: bool = True) -> None:
+    """Gives the value to a variable, to a part of one, or to the names of a pattern."""
+    if names := target.names():
+        _set(names, named(value, target.written) if renames else value, scope)
+    elif target.kind == "index" and (owner := target.one("owner")) and owner.names():
+        key, data = target.one("key"), guessed(scope.evaluate(owner))
+        if key:
+            _set((*owner.names(), key_of(key, scope)), value, scope)
+        elif isinstance(data, Data):  # PHP's `$list[] = item`
+            scope.set(owner.names(), Data(data.name, (*data.items, value)))
+    elif target.kind == "parameter" and (name := target.one("name")):
+        default = target.one("default")
+        if default and isinstance(hole := guessed(value), Hole) and not hole.fallback:
+            fallback, given = scope.evaluate(default), value
+            value = Later(hole, lambda: _or_default(given, fallback))
+        bind(name, value, scope, renames=renames)
+    elif target.kind == "unpack":
+        for each in target.all("names"):
+            field = (each.one("key") or each.one("name") or each).written
+            part = each.one("value") or each
+            found = Later(Hole(field), functools.partial(member, value, (field,), field))
+            bind(part, found, scope, renames=renames or part is not each)
+    else:
+        for each in target.children:
+            bind(each, Hole(each.written), scope)
+
+
+def _or_default(given: Value, default: Value) -> Value:
+    value = given.value if isinstance(given, Later) else given
+    is_null = isinstance(default, Constant) and default.value is None
+    if isinstance(value, Hole) and not value.fallback and not is_null:
+        return Hole(value.name, default)
+    return value
+
+
+def _set(names: Names, value: Value, scope: Scope) -> None:
+    scope.set(names, value)
+    if isinstance(data := guessed(scope.variables.get(names[:-1], UNSET)), Data):
+        changed = dataclasses.replace(data, entries=(*data.entries, (names[-1], value)))
+        scope.set(names[:-1], changed)
+        scope.seen.data.append(changed)
+
+
+def binary_statement(node: Node, value: Value, scope: Scope) -> None:
+    """Ruby's `<<` changes what stands to its left."""
+    left: Node | None = node
+    while left and left.kind == "binary":
+        left = left.one("left")
+    scope.set(left.names() if left else (), value)
+
+
+def condition(node: Node, scope: Scope, further: Sequence[Node] = ()) -> Value:
+    tests = node.all("test")
+    values = [scope.evaluate(each) for each in tests]
+    test = values[0] if len(values) == 1 else Hole(" ".join(each.written for each in tests))
+    if isinstance(guessed(test), Data):
+        test = Hole(tests[0].unwrapped().written)
+    others = [*node.all("else"), *further]
+
+    def otherwise(inner: Scope) -> Value:
+        if others and others[0].kind == "if":
+            return condition(others[0], inner, others[1:])
+        return inner.evaluate(others[0] if others else None)
+
+    return _either(node, test, lambda inner: inner.evaluate(node.one("then")), otherwise, scope)
+
+
+def switch(node: Node, scope: Scope) -> Value:
+    subject_node = node.one("subject")
+    subject = printable(scope.evaluate(subject_node), node)
+    arms = [each for each in node.all("arms") if each.kind == "arm"]
+
+    def from_arm(position: int, inner: Scope) -> Value:
+        if position == len(arms):
+            return UNSET
+        arm, label = arms[position], arms[position].one("label")
+
+        def body(inner: Scope) -> Value:
+            return _in_turn([e for e in arm.all("body") if not label or e.raw != label.raw], inner)
+
+        if not label or label.text in ("_", "default"):
+            return body(inner)
+        name = f"{subject_node.unwrapped().written} == " if subject_node else ""
+        test = equality(name + label.written, subject, printable(inner.evaluate(label), node))
+        return _either(node, test, body, lambda rest: from_arm(position + 1, rest), inner)
+
+    if len(arms) > 50:
+        return aside(node, scope)
+    return from_arm(0, scope)
+
+
+def _either(node: Node, test: Value, then: _Branch, otherwise: _Branch, scope: Scope) -> Value:
+    """Takes both branches, and leaves each variable as a choice between them."""
+    before = scope.variables
+    left, right = _branch(scope), _branch(scope)
+    values = then(left), otherwise(right)
+    for side, holds in ((left, True), (right, False)):
+        if side.returns:
+            scope.returns.append(_returned_if(node.written, test, holds, side))
+    if left.has_ended or right.has_ended:
+        scope.variables = (right if left.has_ended else left).variables
+        scope.has_ended = left.has_ended and right.has_ended
+        return values[left.has_ended]
+    scope.variables = left.variables | right.variables
+    for names in left.variables.keys() & right.variables.keys():
+        if (sides := (left.variables[names], right.variables[names]))[0] is not sides[1]:
+            scope.set(names, _merged(".".join(names), test, *sides, before.get(names)))
+    return choice(node.written, Choice(test, *(printable(each, node) for each in values)))
+
+
+def _branch(scope: Scope) -> Scope:
+    return dataclasses.replace(scope, variables=dict(scope.variables), returns=[], has_ended=False)
+
+
+def _returned_if(
+    name: str, test: Value, holds: bool, side: Scope
+) -> Callable[[Value | None], Value]:
+    def result(rest: Value | None) -> Value:
+        early = returned(side, rest) or UNSET
+        if rest is None:
+            return early
+        sides = (early, rest) if holds else (rest, early)
+        # Only an early way out, such as for empty input, leaves the rest as the certain case.
+        sizes = [sum(each.words for each in origins_of(one, guessed)) for one in (early, rest)]
+        return choice(name, Choice(test, *sides, early if sizes[0] > sizes[1] == 0 else rest))
+
+    return result
+
+
+def returned(scope: Scope, last: Value | None) -> Value | None:
+    """The result of a function, where `last` is that of running on to its end."""
+    for earlier in reversed(scope.returns):
+        last = earlier(last)
+    return last
+
+
+def _merged(name: str, test: Value, then: Value, otherwise: Value, before: Value | None) -> Value:
+    sides = guessed(then), guessed(otherwise)
+    if isinstance(sides[0], Data) and isinstance(sides[1], Data):
+        first, second = sides[0], sides[1]
+        if first.callee is None and second.callee is None and not (first.entries or second.entries):
+            shared = [each for each in first.items if each in second.items]
+            own = ([each for each in side.items if each not in shared] for side in (first, second))
+            return Data(name, (*shared, *optional_items(test, *own)))
+    is_certain = before not in (None, UNSET) and not _is_null(before) and _lasts(before, sides)
+    return choice(name, Choice(test, then, otherwise, before if is_certain else None))
+
+
+def _is_null(value: Value | None) -> bool:
+    return isinstance(value, Constant) and value.value is None
+
+
+def _lasts(before: Value | None, sides: tuple[Value, Value]) -> bool:
+    """Whether the earlier value is kept on one way through, or is extended on all."""
+    earlier = guessed(before or UNSET)
+    for side in sides:
+        inner = side.fallback if isinstance(side, Hole) else None
+        if side is earlier or (isinstance(inner, Choice) and inner.certain is before):
+            return True
+    own = origins_of(earlier, guessed)
+    return any(each.words for each in own) and all(own <= origins_of(s, guessed) for s in sides)
+
+
+def loop(node: Node, scope: Scope) -> Value:
+    """What a loop adds to a text is one hole, named for what it loops over."""
+    inner, over, start = _branch(scope), node.one("over"), len(scope.seen.texts)
+    for each in node.children:
+        inner.evaluate(each)
+    for names, before in list(scope.variables.items()):
+        if (after := inner.variables[names]) is not before:
+            added = Hole(over.unwrapped().written if over else ".".join(names), unread=(after,))
+            earlier = guessed(before)
+            if isinstance(earlier, Data) and earlier.items:
+                scope.set(names, Data(earlier.name, (*earlier.items, added)))
+            elif is_text(earlier) and not (isinstance(earlier, Text) and not earlier.text):
+                scope.set(names, Built((before, added)))
+                # The text as it stood after one turn is not a prompt of its own.
+                own = origins_of(before, guessed)
+                scope.seen.texts[start:] = (
+                    each
+                    for each in scope.seen.texts[start:]
+                    if not own <= origins_of(each, guessed)
+                )
+            else:
+                scope.set(names, Hole(".".join(names), unread=(after,)))
+    return UNSET
+
+
+def aside(node: Node, scope: Scope) -> Value:
+    """Code that does not usually run, such as the handling of an error."""
+    inner = _branch(scope)
+    inner.seen = dataclasses.replace(scope.seen, variables={}, returned=[])
+    return Hole(node.written, unread=tuple(map(inner.evaluate, node.children)))
+
+
+def return_(node: Node, scope: Scope) -> Value:
+    value, *_ = [*map(scope.evaluate, node.all("value")), UNSET]
+    scope.seen.returned.append(value)
+    scope.returns.append(lambda _: value)
+    scope.has_ended = True
+    return value
+
+
+def throw(node: Node, scope: Scope) -> Value:
+    scope.has_ended = True
+    inner = dataclasses.replace(scope, seen=dataclasses.replace(scope.seen, texts=[]))
+    return unknown(node, inner)
+
+
+def function(node: Node, scope: Scope) -> Value:
+    """A named function is walked when it is wanted. A callback is part of the one around it."""
+    name, owner = node.one("name"), node.one("owner")
+    own = (*(owner.text.strip("*").split("[")[:1] if owner else ()), name.text) if name else ()
+    is_assigned = node.raw.parent is not None and node.beside(node.raw.parent).kind in (
+        *("assign", "declare", "pair"),
+    )
+    if own or is_assigned or not scope.in_function:
+        outer = dict(scope.variables) if scope.in_function else {}
+        names = (*scope.names, *scope.naming, *own)
+        scope.file.define(names, Function(names, node, scope.file, outer))
+        return Hole(node.written)
+    inner = _branch(scope)
+    inner.seen = dataclasses.replace(scope.seen, returned=[])
+    result = enter(node, inner, None)
+    for names, before in list(scope.variables.items()):
+        if (after := inner.variables[names]) is not before and is_text(guessed(before)):
+            scope.set(names, Built((before, Hole(".".join(names) + "…", Text(""), (after,)))))
+    return Hole(node.written, unread=(result or UNSET,))
+
+
+def enter(node: Node, scope: Scope, call: Data | None) -> Value | None:
+    """Walks a function with a call's arguments, or with a hole for each, and gives its result."""
+    parameters = [each for each in node.all("parameters") if each.text not in ("self", "cls")]
+    parameters = [each for each in parameters if each.kind != "skip"]
+    for position, parameter in enumerate(parameters):
+        name = (parameter.one("name") or parameter).written
+        given = call and (call.get(name.lstrip("$")) or next(iter(call.items[position:]), None))
+        if call and not given and (default := parameter.one("default")):
+            given = scope.evaluate(default)
+        bind(parameter, given or Hole(name), scope, renames=False)
+    scope.naming = ()
+    marks = gathered_annotations(node, scope)
+    body = node.all("body")
+    last = _in_turn(body, scope) if body else marks
+    is_implicit = node.language.implicit_return or (body and body[0].kind != "block")
+    if is_implicit and not scope.has_ended:
+        scope.seen.returned.append(last)
+    return returned(scope, last if is_implicit and not scope.has_ended else None)
+
+
+def gathered_annotations(node: Node, scope: Scope) -> Value:
+    """Annotations such as LangChain4j's `@SystemMessage` hold the prompt of a method."""
+    marks = Data(node.written, tuple(map(scope.evaluate, node.all("annotations"))))
+    scope.seen.data += [marks] * bool(marks.items)
+    return marks
+
+
+def class_(node: Node, scope: Scope) -> Value:
+    name = node.one("name")
+    names = (*scope.names, *(name.text.split("<")[0].split("::") if name else ()))
+    inner = Scope(scope.file, names, seen=dataclasses.replace(scope.seen, variables={}))
+    _in_turn(node.all("body"), inner)
+    for own, value in inner.variables.items():
+        scope.file.define((*names, *own), value)
+    return UNSET
+
+
+def import_(node: Node, scope: Scope) -> Value:
+    if scope.file.note_import(node):
+        return UNSET
+    is_default = node.text.startswith("export default")
+    for each in node.all("body"):
+        naming = ("default",) if is_default and not each.one("name") else ()
+        scope.naming = naming
+        value = scope.evaluate(each)
+        scope.set(naming if each.kind != "function" else (), value)
+    scope.naming = ()
+    return UNSET

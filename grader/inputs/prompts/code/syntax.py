@@ -1,0 +1,224 @@
+"""A parsed source file, seen through its language's table.
+
+A table in `languages/` gives each type of the grammar's nodes a kind from `PARTS`, followed by
+the way to each part of that kind: `member_expression = "member object property"`. A way is
+
+    name      the children in that field       0, -1    a child by its position
+    :type     the children of that type        *        all children
+    .         the node itself                  -        nothing
+    a/b       b within a                       a@1      the second of a
+    a|b       a, or else b                     a+b      both
+    =         what follows an equals sign in the node, or just after it
+"""
+
+import functools
+import importlib
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import tree_sitter
+
+from grader.inputs.prompts.template import Span
+
+PARTS: dict[str, tuple[str, ...]] = {
+    "string": ("holes",),
+    "heredoc": (),
+    "hole": ("value", "format"),
+    "adjacent": ("strings",),
+    "constant": (),
+    "symbol": (),
+    "pattern": (),
+    "name": (),
+    "member": ("owner", "name"),
+    "index": ("owner", "key"),
+    "call": ("callee", "arguments", "owner"),
+    "macro": ("callee", "arguments"),
+    "collection": ("items",),
+    "comprehension": ("value", "target", "over"),
+    "alternating": ("items",),
+    "pair": ("key", "value"),
+    "shorthand": (),
+    "spread": ("value",),
+    "same": ("value",),
+    "binary": ("left", "operator", "right"),
+    "unary": ("value",),
+    "assign": ("target", "operator", "value"),
+    "declare": ("target", "value"),
+    "unpack": ("names",),
+    "if": ("test", "then", "else"),
+    "unless": ("test", "else", "then"),
+    "switch": ("subject", "arms"),
+    "arm": ("label", "body"),
+    "loop": ("over", "body"),
+    "block": ("statements",),
+    "aside": (),
+    "return": ("value",),
+    "throw": (),
+    "function": ("name", "parameters", "body", "owner", "annotations"),
+    "parameter": ("name", "default"),
+    "class": ("name", "body"),
+    "import": ("module", "names", "body"),
+    "alias": ("name", "alias"),
+    "skip": (),
+}
+
+
+@dataclass(frozen=True)
+class Quoting:
+    """One way to write a string."""
+
+    written: str  # a pattern for the whole literal, with the group `body`
+    escapes: str = ""  # the characters that a backslash gives another meaning
+    drops_backslash: bool = False  # before any other character
+    layout: str = ""  # how the indentation of a block is removed
+    doubled: str = ""  # the characters that are written twice
+    bare_holes: str = ""  # a pattern for holes that the grammar leaves in the text
+
+
+@dataclass(frozen=True)
+class Language:
+    name: str
+    grammar: str
+    nodes: Mapping[str, tuple[str, dict[str, str]]]
+    strings: tuple[Quoting, ...]
+    operations: Mapping[str, str]  # by function, or by method with its dot
+    imports: str = "name"  # what an import names: a "module", a "path", a "package" or a "name"
+    spelling: Mapping[str, str] = field(default_factory=dict)  # how true, false, null and .0 print
+    byte_escapes: bool = False  # whether \xc3\xa9 is one character
+    escape_digits: Mapping[str, str] = field(default_factory=dict)  # patterns after \x and \u
+    implicit_return: bool = False
+
+    def printed(self, value: object) -> str:
+        """The value as this language puts it into a string."""
+        if isinstance(value, float) and str(value).endswith(".0"):
+            return str(value)[:-2] + self.spelling.get(".0", ".0")
+        if value is not None and not isinstance(value, bool):
+            return str(value)
+        word = "null" if value is None else str(value).lower()
+        return self.spelling.get(word, word)
+
+    def parse(self, text: str, path: str) -> "Node":
+        return Node(_parser(self.grammar).parse(text.encode()).root_node, self, path)
+
+
+@functools.cache
+def language_named(name: str) -> Language:
+    table = _table(name)
+    if base := table.pop("extends", None):
+        table = _table(base) | table
+    nodes: dict[str, tuple[str, dict[str, str]]] = {}
+    for types, row in table.pop("nodes").items():
+        kind, *ways = row.split()
+        nodes |= dict.fromkeys(types.split(), (kind, dict(zip(PARTS[kind], ways, strict=False))))
+    operations = {
+        written: operation
+        for operation, spellings in table.pop("operations").items()
+        for written in spellings.split()
+    }
+    strings = tuple(Quoting(**row) for row in table.pop("strings"))
+    return Language(name, nodes=nodes, strings=strings, operations=operations, **table)
+
+
+def _table(name: str) -> dict[str, Any]:
+    return tomllib.loads((Path(__file__).with_name("languages") / f"{name}.toml").read_text())
+
+
+def _parser(grammar: str) -> tree_sitter.Parser:
+    module, function = grammar.split(".")
+    loaded = getattr(importlib.import_module(module), function)()
+    return tree_sitter.Parser(tree_sitter.Language(loaded))
+
+
+class Node:
+    """A node of the grammar, with the kind and the parts that the table gives it."""
+
+    __slots__ = ("_ways", "kind", "language", "path", "raw")
+
+    def __init__(self, raw: tree_sitter.Node, language: Language, path: str) -> None:
+        self.raw, self.language, self.path = raw, language, path
+        self.kind, self._ways = language.nodes.get(raw.type, ("", {}))
+
+    @property
+    def text(self) -> str:
+        return (self.raw.text or b"").decode()
+
+    @property
+    def written(self) -> str:
+        """The source text on one line, which is the name of a hole."""
+        return re.sub(r"\s*\n\s*", " ", self.text.strip())
+
+    @property
+    def span(self) -> Span:
+        return Span(self.path, self.raw.start_point[0] + 1, self.raw.end_point[0] + 1)
+
+    @property
+    def children(self) -> list["Node"]:
+        return [self.beside(child) for child in _children(self.raw)]
+
+    def beside(self, raw: tree_sitter.Node) -> "Node":
+        return Node(raw, self.language, self.path)
+
+    def all(self, part: str) -> list["Node"]:
+        return [self.beside(raw) for raw in _follow(self.raw, self._ways.get(part, "-"))]
+
+    def one(self, part: str) -> "Node | None":
+        found = _follow(self.raw, self._ways.get(part, "-"))
+        return self.beside(found[0]) if found else None
+
+    def unwrapped(self) -> "Node":
+        """The expression within any brackets, casts and awaits."""
+        inner = self.one("value") if self.kind == "same" else None
+        return inner.unwrapped() if inner else self
+
+    def names(self) -> tuple[str, ...]:
+        """The names of a plain reference such as `a.b.c`; none for any other expression."""
+        node = self.unwrapped()
+        if node.kind in ("name", "shorthand"):
+            return tuple(re.findall(r"\w+", node.text))
+        is_attribute = node.kind == "call" and node.one("owner") and not node.text.endswith(")")
+        if node.kind == "member" or (is_attribute and not node.all("arguments")):
+            owner, name = node.one("owner"), node.one("name") or node.one("callee")
+            if owner and name and (above := owner.names()):
+                return (*above, name.text.lstrip("$"))
+        return ()
+
+
+def _children(raw: tree_sitter.Node) -> list[tree_sitter.Node]:
+    return [each for each in raw.named_children if not each.is_extra or each.is_error]
+
+
+def _follow(raw: tree_sitter.Node, way: str) -> list[tree_sitter.Node]:
+    for alternative in way.split("|"):
+        found = []
+        for route in alternative.split("+"):
+            reached = [raw]
+            for step in route.split("/"):
+                reached = [inner for each in reached for inner in _step(each, step)]
+            found += reached
+        if found:
+            return found
+    return []
+
+
+def _step(raw: tree_sitter.Node, step: str) -> list[tree_sitter.Node]:
+    if step in (".", "-"):
+        return [raw] * (step == ".")
+    if step == "=":
+        signs = (each for each in (*raw.children, raw.next_sibling) if each and each.type == "=")
+        return [value for sign in signs if (value := sign.next_sibling)][:1]
+    way, _, position = step.partition("@")
+    if way.lstrip("-").isdigit():
+        way, position = "*", way
+    if way == "*":
+        found = _children(raw)
+    elif way.startswith(":"):
+        found = [each for each in raw.children if each.type == way[1:]]
+    else:
+        found = raw.children_by_field_name(way)
+    if not position:
+        return found
+    return [found[int(position)]] if -len(found) <= int(position) < len(found) else []

@@ -1,0 +1,253 @@
+"""What is known of an expression without running it: text with holes, or data that holds it."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from grader.core import limits
+from grader.inputs.prompts.template import Span, too_large
+
+
+class Origin(NamedTuple):
+    """One literal of the source."""
+
+    span: Span
+    column: int
+    words: int
+
+
+@dataclass(frozen=True, eq=False)
+class Text:
+    text: str
+    origins: tuple[Origin, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Constant:
+    value: float | bool | None
+    origins: tuple[Origin, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Hole:
+    """A variable of the prompt, named as the source writes it."""
+
+    name: str
+    fallback: "Value | None" = None  # what stands here if the variable is given no value
+    unread: tuple["Value", ...] = ()  # what the expression is made from in ways that we cannot tell
+    finish: Callable[[str], str] = str  # what the expression does to the text that it is given
+
+
+@dataclass(frozen=True, eq=False)
+class Built:
+    """Text that is made from its parts once the holes are filled, as the program makes it."""
+
+    parts: tuple["Value", ...]
+    make: Callable[[Sequence[str]], str] = "".join
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    test: "Value"
+    then: "Value"
+    otherwise: "Value"
+    certain: "Value | None" = None  # what is taken where the test has no value
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """A list, a mapping, an object, or a call of which we know only the arguments."""
+
+    name: str
+    items: tuple["Value", ...] = ()
+    entries: tuple[tuple[str, "Value"], ...] = ()
+    callee: str | None = None  # None for a literal
+    owner: "Value | None" = None  # of a method
+
+    def get(self, key: str) -> "Value | None":
+        return next((value for name, value in reversed(self.entries) if name == key), None)
+
+
+class Later:
+    """A value that may take another file to work out, and so waits until a prompt needs it."""
+
+    def __init__(self, guess: "Value", work_out: Callable[[], "Value | None"]) -> None:
+        self.guess = guess
+        self._work_out: Callable[[], Value | None] | None = work_out
+        self._value = guess
+
+    @property
+    def value(self) -> "Value":
+        if work_out := self._work_out:
+            self._work_out = None  # first, so that a circular definition ends at the guess
+            self._value = now(work_out() or self.guess)
+        return self._value
+
+
+Value = Text | Constant | Hole | Built | Choice | Data | Later
+
+ABSENT = Text("")  # an item that a condition leaves out of its list
+UNSET = Text("")  # a variable that is declared with no value
+
+
+def now(value: Value) -> Value:
+    return value.value if isinstance(value, Later) else value
+
+
+def guessed(value: Value) -> Value:
+    return guessed(value.guess) if isinstance(value, Later) else value
+
+
+def usual(value: Value) -> Value:
+    """The value where no variable is given: a hole's default, or what is certain of a choice."""
+    value = now(value)
+    if isinstance(value, Hole) and value.fallback:
+        return usual(value.fallback)
+    return usual(value.certain) if isinstance(value, Choice) and value.certain else value
+
+
+def parts_of(value: Value) -> Iterable[Value | None]:
+    match value:
+        case Hole():
+            return (value.fallback, *value.unread)
+        case Built():
+            return value.parts
+        case Choice():
+            return (value.then, value.otherwise, value.certain)
+        case Data():
+            return (*value.items, *(item for _, item in value.entries))
+    return ()
+
+
+def walk(
+    value: Value,
+    within: Callable[[Value], Iterable[Value | None]] = parts_of,
+    settle: Callable[[Value], Value] = now,
+) -> Iterator[Value]:
+    """The value and all that is within it, each once however often it is shared."""
+    pending, seen = [value], set[Value]()
+    while pending:
+        if (each := settle(pending.pop())) not in seen:
+            seen.add(each)
+            yield each
+            pending += reversed([part for part in within(each) if part])
+
+
+def origins_of(value: Value, settle: Callable[[Value], Value] = now) -> frozenset[Origin]:
+    """The literals that are known to go into the text."""
+
+    def within(each: Value) -> Iterable[Value | None]:
+        if isinstance(each, Data) and each.callee is not None:
+            return ()
+        return (each.fallback,) if isinstance(each, Hole) else parts_of(each)
+
+    literals = (each for each in walk(value, within, settle) if isinstance(each, Text | Constant))
+    return frozenset(origin for each in literals for origin in each.origins)
+
+
+def words_in(value: Value, settle: Callable[[Value], Value] = now) -> int:
+    return sum(origin.words for origin in origins_of(value, settle))
+
+
+def is_text(value: Value) -> bool:
+    """Whether the value is text of which at least a part is known."""
+    value = now(value)
+    if isinstance(value, Hole | Choice):
+        return any(isinstance(each, Text) and each.origins for each in walk(value, _alternatives))
+    return isinstance(value, Text | Built) and value is not UNSET
+
+
+def _alternatives(value: Value) -> Iterable[Value | None]:
+    if isinstance(value, Hole):
+        return (value.fallback,)
+    return () if isinstance(value, Data) else parts_of(value)
+
+
+def built(parts: Iterable[Value], make: Callable[[Sequence[str]], str] = "".join) -> Value:
+    """Text made from the parts: at once if all are known, so that a format string can be read."""
+    parts = tuple(parts)
+    texts = [part for part in parts if isinstance(part, Text)]
+    if len(texts) < len(parts):
+        return Built(parts, make)
+    origins = tuple(dict.fromkeys(origin for each in texts for origin in each.origins))
+    text = make([each.text for each in texts])
+    if len(text) > limits.MAX_TEMPLATE_CHARS:
+        raise too_large(origins[0].span.path if origins else "the prompt")
+    return Text(text, origins)
+
+
+def known_text(value: Value) -> Text | None:
+    """The text, if it has no hole."""
+    value = now(value)
+    if isinstance(value, Built):
+        parts = []
+        for part in value.parts:
+            if not (known := known_text(part)):
+                return None
+            parts.append(known)
+        value = built(parts, value.make)
+    return value if isinstance(value, Text) else None
+
+
+def map_texts(value: Value, change: Callable[[Text], Value]) -> Value:
+    """The value with each piece of known text changed, and its holes left as they are."""
+    done: dict[Value, Value] = {}
+
+    def changed(each: Value) -> Value:
+        if each not in done:
+            match settled := known_text(each) or now(each):
+                case Text() if settled is not ABSENT:
+                    done[each] = change(settled)
+                case Built():
+                    done[each] = Built(tuple(map(changed, settled.parts)), settled.make)
+                case Choice(test, then, otherwise, certain):
+                    branches = changed(then), changed(otherwise), certain and changed(certain)
+                    done[each] = Choice(test, *branches)
+                case Hole(fallback=fallback) if fallback:
+                    done[each] = dataclasses.replace(settled, fallback=changed(fallback))
+                case _:
+                    done[each] = settled
+        return done[each]
+
+    return changed(value)
+
+
+def named(value: Value, name: str) -> Value:
+    """The value of a variable. What is not known of it goes by the variable's name."""
+    if isinstance(value, Later):
+        return Later(named(value.guess, name), lambda: named(value.value, name))
+    return dataclasses.replace(value, name=name) if isinstance(value, Hole | Data) else value
+
+
+def choice(name: str, options: Choice) -> Value:
+    """The value of a conditional. If neither side is known, it is one plain hole."""
+
+    def work_out() -> Value:
+        test = known_text(options.test) or now(options.test)
+        if isinstance(test, Text | Constant):
+            holds = test.text if isinstance(test, Text) else test.value
+            return options.then if holds else options.otherwise
+        sides = (now(options.then), now(options.otherwise))
+        if any(isinstance(side, Data) or origins_of(side) for side in sides):
+            return Hole(name, options)
+        return Hole(name, unread=sides)
+
+    return Later(Hole(name, options), work_out)
+
+
+def equality(name: str, left: Value, right: Value, holds: bool = True) -> Value:
+    """A comparison, which can be given a value itself, or through what it compares."""
+
+    def work_out() -> Value:
+        sides = (known_text(left) or now(left), known_text(right) or now(right))
+        result = built(sides, lambda texts: "1" * ((texts[0] == texts[1]) == holds))
+        return result if isinstance(result, Text) else Hole(name, result)
+
+    return Later(Hole(name), work_out)
+
+
+def optional_items(test: Value, then: Sequence[Value], otherwise: Sequence[Value]) -> list[Value]:
+    """The items of a list that differ with a test. Without its value, none is certain."""
+    present = [Choice(test, item, ABSENT, ABSENT) for item in then]
+    return [*present, *(Choice(test, ABSENT, item, ABSENT) for item in otherwise)]

@@ -1,0 +1,45 @@
+"""One prompt made of several, each of which is a message."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from grader.core.chat import ModelSpec, Role
+from grader.inputs.prompts.prompt import Prompt, Values
+from grader.inputs.prompts.syntax import Reading
+from grader.inputs.prompts.template import Template, Uses
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComposedPrompt(Prompt):
+    """Its parts share their variables, and each keeps its own placeholder style."""
+
+    parts: tuple[tuple[Role, Prompt], ...] = field(repr=False)
+
+    def _reading(self, variables: Values, document_var: str | None) -> Reading:
+        templates: list[tuple[Role | None, Template]] = []
+        uses = Uses()
+        for role, part in self.parts:
+            reading = part._reading(variables, document_var)
+            is_chat = len(reading.templates) > 1  # whose messages keep their own roles
+            templates += [((own if is_chat else None) or role, t) for own, t in reading.templates]
+            for name, use in reading.uses.items():
+                uses.add(name, use)
+        return Reading("none", tuple(templates), uses)
+
+
+def compose(parts: Sequence[tuple[Role, Prompt]]) -> ComposedPrompt:
+    """Where two parts declare the same setting, the later one counts."""
+    prompts = [prompt for _, prompt in parts]
+    models = (each.model for each in prompts)
+    return ComposedPrompt(
+        path=prompts[0].path,
+        files=tuple(dict.fromkeys(path for each in prompts for path in each.files)),
+        model=functools.reduce(lambda earlier, later: later.over(earlier), models, ModelSpec()),
+        response_format=next(filter(None, (each.response_format for each in prompts[::-1])), None),
+        warnings=tuple(dict.fromkeys(text for each in prompts for text in each.warnings)),
+        readings=(),
+        defaults={name: value for each in prompts for name, value in each.defaults.items()},
+        samples={name: value for each in prompts for name, value in each.samples.items()},
+        parts=tuple(parts),
+    )

@@ -1,0 +1,116 @@
+"""The prompt inside a JSON, YAML, TOML or Python value."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from grader.core.errors import InputError
+from grader.core.spelling import fold
+from grader.inputs.prompts.chat_lists import is_chat, is_lines
+from grader.inputs.prompts.keys import folded
+from grader.inputs.prompts.placeholders import has_placeholder
+from grader.inputs.prompts.template import look_up
+
+_NOT_PROMPTS = {
+    *("name", "id", "title", "description", "version", "author", "authors", "licence", "license"),
+    *("tags", "labels", "notes", "comment", "changelog", "metadata", "testdata", "evaluators"),
+    *("sample", "examples", "inputs", "inputvariables", "partialvariables", "defaults", "vars"),
+    *("variables", "outputs", "responseformat", "jsonschema", "$schema"),
+    *("output", "outputschema", "inputschema", "schema", "tools", "stop", "stopsequences"),
+}
+_ALSO_TASKS = ("title", "notes", "tags", "labels", "comment", "changelog", "metadata")
+_MOST_LISTED = 12
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A prompt, and the mappings around it that may hold its settings, outermost first."""
+
+    value: object
+    headers: tuple[object, ...]
+
+
+def find_entry(data: object, selector: str | None, path: str, name: str = "") -> Entry:
+    """The selected prompt, or the only one. `name` is the selector that led to `data`."""
+    keys = _keys(data, selector) if selector else []
+    if keys is None:
+        choices = _choices(path, name, list(_prompts(data, [])))
+        raise InputError.at(path, f"has nothing at #{_joined(name, [selector or ''])}{choices}")
+    value = look_up(data, keys)
+    if not (isinstance(value, str) or is_lines(value)):
+        found = list(_prompts(value, keys))
+        if len(found) != 1:
+            place = f" at #{_joined(name, keys)}" if keys or name else ""
+            count = "several prompts" if found else "no prompt text"
+            raise InputError.at(path, f"holds {count}{place}{_choices(path, name, found)}")
+        keys = found[0]
+    levels = [look_up(data, keys[:depth]) for depth in range(len(keys) + 1)]
+    return Entry(levels[-1], tuple(level for level in levels if isinstance(level, dict)))
+
+
+def list_selectors(path: str, selectors: list[str]) -> str:
+    """The end of an error message."""
+    if not selectors:
+        return ""
+    listed = ", ".join(f"#{selector}" for selector in selectors[:_MOST_LISTED])
+    more = f" and {len(selectors) - _MOST_LISTED} more" if len(selectors) > _MOST_LISTED else ""
+    return f"; name one of {listed}{more}, as in {path}#{selectors[0]}"
+
+
+def holds_prompt(value: object) -> bool:
+    return next(_prompts(value, []), None) is not None
+
+
+def prompt_entries(data: object) -> dict[str, object]:
+    """Everything in the data that could be a prompt, by its selector."""
+    return {_joined("", keys): look_up(data, keys) for keys in _prompts(data, [])}
+
+
+def _keys(value: object, selector: str) -> list[str] | None:
+    """The keys that a selector spells. A key may hold dots, and a list's item may go by name."""
+    rest = re.sub(r"\[(\d+)\]", r".\1", selector).replace("/", ".").strip(".")
+    keys = []
+    while rest:
+        labels = {label.replace("/", "."): key for key, label, _ in _children(value)}
+        labels |= {key: key for key, _, _ in _children(value)}
+        fits = [label for label in labels if f"{rest}.".startswith(f"{label}.")]
+        if not fits:
+            return None
+        label = max(fits, key=len)
+        keys.append(labels[label])
+        value, rest = look_up(value, keys[-1:]), rest[len(label) + 1 :]
+    return keys
+
+
+def _children(value: object) -> Iterator[tuple[str, str, object]]:
+    """Key, label and value."""
+    if isinstance(value, dict):
+        yield from ((key, key, item) for key, item in value.items())
+    elif isinstance(value, list):
+        for position, item in enumerate(value):
+            entries = folded(item)
+            yield str(position), str(entries.get("name") or entries.get("id") or position), item
+
+
+def _prompts(value: object, keys: list[str]) -> Iterator[list[str]]:
+    """The place of everything that could be the prompt."""
+    if is_lines(value) and isinstance(value, list):
+        value = "\n".join(value)
+    if isinstance(value, str):
+        if has_placeholder(value) or len(value.split(maxsplit=4)) > 3:
+            yield keys
+    elif is_chat(value):
+        yield keys
+    else:
+        for key, _, item in _children(value):
+            is_template = isinstance(item, str) and has_placeholder(item) and key in _ALSO_TASKS
+            if is_template or fold(key) not in _NOT_PROMPTS:
+                yield from _prompts(item, [*keys, key])
+
+
+def _choices(path: str, name: str, places: list[list[str]]) -> str:
+    return list_selectors(path, [_joined(name, keys) for keys in places if keys or name])
+
+
+def _joined(name: str, keys: list[str]) -> str:
+    return ".".join(filter(None, [name, *keys]))

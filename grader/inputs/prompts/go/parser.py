@@ -1,0 +1,218 @@
+"""The syntax tree of a Go template."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from grader.core.errors import InputError
+from grader.inputs.prompts.go.functions import FUNCTIONS
+from grader.inputs.prompts.includes import Includes
+from grader.inputs.prompts.template import Source
+
+_SPACE = " \t\r\n"
+_QUOTED = r""""(?:[^"\\\n]|\\.)*+"|`[^`]*+`|'(?:[^'\\\n]|\\.)++\'"""
+_ACTION = (
+    r"\{\{(?P<before>-\s)?"
+    rf"(?:/\*[\s\S]*?\*/|(?P<inside>(?:{_QUOTED}|(?!\s-\}}\}}|\}}\}})[^\"`'])*+))"
+    r"(?P<after>\s-)?\}\}"
+)
+_TOKEN = rf"{_QUOTED}|[-+]?\.?\d[\w.]*+|:=|\)?[\w$.]++|\S"
+_CONSTANTS = {"true": True, "false": False, "nil": None}
+
+
+@dataclass(frozen=True)
+class Constant:
+    value: object
+
+
+@dataclass(frozen=True)
+class Field:
+    start: "str | Expression"  # a dot, a variable's name, or what stands in parentheses
+    keys: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Call:
+    """A pipeline is one too: `a | f b` is `f b a`."""
+
+    function: str
+    arguments: tuple["Expression", ...]
+
+
+Expression = Constant | Field | Call
+
+
+@dataclass(frozen=True)
+class Action:
+    keyword: str  # empty where the action only prints or assigns
+    line: int
+    value: Expression = Constant(None)
+    variables: tuple[str, ...] = ()
+    declares: bool = True  # `:=` rather than `=`
+    template: str = ""
+    body: list["Node"] = field(default_factory=list)
+    otherwise: list["Node"] = field(default_factory=list)
+
+
+Node = str | Action
+
+
+@dataclass(frozen=True)
+class Definition:
+    source: Source
+    nodes: list[Node]
+
+
+class Parser:
+    def __init__(self, source: Source, includes: Includes) -> None:
+        self._source = source
+        self._includes = includes
+        self._line = 1
+        self._tokens: list[str] = []  # what is left of the current action, last first
+        self._items = self._scan()
+        self.definitions: dict[str, Definition] = {}
+        self.calls: list[Action] = []  # of other templates
+        self.main = Definition(source, self._nodes(("",))[0])
+
+    def _scan(self) -> Iterator[str | list[str]]:
+        """Text, and the tokens of each action, with trim markers applied."""
+        text, action = self._source.text, re.compile(_ACTION)
+        position, counted, trims = 0, 0, ""
+        while (start := text.find("{{", position)) >= 0:
+            self._line += text.count("\n", counted, start)
+            if not (found := action.match(text, counted := start)):
+                raise self._error("this '{{' is not closed")
+            yield text[position:start].lstrip(trims).rstrip(_SPACE if found["before"] else "")
+            position, trims = found.end(), _SPACE if found["after"] else ""
+            tokens = re.findall(_TOKEN, found["inside"] or "")
+            self._includes.count_tokens(len(tokens) + 1)
+            if found["inside"] is not None:
+                yield tokens
+        yield text[position:].lstrip(trims)
+
+    def _nodes(self, ends: tuple[str, ...]) -> tuple[list[Node], str]:
+        """The nodes up to one of the keywords, and that keyword. An empty one is the text's end."""
+        nodes: list[Node] = []
+        opened = self._line
+        for item in self._items:
+            if isinstance(item, str):
+                nodes.append(item)
+                continue
+            self._tokens = item[::-1]
+            if keyword := self._take("else", "end"):
+                if keyword not in ends:
+                    raise self._error(f"this {{{{{keyword}}}}} belongs to no block")
+                return nodes, keyword
+            nodes.append(self._action())
+        if "" not in ends:
+            raise self._source.error("this block has no {{end}}", opened)
+        return nodes, ""
+
+    def _action(self) -> Node:
+        line = self._line
+        if keyword := self._take("break", "continue"):
+            return Action(keyword, line)
+        if keyword := self._take("define", "block", "template"):
+            name = self._operand()
+            if not (isinstance(name, Constant) and isinstance(name.value, str)):
+                raise self._error(f"'{keyword}' needs a name in quotes")
+            value = self._whole_pipeline() if self._tokens else Constant(None)
+            if keyword != "template":
+                self.definitions[name.value] = Definition(self._source, self._nodes(("end",))[0])
+            if keyword == "define":
+                return ""
+            self.calls.append(call := Action("template", line, value, template=name.value))
+            return call
+        keyword = self._take("if", "range", "with")
+        variables, declares = self._variables()
+        action = Action(keyword, line, self._whole_pipeline(), variables, declares)
+        if keyword:
+            body, end = self._nodes(("else", "end"))
+            action.body.extend(body)
+            if end == "else" and self._tokens[-1:] in (["if"], ["with"]):
+                action.otherwise.append(self._action())
+            elif end == "else":
+                action.otherwise.extend(self._nodes(("end",))[0])
+        return action
+
+    def _variables(self) -> tuple[tuple[str, ...], bool]:
+        match self._tokens[:-5:-1]:
+            case [first, ",", second, ":=" | "=" as sign]:
+                names: tuple[str, ...] = (first, second)
+            case [first, ":=" | "=" as sign, *_]:
+                names = (first,)
+            case _:
+                return (), True
+        del self._tokens[-2 * len(names) :]
+        return names, sign == ":="
+
+    def _whole_pipeline(self) -> Expression:
+        value = self._pipeline()
+        if self._tokens:
+            raise self._error(f"unexpected '{self._tokens[-1]:.40}'")
+        return value
+
+    def _pipeline(self) -> Expression:
+        value = self._command(())
+        while self._take("|"):
+            value = self._command((value,))
+        return value
+
+    def _command(self, piped: tuple[Expression, ...]) -> Expression:
+        first, arguments = self._operand(), []
+        while self._tokens and self._tokens[-1][0] not in "|)":
+            arguments.append(self._operand())
+        if isinstance(first, Call) and not first.arguments:
+            return Call(first.function, (*arguments, *piped))
+        if not (arguments or piped):
+            return first
+        if isinstance(first, Field) and first.keys:
+            raise self._not_built_in("method", first.keys[-1])
+        raise self._error("only a function takes arguments")
+
+    def _operand(self) -> Expression:
+        if not self._tokens:
+            raise self._error("a value is missing")
+        token = self._tokens.pop()
+        start, *keys = token.split(".")
+        if token == "(":
+            inner = self._pipeline()
+            if not self._tokens or self._tokens[-1][0] != ")":
+                raise self._error("this '(' is not closed")
+            return Field(inner, tuple(self._tokens.pop().split(".")[1:]))
+        if re.fullmatch(r"\.|(?=.)(?:\$\w*+)?(?:\.[^\W\d]\w*+)*+", token):
+            return Field(start or ".", tuple(filter(None, keys)))
+        if token in FUNCTIONS:
+            return Call(token, ())
+        if start.isidentifier() and token not in _CONSTANTS:
+            raise self._not_built_in("function", start)
+        try:
+            return Constant(_constant(token))
+        except (SyntaxError, TypeError, ValueError):
+            raise self._error(f"unexpected '{token:.40}'") from None
+
+    def _take(self, *tokens: str) -> str:
+        return self._tokens.pop() if self._tokens and self._tokens[-1] in tokens else ""
+
+    def _not_built_in(self, kind: str, name: str) -> InputError:
+        cause = f"the {kind} '{name:.40}' is the application's own, and only it can run that"
+        return self._error(f"{cause}; test this prompt with --target-command")
+
+    def _error(self, cause: str) -> InputError:
+        return self._source.error(cause, self._line)
+
+
+def _constant(token: str) -> object:
+    if token in _CONSTANTS:
+        return _CONSTANTS[token]
+    if token[0] == "`" and token[1:]:
+        return token[1:-1]
+    if token[0] not in "\"'":
+        if re.fullmatch(r"[^xX]*[.eE].*", token):
+            return float(token)
+        return int(re.sub(r"^([-+]?)0(?=\d+$)", r"\g<1>0o", token), 0)
+    if not re.fullmatch(r""".(?:[^\\]|\\[abfnrtv\\'"xuU0-3])*+.?""", token):
+        raise ValueError(token)  # Python, whose other escapes are Go's, would only warn
+    text = ast.literal_eval(token)
+    return ord(text) if token[0] == "'" else text

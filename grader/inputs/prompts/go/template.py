@@ -1,0 +1,150 @@
+"""A Go template with the templates that it calls, and the variables that it expects."""
+
+import posixpath
+import re
+from collections.abc import Mapping
+
+from grader.inputs.prompts.document_var import quoted_names
+from grader.inputs.prompts.go.parser import (
+    Action,
+    Call,
+    Definition,
+    Expression,
+    Field,
+    Node,
+    Parser,
+)
+from grader.inputs.prompts.go.renderer import TESTS, Renderer
+from grader.inputs.prompts.includes import Includes
+from grader.inputs.prompts.template import Budget, Source, Use, Uses
+
+Path = tuple[str, ...]  # of keys, from the template's data
+Paths = dict[str, Path | None]  # what the dot and each variable stand for, where that is known
+
+_WHOLE = "document"  # the name of the data, where it is one value that `{{.}}` prints
+_SUFFIXES = (".tmpl", ".gotmpl", ".tpl")
+
+
+class GoTemplate:
+    """Its output is never trimmed, as Go's is not."""
+
+    def __init__(self, source: Source, includes: Includes) -> None:
+        self._includes = includes
+        self._definitions: dict[str, Definition] = {}
+        self._main = self._entry(self._add(source))
+        self._lists: set[Path] = set()  # what `range` goes over
+        self._visited: set[object] = set()
+        self._used = Uses()
+        self._find_uses(self._main.nodes, {".": (), "$": ()}, Use.ALWAYS, ())
+        self._is_whole = list(self._used) == [""]
+        self.uses = Uses({_WHOLE: self._used[""]} if self._is_whole else self._used)
+        self.uses.pop("", None)
+
+    def render(self, values: Mapping[str, object], budget: Budget) -> list[str]:
+        data = values.get(_WHOLE) if self._is_whole else self._shaped(values, ())
+        try:
+            return budget.collect(Renderer(self._definitions, budget).run(self._main, data))
+        except RecursionError:
+            raise self._main.source.error("is nested too deeply to render") from None
+
+    def _shaped(self, value: object, path: Path) -> object:
+        """The data with dotted names nested, and a list around a lone item of a `range`."""
+        if not isinstance(value, Mapping):
+            return value
+        nested: dict[object, object] = {}
+        for key, item in sorted(value.items(), key=lambda entry: "." not in str(entry[0])):
+            first, _, rest = str(key).partition(".")
+            if rest and ".".join([*path, key]) in self.uses:
+                key, item = first, {rest: item}
+            before = nested.get(key)
+            nested[key] = (
+                {**before, **item}
+                if isinstance(before, dict) and isinstance(item, Mapping)
+                else item
+            )
+        shaped = {key: self._shaped(item, (*path, str(key))) for key, item in nested.items()}
+        is_item = any(".".join([*path, str(key)]) in self.uses for key in shaped)
+        return [shaped] if is_item and path in self._lists else shaped
+
+    def _add(self, source: Source) -> Parser:
+        """Takes in a file's definitions, and the files that hold those it calls."""
+        parsed = Parser(source, self._includes)
+        own = {posixpath.basename(source.path): parsed.main, **parsed.definitions}
+        self._definitions = own | self._definitions
+        for call in parsed.calls:
+            if call.template not in self._definitions:
+                path = self._file_of(call, source)
+                included = self._add(Source(self._includes.read(path), path))
+                self._definitions.setdefault(call.template, included.main)
+        return parsed
+
+    def _file_of(self, call: Action, source: Source) -> str:
+        own = posixpath.splitext(source.path)[1]
+        suffixes = _SUFFIXES if own in ("", ".go") else (*_SUFFIXES, own)
+        defines = rf'\{{\{{-?\s*(?:define|block)\s+["`]{re.escape(call.template)}["`]'
+        path = (
+            self._includes.search([call.template], source)
+            or self._includes.beside(source, suffixes, defines)
+            or self._includes.search([call.template + suffix for suffix in suffixes], source)
+        )
+        if not path:
+            cause = f"the template '{call.template}' is no file, and no file beside this defines it"
+            raise source.error(cause, call.line)
+        return path
+
+    def _entry(self, parsed: Parser) -> Definition:
+        """The file's own text or, if it holds only definitions, the one that no other calls."""
+        if any(isinstance(node, Action) or node.strip() for node in parsed.main.nodes):
+            return parsed.main
+        called = {call.template for call in parsed.calls}
+        names = [name for name in parsed.definitions if name not in called]
+        if names[1:]:
+            cause = f"it only defines {quoted_names(names)}, and calls none of them"
+            raise parsed.main.source.error(cause)
+        return parsed.definitions[names[0]] if names else parsed.main
+
+    def _find_uses(self, nodes: list[Node], paths: Paths, use: Use, chain: tuple[str, ...]) -> None:
+        """`chain` names the templates that led here."""
+        for node in nodes:
+            if isinstance(node, str):
+                continue
+            path = _path(node.value, paths)
+            if node.keyword in ("if", "with", "range"):
+                self._note(node.value, paths, Use.CONTROL)
+            elif path is None or not (node.variables or node.keyword):  # else it is only passed on
+                self._note(node.value, paths, use)
+            inner = dict(paths) if node.keyword else paths
+            inner |= dict(zip(reversed(node.variables), (path, None), strict=False))
+            if node.keyword == "template":
+                visit = (node.template, path, use)
+                if node.template not in chain and visit not in self._visited:
+                    self._visited.add(visit)
+                    called = self._definitions[node.template].nodes
+                    self._includes.count_tokens(len(called))
+                    self._find_uses(called, {".": path, "$": path}, use, (*chain, node.template))
+                continue
+            sometimes = use if use is Use.CONTROL else Use.SOMETIMES
+            self._find_uses(node.otherwise, dict(inner), sometimes, chain)
+            if node.keyword in ("with", "range"):
+                inner["."] = path
+            if node.keyword == "range" and path is not None:
+                self._lists.add(path)
+            self._find_uses(
+                node.body, inner, Use.CONTROL if node.keyword == "range" else sometimes, chain
+            )
+
+    def _note(self, value: Expression, paths: Paths, use: Use) -> None:
+        if (path := _path(value, paths)) is not None:
+            self._used.add(".".join(path), use)
+        elif isinstance(value, Field) and not isinstance(value.start, str):
+            self._note(value.start, paths, use)
+        elif isinstance(value, Call):
+            for argument in value.arguments:
+                self._note(argument, paths, Use.CONTROL if value.function in TESTS else use)
+
+
+def _path(value: Expression, paths: Paths) -> Path | None:
+    if not isinstance(value, Field):
+        return None
+    start = paths.get(value.start) if isinstance(value.start, str) else _path(value.start, paths)
+    return None if start is None else (*start, *value.keys)

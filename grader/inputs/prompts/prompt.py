@@ -1,0 +1,199 @@
+"""A loaded prompt, and the messages that it makes of a document."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from grader.core.chat import Message, ModelSpec, Role
+from grader.core.errors import InputError
+from grader.inputs.prompts.document_var import (
+    SEPARATE,
+    choose_document_var,
+    is_document_name,
+    names_something_else,
+    quoted_names,
+    sounds_like_document,
+    unfilled,
+)
+from grader.inputs.prompts.roles import only_instructions, split_messages
+from grader.inputs.prompts.syntax import Reading
+from grader.inputs.prompts.template import Budget, Lines, TracedTemplate, Use, no_value
+
+Values = Mapping[str, object]
+
+_CHANCE_LENGTH = 40  # a shorter document may be among the template's own words
+_OR_SEPARATE = f"or set `documentVar: {SEPARATE}` to send it as a user message of its own"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prompt:
+    """Needs no further file, and is safe to render from many threads."""
+
+    path: str
+    files: tuple[str, ...]  # itself, then its includes
+    model: ModelSpec  # what the file declares
+    response_format: Mapping[str, object] | None
+    warnings: tuple[str, ...]
+    readings: tuple[Reading, ...] = field(repr=False)
+    defaults: Values = field(repr=False)
+    samples: Values = field(repr=False)
+    opening_role: Role = "system"  # of text above the first role
+
+    def render(
+        self, document: str, variables: Values, document_var: str | None = None
+    ) -> tuple[Message, ...]:
+        """The messages to send. Raises InputError if the document or a variable has no place."""
+        reading, values = self._prepared(variables, document_var)
+        name = self.document_hole(variables, document_var)
+        if name is None and document_var == SEPARATE:
+            return (*self._messages(reading, values, "system"), Message("user", document))
+        if name is None:
+            return (*self._instructions(reading, values), Message("user", document))
+        messages = self._messages(reading, _bound(values, name, document), "user")
+        if len(document) > _CHANCE_LENGTH and any(document in each.content for each in messages):
+            return messages
+        # A filter may have changed it, so see whether another document changes the result.
+        if messages == self._messages(reading, _bound(values, name, _other(document)), "user"):
+            cause = f"the template never receives the document: it does not print '{name}'"
+            raise InputError.at(self.path, f"{cause}; check `documentVar` and `vars`")
+        return messages
+
+    def document_hole(self, variables: Values, document_var: str | None = None) -> str | None:
+        """The variable that takes the document; None where it is a message of its own."""
+        reading = self._reading(variables, document_var)
+        given = _as_written(variables, reading)
+        if document_var is not None:
+            [name] = _as_written({document_var: None}, reading)
+            if _has_variable(reading, name):
+                return name
+            if document_var == SEPARATE:
+                return None
+            # A renamed local is an ordinary edit, so long as its name leaves no doubt.
+            left = unfilled([n for n, use in reading.uses.items() if use is Use.ALWAYS], given)
+            if _traced(reading) and len(left) == 1 and sounds_like_document(left[0]):
+                return left[0]
+            has = f"it has {quoted_names(reading.uses)}" if reading.uses else "it has none"
+            cause = f"`documentVar` is '{document_var}', but the template has no such variable"
+            raise InputError.at(self.path, f"{cause}; {has}")
+        chosen = choose_document_var(reading.uses, given, self.defaults, self.samples, self.path)
+        if chosen and _traced(reading) and names_something_else(chosen):
+            cause = f"the only variable left for the document is '{chosen}', which seems meant"
+            advice = "give it a value under `vars`, and name the document's with `documentVar`"
+            raise InputError.at(self.path, f"{cause} for something else; {advice}, {_OR_SEPARATE}")
+        return chosen
+
+    def needed(self, variables: Values, document_var: str | None = None) -> dict[str, object]:
+        """The variables that still need a value, each with one to suggest or with None."""
+        reading, values = self._prepared(variables, document_var)
+        if document_var not in (None, SEPARATE):
+            values = _bound(values, self.document_hole(variables, document_var) or "", "text")
+        needed: dict[str, object] = {}
+        for _, template in reading.templates:
+            if isinstance(template, TracedTemplate):
+                needed |= template.needed(values)
+            else:
+                printed = [name for name, use in template.uses.items() if use is not Use.CONTROL]
+                needed |= dict.fromkeys(unfilled(printed, values))
+        return needed
+
+    def lines(self, variables: Values, document_var: str | None = None) -> Lines:
+        """Where the prompt is written in source code. A file of its own has no such lines."""
+        reading, values = self._prepared(variables, document_var)
+        if name := self.document_hole(variables, document_var):
+            values = _bound(values, name, "text")
+        found = [template.lines(values) for template in _traced(reading)]
+        covered = {span for each in found for span in each.covered}
+        uncovered = {span for each in found for span in each.uncovered}
+        return Lines(tuple(sorted(covered)), tuple(sorted(uncovered)))
+
+    def _prepared(self, variables: Values, document_var: str | None) -> tuple[Reading, Values]:
+        reading = self._reading(variables, document_var)
+        return reading, {**self.samples, **self.defaults, **_as_written(variables, reading)}
+
+    def _reading(self, variables: Values, document_var: str | None) -> Reading:
+        """Of the placeholder styles in the text, the one that has a place for the document."""
+        if len(self.readings) == 1:
+            return self.readings[0]
+        values = {**self.defaults, **variables}
+
+        def fit(reading: Reading) -> tuple[bool, ...]:
+            left = unfilled(reading.uses, values)
+            if document_var == SEPARATE:
+                return (len(left) < len(reading.uses), not left)
+            return (document_var in reading.uses, any(map(is_document_name, left)))
+
+        return max(self.readings, key=fit)
+
+    def _instructions(self, reading: Reading, values: Values) -> tuple[Message, ...]:
+        """The messages of a prompt that has no place for the document, which follows them."""
+        printed = [name for name, use in reading.uses.items() if use is not Use.CONTROL]
+        messages = self._messages(reading, values, "user" if printed else "system")
+        if only_instructions(messages):
+            return messages
+        advice = "name the document's variable with `documentVar`"
+        if printed:
+            cause = f"{quoted_names(printed)} already {'have' if printed[1:] else 'has'} a value"
+        elif reading.uses:
+            cause = f"it can do without {quoted_names(reading.uses)}"
+        else:
+            cause, advice = "it has no variable for it", "add one, such as {{document}}"
+        problem = f"the template never receives the document: {cause}; {advice}, {_OR_SEPARATE}"
+        raise InputError.at(self.path, problem)
+
+    def _messages(self, reading: Reading, values: Values, lone: Role) -> tuple[Message, ...]:
+        """`lone` is the role of a prompt that names none."""
+        always = [name for name, use in reading.uses.items() if use is Use.ALWAYS]
+        if missing := unfilled(always, values):
+            several = f"the variables {quoted_names(missing)} have no value; set them under `vars`"
+            raise InputError.at(self.path, several if missing[1:] else no_value(missing[0]))
+        budget = Budget(self.path, _length(values))
+        messages = []
+        for given_role, template in reading.templates:
+            sections = split_messages(template.render(values, budget))
+            opening = given_role or (self.opening_role if sections[1:] else lone)
+            messages += [Message(role or opening, text) for role, text in sections if text]
+        return tuple(messages)
+
+
+def _traced(reading: Reading) -> list[TracedTemplate]:
+    return [each for _, each in reading.templates if isinstance(each, TracedTemplate)]
+
+
+def _as_written(variables: Values, reading: Reading) -> Values:
+    """The variables by their holes' names, from which they may differ in spaces, quotes or `$`."""
+    if not _traced(reading):
+        return variables
+    holes = {_bare(name): name for name in reading.uses}
+    return {holes.get(_bare(name), name): value for name, value in variables.items()}
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\s$]", "", name).replace("'", '"')
+
+
+def _has_variable(reading: Reading, name: str) -> bool:
+    return name in reading.uses or name.partition(".")[0] in reading.uses
+
+
+def _bound(values: Values, name: str, document: str) -> Values:
+    """The values with the document at `name`, which may be a path such as `article.body`."""
+    key, _, rest = name.partition(".")
+    if not rest:
+        return {**values, name: document}
+    inner = values.get(key)
+    nested = _bound(inner if isinstance(inner, Mapping) else {}, rest, document)
+    # In code, `text` and `text.slice(0, 99)` are two holes, and neither is within the other.
+    is_own_hole = key in values and not isinstance(inner, Mapping) and "(" in rest
+    return {**values, name: document} | ({} if is_own_hole else {key: nested})
+
+
+def _length(value: object) -> int:
+    if isinstance(value, Mapping):
+        return sum(map(_length, value.values()))
+    return len(value) if isinstance(value, str) else 0
+
+
+def _other(document: str) -> str:
+    """A document of the same length and shape, with other words."""
+    other = re.sub(r"[^\W_]", lambda letter: "y" if letter[0] in "xX" else "x", document)
+    return other if other != document else f"{document}x"

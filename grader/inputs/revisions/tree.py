@@ -1,0 +1,252 @@
+"""The files of one revision. No path or symlink leaves the repository or enters `.git`."""
+
+import hashlib
+import os
+import posixpath
+import re
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from grader.core import limits, paths
+from grader.core.errors import InputError
+from grader.inputs.revisions.git import Git
+
+_MAX_LINKS = 40
+_INSTALLED = {".git", "node_modules", "vendor", "target", ".venv", "venv", ".build", "Pods"}
+_PRELOAD_BYTES = 256 * 1024  # larger files are read one by one, if anything asks for them
+EXECUTABLE, SYMLINK, SUBMODULE = "100755", "120000", "160000"  # git's modes
+
+
+class Tree(ABC):
+    """Read-only files, by their path from the repository's root."""
+
+    commit: str | None = None  # None for files that are not a commit
+
+    def read(self, path: str) -> bytes:
+        """The file's content. Raises InputError if it is missing, too large or out of bounds."""
+        if re.search("[\ud800-\udfff]", path):
+            raise InputError.at(ascii(path), "this name is not valid UTF-8; rename the file")
+        real = self.resolve(path)
+        size = self._size(real)
+        if size is None:
+            raise InputError.at(path, "no such file")
+        if size > limits.MAX_FILE_BYTES:
+            raise InputError.at(path, f"larger than the limit of {limits.MAX_FILE_BYTES >> 20} MB")
+        return self._content(real)
+
+    def is_file(self, path: str) -> bool:
+        return self._size(self.resolve(path)) is not None
+
+    def size(self, path: str) -> int | None:
+        return self._size(self.resolve(path))
+
+    def glob(self, pattern: str) -> list[str]:
+        """The file itself, the files below a folder, or those that a glob matches; sorted."""
+        if self.is_file(pattern):
+            return [pattern]
+        folder = paths.fixed_folder(pattern)
+        real = self.resolve(folder)
+        below = (paths.join(folder, path[len(real) :].lstrip("/")) for path in self._files(real))
+        return sorted(path for path in below if paths.matches(pattern, path))
+
+    @cached_property
+    def source_files(self) -> list[str]:
+        """The application's own source code, without the packages that it has installed."""
+        return sorted(filter(paths.source_language, self._own_files()))
+
+    def _own_files(self) -> Iterable[str]:
+        return (path for path in self._files("") if _INSTALLED.isdisjoint(path.split("/")))
+
+    def content_id(self, path: str) -> str | None:
+        """Changes with the file, however large; a symlink counts as its own text."""
+        if self._size(path) is None or self._link(path):
+            return self._link(path)
+        return hashlib.sha256(self._content(path)).hexdigest()
+
+    def preload(self, files: Iterable[str]) -> None:  # noqa: B027
+        """A hint that these files are about to be read."""
+
+    def resolve(self, path: str) -> str:
+        """The path with its symlinks followed."""
+        if "\0" in path:
+            raise InputError.at(repr(path), "a path cannot hold a NUL character")
+        pending, real, links = _steps(path), "", 0
+        outside = _is_absolute(path)
+        while pending and not outside:
+            real = paths.join(real, self._spelling(real, pending.pop()))
+            if posixpath.basename(real).lower() == ".git":
+                raise InputError.at(path, "leads into .git, which is never read")
+            outside = real == ".."
+            if not outside and (target := self._link(real)) is not None:
+                if (links := links + 1) > _MAX_LINKS:
+                    raise InputError.at(path, "is a loop of symlinks")
+                outside, real = _is_absolute(target), posixpath.dirname(real)
+                pending += _steps(target)
+        if outside:
+            raise InputError.at(path, "leads outside the repository, which is never read")
+        return real
+
+    def _spelling(self, folder: str, name: str) -> str:
+        """macOS and editors disagree on how an accent is encoded; take the form that exists."""
+        if name.isascii():
+            return name
+        forms = (name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name))
+        return next((form for form in forms if self._exists(paths.join(folder, form))), name)
+
+    @abstractmethod
+    def _exists(self, real: str) -> bool: ...
+
+    @abstractmethod
+    def _link(self, real: str) -> str | None: ...
+
+    @abstractmethod
+    def _size(self, real: str) -> int | None: ...
+
+    @abstractmethod
+    def _content(self, real: str) -> bytes: ...
+
+    @abstractmethod
+    def _files(self, folder: str) -> Iterable[str]: ...
+
+
+def _steps(path: str) -> list[str]:
+    """A path's names, last first. A backslash separates them too, as it does on Windows."""
+    return path.replace("\\", "/").split("/")[::-1]
+
+
+def _is_absolute(path: str) -> bool:
+    return path.startswith(("/", "\\")) or os.path.isabs(path)
+
+
+class WorkTree(Tree):
+    """The files on disk below a folder, which need not be a repository."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def _exists(self, real: str) -> bool:
+        return os.path.lexists(self.root / real)
+
+    def _link(self, real: str) -> str | None:
+        file = os.path.join(self.root, real)
+        return os.readlink(file) if real and os.path.islink(file) else None
+
+    def _size(self, real: str) -> int | None:
+        file = os.path.join(self.root, real)
+        return os.path.getsize(file) if os.path.isfile(file) else None
+
+    def _content(self, real: str) -> bytes:
+        try:
+            return (self.root / real).read_bytes()
+        except OSError as error:
+            raise InputError.at(real, f"cannot be read: {error.strerror}") from None
+
+    def _own_files(self) -> Iterable[str]:
+        return self._files("", _INSTALLED)
+
+    def _files(self, folder: str, skipped: Collection[str] = (".git",)) -> Iterable[str]:
+        for parent, folders, names in os.walk(self.root / folder):
+            folders[:] = [name for name in folders if name not in skipped]
+            prefix = Path(parent).relative_to(self.root).as_posix()
+            yield from (paths.join(prefix, name) for name in names if name != ".git")
+
+
+class Entry(NamedTuple):
+    path: str
+    mode: str
+    id: str
+    size: int
+
+
+class CommitTree(Tree):
+    """The files of a commit, read from git's objects."""
+
+    commit: str
+
+    def __init__(self, git: Git, commit: str) -> None:
+        self.git = git
+        self.commit = commit
+        self._contents: dict[str, bytes] = {}
+
+    @cached_property
+    def listing(self) -> list[Entry]:
+        """Every file, symlink and submodule."""
+        entries = []
+        for row in self.git.fields("ls-tree", "-r", "-z", "--long", "--full-tree", self.commit):
+            header, _, path = row.partition("\t")
+            mode, _, id, size = header.split()
+            entries.append(Entry(path, mode, id, int(size) if size.isdigit() else 0))
+        return entries
+
+    @cached_property
+    def _entries(self) -> dict[str, Entry]:
+        return {entry.path: entry for entry in self.listing if entry.mode != SUBMODULE}
+
+    @cached_property
+    def _submodules(self) -> list[str]:
+        return [entry.path for entry in self.listing if entry.mode == SUBMODULE]
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        return {path[:end] for path in self._entries for end, c in enumerate(path) if c == "/"}
+
+    def preload(self, files: Iterable[str]) -> None:
+        entries = filter(None, map(self._entries.get, files))
+        ids = list({each.id for each in entries if each.size <= _PRELOAD_BYTES} - {*self._contents})
+        if ids:
+            self._contents.update(zip(ids, self.git.blobs(ids), strict=True))
+
+    def _exists(self, real: str) -> bool:
+        return real in self._entries or real in self._folders
+
+    def _link(self, real: str) -> str | None:
+        entry = self._entries.get(real)
+        return os.fsdecode(self._content(real)) if entry and entry.mode == SYMLINK else None
+
+    def _size(self, real: str) -> int | None:
+        self._refuse_submodule(real)
+        return self._entries[real].size if real in self._entries else None
+
+    def _content(self, real: str) -> bytes:
+        id = self._entries[real].id
+        if id not in self._contents:
+            self._contents[id] = self.git.blobs([id])[0]
+        return self._contents[id]
+
+    def _files(self, folder: str) -> Iterable[str]:
+        self._refuse_submodule(f"{folder}/")
+        return [path for path in self._entries if not folder or path.startswith(f"{folder}/")]
+
+    def _refuse_submodule(self, real: str) -> None:
+        """Its files would otherwise pass for absent."""
+        if inner := next((each for each in self._submodules if real.startswith(f"{each}/")), None):
+            cause = "is a submodule, whose files a commit does not hold; run mustkeep inside it"
+            raise InputError.at(inner, cause)
+
+
+class PatchedTree(Tree):
+    """Another tree with some files replaced."""
+
+    def __init__(self, under: Tree, files: Mapping[str, bytes]) -> None:
+        self._under = under
+        self._replaced = {under.resolve(path): content for path, content in files.items()}
+
+    def _exists(self, real: str) -> bool:
+        return real in self._replaced or self._under._exists(real)
+
+    def _link(self, real: str) -> str | None:
+        return self._under._link(real)
+
+    def _size(self, real: str) -> int | None:
+        return len(self._replaced[real]) if real in self._replaced else self._under._size(real)
+
+    def _content(self, real: str) -> bytes:
+        return self._replaced[real] if real in self._replaced else self._under._content(real)
+
+    def _files(self, folder: str) -> Iterable[str]:
+        added = (path for path in self._replaced if paths.matches(folder, path))
+        return {*self._under._files(folder), *added}

@@ -1,0 +1,165 @@
+"""Numerals with their scale: "4.2bn", "dos mil millones", "half a million", "1.5 lakh"."""
+
+from decimal import Decimal
+from typing import NamedTuple
+
+from grader.matching.language import Language
+from grader.matching.numerals import FRACTION_SIGNS, Read, read_digits, read_slashed
+from grader.matching.numerals import read_words as read_number_words
+from grader.matching.tokens import Tokens
+from grader.matching.units import is_money, read_unit
+
+ONE = Decimal(1)
+
+_MOST_SCALES = 6
+
+
+class Amount(NamedTuple):
+    value: Decimal
+    end: int
+    scale: Decimal = ONE  # the largest that was written
+
+
+def read_amount(tokens: Tokens, index: int, language: Language, *, money: bool) -> Amount | None:
+    """The amount that starts at a token. `money` says that a currency stands before it."""
+    numeral = _read_numeral(tokens, index, language)
+    if not numeral:
+        return None
+    value, end = numeral
+    if part := language.added_fractions.at(tokens, end + tokens.is_hyphen(end)):
+        value, end = value + part[0], part[1]
+    scale = _read_scale(tokens, end, language) or _read_letter(tokens, end, language, money)
+    if not scale:
+        return Amount(value, end)
+    amount = Amount(value * scale[0], scale[1], scale[0])
+    return _with_further_groups(tokens, amount, language, in_digits=tokens.is_digits(index))
+
+
+def _read_numeral(tokens: Tokens, index: int, language: Language) -> Read | None:
+    word = tokens.words[index]
+    if tokens.is_digits(index) or word in FRACTION_SIGNS:
+        slashed = read_slashed(tokens, index)
+        if slashed and _read_scale(tokens, slashed[1], language):
+            return slashed
+        return read_digits(tokens, index, language)
+    if tokens.words[index - 1] in language.vague:
+        return None
+    if word in language.lone_scales:
+        return ONE, index
+    if word in language.fractions:
+        is_period = language.ordinals.before(tokens, index, 1)  # "the first half year"
+        return None if is_period else _read_fraction(tokens, index, None, language)
+    spelled = read_number_words(tokens, index, language)
+    if word in language.articles and (not spelled or spelled[1] == index + 1):
+        return _read_article(tokens, index + 1, language, counts=bool(spelled))
+    if not spelled:
+        return None
+    ordinal = language.ordinals.at(tokens, index)
+    if ordinal and ordinal[1] > spelled[1] and not read_unit(tokens, ordinal[1] - 1, language):
+        return None  # "twenty-first"
+    below = spelled[1] + tokens.is_hyphen(spelled[1])
+    return _read_fraction(tokens, below, spelled[0], language) or spelled
+
+
+def _read_article(tokens: Tokens, end: int, language: Language, *, counts: bool) -> Read | None:
+    """An article is 1 before a scale. One that `counts`, as "un" does, is so before a unit too."""
+    word = tokens.words[end]
+    if word in language.fractions:
+        return _read_fraction(tokens, end, None, language)
+    if word in language.scales and word not in language.number_words:
+        return ONE, end
+    if counts and word not in language.weak_units and read_unit(tokens, end, language):
+        return ONE, end
+    return (ONE, end) if counts and not word else None
+
+
+def _read_fraction(
+    tokens: Tokens, index: int, above: Decimal | None, language: Language
+) -> Read | None:
+    """From the word for the denominator on. "Half" and "a quarter" need a scale or a unit."""
+    below = language.fractions.get(tokens.words[index])
+    if not below or (above and above >= below):
+        return None
+    value = (above or ONE) / below
+    end = tokens.skip(index + 1, language.links | language.articles | {"-"}, 3)
+    if tokens.words[end] in language.scales:
+        return value, end
+    unit = read_unit(tokens, end, language)
+    if unit and (below == 2 or unit.codes[0] in ("%", "pp")):
+        return value, end
+    # "Three quarters" alone is more often nine months.
+    stands_alone = below != 4 or tokens.is_hyphen(index - 1)
+    return (value, index + 1) if above and stands_alone else None
+
+
+def _read_scale(tokens: Tokens, index: int, language: Language) -> Read | None:
+    """Scale words, of which each is larger than the last: "thousand million", "lakh crore"."""
+    words, scale, last, end = tokens.words, ONE, ONE, index
+    place = index + (words[index] in ("-", "+"))
+    while (step := language.scales.get(words[place], ONE)) > last:
+        scale, last, end = scale * step, step, place + 1
+        place = tokens.skip(end, language.links, 1)  # "un millier de milliards"
+    return (scale, end) if end > index else None
+
+
+def _read_letter(tokens: Tokens, index: int, language: Language, money: bool) -> Read | None:
+    """A scale such as "m", which is one only in the right company."""
+    word, written, end = tokens.words[index], tokens.written[index], index + 1
+    if not tokens.is_digits(index - 1):
+        return None
+    scale = language.scale_letters.get(word)
+    if not scale or (tokens.joined(end) and tokens.words[end][:1].isalnum()):
+        return None
+    joined = tokens.joined(index)
+    if not joined and tokens.words[end] in ("-", "&", "'") and tokens.is_word(end + 1):
+        return None  # "$5 T-shirts", "12 M&A deals"
+    unit = read_unit(tokens, end, language)
+    if money or (unit and is_money(unit.codes, language)) or written in ("k", "K", "M", "MM", "B"):
+        return scale, end
+    if written == "m":
+        length = language.lengths.at(tokens, end + tokens.is_hyphen(end))
+        is_length = length and not language.not_lengths.at(tokens, end)
+        return (scale, end) if joined and language.m_is_million and not is_length else None
+    has_decimals = not tokens.words[index - 1].isdecimal()
+    return (scale, end) if joined and written in ("b", "T") and has_decimals else None
+
+
+def _with_further_groups(
+    tokens: Tokens, amount: Amount, language: Language, *, in_digits: bool
+) -> Amount:
+    """Adds the rest of "two million three hundred thousand" or "un millón y medio"."""
+    total, end, largest = amount
+    last = largest
+    for _ in range(_MOST_SCALES):
+        if part := language.added_fractions.at(tokens, end):
+            if tokens.words[part[1]] not in language.scales:
+                return Amount(total + last * part[0], part[1], largest)
+            break
+        start = end if in_digits else tokens.skip(end, language.number_joiners | {",", "-"}, 2)
+        if tokens.is_digits(start) != in_digits:
+            break  # "$5 million two years ago"
+        group = _read_group(tokens, start, language)
+        if not group or not 0 < group.value / group.scale < last:
+            break
+        if group.value < last:
+            total += group.value
+        elif group.scale > largest and start == end and not in_digits:
+            total = total * group.scale + group.value  # "dos mil trescientos millones"
+            largest *= group.scale
+        else:
+            break
+        end, last = group.end, group.scale
+    return Amount(total, end, largest)
+
+
+def _read_group(tokens: Tokens, index: int, language: Language) -> Amount | None:
+    in_digits = tokens.is_digits(index)
+    if tokens.words[index] in language.lone_scales:
+        numeral: Read | None = ONE, index
+    else:
+        numeral = (read_digits if in_digits else read_number_words)(tokens, index, language)
+    if not numeral:
+        return None
+    if scale := _read_scale(tokens, numeral[1], language):
+        return Amount(numeral[0] * scale[0], scale[1], scale[0])
+    return None if in_digits else Amount(*numeral)

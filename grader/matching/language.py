@@ -1,0 +1,226 @@
+"""A language's words, from `words/CODE.toml` on top of `words/common.toml`.
+
+Each list is built when it is first used, which keeps the first match quick.
+"""
+
+import re
+import tomllib
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from functools import cache, cached_property, lru_cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from grader.matching.tokens import Phrases, without_accents
+
+T = TypeVar("T")
+
+_FOLDER = Path(__file__).with_name("words")
+
+
+@cache
+def _file(name: str) -> dict[str, Any]:
+    return tomllib.loads((_FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def _supported() -> list[str]:
+    return sorted(path.stem for path in _FOLDER.glob("*.toml") if path.stem != "common")
+
+
+def _words(name: str) -> "cached_property[frozenset[str]]":
+    return cached_property(lambda language: frozenset(language.listed(name)))
+
+
+def _phrases(name: str) -> "cached_property[Phrases[bool]]":
+    return cached_property(lambda language: Phrases((each, True) for each in language.listed(name)))
+
+
+def _meanings(name: str, kind: Callable[[str], T]) -> "cached_property[dict[str, T]]":
+    return cached_property(lambda language: dict(language.table(name, kind)))
+
+
+def _phrase_meanings(name: str, kind: Callable[[str], T]) -> "cached_property[Phrases[T]]":
+    return cached_property(lambda language: Phrases(language.table(name, kind)))
+
+
+def _codes(key: str) -> tuple[str, ...]:
+    return tuple(key.split())
+
+
+class Language:
+    """The data files say what each list is for."""
+
+    number_words = _words("number_words")
+    number_joiners = _words("number_joiners")
+    decimal_words = _words("decimal_words")
+    articles = _words("articles")
+    lone_scales = _words("lone_scales")
+    vague = _words("vague")
+    added_fractions = _phrase_meanings("added_fractions", Decimal)
+    half_suffixes = _words("half_suffixes")
+    links = _words("links")
+    minus = _words("minus")
+    not_minus = _words("not_minus")
+    falls = _words("falls")
+    fall_links = _words("fall_links")
+    hedges = _words("hedges")
+    value_leads = _words("value_leads")
+    range_words = _words("range_words")
+    range_openers = _words("range_openers")
+    number_prefixes = _words("number_prefixes")
+    lengths = _phrases("lengths")
+    not_lengths = _phrases("not_lengths")
+    length_nouns = _words("length_nouns")
+    names = _phrases("names")
+    respellings = _meanings("respellings", str)
+    named_numbers = _meanings("named_numbers", Decimal)
+    fractions = _meanings("fractions", int)
+    scales = _meanings("scales", Decimal)
+    scale_letters = _meanings("scale_letters", Decimal)
+
+    weak_units = _words("weak_units")
+    symbols = _phrase_meanings("symbols", _codes)
+    units = _phrase_meanings("units", _codes)
+    places = _phrase_meanings("places", _codes)
+
+    months = _meanings("months", int)
+    ordinals = _phrase_meanings("ordinals", int)
+    doubtful_months = _words("doubtful_months")
+    ordinal_suffixes = _words("ordinal_suffixes")
+    date_words = _phrase_meanings("date_words", str)
+    part_letters = _meanings("part_letters", str)
+
+    cues = _phrase_meanings("cues", str)
+    cue_openers = _words("cue_openers")
+    limits = _phrases("limits")
+    privatives = _words("privatives")
+    modals = _words("modals")
+    clause_words = _phrases("clause_words")
+    conditions = _words("conditions")
+    contrasts = _words("contrasts")
+    relatives = _words("relatives")
+    conjunctions = _words("conjunctions")
+    alternatives = _words("alternatives")
+    auxiliaries = _words("auxiliaries")
+    adverbs = _words("adverbs")
+    verbs = _words("verbs")
+    pronouns = _words("pronouns")
+    definite = _words("definite")
+    prepositions = _words("prepositions")
+    complements = _words("complements")
+    asides = _words("asides")
+    list_openers = _words("list_openers")
+    scope_closers = _words("scope_closers")
+    carriers = _words("carriers")
+    subject_openers = _words("subject_openers")
+    attributes = _words("attributes")
+    affirming = _words("affirming")
+    needs_auxiliary = _words("needs_auxiliary")
+    negative_suffixes = _words("negative_suffixes")
+    negative_prefixes = _words("negative_prefixes")
+    outcomes = _words("outcomes")
+    value_nouns = _words("value_nouns")
+
+    def __init__(self, code: str, region: str) -> None:
+        common = _file("common")
+        self.code = code
+        self.supported = code in _supported()
+        own = _file(code) if self.supported else {}
+        self._sources = (own, common)
+        self._endings: list[str] = own.get("endings", ["", "s"])
+        self.name: str = own.get("name", code)
+        self.compounds: bool = own.get("compounds", False)
+        self.dotted_ordinals: bool = own.get("dotted_ordinals", False)
+        self.late_negation: bool = own.get("late_negation", False)
+        self.m_is_million: bool = own.get("m_is_million", False)
+        self.verb_endings = tuple(self.listed("verb_endings"))
+        self.home_currency: str | None = common["home_currencies"].get(region)
+
+        tags = {code, f"{code}-{region}"}
+        comma = own.get("decimal_mark") == "," or bool(tags & set(self.listed("decimal_comma")))
+        point = bool(tags & set(self.listed("decimal_point")))
+        self.decimal_mark = "," if comma and not point else "."
+        self.month_first = region in own.get("month_first_regions", ())
+
+    def listed(self, name: str) -> Iterator[str]:
+        for source in self._sources:
+            yield from self._expanded(source.get(name, ""))
+
+    def table(self, name: str, kind: Callable[[str], T]) -> Iterator[tuple[str, T]]:
+        """Each phrase of a table, with the key that it is listed under."""
+        for source in self._sources:
+            for key, phrases in source.get(name, {}).items():
+                meaning = kind(key)
+                yield from ((phrase, meaning) for phrase in self._expanded(phrases))
+
+    def _expanded(self, phrases: str) -> Iterator[str]:
+        for phrase in filter(None, map(str.strip, phrases.split(","))):
+            plain = without_accents(phrase) if len(phrase) > 1 else phrase  # "à" is not "a"
+            for spelling in (phrase,) if plain == phrase else (phrase, plain):
+                if "~" in spelling:
+                    yield from (spelling.replace("~", ending) for ending in self._endings)
+                else:
+                    yield spelling
+
+    @cached_property
+    def currencies(self) -> dict[str, tuple[str, ...]]:
+        """The ISO codes that share each name."""
+        return {name: _codes(codes) for name, codes in _file("common")["currencies"].items()}
+
+    @cached_property
+    def currency_codes(self) -> frozenset[str]:
+        return frozenset(code for codes in self.currencies.values() for code in codes)
+
+    @cached_property
+    def currency_nouns(self) -> Phrases[str]:
+        names = ((form, name) for name in self.currencies for form in (name, f"{name}s"))
+        return Phrases([*self.table("currency_names", str), *names])
+
+    @cached_property
+    def unit_openers(self) -> frozenset[str]:
+        tables = self.symbols, self.units, self.places, self.currency_nouns
+        return frozenset(word for table in tables for word in table.openers)
+
+    @cached_property
+    def date_anchors(self) -> frozenset[str]:
+        """Every date that is not all digits has one of these words, or a year."""
+        nouns = (phrase for phrase, kind in self.table("date_words", str) if kind in "qhF")
+        return frozenset([*self.months, *self.part_letters, *(noun.split()[-1] for noun in nouns)])
+
+    @cached_property
+    def date_vocabulary(self) -> frozenset[str]:
+        phrases = (phrase for phrase, _ in self.table("date_words", str))
+        words = (word for phrase in phrases for word in re.split("[ ']", phrase) if word)
+        return self.date_anchors.union(words, self.ordinals.openers, self.ordinal_suffixes)
+
+    @cached_property
+    def compound_number(self) -> re.Pattern[str]:
+        """Matches a word that is made of number words, in a language that runs them together."""
+        parts = {*self.number_words, *self.number_joiners, *self.lone_scales, *self.half_suffixes}
+        return re.compile(f"(?:{'|'.join(sorted(parts, key=len, reverse=True))}){{1,16}}")
+
+    @cached_property
+    def number_openers(self) -> frozenset[str]:
+        lists = self.number_words, self.articles, self.lone_scales
+        return frozenset().union(*lists, self.named_numbers, self.fractions, self.respellings)
+
+
+@lru_cache(maxsize=64)
+def load_language(tag: str) -> Language:
+    """The language of a tag such as `en`, `EN`, `de-CH` or `pt_BR`, or of a name."""
+    code, *subtags = re.split(r"[-_]", tag.strip().lower().partition(".")[0] or "en")
+    code = _file("common")["language_names"].get(code, code)
+    region = next((each for each in subtags if len(each) in (2, 3)), "")
+    return Language(code, region)
+
+
+def language_warning(language: str) -> str | None:
+    """What a language without a word list does not get."""
+    if load_language(language).supported:
+        return None
+    return (
+        f"language '{language}' has no word list (there are {', '.join(_supported())}): patterns, "
+        "digits, currency symbols and codes, and numeric dates are matched, but not number words, "
+        "scale words, month names or negation"
+    )

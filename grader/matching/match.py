@@ -1,0 +1,161 @@
+"""Whether a summary keeps a number, a date or a pattern, and why not."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from decimal import Decimal
+
+from grader.core.facts import DateFact, MatchedFact, NumberFact, Period, RegexFact
+from grader.core.limits import MAX_PATTERN_SECONDS
+from grader.core.verdicts import Span, Verdict
+from grader.matching.dates import within
+from grader.matching.mentions import Date, Number
+from grader.matching.negation import Cue
+from grader.matching.patterns import Search, closest_words
+from grader.matching.quantities import has_unit, is_a_fall, wanted_units
+from grader.matching.scan import Scan, scan
+
+_NOT_FOUND = Verdict(False, "not found")
+_LONGEST_QUOTE = 80
+_NEAR = Decimal("0.25")  # of the value: a number further off is no near miss
+
+
+def match_fact(summary: str, fact: MatchedFact, language: str = "en") -> Verdict:
+    """One mention that is not negated keeps the fact."""
+    scanned = scan(summary, language)
+    if isinstance(fact, NumberFact):
+        return _match_number(scanned, fact)
+    if isinstance(fact, DateFact):
+        return _match_date(scanned, fact)
+    try:
+        return _match_pattern(scanned, fact)
+    except TimeoutError:
+        return Verdict(None, f"the pattern took more than {MAX_PATTERN_SECONDS:g} s; simplify it")
+
+
+def _verdict(scanned: Scan, kept: bool, span: Span, reason: str) -> Verdict:
+    original = scanned.reading.original_span(*span)
+    return Verdict(kept, reason, scanned.quote(original), original)
+
+
+def _found(scanned: Scan, span: Span, *, kept: bool, remark: str = "") -> Verdict:
+    words = " ".join(scanned.reading.text[span[0] : span[1]].split())
+    if len(words) > _LONGEST_QUOTE:
+        words = words[: _LONGEST_QUOTE - 1] + "…"
+    return _verdict(scanned, kept, span, f"found {words}{remark}")
+
+
+def _negated(scanned: Scan, span: Span, cue: Cue) -> Verdict:
+    words = scanned.negations.quote(cue, scanned.tokens.touched(span))
+    reason = f"negated: '{scanned.tokens.between(words.start, words.stop)}'"
+    return _verdict(scanned, False, span, reason)
+
+
+def _judge(scanned: Scan, mentions: Iterable[Number | Date], fact: MatchedFact) -> Verdict | None:
+    """The first mention that is not negated, or else the first that is."""
+    negated = None
+    for mention in mentions:
+        span = scanned.tokens.span(mention.first, mention.end)
+        cues = fact.negation and scanned.negations.of_value(range(mention.first, mention.end))
+        if not cues:
+            return _found(scanned, span, kept=True)
+        if negated is None:
+            negated = _negated(scanned, span, cues[0])
+    return negated
+
+
+def _match_number(scanned: Scan, fact: NumberFact) -> Verdict:
+    stated = (number for number in scanned.numerals if _states(scanned, number, fact))
+    numbers = (each for each in stated if scanned.is_number(each))
+    if (verdict := _judge(scanned, numbers, fact)) is not None:
+        return verdict
+    ranked = ((_number_distance(number, fact, scanned), number) for number in scanned.numerals)
+    near = [(distance, each) for distance, each in ranked if distance and scanned.is_number(each)]
+    if not near:
+        return _NOT_FOUND
+    _, number = min(near, key=lambda pair: pair[0])
+    lacks_unit = fact.unit and not number.units and abs(number.value - fact.value) <= fact.tolerance
+    remark = f", but not in {fact.unit}" if lacks_unit else ""
+    return _found(scanned, scanned.tokens.span(number.first, number.end), kept=False, remark=remark)
+
+
+def _states(scanned: Scan, number: Number, fact: NumberFact) -> bool:
+    for value, unit in number.measures():
+        if fact.value < 0 < value and is_a_fall(scanned, number):
+            value = -value
+        if abs(value - fact.value) > fact.tolerance:
+            continue
+        if has_unit(scanned, number, unit, fact.unit) if fact.unit else unit is None:
+            return True
+    return False
+
+
+def _number_distance(number: Number, fact: NumberFact, scanned: Scan) -> tuple[int, Decimal] | None:
+    """Ranks near misses: another unit or sign, then the same digits, then a close value."""
+    value, wanted = abs(number.value), abs(fact.value)
+    gap = abs(value - wanted)
+    if gap <= fact.tolerance:
+        return 0, gap
+    units = wanted_units(fact.unit, scanned.language) if fact.unit else frozenset()
+    same_unit = not units.isdisjoint(number.units)
+    digits = value.normalize().as_tuple().digits
+    if digits == wanted.normalize().as_tuple().digits and (same_unit or len(digits) > 1):
+        return 1, gap
+    if gap <= wanted * _NEAR and (same_unit or not (units and number.units)):
+        return 2, gap
+    return (3, gap) if same_unit and wanted / 2 <= value <= wanted * 2 else None
+
+
+def _match_date(scanned: Scan, fact: DateFact) -> Verdict:
+    stated = (date for date in scanned.dates if within(date.period, fact.value))
+    if (verdict := _judge(scanned, stated, fact)) is not None:
+        return verdict
+    near = [(miss, date) for date in scanned.dates if (miss := _date_miss(date, fact.value))]
+    if not near:
+        return _NOT_FOUND
+    (_, remark), date = min(near, key=lambda pair: pair[0][0])
+    return _found(scanned, scanned.tokens.span(date.first, date.end), kept=False, remark=remark)
+
+
+def _date_miss(date: Date, wanted: Period) -> tuple[int, str] | None:
+    """The rank of a near miss, and what is wrong with it."""
+    period = date.period
+    same_year = replace(period, year=wanted.year)
+    if date.ambiguous and within(replace(period, month=period.day, day=period.month), wanted):
+        return 0, f", which reads as {period}"
+    if not period.year:
+        fits = wanted != Period(wanted.year) and within(same_year, wanted)
+        return (1, ", with no year") if fits else None
+    if within(wanted, period):
+        return (5 if date.is_year else 2), ", which is less exact"
+    if within(same_year, wanted) and not date.is_year:
+        return 3, ""
+    if period.year == wanted.year:
+        return (4 if period.month == wanted.month else 6), ""
+    return (7, "") if abs(period.year - wanted.year) == 1 else None
+
+
+def _match_pattern(scanned: Scan, fact: RegexFact) -> Verdict:
+    search, negated = Search(fact, scanned.reading.text), None
+    for span in search.spans():
+        cue = _pattern_cue(scanned, search, span) if fact.negation else None
+        if not cue:
+            return _found(scanned, span, kept=True)
+        if negated is None:
+            negated = _negated(scanned, span, cue)
+    if negated is not None:
+        return negated
+    near = closest_words(fact, scanned.tokens)
+    return _found(scanned, near, kept=False, remark=" only") if near else _NOT_FOUND
+
+
+def _pattern_cue(scanned: Scan, search: Search, span: Span) -> Cue | None:
+    """A negation that the pattern asks for is no loss. One that a wildcard swallowed is."""
+    place, negations = scanned.tokens.touched(span), scanned.negations
+    if affix := negations.affix(span):
+        return affix
+    inside = negations.inside(place)
+    if any(search.needs(span, scanned.tokens.span(cue.first, cue.end)) for cue in inside):
+        return None
+    ends = range(place[0], place[0] + 1), range(place[-1], place.stop)
+    swallowed = [cue for end in ends for cue in negations.of_phrase(end) if cue in inside]
+    return next(iter(negations.of_phrase(place) + swallowed), None)

@@ -1,0 +1,236 @@
+"""Which tokens a negation reaches.
+
+A cue reaches forwards to the end of its clause or list. One that negates a verb also reaches back
+to the verb's subject. Every walk is bounded, so the whole is linear in the length of the text.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import filterfalse
+from typing import NamedTuple
+
+from grader.core.verdicts import Span
+from grader.matching.clauses import Clauses
+from grader.matching.language import Language
+from grader.matching.subjects import Subjects
+from grader.matching.tokens import Tokens
+
+_LIMIT_WITHIN = 4  # words from "not" to the "until" of "will not close the deal until"
+_REQUIREMENT_WITHIN = 6  # words from "cannot" to the "without" of "cannot close the deal without"
+_LONGEST_QUOTE = 8  # tokens
+_NEAREST = 3  # cues on each side of a mention: a reach passes another only in an insert
+_ASIDE_WITHIN = 3  # words from "not" to the "comment" of "did not immediately comment"
+
+
+class Cue(NamedTuple):
+    """A negation. Its kind is a key of the word lists' `cues` table."""
+
+    kind: str
+    first: int
+    end: int
+
+
+class _Reach(NamedTuple):
+    after: dict[int, bool]  # each token, and whether a value there is negated too
+    subject: frozenset[int]
+
+
+class Negations:
+    """A cue's reach is worked out when a mention is first found near it."""
+
+    def __init__(self, tokens: Tokens, language: Language) -> None:
+        self._tokens, self._words, self._language = tokens, tokens.words, language
+        self._cues = list(self._phrases())
+        self._firsts = [cue.first for cue in self._cues]
+        self._clauses = Clauses(tokens, language, set(self._firsts))
+        self._subjects = Subjects(tokens, language, self._clauses)
+        self._reaches: dict[Cue, _Reach] = {}
+
+    def of_phrase(self, place: range) -> list[Cue]:
+        """The cues outside a phrase that negate it."""
+        before = [cue for cue in self._before(place) if place[0] in self._reach(cue).after]
+        if self._words[place.stop] == "'" and self._tokens.is_word(place.stop + 2):
+            # "Did not object to Halden's bid" takes the bid for granted.
+            before = [cue for cue in before if cue.kind == "noun"]
+        return before + [cue for cue in self._after(place) if place[-1] in self._reach(cue).subject]
+
+    def of_value(self, place: range) -> list[Cue]:
+        """The cues that negate a number or date. "The $4bn deal did not close" keeps its price."""
+        cues = [cue for cue in self._before(place) if self._reach(cue).after.get(place[0])]
+        return cues + [
+            cue
+            for cue in self._after(place)
+            if self._denies_value(cue)
+            and self._is_head(place, cue)
+            and place[-1] in self._reach(cue).subject
+        ]
+
+    def inside(self, place: range) -> list[Cue]:
+        first, end = (bisect_left(self._firsts, index) for index in (place.start, place.stop))
+        return [cue for cue in self._cues[first:end] if self._negates(cue)]
+
+    def affix(self, span: Span) -> Cue | None:
+        """A negation joined to a match: "non-binding", "unapproved", "debt-free"."""
+        tokens, place = self._tokens, self._tokens.touched(span)
+        first, end = place.start, place.stop
+        if tokens.is_hyphen(end) and self._words[end + 1] in self._language.negative_suffixes:
+            return Cue("subject", first, end + 2)
+        if span[0] == tokens.starts[first] and tokens.is_hyphen(first - 1):
+            first -= 2
+        before = tokens.text[tokens.starts[first] : span[0]].lower().removesuffix("-")
+        is_negative = before in self._language.negative_prefixes and span[1] - span[0] > 3
+        return Cue("noun", first, first + 1) if is_negative else None
+
+    def _before(self, place: range) -> list[Cue]:
+        end = bisect_left(self._firsts, place.start)
+        cues = self._cues[max(0, end - _NEAREST) : end]
+        return [cue for cue in cues if self._clauses.share_sentence(cue.first, place.start)]
+
+    def _after(self, place: range) -> list[Cue]:
+        first = bisect_left(self._firsts, place.stop)
+        cues = self._cues[first : first + _NEAREST]
+        return [cue for cue in cues if self._clauses.share_sentence(place[-1], cue.first)]
+
+    def _denies_value(self, cue: Cue) -> bool:
+        """As "was not paid" and "is not the price" do, and "was not changed" does not."""
+        following, language = self._following(cue), self._language
+        if cue.kind == "subject" or following[0] in ("", ".", "\n"):
+            return True
+        return not (language.outcomes | language.value_nouns).isdisjoint(following)
+
+    def _is_head(self, place: range, cue: Cue) -> bool:
+        """Whether a value is itself the subject, as in "$5m was not paid" or "a price of $5m"."""
+        language, tokens = self._language, self._tokens
+        following = tokens.skip(place.stop, language.value_nouns, 2)
+        following = tokens.skip(following, language.auxiliaries | language.adverbs, 4)
+        if following < self._clauses.verb_start(cue.first):
+            return False
+        opening = tokens.skip(place.start - 1, language.hedges, 2, step=-1)
+        if language.late_negation or self._words[opening] not in language.prepositions:
+            return True
+        return self._words[opening - 1] in language.value_nouns
+
+    def quote(self, cue: Cue, place: range) -> range:
+        """The words that show a reader the negation: "did not acquire", "not $4.2bn"."""
+        first = self._clauses.verb_start(cue.first)
+        for _ in range(2):
+            first -= self._words[first - 1] in self._language.auxiliaries
+        if cue.first < place.stop and place.stop - cue.end <= _LONGEST_QUOTE:
+            return range(first, max(place.stop, cue.end))
+        end = cue.end + (cue.kind != "subject" and self._tokens.is_word(cue.end))
+        return range(first, end)
+
+    def _phrases(self) -> Iterator[Cue]:
+        cues, done = self._language.cues, 0
+        for index in [index for index, word in enumerate(self._words) if word in cues.openers]:
+            if index >= done and (found := cues.at(self._tokens, index)):
+                kind, done = found
+                yield Cue(kind, index, done)
+
+    def _negates(self, cue: Cue) -> bool:
+        tokens, words, clauses = self._tokens, self._words, self._clauses
+        if cue.kind == "none" or self._is_in_name(cue) or clauses.is_conditional(cue.first):
+            return False
+        if words[cue.first] in self._language.privatives:
+            return not self._states_requirement(cue)
+        if cue.kind == "denial":  # "denied the charges" takes them for granted
+            return words[cue.end] not in self._language.definite
+        if cue.kind == "paired":
+            return clauses.verb_start(cue.first) < cue.first
+        if cue.kind == "infinitive":  # not "declined to $5m"
+            return tokens.is_word(cue.end) and not (
+                words[cue.end] in self._language.hedges or clauses.opens_noun_phrase(cue.end)
+            )
+        if cue.kind == "subject":  # "was negative", but not "negative growth"
+            return not tokens.is_digits(cue.end) and clauses.ends_predicate(cue.end)
+        return True
+
+    def _states_requirement(self, cue: Cue) -> bool:
+        """ "Cannot close without approval" says that approval is needed."""
+        earlier = self._before(range(cue.first, cue.end))[-1:]
+        if not earlier or cue.first - earlier[0].end > _REQUIREMENT_WITHIN:
+            return False
+        between = range(earlier[0].end, cue.first)
+        if any(self._words[index] == "," or self._clauses.ends_clause(index) for index in between):
+            return False
+        verb = self._words[max(0, earlier[0].first - 2) : cue.first]
+        return not self._language.modals.isdisjoint(verb)
+
+    def _is_in_name(self, cue: Cue) -> bool:
+        """As in "No. 5", "no-fly zone", "Doctors Without Borders"."""
+        tokens, words = self._tokens, self._words
+        if tokens.is_hyphen(cue.end) or (tokens.is_hyphen(cue.first - 1) and cue.kind != "subject"):
+            return tokens.is_word(cue.end + 1) or tokens.is_word(cue.first - 2)
+        if words[cue.end - 1] == "no" and self._is_rank(cue.end):
+            return True
+        is_title = tokens.written[cue.first].istitle() and tokens.is_capitalised(cue.end)
+        if not is_title or cue.end > cue.first + 1 or "'" in words[cue.first]:
+            return False
+        is_inside = tokens.is_word(cue.first - 1) and words[cue.first] != "cannot"
+        return is_inside and words[cue.first - 1] not in self._language.auxiliaries
+
+    def _is_rank(self, index: int) -> bool:
+        """What follows the "No" of "No. 5" or "No 10"."""
+        tokens = self._tokens
+        if self._words[index] == ".":
+            return tokens.is_digits(index + 1)
+        is_small = self._words[index].isdecimal() and len(self._words[index]) < 3
+        return is_small and tokens.is_capitalised(index - 1) and not tokens.joined(index + 1)
+
+    def _reach(self, cue: Cue) -> _Reach:
+        if cue not in self._reaches:
+            self._reaches[cue] = self._walk(cue) if self._negates(cue) else _Reach({}, frozenset())
+        return self._reaches[cue]
+
+    def _walk(self, cue: Cue) -> _Reach:
+        # "Does not include $5m of debt" and "Halden's chief did not comment" deny no fact.
+        is_aside = not self._language.asides.isdisjoint(self._following(cue))
+        after = {index: holds_value and not is_aside for index, holds_value in self._forwards(cue)}
+        if not self._reaches_subject(cue, max(after, default=cue.end - 1) + 1):
+            return _Reach(after, frozenset())
+        subject = self._subjects.before(cue.first, label=self._is_answer(cue))
+        if is_aside:
+            subject = filterfalse(self._subjects.is_modifier, subject)
+        if not self._language.attributes.isdisjoint(self._following(cue)):
+            subject = filter(self._tokens.is_capitalised, subject)
+        return _Reach(after, frozenset(subject))
+
+    def _forwards(self, cue: Cue) -> Iterator[tuple[int, bool]]:
+        if cue.kind == "subject":
+            return
+        clauses, near = self._clauses, [self._words[cue.end - 1], *self._following(cue)]
+        opens_list = not self._language.list_openers.isdisjoint(near)
+        stops_at_verb = cue.kind == "noun" and clauses.is_inside_phrase(cue.first)
+        for step in clauses.after(cue.end, nominal=opens_list or cue.kind in ("noun", "denial")):
+            if stops_at_verb and step[0] > cue.end and clauses.is_main_verb(step[0]):
+                return
+            yield step
+
+    def _following(self, cue: Cue) -> list[str]:
+        return self._words[cue.end : cue.end + _ASIDE_WITHIN]
+
+    def _is_answer(self, cue: Cue) -> bool:
+        """As in "Allergies: none"."""
+        is_last = self._words[cue.end] in ("", ".", "\n", ";", "|", ",")
+        return (is_last or cue.kind == "subject") and self._words[cue.first - 1] in (":", "-", "|")
+
+    def _reaches_subject(self, cue: Cue, end: int) -> bool:
+        if cue.kind == "subject" or self._is_answer(cue):
+            return True
+        if cue.kind in ("noun", "denial", "object") or self._is_contrast(cue):
+            return False
+        if end - cue.end <= _LIMIT_WITHIN and self._language.limits.at(self._tokens, end):
+            return False  # "will not close until May" says that it will close
+        return not self._clauses.affirms_after(end)
+
+    def _is_contrast(self, cue: Cue) -> bool:
+        """ "Halden, not Maersk" negates no verb."""
+        clauses, before = self._clauses, self._words[cue.first - 1]
+        if cue.end > cue.first + 1 or clauses.verb_start(cue.first) < cue.first:
+            return False
+        if before in self._language.auxiliaries or "'" in self._words[cue.first]:
+            return False
+        if not self._tokens.is_word(cue.first - 1) or before in self._language.conjunctions:
+            is_phrase = self._words[cue.end] in self._language.prepositions
+            return is_phrase or clauses.opens_noun_phrase(cue.end)
+        return not self._language.late_negation and clauses.opens_name(cue.end)

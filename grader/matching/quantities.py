@@ -1,0 +1,101 @@
+"""What the words around a number say about it."""
+
+from functools import lru_cache
+
+from grader.matching.language import Language
+from grader.matching.mentions import Number
+from grader.matching.scan import Scan
+from grader.matching.tokens import Tokens, without_accents
+from grader.matching.units import is_money, named_unit, read_unit
+
+_WORDS_AFTER = 4  # "450 new full-time jobs"
+_WORDS_BEFORE = 6  # "jobs at the plant fell to 450"
+_SIGNS = frozenset({"%", "pp", "bp", "‰"})
+
+
+@lru_cache(maxsize=1024)
+def wanted_units(unit: str, language: Language) -> frozenset[str]:
+    """A fact's unit as codes, or as it is written where it has none. `|` parts alternatives."""
+    names = [name.strip() for name in unit.split("|")]
+    return frozenset(code for name in names for code in _codes(name, language))
+
+
+def _codes(name: str, language: Language) -> tuple[str, ...]:
+    if name in language.currency_codes or name in _SIGNS:
+        return (name,)
+    return (*named_unit(name, language), name)
+
+
+def has_unit(scanned: Scan, number: Number, unit: str | None, wanted: str) -> bool:
+    """Whether a number, read in `unit`, is in the unit of a fact."""
+    units = wanted_units(wanted, scanned.language)
+    if unit:
+        return unit in units
+    if is_money(number.units, scanned.language) or _SIGNS.intersection(number.units):
+        return False
+    nouns = units - _SIGNS - scanned.language.currency_codes
+    return any(_names(scanned, index, nouns) for index in _noun_places(scanned, number))
+
+
+def _noun_places(scanned: Scan, number: Number) -> list[int]:
+    """Where the thing counted may stand: after the number, or else before it."""
+    tokens, language = scanned.tokens, scanned.language
+    if number.units:
+        return list(range(number.numeral + 1, number.tail + 1))
+    stops = language.prepositions | language.conjunctions | language.auxiliaries
+    index = tokens.skip(number.tail + (tokens.words[number.tail] == "."), language.links, 2)
+    if tokens.words[number.tail] == "." and number.scale == 1:
+        index = number.tail
+    places: list[int] = []
+    while len(places) < _WORDS_AFTER and tokens.words[index] not in stops:
+        if tokens.is_word(index):
+            places.append(index)
+        elif tokens.words[index] not in ("-", "+") or index > number.tail + 8:
+            break
+        index += 1
+    if places:
+        return places
+    index = number.first - 1
+    while number.first - index <= _WORDS_BEFORE and not tokens.is_digits(index):
+        if tokens.words[index] in ("", "\n", ".", ";", ","):
+            break
+        places.append(index)
+        index -= 1
+    return places
+
+
+def _names(scanned: Scan, index: int, nouns: frozenset[str]) -> bool:
+    unit = read_unit(scanned.tokens, index, scanned.language)
+    if unit and not nouns.isdisjoint(unit.codes):
+        return True
+    for noun in nouns:
+        wanted = _noun_words(noun)
+        written = scanned.tokens.words[index : index + len(wanted)]
+        if len(written) == len(wanted) and all(map(_same_noun, written, wanted)):
+            return True
+    return False
+
+
+@lru_cache(maxsize=1024)
+def _noun_words(noun: str) -> list[str]:
+    tokens = Tokens(noun)
+    return tokens.words[: tokens.count]
+
+
+def _same_noun(one: str, other: str) -> bool:
+    """The same but for a plural ending."""
+    short, long = sorted(map(without_accents, (one, other)), key=len)
+    if len(short) < 3:
+        return short == long
+    plurals = [short + ending for ending in ("", "s", "es", "e", "n", "en", "er", "ern", "x")]
+    return long in plurals or long == short.removesuffix("y") + "ies"
+
+
+def is_a_fall(scanned: Scan, number: Number) -> bool:
+    """Whether words give the sign: "a loss of $40m", "fell 3%", "a 3% decline"."""
+    tokens, language = scanned.tokens, scanned.language
+    before = tokens.skip(number.first - 1, language.fall_links | language.hedges, 3, step=-1)
+    after = tokens.skip(number.tail, language.fall_links, 2)
+    return tokens.words[before] in language.falls or (
+        tokens.words[after] in language.falls and tokens.words[before] in language.articles
+    )

@@ -1,0 +1,233 @@
+"""A summary as its reader sees it, with the way back to what the model wrote."""
+
+import html
+import json
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from grader.core.verdicts import Span
+
+Edit = tuple[int, int, str]  # text[start:end] reads as this
+
+_LOOKALIKES = {
+    **dict.fromkeys("‘’‚‛ʼ′´‹›", "'"),
+    **dict.fromkeys("“”„‟″«»", '"'),
+    **dict.fromkeys("‐‑‒–−﹣", "-"),
+    **dict.fromkeys("\u2028\u2029\x85", "\n"),
+    **dict.fromkeys("\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufe0e\ufe0f\ufeff", ""),
+    **dict.fromkeys("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069", ""),
+    "―": "—",
+    "⁄": "/",
+    # Their compatibility forms would run into a neighbour: 2½ is not 21/2, nor 10² 102.
+    **{char: char for char in "¼½¾⅓⅔⅕⅛⅜⅝⅞⁰¹²³⁴⁵⁶⁷⁸⁹™℠ºª№"},
+}
+
+_ENTITY = re.compile(r"&#?\w{2,8};")
+_UNUSUAL = re.compile(r".[\u0300-\u036f\u1160-\u11ff\u3099\u309a]{1,8}|[^\x00-\x7f]")
+_MARKUP = re.compile(
+    r"""(?=[\\*_`~<!\[\]])(?:
+      \\(?P<escaped>[!-/:-@\[-`{-~])
+    | (?P<product>(?<=\d)\*(?=\d)) | (?P<alone>(?<!\S)\*(?!\S))
+    | \*+ | `+ | ~~
+    | (?<!\w)_+ | (?<!_)_++(?!\w)
+    | (?P<line><(?:br|/p|/li)[ ]?/?>)
+    | </?(?:b|i|u|p|em|strong|mark|code|span|a|ul|ol|li)(?:[ ]\w+=[^<>\n]{1,300})?>
+    | !?\[(?=[^\[\]\n]{1,300}\]\([^()\s]{1,500}\)) | \]\([^()\s]{1,500}\)
+    )""",
+    re.VERBOSE,
+)
+_SPACING = re.compile(r"\r\n?|[ \t\f\v]{2,}|[\t\f\v]")
+# A long line that runs on into the next was only wrapped.
+_WRAP = re.compile(
+    r"\n(?<=[^\n]{39}[\w,]\n) ?(?=[a-zß-ÿ]\w*+(?![.):] )|\d{4}[ ,.](?!-)|[a-z]{3,}+\.)"
+)
+_JSON_START = re.compile(r"\s*+(?:```\w*+\s*+)?(?=[\[{])")
+_JSON_VALUE = re.compile(r'"((?:[^"\\]++|\\.)*+)"(\s*+:)?|-?\d[\d.eE+-]*')
+_JSON_ESCAPE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|\\u....|\\.", re.IGNORECASE)
+
+
+class _Shift(NamedTuple):
+    """Where one edit stands, after and before it was made."""
+
+    start: int
+    end: int
+    old_start: int
+    old_end: int
+
+
+class Reading(NamedTuple):
+    """Text without Markdown, JSON syntax or typographic variants."""
+
+    text: str
+    passes: tuple[list[_Shift], ...] = ()
+
+    def original_span(self, start: int, end: int) -> Span:
+        """Where `text[start:end]` stands in the text that was read."""
+        empty = end <= start
+        for shifts in reversed(self.passes):
+            start, end = _source(shifts, start)[0], _source(shifts, end - 1)[1]
+        return start, start if empty else end
+
+    def _edited(self, edits: Iterable[Edit]) -> "Reading":
+        parts: list[str] = []
+        shifts: list[_Shift] = []
+        done = length = 0
+        for start, end, new in edits:
+            parts += self.text[done:start], new
+            length += start - done + len(new)
+            if len(new) != 1 or end - start != 1:
+                shifts.append(_Shift(length - len(new), length, start, end))
+            done = end
+        if not parts:
+            return self
+        return Reading("".join(parts) + self.text[done:], (*self.passes, shifts))
+
+    def _replaced(self, pattern: re.Pattern[str], by: Callable[[re.Match[str]], str]) -> "Reading":
+        found = pattern.finditer(self.text)
+        return self._edited((*old.span(), new) for old in found if (new := by(old)) != old[0])
+
+
+def _source(shifts: list[_Shift], index: int) -> Span:
+    """The characters that one character came from."""
+    place = bisect_right(shifts, index, key=lambda shift: shift.start)
+    if place:
+        shift = shifts[place - 1]
+        if index < shift.end:
+            return shift.old_start, shift.old_end
+        index += shift.old_end - shift.end
+    return index, index + 1
+
+
+def read(text: str) -> Reading:
+    """The text as a reader sees it. Of JSON that is its values, one a line."""
+    reading = Reading(text)
+    if values := _json_values(text):
+        reading = reading._edited(_all_but(values, len(text)))
+        reading = reading._replaced(_JSON_ESCAPE, lambda escape: json.loads(f'"{escape[0]}"'))
+    reading = reading._replaced(_ENTITY, lambda entity: html.unescape(entity[0]))
+    if not reading.text.isascii():
+        reading = reading._replaced(_UNUSUAL, lambda found: plain_characters(found[0]))
+    reading = reading._replaced(_MARKUP, _without_markup)
+    reading = reading._replaced(_SPACING, lambda gap: "\n" if gap[0][0] == "\r" else " ")
+    return reading if values else reading._replaced(_WRAP, lambda _: " ")
+
+
+@lru_cache(maxsize=4096)
+def plain_characters(characters: str) -> str:
+    """The everyday form of one character and its combining marks."""
+    return _LOOKALIKES.get(characters, unicodedata.normalize("NFKC", characters))
+
+
+def _without_markup(found: re.Match[str]) -> str:
+    if found["line"]:
+        return "\n"
+    return found["escaped"] or found["product"] or found["alone"] or ""
+
+
+def _json_values(text: str) -> list[Span]:
+    """The strings and numbers of a text that is JSON, perhaps fenced. Keys are not content."""
+    opening = _JSON_START.match(text)
+    if not opening:
+        return []
+    try:
+        _, end = json.JSONDecoder(strict=False).raw_decode(text, opening.end())
+    except (ValueError, RecursionError):
+        return []
+    if text[end:].strip() not in ("", "```"):
+        return []
+    found = _JSON_VALUE.finditer(text, opening.end(), end)
+    spans = [value.span(0 if value[1] is None else 1) for value in found if not value[2]]
+    return spans or [(0, 0)]
+
+
+def _all_but(values: list[Span], length: int) -> Iterator[Edit]:
+    done = 0
+    for start, end in values:
+        yield done, start, "\n" if done else ""
+        done = end
+    yield done, length, ""
+
+
+# A full stop after one of these ends no sentence.
+_TITLES = frozenset(
+    re.findall(
+        r"\w+",
+        """mr mrs ms dr prof st mt gen gov sen rep lt col sgt capt rev hon messrs vs approx est cf
+        ca bzw ggf inkl zzgl vgl rd sog evtl hr fr mme mlle env sr sra srta dra aprox ee rs""",
+    )
+)
+# After one of these, only where a word that opens sentences follows.
+_ABBREVIATIONS = frozenset(
+    re.findall(
+        r"\w+",
+        """inc ltd co corp plc bros jr etc dept mio mrd mill tsd bio md mds uu jan feb mar apr jun
+        jul aug sep sept oct nov dec mär mrz okt dez janv févr fév avr juil déc ene abr dic""",
+    )
+)
+_BEFORE_NUMBERS = frozenset({"no", "nos", "nr", "núm", "art", "abs", "fig", "vol", "pp", "ago"})
+_OPENERS = re.compile(
+    r"""["'(*_]*(?:The|This|That|These|It|Its|He|She|They|We|An?|In|On|But|However|No|There
+    |Der|Die|Das|Es|Er|Sie|Eine?|Im|Le|La|Les|Il|Elle|Une?|El|Los|Las|En)\b(?!\.)""",
+    re.VERBOSE,
+)
+_AFTER_ORDINAL = re.compile(
+    r"Jan|Feb|Mär|Apr|Mai|Ju[nl]|Aug|Sep|Okt|Nov|Dez|Quartal|Halbjahr|Jahr|Platz|bis\b|und\b|[\d-]"
+)
+_STOP = re.compile(r"""\n|[。！？]|(?<![.!?…])[.!?…]++["'”’»)\]*_]*+(?:[^\S\n]++|$)""")
+_LAST_WORD = re.compile(r"(?<![\w'’])(\w+) ?$")
+_LEAD = re.compile(r"\s*+(?:(?:[-*+•‣◦▪–>]|#{1,6}|\d{1,2}[.)])[^\S\n]+)*+")
+
+
+def sentence_ends(text: str) -> Iterator[int]:
+    """The offsets at which a sentence or a line of plain text ends."""
+    for stop in _STOP.finditer(text):
+        if stop[0].rstrip() != "." or _is_full_stop(text, stop.start(), stop.end()):
+            yield stop.end()
+
+
+def _is_full_stop(text: str, dot: int, following: int) -> bool:
+    found = _LAST_WORD.search(text, max(0, dot - 12), dot)
+    if not found:
+        return True
+    word, before = found[1].lower(), text[max(0, found.start() - 4) : found.start()]
+    if word.isdecimal():
+        if len(word) > 2 or before[-1:] in (".", ","):
+            return True
+        opens_line = not before.rpartition("\n")[2].strip()
+        return not (opens_line or _AFTER_ORDINAL.match(text, following))
+    if word in _BEFORE_NUMBERS:
+        return not text[following : following + 1].isdecimal()
+    if word in _ABBREVIATIONS or len(word) == 1:
+        return bool(_OPENERS.match(text, following))
+    return word not in _TITLES
+
+
+def sentence_spans(text: str) -> list[Span]:
+    """The sentences of a text as it was written. Each bullet, line or JSON value starts one."""
+    spans = []
+    values = _json_values(text)
+    for first, last in values or [(0, len(text))]:
+        part, start = text[first:last], 0
+        if values:
+            part = _JSON_ESCAPE.sub(lambda escape: " \n" if escape[0] == "\\n" else escape[0], part)
+        for end in (*sentence_ends(part), len(part)):
+            lead = _LEAD.match(part, start, end)
+            start = lead.end() if lead else start
+            sentence = part[start:end].rstrip()
+            if any(map(str.isalnum, sentence)):
+                spans.append((first + start, first + start + len(sentence)))
+            start = end
+    return spans
+
+
+def sentence_around(text: str, span: Span) -> str:
+    """The sentence, or sentences, that a span touches."""
+    start, end = span[0], max(span[1], span[0] + 1)
+    touched = [each for each in sentence_spans(text) if each[0] < end and start < each[1]]
+    if not touched:
+        return text[span[0] : span[1]]
+    return text[min(start, touched[0][0]) : max(end, touched[-1][1])]

@@ -1,0 +1,111 @@
+"""One text, read once for all the facts that check it."""
+
+from decimal import Decimal
+from functools import lru_cache
+from typing import NamedTuple
+
+from grader.core.facts import Period
+from grader.core.verdicts import Span
+from grader.matching.dates import scan_dates
+from grader.matching.language import Language, load_language
+from grader.matching.mentions import Date, Number
+from grader.matching.negation import Negations
+from grader.matching.numbers import scan_numbers
+from grader.matching.reading import read
+from grader.matching.tokens import Tokens
+
+_LONG_TEXT = 5_000  # characters
+_LAST_YEAR = 2999
+
+
+class NumberMention(NamedTuple):
+    value: Decimal
+    unit: str | None
+    span: Span
+    text: str
+
+
+class DateMention(NamedTuple):
+    period: Period
+    span: Span
+    text: str
+
+
+class Scan:
+    """Each part is worked out on first use. Two threads may both do that, with the same result."""
+
+    def __init__(self, text: str, language: Language) -> None:
+        self.original, self.language = text, language
+        self.reading = read(text)
+        self.tokens = Tokens(self.reading.text)
+        self._numerals: list[Number] | None = None
+        self._dates: list[Date] | None = None
+        self._in_dates: set[int] | None = None
+        self._negations: Negations | None = None
+
+    @property
+    def numerals(self) -> list[Number]:
+        """The numbers, and the days and years too."""
+        if self._numerals is None:
+            self._numerals = scan_numbers(self.tokens, self.language)
+        return self._numerals
+
+    @property
+    def numbers(self) -> list[Number]:
+        return list(filter(self.is_number, self.numerals))
+
+    @property
+    def dates(self) -> list[Date]:
+        if self._dates is None:
+            self._dates = scan_dates(self.tokens, self.numerals, self.language)
+        return self._dates
+
+    @property
+    def negations(self) -> Negations:
+        self._negations = self._negations or Negations(self.tokens, self.language)
+        return self._negations
+
+    def is_number(self, numeral: Number) -> bool:
+        """Whether it is no part of a date. A lone year may be a count too."""
+        if numeral.prefixed or numeral.value > _LAST_YEAR:
+            return True
+        if self._in_dates is None:
+            dates = (date for date in self.dates if date.hides_numbers)
+            self._in_dates = {index for date in dates for index in range(date.first, date.end)}
+        return numeral.numeral not in self._in_dates
+
+    def span(self, found: Number | Date) -> Span:
+        return self.reading.original_span(*self.tokens.span(found.first, found.end))
+
+    def quote(self, span: Span) -> str:
+        return self.original[span[0] : span[1]]
+
+
+_short_scans = lru_cache(maxsize=128)(Scan)
+_long_scans = lru_cache(maxsize=4)(Scan)
+
+
+def scan(text: str, language: str) -> Scan:
+    remembered = _long_scans if len(text) > _LONG_TEXT else _short_scans
+    return remembered(text, load_language(language))
+
+
+def find_numbers(text: str, language: str = "en") -> list[NumberMention]:
+    """The numbers of a text. Of a unit that could mean several, the likeliest is given."""
+    scanned = scan(text, language)
+    return [
+        NumberMention(number.value, next(iter(number.units), None), span, scanned.quote(span))
+        for number in scanned.numbers
+        for span in [scanned.span(number)]
+    ]
+
+
+def find_dates(text: str, language: str = "en") -> list[DateMention]:
+    """The dates of a text that have a year."""
+    scanned = scan(text, language)
+    return [
+        DateMention(date.period, span, scanned.quote(span))
+        for date in scanned.dates
+        if date.period.year
+        for span in [scanned.span(date)]
+    ]

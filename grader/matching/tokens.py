@@ -1,0 +1,108 @@
+"""Text cut into words, numerals and marks, and the look-up of phrases among them."""
+
+import re
+import unicodedata
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from itertools import accumulate
+from typing import Any, Generic, TypeVar
+
+from grader.core.verdicts import Span
+
+T = TypeVar("T")
+
+# Python counts superscripts and fractions as letters. Chinese and Japanese go by the character.
+_TOKEN = re.compile(r"(\d+(?:[.,']\d+)*|[^\W\d_¹²³¼-¾⁰-⁹⅓-⅞\u3040-\u9fff]+(?:'[tT]\b)?|[^ ])")
+_MARGIN = 12
+
+
+class Tokens:
+    """Parallel lists. Blank tokens follow the last, so that a scanner may look past either end."""
+
+    def __init__(self, text: str) -> None:
+        parts = _TOKEN.split(text)
+        offsets = list(accumulate(map(len, parts)))
+        self.text = text
+        self.count = len(parts) // 2
+        self.written: list[str] = parts[1::2] + [""] * _MARGIN
+        self.words = list(map(str.lower, self.written))
+        self.starts = offsets[:-1:2] + [len(text) + 1] * _MARGIN
+        self.ends = offsets[1::2] + [len(text) + 2] * _MARGIN
+
+    def joined(self, index: int) -> bool:
+        """Whether no space parts this token from the one before."""
+        return self.starts[index] == self.ends[index - 1]
+
+    def is_digits(self, index: int) -> bool:
+        return self.words[index][:1].isdecimal()
+
+    def is_word(self, index: int) -> bool:
+        return self.words[index][:1].isalpha()
+
+    def is_capitalised(self, index: int) -> bool:
+        return self.written[index][:1].isupper()
+
+    def is_hyphen(self, index: int) -> bool:
+        """A dash with no space on either side."""
+        return self.words[index] == "-" and self.joined(index) and self.joined(index + 1)
+
+    def opens_line(self, index: int) -> bool:
+        return self.words[index - 1] in ("", "\n")
+
+    def skip(self, index: int, words: frozenset[str], most: int, step: int = 1) -> int:
+        """The first index from here whose token is not one of `words`."""
+        for _ in range(most):
+            if self.words[index] not in words:
+                break
+            index += step
+        return index
+
+    def span(self, first: int, end: int) -> Span:
+        return self.starts[first], self.ends[end - 1]
+
+    def between(self, first: int, end: int) -> str:
+        return self.text[self.starts[first] : self.ends[end - 1]]
+
+    def touched(self, span: Span) -> range:
+        """The tokens that a span of the text touches."""
+        first = bisect_right(self.ends, span[0], hi=self.count)
+        return range(first, max(first + 1, bisect_left(self.starts, span[1], hi=self.count)))
+
+
+class Phrases(Generic[T]):
+    """Phrases and what each means. A hyphen in the text may stand for a space."""
+
+    def __init__(self, entries: Iterable[tuple[str, T]]) -> None:
+        self.openers: dict[Any, Any] = {}  # a trie of words; the key None holds the meaning
+        for phrase, meaning in entries:
+            node = self.openers
+            for word in [phrase] if phrase.isalpha() else _TOKEN.findall(phrase):
+                node = node.setdefault(word, {})
+            node.setdefault(None, meaning)
+
+    def at(self, tokens: Tokens, index: int) -> tuple[T, int] | None:
+        """The meaning and the end of the longest phrase that starts at a token."""
+        words, found = tokens.words, None
+        node = self.openers.get(words[index])
+        while node:
+            index += 1
+            if None in node:
+                found = node[None], index
+            if words[index] == "-" and "-" not in node:
+                index += 1
+            node = node.get(words[index])
+        return found
+
+    def before(self, tokens: Tokens, end: int, longest: int = 4) -> tuple[T, int] | None:
+        """The meaning and the start of the longest phrase that ends just before a token."""
+        for first in range(max(0, end - longest), end):
+            found = self.at(tokens, first)
+            if found and found[1] == end:
+                return found[0], first
+        return None
+
+
+def without_accents(text: str) -> str:
+    if text.isascii():
+        return text
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text))

@@ -1,0 +1,98 @@
+"""Searches a whole repository for its prompts, and for the model that it calls."""
+
+import os
+import re
+import stat
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from grader.core import paths
+from grader.core.errors import InputError
+from grader.inputs.files.text import read_text
+from grader.inputs.finding import cues
+from grader.inputs.finding.likeness import has_cue
+from grader.inputs.finding.offers import Offer, offers_for
+from grader.inputs.finding.places import FOREIGN_FOLDERS, may_hold_prompt
+from grader.inputs.finding.texts import LARGEST_BYTES, Text, texts_in
+from grader.inputs.prompts.code import is_source_file
+from grader.inputs.revisions.pair import Revisions
+
+_MODEL_NAME = rb"(?:gpt|o\d|claude|gemini)[\w.-]*"
+_MODEL_IN_CODE = rb"""model(?:_?name)?["']?\s*[=:]\s*["'](%s)["']""" % _MODEL_NAME
+_PROMPT_SIGNS = (b"prompt", b"you are a", b"the following", b'"system"', b"'system'")
+_SUMMARY_SIGNS = "summar zusammenfass ésum 总结 要約 요약".encode().split()
+_ORDERS = (b"summarize ", b"summarise ", b"summary of", b"key points", b"concise")
+_MOST_SECONDS = 5.0  # of CPU for parsing, which load does not inflate
+_MOST_EXAMINED = 30
+
+
+class Search(NamedTuple):
+    offers: list[Offer]  # those that summarise first, and then the likeliest
+    unsearched: int  # files that a bound left out
+
+
+def find_prompts(revisions: Revisions) -> Search:
+    """Those at or below the current folder that can be rendered."""
+    promise = {path: _promise(path, content) for path, content in _contents(revisions)}
+    pending = sorted(promise, key=promise.__getitem__)
+    texts: list[Text] = []
+    deadline = time.process_time() + _MOST_SECONDS
+    while pending and time.process_time() < deadline:
+        path = pending.pop()
+        with suppress(InputError):
+            if has_cue(path, read_text(revisions.head, path)):
+                texts += texts_in(revisions.head, path)
+    prompts = [text for text in texts if text.likeness.is_prompt]
+    prompts.sort(key=lambda text: (-text.likeness.summary, -text.likeness.prompt, text.reference))
+    return Search(offers_for(revisions.head, prompts[:_MOST_EXAMINED], texts), len(pending))
+
+
+def model_in_code(revisions: Revisions) -> str | None:
+    """The model that the repository's code names, if it names just one."""
+    names: set[bytes] = set()
+    for path, content in _contents(revisions):
+        names.update(re.findall(_MODEL_IN_CODE, content) if is_source_file(path) else ())
+        if len(names) > 1:
+            return None
+    return names.pop().decode() if names else None
+
+
+def _promise(path: str, content: bytes) -> tuple[int, int]:
+    """Higher for a file that is likelier to hold a summarising prompt. Every file pays for this."""
+    lower = path.lower()
+    if not any(sign in content for sign in _SUMMARY_SIGNS[: 2 if content.isascii() else None]):
+        return ("prompt" in lower) + (b"prompt" in content), -len(content)
+    signs = sum(sign in content for sign in _PROMPT_SIGNS) + ("prompt" in lower)
+    is_named = bool(re.search(cues.SUMMARY_WORD, lower))
+    is_ordered = any(order in content for order in _ORDERS)
+    return 1 + min(signs, 2) + 2 * (bool(signs) + is_named + is_ordered), -len(content)
+
+
+def _contents(revisions: Revisions) -> Iterator[tuple[str, bytes]]:
+    """In lower case, and straight from the disk, as there may be very many."""
+    for path in _files(revisions):
+        if may_hold_prompt(path[len(revisions.folder) :]):
+            file = os.path.join(revisions.root, path)
+            with suppress(OSError):
+                status = os.lstat(file)
+                if stat.S_ISREG(status.st_mode) and status.st_size <= LARGEST_BYTES:
+                    with open(file, "rb", buffering=0) as opened:
+                        yield path, opened.read().lower()
+
+
+def _files(revisions: Revisions) -> Iterable[str]:
+    if revisions.git is None:
+        return _walk(revisions)
+    listed = revisions.git.fields("ls-files", "-z", "-c", "-o", "--exclude-standard")
+    return (path for path in sorted(set(listed)) if paths.matches(revisions.folder, path))
+
+
+def _walk(revisions: Revisions) -> Iterator[str]:
+    for parent, folders, names in os.walk(revisions.root):
+        folders[:] = sorted(
+            each for each in folders if not re.fullmatch(rf"{FOREIGN_FOLDERS}|\..*", each)
+        )
+        folder = os.path.relpath(parent, revisions.root)
+        yield from (paths.join("", os.path.join(folder, name)) for name in sorted(names))

@@ -1,0 +1,184 @@
+"""All that can be known about suites without a model: their files, their plan and their facts."""
+
+import dataclasses
+import posixpath
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from grader.core import paths
+from grader.core.errors import InputError, Problem
+from grader.core.facts import Fixture
+from grader.core.options import SuiteOptions
+from grader.core.settings import Settings
+from grader.inputs.files import CONFIG_NAMES
+from grader.inputs.files.file_vars import filled
+from grader.inputs.files.fixture_files import find_files
+from grader.inputs.files.fixtures import load_fixtures
+from grader.inputs.prompts import load_prompt
+from grader.inputs.revisions.pair import Revisions, open_revisions
+from grader.inputs.revisions.tree import Tree
+from grader.matching import language_warning
+from grader.plan import declared
+from grader.plan.plan import Plan, make_plan
+from grader.plan.side import head_side
+from grader.plan.variants import PromptVariant
+from grader.report.notices import prompt_notes
+from grader.tools.authoring.lint import lint_fixtures, unsilenced
+from grader.tools.authoring.located import Located
+
+_GIVEN_LATER = "(given by a flag or input)"
+
+
+@dataclass
+class Inspection:
+    errors: list[Problem] = field(default_factory=list)  # files that cannot be used
+    findings: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # may be as intended, and fail nothing
+    prompts: set[str] = field(default_factory=set)
+    fixtures: dict[tuple[str, str], Fixture] = field(default_factory=dict)
+
+    @property
+    def exit_code(self) -> int:
+        return 2 if self.errors else 1 if self.findings else 0
+
+
+def inspect_suites(settings: Settings, given: Sequence[str] = ()) -> Inspection:
+    """The given configs, prompts and fixtures; with none, all that a run would use."""
+    result = Inspection()
+    names_suites = settings.config or settings.prompt
+    if settings.fixtures and not names_suites:
+        given = [*given, settings.fixtures]
+    if names_suites or not given:
+        _inspect_run(result, settings, open_revisions(Path.cwd()))
+    places = [Located.at(each) for each in given]
+    documents = _documents(places)
+    for place in places:
+        if place.tree.root / place.path not in documents:
+            _inspect_place(result, settings, place)
+    result.errors = list(dict.fromkeys(result.errors))
+    result.findings = list(dict.fromkeys(result.findings))
+    result.notes = list(dict.fromkeys(result.notes))
+    return result
+
+
+def _documents(places: Sequence[Located]) -> set[Path]:
+    """The sources of the named fixtures, which a shell's `fixtures/*` names too."""
+    found: set[Path] = set()
+    for place in places if len(places) > 1 else ():
+        with suppress(InputError):
+            files = find_files(place.tree, place.reference, ())
+            sources = (each for file in files for each in file.sources() if each != file.path)
+            found.update(place.tree.root / source for source in sources)
+    return found
+
+
+def _inspect_place(result: Inspection, settings: Settings, place: Located) -> None:
+    with _collecting(result), place.showing_paths():
+        folder = posixpath.dirname(place.config_file or "")
+        is_config = posixpath.basename(place.path) in CONFIG_NAMES and place.tree.is_file(
+            place.path
+        )
+        prompt_files = {paths.split_selector(prompt)[0] for prompt in place.prompts}
+        is_project = place.config_file and place.path == folder and place.config.suites
+        if is_config or is_project or place.path in prompt_files:
+            revisions = open_revisions(place.tree.root / folder)
+            flags = dict.fromkeys(("config", "prompt", "fixtures"))
+            _inspect_run(result, settings.model_copy(update=flags), revisions)
+            return
+        part = Inspection()
+        try:
+            _lint(part, place.fixtures(), place.tree)
+        except InputError as error:
+            part.errors += error.problems
+            options = dataclasses.replace(place.options, fixtures=place.reference)
+            _lint(part, _usable_fixtures(place.tree, options, place.prompts), place.tree)
+        result.errors += map(place.shown, part.errors)
+        result.findings += map(place.shown, part.findings)
+        result.notes += part.notes
+        result.fixtures |= part.fixtures
+
+
+def _inspect_run(result: Inspection, settings: Settings, revisions: Revisions) -> None:
+    tree = revisions.head
+    with _collecting(result):
+        head = head_side(settings, revisions)
+        config, suites = head.config, head.suites
+        result.prompts.update(suite.prompt for suite in suites if suite.prompt)
+        if settings.prompt and suites and all(each.options.fixtures is None for each in suites):
+            _try_prompts(result, suites, tree)
+            return
+        wanted = [suite.options for suite in suites]
+        if not settings.prompt:
+            wanted += [declared.with_flags(each, settings, revisions) for each in config.suites]
+        # A config without prompts is for a target, which a flag names.
+        is_for_target = wanted and not declared.prompt_patterns(config, settings, revisions)
+        stand_ins = {
+            "model": settings.model or _GIVEN_LATER,
+            "judge": settings.judge if all(each.judge for each in wanted) else _GIVEN_LATER,
+            "target_command": _GIVEN_LATER if is_for_target else None,
+        }
+        try:
+            plan = make_plan(settings.model_copy(update=stand_ins), revisions)
+        except InputError as error:
+            result.errors += error.problems
+            prompts = [path for suite in suites for path in suite.paths]
+            for options in {(each.fixtures, each.language): each for each in wanted}.values():
+                _lint(result, _usable_fixtures(tree, options, prompts), tree)
+        else:
+            cases = (case for suite in plan.suites for case in suite.cases)
+            _lint(result, [case.fixture for case in cases], tree)
+            result.notes += _notes(plan, suites)
+
+
+def _try_prompts(result: Inspection, suites: Sequence[declared.Declared], tree: Tree) -> None:
+    """With no fixtures, on a stand-in for a document."""
+    for suite in suites:
+        with _collecting(result):
+            prompt = load_prompt(tree, suite.prompt or "")
+            result.notes += prompt.warnings
+            prompt.render("A document.", filled(suite.options.vars), suite.options.document_var)
+
+
+def _notes(plan: Plan, suites: Sequence[declared.Declared]) -> Iterator[str]:
+    yield from plan.warnings
+    for suite in plan.suites:
+        notes = (*prompt_notes(suite.outline), *suite.outline.warnings)
+        yield from (f"suite {suite.outline.id}: {each}" for each in notes)
+    for suite, given in zip(plan.suites, suites, strict=False):
+        head, name = suite.head, suite.outline.id
+        if isinstance(head, PromptVariant) and not given.options.model.over(head.prompt.model).name:
+            yield f"suite {name} names no model, so a run needs --model or the Action's input"
+        if suite.judge and not given.options.judge:
+            yield f"suite {name} names no judge, so a run needs --judge or the Action's input"
+
+
+def _usable_fixtures(tree: Tree, options: SuiteOptions, prompts: Collection[str]) -> list[Fixture]:
+    """The fixtures of each file that loads, so that one broken file hides no other's findings."""
+    fixtures: list[Fixture] = []
+    if options.fixtures is None:
+        return fixtures
+    selector = paths.split_selector(options.fixtures)[1]
+    with suppress(InputError):
+        for file in find_files(tree, options.fixtures, prompts):
+            with suppress(InputError):
+                reference = f"{file.path}#{selector}" if selector else file.path
+                fixtures += load_fixtures(tree, reference, language=options.language or "en")
+    return fixtures
+
+
+def _lint(result: Inspection, fixtures: Sequence[Fixture], tree: Tree) -> None:
+    # Suites often share their fixtures.
+    distinct = list({(each.path, each.id, each.language): each for each in fixtures}.values())
+    result.fixtures |= {(each.path, each.id): each for each in distinct}
+    result.findings += unsilenced(lint_fixtures(distinct), tree)
+    result.notes += filter(None, map(language_warning, sorted({f.language for f in distinct})))
+
+
+@contextmanager
+def _collecting(result: Inspection) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        result.errors += error.problems

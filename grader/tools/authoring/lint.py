@@ -1,0 +1,136 @@
+"""Facts that load, but will not test what their author meant. No model is asked."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from grader.core.errors import Problem
+from grader.core.facts import ClaimFact, Fact, Fixture, MatchedFact, RegexFact
+from grader.core.verdicts import Verdict
+from grader.inputs.files.file_vars import filled
+from grader.inputs.files.nodes import quoted
+from grader.inputs.files.text import read_text
+from grader.inputs.revisions.tree import Tree
+from grader.matching import match_fact, unsupported_values
+from grader.tools.authoring.wording import free_alternative, second_statement
+
+_SILENCER = r"(?:#|//)\s*mustkeep:\s*ignore\b"
+# Texts that share no subject, and only the commonest words of each language.
+_UNRELATED = (
+    "It is a quiet day in the garden, and two of us want to jump. Die Katze und der Hund. "
+    "Le chat et la souris de mamie. El gato y el perro.",
+    "A box of crayons is in the attic, and it belongs to my quizzical aunt. Der Mond und die "
+    "Sonne. La lune et le soleil de minuit. El sol y la luna.",
+)
+_UNRELATED_FIGURES = ("Row 7,305.16 or 48.", "Seat 92 or 1,860.57.")
+
+
+def lint_fixtures(fixtures: Sequence[Fixture]) -> list[Problem]:
+    """Every finding, by file and line."""
+    problems = (
+        Problem(fixture.path, f"{quoted(fact.label)} {finding}", fact.line)
+        for fixture in fixtures
+        for fact, findings in _findings(fixture)
+        for finding in findings
+    )
+    return sorted(dict.fromkeys(problems), key=lambda each: (each.path, each.line or 0))
+
+
+def unsilenced(problems: Iterable[Problem], tree: Tree) -> list[Problem]:
+    """Without the findings whose fact starts on a line that says `# mustkeep: ignore`."""
+    lines = lru_cache(maxsize=1)(lambda path: read_text(tree, path).split("\n"))
+    return [
+        problem
+        for problem in problems
+        if not (problem.line and re.search(_SILENCER, lines(problem.path)[problem.line - 1]))
+    ]
+
+
+def _findings(fixture: Fixture) -> Iterator[tuple[Fact, Iterable[str]]]:
+    for fact in fixture.must_keep:
+        if isinstance(fact, ClaimFact):
+            yield fact, _of_claim(fact, fixture)
+        else:
+            yield fact, _of_wanted(fact, fixture)
+    for fact in fixture.must_not_contain:
+        yield fact, _of_forbidden(fact, fixture)
+    for fact in fixture.key_facts:
+        yield fact, _of_values(fact, fixture)
+
+
+def _of_wanted(fact: MatchedFact, fixture: Fixture) -> Iterator[str]:
+    if _matches_all(fact, _UNRELATED):
+        yield f"cannot fail: {fact.sought()} matches almost any text; make it more exact"
+    elif _matches_all(fact, _UNRELATED_FIGURES):
+        yield f"is kept by a wrong figure: {fact.sought()} matches any number; use kind: number"
+    elif not (verdict := match_fact(fixture.text, fact, fixture.language)).kept:
+        others = (match_fact(text, fact, fixture.language) for text in _other_sources(fixture))
+        if verdict.kept is None or not any(other.kept for other in others):
+            yield _absence(fact, verdict)
+
+
+def _absence(fact: MatchedFact, verdict: Verdict) -> str:
+    if verdict.kept is None:
+        return f"cannot be checked: {verdict.reason}"
+    if verdict.reason.startswith("negated"):
+        return (
+            f"is only {verdict.reason.replace(':', ' in its document:', 1)}; put the negation in "
+            "a pattern or claim, or set negation: false"
+        )
+    near = f" ({verdict.reason})" if verdict.evidence else ""
+    return f"seeks {fact.sought()}, which its document does not hold{near}; check for a typo"
+
+
+def _of_forbidden(fact: Fact, fixture: Fixture) -> Iterator[str]:
+    if isinstance(fact, ClaimFact):
+        yield from _of_compound(fact, fixture)
+    elif _matches_all(fact, _UNRELATED):
+        yield f"cannot pass: {fact.sought()} matches almost any text; make it more exact"
+    elif (verdict := _mention(fact, fixture)).kept is None:
+        yield _absence(fact, verdict)
+    elif verdict.kept:
+        yield f"is forbidden, but its document says {quoted(verdict.evidence)}; so may a summary"
+
+
+def _mention(fact: MatchedFact, fixture: Fixture) -> Verdict:
+    return match_fact(fixture.text, replace(fact, negation=False), fixture.language)
+
+
+def _of_claim(fact: ClaimFact, fixture: Fixture) -> list[str]:
+    findings = _of_values(fact, fixture) + _of_compound(fact, fixture)
+    if not findings and (matched := free_alternative(fact.text, fixture.language)):
+        return [f"is a claim that a matcher could check for free; write {matched}"]
+    return findings
+
+
+def _of_compound(fact: ClaimFact, fixture: Fixture) -> list[str]:
+    second = second_statement(fact.text, fixture.language)
+    return [f"looks like two claims; split it before {quoted(second)}"] if second else []
+
+
+def _of_values(fact: ClaimFact, fixture: Fixture) -> list[str]:
+    if not any(map(str.isdecimal, fact.text)):  # "two firms" may be the author's own count
+        return []
+    source = "\n".join([fixture.text, *_other_sources(fixture)])
+    return [
+        f"says {quoted(value.text)}, which its document does not hold; check for a typo"
+        for value in unsupported_values(source, fact.text, fixture.language)
+        if any(map(str.isdecimal, value.text))
+    ]
+
+
+def _other_sources(fixture: Fixture) -> list[str]:
+    """A summary may draw on the variables, and a reference may show a sum or a translation."""
+    given = (fixture.reference_summary, *filled(fixture.vars).values())
+    return [str(each) for each in given if isinstance(each, str | int | float)]
+
+
+def _matches_all(fact: MatchedFact, texts: tuple[str, ...]) -> bool:
+    return isinstance(fact, RegexFact) and _pattern_matches_all(fact.pattern, fact.literal, texts)
+
+
+@lru_cache(maxsize=4096)
+def _pattern_matches_all(pattern: str, literal: bool, texts: tuple[str, ...]) -> bool:
+    fact = RegexFact(label="", pattern=pattern, literal=literal, negation=False)
+    return all(match_fact(text, fact).kept for text in texts)

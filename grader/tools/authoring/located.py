@@ -1,0 +1,97 @@
+"""A path that the user names, in a repository or anywhere else on disk."""
+
+import os
+import posixpath
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from grader.core import paths
+from grader.core.errors import InputError, Problem
+from grader.core.facts import Fixture
+from grader.core.options import Config, SuiteOptions
+from grader.core.references import places
+from grader.inputs.files.config import find_config
+from grader.inputs.files.fixtures import load_fixtures
+from grader.inputs.revisions.git import Git
+from grader.inputs.revisions.tree import WorkTree
+from grader.plan.declared import expand, read_config
+
+
+@dataclass(frozen=True)
+class Located:
+    tree: WorkTree  # its repository; with none, the whole disk
+    reference: str  # from the tree's root, with its #selector
+
+    @classmethod
+    def at(cls, given: str | os.PathLike[str]) -> "Located":
+        name, selector = paths.split_selector(os.fspath(given))
+        path = Path(name).absolute()
+        path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+        git = Git.find(path if path.is_dir() else path.parent)
+        root = git.root if git else Path(path.anchor)
+        reference = paths.join("", path.relative_to(root).as_posix())
+        return cls(WorkTree(root), f"{reference}#{selector}" if selector else reference)
+
+    @property
+    def path(self) -> str:
+        return paths.split_selector(self.reference)[0]
+
+    @cached_property
+    def config_file(self) -> str | None:
+        """The nearest one."""
+        is_file = self.tree.is_file(self.path)
+        return find_config(self.tree, posixpath.dirname(self.path) if is_file else self.path)
+
+    @cached_property
+    def config(self) -> Config:
+        return read_config(self.tree, self.config_file)
+
+    @cached_property
+    def prompts(self) -> list[str]:
+        """Those that the nearest config names."""
+        patterns = (suite.prompt for suite in self.config.suites if suite.prompt)
+        found = (prompt for pattern in patterns for prompt in expand(self.tree, pattern))
+        return [place for prompt in found for place in places(prompt)]
+
+    @property
+    def options(self) -> SuiteOptions:
+        """Those of the suite whose fixtures lie here, else the config's top level."""
+        for suite in self.config.suites:
+            if suite.fixtures is not None:
+                folder = paths.split_selector(suite.fixtures)[0]
+                if paths.matches(folder, self.path) or paths.fixed_folder(folder) == self.path:
+                    return suite
+        return self.config.defaults
+
+    def fixtures(self) -> list[Fixture]:
+        language = self.options.language or "en"
+        found = load_fixtures(self.tree, self.reference, exclude=self.prompts, language=language)
+        if not found:
+            exists = (self.tree.root / self.path).exists()
+            cause = "no fixture file is there" if exists else "no such file"
+            raise InputError.at(self.reference or ".", cause)
+        return found
+
+    def shown(self, problem: Problem) -> Problem:
+        """Outside a repository, the problem with a path that the user would write."""
+        root = self.tree.root
+        if root.parent != root or (root / ".git").exists():
+            return problem
+        here = f"{Path.cwd().relative_to(Path.cwd().anchor).as_posix()}/"
+        path = near_path(root / problem.path)
+        return Problem(path, problem.message.replace(f" at {here}", " at "), problem.line)
+
+    @contextmanager
+    def showing_paths(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise InputError(map(self.shown, error.problems)) from None
+
+
+def near_path(path: Path) -> str:
+    """From the current folder if it lies below it, else in full."""
+    return (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix()

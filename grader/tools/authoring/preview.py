@@ -1,0 +1,96 @@
+"""The requests that a run would send, made with no model and no key."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from grader.core.chat import ChatRequest
+from grader.core.english import listed
+from grader.core.errors import InputError, MustkeepError
+from grader.core.facts import Fixture
+from grader.core.settings import Settings
+from grader.core.spelling import suggestion
+from grader.inputs.revisions.pair import Revisions
+from grader.plan import coverage, declared
+from grader.plan.cases import Case
+from grader.plan.plan import unmatched
+from grader.plan.side import Side, head_side
+from grader.report import notices
+from grader.report.model import Suite
+
+_STAND_IN = Fixture(id="(no fixture)", text="<the document>")
+
+
+@dataclass(frozen=True)
+class Preview:
+    suite: Suite  # as it stands for this one document
+    document: str
+    request: ChatRequest
+
+    @property
+    def parameters(self) -> dict[str, object]:
+        found = self.request.model.settings() | {"response_format": self.request.response_format}
+        return {
+            name: value for name, value in found.items() if name != "name" and value is not None
+        }
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*notices.prompt_notes(self.suite), *self.suite.warnings]
+
+    def values(self) -> dict[str, object]:
+        return {
+            "suite": self.suite.id,
+            "prompt": self.suite.prompt,
+            "document": self.document,
+            "model": self.request.model.name,
+            "messages": [vars(message) for message in self.request.messages],
+            "parameters": self.parameters,
+            "documentVar": self.suite.document_var,
+            "uncovered": [
+                each.model_dump(by_alias=True, exclude_defaults=True)
+                for each in self.suite.uncovered
+            ],
+            "warnings": self.warnings,
+        }
+
+
+def previews(
+    settings: Settings, revisions: Revisions, suite_id: str | None, document: str | None
+) -> list[Preview]:
+    head = head_side(settings, revisions)
+    if problems := list(unmatched(settings, revisions, head.config, head.config_file, [])):
+        raise InputError(problems)
+    suites = dict(
+        zip(declared.suite_ids(head.suites, head.config_file or ""), head.suites, strict=True)
+    )
+    _check_choice("suite", suite_id, list(suites))
+    fixtures = {name: _fixtures(head, suites[name]) for name in suites if suite_id in (None, name)}
+    _check_choice("document", document, [each.id for found in fixtures.values() for each in found])
+    return [
+        preview
+        for name, found in fixtures.items()
+        for preview in _of_suite(
+            head, name, suites[name], [f for f in found if document in (None, f.id)]
+        )
+    ]
+
+
+def _fixtures(head: Side, suite: declared.Declared) -> list[Fixture]:
+    return head.fixtures(suite.options.fixtures, suite.options.language) or [_STAND_IN]
+
+
+def _of_suite(
+    head: Side, name: str, suite: declared.Declared, fixtures: Sequence[Fixture]
+) -> Iterator[Preview]:
+    for fixture in fixtures:
+        variant, case = head.variant(suite.prompt or "", suite.options), Case(fixture, ())
+        request = variant.request(case)
+        outline = Suite(id=name, prompt=variant.reference, warnings=list(variant.prompt.warnings))
+        coverage.describe(outline, None, variant, [case])
+        yield Preview(outline, fixture.id, request)
+
+
+def _check_choice(noun: str, chosen: str | None, names: list[str]) -> None:
+    if chosen is not None and chosen not in names:
+        hint = suggestion(chosen, names) or f"; choose from {listed(dict.fromkeys(names), most=10)}"
+        raise MustkeepError(f"there is no {noun} '{chosen}'{hint}")

@@ -1,0 +1,102 @@
+"""A document as sentences, each weighed by how likely a summary is to draw on it."""
+
+import math
+import re
+from bisect import bisect_right
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from grader.matching.language import load_language
+from grader.matching.reading import read, sentence_spans
+from grader.matching.scan import scan
+from grader.matching.vocabulary import stem, words
+from grader.tools.authoring.suggest.cues import Cues
+from grader.tools.authoring.wording import is_verb, small_words
+
+_MOST_CHARS = 200_000  # of a longer document, only the start is searched
+_TOPIC_WORDS = 15
+_NO_NOUNS = """not more less most least much many very each every other others another such same any
+own new one first last next per out off down back here how why ago later earlier after before until
+since because while than only even well like get just year years time times today people once away
+way thing things including according nicht mehr auch noch nur neue neuen sich dass rund etwa plus
+pas dont environ más unos unas"""
+_FILLERS = frozenset(_NO_NOUNS.split())
+_MAIL_HEADER = r"(?i)(?:from|to|cc|date|sent|published|updated):|on .{5,80} wrote:"
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A fact as a fixture file writes it."""
+
+    labels: tuple[str, ...]  # the best first; a later one serves if that is taken
+    entry: dict[str, object]
+    evidence: str  # the document's words for it
+    score: float = 0
+    sentence: int | None = field(default=None, compare=False)
+
+
+class Article:
+    """Offsets are those of the text as a reader sees it."""
+
+    def __init__(self, document: str, language: str) -> None:
+        self.cues, self.language, self.tag = Cues(language), load_language(language), language
+        # A hard-wrapped line ends no sentence.
+        plain = read(document[:_MOST_CHARS]).text
+        unwrapped = re.sub(
+            r"(?m)(^[^\n|#]{60,120}[^\n.!?:|])\n(?=[^\W\d]|[$€£]|\d+[^.)\d])", r"\1 ", plain
+        )
+        self.scan = scan(unwrapped, language)
+        self.tokens, self.text = self.scan.tokens, self.scan.reading.text
+        self.small_words = small_words(self.language)
+        self.spans = sentence_spans(self.text) or [(0, len(self.text))]
+
+    def sentence_at(self, token: int) -> int:
+        return max(0, bisect_right(self.spans, self.tokens.starts[token], key=lambda s: s[0]) - 1)
+
+    def sentence(self, number: int) -> str:
+        return self.text[slice(*self.spans[number])]
+
+    def around(self, first: int, end: int) -> tuple[str, str]:
+        """What a sentence says before and after some of its tokens."""
+        start, stop = self.spans[self.sentence_at(first)]
+        left, right = self.tokens.span(first, end)
+        return self.text[max(start, left - 200) : left], self.text[right : min(stop, right + 200)]
+
+    def excerpt(self, first: int, end: int) -> str:
+        before, after = self.around(first, end)
+        before = re.sub(r"^.*?\s(?=.{0,45}$)", "…", before, count=1) if before[45:] else before
+        after = re.sub(r"^(.{0,30})\s.*", r"\1…", after) if after[30:] else after
+        return f"{before}{self.tokens.between(first, end)}{after}"
+
+    def is_noun(self, word: str) -> bool:
+        """As far as word lists can tell."""
+        known = self.language
+        is_small = word.lower() in self.small_words or word.lower() in known.number_words
+        is_filler = word.lower() in _FILLERS or word.lower() in known.months
+        is_word = word.isalpha() and len(word) > 2
+        return is_word and not (is_small or is_filler or is_verb(word, known))
+
+    @cached_property
+    def topic(self) -> Counter[str]:
+        """How often each stem of a meaningful word occurs."""
+        return Counter(stem(word) for word in words(self.text) if self.is_noun(word))
+
+    @cached_property
+    def weights(self) -> list[float]:
+        main = {each for each, count in self.topic.most_common(_TOPIC_WORDS) if count > 1}
+        main |= {stem(word) for word in words(self.sentence(0)) if self.is_noun(word)}
+        return [self._weight(number, main) for number in range(len(self.spans))]
+
+    def _weight(self, number: int, main: set[str]) -> float:
+        sentence, start = self.sentence(number), self.spans[number][0]
+        line = self.text[self.text.rfind("\n", 0, start) + 1 : start + 100].lstrip()
+        shared = len(main & {stem(word) for word in words(sentence)})
+        weight = 1 + 1.2 / math.sqrt(1 + number / 2) + 0.15 * min(shared, 5)
+        if self.cues.holds("weighty", sentence):
+            weight *= 1.4
+        if number > 1 and self.cues.holds("aside", sentence):
+            weight *= 0.55
+        # Tables hold detail, and a thread's quoted messages hold what has been superseded.
+        is_detail = line.startswith(("|", ">")) or re.match(_MAIL_HEADER, line)
+        return weight * 0.3 if is_detail else weight

@@ -1,0 +1,129 @@
+"""What the wording of a claim shows: that it says two things, or only gives a value."""
+
+import json
+import re
+from functools import lru_cache
+
+from grader.core.verdicts import Span
+from grader.matching import find_dates, find_numbers
+from grader.matching.language import Language, load_language
+from grader.matching.reading import sentence_spans
+from grader.matching.scan import scan
+from grader.matching.tokens import Tokens
+from grader.matching.vocabulary import FILLERS, words
+
+_MOST_WORDS_BESIDE_A_VALUE = 4  # "Halden Logistics will pay the council $1.8bn"
+_MOST_WORDS_BEFORE_A_YEAR = 4  # "The plant opens in 2028"
+_NAME = r"[A-Z][\w&'-]*(?: [A-Z][\w&'-]*){0,3}"
+_ONLY_A_NAME = (
+    rf"(?:The (?:[a-z]+ ){{1,2}}(?:is|was) )?({_NAME})\.?",
+    rf"({_NAME}) (?:is|was) the [a-z]+\.?",
+)
+_JOINERS = frozenset({"while", "whereas"})
+
+
+@lru_cache(maxsize=8)
+def small_words(language: Language) -> frozenset[str]:
+    """The words that carry a sentence's grammar and name nothing."""
+    names = (
+        "articles definite prepositions auxiliaries pronouns conjunctions alternatives relatives "
+        "conditions contrasts hedges adverbs"
+    )
+    listed = frozenset(word for name in names.split() for word in language.listed(name))
+    return listed | FILLERS if language.code == "en" else listed
+
+
+def is_verb(word: str, language: Language) -> bool:
+    """For a word as it is written. Misses many present forms."""
+    if word in language.auxiliaries or word in language.verbs:
+        return True
+    is_long = len(word) > 4 and not word.endswith(("eed", "hundred"))
+    return is_long and word.islower() and word.endswith(language.verb_endings)
+
+
+def second_statement(claim: str, language: str) -> str | None:
+    """The rest of the claim from where it seems to start another."""
+    sentences = [span for span in sentence_spans(claim) if " " in claim[slice(*span)]]
+    if len(sentences) > 1 and claim[sentences[1][0]].isupper():
+        return claim[sentences[1][0] :]
+    tokens, known = Tokens(claim), load_language(language)
+    joiners = (known.conjunctions - {"&"}) | known.contrasts | _JOINERS
+    for index, word in enumerate(tokens.words[: tokens.count - 1]):
+        if word == ";" and index > 1:
+            return claim[tokens.starts[index + 1] :]
+        if word in joiners and not tokens.joined(index):
+            before = _clause(tokens, range(index - 1, -1, -1), known)
+            after = _clause(tokens, range(index + 1, tokens.count), known)
+            is_range = any(tokens.words[each] in known.range_openers for each in before)
+            if not is_range and all(_has_verb(tokens, each, known) for each in (before, after)):
+                return claim[tokens.starts[index] :]
+    return None
+
+
+def _clause(tokens: Tokens, places: range, language: Language) -> range:
+    """As many of the places as lie before a subordinate clause's edge."""
+    edges = (language.relatives - language.definite) | language.conditions  # German "der" is both
+    for count, index in enumerate(places):
+        if tokens.words[index] in edges or (count and language.clause_words.at(tokens, index)):
+            return places[:count]
+    return places
+
+
+def _has_verb(tokens: Tokens, places: range, language: Language) -> bool:
+    determiners = language.definite | language.articles
+    for index in places:
+        word, before = tokens.written[index], tokens.words[index - 1]
+        if before in determiners or before in language.prepositions or before == "-":
+            continue
+        # In English, a word with an object after it: "closes the plant".
+        takes_object = language.code == "en" and tokens.words[index + 1] in determiners
+        is_plain = word.isalpha() and word.islower() and word not in small_words(language)
+        if is_verb(word, language) or (takes_object and is_plain and not word.endswith("ing")):
+            return True
+    return False
+
+
+def free_alternative(claim: str, language: str) -> str | None:
+    """The facts, as a fixture would write them, that check the substance of a bare claim."""
+    for shape in _ONLY_A_NAME:
+        if name := re.fullmatch(shape, claim):
+            return f"{{phrase: {_written(name[1])}}}"
+    values, known = _values(claim, language), load_language(language)
+    rest = claim
+    for start, end in sorted(values, reverse=True):
+        rest = f"{rest[:start]} {rest[end:]}"
+    said = words(rest)
+    scanned = scan(claim, language)
+    is_qualified = known.conditions.intersection(said) or scanned.negations.inside(
+        range(scanned.tokens.count)
+    )
+    substance = [word for word in said if word not in small_words(known)]
+    if is_qualified or len(substance) > _MOST_WORDS_BESIDE_A_VALUE:
+        return None
+    return " and ".join(values[span] for span in sorted(values)) or None
+
+
+def _values(claim: str, language: str) -> dict[Span, str]:
+    """Not the figures that only name something, as in "phase 3" or "the 2028 budget"."""
+    dates = find_dates(claim, language)
+    values = {
+        date.span: f"{{kind: date, value: {date.period}}}"
+        for date in dates
+        if not date.text.isdecimal() or _is_about_its_year(claim, date.span)
+    }
+    for number in find_numbers(claim, language):
+        is_figure = number.value >= 10 and any(map(str.isdecimal, number.text))
+        is_adjective = claim[number.span[1] : number.span[1] + 1] == "-"
+        is_year = any(date.span == number.span for date in dates)
+        if (number.unit or is_figure) and not is_adjective and not is_year:
+            unit = f", unit: {_written(number.unit)}" if number.unit else ""
+            values[number.span] = f"{{kind: number, value: {number.value.normalize():f}{unit}}}"
+    return values
+
+
+def _is_about_its_year(claim: str, year: Span) -> bool:
+    return not words(claim[year[1] :]) and len(words(claim[: year[0]])) <= _MOST_WORDS_BEFORE_A_YEAR
+
+
+def _written(text: str) -> str:
+    return text if re.fullmatch(r"\w[\w ]*", text) else json.dumps(text, ensure_ascii=False)

@@ -1,0 +1,82 @@
+"""A history on a branch of its own, worked on in a temporary repository."""
+
+import contextlib
+import random
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from grader.core.errors import MustkeepError
+from grader.inputs.revisions.git import Git, GitError
+from grader.tools.history.file import FILE_NAME
+from grader.tools.history.records import Parsed, Record, addition, parse
+
+DEFAULT_BRANCH = "mustkeep-history"
+_ATTEMPTS = 30
+_IDENTITY = (("user.name", "mustkeep"), ("user.email", "mustkeep@invalid"))
+
+
+class HistoryBranch:
+    """`git` gives the address of `origin`, and the credentials for it."""
+
+    def __init__(self, git: Git, branch: str) -> None:
+        self._git = git
+        self._branch = branch
+        self._ref = f"refs/heads/{branch}"
+
+    def read(self) -> Parsed:
+        with self._scratch() as git:
+            return parse(read_branch(git, self._fetch(git), self._branch), self._branch)
+
+    def append(self, records: Sequence[Record]) -> None:
+        """Never forces: a job that loses a race starts again from the winner's commit."""
+        if not records:
+            return
+        with self._scratch() as git:
+            tip = self._fetch(git)
+            for attempt in range(1, _ATTEMPTS + 1):
+                content = read_branch(git, tip, self._branch)
+                if not (lines := addition(content, self._branch, records)):
+                    return
+                commit = _commit(git, tip, content + lines, f"Record {records[0].commit[:12]}")
+                try:
+                    git.run("push", "--quiet", "origin", f"{commit}:{self._ref}")
+                    return
+                except GitError:
+                    time.sleep(random.uniform(0.1, min(2.0, 0.3 * attempt)))
+                    earlier, tip = tip, self._fetch(git)
+                    if tip == earlier or attempt == _ATTEMPTS:  # refused, not overtaken
+                        raise
+
+    @contextlib.contextmanager
+    def _scratch(self) -> Iterator[Git]:
+        origin = self._git.text("config", "--get", "remote.origin.url")
+        with tempfile.TemporaryDirectory(prefix="mustkeep-history-") as folder:
+            git = Git(Path(folder), (*self._git.config, *_IDENTITY))
+            git.run("init", "--quiet", "--template=")
+            git.run("config", "remote.origin.url", origin)
+            yield git
+
+    def _fetch(self, git: Git) -> str | None:
+        if not git.text("ls-remote", "origin", self._ref):
+            return None
+        git.run("fetch", "--quiet", "--no-tags", "--depth=1", "origin", self._ref)
+        return git.commit("FETCH_HEAD")
+
+
+def read_branch(git: Git, tip: str | None, branch: str) -> bytes:
+    if tip is None:
+        return b""
+    try:
+        return git.run("cat-file", "blob", f"{tip}:{FILE_NAME}")
+    except GitError:
+        raise MustkeepError(f"branch {branch} is not a history: it has no {FILE_NAME}") from None
+
+
+def _commit(git: Git, parent: str | None, content: bytes, message: str) -> str:
+    blob = git.run("hash-object", "-w", "--stdin", stdin=content).decode().strip()
+    git.run("read-tree", parent or "--empty")
+    git.run("update-index", "--add", "--cacheinfo", f"100644,{blob},{FILE_NAME}")
+    parents = ("-p", parent) if parent else ()
+    return git.text("commit-tree", "--no-gpg-sign", git.text("write-tree"), *parents, "-m", message)

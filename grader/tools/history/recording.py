@@ -1,0 +1,39 @@
+"""A run's use of a history. Trouble with it becomes a warning, and never changes the verdict."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from grader.core.errors import MustkeepError
+from grader.inputs.revisions.pair import Revisions
+from grader.report.model import Report
+from grader.tools.history.records import Parsed, Record, records_of
+
+
+class Store(Protocol):
+    def read(self) -> Parsed: ...
+
+    def append(self, records: Sequence[Record]) -> None: ...
+
+
+class Recorder:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.warnings: list[str] = []
+
+    def read(self, *, needed: bool = False) -> list[Record]:
+        """A run that only compares with the history has `needed` it: without, it cannot tell."""
+        try:
+            records, skipped = self._store.read()
+        except MustkeepError as error:
+            if needed:
+                raise
+            self.warnings.append(f"The history could not be read: {error}")
+            return []
+        self.warnings += [f"A line of the history was skipped: {each}" for each in skipped[:1]]
+        return records
+
+    def record(self, report: Report, revisions: Revisions, advice: str = "") -> None:
+        try:
+            self._store.append(records_of(report, revisions))
+        except MustkeepError as error:
+            self.warnings.append(f"This run was not recorded: {error}. {advice}".rstrip())

@@ -1,0 +1,154 @@
+"""The history format: one JSON object a line. Every release must go on reading version 1."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from pydantic import AwareDatetime, NonNegativeInt, ValidationError, model_validator
+
+from grader.core.errors import InputError, Problem
+from grader.core.hashing import digest
+from grader.inputs.files.text import decode
+from grader.inputs.revisions.pair import Revisions
+from grader.report.model import Count, Part, Report, Suite
+
+VERSION = 1
+
+
+class FactRecord(Part):
+    document: str
+    label: str
+    kind: str
+    definition: str
+    sent: str  # a hash of the request for its document
+    kept: NonNegativeInt
+    samples: NonNegativeInt
+    fell: bool = False  # the run showed it to be worse than its base
+
+    @property
+    def count(self) -> Count:
+        return Count(kept=self.kept, samples=self.samples)
+
+    @model_validator(mode="after")
+    def _possible(self) -> "FactRecord":
+        if not self.samples or self.kept > self.samples:
+            raise ValueError("impossible counts")
+        return self
+
+
+class Record(Part):
+    """One suite in one run. It holds no summary and no document."""
+
+    version: int
+    commit: str
+    uncommitted: bool = False  # the work tree differed from the commit
+    committed: AwareDatetime
+    date: AwareDatetime
+    scheduled: bool = False
+    suite: str
+    former_suite: str | None = None  # its id before this commit renamed its prompt
+    prompt: str
+    prompt_hash: str
+    model: str
+    snapshots: list[str]
+    judge: str | None  # its identity
+    facts: list[FactRecord]
+
+    @property
+    def identity(self) -> str:
+        """Equal for a run and its re-run. A scheduled run is new each day, or if a fact fell."""
+        day = (self.date.date(), [each.fell for each in self.facts]) if self.scheduled else None
+        tested = [(each.document, each.label, each.definition) for each in self.facts]
+        models = (self.snapshots, self.judge)
+        return digest(self.suite, self.commit, self.prompt_hash, models, tested, day)
+
+
+class Parsed(NamedTuple):
+    records: list[Record]  # oldest first
+    skipped: list[Problem]
+
+
+def records_of(report: Report, revisions: Revisions) -> list[Record]:
+    """A record for each suite that was measured. Rows that could not be judged are left out."""
+    if report.shard or report.estimate:
+        return []
+    now = datetime.now(UTC).replace(microsecond=0)
+    git = revisions.git
+    commit = report.head or (git and git.commit("HEAD")) or ""
+    committed = now
+    if git and commit:
+        committed = datetime.fromtimestamp(int(git.text("log", "-1", "--format=%ct", commit)), UTC)
+    edited = set(git.changed(commit, None)) if git and commit and not report.head else set()
+    return [
+        Record(
+            version=VERSION,
+            commit=commit,
+            uncommitted=not commit or not edited.isdisjoint(suite.files),
+            committed=committed,
+            date=now,
+            scheduled=report.drift,
+            suite=suite.id,
+            former_suite=suite.base_id,
+            prompt=suite.prompt,
+            prompt_hash=suite.prompt_hash,
+            model=suite.model.name,
+            snapshots=suite.model.snapshots,
+            judge=suite.judge.identity if suite.judge else None,
+            facts=facts,
+        )
+        for suite in report.suites
+        if suite.model and (facts := _facts(suite))
+    ]
+
+
+def _facts(suite: Suite) -> list[FactRecord]:
+    return [
+        FactRecord(
+            document=document.id,
+            label=row.label,
+            kind=row.kind,
+            definition=row.definition,
+            sent=document.sent,
+            kept=row.head.kept,
+            samples=row.head.samples,
+            fell=row.status in ("lost", "unstable") and not row.unconfirmed,
+        )
+        for document in suite.documents
+        for row in document.facts
+        if row.change != "removed" and row.status != "error" and row.head.samples
+    ]
+
+
+def parse(data: bytes, path: str) -> Parsed:
+    """A damaged line costs that record alone. A file with no good line is not a history."""
+    records: dict[str, Record] = {}
+    skipped = []
+    for number, line in enumerate(decode(data, path).split("\n"), 1):
+        if not line.strip():
+            continue
+        try:
+            if (version := _Versioned.model_validate_json(line).version) != VERSION:
+                cause = f"has history format {version}, which needs a newer mustkeep"
+                skipped.append(Problem(path, cause, number))
+                continue
+            record = Record.model_validate_json(line)
+            records.setdefault(record.identity, record)
+        except ValidationError:
+            skipped.append(Problem(path, "is not a mustkeep history record", number))
+    if skipped and not records:
+        raise InputError(skipped[:1])
+    # Racing jobs can finish out of order.
+    return Parsed(sorted(records.values(), key=lambda each: (each.committed, each.date)), skipped)
+
+
+def addition(data: bytes, path: str, records: Iterable[Record]) -> bytes:
+    """What to append to a history so that it holds these records once."""
+    known = {record.identity for record in parse(data, path).records}
+    new = [record for record in records if record.identity not in known]
+    lines = "".join(record.model_dump_json(by_alias=True) + "\n" for record in new).encode()
+    torn = lines and data and not data.endswith(b"\n")
+    return b"\n" + lines if torn else lines
+
+
+class _Versioned(Part):
+    version: int

@@ -1,0 +1,66 @@
+"""One fact's rates over time: where they can be compared, and where they fell."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from grader.gate import compare_counts
+from grader.report.model import Count, Row, Suite
+from grader.tools.history.records import FactRecord, Record
+
+_JUDGED_KINDS = ("claim", "grounded")
+
+
+class Key(NamedTuple):
+    suite: str
+    document: str
+    label: str
+
+
+class Point(NamedTuple):
+    record: Record
+    fact: FactRecord
+    broken: str | None  # why it cannot be compared with the point before
+    fell: bool
+
+
+def all_series(records: Iterable[Record]) -> dict[Key, list[Point]]:
+    """By each suite's latest id: a series goes on through a rename of its prompt."""
+    series: dict[Key, list[Point]] = defaultdict(list)
+    levels: dict[Key, Count] = {}  # the pooled rate since it last moved
+    for record in records:
+        for fact in record.facts:
+            key = Key(record.suite, fact.document, fact.label)
+            former = key._replace(suite=record.former_suite or record.suite)
+            if key not in series and former in series:
+                series[key], levels[key] = series.pop(former), levels[former]
+            points = series[key]
+            broken = break_after(points[-1], fact.definition, record.judge) if points else None
+            move = compare_counts(levels[key], fact.count) if points and not broken else None
+            fell = move == "worse" or (fact.fell and not broken)
+            steady = move == "unclear" and not fell
+            levels[key] = levels[key] + fact.count if steady else fact.count
+            points.append(Point(record, fact, broken, fell))
+    return dict(series)
+
+
+def series_of(
+    series: Mapping[Key, list[Point]], suite: Suite, document: str, row: Row
+) -> list[Point]:
+    names = (Key(name, document, row.label) for name in (suite.id, suite.base_id) if name)
+    return next((series[key] for key in names if key in series), [])
+
+
+def break_after(point: Point, definition: str, judge: str | None) -> str | None:
+    """Why a later measurement is not of the same thing, if it is not."""
+    if point.fact.definition != definition:
+        return "the fact's definition or its document changed"
+    if point.fact.kind in _JUDGED_KINDS and point.record.judge != judge:
+        return "the judge changed"
+    return None
+
+
+def since_last_step(points: Sequence[Point]) -> Sequence[Point]:
+    """The latest points with no break and no known fall between them."""
+    steps = [position for position, point in enumerate(points) if point.broken or point.fact.fell]
+    return points[max(steps, default=0) :]
