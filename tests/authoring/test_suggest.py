@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from grader.cli.main import cli
 from grader.inputs.files.structured import parse_yaml
+from grader.inputs.files.yaml_writer import yaml_block, yaml_value
 from grader.tools.authoring.lint import lint_fixtures
 from grader.tools.authoring.located import Located
-from grader.tools.authoring.saving import yaml_block, yaml_value
 from grader.tools.authoring.suggest.choice import draft_fixture
 from grader.tools.authoring.suggest.cues import detect_language
 from tests.support import suites

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from grader.core.errors import InputError
 from grader.core.references import Composition, Part
+from grader.inputs.files.yaml_writer import yaml_value
 from grader.inputs.finding.binding import UNKNOWN_VALUE, Binding, bind
 from grader.inputs.finding.likeness import Likeness, words_of
 from grader.inputs.finding.texts import Text
 from grader.inputs.prompts import load_prompt
 from grader.inputs.prompts.document_var import SEPARATE
 from grader.inputs.revisions.tree import Tree
-from grader.tools.authoring.saving import yaml_value
 
 _ROLE_WORDS = r"\b(?:system|sys|user|human|prompts?|templates?|messages?|instructions?|get|build)\b"
 

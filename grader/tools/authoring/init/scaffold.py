@@ -17,13 +17,13 @@ from grader.inputs.files import CONFIG_NAMES
 from grader.inputs.files.config import find_config
 from grader.inputs.files.fixtures import load_fixtures
 from grader.inputs.files.text import read_text
+from grader.inputs.files.yaml_writer import yaml_value
 from grader.inputs.finding.binding import UNKNOWN_VALUE
 from grader.inputs.finding.offers import Offer, examine, from_folder, suite_lines
 from grader.inputs.revisions.git import GitError
 from grader.inputs.revisions.pair import Revisions
 from grader.plan.declared import expand
 from grader.tools.authoring.init.discovery import find_prompts, model_in_code
-from grader.tools.authoring.saving import yaml_value
 
 _WORKFLOWS = ".github/workflows"
 _WORKFLOW = f"{_WORKFLOWS}/mustkeep.yml"

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 
 from grader.core.escaping import one_line, shorten
-from grader.tools.authoring.saving import yaml_block, yaml_value
+from grader.inputs.files.yaml_writer import yaml_block, yaml_value
 from grader.tools.authoring.suggest.article import Proposal
 from grader.tools.authoring.suggest.choice import Draft
 
