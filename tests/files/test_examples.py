@@ -84,7 +84,8 @@ def test_the_loader_and_the_schema_accept_the_fixtures_in_the_docs(tree_of, synt
 
 @pytest.mark.parametrize(("syntax", "text"), fenced("configuration.md"), ids=lambda text: text[:20])
 def test_the_loader_and_the_schema_accept_the_configs_in_the_docs(tree_of, syntax, text):
-    assert load_config(tree_of({"mustkeep.yml": text}), "mustkeep.yml").suites
+    named = dict.fromkeys(re.findall(r"file:(?://)?([\w./-]+)", text), "A rule.")
+    assert load_config(tree_of({"mustkeep.yml": text, **named}), "mustkeep.yml").suites
     assert schema_errors("config", text, syntax) == []
 
 
