@@ -19,11 +19,12 @@ import click
 from tabulate import tabulate
 
 from grader.core.progress import Progress
+from grader.core.results import Criterion, Drawn, Sample, Sampling
 from grader.core.verdicts import Verdict
-from grader.gate import decide
-from grader.report.model import Document, Row, Sample, Sampling, Suite
-from grader.sample.gated import Sides, sample_for_gate
-from grader.sample.sampler import Draw, Sampler
+from grader.gate.decision import Rules
+from grader.gate.suite import decide
+from grader.sample.sampler import Draw, Sampler, Series
+from grader.sample.strategies import Drawing, for_the_gate
 
 FACTS_A_DOCUMENT = 6
 VERDICTS = (Verdict(False, "not found"), Verdict(True, "found"))
@@ -95,7 +96,7 @@ class Trial(NamedTuple):
 
 @cache
 def graded(index: int, kept: tuple[bool, ...]) -> Sample:
-    return Sample(index=index, verdicts=[VERDICTS[one] for one in kept])
+    return Sample(index=index, text="A summary.", verdicts=[VERDICTS[one] for one in kept])
 
 
 def summariser(rates: Rates, together: float, dice: random.Random) -> Draw:
@@ -106,22 +107,21 @@ def summariser(rates: Rates, together: float, dice: random.Random) -> Draw:
     return draw
 
 
-def sampled(base: Rates, head: Rates, together: float, dice: random.Random) -> Suite:
-    suite = Suite(id="simulated", prompt="", sampling=Sampling(rows=len(base)))
-    sides = []
+def sampled(base: Rates, head: Rates, together: float, dice: random.Random) -> Drawing:
+    documents = {}
+    rows = [Criterion(label=f"fact {n}", kind="regex") for n in range(FACTS_A_DOCUMENT)]
     for start in range(0, len(base), FACTS_A_DOCUMENT):
-        rows = [Row(label=f"fact {n}", kind="regex") for n in range(FACTS_A_DOCUMENT)]
-        suite.documents.append(Document(id=str(start), facts=rows))
-        before, after = (
-            summariser(rates[start : start + FACTS_A_DOCUMENT], together, dice)
+        series = [
+            Series(summariser(rates[start : start + FACTS_A_DOCUMENT], together, dice), [])
             for rates in (base, head)
-        )
-        sides.append(Sides(before, after))
-    sample_for_gate(Sampler(1, Progress(io.StringIO(), quiet=True)), [(suite, sides)])
+        ]
+        documents[Drawn(str(start), rows, *(each.samples for each in series))] = series
+    suite = Drawing("simulated", Sampling(rows=len(base)), documents)
+    for_the_gate(Sampler(1, Progress(io.StringIO(), quiet=True)), [suite])
     return suite
 
 
-def first_counts(suite: Suite, side: Callable[[Document], Sequence[Sample]]) -> list[int]:
+def first_counts(suite: Drawing, side: Callable[[Drawn], Sequence[Sample]]) -> list[int]:
     return [
         sum(sample.verdicts[n].kept is True for sample in side(document)[: suite.sampling.samples])
         for document in suite.documents
@@ -132,11 +132,11 @@ def first_counts(suite: Suite, side: Callable[[Document], Sequence[Sample]]) -> 
 def trial(case: Case, dice: random.Random) -> Trial:
     base = dice.sample(case.model.rates, len(case.model.rates))
     suite = sampled(base, case.edit(base), case.model.together, dice)
-    decide(suite)
-    assert not suite.errors, suite.errors
-    caught = suite.verdict == "fail"
+    decision = decide(list(suite.documents), Rules(suite.sampling))
+    assert not decision.errors, decision.errors
+    caught = decision.verdict == "fail"
     if case.status:
-        edited = [row for document in suite.documents for row in document.facts][base.index(1.0)]
+        edited = decision.rows[base.index(1.0)]
         caught = edited.blocking and edited.status == case.status
     before = first_counts(suite, lambda document: document.base_samples or [])
     after = first_counts(suite, lambda document: document.head_samples)
@@ -153,7 +153,7 @@ def seconds_to_decide(documents: int, dice: random.Random) -> float:
     rates = dice.sample(REFERENCE.rates * copies, documents * FACTS_A_DOCUMENT)
     suite = sampled(rates, rates, 0, dice)
     start = time.process_time()
-    decide(suite)
+    decide(list(suite.documents), Rules(suite.sampling))
     return time.process_time() - start
 
 

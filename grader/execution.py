@@ -1,69 +1,93 @@
-"""Carries out a plan: sample, grade and gate, then explain. Fills the report in place."""
+"""Carries out a plan: sample and grade, gate, and then explain and compare with the history."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from grader.core.chat import is_local
 from grader.core.errors import MissingKeyError
+from grader.core.options import Price
 from grader.core.progress import Progress
+from grader.core.results import Usage
 from grader.core.settings import Settings
+from grader.gate.decision import Rules
+from grader.gate.suite import decide
 from grader.inputs.revisions.pair import Revisions
+from grader.inputs.revisions.tree import Tree
 from grader.matching import language_warning
 from grader.plan.plan import Plan
 from grader.plan.suite import SuitePlan
-from grader.report.conclude import decide_suite
-from grader.report.model import Report, Usage
-from grader.report.shards import leave_totals_to_merge, share_of
-from grader.sample.collect import Work, collect
+from grader.report.build import Run, SuiteRun
+from grader.sample.collect import Sampled, collect, sampled
 from grader.sample.estimate import estimate
-from grader.sample.gated import sample_for_gate
 from grader.sample.session import Session
+from grader.sample.strategies import Strategy, against_records, for_the_gate
 from grader.tools.authoring.lint import lint_fixtures, unsilenced
-from grader.tools.history.drift import Drift
+from grader.tools.history.drift import recorded_counts, with_drift
 from grader.tools.history.records import Record
-from grader.tools.history.series import all_series
-from grader.tools.history.trends import add_trends
+from grader.tools.history.series import AllSeries, all_series
+from grader.tools.history.trends import with_trends
+from grader.tools.trace.blame import explain
 
 
 def execute(
     plan: Plan,
-    report: Report,
     settings: Settings,
     revisions: Revisions,
     progress: Progress,
-    *,
     history: Sequence[Record],
-) -> None:
-    work = share_of(plan.running, settings.shard)
-    prices = {
-        name: price for suite in work for name, price in suite.declared.options.prices.items()
-    }
-    if report.drift:
-        settings = settings.model_copy(update={"no_cache": True})
-    with Session(settings, revisions.git, progress) as session:
-        for suite in work:
-            suite.outline.warnings += _advice(suite, session)
+    drift: bool,
+) -> Run:
+    suites, share = plan.running, plan.share(settings.shard)
+    prices = {name: each for s in suites for name, each in s.declared.options.prices.items()}
+    with Session(settings, revisions.git, progress, fresh=drift) as session:
+        share = [
+            replace(own, warnings=[*own.warnings, *_advice(whole, revisions.head, session)])
+            for whole, own in zip(suites, share, strict=True)
+        ]
         if settings.dry_run:
-            report.estimate = estimate(work, session, prices)
-            _name_models(work, session)
+            planned = estimate(share, session, prices)
+            run = Run([_undecided(sampled(each, session)) for each in share], estimate=planned)
         else:
-            _measure(work, session, report, history)
-            if settings.explain:
-                from grader.tools.trace.blame import explain
-
-                explain(work, session, settings.explain_budget)
-    meter = session.meter
-    report.warnings += meter.notes
-    report.usage = Usage(
-        calls=meter.calls,
-        cached_calls=session.answers.cached_calls,
-        input_tokens=meter.input_tokens.total(),
-        output_tokens=meter.output_tokens.total(),
-        cost=meter.cost(prices),
-    )
+            run = _measure(share, session, all_series(history), settings, drift)
+    return replace(run, warnings=session.meter.notes, usage=_usage(session, prices))
 
 
-def _advice(suite: SuitePlan, session: Session) -> list[str]:
+def _measure(
+    suites: Sequence[SuitePlan],
+    session: Session,
+    series: AllSeries,
+    settings: Settings,
+    drift: bool,
+) -> Run:
+    whole = settings.shard is None
+    strategy: Strategy = functools.partial(for_the_gate, whole=whole)
+    if drift:
+        records = {suite.id: recorded_counts(series, suite) for suite in suites}
+        strategy = functools.partial(against_records, records=records)
+    drawn = collect(suites, session, strategy)
+    stopped = session.answers.stopped
+    stops = [str(stopped)] if stopped else []
+    if isinstance(stopped, MissingKeyError):  # what the cache happens to hold is no evaluation
+        return Run(list(map(_undecided, drawn)), errors=stops, missing_key=True)
+
+    def decided(suite: Sampled) -> SuiteRun:
+        rules = Rules(suite.plan.sampling, suite.plan.metrics.targets)
+        if drift:
+            return with_drift(_undecided(suite), suite.documents, rules, series, stops)
+        return replace(_undecided(suite), decision=decide(suite.documents, rules, stops, whole))
+
+    runs = [with_trends(decided(suite), series) for suite in drawn]
+    decisions = {s.plan: run.decision for s, run in zip(drawn, runs, strict=True) if run.decision}
+    blames = explain(decisions, session, settings.explain_budget) if settings.explain else {}
+    return Run(runs, blames, errors=stops)
+
+
+def _undecided(suite: Sampled) -> SuiteRun:
+    return SuiteRun(suite.plan, suite.model, suite.base_model, suite.judge)
+
+
+def _advice(suite: SuitePlan, tree: Tree, session: Session) -> list[str]:
     languages = sorted({case.fixture.language for case in suite.cases})
     judge = list(session.judge(suite.judge).warnings) if suite.judge else []
     judged = (case for case in suite.cases if any(check.needs_judge for check in case.checks))
@@ -75,34 +99,16 @@ def _advice(suite: SuitePlan, session: Session) -> list[str]:
     return [
         *filter(None, map(language_warning, languages)),
         *judge,
-        *map(str, unsilenced(flaws, suite.head.tree)),
+        *map(str, unsilenced(flaws, tree)),
     ]
 
 
-def _measure(work: Work, session: Session, report: Report, history: Sequence[Record]) -> None:
-    series = all_series(history)
-    drift = Drift(series, session.sampler) if report.drift else None
-    for_gate = functools.partial(sample_for_gate, session.sampler, whole=not report.shard)
-    collect(work, session, drift.sample if drift else for_gate)
-    _name_models(work, session)
-    if stopped := session.answers.stopped:
-        report.errors.append(str(stopped))
-    report.missing_key = isinstance(stopped, MissingKeyError)
-    for outline in (suite.outline for suite in work):
-        if report.missing_key:  # what the cache happens to hold is no evaluation
-            outline.documents, outline.verdict = [], "error"
-            continue
-        decide_suite(outline, report.errors)
-        if drift:
-            drift.decide(outline)
-        if report.shard:
-            leave_totals_to_merge(outline)
-        add_trends(outline, series)
-
-
-def _name_models(work: Work, session: Session) -> None:
-    for suite in work:
-        outline = suite.outline
-        outline.model = session.model_info(suite.head)
-        outline.base_model = session.model_info(suite.base) if suite.base else None
-        outline.judge = session.judge(suite.judge).info() if suite.judge else None
+def _usage(session: Session, prices: Mapping[str, Price]) -> Usage:
+    meter = session.meter
+    return Usage(
+        calls=meter.calls,
+        cached_calls=session.answers.cached_calls,
+        input_tokens=meter.input_tokens.total(),
+        output_tokens=meter.output_tokens.total(),
+        cost=meter.cost(prices),
+    )

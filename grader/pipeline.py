@@ -8,8 +8,8 @@ from grader.core.errors import MustkeepError
 from grader.core.progress import Progress
 from grader.core.settings import Settings
 from grader.inputs.revisions.pair import Revisions
-from grader.plan.plan import Plan, make_plan
-from grader.report.conclude import accept, settle_verdict
+from grader.plan.plan import make_plan
+from grader.report.build import Run, build_report
 from grader.report.model import Report, ShardInfo
 
 if TYPE_CHECKING:
@@ -39,39 +39,24 @@ def evaluate(
         raise MustkeepError("a scheduled run cannot be sharded; run it as one job")
     revisions = revisions.without_base() if drift else revisions
     plan = make_plan(settings, revisions, strict=strict)
-    report = _outline(plan, settings, revisions, strict)
-    report.drift = drift
+    run, shard = Run(), settings.shard
     if plan.running:
         # Models, matchers and their imports stay out of a run that has nothing to do.
         from grader.execution import execute
 
-        execute(plan, report, settings, revisions, progress, history=history)
-    settle_verdict(report)
-    if settings.dry_run and report.verdict == "pass":
-        report.verdict = "skipped"
-    if report.missing_key and settings.on_missing_key == "skip" and not report.unguarded_blocks:
-        report.verdict = "skipped"
-    if settings.accept:
-        accept(report, None)
-    return report
-
-
-def _outline(plan: Plan, settings: Settings, revisions: Revisions, strict: bool) -> Report:
-    shard = settings.shard
-    return Report(
-        suites=[*(suite.outline for suite in plan.suites), *plan.settled],
+        run = execute(plan, settings, revisions, progress, history, drift)
+    report = build_report(
+        plan,
+        run,
+        is_dry=settings.dry_run,
+        may_lack_key=settings.on_missing_key == "skip",
         base=revisions.base.commit if revisions.base else None,
         head=revisions.head.commit,
-        fingerprint=plan.fingerprint,
-        changes=plan.changes,
-        warnings=plan.warnings,
-        unguarded=plan.unguarded.places,
-        unguarded_config=plan.unguarded.config,
-        unsearched=plan.unguarded.unread,
-        unguarded_blocks=plan.unguarded.blocks,
+        drift=drift,
         shard=shard and ShardInfo(number=shard.number, total=shard.total, plan=plan.identity),
         reproduce=_reproduce(settings, revisions, strict),
     )
+    return report.accepted_by(None) if settings.accept else report
 
 
 def _reproduce(settings: Settings, revisions: Revisions, strict: bool) -> str:

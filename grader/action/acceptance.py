@@ -12,7 +12,6 @@ from grader.action.publish.github import GitHub, GitHubError
 from grader.action.publish.resources import PullRequest
 from grader.action.publish.stamp import Grant
 from grader.core.errors import MustkeepError
-from grader.report.conclude import accept
 from grader.report.model import Report
 
 _MAX_COMMITS = 30  # of one push, that are traced to their pull requests
@@ -29,36 +28,35 @@ class Acceptance:
     comment_id: str
     comparison: Comparison
 
-    def apply(self, report: Report, event: Event) -> Grant | None:
-        """Accepts the report if the label covers it. Returns what the comment should record."""
+    def apply(self, report: Report, event: Event) -> tuple[Report, Grant | None]:
+        """Gives the report, accepted if the label covers it, and what the comment is to record."""
         if self.comparison.settings.accept:
-            accept(report, None)
+            report = report.accepted_by(None)
         if report.accepted or report.estimate or self.comparison.base is None:
-            return None
+            return report, None
         if isinstance(event, Proposal):
             return self._on_pull_request(report, event)
         if isinstance(event, Queue | Push) and report.exit_code:
-            self._on_landing(report, event)
-        return None
+            return self._on_landing(report, event), None
+        return report, None
 
-    def _on_pull_request(self, report: Report, event: Proposal) -> Grant | None:
+    def _on_pull_request(self, report: Report, event: Proposal) -> tuple[Report, Grant | None]:
         # A pass is recorded too: the same edit may yet fail in the merge queue.
         pull, labelled = event.pull, event.gives(LABEL) or event.pull.has_label(LABEL)
         if not report.exit_code and not labelled:
-            return None
+            return report, None
         with suppress(GitHubError):  # a re-run repeats the old event, with the old labels
             pull = self.github.pull_request(pull.number)
             labelled = labelled if pull.labels is None else pull.has_label(LABEL)
         if not labelled:
-            return None
+            return report, None
         grant = Grants(self.github, self.comment_id, pull, event).latest()
         if grant is None or not self._still_holds(grant, report, event.pull.head.sha):
             if report.exit_code:
-                report.warnings.insert(0, _why_not(grant))
-            return grant
-        accept(report, grant.by)
+                report = report.with_warnings(_why_not(grant), first=True)
+            return report, grant
         update = {"head": event.pull.head.sha, "fingerprint": report.fingerprint}
-        return grant.model_copy(update=update)
+        return report.accepted_by(grant.by), grant.model_copy(update=update)
 
     def _still_holds(self, grant: Grant, report: Report, head: str) -> bool:
         if grant.head == head:
@@ -67,7 +65,7 @@ class Acceptance:
             return grant.fingerprint == report.fingerprint
         return self._suites_beyond([grant]) == set()
 
-    def _on_landing(self, report: Report, event: Queue | Push) -> None:
+    def _on_landing(self, report: Report, event: Queue | Push) -> Report:
         """Every red suite must be just as the accepted pull requests left it."""
         ran = [suite for suite in report.suites if suite.state in ("changed", "new")]
         red = {suite.id for suite in [each for each in ran if each.verdict != "pass"] or ran}
@@ -82,12 +80,11 @@ class Acceptance:
                 continue
             grants.insert(0, grant)
             if self._covers(grants, report, red):
-                accept(report, ", ".join(dict.fromkeys(each.by for each in grants)))
-                return
+                return report.accepted_by(", ".join(dict.fromkeys(each.by for each in grants)))
             doubts.append(
                 f"The label `{LABEL}` was given for other prompts or fixtures than these."
             )
-        report.warnings += dict.fromkeys(doubts)
+        return report.with_warnings(*dict.fromkeys(doubts))
 
     def _covers(self, grants: Sequence[Grant], report: Report, red: set[str]) -> bool:
         if report.fingerprint and report.fingerprint in (each.fingerprint for each in grants):

@@ -58,13 +58,13 @@ def assess(context: Context, event: Event) -> Result:
         report = _report(context, event, comparison)
         if inputs.is_shard:
             return Result(report, event)
-        report.warnings += filter(None, [commits.warning])
+        report = report.with_warnings(*filter(None, [commits.warning]))
         result = Result(report, event)
         if isinstance(event, Proposal):
             result = _for_pull_request(context, event, comparison, report)
         acceptance = Acceptance(context.github, inputs.comment_id, comparison)
-        result.grant = acceptance.apply(result.report, event)
-        return result
+        report, grant = acceptance.apply(result.report, event)
+        return replace(result, report=report, grant=grant)
 
 
 def _number(text: str) -> int:
@@ -104,26 +104,25 @@ def _report(context: Context, event: Event, comparison: Comparison) -> Report:
             )
         finally:
             progress.close()
-    if history:
-        history.record(report)
-    return report
+    return history.record(report) if history else report
 
 
 def _for_pull_request(
     context: Context, event: Proposal, comparison: Comparison, report: Report
 ) -> Result:
-    runner, result = context.runner, Result(report, event)
+    packed = ""
     if report.reproduce:  # nobody's clone has the test merge, or a fork's commit
-        report.reproduce = f"git fetch origin {comparison.head}\n{report.reproduce}"
+        fetched = f"git fetch origin {comparison.head}\n{report.reproduce}"
+        report = report.model_copy(update={"reproduce": fetched})
     evaluated = report.verdict in ("pass", "fail") and not (report.missing_key or report.estimate)
     if evaluated and event.merge is None:  # not the pull request's own job, which may lack a key
-        result.packed = pack(context.job.hidden(report))
+        packed = pack(context.job.hidden(report))
     elif report.missing_key and not report.regressions and not event.manual:
-        result.report = forks.adopt(context.github, context.inputs.comment_id, event.pull, report)
+        report = forks.adopt(context.github, context.inputs.comment_id, event.pull, report)
     workflows = comparison.workflow_changes()
-    result.news = runner.workflow in workflows or _has_news(result.report)
-    result.report.changes += workflows.values()
-    return result
+    news = context.runner.workflow in workflows or _has_news(report)
+    report = report.model_copy(update={"changes": [*report.changes, *workflows.values()]})
+    return Result(report, event, packed=packed, news=news)
 
 
 def _has_news(report: Report) -> bool:

@@ -38,7 +38,7 @@ class Comparison:
         if not self.store.run("diff-tree", commit, self.head):
             return set()
         plan = replace(self, base=commit).plan()
-        return {*(suite.outline.id for suite in plan.running), *[UNGUARDED] * plan.unguarded.blocks}
+        return {*(suite.id for suite in plan.running), *[UNGUARDED] * plan.unguarded.blocks}
 
     def commits(self, most: int) -> list[tuple[str, str]]:
         """Those from head back to base, each with its subject."""

@@ -35,7 +35,7 @@ class Context:
         )
 
 
-@dataclass
+@dataclass(frozen=True)
 class Result:
     report: Report
     event: Event | None = None  # None where it could not be read

@@ -5,6 +5,7 @@ from grader.action.publish.check import recorded_stamps
 from grader.action.publish.github import GitHub, GitHubError
 from grader.action.publish.resources import PullRequest
 from grader.action.publish.stamp import unpack
+from grader.report.build import Run, build_report
 from grader.report.model import Report
 
 _REFUSED = (
@@ -17,16 +18,7 @@ def refuse_command(comparison: Comparison) -> Report | None:
     """None where no command would run, so that a fork can still mend a README."""
     if not comparison.settings.target_command or not (plan := comparison.plan()).running:
         return None
-    for suite in plan.running:
-        suite.outline.verdict = "error"
-    return Report(
-        verdict="error",
-        suites=[suite.outline for suite in plan.suites],
-        base=comparison.base,
-        head=comparison.head,
-        fingerprint=plan.fingerprint,
-        errors=[_REFUSED],
-    )
+    return build_report(plan, Run(errors=[_REFUSED]), base=comparison.base, head=comparison.head)
 
 
 def adopt(github: GitHub, comment_id: str, pull: PullRequest, own: Report) -> Report:
@@ -46,14 +38,10 @@ def adopt(github: GitHub, comment_id: str, pull: PullRequest, own: Report) -> Re
         same = (stamp.pull, stamp.head) == (pull.number, pull.head.sha)
         if same and (report := unpack(stamp.packed)):
             run = f"run {stamp.run}" if stamp.run else "a maintainer's run"
-            report.fingerprint = own.fingerprint
-            report.warnings.append(
+            return report.model_copy(update={"fingerprint": own.fingerprint}).with_warnings(
                 f"This job has no key. It adopted the result of {run} for the same commit."
             )
-            return report
-    if advice:
-        own.warnings.insert(0, advice)
-    return own
+    return own.with_warnings(advice, first=True) if advice else own
 
 
 def _advice(pull: PullRequest, repository: str) -> str | None:

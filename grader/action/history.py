@@ -27,12 +27,14 @@ class History:
             return _before_last_scheduled_run(records, self._revisions.head.commit)
         return records
 
-    def record(self, report: Report) -> None:
+    def record(self, report: Report) -> Report:
+        """Returns the report with a warning for any trouble with the history."""
         if self._records:
             self._recorder.record(report, self._revisions, advice=_NEEDS)
-        for warning in map(self._context.job.hide, self._recorder.warnings):
+        warnings = list(map(self._context.job.hide, self._recorder.warnings))
+        for warning in warnings:
             self._context.job.warn(warning)
-            report.warnings.append(warning)
+        return report.with_warnings(*warnings)
 
 
 def _before_last_scheduled_run(records: list[Record], commit: str | None) -> list[Record]:

@@ -7,13 +7,13 @@ from typing import Any
 import click
 
 from grader.cli.flags import settings_flags, settings_from
+from grader.core.cases import Case
 from grader.core.errors import MustkeepError
 from grader.core.escaping import for_log
 from grader.core.progress import Progress
 from grader.core.spelling import suggestion
 from grader.inputs.revisions.git import Git
 from grader.inputs.revisions.pair import open_revisions, require_commit
-from grader.plan.cases import Case
 from grader.plan.plan import make_plan
 from grader.plan.suite import SuitePlan
 from grader.sample.session import Session
@@ -47,7 +47,7 @@ def command(fact: str, good: str, bad: str, **flags: Any) -> None:
     suite, cases = _find_fact(plan.suites, fact, flags["document"], flags["suite"])
     versions = versions_between(git, span, suite.declared, cases, settings, revisions)
     if len(versions) < 2:
-        raise MustkeepError(f"no commit after {good} changed {suite.outline.prompt} or its model")
+        raise MustkeepError(f"no commit after {good} changed {suite.prompt} or its model")
     with Session(settings, git, Progress()) as session:
         while True:
             bisection = Bisection(suite, cases, session)
@@ -69,7 +69,7 @@ def _find_fact(
     labels = set()
     for suite in suites:
         for case in suite.cases:
-            if suite_id in (None, suite.outline.id) and document in (None, case.fixture.id):
+            if suite_id in (None, suite.id) and document in (None, case.fixture.id):
                 own = [check.label for check in case.checks]
                 labels.update(own)
                 if label in own:
@@ -81,7 +81,7 @@ def _find_fact(
             + suggestion(label, sorted(labels))
         )
     if len(found) > 1:
-        names = ", ".join(suite.outline.id for suite in found)
+        names = ", ".join(suite.id for suite in found)
         raise MustkeepError(f"several suites have the fact '{label}' ({names}); pass --suite")
     return found.popitem()
 

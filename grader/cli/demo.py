@@ -42,9 +42,8 @@ def command(keep: Path | None, explain: bool, **flags: Any) -> None:
         prefix="mustkeep-demo-", ignore_cleanup_errors=True
     ) as scratch:
         report = _compare((keep or Path(scratch)).resolve(), explain)
-    report.reproduce = (
-        f"cd {shlex.quote(str(keep))} && {report.reproduce}" if keep else "mustkeep demo"
-    )
+    again = f"cd {shlex.quote(str(keep))} && {report.reproduce}" if keep else "mustkeep demo"
+    report = report.model_copy(update={"reproduce": again})
     show_report(report, flags)
     if report.errors or report.verdict == "error":
         sys.exit(EXIT_CODES["error"])

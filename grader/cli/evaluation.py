@@ -43,7 +43,7 @@ def evaluate_and_exit(flags: Mapping[str, Any], *, strict: bool = False) -> NoRe
         recorder, drift = Recorder(HistoryFile(flags["history"])), flags.get("drift", False)
         report = run(history=recorder.read(needed=drift), drift=drift)
         recorder.record(report, revisions)
-        report.warnings += recorder.warnings
+        report = report.with_warnings(*recorder.warnings)
     else:
         report = run()
     show_report(report, flags)

@@ -13,6 +13,7 @@ from grader.core.settings import Settings
 from grader.core.verdicts import USUAL_GROUNDEDNESS
 from grader.grade.judges import Judge, open_judge
 from grader.models.meter import Meter
+from grader.report.sentences import sentences
 
 
 def _check_threshold(_: click.Context, __: click.Parameter, value: float) -> float:
@@ -51,7 +52,7 @@ def judge_from(settings: Settings) -> Iterator[Judge]:
         yield judge
     finally:
         clients.stop()
-        for warning in (*judge.warnings, *meter.notes):
+        for warning in sentences([*judge.warnings, *meter.notes]):
             click.echo(for_log(f"Warning: {warning}"), err=True)
 
 

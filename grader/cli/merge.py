@@ -8,7 +8,6 @@ import click
 
 from grader.cli.flags import report_flags, settings_flags
 from grader.cli.output import show_report
-from grader.report.conclude import accept
 from grader.report.shards import merge_reports
 
 
@@ -20,6 +19,6 @@ def command(reports: tuple[Path, ...], **flags: Any) -> None:
     """Join the JSON reports of all shards into one verdict."""
     report = merge_reports(reports)
     if flags["accept"]:
-        accept(report, None)
+        report = report.accepted_by(None)
     show_report(report, flags)
     sys.exit(report.exit_code)

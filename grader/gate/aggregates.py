@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from grader.gate import messages
+from grader.core.results import BLOCKING_ROLES, Drawn, Sample, Sampling
+from grader.gate.decision import Decline, DocumentDecision, RowDecision
 from grader.gate.permutation import Scores, decline_p_value
-from grader.gate.rows import BLOCKING_ROLES, tally_row
-from grader.report.model import Document, Failure, Row, Sample, Suite
+from grader.gate.rows import tally_row
 
 # Each is shared among the suites of the plan, and the second also among a suite's labels.
 _SUITE_LEVEL, _LABEL_LEVEL = 0.003, 0.004
@@ -24,18 +24,17 @@ _WIDESPREAD_LEVEL, _LARGE_MOVE = 0.001, 0.6
 
 class _Member(NamedTuple):
     number: int  # of the document
-    document: Document
+    document: Drawn
     position: int
-    row: Row
+    row: RowDecision
 
 
-def is_widespread(suite: Suite) -> bool:
+def is_widespread(documents: Sequence[Drawn], sampling: Sampling) -> bool:
     """Whether the first samples alone show a loss across the suite. More cannot undo that."""
-    sampling = suite.sampling
     if sampling.gate == "strict" or sampling.max_samples <= sampling.samples:
         return False
     scores, seen = [], set[str]()
-    for document in suite.documents:
+    for document in documents:
         base = (document.base_samples or [])[: sampling.samples]
         head = document.head_samples[: sampling.samples]
         positions = [
@@ -51,39 +50,39 @@ def is_widespread(suite: Suite) -> bool:
     return decline_p_value(scores) <= _WIDESPREAD_LEVEL / max(1, sampling.suites)
 
 
-def aggregate_failures(suite: Suite, proven: bool = False) -> list[Failure]:
-    """Test the rows that did not fail by themselves. Their statuses must be filled in.
+def declines(
+    documents: Sequence[DocumentDecision], sampling: Sampling, proven: bool = False
+) -> list[Decline]:
+    """Tests the rows that did not fail by themselves, taken together.
 
     `proven` is a loss that has been shown already, and that no other failure tells.
     """
-    members = list(_members(suite))
-    suites = max(1, suite.sampling.suites)
+    members = list(_members(documents))
+    suites = max(1, sampling.suites)
     labels = _shared_labels(members)
     level = _LABEL_LEVEL / max(1, len(labels)) / suites
     fallen = [label for label, group in labels.items() if _declined(group, level)]
-    rest = [member for member in members if member.row.label not in fallen]
+    rest = [member for member in members if member.row.criterion.label not in fallen]
     widely = _declined(rest, _WIDER_LEVEL if fallen else _SUITE_LEVEL / suites)
     if widely or (proven and not fallen) or len(fallen) > _MOST_LABELS:
-        return [Failure(kind="aggregate", message=messages.suite_decline(_rows(members), fallen))]
-    return [
-        Failure(kind="aggregate", message=messages.label_decline(_rows(labels[name])), label=name)
-        for name in fallen
-    ]
+        return [Decline([member.row for member in members], clearest=fallen)]
+    return [Decline([member.row for member in labels[name]], label=name) for name in fallen]
 
 
-def _members(suite: Suite) -> Iterator[_Member]:
+def _members(documents: Sequence[DocumentDecision]) -> Iterator[_Member]:
     """Copies of a fixture, as a renamed one leaves, share their summaries and so count once."""
     seen = set()
-    for number, document in enumerate(suite.documents):
-        for position, row in enumerate(document.facts):
-            if _takes_part(row) and not (row.definition and row.definition in seen):
-                seen.add(row.definition)
-                yield _Member(number, document, position, row)
+    for number, document in enumerate(documents):
+        for position, row in enumerate(document.rows):
+            definition = row.criterion.definition
+            if _takes_part(row) and not (definition and definition in seen):
+                seen.add(definition)
+                yield _Member(number, document.drawn, position, row)
 
 
-def _takes_part(row: Row) -> bool:
+def _takes_part(row: RowDecision) -> bool:
     """A failing row is reported already, and a large gain must not pay for losses elsewhere."""
-    if row.role not in BLOCKING_ROLES or row.blocking or row.base is None:
+    if row.criterion.role not in BLOCKING_ROLES or row.blocking or row.base is None:
         return False
     return row.status != "improved" or row.head.samples < _SURE_IMPROVEMENT
 
@@ -91,7 +90,7 @@ def _takes_part(row: Row) -> bool:
 def _shared_labels(members: Sequence[_Member]) -> dict[str, list[_Member]]:
     labels = defaultdict(list)
     for member in members:
-        labels[member.row.label].append(member)
+        labels[member.row.criterion.label].append(member)
     return {
         label: group
         for label, group in sorted(labels.items())
@@ -101,7 +100,7 @@ def _shared_labels(members: Sequence[_Member]) -> dict[str, list[_Member]]:
 
 def _declined(members: Sequence[_Member], level: float) -> bool:
     # One row has had its own test, which allows for the number of rows.
-    if sum(messages.fall(member.row) > 0 for member in members) < 2:
+    if sum(member.row.fall > 0 for member in members) < 2:
         return False
     by_document = groupby(members, key=lambda member: member.number)
     return decline_p_value(_scores(list(group)) for _, group in by_document) <= level
@@ -116,7 +115,7 @@ def _scores(members: Sequence[_Member]) -> Scores:
     )
 
 
-def _was_judged(row: Row) -> bool:
+def _was_judged(row: RowDecision) -> bool:
     return bool(row.base and row.base.samples and row.head.samples)
 
 
@@ -124,7 +123,3 @@ def _facts_kept(samples: Sequence[Sample], positions: Sequence[int]) -> list[int
     """How many of these rows each summary keeps, where all of them could be judged."""
     graded = ([s.verdicts[position].kept for position in positions] for s in samples if s.verdicts)
     return [outcomes.count(True) for outcomes in graded if None not in outcomes]
-
-
-def _rows(members: Sequence[_Member]) -> list[messages.Placed]:
-    return [(member.document, member.row) for member in members]

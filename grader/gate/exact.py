@@ -4,7 +4,7 @@ from functools import lru_cache
 from math import comb, exp, lgamma, log, sqrt
 from typing import Literal, NamedTuple
 
-from grader.report.model import Count
+from grader.core.results import Count
 
 _COMPARISON_LEVEL = 0.025  # in each direction
 

@@ -6,8 +6,8 @@ fact that is always kept cannot raise a false alarm at all. benchmarks/gate.py h
 
 from typing import NamedTuple
 
+from grader.core.results import Drawn, Sampling
 from grader.gate.exact import Tally
-from grader.report.model import Document, Sampling
 
 # A drop: one level shared among the rows of the plan, with a ceiling for small plans.
 _DROP_LEVEL, _DROP_CEILING = 0.075, 0.003
@@ -32,7 +32,7 @@ class Look(NamedTuple):
     strict: bool
 
     @classmethod
-    def at(cls, document: Document, sampling: Sampling) -> "Look":
+    def at(cls, document: Drawn, sampling: Sampling) -> "Look":
         drawn = len(document.head_samples)
         if document.base_samples is not None:
             drawn = min(drawn, len(document.base_samples))

@@ -5,14 +5,14 @@ from statistics import fmean
 from typing import Literal, NamedTuple, cast, get_args
 
 from grader.core.options import MetricName, Target
-from grader.gate import messages
+from grader.core.results import Drawn, Metric, Sample
+from grader.gate.decision import MetricMissed, MetricUnjudged, Rules
 from grader.gate.permutation import Scores, decline_p_value
 from grader.gate.rows import STARK_DROP
-from grader.report.model import Document, Failure, Metric, Sample, Suite
 
-Name = MetricName | Literal["overlap", "words"]
+MeasureName = MetricName | Literal["overlap", "words"]
 
-_NAMES: tuple[Name, ...] = (*get_args(MetricName), "overlap", "words")
+_NAMES: tuple[MeasureName, ...] = (*get_args(MetricName), "overlap", "words")
 # Shared among the gating metrics and the suites. It only matters once a target is missed.
 _LEVEL = 0.01
 # With fewer samples than this on a side, one document can look stark by chance.
@@ -22,50 +22,51 @@ _TELLING_SAMPLES = 3
 class _Series(NamedTuple):
     """One metric's values in the first samples of one document."""
 
-    document: Document
+    document: Drawn
     base: list[float]
     head: list[float]
     unjudged: int  # summaries that exist and could not be given a value
 
 
-def measure(suite: Suite) -> tuple[list[Failure], list[str]]:
-    """Fill in the metrics of the suite and its documents. Returns their failures and errors."""
-    suite.metrics = []
-    for document in suite.documents:
-        document.metrics = []
-    failures, errors = [], []
+class Measures(NamedTuple):
+    of_suite: list[Metric]
+    of_documents: dict[Drawn, list[Metric]]
+    failures: list[MetricMissed]
+    errors: list[MetricUnjudged]
+
+
+def measure(documents: Sequence[Drawn], rules: Rules) -> Measures:
+    result = Measures([], {document: [] for document in documents}, [], [])
     for name in _NAMES:
-        series = _series(suite, name)
-        if not series:
+        if not (series := _series(documents, rules, name)):
             continue
-        target = suite.targets.get(cast(MetricName, name))
-        for one in series:
-            one.document.metrics.append(_metric(name, [one], target))
+        target = rules.targets.get(cast(MetricName, name))
+        own = {one.document: _metric(name, [one], target) for one in series}
+        for document, metric in own.items():
+            result.of_documents[document].append(metric)
         metric = _metric(name, series, target)
-        suite.metrics.append(metric)
-        if target is None or name not in _gating(suite):
-            continue
-        if unjudged := [one.document for one in series if one.unjudged]:
-            errors.append(messages.unjudged_metric(name, unjudged))
-        metric.blocking = _blocks(suite, metric, target, series)
-        if metric.blocking:
-            misses = [(one.document, one.document.metrics[-1]) for one in series]
-            message = messages.metric_failure(metric, target, misses)
-            failures.append(Failure(kind="metric", message=message, label=name))
-    return failures, errors
+        if target is not None and name in _gating(rules):
+            if unjudged := [one.document.id for one in series if one.unjudged]:
+                result.errors.append(MetricUnjudged(name, unjudged))
+            if _blocks(documents, rules, metric, target, series):
+                metric = metric.model_copy(update={"blocking": True})
+                means = [(one.id, each.head) for one, each in own.items() if each.head is not None]
+                result.failures.append(MetricMissed(metric, target, means))
+        result.of_suite.append(metric)
+    return result
 
 
-def _gating(suite: Suite) -> list[MetricName]:
+def _gating(rules: Rules) -> list[MetricName]:
     # `grounded` gates through its row in each document.
-    return [name for name, target in suite.targets.items() if target.gates and name != "grounded"]
+    return [name for name, target in rules.targets.items() if target.gates and name != "grounded"]
 
 
-def _series(suite: Suite, name: Name) -> list[_Series]:
-    first = suite.sampling.samples
+def _series(documents: Sequence[Drawn], rules: Rules, name: MeasureName) -> list[_Series]:
+    first = rules.sampling.samples
     # Deleting the fixture whose key facts are lost must not mend a coverage that gates.
-    with_removed = name == "coverage" and name in _gating(suite) and suite.sampling.gate != "strict"
+    with_removed = name == "coverage" and name in _gating(rules) and rules.sampling.gate != "strict"
     found = []
-    for document in suite.documents:
+    for document in documents:
         base = _values((document.base_samples or [])[:first], name)
         head = _values(document.head_samples[:first], name)
         if (base or head) and (with_removed or not document.removed):
@@ -73,7 +74,7 @@ def _series(suite: Suite, name: Name) -> list[_Series]:
     return found
 
 
-def _values(samples: Sequence[Sample], name: Name) -> list[float | None]:
+def _values(samples: Sequence[Sample], name: MeasureName) -> list[float | None]:
     return [sample.metrics[name] for sample in samples if name in sample.metrics]
 
 
@@ -87,7 +88,7 @@ def _mean(documents: Iterable[Sequence[float]]) -> float | None:
     return round(fmean(means), 9) if means else None
 
 
-def _metric(name: Name, series: Sequence[_Series], target: Target | None) -> Metric:
+def _metric(name: MeasureName, series: Sequence[_Series], target: Target | None) -> Metric:
     base, head = _mean(one.base for one in series), _mean(one.head for one in series)
     met = None
     if target is not None and target.gates and head is not None:
@@ -98,12 +99,18 @@ def _metric(name: Name, series: Sequence[_Series], target: Target | None) -> Met
     return Metric(name=name, base=base, head=head, target=target, met=met)
 
 
-def _blocks(suite: Suite, metric: Metric, target: Target, series: Sequence[_Series]) -> bool:
-    sampling = suite.sampling
+def _blocks(
+    documents: Sequence[Drawn],
+    rules: Rules,
+    metric: Metric,
+    target: Target,
+    series: Sequence[_Series],
+) -> bool:
+    sampling = rules.sampling
     if sampling.gate == "report" or metric.head is None or metric.met:
         return False
     too_low = target.low is not None and metric.head < target.low
-    if not _surely_misses(suite, series, target, too_low):
+    if not _surely_misses(documents, sampling.samples, series, target, too_low):
         return False
     if sampling.gate == "strict" or all(one.document.base_samples is None for one in series):
         return True
@@ -113,20 +120,22 @@ def _blocks(suite: Suite, metric: Metric, target: Target, series: Sequence[_Seri
         return False
     if sampling.max_samples <= sampling.samples or _stark(paired, target):
         return True
-    level = _LEVEL / len(_gating(suite)) / max(1, sampling.suites)
+    level = _LEVEL / len(_gating(rules)) / max(1, sampling.suites)
     oriented = paired if too_low else [Scores(one.head, one.base) for one in paired]
     return decline_p_value(oriented) <= level
 
 
-def _surely_misses(suite: Suite, series: Sequence[_Series], target: Target, too_low: bool) -> bool:
+def _surely_misses(
+    documents: Sequence[Drawn], first: int, series: Sequence[_Series], target: Target, too_low: bool
+) -> bool:
     """Whether head would miss the target even if every value that is lacking were the best."""
-    first, best = suite.sampling.samples, 1.0 if too_low else 0.0
-    measured = {id(one.document) for one in series}
+    best = 1.0 if too_low else 0.0
+    measured = {one.document for one in series}
     unsummarised = [
         document
-        for document in suite.documents
+        for document in documents
         if not document.removed
-        and id(document) not in measured
+        and document not in measured
         and all(sample.error for sample in document.head_samples)
     ]
     heads = [one.head for one in series] + [[] for _ in unsummarised]

@@ -3,15 +3,12 @@
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from grader.core.results import BLOCKING_ROLES, Criterion, Drawn, RowRole, Sample, Sampling, Status
+from grader.gate.decision import Fault
 from grader.gate.exact import Tally, drop_p_value, shortfall_p_value
 from grader.gate.looks import Look
-from grader.report.model import Document, Row, RowRole, Sample, Sampling, Status
-
-Fault = Literal["drop", "floor", "missing", "forbidden", "strict"]
-
-BLOCKING_ROLES = ("must-keep", "forbidden")
 
 # Sampling stops once a drop could not be shown even if the samples to come were this many
 # standard errors better at base, and worse at head, than those so far.
@@ -51,7 +48,7 @@ class Finding(NamedTuple):
     p_value: float | None
 
 
-def wanted_samples(document: Document, sampling: Sampling, widespread: bool = False) -> int:
+def wanted_samples(document: Drawn, sampling: Sampling, widespread: bool = False) -> int:
     """How many samples each side should have. No more than it has means that it is settled.
 
     `widespread` says that the first samples have already failed the suite as a whole.
@@ -70,7 +67,7 @@ def is_open(counts: RowCounts, look: Look, widespread: bool) -> bool:
     return assess(counts, look).open
 
 
-def counts_of(document: Document) -> Iterator[RowCounts]:
+def counts_of(document: Drawn) -> Iterator[RowCounts]:
     for position, row in enumerate(document.facts):
         base = document.base_samples
         yield RowCounts(
@@ -82,7 +79,7 @@ def counts_of(document: Document) -> Iterator[RowCounts]:
         )
 
 
-def is_removed(document: Document, row: Row) -> bool:
+def is_removed(document: Drawn, row: Criterion) -> bool:
     return document.removed or row.change == "removed"
 
 

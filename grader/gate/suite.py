@@ -1,14 +1,28 @@
-"""One suite's verdict, from its samples alone."""
+"""One suite's decision, from its samples alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from grader.gate import messages
-from grader.gate.aggregates import aggregate_failures, is_widespread
+from grader.core.notes import Note, Remark
+from grader.core.results import BLOCKING_ROLES, Drawn, Sampling
+from grader.gate.aggregates import declines, is_widespread
+from grader.gate.decision import (
+    AllEmpty,
+    Decision,
+    Decline,
+    DocumentDecision,
+    MetricMissed,
+    RowDecision,
+    RowUnjudged,
+    Rules,
+    TooFewAllowed,
+    Undrawn,
+    Unjudged,
+    Unsettled,
+)
 from grader.gate.exact import Tally, drop_p_value
 from grader.gate.looks import Look
 from grader.gate.metrics import measure
-from grader.gate.rows import BLOCKING_ROLES, assess, counts_of, is_open
-from grader.report.model import Document, Failure, Outcome, Sampling, Suite
+from grader.gate.rows import assess, counts_of, is_open
 
 # A passing drop this unlikely is worth a warning, where `maxSamples` is too small to show one.
 _SUSPICIOUS = 0.05
@@ -16,93 +30,102 @@ _SUSPICIOUS = 0.05
 _UNSTABLE_RATE = 0.6
 
 
-def decide(suite: Suite) -> None:
-    """Fill in the rows, metrics, failures and verdict. Deciding again gives the same result."""
-    widespread = is_widespread(suite)
-    failures = [
-        failure
-        for document in suite.documents
-        for failure in _fill_rows(document, suite.sampling, widespread)
+def decide(
+    documents: Sequence[Drawn], rules: Rules, stops: Collection[str] = (), whole: bool = True
+) -> Decision:
+    """Decides a suite, or the rows alone where a shard does not have the `whole` of it.
+
+    `stops` are the errors that ended the run. They are told once, and not for each document.
+    """
+    sampling = rules.sampling
+    widespread = is_widespread(documents, sampling)
+    measures = measure(documents, rules)
+    decided = [
+        DocumentDecision(
+            document,
+            list(_rows(document, sampling, widespread)),
+            measures.of_documents[document],
+            list(dict.fromkeys(_causes(document, stops))),
+        )
+        for document in documents
     ]
-    if suite.sampling.gate == "regression":
-        failures += aggregate_failures(suite, proven=widespread and not failures)
-    metric_failures, metric_errors = measure(suite)
-    suite.failures = failures + metric_failures
-    suite.errors = [*_from_elsewhere(suite.errors), *_errors(suite), *metric_errors]
-    suite.warnings = [*_from_elsewhere(suite.warnings), *_warnings(suite)]
-    suite.verdict = _verdict(suite)
+    rows = [row for document in decided for row in document.rows]
+    totals: list[Decline | MetricMissed] = []
+    if whole and sampling.gate == "regression":
+        totals += declines(decided, sampling, widespread and not any(r.blocking for r in rows))
+    totals += measures.failures if whole else ()
+    errors = [*_errors(decided, rows, sampling), *measures.errors]
+    warnings = list(_warnings(rows, Look.at(documents[0], sampling))) if documents else []
+    return Decision(decided, measures.of_suite, totals, errors, warnings)
 
 
-def _fill_rows(document: Document, sampling: Sampling, widespread: bool) -> list[Failure]:
+def _rows(document: Drawn, sampling: Sampling, widespread: bool) -> Iterator[RowDecision]:
     look = Look.at(document, sampling)
-    failures = []
-    for row, counts in zip(document.facts, counts_of(document), strict=True):
+    for criterion, counts in zip(document.facts, counts_of(document), strict=True):
         finding = assess(counts, look)
-        row.base = None if counts.base is None else counts.base.as_count()
-        row.head = counts.head.as_count()
-        row.status = finding.status
-        row.blocking = finding.fault is not None and sampling.gate != "report"
-        row.unconfirmed = finding.unconfirmed and finding.status != "error"
         in_doubt = finding.fault is None and is_open(counts, look, widespread)
-        row.unsettled = in_doubt and look.drawn >= look.first
-        row.p_value = finding.p_value
-        if finding.fault and row.blocking:
-            failures.append(
-                Failure(
-                    kind="removed" if counts.removed else "fact",
-                    message=messages.row_failure(document, row, finding.fault),
-                    document=document.id,
-                    label=row.label,
-                )
-            )
-    return failures
+        yield RowDecision(
+            document=document.id,
+            criterion=criterion,
+            removed=counts.removed,
+            base=None if counts.base is None else counts.base.as_count(),
+            head=counts.head.as_count(),
+            status=finding.status,
+            fault=None if sampling.gate == "report" else finding.fault,
+            unconfirmed=finding.unconfirmed and finding.status != "error",
+            unsettled=in_doubt and look.drawn >= look.first,
+            p_value=finding.p_value,
+        )
 
 
-def _from_elsewhere(notes: Sequence[str]) -> list[str]:
-    return [note for note in notes if not note.startswith(messages.OPENING)]
-
-
-def _errors(suite: Suite) -> Iterator[str]:
-    sampling, documents = suite.sampling, suite.documents
-    if undrawn := [one for one in documents if Look.at(one, sampling).drawn < sampling.samples]:
-        yield messages.undrawn(undrawn, sampling.samples)
-    if unjudged := list(filter(_has_unjudged, documents)):
-        yield messages.unjudged(unjudged)
-    if unsettled := [(one, row) for one in documents for row in one.facts if row.unsettled]:
-        yield messages.unsettled(unsettled)
-
-
-def _has_unjudged(document: Document) -> bool:
+def _causes(document: Drawn, stops: Collection[str]) -> Iterator[Remark]:
+    """Why summaries or verdicts are missing."""
     samples = [*(document.base_samples or []), *document.head_samples]
+    yield from (each.error for each in samples if each.error and each.error not in stops)
+    for sample in samples:
+        for row, verdict in zip(document.facts, sample.verdicts, strict=False):
+            if verdict.kept is None and verdict.reason not in stops:
+                yield RowUnjudged(row.label, verdict.reason)
+    for sample in samples:
+        stopped = [f"{name}: {stop}" for stop in stops for name in sample.metrics]
+        yield from (error for error in sample.metric_errors if error not in stopped)
+    written = [sample for sample in document.head_samples if sample.error is None]
+    needs_words = any(row.role == "must-keep" for row in document.facts)
+    if needs_words and written and not any(sample.text.strip() for sample in written):
+        yield AllEmpty()  # blank on both sides is no drop, and must not pass for that
+
+
+def _errors(
+    documents: Sequence[DocumentDecision], rows: Sequence[RowDecision], sampling: Sampling
+) -> Iterator[Note]:
+    drawn = [each.drawn for each in documents]
+    if undrawn := [one.id for one in drawn if Look.at(one, sampling).drawn < sampling.samples]:
+        yield Undrawn(undrawn, sampling.samples)
+    if unjudged := [each.drawn.id for each in documents if _has_unjudged(each)]:
+        yield Unjudged(unjudged)
+    if unsettled := [row for row in rows if row.unsettled]:
+        yield Unsettled(unsettled)
+
+
+def _has_unjudged(document: DocumentDecision) -> bool:
+    samples = [*(document.drawn.base_samples or []), *document.drawn.head_samples]
     return any(sample.error is not None for sample in samples) or any(
-        row.head.errors or (row.base and row.base.errors) for row in document.facts
+        row.head.errors or (row.base and row.base.errors) for row in document.rows
     )
 
 
-def _warnings(suite: Suite) -> Iterator[str]:
-    if not suite.documents:
-        return
-    look = Look.at(suite.documents[0], suite.sampling)
+def _warnings(rows: Sequence[RowDecision], look: Look) -> Iterator[Note]:
     always, unstable = (Tally(int(rate * look.most), look.most) for rate in (1, _UNSTABLE_RATE))
     if look.strict or drop_p_value(always, unstable) <= look.drop_level(always):
         return
     suspects = [
-        (document, row)
-        for document in suite.documents
-        for row in document.facts
-        if row.role in BLOCKING_ROLES
+        row
+        for row in rows
+        if row.criterion.role in BLOCKING_ROLES
         and row.status in ("flaky", "missing")
         and not (row.blocking or row.unsettled)
         and row.p_value is not None
         and row.p_value <= _SUSPICIOUS
     ]
     if suspects:
-        yield messages.too_few_allowed(suspects, look.most)
-
-
-def _verdict(suite: Suite) -> Outcome:
-    if suite.failures:
-        return "fail"
-    if suite.errors or any(document.errors for document in suite.documents):
-        return "error"
-    return "pass" if suite.documents else "skipped"
+        yield TooFewAllowed(suspects, look.most)

@@ -4,24 +4,25 @@ import dataclasses
 from collections.abc import Callable
 from typing import TypeVar
 
+from grader.core.cases import Case, Check
+from grader.core.chat import Completion
 from grader.core.errors import CallError, StopError
 from grader.core.facts import ClaimFact, Fact
 from grader.core.options import Metrics
+from grader.core.results import Sample
 from grader.core.verdicts import Groundedness, Verdict
 from grader.grade.judges import Judge
 from grader.grade.metrics import free_metrics
 from grader.matching import match_fact, unsupported_values
-from grader.plan.cases import Case, Check
-from grader.report.model import Sample
 
 _Answer = TypeVar("_Answer")
 
 
 def grade_summary(
-    index: int, summary: str, case: Case, judge: Judge | None, metrics: Metrics | None
+    index: int, answer: Completion, case: Case, judge: Judge | None, metrics: Metrics | None
 ) -> Sample:
     """Without `metrics` only the rows are graded, as for a resample."""
-    fixture = case.fixture
+    fixture, summary = case.fixture, answer.text
     named = metrics.targets if metrics else {}
     grounded: Groundedness | str = "no judge"
     asks_grounded = "faithfulness" in named or any(check.fact is None for check in case.checks)
@@ -33,27 +34,33 @@ def grade_summary(
         else _grounded_verdict(grounded, check.threshold)
         for check in case.checks
     ]
-    sample = Sample(index=index, text=summary, verdicts=verdicts)
-    if isinstance(grounded, Groundedness):
-        sample.invented = grounded.passages
-    if metrics is None:
-        return sample
-
-    sample.unsupported_values = unsupported_values(fixture.text, summary, fixture.language)
-    sample.metrics.update(free_metrics(summary, fixture, metrics))
-    sample.metrics.update(_coverage(case.checks, verdicts))
-    if asks_grounded:
-        judged = grounded if isinstance(grounded, Groundedness) else None
-        sample.metrics["grounded"] = judged.score if judged else None
-        sample.metrics["faithfulness"] = float(not judged.hallucinated_claims) if judged else None
+    judged = grounded if isinstance(grounded, Groundedness) else None
+    values: dict[str, float | None] = {}
+    errors = []
+    if metrics is not None:
+        values = {**free_metrics(summary, fixture, metrics), **_coverage(case.checks, verdicts)}
+        if asks_grounded:
+            values["grounded"] = judged.score if judged else None
+            values["faithfulness"] = float(not judged.hallucinated_claims) if judged else None
     if judge and "coherence" in named:
         rating = _try(lambda: judge.rate_coherence(fixture.text, summary))
-        sample.metrics["coherence"] = None if isinstance(rating, str) else rating.score
+        values["coherence"] = None if isinstance(rating, str) else rating.score
         if isinstance(rating, str):
-            sample.metric_errors.append(f"coherence: {rating}")
+            errors.append(f"coherence: {rating}")
     if "faithfulness" in named and isinstance(grounded, str):
-        sample.metric_errors.append(f"faithfulness: {grounded}")
-    return sample
+        errors.append(f"faithfulness: {grounded}")
+    return Sample(
+        index=index,
+        text=summary,
+        truncated=answer.finish == "length",
+        verdicts=verdicts,
+        metrics=values,
+        metric_errors=errors,
+        invented=judged.passages if judged else [],
+        unsupported_values=(
+            unsupported_values(fixture.text, summary, fixture.language) if metrics else []
+        ),
+    )
 
 
 def grade_fact(

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from grader.core.errors import BudgetSpentError
+from grader.core.notes import Remark
 from grader.core.options import Price
 
 
@@ -17,7 +18,7 @@ class Meter:
         self.calls = 0
         self.input_tokens: Counter[str] = Counter()  # by model name
         self.output_tokens: Counter[str] = Counter()
-        self.notes: list[str] = []
+        self.notes: list[Remark] = []
         self._timeout = timeout
         self._started = time.monotonic()
         self._lock = threading.Lock()
@@ -46,7 +47,7 @@ class Meter:
             self.input_tokens[model] += input_tokens
             self.output_tokens[model] += output_tokens
 
-    def note(self, text: str) -> None:
+    def note(self, text: Remark) -> None:
         """Something that the report should say once, such as a parameter that was dropped."""
         with self._lock:
             if text not in self.notes:

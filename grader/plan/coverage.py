@@ -2,31 +2,33 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TypeVar
 
+from grader.core.cases import Case
+from grader.core.results import Uncovered
 from grader.inputs.files.text import read_text
 from grader.inputs.prompts.document_var import SEPARATE, is_document_name, sounds_like_document
-from grader.plan.cases import Case
+from grader.plan.suite import Outline
 from grader.plan.variants import PromptVariant
-from grader.report.model import Suite, Uncovered
+
+_Outline = TypeVar("_Outline", bound=Outline)
 
 
-def describe(
-    outline: Suite, base: PromptVariant | None, head: PromptVariant, cases: Sequence[Case]
-) -> None:
+def with_coverage(
+    outline: _Outline, base: PromptVariant | None, head: PromptVariant, cases: Sequence[Case]
+) -> _Outline:
     holes = dict.fromkeys(head.document_hole(case) for case in cases)
     guessed = [hole for hole in holes if _is_guess(head, hole)]
-    if holes:
-        outline.document_var = next(iter(guessed or holes)) or SEPARATE
-        outline.document_var_guessed = bool(guessed)
     now = list(_uncovered(head, cases))
     before = list(_uncovered(base, cases)) if base else now
     earlier, left = Counter(text for _, text in before), Counter(text for _, text in now)
-    for place, text in now:
-        place.edited = earlier[text] < left[text]
-    outline.uncovered = [place for place, _ in now]
-    if not any(place.edited for place in outline.uncovered):
+    places = [at.model_copy(update={"edited": earlier[text] < left[text]}) for at, text in now]
+    if not any(place.edited for place in places):
         gone = (place for place, text in before if left[text] < earlier[text])
-        outline.uncovered += (each.model_copy(update={"removed": True}) for each in gone)
+        places += (each.model_copy(update={"removed": True}) for each in gone)
+    hole = next(iter(guessed or holes)) or SEPARATE if holes else None
+    return replace(outline, document_var=hole, document_var_guessed=bool(guessed), uncovered=places)
 
 
 def _is_guess(variant: PromptVariant, hole: str | None) -> bool:

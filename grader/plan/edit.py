@@ -4,15 +4,14 @@ import difflib
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pydantic.alias_generators import to_camel
-
+from grader.core.cases import Case
 from grader.core.chat import ModelSpec
 from grader.core.references import files_of
 from grader.inputs.files.text import read_text
 from grader.inputs.prompts.code import is_source_file
 from grader.inputs.prompts.template import Span
 from grader.inputs.revisions.tree import Tree
-from grader.plan.cases import Case
+from grader.plan.notes import ParameterChanged
 from grader.plan.source_edits import Excerpt, with_base_prompt
 from grader.plan.variants import PromptVariant
 
@@ -99,12 +98,10 @@ def first_changed_line(edit: FileEdit) -> int:
     return max(1, min(len(after), (min(len(before), len(after)) if same is None else same) + 1))
 
 
-def parameter_edits(base: ModelSpec, head: ModelSpec) -> dict[str, str]:
-    """A phrase such as "temperature 0.2 → 0.9" for each field that differs."""
+def parameter_edits(base: ModelSpec, head: ModelSpec) -> dict[str, ParameterChanged]:
     before, after = base.settings(), head.settings()
     return {
-        name: f"{'model' if name == 'name' else to_camel(name)} "
-        f"{before.get(name, 'unset')} → {after.get(name, 'unset')}"
+        name: ParameterChanged(name, before.get(name), after.get(name))
         for name in {**before, **after}
         if before.get(name) != after.get(name)
     }

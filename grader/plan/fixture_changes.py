@@ -4,18 +4,18 @@ import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
+from grader.core.cases import Case, Check, checks_of, grounded_checks
 from grader.core.facts import Fixture
 from grader.core.options import Metrics
-from grader.plan.cases import Case, Check, checks_of, grounded_checks
-from grader.report.model import SuiteChange
+from grader.core.results import ChangeAction
+from grader.plan.notes import FactAddedOrRemoved, FixtureAddedOrRemoved, FixtureEdited, OwnChange
 
-Pair = tuple[Fixture | None, Fixture | None]  # one fixture at base and at head
-Action = Literal["added", "removed", "changed"]
+FixturePair = tuple[Fixture | None, Fixture | None]  # one fixture at base and at head
 
 
 def pair_fixtures(
     base: Sequence[Fixture], head: Sequence[Fixture], renames: Mapping[str, str]
-) -> list[Pair]:
+) -> list[FixturePair]:
     """Head's fixtures with their base forms, then those that only base has."""
     head_ids = {fixture.id for fixture in head}
     by_id = {fixture.id: fixture for fixture in base}
@@ -27,12 +27,12 @@ def pair_fixtures(
         former_id = by_text.get(fixture.text) or by_path.get(renames.get(fixture.path, ""), "")
         return by_id.get(fixture.id) or gone.pop(former_id, None)
 
-    pairs: list[Pair] = [(earlier(fixture), fixture) for fixture in head]
+    pairs: list[FixturePair] = [(earlier(fixture), fixture) for fixture in head]
     return pairs + [(fixture, None) for fixture in gone.values()]
 
 
 def cases_of(
-    pairs: Sequence[Pair], metrics: Metrics, *, removed_facts: bool, removed_key_facts: bool
+    pairs: Sequence[FixturePair], metrics: Metrics, *, removed_facts: bool, removed_key_facts: bool
 ) -> list[Case]:
     """Head's documents, and base's for the facts that head no longer checks.
 
@@ -61,34 +61,31 @@ def cases_of(
     return current + former
 
 
-def fixture_changes(pairs: Sequence[Pair]) -> Iterator[SuiteChange]:
+def fixture_changes(pairs: Sequence[FixturePair]) -> Iterator[OwnChange]:
     for old, new in pairs:
         if old and new:
             yield from _edits(old, new)
         elif fixture := old or new:
-            action: Action = "removed" if old else "added"
-            labels = ", ".join(check.label for check in checks_of(fixture))
-            message = f"Fixture {fixture.id} is {action}, with its facts: {labels}."
-            yield SuiteChange(subject="fixture", action=action, message=message)
+            action: ChangeAction = "removed" if old else "added"
+            labels = [check.label for check in checks_of(fixture)]
+            yield OwnChange("fixture", action, FixtureAddedOrRemoved(fixture.id, action, labels))
 
 
-def _edits(old: Fixture, new: Fixture) -> Iterator[SuiteChange]:
+def _edits(old: Fixture, new: Fixture) -> Iterator[OwnChange]:
     parts = {
         "document": (old.text, new.text),
         "vars": (old.vars, new.vars),
         "language": (old.language, new.language),
         "referenceSummary": (old.reference_summary, new.reference_summary),
-        f"name (it was {old.id})": (old.id, new.id),
     }
-    if edited := [name for name, (before, after) in parts.items() if before != after]:
-        message = f"Fixture {new.id} has changed its {' and '.join(edited)}."
-        yield SuiteChange(subject="fixture", action="changed", message=message)
+    edited = [name for name, (before, after) in parts.items() if before != after]
+    if edited or old.id != new.id:
+        yield OwnChange("fixture", "changed", FixtureEdited(new.id, edited, old.id))
     added, removed = _differences(old, new)
-    lists: dict[Action, list[Check]] = {"removed": removed, "added": added}
+    lists: dict[ChangeAction, list[Check]] = {"removed": removed, "added": added}
     for action, checks in lists.items():
         for check in checks:
-            message = f"Fact {check.label} of {new.id} is {action}: {_definition(check)}"
-            yield SuiteChange(subject="fact", action=action, message=message)
+            yield OwnChange("fact", action, FactAddedOrRemoved(new.id, action, check))
 
 
 def _differences(old: Fixture | None, new: Fixture | None) -> tuple[list[Check], list[Check]]:
@@ -100,12 +97,3 @@ def _differences(old: Fixture | None, new: Fixture | None) -> tuple[list[Check],
 
 def _marked(check: Check, change: Literal["added", "removed"]) -> Check:
     return dataclasses.replace(check, change=change)
-
-
-def _definition(check: Check) -> str:
-    notes: list[str] = [check.role] if check.role != "must-keep" else []
-    if check.fact and check.fact.min_rate is not None:
-        notes.append(f"minRate {check.fact.min_rate:g}")
-    if check.fact and not check.fact.negation and check.role != "forbidden":
-        notes.append("negation off")
-    return check.sought() + (f" ({', '.join(notes)})" if notes else "")

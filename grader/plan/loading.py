@@ -2,28 +2,34 @@
 
 import contextlib
 import posixpath
+from dataclasses import replace
 
 from grader.core.chat import is_local
 from grader.core.errors import InputError, Problem
 from grader.core.facts import Fixture
+from grader.core.notes import Note
 from grader.core.options import SuiteOptions
 from grader.plan import rules
 from grader.plan.declared import Declared, with_flags
-from grader.plan.detection import compare_prompts, compare_targets
 from grader.plan.fixture_changes import cases_of, fixture_changes, pair_fixtures
+from grader.plan.notes import BaseFixturesUnread, FixturesChanged
+from grader.plan.prompt_changes import compare_prompts
 from grader.plan.side import Side
-from grader.plan.suite import Context, SuitePlan
-from grader.plan.variants import PromptVariant, TargetVariant, Variant
-from grader.report.model import Suite
+from grader.plan.suite import Planning, SuitePlan
+from grader.plan.target_changes import compare_targets, head_target
+from grader.plan.variants import Variant
 
 
 def plan_suite(
-    suite_id: str, old: Declared | None, new: Declared, context: Context, *, dropped: bool = False
+    suite_id: str, old: Declared | None, new: Declared, context: Planning, *, dropped: bool = False
 ) -> SuitePlan:
     """`dropped` is a suite that head no longer declares although its prompt is still there."""
-    outline = Suite(id=suite_id, prompt=new.prompt or "")
     head, fixtures = _load_head(new, context, dropped)
-    earlier = _base_fixtures(old or new, fixtures, context, outline)
+    warnings: list[Note] = []
+    try:
+        earlier = _base_fixtures(old or new, fixtures, context)
+    except InputError as error:
+        earlier, warnings = [], [BaseFixturesUnread(error.problems[0])]
     renamed = {each.id for each in fixtures} != {each.id for each in earlier}
     pairs = pair_fixtures(earlier, fixtures, context.revisions.renames if renamed else {})
     base_config = (context.base or context.head).config
@@ -31,29 +37,30 @@ def plan_suite(
     gate_options = with_flags(governing, context.settings, context.revisions)
     metrics = rules.metrics_for(gate_options.metrics, new.options.metrics)
     compares = not context.strict and gate_options.gate != "strict"
-    cases = cases_of(pairs, metrics, removed_facts=old is not None, removed_key_facts=compares)
-    judge = new.options.judge or gate_options.judge
-    plan = SuitePlan(outline, None, head, cases, judge, metrics, new)
-    _check(plan, context)
-
-    outline.changes = list(fixture_changes(pairs))
-    # Striking a suite out cannot lose a fact; only an edit to its summariser can.
-    outline.reasons = ["its fixtures changed"] if outline.changes and not dropped else []
-    if isinstance(head, PromptVariant):
-        compare_prompts(plan, head, old, context)
-    else:
-        compare_targets(plan, head, gate_options, context)
-    outline.changes += rules.setting_changes(governing, new.written)
-    variants = [each for each in (plan.base, head) if each]
-    deterministic = all(
-        isinstance(each, PromptVariant) and each.model.temperature == 0 for each in variants
+    changes = list(fixture_changes(pairs))
+    plan = SuitePlan(
+        id=suite_id,
+        prompt=new.prompt or "",
+        declared=new,
+        head=head,
+        cases=cases_of(pairs, metrics, removed_facts=old is not None, removed_key_facts=compares),
+        judge=new.options.judge or gate_options.judge,
+        metrics=metrics,
+        # Striking a suite out cannot lose a fact; only an edit to its summariser can.
+        reasons=[FixturesChanged()] if changes and not dropped else [],
+        changes=[*changes, *rules.setting_changes(governing, new.written)],
+        warnings=warnings,
     )
-    outline.sampling = rules.sampling_for(gate_options, deterministic, context.strict)
-    outline.targets = dict(metrics.targets)
-    return plan
+    plan = _with_models_checked(plan, context)
+    if head.prompted:
+        plan = compare_prompts(plan, head.prompted, old, context)
+    else:
+        plan = compare_targets(plan, gate_options, context)
+    deterministic = all(each.model.temperature == 0 for each in (plan.base, head) if each)
+    return replace(plan, sampling=rules.sampling_for(gate_options, deterministic, context.strict))
 
 
-def _load_head(new: Declared, context: Context, dropped: bool) -> tuple[Variant, list[Fixture]]:
+def _load_head(new: Declared, context: Planning, dropped: bool) -> tuple[Variant, list[Fixture]]:
     """Its variant and fixtures, or every problem of both at once."""
     problems: list[Problem] = []
     try:
@@ -69,20 +76,11 @@ def _load_head(new: Declared, context: Context, dropped: bool) -> tuple[Variant,
     return variant, fixtures
 
 
-def _head_variant(new: Declared, context: Context) -> Variant:
-    settings, revisions = context.settings, context.revisions
-    if new.prompt:
-        return context.head.variant(new.prompt, new.options)
-    return TargetVariant(
-        kind="url" if settings.target_url else "command",
-        address=settings.target_url or settings.target_command or "",
-        tree=revisions.head,
-        folder=revisions.folder,
-        revision=revisions.head_identity,
-    )
+def _head_variant(new: Declared, context: Planning) -> Variant:
+    return context.head.variant(new.prompt, new.options) if new.prompt else head_target(context)
 
 
-def _head_fixtures(options: SuiteOptions, context: Context) -> list[Fixture]:
+def _head_fixtures(options: SuiteOptions, context: Planning) -> list[Fixture]:
     if options.fixtures is None:
         cause = "no fixtures are named; set `fixtures` to their folder, or pass --fixtures"
         raise InputError.at(context.config_file, cause)
@@ -94,25 +92,18 @@ def _head_fixtures(options: SuiteOptions, context: Context) -> list[Fixture]:
     return fixtures
 
 
-def _base_fixtures(
-    suite: Declared, at_head: list[Fixture], context: Context, outline: Suite
-) -> list[Fixture]:
+def _base_fixtures(suite: Declared, at_head: list[Fixture], context: Planning) -> list[Fixture]:
     base, options = context.base, suite.options
     if base is None:
         return at_head
-    try:
-        fixtures = base.fixtures(options.fixtures, options.language)
-    except InputError as error:
-        cause = f"The base's fixtures cannot be read ({error.problems[0]})"
-        outline.warnings.append(f"{cause}, so removed facts are not known.")
-        return []
+    fixtures = base.fixtures(options.fixtures, options.language)
     if fixtures or not (options.fixtures and context.settings.fixtures):
         return fixtures
     return _moved_fixtures(base, suite, at_head, context)
 
 
 def _moved_fixtures(
-    base: Side, suite: Declared, at_head: list[Fixture], context: Context
+    base: Side, suite: Declared, at_head: list[Fixture], context: Planning
 ) -> list[Fixture]:
     """Where base had the fixtures that a flag names by their new place."""
     renames = context.revisions.renames
@@ -125,18 +116,17 @@ def _moved_fixtures(
     return []
 
 
-def _check(plan: SuitePlan, context: Context) -> None:
+def _with_models_checked(plan: SuitePlan, context: Planning) -> SuitePlan:
     """Refuses a suite that lacks a model or a judge, and drops a judge that it does not need."""
-    name, causes = plan.outline.id, []
-    if isinstance(plan.head, PromptVariant) and not plan.head.model.name:
+    name, causes = plan.id, []
+    if plan.head.prompted and not plan.head.model.name:
         causes.append(f"suite {name} has no model; set `model`, or pass --model")
     judged = [each for each in ("faithfulness", "coherence") if each in plan.metrics.targets]
     judged += [each.label for case in plan.cases for each in case.checks if each.needs_judge]
-    if not judged:
-        plan.judge = None
-    elif plan.judge is None:
+    if judged and plan.judge is None:
         causes.append(f"suite {name} needs a judge for '{judged[0]}'; set `judge`, or pass --judge")
-    elif "coherence" in plan.metrics.targets and is_local(plan.judge):
+    elif "coherence" in plan.metrics.targets and is_local(plan.judge or ""):
         causes.append("the local judge cannot rate coherence; name an API judge or drop the metric")
     if causes:
         raise InputError(Problem(context.config_file, cause) for cause in causes)
+    return plan if judged else replace(plan, judge=None)

@@ -14,14 +14,14 @@ from grader.inputs.prompts.code import is_source_file
 from grader.inputs.revisions.pair import Revisions
 from grader.plan.declared import Declared, expand, renamed
 
-Pair = tuple[Declared | None, Declared | None]  # one suite at base and at head
+SuitePair = tuple[Declared | None, Declared | None]  # one suite at base and at head
 _Test = Callable[[Declared, Declared], bool]
 _RENAME_SIMILARITY = 0.5  # git's own threshold
 
 
 def pair_suites(
     base: Sequence[Declared], head: Sequence[Declared], revisions: Revisions
-) -> list[Pair]:
+) -> list[SuitePair]:
     """Head's suites with their base forms, then those that only base has."""
 
     def same_prompt(old: Declared, new: Declared) -> bool:
@@ -80,7 +80,7 @@ def pair_suites(
             if new not in found and (old := next(fitting, None)):
                 found[new] = old
                 left.remove(old)
-    pairs: list[Pair] = [(found.get(new), new) for new in head]
+    pairs: list[SuitePair] = [(found.get(new), new) for new in head]
     return pairs + [(old, None) for old in left]
 
 

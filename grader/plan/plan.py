@@ -1,36 +1,44 @@
 """The plan of a whole run. Making it calls no model, and reports every problem at once."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 from grader.core import limits
+from grader.core.cases import checks_of
 from grader.core.errors import InputError, MustkeepError, Problem
-from grader.core.hashing import short_digest
+from grader.core.hashing import digest, short_digest
+from grader.core.notes import NoBase, Note
 from grader.core.options import Config
-from grader.core.settings import Settings
-from grader.gate.rows import BLOCKING_ROLES
+from grader.core.results import BLOCKING_ROLES
+from grader.core.settings import Settings, Shard
 from grader.inputs.prompts.code import is_source_file
 from grader.inputs.revisions.pair import Revisions
 from grader.plan import declared, pairing, rules
 from grader.plan.declared import Declared
-from grader.plan.detection import no_base_warning
 from grader.plan.loading import plan_suite
+from grader.plan.notes import (
+    NothingBlocks,
+    OwnChange,
+    PromptMoved,
+    RemovedFactsUnchecked,
+    SuiteRemoved,
+)
 from grader.plan.side import base_side, head_side
-from grader.plan.suite import Context, SuitePlan
+from grader.plan.suite import Outline, Planning, SuitePlan
 from grader.plan.unguarded import Unguarded, find_unguarded
-from grader.report.model import Suite, SuiteChange
 
 _USUAL_CONFIG = "mustkeep.yml"
 
 
-@dataclass
+@dataclass(frozen=True)
 class Plan:
-    suites: list[SuitePlan] = field(default_factory=list)
-    settled: list[Suite] = field(default_factory=list)  # that end with no sample, as a deleted one
-    changes: list[SuiteChange] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    unguarded: Unguarded = field(default_factory=Unguarded)
+    suites: Sequence[SuitePlan]
+    settled: Sequence[Outline]  # that end with no sample, as a deleted one does
+    changes: Sequence[OwnChange]
+    warnings: Sequence[Note]
+    unguarded: Unguarded
 
     @property
     def running(self) -> list[SuitePlan]:
@@ -39,25 +47,43 @@ class Plan:
     @property
     def fingerprint(self) -> str:
         """Names what head has under test, whatever else the commit holds."""
-        unchecked = [suite.errors for suite in self.settled if suite.errors]
+        unchecked: list[object] = [suite.errors for suite in self.settled if suite.errors]
         unchecked += [[self.unguarded.fingerprint]] * self.unguarded.blocks
-        return short_digest(sorted(suite.fingerprint for suite in self.running), *unchecked)
+        return short_digest(sorted(map(_fingerprint, self.running)), *unchecked)
 
     @property
     def identity(self) -> str:
-        """Equal for two runs that would draw and judge the same samples."""
-        outlines = [suite.outline.model_dump_json() for suite in self.suites]
+        """Is equal for two runs that would draw and judge the same samples."""
+        names = [each.name for each in dataclasses.fields(Outline)]
+        outlines = [[getattr(suite, name) for name in names] for suite in self.suites]
         return short_digest(self.fingerprint, outlines)
+
+    def share(self, shard: Shard | None) -> list[SuitePlan]:
+        """Gives the running suites with one shard's documents, which are dealt round like cards."""
+        number, total = shard or (1, 1)
+        turn = itertools.cycle(range(1, total + 1))
+        return [
+            replace(suite, cases=[case for case in suite.cases if next(turn) == number])
+            for suite in self.running
+        ]
+
+
+def _fingerprint(suite: SuitePlan) -> str:
+    fixtures = [
+        (case.fixture.text, [(c.label, c.role, c.sought()) for c in checks_of(case.fixture)])
+        for case in suite.cases
+    ]
+    options = [(c.fact.negation, c.fact.min_rate) for e in suite.cases for c in e.checks if c.fact]
+    return digest(suite.summariser_hash, fixtures, options, suite.metrics, suite.judge)
 
 
 def make_plan(settings: Settings, revisions: Revisions, *, strict: bool = False) -> Plan:
     _check_flags(settings)
-    plan = Plan()
-    head = head_side(settings, revisions)
+    head, warnings = head_side(settings, revisions), []
     try:
         base = base_side(settings, revisions, head)
     except InputError as error:
-        plan.warnings.append(no_base_warning(str(error.problems[0])))
+        warnings.append(NoBase(str(error.problems[0])))
         base, revisions = None, revisions.without_base()
     found_file = head.config_file or (base.config_file if base else None)
     config_file = found_file or settings.config or _USUAL_CONFIG
@@ -66,29 +92,28 @@ def make_plan(settings: Settings, revisions: Revisions, *, strict: bool = False)
     if max(len(head.suites), len(earlier)) > limits.MAX_SUITES:
         raise InputError.at(config_file, f"names more than {limits.MAX_SUITES} prompts")
 
-    context = Context(settings, revisions, base, head, config_file, strict)
+    context = Planning(settings, revisions, base, head, config_file, strict)
     pairs = pairing.pair_suites(earlier, head.suites, revisions)
     ids = declared.suite_ids([suite for old, new in pairs if (suite := new or old)], config_file)
+    outlines: list[Outline] = []
     for suite_id, (old, new) in zip(ids, pairs, strict=True):
         try:
             if new:
-                plan.suites.append(
-                    plan_suite(suite_id, old or _unlisted(new, context), new, context)
-                )
+                outlines.append(plan_suite(suite_id, old or _unlisted(new, context), new, context))
             elif old:
-                _add_former_suite(plan, suite_id, old, context)
+                outlines.append(_former_suite(suite_id, old, context))
         except InputError as error:
             problems += error.problems
     if problems:
         raise InputError(problems)
-    if base and head.config_file and not base.config_file:
-        plan.changes += rules.first_settings(head.config_file, head.config)
-    if base:
-        plan.changes += rules.unguarded_changes(base.config, head.config)
-    plan.unguarded = find_unguarded(plan.suites, context)
-    _size_the_gate(plan)
-    _name_former_ids(plan, pairs, config_file)
-    return plan
+    suites = [each for each in outlines if isinstance(each, SuitePlan)]
+    return Plan(
+        suites=_with_former_ids(_sized(suites), pairs, config_file),
+        settled=[each for each in outlines if each not in suites],
+        changes=list(rules.config_changes(base, head)) if base else [],
+        warnings=warnings,
+        unguarded=find_unguarded(suites, context),
+    )
 
 
 def _check_flags(settings: Settings) -> None:
@@ -124,47 +149,38 @@ def unmatched(
         yield Problem(file or _USUAL_CONFIG, f"{cause}, or pass --prompt and --fixtures")
 
 
-def _unlisted(new: Declared, context: Context) -> Declared | None:
+def _unlisted(new: Declared, context: Planning) -> Declared | None:
     old = pairing.unlisted_base(new, context.revisions)
     if old is None or context.base is None:
         return None
-    return dataclasses.replace(old, written=rules.for_new_suite(new.written, context.base.config))
+    return replace(old, written=rules.for_new_suite(new.written, context.base.config))
 
 
-def _add_former_suite(plan: Plan, suite_id: str, old: Declared, context: Context) -> None:
-    """Its prompt is deleted, or moved from under its name, or it is struck from the config."""
-    settled = Suite(id=suite_id, prompt=old.prompt or "", state="deleted", verdict="pass")
+def _former_suite(suite_id: str, old: Declared, context: Planning) -> Outline:
+    """Plans a suite whose prompt is deleted or moved away, or that is struck from the config."""
+    settled = Outline(id=suite_id, prompt=old.prompt or "", state="deleted", is_gone=True)
     prompt = pairing.surviving_prompt(old, context.revisions)
     _refuse_dangling(old, prompt, context)
     if old.prompt and not prompt:
-        plan.settled.append(settled)
-        return
+        return settled
     dropped = prompt == old.prompt
+    change = OwnChange("suite", "changed", PromptMoved(old.prompt or "", prompt or ""))
     if dropped:
-        message = f"Suite {suite_id} is removed although its summariser remains."
-    else:
-        message = f"{old.prompt} moves to {prompt}; name the new path, or later runs will fail."
-    change = SuiteChange(
-        subject="suite", action="removed" if dropped else "changed", message=message
-    )
-    survivor = dataclasses.replace(old, prompt=prompt)
+        change = OwnChange("suite", "removed", SuiteRemoved(suite_id))
     try:
-        suite = plan_suite(suite_id, old, survivor, context, dropped=dropped)
+        suite = plan_suite(suite_id, old, replace(old, prompt=prompt), context, dropped=dropped)
     except InputError as error:
         if not dropped:
             raise
         # Not bad input, as head no longer uses it: so the accept label can pass it.
-        settled.changes, settled.state = [change], "unchanged"
-        if _could_run(old, context):
-            settled.state, settled.verdict = "changed", "error"
-            settled.errors = [f"Its removed facts cannot be checked: {error.problems[0]}"]
-        plan.settled.append(settled)
-    else:
-        suite.outline.changes.insert(0, change)
-        plan.suites.append(suite)
+        errors = [RemovedFactsUnchecked(error.problems[0])] if _could_run(old, context) else []
+        return replace(
+            settled, changes=[change], state="changed" if errors else "unchanged", errors=errors
+        )
+    return replace(suite, changes=[change, *suite.changes])
 
 
-def _refuse_dangling(old: Declared, moved_to: str | None, context: Context) -> None:
+def _refuse_dangling(old: Declared, moved_to: str | None, context: Planning) -> None:
     """Code that loses a file has usually moved its prompt, which would go untested from then on."""
     named = declared.prompt_patterns(context.head.config, context.settings, context.revisions)
     if old.prompt in named and (len(old.paths) > 1 or any(map(is_source_file, old.paths))):
@@ -172,36 +188,40 @@ def _refuse_dangling(old: Declared, moved_to: str | None, context: Context) -> N
         raise InputError.at(context.config_file, f"{old.prompt} points at nothing; {advice}")
 
 
-def _could_run(old: Declared, context: Context) -> bool:
+def _could_run(old: Declared, context: Planning) -> bool:
     if context.base is None:
         return False
     try:
-        plan_suite("", old, old, dataclasses.replace(context, head=context.base))
+        plan_suite("", old, old, replace(context, head=context.base))
     except InputError:
         return False
     return True
 
 
-def _name_former_ids(plan: Plan, pairs: list[pairing.Pair], config_file: str) -> None:
+def _with_former_ids(
+    suites: Sequence[SuitePlan], pairs: list[pairing.SuitePair], config_file: str
+) -> list[SuitePlan]:
     """A renamed prompt gives its suite a new id, and the history has to follow."""
     olds = {new: old for old, new in pairs if old and new}
     former = dict(zip(olds, declared.suite_ids(list(olds.values()), config_file), strict=True))
-    for suite in plan.suites:
-        if former.get(suite.declared, suite.outline.id) != suite.outline.id:
-            suite.outline.base_id = former[suite.declared]
+    return [
+        suite if (was := former.get(suite.declared)) == suite.id else replace(suite, base_id=was)
+        for suite in suites
+    ]
 
 
-def _size_the_gate(plan: Plan) -> None:
+def _sized(suites: Sequence[SuitePlan]) -> list[SuitePlan]:
     """Thresholds allow for every row of the run, so that shards and one runner agree."""
     rows = {
         suite: sum(check.role in BLOCKING_ROLES for case in suite.cases for check in case.checks)
-        for suite in plan.suites
+        for suite in suites
     }
-    counted = plan.running or plan.suites
-    for suite in plan.suites:
-        suite.outline.sampling.rows = sum(rows[each] for each in counted)
-        suite.outline.sampling.suites = len(counted)
-        if not rows[suite] and not any(each.gates for each in suite.metrics.targets.values()):
-            suite.outline.warnings.append(
-                "Nothing in this suite can block: add mustKeep facts, or name a metric."
-            )
+    counted = [suite for suite in suites if suite.runs] or suites
+    size = {"rows": sum(rows[each] for each in counted), "suites": len(counted)}
+
+    def sized(suite: SuitePlan) -> SuitePlan:
+        can_block = rows[suite] or any(each.gates for each in suite.metrics.targets.values())
+        warnings = suite.warnings if can_block else [*suite.warnings, NothingBlocks()]
+        return replace(suite, sampling=suite.sampling.model_copy(update=size), warnings=warnings)
+
+    return list(map(sized, suites))

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from grader.core.english import listed
 from grader.core.errors import MustkeepError
 from grader.core.options import Config, Metrics, SuiteOptions, Target
-from grader.report.model import Sampling, SuiteChange
+from grader.core.results import Sampling
+from grader.plan.notes import FirstSettings, JudgeChanged, MetricChanged, OwnChange, SettingChanged
+from grader.plan.side import Side
 
 _USUAL = Sampling()
 _SAMPLES_AT_TEMPERATURE_0 = 3
@@ -46,39 +47,28 @@ def metrics_for(base: Metrics | None, head: Metrics | None) -> Metrics:
     return Metrics({**head.targets, **gating}, shape.style, shape.max_words)
 
 
-def setting_changes(base: SuiteOptions, head: SuiteOptions) -> Iterator[SuiteChange]:
+def setting_changes(base: SuiteOptions, head: SuiteOptions) -> Iterator[OwnChange]:
     if base.judge != head.judge:
-        message = f"The judge changes {_from_to(base.judge, head.judge)}."
-        yield SuiteChange(subject="judge", action="changed", message=message)
+        yield OwnChange("judge", "changed", JudgeChanged("judge", base.judge, head.judge))
     for name, before in _gate_settings(base).items():
         if before != (after := _gate_settings(head)[name]):
-            message = f"{name} changes {_from_to(before, after)}; base's value decides this run."
-            yield SuiteChange(subject="gate", action="changed", message=message)
+            yield OwnChange("gate", "changed", SettingChanged(name, before, after))
     old, new = _described(base.metrics), _described(head.metrics)
     for name in {**old, **new}:
         if old.get(name) != new.get(name):
-            message = f"The metric {name} changes {_from_to(old.get(name), new.get(name))}."
-            yield SuiteChange(subject="metrics", action="changed", message=message)
+            yield OwnChange("metrics", "changed", MetricChanged(name, old.get(name), new.get(name)))
 
 
-def unguarded_changes(base: Config, head: Config) -> Iterator[SuiteChange]:
-    if base.unguarded != head.unguarded:
-        change = _from_to(base.unguarded, head.unguarded)
-        message = f"unguarded changes {change}; base's value decides this run."
-        yield SuiteChange(subject="gate", action="changed", message=message)
-
-
-def first_settings(file: str, config: Config) -> Iterator[SuiteChange]:
-    """With no config at base, head's decides its own run. That must not go unsaid."""
-    chosen = dict.fromkeys(
-        f"{name} {value}"
-        for each in (config.defaults, *config.suites)
-        for name, value in _gate_settings(each).items()
-        if value
-    )
-    if chosen:
-        message = f"{file} is new, so its own settings decide this run: {listed(chosen)}."
-        yield SuiteChange(subject="gate", action="added", message=message)
+def config_changes(base: Side, head: Side) -> Iterator[OwnChange]:
+    """Finds the changes that belong to no one suite."""
+    if head.config_file and not base.config_file:
+        # With no config at base, head's decides its own run. That must not go unsaid.
+        suites = (head.config.defaults, *head.config.suites)
+        settings = (pair for each in suites for pair in _gate_settings(each).items() if pair[1])
+        if chosen := list(dict.fromkeys(settings)):
+            yield OwnChange("gate", "added", FirstSettings(head.config_file, chosen))
+    if (before := base.config.unguarded) != (after := head.config.unguarded):
+        yield OwnChange("gate", "changed", SettingChanged("unguarded", before, after))
 
 
 def _gate_settings(options: SuiteOptions) -> dict[str, object]:
@@ -88,10 +78,6 @@ def _gate_settings(options: SuiteOptions) -> dict[str, object]:
         "maxSamples": options.max_samples,
         "watch": ", ".join(options.watch),
     }
-
-
-def _from_to(before: object, after: object) -> str:
-    return f"from {before or 'unset'} to {after or 'unset'}"
 
 
 def _described(metrics: Metrics | None) -> dict[str, str]:

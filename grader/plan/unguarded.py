@@ -9,15 +9,15 @@ from grader.core import paths
 from grader.core.errors import InputError
 from grader.core.hashing import short_digest
 from grader.core.references import files_of, places
+from grader.core.results import Place
 from grader.inputs.files.config import find_config
 from grader.inputs.finding.edits import Edit, find_edits
 from grader.inputs.finding.places import may_hold_prompt
 from grader.inputs.finding.texts import Text, texts_in
 from grader.inputs.prompts.code import is_source_file
 from grader.inputs.prompts.template import Span
-from grader.plan.suite import Context, SuitePlan
-from grader.plan.variants import PromptVariant, Variant
-from grader.report.model import Place
+from grader.plan.suite import Planning, SuitePlan
+from grader.plan.variants import Variant
 
 _MOST_OFFERED = 5
 
@@ -31,7 +31,7 @@ class Unguarded:
     fingerprint: str = ""  # of what blocks
 
 
-def find_unguarded(suites: Sequence[SuitePlan], context: Context) -> Unguarded:
+def find_unguarded(suites: Sequence[SuitePlan], context: Planning) -> Unguarded:
     revisions = context.revisions
     mode = (context.base or context.head).config.unguarded
     if revisions.base is None or mode == "ignore":
@@ -63,7 +63,7 @@ def _fixture_files(suites: Sequence[SuitePlan]) -> set[str]:
     return {path for path in files if not is_source_file(path)}
 
 
-def _left_out_by_flag(context: Context) -> set[str]:
+def _left_out_by_flag(context: Planning) -> set[str]:
     """`--prompt` narrows a run, and the config's other prompts are still guarded by another."""
     if not context.settings.prompt:
         return set()
@@ -77,12 +77,12 @@ def _is_run(path: str, suites: Sequence[SuitePlan]) -> bool:
     return any(
         paths.matches(pattern, path)
         for suite in suites
-        if suite.runs and not isinstance(suite.head, PromptVariant)
+        if suite.runs and not suite.head.prompted
         for pattern in suite.declared.options.watch or ("",)
     )
 
 
-def _is_ours(path: str, context: Context) -> bool:
+def _is_ours(path: str, context: Planning) -> bool:
     """In a repository with several configs, a file belongs to the nearest one above it."""
     try:
         nearest = find_config(context.head.tree, posixpath.dirname(path))
@@ -111,16 +111,16 @@ def _reads_file(suite: SuitePlan, text: Text) -> bool:
     selected = map(paths.split_selector, places(suite.declared.prompt or ""))
     selectors = [selector for path, selector in selected if path == text.path]
     if not (text.selector and selectors and all(selectors)):
-        return text.path in suite.outline.files
+        return text.path in suite.files
     keys = (re.sub(r"[./\[\]]+", ".", f"{each}.") for each in selectors)
     own = f"{text.selector}."
     return any(own.startswith(key) or key.startswith(own) for key in keys)
 
 
 def _lines_read(variant: Variant, suite: SuitePlan, path: str) -> set[int]:
-    if not isinstance(variant, PromptVariant) or path not in variant.prompt.files:
+    if not (prompted := variant.prompted) or path not in prompted.prompt.files:
         return set()
-    lines = variant.lines(suite.cases)
+    lines = prompted.lines(suite.cases)
     # A line may hold both sides of a condition. If nothing runs, the edit is in the unsent one.
     unsent = set() if suite.runs else _numbers(lines.uncovered, path)
     return _numbers(lines.covered, path) - unsent
@@ -130,7 +130,7 @@ def _numbers(spans: Sequence[Span], path: str) -> set[int]:
     return {n for span in spans if span.path == path for n in range(span.first, span.last + 1)}
 
 
-def _config_lines(edits: Sequence[Edit], suites: Sequence[SuitePlan], context: Context) -> str:
+def _config_lines(edits: Sequence[Edit], suites: Sequence[SuitePlan], context: Planning) -> str:
     if not edits:
         return ""
     from grader.inputs.finding.offers import from_folder, offers_for, suite_lines

@@ -4,11 +4,12 @@ import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Protocol
 
-from grader.core.chat import ChatRequest, ModelSpec
+from grader.core.cases import Case
+from grader.core.chat import ChatRequest, Message, ModelSpec
 from grader.core.errors import InputError
-from grader.core.hashing import short_digest
+from grader.core.hashing import digest, short_digest
 from grader.core.options import SuiteOptions
 from grader.inputs.files.file_vars import files_in, filled
 from grader.inputs.files.text import read_text
@@ -17,7 +18,27 @@ from grader.inputs.prompts.code import is_source_file
 from grader.inputs.prompts.document_var import is_document_name
 from grader.inputs.prompts.template import Lines
 from grader.inputs.revisions.tree import Tree
-from grader.plan.cases import Case
+from grader.models.writer import Writer
+
+
+class Variant(Protocol):
+    """One side's way from a document to its summary."""
+
+    @property
+    def writer(self) -> Writer: ...
+
+    @property
+    def model(self) -> ModelSpec:
+        """The model and its parameters, as far as they are known."""
+
+    @property
+    def prompted(self) -> "PromptVariant | None":
+        """The variant as a prompt whose words can be compared and undone, if it is one."""
+
+    def request(self, case: Case) -> ChatRequest: ...
+
+    def question(self, request: ChatRequest) -> str:
+        """A hash of all that changes the answer, by which that is cached."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +51,17 @@ class PromptVariant:
     @cached_property
     def model(self) -> ModelSpec:
         return self.options.model.over(self.prompt.model)
+
+    @property
+    def writer(self) -> Writer:
+        return Writer("model", self.model.name or "")
+
+    @property
+    def prompted(self) -> "PromptVariant":
+        return self
+
+    def question(self, request: ChatRequest) -> str:
+        return digest(request)
 
     def request(self, case: Case) -> ChatRequest:
         variables = self._variables(case)
@@ -87,11 +119,15 @@ class PromptVariant:
 
 @dataclass(frozen=True, eq=False)
 class TargetVariant:
-    kind: Literal["url", "command"]
-    address: str  # the URL or the command line
-    tree: Tree
-    folder: str
+    """A service or a program, which is given the document alone."""
+
+    writer: Writer
     revision: str  # to which its cached summaries are tied
+    model = ModelSpec()
+    prompted = None
 
+    def request(self, case: Case) -> ChatRequest:
+        return ChatRequest(self.model, (Message("user", case.fixture.text),))
 
-Variant = PromptVariant | TargetVariant
+    def question(self, request: ChatRequest) -> str:
+        return digest(self.revision, self.writer.folder, request.messages[0].content)

@@ -2,34 +2,17 @@
 
 from collections.abc import Sequence
 
+from grader.core.results import Criterion, Drawn, Sample
 from grader.core.verdicts import Verdict
 from grader.matching.reading import sentence_around
-from grader.report.model import Document, Evidence, Row, Sample
+from grader.report.model import Evidence
 
 
-def add_evidence(document: Document) -> None:
-    for position, row in enumerate(document.facts):
-        base = _graded(document.base_samples or [], position)
-        row.evidence = _evidence(row, base, _graded(document.head_samples, position))
-
-
-def sample_errors(document: Document) -> list[str]:
-    """Why summaries or verdicts are missing; each cause once."""
-    samples = [*(document.base_samples or []), *document.head_samples]
-    causes = [sample.error for sample in samples if sample.error]
-    causes += [
-        f"{row.label}: {verdict.reason}"
-        for sample in samples
-        for row, verdict in zip(document.facts, sample.verdicts, strict=False)
-        if verdict.kept is None
-    ]
-    causes += [cause for sample in samples for cause in sample.metric_errors]
-    written = [sample for sample in document.head_samples if sample.error is None]
-    needs_words = any(row.role == "must-keep" for row in document.facts)
-    if needs_words and written and not any(sample.text.strip() for sample in written):
-        # Blank on both sides is no drop, and must not pass for that.
-        causes.append("every head summary is empty; a reasoning model may need more maxTokens")
-    return list(dict.fromkeys(causes))
+def evidence_for(document: Drawn, position: int) -> Evidence | None:
+    base, head = (
+        _graded(side or [], position) for side in (document.base_samples, document.head_samples)
+    )
+    return _evidence(document.facts[position], base, head)
 
 
 def _graded(samples: Sequence[Sample], position: int) -> list[tuple[Sample, Verdict]]:
@@ -37,7 +20,7 @@ def _graded(samples: Sequence[Sample], position: int) -> list[tuple[Sample, Verd
 
 
 def _evidence(
-    row: Row, base: list[tuple[Sample, Verdict]], head: list[tuple[Sample, Verdict]]
+    row: Criterion, base: list[tuple[Sample, Verdict]], head: list[tuple[Sample, Verdict]]
 ) -> Evidence | None:
     misses = [each for each in head if each[1].kept is False]
     if not misses:

@@ -10,8 +10,9 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup, escape
 
 from grader.core.escaping import printable
+from grader.core.results import Count
 from grader.report import notices, phrases, selection, unguarded, wording
-from grader.report.model import Count, Document, Report, Suite
+from grader.report.model import Document, Report, Suite
 from grader.report.page.data import page_data
 from grader.report.selection import Concern, Entry
 

@@ -3,55 +3,34 @@
 from typing import Literal
 
 import pydantic_core
-from pydantic import BaseModel, ConfigDict
-from pydantic.alias_generators import to_camel
 
-from grader.core.facts import FactKind
-from grader.core.options import GateName, MetricName, Target
-from grader.core.verdicts import Passage, Verdict
-
-Outcome = Literal["pass", "fail", "error", "skipped"]
-Status = Literal["error", "lost", "unstable", "improved", "kept", "missing", "flaky"]
-# `forbidden` rows count clean samples. `key` rows and `shown` rows never block.
-RowRole = Literal["must-keep", "forbidden", "key", "shown"]
+from grader.core.options import MetricName, Target
+from grader.core.results import (
+    ChangeAction,
+    ChangeSubject,
+    Count,
+    Criterion,
+    Drawn,
+    EditPart,
+    Estimate,
+    JudgeInfo,
+    Metric,
+    ModelInfo,
+    Outcome,
+    Place,
+    Sample,
+    Sampling,
+    Status,
+    Stored,
+    SuiteState,
+    Uncovered,
+    Usage,
+)
 
 EXIT_CODES: dict[Outcome, int] = {"pass": 0, "skipped": 0, "fail": 1, "error": 2}
 
 
-class Part(BaseModel):
-    """A value that is stored as JSON, with camelCase keys."""
-
-    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, defer_build=True)
-
-
-class Count(Part):
-    """Samples that could not be judged are in `errors` and not in `samples`."""
-
-    kept: int = 0
-    samples: int = 0
-    errors: int = 0
-
-    def __str__(self) -> str:
-        return f"{self.kept}/{self.samples}"
-
-    def __add__(self, other: "Count") -> "Count":
-        return Count(
-            kept=self.kept + other.kept,
-            samples=self.samples + other.samples,
-            errors=self.errors + other.errors,
-        )
-
-    @property
-    def rate(self) -> float:
-        return self.kept / self.samples if self.samples else 0.0
-
-    @property
-    def smoothed_rate(self) -> float:
-        """Never 0 or 1, which no number of samples can prove."""
-        return (self.kept + 0.5) / (self.samples + 1)
-
-
-class Evidence(Part):
+class Evidence(Stored):
     """What the summaries said about one row."""
 
     base: str | None = None  # a base sentence that kept the fact
@@ -61,15 +40,7 @@ class Evidence(Part):
     invented: list[str] = []  # in the `grounded` row
 
 
-class EditPart(Part):
-    """One part of a prompt edit: a line, a sentence or a parameter."""
-
-    description: str  # such as "line 7, 'Avoid figures unless essential'"
-    path: str | None = None
-    line: int | None = None  # in the head's file
-
-
-class Blame(Part):
+class Blame(Stored):
     """Which parts of the edit cost a fact. Without parts, none was shown to."""
 
     message: str  # a whole sentence; holds text from the pull request
@@ -78,7 +49,7 @@ class Blame(Part):
     patch: str | None = None  # a unified diff that undoes them
 
 
-class TrendPoint(Part):
+class TrendPoint(Stored):
     commit: str
     date: str
     kept: int
@@ -86,20 +57,13 @@ class TrendPoint(Part):
     broken: str | None = None  # why this point cannot be compared with the one before
 
 
-class Row(Part):
-    """One fact of one document."""
+class Row(Criterion):
+    """One fact of one document, with its result."""
 
-    label: str
-    kind: FactKind | Literal["grounded"]
     status: Status = "error"
     blocking: bool = False
     base: Count | None = None
     head: Count = Count()
-    role: RowRole = "must-keep"
-    sought: str = ""
-    definition: str = ""  # a hash of what is checked, and on which document
-    min_rate: float | None = None
-    change: Literal["added", "removed"] | None = None  # by this pull request
     unconfirmed: bool = False  # counts only because `maxSamples` allows no more samples
     unsettled: bool = False  # a drop that the run could not afford to settle
     p_value: float | None = None
@@ -109,32 +73,7 @@ class Row(Part):
     trend_broken: str | None = None  # why head cannot be compared with the trend's last point
 
 
-class Sample(Part):
-    """One summary and its grades. With `error` there is no summary."""
-
-    index: int
-    text: str = ""
-    error: str | None = None
-    truncated: bool = False  # by the token limit
-    verdicts: list[Verdict] = []  # one for each of the document's rows, in their order
-    metrics: dict[str, float | None] = {}  # None where a metric could not be judged
-    metric_errors: list[str] = []
-    invented: list[Passage] = []  # claims that the judge found unsupported
-    unsupported_values: list[Passage] = []  # numbers and dates that the document does not have
-
-
-class Metric(Part):
-    """A mean over the first samples. `overlap` and `words` are shown only."""
-
-    name: MetricName | Literal["overlap", "words"]
-    base: float | None = None
-    head: float | None = None
-    target: Target | None = None
-    met: bool | None = None  # whether head meets the target; None without one
-    blocking: bool = False
-
-
-class Document(Part):
+class Document(Stored):
     id: str
     path: str = ""  # of its fixture file
     sent: str = ""  # a hash of what head sends for it
@@ -145,8 +84,13 @@ class Document(Part):
     base_samples: list[Sample] | None = None
     head_samples: list[Sample] = []
 
+    def drawn(self) -> Drawn:
+        """Its samples, for deciding on them again."""
+        samples = self.base_samples, self.head_samples
+        return Drawn(self.id, self.facts, *samples, self.path, self.sent, self.removed)
 
-class Failure(Part):
+
+class Failure(Stored):
     kind: Literal["fact", "aggregate", "metric", "removed"]
     message: str
     accepted: bool = False
@@ -154,54 +98,20 @@ class Failure(Part):
     label: str | None = None
 
 
-class SuiteChange(Part):
+class SuiteChange(Stored):
     """Something that the pull request changes about its own test."""
 
-    subject: Literal["fact", "fixture", "suite", "judge", "gate", "metrics", "workflow"]
-    action: Literal["added", "removed", "changed"]
+    subject: ChangeSubject
+    action: ChangeAction
     message: str
 
 
-class ModelInfo(Part):
-    name: str
-    parameters: dict[str, object] = {}
-    snapshots: list[str] = []
-
-
-class JudgeInfo(Part):
-    name: str
-    snapshots: list[str] = []
-    temperature: float | None = 0
-    prompt_version: str = ""
-    identity: str = ""  # a hash of the rest
-
-
-class Sampling(Part):
-    """The gate's settings, and the size of the whole plan that its thresholds allow for."""
-
-    gate: GateName = "regression"
-    samples: int = 5
-    max_samples: int = 40
-    rows: int = 0
-    suites: int = 1
-
-
-class Uncovered(Part):
-    """Lines of prompt text that only running the code would show, and that are never sent."""
-
-    path: str
-    line: int
-    last_line: int
-    edited: bool = False  # by this pull request
-    removed: bool = False  # by this pull request; the lines are those of base
-
-
-class Suite(Part):
+class Suite(Stored):
     id: str
     prompt: str  # the prompt file, or the name of a target
     verdict: Outcome = "skipped"
     # `unchanged` and `deleted` suites are not run. `new` ones have no base.
-    state: Literal["changed", "new", "unchanged", "deleted"] = "changed"
+    state: SuiteState = "changed"
     reasons: list[str] = []  # why it ran
     failures: list[Failure] = []
     documents: list[Document] = []
@@ -226,42 +136,17 @@ class Suite(Part):
     targets: dict[MetricName, Target] = {}
 
 
-class Usage(Part):
-    calls: int = 0
-    cached_calls: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cost: float | None = None  # where prices are configured
-
-
-class Estimate(Part):
-    """What a dry run would send, leaving out what is cached."""
-
-    summaries: int = 0
-    judge_calls: int = 0
-    cached_calls: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    max_calls: int = 0  # if every document were resampled in full
-    cost: float | None = None
-
-
-class Acceptance(Part):
+class Acceptance(Stored):
     by: str | None = None  # a GitHub login; None for `--accept`
 
 
-class ShardInfo(Part):
+class ShardInfo(Stored):
     number: int
     total: int
     plan: str  # a hash that all shards of one run share
 
 
-class Place(Part):
-    path: str
-    line: int
-
-
-class Report(Part):
+class Report(Stored):
     version: int = 1
     verdict: Outcome = "skipped"
     suites: list[Suite] = []
@@ -291,6 +176,25 @@ class Report(Part):
     @property
     def regressions(self) -> int:
         return sum(len(suite.failures) for suite in self.suites)
+
+    def with_warnings(self, *warnings: str, first: bool = False) -> "Report":
+        both = [*warnings, *self.warnings] if first else [*self.warnings, *warnings]
+        return self.model_copy(update={"warnings": both})
+
+    def accepted_by(self, login: str | None) -> "Report":
+        """The report with a red check passed. All that made it red stays in it."""
+        if self.verdict not in ("fail", "error"):
+            return self
+        suites = [
+            suite.model_copy(
+                update={
+                    "failures": [f.model_copy(update={"accepted": True}) for f in suite.failures]
+                }
+            )
+            for suite in self.suites
+        ]
+        update = {"verdict": "pass", "accepted": Acceptance(by=login), "suites": suites}
+        return self.model_copy(update=update)
 
     def to_json(self) -> bytes:
         """Straight to bytes: as text, a large suite's summaries would be copied twice more."""

@@ -4,17 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from grader.core.english import counted, listed
+from grader.core.results import Estimate, ModelInfo, Sample, Uncovered
 from grader.inputs.prompts.document_var import SEPARATE
-from grader.report.model import (
-    Document,
-    Estimate,
-    Failure,
-    ModelInfo,
-    Report,
-    Sample,
-    Suite,
-    Uncovered,
-)
+from grader.report.model import Document, Failure, Report, Suite
 from grader.report.selection import run_suites, untested_edits
 from grader.report.wording import Quote, plain_name
 

@@ -5,13 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from grader.core.english import counted
 from grader.core.options import Target
-from grader.report.model import (
-    Count,
-    Document,
-    Metric,
-    Row,
-    TrendPoint,
-)
+from grader.core.results import Count, Metric
+from grader.report.model import Document, Row, TrendPoint
 from grader.report.selection import Concern, Entry, dropped, found_forbidden
 
 ABSENT = "–"

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 
-from grader.report.model import Document, Report, Row, Status, Suite, Uncovered
+from grader.core.results import Status, Uncovered
+from grader.report.model import Document, Report, Row, Suite
 
 _STATUS_ORDER: tuple[Status, ...] = (
     "lost",

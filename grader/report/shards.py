@@ -1,4 +1,4 @@
-"""Splits a plan across runners, and joins their samples into the report of a single run."""
+"""Joins the samples of several runners into the report of a single run."""
 
 import itertools
 from collections.abc import Iterable, Sequence
@@ -8,45 +8,36 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from grader.core.errors import InputError, MustkeepError
-from grader.core.settings import Shard
-from grader.plan.suite import SuitePlan
-from grader.report.conclude import decide_suite, settle_verdict
-from grader.report.model import Document, Report, ShardInfo, Suite, Usage
-from grader.sample.collect import Work
+from grader.core.notes import ShardSnapshotsDiffer
+from grader.core.results import Usage
+from grader.gate.decision import Decision, Rules
+from grader.gate.suite import decide
+from grader.report.build import decided_fields, overall_verdict
+from grader.report.model import Document, Report, ShardInfo, Suite
+from grader.report.sentences import sentence, sentences
 
 _Item = TypeVar("_Item")
 
 
-def share_of(suites: Sequence[SuitePlan], shard: Shard | None) -> Work:
-    """Documents are dealt round like cards. The gate settles each without seeing the others."""
-    number, total = shard or (1, 1)
-    turn = itertools.cycle(range(1, total + 1))
-    return {suite: [case for case in suite.cases if next(turn) == number] for suite in suites}
-
-
-def leave_totals_to_merge(suite: Suite) -> None:
-    """Tests on the whole suite would be wrong on a part of it."""
-    suite.failures = [each for each in suite.failures if each.kind in ("fact", "removed")]
-    if suite.verdict == "fail" and not suite.failures:
-        suite.verdict = "error" if suite.errors else "pass"
-
-
 def merge_reports(paths: Sequence[Path]) -> Report:
     shards = _complete_set(paths)
-    report = shards[0].model_copy(update={"shard": None, "accepted": None})
-    report.warnings = _union(shard.warnings for shard in shards)
-    report.errors = _union(shard.errors for shard in shards)
-    report.missing_key = any(shard.missing_key for shard in shards)
-    report.usage = _total_usage([shard.usage for shard in shards])
-    dealt = 0
+    errors = _union(shard.errors for shard in shards)
+    suites, dealt = [], 0
     for parts in zip(*(shard.suites for shard in shards), strict=True):
         first = dealt % len(parts)
         dealt += sum(len(part.documents) for part in parts)
-        _join(parts[0], [*parts[first:], *parts[:first]], report)
-    settle_verdict(report)
-    if all(shard.missing_key and shard.verdict == "skipped" for shard in shards):
-        report.verdict = "skipped"
-    return report
+        suites.append(_joined(parts[0], [*parts[first:], *parts[:first]], errors))
+    lacked_keys = all(shard.missing_key and shard.verdict == "skipped" for shard in shards)
+    verdict = overall_verdict(suites, errors, shards[0].unguarded_blocks)
+    merged = {
+        "verdict": "skipped" if lacked_keys else verdict,
+        "suites": suites,
+        "warnings": _union(shard.warnings for shard in shards),
+        "errors": errors,
+        "missing_key": any(shard.missing_key for shard in shards),
+        "usage": _total_usage([shard.usage for shard in shards]),
+    }
+    return shards[0].model_copy(update={**merged, "shard": None, "accepted": None})
 
 
 def read_report(path: Path) -> Report:
@@ -78,24 +69,34 @@ def _complete_set(paths: Sequence[Path]) -> list[Report]:
     return [found[number] for number in sorted(found)]
 
 
-def _join(suite: Suite, parts: Sequence[Suite], report: Report) -> None:
+def _joined(suite: Suite, parts: Sequence[Suite], stops: Sequence[str]) -> Suite:
     """`parts` start with the shard that was dealt this suite's first document."""
-    rounds = itertools.zip_longest(*(part.documents for part in parts))
-    documents: list[Document] = [each for hand in rounds for each in hand if each]
-    suite.warnings = _union(part.warnings for part in parts)
-    suite.errors = _union(part.errors for part in parts)
     drew = [part for part in parts if part.documents]
+    warnings = _union(_warnings_but_the_gates(part) for part in parts)
+    fields: dict[str, object] = {"errors": _union(part.errors for part in parts)}
     for role in ("model", "base_model", "judge"):
         infos = [info for part in drew if (info := getattr(part, role))]
         answered = [info for info in infos if info.snapshots]
-        setattr(suite, role, next(iter(answered or infos), None))
+        fields[role] = next(iter(answered or infos), None)
         if answered and not set.intersection(*(set(info.snapshots) for info in answered)):
-            names = ", ".join(_union(info.snapshots for info in answered))
-            suite.warnings.append(f"The shards were answered by different snapshots: {names}.")
-    suite.state = drew[0].state if drew else suite.state
-    suite.documents = documents
-    if documents:
-        decide_suite(suite, report.errors)
+            snapshots = _union(info.snapshots for info in answered)
+            warnings.append(sentence(ShardSnapshotsDiffer(snapshots)))
+    if drew:
+        rounds = itertools.zip_longest(*(part.documents for part in parts))
+        decision = _decided(suite, [each for hand in rounds for each in hand if each], stops)
+        fields |= {**decided_fields(decision, {}, {}), "state": drew[0].state}
+        warnings += sentences(decision.warnings)
+    return suite.model_copy(update={**fields, "warnings": warnings})
+
+
+def _decided(suite: Suite, documents: Sequence[Document], stops: Sequence[str] = ()) -> Decision:
+    return decide([each.drawn() for each in documents], Rules(suite.sampling, suite.targets), stops)
+
+
+def _warnings_but_the_gates(part: Suite) -> list[str]:
+    """The gate's warnings on a part of the suite give way to those on all of it."""
+    own = sentences(_decided(part, part.documents).warnings) if part.warnings else []
+    return [each for each in part.warnings if each not in own]
 
 
 def _total_usage(parts: Sequence[Usage]) -> Usage:

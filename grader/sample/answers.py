@@ -3,21 +3,15 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import Future
-from typing import Any, NamedTuple
+from typing import Any
 
 from grader.core.errors import StopError
 from grader.core.hashing import digest
+from grader.core.notes import SnapshotReplaced
+from grader.models.summarisers import ModelName
 from grader.sample.cache import Cache, Entry
-
-
-class Source(NamedTuple):
-    """A model by the name under which it is asked."""
-
-    endpoint: str
-    name: str
-
 
 Ask = Callable[[], tuple[Any, str]]  # gives a value that JSON can hold, and the model's snapshot
 
@@ -33,11 +27,11 @@ class Answers:
         self._lock = threading.Lock()
         self._run = time.time()
         self._known: dict[str, Entry | Future[Entry]] = {}
-        self._last_seen: dict[Source, dict[str, float]] = defaultdict(dict)  # run, by snapshot
-        self._outdated: dict[Source, set[str]] = defaultdict(set)
-        self._from_cache: dict[str, tuple[Source, str]] = {}
+        self._last_seen: dict[ModelName, dict[str, float]] = defaultdict(dict)  # run, by snapshot
+        self._outdated: dict[ModelName, set[str]] = defaultdict(set)
+        self._from_cache: dict[str, tuple[ModelName, str]] = {}
 
-    def get(self, source: Source, question: object, ask: Ask) -> Entry:
+    def get(self, source: ModelName, question: object, ask: Ask) -> Entry:
         """The answer to a question, which must hold all that changes the answer."""
         key = digest(source, question)
         with self._lock:
@@ -56,14 +50,14 @@ class Answers:
         promise.set_result(entry)
         return entry
 
-    def peek(self, source: Source, question: object) -> Entry | None:
+    def peek(self, source: ModelName, question: object) -> Entry | None:
         """The cached answer, without asking."""
         return self._cache.read(digest(source, question)) if self._cache else None
 
-    def snapshots(self, source: Source) -> list[str]:
+    def snapshots(self, source: ModelName) -> list[str]:
         return sorted(self._last_seen[source])
 
-    def forget_outdated(self) -> list[str]:
+    def forget_outdated(self) -> list[SnapshotReplaced]:
         """Drops cached answers from snapshots that have been replaced, and says which.
 
         Snapshots that answered in one run count as one model: some providers spread their load.
@@ -75,22 +69,19 @@ class Answers:
                 self._outdated[source].update(outdated)
                 for snapshot in outdated:
                     del seen[snapshot]
-                notes.append(
-                    f"{source.name} now answers as {', '.join(sorted(seen))}, so the cached "
-                    f"answers of {', '.join(outdated)} were refreshed and not compared with it."
-                )
+                notes.append(SnapshotReplaced(source.name, outdated, sorted(seen)))
         for key, (source, snapshot) in list(self._from_cache.items()):
             if snapshot in self._outdated[source]:
                 del self._known[key], self._from_cache[key]
                 self.cached_calls -= 1
         return notes
 
-    def resume(self, after: str) -> None:
-        """Asks again, if what stopped the run was this cause and the caller has removed it."""
-        if str(self.stopped) == after:
+    def resume(self, after: Collection[StopError]) -> None:
+        """Asks again, if one of these errors stopped the run. The caller has removed the cause."""
+        if self.stopped in after:
             self.stopped = None
 
-    def _fetch(self, source: Source, key: str, ask: Ask) -> Entry:
+    def _fetch(self, source: ModelName, key: str, ask: Ask) -> Entry:
         def usable(entry: Entry) -> bool:
             return entry.snapshot not in self._outdated[source]
 

@@ -1,71 +1,91 @@
-"""Fills a plan's suites with the samples that their gates want."""
+"""The sample step: from the suites of a plan to their graded samples."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from grader.plan.cases import Case
-from grader.plan.detection import no_base_warning
+from grader.core.cases import Case
+from grader.core.notes import NoBase
+from grader.core.results import Drawn, JudgeInfo, ModelInfo, Sample
 from grader.plan.suite import SuitePlan
-from grader.plan.variants import TargetVariant, Variant
-from grader.report.model import Document, Suite
-from grader.sample.gated import Sides
+from grader.sample.sampler import Series
 from grader.sample.session import Session
-
-Work = Mapping[SuitePlan, Sequence[Case]]
-Strategy = Callable[[Sequence[tuple[Suite, Sequence[Sides]]]], None]  # how many to draw
+from grader.sample.strategies import Drawing, Strategy
 
 _MOST_REFRESHES = 3
 
 
-def collect(work: Work, session: Session, draw: Strategy) -> None:
-    """Leaves each suite's documents in its outline.
+@dataclass(frozen=True)
+class Sampled:
+    plan: SuitePlan  # as it was carried out: without a base that proved unable to run
+    documents: Sequence[Drawn]  # one for each of the plan's cases
+    model: ModelInfo
+    base_model: ModelInfo | None
+    judge: JudgeInfo | None
+
+
+def collect(suites: Sequence[SuitePlan], session: Session, draw: Strategy) -> list[Sampled]:
+    """Draws what the strategy wants of each suite.
 
     A pass is repeated where it shows that base cannot run, or that cached answers are from an
     older snapshot. Nothing is paid for twice, as the session remembers its answers.
     """
-
-    def sides(suite: SuitePlan, case: Case) -> Sides:
-        graded = (case, suite.judge, suite.metrics, suite.outline.sampling.samples)
-        base = suite.base_for(case)
-        return Sides(
-            session.drawer(base, *graded) if base else None, session.drawer(suite.head, *graded)
-        )
-
     refreshes = 0
     while True:
-        for suite, cases in work.items():
-            suite.outline.documents = [case.document(suite.sent[case]) for case in cases]
-        draw([(suite.outline, [sides(suite, case) for case in work[suite]]) for suite in work])
+        drawings = [_drawing(suite, session) for suite in suites]
+        draw(session.sampler, drawings)
         outdated = session.answers.forget_outdated() if refreshes < _MOST_REFRESHES else []
         refreshes += bool(outdated)
         for note in outdated:
             session.meter.note(note)
-        dropped = [_drop_base(suite, cases, session) for suite, cases in work.items()]
-        if not outdated and not any(dropped):
-            return
+        drawn = list(zip(suites, (list(each.documents) for each in drawings), strict=True))
+        mended = [_without_broken_base(suite, documents, session) for suite, documents in drawn]
+        if not outdated and mended == list(suites):
+            return [sampled(suite, session, documents) for suite, documents in drawn]
+        suites = mended
 
 
-def _drop_base(suite: SuitePlan, cases: Sequence[Case], session: Session) -> bool:
-    """A base that can never run must not block its own repair. Tells whether any was dropped."""
-    base, outline = suite.base, suite.outline
+def sampled(suite: SuitePlan, session: Session, documents: Sequence[Drawn] = ()) -> Sampled:
+    return Sampled(
+        suite,
+        documents,
+        session.model_info(suite.head),
+        session.model_info(suite.base) if suite.base else None,
+        session.judge(suite.judge).info() if suite.judge else None,
+    )
+
+
+def _drawing(suite: SuitePlan, session: Session) -> Drawing:
+    def document(case: Case) -> tuple[Drawn, list[Series]]:
+        graded = (case, suite.judge, suite.metrics, suite.sampling.samples)
+        variants = filter(None, (suite.base_for(case), suite.head))
+        series = [Series(session.drawer(each, *graded), list[Sample]()) for each in variants]
+        base, head = series[0].samples if series[1:] else None, series[-1].samples
+        fixture, sent = case.fixture, suite.sent[case]
+        return Drawn(
+            fixture.id, case.criteria(), base, head, fixture.path, sent, case.removed
+        ), series
+
+    return Drawing(suite.id, suite.sampling, dict(map(document, suite.cases)))
+
+
+def _without_broken_base(
+    suite: SuitePlan, documents: Sequence[Drawn], session: Session
+) -> SuitePlan:
+    """A base that can never run must not block its own repair."""
+    base = suite.base
     if base is None or suite.head in session.unusable:
-        return False
-    if base in session.unusable:
-        outline.warnings.append(no_base_warning(session.unusable[base]))
-        suite.base, outline.state = None, "new"
-        session.answers.resume(after=session.unusable[base])
-        return True
-    known = len(suite.baseless)
-    for case, document in zip(cases, outline.documents, strict=True):
-        cause = session.rejected.get((base, document.id)) or _crash(base, document)
+        return suite
+    if errors := session.unusable.get(base):
+        session.answers.resume(after=errors)
+        warnings = [*suite.warnings, NoBase(str(errors[-1]))]
+        return replace(suite, base=None, state="new", warnings=warnings)
+    for case, document in zip(suite.cases, documents, strict=True):
+        cause = session.rejected.get((base, document.id))
+        failures = [sample.error for sample in document.base_samples or []]
+        if not cause and session.summariser(base).fails_by_itself and failures and all(failures):
+            cause = failures[0]
         head_runs = document.head_samples and not any(s.error for s in document.head_samples)
         if cause and head_runs and case not in suite.baseless:
-            suite.baseless.add(case)
-            outline.warnings.append(no_base_warning(f"on {document.id}: {cause}"))
-    return len(suite.baseless) > known
-
-
-def _crash(base: Variant, document: Document) -> str | None:
-    """Why a program failed every time. A service that does so may only be down."""
-    errors = [sample.error for sample in document.base_samples or []]
-    is_program = isinstance(base, TargetVariant) and base.kind == "command"
-    return errors[0] if is_program and errors and all(errors) else None
+            warnings = [*suite.warnings, NoBase(cause, [document.id])]
+            suite = replace(suite, baseless=suite.baseless | {case}, warnings=warnings)
+    return suite

@@ -1,16 +1,15 @@
 """What a run would send, for `--dry-run`. Tokens are reckoned from length, with no tokenizer."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
+from grader.core.cases import Case
 from grader.core.facts import ClaimFact
 from grader.core.options import Price
+from grader.core.results import Estimate
 from grader.models.meter import Meter
-from grader.plan.cases import Case
 from grader.plan.suite import SuitePlan
-from grader.plan.variants import PromptVariant, Variant
-from grader.report.model import Estimate
-from grader.sample.collect import Work
+from grader.plan.variants import Variant
 from grader.sample.session import Session
 
 _CHARS_A_TOKEN = 4
@@ -19,10 +18,12 @@ _JUDGE_PROMPT_TOKENS = 350
 _JUDGE_ANSWER_TOKENS = 100
 
 
-def estimate(work: Work, session: Session, prices: Mapping[str, Price]) -> Estimate:
+def estimate(
+    suites: Sequence[SuitePlan], session: Session, prices: Mapping[str, Price]
+) -> Estimate:
     tally = _Tally(session)
-    for suite, cases in work.items():
-        for case in cases:
+    for suite in suites:
+        for case in suite.cases:
             for variant in filter(None, (suite.base_for(case), suite.head)):
                 tally.add(suite, variant, case)
     calls, meter = tally.calls, tally.meter
@@ -45,7 +46,7 @@ class _Tally:
         self._seen: set[object] = set()
 
     def add(self, suite: SuitePlan, variant: Variant, case: Case) -> None:
-        sampling = suite.outline.sampling
+        sampling = suite.sampling
         for name, summary in self._session.cached_summaries(variant, case, sampling.samples):
             if not self._is_new(name):
                 return  # both sides send the same
@@ -61,10 +62,10 @@ class _Tally:
 
     def _add_summary(self, variant: Variant, case: Case) -> None:
         self.calls["summary"] += 1
-        if isinstance(variant, PromptVariant):
+        if variant.model.name:
             sent = _tokens(*(message.content for message in variant.request(case).messages))
             written = min(_SUMMARY_TOKENS, variant.model.max_tokens or _SUMMARY_TOKENS)
-            self.meter.add_tokens(variant.model.name or "", sent, written)
+            self.meter.add_tokens(variant.model.name, sent, written)
 
     def _add_judging(self, name: str, asked: list[tuple[str, ...]], summary: str | None) -> None:
         for question in asked:

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 from grader.core.hashing import short_digest
+from grader.core.results import JudgeInfo
 from grader.core.verdicts import Coherence, Groundedness, Passage, Verdict
 from grader.grade.judges import Judge
-from grader.report.model import JudgeInfo
-from grader.sample.answers import Answers, Source
+from grader.models.summarisers import ModelName
+from grader.sample.answers import Answers
 
 _Answer = Verdict | Groundedness | Coherence
 
@@ -22,7 +23,7 @@ class CachedJudge:
         self.endpoint = judge.endpoint
         self._judge = judge
         self._answers = answers
-        self._source = Source(judge.endpoint, judge.name)
+        self._source = ModelName(judge.endpoint, judge.name)
 
     def check_claim(self, summary: str, claim: str) -> Verdict:
         fields = self._get(self._judge.check_claim, summary, claim)

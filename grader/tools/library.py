@@ -11,6 +11,7 @@ from grader.core.facts import ClaimFact
 from grader.core.verdicts import Groundedness, Verdict
 from grader.grade.judges import Judge, open_judge
 from grader.models.meter import Meter
+from grader.report.sentences import sentence
 
 if TYPE_CHECKING:
     from grader.core.settings import Settings
@@ -84,7 +85,7 @@ def ask_judge(name: str | None, question: Callable[[Judge], _Result]) -> _Result
     with _lock:
         notes, meter.notes = meter.notes, []
     for note in notes:
-        warnings.warn(note, stacklevel=3)
+        warnings.warn(sentence(note), stacklevel=3)
     return result
 
 

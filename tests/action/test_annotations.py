@@ -5,7 +5,8 @@ import pytest
 from grader.action.publish.annotations import Annotation, annotations_of
 from grader.action.publish.job import Job
 from grader.core.errors import Problem
-from grader.report.model import Blame, Document, EditPart, Failure, Report, Row, Suite
+from grader.core.results import EditPart
+from grader.report.model import Blame, Document, Failure, Report, Row, Suite
 
 
 def failing(*parts, prompt="prompt.md"):
@@ -15,8 +16,8 @@ def failing(*parts, prompt="prompt.md"):
         Failure(kind="fact", message=f"{row.label} is lost.", document="sale", label=row.label)
         for row in rows
     ]
-    suite = Suite(id="s", prompt=prompt, changed_line=2, failures=failures)
-    suite.documents = [Document(id="sale", facts=rows)]
+    documents = [Document(id="sale", facts=rows)]
+    suite = Suite(id="s", prompt=prompt, changed_line=2, failures=failures, documents=documents)
     return Report(verdict="fail", suites=[suite])
 
 

@@ -27,8 +27,8 @@ def test_a_stamp_is_read_only_whole_and_at_the_start(text, expected):
 )
 def test_a_report_of_any_size_is_packed_with_its_verdict(rows, failures, kept):
     facts = [Row(label=digest(index), kind="regex") for index in range(rows)]
-    suite = Suite(id="s", prompt="p.md", documents=[Document(id="d", facts=facts)])
-    suite.failures = [Failure(kind="fact", message=digest(index)) for index in range(failures)]
+    failed = [Failure(kind="fact", message=digest(index)) for index in range(failures)]
+    suite = Suite(id="s", prompt="p.md", documents=[Document(id="d", facts=facts)], failures=failed)
     packed = pack(Report(verdict="fail", suites=[suite]))
 
     report = unpack(packed)

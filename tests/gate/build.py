@@ -2,9 +2,14 @@
 
 from itertools import cycle, islice
 
+from grader.core.results import Criterion, Drawn, Sample, Sampling
 from grader.core.verdicts import Verdict
-from grader.gate import decide, wanted_samples
-from grader.report.model import Document, Row, Sample, Sampling, Suite
+from grader.gate.decision import Rules
+from grader.gate.rows import wanted_samples
+from grader.gate.suite import decide
+from grader.report.build import decided_fields
+from grader.report.model import Suite
+from grader.report.sentences import sentences
 
 KEPT = {"1": True, "0": False, "?": None}
 
@@ -13,37 +18,33 @@ def rate(kept, samples):
     return "1" * kept + "0" * (samples - kept)
 
 
-def samples(patterns):
+def samples(patterns, text="A summary."):
     """One pattern a row."""
     return [
         Sample(index=index, error="HTTP 500")
         if "x" in marks
-        else Sample(index=index, verdicts=[Verdict(KEPT[mark], "") for mark in marks])
+        else Sample(index=index, text=text, verdicts=[Verdict(KEPT[mark], "") for mark in marks])
         for index, marks in enumerate(zip(*patterns, strict=True))
     ]
 
 
-def document(facts, name="sale", **row):
+def document(facts, name="sale", text="A summary.", **row):
     """`facts` maps each label to its (base, head) patterns. A base of None is no base."""
     bases, heads = zip(*facts.values(), strict=True)
-    return Document(
+    return Drawn(
         id=name,
-        facts=[Row(**{"label": label, "kind": "number", **row}) for label in facts],
+        facts=[Criterion(**{"label": label, "kind": "number", **row}) for label in facts],
         base_samples=None if bases[0] is None else samples(bases),
-        head_samples=samples(heads),
+        head_samples=samples(heads, text),
     )
 
 
 def decided(*documents, targets=None, **sampling):
-    suite = Suite(
-        id="summarise",
-        prompt="summarise.md",
-        documents=list(documents),
-        sampling=Sampling(**{"rows": 120, **sampling}),
-        targets=targets or {},
-    )
-    decide(suite)
-    return suite
+    """The gate's decision, as the report shows it."""
+    rules = Rules(Sampling(**{"rows": 120, **sampling}), targets or {})
+    decision = decide(documents, rules)
+    fields = {"warnings": sentences(decision.warnings), **decided_fields(decision, {}, {})}
+    return Suite(id="summarise", prompt="summarise.md", **vars(rules), **fields)
 
 
 def sampled(base, head, row=None, **sampling):

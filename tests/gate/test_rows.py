@@ -1,7 +1,7 @@
 import pytest
 
-from grader.gate import wanted_samples
-from grader.report.model import Sampling
+from grader.core.results import Sampling
+from grader.gate.rows import wanted_samples
 from tests.gate.build import decided, document, only_row, rate, sampled
 
 FORBIDDEN = {"role": "forbidden"}

@@ -6,12 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.gate import compare_counts
-from grader.gate.exact import Tally, drop_p_value, shortfall_p_value
+from grader.core.results import Count
+from grader.gate.exact import Tally, compare_counts, drop_p_value, shortfall_p_value
 from grader.gate.looks import Look
 from grader.gate.permutation import Scores, decline_p_value
 from grader.gate.rows import RowCounts, assess
-from grader.report.model import Count
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,12 @@
+import dataclasses
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.gate import decide, wanted_samples
+from grader.gate.rows import wanted_samples
 from grader.report.model import Suite
-from tests.gate.build import decided, document, samples
+from tests.gate.build import decided, document
 
 KEPT = {"price": ("11111", "11111")}
 LOST = {"price": ("1" * 10, "0" * 10)}
@@ -20,32 +22,20 @@ def test_blocking_outranks_an_error_and_an_error_a_pass(documents, verdict, gate
     assert decided(*map(document, documents), gate=gate).verdict == verdict
 
 
-def test_errors_from_elsewhere_are_kept_and_are_never_a_pass():
-    suite = decided(document(KEPT))
-    suite.errors.append("The provider is down.")
-    decide(suite)
-    assert (suite.verdict, suite.errors) == ("error", ["The provider is down."])
-
-
 def test_a_documents_own_error_is_never_a_pass():
-    broken = document(KEPT)
-    broken.errors.append("The document is too long.")
-    assert decided(broken).verdict == "error"
+    suite = decided(document({"price": ("00000", "00000")}, text=""))
+    assert (suite.verdict, suite.errors) == ("error", [])
+    assert suite.documents[0].errors[0].startswith("every head summary is empty")
 
 
-def test_deciding_again_with_more_samples_clears_the_gates_own_errors():
-    suite = decided(document({"price": ("11111", "11")}))
-    assert suite.errors == [
+def test_too_few_samples_are_an_error():
+    assert decided(document({"price": ("11111", "11")})).errors == [
         "The gate could not judge sale: the run ended before it had 5 samples of each prompt."
     ]
-    suite.documents[0].head_samples = samples(["11111"])
-    decide(suite)
-    assert (suite.verdict, suite.errors) == ("pass", [])
 
 
 def test_every_row_of_a_removed_document_fails_as_removed():
-    gone = document(LOST)
-    gone.removed = True
+    gone = dataclasses.replace(document(LOST), removed=True)
     assert [failure.kind for failure in decided(gone).failures] == ["removed"]
 
 
@@ -79,9 +69,8 @@ def test_a_pass_means_that_everything_was_judged_and_settled(documents, plan):
 
 @given(st.lists(documents, min_size=1, max_size=4), plans)
 def test_shards_and_a_second_decision_agree_with_a_single_run(documents, plan):
-    alone = [decided(one.model_copy(deep=True), **plan).documents[0] for one in documents]
+    alone = [decided(one, **plan).documents[0] for one in documents]
     suite = decided(*documents, **plan)
     assert suite.documents == alone
-    again = Suite.model_validate_json(suite.model_dump_json())
-    decide(again)
-    assert again == suite
+    stored = Suite.model_validate_json(suite.model_dump_json())
+    assert decided(*(each.drawn() for each in stored.documents), **plan) == suite

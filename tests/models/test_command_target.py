@@ -4,6 +4,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from grader.models.targets import CommandTarget
 
 from grader.core.errors import (
     BudgetSpentError,
@@ -15,7 +16,6 @@ from grader.core.errors import (
 from grader.inputs.revisions.git import Git
 from grader.inputs.revisions.tree import CommitTree, WorkTree
 from grader.models.meter import Meter
-from grader.models.targets import CommandTarget
 from tests.support.repo import Repo
 
 

@@ -1,11 +1,11 @@
 from contextlib import closing
 
 import pytest
+from grader.models.targets import HttpTarget
 
 from grader.core.errors import MustkeepError, RequestRejectedError, StopError
 from grader.core.settings import Settings
 from grader.models.meter import Meter
-from grader.models.targets import HttpTarget
 from tests.models.calls import QUICK
 from tests.support.faults import FAULTS, first
 from tests.support.provider import Provider, Reply

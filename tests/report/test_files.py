@@ -5,8 +5,9 @@ import pytest
 from pydantic.alias_generators import to_camel
 
 from grader.core.errors import InputError
+from grader.core.results import Sample
 from grader.report.files import write_reports
-from grader.report.model import Document, Report, Row, Sample, Suite
+from grader.report.model import Document, Report, Row, Suite
 from tests.support.reports import typical
 
 

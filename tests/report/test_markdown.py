@@ -1,15 +1,8 @@
 import pytest
 
+from grader.core.results import Estimate, ModelInfo, Sample
 from grader.report.markdown import render_markdown
-from grader.report.model import (
-    Acceptance,
-    Estimate,
-    Evidence,
-    Failure,
-    ModelInfo,
-    Sample,
-    SuiteChange,
-)
+from grader.report.model import Evidence, Failure, Report, SuiteChange
 from tests.report.markup import parse_gfm
 from tests.support.reports import document, lost, report, row, suite, typical
 
@@ -197,9 +190,7 @@ def test_every_red_comment_says_how_to_accept(value, says_how):
 
 
 def test_an_accepted_comment_still_shows_everything_and_notifies_nobody():
-    value = typical()
-    value.verdict, value.accepted = "pass", Acceptance(by="maintainer")
-    text = render_markdown(value)
+    text = render_markdown(typical().accepted_by("maintainer"))
     assert text.startswith("### ☑️ Accepted by `maintainer`: `prompts/summarise.md` loses 2 of 5")
     assert "| price | 10/10 | 0/10 | lost | accepted; found $4.2 million |" in text
     assert "@maintainer" not in text
@@ -272,9 +263,9 @@ def test_an_endpoint_in_an_error_can_be_copied():
 
 
 def test_a_patch_that_had_to_be_altered_says_so():
-    value = typical()
-    value.suites[0].documents[0].facts[1].blame.patch = "-<!-- tone -->\n"
-    assert "altered for display" in unfolded(value)
+    value = typical().model_dump()
+    value["suites"][0]["documents"][0]["facts"][1]["blame"]["patch"] = "-<!-- tone -->\n"
+    assert "altered for display" in unfolded(Report.model_validate(value))
 
 
 def test_a_report_that_just_fits_is_not_cut():

@@ -2,7 +2,7 @@ import re
 import subprocess
 import sys
 
-from grader.report.model import Estimate
+from grader.core.results import Estimate
 from grader.report.terminal import render_terminal
 from tests.support.reports import lost, report, row, suite, typical
 

@@ -1,6 +1,7 @@
 import pytest
 
-from grader.report.model import Acceptance, Estimate, Failure, ShardInfo
+from grader.core.results import Estimate
+from grader.report.model import Acceptance, Failure, ShardInfo
 from grader.report.wording import report_headline
 from tests.support.reports import lost, report, row, suite
 

@@ -1,25 +1,18 @@
 """Builders of reports, for tests of what is drawn from them."""
 
 from grader.core.options import Target
+from grader.core.results import Count, EditPart, JudgeInfo, Metric, ModelInfo, Sample, Usage
 from grader.core.verdicts import Passage, Verdict
 from grader.report.model import (
-    Acceptance,
     Blame,
-    Count,
     Document,
-    EditPart,
     Evidence,
     Failure,
-    JudgeInfo,
-    Metric,
-    ModelInfo,
     Report,
     Row,
-    Sample,
     Suite,
     SuiteChange,
     TrendPoint,
-    Usage,
 )
 
 BASE = "a1b2c3d" + "0" * 33
@@ -170,23 +163,22 @@ def typical():
 
 def saturated(text):
     """The typical report with `text` in every place that a pull request or a model controls."""
-    value = typical()
-    value.suites.append(value.suites[0].model_copy(deep=True))
-    value.reproduce, value.errors, value.warnings = text, [text], [text]
-    value.accepted = Acceptance(by=text)
-    for number, each in enumerate(value.suites):
-        each.id = each.prompt = each.diff = each.changes[0].message = text
-        each.id += str(number)
-        each.reasons, each.warnings, each.errors = [text], [], []
-        each.model, each.judge = ModelInfo(name=text), JudgeInfo(name=text, snapshots=[text])
-        each.failures = [Failure(kind="aggregate", message=text)]
-        sale = each.documents[0]
-        sale.id = sale.path = text
-        sale.head_samples = samples(text, [], 1, unsupported_values=[Passage(text, (0, 1), text)])
-        price = sale.facts[1]
-        price.label = price.sought = price.blame.message = price.blame.patch = text
-        price.trend[-1].broken = text
-        price.evidence = Evidence(
+    value = typical().model_dump()
+    value["suites"].append(typical().suites[0].model_dump())
+    value |= {"reproduce": text, "errors": [text], "warnings": [text], "accepted": {"by": text}}
+    for number, each in enumerate(value["suites"]):
+        each["prompt"] = each["diff"] = each["changes"][0]["message"] = text
+        each |= {"id": text + str(number), "reasons": [text], "warnings": [], "errors": []}
+        each |= {"model": {"name": text}, "judge": {"name": text, "snapshots": [text]}}
+        each["failures"] = [Failure(kind="aggregate", message=text)]
+        sale = each["documents"][0]
+        sale["id"] = sale["path"] = text
+        unsupported = [Passage(text, (0, 1), text)]
+        sale["head_samples"] = samples(text, [], 1, unsupported_values=unsupported)
+        price = sale["facts"][1]
+        price["label"] = price["sought"] = price["trend"][-1]["broken"] = text
+        price["blame"] |= {"message": text, "patch": text}
+        price["evidence"] = Evidence(
             base=text, head=text, reason=text, near_miss=text, invented=[text]
         )
-    return value
+    return Report.model_validate(value)

@@ -3,9 +3,10 @@
 import json
 from collections.abc import Sequence
 
+from grader.core.results import Sample
 from grader.core.verdicts import Passage
 from grader.report import phrases
-from grader.report.model import Document, Report, Sample
+from grader.report.model import Document, Report
 from grader.report.selection import Entry
 
 

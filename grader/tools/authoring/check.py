@@ -4,15 +4,15 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from grader.core.cases import checks_of
 from grader.core.errors import InputError, StopError
 from grader.core.escaping import one_line, shorten
 from grader.core.facts import Fixture
+from grader.core.results import Outcome, RowRole
 from grader.core.spelling import suggestion
 from grader.core.verdicts import Span
 from grader.grade.judges import Judge
 from grader.grade.summary import grade_fact
-from grader.plan.cases import checks_of
-from grader.report.model import Outcome, RowRole
 from grader.tools.authoring.located import Located
 from grader.tools.library import ask_judge, require_text
 

@@ -23,8 +23,9 @@ from grader.matching import language_warning
 from grader.plan import declared
 from grader.plan.plan import Plan, make_plan
 from grader.plan.side import head_side
-from grader.plan.variants import PromptVariant
+from grader.report.build import SuiteRun, suite_of
 from grader.report.notices import prompt_notes
+from grader.report.sentences import sentences
 from grader.tools.authoring.lint import lint_fixtures, unsilenced
 from grader.tools.authoring.located import Located
 
@@ -142,13 +143,13 @@ def _try_prompts(result: Inspection, suites: Sequence[declared.Declared], tree: 
 
 
 def _notes(plan: Plan, suites: Sequence[declared.Declared]) -> Iterator[str]:
-    yield from plan.warnings
+    yield from sentences(plan.warnings)
     for suite in plan.suites:
-        notes = (*prompt_notes(suite.outline), *suite.outline.warnings)
-        yield from (f"suite {suite.outline.id}: {each}" for each in notes)
+        notes = (*prompt_notes(suite_of(SuiteRun(suite))), *sentences(suite.warnings))
+        yield from (f"suite {suite.id}: {each}" for each in notes)
     for suite, given in zip(plan.suites, suites, strict=False):
-        head, name = suite.head, suite.outline.id
-        if isinstance(head, PromptVariant) and not given.options.model.over(head.prompt.model).name:
+        head, name = suite.head.prompted, suite.id
+        if head and not given.options.model.over(head.prompt.model).name:
             yield f"suite {name} names no model, so a run needs --model or the Action's input"
         if suite.judge and not given.options.judge:
             yield f"suite {name} names no judge, so a run needs --judge or the Action's input"

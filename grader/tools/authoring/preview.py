@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from grader.core.cases import Case
 from grader.core.chat import ChatRequest
 from grader.core.english import listed
 from grader.core.errors import InputError, MustkeepError
@@ -10,11 +11,13 @@ from grader.core.facts import Fixture
 from grader.core.settings import Settings
 from grader.core.spelling import suggestion
 from grader.inputs.revisions.pair import Revisions
-from grader.plan import coverage, declared
-from grader.plan.cases import Case
+from grader.plan import declared
+from grader.plan.coverage import with_coverage
 from grader.plan.plan import unmatched
 from grader.plan.side import Side, head_side
+from grader.plan.suite import Outline
 from grader.report import notices
+from grader.report.build import SuiteRun, suite_of
 from grader.report.model import Suite
 
 _STAND_IN = Fixture(id="(no fixture)", text="<the document>")
@@ -85,9 +88,9 @@ def _of_suite(
     for fixture in fixtures:
         variant, case = head.variant(suite.prompt or "", suite.options), Case(fixture, ())
         request = variant.request(case)
-        outline = Suite(id=name, prompt=variant.reference, warnings=list(variant.prompt.warnings))
-        coverage.describe(outline, None, variant, [case])
-        yield Preview(outline, fixture.id, request)
+        outline = Outline(id=name, prompt=variant.reference, warnings=variant.prompt.warnings)
+        covered = with_coverage(outline, None, variant, [case])
+        yield Preview(suite_of(SuiteRun(covered)), fixture.id, request)
 
 
 def _check_choice(noun: str, chosen: str | None, names: list[str]) -> None:

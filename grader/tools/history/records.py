@@ -8,14 +8,15 @@ from pydantic import AwareDatetime, NonNegativeInt, ValidationError, model_valid
 
 from grader.core.errors import InputError, Problem
 from grader.core.hashing import digest
+from grader.core.results import Count, Stored
 from grader.inputs.files.text import decode
 from grader.inputs.revisions.pair import Revisions
-from grader.report.model import Count, Part, Report, Suite
+from grader.report.model import Report, Suite
 
 VERSION = 1
 
 
-class FactRecord(Part):
+class FactRecord(Stored):
     document: str
     label: str
     kind: str
@@ -36,7 +37,7 @@ class FactRecord(Part):
         return self
 
 
-class Record(Part):
+class Record(Stored):
     """One suite in one run. It holds no summary and no document."""
 
     version: int
@@ -150,5 +151,5 @@ def addition(data: bytes, path: str, records: Iterable[Record]) -> bytes:
     return b"\n" + lines if torn else lines
 
 
-class _Versioned(Part):
+class _Versioned(Stored):
     version: int

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from grader.gate import compare_counts
-from grader.report.model import Count, Row, Suite
+from grader.core.results import Count
+from grader.gate.exact import compare_counts
+from grader.plan.suite import Outline
 from grader.tools.history.records import FactRecord, Record
 
 _JUDGED_KINDS = ("claim", "grounded")
@@ -22,6 +23,9 @@ class Point(NamedTuple):
     fact: FactRecord
     broken: str | None  # why it cannot be compared with the point before
     fell: bool
+
+
+AllSeries = Mapping[Key, list[Point]]
 
 
 def all_series(records: Iterable[Record]) -> dict[Key, list[Point]]:
@@ -44,10 +48,8 @@ def all_series(records: Iterable[Record]) -> dict[Key, list[Point]]:
     return dict(series)
 
 
-def series_of(
-    series: Mapping[Key, list[Point]], suite: Suite, document: str, row: Row
-) -> list[Point]:
-    names = (Key(name, document, row.label) for name in (suite.id, suite.base_id) if name)
+def series_of(series: AllSeries, suite: Outline, document: str, label: str) -> list[Point]:
+    names = (Key(name, document, label) for name in (suite.id, suite.base_id) if name)
     return next((series[key] for key in names if key in series), [])
 
 

@@ -1,10 +1,14 @@
-"""Adds what the history knows to a report: each row's trend, and warnings of slow slides."""
+"""Adds what the history knows to a run: each row's trend, and warnings of slow slides."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
+from grader.core.notes import SlowSlide
+from grader.gate.decision import RowDecision
 from grader.gate.exact import Tally, drop_p_value
-from grader.report.model import Row, Suite, TrendPoint
-from grader.tools.history.series import Key, Point, break_after, series_of, since_last_step
+from grader.report.build import SuiteRun, Trend
+from grader.report.model import TrendPoint
+from grader.tools.history.series import AllSeries, Point, break_after, series_of, since_last_step
 
 _POINTS_SHOWN = 12
 _POINTS_SEARCHED = 50
@@ -12,17 +16,16 @@ _SLIDE, _SLIDE_LEVEL = 0.25, 0.05
 _STANDARD_ERRORS = 1.5
 
 
-def add_trends(suite: Suite, series: Mapping[Key, list[Point]]) -> None:
-    judge = suite.judge.identity if suite.judge else None
-    for document in suite.documents:
-        for row in document.facts:
-            points = series_of(series, suite, document.id, row)
-            if not points:
-                continue
-            row.trend = [_shown(point) for point in points[-_POINTS_SHOWN:]]
-            row.trend_broken = break_after(points[-1], row.definition, judge)
-            if not row.trend_broken and (slide := _slide(row, points)):
-                suite.warnings.append(f"{document.id}: {row.label} {slide}")
+def with_trends(run: SuiteRun, series: AllSeries) -> SuiteRun:
+    judge = run.judge.identity if run.judge else None
+    trends, slides = {}, []
+    for row in run.decision.rows if run.decision and series else ():
+        if points := series_of(series, run.outline, row.document, row.criterion.label):
+            broken = break_after(points[-1], row.criterion.definition, judge)
+            trends[row] = Trend([_shown(point) for point in points[-_POINTS_SHOWN:]], broken)
+            if not broken and (slide := _slide(row, points)):
+                slides.append(slide)
+    return replace(run, trends=trends, warnings=[*run.warnings, *slides])
 
 
 def _shown(point: Point) -> TrendPoint:
@@ -35,16 +38,15 @@ def _shown(point: Point) -> TrendPoint:
     )
 
 
-def _slide(row: Row, points: Sequence[Point]) -> str | None:
-    if row.status not in ("flaky", "missing") or row.blocking or row.change == "removed":
+def _slide(row: RowDecision, points: Sequence[Point]) -> SlowSlide | None:
+    if row.status not in ("flaky", "missing") or row.blocking or row.criterion.change == "removed":
         return None
     best, start = _best_stretch(since_last_step(points)[-_POINTS_SEARCHED:])
     head = Tally(row.head.kept, row.head.samples)
     if best.rate - head.rate < _SLIDE or drop_p_value(best, head) > _SLIDE_LEVEL:
         return None
-    return (
-        f"has slid to {row.head} from its best recorded rate of {best.kept}/{best.samples} "
-        f"(at {start.record.commit[:7]}), in steps too small to fail."
+    return SlowSlide(
+        row.document, row.criterion.label, row.head, best.as_count(), start.record.commit
     )
 
 

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from grader.core.cases import Case
 from grader.core.errors import MustkeepError, UnusableModelError
-from grader.gate import compare_counts
-from grader.plan.cases import Case
+from grader.core.results import Count, Sample
+from grader.gate.exact import compare_counts
 from grader.plan.suite import SuitePlan
-from grader.report.model import Count, Sample
 from grader.sample.sampler import Job, Series, count_kept
 from grader.sample.session import Session
 from grader.tools.trace.versions import Version
@@ -32,7 +32,7 @@ class Bisection:
         self.cases = list(cases)
         self.unusable: dict[Version, str] = {}  # with the cause, such as a retired model
         self._suite = suite
-        self._sampling = suite.outline.sampling
+        self._sampling = suite.sampling
         self._session = session
         self._samples: dict[tuple[Version, Case], list[Sample]] = defaultdict(list)
 
@@ -52,7 +52,7 @@ class Bisection:
             try:
                 is_good = self._is_good(runnable[middle], good, bad)
             except UnusableModelError as error:
-                self._session.answers.resume(after=str(error))
+                self._session.answers.resume(after=[error])
                 self.unusable[runnable.pop(middle)] = str(error)
                 high -= 1
             else:

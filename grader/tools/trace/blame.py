@@ -1,15 +1,25 @@
 """Answers "which words did it?" for the rows that an edit made worse. It changes no verdict."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from grader.gate import compare_counts
-from grader.gate.rows import BLOCKING_ROLES
-from grader.plan.cases import Case
-from grader.plan.variants import PromptVariant
-from grader.report.model import Blame, Count, Row
-from grader.sample.collect import Work
+from grader.core.cases import Case
+from grader.core.notes import (
+    CauseFound,
+    CauseNotSought,
+    ExplainBudgetSpent,
+    NoCauseFound,
+    Note,
+    SearchCutShort,
+    TooManyParts,
+)
+from grader.core.results import BLOCKING_ROLES, Count
+from grader.gate.decision import Decision, RowDecision
+from grader.gate.exact import compare_counts
+from grader.plan.suite import SuitePlan
+from grader.report.model import Blame
+from grader.report.sentences import sentence
 from grader.sample.sampler import Draw
 from grader.sample.session import Session
 from grader.tools.trace.inquiry import Inquiry
@@ -26,7 +36,7 @@ class _Question:
 
     edit: Edit
     case: Case
-    rows: list[Row]
+    rows: list[RowDecision]
     judge: str | None
 
     @property
@@ -34,9 +44,18 @@ class _Question:
         return 1 + sum(check.needs_judge for check in self.case.checks)
 
 
-def explain(work: Work, session: Session, budget: int) -> None:
+def explain(
+    decisions: Mapping[SuitePlan, Decision], session: Session, budget: int
+) -> dict[RowDecision, Blame]:
     """Cached answers count against the budget too, so that a re-run explains the same rows."""
-    waiting = list(_questions(work))
+    questions = list(_questions(decisions))
+    waiting = [each for each in questions if each.edit.needs_trials]
+    blames = {
+        row: blame
+        for question in questions
+        for row in question.rows
+        if not question.edit.needs_trials and (blame := _without_trials(question.edit, row))
+    }
     left = budget
     while waiting and not session.answers.stopped:
         # Each inquiry reserves its full allowance. What it leaves goes to the next wave.
@@ -54,34 +73,30 @@ def explain(work: Work, session: Session, budget: int) -> None:
         for question, inquiry in wave:
             left -= len(inquiry.samples) * question.requests_a_summary
             for position, row in enumerate(question.rows):
-                row.blame = _finding(question.edit, inquiry, position)
+                blames[row] = _finding(question.edit, inquiry, position)
         waiting = waiting[len(wave) :]
-    cause = session.answers.stopped or f"the explain-budget of {budget} requests is spent"
-    for question in waiting:
-        for row in question.rows:
-            row.blame = Blame(message=f"The cause was not sought: {cause}.")
+    stopped = session.answers.stopped
+    cause = str(stopped) if stopped else ExplainBudgetSpent(budget)
+    return blames | {row: _told(CauseNotSought(cause)) for each in waiting for row in each.rows}
 
 
-def _questions(work: Work) -> Iterator[_Question]:
-    for suite, cases in work.items():
-        base, head, edit = suite.base, suite.head, None
-        if not (isinstance(base, PromptVariant) and isinstance(head, PromptVariant)):
-            continue
-        for case, document in zip(cases, suite.outline.documents, strict=False):
+def _questions(decisions: Mapping[SuitePlan, Decision]) -> Iterator[_Question]:
+    for suite, decision in decisions.items():
+        base, head, edit = suite.base.prompted if suite.base else None, suite.head.prompted, None
+        for case, document in zip(suite.cases, decision.documents, strict=True):
             worse = {
                 position: row
-                for position, row in enumerate(document.facts)
-                if row.status in ("lost", "unstable") and row.role in BLOCKING_ROLES
+                for position, row in enumerate(document.rows)
+                if row.status in ("lost", "unstable") and row.criterion.role in BLOCKING_ROLES
             }
-            if not worse:
-                continue
-            # A fixture's variables may bring files of their own.
-            edit = edit if edit and not case.fixture.vars else Edit(base, head, case)
-            if edit.needs_trials:
+            if worse and base and head:
+                # A fixture's variables may bring files of their own.
+                edit = edit if edit and not case.fixture.vars else Edit(base, head, case)
                 yield _Question(edit, case.only(list(worse)), list(worse.values()), suite.judge)
-            else:
-                for row in worse.values():
-                    row.blame = _without_trials(edit, row)
+
+
+def _told(why_none: Note) -> Blame:
+    return Blame(message=sentence(why_none))
 
 
 def _inquiry(question: _Question, session: Session, allowance: int) -> Inquiry:
@@ -93,9 +108,9 @@ def _inquiry(question: _Question, session: Session, allowance: int) -> Inquiry:
     return Inquiry(question.rows, len(question.edit.parts), drawer, allowance)
 
 
-def _without_trials(edit: Edit, row: Row) -> Blame | None:
+def _without_trials(edit: Edit, row: RowDecision) -> Blame | None:
     if len(edit.parts) > MAX_PARTS:
-        return Blame(message=f"The cause was not sought: the edit has over {MAX_PARTS} parts.")
+        return _told(CauseNotSought(TooManyParts(MAX_PARTS)))
     # With its only part undone, head is base, whose rate is known.
     return _named(edit, row, Cause("one", 1), row.base) if edit.parts and row.base else None
 
@@ -105,23 +120,20 @@ def _finding(edit: Edit, inquiry: Inquiry, position: int) -> Blame:
     if cause := inquiry.cause(position):
         return _named(edit, row, cause, inquiry.count(position, cause.smallest_cures()[0]))
     if inquiry.cut_short:
-        return Blame(message="The search for the cause was cut short by the budget or an error.")
-    return Blame(
-        message=f"No part of the edit, and no pair of its {len(edit.parts)} parts, was shown to "
-        f"explain `{row.label}` in {len(inquiry.samples)} more summaries."
-    )
+        return _told(SearchCutShort())
+    return _told(NoCauseFound(row.criterion.label, len(edit.parts), len(inquiry.samples)))
 
 
-def _named(edit: Edit, row: Row, cause: Cause, undone: Count) -> Blame:
+def _named(edit: Edit, row: RowDecision, cause: Cause, undone: Count) -> Blame:
     parts = [part.shown for part in edit.chosen(cause.parts)]
-    names = ", and ".join(part.description for part in parts)
-    partly = "partly " if row.base and compare_counts(row.base, undone) == "worse" else ""
-    cure = f"clears `{row.label}`" if row.role == "forbidden" else f"brings `{row.label}` back"
-    effect = f"{partly}{cure}: {row.head} → {undone}."
-    messages = {
-        "one": f"Undoing {names}, {effect}",
-        "together": f"Two parts do it only together: {names}. Undoing either {effect}",
-        "each": f"Two parts each do it: {names}. Only undoing the two together {effect}",
-    }
+    found = CauseFound(
+        cause.kind,
+        [part.description for part in parts],
+        row.criterion.label,
+        is_forbidden=row.criterion.role == "forbidden",
+        is_partial=row.base is not None and compare_counts(row.base, undone) == "worse",
+        head=row.head,
+        undone=undone,
+    )
     patch = edit.patch(cause.smallest_cures()[0])
-    return Blame(message=messages[cause.kind], parts=parts, undone=undone, patch=patch)
+    return Blame(message=sentence(found), parts=parts, undone=undone, patch=patch)

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from grader.gate import compare_counts
-from grader.report.model import Count, Row, Sample
+from grader.core.results import Count, Sample
+from grader.gate.decision import RowDecision
+from grader.gate.exact import compare_counts
 from grader.sample.sampler import Draw, Job, Series, count_kept
 from grader.tools.trace.search import Cause, Search
 
@@ -21,7 +22,11 @@ class Inquiry:
     """
 
     def __init__(
-        self, rows: Sequence[Row], parts: int, drawer: Callable[[int], Draw | None], allowance: int
+        self,
+        rows: Sequence[RowDecision],
+        parts: int,
+        drawer: Callable[[int], Draw | None],
+        allowance: int,
     ) -> None:
         self.rows = rows
         self.samples: list[Sample] = []

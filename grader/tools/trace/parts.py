@@ -6,15 +6,15 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from grader.core.cases import Case
 from grader.core.errors import InputError
 from grader.core.references import files_of
+from grader.core.results import EditPart
 from grader.inputs.files.text import read_text
 from grader.inputs.prompts import load_prompt
 from grader.inputs.revisions.tree import PatchedTree
-from grader.plan.cases import Case
 from grader.plan.edit import file_edits, parameter_edits, unified_diff
 from grader.plan.variants import PromptVariant
-from grader.report.model import EditPart
 from grader.tools.trace.segments import Segment, SegmentedEdit
 from grader.tools.trace.source_segments import SegmentedSource, words_of
 

@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from grader.report.model import Count
+from grader.core.results import Count
 
 _PAIRS_UP_TO = 24  # parts; pairs grow with the square
 _PRIOR_OF_PAIRS, _PRIOR_OF_NONE = 0.1, 0.03

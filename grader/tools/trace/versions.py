@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from grader.core.cases import Case
 from grader.core.errors import InputError, MustkeepError
 from grader.core.hashing import digest
 from grader.core.settings import Settings
@@ -11,7 +12,6 @@ from grader.inputs.revisions.git import Git
 from grader.inputs.revisions.pair import Revisions
 from grader.inputs.revisions.tree import CommitTree, Tree
 from grader.plan import pairing
-from grader.plan.cases import Case
 from grader.plan.declared import Declared
 from grader.plan.side import Side, base_side, head_side
 from grader.plan.variants import PromptVariant

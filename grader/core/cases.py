@@ -8,8 +8,8 @@ from typing import Literal
 from grader.core.facts import Fact, Fixture
 from grader.core.hashing import digest, short_digest
 from grader.core.options import Metrics
+from grader.core.results import Criterion, RowRole
 from grader.core.verdicts import USUAL_GROUNDEDNESS
-from grader.report.model import Document, Row, RowRole
 
 GROUNDED = "grounded"
 
@@ -35,11 +35,11 @@ class Check:
     def sought(self) -> str:
         return self.fact.sought() if self.fact else f"a score above {self.threshold:g}"
 
-    def row(self, document_hash: str) -> Row:
+    def criterion(self, document_hash: str) -> Criterion:
         fact = self.fact
         kind = fact.kind if fact else "grounded"
         tested = (kind, self.sought(), self.role == "forbidden", fact and fact.negation)
-        return Row(
+        return Criterion(
             label=self.label,
             kind=kind,
             role=self.role,
@@ -58,14 +58,9 @@ class Case:
     # For a prompt that needs a variable which only the other revision's fixture gives.
     spare_vars: Mapping[str, object] = field(default_factory=dict)
 
-    def document(self, sent: str) -> Document:
-        """Its place in the report, with no samples yet."""
-        fixture = self.fixture
-        document_hash = digest(fixture.text, fixture.vars)
-        rows = [check.row(document_hash) for check in self.checks]
-        return Document(
-            id=fixture.id, path=fixture.path, sent=sent, facts=rows, removed=self.removed
-        )
+    def criteria(self) -> list[Criterion]:
+        document_hash = digest(self.fixture.text, self.fixture.vars)
+        return [check.criterion(document_hash) for check in self.checks]
 
     def only(self, positions: list[int]) -> "Case":
         return dataclasses.replace(self, checks=tuple(self.checks[each] for each in positions))

@@ -1,0 +1,92 @@
+"""What a run has to tell its reader, as values. `report/sentences/` turns each into words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, dataclass_transform
+
+from grader.core.errors import Problem
+from grader.core.results import Count
+
+
+@dataclass_transform(frozen_default=True)
+class Note:
+    """The base of every note. Each subclass is a frozen dataclass of the facts to be told."""
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, repr=False)(cls)
+
+
+Remark = Note | Problem | str  # a str is the message of an error, which has its own words
+
+
+class NoBase(Note):
+    cause: str
+    documents: Sequence[str] = ()  # none where no document has a base
+
+
+class SnapshotReplaced(Note):
+    model: str
+    outdated: Sequence[str]
+    current: Sequence[str]
+
+
+class ShardSnapshotsDiffer(Note):
+    snapshots: Sequence[str]
+
+
+class ScheduledRun(Note):
+    pass
+
+
+class NothingOnRecord(Note):
+    pass
+
+
+class ModelUpdated(Note):
+    model: str
+    before: Sequence[str]
+    now: Sequence[str]
+
+
+class SilentUpdate(Note):
+    pass
+
+
+class SlowSlide(Note):
+    document: str
+    label: str
+    head: Count
+    best: Count
+    commit: str
+
+
+class CauseFound(Note):
+    kind: Literal["one", "together", "each", "none"]
+    parts: Sequence[str]
+    label: str
+    is_forbidden: bool
+    is_partial: bool
+    head: Count
+    undone: Count
+
+
+class NoCauseFound(Note):
+    label: str
+    parts: int
+    summaries: int
+
+
+class SearchCutShort(Note):
+    pass
+
+
+class CauseNotSought(Note):
+    because: Remark
+
+
+class ExplainBudgetSpent(Note):
+    requests: int
+
+
+class TooManyParts(Note):
+    most: int

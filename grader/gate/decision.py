@@ -1,0 +1,119 @@
+"""What the gate is given beside the samples, and what it gives back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from grader.core.notes import Note, Remark
+from grader.core.options import MetricName, Target
+from grader.core.results import Count, Criterion, Drawn, Metric, Outcome, Sampling, Status
+
+Fault = Literal["drop", "floor", "missing", "forbidden", "strict", "record"]
+
+
+@dataclass(frozen=True)
+class Rules:
+    sampling: Sampling
+    targets: Mapping[MetricName, Target] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class RowDecision:
+    document: str
+    criterion: Criterion
+    removed: bool  # the pull request stops checking it
+    base: Count | None
+    head: Count
+    status: Status
+    fault: Fault | None  # why it blocks, if it does
+    unconfirmed: bool
+    unsettled: bool
+    p_value: float | None
+
+    @property
+    def blocking(self) -> bool:
+        return self.fault is not None
+
+    @property
+    def fall(self) -> float:
+        """How far the rate is below that of base."""
+        if self.base is None or not self.base.samples or not self.head.samples:
+            return 0.0
+        return self.base.rate - self.head.rate
+
+
+@dataclass(frozen=True)
+class DocumentDecision:
+    drawn: Drawn
+    rows: Sequence[RowDecision]
+    metrics: Sequence[Metric]
+    errors: Sequence[Remark]  # why summaries or verdicts are missing
+
+
+class Decline(Note):
+    """A loss across documents: of one label, or else of the whole suite."""
+
+    rows: Sequence[RowDecision]
+    label: str | None = None
+    clearest: Sequence[str] = ()
+
+
+class MetricMissed(Note):
+    metric: Metric
+    target: Target
+    means: Sequence[tuple[str, float]]  # by document
+
+
+class MetricUnjudged(Note):
+    name: str
+    documents: Sequence[str]
+
+
+class Undrawn(Note):
+    documents: Sequence[str]
+    samples: int
+
+
+class Unjudged(Note):
+    documents: Sequence[str]
+
+
+class RowUnjudged(Note):
+    label: str
+    reason: str
+
+
+class AllEmpty(Note):
+    pass
+
+
+class Unsettled(Note):
+    rows: Sequence[RowDecision]
+
+
+class TooFewAllowed(Note):
+    rows: Sequence[RowDecision]
+    most: int
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The gate's answer for one suite."""
+
+    documents: Sequence[DocumentDecision]
+    metrics: Sequence[Metric]
+    totals: Sequence[Decline | MetricMissed]  # the failures that belong to no one row
+    errors: Sequence[Note]
+    warnings: Sequence[Note]
+
+    @property
+    def rows(self) -> list[RowDecision]:
+        return [row for document in self.documents for row in document.rows]
+
+    @property
+    def verdict(self) -> Outcome:
+        if self.totals or any(row.blocking for row in self.rows):
+            return "fail"
+        if self.errors or any(document.errors for document in self.documents):
+            return "error"
+        return "pass" if self.documents else "skipped"

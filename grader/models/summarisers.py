@@ -1,0 +1,75 @@
+"""Every source of summaries behind one interface: a model, a service or a program."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from grader.core.chat import ChatRequest, Completion
+from grader.core.settings import Settings
+from grader.models.clients import Clients
+from grader.models.command_target import CommandTarget
+from grader.models.http_target import HttpTarget
+from grader.models.meter import Meter
+from grader.models.writer import Writer
+
+
+class ModelName(NamedTuple):
+    """A model by the name under which it is asked, and its answers are cached."""
+
+    endpoint: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Summariser:
+    name: ModelName
+    summarise: Callable[[ChatRequest, int], Completion]  # for the sample at an index
+    close: Callable[[], None] = lambda: None
+    # Whether failing every time shows it to be broken. A service may only be down.
+    fails_by_itself: bool = False
+
+
+class Means(NamedTuple):
+    """What a run has for reaching its summarisers."""
+
+    settings: Settings
+    clients: Clients
+    meter: Meter
+
+
+def _model(writer: Writer, means: Means) -> Summariser:
+    chat = means.clients.summariser(writer.name)
+
+    def summarise(request: ChatRequest, index: int) -> Completion:
+        if (seed := request.model.seed) is not None:  # one seed would make the samples copies
+            request = replace(request, model=replace(request.model, seed=seed + index))
+        return chat.complete(request)
+
+    return Summariser(
+        ModelName(means.clients.summariser_endpoint(writer.name), writer.name), summarise
+    )
+
+
+def _service(writer: Writer, means: Means) -> Summariser:
+    return _of_target(writer, HttpTarget(writer.name, means.settings, means.meter))
+
+
+def _program(writer: Writer, means: Means) -> Summariser:
+    assert writer.tree is not None
+    target = CommandTarget(writer.name, writer.tree, writer.folder, means.meter)
+    return replace(_of_target(writer, target), fails_by_itself=True)
+
+
+def _of_target(writer: Writer, target: HttpTarget | CommandTarget) -> Summariser:
+    return Summariser(
+        ModelName(writer.kind, target.identity),
+        lambda request, _: target.summarise(request.messages[-1].content),
+        target.close,
+    )
+
+
+KINDS: dict[str, Callable[[Writer, Means], Summariser]] = {
+    "model": _model,
+    "url": _service,
+    "command": _program,
+}

@@ -1,0 +1,73 @@
+"""The words for why a suite runs, and for what a pull request does to its own test."""
+
+from pydantic.alias_generators import to_camel
+
+from grader.core.english import listed
+from grader.plan import notes
+from grader.report.sentences.table import say, sentence
+
+
+def _parameter_changed(note: notes.ParameterChanged) -> str:
+    before, after = ("unset" if each is None else each for each in (note.before, note.after))
+    return f"{'model' if note.name == 'name' else to_camel(note.name)} {before} → {after}"
+
+
+def _fixture_edited(note: notes.FixtureEdited) -> str:
+    renamed = [f"name (it was {note.former_id})"] * (note.former_id != note.id)
+    return f"Fixture {note.id} has changed its {' and '.join([*note.parts, *renamed])}."
+
+
+def _fact_added_or_removed(note: notes.FactAddedOrRemoved) -> str:
+    check = note.check
+    details: list[str] = [check.role] if check.role != "must-keep" else []
+    if check.fact and check.fact.min_rate is not None:
+        details.append(f"minRate {check.fact.min_rate:g}")
+    if check.fact and not check.fact.negation and check.role != "forbidden":
+        details.append("negation off")
+    definition = check.sought() + (f" ({', '.join(details)})" if details else "")
+    return f"Fact {check.label} of {note.document} is {note.action}: {definition}"
+
+
+def _changes(note: notes.SettingChanged) -> str:
+    return f"{note.name} changes from {note.before or 'unset'} to {note.after or 'unset'}"
+
+
+say(notes.FileChanged, "{path} changed")
+say(notes.ParameterChanged, _parameter_changed)
+say(notes.VariablesChanged, "its variables changed")
+say(notes.FixturesChanged, "its fixtures changed")
+say(notes.NewSuite, "it has no base")
+say(notes.AlwaysRuns, "a target with no watch paths always runs")
+
+say(
+    notes.HiddenByFlag,
+    lambda note: (
+        f"The files change {sentence(note.change)}, but a flag or input sets it for both "
+        "sides, so that change was not tested."
+    ),
+)
+say(
+    notes.BaseFixturesUnread,
+    "The base's fixtures cannot be read ({problem}), so removed facts are not known.",
+)
+say(notes.RemovedFactsUnchecked, "Its removed facts cannot be checked: {problem}")
+say(notes.NothingBlocks, "Nothing in this suite can block: add mustKeep facts, or name a metric.")
+
+say(notes.SuiteRemoved, "Suite {id} is removed although its summariser remains.")
+say(notes.PromptMoved, "{before} moves to {after}; name the new path, or later runs will fail.")
+say(
+    notes.FixtureAddedOrRemoved,
+    lambda note: f"Fixture {note.id} is {note.action}, with its facts: {', '.join(note.labels)}.",
+)
+say(notes.FixtureEdited, _fixture_edited)
+say(notes.FactAddedOrRemoved, _fact_added_or_removed)
+say(notes.SettingChanged, lambda note: f"{_changes(note)}; base's value decides this run.")
+say(notes.JudgeChanged, lambda note: f"The {_changes(note)}.")
+say(notes.MetricChanged, lambda note: f"The metric {_changes(note)}.")
+say(
+    notes.FirstSettings,
+    lambda note: (
+        f"{note.file} is new, so its own settings decide this run: "
+        f"{listed(f'{name} {value}' for name, value in note.settings)}."
+    ),
+)

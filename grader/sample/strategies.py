@@ -1,0 +1,55 @@
+"""How many samples each document gets."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from grader.core.results import Drawn, Sampling
+from grader.gate.aggregates import is_widespread
+from grader.gate.drift import Recorded, wanted_against_record
+from grader.gate.rows import wanted_samples
+from grader.sample.sampler import Job, Sampler, Series
+
+
+class Drawing(NamedTuple):
+    """A suite's documents, whose samples the series beside each of them fill."""
+
+    id: str
+    sampling: Sampling
+    documents: Mapping[Drawn, Sequence[Series]]
+
+
+Strategy = Callable[[Sampler, Sequence[Drawing]], None]
+
+
+def for_the_gate(sampler: Sampler, suites: Sequence[Drawing], whole: bool = True) -> None:
+    """Draws the first samples everywhere, and then more where head looks worse.
+
+    A shard does not have the `whole` suite, so it cannot tell that all of it has failed.
+    """
+    jobs = {
+        document: Job(series, functools.partial(int, suite.sampling.samples))
+        for suite in suites
+        for document, series in suite.documents.items()
+    }
+    sampler.run(list(jobs.values()))
+    for _, sampling, documents in suites:
+        widespread = whole and is_widespread(list(documents), sampling)
+        for document in documents:
+            jobs[document].wanted = functools.partial(
+                wanted_samples, document, sampling, widespread
+            )
+    sampler.run([job for job in jobs.values() if not job.halted])
+
+
+def against_records(
+    sampler: Sampler, suites: Sequence[Drawing], records: Mapping[str, Recorded]
+) -> None:
+    """Draws more where head looks worse than the counts on record for its suite."""
+    sampler.run(
+        [
+            Job(series, functools.partial(wanted_against_record, document, sampling, records[id]))
+            for id, sampling, documents in suites
+            for document, series in documents.items()
+        ]
+    )
