@@ -9,6 +9,7 @@ import click
 from grader.cli.flags import settings_flags, settings_from
 from grader.cli.judging import json_flag, judge_from, show, threshold_flag
 from grader.core.verdicts import Groundedness
+from grader.inputs.files.documents import document_text
 from grader.inputs.files.text import read_user_file
 
 
@@ -35,7 +36,7 @@ def command(
     """
     if document == summary == "-":
         raise click.UsageError("only one of DOCUMENT and SUMMARY can be standard input")
-    texts = read_user_file(document), read_user_file(summary)
+    texts = read_user_file(document, document_text), read_user_file(summary)
     with judge_from(settings_from(flags)) as judge:
         grade = judge.grade_groundedness(*texts, language)
     grounded = grade.score > threshold

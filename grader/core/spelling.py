@@ -14,9 +14,15 @@ def fold(name: str) -> str:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """The end of a message, "; did you mean 'x'?", or nothing where no name is close."""
+    """Returns the end of a message, "; did you mean 'x'?", or nothing where no name is close."""
+    meant = closest(name, known)
+    return "" if meant is None else f"; did you mean '{meant}'?"
+
+
+def closest(name: str, known: Iterable[str]) -> str | None:
+    """Returns the known name that this one may be a misspelling of."""
     import difflib
 
     by_fold = {fold(each): each for each in sorted(known)[:_MOST_CANDIDATES] if len(each) < 200}
     close = difflib.get_close_matches(fold(name[:200]), by_fold, n=1, cutoff=0.7)
-    return f"; did you mean '{by_fold[close[0]]}'?" if close else ""
+    return by_fold[close[0]] if close else None

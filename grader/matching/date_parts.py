@@ -1,21 +1,17 @@
-"""A text as a row of the parts that dates are made of, each with a letter for its kind.
-
-Y  a year            M  a month          d  1 to 31           q  a quarter ("Q3", "third quarter")
-y  a short year      W  a weekday        o  an ordinal        h  a half year
-Z  a possible year   F  "fiscal"         n  other two digits  S  "of the same year"
-f  "of", "the"       t  "to", "and"      i  "in"              x  anything else
--  a dash or slash   ~  a spaced dash    ,  (  )  themselves
-"""
+"""Cuts a text into the pieces that dates are made of."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from grader.matching.date_pieces import Piece
 from grader.matching.language import Language
 from grader.matching.mentions import Number, is_year
 from grader.matching.tokens import Tokens
 
-_PARTS_OF_YEAR = {"q": 4, "h": 2}
+_PARTS_OF_YEAR = {Piece.QUARTER: 4, Piece.HALF: 2}
+_PUNCTUATION = {",": Piece.COMMA, "(": Piece.OPENING_BRACKET, ")": Piece.CLOSING_BRACKET}
+_LINKS = (Piece.OF, Piece.FISCAL, Piece.IN, Piece.TO, Piece.WEEKDAY, Piece.SAME_YEAR)
 _ROMAN = {"I": 1, "II": 2, "III": 3, "IV": 4}
 _DAY_AND_YEAR = re.compile(r"(\d\d?)[,.]((?:19|20)\d\d)")
 _RANK_AND_YEAR = re.compile(r"(\d)['.,]?((?:19|20)?\d\d)")
@@ -24,8 +20,8 @@ _MARKS = frozenset(",-/.'()")
 _LAST = -1
 
 
-class Part(NamedTuple):
-    kind: str
+class DatePart(NamedTuple):
+    kind: Piece
     value: int
     first: int
     end: int
@@ -43,15 +39,15 @@ class PartReader:
         spelled = (number for number in numbers if tokens.is_word(number.numeral))
         self._in_numbers = {index for each in spelled for index in range(each.first, each.end)}
 
-    def parts(self, taken: set[int]) -> Iterator[Part]:
-        """The parts outside the `taken` tokens that could form a date, with an `x` for each gap."""
+    def parts(self, taken: set[int]) -> Iterator[DatePart]:
+        """Yields the pieces outside the `taken` tokens, with a gap for the words between them."""
         done = 0
         for index in self._near_anchors():
             if index < done or index in taken:
                 continue
             for part in self._read(index):
                 if part.first > done:
-                    yield Part("x", 0, done, part.first)
+                    yield DatePart(Piece.GAP, 0, done, part.first)
                 yield part
                 done = part.end
 
@@ -78,12 +74,15 @@ class PartReader:
             return True
         return self.tokens.is_digits(index) or self.tokens.written[index] in _ROMAN
 
-    def _read(self, index: int) -> list[Part]:
+    def _read(self, index: int) -> list[DatePart]:
         word = self.words[index]
         if self.words[index - 1] in self.language.months and (
             both := _DAY_AND_YEAR.fullmatch(word)
         ):
-            return [Part(kind, int(both[n]), index, index + 1) for n, kind in ((1, "d"), (2, "Y"))]
+            return [
+                DatePart(Piece.DAY, int(both[1]), index, index + 1),
+                DatePart(Piece.YEAR, int(both[2]), index, index + 1),
+            ]
         if tight := self._tight_part(index):
             return tight
         part = None
@@ -92,7 +91,7 @@ class PartReader:
         part = part or self._link(index)
         return [part] if part else []
 
-    def _tight_part(self, index: int) -> list[Part]:
+    def _tight_part(self, index: int) -> list[DatePart]:
         """Reads "Q3'27" and "Q3.2027", whose digits are one token."""
         kind = self.language.part_letters.get(self.words[index])
         both = _RANK_AND_YEAR.fullmatch(self.words[index + 1]) if kind else None
@@ -100,18 +99,18 @@ class PartReader:
         if not part or not both:
             return []
         year = int(both[2]) if len(both[2]) == 4 else full_year(int(both[2]))
-        return [part, Part("Y", year, index + 1, index + 2)]
+        return [part, DatePart(Piece.YEAR, year, index + 1, index + 2)]
 
-    def _month(self, index: int) -> Part | None:
+    def _month(self, index: int) -> DatePart | None:
         words, months, end = self.words, self.language.months, index + 1
         if words[index] not in months or (index in self.numbers and words[end] in months):
             return None  # in "sept mai", "sept" is seven
         is_short = len(words[index]) <= 4 and words[index] not in self.language.doubtful_months
         is_short = is_short or words[index] in ("mar", "sept")
         end += is_short and words[end] == "."
-        return Part("M", months[words[index]], index, end)
+        return DatePart(Piece.MONTH, months[words[index]], index, end)
 
-    def _count(self, index: int) -> Part | None:
+    def _count(self, index: int) -> DatePart | None:
         """A day or a year."""
         if ordinal := self._ordinal(index):
             return ordinal
@@ -124,12 +123,16 @@ class PartReader:
         if not word.isdecimal() or (number and (not number.is_plain or number.end > index + 2)):
             return None
         if len(word) == 2 and (before in ("fy", "cy", "gj") or self._is_short_year(index)):
-            return Part("y", full_year(int(word)), index - (before == "'"), index + 1)
+            return DatePart(
+                Piece.SHORT_YEAR, full_year(int(word)), index - (before == "'"), index + 1
+            )
         if len(word) > 2 or self._is_in_code(index):
             return None
-        return Part("d" if 1 <= int(word) <= 31 else "n", int(word), index, index + 1)
+        return DatePart(
+            Piece.DAY if 1 <= int(word) <= 31 else Piece.TWO_DIGITS, int(word), index, index + 1
+        )
 
-    def _year(self, index: int, number: Number | None) -> Part | None:
+    def _year(self, index: int, number: Number | None) -> DatePart | None:
         word = self.words[index]
         is_decade = self.words[index + 1] in ("s", "er") and self.tokens.joined(index + 1)
         if is_decade or self._is_in_code(index):
@@ -138,7 +141,7 @@ class PartReader:
         if number and (number.prefixed or abs(number.value) != year or "%" in number.units):
             return None
         stands_alone = word.isdecimal() and not (number and number.units)
-        return Part("Y" if stands_alone else "Z", year, index, index + 1)
+        return DatePart(Piece.YEAR if stands_alone else Piece.POSSIBLE_YEAR, year, index, index + 1)
 
     def _is_short_year(self, index: int) -> bool:
         """As in "Sep '27", "3Q27" and "Q3/27"."""
@@ -160,21 +163,27 @@ class PartReader:
         is_part = word not in language.part_letters or self.tokens.is_digits(index - 2)
         return not (is_part and any(word in words for words in known))
 
-    def _spelled(self, number: Number) -> Part | None:
+    def _spelled(self, number: Number) -> DatePart | None:
         if number.units or number.value != int(number.value):
             return None
         value, following = int(number.value), self.numbers.get(number.end)
         if value in (19, 20) and following and following.is_plain and 10 <= following.value <= 99:
-            return Part("Z", value * 100 + int(following.value), number.first, following.end)
+            return DatePart(
+                Piece.POSSIBLE_YEAR, value * 100 + int(following.value), number.first, following.end
+            )
         if 1 <= value <= 31:
-            return Part("d", value, number.first, number.end)
+            return DatePart(Piece.DAY, value, number.first, number.end)
         is_spelled_year = 1500 < value < 2100 and value != 2000
-        return Part("Z", value, number.first, number.end) if is_spelled_year else None
+        return (
+            DatePart(Piece.POSSIBLE_YEAR, value, number.first, number.end)
+            if is_spelled_year
+            else None
+        )
 
-    def _ordinal(self, index: int) -> Part | None:
+    def _ordinal(self, index: int) -> DatePart | None:
         tokens, words, language = self.tokens, self.words, self.language
         if spelled := language.ordinals.at(tokens, index):
-            return Part("o", spelled[0], index, spelled[1])
+            return DatePart(Piece.ORDINAL, spelled[0], index, spelled[1])
         if not words[index].isdecimal() or len(words[index]) > 2:
             return None
         end = index + 1
@@ -182,12 +191,12 @@ class PartReader:
         if words[end + dotted] in language.ordinal_suffixes and (
             tokens.joined(end + dotted) or len(words[end]) > 1
         ):
-            return Part("o", int(words[index]), index, end + dotted + 1)
+            return DatePart(Piece.ORDINAL, int(words[index]), index, end + dotted + 1)
         if dotted and language.dotted_ordinals:
-            return Part("o", int(words[index]), index, end + 1)
+            return DatePart(Piece.ORDINAL, int(words[index]), index, end + 1)
         return None
 
-    def _part_of_year(self, index: int) -> Part | None:
+    def _part_of_year(self, index: int) -> DatePart | None:
         """Reads "Q3", "3Q", "quarter 3", "third quarter", and each of "first and second half"."""
         tokens, words, letters = self.tokens, self.words, self.language.part_letters
         word, after = words[index], words[index + 1]
@@ -213,38 +222,38 @@ class PartReader:
         value = _PARTS_OF_YEAR[noun[0]] if rank.value == _LAST else rank.value
         return self._numbered(noun[0], str(value), index, end or noun[1])
 
-    def _rank(self, index: int) -> Part | None:
+    def _rank(self, index: int) -> DatePart | None:
         if roman := _ROMAN.get(self.tokens.written[index]):
-            return Part("o", roman, index, index + 1 + (self.words[index + 1] == "."))
+            return DatePart(Piece.ORDINAL, roman, index, index + 1 + (self.words[index + 1] == "."))
         word = self.language.date_words.at(self.tokens, index)
-        if word and word[0] == "last":
-            return Part("o", _LAST, index, word[1])
+        if word and word[0] == Piece.LAST:
+            return DatePart(Piece.ORDINAL, _LAST, index, word[1])
         return self._ordinal(index)
 
-    def _period_noun(self, index: int) -> tuple[str, int] | None:
+    def _period_noun(self, index: int) -> tuple[Piece, int] | None:
         word = self.language.date_words.at(self.tokens, index + (self.words[index] == "-"))
-        if word and word[0] == "F":
+        if word and word[0] == Piece.FISCAL:
             word = self.language.date_words.at(self.tokens, word[1])
         return word if word and word[0] in _PARTS_OF_YEAR else None
 
     def _skip_links(self, index: int) -> int:
         word = self.language.date_words.at(self.tokens, index)
-        return word[1] if word and word[0] == "f" else index + (self.words[index] == ",")
+        return word[1] if word and word[0] == Piece.OF else index + (self.words[index] == ",")
 
-    def _numbered(self, kind: str, digit: str, first: int, end: int) -> Part | None:
+    def _numbered(self, kind: Piece, digit: str, first: int, end: int) -> DatePart | None:
         if digit not in ("1", "2", "3", "4")[: _PARTS_OF_YEAR[kind]]:
             return None
-        return Part(kind, int(digit), first, end)
+        return DatePart(kind, int(digit), first, end)
 
-    def _link(self, index: int) -> Part | None:
+    def _link(self, index: int) -> DatePart | None:
         word, tokens = self.words[index], self.tokens
         if word == "-" and not tokens.joined(index) and not tokens.joined(index + 1):
-            return Part("~", 0, index, index + 1)
+            return DatePart(Piece.SPACED_DASH, 0, index, index + 1)
         if word in ("-", "/") or (
             word == "." and tokens.joined(index) and tokens.joined(index + 1)
         ):
-            return Part("-", 0, index, index + 1)
-        if word in (",", "(", ")"):
-            return Part(word, 0, index, index + 1)
+            return DatePart(Piece.DASH, 0, index, index + 1)
+        if word in _PUNCTUATION:
+            return DatePart(_PUNCTUATION[word], 0, index, index + 1)
         found = self.language.date_words.at(tokens, index)
-        return Part(found[0], 0, index, found[1]) if found and found[0] in "fFitWS" else None
+        return DatePart(found[0], 0, index, found[1]) if found and found[0] in _LINKS else None

@@ -7,40 +7,31 @@ from dataclasses import replace
 from itertools import pairwise
 
 from grader.core.facts import Period
-from grader.matching.date_parts import Part, PartReader, full_year
+from grader.matching.date_parts import DatePart, PartReader, full_year
+from grader.matching.date_pieces import DATE_WITH_SHORT_YEAR, LINK_BETWEEN_DATES, WORDED_DATE, Piece
 from grader.matching.language import Language
 from grader.matching.mentions import NO_YEAR, Date, Number
 from grader.matching.tokens import Tokens
 
 _NUMERIC = re.compile(
     r"""(?=\d)(?<![\w.,$€£])(?:(?<!/)|(?=\d{4}-))(?:
-      (?P<iso>[12]\d{3}) [ ]?(?P<mark>[-/.]|[ ](?=\d\d[ ]\d\d))[ ]?
-      (?P<iso_month>\d\d?) [ ]?(?P=mark)[ ]?
+      # 2027-09-30, perhaps with a time
+      (?P<iso_year>[12]\d{3}) [ ]?(?P<iso_mark>[-/.]|[ ](?=\d\d[ ]\d\d))[ ]?
+      (?P<iso_month>\d\d?) [ ]?(?P=iso_mark)[ ]?
       (?P<iso_day>\d\d?) (?:T[\d:.]+Z?)?
+      # 30/9/2027, 9/30/27 or 28.-30.9.2027
     | (?:(?P<from_day>\d\d?)\.[ ]?(?:-|bis|und)[ ]?(?:zum[ ])?)?
-      (?P<one>\d\d?) [ ]?(?P<sep>[-/.])[ ]? (?P<two>\d\d?) [ ]?(?P=sep)
-      (?:[ ]?(?P<year>[12]\d{3})|(?P<short>\d\d))
-    | (?P<year_of>(?:1[5-9]|2[01])\d\d) [-/] (?P<then>\d\d?)
-    | (?P<month>\d\d?(?=/)|\d\d(?=[-.])) [-/.] (?P<of_year>(?:19|20)\d\d)
+      (?P<first>\d\d?) [ ]?(?P<mark>[-/.])[ ]? (?P<second>\d\d?) [ ]?(?P=mark)
+      (?:[ ]?(?P<year>[12]\d{3})|(?P<short_year>\d\d))
+      # 2027-09 or 2026/27
+    | (?P<leading_year>(?:1[5-9]|2[01])\d\d) [-/] (?P<month_or_year>\d\d?)
+      # 9/2027
+    | (?P<month>\d\d?(?=/)|\d\d(?=[-.])) [-/.] (?P<trailing_year>(?:19|20)\d\d)
     )(?![\w%]|[.,]\d|/(?!\d{4}-)\d)""",
     re.VERBOSE,
 )
-# Over the letters of date_parts.
-_YEAR = r"(?:(?:\([Wqh]\))?(?:[-~,]?f{0,3}|i)F?f?[YyZ]|,?f?S)"
-_MORE_DAYS = r"(?:(?:,[do]){0,5},?[-~t]f?W?,?[do](?!-?f{0,2}M))"
-_WORDED = re.compile(
-    rf"""
-      Y-M-[do] | Y,?M[do](?!{_YEAR})
-    | [do]-M-[dn] | M-[do]-[dn](?!{_YEAR})
-    | (?:[do](?:,[do]){{0,5}}[-~t]f?W?,?f?)? [do]-?f{{0,3}}M(?![do]{_YEAR}) {_YEAR}?
-    | M,[do]{_YEAR} | M-?f?[do] (?:{_MORE_DAYS}?{_YEAR}|[-~][do](?!-?f{{0,2}}M))?
-    | [Mqh]{_YEAR} | [Mqh]-n
-    | F?[Yy][-~,]?f?F?[qh](?!{_YEAR}) | Y-?M(?!-?[do]|{_YEAR})
-    | [Mqh] | F?Y | Fy
-    """,
-    re.VERBOSE,
-)
-_LINK = re.compile(r"(?:,?t|[-~,])f?W?,?f?")
+_DAYS = (Piece.DAY, Piece.ORDINAL)
+_YEARS = (Piece.YEAR, Piece.SHORT_YEAR, Piece.POSSIBLE_YEAR)
 
 
 def within(period: Period, wider: Period) -> bool:
@@ -78,31 +69,32 @@ def _day(year: int, month: int, day: int) -> Period | None:
 def _numeric_dates(tokens: Tokens, amounts: set[int], language: Language) -> Iterator[Date]:
     for found in _NUMERIC.finditer(tokens.text):
         place = tokens.touched(found.span())
-        if not found["iso"] and not found["year"] and amounts.intersection(place):
+        if not found["iso_year"] and not found["year"] and amounts.intersection(place):
             continue  # "10-2000 km"
         periods, ambiguous = _numeric_periods(found, language)
         yield from (Date(each, place.start, place.stop, ambiguous) for each in periods if each)
 
 
 def _numeric_periods(found: re.Match[str], language: Language) -> tuple[list[Period | None], bool]:
-    if found["iso"]:
-        return [_day(int(found["iso"]), int(found["iso_month"]), int(found["iso_day"]))], False
-    if found["one"]:
+    if found["iso_year"]:
+        return [_day(*map(int, found.group("iso_year", "iso_month", "iso_day")))], False
+    if found["first"]:
         return _day_and_month(found, language)
-    year, month = int(found["year_of"] or found["of_year"]), int(found["then"] or found["month"])
+    year = int(found["leading_year"] or found["trailing_year"])
+    month = int(found["month_or_year"] or found["month"])
     periods: list[Period | None] = [Period(year, month)] if 1 <= month <= 12 else []
-    if found["then"] and month > year % 100 and (month > 12 or month == year % 100 + 1):
+    if found["month_or_year"] and month > year % 100 and (month > 12 or month == year % 100 + 1):
         periods += Period(year), Period(year - year % 100 + month)  # "2026/27"
     return periods, False
 
 
 def _day_and_month(found: re.Match[str], language: Language) -> tuple[list[Period | None], bool]:
-    if found["short"] and found["sep"] != "/":
-        padded = len(found["one"]) == len(found["two"]) == 2
-        if not (padded or (language.dotted_ordinals and found["sep"] == ".")):
+    if found["short_year"] and found["mark"] != "/":
+        padded = len(found["first"]) == len(found["second"]) == 2
+        if not (padded or (language.dotted_ordinals and found["mark"] == ".")):
             return [], False  # a version or a score
-    year = int(found["year"]) if found["year"] else full_year(int(found["short"]))
-    one, two = int(found["one"]), int(found["two"])
+    year = int(found["year"]) if found["year"] else full_year(int(found["short_year"]))
+    one, two = int(found["first"]), int(found["second"])
     usual, other = _day(year, two, one), _day(year, one, two)
     if language.month_first:
         usual, other = other, usual
@@ -112,25 +104,29 @@ def _day_and_month(found: re.Match[str], language: Language) -> tuple[list[Perio
     return periods, bool(usual and other and usual != other)
 
 
-def _worded_dates(parts: list[Part], tokens: Tokens, language: Language) -> Iterator[Date]:
+def _worded_dates(parts: list[DatePart], tokens: Tokens, language: Language) -> Iterator[Date]:
     shape = "".join(part.kind for part in parts)
     groups: list[tuple[re.Match[str], list[Date]]] = []
     last_year = NO_YEAR
-    for found in _WORDED.finditer(shape):
+    for found in WORDED_DATE.finditer(shape):
         own = parts[found.start() : found.end()]
-        year = last_year if "S" in found[0] else _year(own, found[0])
+        if DATE_WITH_SHORT_YEAR.fullmatch(found[0]):
+            year, named = full_year(own[-1].value), own[:-1]
+        else:
+            years = (part.value for part in own if part.kind in _YEARS)
+            year, named = last_year if Piece.SAME_YEAR in found[0] else next(years, NO_YEAR), own
         last_year = year or last_year
         if year or not _is_doubtful(own, tokens, language):
-            has_day = "d" in found[0] or "o" in found[0]
+            has_day = any(part.kind in _DAYS for part in own)
             dates = [
                 Date(period, own[0].first, own[-1].end, impossible=has_day and not period.day)
-                for period in _periods(own, year)
+                for period in _periods(named, year)
             ]
             groups.append((found, dates))
     linked = [
         (left, right)
         for (before, left), (after, right) in pairwise(groups)
-        if _LINK.fullmatch(shape, before.end(), after.start())
+        if LINK_BETWEEN_DATES.fullmatch(shape, before.end(), after.start())
     ]
     for left, right in reversed(linked):
         _share_year(left, right[0].period, -1)
@@ -140,35 +136,22 @@ def _worded_dates(parts: list[Part], tokens: Tokens, language: Language) -> Iter
     return (date for _, dates in groups for date in dates)
 
 
-def _has_short_year(shape: str) -> bool:
-    """As in "30-Sep-27"."""
-    return bool(re.fullmatch(r"(?:[do]-M|M-[do])-[dn]|[Mqh]-n", shape))
-
-
-def _year(parts: list[Part], shape: str) -> int:
-    if _has_short_year(shape):
-        return full_year(parts[-1].value)
-    return next((part.value for part in parts if part.kind in "YyZ"), NO_YEAR)
-
-
-def _is_doubtful(parts: list[Part], tokens: Tokens, language: Language) -> bool:
+def _is_doubtful(parts: list[DatePart], tokens: Tokens, language: Language) -> bool:
     """ "12 may leave" has no date."""
     month = parts[-1]
     word = tokens.written[month.first]
-    return month.kind == "M" and word in language.doubtful_months
+    return month.kind == Piece.MONTH and word in language.doubtful_months
 
 
-def _periods(parts: list[Part], year: int) -> list[Period]:
-    if _has_short_year("".join(part.kind for part in parts)):
-        parts = parts[:-1]
+def _periods(parts: list[DatePart], year: int) -> list[Period]:
     named = {part.kind: part.value for part in parts}
-    if "M" not in named:
-        return [Period(year, quarter=named.get("q"), half=named.get("h"))]
-    days = [part.value for part in parts if part.kind in "do"]
+    if Piece.MONTH not in named:
+        return [Period(year, quarter=named.get(Piece.QUARTER), half=named.get(Piece.HALF))]
+    days = [part.value for part in parts if part.kind in _DAYS]
     if days != sorted(days):  # not a range: keep the day beside the month
-        days = days[:1] if parts[0].kind == "M" else days[-1:]
-    periods = [period for day in days if (period := _day(year, named["M"], day))]
-    return periods or [Period(year, named["M"])]
+        days = days[:1] if parts[0].kind == Piece.MONTH else days[-1:]
+    periods = [period for day in days if (period := _day(year, named[Piece.MONTH], day))]
+    return periods or [Period(year, named[Piece.MONTH])]
 
 
 def _share_year(dates: list[Date], other: Period, direction: int) -> None:

@@ -11,6 +11,7 @@ from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+from grader.matching.date_pieces import Piece
 from grader.matching.tokens import Phrases, without_accents
 
 T = TypeVar("T")
@@ -46,6 +47,10 @@ def _phrase_meanings(name: str, kind: Callable[[str], T]) -> "cached_property[Ph
 
 def _codes(key: str) -> tuple[str, ...]:
     return tuple(key.split())
+
+
+def _piece(key: str) -> Piece:
+    return Piece[key.upper()]
 
 
 class Language:
@@ -88,8 +93,8 @@ class Language:
     ordinals = _phrase_meanings("ordinals", int)
     doubtful_months = _words("doubtful_months")
     ordinal_suffixes = _words("ordinal_suffixes")
-    date_words = _phrase_meanings("date_words", str)
-    part_letters = _meanings("part_letters", str)
+    date_words = _phrase_meanings("date_words", _piece)
+    part_letters = _meanings("part_letters", _piece)
 
     cues = _phrase_meanings("cues", str)
     cue_openers = _words("cue_openers")
@@ -185,7 +190,8 @@ class Language:
     @cached_property
     def date_anchors(self) -> frozenset[str]:
         """Every date that is not all digits has one of these words, or a year."""
-        nouns = (phrase for phrase, kind in self.table("date_words", str) if kind in "qhF")
+        kinds = Piece.QUARTER, Piece.HALF, Piece.FISCAL
+        nouns = (phrase for phrase, kind in self.table("date_words", _piece) if kind in kinds)
         return frozenset([*self.months, *self.part_letters, *(noun.split()[-1] for noun in nouns)])
 
     @cached_property

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from decimal import Decimal
+from typing import NamedTuple
 
 from grader.core.facts import DateFact, MatchedFact, NumberFact, Period, RegexFact
 from grader.core.limits import MAX_PATTERN_SECONDS
@@ -19,8 +20,24 @@ _LONGEST_QUOTE = 80
 _NEAR = Decimal("0.25")  # of the value: a number further off is no near miss
 
 
+class Negated(NamedTuple):
+    """A fact that a text mentions only to deny it."""
+
+    denial: str  # the words that show it, such as "did not acquire"
+    evidence: str
+    span: Span
+
+
 def match_fact(summary: str, fact: MatchedFact, language: str = "en") -> Verdict:
-    """One mention that is not negated keeps the fact."""
+    """Says whether the summary keeps the fact, which takes one mention that is not negated."""
+    found = find_fact(summary, fact, language)
+    if isinstance(found, Negated):
+        return Verdict(False, f"negated: '{found.denial}'", found.evidence, found.span)
+    return found
+
+
+def find_fact(summary: str, fact: MatchedFact, language: str) -> Verdict | Negated:
+    """Does what `match_fact` does, but tells a denied fact from a missing one by its type."""
     scanned = scan(summary, language)
     if isinstance(fact, NumberFact):
         return _match_number(scanned, fact)
@@ -32,25 +49,25 @@ def match_fact(summary: str, fact: MatchedFact, language: str = "en") -> Verdict
         return Verdict(None, f"the pattern took more than {MAX_PATTERN_SECONDS:g} s; simplify it")
 
 
-def _verdict(scanned: Scan, kept: bool, span: Span, reason: str) -> Verdict:
-    original = scanned.reading.original_span(*span)
-    return Verdict(kept, reason, scanned.quote(original), original)
-
-
 def _found(scanned: Scan, span: Span, *, kept: bool, remark: str = "") -> Verdict:
     words = " ".join(scanned.reading.text[span[0] : span[1]].split())
     if len(words) > _LONGEST_QUOTE:
         words = words[: _LONGEST_QUOTE - 1] + "…"
-    return _verdict(scanned, kept, span, f"found {words}{remark}")
+    original = scanned.reading.original_span(*span)
+    return Verdict(kept, f"found {words}{remark}", scanned.quote(original), original)
 
 
-def _negated(scanned: Scan, span: Span, cue: Cue) -> Verdict:
+def _negated(scanned: Scan, span: Span, cue: Cue) -> Negated:
     words = scanned.negations.quote(cue, scanned.tokens.touched(span))
-    reason = f"negated: '{scanned.tokens.between(words.start, words.stop)}'"
-    return _verdict(scanned, False, span, reason)
+    original = scanned.reading.original_span(*span)
+    return Negated(
+        scanned.tokens.between(words.start, words.stop), scanned.quote(original), original
+    )
 
 
-def _judge(scanned: Scan, mentions: Iterable[Number | Date], fact: MatchedFact) -> Verdict | None:
+def _best_mention(
+    scanned: Scan, mentions: Iterable[Number | Date], fact: MatchedFact
+) -> Verdict | Negated | None:
     """The first mention that is not negated, or else the first that is."""
     negated = None
     for mention in mentions:
@@ -63,10 +80,10 @@ def _judge(scanned: Scan, mentions: Iterable[Number | Date], fact: MatchedFact) 
     return negated
 
 
-def _match_number(scanned: Scan, fact: NumberFact) -> Verdict:
+def _match_number(scanned: Scan, fact: NumberFact) -> Verdict | Negated:
     stated = (number for number in scanned.numerals if _states(scanned, number, fact))
     numbers = (each for each in stated if scanned.is_number(each))
-    if (verdict := _judge(scanned, numbers, fact)) is not None:
+    if (verdict := _best_mention(scanned, numbers, fact)) is not None:
         return verdict
     ranked = ((_number_distance(number, fact, scanned), number) for number in scanned.numerals)
     near = [(distance, each) for distance, each in ranked if distance and scanned.is_number(each)]
@@ -105,9 +122,9 @@ def _number_distance(number: Number, fact: NumberFact, scanned: Scan) -> tuple[i
     return (3, gap) if same_unit and wanted / 2 <= value <= wanted * 2 else None
 
 
-def _match_date(scanned: Scan, fact: DateFact) -> Verdict:
+def _match_date(scanned: Scan, fact: DateFact) -> Verdict | Negated:
     stated = (date for date in scanned.dates if within(date.period, fact.value))
-    if (verdict := _judge(scanned, stated, fact)) is not None:
+    if (verdict := _best_mention(scanned, stated, fact)) is not None:
         return verdict
     near = [(miss, date) for date in scanned.dates if (miss := _date_miss(date, fact.value))]
     if not near:
@@ -134,7 +151,7 @@ def _date_miss(date: Date, wanted: Period) -> tuple[int, str] | None:
     return (7, "") if abs(period.year - wanted.year) == 1 else None
 
 
-def _match_pattern(scanned: Scan, fact: RegexFact) -> Verdict:
+def _match_pattern(scanned: Scan, fact: RegexFact) -> Verdict | Negated:
     search, negated = Search(fact, scanned.reading.text), None
     for span in search.spans():
         cue = _pattern_cue(scanned, search, span) if fact.negation else None

@@ -12,6 +12,7 @@ from grader.matching.tokens import Tokens
 from grader.matching.units import Unit, is_money, read_prefix, read_unit
 
 _TIGHT_BULLET = re.compile(r"\n ?-[^\W\d]")
+_BEFORE_MINUS = frozenset('([:=|~"')
 
 
 def scan_numbers(tokens: Tokens, language: Language) -> list[Number]:
@@ -172,15 +173,7 @@ class _Scanner:
             return False
         if tokens.opens_line(index):
             return not self.has_tight_bullets
-        return not tokens.joined(index) or self.words[index - 1] in (
-            "(",
-            "[",
-            ":",
-            "=",
-            "|",
-            "~",
-            '"',
-        )
+        return not tokens.joined(index) or self.words[index - 1] in _BEFORE_MINUS
 
     def _other_readings(self, index: int, amount: Amount, number: Number) -> tuple[Measure, ...]:
         if self.tokens.written[amount.end - 1] == "m" and not number.units:

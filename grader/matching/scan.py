@@ -1,7 +1,7 @@
 """One text, read once for all the facts that check it."""
 
 from decimal import Decimal
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from grader.core.facts import Period
@@ -32,47 +32,43 @@ class DateMention(NamedTuple):
 
 
 class Scan:
-    """Each part is worked out on first use. Two threads may both do that, with the same result."""
+    """Holds what was found in one text. Each part is worked out on first use."""
 
     def __init__(self, text: str, language: Language) -> None:
         self.original, self.language = text, language
         self.reading = read(text)
         self.tokens = Tokens(self.reading.text)
-        self._numerals: list[Number] | None = None
-        self._dates: list[Date] | None = None
-        self._in_dates: set[int] | None = None
-        self._negations: Negations | None = None
 
-    @property
+    @cached_property
     def numerals(self) -> list[Number]:
-        """The numbers, and the days and years too."""
-        if self._numerals is None:
-            self._numerals = scan_numbers(self.tokens, self.language)
-        return self._numerals
+        """Lists the numbers, including those that are the days and years of dates."""
+        return scan_numbers(self.tokens, self.language)
 
     @property
     def numbers(self) -> list[Number]:
         return list(filter(self.is_number, self.numerals))
 
-    @property
+    @cached_property
     def dates(self) -> list[Date]:
-        if self._dates is None:
-            self._dates = scan_dates(self.tokens, self.numerals, self.language)
-        return self._dates
+        return scan_dates(self.tokens, self.numerals, self.language)
+
+    @cached_property
+    def negations(self) -> Negations:
+        return Negations(self.tokens, self.language)
 
     @property
-    def negations(self) -> Negations:
-        self._negations = self._negations or Negations(self.tokens, self.language)
-        return self._negations
+    def has_negation(self) -> bool:
+        return bool(self.negations.inside(range(self.tokens.count)))
+
+    @cached_property
+    def _in_dates(self) -> set[int]:
+        dates = (date for date in self.dates if date.hides_numbers)
+        return {index for date in dates for index in range(date.first, date.end)}
 
     def is_number(self, numeral: Number) -> bool:
         """Whether it is no part of a date. A lone year may be a count too."""
-        if numeral.prefixed or numeral.value > _LAST_YEAR:
-            return True
-        if self._in_dates is None:
-            dates = (date for date in self.dates if date.hides_numbers)
-            self._in_dates = {index for date in dates for index in range(date.first, date.end)}
-        return numeral.numeral not in self._in_dates
+        is_amount = numeral.prefixed or numeral.value > _LAST_YEAR
+        return is_amount or numeral.numeral not in self._in_dates
 
     def span(self, found: Number | Date) -> Span:
         return self.reading.original_span(*self.tokens.span(found.first, found.end))

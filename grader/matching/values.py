@@ -2,8 +2,10 @@
 
 import re
 from decimal import Decimal
+from difflib import get_close_matches
 
 from grader.core.facts import Period
+from grader.matching.date_pieces import Piece
 from grader.matching.language import Language, load_language
 from grader.matching.reading import read
 from grader.matching.scan import Scan
@@ -59,8 +61,6 @@ def _whole_number(scanned: Scan, text: str) -> tuple[Decimal, str | None] | None
 
 
 def _refuse_misspelt_scale(noun: str, text: str, language: Language) -> None:
-    from difflib import get_close_matches
-
     scales = {*language.scales, *load_language("en").scales}
     long_scales = sorted(scale for scale in scales if len(scale) > 5)
     word = noun.split()[0].lower()
@@ -130,4 +130,5 @@ def parse_period(text: str, language: str = "en") -> Period:
 def _is_padding(scanned: Scan, index: int) -> bool:
     """A weekday, "the" or a comma beside a date."""
     word = scanned.language.date_words.at(scanned.tokens, index)
-    return scanned.tokens.words[index] in (",", ".") or bool(word and word[0] in ("f", "F", "W"))
+    is_small = word is not None and word[0] in (Piece.OF, Piece.FISCAL, Piece.WEEKDAY)
+    return is_small or scanned.tokens.words[index] in (",", ".")

@@ -15,7 +15,7 @@ from grader.core.references import Composition, Part
 from grader.inputs.files import values
 from grader.inputs.files.metric_records import WrittenMetrics, read_metrics
 from grader.inputs.files.nodes import Node, quoted
-from grader.inputs.files.record import AlreadyReportedError, Place, Record
+from grader.inputs.files.record import AlreadyReportedError, KeyHint, Place, Record, did_you_mean
 from grader.inputs.files.values import Language, Line, Text, Variables, checked
 
 _STRING = {"type": "string"}
@@ -134,11 +134,11 @@ _Penalty = Annotated[float, values.number(-2, 2)]
 class JudgeRecord(Record):
     """The judge has no parameters to set: its temperature is 0."""
 
-    advice: ClassVar[Mapping[str, str]] = {
+    advice: ClassVar[Mapping[str, str | KeyHint]] = {
         **_OUTSIDE_FILES,
         **dict.fromkeys(("baseurl", "url", "endpoint", "apibase"), _OUTSIDE_FILES["judgebaseurl"]),
         "apikey": _OUTSIDE_FILES["judgeapikey"],
-        "model": "did you mean 'name'?",
+        "model": did_you_mean("name"),
         "temperature": "a judge always runs at temperature 0",
     }
 
@@ -148,10 +148,10 @@ class JudgeRecord(Record):
 class ModelRecord(Record):
     """The summariser and its parameters. What is not set is not sent."""
 
-    advice: ClassVar[Mapping[str, str]] = {
+    advice: ClassVar[Mapping[str, str | KeyHint]] = {
         **_OUTSIDE_FILES,
-        **dict.fromkeys(("model", "id"), "did you mean 'name'?"),
-        **dict.fromkeys(("maxcompletiontokens", "maxoutputtokens"), "did you mean 'maxTokens'?"),
+        **dict.fromkeys(("model", "id"), did_you_mean("name")),
+        **dict.fromkeys(("maxcompletiontokens", "maxoutputtokens"), did_you_mean("maxTokens")),
     }
 
     name: _ModelName | None = None
@@ -203,13 +203,13 @@ def _prices(node: Node, info: ValidationInfo) -> dict[str, Price]:
 class SuiteRecord(Record):
     """A prompt and the fixtures that test it. It may override any top-level key."""
 
-    advice: ClassVar[Mapping[str, str]] = {
+    advice: ClassVar[Mapping[str, str | KeyHint]] = {
         **_OUTSIDE_FILES,
         **_flags("it goes under 'model'", "temperature", "maxtokens", "topp", "seed"),
         **_flags("it goes under 'metrics'", "format", "maxwords", "grounded", "coverage"),
         **_flags("it goes under 'metrics'", "faithfulness", "coherence", "compression"),
         **_flags("it goes in a fixture file", "mustkeep", "mustnotcontain", "minrate"),
-        "variables": "did you mean 'vars'?",
+        "variables": did_you_mean("vars"),
         "unguarded": "it goes at the top level",
     }
 

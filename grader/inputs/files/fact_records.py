@@ -4,26 +4,36 @@ import dataclasses
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from decimal import Decimal
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, get_args
 
 from pydantic import Field
 
-from grader.core.facts import ClaimFact, DateFact, Fact, NumberFact, Period, RegexFact
+from grader.core.facts import ClaimFact, DateFact, Fact, FactKind, NumberFact, Period, RegexFact
 from grader.inputs.files import fact_values, values
 from grader.inputs.files.fact_values import Amount
 from grader.inputs.files.nodes import Node, quoted
-from grader.inputs.files.record import Place, Record, describe, entry, text_of
+from grader.inputs.files.record import (
+    KeyHint,
+    Place,
+    Record,
+    describe,
+    did_you_mean,
+    entry,
+    text_of,
+)
 from grader.inputs.files.values import SCALAR, Line, Share, Switch, Text, checked
 
 _NUMBER_OR_TEXT = {"type": ["number", "string"]}
 
 
 class FactRecord(Record):
-    advice: ClassVar[Mapping[str, str]] = {
-        "type": "did you mean 'kind'?",
-        "name": "did you mean 'label'?",
-        "id": "did you mean 'label'?",
+    advice: ClassVar[Mapping[str, str | KeyHint]] = {
+        "type": did_you_mean("kind"),
+        "name": did_you_mean("label"),
+        "id": did_you_mean("label"),
     }
+
+    telling_keys: ClassVar[tuple[str, ...]] = ()  # those that show the kind where none is given
 
     label: Line | None = Field(None, description="The row's name; unique in its fixture.")
     negation: Switch = Field(True, description="false keeps the fact even where it is negated.")
@@ -38,6 +48,8 @@ class FactRecord(Record):
 class RegexRecord(FactRecord):
     """A regular expression that the summary matches, in any case."""
 
+    telling_keys = ("pattern",)
+
     kind: Annotated[str | None, values.kind("regex")] = None
     pattern: Annotated[str, checked(fact_values.pattern, SCALAR)]
 
@@ -48,6 +60,8 @@ class RegexRecord(FactRecord):
 class PhraseRecord(FactRecord):
     """Literal words, like a bare string, but with a label or other keys."""
 
+    telling_keys = ("phrase",)
+
     kind: Annotated[str | None, values.kind("phrase")] = None
     phrase: Annotated[str, checked(fact_values.phrase, SCALAR)]
 
@@ -57,6 +71,8 @@ class PhraseRecord(FactRecord):
 
 class NumberRecord(FactRecord):
     """A figure, however the summary writes it."""
+
+    telling_keys = ("unit", "tolerance")
 
     kind: Annotated[str | None, values.kind("number")] = None
     value: Annotated[Amount, checked(fact_values.amount, _NUMBER_OR_TEXT)] = Field(
@@ -97,6 +113,8 @@ class DateRecord(FactRecord):
 class ClaimRecord(FactRecord):
     """A statement that a judge looks for in the summary."""
 
+    telling_keys = ("text",)
+
     kind: Annotated[str | None, values.kind("claim")] = None
     text: Line
 
@@ -104,7 +122,6 @@ class ClaimRecord(FactRecord):
         return ClaimFact(label=self.text, text=self.text)
 
 
-WrittenFact = values.Text | RegexRecord | PhraseRecord | NumberRecord | DateRecord | ClaimRecord
 _RECORDS: dict[str, type[FactRecord]] = {
     "regex": RegexRecord,
     "number": NumberRecord,
@@ -112,13 +129,7 @@ _RECORDS: dict[str, type[FactRecord]] = {
     "claim": ClaimRecord,
     "phrase": PhraseRecord,
 }
-_KIND_BY_KEY = {
-    "pattern": "regex",
-    "phrase": "phrase",
-    "text": "claim",
-    "unit": "number",
-    "tolerance": "number",
-}
+WrittenFact = values.Text | RegexRecord | PhraseRecord | NumberRecord | DateRecord | ClaimRecord
 
 
 def read_fact(node: Node, place: Place) -> Fact | None:
@@ -159,7 +170,11 @@ def _kind_of(node: Node, language: str) -> str:
             return values.choose(kind, _RECORDS)
         except ValueError as error:
             raise ValueError(f"'kind' {error}") from None
-    kinds = {kind for key, kind in _KIND_BY_KEY.items() if entry(node, key)}
+    kinds = {
+        kind
+        for kind, record in _RECORDS.items()
+        if any(entry(node, key) for key in record.telling_keys)
+    }
     if not kinds and (value := entry(node, "value")):
         readers = {"number": fact_values.read_amount, "date": fact_values.read_period}
         kinds = {kind for kind, read in readers.items() if _reads(read, value, language)}
@@ -182,8 +197,9 @@ def _no_kind(node: Node) -> str:
     records = _RECORDS.values()
     strangers = set.intersection(*(set(record.unknown_keys(node)) for record in records))
     if not strangers:
-        return "'kind' is missing; it is regex, number, date or claim"
+        *others, last = get_args(FactKind)
+        return f"'kind' is missing; it is {', '.join(others)} or {last}"
     key = min(strangers)
-    hints = filter(None, (record.hint(key) for record in records))
-    otherwise = "; give the fact a 'kind', or put a phrase that holds ': ' in quotes"
-    return f"unknown key {quoted(key)}{next(hints, otherwise)}"
+    hints = (hint.text for record in records if (hint := record.hint(key)))
+    otherwise = "give the fact a 'kind', or put a phrase that holds ': ' in quotes"
+    return f"unknown key {quoted(key)}; {next(hints, otherwise)}"

@@ -12,7 +12,7 @@ from grader import matching
 from grader.core.facts import NumberFact, Period
 from grader.inputs.files import values
 from grader.inputs.files.nodes import Node, quoted
-from grader.inputs.files.record import Place, describe
+from grader.inputs.files.record import Place, WholeSentenceError, describe
 
 _MOST_DIGITS = 100
 _MOST_CHARS = 200
@@ -46,7 +46,7 @@ def read_amount(node: Node, language: str) -> Amount:
         _refuse_disguised_thousands(written, exact, language)
         found = Amount(exact)
     else:
-        with _as_cause():
+        with _as_whole_sentence():
             found = Amount(*matching.parse_number(written, language), written, language)
     if abs(found.value.adjusted()) > _MOST_DIGITS:
         raise ValueError(f"has more than {_MOST_DIGITS} digits")
@@ -71,7 +71,7 @@ def tolerance(node: Node, info: ValidationInfo) -> Amount:
 
 def unit(node: Node) -> str:
     written = _short_text(node, "a unit")
-    with _as_cause():
+    with _as_whole_sentence():
         return matching.normalise_unit(written)
 
 
@@ -83,7 +83,7 @@ def read_period(node: Node, language: str) -> Period:
     written = _short_text(node, "a date")
     # Programs that write YAML or JSON give a date a time of day.
     written = re.sub(r"(?<=^\d{4}-\d\d-\d\d)[Tt ]\d\d:\d\d[\d:. +Z-]*$", "", written)
-    with _as_cause():
+    with _as_whole_sentence():
         return matching.parse_period(written, language)
 
 
@@ -94,7 +94,7 @@ def pattern(node: Node) -> str:
         raise ValueError("is empty")
     if re.fullmatch(r"/[^/]+/[gimsu]*", written):
         raise ValueError("is written without slashes or flags; for a real slash, write [/]")
-    with _as_cause():
+    with _as_whole_sentence():
         matching.check_pattern(written)
     return written
 
@@ -133,9 +133,8 @@ def _refuse_disguised_thousands(written: str, exact: Decimal, language: str) -> 
 
 
 @contextmanager
-def _as_cause() -> Iterator[None]:
-    """The matchers give whole sentences, which follow the key after a colon."""
+def _as_whole_sentence() -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise ValueError(f": {error}") from None
+        raise WholeSentenceError(error) from None

@@ -9,6 +9,7 @@ from grader.core.errors import InputError
 from grader.inputs.files import CONFIG_NAMES
 from grader.inputs.files.file_vars import named_files
 from grader.inputs.files.nodes import Builder, Node
+from grader.inputs.files.python_reader import read_python
 from grader.inputs.files.record import entry, text_of
 from grader.inputs.files.structured import JSON_SUFFIXES, YAML_SUFFIXES, only_value, read_values
 from grader.inputs.files.text import read_text
@@ -116,8 +117,6 @@ def _values(tree: Tree, builder: Builder, selector: str | None) -> list[Node]:
         raise builder.error(cause, None)
     text = read_text(tree, builder.path)
     if name.endswith(".py"):
-        from grader.inputs.files.python_reader import read_python
-
         return [read_python(text, builder, selector or _USUAL_CONSTANT)]
     nodes = read_values(text, builder)
     return [builder.select(only_value(nodes, builder), selector.split("."))] if selector else nodes

@@ -11,7 +11,7 @@ from grader.core.facts import ClaimFact, Fact
 from grader.inputs.files import values
 from grader.inputs.files.fact_records import WrittenFact, read_fact
 from grader.inputs.files.nodes import Node, first_at, quoted
-from grader.inputs.files.record import Place, Record, entry
+from grader.inputs.files.record import KeyHint, Place, Record, did_you_mean, entry
 from grader.inputs.files.values import AnyText, Language, Line, Text, Variables
 
 CHECK_KEYS = ("mustKeep", "mustNotContain", "keyFacts")
@@ -53,15 +53,15 @@ def _fact_nodes(node: Node) -> list[Node]:
 class FixtureRecord(Record):
     """One document, and what its summaries must and must not say."""
 
-    advice: ClassVar[Mapping[str, str]] = {
-        **dict.fromkeys(("id", "title", "label"), "did you mean 'name'?"),
-        **dict.fromkeys(("file", "path"), "did you mean 'source'?"),
-        **dict.fromkeys(("document", "input", "content"), "did you mean 'text' or 'source'?"),
-        **dict.fromkeys(("facts", "mustcontain", "mustinclude"), "did you mean 'mustKeep'?"),
-        **dict.fromkeys(("forbidden", "mustnotkeep"), "did you mean 'mustNotContain'?"),
-        **dict.fromkeys(("summary", "reference"), "did you mean 'referenceSummary'?"),
-        **dict.fromkeys(("lang", "locale"), "did you mean 'language'?"),
-        "variables": "did you mean 'vars'?",
+    advice: ClassVar[Mapping[str, str | KeyHint]] = {
+        **dict.fromkeys(("id", "title", "label"), did_you_mean("name")),
+        **dict.fromkeys(("file", "path"), did_you_mean("source")),
+        **dict.fromkeys(("document", "input", "content"), did_you_mean("text", "source")),
+        **dict.fromkeys(("facts", "mustcontain", "mustinclude"), did_you_mean("mustKeep")),
+        **dict.fromkeys(("forbidden", "mustnotkeep"), did_you_mean("mustNotContain")),
+        **dict.fromkeys(("summary", "reference"), did_you_mean("referenceSummary")),
+        **dict.fromkeys(("lang", "locale"), did_you_mean("language")),
+        "variables": did_you_mean("vars"),
     }
 
     name: Line | None = Field(None, description="The document's id; by default the file's name.")

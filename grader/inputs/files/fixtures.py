@@ -10,14 +10,14 @@ from grader.core import limits
 from grader.core.errors import InputError
 from grader.core.facts import Fact, Fixture
 from grader.core.hashing import digest
-from grader.core.spelling import fold, suggestion
+from grader.core.spelling import closest, fold, suggestion
+from grader.inputs.files.documents import document_text
 from grader.inputs.files.fact_records import read_fact
 from grader.inputs.files.file_vars import linked
 from grader.inputs.files.fixture_files import FixtureFile, find_files, too_many_fixtures
 from grader.inputs.files.fixture_record import CHECK_KEYS, FixtureRecord
 from grader.inputs.files.nodes import Builder, Node, quoted
-from grader.inputs.files.record import Place, describe, entry, line_of, text_of
-from grader.inputs.files.text import read_text
+from grader.inputs.files.record import KeyHint, Place, describe, entry, line_of, text_of
 from grader.inputs.revisions.tree import Tree
 
 _ID_WORDS = 5
@@ -125,7 +125,7 @@ class _Loader:
         if source not in self._documents:
             if not self._tree.is_file(source):
                 raise InputError.at(source, self._missing(source, fixture_path))
-            self._documents[source] = read_text(self._tree, source)
+            self._documents[source] = document_text(self._tree.read(source), source)
         return self._documents[source]
 
     def _missing(self, source: str, fixture_path: str) -> str:
@@ -186,6 +186,7 @@ def _without_foreign_keys(node: Node) -> Node:
 
 
 def _may_hide_a_check(key: str) -> bool:
-    advice = FixtureRecord.advice.get(fold(key), "")
-    misspelt = suggestion(key, (*CHECK_KEYS, "referenceSummary", "language"))
-    return bool(misspelt) or any(name in advice for name in CHECK_KEYS)
+    advice = FixtureRecord.advice.get(fold(key))
+    if isinstance(advice, KeyHint) and set(advice.meant) & set(CHECK_KEYS):
+        return True
+    return closest(key, (*CHECK_KEYS, "referenceSummary", "language")) is not None

@@ -8,7 +8,7 @@ import functools
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import (
     BaseModel,
@@ -21,7 +21,7 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticUseDefault
 
-from grader.core.spelling import fold, suggestion
+from grader.core.spelling import closest, fold
 from grader.inputs.files.nodes import Builder, Node, first_at, quoted
 
 # Keys for editors, for remarks and for YAML anchors.
@@ -45,6 +45,17 @@ class Place:
         return info.context
 
 
+class KeyHint(NamedTuple):
+    """What to tell the author of an unknown key."""
+
+    text: str
+    meant: tuple[str, ...] = ()  # the known keys that it may stand for
+
+
+def did_you_mean(*keys: str) -> KeyHint:
+    return KeyHint(f"did you mean {' or '.join(map(quoted, keys))}?", keys)
+
+
 class Record(BaseModel):
     model_config = ConfigDict(
         strict=True,
@@ -54,7 +65,7 @@ class Record(BaseModel):
         protected_namespaces=(),
     )
     # What to say of a key that is not a misspelling but belongs elsewhere; by folded name.
-    advice: ClassVar[Mapping[str, str]] = {}
+    advice: ClassVar[Mapping[str, str | KeyHint]] = {}
 
     @classmethod
     def read(cls, node: Node, place: Place) -> Self | None:
@@ -87,21 +98,22 @@ class Record(BaseModel):
         ]
 
     @classmethod
-    def hint(cls, key: str) -> str:
-        """What to add to "unknown key", where the key looks like a mistake for something."""
-        if fold(key) in cls.advice:
-            return f"; {cls.advice[fold(key)]}"
+    def hint(cls, key: str) -> KeyHint | None:
+        """Returns what to add to "unknown key", where the key looks like a known mistake."""
+        if advice := cls.advice.get(fold(key)):
+            return KeyHint(advice) if isinstance(advice, str) else advice
         if key[:1].isdigit():
-            return "; inside { }, a value with a comma goes in quotes, as '4,200'"
+            return KeyHint("inside { }, a value with a comma goes in quotes, as '4,200'")
         if ":" in key or key.startswith("-"):
-            return f"; put a space after the {'colon' if ':' in key else 'dash'}"
-        return suggestion(key, cls.known_keys().values())
+            return KeyHint(f"put a space after the {'colon' if ':' in key else 'dash'}")
+        meant = closest(key, cls.known_keys().values())
+        return did_you_mean(meant) if meant else None
 
     @classmethod
     def misspells(cls, node: Node, *keys: str) -> bool:
-        """Whether one of the keys has been suggested, so that its absence is no news."""
-        hints = "".join(map(cls.hint, cls.unknown_keys(node)[:50]))
-        return any(f"'{key}'?" in hints for key in keys)
+        """Says whether an unknown key stands for one of these, so that its absence is no news."""
+        hints = filter(None, map(cls.hint, cls.unknown_keys(node)[:50]))
+        return any(key in hint.meant for hint in hints for key in keys)
 
     @classmethod
     def _given(cls, entries: dict[str, Node], place: Place) -> dict[str, Node]:
@@ -111,9 +123,9 @@ class Record(BaseModel):
             if key.startswith(IGNORED_PREFIXES):
                 continue
             if (name := known.get(fold(key))) is None:
-                hint = cls.hint(key) or f"; the keys here are {', '.join(known.values())}"
+                hint = cls.hint(key) or KeyHint(f"the keys here are {', '.join(known.values())}")
                 shown = re.sub(r":.+", ":…", key, flags=re.DOTALL)  # what follows may be a secret
-                place.report(f"unknown key {quoted(shown)}{hint}", child.line)
+                place.report(f"unknown key {quoted(shown)}; {hint.text}", child.line)
             elif name in given:
                 place.report(f"duplicate key {quoted(key)}{first_at(given[name].line)}", child.line)
             else:
@@ -129,9 +141,10 @@ class Record(BaseModel):
             return validate(node)
         except ValidationError as error:
             name = str(info.field_name)
-            cause = error.errors()[0]["msg"].removeprefix("Value error, ")
-            if cause != str(AlreadyReportedError()):
-                gap = "" if cause.startswith(":") else " "
+            first = error.errors()[0]
+            cause = first.get("ctx", {}).get("error", first["msg"])
+            if not isinstance(cause, AlreadyReportedError):
+                gap = ": " if isinstance(cause, WholeSentenceError) else " "
                 Place.of(info).report(f"'{to_camel(name)}'{gap}{cause}", node.line)
             if cls.model_fields[name].is_required():
                 raise
@@ -141,8 +154,9 @@ class Record(BaseModel):
 class AlreadyReportedError(ValueError):
     """A value is unusable for a cause that its own record has reported."""
 
-    def __init__(self) -> None:
-        super().__init__("already reported")
+
+class WholeSentenceError(ValueError):
+    """The cause is a sentence of its own, and so follows the key after a colon."""
 
 
 def entry(node: Node, key: str) -> Node | None:

@@ -2,7 +2,9 @@
 
 import re
 
+from grader.inputs.files.json_reader import read_json
 from grader.inputs.files.nodes import Builder, Node
+from grader.inputs.files.python_reader import read_python
 
 JSON_SUFFIXES = (".json", ".jsonc", ".json5")
 YAML_SUFFIXES = (".yml", ".yaml")
@@ -17,8 +19,6 @@ def parse_yaml(text: str, path: str, first_line: int = 1) -> object:
 
 
 def parse_json(text: str, path: str) -> object:
-    from grader.inputs.files.json_reader import read_json
-
     builder = Builder(path)
     if not (nodes := read_json(text, builder)):
         raise builder.error("is empty", None)
@@ -27,8 +27,6 @@ def parse_json(text: str, path: str) -> object:
 
 def python_constant(text: str, path: str, name: str) -> object:
     """A module's constant, or `Class.NAME`, or `DICT.key`. The file is never run."""
-    from grader.inputs.files.python_reader import read_python
-
     builder = Builder(path)
     return _plain(read_python(text, builder, name), builder)
 
@@ -39,8 +37,6 @@ def read_values(text: str, builder: Builder) -> list[Node]:
     if fenced := re.fullmatch(r"(\s*+)```\w* *(\n.*\n)```\s*+", text, re.DOTALL):
         text = fenced[1] + fenced[2]
     if builder.path.lower().endswith((*JSON_SUFFIXES, ".jsonl")):
-        from grader.inputs.files.json_reader import read_json
-
         return read_json(text, builder)
     from grader.inputs.files.yaml_reader import read_yaml
 

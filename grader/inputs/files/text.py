@@ -3,6 +3,7 @@
 import codecs
 import re
 import sys
+from collections.abc import Callable
 
 from grader.core import limits
 from grader.core.errors import InputError
@@ -43,7 +44,7 @@ def read_text(tree: Tree, path: str) -> str:
     return decode(tree.read(path), path)
 
 
-def read_user_file(path: str) -> str:
+def read_user_file(path: str, reader: Callable[[bytes, str], str] = decode) -> str:
     """A file named on the command line, anywhere on disk; "-" is standard input."""
     name = "standard input" if path == "-" else path
     try:
@@ -58,7 +59,7 @@ def read_user_file(path: str) -> str:
         raise InputError.at(name, f"cannot be read: {error.strerror}") from None
     if len(data) > limits.MAX_FILE_BYTES:
         raise InputError.at(name, f"larger than the limit of {limits.MAX_FILE_BYTES >> 20} MB")
-    return decode(data, name)
+    return reader(data, name)
 
 
 def _wide_encoding(data: bytes) -> str | None:

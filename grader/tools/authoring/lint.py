@@ -13,6 +13,7 @@ from grader.inputs.files.nodes import quoted
 from grader.inputs.files.text import read_text
 from grader.inputs.revisions.tree import Tree
 from grader.matching import match_fact, unsupported_values
+from grader.matching.match import Negated, find_fact
 from grader.tools.authoring.wording import free_alternative, second_statement
 
 _SILENCER = r"(?:#|//)\s*mustkeep:\s*ignore\b"
@@ -64,20 +65,23 @@ def _of_wanted(fact: MatchedFact, fixture: Fixture) -> Iterator[str]:
         yield f"cannot fail: {fact.sought()} matches almost any text; make it more exact"
     elif _matches_all(fact, _UNRELATED_FIGURES):
         yield f"is kept by a wrong figure: {fact.sought()} matches any number; use kind: number"
-    elif not (verdict := match_fact(fixture.text, fact, fixture.language)).kept:
-        others = (match_fact(text, fact, fixture.language) for text in _other_sources(fixture))
-        if verdict.kept is None or not any(other.kept for other in others):
-            yield _absence(fact, verdict)
+    elif isinstance(found := find_fact(fixture.text, fact, fixture.language), Negated):
+        if not _is_in_other_sources(fact, fixture):
+            yield (
+                f"is only negated in its document: '{found.denial}'; put the negation in "
+                "a pattern or claim, or set negation: false"
+            )
+    elif found.kept is None or not (found.kept or _is_in_other_sources(fact, fixture)):
+        yield _absence(fact, found)
+
+
+def _is_in_other_sources(fact: MatchedFact, fixture: Fixture) -> bool:
+    return any(match_fact(text, fact, fixture.language).kept for text in _other_sources(fixture))
 
 
 def _absence(fact: MatchedFact, verdict: Verdict) -> str:
     if verdict.kept is None:
         return f"cannot be checked: {verdict.reason}"
-    if verdict.reason.startswith("negated"):
-        return (
-            f"is only {verdict.reason.replace(':', ' in its document:', 1)}; put the negation in "
-            "a pattern or claim, or set negation: false"
-        )
     near = f" ({verdict.reason})" if verdict.evidence else ""
     return f"seeks {fact.sought()}, which its document does not hold{near}; check for a typo"
 

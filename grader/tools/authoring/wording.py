@@ -93,10 +93,7 @@ def free_alternative(claim: str, language: str) -> str | None:
     for start, end in sorted(values, reverse=True):
         rest = f"{rest[:start]} {rest[end:]}"
     said = words(rest)
-    scanned = scan(claim, language)
-    is_qualified = known.conditions.intersection(said) or scanned.negations.inside(
-        range(scanned.tokens.count)
-    )
+    is_qualified = known.conditions.intersection(said) or scan(claim, language).has_negation
     substance = [word for word in said if word not in small_words(known)]
     if is_qualified or len(substance) > _MOST_WORDS_BESIDE_A_VALUE:
         return None

@@ -107,13 +107,8 @@ class Proposer:
             and share_found(said, stems(document)) >= _LEAST_IN_DOCUMENT
             and names <= stems(document)
         )
-        agrees = _negates(claim, article.tag) == _negates(passage, article.tag)
+        agrees = scan(claim, article.tag).has_negation == scan(passage, article.tag).has_negation
         return passage if is_close and agrees else None
-
-
-def _negates(text: str, language: str) -> bool:
-    scanned = scan(text, language)
-    return bool(scanned.negations.inside(range(scanned.tokens.count)))
 
 
 def _read_offers(reply: str, *, complete: bool) -> list[Offer]:

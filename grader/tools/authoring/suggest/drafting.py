@@ -5,6 +5,7 @@ from pathlib import Path
 
 from grader.core.errors import InputError, MustkeepError
 from grader.inputs.files import values
+from grader.inputs.files.documents import document_text
 from grader.inputs.files.nodes import Builder
 from grader.inputs.files.structured import JSON_SUFFIXES
 from grader.inputs.files.text import read_user_file
@@ -21,7 +22,7 @@ def draft_file(
 ) -> tuple[str, list[Draft]]:
     """Nothing is written. With no file, the text is one that loads wherever it is saved."""
     language = _checked_language(language) if language else None
-    texts = list(map(read_user_file, documents))
+    texts = [read_user_file(document, document_text) for document in documents]
     if file and (there := rival(file, documents)):
         raise InputError.at(
             near_path(there), "is there already, and is left as it is; see --output"
