@@ -27,6 +27,12 @@ def blocks(page, language):
     return re.findall(rf"(?ms)^```(?:{language})\n(.*?)^```", text_of(page))
 
 
+def table_under(heading, page):
+    """Map the first cell of each row to its second, in the first table below the heading."""
+    table = re.search(r"(?m)^\|---.*\n((?:\|.*\n)+)", text_of(page).split(f"{heading}\n")[1])
+    return dict(re.findall(r"(?m)^\| (.*?) \| (.*?) \|", table[1]))
+
+
 def shell(repo, script):
     repo.git("config", "user.name", "Test")
     repo.git("config", "user.email", "test@example.invalid")
@@ -47,7 +53,8 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page_and_the_manual_every_command():
     assert all(f"({page})" in text_of("README.md") for page in PAGES[1:])
-    assert all(f"`{name}" in text_of("docs/command-line.md") for name in COMMANDS)
+    listed = "".join(table_under("# The command line", "docs/command-line.md"))
+    assert sorted(re.findall(r"`(\w+)`", listed)) == sorted(COMMANDS)
 
 
 def test_every_command_line_shown_has_real_flags():
@@ -69,14 +76,22 @@ def test_the_readmes_steps_protect_a_prompt(repo, summariser):
 
 
 def test_the_readmes_config_and_fixture_work(repo):
-    config, _, fixture = blocks("README.md", "yaml")
+    config, fixture = blocks("README.md", "yaml")
     repo.write({"mustkeep.yml": config, "src/summarise.ts": blocks("README.md", "ts")[0]})
     repo.write({"fixtures/sale.yml": fixture, "fixtures/harbour-sale.txt": DOCUMENT})
     assert invoke(repo, "lint").returncode == 0
     assert "model: gpt-4o-mini\nmax_tokens: 300\n" in invoke(repo, "show").stdout
-    for kind, value, others in re.findall(r"kind: (\w+), value: (.*)} # also (.*)", fixture):
-        for summary in re.findall('"(.*?)"', others):
-            assert grader.check_fact(summary, {"kind": kind, "value": value}).kept
+    wordings = [
+        (summary, {"kind": kind, "value": value})
+        for kind, value, others in re.findall(r"kind: (\w+), value: (.*)} # also (.*)", fixture)
+        for summary in re.findall('"(.*?)"', others)
+    ]
+    assert [grader.check_fact(summary, fact).kept for summary, fact in wordings] == [True] * 3
+
+
+@pytest.mark.parametrize("term", ["claim", "unstable", "lost"])
+def test_the_readme_explains_a_term_where_it_first_uses_it(term):
+    assert re.search(rf".\b{term}\b.", text_of("README.md").replace("\n", " "))[0] == f"*{term}*"
 
 
 @pytest.mark.parametrize(
@@ -113,8 +128,37 @@ def test_python_examples(page, tmp_path, monkeypatch):
             names[name]()
 
 
-def test_the_stated_limits_are_the_real_ones():
-    table = text_of("docs/command-line.md").partition("## Limits")[2]
-    names = "NESTING NODES FIXTURES FACTS SUITES INCLUDES SAMPLES CONCURRENCY TEMPLATE_CHARS"
-    assert all(f" {getattr(limits, f'MAX_{name}'):,}" in table for name in names.split())
-    assert f"{limits.MAX_FILE_BYTES >> 20} MB" in table
+def test_each_stated_limit_is_the_real_one():
+    real = {
+        "A file": f"{limits.MAX_FILE_BYTES >> 20} MB",
+        "A model's reply": f"{limits.MAX_REPLY_BYTES >> 20} MB",
+    }
+    counts = {
+        "Characters in a source file": limits.MAX_SOURCE_CHARS,
+        "Levels of nesting": limits.MAX_NESTING,
+        "Values in a file": limits.MAX_NODES,
+        "Suites": limits.MAX_SUITES,
+        "Fixtures in a suite": limits.MAX_FIXTURES,
+        "Facts in a fixture": limits.MAX_FACTS,
+        "Includes in a prompt": limits.MAX_INCLUDES,
+        "Samples": limits.MAX_SAMPLES,
+        "Requests at a time": limits.MAX_CONCURRENCY,
+        "Characters that a template adds to its document": limits.MAX_TEMPLATE_CHARS,
+        "Seconds for one rendering": limits.MAX_TEMPLATE_SECONDS,
+        "Seconds for one pattern on one summary": limits.MAX_PATTERN_SECONDS,
+    }
+    real |= {what: f"{count:,.10g}" for what, count in counts.items()}
+    stated = table_under("## Limits", "docs/command-line.md")
+    assert {what.partition(",")[0]: most for what, most in stated.items()} == real
+
+
+def test_the_negation_examples_have_their_stated_verdicts():
+    section = text_of("docs/matching.md").split("## Negation\n")[1].split("\n## ")[0]
+    rows = re.findall(r"(?m)^\| (.*\.) \|(.*)\|(.*)\|$", section)
+    assert len(rows) > 5
+    for summary, kept, lost in rows:
+        for cell, expected in ((kept, True), (lost, False)):
+            for words in filter(None, cell.strip().split(", ")):
+                fact = {"value": words} if words.startswith("$") else {"phrase": words}
+                assert words in summary
+                assert grader.check_fact(summary, fact).kept == expected, (summary, words)

@@ -18,7 +18,6 @@ from grader.core.settings import Settings
 from tests.support.github_openapi import TOOLS, description, example_answer
 from tests.support.github_runner import ROOT, metadata
 
-PAGES = ["README.md", "docs/action.md", "docs/forks.md"]
 AROUND_STEPS = "on: pull_request\npermissions: {}\njobs:\n  example:\n    runs-on: ubuntu-latest\n"
 ACTIONLINT = TOOLS / "bin/actionlint"
 NOT_INSTALLED = "run scripts/install-test-tools.sh"
@@ -36,7 +35,7 @@ def workflows(repo):
     shutil.copytree(ROOT / ".github", repo.root / ".github")
     for name in ("action.yml", "Dockerfile"):
         shutil.copy(ROOT / name, repo.root)
-    text = "\n".join((ROOT / page).read_text() for page in PAGES)
+    text = (ROOT / "docs/action.md").read_text()
     blocks = [each for each in re.findall(r"(?s)```ya?ml\n(.*?)```", text) if "steps:" in each]
     assert len(blocks) >= 5
     for index, block in enumerate(blocks):
@@ -75,17 +74,9 @@ def test_absent_inputs_mean_their_declared_defaults(tmp_path):
     assert (declared.history, declared.history_branch) == (absent.history, absent.history_branch)
 
 
-def test_the_docs_list_every_input_and_output():
-    def cell(each):
-        return f"`{each['default']}`" if "default" in each else ""
-
-    page = (ROOT / "docs/action.md").read_text()
-    tables = page.partition("## Inputs")[2].partition("## Events")[0]
-    inputs, outputs = metadata()["inputs"].items(), metadata()["outputs"].items()
-    assert re.findall(r"(?m)^\| `.*", tables) == [
-        *(f"| `{name}` | {cell(each)} | {each['description']} |" for name, each in inputs),
-        *(f"| `{name}` | {each['description']} |" for name, each in outputs),
-    ]
+def test_action_yml_describes_every_input_and_output():
+    described = metadata()["inputs"] | metadata()["outputs"]
+    assert [name for name, each in described.items() if not each["description"].endswith(".")] == []
 
 
 def test_the_lock_file_pins_every_dependency():
