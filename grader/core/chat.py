@@ -29,11 +29,11 @@ class ModelSpec:
     reasoning_effort: str | None = None
 
     def settings(self) -> dict[str, object]:
-        """The fields that are set."""
+        """Gives the fields that are set."""
         return {name: value for name, value in vars(self).items() if value is not None}
 
     def over(self, fallback: "ModelSpec") -> "ModelSpec":
-        """This model, with what it leaves unset taken from the fallback."""
+        """Fills what this model leaves unset from the fallback."""
         return dataclasses.replace(fallback, **self.settings())  # type: ignore[arg-type]
 
 
@@ -59,5 +59,5 @@ class Chat(Protocol):
 
 
 def is_local(model: str) -> bool:
-    """Whether the model runs in this process, with no key."""
+    """Tells whether the model runs in this process, with no key."""
     return model == "local" or model.startswith("local:")

@@ -8,7 +8,7 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 
 def listed(names: Iterable[str], most: int | None = None) -> str:
-    """As in "a, b and c"; with `most`, as in "a, b and 7 more"."""
+    """Writes "a, b and c", or "a, b and 7 more" where there are more than `most`."""
     parts = list(names)
     if most is not None and len(parts) > most:
         parts[most:] = [f"{len(parts) - most:,} more"]

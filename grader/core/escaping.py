@@ -30,5 +30,5 @@ def shorten(text: str, length: int) -> str:
 
 
 def for_log(text: str) -> str:
-    """The text with no control character and no workflow command. Its lines are kept."""
+    """Removes control characters and workflow commands from the text, and keeps its lines."""
     return _OLD_COMMAND.sub("## ", _COMMAND.sub(r"\g<0> ", printable(text)))

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 
 def digest(*parts: object) -> str:
-    """The SHA-256 of the parts, the same in every process and on every machine."""
+    """Gives the SHA-256 of the parts, the same in every process and on every machine."""
     text = json.dumps(parts, sort_keys=True, default=_plain)
     return hashlib.sha256(text.encode()).hexdigest()
 

@@ -31,24 +31,24 @@ _SELECTABLE = "|".join([*_LANGUAGES, _OTHER_CODE, "ya?ml|json[c5]?|toml"])
 
 
 def join(folder: str, path: str) -> str:
-    """A path that a user wrote relative to a folder. The root is the empty string."""
+    """Resolves a path that a user wrote relative to a folder. The root is the empty string."""
     joined = posixpath.normpath(posixpath.join(folder, path.replace("\\", "/")))
     return "" if joined == "." else joined
 
 
 def split_selector(reference: str) -> tuple[str, str | None]:
-    """`prompts.py#SUMMARY` as the file and the name within it."""
+    """Splits `prompts.py#SUMMARY` into the file and the name within it."""
     selected = re.fullmatch(rf"(.+?\.(?:{_SELECTABLE}))#(.+)", reference, re.IGNORECASE)
     return (selected[1], selected[2]) if selected else (reference, None)
 
 
 def source_language(path: str) -> str | None:
-    """The language of a file of source code, if prompts can be read from it."""
+    """Names the language of a file of source code, if prompts can be read from it."""
     return _LANGUAGES.get(posixpath.splitext(path)[1][1:].lower())
 
 
 def is_other_code(path: str) -> bool:
-    """Whether the file is source code in a language that prompts cannot be read from."""
+    """Tells whether the file is source code in a language that prompts cannot be read from."""
     return re.search(rf"\.(?:{_OTHER_CODE})$", path, re.IGNORECASE) is not None
 
 
@@ -57,14 +57,14 @@ def is_glob(path: str) -> bool:
 
 
 def fixed_folder(pattern: str) -> str:
-    """The folder above everything that a glob can match."""
+    """Gives the folder above everything that a glob can match."""
     while is_glob(pattern):
         pattern = posixpath.dirname(pattern)
     return pattern
 
 
 def matches(pattern: str, path: str) -> bool:
-    """Whether the pattern names the file or a folder above it, literally or as a glob."""
+    """Tells whether the pattern names the file or a folder above it, literally or as a glob."""
     if pattern in ("", path) or path.startswith(f"{pattern}/"):
         return True
     names = path.split("/")
@@ -73,7 +73,7 @@ def matches(pattern: str, path: str) -> bool:
 
 @functools.cache
 def _alternatives(pattern: str) -> list[list[str]]:
-    """`*.{md,txt}` as its plain globs, each cut at its slashes."""
+    """Expands `*.{md,txt}` into its plain globs, each cut at its slashes."""
     pieces = re.split(r"\{([^{}]+)\}", pattern)
     choices = [piece.split(",") if n % 2 else [piece] for n, piece in enumerate(pieces)]
     globs = itertools.islice(itertools.product(*choices), _MOST_ALTERNATIVES)

@@ -28,7 +28,7 @@ class Composition(str):
 
 
 def places(reference: str) -> list[str]:
-    """Each path, with its #selector, that a reference names."""
+    """Lists each path, with its #selector, that a reference names."""
     if isinstance(reference, Composition):
         return [part.reference for part in reference.parts]
     return [reference]
@@ -39,7 +39,7 @@ def files_of(reference: str) -> list[str]:
 
 
 def with_places(reference: str, change: Callable[[str], str]) -> str:
-    """The reference with each of its places changed."""
+    """Applies a change to each place of the reference."""
     if isinstance(reference, Composition):
         return Composition(Part(role, change(place)) for role, place in reference.parts)
     return change(reference)

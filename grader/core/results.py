@@ -54,7 +54,7 @@ class Count(Stored):
 
     @property
     def smoothed_rate(self) -> float:
-        """Never 0 or 1, which no number of samples can prove."""
+        """Gives a rate that is never 0 or 1, which no number of samples can prove."""
         return (self.kept + 0.5) / (self.samples + 1)
 
 

@@ -9,12 +9,12 @@ _MOST_CANDIDATES = 2_000
 
 @functools.lru_cache(maxsize=1024)
 def fold(name: str) -> str:
-    """One form for `mustKeep`, `must_keep`, `must-keep` and `Must Keep`."""
+    """Gives one form for `mustKeep`, `must_keep`, `must-keep` and `Must Keep`."""
     return re.sub(r"(?<=[^\W_])[\s_-](?=[^\W_])", "", name.strip()).casefold()
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """Returns the end of a message, "; did you mean 'x'?", or nothing where no name is close."""
+    """Writes "; did you mean 'x'?" to end a message, or nothing where no name is close."""
     meant = closest(name, known)
     return "" if meant is None else f"; did you mean '{meant}'?"
 

@@ -30,7 +30,7 @@ class _Member(NamedTuple):
 
 
 def is_widespread(documents: Sequence[Drawn], sampling: Sampling) -> bool:
-    """Whether the first samples alone show a loss across the suite. More cannot undo that."""
+    """Tells whether the first samples alone show a loss across the suite. More cannot undo that."""
     if sampling.gate == "strict" or sampling.max_samples <= sampling.samples:
         return False
     scores, seen = [], set[str]()
@@ -70,7 +70,7 @@ def declines(
 
 
 def _members(documents: Sequence[DocumentDecision]) -> Iterator[_Member]:
-    """Copies of a fixture, as a renamed one leaves, share their summaries and so count once."""
+    """Yields the rows to test. Copies of a fixture share their summaries, and count once."""
     seen = set()
     for number, document in enumerate(documents):
         for position, row in enumerate(document.rows):
@@ -81,7 +81,7 @@ def _members(documents: Sequence[DocumentDecision]) -> Iterator[_Member]:
 
 
 def _takes_part(row: RowDecision) -> bool:
-    """A failing row is reported already, and a large gain must not pay for losses elsewhere."""
+    """Leaves out a row that fails by itself, and a large gain that would hide losses."""
     if row.criterion.role not in BLOCKING_ROLES or row.blocking or row.base is None:
         return False
     return row.status != "improved" or row.head.samples < _SURE_IMPROVEMENT
@@ -120,6 +120,6 @@ def _was_judged(row: RowDecision) -> bool:
 
 
 def _facts_kept(samples: Sequence[Sample], positions: Sequence[int]) -> list[int]:
-    """How many of these rows each summary keeps, where all of them could be judged."""
+    """Counts the rows that each summary keeps, where all of them could be judged."""
     graded = ([s.verdicts[position].kept for position in positions] for s in samples if s.verdicts)
     return [outcomes.count(True) for outcomes in graded if None not in outcomes]

@@ -36,7 +36,7 @@ class RowDecision:
 
     @property
     def fall(self) -> float:
-        """How far the rate is below that of base."""
+        """Gives how far the rate is below that of base."""
         if self.base is None or not self.base.samples or not self.head.samples:
             return 0.0
         return self.base.rate - self.head.rate

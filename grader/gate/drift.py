@@ -25,7 +25,7 @@ def wanted_against_record(document: Drawn, sampling: Sampling, recorded: Recorde
 def decide_against_record(
     documents: Sequence[Drawn], rules: Rules, recorded: Recorded, stops: Collection[str] = ()
 ) -> Decision:
-    """Only a fall from the record blocks: what the prompt has always missed is no news."""
+    """Decides a suite so that only a fall from the record blocks, and no old miss."""
     sampling = rules.sampling
     counting = sampling.model_copy(update={"gate": "report", "max_samples": sampling.samples})
     counted = decide(documents, replace(rules, sampling=counting), stops)

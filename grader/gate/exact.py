@@ -35,19 +35,19 @@ class Tally(NamedTuple):
         return self.kept * other.samples < other.kept * self.samples
 
     def bound(self, deviations: float) -> float:
-        """The rate this many standard errors away, by Wilson's method."""
+        """Gives the rate this many standard errors away, by Wilson's method."""
         square = deviations**2
         margin = deviations * sqrt(self.kept * (1 - self.rate) + square / 4)
         return (self.kept + square / 2 + margin) / (self.samples + square)
 
     def projected(self, more: int, deviations: float) -> "Tally":
-        """After `more` samples at that bound."""
+        """Gives the tally after `more` samples at the rate that `bound` gives."""
         return Tally(self.kept + round(self.bound(deviations) * more), self.samples + more)
 
 
 @lru_cache(maxsize=16384)
 def drop_p_value(before: Tally, after: Tally) -> float:
-    """Fisher's one-sided test: the chance of so large a drop where both share one rate."""
+    """Gives the chance of so large a drop under one shared rate (Fisher's one-sided test)."""
     kept, total = before.kept + after.kept, before.samples + after.samples
     fewest = max(0, kept - before.samples)
     ways = sum(
@@ -59,7 +59,7 @@ def drop_p_value(before: Tally, after: Tally) -> float:
 
 @lru_cache(maxsize=16384)
 def shortfall_p_value(tally: Tally, rate: float) -> float:
-    """The binomial test: the chance of so few kept where the true rate is `rate`."""
+    """Gives the chance of so few kept where the true rate is `rate` (the binomial test)."""
     if rate <= 0 or tally.kept == tally.samples:
         return 1.0
     if rate >= 1:
@@ -80,7 +80,7 @@ def shortfall_p_value(tally: Tally, rate: float) -> float:
 def compare_counts(
     before: Count, after: Count, tests: int = 1
 ) -> Literal["worse", "better", "unclear"]:
-    """Whether a rate moved beyond chance, where this is one of `tests` comparisons."""
+    """Tells whether a rate moved beyond chance, where this is one of `tests` comparisons."""
     first, second = Tally(before.kept, before.samples), Tally(after.kept, after.samples)
     level = _COMPARISON_LEVEL / max(1, tests)
     if drop_p_value(first, second) <= level:

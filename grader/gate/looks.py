@@ -55,7 +55,7 @@ class Look(NamedTuple):
 
     @property
     def share(self) -> float:
-        """The part of a level that this look may use."""
+        """Gives the part of a significance level that this look may use."""
         return _EARLY_SHARE if self.remaining else 1.0
 
     def drop_level(self, before: Tally) -> float:

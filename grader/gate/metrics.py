@@ -83,7 +83,7 @@ def _known(values: Iterable[float | None]) -> list[float]:
 
 
 def _mean(documents: Iterable[Sequence[float]]) -> float | None:
-    """Each document counts once, however many of its samples have a value."""
+    """Averages the documents' means, so that each counts once however many samples it has."""
     means = [fmean(values) for values in documents if values]
     return round(fmean(means), 9) if means else None
 
@@ -145,7 +145,7 @@ def _surely_misses(
 
 
 def _stark(documents: Sequence[Scores], target: Target) -> bool:
-    """Whether the sides are plainly apart, though the samples may be too few for a test."""
+    """Tells whether the sides are plainly apart, though the samples may be too few for a test."""
     misses = [Scores(*([*map(target.miss, side)] for side in one)) for one in documents]
     fewest = min(len(side) for one in misses for side in one)
     if fewest < _TELLING_SAMPLES:
@@ -158,11 +158,11 @@ def _stark(documents: Sequence[Scores], target: Target) -> bool:
 
 
 def _turned(misses: Scores, by: float = STARK_DROP) -> bool:
-    """Whether the share of summaries that miss the target rose by this much."""
+    """Tells whether the share of summaries that miss the target rose by this much."""
     base, head = (fmean(map(bool, side)) for side in misses)
     return round(head - base, 9) >= by
 
 
 def _apart(misses: Scores) -> bool:
-    """Whether the gap between the sides is wider than either side's own spread."""
+    """Tells whether the gap between the sides is wider than either side's own spread."""
     return min(misses.head) - max(misses.base) > max(max(side) - min(side) for side in misses)

@@ -29,12 +29,12 @@ class Scores(NamedTuple):
 
     @property
     def varies(self) -> bool:
-        """Whether shuffling can make any difference."""
+        """Tells whether shuffling can make any difference."""
         return bool(self.base and self.head) and len(set(self.pooled)) > 1
 
 
 def decline_p_value(documents: Iterable[Scores]) -> float:
-    """The chance that head's total is this low if the side of a summary makes no difference."""
+    """Gives the chance of so low a total at head if a summary's side makes no difference."""
     varied = [scores for scores in documents if scores.varies]
     if not varied:
         return 1.0
@@ -50,7 +50,7 @@ def decline_p_value(documents: Iterable[Scores]) -> float:
 
 
 def _moments(scores: Scores) -> tuple[float, float]:
-    """How far head's total is below its mean over all shuffles, and its variance."""
+    """Gives how far head's total is below its mean over all shuffles, and its variance."""
     pooled = scores.pooled
     size, mean = len(pooled), fsum(pooled) / len(pooled)
     squares = fsum((score - mean) ** 2 for score in pooled)
@@ -59,7 +59,7 @@ def _moments(scores: Scores) -> tuple[float, float]:
 
 
 def _spacing(documents: Sequence[Scores]) -> int:
-    """The step between possible totals where the scores are whole numbers, else 0."""
+    """Gives the step between possible totals where the scores are whole numbers, else 0."""
     gaps = {score - scores.head[0] for scores in documents for score in scores.pooled}
     return gcd(*map(int, gaps)) if all(gap == int(gap) for gap in gaps) else 0
 
@@ -83,7 +83,7 @@ def _enumerated(documents: Sequence[Scores], step: float) -> float:
 
 @lru_cache(maxsize=1024)
 def _totals(values: tuple[int, ...], size: int) -> tuple[tuple[int, float], ...]:
-    """Each total that `size` of the values can have, with its chance."""
+    """Lists each total that `size` of the values can have, with its chance."""
     ways = Counter({(0, 0): 1})  # by how many are taken, and their total
     left = len(values)
     for value, copies in Counter(values).items():

@@ -21,8 +21,8 @@ STARK_DROP, _STARK_SHORTFALL = 0.7, 0.5
 _NOTABLE_DROP = 0.3
 
 
-class Answer(IntEnum):
-    """To the question whether a row has some fault, from the weakest to the strongest."""
+class Proof(IntEnum):
+    """How far the samples show that a row has some fault, from the weakest to the strongest."""
 
     NO = 0
     OPEN = 1  # more samples could tell
@@ -40,7 +40,7 @@ class RowCounts(NamedTuple):
     removed: bool = False
 
 
-class Finding(NamedTuple):
+class Assessment(NamedTuple):
     status: Status
     fault: Fault | None  # why the row fails, under a gate that blocks
     unconfirmed: bool
@@ -49,7 +49,7 @@ class Finding(NamedTuple):
 
 
 def wanted_samples(document: Drawn, sampling: Sampling, widespread: bool = False) -> int:
-    """How many samples each side should have. No more than it has means that it is settled.
+    """Gives the samples that each side should have. A settled document has them already.
 
     `widespread` says that the first samples have already failed the suite as a whole.
     """
@@ -90,28 +90,28 @@ def tally_row(samples: Sequence[Sample], position: int) -> Tally:
 
 
 @lru_cache(maxsize=65536)
-def assess(counts: RowCounts, look: Look) -> Finding:
+def assess(counts: RowCounts, look: Look) -> Assessment:
     """Apply the status table and the gate's rules to one row."""
     base, head = counts.base, counts.head
     drop = _drop(counts, look)
     faults = _faults(counts, look, drop)
-    answer = max(faults.values(), default=Answer.NO)
-    fails = answer >= Answer.UNCONFIRMED
+    answer = max(faults.values(), default=Proof.NO)
+    fails = answer >= Proof.UNCONFIRMED
     unjudged = look.drawn < look.first or bool(head.errors or (base and base.errors))
-    return Finding(
+    return Assessment(
         # Where the judged samples are enough to fail the row, it could be judged.
         status="error" if unjudged and not fails else _status(counts, look, drop),
         fault=max(faults, key=faults.__getitem__) if fails else None,
-        unconfirmed=max(answer, drop) is Answer.UNCONFIRMED,
+        unconfirmed=max(answer, drop) is Proof.UNCONFIRMED,
         # A row that fails its floor may still have to be told apart from its base.
-        open=Answer.OPEN in faults.values(),
+        open=Proof.OPEN in faults.values(),
         p_value=drop_p_value(base, head) if base and head.below(base) else None,
     )
 
 
-def _status(counts: RowCounts, look: Look, drop: Answer) -> Status:
+def _status(counts: RowCounts, look: Look, drop: Proof) -> Status:
     base, head = counts.base, counts.head
-    if drop >= Answer.UNCONFIRMED:
+    if drop >= Proof.UNCONFIRMED:
         return "lost" if head.never else "unstable"
     if base and base.below(head) and _evident(head, base, look):
         return "improved"
@@ -121,38 +121,38 @@ def _status(counts: RowCounts, look: Look, drop: Answer) -> Status:
 
 
 def _evident(higher: Tally, lower: Tally, look: Look) -> bool:
-    """Whether two rates differ, for the status of a row that will not be resampled to find out."""
+    """Tells whether two rates differ, for a row that will not be resampled to find out."""
     if higher.always and lower.never:
         return True
     return drop_p_value(higher, lower) <= look.drop_level(higher)
 
 
-def _faults(counts: RowCounts, look: Look, drop: Answer) -> dict[Fault, Answer]:
-    """The questions that can fail this row, with their answers. The first of equals is named."""
+def _faults(counts: RowCounts, look: Look, drop: Proof) -> dict[Fault, Proof]:
+    """Answers each question that can fail this row. Of equal answers, the first is named."""
     if counts.role not in BLOCKING_ROLES or not counts.head.samples:
         return {}
     if look.strict:
         return {"strict": _shown_if(_fails_strictly(counts, look))}
     if counts.removed:
         return {"drop": drop}
-    floor = _under_floor(counts.head, counts.min_rate, look) if counts.min_rate else Answer.NO
+    floor = _under_floor(counts.head, counts.min_rate, look) if counts.min_rate else Proof.NO
     if counts.base is not None:
         return {"drop": drop, "floor": floor}
     if counts.role == "forbidden":
         return {"forbidden": _shown_if(not counts.head.always)}
     if counts.min_rate == 0:
         return {}
-    if floor is Answer.SHOWN:
+    if floor is Proof.SHOWN:
         return {"floor": floor}
     return {"missing": _missing(counts.head, look), "floor": floor}
 
 
-def _shown_if(condition: bool) -> Answer:
-    return Answer.SHOWN if condition else Answer.NO
+def _shown_if(condition: bool) -> Proof:
+    return Proof.SHOWN if condition else Proof.NO
 
 
-def _unconfirmed_if(condition: bool) -> Answer:
-    return Answer.UNCONFIRMED if condition else Answer.NO
+def _unconfirmed_if(condition: bool) -> Proof:
+    return Proof.UNCONFIRMED if condition else Proof.NO
 
 
 def _fails_strictly(counts: RowCounts, look: Look) -> bool:
@@ -165,21 +165,21 @@ def _fails_strictly(counts: RowCounts, look: Look) -> bool:
 
 
 def _at_worst(tally: Tally, look: Look) -> Tally:
-    """As if every unjudged sample, and every first sample not drawn, had lost the fact."""
+    """Counts every unjudged sample, and every first sample not drawn, as a loss."""
     return Tally(tally.kept, max(look.first, tally.samples + tally.errors))
 
 
 def _at_best(tally: Tally, look: Look) -> Tally:
-    """As if they had all kept it."""
+    """Counts every unjudged sample, and every first sample not drawn, as kept."""
     samples = _at_worst(tally, look).samples
     return Tally(tally.kept + samples - tally.samples, samples)
 
 
-def _drop(counts: RowCounts, look: Look) -> Answer:
-    """Whether head is worse than base."""
+def _drop(counts: RowCounts, look: Look) -> Proof:
+    """Tells whether head is worse than base."""
     base, head = counts.base, counts.head
     if base is None or not head.below(base):
-        return Answer.NO
+        return Proof.NO
     if look.strict or (look.resamples and counts.role not in BLOCKING_ROLES):
         return _shown_if(_evident(base, head, look))
     level = look.drop_level(base)
@@ -187,44 +187,44 @@ def _drop(counts: RowCounts, look: Look) -> Answer:
     if not look.resamples:
         return _unconfirmed_if(shown or _at_best(head, look).below(_at_worst(base, look)))
     if shown:
-        return Answer.SHOWN
+        return Proof.SHOWN
     if not look.remaining:
         return _unconfirmed_if(_stark(_at_worst(base, look), _at_best(head, look)))
     if look.drawn <= look.first or _stark(base, head):
-        return Answer.OPEN
+        return Proof.OPEN
     ahead = drop_p_value(
         base.projected(look.remaining, _BASE_DOUBT), head.projected(look.remaining, -_HEAD_DOUBT)
     )
-    return Answer.OPEN if ahead <= level else Answer.NO
+    return Proof.OPEN if ahead <= level else Proof.NO
 
 
 def _stark(base: Tally, head: Tally) -> bool:
     return round(base.rate - head.rate, 9) >= STARK_DROP or (head.never and base.rate > 0.5)
 
 
-def _under_floor(head: Tally, floor: float, look: Look) -> Answer:
-    """Whether head's rate is under an explicit `minRate`."""
+def _under_floor(head: Tally, floor: float, look: Look) -> Proof:
+    """Tells whether head's rate is under an explicit `minRate`."""
     if head.rate >= floor:
-        return Answer.NO
+        return Proof.NO
     if shortfall_p_value(head, floor) <= look.floor_level * look.share:
-        return Answer.SHOWN
+        return Proof.SHOWN
     best = _at_best(head, look)
     if not look.resamples:
         return _unconfirmed_if(best.rate < floor)
     if not look.remaining:
         return _unconfirmed_if(best.never or round(floor - best.rate, 9) >= _STARK_SHORTFALL)
     if look.drawn <= look.first or head.never:
-        return Answer.OPEN
+        return Proof.OPEN
     ahead = shortfall_p_value(head.projected(look.remaining, -_HEAD_DOUBT), floor)
-    return Answer.OPEN if ahead <= look.floor_level else Answer.NO
+    return Proof.OPEN if ahead <= look.floor_level else Proof.NO
 
 
-def _missing(head: Tally, look: Look) -> Answer:
-    """Whether a fact with no base is absent, and not merely flaky."""
+def _missing(head: Tally, look: Look) -> Proof:
+    """Tells whether a fact with no base is absent, and not merely flaky."""
     if not head.never:
-        return Answer.NO
+        return Proof.NO
     if shortfall_p_value(head, _FLAKY_RATE) <= look.drop_level(head):
-        return Answer.SHOWN
+        return Proof.SHOWN
     if look.remaining:
-        return Answer.OPEN
+        return Proof.OPEN
     return _unconfirmed_if(not head.errors)

@@ -79,7 +79,7 @@ def _rows(document: Drawn, sampling: Sampling, widespread: bool) -> Iterator[Row
 
 
 def _causes(document: Drawn, stops: Collection[str]) -> Iterator[Remark]:
-    """Why summaries or verdicts are missing."""
+    """Yields the reasons why summaries or verdicts are missing."""
     samples = [*(document.base_samples or []), *document.head_samples]
     yield from (each.error for each in samples if each.error and each.error not in stops)
     for sample in samples:

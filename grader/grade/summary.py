@@ -21,7 +21,7 @@ _Answer = TypeVar("_Answer")
 def grade_summary(
     index: int, answer: Completion, case: Case, judge: Judge | None, metrics: Metrics | None
 ) -> Sample:
-    """Without `metrics` only the rows are graded, as for a resample."""
+    """Grades a summary. Without `metrics` only the rows are graded, as for a resample."""
     fixture, summary = case.fixture, answer.text
     named = metrics.targets if metrics else {}
     grounded: Groundedness | str = "no judge"
@@ -66,7 +66,7 @@ def grade_summary(
 def grade_fact(
     summary: str, fact: Fact, language: str, judge: Judge | None, forbidden: bool = False
 ) -> Verdict:
-    """For a forbidden fact, kept means that the summary is clean of it."""
+    """Grades one fact. A forbidden fact is "kept" where the summary is clean of it."""
     if not isinstance(fact, ClaimFact):
         guarded = dataclasses.replace(fact, negation=False) if forbidden else fact
         verdict = match_fact(summary, guarded, language)
@@ -84,7 +84,7 @@ _CLEAN = Verdict(True, "not found")
 
 
 def _try(ask: Callable[[], _Answer]) -> _Answer | str:
-    """The answer, or why there is none. The summary's other rows still count."""
+    """Gives the answer or the reason why there is none, so that the other rows still count."""
     try:
         return ask()
     except (CallError, StopError) as error:

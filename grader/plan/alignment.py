@@ -10,7 +10,7 @@ _LONGEST_ALIGNED = 40  # lines or sentences in one block; longer ones are paired
 
 
 def align(base: list[str], head: list[str]) -> Iterator[tuple[str, str]]:
-    """Each item with its form on the other side, or with ""."""
+    """Pairs each item with its form on the other side, or with "" where it has none."""
     before, after = ([item.strip() for item in side] for side in (base, head))
     matcher = difflib.SequenceMatcher(None, before, after, autojunk=len(head) > 2000)
     for tag, base_start, base_end, head_start, head_end in matcher.get_opcodes():
@@ -37,6 +37,6 @@ def _in_order(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
 
 
 def similarity(first: str, second: str) -> float:
-    """The share of the shorter text's words that the other has."""
+    """Gives the share of the shorter text's words that the other has."""
     words = [set(re.findall(r"\w+", text.lower())) for text in (first, second)]
     return len(words[0] & words[1]) / (min(map(len, words)) + 0.01 * max(map(len, words)) + 1e-9)

@@ -32,14 +32,14 @@ def with_coverage(
 
 
 def _is_guess(variant: PromptVariant, hole: str | None) -> bool:
-    """Whether the hole took the document only because no other was left."""
+    """Tells whether the hole took the document only because no other was left."""
     if hole is None or variant.options.document_var:
         return False
     return not (is_document_name(hole) or sounds_like_document(hole))
 
 
 def _uncovered(variant: PromptVariant, cases: Sequence[Case]) -> Iterator[tuple[Uncovered, str]]:
-    """Each place that only running the code would show, with its words."""
+    """Yields each place that only running the code would show, with its words."""
     for path, first, last in variant.lines(cases).uncovered:
         lines = read_text(variant.tree, path).split("\n")[first - 1 : last]
         yield Uncovered(path=path, line=first, last_line=last), " ".join(" ".join(lines).split())

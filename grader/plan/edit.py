@@ -28,7 +28,7 @@ class FileEdit(NamedTuple):
 def file_edits(
     base: PromptVariant | None, head: PromptVariant, cases: Sequence[Case]
 ) -> list[FileEdit]:
-    """The files that make up the prompt, where its text differs."""
+    """Finds the files of the prompt whose text differs between base and head."""
     old, new = _excerpts(base, cases) if base else {}, _excerpts(head, cases)
     earlier, files = base.files(cases) if base else [], head.files(cases)
     left = [path for path in earlier if path not in files]
@@ -52,7 +52,7 @@ def file_edits(
 
 
 def _excerpts(variant: PromptVariant, cases: Sequence[Case]) -> dict[str, Excerpt]:
-    """Its source files. One that only passes a constant on has no line of the prompt."""
+    """Gives the prompt's lines in each source file. A file that only re-exports has none."""
     spans = variant.lines(cases).covered
     return {
         path: _excerpt(variant.tree, path, [span for span in spans if span.path == path])
@@ -68,14 +68,14 @@ def _excerpt(tree: Tree, path: str, spans: Sequence[Span] | None = None) -> Exce
 
 
 def _ending_alike(edit: FileEdit) -> FileEdit:
-    """The last line of an excerpt is given a line end, which its file may lack."""
+    """Takes back the line end that an excerpt adds to a file which has none."""
     if edit.is_source and not edit.head.endswith("\n"):
         return edit._replace(base=edit.base.removesuffix("\n"))
     return edit
 
 
 def unified_diff(path: str, before: str | None, after: str) -> str:
-    """In the form that `git apply` takes. With no `before`, it makes the file."""
+    """Writes a patch for `git apply`. With no `before`, the patch makes the file."""
     names = "/dev/null" if before is None else f"a/{path}", f"b/{path}"
     lines = difflib.unified_diff(split_lines(before or ""), split_lines(after), *names)
     return "".join(
@@ -84,7 +84,7 @@ def unified_diff(path: str, before: str | None, after: str) -> str:
 
 
 def split_lines(text: str) -> list[str]:
-    """As git counts lines: `str.splitlines` also breaks at form feeds and the like."""
+    """Splits lines as git does. `str.splitlines` also breaks at form feeds and the like."""
     *whole, rest = text.split("\n")
     return [f"{line}\n" for line in whole] + ([rest] if rest else [])
 

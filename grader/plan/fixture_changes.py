@@ -16,7 +16,7 @@ FixturePair = tuple[Fixture | None, Fixture | None]  # one fixture at base and a
 def pair_fixtures(
     base: Sequence[Fixture], head: Sequence[Fixture], renames: Mapping[str, str]
 ) -> list[FixturePair]:
-    """Head's fixtures with their base forms, then those that only base has."""
+    """Pairs head's fixtures with their base forms, and then lists those that only base has."""
     head_ids = {fixture.id for fixture in head}
     by_id = {fixture.id: fixture for fixture in base}
     gone = {fixture.id: fixture for fixture in base if fixture.id not in head_ids}
@@ -34,7 +34,7 @@ def pair_fixtures(
 def cases_of(
     pairs: Sequence[FixturePair], metrics: Metrics, *, removed_facts: bool, removed_key_facts: bool
 ) -> list[Case]:
-    """Head's documents, and base's for the facts that head no longer checks.
+    """Makes a case of each of head's documents, and of base's for facts that head drops.
 
     A removed key fact blocks nothing itself, and is graded only for a coverage that gates.
     """
@@ -89,7 +89,7 @@ def _edits(old: Fixture, new: Fixture) -> Iterator[OwnChange]:
 
 
 def _differences(old: Fixture | None, new: Fixture | None) -> tuple[list[Check], list[Check]]:
-    """The checks that are added and removed. A changed one is both."""
+    """Gives the checks that are added and those that are removed. A changed one is both."""
     before, after = (list(checks_of(fixture)) if fixture else [] for fixture in (old, new))
     kept = set(before) & set(after)
     return [each for each in after if each not in kept], [e for e in before if e not in kept]

@@ -23,7 +23,7 @@ from grader.plan.variants import Variant
 def plan_suite(
     suite_id: str, old: Declared | None, new: Declared, context: Planning, *, dropped: bool = False
 ) -> SuitePlan:
-    """`dropped` is a suite that head no longer declares although its prompt is still there."""
+    """Plans one suite. It is `dropped` if head has its prompt but does not declare it."""
     head, fixtures = _load_head(new, context, dropped)
     warnings: list[Note] = []
     try:
@@ -61,7 +61,7 @@ def plan_suite(
 
 
 def _load_head(new: Declared, context: Planning, dropped: bool) -> tuple[Variant, list[Fixture]]:
-    """Its variant and fixtures, or every problem of both at once."""
+    """Loads head's variant and fixtures, or raises every problem of both at once."""
     problems: list[Problem] = []
     try:
         variant = _head_variant(new, context)
@@ -105,7 +105,7 @@ def _base_fixtures(suite: Declared, at_head: list[Fixture], context: Planning) -
 def _moved_fixtures(
     base: Side, suite: Declared, at_head: list[Fixture], context: Planning
 ) -> list[Fixture]:
-    """Where base had the fixtures that a flag names by their new place."""
+    """Finds base's fixtures where a flag names them by the place that they moved to."""
     renames = context.revisions.renames
     files = (path for each in at_head for path in (each.path, each.source) if path in renames)
     folders = [posixpath.dirname(renames[path]) for path in files if path]

@@ -22,7 +22,7 @@ _RENAME_SIMILARITY = 0.5  # git's own threshold
 def pair_suites(
     base: Sequence[Declared], head: Sequence[Declared], revisions: Revisions
 ) -> list[SuitePair]:
-    """Head's suites with their base forms, then those that only base has."""
+    """Pairs head's suites with their base forms, and then lists those that only base has."""
 
     def same_prompt(old: Declared, new: Declared) -> bool:
         return old.prompt == new.prompt
@@ -85,7 +85,7 @@ def pair_suites(
 
 
 def unlisted_base(new: Declared, revisions: Revisions) -> Declared | None:
-    """The base form of a suite that base does not declare, where its prompt was there already."""
+    """Makes a base for a suite that base does not declare, if base has its prompt."""
     if revisions.base is None or new.prompt is None:
         return None
     if any(expand(revisions.base, new.prompt)):  # only the suite is new, with all its fixtures
@@ -95,7 +95,7 @@ def unlisted_base(new: Declared, revisions: Revisions) -> Declared | None:
 
 
 def surviving_prompt(old: Declared, revisions: Revisions) -> str | None:
-    """Where head has the prompt of a suite that it does not declare, if anywhere."""
+    """Finds where head keeps the prompt of a suite that it does not declare."""
     if old.prompt is None:
         return None
     new_paths = {before: after for after, before in revisions.renames.items()}

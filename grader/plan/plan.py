@@ -53,7 +53,7 @@ class Plan:
 
     @property
     def identity(self) -> str:
-        """Is equal for two runs that would draw and judge the same samples."""
+        """Names the plan, equally for two runs that would draw and judge the same samples."""
         names = [each.name for each in dataclasses.fields(Outline)]
         outlines = [[getattr(suite, name) for name in names] for suite in self.suites]
         return short_digest(self.fingerprint, outlines)
@@ -131,7 +131,7 @@ def unmatched(
     file: str | None,
     base: Sequence[Declared],
 ) -> Iterator[Problem]:
-    """A name that matches nothing must not pass for "nothing changed"."""
+    """Yields each name that matches no file, so that it cannot pass for "nothing changed"."""
     trees = [tree for tree in (revisions.base, revisions.head) if tree]
     where = " at base or at head" if revisions.base else ""
     if settings.config and not file:
@@ -181,7 +181,7 @@ def _former_suite(suite_id: str, old: Declared, context: Planning) -> Outline:
 
 
 def _refuse_dangling(old: Declared, moved_to: str | None, context: Planning) -> None:
-    """Code that loses a file has usually moved its prompt, which would go untested from then on."""
+    """Refuses a config that names a vanished source file, whose prompt has usually moved."""
     named = declared.prompt_patterns(context.head.config, context.settings, context.revisions)
     if old.prompt in named and (len(old.paths) > 1 or any(map(is_source_file, old.paths))):
         advice = f"name {moved_to}" if moved_to else "name its new place, or remove the suite"
@@ -201,7 +201,7 @@ def _could_run(old: Declared, context: Planning) -> bool:
 def _with_former_ids(
     suites: Sequence[SuitePlan], pairs: list[pairing.SuitePair], config_file: str
 ) -> list[SuitePlan]:
-    """A renamed prompt gives its suite a new id, and the history has to follow."""
+    """Notes the id that a suite had before its prompt was renamed, for the history to follow."""
     olds = {new: old for old, new in pairs if old and new}
     former = dict(zip(olds, declared.suite_ids(list(olds.values()), config_file), strict=True))
     return [
@@ -211,7 +211,7 @@ def _with_former_ids(
 
 
 def _sized(suites: Sequence[SuitePlan]) -> list[SuitePlan]:
-    """Thresholds allow for every row of the run, so that shards and one runner agree."""
+    """Tells each suite the size of the whole run, so that shards and one runner agree."""
     rows = {
         suite: sum(check.role in BLOCKING_ROLES for case in suite.cases for check in case.checks)
         for suite in suites

@@ -95,7 +95,7 @@ def _base(
 
 
 def _sent(variant: PromptVariant, cases: Sequence[Case]) -> tuple[dict[Case, str], list[Problem]]:
-    """A hash of each request that can be made, and why the others cannot."""
+    """Hashes each request that can be made, and gives the problems of the others."""
     hashes, problems, wasted = {}, list[Problem](), 0.0
     for case in cases:
         start = time.monotonic()

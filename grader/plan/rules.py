@@ -26,7 +26,7 @@ def sampling_for(options: SuiteOptions, deterministic: bool, strict: bool) -> Sa
 
 
 def for_new_suite(head: SuiteOptions, base_config: Config) -> SuiteOptions:
-    """A suite that base lacks is held to the gate of the entry that would have listed it."""
+    """Holds a suite that base lacks to the gate of the entry that would have listed it."""
     if head in (*base_config.suites, base_config.defaults):
         return head
     listing = (each for each in base_config.suites if each.prompt == head.prompt)
@@ -40,7 +40,7 @@ def check_sample_flags(samples: int | None, max_samples: int | None) -> None:
 
 
 def metrics_for(base: Metrics | None, head: Metrics | None) -> Metrics:
-    """Base's targets stand; head may add others."""
+    """Keeps base's gating targets, and adds head's other metrics."""
     base, head = base or Metrics(), head or Metrics()
     gating = {name: target for name, target in base.targets.items() if target.gates}
     shape = base if "format" in gating else head

@@ -53,7 +53,7 @@ class Side:
 
     @cached_property
     def _not_fixtures(self) -> set[str]:
-        """This revision's own: head could otherwise hide a fixture of base by including it."""
+        """Lists this revision's prompts and config. Head's list could hide a fixture of base."""
         files = {self.config_file, *(path for suite in self.suites for path in suite.paths)}
         files.update(path for suite in self.suites for path in files_in(suite.options.vars))
         for reference in filter(None, (suite.prompt for suite in self.suites)):

@@ -24,7 +24,7 @@ class _Block(NamedTuple):
 
 
 def with_base_prompt(base: Sequence[Excerpt], head: Sequence[Excerpt]) -> dict[str, str]:
-    """Each of head's files, with base's lines of the prompt in place of its own."""
+    """Rewrites each of head's files with base's lines of the prompt in place of its own."""
     earlier = _followed(base, head)
     unused_before, unused_now = _other_code(base), _other_code(head)
     texts = {}
@@ -48,7 +48,7 @@ def with_base_prompt(base: Sequence[Excerpt], head: Sequence[Excerpt]) -> dict[s
 
 
 def _followed(base: Sequence[Excerpt], head: Sequence[Excerpt]) -> dict[str, list[str]]:
-    """Base's lines, by the file and in the order in which head has them, wherever they moved."""
+    """Sorts base's lines into the files and the order in which head has them."""
     targets = [block for file in head for block in _blocks(file)]
     placed: list[tuple[str, int, list[str]]] = []
     for file in base:
@@ -66,7 +66,7 @@ def _followed(base: Sequence[Excerpt], head: Sequence[Excerpt]) -> dict[str, lis
 
 
 def _blocks(file: Excerpt) -> Iterator[_Block]:
-    """The runs of adjacent lines."""
+    """Yields each run of adjacent lines of the prompt."""
     numbers = set(file.numbers)
     for start in (number for number in file.numbers if number - 1 not in numbers):
         end = start
@@ -81,7 +81,7 @@ def _likeness(old: _Block, new: _Block) -> float:
 
 
 def _other_code(files: Sequence[Excerpt]) -> set[str]:
-    """The lines outside the prompt that assign something."""
+    """Finds the lines outside the prompt that assign something."""
     return {
         line
         for file in files

@@ -64,7 +64,7 @@ def _fixture_files(suites: Sequence[SuitePlan]) -> set[str]:
 
 
 def _left_out_by_flag(context: Planning) -> set[str]:
-    """`--prompt` narrows a run, and the config's other prompts are still guarded by another."""
+    """Lists the config's prompts where `--prompt` narrows the run, as another run guards them."""
     if not context.settings.prompt:
         return set()
     patterns = [each.prompt for each in context.head.config.suites if each.prompt]
@@ -73,7 +73,7 @@ def _left_out_by_flag(context: Planning) -> set[str]:
 
 
 def _is_run(path: str, suites: Sequence[SuitePlan]) -> bool:
-    """A service or a program is tested whole, with every prompt that it has."""
+    """Tells whether a service or a program, which is tested whole, covers the file."""
     return any(
         paths.matches(pattern, path)
         for suite in suites
@@ -83,7 +83,7 @@ def _is_run(path: str, suites: Sequence[SuitePlan]) -> bool:
 
 
 def _is_ours(path: str, context: Planning) -> bool:
-    """In a repository with several configs, a file belongs to the nearest one above it."""
+    """Tells whether this run's config is the nearest one above the file."""
     try:
         nearest = find_config(context.head.tree, posixpath.dirname(path))
     except InputError:
@@ -107,7 +107,7 @@ def _unread_lines(edit: Edit, suites: Sequence[SuitePlan]) -> frozenset[int]:
 
 
 def _reads_file(suite: SuitePlan, text: Text) -> bool:
-    """A suite that selects one entry of a file of data does not read the others."""
+    """Tells whether the suite reads this text. It may select another entry of the file."""
     selected = map(paths.split_selector, places(suite.declared.prompt or ""))
     selectors = [selector for path, selector in selected if path == text.path]
     if not (text.selector and selectors and all(selectors)):

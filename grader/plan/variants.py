@@ -29,16 +29,16 @@ class Variant(Protocol):
 
     @property
     def model(self) -> ModelSpec:
-        """The model and its parameters, as far as they are known."""
+        """Gives the model and its parameters, as far as they are known."""
 
     @property
     def prompted(self) -> "PromptVariant | None":
-        """The variant as a prompt whose words can be compared and undone, if it is one."""
+        """Gives the variant as a prompt whose words can be compared and undone, if it is one."""
 
     def request(self, case: Case) -> ChatRequest: ...
 
     def question(self, request: ChatRequest) -> str:
-        """A hash of all that changes the answer, by which that is cached."""
+        """Hashes all that changes the answer, which is cached under that hash."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,14 +72,14 @@ class PromptVariant:
         return self.prompt.document_hole(self._variables(case), self.options.document_var)
 
     def lines(self, cases: Sequence[Case]) -> Lines:
-        """Its lines of source code, for the first of these documents that it can take."""
+        """Gives its lines of source code, for the first of these documents that it can take."""
         for case in cases if any(map(is_source_file, self.prompt.files)) else ():
             with contextlib.suppress(InputError):
                 return self.prompt.lines(self._variables(case), self.options.document_var)
         return Lines((), ())
 
     def var_files(self, cases: Sequence[Case]) -> list[str]:
-        """The files from which its variables take their text."""
+        """Lists the files from which its variables take their text."""
         given = [self.options.vars, *(self._fixture_vars(case) for case in cases)]
         return list(filter(self.tree.is_file, dict.fromkeys(files_in(given))))
 
@@ -98,7 +98,7 @@ class PromptVariant:
         return {**filled(case.spare_vars, self.tree), **own}
 
     def _suffice(self, variables: Mapping[str, object], case: Case) -> bool:
-        """Whether nothing lacks a value, and the document takes the place of none."""
+        """Tells whether nothing lacks a value, and the document takes the place of none."""
         named = self.options.document_var
         try:
             self.prompt.render(case.fixture.text, variables, named)
@@ -108,7 +108,7 @@ class PromptVariant:
         return bool(named) or hole is None or hole not in case.spare_vars or is_document_name(hole)
 
     def _fixture_vars(self, case: Case) -> Mapping[str, object]:
-        """Where one names a file of the other revision, this revision's own value stands."""
+        """Gives the fixture's variables, with this revision's value where one names a lost file."""
         return {
             name: value
             if all(map(self.tree.is_file, files_in(value)))

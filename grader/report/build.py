@@ -63,7 +63,7 @@ class Run:
 def build_report(
     plan: Plan, run: Run, *, is_dry: bool = False, may_lack_key: bool = False, **about: Any
 ) -> Report:
-    """`about` holds the report's fields that say which run this is, such as its commits."""
+    """Builds the report. `about` holds the fields that name the run, such as its commits."""
     ran = {each.outline.id: each for each in run.suites}
     outlines: list[Outline] = [*plan.suites, *plan.settled]
     suites = [suite_of(ran.get(each.id) or SuiteRun(each), run) for each in outlines]
@@ -124,7 +124,7 @@ def _verdict_without_samples(outline: Outline, run: Run) -> Outcome:
 def decided_fields(
     decision: Decision, blames: Mapping[RowDecision, Blame], trends: Mapping[RowDecision, Trend]
 ) -> dict[str, Any]:
-    """The fields of a `Suite` that follow from the gate's decision, but for its warnings."""
+    """Gives the fields of a `Suite` that follow from the gate's decision, but for warnings."""
     failures = [
         Failure(
             kind="removed" if row.removed else "fact",

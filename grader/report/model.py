@@ -85,7 +85,7 @@ class Document(Stored):
     head_samples: list[Sample] = []
 
     def drawn(self) -> Drawn:
-        """Its samples, for deciding on them again."""
+        """Gives its samples, so that the gate can decide on them again."""
         samples = self.base_samples, self.head_samples
         return Drawn(self.id, self.facts, *samples, self.path, self.sent, self.removed)
 
@@ -182,7 +182,7 @@ class Report(Stored):
         return self.model_copy(update={"warnings": both})
 
     def accepted_by(self, login: str | None) -> "Report":
-        """The report with a red check passed. All that made it red stays in it."""
+        """Passes a red check. All that made it red stays in the report."""
         if self.verdict not in ("fail", "error"):
             return self
         suites = [
@@ -197,5 +197,5 @@ class Report(Stored):
         return self.model_copy(update=update)
 
     def to_json(self) -> bytes:
-        """Straight to bytes: as text, a large suite's summaries would be copied twice more."""
+        """Writes bytes, since as text a large suite's summaries would be copied twice more."""
         return pydantic_core.to_json(self, by_alias=True)

@@ -70,7 +70,7 @@ def _complete_set(paths: Sequence[Path]) -> list[Report]:
 
 
 def _joined(suite: Suite, parts: Sequence[Suite], stops: Sequence[str]) -> Suite:
-    """`parts` start with the shard that was dealt this suite's first document."""
+    """Joins one suite's parts, which start with the shard that had its first document."""
     drew = [part for part in parts if part.documents]
     warnings = _union(_warnings_but_the_gates(part) for part in parts)
     fields: dict[str, object] = {"errors": _union(part.errors for part in parts)}

@@ -71,7 +71,7 @@ def _drawing(suite: SuitePlan, session: Session) -> Drawing:
 def _without_broken_base(
     suite: SuitePlan, documents: Sequence[Drawn], session: Session
 ) -> SuitePlan:
-    """A base that can never run must not block its own repair."""
+    """Drops a base that can never run, which would otherwise block its own repair."""
     base = suite.base
     if base is None or suite.head in session.unusable:
         return suite

@@ -85,7 +85,7 @@ class _Tally:
 
 
 def _questions(suite: SuitePlan, case: Case, known: str | None) -> Iterator[tuple[str, ...]]:
-    """The judge's methods that one first sample calls, each with its arguments."""
+    """Yields the judge's methods that one first sample calls, each with its arguments."""
     fixture, summary = case.fixture, known or ""
     for check in case.checks:
         if isinstance(check.fact, ClaimFact):

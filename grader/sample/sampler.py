@@ -41,7 +41,7 @@ _Result = tuple[_Task, Sample | BaseException]
 
 
 def count_kept(samples: Sequence[Sample], position: int) -> Count:
-    """The count of the row at this position."""
+    """Counts the samples that keep the row at this position."""
     return tally_row(samples, position).as_count()
 
 

@@ -78,7 +78,7 @@ class Session:
         metrics: Metrics | None = None,
         measured: int = 0,
     ) -> Draw:
-        """Only the first `measured` samples get metrics: resampling picks documents by outcome."""
+        """Makes a way to draw graded samples. Only the first `measured` of them get metrics."""
         judge = self.judge(judge_name) if judge_name else None
         summariser, request = self.summariser(variant), variant.request(case)
         question = variant.question(request)
@@ -109,7 +109,7 @@ class Session:
     def cached_summaries(
         self, variant: Variant, case: Case, count: int
     ) -> Iterator[tuple[str, str | None]]:
-        """For each of the first samples, a name for its request, and its answer if it is cached."""
+        """Yields a name for each first sample's request, and its answer if that is cached."""
         name, question = self.summariser(variant).name, variant.question(variant.request(case))
         for index in range(count):
             entry = self.answers.peek(name, (question, index))
