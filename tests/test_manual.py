@@ -12,6 +12,7 @@ import pytest
 import grader
 from grader.cli.main import COMMANDS, cli
 from grader.core import limits
+from grader.inputs.prompts.includes import MAX_TOKENS
 from tests.support.repo import MUSTKEEP
 from tests.support.suites import DOCUMENT, HARMFUL, HARMLESS, invoke
 
@@ -65,6 +66,13 @@ def test_every_command_line_shown_has_real_flags():
         command = cli.get_command(click.Context(cli), name)
         known = {flag for option in command.params for flag in option.opts}
         assert set(re.findall(r" (--[\w-]+)", rest.partition(" # ")[0])) <= known, rest
+
+
+@pytest.mark.parametrize("page", sorted(set(PAGES) - {"CONTRIBUTING.md", "docs/measurements.md"}))
+def test_flags_named_in_prose_exist(page):
+    commands = [cli.get_command(click.Context(cli), name) for name in COMMANDS]
+    known = {flag for command in commands for option in command.params for flag in option.opts}
+    assert set(re.findall(r"`(--\w[\w-]*)", text_of(page))) <= known | {"--help"}
 
 
 def test_the_readmes_steps_protect_a_prompt(repo, summariser):
@@ -141,6 +149,7 @@ def test_each_stated_limit_is_the_real_one():
         "Fixtures in a suite": limits.MAX_FIXTURES,
         "Facts in a fixture": limits.MAX_FACTS,
         "Includes in a prompt": limits.MAX_INCLUDES,
+        "Words and signs in a prompt's tags": MAX_TOKENS,
         "Samples": limits.MAX_SAMPLES,
         "Requests at a time": limits.MAX_CONCURRENCY,
         "Characters that a template adds to its document": limits.MAX_TEMPLATE_CHARS,
