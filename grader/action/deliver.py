@@ -13,9 +13,9 @@ from grader.action.publish.github import GitHubError
 from grader.action.publish.job import SUMMARY_LIMIT
 from grader.action.publish.stamp import Stamp
 from grader.core.errors import MustkeepError
-from grader.report.markdown import render_markdown
-from grader.report.terminal import render_terminal
-from grader.report.wording import headline
+from grader.report.sentences.headline import headline
+from grader.report.views.markdown import render_markdown
+from grader.report.views.terminal import render_terminal
 
 
 class Delivery:

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from grader.core.errors import MustkeepError
-from grader.report.files import write_reports
 from grader.report.model import Report
+from grader.report.views.files import write_reports
 
 
 class Workspace:

@@ -14,7 +14,7 @@ from grader.cli.output import show_report
 from grader.core.progress import Progress
 from grader.inputs.revisions.pair import open_revisions
 from grader.pipeline import evaluate
-from grader.report.files import require_writable
+from grader.report.views.files import require_writable
 from grader.sample.cache import default_folder
 
 

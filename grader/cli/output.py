@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from grader.cli.flags import REPORT_FILES
-from grader.report.files import write_reports
 from grader.report.model import Report
-from grader.report.terminal import render_terminal
+from grader.report.views.files import write_reports
+from grader.report.views.terminal import render_terminal
 
 
 def show_report(report: Report, flags: Mapping[str, Any]) -> None:

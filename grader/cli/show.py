@@ -10,7 +10,7 @@ import click
 from grader.cli.flags import settings_flags, settings_from
 from grader.core.escaping import for_log
 from grader.inputs.revisions.pair import open_revisions
-from grader.report import notices
+from grader.report.sentences.background import document_place
 from grader.tools.authoring.preview import Preview, previews
 
 
@@ -39,7 +39,7 @@ def _lines(preview: Preview) -> Iterator[str]:
     yield f"model: {preview.request.model.name or 'not set; a run needs `model` or --model'}"
     for name, value in preview.parameters.items():
         yield f"{name}: {json.dumps(value, ensure_ascii=False)}"
-    yield notices.document_place(preview.suite)
+    yield document_place(preview.suite)
     yield from (f"Warning: {warning}" for warning in preview.warnings)
     for message in preview.request.messages:
         yield f"--- {message.role} ---\n{message.content}"

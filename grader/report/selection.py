@@ -1,21 +1,13 @@
-"""Which rows matter most, and in what order. Every view follows it."""
+"""Chooses the rows and suites that every view shows, and puts them in order."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 
-from grader.core.results import Status, Uncovered
+from grader.core.results import Uncovered
 from grader.report.model import Document, Report, Row, Suite
 
-_STATUS_ORDER: tuple[Status, ...] = (
-    "lost",
-    "unstable",
-    "missing",
-    "error",
-    "flaky",
-    "improved",
-    "kept",
-)
+_STATUS_ORDER = ("lost", "unstable", "missing", "error", "flaky", "improved", "kept")
 
 
 class Concern(IntEnum):
@@ -30,19 +22,22 @@ class Concern(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """A row and where it belongs."""
+    """A row, with the suite and the document that it belongs to."""
 
     suite: Suite
     document: Document
     row: Row
     concern: Concern
+    is_one_of_several: bool  # several suites ran, so a view has to name this row's
+    accepted: bool  # the run was
 
     @property
     def changed(self) -> bool:
         return self.concern != Concern.NONE or self.row.change is not None
 
-    def place(self, with_suite: bool) -> list[str]:
-        return [*[self.suite.id] * with_suite, self.document.id, self.row.label]
+    @property
+    def place(self) -> list[str]:
+        return [*[self.suite.id] * self.is_one_of_several, self.document.id, self.row.label]
 
 
 def dropped(row: Row) -> bool:
@@ -53,23 +48,23 @@ def found_forbidden(row: Row) -> bool:
     return row.role == "forbidden" and row.head.kept < row.head.samples
 
 
-def concern_of(row: Row) -> Concern:
+def _concern_of(row: Row) -> Concern:
     if row.blocking and row.status != "error":
         return Concern.BLOCKS
     is_new = row.change == "added" or (row.base is None and row.role == "must-keep")
-    if dropped(row) or row.unsettled or found_forbidden(row):
-        return Concern.WARNS
-    if is_new and row.status == "missing":
+    is_new_miss = is_new and row.status == "missing"
+    if dropped(row) or row.unsettled or found_forbidden(row) or is_new_miss:
         return Concern.WARNS
     if row.status == "error":
         return Concern.UNJUDGED
     return Concern.IMPROVED if row.status == "improved" else Concern.NONE
 
 
-def entries_of(suites: Iterable[Suite]) -> list[Entry]:
-    """Every row, worst first, and otherwise in the order of the fixtures."""
+def entries_of(report: Report, suites: Iterable[Suite]) -> list[Entry]:
+    """Lists every row, worst first, and otherwise in the order of the fixtures."""
+    several = ran_several(report)
     entries = [
-        Entry(suite, document, row, concern_of(row))
+        Entry(suite, document, row, _concern_of(row), several, report.accepted is not None)
         for suite in suites
         for document in suite.documents
         for row in document.facts
@@ -86,20 +81,11 @@ def _order(entry: Entry) -> tuple[int, int, float]:
 
 
 def shown_entries(report: Report) -> list[Entry]:
-    """The rows worth showing: where a run was never meant to grade them all, those it did."""
-    entries = entries_of(report.suites)
+    """Leaves out the ungraded rows of a run that was never meant to grade them all."""
+    entries = entries_of(report, report.suites)
     if report.estimate or report.missing_key or report.shard:
         return [entry for entry in entries if entry.row.head.samples]
     return entries
-
-
-def blame_groups(entries: Iterable[Entry]) -> list[list[Entry]]:
-    """The rows that have blame, grouped so that each patch is shown once."""
-    groups: dict[str | None, list[Entry]] = {}
-    for entry in entries:
-        if entry.row.blame:
-            groups.setdefault(entry.row.blame.patch, []).append(entry)
-    return list(groups.values())
 
 
 def touched_suites(report: Report) -> list[Suite]:
@@ -114,10 +100,10 @@ def run_suites(report: Report) -> list[Suite]:
     return [suite for suite in report.suites if suite.state in ("changed", "new")]
 
 
+def ran_several(report: Report) -> bool:
+    return len(run_suites(report)) > 1
+
+
 def has_errors(suite: Suite) -> bool:
-    """Whether part of a suite is undecided. Its verdict alone hides that once it is accepted."""
-    return (
-        suite.verdict == "error"
-        or bool(suite.errors)
-        or any(document.errors for document in suite.documents)
-    )
+    """Tells whether part of a suite is undecided, which its verdict hides once it is accepted."""
+    return suite.verdict == "error" or any([suite.errors, *(d.errors for d in suite.documents)])

@@ -8,7 +8,7 @@ from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 
 from grader.core.results import Estimate, Sample
-from grader.report.html import render_html
+from grader.report.views.html import render_html
 from tests.support.reports import (
     document,
     lost,

@@ -2,8 +2,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from grader.report.junit import render_junit
 from grader.report.model import Acceptance, Failure
+from grader.report.views.junit import render_junit
 from tests.support.reports import lost, report, row, suite, typical
 
 METRIC = Failure(kind="metric", message="too long")

@@ -1,8 +1,8 @@
 import pytest
 
 from grader.core.results import Estimate, ModelInfo, Sample
-from grader.report.markdown import render_markdown
 from grader.report.model import Evidence, Failure, Report, SuiteChange
+from grader.report.views.markdown import render_markdown
 from tests.report.markup import parse_gfm
 from tests.support.reports import document, lost, report, row, suite, typical
 

@@ -7,8 +7,8 @@ from typing import Literal
 
 from grader.core.errors import Problem
 from grader.core.paths import split_selector
-from grader.report import unguarded
 from grader.report.model import Blame, Failure, Report, Suite
+from grader.report.sentences import untested
 
 Level = Literal["error", "warning", "notice"]
 
@@ -33,17 +33,17 @@ def annotations_of(report: Report, problems: Sequence[Problem] = ()) -> list[Ann
     found += (each for suite in report.suites for each in _failures(suite, level))
     if not problems:
         found += (Annotation(level, error) for error in report.errors)
-    edits = [(each.path, each.line) for each in report.unguarded if not report.shard]
+    edits = [] if report.shard else report.unguarded
     for suite in report.suites:
         if suite.errors:
             found.append(Annotation(level, "\n".join(suite.errors), *_place(suite)))
         found += (
             Annotation("warning", _NOT_TESTED, each.path, each.line)
             for each in suite.uncovered
-            if each.edited and (each.path, each.line) not in edits
+            if each.edited and not untested.is_among(each, edits)
         )
     edit_level: Level = level if report.unguarded_blocks else "warning"
-    found += (Annotation(edit_level, unguarded.ANNOTATION, *place) for place in edits)
+    found += (Annotation(edit_level, untested.ANNOTATION, at.path, at.line) for at in edits)
     if len(found) > _SHOWN:
         rest = f"{len(found) - _SHOWN + 1} more are in the step summary."
         found[_SHOWN - 1 :] = [Annotation(level, rest)]

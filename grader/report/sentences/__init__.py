@@ -1,4 +1,7 @@
-"""The words for every note, in a module for each step that makes notes."""
+"""The one layer of words. All of it is plain text, which each view escapes for itself.
+
+`plan`, `gate` and `run` word the notes of those steps. The other modules word a finished report.
+"""
 
 from collections.abc import Iterable
 

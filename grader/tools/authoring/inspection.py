@@ -24,8 +24,8 @@ from grader.plan import declared
 from grader.plan.plan import Plan, make_plan
 from grader.plan.side import head_side
 from grader.report.build import SuiteRun, suite_of
-from grader.report.notices import prompt_notes
 from grader.report.sentences import sentences
+from grader.report.sentences.untested import prompt_notes
 from grader.tools.authoring.lint import lint_fixtures, unsilenced
 from grader.tools.authoring.located import Located
 

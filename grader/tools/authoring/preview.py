@@ -16,9 +16,9 @@ from grader.plan.coverage import with_coverage
 from grader.plan.plan import unmatched
 from grader.plan.side import Side, head_side
 from grader.plan.suite import Outline
-from grader.report import notices
 from grader.report.build import SuiteRun, suite_of
 from grader.report.model import Suite
+from grader.report.sentences.untested import prompt_notes
 
 _STAND_IN = Fixture(id="(no fixture)", text="<the document>")
 
@@ -38,7 +38,7 @@ class Preview:
 
     @property
     def warnings(self) -> list[str]:
-        return [*notices.prompt_notes(self.suite), *self.suite.warnings]
+        return [*prompt_notes(self.suite), *self.suite.warnings]
 
     def values(self) -> dict[str, object]:
         return {

@@ -7,18 +7,12 @@ from urllib.parse import quote
 
 from grader.core.english import counted
 from grader.core.escaping import printable
-from grader.report import gfm, notices, phrases, unguarded
-from grader.report.fitting import Section, fit, size
 from grader.report.model import Report, Suite
-from grader.report.selection import (
-    Concern,
-    Entry,
-    blame_groups,
-    run_suites,
-    shown_entries,
-    touched_suites,
-)
-from grader.report.wording import Tone, report_headline, suite_headline
+from grader.report.selection import Concern, Entry, ran_several, run_suites, shown_entries
+from grader.report.sentences import advice, background, lists, rows, untested
+from grader.report.sentences.headline import Tone, report_headline, suite_headlines
+from grader.report.views import gfm
+from grader.report.views.fitting import Section, fit, size
 
 _TONE_ICONS: dict[Tone, str] = {
     "fail": "❌",
@@ -70,7 +64,7 @@ class _Rank(IntEnum):
 def render_markdown(
     report: Report, *, limit: int | None = None, rest_url: str | None = None
 ) -> str:
-    """At most `limit` UTF-8 bytes. A report that is cut says so, and links to `rest_url`."""
+    """Stays within `limit` UTF-8 bytes. A report that is cut says so, and links to `rest_url`."""
     where = "the JSON report"
     if rest_url:
         where = f"[the step summary]({quote(rest_url, safe=':/?#&=%@+,;')}) and {where}"
@@ -87,43 +81,45 @@ class _Comment:
         self.report = report
         self.entries = shown_entries(report)
         self.suites = run_suites(report)
-        self.several = len(self.suites) > 1
+        self.several = ran_several(report)
 
     def sections(self) -> Iterator[Section]:
         report = self.report
         result = report_headline(report, gfm.code)
         yield _paragraph(_Rank.HEADLINE, f"### {_TONE_ICONS[result.tone]} {result.text}")
-        yield _paragraph(_Rank.WAY_OUT, gfm.prose(notices.explanation(report)))
-        yield self._suite_list()
+        yield _paragraph(_Rank.WAY_OUT, gfm.prose(advice.explanation(report)))
+        suites = [
+            f"- {_TONE_ICONS[tone]} {gfm.name(name)}: {text}"
+            for name, (tone, text) in suite_headlines(report, gfm.code)
+        ]
+        yield Section(_Rank.WARNINGS, suites)
         if report.estimate:
-            yield _table(_Rank.FAILURES, ["Plan", ""], notices.estimate_lines(report.estimate))
+            plan = background.estimate_lines(report.estimate)
+            yield _table(_Rank.FAILURES, ["Plan", ""], plan, len(plan))
         unfolded, floods, others = self._partition()
-        errors = _notes(_Rank.ERRORS, "What could not be checked", notices.errors(report))
+        errors = _notes(_Rank.ERRORS, "What could not be checked", lists.errors(report))
         findings = self._findings(unfolded)
         yield from chain(findings, errors) if report.regressions else chain(errors, findings)
-        yield from self._unguarded()
-        changes = notices.own_changes(report)
+        yield from _notes(_Rank.ERRORS, untested.TITLE, untested.messages(report))
+        remedy = gfm.prose(untested.advice(report))
+        if report.unguarded_config:
+            remedy += f"\n\n{_code_block(report.unguarded_config, 'yaml')}"
+        yield _paragraph(_Rank.OWN_CHANGES, remedy)
+        changes = lists.own_changes(report)
         yield from _notes(_Rank.OWN_CHANGES, "Changes to the test itself", changes)
-        yield from _notes(_Rank.WARNINGS, "Warnings", notices.warnings(report))
-        yield self._evidence(unfolded)
+        yield from _notes(_Rank.WARNINGS, "Warnings", lists.warnings(report))
+        yield _evidence(unfolded)
         for title, entries in floods.items():
             yield self._rows(_Rank.BACKGROUND, entries, title.format(len(entries)))
         which = "The other" if unfolded or floods else "The"
         yield self._rows(_Rank.OTHER_FACTS, others, f"{which} {counted(len(others), 'fact')}")
         yield from self._background()
-        yield _paragraph(_Rank.WAY_OUT, gfm.prose(notices.way_out(report)))
-        yield _paragraph(_Rank.FOOTER, f"<sub>{' · '.join(notices.footer(report, gfm.code))}</sub>")
-
-    def _unguarded(self) -> Iterator[Section]:
-        report = self.report
-        yield from _notes(_Rank.ERRORS, unguarded.TITLE, unguarded.messages(report))
-        advice = gfm.prose(unguarded.advice(report))
-        if report.unguarded_config:
-            advice += f"\n\n{_code_block(report.unguarded_config, 'yaml')}"
-        yield _paragraph(_Rank.OWN_CHANGES, advice)
+        yield _paragraph(_Rank.WAY_OUT, gfm.prose(advice.way_out(report)))
+        footer = " · ".join(background.footer(report, gfm.code))
+        yield _paragraph(_Rank.FOOTER, f"<sub>{footer}</sub>")
 
     def _partition(self) -> tuple[list[Entry], dict[str, list[Entry]], list[Entry]]:
-        """The rows in the open, floods that would bury them by title, and the unremarkable rest."""
+        """Parts the rows into those in the open, floods that would bury them, and the rest."""
         unfolded, floods, others = [], {}, []
         for concern, group in groupby(self.entries, lambda entry: entry.concern):
             entries = list(group)
@@ -135,103 +131,87 @@ class _Comment:
                 unfolded += entries
         return unfolded, floods, others
 
-    def _suite_list(self) -> Section:
-        suites = touched_suites(self.report)
-        lines = []
-        for suite in suites if len(suites) > 1 else []:
-            result = suite_headline(self.report, suite, gfm.code)
-            lines.append(f"- {_TONE_ICONS[result.tone]} {gfm.name(suite.id)}: {result.text}")
-        return Section(_Rank.WARNINGS, lines, len(lines))
-
     def _findings(self, entries: list[Entry]) -> Iterator[Section]:
-        failures = [f"❌ {gfm.prose(message)}" for message in notices.other_failures(self.report)]
+        failures = [f"❌ {gfm.prose(message)}" for message in lists.other_failures(self.report)]
         blocks = any(entry.concern == Concern.BLOCKS for entry in entries)
         yield self._rows(_Rank.FAILURES if blocks else _Rank.CONCERNS, entries)
-        yield Section(_Rank.FAILURES, failures, len(failures), gap="\n\n")
-        for meaning in phrases.mark_meanings(entries):
+        yield Section(_Rank.FAILURES, failures, gap="\n\n")
+        for meaning in rows.mark_meanings(entries):
             yield _paragraph(_Rank.WARNINGS, gfm.prose(meaning))
-        groups = blame_groups(entries)
-        yield Section(_Rank.BLAME, map(_blame, groups), len(groups), gap="\n\n")
+        blames = [_blame(*each) for each in rows.blames(entries).items()]
+        yield Section(_Rank.BLAME, blames, gap="\n\n")
 
     def _rows(self, rank: _Rank, entries: list[Entry], fold: str = "") -> Section:
-        accepted = self.report.accepted is not None
-        notes = [phrases.note(entry, accepted) for entry in entries]
+        notes = list(map(rows.note, entries))
         noted = any(notes)
         headers = ["", *["Suite"] * self.several, "Document", "Fact", "Base", "Head", ""]
-        rows = (
-            self._cells(entry) + [gfm.text(note, _MAX_REASON)] * noted
+        cells = (
+            _cells(entry) + [gfm.text(note, _MAX_REASON)] * noted
             for entry, note in zip(entries, notes, strict=True)
         )
-        return _table(rank, headers + [""] * noted, rows, len(entries), fold)
-
-    def _cells(self, entry: Entry) -> list[str]:
-        row = entry.row
-        red = entry.concern == Concern.BLOCKS and row.status != "unstable"
-        return [
-            "🔴" if red else _STATUS_ICONS[row.status],
-            *map(gfm.name, entry.place(self.several)),
-            phrases.count_text(row.base),
-            phrases.count_text(row.head),
-            row.status,
-        ]
-
-    def _title(self, entry: Entry) -> str:
-        return " › ".join(map(gfm.code, entry.place(self.several)))
-
-    def _evidence(self, entries: list[Entry]) -> Section:
-        told = [(e, lines) for e in entries if (lines := phrases.evidence_lines(e))]
-        items = (
-            f"**{self._title(entry)}**\n\n"
-            + "\n".join(f"- {caption}: {gfm.lines(text)}" for caption, text in lines)
-            for entry, lines in told
-        )
-        opening, closing = _fold("What the summaries said")
-        return Section(_Rank.EVIDENCE, items, len(told), opening, closing, gap="\n\n")
+        return _table(rank, headers + [""] * noted, cells, len(entries), fold)
 
     def _background(self) -> Iterator[Section]:
-        values = notices.unsupported_values(self.report)
+        values = lists.unsupported_values(self.report)
         title = f"Numbers and dates that are not in the document ({len(values):,})"
         yield _bullets(_Rank.BACKGROUND, values, *_fold(title))
-        rows = [
-            [gfm.name(suite.id)] * self.several + phrases.metric_cells(metric)
+        cells = [
+            [gfm.name(suite.id)] * self.several + rows.metric_cells(metric)
             for suite in self.suites
             for metric in suite.metrics
         ]
         headers = [*["Suite"] * self.several, "Metric", "Base", "Head", "Target", ""]
-        yield _table(_Rank.METRICS, headers, rows, fold="Metrics")
+        yield _table(_Rank.METRICS, headers, cells, len(cells), "Metrics")
         yield self._document_metrics()
         edits = [_edit(suite) for suite in self.suites if suite.diff or suite.reasons]
-        yield Section(_Rank.BACKGROUND, edits, len(edits), *_fold("Why this ran"), gap="\n\n")
+        yield Section(_Rank.BACKGROUND, edits, *_fold("Why this ran"), gap="\n\n")
         if self.suites and self.report.reproduce:
             command = _code_block(self.report.reproduce, "sh")
-            yield Section(_Rank.REPRODUCE, [command], 1, *_fold("Reproduce locally"))
+            yield Section(_Rank.REPRODUCE, [command], *_fold("Reproduce locally"))
 
     def _document_metrics(self) -> Section:
         documents = [(s, d) for s in self.suites for d in s.documents if d.metrics]
         names = list(dict.fromkeys(m.name for _, document in documents for m in document.metrics))
-        rows = (
+        cells = (
             [gfm.name(suite.id)] * self.several
-            + [gfm.name(document.id), *phrases.metric_moves(document, names)]
+            + [gfm.name(document.id), *rows.metric_moves(document, names)]
             for suite, document in documents
         )
         headers = [*["Suite"] * self.several, "Document", *names]
-        return _table(_Rank.DOCUMENT_METRICS, headers, rows, len(documents), "Metrics by document")
+        return _table(_Rank.DOCUMENT_METRICS, headers, cells, len(documents), "Metrics by document")
 
 
-def _blame(group: list[Entry]) -> str:
-    parts = [f"🔎 {gfm.prose(message)}" for message in phrases.blame_messages(group)]
-    if (blame := group[0].row.blame) and blame.patch:
-        parts.append(_code_block(blame.patch, "diff"))
-    return "\n\n".join(parts)
+def _cells(entry: Entry) -> list[str]:
+    row = entry.row
+    red = entry.concern == Concern.BLOCKS and row.status != "unstable"
+    icon = "🔴" if red else _STATUS_ICONS[row.status]
+    counts = map(rows.count_text, (row.base, row.head))
+    return [icon, *map(gfm.name, entry.place), *counts, row.status]
+
+
+def _evidence(entries: list[Entry]) -> Section:
+    told = [(entry, lines) for entry in entries if (lines := rows.evidence_lines(entry))]
+    items = (
+        f"**{' › '.join(map(gfm.code, entry.place))}**\n\n"
+        + "\n".join(f"- {caption}: {gfm.lines(text)}" for caption, text in lines)
+        for entry, lines in told
+    )
+    fold = _fold("What the summaries said")
+    return Section(_Rank.EVIDENCE, items, *fold, gap="\n\n", count=len(told))
+
+
+def _blame(patch: str | None, messages: list[str]) -> str:
+    parts = [f"🔎 {gfm.prose(message)}" for message in messages]
+    return "\n\n".join([*parts, _code_block(patch, "diff")] if patch else parts)
 
 
 def _edit(suite: Suite) -> str:
-    why = gfm.prose(notices.why_it_ran(suite))
+    why = gfm.prose(background.why_it_ran(suite))
     return f"{why}\n\n{_code_block(suite.diff, 'diff')}" if suite.diff else why
 
 
 def _code_block(source: str, language: str) -> str:
-    """Code that people copy, so it says when it is not exact."""
+    """People copy this code, so the block says when it is not exact."""
     shown = source[:_MAX_CODE]
     block = gfm.fence(shown, language)
     if shown == source and gfm.verbatim(source) == printable(source) == source:
@@ -244,30 +224,23 @@ def _fold(title: str) -> tuple[str, str]:
 
 
 def _paragraph(rank: _Rank, text: str) -> Section:
-    return Section(rank, [text], 1 if text else 0)
+    return Section(rank, [text] if text else [])
 
 
 def _bullets(rank: _Rank, messages: list[str], opening: str, closing: str = "") -> Section:
     items = (f"- {gfm.prose(message)}" for message in messages)
-    return Section(rank, items, len(messages), opening, closing)
+    return Section(rank, items, opening, closing, count=len(messages))
 
 
 def _notes(rank: _Rank, title: str, messages: list[str]) -> Iterator[Section]:
-    """A list in the open. The tail of a long one is folded."""
+    """Shows a list in the open, and folds the tail of a long one."""
     yield _bullets(rank, messages[:_MOST_UNFOLDED], f"**{title}**\n\n")
     rest = messages[_MOST_UNFOLDED:]
     yield _bullets(_Rank.LONG_LISTS, rest, *_fold(f"{title}: {len(rest):,} more"))
 
 
 def _table(
-    rank: _Rank,
-    headers: Sequence[str],
-    rows: Iterable[Sequence[str]],
-    count: int | None = None,
-    fold: str = "",
+    rank: _Rank, headers: list[str], cells: Iterable[Sequence[str]], count: int, fold: str = ""
 ) -> Section:
-    if count is None:
-        rows = list(rows)
-        count = len(rows)
     opening, closing = _fold(fold) if fold else ("", "")
-    return Section(rank, gfm.table(headers, rows), count, opening, closing)
+    return Section(rank, gfm.table(headers, cells), opening, closing, count=count)

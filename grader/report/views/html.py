@@ -3,7 +3,6 @@
 import base64
 import hashlib
 from collections import Counter
-from dataclasses import dataclass, field
 from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
@@ -11,10 +10,12 @@ from markupsafe import Markup, escape
 
 from grader.core.escaping import printable
 from grader.core.results import Count
-from grader.report import notices, phrases, selection, unguarded, wording
-from grader.report.model import Document, Report, Suite
-from grader.report.page.data import page_data
+from grader.report import selection
+from grader.report.model import Report
 from grader.report.selection import Concern, Entry
+from grader.report.sentences import advice, background, headline, lists, rows, untested
+from grader.report.views.gfm import split_names
+from grader.report.views.page.data import page_data
 
 _MOST_PLOTS = 12
 _SIGNS = {
@@ -27,15 +28,6 @@ _SIGNS = {
     "kept": "✓",
 }
 _NAME_START, _NAME_END = "\ufdd0", "\ufdd1"  # reserved by Unicode for a program's own use
-
-
-@dataclass
-class _MapRow:
-    """One document of the heat map. Each cell has its entry's place in the page's data."""
-
-    suite: Suite
-    document: Document
-    cells: list[tuple[int, Entry]] = field(default_factory=list)
 
 
 def render_html(report: Report) -> str:
@@ -51,10 +43,12 @@ def render_html(report: Report) -> str:
     environment.filters.update(prose=_prose, names=_names, heat=_heat, diff_kind=_diff_kind)
     return environment.from_string(_asset("page.html")).render(
         report=report,
-        notices=notices,
-        phrases=phrases,
-        unguarded=unguarded,
-        wording=wording,
+        advice=advice,
+        background=background,
+        headline=headline,
+        lists=lists,
+        rows=rows,
+        untested=untested,
         selection=selection,
         quote=_quote,
         signs=_SIGNS,
@@ -63,7 +57,7 @@ def render_html(report: Report) -> str:
         changed=[pair for pair in enumerate(entries) if pair[1].concern != Concern.NONE],
         plotted=[pair for pair in enumerate(entries) if pair[1].row.trend][:_MOST_PLOTS],
         heat_map=_heat_map(entries),
-        data=Markup(page_data(report, entries)),
+        data=Markup(page_data(entries)),
         style=Markup(style),
         script=Markup(script),
         policy=Markup(
@@ -74,21 +68,18 @@ def render_html(report: Report) -> str:
 
 
 def _asset(name: str) -> str:
-    return files("grader.report.page").joinpath(name).read_text(encoding="utf-8")
+    return files("grader.report.views.page").joinpath(name).read_text(encoding="utf-8")
 
 
 def _digest(source: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 
-def _heat_map(entries: list[Entry]) -> list[_MapRow]:
-    """The documents, worst first, each with its facts in the fixture's order."""
-    numbers = {id(entry.row): number for number, entry in enumerate(entries)}
-    rows = {id(entry.document): _MapRow(entry.suite, entry.document) for entry in entries}
-    for row in rows.values():
-        shown = [numbers[id(fact)] for fact in row.document.facts if id(fact) in numbers]
-        row.cells = [(number, entries[number]) for number in shown]
-    return list(rows.values())
+def _heat_map(entries: list[Entry]) -> list[list[tuple[int, Entry]]]:
+    """Lists the documents, worst first, each as its numbered entries in the fixture's order."""
+    numbered = {id(entry.row): (number, entry) for number, entry in enumerate(entries)}
+    documents = {id(entry.document): entry.document for entry in entries}.values()
+    return [[numbered[id(row)] for row in each.facts if id(row) in numbered] for each in documents]
 
 
 def _printable(value: object) -> object:
@@ -96,27 +87,24 @@ def _printable(value: object) -> object:
 
 
 def _quote(name: str) -> str:
-    return (
-        _NAME_START
-        + wording.plain_name(name).replace(_NAME_START, "").replace(_NAME_END, "")
-        + _NAME_END
-    )
+    plain = headline.plain_name(name).replace(_NAME_START, "").replace(_NAME_END, "")
+    return _NAME_START + plain + _NAME_END
 
 
 def _names(text: str) -> Markup:
-    """A sentence whose names were marked by `_quote`."""
+    """Sets as code the names in a sentence that `_quote` marked."""
     return escape(text).replace(_NAME_START, Markup("<code>")).replace(_NAME_END, Markup("</code>"))
 
 
 def _prose(text: str) -> Markup:
-    parts = phrases.split_names(printable(text))
+    parts = split_names(printable(text))
     return Markup().join(
         Markup("<code>{}</code>").format(part) if i % 2 else part for i, part in enumerate(parts)
     )
 
 
 def _heat(count: Count | None) -> str:
-    """The class of a rate: from h0, never kept, to h4, always."""
+    """Returns the CSS class of a rate: from h0, never kept, to h4, always kept."""
     if count is None or not count.samples:
         return "none"
     rate = count.rate

@@ -1,11 +1,9 @@
-"""GitHub's Markdown, built so that text stays text and ordinary words stay as they are."""
+"""Writes GitHub's Markdown so that text stays text and ordinary words stay as they are."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 
 from grader.core.escaping import for_log, one_line, printable, shorten
-from grader.report.phrases import split_names
 
 # GitHub finds mentions, references and links after parsing, so a backslash does not stop them.
 # This invisible character does.
@@ -13,7 +11,6 @@ JOINER = "\u2060"
 
 _MAX_NAME = 150
 _MAX_TEXT = 2_000
-_ROWS_AT_ONCE = 250
 
 _LINK_TRIGGER = re.compile(
     r"@(?=\S) | \#(?=\d) | GH-(?=\d) | :(?=//) | www(?=\.) | :(?=[a-z][\w+-]*:)",
@@ -27,11 +24,12 @@ _BLOCK_START = re.compile(r"^(?:\d+(?=[.)](?: |$))|(?=[#>=]|[-+](?![\w$€£])))
 _COMMIT = re.compile(r"(?<![\w\\-])(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{7,40}(?![\w-])")
 _MATHS_END = re.compile(r"\$(?!\d)")
 _URL = re.compile(r"https?://\S*[\w/]")
+_QUOTED_NAME = re.compile(r"(?<!`)`([^`\s](?:[^`]*[^`\s])?)`(?!`)")
 _BACKTICKS = re.compile(r"`+")
 
 
 def text(value: str, length: int = _MAX_TEXT) -> str:
-    """One line that is safe in a paragraph, a list item or a table cell."""
+    """Escapes a text as one line that is safe in a paragraph, a list item or a table cell."""
     return _BLOCK_START.sub(r"\g<0>\\", _inline(_flatten(value, length)))
 
 
@@ -40,7 +38,7 @@ def name(value: str) -> str:
 
 
 def prose(value: str) -> str:
-    """A message, whose `quoted names` are set as code. Not for table cells."""
+    """Escapes a message and sets its `quoted names` as code. It is not safe in a table cell."""
     flat = _flatten(value, _MAX_TEXT)
     # As code, an endpoint in an error can be copied, which it cannot with a joiner in it.
     parts = split_names(flat if "`" in flat else _URL.sub(r"`\g<0>`", flat))
@@ -48,8 +46,14 @@ def prose(value: str) -> str:
     return _BLOCK_START.sub(r"\g<0>\\", line)
 
 
+def split_names(message: str) -> list[str]:
+    """Splits a message into words and `quoted names` in turn, unless it has a stray backtick."""
+    parts = _QUOTED_NAME.split(message)
+    return [message] if any("`" in part for part in parts) else parts
+
+
 def code(value: str) -> str:
-    """A name set as code. Not for table cells."""
+    """Sets a name as code. It is not safe in a table cell."""
     line = _flatten(value, _MAX_NAME)
     return f"<code>{_inline(line)}</code>" if "`" in line or not line else _span(line)
 
@@ -62,30 +66,23 @@ def fence(value: str, language: str = "") -> str:
 
 
 def verbatim(value: str) -> str:
-    """What code shows of a text: all of it as it is, but for commands and comment markers."""
+    """Keeps a text as it is for a code block, but defuses commands and comment markers."""
     # Parsers stop counting a fence's length at some point, so no run may be very long.
     return for_log(value).replace("<!--", f"<{JOINER}!--").replace("`" * 50, "`" * 50 + JOINER)
 
 
 def lines(value: str) -> str:
-    """A text of several lines, kept within one paragraph."""
+    """Escapes a text of several lines so that it stays within one paragraph."""
     kept = printable(shorten(value, _MAX_TEXT)).split("\n")
     return "<br>".join(text(line) for line in kept if line.strip())
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
-    """Each row as it is asked for, the first under the header. Cells are already escaped."""
-    remaining = iter(rows)
-    first = True
-    while batch := list(islice(remaining, _ROWS_AT_ONCE)):
-        from tabulate import tabulate
-
-        # No padding: one long cell would widen every row, and a comment's size is limited.
-        drawn = tabulate(batch, headers, "github", disable_numparse=True, stralign=None).split("\n")
-        if first:
-            drawn[2] = "\n".join([drawn[0], "|---" * len(headers) + "|", drawn[2]])
-        first = False
-        yield from drawn[2:]
+    """Draws rows of escaped cells one at a time. The first comes with the header."""
+    # No padding: one long cell would widen every row, and a comment's size is limited.
+    header = f"| {' | '.join(headers)} |\n{'|---' * len(headers)}|\n"
+    for number, cells in enumerate(rows):
+        yield f"{'' if number else header}| {' | '.join(cells)} |"
 
 
 def _flatten(value: str, length: int) -> str:

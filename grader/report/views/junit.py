@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from grader.core.escaping import for_log, one_line
-from grader.report import notices, phrases, unguarded
 from grader.report.model import Report, Suite
 from grader.report.selection import Concern, Entry, has_errors, shown_entries
-from grader.report.wording import acceptance, headline, suite_headline
+from grader.report.sentences import lists, rows, untested
+from grader.report.sentences.headline import acceptance, headline, suite_headline
 
 _Result = Literal["failure", "error", "skipped"]
 _TOTALS = {"failure": "failures", "error": "errors", "skipped": "skipped"}
@@ -25,31 +25,31 @@ class _Case(NamedTuple):
 
 def render_junit(report: Report) -> str:
     root = Element("testsuites", name="mustkeep")
-    rows: dict[int, list[_Case]] = {}
+    by_suite: dict[int, list[_Case]] = {}
     for entry in shown_entries(report):
-        rows.setdefault(id(entry.suite), []).append(_row_case(report, entry))
+        by_suite.setdefault(id(entry.suite), []).append(_row_case(entry))
     for suite in report.suites:
-        cases = [*rows.get(id(suite), []), *_suite_cases(report, suite)]
-        untested = _Case(suite.id, "suite", "skipped", suite_headline(report, suite).text)
-        _add_suite(root, suite.id, cases or [untested], report)
+        cases = [*by_suite.get(id(suite), []), *_suite_cases(report, suite)]
+        not_run = _Case(suite.id, "suite", "skipped", suite_headline(report, suite).text)
+        _add_suite(root, suite.id, cases or [not_run], report)
     if report.errors or report.missing_key or not report.suites:
         result: _Result = "error" if report.errors or report.missing_key else "skipped"
         run = _Case("mustkeep", "run", result, headline(report), "\n".join(report.errors))
         _add_suite(root, "mustkeep", [run], report)
-    if finding := unguarded.finding(report):
+    if finding := untested.finding(report):
         result = "failure" if report.unguarded_blocks else "skipped"
-        edits = _Case("mustkeep", "edits", result, finding, "\n".join(unguarded.messages(report)))
+        edits = _Case("mustkeep", "edits", result, finding, "\n".join(untested.messages(report)))
         _add_suite(root, "unguarded", [edits], report)
     _add_totals(root)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _row_case(report: Report, entry: Entry) -> _Case:
+def _row_case(entry: Entry) -> _Case:
     row = entry.row
-    note = phrases.note(entry, report.accepted is not None)
-    message = f"{row.status}: {phrases.counts_text(row)}" + (f"; {note}" if note else "")
-    details = [message, *(f"{caption}: {text}" for caption, text in phrases.evidence_lines(entry))]
+    note = rows.note(entry)
+    message = f"{row.status}: {rows.counts_text(row)}" + (f"; {note}" if note else "")
+    details = [message, *(f"{caption}: {text}" for caption, text in rows.evidence_lines(entry))]
     if row.blame:
         details += [row.blame.message, row.blame.patch or ""]
     result: _Result | None = None
@@ -62,7 +62,7 @@ def _row_case(report: Report, entry: Entry) -> _Case:
 
 
 def _suite_cases(report: Report, suite: Suite) -> Iterator[_Case]:
-    for number, failure in enumerate(notices.failures_without_row(suite), start=1):
+    for number, failure in enumerate(lists.failures_without_row(suite), start=1):
         name = f"{failure.kind} {failure.label or number}"
         yield _Case(suite.id, name, "failure", failure.message, failure.message)
     if has_errors(suite) and not report.missing_key:
@@ -86,16 +86,11 @@ def _excused(case: _Case, report: Report) -> _Case:
 
 
 def _add_case(suite: Element, case: _Case) -> None:
-    element = SubElement(
-        suite, "testcase", classname=one_line(case.group), name=one_line(case.name)
-    )
-    if case.file:
-        element.set("file", one_line(case.file))
-    if case.result:
-        detail = SubElement(element, case.result, message=one_line(case.message))
-    else:
-        detail = SubElement(element, "system-out")
-    detail.text = for_log(case.details)
+    names = {"classname": case.group, "name": case.name}
+    names |= {"file": case.file} if case.file else {}
+    element = SubElement(suite, "testcase", {key: one_line(name) for key, name in names.items()})
+    message = {"message": one_line(case.message)} if case.result else {}
+    SubElement(element, case.result or "system-out", message).text = for_log(case.details)
 
 
 def _add_totals(element: Element) -> None:

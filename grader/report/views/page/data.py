@@ -1,24 +1,24 @@
-"""What the page's script draws when a fact is chosen. Thousands of samples stay out of the DOM."""
+"""The data that the page's script draws from, which keeps thousands of samples out of the DOM."""
 
 import json
 from collections.abc import Sequence
 
 from grader.core.results import Sample
 from grader.core.verdicts import Passage
-from grader.report import phrases
-from grader.report.model import Document, Report
+from grader.report.model import Document
 from grader.report.selection import Entry
+from grader.report.sentences import rows
 
 
-def page_data(report: Report, entries: Sequence[Entry]) -> str:
-    """JSON that is safe inside a script element."""
+def page_data(entries: Sequence[Entry]) -> str:
+    """Returns JSON that is safe inside a script element."""
     documents = {id(entry.document): entry.document for entry in entries}
     numbers = {key: number for number, key in enumerate(documents)}
     columns = {id(row): i for d in documents.values() for i, row in enumerate(d.facts)}
     data = {
         "documents": [_document(document) for document in documents.values()],
         "facts": [
-            _fact(entry, report)
+            _fact(entry)
             | {"document": numbers[id(entry.document)], "column": columns[id(entry.row)]}
             for entry in entries
         ],
@@ -26,7 +26,7 @@ def page_data(report: Report, entries: Sequence[Entry]) -> str:
     return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
 
 
-def _fact(entry: Entry, report: Report) -> dict[str, object]:
+def _fact(entry: Entry) -> dict[str, object]:
     row = entry.row
     return {
         "label": row.label,
@@ -34,10 +34,10 @@ def _fact(entry: Entry, report: Report) -> dict[str, object]:
         "status": row.status,
         "forbidden": row.role == "forbidden",
         "sought": row.sought,
-        "base": row.base and phrases.count_text(row.base),
-        "head": phrases.count_text(row.head),
-        "marks": phrases.marks(entry, report.accepted is not None),
-        "evidence": phrases.evidence_lines(entry),
+        "base": row.base and rows.count_text(row.base),
+        "head": rows.count_text(row.head),
+        "marks": rows.marks(entry),
+        "evidence": rows.evidence_lines(entry),
         "trend": [point.model_dump() for point in row.trend],
     }
 
@@ -55,7 +55,7 @@ def _document(document: Document) -> dict[str, object]:
 
 
 def _distinct(samples: list[Sample]) -> list[dict[str, object]]:
-    """Each summary once, with how often it was written."""
+    """Lists each summary once, with how often it was written."""
     groups: dict[object, list[Sample]] = {}
     for sample in samples:
         key = (sample.text, sample.error, sample.truncated, *sample.verdicts, *sample.invented)
@@ -72,7 +72,7 @@ def _sample(sample: Sample) -> dict[str, object]:
         "invented": _passages(sample.invented),
         "values": _passages(sample.unsupported_values),
         "metrics": " · ".join(
-            f"{name} {phrases.metric_value(name, value)}" for name, value in sample.metrics.items()
+            f"{name} {rows.metric_value(name, value)}" for name, value in sample.metrics.items()
         ),
     }
     return {name: value for name, value in fields.items() if value}

@@ -5,19 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from grader.core.english import counted
 from grader.core.escaping import for_log, one_line, shorten
-from grader.report import notices, phrases, unguarded
 from grader.report.model import Report
-from grader.report.selection import (
-    Concern,
-    Entry,
-    blame_groups,
-    run_suites,
-    shown_entries,
-    touched_suites,
-)
-from grader.report.wording import Tone, plain_name, report_headline, suite_headline, verdict_word
+from grader.report.selection import Concern, Entry, ran_several, run_suites, shown_entries
+from grader.report.sentences import advice, background, headline, lists, rows, untested
+from grader.report.sentences.headline import Tone, plain_name
 
-SMALL_SUITE = 60  # rows; up to here every one is listed
+_SMALL_SUITE = 60  # rows; up to here every one is listed
 _MOST_ITEMS = 20  # of a list that holds no failure
 _MAX_CELL = 60
 _MAX_TEXT = 400
@@ -49,27 +42,27 @@ class _Screen:
         self.report = report
         self.colour = colour
         self.entries = shown_entries(report)
-        self.several = len(run_suites(report)) > 1
+        self.several = ran_several(report)
 
     def blocks(self) -> Iterator[list[str]]:
         report = self.report
         yield list(self._headlines())
         if report.estimate:
-            yield [f"{name}: {value}" for name, value in notices.estimate_lines(report.estimate)]
+            yield [f"{name}: {value}" for name, value in background.estimate_lines(report.estimate)]
         yield self._rows()
-        yield [self._paint(one_line(text), _RED) for text in notices.other_failures(report)]
-        yield [self._paint(meaning) for meaning in phrases.mark_meanings(self.entries)]
+        yield [self._paint(one_line(text), _RED) for text in lists.other_failures(report)]
+        yield [self._paint(meaning) for meaning in rows.mark_meanings(self.entries)]
         yield from self._evidence()
-        yield from map(self._blame, blame_groups(self.entries))
-        yield self._list("Could not be checked", notices.errors(report), _YELLOW)
-        yield self._list(unguarded.TITLE, unguarded.messages(report), _YELLOW)
-        advice = [unguarded.advice(report), *report.unguarded_config.splitlines()]
-        yield [self._paint(line) for line in advice if line]
-        yield self._list("Changes to the test itself", notices.own_changes(report))
-        yield self._list("Warnings", notices.warnings(report), _YELLOW)
-        yield self._list("Not in the document", notices.unsupported_values(report))
+        yield from (self._blame(*each) for each in rows.blames(self.entries).items())
+        yield self._list("Could not be checked", lists.errors(report), _YELLOW)
+        yield self._list(untested.TITLE, untested.messages(report), _YELLOW)
+        remedy = [untested.advice(report), *report.unguarded_config.splitlines()]
+        yield [self._paint(line) for line in remedy if line]
+        yield self._list("Changes to the test itself", lists.own_changes(report))
+        yield self._list("Warnings", lists.warnings(report), _YELLOW)
+        yield self._list("Not in the document", lists.unsupported_values(report))
         yield self._metrics()
-        closing = [notices.way_out(report), " · ".join(notices.footer(report))]
+        closing = [advice.way_out(report), " · ".join(background.footer(report))]
         yield [self._paint(line, _DIM) for line in closing if line]
 
     def _paint(self, text: str, *styles: str) -> str:
@@ -78,23 +71,22 @@ class _Screen:
         return f"\x1b[{';'.join(styles)}m{safe}\x1b[0m" if self.colour and styles and safe else safe
 
     def _headlines(self) -> Iterator[str]:
-        result = report_headline(self.report)
-        yield self._paint(f"{verdict_word(self.report)}: {result.text}", _BOLD, _TONES[result.tone])
-        if self.report.missing_key and not self.report.errors:
-            yield notices.explanation(self.report)
-        suites = touched_suites(self.report)
-        for suite in suites if len(suites) > 1 else []:
-            result = suite_headline(self.report, suite)
-            yield self._paint(f"  {plain_name(suite.id)}: {result.text}", _TONES[result.tone])
+        report = self.report
+        tone, text = headline.report_headline(report)
+        yield self._paint(f"{headline.verdict_word(report)}: {text}", _BOLD, _TONES[tone])
+        if report.missing_key and not report.errors:
+            yield advice.explanation(report)
+        for name, (tone, text) in headline.suite_headlines(report):
+            yield self._paint(f"  {plain_name(name)}: {text}", _TONES[tone])
 
     def _rows(self) -> list[str]:
-        """Every row of a small suite; of a large one, what changed and a tally of the rest."""
+        """Lists every row of a small suite. Of a large one, it tallies what did not change."""
         room = Counter({Concern.UNJUDGED: _MOST_ITEMS, Concern.IMPROVED: _MOST_ITEMS})
         listed, rest = [], Counter[str]()
         for entry in self.entries:
             room[entry.concern] -= 1
             pressing = entry.concern <= Concern.WARNS or room[entry.concern] >= 0
-            if pressing or len(self.entries) <= SMALL_SUITE:
+            if pressing or len(self.entries) <= _SMALL_SUITE:
                 listed.append(entry)
             else:
                 rest[entry.row.status] += 1
@@ -105,47 +97,43 @@ class _Screen:
             lines.append(self._paint(f"{facts}: {tally} (--markdown and --html list them)", _DIM))
         return lines
 
-    def _notes(self, entry: Entry) -> str:
-        return "; ".join(phrases.marks(entry, self.report.accepted is not None))
-
     def _line(self, entry: Entry) -> str:
         row = entry.row
-        blocks = "blocking" if entry.concern == Concern.BLOCKS else ""
-        notes = "; ".join(filter(None, [blocks, self._notes(entry)]))
-        line = f"{row.status:<9}{self._title(entry)}: {phrases.counts_text(row)}"
+        notes = "; ".join(["blocking"] * (entry.concern == Concern.BLOCKS) + rows.marks(entry))
+        line = f"{row.status:<9}{self._title(entry)}: {rows.counts_text(row)}"
         return self._paint(f"{line} ({notes})" if notes else line)
 
     def _table(self, entries: Sequence[Entry]) -> list[str]:
         from tabulate import tabulate
 
-        rows = []
+        cells = []
         for entry in entries:
             row = entry.row
             steady = ("✓", _GREEN) if row.status == "kept" else ("·", _YELLOW)
             sign, colour = _CONCERNS.get(entry.concern, steady)
-            names = (shorten(one_line(name), _MAX_CELL) for name in entry.place(self.several))
-            rows.append(
+            names = (shorten(one_line(name), _MAX_CELL) for name in entry.place)
+            cells.append(
                 [
                     self._paint(sign, colour),
                     *map(self._paint, names),
-                    phrases.count_text(row.base),
-                    phrases.count_text(row.head),
+                    rows.count_text(row.base),
+                    rows.count_text(row.head),
                     self._paint(row.status, colour),
-                    self._paint(self._notes(entry), _DIM),
+                    self._paint("; ".join(rows.marks(entry)), _DIM),
                 ]
             )
         headers = ["", *["Suite"] * self.several, "Document", "Fact", "Base", "Head", "Status", ""]
-        header, *lines = tabulate(rows, headers, "plain", disable_numparse=True).split("\n")
+        header, *lines = tabulate(cells, headers, "plain", disable_numparse=True).split("\n")
         return [self._paint(header, _BOLD), *lines]
 
     def _title(self, entry: Entry) -> str:
-        return " / ".join(map(plain_name, entry.place(self.several)))
+        return " / ".join(map(plain_name, entry.place))
 
     def _evidence(self) -> Iterator[list[str]]:
         told = [
             (entry, lines)
             for entry in self.entries
-            if entry.concern <= Concern.WARNS and (lines := phrases.evidence_lines(entry))
+            if entry.concern <= Concern.WARNS and (lines := rows.evidence_lines(entry))
         ]
         for entry, lines in told[:_MOST_ITEMS]:
             yield [self._paint(self._title(entry), _BOLD)] + [
@@ -156,11 +144,10 @@ class _Screen:
         if rest := told[_MOST_ITEMS:]:
             yield [f"--html has the evidence for {counted(len(rest), 'more fact')}."]
 
-    def _blame(self, group: list[Entry]) -> list[str]:
-        lines = [self._paint(one_line(text), _BOLD) for text in phrases.blame_messages(group)]
-        if (blame := group[0].row.blame) and blame.patch:
-            for line in blame.patch.splitlines():
-                lines.append(self._paint(line, {"+": _GREEN, "-": _RED}.get(line[:1], _DIM)))
+    def _blame(self, patch: str | None, messages: list[str]) -> list[str]:
+        lines = [self._paint(one_line(text), _BOLD) for text in messages]
+        for line in (patch or "").splitlines():
+            lines.append(self._paint(line, {"+": _GREEN, "-": _RED}.get(line[:1], _DIM)))
         return lines
 
     def _list(self, title: str, messages: list[str], *styles: str) -> list[str]:
@@ -175,9 +162,9 @@ class _Screen:
         lines = []
         for suite in run_suites(self.report):
             for metric in suite.metrics:
-                name, _, _, target, result = phrases.metric_cells(metric)
+                name, _, _, target, result = rows.metric_cells(metric)
                 line = f"{plain_name(suite.id)}: {name}" if self.several else name
-                line = f"  {line} {phrases.metric_move(metric)}"
+                line = f"  {line} {rows.metric_move(metric)}"
                 line += f" (target {target}: {result or 'not judged'})" if target else ""
                 lines.append(self._paint(line, *[_RED] * metric.blocking))
         return [self._paint("Metrics:", _BOLD), *lines] if lines else []

@@ -2,7 +2,7 @@ import pytest
 
 from grader.core.results import Estimate
 from grader.report.model import Acceptance, Failure, ShardInfo
-from grader.report.wording import report_headline
+from grader.report.sentences.headline import report_headline
 from tests.support.reports import lost, report, row, suite
 
 PROMPT = "prompts/summarise.md"

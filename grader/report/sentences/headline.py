@@ -2,12 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple, get_args
 
 from grader.core.english import counted, listed
 from grader.core.escaping import for_log, one_line, shorten
-from grader.report import unguarded
 from grader.report.model import Report, Row, Suite
 from grader.report.selection import (
     Concern,
@@ -19,16 +17,16 @@ from grader.report.selection import (
     touched_suites,
     untested_edits,
 )
+from grader.report.sentences import untested
 
-Tone = Literal["fail", "error", "accepted", "warn", "pass", "neutral"]
+Tone = Literal["fail", "error", "accepted", "warn", "pass", "neutral"]  # worst first
 Quote = Callable[[str], str]  # how a view sets a path or a name
 
 _MAX_NAME = 150
-_TONES: tuple[Tone, ...] = ("fail", "error", "accepted", "warn", "pass", "neutral")
+_TONES = get_args(Tone)
 
 
-@dataclass(frozen=True)
-class Headline:
+class Headline(NamedTuple):
     tone: Tone
     text: str
 
@@ -38,7 +36,6 @@ def plain_name(name: str) -> str:
 
 
 def headline(report: Report) -> str:
-    """Plain text, on one line."""
     return report_headline(report).text
 
 
@@ -60,7 +57,7 @@ def report_headline(report: Report, quote: Quote = plain_name) -> Headline:
 
 
 def _with_unguarded(report: Report, result: Headline) -> Headline:
-    if report.shard or not (finding := unguarded.finding(report)):
+    if report.shard or not (finding := untested.finding(report)):
         return result
     tone: Tone = "fail" if report.unguarded_blocks else "warn"
     if not touched_suites(report) and result.tone == "neutral":
@@ -83,7 +80,13 @@ def suite_headline(report: Report, suite: Suite, quote: Quote = plain_name) -> H
         return Headline("neutral", f"{name} has no verdict yet")
     if suite.state == "new" and report.base:
         name += " (no base to compare with)"
-    return _judge(name, [suite])
+    return _outcome(report, name, [suite])
+
+
+def suite_headlines(report: Report, quote: Quote = plain_name) -> list[tuple[str, Headline]]:
+    """Gives each touched suite's id and headline, unless the report's own headline says it all."""
+    suites = touched_suites(report)
+    return [(each.id, suite_headline(report, each, quote)) for each in suites if len(suites) > 1]
 
 
 def _partial_tone(report: Report) -> Tone:
@@ -118,17 +121,18 @@ def _across_suites(report: Report, quote: Quote) -> Headline:
     tone = min((result.tone for result in results), key=_TONES.index)
     if tone == "neutral":
         return Headline(tone, f"{len(suites)} prompts were deleted, so there is nothing to test")
-    worst = [index for index, result in enumerate(results) if result.tone == tone]
+    worst = [suite for suite, result in zip(suites, results, strict=True) if result.tone == tone]
     subject = "This change" if report.base else "This revision"
     if tone == "error":
         subject = subject.lower()
-    result = results[worst[0]] if len(worst) == 1 else _judge(subject, [suites[i] for i in worst])
+    alone = len(worst) == 1
+    result = suite_headline(report, worst[0], quote) if alone else _outcome(report, subject, worst)
     share = "" if len(worst) == len(suites) else f"{len(worst)} of "
     return Headline(tone, f"{result.text} ({share}{len(suites)} suites)")
 
 
-def _judge(subject: str, suites: list[Suite]) -> Headline:
-    entries = entries_of(suites)
+def _outcome(report: Report, subject: str, suites: list[Suite]) -> Headline:
+    entries = entries_of(report, suites)
     blocking = [entry for entry in entries if entry.concern == Concern.BLOCKS]
     if any(suite.failures or suite.verdict == "fail" for suite in suites):
         findings = _row_findings(blocking, len(entries)) + _suite_findings(suites)

@@ -1,6 +1,5 @@
-"""How the views word a row or a metric. All of it is plain text, which each view escapes."""
+"""The words for one row of a table: a fact with its marks, evidence and blame, or a metric."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from grader.core.english import counted
@@ -10,9 +9,8 @@ from grader.report.model import Document, Row, TrendPoint
 from grader.report.selection import Concern, Entry, dropped, found_forbidden
 
 ABSENT = "–"
-RECENT_POINTS = 8
+_RECENT_POINTS = 8
 _MOST_BLAMED = 5
-_QUOTED_NAME = re.compile(r"(?<!`)`([^`\s](?:[^`]*[^`\s])?)`(?!`)")
 
 
 def count_text(count: Count | None) -> str:
@@ -26,14 +24,8 @@ def counts_text(row: Row) -> str:
     return f"base {count_text(row.base)}, {head}" if row.base else head
 
 
-def split_names(message: str) -> list[str]:
-    """A message's words and its `quoted names` in turn. With a stray backtick it is all words."""
-    parts = _QUOTED_NAME.split(message)
-    return [message] if any("`" in part for part in parts) else parts
-
-
-def marks(entry: Entry, accepted: bool) -> list[str]:
-    """What a reader needs to know of a row beyond its counts and status."""
+def marks(entry: Entry) -> list[str]:
+    """Lists what a reader needs to know of a row beyond its counts and status."""
     row = entry.row
     clean = row.head.samples > 0 and not found_forbidden(row)
     beside_failures = (
@@ -49,7 +41,7 @@ def marks(entry: Entry, accepted: bool) -> list[str]:
         ("unconfirmed", row.unconfirmed),
         ("unsettled", row.unsettled),
         ("does not block", row.role in ("key", "shown") or beside_failures),
-        ("accepted", accepted and entry.concern == Concern.BLOCKS),
+        ("accepted", entry.accepted and entry.concern == Concern.BLOCKS),
     ]
     return [mark for mark, shown in applies if shown]
 
@@ -67,25 +59,28 @@ def mark_meanings(entries: Sequence[Entry]) -> Iterator[str]:
         )
 
 
-def note(entry: Entry, accepted: bool) -> str:
-    """A row's marks and, where it is worth a look, why head fell short."""
+def note(entry: Entry) -> str:
+    """Joins a row's marks and, where it is worth a look, the reason why head fell short."""
     evidence = entry.row.evidence
     reason = evidence.reason if evidence and entry.concern <= Concern.UNJUDGED else None
-    return "; ".join(filter(None, [*marks(entry, accepted), reason]))
+    return "; ".join(filter(None, [*marks(entry), reason]))
 
 
-def blame_messages(group: Sequence[Entry]) -> list[str]:
-    messages = [f"{e.document.id}: {e.row.blame.message}" for e in group if e.row.blame]
-    if rest := messages[_MOST_BLAMED:]:
-        facts = counted(len(rest), "more fact")
-        shared = group[0].row.blame and group[0].row.blame.patch
-        last = f"The same patch helps {facts}." if shared else f"No patch was found for {facts}."
-        return [*messages[:_MOST_BLAMED], last]
-    return messages
+def blames(entries: Sequence[Entry]) -> dict[str | None, list[str]]:
+    """Groups the sentences of blame by their patch, so that each patch is shown once."""
+    groups: dict[str | None, list[str]] = {}
+    for entry in entries:
+        if blame := entry.row.blame:
+            groups.setdefault(blame.patch, []).append(f"{entry.document.id}: {blame.message}")
+    for patch, messages in groups.items():
+        if rest := messages[_MOST_BLAMED:]:
+            start = "The same patch helps" if patch else "No patch was found for"
+            messages[_MOST_BLAMED:] = [f"{start} {counted(len(rest), 'more fact')}."]
+    return groups
 
 
 def evidence_lines(entry: Entry) -> list[tuple[str, str]]:
-    """Each piece of a row's evidence under its caption."""
+    """Pairs each piece of a row's evidence with its caption."""
     row = entry.row
     lines: list[tuple[str, str | None]] = []
     if evidence := row.evidence:
@@ -95,7 +90,7 @@ def evidence_lines(entry: Entry) -> list[tuple[str, str]]:
         if any(s.truncated and s.text == evidence.head for s in entry.document.head_samples):
             lines.append(("Note", "that summary was cut off by the token limit"))
         lines += [("Invented", claim) for claim in evidence.invented]
-    lines.append(("Trend", trend_text(row.trend, row.trend_broken)))
+    lines.append(("Trend", _trend_text(row.trend, row.trend_broken)))
     if not any(text for _, text in lines):
         return []
     lines.insert(0, ("Forbidden" if row.role == "forbidden" else "Sought", row.sought))
@@ -104,9 +99,9 @@ def evidence_lines(entry: Entry) -> list[tuple[str, str]]:
     return [(caption, text) for caption, text in lines if text]
 
 
-def trend_text(trend: Sequence[TrendPoint], broken: str | None = None) -> str:
-    """The recent counts. No arrow joins two that cannot be compared."""
-    if not (points := trend[-RECENT_POINTS:]):
+def _trend_text(trend: Sequence[TrendPoint], broken: str | None) -> str:
+    """Writes the recent counts, with no arrow between two that cannot be compared."""
+    if not (points := trend[-_RECENT_POINTS:]):
         return ""
     text = f"{points[0].kept}/{points[0].samples}"
     for point in points[1:]:
@@ -135,7 +130,7 @@ def metric_moves(document: Document, names: Sequence[str]) -> list[str]:
 
 
 def metric_cells(metric: Metric) -> list[str]:
-    """Name, base, head, target and result."""
+    """Returns the metric's name, base, head, target and result."""
     result = {True: "met", False: "missed", None: ""}[metric.met]
     return [
         metric.name,

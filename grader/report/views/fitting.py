@@ -1,7 +1,9 @@
-"""Cutting a text made of sections to a size, so that what matters most goes last."""
+"""Cuts a text made of sections to a size, so that what matters most goes last."""
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from operator import length_hint
 
 _GLIMPSE = 5
 _MORE = "\n\n… and {:,} more."
@@ -12,41 +14,37 @@ def size(text: str) -> int:
     return len(text.encode())
 
 
+@dataclass
 class Section:
-    """Items between an opening and a closing. It is valid with any number of them, or absent.
+    """Items between an opening and a closing. It is valid with any number of them, or absent."""
 
-    Items are drawn only when there may be room for them. A lower rank is kept longer.
-    """
+    rank: int  # a lower one is kept longer
+    items: Iterable[str]
+    opening: str = ""
+    closing: str = ""
+    gap: str = "\n"
+    count: int = 0  # needed for a generator, whose items are drawn only if they may have room
+    shown: int = 0
+    _drawn: list[str] = field(default_factory=list)
 
-    def __init__(
-        self,
-        rank: int,
-        items: Iterable[str],
-        count: int,
-        opening: str = "",
-        closing: str = "",
-        gap: str = "\n",
-    ) -> None:
-        self.rank = rank
-        self.shown = 0
-        self._items, self._count = iter(items), count
-        self._opening, self._closing, self._gap = opening, closing, gap
-        self._drawn: list[str] = []
+    def __post_init__(self) -> None:
+        self.count = self.count or length_hint(self.items)
+        self._undrawn = iter(self.items)
 
     @property
     def whole(self) -> bool:
-        return self.shown == self._count
+        return self.shown == self.count
 
     def take(self, room: float, most: int | None = None) -> float:
         """Show more items while they fit, and return the room that is left."""
-        more = size(_MORE.format(self._count))
+        more = size(_MORE.format(self.count))
         while not self.whole and self.shown != most:
             if self.shown == len(self._drawn):
-                self._drawn.append(next(self._items))
-            cost = size(self._drawn[self.shown] + self._gap)
+                self._drawn.append(next(self._undrawn))
+            cost = size(self._drawn[self.shown] + self.gap)
             if self.shown == 0:
-                cost += size(self._opening + self._closing + _SECTION_GAP) + more
-            if self.shown + 1 == self._count:
+                cost += size(self.opening + self.closing + _SECTION_GAP) + more
+            if self.shown + 1 == self.count:
                 cost -= more
             if cost > room:
                 break
@@ -57,12 +55,12 @@ class Section:
     def __str__(self) -> str:
         if not self.shown:
             return ""
-        more = "" if self.whole else _MORE.format(self._count - self.shown)
-        return self._opening + self._gap.join(self._drawn[: self.shown]) + more + self._closing
+        more = "" if self.whole else _MORE.format(self.count - self.shown)
+        return self.opening + self.gap.join(self._drawn[: self.shown]) + more + self.closing
 
 
 def fit(sections: Sequence[Section], limit: int | None, *, essential: int, notice: str) -> str:
-    """The sections in their order, and the notice if any had to be cut to stay in `limit` bytes.
+    """Joins the sections, and adds the notice if any had to be cut to stay in `limit` bytes.
 
     Sections of rank `essential` or lower all get their first few items before any gets the rest.
     """

@@ -1,0 +1,70 @@
+"""The words for how a run came about: why it ran, what it compared, and what it cost."""
+
+from grader.core.english import counted
+from grader.core.results import Estimate, JudgeInfo, ModelInfo
+from grader.inputs.prompts.document_var import SEPARATE
+from grader.report.model import Report, Suite
+from grader.report.selection import run_suites
+from grader.report.sentences.headline import Quote, plain_name
+
+
+def why_it_ran(suite: Suite) -> str:
+    renamed = suite.base_prompt not in (None, suite.prompt)
+    subject = f"`{suite.prompt}`" + (f" (was `{suite.base_prompt}`)" if renamed else "")
+    reasons = "; ".join(suite.reasons)
+    if suite.prompt in reasons and not renamed:
+        return reasons
+    return f"{subject}: {reasons}" if reasons else subject
+
+
+def estimate_lines(estimate: Estimate) -> list[tuple[str, str]]:
+    lines = [
+        ("Summaries", f"{estimate.summaries:,}"),
+        ("Judge calls", f"{estimate.judge_calls:,}"),
+        ("Already cached", f"{estimate.cached_calls:,}"),
+        ("Calls at most, with resampling", f"{estimate.max_calls:,}"),
+        ("Estimated input tokens", f"{estimate.input_tokens:,}"),
+        ("Estimated output tokens", f"{estimate.output_tokens:,}"),
+    ]
+    return lines if estimate.cost is None else [*lines, ("Estimated cost", _money(estimate.cost))]
+
+
+def _money(cost: float) -> str:
+    return f"${cost:,.2f}" if cost >= 0.1 or not cost else f"${cost:.4f}"
+
+
+def document_place(suite: Suite, quote: Quote = plain_name) -> str:
+    if suite.document_var in (None, SEPARATE):
+        return "document as its own message"
+    return f"document in the variable {quote(suite.document_var or '')}"
+
+
+def footer(report: Report, quote: Quote = plain_name) -> list[str]:
+    """Lists the commits, the models, the judges and what the run used."""
+    parts = [f"base {quote(report.base[:7])}"] if report.base else []
+    parts.append(f"head {quote(report.head[:7])}" if report.head else "head: work tree")
+    for suite in run_suites(report):
+        if suite.model:
+            model = _model_text(suite.model, quote)
+            before = _model_text(suite.base_model, quote) if suite.base_model else model
+            parts.append(f"model {model}" if before == model else f"model {before} → {model}")
+        if suite.document_var:
+            parts.append(document_place(suite, quote))
+        if suite.judge:
+            parts.append(f"judge {_model_text(suite.judge, quote)}")
+    usage = report.usage
+    if usage.calls or usage.cached_calls:
+        parts.append(f"{counted(usage.calls, 'call')}, {usage.cached_calls:,} cached")
+    if usage.input_tokens or usage.output_tokens:
+        parts.append(f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out")
+    if usage.cost is not None and not report.estimate:
+        parts.append(f"cost {_money(usage.cost)}")
+    return list(dict.fromkeys(parts))
+
+
+def _model_text(model: ModelInfo | JudgeInfo, quote: Quote) -> str:
+    name, snapshots = model.name, model.snapshots
+    answered = ", ".join(map(quote, snapshots[:3]))
+    if snapshots and all(snapshot.startswith(name) for snapshot in snapshots):
+        return answered
+    return f"{quote(name)} ({answered})" if snapshots else quote(name)
