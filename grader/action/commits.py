@@ -1,4 +1,4 @@
-"""The two commits that an event asks to compare."""
+"""Finds the two commits that an event asks to compare."""
 
 from dataclasses import dataclass
 
@@ -16,14 +16,14 @@ class Commits:
 
 
 def find_commits(store: Store, event: Event, sha: str) -> Commits | None:
-    """None where there is nothing to test. `sha` is the commit that the job runs on."""
+    """Returns None where there is nothing to test. `sha` is the commit that the job runs on."""
     match event:
         case Proposal():
             return _of_proposal(store, event)
         case Queue():
             return Commits(store.require(event.base), store.require(event.head))
         case Push():
-            return _of_push(store, event, store.require(event.after)) if event.after else None
+            return _of_push(store, event, store.require(event.head)) if event.head else None
         case Snapshot():
             head = _job_commit(store, sha)
             base = None if event.scheduled else _branch_point(store, event.default_branch, head)
@@ -47,7 +47,7 @@ def _of_proposal(store: Store, event: Proposal) -> Commits:
 
 
 def _without_test_merge(store: Store, pull: PullRequest) -> Commits:
-    """There is none while the pull request conflicts, or just after a push to it."""
+    """GitHub has no test merge while the pull request conflicts, or just after a push to it."""
     head = store.require(pull.head.sha)
     base = _branch_point(store, pull.base.ref, head)
     if base in (None, head):  # the base branch is gone, or already holds the pull request

@@ -41,7 +41,7 @@ class Comparison:
         return {*(suite.id for suite in plan.running), *[UNGUARDED] * plan.unguarded.blocks}
 
     def commits(self, most: int) -> list[tuple[str, str]]:
-        """Those from head back to base, each with its subject."""
+        """Lists the commits from head back to base, each with its subject."""
         if self.base is None:
             return []
         self.store.merge_base(self.base, self.head)  # fetches what lies between
@@ -50,7 +50,7 @@ class Comparison:
         return [(commit, subject) for commit, _, subject in (each.partition(" ") for each in log)]
 
     def workflow_changes(self) -> dict[str, SuiteChange]:
-        """By path. A workflow holds this Action's inputs, so editing one can weaken the test."""
+        """Lists edited workflows by path. They hold the inputs, so an edit can weaken the test."""
         if self.base is None:
             return {}
         listing = ("diff-tree", "-r", "-z", "--name-status", self.base, self.head)

@@ -1,4 +1,4 @@
-"""What every part of one run of the Action shares."""
+"""The values that every part of one run of the Action shares."""
 
 import sys
 from collections.abc import Mapping

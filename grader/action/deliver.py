@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from grader.action.context import Context, Result
-from grader.action.events import Event, Proposal, Push, Queue, Snapshot
+from grader.action.events import Event, Proposal, Snapshot
 from grader.action.publish.annotations import annotations_of
 from grader.action.publish.check import post_check
 from grader.action.publish.comment import COMMENT_LIMIT, Posted, Thread
@@ -13,7 +13,6 @@ from grader.action.publish.github import GitHubError
 from grader.action.publish.job import SUMMARY_LIMIT
 from grader.action.publish.stamp import Stamp
 from grader.core.errors import MustkeepError
-from grader.report.sentences.headline import headline
 from grader.report.views.markdown import render_markdown
 from grader.report.views.terminal import render_terminal
 
@@ -43,7 +42,7 @@ class Delivery:
             return
         if isinstance(event, Proposal):
             self._comment(event)
-        if commit := _checked_commit(event, self._context.runner.sha):
+        if commit := self._context.runner.sha if isinstance(event, Snapshot) else event.head:
             self._check(event, commit)
 
     def _write_files(self) -> str:
@@ -66,13 +65,14 @@ class Delivery:
         return file.relative_to(workspace.root).as_posix()
 
     def _comment(self, event: Proposal) -> None:
-        context = self._context
-        thread = Thread(context.github, event.pull.number, context.inputs.comment_id)
+        context, pull = self._context, event.pull
+        thread = Thread(context.github, pull.number, context.inputs.comment_id)
         try:
             thread.update(lambda posted: self._comment_text(event, posted))
         except GitHubError as error:
             rest = "The step summary has the report."
-            if error.refused and not event.manual and _is_read_only(event, context):
+            read_only = pull.is_from_dependabot or not pull.is_from(context.runner.repository)
+            if error.refused and read_only and not event.manual:
                 self._job.say(f"No comment: this pull request's token may not write. {rest}")
             else:
                 advice = " It needs `pull-requests: write`." if error.refused else ""
@@ -87,10 +87,10 @@ class Delivery:
             return None
         grant = self._result.grant or (earlier.grant if earlier else None)
         run = self._context.runner.run
-        return self._text(Stamp(head=event.pull.head.sha, run=run, grant=grant))
+        return self._text(Stamp(head=event.head, run=run, grant=grant))
 
     def _is_superseded(self, event: Proposal, earlier: Stamp | None) -> bool:
-        runner, head = self._context.runner, event.pull.head.sha
+        runner, head = self._context.runner, event.head
         later = earlier if earlier and earlier.run > runner.run else None
         with suppress(GitHubError):
             if self._context.github.pull_request(event.pull.number).head.sha != head:
@@ -111,7 +111,6 @@ class Delivery:
                 context.inputs.comment_id,
                 commit,
                 self._report,
-                title=headline(self._report),
                 text=self._text(stamp),
                 annotations=self._annotations if elsewhere else [],
                 url=context.runner.run_url,
@@ -131,19 +130,3 @@ class Delivery:
         footer = f"\n<sub>{run} is for commit `{stamp.head[:7]}`.</sub>\n"
         room = COMMENT_LIMIT - len((header + footer).encode())
         return header + render_markdown(self._report, limit=room, rest_url=runner.run_url) + footer
-
-
-def _checked_commit(event: Event, sha: str) -> str | None:
-    match event:
-        case Proposal():
-            return event.pull.head.sha
-        case Queue():
-            return event.head
-        case Push():
-            return event.after
-        case Snapshot():
-            return sha or None
-
-
-def _is_read_only(event: Proposal, context: Context) -> bool:
-    return event.pull.is_from_dependabot or not event.pull.is_from(context.runner.repository)

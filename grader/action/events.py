@@ -1,4 +1,4 @@
-"""What the event that started the job asks to have tested."""
+"""Reads the event that started the job, to learn what it asks to have tested."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,6 +47,10 @@ class Proposal:
     label: Label | None = None  # that this event gave
     sender: User | None = None
 
+    @property
+    def head(self) -> str:
+        return self.pull.head.sha
+
     def gives(self, label: str) -> bool:
         return self.label is not None and self.label.name.casefold() == label
 
@@ -63,7 +67,7 @@ class Queue:
 @dataclass(frozen=True)
 class Push:
     before: str | None  # None for a new branch
-    after: str | None  # None for a deleted one
+    head: str | None  # None for a deleted one
     ref: str
     default_branch: str | None
 

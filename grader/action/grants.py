@@ -1,4 +1,4 @@
-"""Who gave a pull request the accept label, and for which of its commits.
+"""Finds who gave a pull request the accept label, and for which of its commits.
 
 GitHub records when a label was given but not what the pull request held then. That is taken only
 from what its author cannot write: events, mustkeep's own comment and GitHub's clock. A commit's
@@ -27,11 +27,11 @@ class Grants:
     event: Proposal | None = None  # as it was when this run began
 
     def latest(self) -> Grant | None:
-        """None if nothing shows what the label was given for."""
+        """Finds the label's latest giving, or None if nothing shows what it was given for."""
         event, given = self.event, self._given
         if event and event.gives(LABEL):
             by = event.sender.login if event.sender else _DELETED_USER
-            return Grant(by=by, head=event.pull.head.sha, event=given.id if given else None)
+            return Grant(by=by, head=event.head, event=given.id if given else None)
         recorded = self._posted.stamp.grant if self._posted and self._posted.stamp else None
         if given is None:
             return recorded
@@ -48,18 +48,18 @@ class Grants:
         return Grant(by=by, head=head, event=given.id) if head else None
 
     def _head_since_event(self, given: IssueEvent) -> str | None:
-        """The label came after this run's event, and the head has not moved since."""
+        """Returns the head if the label came after this run's event and it has not moved since."""
         if self.event is None or self.event.pull.labels is None or self.event.pull.has_label(LABEL):
             return None
         forced = any(
             each.event == "head_ref_force_pushed" and each.created_at >= given.created_at
             for each in self._events
         )
-        unmoved = self.event.pull.head.sha == self.pull.head.sha and not forced
+        unmoved = self.event.head == self.pull.head.sha and not forced
         return self.pull.head.sha if unmoved else None
 
     def _head_of_runs(self, given: IssueEvent) -> str | None:
-        """The commit of the last workflow run before the label. This works for a fork too."""
+        """Finds the commit of the last workflow run before the label, which works for forks too."""
         source = self.pull.head.repo and self.pull.head.repo.full_name
         try:
             runs = self.github.workflow_runs(self.pull.head.ref, given.created_at)
@@ -74,7 +74,7 @@ class Grants:
         return max(earlier, key=lambda run: run.created_at).head_sha if earlier else None
 
     def _head_shown(self, given: IssueEvent) -> str | None:
-        """The commit that the comment described when the label was given."""
+        """Returns the commit that the comment described when the label was given."""
         comment, stamp = self._posted or (None, None)
         if comment and stamp and comment.updated_at and comment.updated_at < given.created_at:
             return stamp.head

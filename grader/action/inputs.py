@@ -31,6 +31,7 @@ class Inputs:
         self.is_shard = "shard" in self._given and not self.merge
         self.pull_request = self._given.get("pull-request", "")
         self.history_branch = self._given.get("history-branch", "mustkeep-history")
+        self.working_directory = paths.join("", self._given.get("working-directory", ""))
         self.report_files = {
             name: self._given[name] for name in REPORT_FORMATS if name in self._given
         }
@@ -40,10 +41,6 @@ class Inputs:
         values = [self._given.get(name, "") for name in _SECRET_INPUTS]
         values += (self._environment.get(name, "").strip() for name in _SECRET_VARIABLES)
         return [value for value in values if value]
-
-    @property
-    def working_directory(self) -> str:
-        return paths.join("", self._given.get("working-directory", ""))
 
     @property
     def history(self) -> bool:

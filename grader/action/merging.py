@@ -6,12 +6,11 @@ from pathlib import Path
 from grader.action.comparison import Comparison
 from grader.core.errors import MustkeepError
 from grader.report.model import Report
+from grader.report.shards import merge_reports
 
 
 def merge_shards(patterns: str, folder: Path, comparison: Comparison) -> Report:
-    """`patterns` holds a glob a line, from `folder`."""
-    from grader.report.shards import merge_reports
-
+    """Merges the reports that `patterns` names, with one glob on each line, from `folder`."""
     names = {
         name
         for pattern in filter(None, map(str.strip, patterns.splitlines()))

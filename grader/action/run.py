@@ -43,6 +43,6 @@ def _could_not_tell(context: Context, event: Event | None, error: BaseException)
     else:
         context.job.say("".join(traceback.format_exception(error)))
         errors = [f"mustkeep crashed ({type(error).__name__}: {error}). The job's log says where."]
-    head = event.pull.head.sha if isinstance(event, Proposal) else context.runner.sha
+    head = event.head if isinstance(event, Proposal) else context.runner.sha
     report = Report(verdict="error", head=head or None, errors=[*map(printable, errors)])
     return Result(report, event, problems, news=not cancelled)

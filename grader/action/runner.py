@@ -1,4 +1,4 @@
-"""What the runner says about this job. Reading it cannot fail, so a failure can be reported."""
+"""The runner's variables for this job. Reading them cannot fail, so a failure can be reported."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -35,7 +35,7 @@ class _Detached(Git):
         self.git_dir = git_dir
 
     def ask(self, *args: str) -> str | None:
-        """The answer, or None where git has none."""
+        """Returns git's answer, or None where the command fails."""
         with suppress(GitError):
             return self.text(*args)
         return None
@@ -49,7 +49,7 @@ class Store(_Detached):
 
     @classmethod
     def create(cls, folder: Path, root: Path, runner: Runner, token: str) -> "Store":
-        """In an empty folder, for the checkout at `root`; with none there, all is fetched."""
+        """Sets up an empty folder to borrow from the checkout at `root`, if there is one."""
         checkout = _Detached(root, root / ".git")
         store = cls(root, folder, (*_SETTINGS, *_credentials(checkout, runner.server_url, token)))
         store.run("init", "--quiet", "--bare", "--template=")
@@ -70,19 +70,19 @@ class Store(_Detached):
         self.run("read-tree", checked_out or head)
 
     def require(self, sha: str) -> str:
-        """The commit, fetched if it is not here."""
+        """Returns the commit, after fetching it if it is not here."""
         if (commit := self.commit(sha)) is None:
             self._fetch(1, sha)
         return commit or self.text("rev-parse", "--verify", f"{sha}^{{commit}}")
 
     def find_commit(self, sha: str) -> str | None:
-        """The commit, unless it is gone or cannot be fetched."""
+        """Returns the commit, or None if it is gone or cannot be fetched."""
         with suppress(GitError):
             return self.require(sha)
         return None
 
     def tip(self, ref: str) -> str | None:
-        """The commit that a ref of origin points to now."""
+        """Asks origin which commit a ref points to, and fetches it."""
         listed = self.ask("ls-remote", "origin", ref) or ""
         tips = dict(line.split("\t")[::-1] for line in listed.splitlines())
         return self.find_commit(tips[ref]) if ref in tips else None
@@ -93,7 +93,7 @@ class Store(_Detached):
         return named[1] if named else None
 
     def parents(self, commit: str) -> list[str]:
-        """Read from the commit itself: in a shallow clone, git otherwise says it has none."""
+        """Reads the commit itself, as git otherwise says that a shallow one has no parents."""
         header = self.text("cat-file", "commit", commit).partition("\n\n")[0]
         return [line.split()[1] for line in header.split("\n") if line.startswith("parent ")]
 
@@ -108,7 +108,7 @@ class Store(_Detached):
         return self.ask("merge-base", one, other)
 
     def merge(self, into: str, commit: str) -> str | None:
-        """A commit that merges the two, or None if they conflict. Their history must be here."""
+        """Merges two commits whose history is here, or returns None if they conflict."""
         tree = self.ask("merge-tree", "--write-tree", into, commit)
         return tree and self.text("commit-tree", "-p", into, "-p", commit, "-m", "Merge", tree)
 
@@ -120,26 +120,22 @@ class Store(_Detached):
         try:  # once more, as a dropped connection should not fail the check
             self.run(*command, "origin", *commits)
         except GitError as error:
-            needs = "`github-token` needs `contents: read`"
-            raise GitError(
-                f"commit {commits[0][:7]} cannot be fetched; {needs} ({error})"
-            ) from None
+            cause = f"`github-token` needs `contents: read` ({error})"
+            raise GitError(f"commit {commits[0][:7]} cannot be fetched; {cause}") from None
 
 
 def _origin(checkout: _Detached, runner: Runner) -> str:
-    """This repository on GitHub, even where actions/checkout took a fork or used SSH."""
+    """Returns this repository's URL, even where actions/checkout took a fork or used SSH."""
     url = checkout.ask("remote", "get-url", "origin")
-    server, host = (
-        re.escape(runner.server_url),
-        re.escape(urlsplit(runner.server_url).hostname or ""),
-    )
+    server = re.escape(runner.server_url)
+    host = re.escape(urlsplit(runner.server_url).hostname or "")
     if url is None or re.fullmatch(rf"{server}/[^/]+/[^/]+(?<!\.git)|[\w-]+@{host}:.*", url):
         return f"{runner.server_url}/{runner.repository}"
     return url if ":" in url else str(checkout.root / url)
 
 
 def _credentials(checkout: _Detached, server_url: str, token: str) -> list[tuple[str, str]]:
-    """Those that the checkout stored, with the token in place of GitHub's own."""
+    """Returns the checkout's stored headers, with the token in place of GitHub's own."""
     stored = checkout.ask("config", "--get-regexp", r"^http\..*extraheader$") or ""
     headers = [line.partition(" ")[::2] for line in stored.splitlines()]
     if token:

@@ -25,7 +25,7 @@ class Workspace:
             self._destination(name, path)
 
     def repository_root(self) -> Path:
-        """The checkout that holds the working directory, or the workspace if there is none."""
+        """Finds the checkout that holds the working directory, or else returns the workspace."""
         inside = (self.folder, *self.folder.parents)
         roots = (each for each in inside if each.is_relative_to(self.root))
         return next((root for root in roots if (root / ".git").exists()), self.root)
@@ -37,7 +37,7 @@ class Workspace:
         return file
 
     def write_unnamed(self, report: Report) -> Path:
-        """In the workspace, the one place whose path both the container and the host know."""
+        """Writes the JSON into the workspace, whose path both the container and the host know."""
         folder = Path(tempfile.mkdtemp(prefix="mustkeep-report-", dir=self.root))
         folder.chmod(0o755)
         self._made.append(folder)

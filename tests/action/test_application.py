@@ -24,3 +24,5 @@ def test_an_edit_that_no_request_covers_gets_a_comment(site, play):
     assert step.result == (0, "skipped")
     [comment] = site.github.comments
     assert "The edit of `app.py:4` was not tested" in comment["body"].partition("<details>")[0]
+    assert comment["body"].count("`app.py:4`") == 1
+    assert "`app.py`, line 4" not in comment["body"]

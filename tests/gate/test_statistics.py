@@ -1,10 +1,10 @@
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import combinations, product
-from math import comb
+from math import comb, gcd
+from random import Random
+from statistics import NormalDist, fmean, pstdev
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from grader.core.results import Count
 from grader.gate.exact import Tally, compare_counts, drop_p_value, shortfall_p_value
@@ -51,17 +51,38 @@ def test_compare_counts(before, after, tests, expected):
     assert compare_counts(*counts, tests) == expected
 
 
-side = st.lists(st.integers(0, 4), min_size=1, max_size=3)
-
-
-@given(st.lists(st.builds(Scores, side, side), min_size=1, max_size=3))
-def test_the_permutation_test_agrees_with_trying_every_shuffle(documents):
-    observed = sum(sum(one.head) for one in documents)
+def shuffles(documents):
+    """Returns head's total, and its total under every shuffle."""
     shares = [map(sum, combinations(one.pooled, len(one.head))) for one in documents]
-    totals = [sum(parts) for parts in product(*shares)]
-    exact = sum(total <= observed for total in totals) / len(totals)
-    found = decline_p_value(documents)
-    assert found == pytest.approx(exact) or min(found, exact) > 0.05
+    return sum(sum(one.head) for one in documents), [sum(parts) for parts in product(*shares)]
+
+
+def test_the_permutation_test_agrees_with_trying_every_shuffle():
+    """It is exact from 1.5 deviations below the mean, and nearer it follows the normal curve."""
+    chance, tried = Random(0), Counter()
+    for _ in range(200):
+        documents = [
+            Scores(
+                *(
+                    chance.choices(scores, k=chance.randint(1, 3))
+                    for scores in (range(1, 5), range(3))
+                )
+            )
+            for _ in range(chance.randint(1, 3))
+        ]
+        observed, totals = shuffles(documents)
+        mean, deviation = fmean(totals), pstdev(totals)
+        if deviation and mean - observed == pytest.approx(1.5 * deviation):
+            continue  # rounding decides the method here
+        is_exact = mean - observed >= 1.5 * deviation
+        if is_exact:
+            expected = sum(total <= observed for total in totals) / len(totals)
+        else:
+            step = gcd(*(total - observed for total in totals))
+            expected = NormalDist(mean, deviation).cdf(observed + step / 2)
+        assert decline_p_value(documents) == pytest.approx(expected), documents
+        tried[is_exact] += 1
+    assert min(tried[True], tried[False]) >= 50
 
 
 @pytest.mark.parametrize(("losses", "gains"), [(9, 0), (45, 20), (130, 85)])

@@ -1,4 +1,4 @@
-"""Which lines of the pull request to mark, and with what."""
+"""Chooses which lines of the pull request to mark, and with what."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from grader.report.sentences import untested
 
 Level = Literal["error", "warning", "notice"]
 
-_SHOWN = 10  # of each level; the runner drops the rest
+_SHOWN = 10  # the runner drops any more of one level; a check run would take 50
 _MAX_MESSAGE = 4000
 _NOT_TESTED = "This edit was not tested: only running the code would show when it is sent."
 
@@ -27,7 +27,7 @@ class Annotation:
 
 
 def annotations_of(report: Report, problems: Sequence[Problem] = ()) -> list[Annotation]:
-    """The most important first. `problems` are the report's errors, where they have a place."""
+    """Lists the most important first. `problems` are the report's errors with their places."""
     level: Level = "error" if report.exit_code else "warning"
     found = [Annotation(level, each.message, each.path, each.line) for each in problems]
     found += (each for suite in report.suites for each in _failures(suite, level))
@@ -51,7 +51,7 @@ def annotations_of(report: Report, problems: Sequence[Problem] = ()) -> list[Ann
 
 
 def _failures(suite: Suite, level: Level) -> Iterator[Annotation]:
-    """One annotation a line, however many facts that line costs."""
+    """Gives one annotation for each line, however many facts that line costs."""
     blames = {
         (document.id, row.label): row.blame
         for document in suite.documents

@@ -6,9 +6,9 @@ from grader.action.publish.annotations import Annotation
 from grader.action.publish.github import WORKFLOW_BOT, GitHub
 from grader.action.publish.stamp import Stamp
 from grader.report.model import Report
+from grader.report.sentences.headline import headline
 
 _MAX_TITLE = 255
-_MAX_ANNOTATIONS = 50
 # GitHub lets `neutral` pass a required check, so a run that could not tell is a failure.
 _CONCLUSIONS = {"pass": "success", "skipped": "skipped", "fail": "failure", "error": "failure"}
 
@@ -19,12 +19,12 @@ def post_check(
     commit: str,
     report: Report,
     *,
-    title: str,
     text: str,
     annotations: Sequence[Annotation],
     url: str | None,
 ) -> None:
-    placed = [_annotation(each) for each in annotations if each.path][:_MAX_ANNOTATIONS]
+    placed = [_annotation(each) for each in annotations if each.path]
+    title = headline(report)[:_MAX_TITLE]
     github.create_check_run(
         {
             "name": _name(comment_id),
@@ -32,14 +32,14 @@ def post_check(
             "head_sha": commit,
             "status": "completed",
             "conclusion": _CONCLUSIONS[report.verdict],
-            "output": {"title": title[:_MAX_TITLE], "summary": text, "annotations": placed},
+            "output": {"title": title, "summary": text, "annotations": placed},
             **({"details_url": url} if url else {}),
         }
     )
 
 
 def recorded_stamps(github: GitHub, comment_id: str, commit: str) -> list[Stamp]:
-    """The stamps in mustkeep's check runs on a commit, newest first.
+    """Reads the stamps in mustkeep's check runs on a commit, newest first.
 
     A fork can name a job of its own like this check run, but cannot give it an id or a summary.
     """

@@ -18,7 +18,7 @@ class Posted(NamedTuple):
 
 
 # From the comment that is there, if any, to the text that replaces it; None leaves it alone.
-Writer = Callable[[Posted | None], str | None]
+_Rewrite = Callable[[Posted | None], str | None]
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,11 @@ class Thread:
     def find(self) -> Posted | None:
         return next(iter(self._ours()), None)
 
-    def update(self, write: Writer) -> None:
+    def update(self, write: _Rewrite) -> None:
         """Each attempt looks first, so one that failed after taking effect is not repeated."""
         self.github.retrying(lambda: self._update(write))
 
-    def _update(self, write: Writer) -> None:
+    def _update(self, write: _Rewrite) -> None:
         posted = self._ours()
         if not posted:
             if (text := write(None)) is None:
@@ -62,7 +62,7 @@ class Thread:
             raise
 
     def _ours(self, created: int | None = None) -> list[Posted]:
-        """Oldest first. Anyone can paste a marker, so the author has to match too.
+        """Finds our comments, oldest first. Anyone can paste a marker, so the author must match.
 
         `created` is the id of a comment that this run posted, which shows who we are.
         """

@@ -48,7 +48,7 @@ class GitHubError(MustkeepError):
 
     @property
     def refused(self) -> bool:
-        """Whether the token lacks the permission."""
+        """Tells whether the token lacks the permission."""
         return self.status in (403, 404) and self.wait is None
 
 
@@ -72,7 +72,7 @@ class GitHub:
         return self._list(IssueEvent, f"issues/{number}/events")
 
     def workflow_runs(self, branch: str, before: datetime) -> list[WorkflowRun]:
-        """The last hundred."""
+        """Lists the branch's last hundred runs before that time."""
         created = f"<{before.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
         query = {"branch": branch, "created": created}
         return self._list(WorkflowRun, "actions/runs", query, key="workflow_runs", pages=1)
@@ -89,12 +89,12 @@ class GitHub:
         return self._list(Comment, f"issues/{number}/comments")
 
     def create_comment(self, number: int, text: str) -> Comment:
-        """Tried once: a request that failed may still have created the comment."""
+        """Tries only once, as a request that failed may still have created the comment."""
         path = f"{self._repo}/issues/{number}/comments"
         return _parse(Comment, self._request("POST", path, body={"body": text})[1])
 
     def edit_comment(self, id: int, text: str) -> None:
-        """Tried once: by the next attempt, a newer run may have written."""
+        """Tries only once, as a newer run may have written by the next attempt."""
         self._request("PATCH", f"{self._repo}/issues/comments/{id}", body={"body": text})
 
     def delete_comment(self, id: int) -> None:
@@ -102,7 +102,7 @@ class GitHub:
 
     @cached_property
     def login(self) -> str:
-        """Whose token this is. An app's token may not ask for /user, but GraphQL tells it."""
+        """Finds whose token this is. An app's token may not ask for /user, but GraphQL tells."""
         try:
             return _parse(User, self._get("/user")[1]).login
         except GitHubError as error:

@@ -1,4 +1,4 @@
-"""What the runner reads: the log with its workflow commands, the outputs and the step summary."""
+"""Writes what the runner reads: the log's workflow commands, the outputs and the step summary."""
 
 import json
 from collections.abc import Mapping, Sequence

@@ -39,7 +39,7 @@ class Head(Resource):
 
 
 class Base(Resource):
-    """Needed only where there is no test merge."""
+    """The base branch, which is needed only where there is no test merge."""
 
     sha: Sha | None = None
     ref: str = ""

@@ -1,4 +1,4 @@
-"""What a run leaves for later runs, hidden at the top of its comment and its check run."""
+"""A stamp is what a run leaves for later ones, hidden at the top of its comment and check run."""
 
 import base64
 import re
@@ -50,9 +50,9 @@ def marker(comment_id: str) -> str:
 
 
 def pack(report: Report) -> str:
-    """As much of the report as fits in a stamp, and at least its verdict."""
-    smaller = (_compress(text) for text in _ever_smaller(report))
-    return next(packed for packed in smaller if len(packed) <= _PACKED_LIMIT)
+    """Compresses as much of the report as fits in a stamp, and at least its verdict."""
+    smaller = (base64.b64encode(zlib.compress(text.encode(), 9)) for text in _ever_smaller(report))
+    return next(packed for packed in smaller if len(packed) <= _PACKED_LIMIT).decode()
 
 
 def unpack(packed: str) -> Report | None:
@@ -62,6 +62,7 @@ def unpack(packed: str) -> Report | None:
 
 
 def _ever_smaller(report: Report) -> Iterator[str]:
+    # These hold the Python field names, not the JSON keys, so those names are a stored format too.
     yield report.model_dump_json(exclude={"suites": {"__all__": {"documents": _SAMPLES}}})
     yield report.model_dump_json(exclude={"suites": {"__all__": {"documents", "diff"}}})
     failing = [
@@ -71,7 +72,3 @@ def _ever_smaller(report: Report) -> Iterator[str]:
     ]
     for suites in (failing, []):
         yield Report(verdict=report.verdict, suites=suites).model_dump_json()
-
-
-def _compress(text: str) -> str:
-    return base64.b64encode(zlib.compress(text.encode(), 9)).decode()

@@ -101,7 +101,7 @@ def check_fixture(
     *,
     document: str | None = None,
 ) -> CheckedSummary:
-    """Whether the summary keeps a fixture's facts: see `.passed`, `.failures` and `.facts`.
+    """Checks whether a summary keeps a fixture's facts: see `.passed`, `.failures` and `.facts`.
 
     `judge` is for claims, and by default is that of the nearest mustkeep.yml. `document` is the
     id of one fixture in a file or folder of several.
@@ -125,7 +125,7 @@ def _decided(summary: str, fixture: Fixture, judge: Judge | None) -> CheckedSumm
 
 
 def find_fixture(path: str | os.PathLike[str], document: str | None) -> tuple[Fixture, str | None]:
-    """The fixture, and the judge that its suite names."""
+    """Finds the fixture, and the judge that its suite names."""
     place = Located.at(path)
     with place.showing_paths():
         fixtures = place.fixtures()
@@ -139,12 +139,10 @@ def find_fixture(path: str | os.PathLike[str], document: str | None) -> tuple[Fi
         if len(chosen) == 1:
             return chosen[0], place.options.judge
         listed = ", ".join(ids[:_MOST_IDS_LISTED]) + ", …" * (len(ids) > _MOST_IDS_LISTED)
-        if document is None or chosen:
-            cause = f"holds {len(ids)} fixtures; name one with --document: {listed}"
-        else:
-            cause = (
-                f"has no fixture '{document}'{suggestion(document, ids) or f'; it has {listed}'}"
-            )
+        cause = f"holds {len(ids)} fixtures; name one with --document: {listed}"
+        if document is not None and not chosen:
+            hint = suggestion(document, ids) or f"; it has {listed}"
+            cause = f"has no fixture '{document}'{hint}"
         raise InputError.at(place.reference, cause)
 
 

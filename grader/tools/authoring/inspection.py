@@ -1,4 +1,4 @@
-"""All that can be known about suites without a model: their files, their plan and their facts."""
+"""Checks all that can be known about suites without a model: their files, plan and facts."""
 
 import dataclasses
 import posixpath
@@ -46,7 +46,7 @@ class Inspection:
 
 
 def inspect_suites(settings: Settings, given: Sequence[str] = ()) -> Inspection:
-    """The given configs, prompts and fixtures; with none, all that a run would use."""
+    """Inspects the given configs, prompts and fixtures, or else all that a run would use."""
     result = Inspection()
     names_suites = settings.config or settings.prompt
     if settings.fixtures and not names_suites:
@@ -65,7 +65,7 @@ def inspect_suites(settings: Settings, given: Sequence[str] = ()) -> Inspection:
 
 
 def _documents(places: Sequence[Located]) -> set[Path]:
-    """The sources of the named fixtures, which a shell's `fixtures/*` names too."""
+    """Finds the documents of the named fixtures, which a shell's `fixtures/*` names too."""
     found: set[Path] = set()
     for place in places if len(places) > 1 else ():
         with suppress(InputError):
@@ -78,9 +78,8 @@ def _documents(places: Sequence[Located]) -> set[Path]:
 def _inspect_place(result: Inspection, settings: Settings, place: Located) -> None:
     with _collecting(result), place.showing_paths():
         folder = posixpath.dirname(place.config_file or "")
-        is_config = posixpath.basename(place.path) in CONFIG_NAMES and place.tree.is_file(
-            place.path
-        )
+        name = posixpath.basename(place.path)
+        is_config = name in CONFIG_NAMES and place.tree.is_file(place.path)
         prompt_files = {paths.split_selector(prompt)[0] for prompt in place.prompts}
         is_project = place.config_file and place.path == folder and place.config.suites
         if is_config or is_project or place.path in prompt_files:
@@ -134,7 +133,7 @@ def _inspect_run(result: Inspection, settings: Settings, revisions: Revisions) -
 
 
 def _try_prompts(result: Inspection, suites: Sequence[declared.Declared], tree: Tree) -> None:
-    """With no fixtures, on a stand-in for a document."""
+    """Renders prompts that have no fixtures, with a stand-in for the document."""
     for suite in suites:
         with _collecting(result):
             prompt = load_prompt(tree, suite.prompt or "")
@@ -156,7 +155,7 @@ def _notes(plan: Plan, suites: Sequence[declared.Declared]) -> Iterator[str]:
 
 
 def _usable_fixtures(tree: Tree, options: SuiteOptions, prompts: Collection[str]) -> list[Fixture]:
-    """The fixtures of each file that loads, so that one broken file hides no other's findings."""
+    """Loads each file on its own, so that one broken file hides no other's findings."""
     fixtures: list[Fixture] = []
     if options.fixtures is None:
         return fixtures

@@ -1,6 +1,5 @@
-"""The requests that a run would send, made with no model and no key."""
+"""Makes the requests that a run would send, with no model and no key."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from grader.core.cases import Case
@@ -63,18 +62,16 @@ def previews(
     head = head_side(settings, revisions)
     if problems := list(unmatched(settings, revisions, head.config, head.config_file, [])):
         raise InputError(problems)
-    suites = dict(
-        zip(declared.suite_ids(head.suites, head.config_file or ""), head.suites, strict=True)
-    )
+    ids = declared.suite_ids(head.suites, head.config_file or "")
+    suites = dict(zip(ids, head.suites, strict=True))
     _check_choice("suite", suite_id, list(suites))
     fixtures = {name: _fixtures(head, suites[name]) for name in suites if suite_id in (None, name)}
     _check_choice("document", document, [each.id for found in fixtures.values() for each in found])
     return [
-        preview
+        _preview(head, name, suites[name], fixture)
         for name, found in fixtures.items()
-        for preview in _of_suite(
-            head, name, suites[name], [f for f in found if document in (None, f.id)]
-        )
+        for fixture in found
+        if document in (None, fixture.id)
     ]
 
 
@@ -82,15 +79,12 @@ def _fixtures(head: Side, suite: declared.Declared) -> list[Fixture]:
     return head.fixtures(suite.options.fixtures, suite.options.language) or [_STAND_IN]
 
 
-def _of_suite(
-    head: Side, name: str, suite: declared.Declared, fixtures: Sequence[Fixture]
-) -> Iterator[Preview]:
-    for fixture in fixtures:
-        variant, case = head.variant(suite.prompt or "", suite.options), Case(fixture, ())
-        request = variant.request(case)
-        outline = Outline(id=name, prompt=variant.reference, warnings=variant.prompt.warnings)
-        covered = with_coverage(outline, None, variant, [case])
-        yield Preview(suite_of(SuiteRun(covered)), fixture.id, request)
+def _preview(head: Side, name: str, suite: declared.Declared, fixture: Fixture) -> Preview:
+    variant, case = head.variant(suite.prompt or "", suite.options), Case(fixture, ())
+    request = variant.request(case)
+    outline = Outline(id=name, prompt=variant.reference, warnings=variant.prompt.warnings)
+    covered = with_coverage(outline, None, variant, [case])
+    return Preview(suite_of(SuiteRun(covered)), fixture.id, request)
 
 
 def _check_choice(noun: str, chosen: str | None, names: list[str]) -> None:

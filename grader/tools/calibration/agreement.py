@@ -1,9 +1,10 @@
-"""How well a judge agrees with labels, and how sure that figure is."""
+"""Measures how well a judge agrees with labels, and how sure that figure is."""
 
 import itertools
 import math
 import random
 import statistics
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -32,14 +33,14 @@ class ErrorRate:
 
 
 def error_rate(pairs: Sequence[Pair], label: bool) -> ErrorRate:
-    """How often the judge disagrees among the rows with this label."""
+    """Counts how often the judge disagrees among the rows with this label."""
     said = [judged for labelled, judged in pairs if labelled == label]
     wrong = len(said) - said.count(label)
     return ErrorRate(wrong, len(said), wrong / len(said) if said else None)
 
 
 def balanced_accuracy(groups: Groups) -> Estimate | None:
-    """The mean of the accuracies on the two labels. None unless both labels occur."""
+    """Averages the accuracies on the two labels, or returns None unless both occur."""
     pairs = list(itertools.chain(*groups))
     value = _balanced_accuracy(pairs)
     if value is None:
@@ -52,7 +53,7 @@ def balanced_accuracy(groups: Groups) -> Estimate | None:
 
 
 def rank_correlation(groups: Groups) -> Estimate | None:
-    """Spearman's correlation. None where the labels or the ratings are all the same."""
+    """Computes Spearman's correlation, or None where the labels or the ratings never vary."""
     pairs = list(itertools.chain(*groups))
     value = _spearman(pairs)
     if value is None:
@@ -88,7 +89,7 @@ def _balanced_accuracy(pairs: Sequence[Pair]) -> float | None:
 
 
 def _margins(errors: ErrorRate) -> tuple[float, float]:
-    """How far Wilson's interval reaches below and above the accuracy."""
+    """Tells how far Wilson's interval reaches below and above the accuracy."""
     accuracy, weight = 1 - errors.wrong / errors.rows, _Z**2 / errors.rows
     centre = (accuracy + weight / 2) / (1 + weight)
     reach = math.sqrt(weight * accuracy * (1 - accuracy) + weight**2 / 4) / (1 + weight)
@@ -105,7 +106,5 @@ def _spearman(pairs: Sequence[Pair]) -> float | None:
 
 def _ranks(values: Sequence[float]) -> list[float]:
     """Equal values share the mean of their ranks."""
-    ordered = list(enumerate(sorted(values)))
-    last = {value: rank for rank, value in ordered}
-    first = {value: rank for rank, value in reversed(ordered)}
-    return [(first[value] + last[value]) / 2 for value in values]
+    ordered = sorted(values)
+    return [(bisect_left(ordered, each) + bisect_right(ordered, each) - 1) / 2 for each in values]

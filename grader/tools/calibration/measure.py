@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from grader.core.errors import CallError
 from grader.core.verdicts import USUAL_GROUNDEDNESS
@@ -14,8 +15,7 @@ from grader.tools.calibration.agreement import ErrorRate, Estimate, Pair
 from grader.tools.calibration.rows import LabelledRow, LabelledSet, Task
 
 
-@dataclass(frozen=True)
-class Judged:
+class Judged(NamedTuple):
     """What the judge said about one row."""
 
     row: LabelledRow
@@ -128,18 +128,11 @@ def _by_document(judged: Sequence[Judged]) -> list[list[Pair]]:
 
 
 def _disagreements(judged: Sequence[Judged], rated: bool) -> list[Disagreement]:
-    """Those in which the judge is furthest from the surest labels come first."""
+    """Lists the disagreements, first those where the judge is furthest from the surest labels."""
     wrong = [each for each in judged if abs(each.value - each.row.label) >= 1]
     wrong.sort(key=lambda each: -abs(each.grade - each.row.label) * each.row.consensus)
     shown = float if rated else bool
     return [
-        Disagreement(
-            id=each.row.id,
-            label=shown(each.row.label),
-            judged=shown(each.value),
-            claim=each.row.claim,
-            summary=each.row.summary,
-            reason=each.reason,
-        )
-        for each in wrong
+        Disagreement(row.id, shown(row.label), shown(value), row.claim, row.summary, reason)
+        for row, value, _, reason, _ in wrong
     ]

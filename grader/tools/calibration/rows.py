@@ -44,7 +44,7 @@ class LabelledSet:
 
 
 def read_rows(path: str, *, limit: int | None = None, documents: str | None = None) -> LabelledSet:
-    """The first `limit` rows. Coherence rows without a `document` take it from `documents`."""
+    """Reads up to `limit` rows. Coherence rows without a `document` take it from `documents`."""
     records = dict(itertools.islice(_records(path), limit))
     if not records:
         raise InputError.at(path, "has no rows")

@@ -1,6 +1,7 @@
-"""A calibration as a person reads it."""
+"""Words a calibration for a person to read."""
 
 import textwrap
+from collections.abc import Iterator
 
 from grader.tools.calibration.agreement import ErrorRate, Estimate
 from grader.tools.calibration.measure import Calibration, Disagreement
@@ -11,7 +12,7 @@ _SHOWN_CHARS = 300
 
 
 def describe(result: Calibration) -> list[str]:
-    """The lines to print. They hold text from the rows and from the judge."""
+    """Returns the lines to print, which hold unescaped text from the rows and the judge."""
     lines = [f"{name:<21}{value}" for name, value in _figures(result).items()]
     if result.disagreements:
         lines += ["", "Worst disagreements"]
@@ -23,10 +24,6 @@ def describe(result: Calibration) -> list[str]:
         if len(result.errors) > _SHOWN_ERRORS:
             lines.append(f"  and {len(result.errors) - _SHOWN_ERRORS} more")
     return lines
-
-
-def format_estimate(estimate: Estimate) -> str:
-    return f"{estimate.value:.3f} (95% interval {estimate.low:.3f} to {estimate.high:.3f})"
 
 
 def _figures(result: Calibration) -> dict[str, str]:
@@ -52,7 +49,9 @@ def _figures(result: Calibration) -> dict[str, str]:
 
 
 def _estimate(estimate: Estimate | None, why_not: str) -> str:
-    return format_estimate(estimate) if estimate else f"undefined: {why_not}"
+    if estimate is None:
+        return f"undefined: {why_not}"
+    return f"{estimate.value:.3f} (95% interval {estimate.low:.3f} to {estimate.high:.3f})"
 
 
 def _rate(errors: ErrorRate, label: str, judged: str) -> str:
@@ -61,16 +60,12 @@ def _rate(errors: ErrorRate, label: str, judged: str) -> str:
     return f"{errors.rate:.3f} ({errors.wrong} of {errors.rows} labelled {label}, judged {judged})"
 
 
-def _disagreement(row: Disagreement, names: tuple[str, str] | None) -> list[str]:
+def _disagreement(row: Disagreement, names: tuple[str, str] | None) -> Iterator[str]:
     label, judged = (
         names[bool(value)] if names else f"{value:.3g}" for value in (row.label, row.judged)
     )
     texts = {"claim": row.claim, "summary": row.summary, "judge": row.reason}
-    return [
-        f"  {row.id}: labelled {label}, judged {judged}",
-        *(
-            f"    {name}: {textwrap.shorten(text, _SHOWN_CHARS, placeholder='…')}"
-            for name, text in texts.items()
-            if text
-        ),
-    ]
+    yield f"  {row.id}: labelled {label}, judged {judged}"
+    for name, text in texts.items():
+        if text:
+            yield f"    {name}: {textwrap.shorten(text, _SHOWN_CHARS, placeholder='…')}"

@@ -9,7 +9,7 @@ _BAR_CELLS = 10
 
 
 def render_history(series: Mapping[Key, list[Point]], *, every_fact: bool) -> str:
-    """Unless `every_fact`, the facts that were kept in every record share one line."""
+    """Unless `every_fact` is set, the facts that were kept in every record share one line."""
     steady = {key for key, points in series.items() if not every_fact and _always_kept(points)}
     blocks = ["\n".join(_block(key, series[key])) for key in series if key not in steady]
     if steady:

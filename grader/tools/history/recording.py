@@ -9,19 +9,19 @@ from grader.report.model import Report
 from grader.tools.history.records import Parsed, Record, records_of
 
 
-class Store(Protocol):
+class _Storage(Protocol):
     def read(self) -> Parsed: ...
 
     def append(self, records: Sequence[Record]) -> None: ...
 
 
 class Recorder:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: _Storage) -> None:
         self._store = store
         self.warnings: list[str] = []
 
     def read(self, *, needed: bool = False) -> list[Record]:
-        """A run that only compares with the history has `needed` it: without, it cannot tell."""
+        """Raises only if the history is `needed`, as by a run that has no other base."""
         try:
             records, skipped = self._store.read()
         except MustkeepError as error:

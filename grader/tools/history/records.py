@@ -37,10 +37,13 @@ class FactRecord(Stored):
         return self
 
 
-class Record(Stored):
+class _Versioned(Stored):
+    version: int
+
+
+class Record(_Versioned):
     """One suite in one run. It holds no summary and no document."""
 
-    version: int
     commit: str
     uncommitted: bool = False  # the work tree differed from the commit
     committed: AwareDatetime
@@ -57,7 +60,7 @@ class Record(Stored):
 
     @property
     def identity(self) -> str:
-        """Equal for a run and its re-run. A scheduled run is new each day, or if a fact fell."""
+        """A run and its re-run share this hash. A scheduled one differs by day and by falls."""
         day = (self.date.date(), [each.fell for each in self.facts]) if self.scheduled else None
         tested = [(each.document, each.label, each.definition) for each in self.facts]
         models = (self.snapshots, self.judge)
@@ -70,7 +73,7 @@ class Parsed(NamedTuple):
 
 
 def records_of(report: Report, revisions: Revisions) -> list[Record]:
-    """A record for each suite that was measured. Rows that could not be judged are left out."""
+    """Makes a record for each measured suite, without the rows that could not be judged."""
     if report.shard or report.estimate:
         return []
     now = datetime.now(UTC).replace(microsecond=0)
@@ -143,13 +146,9 @@ def parse(data: bytes, path: str) -> Parsed:
 
 
 def addition(data: bytes, path: str, records: Iterable[Record]) -> bytes:
-    """What to append to a history so that it holds these records once."""
+    """Returns what to append to a history so that it holds these records once."""
     known = {record.identity for record in parse(data, path).records}
     new = [record for record in records if record.identity not in known]
     lines = "".join(record.model_dump_json(by_alias=True) + "\n" for record in new).encode()
     torn = lines and data and not data.endswith(b"\n")
     return b"\n" + lines if torn else lines
-
-
-class _Versioned(Stored):
-    version: int

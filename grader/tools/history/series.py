@@ -29,7 +29,7 @@ AllSeries = Mapping[Key, list[Point]]
 
 
 def all_series(records: Iterable[Record]) -> dict[Key, list[Point]]:
-    """By each suite's latest id: a series goes on through a rename of its prompt."""
+    """Groups the records by fact, under each suite's latest id, so that renames break nothing."""
     series: dict[Key, list[Point]] = defaultdict(list)
     levels: dict[Key, Count] = {}  # the pooled rate since it last moved
     for record in records:
@@ -54,7 +54,7 @@ def series_of(series: AllSeries, suite: Outline, document: str, label: str) -> l
 
 
 def break_after(point: Point, definition: str, judge: str | None) -> str | None:
-    """Why a later measurement is not of the same thing, if it is not."""
+    """Says why a later measurement is not of the same thing, if it is not."""
     if point.fact.definition != definition:
         return "the fact's definition or its document changed"
     if point.fact.kind in _JUDGED_KINDS and point.record.judge != judge:
@@ -63,6 +63,6 @@ def break_after(point: Point, definition: str, judge: str | None) -> str | None:
 
 
 def since_last_step(points: Sequence[Point]) -> Sequence[Point]:
-    """The latest points with no break and no known fall between them."""
+    """Returns the latest points that have no break and no known fall between them."""
     steps = [position for position, point in enumerate(points) if point.broken or point.fact.fell]
     return points[max(steps, default=0) :]

@@ -26,7 +26,7 @@ class Culprit:
 
 
 class Bisection:
-    """Each case has one row: the fact that is sought."""
+    """Searches for the version that lost a fact. Each case has that fact as its only row."""
 
     def __init__(self, suite: SuitePlan, cases: Sequence[Case], session: Session) -> None:
         self.cases = list(cases)
@@ -41,7 +41,7 @@ class Bisection:
         return sum(counts, Count())
 
     def search(self, versions: Sequence[Version]) -> Culprit | None:
-        """None where the last version is not shown to be worse than the first."""
+        """Finds the culprit, or None if the last version is not shown to be worse."""
         good, bad = versions[0], versions[-1]
         if not self._keep_affected_cases(good, bad):
             return None

@@ -45,7 +45,7 @@ class Inquiry:
         return len(self.samples) < len(self._trials) or any(each.error for each in self.samples)
 
     def cause(self, position: int) -> Cause | None:
-        """The row's cause, if the measured rates bear it out."""
+        """Returns the row's cause, if the measured rates bear it out."""
         cause, chance = self._searches[position].likeliest()
         if cause.kind != "one" and chance < _SURE_OF_A_PAIR:
             return None
@@ -79,7 +79,7 @@ class Inquiry:
         return len(self._trials)
 
     def _next_step(self, position: int, left: int) -> tuple[int, int] | None:
-        """Which parts to undo for this row, and for how many samples."""
+        """Chooses which parts to undo next for this row, and for how many samples."""
         search = self._searches[position]
         cause, chance = search.likeliest()
         cures = [each for each in cause.smallest_cures() if self._drawer(each)]

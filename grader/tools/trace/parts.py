@@ -29,7 +29,7 @@ class Part(NamedTuple):
 
 
 class Edit:
-    """A set of parts is a bit mask over `parts`."""
+    """A prompt edit, cut into parts that can be undone. A set of them is a bit mask."""
 
     def __init__(self, base: PromptVariant, head: PromptVariant, case: Case) -> None:
         self._base, self._head = base, head
@@ -54,7 +54,7 @@ class Edit:
 
     @property
     def needs_trials(self) -> bool:
-        """Not where undoing the only part gives base, whose rate is known."""
+        """No trial is needed where undoing the only part gives base, whose rate is known."""
         if len(self.parts) != 1:
             return 1 < len(self.parts) <= MAX_PARTS
         if not self._code:
@@ -70,13 +70,13 @@ class Edit:
         return [part for position, part in enumerate(self.parts) if mask >> position & 1]
 
     def undoing(self, mask: int, case: Case) -> PromptVariant | None:
-        """None where the result is no valid prompt, as with half of an `{% if %}`."""
+        """Undoes the parts. It returns None for an invalid prompt, such as half an `{% if %}`."""
         if mask not in self._variants:
             self._variants[mask] = self._build(self.chosen(mask), case)
         return self._variants[mask]
 
     def patch(self, mask: int) -> str | None:
-        """What turns head into the variant with these parts undone."""
+        """Returns the diff that turns head into the variant with these parts undone."""
         segments, head = _segments(self.chosen(mask)), self._head
         diffs = []
         for file in self._files:
@@ -92,11 +92,8 @@ class Edit:
 
     def _build(self, parts: Sequence[Part], case: Case) -> PromptVariant | None:
         base, head, segments = self._base, self._head, _segments(parts)
-        dropped_includes = set(base.files([case])) - {
-            *head.files([case]),
-            *files_of(base.reference),
-        }
-        files = {at: base.tree.read(at) for at in dropped_includes if not head.tree.is_file(at)}
+        dropped = set(base.files([case])) - {*head.files([case]), *files_of(base.reference)}
+        files = {at: base.tree.read(at) for at in dropped if not head.tree.is_file(at)}
         files |= {file.path: file.text(segments).encode() for file in self._files}
         settings = {part.change for part in parts if isinstance(part.change, str)}
         restored = {name: getattr(base.model, name) for name in settings - {_VARS}}
@@ -107,9 +104,8 @@ class Edit:
         )
         tree = PatchedTree(head.tree, files)
         try:
-            variant = PromptVariant(
-                tree, head.reference, load_prompt(tree, head.reference), options
-            )
+            prompt = load_prompt(tree, head.reference)
+            variant = PromptVariant(tree, head.reference, prompt, options)
             variant.request(case)
         except InputError:
             return None
@@ -132,12 +128,11 @@ class Edit:
                 words = textwrap.shorten(text, _QUOTED_CHARS, placeholder="…")
                 action = "" if segment.head else "the removal at "
                 description = f"{action}line {segment.line}{place}, '{words}'"
-                yield Part(
-                    EditPart(description=description, path=file.path, line=segment.line), segment
-                )
+                shown = EditPart(description=description, path=file.path, line=segment.line)
+                yield Part(shown, segment)
 
     def _setting_parts(self) -> Iterator[Part]:
-        """Those of the config. Front matter is among the file's lines."""
+        """Yields the config's changed settings. Front matter counts among the file's lines."""
         base, head = self._base, self._head
         configured = parameter_edits(base.options.model, head.options.model)
         for name, change in parameter_edits(base.model, head.model).items():
@@ -148,7 +143,7 @@ class Edit:
 
 
 def _as_saved(text: str, saved: bytes) -> str:
-    """With the file's own line ends and byte order mark, without which no patch applies."""
+    """Restores the file's own line ends and byte order mark, without which no patch applies."""
     mark = "\ufeff" if saved.startswith(codecs.BOM_UTF8) else ""
     return mark + (text.replace("\n", "\r\n") if b"\r\n" in saved else text)
 

@@ -40,7 +40,7 @@ class Search:
         self._singles = [1 << position for position in range(parts)]
         self._everything = (1 << parts) - 1
         # Neither rate is taken as certain, so that one odd sample cannot rule out the truth.
-        self.cured_rate, self.harmed_rate = (each.smoothed_rate for each in (base, head))
+        self._cured_rate, self._harmed_rate = (each.smoothed_rate for each in (base, head))
         weights = {Cause("one", part): 1 / parts for part in self._singles}
         pairs = [
             a | b for a, b in itertools.combinations(self._singles, 2) if parts <= _PAIRS_UP_TO
@@ -53,7 +53,7 @@ class Search:
         self._weights = _normalised(weights)
 
     def observe(self, undone: int, kept: bool) -> None:
-        cured, harmed = (r if kept else 1 - r for r in (self.cured_rate, self.harmed_rate))
+        cured, harmed = (r if kept else 1 - r for r in (self._cured_rate, self._harmed_rate))
         self._weights = _normalised(
             {
                 cause: weight * (cured if cause.cured_by(undone) else harmed)
@@ -65,7 +65,7 @@ class Search:
         return max(self._weights.items(), key=lambda each: each[1])
 
     def next_trial(self, possible: Callable[[int], bool]) -> int | None:
-        """The most telling set of parts to undo, among those that leave a valid prompt."""
+        """Chooses the most telling set of parts to undo, of those that leave a valid prompt."""
         live = [each for each in self._weights.items() if each[1] > _NEGLIGIBLE]
         worth: dict[int, float] = {}
 
@@ -82,8 +82,8 @@ class Search:
         return next((each for each in ranked if worth[each] > 1e-9 and possible(each)), None)
 
     def _information(self, chance_of_cure: float) -> float:
-        """What one sample is expected to tell about the cause, in bits."""
-        rates = ((chance_of_cure, self.cured_rate), (1 - chance_of_cure, self.harmed_rate))
+        """Tells how many bits one sample is expected to reveal about the cause."""
+        rates = ((chance_of_cure, self._cured_rate), (1 - chance_of_cure, self._harmed_rate))
         overall = sum(chance * rate for chance, rate in rates)
         return _entropy(overall) - sum(chance * _entropy(rate) for chance, rate in rates)
 

@@ -21,6 +21,11 @@ class Segment:
     line: int  # in the head's file; for a removal, where it stood
 
 
+def texts_of(pieces: Sequence[str | Segment], undone: Collection[Segment]) -> list[str]:
+    """Gives each piece's text as it is at head, or at base if it is undone."""
+    return [p if isinstance(p, str) else p.base if p in undone else p.head for p in pieces]
+
+
 @dataclass(frozen=True)
 class _Line:
     base: str
@@ -32,10 +37,7 @@ class _Line:
         if not any(choices) or all(choices):
             return self.base if any(choices) else self.head
         opening, _, closing = _frame(self.head or self.base)
-        sentences = (
-            piece if isinstance(piece, str) else piece.base if piece in undone else piece.head
-            for piece in self.pieces
-        )
+        sentences = texts_of(self.pieces, undone)
         spaced = (each if each.endswith((" ", "\\n")) else f"{each} " for each in sentences if each)
         return opening + "".join(spaced).rstrip() + closing
 
@@ -70,6 +72,6 @@ def _pieces(base: str, head: str, line: int) -> list[str | Segment]:
 
 
 def _frame(line: str) -> tuple[str, str, str]:
-    """A line's indent or opening quote, its words, and its closing quote and line end."""
+    """Splits a line into its indent or opening quote, its words, and what closes it."""
     found = _LINE.fullmatch(line)
     return (found[1], found[2], found[3]) if found else ("", line, "")

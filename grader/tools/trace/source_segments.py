@@ -3,10 +3,11 @@
 import itertools
 import re
 from collections.abc import Collection, Iterator
+from os.path import commonprefix
 
 from grader.plan.alignment import align
 from grader.plan.edit import FileEdit
-from grader.tools.trace.segments import Segment
+from grader.tools.trace.segments import Segment, texts_of
 
 # A line end, also an escaped one; a quote that is no apostrophe; or the space after a sentence.
 _BREAK = re.compile(r"""(\\n|\n|(?<!\\)(?:["`]|(?<!\w)'|'(?!\w))|(?<=[^\d\s][.!?])[ \t])""")
@@ -28,20 +29,17 @@ class SegmentedSource:
         self.segments = [piece for piece in self._pieces if isinstance(piece, Segment)]
 
     def text(self, undone: Collection[Segment]) -> str:
-        return "".join(
-            piece if isinstance(piece, str) else piece.base if piece in undone else piece.head
-            for piece in self._pieces
-        )
+        return "".join(texts_of(self._pieces, undone))
 
 
 def words_of(text: str) -> str:
-    """One sentence without the quotes and signs around it; anything more as it is written."""
+    """Strips the quotes and signs around a single sentence, and leaves more text as it is."""
     sentences = _split(text)[1::2]
     return sentences[0] if len(sentences) == 1 else text
 
 
 def _split(text: str) -> list[str]:
-    """What stands between sentences, at even positions, and the sentences at odd ones."""
+    """Splits a text so that sentences are at odd positions and what joins them at even ones."""
     pieces = [""]
     for position, piece in enumerate(_BREAK.split(text)):
         if position % 2 or not re.search(r"\w", piece):
@@ -54,7 +52,7 @@ def _split(text: str) -> list[str]:
 
 
 def _changes(base: str, head: str) -> Iterator[_Change]:
-    """Both texts in full, as pairs of pieces."""
+    """Yields both texts in full, as pairs of pieces."""
     old, new = _split(base), _split(head)
     old_start = new_start = old_end = new_end = 0
     for before, after in align(old[1::2], new[1::2]):
@@ -67,7 +65,7 @@ def _changes(base: str, head: str) -> Iterator[_Change]:
 
 
 def _gap(old: list[str], new: list[str]) -> Iterator[_Change]:
-    """What lies between two sentences that both sides have."""
+    """Pairs up what lies between two sentences that both sides have."""
     quotes_pair_up = not any("".join(old + new).count(quote) % 2 for quote in '"`')
     if len(old) == 1 < len(new) and quotes_pair_up:
         yield from _insertion(old[0], new)
@@ -80,9 +78,9 @@ def _gap(old: list[str], new: list[str]) -> Iterator[_Change]:
 
 
 def _insertion(short: str, long: list[str]) -> Iterator[_Change]:
-    """One side has only `short`, where the other has sentences too."""
-    opening = _shared_start(short, long[0])
-    closing = _shared_start(short[len(opening) :][::-1], long[-1][::-1])[::-1]
+    """Pairs `short` with `long`, which has sentences where `short` has none."""
+    opening = commonprefix([short, long[0]])  # noqa: RUF071 (these are no paths)
+    closing = commonprefix([short[len(opening) :][::-1], long[-1][::-1]])[::-1]  # noqa: RUF071
     rest = short[len(opening) : len(short) - len(closing)]
     run = [long[0].removeprefix(opening), *long[1:-1], long[-1].removesuffix(closing)]
     yield opening, opening
@@ -90,13 +88,8 @@ def _insertion(short: str, long: list[str]) -> Iterator[_Change]:
     yield closing, closing
 
 
-def _shared_start(first: str, second: str) -> str:
-    alike = itertools.takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False))
-    return "".join(sign for sign, _ in alike)
-
-
 def _repeats(run: list[str]) -> list[str]:
-    """Added sentences one by one, each with the signs that join it to the next."""
+    """Splits a run of added sentences, each with the signs that join it to the next."""
     lead, tail = run[0], run[-1]
     units = [lead + run[1]]
     for signs, sentence in itertools.zip_longest(run[2::2], run[3::2], fillvalue=""):

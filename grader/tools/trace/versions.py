@@ -32,7 +32,7 @@ def versions_between(
     settings: Settings,
     revisions: Revisions,
 ) -> list[Version]:
-    """Oldest first: the good commit's, then one for each commit that changed what is sent."""
+    """Lists the good commit's version, then one for each commit that changed what is sent."""
     good, bad = span
     line = [*git.text("rev-list", "--first-parent", f"{good}..{bad}").split(), good]
     head = head_side(settings, revisions)
@@ -64,7 +64,7 @@ def _earlier(
     settings: Settings,
     step: Revisions,
 ) -> tuple[Declared, Version, set[str]]:
-    """The suite at the step's base, its version, and the files that it is made from."""
+    """Returns the suite at the step's base, its version, and the files that it is made from."""
     try:
         then = base_side(settings, step, head)
         assert then is not None
