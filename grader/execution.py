@@ -24,7 +24,7 @@ from grader.sample.session import Session
 from grader.sample.strategies import Strategy, against_records, for_the_gate
 from grader.tools.authoring.lint import lint_fixtures, unsilenced
 from grader.tools.history.drift import recorded_counts, with_drift
-from grader.tools.history.records import Record
+from grader.tools.history.records import RunRecord
 from grader.tools.history.series import AllSeries, all_series
 from grader.tools.history.trends import with_trends
 from grader.tools.trace.blame import explain
@@ -35,7 +35,7 @@ def execute(
     settings: Settings,
     revisions: Revisions,
     progress: Progress,
-    history: Sequence[Record],
+    history: Sequence[RunRecord],
     drift: bool,
 ) -> Run:
     suites, share = plan.running, plan.share(settings.shard)

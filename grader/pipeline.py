@@ -13,7 +13,7 @@ from grader.report.build import Run, build_report
 from grader.report.model import Report, ShardInfo
 
 if TYPE_CHECKING:
-    from grader.tools.history.records import Record
+    from grader.tools.history.records import RunRecord
 
 # What a reader needs in order to repeat a run. Endpoints may hold credentials, so they stay out.
 _REPEATED_FLAGS = (
@@ -28,7 +28,7 @@ def evaluate(
     progress: Progress,
     *,
     strict: bool = False,
-    history: Sequence["Record"] = (),
+    history: Sequence["RunRecord"] = (),
     drift: bool = False,
 ) -> Report:
     """Raises MustkeepError for bad input. Trouble with a model comes back in the report.

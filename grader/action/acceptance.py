@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from grader.action.comparison import UNGUARDED, Comparison
-from grader.action.events import Event, Proposal, Push, Queue
+from grader.action.events import Event, PullEvent, Push, Queue
 from grader.action.grants import LABEL, Grants
 from grader.action.publish.github import GitHub, GitHubError
 from grader.action.publish.resources import PullRequest
@@ -23,7 +23,7 @@ _UNWITNESSED = (
 
 
 @dataclass(frozen=True)
-class Acceptance:
+class AcceptLabel:
     github: GitHub
     comment_id: str
     comparison: Comparison
@@ -34,13 +34,13 @@ class Acceptance:
             report = report.accepted_by(None)
         if report.accepted or report.estimate or self.comparison.base is None:
             return report, None
-        if isinstance(event, Proposal):
+        if isinstance(event, PullEvent):
             return self._on_pull_request(report, event)
         if isinstance(event, Queue | Push) and report.exit_code:
             return self._on_landing(report, event), None
         return report, None
 
-    def _on_pull_request(self, report: Report, event: Proposal) -> tuple[Report, Grant | None]:
+    def _on_pull_request(self, report: Report, event: PullEvent) -> tuple[Report, Grant | None]:
         # A pass is recorded too: the same edit may yet fail in the merge queue.
         pull, labelled = event.pull, event.gives(LABEL) or event.pull.has_label(LABEL)
         if not report.exit_code and not labelled:

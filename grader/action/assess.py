@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from grader.action import forks
-from grader.action.acceptance import Acceptance
+from grader.action.acceptance import AcceptLabel
 from grader.action.commits import find_commits
 from grader.action.comparison import Comparison
 from grader.action.context import Context, Result
-from grader.action.events import Event, Proposal, Push, Snapshot, interpret, read_payload
+from grader.action.events import Event, PullEvent, Push, Snapshot, interpret, read_payload
 from grader.action.merging import merge_shards
 from grader.action.publish.github import GitHubError
 from grader.action.publish.stamp import pack
@@ -29,7 +29,7 @@ def read_event(context: Context) -> Event:
     if named and not payload.pull_request:
         number = _number(named)
         try:
-            return Proposal(context.github.pull_request(number), manual=True)
+            return PullEvent(context.github.pull_request(number), manual=True)
         except GitHubError as error:
             raise MustkeepError(f"pull-request: {number} cannot be read: {error}") from None
     return interpret(context.runner, payload)
@@ -60,9 +60,9 @@ def assess(context: Context, event: Event) -> Result:
             return Result(report, event)
         report = report.with_warnings(*filter(None, [commits.warning]))
         result = Result(report, event)
-        if isinstance(event, Proposal):
+        if isinstance(event, PullEvent):
             result = _for_pull_request(context, event, comparison, report)
-        acceptance = Acceptance(context.github, inputs.comment_id, comparison)
+        acceptance = AcceptLabel(context.github, inputs.comment_id, comparison)
         report, grant = acceptance.apply(result.report, event)
         return replace(result, report=report, grant=grant)
 
@@ -75,7 +75,7 @@ def _number(text: str) -> int:
 
 
 def _check_number(context: Context, event: Event) -> None:
-    if isinstance(event, Proposal) and context.inputs.pull_request:
+    if isinstance(event, PullEvent) and context.inputs.pull_request:
         given, own = _number(context.inputs.pull_request), event.pull.number
         if given != own:
             raise MustkeepError(f"pull-request: is {given}, but this job is the check of {own}")
@@ -84,10 +84,10 @@ def _check_number(context: Context, event: Event) -> None:
 def _report(context: Context, event: Event, comparison: Comparison) -> Report:
     history = None
     if context.inputs.history:
-        from grader.action.history import History
+        from grader.action.history import BranchHistory
 
-        history = History(context, event, comparison)
-    from_fork = isinstance(event, Proposal) and not event.pull.is_from(context.runner.repository)
+        history = BranchHistory(context, event, comparison)
+    from_fork = isinstance(event, PullEvent) and not event.pull.is_from(context.runner.repository)
     if context.inputs.merge:
         report = merge_shards(context.inputs.merge, context.workspace.folder, comparison)
     elif from_fork and (refusal := forks.refuse_command(comparison)):
@@ -108,7 +108,7 @@ def _report(context: Context, event: Event, comparison: Comparison) -> Report:
 
 
 def _for_pull_request(
-    context: Context, event: Proposal, comparison: Comparison, report: Report
+    context: Context, event: PullEvent, comparison: Comparison, report: Report
 ) -> Result:
     packed = ""
     if report.reproduce:  # nobody's clone has the test merge, or a fork's commit

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from grader.action.events import Event, Proposal, Push, Queue, Snapshot
+from grader.action.events import Event, PullEvent, Push, Queue, Snapshot
 from grader.action.publish.resources import PullRequest
 from grader.action.store import Store
 from grader.core.errors import MustkeepError
@@ -18,7 +18,7 @@ class Commits:
 def find_commits(store: Store, event: Event, sha: str) -> Commits | None:
     """Returns None where there is nothing to test. `sha` is the commit that the job runs on."""
     match event:
-        case Proposal():
+        case PullEvent():
             return _of_proposal(store, event)
         case Queue():
             return Commits(store.require(event.base), store.require(event.head))
@@ -30,7 +30,7 @@ def find_commits(store: Store, event: Event, sha: str) -> Commits | None:
             return Commits(None if base == head else base, head)
 
 
-def _of_proposal(store: Store, event: Proposal) -> Commits:
+def _of_proposal(store: Store, event: PullEvent) -> Commits:
     """GitHub's test merge against its first parent is exactly the pull request's effect.
 
     The payload's own base can be hours older, and would blame the author for others' changes.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from grader.action.events import Event
 from grader.action.inputs import Inputs
 from grader.action.publish.github import GitHub
-from grader.action.publish.job import Job
+from grader.action.publish.job import RunnerJob
 from grader.action.publish.stamp import Grant
 from grader.action.runner import Runner
 from grader.action.workspace import Workspace
@@ -20,7 +20,7 @@ class Context:
     runner: Runner
     inputs: Inputs
     github: GitHub
-    job: Job
+    job: RunnerJob
     workspace: Workspace
 
     @classmethod
@@ -30,7 +30,7 @@ class Context:
             runner,
             inputs,
             GitHub(runner.api_url, runner.repository, inputs.token),
-            Job(sys.stdout, inputs.secrets, runner.output_file, runner.summary_file),
+            RunnerJob(sys.stdout, inputs.secrets, runner.output_file, runner.summary_file),
             Workspace(runner.workspace, inputs.working_directory),
         )
 

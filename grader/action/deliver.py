@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from grader.action.context import Context, Result
-from grader.action.events import Event, Proposal, Snapshot
+from grader.action.events import Event, PullEvent, Snapshot
 from grader.action.publish.annotations import annotations_of
 from grader.action.publish.check import post_check
 from grader.action.publish.comment import COMMENT_LIMIT, Posted, Thread
@@ -40,7 +40,7 @@ class Delivery:
         event = self._result.event
         if event is None or self._context.inputs.is_shard:
             return
-        if isinstance(event, Proposal):
+        if isinstance(event, PullEvent):
             self._comment(event)
         if commit := self._context.runner.sha if isinstance(event, Snapshot) else event.head:
             self._check(event, commit)
@@ -64,7 +64,7 @@ class Delivery:
             return str(file or "")
         return file.relative_to(workspace.root).as_posix()
 
-    def _comment(self, event: Proposal) -> None:
+    def _comment(self, event: PullEvent) -> None:
         context, pull = self._context, event.pull
         thread = Thread(context.github, pull.number, context.inputs.comment_id)
         try:
@@ -78,7 +78,7 @@ class Delivery:
                 advice = " It needs `pull-requests: write`." if error.refused else ""
                 self._job.warn(f"The comment could not be posted: {error}.{advice} {rest}")
 
-    def _comment_text(self, event: Proposal, posted: Posted | None) -> str | None:
+    def _comment_text(self, event: PullEvent, posted: Posted | None) -> str | None:
         if posted is None and not self._result.news:
             return None
         earlier = posted.stamp if posted else None
@@ -89,7 +89,7 @@ class Delivery:
         run = self._context.runner.run
         return self._text(Stamp(head=event.head, run=run, grant=grant))
 
-    def _is_superseded(self, event: Proposal, earlier: Stamp | None) -> bool:
+    def _is_superseded(self, event: PullEvent, earlier: Stamp | None) -> bool:
         runner, head = self._context.runner, event.head
         later = earlier if earlier and earlier.run > runner.run else None
         with suppress(GitHubError):
@@ -102,8 +102,8 @@ class Delivery:
     def _check(self, event: Event, commit: str) -> None:
         context = self._context
         # The job's own annotations are on the pull request already, unless it ran elsewhere.
-        elsewhere = isinstance(event, Proposal) and event.manual
-        pull = event.pull.number if isinstance(event, Proposal) else None
+        elsewhere = isinstance(event, PullEvent) and event.manual
+        pull = event.pull.number if isinstance(event, PullEvent) else None
         stamp = Stamp(pull=pull, head=commit, run=context.runner.run, packed=self._result.packed)
         try:
             post_check(

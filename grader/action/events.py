@@ -38,7 +38,7 @@ class Payload(Resource):
 
 
 @dataclass(frozen=True)
-class Proposal:
+class PullEvent:
     """A pull request. In a manual run it comes from the API, and the job is not its check."""
 
     pull: PullRequest
@@ -84,7 +84,7 @@ class Snapshot:
     default_branch: str | None
 
 
-Event = Proposal | Queue | Push | Snapshot
+Event = PullEvent | Queue | Push | Snapshot
 
 
 def read_payload(file: Path | None) -> Payload:
@@ -108,7 +108,7 @@ def interpret(runner: Runner, payload: Payload) -> Event:
     if payload.pull_request:
         merge = None if runner.event_name == "pull_request_target" else runner.sha or "HEAD"
         label = payload.label if payload.action == "labeled" else None
-        return Proposal(payload.pull_request, merge=merge, label=label, sender=payload.sender)
+        return PullEvent(payload.pull_request, merge=merge, label=label, sender=payload.sender)
     if group := payload.merge_group:
         return Queue(group.base_sha, group.head_sha, group.head_ref or runner.ref)
     if runner.event_name == "push" and (after := payload.after or runner.sha):

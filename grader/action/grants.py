@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from grader.action.events import Proposal
+from grader.action.events import PullEvent
 from grader.action.publish.comment import Posted, Thread
 from grader.action.publish.github import GitHub, GitHubError
 from grader.action.publish.resources import IssueEvent, PullRequest
@@ -24,7 +24,7 @@ class Grants:
     github: GitHub
     comment_id: str
     pull: PullRequest  # as it is now
-    event: Proposal | None = None  # as it was when this run began
+    event: PullEvent | None = None  # as it was when this run began
 
     def latest(self) -> Grant | None:
         """Finds the label's latest giving, or None if nothing shows what it was given for."""

@@ -8,12 +8,12 @@ from grader.action.events import Event, Push, Snapshot
 from grader.report.model import Report
 from grader.tools.history.branch import HistoryBranch
 from grader.tools.history.recording import Recorder
-from grader.tools.history.records import Record
+from grader.tools.history.records import RunRecord
 
 _NEEDS = "Recording needs `contents: write`."
 
 
-class History:
+class BranchHistory:
     def __init__(self, context: Context, event: Event, comparison: Comparison) -> None:
         self._context = context
         self._revisions = comparison.revisions
@@ -21,7 +21,7 @@ class History:
         self.drift = isinstance(event, Snapshot) and event.scheduled
         self._records = self.drift or (isinstance(event, Push) and event.on_default_branch)
 
-    def read(self) -> list[Record]:
+    def read(self) -> list[RunRecord]:
         records = self._recorder.read(needed=self.drift)
         if self.drift and self._context.runner.attempt > 1:
             return _before_last_scheduled_run(records, self._revisions.head.commit)
@@ -37,10 +37,10 @@ class History:
         return report.with_warnings(*warnings)
 
 
-def _before_last_scheduled_run(records: list[Record], commit: str | None) -> list[Record]:
+def _before_last_scheduled_run(records: list[RunRecord], commit: str | None) -> list[RunRecord]:
     """Compared with what its first attempt recorded, a re-run would turn red into green."""
 
-    def day(record: Record) -> date | None:
+    def day(record: RunRecord) -> date | None:
         return record.date.date() if record.scheduled and record.commit == commit else None
 
     last = max(filter(None, map(day, records)), default=None)

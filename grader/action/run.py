@@ -5,7 +5,7 @@ import traceback
 from grader.action.assess import assess, read_event
 from grader.action.context import Context, Result
 from grader.action.deliver import Delivery
-from grader.action.events import Event, Proposal
+from grader.action.events import Event, PullEvent
 from grader.core.errors import InputError, MustkeepError
 from grader.core.escaping import printable
 from grader.report.model import Report
@@ -43,6 +43,6 @@ def _could_not_tell(context: Context, event: Event | None, error: BaseException)
     else:
         context.job.say("".join(traceback.format_exception(error)))
         errors = [f"mustkeep crashed ({type(error).__name__}: {error}). The job's log says where."]
-    head = event.head if isinstance(event, Proposal) else context.runner.sha
+    head = event.head if isinstance(event, PullEvent) else context.runner.sha
     report = Report(verdict="error", head=head or None, errors=[*map(printable, errors)])
     return Result(report, event, problems, news=not cancelled)

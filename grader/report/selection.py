@@ -21,7 +21,7 @@ class Concern(IntEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class RowEntry:
     """A row, with the suite and the document that it belongs to."""
 
     suite: Suite
@@ -60,11 +60,11 @@ def _concern_of(row: Row) -> Concern:
     return Concern.IMPROVED if row.status == "improved" else Concern.NONE
 
 
-def entries_of(report: Report, suites: Iterable[Suite]) -> list[Entry]:
+def entries_of(report: Report, suites: Iterable[Suite]) -> list[RowEntry]:
     """Lists every row, worst first, and otherwise in the order of the fixtures."""
     several = ran_several(report)
     entries = [
-        Entry(suite, document, row, _concern_of(row), several, report.accepted is not None)
+        RowEntry(suite, document, row, _concern_of(row), several, report.accepted is not None)
         for suite in suites
         for document in suite.documents
         for row in document.facts
@@ -72,7 +72,7 @@ def entries_of(report: Report, suites: Iterable[Suite]) -> list[Entry]:
     return sorted(entries, key=_order)
 
 
-def _order(entry: Entry) -> tuple[int, int, float]:
+def _order(entry: RowEntry) -> tuple[int, int, float]:
     row, rise = entry.row, 0.0
     # These are the rows behind a failure across documents, so the largest fall leads.
     if row.status == "flaky" and row.base and row.base.samples and row.head.samples:
@@ -80,7 +80,7 @@ def _order(entry: Entry) -> tuple[int, int, float]:
     return entry.concern, _STATUS_ORDER.index(row.status), rise
 
 
-def shown_entries(report: Report) -> list[Entry]:
+def shown_entries(report: Report) -> list[RowEntry]:
     """Leaves out the ungraded rows of a run that was never meant to grade them all."""
     entries = entries_of(report, report.suites)
     if report.estimate or report.missing_key or report.shard:

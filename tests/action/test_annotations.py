@@ -3,7 +3,7 @@ import io
 import pytest
 
 from grader.action.publish.annotations import Annotation, annotations_of
-from grader.action.publish.job import Job
+from grader.action.publish.job import RunnerJob
 from grader.core.errors import Problem
 from grader.core.results import EditPart
 from grader.report.model import Blame, Document, Failure, Report, Row, Suite
@@ -53,7 +53,7 @@ def test_no_more_are_made_than_the_runner_shows():
 def test_a_command_is_one_line_whatever_it_holds():
     log = io.StringIO()
     annotation = Annotation("error", "5%\r\n##[debug]b", "a,line=9::\n.md", 3, "t")
-    Job(log, [], None, None).annotate(annotation)
+    RunnerJob(log, [], None, None).annotate(annotation)
     assert log.getvalue() == (
         "::error file=a%2Cline=9%3A%3A%0A.md,line=3,title=t::5%25%0A## [debug]b\n"
     )

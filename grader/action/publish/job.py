@@ -18,7 +18,7 @@ SUMMARY_LIMIT = 1_000_000  # bytes; the runner drops a step summary above 1 MiB 
 
 
 @dataclass(frozen=True)
-class Job:
+class RunnerJob:
     log: TextIO
     secrets: Sequence[str]
     output_file: Path | None

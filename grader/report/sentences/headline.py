@@ -9,7 +9,7 @@ from grader.core.escaping import for_log, one_line, shorten
 from grader.report.model import Report, Row, Suite
 from grader.report.selection import (
     Concern,
-    Entry,
+    RowEntry,
     dropped,
     entries_of,
     has_errors,
@@ -147,7 +147,7 @@ def _outcome(report: Report, subject: str, suites: list[Suite]) -> Headline:
     return Headline("pass", f"{subject} {_good_news([entry.row for entry in entries])}")
 
 
-def _row_findings(entries: list[Entry], total: int) -> list[str]:
+def _row_findings(entries: list[RowEntry], total: int) -> list[str]:
     forbidden, invented, facts = set(), set(), Counter[str]()
     for entry in entries:
         place = (entry.suite.id, entry.document.id)

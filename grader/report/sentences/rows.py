@@ -6,7 +6,7 @@ from grader.core.english import counted
 from grader.core.options import Target
 from grader.core.results import Count, Metric
 from grader.report.model import Document, Row, TrendPoint
-from grader.report.selection import Concern, Entry, dropped, found_forbidden
+from grader.report.selection import Concern, RowEntry, dropped, found_forbidden
 
 ABSENT = "–"
 _RECENT_POINTS = 8
@@ -24,7 +24,7 @@ def counts_text(row: Row) -> str:
     return f"base {count_text(row.base)}, {head}" if row.base else head
 
 
-def marks(entry: Entry) -> list[str]:
+def marks(entry: RowEntry) -> list[str]:
     """Lists what a reader needs to know of a row beyond its counts and status."""
     row = entry.row
     clean = row.head.samples > 0 and not found_forbidden(row)
@@ -46,7 +46,7 @@ def marks(entry: Entry) -> list[str]:
     return [mark for mark, shown in applies if shown]
 
 
-def mark_meanings(entries: Sequence[Entry]) -> Iterator[str]:
+def mark_meanings(entries: Sequence[RowEntry]) -> Iterator[str]:
     if any(entry.row.unconfirmed for entry in entries):
         yield (
             "Unconfirmed: too few samples are allowed to tell this from chance, so it counts as it "
@@ -59,14 +59,14 @@ def mark_meanings(entries: Sequence[Entry]) -> Iterator[str]:
         )
 
 
-def note(entry: Entry) -> str:
+def note(entry: RowEntry) -> str:
     """Joins a row's marks and, where it is worth a look, the reason why head fell short."""
     evidence = entry.row.evidence
     reason = evidence.reason if evidence and entry.concern <= Concern.UNJUDGED else None
     return "; ".join(filter(None, [*marks(entry), reason]))
 
 
-def blames(entries: Sequence[Entry]) -> dict[str | None, list[str]]:
+def blames(entries: Sequence[RowEntry]) -> dict[str | None, list[str]]:
     """Groups the sentences of blame by their patch, so that each patch is shown once."""
     groups: dict[str | None, list[str]] = {}
     for entry in entries:
@@ -79,7 +79,7 @@ def blames(entries: Sequence[Entry]) -> dict[str | None, list[str]]:
     return groups
 
 
-def evidence_lines(entry: Entry) -> list[tuple[str, str]]:
+def evidence_lines(entry: RowEntry) -> list[tuple[str, str]]:
     """Pairs each piece of a row's evidence with its caption."""
     row = entry.row
     lines: list[tuple[str, str | None]] = []

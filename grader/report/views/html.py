@@ -12,7 +12,7 @@ from grader.core.escaping import printable
 from grader.core.results import Count
 from grader.report import selection
 from grader.report.model import Report
-from grader.report.selection import Concern, Entry
+from grader.report.selection import Concern, RowEntry
 from grader.report.sentences import advice, background, headline, lists, rows, untested
 from grader.report.views.gfm import split_names
 from grader.report.views.page.data import page_data
@@ -75,7 +75,7 @@ def _digest(source: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 
-def _heat_map(entries: list[Entry]) -> list[list[tuple[int, Entry]]]:
+def _heat_map(entries: list[RowEntry]) -> list[list[tuple[int, RowEntry]]]:
     """Lists the documents, worst first, each as its numbered entries in the fixture's order."""
     numbered = {id(entry.row): (number, entry) for number, entry in enumerate(entries)}
     documents = {id(entry.document): entry.document for entry in entries}.values()

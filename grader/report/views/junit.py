@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from grader.core.escaping import for_log, one_line
 from grader.report.model import Report, Suite
-from grader.report.selection import Concern, Entry, has_errors, shown_entries
+from grader.report.selection import Concern, RowEntry, has_errors, shown_entries
 from grader.report.sentences import lists, rows, untested
 from grader.report.sentences.headline import acceptance, headline, suite_headline
 
@@ -45,7 +45,7 @@ def render_junit(report: Report) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _row_case(entry: Entry) -> _Case:
+def _row_case(entry: RowEntry) -> _Case:
     row = entry.row
     note = rows.note(entry)
     message = f"{row.status}: {rows.counts_text(row)}" + (f"; {note}" if note else "")

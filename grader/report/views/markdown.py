@@ -8,7 +8,7 @@ from urllib.parse import quote
 from grader.core.english import counted
 from grader.core.escaping import printable
 from grader.report.model import Report, Suite
-from grader.report.selection import Concern, Entry, ran_several, run_suites, shown_entries
+from grader.report.selection import Concern, RowEntry, ran_several, run_suites, shown_entries
 from grader.report.sentences import advice, background, lists, rows, untested
 from grader.report.sentences.headline import Tone, report_headline, suite_headlines
 from grader.report.views import gfm
@@ -118,7 +118,7 @@ class _Comment:
         footer = " · ".join(background.footer(report, gfm.code))
         yield _paragraph(_Rank.FOOTER, f"<sub>{footer}</sub>")
 
-    def _partition(self) -> tuple[list[Entry], dict[str, list[Entry]], list[Entry]]:
+    def _partition(self) -> tuple[list[RowEntry], dict[str, list[RowEntry]], list[RowEntry]]:
         """Parts the rows into those in the open, floods that would bury them, and the rest."""
         unfolded, floods, others = [], {}, []
         for concern, group in groupby(self.entries, lambda entry: entry.concern):
@@ -131,7 +131,7 @@ class _Comment:
                 unfolded += entries
         return unfolded, floods, others
 
-    def _findings(self, entries: list[Entry]) -> Iterator[Section]:
+    def _findings(self, entries: list[RowEntry]) -> Iterator[Section]:
         failures = [f"❌ {gfm.prose(message)}" for message in lists.other_failures(self.report)]
         blocks = any(entry.concern == Concern.BLOCKS for entry in entries)
         yield self._rows(_Rank.FAILURES if blocks else _Rank.CONCERNS, entries)
@@ -141,7 +141,7 @@ class _Comment:
         blames = [_blame(*each) for each in rows.blames(entries).items()]
         yield Section(_Rank.BLAME, blames, gap="\n\n")
 
-    def _rows(self, rank: _Rank, entries: list[Entry], fold: str = "") -> Section:
+    def _rows(self, rank: _Rank, entries: list[RowEntry], fold: str = "") -> Section:
         notes = list(map(rows.note, entries))
         noted = any(notes)
         headers = ["", *["Suite"] * self.several, "Document", "Fact", "Base", "Head", ""]
@@ -181,7 +181,7 @@ class _Comment:
         return _table(_Rank.DOCUMENT_METRICS, headers, cells, len(documents), "Metrics by document")
 
 
-def _cells(entry: Entry) -> list[str]:
+def _cells(entry: RowEntry) -> list[str]:
     row = entry.row
     red = entry.concern == Concern.BLOCKS and row.status != "unstable"
     icon = "🔴" if red else _STATUS_ICONS[row.status]
@@ -189,7 +189,7 @@ def _cells(entry: Entry) -> list[str]:
     return [icon, *map(gfm.name, entry.place), *counts, row.status]
 
 
-def _evidence(entries: list[Entry]) -> Section:
+def _evidence(entries: list[RowEntry]) -> Section:
     told = [(entry, lines) for entry in entries if (lines := rows.evidence_lines(entry))]
     items = (
         f"**{' › '.join(map(gfm.code, entry.place))}**\n\n"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from grader.core.english import counted
 from grader.core.escaping import for_log, one_line, shorten
 from grader.report.model import Report
-from grader.report.selection import Concern, Entry, ran_several, run_suites, shown_entries
+from grader.report.selection import Concern, RowEntry, ran_several, run_suites, shown_entries
 from grader.report.sentences import advice, background, headline, lists, rows, untested
 from grader.report.sentences.headline import Tone, plain_name
 
@@ -97,13 +97,13 @@ class _Screen:
             lines.append(self._paint(f"{facts}: {tally} (--markdown and --html list them)", _DIM))
         return lines
 
-    def _line(self, entry: Entry) -> str:
+    def _line(self, entry: RowEntry) -> str:
         row = entry.row
         notes = "; ".join(["blocking"] * (entry.concern == Concern.BLOCKS) + rows.marks(entry))
         line = f"{row.status:<9}{self._title(entry)}: {rows.counts_text(row)}"
         return self._paint(f"{line} ({notes})" if notes else line)
 
-    def _table(self, entries: Sequence[Entry]) -> list[str]:
+    def _table(self, entries: Sequence[RowEntry]) -> list[str]:
         from tabulate import tabulate
 
         cells = []
@@ -126,7 +126,7 @@ class _Screen:
         header, *lines = tabulate(cells, headers, "plain", disable_numparse=True).split("\n")
         return [self._paint(header, _BOLD), *lines]
 
-    def _title(self, entry: Entry) -> str:
+    def _title(self, entry: RowEntry) -> str:
         return " / ".join(map(plain_name, entry.place))
 
     def _evidence(self) -> Iterator[list[str]]:

@@ -8,8 +8,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-Pair = tuple[float, float]  # the label, and what the judge said
-Groups = Sequence[Sequence[Pair]]  # by document
+LabelPair = tuple[float, float]  # the label, and what the judge said
+Groups = Sequence[Sequence[LabelPair]]  # by document
 
 _RESAMPLES = 1_000
 _TAIL = 0.025
@@ -17,7 +17,7 @@ _Z = statistics.NormalDist().inv_cdf(1 - _TAIL)
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Interval:
     """A figure and its 95% interval."""
 
     value: float
@@ -32,14 +32,14 @@ class ErrorRate:
     rate: float | None
 
 
-def error_rate(pairs: Sequence[Pair], label: bool) -> ErrorRate:
+def error_rate(pairs: Sequence[LabelPair], label: bool) -> ErrorRate:
     """Counts how often the judge disagrees among the rows with this label."""
     said = [judged for labelled, judged in pairs if labelled == label]
     wrong = len(said) - said.count(label)
     return ErrorRate(wrong, len(said), wrong / len(said) if said else None)
 
 
-def balanced_accuracy(groups: Groups) -> Estimate | None:
+def balanced_accuracy(groups: Groups) -> Interval | None:
     """Averages the accuracies on the two labels, or returns None unless both occur."""
     pairs = list(itertools.chain(*groups))
     value = _balanced_accuracy(pairs)
@@ -48,28 +48,28 @@ def balanced_accuracy(groups: Groups) -> Estimate | None:
     below, above = zip(
         *(_margins(error_rate(pairs, label)) for label in (True, False)), strict=True
     )
-    independent = Estimate(value, value - math.hypot(*below) / 2, value + math.hypot(*above) / 2)
+    independent = Interval(value, value - math.hypot(*below) / 2, value + math.hypot(*above) / 2)
     return _widened(independent, groups, _balanced_accuracy)
 
 
-def rank_correlation(groups: Groups) -> Estimate | None:
+def rank_correlation(groups: Groups) -> Interval | None:
     """Computes Spearman's correlation, or None where the labels or the ratings never vary."""
     pairs = list(itertools.chain(*groups))
     value = _spearman(pairs)
     if value is None:
         return None
     if len(pairs) <= 3:
-        return Estimate(value, -1.0, 1.0)
+        return Interval(value, -1.0, 1.0)
     # Fisher's transformation. It has no width at ±1, so one row's doubt is taken off first.
     centre = math.atanh(value * (1 - 1 / len(pairs) ** 2))
     margin = _Z * math.sqrt(1.06 / (len(pairs) - 3))
     low, high = math.tanh(centre - margin), math.tanh(centre + margin)
-    return _widened(Estimate(value, min(low, value), max(high, value)), groups, _spearman)
+    return _widened(Interval(value, min(low, value), max(high, value)), groups, _spearman)
 
 
 def _widened(
-    independent: Estimate, groups: Groups, measure: Callable[[Sequence[Pair]], float | None]
-) -> Estimate:
+    independent: Interval, groups: Groups, measure: Callable[[Sequence[LabelPair]], float | None]
+) -> Interval:
     """Widens an interval that takes rows as independent to that of resampled documents.
 
     Resampling alone would claim certainty from one document, or from five rows with no mistake.
@@ -80,10 +80,10 @@ def _widened(
     values = sorted(value for value in measured if value is not None)
     tail = int(len(values) * _TAIL)
     low, high = min(independent.low, values[tail]), max(independent.high, values[-1 - tail])
-    return Estimate(independent.value, low, high)
+    return Interval(independent.value, low, high)
 
 
-def _balanced_accuracy(pairs: Sequence[Pair]) -> float | None:
+def _balanced_accuracy(pairs: Sequence[LabelPair]) -> float | None:
     misses, false_passes = error_rate(pairs, True).rate, error_rate(pairs, False).rate
     return None if misses is None or false_passes is None else 1 - (misses + false_passes) / 2
 
@@ -96,7 +96,7 @@ def _margins(errors: ErrorRate) -> tuple[float, float]:
     return accuracy - (centre - reach), centre + reach - accuracy
 
 
-def _spearman(pairs: Sequence[Pair]) -> float | None:
+def _spearman(pairs: Sequence[LabelPair]) -> float | None:
     labels, ratings = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
     try:
         return statistics.correlation(_ranks(labels), _ranks(ratings))

@@ -11,7 +11,7 @@ from grader.core.errors import CallError
 from grader.core.verdicts import USUAL_GROUNDEDNESS
 from grader.grade.judges import Judge
 from grader.tools.calibration import agreement
-from grader.tools.calibration.agreement import ErrorRate, Estimate, Pair
+from grader.tools.calibration.agreement import ErrorRate, Interval, LabelPair
 from grader.tools.calibration.rows import LabelledRow, LabelledSet, Task
 
 
@@ -26,7 +26,7 @@ class Judged(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Unjudged:
+class UnjudgedRow:
     id: str
     message: str
 
@@ -53,12 +53,12 @@ class Calibration:
     judged: int
     documents: int
     threshold: float | None  # a groundedness score above it counts as grounded
-    balanced_accuracy: Estimate | None
+    balanced_accuracy: Interval | None
     false_positives: ErrorRate | None  # labelled no, judged yes
     false_negatives: ErrorRate | None  # labelled yes, judged no
-    spearman: Estimate | None
+    spearman: Interval | None
     disagreements: list[Disagreement]  # worst first
-    errors: list[Unjudged]
+    errors: list[UnjudgedRow]
 
 
 def calibrate(
@@ -99,11 +99,11 @@ def calibrate(
         false_negatives=None if rated else agreement.error_rate(pairs, True),
         spearman=agreement.rank_correlation(groups) if rated else None,
         disagreements=_disagreements(judged, rated)[:worst],
-        errors=[each for each in outcomes if isinstance(each, Unjudged)],
+        errors=[each for each in outcomes if isinstance(each, UnjudgedRow)],
     )
 
 
-def _ask(judge: Judge, task: Task, row: LabelledRow, threshold: float) -> Judged | Unjudged:
+def _ask(judge: Judge, task: Task, row: LabelledRow, threshold: float) -> Judged | UnjudgedRow:
     try:
         if task == "presence":
             verdict = judge.check_claim(row.summary, row.claim)
@@ -117,11 +117,11 @@ def _ask(judge: Judge, task: Task, row: LabelledRow, threshold: float) -> Judged
         rating = 1 + 4 * coherence.score
         return Judged(row, rating, rating, coherence.reasoning, coherence.snapshot)
     except CallError as error:
-        return Unjudged(row.id, str(error))
+        return UnjudgedRow(row.id, str(error))
 
 
-def _by_document(judged: Sequence[Judged]) -> list[list[Pair]]:
-    groups: defaultdict[str, list[Pair]] = defaultdict(list)
+def _by_document(judged: Sequence[Judged]) -> list[list[LabelPair]]:
+    groups: defaultdict[str, list[LabelPair]] = defaultdict(list)
     for each in judged:
         groups[each.row.group].append((each.row.label, each.value))
     return list(groups.values())

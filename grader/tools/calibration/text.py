@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 
-from grader.tools.calibration.agreement import ErrorRate, Estimate
+from grader.tools.calibration.agreement import ErrorRate, Interval
 from grader.tools.calibration.measure import Calibration, Disagreement
 
 _LABELS = {"presence": ("absent", "present"), "groundedness": ("not grounded", "grounded")}
@@ -48,7 +48,7 @@ def _figures(result: Calibration) -> dict[str, str]:
     }
 
 
-def _estimate(estimate: Estimate | None, why_not: str) -> str:
+def _estimate(estimate: Interval | None, why_not: str) -> str:
     if estimate is None:
         return f"undefined: {why_not}"
     return f"{estimate.value:.3f} (95% interval {estimate.low:.3f} to {estimate.high:.3f})"

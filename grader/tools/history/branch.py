@@ -10,7 +10,7 @@ from pathlib import Path
 from grader.core.errors import MustkeepError
 from grader.inputs.revisions.git import Git, GitError
 from grader.tools.history.file import FILE_NAME
-from grader.tools.history.records import Parsed, Record, addition, parse
+from grader.tools.history.records import Parsed, RunRecord, addition, parse
 
 DEFAULT_BRANCH = "mustkeep-history"
 _ATTEMPTS = 30
@@ -29,7 +29,7 @@ class HistoryBranch:
         with self._scratch() as git:
             return parse(read_branch(git, self._fetch(git), self._branch), self._branch)
 
-    def append(self, records: Sequence[Record]) -> None:
+    def append(self, records: Sequence[RunRecord]) -> None:
         """Never forces: a job that loses a race starts again from the winner's commit."""
         if not records:
             return

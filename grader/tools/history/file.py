@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from grader.core.errors import InputError
-from grader.tools.history.records import Parsed, Record, addition, parse
+from grader.tools.history.records import Parsed, RunRecord, addition, parse
 
 FILE_NAME = "history.jsonl"
 
@@ -16,7 +16,7 @@ class HistoryFile:
     def read(self) -> Parsed:
         return parse(self._content(), str(self.path))
 
-    def append(self, records: Sequence[Record]) -> None:
+    def append(self, records: Sequence[RunRecord]) -> None:
         if not (lines := addition(self._content(), str(self.path), records)):
             return
         try:

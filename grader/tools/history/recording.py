@@ -6,13 +6,13 @@ from typing import Protocol
 from grader.core.errors import MustkeepError
 from grader.inputs.revisions.pair import Revisions
 from grader.report.model import Report
-from grader.tools.history.records import Parsed, Record, records_of
+from grader.tools.history.records import Parsed, RunRecord, records_of
 
 
 class _Storage(Protocol):
     def read(self) -> Parsed: ...
 
-    def append(self, records: Sequence[Record]) -> None: ...
+    def append(self, records: Sequence[RunRecord]) -> None: ...
 
 
 class Recorder:
@@ -20,7 +20,7 @@ class Recorder:
         self._store = store
         self.warnings: list[str] = []
 
-    def read(self, *, needed: bool = False) -> list[Record]:
+    def read(self, *, needed: bool = False) -> list[RunRecord]:
         """Raises only if the history is `needed`, as by a run that has no other base."""
         try:
             records, skipped = self._store.read()

@@ -16,7 +16,7 @@ from grader.report.model import Report, Suite
 VERSION = 1
 
 
-class FactRecord(Stored):
+class RecordedFact(Stored):
     document: str
     label: str
     kind: str
@@ -31,7 +31,7 @@ class FactRecord(Stored):
         return Count(kept=self.kept, samples=self.samples)
 
     @model_validator(mode="after")
-    def _possible(self) -> "FactRecord":
+    def _possible(self) -> "RecordedFact":
         if not self.samples or self.kept > self.samples:
             raise ValueError("impossible counts")
         return self
@@ -41,7 +41,7 @@ class _Versioned(Stored):
     version: int
 
 
-class Record(_Versioned):
+class RunRecord(_Versioned):
     """One suite in one run. It holds no summary and no document."""
 
     commit: str
@@ -56,7 +56,7 @@ class Record(_Versioned):
     model: str
     snapshots: list[str]
     judge: str | None  # its identity
-    facts: list[FactRecord]
+    facts: list[RecordedFact]
 
     @property
     def identity(self) -> str:
@@ -68,11 +68,11 @@ class Record(_Versioned):
 
 
 class Parsed(NamedTuple):
-    records: list[Record]  # oldest first
+    records: list[RunRecord]  # oldest first
     skipped: list[Problem]
 
 
-def records_of(report: Report, revisions: Revisions) -> list[Record]:
+def records_of(report: Report, revisions: Revisions) -> list[RunRecord]:
     """Makes a record for each measured suite, without the rows that could not be judged."""
     if report.shard or report.estimate:
         return []
@@ -84,7 +84,7 @@ def records_of(report: Report, revisions: Revisions) -> list[Record]:
         committed = datetime.fromtimestamp(int(git.text("log", "-1", "--format=%ct", commit)), UTC)
     edited = set(git.changed(commit, None)) if git and commit and not report.head else set()
     return [
-        Record(
+        RunRecord(
             version=VERSION,
             commit=commit,
             uncommitted=not commit or not edited.isdisjoint(suite.files),
@@ -105,9 +105,9 @@ def records_of(report: Report, revisions: Revisions) -> list[Record]:
     ]
 
 
-def _facts(suite: Suite) -> list[FactRecord]:
+def _facts(suite: Suite) -> list[RecordedFact]:
     return [
-        FactRecord(
+        RecordedFact(
             document=document.id,
             label=row.label,
             kind=row.kind,
@@ -125,7 +125,7 @@ def _facts(suite: Suite) -> list[FactRecord]:
 
 def parse(data: bytes, path: str) -> Parsed:
     """A damaged line costs that record alone. A file with no good line is not a history."""
-    records: dict[str, Record] = {}
+    records: dict[str, RunRecord] = {}
     skipped = []
     for number, line in enumerate(decode(data, path).split("\n"), 1):
         if not line.strip():
@@ -135,7 +135,7 @@ def parse(data: bytes, path: str) -> Parsed:
                 cause = f"has history format {version}, which needs a newer mustkeep"
                 skipped.append(Problem(path, cause, number))
                 continue
-            record = Record.model_validate_json(line)
+            record = RunRecord.model_validate_json(line)
             records.setdefault(record.identity, record)
         except ValidationError:
             skipped.append(Problem(path, "is not a mustkeep history record", number))
@@ -145,7 +145,7 @@ def parse(data: bytes, path: str) -> Parsed:
     return Parsed(sorted(records.values(), key=lambda each: (each.committed, each.date)), skipped)
 
 
-def addition(data: bytes, path: str, records: Iterable[Record]) -> bytes:
+def addition(data: bytes, path: str, records: Iterable[RunRecord]) -> bytes:
     """Returns what to append to a history so that it holds these records once."""
     known = {record.identity for record in parse(data, path).records}
     new = [record for record in records if record.identity not in known]

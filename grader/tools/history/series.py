@@ -7,7 +7,7 @@ from typing import NamedTuple
 from grader.core.results import Count
 from grader.gate.exact import compare_counts
 from grader.plan.suite import Outline
-from grader.tools.history.records import FactRecord, Record
+from grader.tools.history.records import RecordedFact, RunRecord
 
 _JUDGED_KINDS = ("claim", "grounded")
 
@@ -19,8 +19,8 @@ class Key(NamedTuple):
 
 
 class Point(NamedTuple):
-    record: Record
-    fact: FactRecord
+    record: RunRecord
+    fact: RecordedFact
     broken: str | None  # why it cannot be compared with the point before
     fell: bool
 
@@ -28,7 +28,7 @@ class Point(NamedTuple):
 AllSeries = Mapping[Key, list[Point]]
 
 
-def all_series(records: Iterable[Record]) -> dict[Key, list[Point]]:
+def all_series(records: Iterable[RunRecord]) -> dict[Key, list[Point]]:
     """Groups the records by fact, under each suite's latest id, so that renames break nothing."""
     series: dict[Key, list[Point]] = defaultdict(list)
     levels: dict[Key, Count] = {}  # the pooled rate since it last moved

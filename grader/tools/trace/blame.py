@@ -23,7 +23,7 @@ from grader.report.sentences import sentence
 from grader.sample.sampler import Draw
 from grader.sample.session import Session
 from grader.tools.trace.inquiry import Inquiry
-from grader.tools.trace.parts import MAX_PARTS, Edit
+from grader.tools.trace.parts import MAX_PARTS, PromptEdit
 from grader.tools.trace.search import Cause
 
 SUMMARIES_A_DOCUMENT = 60
@@ -34,7 +34,7 @@ _FEWEST_SUMMARIES = 12  # fewer cannot both find a part and confirm it
 class _Question:
     """One document's worsened rows, and a case that grades those alone."""
 
-    edit: Edit
+    edit: PromptEdit
     case: Case
     rows: list[RowDecision]
     judge: str | None
@@ -91,7 +91,7 @@ def _questions(decisions: Mapping[SuitePlan, Decision]) -> Iterator[_Question]:
             }
             if worse and base and head:
                 # A fixture's variables may bring files of their own.
-                edit = edit if edit and not case.fixture.vars else Edit(base, head, case)
+                edit = edit if edit and not case.fixture.vars else PromptEdit(base, head, case)
                 yield _Question(edit, case.only(list(worse)), list(worse.values()), suite.judge)
 
 
@@ -108,14 +108,14 @@ def _inquiry(question: _Question, session: Session, allowance: int) -> Inquiry:
     return Inquiry(question.rows, len(question.edit.parts), drawer, allowance)
 
 
-def _without_trials(edit: Edit, row: RowDecision) -> Blame | None:
+def _without_trials(edit: PromptEdit, row: RowDecision) -> Blame | None:
     if len(edit.parts) > MAX_PARTS:
         return _told(CauseNotSought(TooManyParts(MAX_PARTS)))
     # With its only part undone, head is base, whose rate is known.
     return _named(edit, row, Cause("one", 1), row.base) if edit.parts and row.base else None
 
 
-def _finding(edit: Edit, inquiry: Inquiry, position: int) -> Blame:
+def _finding(edit: PromptEdit, inquiry: Inquiry, position: int) -> Blame:
     row = inquiry.rows[position]
     if cause := inquiry.cause(position):
         return _named(edit, row, cause, inquiry.count(position, cause.smallest_cures()[0]))
@@ -124,7 +124,7 @@ def _finding(edit: Edit, inquiry: Inquiry, position: int) -> Blame:
     return _told(NoCauseFound(row.criterion.label, len(edit.parts), len(inquiry.samples)))
 
 
-def _named(edit: Edit, row: RowDecision, cause: Cause, undone: Count) -> Blame:
+def _named(edit: PromptEdit, row: RowDecision, cause: Cause, undone: Count) -> Blame:
     parts = [part.shown for part in edit.chosen(cause.parts)]
     found = CauseFound(
         cause.kind,

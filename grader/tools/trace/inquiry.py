@@ -7,7 +7,7 @@ from grader.core.results import Count, Sample
 from grader.gate.decision import RowDecision
 from grader.gate.exact import compare_counts
 from grader.sample.sampler import Draw, Job, Series, count_kept
-from grader.tools.trace.search import Cause, Search
+from grader.tools.trace.search import Cause, CauseSearch
 
 _SURE = 0.98
 _SURE_OF_A_PAIR = 0.9  # its cure is measured, but that it takes two parts is inferred
@@ -30,7 +30,7 @@ class Inquiry:
     ) -> None:
         self.rows = rows
         self.samples: list[Sample] = []
-        self._searches = [Search(parts, row.base or Count(), row.head) for row in rows]
+        self._searches = [CauseSearch(parts, row.base or Count(), row.head) for row in rows]
         self._drawer = drawer
         self._allowance = allowance
         self._trials: list[tuple[int, Draw, int]] = []  # parts undone, and that variant's index

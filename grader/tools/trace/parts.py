@@ -23,12 +23,12 @@ _QUOTED_CHARS = 90
 _VARS = "vars"
 
 
-class Part(NamedTuple):
+class UndoablePart(NamedTuple):
     shown: EditPart
     change: Segment | str  # text of a file, or the name of a setting in the config
 
 
-class Edit:
+class PromptEdit:
     """A prompt edit, cut into parts that can be undone. A set of them is a bit mask."""
 
     def __init__(self, base: PromptVariant, head: PromptVariant, case: Case) -> None:
@@ -66,7 +66,7 @@ class Edit:
         messages = variant.request(self._case).messages
         return variant.model, [(each.role, each.content.split()) for each in messages]
 
-    def chosen(self, mask: int) -> list[Part]:
+    def chosen(self, mask: int) -> list[UndoablePart]:
         return [part for position, part in enumerate(self.parts) if mask >> position & 1]
 
     def undoing(self, mask: int, case: Case) -> PromptVariant | None:
@@ -90,7 +90,7 @@ class Edit:
                 diffs.append(unified_diff(path, None, read_text(undone.tree, path)))
         return "".join(diffs) or None
 
-    def _build(self, parts: Sequence[Part], case: Case) -> PromptVariant | None:
+    def _build(self, parts: Sequence[UndoablePart], case: Case) -> PromptVariant | None:
         base, head, segments = self._base, self._head, _segments(parts)
         dropped = set(base.files([case])) - {*head.files([case]), *files_of(base.reference)}
         files = {at: base.tree.read(at) for at in dropped if not head.tree.is_file(at)}
@@ -119,7 +119,7 @@ class Edit:
         warns = len(variant.prompt.warnings) > len(self._head.prompt.warnings)
         return warns or variant.document_hole(self._case) not in holes
 
-    def _text_parts(self) -> Iterator[Part]:
+    def _text_parts(self) -> Iterator[UndoablePart]:
         for file in self._files:
             place = "" if file.path == self._head.prompt.path else f" of {file.path}"
             for segment in file.segments:
@@ -129,17 +129,17 @@ class Edit:
                 action = "" if segment.head else "the removal at "
                 description = f"{action}line {segment.line}{place}, '{words}'"
                 shown = EditPart(description=description, path=file.path, line=segment.line)
-                yield Part(shown, segment)
+                yield UndoablePart(shown, segment)
 
-    def _setting_parts(self) -> Iterator[Part]:
+    def _setting_parts(self) -> Iterator[UndoablePart]:
         """Yields the config's changed settings. Front matter counts among the file's lines."""
         base, head = self._base, self._head
         configured = parameter_edits(base.options.model, head.options.model)
         for name, change in parameter_edits(base.model, head.model).items():
             if name in configured:
-                yield Part(EditPart(description=f"the change of {change}"), name)
+                yield UndoablePart(EditPart(description=f"the change of {change}"), name)
         if base.options.vars != head.options.vars:
-            yield Part(EditPart(description="the change of vars"), _VARS)
+            yield UndoablePart(EditPart(description="the change of vars"), _VARS)
 
 
 def _as_saved(text: str, saved: bytes) -> str:
@@ -148,5 +148,5 @@ def _as_saved(text: str, saved: bytes) -> str:
     return mark + (text.replace("\n", "\r\n") if b"\r\n" in saved else text)
 
 
-def _segments(parts: Sequence[Part]) -> set[Segment]:
+def _segments(parts: Sequence[UndoablePart]) -> set[Segment]:
     return {part.change for part in parts if isinstance(part.change, Segment)}

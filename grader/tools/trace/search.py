@@ -35,7 +35,7 @@ class Cause(NamedTuple):
         return [lowest, self.parts ^ lowest]
 
 
-class Search:
+class CauseSearch:
     def __init__(self, parts: int, base: Count, head: Count) -> None:
         self._singles = [1 << position for position in range(parts)]
         self._everything = (1 << parts) - 1

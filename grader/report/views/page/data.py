@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from grader.core.results import Sample
 from grader.core.verdicts import Passage
 from grader.report.model import Document
-from grader.report.selection import Entry
+from grader.report.selection import RowEntry
 from grader.report.sentences import rows
 
 
-def page_data(entries: Sequence[Entry]) -> str:
+def page_data(entries: Sequence[RowEntry]) -> str:
     """Returns JSON that is safe inside a script element."""
     documents = {id(entry.document): entry.document for entry in entries}
     numbers = {key: number for number, key in enumerate(documents)}
@@ -26,7 +26,7 @@ def page_data(entries: Sequence[Entry]) -> str:
     return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
 
 
-def _fact(entry: Entry) -> dict[str, object]:
+def _fact(entry: RowEntry) -> dict[str, object]:
     row = entry.row
     return {
         "label": row.label,
