@@ -116,8 +116,6 @@ class Clauses:
     def _ends_scope(self, index: int, start: int) -> bool:
         if index in self.cues or self._language.limits.at(self._tokens, index):
             return True
-        if self._words[index - 1] in self._language.scope_closers:
-            return True
         carries_on = index == start or self._words[index - 1] in self._language.carriers
         if carries_on and self._words[index] in self._language.relatives:
             return False  # "denied that", "not true that"

@@ -116,7 +116,6 @@ class Language:
     complements = _words("complements")
     asides = _words("asides")
     list_openers = _words("list_openers")
-    scope_closers = _words("scope_closers")
     carriers = _words("carriers")
     subject_openers = _words("subject_openers")
     attributes = _words("attributes")

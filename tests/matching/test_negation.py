@@ -72,7 +72,7 @@ PHRASES = {
         Whether or not [Halden] wins, prices rise.
         [Halden] has not ruled out [layoffs].
         [Halden] ruled out {layoffs}.
-        [Halden] pleaded not {guilty} in [Oslo].
+        [Halden] pleaded not {guilty}.
         The buyer, {Halden}, did not sign.
         It is not true that {Halden} bought it.
         The sale cannot close without [port authority] approval.
@@ -85,8 +85,8 @@ PHRASES = {
         [Halden] is {debt}-free.
         {Halden} neither bid nor won.
         Regulators did not object to [Halden]'s bid.
-        The [pain] does not radiate.
-        No {distress}, [alert] and calm.
+        The [margin] did not improve.
+        No {layoffs}, strong [growth] and calm.
         [Halden] denied the [charges].
         [Halden] denies {wrongdoing}.
         [Halden] is the No. 5 [shipper].

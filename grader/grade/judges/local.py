@@ -21,7 +21,7 @@ ENGLISH_ONLY = (
 
 class LocalJudge:
     endpoint = "local"
-    prompt_version = "entailment-4"  # raise it when a rule or threshold changes
+    prompt_version = "entailment-5"  # raise it when a rule or threshold changes
     temperature: float | None = 0  # nothing is sampled
 
     def __init__(self, name: str, meter: Meter) -> None:

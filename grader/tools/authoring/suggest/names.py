@@ -12,7 +12,6 @@ _LEGAL_FORMS = frozenset({"inc", "ltd", "plc", "llc", "corp", "co", "gmbh", "ag"
 _CODE = r"\b[A-Z]{2,5}-?\d{2,6}\b"  # a product or a reference: KX-200
 _SHORT_WORD = 5  # letters; a shorter one may be part of another word
 _LONGEST_NAME = 4  # words; a longer run is a heading
-_NATIONALITY = r"(?:ican|[aeilnrst]ian|ean|[dilnt]ish|ese)s?$"
 _MARKS = frozenset(':"|])')  # after which a capital means nothing
 _MOST_TERMS = 8
 
@@ -30,7 +29,7 @@ def propose_names(article: Article) -> Iterator[Proposal]:
         if taken.isdisjoint(sought):
             taken.update(sought)
             places = mentions[name] + (mentions.get(sought, []) if sought != name else [])
-            weight = 0.25 if re.search(_NATIONALITY, sought[-1]) else 0.75 if name[1:] else 0.6
+            weight = 0.75 if name[1:] else 0.6
             score, first = weight * _score(article, places), mentions[name][0]
             # "Texas Tribune" once and "Texas" often is a text about Texas.
             is_its_own = sought == name[:1] and alone[name[0]] > 2 * len(mentions[name])
