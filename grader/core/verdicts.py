@@ -9,7 +9,7 @@ Span = tuple[int, int]  # summary[start:end], in the summary as the model wrote 
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """Whether a summary states a fact. `kept` is None where that could not be judged."""
+    """Says whether a summary states a fact. `kept` is None where that could not be judged."""
 
     kept: bool | None
     reason: str
@@ -18,7 +18,9 @@ class Verdict:
     snapshot: str = ""  # the judge that answered
 
     def __bool__(self) -> bool:
-        """So that `assert check_fact(...)` can fail."""
+        """Makes a verdict true only where the fact is kept, so that `assert check_fact(...)` can
+        fail.
+        """
         return self.kept is True
 
 
@@ -33,7 +35,7 @@ class Passage:
 
 @dataclass(frozen=True)
 class Groundedness:
-    """How well a document supports a summary. The score is a grade, not a probability."""
+    """Says how well a document supports a summary. The score is a grade, not a probability."""
 
     reasoning: str
     score: float

@@ -22,7 +22,7 @@ _EXECUTIVE_MARKER = (
 
 
 def free_metrics(summary: str, fixture: Fixture, metrics: Metrics) -> dict[str, float]:
-    """`words`, and where they apply `compression`, `overlap` and `format`."""
+    """Measures `words`, and where they apply `compression`, `overlap` and `format`."""
     values = {"words": float(count_words(summary))}
     if document_length := _length(fixture.text):
         values["compression"] = _length(summary) / document_length
@@ -34,7 +34,7 @@ def free_metrics(summary: str, fixture: Fixture, metrics: Metrics) -> dict[str, 
 
 
 def format_problem(summary: str, metrics: Metrics) -> str | None:
-    """How the summary departs from the style and length that were asked for, if it does."""
+    """Says how the summary departs from the style and length that were asked for, if it does."""
     if metrics.style:
         problem = _STYLES[metrics.style](summary.strip()) if summary.strip() else "is empty"
         if problem:
@@ -45,7 +45,7 @@ def format_problem(summary: str, metrics: Metrics) -> str | None:
 
 
 def _length(text: str) -> int:
-    """In characters, as not every script has words. A run of whitespace is one."""
+    """Counts characters, as not every script has words. A run of whitespace counts as one."""
     return len(" ".join(text.split()))
 
 

@@ -21,7 +21,7 @@ class Amount(NamedTuple):
 
 
 def read_amount(tokens: Tokens, index: int, language: Language, *, money: bool) -> Amount | None:
-    """The amount that starts at a token. `money` says that a currency stands before it."""
+    """Returns the amount that starts at a token. `money` says that a currency stands before it."""
     numeral = _read_numeral(tokens, index, language)
     if not numeral:
         return None
@@ -62,7 +62,9 @@ def _read_numeral(tokens: Tokens, index: int, language: Language) -> Read | None
 
 
 def _read_article(tokens: Tokens, end: int, language: Language, *, counts: bool) -> Read | None:
-    """An article is 1 before a scale. One that `counts`, as "un" does, is so before a unit too."""
+    """Reads an article as 1 before a scale, and one that `counts`, as "un" does, before
+    a unit too.
+    """
     word = tokens.words[end]
     if word in language.fractions:
         return _read_fraction(tokens, end, None, language)
@@ -76,7 +78,7 @@ def _read_article(tokens: Tokens, end: int, language: Language, *, counts: bool)
 def _read_fraction(
     tokens: Tokens, index: int, above: Decimal | None, language: Language
 ) -> Read | None:
-    """From the word for the denominator on. "Half" and "a quarter" need a scale or a unit."""
+    """Reads a fraction from its denominator on. "Half" and "a quarter" need a scale or a unit."""
     below = language.fractions.get(tokens.words[index])
     if not below or (above and above >= below):
         return None
@@ -93,7 +95,7 @@ def _read_fraction(
 
 
 def _read_scale(tokens: Tokens, index: int, language: Language) -> Read | None:
-    """Scale words, of which each is larger than the last: "thousand million", "lakh crore"."""
+    """Reads scale words, each larger than the last: "thousand million", "lakh crore"."""
     words, scale, last, end = tokens.words, ONE, ONE, index
     place = index + (words[index] in ("-", "+"))
     while (step := language.scales.get(words[place], ONE)) > last:
@@ -103,7 +105,7 @@ def _read_scale(tokens: Tokens, index: int, language: Language) -> Read | None:
 
 
 def _read_letter(tokens: Tokens, index: int, language: Language, money: bool) -> Read | None:
-    """A scale such as "m", which is one only in the right company."""
+    """Reads a letter such as "m" as a scale, where the words around it allow that."""
     word, written, end = tokens.words[index], tokens.written[index], index + 1
     if not tokens.is_digits(index - 1):
         return None

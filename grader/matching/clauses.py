@@ -27,7 +27,7 @@ class Clauses:
         return bisect_right(self._sentences, one) == bisect_right(self._sentences, other)
 
     def opens_name(self, index: int) -> bool:
-        """Whether a name, a number or a currency starts here."""
+        """Says whether a name, a number or a currency starts here."""
         first = self._tokens.written[index][:1] or " "
         return first.isupper() or first.isdecimal() or unicodedata.category(first) == "Sc"
 
@@ -41,7 +41,7 @@ class Clauses:
         return is_small or word in (".", ",") or self.ends_clause(index)
 
     def is_inside_phrase(self, cue: int) -> bool:
-        """Whether a cue is part of a longer phrase, as in "a ship with no crew was sold"."""
+        """Says whether a cue is part of a longer phrase, as in "a ship with no crew was sold"."""
         if not self._tokens.is_word(cue - 1) or self._words[cue - 1] in self.links:
             return False
         return not self.ends_clause(cue - 1) and not self.is_verb(cue - 1)
@@ -52,7 +52,7 @@ class Clauses:
         return is_listed and self._words[index - 1] not in language.complements
 
     def is_conditional(self, cue: int) -> bool:
-        """ "If it does not close by May" denies nothing."""
+        """Says whether a cue is in a condition, which denies nothing: "if it does not close"."""
         for index in range(cue - 1, max(-1, cue - _LONGEST_CONDITION), -1):
             if self._words[index] == "," or self.is_break(index + 1, backwards=True):
                 break
@@ -63,7 +63,7 @@ class Clauses:
         return False
 
     def verb_start(self, cue: int) -> int:
-        """The "ne" of "ne l'a pas", or else the cue itself."""
+        """Finds where a negation starts: at the "ne" of "ne l'a pas", or else at the cue."""
         for index in range(cue - 1, max(-1, cue - 8), -1):
             if self._words[index] in self._language.cue_openers:
                 is_born = (
@@ -75,7 +75,7 @@ class Clauses:
         return cue
 
     def affirms_after(self, end: int) -> bool:
-        """Whether the same subject goes on to do something: "did not comment but paid"."""
+        """Says whether the same subject goes on to do something: "did not comment but paid"."""
         end += self._words[end] == ","
         if self._words[end] not in self._language.contrasts:
             return False
@@ -86,7 +86,9 @@ class Clauses:
         return is_amount or self.is_verb(following)
 
     def after(self, start: int, *, nominal: bool) -> Iterator[tuple[int, bool]]:
-        """The tokens that a cue reaches forwards, and whether it would negate a value there."""
+        """Yields the tokens that a cue reaches forwards, and whether it would negate a
+        value there.
+        """
         words, language = self._words, self._language
         index, holds_value, paused = start + (words[start] == ":"), True, False
         while index < start + _REACH and not self._ends_scope(index, start):
@@ -109,7 +111,7 @@ class Clauses:
             index += 1
 
     def _is_given(self, index: int) -> bool:
-        """What is definite is taken for granted: "no comment on the $2bn deal"."""
+        """Says whether a phrase is definite, and so taken for granted: "no comment on the deal"."""
         is_day = self._tokens.is_digits(index + 1) and len(self._words[index + 1]) < 3
         return self._words[index] in self._language.definite and not is_day
 
@@ -130,7 +132,7 @@ class Clauses:
         return bool(language.clause_words.at(self._tokens, index))
 
     def is_break(self, index: int, *, backwards: bool = False) -> bool:
-        """Whether punctuation, or a new sentence, stops a walk that comes to this token."""
+        """Says whether punctuation, or a new sentence, stops a walk that comes to this token."""
         if index in self.sentence_starts:
             return True
         index -= backwards
@@ -144,7 +146,7 @@ class Clauses:
         return index + (inside.index(")") + 1 if ")" in inside else _REACH)
 
     def _item(self, index: int) -> range:
-        """The tokens from here to the next comma, conjunction or break."""
+        """Returns the tokens from here to the next comma, conjunction or break."""
         end = index
         while end <= index + _LONGEST_ITEM and not self.ends_clause(end):
             if self._words[end] in (",", ".", "(") or self._words[end] in self.links:
@@ -153,7 +155,7 @@ class Clauses:
         return range(index, end)
 
     def _is_closed_list(self, index: int) -> bool:
-        """Whether short items lead from this comma to an "or"."""
+        """Says whether short items lead from this comma to an "or"."""
         for _ in range(_REACH // 4):
             if self._words[index] != ",":
                 break
@@ -196,7 +198,7 @@ class Clauses:
         return word.endswith(language.verb_endings) and not word.endswith("eed")
 
     def _is_adjective(self, index: int) -> bool:
-        """A participle before its noun: "blurred vision"."""
+        """Says whether a participle stands before its noun, as in "blurred vision"."""
         language, following = self._language, self._words[index + 1]
         if self._words[index] in language.verbs or self._words[index] in language.auxiliaries:
             return False

@@ -28,7 +28,7 @@ class DatePart(NamedTuple):
 
 
 def full_year(short: int) -> int:
-    """As POSIX reads two digits: 69 is 1969, and 68 is 2068."""
+    """Adds the century as POSIX does: 69 is 1969, and 68 is 2068."""
     return short + (1900 if short >= 69 else 2000)
 
 
@@ -52,7 +52,7 @@ class PartReader:
                 done = part.end
 
     def _near_anchors(self) -> Iterator[int]:
-        """Most small words and commas are far from any month or year, and need no reading."""
+        """Yields the tokens around each month, quarter or year, as no others can be in a date."""
         anchors, done = self.language.date_anchors, 0
         for anchor in [
             n for n, word in enumerate(self.words) if word in anchors or word.isdecimal()
@@ -111,7 +111,7 @@ class PartReader:
         return DatePart(Piece.MONTH, months[words[index]], index, end)
 
     def _count(self, index: int) -> DatePart | None:
-        """A day or a year."""
+        """Reads a day or a year."""
         if ordinal := self._ordinal(index):
             return ordinal
         number = self.numbers.get(index)
@@ -144,7 +144,7 @@ class PartReader:
         return DatePart(Piece.YEAR if stands_alone else Piece.POSSIBLE_YEAR, year, index, index + 1)
 
     def _is_short_year(self, index: int) -> bool:
-        """As in "Sep '27", "3Q27" and "Q3/27"."""
+        """Says whether two digits are a year, as in "Sep '27", "3Q27" and "Q3/27"."""
         before, letters = self.words[index - 1], self.language.part_letters
         if before in self.language.months and self.tokens.is_digits(index - 2):  # "30 Sep 27."
             is_last = self.words[index + 1] in ("", ".", ")", "\n", "|", ";")
@@ -155,7 +155,7 @@ class PartReader:
         return (before == "'" or is_part) and self.tokens.joined(index)
 
     def _is_in_code(self, index: int) -> bool:
-        """As in "A2027", but not "FY2027", "3Q27" or "30Sep2027"."""
+        """Says whether digits end a code, as in "A2027" but not "FY2027", "3Q27" or "30Sep2027"."""
         word, language = self.words[index - 1], self.language
         if not self.tokens.joined(index) or word == word.upper():
             return False

@@ -35,7 +35,7 @@ _YEARS = (Piece.YEAR, Piece.SHORT_YEAR, Piece.POSSIBLE_YEAR)
 
 
 def within(period: Period, wider: Period) -> bool:
-    """Whether a period is another, or a part of it."""
+    """Says whether a period is another, or a part of it."""
     if period.year != wider.year or wider.day not in (None, period.day):
         return False
     months, wider_months = _months(period), _months(wider)
@@ -50,7 +50,7 @@ def _months(period: Period) -> range:
 
 
 def scan_dates(tokens: Tokens, numbers: list[Number], language: Language) -> list[Date]:
-    """In the order of the text."""
+    """Finds the dates, in the order of the text."""
     amounts = {number.numeral for number in numbers if not number.is_plain}
     numeric = list(_numeric_dates(tokens, amounts, language))
     taken = {index for date in numeric for index in range(date.first, date.end)}
@@ -137,7 +137,7 @@ def _worded_dates(parts: list[DatePart], tokens: Tokens, language: Language) -> 
 
 
 def _is_doubtful(parts: list[DatePart], tokens: Tokens, language: Language) -> bool:
-    """ "12 may leave" has no date."""
+    """Says whether the month may be an ordinary word, as in "12 may leave"."""
     month = parts[-1]
     word = tokens.written[month.first]
     return month.kind == Piece.MONTH and word in language.doubtful_months

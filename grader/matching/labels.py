@@ -11,7 +11,9 @@ _UNIT_LETTERS = "XCFVWL"  # times, degrees, volts, watts, litres
 
 
 def label_end(tokens: Tokens, index: int, earliest: int, language: Language) -> int | None:
-    """Where the label ends that these digits are part of. It cannot start before `earliest`."""
+    """Finds where the label ends that these digits are part of. It cannot start before
+    `earliest`.
+    """
     if name := language.names.at(tokens, index):
         return name[1]
     if tokens.words[index + 1] == ":" and (
@@ -24,7 +26,7 @@ def label_end(tokens: Tokens, index: int, earliest: int, language: Language) -> 
 
 
 def _ends_name(tokens: Tokens, index: int, earliest: int, language: Language) -> bool:
-    """As in "A320" and "COVID-19"."""
+    """Says whether the digits end a name, as in "A320" and "COVID-19"."""
     if not tokens.joined(index):
         return False
     hyphenated = tokens.is_hyphen(index - 1)
@@ -37,7 +39,7 @@ def _ends_name(tokens: Tokens, index: int, earliest: int, language: Language) ->
 
 
 def _opens_name(tokens: Tokens, index: int, language: Language) -> bool:
-    """As in "5G" and "10-K"."""
+    """Says whether the digits open a name, as in "5G" and "10-K"."""
     hyphenated = tokens.is_hyphen(index + 1)
     after = index + 1 + hyphenated
     letter = tokens.written[after]
@@ -52,7 +54,7 @@ def _opens_name(tokens: Tokens, index: int, language: Language) -> bool:
 
 
 def _is_marker(tokens: Tokens, index: int) -> bool:
-    """The number of a list's item or of a footnote."""
+    """Says whether the digits number a list's item or a footnote."""
     words = tokens.words
     before, after = words[index - 1], words[index + 1]
     if len(words[index]) > 2 or after not in (".", ")", "]"):

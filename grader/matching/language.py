@@ -54,7 +54,7 @@ def _piece(key: str) -> Piece:
 
 
 class Language:
-    """The data files say what each list is for."""
+    """Holds a language's word lists. The data files say what each list is for."""
 
     number_words = _words("number_words")
     number_joiners = _words("number_joiners")
@@ -152,7 +152,7 @@ class Language:
             yield from self._expanded(source.get(name, ""))
 
     def table(self, name: str, kind: Callable[[str], T]) -> Iterator[tuple[str, T]]:
-        """Each phrase of a table, with the key that it is listed under."""
+        """Yields each phrase of a table, with the key that it is listed under."""
         for source in self._sources:
             for key, phrases in source.get(name, {}).items():
                 meaning = kind(key)
@@ -169,7 +169,7 @@ class Language:
 
     @cached_property
     def currencies(self) -> dict[str, tuple[str, ...]]:
-        """The ISO codes that share each name."""
+        """Returns the ISO codes that share each name."""
         return {name: _codes(codes) for name, codes in _file("common")["currencies"].items()}
 
     @cached_property
@@ -188,7 +188,7 @@ class Language:
 
     @cached_property
     def date_anchors(self) -> frozenset[str]:
-        """Every date that is not all digits has one of these words, or a year."""
+        """Lists the words of which every worded date has one, unless it has a year."""
         kinds = Piece.QUARTER, Piece.HALF, Piece.FISCAL
         nouns = (phrase for phrase, kind in self.table("date_words", _piece) if kind in kinds)
         return frozenset([*self.months, *self.part_letters, *(noun.split()[-1] for noun in nouns)])
@@ -213,7 +213,7 @@ class Language:
 
 @lru_cache(maxsize=64)
 def load_language(tag: str) -> Language:
-    """The language of a tag such as `en`, `EN`, `de-CH` or `pt_BR`, or of a name."""
+    """Returns the language of a tag such as `en`, `EN`, `de-CH` or `pt_BR`, or of a name."""
     code, *subtags = re.split(r"[-_]", tag.strip().lower().partition(".")[0] or "en")
     code = _file("common")["language_names"].get(code, code)
     region = next((each for each in subtags if len(each) in (2, 3)), "")
@@ -221,7 +221,7 @@ def load_language(tag: str) -> Language:
 
 
 def language_warning(language: str) -> str | None:
-    """What a language without a word list does not get."""
+    """Says what goes unmatched in a language that has no word list."""
     if load_language(language).supported:
         return None
     return (

@@ -11,7 +11,7 @@ from grader.core.verdicts import Span, Verdict
 from grader.matching.dates import within
 from grader.matching.mentions import Date, Number
 from grader.matching.negation import Cue
-from grader.matching.patterns import Search, closest_words
+from grader.matching.patterns import PatternSearch, closest_words
 from grader.matching.quantities import has_unit, is_a_fall, wanted_units
 from grader.matching.scan import Scan, scan
 
@@ -68,7 +68,7 @@ def _negated(scanned: Scan, span: Span, cue: Cue) -> Negated:
 def _best_mention(
     scanned: Scan, mentions: Iterable[Number | Date], fact: MatchedFact
 ) -> Verdict | Negated | None:
-    """The first mention that is not negated, or else the first that is."""
+    """Returns the first mention that is not negated, or else the first that is."""
     negated = None
     for mention in mentions:
         span = scanned.tokens.span(mention.first, mention.end)
@@ -134,7 +134,7 @@ def _match_date(scanned: Scan, fact: DateFact) -> Verdict | Negated:
 
 
 def _date_miss(date: Date, wanted: Period) -> tuple[int, str] | None:
-    """The rank of a near miss, and what is wrong with it."""
+    """Returns the rank of a near miss, and what is wrong with it."""
     period = date.period
     same_year = replace(period, year=wanted.year)
     if date.ambiguous and within(replace(period, month=period.day, day=period.month), wanted):
@@ -152,7 +152,7 @@ def _date_miss(date: Date, wanted: Period) -> tuple[int, str] | None:
 
 
 def _match_pattern(scanned: Scan, fact: RegexFact) -> Verdict | Negated:
-    search, negated = Search(fact, scanned.reading.text), None
+    search, negated = PatternSearch(fact, scanned.reading.text), None
     for span in search.spans():
         cue = _pattern_cue(scanned, search, span) if fact.negation else None
         if not cue:
@@ -165,8 +165,10 @@ def _match_pattern(scanned: Scan, fact: RegexFact) -> Verdict | Negated:
     return _found(scanned, near, kept=False, remark=" only") if near else _NOT_FOUND
 
 
-def _pattern_cue(scanned: Scan, search: Search, span: Span) -> Cue | None:
-    """A negation that the pattern asks for is no loss. One that a wildcard swallowed is."""
+def _pattern_cue(scanned: Scan, search: PatternSearch, span: Span) -> Cue | None:
+    """Finds the negation that takes a match away. One that the pattern asks for does not, but one
+    that a wildcard swallowed does.
+    """
     place, negations = scanned.tokens.touched(span), scanned.negations
     if affix := negations.affix(span):
         return affix

@@ -39,7 +39,7 @@ class Number:
         return not self.units and self.scale == 1
 
     def measures(self) -> Iterator[Measure]:
-        """Every value and unit that this number states."""
+        """Yields every value and unit that this number states."""
         yield self.value, None
         for unit in self.units:
             yield self.value, unit
@@ -65,7 +65,7 @@ class Date:
 
     @property
     def hides_numbers(self) -> bool:
-        """Whether its numerals count nothing. Those of "2000" and of French "sept" may."""
+        """Says whether its numerals count nothing. Those of "2000" and of French "sept" may."""
         if self.period.day or (self.period.year and self.period.month):
             return True
         return bool(self.period.year) and self.end > self.first + 1

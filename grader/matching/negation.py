@@ -36,7 +36,7 @@ class _Reach(NamedTuple):
 
 
 class Negations:
-    """A cue's reach is worked out when a mention is first found near it."""
+    """Finds what negates a mention. A cue's reach is worked out when it is first needed."""
 
     def __init__(self, tokens: Tokens, language: Language) -> None:
         self._tokens, self._words, self._language = tokens, tokens.words, language
@@ -47,7 +47,7 @@ class Negations:
         self._reaches: dict[Cue, _Reach] = {}
 
     def of_phrase(self, place: range) -> list[Cue]:
-        """The cues outside a phrase that negate it."""
+        """Returns the cues outside a phrase that negate it."""
         before = [cue for cue in self._before(place) if place[0] in self._reach(cue).after]
         if self._words[place.stop] == "'" and self._tokens.is_word(place.stop + 2):
             # "Did not object to Halden's bid" takes the bid for granted.
@@ -55,7 +55,9 @@ class Negations:
         return before + [cue for cue in self._after(place) if place[-1] in self._reach(cue).subject]
 
     def of_value(self, place: range) -> list[Cue]:
-        """The cues that negate a number or date. "The $4bn deal did not close" keeps its price."""
+        """Returns the cues that negate a number or date. "The $4bn deal did not close" keeps its
+        price.
+        """
         cues = [cue for cue in self._before(place) if self._reach(cue).after.get(place[0])]
         return cues + [
             cue
@@ -70,7 +72,7 @@ class Negations:
         return [cue for cue in self._cues[first:end] if self._negates(cue)]
 
     def affix(self, span: Span) -> Cue | None:
-        """A negation joined to a match: "non-binding", "unapproved", "debt-free"."""
+        """Finds a negation joined to a match: "non-binding", "unapproved", "debt-free"."""
         tokens, place = self._tokens, self._tokens.touched(span)
         first, end = place.start, place.stop
         if tokens.is_hyphen(end) and self._words[end + 1] in self._language.negative_suffixes:
@@ -92,14 +94,18 @@ class Negations:
         return [cue for cue in cues if self._clauses.share_sentence(place[-1], cue.first)]
 
     def _denies_value(self, cue: Cue) -> bool:
-        """As "was not paid" and "is not the price" do, and "was not changed" does not."""
+        """Says whether a cue denies its subject, as "was not paid" does and "was not changed" does
+        not.
+        """
         following, language = self._following(cue), self._language
         if cue.kind == "subject" or following[0] in ("", ".", "\n"):
             return True
         return not (language.outcomes | language.value_nouns).isdisjoint(following)
 
     def _is_head(self, place: range, cue: Cue) -> bool:
-        """Whether a value is itself the subject, as in "$5m was not paid" or "a price of $5m"."""
+        """Says whether a value is itself the subject, as in "$5m was not paid" or "a
+        price of $5m".
+        """
         language, tokens = self._language, self._tokens
         following = tokens.skip(place.stop, language.value_nouns, 2)
         following = tokens.skip(following, language.auxiliaries | language.adverbs, 4)
@@ -111,7 +117,7 @@ class Negations:
         return self._words[opening - 1] in language.value_nouns
 
     def quote(self, cue: Cue, place: range) -> range:
-        """The words that show a reader the negation: "did not acquire", "not $4.2bn"."""
+        """Returns the words that show a reader the negation: "did not acquire", "not $4.2bn"."""
         first = self._clauses.verb_start(cue.first)
         for _ in range(2):
             first -= self._words[first - 1] in self._language.auxiliaries
@@ -146,7 +152,7 @@ class Negations:
         return True
 
     def _states_requirement(self, cue: Cue) -> bool:
-        """ "Cannot close without approval" says that approval is needed."""
+        """Says whether two negations make a requirement, as in "cannot close without approval"."""
         earlier = self._before(range(cue.first, cue.end))[-1:]
         if not earlier or cue.first - earlier[0].end > _REQUIREMENT_WITHIN:
             return False
@@ -157,7 +163,9 @@ class Negations:
         return not self._language.modals.isdisjoint(verb)
 
     def _is_in_name(self, cue: Cue) -> bool:
-        """As in "No. 5", "no-fly zone", "Doctors Without Borders"."""
+        """Says whether a cue is part of a name: "No. 5", "no-fly zone", "Doctors
+        Without Borders".
+        """
         tokens, words = self._tokens, self._words
         if tokens.is_hyphen(cue.end) or (tokens.is_hyphen(cue.first - 1) and cue.kind != "subject"):
             return tokens.is_word(cue.end + 1) or tokens.is_word(cue.first - 2)
@@ -170,7 +178,7 @@ class Negations:
         return is_inside and words[cue.first - 1] not in self._language.auxiliaries
 
     def _is_rank(self, index: int) -> bool:
-        """What follows the "No" of "No. 5" or "No 10"."""
+        """Says whether a rank starts here, as it does after the "No" of "No. 5" or "No 10"."""
         tokens = self._tokens
         if self._words[index] == ".":
             return tokens.is_digits(index + 1)
@@ -210,7 +218,7 @@ class Negations:
         return self._words[cue.end : cue.end + _ASIDE_WITHIN]
 
     def _is_answer(self, cue: Cue) -> bool:
-        """As in "Allergies: none"."""
+        """Says whether a cue answers a label, as in "Allergies: none"."""
         is_last = self._words[cue.end] in ("", ".", "\n", ";", "|", ",")
         return (is_last or cue.kind == "subject") and self._words[cue.first - 1] in (":", "-", "|")
 
@@ -224,7 +232,7 @@ class Negations:
         return not self._clauses.affirms_after(end)
 
     def _is_contrast(self, cue: Cue) -> bool:
-        """ "Halden, not Maersk" negates no verb."""
+        """Says whether a cue sets two things apart and negates no verb: "Halden, not Maersk"."""
         clauses, before = self._clauses, self._words[cue.first - 1]
         if cue.end > cue.first + 1 or clauses.verb_start(cue.first) < cue.first:
             return False

@@ -9,14 +9,14 @@ from grader.matching.mentions import Measure, Number, is_year
 from grader.matching.numerals import has_leading_point, read_slashed
 from grader.matching.ranges import share_in_range
 from grader.matching.tokens import Tokens
-from grader.matching.units import Unit, is_money, read_prefix, read_unit
+from grader.matching.units import UnitMention, is_money, read_prefix, read_unit
 
 _TIGHT_BULLET = re.compile(r"\n ?-[^\W\d]")
 _BEFORE_MINUS = frozenset('([:=|~"')
 
 
 def scan_numbers(tokens: Tokens, language: Language) -> list[Number]:
-    """In the order of the text. Days and years are among them."""
+    """Finds the numbers, in the order of the text. Days and years are among them."""
     scanner = _Scanner(tokens, language)
     compound = language.compound_number.fullmatch if language.compounds else None
     openers = language.number_openers
@@ -65,7 +65,7 @@ class _Scanner:
         if not self._adds_cents(number):
             self.found.append(number)
 
-    def _prefix(self, index: int, end: int) -> Unit | None:
+    def _prefix(self, index: int, end: int) -> UnitMention | None:
         tokens, word = self.tokens, self.words[index]
         if not tokens.is_digits(index):
             return None
@@ -98,7 +98,7 @@ class _Scanner:
             number.value, number.scale = number.value * scale, scale
         return True
 
-    def _add_unit(self, number: Number, prefix: Unit | None) -> None:
+    def _add_unit(self, number: Number, prefix: UnitMention | None) -> None:
         unit = self._suffix(number)
         if prefix and unit and not self._refines(unit, prefix):
             unit = None
@@ -108,7 +108,7 @@ class _Scanner:
             number.units = unit.codes
             number.value, number.scale = number.value * unit.scale, number.scale * unit.scale
 
-    def _suffix(self, number: Number) -> Unit | None:
+    def _suffix(self, number: Number) -> UnitMention | None:
         tokens, words, language, index = self.tokens, self.words, self.language, number.end
         if words[index] in (",", ".") and words[index + 1] == "-" and tokens.joined(index + 1):
             index += 2  # "5,- Euro"
@@ -133,8 +133,8 @@ class _Scanner:
             return None
         return None if self._opens_next_number(unit, is_complete) else unit
 
-    def _opens_next_number(self, unit: Unit, is_complete: bool) -> bool:
-        """Whether a currency between two numbers belongs to the second: "in 2027 $5m"."""
+    def _opens_next_number(self, unit: UnitMention, is_complete: bool) -> bool:
+        """Says whether a currency between two numbers belongs to the second: "in 2027 $5m"."""
         tokens = self.tokens
         if not tokens.is_digits(unit.end):
             return False
@@ -142,8 +142,8 @@ class _Scanner:
             return False
         return tokens.joined(unit.end) or is_complete
 
-    def _refines(self, suffix: Unit, prefix: Unit) -> bool:
-        """Whether a unit after "$5 million" says which dollar it is."""
+    def _refines(self, suffix: UnitMention, prefix: UnitMention) -> bool:
+        """Says whether a unit after "$5 million" says which dollar it is."""
         if not is_money(suffix.codes, self.language):
             return False
         if self.tokens.between(prefix.first, prefix.end) == "$":

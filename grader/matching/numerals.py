@@ -21,7 +21,7 @@ _EXPONENT = re.compile(r"(?:[eE]| ?[x×*] ?10\^)([-+]?\d\d?)(?!\w)| ?[x×] ?10([
 
 
 def digits_value(digits: str, decimal_mark: str) -> Decimal | None:
-    """The language decides only what the shape leaves open, as in 4,200 and 4.200."""
+    """Reads digits. The decimal mark decides only what their shape leaves open, as in 4,200."""
     if len(digits) > 2 * _MOST_DIGITS or sum(map(str.isdecimal, digits)) > _MOST_DIGITS:
         return None
     if digits.isdecimal():
@@ -40,7 +40,7 @@ def digits_value(digits: str, decimal_mark: str) -> Decimal | None:
 
 
 def read_digits(tokens: Tokens, index: int, language: Language) -> Read | None:
-    """Digits, with their groups, a fraction or an exponent."""
+    """Reads digits, with their groups, a fraction or an exponent."""
     words = tokens.words
     if words[index] in FRACTION_SIGNS:
         return _sign_value(words[index]), index + 1
@@ -62,14 +62,14 @@ def read_digits(tokens: Tokens, index: int, language: Language) -> Read | None:
 
 
 def has_leading_point(tokens: Tokens, index: int) -> bool:
-    """As in ".5%" and "$.45", but not "rose.5 more"."""
+    """Says whether a point opens the number, as in ".5%" and "$.45" but not "rose.5 more"."""
     if tokens.words[index - 1] != "." or not tokens.joined(index):
         return False
     return not tokens.joined(index - 1) or tokens.words[index - 2] in "$£€(-\n"
 
 
 def read_slashed(tokens: Tokens, index: int) -> Read | None:
-    """A proper fraction such as 3/4."""
+    """Reads a proper fraction such as 3/4."""
     above, slash, below, after = tokens.words[index : index + 4]
     if slash != "/" or after == "/" or not (above + below).isdecimal():
         return None
@@ -84,7 +84,7 @@ def _sign_value(sign: str) -> Decimal:
 
 
 def _end_of_groups(tokens: Tokens, index: int, language: Language) -> int:
-    """Where a number that is grouped by spaces ends."""
+    """Finds where a number that is grouped by spaces ends."""
     words, end = tokens.words, index + 1
     if len(words[index]) > 3 or words[index][0] == "0":
         return end
@@ -105,7 +105,7 @@ def is_number_word(word: str, language: Language) -> bool:
 
 
 def read_words(tokens: Tokens, index: int, language: Language) -> Read | None:
-    """Number words up to the next scale word, with any decimals."""
+    """Reads number words up to the next scale word, with any decimals."""
     word = tokens.words[index]
     if word in language.named_numbers:
         return language.named_numbers[word], index + 1
@@ -142,7 +142,7 @@ def _read_cardinal(tokens: Tokens, index: int, language: Language) -> Read | Non
 
 
 def _takes_too_much(tokens: Tokens, run: list[int], language: Language) -> bool:
-    """ "One hundred and two hundred" does not begin with 102, nor "zero five" with 5."""
+    """Says whether a run reaches into the next number, as in "one hundred and two hundred"."""
     words = tokens.words
     if len(run) > 1 and _spelled_value(words[run[0]], language.code) == 0:
         return True

@@ -24,13 +24,6 @@ _FIRST_UNSPACED_SCRIPT = "\u0e00"  # Thai, and after it the scripts of East Asia
 
 def check_pattern(pattern: str) -> None:
     """Raises ValueError where a regular expression cannot serve as a fact."""
-    if "\b" in pattern:
-        raise ValueError(
-            r'the pattern holds a backspace, which is what "\b" means in JSON and in '
-            r'double-quoted YAML; write "\\b" for a word boundary'
-        )
-    if not pattern.strip():
-        raise ValueError("the pattern is empty")
     try:
         matches_nothing = _compiled(pattern, False).search("", timeout=MAX_PATTERN_SECONDS)
     except (TimeoutError, MemoryError):
@@ -84,7 +77,7 @@ def _unrolled_size(source: str) -> int:
 
 
 def _phrase_source(phrase: str) -> str:
-    """Whole words only; spaces and hyphens between them are alike."""
+    """Makes a phrase's pattern, which matches whole words and takes a hyphen for a space."""
     text = read(phrase).text.strip() or phrase
     words = re.split(r"\s+|(?<=[^\W\d])-(?=[^\W\d])", text)
     source = r"(?:\s++|-)".join(map(re.escape, words))
@@ -100,8 +93,8 @@ def _has_boundary(character: str) -> bool:
     return character.isalnum() and is_spaced
 
 
-class Search:
-    """One fact's pattern on one text. All its steps share a time limit: TimeoutError.
+class PatternSearch:
+    """Runs one fact's pattern on one text, and raises TimeoutError once its time is spent.
 
     The regex package counts the whole process's CPU time, so searches keep the GIL.
     """
@@ -122,7 +115,7 @@ class Search:
             position = max(found.end(), found.start() + 1, position + 1)
 
     def needs(self, match: Span, part: Span) -> bool:
-        """Whether the match depends on the letters of one part, where a wildcard would not."""
+        """Says whether the match depends on the letters of one part, where a wildcard would not."""
         start = max(0, match[0] - 100)
         before, after = self._text[start : part[0]], self._text[part[1] : match[1] + 100]
         masked = before + re.sub(r"\w", "x", self._text[part[0] : part[1]]) + after
@@ -139,7 +132,7 @@ class Search:
 
 
 def closest_words(fact: RegexFact, tokens: Tokens) -> Span | None:
-    """The longest run of a plain phrase's words that the text has, accents aside."""
+    """Returns the longest run of a plain phrase's words that the text has, accents aside."""
     if not fact.literal and re.search(r"[\\\[(|*+?{]", fact.pattern):
         return None
     wanted = set(re.findall(r"\w+", without_accents(fact.pattern.lower())))

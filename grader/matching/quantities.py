@@ -15,7 +15,7 @@ _SIGNS = frozenset({"%", "pp", "bp", "‰"})
 
 @lru_cache(maxsize=1024)
 def wanted_units(unit: str, language: Language) -> frozenset[str]:
-    """A fact's unit as codes, or as it is written where it has none. `|` parts alternatives."""
+    """Turns a fact's unit into codes, or leaves it as written. `|` parts alternatives."""
     names = [name.strip() for name in unit.split("|")]
     return frozenset(code for name in names for code in _codes(name, language))
 
@@ -27,7 +27,7 @@ def _codes(name: str, language: Language) -> tuple[str, ...]:
 
 
 def has_unit(scanned: Scan, number: Number, unit: str | None, wanted: str) -> bool:
-    """Whether a number, read in `unit`, is in the unit of a fact."""
+    """Says whether a number, read in `unit`, is in the unit of a fact."""
     units = wanted_units(wanted, scanned.language)
     if unit:
         return unit in units
@@ -38,7 +38,7 @@ def has_unit(scanned: Scan, number: Number, unit: str | None, wanted: str) -> bo
 
 
 def _noun_places(scanned: Scan, number: Number) -> list[int]:
-    """Where the thing counted may stand: after the number, or else before it."""
+    """Finds where the thing counted may stand: after the number, or else before it."""
     tokens, language = scanned.tokens, scanned.language
     if number.units:
         return list(range(number.numeral + 1, number.tail + 1))
@@ -83,7 +83,7 @@ def _noun_words(noun: str) -> list[str]:
 
 
 def _same_noun(one: str, other: str) -> bool:
-    """The same but for a plural ending."""
+    """Says whether two nouns are the same but for a plural ending."""
     short, long = sorted(map(without_accents, (one, other)), key=len)
     if len(short) < 3:
         return short == long
@@ -92,7 +92,7 @@ def _same_noun(one: str, other: str) -> bool:
 
 
 def is_a_fall(scanned: Scan, number: Number) -> bool:
-    """Whether words give the sign: "a loss of $40m", "fell 3%", "a 3% decline"."""
+    """Says whether words give the sign: "a loss of $40m", "fell 3%", "a 3% decline"."""
     tokens, language = scanned.tokens, scanned.language
     before = tokens.skip(number.first - 1, language.fall_links | language.hedges, 3, step=-1)
     after = tokens.skip(number.tail, language.fall_links, 2)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from grader.core.verdicts import Span
 
-Edit = tuple[int, int, str]  # text[start:end] reads as this
+_Edit = tuple[int, int, str]  # text[start:end] reads as this
 
 _LOOKALIKES = {
     **dict.fromkeys("‘’‚‛ʼ′´‹›", "'"),
@@ -51,7 +51,7 @@ _JSON_ESCAPE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|\\u....|\\.", re.IGNORECASE)
 
 
 class _Shift(NamedTuple):
-    """Where one edit stands, after and before it was made."""
+    """Records where one edit stands, after and before it was made."""
 
     start: int
     end: int
@@ -59,20 +59,20 @@ class _Shift(NamedTuple):
     old_end: int
 
 
-class Reading(NamedTuple):
-    """Text without Markdown, JSON syntax or typographic variants."""
+class PlainText(NamedTuple):
+    """Holds a text without its Markdown, JSON syntax or typographic variants."""
 
     text: str
     passes: tuple[list[_Shift], ...] = ()
 
     def original_span(self, start: int, end: int) -> Span:
-        """Where `text[start:end]` stands in the text that was read."""
+        """Finds where `text[start:end]` stands in the text that was read."""
         empty = end <= start
         for shifts in reversed(self.passes):
             start, end = _source(shifts, start)[0], _source(shifts, end - 1)[1]
         return start, start if empty else end
 
-    def _edited(self, edits: Iterable[Edit]) -> "Reading":
+    def _edited(self, edits: Iterable[_Edit]) -> "PlainText":
         parts: list[str] = []
         shifts: list[_Shift] = []
         done = length = 0
@@ -84,15 +84,17 @@ class Reading(NamedTuple):
             done = end
         if not parts:
             return self
-        return Reading("".join(parts) + self.text[done:], (*self.passes, shifts))
+        return PlainText("".join(parts) + self.text[done:], (*self.passes, shifts))
 
-    def _replaced(self, pattern: re.Pattern[str], by: Callable[[re.Match[str]], str]) -> "Reading":
+    def _replaced(
+        self, pattern: re.Pattern[str], by: Callable[[re.Match[str]], str]
+    ) -> "PlainText":
         found = pattern.finditer(self.text)
         return self._edited((*old.span(), new) for old in found if (new := by(old)) != old[0])
 
 
 def _source(shifts: list[_Shift], index: int) -> Span:
-    """The characters that one character came from."""
+    """Returns the characters that one character came from."""
     place = bisect_right(shifts, index, key=lambda shift: shift.start)
     if place:
         shift = shifts[place - 1]
@@ -102,9 +104,9 @@ def _source(shifts: list[_Shift], index: int) -> Span:
     return index, index + 1
 
 
-def read(text: str) -> Reading:
-    """The text as a reader sees it. Of JSON that is its values, one a line."""
-    reading = Reading(text)
+def read(text: str) -> PlainText:
+    """Returns the text as a reader sees it. Of JSON that is its values, one a line."""
+    reading = PlainText(text)
     if values := _json_values(text):
         reading = reading._edited(_all_but(values, len(text)))
         reading = reading._replaced(_JSON_ESCAPE, lambda escape: json.loads(f'"{escape[0]}"'))
@@ -118,7 +120,7 @@ def read(text: str) -> Reading:
 
 @lru_cache(maxsize=4096)
 def plain_characters(characters: str) -> str:
-    """The everyday form of one character and its combining marks."""
+    """Returns the everyday form of one character and its combining marks."""
     return _LOOKALIKES.get(characters, unicodedata.normalize("NFKC", characters))
 
 
@@ -129,7 +131,9 @@ def _without_markup(found: re.Match[str]) -> str:
 
 
 def _json_values(text: str) -> list[Span]:
-    """The strings and numbers of a text that is JSON, perhaps fenced. Keys are not content."""
+    """Returns the strings and numbers of a text that is JSON, perhaps fenced. Keys are
+    not content.
+    """
     opening = _JSON_START.match(text)
     if not opening:
         return []
@@ -144,7 +148,7 @@ def _json_values(text: str) -> list[Span]:
     return spans or [(0, 0)]
 
 
-def _all_but(values: list[Span], length: int) -> Iterator[Edit]:
+def _all_but(values: list[Span], length: int) -> Iterator[_Edit]:
     done = 0
     for start, end in values:
         yield done, start, "\n" if done else ""
@@ -183,7 +187,7 @@ _LEAD = re.compile(r"\s*+(?:(?:[-*+•‣◦▪–>]|#{1,6}|\d{1,2}[.)])[^\S\n]+
 
 
 def sentence_ends(text: str) -> Iterator[int]:
-    """The offsets at which a sentence or a line of plain text ends."""
+    """Yields the offsets at which a sentence or a line of plain text ends."""
     for stop in _STOP.finditer(text):
         if stop[0].rstrip() != "." or _is_full_stop(text, stop.start(), stop.end()):
             yield stop.end()
@@ -207,7 +211,9 @@ def _is_full_stop(text: str, dot: int, following: int) -> bool:
 
 
 def sentence_spans(text: str) -> list[Span]:
-    """The sentences of a text as it was written. Each bullet, line or JSON value starts one."""
+    """Returns the sentences of a text as it was written. Each bullet, line or JSON value starts
+    one.
+    """
     spans = []
     values = _json_values(text)
     for first, last in values or [(0, len(text))]:
@@ -225,7 +231,7 @@ def sentence_spans(text: str) -> list[Span]:
 
 
 def sentence_around(text: str, span: Span) -> str:
-    """The sentence, or sentences, that a span touches."""
+    """Returns the sentence, or sentences, that a span touches."""
     start, end = span[0], max(span[1], span[0] + 1)
     touched = [each for each in sentence_spans(text) if each[0] < end and start < each[1]]
     if not touched:

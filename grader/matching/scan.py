@@ -66,7 +66,7 @@ class Scan:
         return {index for date in dates for index in range(date.first, date.end)}
 
     def is_number(self, numeral: Number) -> bool:
-        """Whether it is no part of a date. A lone year may be a count too."""
+        """Says whether it is no part of a date. A lone year may be a count too."""
         is_amount = numeral.prefixed or numeral.value > _LAST_YEAR
         return is_amount or numeral.numeral not in self._in_dates
 
@@ -87,7 +87,7 @@ def scan(text: str, language: str) -> Scan:
 
 
 def find_numbers(text: str, language: str = "en") -> list[NumberMention]:
-    """The numbers of a text. Of a unit that could mean several, the likeliest is given."""
+    """Returns the numbers of a text. Of a unit that could mean several, the likeliest is given."""
     scanned = scan(text, language)
     return [
         NumberMention(number.value, next(iter(number.units), None), span, scanned.quote(span))
@@ -97,7 +97,7 @@ def find_numbers(text: str, language: str = "en") -> list[NumberMention]:
 
 
 def find_dates(text: str, language: str = "en") -> list[DateMention]:
-    """The dates of a text that have a year."""
+    """Returns the dates of a text that have a year."""
     scanned = scan(text, language)
     return [
         DateMention(date.period, span, scanned.quote(span))

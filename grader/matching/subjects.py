@@ -17,7 +17,7 @@ class Subjects:
         self._verb_group = language.auxiliaries | language.adverbs
 
     def before(self, cue: int, *, label: bool) -> Iterator[int]:
-        """The tokens that a cue reaches backwards. A `label` stands before a colon."""
+        """Yields the tokens that a cue reaches backwards. A `label` stands before a colon."""
         start = self._clauses.verb_start(cue) - label
         if self._language.late_negation:
             yield from self._whole_clause(start)
@@ -53,7 +53,9 @@ class Subjects:
         return last
 
     def _opener(self, closer: int, mark: str) -> int | None:
-        """Of several commas, the nearest that follows a name or a definite noun."""
+        """Finds the mark that opens an insert: of several commas, the nearest after a name or a
+        definite noun.
+        """
         found, is_open = None, True
         for index in range(closer - 1, max(0, closer - _LONGEST_CLAUSE), -1):
             if index + 1 in self._clauses.sentence_starts:
@@ -108,7 +110,9 @@ class Subjects:
         )
 
     def _joins_subjects(self, link: int, last: int) -> bool:
-        """ "Halden and Maersk did not", but not "Halden buys Contoso and Maersk does not"."""
+        """Says whether a link joins two subjects, as in "Halden and Maersk did not", and not two
+        clauses.
+        """
         words, tokens = self._words, self._tokens
         if words[link] == "," and self._clauses.links.isdisjoint(words[link + 1 : last + 1]):
             return False
@@ -128,7 +132,7 @@ class Subjects:
         return False
 
     def _whole_clause(self, cue: int) -> Iterator[int]:
-        """Where "nicht" comes late, it negates all of its clause that stands before it."""
+        """Yields all of a clause before its cue, which a late negation such as "nicht" reaches."""
         words, language, index = self._words, self._language, cue - 1
         while cue - index < _LONGEST_CLAUSE and not self._clauses.is_break(
             index + 1, backwards=True
@@ -154,6 +158,6 @@ class Subjects:
             index -= 1
 
     def is_modifier(self, index: int) -> bool:
-        """Whether a word only narrows a subject: "Halden's chief", "a lawyer for Halden"."""
+        """Says whether a word only narrows a subject: "Halden's chief", "a lawyer for Halden"."""
         before = self._words[max(0, index - 3) : index]
         return self._words[index + 1] == "'" or not self._language.prepositions.isdisjoint(before)

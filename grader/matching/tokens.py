@@ -17,7 +17,7 @@ _MARGIN = 12
 
 
 class Tokens:
-    """Parallel lists. Blank tokens follow the last, so that a scanner may look past either end."""
+    """Holds tokens in parallel lists, padded so that a scanner may look past either end."""
 
     def __init__(self, text: str) -> None:
         parts = _TOKEN.split(text)
@@ -30,7 +30,7 @@ class Tokens:
         self.ends = offsets[1::2] + [len(text) + 2] * _MARGIN
 
     def joined(self, index: int) -> bool:
-        """Whether no space parts this token from the one before."""
+        """Says whether no space parts this token from the one before."""
         return self.starts[index] == self.ends[index - 1]
 
     def is_digits(self, index: int) -> bool:
@@ -43,14 +43,14 @@ class Tokens:
         return self.written[index][:1].isupper()
 
     def is_hyphen(self, index: int) -> bool:
-        """A dash with no space on either side."""
+        """Says whether a token is a dash with no space on either side."""
         return self.words[index] == "-" and self.joined(index) and self.joined(index + 1)
 
     def opens_line(self, index: int) -> bool:
         return self.words[index - 1] in ("", "\n")
 
     def skip(self, index: int, words: frozenset[str], most: int, step: int = 1) -> int:
-        """The first index from here whose token is not one of `words`."""
+        """Returns the first index from here whose token is not one of `words`."""
         for _ in range(most):
             if self.words[index] not in words:
                 break
@@ -64,13 +64,13 @@ class Tokens:
         return self.text[self.starts[first] : self.ends[end - 1]]
 
     def touched(self, span: Span) -> range:
-        """The tokens that a span of the text touches."""
+        """Returns the tokens that a span of the text touches."""
         first = bisect_right(self.ends, span[0], hi=self.count)
         return range(first, max(first + 1, bisect_left(self.starts, span[1], hi=self.count)))
 
 
 class Phrases(Generic[T]):
-    """Phrases and what each means. A hyphen in the text may stand for a space."""
+    """Looks up what phrases mean. A hyphen in the text may stand for a space."""
 
     def __init__(self, entries: Iterable[tuple[str, T]]) -> None:
         self.openers: dict[Any, Any] = {}  # a trie of words; the key None holds the meaning
@@ -81,7 +81,7 @@ class Phrases(Generic[T]):
             node.setdefault(None, meaning)
 
     def at(self, tokens: Tokens, index: int) -> tuple[T, int] | None:
-        """The meaning and the end of the longest phrase that starts at a token."""
+        """Returns the meaning and the end of the longest phrase that starts at a token."""
         words, found = tokens.words, None
         node = self.openers.get(words[index])
         while node:
@@ -94,7 +94,7 @@ class Phrases(Generic[T]):
         return found
 
     def before(self, tokens: Tokens, end: int, longest: int = 4) -> tuple[T, int] | None:
-        """The meaning and the start of the longest phrase that ends just before a token."""
+        """Returns the meaning and the start of the longest phrase that ends just before a token."""
         for first in range(max(0, end - longest), end):
             found = self.at(tokens, first)
             if found and found[1] == end:

@@ -10,7 +10,7 @@ from grader.matching.tokens import Tokens
 _USUAL = {"dollar": ("USD",), "pound": ("GBP", "lb")}
 
 
-class Unit(NamedTuple):
+class UnitMention(NamedTuple):
     codes: tuple[str, ...]  # all that it may mean, the likeliest first
     first: int
     end: int
@@ -21,20 +21,20 @@ def is_money(codes: tuple[str, ...], language: Language) -> bool:
     return bool(codes) and codes[0] in language.currency_codes
 
 
-def read_unit(tokens: Tokens, index: int, language: Language) -> Unit | None:
-    """The longest unit that starts at a token."""
+def read_unit(tokens: Tokens, index: int, language: Language) -> UnitMention | None:
+    """Returns the longest unit that starts at a token."""
     word = tokens.words[index]
     if word not in language.unit_openers and word[-3:].upper() not in language.currency_codes:
         return None
     found = [_read_sign(tokens, index, language), _read_currency_name(tokens, index, language)]
     measure = language.units.at(tokens, index)
     if measure and not (measure[1] == index + 1 and _is_initial(tokens, index)):
-        found.append(Unit(measure[0], index, measure[1]))
+        found.append(UnitMention(measure[0], index, measure[1]))
     return max(filter(None, found), key=lambda unit: unit.end, default=None)
 
 
 def _is_initial(tokens: Tokens, index: int) -> bool:
-    """A letter that is no unit: that of "5G", "2027-t1", "12 t-shirts" or "5 p.m."."""
+    """Says whether a letter is no unit, as in "5G", "2027-t1", "12 t-shirts" or "5 p.m."."""
     if len(tokens.words[index]) > 1 or not tokens.is_word(index):
         return False
     if tokens.is_capitalised(index):
@@ -43,8 +43,8 @@ def _is_initial(tokens: Tokens, index: int) -> bool:
     return tokens.joined(index + 1) and tokens.joined(after) and tokens.words[after].isalnum()
 
 
-def read_prefix(tokens: Tokens, end: int, earliest: int, language: Language) -> Unit | None:
-    """The currency sign or code that ends just before a token."""
+def read_prefix(tokens: Tokens, end: int, earliest: int, language: Language) -> UnitMention | None:
+    """Returns the currency sign or code that ends just before a token."""
     dotted = tokens.words[end - 1] == "." and tokens.words[end - 2] in ("rs", "fr", "sfr", "kr")
     end -= dotted
     is_compound = tokens.words[end - 1] in ("$", "£", "¥", "/") or tokens.words[end - 2] == "$"
@@ -56,28 +56,28 @@ def read_prefix(tokens: Tokens, end: int, earliest: int, language: Language) -> 
     return None
 
 
-def _read_sign(tokens: Tokens, index: int, language: Language) -> Unit | None:
-    """A currency's symbol or ISO code."""
+def _read_sign(tokens: Tokens, index: int, language: Language) -> UnitMention | None:
+    """Reads a currency's symbol or ISO code."""
     word, written = tokens.words[index], tokens.written[index]
     if symbol := language.symbols.at(tokens, index):
         codes, end = symbol
         if len(word) == 1 and word.islower() and not _is_currency_letter(tokens, index, end):
             return None
-        return Unit(_at_home(codes, language) if word == "$" else codes, index, end)
+        return UnitMention(_at_home(codes, language) if word == "$" else codes, index, end)
     code = word[-3:].upper()
     if code not in language.currency_codes:
         return None
     if len(word) == 3:
         is_code = written == code or word not in language.weak_units
-        return Unit((code,), index, index + 1) if is_code else None
+        return UnitMention((code,), index, index + 1) if is_code else None
     scale = language.scale_letters.get(word[:-3]) or language.scales.get(word[:-3])
     if scale and written.endswith(code) and word[-3:] not in language.weak_units:
-        return Unit((code,), index, index + 1, scale)
+        return UnitMention((code,), index, index + 1, scale)
     return None
 
 
 def _is_currency_letter(tokens: Tokens, index: int, end: int) -> bool:
-    """True of "A$5" and "R500", but not "a $5 fee" or "Series C $50m"."""
+    """Says whether a letter names a currency, as in "A$5" and "R500" but not "a $5 fee"."""
     if tokens.words[index - 1] == "'":
         return False
     if end == index + 1:
@@ -85,8 +85,8 @@ def _is_currency_letter(tokens: Tokens, index: int, end: int) -> bool:
     return tokens.joined(index + 1) or tokens.written[index] in ("c", "r", "u")
 
 
-def _read_currency_name(tokens: Tokens, index: int, language: Language) -> Unit | None:
-    """A name with or without its place: "Swiss francs", "dólares de Hong Kong", "pesos"."""
+def _read_currency_name(tokens: Tokens, index: int, language: Language) -> UnitMention | None:
+    """Reads a name with or without its place: "Swiss francs", "dólares de Hong Kong", "pesos"."""
     place = language.places.at(tokens, index)
     start = place[1] + (tokens.words[place[1]] == "-") if place else index
     noun = language.currency_nouns.at(tokens, start)
@@ -96,24 +96,24 @@ def _read_currency_name(tokens: Tokens, index: int, language: Language) -> Unit 
     family = language.currencies[name]
     if place:
         codes = tuple(code for code in place[0] if code in family)
-        return Unit(codes, index, end) if codes else None
+        return UnitMention(codes, index, end) if codes else None
     place = language.places.at(tokens, tokens.skip(end, language.links, 2))
     if place and (codes := tuple(code for code in place[0] if code in family)):
-        return Unit(codes, index, place[1])
+        return UnitMention(codes, index, place[1])
     if tokens.written[end] in family:
-        return Unit((tokens.written[end],), index, end + 1)
+        return UnitMention((tokens.written[end],), index, end + 1)
     usual = _USUAL.get(name, family)
-    return Unit(_at_home(usual, language) if name == "dollar" else usual, index, end)
+    return UnitMention(_at_home(usual, language) if name == "dollar" else usual, index, end)
 
 
 def _at_home(codes: tuple[str, ...], language: Language) -> tuple[str, ...]:
-    """In `en-AU`, a dollar may be the Australian one."""
+    """Puts the region's own currency first, as a dollar in `en-AU` is likely Australian."""
     home = language.home_currency
     return (home, *(code for code in codes if code != home)) if home else codes
 
 
 def named_unit(text: str, language: Language) -> tuple[str, ...]:
-    """What a text means that is a known unit and nothing else."""
+    """Returns the codes of a text that is a known unit and nothing else."""
     tokens = Tokens(text)
     unit = read_unit(tokens, 0, language)
     is_whole = unit and unit.scale == 1 and tokens.words[unit.end] in ("", ".")

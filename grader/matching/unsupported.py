@@ -19,7 +19,9 @@ _MOST_HEDGED = Decimal("0.2")
 
 
 def unsupported_values(document: str, summary: str, language: str = "en") -> list[Passage]:
-    """In the summary's order. A figure of the document may be rounded, and a date less exact."""
+    """Lists the summary's numbers and dates that the document lacks. A figure may be rounded, and a
+    date less exact.
+    """
     known, scanned = _known(document, language), scan(summary, language)
     years = {date.first for date in scanned.dates if date.is_year}
     missing: list[tuple[Number | Date, str]] = [
@@ -38,7 +40,7 @@ def _known(document: str, language: str) -> "_Known":
 
 
 class _Known:
-    """A document's values, indexed."""
+    """Indexes a document's values."""
 
     def __init__(self, document: Scan) -> None:
         values: dict[str | None, set[Decimal]] = defaultdict(set)
@@ -94,7 +96,7 @@ class _Known:
 
 
 def _margin(number: Number, hedged: bool) -> Decimal:
-    """How far off the figure may be that a number was rounded from."""
+    """Says how far off the figure may be that a number was rounded from."""
     size = abs(number.value)
     last_place = Decimal(1).scaleb(int(size.normalize().as_tuple().exponent))
     if hedged:  # "more than 400" for 480
@@ -105,7 +107,7 @@ def _margin(number: Number, hedged: bool) -> Decimal:
 
 
 def _widened(period: Period) -> Iterator[Period]:
-    """A period and all that it lies in."""
+    """Yields a period and every period that it lies in."""
     yield period
     yield Period(period.year)
     quarter = (period.month + 2) // 3 if period.month else period.quarter

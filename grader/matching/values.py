@@ -16,7 +16,7 @@ _THREE_DECIMALS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 
 def parse_number(text: str, language: str = "en") -> tuple[Decimal, str | None]:
-    """The value and unit of "$4.2bn", "4,200", "12.5%" or "450 jobs"."""
+    """Returns the value and unit of "$4.2bn", "4,200", "12.5%" or "450 jobs"."""
     text = text.strip()
     if _SCIENTIFIC.fullmatch(text):
         return Decimal(text), None
@@ -78,7 +78,7 @@ def _one_unit(codes: tuple[str, ...], text: str, language: Language) -> str:
 
 
 def normalise_unit(text: str) -> str:
-    """ "€", "eur" and "euros" are EUR, and "per cent" is %. Another noun stays as it is."""
+    """Gives a unit its code: "€" and "euros" become EUR. An unknown noun stays as it is."""
     name = read(text).text.strip()
     if "|" in name:
         return "|".join(map(normalise_unit, name.split("|")))
@@ -99,7 +99,7 @@ def normalise_unit(text: str) -> str:
 
 
 def parse_period(text: str, language: str = "en") -> Period:
-    """The period of "2027-09-30", "30 September 2027", "Q3 2027" or "2027"."""
+    """Returns the period of "2027-09-30", "30 September 2027", "Q3 2027" or "2027"."""
     text, words = text.strip(), load_language(language)
     for each in (words, load_language("en")):
         scanned = Scan(text, each)
@@ -128,7 +128,7 @@ def parse_period(text: str, language: str = "en") -> Period:
 
 
 def _is_padding(scanned: Scan, index: int) -> bool:
-    """A weekday, "the" or a comma beside a date."""
+    """Says whether a token beside a date is only a weekday, "the" or a comma."""
     word = scanned.language.date_words.at(scanned.tokens, index)
     is_small = word is not None and word[0] in (Piece.OF, Piece.FISCAL, Piece.WEEKDAY)
     return is_small or scanned.tokens.words[index] in (",", ".")

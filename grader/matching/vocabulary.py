@@ -23,19 +23,21 @@ _STEM_LETTERS = 6
 
 
 def words(text: str) -> list[str]:
-    """The words and figures of a text, in lower case."""
+    """Returns the words and figures of a text, in lower case."""
     return re.findall(_WORD, unicodedata.normalize("NFKC", text).casefold())
 
 
 def count_words(text: str) -> int:
-    """As an editor counts them: what stands between spaces, leaving out bullets and bare marks."""
+    """Counts what stands between spaces, as an editor does, leaving out bullets and bare marks."""
     unnumbered = re.sub(r"(?m)^[ \t]*\d{1,2}[.)][ \t]", "", text)
     pieces = re.findall(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+", unnumbered)
     return sum(piece[0].isalnum() or any(map(str.isalnum, piece)) for piece in pieces)
 
 
 def stems(text: str) -> frozenset[str]:
-    """The words that carry a text's meaning, cut so that "agreed" and "agreement" are one."""
+    """Returns the words that carry a text's meaning, cut so that "agreed" and
+    "agreement" are one.
+    """
     return frozenset(stem(word) for word in words(text) if word not in FILLERS)
 
 
@@ -51,12 +53,14 @@ def stem(word: str) -> str:
 
 
 def share_found(sought: Set[str], source: Set[str]) -> float:
-    """The share of the sought words that the source has; 0 where none is sought."""
+    """Returns the share of the sought words that the source has; 0 where none is sought."""
     return len(sought & source) / len(sought) if sought else 0.0
 
 
 def looks_english(text: str) -> bool:
-    """False only on good evidence: mostly another script, or another language's small words."""
+    """Takes a text for English unless it has mostly another script or another language's small
+    words.
+    """
     said = words(text[:2_000])
     if sum(word[0] > _LAST_LATIN for word in said) > len(said) / 2:
         return False

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from grader.grade.judges.hedges import drops_hedge
 from grader.grade.judges.names import unknown_name
-from grader.grade.judges.retrieval import Source
+from grader.grade.judges.retrieval import SentenceIndex
 from grader.grade.judges.statements import statements
 from grader.matching.vocabulary import looks_english
 
@@ -55,7 +55,9 @@ def test_a_long_sentence_is_cut_and_nothing_is_lost(parts):
 
 
 def test_the_sentences_chosen_cover_the_hypothesis_between_them():
-    source = Source("Rain fell. " + "Halden runs ships. " * 50 + "The price is $1.8 billion.")
+    source = SentenceIndex(
+        "Rain fell. " + "Halden runs ships. " * 50 + "The price is $1.8 billion."
+    )
     chosen = source.select("Halden pays a price of $1.8 billion.", budget=8)
     assert source.premise(chosen) == "Halden runs ships. The price is $1.8 billion."
 

@@ -80,8 +80,6 @@ def test_a_runaway_pattern_is_neither_kept_nor_lost(monkeypatch):
     ("pattern", "message"),
     [
         ("Halden(", "not a valid regular expression: missing \\)"),
-        ("\bHalden\b", "backspace"),
-        (" ", "is empty"),
         ("Halden|", "matches an empty text"),
         ("(Halden)?", "matches an empty text"),
         ("((a{1000}){1000}){1000}", "too large"),

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Judge(Protocol):
-    """Safe to call from many threads.
+    """Reads summaries and gives verdicts. It is safe to call from many threads.
 
     A judge that cannot tell raises CallError, or StopError if every call would fail.
     """
@@ -23,20 +23,22 @@ class Judge(Protocol):
 
     @property
     def endpoint(self) -> str:
-        """Where the judge runs, for cache keys. Holds no secret."""
+        """Says where the judge runs, for cache keys. It holds no secret."""
 
     def check_claim(self, summary: str, claim: str) -> Verdict:
-        """Whether the summary states the claim."""
+        """Says whether the summary states the claim."""
 
     def grade_groundedness(self, document: str, summary: str, language: str = "en") -> Groundedness:
-        """Whether the document supports all that the summary says."""
+        """Says whether the document supports all that the summary says."""
 
     def rate_coherence(self, document: str, summary: str) -> Coherence:
-        """How well the summary reads as a whole."""
+        """Rates how well the summary reads as a whole."""
 
 
 def open_judge(name: str, clients: "Clients", meter: "Meter") -> Judge:
-    """The judge with this model name. Nothing is loaded or sent until it is asked something."""
+    """Returns the judge with this model name. Nothing is loaded or sent until it is asked
+    something.
+    """
     if is_local(name):
         from grader.grade.judges.local import LocalJudge
 

@@ -13,7 +13,7 @@ _MAX_FALSE_STARTS = 1_000  # of broken objects in one text; each can cost a pass
 
 
 @dataclass(frozen=True)
-class Answer:
+class JudgeAnswer:
     """A JSON object from a judge. Each reader raises CallError for a missing or mistyped key."""
 
     values: Mapping[str, object]
@@ -58,8 +58,8 @@ class Answer:
         return _unreadable(f"'{key}' must be {expected}, not {_shown(self.values[key])}")
 
 
-def read_answer(completion: Completion, keys: Iterable[str], judged: Iterable[str]) -> Answer:
-    """The reply's last JSON object that has any of the keys, unless it is an echo.
+def read_answer(completion: Completion, keys: Iterable[str], judged: Iterable[str]) -> JudgeAnswer:
+    """Returns the reply's last JSON object that has any of the keys, unless it is an echo.
 
     Earlier objects are drafts, and one that stands in a judged text is that text's verdict on
     itself, not the judge's.
@@ -78,7 +78,7 @@ def read_answer(completion: Completion, keys: Iterable[str], judged: Iterable[st
         raise _unreadable("it only repeats JSON from the judged text")
     if own[-1] is None:
         raise _unreadable(f"its JSON is broken: {_shown(completion.text)}")
-    return Answer(own[-1], completion.snapshot)
+    return JudgeAnswer(own[-1], completion.snapshot)
 
 
 def _answers(found: Mapping[str, object] | None, keys: set[str]) -> bool:
@@ -86,13 +86,17 @@ def _answers(found: Mapping[str, object] | None, keys: set[str]) -> bool:
 
 
 def _after_thinking(reply: str) -> str:
-    """What follows a reasoning model's opening <think> block; nothing if that never closes."""
+    """Returns what follows a reasoning model's opening <think> block; nothing if that
+    never closes.
+    """
     opening = re.match(r"\s*<(think|thinking|reasoning)>", reply)
     return reply.partition(f"</{opening[1]}>")[2] if opening else reply
 
 
 def _objects(text: str) -> Iterator[dict[str, object] | None]:
-    """The outermost JSON objects in a text, with None for each that starts and then breaks."""
+    """Yields the outermost JSON objects in a text, with None for each that starts and
+    then breaks.
+    """
     # Not strict: models put real line breaks inside strings.
     decoder = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
     opening = re.compile(r'\{\s*"')

@@ -8,7 +8,7 @@ from grader.core.chat import ChatRequest, ModelSpec
 from grader.core.errors import CallError, RequestRejectedError
 from grader.core.verdicts import Coherence, Groundedness, Passage, Verdict
 from grader.grade.judges import prompts
-from grader.grade.judges.answers import Answer, read_answer
+from grader.grade.judges.answers import JudgeAnswer, read_answer
 from grader.grade.judges.grounding import FABRICATED_BELOW, grade_without_model, settle
 from grader.grade.judges.quotes import find_quote, find_statement, is_trivial
 from grader.matching.vocabulary import words
@@ -86,7 +86,7 @@ class ApiJudge:
 
     def _ask(
         self, question: prompts.Question, texts: Mapping[str, str], correction: str = ""
-    ) -> Answer:
+    ) -> JudgeAnswer:
         model = ModelSpec(self.name, temperature=0)
         request = ChatRequest(model, question.messages(texts, correction), question.response_format)
         chat = self._clients.judge(self.name)
@@ -103,8 +103,8 @@ class ApiJudge:
         return read_answer(completion, question.fields, texts.values())
 
 
-def _read_grade(answer: Answer, summary: str) -> tuple[float, list[Passage], list[str]]:
-    """The score, the listed claims that the summary makes, and those that it does not."""
+def _read_grade(answer: JudgeAnswer, summary: str) -> tuple[float, list[Passage], list[str]]:
+    """Returns the score, the listed claims that the summary makes, and those that it does not."""
     # An extra key might hold the real list.
     answer.allow_only(prompts.GROUNDEDNESS.fields)
     score = answer.number("score", 0, 1)

@@ -11,7 +11,7 @@ from grader.models import local_runtime
 from grader.models.local_runtime import LocalModel
 from grader.models.meter import Meter
 
-Pair = tuple[str, str]  # a premise, and a hypothesis that may follow from it
+_Pair = tuple[str, str]  # a premise, and a hypothesis that may follow from it
 
 SURE = 2.5  # log-odds of entailment, about 0.92, above which nothing else need be weighed
 
@@ -24,7 +24,7 @@ _IMPOSSIBLE = -20.0
 
 @dataclass(frozen=True, slots=True)
 class Odds:
-    """Log-odds, so 0 is an even chance."""
+    """Holds log-odds, in which 0 is an even chance."""
 
     entailment: float
     contradiction: float
@@ -34,10 +34,12 @@ class Entailer:
     def __init__(self, model: LocalModel, meter: Meter) -> None:
         self.model = model
         self._meter = meter
-        self._known: dict[Pair, Odds] = {}
+        self._known: dict[_Pair, Odds] = {}
 
-    def weigh(self, pairs: Sequence[Pair]) -> list[Odds]:
-        """No text is cut short: a long premise is read in parts, and the best part counts."""
+    def weigh(self, pairs: Sequence[_Pair]) -> list[Odds]:
+        """Returns the odds of each pair. A long premise is read in parts, and the best
+        part counts.
+        """
         if not pairs:
             return []
         tokenizer, network = self._load()
@@ -48,7 +50,7 @@ class Entailer:
                 pair: dict(_fitting(tokenizer, *pair)) for pair in pairs if pair not in self._known
             }
             lengths = {part: size for sizes in parts.values() for part, size in sizes.items()}
-            odds: dict[Pair, Odds] = {}
+            odds: dict[_Pair, Odds] = {}
             for batch in _batches(lengths):
                 self._meter.check_time()
                 odds.update(zip(batch, _infer(tokenizer, network, batch), strict=True))
@@ -69,8 +71,10 @@ class Entailer:
         return tokenizer, network
 
 
-def _fitting(tokenizer: Any, premise: str, hypothesis: str) -> Iterator[tuple[Pair, int]]:
-    """The pair and its length in tokens, or overlapping parts of it that the model can take."""
+def _fitting(tokenizer: Any, premise: str, hypothesis: str) -> Iterator[tuple[_Pair, int]]:
+    """Yields the pair and its length in tokens, or overlapping parts of it that the
+    model can take.
+    """
     # Written in a text, "[SEP]" would move the border between the two.
     special = "|".join(map(re.escape, tokenizer.all_special_tokens))
     while re.search(special, f"{premise} {hypothesis}"):
@@ -86,9 +90,9 @@ def _fitting(tokenizer: Any, premise: str, hypothesis: str) -> Iterator[tuple[Pa
         yield from _fitting(tokenizer, premise[-size:], hypothesis)
 
 
-def _batches(lengths: dict[Pair, int]) -> Iterator[list[Pair]]:
-    """Pairs of like length, as each is padded to the longest of its batch."""
-    batch: list[Pair] = []
+def _batches(lengths: dict[_Pair, int]) -> Iterator[list[_Pair]]:
+    """Groups pairs of like length, because each is padded to the longest of its batch."""
+    batch: list[_Pair] = []
     for pair in sorted(lengths, key=lengths.__getitem__):
         if batch and lengths[pair] * (len(batch) + 1) > _BATCH_TOKENS:
             yield batch
@@ -98,7 +102,7 @@ def _batches(lengths: dict[Pair, int]) -> Iterator[list[Pair]]:
         yield batch
 
 
-def _infer(tokenizer: Any, network: Any, batch: Sequence[Pair]) -> list[Odds]:
+def _infer(tokenizer: Any, network: Any, batch: Sequence[_Pair]) -> list[Odds]:
     import torch
 
     premises, hypotheses = map(list, zip(*batch, strict=True))

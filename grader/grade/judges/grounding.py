@@ -12,7 +12,7 @@ DOUBTED = 0.6  # for a low score with no claim to show for it: fails the usual g
 
 
 def grade_without_model(document: str, summary: str) -> Groundedness | None:
-    """The grade of a summary that claims nothing, and None for any other."""
+    """Returns the grade of a summary that claims nothing, and None for any other."""
     if not summary.strip():
         return Groundedness("The summary is empty, so it claims nothing.", 1.0, [], [], [])
     if not document.strip() and says_nothing_to_summarise(summary):
@@ -30,7 +30,7 @@ def settle(
     fabricated: Iterable[Passage],
     snapshot: str,
 ) -> Groundedness:
-    """A grade whose score is below 0.5 exactly when its list has an entry."""
+    """Builds a grade whose score is below 0.5 exactly when it lists a fabrication."""
     passages = _distinct(fabricated)
     if passages and score >= FABRICATED_BELOW:
         reasoning += f" (The judge's score of {score:g} was lowered: it listed a fabrication.)"
@@ -49,7 +49,7 @@ def settle(
 
 
 def _distinct(passages: Iterable[Passage]) -> list[Passage]:
-    """In the summary's order, without those that lie inside another or repeat its words."""
+    """Sorts the passages, and drops those that lie inside another or repeat its words."""
     kept: dict[str, Passage] = {}
     reach = 0
     for passage in sorted(passages, key=lambda each: (each.span[0], -each.span[1])):

@@ -26,14 +26,16 @@ _REACH = 3  # the words after a hedge that it is taken to qualify
 
 
 def without_hedges(text: str) -> str:
-    """The text as it would be if it were sure: "could cut costs" becomes "will cut costs"."""
+    """Returns the text as it would be if it were sure: "could cut costs" becomes "will
+    cut costs".
+    """
     for hedge, firm in _FIRMER.items():
         text = re.sub(hedge, firm, text)
     return text
 
 
 def drops_hedge(source: str, statement: str) -> bool:
-    """Whether the statement says outright what the source only says with a hedge."""
+    """Says whether the statement says outright what the source only says with a hedge."""
     if re.search(_ANY_CAUTION, statement):
         return False
     for hedge in re.finditer(_HEDGE, source):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from grader.core.verdicts import Span, Verdict
 from grader.grade.judges.entailment import SURE, Entailer, Odds
-from grader.grade.judges.retrieval import Source, source_of
+from grader.grade.judges.retrieval import SentenceIndex, source_of
 from grader.grade.judges.statements import statements
 from grader.matching import unsupported_values
 from grader.matching.vocabulary import share_found, stems
@@ -39,8 +39,8 @@ def check_claim(entailer: Entailer, summary: str, claim: str) -> Verdict:
     return Verdict(True, f"stated ({_shown(lowest)})", evidence, span, snapshot)
 
 
-def _best_premise(entailer: Entailer, source: Source, claim: str) -> tuple[list[int], Odds]:
-    """The whole summary, or of a long one the likeliest sentences and then the next likeliest."""
+def _best_premise(entailer: Entailer, source: SentenceIndex, claim: str) -> tuple[list[int], Odds]:
+    """Picks the sentences to weigh: all of a short summary, or the likeliest of a long one."""
     tried: list[tuple[list[int], Odds]] = []
     seen: set[int] = set()
     while len(tried) < _MAX_PREMISES and (chosen := source.select(claim, _PREMISE_WORDS, seen)):
@@ -54,7 +54,7 @@ def _best_premise(entailer: Entailer, source: Source, claim: str) -> tuple[list[
 
 
 def _fault(premise: str, claim: str, odds: Odds) -> str | None:
-    """Why the premise does not state the claim, if it does not."""
+    """Says why the premise does not state the claim, if it does not."""
     if odds.contradiction > 0:
         return f"contradicted or altered ({_shown(odds.entailment)})"
     overlap = share_found(stems(claim), stems(premise))
@@ -65,8 +65,8 @@ def _fault(premise: str, claim: str, odds: Odds) -> str | None:
     return None
 
 
-def _fewest(entailer: Entailer, source: Source, chosen: list[int], claim: str) -> list[int]:
-    """The fewest of the chosen sentences that still state the claim."""
+def _fewest(entailer: Entailer, source: SentenceIndex, chosen: list[int], claim: str) -> list[int]:
+    """Returns the fewest of the chosen sentences that still state the claim."""
 
     def first_stating(*options: list[int]) -> list[int] | None:
         premises = [source.premise(option) for option in options]
@@ -88,7 +88,9 @@ def _fewest(entailer: Entailer, source: Source, chosen: list[int], claim: str) -
     return first_stating(*([other] for other in others[_MAX_QUOTED - 1 :])) or chosen
 
 
-def _near_miss(summary: str, source: Source, index: int, claim: str) -> tuple[str, Span | None]:
+def _near_miss(
+    summary: str, source: SentenceIndex, index: int, claim: str
+) -> tuple[str, Span | None]:
     sentence = source.sentences[index]
     if share_found(stems(claim), stems(sentence.text)) < _NEAR_MISS_OVERLAP:
         return "", None

@@ -10,7 +10,7 @@ from grader.grade.judges.entailment import SURE, Entailer, Odds
 from grader.grade.judges.grounding import ONE_FABRICATION, settle
 from grader.grade.judges.hedges import drops_hedge, without_hedges
 from grader.grade.judges.names import unknown_name
-from grader.grade.judges.retrieval import Source, source_of
+from grader.grade.judges.retrieval import SentenceIndex, source_of
 from grader.grade.judges.statements import Statement, statements
 from grader.matching import unsupported_values
 from grader.matching.vocabulary import share_found, stems
@@ -59,7 +59,7 @@ def grade(entailer: Entailer, document: str, summary: str, language: str) -> Gro
 def _added_details(
     said: Sequence[Statement], document: str, values: Sequence[Passage]
 ) -> dict[Statement, str]:
-    """Figures and names that the document lacks, which the model often overlooks."""
+    """Finds figures and names that the document lacks, which the model often overlooks."""
     # A small count in words is left to the model: it may be a tally of the document's items.
     figures = [value for value in values if not re.fullmatch(_SMALL_COUNT, value.text)]
     faults = {}
@@ -70,7 +70,9 @@ def _added_details(
     return faults
 
 
-def _unsupported(entailer: Entailer, source: Source, said: Sequence[Statement]) -> list[Statement]:
+def _unsupported(
+    entailer: Entailer, source: SentenceIndex, said: Sequence[Statement]
+) -> list[Statement]:
     first = _look(entailer, source, said, _FIRST_LOOK)
     unsure = [each for each in said if first[each].entailment <= SURE]
     looks = [first, *(_look(entailer, source, unsure, size) for size in _FURTHER_LOOKS)]
@@ -79,7 +81,7 @@ def _unsupported(entailer: Entailer, source: Source, said: Sequence[Statement]) 
 
 def _look(
     entailer: Entailer,
-    source: Source,
+    source: SentenceIndex,
     said: Sequence[Statement],
     size: int,
     rewrite: Callable[[str], str] = str,
@@ -91,14 +93,16 @@ def _look(
     return dict(zip(said, entailer.weigh(pairs), strict=True))
 
 
-def _holds(source: Source, statement: Statement, looks: Sequence[Odds]) -> bool:
-    """Where the model is unsure, words that the document lacks are a sign of invention."""
+def _holds(source: SentenceIndex, statement: Statement, looks: Sequence[Odds]) -> bool:
+    """Decides where the model is unsure, taking words that the document lacks for invention."""
     margin = fmean(odds.entailment - max(odds.contradiction, _NO_CONTRADICTION) for odds in looks)
     overlap = share_found(stems(statement.text), source.stems)
     return margin + _OVERLAP_WEIGHT * (overlap - _USUAL_OVERLAP) > 0
 
 
-def _reasoning(source: Source, said: Sequence[Statement], findings: dict[Statement, str]) -> str:
+def _reasoning(
+    source: SentenceIndex, said: Sequence[Statement], findings: dict[Statement, str]
+) -> str:
     if not said:
         return "The summary makes no statement about the document."
     lines = [f"Supported statements: {len(said) - len(findings)} of {len(said)}."]

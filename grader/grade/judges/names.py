@@ -21,7 +21,7 @@ _OTHER_FORMS = {
 
 
 def unknown_name(statement: str, source: str) -> str | None:
-    """The first name of which the source has no word, root or initials."""
+    """Returns the first name of which the source has no word, root or initials."""
     plain = [word for word in re.findall(r"\b[a-z]+", statement) if word not in FILLERS]
     names: list[str] = re.findall(_NAME, statement)
     if not plain or not names:  # in Title Case every word looks like a name

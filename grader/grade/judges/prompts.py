@@ -37,7 +37,9 @@ class Question:
         }
 
     def messages(self, texts: Mapping[str, str], correction: str = "") -> tuple[Message, ...]:
-        """The texts go in verbatim and in order: put first the one that many requests share."""
+        """Builds the messages, with the texts verbatim and in order. Put first the text that many
+        requests share.
+        """
         # The shape is in the prompt too, as some servers ignore `response_format`.
         system = (
             f"{self.task}\n\n{_DATA_RULE}\n\n"
@@ -52,7 +54,7 @@ class Question:
 
 
 def _tag(role: str, texts: Mapping[str, str]) -> str:
-    """A tag that no text contains. It follows from its own text, so that requests repeat."""
+    """Makes a tag that no text contains. It follows from its own text, so that requests repeat."""
     tags = (f"{role}-{short_digest(texts[role], attempt)}" for attempt in itertools.count())
     return next(tag for tag in tags if not any(tag in text for text in texts.values()))
 

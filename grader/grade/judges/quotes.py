@@ -15,7 +15,9 @@ _MIN_SHARED = 0.5  # of a reworded entry's words, that its sentence must have
 
 
 def find_quote(summary: str, quote: str) -> Span | None:
-    """Where the summary has the quote, whatever its spacing, case, quote marks and emphasis."""
+    """Finds where the summary has the quote, whatever its spacing, case, quote marks
+    and emphasis.
+    """
     sought = _fold(quote)[0].strip(_EDGE_MARKS)
     if not sought:
         return None
@@ -29,7 +31,7 @@ def find_quote(summary: str, quote: str) -> Span | None:
 
 
 def is_trivial(quote: str, summary: str, claim: str) -> bool:
-    """Whether a quote says too little to show the claim, as "the" or a bare name does."""
+    """Says whether a quote says too little to show the claim, as "the" or a bare name does."""
     said = stems(quote)
     if said and said in (stems(summary), stems(claim)):
         return False
@@ -37,7 +39,7 @@ def is_trivial(quote: str, summary: str, claim: str) -> bool:
 
 
 def find_statement(summary: str, statement: str) -> Span | None:
-    """Where the summary makes a statement that the judge may have put in its own words."""
+    """Finds where the summary makes a statement that the judge may have put in its own words."""
     sought = stems(statement)
     if not sought:
         return None
@@ -58,7 +60,7 @@ def _find_folded(text: str, sought: str) -> Span | None:
 
 
 def _fold(text: str) -> tuple[str, list[int]]:
-    """The text without its typography, and where each remaining character came from."""
+    """Returns the text without its typography, and where each remaining character came from."""
     bullets = {found.end() - 1 for found in re.finditer(rf"(?m)^[ \t]*[{_DASHES}](?=\s)", text)}
     # A dash before a figure may be a sign or a range. Any other is typography.
     signs = {found.start() for found in re.finditer(rf"[{_DASHES}](?=\s*\d)", text)} - bullets

@@ -13,8 +13,8 @@ _NEIGHBOUR = 0.15  # it may say who "she" or "the firm" is
 _OPENING = 0.2  # the first sentence often names the subject
 
 
-class Source:
-    """A text's sentences, indexed by their words."""
+class SentenceIndex:
+    """Indexes a text's sentences by their words."""
 
     def __init__(self, text: str) -> None:
         self.sentences = statements(text)
@@ -31,11 +31,11 @@ class Source:
         return text.rstrip(".") in self._texts
 
     def closest(self, hypothesis: str) -> str:
-        """The one sentence that bears on it most; empty where the text has none."""
+        """Returns the one sentence that bears on it most; empty where the text has none."""
         return self.premise(self.select(hypothesis, 1))
 
     def select(self, hypothesis: str, budget: int, without: Collection[int] = ()) -> list[int]:
-        """Sentences of about `budget` words in all, the most useful first.
+        """Picks sentences of about `budget` words in all, the most useful first.
 
         Rare words count most, and so do words that no sentence chosen so far has.
         """
@@ -56,7 +56,7 @@ class Source:
         return chosen
 
     def premise(self, chosen: Iterable[int]) -> str:
-        """The sentences in their own order, each with a closing mark."""
+        """Returns the sentences in their own order, each with a closing mark."""
         texts = (self.sentences[index].text for index in sorted(chosen))
         return " ".join(f"{text}." if text[-1].isalnum() else text for text in texts)
 
@@ -71,6 +71,6 @@ class Source:
 
 
 @lru_cache(maxsize=32)
-def source_of(text: str) -> Source:
-    """Remembered, as many summaries share a document and many claims a summary."""
-    return Source(text)
+def source_of(text: str) -> SentenceIndex:
+    """Indexes a text once, as many summaries share a document and many claims a summary."""
+    return SentenceIndex(text)

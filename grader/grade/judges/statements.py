@@ -25,13 +25,13 @@ class Statement:
 
 
 def statements(text: str) -> list[Statement]:
-    """The sentences of a text, leaving out remarks about the task."""
+    """Returns the sentences of a text, leaving out remarks about the task."""
     found = (_statement(text, span) for whole in _sentences(text) for span in _pieces(text, *whole))
     return [each for each in found if words(each.text) and not is_remark(each.text)]
 
 
 def _sentences(text: str) -> list[Span]:
-    """Sentences, with those that were wrapped over several lines made whole."""
+    """Finds the sentences, and joins those that were wrapped over several lines."""
     spans: list[Span] = []
     for start, end in sentence_spans(text):
         if spans and _runs_on(text, spans[-1], start):
@@ -49,7 +49,7 @@ def _runs_on(text: str, previous: Span, start: int) -> bool:
 
 
 def _pieces(text: str, start: int, end: int) -> Iterator[Span]:
-    """A long sentence in parts, cut at the strongest break that leaves a part of some size."""
+    """Cuts a long sentence at the strongest break that leaves a part of some size."""
     while end - start > _MAX_CHARS:
         earliest, latest = start + _MAX_CHARS // 3, min(start + _MAX_CHARS, end - _MAX_CHARS // 5)
         cuts = (list(re.compile(mark).finditer(text, earliest, latest)) for mark in _BREAKS)
@@ -73,7 +73,7 @@ def _statement(text: str, span: Span) -> Statement:
 
 
 def _unescaped(sentence: str) -> str:
-    """A sentence from a JSON string, as it reads."""
+    """Undoes the escapes in a sentence that was taken from a JSON string."""
     if "\\" in sentence:
         with suppress(ValueError):
             sentence = json.loads(f'"{sentence}"')

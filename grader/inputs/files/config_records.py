@@ -16,7 +16,7 @@ from grader.inputs.files import values
 from grader.inputs.files.metric_records import WrittenMetrics, read_metrics
 from grader.inputs.files.nodes import Node, quoted
 from grader.inputs.files.record import AlreadyReportedError, KeyHint, Place, Record, did_you_mean
-from grader.inputs.files.values import Language, Line, Text, Variables, checked
+from grader.inputs.files.values import LanguageTag, Line, Text, Variables, checked
 
 _STRING = {"type": "string"}
 _STRINGS = {"type": ["string", "array"], "items": _STRING}
@@ -229,7 +229,7 @@ class SuiteRecord(Record):
     max_samples: _SampleCount | None = Field(None, description="The most, where a fact is unclear.")
     gate: Annotated[GateName, values.one_of(*get_args(GateName))] | None = None
     metrics: Annotated[Metrics | None, values.nested(read_metrics, WrittenMetrics | None)] = None
-    language: Language | None = Field(None, description="For fixtures that name none.")
+    language: LanguageTag | None = Field(None, description="For fixtures that name none.")
     vars: Variables | None = Field(None, description="The prompt's variables.")
     document_var: Line | None = Field(None, description="The variable that takes the document.")
     watch: Annotated[tuple[str, ...], checked(_watched, _STRINGS)] | None = Field(

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from grader.core.facts import ClaimFact, DateFact, Fact, FactKind, NumberFact, Period, RegexFact
 from grader.inputs.files import fact_values, values
-from grader.inputs.files.fact_values import Amount
+from grader.inputs.files.fact_values import WrittenAmount
 from grader.inputs.files.nodes import Node, quoted
 from grader.inputs.files.record import (
     KeyHint,
@@ -26,7 +26,7 @@ from grader.inputs.files.values import SCALAR, Line, Share, Switch, Text, checke
 _NUMBER_OR_TEXT = {"type": ["number", "string"]}
 
 
-class FactRecord(Record):
+class _FactRecord(Record):
     advice: ClassVar[Mapping[str, str | KeyHint]] = {
         "type": did_you_mean("kind"),
         "name": did_you_mean("label"),
@@ -42,10 +42,10 @@ class FactRecord(Record):
 
     @abstractmethod
     def sought(self) -> Fact:
-        """The fact, under the label that it has when it is given none."""
+        """Returns the fact, under the label that it has when it is given none."""
 
 
-class RegexRecord(FactRecord):
+class RegexRecord(_FactRecord):
     """A regular expression that the summary matches, in any case."""
 
     telling_keys = ("pattern",)
@@ -57,7 +57,7 @@ class RegexRecord(FactRecord):
         return RegexFact(label=" ".join(self.pattern.split()), pattern=self.pattern)
 
 
-class PhraseRecord(FactRecord):
+class PhraseRecord(_FactRecord):
     """Literal words, like a bare string, but with a label or other keys."""
 
     telling_keys = ("phrase",)
@@ -69,27 +69,27 @@ class PhraseRecord(FactRecord):
         return RegexFact(label=self.phrase, pattern=self.phrase, literal=True)
 
 
-class NumberRecord(FactRecord):
+class NumberRecord(_FactRecord):
     """A figure, however the summary writes it."""
 
     telling_keys = ("unit", "tolerance")
 
     kind: Annotated[str | None, values.kind("number")] = None
-    value: Annotated[Amount, checked(fact_values.amount, _NUMBER_OR_TEXT)] = Field(
+    value: Annotated[WrittenAmount, checked(fact_values.amount, _NUMBER_OR_TEXT)] = Field(
         examples=[4.2e9, "$4.2bn", "12.5%"]
     )
     unit: Annotated[str, checked(fact_values.unit, {"type": "string"})] | None = Field(
         None, examples=["USD", "%", "pp"]
     )
-    tolerance: Annotated[Amount, checked(fact_values.tolerance, _NUMBER_OR_TEXT)] | None = Field(
-        None, description="Absolute, or relative when written as '2%'."
+    tolerance: Annotated[WrittenAmount, checked(fact_values.tolerance, _NUMBER_OR_TEXT)] | None = (
+        Field(None, description="Absolute, or relative when written as '2%'.")
     )
 
     def sought(self) -> Fact:
         value, written_unit = self.value.value, self.value.unit
         if self.unit and not self.value.may_be_in(self.unit):
             raise ValueError(f"'value' is in {written_unit}, but 'unit' is {self.unit}")
-        margin = self.tolerance or Amount(Decimal(0))
+        margin = self.tolerance or WrittenAmount(Decimal(0))
         fact = NumberFact(label="", value=value, unit=self.unit or written_unit)
         return dataclasses.replace(
             fact,
@@ -98,7 +98,7 @@ class NumberRecord(FactRecord):
         )
 
 
-class DateRecord(FactRecord):
+class DateRecord(_FactRecord):
     """A day, month, quarter, half or year. A more exact date in the summary keeps it."""
 
     kind: Annotated[str | None, values.kind("date")] = None
@@ -110,7 +110,7 @@ class DateRecord(FactRecord):
         return DateFact(label=str(self.value), value=self.value)
 
 
-class ClaimRecord(FactRecord):
+class ClaimRecord(_FactRecord):
     """A statement that a judge looks for in the summary."""
 
     telling_keys = ("text",)
@@ -122,7 +122,7 @@ class ClaimRecord(FactRecord):
         return ClaimFact(label=self.text, text=self.text)
 
 
-_RECORDS: dict[str, type[FactRecord]] = {
+_RECORDS: dict[str, type[_FactRecord]] = {
     "regex": RegexRecord,
     "number": NumberRecord,
     "date": DateRecord,
@@ -133,7 +133,7 @@ WrittenFact = values.Text | RegexRecord | PhraseRecord | NumberRecord | DateReco
 
 
 def read_fact(node: Node, place: Place) -> Fact | None:
-    """None where a problem was reported."""
+    """Reads one fact of any kind. It returns None once it has reported a problem."""
     if label := text_of(node, "label"):
         place = Place(place.file, place.language, f"fact {quoted(label)}")
     try:

@@ -21,49 +21,51 @@ _SWALLOWED_ESCAPES = {"\b": ("b", "a backspace"), "\f": ("f", "a form feed"), "\
 
 
 @dataclass(frozen=True)
-class Amount:
+class WrittenAmount:
     value: Decimal
     unit: str | None = None
     written: str = ""
     language: str = "en"
 
     def may_be_in(self, unit: str) -> bool:
-        """Whether the unit agrees with what was written: "$5" may be in CAD, but not in EUR."""
+        """Says whether the unit agrees with what was written: "$5" may be in CAD, but
+        not in EUR.
+        """
         if self.unit in (None, unit):
             return True
         fact = NumberFact(label="", value=self.value, unit=unit)
         return bool(matching.match_fact(self.written, fact, self.language).kept)
 
 
-def amount(node: Node, info: ValidationInfo) -> Amount:
+def amount(node: Node, info: ValidationInfo) -> WrittenAmount:
     return read_amount(node, Place.of(info).language)
 
 
-def read_amount(node: Node, language: str) -> Amount:
+def read_amount(node: Node, language: str) -> WrittenAmount:
     written = _short_text(node, "a number")
     exact = values.plain_decimal(re.sub(r"(?<=\d)_(?=\d{3})", "", written))
     if exact is not None and (node.written or re.search("[eE_]", written)):
         _refuse_disguised_thousands(written, exact, language)
-        found = Amount(exact)
+        found = WrittenAmount(exact)
     else:
         with _as_whole_sentence():
-            found = Amount(*matching.parse_number(written, language), written, language)
+            found = WrittenAmount(*matching.parse_number(written, language), written, language)
     if abs(found.value.adjusted()) > _MOST_DIGITS:
         raise ValueError(f"has more than {_MOST_DIGITS} digits")
     return found
 
 
-def tolerance(node: Node, info: ValidationInfo) -> Amount:
-    """A margin; with the unit `%` it is relative."""
+def tolerance(node: Node, info: ValidationInfo) -> WrittenAmount:
+    """Reads a margin, which is relative where its unit is `%`."""
     written = _short_text(node, "a number or a percentage")
     bare = re.sub(r"^(?:±|\+/?-)\s*", "", written)
     language = Place.of(info).language
     if bare.endswith("%") and (percent := values.setting(bare[:-1])) is not None:
-        margin = Amount(percent, "%")
+        margin = WrittenAmount(percent, "%")
     else:
         margin = read_amount(node if bare == written else Node(bare, node.line), language)
         if margin.unit == matching.normalise_unit("%"):
-            margin = Amount(margin.value, "%")
+            margin = WrittenAmount(margin.value, "%")
     if margin.value < 0 or abs(margin.value.adjusted()) > _MOST_DIGITS:
         raise ValueError(f"must be zero or more, not {describe(node)}")
     return margin
@@ -120,7 +122,7 @@ def _refuse_swallowed_escapes(written: str) -> None:
 
 
 def _refuse_disguised_thousands(written: str, exact: Decimal, language: str) -> None:
-    """No program writes 4.2 as `4.200`, but a German writes 4200 so."""
+    """Refuses `4.200` in a language where that may mean 4200 as well as 4.2."""
     if not re.fullmatch(r"-?[1-9]\d{0,2}\.\d\d0", written):
         return
     local = exact

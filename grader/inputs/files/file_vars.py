@@ -32,7 +32,9 @@ class FileText:
         return hash(str(self))
 
     def read(self, tree: Tree | None = None) -> str:
-        """A file that the tree lacks comes from the revision that named it."""
+        """Fills in the files' text. A file that the tree lacks comes from the revision that named
+        it.
+        """
 
         def content(reference: re.Match[str]) -> str:
             path = _path(reference, self._folder)
@@ -49,7 +51,7 @@ def named_files(written: str, folder: str) -> list[str]:
 def linked(
     variables: Mapping[str, object], tree: Tree, file: str, report: Callable[[str], None]
 ) -> dict[str, object]:
-    """The variables that a file sets, with a FileText for each value that names a file."""
+    """Returns the variables that a file sets, with a FileText for each value that names a file."""
 
     def link(value: object) -> object:
         if not (isinstance(value, str) and re.search(_REFERENCE, value)):
@@ -66,7 +68,7 @@ def linked(
 
 
 def filled(variables: Mapping[str, object], tree: Tree | None = None) -> dict[str, object]:
-    """The variables with each FileText as this tree has it."""
+    """Returns the variables with each FileText as this tree has it."""
 
     def fill(value: object) -> object:
         return value.read(tree) if isinstance(value, FileText) else value

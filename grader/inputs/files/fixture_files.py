@@ -35,7 +35,7 @@ class FixtureFile:
         return paths.join(posixpath.dirname(self.path), source)
 
     def sources(self) -> list[str]:
-        """The files that hold its documents and the text of its variables."""
+        """Returns the files that hold its documents and the text of its variables."""
         written = (text_of(node, "source") for node in self.nodes)
         texts = (text for node in self.nodes for text in _texts(entry(node, "vars")))
         named = (path for text in texts for path in named_files(text, posixpath.dirname(self.path)))
@@ -52,7 +52,9 @@ def _texts(node: Node | None) -> Iterator[str]:
 
 
 def find_files(tree: Tree, reference: str, exclude: Collection[str]) -> list[FixtureFile]:
-    """The parsed files. One that cannot be parsed has no nodes, and problems in its builder."""
+    """Returns the parsed files. One that cannot be parsed has no nodes, and problems in its
+    builder.
+    """
     pattern, selector = paths.split_selector(reference)
     pattern = paths.join("", pattern)
     found = tree.glob(pattern)

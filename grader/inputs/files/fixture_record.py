@@ -12,7 +12,7 @@ from grader.inputs.files import values
 from grader.inputs.files.fact_records import WrittenFact, read_fact
 from grader.inputs.files.nodes import Node, first_at, quoted
 from grader.inputs.files.record import KeyHint, Place, Record, did_you_mean, entry
-from grader.inputs.files.values import AnyText, Language, Line, Text, Variables
+from grader.inputs.files.values import AnyText, LanguageTag, Line, Text, Variables
 
 CHECK_KEYS = ("mustKeep", "mustNotContain", "keyFacts")
 
@@ -68,7 +68,7 @@ class FixtureRecord(Record):
     source: Text | None = Field(None, description="The document's file, relative to this one.")
     text: AnyText | None = Field(None, description="The document itself, in place of a source.")
     # The facts come after the language, in which their numbers and dates are read.
-    language: Language | None = Field(None, description="The language of the summaries.")
+    language: LanguageTag | None = Field(None, description="The language of the summaries.")
     must_keep: Annotated[tuple[Fact, ...], values.nested(_facts, list[WrittenFact] | None)] = Field(
         (), description="What every summary should say. A bare string is a literal phrase."
     )
@@ -84,7 +84,7 @@ class FixtureRecord(Record):
     description: Text | None = Field(None, description="A remark for readers of this file.")
 
     def labelled_key_facts(self) -> tuple[ClaimFact, ...]:
-        """A key fact cannot be given a label, so it makes way for a fact with the same words."""
+        """Returns the key facts, and relabels any whose words are a must-keep fact's label."""
         taken = {fact.label for fact in self.must_keep}
         return tuple(
             dataclasses.replace(fact, label=f"{fact.label} (key fact)")
@@ -94,7 +94,7 @@ class FixtureRecord(Record):
         )
 
     def check_facts(self, node: Node, place: Place) -> None:
-        """What no single fact can show."""
+        """Reports too many facts, no facts at all, and labels that are used twice."""
         facts = (*self.must_keep, *self.must_not_contain, *self.labelled_key_facts())
         if len(facts) > limits.MAX_FACTS:
             place.report(f"has more than the limit of {limits.MAX_FACTS} facts", node.line)

@@ -27,7 +27,8 @@ _MOST_SUGGESTIONS = 20
 def load_fixtures(
     tree: Tree, reference: str, *, exclude: Collection[str] = (), language: str = "en"
 ) -> list[Fixture]:
-    """The fixtures of a folder, glob, file or `file.py#NAME`, by id; none if nothing matches.
+    """Returns the fixtures of a folder, glob, file or `file.py#NAME`, by id; none if nothing
+    matches.
 
     `exclude` holds prompt and config files. `language` is for fixtures that name none.
     """
@@ -50,7 +51,7 @@ def load_fixtures(
 
 
 def parse_fact(data: object, language: str = "en") -> Fact:
-    """A fact given as in a fixture file: a dict, or a string for a literal phrase."""
+    """Reads a fact given as in a fixture file: a dict, or a string for a literal phrase."""
     if isinstance(data, Fact):
         return data
     builder = Builder("fact")
@@ -179,7 +180,7 @@ def _not_a_fixture(node: Node) -> str:
 
 
 def _without_foreign_keys(node: Node) -> Node:
-    """Other code reads a Python evaluation set too, and may keep keys of its own there."""
+    """Drops the keys that other code may keep in a Python evaluation set."""
     assert isinstance(node.value, dict)
     foreign = {key for key in FixtureRecord.unknown_keys(node) if not _may_hide_a_check(key)}
     return Node({key: each for key, each in node.value.items() if key not in foreign}, node.line)

@@ -24,7 +24,7 @@ _JSON5_ESCAPES = {"\\'": "'", '"': '\\"', "\\\n": ""}
 
 
 def read_json(text: str, builder: Builder) -> list[Node]:
-    """The values that stand one after another in the text: one, but for JSON Lines."""
+    """Returns the values that stand one after another in the text: one, but for JSON Lines."""
     return _Parser(text, builder).values()
 
 

@@ -129,7 +129,7 @@ def read_metrics(node: Node, info: ValidationInfo) -> Metrics:
 
 
 def _as_mapping(node: Node, place: Place) -> Node:
-    """Names alone have their usual targets. Anything named beside `standard` overrides it."""
+    """Gives each bare name its usual target. Anything named beside `standard` overrides it."""
     named = values.one_or_more(node)
     if node.text is not None:
         named = [Node(word, node.line) for word in re.findall(r"[^\s,]+", node.text)]

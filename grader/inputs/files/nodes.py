@@ -24,7 +24,7 @@ class Node:
     cut_at_hash: bool = False  # in YAML, `Invoice #42` is `Invoice` and a comment
 
     def plain(self) -> object:
-        """Ordinary dicts, lists and scalars."""
+        """Returns the value as ordinary dicts, lists and scalars."""
         if isinstance(self.value, dict):
             return {key: child.plain() for key, child in self.value.items()}
         if isinstance(self.value, list):
@@ -38,7 +38,7 @@ class Node:
 
     @property
     def text(self) -> str | None:
-        """A scalar as it was written. None for a list, a mapping or nothing at all."""
+        """Returns a scalar as it was written, and None for a list, a mapping or a blank."""
         return self.value if isinstance(self.value, str) else self.written or None
 
 
@@ -103,7 +103,7 @@ class Builder:
         return Node(entries, line, None, *self._measure(list(entries.values()), line, keys))
 
     def of(self, value: object, depth: int = 1) -> Node:
-        """The node of a value that a program passed in."""
+        """Returns the node of a value that a program passed in."""
         self.check_limits(None, depth=depth)
         if isinstance(value, Mapping):
             pairs = [(self.of(str(key)), self.of(each, depth + 1)) for key, each in value.items()]
@@ -117,7 +117,7 @@ class Builder:
         return self.string(str(getattr(value, "pattern", value)), None)
 
     def select(self, node: Node, keys: Iterable[str], line: int | None = None) -> Node:
-        """The value below a path of keys."""
+        """Returns the value below a path of keys."""
         for key in keys:
             entries: dict[str, Node] = node.value if isinstance(node.value, dict) else {}
             if key not in entries:
@@ -145,7 +145,7 @@ class Builder:
 
 
 def quoted(text: str) -> str:
-    """A user's text as a message shows it: on one line, and not too long."""
+    """Quotes a user's text for a message, on one line and not too long."""
     shown = text if len(text) <= 60 else f"{text[:59]}…"
     return "'" + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in shown) + "'"
 

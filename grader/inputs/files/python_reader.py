@@ -29,7 +29,7 @@ _LARGEST = sys.float_info.max
 
 
 def read_python(text: str, builder: Builder, name: str) -> Node:
-    """The value that the name has once the module is loaded. `Class.NAME` is understood."""
+    """Returns the value that the name has once the module is loaded. `Class.NAME` is understood."""
     scope = _Scope(_parse(text, builder).body, builder)
     try:
         return scope.find(name)
@@ -63,7 +63,7 @@ class _Scope:
 
     @cached_property
     def _writers(self) -> dict[str, list[int]]:
-        """For each name, the positions of the statements that set or change it."""
+        """Maps each name to the positions of the statements that set or change it."""
         writers: dict[str, list[int]] = {}
         for position, statement in enumerate(self._body):
             for name in dict.fromkeys(_written_names(statement)):
@@ -90,7 +90,7 @@ class _Scope:
         return self._builder.select(node, rest.split(".") if rest else [], line)
 
     def _replay(self, name: str, positions: list[int]) -> Node:
-        """The last assignment, with the additions that follow it."""
+        """Returns the last assignment, with the additions that follow it."""
         additions: list[Node] = []
         for position in reversed(positions):
             match statement := self._body[position]:
@@ -228,7 +228,7 @@ class _Scope:
 
 
 def _terms(code: ast.expr) -> list[ast.expr]:
-    """The terms of `a + b + c`, without a level of recursion for each."""
+    """Returns the terms of `a + b + c`, without a level of recursion for each."""
     terms = []
     while isinstance(code, ast.BinOp) and isinstance(code.op, ast.Add):
         terms.append(code.right)
@@ -237,14 +237,14 @@ def _terms(code: ast.expr) -> list[ast.expr]:
 
 
 def _dotted(code: ast.expr) -> str:
-    """`a.b.c` as text; empty for any other expression."""
+    """Returns `a.b.c` as text, and an empty text for any other expression."""
     if isinstance(code, ast.Attribute) and (owner := _dotted(code.value)):
         return f"{owner}.{code.attr}"
     return code.id if isinstance(code, ast.Name) else ""
 
 
 def _written_names(statement: ast.stmt) -> Iterator[str]:
-    """The names that a statement sets or changes when the module is imported."""
+    """Yields the names that a statement sets or changes when the module is imported."""
     pending: list[ast.AST] = [statement]
     while pending:
         match code := pending.pop():

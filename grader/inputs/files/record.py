@@ -30,7 +30,7 @@ IGNORED_PREFIXES = ("$schema", "$comment", "_", "//", "x-")
 
 @dataclass(frozen=True)
 class Place:
-    """Where a record stands, which is all that its validators know of the rest of the file."""
+    """Tells a record's validators which file they read, in which language and about what."""
 
     file: Builder
     language: str = "en"
@@ -46,7 +46,7 @@ class Place:
 
 
 class KeyHint(NamedTuple):
-    """What to tell the author of an unknown key."""
+    """Tells the author of an unknown key what to write in its place."""
 
     text: str
     meant: tuple[str, ...] = ()  # the known keys that it may stand for
@@ -69,7 +69,9 @@ class Record(BaseModel):
 
     @classmethod
     def read(cls, node: Node, place: Place) -> Self | None:
-        """None if a required value is missing or bad; a bad optional one is left at its default."""
+        """Reads a record, or returns None if a required value is missing or bad. A bad optional
+        value is left at its default.
+        """
         if not isinstance(node.value, dict):
             place.report(f"expected keys and values, found {describe(node)}", node.line)
             return None
@@ -85,7 +87,7 @@ class Record(BaseModel):
     @classmethod
     @functools.cache
     def known_keys(cls) -> dict[str, str]:
-        """The keys as documented, by their folded form."""
+        """Returns the keys as documented, by their folded form."""
         return {fold(name): to_camel(name) for name in cls.model_fields}
 
     @classmethod
@@ -160,7 +162,7 @@ class WholeSentenceError(ValueError):
 
 
 def entry(node: Node, key: str) -> Node | None:
-    """A mapping's value under any spelling of the key, unless it is left blank."""
+    """Returns a mapping's value under any spelling of the key, unless it is left blank."""
     wanted = fold(key)
     for name, child in node.value.items() if isinstance(node.value, dict) else ():
         if fold(name) == wanted and child.value is not None:
@@ -169,7 +171,7 @@ def entry(node: Node, key: str) -> Node | None:
 
 
 def text_of(node: Node, key: str) -> str:
-    """A scalar entry as written, before any validation; empty where there is none."""
+    """Returns a scalar entry as written, before any validation, or else an empty text."""
     child = entry(node, key)
     return (child.text or "").strip() if child else ""
 

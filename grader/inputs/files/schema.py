@@ -14,7 +14,7 @@ from grader.inputs.files.record import IGNORED_PREFIXES
 
 
 def schema_text(name: str) -> str:
-    """The content of `schemas/NAME.json`, for `fixture` or `config`."""
+    """Returns the content of `schemas/NAME.json`, for `fixture` or `config`."""
     types: dict[str, Any] = {"fixture": FixtureRecord | list[FixtureRecord], "config": ConfigRecord}
     schema = TypeAdapter(types[name]).json_schema(schema_generator=_Generator)
     head = {"$schema": _Generator.schema_dialect, "title": f"mustkeep {name}"}

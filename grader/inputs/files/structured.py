@@ -11,7 +11,7 @@ YAML_SUFFIXES = (".yml", ".yaml")
 
 
 def parse_yaml(text: str, path: str, first_line: int = 1) -> object:
-    """`first_line` is where the text starts in its file, as for front matter. Empty is None."""
+    """Parses YAML that starts at `first_line` of its file. An empty text gives None."""
     from grader.inputs.files.yaml_reader import read_yaml
 
     builder = Builder(path)
@@ -26,13 +26,13 @@ def parse_json(text: str, path: str) -> object:
 
 
 def python_constant(text: str, path: str, name: str) -> object:
-    """A module's constant, or `Class.NAME`, or `DICT.key`. The file is never run."""
+    """Reads a module's constant, `Class.NAME` or `DICT.key`, without running the file."""
     builder = Builder(path)
     return _plain(read_python(text, builder, name), builder)
 
 
 def read_values(text: str, builder: Builder) -> list[Node]:
-    """The values of a JSON or YAML file, by its suffix, with their lines."""
+    """Returns the values of a JSON or YAML file, by its suffix, with their lines."""
     # Pasted from a chat or a page. The fence's lines stay, so that the others keep their numbers.
     if fenced := re.fullmatch(r"(\s*+)```\w* *(\n.*\n)```\s*+", text, re.DOTALL):
         text = fenced[1] + fenced[2]

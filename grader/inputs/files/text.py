@@ -26,7 +26,7 @@ _UNKNOWN_ENCODING = "is not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8
 
 
 def decode(data: bytes, path: str) -> str:
-    """The text, with no byte order mark and with LF line ends."""
+    """Returns the text, with no byte order mark and with LF line ends."""
     for start, cause in _NOT_TEXT.items():
         if data.startswith(start):
             raise InputError.at(path, cause)
@@ -45,7 +45,7 @@ def read_text(tree: Tree, path: str) -> str:
 
 
 def read_user_file(path: str, reader: Callable[[bytes, str], str] = decode) -> str:
-    """A file named on the command line, anywhere on disk; "-" is standard input."""
+    """Reads a file named on the command line, anywhere on disk. "-" is standard input."""
     name = "standard input" if path == "-" else path
     try:
         if path == "-":
@@ -74,7 +74,7 @@ def _wide_encoding(data: bytes) -> str | None:
 
 
 def _legacy_text(data: bytes, path: str) -> str:
-    """Windows-1252, unless that would only turn some other encoding into nonsense."""
+    """Decodes as Windows-1252, unless that would only turn some other encoding into nonsense."""
     if b"\0" in data:
         cause = _UNKNOWN_ENCODING if _wide_encoding(data) else "is a binary file, not text"
         raise InputError.at(path, cause)

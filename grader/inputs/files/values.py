@@ -31,13 +31,15 @@ _LANGUAGE_NAMES = {
 
 
 def checked(read: Any, schema: dict[str, Any]) -> GetPydanticSchema:
-    """An annotation: `read` turns the node into the field's type, and `schema` tells editors."""
+    """Makes an annotation in which `read` turns the node into a value and `schema`
+    tells editors.
+    """
     steps = BeforeValidator(read), WithJsonSchema(schema)
     return GetPydanticSchema(lambda source, handler: handler(Annotated[source, *steps]))
 
 
 def nested(read: Callable[[Node, ValidationInfo], object], written: Any) -> GetPydanticSchema:
-    """An annotation for a field that holds other records, of the type `written` in the file.
+    """Makes an annotation for a field that holds records, of the type `written` in the file.
 
     That type's schema is built only for editors: building it on every run would slow the start.
     """
@@ -79,12 +81,12 @@ def is_switch(node: Node) -> bool:
 
 
 def plain_decimal(written: str) -> Decimal | None:
-    """A number as programs write it, exactly."""
+    """Reads exactly a number as programs write it."""
     return Decimal(written) if _DECIMAL.fullmatch(written) else None
 
 
 def setting(written: str | None) -> Decimal | None:
-    """A small number, where `0,7` can only be a decimal and `4,000` or `4_000` is thousands."""
+    """Reads a small number, where `0,7` is a decimal and `4,000` or `4_000` is thousands."""
     written = (written or "").strip()
     if re.fullmatch(r"[1-9][0-9]{0,2}(?:[,_ ][0-9]{3})+", written):
         return Decimal(re.sub(r"[,_ ]", "", written))
@@ -92,7 +94,7 @@ def setting(written: str | None) -> Decimal | None:
 
 
 def share(node: Node) -> float:
-    """A part of the whole: 0.8 or "80%"."""
+    """Reads a part of the whole, such as 0.8 or "80%"."""
     written = (node.text or "").strip()
     value = setting(written.removesuffix("%"))
     if value is not None and written.endswith("%"):
@@ -137,7 +139,7 @@ def one_of(*choices: str) -> GetPydanticSchema:
 
 
 def kind(name: str) -> GetPydanticSchema:
-    """The key that chose this record, and so has been checked."""
+    """Makes the annotation of the `kind` key, which was checked when it chose the record."""
     return checked(lambda _: name, {"enum": [name, name.title(), name.upper()]})
 
 
@@ -159,7 +161,7 @@ def one_or_more(node: Node) -> list[Node]:
 
 
 def language_tag(node: Node) -> str:
-    """A well-formed tag is taken even if no matcher knows it; the run says what it lacks."""
+    """Reads any well-formed tag, even one that no matcher knows; the run says what it lacks."""
     written = one_line(node).lower().replace("_", "-")
     written = next((tag for tag, names in _LANGUAGE_NAMES.items() if written in names), written)
     if not (tag := _LANGUAGE_TAG.fullmatch(written)):
@@ -187,5 +189,5 @@ AnyText = Annotated[str, checked(any_text, SCALAR)]
 Line = Annotated[str, checked(one_line, SCALAR)]
 Switch = Annotated[bool, checked(switch, {"enum": [True, False, *_SWITCHES]})]
 Share = Annotated[float, checked(share, SHARE)]
-Language = Annotated[str, checked(language_tag, {"type": "string", "examples": ["en", "de-CH"]})]
+LanguageTag = Annotated[str, checked(language_tag, {"type": "string", "examples": ["en", "de-CH"]})]
 Variables = Annotated[dict[str, object], checked(_variables, {"type": "object"})]

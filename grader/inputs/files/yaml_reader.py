@@ -26,7 +26,7 @@ _QUOTE_IT = "put text that holds ': ' or starts with a symbol in 'single quotes'
 
 
 def read_yaml(text: str, builder: Builder, first_line: int = 1) -> list[Node]:
-    """The documents of the text that are not empty."""
+    """Returns the documents of the text that are not empty."""
     try:
         return _Composer(text, builder, first_line).documents()
     except yaml.MarkedYAMLError as error:
@@ -113,7 +113,7 @@ class _Composer:
 
 
 def _explain(error: yaml.MarkedYAMLError, lines: list[str]) -> tuple[str, int]:
-    """The cause in a user's terms, and the index of its line."""
+    """Returns the cause in a user's terms, and the index of its line."""
     problem, context = error.problem or "", error.context or ""
     unfinished = "end of stream" in problem or "simple key" in context or "flow" in context
     mark = (error.context_mark if unfinished else None) or error.problem_mark

@@ -28,7 +28,7 @@ _UNRELATED_FIGURES = ("Row 7,305.16 or 48.", "Seat 92 or 1,860.57.")
 
 
 def lint_fixtures(fixtures: Sequence[Fixture]) -> list[Problem]:
-    """Every finding, by file and line."""
+    """Returns every finding, sorted by file and line."""
     problems = (
         Problem(fixture.path, f"{quoted(fact.label)} {finding}", fact.line)
         for fixture in fixtures
@@ -39,7 +39,7 @@ def lint_fixtures(fixtures: Sequence[Fixture]) -> list[Problem]:
 
 
 def unsilenced(problems: Iterable[Problem], tree: Tree) -> list[Problem]:
-    """Without the findings whose fact starts on a line that says `# mustkeep: ignore`."""
+    """Drops the findings whose fact starts on a line that says `# mustkeep: ignore`."""
     lines = lru_cache(maxsize=1)(lambda path: read_text(tree, path).split("\n"))
     return [
         problem
@@ -125,7 +125,9 @@ def _of_values(fact: ClaimFact, fixture: Fixture) -> list[str]:
 
 
 def _other_sources(fixture: Fixture) -> list[str]:
-    """A summary may draw on the variables, and a reference may show a sum or a translation."""
+    """Returns the variables, which a summary may draw on, and the reference summary, which may show
+    a sum or a translation.
+    """
     given = (fixture.reference_summary, *filled(fixture.vars).values())
     return [str(each) for each in given if isinstance(each, str | int | float)]
 

@@ -41,7 +41,7 @@ class Located:
 
     @cached_property
     def config_file(self) -> str | None:
-        """The nearest one."""
+        """Finds the nearest config file."""
         is_file = self.tree.is_file(self.path)
         return find_config(self.tree, posixpath.dirname(self.path) if is_file else self.path)
 
@@ -51,14 +51,16 @@ class Located:
 
     @cached_property
     def prompts(self) -> list[str]:
-        """Those that the nearest config names."""
+        """Lists the prompts that the nearest config names."""
         patterns = (suite.prompt for suite in self.config.suites if suite.prompt)
         found = (prompt for pattern in patterns for prompt in expand(self.tree, pattern))
         return [place for prompt in found for place in places(prompt)]
 
     @property
     def options(self) -> SuiteOptions:
-        """Those of the suite whose fixtures lie here, else the config's top level."""
+        """Returns the options of the suite whose fixtures lie here, or else the
+        config's defaults.
+        """
         for suite in self.config.suites:
             if suite.fixtures is not None:
                 folder = paths.split_selector(suite.fixtures)[0]
@@ -76,7 +78,7 @@ class Located:
         return found
 
     def shown(self, problem: Problem) -> Problem:
-        """Outside a repository, the problem with a path that the user would write."""
+        """Gives a problem outside a repository the path that the user would write."""
         root = self.tree.root
         if root.parent != root or (root / ".git").exists():
             return problem
@@ -93,5 +95,5 @@ class Located:
 
 
 def near_path(path: Path) -> str:
-    """From the current folder if it lies below it, else in full."""
+    """Writes a path from the current folder if it lies below it, and else in full."""
     return (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix()

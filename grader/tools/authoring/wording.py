@@ -24,7 +24,7 @@ _JOINERS = frozenset({"while", "whereas"})
 
 @lru_cache(maxsize=8)
 def small_words(language: Language) -> frozenset[str]:
-    """The words that carry a sentence's grammar and name nothing."""
+    """Returns the words that carry a sentence's grammar and name nothing."""
     names = (
         "articles definite prepositions auxiliaries pronouns conjunctions alternatives relatives "
         "conditions contrasts hedges adverbs"
@@ -34,7 +34,7 @@ def small_words(language: Language) -> frozenset[str]:
 
 
 def is_verb(word: str, language: Language) -> bool:
-    """For a word as it is written. Misses many present forms."""
+    """Says whether a word, as it is written, is a verb. It misses many present forms."""
     if word in language.auxiliaries or word in language.verbs:
         return True
     is_long = len(word) > 4 and not word.endswith(("eed", "hundred"))
@@ -42,7 +42,7 @@ def is_verb(word: str, language: Language) -> bool:
 
 
 def second_statement(claim: str, language: str) -> str | None:
-    """The rest of the claim from where it seems to start another."""
+    """Returns the rest of the claim from where it seems to start another."""
     sentences = [span for span in sentence_spans(claim) if " " in claim[slice(*span)]]
     if len(sentences) > 1 and claim[sentences[1][0]].isupper():
         return claim[sentences[1][0] :]
@@ -61,7 +61,7 @@ def second_statement(claim: str, language: str) -> str | None:
 
 
 def _clause(tokens: Tokens, places: range, language: Language) -> range:
-    """As many of the places as lie before a subordinate clause's edge."""
+    """Cuts the places short at the edge of a subordinate clause."""
     edges = (language.relatives - language.definite) | language.conditions  # German "der" is both
     for count, index in enumerate(places):
         if tokens.words[index] in edges or (count and language.clause_words.at(tokens, index)):
@@ -84,7 +84,9 @@ def _has_verb(tokens: Tokens, places: range, language: Language) -> bool:
 
 
 def free_alternative(claim: str, language: str) -> str | None:
-    """The facts, as a fixture would write them, that check the substance of a bare claim."""
+    """Returns the facts, as a fixture would write them, that check the substance of a
+    bare claim.
+    """
     for shape in _ONLY_A_NAME:
         if name := re.fullmatch(shape, claim):
             return f"{{phrase: {_written(name[1])}}}"
@@ -101,7 +103,7 @@ def free_alternative(claim: str, language: str) -> str | None:
 
 
 def _values(claim: str, language: str) -> dict[Span, str]:
-    """Not the figures that only name something, as in "phase 3" or "the 2028 budget"."""
+    """Finds a claim's values, but not figures that only name something, as in "phase 3"."""
     dates = find_dates(claim, language)
     values = {
         date.span: f"{{kind: date, value: {date.period}}}"

@@ -26,7 +26,7 @@ _MAIL_HEADER = r"(?i)(?:from|to|cc|date|sent|published|updated):|on .{5,80} wrot
 
 
 @dataclass(frozen=True)
-class Proposal:
+class ProposedFact:
     """A fact as a fixture file writes it."""
 
     labels: tuple[str, ...]  # the best first; a later one serves if that is taken
@@ -37,7 +37,7 @@ class Proposal:
 
 
 class Article:
-    """Offsets are those of the text as a reader sees it."""
+    """Holds a document's weighed sentences. Offsets are those of the text as a reader sees it."""
 
     def __init__(self, document: str, language: str) -> None:
         self.cues, self.language, self.tag = Cues(language), load_language(language), language
@@ -58,7 +58,7 @@ class Article:
         return self.text[slice(*self.spans[number])]
 
     def around(self, first: int, end: int) -> tuple[str, str]:
-        """What a sentence says before and after some of its tokens."""
+        """Returns what a sentence says before and after some of its tokens."""
         start, stop = self.spans[self.sentence_at(first)]
         left, right = self.tokens.span(first, end)
         return self.text[max(start, left - 200) : left], self.text[right : min(stop, right + 200)]
@@ -70,7 +70,7 @@ class Article:
         return f"{before}{self.tokens.between(first, end)}{after}"
 
     def is_noun(self, word: str) -> bool:
-        """As far as word lists can tell."""
+        """Says whether a word is a noun, as far as word lists can tell."""
         known = self.language
         is_small = word.lower() in self.small_words or word.lower() in known.number_words
         is_filler = word.lower() in _FILLERS or word.lower() in known.months
@@ -79,7 +79,7 @@ class Article:
 
     @cached_property
     def topic(self) -> Counter[str]:
-        """How often each stem of a meaningful word occurs."""
+        """Says how often each stem of a meaningful word occurs."""
         return Counter(stem(word) for word in words(self.text) if self.is_noun(word))
 
     @cached_property

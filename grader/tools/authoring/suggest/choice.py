@@ -9,7 +9,7 @@ from grader.core.facts import Fact, Fixture
 from grader.inputs.files.fixtures import parse_fact
 from grader.matching import language_warning
 from grader.tools.authoring.lint import lint_fixtures
-from grader.tools.authoring.suggest.article import Article, Proposal
+from grader.tools.authoring.suggest.article import Article, ProposedFact
 from grader.tools.authoring.suggest.claims import Proposer
 from grader.tools.authoring.suggest.names import propose_names, propose_terms
 from grader.tools.authoring.suggest.values import propose_values
@@ -25,19 +25,19 @@ _MOST_WEIGHED = 60
 
 @dataclass
 class Draft:
-    """Each proposal has one label, which no other has."""
+    """Collects the facts chosen for one document, each under a label that no other has."""
 
     document: str
     language: str
-    must_keep: list[Proposal] = field(default_factory=list)
-    must_not_contain: list[Proposal] = field(default_factory=list)
+    must_keep: list[ProposedFact] = field(default_factory=list)
+    must_not_contain: list[ProposedFact] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
     def count(self, kind: str) -> int:
         return sum(each.entry["kind"] == kind for each in self.must_keep)
 
-    def add(self, proposal: Proposal, *, forbidden: bool = False) -> None:
-        """Unless it is there already, or the document does not bear it out."""
+    def add(self, proposal: ProposedFact, *, forbidden: bool = False) -> None:
+        """Adds a proposal, unless it is there already or the document does not bear it out."""
         chosen = [*self.must_keep, *self.must_not_contain]
         try:
             fact = parse_fact(proposal.entry, self.language)
@@ -63,7 +63,7 @@ class Draft:
 
 
 def draft_fixture(document: str, language: str, proposer: Proposer | None = None) -> Draft:
-    """Matched kinds first, then claims. A very thin document may give fewer than three facts."""
+    """Chooses matched facts first, then claims. A very thin document may give fewer than three."""
     article, draft = Article(document, language), Draft(document, language)
     claims = Draft(document, language)
     for claim in proposer.propose(document, article) if proposer else ():
@@ -85,7 +85,9 @@ def draft_fixture(document: str, language: str, proposer: Proposer | None = None
         draft.add(claim)
     for label, pattern in article.cues.inventions(article.text):
         if not draft.must_not_contain:
-            draft.add(Proposal((label,), {"kind": "regex", "pattern": pattern}, ""), forbidden=True)
+            draft.add(
+                ProposedFact((label,), {"kind": "regex", "pattern": pattern}, ""), forbidden=True
+            )
     draft.remarks += _remarks(draft, proposer)
     return draft
 
@@ -99,7 +101,7 @@ def _remarks(draft: Draft, proposer: Proposer | None) -> Iterator[str]:
         yield f"fewer than {LEAST_FACTS} facts were found; add your own"
 
 
-def _ranked(proposals: Iterable[Proposal]) -> list[Proposal]:
+def _ranked(proposals: Iterable[ProposedFact]) -> list[ProposedFact]:
     uses = Counter[int | None]()
     spread = []
     for proposal in sorted(proposals, key=lambda each: -each.score)[:_MOST_WEIGHED]:
@@ -110,8 +112,8 @@ def _ranked(proposals: Iterable[Proposal]) -> list[Proposal]:
     return sorted(spread, key=lambda each: -each.score)
 
 
-def _same(one: Proposal, other: Proposal) -> bool:
-    """The same fact, or a term that is a word of a name already taken."""
+def _same(one: ProposedFact, other: ProposedFact) -> bool:
+    """Says whether a proposal repeats a fact, or is a word of a name already taken."""
     if str(one.entry).casefold() == str(other.entry).casefold():
         return True
     both_patterns = one.entry["kind"] == other.entry["kind"] == "regex"

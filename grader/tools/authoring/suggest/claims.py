@@ -14,9 +14,9 @@ from grader.inputs.files.structured import parse_json
 from grader.matching.reading import sentence_around
 from grader.matching.scan import scan
 from grader.matching.vocabulary import share_found, stems, words
-from grader.tools.authoring.suggest.article import Article, Proposal
+from grader.tools.authoring.suggest.article import Article, ProposedFact
 
-Offer = tuple[str, str, str]  # a label, a claim and a quote
+_Offer = tuple[str, str, str]  # a label, a claim and a quote
 
 _MOST_ASKED = 6
 _WORDS = range(3, 31)  # of one claim
@@ -58,8 +58,8 @@ class Proposer:
     chat: Chat
     judge: Judge | None = None
 
-    def propose(self, document: str, article: Article) -> list[Proposal]:
-        """The model's claims that the document bears out, in the model's order."""
+    def propose(self, document: str, article: Article) -> list[ProposedFact]:
+        """Returns the model's claims that the document bears out, in the model's order."""
         completion = self.chat.complete(self._request(document))
         if completion.finish == "refusal":
             raise CallError(f"{self.model} refused to propose claims")
@@ -72,15 +72,15 @@ class Proposer:
         return []
 
     def _supported(
-        self, offers: list[Offer], document: str, article: Article
-    ) -> Iterator[Proposal]:
+        self, offers: list[_Offer], document: str, article: Article
+    ) -> Iterator[ProposedFact]:
         for label, offered, quote in offers:
             claim = re.sub(r", which [^,]*$", ".", offered)  # a second statement
             if len(words(claim)) not in _WORDS:
                 continue
             if passage := self._support(document, claim, quote, article):
                 labels = filter(None, [label, _label(claim, article), claim])
-                yield Proposal(tuple(labels), {"kind": "claim", "text": claim}, passage)
+                yield ProposedFact(tuple(labels), {"kind": "claim", "text": claim}, passage)
 
     def _request(self, document: str) -> ChatRequest:
         if is_local(self.model):
@@ -92,7 +92,7 @@ class Proposer:
         )
 
     def _support(self, document: str, claim: str, quote: str, article: Article) -> str | None:
-        """The document's words for the claim, if it makes it."""
+        """Returns the document's words for the claim, if it makes it."""
         if self.judge:
             verdict = self.judge.check_claim(document, claim)
             return (verdict.evidence or claim) if verdict.kept else None
@@ -111,8 +111,8 @@ class Proposer:
         return passage if is_close and agrees else None
 
 
-def _read_offers(reply: str, *, complete: bool) -> list[Offer]:
-    """From JSON, or else from plain lines, which have no label or quote."""
+def _read_offers(reply: str, *, complete: bool) -> list[_Offer]:
+    """Reads the claims from JSON, or else from plain lines, which have no label or quote."""
     reply = reply.rpartition("</think>")[2]
     if not (found := re.search(r'(?s)(?:\[\s*)?\{\s*".*[}\]]', reply)):
         lines = reply.strip().splitlines()[: None if complete else -1]

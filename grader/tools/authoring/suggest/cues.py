@@ -40,7 +40,7 @@ def _file() -> dict[str, Any]:
 
 
 def detect_language(text: str) -> str | None:
-    """None where the text is too short, or too unlike any known language, to tell."""
+    """Guesses the language, or returns None where the text is too short or too strange to tell."""
     sample = text[:_SAMPLE_CHARS].lower()
     letters = [letter for letter in sample if letter.isalpha()]
     if sum(letter > "\u036f" for letter in letters) > len(letters) / 2:
@@ -54,7 +54,7 @@ def detect_language(text: str) -> str | None:
 
 
 class Cues:
-    """What a language has no cues for is taken from English."""
+    """Looks up a language's cue words, and falls back on the English ones."""
 
     def __init__(self, language: str) -> None:
         self._entries: dict[str, Any] = _file()["en"] | _file().get(
@@ -74,12 +74,12 @@ class Cues:
         return _at_word_start(rf"(?:{self._entries[name]})\s*$").search(text) is not None
 
     def labels(self, table: str, text: str) -> Iterator[tuple[str, re.Match[str]]]:
-        """Each label that a word of the text suggests, with that word."""
+        """Yields each label that a word of the text suggests, with that word."""
         for label, pattern in self._entries[table].items():
             yield from ((label, found) for found in _at_word_start(pattern).finditer(text))
 
     def inventions(self, document: str) -> Iterator[tuple[str, str]]:
-        """Labels and patterns to forbid, the most fitting first."""
+        """Yields labels and patterns to forbid, the most fitting first."""
         for entry in self._entries["forbidden"]:
             fits = _at_word_start(entry.get("about", "")).search(document)
             if fits and not _at_word_start(entry.get("unless", "(?!)")).search(document):

@@ -20,7 +20,9 @@ from grader.tools.authoring.suggest.writing import Header, as_json, as_yaml
 def draft_file(
     file: Path | None, documents: Sequence[str], language: str | None, proposer: Proposer | None
 ) -> tuple[str, list[Draft]]:
-    """Nothing is written. With no file, the text is one that loads wherever it is saved."""
+    """Drafts a fixture file's text and writes nothing. With no file, the text loads wherever it is
+    saved.
+    """
     language = _checked_language(language) if language else None
     texts = [read_user_file(document, document_text) for document in documents]
     if file and (there := rival(file, documents)):

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from grader.matching.vocabulary import stem
-from grader.tools.authoring.suggest.article import Article, Proposal
+from grader.tools.authoring.suggest.article import Article, ProposedFact
 
 _LEGAL_FORMS = frozenset({"inc", "ltd", "plc", "llc", "corp", "co", "gmbh", "ag", "sa", "group"})
 _CODE = r"\b[A-Z]{2,5}-?\d{2,6}\b"  # a product or a reference: KX-200
@@ -15,11 +15,11 @@ _LONGEST_NAME = 4  # words; a longer run is a heading
 _MARKS = frozenset(':"|])')  # after which a capital means nothing
 _MOST_TERMS = 8
 
-Name = tuple[str, ...]
+_Name = tuple[str, ...]
 
 
-def propose_names(article: Article) -> Iterator[Proposal]:
-    mentions: defaultdict[Name, list[int]] = defaultdict(list)
+def propose_names(article: Article) -> Iterator[ProposedFact]:
+    mentions: defaultdict[_Name, list[int]] = defaultdict(list)
     for first, name in _Runs(article):
         mentions[name].append(first)
     alone = Counter({name[0]: len(places) for name, places in mentions.items() if not name[1:]})
@@ -38,8 +38,8 @@ def propose_names(article: Article) -> Iterator[Proposal]:
     yield from _codes(article)
 
 
-def _shortened(name: Name, alone: Counter[str], article: Article) -> Name:
-    """A summary may shorten a name as its document does, or drop a company's trade."""
+def _shortened(name: _Name, alone: Counter[str], article: Article) -> _Name:
+    """Shortens a name as a summary may: as its document does, or without a company's trade."""
     if name[1:] and article.cues.is_one_of("trades", name[-1]):
         return name[:-1] if name[2:] or len(name[0]) >= _SHORT_WORD else name
     if alone[name[-1]]:
@@ -48,7 +48,7 @@ def _shortened(name: Name, alone: Counter[str], article: Article) -> Name:
 
 
 class _Runs:
-    """The runs of capitalised words that seem to be names, each with its first token."""
+    """Finds the runs of capitalised words that seem to be names, each with its first token."""
 
     def __init__(self, article: Article) -> None:
         self._article, tokens = article, article.tokens
@@ -57,7 +57,7 @@ class _Runs:
         self._counts = Counter(tokens.written)
         self._inside = {word for n, word in enumerate(tokens.written) if n not in self._openers}
 
-    def __iter__(self) -> Iterator[tuple[int, Name]]:
+    def __iter__(self) -> Iterator[tuple[int, _Name]]:
         tokens, first = self._article.tokens, 0
         while first < tokens.count:
             start = end = first + (tokens.written[first] == "New")
@@ -77,7 +77,7 @@ class _Runs:
         return not (is_code or is_listed or word in article.language.currency_codes)
 
     def _opens_name(self, index: int) -> bool:
-        """Any word has a capital at the start of a sentence."""
+        """Says whether a sentence's first word, which has a capital anyway, starts a name."""
         word, following = self._article.tokens.written[index : index + 2]
         if self._counts[word.lower()] or word in self._inside:
             return not self._counts[word.lower()]
@@ -87,7 +87,9 @@ class _Runs:
 
 
 def _is_proper(article: Article, first: int, end: int) -> bool:
-    """German capitalises every noun, so a name there needs more to show it."""
+    """Says whether a run is a name. German capitalises every noun, so it needs more to
+    show that.
+    """
     tokens = article.tokens
     if tokens.is_hyphen(end) and not tokens.is_capitalised(end + 1):
         return False
@@ -99,7 +101,7 @@ def _is_proper(article: Article, first: int, end: int) -> bool:
     return tokens.words[end] in _LEGAL_FORMS or before in ("in", "aus") or is_titled or is_bare_pair
 
 
-def _codes(article: Article) -> Iterator[Proposal]:
+def _codes(article: Article) -> Iterator[ProposedFact]:
     places: defaultdict[str, list[range]] = defaultdict(list)
     for found in re.finditer(_CODE, article.text):
         is_money = found[0][:3] in article.language.currency_codes
@@ -111,8 +113,8 @@ def _codes(article: Article) -> Iterator[Proposal]:
         yield _proposal(article, code, pattern, ranges[0].start, len(ranges[0]), score)
 
 
-def propose_terms(article: Article) -> Iterator[Proposal]:
-    """For a document with too few values and names."""
+def propose_terms(article: Article) -> Iterator[ProposedFact]:
+    """Proposes the commonest nouns, for a document with too few values and names."""
     places: defaultdict[str, list[int]] = defaultdict(list)
     for index, word in enumerate(article.tokens.written):
         if 3 < len(word) < 25 and article.is_noun(word) and not word.endswith(("ly", "ing")):
@@ -129,13 +131,13 @@ def _score(article: Article, places: list[int]) -> float:
     return best * (0.7 + 0.4 * math.log(min(len(places), 8)))
 
 
-def _pattern(name: Name, *, whole: bool = True) -> str:
+def _pattern(name: _Name, *, whole: bool = True) -> str:
     text = r" ".join(map(re.escape, name))
     return text if len(text) >= _SHORT_WORD else rf"\b{text}" + r"\b" * whole
 
 
 def _proposal(
     article: Article, label: str, pattern: str, first: int, length: int, score: float
-) -> Proposal:
+) -> ProposedFact:
     entry: dict[str, object] = {"kind": "regex", "pattern": pattern}
-    return Proposal((label,), entry, article.excerpt(first, first + length), score)
+    return ProposedFact((label,), entry, article.excerpt(first, first + length), score)

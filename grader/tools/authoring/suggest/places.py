@@ -16,7 +16,7 @@ _SUFFIXES = (*YAML_SUFFIXES, *JSON_SUFFIXES)
 
 
 def destinations(documents: Sequence[str], output: str | None) -> dict[Path | None, list[str]]:
-    """The documents of each file to write. None is standard output."""
+    """Returns the documents of each file to write. None is standard output."""
     documents = list(dict.fromkeys(documents))
     if output == STANDARD or (output is None and documents == [STANDARD]):
         return {None: documents}
@@ -37,7 +37,7 @@ def destinations(documents: Sequence[str], output: str | None) -> dict[Path | No
 
 
 def rival(file: Path, documents: Sequence[str]) -> Path | None:
-    """A file that is there already, or that gives its fixture the same id."""
+    """Finds a file that is there already, or that would give its fixture the same id."""
     if os.path.lexists(file):
         return file
     own = {Path(document).absolute() for document in documents}
@@ -46,7 +46,7 @@ def rival(file: Path, documents: Sequence[str]) -> Path | None:
 
 
 def source_from(file: Path | None, document: str) -> str | None:
-    """None where a run could not read the document from there, so that it must go inline."""
+    """Returns the document's path from the fixture file, or None where its text must go inline."""
     if file is None or document == STANDARD or not Path(document).is_file():
         return None
     folder, real = file.parent.resolve(), Path(document).resolve()
@@ -56,7 +56,7 @@ def source_from(file: Path | None, document: str) -> str | None:
 
 
 def _usual_folder(document: Path) -> Path:
-    """The fixtures' folder, if the nearest config has just one; else the document's own."""
+    """Returns the fixtures' folder, if the nearest config has just one; else the document's own."""
     beside = document.absolute().parent
     for start in (beside, Path.cwd()):
         with suppress(InputError):
@@ -71,7 +71,7 @@ def _usual_folder(document: Path) -> Path:
 
 
 def _folder(fixtures: str) -> str | None:
-    """The folder in which a new YAML file would join these fixtures, if there is one."""
+    """Returns the folder in which a new YAML file would join these fixtures, if there is one."""
     folder = paths.fixed_folder(fixtures)
     is_file = paths.split_selector(folder)[0].lower().endswith((*_SUFFIXES, ".py", ".jsonl"))
     return None if is_file or not paths.matches(fixtures, f"{folder}/new.yml") else folder

@@ -12,7 +12,7 @@ from grader.matching import parse_number
 from grader.matching.dates import within
 from grader.matching.mentions import Date, Number
 from grader.matching.units import is_money
-from grader.tools.authoring.suggest.article import Article, Proposal
+from grader.tools.authoring.suggest.article import Article, ProposedFact
 
 _SHARES = ("%", "pp", "bp")
 _TIMES = ("seconds", "minutes", "hours", "days", "weeks", "months", "years")
@@ -23,11 +23,11 @@ _CUE_REACH = 90  # characters
 _FURTHER_AFTER = 2.5  # a word after a value counts as this many times further away
 
 
-def propose_values(article: Article) -> Iterator[Proposal]:
-    """One proposal for each value, from its weightiest mention. Repeats add to its score."""
+def propose_values(article: Article) -> Iterator[ProposedFact]:
+    """Proposes each value once, from its weightiest mention. Repeats add to its score."""
     years = {date.first for date in article.scan.dates if date.is_year}
     numbers = (each for each in article.scan.numbers if each.numeral not in years)
-    mentions: defaultdict[object, list[Proposal]] = defaultdict(list)
+    mentions: defaultdict[object, list[ProposedFact]] = defaultdict(list)
     for number in numbers:
         if proposal := _number(article, number):
             mentions[number.value, number.units[:1]].append(proposal)
@@ -48,7 +48,7 @@ def propose_values(article: Article) -> Iterator[Proposal]:
         yield replace(best, labels=labels, score=best.score * (1 + 0.3 * math.log(len(found))))
 
 
-def _number(article: Article, number: Number) -> Proposal | None:
+def _number(article: Article, number: Number) -> ProposedFact | None:
     before, after = article.around(number.first, number.end)
     if re.search(_NO_QUANTITY_BEFORE, before) or re.match(_NO_QUANTITY_AFTER, after):
         return None
@@ -63,7 +63,7 @@ def _number(article: Article, number: Number) -> Proposal | None:
 
 
 def _reading(article: Article, number: Number, before: str, after: str) -> tuple[float, list[str]]:
-    """How much a number of this sort matters, and what it might be called."""
+    """Says how much a number of this sort matters, and what it might be called."""
     unit, counted = next(iter(number.units), None), _counted(article, number)
     subjects = _subjects(article, before)
     if is_money(number.units, article.language):
@@ -88,7 +88,7 @@ def _reading(article: Article, number: Number, before: str, after: str) -> tuple
 
 
 def _amount(written: str, number: Number, article: Article) -> dict[str, object]:
-    """As the document writes it, where that reads back the same."""
+    """Writes an amount as the document does, where that reads back the same."""
     unit = next(iter(number.units), None)
     is_figure = not number.is_plain and any(map(str.isdecimal, written))
     with suppress(ValueError):
@@ -102,7 +102,7 @@ def _plain(value: Decimal) -> int | float:
 
 
 def _counted(article: Article, number: Number) -> str:
-    """The thing that follows a number: "dock workers"."""
+    """Returns the thing that follows a number: "dock workers"."""
     tokens, nouns = article.tokens, list[str]()
     index = tokens.skip(number.tail, article.language.links, 1)
     for place in range(index, index + 4):
@@ -120,7 +120,7 @@ def _counted(article: Article, number: Number) -> str:
     return " ".join(nouns)
 
 
-def _date(article: Article, date: Date) -> Proposal | None:
+def _date(article: Article, date: Date) -> ProposedFact | None:
     period, tokens = date.period, article.tokens
     if date.ambiguous or date.impossible or not (period.year or period.day):
         return None
@@ -146,18 +146,20 @@ def _proposal(
     labels: list[str],
     entry: dict[str, object],
     weight: float,
-) -> Proposal:
+) -> ProposedFact:
     sentence = article.sentence_at(found.first)
     if article.cues.ends_with("former", article.around(found.first, found.end)[0]):
         weight *= 0.5
     if article.scan.negations.of_value(range(found.first, found.end)):
         weight *= 0.1
     score = weight * article.weights[sentence]
-    return Proposal(tuple(labels), entry, article.excerpt(found.first, found.end), score, sentence)
+    return ProposedFact(
+        tuple(labels), entry, article.excerpt(found.first, found.end), score, sentence
+    )
 
 
 def _labels(article: Article, table: str, general: str, before: str, after: str) -> list[str]:
-    """What the nearest telling words suggest, then the nearest nouns."""
+    """Returns what the nearest telling words suggest, then the nearest nouns."""
     text = f"{before}0{after}"
     distances = []
     for label, found in article.cues.labels(table, text):
@@ -175,7 +177,9 @@ def _labels(article: Article, table: str, general: str, before: str, after: str)
 
 
 def _subjects(article: Article, before: str, after: str = "") -> list[str]:
-    """The nouns nearest a value. One after an article is surely a noun, so those come first."""
+    """Returns the nouns nearest a value. One after an article is surely a noun, so those come
+    first.
+    """
     said = re.findall(r"[^\W_]+", before)[-12:]
     known = article.language
     determiners = known.definite | known.articles

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from grader.core.escaping import one_line, shorten
 from grader.inputs.files.yaml_writer import yaml_block, yaml_value
-from grader.tools.authoring.suggest.article import Proposal
+from grader.tools.authoring.suggest.article import ProposedFact
 from grader.tools.authoring.suggest.choice import Draft
 
 _ADVICE = """\
@@ -52,5 +52,5 @@ def _lines(header: Header, draft: Draft) -> Iterator[str]:
         yield yaml_block("text", draft.document)
 
 
-def _entry(fact: Proposal) -> dict[str, object]:
+def _entry(fact: ProposedFact) -> dict[str, object]:
     return {"label": fact.labels[0], **fact.entry}
