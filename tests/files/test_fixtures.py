@@ -6,6 +6,7 @@ import pytest
 
 from grader.core import limits
 from grader.core.facts import ClaimFact, Fixture, NumberFact, RegexFact
+from grader.inputs.files.documents import READERS
 from grader.inputs.files.fixtures import load_fixtures
 from grader.inputs.revisions.git import Git
 from grader.inputs.revisions.tree import CommitTree
@@ -255,3 +256,12 @@ def test_all_problems_of_all_files_come_at_once(tree_of, refusal):
 )
 def test_a_file_that_cannot_be_a_suite_is_refused(tree_of, refusal, name, content, cause):
     assert cause in refusal(load_fixtures, tree_of({name: content}), name)
+
+
+def test_a_document_is_read_by_the_reader_of_its_suffix(tree_of, monkeypatch):
+    monkeypatch.setitem(READERS, ".backwards", lambda data, path: data.decode()[::-1])
+    files = {"f/a.BACKWARDS": "nedlaH", "f/b.other": "Halden pays."}
+    files |= {
+        f"f/{n}.yml": f"source: {path[2:]}\nmustKeep: [Halden]" for n, path in enumerate(files)
+    }
+    assert [each.text for each in load_fixtures(tree_of(files), "f")] == ["Halden", "Halden pays."]

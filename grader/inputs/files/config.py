@@ -10,7 +10,7 @@ from grader.inputs.files import CONFIG_NAMES
 from grader.inputs.files.config_records import ConfigRecord, SuiteRecord
 from grader.inputs.files.file_vars import linked
 from grader.inputs.files.nodes import Builder, Node, first_at, quoted
-from grader.inputs.files.record import Place, line_of
+from grader.inputs.files.record import RecordPlace, line_of
 from grader.inputs.files.structured import only_value, read_values
 from grader.inputs.files.text import read_text
 from grader.inputs.revisions.tree import Tree
@@ -33,7 +33,7 @@ def load_config(tree: Tree, path: str) -> Config:
     """Paths in the file are relative to its folder, and come back from the repository's root."""
     builder = Builder(path)
     node = only_value(read_values(read_text(tree, path), builder), builder)
-    record = None if node.value is None else ConfigRecord.read(node, Place(builder))
+    record = None if node.value is None else ConfigRecord.read(node, RecordPlace(builder))
     config = _config(record, node, builder, tree) if record else Config()
     builder.problems.sort(key=lambda problem: problem.line or 0)
     builder.raise_problems()

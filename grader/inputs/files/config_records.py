@@ -15,7 +15,13 @@ from grader.core.references import Composition, Part
 from grader.inputs.files import values
 from grader.inputs.files.metric_records import WrittenMetrics, read_metrics
 from grader.inputs.files.nodes import Node, quoted
-from grader.inputs.files.record import AlreadyReportedError, KeyHint, Place, Record, did_you_mean
+from grader.inputs.files.record import (
+    AlreadyReportedError,
+    KeyHint,
+    Record,
+    RecordPlace,
+    did_you_mean,
+)
 from grader.inputs.files.values import LanguageTag, Line, Text, Variables, checked
 
 _STRING = {"type": "string"}
@@ -88,7 +94,7 @@ def _path(node: Node, info: ValidationInfo) -> str:
     if "\n" in written or "{{" in written:
         raise ValueError("must be a path; the text itself goes in a file")
     file, selector = paths.split_selector(written)
-    path = paths.join(posixpath.dirname(Place.of(info).file.path), file)
+    path = paths.join(posixpath.dirname(RecordPlace.of(info).file.path), file)
     if re.match(r"/|\.\.(?:/|$)", path) or re.match(r"[A-Za-z]:[/\\]|\w+://", file):
         raise ValueError(f"must be a path inside the repository, not {quoted(written)}")
     return f"{path}#{selector}" if selector else path or "."
@@ -172,8 +178,8 @@ class PriceRecord(Record):
     output: Annotated[float, values.number(0, 1_000_000)]
 
 
-def _within(info: ValidationInfo, subject: str) -> Place:
-    return dataclasses.replace(Place.of(info), subject=subject)
+def _within(info: ValidationInfo, subject: str) -> RecordPlace:
+    return dataclasses.replace(RecordPlace.of(info), subject=subject)
 
 
 def _model(node: Node, info: ValidationInfo) -> ModelSpec:
@@ -245,7 +251,7 @@ class SuiteRecord(Record):
 def _suites(node: Node, info: ValidationInfo) -> list[tuple[SuiteRecord, Node]]:
     if len(nodes := values.items(node)) > limits.MAX_SUITES:
         raise ValueError(f"has more than the limit of {limits.MAX_SUITES} suites")
-    records = [(SuiteRecord.read(item, Place.of(info)), item) for item in nodes]
+    records = [(SuiteRecord.read(item, RecordPlace.of(info)), item) for item in nodes]
     return [(record, item) for record, item in records if record]
 
 

@@ -14,8 +14,8 @@ from grader.inputs.files.fact_values import WrittenAmount
 from grader.inputs.files.nodes import Node, quoted
 from grader.inputs.files.record import (
     KeyHint,
-    Place,
     Record,
+    RecordPlace,
     describe,
     did_you_mean,
     entry,
@@ -132,10 +132,10 @@ _RECORDS: dict[str, type[_FactRecord]] = {
 WrittenFact = values.Text | RegexRecord | PhraseRecord | NumberRecord | DateRecord | ClaimRecord
 
 
-def read_fact(node: Node, place: Place) -> Fact | None:
+def read_fact(node: Node, place: RecordPlace) -> Fact | None:
     """Reads one fact of any kind. It returns None once it has reported a problem."""
     if label := text_of(node, "label"):
-        place = Place(place.file, place.language, f"fact {quoted(label)}")
+        place = RecordPlace(place.file, place.language, f"fact {quoted(label)}")
     try:
         if not isinstance(node.value, dict):
             phrase = _bare_phrase(node)

@@ -12,7 +12,7 @@ from grader import matching
 from grader.core.facts import NumberFact, Period
 from grader.inputs.files import values
 from grader.inputs.files.nodes import Node, quoted
-from grader.inputs.files.record import Place, WholeSentenceError, describe
+from grader.inputs.files.record import RecordPlace, WholeSentenceError, describe
 
 _MOST_DIGITS = 100
 _MOST_CHARS = 200
@@ -38,7 +38,7 @@ class WrittenAmount:
 
 
 def amount(node: Node, info: ValidationInfo) -> WrittenAmount:
-    return read_amount(node, Place.of(info).language)
+    return read_amount(node, RecordPlace.of(info).language)
 
 
 def read_amount(node: Node, language: str) -> WrittenAmount:
@@ -59,7 +59,7 @@ def tolerance(node: Node, info: ValidationInfo) -> WrittenAmount:
     """Reads a margin, which is relative where its unit is `%`."""
     written = _short_text(node, "a number or a percentage")
     bare = re.sub(r"^(?:±|\+/?-)\s*", "", written)
-    language = Place.of(info).language
+    language = RecordPlace.of(info).language
     if bare.endswith("%") and (percent := values.setting(bare[:-1])) is not None:
         margin = WrittenAmount(percent, "%")
     else:
@@ -78,7 +78,7 @@ def unit(node: Node) -> str:
 
 
 def period(node: Node, info: ValidationInfo) -> Period:
-    return read_period(node, Place.of(info).language)
+    return read_period(node, RecordPlace.of(info).language)
 
 
 def read_period(node: Node, language: str) -> Period:

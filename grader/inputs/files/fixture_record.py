@@ -11,15 +11,15 @@ from grader.core.facts import ClaimFact, Fact
 from grader.inputs.files import values
 from grader.inputs.files.fact_records import WrittenFact, read_fact
 from grader.inputs.files.nodes import Node, first_at, quoted
-from grader.inputs.files.record import KeyHint, Place, Record, did_you_mean, entry
+from grader.inputs.files.record import KeyHint, Record, RecordPlace, did_you_mean, entry
 from grader.inputs.files.values import AnyText, LanguageTag, Line, Text, Variables
 
 CHECK_KEYS = ("mustKeep", "mustNotContain", "keyFacts")
 
 
 def _facts(node: Node, info: ValidationInfo) -> tuple[Fact, ...]:
-    place = Place.of(info)
-    place = Place(place.file, info.data.get("language") or place.language, place.subject)
+    place = RecordPlace.of(info)
+    place = RecordPlace(place.file, info.data.get("language") or place.language, place.subject)
     return tuple(filter(None, [read_fact(item, place) for item in _fact_nodes(node)]))
 
 
@@ -28,7 +28,7 @@ def _forbidden(node: Node, info: ValidationInfo) -> tuple[Fact, ...]:
         guard = entry(item, "negation")
         if guard and values.is_switch(guard) and values.switch(guard):
             cause = "'negation' cannot be on in mustNotContain: a negated mention still counts"
-            Place.of(info).report(cause, guard.line)
+            RecordPlace.of(info).report(cause, guard.line)
     return tuple(dataclasses.replace(fact, negation=False) for fact in _facts(node, info))
 
 
@@ -38,7 +38,7 @@ def _key_facts(node: Node, info: ValidationInfo) -> tuple[ClaimFact, ...]:
         try:
             text = values.one_line(item)
         except ValueError as error:
-            Place.of(info).report(f"a key fact {error}", item.line)
+            RecordPlace.of(info).report(f"a key fact {error}", item.line)
         else:
             claims.append(ClaimFact(label=text, text=text, line=item.line))
     return tuple(claims)
@@ -93,7 +93,7 @@ class FixtureRecord(Record):
             for fact in self.key_facts
         )
 
-    def check_facts(self, node: Node, place: Place) -> None:
+    def check_facts(self, node: Node, place: RecordPlace) -> None:
         """Reports too many facts, no facts at all, and labels that are used twice."""
         facts = (*self.must_keep, *self.must_not_contain, *self.labelled_key_facts())
         if len(facts) > limits.MAX_FACTS:

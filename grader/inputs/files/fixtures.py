@@ -17,7 +17,7 @@ from grader.inputs.files.file_vars import linked
 from grader.inputs.files.fixture_files import FixtureFile, find_files, too_many_fixtures
 from grader.inputs.files.fixture_record import CHECK_KEYS, FixtureRecord
 from grader.inputs.files.nodes import Builder, Node, quoted
-from grader.inputs.files.record import KeyHint, Place, describe, entry, line_of, text_of
+from grader.inputs.files.record import KeyHint, RecordPlace, describe, entry, line_of, text_of
 from grader.inputs.revisions.tree import Tree
 
 _ID_WORDS = 5
@@ -55,7 +55,7 @@ def parse_fact(data: object, language: str = "en") -> Fact:
     if isinstance(data, Fact):
         return data
     builder = Builder("fact")
-    fact = read_fact(builder.of(data), Place(builder, language))
+    fact = read_fact(builder.of(data), RecordPlace(builder, language))
     builder.raise_problems()
     assert fact
     return fact
@@ -73,7 +73,7 @@ class _Loader:
     def add(self, node: Node, file: FixtureFile) -> None:
         name = text_of(node, "name")
         subject = f"fixture {quoted(name)}" if name and file.is_list else ""
-        place = Place(file.builder, self._language, subject)
+        place = RecordPlace(file.builder, self._language, subject)
         if not _resembles_fixture(node):
             place.report(_not_a_fixture(node), node.line)
             return
@@ -99,7 +99,9 @@ class _Loader:
         )
         self.fixtures.append(fixture)
 
-    def _document(self, record: FixtureRecord, source: str | None, node: Node, place: Place) -> str:
+    def _document(
+        self, record: FixtureRecord, source: str | None, node: Node, place: RecordPlace
+    ) -> str:
         line = line_of(node, "source" if source else "text")
         if entry(node, "source") and entry(node, "text"):
             place.report("has both 'source' and 'text'; keep one", line)

@@ -11,7 +11,7 @@ from grader.core.spelling import fold
 from grader.core.verdicts import USUAL_GROUNDEDNESS
 from grader.inputs.files import values
 from grader.inputs.files.nodes import Node
-from grader.inputs.files.record import AlreadyReportedError, Place, Record, describe, line_of
+from grader.inputs.files.record import AlreadyReportedError, Record, RecordPlace, describe, line_of
 from grader.inputs.files.values import SHARE, Switch, checked
 
 USUAL_TARGETS: dict[MetricName, Target] = {
@@ -69,12 +69,12 @@ class FormatRecord(Record):
 
 def _format(node: Node, info: ValidationInfo) -> FormatRecord | None:
     if isinstance(node.value, dict):
-        return FormatRecord.read(node, Place.of(info))
+        return FormatRecord.read(node, RecordPlace.of(info))
     if values.is_switch(node) and not values.switch(node):
         return None
     word = values.choose(node, (*get_args(Style), "report"))
     entries = {"report": Node("true", node.line)} if word == "report" else {"style": node}
-    return FormatRecord.read(Node(entries, node.line), Place.of(info))
+    return FormatRecord.read(Node(entries, node.line), RecordPlace.of(info))
 
 
 _Floor = Annotated[Target | None, checked(_target, {"anyOf": [SHARE, _WORDS]})]
@@ -111,7 +111,7 @@ WrittenMetrics = Literal["none"] | _Name | MetricsRecord | list[_Name | MetricsR
 def read_metrics(node: Node, info: ValidationInfo) -> Metrics:
     if fold(node.text or "") in ("none", "false", "off"):
         return Metrics()
-    place = dataclasses.replace(Place.of(info), subject="metrics")
+    place = dataclasses.replace(RecordPlace.of(info), subject="metrics")
     known_problems = len(place.file.problems)
     node = _as_mapping(node, place)
     record = MetricsRecord.read(node, place)
@@ -128,7 +128,7 @@ def read_metrics(node: Node, info: ValidationInfo) -> Metrics:
     return metrics
 
 
-def _as_mapping(node: Node, place: Place) -> Node:
+def _as_mapping(node: Node, place: RecordPlace) -> Node:
     """Gives each bare name its usual target. Anything named beside `standard` overrides it."""
     named = values.one_or_more(node)
     if node.text is not None:

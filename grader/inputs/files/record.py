@@ -29,7 +29,7 @@ IGNORED_PREFIXES = ("$schema", "$comment", "_", "//", "x-")
 
 
 @dataclass(frozen=True)
-class Place:
+class RecordPlace:
     """Tells a record's validators which file they read, in which language and about what."""
 
     file: Builder
@@ -40,8 +40,8 @@ class Place:
         self.file.report(f"{self.subject}: {message}" if self.subject else message, line)
 
     @staticmethod
-    def of(info: ValidationInfo) -> "Place":
-        assert isinstance(info.context, Place)
+    def of(info: ValidationInfo) -> "RecordPlace":
+        assert isinstance(info.context, RecordPlace)
         return info.context
 
 
@@ -68,7 +68,7 @@ class Record(BaseModel):
     advice: ClassVar[Mapping[str, str | KeyHint]] = {}
 
     @classmethod
-    def read(cls, node: Node, place: Place) -> Self | None:
+    def read(cls, node: Node, place: RecordPlace) -> Self | None:
         """Reads a record, or returns None if a required value is missing or bad. A bad optional
         value is left at its default.
         """
@@ -118,7 +118,7 @@ class Record(BaseModel):
         return any(key in hint.meant for hint in hints for key in keys)
 
     @classmethod
-    def _given(cls, entries: dict[str, Node], place: Place) -> dict[str, Node]:
+    def _given(cls, entries: dict[str, Node], place: RecordPlace) -> dict[str, Node]:
         known = cls.known_keys()
         given: dict[str, Node] = {}
         for key, child in entries.items():
@@ -147,7 +147,7 @@ class Record(BaseModel):
             cause = first.get("ctx", {}).get("error", first["msg"])
             if not isinstance(cause, AlreadyReportedError):
                 gap = ": " if isinstance(cause, WholeSentenceError) else " "
-                Place.of(info).report(f"'{to_camel(name)}'{gap}{cause}", node.line)
+                RecordPlace.of(info).report(f"'{to_camel(name)}'{gap}{cause}", node.line)
             if cls.model_fields[name].is_required():
                 raise
             raise PydanticUseDefault from None
