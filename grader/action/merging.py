@@ -6,11 +6,13 @@ from pathlib import Path
 from grader.action.comparison import Comparison
 from grader.core.errors import MustkeepError
 from grader.report.model import Report
-from grader.report.shards import merge_reports
 
 
 def merge_shards(patterns: str, folder: Path, comparison: Comparison) -> Report:
     """Merges the reports that `patterns` names, with one glob on each line, from `folder`."""
+    # This imports the gate, which would slow down every run that has nothing to test.
+    from grader.report.shards import merge_reports
+
     names = {
         name
         for pattern in filter(None, map(str.strip, patterns.splitlines()))

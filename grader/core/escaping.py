@@ -26,7 +26,13 @@ def one_line(text: str) -> str:
 
 
 def shorten(text: str, length: int) -> str:
+    """Fits a text into `length` characters, of which the ellipsis is one."""
     return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+
+
+def clip(text: str, length: int) -> str:
+    """Keeps the first `length` characters, and adds an ellipsis if there were more."""
+    return text if len(text) <= length else f"{text[:length]}…"
 
 
 def for_log(text: str) -> str:

@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from grader.core import limits
 from grader.core.errors import CallError
+from grader.core.escaping import clip
 from grader.core.hashing import short_digest
 from grader.core.redaction import redact
 from grader.models.retry import TransientError, Trouble
@@ -87,7 +88,7 @@ def network_fault(error: BaseException, secrets: Iterable[str]) -> TransientErro
 def excerpt(text: str, secrets: Iterable[str]) -> str:
     """Another party's words, fit for a message. Redacted first: a cut could split a key."""
     line = " ".join(redact(text, list(secrets)).split())
-    return well_formed(line if len(line) <= _EXCERPT_CHARS else f"{line[:_EXCERPT_CHARS]}…")
+    return well_formed(clip(line, _EXCERPT_CHARS))
 
 
 def well_formed(text: str) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from grader.core.chat import Completion
 from grader.core.errors import CallError
+from grader.core.escaping import clip
 
 _SHOWN_CHARS = 120
 _MAX_FALSE_STARTS = 1_000  # of broken objects in one text; each can cost a pass over it
@@ -122,5 +123,4 @@ def _unreadable(cause: str) -> CallError:
 
 
 def _shown(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _SHOWN_CHARS else f"{text[:_SHOWN_CHARS]}…"
+    return clip(json.dumps(value, ensure_ascii=False), _SHOWN_CHARS)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from statistics import fmean
 
+from grader.core.escaping import clip
 from grader.core.verdicts import Groundedness, Passage
 from grader.grade.judges.entailment import SURE, Entailer, Odds
 from grader.grade.judges.grounding import ONE_FABRICATION, settle
@@ -117,4 +118,4 @@ def _reasoning(
 
 
 def _quoted(text: str) -> str:
-    return f'"{text}"' if len(text) <= _SHOWN_CHARS else f'"{text[:_SHOWN_CHARS]}…"'
+    return f'"{clip(text, _SHOWN_CHARS)}"'
