@@ -7,7 +7,9 @@ import click
 
 from grader.cli.flags import settings_flags, settings_from
 from grader.cli.judging import json_flag, judge_from, show
+from grader.inputs.files.text import read_user_file
 from grader.report.model import EXIT_CODES
+from grader.tools.authoring.check import check_summary, find_fixture, needs_judge
 
 
 @click.command("check")
@@ -24,9 +26,6 @@ def command(
     SUMMARY is a text file, or - for standard input. Claims go to --judge, else to the judge of the
     nearest mustkeep.yml. Exits 0 if every fact passes, 1 if one fails, and 2 if it could not tell.
     """
-    from grader.inputs.files.text import read_user_file
-    from grader.tools.authoring.check import check_summary, find_fixture, needs_judge
-
     settings = settings_from(flags)
     fixture, configured = find_fixture(fixture_path, document)
     summary = read_user_file(summary_path)

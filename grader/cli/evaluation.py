@@ -9,9 +9,10 @@ from typing import Any, NoReturn
 
 import click
 
-from grader.cli.flags import ALL_SETTINGS, REPORT_FILES, report_flags, settings_flags, settings_from
+from grader.cli.flags import REPORT_FILES, report_flags, settings_flags, settings_from
 from grader.cli.output import show_report
 from grader.core.progress import Progress
+from grader.core.settings import FLAGS
 from grader.inputs.revisions.pair import open_revisions
 from grader.pipeline import evaluate
 from grader.report.views.files import require_writable
@@ -25,7 +26,7 @@ def evaluation_flags(command: Callable[..., None]) -> Callable[..., None]:
         type=click.Path(path_type=Path),
         help="Record the rates in this file, and show trends from it.",
     )
-    return head(settings_flags(*ALL_SETTINGS)(history(report_flags(command))))
+    return head(settings_flags(*FLAGS)(history(report_flags(command))))
 
 
 def evaluate_and_exit(flags: Mapping[str, Any], *, strict: bool = False) -> NoReturn:

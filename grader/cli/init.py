@@ -8,6 +8,9 @@ import click
 
 from grader.cli.flags import settings_from
 from grader.core.escaping import for_log
+from grader.inputs.revisions.pair import open_revisions
+from grader.tools.authoring.init.scaffold import plan_scaffold
+from grader.tools.authoring.saving import create_file
 
 
 @click.command("init")
@@ -19,10 +22,6 @@ def command(**flags: Any) -> None:
 
     Finds likely prompts, and writes mustkeep.yml, a first fixture and a GitHub workflow.
     """
-    from grader.inputs.revisions.pair import open_revisions
-    from grader.tools.authoring.init.scaffold import plan_scaffold
-    from grader.tools.authoring.saving import create_file
-
     revisions = open_revisions(Path.cwd())
     scaffold = plan_scaffold(settings_from(flags), revisions)
     for remark in scaffold.remarks:

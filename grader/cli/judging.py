@@ -12,6 +12,7 @@ from grader.core.escaping import for_log
 from grader.core.settings import Settings
 from grader.core.verdicts import USUAL_GROUNDEDNESS
 from grader.grade.judges import Judge, open_judge
+from grader.models.clients import Clients
 from grader.models.meter import Meter
 from grader.report.sentences import sentences
 
@@ -43,8 +44,6 @@ json_flag = click.option(
 @contextmanager
 def judge_from(settings: Settings) -> Iterator[Judge]:
     """The judge that the flags name, else the local one. Its warnings go to standard error."""
-    from grader.models.clients import Clients
-
     meter = Meter(settings.max_requests, settings.timeout)
     clients = Clients(settings, meter)
     judge = open_judge(settings.judge or "local", clients, meter)

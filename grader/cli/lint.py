@@ -6,6 +6,7 @@ import click
 
 from grader.cli.flags import settings_flags, settings_from
 from grader.core.escaping import for_log
+from grader.tools.authoring.inspection import inspect_suites
 
 
 @click.command("lint")
@@ -18,8 +19,6 @@ def command(paths: tuple[str, ...], **flags: Any) -> None:
     mustkeep.yml names. A comment `# mustkeep: ignore` on a fact's first line silences its findings.
     Exits 0 if all is well, 1 for findings, and 2 for files that cannot be used.
     """
-    from grader.tools.authoring.inspection import inspect_suites
-
     result = inspect_suites(settings_from(flags), paths)
     for error in result.errors:
         click.echo(for_log(f"mustkeep: {error}"), err=True)

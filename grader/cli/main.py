@@ -6,16 +6,30 @@ import io
 import os
 import signal
 import sys
+import traceback
 
 import click
 
 from grader.core.errors import MustkeepError
 from grader.core.escaping import for_log
 
-COMMANDS = (
-    *("compare", "run", "demo", "init", "suggest", "lint", "check", "grounded", "calibrate"),
-    *("show", "history", "bisect", "merge", "schema"),
-)
+# Each is a module here. The first line of its help is repeated so that --help need load none.
+COMMANDS = {
+    "compare": "Compare head's prompts with base's, fact by fact.",
+    "run": "Check one revision: every fact in every sample.",
+    "demo": "Catch a harmful prompt edit, with local models and no key.",
+    "init": "Set this repository up, and overwrite nothing.",
+    "suggest": "Draft a fixture for each document, for you to review.",
+    "lint": "Check the config, prompts and facts, with no key.",
+    "check": "Grade a summary that you already have, fact by fact.",
+    "grounded": "Check that a summary invents nothing.",
+    "calibrate": "Measure a judge against labelled rows.",
+    "show": "Print the requests that would be sent, with no key.",
+    "history": "Print each fact's rate over time, and the commit where it fell.",
+    "bisect": "Find the commit at which the prompt lost a fact.",
+    "merge": "Join the JSON reports of all shards into one verdict.",
+    "schema": "Print the JSON Schema of a fixture file or of mustkeep.yml.",
+}
 _COULD_NOT_TELL = 2
 _INTERRUPTED = 128 + signal.SIGINT
 
@@ -29,6 +43,14 @@ class _LazyGroup(click.Group):
             return None
         command: click.Command = importlib.import_module(f"grader.cli.{cmd_name}").command
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = formatter.width - 6 - max(map(len, COMMANDS))
+        listed = (click.Command(name, help=text) for name, text in COMMANDS.items())
+        with formatter.section("Commands"):
+            formatter.write_dl(
+                [(str(each.name), each.get_short_help_str(width)) for each in listed]
+            )
 
     def invoke(self, ctx: click.Context) -> object:
         try:
@@ -63,8 +85,6 @@ def main() -> None:
     try:
         cli(prog_name="mustkeep")
     except Exception:
-        import traceback
-
         # Python's own exit code for a crash is 1, which would read as "the gate failed".
         click.echo(for_log(traceback.format_exc()), err=True)
         click.echo("mustkeep: this is a fault in mustkeep; please report it", err=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -12,9 +12,13 @@ from grader.cli.judging import judge_from
 from grader.core.errors import CallError, InputError, Problem
 from grader.core.escaping import for_log
 from grader.core.settings import Settings
-
-if TYPE_CHECKING:
-    from grader.tools.authoring.suggest.claims import Proposer
+from grader.models.clients import Clients
+from grader.models.meter import Meter
+from grader.tools.authoring.located import near_path
+from grader.tools.authoring.saving import create_file
+from grader.tools.authoring.suggest.claims import Proposer
+from grader.tools.authoring.suggest.drafting import draft_file
+from grader.tools.authoring.suggest.places import destinations
 
 
 @click.command("suggest")
@@ -33,8 +37,6 @@ def command(
     against the document first. A draft goes to the suite's fixtures folder, or else beside its
     document, and never replaces a file.
     """
-    from grader.tools.authoring.suggest.places import destinations
-
     settings = settings_from(flags)
     if settings.judge and not settings.model:
         raise click.UsageError("--judge checks the claims that --model proposes; give both")
@@ -57,12 +59,8 @@ def command(
 
 
 def _suggest(
-    file: Path | None, names: Sequence[str], language: str | None, proposer: "Proposer | None"
+    file: Path | None, names: Sequence[str], language: str | None, proposer: Proposer | None
 ) -> None:
-    from grader.tools.authoring.located import near_path
-    from grader.tools.authoring.saving import create_file
-    from grader.tools.authoring.suggest.drafting import draft_file
-
     if proposer:
         click.echo(for_log(f"Asking {proposer.model} about {', '.join(names)}"), err=True)
     text, drafts = draft_file(file, names, language, proposer)
@@ -80,14 +78,10 @@ def _suggest(
 
 
 @contextmanager
-def _proposer(settings: Settings) -> Iterator["Proposer | None"]:
+def _proposer(settings: Settings) -> Iterator[Proposer | None]:
     if not settings.model:
         yield None
         return
-    from grader.models.clients import Clients
-    from grader.models.meter import Meter
-    from grader.tools.authoring.suggest.claims import Proposer
-
     with ExitStack() as stack:
         clients = Clients(settings, Meter(settings.max_requests, settings.timeout))
         stack.callback(clients.stop)

@@ -24,7 +24,7 @@ class Target:
         return self.low is not None or self.high is not None
 
     def miss(self, value: float) -> float:
-        """How far the value lies outside the range; 0 inside it."""
+        """Returns how far the value lies outside the range, or 0 if it is inside."""
         below = self.low - value if self.low is not None else 0.0
         above = value - self.high if self.high is not None else 0.0
         return round(max(below, above, 0.0), 9)

@@ -1,4 +1,4 @@
-"""How far a run has come: a bar on a terminal, and an occasional plain line in a log."""
+"""Shows how far a run has come, as a bar on a terminal or an occasional line in a log."""
 
 import sys
 import threading
@@ -16,7 +16,7 @@ _BAR_FORMAT = "{percentage:3.0f}% |{bar:24}| {n_fmt}/{total_fmt}, {elapsed} gone
 
 
 class Progress:
-    """Thread-safe. The total may grow, as resampling finds more work. No work prints nothing."""
+    """Counts work from many threads. The total may grow, as resampling finds more to do."""
 
     def __init__(
         self,
@@ -33,7 +33,7 @@ class Progress:
         self._started_at = self._logged_at = 0.0
 
     def add(self, count: int) -> None:
-        """More work is known."""
+        """Adds to the work that is to be done."""
         if self._quiet or count <= 0:
             return
         with self._lock:
@@ -54,7 +54,7 @@ class Progress:
                 self._log_counts()
 
     def say(self, text: str) -> None:
-        """Print a line, above the bar if there is one."""
+        """Prints a line, above the bar if there is one."""
         if self._quiet:
             return
         with self._lock:
@@ -64,7 +64,7 @@ class Progress:
                 self._bar.write(for_log(text), file=self._stream)
 
     def close(self) -> None:
-        """End this stretch of work. A later `add` starts a new one."""
+        """Ends this stretch of work. A later `add` starts a new one."""
         with self._lock:
             if self._bar is not None:
                 self._bar.close()

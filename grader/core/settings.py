@@ -1,19 +1,50 @@
-"""The one settings model behind the command line's flags and the Action's inputs."""
+"""Declares each option of a run once. Its flag and its Action input have its name, with hyphens.
+
+`Settings` holds them all. A step asks only for its group: `Scope`, `Access` or `Spending`.
+"""
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+)
 
 from grader.core import limits
 from grader.core.errors import MustkeepError
 from grader.core.options import GateName
 
-SampleCount = Annotated[int, Field(ge=1, le=limits.MAX_SAMPLES)]
-_NOT_A_URL = "must be an http:// or https:// address"
+_Mark = TypeVar("_Mark")
+
+
+@dataclass(frozen=True)
+class Flag:
+    """Gives an option a flag. Secrets have none, as other users can read a command line."""
+
+    metavar: str | None  # None for a switch
+    help: str
+    multiple: bool = False
+
+
+class ReproducedFlag(Flag):
+    """Gives an option a flag that is part of the report's command for repeating the run."""
+
+
+@dataclass(frozen=True)
+class FromEnvironment:
+    """Names the variable that is read where an option is not given."""
+
+    variable: str
 
 
 class Shard(NamedTuple):
@@ -21,107 +52,204 @@ class Shard(NamedTuple):
     total: int
 
 
-class Settings(BaseModel):
-    """A flag or input has its field's name, with hyphens. None means "not given"."""
+def _web_address(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return url
+    except ValueError:
+        pass
+    raise ValueError("must be an http:// or https:// address")
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    config: str | None = None
-    prompt: str | None = None
-    fixtures: str | None = None
-    document_var: str | None = None
-    model: str | None = None
-    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
-    judge: str | None = None
-    samples: SampleCount | None = None
-    max_samples: SampleCount | None = None
-    gate: GateName | None = None
-    accept: bool = False
+def _one_path_a_line(value: object) -> object:
+    if isinstance(value, str):
+        return [line.strip() for line in value.splitlines() if line.strip()]
+    return value
 
-    base_url: str | None = None
-    api_key: SecretStr | None = None
-    judge_base_url: str | None = None
-    judge_api_key: SecretStr | None = None
-    on_missing_key: Literal["error", "skip"] = "error"
 
-    target_url: str | None = None
-    base_target_url: str | None = None
-    target_body: str | None = None
-    target_query: str | None = None
-    target_field: str | None = None
-    target_header: SecretStr | None = None
-    target_command: str | None = None
-    watch: tuple[str, ...] = ()
+def _number_of_total(value: object) -> Shard:
+    written = re.fullmatch(r"(\d+)\s*/\s*(\d+)", str(value))
+    if not written or not 1 <= int(written[1]) <= int(written[2]):
+        raise ValueError("must be I/N with I from 1 to N, such as 2/4")
+    return Shard(int(written[1]), int(written[2]))
 
-    concurrency: Annotated[int, Field(ge=1, le=limits.MAX_CONCURRENCY)] = 16
-    cache_dir: Path | None = None
-    no_cache: bool = False
-    dry_run: bool = False
-    max_requests: Annotated[int, Field(ge=0)] | None = None
-    timeout: Annotated[float, Field(gt=0)] | None = None  # seconds, for the whole run
-    shard: Shard | None = None
-    explain: bool = False
-    explain_budget: Annotated[int, Field(ge=0)] = 300  # requests
 
-    @classmethod
-    def parse(cls, given: Mapping[str, object], environment: Mapping[str, str]) -> "Settings":
-        """Settings from flags or inputs, where a blank value counts as not given."""
-        values: dict[str, object] = {}
-        from_environment = {
-            "api_key": environment.get("OPENAI_API_KEY"),
-            "base_url": environment.get("OPENAI_BASE_URL"),
-            "judge_api_key": environment.get("MUSTKEEP_JUDGE_API_KEY"),
-            "target_header": environment.get("MUSTKEEP_TARGET_HEADER"),
-        }
-        for name, raw in (*from_environment.items(), *given.items()):
-            value = raw.strip() if isinstance(raw, str) else raw
-            if isinstance(value, str) and re.search("[\ud800-\udfff]", value):
-                raise MustkeepError(f"{name.replace('_', '-')}: is not valid UTF-8")
-            if value not in (None, ""):
-                values[name] = value
-        try:
-            return cls.model_validate(values)
-        except ValidationError as error:
-            causes = (
-                f"{str(each['loc'][0]).replace('_', '-')}: "
-                + each["msg"].removeprefix("Value error, ").replace("Input should", "must")
-                for each in error.errors()
-            )
-            raise MustkeepError("\n".join(causes)) from None
+_Url = Annotated[str, AfterValidator(_web_address)]
+_SampleCount = Annotated[int, Field(ge=1, le=limits.MAX_SAMPLES)]
+
+
+class _Group(BaseModel):
+    """In every group, None means "not given"."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class _Suites(_Group):
+    """One that shares its name with a field of `SuiteOptions` overrides the config's value."""
+
+    config: Annotated[
+        str | None, ReproducedFlag("FILE", "The config file, if not the nearest mustkeep.yml.")
+    ] = None
+    prompt: Annotated[
+        str | None,
+        ReproducedFlag("PATH", "The prompt file, or a glob; file#name selects within a file."),
+    ] = None
+    fixtures: Annotated[
+        str | None, ReproducedFlag("PATH", "The fixtures' folder, file or glob.")
+    ] = None
+    document_var: Annotated[
+        str | None, ReproducedFlag("NAME", "The template variable that takes the document.")
+    ] = None
+    model: Annotated[
+        str | None, ReproducedFlag("NAME", "The summariser, for both sides; 'local' needs no key.")
+    ] = None
+    temperature: Annotated[
+        float | None, Field(ge=0, le=2), ReproducedFlag("T", "Its temperature, for both sides.")
+    ] = None
+    judge: Annotated[
+        str | None, ReproducedFlag("NAME", "The model that judges claims and metrics, or 'local'.")
+    ] = None
+    samples: Annotated[
+        _SampleCount | None,
+        ReproducedFlag("N", "Summaries of each document to start with.  [default: 5]"),
+    ] = None
+    max_samples: Annotated[
+        _SampleCount | None,
+        ReproducedFlag("N", "The most that resampling may draw.  [default: 40]"),
+    ] = None
+    gate: Annotated[GateName | None, ReproducedFlag("GATE", "regression, strict or report.")] = None
+    accept: Annotated[bool, Flag(None, "Pass a red check, and say so in the report.")] = False
+
+
+class _Endpoints(_Group):
+    """No address is reproduced in a report, as it may hold credentials."""
+
+    base_url: Annotated[
+        _Url | None,
+        Flag("URL", "An OpenAI-compatible endpoint.  [default: $OPENAI_BASE_URL]"),
+        FromEnvironment("OPENAI_BASE_URL"),
+    ] = None
+    api_key: Annotated[SecretStr | None, FromEnvironment("OPENAI_API_KEY")] = None
+    judge_base_url: Annotated[
+        _Url | None, Flag("URL", "The judge's endpoint, if it is another.")
+    ] = None
+    judge_api_key: Annotated[SecretStr | None, FromEnvironment("MUSTKEEP_JUDGE_API_KEY")] = None
+    on_missing_key: Annotated[
+        Literal["error", "skip"], Flag("error|skip", "What a needed model call without a key does.")
+    ] = "error"
+
+
+class _Targets(_Group):
+    target_url: Annotated[
+        _Url | None, Flag("URL", "An HTTP service that summarises, in place of a prompt.")
+    ] = None
+    base_target_url: Annotated[
+        _Url | None, Flag("URL", "The same service at the base revision.")
+    ] = None
+    target_body: Annotated[
+        str | None, Flag("JSON", 'Its request body; "{{document}}" stands for the document.')
+    ] = None
+    target_query: Annotated[str | None, Flag("A=B&C=D", "Its query parameters.")] = None
+    target_field: Annotated[
+        str | None, Flag("PATH", "The summary's field in its answer.  [default: summary]")
+    ] = None
+    target_header: Annotated[SecretStr | None, FromEnvironment("MUSTKEEP_TARGET_HEADER")] = None
+    target_command: Annotated[
+        str | None, ReproducedFlag("COMMAND", "A program that summarises standard input.")
+    ] = None
+    watch: Annotated[
+        tuple[str, ...],
+        BeforeValidator(_one_path_a_line),
+        Flag("PATH", "Run a target only when this path changed. May be repeated.", multiple=True),
+    ] = ()
 
     @property
     def has_target(self) -> bool:
         """Whether a service or a program writes the summaries, not a prompt."""
         return bool(self.target_url or self.target_command)
 
+
+class Scope(_Targets, _Suites):
+    """Says what to test."""
+
+
+class Access(_Targets, _Endpoints):
+    """Says how to reach models and targets."""
+
     def secrets(self) -> list[str]:
-        """Values that must appear in no output."""
-        given = (self.api_key, self.judge_api_key, self.target_header)
-        return [secret.get_secret_value() for secret in given if secret]
+        """Lists the values that must appear in no output."""
+        return [each.get_secret_value() for _, each in self if isinstance(each, SecretStr) and each]
 
-    @field_validator("base_url", "judge_base_url", "target_url", "base_target_url")
+
+class Spending(_Group):
+    """Says how much work a run may do."""
+
+    concurrency: Annotated[
+        int, Field(ge=1, le=limits.MAX_CONCURRENCY), Flag("N", "Requests at a time.  [default: 16]")
+    ] = 16
+    cache_dir: Annotated[
+        Path | None, Flag("FOLDER", "Where answers are kept.  [default: ~/.cache/mustkeep]")
+    ] = None
+    no_cache: Annotated[bool, Flag(None, "Neither read nor write the cache.")] = False
+    dry_run: Annotated[bool, Flag(None, "Print the planned calls and tokens, and make none.")] = (
+        False
+    )
+    max_requests: Annotated[
+        int | None,
+        Field(ge=0),
+        Flag("N", "Stop after this many requests, and report what there is."),
+    ] = None
+    timeout: Annotated[
+        float | None,
+        Field(gt=0),
+        Flag("SECONDS", "Stop after this long, and report what there is."),
+    ] = None
+    shard: Annotated[
+        Shard | None,
+        BeforeValidator(_number_of_total),
+        Flag("I/N", "Run one of N parts; join their --json files with `merge`."),
+    ] = None
+    explain: Annotated[
+        bool, Flag(None, "Find the part of the edit that costs each failing fact.")
+    ] = False
+    explain_budget: Annotated[
+        int, Field(ge=0), Flag("N", "The most requests that --explain may add.  [default: 300]")
+    ] = 300
+
+
+class Settings(Spending, Access, Scope):
     @classmethod
-    def _web_address(cls, url: str) -> str:
+    def parse(cls, given: Mapping[str, object], environment: Mapping[str, str]) -> "Settings":
+        """Reads flags or inputs, where a blank value counts as not given."""
+        values: dict[str, object] = {}
+        inherited = [(name, environment.get(each.variable)) for name, each in VARIABLES.items()]
+        for name, raw in (*inherited, *given.items()):
+            value = raw.strip() if isinstance(raw, str) else raw
+            if isinstance(value, str) and re.search("[\ud800-\udfff]", value):
+                raise MustkeepError(f"{hyphenated(name)}: is not valid UTF-8")
+            if value not in (None, ""):
+                values[name] = value
         try:
-            parts = urlsplit(url)
-            valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            raise ValueError(_NOT_A_URL) from None
-        if not valid:
-            raise ValueError(_NOT_A_URL)
-        return url
+            return cls.model_validate(values)
+        except ValidationError as error:
+            causes = (
+                f"{hyphenated(str(each['loc'][0]))}: "
+                + each["msg"].removeprefix("Value error, ").replace("Input should", "must")
+                for each in error.errors()
+            )
+            raise MustkeepError("\n".join(causes)) from None
 
-    @field_validator("watch", mode="before")
-    @classmethod
-    def _one_path_a_line(cls, value: object) -> object:
-        if isinstance(value, str):
-            return [line.strip() for line in value.splitlines() if line.strip()]
-        return value
 
-    @field_validator("shard", mode="before")
-    @classmethod
-    def _number_of_total(cls, value: object) -> Shard:
-        written = re.fullmatch(r"(\d+)\s*/\s*(\d+)", str(value))
-        if not written or not 1 <= int(written[1]) <= int(written[2]):
-            raise ValueError("must be I/N with I from 1 to N, such as 2/4")
-        return Shard(int(written[1]), int(written[2]))
+def hyphenated(name: str) -> str:
+    return name.replace("_", "-")
+
+
+def _marked(kind: type[_Mark]) -> dict[str, _Mark]:
+    fields = Settings.model_fields.items()
+    return {name: mark for name, each in fields for mark in each.metadata if isinstance(mark, kind)}
+
+
+FLAGS = _marked(Flag)
+VARIABLES = _marked(FromEnvironment)
+REPRODUCED = tuple(_marked(ReproducedFlag))

@@ -4,13 +4,14 @@ import dataclasses
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from grader.core import paths
 from grader.core.chat import ModelSpec
 from grader.core.errors import InputError
 from grader.core.options import Config, SuiteOptions
 from grader.core.references import Composition, files_of, places, with_places
-from grader.core.settings import Settings
+from grader.core.settings import Scope
 from grader.inputs.files.config import find_config, load_config
 from grader.inputs.revisions.pair import Revisions
 from grader.inputs.revisions.tree import Tree
@@ -20,7 +21,7 @@ TARGET_ID = "target"
 
 @dataclass(frozen=True, eq=False)
 class Declared:
-    """One prompt with one set of fixtures."""
+    """Pairs one prompt with one set of fixtures and their options."""
 
     prompt: str | None  # with its #selector; None where a target writes the summaries
     written: SuiteOptions  # as the config has it
@@ -35,7 +36,7 @@ class Declared:
         return files_of(self.prompt) if self.prompt else []
 
 
-def config_path(tree: Tree, settings: Settings, revisions: Revisions) -> str | None:
+def config_path(tree: Tree, settings: Scope, revisions: Revisions) -> str | None:
     if settings.config is None:
         return find_config(tree, revisions.folder)
     path = revisions.locate(settings.config)
@@ -46,24 +47,24 @@ def read_config(tree: Tree, path: str | None) -> Config:
     return load_config(tree, path) if path else Config()
 
 
-def with_flags(options: SuiteOptions, settings: Settings, revisions: Revisions) -> SuiteOptions:
-    model = ModelSpec(name=settings.model, temperature=settings.temperature)
-    samples = options.samples and min(options.samples, settings.max_samples or options.samples)
-    return dataclasses.replace(
-        options,
-        fixtures=revisions.locate(settings.fixtures) if settings.fixtures else options.fixtures,
-        model=model.over(options.model),
-        judge=settings.judge or options.judge,
-        samples=settings.samples or samples,
-        max_samples=settings.max_samples or options.max_samples,
-        gate=settings.gate or options.gate,
-        document_var=settings.document_var or options.document_var,
-        watch=tuple(map(revisions.locate, settings.watch)) or options.watch,
-    )
+def with_flags(options: SuiteOptions, settings: Scope, revisions: Revisions) -> SuiteOptions:
+    """Lets each flag override the suite's option of the same name. `--prompt` selects instead."""
+    given: dict[str, Any] = {
+        name: value for name, value in settings if name in vars(options) and value not in (None, ())
+    }
+    given["prompt"] = options.prompt
+    given["model"] = ModelSpec(settings.model, settings.temperature).over(options.model)
+    if settings.fixtures:
+        given["fixtures"] = revisions.locate(settings.fixtures)
+    if settings.watch:
+        given["watch"] = tuple(map(revisions.locate, settings.watch))
+    if options.samples and settings.max_samples:
+        given.setdefault("samples", min(options.samples, settings.max_samples))
+    return dataclasses.replace(options, **given)
 
 
 def declared_suites(
-    tree: Tree, config: Config, settings: Settings, revisions: Revisions
+    tree: Tree, config: Config, settings: Scope, revisions: Revisions
 ) -> list[Declared]:
     def declare(prompt: str | None, written: SuiteOptions) -> Declared:
         return Declared(prompt, written, with_flags(written, settings, revisions))
@@ -86,7 +87,7 @@ def declared_suites(
     return [declare(prompt, options) for prompt, options in listed]
 
 
-def prompt_patterns(config: Config, settings: Settings, revisions: Revisions) -> list[str]:
+def prompt_patterns(config: Config, settings: Scope, revisions: Revisions) -> list[str]:
     if settings.prompt:
         return [revisions.locate(settings.prompt)]
     return [options.prompt for options in config.suites if options.prompt]
@@ -111,7 +112,7 @@ def renamed(reference: str, renames: Mapping[str, str]) -> str:
 
 
 def suite_ids(suites: Sequence[Declared], config_file: str) -> list[str]:
-    """A suite's `id`, else its prompt's name; with as much of the path as tells them apart."""
+    """Names each suite by its `id` or its prompt, with as much detail as tells them apart."""
     choices = [list(_names(suite)) for suite in suites]
     ids = []
     for level, names in enumerate(choices):
@@ -136,5 +137,5 @@ def _names(suite: Declared) -> Iterator[str]:
 
 
 def _fallback(config: Config) -> SuiteOptions:
-    """The options for a prompt that only a flag names."""
+    """Chooses the options for a prompt that only a flag names."""
     return config.suites[0] if len(config.suites) == 1 else config.defaults

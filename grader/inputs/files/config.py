@@ -1,7 +1,9 @@
 """Finding and loading `mustkeep.yml`."""
 
+import dataclasses
 import functools
 import posixpath
+from typing import Any
 
 from grader.core import paths
 from grader.core.errors import InputError
@@ -17,7 +19,7 @@ from grader.inputs.revisions.tree import Tree
 
 
 def find_config(tree: Tree, folder: str) -> str | None:
-    """The config file in the folder, or in the nearest folder above it."""
+    """Finds the config file in the folder, or in the nearest folder above it."""
     folder = paths.join("", folder)
     while True:
         candidates = (paths.join(folder, name) for name in CONFIG_NAMES)
@@ -42,9 +44,6 @@ def load_config(tree: Tree, path: str) -> Config:
 
 def _config(record: ConfigRecord, node: Node, builder: Builder, tree: Tree) -> Config:
     defaults = _options(record, SuiteOptions(), node, builder, tree)
-    if not record.suites:
-        alone = (defaults,) if defaults.prompt or defaults.fixtures else ()
-        return Config(defaults, alone, record.unguarded or "warn")
     suites = []
     id_lines: dict[str, int | None] = {}
     for suite, item in record.suites:
@@ -54,6 +53,8 @@ def _config(record: ConfigRecord, node: Node, builder: Builder, tree: Tree) -> C
             builder.report(f"duplicate suite id {quoted(options.id)}{first}", item.line)
         elif options.id:
             id_lines[options.id] = item.line
+    if not record.suites and (defaults.prompt or defaults.fixtures):
+        suites = [defaults]
     return Config(defaults, tuple(suites), record.unguarded or "warn")
 
 
@@ -61,22 +62,15 @@ def _options(
     record: SuiteRecord, above: SuiteOptions, node: Node, builder: Builder, tree: Tree
 ) -> SuiteOptions:
     report = functools.partial(builder.report, line=line_of(node, "vars"))
-    options = SuiteOptions(
-        id=record.id or record.name,
-        prompt=record.prompt or above.prompt,
-        fixtures=record.fixtures or above.fixtures,
-        model=record.model.over(above.model),
-        judge=record.judge or above.judge,
-        samples=record.samples or above.samples,
-        max_samples=record.max_samples or above.max_samples,
-        gate=record.gate or above.gate,
-        metrics=record.metrics or above.metrics,
-        language=record.language or above.language,
-        vars={**above.vars, **linked(record.vars or {}, tree, builder.path, report)},
-        document_var=record.document_var or above.document_var,
-        watch=above.watch if record.watch is None else record.watch,
-        prices={**above.prices, **record.prices},
-    )
+    merged: dict[str, Any] = {
+        "id": record.id or record.name,
+        "model": record.model.over(above.model),
+        "vars": {**above.vars, **linked(record.vars or {}, tree, builder.path, report)},
+        "prices": {**above.prices, **record.prices},
+    }
+    # Any other key that a suite sets replaces the top level's.
+    own = {name: value for name, value in record if name in vars(above) and value is not None}
+    options = dataclasses.replace(above, **own | merged)
     if record.id and record.name:
         builder.report("'id' and 'name' mean the same; keep one", line_of(node, "name"))
     least, most = options.samples, options.max_samples

@@ -41,7 +41,7 @@ def _never_from_files(what: str, where: str, *keys: str) -> dict[str, str]:
     return dict.fromkeys(keys, advice)
 
 
-def _flags(advice: str, *names: str) -> dict[str, str]:
+def _misplaced(advice: str, *names: str) -> dict[str, str]:
     return {name.replace("-", ""): advice.format(name) for name in names}
 
 
@@ -69,7 +69,7 @@ _OUTSIDE_FILES = {
         *("target", "targeturl", "basetargeturl", "targetbody", "targetquery", "targetfield"),
         "targetheader",
     ),
-    **_flags(
+    **_misplaced(
         "it is set for a run, with --{} or the input of that name",
         *("accept", "concurrency", "cache-dir", "no-cache", "dry-run", "max-requests", "timeout"),
         *("shard", "explain", "on-missing-key"),
@@ -89,7 +89,7 @@ def _stops(node: Node) -> tuple[str, ...]:
 
 
 def _path(node: Node, info: ValidationInfo) -> str:
-    """From the repository's root, which is itself "."."""
+    """Returns the path from the root of the repository, and "." for the root itself."""
     written = values.text(node)
     if "\n" in written or "{{" in written:
         raise ValueError("must be a path; the text itself goes in a file")
@@ -211,10 +211,10 @@ class SuiteRecord(Record):
 
     advice: ClassVar[Mapping[str, str | KeyHint]] = {
         **_OUTSIDE_FILES,
-        **_flags("it goes under 'model'", "temperature", "maxtokens", "topp", "seed"),
-        **_flags("it goes under 'metrics'", "format", "maxwords", "grounded", "coverage"),
-        **_flags("it goes under 'metrics'", "faithfulness", "coherence", "compression"),
-        **_flags("it goes in a fixture file", "mustkeep", "mustnotcontain", "minrate"),
+        **_misplaced("it goes under 'model'", "temperature", "maxtokens", "topp", "seed"),
+        **_misplaced("it goes under 'metrics'", "format", "maxwords", "grounded", "coverage"),
+        **_misplaced("it goes under 'metrics'", "faithfulness", "coherence", "compression"),
+        **_misplaced("it goes in a fixture file", "mustkeep", "mustnotcontain", "minrate"),
         "variables": did_you_mean("vars"),
         "unguarded": "it goes at the top level",
     }
