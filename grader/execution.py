@@ -4,12 +4,11 @@ import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from grader.core.chat import is_local
 from grader.core.errors import MissingKeyError
 from grader.core.options import Price
 from grader.core.progress import Progress
 from grader.core.results import Usage
-from grader.core.settings import Settings
+from grader.core.settings import Settings, Spending
 from grader.gate.decision import Rules
 from grader.gate.suite import decide
 from grader.inputs.revisions.pair import Revisions
@@ -50,14 +49,14 @@ def execute(
             run = Run([_undecided(sampled(each, session)) for each in share], estimate=planned)
         else:
             run = _measure(share, session, all_series(history), settings, drift)
-    return replace(run, warnings=session.meter.notes, usage=_usage(session, prices))
+    return replace(run, warnings=session.meter.notes.take(), usage=_usage(session, prices))
 
 
 def _measure(
     suites: Sequence[SuitePlan],
     session: Session,
     series: AllSeries,
-    settings: Settings,
+    settings: Spending,
     drift: bool,
 ) -> Run:
     whole = settings.shard is None
@@ -66,7 +65,7 @@ def _measure(
         records = {suite.id: recorded_counts(series, suite) for suite in suites}
         strategy = functools.partial(against_records, records=records)
     drawn = collect(suites, session, strategy)
-    stopped = session.answers.stopped
+    stopped = session.slots.stopped
     stops = [str(stopped)] if stopped else []
     if isinstance(stopped, MissingKeyError):  # what the cache happens to hold is no evaluation
         return Run(list(map(_undecided, drawn)), errors=stops, missing_key=True)
@@ -89,26 +88,24 @@ def _undecided(suite: Sampled) -> SuiteRun:
 
 def _advice(suite: SuitePlan, tree: Tree, session: Session) -> list[str]:
     languages = sorted({case.fixture.language for case in suite.cases})
-    judge = list(session.judge(suite.judge).warnings) if suite.judge else []
-    judged = (case for case in suite.cases if any(check.needs_judge for check in case.checks))
-    if is_local(suite.judge or "") and any(not c.fixture.language.startswith("en") for c in judged):
-        from grader.grade.judges.local import ENGLISH_ONLY
-
-        session.meter.note(ENGLISH_ONLY)  # as the judge does, but also when all is cached
+    judge = session.judge(suite.judge) if suite.judge else None
+    for case in suite.cases:
+        if judge and any(check.needs_judge for check in case.checks):
+            judge.expect_language(case.fixture.language)
     flaws = lint_fixtures([case.fixture for case in suite.cases if not case.removed])
     return [
         *filter(None, map(language_warning, languages)),
-        *judge,
+        *(judge.warnings if judge else ()),
         *map(str, unsilenced(flaws, tree)),
     ]
 
 
 def _usage(session: Session, prices: Mapping[str, Price]) -> Usage:
-    meter = session.meter
+    tokens = session.meter.tokens
     return Usage(
-        calls=meter.calls,
+        calls=session.meter.budget.calls,
         cached_calls=session.answers.cached_calls,
-        input_tokens=meter.input_tokens.total(),
-        output_tokens=meter.output_tokens.total(),
-        cost=meter.cost(prices),
+        input_tokens=tokens.input.total(),
+        output_tokens=tokens.output.total(),
+        cost=tokens.cost(prices),
     )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from grader.core.errors import MustkeepError
 from grader.core.progress import Progress
-from grader.core.settings import Settings
+from grader.core.settings import REPRODUCED, Settings, hyphenated
 from grader.inputs.revisions.pair import Revisions
 from grader.plan.plan import make_plan
 from grader.report.build import Run, build_report
@@ -14,12 +14,6 @@ from grader.report.model import Report, ShardInfo
 
 if TYPE_CHECKING:
     from grader.tools.history.records import RunRecord
-
-# What a reader needs in order to repeat a run. Endpoints may hold credentials, so they stay out.
-_REPEATED_FLAGS = (
-    *("config", "prompt", "fixtures", "document_var", "model", "temperature", "judge"),
-    *("samples", "max_samples", "gate", "target_command"),
-)
 
 
 def evaluate(
@@ -64,11 +58,11 @@ def _reproduce(settings: Settings, revisions: Revisions, strict: bool) -> str:
     for flag, tree in (("--base", revisions.base), ("--head", revisions.head)):
         if tree and tree.commit:
             words += [flag, tree.commit[:12]]
-    flags = {name: getattr(settings, name) for name in _REPEATED_FLAGS}
+    flags = {name: getattr(settings, name) for name in REPRODUCED}
     if revisions.base is None and not strict:
         flags["gate"] = settings.gate or "regression"
     for name, value in flags.items():
         if value is not None:
-            words += [f"--{name.replace('_', '-')}", str(value)]
+            words += [f"--{hyphenated(name)}", str(value)]
     command = shlex.join(words)
     return f"cd {shlex.quote(revisions.folder)} && {command}" if revisions.folder else command

@@ -5,16 +5,11 @@ from pathlib import Path
 
 from grader.core import paths
 from grader.core.errors import MustkeepError
-from grader.core.settings import Settings
+from grader.core.settings import SECRETS, VARIABLES, Settings, hyphenated
 
 REPORT_FORMATS = ("json", "markdown", "html", "junit")
-_SECRET_INPUTS = ("api-key", "judge-api-key", "target-header", "github-token")
-_SECRET_VARIABLES = (
-    "OPENAI_API_KEY",
-    "MUSTKEEP_JUDGE_API_KEY",
-    "MUSTKEEP_TARGET_HEADER",
-    "GITHUB_TOKEN",
-)
+_SECRET_INPUTS = (*map(hyphenated, SECRETS), "github-token")
+_SECRET_VARIABLES = (*(VARIABLES[name].variable for name in SECRETS), "GITHUB_TOKEN")
 
 
 class Inputs:
@@ -53,7 +48,7 @@ class Inputs:
         """`folder` is where a relative cache folder starts; `temp` holds the default one."""
         given: dict[str, object] = {"explain": True}
         for field in Settings.model_fields:
-            if (name := field.replace("_", "-")) in self._given:
+            if (name := hyphenated(field)) in self._given:
                 given[field] = self._given[name]
         if cache := self._given.get("cache-dir") or self._environment.get("MUSTKEEP_CACHE_DIR"):
             given["cache_dir"] = folder / Path(cache).expanduser()

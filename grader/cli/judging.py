@@ -12,6 +12,7 @@ from grader.core.escaping import for_log
 from grader.core.settings import Settings
 from grader.core.verdicts import USUAL_GROUNDEDNESS
 from grader.grade.judges import Judge, open_judge
+from grader.models.budget import Budget
 from grader.models.clients import Clients
 from grader.models.meter import Meter
 from grader.report.sentences import sentences
@@ -43,15 +44,17 @@ json_flag = click.option(
 
 @contextmanager
 def judge_from(settings: Settings) -> Iterator[Judge]:
-    """The judge that the flags name, else the local one. Its warnings go to standard error."""
-    meter = Meter(settings.max_requests, settings.timeout)
+    """Opens the judge that the flags name, or the local one, and then prints its warnings."""
+    meter = Meter(Budget(settings.max_requests, settings.timeout))
     clients = Clients(settings, meter)
+    if settings.model:
+        clients.summariser(settings.model)  # whether the judge may share its key depends on it
     judge = open_judge(settings.judge or "local", clients, meter)
     try:
         yield judge
     finally:
-        clients.stop()
-        for warning in sentences([*judge.warnings, *meter.notes]):
+        meter.budget.end()
+        for warning in sentences([*judge.warnings, *meter.notes.take()]):
             click.echo(for_log(f"Warning: {warning}"), err=True)
 
 

@@ -12,6 +12,7 @@ from grader.cli.judging import judge_from
 from grader.core.errors import CallError, InputError, Problem
 from grader.core.escaping import for_log
 from grader.core.settings import Settings
+from grader.models.budget import Budget
 from grader.models.clients import Clients
 from grader.models.meter import Meter
 from grader.tools.authoring.located import near_path
@@ -82,8 +83,9 @@ def _proposer(settings: Settings) -> Iterator[Proposer | None]:
     if not settings.model:
         yield None
         return
+    budget = Budget(settings.max_requests, settings.timeout)
     with ExitStack() as stack:
-        clients = Clients(settings, Meter(settings.max_requests, settings.timeout))
-        stack.callback(clients.stop)
+        stack.callback(budget.end)
         judge = stack.enter_context(judge_from(settings)) if settings.judge else None
-        yield Proposer(settings.model, clients.summariser(settings.model), judge)
+        chat = Clients(settings, Meter(budget)).summariser(settings.model)
+        yield Proposer(settings.model, chat, judge)

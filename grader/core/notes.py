@@ -90,3 +90,40 @@ class ExplainBudgetSpent(Note):
 
 class TooManyParts(Note):
     most: int
+
+
+class ParameterRefused(Note):
+    model: str
+    name: str  # of a parameter, a response format or a role
+
+
+class TokenLimitRefused(Note):
+    model: str
+    name: str
+    instead: str | None
+
+
+class ParameterIgnored(Note):
+    model: str
+    name: str
+
+
+class LimitSpentOnReasoning(Note):
+    model: str
+
+
+class DocumentsCut(Note):
+    model: str
+
+
+class EnglishOnlyJudge(Note):
+    pass
+
+
+class CacheUnwritable(Note):
+    folder: str
+    cause: str | None
+
+
+class CacheCommitted(Note):
+    folder: str

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple, TypeVar
+from typing import Annotated, Literal, NamedTuple, TypeVar, get_args
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -253,3 +253,6 @@ def _marked(kind: type[_Mark]) -> dict[str, _Mark]:
 FLAGS = _marked(Flag)
 VARIABLES = _marked(FromEnvironment)
 REPRODUCED = tuple(_marked(ReproducedFlag))
+SECRETS = [
+    name for name in VARIABLES if SecretStr in get_args(Settings.model_fields[name].annotation)
+]

@@ -26,7 +26,7 @@ class _RefusedError(Exception):
 
 
 class ApiChat:
-    """One endpoint and key. `prefix` is that of its settings, for advice: "" or "judge-"."""
+    """Asks one endpoint with one key. Advice names its options with `prefix`: "" or "judge-"."""
 
     def __init__(
         self,
@@ -38,6 +38,7 @@ class ApiChat:
         secrets: Sequence[str] = (),
         prefix: str = "",
     ) -> None:
+        self.address = web.public_address(url)
         self._url = url
         self._find_key = find_key
         self._meter = meter
@@ -71,17 +72,17 @@ class ApiChat:
                 raise
 
     def dropped(self, model_name: str) -> frozenset[str]:
-        """The parameters that this model has refused so far, and no longer gets."""
+        """Names what this model has refused so far, such as "temperature"."""
         with self._lock:
             refusals = [names for (name, _), names in self._refused.items() if name == model_name]
-        return api_parameters.left_out(frozenset().union(*refusals))
+        return frozenset().union(*refusals)
 
     def _adapt(self, profile: tuple[str, str | None], name: str) -> None:
         with self._lock:
             before = self._refused.get(profile, frozenset())
             after = self._refused[profile] = before | {name}
         if after != before:
-            self._meter.note(f"{profile[0]} refused {api_parameters.describe(name, after)}.")
+            self._meter.notes.add(api_parameters.refusal_note(profile[0], name, after))
 
     def _send(
         self, client: "openai.OpenAI", request: ChatRequest, refused: frozenset[str]
@@ -108,10 +109,10 @@ class ApiChat:
                     f"{body['model']} refuses the value of {name} ({error}); change it"
                 )
             return _RefusedError(name)
-        return error.explain(web.public_address(self._url), body["model"], self._prefix)
+        return error.explain(self.address, body["model"], self._prefix)
 
     def _post(self, client: "openai.OpenAI", payload: bytes) -> web.Answer:
-        """The typed call would import and build hundreds of models, and still check nothing."""
+        """Posts raw bytes, as the typed call imports hundreds of classes and checks nothing."""
         import httpx2
         import openai
 
@@ -161,5 +162,4 @@ class ApiChat:
 
 def _reports_an_error(answer: web.Answer) -> bool:
     data = answer.json()
-    places: list[tuple[str | int, ...]] = [("error",), (0, "error"), ("choices", 0, "error")]
-    return any(web.dig(data, *place) for place in places)
+    return any(web.dig(data, *place, "error") for place in ((), (0,), ("choices", 0)))

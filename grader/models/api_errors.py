@@ -1,4 +1,4 @@
-"""What a provider's error means. They agree on no status or code, so the wording counts too."""
+"""Reads a provider's error. Providers agree on no status or code, so their wording counts too."""
 
 import re
 from collections.abc import Iterable
@@ -68,7 +68,7 @@ class ApiError:
         return self._is_too_long() or self.says(_FILTERED)
 
     def explain(self, endpoint: str, model: str, prefix: str) -> Exception:
-        """The error to raise. The prefix is that of this endpoint's settings: "" or "judge-"."""
+        """Chooses the error to raise. Its advice names options with `prefix`: "" or "judge-"."""
         if self.status == 401 or (self.status in (200, 400, 403) and self.says(_BAD_KEY)):
             return StopError(
                 f"{endpoint} refused the key ({self}); check {prefix}api-key, "
@@ -128,5 +128,5 @@ class ApiError:
 
 
 def _page_text(answer: Answer) -> str:
-    """A proxy's error page, without its markup."""
+    """Strips the markup from a proxy's error page."""
     return re.sub(r"<[^<>]*>", " ", answer.text)

@@ -9,10 +9,11 @@ from collections.abc import Mapping, Set
 from typing import Any
 
 from grader.core.chat import ChatRequest, Message
+from grader.core.notes import Note, ParameterRefused, TokenLimitRefused
 from grader.models.api_errors import ApiError
 from grader.models.web import dig
 
-TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
+_TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
 _FORMATS = ("json_schema", "json_object")
 _ROLES = ("developer", "system")
 _FORMAT_WORDS = r"response.?format|json.?(schema|object|mode)|structured.output|response.?schema"
@@ -35,7 +36,7 @@ def build_body(request: ChatRequest, refused: Set[str], limit_first: str) -> dic
     body: dict[str, Any] = {"model": settings.pop("name", None)}
     limit = settings.pop("max_tokens", None)
     body |= {name: value for name, value in settings.items() if name not in refused}
-    names = [name for name in (limit_first, *TOKEN_LIMITS) if name not in refused]
+    names = [name for name in (limit_first, *_TOKEN_LIMITS) if name not in refused]
     if limit is not None and names:
         body[names[0]] = limit
     messages = request.messages
@@ -48,7 +49,7 @@ def build_body(request: ChatRequest, refused: Set[str], limit_first: str) -> dic
 
 
 def culprit(error: ApiError, body: Mapping[str, Any]) -> str | None:
-    """The parameter, response format or role in the body that the error objects to."""
+    """Finds the parameter, response format or role in the body that the error objects to."""
     is_refusal = error.status in (400, 422) or (error.status != 429 and error.says(_UNSUPPORTED))
     if not is_refusal or error.is_about_the_document:
         return None
@@ -73,27 +74,11 @@ def is_bad_value(error: ApiError, name: str) -> bool:
     return name not in _FORMATS and error.says(_OUT_OF_RANGE) and not error.says(_UNSUPPORTED)
 
 
-def describe(name: str, refused: Set[str]) -> str:
-    """What is done now that this, among the others, has been refused."""
-    if name in TOKEN_LIMITS:
-        others = [other for other in TOKEN_LIMITS if other not in refused]
-        return f"{name}, so {others[0] if others else 'no token limit'} was sent instead"
-    return {
-        "json_schema": "response_format json_schema, so its answers were not held to the schema",
-        "json_object": "response_format json_object, so JSON was asked for in the prompt alone",
-        "developer": "the developer role, so those messages were sent as system messages",
-        "system": "the system role, so those messages were joined to the user's",
-    }.get(name, f"{name}, so it was left out")
-
-
-def left_out(refused: Set[str]) -> frozenset[str]:
-    """The fields of a ModelSpec or ChatRequest that no longer reach the model as given."""
-    names = set(refused) - {*TOKEN_LIMITS, *_FORMATS, *_ROLES}
-    if refused >= set(TOKEN_LIMITS):
-        names.add("max_tokens")
-    if not refused.isdisjoint(_FORMATS):
-        names.add("response_format")
-    return frozenset(names)
+def refusal_note(model: str, name: str, refused: Set[str]) -> Note:
+    if name not in _TOKEN_LIMITS:
+        return ParameterRefused(model, name)
+    others = (other for other in _TOKEN_LIMITS if other not in refused)
+    return TokenLimitRefused(model, name, next(others, None))
 
 
 def _spellings(name: str) -> str:

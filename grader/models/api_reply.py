@@ -4,6 +4,7 @@ import re
 
 from grader.core.chat import ChatRequest, Completion
 from grader.core.errors import CallError, RequestRejectedError
+from grader.core.notes import DocumentsCut, LimitSpentOnReasoning
 from grader.models.meter import Meter
 from grader.models.web import dig, well_formed
 
@@ -12,7 +13,7 @@ _CUT_SIZES = (2048, 4096, 8192)  # Ollama's default context windows
 
 
 def read_completion(data: object, request: ChatRequest, meter: Meter) -> Completion | None:
-    """None if the data is not a completion. Its tokens are counted whatever it holds."""
+    """Returns None if the data is not a completion, but counts its tokens all the same."""
     model = request.model.name or ""
     message = dig(data, "choices", 0, "message")
     finish = str(dig(data, "choices", 0, "finish_reason")).lower()
@@ -31,10 +32,7 @@ def read_completion(data: object, request: ChatRequest, meter: Meter) -> Complet
     text = without_reasoning(content or "")
     if finish in ("length", "max_tokens"):
         if not text.strip():
-            meter.note(
-                f"{model} spent its token limit on reasoning and gave an empty answer; "
-                "raise maxTokens or lower reasoningEffort."
-            )
+            meter.notes.add(LimitSpentOnReasoning(model))
         return Completion(text, snapshot, "length")
     if not text and (message.get("tool_calls") or message.get("function_call")):
         raise CallError(f"{model} answered with a tool call and no text")
@@ -42,7 +40,7 @@ def read_completion(data: object, request: ChatRequest, meter: Meter) -> Complet
 
 
 def without_reasoning(text: str) -> str:
-    """The answer without the thoughts that some servers leave at its start."""
+    """Removes the thoughts that some servers leave at the start of an answer."""
     if opened := re.match(r"\s*<(think|thinking|thought)>", text):
         return text.partition(f"</{opened[1]}>")[2].lstrip()
     # Some chat templates write the opening tag themselves, so only the closing one comes back.
@@ -55,7 +53,7 @@ def _parts(content: object) -> list[object]:
 
 
 def _text(content: object, key: str) -> str | None:
-    """A string, or that key of each in a list of parts."""
+    """Reads content that is a string, or a list of parts with their text under this key."""
     if isinstance(content, str):
         return well_formed(content)
     spoken = (
@@ -70,12 +68,9 @@ def _count_tokens(data: object, request: ChatRequest, meter: Meter) -> None:
         count if isinstance(count := dig(data, "usage", name), int) and count > 0 else 0
         for name in ("prompt_tokens", "completion_tokens")
     )
-    meter.add_tokens(request.model.name or "", read, written)
+    meter.tokens.add(request.model.name or "", read, written)
     if read >= _SMALLEST_CONTEXT and _was_cut(request, read):
-        meter.note(
-            f"{request.model.name} read far fewer tokens than it was sent, so its server seems to "
-            "cut long documents; raise its context length (Ollama: OLLAMA_CONTEXT_LENGTH)."
-        )
+        meter.notes.add(DocumentsCut(request.model.name or ""))
 
 
 def _was_cut(request: ChatRequest, tokens_read: int) -> bool:

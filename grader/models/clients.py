@@ -1,12 +1,12 @@
 """Gives each model its source of completions, and each endpoint only the key meant for it."""
 
 import threading
-from typing import Protocol
+from collections.abc import Callable
 from urllib.parse import urlsplit
 
 from grader.core.chat import Chat, is_local
 from grader.core.errors import MissingKeyError
-from grader.core.settings import Settings
+from grader.core.settings import Access
 from grader.models.api import ApiChat
 from grader.models.local import LocalChat, local_endpoint
 from grader.models.meter import Meter
@@ -16,61 +16,39 @@ from grader.models.web import public_address
 DEFAULT_BASE_URL = "https://api.openai.com/v1"
 
 
-class AdaptingChat(Chat, Protocol):
-    def dropped(self, model_name: str) -> frozenset[str]:
-        """The parameters that this model has refused so far, such as "temperature"."""
-
-
 class Clients:
     """Costs nothing until a request is made, so a run with nothing to do needs no key."""
 
-    def __init__(self, settings: Settings, meter: Meter, policy: Policy | None = None) -> None:
+    def __init__(self, settings: Access, meter: Meter, policy: Policy | None = None) -> None:
         self._settings = settings
         self._url = settings.base_url or DEFAULT_BASE_URL
         self._judge_url = settings.judge_base_url or self._url
-        self._summarisers = {settings.model} if settings.model else set()
+        self._summarisers: set[str] = set()
         self._lock = threading.Lock()
-        self._retriers = {
-            url: Retrier(public_address(url), meter, policy) for url in (self._url, self._judge_url)
-        }
         self._local = LocalChat(meter)
-        secrets = settings.secrets()
-        self._api = ApiChat(self._url, self._key, meter, self._retriers[self._url], secrets=secrets)
-        self._judge_api = self._api
-        if settings.judge_base_url or settings.judge_api_key:
-            retrier = self._retriers[self._judge_url]
-            self._judge_api = ApiChat(
-                self._judge_url, self._judge_key, meter, retrier, secrets=secrets, prefix="judge-"
-            )
+        urls = (self._url, self._judge_url)
+        retriers = {url: Retrier(public_address(url), meter.budget, policy) for url in urls}
 
-    def summariser(self, model_name: str) -> AdaptingChat:
-        self._remember(model_name)
+        def connect(url: str, find_key: Callable[[], str], prefix: str) -> ApiChat:
+            secrets = settings.secrets()
+            return ApiChat(url, find_key, meter, retriers[url], secrets=secrets, prefix=prefix)
+
+        self._api = self.judge = connect(self._url, self._key, "")
+        if settings.judge_base_url or settings.judge_api_key:
+            self.judge = connect(self._judge_url, self._judge_key, "judge-")
+
+    def summariser(self, model_name: str) -> Chat:
+        with self._lock:
+            self._summarisers.add(model_name)
         return self._local if is_local(model_name) else self._api
 
-    def judge(self, model_name: str) -> AdaptingChat:
-        return self._local if is_local(model_name) else self._judge_api
-
     def summariser_endpoint(self, model_name: str) -> str:
-        self._remember(model_name)
-        return local_endpoint(model_name) if is_local(model_name) else public_address(self._url)
-
-    def judge_endpoint(self, model_name: str) -> str:
-        return "local" if is_local(model_name) else public_address(self._judge_url)
-
-    def stop(self) -> None:
-        """Ends every call, wait and retry with a StopError."""
-        self._local.stop()
-        for retrier in self._retriers.values():
-            retrier.stop()
-
-    def _remember(self, summariser: str) -> None:
-        with self._lock:
-            self._summarisers.add(summariser)
+        return local_endpoint(model_name) if is_local(model_name) else self._api.address
 
     def _key(self) -> str:
         if not self._settings.api_key:
             raise MissingKeyError(
-                f"no key for {public_address(self._url)}; set api-key in the Action, or "
+                f"no key for {self._api.address}; set api-key in the Action, or "
                 "OPENAI_API_KEY (to any text, if the server needs none)"
             )
         return self._settings.api_key.get_secret_value()
@@ -79,11 +57,9 @@ class Clients:
         settings = self._settings
         key = settings.judge_api_key or (settings.api_key if self._judge_may_share() else None)
         if not key:
-            reason = "the summariser's key is not sent to another host, so " * bool(
-                settings.api_key
-            )
+            reason = "the summariser's key is not sent to another host, so "
             raise MissingKeyError(
-                f"no key for the judge at {public_address(self._judge_url)}; {reason}"
+                f"no key for the judge at {self.judge.address}; {reason * bool(settings.api_key)}"
                 "set judge-api-key in the Action, or MUSTKEEP_JUDGE_API_KEY"
             )
         return key.get_secret_value()

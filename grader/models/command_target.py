@@ -1,4 +1,4 @@
-"""The user's own program, run on a temporary copy of one revision."""
+"""Runs the user's own program on a temporary copy of one revision."""
 
 import contextlib
 import os
@@ -16,7 +16,7 @@ from grader.core.chat import Completion
 from grader.core.errors import CallError, StopError, UnusableModelError
 from grader.core.redaction import redact
 from grader.inputs.revisions.tree import Tree
-from grader.models.meter import Meter
+from grader.models.budget import Budget
 from grader.models.tree_copy import copy_tree
 from grader.models.web import excerpt
 
@@ -32,25 +32,29 @@ _WITHHELD = (
 
 
 class CommandTarget:
-    """A shell command that reads a document on standard input and prints its summary."""
+    """The shell command reads a document on standard input and prints its summary."""
 
     def __init__(
-        self, command: str, tree: Tree, folder: str, meter: Meter, timeout: float = TIMEOUT_SECONDS
+        self,
+        command: str,
+        tree: Tree,
+        folder: str,
+        budget: Budget,
+        timeout: float = TIMEOUT_SECONDS,
     ) -> None:
         self._command = command
         self._tree = tree
         self._folder = folder
-        self._meter = meter
+        self._budget = budget
         self._timeout = timeout
         self._secrets = _secrets_in_environment()
         self.identity = redact(command, self._secrets) + (f" (in {folder})" if folder else "")
         self._lock = threading.Lock()
         self._copy: tempfile.TemporaryDirectory[str] | None = None
         self._running: set[subprocess.Popen[bytes]] = set()
-        self._closed = False
 
     def summarise(self, document: str) -> Completion:
-        self._meter.start_request()
+        self._budget.start_request()
         # Files, not pipes: nothing blocks on a program that ignores its input or leaves a child.
         with (
             tempfile.TemporaryFile() as stdin,
@@ -67,9 +71,8 @@ class CommandTarget:
             return self._result(process.returncode, _read(stdout), _read(stderr))
 
     def close(self) -> None:
-        """Kills what is still running and removes the copy."""
+        """Kills what is still running and removes the copy. End the budget first."""
         with self._lock:
-            self._closed = True
             running = list(self._running)
         for process in running:
             self._kill(process)
@@ -80,7 +83,7 @@ class CommandTarget:
         self, stdin: IO[bytes], stdout: IO[bytes], stderr: IO[bytes]
     ) -> "subprocess.Popen[bytes]":
         with self._lock:
-            self._check_open()
+            self._budget.check_not_ended()
             try:
                 root = self._root()
                 if not (root / self._folder).is_dir():
@@ -116,11 +119,11 @@ class CommandTarget:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(_POLL_SECONDS)
                 has_ended = True
-            self._check_open()
+            self._budget.check_not_ended()
             if any(os.fstat(each.fileno()).st_size > limits.MAX_REPLY_BYTES for each in outputs):
                 raise CallError(f"target-command printed over {limits.MAX_REPLY_BYTES >> 20} MB")
             if not has_ended:
-                self._meter.check_time()
+                self._budget.check_running()
                 if time.monotonic() > deadline:
                     raise CallError(f"target-command did not end within {self._timeout:g} s")
 
@@ -146,10 +149,6 @@ class CommandTarget:
         if not output:
             raise CallError(f"target-command printed no summary on standard output{said}")
         return Completion(redact(output, self._secrets))
-
-    def _check_open(self) -> None:
-        if self._closed:
-            raise StopError("the run was stopped")
 
 
 def _read(file: IO[bytes]) -> str:

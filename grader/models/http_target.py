@@ -1,4 +1,4 @@
-"""A service that takes a document in a POST request and answers with its summary."""
+"""Calls a service that takes a document in a POST request and answers with its summary."""
 
 import json
 import re
@@ -8,10 +8,10 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from grader.core.chat import Completion
 from grader.core.errors import MustkeepError, RequestRejectedError, StopError
-from grader.core.settings import Settings
+from grader.core.settings import Access
 from grader.models import web
 from grader.models.api_errors import ApiError
-from grader.models.meter import Meter
+from grader.models.budget import Budget
 from grader.models.retry import Policy, Retrier, TransientError
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _MOST_REDIRECTS = 5
 
 class HttpTarget:
     def __init__(
-        self, url: str, settings: Settings, meter: Meter, policy: Policy | None = None
+        self, url: str, settings: Access, budget: Budget, policy: Policy | None = None
     ) -> None:
         self._url = _with_query(url, settings.target_query or "")
         self._template = _parse_body(settings.target_body or _DEFAULT_BODY)
@@ -37,7 +37,7 @@ class HttpTarget:
         self._secrets = [*settings.secrets(), *tokens, *web.url_secrets(self._url)]
         self._name = web.public_address(url.partition("?")[0])
         self.identity = web.public_address(self._url, settings.target_body, settings.target_field)
-        self._retrier = Retrier(self._name, meter, policy)
+        self._retrier = Retrier(self._name, budget, policy)
         self._lock = threading.Lock()
         self._client: httpx2.Client | None = None
 
@@ -48,7 +48,6 @@ class HttpTarget:
         return self._retrier.call(lambda: self._read(self._post(client, payload)), payload)
 
     def close(self) -> None:
-        self._retrier.stop()
         with self._lock:
             if self._client:
                 self._client.close()
@@ -128,7 +127,7 @@ def _with_query(url: str, query: str) -> str:
 
 
 def _parse_body(template: str) -> str:
-    """The template as JSON in which the placeholder stands only inside strings."""
+    """Returns the template as JSON in which the placeholder stands only inside strings."""
     if not re.search(_DOCUMENT, template):
         raise MustkeepError(f"target-body: must hold {{{{document}}}}, as in {_DEFAULT_BODY}")
     # A shell or YAML easily swallows the quotes around the placeholder.

@@ -1,13 +1,14 @@
-"""The summariser that runs in this process."""
+"""Answers chat requests with a model that runs in this process."""
 
 import threading
 import time
-from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 from grader.core.chat import ChatRequest, Completion
 from grader.core.errors import StopError
 from grader.core.hashing import digest
+from grader.core.notes import ParameterIgnored
 from grader.models import local_runtime
 from grader.models.meter import Meter
 
@@ -17,7 +18,7 @@ _LARGEST_BATCH = 16
 
 
 def local_endpoint(name: str) -> str:
-    """For cache keys: `local` or a folder's name stays the same when the weights change."""
+    """Names the weights for cache keys, as `local` or a folder's name can hide a change."""
     try:
         return f"local ({local_runtime.resolve(name, DEFAULT_MODEL).snapshot})"
     except StopError:
@@ -26,11 +27,10 @@ def local_endpoint(name: str) -> str:
 
 @dataclass
 class _Batch:
-    """Identical requests, answered in one pass by the thread that came first."""
+    """Holds identical requests, which the thread that came first answers in one pass."""
 
     size: int = 0
-    outcome: list[Completion] | BaseException = field(default_factory=list)
-    done: threading.Event = field(default_factory=threading.Event)
+    answers: Future[list[Completion]] = field(default_factory=Future)
 
 
 class LocalChat:
@@ -38,12 +38,9 @@ class LocalChat:
         self._meter = meter
         self._lock = threading.Lock()
         self._waiting: dict[str, _Batch] = {}
-        self._stopped = threading.Event()
-        self._ignored: set[tuple[str, str]] = set()  # a model's name and a parameter
 
     def complete(self, request: ChatRequest) -> Completion:
-        self._check_running()
-        self._meter.start_request()
+        self._meter.budget.start_request()
         self._note_ignored(request)
         key = digest(request)
         with self._lock:
@@ -53,46 +50,30 @@ class LocalChat:
             place = batch.size
             batch.size += 1
         if place == 0:
-            self._answer(request, batch, lambda: self._close(key, batch))
-        batch.done.wait()
-        if isinstance(batch.outcome, BaseException):
-            raise batch.outcome
-        return batch.outcome[place]
-
-    def dropped(self, model_name: str) -> frozenset[str]:
-        with self._lock:
-            return frozenset(name for model, name in self._ignored if model == model_name)
-
-    def stop(self) -> None:
-        self._stopped.set()
+            try:
+                batch.answers.set_result(self._answer(request, key, batch))
+            except BaseException as error:  # raised again in each thread of the batch
+                self._close(key, batch)
+                batch.answers.set_exception(error)
+        return batch.answers.result()[place]
 
     def _note_ignored(self, request: ChatRequest) -> None:
         model = request.model.name or "local"
-        unusable = {
-            "reasoning_effort": request.model.reasoning_effort,
-            "response_format": request.response_format,
-        }
-        for name in (name for name, value in unusable.items() if value):
-            self._meter.note(f"{model} cannot apply {name}, so it was left out.")
-            with self._lock:
-                self._ignored.add((model, name))
+        if request.model.reasoning_effort:
+            self._meter.notes.add(ParameterIgnored(model, "reasoning_effort"))
+        if request.response_format:
+            self._meter.notes.add(ParameterIgnored(model, "response_format"))
 
-    def _answer(self, request: ChatRequest, batch: _Batch, close: Callable[[], int]) -> None:
-        try:
-            model = local_runtime.resolve(request.model.name or "local", DEFAULT_MODEL)
-            local_runtime.require_extra()
-            with local_runtime.LOCK:
-                self._check_running()
-                from grader.models.local_generation import Generator
+    def _answer(self, request: ChatRequest, key: str, batch: _Batch) -> list[Completion]:
+        model = local_runtime.resolve(request.model.name or "local", DEFAULT_MODEL)
+        local_runtime.require_extra()
+        with local_runtime.LOCK:
+            self._meter.budget.check_running()
+            from grader.models.local_generation import LocalGenerator
 
-                generator = Generator(model, self._meter, self._check_running)
-                _gather(batch)
-                batch.outcome = generator.sample(request, close())
-        except BaseException as error:  # raised again in each thread of the batch
-            close()
-            batch.outcome = error
-        finally:
-            batch.done.set()
+            generator = LocalGenerator(model, self._meter)
+            _gather(batch)
+            return generator.sample(request, self._close(key, batch))
 
     def _close(self, key: str, batch: _Batch) -> int:
         """Lets no more requests join, and gives their number."""
@@ -100,11 +81,6 @@ class LocalChat:
             if self._waiting.get(key) is batch:
                 del self._waiting[key]
             return batch.size
-
-    def _check_running(self) -> None:
-        if self._stopped.is_set():
-            raise StopError("the run was stopped")
-        self._meter.check_time()
 
 
 def _gather(batch: _Batch) -> None:

@@ -1,9 +1,9 @@
 """Samples from a local model with transformers. Importing this module imports torch."""
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
+from jinja2 import TemplateError
 
 from grader.core.chat import ChatRequest, Completion, ModelSpec
 from grader.core.errors import CallError, RequestRejectedError, UnusableModelError
@@ -17,13 +17,10 @@ DEFAULTS = ModelSpec(temperature=0.7, max_tokens=256, top_p=1.0)
 _BATCH_TOKENS = 16_000  # held in memory at once, over all the samples of a batch
 
 
-class Generator:
-    """`check_running` is called for each token, and ends the work by raising."""
-
-    def __init__(self, model: LocalModel, meter: Meter, check_running: Callable[[], None]) -> None:
+class LocalGenerator:
+    def __init__(self, model: LocalModel, meter: Meter) -> None:
         self._snapshot = model.snapshot
         self._meter = meter
-        self._check_running = check_running
         self._has_encoder = bool(local_runtime.configuration(model).get("is_encoder_decoder"))
         auto_class = "AutoModelForSeq2SeqLM" if self._has_encoder else "AutoModelForCausalLM"
         self._tokenizer, self._network = local_runtime.load(
@@ -54,8 +51,6 @@ class Generator:
         if not self._tokenizer.chat_template:
             text = "\n\n".join(message.content for message in request.messages)
             return list(self._tokenizer(text)["input_ids"])
-        from jinja2 import TemplateError
-
         for refused in ({"developer"}, {"developer", "system"}):
             messages = in_allowed_roles(request.messages, refused)
             try:
@@ -79,7 +74,7 @@ class Generator:
         return int(min(spec.max_tokens or room, room))
 
     def _generate(self, prompt: list[int], spec: ModelSpec, limit: int, count: int) -> Any:
-        """The new tokens of each sample."""
+        """Returns the new tokens of each sample."""
         ids = torch.tensor([prompt])
         if self._has_encoder:
             start, shared = 1, {"num_return_sequences": count}
@@ -117,7 +112,7 @@ class Generator:
         return {}
 
     def _each_step(self, written: torch.Tensor, scores: torch.Tensor, spec: ModelSpec) -> Any:
-        self._check_running()
+        self._meter.budget.check_running()
         if not (spec.frequency_penalty or spec.presence_penalty):
             return scores
         uses = torch.zeros_like(scores).scatter_add(1, written, scores.new_ones(written.shape))
@@ -126,7 +121,7 @@ class Generator:
 
     def _decode(self, row: list[int], prompt_tokens: int, spec: ModelSpec) -> Completion:
         end = next((at for at, token in enumerate(row) if token in self._end_tokens), len(row))
-        self._meter.add_tokens(spec.name or "local", prompt_tokens, end)
+        self._meter.tokens.add(spec.name or "local", prompt_tokens, end)
         text = self._tokenizer.decode(row[:end], skip_special_tokens=True)
         stops = [text.index(stop) for stop in spec.stop or () if stop in text]
         answer = without_reasoning(text[: min(stops, default=None)]).strip()

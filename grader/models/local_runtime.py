@@ -46,7 +46,7 @@ class LocalModel:
 
 
 def resolve(name: str, default: tuple[str, str]) -> LocalModel:
-    """What `local`, `local:FOLDER` or `local:HUB_NAME[@REVISION]` means. Loads nothing."""
+    """Reads `local`, `local:FOLDER` or `local:HUB_NAME[@REVISION]`, and loads nothing."""
     wanted = name.removeprefix("local").removeprefix(":").strip()
     if wanted in ("", default[0]):
         return _on_hub(*default)
@@ -58,7 +58,7 @@ def resolve(name: str, default: tuple[str, str]) -> LocalModel:
 
 
 def load(model: LocalModel, auto_class: str, dtype: str = "float32") -> tuple[Any, Any]:
-    """The tokenizer, and the network as that class of transformers. Loaded once a process."""
+    """Loads the tokenizer, and the network as that class of transformers, once a process."""
     with _LOADING, _clear_errors(model):
         return _read(_checked_folder(model), auto_class, dtype)
 
@@ -69,7 +69,7 @@ def download(model: LocalModel) -> None:
 
 
 def configuration(model: LocalModel) -> dict[str, Any]:
-    """The model's config.json."""
+    """Reads the model's config.json."""
     with _LOADING, _clear_errors(model):
         return dict(json.loads((_checked_folder(model) / "config.json").read_bytes()))
 
@@ -135,7 +135,7 @@ def _checked_folder(model: LocalModel) -> Path:
 
 @functools.cache
 def _download(model: LocalModel) -> Path | StopError:
-    """Always to a folder: given a hub name, transformers would prefer a folder of that name.
+    """Returns a folder, as transformers would mistake a hub name for a folder of that name.
 
     A failure is returned, so that it is cached and waiting threads do not each try again.
     """

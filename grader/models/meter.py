@@ -1,63 +1,59 @@
-"""Counts what a run spends, and stops it at its budget."""
+"""Holds what the models of one run report to: its budget, its token counts and its notes."""
 
 import threading
-import time
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
-from grader.core.errors import BudgetSpentError
-from grader.core.notes import Remark
+from grader.core.notes import Note
 from grader.core.options import Price
+from grader.models.budget import Budget
 
 
-class Meter:
-    """Shared by every model of a run, and by its threads."""
+class TokenCounts:
+    """Counts tokens by the name of the model, from any thread."""
 
-    def __init__(self, max_requests: int | None = None, timeout: float | None = None) -> None:
-        self.max_requests = max_requests
-        self.calls = 0
-        self.input_tokens: Counter[str] = Counter()  # by model name
-        self.output_tokens: Counter[str] = Counter()
-        self.notes: list[Remark] = []
-        self._timeout = timeout
-        self._started = time.monotonic()
+    def __init__(self) -> None:
+        self.input: Counter[str] = Counter()
+        self.output: Counter[str] = Counter()
         self._lock = threading.Lock()
 
-    def seconds_left(self) -> float | None:
-        if self._timeout is None:
-            return None
-        return max(0.0, self._started + self._timeout - time.monotonic())
-
-    def check_time(self) -> None:
-        if self.seconds_left() == 0:
-            raise BudgetSpentError(f"the time limit of {self._timeout:g} s ran out; raise timeout")
-
-    def start_request(self) -> None:
-        """Call before every request, retries included."""
-        self.check_time()
+    def add(self, model: str, read: int, written: int) -> None:
         with self._lock:
-            if self.max_requests is not None and self.calls >= self.max_requests:
-                raise BudgetSpentError(
-                    f"the limit of {self.max_requests} requests was reached; raise max-requests"
-                )
-            self.calls += 1
-
-    def add_tokens(self, model: str, input_tokens: int, output_tokens: int) -> None:
-        with self._lock:
-            self.input_tokens[model] += input_tokens
-            self.output_tokens[model] += output_tokens
-
-    def note(self, text: Remark) -> None:
-        """Something that the report should say once, such as a parameter that was dropped."""
-        with self._lock:
-            if text not in self.notes:
-                self.notes.append(text)
+            self.input[model] += read
+            self.output[model] += written
 
     def cost(self, prices: Mapping[str, Price]) -> float | None:
-        """None unless every model that was used has a price: a partial sum would mislead."""
-        if not prices or not set(self.input_tokens) <= set(prices):
+        """Returns None unless every model in use has a price, as a partial sum would mislead."""
+        if not prices or not set(self.input) <= set(prices):
             return None
         return sum(
-            (tokens * prices[model].input + self.output_tokens[model] * prices[model].output) / 1e6
-            for model, tokens in self.input_tokens.items()
+            (tokens * prices[model].input + self.output[model] * prices[model].output) / 1e6
+            for model, tokens in self.input.items()
         )
+
+
+class Notebook:
+    """Collects notes from any thread, and keeps each once."""
+
+    def __init__(self) -> None:
+        self._notes: list[Note] = []
+        self._lock = threading.Lock()
+
+    def add(self, note: Note) -> None:
+        with self._lock:
+            if note not in self._notes:
+                self._notes.append(note)
+
+    def take(self) -> list[Note]:
+        """Returns the notes so far, and forgets them."""
+        with self._lock:
+            notes, self._notes = self._notes, []
+        return notes
+
+
+@dataclass(frozen=True)
+class Meter:
+    budget: Budget = field(default_factory=Budget)
+    tokens: TokenCounts = field(default_factory=TokenCounts)
+    notes: Notebook = field(default_factory=Notebook)

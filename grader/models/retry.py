@@ -1,4 +1,7 @@
-"""Gets an answer from an endpoint that fails, hangs or throttles, or finds that it is down."""
+"""Gets an answer from an endpoint that fails, hangs or throttles, or finds that it is down.
+
+A retry library sees one call at a time. `benchmarks/retries.py` measures what that costs.
+"""
 
 import queue
 import random
@@ -10,9 +13,9 @@ from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeVar
 
 from grader.core.errors import CallError, StopError
-from grader.models.meter import Meter
+from grader.models.budget import Budget
 
-T = TypeVar("T")
+_T = TypeVar("_T")
 Trouble = Literal["failed", "unreachable", "throttled", "silent"]
 
 _POLL_SECONDS = 0.05
@@ -56,7 +59,7 @@ class Policy:
 
 @dataclass
 class _Streak:
-    """The failures since the endpoint last answered."""
+    """Counts the failures since the endpoint last answered."""
 
     since: float = field(default_factory=time.monotonic)
     failures: int = 0
@@ -64,7 +67,7 @@ class _Streak:
 
 
 @dataclass
-class _Call(Generic[T]):
+class _Call(Generic[_T]):
     model: str
     payload: int  # a hash
     size: int
@@ -72,43 +75,38 @@ class _Call(Generic[T]):
     throttles: int = 0
     timeouts: int = 0
     # The attempt's number, its seconds and its outcome.
-    outcomes: "queue.SimpleQueue[tuple[int, float, T | Exception]]" = field(
+    outcomes: "queue.SimpleQueue[tuple[int, float, _T | Exception]]" = field(
         default_factory=queue.SimpleQueue
     )
 
 
 class Retrier:
-    """The health of one endpoint, shared by all the threads that call it.
+    """Tracks the health of one endpoint for all the threads that call it.
 
     An attempt that seems to hang is not cut off: another starts beside it and the first answer
     wins, so a call that was only slow is never lost.
     """
 
-    def __init__(self, name: str, meter: Meter, policy: Policy | None = None) -> None:
+    def __init__(self, name: str, budget: Budget, policy: Policy | None = None) -> None:
         self._name = name
-        self._meter = meter
+        self._budget = budget
         self._policy = policy or Policy()
         self._lock = threading.Lock()
-        self._stopped = threading.Event()
-        self._why_stopped = "the run was stopped"
+        self._outage: str | None = None  # why no further call is worth making
         self._paused_until = 0.0
         self._streak: _Streak | None = None
         self._hopeless: set[int] = set()
         self._answers: dict[str, deque[tuple[float, int]]] = defaultdict(lambda: deque(maxlen=100))
 
-    def stop(self) -> None:
-        """Ends every wait and retry with a StopError."""
-        self._stopped.set()
-
-    def call(self, attempt: Callable[[], T], payload: bytes, model: str = "") -> T:
+    def call(self, attempt: Callable[[], _T], payload: bytes, model: str = "") -> _T:
         """Repeats the attempt while it raises TransientError. Other errors pass through.
 
         Calls with the same `model` are expected to take about as long as each other.
         """
-        call: _Call[T] = _Call(model, hash(payload), len(payload))
+        call: _Call[_T] = _Call(model, hash(payload), len(payload))
         while True:
             self._wait_until(lambda: self._paused_until)
-            self._meter.start_request()
+            self._budget.start_request()
             call.attempts += 1
             threading.Thread(target=_run, args=(attempt, call, call.attempts), daemon=True).start()
             try:
@@ -116,7 +114,7 @@ class Retrier:
             except TransientError as error:
                 self._recover(call, error)
 
-    def _await(self, call: _Call[T]) -> T:
+    def _await(self, call: _Call[_T]) -> _T:
         started = time.monotonic()
         while True:
             try:
@@ -135,7 +133,7 @@ class Retrier:
             if number == call.attempts or not isinstance(outcome, TransientError):
                 raise outcome
 
-    def _timeout(self, call: _Call[T]) -> float:
+    def _timeout(self, call: _Call[_T]) -> float:
         policy = self._policy
         with self._lock:
             answers = sorted(self._answers.get(call.model, ()))
@@ -148,13 +146,12 @@ class Retrier:
         growth = _GROWTH_WHEN_ALL_ARE_SLOW if all_are_slow or not answers else _GROWTH_AFTER_A_HANG
         return min(policy.longest_timeout, allowed * growth**call.timeouts)
 
-    def _recover(self, call: _Call[T], error: TransientError) -> None:
+    def _recover(self, call: _Call[_T], error: TransientError) -> None:
         """Waits for the next attempt, or raises if there is to be none."""
         call.throttles += error.kind == "throttled"
         call.timeouts += error.kind == "silent"
-        if reason := self._outage(call, error):
-            self._why_stopped = reason
-            self.stop()
+        if reason := self._count_failure(call, error):
+            self._outage = reason
             raise StopError(reason)
         failures = call.attempts - call.throttles
         # The other samples of a document that always fails need not prove it again.
@@ -168,11 +165,11 @@ class Retrier:
         elif error.kind != "silent":
             self._wait_until(lambda: resume)
 
-    def _backoff(self, call: _Call[T]) -> float:
+    def _backoff(self, call: _Call[_T]) -> float:
         doubled = self._policy.first_backoff * 2.0 ** min(call.attempts - 1, 20)
         return min(self._policy.longest_backoff, doubled) * random.uniform(0.5, 1)
 
-    def _outage(self, call: _Call[T], error: TransientError) -> str | None:
+    def _count_failure(self, call: _Call[_T], error: TransientError) -> str | None:
         """Counts the failure, and says why if it shows that no further call is worth making."""
         if error.wait and error.wait > self._policy.longest_retry_after:
             return f"{self._name} asks for a wait of {error.wait:.0f} s ({error}); try again later"
@@ -192,7 +189,7 @@ class Retrier:
             f"{self._name} is not working ({error}); check the address and that the service is up"
         )
 
-    def _is_down(self, streak: _Streak, call: _Call[T], kind: Trouble) -> bool:
+    def _is_down(self, streak: _Streak, call: _Call[_T], kind: Trouble) -> bool:
         has_answered = bool(self._answers)
         if time.monotonic() - streak.since < self._policy.patience[kind][has_answered]:
             return False
@@ -208,18 +205,18 @@ class Retrier:
     def _wait_until(self, moment: Callable[[], float]) -> None:
         self._check_running()
         while (left := moment() - time.monotonic()) > 0:
-            self._stopped.wait(min(left, _POLL_SECONDS))
+            time.sleep(min(left, _POLL_SECONDS))
             self._check_running()
 
     def _check_running(self) -> None:
-        if self._stopped.is_set():
-            raise StopError(self._why_stopped)
-        self._meter.check_time()
+        if self._outage:
+            raise StopError(self._outage)
+        self._budget.check_running()
 
 
-def _run(attempt: Callable[[], T], call: _Call[T], number: int) -> None:
+def _run(attempt: Callable[[], _T], call: _Call[_T], number: int) -> None:
     started = time.monotonic()
-    outcome: T | Exception
+    outcome: _T | Exception
     try:
         outcome = attempt()
     except Exception as error:  # raised again in the caller's thread

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from grader.core.chat import ChatRequest, Completion
-from grader.core.settings import Settings
+from grader.core.settings import Access
+from grader.models.budget import Budget
 from grader.models.clients import Clients
 from grader.models.command_target import CommandTarget
 from grader.models.http_target import HttpTarget
-from grader.models.meter import Meter
 from grader.models.writer import Writer
 
 
@@ -32,9 +32,9 @@ class Summariser:
 class Means(NamedTuple):
     """What a run has for reaching its summarisers."""
 
-    settings: Settings
+    settings: Access
     clients: Clients
-    meter: Meter
+    budget: Budget
 
 
 def _model(writer: Writer, means: Means) -> Summariser:
@@ -51,12 +51,12 @@ def _model(writer: Writer, means: Means) -> Summariser:
 
 
 def _service(writer: Writer, means: Means) -> Summariser:
-    return _of_target(writer, HttpTarget(writer.name, means.settings, means.meter))
+    return _of_target(writer, HttpTarget(writer.name, means.settings, means.budget))
 
 
 def _program(writer: Writer, means: Means) -> Summariser:
     assert writer.tree is not None
-    target = CommandTarget(writer.name, writer.tree, writer.folder, means.meter)
+    target = CommandTarget(writer.name, writer.tree, writer.folder, means.budget)
     return replace(_of_target(writer, target), fails_by_itself=True)
 
 

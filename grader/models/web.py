@@ -1,4 +1,4 @@
-"""What the API client and the HTTP target share: addresses, raw answers and network faults."""
+"""Handles addresses, raw answers and network faults for the API client and the HTTP target."""
 
 import json
 import re
@@ -46,14 +46,14 @@ class Answer:
         return self.body.decode("utf-8-sig", errors="replace")
 
     def json(self) -> object:
-        """None where the body is not JSON."""
+        """Returns None where the body is not JSON."""
         try:
             return json.loads(self.text)
         except (ValueError, RecursionError):
             return None
 
     def retry_after(self) -> float | None:
-        """The seconds that the headers ask a client to wait."""
+        """Returns the seconds that the headers ask a client to wait."""
         for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
             if re.fullmatch(r"\d+(\.\d+)?", value := self.headers.get(name, "").strip()):
                 return float(value) * unit
@@ -86,7 +86,7 @@ def network_fault(error: BaseException, secrets: Iterable[str]) -> TransientErro
 
 
 def excerpt(text: str, secrets: Iterable[str]) -> str:
-    """Another party's words, fit for a message. Redacted first: a cut could split a key."""
+    """Shortens another party's words, after redacting them: a cut could split a key."""
     line = " ".join(redact(text, list(secrets)).split())
     return well_formed(clip(line, _EXCERPT_CHARS))
 
@@ -97,7 +97,7 @@ def well_formed(text: str) -> str:
 
 
 def dig(value: object, *path: str | int) -> object:
-    """What lies at the path in a JSON value, or None."""
+    """Returns what lies at the path in a JSON value, or None."""
     for step in path:
         if isinstance(value, dict):
             value = value.get(str(step))
@@ -109,7 +109,7 @@ def dig(value: object, *path: str | int) -> object:
 
 
 def public_address(url: str, *private: object) -> str:
-    """The address without its password or query. A hash stands for all that changes answers."""
+    """Leaves out the password and query, and adds a hash of whatever else changes the answers."""
     parts = urlsplit(url)
     address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
     if parts.query or any(private):
@@ -118,7 +118,7 @@ def public_address(url: str, *private: object) -> str:
 
 
 def url_secrets(url: str) -> list[str]:
-    """The credentials that an address holds."""
+    """Lists the credentials that an address holds."""
     parts = urlsplit(url)
     private = r"key|token|secret|sig|pass|auth|^code$"
     values = [value for name, value in parse_qsl(parts.query) if re.search(private, name, re.I)]

@@ -1,4 +1,4 @@
-"""Answers on disk, one file each, so that a killed run resumes and parallel runs cannot clash."""
+"""Keeps each answer in a file, so that a killed run resumes and parallel runs cannot clash."""
 
 import contextlib
 import hashlib
@@ -9,12 +9,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from grader.core.notes import CacheCommitted, CacheUnwritable, Note
 from grader.inputs.revisions.git import Git
 
 _LAYOUT = "v1"
 
 
-class Entry(NamedTuple):
+class CacheEntry(NamedTuple):
     value: Any  # as JSON holds it
     snapshot: str  # the model that answered
     run: float  # when the run that paid for it began
@@ -23,20 +24,22 @@ class Entry(NamedTuple):
 class Cache:
     """Trouble with the folder costs money, not results: it goes to `warn` and the run goes on."""
 
-    def __init__(self, folder: Path, warn: Callable[[str], None]) -> None:
+    def __init__(self, folder: Path, warn: Callable[[Note], None]) -> None:
         self._folder = folder
         self._warn = warn
 
-    def read(self, key: str) -> Entry | None:
-        """None for an entry that is missing or damaged."""
+    def read(self, key: str) -> CacheEntry | None:
+        """Returns None for an entry that is missing or damaged."""
         try:
             with open(self._path(key), "rb") as file:
                 checksum, _, body = file.read().partition(b"\n")
-            return Entry(*json.loads(body)) if checksum == _checksum(key, body) else None
+            return CacheEntry(*json.loads(body)) if checksum == _checksum(key, body) else None
         except (OSError, ValueError, TypeError):
             return None
 
-    def write(self, key: str, entry: Entry, usable: Callable[[Entry], bool]) -> Entry:
+    def write(
+        self, key: str, entry: CacheEntry, usable: Callable[[CacheEntry], bool]
+    ) -> CacheEntry:
         """Returns the entry that stands. The first usable one wins, so that all runs agree."""
         path, body = self._path(key), json.dumps(entry).encode()
         draft = f"{path}.{os.getpid()}-{threading.get_ident()}.tmp"
@@ -51,7 +54,7 @@ class Cache:
                     return first
                 os.replace(draft, path)
         except OSError as error:
-            self._warn(f"The cache folder {self._folder} cannot be written: {error.strerror}.")
+            self._warn(CacheUnwritable(str(self._folder), error.strerror))
         finally:
             with contextlib.suppress(OSError):
                 os.unlink(draft)
@@ -65,14 +68,11 @@ def _checksum(key: str, body: bytes) -> bytes:
     return hashlib.sha256(key.encode() + body).hexdigest().encode()
 
 
-def open_cache(folder: Path | None, git: Git | None, warn: Callable[[str], None]) -> Cache | None:
-    """The cache, unless a commit could have put results into it."""
+def open_cache(folder: Path | None, git: Git | None, warn: Callable[[Note], None]) -> Cache | None:
+    """Opens the cache, unless a commit could have put results into it."""
     folder = Path(os.path.abspath(folder or default_folder()))
     if git and _reaches_tracked_files(folder, git):
-        warn(
-            f"The cache folder {folder.name} holds committed files, which could supply results, "
-            "so it was not used. Remove them from git, or move cache-dir out of the repository."
-        )
+        warn(CacheCommitted(folder.name))
         return None
     return Cache(folder, warn)
 
@@ -84,7 +84,7 @@ def default_folder() -> Path:
 
 
 def _reaches_tracked_files(folder: Path, git: Git) -> bool:
-    """Also true where the way to the folder leads through a committed symlink or a submodule."""
+    """Counts a committed symlink or a submodule on the way to the folder too."""
     entries = folder / _LAYOUT
     steps = [step.parent.resolve() / step.name for step in (entries, *entries.parents)]
     inside = [step for step in (entries.resolve(), *steps) if git.root in step.parents]

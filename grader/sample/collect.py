@@ -36,7 +36,7 @@ def collect(suites: Sequence[SuitePlan], session: Session, draw: Strategy) -> li
         outdated = session.answers.forget_outdated() if refreshes < _MOST_REFRESHES else []
         refreshes += bool(outdated)
         for note in outdated:
-            session.meter.note(note)
+            session.meter.notes.add(note)
         drawn = list(zip(suites, (list(each.documents) for each in drawings), strict=True))
         mended = [_without_broken_base(suite, documents, session) for suite, documents in drawn]
         if not outdated and mended == list(suites):
@@ -76,7 +76,7 @@ def _without_broken_base(
     if base is None or suite.head in session.unusable:
         return suite
     if errors := session.unusable.get(base):
-        session.answers.resume(after=errors)
+        session.slots.resume(after=errors)
         warnings = [*suite.warnings, NoBase(str(errors[-1]))]
         return replace(suite, base=None, state="new", warnings=warnings)
     for case, document in zip(suite.cases, documents, strict=True):

@@ -7,7 +7,7 @@ from grader.core.cases import Case
 from grader.core.facts import ClaimFact
 from grader.core.options import Price
 from grader.core.results import Estimate
-from grader.models.meter import Meter
+from grader.models.meter import TokenCounts
 from grader.plan.suite import SuitePlan
 from grader.plan.variants import Variant
 from grader.sample.session import Session
@@ -26,22 +26,22 @@ def estimate(
         for case in suite.cases:
             for variant in filter(None, (suite.base_for(case), suite.head)):
                 tally.add(suite, variant, case)
-    calls, meter = tally.calls, tally.meter
+    calls, tokens = tally.calls, tally.tokens
     return Estimate(
         summaries=calls["summary"],
         judge_calls=calls["judge"],
         cached_calls=calls["cached"],
-        input_tokens=meter.input_tokens.total(),
-        output_tokens=meter.output_tokens.total(),
+        input_tokens=tokens.input.total(),
+        output_tokens=tokens.output.total(),
         max_calls=calls["summary"] + calls["judge"] + calls["resampling"],
-        cost=meter.cost(prices),
+        cost=tokens.cost(prices),
     )
 
 
 class _Tally:
     def __init__(self, session: Session) -> None:
         self.calls: Counter[str] = Counter()
-        self.meter = Meter()
+        self.tokens = TokenCounts()
         self._session = session
         self._seen: set[object] = set()
 
@@ -65,7 +65,7 @@ class _Tally:
         if variant.model.name:
             sent = _tokens(*(message.content for message in variant.request(case).messages))
             written = min(_SUMMARY_TOKENS, variant.model.max_tokens or _SUMMARY_TOKENS)
-            self.meter.add_tokens(variant.model.name, sent, written)
+            self.tokens.add(variant.model.name, sent, written)
 
     def _add_judging(self, name: str, asked: list[tuple[str, ...]], summary: str | None) -> None:
         for question in asked:
@@ -76,7 +76,7 @@ class _Tally:
                 continue
             self.calls["judge"] += 1
             sent = _JUDGE_PROMPT_TOKENS + _tokens(*question[1:]) + _SUMMARY_TOKENS * (not summary)
-            self.meter.add_tokens(name, sent, _JUDGE_ANSWER_TOKENS)
+            self.tokens.add(name, sent, _JUDGE_ANSWER_TOKENS)
 
     def _is_new(self, request: object) -> bool:
         known = len(self._seen)

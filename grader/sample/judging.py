@@ -21,6 +21,7 @@ class CachedJudge:
         self.temperature = judge.temperature
         self.warnings = judge.warnings
         self.endpoint = judge.endpoint
+        self.expect_language = judge.expect_language
         self._judge = judge
         self._answers = answers
         self._source = ModelName(judge.endpoint, judge.name)
@@ -44,7 +45,7 @@ class CachedJudge:
         return self._answers.peek(self._source, (self.prompt_version, question, texts)) is not None
 
     def info(self) -> JudgeInfo:
-        snapshots = self._answers.snapshots(self._source)
+        snapshots = self._answers.snapshots.of(self._source)
         return JudgeInfo(
             name=self.name,
             snapshots=snapshots,

@@ -15,6 +15,7 @@ from grader.core.settings import Settings
 from grader.grade.judges import open_judge
 from grader.grade.summary import grade_summary
 from grader.inputs.revisions.git import Git
+from grader.models.budget import Budget
 from grader.models.clients import Clients
 from grader.models.meter import Meter
 from grader.models.summarisers import KINDS, Means, Summariser
@@ -24,6 +25,7 @@ from grader.sample.answers import Answers
 from grader.sample.cache import open_cache
 from grader.sample.judging import CachedJudge
 from grader.sample.sampler import Draw, Sampler
+from grader.sample.slots import RequestSlots
 
 # A worker that grades, or waits for the verdict on an identical summary, holds no request slot.
 _WORKERS_A_SLOT = 2
@@ -36,17 +38,18 @@ class Session:
         self, settings: Settings, git: Git | None, progress: Progress, *, fresh: bool = False
     ) -> None:
         """A `fresh` session asks again for what the cache holds."""
-        self.meter = Meter(settings.max_requests, settings.timeout)
+        self.meter = Meter(Budget(settings.max_requests, settings.timeout))
         is_cached = not (fresh or settings.no_cache)
-        cache = open_cache(settings.cache_dir, git, self.meter.note) if is_cached else None
-        self.answers = Answers(cache, settings.concurrency)
+        cache = open_cache(settings.cache_dir, git, self.meter.notes.add) if is_cached else None
+        self.slots = RequestSlots(settings.concurrency)
+        self.answers = Answers(cache, self.slots)
         workers = settings.concurrency * _WORKERS_A_SLOT if settings.concurrency > 1 else 1
         self.sampler = Sampler(workers, progress)
         self.unusable: dict[Variant, list[UnusableModelError]] = defaultdict(list)
         self.rejected: dict[tuple[Variant, str], str] = {}  # by document id, with the cause
         self._secrets = settings.secrets()
         self._progress = progress
-        self._means = Means(settings, Clients(settings, self.meter), self.meter)
+        self._means = Means(settings, Clients(settings, self.meter), self.meter.budget)
         self._judges: dict[str, CachedJudge] = {}
         self._summarisers: dict[Writer, Summariser] = {}
 
@@ -54,7 +57,7 @@ class Session:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._means.clients.stop()
+        self.meter.budget.end()
         for summariser in self._summarisers.values():
             summariser.close()
         self._progress.close()
@@ -118,5 +121,5 @@ class Session:
     def model_info(self, variant: Variant) -> ModelInfo:
         asked, parameters = self.summariser(variant).name, variant.model.settings()
         parameters.pop("name", None)
-        snapshots = self.answers.snapshots(asked)
+        snapshots = self.answers.snapshots.of(asked)
         return ModelInfo(name=asked.name, parameters=parameters, snapshots=snapshots)

@@ -4,23 +4,24 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from grader.core.errors import CallError, MustkeepError, StopError
 from grader.core.facts import ClaimFact
+from grader.core.settings import Settings
 from grader.core.verdicts import Groundedness, Verdict
 from grader.grade.judges import Judge, open_judge
+from grader.inputs.files.fixtures import parse_fact
+from grader.matching import match_fact
+from grader.models.clients import Clients
 from grader.models.meter import Meter
 from grader.report.sentences import sentence
-
-if TYPE_CHECKING:
-    from grader.core.settings import Settings
 
 _Result = TypeVar("_Result")
 _MAX_OPEN_JUDGES = 16
 
 _lock = threading.Lock()
-_open: dict[tuple[str, "Settings"], tuple[Judge, Meter]] = {}
+_open: dict[tuple[str, Settings], tuple[Judge, Meter]] = {}
 
 
 def check_fact(
@@ -33,9 +34,6 @@ def check_fact(
 
     Raises MustkeepError if the fact is invalid or could not be judged.
     """
-    from grader.inputs.files.fixtures import parse_fact
-    from grader.matching import match_fact
-
     require_text(summary=summary, language=language)
     parsed = parse_fact(dict(fact) if isinstance(fact, Mapping) else fact, language)
     if isinstance(parsed, ClaimFact):
@@ -62,9 +60,6 @@ def grade_groundedness(
 
 def ask_judge(name: str | None, question: Callable[[Judge], _Result]) -> _Result:
     """Puts a question to the named judge, which stays open for the next call."""
-    from grader.core.settings import Settings
-    from grader.models.clients import Clients
-
     if not isinstance(name, str) or not name.strip():
         raise MustkeepError("a judge is needed; give judge='local' or an API model's name")
     key = (name.strip(), Settings.parse({}, os.environ))
@@ -82,9 +77,7 @@ def ask_judge(name: str | None, question: Callable[[Judge], _Result]) -> _Result
         with _lock:
             _open.pop(key, None)
         raise
-    with _lock:
-        notes, meter.notes = meter.notes, []
-    for note in notes:
+    for note in meter.notes.take():
         warnings.warn(sentence(note), stacklevel=3)
     return result
 

@@ -3,8 +3,8 @@
 import pytest
 
 from grader.core.errors import UnusableModelError
+from grader.core.notes import EnglishOnlyJudge
 from grader.grade.judges import open_judge
-from grader.grade.judges.local import ENGLISH_ONLY
 from grader.models.meter import Meter
 
 pytestmark = pytest.mark.real_model
@@ -150,9 +150,9 @@ def test_an_empty_document_supports_nothing(local):
 
 def test_another_language_gets_a_warning(local, meter):
     local.check_claim("Halden buys the quay.", "Halden buys the quay.")
-    assert meter.notes == []
+    assert meter.notes.take() == []
     local.check_claim("Die Behörde muss dem Verkauf zustimmen.", "Der Verkauf ist nicht sicher.")
-    assert meter.notes == [ENGLISH_ONLY]
+    assert meter.notes.take() == [EnglishOnlyJudge()]
 
 
 def test_coherence_needs_an_api_judge(local):

@@ -17,7 +17,7 @@ def meter():
 def clients(provider, meter):
     made = Clients(Settings.parse({}, os.environ), meter, QUICK)
     yield made
-    made.stop()
+    meter.budget.end()
 
 
 @pytest.fixture

@@ -27,9 +27,9 @@ SAME_HOST, OTHER_HOST = "http://127.0.0.1:9/v1", "http://localhost:9/v1"
 )
 def test_the_judge_gets_only_a_key_meant_for_it(provider, meter, settings, summarisers, key):
     clients = Clients(Settings(api_key=MAIN, judge_base_url=provider.url, **settings), meter)
-    judge = clients.judge("j")
+    judge = clients.judge
     for name in summarisers:
-        clients.summariser_endpoint(name)
+        clients.summariser(name)
     if key:
         judge.complete(ask())
     else:
@@ -44,7 +44,7 @@ def test_a_missing_key_is_found_at_the_first_request(provider, meter):
     for _ in range(2):
         with pytest.raises(MissingKeyError, match="OPENAI_API_KEY"):
             chat.complete(ask())
-    assert meter.calls == 0
+    assert meter.budget.calls == 0
 
 
 @pytest.mark.parametrize("key", ["sk-one\nsk-two", "“sk-quoted”"])
@@ -70,21 +70,21 @@ def test_takes_an_address_as_providers_print_it(provider, meter, given, asked):
 def test_an_endpoint_tells_addresses_apart_without_their_secrets(meter):
     urls = [f"http://user:hunter22@127.0.0.1:9/v1?key={key}" for key in ("abcdefgh", "ijklmnop")]
     clients = Clients(Settings(base_url=urls[0], judge_base_url=urls[1]), meter)
-    names = {clients.summariser_endpoint("m"), clients.judge_endpoint("m")}
+    names = {clients.summariser_endpoint("m"), clients.judge.address}
     assert [name[:-10] for name in names] == ["http://127.0.0.1:9/v1 "] * 2
 
 
 def test_the_local_summariser_and_judge_are_not_taken_for_one_model(clients):
-    assert clients.summariser_endpoint("local") != clients.judge_endpoint("local")
+    assert clients.summariser_endpoint("local").startswith("local (HuggingFaceTB/")
 
 
 def test_making_clients_imports_nothing_heavy():
     code = """
 import sys
 from grader.models import clients
-from grader.models import targets
-made = clients.Clients(clients.Settings(), clients.Meter())
-made.summariser("m"), made.summariser("local"), made.judge("j")
+from grader.models import summarisers
+made = clients.Clients(clients.Access(), clients.Meter())
+made.summariser("m"), made.summariser("local"), made.judge
 print(sorted({"openai", "httpx2", "torch", "transformers"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

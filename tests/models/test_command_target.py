@@ -4,7 +4,6 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from grader.models.targets import CommandTarget
 
 from grader.core.errors import (
     BudgetSpentError,
@@ -15,12 +14,13 @@ from grader.core.errors import (
 )
 from grader.inputs.revisions.git import Git
 from grader.inputs.revisions.tree import CommitTree, WorkTree
-from grader.models.meter import Meter
+from grader.models.budget import Budget
+from grader.models.command_target import CommandTarget
 from tests.support.repo import Repo
 
 
-def run(command, tree, document="", folder="", meter=None, **options):
-    with closing(CommandTarget(command, tree, folder, meter or Meter(), **options)) as target:
+def run(command, tree, document="", folder="", budget=None, **options):
+    with closing(CommandTarget(command, tree, folder, budget or Budget(), **options)) as target:
         return target.summarise(document).text
 
 
@@ -120,17 +120,19 @@ def test_a_program_that_hangs_is_ended(repo):
     with pytest.raises(CallError, match=r"did not end within 0\.1 s"):
         run("sleep 60", work(repo), timeout=0.1)
     with pytest.raises(BudgetSpentError):
-        run("sleep 60", work(repo), meter=Meter(timeout=0.1))
+        run("sleep 60", work(repo), budget=Budget(timeout=0.1))
 
 
 def test_close_kills_the_program_s_children_and_removes_the_copy(repo, tmp_path):
     beats = tmp_path / "beats"
     command = f"(while :; do pwd >> {beats}; sleep 0.02; done) & wait"
-    target = CommandTarget(command, work(repo), "", Meter())
+    budget = Budget()
+    target = CommandTarget(command, work(repo), "", budget)
     with ThreadPoolExecutor() as pool:
         call = pool.submit(target.summarise, "")
         while not (beats.exists() and beats.read_text()):
             time.sleep(0.01)
+        budget.end()
         target.close()
     assert isinstance(call.exception(), StopError)
     at_close = beats.read_text()

@@ -1,11 +1,11 @@
 from contextlib import closing
 
 import pytest
-from grader.models.targets import HttpTarget
 
 from grader.core.errors import MustkeepError, RequestRejectedError, StopError
 from grader.core.settings import Settings
-from grader.models.meter import Meter
+from grader.models.budget import Budget
+from grader.models.http_target import HttpTarget
 from tests.models.calls import QUICK
 from tests.support.faults import FAULTS, first
 from tests.support.provider import Provider, Reply
@@ -21,7 +21,9 @@ def service(provider):
 
 
 def summarise(service, path="/summarize", **settings):
-    with closing(HttpTarget(service.origin + path, Settings(**settings), Meter(), QUICK)) as target:
+    with closing(
+        HttpTarget(service.origin + path, Settings(**settings), Budget(), QUICK)
+    ) as target:
         return target.summarise(DOCUMENT).text
 
 
@@ -121,9 +123,9 @@ def test_bad_settings_are_refused_before_any_request(service, settings, words):
     assert service.requests == []
 
 
-def test_the_identity_follows_what_changes_answers_and_holds_no_secret(meter):
+def test_the_identity_follows_what_changes_answers_and_holds_no_secret():
     def identity(**settings):
-        return HttpTarget("http://127.0.0.1:9/a", Settings(**settings), meter).identity
+        return HttpTarget("http://127.0.0.1:9/a", Settings(**settings), Budget()).identity
 
     changed = [
         identity(),

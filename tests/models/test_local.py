@@ -10,6 +10,7 @@ from grader.core.errors import (
     UnusableModelError,
 )
 from grader.models import local_runtime
+from grader.models.budget import Budget
 from grader.models.local import LocalChat
 from grader.models.meter import Meter
 from tests.models.calls import ask, in_parallel
@@ -105,19 +106,19 @@ class TestRealModel:
         assert "Paris" in answer.text
         assert "." not in answer.text
         assert (answer.finish, answer.snapshot) == ("stop", f"{SMALL_MODEL[0]}@12fd25f77366")
-        assert meter.input_tokens[SMALL] > meter.output_tokens[SMALL] > 0
+        assert meter.tokens.input[SMALL] > meter.tokens.output[SMALL] > 0
 
     def test_samples_share_one_reading_of_the_prompt(self, chat, meter):
-        from grader.models.local_generation import Generator
+        from grader.models.local_generation import LocalGenerator
 
         shapes = []
-        generator = Generator(local_runtime.resolve(SMALL, DEFAULT), meter, lambda: None)
+        generator = LocalGenerator(local_runtime.resolve(SMALL, DEFAULT), meter)
         embedding = generator._network.get_input_embeddings()
         request = ask(QUESTION, SMALL, temperature=0.01, max_tokens=8)
         hook = embedding.register_forward_pre_hook(lambda _, ids: shapes.append(ids[0].shape))
         with hook, ThreadPoolExecutor(4) as pool, local_runtime.LOCK:
             answers = pool.map(chat.complete, [request] * 4)
-            while meter.calls < 4:
+            while meter.budget.calls < 4:
                 time.sleep(0.01)
         assert all("Paris" in answer.text for answer in answers)
         assert [rows for rows, tokens in shapes if tokens > 1] == [1]
@@ -149,7 +150,7 @@ class TestRealModel:
         ByT5Tokenizer().save_pretrained(tmp_path)
         answers = in_parallel(chat.complete, [ask("abc", f"local:{tmp_path}", max_tokens=4)] * 3)
         assert {answer.snapshot.partition("@")[0] for answer in answers} == {tmp_path.name}
-        assert meter.input_tokens.total() == 3 * len("abc$")  # a token a byte, and one to end
+        assert meter.tokens.input.total() == 3 * len("abc$")  # a token a byte, and one to end
 
     def test_a_document_beyond_the_context_is_rejected(self, chat):
         with pytest.raises(RequestRejectedError, match="the model reads 8192"):
@@ -159,4 +160,4 @@ class TestRealModel:
         chat.complete(ask(QUESTION, SMALL, max_tokens=1))
         request = ask("Write a long essay.", SMALL, temperature=0, max_tokens=5000)
         with pytest.raises(BudgetSpentError):
-            LocalChat(Meter(timeout=0.3)).complete(request)
+            LocalChat(Meter(Budget(timeout=0.3))).complete(request)

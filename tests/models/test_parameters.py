@@ -2,6 +2,7 @@ import pytest
 
 from grader.core.chat import ChatRequest, Message, ModelSpec
 from grader.models.api_parameters import build_body
+from grader.report.sentences import sentences
 from tests.models.calls import ask, in_parallel
 from tests.support.faults import echo, first, refusing
 from tests.support.provider import Reply, api_error
@@ -63,7 +64,7 @@ def test_only_the_refused_parameter_is_left_out(provider, chat, meter, reply, na
     chat.complete(ask(**EVERYTHING))
     assert set(EVERYTHING) - set(provider.requests[1].body) == {name}
     assert chat.dropped("m") == {name}
-    assert meter.notes == [f"m refused {name}, so it was left out."]
+    assert sentences(meter.notes.take()) == [f"m refused {name}, so it was left out."]
 
 
 def test_a_reasoning_model_is_adapted_to_once(provider, chat, meter):
@@ -73,8 +74,8 @@ def test_a_reasoning_model_is_adapted_to_once(provider, chat, meter):
     provider.requests.clear()
     chat.complete(request)
     assert list(map(parameters, provider.requests)) == [{"max_completion_tokens": 50}]
-    assert chat.dropped("m") == {"temperature", "seed"}
-    assert sorted(meter.notes) == [
+    assert chat.dropped("m") == {"temperature", "seed", "max_tokens"}
+    assert sorted(sentences(meter.notes.take())) == [
         "m refused max_tokens, so max_completion_tokens was sent instead.",
         "m refused seed, so it was left out.",
         "m refused temperature, so it was left out.",
@@ -84,7 +85,10 @@ def test_a_reasoning_model_is_adapted_to_once(provider, chat, meter):
 def test_a_model_may_refuse_every_token_limit(provider, chat):
     provider.respond = refusing("max_tokens", "max_completion_tokens")
     chat.complete(ask(max_tokens=50))
-    assert (parameters(provider.requests[-1]), chat.dropped("m")) == ({}, {"max_tokens"})
+    assert (parameters(provider.requests[-1]), chat.dropped("m")) == (
+        {},
+        {"max_tokens", "max_completion_tokens"},
+    )
 
 
 @pytest.mark.parametrize("other", [{"name": "other"}, {"reasoning_effort": "none"}])
@@ -113,7 +117,7 @@ def test_the_response_format_steps_down_only_as_far_as_it_must(provider, chat, r
     (request,) = provider.requests
     assert request.body.get("response_format") == sent
     assert 'JSON object that follows this schema: {"required": ["quote"]}' in request.text
-    assert chat.dropped("m") == {"response_format"}
+    assert "json_schema" in chat.dropped("m")
 
 
 def test_instructions_move_to_a_role_that_the_model_takes(provider, chat):

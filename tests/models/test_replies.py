@@ -3,6 +3,7 @@ import pytest
 from grader.core import limits
 from grader.core.chat import Completion
 from grader.core.errors import CallError, RequestRejectedError
+from grader.report.sentences import sentences
 from tests.models.calls import ask
 from tests.support.provider import completion
 
@@ -56,7 +57,7 @@ def test_an_answer_that_is_no_summary_fails_that_call_once(provider, chat, reply
 def test_an_answer_spent_on_reasoning_is_explained(provider, chat, meter):
     provider.respond = lambda _: completion("", finish="length")
     chat.complete(ask(max_tokens=20))
-    assert "raise maxTokens" in meter.notes[0]
+    assert "raise maxTokens" in sentences(meter.notes.take())[0]
 
 
 @pytest.mark.parametrize(
@@ -72,8 +73,8 @@ def test_tokens_count_under_the_requested_name(provider, chat, meter, usage, rea
     reply.body["usage"] = usage
     provider.respond = lambda _: reply
     chat.complete(ask(name="alias"))
-    assert dict(meter.input_tokens) == {"alias": read}
-    assert dict(meter.output_tokens) == {"alias": written}
+    assert dict(meter.tokens.input) == {"alias": read}
+    assert dict(meter.tokens.output) == {"alias": written}
 
 
 @pytest.mark.parametrize(
@@ -85,4 +86,4 @@ def test_a_document_cut_in_silence_is_noted(provider, chat, meter, words, tokens
     reply.body["usage"]["prompt_tokens"] = tokens
     provider.respond = lambda _: reply
     chat.complete(ask("word " * words))
-    assert any("OLLAMA_CONTEXT_LENGTH" in note for note in meter.notes) == noted
+    assert any("OLLAMA_CONTEXT_LENGTH" in note for note in sentences(meter.notes.take())) == noted

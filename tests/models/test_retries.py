@@ -8,6 +8,7 @@ import pytest
 
 from grader.core.errors import BudgetSpentError, CallError, StopError
 from grader.core.settings import Settings
+from grader.models.budget import Budget
 from grader.models.clients import Clients
 from grader.models.meter import Meter
 from grader.models.retry import Policy
@@ -28,7 +29,7 @@ def chat_with(policy, meter=None):
 def test_a_fault_is_retried_and_each_attempt_is_counted(provider, chat, meter, fault):
     provider.respond = first([FAULTS[fault]] * 2)
     assert chat.complete(ask("Sold.")).text == "Sold."
-    assert meter.calls == len(provider.requests) == 3
+    assert meter.budget.calls == len(provider.requests) == 3
 
 
 def test_nothing_is_lost_when_a_fifth_of_the_requests_fail(provider):
@@ -85,7 +86,7 @@ def test_an_outage_in_the_middle_of_a_run_stops_it(provider, chat):
 
 def test_a_first_call_that_hangs_is_repeated_once_others_prove_quick(provider):
     provider.respond = first([FAULTS["hang"]])
-    chat = chat_with(replace(IMPATIENT, blind_timeout=3600), Meter(timeout=30))
+    chat = chat_with(replace(IMPATIENT, blind_timeout=3600), Meter(Budget(timeout=30)))
     assert in_parallel(lambda text: chat.complete(ask(text)).text, "ab") == ["a", "b"]
 
 
@@ -148,7 +149,7 @@ def test_reads_retry_after(headers, seconds):
 def test_retries_count_against_max_requests(provider):
     provider.respond = lambda _: FAULTS["server error"]
     with pytest.raises(BudgetSpentError, match="limit of 3 requests"):
-        chat_with(QUICK, Meter(max_requests=3)).complete(ask())
+        chat_with(QUICK, Meter(Budget(max_requests=3))).complete(ask())
     assert len(provider.requests) == 3
 
 
@@ -159,12 +160,12 @@ WAITS = [FAULTS["hang"], api_error(429, "Slow down", retry_after=100)]
 def test_the_time_limit_ends_a_wait(provider, reply):
     provider.respond = lambda _: reply
     with pytest.raises(BudgetSpentError, match="time limit"):
-        chat_with(QUICK, Meter(timeout=0.2)).complete(ask())
+        chat_with(QUICK, Meter(Budget(timeout=0.2))).complete(ask())
 
 
 @pytest.mark.parametrize("reply", WAITS)
-def test_stop_ends_a_wait(provider, clients, chat, reply):
+def test_stop_ends_a_wait(provider, meter, chat, reply):
     provider.respond = lambda _: reply
-    threading.Timer(0.2, clients.stop).start()
+    threading.Timer(0.2, meter.budget.end).start()
     with pytest.raises(StopError, match="stopped"):
         chat.complete(ask())

@@ -25,6 +25,9 @@ class Judge(Protocol):
     def endpoint(self) -> str:
         """Says where the judge runs, for cache keys. It holds no secret."""
 
+    def expect_language(self, language: str) -> None:
+        """Lets the judge warn of a language that it cannot read, even if its answers are cached."""
+
     def check_claim(self, summary: str, claim: str) -> Verdict:
         """Says whether the summary states the claim."""
 

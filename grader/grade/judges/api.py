@@ -35,7 +35,10 @@ class ApiJudge:
 
     @property
     def endpoint(self) -> str:
-        return self._clients.judge_endpoint(self.name)
+        return self._clients.judge.address
+
+    def expect_language(self, language: str) -> None:
+        """Does nothing, as a chat model reads any language."""
 
     def check_claim(self, summary: str, claim: str) -> Verdict:
         if not summary.strip():
@@ -89,7 +92,7 @@ class ApiJudge:
     ) -> JudgeAnswer:
         model = ModelSpec(self.name, temperature=0)
         request = ChatRequest(model, question.messages(texts, correction), question.response_format)
-        chat = self._clients.judge(self.name)
+        chat = self._clients.judge
         try:
             completion = chat.complete(request)
         except RequestRejectedError as error:

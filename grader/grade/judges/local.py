@@ -1,6 +1,7 @@
 """An entailment model in this process as judge. It needs no key, and takes no instructions."""
 
 from grader.core.errors import UnusableModelError
+from grader.core.notes import EnglishOnlyJudge
 from grader.core.verdicts import Coherence, Groundedness, Verdict
 from grader.grade.judges import local_claims, local_grounding
 from grader.grade.judges.entailment import Entailer
@@ -12,10 +13,6 @@ from grader.models.meter import Meter
 DEFAULT_MODEL = (
     "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
     "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
-)
-ENGLISH_ONLY = (
-    "The local judge is made for English, and its verdicts on other languages are unreliable. "
-    "Name an API model as judge."
 )
 
 
@@ -32,6 +29,9 @@ class LocalJudge:
             self.endpoint = f"local:{model.snapshot}"
         self._entailer = Entailer(model, meter)
         self._meter = meter
+
+    def expect_language(self, language: str) -> None:
+        self._note_language(language)
 
     def check_claim(self, summary: str, claim: str) -> Verdict:
         self._note_language("en", summary, claim)
@@ -51,7 +51,7 @@ class LocalJudge:
     def _note_language(self, language: str, *texts: str) -> None:
         declared = language.lower().replace("_", "-").partition("-")[0]
         if declared != "en" or not all(map(looks_english, texts)):
-            self._meter.note(ENGLISH_ONLY)
+            self._meter.notes.add(EnglishOnlyJudge())
 
 
 def _floating_revision(name: str) -> str:

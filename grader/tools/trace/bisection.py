@@ -52,7 +52,7 @@ class Bisection:
             try:
                 is_good = self._is_good(runnable[middle], good, bad)
             except UnusableModelError as error:
-                self._session.answers.resume(after=[error])
+                self._session.slots.resume(after=[error])
                 self.unusable[runnable.pop(middle)] = str(error)
                 high -= 1
             else:
@@ -113,8 +113,8 @@ class Bisection:
             if each.variant
         ]
         session.sampler.run([Job(series, lambda: size)])
-        if session.answers.stopped:
-            raise session.answers.stopped
+        if session.slots.stopped:
+            raise session.slots.stopped
         for sample in (sample for each in series for sample in each.samples):
             if sample.error or sample.verdicts[0].kept is None:
                 raise MustkeepError(sample.error or sample.verdicts[0].reason)

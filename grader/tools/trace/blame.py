@@ -57,7 +57,7 @@ def explain(
         if not question.edit.needs_trials and (blame := _without_trials(question.edit, row))
     }
     left = budget
-    while waiting and not session.answers.stopped:
+    while waiting and not session.slots.stopped:
         # Each inquiry reserves its full allowance. What it leaves goes to the next wave.
         wave: list[tuple[_Question, Inquiry]] = []
         unreserved = left
@@ -75,7 +75,7 @@ def explain(
             for position, row in enumerate(question.rows):
                 blames[row] = _finding(question.edit, inquiry, position)
         waiting = waiting[len(wave) :]
-    stopped = session.answers.stopped
+    stopped = session.slots.stopped
     cause = str(stopped) if stopped else ExplainBudgetSpent(budget)
     return blames | {row: _told(CauseNotSought(cause)) for each in waiting for row in each.rows}
 
