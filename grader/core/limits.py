@@ -12,5 +12,6 @@ MAX_INCLUDES = 100
 MAX_SOURCE_CHARS = 2_000_000  # of one file of source code
 MAX_TEMPLATE_CHARS = 2_000_000  # that a template adds to its document
 MAX_TEMPLATE_SECONDS = 2.0
+MAX_TEMPLATE_BYTES = 128 << 20  # of memory for Jinja, beside what its output needs
 MAX_PATTERN_SECONDS = 1.0
 MAX_REPLY_BYTES = 10 * 1024 * 1024

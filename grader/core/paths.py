@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 
 _MOST_ALTERNATIVES = 256
 # Each language has a table of that name in prompts/code/languages/.
-_LANGUAGES = {
+LANGUAGES = {
     suffix: language
     for language, suffixes in {
         "python": "py",
@@ -26,8 +26,8 @@ _LANGUAGES = {
     }.items()
     for suffix in suffixes.split()
 }
-_OTHER_CODE = "c|cc|cpp|h|hpp|m|mm|lua|dart|scala|clj|ex|exs|pl|r|sh|ps1|vue|svelte|groovy|ipynb"
-_SELECTABLE = "|".join([*_LANGUAGES, _OTHER_CODE, "ya?ml|json[c5]?|toml"])
+OTHER_CODE = "c|cc|cpp|h|hpp|m|mm|lua|dart|scala|clj|ex|exs|pl|r|sh|ps1|vue|svelte|groovy|ipynb"
+_SELECTABLE = "|".join([*LANGUAGES, OTHER_CODE, "ya?ml|json[c5]?|toml"])
 
 
 def join(folder: str, path: str) -> str:
@@ -44,12 +44,7 @@ def split_selector(reference: str) -> tuple[str, str | None]:
 
 def source_language(path: str) -> str | None:
     """Names the language of a file of source code, if prompts can be read from it."""
-    return _LANGUAGES.get(posixpath.splitext(path)[1][1:].lower())
-
-
-def is_other_code(path: str) -> bool:
-    """Tells whether the file is source code in a language that prompts cannot be read from."""
-    return re.search(rf"\.(?:{_OTHER_CODE})$", path, re.IGNORECASE) is not None
+    return LANGUAGES.get(posixpath.splitext(path)[1][1:].lower())
 
 
 def is_glob(path: str) -> bool:

@@ -15,8 +15,8 @@ from grader.inputs.revisions.tree import (
     SUBMODULE,
     SYMLINK,
     CommitTree,
-    Entry,
     Tree,
+    TreeEntry,
     WorkTree,
 )
 
@@ -87,8 +87,8 @@ def _place(destination: Path, path: str) -> Path:
     return destination / path
 
 
-def _batches(blobs: list[Entry]) -> Iterator[list[Entry]]:
-    batch: list[Entry] = []
+def _batches(blobs: list[TreeEntry]) -> Iterator[list[TreeEntry]]:
+    batch: list[TreeEntry] = []
     size = 0
     for blob in blobs:
         batch.append(blob)

@@ -1,6 +1,7 @@
 import pytest
 
 from grader.core.chat import ModelSpec
+from grader.core.errors import Problem
 
 TUNED = ModelSpec("m", temperature=0.2, max_tokens=300, top_p=0.9)
 SCHEMA = {"type": "object", "properties": {"title": {"type": "string"}}}
@@ -74,13 +75,13 @@ def test_the_environment_is_never_expanded(prompts, monkeypatch):
     files = {"p.prompty": f"---\n{header}\n---\n{{{{key}}}} ${{env:SECRET}} {{{{text}}}}"}
     prompt = prompts.load(files)
     assert prompt.model == ModelSpec()
-    assert "set it in mustkeep.yml" in prompt.warnings[0]
+    assert "set it in mustkeep.yml" in prompt.warnings[0].message
     assert prompts.messages(files) == [("system", "${env:SECRET} ${env:SECRET} DOC")]
 
 
 def test_a_parameter_that_is_not_sent_gets_a_warning(prompts):
     prompt = prompts.load(with_header("config: {topK: 40}"))
-    assert prompt.warnings == ("p.md: its `top_k` is not sent to the model",)
+    assert prompt.warnings == (Problem("p.md", "its `top_k` is not sent to the model"),)
 
 
 @pytest.mark.parametrize(

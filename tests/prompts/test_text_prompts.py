@@ -162,7 +162,7 @@ def test_errors_say_what_to_set(prompts, template, options, expected):
 )
 def test_what_may_be_meant_as_a_placeholder_gets_a_warning(prompts, template, expected):
     [warning] = prompts.load(template).warnings
-    assert expected in warning
+    assert expected in warning.message
 
 
 @pytest.mark.parametrize("template", ['As {"text": {}}.', "Be brief.", '{{"a": 1}} {text}'])

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from grader.core.chat import Role
 from grader.core.errors import InputError
 from grader.inputs.files.structured import parse_json, parse_yaml
-from grader.inputs.prompts.front_matter import split_front_matter
 from grader.inputs.prompts.includes import Includes
 from grader.inputs.prompts.keys import first, folded
 from grader.inputs.prompts.placeholders import Placeholders, has_placeholder
@@ -34,8 +33,8 @@ class Turn:
     format: str = ""  # its own, as LangChain names it
 
 
-class History:
-    """LangChain's place for the messages that a variable holds."""
+class ChatHistory:
+    """Inserts the messages that a variable holds, as LangChain's MessagesPlaceholder does."""
 
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
@@ -95,7 +94,7 @@ def read_turns(value: object, path: str, includes: Includes) -> list[Turn]:
 
 
 def _unnamed_templates(entries: dict[str, object]) -> list[str]:
-    """Where no key names the user message, the templates under other keys that could be it."""
+    """Lists the templates that could be the user message, if no key names it."""
     if not entries.keys().isdisjoint((*_USER_KEYS, *_LIST_KEYS)):
         return []
     others = (entries[key] for key in entries if key not in (*_INSTRUCTION_KEYS, "description"))
@@ -103,7 +102,7 @@ def _unnamed_templates(entries: dict[str, object]) -> list[str]:
 
 
 def _is_text(value: object) -> bool:
-    """Text, or a LangChain template."""
+    """Whether the value is text or a LangChain template."""
     if isinstance(value, dict):
         if not (entries := _entries(value)):
             return bool(value)  # YAML's reading of an unquoted {text}, to be refused with advice
@@ -161,7 +160,7 @@ def _source(content: object, path: str, includes: Includes) -> Source:
     if isinstance(name := entries.get("templatepath"), str):
         included = includes.find([name], Source("", path))
         with includes.inside(included):
-            return split_front_matter(includes.read(included), included)[1]
+            return includes.body(included)
     if entries.keys() & _EXAMPLE_KEYS:
         return Source(_few_shot(entries, path, includes), path, None)
     return Source(_text(content, path), path, None)

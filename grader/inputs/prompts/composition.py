@@ -7,25 +7,22 @@ from dataclasses import dataclass, field
 from grader.core.chat import ModelSpec, Role
 from grader.inputs.prompts.prompt import Prompt, Values
 from grader.inputs.prompts.syntax import Reading
-from grader.inputs.prompts.template import Template, Uses
+from grader.inputs.prompts.template import Template
 
 
 @dataclass(frozen=True, kw_only=True)
 class ComposedPrompt(Prompt):
-    """Its parts share their variables, and each keeps its own placeholder style."""
+    """A prompt whose parts share their variables, while each keeps its own placeholder style."""
 
     parts: tuple[tuple[Role, Prompt], ...] = field(repr=False)
 
-    def _reading(self, variables: Values, document_var: str | None) -> Reading:
+    def reading(self, variables: Values, document_var: str | None) -> Reading:
         templates: list[tuple[Role | None, Template]] = []
-        uses = Uses()
         for role, part in self.parts:
-            reading = part._reading(variables, document_var)
+            reading = part.reading(variables, document_var)
             is_chat = len(reading.templates) > 1  # whose messages keep their own roles
             templates += [((own if is_chat else None) or role, t) for own, t in reading.templates]
-            for name, use in reading.uses.items():
-                uses.add(name, use)
-        return Reading("none", tuple(templates), uses)
+        return Reading.of("none", templates)
 
 
 def compose(parts: Sequence[tuple[Role, Prompt]]) -> ComposedPrompt:
@@ -37,7 +34,7 @@ def compose(parts: Sequence[tuple[Role, Prompt]]) -> ComposedPrompt:
         files=tuple(dict.fromkeys(path for each in prompts for path in each.files)),
         model=functools.reduce(lambda earlier, later: later.over(earlier), models, ModelSpec()),
         response_format=next(filter(None, (each.response_format for each in prompts[::-1])), None),
-        warnings=tuple(dict.fromkeys(text for each in prompts for text in each.warnings)),
+        warnings=tuple(dict.fromkeys(one for each in prompts for one in each.warnings)),
         readings=(),
         defaults={name: value for each in prompts for name, value in each.defaults.items()},
         samples={name: value for each in prompts for name, value in each.samples.items()},

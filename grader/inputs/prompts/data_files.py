@@ -23,15 +23,15 @@ _MOST_LISTED = 12
 
 
 @dataclass(frozen=True)
-class Entry:
+class PromptEntry:
     """A prompt, and the mappings around it that may hold its settings, outermost first."""
 
     value: object
     headers: tuple[object, ...]
 
 
-def find_entry(data: object, selector: str | None, path: str, name: str = "") -> Entry:
-    """The selected prompt, or the only one. `name` is the selector that led to `data`."""
+def find_entry(data: object, selector: str | None, path: str, name: str = "") -> PromptEntry:
+    """Finds the selected prompt, or the only one. `name` is the selector that led to `data`."""
     keys = _keys(data, selector) if selector else []
     if keys is None:
         choices = _choices(path, name, list(_prompts(data, [])))
@@ -45,11 +45,11 @@ def find_entry(data: object, selector: str | None, path: str, name: str = "") ->
             raise InputError.at(path, f"holds {count}{place}{_choices(path, name, found)}")
         keys = found[0]
     levels = [look_up(data, keys[:depth]) for depth in range(len(keys) + 1)]
-    return Entry(levels[-1], tuple(level for level in levels if isinstance(level, dict)))
+    return PromptEntry(levels[-1], tuple(level for level in levels if isinstance(level, dict)))
 
 
 def list_selectors(path: str, selectors: list[str]) -> str:
-    """The end of an error message."""
+    """Words the end of an error message that offers these selectors."""
     if not selectors:
         return ""
     listed = ", ".join(f"#{selector}" for selector in selectors[:_MOST_LISTED])
@@ -62,12 +62,12 @@ def holds_prompt(value: object) -> bool:
 
 
 def prompt_entries(data: object) -> dict[str, object]:
-    """Everything in the data that could be a prompt, by its selector."""
+    """Finds everything in the data that could be a prompt, by its selector."""
     return {_joined("", keys): look_up(data, keys) for keys in _prompts(data, [])}
 
 
 def _keys(value: object, selector: str) -> list[str] | None:
-    """The keys that a selector spells. A key may hold dots, and a list's item may go by name."""
+    """Splits a selector into keys. A key may hold dots, and a list's item may go by name."""
     rest = re.sub(r"\[(\d+)\]", r".\1", selector).replace("/", ".").strip(".")
     keys = []
     while rest:
@@ -83,7 +83,7 @@ def _keys(value: object, selector: str) -> list[str] | None:
 
 
 def _children(value: object) -> Iterator[tuple[str, str, object]]:
-    """Key, label and value."""
+    """Yields each child's key, the name that a selector may use for it, and its value."""
     if isinstance(value, dict):
         yield from ((key, key, item) for key, item in value.items())
     elif isinstance(value, list):
@@ -93,7 +93,7 @@ def _children(value: object) -> Iterator[tuple[str, str, object]]:
 
 
 def _prompts(value: object, keys: list[str]) -> Iterator[list[str]]:
-    """The place of everything that could be the prompt."""
+    """Yields the keys that lead to each thing that could be the prompt."""
     if is_lines(value) and isinstance(value, list):
         value = "\n".join(value)
     if isinstance(value, str):

@@ -1,13 +1,12 @@
 """What a prompt file says beside its text: the model, its parameters and default values."""
 
-import functools
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from grader.core.chat import ModelSpec
-from grader.core.errors import InputError
+from grader.core.errors import InputError, Problem
 from grader.core.spelling import fold
 from grader.inputs.prompts.keys import by_name, first, folded
 from grader.inputs.prompts.template import Unset
@@ -24,7 +23,7 @@ _DECLARATION = {"type", "kind", "default", "defaultvalue", "description", "requi
 
 
 def sections(header: object, keys: tuple[str, ...] = _SECTIONS) -> Iterator[dict[str, object]]:
-    """The mappings that may hold settings, by folded key, with the more specific ones later."""
+    """Yields the mappings that may hold settings, by folded key, the more specific ones later."""
     entries = folded(header)
     yield entries
     for key in keys:
@@ -43,18 +42,12 @@ def is_setting(folded_key: str) -> bool:
     return folded_key in _PARAMETERS or folded_key in _NOT_SENT
 
 
-def innermost_model(headers: Sequence[object], path: str, warnings: list[str]) -> ModelSpec:
-    """The model of nested headers, where an inner setting overrides an outer one."""
-    models = [declared_model(header, path, warnings) for header in headers]
-    return functools.reduce(lambda outer, inner: inner.over(outer), models, ModelSpec())
-
-
-def declared_model(header: object, path: str, warnings: list[str]) -> ModelSpec:
+def declared_model(header: object, path: str, warnings: list[Problem]) -> ModelSpec:
     fields: dict[str, Any] = {}
     settings = [item for section in sections(header) for item in section.items()]
     for key, value in [*settings, *(("model", name) for name in _other_names(header))]:
         if key in _NOT_SENT and value:
-            warnings.append(f"{path}: its `{_NOT_SENT[key]}` is not sent to the model")
+            warnings.append(Problem(path, f"its `{_NOT_SENT[key]}` is not sent to the model"))
         if key not in _PARAMETERS or isinstance(value, dict) or value in ("", []):
             continue
         field, read, expected = _PARAMETERS[key]
@@ -64,7 +57,7 @@ def declared_model(header: object, path: str, warnings: list[str]) -> ModelSpec:
             and field != "stop"
         ):
             cause = "is not set from the environment or a variable; set it in mustkeep.yml"
-            warnings.append(f"{path}: the model's {field} {cause}")
+            warnings.append(Problem(path, f"the model's {field} {cause}"))
             continue
         try:
             fields[field] = read(value)
@@ -83,7 +76,7 @@ def _other_names(header: object) -> list[object]:
 
 
 def without_provider(name: str) -> str:
-    """`openai/gpt-4o` as the provider's own API names it."""
+    """Turns `openai/gpt-4o` into `gpt-4o`, as the provider's own API names it."""
     return re.sub(r"^[\w.-]+/(?=.)", "", name)
 
 
@@ -142,7 +135,7 @@ _PARAMETERS: dict[str, tuple[str, Callable[[object], object], str]] = {
 
 
 def declared_defaults(header: object) -> dict[str, object]:
-    """The values that the file gives to variables. One that is only optional is `Unset`."""
+    """Reads the values that the file gives to variables. One that is only optional is `Unset`."""
     entries = folded(header)
     dotprompt = folded(entries.get("input"))
     defaults: dict[str, object] = dict.fromkeys(_optional(dotprompt.get("schema")), Unset())
@@ -166,7 +159,7 @@ def declared_defaults(header: object) -> dict[str, object]:
 
 
 def declared_samples(header: object) -> dict[str, object]:
-    """Prompty's sample values, which its runtime uses for inputs that are not given."""
+    """Reads Prompty's sample values, which its runtime uses for inputs that are not given."""
     entries = folded(header)
     inputs = {name: folded(each) for name, each in by_name(entries.get("inputs")).items()}
     samples = {name: each["sample"] for name, each in inputs.items() if "sample" in each}

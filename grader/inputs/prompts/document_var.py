@@ -53,7 +53,7 @@ def choose_document_var(
     samples: Mapping[str, object],
     path: str,
 ) -> str | None:
-    """The one variable that is left without a value, or None where no variable could be it."""
+    """Chooses the variable that is left without a value, or None if none could be the document."""
     free = unfilled(uses, given)
     left = unfilled(free, defaults)
     for use in (Use.ALWAYS, Use.SOMETIMES):

@@ -18,7 +18,7 @@ _SETTING = r"(?m)^(?:model|config|name|description|inputs?|temperature)[ \t]*+[:
 
 
 def split_front_matter(text: str, path: str) -> tuple[dict[str, object], Source]:
-    """The front matter and the rest. Rules around prose are part of the prompt."""
+    """Splits off the front matter. Prose between two `---` lines stays part of the prompt."""
     whole: tuple[dict[str, object], Source] = ({}, Source(text, path))
     if not (opening := re.match(_OPENING, text)):
         return whole

@@ -9,6 +9,7 @@ from grader.core import limits, paths
 from grader.core.errors import InputError
 from grader.inputs.files.structured import parse_json, parse_yaml
 from grader.inputs.files.text import read_text
+from grader.inputs.prompts.front_matter import split_front_matter
 from grader.inputs.prompts.template import Source, too_large
 from grader.inputs.revisions.tree import Tree
 
@@ -41,8 +42,12 @@ class Includes:
                 raise too_large(self._main)
         return self._texts[path]
 
+    def body(self, path: str) -> Source:
+        """Reads an included template, leaving out its front matter."""
+        return split_front_matter(self.read(path), path)[1]
+
     def search(self, names: Sequence[str], source: Source) -> str | None:
-        """The first name that is a file beside the source, beside the prompt or above them."""
+        """Finds the first name that is a file beside the source, beside the prompt or above."""
         folders = dict.fromkeys([*_folders(source.path), *_folders(self._main)])
         for name in names:
             beside, *further = (paths.join(folder, name) for folder in folders)
@@ -58,7 +63,7 @@ class Includes:
         raise source.error(f"includes {sought}, which is not in its folder or any above", line)
 
     def beside(self, source: Source, suffixes: tuple[str, ...], pattern: str) -> str | None:
-        """The first other file in the source's folder whose text has the pattern."""
+        """Finds the first other file in the source's folder whose text has the pattern."""
         for path in self._tree.glob(paths.join(posixpath.dirname(source.path), "*")):
             is_candidate = path != source.path and path.endswith(suffixes)
             if is_candidate and re.search(pattern, read_text(self._tree, path)):
@@ -67,7 +72,7 @@ class Includes:
 
     @contextmanager
     def inside(self, path: str) -> Iterator[None]:
-        """While the includes of this file are being read."""
+        """Marks the file as being included, to refuse cycles and deep nesting."""
         if path in self._chain:
             loop = " → ".join([*self._chain[self._chain.index(path) :], path])
             raise InputError.at(self._chain[-1], f"the includes form a cycle: {loop}")
@@ -87,7 +92,7 @@ class Includes:
             raise InputError.at(self._main, cause)
 
     def insert_text(self, text: str, path: str) -> str:
-        """The text with each `${file:p}` replaced by that file's text."""
+        """Replaces each `${file:p}` by that file's text."""
 
         def content(reference: re.Match[str]) -> str:
             included = self.find([reference[1].strip()], Source(text, path))
@@ -97,7 +102,7 @@ class Includes:
         return re.sub(_FILE_REFERENCE, content, text) if "${file:" in text else text
 
     def insert_data(self, value: object, path: str) -> object:
-        """As `insert_text`, in every string. A whole `${file:p}` of JSON or YAML becomes data."""
+        """Inserts files in every string. A whole `${file:p}` of JSON or YAML becomes data."""
         if isinstance(value, dict):
             return {key: self.insert_data(item, path) for key, item in value.items()}
         if isinstance(value, list):

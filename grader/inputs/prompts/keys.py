@@ -4,19 +4,19 @@ from grader.core.spelling import fold
 
 
 def folded(value: object) -> dict[str, object]:
-    """The entries that are set, by folded key; empty for anything but a mapping."""
+    """Returns the entries that are set, by folded key. Only a mapping has any."""
     if not isinstance(value, dict):
         return {}
     return {fold(key): item for key, item in value.items() if item is not None}
 
 
 def first(entries: dict[str, object], *keys: str) -> object:
-    """The value of the first of these folded keys that is there."""
+    """Returns the value of the first of these folded keys that is there."""
     return next((entries[key] for key in keys if key in entries), None)
 
 
 def by_name(declared: object) -> dict[str, object]:
-    """Declarations written as a mapping, or as a list of entries that have a `name`."""
+    """Reads declarations written as a mapping, or as a list of entries that have a `name`."""
     if isinstance(declared, list):
         return {str(entry["name"]): entry for entry in map(folded, declared) if "name" in entry}
     return declared if isinstance(declared, dict) else {}

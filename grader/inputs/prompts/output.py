@@ -3,7 +3,7 @@
 import json
 import re
 
-from grader.core.errors import InputError
+from grader.core.errors import InputError, Problem
 from grader.core.spelling import fold
 from grader.inputs.files.structured import parse_json
 from grader.inputs.prompts.declared import sections
@@ -17,7 +17,7 @@ _FORMAT_KEYS = ("responseformat", "outputformat", "responsemimetype")
 _SCHEMA_KEYS = ("jsonschema", "responseschema", "outputschema")
 
 
-def response_format(header: object, path: str, warnings: list[str]) -> Schema | None:
+def response_format(header: object, path: str, warnings: list[Problem]) -> Schema | None:
     settings = {key: value for section in sections(header) for key, value in section.items()}
     output = folded(settings.get("output"))
     declared = first(settings, *_FORMAT_KEYS) or output.get("format")
@@ -37,7 +37,8 @@ def response_format(header: object, path: str, warnings: list[str]) -> Schema | 
     if isinstance(schema, str):
         if schema.partition(",")[0].strip() in _TYPES:
             return None
-        warnings.append(f"{path}: the schema '{schema:.60}' is not in the file; any JSON is asked")
+        cause = f"the schema '{schema:.60}' is not in the file; any JSON is asked"
+        warnings.append(Problem(path, cause))
     elif isinstance(schema, dict) and kind != "jsonobject":
         return _named(schema, path)
     elif kind == "jsonschema":
@@ -62,7 +63,7 @@ def _named(schema: Schema, path: str) -> Schema:
 
 
 def _schema(schema: object, path: str) -> Schema:
-    """JSON Schema as it is, or Picoschema as Dotprompt expands it."""
+    """Keeps JSON Schema as it is, and expands Picoschema as Dotprompt does."""
     if not isinstance(schema, dict):
         return _scalar(schema, path)
     if schema.get("type") in ("object", "array") or schema.keys() & {"$schema", "$ref", "anyOf"}:

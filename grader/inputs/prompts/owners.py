@@ -49,7 +49,7 @@ def is_github_prompt(path: str) -> bool:
 
 
 def _declared_format(settings: dict[str, object]) -> str:
-    """LangChain's `template_format`, or Prompty's `template` in any of its shapes."""
+    """Reads LangChain's `template_format`, or Prompty's `template` in any of its shapes."""
     value = first(settings, "templateformat", "template")
     while isinstance(value, dict):
         value = first(folded(value), "format", "kind", "type")

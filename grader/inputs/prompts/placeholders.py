@@ -16,7 +16,7 @@ from grader.inputs.prompts.template import (
     no_value,
 )
 
-Style = Literal["{{x}}", "{{$x}}", "${x}", "{x}", "none"]
+PlaceholderStyle = Literal["{{x}}", "{{$x}}", "${x}", "{x}", "none"]
 
 NAME = r"[^\W\d]\w*+(?:[-.]\w++)*+"
 DOUBLE = rf"\{{\{{\s*+\$?(?P<name>{NAME})\s*+\}}\}}"
@@ -44,7 +44,7 @@ class _Field:
 class Placeholders:
     """Text in one placeholder style. All other braces are text."""
 
-    def __init__(self, source: Source, style: Style) -> None:
+    def __init__(self, source: Source, style: PlaceholderStyle) -> None:
         self._source = source
         self._parts = list(_parts(source, style))
         fields = (part for part in self._parts if isinstance(part, _Field))
@@ -71,7 +71,7 @@ class Placeholders:
 
 
 def has_placeholder(text: str) -> bool:
-    """In any syntax."""
+    """Whether the text has a placeholder or a tag of any syntax."""
     return re.search(r"\{[{%]|\{[^\W\d][\w.]*+\}", text) is not None
 
 
@@ -80,7 +80,7 @@ def value_of(name: str, values: Mapping[str, object]) -> object:
     return values[name] if name in values else look_up(values, name.split("."))
 
 
-def _parts(source: Source, style: Style) -> Iterator[Own | _Field]:
+def _parts(source: Source, style: PlaceholderStyle) -> Iterator[Own | _Field]:
     text = source.text
     if style == "none":
         yield Own(text)
@@ -107,7 +107,7 @@ def _kernel_parts(source: Source) -> Iterator[Own | _Field]:
 
 
 def _format_parts(text: str) -> Iterator[Own | _Field]:
-    """As `str.format` reads it, except that braces it would refuse, such as bare JSON, stay."""
+    """Reads the text as `str.format` does, but keeps braces that it refuses, as in bare JSON."""
     tokens = re.compile(rf"{_SINGLE}|{_LATEX}|\{{\{{|\}}\}}|[{{}}]")
     opened: list[str] = []
     literal: list[str] = []

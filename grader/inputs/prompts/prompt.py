@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from grader.core.chat import Message, ModelSpec, Role
-from grader.core.errors import InputError
+from grader.core.errors import InputError, Problem
 from grader.inputs.prompts.document_var import (
     SEPARATE,
     choose_document_var,
@@ -17,7 +17,7 @@ from grader.inputs.prompts.document_var import (
 )
 from grader.inputs.prompts.roles import only_instructions, split_messages
 from grader.inputs.prompts.syntax import Reading
-from grader.inputs.prompts.template import Budget, Lines, TracedTemplate, Use, no_value
+from grader.inputs.prompts.template import Budget, Lines, TracedTemplate, no_value
 
 Values = Mapping[str, object]
 
@@ -27,22 +27,22 @@ _OR_SEPARATE = f"or set `documentVar: {SEPARATE}` to send it as a user message o
 
 @dataclass(frozen=True, kw_only=True)
 class Prompt:
-    """Needs no further file, and is safe to render from many threads."""
+    """A loaded prompt. It reads no further file, and is safe to render from many threads."""
 
     path: str
     files: tuple[str, ...]  # itself, then its includes
     model: ModelSpec  # what the file declares
     response_format: Mapping[str, object] | None
-    warnings: tuple[str, ...]
+    warnings: tuple[Problem, ...]
     readings: tuple[Reading, ...] = field(repr=False)
     defaults: Values = field(repr=False)
-    samples: Values = field(repr=False)
+    samples: Values = field(repr=False, default_factory=dict)
     opening_role: Role = "system"  # of text above the first role
 
     def render(
         self, document: str, variables: Values, document_var: str | None = None
     ) -> tuple[Message, ...]:
-        """The messages to send. Raises InputError if the document or a variable has no place."""
+        """Makes the messages. Raises InputError if the document or a variable has no place."""
         reading, values = self._prepared(variables, document_var)
         name = self.document_hole(variables, document_var)
         if name is None and document_var == SEPARATE:
@@ -59,8 +59,8 @@ class Prompt:
         return messages
 
     def document_hole(self, variables: Values, document_var: str | None = None) -> str | None:
-        """The variable that takes the document; None where it is a message of its own."""
-        reading = self._reading(variables, document_var)
+        """Names the variable that takes the document, or None if it is a message of its own."""
+        reading = self.reading(variables, document_var)
         given = _as_written(variables, reading)
         if document_var is not None:
             [name] = _as_written({document_var: None}, reading)
@@ -69,7 +69,7 @@ class Prompt:
             if document_var == SEPARATE:
                 return None
             # A renamed local is an ordinary edit, so long as its name leaves no doubt.
-            left = unfilled([n for n, use in reading.uses.items() if use is Use.ALWAYS], given)
+            left = unfilled(reading.uses.always, given)
             if _traced(reading) and len(left) == 1 and sounds_like_document(left[0]):
                 return left[0]
             has = f"it has {quoted_names(reading.uses)}" if reading.uses else "it has none"
@@ -83,7 +83,7 @@ class Prompt:
         return chosen
 
     def needed(self, variables: Values, document_var: str | None = None) -> dict[str, object]:
-        """The variables that still need a value, each with one to suggest or with None."""
+        """Maps each variable that still needs a value to a suggestion, or to None."""
         reading, values = self._prepared(variables, document_var)
         if document_var not in (None, SEPARATE):
             values = _bound(values, self.document_hole(variables, document_var) or "", "text")
@@ -92,12 +92,11 @@ class Prompt:
             if isinstance(template, TracedTemplate):
                 needed |= template.needed(values)
             else:
-                printed = [name for name, use in template.uses.items() if use is not Use.CONTROL]
-                needed |= dict.fromkeys(unfilled(printed, values))
+                needed |= dict.fromkeys(unfilled(template.uses.printed, values))
         return needed
 
     def lines(self, variables: Values, document_var: str | None = None) -> Lines:
-        """Where the prompt is written in source code. A file of its own has no such lines."""
+        """Finds the lines of source code that hold the prompt. A prompt file has none."""
         reading, values = self._prepared(variables, document_var)
         if name := self.document_hole(variables, document_var):
             values = _bound(values, name, "text")
@@ -107,11 +106,11 @@ class Prompt:
         return Lines(tuple(sorted(covered)), tuple(sorted(uncovered)))
 
     def _prepared(self, variables: Values, document_var: str | None) -> tuple[Reading, Values]:
-        reading = self._reading(variables, document_var)
+        reading = self.reading(variables, document_var)
         return reading, {**self.samples, **self.defaults, **_as_written(variables, reading)}
 
-    def _reading(self, variables: Values, document_var: str | None) -> Reading:
-        """Of the placeholder styles in the text, the one that has a place for the document."""
+    def reading(self, variables: Values, document_var: str | None) -> Reading:
+        """Chooses, of the placeholder styles in the text, the one with a place for the document."""
         if len(self.readings) == 1:
             return self.readings[0]
         values = {**self.defaults, **variables}
@@ -125,8 +124,8 @@ class Prompt:
         return max(self.readings, key=fit)
 
     def _instructions(self, reading: Reading, values: Values) -> tuple[Message, ...]:
-        """The messages of a prompt that has no place for the document, which follows them."""
-        printed = [name for name, use in reading.uses.items() if use is not Use.CONTROL]
+        """Renders a prompt that has no place for the document, which will follow it."""
+        printed = reading.uses.printed
         messages = self._messages(reading, values, "user" if printed else "system")
         if only_instructions(messages):
             return messages
@@ -142,8 +141,7 @@ class Prompt:
 
     def _messages(self, reading: Reading, values: Values, lone: Role) -> tuple[Message, ...]:
         """`lone` is the role of a prompt that names none."""
-        always = [name for name, use in reading.uses.items() if use is Use.ALWAYS]
-        if missing := unfilled(always, values):
+        if missing := unfilled(reading.uses.always, values):
             several = f"the variables {quoted_names(missing)} have no value; set them under `vars`"
             raise InputError.at(self.path, several if missing[1:] else no_value(missing[0]))
         budget = Budget(self.path, _length(values))
@@ -160,7 +158,7 @@ def _traced(reading: Reading) -> list[TracedTemplate]:
 
 
 def _as_written(variables: Values, reading: Reading) -> Values:
-    """The variables by their holes' names, from which they may differ in spaces, quotes or `$`."""
+    """Respells variables as the code writes them, which may differ in spaces, quotes or `$`."""
     if not _traced(reading):
         return variables
     holes = {_bare(name): name for name in reading.uses}
@@ -176,7 +174,7 @@ def _has_variable(reading: Reading, name: str) -> bool:
 
 
 def _bound(values: Values, name: str, document: str) -> Values:
-    """The values with the document at `name`, which may be a path such as `article.body`."""
+    """Puts the document at `name`, which may be a path such as `article.body`."""
     key, _, rest = name.partition(".")
     if not rest:
         return {**values, name: document}
@@ -194,6 +192,6 @@ def _length(value: object) -> int:
 
 
 def _other(document: str) -> str:
-    """A document of the same length and shape, with other words."""
+    """Makes a document of the same length and shape, with other words."""
     other = re.sub(r"[^\W_]", lambda letter: "y" if letter[0] in "xX" else "x", document)
     return other if other != document else f"{document}x"

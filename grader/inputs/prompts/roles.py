@@ -1,4 +1,4 @@
-"""Where messages start.
+"""Finds where each message of a template starts.
 
 Role lines are replaced by marks in the template's source, before any value goes in. A mark holds
 a number drawn for this process, so no document can imitate one.
@@ -62,7 +62,7 @@ def has_role_lines(style: RoleStyle | None) -> bool:
 
 
 def mark_roles(text: str, style: RoleStyle | None) -> str:
-    """The text with a mark wherever a message starts in this style."""
+    """Puts a mark wherever a message starts in this style."""
     if style == "xml":
         return _mark_xml(text)
     if style == "dotprompt":  # the model speaks after the history, unless a role follows
@@ -101,7 +101,7 @@ def _mark_xml(text: str) -> str:
 
 
 def tighten(text: str) -> str:
-    """Template text without the white space around its marks."""
+    """Removes the white space around the marks in a template's text."""
     if _KEY not in text:
         return text
     first, *middle, last = re.split(f"({_KEY}.\ue001)", text)
@@ -109,7 +109,7 @@ def tighten(text: str) -> str:
 
 
 def split_messages(pieces: Iterable[str]) -> list[tuple[Role | None, str]]:
-    """The output cut at its marks. What stands before the first has no role."""
+    """Cuts the output at its marks. What stands before the first has no role."""
     sections: list[tuple[Role | None, list[str]]] = [(None, [])]
     for piece in pieces:
         kind = Own if isinstance(piece, Own) else str
@@ -121,7 +121,7 @@ def split_messages(pieces: Iterable[str]) -> list[tuple[Role | None, str]]:
 
 
 def _trimmed(pieces: list[str]) -> str:
-    """Joined, without the template's own white space at either end."""
+    """Joins the pieces, without the template's own white space at either end."""
     for strip in (str.rstrip, str.lstrip):
         while pieces and not (strip(pieces[-1]) if isinstance(pieces[-1], Own) else pieces[-1]):
             pieces.pop()

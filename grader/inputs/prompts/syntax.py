@@ -1,4 +1,4 @@
-"""Which template syntax a prompt is written in. Its text tells; its suffix only hints."""
+"""Tells a prompt's template syntax from its text, with its suffix only as a hint."""
 
 import dataclasses
 import re
@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 from grader.core.chat import Role
-from grader.inputs.prompts.chat_lists import HISTORY, History, Turn
+from grader.inputs.prompts.chat_lists import HISTORY, ChatHistory, Turn
 from grader.inputs.prompts.document_var import is_document_name
 from grader.inputs.prompts.go import GO_SIGN
 from grader.inputs.prompts.includes import Includes
-from grader.inputs.prompts.placeholders import DOUBLE, NAME, Placeholders, Style
+from grader.inputs.prompts.placeholders import DOUBLE, NAME, Placeholders, PlaceholderStyle
 from grader.inputs.prompts.roles import ROLE_HELPER, RoleStyle, looks_like_chat, mark, mark_roles
 from grader.inputs.prompts.template import Source, Template, Uses
 
-Syntax = Literal["jinja", "handlebars", "go"] | Style
+Syntax = Literal["jinja", "handlebars", "go"] | PlaceholderStyle
 
 FORMATS: dict[str, Syntax] = {
     "f-string": "{x}",
@@ -57,6 +57,14 @@ class Reading:
     templates: tuple[tuple[Role | None, Template], ...]
     uses: Uses
 
+    @classmethod
+    def of(cls, syntax: Syntax, templates: Sequence[tuple[Role | None, Template]]) -> "Reading":
+        uses = Uses()
+        for _, template in templates:
+            for name, use in template.uses.items():
+                uses.add(name, use)
+        return cls(syntax, tuple(templates), uses)
+
 
 @dataclass(frozen=True)
 class Hints:
@@ -69,7 +77,7 @@ class Hints:
 
 
 def readings(turns: Sequence[Turn], hints: Hints, includes: Includes) -> list[Reading]:
-    """The ways to read the prompt that have variables, likeliest first, and then one without."""
+    """Reads the prompt in each syntax that finds variables, likeliest first, then in the last."""
     text = "\n".join(turn.source.text for turn in turns)
     if not hints.syntax and any(turn.format for turn in turns):
         hints = dataclasses.replace(hints, syntax="{x}")  # only LangChain's messages have a format
@@ -109,19 +117,16 @@ def _first_with_sign(signs: dict[Syntax, str], text: str) -> Syntax | None:
 
 
 def _read(turns: Sequence[Turn], syntax: Syntax, hints: Hints, includes: Includes) -> Reading:
-    templates: list[tuple[Role | None, Template]] = []
-    uses = Uses()
-    for turn in turns:
-        template = _template(turn, FORMATS.get(turn.format, syntax), hints, includes)
-        templates.append((turn.role, template))
-        for name, use in template.uses.items():
-            uses.add(name, use)
-    return Reading(syntax, tuple(templates), uses)
+    templates = [
+        (turn.role, _template(turn, FORMATS.get(turn.format, syntax), hints, includes))
+        for turn in turns
+    ]
+    return Reading.of(syntax, templates)
 
 
 def _template(turn: Turn, syntax: Syntax, hints: Hints, includes: Includes) -> Template:
     if turn.format in HISTORY:
-        return History(turn)
+        return ChatHistory(turn)
     if syntax == "go":
         from grader.inputs.prompts.go.template import GoTemplate
 

@@ -13,14 +13,14 @@ from grader.core.errors import InputError
 
 @dataclass(frozen=True)
 class Source:
-    """Template text, and where it stands."""
+    """Holds a template's text, and the file and line where it starts."""
 
     text: str
     path: str
     first_line: int | None = 1  # None for a string inside a data file
 
     def line(self, number: int | None) -> int | None:
-        """The line of the file that is this line of the text."""
+        """Converts a line number of the text to one of the file."""
         return self.first_line + number - 1 if self.first_line and number else None
 
     def error(self, message: str, number: int | None = None) -> InputError:
@@ -38,6 +38,13 @@ class Unset(str):
     """The value of a variable that the file declares optional."""
 
 
+@dataclass(frozen=True)
+class Constant:
+    """A number, a text or a truth value that is written out in a tag."""
+
+    value: object
+
+
 class Use(enum.IntEnum):
     """How a template uses a variable. Of several uses, the highest counts."""
 
@@ -52,9 +59,17 @@ class Uses(dict[str, Use]):
     def add(self, name: str, use: Use) -> None:
         self[name] = max(use, self.get(name, use))
 
+    @property
+    def always(self) -> list[str]:
+        return [name for name, use in self.items() if use is Use.ALWAYS]
+
+    @property
+    def printed(self) -> list[str]:
+        return [name for name, use in self.items() if use is not Use.CONTROL]
+
 
 class Budget:
-    """What one rendering may spend. Time is the thread's CPU time, which load does not inflate."""
+    """Limits the output and the CPU time of one rendering. Load does not inflate CPU time."""
 
     def __init__(self, path: str, given_chars: int) -> None:
         self.path = path
@@ -63,24 +78,37 @@ class Budget:
         self._printed = 0
         self._deadline = time.thread_time() + limits.MAX_TEMPLATE_SECONDS
 
-    def tick(self) -> None:
-        if time.thread_time() > self._deadline:
-            limit = f"{limits.MAX_TEMPLATE_SECONDS:g} seconds"
-            raise InputError.at(self.path, f"the template runs longer than the limit of {limit}")
+    def check_time(self) -> float:
+        """Returns the seconds that are left, and raises InputError if there are none."""
+        if (left := self._deadline - time.thread_time()) <= 0:
+            raise too_slow(self.path)
+        return left
+
+    def spend(self, seconds: float) -> None:
+        """Counts time that another process spent on this rendering."""
+        self._deadline -= seconds
 
     def allow(self, size: int) -> None:
         if size > self.max_chars:
             raise too_large(self.path)
 
     def collect(self, output: Iterable[str]) -> list[str]:
-        """The output, if it stays within the limits."""
+        """Gathers the output, and raises InputError once it passes a limit."""
         pieces = []
-        for piece in output:
-            self._printed += len(piece) + 1
-            self.allow(self._printed)
-            self.tick()
-            pieces.append(piece)
+        try:
+            for piece in output:
+                self._printed += len(piece) + 1
+                self.allow(self._printed)
+                self.check_time()
+                pieces.append(piece)
+        except RecursionError:
+            raise InputError.at(self.path, "is nested too deeply to render") from None
         return pieces
+
+
+def too_slow(path: str) -> InputError:
+    limit = f"{limits.MAX_TEMPLATE_SECONDS:g} seconds"
+    return InputError.at(path, f"the template runs longer than the limit of {limit}")
 
 
 def too_large(path: str) -> InputError:
@@ -94,7 +122,7 @@ class Template(Protocol):
     uses: Uses
 
     def render(self, values: Mapping[str, object], budget: Budget) -> list[str]:
-        """The output in pieces, with the template's own text as `Own`."""
+        """Returns the output in pieces, with the template's own text as `Own`."""
 
 
 class Span(NamedTuple):
@@ -122,14 +150,14 @@ class TracedTemplate(ABC):
 
     @abstractmethod
     def needed(self, values: Mapping[str, object]) -> dict[str, object]:
-        """The variables that still need a value, each with one to suggest or with None."""
+        """Maps each variable that still needs a value to a suggestion, or to None."""
 
 
 MISSING = object()
 
 
 def look_up(value: object, keys: list[str]) -> object:
-    """The value at a path of keys and list positions, else MISSING. Attributes are never read."""
+    """Follows keys and list positions, never attributes, and returns the value or MISSING."""
     for key in keys:
         if isinstance(value, Mapping):
             value = value.get(key, MISSING)

@@ -21,7 +21,7 @@ class Git:
 
     @classmethod
     def find(cls, folder: Path, config: Sequence[tuple[str, str]] = ()) -> "Git | None":
-        """The repository that holds the folder, if any."""
+        """Finds the repository that holds the folder, if any."""
         folder = folder.resolve()
         root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
         return cls(root, config) if root else None
@@ -46,18 +46,18 @@ class Git:
         return self.run(*args).decode(errors="replace").strip()
 
     def fields(self, *args: str) -> list[str]:
-        """The output of a command that was given `-z`."""
+        """Runs a command that was given `-z`, and splits its output."""
         return os.fsdecode(self.run(*args)).split("\0")[:-1]
 
     def commit(self, revision: str) -> str | None:
-        """The commit that a revision names, if it is here."""
+        """Finds the commit that a revision names, if this clone has it."""
         try:
             return self.text("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
         except GitError:
             return None
 
     def blobs(self, ids: Sequence[str]) -> list[bytes]:
-        """The contents of many objects, from one process."""
+        """Reads many objects with one process."""
         stream = self.run("cat-file", "--batch", stdin="".join(f"{id}\n" for id in ids).encode())
         contents, position = [], 0
         for id in ids:
@@ -70,13 +70,13 @@ class Git:
         return contents
 
     def renames(self, base: str, head: str | None) -> dict[str, str]:
-        """The old path of each renamed file, by its new one. No head means the work tree."""
+        """Maps each renamed file's new path to its old one. No head means the work tree."""
         command = ["diff-tree", "-r", base, head] if head else ["diff-index", base]
         fields = self.fields(*command, "-z", "-M", "--name-status", "--diff-filter=R", "--")
         return dict(zip(fields[2::3], fields[1::3], strict=True))
 
     def changed(self, base: str, head: str | None) -> list[str]:
-        """The paths that differ. No head means the work tree, with its untracked files."""
+        """Lists the paths that differ. No head means the work tree, with its untracked files."""
         if head:
             return self.fields("diff-tree", "-r", "-z", "--name-only", base, head, "--")
         # `git diff` would refresh the index, which is part of the checkout.

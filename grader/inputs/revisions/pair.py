@@ -25,7 +25,7 @@ class Revisions:
     outputs: tuple[Path, ...] = ()  # what this run writes, which is no edit of the work tree
 
     def locate(self, path: str) -> str:
-        """A path from a flag or input, as a path from the root."""
+        """Converts a path from a flag or input to a path from the root."""
         if Path(path).is_absolute() and Path(path).resolve().is_relative_to(self.root):
             return paths.join("", Path(path).resolve().relative_to(self.root).as_posix())
         return paths.join(self.folder, path)
@@ -48,7 +48,7 @@ class Revisions:
 
     @cached_property
     def head_identity(self) -> str:
-        """Changes whenever a file of head does."""
+        """Identifies head by a text that changes whenever one of its files does."""
         if self.head.commit:
             return self.head.commit
         if self.git is None or (commit := self.git.commit("HEAD")) is None:
@@ -57,7 +57,7 @@ class Revisions:
         return digest(commit, self.content_hash(edited)) if edited else commit
 
     def content_hash(self, files: Iterable[str]) -> str:
-        """A hash of these files as head has them."""
+        """Hashes these files as head has them."""
         return digest([(path, self.head.content_id(path)) for path in files])
 
     def _without_outputs(self, changed: list[str]) -> list[str]:
@@ -68,7 +68,7 @@ class Revisions:
 
 
 def _is_output(file: Path, outputs: list[Path]) -> bool:
-    """Also a report that an earlier run left, such as another shard's."""
+    """Whether this run writes the file, or an earlier one, such as a shard, left it as a report."""
     if any(file.is_relative_to(output) for output in outputs):
         return True
     if file.suffix != ".json" or not file.is_file():
@@ -78,13 +78,12 @@ def _is_output(file: Path, outputs: list[Path]) -> bool:
 
 
 def of_commits(git: Git, base: str | None, head: str, folder: str = "") -> Revisions:
-    """Exactly these two commits."""
     base_tree = CommitTree(git, base) if base else None
     return Revisions(git.root, git, base_tree, CommitTree(git, head), folder)
 
 
 def open_revisions(cwd: Path, base: str | None = None, head: str | None = None) -> Revisions:
-    """Head, or else the work tree, beside its merge base with `base`."""
+    """Opens head, or else the work tree, and its merge base with `base`."""
     git = Git.find(cwd)
     if git is None:
         if base or head:

@@ -27,7 +27,7 @@ class Tree(ABC):
     commit: str | None = None  # None for files that are not a commit
 
     def read(self, path: str) -> bytes:
-        """The file's content. Raises InputError if it is missing, too large or out of bounds."""
+        """Raises InputError if the file is missing, too large or out of bounds."""
         if re.search("[\ud800-\udfff]", path):
             raise InputError.at(ascii(path), "this name is not valid UTF-8; rename the file")
         real = self.resolve(path)
@@ -45,7 +45,7 @@ class Tree(ABC):
         return self._size(self.resolve(path))
 
     def glob(self, pattern: str) -> list[str]:
-        """The file itself, the files below a folder, or those that a glob matches; sorted."""
+        """Lists the file itself, the files below a folder or those that a glob matches, sorted."""
         if self.is_file(pattern):
             return [pattern]
         folder = paths.fixed_folder(pattern)
@@ -62,16 +62,16 @@ class Tree(ABC):
         return (path for path in self._files("") if _INSTALLED.isdisjoint(path.split("/")))
 
     def content_id(self, path: str) -> str | None:
-        """Changes with the file, however large; a symlink counts as its own text."""
+        """Identifies a file of any size by its content, and a symlink by its target."""
         if self._size(path) is None or self._link(path):
             return self._link(path)
         return hashlib.sha256(self._content(path)).hexdigest()
 
     def preload(self, files: Iterable[str]) -> None:  # noqa: B027
-        """A hint that these files are about to be read."""
+        """Tells the tree that these files are about to be read."""
 
     def resolve(self, path: str) -> str:
-        """The path with its symlinks followed."""
+        """Follows the symlinks in a path."""
         if "\0" in path:
             raise InputError.at(repr(path), "a path cannot hold a NUL character")
         pending, real, links = _steps(path), "", 0
@@ -114,7 +114,7 @@ class Tree(ABC):
 
 
 def _steps(path: str) -> list[str]:
-    """A path's names, last first. A backslash separates them too, as it does on Windows."""
+    """Splits a path into names, last first. A backslash separates them too, as on Windows."""
     return path.replace("\\", "/").split("/")[::-1]
 
 
@@ -155,7 +155,7 @@ class WorkTree(Tree):
             yield from (paths.join(prefix, name) for name in names if name != ".git")
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     path: str
     mode: str
     id: str
@@ -173,17 +173,17 @@ class CommitTree(Tree):
         self._contents: dict[str, bytes] = {}
 
     @cached_property
-    def listing(self) -> list[Entry]:
-        """Every file, symlink and submodule."""
+    def listing(self) -> list[TreeEntry]:
+        """Lists every file, symlink and submodule."""
         entries = []
         for row in self.git.fields("ls-tree", "-r", "-z", "--long", "--full-tree", self.commit):
             header, _, path = row.partition("\t")
             mode, _, id, size = header.split()
-            entries.append(Entry(path, mode, id, int(size) if size.isdigit() else 0))
+            entries.append(TreeEntry(path, mode, id, int(size) if size.isdigit() else 0))
         return entries
 
     @cached_property
-    def _entries(self) -> dict[str, Entry]:
+    def _entries(self) -> dict[str, TreeEntry]:
         return {entry.path: entry for entry in self.listing if entry.mode != SUBMODULE}
 
     @cached_property
@@ -222,7 +222,7 @@ class CommitTree(Tree):
         return [path for path in self._entries if not folder or path.startswith(f"{folder}/")]
 
     def _refuse_submodule(self, real: str) -> None:
-        """Its files would otherwise pass for absent."""
+        """Refuses a path in a submodule, whose files would otherwise seem to be absent."""
         if inner := next((each for each in self._submodules if real.startswith(f"{each}/")), None):
             cause = "is a submodule, whose files a commit does not hold; run mustkeep inside it"
             raise InputError.at(inner, cause)

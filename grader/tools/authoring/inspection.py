@@ -137,7 +137,7 @@ def _try_prompts(result: Inspection, suites: Sequence[declared.Declared], tree: 
     for suite in suites:
         with _collecting(result):
             prompt = load_prompt(tree, suite.prompt or "")
-            result.notes += prompt.warnings
+            result.notes += sentences(prompt.warnings)
             prompt.render("A document.", filled(suite.options.vars), suite.options.document_var)
 
 

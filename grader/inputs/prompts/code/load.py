@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from grader.core.errors import InputError
+from grader.core.errors import InputError, Problem
 from grader.core.spelling import suggestion
-from grader.inputs.prompts import declared
+from grader.inputs.prompts.assembly import assemble
 from grader.inputs.prompts.chat_lists import Turn
 from grader.inputs.prompts.code import formatting
 from grader.inputs.prompts.code.python_data import python_data, python_default
@@ -16,10 +16,9 @@ from grader.inputs.prompts.code.source_file import Project, SourceFile
 from grader.inputs.prompts.code.values import known_text
 from grader.inputs.prompts.data_files import list_selectors
 from grader.inputs.prompts.includes import Includes
-from grader.inputs.prompts.output import response_format
 from grader.inputs.prompts.prompt import Prompt
 from grader.inputs.prompts.syntax import Hints, Reading, Syntax, readings
-from grader.inputs.prompts.template import Source, Span, Template, Uses
+from grader.inputs.prompts.template import Source, Span, Template
 from grader.inputs.revisions.tree import Tree
 
 _ENGINES: dict[str, Syntax] = {"jinja2": "jinja", "mustache": "handlebars"}
@@ -43,19 +42,7 @@ def load_from_source(tree: Tree, path: str, selector: str | None) -> Prompt:
     settings = {origin.span for _, origins in chosen.settings.values() for origin in origins}
     ways = _readings(chosen, file, settings, includes)
     files = {origin.span.path for origin in chosen.origins} | {each.path for each in settings}
-    return Prompt(
-        path=path,
-        files=tuple(dict.fromkeys([path, *sorted(files), *includes.files])),
-        model=declared.innermost_model(headers, path, warnings),
-        response_format=next(
-            filter(None, (response_format(each, path, warnings) for each in reversed(headers))),
-            None,
-        ),
-        warnings=tuple(warnings),
-        readings=tuple(ways),
-        defaults={k: v for each in headers for k, v in declared.declared_defaults(each).items()},
-        samples={},
-    )
+    return assemble([path, *sorted(files), *includes.files], ways, headers, warnings)
 
 
 def _selected(file: SourceFile, found: Sequence[Found], names: list[str]) -> Found:
@@ -85,7 +72,7 @@ def _selected(file: SourceFile, found: Sequence[Found], names: list[str]) -> Fou
     raise InputError.at(file.path, cause + list_selectors(file.path, selectors))
 
 
-def _syntax_warnings(file: SourceFile, chosen: Found) -> list[str]:
+def _syntax_warnings(file: SourceFile, chosen: Found) -> list[Problem]:
     """A grammar may lag behind its language, so only an error within the prompt refuses it."""
     errors = file.syntax_errors()
     spans = [origin.span for origin in chosen.origins if origin.span.path == file.path]
@@ -93,7 +80,7 @@ def _syntax_warnings(file: SourceFile, chosen: Found) -> list[str]:
         if any(span.first <= line <= span.last for span in spans):
             raise InputError.at(file.path, "has a syntax error within the prompt", line)
     cause = "the code here cannot be parsed, so any text that it adds to the prompt is not seen"
-    return [f"{file.path}:{line}: {cause}" for line in errors[:1]]
+    return [Problem(file.path, cause, line) for line in errors[:1]]
 
 
 def _readings(
@@ -104,13 +91,11 @@ def _readings(
     def reading(
         syntax: Syntax, parts: Sequence[Part], engines: Sequence[Template | None]
     ) -> Reading:
-        templates, uses = [], Uses()
-        for part, engine in zip(parts, engines, strict=True):
-            template = CodeTemplate(part.content, file.language, settings, engine)
-            templates.append((part.role, template))
-            for name, use in template.uses.items():
-                uses.add(name, use)
-        return Reading(syntax, tuple(templates), uses)
+        templates = [
+            (part.role, CodeTemplate(part.content, file.language, settings, engine))
+            for part, engine in zip(parts, engines, strict=True)
+        ]
+        return Reading.of(syntax, templates)
 
     parts, no_engines = chosen.parts, [None] * len(chosen.parts)
     texts = [known.text for part in parts if (known := known_text(part.content))]

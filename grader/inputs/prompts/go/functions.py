@@ -15,7 +15,7 @@ _HTML = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&#34;", "'"
 
 
 def printed(value: object) -> str:
-    """As `%v` prints it."""
+    """Prints a value as `%v` does."""
     match value:
         case None:
             return "<nil>"
@@ -32,7 +32,7 @@ def printed(value: object) -> str:
 
 
 def quoted(text: str) -> str:
-    """As `%q` prints it."""
+    """Quotes a text as `%q` does."""
 
     def escaped(character: str) -> str:
         if character in _ESCAPES:

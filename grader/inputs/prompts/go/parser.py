@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from grader.core.errors import InputError
 from grader.inputs.prompts.go.functions import FUNCTIONS
 from grader.inputs.prompts.includes import Includes
-from grader.inputs.prompts.template import Source
+from grader.inputs.prompts.template import Constant, Source
 
 _SPACE = " \t\r\n"
 _QUOTED = r""""(?:[^"\\\n]|\\.)*+"|`[^`]*+`|'(?:[^'\\\n]|\\.)++\'"""
@@ -19,52 +19,48 @@ _ACTION = (
 )
 _TOKEN = rf"{_QUOTED}|[-+]?\.?\d[\w.]*+|:=|\)?[\w$.]++|\S"
 _CONSTANTS = {"true": True, "false": False, "nil": None}
-
-
-@dataclass(frozen=True)
-class Constant:
-    value: object
+_NIL = Constant(None)
 
 
 @dataclass(frozen=True)
 class Field:
-    start: "str | Expression"  # a dot, a variable's name, or what stands in parentheses
+    start: "str | GoExpression"  # a dot, a variable's name, or what stands in parentheses
     keys: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Call:
-    """A pipeline is one too: `a | f b` is `f b a`."""
+class GoCall:
+    """Calls a function. The pipeline `a | f b` is the call `f b a`."""
 
     function: str
-    arguments: tuple["Expression", ...]
+    arguments: tuple["GoExpression", ...]
 
 
-Expression = Constant | Field | Call
+GoExpression = Constant | Field | GoCall
 
 
 @dataclass(frozen=True)
-class Action:
+class GoAction:
     keyword: str  # empty where the action only prints or assigns
     line: int
-    value: Expression = Constant(None)
+    value: GoExpression = _NIL
     variables: tuple[str, ...] = ()
     declares: bool = True  # `:=` rather than `=`
     template: str = ""
-    body: list["Node"] = field(default_factory=list)
-    otherwise: list["Node"] = field(default_factory=list)
+    body: list["GoNode"] = field(default_factory=list)
+    otherwise: list["GoNode"] = field(default_factory=list)
 
 
-Node = str | Action
+GoNode = str | GoAction
 
 
 @dataclass(frozen=True)
 class Definition:
     source: Source
-    nodes: list[Node]
+    nodes: list[GoNode]
 
 
-class Parser:
+class GoParser:
     def __init__(self, source: Source, includes: Includes) -> None:
         self._source = source
         self._includes = includes
@@ -72,11 +68,11 @@ class Parser:
         self._tokens: list[str] = []  # what is left of the current action, last first
         self._items = self._scan()
         self.definitions: dict[str, Definition] = {}
-        self.calls: list[Action] = []  # of other templates
+        self.calls: list[GoAction] = []  # the actions that call other templates
         self.main = Definition(source, self._nodes(("",))[0])
 
     def _scan(self) -> Iterator[str | list[str]]:
-        """Text, and the tokens of each action, with trim markers applied."""
+        """Yields text and the tokens of each action, with trim markers applied."""
         text, action = self._source.text, re.compile(_ACTION)
         position, counted, trims = 0, 0, ""
         while (start := text.find("{{", position)) >= 0:
@@ -91,9 +87,9 @@ class Parser:
                 yield tokens
         yield text[position:].lstrip(trims)
 
-    def _nodes(self, ends: tuple[str, ...]) -> tuple[list[Node], str]:
-        """The nodes up to one of the keywords, and that keyword. An empty one is the text's end."""
-        nodes: list[Node] = []
+    def _nodes(self, ends: tuple[str, ...]) -> tuple[list[GoNode], str]:
+        """Parses up to one of the keywords, and returns it too. An empty one is the text's end."""
+        nodes: list[GoNode] = []
         opened = self._line
         for item in self._items:
             if isinstance(item, str):
@@ -109,24 +105,24 @@ class Parser:
             raise self._source.error("this block has no {{end}}", opened)
         return nodes, ""
 
-    def _action(self) -> Node:
+    def _action(self) -> GoNode:
         line = self._line
         if keyword := self._take("break", "continue"):
-            return Action(keyword, line)
+            return GoAction(keyword, line)
         if keyword := self._take("define", "block", "template"):
             name = self._operand()
             if not (isinstance(name, Constant) and isinstance(name.value, str)):
                 raise self._error(f"'{keyword}' needs a name in quotes")
-            value = self._whole_pipeline() if self._tokens else Constant(None)
+            value = self._whole_pipeline() if self._tokens else _NIL
             if keyword != "template":
                 self.definitions[name.value] = Definition(self._source, self._nodes(("end",))[0])
             if keyword == "define":
                 return ""
-            self.calls.append(call := Action("template", line, value, template=name.value))
+            self.calls.append(call := GoAction("template", line, value, template=name.value))
             return call
         keyword = self._take("if", "range", "with")
         variables, declares = self._variables()
-        action = Action(keyword, line, self._whole_pipeline(), variables, declares)
+        action = GoAction(keyword, line, self._whole_pipeline(), variables, declares)
         if keyword:
             body, end = self._nodes(("else", "end"))
             action.body.extend(body)
@@ -147,31 +143,31 @@ class Parser:
         del self._tokens[-2 * len(names) :]
         return names, sign == ":="
 
-    def _whole_pipeline(self) -> Expression:
+    def _whole_pipeline(self) -> GoExpression:
         value = self._pipeline()
         if self._tokens:
             raise self._error(f"unexpected '{self._tokens[-1]:.40}'")
         return value
 
-    def _pipeline(self) -> Expression:
+    def _pipeline(self) -> GoExpression:
         value = self._command(())
         while self._take("|"):
             value = self._command((value,))
         return value
 
-    def _command(self, piped: tuple[Expression, ...]) -> Expression:
+    def _command(self, piped: tuple[GoExpression, ...]) -> GoExpression:
         first, arguments = self._operand(), []
         while self._tokens and self._tokens[-1][0] not in "|)":
             arguments.append(self._operand())
-        if isinstance(first, Call) and not first.arguments:
-            return Call(first.function, (*arguments, *piped))
+        if isinstance(first, GoCall) and not first.arguments:
+            return GoCall(first.function, (*arguments, *piped))
         if not (arguments or piped):
             return first
         if isinstance(first, Field) and first.keys:
             raise self._not_built_in("method", first.keys[-1])
         raise self._error("only a function takes arguments")
 
-    def _operand(self) -> Expression:
+    def _operand(self) -> GoExpression:
         if not self._tokens:
             raise self._error("a value is missing")
         token = self._tokens.pop()
@@ -184,7 +180,7 @@ class Parser:
         if re.fullmatch(r"\.|(?=.)(?:\$\w*+)?(?:\.[^\W\d]\w*+)*+", token):
             return Field(start or ".", tuple(filter(None, keys)))
         if token in FUNCTIONS:
-            return Call(token, ())
+            return GoCall(token, ())
         if start.isidentifier() and token not in _CONSTANTS:
             raise self._not_built_in("function", start)
         try:

@@ -5,18 +5,18 @@ from collections.abc import Generator, Iterable, Mapping
 from dataclasses import dataclass
 
 from grader.inputs.prompts.go.functions import FUNCTIONS, printed
-from grader.inputs.prompts.go.parser import Action, Constant, Definition, Expression, Field, Node
-from grader.inputs.prompts.template import MISSING, Budget, Source, look_up, no_value
+from grader.inputs.prompts.go.parser import Definition, Field, GoAction, GoExpression, GoNode
+from grader.inputs.prompts.template import MISSING, Budget, Constant, Source, look_up, no_value
 
-Scope = ChainMap[str, object]  # the variables, and the dot
-Output = Generator[str, None, str]  # ends with "break", "continue" or nothing
+_Scope = ChainMap[str, object]  # the variables, and the dot
+_Output = Generator[str, None, str]  # ends with "break", "continue" or nothing
 
 TESTS = ("and", "or", "not", "eq", "ne", "len")  # which may ask about a variable with no value
 
 
 @dataclass(frozen=True)
 class _Absent:
-    """What a variable with no value is worth: false in a test, and an error once printed."""
+    """Stands for a variable with no value, which is false in a test and an error if printed."""
 
     name: str
 
@@ -28,16 +28,16 @@ class _UnworkableError(Exception):
     pass
 
 
-class Renderer:
+class GoRenderer:
     def __init__(self, definitions: Mapping[str, Definition], budget: Budget) -> None:
         self._definitions = definitions
         self._budget = budget
 
-    def run(self, definition: Definition, dot: object) -> Output:
+    def run(self, definition: Definition, dot: object) -> _Output:
         return self._nodes(definition.nodes, ChainMap({".": dot, "$": dot}), definition.source)
 
-    def _nodes(self, nodes: list[Node], scope: Scope, source: Source) -> Output:
-        self._budget.tick()
+    def _nodes(self, nodes: list[GoNode], scope: _Scope, source: Source) -> _Output:
+        self._budget.check_time()
         for node in nodes:
             if isinstance(node, str):
                 yield node
@@ -49,7 +49,7 @@ class Renderer:
                 raise source.error(str(error), node.line) from None
         return ""
 
-    def _action(self, action: Action, outer: Scope, source: Source) -> Output:
+    def _action(self, action: GoAction, outer: _Scope, source: Source) -> _Output:
         value = self._value(action.value, outer)
         scope = outer.new_child() if action.keyword else outer
         _assign(action, scope, (value, value))
@@ -67,16 +67,13 @@ class Renderer:
             case "if" | "with" | "range":
                 if value and action.keyword == "with":
                     scope["."] = value
-                return (
-                    yield from self._nodes(
-                        action.body if value else action.otherwise, scope, source
-                    )
-                )
+                chosen = action.body if value else action.otherwise
+                return (yield from self._nodes(chosen, scope, source))
             case _ if not action.variables:
                 yield "<no value>" if _present(value) is None else printed(value)
         return ""
 
-    def _value(self, expression: Expression, scope: Scope) -> object:
+    def _value(self, expression: GoExpression, scope: _Scope) -> object:
         if isinstance(expression, Constant):
             return expression.value
         if isinstance(expression, Field):
@@ -99,7 +96,7 @@ class Renderer:
             given = ", ".join(f"{each!r:.40}" for each in values[:5]) or "nothing"
             raise _UnworkableError(f"'{name}' does not work on {given}") from None
 
-    def _field(self, field: Field, scope: Scope) -> object:
+    def _field(self, field: Field, scope: _Scope) -> object:
         if not isinstance(field.start, str):
             start = self._value(field.start, scope)
         elif (start := scope.get(field.start, MISSING)) is MISSING:
@@ -116,7 +113,7 @@ def _present(value: object) -> object:
     return value
 
 
-def _assign(action: Action, scope: Scope, values: tuple[object, object]) -> None:
+def _assign(action: GoAction, scope: _Scope, values: tuple[object, object]) -> None:
     for name, value in zip(reversed(action.variables), reversed(values), strict=False):
         holders = (each for each in scope.maps if action.declares or name in each)
         next(holders, scope)[name] = value

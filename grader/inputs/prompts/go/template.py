@@ -6,33 +6,33 @@ from collections.abc import Mapping
 
 from grader.inputs.prompts.document_var import quoted_names
 from grader.inputs.prompts.go.parser import (
-    Action,
-    Call,
     Definition,
-    Expression,
     Field,
-    Node,
-    Parser,
+    GoAction,
+    GoCall,
+    GoExpression,
+    GoNode,
+    GoParser,
 )
-from grader.inputs.prompts.go.renderer import TESTS, Renderer
+from grader.inputs.prompts.go.renderer import TESTS, GoRenderer
 from grader.inputs.prompts.includes import Includes
 from grader.inputs.prompts.template import Budget, Source, Use, Uses
 
-Path = tuple[str, ...]  # of keys, from the template's data
-Paths = dict[str, Path | None]  # what the dot and each variable stand for, where that is known
+_Keys = tuple[str, ...]  # of keys, from the template's data
+_Meanings = dict[str, _Keys | None]  # what the dot and each variable stand for, where that is known
 
 _WHOLE = "document"  # the name of the data, where it is one value that `{{.}}` prints
 _SUFFIXES = (".tmpl", ".gotmpl", ".tpl")
 
 
 class GoTemplate:
-    """Its output is never trimmed, as Go's is not."""
+    """Renders as Go's `text/template` does, and so never trims its output."""
 
     def __init__(self, source: Source, includes: Includes) -> None:
         self._includes = includes
         self._definitions: dict[str, Definition] = {}
         self._main = self._entry(self._add(source))
-        self._lists: set[Path] = set()  # what `range` goes over
+        self._lists: set[_Keys] = set()  # what `range` goes over
         self._visited: set[object] = set()
         self._used = Uses()
         self._find_uses(self._main.nodes, {".": (), "$": ()}, Use.ALWAYS, ())
@@ -42,13 +42,10 @@ class GoTemplate:
 
     def render(self, values: Mapping[str, object], budget: Budget) -> list[str]:
         data = values.get(_WHOLE) if self._is_whole else self._shaped(values, ())
-        try:
-            return budget.collect(Renderer(self._definitions, budget).run(self._main, data))
-        except RecursionError:
-            raise self._main.source.error("is nested too deeply to render") from None
+        return budget.collect(GoRenderer(self._definitions, budget).run(self._main, data))
 
-    def _shaped(self, value: object, path: Path) -> object:
-        """The data with dotted names nested, and a list around a lone item of a `range`."""
+    def _shaped(self, value: object, path: _Keys) -> object:
+        """Nests dotted names, and puts a list around a lone item of a `range`."""
         if not isinstance(value, Mapping):
             return value
         nested: dict[object, object] = {}
@@ -66,9 +63,9 @@ class GoTemplate:
         is_item = any(".".join([*path, str(key)]) in self.uses for key in shaped)
         return [shaped] if is_item and path in self._lists else shaped
 
-    def _add(self, source: Source) -> Parser:
+    def _add(self, source: Source) -> GoParser:
         """Takes in a file's definitions, and the files that hold those it calls."""
-        parsed = Parser(source, self._includes)
+        parsed = GoParser(source, self._includes)
         own = {posixpath.basename(source.path): parsed.main, **parsed.definitions}
         self._definitions = own | self._definitions
         for call in parsed.calls:
@@ -78,7 +75,7 @@ class GoTemplate:
                 self._definitions.setdefault(call.template, included.main)
         return parsed
 
-    def _file_of(self, call: Action, source: Source) -> str:
+    def _file_of(self, call: GoAction, source: Source) -> str:
         own = posixpath.splitext(source.path)[1]
         suffixes = _SUFFIXES if own in ("", ".go") else (*_SUFFIXES, own)
         defines = rf'\{{\{{-?\s*(?:define|block)\s+["`]{re.escape(call.template)}["`]'
@@ -92,9 +89,9 @@ class GoTemplate:
             raise source.error(cause, call.line)
         return path
 
-    def _entry(self, parsed: Parser) -> Definition:
-        """The file's own text or, if it holds only definitions, the one that no other calls."""
-        if any(isinstance(node, Action) or node.strip() for node in parsed.main.nodes):
+    def _entry(self, parsed: GoParser) -> Definition:
+        """Chooses the file's own text or, if it has none, the definition that no other calls."""
+        if any(isinstance(node, GoAction) or node.strip() for node in parsed.main.nodes):
             return parsed.main
         called = {call.template for call in parsed.calls}
         names = [name for name in parsed.definitions if name not in called]
@@ -103,7 +100,9 @@ class GoTemplate:
             raise parsed.main.source.error(cause)
         return parsed.definitions[names[0]] if names else parsed.main
 
-    def _find_uses(self, nodes: list[Node], paths: Paths, use: Use, chain: tuple[str, ...]) -> None:
+    def _find_uses(
+        self, nodes: list[GoNode], paths: _Meanings, use: Use, chain: tuple[str, ...]
+    ) -> None:
         """`chain` names the templates that led here."""
         for node in nodes:
             if isinstance(node, str):
@@ -133,17 +132,17 @@ class GoTemplate:
                 node.body, inner, Use.CONTROL if node.keyword == "range" else sometimes, chain
             )
 
-    def _note(self, value: Expression, paths: Paths, use: Use) -> None:
+    def _note(self, value: GoExpression, paths: _Meanings, use: Use) -> None:
         if (path := _path(value, paths)) is not None:
             self._used.add(".".join(path), use)
         elif isinstance(value, Field) and not isinstance(value.start, str):
             self._note(value.start, paths, use)
-        elif isinstance(value, Call):
+        elif isinstance(value, GoCall):
             for argument in value.arguments:
                 self._note(argument, paths, Use.CONTROL if value.function in TESTS else use)
 
 
-def _path(value: Expression, paths: Paths) -> Path | None:
+def _path(value: GoExpression, paths: _Meanings) -> _Keys | None:
     if not isinstance(value, Field):
         return None
     start = paths.get(value.start) if isinstance(value.start, str) else _path(value.start, paths)

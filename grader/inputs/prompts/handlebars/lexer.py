@@ -25,7 +25,7 @@ class Tag:
 
 
 def lex(source: Source, includes: Includes) -> tuple[list[str], list[Tag]]:
-    """The tags, and the texts before, between and after them."""
+    """Returns the texts before, between and after the tags, and the tags."""
     text, position, line = source.text, 0, 1
     texts, tags = [""], []
     opening, raw_block, tag = map(re.compile, (_OPENING, _RAW_BLOCK, _TAG))

@@ -8,7 +8,7 @@ from grader.core.errors import InputError
 from grader.inputs.files.nodes import quoted
 from grader.inputs.prompts.handlebars.lexer import Tag, lex
 from grader.inputs.prompts.includes import Includes
-from grader.inputs.prompts.template import Own, Source
+from grader.inputs.prompts.template import Constant, Own, Source
 
 # The number of arguments that each takes.
 HELPERS = {"role": 1, "json": 1, "lookup": 2, "history": 0, "section": 1, "eq": 2, "ne": 2}
@@ -23,7 +23,7 @@ _LITERALS = {"true": True, "false": False, "null": None, "undefined": None}
 
 
 @dataclass(frozen=True)
-class Path:
+class NamePath:
     """`../a.b` is up 1 with the keys a and b; `this` has none; `@index` is data."""
 
     text: str
@@ -33,29 +33,24 @@ class Path:
 
 
 @dataclass(frozen=True)
-class Constant:
-    value: object
-
-
-@dataclass(frozen=True)
-class Call:
+class HelperCall:
     name: str
-    arguments: tuple["Expression", ...]
-    options: dict[str, "Expression"]
+    arguments: tuple["Argument", ...]
+    options: dict[str, "Argument"]
 
 
-Expression = Path | Constant | Call
+Argument = NamePath | Constant | HelperCall
 
 
 @dataclass(frozen=True)
 class Print:
-    value: Expression
+    value: Argument
     line: int
 
 
 @dataclass(frozen=True)
 class Partial:
-    call: Call
+    call: HelperCall
     indent: str
     line: int
 
@@ -64,31 +59,31 @@ class Partial:
 class Block:
     """A block helper, or a Mustache section, whose helper has no name."""
 
-    call: Call
+    call: HelperCall
     aliases: tuple[str, ...]  # from `as |item index|`
     line: int
-    body: list["Node"] = field(default_factory=list)
-    otherwise: list["Node"] = field(default_factory=list)
+    body: list["Statement"] = field(default_factory=list)
+    otherwise: list["Statement"] = field(default_factory=list)
 
 
-Node = Own | Print | Partial | Block
+Statement = Own | Print | Partial | Block
 
 
 @dataclass
 class _Open:
     name: str
     line: int
-    target: list[Node]
-    other: list[Node] | None  # where `else` leads; None once it has come
+    target: list[Statement]
+    other: list[Statement] | None  # where `else` leads; None once it has come
 
 
-class Parser:
+class HandlebarsParser:
     def __init__(self, source: Source, includes: Includes) -> None:
         self._source = source
         self._includes = includes
         self._line = 1
 
-    def parse(self) -> list[Node]:
+    def parse(self) -> list[Statement]:
         (opening, *texts), tags = lex(self._source, self._includes)
         stack = [_Open("", 0, [Own(opening)], None)]
         for tag, text in zip(tags, texts, strict=True):
@@ -130,25 +125,25 @@ class Parser:
         head, bar, aliases = body.partition(" as |")
         words = self._words(head)
         if len(words) == 1 and words[0] not in BLOCK_HELPERS:
-            call = Call("", (self._expression(words),), {})
+            call = HelperCall("", (self._expression(words),), {})
         else:
             call = self._known(self._call(words), BLOCK_HELPERS)
         return Block(call, tuple(aliases.rstrip("|").split()) if bar else (), self._line)
 
-    def _printed(self, words: list[str]) -> Expression:
+    def _printed(self, words: list[str]) -> Argument:
         if len(words) == 1 and words != ["history"]:
             return self._expression(words)
         return self._known(self._call(words), HELPERS)
 
     def _words(self, body: str) -> list[str]:
-        """In reverse, to be taken from the end."""
+        """Splits a tag into words, last first, so that they can be popped in order."""
         words = re.findall(_WORD, body)[::-1]
         self._includes.count_tokens(len(words))
         if not words:
             raise self._error("this tag is empty")
         return words
 
-    def _call(self, words: list[str], closer: str | None = None) -> Call:
+    def _call(self, words: list[str], closer: str | None = None) -> HelperCall:
         name = words.pop().strip("\"'") if words else ""
         arguments, options = [], {}
         while words and words[-1] != closer:
@@ -160,9 +155,9 @@ class Parser:
         if closer and not words:
             raise self._error("a '(' is never closed")
         del words[-1:]
-        return Call(name, tuple(arguments), options)
+        return HelperCall(name, tuple(arguments), options)
 
-    def _expression(self, words: list[str]) -> Expression:
+    def _expression(self, words: list[str]) -> Argument:
         word = words.pop() if words else ""
         if word == "(":
             return self._known(self._call(words, ")"), HELPERS)
@@ -176,9 +171,9 @@ class Parser:
             raise self._error(f"{quoted(word)} is not a name or a value")
         rest = re.sub(r"^@?(?:\.\./?)*+(?:this\b(?!-))?", "", word)
         keys = tuple(bracketed or bare for bracketed, bare in re.findall(_SEGMENT, rest))
-        return Path(word, keys, word[: len(word) - len(rest)].count(".."), word[0] == "@")
+        return NamePath(word, keys, word[: len(word) - len(rest)].count(".."), word[0] == "@")
 
-    def _known(self, call: Call, helpers: dict[str, int]) -> Call:
+    def _known(self, call: HelperCall, helpers: dict[str, int]) -> HelperCall:
         if call.name == "media":
             cause = "{{media}} sends an image, sound or video, and only text can be tested"
             raise self._source.error(cause, self._line)

@@ -6,41 +6,40 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from grader.inputs.prompts.handlebars.parser import (
+    Argument,
     Block,
-    Call,
-    Constant,
-    Expression,
-    Node,
+    HelperCall,
+    NamePath,
     Partial,
-    Path,
     Print,
+    Statement,
 )
 from grader.inputs.prompts.roles import mark, role_named
-from grader.inputs.prompts.template import MISSING, Budget, Own, Source, look_up, no_value
+from grader.inputs.prompts.template import MISSING, Budget, Constant, Own, Source, look_up, no_value
 
 
 @dataclass(frozen=True)
-class Unit:
+class ParsedFile:
     """One file, and the partials that it names."""
 
     source: Source
-    nodes: list[Node]
-    partials: dict[str, "Unit"]
+    nodes: list[Statement]
+    partials: dict[str, "ParsedFile"]
 
 
 @dataclass(frozen=True)
-class Scope:
+class BlockScope:
     this: object
-    parent: "Scope | None" = None
+    parent: "BlockScope | None" = None
     names: Mapping[str, object] = field(default_factory=dict)  # block aliases, partial options
     data: Mapping[str, object] = field(default_factory=dict)  # @index and the like
     inherits: bool = False  # a Mustache section sees the names around it
 
-    def enter(self, this: object, block: Block, data: Mapping[str, object]) -> "Scope":
+    def enter(self, this: object, block: Block, data: Mapping[str, object]) -> "BlockScope":
         aliases = dict(zip(block.aliases, (this, data.get("key")), strict=False))
-        return Scope(this, self, {**self.names, **aliases}, data, inherits=not block.call.name)
+        return BlockScope(this, self, {**self.names, **aliases}, data, inherits=not block.call.name)
 
-    def find(self, path: Path) -> object:
+    def find(self, path: NamePath) -> object:
         scope, keys = self, list(path.keys)
         from_root = path.is_data and keys[:1] == ["root"]
         up = path.up
@@ -57,13 +56,13 @@ class Scope:
         return look_up(scope.this, keys)
 
 
-class Renderer:
-    def __init__(self, unit: Unit, budget: Budget) -> None:
+class HandlebarsRenderer:
+    def __init__(self, unit: ParsedFile, budget: Budget) -> None:
         self._unit = unit
         self._budget = budget
 
-    def nodes(self, nodes: list[Node], scope: Scope) -> Iterator[str]:
-        self._budget.tick()
+    def nodes(self, nodes: list[Statement], scope: BlockScope) -> Iterator[str]:
+        self._budget.check_time()
         for node in nodes:
             match node:
                 case Print(value, line):
@@ -75,7 +74,7 @@ class Renderer:
                 case _:
                     yield node
 
-    def _block(self, block: Block, scope: Scope) -> Iterator[str]:
+    def _block(self, block: Block, scope: BlockScope) -> Iterator[str]:
         helper, arguments = block.call.name, block.call.arguments
         must_be_set = helper.endswith("Equals") or (helper == "each" and not block.otherwise)
         evaluate = self._needed if must_be_set else self._value
@@ -92,15 +91,15 @@ class Renderer:
         if not scopes:
             yield from self.nodes(block.otherwise, scope)
 
-    def _partial(self, partial: Partial, scope: Scope) -> Iterator[str]:
+    def _partial(self, partial: Partial, scope: BlockScope) -> Iterator[str]:
         call, unit = partial.call, self._unit.partials[partial.call.name]
         options = {
             key: self._value(each, scope, partial.line) for key, each in call.options.items()
         }
         for argument in call.arguments[:1]:
-            scope = Scope(self._needed(argument, scope, partial.line), scope, data=scope.data)
+            scope = BlockScope(self._needed(argument, scope, partial.line), scope, data=scope.data)
         scope = dataclasses.replace(scope, names={**scope.names, **options})
-        pieces = Renderer(unit, self._budget).nodes(unit.nodes, scope)
+        pieces = HandlebarsRenderer(unit, self._budget).nodes(unit.nodes, scope)
         return self._indented(pieces, partial.indent) if partial.indent else pieces
 
     def _indented(self, pieces: Iterator[str], indent: str) -> Iterator[str]:
@@ -115,22 +114,22 @@ class Renderer:
                 piece = Own(piece[:-1].replace("\n", f"\n{indent}") + piece[-1])
             yield piece
 
-    def _needed(self, expression: Expression, scope: Scope, line: int) -> object:
+    def _needed(self, expression: Argument, scope: BlockScope, line: int) -> object:
         value = self._value(expression, scope, line)
-        if value is MISSING and isinstance(expression, Path):
+        if value is MISSING and isinstance(expression, NamePath):
             raise self._unit.source.error(no_value(expression.text), line)
         return None if value is MISSING else value
 
-    def _value(self, expression: Expression, scope: Scope, line: int) -> object:
+    def _value(self, expression: Argument, scope: BlockScope, line: int) -> object:
         match expression:
             case Constant(value):
                 return value
-            case Path():
+            case NamePath():
                 return scope.find(expression)
-            case Call():
+            case HelperCall():
                 return self._call(expression, scope, line)
 
-    def _call(self, call: Call, scope: Scope, line: int) -> object:
+    def _call(self, call: HelperCall, scope: BlockScope, line: int) -> object:
         match call.name, [self._needed(each, scope, line) for each in call.arguments]:
             case "role", [name]:
                 if role := role_named(name):
@@ -149,7 +148,7 @@ class Renderer:
         return Own()  # there is no history, and a section only labels a place
 
 
-def _each(value: object, block: Block, scope: Scope) -> list[Scope]:
+def _each(value: object, block: Block, scope: BlockScope) -> list[BlockScope]:
     items: list[tuple[object, object]] = []
     if isinstance(value, Mapping | list | tuple):
         items = list(value.items() if isinstance(value, Mapping) else enumerate(value))
@@ -165,7 +164,7 @@ def _is_true(value: object) -> bool:
 
 
 def _as_text(value: object) -> str:
-    """As JavaScript prints it, but for a mapping, which is JSON and not `[object Object]`."""
+    """Prints a value as JavaScript does, but a mapping as JSON and not as `[object Object]`."""
     if isinstance(value, str):
         return value
     if isinstance(value, list | tuple):

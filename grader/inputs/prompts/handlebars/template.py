@@ -4,18 +4,17 @@ import dataclasses
 import posixpath
 from collections.abc import Iterator, Mapping
 
-from grader.inputs.prompts.front_matter import split_front_matter
 from grader.inputs.prompts.handlebars.parser import (
+    Argument,
     Block,
-    Call,
-    Expression,
-    Node,
-    Parser,
+    HandlebarsParser,
+    HelperCall,
+    NamePath,
     Partial,
-    Path,
     Print,
+    Statement,
 )
-from grader.inputs.prompts.handlebars.renderer import Renderer, Scope, Unit
+from grader.inputs.prompts.handlebars.renderer import BlockScope, HandlebarsRenderer, ParsedFile
 from grader.inputs.prompts.includes import Includes
 from grader.inputs.prompts.roles import RoleStyle, looks_like_chat, mark_roles
 from grader.inputs.prompts.template import Budget, Source, Use, Uses
@@ -27,27 +26,25 @@ class HandlebarsTemplate:
     def __init__(self, source: Source, includes: Includes, roles: RoleStyle | None) -> None:
         self._includes = includes
         self._roles = roles
-        self._units: dict[str, Unit] = {}
+        self._units: dict[str, ParsedFile] = {}
         self._main = self._parse(source)
         self.uses = Uses()
         self._visited: set[object] = set()
         self._find_uses(self._main, self._main.nodes, (), frozenset(), Use.ALWAYS)
 
     def render(self, values: Mapping[str, object], budget: Budget) -> list[str]:
-        renderer = Renderer(self._main, budget)
-        try:
-            return budget.collect(renderer.nodes(self._main.nodes, Scope(values)))
-        except RecursionError:
-            raise self._main.source.error("is nested too deeply to render") from None
+        return budget.collect(
+            HandlebarsRenderer(self._main, budget).nodes(self._main.nodes, BlockScope(values))
+        )
 
-    def _parse(self, source: Source) -> Unit:
-        unit = Unit(source, Parser(source, self._includes).parse(), {})
+    def _parse(self, source: Source) -> ParsedFile:
+        unit = ParsedFile(source, HandlebarsParser(source, self._includes).parse(), {})
         for partial in _partials(unit.nodes):
             names = _file_names(partial.call.name, source.path)
             path = self._includes.find(names, source, partial.line)
             with self._includes.inside(path):
                 if path not in self._units:
-                    included = split_front_matter(self._includes.read(path), path)[1]
+                    included = self._includes.body(path)
                     roles = self._roles or ("lines" if looks_like_chat(included.text) else None)
                     marked = mark_roles(included.text, roles)
                     self._units[path] = self._parse(dataclasses.replace(included, text=marked))
@@ -56,8 +53,8 @@ class HandlebarsTemplate:
 
     def _find_uses(
         self,
-        unit: Unit,
-        nodes: list[Node],
+        unit: ParsedFile,
+        nodes: list[Statement],
         scopes: tuple[str, ...],
         bound: frozenset[str],
         use: Use,
@@ -76,7 +73,7 @@ class HandlebarsTemplate:
             elif isinstance(node, Partial):
                 self._note(node.call, scopes, bound, use)
                 partial = unit.partials[node.call.name]
-                moves = any(not isinstance(a, Path) or a.keys for a in node.call.arguments)
+                moves = any(not isinstance(a, NamePath) or a.keys for a in node.call.arguments)
                 inner = (*scopes, "with") if moves else scopes
                 if (visit := (partial.source.path, len(inner), use)) not in self._visited:
                     self._visited.add(visit)
@@ -85,12 +82,12 @@ class HandlebarsTemplate:
                     )
 
     def _note(
-        self, value: Expression, scopes: tuple[str, ...], bound: frozenset[str], use: Use
+        self, value: Argument, scopes: tuple[str, ...], bound: frozenset[str], use: Use
     ) -> None:
-        if isinstance(value, Call):
+        if isinstance(value, HelperCall):
             for argument in (*value.arguments, *value.options.values()):
                 self._note(argument, scopes, bound, use)
-        elif not isinstance(value, Path) or not value.keys or value.keys[0] in bound:
+        elif not isinstance(value, NamePath) or not value.keys or value.keys[0] in bound:
             return
         elif value.is_data:
             if value.keys[0] == "root" and value.keys[1:]:
@@ -101,7 +98,7 @@ class HandlebarsTemplate:
             self.uses.add(value.keys[0], Use.CONTROL)
 
 
-def _partials(nodes: list[Node]) -> Iterator[Partial]:
+def _partials(nodes: list[Statement]) -> Iterator[Partial]:
     for node in nodes:
         if isinstance(node, Partial):
             yield node

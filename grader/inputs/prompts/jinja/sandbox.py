@@ -1,70 +1,41 @@
-"""Jinja's sandbox keeps a template from Python's objects. This one also bounds time and memory.
+"""Compiles and renders templates in Jinja's sandbox, which keeps them from Python's objects.
 
-Every operation is priced before it runs and measured afterwards, in the thread that renders, so
-no signal or second process is needed.
+Nothing here bounds time or memory, so only the process of `worker` may call it.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from contextvars import ContextVar
-from typing import Any
+import functools
+import pickle
+import re
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import NamedTuple
 
 import jinja2
-from jinja2.runtime import Context
+from jinja2 import nodes
+from jinja2.exceptions import SecurityError
+from jinja2.runtime import Context, LoopContext
 from jinja2.sandbox import SandboxedEnvironment
 
-from grader.inputs.prompts.jinja.costs import cost, in_order, operator_cost, size_of
-from grader.inputs.prompts.roles import mark, role_named
-from grader.inputs.prompts.template import Budget, Own
+from grader.core.errors import InputError
+from grader.inputs.prompts.roles import role_named
+from grader.inputs.prompts.template import Own, Source, no_value
 
+OWN_TEXT = "<own>"  # the filter that marks the template's own text; no template can spell it
 # `random` and `lipsum` would make two renderings differ; the rest serve web pages and debugging.
 _REMOVED = ("random", "lipsum", "urlize", "xmlattr", "pprint")
-_READ_ONLY_FILTERS = ("length", "count", "first", "last", "default", "d")
-_METHODS = frozenset(
-    """
-    capitalize casefold center count endswith find format format_map index isalnum isalpha isdigit
-    islower isnumeric isspace istitle isupper join ljust lower lstrip partition removeprefix
-    removesuffix replace rfind rjust rsplit rstrip split splitlines startswith strip swapcase title
-    upper zfill append copy extend get insert items keys pop reverse setdefault sort update values
-    """.split()  # noqa: SIM905
-)
-_TOTAL_TO_LARGEST = 16  # all that a rendering builds, against the limit for one value
 
 
-class Account:
-    """What one rendering has built so far."""
+class ParsedFiles(NamedTuple):
+    """A template and its includes, by path, with the template first."""
 
-    def __init__(self, budget: Budget) -> None:
-        self.budget = budget
-        self.limit = budget.max_chars
-        self._built = 0
-
-    def check(self, value: object) -> object:
-        """For a value about to be read in full: a list may have grown since it was built."""
-        self.budget.allow(size_of(value, self.limit))
-        self.budget.tick()
-        return value
-
-    def charge(self, value: Any) -> Any:
-        """For a value just built. An iterator is run now, where each step is counted."""
-        if isinstance(value, Iterator) and not isinstance(value, jinja2.runtime.LoopContext):
-            return self.charge(list(self._one_by_one(value)))
-        size = size_of(value, self.limit)
-        self._built += size
-        self.budget.allow(max(size, self._built // _TOTAL_TO_LARGEST))
-        self.budget.tick()
-        return value
-
-    def _one_by_one(self, items: Iterator[object]) -> Iterator[object]:
-        for count, item in enumerate(items):
-            self.budget.allow(count * 8)
-            yield self.charge(item)
-
-
-ACCOUNT: ContextVar[Account] = ContextVar("account")
+    sources: dict[str, Source]
+    trees: dict[str, nodes.Template]
+    marks: Mapping[str, str]  # by role, as the process that loaded the prompt writes them
 
 
 class _Undefined(jinja2.StrictUndefined):
-    """May be tested, as in `{% if focus %}`, but not printed."""
+    """A variable with no value may be tested, as in `{% if focus %}`, but not printed."""
 
     __slots__ = ()
 
@@ -72,105 +43,79 @@ class _Undefined(jinja2.StrictUndefined):
         return False
 
 
-@jinja2.pass_context
-def _print(_: Context, value: object) -> object:
-    return ACCOUNT.get().charge(value)
+class Sandbox(jinja2.BaseLoader):
+    """Holds the compiled files of one template, and loads no others."""
 
-
-class Sandbox(SandboxedEnvironment):
-    """Renders only the templates in `compiled`, and only while ACCOUNT is set."""
-
-    intercepted_binops = frozenset(("+", "-", "*", "/", "//", "%", "**"))
-
-    def __init__(self) -> None:
-        super().__init__(
-            extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"],
-            undefined=_Undefined,
-            finalize=_print,
-            optimized=False,  # it would work out constants while loading, outside any budget
+    def __init__(self, files: ParsedFiles) -> None:
+        self._sources, self._marks = files.sources, files.marks
+        environment = SandboxedEnvironment(
+            loader=self, undefined=_Undefined, finalize=_printed, optimized=False
         )
-        self.compiled: dict[str, jinja2.Template] = {}
         for name in _REMOVED:
-            self.filters.pop(name, None)
-            self.globals.pop(name, None)
-        self.filters = {name: _priced(name, each) for name, each in self.filters.items()}
-        self.filters |= {name: _with_context(each) for name, each in _OWN_FILTERS.items()}
-        self.tests = {name: _priced(name, each) for name, each in self.tests.items()}
+            environment.filters.pop(name, None)
+            environment.globals.pop(name, None)
+        environment.filters |= {OWN_TEXT: Own, "role_line": self._role_line}
+        self._compiled: dict[str, jinja2.Template] = {}
+        for path, tree in files.trees.items():
+            tree.set_environment(environment)
+            with syntax_errors(self._sources[path]):
+                code = environment.compile(tree, path, f"<{path}>")
+            self._compiled[path] = jinja2.Template.from_code(environment, code, environment.globals)
 
-    def _load_template(self, name: str, globals: Any) -> jinja2.Template:
-        ACCOUNT.get().budget.tick()
-        if name not in self.compiled:
+    def load(
+        self, environment: jinja2.Environment, name: str, globals: object = None
+    ) -> jinja2.Template:
+        if name not in self._compiled:
             raise jinja2.TemplateNotFound(name)
-        return self.compiled[name]
+        return self._compiled[name]
 
-    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
-        if isinstance(obj, str | int | float | list | tuple | dict | set) and callable(value):
-            return attr in _METHODS
-        return super().is_safe_attribute(obj, attr, value)
+    def render(self, values: Mapping[str, object]) -> Iterator[str]:
+        try:
+            yield from next(iter(self._compiled.values())).generate(values)
+        except MemoryError:
+            raise
+        except Exception as error:  # a template can cause almost any
+            raise self._explain(error) from None
 
-    def getitem(self, obj: Any, argument: Any) -> Any:
-        ACCOUNT.get().budget.tick()
-        if not isinstance(argument, str | int | slice | jinja2.Undefined | None):
-            raise TypeError("a key must be text or a whole number")
-        return super().getitem(obj, argument)
+    def _role_line(self, value: object) -> str:
+        return Own(self._marks[role]) if (role := role_named(value)) else f"{value}:"
 
-    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        account = ACCOUNT.get()
-        method = getattr(function, "__wrapped__", function)  # Jinja wraps `str.format`
-        name, subject = getattr(method, "__name__", ""), getattr(method, "__self__", None)
-        if name in ("append", "get"):  # which do not read the rest of their subject
-            subject = None
-        name = f"str.{name}" if name in ("join", "format") else name  # unlike their filters
-        account.budget.allow(cost(name, subject, in_order(args, kwargs), account.limit))
-        return account.charge(super().call(context, function, *args, **kwargs))
-
-    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        account = ACCOUNT.get()
-        account.budget.allow(operator_cost(operator, left, right, account.limit))
-        return account.charge(super().call_binop(context, operator, left, right))
-
-
-def _priced(name: str, function: Any) -> Callable[..., Any]:
-    """The filter or test, within the budget. Taking the context stops Jinja running it early."""
-    wanted = getattr(getattr(function, "jinja_pass_arg", None), "name", None)
-
-    @jinja2.pass_context
-    def priced(context: Context, subject: object, /, *args: object, **kwargs: object) -> object:
-        account = ACCOUNT.get()
-        reads_all = name not in _READ_ONLY_FILTERS
-        if reads_all:
-            account.budget.allow(cost(name, subject, in_order(args, kwargs), account.limit))
-        passed: Mapping[str | None, tuple[object, ...]] = {
-            "context": (context,),
-            "eval_context": (context.eval_ctx,),
-            "environment": (context.environment,),
-        }
-        result = function(*passed.get(wanted, ()), subject, *args, **kwargs)
-        account.budget.tick()
-        return account.charge(result) if reads_all else result
-
-    return priced
+    def _explain(self, error: Exception) -> InputError:
+        source, line = next(iter(self._sources.values())), None
+        for frame, number in traceback.walk_tb(error.__traceback__):
+            if (path := frame.f_code.co_filename[1:-1]) in self._sources:
+                source, line = self._sources[path], number
+        if isinstance(error, RecursionError):
+            return source.error("the template calls itself without end", line)
+        if isinstance(error, SecurityError):
+            return source.error(f"the sandbox refuses this: {error}", line)
+        # Jinja gives the variable's name only in its message.
+        if undefined := re.fullmatch(r"'(\w+)' is undefined", str(error)):
+            return source.error(no_value(undefined[1]), line)
+        advice = "; check `vars`" if isinstance(error, jinja2.UndefinedError) else ""
+        return source.error(f"the template fails: {error!s:.200}{advice}", line)
 
 
-def _with_context(function: Callable[[Any], object]) -> Callable[..., object]:
-    return jinja2.pass_context(lambda _, value: function(value))
+@functools.lru_cache(maxsize=256)
+def compiled(pickled_files: bytes) -> Sandbox:
+    return Sandbox(pickle.loads(pickled_files))
 
 
-def _tick(value: object) -> object:
-    ACCOUNT.get().budget.tick()
+@contextmanager
+def syntax_errors(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except jinja2.TemplateSyntaxError as error:
+        raise source.error(f"invalid Jinja: {error.message!s:.300}", error.lineno) from None
+    except (SyntaxError, ValueError, MemoryError, NotImplementedError) as error:
+        raise source.error(f"Jinja cannot compile this template: {error!s:.200}") from None
+    except RecursionError:
+        raise InputError.at(source.path, "is nested too deeply to read") from None
+
+
+@jinja2.pass_context  # which also stops Jinja from joining constant values to the template's text
+def _printed(_: Context, value: object) -> object:
+    """Prints an iterator as a list, since its address would differ between renderings."""
+    if isinstance(value, Iterator) and not isinstance(value, LoopContext):
+        return list(value)
     return value
-
-
-def _role_line(value: object) -> str:
-    return Own(mark(role)) if (role := role_named(value)) else f"{ACCOUNT.get().charge(value)}:"
-
-
-# A template cannot spell these names; `rewrite` puts them into its syntax tree.
-_OWN_FILTERS: dict[str, Callable[[Any], object]] = {
-    "<own>": Own,
-    "<tick>": _tick,
-    "<check>": lambda value: ACCOUNT.get().check(value),
-    "<charge>": lambda value: ACCOUNT.get().charge(value),
-    "<concat>": lambda parts: "".join(map(str, ACCOUNT.get().charge(parts))),
-    "role_line": _role_line,
-}

@@ -1,0 +1,33 @@
+"""Joins a prompt's templates to the settings that are declared around them."""
+
+from collections.abc import Iterable, Sequence
+
+from grader.core.chat import ModelSpec
+from grader.core.errors import Problem
+from grader.inputs.prompts.declared import declared_defaults, declared_model
+from grader.inputs.prompts.output import response_format
+from grader.inputs.prompts.prompt import Prompt
+from grader.inputs.prompts.syntax import Reading
+
+
+def assemble(
+    files: Sequence[str],
+    readings: Iterable[Reading],
+    headers: Sequence[object],
+    warnings: Iterable[Problem],
+) -> Prompt:
+    """Builds the prompt of the first file. A later header overrides an earlier one."""
+    path, model, output, found = files[0], ModelSpec(), None, list(warnings)
+    for header in headers:
+        model = declared_model(header, path, found).over(model)
+    for header in headers:
+        output = response_format(header, path, found) or output
+    return Prompt(
+        path=path,
+        files=tuple(dict.fromkeys(files)),
+        model=model,
+        response_format=output,
+        warnings=tuple(dict.fromkeys(found)),
+        readings=tuple(readings),
+        defaults={k: v for each in headers for k, v in declared_defaults(each).items()},
+    )
