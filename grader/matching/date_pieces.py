@@ -76,11 +76,12 @@ def _expanded(rule: str) -> str:
     return re.sub(r"[A-Z_]+", symbol, rule)
 
 
-def _compiled(*rules: str) -> re.Pattern[str]:
+def _pattern(*rules: str) -> str:
+    """Returns a regular expression as text, so that only a run that reads dates compiles it."""
     source = _expanded("|".join(rules)).replace(" ", "")
-    return re.compile(re.sub(r"\((?!\?)", "(?:", source))
+    return re.sub(r"\((?!\?)", "(?:", source)
 
 
-WORDED_DATE = _compiled(*_FORMS)
-DATE_WITH_SHORT_YEAR = _compiled("DAY_MONTH_SHORT_YEAR", "MONTH_DAY_SHORT_YEAR", "PART_SHORT_YEAR")
-LINK_BETWEEN_DATES = _compiled("(COMMA? TO | MARK) OF? WEEKDAY? COMMA? OF?")  # "March to June"
+WORDED_DATE = _pattern(*_FORMS)
+DATE_WITH_SHORT_YEAR = _pattern("DAY_MONTH_SHORT_YEAR", "MONTH_DAY_SHORT_YEAR", "PART_SHORT_YEAR")
+LINK_BETWEEN_DATES = _pattern("(COMMA? TO | MARK) OF? WEEKDAY? COMMA? OF?")  # "March to June"

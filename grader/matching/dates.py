@@ -108,9 +108,9 @@ def _worded_dates(parts: list[DatePart], tokens: Tokens, language: Language) -> 
     shape = "".join(part.kind for part in parts)
     groups: list[tuple[re.Match[str], list[Date]]] = []
     last_year = NO_YEAR
-    for found in WORDED_DATE.finditer(shape):
+    for found in re.finditer(WORDED_DATE, shape):
         own = parts[found.start() : found.end()]
-        if DATE_WITH_SHORT_YEAR.fullmatch(found[0]):
+        if re.fullmatch(DATE_WITH_SHORT_YEAR, found[0]):
             year, named = full_year(own[-1].value), own[:-1]
         else:
             years = (part.value for part in own if part.kind in _YEARS)
@@ -126,7 +126,7 @@ def _worded_dates(parts: list[DatePart], tokens: Tokens, language: Language) -> 
     linked = [
         (left, right)
         for (before, left), (after, right) in pairwise(groups)
-        if LINK_BETWEEN_DATES.fullmatch(shape, before.end(), after.start())
+        if re.fullmatch(LINK_BETWEEN_DATES, shape[before.end() : after.start()])
     ]
     for left, right in reversed(linked):
         _share_year(left, right[0].period, -1)
