@@ -12,7 +12,7 @@ from grader.core.escaping import for_log
 from grader.core.settings import Settings
 from grader.core.verdicts import USUAL_GROUNDEDNESS
 from grader.grade.judges import Judge, open_judge
-from grader.models.budget import Budget
+from grader.models.budget import RunBudget
 from grader.models.clients import Clients
 from grader.models.meter import Meter
 from grader.report.sentences import sentences
@@ -45,7 +45,7 @@ json_flag = click.option(
 @contextmanager
 def judge_from(settings: Settings) -> Iterator[Judge]:
     """Opens the judge that the flags name, or the local one, and then prints its warnings."""
-    meter = Meter(Budget(settings.max_requests, settings.timeout))
+    meter = Meter(RunBudget(settings.max_requests, settings.timeout))
     clients = Clients(settings, meter)
     if settings.model:
         clients.summariser(settings.model)  # whether the judge may share its key depends on it

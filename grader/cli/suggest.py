@@ -12,7 +12,7 @@ from grader.cli.judging import judge_from
 from grader.core.errors import CallError, InputError, Problem
 from grader.core.escaping import for_log
 from grader.core.settings import Settings
-from grader.models.budget import Budget
+from grader.models.budget import RunBudget
 from grader.models.clients import Clients
 from grader.models.meter import Meter
 from grader.tools.authoring.located import near_path
@@ -83,7 +83,7 @@ def _proposer(settings: Settings) -> Iterator[Proposer | None]:
     if not settings.model:
         yield None
         return
-    budget = Budget(settings.max_requests, settings.timeout)
+    budget = RunBudget(settings.max_requests, settings.timeout)
     with ExitStack() as stack:
         stack.callback(budget.end)
         judge = stack.enter_context(judge_from(settings)) if settings.judge else None

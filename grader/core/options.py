@@ -1,10 +1,8 @@
-"""What `mustkeep.yml` can say about a suite. None always means "not set here"."""
+"""Defines the values of a suite's options that several steps share."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
-
-from grader.core.chat import ModelSpec
 
 GateName = Literal["regression", "strict", "report"]
 UnguardedMode = Literal["warn", "fail", "ignore"]
@@ -45,30 +43,3 @@ class Price:
 
     input: float
     output: float
-
-
-@dataclass(frozen=True, kw_only=True)
-class SuiteOptions:
-    """One suite with the top-level keys filled in. Paths are from the repository's root."""
-
-    id: str | None = None
-    prompt: str | None = None  # a path or glob, perhaps with a #selector
-    fixtures: str | None = None  # a folder, a file, a glob or file.py#NAME
-    model: ModelSpec = field(default_factory=ModelSpec)
-    judge: str | None = None
-    samples: int | None = None
-    max_samples: int | None = None
-    gate: GateName | None = None
-    metrics: Metrics | None = None
-    language: str | None = None  # for fixtures that name none
-    vars: Mapping[str, object] = field(default_factory=dict)
-    document_var: str | None = None
-    watch: tuple[str, ...] = ()
-    prices: Mapping[str, Price] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Config:
-    defaults: SuiteOptions = field(default_factory=SuiteOptions)  # the top level alone
-    suites: tuple[SuiteOptions, ...] = ()
-    unguarded: UnguardedMode = "warn"

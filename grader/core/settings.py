@@ -1,6 +1,6 @@
 """Declares each option of a run once. Its flag and its Action input have its name, with hyphens.
 
-`Settings` holds them all. A step asks only for its group: `Scope`, `Access` or `Spending`.
+`Settings` holds them all. A step asks only for its group: `RunScope`, `Access` or `Spending`.
 """
 
 import re
@@ -170,7 +170,7 @@ class _Targets(_Group):
         return bool(self.target_url or self.target_command)
 
 
-class Scope(_Targets, _Suites):
+class RunScope(_Targets, _Suites):
     """Says what to test."""
 
 
@@ -218,7 +218,7 @@ class Spending(_Group):
     ] = 300
 
 
-class Settings(Spending, Access, Scope):
+class Settings(Spending, Access, RunScope):
     @classmethod
     def parse(cls, given: Mapping[str, object], environment: Mapping[str, str]) -> "Settings":
         """Reads flags or inputs, where a blank value counts as not given."""

@@ -6,7 +6,7 @@ import time
 from grader.core.errors import BudgetSpentError, StopError
 
 
-class Budget:
+class RunBudget:
     """Every model and target of a run shares one, from any thread."""
 
     def __init__(self, max_requests: int | None = None, timeout: float | None = None) -> None:

@@ -16,7 +16,7 @@ from grader.core.chat import Completion
 from grader.core.errors import CallError, StopError, UnusableModelError
 from grader.core.redaction import redact
 from grader.inputs.revisions.tree import Tree
-from grader.models.budget import Budget
+from grader.models.budget import RunBudget
 from grader.models.tree_copy import copy_tree
 from grader.models.web import excerpt
 
@@ -39,7 +39,7 @@ class CommandTarget:
         command: str,
         tree: Tree,
         folder: str,
-        budget: Budget,
+        budget: RunBudget,
         timeout: float = TIMEOUT_SECONDS,
     ) -> None:
         self._command = command

@@ -11,7 +11,7 @@ from grader.core.errors import MustkeepError, RequestRejectedError, StopError
 from grader.core.settings import Access
 from grader.models import web
 from grader.models.api_errors import ApiError
-from grader.models.budget import Budget
+from grader.models.budget import RunBudget
 from grader.models.retry import Policy, Retrier, TransientError
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _MOST_REDIRECTS = 5
 
 class HttpTarget:
     def __init__(
-        self, url: str, settings: Access, budget: Budget, policy: Policy | None = None
+        self, url: str, settings: Access, budget: RunBudget, policy: Policy | None = None
     ) -> None:
         self._url = _with_query(url, settings.target_query or "")
         self._template = _parse_body(settings.target_body or _DEFAULT_BODY)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from grader.core.notes import Note
 from grader.core.options import Price
-from grader.models.budget import Budget
+from grader.models.budget import RunBudget
 
 
 class TokenCounts:
@@ -54,6 +54,6 @@ class Notebook:
 
 @dataclass(frozen=True)
 class Meter:
-    budget: Budget = field(default_factory=Budget)
+    budget: RunBudget = field(default_factory=RunBudget)
     tokens: TokenCounts = field(default_factory=TokenCounts)
     notes: Notebook = field(default_factory=Notebook)

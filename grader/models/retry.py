@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeVar
 
 from grader.core.errors import CallError, StopError
-from grader.models.budget import Budget
+from grader.models.budget import RunBudget
 
 _T = TypeVar("_T")
 Trouble = Literal["failed", "unreachable", "throttled", "silent"]
@@ -87,7 +87,7 @@ class Retrier:
     wins, so a call that was only slow is never lost.
     """
 
-    def __init__(self, name: str, budget: Budget, policy: Policy | None = None) -> None:
+    def __init__(self, name: str, budget: RunBudget, policy: Policy | None = None) -> None:
         self._name = name
         self._budget = budget
         self._policy = policy or Policy()

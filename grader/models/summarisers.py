@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from grader.core.chat import ChatRequest, Completion
 from grader.core.settings import Access
-from grader.models.budget import Budget
+from grader.models.budget import RunBudget
 from grader.models.clients import Clients
 from grader.models.command_target import CommandTarget
 from grader.models.http_target import HttpTarget
@@ -34,7 +34,7 @@ class Means(NamedTuple):
 
     settings: Access
     clients: Clients
-    budget: Budget
+    budget: RunBudget
 
 
 def _model(writer: Writer, means: Means) -> Summariser:

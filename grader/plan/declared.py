@@ -9,10 +9,10 @@ from typing import Any
 from grader.core import paths
 from grader.core.chat import ModelSpec
 from grader.core.errors import InputError
-from grader.core.options import Config, SuiteOptions
 from grader.core.references import Composition, files_of, places, with_places
-from grader.core.settings import Scope
+from grader.core.settings import RunScope
 from grader.inputs.files.config import find_config, load_config
+from grader.inputs.files.config_records import Config, SuiteOptions
 from grader.inputs.revisions.pair import Revisions
 from grader.inputs.revisions.tree import Tree
 
@@ -36,7 +36,7 @@ class Declared:
         return files_of(self.prompt) if self.prompt else []
 
 
-def config_path(tree: Tree, settings: Scope, revisions: Revisions) -> str | None:
+def config_path(tree: Tree, settings: RunScope, revisions: Revisions) -> str | None:
     if settings.config is None:
         return find_config(tree, revisions.folder)
     path = revisions.locate(settings.config)
@@ -47,7 +47,7 @@ def read_config(tree: Tree, path: str | None) -> Config:
     return load_config(tree, path) if path else Config()
 
 
-def with_flags(options: SuiteOptions, settings: Scope, revisions: Revisions) -> SuiteOptions:
+def with_flags(options: SuiteOptions, settings: RunScope, revisions: Revisions) -> SuiteOptions:
     """Lets each flag override the suite's option of the same name. `--prompt` selects instead."""
     given: dict[str, Any] = {
         name: value for name, value in settings if name in vars(options) and value not in (None, ())
@@ -64,7 +64,7 @@ def with_flags(options: SuiteOptions, settings: Scope, revisions: Revisions) -> 
 
 
 def declared_suites(
-    tree: Tree, config: Config, settings: Scope, revisions: Revisions
+    tree: Tree, config: Config, settings: RunScope, revisions: Revisions
 ) -> list[Declared]:
     def declare(prompt: str | None, written: SuiteOptions) -> Declared:
         return Declared(prompt, written, with_flags(written, settings, revisions))
@@ -87,7 +87,7 @@ def declared_suites(
     return [declare(prompt, options) for prompt, options in listed]
 
 
-def prompt_patterns(config: Config, settings: Scope, revisions: Revisions) -> list[str]:
+def prompt_patterns(config: Config, settings: RunScope, revisions: Revisions) -> list[str]:
     if settings.prompt:
         return [revisions.locate(settings.prompt)]
     return [options.prompt for options in config.suites if options.prompt]

@@ -8,7 +8,7 @@ from grader.core.chat import is_local
 from grader.core.errors import InputError, Problem
 from grader.core.facts import Fixture
 from grader.core.notes import Note
-from grader.core.options import SuiteOptions
+from grader.inputs.files.config_records import SuiteOptions
 from grader.plan import rules
 from grader.plan.declared import Declared, with_flags
 from grader.plan.fixture_changes import cases_of, fixture_changes, pair_fixtures

@@ -10,9 +10,9 @@ from grader.core.cases import checks_of
 from grader.core.errors import InputError, MustkeepError, Problem
 from grader.core.hashing import digest, short_digest
 from grader.core.notes import NoBase, Note
-from grader.core.options import Config
 from grader.core.results import BLOCKING_ROLES
-from grader.core.settings import Scope, Shard
+from grader.core.settings import RunScope, Shard
+from grader.inputs.files.config_records import Config
 from grader.inputs.prompts.code import is_source_file
 from grader.inputs.revisions.pair import Revisions
 from grader.plan import declared, pairing, rules
@@ -77,7 +77,7 @@ def _fingerprint(suite: SuitePlan) -> str:
     return digest(suite.summariser_hash, fixtures, options, suite.metrics, suite.judge)
 
 
-def make_plan(settings: Scope, revisions: Revisions, *, strict: bool = False) -> Plan:
+def make_plan(settings: RunScope, revisions: Revisions, *, strict: bool = False) -> Plan:
     _check_flags(settings)
     head, warnings = head_side(settings, revisions), []
     try:
@@ -116,7 +116,7 @@ def make_plan(settings: Scope, revisions: Revisions, *, strict: bool = False) ->
     )
 
 
-def _check_flags(settings: Scope) -> None:
+def _check_flags(settings: RunScope) -> None:
     rules.check_sample_flags(settings.samples, settings.max_samples)
     if settings.target_url and settings.target_command:
         raise MustkeepError("give target-url or target-command, not both")
@@ -125,7 +125,7 @@ def _check_flags(settings: Scope) -> None:
 
 
 def unmatched(
-    settings: Scope,
+    settings: RunScope,
     revisions: Revisions,
     config: Config,
     file: str | None,

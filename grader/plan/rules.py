@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from grader.core.errors import MustkeepError
-from grader.core.options import Config, Metrics, SuiteOptions, Target
+from grader.core.options import Metrics, Target
 from grader.core.results import Sampling
+from grader.inputs.files.config_records import Config, SuiteOptions
 from grader.plan.notes import FirstSettings, JudgeChanged, MetricChanged, OwnChange, SettingChanged
 from grader.plan.side import Side
 

@@ -8,8 +8,8 @@ from functools import cached_property
 from grader.core.chat import ModelSpec
 from grader.core.errors import InputError
 from grader.core.facts import Fixture
-from grader.core.options import Config, SuiteOptions
-from grader.core.settings import Scope
+from grader.core.settings import RunScope
+from grader.inputs.files.config_records import Config, SuiteOptions
 from grader.inputs.files.file_vars import files_in
 from grader.inputs.files.fixtures import load_fixtures
 from grader.inputs.prompts import Prompt, load_prompt
@@ -62,14 +62,14 @@ class Side:
         return set(filter(None, files))
 
 
-def head_side(settings: Scope, revisions: Revisions) -> Side:
+def head_side(settings: RunScope, revisions: Revisions) -> Side:
     tree = revisions.head
     file = declared.config_path(tree, settings, revisions)
     config = declared.read_config(tree, file)
     return Side(tree, file, config, declared.declared_suites(tree, config, settings, revisions))
 
 
-def base_side(settings: Scope, revisions: Revisions, head: Side) -> Side | None:
+def base_side(settings: RunScope, revisions: Revisions, head: Side) -> Side | None:
     tree = revisions.base
     if tree is None:
         return None

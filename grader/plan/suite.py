@@ -7,7 +7,7 @@ from grader.core.cases import Case
 from grader.core.notes import Note, Remark
 from grader.core.options import Metrics
 from grader.core.results import Sampling, SuiteState, Uncovered
-from grader.core.settings import Scope
+from grader.core.settings import RunScope
 from grader.inputs.revisions.pair import Revisions
 from grader.plan.declared import Declared
 from grader.plan.notes import OwnChange
@@ -66,7 +66,7 @@ class SuitePlan(Outline):
 class Planning:
     """What the plans of all suites share."""
 
-    settings: Scope
+    settings: RunScope
     revisions: Revisions
     base: Side | None
     head: Side

@@ -6,7 +6,7 @@ from grader.core import paths
 from grader.core.errors import InputError
 from grader.core.hashing import short_digest
 from grader.core.notes import Note
-from grader.core.options import SuiteOptions
+from grader.inputs.files.config_records import SuiteOptions
 from grader.models.web import public_address
 from grader.models.writer import Writer
 from grader.plan.notes import AlwaysRuns, FileChanged

@@ -10,7 +10,7 @@ from grader.core.cases import Case
 from grader.core.chat import ChatRequest, Message, ModelSpec
 from grader.core.errors import InputError
 from grader.core.hashing import digest, short_digest
-from grader.core.options import SuiteOptions
+from grader.inputs.files.config_records import SuiteOptions
 from grader.inputs.files.file_vars import files_in, filled
 from grader.inputs.files.text import read_text
 from grader.inputs.prompts import Prompt

@@ -15,7 +15,7 @@ from grader.core.settings import Settings
 from grader.grade.judges import open_judge
 from grader.grade.summary import grade_summary
 from grader.inputs.revisions.git import Git
-from grader.models.budget import Budget
+from grader.models.budget import RunBudget
 from grader.models.clients import Clients
 from grader.models.meter import Meter
 from grader.models.summarisers import KINDS, Means, Summariser
@@ -38,7 +38,7 @@ class Session:
         self, settings: Settings, git: Git | None, progress: Progress, *, fresh: bool = False
     ) -> None:
         """A `fresh` session asks again for what the cache holds."""
-        self.meter = Meter(Budget(settings.max_requests, settings.timeout))
+        self.meter = Meter(RunBudget(settings.max_requests, settings.timeout))
         is_cached = not (fresh or settings.no_cache)
         cache = open_cache(settings.cache_dir, git, self.meter.notes.add) if is_cached else None
         self.slots = RequestSlots(settings.concurrency)

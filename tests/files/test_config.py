@@ -3,8 +3,9 @@ import dataclasses
 import pytest
 
 from grader.core.chat import ModelSpec
-from grader.core.options import Config, Metrics, Price, SuiteOptions, Target
+from grader.core.options import Metrics, Price, Target
 from grader.inputs.files.config import find_config, load_config
+from grader.inputs.files.config_records import Config, SuiteOptions
 
 STANDARD = {
     "faithfulness": Target(0.85),

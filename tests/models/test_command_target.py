@@ -14,13 +14,13 @@ from grader.core.errors import (
 )
 from grader.inputs.revisions.git import Git
 from grader.inputs.revisions.tree import CommitTree, WorkTree
-from grader.models.budget import Budget
+from grader.models.budget import RunBudget
 from grader.models.command_target import CommandTarget
 from tests.support.repo import Repo
 
 
 def run(command, tree, document="", folder="", budget=None, **options):
-    with closing(CommandTarget(command, tree, folder, budget or Budget(), **options)) as target:
+    with closing(CommandTarget(command, tree, folder, budget or RunBudget(), **options)) as target:
         return target.summarise(document).text
 
 
@@ -120,13 +120,13 @@ def test_a_program_that_hangs_is_ended(repo):
     with pytest.raises(CallError, match=r"did not end within 0\.1 s"):
         run("sleep 60", work(repo), timeout=0.1)
     with pytest.raises(BudgetSpentError):
-        run("sleep 60", work(repo), budget=Budget(timeout=0.1))
+        run("sleep 60", work(repo), budget=RunBudget(timeout=0.1))
 
 
 def test_close_kills_the_program_s_children_and_removes_the_copy(repo, tmp_path):
     beats = tmp_path / "beats"
     command = f"(while :; do pwd >> {beats}; sleep 0.02; done) & wait"
-    budget = Budget()
+    budget = RunBudget()
     target = CommandTarget(command, work(repo), "", budget)
     with ThreadPoolExecutor() as pool:
         call = pool.submit(target.summarise, "")

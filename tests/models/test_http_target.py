@@ -4,7 +4,7 @@ import pytest
 
 from grader.core.errors import MustkeepError, RequestRejectedError, StopError
 from grader.core.settings import Settings
-from grader.models.budget import Budget
+from grader.models.budget import RunBudget
 from grader.models.http_target import HttpTarget
 from tests.models.calls import QUICK
 from tests.support.faults import FAULTS, first
@@ -22,7 +22,7 @@ def service(provider):
 
 def summarise(service, path="/summarize", **settings):
     with closing(
-        HttpTarget(service.origin + path, Settings(**settings), Budget(), QUICK)
+        HttpTarget(service.origin + path, Settings(**settings), RunBudget(), QUICK)
     ) as target:
         return target.summarise(DOCUMENT).text
 
@@ -125,7 +125,7 @@ def test_bad_settings_are_refused_before_any_request(service, settings, words):
 
 def test_the_identity_follows_what_changes_answers_and_holds_no_secret():
     def identity(**settings):
-        return HttpTarget("http://127.0.0.1:9/a", Settings(**settings), Budget()).identity
+        return HttpTarget("http://127.0.0.1:9/a", Settings(**settings), RunBudget()).identity
 
     changed = [
         identity(),

@@ -10,7 +10,7 @@ from grader.core.errors import (
     UnusableModelError,
 )
 from grader.models import local_runtime
-from grader.models.budget import Budget
+from grader.models.budget import RunBudget
 from grader.models.local import LocalChat
 from grader.models.meter import Meter
 from tests.models.calls import ask, in_parallel
@@ -160,4 +160,4 @@ class TestRealModel:
         chat.complete(ask(QUESTION, SMALL, max_tokens=1))
         request = ask("Write a long essay.", SMALL, temperature=0, max_tokens=5000)
         with pytest.raises(BudgetSpentError):
-            LocalChat(Meter(Budget(timeout=0.3))).complete(request)
+            LocalChat(Meter(RunBudget(timeout=0.3))).complete(request)

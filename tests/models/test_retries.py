@@ -8,7 +8,7 @@ import pytest
 
 from grader.core.errors import BudgetSpentError, CallError, StopError
 from grader.core.settings import Settings
-from grader.models.budget import Budget
+from grader.models.budget import RunBudget
 from grader.models.clients import Clients
 from grader.models.meter import Meter
 from grader.models.retry import Policy
@@ -86,7 +86,7 @@ def test_an_outage_in_the_middle_of_a_run_stops_it(provider, chat):
 
 def test_a_first_call_that_hangs_is_repeated_once_others_prove_quick(provider):
     provider.respond = first([FAULTS["hang"]])
-    chat = chat_with(replace(IMPATIENT, blind_timeout=3600), Meter(Budget(timeout=30)))
+    chat = chat_with(replace(IMPATIENT, blind_timeout=3600), Meter(RunBudget(timeout=30)))
     assert in_parallel(lambda text: chat.complete(ask(text)).text, "ab") == ["a", "b"]
 
 
@@ -149,7 +149,7 @@ def test_reads_retry_after(headers, seconds):
 def test_retries_count_against_max_requests(provider):
     provider.respond = lambda _: FAULTS["server error"]
     with pytest.raises(BudgetSpentError, match="limit of 3 requests"):
-        chat_with(QUICK, Meter(Budget(max_requests=3))).complete(ask())
+        chat_with(QUICK, Meter(RunBudget(max_requests=3))).complete(ask())
     assert len(provider.requests) == 3
 
 
@@ -160,7 +160,7 @@ WAITS = [FAULTS["hang"], api_error(429, "Slow down", retry_after=100)]
 def test_the_time_limit_ends_a_wait(provider, reply):
     provider.respond = lambda _: reply
     with pytest.raises(BudgetSpentError, match="time limit"):
-        chat_with(QUICK, Meter(Budget(timeout=0.2))).complete(ask())
+        chat_with(QUICK, Meter(RunBudget(timeout=0.2))).complete(ask())
 
 
 @pytest.mark.parametrize("reply", WAITS)

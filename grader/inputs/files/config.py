@@ -7,9 +7,8 @@ from typing import Any
 
 from grader.core import paths
 from grader.core.errors import InputError
-from grader.core.options import Config, SuiteOptions
 from grader.inputs.files import CONFIG_NAMES
-from grader.inputs.files.config_records import ConfigRecord, SuiteRecord
+from grader.inputs.files.config_records import Config, ConfigRecord, SuiteOptions, SuiteRecord
 from grader.inputs.files.file_vars import linked
 from grader.inputs.files.nodes import Builder, Node, first_at, quoted
 from grader.inputs.files.record import RecordPlace, line_of

@@ -1,9 +1,9 @@
-"""`mustkeep.yml` as the file holds it."""
+"""Declares the keys of `mustkeep.yml`: how each is checked, and the value that it becomes."""
 
-import dataclasses
 import posixpath
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Annotated, ClassVar, get_args
 
 from pydantic import Field, ValidationInfo, WithJsonSchema
@@ -179,7 +179,7 @@ class PriceRecord(Record):
 
 
 def _within(info: ValidationInfo, subject: str) -> RecordPlace:
-    return dataclasses.replace(RecordPlace.of(info), subject=subject)
+    return replace(RecordPlace.of(info), subject=subject)
 
 
 def _model(node: Node, info: ValidationInfo) -> ModelSpec:
@@ -265,3 +265,34 @@ class ConfigRecord(SuiteRecord):
     unguarded: Annotated[UnguardedMode, values.one_of(*get_args(UnguardedMode))] | None = Field(
         None, description="What an edit to a prompt that no suite reads does to the check."
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuiteOptions:
+    """Holds a suite's options, with the top level's filled in. None means "not set".
+
+    A field takes the value of the key, and of the flag, that has its name. Paths are from the
+    repository's root.
+    """
+
+    id: str | None = None
+    prompt: str | None = None  # a path or glob, perhaps with a #selector
+    fixtures: str | None = None  # a folder, a file, a glob or file.py#NAME
+    model: ModelSpec = field(default_factory=ModelSpec)
+    judge: str | None = None
+    samples: int | None = None
+    max_samples: int | None = None
+    gate: GateName | None = None
+    metrics: Metrics | None = None
+    language: str | None = None  # for fixtures that name none
+    vars: Mapping[str, object] = field(default_factory=dict)
+    document_var: str | None = None
+    watch: tuple[str, ...] = ()
+    prices: Mapping[str, Price] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Config:
+    defaults: SuiteOptions = field(default_factory=SuiteOptions)  # the top level alone
+    suites: tuple[SuiteOptions, ...] = ()
+    unguarded: UnguardedMode = "warn"

@@ -10,9 +10,9 @@ from pathlib import Path
 from grader.core import paths
 from grader.core.errors import InputError, Problem
 from grader.core.facts import Fixture
-from grader.core.options import SuiteOptions
 from grader.core.settings import Settings
 from grader.inputs.files import CONFIG_NAMES
+from grader.inputs.files.config_records import SuiteOptions
 from grader.inputs.files.file_vars import filled
 from grader.inputs.files.fixture_files import find_files
 from grader.inputs.files.fixtures import load_fixtures

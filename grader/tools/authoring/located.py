@@ -11,9 +11,9 @@ from pathlib import Path
 from grader.core import paths
 from grader.core.errors import InputError, Problem
 from grader.core.facts import Fixture
-from grader.core.options import Config, SuiteOptions
 from grader.core.references import places
 from grader.inputs.files.config import find_config
+from grader.inputs.files.config_records import Config, SuiteOptions
 from grader.inputs.files.fixtures import load_fixtures
 from grader.inputs.revisions.git import Git
 from grader.inputs.revisions.tree import WorkTree

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from grader.core.cases import Case
 from grader.core.errors import InputError, MustkeepError
 from grader.core.hashing import digest
-from grader.core.settings import Scope
+from grader.core.settings import RunScope
 from grader.inputs.revisions.git import Git
 from grader.inputs.revisions.pair import Revisions
 from grader.inputs.revisions.tree import CommitTree, Tree
@@ -29,7 +29,7 @@ def versions_between(
     span: tuple[str, str],
     suite: Declared,
     cases: Sequence[Case],
-    settings: Scope,
+    settings: RunScope,
     revisions: Revisions,
 ) -> list[Version]:
     """Lists the good commit's version, then one for each commit that changed what is sent."""
@@ -61,7 +61,7 @@ def _earlier(
     commit: str,
     cases: Sequence[Case],
     head: Side,
-    settings: Scope,
+    settings: RunScope,
     step: Revisions,
 ) -> tuple[Declared, Version, set[str]]:
     """Returns the suite at the step's base, its version, and the files that it is made from."""
