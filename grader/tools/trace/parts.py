@@ -15,6 +15,7 @@ from grader.inputs.prompts import load_prompt
 from grader.inputs.revisions.tree import PatchedTree
 from grader.plan.edit import file_edits, parameter_edits, unified_diff
 from grader.plan.variants import PromptVariant
+from grader.report.sentences import sentence
 from grader.tools.trace.segments import Segment, SegmentedEdit
 from grader.tools.trace.source_segments import SegmentedSource, words_of
 
@@ -137,7 +138,7 @@ class PromptEdit:
         configured = parameter_edits(base.options.model, head.options.model)
         for name, change in parameter_edits(base.model, head.model).items():
             if name in configured:
-                yield UndoablePart(EditPart(description=f"the change of {change}"), name)
+                yield UndoablePart(EditPart(description=f"the change of {sentence(change)}"), name)
         if base.options.vars != head.options.vars:
             yield UndoablePart(EditPart(description="the change of vars"), _VARS)
 
