@@ -72,7 +72,7 @@ def _load_models() -> None:
     summariser = local_runtime.resolve("local", DEFAULT_SUMMARISER)
     judge = local_runtime.resolve("local", DEFAULT_JUDGE)
     for model in (summariser, judge):
-        local_runtime.download(model)  # first, as loading turns the download's progress bar off
+        local_runtime.configuration(model)  # downloads first, as loading hides the progress bar
     for model, auto_class in (
         (summariser, "AutoModelForCausalLM"),
         (judge, "AutoModelForSequenceClassification"),

@@ -63,13 +63,8 @@ def load(model: LocalModel, auto_class: str, dtype: str = "float32") -> tuple[An
         return _read(_checked_folder(model), auto_class, dtype)
 
 
-def download(model: LocalModel) -> None:
-    """Fetches the model now, if it is not here, and not at its first use."""
-    configuration(model)
-
-
 def configuration(model: LocalModel) -> dict[str, Any]:
-    """Reads the model's config.json."""
+    """Reads the model's config.json, after downloading the model if it is not here."""
     with _LOADING, _clear_errors(model):
         return dict(json.loads((_checked_folder(model) / "config.json").read_bytes()))
 

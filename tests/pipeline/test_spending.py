@@ -172,6 +172,16 @@ def test_a_dry_run_plans_what_the_real_one_sends(repo, summariser, monkeypatch):
     assert (again["summaries"], again["judgeCalls"], again["cachedCalls"]) == (0, 0, 11)
 
 
+@pytest.mark.parametrize(
+    ("language", "fact", "warned"), [("de", CONDITION, 1), ("en", CONDITION, 0), ("de", BUYER, 0)]
+)
+def test_the_local_judge_warns_of_a_language_without_being_asked(repo, language, fact, warned):
+    repo.commit(files(f"{CONFIG}judge: local\nlanguage: {language}\n", fact))
+    repo.write({"prompt.md": HARMLESS})
+    warnings = evaluate(repo, "--dry-run").report["warnings"]
+    assert sum("made for English" in each for each in warnings) == warned
+
+
 @pytest.mark.parametrize("budget", [0, 7, 12])
 def test_a_spent_budget_reports_what_it_has_and_cannot_pass(harbour, summariser, budget):
     harbour.write({"prompt.md": HARMFUL})
