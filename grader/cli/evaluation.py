@@ -17,6 +17,8 @@ from grader.inputs.revisions.pair import open_revisions
 from grader.pipeline import evaluate
 from grader.report.views.files import require_writable
 from grader.sample.cache import default_folder
+from grader.tools.history.file import HistoryFile
+from grader.tools.history.recording import Recorder
 
 
 def evaluation_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -38,9 +40,6 @@ def evaluate_and_exit(flags: Mapping[str, Any], *, strict: bool = False) -> NoRe
     revisions = dataclasses.replace(revisions, outputs=tuple(outputs))
     run = functools.partial(evaluate, settings, revisions, Progress(), strict=strict)
     if flags["history"]:
-        from grader.tools.history.file import HistoryFile
-        from grader.tools.history.recording import Recorder
-
         recorder, drift = Recorder(HistoryFile(flags["history"])), flags.get("drift", False)
         report = run(history=recorder.read(needed=drift), drift=drift)
         recorder.record(report, revisions)
