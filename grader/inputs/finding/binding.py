@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from grader.core.errors import InputError
-from grader.inputs.finding.likeness import words_of
 from grader.inputs.prompts import Prompt
+from grader.inputs.prompts.code.naming import words_of
 from grader.inputs.prompts.composition import ComposedPrompt
 from grader.inputs.prompts.document_var import SEPARATE, is_document_name, names_something_else
 from grader.inputs.prompts.template import Use
@@ -38,7 +38,7 @@ class Binding(NamedTuple):
 
 
 def bind(prompt: Prompt) -> Binding:
-    """Raises InputError if the prompt has no place for a document."""
+    """Takes the likeliest hole that renders, and raises InputError if there is none."""
     errors = []
     for hole in [*_document_holes(prompt), None]:
         try:
@@ -67,10 +67,10 @@ def _values(prompt: Prompt, document_var: str) -> dict[str, object]:
 
 
 def _document_holes(prompt: Prompt) -> Iterator[str]:
-    """The likeliest first. One that is named as a setting, or stands in a sentence, is not."""
+    """Yields the holes that could take the document, the likeliest first."""
     parts = [part for _, part in prompt.parts] if isinstance(prompt, ComposedPrompt) else [prompt]
     uses = (use for part in parts for each in part.readings for use in each.uses.items())
-    # Any other is a condition, or stands for text of the prompt itself.
+    # A hole that only controls is a condition, or stands for text of the prompt itself.
     holes = [name for name, use in uses if use is not Use.CONTROL or is_document_name(name)]
     weights = {hole: _weight(hole, prompt) for hole in reversed(holes)}
     yield from sorted((hole for hole in weights if weights[hole] > 0), key=lambda h: -weights[h])
@@ -78,7 +78,7 @@ def _document_holes(prompt: Prompt) -> Iterator[str]:
 
 def _weight(hole: str, prompt: Prompt) -> int:
     words = words_of(hole)
-    by_name = 4 if re.search(_SURE, words) else 2 if re.search(_LIKELY, words) else 0
+    by_name = max(4 * bool(re.search(_SURE, words)), 2 * bool(re.search(_LIKELY, words)))
     if names_something_else(hole) or (re.fullmatch(r"\w+\(\)", hole) and not by_name):
         return 0
     return by_name - 3 * bool(re.search(_SETTING, words)) + _weight_of_place(hole, prompt)
@@ -98,4 +98,4 @@ def _weight_of_place(hole: str, prompt: Prompt) -> int:
     ends = re.match(r"[ \t\"'`.]*(?:$|\n|<)", after)
     is_announced = re.search(rf"{_SURE}\W*$|summari[sz]e\W*$", words_of(before[-40:]))
     is_apart = bool(starts and ends) or not after.strip(" \n.")
-    return is_apart * (1 + (holding.role == "user")) + bool(is_announced)
+    return sum([is_apart, is_apart and holding.role == "user", bool(is_announced)])

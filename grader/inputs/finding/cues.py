@@ -26,6 +26,7 @@ PERSONA = (
 # An order to summarise.
 SUMMARISE = (
     rf"(?:{_START}|\b(?:to|must|should|will|you|that|who|\w+ly) )(?:summari[sz]es?|condense)\b"
+    r"|, summari[sz]e (?:the|this|these)\b"
     r"|\b(?:write|produce|give|create|generate|provide|prepare|make|compose|return|output)\b"
     r"[^.\n]{0,80}?\b(?:summary|summaries|tl;?dr|synopsis|recap|digest|(?:meeting )minutes)\b"
     r"|\b(?:extract|list)\b[^.\n]{0,30}\b(?:key|main) (?:points|takeaways)\b"

@@ -21,7 +21,7 @@ _MOST_PARSED_CHARS = 2_000_000
 
 
 class Edit(NamedTuple):
-    """`text` is the prompt at head. Where words were only removed, `lines` are the base's."""
+    """An edited prompt at head. Where words were only removed, `lines` are the base's."""
 
     text: Text
     line: int
@@ -50,9 +50,9 @@ class _Version:
 
     @cached_property
     def prompts(self) -> list[Text]:
-        """With their parts, which need not look like prompts by themselves."""
+        """The prompts and their parts, which need not look like prompts by themselves."""
         whole = [text for text in self.texts if text.likeness.is_prompt]
-        names = {text.selector for text in whole} | {_stem(text) for text in whole}
+        names = {text.selector for text in whole} | {text.stem for text in whole}
         return [
             text
             for text in self.texts
@@ -67,17 +67,17 @@ class _Version:
             if (one[1], two[1]) not in pairs:
                 self.seams |= {one[0], two[0]} - {0}
 
-    def has_cue_near_edit(self) -> bool:
-        near = {line // _NEAR + step for line in self.seams for step in (-1, 0, 1)}
+    def has_cue_near(self, lines: Iterable[int]) -> bool:
+        near = {line // _NEAR + step for line in lines for step in (-1, 0, 1)}
         excerpt = "\n".join(line for number, line in self.rows if number // _NEAR in near)
-        return bool(self.seams) and has_cue(self.path, excerpt)
+        return bool(near) and has_cue(self.path, excerpt)
 
     def edited_lines(self, text: Text) -> frozenset[int]:
         return text.lines & self.new or text.lines & self.seams
 
 
 def find_edits(base: Tree, head: Tree, files: Sequence[str]) -> tuple[list[Edit], list[str]]:
-    """With the files that a bound left unread. A moved file is a deleted and a new one."""
+    """Gives the edits, and the files that a bound left unread."""
     files = sorted(files, key=lambda path: not re.search("(?i)prompt|summar", path))
     files, unread = files[:_MOST_FILES], files[_MOST_FILES:]
     base.preload(files)
@@ -87,7 +87,7 @@ def find_edits(base: Tree, head: Tree, files: Sequence[str]) -> tuple[list[Edit]
         old, new = _version(base, path), _version(head, path)
         old.compare(new)
         new.compare(old)
-        if new.has_cue_near_edit() or old.has_cue_near_edit():
+        if _may_edit_prompt(old, new):
             room -= len(old.source) + len(new.source)
             if room < 0:
                 unread.append(path)
@@ -108,6 +108,19 @@ def _version(tree: Tree, path: str) -> _Version:
         return _Version(tree, path, "")
 
 
+def _may_edit_prompt(old: _Version, new: _Version) -> bool:
+    """Asks the cheap questions: is a cue near the edit, and, in code, does it change any prose?"""
+    if not (new.has_cue_near(new.seams) or old.has_cue_near(old.seams)):
+        return False
+    if not is_source_file(new.path):
+        return True
+    # This loads tree-sitter, which a change with no cue does not need.
+    from grader.inputs.prompts.code.literals import prose_on_lines
+
+    before = prose_on_lines(old.source, old.path, old.seams)
+    return before != prose_on_lines(new.source, new.path, new.seams)
+
+
 def _added(new: _Version, before: str) -> Iterator[Edit]:
     for text in new.prompts:
         if (lines := new.edited_lines(text)) and _words(text) not in before:
@@ -119,25 +132,20 @@ def _removed(old: _Version, new: _Version, after: str) -> Iterator[Edit]:
     for text in old.prompts:
         if not (lines := old.edited_lines(text)) or (words := _words(text)) in after:
             continue
-        names = {_stem(text), *text.within}
+        names = {text.stem, *text.within}
         for rest in new.prompts:
-            if _stem(rest) in names or (rest.likeness.is_prompt and _words(rest) in words):
+            if rest.stem in names or (rest.likeness.is_prompt and _words(rest) in words):
                 line = min(new.edited_lines(rest) or rest.lines or {1})
                 yield Edit(rest, line, lines, is_removal=True)
                 break
 
 
 def _all_words(versions: Iterable[_Version]) -> str:
-    """Of all files at once, so that a text that moves between them is found again."""
+    """Joins the texts of all the files, so that one which moves between them is found again."""
     return "\0".join(_words(text) for version in versions for text in version.texts)
 
 
 def _words(text: Text) -> str:
-    """Without its layout, and in code without the names of its holes."""
+    """Gives the text without its layout, and in code without the names of its holes."""
     words = re.sub(_HOLE, "{}", text.text) if is_source_file(text.path) else text.text
     return " ".join(words.split())
-
-
-def _stem(text: Text) -> str:
-    """The selector without the numbers that tell a function's nameless texts apart."""
-    return re.sub(r"(?:\.\d+)+$", "", text.selector)

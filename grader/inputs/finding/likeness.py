@@ -2,10 +2,12 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from grader.inputs.finding import cues
 from grader.inputs.finding.places import PROMPT_SUFFIXES
+from grader.inputs.prompts.code.naming import may_name_output, words_of
 
 _ENOUGH = 4
 _PLAINLY_SUMMARISES = 3
@@ -13,12 +15,9 @@ _MOST_READ = 6_000
 _OPENING = 300
 _SHORT = 1_200
 
-_NOT_FOR_MODELS = (
-    r"\b(?:log(?:ger|ging|f)?|console|print(?:ln|f)?|[ef]print(?:ln|f)?|puts|echo|write line|debug"
-    r"|info|warn(?:ing)?|trace|fatal|errorf?|exception|raise|panic|bail|anyhow|assert|expect|abort"
-    r"|toast|alert|confirm|notify|flash|gettext|translate|t|tr|st|gr|describe|description|desc|help"
-    r"|usage|option|argument|field|label|title|subtitle|placeholder|tooltip|hint|caption|doc)\b"
-)
+_WORD = r"[\u3040-\u9fff]{1,2}|[^\W\d_]{2,}"
+_PROMPT_NAME = r"prompt|\bsystem\b|instruction|directive"
+_ABOUT_A_PROMPT = r"(?:prompt (?:version|hash|id)|cache key)$"
 _MARKUP = (
     r"\s*(?:select\b[\s\S]+\bfrom\b|insert into\b|update \w+ set\b|(?:create|alter) table\b"
     r"|<(?:!doctype|html|head|body|div|span|p|h[1-6]|table|svg|\?xml)\b|usage:)"
@@ -44,44 +43,69 @@ class Likeness(NamedTuple):
 def judge(
     text: str, path: str, *names: str, is_sent: bool = False, passed_to: str = ""
 ) -> Likeness:
-    """`names` are its selectors. `is_sent` says that the code gives it a role, or to a model."""
-    lower, name = text[:_MOST_READ].lower(), " ".join(names)
-    own_name = " ".join(words_of(each.rpartition(".")[2]) for each in names)
-    is_named = bool(re.search(r"prompt|\bsystem\b|instruction|directive", own_name))
-    keys = (each.rpartition(".")[2] for each in names if "." in each and not is_named)
-    shown = words_of(" ".join([passed_to, *keys]))
-    if re.match(_MARKUP, lower) or (not is_sent and re.search(_NOT_FOR_MODELS, shown)):
+    """Weighs a text's wording, and where it stands.
+
+    `names` are its selectors. `is_sent` says that the code gives it a role, or to a model.
+    """
+    lower = text[:_MOST_READ].lower()
+    if re.match(_MARKUP, lower) or (not is_sent and _is_named_as_other(names, passed_to)):
         return Likeness(0, 0, ruled_out=True)
-    file = words_of(posixpath.basename(path))
     order = re.search(cues.SUMMARISE, lower)
-    length = len(re.findall(r"[\u3040-\u9fff]{1,2}|[^\W\d_]{2,}", re.sub(r"\{[^{}]*\}", "", lower)))
-    wording = (
+    length = len(re.findall(_WORD, re.sub(r"\{[^{}]*\}", "", lower)))
+    has_document = bool(re.search(_DOCUMENT_HOLE, lower))
+    summary = _summary_weight(text, order, path, names)
+    if length < 3 and not (order and has_document):
+        return Likeness(0, summary)
+    own_name = _own_words(names)
+    is_named = bool(re.search(_PROMPT_NAME, own_name))
+    file = words_of(posixpath.basename(path))
+    evidence = (
         4 * bool(re.search(cues.PERSONA, lower)),
         3 if order else bool(re.search(cues.TASK, lower)),
         bool(re.search(cues.MATERIAL, lower)),
-        bool(re.search(_DOCUMENT_HOLE, lower)),
+        has_document,
         min(3, sum(bool(re.search(rule, lower)) for rule in cues.RULES)),
-    )
-    setting = (
         3 * is_sent,
-        2 * (is_named or "prompt" in name.lower()),
+        2 * (is_named or "prompt" in " ".join(names).lower()),
         2 * bool(re.search(r"system (?:prompt|instruction)", own_name)),
         "prompt" in path.lower() or bool(re.search(r"\b(?:system|instructions?)\b", file)),
         3 * path.lower().endswith(PROMPT_SUFFIXES),
         length >= 15 and (is_sent or is_named),
     )
-    about_summaries = (
-        (3 if order.start() < _OPENING or len(text) < _SHORT else 1) if order else 0,
-        bool(re.search(cues.SUMMARY_WORD, lower)),
-        2 * bool(re.search(cues.SUMMARY_WORD, name.lower())),
-        2 * bool(re.search(cues.SUMMARY_WORD, file)),
-    )
-    is_wordy = length >= 3 or bool(order and wording[3])
-    return Likeness(is_wordy * (sum(wording) + sum(setting)), sum(about_summaries))
+    return Likeness(sum(evidence), summary)
+
+
+def _own_words(names: Sequence[str]) -> str:
+    """Gives the words of the selectors without those of the classes and functions around them."""
+    return " ".join(words_of(each.rpartition(".")[2]) for each in names)
+
+
+def _is_named_as_other(names: Sequence[str], passed_to: str) -> bool:
+    """Whether its names, or the function that takes it, show that no model reads the text."""
+    if any(re.search(_ABOUT_A_PROMPT, _own_words([each])) for each in names):
+        return True
+    is_named = re.search(_PROMPT_NAME, _own_words(names))
+    keys = [] if is_named else [each for each in names if "." in each]
+    return may_name_output(f"{passed_to} {_own_words(keys)}")
+
+
+def _summary_weight(text: str, order: re.Match[str] | None, path: str, names: Sequence[str]) -> int:
+    """The name of a file or class cannot by itself make every text in it a summarising one."""
+
+    def mentions(words: str) -> bool:
+        return bool(re.search(cues.SUMMARY_WORD, words.lower()))
+
+    in_text = mentions(text[:_MOST_READ])
+    weight = in_text + 2 * mentions(" ".join(names)) + 2 * mentions(posixpath.basename(path))
+    if order:
+        return weight + (3 if order.start() < _OPENING or len(text) < _SHORT else 1)
+    if in_text or mentions(_own_words(names)):
+        return weight
+    return min(weight, _PLAINLY_SUMMARISES - 1)
 
 
 def has_cue(path: str, excerpt: str) -> bool:
-    """Whether a part of a file is worth parsing the file for. This is the cheap test."""
+    """Whether a part of a file shows enough of a prompt to make the file worth parsing."""
     lower = excerpt.lower()
     if "prompt" in path.lower():
         return True
@@ -96,8 +120,3 @@ def has_cue(path: str, excerpt: str) -> bool:
 
 def is_generated(source: str) -> bool:
     return bool(re.search(rf"(?im)^\s*(?:#|//|/?\*).*(?:{_GENERATED})", source[:400]))
-
-
-def words_of(name: str) -> str:
-    """`getUserPrompt` and `get_user_prompt` as `get user prompt`."""
-    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+", name)).lower()

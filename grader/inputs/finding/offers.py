@@ -1,5 +1,6 @@
 """Turns the prompt-like texts of a repository into suites that would run."""
 
+import itertools
 import json
 import posixpath
 import re
@@ -11,9 +12,10 @@ from grader.core.errors import InputError
 from grader.core.references import Composition, Part
 from grader.inputs.files.yaml_writer import yaml_value
 from grader.inputs.finding.binding import UNKNOWN_VALUE, Binding, bind
-from grader.inputs.finding.likeness import Likeness, words_of
+from grader.inputs.finding.likeness import Likeness
 from grader.inputs.finding.texts import Text
 from grader.inputs.prompts import load_prompt
+from grader.inputs.prompts.code.naming import words_of
 from grader.inputs.prompts.document_var import SEPARATE
 from grader.inputs.revisions.tree import Tree
 
@@ -31,7 +33,7 @@ class Offer(NamedTuple):
 
 
 def examine(tree: Tree, reference: str, texts: Sequence[Text] = ()) -> Offer:
-    """Raises InputError if the prompt cannot be read, or has no place for a document."""
+    """Loads and binds a prompt. Raises InputError if it is unreadable or takes no document."""
     prompt = load_prompt(tree, reference)
     binding = bind(prompt)
     spans = prompt.lines(binding.variables, binding.hole or SEPARATE).covered
@@ -49,24 +51,37 @@ def examine(tree: Tree, reference: str, texts: Sequence[Text] = ()) -> Offer:
 
 
 def offers_for(tree: Tree, wanted: Iterable[Text], around: Sequence[Text]) -> list[Offer]:
-    """The largest request that holds each wanted text. `around` has the texts of their files."""
+    """Offers the largest request that sends each wanted text. `around` has their files' texts."""
     by_reference = {(text.path, text.selector): text for text in around}
     tried: dict[str, Offer | None] = {}
+
+    def offered(whole: Text, text: Text) -> Offer | None:
+        if whole.reference not in tried:
+            tried[whole.reference] = _offer(tree, whole, text, around)
+        return tried[whole.reference]
+
     found = []
     for text in wanted:
         larger = filter(None, (by_reference.get((text.path, name)) for name in text.within))
         wholes = [each for each in larger if not each.likeness.ruled_out]
-        for whole in sorted([*wholes, text], key=_wholeness, reverse=True):
-            if whole.reference not in tried:
-                tried[whole.reference] = _offer(tree, whole, text, around)
-            if offer := tried[whole.reference]:
-                found.append(offer)
-                break
+        offers = filter(None, (offered(each, text) for each in _largest_first([*wholes, text])))
+        if largest := next(offers, None):
+            # Where the text is one of several that the code chooses from, it may go unsent.
+            sending = (each for each in itertools.chain([largest], offers) if _sends(each, text))
+            found += [largest, next(sending, largest)]
     return _distinct(found)
 
 
+def _sends(offer: Offer, text: Text) -> bool:
+    return any((text.path, each) in offer.reads for each in (*text.lines, text.selector))
+
+
+def _largest_first(texts: Iterable[Text]) -> list[Text]:
+    return sorted(texts, key=_wholeness, reverse=True)
+
+
 def _wholeness(text: Text) -> tuple[object, ...]:
-    """Of two names for one text, that of a function outlives that of its local."""
+    """Ranks requests first. Of two names for one text, a function's outlives its local's."""
     return text.is_request, -len(text.within), len(text.text), -text.selector.count(".")
 
 
@@ -86,7 +101,7 @@ def _offer(tree: Tree, whole: Text, wanted: Text, around: Sequence[Text]) -> Off
 
 
 def _partner(text: Text, around: Sequence[Text]) -> Text | None:
-    """The user prompt of a system prompt, or the reverse: one that is named alike, and nearest."""
+    """Finds the user prompt of a system prompt, or the reverse: the nearest one named alike."""
     others = [
         each
         for each in around
@@ -122,12 +137,12 @@ def _is_system(text: Text) -> bool:
 
 
 def _subject(text: Text) -> list[str]:
-    name = re.sub(r"(?:\.\d+)+$", "", text.selector) or posixpath.basename(text.path).split(".")[0]
+    name = text.stem or posixpath.basename(text.path).split(".")[0]
     return re.sub(_ROLE_WORDS, "", words_of(name)).split()
 
 
 def _distinct(offers: list[Offer]) -> list[Offer]:
-    """Without those that read nothing more than the larger ones do; in their own order."""
+    """Drops the offers that read nothing which the larger ones do not, and keeps the order."""
     kept: set[str] = set()
     read: set[tuple[str, int | str]] = set()
     for offer in sorted(offers, key=lambda each: (not each.likeness.summarises, -len(each.reads))):
@@ -138,7 +153,7 @@ def _distinct(offers: list[Offer]) -> list[Offer]:
 
 
 def suite_lines(offer: Offer, fixtures: str, folder: str) -> Iterator[str]:
-    """An item of `suites`, for a config in the folder."""
+    """Writes the offer as an item of `suites`, for a config in the folder."""
     if isinstance(offer.reference, Composition):
         yield "- prompt:"
         for role, place in offer.reference.parts:

@@ -34,7 +34,7 @@ _DOCS = r"(?:^|/)(?:docs?|documentation|blog|wiki)/(?!(?:.*/)?prompts/)"
 
 
 def may_hold_prompt(path: str) -> bool:
-    """Tests, docs, translations, vendored and generated code and notes for coding tools do not."""
+    """Rules out tests, docs, translations, vendored or generated code and coding tools' notes."""
     lower = path.lower()
     if not is_source_file(path) and (not lower.endswith(_SUFFIXES) or re.search(_DOCS, lower)):
         return False

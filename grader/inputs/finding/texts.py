@@ -24,6 +24,8 @@ _HOLE = r"\{\{? *[$.]?[a-z_][\w.]* *\}"
 
 @dataclass(frozen=True)
 class Text:
+    """A text of a file, with the judgement of whether it is a prompt."""
+
     path: str
     selector: str  # empty where the file is one prompt
     text: str
@@ -38,9 +40,14 @@ class Text:
     def reference(self) -> str:
         return f"{self.path}#{self.selector}" if self.selector else self.path
 
+    @property
+    def stem(self) -> str:
+        """The selector without the numbers that tell a function's nameless texts apart."""
+        return re.sub(r"(?:\.\d+)+$", "", self.selector)
+
 
 def texts_in(tree: Tree, path: str) -> list[Text]:
-    """A file that cannot be read, or that a program wrote, has none."""
+    """Lists the file's texts. A file that cannot be read, or that a program wrote, has none."""
     try:
         source = read_text(tree, path)
         if is_generated(source):
@@ -57,15 +64,14 @@ def texts_in(tree: Tree, path: str) -> list[Text]:
 
 
 def _in_code(tree: Tree, path: str) -> Iterator[Text]:
+    # This loads tree-sitter, which a change with no sign of a prompt does not need.
     from grader.inputs.prompts.code.candidates import candidates
 
     for each in candidates(tree, path, lambda code: has_cue(path, code)):
         own = (span for span in each.spans if span.path == path)
         lines = frozenset(line for span in own for line in range(span.first, span.last + 1))
         is_sent = each.is_request or each.role in ("system", "user")
-        likeness = judge(
-            each.text, path, *each.names, is_sent=is_sent, passed_to=each.passed_to or ""
-        )
+        likeness = judge(each.text, path, *each.names, is_sent=is_sent, passed_to=each.passed_to)
         yield Text(
             path,
             each.selector,

@@ -3,13 +3,13 @@
 import dataclasses
 import re
 
-import tree_sitter
-
 from grader.inputs.prompts.code.expressions import gathered, noted, operated, printable, string
 from grader.inputs.prompts.code.lists import mapped
-from grader.inputs.prompts.code.operations import MUTATIONS, OPERATIONS, Operands
-from grader.inputs.prompts.code.scope import Function, Names, Scope
-from grader.inputs.prompts.code.syntax import Node
+from grader.inputs.prompts.code.operations import OPERATIONS
+from grader.inputs.prompts.code.operations.containers import MUTATIONS
+from grader.inputs.prompts.code.operations.operands import Operands
+from grader.inputs.prompts.code.scope import CodeScope, Function, Names
+from grader.inputs.prompts.code.syntax import SyntaxNode
 from grader.inputs.prompts.code.values import (
     Data,
     Hole,
@@ -24,22 +24,17 @@ from grader.inputs.prompts.code.values import (
 _BUILDER = ("the text",)  # of Kotlin's `buildString`, which has no name in the source
 
 
-def call(node: Node, scope: Scope) -> Value:
+def call(node: SyntaxNode, scope: CodeScope) -> Value:
     if (binary := _misplaced_operator(node)) and (right := binary.one("right")):
-        rest = (node.raw.text or b"")[right.raw.start_byte - node.raw.start_byte :].decode()
-        parsed = node.language.parse("\n" * right.raw.start_point[0] + rest, node.path)
-        left, operator = scope.evaluate(binary.one("left")), binary.all("operator")[0].text
-        return operated(operator, left, scope.evaluate(parsed), node, scope)
+        return _reparsed(node, binary, right, scope)
     owner_node, method = _callee(node)
     names = (*(owner_node.names() if owner_node else ()), *re.findall(r"\w+", method))
     known = node.language.operations
-    of_function = (
-        "list" if re.match(r"\[\d*\]|.*\[\]$", method) else known.get(".".join(names[-2:]))
-    )
+    is_array_type = re.match(r"\[\d*\]|.*\[\]$", method)
+    of_function = "list" if is_array_type else known.get(".".join(names[-2:]))
     if not owner_node and names[1:] and names[-1][0].isupper():  # a class with its package
         of_function = of_function or known.get(names[-1])
-    is_building = not owner_node and _BUILDER in scope.variables
-    of_method = known.get(f".{method}") if owner_node or is_building else None
+    of_method = known.get(f".{method}") if owner_node or _BUILDER in scope.variables else None
     if of_method and len(names) == 1:
         of_function = None  # a method of a literal, which only shares the function's name
     if not (of_function or of_method) and (attribute := node.names()):
@@ -47,9 +42,8 @@ def call(node: Node, scope: Scope) -> Value:
     if of_function == "build text":
         return _text_of_block(node, scope)
     owner = scope.evaluate(owner_node) if owner_node else None
-    nodes = (
-        _macro_arguments(node) if node.kind == "macro" and of_function else node.all("arguments")
-    )
+    is_known_macro = node.kind == "macro" and of_function
+    nodes = _macro_arguments(node) if is_known_macro else node.all("arguments")
     if (tag := OPERATIONS.get(f"{of_function} tag")) and nodes and nodes[0].raw.parent == node.raw:
         text = string(nodes[0], scope, of_function or "")
         return noted(tag(Operands(node.written, [text], (), Hole)) or text, scope)
@@ -61,9 +55,8 @@ def call(node: Node, scope: Scope) -> Value:
         changed = _variable_of(nodes[0]) if nodes else ()
         result = _operated(of_function, given, changed, node, scope)
     elif of_method:
-        operands = dataclasses.replace(
-            given, items=(owner or scope.variables[_BUILDER], *given.items)
-        )
+        subject = owner or scope.variables[_BUILDER]
+        operands = dataclasses.replace(given, items=(subject, *given.items))
         changed = _variable_of(owner_node) if owner_node else _BUILDER
         result = _operated(of_method, operands, changed, node, scope)
     if result:
@@ -79,15 +72,23 @@ def call(node: Node, scope: Scope) -> Value:
     return _followed(data, names, scope) if names and is_reference else data
 
 
-def _misplaced_operator(node: Node) -> Node | None:
+def _misplaced_operator(node: SyntaxNode) -> SyntaxNode | None:
     """Swift's grammar reads `a + f(b)` as `(a + f)(b)`."""
-    inner: Node | None = node
+    inner: SyntaxNode | None = node
     while inner and inner.kind in ("call", "member"):
         inner = inner.one("owner") or inner.one("callee")
     return inner if inner and inner.kind == "binary" and inner.one("operator") else None
 
 
-def _callee(node: Node) -> tuple[Node | None, str]:
+def _reparsed(node: SyntaxNode, binary: SyntaxNode, right: SyntaxNode, scope: CodeScope) -> Value:
+    """Applies a misplaced operator to all that follows it, parsed by itself on its own line."""
+    rest = (node.raw.text or b"")[right.raw.start_byte - node.raw.start_byte :].decode()
+    parsed = node.language.parse("\n" * right.raw.start_point[0] + rest, node.path)
+    left, operator = scope.evaluate(binary.one("left")), binary.all("operator")[0].text
+    return operated(operator, left, scope.evaluate(parsed), node, scope)
+
+
+def _callee(node: SyntaxNode) -> tuple[SyntaxNode | None, str]:
     """The owner of the method, if it is one, and the name that is called."""
     owner, callee = node.one("owner"), node.one("callee")
     callee = callee and callee.unwrapped()
@@ -98,7 +99,9 @@ def _callee(node: Node) -> tuple[Node | None, str]:
     return owner, re.sub(r"<.*>|^[.$\\]", "", callee.written) if callee else ""
 
 
-def _operated(name: str, given: Data, changed: Names, node: Node, scope: Scope) -> Value | None:
+def _operated(
+    name: str, given: Data, changed: Names, node: SyntaxNode, scope: CodeScope
+) -> Value | None:
     def variable(key: str) -> Value:
         return scope.reference((key,), key)
 
@@ -114,7 +117,7 @@ def _operated(name: str, given: Data, changed: Names, node: Node, scope: Scope) 
     return noted(result, scope)
 
 
-def _variable_of(node: Node | None) -> Names:
+def _variable_of(node: SyntaxNode | None) -> Names:
     """The variable at the start of a chain such as `text.append(a).append(b)`."""
     if node is None:
         return ()
@@ -122,12 +125,12 @@ def _variable_of(node: Node | None) -> Names:
     return node.names() or _variable_of(inner)
 
 
-def _is_statement(node: Node) -> bool:
-    parent = node.raw.parent and node.beside(node.raw.parent)
-    return parent is not None and (parent.kind == "block" or "statement" in parent.raw.type)
+def _is_statement(node: SyntaxNode) -> bool:
+    parent = node.parent
+    return parent is not None and (parent.kind == "block" or parent.has_trait("statement"))
 
 
-def _followed(data: Data, names: Names, scope: Scope) -> Value:
+def _followed(data: Data, names: Names, scope: CodeScope) -> Value:
     """The result of the application's own function, if the call is to one."""
 
     def function() -> Function | None:
@@ -143,7 +146,7 @@ def _followed(data: Data, names: Names, scope: Scope) -> Value:
     return Later(data, work_out)
 
 
-def _text_of_block(node: Node, scope: Scope) -> Value:
+def _text_of_block(node: SyntaxNode, scope: CodeScope) -> Value:
     outer = scope.variables
     scope.variables = {**outer, _BUILDER: Text("")}
     for block in node.all("arguments"):
@@ -153,10 +156,11 @@ def _text_of_block(node: Node, scope: Scope) -> Value:
     return noted(result, scope)
 
 
-def _macro_arguments(node: Node) -> list[Node]:
+def _macro_arguments(node: SyntaxNode) -> list[SyntaxNode]:
     """Rust's grammar leaves a macro's arguments as tokens, so they are parsed as a call's."""
     is_json = node.text.partition("!")[0].endswith("json")
-    written = _as_rust(tokens := node.raw.named_children[-1], is_json)
+    tokens = node.raw.named_children[-1]
+    written = _as_rust(node.beside(tokens), is_json)
     inner = written if written.startswith("json") else written[1:-1]
     parsed = node.language.parse("\n" * tokens.start_point[0] + f"m({inner});", node.path)
     if parsed.raw.has_error:
@@ -164,14 +168,15 @@ def _macro_arguments(node: Node) -> list[Node]:
     return parsed.children[0].children[0].all("arguments")
 
 
-def _as_rust(tokens: tree_sitter.Node, is_json: bool) -> str:
+def _as_rust(node: SyntaxNode, is_json: bool) -> str:
     """The tokens' text, with `{"a": b}` written as the call `json_object("a" = b)`."""
+    tokens = node.raw
     source, written, position = tokens.text or b"", "", 0
     is_object = is_json and source.startswith(b"{")
     for child in tokens.children:
         written += source[position : child.start_byte - tokens.start_byte].decode()
         position, text = child.end_byte - tokens.start_byte, (child.text or b"").decode()
-        if child.type == "token_tree" and is_json and written.rstrip()[-1:] in "=,[(":
-            text = _as_rust(child, is_json)
+        if is_json and node.beside(child).has_trait("tokens") and written.rstrip()[-1:] in "=,[(":
+            text = _as_rust(node.beside(child), is_json)
         written += {"{": "json_object(", "}": ")", ":": "="}.get(text, text) if is_object else text
     return written

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from grader.core.chat import Role
 from grader.core.errors import InputError
 from grader.inputs.prompts.code.rendering import outline
-from grader.inputs.prompts.code.selection import Found, prompts_in
+from grader.inputs.prompts.code.selection import CodePrompt, prompts_in
 from grader.inputs.prompts.code.source_file import Project
 from grader.inputs.prompts.code.values import Origin
 from grader.inputs.prompts.template import Span
@@ -21,16 +21,12 @@ class Candidate:
     spans: tuple[Span, ...]
     is_request: bool
     within: tuple[str, ...]  # the selectors of the larger candidates that it is part of
-    passed_to: str | None  # the function that it is given to
+    passed_to: str  # the function that it is given to
     names: tuple[str, ...]  # every selector that it has
 
 
-def candidates(
-    tree: Tree,
-    path: str,
-    is_telling: Callable[[str], bool] = bool,
-) -> list[Candidate]:
-    """Each text and request of three words or more, once, under its most lasting selector.
+def candidates(tree: Tree, path: str, is_telling: Callable[[str], bool] = bool) -> list[Candidate]:
+    """Lists each text and request of three words or more once, under its best selector.
 
     To save time, a named function is passed over unless its code `is_telling`.
     """
@@ -40,23 +36,23 @@ def candidates(
         raise InputError.at(path, "is nested too deeply to read") from None
 
 
-def _candidates(found: list[Found], path: str) -> list[Candidate]:
-    alike: dict[tuple[frozenset[Origin], bool], list[Found]] = {}
+def _candidates(found: list[CodePrompt], path: str) -> list[Candidate]:
+    alike: dict[tuple[frozenset[Origin], bool], list[CodePrompt]] = {}
     for each in found:
         if each.words > 2:
             alike.setdefault((each.wording, each.is_request), []).append(each)
-    holders: dict[Origin, list[Found]] = {}
+    holders: dict[Origin, list[CodePrompt]] = {}
     for first, *_ in alike.values():
         for origin in first.wording:
             holders.setdefault(origin, []).append(first)
 
-    def candidate(same: list[Found]) -> Candidate:
+    def candidate(same: list[CodePrompt]) -> Candidate:
         first = same[0]
         larger = (
             each.selector
             for each in holders[min(first.wording)]
             if first.wording < each.wording
-            or (first.wording == each.wording and each.is_request > first.is_request)
+            or (first.wording == each.wording and each.is_request and not first.is_request)
         )
         roles = [each.parts[0].role for each in same if len(each.parts) == 1]
         return Candidate(
@@ -66,7 +62,7 @@ def _candidates(found: list[Found], path: str) -> list[Candidate]:
             spans=tuple(sorted({origin.span for origin in first.origins})),
             is_request=first.is_request,
             within=tuple(larger),
-            passed_to=next(filter(None, (each.passed_to for each in same)), None),
+            passed_to=next(filter(None, (each.passed_to for each in same)), ""),
             names=tuple(each.selector for each in same),
         )
 

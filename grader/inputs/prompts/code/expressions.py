@@ -7,18 +7,19 @@ from collections.abc import Iterable
 import tree_sitter
 
 from grader.inputs.prompts.code import formatting
-from grader.inputs.prompts.code.operations import OPERATIONS, Operands
-from grader.inputs.prompts.code.scope import Scope, member
+from grader.inputs.prompts.code.operations import OPERATIONS
+from grader.inputs.prompts.code.operations.operands import Operands
+from grader.inputs.prompts.code.scope import CodeScope, member
 from grader.inputs.prompts.code.strings import string_pieces
-from grader.inputs.prompts.code.syntax import Node
+from grader.inputs.prompts.code.syntax import SyntaxNode
 from grader.inputs.prompts.code.values import (
     UNSET,
     Choice,
-    Constant,
     Data,
     Hole,
     Later,
     Origin,
+    Scalar,
     Text,
     Value,
     built,
@@ -27,8 +28,8 @@ from grader.inputs.prompts.code.values import (
     guessed,
     is_text,
     known_text,
-    now,
     optional_items,
+    resolved,
     usual,
 )
 
@@ -37,7 +38,7 @@ _WORDS = {"true": True, "false": False}
 _WORD = r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]{1,2}|(?<!\S)\W{0,3}[^\W\d_]\S*"
 
 
-def string(node: Node, scope: Scope, opening: str = "") -> Value:
+def string(node: SyntaxNode, scope: CodeScope, opening: str = "") -> Value:
     pieces = string_pieces(node, opening)
     words = sum(len(re.findall(_WORD, each)) for each in pieces if isinstance(each, str))
     origins = (Origin(node.span, node.raw.start_point[1], words),)
@@ -45,19 +46,20 @@ def string(node: Node, scope: Scope, opening: str = "") -> Value:
     for piece in pieces:
         if isinstance(piece, str):
             parts.append(Text(piece, origins))
-        elif isinstance(piece, Node):
+        elif isinstance(piece, SyntaxNode):
             parts.append(printable(scope.evaluate(piece), piece))
         else:
             parts.append(printable(scope.reference(piece, piece[0]), node))
     return noted(built(parts), scope)
 
 
-def noted(text: Value, scope: Scope) -> Value:
+def noted(text: Value, scope: CodeScope) -> Value:
+    """Records that the function builds this text, and gives it back."""
     scope.seen.texts.append(text)
     return text
 
 
-def heredoc(node: Node, scope: Scope) -> Value:
+def heredoc(node: SyntaxNode, scope: CodeScope) -> Value:
     """The grammar puts a heredoc's body after the line that opens it, wherever that ends."""
     root = node.raw
     while root.parent:
@@ -67,14 +69,13 @@ def heredoc(node: Node, scope: Scope) -> Value:
     position = sum(each.type == node.raw.type for each in earlier)
     body = node.raw
     for _ in range(position + 1):
-        if not (found := [each for each in _on_line(root, line) if _opens_on(each, line)]):
+        starting = (each for each in _on_line(root, line) if each.start_point[0] == line)
+        if not (
+            found := [each for each in starting if node.beside(each).has_trait("heredoc_body")]
+        ):
             return Hole(node.written)
         body, line = found[0], found[0].end_point[0]
     return string(node.beside(body), scope, node.text)
-
-
-def _opens_on(raw: tree_sitter.Node, line: int) -> bool:
-    return raw.type == "heredoc_body" and raw.start_point[0] == line
 
 
 def _on_line(raw: tree_sitter.Node, line: int) -> Iterable[tree_sitter.Node]:
@@ -84,52 +85,51 @@ def _on_line(raw: tree_sitter.Node, line: int) -> Iterable[tree_sitter.Node]:
             yield from _on_line(child, line)
 
 
-def hole(node: Node, scope: Scope) -> Value:
+def hole(node: SyntaxNode, scope: CodeScope) -> Value:
     written = "".join(each.text for each in node.all("format"))
     value = printable(scope.evaluate(node.one("value")), node)
-    if shown := re.fullmatch(
-        rf"(?s)\{{(.*=\s*){re.escape(written)}\}}", node.text
-    ):  # Python's {x=}
+    # Python's f"{x=}" prints the expression before its value.
+    if shown := re.fullmatch(rf"(?s)\{{(.*=\s*){re.escape(written)}\}}", node.text):
         return built([Text(shown[1]), formatting.formatted(value, written or "!r")])
     return formatting.formatted(value, written)
 
 
-def printable(value: Value, node: Node) -> Value:
+def printable(value: Value, node: SyntaxNode) -> Value:
     """The value where text is wanted: a number as it prints, and anything unknown as a hole."""
 
     def printed(known: Value) -> Value:
-        if isinstance(known, Constant):
+        if isinstance(known, Scalar):
             return Text(node.language.printed(known.value), known.origins)
         return Hole(node.written.strip("${}")) if known is UNSET else known
 
     if isinstance(value, Later):
-        return Later(value.guess, lambda: printed(now(value)))
+        return Later(value.guess, lambda: printed(resolved(value)))
     return printed(value)
 
 
-def adjacent(node: Node, scope: Scope) -> Value:
+def adjacent(node: SyntaxNode, scope: CodeScope) -> Value:
     return noted(built(map(scope.evaluate, node.all("strings"))), scope)
 
 
-def constant(node: Node, scope: Scope) -> Value:
+def constant(node: SyntaxNode, scope: CodeScope) -> Value:
     written = node.text.lower().replace("_", "")
     origins = (Origin(node.span, node.raw.start_point[1], 0),)
     if written in ("true", "false", "null", "nil", "none", "undefined"):
-        return Constant(_WORDS.get(written), origins)
+        return Scalar(_WORDS.get(written), origins)
     number = re.fullmatch(
         r"(\d{1,30})?(\.\d*)?(e-?\d{1,2})?(?:[fiu](?:\d+|size)|[dflmu]*)", written
     )
     if not number or not any(number.groups()):
         return Hole(node.written)
     digits = "".join(filter(None, number.groups()))
-    return Constant(int(digits) if digits.isdigit() else float(digits), origins)
+    return Scalar(int(digits) if digits.isdigit() else float(digits), origins)
 
 
-def symbol(node: Node, scope: Scope) -> Value:
+def symbol(node: SyntaxNode, scope: CodeScope) -> Value:
     return Text(node.text.strip(":"))
 
 
-def reference(node: Node, scope: Scope) -> Value:
+def reference(node: SyntaxNode, scope: CodeScope) -> Value:
     if names := node.names():
         known = node.language.operations.get(".".join(names[-2:]))
         return Text("\n") if known == "newline" else scope.reference(names, node.written)
@@ -138,7 +138,7 @@ def reference(node: Node, scope: Scope) -> Value:
     return Later(Hole(node.written, unread=(owner,)), lambda: member(owner, keys, node.written))
 
 
-def index(node: Node, scope: Scope) -> Value:
+def index(node: SyntaxNode, scope: CodeScope) -> Value:
     owner, key_node = scope.evaluate(node.one("owner")), node.one("key")
     key = printable(scope.evaluate(key_node), node)
     end = printable(key.unread[-1], node) if isinstance(key, Hole) and key.unread else UNSET
@@ -160,7 +160,7 @@ def index(node: Node, scope: Scope) -> Value:
     return Later(Hole(node.written, unread=(owner,)), work_out)
 
 
-def collection(node: Node, scope: Scope) -> Value:
+def collection(node: SyntaxNode, scope: CodeScope) -> Value:
     items = node.all("items")
     if node.kind == "alternating":
         pairs = zip(items[::2], items[1::2], strict=False)
@@ -172,7 +172,7 @@ def collection(node: Node, scope: Scope) -> Value:
     return data
 
 
-def gathered(name: str, nodes: Iterable[Node], scope: Scope) -> Data:
+def gathered(name: str, nodes: Iterable[SyntaxNode], scope: CodeScope) -> Data:
     """The items and entries of a list, a mapping or the arguments of a call."""
     items: list[Value] = []
     entries: list[tuple[str, Value]] = []
@@ -197,51 +197,45 @@ def gathered(name: str, nodes: Iterable[Node], scope: Scope) -> Data:
 
 
 def _spread(value: Value) -> Data:
-    inner = now(value)
+    inner = resolved(value)
     if isinstance(inner, Hole) and isinstance(options := inner.fallback, Choice):
         then, otherwise = _spread(options.then), _spread(options.otherwise)
         return Data("", tuple(optional_items(options.test, then.items, otherwise.items)))
     if isinstance(inner, Data) and (inner.entries or not inner.callee):
         return inner
-    return Data("", () if isinstance(inner, Constant) else (inner,))
+    return Data("", () if isinstance(inner, Scalar) else (inner,))
 
 
-def key_of(node: Node, scope: Scope) -> str:
+def key_of(node: SyntaxNode, scope: CodeScope) -> str:
     node = node.unwrapped()
     known = known_text(scope.evaluate(node)) if node.kind in ("string", "symbol") else None
     return known.text if known else node.written.strip("[]:")
 
 
-def unary(node: Node, scope: Scope) -> Value:
+def unary(node: SyntaxNode, scope: CodeScope) -> Value:
     value, operator = scope.evaluate(node.one("value")), node.text.lstrip()[:1]
-    if operator in "!n" and re.match(r"!|not\b", node.text):
+    if re.match(r"!|not\b", node.text):
         return Later(Hole(node.written), lambda: _negation(value, node.written))
-    if operator == "-" and isinstance(value, Constant) and value.value:
+    if operator == "-" and isinstance(value, Scalar) and value.value:
         return dataclasses.replace(value, value=-value.value)
     is_plain = operator in "&*+" or node.text.endswith("!")
     return value if is_plain else Hole(node.written, unread=(value,))
 
 
 def _negation(value: Value, name: str) -> Value:
-    if isinstance(known := now(value), Constant):
+    if isinstance(known := resolved(value), Scalar):
         return dataclasses.replace(known, value=not known.value)
-    return Hole(name, Choice(value, Constant(False), Constant(True)))
+    return Hole(name, Choice(value, Scalar(False), Scalar(True)))
 
 
-def binary(node: Node, scope: Scope) -> Value:
-    left, right = scope.evaluate(node.one("left")), scope.evaluate(node.one("right"))
-    operator = node.one("operator")
-    return operated(operator.text if operator else "", left, right, node, scope)
-
-
-def operated(operator: str, left: Value, right: Value, node: Node, scope: Scope) -> Value:
+def operated(operator: str, left: Value, right: Value, node: SyntaxNode, scope: CodeScope) -> Value:
     """The result of an operator, in an expression or in an assignment such as `+=`."""
     name = node.written
     unknown = Hole(name, unread=(left, right))
     if operator in ("||", "or", "??", "?:"):
         return choice(name, Choice(left, left, right, right))
     if operator in ("&&", "and"):
-        return choice(name, Choice(left, right, left, Constant(False)))
+        return choice(name, Choice(left, right, left, Scalar(False)))
     if operator in ("==", "===", "!=", "!=="):
         return equality(name, printable(left, node), printable(right, node), "!" not in operator)
     if operator == "to" and isinstance(left, Text):
@@ -251,20 +245,19 @@ def operated(operator: str, left: Value, right: Value, node: Node, scope: Scope)
         return chain
 
     def work_out() -> Value | None:
-        first, second = now(left), now(right)
-        if isinstance(first, Constant) and isinstance(second, Constant) and operator != ".":
+        first, second = resolved(left), resolved(right)
+        if isinstance(first, Scalar) and isinstance(second, Scalar) and operator != ".":
             return _arithmetic(operator, first, second)
         if isinstance(first, Data) and not first.callee and operator in ("+", "<<"):
             added = _spread(second).items if operator == "+" else (second,)
             return Data(name, (*first.items, *added))
         if operator == "%":
             return OPERATIONS["printf"](Operands(name, (first, second), (), Hole))
-        if operator == "*" and isinstance(first, Text) and isinstance(second, Constant):
+        if operator == "*" and isinstance(first, Text) and isinstance(second, Scalar):
             return built([first] * min(int(second.value or 0), 10_000))
         if operator in ("+", ".", "<<") and (is_text(first) or is_text(second) or first is UNSET):
-            return built(
-                [first if first is UNSET else printable(first, node), printable(second, node)]
-            )
+            start = first if first is UNSET else printable(first, node)
+            return built([start, printable(second, node)])
         return None
 
     if operator not in ("+", ".", "<<", "%", "*", "-", "//"):
@@ -278,10 +271,10 @@ def operated(operator: str, left: Value, right: Value, node: Node, scope: Scope)
     return noted(Later(unknown, work_out), scope)
 
 
-def _arithmetic(operator: str, left: Constant, right: Constant) -> Value | None:
+def _arithmetic(operator: str, left: Scalar, right: Scalar) -> Value | None:
     """Languages disagree about `/`, so it stays a hole."""
     a, b = left.value, right.value
     if a is None or b is None or max(abs(a), abs(b)) > 2**53:
         return None
     result = {"+": a + b, "-": a - b, "*": a * b, "//": a // b if b else None}.get(operator)
-    return None if result is None else Constant(result, (*left.origins, *right.origins))
+    return None if result is None else Scalar(result, (*left.origins, *right.origins))

@@ -1,21 +1,22 @@
 """Format strings, with `{}` or with `%s`, turned into text with holes."""
 
+import itertools
 import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from grader.inputs.prompts.code.values import (
-    Constant,
     Data,
     Hole,
+    Scalar,
     Text,
     Value,
     built,
     known_text,
     map_texts,
-    now,
     origins_of,
+    resolved,
 )
 from grader.inputs.prompts.go.functions import quoted
 
@@ -117,15 +118,14 @@ def _fitted(text: str, specification: str) -> str:
 def as_json(
     value: Value, indent: object, only_ascii: bool, separators: tuple[str, str] | None = None
 ) -> Text | None:
-    """A list or mapping that is wholly literal, such as an example of the answer."""
-
-    budget = iter(range(_MOST_JSON_PARTS))  # data that shares its parts can be vast
+    """Prints a list or mapping that is wholly literal, such as an example of the answer."""
+    parts_met = itertools.count(1)
 
     def plain(each: Value) -> object:
-        if next(budget, None) is None:
+        if next(parts_met) > _MOST_JSON_PARTS:  # data that shares its parts can be vast
             raise LookupError
-        match known_text(each) or now(each):
-            case Text(literal) | Constant(literal):
+        match known_text(each) or resolved(each):
+            case Text(literal) | Scalar(literal):
                 return literal
             case Data(name, items, entries, None):
                 is_mapping = entries or (name.startswith("{") and not items)

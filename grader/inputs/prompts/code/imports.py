@@ -1,5 +1,6 @@
 """What a file imports, and which files of the revision could define a name."""
 
+import itertools
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
@@ -13,13 +14,16 @@ from grader.core.spelling import fold
 from grader.inputs.files.structured import parse_json
 from grader.inputs.files.text import read_text
 from grader.inputs.prompts.code.scope import Names
-from grader.inputs.prompts.code.syntax import Node
+from grader.inputs.prompts.code.syntax import SyntaxNode
 from grader.inputs.prompts.template import look_up
 from grader.inputs.revisions.tree import Tree
 
 _Place = tuple[str, Names]  # a file, and the names to seek in it
 _SCRIPT_SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs")
+_SCRIPT_SUFFIX = r"\.[cm]?[jt]sx?$"
+_REQUIRE = r"""require\(['"](.+)['"]\)((?:\.\w+)*)"""
 _MOST_NEIGHBOURS = 100
+_MOST_NAMESAKES = 3
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class Import:
     names: Names  # within the module
 
 
-def imports_in(node: Node, module: str = "") -> Iterator[Import]:
+def imports_in(node: SyntaxNode, module: str = "") -> Iterator[Import]:
     """The imports of an import statement, or of an assignment from `require`."""
     if node.kind == "import":
         source = node.one("module")
@@ -39,9 +43,7 @@ def imports_in(node: Node, module: str = "") -> Iterator[Import]:
             yield Import((), module, ())
     else:
         value, target = node.one("value"), node.one("target")
-        required = re.fullmatch(
-            r"""require\(['"](.+)['"]\)((?:\.\w+)*)""", value.text if value else ""
-        )
+        required = value and re.fullmatch(_REQUIRE, value.text)
         if not (required and target):
             return
         if target.kind != "unpack":
@@ -58,7 +60,7 @@ def imports_in(node: Node, module: str = "") -> Iterator[Import]:
             yield Import((), module, names)
         elif node.language.imports == "package" and name:
             yield Import(_words((alias or name).text)[-1:], name.text.strip('"'), ())
-        elif item.raw.parent and item.raw.parent.type == "import_clause" and item.kind == "name":
+        elif item.kind == "name" and item.parent and item.parent.has_trait("default_import"):
             yield from (Import(names, module, inner) for inner in (("default",), names, ()))
         else:
             locals_ = {_words(alias.text)} if alias else {names[-1:], names}
@@ -69,7 +71,7 @@ def _words(text: str) -> Names:
     return tuple(re.findall(r"\w+", text))
 
 
-class Places:
+class ImportResolver:
     """Finds the files in which a name may be defined, the likeliest first."""
 
     def __init__(self, tree: Tree) -> None:
@@ -108,18 +110,13 @@ class Places:
                         yield file, names[length:]
 
     def _scripts(self, module: str, path: str) -> Iterator[str]:
-        module = re.sub(r"\.[cm]?[jt]sx?$", "", module)
+        module = re.sub(_SCRIPT_SUFFIX, "", module)
         stems = [paths.join(posixpath.dirname(path), module)]
         if not module.startswith("."):
             short = re.sub(r"^[@~#$]/?", "", module)
             stems = [*self._aliased(module, path), *(paths.join(r, short) for r in _roots(path))]
-        files = (
-            f"{s}{index}{end}"
-            for s in stems
-            for index in ("", "/index")
-            for end in _SCRIPT_SUFFIXES
-        )
-        yield from filter(None, [next(filter(self._tree.is_file, files), None)])
+        files = map("".join, itertools.product(stems, ("", "/index"), _SCRIPT_SUFFIXES))
+        yield from itertools.islice(filter(self._tree.is_file, files), 1)
 
     def _aliased(self, module: str, path: str) -> Iterator[str]:
         """Where the `paths` of the nearest tsconfig.json send a module."""
@@ -129,19 +126,17 @@ class Places:
         if not (config := next(filter(self._tree.is_file, configs), None)):
             return
         with suppress(InputError):
-            options = look_up(
-                parse_json(read_text(self._tree, config), config), ["compilerOptions"]
-            )
+            data = parse_json(read_text(self._tree, config), config)
+            options = look_up(data, ["compilerOptions"])
             base, aliases = look_up(options, ["baseUrl"]), look_up(options, ["paths"])
             root = paths.join(posixpath.dirname(config), base if isinstance(base, str) else "")
             for alias, targets in aliases.items() if isinstance(aliases, dict) else ():
                 start, star, _ = alias.partition("*")
-                if isinstance(targets, list) and (
-                    module.startswith(start) if star else module == alias
-                ):
+                applies = module.startswith(start) if star else module == alias
+                if applies and isinstance(targets, list):
                     for target in targets:
                         file = paths.join(root, str(target).replace("*", module[len(start) :]))
-                        yield re.sub(r"\.[cm]?[jt]sx?$", "", file)
+                        yield re.sub(_SCRIPT_SUFFIX, "", file)
 
     def _package(self, module: str, path: str) -> Iterator[str]:
         """A Go import's path is that of its module, followed by a folder."""
@@ -159,15 +154,12 @@ class Places:
         suffix = posixpath.splitext(path)[1]
         for position in reversed(range(len(names))):
             files = self._by_stem.get((fold(names[position]), suffix), [])
-            for file in sorted(files, key=lambda each: -len(posixpath.commonpath([each, path])))[
-                :3
-            ]:
-                yield from (
-                    (file, names[start:]) for start in (position, position + 1) if names[start:]
-                )
+            nearest = sorted(files, key=lambda each: -len(posixpath.commonpath([each, path])))
+            inner = filter(None, (names[position:], names[position + 1 :]))
+            yield from itertools.product(nearest[:_MOST_NAMESAKES], inner)
         if len(names) > 1:  # a package of Kotlin's, or a namespace, is often a folder
-            folders = self._by_stem.get((fold(names[-2]), "/"), [])
-            yield from ((file, names[-1:]) for f in folders[:3] for file in self._beside(f, path))
+            folders = self._by_stem.get((fold(names[-2]), "/"), [])[:_MOST_NAMESAKES]
+            yield from ((file, names[-1:]) for f in folders for file in self._beside(f, path))
 
     def _beside(self, folder: str, path: str) -> list[str]:
         files = self._by_folder.get(folder, [])

@@ -3,50 +3,55 @@
 import dataclasses
 from collections.abc import Callable
 
-from grader.inputs.prompts.code.scope import Scope, Seen
+from grader.inputs.prompts.code.scope import CodeScope, Seen
 from grader.inputs.prompts.code.statements import bind, enter, unknown
-from grader.inputs.prompts.code.syntax import Node
-from grader.inputs.prompts.code.values import UNSET, Constant, Data, Later, Value, is_text, now
+from grader.inputs.prompts.code.syntax import SyntaxNode
+from grader.inputs.prompts.code.values import (
+    UNSET,
+    Data,
+    Later,
+    Scalar,
+    Value,
+    is_text,
+    name_of,
+    resolved,
+)
 
-_Step = Callable[[Value, int, Scope], Value]
+_Step = Callable[[Value, int, CodeScope], Value]
 
 
-def mapped(items: Value, callback: Node, call: Data, scope: Scope) -> Value:
-    def step(item: Value, position: int, inner: Scope) -> Value:
-        return enter(callback, inner, Data("", (item, Constant(position)))) or UNSET
+def mapped(items: Value, callback: SyntaxNode, call: Data, scope: CodeScope) -> Value:
+    def step(item: Value, position: int, inner: CodeScope) -> Value:
+        return enter(callback, inner, Data("", (item, Scalar(position)))) or UNSET
 
     return _item_by_item(items, step, call, scope)
 
 
-def comprehension(node: Node, scope: Scope) -> Value:
+def comprehension(node: SyntaxNode, scope: CodeScope) -> Value:
     guess, target = unknown(node, scope), node.one("target")
     if not target or len(node.children) != 2:  # it has a condition, or a second loop
         return guess
 
-    def step(item: Value, position: int, inner: Scope) -> Value:
+    def step(item: Value, position: int, inner: CodeScope) -> Value:
         bind(target, item, inner)
         return inner.evaluate(node.one("value"))
 
     return _item_by_item(scope.evaluate(node.one("over")), step, guess, scope)
 
 
-def _item_by_item(items: Value, step: _Step, guess: Value, scope: Scope) -> Value:
-    variables = dict(scope.variables)
+def _item_by_item(items: Value, step: _Step, guess: Value, scope: CodeScope) -> Value:
+    start = scope.branch()
 
     def work_out() -> Value | None:
-        given = now(items)
+        given = resolved(items)
         if not (isinstance(given, Data) and given.items and given.callee is None):
             return None
         if not all(map(is_text, given.items)):
             return None
         results = []
         for position, item in enumerate(given.items):
-            inner = dataclasses.replace(
-                scope, variables=dict(variables), seen=Seen(), returns=[], has_ended=False
-            )
+            inner = dataclasses.replace(start.branch(), seen=Seen())
             results.append(step(item, position, inner))
-        return (
-            Data(getattr(guess, "name", ""), tuple(results)) if all(map(is_text, results)) else None
-        )
+        return Data(name_of(guess), tuple(results)) if all(map(is_text, results)) else None
 
     return Later(guess, work_out)

@@ -1,4 +1,4 @@
-"""From a selector in a source file to a prompt."""
+"""Loads the prompt that a selector names in a source file."""
 
 import re
 from collections.abc import Sequence
@@ -10,8 +10,13 @@ from grader.inputs.prompts.chat_lists import Turn
 from grader.inputs.prompts.code import formatting
 from grader.inputs.prompts.code.python_data import python_data, python_default
 from grader.inputs.prompts.code.rendering import CodeTemplate
-from grader.inputs.prompts.code.requests import Part
-from grader.inputs.prompts.code.selection import Found, likely_prompts, prompts_in, with_context
+from grader.inputs.prompts.code.requests import CodeMessage
+from grader.inputs.prompts.code.selection import (
+    CodePrompt,
+    likely_prompts,
+    prompts_in,
+    with_context,
+)
 from grader.inputs.prompts.code.source_file import Project, SourceFile
 from grader.inputs.prompts.code.values import known_text
 from grader.inputs.prompts.data_files import list_selectors
@@ -45,7 +50,7 @@ def load_from_source(tree: Tree, path: str, selector: str | None) -> Prompt:
     return assemble([path, *sorted(files), *includes.files], ways, headers, warnings)
 
 
-def _selected(file: SourceFile, found: Sequence[Found], names: list[str]) -> Found:
+def _selected(file: SourceFile, found: Sequence[CodePrompt], names: list[str]) -> CodePrompt:
     """A selector may leave out the classes and modules around its name."""
     wanted, size = ".".join(names), len(names)
     exact = [each for each in found if each.selector == wanted]
@@ -72,7 +77,7 @@ def _selected(file: SourceFile, found: Sequence[Found], names: list[str]) -> Fou
     raise InputError.at(file.path, cause + list_selectors(file.path, selectors))
 
 
-def _syntax_warnings(file: SourceFile, chosen: Found) -> list[Problem]:
+def _syntax_warnings(file: SourceFile, chosen: CodePrompt) -> list[Problem]:
     """A grammar may lag behind its language, so only an error within the prompt refuses it."""
     errors = file.syntax_errors()
     spans = [origin.span for origin in chosen.origins if origin.span.path == file.path]
@@ -84,12 +89,12 @@ def _syntax_warnings(file: SourceFile, chosen: Found) -> list[Problem]:
 
 
 def _readings(
-    chosen: Found, file: SourceFile, settings: set[Span], includes: Includes
+    chosen: CodePrompt, file: SourceFile, settings: set[Span], includes: Includes
 ) -> list[Reading]:
     """A text with no holes of its language may still be a template that other code fills."""
 
     def reading(
-        syntax: Syntax, parts: Sequence[Part], engines: Sequence[Template | None]
+        syntax: Syntax, parts: Sequence[CodeMessage], engines: Sequence[Template | None]
     ) -> Reading:
         templates = [
             (part.role, CodeTemplate(part.content, file.language, settings, engine))
@@ -106,6 +111,8 @@ def _readings(
     found = readings(turns, Hints(_ENGINES.get(syntax or ""), roles="none"), includes)
     for pattern, sign in _BARE_FIELDS.items():
         if not found[0].uses and any(re.search(sign, text) for text in texts):
-            filled = [Part(part.role, formatting.filled(part.content, pattern)) for part in parts]
+            filled = [
+                CodeMessage(part.role, formatting.filled(part.content, pattern)) for part in parts
+            ]
             return [reading("none", filled, no_engines)]
     return [reading(each.syntax, parts, [engine for _, engine in each.templates]) for each in found]

@@ -7,8 +7,9 @@ from contextlib import suppress
 from grader.core.errors import InputError
 from grader.inputs.files.structured import python_constant
 from grader.inputs.prompts.chat_lists import is_lines, read_turns
-from grader.inputs.prompts.code.requests import Part
-from grader.inputs.prompts.code.selection import Found
+from grader.inputs.prompts.code.naming import may_name_prompt
+from grader.inputs.prompts.code.requests import CodeMessage
+from grader.inputs.prompts.code.selection import CodePrompt
 from grader.inputs.prompts.code.values import Text
 from grader.inputs.prompts.data_files import find_entry, holds_prompt
 from grader.inputs.prompts.includes import Includes
@@ -29,19 +30,17 @@ def python_default(text: str, path: str) -> str | None:
     ]
     if len(held) != 1 or values[held[0]] is None:
         return None
-    is_telling = re.search(r"(?i)prompt|system|instruction|template|summar|messages", held[0])
-    return held[0] if is_telling or has_placeholder(str(values[held[0]])) else None
+    return held[0] if may_name_prompt(held[0]) or has_placeholder(str(values[held[0]])) else None
 
 
 def python_data(
-    includes: Includes, path: str, selector: str | None, found: Sequence[Found]
-) -> tuple[Found | None, list[object]]:
+    includes: Includes, path: str, selector: str | None, found: Sequence[CodePrompt]
+) -> tuple[CodePrompt | None, list[object]]:
     """The prompt in such a constant, and the dicts that may hold its settings."""
     text = includes.read(path)
     name = re.escape(re.split(r"[.\[]", selector or "")[0])
-    if not (
-        selector and path.endswith(".py") and re.search(rf"\b{name}\b.*= *(?:[\[({{]|dict)", text)
-    ):
+    collection = rf"\b{name}\b.*= *(?:[\[({{]|dict)"
+    if not (selector and path.endswith(".py") and re.search(collection, text)):
         return None, []
     value = _constant(text, path, selector)
     if not (isinstance(value, dict) or is_lines(value)):
@@ -50,8 +49,8 @@ def python_data(
     below = (each for each in found if f"{each.selector}.".startswith(f"{selector}."))
     origins = tuple({origin for each in below for origin in each.origins})
     turns = read_turns(entry.value, path, includes)
-    parts = tuple(Part(turn.role, Text(turn.source.text, origins)) for turn in turns)
-    return Found((selector,), parts, is_request=True), list(entry.headers)
+    parts = tuple(CodeMessage(turn.role, Text(turn.source.text, origins)) for turn in turns)
+    return CodePrompt((selector,), parts, is_request=True), list(entry.headers)
 
 
 def _constant(text: str, path: str, name: str) -> object:

@@ -1,25 +1,29 @@
 """Fills the holes of text from source code, and tells which of its lines that takes."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from grader.core.errors import InputError
-from grader.inputs.prompts.code.syntax import Language
+from grader.inputs.prompts.code.syntax import LanguageTable
 from grader.inputs.prompts.code.values import (
     Built,
     Choice,
-    Constant,
     Data,
     Hole,
     Origin,
+    Scalar,
     Text,
     Value,
-    now,
+    is_open,
+    name_of,
     parts_of,
+    printed_parts,
+    resolved,
     walk,
     words_in,
 )
 from grader.inputs.prompts.document_var import is_document_name
 from grader.inputs.prompts.placeholders import value_of
+from grader.inputs.prompts.prompt import Values
 from grader.inputs.prompts.template import (
     MISSING,
     Budget,
@@ -32,19 +36,21 @@ from grader.inputs.prompts.template import (
     no_value,
 )
 
-Values = Mapping[str, object]
-
 
 class CodeTemplate(TracedTemplate):
-    """One message. Where its text is itself a template, `engine` fills that."""
+    """Renders one message. Where its text is itself a template, `engine` fills that."""
 
     def __init__(
-        self, content: Value, language: Language, settings: Iterable[Span], engine: Template | None
+        self,
+        content: Value,
+        language: LanguageTable,
+        settings: Iterable[Span],
+        engine: Template | None,
     ) -> None:
         self._content, self._language, self._engine = content, language, engine
         self._settings = set(settings)
-        # This also works out every value that waited, so that rendering reads no file.
-        self._literals = {o for each in walk(content, _with_tests) for o in _origins(each)}
+        # Walking works out every value that waited, so that rendering reads no file.
+        list(walk(content, _with_tests))
         self._wording = {o for each in walk(content) for o in _origins(each) if o.words > 1}
         self.uses = engine.uses if engine else _uses(content)
 
@@ -52,10 +58,9 @@ class CodeTemplate(TracedTemplate):
         # Plain `str`, since the program does not trim white space either.
         if self._engine:
             return ["".join(self._engine.render(values, budget))]
+        filling = _Filling(values, self._language, budget)
         try:
-            return [
-                self._language.printed(_Filling(values, self._language, budget).of(self._content))
-            ]
+            return [self._language.printed(filling.of(self._content))]
         except _NoValueError as error:
             raise InputError.at(budget.path, no_value(str(error))) from None
         except TimeoutError:
@@ -63,14 +68,12 @@ class CodeTemplate(TracedTemplate):
 
     def needed(self, values: Values) -> dict[str, object]:
         if self._engine:
-            return {
-                n: None for n, use in self.uses.items() if use is Use.ALWAYS and n not in values
-            }
+            always = (name for name, use in self.uses.items() if use is Use.ALWAYS)
+            return {name: None for name in always if name not in values}
         needed: dict[str, object] = {}
         for each in self._reached(values, needed):
-            is_open = isinstance(each, Data) or (isinstance(each, Hole) and not each.fallback)
-            if is_open and value_of(name := getattr(each, "name", ""), values) is MISSING:
-                needed[name] = None
+            if is_open(each) and value_of(name_of(each), values) is MISSING:
+                needed[name_of(each)] = None
         return needed
 
     def lines(self, values: Values) -> Lines:
@@ -80,14 +83,19 @@ class CodeTemplate(TracedTemplate):
         return Lines(tuple(sorted(covered)), tuple(sorted(uncovered)))
 
     def _reached(self, values: Values, tests: dict[str, object]) -> Iterator[Value]:
-        """What goes into the text. A test that still needs a value is noted, and taken to hold."""
+        """Yields what goes into the text.
+
+        A test with no value is put into `tests`, with the value that sends the most words.
+        """
         filling = _Filling(values, self._language, Budget("", 0))
 
         def within(each: Value) -> Iterable[Value | None]:
             if isinstance(each, Choice):
-                if not (side := filling.side(each)):
-                    tests.setdefault(getattr(now(each.test), "name", ""), True)
-                return (side or each.then,)
+                if side := filling.side(each):
+                    return (side,)
+                is_longer = words_in(each.then) >= words_in(each.otherwise)
+                holds = tests.setdefault(name_of(resolved(each.test)), is_longer)
+                return (each.otherwise if holds is False else each.then,)
             if isinstance(each, Hole):
                 return (each.fallback,) if value_of(each.name, values) is MISSING else ()
             return each.parts if isinstance(each, Built) else ()
@@ -100,12 +108,12 @@ class _NoValueError(Exception):
 
 
 class _Filling:
-    def __init__(self, values: Values, language: Language, budget: Budget) -> None:
+    def __init__(self, values: Values, language: LanguageTable, budget: Budget) -> None:
         self._values, self._language, self._budget = values, language, budget
         self._done: dict[Value, object] = {}
 
     def of(self, value: Value) -> object:
-        if (value := now(value)) not in self._done:
+        if (value := resolved(value)) not in self._done:
             self._done[value] = self._filled(value)
         return self._done[value]
 
@@ -119,15 +127,17 @@ class _Filling:
         match value:
             case Text():
                 return value.text
-            case Constant():
+            case Scalar():
                 return value.value
             case Built():
                 texts: Sequence[str] = [self._language.printed(self.of(e)) for e in value.parts]
                 self._budget.allow(sum(map(len, texts)))
                 return value.make(texts)
             case Choice():
-                return self.of(self.side(value) or self._untested(value))
-        name = getattr(value, "name", "")
+                if side := self.side(value):
+                    return self.of(side)
+                raise _NoValueError(name_of(resolved(value.test)))
+        name = name_of(value)
         if (given := value_of(name, self._values)) is not MISSING:
             if isinstance(value, Hole) and isinstance(given, str):
                 return value.finish(given)
@@ -136,42 +146,33 @@ class _Filling:
             return self.of(value.fallback)
         raise _NoValueError(name)
 
-    def _untested(self, options: Choice) -> Value:
-        raise _NoValueError(getattr(now(options.test), "name", ""))
-
 
 def _origins(value: Value) -> tuple[Origin, ...]:
-    return value.origins if isinstance(value, Text | Constant) else ()
+    return value.origins if isinstance(value, Text | Scalar) else ()
 
 
 def _with_tests(value: Value) -> Iterable[Value | None]:
     return (value.test, *parts_of(value)) if isinstance(value, Choice) else parts_of(value)
 
 
-def _printed_parts(value: Value) -> Iterable[Value | None]:
-    if isinstance(value, Hole):
-        return (value.fallback,)
-    return () if isinstance(value, Data) else parts_of(value)
-
-
 def _uses(content: Value) -> Uses:
     def certain_parts(each: Value) -> Iterable[Value | None]:
-        return (each.certain,) if isinstance(each, Choice) else _printed_parts(each)
+        return (each.certain,) if isinstance(each, Choice) else printed_parts(each)
 
     def with_tests(each: Value) -> Iterable[Value | None]:
-        return (*_printed_parts(each), each.test if isinstance(each, Choice) else None)
+        return (*printed_parts(each), each.test if isinstance(each, Choice) else None)
 
     always = set(walk(content, lambda each: each.parts if isinstance(each, Built) else ()))
-    printed = {*walk(content, _printed_parts), *walk(content, certain_parts)}
+    printed = {*walk(content, printed_parts), *walk(content, certain_parts)}
     uses = Uses()
     for each in walk(content, with_tests):
         if isinstance(each, Hole | Data) and not _is_the_prompt(each, content):
-            is_open = each in printed and not getattr(each, "fallback", None)
-            use = Use.CONTROL if not is_open else Use.ALWAYS if each in always else Use.SOMETIMES
-            is_printed_elsewhere = uses.get(each.name) is Use.SOMETIMES and use is Use.CONTROL
-            if use is Use.SOMETIMES and uses.get(each.name) is Use.CONTROL:
-                uses[each.name] = use
-            elif not is_printed_elsewhere:
+            use = Use.CONTROL
+            if each in printed and is_open(each):
+                use = Use.ALWAYS if each in always else Use.SOMETIMES
+            if {use, uses.get(each.name)} == {Use.SOMETIMES, Use.CONTROL}:
+                uses[each.name] = Use.SOMETIMES
+            else:
                 uses.add(each.name, use)
     return uses
 
@@ -188,7 +189,6 @@ def outline(content: Value) -> str:
     def shown(each: Value) -> str:
         if isinstance(each, Text):
             return each.text
-        is_open = isinstance(each, Hole | Data) and not getattr(each, "fallback", None)
-        return f"{{{getattr(each, 'name', '')}}}" if is_open else ""
+        return f"{{{name_of(each)}}}" if is_open(each) else ""
 
-    return "".join(map(shown, walk(content, _printed_parts)))
+    return "".join(map(shown, walk(content, printed_parts)))

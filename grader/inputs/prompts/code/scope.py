@@ -1,20 +1,21 @@
 """What is known at one point of a function, and what has been seen in it so far."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Protocol
 
-from grader.inputs.prompts.code.syntax import Node
+from grader.inputs.prompts.code.syntax import SyntaxNode
 from grader.inputs.prompts.code.values import (
     UNSET,
-    Constant,
     Data,
     Hole,
     Later,
     Text,
     Value,
+    is_null,
     named,
-    now,
+    resolved,
     usual,
 )
 
@@ -24,12 +25,12 @@ Names = tuple[str, ...]
 @dataclass(frozen=True, eq=False)
 class Function:
     names: Names  # with those of the classes and functions around it
-    node: Node
-    file: "File"
+    node: SyntaxNode
+    file: "EnclosingFile"
     outer: Mapping[Names, Value]  # the locals of the function around it
 
     @property
-    def parameters(self) -> list[Node]:
+    def parameters(self) -> list[SyntaxNode]:
         written = self.node.all("parameters")
         return [each for each in written if each.text not in ("self", "cls", "&self")]
 
@@ -47,16 +48,16 @@ class Seen:
     helpers: list[tuple[Callable[[], Function | None], Data]] = field(default_factory=list)
 
 
-class File(Protocol):
+class EnclosingFile(Protocol):
     """What the walk of a function needs from the file that holds it."""
 
-    def evaluate(self, node: Node, scope: "Scope") -> Value: ...
+    def evaluate(self, node: SyntaxNode, scope: "CodeScope") -> Value: ...
 
     def define(self, names: Names, value: Value | Function) -> None: ...
 
     def text_of(self, name: str) -> Value: ...
 
-    def note_import(self, node: Node) -> bool: ...
+    def note_import(self, node: SyntaxNode) -> bool: ...
 
     def look_up(self, names: Names, within: Names) -> Value | Function | None: ...
 
@@ -64,8 +65,8 @@ class File(Protocol):
 
 
 @dataclass
-class Scope:
-    file: File
+class CodeScope:
+    file: EnclosingFile
     names: Names = ()
     in_function: bool = False
     variables: dict[Names, Value] = field(default_factory=dict)
@@ -75,8 +76,12 @@ class Scope:
     has_ended: bool = False
     naming: Names = ()  # the variable and keys whose value is being read, to name its functions
 
-    def evaluate(self, node: Node | None) -> Value:
+    def evaluate(self, node: SyntaxNode | None) -> Value:
         return self.file.evaluate(node, self) if node else UNSET
+
+    def branch(self) -> "CodeScope":
+        """Gives a scope for code that may not run, whose assignments leave this one as it is."""
+        return replace(self, variables=dict(self.variables), returns=[], has_ended=False)
 
     def set(self, names: Names, value: Value) -> None:
         if names:
@@ -88,16 +93,14 @@ class Scope:
         for length in range(len(names), 0, -1):
             if value := self.variables.get(names[:length]):
                 rest = names[length:]
-                return Later(hole, lambda: member(value, rest, written)) if rest else value  # noqa: B023
+                return Later(hole, partial(member, value, rest, written)) if rest else value
         return Later(hole, lambda: self._defined(names, written))
 
     def _defined(self, names: Names, written: str) -> Value | None:
         found = self.file.look_up(names, self.names)
         if isinstance(found, Function):  # a property, or a method that needs no brackets
             found = None if found.parameters else self.file.result_of(found)
-        if found is None or (found := now(found)) is UNSET:
-            return None
-        if isinstance(found, Constant) and found.value is None:
+        if found is None or (found := resolved(found)) is UNSET or is_null(found):
             return None
         # A field that starts empty is set by code that we do not follow.
         is_empty = isinstance(found, Text) and not found.text
@@ -105,12 +108,14 @@ class Scope:
 
 
 def member(owner: Value, keys: Names, written: str) -> Value | None:
-    """What the keys lead to. The arguments of a call are its fields only if it makes an object."""
+    """Follows the keys into data. The arguments of a constructor count as its fields."""
     found: Value | None = owner
     for key in keys:
         data = usual(found) if found else None
-        if not isinstance(data, Data) or (data.callee or "A").rpartition(".")[2][:1].islower():
+        if not isinstance(data, Data):
             return None
+        if data.callee and data.callee.rpartition(".")[2][:1].islower():
+            return None  # a function, as a class has a capital
         is_position = key.isdecimal() and not data.callee and int(key[:9]) < len(data.items)
         found = data.items[int(key[:9])] if is_position else data.get(key)
     return found and named(found, written)

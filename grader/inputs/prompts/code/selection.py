@@ -1,11 +1,12 @@
 """The prompts of a source file, each with the selectors that name it."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from grader.inputs.prompts.code.requests import Part, request_in, settings_in
+from grader.inputs.prompts.code.arguments import LiteralSettings, settings_in
+from grader.inputs.prompts.code.naming import may_name_prompt, names_output, names_prompt
+from grader.inputs.prompts.code.requests import CodeMessage, request_in
 from grader.inputs.prompts.code.scope import Function, Names, Seen
 from grader.inputs.prompts.code.source_file import SourceFile
 from grader.inputs.prompts.code.values import (
@@ -16,27 +17,26 @@ from grader.inputs.prompts.code.values import (
     guessed,
     is_text,
     known_text,
-    now,
     origins_of,
+    resolved,
     words_in,
 )
 from grader.inputs.prompts.placeholders import has_placeholder
 
-_NOT_A_MODEL = (
-    r"(?i)(?:^|\.)(?:log\w*|console|print\w*|e?println|puts|debug|info|warn\w*|trace|raise|panic|bail"
-    r"|fatal\w*|errors?|expect|assert\w*|echo|toast|alert)(?:\.|$)|(?:error|exception)f?$"
-)
-_PROMPT_NAME = r"(?i)prompt|system|instruction|template"
 _FEWEST_WORDS = 3
+_MANY_WORDS = 12
+_DEEPEST_KEY = 6
 
 
 @dataclass(frozen=True)
-class Found:
+class CodePrompt:
+    """A text or a request of a source file, under one of its selectors."""
+
     names: Names
-    parts: tuple[Part, ...]
-    settings: Mapping[str, tuple[object, frozenset[Origin]]] = field(default_factory=dict)
+    parts: tuple[CodeMessage, ...]
+    settings: LiteralSettings = field(default_factory=dict)
     is_request: bool = False
-    passed_to: str | None = None
+    passed_to: str = ""  # the function that the text is given to
     is_defined: bool = False  # as a constant or a field, outside any function
 
     @property
@@ -59,7 +59,7 @@ class Found:
     @property
     def is_output(self) -> bool:
         """Whether it is plainly a log line or an error message."""
-        return bool(self.passed_to and re.search(_NOT_A_MODEL, self.passed_to))
+        return names_output(self.passed_to)
 
     @property
     def is_template(self) -> bool:
@@ -69,15 +69,18 @@ class Found:
 
     @property
     def is_named_as_prompt(self) -> bool:
-        return bool(re.search(_PROMPT_NAME, self.names[-1]))
+        return names_prompt(self.names[-1])
 
 
 def prompts_in(
     file: SourceFile,
     mentioning: Sequence[str] = (),
     is_telling: Callable[[str], bool] = bool,
-) -> list[Found]:
-    """A prompt's most lasting selector comes first. Given names, only their users are read."""
+) -> list[CodePrompt]:
+    """Lists the file's prompts, each first under the selector that best survives edits.
+
+    A named function is read only if it mentions one of the names, and its code `is_telling`.
+    """
     found = list(_definitions(file))
     defined = [each.wording for each in found]
     nameless = [file.top.seen]
@@ -95,48 +98,51 @@ def prompts_in(
             else:
                 nameless.append(file.seen_in(function))
     found += _in_function((), nameless, file, defined)
-    by_names: dict[Names, Found] = {}
+    by_names: dict[Names, CodePrompt] = {}
     for each in found:
         by_names.setdefault(each.names, each)
     return [each for each in by_names.values() if each.names]
 
 
-def _definitions(file: SourceFile) -> Iterator[Found]:
+def _definitions(file: SourceFile) -> Iterator[CodePrompt]:
     for names, value in list(file.definitions.items()):
         if not isinstance(value, Function):
             yield from (replace(each, is_defined=True) for each in _within(names, value))
 
 
-def _within(names: Names, value: Value, depth: int = 0) -> Iterator[Found]:
-    """A variable's text or request, or those under its keys."""
+def _within(names: Names, value: Value, depth: int = 0) -> Iterator[CodePrompt]:
+    """Yields the text or request that a variable holds, and those under its keys."""
     guess = guessed(value)
-    is_telling = re.search(rf"{_PROMPT_NAME}|summar|messages", ".".join(names))
+    is_telling = may_name_prompt(".".join(names))
     if not is_telling and isinstance(guess, Hole) and not (guess.fallback or guess.unread):
         return  # most likely no text, and finding out would take other files
-    data = now(value) if is_telling or not isinstance(guess, Data) else guess
+    data = resolved(value) if is_telling or not isinstance(guess, Data) else guess
     if not isinstance(data, Data):
-        yield from [Found(names, (Part(None, data),))] * is_text(data)
+        if is_text(data):
+            yield CodePrompt(names, (CodeMessage(None, data),))
         return
     if parts := request_in(data):
-        yield from _with_roles(Found(names, tuple(parts), settings_in(data), is_request=True))
-    if depth < 6 and (data.callee is None or not parts):
+        yield from _with_roles(CodePrompt(names, tuple(parts), settings_in(data), is_request=True))
+    if depth < _DEEPEST_KEY and (data.callee is None or not parts):
         listed = enumerate(data.items) if data.callee is None and not parts else ()
         for key, item in (*data.entries, *listed):
             yield from _within((*names, str(key)), item, depth + 1)
 
 
-def _with_roles(request: Found) -> Iterator[Found]:
+def _with_roles(request: CodePrompt) -> Iterator[CodePrompt]:
     yield request
     roles = [part.role for part in request.parts]
     for position, part in enumerate(request.parts):
-        number = (str(roles[: position + 1].count(part.role)),) * (roles.count(part.role) > 1)
-        yield Found((*request.names, str(part.role), *number), (part,), request.settings)
+        names = (*request.names, str(part.role))
+        if roles.count(part.role) > 1:
+            names = (*names, str(roles[: position + 1].count(part.role)))
+        yield CodePrompt(names, (part,), request.settings)
 
 
 def _in_function(
     names: Names, seen: Sequence[Seen], file: SourceFile, taken: list[frozenset[Origin]]
-) -> Iterator[Found]:
-    """A function's name selects its one request or text. Several go by their numbers."""
+) -> Iterator[CodePrompt]:
+    """Yields a function's prompts: its main one under its own name, and all under numbers."""
     requests = [each for one in seen for each in _requests(one, file) if each.wording not in taken]
     variables = [
         each
@@ -157,13 +163,13 @@ def _in_function(
     ]
     first = requests or likely or plain
     if len(first) == 1:
-        yield from _numbered(first[0], names)
+        yield from _renamed(first[0], names)
     elif pair := _system_and_user(first, variables):
-        yield from _numbered(pair, names)
+        yield from _renamed(pair, names)
     yield from variables
     ordered = [*first, *(each for each in plain if each not in first)]
     for number, each in enumerate([*ordered, *(each for each in texts if each.is_output)], 1):
-        yield from _numbered(each, (*names, str(number)))
+        yield from _renamed(each, (*names, str(number)))
     for value in returned:
         if isinstance(guessed(value), Data):
             yield from (each for each in _within(names, value) if each.names != names)
@@ -171,17 +177,18 @@ def _in_function(
 
 def _variable_names(function: Names, own: Names) -> Names:
     """A field that a method sets belongs to the class."""
-    return (
-        (*function[:-1], *own[1:]) if own[0] in ("self", "this") and own[1:] else (*function, *own)
-    )
+    is_field = own[0] in ("self", "this") and own[1:]
+    return (*function[:-1], *own[1:]) if is_field else (*function, *own)
 
 
-def _numbered(found: Found, names: Names) -> Iterator[Found]:
+def _renamed(found: CodePrompt, names: Names) -> Iterator[CodePrompt]:
     renamed = replace(found, names=names)
     return _with_roles(renamed) if found.is_request else iter([renamed])
 
 
-def _system_and_user(texts: Sequence[Found], variables: Sequence[Found]) -> Found | None:
+def _system_and_user(
+    texts: Sequence[CodePrompt], variables: Sequence[CodePrompt]
+) -> CodePrompt | None:
     """Two texts that are named for their roles are one request, however they are sent."""
     if len(texts) != 2 or any(each.is_request for each in texts):
         return None
@@ -192,18 +199,21 @@ def _system_and_user(texts: Sequence[Found], variables: Sequence[Found]) -> Foun
     if sum(is_system) != 1:
         return None
     system, user = texts if is_system[0] else texts[::-1]
-    parts = Part("system", system.parts[0].content), Part("user", user.parts[0].content)
-    return Found((), parts, is_request=True)
+    parts = (
+        CodeMessage("system", system.parts[0].content),
+        CodeMessage("user", user.parts[0].content),
+    )
+    return CodePrompt((), parts, is_request=True)
 
 
-def _requests(seen: Seen, file: SourceFile) -> list[Found]:
+def _requests(seen: Seen, file: SourceFile) -> list[CodePrompt]:
     """The function's requests, also those that a helper makes with its text."""
     data = list(seen.data)
     for function, call in seen.helpers:
-        if not re.search(_NOT_A_MODEL, call.callee or "") and (helper := function()):
+        if not names_output(call.callee or "") and (helper := function()):
             data += file.seen_in(helper, call).data
     found = [
-        Found((), tuple(parts), settings_in(each), is_request=True)
+        CodePrompt((), tuple(parts), settings_in(each), is_request=True)
         for each in data
         if (parts := request_in(each))
     ]
@@ -213,21 +223,23 @@ def _requests(seen: Seen, file: SourceFile) -> list[Found]:
     return sorted(whole, key=lambda each: min(each.wording))
 
 
-def _texts(seen: Seen) -> Iterator[Found]:
+def _texts(seen: Seen) -> Iterator[CodePrompt]:
     """The function's texts, the latest first. Only a result is worth opening other files for."""
     results = [each for each in seen.returned if _may_be_text(guessed(each))]
     for value in reversed([*(each for each in seen.texts if words_in(each, guessed)), *results]):
         if is_text(value):
-            yield Found((), (Part(None, value),), passed_to=seen.passed_to.get(value))
+            yield CodePrompt(
+                (), (CodeMessage(None, value),), passed_to=seen.passed_to.get(value, "")
+            )
 
 
 def _may_be_text(guess: Value) -> bool:
-    return not isinstance(guess, Data) or bool(re.search(_PROMPT_NAME, guess.callee or ""))
+    return not isinstance(guess, Data) or names_prompt(guess.callee or "")
 
 
-def _largest(found: Sequence[Found]) -> list[Found]:
-    """Those that are part of no other, in the order of the source."""
-    kept: dict[Origin, list[Found]] = {}
+def _largest(found: Sequence[CodePrompt]) -> list[CodePrompt]:
+    """Keeps the prompts that are part of no other, in the order of the source."""
+    kept: dict[Origin, list[CodePrompt]] = {}
     result = []
     for each in sorted(found, key=lambda each: -len(each.wording)):
         if each.words:
@@ -239,17 +251,17 @@ def _largest(found: Sequence[Found]) -> list[Found]:
     return sorted(result, key=lambda each: max(each.wording))
 
 
-def likely_prompts(found: Sequence[Found]) -> list[Found]:
+def likely_prompts(found: Sequence[CodePrompt]) -> list[CodePrompt]:
     """What a user may mean by a file's prompt: requests and long or aptly named texts."""
     texts = _largest([each for each in found if not each.is_output])
     named = [each.wording for each in found if each.is_named_as_prompt or each.is_template]
-    likely = [e for e in texts if e.is_request or e.wording in named or e.words >= 12]
+    likely = [e for e in texts if e.is_request or e.wording in named or e.words >= _MANY_WORDS]
     others = [each for each in texts if each.words > 1]
     return likely or [each for each in others if not each.names[-1].isdigit()] or others
 
 
-def with_context(chosen: Found, found: Sequence[Found]) -> Found:
-    """A text with the role and the settings of the one request in its file that sends it."""
+def with_context(chosen: CodePrompt, found: Sequence[CodePrompt]) -> CodePrompt:
+    """Gives a text the role and the settings of the one request in its file that sends it."""
     users = [each for each in found if each.is_request and chosen.wording <= each.wording]
     users = _largest(users)
     if chosen.is_request or len(users) != 1 or not chosen.wording:

@@ -8,9 +8,9 @@ from grader.core import limits, paths
 from grader.core.errors import InputError
 from grader.inputs.files.text import read_text
 from grader.inputs.prompts.code import calls, expressions, lists, statements
-from grader.inputs.prompts.code.imports import Import, Places, imports_in
-from grader.inputs.prompts.code.scope import Function, Names, Scope, Seen, member
-from grader.inputs.prompts.code.syntax import Node, language_named
+from grader.inputs.prompts.code.imports import Import, ImportResolver, imports_in
+from grader.inputs.prompts.code.scope import CodeScope, Function, Names, Seen, member
+from grader.inputs.prompts.code.syntax import SyntaxNode, language_named
 from grader.inputs.prompts.code.values import (
     UNSET,
     Data,
@@ -18,10 +18,9 @@ from grader.inputs.prompts.code.values import (
     Origin,
     Text,
     Value,
-    guessed,
     is_text,
     known_text,
-    now,
+    resolved,
     words_in,
 )
 from grader.inputs.prompts.template import Span
@@ -33,14 +32,7 @@ _MOST_STEPS = 1_000_000
 _DEEPEST_CALL = 6
 
 
-def _binary(node: Node, scope: Scope) -> Value:
-    value, operator = expressions.binary(node, scope), node.one("operator")
-    if operator and operator.text == "<<" and not isinstance(guessed(value), Hole):
-        statements.binary_statement(node, value, scope)
-    return value
-
-
-_READERS: dict[str, Callable[[Node, Scope], Value]] = {
+_READERS: dict[str, Callable[[SyntaxNode, CodeScope], Value]] = {
     "string": expressions.string,
     "heredoc": expressions.heredoc,
     "hole": expressions.hole,
@@ -51,7 +43,7 @@ _READERS: dict[str, Callable[[Node, Scope], Value]] = {
     "comprehension": lists.comprehension,
     "index": expressions.index,
     "unary": expressions.unary,
-    "binary": _binary,
+    "binary": statements.binary,
     "same": statements.same,
     "switch": statements.switch,
     "loop": statements.loop,
@@ -76,7 +68,7 @@ class Project:
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
-        self.places = Places(tree)
+        self.places = ImportResolver(tree)
         self.steps = 0
         self.depth = 0
         self._files: dict[str, SourceFile] = {}
@@ -106,7 +98,7 @@ class SourceFile:
         self.root = self.language.parse(_source_text(project.tree, path), path)
         self.definitions: dict[Names, Value | Function] = {}
         self.functions: list[Function] = []
-        self.top = Scope(self)
+        self.top = CodeScope(self)
         self._imports: list[Import] = []
         self._walked: dict[Function, Seen] = {}
         self._seeking: set[Names] = set()
@@ -119,14 +111,16 @@ class SourceFile:
         if exports := self.definitions.pop(("default",), None):
             self.definitions["default",] = exports  # last, as what it holds has better names
 
-    def evaluate(self, node: Node, scope: Scope) -> Value:
+    def evaluate(self, node: SyntaxNode, scope: CodeScope) -> Value:
         self.project.steps += 1
         if self.project.steps > _MOST_STEPS:
             raise InputError.at(self.path, "holds more code than can be read for a prompt")
         return _READERS.get(node.kind, statements.unknown)(node, scope)
 
     def define(self, names: Names, value: Value | Function) -> None:
-        own = tuple(name for name in names if name not in _OWNERS) or ("default",) * bool(names)
+        own = tuple(name for name in names if name not in _OWNERS)
+        if names and not own:  # such as `module.exports`
+            own = ("default",)
         if isinstance(value, Function):
             value = Function(own, value.node, self, value.outer)
             if self.project.depth == 0 or not value.outer:
@@ -144,8 +138,9 @@ class SourceFile:
         span = Span(path, 1, text.rstrip("\n").count("\n") + 1)
         return Text(text, (Origin(span, 0, len(text.split())),))
 
-    def note_import(self, node: Node) -> bool:
-        self._imports += (found := list(imports_in(node)))
+    def note_import(self, node: SyntaxNode) -> bool:
+        found = list(imports_in(node))
+        self._imports += found
         return bool(found)
 
     def seen_in(self, function: Function, call: Data | None = None) -> Seen:
@@ -162,7 +157,7 @@ class SourceFile:
             return None
         self.project.depth += 1
         try:
-            result = now(self._walk(function, call or Data(""))[1] or UNSET)
+            result = resolved(self._walk(function, call or Data(""))[1] or UNSET)
             if isinstance(result, Data) or (result is not UNSET and known_text(result)):
                 return result
             is_useful = is_text(result) and words_in(result) > 1
@@ -172,8 +167,8 @@ class SourceFile:
             return result if is_useful else None
         return Hole(call.name, result)
 
-    def _walk(self, function: Function, call: Data | None) -> tuple[Scope, Value | None]:
-        scope = Scope(function.file, function.names, True, dict(function.outer))
+    def _walk(self, function: Function, call: Data | None) -> tuple[CodeScope, Value | None]:
+        scope = CodeScope(function.file, function.names, True, dict(function.outer))
         return scope, statements.enter(function.node, scope, call)
 
     def look_up(self, names: Names, within: Names) -> Value | Function | None:
@@ -184,7 +179,8 @@ class SourceFile:
             return None
         self._seeking.add(names)
         try:
-            for depth in range(len(within), is_own - 1, -1):
+            outermost = 1 if is_own else 0  # a field of `self` is never at the top level
+            for depth in reversed(range(outermost, len(within) + 1)):
                 if found := self._defined((*within[:depth], *names), depth):
                     return found
             if is_own:

@@ -3,15 +3,15 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
+from typing import TypeGuard
 
 from grader.inputs.prompts.code.expressions import key_of, operated, printable
-from grader.inputs.prompts.code.scope import Function, Names, Scope, member
-from grader.inputs.prompts.code.syntax import Node
+from grader.inputs.prompts.code.scope import CodeScope, Function, Names, member
+from grader.inputs.prompts.code.syntax import SyntaxNode
 from grader.inputs.prompts.code.values import (
     UNSET,
     Built,
     Choice,
-    Constant,
     Data,
     Hole,
     Later,
@@ -20,20 +20,24 @@ from grader.inputs.prompts.code.values import (
     choice,
     equality,
     guessed,
+    is_null,
     is_text,
     named,
     optional_items,
     origins_of,
+    resolved,
+    words_in,
 )
 
-_Branch = Callable[[Scope], Value]
+_MOST_ARMS = 50
+_Branch = Callable[[CodeScope], Value]
 
 
-def block(node: Node, scope: Scope) -> Value:
+def block(node: SyntaxNode, scope: CodeScope) -> Value:
     return _in_turn(node.all("statements"), scope)
 
 
-def _in_turn(nodes: Sequence[Node], scope: Scope) -> Value:
+def _in_turn(nodes: Sequence[SyntaxNode], scope: CodeScope) -> Value:
     value: Value = UNSET
     for position, node in enumerate(nodes, 1):
         is_last = position == len(nodes) and (node.language.implicit_return or len(nodes) == 1)
@@ -42,15 +46,15 @@ def _in_turn(nodes: Sequence[Node], scope: Scope) -> Value:
     return value
 
 
-def same(node: Node, scope: Scope) -> Value:
+def same(node: SyntaxNode, scope: CodeScope) -> Value:
     return scope.evaluate(node.one("value"))
 
 
-def unknown(node: Node, scope: Scope) -> Value:
+def unknown(node: SyntaxNode, scope: CodeScope) -> Value:
     return Hole(node.written, unread=tuple(map(scope.evaluate, node.children)))
 
 
-def assign(node: Node, scope: Scope) -> Value:
+def assign(node: SyntaxNode, scope: CodeScope) -> Value:
     targets, sources, operator = node.all("target"), node.all("value"), node.one("operator")
     if not targets or ("require" in node.text[:200] and scope.file.note_import(node)):
         return UNSET if targets else unknown(node, scope)
@@ -67,7 +71,7 @@ def assign(node: Node, scope: Scope) -> Value:
     return value
 
 
-def bind(target: Node, value: Value, scope: Scope, *, renames: bool = True) -> None:
+def bind(target: SyntaxNode, value: Value, scope: CodeScope, *, renames: bool = True) -> None:
     """Gives the value to a variable, to a part of one, or to the names of a pattern."""
     if names := target.names():
         _set(names, named(value, target.written) if renames else value, scope)
@@ -95,14 +99,13 @@ def bind(target: Node, value: Value, scope: Scope, *, renames: bool = True) -> N
 
 
 def _or_default(given: Value, default: Value) -> Value:
-    value = given.value if isinstance(given, Later) else given
-    is_null = isinstance(default, Constant) and default.value is None
-    if isinstance(value, Hole) and not value.fallback and not is_null:
+    value = resolved(given)
+    if isinstance(value, Hole) and not value.fallback and not is_null(default):
         return Hole(value.name, default)
     return value
 
 
-def _set(names: Names, value: Value, scope: Scope) -> None:
+def _set(names: Names, value: Value, scope: CodeScope) -> None:
     scope.set(names, value)
     if isinstance(data := guessed(scope.variables.get(names[:-1], UNSET)), Data):
         changed = dataclasses.replace(data, entries=(*data.entries, (names[-1], value)))
@@ -110,15 +113,20 @@ def _set(names: Names, value: Value, scope: Scope) -> None:
         scope.seen.data.append(changed)
 
 
-def binary_statement(node: Node, value: Value, scope: Scope) -> None:
-    """Ruby's `<<` changes what stands to its left."""
-    left: Node | None = node
-    while left and left.kind == "binary":
-        left = left.one("left")
-    scope.set(left.names() if left else (), value)
+def binary(node: SyntaxNode, scope: CodeScope) -> Value:
+    """Applies an operator. Ruby's `<<` also changes the variable to its left."""
+    operator = "".join(each.text for each in node.all("operator")[:1])
+    left, right = scope.evaluate(node.one("left")), scope.evaluate(node.one("right"))
+    value = operated(operator, left, right, node, scope)
+    if operator == "<<" and not isinstance(guessed(value), Hole):
+        target: SyntaxNode | None = node
+        while target and target.kind == "binary":
+            target = target.one("left")
+        scope.set(target.names() if target else (), value)
+    return value
 
 
-def condition(node: Node, scope: Scope, further: Sequence[Node] = ()) -> Value:
+def condition(node: SyntaxNode, scope: CodeScope, further: Sequence[SyntaxNode] = ()) -> Value:
     tests = node.all("test")
     values = [scope.evaluate(each) for each in tests]
     test = values[0] if len(values) == 1 else Hole(" ".join(each.written for each in tests))
@@ -126,7 +134,7 @@ def condition(node: Node, scope: Scope, further: Sequence[Node] = ()) -> Value:
         test = Hole(tests[0].unwrapped().written)
     others = [*node.all("else"), *further]
 
-    def otherwise(inner: Scope) -> Value:
+    def otherwise(inner: CodeScope) -> Value:
         if others and others[0].kind == "if":
             return condition(others[0], inner, others[1:])
         return inner.evaluate(others[0] if others else None)
@@ -134,17 +142,17 @@ def condition(node: Node, scope: Scope, further: Sequence[Node] = ()) -> Value:
     return _either(node, test, lambda inner: inner.evaluate(node.one("then")), otherwise, scope)
 
 
-def switch(node: Node, scope: Scope) -> Value:
+def switch(node: SyntaxNode, scope: CodeScope) -> Value:
     subject_node = node.one("subject")
     subject = printable(scope.evaluate(subject_node), node)
     arms = [each for each in node.all("arms") if each.kind == "arm"]
 
-    def from_arm(position: int, inner: Scope) -> Value:
+    def from_arm(position: int, inner: CodeScope) -> Value:
         if position == len(arms):
             return UNSET
         arm, label = arms[position], arms[position].one("label")
 
-        def body(inner: Scope) -> Value:
+        def body(inner: CodeScope) -> Value:
             return _in_turn([e for e in arm.all("body") if not label or e.raw != label.raw], inner)
 
         if not label or label.text in ("_", "default"):
@@ -153,15 +161,17 @@ def switch(node: Node, scope: Scope) -> Value:
         test = equality(name + label.written, subject, printable(inner.evaluate(label), node))
         return _either(node, test, body, lambda rest: from_arm(position + 1, rest), inner)
 
-    if len(arms) > 50:
+    if len(arms) > _MOST_ARMS:
         return aside(node, scope)
     return from_arm(0, scope)
 
 
-def _either(node: Node, test: Value, then: _Branch, otherwise: _Branch, scope: Scope) -> Value:
+def _either(
+    node: SyntaxNode, test: Value, then: _Branch, otherwise: _Branch, scope: CodeScope
+) -> Value:
     """Takes both branches, and leaves each variable as a choice between them."""
     before = scope.variables
-    left, right = _branch(scope), _branch(scope)
+    left, right = scope.branch(), scope.branch()
     values = then(left), otherwise(right)
     for side, holds in ((left, True), (right, False)):
         if side.returns:
@@ -172,31 +182,28 @@ def _either(node: Node, test: Value, then: _Branch, otherwise: _Branch, scope: S
         return values[left.has_ended]
     scope.variables = left.variables | right.variables
     for names in left.variables.keys() & right.variables.keys():
-        if (sides := (left.variables[names], right.variables[names]))[0] is not sides[1]:
-            scope.set(names, _merged(".".join(names), test, *sides, before.get(names)))
+        one, other = left.variables[names], right.variables[names]
+        if one is not other:
+            scope.set(names, _merged(".".join(names), test, one, other, before.get(names)))
     return choice(node.written, Choice(test, *(printable(each, node) for each in values)))
 
 
-def _branch(scope: Scope) -> Scope:
-    return dataclasses.replace(scope, variables=dict(scope.variables), returns=[], has_ended=False)
-
-
 def _returned_if(
-    name: str, test: Value, holds: bool, side: Scope
+    name: str, test: Value, holds: bool, side: CodeScope
 ) -> Callable[[Value | None], Value]:
     def result(rest: Value | None) -> Value:
         early = returned(side, rest) or UNSET
         if rest is None:
             return early
         sides = (early, rest) if holds else (rest, early)
-        # Only an early way out, such as for empty input, leaves the rest as the certain case.
-        sizes = [sum(each.words for each in origins_of(one, guessed)) for one in (early, rest)]
-        return choice(name, Choice(test, *sides, early if sizes[0] > sizes[1] == 0 else rest))
+        # An early return is usually for a rare case, such as empty input, so the rest is certain.
+        only_early_has_words = words_in(early, guessed) and not words_in(rest, guessed)
+        return choice(name, Choice(test, *sides, early if only_early_has_words else rest))
 
     return result
 
 
-def returned(scope: Scope, last: Value | None) -> Value | None:
+def returned(scope: CodeScope, last: Value | None) -> Value | None:
     """The result of a function, where `last` is that of running on to its end."""
     for earlier in reversed(scope.returns):
         last = earlier(last)
@@ -204,19 +211,17 @@ def returned(scope: Scope, last: Value | None) -> Value | None:
 
 
 def _merged(name: str, test: Value, then: Value, otherwise: Value, before: Value | None) -> Value:
-    sides = guessed(then), guessed(otherwise)
-    if isinstance(sides[0], Data) and isinstance(sides[1], Data):
-        first, second = sides[0], sides[1]
-        if first.callee is None and second.callee is None and not (first.entries or second.entries):
-            shared = [each for each in first.items if each in second.items]
-            own = ([each for each in side.items if each not in shared] for side in (first, second))
-            return Data(name, (*shared, *optional_items(test, *own)))
-    is_certain = before not in (None, UNSET) and not _is_null(before) and _lasts(before, sides)
+    first, second = sides = guessed(then), guessed(otherwise)
+    if _is_list(first) and _is_list(second):
+        shared = [each for each in first.items if each in second.items]
+        own = ([each for each in side.items if each not in shared] for side in (first, second))
+        return Data(name, (*shared, *optional_items(test, *own)))
+    is_certain = before not in (None, UNSET) and not is_null(before) and _lasts(before, sides)
     return choice(name, Choice(test, then, otherwise, before if is_certain else None))
 
 
-def _is_null(value: Value | None) -> bool:
-    return isinstance(value, Constant) and value.value is None
+def _is_list(value: Value) -> TypeGuard[Data]:
+    return isinstance(value, Data) and value.callee is None and not value.entries
 
 
 def _lasts(before: Value | None, sides: tuple[Value, Value]) -> bool:
@@ -230,9 +235,9 @@ def _lasts(before: Value | None, sides: tuple[Value, Value]) -> bool:
     return any(each.words for each in own) and all(own <= origins_of(s, guessed) for s in sides)
 
 
-def loop(node: Node, scope: Scope) -> Value:
+def loop(node: SyntaxNode, scope: CodeScope) -> Value:
     """What a loop adds to a text is one hole, named for what it loops over."""
-    inner, over, start = _branch(scope), node.one("over"), len(scope.seen.texts)
+    inner, over, start = scope.branch(), node.one("over"), len(scope.seen.texts)
     for each in node.children:
         inner.evaluate(each)
     for names, before in list(scope.variables.items()):
@@ -255,40 +260,39 @@ def loop(node: Node, scope: Scope) -> Value:
     return UNSET
 
 
-def aside(node: Node, scope: Scope) -> Value:
+def aside(node: SyntaxNode, scope: CodeScope) -> Value:
     """Code that does not usually run, such as the handling of an error."""
-    inner = _branch(scope)
+    inner = scope.branch()
     inner.seen = dataclasses.replace(scope.seen, variables={}, returned=[])
     return Hole(node.written, unread=tuple(map(inner.evaluate, node.children)))
 
 
-def return_(node: Node, scope: Scope) -> Value:
-    value, *_ = [*map(scope.evaluate, node.all("value")), UNSET]
+def return_(node: SyntaxNode, scope: CodeScope) -> Value:
+    values = [scope.evaluate(each) for each in node.all("value")]
+    value = values[0] if values else UNSET
     scope.seen.returned.append(value)
     scope.returns.append(lambda _: value)
     scope.has_ended = True
     return value
 
 
-def throw(node: Node, scope: Scope) -> Value:
+def throw(node: SyntaxNode, scope: CodeScope) -> Value:
     scope.has_ended = True
     inner = dataclasses.replace(scope, seen=dataclasses.replace(scope.seen, texts=[]))
     return unknown(node, inner)
 
 
-def function(node: Node, scope: Scope) -> Value:
+def function(node: SyntaxNode, scope: CodeScope) -> Value:
     """A named function is walked when it is wanted. A callback is part of the one around it."""
     name, owner = node.one("name"), node.one("owner")
     own = (*(owner.text.strip("*").split("[")[:1] if owner else ()), name.text) if name else ()
-    is_assigned = node.raw.parent is not None and node.beside(node.raw.parent).kind in (
-        *("assign", "declare", "pair"),
-    )
+    is_assigned = node.parent is not None and node.parent.kind in ("assign", "declare", "pair")
     if own or is_assigned or not scope.in_function:
         outer = dict(scope.variables) if scope.in_function else {}
         names = (*scope.names, *scope.naming, *own)
         scope.file.define(names, Function(names, node, scope.file, outer))
         return Hole(node.written)
-    inner = _branch(scope)
+    inner = scope.branch()
     inner.seen = dataclasses.replace(scope.seen, returned=[])
     result = enter(node, inner, None)
     for names, before in list(scope.variables.items()):
@@ -297,7 +301,7 @@ def function(node: Node, scope: Scope) -> Value:
     return Hole(node.written, unread=(result or UNSET,))
 
 
-def enter(node: Node, scope: Scope, call: Data | None) -> Value | None:
+def enter(node: SyntaxNode, scope: CodeScope, call: Data | None) -> Value | None:
     """Walks a function with a call's arguments, or with a hole for each, and gives its result."""
     parameters = [each for each in node.all("parameters") if each.text not in ("self", "cls")]
     parameters = [each for each in parameters if each.kind != "skip"]
@@ -308,7 +312,7 @@ def enter(node: Node, scope: Scope, call: Data | None) -> Value | None:
             given = scope.evaluate(default)
         bind(parameter, given or Hole(name), scope, renames=False)
     scope.naming = ()
-    marks = gathered_annotations(node, scope)
+    marks = _annotations(node, scope)
     body = node.all("body")
     last = _in_turn(body, scope) if body else marks
     is_implicit = node.language.implicit_return or (body and body[0].kind != "block")
@@ -317,24 +321,25 @@ def enter(node: Node, scope: Scope, call: Data | None) -> Value | None:
     return returned(scope, last if is_implicit and not scope.has_ended else None)
 
 
-def gathered_annotations(node: Node, scope: Scope) -> Value:
+def _annotations(node: SyntaxNode, scope: CodeScope) -> Value:
     """Annotations such as LangChain4j's `@SystemMessage` hold the prompt of a method."""
     marks = Data(node.written, tuple(map(scope.evaluate, node.all("annotations"))))
-    scope.seen.data += [marks] * bool(marks.items)
+    if marks.items:
+        scope.seen.data.append(marks)
     return marks
 
 
-def class_(node: Node, scope: Scope) -> Value:
+def class_(node: SyntaxNode, scope: CodeScope) -> Value:
     name = node.one("name")
     names = (*scope.names, *(name.text.split("<")[0].split("::") if name else ()))
-    inner = Scope(scope.file, names, seen=dataclasses.replace(scope.seen, variables={}))
+    inner = CodeScope(scope.file, names, seen=dataclasses.replace(scope.seen, variables={}))
     _in_turn(node.all("body"), inner)
     for own, value in inner.variables.items():
         scope.file.define((*names, *own), value)
     return UNSET
 
 
-def import_(node: Node, scope: Scope) -> Value:
+def import_(node: SyntaxNode, scope: CodeScope) -> Value:
     if scope.file.note_import(node):
         return UNSET
     is_default = node.text.startswith("export default")

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 
-from grader.inputs.prompts.code.syntax import Node, Quoting
+from grader.inputs.prompts.code.syntax import Quoting, SyntaxNode
 
 _HOLE = "\0"  # no source text holds one
 _LETTERS = dict(zip("abefnrstv", "\a\b\x1b\f\n\r \t\v", strict=True))
@@ -15,8 +15,8 @@ _ESCAPE = (
 _DIGITS = {"x": "[0-9a-fA-F]{1,2}", "u": "[0-9a-fA-F]{4}"}
 
 
-def string_pieces(node: Node, opening: str = "") -> list[str | Node | tuple[str]]:
-    """Text and holes in turn. A hole that the grammar does not parse is a tuple of its name."""
+def string_pieces(node: SyntaxNode, opening: str = "") -> list[str | SyntaxNode | tuple[str]]:
+    """Splits a literal into text and holes. An unparsed hole is given as a tuple of its name."""
     source, start = node.raw.text or b"", node.raw.start_byte
     holes = [each for each in node.all("holes") if each.kind not in ("", "skip")]
     written, position = opening, 0
@@ -33,26 +33,27 @@ def string_pieces(node: Node, opening: str = "") -> list[str | Node | tuple[str]
     body = _LAYOUTS[quoting.layout](found["body"])
     if mark := found.groupdict().get("mark"):  # only a backslash with this after it escapes
         body = re.sub(rf"(?s)\\(?:{mark}(.))?", lambda each: "\\" + (each[1] or "\\"), body)
-    pieces: list[str | Node | tuple[str]] = []
+    pieces: list[str | SyntaxNode | tuple[str]] = []
     for text, following in zip(body.split(_HOLE), [*holes, None], strict=False):
         parts = re.split(quoting.bare_holes, text) if quoting.bare_holes else [text]
         for number, part in enumerate(parts):
             pieces.append((part,) if number % 2 else _unescaped(part, quoting, node))
-        pieces += [following] if following else []
+        if following:
+            pieces.append(following)
     return pieces
 
 
-def _extent(hole: Node) -> tuple[int, int]:
+def _extent(hole: SyntaxNode) -> tuple[int, int]:
     """Where a hole starts and ends. Some grammars leave its brackets outside its node."""
     before, after = hole.raw.prev_sibling, hole.raw.next_sibling
-    if before and after and before.type in ("{", "\\("):
+    if before and after and hole.beside(before).has_trait("hole_opening"):
         return before.start_byte, after.end_byte
-    if hole.raw.type == "raw_str_interpolation" and not hole.text.endswith(")"):
+    if hole.has_trait("unclosed_hole") and not hole.text.endswith(")"):
         return hole.raw.start_byte, hole.raw.end_byte + 1
     return hole.raw.start_byte, hole.raw.end_byte
 
 
-def _unescaped(text: str, quoting: Quoting, node: Node) -> str:
+def _unescaped(text: str, quoting: Quoting, node: SyntaxNode) -> str:
     for character in quoting.doubled:
         text = text.replace(2 * character, character)
     if not quoting.escapes or "\\" not in text:
@@ -62,7 +63,7 @@ def _unescaped(text: str, quoting: Quoting, node: Node) -> str:
     def meaning(escape: re.Match[str]) -> str:
         first = "0" if escape["octal"] else escape[0][1]
         if first not in quoting.escapes:
-            return escape[0][quoting.drops_backslash :]
+            return escape[0][1:] if quoting.drops_backslash else escape[0]
         if first == "\n":  # a space among the escapes: the next line's indentation goes too
             return "" if " " in quoting.escapes else escape["indent"]
         try:

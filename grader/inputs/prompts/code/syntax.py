@@ -9,13 +9,22 @@ the way to each part of that kind: `member_expression = "member object property"
     a/b       b within a                       a@1      the second of a
     a|b       a, or else b                     a+b      both
     =         what follows an equals sign in the node, or just after it
+
+A table's `traits` name the types of node that need a treatment of their own:
+
+    statement        holds an expression whose value is dropped
+    heredoc_body     the text of a heredoc, which stands apart from its opening
+    hole_opening     a bracket that opens a hole, but stands outside the hole's node
+    unclosed_hole    a hole whose node may end before its closing bracket
+    default_import   holds the name that a module's default export is given
+    tokens           the unparsed contents of brackets in a macro
 """
 
 import functools
 import importlib
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -80,7 +89,7 @@ class Quoting:
 
 
 @dataclass(frozen=True)
-class Language:
+class LanguageTable:
     name: str
     grammar: str
     nodes: Mapping[str, tuple[str, dict[str, str]]]
@@ -91,6 +100,7 @@ class Language:
     byte_escapes: bool = False  # whether \xc3\xa9 is one character
     escape_digits: Mapping[str, str] = field(default_factory=dict)  # patterns after \x and \u
     implicit_return: bool = False
+    traits: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def printed(self, value: object) -> str:
         """The value as this language puts it into a string."""
@@ -101,12 +111,12 @@ class Language:
         word = "null" if value is None else str(value).lower()
         return self.spelling.get(word, word)
 
-    def parse(self, text: str, path: str) -> "Node":
-        return Node(_parser(self.grammar).parse(text.encode()).root_node, self, path)
+    def parse(self, text: str, path: str) -> "SyntaxNode":
+        return SyntaxNode(_parser(self.grammar).parse(text.encode()).root_node, self, path)
 
 
 @functools.cache
-def language_named(name: str) -> Language:
+def language_named(name: str) -> LanguageTable:
     table = _table(name)
     if base := table.pop("extends", None):
         table = _table(base) | table
@@ -120,7 +130,7 @@ def language_named(name: str) -> Language:
         for written in spellings.split()
     }
     strings = tuple(Quoting(**row) for row in table.pop("strings"))
-    return Language(name, nodes=nodes, strings=strings, operations=operations, **table)
+    return LanguageTable(name, nodes=nodes, strings=strings, operations=operations, **table)
 
 
 def _table(name: str) -> dict[str, Any]:
@@ -133,12 +143,12 @@ def _parser(grammar: str) -> tree_sitter.Parser:
     return tree_sitter.Parser(tree_sitter.Language(loaded))
 
 
-class Node:
+class SyntaxNode:
     """A node of the grammar, with the kind and the parts that the table gives it."""
 
     __slots__ = ("_ways", "kind", "language", "path", "raw")
 
-    def __init__(self, raw: tree_sitter.Node, language: Language, path: str) -> None:
+    def __init__(self, raw: tree_sitter.Node, language: LanguageTable, path: str) -> None:
         self.raw, self.language, self.path = raw, language, path
         self.kind, self._ways = language.nodes.get(raw.type, ("", {}))
 
@@ -156,20 +166,27 @@ class Node:
         return Span(self.path, self.raw.start_point[0] + 1, self.raw.end_point[0] + 1)
 
     @property
-    def children(self) -> list["Node"]:
+    def children(self) -> list["SyntaxNode"]:
         return [self.beside(child) for child in _children(self.raw)]
 
-    def beside(self, raw: tree_sitter.Node) -> "Node":
-        return Node(raw, self.language, self.path)
+    @property
+    def parent(self) -> "SyntaxNode | None":
+        return self.beside(self.raw.parent) if self.raw.parent else None
 
-    def all(self, part: str) -> list["Node"]:
+    def has_trait(self, trait: str) -> bool:
+        return self.raw.type in self.language.traits.get(trait, ())
+
+    def beside(self, raw: tree_sitter.Node) -> "SyntaxNode":
+        return SyntaxNode(raw, self.language, self.path)
+
+    def all(self, part: str) -> list["SyntaxNode"]:
         return [self.beside(raw) for raw in _follow(self.raw, self._ways.get(part, "-"))]
 
-    def one(self, part: str) -> "Node | None":
+    def one(self, part: str) -> "SyntaxNode | None":
         found = _follow(self.raw, self._ways.get(part, "-"))
         return self.beside(found[0]) if found else None
 
-    def unwrapped(self) -> "Node":
+    def unwrapped(self) -> "SyntaxNode":
         """The expression within any brackets, casts and awaits."""
         inner = self.one("value") if self.kind == "same" else None
         return inner.unwrapped() if inner else self
@@ -206,7 +223,7 @@ def _follow(raw: tree_sitter.Node, way: str) -> list[tree_sitter.Node]:
 
 def _step(raw: tree_sitter.Node, step: str) -> list[tree_sitter.Node]:
     if step in (".", "-"):
-        return [raw] * (step == ".")
+        return [raw] if step == "." else []
     if step == "=":
         signs = (each for each in (*raw.children, raw.next_sibling) if each and each.type == "=")
         return [value for sign in signs if (value := sign.next_sibling)][:1]

@@ -24,7 +24,7 @@ class Text:
 
 
 @dataclass(frozen=True, eq=False)
-class Constant:
+class Scalar:
     value: float | bool | None
     origins: tuple[Origin, ...] = ()
 
@@ -81,27 +81,43 @@ class Later:
     def value(self) -> "Value":
         if work_out := self._work_out:
             self._work_out = None  # first, so that a circular definition ends at the guess
-            self._value = now(work_out() or self.guess)
+            self._value = resolved(work_out() or self.guess)
         return self._value
 
 
-Value = Text | Constant | Hole | Built | Choice | Data | Later
+Value = Text | Scalar | Hole | Built | Choice | Data | Later
 
 ABSENT = Text("")  # an item that a condition leaves out of its list
 UNSET = Text("")  # a variable that is declared with no value
 
 
-def now(value: Value) -> Value:
+def resolved(value: Value) -> Value:
+    """Works out a value that waited, which may read other files."""
     return value.value if isinstance(value, Later) else value
 
 
 def guessed(value: Value) -> Value:
+    """Gives what is known of the value without reading other files."""
     return guessed(value.guess) if isinstance(value, Later) else value
+
+
+def name_of(value: Value) -> str:
+    """Gives the source text of a hole or of data. Other values have no name."""
+    return value.name if isinstance(value, Hole | Data) else ""
+
+
+def is_open(value: Value) -> bool:
+    """Whether the value can be printed only once a variable of its name is given."""
+    return isinstance(value, Data) or (isinstance(value, Hole) and not value.fallback)
+
+
+def is_null(value: Value | None) -> bool:
+    return isinstance(value, Scalar) and value.value is None
 
 
 def usual(value: Value) -> Value:
     """The value where no variable is given: a hole's default, or what is certain of a choice."""
-    value = now(value)
+    value = resolved(value)
     if isinstance(value, Hole) and value.fallback:
         return usual(value.fallback)
     return usual(value.certain) if isinstance(value, Choice) and value.certain else value
@@ -123,7 +139,7 @@ def parts_of(value: Value) -> Iterable[Value | None]:
 def walk(
     value: Value,
     within: Callable[[Value], Iterable[Value | None]] = parts_of,
-    settle: Callable[[Value], Value] = now,
+    settle: Callable[[Value], Value] = resolved,
 ) -> Iterator[Value]:
     """The value and all that is within it, each once however often it is shared."""
     pending, seen = [value], set[Value]()
@@ -134,31 +150,31 @@ def walk(
             pending += reversed([part for part in within(each) if part])
 
 
-def origins_of(value: Value, settle: Callable[[Value], Value] = now) -> frozenset[Origin]:
+def origins_of(value: Value, settle: Callable[[Value], Value] = resolved) -> frozenset[Origin]:
     """The literals that are known to go into the text."""
 
     def within(each: Value) -> Iterable[Value | None]:
-        if isinstance(each, Data) and each.callee is not None:
-            return ()
-        return (each.fallback,) if isinstance(each, Hole) else parts_of(each)
+        is_collection = isinstance(each, Data) and each.callee is None
+        return parts_of(each) if is_collection else printed_parts(each)
 
-    literals = (each for each in walk(value, within, settle) if isinstance(each, Text | Constant))
+    literals = (each for each in walk(value, within, settle) if isinstance(each, Text | Scalar))
     return frozenset(origin for each in literals for origin in each.origins)
 
 
-def words_in(value: Value, settle: Callable[[Value], Value] = now) -> int:
+def words_in(value: Value, settle: Callable[[Value], Value] = resolved) -> int:
     return sum(origin.words for origin in origins_of(value, settle))
 
 
 def is_text(value: Value) -> bool:
     """Whether the value is text of which at least a part is known."""
-    value = now(value)
+    value = resolved(value)
     if isinstance(value, Hole | Choice):
-        return any(isinstance(each, Text) and each.origins for each in walk(value, _alternatives))
+        return any(isinstance(each, Text) and each.origins for each in walk(value, printed_parts))
     return isinstance(value, Text | Built) and value is not UNSET
 
 
-def _alternatives(value: Value) -> Iterable[Value | None]:
+def printed_parts(value: Value) -> Iterable[Value | None]:
+    """Gives the parts that can appear in the value's text."""
     if isinstance(value, Hole):
         return (value.fallback,)
     return () if isinstance(value, Data) else parts_of(value)
@@ -179,7 +195,7 @@ def built(parts: Iterable[Value], make: Callable[[Sequence[str]], str] = "".join
 
 def known_text(value: Value) -> Text | None:
     """The text, if it has no hole."""
-    value = now(value)
+    value = resolved(value)
     if isinstance(value, Built):
         parts = []
         for part in value.parts:
@@ -196,7 +212,7 @@ def map_texts(value: Value, change: Callable[[Text], Value]) -> Value:
 
     def changed(each: Value) -> Value:
         if each not in done:
-            match settled := known_text(each) or now(each):
+            match settled := known_text(each) or resolved(each):
                 case Text() if settled is not ABSENT:
                     done[each] = change(settled)
                 case Built():
@@ -224,11 +240,11 @@ def choice(name: str, options: Choice) -> Value:
     """The value of a conditional. If neither side is known, it is one plain hole."""
 
     def work_out() -> Value:
-        test = known_text(options.test) or now(options.test)
-        if isinstance(test, Text | Constant):
+        test = known_text(options.test) or resolved(options.test)
+        if isinstance(test, Text | Scalar):
             holds = test.text if isinstance(test, Text) else test.value
             return options.then if holds else options.otherwise
-        sides = (now(options.then), now(options.otherwise))
+        sides = (resolved(options.then), resolved(options.otherwise))
         if any(isinstance(side, Data) or origins_of(side) for side in sides):
             return Hole(name, options)
         return Hole(name, unread=sides)
@@ -240,7 +256,7 @@ def equality(name: str, left: Value, right: Value, holds: bool = True) -> Value:
     """A comparison, which can be given a value itself, or through what it compares."""
 
     def work_out() -> Value:
-        sides = (known_text(left) or now(left), known_text(right) or now(right))
+        sides = (known_text(left) or resolved(left), known_text(right) or resolved(right))
         result = built(sides, lambda texts: "1" * ((texts[0] == texts[1]) == holds))
         return result if isinstance(result, Text) else Hole(name, result)
 

@@ -3,7 +3,6 @@
 import os
 import re
 import stat
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -23,30 +22,38 @@ _MODEL_NAME = rb"(?:gpt|o\d|claude|gemini)[\w.-]*"
 _MODEL_IN_CODE = rb"""model(?:_?name)?["']?\s*[=:]\s*["'](%s)["']""" % _MODEL_NAME
 _PROMPT_SIGNS = (b"prompt", b"you are a", b"the following", b'"system"', b"'system'")
 _SUMMARY_SIGNS = "summar zusammenfass ésum 总结 要約 요약".encode().split()
+_ASCII_SUMMARY_SIGNS = [sign for sign in _SUMMARY_SIGNS if sign.isascii()]
 _ORDERS = (b"summarize ", b"summarise ", b"summary of", b"key points", b"concise")
-_MOST_SECONDS = 5.0  # of CPU for parsing, which load does not inflate
+# Work is counted in characters of source code, so that every machine finds the same prompts.
+_MOST_WORK = 600_000
+_IMPORTS_WORK = 5_000  # for the other files that a source file leads to
+_DATA_WORK = 500
+_CHEAPER = 40  # times, where a file is only searched for cues, or holds data
 _MOST_EXAMINED = 30
 
 
-class Search(NamedTuple):
+class FoundPrompts(NamedTuple):
     offers: list[Offer]  # those that summarise first, and then the likeliest
     unsearched: int  # files that a bound left out
 
 
-def find_prompts(revisions: Revisions) -> Search:
-    """Those at or below the current folder that can be rendered."""
+def find_prompts(revisions: Revisions) -> FoundPrompts:
+    """Finds the prompts at or below the current folder that can be rendered."""
     promise = {path: _promise(path, content) for path, content in _contents(revisions)}
     pending = sorted(promise, key=promise.__getitem__)
     texts: list[Text] = []
-    deadline = time.process_time() + _MOST_SECONDS
-    while pending and time.process_time() < deadline:
+    work = 0
+    while pending and work < _MOST_WORK:
         path = pending.pop()
         with suppress(InputError):
-            if has_cue(path, read_text(revisions.head, path)):
+            content = read_text(revisions.head, path)
+            work += len(content) // _CHEAPER
+            if has_cue(path, content):
                 texts += texts_in(revisions.head, path)
+                work += len(content) + _IMPORTS_WORK if is_source_file(path) else _DATA_WORK
     prompts = [text for text in texts if text.likeness.is_prompt]
     prompts.sort(key=lambda text: (-text.likeness.summary, -text.likeness.prompt, text.reference))
-    return Search(offers_for(revisions.head, prompts[:_MOST_EXAMINED], texts), len(pending))
+    return FoundPrompts(offers_for(revisions.head, prompts[:_MOST_EXAMINED], texts), len(pending))
 
 
 def model_in_code(revisions: Revisions) -> str | None:
@@ -60,9 +67,10 @@ def model_in_code(revisions: Revisions) -> str | None:
 
 
 def _promise(path: str, content: bytes) -> tuple[int, int]:
-    """Higher for a file that is likelier to hold a summarising prompt. Every file pays for this."""
+    """Ranks a file by how likely it is to hold a summarising prompt, with plain searches only."""
     lower = path.lower()
-    if not any(sign in content for sign in _SUMMARY_SIGNS[: 2 if content.isascii() else None]):
+    summary_signs = _ASCII_SUMMARY_SIGNS if content.isascii() else _SUMMARY_SIGNS
+    if not any(sign in content for sign in summary_signs):
         return ("prompt" in lower) + (b"prompt" in content), -len(content)
     signs = sum(sign in content for sign in _PROMPT_SIGNS) + ("prompt" in lower)
     is_named = bool(re.search(cues.SUMMARY_WORD, lower))
@@ -71,7 +79,7 @@ def _promise(path: str, content: bytes) -> tuple[int, int]:
 
 
 def _contents(revisions: Revisions) -> Iterator[tuple[str, bytes]]:
-    """In lower case, and straight from the disk, as there may be very many."""
+    """Yields each file in lower case, straight from the disk, as there may be very many."""
     for path in _files(revisions):
         if may_hold_prompt(path[len(revisions.folder) :]):
             file = os.path.join(revisions.root, path)

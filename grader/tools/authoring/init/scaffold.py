@@ -36,7 +36,7 @@ _MOST_MENTIONED = 10
 
 @dataclass
 class Scaffold:
-    """Paths are from the repository's root."""
+    """The files to write and what to say. Paths start at the repository's root."""
 
     files: dict[str, str] = field(default_factory=dict)  # none of which exists
     kept: list[str] = field(default_factory=list)
@@ -45,7 +45,7 @@ class Scaffold:
 
 
 def plan_scaffold(settings: Settings, revisions: Revisions) -> Scaffold:
-    """Writes nothing, so bad input leaves the repository as it was."""
+    """Plans the files but writes none, so that bad input leaves the repository as it was."""
     scaffold = Scaffold()
     config = find_config(revisions.head, revisions.folder)
     if config:
@@ -76,9 +76,10 @@ def _add_suites(scaffold: Scaffold, config: str, settings: Settings, revisions: 
         "",
         "suites:",
         *(f"  {line}" for each in chosen for line in _suite(each, folder, revisions)),
-        *["  # Other prompts that were found:"] * bool(others),
-        *(f"  # {line}" for each in others for line in _suite(each, folder, revisions)),
     ]
+    if others:
+        lines.append("  # Other prompts that were found:")
+        lines += (f"  # {line}" for each in others for line in _suite(each, folder, revisions))
     scaffold.files = {config: "\n".join(lines) + "\n", **scaffold.files}
     if any(each.binding.variables for each in chosen):
         scaffold.steps.append(f"In mustkeep.yml, set each of the `vars` marked {UNKNOWN_VALUE}.")
@@ -89,7 +90,7 @@ def _add_suites(scaffold: Scaffold, config: str, settings: Settings, revisions: 
 def _choose_model(
     scaffold: Scaffold, prompts: Sequence[Offer], settings: Settings, revisions: Revisions
 ) -> str | None:
-    """None is guessed, and none overrides what a prompt file declares."""
+    """Gives the model for the config. It never overrides one that a prompt declares."""
     declared = [prompt.model for prompt in prompts]
     if settings.model or all(declared):
         return settings.model
@@ -103,7 +104,7 @@ def _choose_model(
 def _choose_prompts(
     scaffold: Scaffold, settings: Settings, revisions: Revisions
 ) -> tuple[list[Offer], list[Offer]]:
-    """Those to test, and those only to mention."""
+    """Gives the prompts to test, and those only to mention."""
     if settings.prompt:
         if not (named := list(expand(revisions.head, revisions.locate(settings.prompt)))):
             raise InputError.at(settings.prompt, "no prompt file matches this")
@@ -157,7 +158,7 @@ def _suite(prompt: Offer, fixtures: str, revisions: Revisions) -> Iterator[str]:
 def _add_fixtures(
     scaffold: Scaffold, prompts: Sequence[str], settings: Settings, revisions: Revisions
 ) -> str:
-    """The folder: `fixtures`, unless other code keeps its own there."""
+    """Gives the folder of fixtures, which is `fixtures` unless other code keeps its own there."""
     folder = paths.join(revisions.folder, "fixtures")
     while revisions.head.glob(folder):
         with suppress(InputError):
@@ -182,12 +183,9 @@ def _add_workflow(scaffold: Scaffold, folder: str, revisions: Revisions) -> None
             )
         return
     text = _template("workflow.yml").replace("@BRANCH@", yaml_value(_default_branch(revisions)))
-    text = (
-        text.replace("@FOLDER@", yaml_value(folder))
-        if folder
-        else re.sub(r".*@FOLDER@\n", "", text)
-    )
-    scaffold.files[_WORKFLOW] = text
+    if not folder:
+        text = re.sub(r".*@FOLDER@\n", "", text)
+    scaffold.files[_WORKFLOW] = text.replace("@FOLDER@", yaml_value(folder))
     scaffold.steps += [
         f"In {_WORKFLOW}, replace OWNER with the account that hosts mustkeep.",
         "On GitHub, add the secret OPENAI_API_KEY and the label mustkeep:accept. Commit the files, "
@@ -199,9 +197,8 @@ def _is_ours(workflow: str, revisions: Revisions) -> bool:
     if workflow == _WORKFLOW:
         return True
     with suppress(InputError):
-        return bool(
-            re.search(r"(?m)^[ -]*uses: \S+/mustkeep[@:]", read_text(revisions.head, workflow))
-        )
+        text = read_text(revisions.head, workflow)
+        return bool(re.search(r"(?m)^[ -]*uses: \S+/mustkeep[@:]", text))
     return False
 
 

@@ -1,0 +1,90 @@
+"""Reads the named arguments of a request, and the model's settings among them."""
+
+import re
+from collections.abc import Iterator
+
+from grader.core.spelling import fold
+from grader.inputs.prompts.code.naming import may_name_request
+from grader.inputs.prompts.code.values import (
+    Data,
+    Origin,
+    Scalar,
+    Value,
+    guessed,
+    known_text,
+    name_of,
+    origins_of,
+    resolved,
+    usual,
+    walk,
+)
+from grader.inputs.prompts.declared import is_setting, is_settings_section
+
+LiteralSettings = dict[str, tuple[object, frozenset[Origin]]]  # each with where it is written
+
+_TAKES_MODEL_NAME = r"(?i)(?:model(?:id)?|chat(?:client|openai)|openai|anthropic|google)$"
+
+
+def named_arguments(data: Data, own_only: bool = True) -> Iterator[tuple[str, Value]]:
+    """Yields the named arguments. A builder's `.model(x)` is the same as `model=x`."""
+    if not own_only and data.owner and isinstance(owner := guessed(data.owner), Data):
+        yield from named_arguments(owner, own_only)
+    if data.owner and len(data.items) == 1:
+        yield fold((data.callee or "").rpartition(".")[2]), data.items[0]
+    yield from ((fold(key.lstrip("$")), value) for key, value in data.entries)
+
+
+def is_worth_following(item: Value) -> bool:
+    """Whether an argument is worth opening another file for."""
+    guess = guessed(item)
+    return isinstance(guess, Data) or may_name_request(name_of(guess))
+
+
+def around(data: Data) -> Iterator[Data]:
+    """Yields the request, and the options and clients that it is made with."""
+
+    def within(each: Value) -> Iterator[Value | None]:
+        if isinstance(each, Data):
+            yield from filter(is_worth_following, each.items)
+            for key, value in named_arguments(each):
+                if is_settings_section(key) or key in ("json", "body"):
+                    yield value
+            yield each.owner
+
+    return (each for each in walk(data, within, usual) if isinstance(each, Data))
+
+
+def settings_in(data: Data) -> LiteralSettings:
+    """Finds the settings, such as the model and its temperature, that are written as literals."""
+    found: LiteralSettings = {}
+    for each in around(data):
+        entries = list(named_arguments(each))
+        if re.search(_TAKES_MODEL_NAME, each.callee or ""):
+            entries += (("model", item) for item in each.items[:1] if _is_word(item))
+        for written, value in reversed(entries):
+            key = re.sub(r"^(?:with|set)|(?<=token)count$", "", written)
+            key = re.sub(r"^maxtoken$", "maxtokens", key.replace("outputtoken", "token"))
+            is_wanted = is_setting(key) or key == "responseformat"
+            if is_wanted and (literal := _plain(value)) is not None:
+                found.setdefault(key, (literal, origins_of(value)))
+    return found
+
+
+def _is_word(value: Value) -> bool:
+    known = known_text(usual(value))
+    return known is not None and re.fullmatch(r"[\w./:-]+", known.text) is not None
+
+
+def _plain(value: Value) -> object:
+    """The value, if it is wholly literal."""
+    value = usual(value)
+    if isinstance(value, Scalar):
+        return value.value
+    if not isinstance(value, Data):
+        return (known := known_text(value)) and known.text
+    if value.callee is not None:  # a pointer to a number, or a cast
+        is_wrapper = len(value.items) == 1 and isinstance(resolved(value.items[0]), Scalar)
+        return _plain(value.items[0]) if is_wrapper else None
+    entries = {key: _plain(item) for key, item in value.entries}
+    items = [_plain(item) for item in value.items]
+    return None if None in (*entries.values(), *items) else entries or items
