@@ -11,9 +11,9 @@ from grader.core.hashing import short_digest
 from grader.core.references import files_of, places
 from grader.core.results import Place
 from grader.inputs.files.config import find_config
-from grader.inputs.finding.edits import Edit, find_edits
+from grader.inputs.finding.edits import PromptEdit, find_edits
 from grader.inputs.finding.places import may_hold_prompt
-from grader.inputs.finding.texts import Text, texts_in
+from grader.inputs.finding.texts import JudgedText, texts_in
 from grader.inputs.prompts.code import is_source_file
 from grader.inputs.prompts.template import Span
 from grader.plan.suite import Planning, SuitePlan
@@ -42,7 +42,7 @@ def find_unguarded(suites: Sequence[SuitePlan], context: Planning) -> Unguarded:
     if not files:
         return Unguarded()
     edits, unread = find_edits(revisions.base, revisions.head, files)
-    open_edits: dict[tuple[str, int], Edit] = {}
+    open_edits: dict[tuple[str, int], PromptEdit] = {}
     for edit in edits:
         lines = _unread_lines(edit, suites)
         if lines and _is_ours(edit.text.path, context):
@@ -91,7 +91,7 @@ def _is_ours(path: str, context: Planning) -> bool:
     return nearest is None or posixpath.dirname(nearest) == posixpath.dirname(context.config_file)
 
 
-def _unread_lines(edit: Edit, suites: Sequence[SuitePlan]) -> frozenset[int]:
+def _unread_lines(edit: PromptEdit, suites: Sequence[SuitePlan]) -> frozenset[int]:
     lines = edit.lines
     for suite in suites:
         if not is_source_file(edit.text.path):
@@ -106,7 +106,7 @@ def _unread_lines(edit: Edit, suites: Sequence[SuitePlan]) -> frozenset[int]:
     return lines
 
 
-def _reads_file(suite: SuitePlan, text: Text) -> bool:
+def _reads_file(suite: SuitePlan, text: JudgedText) -> bool:
     """Tells whether the suite reads this text. It may select another entry of the file."""
     selected = map(paths.split_selector, places(suite.declared.prompt or ""))
     selectors = [selector for path, selector in selected if path == text.path]
@@ -130,7 +130,9 @@ def _numbers(spans: Sequence[Span], path: str) -> set[int]:
     return {n for span in spans if span.path == path for n in range(span.first, span.last + 1)}
 
 
-def _config_lines(edits: Sequence[Edit], suites: Sequence[SuitePlan], context: Planning) -> str:
+def _config_lines(
+    edits: Sequence[PromptEdit], suites: Sequence[SuitePlan], context: Planning
+) -> str:
     if not edits:
         return ""
     from grader.inputs.finding.offers import from_folder, offers_for, suite_lines

@@ -1,6 +1,7 @@
 import pytest
 import yaml
 
+from grader.tools.authoring.init import discovery
 from tests.support.suites import invoke
 
 CALL = """\
@@ -19,6 +20,32 @@ APART = """\
 RHYME_PROMPT = "You are a poet's assistant. Make a limerick of {text}"
 BRIEF_SYSTEM = "You are a news editor. Summarise what you are sent."
 BRIEF_USER = "Title: {title}\\n\\nHere it is:\\n{story}"
+"""
+TOOL = """\
+export function setup(agent) {
+  agent.register({
+    description: "Summarise the provided document, and give the main points.",
+    examples: [{ prompt: "Summarise the following file for me", call: "{}" }],
+  });
+}
+"""
+STYLES = """\
+PROMPTS = {
+    "long": "Summarise the text below at length, and leave nothing of it out.",
+    "short": "Summarise the text below in one line.",
+}
+def prompt_version(style):
+    return sha256(f"version 2 of {PROMPTS[style]}".encode())
+def ask(style, text):
+    return client.create(messages=[{"role": "user", "content": f"{PROMPTS[style]}\\n{text}"}])
+"""
+OVERRIDDEN = """\
+def summarise(text, custom):
+    if custom:
+        prompt = f"{custom} Be brief."
+    else:
+        prompt = "You are an editor. Summarise the following text for a busy reader."
+    return client.create(messages=[{"role": "user", "content": f"{prompt}\\n{text}"}])
 """
 
 
@@ -62,3 +89,39 @@ def test_files_that_cannot_be_parsed_are_passed_over(repo):
     bundle = 'var prompt="Summarise the following text";' * 5000
     said, _ = init(repo, {"bundle.js": bundle, "broken.py": "prompt = ((( '"})
     assert "No application loads it yet" in said
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"tools/summarise.js": TOOL},
+        {"summary.py": 'class Summary:\n    NAMES_PROMPT = "You are an expert. Name who speaks."'},
+    ],
+)
+def test_what_only_stands_near_summaries_is_no_suite(repo, other):
+    _, suites = init(repo, {"src/recap.ts": CALL, **other})
+    assert [each["prompt"] for each in suites] == ["src/recap.ts#recap"]
+
+
+def test_each_prompt_of_a_table_is_sent_by_a_suite(repo):
+    _, suites = init(repo, {"app.py": STYLES})
+    assert {each["prompt"] for each in suites} == {"app.py#ask", "app.py#PROMPTS.short"}
+
+
+def test_a_condition_is_guessed_so_that_the_longer_wording_is_sent(repo, provider):
+    _, [suite] = init(repo, {"app.py": OVERRIDDEN})
+    assert suite["vars"] == {"custom": False}
+    assert sent(repo, provider)[0][1].startswith("You are an editor.")
+
+
+def test_an_order_after_an_opening_clause_asks_for_a_summary(repo):
+    prompt = "Using plain words, summarise this paper for a lay reader."
+    _, suites = init(repo, {"src/recap.ts": CALL, "prompts/lay.txt": prompt})
+    assert "prompts/lay.txt" in [each["prompt"] for each in suites]
+
+
+def test_the_search_stops_after_a_fixed_amount_of_work(repo, monkeypatch):
+    monkeypatch.setattr(discovery, "_MOST_WORK", 1)
+    said, suites = init(repo, {"one.ts": CALL, "two.ts": CALL})
+    assert len(suites) == 1
+    assert "1 less likely file was not searched" in said

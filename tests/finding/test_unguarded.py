@@ -136,6 +136,20 @@ def test_a_file_below_another_config_is_left_to_that(app):
     assert places(app, {"other/mustkeep.yml": suites.CONFIG, "other/app.py": EDITED}) == []
 
 
+@pytest.mark.parametrize(
+    "edited", [APP.replace("if short:", "if not short:"), APP.replace("Going to", "About to")]
+)
+def test_a_change_to_no_prose_is_not_evaluated(app, monkeypatch, edited):
+    monkeypatch.setattr(edits, "texts_in", lambda tree, path: pytest.fail(f"{path} was evaluated"))
+    assert places(app, {"app.py": edited}) == []
+
+
+def test_a_number_between_two_literals_is_part_of_the_prompt(app):
+    code = 'const prompt = "Summarise the following text in " + 50 + " words."\n'
+    app.commit({"ask.js": code})
+    assert places(app, {"ask.js": code.replace("50", "5")}) == [("ask.js", 1)]
+
+
 def test_a_change_with_no_cue_loads_no_parser(app):
     app.write({"sums.ts": "export const add = (a, b) => a + b"})
     command = [sys.executable, "-X", "importtime", "-c", "from grader.cli.main import cli; cli()"]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from grader.core.errors import InputError
 from grader.inputs.files.text import read_text
 from grader.inputs.finding.likeness import has_cue
-from grader.inputs.finding.texts import LARGEST_BYTES, Text, texts_in
+from grader.inputs.finding.texts import LARGEST_BYTES, JudgedText, texts_in
 from grader.inputs.prompts.code import is_source_file
 from grader.inputs.revisions.tree import Tree
 
@@ -20,10 +20,10 @@ _MOST_FILES = 3_000
 _MOST_PARSED_CHARS = 2_000_000
 
 
-class Edit(NamedTuple):
+class PromptEdit(NamedTuple):
     """An edited prompt at head. Where words were only removed, `lines` are the base's."""
 
-    text: Text
+    text: JudgedText
     line: int
     lines: frozenset[int]
     is_removal: bool = False
@@ -45,11 +45,11 @@ class _Version:
         return [(0, ""), *(row for row in rows if row[1])]
 
     @cached_property
-    def texts(self) -> list[Text]:
+    def texts(self) -> list[JudgedText]:
         return texts_in(self.tree, self.path) if self.source else []
 
     @cached_property
-    def prompts(self) -> list[Text]:
+    def prompts(self) -> list[JudgedText]:
         """The prompts and their parts, which need not look like prompts by themselves."""
         whole = [text for text in self.texts if text.likeness.is_prompt]
         names = {text.selector for text in whole} | {text.stem for text in whole}
@@ -72,11 +72,11 @@ class _Version:
         excerpt = "\n".join(line for number, line in self.rows if number // _NEAR in near)
         return bool(near) and has_cue(self.path, excerpt)
 
-    def edited_lines(self, text: Text) -> frozenset[int]:
+    def edited_lines(self, text: JudgedText) -> frozenset[int]:
         return text.lines & self.new or text.lines & self.seams
 
 
-def find_edits(base: Tree, head: Tree, files: Sequence[str]) -> tuple[list[Edit], list[str]]:
+def find_edits(base: Tree, head: Tree, files: Sequence[str]) -> tuple[list[PromptEdit], list[str]]:
     """Gives the edits, and the files that a bound left unread."""
     files = sorted(files, key=lambda path: not re.search("(?i)prompt|summar", path))
     files, unread = files[:_MOST_FILES], files[_MOST_FILES:]
@@ -117,17 +117,23 @@ def _may_edit_prompt(old: _Version, new: _Version) -> bool:
     # This loads tree-sitter, which a change with no cue does not need.
     from grader.inputs.prompts.code.literals import prose_on_lines
 
-    before = prose_on_lines(old.source, old.path, old.seams)
-    return before != prose_on_lines(new.source, new.path, new.seams)
+    before, after = ([*prose_on_lines(each.source, each.path, each.seams)] for each in (old, new))
+    is_reworded = [each.written for each in before] != [each.written for each in after]
+    for version, prose in ((new, after), (old, before)):
+        lines = {line for each in prose for line in each.lines}
+        # A number or a name on a literal's line can change the text too.
+        if (is_reworded or lines & version.new) and version.has_cue_near(lines):
+            return True
+    return False
 
 
-def _added(new: _Version, before: str) -> Iterator[Edit]:
+def _added(new: _Version, before: str) -> Iterator[PromptEdit]:
     for text in new.prompts:
         if (lines := new.edited_lines(text)) and _words(text) not in before:
-            yield Edit(text, min(lines), lines)
+            yield PromptEdit(text, min(lines), lines)
 
 
-def _removed(old: _Version, new: _Version, after: str) -> Iterator[Edit]:
+def _removed(old: _Version, new: _Version, after: str) -> Iterator[PromptEdit]:
     """A prompt that is deleted whole leaves nothing to test, so it is no edit."""
     for text in old.prompts:
         if not (lines := old.edited_lines(text)) or (words := _words(text)) in after:
@@ -136,7 +142,7 @@ def _removed(old: _Version, new: _Version, after: str) -> Iterator[Edit]:
         for rest in new.prompts:
             if rest.stem in names or (rest.likeness.is_prompt and _words(rest) in words):
                 line = min(new.edited_lines(rest) or rest.lines or {1})
-                yield Edit(rest, line, lines, is_removal=True)
+                yield PromptEdit(rest, line, lines, is_removal=True)
                 break
 
 
@@ -145,7 +151,7 @@ def _all_words(versions: Iterable[_Version]) -> str:
     return "\0".join(_words(text) for version in versions for text in version.texts)
 
 
-def _words(text: Text) -> str:
+def _words(text: JudgedText) -> str:
     """Gives the text without its layout, and in code without the names of its holes."""
     words = re.sub(_HOLE, "{}", text.text) if is_source_file(text.path) else text.text
     return " ".join(words.split())

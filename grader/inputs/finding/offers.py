@@ -13,7 +13,7 @@ from grader.core.references import Composition, Part
 from grader.inputs.files.yaml_writer import yaml_value
 from grader.inputs.finding.binding import UNKNOWN_VALUE, Binding, bind
 from grader.inputs.finding.likeness import Likeness
-from grader.inputs.finding.texts import Text
+from grader.inputs.finding.texts import JudgedText
 from grader.inputs.prompts import load_prompt
 from grader.inputs.prompts.code.naming import words_of
 from grader.inputs.prompts.document_var import SEPARATE
@@ -32,7 +32,7 @@ class Offer(NamedTuple):
     reads: frozenset[tuple[str, int | str]] = frozenset()  # files, each with a line or a selector
 
 
-def examine(tree: Tree, reference: str, texts: Sequence[Text] = ()) -> Offer:
+def examine(tree: Tree, reference: str, texts: Sequence[JudgedText] = ()) -> Offer:
     """Loads and binds a prompt. Raises InputError if it is unreadable or takes no document."""
     prompt = load_prompt(tree, reference)
     binding = bind(prompt)
@@ -50,12 +50,14 @@ def examine(tree: Tree, reference: str, texts: Sequence[Text] = ()) -> Offer:
     return Offer(reference, prompt.model.name, binding, likeness, frozenset(reads))
 
 
-def offers_for(tree: Tree, wanted: Iterable[Text], around: Sequence[Text]) -> list[Offer]:
+def offers_for(
+    tree: Tree, wanted: Iterable[JudgedText], around: Sequence[JudgedText]
+) -> list[Offer]:
     """Offers the largest request that sends each wanted text. `around` has their files' texts."""
     by_reference = {(text.path, text.selector): text for text in around}
     tried: dict[str, Offer | None] = {}
 
-    def offered(whole: Text, text: Text) -> Offer | None:
+    def offered(whole: JudgedText, text: JudgedText) -> Offer | None:
         if whole.reference not in tried:
             tried[whole.reference] = _offer(tree, whole, text, around)
         return tried[whole.reference]
@@ -72,20 +74,22 @@ def offers_for(tree: Tree, wanted: Iterable[Text], around: Sequence[Text]) -> li
     return _distinct(found)
 
 
-def _sends(offer: Offer, text: Text) -> bool:
+def _sends(offer: Offer, text: JudgedText) -> bool:
     return any((text.path, each) in offer.reads for each in (*text.lines, text.selector))
 
 
-def _largest_first(texts: Iterable[Text]) -> list[Text]:
+def _largest_first(texts: Iterable[JudgedText]) -> list[JudgedText]:
     return sorted(texts, key=_wholeness, reverse=True)
 
 
-def _wholeness(text: Text) -> tuple[object, ...]:
+def _wholeness(text: JudgedText) -> tuple[object, ...]:
     """Ranks requests first. Of two names for one text, a function's outlives its local's."""
     return text.is_request, -len(text.within), len(text.text), -text.selector.count(".")
 
 
-def _offer(tree: Tree, whole: Text, wanted: Text, around: Sequence[Text]) -> Offer | None:
+def _offer(
+    tree: Tree, whole: JudgedText, wanted: JudgedText, around: Sequence[JudgedText]
+) -> Offer | None:
     try:
         alone = examine(tree, whole.reference, [whole, wanted])
     except InputError:
@@ -100,7 +104,7 @@ def _offer(tree: Tree, whole: Text, wanted: Text, around: Sequence[Text]) -> Off
     return alone
 
 
-def _partner(text: Text, around: Sequence[Text]) -> Text | None:
+def _partner(text: JudgedText, around: Sequence[JudgedText]) -> JudgedText | None:
     """Finds the user prompt of a system prompt, or the reverse: the nearest one named alike."""
     others = [
         each
@@ -127,16 +131,16 @@ def _partner(text: Text, around: Sequence[Text]) -> Text | None:
     return min(alike, key=lambda e: (len(e.within), abs(min(e.lines or {0}) - line)), default=None)
 
 
-def _own_name(text: Text) -> str:
+def _own_name(text: JudgedText) -> str:
     names = " ".join(each.rpartition(".")[2] for each in text.names or [text.selector])
     return words_of(names or posixpath.basename(text.path).split(".")[0])
 
 
-def _is_system(text: Text) -> bool:
+def _is_system(text: JudgedText) -> bool:
     return text.role == "system" or bool(re.search(r"\bsys(?:tem)?\b", _own_name(text)))
 
 
-def _subject(text: Text) -> list[str]:
+def _subject(text: JudgedText) -> list[str]:
     name = text.stem or posixpath.basename(text.path).split(".")[0]
     return re.sub(_ROLE_WORDS, "", words_of(name)).split()
 

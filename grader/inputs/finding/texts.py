@@ -23,7 +23,7 @@ _HOLE = r"\{\{? *[$.]?[a-z_][\w.]* *\}"
 
 
 @dataclass(frozen=True)
-class Text:
+class JudgedText:
     """A text of a file, with the judgement of whether it is a prompt."""
 
     path: str
@@ -46,7 +46,7 @@ class Text:
         return re.sub(r"(?:\.\d+)+$", "", self.selector)
 
 
-def texts_in(tree: Tree, path: str) -> list[Text]:
+def texts_in(tree: Tree, path: str) -> list[JudgedText]:
     """Lists the file's texts. A file that cannot be read, or that a program wrote, has none."""
     try:
         source = read_text(tree, path)
@@ -60,10 +60,10 @@ def texts_in(tree: Tree, path: str) -> list[Text]:
         return []
     if path.lower().endswith(places.PROSE_SUFFIXES) and not _is_more_than_prose(source, path):
         return []
-    return [Text(path, "", source, _every_line(source), judge(source, path))]
+    return [JudgedText(path, "", source, _every_line(source), judge(source, path))]
 
 
-def _in_code(tree: Tree, path: str) -> Iterator[Text]:
+def _in_code(tree: Tree, path: str) -> Iterator[JudgedText]:
     # This loads tree-sitter, which a change with no sign of a prompt does not need.
     from grader.inputs.prompts.code.candidates import candidates
 
@@ -72,7 +72,7 @@ def _in_code(tree: Tree, path: str) -> Iterator[Text]:
         lines = frozenset(line for span in own for line in range(span.first, span.last + 1))
         is_sent = each.is_request or each.role in ("system", "user")
         likeness = judge(each.text, path, *each.names, is_sent=is_sent, passed_to=each.passed_to)
-        yield Text(
+        yield JudgedText(
             path,
             each.selector,
             each.text,
@@ -85,14 +85,14 @@ def _in_code(tree: Tree, path: str) -> Iterator[Text]:
         )
 
 
-def _in_data(source: str, path: str) -> Iterator[Text]:
+def _in_data(source: str, path: str) -> Iterator[JudgedText]:
     data = _PARSERS[posixpath.splitext(path)[1].lower()](source, path)
     entries = prompt_entries(data)
     for selector, value in list(entries.items())[:_MOST_ENTRIES]:
         text = "\n".join(_strings(value))
         likeness = judge(text, path, selector, is_sent=isinstance(value, dict))
         lines = _lines_with(text, source) if likeness.is_prompt else frozenset()
-        yield Text(path, selector if len(entries) > 1 else "", text, lines, likeness)
+        yield JudgedText(path, selector if len(entries) > 1 else "", text, lines, likeness)
 
 
 def _strings(value: object) -> Iterator[str]:

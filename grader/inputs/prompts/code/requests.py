@@ -132,7 +132,7 @@ def _first_callee(data: Data, callee: str) -> str:
 
 
 def _role(value: Value, is_sure: bool = True) -> Role | None:
-    """Reads a role that is written as text, or as a library's constant such as `ChatRole.System`."""
+    """Reads a role written as text, or as a library's constant such as `ChatRole.System`."""
     if known := known_text(value if is_sure else guessed(value)):
         return role_named(known.text)
     name = name_of(resolved(value)) if is_sure else ""

@@ -23,6 +23,7 @@ from grader.inputs.prompts.code.values import (
 )
 from grader.inputs.prompts.placeholders import has_placeholder
 
+_TOOL_KEYS = ("description", "examples", "parameters", "inputSchema", "input_schema")
 _FEWEST_WORDS = 3
 _MANY_WORDS = 12
 _DEEPEST_KEY = 6
@@ -143,7 +144,13 @@ def _in_function(
     names: Names, seen: Sequence[Seen], file: SourceFile, taken: list[frozenset[Origin]]
 ) -> Iterator[CodePrompt]:
     """Yields a function's prompts: its main one under its own name, and all under numbers."""
-    requests = [each for one in seen for each in _requests(one, file) if each.wording not in taken]
+    of_tools = frozenset().union(*(_describing_tool(data) for one in seen for data in one.data))
+    requests = [
+        each
+        for one in seen
+        for each in _requests(one, file)
+        if each.wording not in taken and not each.wording <= of_tools
+    ]
     variables = [
         each
         for one in seen
@@ -151,7 +158,7 @@ def _in_function(
         for each in _within(_variable_names(names, own), value)
     ]
     texts = _largest([*(e for one in seen for e in _texts(one)), *variables])
-    covering = [*(each.wording for each in requests), *taken]
+    covering = [*(each.wording for each in requests), *taken, of_tools]
     texts = [each for each in texts if not any(each.wording <= other for other in covering)]
     returned = [value for one in seen for value in one.returned]
     results = [origins_of(value) for value in returned if _may_be_text(guessed(value))]
@@ -173,6 +180,14 @@ def _in_function(
     for value in returned:
         if isinstance(guessed(value), Data):
             yield from (each for each in _within(names, value) if each.names != names)
+
+
+def _describing_tool(data: Data) -> frozenset[Origin]:
+    """Gives the literals that describe a tool to an agent. They are orders, but no prompt."""
+    own = {key: value for key, value in data.entries if key in _TOOL_KEYS}
+    if "description" not in own or len(own) < 2:
+        return frozenset()
+    return frozenset().union(*(origins_of(value, guessed) for value in own.values()))
 
 
 def _variable_names(function: Names, own: Names) -> Names:

@@ -14,7 +14,7 @@ from grader.inputs.finding import cues
 from grader.inputs.finding.likeness import has_cue
 from grader.inputs.finding.offers import Offer, offers_for
 from grader.inputs.finding.places import FOREIGN_FOLDERS, may_hold_prompt
-from grader.inputs.finding.texts import LARGEST_BYTES, Text, texts_in
+from grader.inputs.finding.texts import LARGEST_BYTES, JudgedText, texts_in
 from grader.inputs.prompts.code import is_source_file
 from grader.inputs.revisions.pair import Revisions
 
@@ -41,7 +41,7 @@ def find_prompts(revisions: Revisions) -> FoundPrompts:
     """Finds the prompts at or below the current folder that can be rendered."""
     promise = {path: _promise(path, content) for path, content in _contents(revisions)}
     pending = sorted(promise, key=promise.__getitem__)
-    texts: list[Text] = []
+    texts: list[JudgedText] = []
     work = 0
     while pending and work < _MOST_WORK:
         path = pending.pop()
