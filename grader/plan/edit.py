@@ -9,7 +9,7 @@ from grader.core.chat import ModelSpec
 from grader.core.references import files_of
 from grader.inputs.files.text import read_text
 from grader.inputs.prompts.code import is_source_file
-from grader.inputs.prompts.template import Span
+from grader.inputs.prompts.template import LineSpan
 from grader.inputs.revisions.tree import Tree
 from grader.plan.notes import ParameterChanged
 from grader.plan.source_edits import Excerpt, with_base_prompt
@@ -61,7 +61,7 @@ def _excerpts(variant: PromptVariant, cases: Sequence[Case]) -> dict[str, Excerp
     }
 
 
-def _excerpt(tree: Tree, path: str, spans: Sequence[Span] | None = None) -> Excerpt:
+def _excerpt(tree: Tree, path: str, spans: Sequence[LineSpan] | None = None) -> Excerpt:
     lines = split_lines(read_text(tree, path).removesuffix("\n") + "\n")
     ranges = [range(len(lines))] if spans is None else [range(s.first - 1, s.last) for s in spans]
     return Excerpt(path, lines, sorted({n for each in ranges for n in each if n < len(lines)}))

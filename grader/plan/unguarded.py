@@ -15,7 +15,7 @@ from grader.inputs.finding.edits import PromptEdit, find_edits
 from grader.inputs.finding.places import may_hold_prompt
 from grader.inputs.finding.texts import JudgedText, texts_in
 from grader.inputs.prompts.code import is_source_file
-from grader.inputs.prompts.template import Span
+from grader.inputs.prompts.template import LineSpan
 from grader.plan.suite import Planning, SuitePlan
 from grader.plan.variants import Variant
 
@@ -126,7 +126,7 @@ def _lines_read(variant: Variant, suite: SuitePlan, path: str) -> set[int]:
     return _numbers(lines.covered, path) - unsent
 
 
-def _numbers(spans: Sequence[Span], path: str) -> set[int]:
+def _numbers(spans: Sequence[LineSpan], path: str) -> set[int]:
     return {n for span in spans if span.path == path for n in range(span.first, span.last + 1)}
 
 

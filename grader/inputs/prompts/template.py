@@ -125,8 +125,8 @@ class Template(Protocol):
         """Returns the output in pieces, with the template's own text as `Own`."""
 
 
-class Span(NamedTuple):
-    """Some lines of a file, counted from 1."""
+class LineSpan(NamedTuple):
+    """Names a run of lines in a file, counted from 1."""
 
     path: str
     first: int
@@ -136,8 +136,8 @@ class Span(NamedTuple):
 class Lines(NamedTuple):
     """Where a prompt in source code is written."""
 
-    covered: tuple[Span, ...] = ()  # what is sent: its text and its settings
-    uncovered: tuple[Span, ...] = ()  # text that only running the code would show
+    covered: tuple[LineSpan, ...] = ()  # what is sent: its text and its settings
+    uncovered: tuple[LineSpan, ...] = ()  # text that only running the code would show
 
 
 class TracedTemplate(ABC):

@@ -3,7 +3,7 @@
 import pytest
 
 from grader.inputs.prompts.code.candidates import candidates
-from grader.inputs.prompts.template import Span
+from grader.inputs.prompts.template import LineSpan
 from grader.inputs.revisions.tree import WorkTree
 
 SERVICE = '''"""The module's own documentation is no prompt."""
@@ -125,8 +125,8 @@ def test_text_under_a_condition_is_not_covered_until_its_test_has_a_value(
 ):
     assert prompts.text({"a.py": CONDITIONS}, **values) == expected
     lines = prompts.load({"a.py": CONDITIONS}).lines(values)
-    assert lines.uncovered == tuple(Span("a.py", line, line) for line in uncovered)
-    assert Span("a.py", 2, 2) in lines.covered
+    assert lines.uncovered == tuple(LineSpan("a.py", line, line) for line in uncovered)
+    assert LineSpan("a.py", 2, 2) in lines.covered
 
 
 def test_a_constant_decides_its_condition(prompts):
@@ -144,7 +144,7 @@ def test_what_a_loop_adds_is_one_hole(prompts):
         prompt += f"It was said by {each.name}: {each.text}\\n"
     return prompt"""
     assert prompts.text({"a.py": source}) == "Summarise this talk:\nDOC"
-    assert prompts.load({"a.py": source}).lines({}).uncovered == (Span("a.py", 4, 4),)
+    assert prompts.load({"a.py": source}).lines({}).uncovered == (LineSpan("a.py", 4, 4),)
 
 
 IMPORTS = {

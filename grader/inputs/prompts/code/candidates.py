@@ -9,7 +9,7 @@ from grader.inputs.prompts.code.rendering import outline
 from grader.inputs.prompts.code.selection import CodePrompt, prompts_in
 from grader.inputs.prompts.code.source_file import Project
 from grader.inputs.prompts.code.values import Origin
-from grader.inputs.prompts.template import Span
+from grader.inputs.prompts.template import LineSpan
 from grader.inputs.revisions.tree import Tree
 
 
@@ -18,7 +18,7 @@ class Candidate:
     selector: str
     text: str  # with its holes as {name}, and both sides of each condition
     role: Role | None
-    spans: tuple[Span, ...]
+    spans: tuple[LineSpan, ...]
     is_request: bool
     within: tuple[str, ...]  # the selectors of the larger candidates that it is part of
     passed_to: str  # the function that it is given to

@@ -23,7 +23,7 @@ from grader.inputs.prompts.data_files import list_selectors
 from grader.inputs.prompts.includes import Includes
 from grader.inputs.prompts.prompt import Prompt
 from grader.inputs.prompts.syntax import Hints, Reading, Syntax, readings
-from grader.inputs.prompts.template import Source, Span, Template
+from grader.inputs.prompts.template import LineSpan, Source, Template
 from grader.inputs.revisions.tree import Tree
 
 _ENGINES: dict[str, Syntax] = {"jinja2": "jinja", "mustache": "handlebars"}
@@ -89,7 +89,7 @@ def _syntax_warnings(file: SourceFile, chosen: CodePrompt) -> list[Problem]:
 
 
 def _readings(
-    chosen: CodePrompt, file: SourceFile, settings: set[Span], includes: Includes
+    chosen: CodePrompt, file: SourceFile, settings: set[LineSpan], includes: Includes
 ) -> list[Reading]:
     """A text with no holes of its language may still be a template that other code fills."""
 

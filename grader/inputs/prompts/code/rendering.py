@@ -28,7 +28,7 @@ from grader.inputs.prompts.template import (
     MISSING,
     Budget,
     Lines,
-    Span,
+    LineSpan,
     Template,
     TracedTemplate,
     Use,
@@ -44,7 +44,7 @@ class CodeTemplate(TracedTemplate):
         self,
         content: Value,
         language: LanguageTable,
-        settings: Iterable[Span],
+        settings: Iterable[LineSpan],
         engine: Template | None,
     ) -> None:
         self._content, self._language, self._engine = content, language, engine

@@ -23,7 +23,7 @@ from grader.inputs.prompts.code.values import (
     resolved,
     words_in,
 )
-from grader.inputs.prompts.template import Span
+from grader.inputs.prompts.template import LineSpan
 from grader.inputs.revisions.tree import Tree
 
 _OWNERS = ("this", "self", "Self", "cls", "static", "module", "exports", "Companion")
@@ -135,7 +135,7 @@ class SourceFile:
             text = read_text(self.project.tree, path)
         except InputError:
             return Hole(name)  # it may be no text, or made by the build
-        span = Span(path, 1, text.rstrip("\n").count("\n") + 1)
+        span = LineSpan(path, 1, text.rstrip("\n").count("\n") + 1)
         return Text(text, (Origin(span, 0, len(text.split())),))
 
     def note_import(self, node: SyntaxNode) -> bool:

@@ -31,7 +31,7 @@ from typing import Any
 
 import tree_sitter
 
-from grader.inputs.prompts.template import Span
+from grader.inputs.prompts.template import LineSpan
 
 PARTS: dict[str, tuple[str, ...]] = {
     "string": ("holes",),
@@ -162,8 +162,8 @@ class SyntaxNode:
         return re.sub(r"\s*\n\s*", " ", self.text.strip())
 
     @property
-    def span(self) -> Span:
-        return Span(self.path, self.raw.start_point[0] + 1, self.raw.end_point[0] + 1)
+    def span(self) -> LineSpan:
+        return LineSpan(self.path, self.raw.start_point[0] + 1, self.raw.end_point[0] + 1)
 
     @property
     def children(self) -> list["SyntaxNode"]:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from grader.core import limits
-from grader.inputs.prompts.template import Span, too_large
+from grader.inputs.prompts.template import LineSpan, too_large
 
 
 class Origin(NamedTuple):
     """One literal of the source."""
 
-    span: Span
+    span: LineSpan
     column: int
     words: int
 
