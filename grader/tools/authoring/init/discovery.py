@@ -25,7 +25,7 @@ _SUMMARY_SIGNS = "summar zusammenfass ésum 总结 要約 요약".encode().split
 _ASCII_SUMMARY_SIGNS = [sign for sign in _SUMMARY_SIGNS if sign.isascii()]
 _ORDERS = (b"summarize ", b"summarise ", b"summary of", b"key points", b"concise")
 # Work is counted in characters of source code, so that every machine finds the same prompts.
-_MOST_WORK = 600_000
+_MOST_WORK = 300_000
 _IMPORTS_WORK = 5_000  # for the other files that a source file leads to
 _DATA_WORK = 500
 _CHEAPER = 40  # times, where a file is only searched for cues, or holds data
