@@ -11,7 +11,7 @@ from grader.core.hashing import short_digest
 from grader.core.references import files_of, places
 from grader.core.results import Place
 from grader.inputs.files.config import find_config
-from grader.inputs.finding.edits import PromptEdit, find_edits
+from grader.inputs.finding.edits import EditedText, find_edits
 from grader.inputs.finding.places import may_hold_prompt
 from grader.inputs.finding.texts import JudgedText, texts_in
 from grader.inputs.prompts.code import is_source_file
@@ -42,7 +42,7 @@ def find_unguarded(suites: Sequence[SuitePlan], context: Planning) -> Unguarded:
     if not files:
         return Unguarded()
     edits, unread = find_edits(revisions.base, revisions.head, files)
-    open_edits: dict[tuple[str, int], PromptEdit] = {}
+    open_edits: dict[tuple[str, int], EditedText] = {}
     for edit in edits:
         lines = _unread_lines(edit, suites)
         if lines and _is_ours(edit.text.path, context):
@@ -91,7 +91,7 @@ def _is_ours(path: str, context: Planning) -> bool:
     return nearest is None or posixpath.dirname(nearest) == posixpath.dirname(context.config_file)
 
 
-def _unread_lines(edit: PromptEdit, suites: Sequence[SuitePlan]) -> frozenset[int]:
+def _unread_lines(edit: EditedText, suites: Sequence[SuitePlan]) -> frozenset[int]:
     lines = edit.lines
     for suite in suites:
         if not is_source_file(edit.text.path):
@@ -131,7 +131,7 @@ def _numbers(spans: Sequence[LineSpan], path: str) -> set[int]:
 
 
 def _config_lines(
-    edits: Sequence[PromptEdit], suites: Sequence[SuitePlan], context: Planning
+    edits: Sequence[EditedText], suites: Sequence[SuitePlan], context: Planning
 ) -> str:
     if not edits:
         return ""

@@ -20,7 +20,7 @@ _MOST_FILES = 3_000
 _MOST_PARSED_CHARS = 2_000_000
 
 
-class PromptEdit(NamedTuple):
+class EditedText(NamedTuple):
     """An edited prompt at head. Where words were only removed, `lines` are the base's."""
 
     text: JudgedText
@@ -76,7 +76,7 @@ class _Version:
         return text.lines & self.new or text.lines & self.seams
 
 
-def find_edits(base: Tree, head: Tree, files: Sequence[str]) -> tuple[list[PromptEdit], list[str]]:
+def find_edits(base: Tree, head: Tree, files: Sequence[str]) -> tuple[list[EditedText], list[str]]:
     """Gives the edits, and the files that a bound left unread."""
     files = sorted(files, key=lambda path: not re.search("(?i)prompt|summar", path))
     files, unread = files[:_MOST_FILES], files[_MOST_FILES:]
@@ -127,13 +127,13 @@ def _may_edit_prompt(old: _Version, new: _Version) -> bool:
     return False
 
 
-def _added(new: _Version, before: str) -> Iterator[PromptEdit]:
+def _added(new: _Version, before: str) -> Iterator[EditedText]:
     for text in new.prompts:
         if (lines := new.edited_lines(text)) and _words(text) not in before:
-            yield PromptEdit(text, min(lines), lines)
+            yield EditedText(text, min(lines), lines)
 
 
-def _removed(old: _Version, new: _Version, after: str) -> Iterator[PromptEdit]:
+def _removed(old: _Version, new: _Version, after: str) -> Iterator[EditedText]:
     """A prompt that is deleted whole leaves nothing to test, so it is no edit."""
     for text in old.prompts:
         if not (lines := old.edited_lines(text)) or (words := _words(text)) in after:
@@ -142,7 +142,7 @@ def _removed(old: _Version, new: _Version, after: str) -> Iterator[PromptEdit]:
         for rest in new.prompts:
             if rest.stem in names or (rest.likeness.is_prompt and _words(rest) in words):
                 line = min(new.edited_lines(rest) or rest.lines or {1})
-                yield PromptEdit(rest, line, lines, is_removal=True)
+                yield EditedText(rest, line, lines, is_removal=True)
                 break
 
 

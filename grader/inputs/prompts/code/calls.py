@@ -13,8 +13,8 @@ from grader.inputs.prompts.code.syntax import SyntaxNode
 from grader.inputs.prompts.code.values import (
     Data,
     Hole,
+    KnownText,
     Later,
-    Text,
     Value,
     guessed,
     known_text,
@@ -148,7 +148,7 @@ def _followed(data: Data, names: Names, scope: CodeScope) -> Value:
 
 def _text_of_block(node: SyntaxNode, scope: CodeScope) -> Value:
     outer = scope.variables
-    scope.variables = {**outer, _BUILDER: Text("")}
+    scope.variables = {**outer, _BUILDER: KnownText("")}
     for block in node.all("arguments"):
         for statement in block.all("body"):
             scope.evaluate(statement)

@@ -17,10 +17,10 @@ from grader.inputs.prompts.code.values import (
     Choice,
     Data,
     Hole,
+    KnownText,
     Later,
     Origin,
     Scalar,
-    Text,
     Value,
     built,
     choice,
@@ -45,7 +45,7 @@ def string(node: SyntaxNode, scope: CodeScope, opening: str = "") -> Value:
     parts: list[Value] = []
     for piece in pieces:
         if isinstance(piece, str):
-            parts.append(Text(piece, origins))
+            parts.append(KnownText(piece, origins))
         elif isinstance(piece, SyntaxNode):
             parts.append(printable(scope.evaluate(piece), piece))
         else:
@@ -90,7 +90,7 @@ def hole(node: SyntaxNode, scope: CodeScope) -> Value:
     value = printable(scope.evaluate(node.one("value")), node)
     # Python's f"{x=}" prints the expression before its value.
     if shown := re.fullmatch(rf"(?s)\{{(.*=\s*){re.escape(written)}\}}", node.text):
-        return built([Text(shown[1]), formatting.formatted(value, written or "!r")])
+        return built([KnownText(shown[1]), formatting.formatted(value, written or "!r")])
     return formatting.formatted(value, written)
 
 
@@ -99,7 +99,7 @@ def printable(value: Value, node: SyntaxNode) -> Value:
 
     def printed(known: Value) -> Value:
         if isinstance(known, Scalar):
-            return Text(node.language.printed(known.value), known.origins)
+            return KnownText(node.language.printed(known.value), known.origins)
         return Hole(node.written.strip("${}")) if known is UNSET else known
 
     if isinstance(value, Later):
@@ -126,13 +126,13 @@ def constant(node: SyntaxNode, scope: CodeScope) -> Value:
 
 
 def symbol(node: SyntaxNode, scope: CodeScope) -> Value:
-    return Text(node.text.strip(":"))
+    return KnownText(node.text.strip(":"))
 
 
 def reference(node: SyntaxNode, scope: CodeScope) -> Value:
     if names := node.names():
         known = node.language.operations.get(".".join(names[-2:]))
-        return Text("\n") if known == "newline" else scope.reference(names, node.written)
+        return KnownText("\n") if known == "newline" else scope.reference(names, node.written)
     owner, name = scope.evaluate(node.one("owner")), node.one("name")
     keys = (name.text,) if name else ("",)
     return Later(Hole(node.written, unread=(owner,)), lambda: member(owner, keys, node.written))
@@ -154,7 +154,7 @@ def index(node: SyntaxNode, scope: CodeScope) -> Value:
             return None
         *others, (_, result) = data.entries
         for name, value in reversed(others):
-            result = Choice(equality(f"{written} == {name!r}", key, Text(name)), value, result)
+            result = Choice(equality(f"{written} == {name!r}", key, KnownText(name)), value, result)
         return Hole(node.written, result)
 
     return Later(Hole(node.written, unread=(owner,)), work_out)
@@ -238,7 +238,7 @@ def operated(operator: str, left: Value, right: Value, node: SyntaxNode, scope: 
         return choice(name, Choice(left, right, left, Scalar(False)))
     if operator in ("==", "===", "!=", "!=="):
         return equality(name, printable(left, node), printable(right, node), "!" not in operator)
-    if operator == "to" and isinstance(left, Text):
+    if operator == "to" and isinstance(left, KnownText):
         return Data(name, (left, right), ((left.text, right),))
     if operator == "|":  # LangChain's chain of a prompt and a model
         scope.seen.data.append(chain := Data(name, (left, right), callee="|"))
@@ -253,7 +253,7 @@ def operated(operator: str, left: Value, right: Value, node: SyntaxNode, scope: 
             return Data(name, (*first.items, *added))
         if operator == "%":
             return OPERATIONS["printf"](Operands(name, (first, second), (), Hole))
-        if operator == "*" and isinstance(first, Text) and isinstance(second, Scalar):
+        if operator == "*" and isinstance(first, KnownText) and isinstance(second, Scalar):
             return built([first] * min(int(second.value or 0), 10_000))
         if operator in ("+", ".", "<<") and (is_text(first) or is_text(second) or first is UNSET):
             start = first if first is UNSET else printable(first, node)

@@ -9,8 +9,8 @@ from contextlib import suppress
 from grader.inputs.prompts.code.values import (
     Data,
     Hole,
+    KnownText,
     Scalar,
-    Text,
     Value,
     built,
     known_text,
@@ -45,16 +45,16 @@ def filled(template: Value, pattern: str, argument: Arguments = unknown_argument
     """The template with each of its fields replaced by an argument."""
     position = 0
 
-    def pieces(known: Text) -> Iterator[Value]:
+    def pieces(known: KnownText) -> Iterator[Value]:
         nonlocal position
         start = 0
         for found in re.finditer(pattern, known.text):
-            yield Text(known.text[start : found.start()] + _LITERAL.get(found[0], ""))
+            yield KnownText(known.text[start : found.start()] + _LITERAL.get(found[0], ""))
             start = found.end()
             if found[0] not in _LITERAL:
                 key, position = _key(found, position)
                 yield formatted(argument(key), found["format"] or "")
-        yield Text(known.text[start:], known.origins)
+        yield KnownText(known.text[start:], known.origins)
 
     return map_texts(template, lambda known: built(pieces(known)))
 
@@ -117,7 +117,7 @@ def _fitted(text: str, specification: str) -> str:
 
 def as_json(
     value: Value, indent: object, only_ascii: bool, separators: tuple[str, str] | None = None
-) -> Text | None:
+) -> KnownText | None:
     """Prints a list or mapping that is wholly literal, such as an example of the answer."""
     parts_met = itertools.count(1)
 
@@ -125,7 +125,7 @@ def as_json(
         if next(parts_met) > _MOST_JSON_PARTS:  # data that shares its parts can be vast
             raise LookupError
         match known_text(each) or resolved(each):
-            case Text(literal) | Scalar(literal):
+            case KnownText(literal) | Scalar(literal):
                 return literal
             case Data(name, items, entries, None):
                 is_mapping = entries or (name.startswith("{") and not items)
@@ -139,5 +139,5 @@ def as_json(
         text = json.dumps(
             plain(value), indent=spaces, ensure_ascii=only_ascii, separators=separators
         )
-        return Text(text, tuple(origins_of(value)))
+        return KnownText(text, tuple(origins_of(value)))
     return None

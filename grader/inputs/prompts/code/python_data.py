@@ -10,7 +10,7 @@ from grader.inputs.prompts.chat_lists import is_lines, read_turns
 from grader.inputs.prompts.code.naming import may_name_prompt
 from grader.inputs.prompts.code.requests import CodeMessage
 from grader.inputs.prompts.code.selection import CodePrompt
-from grader.inputs.prompts.code.values import Text
+from grader.inputs.prompts.code.values import KnownText
 from grader.inputs.prompts.data_files import find_entry, holds_prompt
 from grader.inputs.prompts.includes import Includes
 from grader.inputs.prompts.placeholders import has_placeholder
@@ -49,7 +49,7 @@ def python_data(
     below = (each for each in found if f"{each.selector}.".startswith(f"{selector}."))
     origins = tuple({origin for each in below for origin in each.origins})
     turns = read_turns(entry.value, path, includes)
-    parts = tuple(CodeMessage(turn.role, Text(turn.source.text, origins)) for turn in turns)
+    parts = tuple(CodeMessage(turn.role, KnownText(turn.source.text, origins)) for turn in turns)
     return CodePrompt((selector,), parts, is_request=True), list(entry.headers)
 
 

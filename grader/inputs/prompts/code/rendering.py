@@ -9,9 +9,9 @@ from grader.inputs.prompts.code.values import (
     Choice,
     Data,
     Hole,
+    KnownText,
     Origin,
     Scalar,
-    Text,
     Value,
     is_open,
     name_of,
@@ -125,7 +125,7 @@ class _Filling:
 
     def _filled(self, value: Value) -> object:
         match value:
-            case Text():
+            case KnownText():
                 return value.text
             case Scalar():
                 return value.value
@@ -148,7 +148,7 @@ class _Filling:
 
 
 def _origins(value: Value) -> tuple[Origin, ...]:
-    return value.origins if isinstance(value, Text | Scalar) else ()
+    return value.origins if isinstance(value, KnownText | Scalar) else ()
 
 
 def _with_tests(value: Value) -> Iterable[Value | None]:
@@ -187,7 +187,7 @@ def outline(content: Value) -> str:
     """The text for a reader, with its holes as {name} and both sides of each condition."""
 
     def shown(each: Value) -> str:
-        if isinstance(each, Text):
+        if isinstance(each, KnownText):
             return each.text
         return f"{{{name_of(each)}}}" if is_open(each) else ""
 

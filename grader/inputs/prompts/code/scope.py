@@ -10,8 +10,8 @@ from grader.inputs.prompts.code.values import (
     UNSET,
     Data,
     Hole,
+    KnownText,
     Later,
-    Text,
     Value,
     is_null,
     named,
@@ -103,7 +103,7 @@ class CodeScope:
         if found is None or (found := resolved(found)) is UNSET or is_null(found):
             return None
         # A field that starts empty is set by code that we do not follow.
-        is_empty = isinstance(found, Text) and not found.text
+        is_empty = isinstance(found, KnownText) and not found.text
         return Hole(written, found) if is_empty else named(found, written)
 
 

@@ -15,8 +15,8 @@ from grader.inputs.prompts.code.values import (
     UNSET,
     Data,
     Hole,
+    KnownText,
     Origin,
-    Text,
     Value,
     is_text,
     known_text,
@@ -136,7 +136,7 @@ class SourceFile:
         except InputError:
             return Hole(name)  # it may be no text, or made by the build
         span = LineSpan(path, 1, text.rstrip("\n").count("\n") + 1)
-        return Text(text, (Origin(span, 0, len(text.split())),))
+        return KnownText(text, (Origin(span, 0, len(text.split())),))
 
     def note_import(self, node: SyntaxNode) -> bool:
         found = list(imports_in(node))

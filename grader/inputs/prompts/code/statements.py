@@ -14,8 +14,8 @@ from grader.inputs.prompts.code.values import (
     Choice,
     Data,
     Hole,
+    KnownText,
     Later,
-    Text,
     Value,
     choice,
     equality,
@@ -246,7 +246,7 @@ def loop(node: SyntaxNode, scope: CodeScope) -> Value:
             earlier = guessed(before)
             if isinstance(earlier, Data) and earlier.items:
                 scope.set(names, Data(earlier.name, (*earlier.items, added)))
-            elif is_text(earlier) and not (isinstance(earlier, Text) and not earlier.text):
+            elif is_text(earlier) and not (isinstance(earlier, KnownText) and not earlier.text):
                 scope.set(names, Built((before, added)))
                 # The text as it stood after one turn is not a prompt of its own.
                 own = origins_of(before, guessed)
@@ -297,7 +297,7 @@ def function(node: SyntaxNode, scope: CodeScope) -> Value:
     result = enter(node, inner, None)
     for names, before in list(scope.variables.items()):
         if (after := inner.variables[names]) is not before and is_text(guessed(before)):
-            scope.set(names, Built((before, Hole(".".join(names) + "…", Text(""), (after,)))))
+            scope.set(names, Built((before, Hole(".".join(names) + "…", KnownText(""), (after,)))))
     return Hole(node.written, unread=(result or UNSET,))
 
 

@@ -18,7 +18,7 @@ class Origin(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Text:
+class KnownText:
     text: str
     origins: tuple[Origin, ...] = ()
 
@@ -85,10 +85,10 @@ class Later:
         return self._value
 
 
-Value = Text | Scalar | Hole | Built | Choice | Data | Later
+Value = KnownText | Scalar | Hole | Built | Choice | Data | Later
 
-ABSENT = Text("")  # an item that a condition leaves out of its list
-UNSET = Text("")  # a variable that is declared with no value
+ABSENT = KnownText("")  # an item that a condition leaves out of its list
+UNSET = KnownText("")  # a variable that is declared with no value
 
 
 def resolved(value: Value) -> Value:
@@ -157,7 +157,9 @@ def origins_of(value: Value, settle: Callable[[Value], Value] = resolved) -> fro
         is_collection = isinstance(each, Data) and each.callee is None
         return parts_of(each) if is_collection else printed_parts(each)
 
-    literals = (each for each in walk(value, within, settle) if isinstance(each, Text | Scalar))
+    literals = (
+        each for each in walk(value, within, settle) if isinstance(each, KnownText | Scalar)
+    )
     return frozenset(origin for each in literals for origin in each.origins)
 
 
@@ -169,8 +171,10 @@ def is_text(value: Value) -> bool:
     """Whether the value is text of which at least a part is known."""
     value = resolved(value)
     if isinstance(value, Hole | Choice):
-        return any(isinstance(each, Text) and each.origins for each in walk(value, printed_parts))
-    return isinstance(value, Text | Built) and value is not UNSET
+        return any(
+            isinstance(each, KnownText) and each.origins for each in walk(value, printed_parts)
+        )
+    return isinstance(value, KnownText | Built) and value is not UNSET
 
 
 def printed_parts(value: Value) -> Iterable[Value | None]:
@@ -183,17 +187,17 @@ def printed_parts(value: Value) -> Iterable[Value | None]:
 def built(parts: Iterable[Value], make: Callable[[Sequence[str]], str] = "".join) -> Value:
     """Text made from the parts: at once if all are known, so that a format string can be read."""
     parts = tuple(parts)
-    texts = [part for part in parts if isinstance(part, Text)]
+    texts = [part for part in parts if isinstance(part, KnownText)]
     if len(texts) < len(parts):
         return Built(parts, make)
     origins = tuple(dict.fromkeys(origin for each in texts for origin in each.origins))
     text = make([each.text for each in texts])
     if len(text) > limits.MAX_TEMPLATE_CHARS:
         raise too_large(origins[0].span.path if origins else "the prompt")
-    return Text(text, origins)
+    return KnownText(text, origins)
 
 
-def known_text(value: Value) -> Text | None:
+def known_text(value: Value) -> KnownText | None:
     """The text, if it has no hole."""
     value = resolved(value)
     if isinstance(value, Built):
@@ -203,17 +207,17 @@ def known_text(value: Value) -> Text | None:
                 return None
             parts.append(known)
         value = built(parts, value.make)
-    return value if isinstance(value, Text) else None
+    return value if isinstance(value, KnownText) else None
 
 
-def map_texts(value: Value, change: Callable[[Text], Value]) -> Value:
+def map_texts(value: Value, change: Callable[[KnownText], Value]) -> Value:
     """The value with each piece of known text changed, and its holes left as they are."""
     done: dict[Value, Value] = {}
 
     def changed(each: Value) -> Value:
         if each not in done:
             match settled := known_text(each) or resolved(each):
-                case Text() if settled is not ABSENT:
+                case KnownText() if settled is not ABSENT:
                     done[each] = change(settled)
                 case Built():
                     done[each] = Built(tuple(map(changed, settled.parts)), settled.make)
@@ -241,8 +245,8 @@ def choice(name: str, options: Choice) -> Value:
 
     def work_out() -> Value:
         test = known_text(options.test) or resolved(options.test)
-        if isinstance(test, Text | Scalar):
-            holds = test.text if isinstance(test, Text) else test.value
+        if isinstance(test, KnownText | Scalar):
+            holds = test.text if isinstance(test, KnownText) else test.value
             return options.then if holds else options.otherwise
         sides = (resolved(options.then), resolved(options.otherwise))
         if any(isinstance(side, Data) or origins_of(side) for side in sides):
@@ -258,7 +262,7 @@ def equality(name: str, left: Value, right: Value, holds: bool = True) -> Value:
     def work_out() -> Value:
         sides = (known_text(left) or resolved(left), known_text(right) or resolved(right))
         result = built(sides, lambda texts: "1" * ((texts[0] == texts[1]) == holds))
-        return result if isinstance(result, Text) else Hole(name, result)
+        return result if isinstance(result, KnownText) else Hole(name, result)
 
     return Later(Hole(name), work_out)
 

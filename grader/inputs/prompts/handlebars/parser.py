@@ -62,19 +62,19 @@ class Block:
     call: HelperCall
     aliases: tuple[str, ...]  # from `as |item index|`
     line: int
-    body: list["Statement"] = field(default_factory=list)
-    otherwise: list["Statement"] = field(default_factory=list)
+    body: list["TemplatePart"] = field(default_factory=list)
+    otherwise: list["TemplatePart"] = field(default_factory=list)
 
 
-Statement = Own | Print | Partial | Block
+TemplatePart = Own | Print | Partial | Block
 
 
 @dataclass
 class _Open:
     name: str
     line: int
-    target: list[Statement]
-    other: list[Statement] | None  # where `else` leads; None once it has come
+    target: list[TemplatePart]
+    other: list[TemplatePart] | None  # where `else` leads; None once it has come
 
 
 class HandlebarsParser:
@@ -83,7 +83,7 @@ class HandlebarsParser:
         self._includes = includes
         self._line = 1
 
-    def parse(self) -> list[Statement]:
+    def parse(self) -> list[TemplatePart]:
         (opening, *texts), tags = lex(self._source, self._includes)
         stack = [_Open("", 0, [Own(opening)], None)]
         for tag, text in zip(tags, texts, strict=True):

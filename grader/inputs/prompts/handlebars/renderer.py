@@ -12,7 +12,7 @@ from grader.inputs.prompts.handlebars.parser import (
     NamePath,
     Partial,
     Print,
-    Statement,
+    TemplatePart,
 )
 from grader.inputs.prompts.roles import mark, role_named
 from grader.inputs.prompts.template import MISSING, Budget, Constant, Own, Source, look_up, no_value
@@ -23,7 +23,7 @@ class ParsedFile:
     """One file, and the partials that it names."""
 
     source: Source
-    nodes: list[Statement]
+    nodes: list[TemplatePart]
     partials: dict[str, "ParsedFile"]
 
 
@@ -61,7 +61,7 @@ class HandlebarsRenderer:
         self._unit = unit
         self._budget = budget
 
-    def nodes(self, nodes: list[Statement], scope: BlockScope) -> Iterator[str]:
+    def nodes(self, nodes: list[TemplatePart], scope: BlockScope) -> Iterator[str]:
         self._budget.check_time()
         for node in nodes:
             match node:

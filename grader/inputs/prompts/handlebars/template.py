@@ -12,7 +12,7 @@ from grader.inputs.prompts.handlebars.parser import (
     NamePath,
     Partial,
     Print,
-    Statement,
+    TemplatePart,
 )
 from grader.inputs.prompts.handlebars.renderer import BlockScope, HandlebarsRenderer, ParsedFile
 from grader.inputs.prompts.includes import Includes
@@ -54,7 +54,7 @@ class HandlebarsTemplate:
     def _find_uses(
         self,
         unit: ParsedFile,
-        nodes: list[Statement],
+        nodes: list[TemplatePart],
         scopes: tuple[str, ...],
         bound: frozenset[str],
         use: Use,
@@ -98,7 +98,7 @@ class HandlebarsTemplate:
             self.uses.add(value.keys[0], Use.CONTROL)
 
 
-def _partials(nodes: list[Statement]) -> Iterator[Partial]:
+def _partials(nodes: list[TemplatePart]) -> Iterator[Partial]:
     for node in nodes:
         if isinstance(node, Partial):
             yield node

@@ -11,7 +11,7 @@ from grader.inputs.prompts.code.values import (
     Choice,
     Data,
     Hole,
-    Text,
+    KnownText,
     Value,
     built,
     is_text,
@@ -25,7 +25,9 @@ def _split(given: Operands) -> Value | None:
     text, separator = known_text(given[0]), given.text(1)
     if not (text and separator and len(given.items) == 2):
         return None
-    return Data(given.name, tuple(Text(each, text.origins) for each in text.text.split(separator)))
+    return Data(
+        given.name, tuple(KnownText(each, text.origins) for each in text.text.split(separator))
+    )
 
 
 def _join(separator: int, default: str = "") -> Operation:
@@ -36,7 +38,7 @@ def _join(separator: int, default: str = "") -> Operation:
         if separator == 0 and len(given.items) > 2:
             items = Data(given.name, tuple(given.items[1:]))
         between = dict(given.entries).get("separator") or given[separator]
-        known = Text(default) if between is UNSET else known_text(between)
+        known = KnownText(default) if between is UNSET else known_text(between)
         if not isinstance(items, Data) or items.callee or items.entries:
             return None
         if not known:
@@ -44,13 +46,13 @@ def _join(separator: int, default: str = "") -> Operation:
         # Each item brings its separator, so that one which is left out takes it along.
         parts = [_preceded(item, known) for item in items.items]
         joined = built(parts, lambda texts: "".join(texts)[len(known.text) :])
-        around = {"prefix": Text(""), "postfix": Text(""), **dict(given.entries)}
+        around = {"prefix": KnownText(""), "postfix": KnownText(""), **dict(given.entries)}
         return built([around["prefix"], joined, around["postfix"]])
 
     return operation
 
 
-def _preceded(item: Value, separator: Text) -> Value:
+def _preceded(item: Value, separator: KnownText) -> Value:
     if isinstance(item, Choice):
         then, otherwise = _preceded(item.then, separator), _preceded(item.otherwise, separator)
         return Choice(item.test, then, otherwise, item.certain)
@@ -80,7 +82,9 @@ def _append(ending: str = "", *, spreads: bool = False) -> Operation:
             return Data(owner.name, (*owner.items, *added))
         if owner is UNSET and isinstance(given[1], Data) and not spreads:
             return Data(given.name, tuple(added))
-        return built([owner, *added, Text(ending)]) if is_text(owner) or owner is UNSET else None
+        return (
+            built([owner, *added, KnownText(ending)]) if is_text(owner) or owner is UNSET else None
+        )
 
     return operation
 
@@ -125,9 +129,9 @@ OPERATIONS: dict[str, Operation] = {
     "join with comma": _join(1, ","),
     "join with comma and space": _join(1, ", "),
     "compact": _compact(Built),
-    "without nil": _compact(Built, Text),
+    "without nil": _compact(Built, KnownText),
     "concatenate": lambda given: built(given.items),
-    "new text": lambda given: given[0] if is_text(given[0]) else Text(""),
+    "new text": lambda given: given[0] if is_text(given[0]) else KnownText(""),
     "list": lambda given: Data(given.name, tuple(given.items), tuple(given.entries)),
     "mapping": _mapping,
     "default": _with_default,

@@ -8,8 +8,8 @@ from grader.inputs.prompts.code.operations.texts import indoc
 from grader.inputs.prompts.code.values import (
     Data,
     Hole,
+    KnownText,
     Scalar,
-    Text,
     Value,
     built,
     is_text,
@@ -95,7 +95,7 @@ OPERATIONS: dict[str, Operation] = {
     "substitute": _format(formatting.DOLLARS),
     "go template": _go_template,
     "println": println,
-    "newline": lambda given: Text("\n"),
+    "newline": lambda given: KnownText("\n"),
     "python json": _python_json,
     "js json": _js_json,
 }

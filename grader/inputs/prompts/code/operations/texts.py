@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from grader.inputs.prompts.code.operations.operands import Operands, Operation, of_text
 from grader.inputs.prompts.code.strings import strip_indent, unindented
-from grader.inputs.prompts.code.values import Data, Scalar, Text, Value, built, is_text
+from grader.inputs.prompts.code.values import Data, KnownText, Scalar, Value, built, is_text
 
 _FEWEST_CHARACTERS = 500  # a lower limit on something unknown more likely counts a list's items
 
@@ -43,7 +43,7 @@ def _first(*start: str) -> Operation:
 def _repeat(given: Operands) -> Value | None:
     times = given.text(1) or ""
     is_known = is_text(given[0]) and re.fullmatch(r"\d{1,4}", times)
-    return built([Text(""), *[given[0]] * int(times)]) if is_known else None
+    return built([KnownText(""), *[given[0]] * int(times)]) if is_known else None
 
 
 def _strip(strip: Callable[[str, str | None], str]) -> Operation:
