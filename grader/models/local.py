@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 from grader.core.chat import ChatRequest, Completion
-from grader.core.errors import StopError
+from grader.core.errors import CallError, StopError
 from grader.core.hashing import digest
 from grader.core.notes import ParameterIgnored
 from grader.models import local_runtime
@@ -27,10 +27,10 @@ def local_endpoint(name: str) -> str:
 
 @dataclass
 class _Batch:
-    """Holds identical requests, which the thread that came first answers in one pass."""
+    """Holds requests with equal parameters, which the thread that came first answers together."""
 
-    size: int = 0
-    answers: Future[list[Completion]] = field(default_factory=Future)
+    requests: list[ChatRequest] = field(default_factory=list)
+    answers: Future[list[Completion | CallError]] = field(default_factory=Future)
 
 
 class LocalChat:
@@ -42,20 +42,22 @@ class LocalChat:
     def complete(self, request: ChatRequest) -> Completion:
         self._meter.budget.start_request()
         self._note_ignored(request)
-        key = digest(request)
+        key = digest(request.model)
         with self._lock:
             batch = self._waiting.get(key)
-            if batch is None or batch.size == _LARGEST_BATCH:
+            if batch is None or len(batch.requests) == _LARGEST_BATCH:
                 batch = self._waiting[key] = _Batch()
-            place = batch.size
-            batch.size += 1
+            place = len(batch.requests)
+            batch.requests.append(request)
         if place == 0:
             try:
                 batch.answers.set_result(self._answer(request, key, batch))
             except BaseException as error:  # raised again in each thread of the batch
                 self._close(key, batch)
                 batch.answers.set_exception(error)
-        return batch.answers.result()[place]
+        if isinstance(answer := batch.answers.result()[place], CallError):
+            raise answer
+        return answer
 
     def _note_ignored(self, request: ChatRequest) -> None:
         model = request.model.name or "local"
@@ -64,7 +66,9 @@ class LocalChat:
         if request.response_format:
             self._meter.notes.add(ParameterIgnored(model, "response_format"))
 
-    def _answer(self, request: ChatRequest, key: str, batch: _Batch) -> list[Completion]:
+    def _answer(
+        self, request: ChatRequest, key: str, batch: _Batch
+    ) -> list[Completion | CallError]:
         model = local_runtime.resolve(request.model.name or "local", DEFAULT_MODEL)
         local_runtime.require_extra()
         with local_runtime.LOCK:
@@ -73,19 +77,19 @@ class LocalChat:
 
             generator = LocalGenerator(model, self._meter)
             _gather(batch)
-            return generator.sample(request, self._close(key, batch))
+            return generator.answer(self._close(key, batch))
 
-    def _close(self, key: str, batch: _Batch) -> int:
-        """Lets no more requests join, and gives their number."""
+    def _close(self, key: str, batch: _Batch) -> list[ChatRequest]:
+        """Lets no more requests join, and gives those that did."""
         with self._lock:
             if self._waiting.get(key) is batch:
                 del self._waiting[key]
-            return batch.size
+            return batch.requests
 
 
 def _gather(batch: _Batch) -> None:
     """Waits while requests keep joining: they come together, but not at one instant."""
     size = 0
-    while size < batch.size < _LARGEST_BATCH:
-        size = batch.size
+    while size < len(batch.requests) < _LARGEST_BATCH:
+        size = len(batch.requests)
         time.sleep(_GATHER_SECONDS)

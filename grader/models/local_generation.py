@@ -1,5 +1,7 @@
 """Samples from a local model with transformers. Importing this module imports torch."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
@@ -16,6 +18,8 @@ from grader.models.meter import Meter
 DEFAULTS = ModelSpec(temperature=0.7, max_tokens=256, top_p=1.0)
 _BATCH_TOKENS = 16_000  # held in memory at once, over all the samples of a batch
 
+_Prompt = tuple[int, ...]  # its tokens
+
 
 class LocalGenerator:
     def __init__(self, model: LocalModel, meter: Meter) -> None:
@@ -26,26 +30,54 @@ class LocalGenerator:
         self._tokenizer, self._network = local_runtime.load(
             model, auto_class, local_runtime.quickest_dtype()
         )
+        config = self._network.config.get_text_config()
+        self._context: int = (
+            getattr(config, "max_position_embeddings", 0) or self._tokenizer.model_max_length
+        )
         ends = self._network.generation_config.eos_token_id
         ends = [*(ends if isinstance(ends, list) else [ends]), self._tokenizer.eos_token_id]
         self._end_tokens = [token for token in ends if token is not None]
 
-    def sample(self, request: ChatRequest, count: int) -> list[Completion]:
-        spec = request.model.over(DEFAULTS)
-        prompt = self._encode(request)
-        limit = self._token_limit(len(prompt), spec)
+    def answer(self, requests: Sequence[ChatRequest]) -> list[Completion | CallError]:
+        """Answers requests that have the same parameters, in as few passes as memory allows."""
+        spec = requests[0].model.over(DEFAULTS)
+        prompts = [tuple(self._encode(request)) for request in requests]
         # As on an API, a seed or temperature 0 gives one answer however often it is asked.
-        distinct = 1 if spec.seed is not None or not spec.temperature else count
+        is_fixed = spec.seed is not None or not spec.temperature
+        answers: dict[_Prompt, list[Completion | CallError]] = defaultdict(list)
+        for group in self._passes(list(dict.fromkeys(prompts)) if is_fixed else prompts, spec):
+            for prompt, answer in zip(group, self._one_pass(group, spec), strict=True):
+                answers[prompt].append(answer)
+        return [answers[each][0] if is_fixed else answers[each].pop() for each in prompts]
+
+    def _passes(self, prompts: list[_Prompt], spec: ModelSpec) -> Iterator[list[_Prompt]]:
+        """Groups copies of a prompt, which is then read once, and lone prompts of like length."""
+        counts = Counter(prompts)
+        room = spec.max_tokens or self._context
+        is_shared = spec.seed is None and not self._has_encoder
+        lone = [
+            p for p, n in counts.items() if is_shared and n == 1 and len(p) + room <= self._context
+        ]
+        groups = [sorted(lone, key=len), *([p] * n for p, n in counts.items() if p not in lone)]
+        for group in filter(None, groups):
+            most = max(1, _BATCH_TOKENS // (len(group[-1]) + room))
+            yield from (group[start : start + most] for start in range(0, len(group), most))
+
+    def _one_pass(
+        self, prompts: list[_Prompt], spec: ModelSpec
+    ) -> Sequence[Completion | CallError]:
         try:
+            limit = self._token_limit(len(prompts[-1]), spec)
             with torch.inference_mode(), torch.random.fork_rng([], enabled=spec.seed is not None):
                 if spec.seed is not None:
                     torch.manual_seed(spec.seed % 2**63)
-                most = max(1, _BATCH_TOKENS // (len(prompt) + limit))
-                sizes = [min(most, distinct - done) for done in range(0, distinct, most)]
-                rows = [row for size in sizes for row in self._generate(prompt, spec, limit, size)]
+                rows = self._generate(prompts, spec, limit)
+        except RequestRejectedError as error:
+            return [error] * len(prompts)
         except (RuntimeError, ValueError, IndexError, MemoryError) as error:
-            raise CallError(f"{spec.name} failed: {local_runtime.first_line(error)}") from None
-        return [self._decode(row, len(prompt), spec) for row in rows * (count // distinct)]
+            cause = local_runtime.first_line(error)
+            return [CallError(f"{spec.name} failed: {cause}")] * len(prompts)
+        return [self._decode(row, len(p), spec) for row, p in zip(rows, prompts, strict=True)]
 
     def _encode(self, request: ChatRequest) -> list[int]:
         if not self._tokenizer.chat_template:
@@ -63,8 +95,7 @@ class LocalGenerator:
         raise UnusableModelError(f"{request.model.name} cannot take these messages: {cause}")
 
     def _token_limit(self, prompt_tokens: int, spec: ModelSpec) -> int:
-        config = self._network.config.get_text_config()
-        context = getattr(config, "max_position_embeddings", 0) or self._tokenizer.model_max_length
+        context = self._context
         if prompt_tokens >= context:
             raise RequestRejectedError(
                 f"the document is too long for {spec.name}: "
@@ -73,23 +104,23 @@ class LocalGenerator:
         room = context - (1 if self._has_encoder else prompt_tokens)
         return int(min(spec.max_tokens or room, room))
 
-    def _generate(self, prompt: list[int], spec: ModelSpec, limit: int, count: int) -> Any:
-        """Returns the new tokens of each sample."""
-        ids = torch.tensor([prompt])
-        if self._has_encoder:
-            start, shared = 1, {"num_return_sequences": count}
-        else:
-            start, shared = len(prompt), self._read_once(ids, count)
-            ids = ids.repeat(count, 1)
+    def _generate(self, prompts: list[_Prompt], spec: ModelSpec, limit: int) -> Any:
+        """Returns the new tokens for each prompt. The longest prompt comes last."""
+        width, padding = len(prompts[-1]), next(iter(self._end_tokens), 0)
+        ids = torch.tensor([[padding] * (width - len(each)) + list(each) for each in prompts])
+        mask = torch.tensor([[0] * (width - len(each)) + [1] * len(each) for each in prompts])
+        start = 1 if self._has_encoder else width
+        are_copies = len(set(prompts)) == 1 and not self._has_encoder
+        shared = self._read_once(ids[:1], len(prompts)) if are_copies else {}
         sampling = {"temperature": float(spec.temperature or 0), "top_p": spec.top_p, "top_k": 0}
         tokens = self._network.generate(
             ids,
-            attention_mask=torch.ones_like(ids),
+            attention_mask=mask,
             max_new_tokens=limit,
             num_beams=1,
             do_sample=bool(spec.temperature),
             eos_token_id=self._end_tokens or None,
-            pad_token_id=next(iter(self._end_tokens), 0),
+            pad_token_id=padding,
             stop_strings=list(spec.stop) if spec.stop else None,
             tokenizer=self._tokenizer,
             logits_processor=[lambda ids, scores: self._each_step(ids[:, start:], scores, spec)],
