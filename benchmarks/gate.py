@@ -40,12 +40,17 @@ class Model:
     name: str
     rates: Rates
     together: float = 0  # the share of summaries in which one roll of the dice decides all facts
+    deterministic: bool = False  # one answer to a request, dealt again by any change of it
 
 
 REFERENCE = Model("reference", [1.0] * 96 + [0.98] * 14 + [0.9] * 7 + [0.6] * 3)
 SMALL = Model("small", [1.0] * 8 + [0.98, 0.9, 0.9, 0.6])
 FLAKY = Model("flaky", [1.0, 0.95, 0.8, 0.6] * 30)
 CORRELATED = Model("correlated", [1.0] * 60 + [0.9] * 60, together=0.8)
+REDEALING = Model(
+    "deterministic", [1.0] * 21 + [0.25, 0.33, 0.4, 0.5, 0.5, 0.6, 0.75, 0.75, 0.9], 0, True
+)
+LARGE_REDEALING = Model("deterministic, large", REDEALING.rates * 4, 0, True)
 
 
 def one_fact(rate: float) -> Edit:
@@ -84,6 +89,14 @@ CASES = [
     Case(FLAKY, "no change"),
     Case(FLAKY, "one fact 100% → 60%", one_fact(0.6), "unstable"),
     Case(FLAKY, "every fact loses 5%", every(1, 0.05)),
+    *(
+        case
+        for model in (REDEALING, LARGE_REDEALING)
+        for case in (
+            Case(model, "an idle edit", fails=(0, 0.02)),
+            Case(model, "one fact goes, and no other is blamed", one_fact(0), "lost", (0.98, 1)),
+        )
+    ),
 ]
 
 
@@ -95,28 +108,37 @@ class Trial(NamedTuple):
 
 
 @cache
-def graded(index: int, kept: tuple[bool, ...]) -> Sample:
-    return Sample(index=index, text="A summary.", verdicts=[VERDICTS[one] for one in kept])
+def graded(index: int, kept: tuple[bool, ...], text: str) -> Sample:
+    variation = str(index) if index >= Sampling().samples else ""
+    return Sample(
+        index=index, text=text, variation=variation, verdicts=[VERDICTS[one] for one in kept]
+    )
 
 
-def summariser(rates: Rates, together: float, dice: random.Random) -> Draw:
+def summariser(rates: Rates, model: Model, dice: random.Random, first: Rates | None = None) -> Draw:
+    """`first` is what a deterministic model keeps of the exact document, if that is known."""
+    exact = tuple(dice.random() < rate for rate in first or rates) if model.deterministic else ()
+
     def draw(index: int) -> Sample:
-        shared = dice.random() if dice.random() < together else None
-        return graded(index, tuple([(shared or dice.random()) < rate for rate in rates]))
+        if exact and index < Sampling().samples:
+            return graded(index, exact, "The one answer.")
+        shared = dice.random() if dice.random() < model.together else None
+        kept = tuple([(shared or dice.random()) < rate for rate in rates])
+        return graded(index, kept, f"Answer {index}.")
 
     return draw
 
 
-def sampled(base: Rates, head: Rates, together: float, dice: random.Random) -> Drawing:
+def sampled(base: Rates, head: Rates, model: Model, dice: random.Random) -> Drawing:
     documents = {}
     rows = [Criterion(label=f"fact {n}", kind="regex") for n in range(FACTS_A_DOCUMENT)]
     for start in range(0, len(base), FACTS_A_DOCUMENT):
-        series = [
-            Series(summariser(rates[start : start + FACTS_A_DOCUMENT], together, dice), [])
-            for rates in (base, head)
-        ]
+        before, after = (rates[start : start + FACTS_A_DOCUMENT] for rates in (base, head))
+        # An author lists the facts that today's prompt is seen to keep.
+        draws = summariser(before, model, dice, [1.0] * len(before)), summariser(after, model, dice)
+        series = [Series(draw, []) for draw in draws]
         documents[Drawn(str(start), rows, *(each.samples for each in series))] = series
-    suite = Drawing("simulated", Sampling(rows=len(base)), documents)
+    suite = Drawing("simulated", Sampling(rows=len(base), variations=True), documents)
     for_the_gate(Sampler(1, Progress(io.StringIO(), quiet=True)), [suite])
     return suite
 
@@ -131,13 +153,15 @@ def first_counts(suite: Drawing, side: Callable[[Drawn], Sequence[Sample]]) -> l
 
 def trial(case: Case, dice: random.Random) -> Trial:
     base = dice.sample(case.model.rates, len(case.model.rates))
-    suite = sampled(base, case.edit(base), case.model.together, dice)
+    suite = sampled(base, case.edit(base), case.model, dice)
     decision = decide(list(suite.documents), Rules(suite.sampling))
     assert not decision.errors, decision.errors
     caught = decision.verdict == "fail"
     if case.status:
         edited = decision.rows[base.index(1.0)]
         caught = edited.blocking and edited.status == case.status
+        if case.model.deterministic:
+            caught &= sum(row.blocking for row in decision.rows) == 1 and not decision.totals
     before = first_counts(suite, lambda document: document.base_samples or [])
     after = first_counts(suite, lambda document: document.head_samples)
     return Trial(
@@ -151,7 +175,7 @@ def trial(case: Case, dice: random.Random) -> Trial:
 def seconds_to_decide(documents: int, dice: random.Random) -> float:
     copies = documents * FACTS_A_DOCUMENT // len(REFERENCE.rates)
     rates = dice.sample(REFERENCE.rates * copies, documents * FACTS_A_DOCUMENT)
-    suite = sampled(rates, rates, 0, dice)
+    suite = sampled(rates, rates, REFERENCE, dice)
     start = time.process_time()
     decide(list(suite.documents), Rules(suite.sampling))
     return time.process_time() - start

@@ -62,6 +62,9 @@ def _measure(
     whole = settings.shard is None
     strategy: Strategy = functools.partial(for_the_gate, whole=whole)
     if drift:
+        # The record is of the exact documents.
+        exact = {"variations": False}
+        suites = [replace(each, sampling=each.sampling.model_copy(update=exact)) for each in suites]
         records = {suite.id: recorded_counts(series, suite) for suite in suites}
         strategy = functools.partial(against_records, records=records)
     drawn = collect(suites, session, strategy)

@@ -62,6 +62,9 @@ class Case:
         document_hash = digest(self.fixture.text, self.fixture.vars)
         return [check.criterion(document_hash) for check in self.checks]
 
+    def with_text(self, text: str) -> "Case":
+        return dataclasses.replace(self, fixture=dataclasses.replace(self.fixture, text=text))
+
     def only(self, positions: list[int]) -> "Case":
         return dataclasses.replace(self, checks=tuple(self.checks[each] for each in positions))
 

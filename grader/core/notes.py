@@ -30,6 +30,13 @@ class SnapshotReplaced(Note):
     current: Sequence[str]
 
 
+class ModelChanged(Note):
+    """Fresh summaries of base lack what its cached ones kept."""
+
+    model: str
+    rows: Sequence[tuple[str, str]]  # document and label; none for a loss across the suite
+
+
 class ShardSnapshotsDiffer(Note):
     snapshots: Sequence[str]
 

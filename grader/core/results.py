@@ -12,7 +12,7 @@ from grader.core.options import GateName, MetricName, Target
 from grader.core.verdicts import Passage, Verdict
 
 Outcome = Literal["pass", "fail", "error", "skipped"]
-Status = Literal["error", "lost", "unstable", "improved", "kept", "missing", "flaky"]
+Status = Literal["error", "lost", "unstable", "brittle", "improved", "kept", "missing", "flaky"]
 # `forbidden` rows count clean samples. `key` rows and `shown` rows never block.
 RowRole = Literal["must-keep", "forbidden", "key", "shown"]
 
@@ -64,6 +64,8 @@ class Sample(Stored):
     index: int
     text: str = ""
     error: str | None = None
+    variation: str = ""  # a hash of its request, where that is not the exact document's
+    snapshot: str = ""  # the model that answered
     truncated: bool = False  # by the token limit
     verdicts: list[Verdict] = []  # one for each of the document's rows, in their order
     metrics: dict[str, float | None] = {}  # None where a metric could not be judged
@@ -103,6 +105,7 @@ class Sampling(Stored):
     gate: GateName = "regression"
     samples: int = 5
     max_samples: int = 40
+    variations: bool = False  # whether samples after the first see other white space
     rows: int = 0
     suites: int = 1
 

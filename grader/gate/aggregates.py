@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from grader.core.results import BLOCKING_ROLES, Drawn, Sample, Sampling
 from grader.gate.decision import Decline, DocumentDecision, RowDecision
+from grader.gate.independence import comparable, tally_row
+from grader.gate.looks import Look
 from grader.gate.permutation import Scores, decline_p_value
-from grader.gate.rows import tally_row
 
 # Each is shared among the suites of the plan, and the second also among a suite's labels.
 _SUITE_LEVEL, _LABEL_LEVEL = 0.003, 0.004
@@ -24,7 +25,7 @@ _WIDESPREAD_LEVEL, _LARGE_MOVE = 0.001, 0.6
 
 class _Member(NamedTuple):
     number: int  # of the document
-    document: Drawn
+    samples: tuple[Sequence[Sample], Sequence[Sample]]  # of base and of head
     position: int
     row: RowDecision
 
@@ -35,8 +36,10 @@ def is_widespread(documents: Sequence[Drawn], sampling: Sampling) -> bool:
         return False
     scores, seen = [], set[str]()
     for document in documents:
-        base = (document.base_samples or [])[: sampling.samples]
-        head = document.head_samples[: sampling.samples]
+        base, head = (
+            [each for each in side if each.index < sampling.samples]
+            for side in comparable(document, sampling.variations)
+        )
         positions = [
             position
             for position, row in enumerate(document.facts)
@@ -57,7 +60,7 @@ def declines(
 
     `proven` is a loss that has been shown already, and that no other failure tells.
     """
-    members = list(_members(documents))
+    members = list(_members(documents, sampling))
     suites = max(1, sampling.suites)
     labels = _shared_labels(members)
     level = _LABEL_LEVEL / max(1, len(labels)) / suites
@@ -69,15 +72,16 @@ def declines(
     return [Decline([member.row for member in labels[name]], label=name) for name in fallen]
 
 
-def _members(documents: Sequence[DocumentDecision]) -> Iterator[_Member]:
+def _members(documents: Sequence[DocumentDecision], sampling: Sampling) -> Iterator[_Member]:
     """Yields the rows to test. Copies of a fixture share their summaries, and count once."""
     seen = set()
     for number, document in enumerate(documents):
+        samples = comparable(document.drawn, Look.at(document.drawn, sampling).varies)
         for position, row in enumerate(document.rows):
             definition = row.criterion.definition
             if _takes_part(row) and not (definition and definition in seen):
                 seen.add(definition)
-                yield _Member(number, document.drawn, position, row)
+                yield _Member(number, samples, position, row)
 
 
 def _takes_part(row: RowDecision) -> bool:
@@ -107,12 +111,8 @@ def _declined(members: Sequence[_Member], level: float) -> bool:
 
 
 def _scores(members: Sequence[_Member]) -> Scores:
-    document = members[0].document
     positions = [member.position for member in members if _was_judged(member.row)]
-    return Scores(
-        _facts_kept(document.base_samples or [], positions),
-        _facts_kept(document.head_samples, positions),
-    )
+    return Scores(*(_facts_kept(side, positions) for side in members[0].samples))
 
 
 def _was_judged(row: RowDecision) -> bool:

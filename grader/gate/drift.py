@@ -6,7 +6,7 @@ from dataclasses import replace
 from grader.core.results import BLOCKING_ROLES, Count, Criterion, Drawn, Sampling
 from grader.gate.decision import Decision, RowDecision, Rules
 from grader.gate.exact import compare_counts
-from grader.gate.rows import tally_row
+from grader.gate.independence import tally_row
 from grader.gate.suite import decide
 
 Recorded = Callable[[Drawn, Criterion], Count | None]

@@ -30,6 +30,7 @@ class Look(NamedTuple):
     most: int
     rows: int
     strict: bool
+    varies: bool = False  # whether later samples are of variations of the document
 
     @classmethod
     def at(cls, document: Drawn, sampling: Sampling) -> "Look":
@@ -38,7 +39,11 @@ class Look(NamedTuple):
             drawn = min(drawn, len(document.base_samples))
         most = max(sampling.samples, sampling.max_samples)
         rows = max(1, sampling.rows)
-        return cls(drawn, sampling.samples, most, rows, sampling.gate == "strict")
+        # A prompt that strips its document may be sent the same request whatever is varied.
+        later = (*(document.base_samples or ()), *document.head_samples)
+        can_vary = drawn <= sampling.samples or any(each.variation for each in later)
+        varies = sampling.variations and most > sampling.samples and can_vary
+        return cls(drawn, sampling.samples, most, rows, sampling.gate == "strict", varies)
 
     @property
     def resamples(self) -> bool:

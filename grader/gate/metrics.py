@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, cast, get_args
 from grader.core.options import MetricName, Target
 from grader.core.results import Drawn, Metric, Sample
 from grader.gate.decision import MetricMissed, MetricUnjudged, Rules
+from grader.gate.independence import without_copies
 from grader.gate.permutation import Scores, decline_p_value
 from grader.gate.rows import STARK_DROP
 
@@ -121,8 +122,15 @@ def _blocks(
     if sampling.max_samples <= sampling.samples or _stark(paired, target):
         return True
     level = _LEVEL / len(_gating(rules)) / max(1, sampling.suites)
-    oriented = paired if too_low else [Scores(one.head, one.base) for one in paired]
+    distinct = [_without_copies(one.document, metric.name, sampling.samples) for one in series]
+    tested = distinct if sampling.variations else paired
+    oriented = tested if too_low else [Scores(one.head, one.base) for one in tested]
     return decline_p_value(oriented) <= level
+
+
+def _without_copies(document: Drawn, name: MeasureName, first: int) -> Scores:
+    sides = (document.base_samples or [], document.head_samples)
+    return Scores(*(_known(_values(without_copies(side[:first]), name)) for side in sides))
 
 
 def _surely_misses(

@@ -1,13 +1,14 @@
 """What one document's samples say about each of its rows, and whether more would help."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from grader.core.results import BLOCKING_ROLES, Criterion, Drawn, RowRole, Sample, Sampling, Status
+from grader.core.results import BLOCKING_ROLES, Criterion, Drawn, RowRole, Sampling, Status
 from grader.gate.decision import Fault
 from grader.gate.exact import Tally, drop_p_value, shortfall_p_value
+from grader.gate.independence import Side, Tallies, evidence, has_flipped, tally_row
 from grader.gate.looks import Look
 
 # Sampling stops once a drop could not be shown even if the samples to come were this many
@@ -19,6 +20,10 @@ _FLAKY_RATE = 0.3
 STARK_DROP, _STARK_SHORTFALL = 0.7, 0.5
 # Once the suite as a whole has failed, only a row that fell this far is worth more samples.
 _NOTABLE_DROP = 0.3
+# The share of the level for "always" against "never", which can come true at one look only.
+_SPLIT_SHARE = 0.2
+# The variations with which a strict run looks for brittle facts.
+_PROBES = 6
 
 
 class Proof(IntEnum):
@@ -35,9 +40,19 @@ class RowCounts(NamedTuple):
 
     base: Tally | None
     head: Tally
+    exact: Tallies  # on the document as it is written
+    independent: Tallies
     role: RowRole = "must-keep"
     min_rate: float | None = None
     removed: bool = False
+
+    @property
+    def varied_samples(self) -> int:
+        return self.head.samples - self.exact.head.samples
+
+    def proof(self, look: Look) -> Tallies:
+        """Gives the counts that may prove a fault. Without variations, the exact text decides."""
+        return self.independent if look.varies else Tallies(self.base, self.head)
 
 
 class Assessment(NamedTuple):
@@ -56,7 +71,9 @@ def wanted_samples(document: Drawn, sampling: Sampling, widespread: bool = False
     look = Look.at(document, sampling)
     if look.drawn < look.first:
         return look.first
-    if any(is_open(counts, look, widespread) for counts in counts_of(document)):
+    if look.strict:
+        return min(look.most, look.first + _PROBES) if sampling.variations else look.drawn
+    if any(is_open(counts, look, widespread) for counts in counts_of(document, look)):
         return look.next_size
     return look.drawn
 
@@ -67,12 +84,16 @@ def is_open(counts: RowCounts, look: Look, widespread: bool) -> bool:
     return assess(counts, look).open
 
 
-def counts_of(document: Drawn) -> Iterator[RowCounts]:
+def counts_of(document: Drawn, look: Look) -> Iterator[RowCounts]:
+    samples = document.base_samples, document.head_samples
+    base, head = None if samples[0] is None else Side.of(samples[0]), Side.of(samples[1])
     for position, row in enumerate(document.facts):
-        base = document.base_samples
+        exact = Tallies(base and tally_row(base.exact, position), tally_row(head.exact, position))
         yield RowCounts(
-            None if base is None else tally_row(base, position),
-            tally_row(document.head_samples, position),
+            None if samples[0] is None else tally_row(samples[0], position),
+            tally_row(samples[1], position),
+            exact,
+            evidence(base, head, position, look.varies and has_flipped(exact)),
             row.role,
             row.min_rate,
             is_removed(document, row),
@@ -81,12 +102,6 @@ def counts_of(document: Drawn) -> Iterator[RowCounts]:
 
 def is_removed(document: Drawn, row: Criterion) -> bool:
     return document.removed or row.change == "removed"
-
-
-def tally_row(samples: Sequence[Sample], position: int) -> Tally:
-    outcomes = [sample.verdicts[position].kept if sample.verdicts else None for sample in samples]
-    errors = outcomes.count(None)
-    return Tally(outcomes.count(True), len(outcomes) - errors, errors)
 
 
 @lru_cache(maxsize=65536)
@@ -100,24 +115,47 @@ def assess(counts: RowCounts, look: Look) -> Assessment:
     unjudged = look.drawn < look.first or bool(head.errors or (base and base.errors))
     return Assessment(
         # Where the judged samples are enough to fail the row, it could be judged.
-        status="error" if unjudged and not fails else _status(counts, look, drop),
+        status="error" if unjudged and not fails else _status(counts, look, drop, answer),
         fault=max(faults, key=faults.__getitem__) if fails else None,
         unconfirmed=max(answer, drop) is Proof.UNCONFIRMED,
         # A row that fails its floor may still have to be told apart from its base.
         open=Proof.OPEN in faults.values(),
-        p_value=drop_p_value(base, head) if base and head.below(base) else None,
+        p_value=_p_value(counts),
     )
 
 
-def _status(counts: RowCounts, look: Look, drop: Proof) -> Status:
+def _p_value(counts: RowCounts) -> float | None:
+    """Gives the chance of such a drop, unless copies of one answer are all that show it."""
+    base, head = counts.independent
+    if not (base and counts.base and counts.head.below(counts.base)):
+        return None
+    has_copies = base.samples < counts.base.samples or head.samples < counts.head.samples
+    return None if has_copies and not counts.varied_samples else drop_p_value(base, head)
+
+
+def _status(counts: RowCounts, look: Look, drop: Proof, fault: Proof) -> Status:
     base, head = counts.base, counts.head
     if drop >= Proof.UNCONFIRMED:
         return "lost" if head.never else "unstable"
+    if (look.strict or fault is Proof.NO) and _is_brittle(counts, look):
+        return "brittle"
     if base and base.below(head) and _evident(head, base, look):
         return "improved"
     if head.always:
         return "kept"
     return "missing" if head.never else "flaky"
+
+
+def _is_brittle(counts: RowCounts, look: Look) -> bool:
+    """Tells whether white space, and not the prompt, decides if the fact is kept."""
+    base, head = counts.exact
+    if not (look.varies and counts.varied_samples):
+        return False
+    if base is not None:
+        return has_flipped(counts.exact) or (head.never and head.below(base))
+    return (head.never and not counts.head.never) or (
+        look.strict and head.always and not counts.head.always
+    )
 
 
 def _evident(higher: Tally, lower: Tally, look: Look) -> bool:
@@ -135,7 +173,7 @@ def _faults(counts: RowCounts, look: Look, drop: Proof) -> dict[Fault, Proof]:
         return {"strict": _shown_if(_fails_strictly(counts, look))}
     if counts.removed:
         return {"drop": drop}
-    floor = _under_floor(counts.head, counts.min_rate, look) if counts.min_rate else Proof.NO
+    floor = _under_floor(counts, counts.min_rate, look) if counts.min_rate else Proof.NO
     if counts.base is not None:
         return {"drop": drop, "floor": floor}
     if counts.role == "forbidden":
@@ -144,7 +182,7 @@ def _faults(counts: RowCounts, look: Look, drop: Proof) -> dict[Fault, Proof]:
         return {}
     if floor is Proof.SHOWN:
         return {"floor": floor}
-    return {"missing": _missing(counts.head, look), "floor": floor}
+    return {"missing": _missing(counts, look), "floor": floor}
 
 
 def _shown_if(condition: bool) -> Proof:
@@ -157,7 +195,7 @@ def _unconfirmed_if(condition: bool) -> Proof:
 
 def _fails_strictly(counts: RowCounts, look: Look) -> bool:
     floor = 1.0 if counts.min_rate is None or counts.role == "forbidden" else counts.min_rate
-    head = _at_best(counts.head, look)
+    head = _at_best(counts.exact.head, look)
     # A fact that base kept no better may be removed: that is how a bad fact is retired.
     if counts.removed and not (counts.base and head.below(_at_worst(counts.base, look))):
         return False
@@ -183,13 +221,18 @@ def _drop(counts: RowCounts, look: Look) -> Proof:
     if look.strict or (look.resamples and counts.role not in BLOCKING_ROLES):
         return _shown_if(_evident(base, head, look))
     level = look.drop_level(base)
-    shown = drop_p_value(base, head) <= level * look.share
+    before, after = counts.proof(look)
+    assert before is not None
+    shown = drop_p_value(before, after) <= level * look.share
     if not look.resamples:
         return _unconfirmed_if(shown or _at_best(head, look).below(_at_worst(base, look)))
-    if shown:
+    if shown or (look.varies and _split_chance(before, after) <= level * _SPLIT_SHARE):
         return Proof.SHOWN
     if not look.remaining:
-        return _unconfirmed_if(_stark(_at_worst(base, look), _at_best(head, look)))
+        is_stark = _stark(_at_worst(base, look), _at_best(head, look))
+        return _unconfirmed_if(is_stark and _stark(before, after))
+    if has_flipped(counts.exact):  # which says little of what variations will show
+        base, head = before, after
     if look.drawn <= look.first or _stark(base, head):
         return Proof.OPEN
     ahead = drop_p_value(
@@ -198,15 +241,21 @@ def _drop(counts: RowCounts, look: Look) -> Proof:
     return Proof.OPEN if ahead <= level else Proof.NO
 
 
+def _split_chance(base: Tally, head: Tally) -> float:
+    """Bounds the chance of "always" against "never" under any one rate; a coin's is the highest."""
+    return 0.25 ** min(base.samples, head.samples) if base.always and head.never else 1.0
+
+
 def _stark(base: Tally, head: Tally) -> bool:
     return round(base.rate - head.rate, 9) >= STARK_DROP or (head.never and base.rate > 0.5)
 
 
-def _under_floor(head: Tally, floor: float, look: Look) -> Proof:
+def _under_floor(counts: RowCounts, floor: float, look: Look) -> Proof:
     """Tells whether head's rate is under an explicit `minRate`."""
+    head = counts.head
     if head.rate >= floor:
         return Proof.NO
-    if shortfall_p_value(head, floor) <= look.floor_level * look.share:
+    if shortfall_p_value(counts.proof(look).head, floor) <= look.floor_level * look.share:
         return Proof.SHOWN
     best = _at_best(head, look)
     if not look.resamples:
@@ -219,11 +268,12 @@ def _under_floor(head: Tally, floor: float, look: Look) -> Proof:
     return Proof.OPEN if ahead <= look.floor_level else Proof.NO
 
 
-def _missing(head: Tally, look: Look) -> Proof:
+def _missing(counts: RowCounts, look: Look) -> Proof:
     """Tells whether a fact with no base is absent, and not merely flaky."""
+    head = counts.head
     if not head.never:
         return Proof.NO
-    if shortfall_p_value(head, _FLAKY_RATE) <= look.drop_level(head):
+    if shortfall_p_value(counts.proof(look).head, _FLAKY_RATE) <= look.drop_level(head):
         return Proof.SHOWN
     if look.remaining:
         return Proof.OPEN

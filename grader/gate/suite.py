@@ -61,7 +61,7 @@ def decide(
 
 def _rows(document: Drawn, sampling: Sampling, widespread: bool) -> Iterator[RowDecision]:
     look = Look.at(document, sampling)
-    for criterion, counts in zip(document.facts, counts_of(document), strict=True):
+    for criterion, counts in zip(document.facts, counts_of(document, look), strict=True):
         finding = assess(counts, look)
         in_doubt = finding.fault is None and is_open(counts, look, widespread)
         yield RowDecision(

@@ -52,6 +52,7 @@ def grade_summary(
     return Sample(
         index=index,
         text=summary,
+        snapshot=answer.snapshot,
         truncated=answer.finish == "length",
         verdicts=verdicts,
         metrics=values,

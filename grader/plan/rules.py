@@ -19,8 +19,13 @@ def sampling_for(options: SuiteOptions, deterministic: bool, strict: bool) -> Sa
     samples = options.samples or min(usual, options.max_samples or usual)
     # Only the user turns resampling off, so the default grows with `samples`.
     most = options.max_samples or max(_USUAL.max_samples, 2 * samples)
+    gate = "strict" if strict else options.gate or _USUAL.gate
+    # A strict gate settles no doubt. `run` still varies a document that the model always
+    # answers alike, to show an author which facts are brittle.
+    varies = options.variations is not False and (gate != "strict" or (strict and deterministic))
     return Sampling(
-        gate="strict" if strict else options.gate or _USUAL.gate,
+        gate=gate,
+        variations=varies,
         samples=samples,
         max_samples=max(samples, most),
     )
@@ -32,7 +37,8 @@ def for_new_suite(head: SuiteOptions, base_config: Config) -> SuiteOptions:
         return head
     listing = (each for each in base_config.suites if each.prompt == head.prompt)
     base = next(listing, base_config.defaults)
-    return replace(head, gate=base.gate, samples=base.samples, max_samples=base.max_samples)
+    sampling = ("gate", "samples", "max_samples", "variations")
+    return replace(head, **{name: getattr(base, name) for name in sampling})
 
 
 def check_sample_flags(samples: int | None, max_samples: int | None) -> None:
@@ -77,6 +83,7 @@ def _gate_settings(options: SuiteOptions) -> dict[str, object]:
         "gate": options.gate,
         "samples": options.samples,
         "maxSamples": options.max_samples,
+        "variations": None if options.variations is None else str(options.variations).lower(),
         "watch": ", ".join(options.watch),
     }
 

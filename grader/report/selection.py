@@ -7,7 +7,7 @@ from enum import IntEnum
 from grader.core.results import Uncovered
 from grader.report.model import Document, Report, Row, Suite
 
-_STATUS_ORDER = ("lost", "unstable", "missing", "error", "flaky", "improved", "kept")
+_STATUS_ORDER = ("lost", "unstable", "missing", "brittle", "error", "flaky", "improved", "kept")
 
 
 class Concern(IntEnum):
@@ -53,7 +53,13 @@ def _concern_of(row: Row) -> Concern:
         return Concern.BLOCKS
     is_new = row.change == "added" or (row.base is None and row.role == "must-keep")
     is_new_miss = is_new and row.status == "missing"
-    if dropped(row) or row.unsettled or found_forbidden(row) or is_new_miss:
+    if (
+        dropped(row)
+        or row.status == "brittle"
+        or row.unsettled
+        or found_forbidden(row)
+        or is_new_miss
+    ):
         return Concern.WARNS
     if row.status == "error":
         return Concern.UNJUDGED

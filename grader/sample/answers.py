@@ -27,6 +27,7 @@ class Answers:
         self._run = time.time()
         self._known: dict[str, CacheEntry | Future[CacheEntry]] = {}
         self._from_cache: dict[str, tuple[ModelName, str]] = {}  # with the snapshot, by key
+        self._doubted: set[str] = set()  # keys whose cached answers are to be asked for again
 
     @property
     def cached_calls(self) -> int:
@@ -63,9 +64,20 @@ class Answers:
                 del self._known[key], self._from_cache[key]
         return notes
 
+    def renew(self, source: ModelName, question: object) -> None:
+        """Has the next `get` ask again, and replace the cached answer."""
+        self._doubted.add(key := digest(source, question))
+        self._known.pop(key, None)
+        self._from_cache.pop(key, None)
+
+    def discard(self, source: ModelName, question: object) -> None:
+        """Keeps an answer from later runs."""
+        if self._cache:
+            self._cache.remove(digest(source, question))
+
     def _fetch(self, source: ModelName, key: str, ask: Ask) -> CacheEntry:
         def usable(entry: CacheEntry) -> bool:
-            return not self.snapshots.is_outdated(source, entry.snapshot)
+            return not (key in self._doubted or self.snapshots.is_outdated(source, entry.snapshot))
 
         entry = self._cache.read(key) if self._cache else None
         if entry and usable(entry):

@@ -60,6 +60,10 @@ class Cache:
                 os.unlink(draft)
         return entry
 
+    def remove(self, key: str) -> None:
+        with contextlib.suppress(OSError):
+            os.unlink(self._path(key))
+
     def _path(self, key: str) -> str:
         return os.path.join(self._folder, _LAYOUT, key[:2], key[2:])
 

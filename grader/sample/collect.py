@@ -1,12 +1,16 @@
 """The sample step: from the suites of a plan to their graded samples."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from grader.core.cases import Case
 from grader.core.notes import NoBase
 from grader.core.results import Drawn, JudgeInfo, ModelInfo, Sample
+from grader.gate.decision import Decision, Rules
+from grader.gate.suite import decide
 from grader.plan.suite import SuitePlan
+from grader.sample.fairness import is_troubled, model_change, other_models, without_answers_of
 from grader.sample.sampler import Series
 from grader.sample.session import Session
 from grader.sample.strategies import Drawing, Strategy
@@ -24,10 +28,29 @@ class Sampled:
 
 
 def collect(suites: Sequence[SuitePlan], session: Session, draw: Strategy) -> list[Sampled]:
-    """Draws what the strategy wants of each suite.
+    """Draws what the strategy wants of each suite, and confirms what fails against a fresh base."""
+    drawn = _settled(suites, session, draw)
+    doubted = {s.id: d for s, documents in drawn if (d := _doubt_base(s, documents, session))}
+    if doubted:
+        drawn = _settled([suite for suite, _ in drawn], session, draw)
+    results = []
+    for suite, documents in drawn:
+        name = session.summariser(suite.head).name
+        if suite.id in doubted and suite.base:
+            change = model_change(name.name, doubted[suite.id], _decided(suite, documents))
+            suite = replace(suite, warnings=[*suite.warnings, *filter(None, [change])])
+        if suite.base and session.summariser(suite.base).name == name:
+            documents = _of_one_model(suite, documents, session)
+        results.append(sampled(suite, session, documents))
+    return results
 
-    A pass is repeated where it shows that base cannot run, or that cached answers are from an
-    older snapshot. Nothing is paid for twice, as the session remembers its answers.
+
+def _settled(
+    suites: Sequence[SuitePlan], session: Session, draw: Strategy
+) -> list[tuple[SuitePlan, list[Drawn]]]:
+    """Draws again until base can run, and no cached answer is from an older snapshot.
+
+    Nothing is paid for twice, as the session remembers its answers.
     """
     refreshes = 0
     while True:
@@ -40,8 +63,38 @@ def collect(suites: Sequence[SuitePlan], session: Session, draw: Strategy) -> li
         drawn = list(zip(suites, (list(each.documents) for each in drawings), strict=True))
         mended = [_without_broken_base(suite, documents, session) for suite, documents in drawn]
         if not outdated and mended == list(suites):
-            return [sampled(suite, session, documents) for suite, documents in drawn]
+            return drawn
         suites = mended
+
+
+def _decided(suite: SuitePlan, documents: Sequence[Drawn]) -> Decision:
+    return decide(documents, Rules(suite.sampling, suite.metrics.targets))
+
+
+def _doubt_base(suite: SuitePlan, documents: Sequence[Drawn], session: Session) -> Decision | None:
+    """Has base asked again where head looks worse than answers from an earlier run.
+
+    The provider may have changed the model since. Gives the decision that is in doubt, if any.
+    """
+    base, head = suite.base, suite.head
+    older = [case for case in suite.cases if base and session.has_older_base(base, head, case)]
+    if base is None or not older or session.slots.stopped:
+        return None
+    decision = _decided(suite, documents)
+    pairs = zip(suite.cases, decision.documents, strict=True)
+    troubled = {case for case, document in pairs if is_troubled(document, decision)} & set(older)
+    for case in troubled:
+        session.renew_base(base, head, case)
+    return decision if troubled else None
+
+
+def _of_one_model(suite: SuitePlan, documents: list[Drawn], session: Session) -> list[Drawn]:
+    asked = session.summariser(suite.head).name.name
+    if not (others := other_models(asked, documents)):
+        return documents
+    for case, variant in itertools.product(suite.cases, filter(None, (suite.base, suite.head))):
+        session.discard(variant, case, others)
+    return [without_answers_of(each, others, asked) for each in documents]
 
 
 def sampled(suite: SuitePlan, session: Session, documents: Sequence[Drawn] = ()) -> Sampled:
@@ -55,8 +108,10 @@ def sampled(suite: SuitePlan, session: Session, documents: Sequence[Drawn] = ())
 
 
 def _drawing(suite: SuitePlan, session: Session) -> Drawing:
+    sampling = suite.sampling
+
     def document(case: Case) -> tuple[Drawn, list[Series]]:
-        graded = (case, suite.judge, suite.metrics, suite.sampling.samples)
+        graded = (case, suite.judge, sampling.variations, suite.metrics, sampling.samples)
         variants = filter(None, (suite.base_for(case), suite.head))
         series = [Series(session.drawer(each, *graded), list[Sample]()) for each in variants]
         base, head = series[0].samples if series[1:] else None, series[-1].samples

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from grader.core.errors import StopError
 from grader.core.progress import Progress
 from grader.core.results import Count, Sample
-from grader.gate.rows import tally_row
+from grader.gate.independence import tally_row
 
 Draw = Callable[[int], Sample]  # one graded sample of a variant on a document, by index
 

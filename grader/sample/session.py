@@ -1,10 +1,10 @@
 """One run's models, cache and budget: turns a variant and a case into graded samples."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from grader.core.cases import Case
-from grader.core.chat import Completion
+from grader.core.chat import ChatRequest, Completion
 from grader.core.errors import CallError, RequestRejectedError, UnusableModelError
 from grader.core.hashing import digest
 from grader.core.options import Metrics
@@ -22,10 +22,11 @@ from grader.models.summarisers import KINDS, Means, Summariser
 from grader.models.writer import Writer
 from grader.plan.variants import Variant
 from grader.sample.answers import Answers
-from grader.sample.cache import open_cache
+from grader.sample.cache import CacheEntry, open_cache
 from grader.sample.judging import CachedJudge
 from grader.sample.sampler import Draw, Sampler
 from grader.sample.slots import RequestSlots
+from grader.sample.variations import variation
 
 # A worker that grades, or waits for the verdict on an identical summary, holds no request slot.
 _WORKERS_A_SLOT = 2
@@ -50,6 +51,7 @@ class Session:
         self._secrets = settings.secrets()
         self._progress = progress
         self._means = Means(settings, Clients(settings, self.meter), self.meter.budget)
+        self._receipts: dict[tuple[Variant, Case], dict[object, CacheEntry]] = defaultdict(dict)
         self._judges: dict[str, CachedJudge] = {}
         self._summarisers: dict[Writer, Summariser] = {}
 
@@ -78,36 +80,67 @@ class Session:
         variant: Variant,
         case: Case,
         judge_name: str | None,
+        varies: bool,
         metrics: Metrics | None = None,
-        measured: int = 0,
+        first: int = 0,
     ) -> Draw:
-        """Makes a way to draw graded samples. Only the first `measured` of them get metrics."""
-        judge = self.judge(judge_name) if judge_name else None
-        summariser, request = self.summariser(variant), variant.request(case)
-        question = variant.question(request)
+        """Makes a way to draw graded samples.
 
-        def ask(index: int) -> tuple[object, str]:
+        The `first` samples are of the exact document. Only they get metrics, since resampling
+        picks documents by their outcome. With `varies`, the others are of its variations.
+        """
+        judge = self.judge(judge_name) if judge_name else None
+        summariser, exact = self.summariser(variant), variant.request(case)
+        exact_question, receipts = variant.question(exact), self._receipts[variant, case]
+
+        def ask(request: ChatRequest, index: int) -> tuple[object, str]:
             answer = summariser.summarise(request, index)
             if answer.finish == "refusal" and not answer.text.strip():
                 raise CallError("the model refused to summarise this document")
             return [redact(answer.text, self._secrets), answer.finish], answer.snapshot
 
         def draw(index: int) -> Sample:
+            request, question = exact, exact_question
+            if varies and index >= first:
+                request = variant.request(case.with_text(variation(case.fixture.text, index)))
+                question = variant.question(request)
+            varied = "" if question == exact_question else question[:16]
             if cause := self.rejected.get((variant, case.fixture.id)):
-                return Sample(index=index, error=cause)
+                return Sample(index=index, variation=varied, error=cause)
             try:
-                entry = self.answers.get(summariser.name, (question, index), lambda: ask(index))
+                asked = (question, index)
+                entry = self.answers.get(summariser.name, asked, lambda: ask(request, index))
             except UnusableModelError as error:
                 self.unusable[variant].append(error)
                 raise
             except CallError as error:
                 if isinstance(error, RequestRejectedError):
                     self.rejected[variant, case.fixture.id] = str(error)
-                return Sample(index=index, error=str(error))
+                return Sample(index=index, variation=varied, error=str(error))
+            receipts[asked] = entry
             answer = Completion(entry.value[0], entry.snapshot, entry.value[1])
-            return grade_summary(index, answer, case, judge, metrics if index < measured else None)
+            sample = grade_summary(index, answer, case, judge, metrics if index < first else None)
+            return sample.model_copy(update={"variation": varied}) if varied else sample
 
         return draw
+
+    def has_older_base(self, base: Variant, head: Variant, case: Case) -> bool:
+        return bool(self._older(base, head, case))
+
+    def renew_base(self, base: Variant, head: Variant, case: Case) -> None:
+        """Has base asked again for the answers that it gave before head gave any."""
+        for question in self._older(base, head, case):
+            self.answers.renew(self.summariser(base).name, question)
+
+    def _older(self, base: Variant, head: Variant, case: Case) -> list[object]:
+        since = min((entry.run for entry in self._receipts[head, case].values()), default=0)
+        return [asked for asked, entry in self._receipts[base, case].items() if entry.run < since]
+
+    def discard(self, variant: Variant, case: Case, snapshots: Collection[str]) -> None:
+        """Takes the answers of these snapshots out of the cache."""
+        for question, entry in self._receipts[variant, case].items():
+            if entry.snapshot in snapshots:
+                self.answers.discard(self.summariser(variant).name, question)
 
     def cached_summaries(
         self, variant: Variant, case: Case, count: int

@@ -23,7 +23,11 @@ def samples(patterns, text="A summary."):
     return [
         Sample(index=index, error="HTTP 500")
         if "x" in marks
-        else Sample(index=index, text=text, verdicts=[Verdict(KEPT[mark], "") for mark in marks])
+        else Sample(
+            index=index,
+            text=text and f"{text} {index}",
+            verdicts=[Verdict(KEPT[mark], "") for mark in marks],
+        )
         for index, marks in enumerate(zip(*patterns, strict=True))
     ]
 

@@ -8,6 +8,7 @@ import pytest
 
 from grader.core.results import Count
 from grader.gate.exact import Tally, compare_counts, drop_p_value, shortfall_p_value
+from grader.gate.independence import Tallies
 from grader.gate.looks import Look
 from grader.gate.permutation import Scores, decline_p_value
 from grader.gate.rows import RowCounts, assess
@@ -109,7 +110,8 @@ def chance_of_failing(base_rate, head_rate, rows):
                 reached[base + more_base, head + more_head] += chance * base_chance * head_chance
         look, undecided = Look(size, 5, 40, rows, strict=False), {}
         for (base, head), chance in reached.items():
-            finding = assess(RowCounts(Tally(base, size), Tally(head, size)), look)
+            both = Tallies(Tally(base, size), Tally(head, size))
+            finding = assess(RowCounts(*both, exact=both, independent=both), look)
             if finding.open:
                 undecided[base, head] = chance
             elif finding.fault:

@@ -241,8 +241,10 @@ def test_a_fact_that_its_own_document_lacks_gets_a_warning(harbour):
 
 def test_a_small_loss_everywhere_fails_without_resampling(repo, summariser):
     def respond(request):
-        first = sum(each.text == request.text for each in summariser.requests) == 1
-        return "Halden." if first and "polite" in request.text else obedient(request)
+        asked = sum(each.text == request.text for each in summariser.requests)
+        if asked == 1 and "polite" in request.text:
+            return "Halden."
+        return obedient(request) + " So it is said." * asked  # no two answers are alike
 
     summariser.respond = respond
     texts = [f"Halden pays a price of $1.8 billion for pier {n}." for n in range(12)]

@@ -30,7 +30,8 @@ def test_a_service_is_compared_with_its_base_and_cached_by_revision(repo, provid
     }
     assert evaluate(repo, *flags).report["usage"]["calls"] == 0
     repo.write({"server.py": "changed"})
-    assert evaluate(repo, *flags).report["usage"]["calls"] == 2
+    # Head is asked again, and then base, to confirm the failure.
+    assert evaluate(repo, *flags).report["usage"]["calls"] == 4
 
 
 def test_a_command_runs_in_each_revision_when_its_watch_paths_change(repo):

@@ -51,7 +51,7 @@ def obedient(request):
 def follow(prompt, document):
     words = prompt.replace(".", " ").split()
     told = {verb: [words[n + 1] for n, word in enumerate(words) if word == verb] for verb in _VERBS}
-    sentences = [each.rstrip(".") for each in document.strip().split(". ")]
+    sentences = [each.rstrip(".") for each in " ".join(document.split()).split(". ")]
     kept = [each for each in sentences if not any(word in each for word in told["Omit"])]
     return " ".join(f"{each}." for each in [*kept, *(f"{name} also bid" for name in told["Name"])])
 

@@ -28,7 +28,7 @@ def test_it_finds_the_commit_through_a_rename(repo, summariser, harmful_at):
     done = bisect(repo, good)
     assert done.returncode == 0
     assert f"price fell at {commits[harmful_at][:12]}" in done.stdout
-    assert len({request.text for request in summariser.requests}) <= 6
+    assert len({request.body["messages"][0]["content"] for request in summariser.requests}) <= 6
     assert not any("is a firm" in request.text for request in summariser.requests)
 
 

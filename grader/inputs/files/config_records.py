@@ -233,6 +233,9 @@ class SuiteRecord(Record):
     )
     samples: _SampleCount | None = Field(None, description="Summaries of each document, a side.")
     max_samples: _SampleCount | None = Field(None, description="The most, where a fact is unclear.")
+    variations: values.Switch | None = Field(
+        None, description="Whether samples that settle a doubt see other white space. The default."
+    )
     gate: Annotated[GateName, values.one_of(*get_args(GateName))] | None = None
     metrics: Annotated[Metrics | None, values.nested(read_metrics, WrittenMetrics | None)] = None
     language: LanguageTag | None = Field(None, description="For fixtures that name none.")
@@ -282,6 +285,7 @@ class SuiteOptions:
     judge: str | None = None
     samples: int | None = None
     max_samples: int | None = None
+    variations: bool | None = None
     gate: GateName | None = None
     metrics: Metrics | None = None
     language: str | None = None  # for fixtures that name none

@@ -44,7 +44,7 @@ def _subject(row: RowDecision) -> str:
 def _finding(row: RowDecision) -> str:
     if row.criterion.role == "forbidden":
         return f"appears in {_occurrences(row, row.head)} summaries"
-    state = f"{row.status}, " if row.status in ("lost", "unstable", "missing") else ""
+    state = f"{row.status}, " if row.status in ("lost", "unstable", "missing", "brittle") else ""
     return f"is {state}kept in {row.head} summaries"
 
 

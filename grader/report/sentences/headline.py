@@ -148,10 +148,12 @@ def _outcome(report: Report, subject: str, suites: list[Suite]) -> Headline:
 
 
 def _row_findings(entries: list[RowEntry], total: int) -> list[str]:
-    forbidden, invented, facts = set(), set(), Counter[str]()
+    forbidden, invented, facts, brittle = set(), set(), Counter[str](), 0
     for entry in entries:
         place = (entry.suite.id, entry.document.id)
-        if entry.row.role == "forbidden":
+        if entry.row.status == "brittle" and not entry.row.blocking:
+            brittle += 1
+        elif entry.row.role == "forbidden":
             forbidden.add(place)
         elif entry.row.kind == "grounded":
             invented.add(place)
@@ -165,6 +167,8 @@ def _row_findings(entries: list[RowEntry], total: int) -> list[str]:
         findings.append(f"writes forbidden content for {counted(len(forbidden), 'document')}")
     if invented:
         findings.append(f"makes unsupported claims about {counted(len(invented), 'document')}")
+    if brittle:
+        findings.append(f"has {counted(brittle, 'brittle fact')}")
     return findings
 
 

@@ -52,6 +52,11 @@ def mark_meanings(entries: Sequence[RowEntry]) -> Iterator[str]:
             "Unconfirmed: too few samples are allowed to tell this from chance, so it counts as it "
             "stands. Raise `maxSamples` to test it."
         )
+    if any(entry.row.status == "brittle" for entry in entries):
+        yield (
+            "Brittle: whether the model keeps this fact turns on the document's white space, so "
+            "any edit can flip it. Ask for it in the prompt, or make it a key fact."
+        )
     if any(entry.row.unsettled for entry in entries):
         yield (
             "Unsettled: the run ended before it had the samples to tell this drop from chance. "

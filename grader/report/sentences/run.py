@@ -22,7 +22,17 @@ def _cause_found(note: notes.CauseFound) -> str:
     }[note.kind]
 
 
+def _model_changed(note: notes.ModelChanged) -> str:
+    facts = listed((f"`{label}` in {document}" for document, label in note.rows), most=3)
+    return (
+        f"The model {note.model} has changed under the same name: base's cached summaries kept "
+        f"{facts or 'more facts'}, and fresh ones from the same prompt do not. Head was compared "
+        "with the fresh ones. Pin a snapshot, or see with `mustkeep run` what the prompt now loses."
+    )
+
+
 say(notes.NoBase, _no_base)
+say(notes.ModelChanged, _model_changed)
 say(
     notes.SnapshotReplaced,
     lambda note: (

@@ -21,6 +21,7 @@ _MOST_PLOTS = 12
 _SIGNS = {
     "lost": "✕",
     "unstable": "▼",
+    "brittle": "≈",
     "missing": "∅",
     "error": "?",
     "flaky": "~",

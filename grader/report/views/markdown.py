@@ -26,6 +26,7 @@ _STATUS_ICONS = {
     "error": "❓",
     "lost": "🔴",
     "unstable": "🟠",
+    "brittle": "🟣",
     "improved": "🔵",
     "kept": "🟢",
     "missing": "⚫",

@@ -107,7 +107,10 @@ class Bisection:
     def _draw(self, versions: list[Version], cases: list[Case], size: int) -> None:
         session = self._session
         series = [
-            Series(session.drawer(each.variant, case, self._suite.judge), self._samples[each, case])
+            Series(
+                session.drawer(each.variant, case, self._suite.judge, self._sampling.variations),
+                self._samples[each, case],
+            )
             for case in cases
             for each in versions
             if each.variant

@@ -37,7 +37,7 @@ class _Question:
     edit: PromptEdit
     case: Case
     rows: list[RowDecision]
-    judge: str | None
+    suite: SuitePlan
 
     @property
     def requests_a_summary(self) -> int:
@@ -92,7 +92,7 @@ def _questions(decisions: Mapping[SuitePlan, Decision]) -> Iterator[_Question]:
             if worse and base and head:
                 # A fixture's variables may bring files of their own.
                 edit = edit if edit and not case.fixture.vars else PromptEdit(base, head, case)
-                yield _Question(edit, case.only(list(worse)), list(worse.values()), suite.judge)
+                yield _Question(edit, case.only(list(worse)), list(worse.values()), suite)
 
 
 def _told(why_none: Note) -> Blame:
@@ -103,7 +103,8 @@ def _inquiry(question: _Question, session: Session, allowance: int) -> Inquiry:
     @functools.cache
     def drawer(undone: int) -> Draw | None:
         variant = question.edit.undoing(undone, question.case)
-        return session.drawer(variant, question.case, question.judge) if variant else None
+        graded = (question.case, question.suite.judge, question.suite.sampling.variations)
+        return session.drawer(variant, *graded) if variant else None
 
     return Inquiry(question.rows, len(question.edit.parts), drawer, allowance)
 

@@ -1,0 +1,76 @@
+"""Which of a document's samples are separate pieces of evidence.
+
+A model at temperature 0 answers one request in one way, and any change of the request deals its
+marginal facts again. So copies of an answer prove nothing, and a fact that flips on the exact
+document has flipped once, however many samples say so.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from grader.core.results import Drawn, Sample
+from grader.gate.exact import Tally
+
+_FLIP = 0.9  # a fall on the exact document that one unlucky deal could explain
+
+
+class Side(NamedTuple):
+    """One side's samples of a document."""
+
+    exact: Sequence[Sample]
+    distinct: Sequence[Sample]  # of those, one for each different answer
+    varied: Sequence[Sample]  # of variations, likewise
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample]) -> "Side":
+        exact = [each for each in samples if not each.variation]
+        varied = [each for each in samples if each.variation]
+        return cls(exact, without_copies(exact), without_copies(varied))
+
+    @property
+    def has_copies(self) -> bool:
+        return len(self.distinct) < len(self.exact)
+
+
+class Tallies(NamedTuple):
+    base: Tally | None
+    head: Tally
+
+
+def without_copies(samples: Sequence[Sample]) -> list[Sample]:
+    return list({(s.variation, s.index if s.error else s.text): s for s in samples}.values())
+
+
+def tally_row(samples: Sequence[Sample], position: int) -> Tally:
+    outcomes = [sample.verdicts[position].kept if sample.verdicts else None for sample in samples]
+    errors = outcomes.count(None)
+    return Tally(outcomes.count(True), len(outcomes) - errors, errors)
+
+
+def has_flipped(exact: Tallies) -> bool:
+    base, head = exact
+    return base is not None and head.samples > 0 and round(base.rate - head.rate, 9) >= _FLIP
+
+
+def evidence(base: Side | None, head: Side, position: int, flipped: bool) -> Tallies:
+    """Counts the independent samples of one row."""
+
+    def count(side: Side, if_flipped: Tally) -> Tally:
+        first = if_flipped if flipped else tally_row(side.distinct, position)
+        more = tally_row(side.varied, position)
+        return Tally(first.kept + more.kept, first.samples + more.samples)
+
+    return Tallies(base and count(base, Tally(1, 1)), count(head, Tally(0, 1)))
+
+
+def comparable(document: Drawn, varies: bool) -> tuple[Sequence[Sample], Sequence[Sample]]:
+    """Gives base's and head's samples for a test across documents.
+
+    Copies leave the exact document out altogether. Its facts were chosen because base keeps
+    them, so in a deterministic model even one such sample would favour base.
+    """
+    base, head = document.base_samples or [], document.head_samples
+    sides = Side.of(base), Side.of(head)
+    if varies and any(side.has_copies for side in sides):
+        return sides[0].varied, sides[1].varied
+    return base, head
