@@ -7,10 +7,18 @@ from typing import ClassVar, Literal
 
 FactKind = Literal["regex", "number", "date", "claim"]
 
+_MONTHS = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
+
 
 @dataclass(frozen=True)
 class Period:
-    """A date at some precision: a year, with at most one of half, quarter, or month (and day)."""
+    """A date at some precision: a year, with at most one of half, quarter, or month (and day).
+
+    The year 0 stands for none.
+    """
 
     year: int
     month: int | None = None
@@ -19,6 +27,10 @@ class Period:
     half: int | None = None
 
     def __str__(self) -> str:
+        if not self.year and self.month:
+            return _MONTHS[self.month - 1] + (f" {self.day}" if self.day else "")
+        if not self.year:
+            return f"Q{self.quarter}" if self.quarter else f"H{self.half}"
         if self.month:
             return f"{self.year}-{self.month:02}" + (f"-{self.day:02}" if self.day else "")
         if self.quarter:

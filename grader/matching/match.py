@@ -9,11 +9,13 @@ from grader.core.facts import DateFact, MatchedFact, NumberFact, Period, RegexFa
 from grader.core.limits import MAX_PATTERN_SECONDS
 from grader.core.verdicts import Span, Verdict
 from grader.matching.dates import within
+from grader.matching.links import find_in_links
 from grader.matching.mentions import Date, Number
 from grader.matching.negation import Cue
 from grader.matching.patterns import PatternSearch, closest_words
 from grader.matching.quantities import has_unit, is_a_fall, wanted_units
 from grader.matching.scan import Scan, scan
+from grader.matching.yearless import dates_without_year
 
 _NOT_FOUND = Verdict(False, "not found")
 _LONGEST_QUOTE = 80
@@ -44,7 +46,7 @@ def find_fact(summary: str, fact: MatchedFact, language: str) -> Verdict | Negat
     if isinstance(fact, DateFact):
         return _match_date(scanned, fact)
     try:
-        return _match_pattern(scanned, fact)
+        return find_in_links(summary, fact) or _match_pattern(scanned, fact)
     except TimeoutError:
         return Verdict(None, f"the pattern took more than {MAX_PATTERN_SECONDS:g} s; simplify it")
 
@@ -123,10 +125,11 @@ def _number_distance(number: Number, fact: NumberFact, scanned: Scan) -> tuple[i
 
 
 def _match_date(scanned: Scan, fact: DateFact) -> Verdict | Negated:
-    stated = (date for date in scanned.dates if within(date.period, fact.value))
+    dates = scanned.dates if fact.value.year else dates_without_year(scanned)
+    stated = (date for date in dates if within(date.period, fact.value))
     if (verdict := _best_mention(scanned, stated, fact)) is not None:
         return verdict
-    near = [(miss, date) for date in scanned.dates if (miss := _date_miss(date, fact.value))]
+    near = [(miss, date) for date in dates if (miss := _date_miss(date, fact.value))]
     if not near:
         return _NOT_FOUND
     (_, remark), date = min(near, key=lambda pair: pair[0][0])
@@ -139,7 +142,7 @@ def _date_miss(date: Date, wanted: Period) -> tuple[int, str] | None:
     same_year = replace(period, year=wanted.year)
     if date.ambiguous and within(replace(period, month=period.day, day=period.month), wanted):
         return 0, f", which reads as {period}"
-    if not period.year:
+    if wanted.year and not period.year:
         fits = wanted != Period(wanted.year) and within(same_year, wanted)
         return (1, ", with no year") if fits else None
     if within(wanted, period):

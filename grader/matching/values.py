@@ -114,8 +114,6 @@ def parse_period(text: str, language: str = "en") -> Period:
         outside = [*range(date.first), *range(date.end, tokens.count)]
         if len(dates) > 1 or not all(_is_padding(scanned, index) for index in outside):
             continue
-        if not date.period.year:
-            raise ValueError(f"'{text}' has no year; add it, or use a pattern")
         if date.ambiguous and each.month_first:
             other = Period(date.period.year, date.period.day, date.period.month)
             raise ValueError(f"'{text}' is ambiguous; write {date.period} or {other}")

@@ -84,7 +84,6 @@ def test_a_period_is_parsed(text, language, period):
     ("text", "message"),
     [
         ("03/04/2027", "ambiguous; write 2027-03-04 or 2027-04-03"),
-        ("30 September", "has no year"),
         ("14-16 June 2027", "more than one date"),
         *[
             (text, "not a date")

@@ -121,7 +121,7 @@ def _counted(article: Article, number: Number) -> str:
 
 
 def _date(article: Article, date: Date) -> ProposedFact | None:
-    period, tokens = date.period, article.tokens
+    period = date.period
     if date.ambiguous or date.impossible or not (period.year or period.day):
         return None
     labels = _labels(article, "dates", "date", *article.around(date.first, date.end))
@@ -130,14 +130,7 @@ def _date(article: Article, date: Date) -> ProposedFact | None:
         latest = max(each.period.year for each in article.scan.dates)
         weight = (0.4 if date.is_year else 0.85) * (1 if period.year >= latest - 1 else 0.6)
         return _proposal(article, date, labels, entry, weight)
-    months = (word for word in tokens.written[date.first : date.end] if word.isalpha())
-    month = next((word for word in months if word.lower() in article.language.months), None)
-    if not month:
-        return None
-    # A date fact needs a year, which a summary of this document cannot know.
-    day, month = rf"{period.day}(st|nd|rd|th|er|\.)?", rf"{month[:3]}\w*\.?"
-    pattern = rf"\b({day} (of |de )?{month}|{month} {day}\b)"
-    return _proposal(article, date, labels, {"kind": "regex", "pattern": pattern}, 0.5)
+    return _proposal(article, date, labels, {"kind": "date", "value": str(period)}, 0.5)
 
 
 def _proposal(
