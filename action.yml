@@ -58,6 +58,9 @@ inputs:
     description: A header to add to the request, kept secret.
   target-command:
     description: A program to test in place of a prompt. Refused for a fork's code.
+  allow-commands:
+    description: Run the programs that mustkeep.yml names with command. Never for a fork's code.
+    default: "false"
   watch:
     description: Paths whose changes run a target's suite, one a line.
 

@@ -62,7 +62,9 @@ def _reproduce(settings: Settings, revisions: Revisions, strict: bool) -> str:
     if revisions.base is None and not strict:
         flags["gate"] = settings.gate or "regression"
     for name, value in flags.items():
-        if value is not None:
+        if isinstance(value, bool):
+            words += [f"--{hyphenated(name)}"] * value
+        elif value is not None:
             words += [f"--{hyphenated(name)}", str(value)]
     command = shlex.join(words)
     return f"cd {shlex.quote(revisions.folder)} && {command}" if revisions.folder else command

@@ -31,7 +31,8 @@ class Comparison:
         return any(tree and tree.glob(self.folder) for tree in (revisions.head, revisions.base))
 
     def plan(self) -> Plan:
-        return make_plan(self.settings, self.revisions)
+        """Gives a plan that is only looked at, and so needs no leave to run commands."""
+        return make_plan(self.settings.model_copy(update={"allow_commands": True}), self.revisions)
 
     def suites_changed_since(self, commit: str) -> set[str]:
         # A target's suite may count as changed always, so ask first whether anything differs.

@@ -9,16 +9,21 @@ from grader.report.build import Run, build_report
 from grader.report.model import Report
 
 _REFUSED = (
-    "target-command is refused for a fork's code, so nothing was evaluated. Once you have read "
+    "{key} is refused for a fork's code, so nothing was evaluated. Once you have read "
     "that code, push it to a branch of this repository and open a pull request from there."
 )
 
 
 def refuse_command(comparison: Comparison) -> Report | None:
     """None where no command would run, so that a fork can still mend a README."""
-    if not comparison.settings.target_command or not (plan := comparison.plan()).running:
+    settings = comparison.settings
+    if not (settings.target_command or settings.allow_commands):
+        return None  # planning refuses any command of the config
+    plan = comparison.plan()
+    if not any(suite.runs_a_program for suite in plan.suites):
         return None
-    return build_report(plan, Run(errors=[_REFUSED]), base=comparison.base, head=comparison.head)
+    refused = _REFUSED.format(key="target-command" if settings.target_command else "`command`")
+    return build_report(plan, Run(errors=[refused]), base=comparison.base, head=comparison.head)
 
 
 def adopt(github: GitHub, comment_id: str, pull: PullRequest, own: Report) -> Report:

@@ -158,6 +158,9 @@ class _Targets(_Group):
     target_command: Annotated[
         str | None, ReproducedFlag("COMMAND", "A program that summarises standard input.")
     ] = None
+    allow_commands: Annotated[
+        bool, ReproducedFlag(None, "Run the programs that the config names with `command`.")
+    ] = False
     watch: Annotated[
         tuple[str, ...],
         BeforeValidator(_one_path_a_line),

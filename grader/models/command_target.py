@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import threading
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 
@@ -19,6 +20,8 @@ from grader.inputs.revisions.tree import Tree
 from grader.models.budget import RunBudget
 from grader.models.tree_copy import copy_tree
 from grader.models.web import excerpt
+
+AddedEnvironment = Mapping[str, str | None]  # None takes a variable away
 
 TIMEOUT_SECONDS = 300.0
 _POLL_SECONDS = 0.02
@@ -53,7 +56,8 @@ class CommandTarget:
         self._copy: tempfile.TemporaryDirectory[str] | None = None
         self._running: set[subprocess.Popen[bytes]] = set()
 
-    def summarise(self, document: str) -> Completion:
+    def summarise(self, document: str, environment: AddedEnvironment | None = None) -> Completion:
+        """Runs the program once. `environment` is laid over that run's variables."""
         self._budget.start_request()
         # Files, not pipes: nothing blocks on a program that ignores its input or leaves a child.
         with (
@@ -63,7 +67,7 @@ class CommandTarget:
         ):
             stdin.write(document.encode(errors="replace"))
             stdin.seek(0)
-            process = self._start(stdin, stdout, stderr)
+            process = self._start(stdin, stdout, stderr, environment or {})
             try:
                 self._wait(process, stdout, stderr)
             finally:
@@ -80,7 +84,7 @@ class CommandTarget:
             self._copy.cleanup()
 
     def _start(
-        self, stdin: IO[bytes], stdout: IO[bytes], stderr: IO[bytes]
+        self, stdin: IO[bytes], stdout: IO[bytes], stderr: IO[bytes], added: AddedEnvironment
     ) -> "subprocess.Popen[bytes]":
         with self._lock:
             self._budget.check_not_ended()
@@ -94,7 +98,7 @@ class CommandTarget:
                     self._command,
                     shell=True,
                     cwd=root / self._folder,
-                    env=_environment(root, self._folder),
+                    env=_environment(root, self._folder, added),
                     stdin=stdin,
                     stdout=stdout,
                     stderr=stderr,
@@ -157,11 +161,12 @@ def _read(file: IO[bytes]) -> str:
     return text.replace("\r\n", "\n").strip()
 
 
-def _environment(root: Path, folder: str) -> dict[str, str]:
+def _environment(root: Path, folder: str, added: AddedEnvironment) -> dict[str, str]:
     kept = {name: value for name, value in os.environ.items() if not re.fullmatch(_WITHHELD, name)}
     if "GITHUB_WORKSPACE" in kept:
         kept["GITHUB_WORKSPACE"] = str(root)
-    return kept | {"PWD": str(root / folder)}
+    merged = {**kept, "PWD": str(root / folder), **added}
+    return {name: value for name, value in merged.items() if value is not None}
 
 
 def _secrets_in_environment() -> list[str]:

@@ -26,6 +26,8 @@ class Declared:
     prompt: str | None  # with its #selector; None where a target writes the summaries
     written: SuiteOptions  # as the config has it
     options: SuiteOptions  # with the flags applied
+    command: str | None = None  # the config's, unless a flag names another summariser
+    folder: str = ""  # in which that command runs
 
     @property
     def path(self) -> str | None:
@@ -84,7 +86,12 @@ def declared_suites(
             for prompt in expand(tree, revisions.locate(settings.prompt))
             for each in [one for one in listed if one[0] == prompt] or [(prompt, _fallback(config))]
         ]
-    return [declare(prompt, options) for prompt, options in listed]
+    programs = [
+        dataclasses.replace(declare(None, each), command=each.command, folder=config.folder)
+        for each in config.suites
+        if each.command and not settings.prompt
+    ]
+    return [*(declare(prompt, options) for prompt, options in listed), *programs]
 
 
 def prompt_patterns(config: Config, settings: RunScope, revisions: Revisions) -> list[str]:
@@ -119,7 +126,8 @@ def suite_ids(suites: Sequence[Declared], config_file: str) -> list[str]:
         others = choices[:level] + choices[level + 1 :]
         unique = (name for n, name in enumerate(names) if all(name != other[n] for other in others))
         if (name := next(unique, None)) is None:
-            cause = f"two suites test {suites[level].prompt} on the same fixtures; give each an id"
+            tested = suites[level].prompt or "a command"
+            cause = f"two suites test {tested} on the same fixtures; give each an id"
             raise InputError.at(config_file, cause)
         ids.append(name)
     return ids

@@ -16,7 +16,7 @@ from grader.plan.notes import BaseFixturesUnread, FixturesChanged
 from grader.plan.prompt_changes import compare_prompts
 from grader.plan.side import Side
 from grader.plan.suite import Planning, SuitePlan
-from grader.plan.target_changes import compare_targets, head_target
+from grader.plan.target_changes import compare_targets, head_target, with_former_command
 from grader.plan.variants import Variant
 
 
@@ -54,8 +54,9 @@ def plan_suite(
     plan = _with_models_checked(plan, context)
     if head.prompted:
         plan = compare_prompts(plan, head.prompted, old, context)
+        plan = with_former_command(plan, old, context)
     else:
-        plan = compare_targets(plan, gate_options, context)
+        plan = compare_targets(plan, old, gate_options, context)
     deterministic = all(each.model.temperature == 0 for each in (plan.base, head) if each)
     return replace(plan, sampling=rules.sampling_for(gate_options, deterministic, context.strict))
 
@@ -77,7 +78,9 @@ def _load_head(new: Declared, context: Planning, dropped: bool) -> tuple[Variant
 
 
 def _head_variant(new: Declared, context: Planning) -> Variant:
-    return context.head.variant(new.prompt, new.options) if new.prompt else head_target(context)
+    if new.prompt:
+        return context.head.variant(new.prompt, new.options)
+    return head_target(new, context)
 
 
 def _head_fixtures(options: SuiteOptions, context: Planning) -> list[Fixture]:

@@ -63,6 +63,13 @@ class SuiteRemoved(Note):
     id: str
 
 
+class SummariserChanged(Note):
+    """A suite's command is edited, or takes the place of a prompt, or gives way to one."""
+
+    before: str
+    after: str
+
+
 class PromptMoved(Note):
     before: str
     after: str

@@ -25,7 +25,7 @@ def pair_suites(
     """Pairs head's suites with their base forms, and then lists those that only base has."""
 
     def same_prompt(old: Declared, new: Declared) -> bool:
-        return old.prompt == new.prompt
+        return (old.prompt, old.command) == (new.prompt, new.command)
 
     def moved(old: Declared, new: Declared) -> bool:
         return new.prompt is not None and old.prompt == renamed(new.prompt, revisions.renames)

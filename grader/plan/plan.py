@@ -27,6 +27,7 @@ from grader.plan.notes import (
 )
 from grader.plan.side import base_side, head_side
 from grader.plan.suite import Outline, Planning, SuitePlan
+from grader.plan.target_changes import program_is_deleted, refuse_unallowed_commands
 from grader.plan.unguarded import Unguarded, find_unguarded
 
 _USUAL_CONFIG = "mustkeep.yml"
@@ -107,6 +108,7 @@ def make_plan(settings: RunScope, revisions: Revisions, *, strict: bool = False)
     if problems:
         raise InputError(problems)
     suites = [each for each in outlines if isinstance(each, SuitePlan)]
+    refuse_unallowed_commands(suites, context)
     return Plan(
         suites=_with_former_ids(_sized(suites), pairs, config_file),
         settled=[each for each in outlines if each not in suites],
@@ -138,11 +140,13 @@ def unmatched(
         yield Problem(settings.config, f"no such config file{where}")
     elif settings.has_target:
         return
-    elif patterns := declared.prompt_patterns(config, settings, revisions):
+    elif (patterns := declared.prompt_patterns(config, settings, revisions)) or any(
+        suite.command for suite in config.suites
+    ):
         for pattern in patterns:
             if not any(any(declared.expand(tree, pattern)) for tree in trees):
                 yield Problem(pattern, f"no prompt file matches this{where}")
-        if not settings.prompt and not all(suite.prompt for suite in config.suites):
+        if not settings.prompt and not all(each.prompt or each.command for each in config.suites):
             yield Problem(file or _USUAL_CONFIG, "a suite names no `prompt`")
     elif not base:
         cause = "names no prompt; set `prompt`" if file else "no such file; run mustkeep init"
@@ -158,10 +162,11 @@ def _unlisted(new: Declared, context: Planning) -> Declared | None:
 
 def _former_suite(suite_id: str, old: Declared, context: Planning) -> Outline:
     """Plans a suite whose prompt is deleted or moved away, or that is struck from the config."""
-    settled = Outline(id=suite_id, prompt=old.prompt or "", state="deleted", is_gone=True)
+    name = old.prompt or old.command or ""
+    settled = Outline(id=suite_id, prompt=name, state="deleted", is_gone=True)
     prompt = pairing.surviving_prompt(old, context.revisions)
     _refuse_dangling(old, prompt, context)
-    if old.prompt and not prompt:
+    if (old.prompt and not prompt) or program_is_deleted(old, context.revisions):
         return settled
     dropped = prompt == old.prompt
     change = OwnChange("suite", "changed", PromptMoved(old.prompt or "", prompt or ""))

@@ -35,7 +35,8 @@ def for_new_suite(head: SuiteOptions, base_config: Config) -> SuiteOptions:
     """Holds a suite that base lacks to the gate of the entry that would have listed it."""
     if head in (*base_config.suites, base_config.defaults):
         return head
-    listing = (each for each in base_config.suites if each.prompt == head.prompt)
+    tested = head.prompt, head.command
+    listing = (each for each in base_config.suites if (each.prompt, each.command) == tested)
     base = next(listing, base_config.defaults)
     sampling = ("gate", "samples", "max_samples", "variations")
     return replace(head, **{name: getattr(base, name) for name in sampling})

@@ -58,6 +58,11 @@ class SuitePlan(Outline):
     def runs(self) -> bool:
         return self.state in ("changed", "new")
 
+    @property
+    def runs_a_program(self) -> bool:
+        sides = filter(None, (self.base, self.head))
+        return self.runs and any(each.writer.tree is not None for each in sides)
+
     def base_for(self, case: Case) -> Variant | None:
         return None if case in self.baseless else self.base
 

@@ -1,29 +1,42 @@
 """Gives the suite of a service or a program its base, and decides whether it must run."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from grader.core import paths
 from grader.core.errors import InputError
 from grader.core.hashing import short_digest
-from grader.core.notes import Note
+from grader.core.notes import NoBase, Note
 from grader.inputs.files.config_records import SuiteOptions
+from grader.inputs.revisions.pair import Revisions
+from grader.inputs.revisions.tree import Tree
 from grader.models.web import public_address
 from grader.models.writer import Writer
-from grader.plan.notes import AlwaysRuns, FileChanged
+from grader.plan.declared import Declared
+from grader.plan.notes import AlwaysRuns, FileChanged, NewSuite, OwnChange, SummariserChanged
 from grader.plan.suite import Planning, SuitePlan
-from grader.plan.variants import TargetVariant
+from grader.plan.variants import TargetVariant, Variant
 
 
-def head_target(context: Planning) -> TargetVariant:
-    settings, revisions = context.settings, context.revisions
-    kind, address = ("url", settings.target_url) if settings.target_url else ("command", None)
-    writer = Writer(
-        kind, address or settings.target_command or "", revisions.head, revisions.folder
-    )
-    return TargetVariant(writer, revisions.head_identity)
+def head_target(suite: Declared, context: Planning) -> TargetVariant:
+    revisions, url = context.revisions, context.settings.target_url
+    writer = Writer("url", url) if url else _program(suite, revisions.head, context)
+    return TargetVariant(writer._replace(folder=_folder(suite, context)), revisions.head_identity)
 
 
-def compare_targets(plan: SuitePlan, gate_options: SuiteOptions, context: Planning) -> SuitePlan:
+def _program(suite: Declared, tree: Tree, context: Planning) -> Writer:
+    command = suite.command or context.settings.target_command or ""
+    return Writer("command", command, tree, _folder(suite, context))
+
+
+def _folder(suite: Declared, context: Planning) -> str:
+    return suite.folder if suite.command else context.revisions.folder
+
+
+def compare_targets(
+    plan: SuitePlan, old: Declared | None, gate_options: SuiteOptions, context: Planning
+) -> SuitePlan:
     revisions, head, base = context.revisions, plan.head.writer, context.revisions.base
     name = public_address(head.name) if head.kind == "url" else head.name
     # With no paths at base it always runs, and head cannot narrow that for itself.
@@ -36,18 +49,95 @@ def compare_targets(plan: SuitePlan, gate_options: SuiteOptions, context: Planni
         for path in (revisions.changed_paths if base else [])
         if not watch or any(paths.matches(pattern, path) for pattern in watch)
     ]
-    earlier = None
-    if base and (address := context.settings.base_target_url if head.kind == "url" else head.name):
-        earlier = TargetVariant(head._replace(name=address, tree=base), base.commit or "")
+    try:
+        earlier = _base_variant(plan, old or plan.declared, context)
+    except InputError as error:
+        earlier = None
+        plan = replace(plan, warnings=[*plan.warnings, NoBase(str(error.problems[0]))])
+    changes = _summariser_changes(old, plan.declared)
     reasons: list[Note] = [*map(FileChanged, touched[:1])] if watch and base else [AlwaysRuns()]
-    reasons += plan.reasons
+    if (
+        plan.declared.command
+        and context.base
+        and (changes or not old or not context.base.config_file)
+    ):
+        reasons.append(FileChanged(context.config_file))
+    reasons = [*dict.fromkeys(reasons), *plan.reasons]
     return replace(
         plan,
         prompt=name,
         prompt_hash=short_digest(name, revisions.head_identity),
         sent=dict.fromkeys(plan.cases, short_digest(name)),
-        summariser_hash=revisions.content_hash(touched),
+        summariser_hash=revisions.content_hash([*touched, *[context.config_file] * len(changes)]),
         base=earlier,
         reasons=reasons,
+        changes=[*changes, *plan.changes],
         state="unchanged" if not reasons else "changed" if earlier else "new",
     )
+
+
+def with_former_command(plan: SuitePlan, old: Declared | None, context: Planning) -> SuitePlan:
+    """Compares a prompt with the program that wrote the suite's summaries at base, if one did."""
+    if not (old and old.command):
+        return plan
+    others = [reason for reason in plan.reasons if not isinstance(reason, NewSuite)]
+    return replace(
+        plan,
+        base=_base_variant(plan, old, context),
+        state="changed",
+        reasons=[FileChanged(context.config_file), *others],
+        changes=[*_summariser_changes(old, plan.declared), *plan.changes],
+    )
+
+
+def _base_variant(plan: SuitePlan, old: Declared, context: Planning) -> Variant | None:
+    base, url = context.base, context.settings.base_target_url
+    if base is None:
+        return None
+    revision = base.tree.commit or ""
+    if context.settings.target_url:
+        return TargetVariant(plan.head.writer._replace(name=url), revision) if url else None
+    if not old.prompt:
+        return TargetVariant(_program(old, base.tree, context), revision)
+    prompted = base.variant(old.prompt, old.options)
+    if not prompted.model.name:
+        raise InputError.at(old.prompt, "has no model; pass --model")
+    for case in plan.cases:  # a request that cannot be made must show before any is paid for
+        prompted.request(case)
+    return prompted
+
+
+def _summariser_changes(old: Declared | None, new: Declared) -> list[OwnChange]:
+    if old is None or old.command == new.command:
+        return []
+    before, after = (each.command or each.prompt or "" for each in (old, new))
+    return [OwnChange("suite", "changed", SummariserChanged(before, after))]
+
+
+def refuse_unallowed_commands(suites: Sequence[SuitePlan], context: Planning) -> None:
+    if context.settings.allow_commands or context.settings.has_target:
+        return
+    if suite := next((each for each in suites if each.runs_a_program), None):
+        raise InputError.at(
+            context.config_file,
+            f"suite {suite.id} has a `command`, which runs the repository's code; if you trust it, "
+            "pass --allow-commands or set the input allow-commands. It never runs for a fork",
+        )
+
+
+def program_is_deleted(suite: Declared, revisions: Revisions) -> bool:
+    """Tells whether head lacks the script that a command names, or all that its suite watches."""
+    if not (suite.command and revisions.base):
+        return False
+    script = _script(suite.command, suite.folder, revisions.base)
+    patterns = [script] if script else suite.options.watch
+    files = {path for pattern in patterns for path in revisions.base.glob(pattern)}
+    moved = files & set(revisions.renames.values())
+    return bool(files) and not moved and not any(map(revisions.head.glob, patterns))
+
+
+def _script(command: str, folder: str, tree: Tree) -> str | None:
+    """Finds the first word of a command that names a file of the revision."""
+    files = set(tree.glob(""))
+    words = (paths.join(folder, word) for word in re.findall(r"[\w./-]+", command))
+    return next((word for word in words if word in files), None)

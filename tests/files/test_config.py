@@ -206,11 +206,10 @@ def test_a_mistake_gets_one_problem_with_its_line(load, refusal, text, message):
         ("model: http://127.0.0.1/SECRET", "OPENAI_BASE_URL"),
         ("model: {name: m, api_key: SECRET}", "OPENAI_API_KEY"),
         ("judge: {name: j, baseUrl: SECRET}", "--judge-base-url"),
-        ("suites: [{targetCommand: SECRET}]", "--target-command"),
         ("targetUrl: SECRET", "--target-url"),
     ],
 )
-def test_endpoints_keys_and_commands_are_refused_and_not_repeated(load, refusal, text, advice):
+def test_endpoints_and_keys_are_refused_and_not_repeated(load, refusal, text, advice):
     message = refusal(load, text)
     assert "never comes from the repository" in message
     assert advice in message

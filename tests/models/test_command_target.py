@@ -111,6 +111,14 @@ def test_a_failure_is_explained(repo, monkeypatch, command, error, words):
     assert "own-0123" not in str(raised.value)
 
 
+def test_one_run_can_be_given_its_own_variables(repo, monkeypatch):
+    monkeypatch.setenv("OWN", "real")
+    command = "echo ${OWN-unset} ${ADDED-unset}"
+    with closing(CommandTarget(command, work(repo), "", RunBudget())) as target:
+        assert target.summarise("", {"OWN": None, "ADDED": "one"}).text == "unset one"
+        assert target.summarise("").text == "real unset"
+
+
 def test_a_revision_without_the_folder_cannot_run(project):
     with pytest.raises(UnusableModelError, match="no folder later"):
         run("cat", head(project), folder="later")

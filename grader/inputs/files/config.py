@@ -52,9 +52,10 @@ def _config(record: ConfigRecord, node: Node, builder: Builder, tree: Tree) -> C
             builder.report(f"duplicate suite id {quoted(options.id)}{first}", item.line)
         elif options.id:
             id_lines[options.id] = item.line
-    if not record.suites and (defaults.prompt or defaults.fixtures):
+    if not record.suites and (defaults.prompt or defaults.command or defaults.fixtures):
         suites = [defaults]
-    return Config(defaults, tuple(suites), record.unguarded or "warn")
+    folder = posixpath.dirname(builder.path)
+    return Config(defaults, tuple(suites), record.unguarded or "warn", folder)
 
 
 def _options(
@@ -67,6 +68,10 @@ def _options(
         "vars": {**above.vars, **linked(record.vars or {}, tree, builder.path, report)},
         "prices": {**above.prices, **record.prices},
     }
+    if record.prompt and record.command:
+        builder.report("a suite has a 'prompt' or a 'command', not both", line_of(node, "command"))
+    elif record.prompt or record.command:
+        merged |= {"prompt": record.prompt, "command": record.command and record.command.strip()}
     # Any other key that a suite sets replaces the top level's.
     own = {name: value for name, value in record if name in vars(above) and value is not None}
     options = dataclasses.replace(above, **own | merged)

@@ -62,7 +62,7 @@ _OUTSIDE_FILES = {
         "a key", "MUSTKEEP_JUDGE_API_KEY or the judge-api-key input", "judgeapikey"
     ),
     **_never_from_files("a token", "the github-token input", "githubtoken"),
-    **_never_from_files("a command", "--target-command or that input", "targetcommand", "command"),
+    "targetcommand": "a suite's key is 'command', which runs only with --allow-commands",
     **_never_from_files(
         "a service to test",
         "--target-url and its fellow flags or inputs",
@@ -72,7 +72,7 @@ _OUTSIDE_FILES = {
     **_misplaced(
         "it is set for a run, with --{} or the input of that name",
         *("accept", "concurrency", "cache-dir", "no-cache", "dry-run", "max-requests", "timeout"),
-        *("shard", "explain", "on-missing-key"),
+        *("shard", "explain", "on-missing-key", "allow-commands"),
     ),
 }
 
@@ -224,6 +224,9 @@ class SuiteRecord(Record):
     prompt: Annotated[str | None, values.nested(_prompt, _WrittenPrompt | None)] = Field(
         None, description="A file or glob, perhaps with a #selector; or a list of role: place."
     )
+    command: Text | None = Field(
+        None, description="A program that summarises standard input, in place of a prompt."
+    )
     fixtures: _Path | None = Field(None, description="A folder, glob, file or file.py#NAME.")
     model: Annotated[ModelSpec, values.nested(_model, str | ModelRecord | None)] = Field(
         default_factory=ModelSpec, description="The model that writes the summaries."
@@ -280,6 +283,7 @@ class SuiteOptions:
 
     id: str | None = None
     prompt: str | None = None  # a path or glob, perhaps with a #selector
+    command: str | None = None  # a shell command, never set beside a prompt
     fixtures: str | None = None  # a folder, a file, a glob or file.py#NAME
     model: ModelSpec = field(default_factory=ModelSpec)
     judge: str | None = None
@@ -300,3 +304,4 @@ class Config:
     defaults: SuiteOptions = field(default_factory=SuiteOptions)  # the top level alone
     suites: tuple[SuiteOptions, ...] = ()
     unguarded: UnguardedMode = "warn"
+    folder: str = ""  # the file's own, in which its commands run

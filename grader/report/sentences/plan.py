@@ -54,6 +54,10 @@ say(notes.RemovedFactsUnchecked, "Its removed facts cannot be checked: {problem}
 say(notes.NothingBlocks, "Nothing in this suite can block: add mustKeep facts, or name a metric.")
 
 say(notes.SuiteRemoved, "Suite {id} is removed although its summariser remains.")
+say(
+    notes.SummariserChanged,
+    "The suite's summariser changes from `{before}` to `{after}`; each side runs its own.",
+)
 say(notes.PromptMoved, "{before} moves to {after}; name the new path, or later runs will fail.")
 say(
     notes.FixtureAddedOrRemoved,

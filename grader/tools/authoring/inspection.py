@@ -114,7 +114,9 @@ def _inspect_run(result: Inspection, settings: Settings, revisions: Revisions) -
             wanted += [declared.with_flags(each, settings, revisions) for each in config.suites]
         # A config without prompts is for a target, which a flag names.
         is_for_target = wanted and not declared.prompt_patterns(config, settings, revisions)
+        is_for_target = is_for_target and not any(suite.command for suite in suites)
         stand_ins = {
+            "allow_commands": True,  # nothing is run
             "model": settings.model or _GIVEN_LATER,
             "judge": settings.judge if all(each.judge for each in wanted) else _GIVEN_LATER,
             "target_command": _GIVEN_LATER if is_for_target else None,
