@@ -208,7 +208,7 @@ def test_a_key_fact_makes_way_for_a_label(tree_of):
         ),
         ("mustKeep: [x]\nsource: |\n a\n b", ":2: source 'a\\nb': is not a file name"),
         ("mustKeep: [x]\nsource: a.yml", ":2: source 'a.yml': is this fixture itself"),
-        ("mustKeep: [x]\nsource: scan.pdf", ":2: source 'scan.pdf': is a PDF"),
+        ("mustKeep: [x]\nsource: scan.pdf", ":2: source 'scan.pdf': is damaged"),
         ("mustKeep: [x]\nsource: ../../x", ":2: source '../../x': leads outside the repository"),
         ("mustKeep: [x]\nsource: ../.git/HEAD", ":2: source '../.git/HEAD': leads into .git"),
         ("mustKeep: [x]\nsource: http://127.0.0.1/a", ":2: source 'http://127.0.0.1/a': is a web"),

@@ -1,0 +1,43 @@
+"""What the readers of PDF and Office files share: refusing those that cannot be read."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from grader.core.errors import InputError
+
+_LFS_POINTER = b"version https://git-lfs."
+_OLE_MARK = b"\xd0\xcf\x11\xe0"  # Office wraps an encrypted file in its older format
+
+
+def refuse_pointer(data: bytes, path: str) -> None:
+    if data.startswith(_LFS_POINTER):
+        raise InputError.at(path, "is a Git LFS pointer; commit the file itself, outside LFS")
+
+
+def office_archive(data: bytes, path: str, most_bytes: int) -> io.BytesIO:
+    """Returns a DOCX or XLSX file, once its directory shows that it is fit to be unpacked."""
+    import zipfile
+
+    refuse_pointer(data, path)
+    if data.startswith(_OLE_MARK):
+        cause = "has a password, or is in Office's older format; save a current copy without one"
+        raise InputError.at(path, cause)
+    with read_as("an Office file", path), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+    if size > most_bytes:
+        raise InputError.at(path, f"unpacks to more than the limit of {most_bytes >> 20} MB")
+    return io.BytesIO(data)
+
+
+@contextmanager
+def read_as(kind: str, path: str) -> Iterator[None]:
+    """Turns a library's failure into a message. Damaged files make them raise almost anything."""
+    try:
+        yield
+    except (InputError, ImportError):
+        raise
+    except RecursionError:
+        raise InputError.at(path, "is nested too deeply to be read") from None
+    except Exception as error:
+        raise InputError.at(path, f"is damaged, or is not {kind}; save it again") from error
