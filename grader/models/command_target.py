@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-import signal
+import shutil
 import subprocess
 import tempfile
 import threading
@@ -18,8 +18,10 @@ from grader.core.errors import CallError, StopError, UnusableModelError
 from grader.core.redaction import redact
 from grader.inputs.revisions.tree import Tree
 from grader.models.budget import RunBudget
+from grader.models.checkout import Checkout
+from grader.models.crashes import cause_of
+from grader.models.sweeper import Sweeper, kill_with_descendants
 from grader.models.tree_copy import copy_tree
-from grader.models.web import excerpt
 
 AddedEnvironment = Mapping[str, str | None]  # None takes a variable away
 
@@ -50,29 +52,22 @@ class CommandTarget:
         self._folder = folder
         self._budget = budget
         self._timeout = timeout
-        self._secrets = _secrets_in_environment()
+        self._secrets = [each for each in _secrets_in(os.environ) if len(each) >= _SHORTEST_KEY]
         self.identity = redact(command, self._secrets) + (f" (in {folder})" if folder else "")
         self._lock = threading.Lock()
-        self._copy: tempfile.TemporaryDirectory[str] | None = None
+        self._cleanup = contextlib.ExitStack()
+        self._root: Path | None = None
+        self._sweeper: Sweeper | None = None
+        self._checkout: Checkout | None = None
         self._running: set[subprocess.Popen[bytes]] = set()
 
     def summarise(self, document: str, environment: AddedEnvironment | None = None) -> Completion:
         """Runs the program once. `environment` is laid over that run's variables."""
         self._budget.start_request()
-        # Files, not pipes: nothing blocks on a program that ignores its input or leaves a child.
-        with (
-            tempfile.TemporaryFile() as stdin,
-            tempfile.TemporaryFile() as stdout,
-            tempfile.TemporaryFile() as stderr,
-        ):
-            stdin.write(document.encode(errors="replace"))
-            stdin.seek(0)
-            process = self._start(stdin, stdout, stderr, environment or {})
-            try:
-                self._wait(process, stdout, stderr)
-            finally:
-                self._kill(process)
-            return self._result(process.returncode, _read(stdout), _read(stderr))
+        try:
+            return self._run(document, self._copy(), environment or {})
+        except (OSError, ValueError) as error:
+            raise StopError(f"the command could not be run: {error}") from None
 
     def close(self) -> None:
         """Kills what is still running and removes the copy. End the budget first."""
@@ -80,41 +75,76 @@ class CommandTarget:
             running = list(self._running)
         for process in running:
             self._kill(process)
-        if self._copy:
-            self._copy.cleanup()
+        self._cleanup.close()
+
+    def _copy(self) -> Path:
+        with self._lock, contextlib.ExitStack() as made:
+            self._budget.check_not_ended()
+            if self._root is None:
+                scratch = made.enter_context(
+                    tempfile.TemporaryDirectory(prefix="mustkeep-", ignore_cleanup_errors=True)
+                )
+                self._sweeper = made.enter_context(contextlib.closing(Sweeper(scratch)))
+                root = Path(scratch).resolve() / "copy"
+                root.mkdir()
+                copy_tree(self._tree, root)
+                self._checkout = Checkout.of(self._tree)
+                if self._checkout:
+                    self._checkout.lend_dependencies(root)
+                self._root, self._cleanup = root, made.pop_all()
+            return self._root
+
+    def _run(self, document: str, root: Path, added: AddedEnvironment) -> Completion:
+        if not (root / self._folder).is_dir():
+            raise UnusableModelError(f"the command has no folder {self._folder} to run in")
+        variables = _environment(root, self._folder, added)
+        # Files, not pipes: nothing blocks on a program that ignores its input or leaves a child.
+        with (
+            tempfile.TemporaryFile() as stdin,
+            tempfile.TemporaryFile() as stdout,
+            tempfile.TemporaryFile() as stderr,
+            tempfile.NamedTemporaryFile(dir=root.parent) as reads,
+        ):
+            if self._checkout and self._tree.commit:
+                variables |= self._checkout.watching(variables, reads.name)
+            stdin.write(document.encode(errors="replace"))
+            stdin.seek(0)
+            process = self._start(root, variables, stdin, stdout, stderr)
+            try:
+                self._wait(process, stdout, stderr)
+            finally:
+                self._kill(process)
+            if not shutil.disk_usage(root).free:  # its output may be cut short, with no error
+                raise StopError(f"the disk of {tempfile.gettempdir()} is full; set TMPDIR")
+            self._refuse_the_checkouts_code(root, os.fsdecode(reads.read()).split("\0"))
+            if not process.returncode and (output := _read(stdout)):
+                return Completion(redact(output, self._secrets))
+            secrets = [*_secrets_in(os.environ), *_secrets_in(variables)]
+            raise _failure(process.returncode, cause_of(_read(stderr), str(root), secrets))
 
     def _start(
-        self, stdin: IO[bytes], stdout: IO[bytes], stderr: IO[bytes], added: AddedEnvironment
+        self,
+        root: Path,
+        variables: Mapping[str, str],
+        stdin: IO[bytes],
+        stdout: IO[bytes],
+        stderr: IO[bytes],
     ) -> "subprocess.Popen[bytes]":
         with self._lock:
             self._budget.check_not_ended()
-            try:
-                root = self._root()
-                if not (root / self._folder).is_dir():
-                    raise UnusableModelError(
-                        f"target-command has no folder {self._folder} to run in"
-                    )
-                process = subprocess.Popen(
-                    self._command,
-                    shell=True,
-                    cwd=root / self._folder,
-                    env=_environment(root, self._folder, added),
-                    stdin=stdin,
-                    stdout=stdout,
-                    stderr=stderr,
-                    start_new_session=True,
-                )
-            except (OSError, ValueError) as error:
-                raise StopError(f"target-command could not be started: {error}") from None
+            process = subprocess.Popen(
+                _without_npx(self._command, root / self._folder),
+                shell=True,
+                cwd=root / self._folder,
+                env=variables,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                start_new_session=True,
+            )
             self._running.add(process)
+            self._tell_sweeper()
         return process
-
-    def _root(self) -> Path:
-        if self._copy is None:
-            copy = tempfile.TemporaryDirectory(prefix="mustkeep-", ignore_cleanup_errors=True)
-            copy_tree(self._tree, Path(copy.name))
-            self._copy = copy
-        return Path(self._copy.name)
 
     def _wait(self, process: "subprocess.Popen[bytes]", *outputs: IO[bytes]) -> None:
         deadline = time.monotonic() + self._timeout
@@ -125,34 +155,54 @@ class CommandTarget:
                 has_ended = True
             self._budget.check_not_ended()
             if any(os.fstat(each.fileno()).st_size > limits.MAX_REPLY_BYTES for each in outputs):
-                raise CallError(f"target-command printed over {limits.MAX_REPLY_BYTES >> 20} MB")
+                raise CallError(f"the command printed over {limits.MAX_REPLY_BYTES >> 20} MB")
             if not has_ended:
                 self._budget.check_running()
                 if time.monotonic() > deadline:
-                    raise CallError(f"target-command did not end within {self._timeout:g} s")
+                    raise CallError(f"the command did not end within {self._timeout:g} s")
 
     def _kill(self, process: "subprocess.Popen[bytes]") -> None:
         """Ends the process and all that it started."""
         with self._lock:
             if process not in self._running:
                 return
+            kill_with_descendants(process.pid)
             self._running.remove(process)
-        if hasattr(os, "killpg"):
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+            self._tell_sweeper()
         process.kill()
         process.wait()
 
-    def _result(self, code: int, output: str, errors: str) -> Completion:
-        last_line = excerpt(errors.rpartition("\n")[2], self._secrets)
-        said = f": {last_line}" if last_line else ""
-        if code in _CANNOT_RUN:
-            raise UnusableModelError(f"target-command cannot run in a copy of the revision{said}")
-        if code:
-            raise CallError(f"target-command failed with exit code {code}{said}")
-        if not output:
-            raise CallError(f"target-command printed no summary on standard output{said}")
-        return Completion(redact(output, self._secrets))
+    def _tell_sweeper(self) -> None:
+        assert self._sweeper
+        self._sweeper.watch(each.pid for each in self._running)
+
+    def _refuse_the_checkouts_code(self, root: Path, read: list[str]) -> None:
+        """Stops the whole run, since a base that merely failed would let head pass alone."""
+        if not (self._checkout and self._tree.commit):
+            return
+        if path := self._checkout.unlike(root, [*read, *self._checkout.named_in(self._command)]):
+            raise StopError(
+                f"the command loads {path} from the checkout, not from its copy of "
+                f"{self._tree.commit[:7]}, so both sides would run the same code. Installing the "
+                "project or a full path does that: use relative paths, as in PYTHONPATH=src"
+            )
+
+
+def _failure(code: int, cause: str) -> Exception:
+    said = f": {cause}" if cause else ""
+    if code in _CANNOT_RUN:
+        return UnusableModelError(f"the command cannot run in a copy of the revision{said}")
+    if code:
+        return CallError(f"the command failed with exit code {code}{said}")
+    return CallError(f"the command printed no summary on standard output{said}")
+
+
+def _without_npx(command: str, folder: Path) -> str:
+    """Starts an installed tool as npx would, and spares each sample the start of npm."""
+    tool = re.match(r"npx +(\w[\w.-]*)(?= |$)", command)
+    if tool and (folder / "node_modules/.bin" / tool[1]).exists():
+        return f'PATH="$PWD/node_modules/.bin:$PATH" {command[tool.start(1) :]}'
+    return command
 
 
 def _read(file: IO[bytes]) -> str:
@@ -169,8 +219,8 @@ def _environment(root: Path, folder: str, added: AddedEnvironment) -> dict[str, 
     return {name: value for name, value in merged.items() if value is not None}
 
 
-def _secrets_in_environment() -> list[str]:
+def _secrets_in(environment: Mapping[str, str]) -> list[str]:
     """The program has keys of its own, which it may print when it fails."""
     private = r"(^|[_-])(KEY|TOKEN|SECRET|PASSWORD)$"
-    values = (value for name, value in os.environ.items() if re.search(private, name))
-    return [value for value in values if len(value) >= _SHORTEST_KEY]
+    passwords = re.findall(r"://[^:/@\s]*:([^/@\s]+)@", "\n".join(environment.values()))
+    return [*(value for name, value in environment.items() if re.search(private, name)), *passwords]

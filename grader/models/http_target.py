@@ -12,6 +12,7 @@ from grader.core.settings import Access
 from grader.models import web
 from grader.models.api_errors import ApiError
 from grader.models.budget import RunBudget
+from grader.models.event_stream import is_event_stream, streamed_summary
 from grader.models.retry import Policy, Retrier, TransientError
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ class HttpTarget:
         self._url = _with_query(url, settings.target_query or "")
         self._template = _parse_body(settings.target_body or _DEFAULT_BODY)
         self._field = settings.target_field or "summary"
+        self._given_path = re.findall(r"[^.\[\]]+", settings.target_field or "")
         header = settings.target_header.get_secret_value() if settings.target_header else ""
         self._headers = _parse_headers(header)
         # A server that echoes a credential leaves out the header's name, and often "Bearer".
@@ -85,10 +87,13 @@ class HttpTarget:
     def _read(self, answer: web.Answer) -> Completion:
         if not 200 <= answer.status < 300:
             raise self._failure(answer)
+        if is_event_stream(answer):
+            streamed = streamed_summary(answer, self._given_path, self._secrets)
+            return Completion(web.well_formed(streamed))
         data = answer.json()
         if self._field == _WHOLE_ANSWER:
             return Completion(web.well_formed(data if isinstance(data, str) else answer.text))
-        summary = _as_text(web.dig(data, *re.findall(r"[^.\[\]]+", self._field)))
+        summary = _as_text(web.dig(data, *self._given_path or [self._field]))
         if summary is None:
             # Retried: a proxy's error page looks no different from a wrong target-field.
             has = web.excerpt(", ".join(data), self._secrets) if isinstance(data, dict) else ""

@@ -70,6 +70,10 @@ class SummariserChanged(Note):
     after: str
 
 
+class LockFilesDiffer(Note):
+    paths: Sequence[str]
+
+
 class PromptMoved(Note):
     before: str
     after: str

@@ -163,7 +163,8 @@ def _unlisted(new: Declared, context: Planning) -> Declared | None:
 def _former_suite(suite_id: str, old: Declared, context: Planning) -> Outline:
     """Plans a suite whose prompt is deleted or moved away, or that is struck from the config."""
     name = old.prompt or old.command or ""
-    settled = Outline(id=suite_id, prompt=name, state="deleted", is_gone=True)
+    title = old.written.id if old.command else None
+    settled = Outline(id=suite_id, prompt=name, title=title, state="deleted", is_gone=True)
     prompt = pairing.surviving_prompt(old, context.revisions)
     _refuse_dangling(old, prompt, context)
     if (old.prompt and not prompt) or program_is_deleted(old, context.revisions):

@@ -27,6 +27,7 @@ class Outline:
     warnings: Sequence[Remark] = ()
     errors: Sequence[Note] = ()
     is_gone: bool = False  # its prompt is deleted, or it is struck from the config
+    title: str | None = None
     base_prompt: str | None = None
     base_id: str | None = None
     files: Sequence[str] = ()

@@ -1,5 +1,6 @@
 """Gives the suite of a service or a program its base, and decides whether it must run."""
 
+import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,14 +10,27 @@ from grader.core.errors import InputError
 from grader.core.hashing import short_digest
 from grader.core.notes import NoBase, Note
 from grader.inputs.files.config_records import SuiteOptions
+from grader.inputs.prompts.code import is_source_file
 from grader.inputs.revisions.pair import Revisions
 from grader.inputs.revisions.tree import Tree
 from grader.models.web import public_address
 from grader.models.writer import Writer
 from grader.plan.declared import Declared
-from grader.plan.notes import AlwaysRuns, FileChanged, NewSuite, OwnChange, SummariserChanged
+from grader.plan.notes import (
+    AlwaysRuns,
+    FileChanged,
+    LockFilesDiffer,
+    NewSuite,
+    OwnChange,
+    SummariserChanged,
+)
 from grader.plan.suite import Planning, SuitePlan
 from grader.plan.variants import TargetVariant, Variant
+
+_LOCK_FILE = (
+    r".+\.lockb?|.+[.-]lock\.(?:json|yaml)|npm-shrinkwrap\.json|pylock.*\.toml|go\.sum"
+    r"|(?:requirements|constraints).*\.txt"
+)
 
 
 def head_target(suite: Declared, context: Planning) -> TargetVariant:
@@ -66,6 +80,9 @@ def compare_targets(
     return replace(
         plan,
         prompt=name,
+        title=_title(plan),
+        changed_file=_changed_file(plan, touched, context),
+        warnings=[*plan.warnings, *_lock_notes(earlier, plan.head, revisions)],
         prompt_hash=short_digest(name, revisions.head_identity),
         sent=dict.fromkeys(plan.cases, short_digest(name)),
         summariser_hash=revisions.content_hash([*touched, *[context.config_file] * len(changes)]),
@@ -74,6 +91,32 @@ def compare_targets(
         changes=[*changes, *plan.changes],
         state="unchanged" if not reasons else "changed" if earlier else "new",
     )
+
+
+def _title(plan: SuitePlan) -> str | None:
+    """Names a program by its suite's id or its script, which read better than a shell command."""
+    writer = plan.head.writer
+    if writer.tree is None:
+        return None
+    own_id = plan.declared.written.id if plan.declared.command else None
+    return own_id or _script(writer.name, writer.folder, writer.tree)
+
+
+def _changed_file(plan: SuitePlan, touched: Sequence[str], context: Planning) -> str | None:
+    """Chooses the file on which the failures of a program are annotated."""
+    if plan.head.writer.tree is None:
+        return None
+    fixtures = {path for case in plan.cases for path in (case.fixture.path, case.fixture.source)}
+    edited = sorted(set(touched) - fixtures, key=lambda path: (not is_source_file(path), path))
+    return next(iter(edited), context.config_file if plan.declared.command else None)
+
+
+def _lock_notes(base: Variant | None, head: Variant, revisions: Revisions) -> list[Note]:
+    if not (base and base.writer.tree and head.writer.tree):
+        return []
+    changed = revisions.changed_paths
+    locks = [path for path in changed if re.fullmatch(_LOCK_FILE, posixpath.basename(path))]
+    return [LockFilesDiffer(locks)] if locks else []
 
 
 def with_former_command(plan: SuitePlan, old: Declared | None, context: Planning) -> SuitePlan:

@@ -119,6 +119,7 @@ class Suite(Stored):
     changes: list[SuiteChange] = []
     warnings: list[str] = []
     errors: list[str] = []
+    title: str | None = None  # what a headline calls a program, in place of its command
     base_prompt: str | None = None  # where it was renamed
     base_id: str | None = None  # where that changed its id
     files: list[str] = []  # the prompt, what it includes, and the config

@@ -133,6 +133,15 @@ def command(site, tmp_path):
     return {"target-command": "sh app/run.sh", "fixtures": "fixtures", "watch": "app"}
 
 
+@pytest.mark.parametrize(("fork", "allowed"), [(True, True), (True, False), (False, True)])
+def test_the_configs_command_never_runs_for_a_fork(site, play, tmp_path, fork, allowed):
+    config = f"command: touch {tmp_path}/ran; cat\nfixtures: fixtures"
+    site.open({"mustkeep.yml": config}, fork=fork)
+    step = play(site.pull_event("opened", name="pull_request_target"), {"allow-commands": allowed})
+    assert (step.code, (tmp_path / "ran").exists()) == (2 * fork, not fork)
+    assert ("for a fork" in step.summary) == fork
+
+
 @pytest.mark.parametrize("event", ["pull_request", "pull_request_target", "workflow_dispatch"])
 def test_a_forks_code_is_never_run(site, play, evaluate, command, tmp_path, event):
     site.open({"app/more.sh": "true"}, fork=True)

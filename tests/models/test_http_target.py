@@ -1,3 +1,4 @@
+import json
 from contextlib import closing
 
 import pytest
@@ -136,3 +137,57 @@ def test_the_identity_follows_what_changes_answers_and_holds_no_secret():
     assert len(set(changed)) == 4
     assert TOKEN not in str(changed)
     assert identity(target_header=f"X-Key: {TOKEN}") == identity()
+
+
+def stream(*events):
+    """Each event is its data, or its name and data. What is not text is sent as JSON."""
+    named = (each if isinstance(each, tuple) else ("message", each) for each in events)
+    body = "".join(
+        f"event: {name}\r\ndata: {data if isinstance(data, str) else json.dumps(data)}\r\n\r\n"
+        for name, data in named
+    )
+    return lambda _: Reply(f": hello\n\n{body}", headers={"content-type": "text/event-stream"})
+
+
+PIECES = ["Sold for", " $", "1", "1", ".8 billion."]
+WHOLE = "".join(PIECES)
+
+
+@pytest.mark.parametrize(
+    ("events", "field"),
+    [
+        ([*PIECES, "[DONE]"], None),
+        ([*map(json.dumps, PIECES)], "."),
+        ([("sources", "Halden"), *(("token", each) for each in PIECES), ("end", "bye")], None),
+        ([*({"choices": [{"delta": {"content": each}}]} for each in PIECES), "[DONE]"], "."),
+        ([("content_block_delta", {"delta": {"text": each}}) for each in PIECES], None),
+        (
+            [
+                {"type": "reasoning-delta", "delta": "Halden"},
+                *({"type": "text-delta", "delta": each} for each in PIECES),
+            ],
+            None,
+        ),
+        ([{"text": WHOLE[:end]} for end in (4, 9, 99)], None),
+        ([*({"token": each} for each in PIECES), {"summary": WHOLE}], None),
+        ([{"text": "Halden", "out": {"bit": each}} for each in PIECES], "out.bit"),
+    ],
+)
+def test_a_stream_of_events_is_read_as_the_text_that_it_carries(service, events, field):
+    service.respond = stream(*events)
+    assert summarise(service, target_field=field) == WHOLE
+
+
+@pytest.mark.parametrize(
+    ("events", "words"),
+    [
+        ([{"bit": "Sold."}], "no text; set target-field"),
+        ([("one", "Halden"), ("other", "Sold.")], "several texts"),
+        (["Sold", ("error", "overloaded")], "overloaded"),
+        ([{"text": "Sold"}, {"error": {"message": "overloaded"}}], "overloaded"),
+    ],
+)
+def test_a_stream_that_cannot_be_read_is_never_graded(service, events, words):
+    service.respond = stream(*events)
+    with pytest.raises(MustkeepError, match=words):
+        summarise(service, target_field=".")

@@ -1,5 +1,7 @@
 """Suites whose summaries a program writes, which the config names with `command`."""
 
+import re
+
 import pytest
 
 from tests.support.suites import HARMFUL, PROMPT, evaluate, fixture, invoke, obedient, statuses
@@ -82,3 +84,20 @@ def test_a_struck_suite_still_tests_a_program_that_remains(project, script, code
 def test_a_suite_has_a_prompt_or_a_command(project):
     project.write({"mustkeep.yml": "prompt: prompt.md\ncommand: cat\nfixtures: fixtures"})
     assert "mustkeep.yml:2: a suite has a 'prompt' or a 'command'" in evaluate(project).stderr
+
+
+def test_the_comment_names_the_suite_and_says_that_the_lock_file_differs(project, tmp_path):
+    project.write({"app.sh": f"{KEEPS} -", "package-lock.json": "{}"})
+    assert evaluate(project, *ALLOWED, "--markdown", tmp_path / "out.md").returncode == 0
+    comment = (tmp_path / "out.md").read_text()
+    headline = next(line for line in comment.splitlines() if line.startswith("#"))
+    assert "digest" in headline
+    assert "sh app.sh" not in headline
+    assert "lock file differs" in re.sub(r"(?s)<details>.*?</details>", "", comment)
+
+
+def test_a_program_that_runs_the_checkout_on_both_sides_does_not_pass(project):
+    project.commit({"mustkeep.yml": TOP + program(f"sh {project.root}/app.sh")})
+    project.write({"app.sh": f"{KEEPS} -"})
+    done = evaluate(project, *ALLOWED)
+    assert (done.returncode, "from the checkout" in done.report["errors"][0]) == (2, True)

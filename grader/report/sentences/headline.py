@@ -71,7 +71,7 @@ def acceptance(report: Report, quote: Quote = plain_name) -> str:
 
 
 def suite_headline(report: Report, suite: Suite, quote: Quote = plain_name) -> Headline:
-    name = quote(suite.prompt)
+    name = quote(suite.title or suite.prompt)
     if suite.state == "unchanged":
         return Headline("neutral", f"{name} is unchanged")
     if suite.state == "deleted":

@@ -58,6 +58,13 @@ say(
     notes.SummariserChanged,
     "The suite's summariser changes from `{before}` to `{after}`; each side runs its own.",
 )
+say(
+    notes.LockFilesDiffer,
+    lambda note: (
+        f"The lock file differs between base and head ({listed(note.paths[:3])}), but both ran "
+        "with the checkout's installed dependencies, so that change was not tested."
+    ),
+)
 say(notes.PromptMoved, "{before} moves to {after}; name the new path, or later runs will fail.")
 say(
     notes.FixtureAddedOrRemoved,

@@ -1,0 +1,126 @@
+"""Lends a copy of a revision what is installed in the checkout, but none of its own code."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from grader.inputs.revisions.git import Git
+from grader.inputs.revisions.tree import CommitTree, Tree, WorkTree
+
+_PROBES = Path(__file__).with_name("probes")
+_LINKED = {".venv", "venv", "__pypackages__", "bower_components"}
+# Their loaders find the application from their own real path, which a symlink would give away.
+_COPIED = {"vendor", "vendored", "_vendor", "third_party", "deps", "Pods", ".bundle", ".yarn"}
+_COPIED |= {".pnp.cjs", ".pnp.loader.mjs"}
+_LFS_POINTER = b"version https://git-lfs"
+
+
+class Checkout:
+    def __init__(self, root: Path, git: Git | None) -> None:
+        self._root = root.resolve()
+        listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        listed = git.fields(f"--work-tree={self._root}", *listing) if git else []
+        self._own = {path for path in listed if not _is_installed(path)}
+
+    @classmethod
+    def of(cls, tree: Tree) -> "Checkout | None":
+        if isinstance(tree, CommitTree):
+            return cls(tree.git.root, tree.git)
+        return cls(tree.root, Git.find(tree.root)) if isinstance(tree, WorkTree) else None
+
+    def lend_dependencies(self, copy: Path) -> None:
+        folders = [Path(parent).relative_to(copy) for parent, _, _ in os.walk(copy)]
+        for folder in folders:
+            if _is_installed(folder.as_posix()) or _COPIED & {*folder.parts}:
+                continue
+            if not (self._root / folder).is_dir():
+                continue
+            for source in (self._root / folder).iterdir():
+                self._lend(source, copy / folder / source.name, copy)
+
+    def _lend(self, source: Path, place: Path, copy: Path) -> None:
+        if source.name in _COPIED:
+            self._copy_ignored(source, place, copy)
+        elif os.path.lexists(place):
+            return
+        elif source.name == "node_modules" and source.is_dir():
+            self._link_packages(source, place, copy)
+        elif source.name in _LINKED or os.path.isfile(source / "pyvenv.cfg"):
+            place.symlink_to(source)
+
+    def _link_packages(self, source: Path, place: Path, copy: Path) -> None:
+        place.mkdir()
+        for package in source.iterdir():
+            if (package.name.startswith("@") or package.name == ".bin") and package.is_dir():
+                self._link_packages(package, place / package.name, copy)
+            elif package.name != ".cache":  # which the two sides must not share
+                (place / package.name).symlink_to(self._as_seen_from(copy, package))
+
+    def _copy_ignored(self, source: Path, place: Path, copy: Path) -> None:
+        if source.relative_to(self._root).as_posix() in self._own or place.is_symlink():
+            return
+        if source.is_dir() and not source.is_symlink() and not place.is_file():
+            place.mkdir(exist_ok=True)
+            for child in source.iterdir():
+                self._copy_ignored(child, place / child.name, copy)
+        elif source.is_symlink() and not place.exists():
+            place.symlink_to(self._as_seen_from(copy, source))
+        elif source.is_file() and not place.exists():
+            shutil.copy(source, place)
+
+    def _as_seen_from(self, copy: Path, entry: Path) -> Path:
+        """Leads a link to a package of the repository, as a workspace has, to the copy's own."""
+        real = Path(os.path.realpath(entry))
+        if real.is_relative_to(self._root):
+            inside = real.relative_to(self._root)
+            if not _is_installed(inside.as_posix()):
+                return copy / inside
+        return real
+
+    def watching(self, environment: Mapping[str, str], log: str) -> dict[str, str]:
+        """Gives the variables with which Python and Node note what they load from the checkout."""
+        python_path = filter(None, (str(_PROBES), environment.get("PYTHONPATH")))
+        probe = json.dumps(str(_PROBES / "node.cjs"), ensure_ascii=False)
+        return {
+            "MUSTKEEP_CHECKOUT": f"{self._root}{os.sep}",
+            "MUSTKEEP_READS": log,
+            "PYTHONPATH": os.pathsep.join(python_path),
+            "NODE_OPTIONS": f"{environment.get('NODE_OPTIONS', '')} --require {probe}".strip(),
+        }
+
+    def named_in(self, command: str) -> list[str]:
+        """Lists the files that a command names by their full path, or after a `cd` to one."""
+        moved = re.search(r"""\bcd +["']?(/[^"';&|]*[^"';&|\s])""", command)
+        words = [*re.findall(r"""["']([^"']+)["']""", command), *re.split(r"[\s=;&|<>]", command)]
+        named = (os.path.join(moved[1] if moved else "", word) for word in words)
+        return [os.path.realpath(path) for path in named if os.path.isabs(path)]
+
+    def unlike(self, copy: Path, files: Iterable[str]) -> str | None:
+        """Finds one of the checkout's own files among these that the copy has in another form."""
+        for file in filter(os.path.isfile, sorted(set(files))):
+            sources = self._sources_of(file)
+            if sources and not any(_is_same(Path(file), copy / path) for path in sources):
+                return sources[0]
+        return None
+
+    def _sources_of(self, file: str) -> list[str]:
+        if installed := file.partition("/site-packages/")[2]:
+            return sorted(path for path in self._own if f"/{path}".endswith(f"/{installed}"))
+        return [*self._own.intersection([file.removeprefix(f"{self._root}{os.sep}")])]
+
+
+def _is_same(file: Path, copied: Path) -> bool:
+    """A checkout may hold a committed file with other line ends, or in place of its pointer."""
+    if not copied.is_file():
+        return False
+    content = copied.read_bytes()
+    return (
+        content.startswith(_LFS_POINTER) or content.splitlines() == file.read_bytes().splitlines()
+    )
+
+
+def _is_installed(path: str) -> bool:
+    return any(part == "node_modules" or part in _LINKED for part in path.split("/"))

@@ -1,0 +1,45 @@
+"""Picks, from a program's standard error, the words that say why it failed."""
+
+import re
+from collections.abc import Sequence
+
+from grader.core.redaction import redact
+from grader.models.web import excerpt
+
+_COLOUR = r"\x1b\[[0-9;]*[A-Za-z]"
+_LIKE_A_KEY = r"(?<=Bearer )[\w.~+/=-]{8,}|\b(?:sk-|AIza)[\w-]{16,}"
+_NOISE = (
+    r"\s|$|[\]})]|Node\.js v\d|Bun v\d|npm (?:notice|warn|ERR!|error A complete)|exit status \d"
+    r"|goroutine \d|note: run with|Stack trace:|#\d+ |make(?:\[\d+\])?: \*"
+)
+_CAUSE = (
+    r"""(?:Uncaught |Caused by: |Exception in thread ".*" |Unhandled exception\. )?"""
+    r"[\w.$]*(?:Error|Exception)(?: \[\w+\])?(?::|$)"
+    r"|panic: |fatal error: |PHP Fatal error|thread '.*panicked|\S+:\d+:in .*\([\w:]+\)$"
+)
+_MOST_LINES = 3
+
+
+def cause_of(errors: str, root: str, secrets: Sequence[str]) -> str:
+    """Gives the error with its place in the program, whose folder is `root`, or the last words."""
+    text = re.sub(_LIKE_A_KEY, "***", redact(re.sub(_COLOUR, "", errors), secrets))
+    lines = text.replace(f"file://{root}/", "").replace(f"{root}/", "").splitlines()
+    causes = [n for n, line in enumerate(lines) if re.match(_CAUSE, line[:200])]
+    if not causes:
+        said = [line for line in lines if not re.match(_NOISE, line)] or lines
+        return excerpt(" ".join(said[-1:]), secrets)
+    said = [lines[causes[-1]]]
+    for line in lines[causes[-1] + 1 :][: _MOST_LINES - 1]:
+        if re.match(_NOISE, line):
+            break
+        said.append(line)
+    return excerpt(" ".join(said), secrets) + _place(text, root)
+
+
+def _place(text: str, root: str) -> str:
+    frames = re.findall(rf'{re.escape(root)}/([^\s:"]+)(:|", line )(\d+)', text)
+    own = [each for each in frames if not re.search("node_modules|site-packages", each[0])]
+    if not own:
+        return ""
+    path, _, line = own[0] if own[0][1] == ":" else own[-1]  # Python lists the innermost last
+    return f" (at {path}:{line})"

@@ -1,0 +1,86 @@
+"""Joins the pieces of a summary that a service sends as server-sent events."""
+
+import itertools
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from grader.core.errors import RequestRejectedError
+from grader.models import web
+from grader.models.retry import TransientError
+
+_USUAL_FIELDS = (
+    *("summary", "choices.0.delta.content", "choices.0.text", "candidates.0.content.parts.0.text"),
+    *("delta.text", "delta.content", "delta", "textDelta", "token.text", "token"),
+    *("message.content", "content", "text", "chunk", "response", "answer"),
+)
+_ASIDE = (
+    r"reason|think|thought|tool|function|status|progress|ping|heartbeat|source|meta|usage|start"
+)
+_PIECE = r"delta|token|chunk|^message ?$"
+_END = "[DONE]"
+
+
+def is_event_stream(answer: web.Answer) -> bool:
+    declared = "text/event-stream" in answer.headers.get("content-type", "").lower()
+    return declared or bool(re.match(r"\s*(?:event:.*\n)?data:.*\n\r?\n", answer.text))
+
+
+def streamed_summary(answer: web.Answer, field: Sequence[str], secrets: Sequence[str]) -> str:
+    """Reads `field` of each event, or else the field in which such streams usually have text."""
+    events = list(_events(answer))
+    values = [_json(data) for _, data in events]
+    structured = {
+        name for (name, _), each in zip(events, values, strict=True) if isinstance(each, dict)
+    }
+    is_quoted = all(isinstance(each, str) for each in values)
+    fields = [field] if field else [each.split(".") for each in _USUAL_FIELDS]
+    kinds: dict[str, list[str]] = defaultdict(list)
+    for (name, data), value in zip(events, values, strict=True):
+        kind = f"{name} {web.dig(value, 'type') or ''}"
+        if "error" in kind or web.dig(value, "error"):
+            raise TransientError(f"the stream ended in an error: {web.excerpt(data, secrets)}")
+        if re.search(_ASIDE, kind):
+            continue
+        if isinstance(value, dict):
+            found = (web.dig(value, *each) for each in fields)
+            kinds[kind] += [each for each in found if isinstance(each, str)][:1]
+        elif not field and name not in structured:
+            kinds[kind].append(str(value) if is_quoted else data)
+    texts = {kind: text for kind, pieces in kinds.items() if (text := _joined(pieces))}
+    likeliest = {text for kind, text in texts.items() if re.search(_PIECE, kind)}
+    if len(found_texts := likeliest or set(texts.values())) != 1:
+        raise RequestRejectedError(
+            f"the answer is a stream of events with {'several texts' if texts else 'no text'}; "
+            "set target-field to the field of an event that holds a piece of the summary"
+        )
+    return found_texts.pop()
+
+
+def _events(answer: web.Answer) -> Iterator[tuple[str, str]]:
+    import httpx2
+
+    # The empty line ends a last event that the server left open.
+    content, headers = f"{answer.text}\n\n".encode(), {"content-type": "text/event-stream"}
+    request = httpx2.Request("POST", "/")
+    response = httpx2.Response(200, headers=headers, content=content, request=request)
+    for event in httpx2.EventSource(response):
+        if event.data.strip() != _END:
+            yield event.event, event.data
+
+
+def _json(data: str) -> object:
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _joined(pieces: list[str]) -> str:
+    """Some streams send all the text so far in each event, and some send it again at the end."""
+    pieces = list(filter(None, pieces))
+    grows = all(later.startswith(earlier) for earlier, later in itertools.pairwise(pieces))
+    if pieces and (grows or pieces[-1].strip() == "".join(pieces[:-1]).strip()):
+        return pieces[-1]
+    return "".join(pieces)
