@@ -90,11 +90,11 @@ def _undecided(suite: Sampled) -> SuiteRun:
 
 
 def _advice(suite: SuitePlan, tree: Tree, session: Session) -> list[str]:
-    languages = sorted({case.fixture.language for case in suite.cases})
+    languages = sorted({case.fixture.graded_language for case in suite.cases})
     judge = session.judge(suite.judge) if suite.judge else None
     for case in suite.cases:
         if judge and any(check.needs_judge for check in case.checks):
-            judge.expect_language(case.fixture.language)
+            judge.expect_language(case.fixture.graded_language)
     flaws = lint_fixtures([case.fixture for case in suite.cases if not case.removed])
     return [
         *filter(None, map(language_warning, languages)),

@@ -33,7 +33,9 @@ class Check:
         return self.fact is None or self.fact.kind == "claim"
 
     def sought(self) -> str:
-        return self.fact.sought() if self.fact else f"a score above {self.threshold:g}"
+        if self.fact is None:
+            return f"a score above {self.threshold:g}"
+        return self.fact.sought() + (f" at {self.fact.at}" if self.fact.at else "")
 
     def criterion(self, document_hash: str) -> Criterion:
         fact = self.fact
@@ -47,6 +49,7 @@ class Check:
             definition=short_digest(document_hash, self.language, tested),
             min_rate=fact.min_rate if fact else None,
             change=self.change,
+            suite_wide=bool(fact and fact.config_path),
         )
 
 
@@ -59,7 +62,7 @@ class Case:
     spare_vars: Mapping[str, object] = field(default_factory=dict)
 
     def criteria(self) -> list[Criterion]:
-        document_hash = digest(self.fixture.text, self.fixture.vars)
+        document_hash = digest(self.fixture.text, self.fixture.vars, *self.fixture.answer)
         return [check.criterion(document_hash) for check in self.checks]
 
     def with_text(self, text: str) -> "Case":
@@ -76,7 +79,7 @@ def checks_of(fixture: Fixture) -> Iterator[Check]:
         "key": fixture.key_facts,
     }
     for role, facts in roles.items():
-        yield from (Check(fact, role, fixture.language) for fact in facts)
+        yield from (Check(fact, role, fixture.graded_language) for fact in facts)
 
 
 def grounded_checks(fixture: Fixture, metrics: Metrics) -> Iterator[Check]:

@@ -42,6 +42,7 @@ class ChatRequest:
     model: ModelSpec
     messages: tuple[Message, ...]
     response_format: Mapping[str, object] | None = None  # as the Chat Completions API takes it
+    tool_settings: Mapping[str, object] | None = None  # its `tools` and `tool_choice`
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Facts and fixtures as the rest of the package sees them, whatever file they came from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import ClassVar, Literal
 
@@ -43,7 +43,9 @@ class _Fact:
     label: str
     negation: bool = True  # whether a negated mention loses the fact
     min_rate: float | None = None
+    at: str | None = None  # a JSONPath to the only part of a summary in which it is sought
     line: int | None = field(default=None, compare=False)
+    config_path: str = field(default="", compare=False)  # where it is declared for a whole suite
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +92,17 @@ MatchedFact = RegexFact | NumberFact | DateFact
 Fact = MatchedFact | ClaimFact
 
 
+@dataclass(frozen=True)
+class AnswerPart:
+    """The part of a reply that its readers see: the content of a tag, or what a path selects."""
+
+    tag: str | None = None
+    at: str | None = None
+
+    def __str__(self) -> str:
+        return self.at or f"<{self.tag}>"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Fixture:
     """One document and what its summaries must and must not say."""
@@ -104,3 +117,39 @@ class Fixture:
     must_not_contain: tuple[Fact, ...] = ()
     key_facts: tuple[ClaimFact, ...] = ()
     reference_summary: str | None = None
+    summary_language: str | None = None  # where it differs from the document's
+    # Base's part and then head's, where they differ. None is the whole reply.
+    answer: tuple[AnswerPart | None, ...] = ()
+
+    @property
+    def graded_language(self) -> str:
+        return self.summary_language or self.language
+
+
+@dataclass(frozen=True)
+class SuiteWide:
+    """What a suite lays down for every one of its documents."""
+
+    must_keep: tuple[Fact, ...] = ()
+    must_not_contain: tuple[Fact, ...] = ()
+    summary_language: str | None = None
+    answer: AnswerPart | None = None
+
+    def applied_to(self, fixture: Fixture) -> Fixture:
+        own = (*fixture.must_keep, *fixture.must_not_contain, *fixture.key_facts)
+        taken = {fact.label for fact in own}
+
+        def joined(facts: tuple[Fact, ...], added: tuple[Fact, ...]) -> tuple[Fact, ...]:
+            return facts + tuple(
+                replace(fact, label=f"{fact.label} (suite)") if fact.label in taken else fact
+                for fact in added
+                if fact not in facts
+            )
+
+        return replace(
+            fixture,
+            must_keep=joined(fixture.must_keep, self.must_keep),
+            must_not_contain=joined(fixture.must_not_contain, self.must_not_contain),
+            summary_language=fixture.summary_language or self.summary_language,
+            answer=(self.answer,) if self.answer else (),
+        )

@@ -70,6 +70,7 @@ class Sample(Stored):
     verdicts: list[Verdict] = []  # one for each of the document's rows, in their order
     metrics: dict[str, float | None] = {}  # None where a metric could not be judged
     metric_errors: list[str] = []
+    language: str = ""  # its name in English, where a first sample shows it clearly
     invented: list[Passage] = []  # claims that the judge found unsupported
     unsupported_values: list[Passage] = []  # numbers and dates that the document does not have
 
@@ -163,6 +164,7 @@ class Criterion(Stored):
     definition: str = ""  # a hash of what is checked, and on which document
     min_rate: float | None = None
     change: Literal["added", "removed"] | None = None  # by this pull request
+    suite_wide: bool = False  # declared for every document of the suite
 
 
 @dataclass(frozen=True, eq=False)

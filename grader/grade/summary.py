@@ -1,19 +1,22 @@
 """Grades one summary on every row of its case, and measures it."""
 
-import dataclasses
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 from grader.core.cases import Case, Check
 from grader.core.chat import Completion
 from grader.core.errors import CallError, StopError
-from grader.core.facts import ClaimFact, Fact
+from grader.core.facts import Fixture
 from grader.core.options import Metrics
 from grader.core.results import Sample
 from grader.core.verdicts import Groundedness, Verdict
+from grader.grade.facts import grade_fact
 from grader.grade.judges import Judge
-from grader.grade.metrics import free_metrics
-from grader.matching import match_fact, unsupported_values
+from grader.grade.metrics import format_problem, free_metrics
+from grader.grade.parts import Excerpt, shown_part
+from grader.grade.written_language import written_language
+from grader.matching import unsupported_values
 
 _Answer = TypeVar("_Answer")
 
@@ -22,16 +25,19 @@ def grade_summary(
     index: int, answer: Completion, case: Case, judge: Judge | None, metrics: Metrics | None
 ) -> Sample:
     """Grades a summary. Without `metrics` only the rows are graded, as for a resample."""
-    fixture, summary = case.fixture, answer.text
+    fixture, reply = case.fixture, answer.text
+    part = _measured_part(reply, fixture)
+    shown = part or Excerpt(reply)
+    summary, language = shown.text, fixture.graded_language
     named = metrics.targets if metrics else {}
     grounded: Groundedness | str = "no judge"
     asks_grounded = "faithfulness" in named or any(check.fact is None for check in case.checks)
     if judge and asks_grounded:
         grounded = _try(lambda: judge.grade_groundedness(fixture.text, summary, fixture.language))
     verdicts = [
-        grade_fact(summary, check.fact, check.language, judge, check.role == "forbidden")
+        grade_check(reply, check, fixture, judge)
         if check.fact
-        else _grounded_verdict(grounded, check.threshold)
+        else shown.placed(_grounded_verdict(grounded, check.threshold))
         for check in case.checks
     ]
     judged = grounded if isinstance(grounded, Groundedness) else None
@@ -39,6 +45,13 @@ def grade_summary(
     errors = []
     if metrics is not None:
         values = {**free_metrics(summary, fixture, metrics), **_coverage(case.checks, verdicts)}
+        if "format" in values and part is None:
+            values["format"] = 0.0
+        elif metrics.style == "json" and any(each and each.at for each in fixture.answer):
+            values["format"] = float(  # the reply is the JSON, and the words are those of its part
+                not format_problem(reply, Metrics(style="json"))
+                and not format_problem(summary, Metrics(max_words=metrics.max_words))
+            )
         if asks_grounded:
             values["grounded"] = judged.score if judged else None
             values["faithfulness"] = float(not judged.hallucinated_claims) if judged else None
@@ -51,37 +64,37 @@ def grade_summary(
         errors.append(f"faithfulness: {grounded}")
     return Sample(
         index=index,
-        text=summary,
+        text=reply,
         snapshot=answer.snapshot,
         truncated=answer.finish == "length",
         verdicts=verdicts,
         metrics=values,
         metric_errors=errors,
-        invented=judged.passages if judged else [],
-        unsupported_values=(
-            unsupported_values(fixture.text, summary, fixture.language) if metrics else []
+        language=written_language(summary, fixture.text, language) if metrics else "",
+        invented=shown.all_placed(judged.passages if judged else []),
+        unsupported_values=shown.all_placed(
+            unsupported_values(fixture.text, summary, fixture.language, language) if metrics else []
         ),
     )
 
 
-def grade_fact(
-    summary: str, fact: Fact, language: str, judge: Judge | None, forbidden: bool = False
-) -> Verdict:
-    """Grades one fact. A forbidden fact is "kept" where the summary is clean of it."""
-    if not isinstance(fact, ClaimFact):
-        guarded = dataclasses.replace(fact, negation=False) if forbidden else fact
-        verdict = match_fact(summary, guarded, language)
-    else:
-        answer = _try(lambda: judge.check_claim(summary, fact.text)) if judge else "no judge"
-        verdict = Verdict(None, answer) if isinstance(answer, str) else answer
-    if not forbidden or verdict.kept is None:
-        return verdict
-    if verdict.kept:
-        return Verdict(False, f"says '{verdict.evidence}'", verdict.evidence, verdict.span)
-    return _CLEAN
+def grade_check(reply: str, check: Check, fixture: Fixture, judge: Judge | None) -> Verdict:
+    """Grades the row of one fact. A forbidden fact is "kept" where the summary is clean of it."""
+
+    def ask(summary: str, claim: str) -> Verdict:
+        answer = _try(lambda: judge.check_claim(summary, claim)) if judge else "no judge"
+        return Verdict(None, answer) if isinstance(answer, str) else answer
+
+    assert check.fact
+    forbidden = check.role == "forbidden"
+    return grade_fact(reply, check.fact, check.language, ask, forbidden, fixture.answer)
 
 
-_CLEAN = Verdict(True, "not found")
+def _measured_part(reply: str, fixture: Fixture) -> Excerpt | None:
+    with suppress(TimeoutError):  # which each row reports
+        if isinstance(shown := shown_part(reply, fixture.answer), Excerpt):
+            return shown
+    return None
 
 
 def _try(ask: Callable[[], _Answer]) -> _Answer | str:

@@ -18,11 +18,13 @@ _MOST_ROUNDED = Decimal("0.1")  # of the value: 1.4 million is not "1 million"
 _MOST_HEDGED = Decimal("0.2")
 
 
-def unsupported_values(document: str, summary: str, language: str = "en") -> list[Passage]:
+def unsupported_values(
+    document: str, summary: str, language: str = "en", summary_language: str | None = None
+) -> list[Passage]:
     """Lists the summary's numbers and dates that the document lacks. A figure may be rounded, and a
     date less exact.
     """
-    known, scanned = _known(document, language), scan(summary, language)
+    known, scanned = _known(document, language), scan(summary, summary_language or language)
     years = {date.first for date in scanned.dates if date.is_year}
     missing: list[tuple[Number | Date, str]] = [
         (number, "number")

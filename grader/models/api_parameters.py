@@ -39,6 +39,8 @@ def build_body(request: ChatRequest, refused: Set[str], limit_first: str) -> dic
     names = [name for name in (limit_first, *_TOKEN_LIMITS) if name not in refused]
     if limit is not None and names:
         body[names[0]] = limit
+    if request.tool_settings and "tools" not in refused:
+        body |= {name: each for name, each in request.tool_settings.items() if name not in refused}
     messages = request.messages
     if request.response_format:
         if allowed := _allowed_format(request.response_format, refused):

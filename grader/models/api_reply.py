@@ -1,5 +1,6 @@
 """Reads a chat completion, which the openai package passes on unchecked."""
 
+import json
 import re
 
 from grader.core.chat import ChatRequest, Completion
@@ -30,12 +31,15 @@ def read_completion(data: object, request: ChatRequest, meter: Meter) -> Complet
     if finish == "refusal" or (refusal and not content):
         return Completion(refusal or content or "", snapshot, "refusal")
     text = without_reasoning(content or "")
+    # Beside a call that the prompt offered, the text only announces it.
+    if (request.tool_settings or not text) and (arguments := _arguments(message)):
+        content = text = arguments
     if finish in ("length", "max_tokens"):
         if not text.strip():
             meter.notes.add(LimitSpentOnReasoning(model))
         return Completion(text, snapshot, "length")
     if not text and (message.get("tool_calls") or message.get("function_call")):
-        raise CallError(f"{model} answered with a tool call and no text")
+        raise CallError(f"{model} answered with a tool call that has no arguments")
     return None if content is None else Completion(text, snapshot)
 
 
@@ -46,6 +50,18 @@ def without_reasoning(text: str) -> str:
     # Some chat templates write the opening tag themselves, so only the closing one comes back.
     thoughts, closed, answer = text.partition("</think>\n")
     return answer.lstrip() if closed and "<think>" not in thoughts else text
+
+
+def _arguments(message: object) -> str:
+    """Gives the arguments of a tool call as JSON, and those of several calls as an array."""
+    calls = [dig(each, "function") for each in _parts(dig(message, "tool_calls"))]
+    given = (dig(call, "arguments") for call in calls or [dig(message, "function_call")])
+    texts = [
+        each if isinstance(each, str) else json.dumps(each, ensure_ascii=False)
+        for each in given
+        if each
+    ]
+    return well_formed(f"[{', '.join(texts)}]" if len(texts) > 1 else "".join(texts))
 
 
 def _parts(content: object) -> list[object]:

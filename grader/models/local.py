@@ -65,6 +65,8 @@ class LocalChat:
             self._meter.notes.add(ParameterIgnored(model, "reasoning_effort"))
         if request.response_format:
             self._meter.notes.add(ParameterIgnored(model, "response_format"))
+        if request.tool_settings:
+            self._meter.notes.add(ParameterIgnored(model, "tools"))
 
     def _answer(
         self, request: ChatRequest, key: str, batch: _Batch

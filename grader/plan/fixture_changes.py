@@ -62,6 +62,17 @@ def cases_of(
 
 
 def fixture_changes(pairs: Sequence[FixturePair]) -> Iterator[OwnChange]:
+    """Yields each change once, although a suite's fact changes in all of its documents."""
+    told: list[OwnChange] = []
+    for change in _all_changes(pairs):
+        if isinstance(change.note, FactAddedOrRemoved) and change.note.document is None:
+            if change in told:
+                continue
+            told.append(change)
+        yield change
+
+
+def _all_changes(pairs: Sequence[FixturePair]) -> Iterator[OwnChange]:
     for old, new in pairs:
         if old and new:
             yield from _edits(old, new)
@@ -76,6 +87,7 @@ def _edits(old: Fixture, new: Fixture) -> Iterator[OwnChange]:
         "document": (old.text, new.text),
         "vars": (old.vars, new.vars),
         "language": (old.language, new.language),
+        "summaryLanguage": (old.summary_language, new.summary_language),
         "referenceSummary": (old.reference_summary, new.reference_summary),
     }
     edited = [name for name, (before, after) in parts.items() if before != after]
@@ -85,7 +97,8 @@ def _edits(old: Fixture, new: Fixture) -> Iterator[OwnChange]:
     lists: dict[ChangeAction, list[Check]] = {"removed": removed, "added": added}
     for action, checks in lists.items():
         for check in checks:
-            yield OwnChange("fact", action, FactAddedOrRemoved(new.id, action, check))
+            document = None if check.fact and check.fact.config_path else new.id
+            yield OwnChange("fact", action, FactAddedOrRemoved(document, action, check))
 
 
 def _differences(old: Fixture | None, new: Fixture | None) -> tuple[list[Check], list[Check]]:

@@ -31,6 +31,10 @@ def plan_suite(
     except InputError as error:
         earlier, warnings = [], [BaseFixturesUnread(error.problems[0])]
     renamed = {each.id for each in fixtures} != {each.id for each in earlier}
+    if (answer := (old or new).options.answer) != new.options.answer:
+        both = answer, new.options.answer
+        earlier = [replace(each, answer=both) for each in earlier]
+        fixtures = [replace(each, answer=both) for each in fixtures]
     pairs = pair_fixtures(earlier, fixtures, context.revisions.renames if renamed else {})
     base_config = (context.base or context.head).config
     governing = old.written if old else rules.for_new_suite(new.written, base_config)
@@ -87,7 +91,7 @@ def _head_fixtures(options: SuiteOptions, context: Planning) -> list[Fixture]:
     if options.fixtures is None:
         cause = "no fixtures are named; set `fixtures` to their folder, or pass --fixtures"
         raise InputError.at(context.config_file, cause)
-    place, base = (options.fixtures, options.language), context.base
+    place, base = (options.fixtures, options), context.base
     fixtures = context.head.fixtures(*place)
     if not fixtures and not (base and base.fixtures(*place)):
         where = " at base or at head" if base else ""
@@ -99,7 +103,7 @@ def _base_fixtures(suite: Declared, at_head: list[Fixture], context: Planning) -
     base, options = context.base, suite.options
     if base is None:
         return at_head
-    fixtures = base.fixtures(options.fixtures, options.language)
+    fixtures = base.fixtures(options.fixtures, options)
     if fixtures or not (options.fixtures and context.settings.fixtures):
         return fixtures
     return _moved_fixtures(base, suite, at_head, context)
@@ -114,7 +118,7 @@ def _moved_fixtures(
     folders = [posixpath.dirname(renames[path]) for path in files if path]
     for place in (suite.written.fixtures, posixpath.commonpath(folders) if folders else None):
         with contextlib.suppress(InputError):  # a guess that finds other files is no finding
-            if fixtures := base.fixtures(place, suite.options.language):
+            if fixtures := base.fixtures(place, suite.options):
                 return fixtures
     return []
 

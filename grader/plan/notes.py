@@ -92,7 +92,7 @@ class FixtureEdited(Note):
 
 
 class FactAddedOrRemoved(Note):
-    document: str
+    document: str | None  # None for a fact of the whole suite
     action: ChangeAction
     check: Check
 
@@ -104,6 +104,10 @@ class SettingChanged(Note):
 
 
 class JudgeChanged(SettingChanged):
+    pass
+
+
+class AnswerChanged(SettingChanged):
     pass
 
 

@@ -75,7 +75,8 @@ def _fingerprint(suite: SuitePlan) -> str:
         for case in suite.cases
     ]
     options = [(c.fact.negation, c.fact.min_rate) for e in suite.cases for c in e.checks if c.fact]
-    return digest(suite.summariser_hash, fixtures, options, suite.metrics, suite.judge)
+    answers = {case.fixture.answer for case in suite.cases if case.fixture.answer}
+    return digest(suite.summariser_hash, fixtures, options, suite.metrics, suite.judge, *answers)
 
 
 def make_plan(settings: RunScope, revisions: Revisions, *, strict: bool = False) -> Plan:

@@ -7,7 +7,14 @@ from grader.core.errors import MustkeepError
 from grader.core.options import Metrics, Target
 from grader.core.results import Sampling
 from grader.inputs.files.config_records import Config, SuiteOptions
-from grader.plan.notes import FirstSettings, JudgeChanged, MetricChanged, OwnChange, SettingChanged
+from grader.plan.notes import (
+    AnswerChanged,
+    FirstSettings,
+    JudgeChanged,
+    MetricChanged,
+    OwnChange,
+    SettingChanged,
+)
 from grader.plan.side import Side
 
 _USUAL = Sampling()
@@ -61,6 +68,8 @@ def setting_changes(base: SuiteOptions, head: SuiteOptions) -> Iterator[OwnChang
     for name, before in _gate_settings(base).items():
         if before != (after := _gate_settings(head)[name]):
             yield OwnChange("gate", "changed", SettingChanged(name, before, after))
+    if base.answer != head.answer:
+        yield OwnChange("gate", "changed", AnswerChanged("answer", base.answer, head.answer))
     old, new = _described(base.metrics), _described(head.metrics)
     for name in {**old, **new}:
         if old.get(name) != new.get(name):

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from grader.core.chat import ModelSpec
 from grader.core.errors import InputError
-from grader.core.facts import Fixture
+from grader.core.facts import Fixture, SuiteWide
 from grader.core.settings import RunScope
 from grader.inputs.files.config_records import Config, SuiteOptions
 from grader.inputs.files.file_vars import files_in
@@ -31,18 +31,18 @@ class Side:
         self.config = config
         self.suites = suites
         self._prompts: dict[str, Prompt] = {}
-        self._fixtures: dict[tuple[str, str], list[Fixture]] = {}
+        self._fixtures: dict[tuple[str, str, SuiteWide], list[Fixture]] = {}
 
     def variant(self, reference: str, options: SuiteOptions) -> PromptVariant:
         return PromptVariant(self.tree, reference, self._prompt(reference), options)
 
-    def fixtures(self, reference: str | None, language: str | None) -> list[Fixture]:
+    def fixtures(self, reference: str | None, options: SuiteOptions) -> list[Fixture]:
         if reference is None:
             return []
-        key = reference, language or "en"
+        key = reference, options.language or "en", options.suite_wide
         if key not in self._fixtures:
             self._fixtures[key] = load_fixtures(
-                self.tree, reference, exclude=self._not_fixtures, language=key[1]
+                self.tree, reference, exclude=self._not_fixtures, language=key[1], suite=key[2]
             )
         return self._fixtures[key]
 

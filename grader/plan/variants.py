@@ -66,7 +66,9 @@ class PromptVariant:
     def request(self, case: Case) -> ChatRequest:
         variables = self._variables(case)
         messages = self.prompt.render(case.fixture.text, variables, self.options.document_var)
-        return ChatRequest(self.model, messages, self.prompt.response_format)
+        return ChatRequest(
+            self.model, messages, self.prompt.response_format, self.prompt.tool_settings
+        )
 
     def document_hole(self, case: Case) -> str | None:
         return self.prompt.document_hole(self._variables(case), self.options.document_var)

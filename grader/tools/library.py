@@ -10,9 +10,9 @@ from grader.core.errors import CallError, MustkeepError, StopError
 from grader.core.facts import ClaimFact
 from grader.core.settings import Settings
 from grader.core.verdicts import Groundedness, Verdict
+from grader.grade.facts import grade_fact
 from grader.grade.judges import Judge, open_judge
 from grader.inputs.files.fixtures import parse_fact
-from grader.matching import match_fact
 from grader.models.clients import Clients
 from grader.models.meter import Meter
 from grader.report.sentences import sentence
@@ -37,8 +37,11 @@ def check_fact(
     require_text(summary=summary, language=language)
     parsed = parse_fact(dict(fact) if isinstance(fact, Mapping) else fact, language)
     if isinstance(parsed, ClaimFact):
-        return ask_judge(judge, lambda opened: opened.check_claim(summary, parsed.text))
-    verdict = match_fact(summary, parsed, language)
+        verdict = ask_judge(
+            judge, lambda opened: grade_fact(summary, parsed, language, opened.check_claim)
+        )
+    else:
+        verdict = grade_fact(summary, parsed, language)
     if verdict.kept is None:
         raise CallError(f"{parsed.sought()} could not be checked: {verdict.reason}")
     return verdict

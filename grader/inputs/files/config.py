@@ -7,6 +7,7 @@ from typing import Any
 
 from grader.core import paths
 from grader.core.errors import InputError
+from grader.core.facts import Fact
 from grader.inputs.files import CONFIG_NAMES
 from grader.inputs.files.config_records import Config, ConfigRecord, SuiteOptions, SuiteRecord
 from grader.inputs.files.file_vars import linked
@@ -58,6 +59,11 @@ def _config(record: ConfigRecord, node: Node, builder: Builder, tree: Tree) -> C
     return Config(defaults, tuple(suites), record.unguarded or "warn", folder)
 
 
+def _joined(above: tuple[Fact, ...], own: tuple[Fact, ...], path: str) -> tuple[Fact, ...]:
+    added = (dataclasses.replace(fact, config_path=path) for fact in own if fact not in above)
+    return (*above, *added)
+
+
 def _options(
     record: SuiteRecord, above: SuiteOptions, node: Node, builder: Builder, tree: Tree
 ) -> SuiteOptions:
@@ -67,6 +73,8 @@ def _options(
         "model": record.model.over(above.model),
         "vars": {**above.vars, **linked(record.vars or {}, tree, builder.path, report)},
         "prices": {**above.prices, **record.prices},
+        "must_keep": _joined(above.must_keep, record.must_keep, builder.path),
+        "must_not_contain": _joined(above.must_not_contain, record.must_not_contain, builder.path),
     }
     if record.prompt and record.command:
         builder.report("a suite has a 'prompt' or a 'command', not both", line_of(node, "command"))
@@ -77,6 +85,12 @@ def _options(
     options = dataclasses.replace(above, **own | merged)
     if record.id and record.name:
         builder.report("'id' and 'name' mean the same; keep one", line_of(node, "name"))
+    lines: dict[str, int | None] = {}
+    for fact in (*options.must_keep, *options.must_not_contain):
+        if fact.label in lines and (record.must_keep or record.must_not_contain):
+            first = first_at(lines[fact.label])
+            builder.report(f"duplicate label {quoted(fact.label)}{first}", fact.line)
+        lines.setdefault(fact.label, fact.line)
     least, most = options.samples, options.max_samples
     if least and most and most < least and (record.samples or record.max_samples):
         line = line_of(node, "maxSamples" if record.max_samples else "samples")

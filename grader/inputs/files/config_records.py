@@ -10,9 +10,12 @@ from pydantic import Field, ValidationInfo, WithJsonSchema
 
 from grader.core import limits, paths
 from grader.core.chat import ModelSpec, Role
+from grader.core.facts import AnswerPart, Fact, SuiteWide
 from grader.core.options import GateName, Metrics, Price, UnguardedMode
 from grader.core.references import Composition, Part
 from grader.inputs.files import values
+from grader.inputs.files.answer_record import AnswerRecord, read_answer
+from grader.inputs.files.fixture_record import ForbiddenFacts, WantedFacts
 from grader.inputs.files.metric_records import WrittenMetrics, read_metrics
 from grader.inputs.files.nodes import Node, quoted
 from grader.inputs.files.record import (
@@ -214,7 +217,7 @@ class SuiteRecord(Record):
         **_misplaced("it goes under 'model'", "temperature", "maxtokens", "topp", "seed"),
         **_misplaced("it goes under 'metrics'", "format", "maxwords", "grounded", "coverage"),
         **_misplaced("it goes under 'metrics'", "faithfulness", "coherence", "compression"),
-        **_misplaced("it goes in a fixture file", "mustkeep", "mustnotcontain", "minrate"),
+        **_misplaced("it goes in a fixture file", "keyfacts", "minrate"),
         "variables": did_you_mean("vars"),
         "unguarded": "it goes at the top level",
     }
@@ -242,6 +245,12 @@ class SuiteRecord(Record):
     gate: Annotated[GateName, values.one_of(*get_args(GateName))] | None = None
     metrics: Annotated[Metrics | None, values.nested(read_metrics, WrittenMetrics | None)] = None
     language: LanguageTag | None = Field(None, description="For fixtures that name none.")
+    summary_language: LanguageTag | None = Field(None, description="Where the summaries' differs.")
+    answer: Annotated[AnswerPart | None, values.nested(read_answer, AnswerRecord | None)] = Field(
+        None, description="The part of a reply that its readers see, and that is graded."
+    )
+    must_keep: WantedFacts = Field((), description="What the summary of every document must say.")
+    must_not_contain: ForbiddenFacts = Field((), description="What no summary may mention.")
     vars: Variables | None = Field(None, description="The prompt's variables.")
     document_var: Line | None = Field(None, description="The variable that takes the document.")
     watch: Annotated[tuple[str, ...], checked(_watched, _STRINGS)] | None = Field(
@@ -257,7 +266,8 @@ class SuiteRecord(Record):
 def _suites(node: Node, info: ValidationInfo) -> list[tuple[SuiteRecord, Node]]:
     if len(nodes := values.items(node)) > limits.MAX_SUITES:
         raise ValueError(f"has more than the limit of {limits.MAX_SUITES} suites")
-    records = [(SuiteRecord.read(item, RecordPlace.of(info)), item) for item in nodes]
+    place = replace(RecordPlace.of(info), language=info.data.get("language") or "en")
+    records = [(SuiteRecord.read(item, place), item) for item in nodes]
     return [(record, item) for record, item in records if record]
 
 
@@ -293,10 +303,18 @@ class SuiteOptions:
     gate: GateName | None = None
     metrics: Metrics | None = None
     language: str | None = None  # for fixtures that name none
+    summary_language: str | None = None
+    answer: AnswerPart | None = None
+    must_keep: tuple[Fact, ...] = ()
+    must_not_contain: tuple[Fact, ...] = ()
     vars: Mapping[str, object] = field(default_factory=dict)
     document_var: str | None = None
     watch: tuple[str, ...] = ()
     prices: Mapping[str, Price] = field(default_factory=dict)
+
+    @property
+    def suite_wide(self) -> SuiteWide:
+        return SuiteWide(self.must_keep, self.must_not_contain, self.summary_language, self.answer)
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ class _FactRecord(Record):
         "type": did_you_mean("kind"),
         "name": did_you_mean("label"),
         "id": did_you_mean("label"),
+        **dict.fromkeys(("path", "jsonpath", "field"), did_you_mean("at")),
     }
 
     telling_keys: ClassVar[tuple[str, ...]] = ()  # those that show the kind where none is given
@@ -38,6 +39,9 @@ class _FactRecord(Record):
     label: Line | None = Field(None, description="The row's name; unique in its fixture.")
     negation: Switch = Field(True, description="false keeps the fact even where it is negated.")
     min_rate: Share | None = Field(None, description="The least share of samples that keep it.")
+    at: fact_values.JsonPath | None = Field(
+        None, description="A JSONPath to the only part of a JSON summary in which it is sought."
+    )
     description: Text | None = Field(None, description="A remark for readers of this file.")
 
     @abstractmethod
@@ -103,7 +107,7 @@ class DateRecord(_FactRecord):
 
     kind: Annotated[str | None, values.kind("date")] = None
     value: Annotated[Period, checked(fact_values.period, _NUMBER_OR_TEXT)] = Field(
-        examples=["2027-09-30", "September 2027", "2027-Q3"]
+        examples=["2027-09-30", "September 2027", "2027-Q3", "March 14"]
     )
 
     def sought(self) -> Fact:
@@ -148,7 +152,8 @@ def read_fact(node: Node, place: RecordPlace) -> Fact | None:
         return None
     return dataclasses.replace(
         fact,
-        label=record.label or fact.label,
+        label=record.label or (f"{fact.label} at {record.at}" if record.at else fact.label),
+        at=record.at,
         negation=record.negation,
         min_rate=record.min_rate,
         line=node.line,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Annotated
 
 from pydantic import ValidationInfo
 
@@ -13,6 +14,7 @@ from grader.core.facts import NumberFact, Period
 from grader.inputs.files import values
 from grader.inputs.files.nodes import Node, quoted
 from grader.inputs.files.record import RecordPlace, WholeSentenceError, describe
+from grader.matching.json_paths import check_path
 
 _MOST_DIGITS = 100
 _MOST_CHARS = 200
@@ -104,6 +106,14 @@ def pattern(node: Node) -> str:
 def phrase(node: Node) -> str:
     _refuse_swallowed_escapes(values.any_text(node).strip())
     return values.one_line(node)
+
+
+def _json_path(node: Node) -> str:
+    check_path(path := values.text(node))
+    return path
+
+
+JsonPath = Annotated[str, values.checked(_json_path, {"type": "string", "pattern": r"^\$"})]
 
 
 def _short_text(node: Node, expected: str) -> str:

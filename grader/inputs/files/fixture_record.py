@@ -50,6 +50,10 @@ def _fact_nodes(node: Node) -> list[Node]:
     return nodes
 
 
+WantedFacts = Annotated[tuple[Fact, ...], values.nested(_facts, list[WrittenFact] | None)]
+ForbiddenFacts = Annotated[tuple[Fact, ...], values.nested(_forbidden, list[WrittenFact] | None)]
+
+
 class FixtureRecord(Record):
     """One document, and what its summaries must and must not say."""
 
@@ -68,14 +72,14 @@ class FixtureRecord(Record):
     source: Text | None = Field(None, description="The document's file, relative to this one.")
     text: AnyText | None = Field(None, description="The document itself, in place of a source.")
     # The facts come after the language, in which their numbers and dates are read.
-    language: LanguageTag | None = Field(None, description="The language of the summaries.")
-    must_keep: Annotated[tuple[Fact, ...], values.nested(_facts, list[WrittenFact] | None)] = Field(
+    language: LanguageTag | None = Field(None, description="The language of the document.")
+    summary_language: LanguageTag | None = Field(None, description="Where the summaries' differs.")
+    must_keep: WantedFacts = Field(
         (), description="What every summary should say. A bare string is a literal phrase."
     )
-    must_not_contain: Annotated[
-        tuple[Fact, ...],
-        values.nested(_forbidden, list[WrittenFact] | None),
-    ] = Field((), description="What no summary may mention, even to deny it.")
+    must_not_contain: ForbiddenFacts = Field(
+        (), description="What no summary may mention, even to deny it."
+    )
     key_facts: Annotated[tuple[ClaimFact, ...], values.nested(_key_facts, list[Text] | None)] = (
         Field((), description="Statements that feed the coverage metric and do not block.")
     )
@@ -93,13 +97,13 @@ class FixtureRecord(Record):
             for fact in self.key_facts
         )
 
-    def check_facts(self, node: Node, place: RecordPlace) -> None:
+    def check_facts(self, node: Node, place: RecordPlace, suite_has_facts: bool) -> None:
         """Reports too many facts, no facts at all, and labels that are used twice."""
         facts = (*self.must_keep, *self.must_not_contain, *self.labelled_key_facts())
         if len(facts) > limits.MAX_FACTS:
             place.report(f"has more than the limit of {limits.MAX_FACTS} facts", node.line)
         written = any((found := entry(node, key)) and found.value != [] for key in CHECK_KEYS)
-        if not written and not self.misspells(node, *CHECK_KEYS):
+        if not (written or suite_has_facts) and not self.misspells(node, *CHECK_KEYS):
             place.report(
                 "has nothing to check; add mustKeep, mustNotContain or keyFacts", node.line
             )

@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from grader.core import limits
 from grader.core.errors import InputError
-from grader.core.facts import Fact, Fixture
+from grader.core.facts import Fact, Fixture, SuiteWide
 from grader.core.hashing import digest
 from grader.core.spelling import closest, fold, suggestion
 from grader.inputs.files.documents import document_text
@@ -25,7 +25,12 @@ _MOST_SUGGESTIONS = 20
 
 
 def load_fixtures(
-    tree: Tree, reference: str, *, exclude: Collection[str] = (), language: str = "en"
+    tree: Tree,
+    reference: str,
+    *,
+    exclude: Collection[str] = (),
+    language: str = "en",
+    suite: SuiteWide | None = None,
 ) -> list[Fixture]:
     """Returns the fixtures of a folder, glob, file or `file.py#NAME`, by id; none if nothing
     matches.
@@ -36,7 +41,7 @@ def load_fixtures(
     if sum(len(file.nodes) for file in files) > limits.MAX_FIXTURES:
         raise too_many_fixtures(reference)
     tree.preload(source for file in files for source in file.sources())
-    loader = _Loader(tree, language)
+    loader = _Loader(tree, language, suite or SuiteWide())
     problems = []
     for file in files:
         try:
@@ -62,10 +67,11 @@ def parse_fact(data: object, language: str = "en") -> Fact:
 
 
 class _Loader:
-    def __init__(self, tree: Tree, language: str) -> None:
+    def __init__(self, tree: Tree, language: str, suite: SuiteWide) -> None:
         self.fixtures: list[Fixture] = []
         self._tree = tree
         self._language = language
+        self._suite = suite
         self._documents: dict[str, str] = {}
         self._id_places: dict[str, str] = {}
         self._suggestions_left = _MOST_SUGGESTIONS
@@ -81,7 +87,7 @@ class _Loader:
             node = _without_foreign_keys(node)
         if not (record := FixtureRecord.read(node, place)):
             return
-        record.check_facts(node, place)
+        record.check_facts(node, place, bool(self._suite.must_keep or self._suite.must_not_contain))
         source = file.source_path(record.source) if record.source else None
         text = self._document(record, source, node, place)
         report = functools.partial(place.report, line=line_of(node, "vars"))
@@ -92,12 +98,13 @@ class _Loader:
             source=source,
             language=record.language or self._language,
             vars=linked(record.vars or {}, self._tree, file.path, report),
+            summary_language=record.summary_language,
             must_keep=record.must_keep,
             must_not_contain=record.must_not_contain,
             key_facts=record.labelled_key_facts(),
             reference_summary=(record.reference_summary or "").strip() or None,
         )
-        self.fixtures.append(fixture)
+        self.fixtures.append(self._suite.applied_to(fixture))
 
     def _document(
         self, record: FixtureRecord, source: str | None, node: Node, place: RecordPlace
@@ -192,4 +199,6 @@ def _may_hide_a_check(key: str) -> bool:
     advice = FixtureRecord.advice.get(fold(key))
     if isinstance(advice, KeyHint) and set(advice.meant) & set(CHECK_KEYS):
         return True
-    return closest(key, (*CHECK_KEYS, "referenceSummary", "language")) is not None
+    return (
+        closest(key, (*CHECK_KEYS, "referenceSummary", "language", "summaryLanguage")) is not None
+    )

@@ -8,6 +8,7 @@ from grader.inputs.prompts.declared import declared_defaults, declared_model
 from grader.inputs.prompts.output import response_format
 from grader.inputs.prompts.prompt import Prompt
 from grader.inputs.prompts.syntax import Reading
+from grader.inputs.prompts.tools import tool_settings
 
 
 def assemble(
@@ -27,6 +28,7 @@ def assemble(
         files=tuple(dict.fromkeys(files)),
         model=model,
         response_format=output,
+        tool_settings=tool_settings(headers, path, found),
         warnings=tuple(dict.fromkeys(found)),
         readings=tuple(readings),
         defaults={k: v for each in headers for k, v in declared_defaults(each).items()},

@@ -34,6 +34,7 @@ def compose(parts: Sequence[tuple[Role, Prompt]]) -> ComposedPrompt:
         files=tuple(dict.fromkeys(path for each in prompts for path in each.files)),
         model=functools.reduce(lambda earlier, later: later.over(earlier), models, ModelSpec()),
         response_format=next(filter(None, (each.response_format for each in prompts[::-1])), None),
+        tool_settings=next(filter(None, (each.tool_settings for each in prompts[::-1])), None),
         warnings=tuple(dict.fromkeys(one for each in prompts for one in each.warnings)),
         readings=(),
         defaults={name: value for each in prompts for name, value in each.defaults.items()},

@@ -18,7 +18,7 @@ _SECTIONS = (
     *("modelparameters", "modelparams", "modelconfig", "modelsettings", "modelkwargs"),
     *("llmconfig", "generationconfig", "inferenceconfig", "executionsettings"),
 )
-_NOT_SENT = {fold(key): key for key in ("top_k", "tools", "logit_bias", "repetition_penalty")}
+_NOT_SENT = {fold(key): key for key in ("top_k", "logit_bias", "repetition_penalty")}
 _DECLARATION = {"type", "kind", "default", "defaultvalue", "description", "required", "sample"}
 
 

@@ -46,6 +46,20 @@ def response_format(header: object, path: str, warnings: list[Problem]) -> Schem
     return {"type": "json_object"}
 
 
+def arguments_schema(declared: object, path: str) -> Schema:
+    """Reads a tool's parameters, which may be JSON Schema, Picoschema or Prompty's list."""
+    listed = folded(declared).get("properties", declared)
+    if isinstance(listed, list):
+        return _prompty_object(listed)
+    if isinstance(declared, dict) and declared.get("type") == "OBJECT":
+        # Gemini writes the types in capitals.
+        lowered = re.sub(
+            r'"type": "[A-Z]+"', lambda found: found[0].lower(), json.dumps(declared, default=str)
+        )
+        declared = json.loads(lowered)
+    return _schema(declared, path)
+
+
 def _named(schema: Schema, path: str) -> Schema:
     named: Schema
     if isinstance(schema.get("schema"), dict):

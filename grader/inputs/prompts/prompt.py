@@ -37,6 +37,7 @@ class Prompt:
     readings: tuple[Reading, ...] = field(repr=False)
     defaults: Values = field(repr=False)
     samples: Values = field(repr=False, default_factory=dict)
+    tool_settings: Mapping[str, object] | None = None
     opening_role: Role = "system"  # of text above the first role
 
     def render(

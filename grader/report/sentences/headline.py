@@ -17,7 +17,7 @@ from grader.report.selection import (
     touched_suites,
     untested_edits,
 )
-from grader.report.sentences import untested
+from grader.report.sentences import languages, untested
 
 Tone = Literal["fail", "error", "accepted", "warn", "pass", "neutral"]  # worst first
 Quote = Callable[[str], str]  # how a view sets a path or a name
@@ -51,6 +51,8 @@ def report_headline(report: Report, quote: Quote = plain_name) -> Headline:
         calls = counted(estimate.summaries + estimate.judge_calls, "model call")
         return Headline(_partial_tone(report), f"Dry run: {calls} planned, nothing was evaluated")
     result = _with_unguarded(report, _result(report, quote))
+    if change := languages.finding(report):
+        result = Headline(min("warn", result.tone, key=_TONES.index), f"{result.text}; {change}")
     if report.accepted and result.tone in ("fail", "error"):
         return Headline("accepted", f"{acceptance(report, quote)}: {result.text}")
     return result

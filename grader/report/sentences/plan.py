@@ -25,7 +25,9 @@ def _fact_added_or_removed(note: notes.FactAddedOrRemoved) -> str:
     if check.fact and not check.fact.negation and check.role != "forbidden":
         details.append("negation off")
     definition = check.sought() + (f" ({', '.join(details)})" if details else "")
-    return f"Fact {check.label} of {note.document} is {note.action}: {definition}"
+    return (
+        f"Fact {check.label} of {note.document or 'the whole suite'} is {note.action}: {definition}"
+    )
 
 
 def _changes(note: notes.SettingChanged) -> str:
@@ -74,6 +76,14 @@ say(notes.FixtureEdited, _fixture_edited)
 say(notes.FactAddedOrRemoved, _fact_added_or_removed)
 say(notes.SettingChanged, lambda note: f"{_changes(note)}; base's value decides this run.")
 say(notes.JudgeChanged, lambda note: f"The {_changes(note)}.")
+say(
+    notes.AnswerChanged,
+    lambda note: (
+        f"{_changes(note)}; a reply that has base's part is graded on that."
+        if note.before
+        else f"{_changes(note)}; in this run, forbidden content counts anywhere in a reply."
+    ),
+)
 say(notes.MetricChanged, lambda note: f"The metric {_changes(note)}.")
 say(
     notes.FirstSettings,

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from grader.core.english import counted
 from grader.core.escaping import printable
+from grader.report.floods import without_floods
 from grader.report.model import Report, Suite
 from grader.report.selection import Concern, RowEntry, ran_several, run_suites, shown_entries
 from grader.report.sentences import advice, background, lists, rows, untested
@@ -80,7 +81,7 @@ def render_markdown(
 class _Comment:
     def __init__(self, report: Report) -> None:
         self.report = report
-        self.entries = shown_entries(report)
+        self.entries = without_floods(shown_entries(report))
         self.suites = run_suites(report)
         self.several = ran_several(report)
 

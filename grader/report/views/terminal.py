@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from grader.core.english import counted
 from grader.core.escaping import for_log, one_line, shorten
+from grader.report.floods import without_floods
 from grader.report.model import Report
 from grader.report.selection import Concern, RowEntry, ran_several, run_suites, shown_entries
 from grader.report.sentences import advice, background, headline, lists, rows, untested
@@ -41,7 +42,7 @@ class _Screen:
     def __init__(self, report: Report, colour: bool) -> None:
         self.report = report
         self.colour = colour
-        self.entries = shown_entries(report)
+        self.entries = without_floods(shown_entries(report))
         self.several = ran_several(report)
 
     def blocks(self) -> Iterator[list[str]]:

@@ -12,7 +12,7 @@ from grader.core.results import Outcome, RowRole
 from grader.core.spelling import suggestion
 from grader.core.verdicts import Span
 from grader.grade.judges import Judge
-from grader.grade.summary import grade_fact
+from grader.grade.summary import grade_check
 from grader.tools.authoring.located import Located
 from grader.tools.library import ask_judge, require_text
 
@@ -154,7 +154,7 @@ def check_summary(summary: str, fixture: Fixture, judge: Judge | None) -> Checke
     facts = []
     for check in checks_of(fixture):
         assert check.fact
-        verdict = grade_fact(summary, check.fact, check.language, judge, check.role == "forbidden")
+        verdict = grade_check(summary, check, fixture, judge)
         facts.append(
             CheckedFact(
                 label=check.label,

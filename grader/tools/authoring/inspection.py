@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from grader.core import paths
+from grader.core.cases import checks_of
 from grader.core.errors import InputError, Problem
 from grader.core.facts import Fixture
 from grader.core.settings import Settings
@@ -166,16 +167,20 @@ def _usable_fixtures(tree: Tree, options: SuiteOptions, prompts: Collection[str]
         for file in find_files(tree, options.fixtures, prompts):
             with suppress(InputError):
                 reference = f"{file.path}#{selector}" if selector else file.path
-                fixtures += load_fixtures(tree, reference, language=options.language or "en")
+                fixtures += load_fixtures(
+                    tree, reference, language=options.language or "en", suite=options.suite_wide
+                )
     return fixtures
 
 
 def _lint(result: Inspection, fixtures: Sequence[Fixture], tree: Tree) -> None:
     # Suites often share their fixtures.
-    distinct = list({(each.path, each.id, each.language): each for each in fixtures}.values())
+    distinct = list({(f.path, f.id, f.language, *checks_of(f)): f for f in fixtures}.values())
     result.fixtures |= {(each.path, each.id): each for each in distinct}
     result.findings += unsilenced(lint_fixtures(distinct), tree)
-    result.notes += filter(None, map(language_warning, sorted({f.language for f in distinct})))
+    result.notes += filter(
+        None, map(language_warning, sorted({f.graded_language for f in distinct}))
+    )
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from grader.core.errors import Problem
-from grader.core.facts import ClaimFact, Fact, Fixture, MatchedFact, RegexFact
+from grader.core.facts import ClaimFact, Fact, Fixture, MatchedFact, NumberFact, RegexFact
 from grader.core.verdicts import Verdict
 from grader.inputs.files.file_vars import filled
 from grader.inputs.files.nodes import quoted
@@ -30,7 +30,7 @@ _UNRELATED_FIGURES = ("Row 7,305.16 or 48.", "Seat 92 or 1,860.57.")
 def lint_fixtures(fixtures: Sequence[Fixture]) -> list[Problem]:
     """Returns every finding, sorted by file and line."""
     problems = (
-        Problem(fixture.path, f"{quoted(fact.label)} {finding}", fact.line)
+        Problem(fact.config_path or fixture.path, f"{quoted(fact.label)} {finding}", fact.line)
         for fixture in fixtures
         for fact, findings in _findings(fixture)
         for finding in findings
@@ -65,7 +65,29 @@ def _of_wanted(fact: MatchedFact, fixture: Fixture) -> Iterator[str]:
         yield f"cannot fail: {fact.sought()} matches almost any text; make it more exact"
     elif _matches_all(fact, _UNRELATED_FIGURES):
         yield f"is kept by a wrong figure: {fact.sought()} matches any number; use kind: number"
-    elif isinstance(found := find_fact(fixture.text, fact, fixture.language), Negated):
+    elif held := _as_in_document(fact, fixture):
+        yield from _of_mention(held, fixture)
+
+
+def _as_in_document(fact: MatchedFact, fixture: Fixture) -> MatchedFact | None:
+    """Gives what the document should hold of a fact. That is no wording of another language, and
+    nothing of a suite's fact, which is about the form of all its summaries.
+    """
+    if fact.config_path:
+        return None
+    if not _is_translated(fixture):
+        return fact
+    if isinstance(fact, NumberFact) and fact.unit and not fact.unit.isupper():
+        return replace(fact, unit=None)
+    return None if isinstance(fact, RegexFact) else fact
+
+
+def _is_translated(fixture: Fixture) -> bool:
+    return fixture.graded_language.split("-")[0] != fixture.language.split("-")[0]
+
+
+def _of_mention(fact: MatchedFact, fixture: Fixture) -> Iterator[str]:
+    if isinstance(found := find_fact(fixture.text, fact, fixture.language), Negated):
         if not _is_in_other_sources(fact, fixture):
             yield (
                 f"is only negated in its document: '{found.denial}'; put the negation in "
@@ -76,7 +98,9 @@ def _of_wanted(fact: MatchedFact, fixture: Fixture) -> Iterator[str]:
 
 
 def _is_in_other_sources(fact: MatchedFact, fixture: Fixture) -> bool:
-    return any(match_fact(text, fact, fixture.language).kept for text in _other_sources(fixture))
+    languages = {fixture.language, fixture.graded_language}
+    texts = _other_sources(fixture)
+    return any(match_fact(text, fact, each).kept for text in texts for each in languages)
 
 
 def _absence(fact: MatchedFact, verdict: Verdict) -> str:
@@ -91,6 +115,8 @@ def _of_forbidden(fact: Fact, fixture: Fixture) -> Iterator[str]:
         yield from _of_compound(fact, fixture)
     elif _matches_all(fact, _UNRELATED):
         yield f"cannot pass: {fact.sought()} matches almost any text; make it more exact"
+    elif fact.at or fact.config_path:
+        return  # the document may well say what one field, or the suite's style, must not
     elif (verdict := _mention(fact, fixture)).kept is None:
         yield _absence(fact, verdict)
     elif verdict.kept:
@@ -103,23 +129,26 @@ def _mention(fact: MatchedFact, fixture: Fixture) -> Verdict:
 
 def _of_claim(fact: ClaimFact, fixture: Fixture) -> list[str]:
     findings = _of_values(fact, fixture) + _of_compound(fact, fixture)
-    if not findings and (matched := free_alternative(fact.text, fixture.language)):
+    if not findings and (matched := free_alternative(fact.text, fixture.graded_language)):
         return [f"is a claim that a matcher could check for free; write {matched}"]
     return findings
 
 
 def _of_compound(fact: ClaimFact, fixture: Fixture) -> list[str]:
-    second = second_statement(fact.text, fixture.language)
+    second = second_statement(fact.text, fixture.graded_language)
     return [f"looks like two claims; split it before {quoted(second)}"] if second else []
 
 
 def _of_values(fact: ClaimFact, fixture: Fixture) -> list[str]:
-    if not any(map(str.isdecimal, fact.text)):  # "two firms" may be the author's own count
+    # "two firms" may be the author's own count.
+    if fact.config_path or not any(map(str.isdecimal, fact.text)):
         return []
     source = "\n".join([fixture.text, *_other_sources(fixture)])
     return [
         f"says {quoted(value.text)}, which its document does not hold; check for a typo"
-        for value in unsupported_values(source, fact.text, fixture.language)
+        for value in unsupported_values(
+            source, fact.text, fixture.language, fixture.graded_language
+        )
         if any(map(str.isdecimal, value.text))
     ]
 

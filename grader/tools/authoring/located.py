@@ -70,7 +70,13 @@ class Located:
 
     def fixtures(self) -> list[Fixture]:
         language = self.options.language or "en"
-        found = load_fixtures(self.tree, self.reference, exclude=self.prompts, language=language)
+        found = load_fixtures(
+            self.tree,
+            self.reference,
+            exclude=self.prompts,
+            language=language,
+            suite=self.options.suite_wide,
+        )
         if not found:
             exists = (self.tree.root / self.path).exists()
             cause = "no fixture file is there" if exists else "no such file"

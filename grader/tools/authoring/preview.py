@@ -31,6 +31,7 @@ class Preview:
     @property
     def parameters(self) -> dict[str, object]:
         found = self.request.model.settings() | {"response_format": self.request.response_format}
+        found |= self.request.tool_settings or {}
         return {
             name: value for name, value in found.items() if name != "name" and value is not None
         }
@@ -76,7 +77,7 @@ def previews(
 
 
 def _fixtures(head: Side, suite: declared.Declared) -> list[Fixture]:
-    return head.fixtures(suite.options.fixtures, suite.options.language) or [_STAND_IN]
+    return head.fixtures(suite.options.fixtures, suite.options) or [_STAND_IN]
 
 
 def _preview(head: Side, name: str, suite: declared.Declared, fixture: Fixture) -> Preview:

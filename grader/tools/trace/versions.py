@@ -88,7 +88,7 @@ def _with_its_vars(variant: PromptVariant, then: Side, cases: Sequence[Case]) ->
             variant.request(case)
     except InputError:
         options = variant.options
-        fixtures = then.fixtures(options.fixtures, options.language)
+        fixtures = then.fixtures(options.fixtures, options)
         given = {name: value for each in fixtures for name, value in each.vars.items()}
         options = dataclasses.replace(options, vars={**given, **options.vars})
         return dataclasses.replace(variant, options=options)

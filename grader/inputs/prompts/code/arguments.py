@@ -19,6 +19,7 @@ from grader.inputs.prompts.code.values import (
     walk,
 )
 from grader.inputs.prompts.declared import is_setting, is_settings_section
+from grader.inputs.prompts.tools import CHOICE_KEYS, TOOL_KEYS
 
 LiteralSettings = dict[str, tuple[object, frozenset[Origin]]]  # each with where it is written
 
@@ -67,7 +68,17 @@ def settings_in(data: Data) -> LiteralSettings:
             is_wanted = is_setting(key) or key == "responseformat"
             if is_wanted and (literal := _plain(value)) is not None:
                 found.setdefault(key, (literal, origins_of(value)))
+            elif key in (*TOOL_KEYS, *CHOICE_KEYS):
+                found.setdefault(key, _tool_setting(value))
     return found
+
+
+def _tool_setting(value: Value) -> tuple[object, frozenset[Origin]]:
+    """Gives a mere name for what only running the code would show, which earns a warning."""
+    literal = _plain(value)
+    if literal is None and not isinstance(usual(value), Scalar):
+        return "(not literal)", frozenset()
+    return literal, origins_of(value)
 
 
 def _is_word(value: Value) -> bool:
@@ -86,5 +97,7 @@ def _plain(value: Value) -> object:
         is_wrapper = len(value.items) == 1 and isinstance(resolved(value.items[0]), Scalar)
         return _plain(value.items[0]) if is_wrapper else None
     entries = {key: _plain(item) for key, item in value.entries}
+    if entries.get("properties") == []:  # an empty mapping looks like an empty list
+        entries["properties"] = {}
     items = [_plain(item) for item in value.items]
     return None if None in (*entries.values(), *items) else entries or items

@@ -1,0 +1,78 @@
+"""Grades one fact, in the part of a reply where it is sought."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+
+from grader.core.facts import AnswerPart, ClaimFact, Fact, NumberFact
+from grader.core.limits import MAX_PATTERN_SECONDS
+from grader.core.verdicts import Verdict
+from grader.grade.parts import Absent, Excerpt, select, shown_part
+from grader.matching import match_fact
+
+AskClaim = Callable[[str, str], Verdict]  # whether a summary states a claim
+
+_CLEAN = Verdict(True, "not found")
+
+
+def grade_fact(
+    reply: str,
+    fact: Fact,
+    language: str,
+    ask: AskClaim | None = None,
+    forbidden: bool = False,
+    answer: Sequence[AnswerPart | None] = (),
+) -> Verdict:
+    """Grades one fact. A forbidden fact is "kept" where the summary is clean of it."""
+
+    def seek(text: str) -> Verdict:
+        if isinstance(fact, ClaimFact):
+            return ask(text, fact.text) if ask else Verdict(None, "no judge")
+        guarded = dataclasses.replace(fact, negation=False) if forbidden else fact
+        return match_fact(text, guarded, language)
+
+    def seek_in(shown: Excerpt | Absent) -> Verdict:
+        if isinstance(shown, Absent):
+            return _without_part(shown, reply, seek, forbidden)
+        return shown.placed(_at_path(shown.text, fact, seek, forbidden))
+
+    # Base shows all of the reply, so a pull request cannot hide forbidden words by naming a part.
+    hides = forbidden and answer and answer[0] is None
+    try:
+        verdict = seek_in(shown_part(reply, () if hides else answer))
+    except TimeoutError:
+        return Verdict(None, f"the path took more than {MAX_PATTERN_SECONDS:g} s; simplify it")
+    if not forbidden or verdict.kept is None:
+        return verdict
+    if verdict.kept:
+        return Verdict(False, f"says '{verdict.evidence}'", verdict.evidence, verdict.span)
+    return _CLEAN
+
+
+def _at_path(summary: str, fact: Fact, seek: Callable[[str], Verdict], forbidden: bool) -> Verdict:
+    if fact.at is None:
+        return seek(summary)
+    selection = select(summary, fact.at)
+    if isinstance(selection, Absent):
+        return _without_part(selection, summary, seek, forbidden)
+    if isinstance(fact, NumberFact):  # its scale or unit may be a field of its own
+        part = selection.as_json(with_words_beside=True)
+        verdict = part.placed(seek(part.text))
+        if verdict.span and selection.holds(verdict.span):
+            return verdict
+    part = selection.as_json()
+    verdict = part.placed(seek(part.text))
+    if verdict.kept is not False or verdict.span:
+        return verdict
+    shown = selection.as_shown()
+    there = " ".join(shown.text.split())
+    span = shown.source_span((0, len(shown.text))) if there else None
+    return dataclasses.replace(
+        verdict, reason=f"{verdict.reason} at {fact.at}", evidence=there, span=span
+    )
+
+
+def _without_part(
+    absent: Absent, text: str, seek: Callable[[str], Verdict], forbidden: bool
+) -> Verdict:
+    """A text whose parts cannot be told apart is clean only if all of it is."""
+    return seek(text) if forbidden and absent.is_unreadable else Verdict(False, absent.reason)

@@ -1,0 +1,75 @@
+"""A prompt's tools and its choice among them, as the Chat Completions API takes them."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from grader.core.errors import InputError, Problem
+from grader.core.spelling import fold
+from grader.inputs.prompts.declared import sections
+from grader.inputs.prompts.keys import first, folded
+from grader.inputs.prompts.output import Schema, arguments_schema
+
+TOOL_KEYS = ("tools", "functions")
+CHOICE_KEYS = ("toolchoice", "functioncall")
+
+_MODES = {"auto": "auto", "none": "none", "required": "required", "any": "required"}
+_SCHEMA_KEYS = ("parameters", "inputschema", "parametersjsonschema")
+
+
+def tool_settings(headers: Sequence[object], path: str, warnings: list[Problem]) -> Schema | None:
+    """Gives `tools` and `tool_choice`, or None where no tool can be sent."""
+    settings = {k: v for header in headers for part in sections(header) for k, v in part.items()}
+    if not (declared := first(settings, *TOOL_KEYS)):
+        return None
+    functions = [_function(entry, path) for entry in _entries(declared)]
+    names = [each["name"] for each in functions if each]
+    if not all(functions):
+        cause = "a tool that is not written out as a function is not sent to the model"
+        warnings.append(Problem(path, cause))
+    if not names:
+        return None
+    sent: Schema = {"tools": [{"type": "function", "function": each} for each in functions if each]}
+    if written := first(settings, *CHOICE_KEYS):
+        if choice := _choice(written, names):
+            sent["tool_choice"] = choice
+        else:
+            cause = "its `tool_choice` names none of the tools that are sent, and is left out"
+            warnings.append(Problem(path, cause))
+    try:
+        json.dumps(sent, allow_nan=False)
+    except (TypeError, ValueError):
+        raise InputError.at(path, "a tool holds a value that JSON lacks") from None
+    return sent
+
+
+def _entries(declared: object) -> Iterator[object]:
+    if isinstance(declared, dict) and not folded(declared).keys() & {"name", "function", "type"}:
+        for name, each in declared.items():  # by name, as the AI SDK has them
+            yield {"name": name, **each} if isinstance(each, dict) else each
+        return
+    for each in declared if isinstance(declared, list) else [declared]:
+        grouped = folded(each).get("functiondeclarations")  # as Gemini has them
+        yield from grouped if isinstance(grouped, list) else [each]
+
+
+def _function(entry: object, path: str) -> Schema | None:
+    outer = folded(entry)
+    keys = folded(first(outer, "function", "toolspec")) or outer
+    schema = first(keys, *_SCHEMA_KEYS)
+    is_built_in = first(outer, "type", "kind") not in (None, "function", "custom")
+    if is_built_in or not isinstance(keys.get("name"), str) or isinstance(schema, str):
+        return None
+    function: Schema = {key: keys[key] for key in ("name", "description", "strict") if key in keys}
+    if schema:
+        function["parameters"] = arguments_schema(folded(schema).get("json", schema), path)
+    return function
+
+
+def _choice(written: object, names: Sequence[object]) -> object:
+    keys = folded(written)
+    name = first(folded(first(keys, "function", "tool")) or keys, "name", "toolname")
+    word = keys.get("type") or written
+    if not name and isinstance(word, str) and fold(word) in _MODES:
+        return _MODES[fold(word)]
+    name = name or word
+    return {"type": "function", "function": {"name": name}} if name in names else None
