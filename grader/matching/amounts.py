@@ -1,12 +1,12 @@
 """Numerals with their scale: "4.2bn", "dos mil millones", "half a million", "1.5 lakh"."""
 
 from decimal import Decimal
-from typing import NamedTuple
 
-from grader.matching.language import Language
-from grader.matching.numerals import FRACTION_SIGNS, Read, read_digits, read_slashed
+from grader.matching.language import Language, every_scale_word
+from grader.matching.myriads import read_myriads
+from grader.matching.numerals import FRACTION_SIGNS, Amount, Read, read_digits, read_slashed
 from grader.matching.numerals import read_words as read_number_words
-from grader.matching.tokens import Tokens
+from grader.matching.tokens import Tokens, is_unspaced
 from grader.matching.units import is_money, read_unit
 
 ONE = Decimal(1)
@@ -14,14 +14,14 @@ ONE = Decimal(1)
 _MOST_SCALES = 6
 
 
-class Amount(NamedTuple):
-    value: Decimal
-    end: int
-    scale: Decimal = ONE  # the largest that was written
-
-
 def read_amount(tokens: Tokens, index: int, language: Language, *, money: bool) -> Amount | None:
     """Returns the amount that starts at a token. `money` says that a currency stands before it."""
+    if language.myriads:
+        amount = read_myriads(tokens, index, language)
+        if not tokens.is_digits(index) or (amount and is_unspaced(tokens.words[amount.end - 1])):
+            return amount
+        if amount and (amount.scale > 1 or is_unspaced(tokens.words[amount.end])):
+            return amount
     numeral = _read_numeral(tokens, index, language)
     if not numeral:
         return None
@@ -33,6 +33,21 @@ def read_amount(tokens: Tokens, index: int, language: Language, *, money: bool) 
         return Amount(value, end)
     amount = Amount(value * scale[0], scale[1], scale[0])
     return _with_further_groups(tokens, amount, language, in_digits=tokens.is_digits(index))
+
+
+def is_unread_scale(tokens: Tokens, index: int, language: Language) -> bool:
+    """Says whether a scale of another language stands here, so that the digits before it are not
+    the number.
+    """
+    word = tokens.words[index]
+    if word in language.scales or not tokens.is_word(index):
+        return False
+    if word in every_scale_word() or word.removesuffix("s").endswith("illion"):
+        return True
+    if not is_unspaced(word) or language.is_generated:
+        return False
+    start = tokens.starts[index]
+    return any(tokens.text[start : start + size] in every_scale_word() for size in range(2, 9))
 
 
 def _read_numeral(tokens: Tokens, index: int, language: Language) -> Read | None:

@@ -70,6 +70,8 @@ class PartReader:
 
     def _may_be_part(self, index: int) -> bool:
         word = self.words[index]
+        if word == ":":
+            return self.words[index + 1] in self.language.ordinal_suffixes
         if word in self.language.date_vocabulary or word in _MARKS or index in self._in_numbers:
             return True
         return self.tokens.is_digits(index) or self.tokens.written[index] in _ROMAN
@@ -86,7 +88,9 @@ class PartReader:
         if tight := self._tight_part(index):
             return tight
         part = None
-        if word not in _MARKS:
+        if quarter := self.language.quarters.at(self.tokens, index):
+            part = DatePart(Piece.QUARTER, quarter[0], index, quarter[1])
+        elif word not in _MARKS:
             part = self._part_of_year(index) or self._month(index) or self._count(index)
         part = part or self._link(index)
         return [part] if part else []
@@ -106,7 +110,11 @@ class PartReader:
         if words[index] not in months or (index in self.numbers and words[end] in months):
             return None  # in "sept mai", "sept" is seven
         is_short = len(words[index]) <= 4 and words[index] not in self.language.doubtful_months
-        is_short = is_short or words[index] in ("mar", "sept")
+        is_short = (
+            is_short
+            or words[index] in ("mar", "sept")
+            or words[index] in self.language.short_months
+        )
         end += is_short and words[end] == "."
         return DatePart(Piece.MONTH, months[words[index]], index, end)
 
@@ -118,6 +126,10 @@ class PartReader:
         if not self.tokens.is_digits(index):
             return self._spelled(number) if number else None
         word, before = self.words[index], self.words[index - 1]
+        if self.language.era_offset and word.isdecimal() and len(word) == 4 and word[:2] == "25":
+            return DatePart(
+                Piece.POSSIBLE_YEAR, int(word) - self.language.era_offset, index, index + 1
+            )
         if is_year(word) or _GROUPED_YEAR.fullmatch(word):
             return self._year(index, number)
         if not word.isdecimal() or (number and (not number.is_plain or number.end > index + 2)):
@@ -140,8 +152,16 @@ class PartReader:
         year = int(word.replace(".", ""))
         if number and (number.prefixed or abs(number.value) != year or "%" in number.units):
             return None
+        mark = self.language.year_marks.at(self.tokens, index + 1)
+        if mark and self._opens_date(index, mark[1]):
+            return DatePart(Piece.MARKED_YEAR, year, index, mark[1])
         stands_alone = word.isdecimal() and not (number and number.units)
         return DatePart(Piece.YEAR if stands_alone else Piece.POSSIBLE_YEAR, year, index, index + 1)
+
+    def _opens_date(self, year: int, following: int) -> bool:
+        """Says whether a year opens a date, and does not end one."""
+        before = self.words[max(0, year - 2) : year]
+        return self._may_be_part(following) and self.language.months.keys().isdisjoint(before)
 
     def _is_short_year(self, index: int) -> bool:
         """Says whether two digits are a year, as in "Sep '27", "3Q27" and "Q3/27"."""
@@ -188,10 +208,11 @@ class PartReader:
             return None
         end = index + 1
         dotted = words[end] == "." and tokens.joined(end)
-        if words[end + dotted] in language.ordinal_suffixes and (
-            tokens.joined(end + dotted) or len(words[end]) > 1
+        suffix = end + (dotted or words[end] == ":")  # Swedish "3:e"
+        if words[suffix] in language.ordinal_suffixes and (
+            tokens.joined(suffix) or len(words[end]) > 1
         ):
-            return DatePart(Piece.ORDINAL, int(words[index]), index, end + dotted + 1)
+            return DatePart(Piece.ORDINAL, int(words[index]), index, suffix + 1)
         if dotted and language.dotted_ordinals:
             return DatePart(Piece.ORDINAL, int(words[index]), index, end + 1)
         return None

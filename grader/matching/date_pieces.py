@@ -28,6 +28,7 @@ class Piece(StrEnum):
     COMMA = "s"
     OPENING_BRACKET = "t"
     CLOSING_BRACKET = "u"
+    MARKED_YEAR = "w"  # with the word or dot that follows it where it opens a date
     GAP = "v"  # any other words
 
 
@@ -53,6 +54,8 @@ _RULES = {
 # The first form that fits is taken.
 _FORMS = (
     "YEAR DASH MONTH DASH ANY_DAY",  # "2027-Sep-30"
+    "MARKED_YEAR COMMA? ANY_DAY OF? MONTH",  # "2027. gada 30. septembris"
+    "MARKED_YEAR COMMA? (MONTH ANY_DAY? | QUARTER | HALF)?",  # "2027. szeptember 30."
     "YEAR COMMA? MONTH ANY_DAY (?!THEN_YEAR)",  # "2027, September 30"
     "DAY_MONTH_SHORT_YEAR",
     "MONTH_DAY_SHORT_YEAR (?!THEN_YEAR)",

@@ -10,11 +10,12 @@ from grader.core.facts import Period
 from grader.matching.date_parts import DatePart, PartReader, full_year
 from grader.matching.date_pieces import DATE_WITH_SHORT_YEAR, LINK_BETWEEN_DATES, WORDED_DATE, Piece
 from grader.matching.language import Language
+from grader.matching.marked_dates import marked_dates
 from grader.matching.mentions import NO_YEAR, Date, Number
-from grader.matching.tokens import Tokens
+from grader.matching.tokens import UNSPACED, Tokens
 
 _NUMERIC = re.compile(
-    r"""(?=\d)(?<![\w.,$€£])(?:(?<!/)|(?=\d{4}-))(?:
+    r"""(?=\d)(?<![.$€£])(?<!\d,)(?<!WORD)(?:(?<!/)|(?=\d{4}-))(?:
       # 2027-09-30, perhaps with a time
       (?P<iso_year>[12]\d{3}) [ ]?(?P<iso_mark>[-/.]|[ ](?=\d\d[ ]\d\d))[ ]?
       (?P<iso_month>\d\d?) [ ]?(?P=iso_mark)[ ]?
@@ -27,11 +28,11 @@ _NUMERIC = re.compile(
     | (?P<leading_year>(?:1[5-9]|2[01])\d\d) [-/] (?P<month_or_year>\d\d?)
       # 9/2027
     | (?P<month>\d\d?(?=/)|\d\d(?=[-.])) [-/.] (?P<trailing_year>(?:19|20)\d\d)
-    )(?![\w%]|[.,]\d|/(?!\d{4}-)\d)""",
+    )(?!WORD|%|[.,]\d|/(?!\d{4}-)\d)""".replace("WORD", rf"[^\W{UNSPACED}]"),
     re.VERBOSE,
 )
 _DAYS = (Piece.DAY, Piece.ORDINAL)
-_YEARS = (Piece.YEAR, Piece.SHORT_YEAR, Piece.POSSIBLE_YEAR)
+_YEARS = (Piece.YEAR, Piece.MARKED_YEAR, Piece.SHORT_YEAR, Piece.POSSIBLE_YEAR)
 
 
 def within(period: Period, wider: Period) -> bool:
@@ -52,7 +53,7 @@ def _months(period: Period) -> range:
 def scan_dates(tokens: Tokens, numbers: list[Number], language: Language) -> list[Date]:
     """Finds the dates, in the order of the text."""
     amounts = {number.numeral for number in numbers if not number.is_plain}
-    numeric = list(_numeric_dates(tokens, amounts, language))
+    numeric = [*_numeric_dates(tokens, amounts, language), *_marked_dates(tokens)]
     taken = {index for date in numeric for index in range(date.first, date.end)}
     parts = list(PartReader(tokens, numbers, language).parts(taken))
     return sorted([*numeric, *_worded_dates(parts, tokens, language)], key=lambda date: date.first)
@@ -64,6 +65,14 @@ def _day(year: int, month: int, day: int) -> Period | None:
     except ValueError:
         return None
     return Period(year, month, day)
+
+
+def _marked_dates(tokens: Tokens) -> Iterator[Date]:
+    for span, year, month, days, quarter, half in marked_dates(tokens.text):
+        place = tokens.touched(span)
+        periods = [period for day in days if month and (period := _day(year, month, day))]
+        for period in periods or [Period(year, month, quarter=quarter, half=half)]:
+            yield Date(period, place.start, place.stop, impossible=bool(days) and not periods)
 
 
 def _numeric_dates(tokens: Tokens, amounts: set[int], language: Language) -> Iterator[Date]:

@@ -1,4 +1,4 @@
-"""A language's words, from `words/CODE.toml` on top of `words/common.toml`.
+"""A language's words, from `words/CODE.toml`, `words/cldr/CODE.toml` and `words/common.toml`.
 
 Each list is built when it is first used, which keeps the first match quick.
 """
@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from grader.matching.date_pieces import Piece
-from grader.matching.tokens import Phrases, without_accents
+from grader.matching.inflections import restore_listed_forms
+from grader.matching.tokens import Phrases, Tokens, cut, token_pattern, without_accents
 
 T = TypeVar("T")
 
@@ -24,9 +25,17 @@ def _file(name: str) -> dict[str, Any]:
     return tomllib.loads((_FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
 
 
+def _own_files(code: str) -> list[dict[str, Any]]:
+    if not re.fullmatch("[a-z]{2,3}", code):
+        return []
+    names = code, f"cldr/{code}"
+    return [_file(name) for name in names if (_FOLDER / f"{name}.toml").is_file()]
+
+
 @cache
-def _supported() -> list[str]:
-    return sorted(path.stem for path in _FOLDER.glob("*.toml") if path.stem != "common")
+def every_scale_word() -> frozenset[str]:
+    """Returns the words that are a scale in some language, and hardly anything else in any."""
+    return frozenset(_file("cldr/_index")["scale_words"].split(", "))
 
 
 def _words(name: str) -> "cached_property[frozenset[str]]":
@@ -38,7 +47,11 @@ def _phrases(name: str) -> "cached_property[Phrases[bool]]":
 
 
 def _meanings(name: str, kind: Callable[[str], T]) -> "cached_property[dict[str, T]]":
-    return cached_property(lambda language: dict(language.table(name, kind)))
+    return cached_property(lambda language: _first_meanings(language.table(name, kind)))
+
+
+def _first_meanings(entries: Iterator[tuple[str, T]]) -> dict[str, T]:
+    return dict(reversed(list(entries)))
 
 
 def _phrase_meanings(name: str, kind: Callable[[str], T]) -> "cached_property[Phrases[T]]":
@@ -82,16 +95,24 @@ class Language:
     named_numbers = _meanings("named_numbers", Decimal)
     fractions = _meanings("fractions", int)
     scales = _meanings("scales", Decimal)
+    leading_scales = _meanings("leading_scales", Decimal)
+    not_numbers = _phrases("not_numbers")
+    counters = _phrases("counters")
     scale_letters = _meanings("scale_letters", Decimal)
 
     weak_units = _words("weak_units")
     symbols = _phrase_meanings("symbols", _codes)
     units = _phrase_meanings("units", _codes)
+    scaled_units = _meanings("scaled_units", _codes)
+    leading_units = _phrase_meanings("leading_units", _codes)
     places = _phrase_meanings("places", _codes)
 
     months = _meanings("months", int)
     ordinals = _phrase_meanings("ordinals", int)
     doubtful_months = _words("doubtful_months")
+    short_months = _words("short_months")
+    quarters = _phrase_meanings("quarters", int)
+    year_marks = _phrases("year_marks")
     ordinal_suffixes = _words("ordinal_suffixes")
     date_words = _phrase_meanings("date_words", _piece)
     part_letters = _meanings("part_letters", _piece)
@@ -129,9 +150,15 @@ class Language:
     def __init__(self, code: str, region: str) -> None:
         common = _file("common")
         self.code = code
-        self.supported = code in _supported()
-        own = _file(code) if self.supported else {}
-        self._sources = (own, common)
+        files = _own_files(code)
+        own = {key: value for file in reversed(files) for key, value in file.items()}
+        self._sources = (*files, common)
+        self.supported = bool(files)
+        self.has_negation = "cues" in own
+        self.is_generated = len(files) > self.has_negation
+        self.myriads: bool = own.get("myriads", False)
+        self.inflects_months: bool = own.get("inflects_months", False)
+        self.era_offset: int = own.get("era_offset", 0)
         self._endings: list[str] = own.get("endings", ["", "s"])
         self.name: str = own.get("name", code)
         self.compounds: bool = own.get("compounds", False)
@@ -141,11 +168,24 @@ class Language:
         self.verb_endings = tuple(self.listed("verb_endings"))
         self.home_currency: str | None = common["home_currencies"].get(region)
 
-        tags = {code, f"{code}-{region}"}
-        comma = own.get("decimal_mark") == "," or bool(tags & set(self.listed("decimal_comma")))
-        point = bool(tags & set(self.listed("decimal_point")))
-        self.decimal_mark = "," if comma and not point else "."
+        has_comma = (own.get("decimal_mark") == ",") != (
+            region in own.get("other_mark_regions", ())
+        )
+        has_comma = has_comma or (not files and code in _file("cldr/_index")["decimal_comma"])
+        self.decimal_mark = "," if has_comma else "."
         self.month_first = region in own.get("month_first_regions", ())
+
+    def tokens(self, text: str) -> Tokens:
+        """Cuts a text so that each month and scale is one token, in the form that is listed."""
+        if not self.is_generated:
+            return Tokens(text)
+        tokens = Tokens(text, self._token)
+        restore_listed_forms(tokens, self.scales, self.months if self.inflects_months else {})
+        return tokens
+
+    @cached_property
+    def _token(self) -> re.Pattern[str]:
+        return token_pattern([*self.months, *self.scales, *self.leading_scales, *self.minus])
 
     def listed(self, name: str) -> Iterator[str]:
         for source in self._sources:
@@ -184,7 +224,7 @@ class Language:
     @cached_property
     def unit_openers(self) -> frozenset[str]:
         tables = self.symbols, self.units, self.places, self.currency_nouns
-        return frozenset(word for table in tables for word in table.openers)
+        return frozenset(self.scaled_units).union(*(table.openers for table in tables))
 
     @cached_property
     def date_anchors(self) -> frozenset[str]:
@@ -196,8 +236,11 @@ class Language:
     @cached_property
     def date_vocabulary(self) -> frozenset[str]:
         phrases = (phrase for phrase, _ in self.table("date_words", str))
-        words = (word for phrase in phrases for word in re.split("[ ']", phrase) if word)
-        return self.date_anchors.union(words, self.ordinals.openers, self.ordinal_suffixes)
+        words = (word for phrase in phrases for word in cut(phrase))
+        others = *self.listed("year_marks"), *(each for each, _ in self.table("quarters", int))
+        return self.date_anchors.union(
+            words, self.ordinals.openers, self.ordinal_suffixes, *map(cut, others)
+        )
 
     @cached_property
     def compound_number(self) -> re.Pattern[str]:
@@ -216,16 +259,24 @@ def load_language(tag: str) -> Language:
     """Returns the language of a tag such as `en`, `EN`, `de-CH` or `pt_BR`, or of a name."""
     code, *subtags = re.split(r"[-_]", tag.strip().lower().partition(".")[0] or "en")
     code = _file("common")["language_names"].get(code, code)
+    if len(code) > 3:
+        code = _file("cldr/_index")["language_names"].get(code, code)
     region = next((each for each in subtags if len(each) in (2, 3)), "")
     return Language(code, region)
 
 
 def language_warning(language: str) -> str | None:
-    """Says what goes unmatched in a language that has no word list."""
-    if load_language(language).supported:
+    """Says what goes unmatched in a language that lacks some or all of the word lists."""
+    known = load_language(language)
+    if known.has_negation:
         return None
+    if known.supported:
+        unread = "" if known.number_words else ", and numbers that are spelt out are not read"
+        return (
+            f"language '{language}' has no negation rules: a summary that denies a number, date or "
+            f"phrase still keeps it, so use a claim where that matters{unread}"
+        )
     return (
-        f"language '{language}' has no word list (there are {', '.join(_supported())}): patterns, "
-        "digits, currency symbols and codes, and numeric dates are matched, but not number words, "
-        "scale words, month names or negation"
+        f"language '{language}' has no word list: patterns, digits, currency symbols and codes, "
+        "and numeric dates are matched, but not number words, scale words, month names or negation"
     )

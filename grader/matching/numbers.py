@@ -2,17 +2,17 @@
 
 import re
 
-from grader.matching.amounts import Amount, read_amount
+from grader.matching.amounts import is_unread_scale, read_amount
 from grader.matching.labels import label_end
 from grader.matching.language import Language
 from grader.matching.mentions import Measure, Number, is_year
-from grader.matching.numerals import has_leading_point, read_slashed
+from grader.matching.numerals import Amount, has_leading_point, read_slashed
 from grader.matching.ranges import share_in_range
-from grader.matching.tokens import Tokens
+from grader.matching.tokens import Tokens, is_unspaced
 from grader.matching.units import UnitMention, is_money, read_prefix, read_unit
 
 _TIGHT_BULLET = re.compile(r"\n ?-[^\W\d]")
-_BEFORE_MINUS = frozenset('([:=|~"')
+_BEFORE_MINUS = frozenset('([:=|~",、。「')
 
 
 def scan_numbers(tokens: Tokens, language: Language) -> list[Number]:
@@ -53,9 +53,14 @@ class _Scanner:
         if not amount:
             return
         first = prefix.first if prefix else start
+        if first > self.done and (scale := self.language.leading_scales.get(self.words[first - 1])):
+            amount, first = Amount(amount.value * scale, amount.end, scale), first - 1
         number = Number(amount.value, (), first, amount.end, index, amount.scale, 0, bool(prefix))
         bracketed = self._close_bracket(number, start)
         self._add_unit(number, prefix)
+        if number.end == amount.end and is_unread_scale(tokens, number.end, self.language):
+            self.done = number.end + 1 + tokens.joined(number.end + 1)
+            return
         if bracketed or (prefix and inner_sign and self.words[start - 1] == "-"):
             number.value = -number.value
         else:
@@ -67,6 +72,9 @@ class _Scanner:
 
     def _prefix(self, index: int, end: int) -> UnitMention | None:
         tokens, word = self.tokens, self.words[index]
+        leading = self.language.leading_units.before(tokens, end)
+        if leading and leading[1] >= self.done:
+            return UnitMention(leading[0], leading[1], end)
         if not tokens.is_digits(index):
             return None
         prefix = read_prefix(tokens, end, self.done, self.language)
@@ -140,6 +148,8 @@ class _Scanner:
             return False
         if not read_prefix(tokens, unit.end, unit.first, self.language):
             return False
+        if is_unspaced(self.words[unit.first]):
+            return False
         return tokens.joined(unit.end) or is_complete
 
     def _refines(self, suffix: UnitMention, prefix: UnitMention) -> bool:
@@ -173,6 +183,8 @@ class _Scanner:
             return False
         if tokens.opens_line(index):
             return not self.has_tight_bullets
+        if is_unspaced(self.words[index - 1]):  # but not "3月-5月"
+            return index > self.done + 1 or not self.found
         return not tokens.joined(index) or self.words[index - 1] in _BEFORE_MINUS
 
     def _other_readings(self, index: int, amount: Amount, number: Number) -> tuple[Measure, ...]:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from decimal import Decimal
 from functools import lru_cache
+from typing import NamedTuple
 
 from grader.matching.language import Language
 from grader.matching.tokens import Tokens
@@ -18,6 +19,12 @@ _MOST_WORDS = 9  # of a number below a thousand, with its hyphens
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,'])\d{3}(?:\1\d{3})*|(?:,\d\d)+,\d{3})")
 _SPACED_GROUP = re.compile(r"\d{3}(?:[.,]\d+)?")
 _EXPONENT = re.compile(r"(?:[eE]| ?[x×*] ?10\^)([-+]?\d\d?)(?!\w)| ?[x×] ?10([⁰¹²³⁴-⁹]{1,2})")
+
+
+class Amount(NamedTuple):
+    value: Decimal
+    end: int
+    scale: Decimal = Decimal(1)  # the largest that was written
 
 
 def digits_value(digits: str, decimal_mark: str) -> Decimal | None:

@@ -4,13 +4,14 @@ import re
 import time
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from grader.core.facts import RegexFact
 from grader.core.limits import MAX_PATTERN_SECONDS
 from grader.core.verdicts import Span
 from grader.matching.reading import plain_characters, read
-from grader.matching.tokens import Tokens, without_accents
+from grader.matching.tokens import Tokens, is_unspaced, without_accents
 
 if TYPE_CHECKING:
     import regex
@@ -80,12 +81,21 @@ def _phrase_source(phrase: str) -> str:
     """Makes a phrase's pattern, which matches whole words and takes a hyphen for a space."""
     text = read(phrase).text.strip() or phrase
     words = re.split(r"\s+|(?<=[^\W\d])-(?=[^\W\d])", text)
-    source = r"(?:\s++|-)".join(map(re.escape, words))
+    source = ""
+    for word in words:
+        gap = r"\s*+" if is_unspaced(source[-1:]) or is_unspaced(word) else r"(?:\s++|-)"
+        source += gap * bool(source) + _word_source(word)
     if _has_boundary(text[:1]):
         source = (r"(?<!\d[.,])" if text[0].isdecimal() else "") + r"(?<![\p{LC}\d])" + source
     if _has_boundary(text[-1:]):
         source += r"(?![\p{LC}\d])" + (r"(?![.,]\d)" if text[-1].isdecimal() else "")
     return source
+
+
+def _word_source(word: str) -> str:
+    """Allows a space beside each character of a script that needs none, as writers differ."""
+    gaps = (" ?" * (is_unspaced(one) or is_unspaced(other)) for one, other in pairwise(word))
+    return "".join(re.escape(each) + gap for each, gap in zip(word, [*gaps, ""], strict=False))
 
 
 def _has_boundary(character: str) -> bool:

@@ -22,6 +22,7 @@ _LOOKALIKES = {
     **dict.fromkeys("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069", ""),
     "―": "—",
     "⁄": "/",
+    **{"٫": ".", "٬": "'", "،": ",", "٪": "%", "\u061c": ""},
     # Their compatibility forms would run into a neighbour: 2½ is not 21/2, nor 10² 102.
     **{char: char for char in "¼½¾⅓⅔⅕⅛⅜⅝⅞⁰¹²³⁴⁵⁶⁷⁸⁹™℠ºª№"},
 }
@@ -121,6 +122,8 @@ def read(text: str) -> PlainText:
 @lru_cache(maxsize=4096)
 def plain_characters(characters: str) -> str:
     """Returns the everyday form of one character and its combining marks."""
+    if characters.isdecimal():
+        return str(int(characters))
     return _LOOKALIKES.get(characters, unicodedata.normalize("NFKC", characters))
 
 
@@ -181,7 +184,7 @@ _OPENERS = re.compile(
 _AFTER_ORDINAL = re.compile(
     r"Jan|Feb|Mär|Apr|Mai|Ju[nl]|Aug|Sep|Okt|Nov|Dez|Quartal|Halbjahr|Jahr|Platz|bis\b|und\b|[\d-]"
 )
-_STOP = re.compile(r"""\n|[。！？]|(?<![.!?…])[.!?…]++["'”’»)\]*_]*+(?:[^\S\n]++|$)""")
+_STOP = re.compile(r"""\n|[。！？।؟]|(?<![.!?…])[.!?…]++["'”’»)\]*_]*+(?:[^\S\n]++|$)""")
 _LAST_WORD = re.compile(r"(?<![\w'’])(\w+) ?$")
 _LEAD = re.compile(r"\s*+(?:(?:[-*+•‣◦▪–>]|#{1,6}|\d{1,2}[.)])[^\S\n]+)*+")
 

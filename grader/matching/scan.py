@@ -12,7 +12,6 @@ from grader.matching.mentions import Date, Number
 from grader.matching.negation import Negations
 from grader.matching.numbers import scan_numbers
 from grader.matching.reading import read
-from grader.matching.tokens import Tokens
 
 _LONG_TEXT = 5_000  # characters
 _LAST_YEAR = 2999
@@ -37,7 +36,7 @@ class Scan:
     def __init__(self, text: str, language: Language) -> None:
         self.original, self.language = text, language
         self.reading = read(text)
-        self.tokens = Tokens(self.reading.text)
+        self.tokens = language.tokens(self.reading.text)
 
     @cached_property
     def numerals(self) -> list[Number]:

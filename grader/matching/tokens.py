@@ -11,16 +11,22 @@ from grader.core.verdicts import Span
 
 T = TypeVar("T")
 
-# Python counts superscripts and fractions as letters. Chinese and Japanese go by the character.
-_TOKEN = re.compile(r"(\d+(?:[.,']\d+)*|[^\W\d_¹²³¼-¾⁰-⁹⅓-⅞\u3040-\u9fff]+(?:'[tT]\b)?|[^ ])")
+# These scripts go by the character: they have no spaces or, as Korean, join words to numbers.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af"
+# Python counts superscripts and fractions as letters, and not the vowel signs of these scripts.
+_LETTER = rf"[^\W\d_¹²³¼-¾⁰-⁹⅓-⅞{UNSPACED}]"
+_VOWEL_SIGN = "[\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u09e3\u0a01-\u0dff]"
+_TOKEN = re.compile(
+    rf"(\d+(?:[.,']\d+)*|{_LETTER}++(?:{_VOWEL_SIGN}++{_LETTER}*+)*+(?:'[tT]\b)?|[^ ])"
+)
 _MARGIN = 12
 
 
 class Tokens:
     """Holds tokens in parallel lists, padded so that a scanner may look past either end."""
 
-    def __init__(self, text: str) -> None:
-        parts = _TOKEN.split(text)
+    def __init__(self, text: str, token: re.Pattern[str] = _TOKEN) -> None:
+        parts = token.split(text)
         offsets = list(accumulate(map(len, parts)))
         self.text = text
         self.count = len(parts) // 2
@@ -76,7 +82,7 @@ class Phrases(Generic[T]):
         self.openers: dict[Any, Any] = {}  # a trie of words; the key None holds the meaning
         for phrase, meaning in entries:
             node = self.openers
-            for word in [phrase] if phrase.isalpha() else _TOKEN.findall(phrase):
+            for word in [phrase] if phrase.isascii() and phrase.isalpha() else cut(phrase):
                 node = node.setdefault(word, {})
             node.setdefault(None, meaning)
 
@@ -95,11 +101,34 @@ class Phrases(Generic[T]):
 
     def before(self, tokens: Tokens, end: int, longest: int = 4) -> tuple[T, int] | None:
         """Returns the meaning and the start of the longest phrase that ends just before a token."""
-        for first in range(max(0, end - longest), end):
+        for first in range(max(0, end - longest), end if self.openers else 0):
             found = self.at(tokens, first)
             if found and found[1] == end:
                 return found[0], first
         return None
+
+
+def cut(phrase: str) -> list[str]:
+    return _TOKEN.findall(phrase)
+
+
+def token_pattern(words: Iterable[str]) -> re.Pattern[str]:
+    """Returns a pattern that keeps each of these words whole, as "tháng 3" and "ล้าน" need."""
+    long = sorted((word for word in words if len(cut(word)) > 1), key=len, reverse=True)
+    if not long:
+        return _TOKEN
+    whole = "|".join(re.escape(word) + _end_of(word) for word in long)
+    return re.compile(f"((?i:{whole})|{_TOKEN.pattern[1:]}")
+
+
+def _end_of(word: str) -> str:
+    if word[-1].isdecimal():
+        return r"(?!\d)"
+    return "" if is_unspaced(word[-1]) else r"(?![^\W\d])"
+
+
+def is_unspaced(word: str) -> bool:
+    return not word.isascii() and bool(re.match(f"[{UNSPACED}]", word))
 
 
 def without_accents(text: str) -> str:

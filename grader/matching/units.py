@@ -4,7 +4,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from grader.matching.language import Language
-from grader.matching.tokens import Tokens
+from grader.matching.tokens import Tokens, is_unspaced
 
 # Of these names one currency is meant unless the text names another.
 _USUAL = {"dollar": ("USD",), "pound": ("GBP", "lb")}
@@ -35,7 +35,8 @@ def read_unit(tokens: Tokens, index: int, language: Language) -> UnitMention | N
 
 def _is_initial(tokens: Tokens, index: int) -> bool:
     """Says whether a letter is no unit, as in "5G", "2027-t1", "12 t-shirts" or "5 p.m."."""
-    if len(tokens.words[index]) > 1 or not tokens.is_word(index):
+    word = tokens.words[index]
+    if len(word) > 1 or not tokens.is_word(index) or is_unspaced(word):
         return False
     if tokens.is_capitalised(index):
         return True
@@ -64,6 +65,8 @@ def _read_sign(tokens: Tokens, index: int, language: Language) -> UnitMention | 
         if len(word) == 1 and word.islower() and not _is_currency_letter(tokens, index, end):
             return None
         return UnitMention(_at_home(codes, language) if word == "$" else codes, index, end)
+    if scaled := language.scaled_units.get(word):
+        return UnitMention(scaled[1:], index, index + 1, Decimal(scaled[0]))
     code = word[-3:].upper()
     if code not in language.currency_codes:
         return None
@@ -114,7 +117,7 @@ def _at_home(codes: tuple[str, ...], language: Language) -> tuple[str, ...]:
 
 def named_unit(text: str, language: Language) -> tuple[str, ...]:
     """Returns the codes of a text that is a known unit and nothing else."""
-    tokens = Tokens(text)
+    tokens = language.tokens(text)
     unit = read_unit(tokens, 0, language)
     is_whole = unit and unit.scale == 1 and tokens.words[unit.end] in ("", ".")
     return unit.codes if unit and is_whole and unit.end + 1 >= tokens.count else ()

@@ -5,6 +5,7 @@ from decimal import Decimal
 from difflib import get_close_matches
 
 from grader.core.facts import Period
+from grader.matching.amounts import is_unread_scale
 from grader.matching.date_pieces import Piece
 from grader.matching.language import Language, load_language
 from grader.matching.reading import read
@@ -34,6 +35,10 @@ def parse_number(text: str, language: str = "en") -> tuple[Decimal, str | None]:
         if len(scanned.numbers) > 1:
             raise ValueError(
                 f"'{text}' holds more than one number; give each its own fact, or use a tolerance"
+            )
+        if not scanned.numbers and is_unread_scale(scanned.tokens, 2, each):
+            raise ValueError(
+                f"'{text}' holds a word that is no scale in {words.name}; write the digits"
             )
         if scanned.numbers and (parsed := _whole_number(scanned, text)):
             return parsed

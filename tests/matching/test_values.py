@@ -142,7 +142,7 @@ def test_a_supported_language_has_no_warning(language):
     assert language_warning(language) is None
 
 
-@pytest.mark.parametrize("language", ["it", "zh-Hans", "common"])
+@pytest.mark.parametrize("language", ["xx", "Klingon", "common"])
 def test_another_language_is_told_what_it_lacks(language):
     assert "not number words, scale words, month names or negation" in language_warning(language)
 
