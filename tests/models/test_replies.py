@@ -39,6 +39,12 @@ def test_reads_what_a_user_would_get(provider, chat, reply, text, finish):
     assert chat.complete(ask()) == Completion(text, "test-model-2026-01-01", finish)
 
 
+def test_several_tool_calls_make_an_array_of_their_arguments(provider, chat):
+    calls = [{"function": {"arguments": each}} for each in ('{"a": 1}', {"b": "é"})]
+    provider.respond = lambda _: completion(None, tool_calls=calls)
+    assert chat.complete(ask()).text == '[{"a": 1}, {"b": "é"}]'
+
+
 @pytest.mark.parametrize(
     ("reply", "error", "words"),
     [

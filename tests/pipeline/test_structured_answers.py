@@ -169,6 +169,7 @@ def shown(repo, prompt, text):
         ({"functions": [FUNCTION], "function_call": {"name": "record"}}, FORCED),
         ({"tools": [{"functionDeclarations": [FUNCTION]}]}, None),
         ({"tools": [*SENT, {"type": "web_search"}], "tool_choice": "search"}, None),
+        ({"tools": [*SENT, {"name": "odd", "parameters": {"q": "Query"}}]}, None),
     ],
 )
 def test_tools_are_read_in_each_providers_form(repo, header, choice):

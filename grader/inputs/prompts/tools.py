@@ -35,10 +35,6 @@ def tool_settings(headers: Sequence[object], path: str, warnings: list[Problem])
         else:
             cause = "its `tool_choice` names none of the tools that are sent, and is left out"
             warnings.append(Problem(path, cause))
-    try:
-        json.dumps(sent, allow_nan=False)
-    except (TypeError, ValueError):
-        raise InputError.at(path, "a tool holds a value that JSON lacks") from None
     return sent
 
 
@@ -60,8 +56,12 @@ def _function(entry: object, path: str) -> Schema | None:
     if is_built_in or not isinstance(keys.get("name"), str) or isinstance(schema, str):
         return None
     function: Schema = {key: keys[key] for key in ("name", "description", "strict") if key in keys}
-    if schema:
-        function["parameters"] = arguments_schema(folded(schema).get("json", schema), path)
+    try:
+        if schema:
+            function["parameters"] = arguments_schema(folded(schema).get("json", schema), path)
+        json.dumps(function, allow_nan=False)
+    except (InputError, TypeError, ValueError):
+        return None  # a form of some other library, whose prompt can be tested all the same
     return function
 
 
