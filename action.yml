@@ -36,10 +36,14 @@ inputs:
 
   base-url:
     description: An OpenAI-compatible endpoint, if it is not OpenAI's.
+  api-header:
+    description: Headers that a gateway at base-url needs, one a line, kept secret.
   judge-base-url:
     description: The judge's endpoint, if it is not the summariser's.
   judge-api-key:
     description: The judge's key, if it is not the summariser's.
+  judge-api-header:
+    description: The same for the judge's endpoint.
   on-missing-key:
     description: With something to test and no key, error fails the check and skip passes it.
     default: error

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=schemas/config.json
-model: {name: gpt-4o-mini, temperature: 0.7, maxTokens: 400}
-judge: gpt-4o-mini-2024-07-18
+model: {name: gpt-5.4-mini, temperature: 0.7, maxTokens: 400}
+judge: gpt-5.4-mini-2026-03-17
 samples: 5
 maxSamples: 40
 gate: regression

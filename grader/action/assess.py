@@ -132,6 +132,9 @@ def _has_news(report: Report) -> bool:
     if report.unguarded or report.unsearched:
         return True
     return any(
-        suite.changes or suite.state == "deleted" or untested_edits(suite)
+        suite.changes
+        or suite.state == "deleted"
+        or untested_edits(suite)
+        or suite.untested_settings
         for suite in report.suites
     )

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 Role = Literal["system", "developer", "user", "assistant"]
 
@@ -27,6 +27,7 @@ class ModelSpec:
     presence_penalty: float | None = None
     stop: tuple[str, ...] | None = None
     reasoning_effort: str | None = None
+    verbosity: str | None = None
 
     def settings(self) -> dict[str, object]:
         """Gives the fields that are set."""
@@ -45,11 +46,21 @@ class ChatRequest:
     tool_settings: Mapping[str, object] | None = None  # its `tools` and `tool_choice`
 
 
+class Repair(NamedTuple):
+    """A part of a request that the model refused, so that the answer was got without it."""
+
+    name: str  # of a parameter, a response format or a role
+    cause: str
+    is_mistake: bool  # no endpoint would take it as it is written
+
+
 @dataclass(frozen=True)
 class Completion:
     text: str
     snapshot: str = ""  # the exact model that answered, where the server says
     finish: Literal["stop", "length", "refusal"] = "stop"
+    repairs: tuple[Repair, ...] = ()
+    is_input_cut: bool = False  # the server seems to have read only part of the request
 
 
 class Chat(Protocol):

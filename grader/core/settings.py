@@ -131,10 +131,14 @@ class _Endpoints(_Group):
         FromEnvironment("OPENAI_BASE_URL"),
     ] = None
     api_key: Annotated[SecretStr | None, FromEnvironment("OPENAI_API_KEY")] = None
+    api_header: Annotated[SecretStr | None, FromEnvironment("MUSTKEEP_API_HEADER")] = None
     judge_base_url: Annotated[
         _Url | None, Flag("URL", "The judge's endpoint, if it is another.")
     ] = None
     judge_api_key: Annotated[SecretStr | None, FromEnvironment("MUSTKEEP_JUDGE_API_KEY")] = None
+    judge_api_header: Annotated[SecretStr | None, FromEnvironment("MUSTKEEP_JUDGE_API_HEADER")] = (
+        None
+    )
     on_missing_key: Annotated[
         Literal["error", "skip"], Flag("error|skip", "What a needed model call without a key does.")
     ] = "error"

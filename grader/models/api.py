@@ -3,14 +3,18 @@
 import json
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlsplit
 
-from grader.core.chat import ChatRequest, Completion
+from grader.core.chat import ChatRequest, Completion, Repair
 from grader.core.errors import BudgetSpentError, StopError, UnusableModelError
+from grader.core.notes import DocumentsCut
+from grader.core.redaction import redact
 from grader.models import api_parameters, web
 from grader.models.api_errors import ApiError
-from grader.models.api_reply import read_completion
+from grader.models.api_reply import read_completion, was_cut
+from grader.models.headers import EndpointHeaders, ambient_lines, ambient_names
 from grader.models.meter import Meter
 from grader.models.retry import Retrier, TransientError
 
@@ -21,8 +25,8 @@ if TYPE_CHECKING:
 class _RefusedError(Exception):
     """The model refused one part of the request, and may take the rest."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, repair: Repair) -> None:
+        self.repair = repair
 
 
 class ApiChat:
@@ -37,18 +41,21 @@ class ApiChat:
         *,
         secrets: Sequence[str] = (),
         prefix: str = "",
+        find_headers: Callable[[], EndpointHeaders] = lambda: EndpointHeaders({}),
     ) -> None:
         self.address = web.public_address(url)
         self._url = url
         self._find_key = find_key
+        self._find_headers = find_headers
+        self._headers: dict[str, Any] = {}
         self._meter = meter
         self._retrier = retrier
-        self._secrets = [*secrets, *web.url_secrets(url)]
+        self._secrets = [*secrets, *ambient_lines(), *web.url_secrets(url)]
         self._prefix = prefix
         self._lock = threading.Lock()
         self._client: openai.OpenAI | None = None
-        # By model and reasoning effort, on which it depends what a model takes.
-        self._refused: dict[tuple[str, str | None], frozenset[str]] = {}
+        # By the model and the request's profile, and then by the name of what was refused.
+        self._refused: dict[tuple[str, str], dict[str, Repair]] = {}
         self._fatal: StopError | None = None
         # Others take max_tokens, or refuse it aloud; Ollama ignores the newer name in silence.
         is_openai = (urlsplit(url).hostname or "").endswith((".openai.com", ".openai.azure.com"))
@@ -59,12 +66,12 @@ class ApiChat:
             raise type(self._fatal)(*self._fatal.args)
         client = self._connect()
         model = request.model.name or ""
-        profile = (model, request.model.reasoning_effort)
+        profile = (model, api_parameters.profile(request))
         while True:
             try:
-                return self._send(client, request, self._refused.get(profile, frozenset()))
+                return self._send(client, request, self._refused.get(profile, {}))
             except _RefusedError as refusal:
-                self._adapt(profile, refusal.name)
+                self._adapt(profile, refusal.repair)
             except (UnusableModelError, BudgetSpentError):
                 raise
             except StopError as error:
@@ -77,24 +84,29 @@ class ApiChat:
             refusals = [names for (name, _), names in self._refused.items() if name == model_name]
         return frozenset().union(*refusals)
 
-    def _adapt(self, profile: tuple[str, str | None], name: str) -> None:
+    def _adapt(self, profile: tuple[str, str], repair: Repair) -> None:
         with self._lock:
-            before = self._refused.get(profile, frozenset())
-            after = self._refused[profile] = before | {name}
+            before = self._refused.get(profile, {})
+            after = self._refused[profile] = {repair.name: repair} | before
         if after != before:
-            self._meter.notes.add(api_parameters.refusal_note(profile[0], name, after))
+            note = api_parameters.refusal_note(profile[0], repair.name, after.keys())
+            self._meter.notes.add(note)
 
     def _send(
-        self, client: "openai.OpenAI", request: ChatRequest, refused: frozenset[str]
+        self, client: "openai.OpenAI", request: ChatRequest, refused: dict[str, Repair]
     ) -> Completion:
-        body = api_parameters.build_body(request, refused, self._limit_first)
+        body = api_parameters.build_body(request, refused.keys(), self._limit_first)
+        repairs = tuple(v for k, v in refused.items() if not api_parameters.is_own_choice(k))
         payload = json.dumps(body, default=dict).encode()
 
         def attempt() -> Completion:
             answer = self._post(client, payload)
             data = answer.json() if answer.status == 200 else None
             if completion := read_completion(data, request, self._meter):
-                return completion
+                if is_cut := was_cut(data, request):
+                    self._meter.notes.add(DocumentsCut(request.model.name or ""))
+                snapshot = redact(completion.snapshot, self._secrets)
+                return replace(completion, snapshot=snapshot, repairs=repairs, is_input_cut=is_cut)
             raise self._failure(answer, body)
 
         return self._retrier.call(attempt, payload, model=repr(request.model))
@@ -103,12 +115,14 @@ class ApiChat:
         error = ApiError.of(answer, self._secrets)
         if answer.status == 200 and not _reports_an_error(answer):
             return TransientError("its answer is not a chat completion")
+        if error.is_failed_generation:
+            return TransientError(str(error))
         if name := api_parameters.culprit(error, body):
             if api_parameters.is_bad_value(error, name):
                 return UnusableModelError(
                     f"{body['model']} refuses the value of {name} ({error}); change it"
                 )
-            return _RefusedError(name)
+            return _RefusedError(api_parameters.repair(error, name))
         return error.explain(self.address, body["model"], self._prefix)
 
     def _post(self, client: "openai.OpenAI", payload: bytes) -> web.Answer:
@@ -118,7 +132,11 @@ class ApiChat:
 
         try:
             response = client.post(
-                "/chat/completions", cast_to=httpx2.Response, content=payload, stream=True
+                "/chat/completions",
+                cast_to=httpx2.Response,
+                content=payload,
+                options={"headers": self._headers},
+                stream=True,
             )
             return web.Answer.read(response)
         except openai.APIStatusError as error:
@@ -143,6 +161,10 @@ class ApiChat:
         import httpx2
         import openai
 
+        own, inherits = self._find_headers()
+        unwanted = dict.fromkeys(() if inherits else ambient_names(), openai.omit)
+        key_again = {} if inherits else {"authorization": f"Bearer {key}"}
+        self._headers = {**unwanted, **key_again, **own}
         parts = urlsplit(self._url)
         path = parts.path.rstrip("/").removesuffix("/chat/completions")
         try:
@@ -150,14 +172,13 @@ class ApiChat:
                 api_key=key,
                 base_url=parts._replace(path=path, query="", fragment="").geturl(),
                 default_query=dict(parse_qsl(parts.query)),
+                # A secret header must not follow a redirect to another server.
+                http_client=openai.DefaultHttpxClient(follow_redirects=False) if own else None,
                 max_retries=0,
                 timeout=openai.Timeout(web.READ_SECONDS, connect=web.CONNECT_SECONDS),
             )
         except (httpx2.InvalidURL, ImportError, OSError, ValueError) as error:
-            cause = web.excerpt(str(error), self._secrets)
-            raise StopError(
-                f"{self._prefix}base-url, or a proxy or certificate setting, is unusable: {cause}"
-            ) from None
+            raise web.unusable(f"{self._prefix}base-url", error, self._secrets) from None
 
 
 def _reports_an_error(answer: web.Answer) -> bool:

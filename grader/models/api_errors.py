@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from grader.core.errors import RequestRejectedError, StopError, UnusableModelError
+from grader.core.model_names import EXAMPLE_MODEL, shutdown_date
 from grader.models.web import Answer, dig, excerpt
 
 _WORDING_CHARS = 600  # what follows is usually an echo of the request
@@ -25,8 +26,10 @@ _BAD_MODEL = (
     r"model_not_found|model_decommissioned|deployment_?not_?found|not a chat model"
     r"|(unknown|invalid|no such|not a valid|access to|unsupported).model\b"
     r"|\bmodels?\b\W*(\S+ )?(is |was |has been )?"
-    r"(not found|does not exist|deprecated|retired|decommissioned|no longer)"
+    r"(not found|does not exist|deprecated|retired|decommissioned|no longer|shut down)"
 )
+_RETIRED = r"deprecated|retired|decommissioned|no longer|shut down|end.of.(its.)?life"
+_LIMIT_AND_REQUEST = r"(?i)\blimit:? (\d[\d,]{0,15}).{0,40}?\brequested:? ~?(\d[\d,]{0,15})"
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,12 @@ class ApiError:
 
     @property
     def is_about_the_document(self) -> bool:
-        return self._is_too_long() or self.says(_FILTERED)
+        return self._is_too_long() or self._exceeds_rate_limit() or self.says(_FILTERED)
+
+    @property
+    def is_failed_generation(self) -> bool:
+        """Groq answers 400 where the model wrote bad JSON, which the next try may not."""
+        return self.says("json_validate_failed|tool_use_failed")
 
     def explain(self, endpoint: str, model: str, prefix: str) -> Exception:
         """Chooses the error to raise. Its advice names options with `prefix`: "" or "judge-"."""
@@ -79,23 +87,46 @@ class ApiError:
                 f"the account at {endpoint} has no quota left ({self}); "
                 "add credit or raise its spending limit"
             )
+        if self._exceeds_rate_limit():
+            return RequestRejectedError(
+                f"this one request is above the account's rate limit for {model} ({self}); "
+                "raise that limit, shorten the document or lower maxTokens"
+            )
         if self._is_too_long():
             return RequestRejectedError(f"the document is too long for {model} ({self})")
         if self.status < 500 and self.says(_FILTERED):
             return RequestRejectedError(f"a content filter blocked the request to {model} ({self})")
         if self._is_about_the_model(model):
             return UnusableModelError(
-                f"{endpoint} does not offer the model '{model}' ({self}); check its name, "
-                "that it has not been retired, and that the key may use it"
+                f"{endpoint} does not offer the model '{model}' ({self}); {self._way_on(model)}"
             )
         return self._by_status(endpoint, model, prefix)
+
+    def _way_on(self, model: str) -> str:
+        if day := shutdown_date(model):
+            return (
+                f"it is retired by OpenAI as of {day}, so name a current model, "
+                f"such as {EXAMPLE_MODEL}"
+            )
+        if self.status == 410 or self.says(_RETIRED):
+            return "it has been retired, so name a current model"
+        return "check its name, that it has not been retired, and that the key may use it"
+
+    def _exceeds_rate_limit(self) -> bool:
+        """Tells whether the request is larger than the whole limit, so that no wait can help."""
+        said = re.search(_LIMIT_AND_REQUEST, self.wording) if self.status in (413, 429) else None
+        limit, requested = (int(n.replace(",", "")) for n in said.groups()) if said else (0, 0)
+        return requested > limit
 
     def _by_status(self, endpoint: str, model: str, prefix: str) -> Exception:
         answer = Answer(self.status, self.answer.headers, b"")
         if answer.is_transient or self.status < 300:
             return answer.transient_error(str(self), self._wait_in_words())
         if self.status in (403, 407):
-            return StopError(f"{endpoint} refused access ({self}); check {prefix}api-key's rights")
+            return StopError(
+                f"{endpoint} refused access ({self}); "
+                f"check {prefix}api-key's rights, and any {prefix}api-header"
+            )
         if self.status < 400 or self.status in (404, 405, 410):
             return StopError(
                 f"{endpoint} has no Chat Completions API ({self}); "

@@ -6,9 +6,11 @@ A model's name does not predict what it takes, so its first refusal is the only 
 import json
 import re
 from collections.abc import Mapping, Set
+from dataclasses import replace
 from typing import Any
 
-from grader.core.chat import ChatRequest, Message
+from grader.core.chat import ChatRequest, Message, Repair
+from grader.core.hashing import digest
 from grader.core.notes import Note, ParameterRefused, TokenLimitRefused
 from grader.models.api_errors import ApiError
 from grader.models.web import dig
@@ -27,6 +29,7 @@ _OTHER_NAMES = {
     **dict.fromkeys(_ROLES, _ROLE_WORDS),
 }
 _UNSUPPORTED = r"unsupported|not support|unknown|unrecogni|not (permitted|allowed|enabled)"
+_MISTAKE = r"contain the word|invalid.(json.)?schema|invalid.value|supported values"
 _OUT_OF_RANGE = r"too (large|small|long)|range|between|(less|greater) than|at (most|least)|imum"
 
 
@@ -48,6 +51,25 @@ def build_body(request: ChatRequest, refused: Set[str], limit_first: str) -> dic
         if allowed != request.response_format:
             messages = _asking_for_json(messages, request.response_format)
     return body | {"messages": in_allowed_roles(messages, refused)}
+
+
+def profile(request: ChatRequest) -> str:
+    """Names all that decides what a model refuses, so one prompt's refusal never alters another."""
+    model = replace(request.model, seed=None if request.model.seed is None else 0)
+    roles = sorted({message.role for message in request.messages})
+    says_json = request.response_format and any(
+        "json" in message.content.lower() for message in request.messages
+    )
+    return digest(model, request.response_format, request.tool_settings, roles, says_json)
+
+
+def repair(error: ApiError, name: str) -> Repair:
+    return Repair(name, str(error), error.says(_MISTAKE))
+
+
+def is_own_choice(name: str) -> bool:
+    """Tells whether mustkeep chose this part: the name of the limit, or a plain prompt's role."""
+    return name in (*_TOKEN_LIMITS, "system")
 
 
 def culprit(error: ApiError, body: Mapping[str, Any]) -> str | None:

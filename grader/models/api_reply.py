@@ -5,12 +5,19 @@ import re
 
 from grader.core.chat import ChatRequest, Completion
 from grader.core.errors import CallError, RequestRejectedError
-from grader.core.notes import DocumentsCut, LimitSpentOnReasoning
+from grader.core.notes import LimitSpentOnReasoning
+from grader.core.reasoning import without_reasoning
 from grader.models.meter import Meter
+from grader.models.retry import TransientError
 from grader.models.web import dig, well_formed
 
 _SMALLEST_CONTEXT = 500  # a count below this is a server's placeholder, not a cut
-_CUT_SIZES = (2048, 4096, 8192)  # Ollama's default context windows
+_WINDOWS = [2**power for power in range(11, 19)]
+_KEPT_TOKENS = 16  # of the start of a prompt that is cut
+_ROUGH_TOKEN = r"[A-Za-z\u00c0-\u052f]+|\d{1,3}|\S"
+_BROKEN_OFF = ("abort", "aborted", "cancelled", "timeout", "insufficient_system_resource")
+_OUT_OF_ROOM = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
+_WITHHELD = ("content_filter", "safety", "recitation", "prohibited_content", "guardrail")
 
 
 def read_completion(data: object, request: ChatRequest, meter: Meter) -> Completion | None:
@@ -20,8 +27,10 @@ def read_completion(data: object, request: ChatRequest, meter: Meter) -> Complet
     finish = str(dig(data, "choices", 0, "finish_reason")).lower()
     if isinstance(message, dict) or dig(data, "usage"):
         _count_tokens(data, request, meter)
-    if finish.startswith("content_filter"):
+    if finish.startswith(_WITHHELD):
         raise RequestRejectedError(f"a content filter withheld the answer of {model}")
+    if finish in _BROKEN_OFF:
+        raise TransientError(f"its answer was broken off: {finish}")
     if not isinstance(message, dict) or finish == "error":
         return None
     served = dig(data, "model")
@@ -33,23 +42,16 @@ def read_completion(data: object, request: ChatRequest, meter: Meter) -> Complet
     text = without_reasoning(content or "")
     # Beside a call that the prompt offered, the text only announces it.
     if (request.tool_settings or not text) and (arguments := _arguments(message)):
-        content = text = arguments
-    if finish in ("length", "max_tokens"):
+        text = arguments
+    if finish in _OUT_OF_ROOM:
         if not text.strip():
             meter.notes.add(LimitSpentOnReasoning(model))
         return Completion(text, snapshot, "length")
     if not text and (message.get("tool_calls") or message.get("function_call")):
         raise CallError(f"{model} answered with a tool call that has no arguments")
-    return None if content is None else Completion(text, snapshot)
-
-
-def without_reasoning(text: str) -> str:
-    """Removes the thoughts that some servers leave at the start of an answer."""
-    if opened := re.match(r"\s*<(think|thinking|thought)>", text):
-        return text.partition(f"</{opened[1]}>")[2].lstrip()
-    # Some chat templates write the opening tag themselves, so only the closing one comes back.
-    thoughts, closed, answer = text.partition("</think>\n")
-    return answer.lstrip() if closed and "<think>" not in thoughts else text
+    if content is not None and not text.strip() and not dig(data, "error"):
+        raise TransientError("its answer is empty")
+    return Completion(text, snapshot) if text.strip() else None
 
 
 def _arguments(message: object) -> str:
@@ -80,16 +82,19 @@ def _text(content: object, key: str) -> str | None:
 
 
 def _count_tokens(data: object, request: ChatRequest, meter: Meter) -> None:
-    read, written = (
-        count if isinstance(count := dig(data, "usage", name), int) and count > 0 else 0
-        for name in ("prompt_tokens", "completion_tokens")
-    )
-    meter.tokens.add(request.model.name or "", read, written)
-    if read >= _SMALLEST_CONTEXT and _was_cut(request, read):
-        meter.notes.add(DocumentsCut(request.model.name or ""))
+    written = _used(data, "completion_tokens")
+    meter.tokens.add(request.model.name or "", _used(data, "prompt_tokens"), written)
 
 
-def _was_cut(request: ChatRequest, tokens_read: int) -> bool:
+def _used(data: object, kind: str) -> int:
+    return count if isinstance(count := dig(data, "usage", kind), int) and count > 0 else 0
+
+
+def was_cut(data: object, request: ChatRequest) -> bool:
     """Hardly any text has fewer tokens than words, or fills a window to the token by chance."""
-    words = sum(len(message.content.split()) for message in request.messages)
-    return tokens_read < 0.8 * words or tokens_read in _CUT_SIZES
+    read, text = _used(data, "prompt_tokens"), " ".join(each.content for each in request.messages)
+    if read < _SMALLEST_CONTEXT:
+        return False
+    if any(0 <= read - window // 2 <= _KEPT_TOKENS for window in _WINDOWS):  # as Ollama cuts
+        return len(re.findall(_ROUGH_TOKEN, text)) > 1.2 * read or read in _WINDOWS[:3]
+    return read < 0.8 * len(text.split())

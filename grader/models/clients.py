@@ -8,6 +8,7 @@ from grader.core.chat import Chat, is_local
 from grader.core.errors import MissingKeyError
 from grader.core.settings import Access
 from grader.models.api import ApiChat
+from grader.models.headers import EndpointHeaders, parse_headers
 from grader.models.local import LocalChat, local_endpoint
 from grader.models.meter import Meter
 from grader.models.retry import Policy, Retrier
@@ -29,13 +30,22 @@ class Clients:
         urls = (self._url, self._judge_url)
         retriers = {url: Retrier(public_address(url), meter.budget, policy) for url in urls}
 
-        def connect(url: str, find_key: Callable[[], str], prefix: str) -> ApiChat:
-            secrets = settings.secrets()
-            return ApiChat(url, find_key, meter, retriers[url], secrets=secrets, prefix=prefix)
+        def connect(
+            url: str, key: Callable[[], str], headers: Callable[[], EndpointHeaders], prefix: str
+        ) -> ApiChat:
+            return ApiChat(
+                url,
+                key,
+                meter,
+                retriers[url],
+                secrets=settings.secrets(),
+                prefix=prefix,
+                find_headers=headers,
+            )
 
-        self._api = self.judge = connect(self._url, self._key, "")
-        if settings.judge_base_url or settings.judge_api_key:
-            self.judge = connect(self._judge_url, self._judge_key, "judge-")
+        self._api = self.judge = connect(self._url, self._key, self._headers, "")
+        if settings.judge_base_url or settings.judge_api_key or settings.judge_api_header:
+            self.judge = connect(self._judge_url, self._judge_key, self._judge_headers, "judge-")
 
     def summariser(self, model_name: str) -> Chat:
         with self._lock:
@@ -63,6 +73,19 @@ class Clients:
                 "set judge-api-key in the Action, or MUSTKEEP_JUDGE_API_KEY"
             )
         return key.get_secret_value()
+
+    def _headers(self) -> EndpointHeaders:
+        return EndpointHeaders(parse_headers(self._settings.api_header, "api-header"))
+
+    def _judge_headers(self) -> EndpointHeaders:
+        """Shares the summariser's on the same server, or where base-url and its key are unused."""
+        settings = self._settings
+        shares = urlsplit(self._url).netloc == urlsplit(self._judge_url).netloc or (
+            not (settings.base_url or settings.judge_api_key) and self._judge_may_share()
+        )
+        if shares and not settings.judge_api_header:
+            return self._headers()
+        return EndpointHeaders(parse_headers(settings.judge_api_header, "judge-api-header"), shares)
 
     def _judge_may_share(self) -> bool:
         """Whether api-key is for the judge's host, or can be for nothing but the judge."""

@@ -13,6 +13,7 @@ from grader.models import web
 from grader.models.api_errors import ApiError
 from grader.models.budget import RunBudget
 from grader.models.event_stream import is_event_stream, streamed_summary
+from grader.models.headers import parse_headers
 from grader.models.retry import Policy, Retrier, TransientError
 
 if TYPE_CHECKING:
@@ -32,8 +33,7 @@ class HttpTarget:
         self._template = _parse_body(settings.target_body or _DEFAULT_BODY)
         self._field = settings.target_field or "summary"
         self._given_path = re.findall(r"[^.\[\]]+", settings.target_field or "")
-        header = settings.target_header.get_secret_value() if settings.target_header else ""
-        self._headers = _parse_headers(header)
+        self._headers = parse_headers(settings.target_header, "target-header")
         # A server that echoes a credential leaves out the header's name, and often "Bearer".
         tokens = [value.split()[-1] for value in self._headers.values()]
         self._secrets = [*settings.secrets(), *tokens, *web.url_secrets(self._url)]
@@ -44,7 +44,10 @@ class HttpTarget:
         self._client: httpx2.Client | None = None
 
     def summarise(self, document: str) -> Completion:
-        client = self._connect()
+        try:
+            client = self._connect()
+        except (ImportError, OSError, ValueError) as error:
+            raise web.unusable("target-url", error, self._secrets) from None
         escaped = json.dumps(document)[1:-1]
         payload = re.sub(_DOCUMENT, lambda _: escaped, self._template).encode()
         return self._retrier.call(lambda: self._read(self._post(client, payload)), payload)
@@ -142,16 +145,6 @@ def _parse_body(template: str) -> str:
         return json.dumps(json.loads(quoted))
     except (ValueError, RecursionError) as error:
         raise MustkeepError(f"target-body: is not JSON: {error}") from None
-
-
-def _parse_headers(lines: str) -> dict[str, str]:
-    headers = {}
-    for line in filter(None, map(str.strip, lines.splitlines())):
-        written = re.fullmatch(r"([\w!#$%&'*+.^`|~-]+) *: *([!-~][ -~]*)", line, re.ASCII)
-        if not written:
-            raise MustkeepError("target-header: must be 'Name: value', in ASCII, one a line")
-        headers[written[1].lower()] = written[2]
-    return headers
 
 
 def _as_text(value: object) -> str | None:

@@ -61,8 +61,9 @@ class LocalChat:
 
     def _note_ignored(self, request: ChatRequest) -> None:
         model = request.model.name or "local"
-        if request.model.reasoning_effort:
-            self._meter.notes.add(ParameterIgnored(model, "reasoning_effort"))
+        for name in ("reasoning_effort", "verbosity"):
+            if name in request.model.settings():
+                self._meter.notes.add(ParameterIgnored(model, name))
         if request.response_format:
             self._meter.notes.add(ParameterIgnored(model, "response_format"))
         if request.tool_settings:

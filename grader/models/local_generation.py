@@ -9,9 +9,9 @@ from jinja2 import TemplateError
 
 from grader.core.chat import ChatRequest, Completion, ModelSpec
 from grader.core.errors import CallError, RequestRejectedError, UnusableModelError
+from grader.core.reasoning import without_reasoning
 from grader.models import local_runtime
 from grader.models.api_parameters import in_allowed_roles
-from grader.models.api_reply import without_reasoning
 from grader.models.local_runtime import LocalModel
 from grader.models.meter import Meter
 
@@ -77,7 +77,7 @@ class LocalGenerator:
         except (RuntimeError, ValueError, IndexError, MemoryError) as error:
             cause = local_runtime.first_line(error)
             return [CallError(f"{spec.name} failed: {cause}")] * len(prompts)
-        return [self._decode(row, len(p), spec) for row, p in zip(rows, prompts, strict=True)]
+        return [self._decode(row, p, spec) for row, p in zip(rows, prompts, strict=True)]
 
     def _encode(self, request: ChatRequest) -> list[int]:
         if not self._tokenizer.chat_template:
@@ -150,10 +150,19 @@ class LocalGenerator:
         penalty = (spec.frequency_penalty or 0) * uses + (spec.presence_penalty or 0) * (uses > 0)
         return scores - penalty
 
-    def _decode(self, row: list[int], prompt_tokens: int, spec: ModelSpec) -> Completion:
+    def _opens_thoughts(self, prompt: tuple[int, ...]) -> bool:
+        return str(self._tokenizer.decode(list(prompt[-6:]))).rstrip().endswith("<think>")
+
+    def _decode(self, row: list[int], prompt: tuple[int, ...], spec: ModelSpec) -> Completion:
         end = next((at for at, token in enumerate(row) if token in self._end_tokens), len(row))
-        self._meter.tokens.add(spec.name or "local", prompt_tokens, end)
-        text = self._tokenizer.decode(row[:end], skip_special_tokens=True)
+        self._meter.tokens.add(spec.name or "local", len(prompt), end)
+        tokens = row[:end]
+        marked = self._tokenizer.decode(tokens)  # the marks of reasoning may be special tokens
+        if self._opens_thoughts(prompt):
+            marked = f"<think>{marked}"
+        if (visible := without_reasoning(marked)) != marked:
+            tokens = self._tokenizer(visible, add_special_tokens=False)["input_ids"]
+        text = self._tokenizer.decode(tokens, skip_special_tokens=True)
         stops = [text.index(stop) for stop in spec.stop or () if stop in text]
-        answer = without_reasoning(text[: min(stops, default=None)]).strip()
+        answer = text[: min(stops, default=None)].strip()
         return Completion(answer, self._snapshot, "stop" if stops or end < len(row) else "length")

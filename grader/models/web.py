@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from grader.core import limits
-from grader.core.errors import CallError
+from grader.core.errors import CallError, StopError
 from grader.core.escaping import clip
 from grader.core.hashing import short_digest
 from grader.core.redaction import redact
@@ -79,9 +79,27 @@ def network_fault(error: BaseException, secrets: Iterable[str]) -> TransientErro
     import httpx2
 
     cause = excerpt(str(error), secrets) or type(error).__name__
+    if _is_untrusted(error):
+        cause += "; for a private certificate authority, set SSL_CERT_FILE to its PEM file"
     if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
         return TransientError(f"cannot connect: {cause}", "unreachable")
     return TransientError(f"the connection broke: {cause}")
+
+
+def _is_untrusted(error: BaseException | None) -> bool:
+    import ssl
+
+    while error and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    return error is not None
+
+
+def unusable(option: str, error: Exception, secrets: Iterable[str]) -> StopError:
+    """Explains why no client could be made."""
+    return StopError(
+        f"{option}, or a proxy or certificate setting (HTTPS_PROXY, ALL_PROXY, SSL_CERT_FILE), "
+        f"is unusable: {excerpt(str(error), secrets)}"
+    )
 
 
 def excerpt(text: str, secrets: Iterable[str]) -> str:

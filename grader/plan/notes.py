@@ -43,8 +43,20 @@ class AlwaysRuns(Note):
     pass
 
 
-class HiddenByFlag(Note):
+class Untested(Note):
     change: ParameterChanged
+
+
+class HiddenByFlag(Untested):
+    pass
+
+
+class HiddenByConfig(Untested):
+    pass
+
+
+class NeverSent(Untested):
+    pass
 
 
 class BaseFixturesUnread(Note):

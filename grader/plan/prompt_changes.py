@@ -1,7 +1,7 @@
 """Gives the suite of a prompt its base, and decides whether it must run."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,8 +13,9 @@ from grader.core.notes import NoBase, Note
 from grader.plan import edit
 from grader.plan.coverage import with_coverage
 from grader.plan.declared import Declared
-from grader.plan.notes import FileChanged, HiddenByFlag, NewSuite, VariablesChanged
+from grader.plan.notes import FileChanged, NewSuite, VariablesChanged
 from grader.plan.suite import Planning, SuitePlan
+from grader.plan.untested_settings import untested_settings
 from grader.plan.variants import PromptVariant
 
 
@@ -53,10 +54,12 @@ def compare_prompts(
     if base_sent != sent:
         parameters = edit.parameter_edits(base.model, head.model).values()
         reasons = [*(FileChanged(each.path) for each in edits), *parameters] or [VariablesChanged()]
+    untested = list(untested_settings(old, new, base, head))
     return replace(
         plan,
         base_prompt=old.prompt if old.prompt != new.prompt else None,
-        warnings=[*plan.warnings, *_hidden_by_flags(old, new, base, head)],
+        warnings=[*plan.warnings, *untested],
+        untested_settings=list(dict.fromkeys(each.change.name for each in untested)),
         reasons=[*reasons, *plan.reasons],
         state="changed" if reasons or plan.reasons else "unchanged",
     )
@@ -107,13 +110,3 @@ def _sent(variant: PromptVariant, cases: Sequence[Case]) -> tuple[dict[Case, str
             if (wasted := wasted + time.monotonic() - start) > limits.MAX_TEMPLATE_SECONDS:
                 break
     return hashes, problems
-
-
-def _hidden_by_flags(
-    old: Declared, new: Declared, base: PromptVariant, head: PromptVariant
-) -> Iterator[HiddenByFlag]:
-    in_files = old.written.model.over(base.prompt.model), new.written.model.over(head.prompt.model)
-    tested = edit.parameter_edits(base.model, head.model)
-    for name, change in edit.parameter_edits(*in_files).items():
-        if name not in tested:
-            yield HiddenByFlag(change)

@@ -38,6 +38,7 @@ class Outline:
     document_var: str | None = None
     document_var_guessed: bool = False
     uncovered: Sequence[Uncovered] = ()
+    untested_settings: Sequence[str] = ()
     sampling: Sampling = field(default_factory=Sampling)
     metrics: Metrics = field(default_factory=Metrics)
 

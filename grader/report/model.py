@@ -130,6 +130,7 @@ class Suite(Stored):
     document_var: str | None = None  # that took the document; "none" for a message of its own
     document_var_guessed: bool = False  # neither its name nor the config says that it should
     uncovered: list[Uncovered] = []
+    untested_settings: list[str] = []  # that head changes, and no request of the test shows
     model: ModelInfo | None = None
     base_model: ModelInfo | None = None
     judge: JudgeInfo | None = None

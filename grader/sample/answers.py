@@ -2,24 +2,29 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any
 
 from grader.core.hashing import digest
 from grader.core.notes import SnapshotReplaced
+from grader.core.redaction import redact
 from grader.models.summarisers import ModelName
 from grader.sample.cache import Cache, CacheEntry
 from grader.sample.slots import RequestSlots
 from grader.sample.snapshots import Snapshots
 
 Ask = Callable[[], tuple[Any, str]]  # gives a value that JSON can hold, and the model's snapshot
+IsLasting = Callable[[CacheEntry], bool]
 
 
 class Answers:
     """Any thread may ask. The cache still answers after the run has been stopped."""
 
-    def __init__(self, cache: Cache | None, slots: RequestSlots) -> None:
+    def __init__(
+        self, cache: Cache | None, slots: RequestSlots, secrets: Sequence[str] = ()
+    ) -> None:
+        self._secrets = secrets
         self.snapshots = Snapshots()
         self._cache = cache
         self._slots = slots
@@ -33,8 +38,13 @@ class Answers:
     def cached_calls(self) -> int:
         return len(self._from_cache)
 
-    def get(self, source: ModelName, question: object, ask: Ask) -> CacheEntry:
-        """Answers a question, which must hold all that could change the answer."""
+    def get(
+        self, source: ModelName, question: object, ask: Ask, is_lasting: IsLasting = bool
+    ) -> CacheEntry:
+        """Answers a question, which must hold all that could change the answer.
+
+        An answer that is not lasting serves this run alone: the cache neither takes nor gives it.
+        """
         key = digest(source, question)
         with self._lock:
             known = self._known.get(key)
@@ -43,7 +53,7 @@ class Answers:
         if known is not None:
             return known if isinstance(known, CacheEntry) else known.result()
         try:
-            entry = self._fetch(source, key, ask)
+            entry = self._fetch(source, key, ask, is_lasting)
         except BaseException as error:
             del self._known[key]
             promise.set_exception(error)
@@ -75,9 +85,13 @@ class Answers:
         if self._cache:
             self._cache.remove(digest(source, question))
 
-    def _fetch(self, source: ModelName, key: str, ask: Ask) -> CacheEntry:
+    def _shows_secret(self, entry: CacheEntry) -> bool:
+        return redact(entry.snapshot, self._secrets) != entry.snapshot
+
+    def _fetch(self, source: ModelName, key: str, ask: Ask, is_lasting: IsLasting) -> CacheEntry:
         def usable(entry: CacheEntry) -> bool:
-            return not (key in self._doubted or self.snapshots.is_outdated(source, entry.snapshot))
+            is_stale = key in self._doubted or self.snapshots.is_outdated(source, entry.snapshot)
+            return not is_stale and is_lasting(entry) and not self._shows_secret(entry)
 
         entry = self._cache.read(key) if self._cache else None
         if entry and usable(entry):
@@ -85,7 +99,7 @@ class Answers:
         else:
             with self._slots.take():
                 entry = fresh = CacheEntry(*ask(), self._run)
-            if self._cache:
+            if self._cache and is_lasting(fresh):
                 entry = self._cache.write(
                     key, fresh, lambda first: usable(first) and first.snapshot == fresh.snapshot
                 )._replace(run=self._run)

@@ -11,6 +11,7 @@ from grader.gate.decision import Decision, Rules
 from grader.gate.suite import decide
 from grader.plan.suite import SuitePlan
 from grader.sample.fairness import is_troubled, model_change, other_models, without_answers_of
+from grader.sample.repairs import as_refused, unshared
 from grader.sample.sampler import Series
 from grader.sample.session import Session
 from grader.sample.strategies import Drawing, Strategy
@@ -31,17 +32,17 @@ def collect(suites: Sequence[SuitePlan], session: Session, draw: Strategy) -> li
     """Draws what the strategy wants of each suite, and confirms what fails against a fresh base."""
     drawn = _settled(suites, session, draw)
     doubted = {s.id: d for s, documents in drawn if (d := _doubt_base(s, documents, session))}
-    if doubted:
+    if _renew_repaired(suites, session) or doubted:
         drawn = _settled([suite for suite, _ in drawn], session, draw)
     results = []
-    for suite, documents in drawn:
+    for planned, (suite, documents) in zip(suites, drawn, strict=True):
         name = session.summariser(suite.head).name
         if suite.id in doubted and suite.base:
             change = model_change(name.name, doubted[suite.id], _decided(suite, documents))
             suite = replace(suite, warnings=[*suite.warnings, *filter(None, [change])])
         if suite.base and session.summariser(suite.base).name == name:
             documents = _of_one_model(suite, documents, session)
-        results.append(sampled(suite, session, documents))
+        results.append(sampled(suite, session, _unrepaired(planned, documents, session)))
     return results
 
 
@@ -86,6 +87,26 @@ def _doubt_base(suite: SuitePlan, documents: Sequence[Drawn], session: Session) 
     for case in troubled:
         session.renew_base(base, head, case)
     return decision if troubled else None
+
+
+def _renew_repaired(suites: Sequence[SuitePlan], session: Session) -> bool:
+    """Has base asked again where head was repaired, and the cache cannot say whether base was."""
+    renewed = [
+        session.renew_unrecorded(suite.base, case)
+        for suite in suites
+        for case in suite.cases
+        if suite.base and session.repairs(suite.head, case)
+    ]
+    return any(renewed)
+
+
+def _unrepaired(suite: SuitePlan, documents: Sequence[Drawn], session: Session) -> list[Drawn]:
+    def checked(case: Case, document: Drawn) -> Drawn:
+        base = suite.base_for(case)
+        at_base = session.repairs(base, case) if base else None
+        return as_refused(document, unshared(session.repairs(suite.head, case), at_base))
+
+    return list(itertools.starmap(checked, zip(suite.cases, documents, strict=True)))
 
 
 def _of_one_model(suite: SuitePlan, documents: list[Drawn], session: Session) -> list[Drawn]:

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from grader.core.cases import Case
-from grader.core.chat import ChatRequest, Completion
+from grader.core.chat import ChatRequest, Repair
 from grader.core.errors import CallError, RequestRejectedError, UnusableModelError
 from grader.core.hashing import digest
+from grader.core.notes import ParameterRefused
 from grader.core.options import Metrics
 from grader.core.progress import Progress
 from grader.core.redaction import redact
@@ -26,6 +28,7 @@ from grader.sample.cache import CacheEntry, open_cache
 from grader.sample.judging import CachedJudge
 from grader.sample.sampler import Draw, Sampler
 from grader.sample.slots import RequestSlots
+from grader.sample.stored_summaries import is_blank, is_lasting, records_repairs, restored, stored
 from grader.sample.variations import variation
 
 # A worker that grades, or waits for the verdict on an identical summary, holds no request slot.
@@ -43,7 +46,7 @@ class Session:
         is_cached = not (fresh or settings.no_cache)
         cache = open_cache(settings.cache_dir, git, self.meter.notes.add) if is_cached else None
         self.slots = RequestSlots(settings.concurrency)
-        self.answers = Answers(cache, self.slots)
+        self.answers = Answers(cache, self.slots, settings.secrets())
         workers = settings.concurrency * _WORKERS_A_SLOT if settings.concurrency > 1 else 1
         self.sampler = Sampler(workers, progress)
         self.unusable: dict[Variant, list[UnusableModelError]] = defaultdict(list)
@@ -97,7 +100,7 @@ class Session:
             answer = summariser.summarise(request, index)
             if answer.finish == "refusal" and not answer.text.strip():
                 raise CallError("the model refused to summarise this document")
-            return [redact(answer.text, self._secrets), answer.finish], answer.snapshot
+            return stored(replace(answer, text=redact(answer.text, self._secrets))), answer.snapshot
 
         def draw(index: int) -> Sample:
             request, question = exact, exact_question
@@ -109,7 +112,9 @@ class Session:
                 return Sample(index=index, variation=varied, error=cause)
             try:
                 asked = (question, index)
-                entry = self.answers.get(summariser.name, asked, lambda: ask(request, index))
+                entry = self.answers.get(
+                    summariser.name, asked, lambda: ask(request, index), is_lasting
+                )
             except UnusableModelError as error:
                 self.unusable[variant].append(error)
                 raise
@@ -118,11 +123,28 @@ class Session:
                     self.rejected[variant, case.fixture.id] = str(error)
                 return Sample(index=index, variation=varied, error=str(error))
             receipts[asked] = entry
-            answer = Completion(entry.value[0], entry.snapshot, entry.value[1])
+            answer = restored(entry)
+            if is_blank(answer) and not summariser.fails_by_itself:
+                return Sample(index=index, variation=varied, error="the answer is empty")
+            for repair in answer.repairs:
+                self.meter.notes.add(ParameterRefused(summariser.name.name, repair.name))
             sample = grade_summary(index, answer, case, judge, metrics if index < first else None)
             return sample.model_copy(update={"variation": varied}) if varied else sample
 
         return draw
+
+    def repairs(self, variant: Variant, case: Case) -> dict[str, Repair]:
+        """Gives what the model refused of this document's requests, by name."""
+        entries = self._receipts[variant, case].values()
+        return {each.name: each for entry in entries for each in restored(entry).repairs}
+
+    def renew_unrecorded(self, variant: Variant, case: Case) -> bool:
+        """Has the cached answers asked for again that do not say what the model refused."""
+        receipts = self._receipts[variant, case]
+        unrecorded = [asked for asked, entry in receipts.items() if not records_repairs(entry)]
+        for question in unrecorded:
+            self.answers.renew(self.summariser(variant).name, question)
+        return bool(unrecorded)
 
     def has_older_base(self, base: Variant, head: Variant, case: Case) -> bool:
         return bool(self._older(base, head, case))
@@ -149,7 +171,10 @@ class Session:
         name, question = self.summariser(variant).name, variant.question(variant.request(case))
         for index in range(count):
             entry = self.answers.peek(name, (question, index))
-            yield digest(name, question, index), entry and entry.value[0]
+            yield (
+                digest(name, question, index),
+                restored(entry).text if entry and is_lasting(entry) else None,
+            )
 
     def model_info(self, variant: Variant) -> ModelInfo:
         asked, parameters = self.summariser(variant).name, variant.model.settings()

@@ -170,7 +170,10 @@ def test_an_empty_summary_needs_no_call(judge, provider):
     [
         ("gpt-4o-mini", True),
         ("chatgpt-4o-latest", True),
-        ("meta-llama/llama-3.1-405b", True),
+        ("meta-llama/llama-3.1-405b", False),
+        ("claude-opus-4-7", False),
+        ("claude-haiku-4-5", True),
+        ("gemini-2.5-flash", False),
         ("local:someone/nli-model", True),
         ("gpt-4o-mini-2024-07-18", False),
         ("gpt-4-0613", False),

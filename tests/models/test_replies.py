@@ -18,7 +18,7 @@ PARTS = [
     ("reply", "text", "finish"),
     [
         (completion("Sold."), "Sold.", "stop"),
-        (completion(""), "", "stop"),
+        (completion("Sold for", finish="model_length"), "Sold for", "length"),
         (completion("Sold.", finish="eos"), "Sold.", "stop"),
         (completion("Sold.", finish=None), "Sold.", "stop"),
         (completion("Sold for", finish="length"), "Sold for", "length"),
@@ -85,7 +85,14 @@ def test_tokens_count_under_the_requested_name(provider, chat, meter, usage, rea
 
 @pytest.mark.parametrize(
     ("words", "tokens", "noted"),
-    [(9000, 4000, True), (3900, 4096, True), (3000, 3900, False), (9000, 100, False)],
+    [
+        (9000, 4000, True),
+        (3900, 4096, True),
+        (3000, 3900, False),
+        (9000, 100, False),
+        (2500, 2051, True),
+        (1600, 2051, False),
+    ],
 )
 def test_a_document_cut_in_silence_is_noted(provider, chat, meter, words, tokens, noted):
     reply = completion("Sold.")

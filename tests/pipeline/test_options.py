@@ -10,7 +10,13 @@ from grader.plan.declared import with_flags
 
 
 def test_every_setting_has_a_flag_or_is_a_secret():
-    assert SECRETS == ["api_key", "judge_api_key", "target_header"]
+    assert SECRETS == [
+        "api_key",
+        "api_header",
+        "judge_api_key",
+        "judge_api_header",
+        "target_header",
+    ]
     assert set(FLAGS) == set(Settings.model_fields) - set(SECRETS)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from grader.core.chat import ChatRequest, ModelSpec
 from grader.core.errors import CallError, RequestRejectedError
+from grader.core.model_names import could_be_pinned
 from grader.core.verdicts import Coherence, Groundedness, Passage, Verdict
 from grader.grade.judges import prompts
 from grader.grade.judges.answers import JudgeAnswer, read_answer
@@ -16,8 +17,6 @@ from grader.matching.vocabulary import words
 if TYPE_CHECKING:
     from grader.models.clients import Clients
 
-# A date, a numbered release or a digest: gpt-4o-2024-08-06, gpt-4-0613, gemini-2.0-flash-001.
-_PINNED = r"\d{4}-\d\d-\d\d|\d\d-\d{4}$|[-_@:.](\d{8}|\d{4}|\d{3})(?![a-z\d])|[@:][a-f\d]{12}"
 _NO_ENTRY = (
     r"(none|n a|na|nil|null|nothing|no)( (\w+ )?(claims?|statements?|hallucinations?|"
     r"fabrications?))?( (were |was )?(found|detected|identified))?|"
@@ -30,7 +29,7 @@ class ApiJudge:
 
     def __init__(self, name: str, clients: "Clients") -> None:
         self.name = name
-        self.warnings = [] if re.search(_PINNED, name.lower()) else [_floating_alias(name)]
+        self.warnings = [_floating_alias(name)] if could_be_pinned(name) else []
         self._clients = clients
 
     @property
@@ -125,5 +124,5 @@ def _read_grade(answer: JudgeAnswer, summary: str) -> tuple[float, list[Passage]
 def _floating_alias(name: str) -> str:
     return (
         f"The judge {name} looks like a floating alias: the model behind it can change, and its "
-        "verdicts with it. Pin a dated snapshot."
+        "verdicts with it. Pin a dated snapshot, if its provider has one."
     )

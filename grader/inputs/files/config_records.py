@@ -161,6 +161,10 @@ class ModelRecord(Record):
         **_OUTSIDE_FILES,
         **dict.fromkeys(("model", "id"), did_you_mean("name")),
         **dict.fromkeys(("maxcompletiontokens", "maxoutputtokens"), did_you_mean("maxTokens")),
+        **dict.fromkeys(
+            ("topk", "thinkingbudget", "thinkingconfig", "thinking", "minp", "repetitionpenalty"),
+            "Chat Completions has no such parameter, so it cannot be tested",
+        ),
     }
 
     name: _ModelName | None = None
@@ -172,6 +176,7 @@ class ModelRecord(Record):
     presence_penalty: _Penalty | None = None
     stop: Annotated[tuple[str, ...], checked(_stops, _STRINGS)] | None = None
     reasoning_effort: Line | None = None
+    verbosity: Line | None = None
 
 
 class PriceRecord(Record):

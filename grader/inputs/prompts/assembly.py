@@ -9,6 +9,7 @@ from grader.inputs.prompts.output import response_format
 from grader.inputs.prompts.prompt import Prompt
 from grader.inputs.prompts.syntax import Reading
 from grader.inputs.prompts.tools import tool_settings
+from grader.inputs.prompts.unsent import unsent_settings
 
 
 def assemble(
@@ -31,5 +32,6 @@ def assemble(
         tool_settings=tool_settings(headers, path, found),
         warnings=tuple(dict.fromkeys(found)),
         readings=tuple(readings),
+        unsent={k: v for each in headers for k, v in unsent_settings(each).items()},
         defaults={k: v for each in headers for k, v in declared_defaults(each).items()},
     )

@@ -39,5 +39,6 @@ def compose(parts: Sequence[tuple[Role, Prompt]]) -> ComposedPrompt:
         readings=(),
         defaults={name: value for each in prompts for name, value in each.defaults.items()},
         samples={name: value for each in prompts for name, value in each.samples.items()},
+        unsent={name: value for each in prompts for name, value in each.unsent.items()},
         parts=tuple(parts),
     )

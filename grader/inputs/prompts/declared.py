@@ -42,6 +42,14 @@ def is_setting(folded_key: str) -> bool:
     return folded_key in _PARAMETERS or folded_key in _NOT_SENT
 
 
+def is_sent(folded_key: str, value: object) -> bool:
+    """Tells whether this is a parameter that requests carry, with a value that is written out."""
+    if folded_key not in _PARAMETERS or isinstance(value, dict):
+        return False
+    is_variable = isinstance(value, str) and re.search(r"\$\{|\{\{|^\$[A-Z_]+$", value)
+    return not is_variable or _PARAMETERS[folded_key][0] == "stop"
+
+
 def declared_model(header: object, path: str, warnings: list[Problem]) -> ModelSpec:
     fields: dict[str, Any] = {}
     settings = [item for section in sections(header) for item in section.items()]
@@ -51,11 +59,7 @@ def declared_model(header: object, path: str, warnings: list[Problem]) -> ModelS
         if key not in _PARAMETERS or isinstance(value, dict) or value in ("", []):
             continue
         field, read, expected = _PARAMETERS[key]
-        if (
-            isinstance(value, str)
-            and re.search(r"\$\{|\{\{|^\$[A-Z_]+$", value)
-            and field != "stop"
-        ):
+        if not is_sent(key, value):
             cause = "is not set from the environment or a variable; set it in mustkeep.yml"
             warnings.append(Problem(path, f"the model's {field} {cause}"))
             continue
@@ -76,7 +80,7 @@ def _other_names(header: object) -> list[object]:
 
 
 def without_provider(name: str) -> str:
-    """Turns `openai/gpt-4o` into `gpt-4o`, as the provider's own API names it."""
+    """Turns `openai/NAME` into `NAME`, as the provider's own API names it."""
     return re.sub(r"^[\w.-]+/(?=.)", "", name)
 
 
@@ -129,6 +133,7 @@ _PARAMETERS: dict[str, tuple[str, Callable[[object], object], str]] = {
         ("presence_penalty", "presence_penalty", *_PENALTY),
         ("stop stop_sequences", "stop", _stops, "text or a list of texts"),
         ("reasoning_effort", "reasoning_effort", _text, "text"),
+        ("verbosity text_verbosity", "verbosity", _text, "text"),
     )
     for spelling in spellings.split()
 }

@@ -38,6 +38,7 @@ class Prompt:
     defaults: Values = field(repr=False)
     samples: Values = field(repr=False, default_factory=dict)
     tool_settings: Mapping[str, object] | None = None
+    unsent: Mapping[str, str] = field(repr=False, default_factory=dict)  # settings, by name
     opening_role: Role = "system"  # of text above the first role
 
     def render(

@@ -50,7 +50,7 @@ def report_headline(report: Report, quote: Quote = plain_name) -> Headline:
         estimate = report.estimate
         calls = counted(estimate.summaries + estimate.judge_calls, "model call")
         return Headline(_partial_tone(report), f"Dry run: {calls} planned, nothing was evaluated")
-    result = _with_unguarded(report, _result(report, quote))
+    result = _with_unguarded(report, _result(report, quote), quote)
     if change := languages.finding(report):
         result = Headline(min("warn", result.tone, key=_TONES.index), f"{result.text}; {change}")
     if report.accepted and result.tone in ("fail", "error"):
@@ -58,8 +58,8 @@ def report_headline(report: Report, quote: Quote = plain_name) -> Headline:
     return result
 
 
-def _with_unguarded(report: Report, result: Headline) -> Headline:
-    if report.shard or not (finding := untested.finding(report)):
+def _with_unguarded(report: Report, result: Headline, quote: Quote) -> Headline:
+    if report.shard or not (finding := untested.finding(report, quote)):
         return result
     tone: Tone = "fail" if report.unguarded_blocks else "warn"
     if not touched_suites(report) and result.tone == "neutral":

@@ -2,6 +2,7 @@
 
 from pydantic.alias_generators import to_camel
 
+from grader.core.chat import ModelSpec
 from grader.core.english import listed
 from grader.plan import notes
 from grader.report.sentences.table import say, sentence
@@ -9,7 +10,14 @@ from grader.report.sentences.table import say, sentence
 
 def _parameter_changed(note: notes.ParameterChanged) -> str:
     before, after = ("unset" if each is None else each for each in (note.before, note.after))
-    return f"{'model' if note.name == 'name' else to_camel(note.name)} {before} → {after}"
+    return f"{setting_name(note.name)} {before} → {after}"
+
+
+def setting_name(name: str) -> str:
+    """Spells a parameter of requests as the config does, and any other as its file does."""
+    if name == "name":
+        return "model"
+    return to_camel(name) if name in vars(ModelSpec()) else name
 
 
 def _fixture_edited(note: notes.FixtureEdited) -> str:
@@ -46,6 +54,20 @@ say(
     lambda note: (
         f"The files change {sentence(note.change)}, but a flag or input sets it for both "
         "sides, so that change was not tested."
+    ),
+)
+say(
+    notes.HiddenByConfig,
+    lambda note: (
+        f"The prompt changes {sentence(note.change)}, but the config's `model` overrides it, so "
+        "that change was not tested. Remove it from the config to test it."
+    ),
+)
+say(
+    notes.NeverSent,
+    lambda note: (
+        f"The prompt changes {sentence(note.change)}, which mustkeep does not send, so that "
+        "change was not tested. A suite that runs the application would test it."
     ),
 )
 say(

@@ -1,19 +1,27 @@
 """The words for prompt text that was not tested, whether or not a suite reads its file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from grader.core.english import counted, listed
 from grader.core.results import Place, Uncovered
 from grader.report.model import Report, Suite
 from grader.report.selection import untested_edits
+from grader.report.sentences.plan import setting_name
 
 TITLE = "Prompt edits that were not tested"
 ANNOTATION = "This edits text that reads like a prompt, and no suite in mustkeep.yml reads it."
 _WHY = "only running the code would show when and how that text is sent"
 
 
-def finding(report: Report) -> str:
-    """Counts the edits that no suite reads, for the headline."""
+def finding(report: Report, quote: Callable[[str], str] = str) -> str:
+    """Says which edits went untested, for the headline."""
+    names = dict.fromkeys(name for suite in report.suites for name in suite.untested_settings)
+    changed = listed((quote(setting_name(name)) for name in names), most=3)
+    settings = f"no request shows the change of {changed}" if names else ""
+    return "; ".join(filter(None, [_unread(report), settings]))
+
+
+def _unread(report: Report) -> str:
     if report.unguarded:
         return f"no suite reads {counted(len(report.unguarded), 'edit')} to a prompt"
     if report.unsearched:

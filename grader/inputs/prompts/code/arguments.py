@@ -23,6 +23,7 @@ from grader.inputs.prompts.tools import CHOICE_KEYS, TOOL_KEYS
 
 LiteralSettings = dict[str, tuple[object, frozenset[Origin]]]  # each with where it is written
 
+_DEEPEST_OPTION = 8
 _TAKES_MODEL_NAME = r"(?i)(?:model(?:id)?|chat(?:client|openai)|openai|anthropic|google)$"
 
 
@@ -63,8 +64,7 @@ def settings_in(data: Data) -> LiteralSettings:
         if re.search(_TAKES_MODEL_NAME, each.callee or ""):
             entries += (("model", item) for item in each.items[:1] if _is_word(item))
         for written, value in reversed(entries):
-            key = re.sub(r"^(?:with|set)|(?<=token)count$", "", written)
-            key = re.sub(r"^maxtoken$", "maxtokens", key.replace("outputtoken", "token"))
+            key = _setting_key(written)
             is_wanted = is_setting(key) or key == "responseformat"
             if is_wanted and (literal := _plain(value)) is not None:
                 found.setdefault(key, (literal, origins_of(value)))
@@ -79,6 +79,44 @@ def _tool_setting(value: Value) -> tuple[object, frozenset[Origin]]:
     if literal is None and not isinstance(usual(value), Scalar):
         return "(not literal)", frozenset()
     return literal, origins_of(value)
+
+
+def _setting_key(folded_name: str) -> str:
+    key = re.sub(r"^(?:with|set)|(?<=token)count$", "", folded_name)
+    return re.sub(r"^maxtoken$", "maxtokens", key.replace("outputtoken", "token"))
+
+
+def written_options(data: Data) -> dict[str, object]:
+    """Gives the options of a request that `settings_in` leaves, as far as they are written out."""
+    options: dict[str, object] = {}
+    for each in around(data):
+        for name, value in _as_spelt(each):
+            key = _setting_key(fold(name))
+            if not is_setting(key):
+                options.setdefault(name, None if is_settings_section(key) else _option(value, 0))
+            elif _plain(value) is None and (constant := _option(value, _DEEPEST_OPTION)):
+                options.setdefault(key, {"constant": constant})  # whose value is a library's
+    return options
+
+
+def _as_spelt(data: Data) -> Iterator[tuple[str, Value]]:
+    if data.owner and len(data.items) == 1:
+        yield (data.callee or "").rpartition(".")[2], data.items[0]
+    yield from ((key.lstrip("$"), value) for key, value in data.entries)
+
+
+def _option(value: Value, depth: int) -> object:
+    """Gives a literal, the name of a constant such as `Effort.LOW`, or those within an object."""
+    if (literal := _plain(value)) is not None:
+        return None if isinstance(literal, str) and " " in literal.strip() else literal
+    if not isinstance(data := usual(value), Data):
+        constant = re.search(r"(?:\.|::)([A-Z]\w*)$", name_of(data))
+        return constant and constant[1]
+    if depth >= _DEEPEST_OPTION:
+        return None
+    inner = {name: _option(item, depth + 1) for name, item in _as_spelt(data)}
+    earlier = _option(data.owner, depth + 1) if data.owner else None
+    return {**earlier, **inner} if isinstance(earlier, dict) else inner
 
 
 def _is_word(value: Value) -> bool:

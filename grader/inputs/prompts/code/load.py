@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from grader.core.errors import InputError, Problem
 from grader.core.spelling import suggestion
 from grader.inputs.prompts.assembly import assemble
 from grader.inputs.prompts.chat_lists import Turn
 from grader.inputs.prompts.code import formatting
+from grader.inputs.prompts.code.arguments import written_options
 from grader.inputs.prompts.code.python_data import python_data, python_default
 from grader.inputs.prompts.code.rendering import CodeTemplate
 from grader.inputs.prompts.code.requests import CodeMessage
@@ -24,6 +26,7 @@ from grader.inputs.prompts.includes import Includes
 from grader.inputs.prompts.prompt import Prompt
 from grader.inputs.prompts.syntax import Hints, Reading, Syntax, readings
 from grader.inputs.prompts.template import LineSpan, Source, Template
+from grader.inputs.prompts.unsent import unsent_settings
 from grader.inputs.revisions.tree import Tree
 
 _ENGINES: dict[str, Syntax] = {"jinja2": "jinja", "mustache": "handlebars"}
@@ -47,7 +50,13 @@ def load_from_source(tree: Tree, path: str, selector: str | None) -> Prompt:
     settings = {origin.span for _, origins in chosen.settings.values() for origin in origins}
     ways = _readings(chosen, file, settings, includes)
     files = {origin.span.path for origin in chosen.origins} | {each.path for each in settings}
-    return assemble([path, *sorted(files), *includes.files], ways, headers, warnings)
+    prompt = assemble([path, *sorted(files), *includes.files], ways, headers, warnings)
+    if chosen.call is None:
+        return prompt
+    options = written_options(chosen.call)
+    # Beside a model or a parameter, any other option is a setting too.
+    others = unsent_settings({"parameters": options} if chosen.settings else options)
+    return replace(prompt, unsent={**prompt.unsent, **others})
 
 
 def _selected(file: SourceFile, found: Sequence[CodePrompt], names: list[str]) -> CodePrompt:

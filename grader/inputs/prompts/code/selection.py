@@ -39,6 +39,7 @@ class CodePrompt:
     is_request: bool = False
     passed_to: str = ""  # the function that the text is given to
     is_defined: bool = False  # as a constant or a field, outside any function
+    call: Data | None = field(default=None, compare=False)  # the request that sends it
 
     @property
     def selector(self) -> str:
@@ -123,7 +124,9 @@ def _within(names: Names, value: Value, depth: int = 0) -> Iterator[CodePrompt]:
             yield CodePrompt(names, (CodeMessage(None, data),))
         return
     if parts := request_in(data):
-        yield from _with_roles(CodePrompt(names, tuple(parts), settings_in(data), is_request=True))
+        yield from _with_roles(
+            CodePrompt(names, tuple(parts), settings_in(data), is_request=True, call=data)
+        )
     if depth < _DEEPEST_KEY and (data.callee is None or not parts):
         listed = enumerate(data.items) if data.callee is None and not parts else ()
         for key, item in (*data.entries, *listed):
@@ -137,7 +140,7 @@ def _with_roles(request: CodePrompt) -> Iterator[CodePrompt]:
         names = (*request.names, str(part.role))
         if roles.count(part.role) > 1:
             names = (*names, str(roles[: position + 1].count(part.role)))
-        yield CodePrompt(names, (part,), request.settings)
+        yield CodePrompt(names, (part,), request.settings, call=request.call)
 
 
 def _in_function(
@@ -228,7 +231,7 @@ def _requests(seen: Seen, file: SourceFile) -> list[CodePrompt]:
         if not names_output(call.callee or "") and (helper := function()):
             data += file.seen_in(helper, call).data
     found = [
-        CodePrompt((), tuple(parts), settings_in(each), is_request=True)
+        CodePrompt((), tuple(parts), settings_in(each), is_request=True, call=each)
         for each in data
         if (parts := request_in(each))
     ]
@@ -284,4 +287,6 @@ def with_context(chosen: CodePrompt, found: Sequence[CodePrompt]) -> CodePrompt:
     part = chosen.parts[0]
     roles = {each.role for each in users[0].parts if chosen.wording <= origins_of(each.content)}
     role = part.role or ("system" if roles == {"system"} else None)
-    return replace(chosen, parts=(replace(part, role=role),), settings=users[0].settings)
+    return replace(
+        chosen, parts=(replace(part, role=role),), settings=users[0].settings, call=users[0].call
+    )

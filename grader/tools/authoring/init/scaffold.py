@@ -11,6 +11,7 @@ from grader.core import paths
 from grader.core.chat import is_local
 from grader.core.english import counted
 from grader.core.errors import InputError
+from grader.core.model_names import EXAMPLE_JUDGE, EXAMPLE_MODEL
 from grader.core.references import files_of, places
 from grader.core.settings import Settings
 from grader.inputs.files import CONFIG_NAMES
@@ -28,8 +29,8 @@ from grader.tools.authoring.init.discovery import find_prompts, model_in_code
 _WORKFLOWS = ".github/workflows"
 _WORKFLOW = f"{_WORKFLOWS}/mustkeep.yml"
 _STARTER_PROMPT = "prompts/summarise.md"
-_MODEL_EXAMPLE = "# model: {name: gpt-4o-mini, temperature: 0.7}"
-_JUDGE_EXAMPLE = "# judge: gpt-4o-mini-2024-07-18"
+_MODEL_EXAMPLE = f"# model: {{name: {EXAMPLE_MODEL}, temperature: 0.7}}"
+_JUDGE_EXAMPLE = f"# judge: {EXAMPLE_JUDGE}"
 _MOST_SUITES = 10
 _MOST_MENTIONED = 10
 

@@ -1,0 +1,37 @@
+"""A summariser's answer as the cache holds it."""
+
+from typing import Any
+
+from grader.core.chat import Completion, Repair
+from grader.core.reasoning import without_reasoning
+from grader.sample.cache import CacheEntry
+
+
+def stored(answer: Completion) -> list[object]:
+    return [answer.text, answer.finish, {"repairs": answer.repairs, "cut": answer.is_input_cut}]
+
+
+def restored(entry: CacheEntry) -> Completion:
+    """Gives what a reader would see, whichever source or release wrote the entry."""
+    text, finish, *_ = entry.value
+    repairs = tuple(Repair(*each) for each in _details(entry).get("repairs", ()))
+    return Completion(without_reasoning(text), entry.snapshot, finish, repairs=repairs)
+
+
+def is_blank(answer: Completion) -> bool:
+    """An answer that the token limit left empty is what users get, and so is not blank."""
+    return answer.finish != "length" and not answer.text.strip()
+
+
+def is_lasting(entry: CacheEntry) -> bool:
+    """Tells whether the answer would still stand once its server is mended."""
+    return not (is_blank(restored(entry)) or _details(entry).get("cut"))
+
+
+def records_repairs(entry: CacheEntry) -> bool:
+    """The first release's entries do not."""
+    return "repairs" in _details(entry)
+
+
+def _details(entry: CacheEntry) -> dict[str, Any]:
+    return entry.value[2] if entry.value[2:] else {}
