@@ -120,7 +120,11 @@ class AcceptLabel:
         """A number is only a hint: what a pull request covers is decided by its content."""
         if isinstance(event, Queue) and (named := re.search(r"/pr-(\d+)-\w+$", event.ref)):
             yield self.github.pull_request(int(named[1]))
+        queued = self._queued() if isinstance(event, Queue) else {}
         for commit, subject in self.comparison.commits(_MAX_COMMITS):
+            if commit in queued:
+                yield self.github.pull_request(queued[commit])
+                continue
             # GitHub does not link a queue's commits to pull requests, and links others late.
             try:
                 pulls = self.github.pull_requests_with(commit) if isinstance(event, Push) else []
@@ -135,6 +139,12 @@ class AcceptLabel:
                     pull = self.github.pull_request(int(named[1] or named[2]))
                     pulls = [pull] if pull.merged_at or isinstance(event, Queue) else []
             yield from pulls
+
+    def _queued(self) -> dict[str, int]:
+        """Gives each queue entry's pull request, which a rebased commit's subject does not name."""
+        refs = self.comparison.store.ask("ls-remote", "origin", "refs/heads/gh-readonly-queue/*")
+        found = re.findall(r"(?m)^(\w+)\t.*/pr-(\d+)-\w+$", refs or "")
+        return {commit: int(number) for commit, number in found}
 
 
 def _not_looked_for(error: MustkeepError) -> str:

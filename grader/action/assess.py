@@ -10,12 +10,14 @@ from grader.action.commits import find_commits
 from grader.action.comparison import Comparison
 from grader.action.context import Context, Result
 from grader.action.events import Event, PullEvent, Push, Snapshot, interpret, read_payload
+from grader.action.head_lines import in_head
 from grader.action.merging import merge_shards
+from grader.action.publish.annotations import annotations_of
 from grader.action.publish.github import GitHubError
 from grader.action.publish.stamp import pack
 from grader.action.store import Store
 from grader.core import paths
-from grader.core.errors import MustkeepError
+from grader.core.errors import InputError, MustkeepError
 from grader.core.progress import Progress
 from grader.pipeline import evaluate
 from grader.report.model import Report
@@ -55,16 +57,23 @@ def assess(context: Context, event: Event) -> Result:
         comparison = Comparison(store, settings, folder, commits.base, commits.head)
         if folder and not comparison.has_folder():
             raise MustkeepError(f"working-directory: no folder '{folder}' at base or at head")
-        report = _report(context, event, comparison)
+        annotated = event.head if isinstance(event, PullEvent) else commits.head
+        try:
+            report = _report(context, event, comparison)
+        except InputError as error:
+            raise InputError(in_head(store, commits.head, annotated, error.problems)) from None
+        marks = annotations_of(report)
+        moved = zip(marks, in_head(store, commits.head, annotated, marks), strict=True)
+        places = {(old.path, old.line): (new.path, new.line) for old, new in moved}
         if inputs.is_shard:
-            return Result(report, event)
+            return Result(report, event, places=places)
         report = report.with_warnings(*filter(None, [commits.warning]))
         result = Result(report, event)
         if isinstance(event, PullEvent):
             result = _for_pull_request(context, event, comparison, report)
         acceptance = AcceptLabel(context.github, inputs.comment_id, comparison)
         report, grant = acceptance.apply(result.report, event)
-        return replace(result, report=report, grant=grant)
+        return replace(result, report=report, grant=grant, places=places)
 
 
 def _number(text: str) -> int:

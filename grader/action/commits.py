@@ -21,7 +21,7 @@ def find_commits(store: Store, event: Event, sha: str) -> Commits | None:
         case PullEvent():
             return _of_proposal(store, event)
         case Queue():
-            return Commits(store.require(event.base), store.require(event.head))
+            return _of_queue(store, event)
         case Push():
             return _of_push(store, event, store.require(event.head)) if event.head else None
         case Snapshot():
@@ -55,6 +55,15 @@ def _without_test_merge(store: Store, pull: PullRequest) -> Commits:
     if not base:
         raise MustkeepError(f"pull request {pull.number} shares no commit with '{pull.base.ref}'")
     return Commits(base, head)
+
+
+def _of_queue(store: Store, queue: Queue) -> Commits:
+    """A green entry can merge the red ones ahead of it, so it answers for them too."""
+    ahead, head = store.require(queue.base), store.require(queue.head)
+    if base := _branch_point(store, queue.target, ahead):
+        return Commits(base, head)
+    warning = "The queue's target branch cannot be fetched, so the entries ahead were not tested."
+    return Commits(ahead, head, warning)
 
 
 def _of_push(store: Store, push: Push, head: str) -> Commits:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from grader.action.events import Event
 from grader.action.inputs import Inputs
@@ -13,6 +13,8 @@ from grader.action.runner import Runner
 from grader.action.workspace import Workspace
 from grader.core.errors import Problem
 from grader.report.model import Report
+
+Spot = tuple[str | None, int | None]  # a file and a line
 
 
 @dataclass(frozen=True)
@@ -42,4 +44,5 @@ class Result:
     problems: tuple[Problem, ...] = ()  # the report's errors, with their files and lines
     grant: Grant | None = None
     packed: str = ""  # the report before any label, for a job without a key to adopt
+    places: Mapping[Spot, Spot] = field(default_factory=dict)  # of the test merge, in head
     news: bool = True  # worth a comment where there is none yet

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from grader.action.context import Context, Result
 from grader.action.events import Event, PullEvent, Snapshot
-from grader.action.publish.annotations import annotations_of
+from grader.action.publish.annotations import Annotation, annotations_of
 from grader.action.publish.check import post_check
 from grader.action.publish.comment import COMMENT_LIMIT, Posted, Thread
 from grader.action.publish.github import GitHubError
@@ -24,7 +24,12 @@ class Delivery:
         self._result = result
         self._report = context.job.hidden(result.report)
         problems = [replace(each, message=self._job.hide(each.message)) for each in result.problems]
-        self._annotations = annotations_of(self._report, problems)
+        self._annotations = list(map(self._in_head, annotations_of(self._report, problems)))
+
+    def _in_head(self, annotation: Annotation) -> Annotation:
+        place = annotation.path, annotation.line
+        path, line = self._result.places.get(place, place)
+        return replace(annotation, path=path, line=line)
 
     def to_job(self) -> None:
         report = self._report

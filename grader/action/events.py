@@ -1,5 +1,6 @@
 """Reads the event that started the job, to learn what it asks to have tested."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,7 @@ class MergeGroup(Resource):
     base_sha: Sha
     head_sha: Sha
     head_ref: str = ""
+    base_ref: str | None = None
 
 
 class Payload(Resource):
@@ -59,9 +61,10 @@ class PullEvent:
 class Queue:
     """Pull requests in a merge queue."""
 
-    base: str
+    base: str  # the entry ahead, or else the target branch
     head: str
     ref: str
+    target: str | None  # the branch that the queue merges into
 
 
 @dataclass(frozen=True)
@@ -110,7 +113,11 @@ def interpret(runner: Runner, payload: Payload) -> Event:
         label = payload.label if payload.action == "labeled" else None
         return PullEvent(payload.pull_request, merge=merge, label=label, sender=payload.sender)
     if group := payload.merge_group:
-        return Queue(group.base_sha, group.head_sha, group.head_ref or runner.ref)
+        ref = group.head_ref or runner.ref
+        named = re.search(r"gh-readonly-queue/(.+)/pr-\d+-", ref)
+        target = group.base_ref or (named[1] if named else default_branch)
+        branch = target and target.removeprefix("refs/heads/")
+        return Queue(group.base_sha, group.head_sha, ref, branch)
     if runner.event_name == "push" and (after := payload.after or runner.sha):
         ref = payload.ref or runner.ref
         return Push(_commit(payload.before), _commit(after), ref, default_branch)

@@ -16,6 +16,7 @@ from grader.action.runner import Runner
 from grader.inputs.revisions.git import Git, GitError
 
 _WHOLE_HISTORY = 2**31 - 1  # git's own way to say "no limit"
+_SHA256_DIGITS = 64
 _DEPTHS = (32, 512, _WHOLE_HISTORY)
 _SETTINGS = (
     ("gc.auto", "0"),
@@ -52,9 +53,12 @@ class Store(_Detached):
         """Sets up an empty folder to borrow from the checkout at `root`, if there is one."""
         checkout = _Detached(root, root / ".git")
         store = cls(root, folder, (*_SETTINGS, *_credentials(checkout, runner.server_url, token)))
-        store.run("init", "--quiet", "--bare", "--template=")
-        store.run("config", "remote.origin.url", _origin(checkout, runner))
         store.checked_out = checkout.commit("HEAD")
+        hashing = (
+            "sha256" if len(runner.sha or store.checked_out or "") == _SHA256_DIGITS else "sha1"
+        )
+        store.run("init", "--quiet", "--bare", "--template=", f"--object-format={hashing}")
+        store.run("config", "remote.origin.url", _origin(checkout, runner))
         # A partial clone has commits without their files, so nothing in it can be relied on.
         if store.checked_out and not checkout.ask("config", "--get-regexp", r"\.promisor$"):
             found = checkout.text("rev-parse", "--git-path", "objects", "--git-path", "shallow")

@@ -1,5 +1,7 @@
 """The `mustkeep` command."""
 
+import contextlib
+import errno
 import gc
 import importlib
 import io
@@ -7,6 +9,7 @@ import os
 import signal
 import sys
 import traceback
+from typing import NoReturn
 
 import click
 
@@ -31,6 +34,7 @@ COMMANDS = {
     "schema": "Print the JSON Schema of a fixture file or of mustkeep.yml.",
 }
 _COULD_NOT_TELL = 2
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _INTERRUPTED = 128 + signal.SIGINT
 
 
@@ -74,6 +78,14 @@ def cli() -> None:
     """
 
 
+def _exit_without_room(error: OSError) -> NoReturn:
+    message = f"mustkeep: {error.filename or 'the output'} cannot be written: {error.strerror}"
+    with contextlib.suppress(OSError):  # standard error may be on the same disk
+        click.echo(for_log(message), err=True)
+    # An orderly exit would try to flush the output again, and change the exit code.
+    os._exit(_COULD_NOT_TELL)
+
+
 def main() -> None:
     # Start-up and sampling make many objects that live on, and few cycles to collect.
     gc.set_threshold(100_000)
@@ -84,8 +96,10 @@ def main() -> None:
             stream.reconfigure(errors="replace")
     try:
         cli(prog_name="mustkeep")
-    except Exception:
+    except Exception as error:
         # Python's own exit code for a crash is 1, which would read as "the gate failed".
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:
+            _exit_without_room(error)
         click.echo(for_log(traceback.format_exc()), err=True)
         click.echo("mustkeep: this is a fault in mustkeep; please report it", err=True)
         sys.exit(_COULD_NOT_TELL)

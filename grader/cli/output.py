@@ -16,5 +16,7 @@ from grader.report.views.terminal import render_terminal
 def show_report(report: Report, flags: Mapping[str, Any]) -> None:
     """Prints the report, and writes the files that the flags ask for."""
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    click.echo(render_terminal(report, colour=colour).rstrip("\n"), color=colour)
-    write_reports(report, **{name: flags.get(name) for name in REPORT_FILES})
+    try:
+        click.echo(render_terminal(report, colour=colour).rstrip("\n"), color=colour)
+    finally:  # the files may be on a disk that has room
+        write_reports(report, **{name: flags.get(name) for name in REPORT_FILES})

@@ -66,6 +66,16 @@ def matches(pattern: str, path: str) -> bool:
     return is_glob(pattern) and any(_fits(parts, names) for parts in _alternatives(pattern))
 
 
+def may_match_below(pattern: str, folder: str) -> bool:
+    """Tells whether the pattern can name a file in this folder or further down."""
+    names = folder.split("/")
+    return matches(pattern, folder) or any(
+        ("**" in parts[: len(names)] and _fits(parts[: parts.index("**")], names))
+        or _fits(parts[: len(names)], names)
+        for parts in _alternatives(pattern)
+    )
+
+
 @functools.cache
 def _alternatives(pattern: str) -> list[list[str]]:
     """Expands `*.{md,txt}` into its plain globs, each cut at its slashes."""

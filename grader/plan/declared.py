@@ -13,6 +13,7 @@ from grader.core.references import Composition, files_of, places, with_places
 from grader.core.settings import RunScope
 from grader.inputs.files.config import find_config, load_config
 from grader.inputs.files.config_records import Config, SuiteOptions
+from grader.inputs.revisions.linked import glob_through_links
 from grader.inputs.revisions.pair import Revisions
 from grader.inputs.revisions.tree import Tree
 
@@ -105,7 +106,7 @@ def expand(tree: Tree, pattern: str) -> Iterator[str]:
         yield from [pattern] if any(map(tree.is_file, files_of(pattern))) else []
         return
     path, selector = paths.split_selector(pattern)
-    for file in tree.glob(path):
+    for file in glob_through_links(tree, path):
         if file == path or not posixpath.basename(file).startswith("."):
             yield f"{file}#{selector}" if selector else file
 

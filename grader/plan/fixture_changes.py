@@ -7,7 +7,7 @@ from typing import Literal
 from grader.core.cases import Case, Check, checks_of, grounded_checks
 from grader.core.facts import Fixture
 from grader.core.options import Metrics
-from grader.core.results import ChangeAction
+from grader.core.results import BLOCKING_ROLES, ChangeAction
 from grader.plan.notes import FactAddedOrRemoved, FixtureAddedOrRemoved, FixtureEdited, OwnChange
 
 FixturePair = tuple[Fixture | None, Fixture | None]  # one fixture at base and at head
@@ -34,7 +34,7 @@ def pair_fixtures(
 def cases_of(
     pairs: Sequence[FixturePair], metrics: Metrics, *, removed_facts: bool, removed_key_facts: bool
 ) -> list[Case]:
-    """Makes a case of each of head's documents, and of base's for facts that head drops.
+    """Makes a case of each of head's documents, and of base's where head edits it or drops facts.
 
     A removed key fact blocks nothing itself, and is graded only for a coverage that gates.
     """
@@ -54,11 +54,20 @@ def cases_of(
             checks = [_marked(each, "added") if each in added else each for each in checks_of(new)]
             checks += [*grounded_checks(new, metrics), *(removed if same_document else [])]
             current.append(Case(new, tuple(checks), spare_vars=old.vars if old else base_vars))
+        if old and new and removed_facts and _is_rewritten(old, new):
+            shared = (*checks_of(old), *grounded_checks(old, metrics))
+            removed += [e for e in shared if e.role in BLOCKING_ROLES and e not in removed]
         if old and removed and not same_document:
             name = f"{old.id} (base)" if new and new.id == old.id else old.id
             fixture = dataclasses.replace(old, id=name)
             former.append(Case(fixture, tuple(removed), True, new.vars if new else head_vars))
     return current + former
+
+
+def _is_rewritten(old: Fixture, new: Fixture) -> bool:
+    """Tells whether the model is given other words, with which a loss may not show."""
+    shared = old.vars.keys() & new.vars.keys()
+    return old.text != new.text or any(old.vars[name] != new.vars[name] for name in shared)
 
 
 def fixture_changes(pairs: Sequence[FixturePair]) -> Iterator[OwnChange]:

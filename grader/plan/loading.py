@@ -4,6 +4,7 @@ import contextlib
 import posixpath
 from dataclasses import replace
 
+from grader.core.cases import Case
 from grader.core.chat import is_local
 from grader.core.errors import InputError, Problem
 from grader.core.facts import Fixture
@@ -48,7 +49,7 @@ def plan_suite(
         declared=new,
         head=head,
         cases=cases_of(pairs, metrics, removed_facts=old is not None, removed_key_facts=compares),
-        judge=new.options.judge or gate_options.judge,
+        judge=gate_options.judge or new.options.judge,
         metrics=metrics,
         # Striking a suite out cannot lose a fact; only an edit to its summariser can.
         reasons=[FixturesChanged()] if changes and not dropped else [],
@@ -60,9 +61,22 @@ def plan_suite(
         plan = compare_prompts(plan, head.prompted, old, context)
         plan = with_former_command(plan, old, context)
     else:
+    plan = _without_idle_documents(plan)
         plan = compare_targets(plan, old, gate_options, context)
     deterministic = all(each.model.temperature == 0 for each in (plan.base, head) if each)
     return replace(plan, sampling=rules.sampling_for(gate_options, deterministic, context.strict))
+
+
+def _without_idle_documents(plan: SuitePlan) -> SuitePlan:
+    """Drops base's form of an edited document where both sides would answer it alike."""
+
+    def is_idle(case: Case) -> bool:
+        if not case.removed or any(check.change for check in case.checks):
+            return False
+        base, head = plan.base_for(case), plan.head
+        return not base or base.question(base.request(case)) == head.question(head.request(case))
+
+    return replace(plan, cases=[case for case in plan.cases if not is_idle(case)])
 
 
 def _load_head(new: Declared, context: Planning, dropped: bool) -> tuple[Variant, list[Fixture]]:

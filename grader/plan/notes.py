@@ -59,6 +59,11 @@ class NeverSent(Untested):
     pass
 
 
+class DocumentVarChanged(Note):
+    before: str
+    after: str | None  # None for a message of its own
+
+
 class BaseFixturesUnread(Note):
     problem: Problem
 

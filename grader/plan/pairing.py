@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import posixpath
 import re
 from collections.abc import Callable, Sequence
 
@@ -102,6 +103,17 @@ def surviving_prompt(old: Declared, revisions: Revisions) -> str | None:
     references = (old.prompt, renamed(old.prompt, new_paths))
     left = (each for each in references if all(_is_at_head(at, revisions) for at in places(each)))
     return next(left, None)
+
+
+def has_successor(old: Declared, revisions: Revisions) -> bool:
+    """Tells whether head adds a file that may be this prompt, in a rename that git does not see."""
+
+    def marks(path: str) -> set[str]:
+        return set(filter(None, posixpath.splitext(posixpath.basename(path))))
+
+    base, own = revisions.base, marks(old.path or "")
+    alike = (path for path in revisions.changed_paths if marks(path) & own)
+    return any(base and not base.is_file(path) and revisions.head.is_file(path) for path in alike)
 
 
 def _is_at_head(reference: str, revisions: Revisions) -> bool:

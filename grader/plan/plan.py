@@ -188,11 +188,19 @@ def _former_suite(suite_id: str, old: Declared, context: Planning) -> Outline:
 
 
 def _refuse_dangling(old: Declared, moved_to: str | None, context: Planning) -> None:
-    """Refuses a config that names a vanished source file, whose prompt has usually moved."""
-    named = declared.prompt_patterns(context.head.config, context.settings, context.revisions)
-    if old.prompt in named and (len(old.paths) > 1 or any(map(is_source_file, old.paths))):
-        advice = f"name {moved_to}" if moved_to else "name its new place, or remove the suite"
-        raise InputError.at(context.config_file, f"{old.prompt} points at nothing; {advice}")
+    """Refuses a config that still names the old place of a prompt that has, or may have, moved."""
+    revisions, entry = context.revisions, old.written.prompt
+    named = declared.prompt_patterns(context.head.config, context.settings, revisions)
+    in_code = len(old.paths) > 1 or any(map(is_source_file, old.paths))
+    if old.prompt in named and in_code:
+        entry = old.prompt
+    else:
+        is_listed = not context.settings.prompt and entry in named
+        is_dangling = is_listed and not any(declared.expand(revisions.head, entry or ""))
+        if not (is_dangling and (moved_to or pairing.has_successor(old, revisions))):
+            return
+    advice = f"name {moved_to}" if moved_to else "name its new place, or remove the suite"
+    raise InputError.at(context.config_file, f"{entry} points at nothing; {advice}")
 
 
 def _could_run(old: Declared, context: Planning) -> bool:

@@ -13,6 +13,7 @@ from grader.core.notes import NoBase, Note
 from grader.plan import edit
 from grader.plan.coverage import with_coverage
 from grader.plan.declared import Declared
+from grader.plan.document_hole import check_document_hole
 from grader.plan.notes import FileChanged, NewSuite, VariablesChanged
 from grader.plan.suite import Planning, SuitePlan
 from grader.plan.untested_settings import untested_settings
@@ -50,6 +51,8 @@ def compare_prompts(
     )
     if old is None or base is None:
         return replace(plan, state="new", reasons=[NewSuite()])
+    compared = [case for case in cases if case in base_sent] if edits or base_sent != sent else []
+    moves = check_document_hole(base, head, compared, context.revisions)
     reasons: list[Note] = []
     if base_sent != sent:
         parameters = edit.parameter_edits(base.model, head.model).values()
@@ -58,7 +61,7 @@ def compare_prompts(
     return replace(
         plan,
         base_prompt=old.prompt if old.prompt != new.prompt else None,
-        warnings=[*plan.warnings, *untested],
+        warnings=[*plan.warnings, *moves, *untested],
         untested_settings=list(dict.fromkeys(each.change.name for each in untested)),
         reasons=[*reasons, *plan.reasons],
         state="changed" if reasons or plan.reasons else "unchanged",

@@ -13,9 +13,10 @@ from grader.inputs.files.python_reader import read_python
 from grader.inputs.files.record import entry, text_of
 from grader.inputs.files.structured import JSON_SUFFIXES, YAML_SUFFIXES, only_value, read_values
 from grader.inputs.files.text import read_text
+from grader.inputs.revisions.linked import glob_through_links
 from grader.inputs.revisions.tree import Tree
 
-_SUFFIXES = (*JSON_SUFFIXES, *YAML_SUFFIXES)
+_SUFFIXES = (*JSON_SUFFIXES, *YAML_SUFFIXES, ".jsonl")
 _USUAL_CONSTANT = "EVAL_SET"
 _MOST_VALUES = 10 * limits.MAX_NODES  # of all the files together
 
@@ -57,7 +58,7 @@ def find_files(tree: Tree, reference: str, exclude: Collection[str]) -> list[Fix
     """
     pattern, selector = paths.split_selector(reference)
     pattern = paths.join("", pattern)
-    found = tree.glob(pattern)
+    found = glob_through_links(tree, pattern)
     folder = _folder(pattern, found)
     if found != [pattern]:
         found = [path for path in found if _may_be_fixture(path, folder, pattern)]
@@ -92,7 +93,7 @@ def _may_be_fixture(path: str, folder: str, pattern: str) -> bool:
         return False
     if any(part.startswith((".", "~$")) for part in parts):  # what editors and macOS leave behind
         return False
-    asked_for = tuple(end for end in (".py", ".jsonl") if pattern.lower().endswith(end))
+    asked_for = [".py"] * pattern.lower().endswith(".py")
     return name.endswith((*_SUFFIXES, *asked_for))
 
 
@@ -114,7 +115,7 @@ def _parse(tree: Tree, path: str, folder: str, selector: str | None) -> FixtureF
 
 def _values(tree: Tree, builder: Builder, selector: str | None) -> list[Node]:
     name = builder.path.lower()
-    if not name.endswith((*_SUFFIXES, ".jsonl", ".py")):
+    if not name.endswith((*_SUFFIXES, ".py")):
         cause = "is not a fixture file; a fixture is JSON or YAML, and names this as its 'source'"
         raise builder.error(cause, None)
     text = read_text(tree, builder.path)

@@ -27,6 +27,12 @@ _UNKNOWN_ENCODING = "is not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8
 
 def decode(data: bytes, path: str) -> str:
     """Returns the text, with no byte order mark and with LF line ends."""
+    if "\0" in (text := decode_with_nuls(data, path)):
+        raise InputError.at(path, "is a binary file, not text")
+    return text
+
+
+def decode_with_nuls(data: bytes, path: str) -> str:
     for start, cause in _NOT_TEXT.items():
         if data.startswith(start):
             raise InputError.at(path, cause)
@@ -34,8 +40,6 @@ def decode(data: bytes, path: str) -> str:
         text = data.decode(_wide_encoding(data) or "utf-8")
     except UnicodeDecodeError:
         text = _legacy_text(data, path)
-    if "\0" in text:
-        raise InputError.at(path, "is a binary file, not text")
     text = text.lstrip("\ufeff").removesuffix("\x1a")
     return re.sub(r"\r\r?\n|\r", "\n", text) if "\r" in text else text
 

@@ -13,11 +13,15 @@ from typing import NamedTuple
 
 from grader.core import limits, paths
 from grader.core.errors import InputError
-from grader.inputs.revisions.git import Git
+from grader.inputs.revisions.git import Git, GitError
 
 _MAX_LINKS = 40
 _INSTALLED = {".git", "node_modules", "vendor", "target", ".venv", "venv", ".build", "Pods"}
 _PRELOAD_BYTES = 256 * 1024  # larger files are read one by one, if anything asks for them
+_NOT_CHECKED_OUT = (
+    "is a submodule that is not checked out; run git submodule update --init, or give "
+    "actions/checkout `submodules: true` and `fetch-depth: 0`"
+)
 EXECUTABLE, SYMLINK, SUBMODULE = "100755", "120000", "160000"  # git's modes
 
 
@@ -48,10 +52,20 @@ class Tree(ABC):
         """Lists the file itself, the files below a folder or those that a glob matches, sorted."""
         if self.is_file(pattern):
             return [pattern]
-        folder = paths.fixed_folder(pattern)
-        real = self.resolve(folder)
-        below = (paths.join(folder, path[len(real) :].lstrip("/")) for path in self._files(real))
+        below = self.below(paths.fixed_folder(pattern))
         return sorted(path for path in below if paths.matches(pattern, path))
+
+    def below(self, folder: str) -> list[str]:
+        real = self.resolve(folder)
+        return [paths.join(folder, path[len(real) :].lstrip("/")) for path in self._files(real)]
+
+    def doors(self, folder: str) -> list[str]:
+        """Lists the symlinks and submodules below a folder, which `glob` may not look into."""
+        real = self.resolve(folder)
+        return sorted(paths.join(folder, at[len(real) :].lstrip("/")) for at in self._doors(real))
+
+    def _doors(self, folder: str) -> Iterable[str]:
+        return ()
 
     @cached_property
     def source_files(self) -> list[str]:
@@ -148,7 +162,24 @@ class WorkTree(Tree):
     def _own_files(self) -> Iterable[str]:
         return self._files("", _INSTALLED)
 
+    @cached_property
+    def _empty_submodules(self) -> list[str]:
+        listed = self.read(".gitmodules") if self._size(".gitmodules") else b""
+        named = re.findall(r'(?m)^\s*path\s*=\s*"?(.+?)"?\s*$', os.fsdecode(listed))
+        return [
+            at for at in named if os.path.isdir(self.root / at) and not os.listdir(self.root / at)
+        ]
+
+    def _doors(self, folder: str) -> Iterable[str]:
+        yield from (path for path in self._empty_submodules if paths.matches(folder, path))
+        for parent, folders, _ in os.walk(self.root / folder):
+            prefix = Path(parent).relative_to(self.root).as_posix()
+            yield from filter(self._link, (paths.join(prefix, name) for name in folders))
+            folders[:] = [name for name in folders if name[0] != "." and name != "node_modules"]
+
     def _files(self, folder: str, skipped: Collection[str] = (".git",)) -> Iterable[str]:
+        if inner := next((at for at in self._empty_submodules if paths.matches(at, folder)), None):
+            raise InputError.at(inner, _NOT_CHECKED_OUT)
         for parent, folders, names in os.walk(self.root / folder):
             folders[:] = [name for name in folders if name not in skipped]
             prefix = Path(parent).relative_to(self.root).as_posix()
@@ -171,6 +202,7 @@ class CommitTree(Tree):
         self.git = git
         self.commit = commit
         self._contents: dict[str, bytes] = {}
+        self._opened: dict[str, CommitTree] = {}
 
     @cached_property
     def listing(self) -> list[TreeEntry]:
@@ -187,8 +219,8 @@ class CommitTree(Tree):
         return {entry.path: entry for entry in self.listing if entry.mode != SUBMODULE}
 
     @cached_property
-    def _submodules(self) -> list[str]:
-        return [entry.path for entry in self.listing if entry.mode == SUBMODULE]
+    def _submodules(self) -> dict[str, str]:
+        return {entry.path: entry.id for entry in self.listing if entry.mode == SUBMODULE}
 
     @cached_property
     def _folders(self) -> set[str]:
@@ -201,31 +233,69 @@ class CommitTree(Tree):
             self._contents.update(zip(ids, self.git.blobs(ids), strict=True))
 
     def _exists(self, real: str) -> bool:
+        if inner := self._within(real):
+            return inner.tree._exists(inner.path)
         return real in self._entries or real in self._folders
 
     def _link(self, real: str) -> str | None:
+        if inner := self._within(real):
+            return inner.tree._link(inner.path)
         entry = self._entries.get(real)
         return os.fsdecode(self._content(real)) if entry and entry.mode == SYMLINK else None
 
     def _size(self, real: str) -> int | None:
-        self._refuse_submodule(real)
+        if inner := self._within(real):
+            return inner.tree._size(inner.path)
         return self._entries[real].size if real in self._entries else None
 
     def _content(self, real: str) -> bytes:
+        if inner := self._within(real):
+            return inner.tree._content(inner.path)
         id = self._entries[real].id
         if id not in self._contents:
             self._contents[id] = self.git.blobs([id])[0]
         return self._contents[id]
 
     def _files(self, folder: str) -> Iterable[str]:
-        self._refuse_submodule(f"{folder}/")
+        if inner := self._within(f"{folder}/"):
+            return [f"{inner.top}/{path}" for path in inner.tree._files(inner.path)]
         return [path for path in self._entries if not folder or path.startswith(f"{folder}/")]
 
-    def _refuse_submodule(self, real: str) -> None:
-        """Refuses a path in a submodule, whose files would otherwise seem to be absent."""
-        if inner := next((each for each in self._submodules if real.startswith(f"{each}/")), None):
-            cause = "is a submodule, whose files a commit does not hold; run mustkeep inside it"
-            raise InputError.at(inner, cause)
+    def _doors(self, folder: str) -> Iterable[str]:
+        if inner := self._within(f"{folder}/"):
+            return [f"{inner.top}/{path}" for path in inner.tree._doors(inner.path)]
+        doors = (each.path for each in self.listing if each.mode in (SYMLINK, SUBMODULE))
+        return [path for path in doors if paths.matches(folder, path)]
+
+    def _within(self, real: str) -> "_Inner | None":
+        top = next((each for each in self._submodules if real.startswith(f"{each}/")), None)
+        if top is None:
+            return None
+        if top not in self._opened:
+            self._opened[top] = self._submodule(top)
+        return _Inner(top, self._opened[top], real[len(top) :].strip("/"))
+
+    def _submodule(self, path: str) -> "CommitTree":
+        """Opens the commit that this one records, from the submodule's own clone."""
+        root, commit = self.git.root.resolve() / path, self._submodules[path]
+        if root.resolve() != root or not (root / ".git").exists():
+            raise InputError.at(path, _NOT_CHECKED_OUT)
+        git = Git(root, [("safe.directory", str(root))])  # the Action is not the checkout's owner
+        if not git.commit(commit):
+            # No InputError, with which a base that lacks the commit would pass for no base.
+            raise GitError(
+                f"{path}: this submodule's clone lacks commit {commit[:7]}; fetch it there, or "
+                "give actions/checkout `fetch-depth: 0`"
+            )
+        return CommitTree(git, commit)
+
+
+class _Inner(NamedTuple):
+    """A path in a submodule."""
+
+    top: str  # the submodule's own path
+    tree: CommitTree
+    path: str
 
 
 class PatchedTree(Tree):
@@ -246,6 +316,9 @@ class PatchedTree(Tree):
 
     def _content(self, real: str) -> bytes:
         return self._replaced[real] if real in self._replaced else self._under._content(real)
+
+    def _doors(self, folder: str) -> Iterable[str]:
+        return self._under._doors(folder)
 
     def _files(self, folder: str) -> Iterable[str]:
         added = (path for path in self._replaced if paths.matches(folder, path))

@@ -37,7 +37,7 @@ def _subject(row: RowDecision) -> str:
     if row.criterion.kind == "grounded":
         return "content that the document does not support"
     noun = "forbidden content" if row.criterion.role == "forbidden" else "fact"
-    aside = ", which this change stops checking," if row.removed else ""
+    aside = ", which this change stops checking," if row.criterion.change == "removed" else ""
     return f"the {noun} '{row.criterion.label}'{aside}"
 
 

@@ -42,6 +42,24 @@ def _changes(note: notes.SettingChanged) -> str:
     return f"{note.name} changes from {note.before or 'unset'} to {note.after or 'unset'}"
 
 
+def _judge_changed(note: notes.JudgeChanged) -> str:
+    if not (note.before and note.after):
+        return f"The {_changes(note)}."
+    return (
+        f"The {_changes(note)}; base's judge grades this run. To replace one that has stopped "
+        "answering, change it in a pull request of its own."
+    )
+
+
+def _document_var_changed(note: notes.DocumentVarChanged) -> str:
+    place = f"`{note.after}`" if note.after else "a message of its own"
+    return (
+        f"The document moves from `{note.before}` to {place}. Whether the application puts it "
+        "there was not tested."
+    )
+
+
+say(notes.DocumentVarChanged, _document_var_changed)
 say(notes.FileChanged, "{path} changed")
 say(notes.ParameterChanged, _parameter_changed)
 say(notes.VariablesChanged, "its variables changed")
@@ -97,7 +115,6 @@ say(
 say(notes.FixtureEdited, _fixture_edited)
 say(notes.FactAddedOrRemoved, _fact_added_or_removed)
 say(notes.SettingChanged, lambda note: f"{_changes(note)}; base's value decides this run.")
-say(notes.JudgeChanged, lambda note: f"The {_changes(note)}.")
 say(
     notes.AnswerChanged,
     lambda note: (
@@ -106,6 +123,7 @@ say(
         else f"{_changes(note)}; in this run, forbidden content counts anywhere in a reply."
     ),
 )
+say(notes.JudgeChanged, _judge_changed)
 say(notes.MetricChanged, lambda note: f"The metric {_changes(note)}.")
 say(
     notes.FirstSettings,

@@ -21,7 +21,7 @@ _PUNCTUATION = re.compile(
     re.VERBOSE,
 )
 _BLOCK_START = re.compile(r"^(?:\d+(?=[.)](?: |$))|(?=[#>=]|[-+](?![\w$€£])))")
-_COMMIT = re.compile(r"(?<![\w\\-])(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{7,40}(?![\w-])")
+_COMMIT = re.compile(r"(?<![\w\\-])(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{7,64}(?![\w-])")
 _MATHS_END = re.compile(r"\$(?!\d)")
 _URL = re.compile(r"https?://\S*[\w/]")
 _QUOTED_NAME = re.compile(r"(?<!`)`([^`\s](?:[^`]*[^`\s])?)`(?!`)")

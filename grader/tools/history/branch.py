@@ -52,9 +52,10 @@ class HistoryBranch:
     @contextlib.contextmanager
     def _scratch(self) -> Iterator[Git]:
         origin = self._git.text("config", "--get", "remote.origin.url")
+        hashing = self._git.text("rev-parse", "--show-object-format")
         with tempfile.TemporaryDirectory(prefix="mustkeep-history-") as folder:
             git = Git(Path(folder), (*self._git.config, *_IDENTITY))
-            git.run("init", "--quiet", "--template=")
+            git.run("init", "--quiet", "--template=", f"--object-format={hashing}")
             git.run("config", "remote.origin.url", origin)
             yield git
 

@@ -1,5 +1,6 @@
 """The history format: one JSON object a line. Every release must go on reading version 1."""
 
+import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from pydantic import AwareDatetime, NonNegativeInt, ValidationError, model_valid
 from grader.core.errors import InputError, Problem
 from grader.core.hashing import digest
 from grader.core.results import Count, Stored
-from grader.inputs.files.text import decode
+from grader.inputs.files.text import decode_with_nuls
 from grader.inputs.revisions.pair import Revisions
 from grader.report.model import Report, Suite
 
@@ -119,7 +120,8 @@ def _facts(suite: Suite) -> list[RecordedFact]:
         )
         for document in suite.documents
         for row in document.facts
-        if row.change != "removed" and row.status != "error" and row.head.samples
+        if not (document.removed or row.change == "removed")
+        if row.status != "error" and row.head.samples
     ]
 
 
@@ -127,7 +129,10 @@ def parse(data: bytes, path: str) -> Parsed:
     """A damaged line costs that record alone. A file with no good line is not a history."""
     records: dict[str, RunRecord] = {}
     skipped = []
-    for number, line in enumerate(decode(data, path).split("\n"), 1):
+    lines = list(enumerate(decode_with_nuls(data, path).split("\n"), 1))
+    # A crash leaves NUL bytes where it had yet to write, and a whole record may follow them.
+    zeroed = [Problem(path, "has NUL bytes, as a crash leaves", n) for n, at in lines if "\0" in at]
+    for number, line in ((n, part) for n, whole in lines for part in re.split("\0+", whole)):
         if not line.strip():
             continue
         try:
@@ -142,7 +147,8 @@ def parse(data: bytes, path: str) -> Parsed:
     if skipped and not records:
         raise InputError(skipped[:1])
     # Racing jobs can finish out of order.
-    return Parsed(sorted(records.values(), key=lambda each: (each.committed, each.date)), skipped)
+    ordered = sorted(records.values(), key=lambda each: (each.committed, each.date))
+    return Parsed(ordered, [*skipped, *zeroed])
 
 
 def addition(data: bytes, path: str, records: Iterable[RunRecord]) -> bytes:

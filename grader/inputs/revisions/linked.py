@@ -1,0 +1,37 @@
+"""Lists the files of a pattern, with those behind symlinks to folders and in submodules."""
+
+from grader.core import paths
+from grader.inputs.revisions.tree import Tree
+
+
+def glob_through_links(tree: Tree, pattern: str) -> list[str]:
+    """Raises InputError for a link or submodule that may hold a match and cannot be read."""
+    found = tree.glob(pattern)
+    if found == [pattern]:
+        return found
+    top = paths.fixed_folder(pattern)
+    pending, entered, behind = [top], {tree.resolve(top)}, list[str]()
+    while pending:
+        folder = pending.pop()
+        for door in tree.doors(folder):
+            if not _may_hold(pattern, door, top) or tree.is_file(door) or not tree.below(door):
+                continue
+            found = [path for path in found if path != door]
+            real = tree.resolve(door)
+            # A link to a folder above it would bring in everything beside the pattern's own.
+            if real not in entered and not paths.matches(real, tree.resolve(folder)):
+                entered.add(real)
+                pending.append(door)
+                behind += (path for path in tree.below(door) if paths.matches(pattern, path))
+    known = {tree.resolve(path) for path in found if not _is_hidden(path, top)} if behind else set()
+    more = {tree.resolve(at): at for at in behind if not _is_hidden(at, top) and tree.is_file(at)}
+    return sorted({*found, *(path for real, path in more.items() if real not in known)})
+
+
+def _may_hold(pattern: str, folder: str, top: str) -> bool:
+    return not _is_hidden(folder, top) and paths.may_match_below(pattern, folder)
+
+
+def _is_hidden(path: str, top: str) -> bool:
+    names = path[len(top) :].split("/")
+    return any(name.startswith(".") or name == "node_modules" for name in names)
