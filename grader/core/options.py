@@ -6,7 +6,9 @@ from typing import Literal
 
 GateName = Literal["regression", "strict", "report"]
 UnguardedMode = Literal["warn", "fail", "ignore"]
-MetricName = Literal["grounded", "faithfulness", "coherence", "coverage", "compression", "format"]
+MetricName = Literal[
+    "grounded", "faithfulness", "coherence", "coverage", "compression", "format", "figures"
+]
 Style = Literal["bullets", "executive", "paragraph", "headline", "json"]
 
 

@@ -67,6 +67,7 @@ class Sample(Stored):
     variation: str = ""  # a hash of its request, where that is not the exact document's
     snapshot: str = ""  # the model that answered
     truncated: bool = False  # by the token limit
+    echoes: bool = False  # it holds nearly the whole document, word for word
     verdicts: list[Verdict] = []  # one for each of the document's rows, in their order
     metrics: dict[str, float | None] = {}  # None where a metric could not be judged
     metric_errors: list[str] = []
@@ -83,6 +84,7 @@ class Metric(Stored):
     head: float | None = None
     target: Target | None = None
     met: bool | None = None  # whether head meets the target; None without one
+    fell: bool = False  # `figures` is shown to be lower than at base
     blocking: bool = False
 
 

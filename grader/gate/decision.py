@@ -8,6 +8,7 @@ from grader.core.notes import Note, Remark
 from grader.core.options import MetricName, Target
 from grader.core.results import Count, Criterion, Drawn, Metric, Outcome, Sampling, Status
 
+BlindCause = Literal["truncated", "same answer", "unknown"]
 Fault = Literal["drop", "floor", "missing", "forbidden", "strict", "record"]
 
 
@@ -64,6 +65,11 @@ class MetricMissed(Note):
     means: Sequence[tuple[str, float]]  # by document
 
 
+class FiguresFell(Note):
+    metric: Metric
+    inventions: Sequence[tuple[str, str]]  # a document, and a value that it lacks
+
+
 class MetricUnjudged(Note):
     name: str
     documents: Sequence[str]
@@ -87,6 +93,21 @@ class AllEmpty(Note):
     pass
 
 
+class NothingWritten(Note):
+    pass
+
+
+class NothingKept(Note):
+    documents: Sequence[str]  # none where it is the whole suite
+    cause: BlindCause
+    answer: str
+    judges_reason: str | None  # where every fact is a claim
+
+
+class NoClaimKept(Note):
+    judges_reason: str
+
+
 class Unsettled(Note):
     rows: Sequence[RowDecision]
 
@@ -102,7 +123,7 @@ class Decision:
 
     documents: Sequence[DocumentDecision]
     metrics: Sequence[Metric]
-    totals: Sequence[Decline | MetricMissed]  # the failures that belong to no one row
+    totals: Sequence[Decline | MetricMissed | FiguresFell]  # failures that belong to no one row
     errors: Sequence[Note]
     warnings: Sequence[Note]
 

@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple, cast, get_args
 
 from grader.core.options import MetricName, Target
 from grader.core.results import Drawn, Metric, Sample
-from grader.gate.decision import MetricMissed, MetricUnjudged, Rules
+from grader.gate.decision import FiguresFell, MetricMissed, MetricUnjudged, Rules
+from grader.gate.figures import find_fall
 from grader.gate.independence import without_copies
 from grader.gate.permutation import Scores, decline_p_value
 from grader.gate.rows import STARK_DROP
@@ -32,12 +33,13 @@ class _Series(NamedTuple):
 class Measures(NamedTuple):
     of_suite: list[Metric]
     of_documents: dict[Drawn, list[Metric]]
-    failures: list[MetricMissed]
+    failures: list[MetricMissed | FiguresFell]
     errors: list[MetricUnjudged]
+    warnings: list[FiguresFell]
 
 
 def measure(documents: Sequence[Drawn], rules: Rules) -> Measures:
-    result = Measures([], {document: [] for document in documents}, [], [])
+    result = Measures([], {document: [] for document in documents}, [], [], [])
     for name in _NAMES:
         if not (series := _series(documents, rules, name)):
             continue
@@ -46,7 +48,9 @@ def measure(documents: Sequence[Drawn], rules: Rules) -> Measures:
         for document, metric in own.items():
             result.of_documents[document].append(metric)
         metric = _metric(name, series, target)
-        if target is not None and name in _gating(rules):
+        if name == "figures":
+            metric = _with_fall(metric, documents, rules, result)
+        if target is not None and name in _gating(rules) and not metric.blocking:
             if unjudged := [one.document.id for one in series if one.unjudged]:
                 result.errors.append(MetricUnjudged(name, unjudged))
             if _blocks(documents, rules, metric, target, series):
@@ -55,6 +59,21 @@ def measure(documents: Sequence[Drawn], rules: Rules) -> Measures:
                 result.failures.append(MetricMissed(metric, target, means))
         result.of_suite.append(metric)
     return result
+
+
+def _with_fall(
+    metric: Metric, documents: Sequence[Drawn], rules: Rules, result: Measures
+) -> Metric:
+    """Adds a proven fall of `figures` to the result. It needs no target to be told."""
+    finding, is_named = find_fall(documents, rules.sampling), "figures" in _gating(rules)
+    if finding.unsettled and is_named:
+        result.errors.append(MetricUnjudged(metric.name, finding.unsettled))
+    if not finding.fell:
+        return metric
+    blocks = is_named and rules.sampling.gate != "report"
+    metric = metric.model_copy(update={"fell": True, "blocking": blocks})
+    (result.failures if blocks else result.warnings).append(FiguresFell(metric, finding.inventions))
+    return metric
 
 
 def _gating(rules: Rules) -> list[MetricName]:
@@ -115,6 +134,8 @@ def _blocks(
         return False
     if sampling.gate == "strict" or all(one.document.base_samples is None for one in series):
         return True
+    if metric.name == "figures":  # against a base, only a proven fall blocks
+        return False
     paired = [Scores(one.base, one.head) for one in series if one.base and one.head]
     base, head = _mean(one.base for one in paired), _mean(one.head for one in paired)
     if base is None or head is None or target.miss(head) <= target.miss(base):

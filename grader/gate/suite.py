@@ -5,11 +5,13 @@ from collections.abc import Collection, Iterator, Sequence
 from grader.core.notes import Note, Remark
 from grader.core.results import BLOCKING_ROLES, Drawn, Sampling
 from grader.gate.aggregates import declines, is_widespread
+from grader.gate.blindness import blind_spots, blind_suite, is_blank
 from grader.gate.decision import (
     AllEmpty,
     Decision,
     Decline,
     DocumentDecision,
+    FiguresFell,
     MetricMissed,
     RowDecision,
     RowUnjudged,
@@ -50,12 +52,15 @@ def decide(
         for document in documents
     ]
     rows = [row for document in decided for row in document.rows]
-    totals: list[Decline | MetricMissed] = []
+    totals: list[Decline | MetricMissed | FiguresFell] = []
     if whole and sampling.gate == "regression":
         totals += declines(decided, sampling, widespread and not any(r.blocking for r in rows))
     totals += measures.failures if whole else ()
     errors = [*_errors(decided, rows, sampling), *measures.errors]
     warnings = list(_warnings(rows, Look.at(documents[0], sampling))) if documents else []
+    if whole:
+        errors += blind_suite(decided)
+        warnings += [*blind_spots(decided), *measures.warnings]
     return Decision(decided, measures.of_suite, totals, errors, warnings)
 
 
@@ -89,9 +94,7 @@ def _causes(document: Drawn, stops: Collection[str]) -> Iterator[Remark]:
     for sample in samples:
         stopped = [f"{name}: {stop}" for stop in stops for name in sample.metrics]
         yield from (error for error in sample.metric_errors if error not in stopped)
-    written = [sample for sample in document.head_samples if sample.error is None]
-    needs_words = any(row.role == "must-keep" for row in document.facts)
-    if needs_words and written and not any(sample.text.strip() for sample in written):
+    if is_blank(document):
         yield AllEmpty()  # blank on both sides is no drop, and must not pass for that
 
 

@@ -11,6 +11,8 @@ from grader.matching.vocabulary import count_words, share_found, stems
 
 MIN_BULLETS = 3
 MAX_HEADLINE_WORDS = 20
+_ECHOED = 0.9  # of the document
+_RUN = 20  # letters, as not every script has words
 
 _BULLET = r"(?m)^[ \t]*(?:[-*+–—][ \t]+|[•◦▪‣●·][ \t]*|\(?\d{1,2}[.)][ \t]+)(?=.*\w)"
 _NOT_PROSE = r"(?m)^[ \t]*(?:#{1,6}[ \t]|```|\|.*\|[ \t]*$)"
@@ -42,6 +44,18 @@ def format_problem(summary: str, metrics: Metrics) -> str | None:
     if metrics.max_words is not None and (count := count_words(summary)) > metrics.max_words:
         return f"has {count} words; the limit is {metrics.max_words}"
     return None
+
+
+def is_echo(summary: str, document: str) -> bool:
+    """Tells whether the summary holds nearly all of the document, whatever its case and marks."""
+    if _length(summary) < _ECHOED * _length(document):
+        return False
+    whole, copy = (re.sub(r"[\W_]+", "", text).casefold() for text in (document, summary))
+    if whole in copy:
+        return bool(whole)
+    runs = {copy[at : at + _RUN] for at in range(len(copy))}
+    pieces = [whole[at : at + _RUN] for at in range(0, len(whole), _RUN)]
+    return sum(piece in runs for piece in pieces) >= _ECHOED * len(pieces)
 
 
 def _length(text: str) -> int:

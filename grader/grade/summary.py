@@ -13,7 +13,7 @@ from grader.core.results import Sample
 from grader.core.verdicts import Groundedness, Verdict
 from grader.grade.facts import grade_fact
 from grader.grade.judges import Judge
-from grader.grade.metrics import format_problem, free_metrics
+from grader.grade.metrics import format_problem, free_metrics, is_echo
 from grader.grade.parts import Excerpt, shown_part
 from grader.grade.written_language import written_language
 from grader.matching import unsupported_values
@@ -41,10 +41,12 @@ def grade_summary(
         for check in case.checks
     ]
     judged = grounded if isinstance(grounded, Groundedness) else None
+    unsupported = unsupported_values(fixture.text, summary, fixture.language, language)
     values: dict[str, float | None] = {}
     errors = []
     if metrics is not None:
         values = {**free_metrics(summary, fixture, metrics), **_coverage(case.checks, verdicts)}
+        values["figures"] = float(not unsupported)
         if "format" in values and part is None:
             values["format"] = 0.0
         elif metrics.style == "json" and any(each and each.at for each in fixture.answer):
@@ -67,14 +69,13 @@ def grade_summary(
         text=reply,
         snapshot=answer.snapshot,
         truncated=answer.finish == "length",
+        echoes=is_echo(summary, fixture.text),
         verdicts=verdicts,
         metrics=values,
         metric_errors=errors,
         language=written_language(summary, fixture.text, language) if metrics else "",
         invented=shown.all_placed(judged.passages if judged else []),
-        unsupported_values=shown.all_placed(
-            unsupported_values(fixture.text, summary, fixture.language, language) if metrics else []
-        ),
+        unsupported_values=shown.all_placed(unsupported),
     )
 
 

@@ -18,7 +18,8 @@ _TESTS = 5  # makes a lopsided share rare by chance, as there is one test in eve
 
 def is_troubled(document: DocumentDecision, decision: Decision) -> bool:
     """Tells whether the document has a part in a failure, or in a warning about the edit."""
-    return bool(decision.totals) or any(map(_fell, document.rows))
+    fell = any(metric.fell for metric in decision.metrics)
+    return fell or bool(decision.totals) or any(map(_fell, document.rows))
 
 
 def _fell(row: RowDecision) -> bool:

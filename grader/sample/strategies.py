@@ -7,6 +7,8 @@ from typing import NamedTuple
 from grader.core.results import Drawn, Sampling
 from grader.gate.aggregates import is_widespread
 from grader.gate.drift import Recorded, wanted_against_record
+from grader.gate.figures import figures_in_doubt
+from grader.gate.looks import Look
 from grader.gate.rows import wanted_samples
 from grader.sample.sampler import Job, Sampler, Series
 
@@ -36,10 +38,15 @@ def for_the_gate(sampler: Sampler, suites: Sequence[Drawing], whole: bool = True
     for _, sampling, documents in suites:
         widespread = whole and is_widespread(list(documents), sampling)
         for document in documents:
-            jobs[document].wanted = functools.partial(
-                wanted_samples, document, sampling, widespread
-            )
+            jobs[document].wanted = functools.partial(_wanted, document, sampling, widespread)
     sampler.run([job for job in jobs.values() if not job.halted])
+
+
+def _wanted(document: Drawn, sampling: Sampling, widespread: bool) -> int:
+    wanted = wanted_samples(document, sampling, widespread)
+    if figures_in_doubt(document, sampling):
+        return max(wanted, Look.at(document, sampling).next_size)
+    return wanted
 
 
 def against_records(

@@ -20,6 +20,7 @@ USUAL_TARGETS: dict[MetricName, Target] = {
     "coherence": Target(0.8),
     "coverage": Target(0.7),
     "compression": Target(0.05, 0.15),
+    "figures": Target(0.85),
 }
 _STANDARD: tuple[MetricName, ...] = ("faithfulness", "coherence", "coverage", "compression")
 _WORDS = {"enum": ["report", "standard", True, False, None]}
@@ -89,6 +90,9 @@ class MetricsRecord(Record):
     coherence: _Floor = Field(None, description="The judge's mean rating, from 0 to 1.")
     coverage: _Floor = Field(None, description="The share of key and must-keep facts present.")
     compression: _Range = Field(None, description="Summary length over document length.")
+    figures: _Floor = Field(
+        None, description="The share of summaries that invent no number or date."
+    )
     format: Annotated[
         FormatRecord | None,
         values.nested(_format, Style | Literal["report", False] | FormatRecord),
@@ -104,7 +108,9 @@ class MetricsRecord(Record):
         return Metrics(targets, shape.style, max_words)
 
 
-_Name = Literal["standard", "grounded", "faithfulness", "coherence", "coverage", "compression"]
+_Name = Literal[
+    "standard", "grounded", "faithfulness", "coherence", "coverage", "compression", "figures"
+]
 WrittenMetrics = Literal["none"] | _Name | MetricsRecord | list[_Name | MetricsRecord]
 
 

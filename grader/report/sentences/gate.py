@@ -79,6 +79,16 @@ def _metric_missed(note: decision.MetricMissed) -> str:
     )
 
 
+def _figures_fell(note: decision.FiguresFell) -> str:
+    metric = note.metric
+    values = _some(f"“{value}” in {document}" for document, value in note.inventions)
+    is_named = metric.target is not None and metric.target.gates
+    return (
+        f"Head writes numbers or dates that the document lacks, such as {values}: the metric "
+        f"figures is {metric.head or 0:.2f} (base: {metric.base or 0:.2f})."
+    ) + ("" if is_named else " Name figures under `metrics` to make this block.")
+
+
 def _figure(value: float, target: Target) -> str:
     """Writes two decimals, or as many as it takes for a miss to look like one."""
     missed = bool(target.miss(value))
@@ -105,6 +115,7 @@ def _some(names: Iterable[str]) -> str:
 
 
 say(decision.Decline, _decline)
+say(decision.FiguresFell, _figures_fell)
 say(decision.MetricMissed, _metric_missed)
 say(decision.RowUnjudged, "{label}: {reason}")
 say(decision.AllEmpty, "every head summary is empty; a reasoning model may need more maxTokens")

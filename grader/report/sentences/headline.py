@@ -17,7 +17,7 @@ from grader.report.selection import (
     touched_suites,
     untested_edits,
 )
-from grader.report.sentences import languages, untested
+from grader.report.sentences import blindness, languages, untested
 
 Tone = Literal["fail", "error", "accepted", "warn", "pass", "neutral"]  # worst first
 Quote = Callable[[str], str]  # how a view sets a path or a name
@@ -136,16 +136,20 @@ def _across_suites(report: Report, quote: Quote) -> Headline:
 def _outcome(report: Report, subject: str, suites: list[Suite]) -> Headline:
     entries = entries_of(report, suites)
     blocking = [entry for entry in entries if entry.concern == Concern.BLOCKS]
+    unseen = blindness.findings(suites)
     if any(suite.failures or suite.verdict == "fail" for suite in suites):
-        findings = _row_findings(blocking, len(entries)) + _suite_findings(suites)
+        findings = _row_findings(blocking, len(entries)) + _suite_findings(suites) + unseen
         return Headline("fail", f"{subject} {listed(findings) or 'fails its gate'}")
     if any(has_errors(suite) for suite in suites):
         why = _why_undecided([entry.row for entry in entries])
+        why += f"; it {listed(unseen)}" if unseen else ""
         return Headline("error", f"Could not tell whether {subject} keeps its facts: {why}")
-    if warning := [entry for entry in entries if entry.concern <= Concern.WARNS]:
-        only_reports = all(entry.suite.sampling.gate == "report" for entry in warning)
+    warning = [entry for entry in entries if entry.concern <= Concern.WARNS]
+    if findings := _row_findings(warning, len(entries)) + unseen:
+        warned = [entry.suite for entry in warning] or suites
+        only_reports = all(suite.sampling.gate == "report" for suite in warned)
         why = "the gate only reports" if only_reports else "that does not block"
-        return Headline("warn", f"{subject} {listed(_row_findings(warning, len(entries)))}; {why}")
+        return Headline("warn", f"{subject} {listed(findings)}; {why}")
     return Headline("pass", f"{subject} {_good_news([entry.row for entry in entries])}")
 
 
@@ -179,8 +183,9 @@ def _suite_findings(suites: list[Suite]) -> list[str]:
     findings = []
     if kinds["aggregate"] and not (kinds["fact"] or kinds["removed"]):
         findings.append("keeps facts less often across documents")
-    if kinds["metric"]:
-        findings.append(f"misses {counted(kinds['metric'], 'metric target')}")
+    fallen = sum(metric.fell and metric.blocking for suite in suites for metric in suite.metrics)
+    if missed := kinds["metric"] - fallen:
+        findings.append(f"misses {counted(missed, 'metric target')}")
     return findings
 
 
@@ -189,6 +194,9 @@ def _why_undecided(rows: list[Row]) -> str:
         return f"{unjudged:,} of {len(rows):,} could not be judged"
     if unsettled := sum(row.unsettled for row in rows):
         return f"the run ended with {counted(unsettled, 'drop')} unsettled"
+    facts = [row for row in rows if row.role == "must-keep"]
+    if facts and not any(row.head.kept or (row.base and row.base.kept) for row in facts):
+        return "no summary keeps any"
     return "the run met an error"
 
 

@@ -74,6 +74,8 @@ def _add_suites(scaffold: Scaffold, config: str, settings: Settings, revisions: 
         f"model: {yaml_value({'name': model})}" if model else _MODEL_EXAMPLE,
         "# The model that judges claims. Numbers, dates and patterns need none.",
         f"judge: {yaml_value(settings.judge)}" if settings.judge else _JUDGE_EXAMPLE,
+        "# Fails an edit after which summaries hold numbers or dates that their document lacks.",
+        "metrics: [figures]",
         "",
         "suites:",
         *(f"  {line}" for each in chosen for line in _suite(each, folder, revisions)),
