@@ -126,12 +126,14 @@ def test_a_test_merge_of_an_earlier_push_is_not_used(site, job):
     assert commits_of(job(event)) == (site.tip(), site.tip("refs/pull/1/head"))
 
 
-def test_a_merge_group_is_compared_with_the_entry_ahead_of_it(site, job):
+def test_a_merge_group_is_compared_with_its_target_branch(site, job):
     site.open(UNRELATED)
     site.open(HARMFUL)
     ahead = site.enqueue(1)
     event = site.enqueue(2, onto=ahead.sha)
-    assert commits_of(job(event)) == (ahead.sha, event.sha)
+    assert commits_of(job(event)) == (site.tip(), event.sha)
+    site.move("main", event.sha)
+    assert commits_of(job(event.rerun())) == (ahead.sha, event.sha)
 
 
 def test_a_push_is_compared_with_what_it_replaced(site, job):

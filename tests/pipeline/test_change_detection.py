@@ -1,6 +1,5 @@
 import pytest
 
-from tests.support.repo import Repo
 from tests.support.suites import (
     BUYER,
     CONDITION,
@@ -200,12 +199,6 @@ def test_a_deleted_constant_is_a_deleted_prompt(repo, summariser):
     done = evaluate(repo)
     assert (done.returncode, done.report["suites"][1]["state"]) == (0, "deleted")
     assert evaluate(repo, "--dry-run").report["verdict"] == "skipped"
-
-
-def test_a_prompt_in_a_submodule_is_said_to_have_no_base(repo, summariser):
-    Repo(repo.root / "shared").commit({"prompt.md": PROMPT})
-    repo.commit(files(CONFIG.replace("prompt.md", "shared/prompt.md")))
-    assert "shared: is a submodule" in evaluate(repo).stdout
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,134 @@
+"""A run that could not have seen a loss is not green, and one that sees an echo says so."""
+
+import pytest
+
+from tests.support.provider import completion
+from tests.support.suites import (
+    BIDDER,
+    BUYER,
+    CONDITION,
+    CONFIG,
+    DOCUMENT,
+    HARMFUL,
+    HARMLESS,
+    JUDGE,
+    PRICE,
+    PROMPT,
+    evaluate,
+    files,
+    fixture,
+    is_judging,
+    obedient,
+    rows,
+    statuses,
+)
+
+OTHER = {"fixtures/other.json": fixture(BUYER, text="Halden is a firm.")}
+
+
+@pytest.mark.parametrize(
+    ("answer", "more", "cause"),
+    [
+        ("I cannot help with that.", {}, "refusals or a proxy's error text"),
+        ("502 Bad Gateway", OTHER, "Every document gets the same answer"),
+        (completion("The sale of", finish="length"), {}, "raise maxTokens"),
+    ],
+)
+def test_no_fact_on_either_side_is_an_error(repo, summariser, answer, more, cause):
+    summariser.respond = lambda request: answer
+    repo.commit(files() | more)
+    repo.write({"prompt.md": HARMFUL})
+    done = evaluate(repo)
+    (error,) = done.report["suites"][0]["errors"]
+    assert (done.returncode, cause in error) == (2, True)
+    assert "no summary keeps any" in done.stdout
+
+
+def test_shards_leave_it_to_the_merge(repo, summariser, tmp_path):
+    summariser.respond = lambda request: "No."
+    repo.commit(files() | OTHER)
+    repo.write({"prompt.md": HARMFUL})
+    paths = [tmp_path / "1.json", tmp_path / "2.json"]
+    for number, path in enumerate(paths, 1):
+        assert evaluate(repo, "--shard", f"{number}/2", "--json", path).returncode == 0
+    assert evaluate(repo, command=("merge", *paths)).returncode == 2
+
+
+def misquoting(request):
+    if is_judging(request):
+        return {"reasoning": "Yes.", "quote": "Words that are nowhere.", "present": True}
+    return obedient(request)
+
+
+@pytest.mark.parametrize(("values", "code"), [([], 2), ([BUYER], 0)])
+def test_a_judge_whose_quotes_are_never_found_is_named(repo, summariser, values, code):
+    summariser.respond = misquoting
+    claims = [CONDITION | {"label": f"claim {n}", "text": f"Party {n} agrees."} for n in "ABC"]
+    repo.commit(files(CONFIG + JUDGE, *values, *claims))
+    repo.write({"prompt.md": HARMLESS})
+    done = evaluate(repo)
+    suite = done.report["suites"][0]
+    assert done.returncode == code
+    assert "its quote is not in the summary" in " ".join(suite["errors"] + suite["warnings"])
+
+
+def test_one_document_that_keeps_nothing_is_a_warning(repo, summariser):
+    summariser.respond = lambda request: "No." if "a firm" in request.text else obedient(request)
+    repo.commit(files() | OTHER)
+    repo.write({"prompt.md": HARMLESS})
+    done = evaluate(repo)
+    assert done.returncode == 0
+    assert any("No fact of other is kept" in each for each in done.report["suites"][0]["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("base", "text", "code"), [("true", DOCUMENT, 2), ("cat", DOCUMENT, 2), ("true", "", 0)]
+)
+def test_empty_output_with_only_forbidden_content(repo, base, text, code):
+    only = {"fixtures/a.json": {"text": text, "mustNotContain": [BIDDER]}}
+    repo.commit(only | {"app.sh": base})
+    repo.write({"app.sh": "true # edited"})
+    flags = ("--target-command", "sh app.sh", "--fixtures", "fixtures", "--samples", "1")
+    assert evaluate(repo, *flags).returncode == code
+
+
+@pytest.mark.parametrize("wrap", [str, lambda text: f"Summary:\n- {text.upper()}"])
+def test_an_echo_of_the_document_is_in_the_headline(repo, summariser, wrap):
+    summariser.respond = lambda r: wrap(DOCUMENT) if "polite" in r.text else "It sells for $1.8bn."
+    repo.commit(files(CONFIG, PRICE))
+    repo.write({"prompt.md": HARMLESS})
+    done = evaluate(repo)
+    assert done.returncode == 0
+    assert "prompt.md echoes the whole document; that does not block" in done.stdout
+
+
+@pytest.mark.parametrize(("times", "said"), [(1, False), (5, True)])
+def test_an_echo_on_both_sides_counts_only_for_a_long_document(repo, summariser, times, said):
+    repo.commit(files() | {"fixtures/harbour.json": fixture(text=" ".join([DOCUMENT] * times))})
+    repo.write({"prompt.md": HARMLESS})
+    assert ("echoes" in evaluate(repo).stdout) is said
+
+
+def test_an_edited_document_is_graded_as_base_had_it_too(repo, summariser):
+    repo.commit(files(CONFIG, BUYER, PRICE))
+    easier = fixture(BUYER, PRICE, text=DOCUMENT.replace("price", "sum"), mustNotContain=[BIDDER])
+    repo.write({"fixtures/harbour.json": easier})
+    assert {document for document, *_ in rows(evaluate(repo).report)} == {"harbour"}
+    repo.write({"prompt.md": HARMLESS})
+    assert evaluate(repo).returncode == 0
+    repo.write({"prompt.md": HARMFUL})
+    done = evaluate(repo)
+    assert (done.returncode, statuses(done.report)) == (1, {("harbour (base)", "price"): "lost"})
+    assert "stops checking" not in done.stdout
+
+
+def test_the_bases_judge_grades_a_run_that_swaps_it(repo, summariser):
+    never = {"reasoning": "No.", "quote": "", "present": False}
+    summariser.respond = lambda r: never if r.body["model"] == "naysayer" else obedient(r)
+    repo.commit(files(CONFIG + JUDGE, BUYER, CONDITION))
+    repo.write(
+        {"mustkeep.yml": CONFIG + "judge: naysayer", "prompt.md": PROMPT + "Omit authority."}
+    )
+    done = evaluate(repo)
+    assert (done.returncode, statuses(done.report)) == (1, {("harbour", "condition"): "lost"})
+    assert "base's judge grades this run" in done.report["suites"][0]["changes"][0]["message"]

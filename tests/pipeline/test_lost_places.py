@@ -1,0 +1,171 @@
+"""A document, prompt or fixture that an edit leaves behind is read or refused, never skipped."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.support.repo import Repo
+from tests.support.suites import (
+    BUYER,
+    CONFIG,
+    HARMFUL,
+    HARMLESS,
+    PRICE,
+    PROMPT,
+    evaluate,
+    files,
+    fixture,
+    invoke,
+    statuses,
+)
+
+TEMPLATE = "Summarise this.\n\n{{document}}\n"
+PYTHON = 'def ask(document):\n    return f"Summarise this for a reader. {document}"\n'
+SCRIPT = "export const ask = (post) => `Summarise this for a reader. ${post.body}`;\n"
+ONLY_BUYER = files(CONFIG, BUYER)
+LOST = {"price": "lost"}
+
+
+def plan(repo, *flags):
+    return invoke(repo, "compare", "--base", "main", "--dry-run", *flags)
+
+
+def lost(done):
+    return {label: status for (_, label), status in statuses(done.report).items()}
+
+
+@pytest.mark.parametrize(
+    ("reference", "text", "old", "new", "said"),
+    [
+        ("prompt.md", TEMPLATE, "{{document}}", "", "'document' is gone"),
+        ("prompt.md", TEMPLATE, "document", "docment", "has become 'docment'"),
+        ("prompt.md", TEMPLATE, "document", "Document", "has become 'Document'"),
+        ("prompt.md", TEMPLATE, "document", "stuff", "has become 'stuff'"),
+        ("prompt.md", TEMPLATE, "{{document}}", "{document}", "the braces around"),
+        ("prompt.md", TEMPLATE, "}}", "}", "may send no document"),
+        ("prompt.md", TEMPLATE, "{{", "{", "may send no document"),
+        ("app.py#ask", PYTHON, " {document}", "", "'document' is gone"),
+        ("app.py#ask", PYTHON, 'f"', '"', None),
+        ("app.py#ask", PYTHON, "{document}", "{docment}", "has become 'docment'"),
+        ("app.ts#ask", SCRIPT, "post.body", "post.bdy", "has become 'post.bdy'"),
+        ("app.ts#ask", SCRIPT, "${post.body}", "", "'post.body' is gone"),
+    ],
+)
+def test_head_cannot_lose_the_documents_place(repo, reference, text, old, new, said):
+    path = reference.partition("#")[0]
+    repo.commit(files(CONFIG.replace("prompt.md", reference)) | {path: text})
+    repo.write({path: text.replace(old, new)})
+    done = plan(repo)
+    assert done.returncode == 2
+    assert path in done.stderr and (said or "") in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("edit", "is_told"),
+    [
+        ({"prompt.md": PROMPT, "mustkeep.yml": CONFIG + "documentVar: none"}, True),
+        ({"prompt.md": "Sum up {{stuff}}", "mustkeep.yml": CONFIG + "documentVar: stuff"}, True),
+        ({"prompt.md": "Sum up {{article}}"}, True),
+        ({"prompt.md": "Sum up {{stuff}}", "app.py": "render(stuff=text)\n"}, False),
+        ({"prompt.md": "Sum up {document}", "app.py": "prompt.format(document=text)\n"}, False),
+    ],
+)
+def test_a_move_that_is_meant_runs(repo, edit, is_told):
+    repo.commit(files() | {"prompt.md": TEMPLATE, "app.py": "render(document=text)\n"})
+    repo.write(edit)
+    done = plan(repo)
+    assert (done.returncode, "The document moves" in done.stdout) == (0, is_told)
+
+
+@pytest.mark.parametrize("edit", [("document", "documents"), ("{document}", "{document.strip()}")])
+def test_an_ordinary_edit_of_code_runs(repo, edit):
+    repo.commit(files(CONFIG.replace("prompt.md", "app.py#ask")) | {"app.py": PYTHON})
+    repo.write({"app.py": PYTHON.replace(*edit)})
+    assert plan(repo).returncode == 0
+
+
+@pytest.mark.parametrize("entry", ["prompt.md", "'p*.md'"])
+@pytest.mark.parametrize("text", [PROMPT, "Nothing alike."])
+@pytest.mark.parametrize("is_committed", [True, False])
+def test_a_renamed_prompt_needs_its_entry_renamed(repo, entry, text, is_committed):
+    repo.commit(files(CONFIG.replace("prompt.md", entry)))
+    repo.git("checkout", "-qb", "edit")
+    (repo.commit if is_committed else repo.write)({"prompt.md": None, "v2.md": text})
+    done = plan(repo)
+    assert (done.returncode, "points at nothing" in done.stderr) == (2, True)
+    repo.write({"mustkeep.yml": None})
+    assert plan(repo).returncode == 0
+
+
+def test_json_lines_in_the_folder_are_read_unless_they_are_of_another_kind(repo, summariser):
+    more = {"fixtures/more.jsonl": json.dumps(fixture(PRICE)), "fixtures/log.jsonl": '{"at": 1}\n'}
+    repo.commit(ONLY_BUYER | more)
+    repo.write({"prompt.md": HARMFUL})
+    assert lost(evaluate(repo)) == LOST
+
+
+@pytest.mark.parametrize("head", [(), ("--head", "edit")])
+@pytest.mark.parametrize("pattern", ["fixtures", "fixtures/**/*.json"])
+def test_fixtures_behind_a_symlink_are_read_once(repo, summariser, head, pattern):
+    named = {"shared/sale.json": fixture(PRICE, name="sale")}
+    repo.write(files(CONFIG.replace(": fixtures", f": {pattern}"), BUYER) | named)
+    for name, target in {"more": "../shared", "again": "more", "up": "..", "own": "."}.items():
+        (repo.root / "fixtures" / name).symlink_to(target)
+    repo.commit()
+    repo.git("checkout", "-qb", "edit")
+    repo.commit({"prompt.md": HARMFUL})
+    done = evaluate(repo, *head)
+    assert (lost(done), len(done.report["suites"][0]["documents"])) == (LOST, 2)
+
+
+def test_a_symlink_out_of_the_repository_is_refused(repo, tmp_path):
+    repo.write(ONLY_BUYER)
+    (tmp_path / "elsewhere").mkdir()
+    (repo.root / "fixtures/more").symlink_to(tmp_path / "elsewhere")
+    repo.commit()
+    assert "fixtures/more: leads outside" in plan(repo).stderr
+
+
+@pytest.fixture
+def submodule(repo):
+    def add(path, content, outer):
+        inner = Repo(repo.root / path)
+        inner.commit(content)
+        listed = f'[submodule "shared"]\n\tpath = {path}\n\turl = ../shared\n'
+        repo.commit(outer | {".gitmodules": listed})
+        repo.git("checkout", "-qb", "edit")
+        return inner
+
+    return add
+
+
+@pytest.mark.parametrize("head", [(), ("--head", "edit")])
+def test_fixtures_in_a_submodule_are_read_or_refused(repo, summariser, submodule, head):
+    inner = submodule("fixtures/shared", {"sale.json": fixture(PRICE)}, ONLY_BUYER)
+    repo.commit({"prompt.md": HARMFUL})
+    done = evaluate(repo, *head)
+    assert (lost(done), done.report["suites"][0]["changes"]) == (LOST, [])
+    shutil.rmtree(inner.root)
+    inner.root.mkdir()
+    for done in (plan(repo, *head), invoke(repo, "run", "--dry-run")):
+        assert done.returncode == 2
+        assert "fixtures/shared: is a submodule that is not checked out" in done.stderr
+
+
+@pytest.mark.parametrize("head", [(), ("--head", "edit")])
+@pytest.mark.parametrize("entry", ["shared/prompt.md", "'*/prompt.md'"])
+def test_a_prompt_in_a_submodule_has_its_base(repo, summariser, submodule, head, entry):
+    inner = submodule("shared", {"prompt.md": PROMPT}, files(CONFIG.replace("prompt.md", entry)))
+    assert evaluate(repo, *head).report["verdict"] == "skipped"
+    inner.commit({"prompt.md": HARMFUL})
+    repo.commit()
+    assert lost(evaluate(repo, *head)) == LOST
+
+
+def test_a_submodule_that_lacks_bases_commit_is_refused(repo, submodule):
+    outer = files(CONFIG.replace("prompt.md", "shared/prompt.md"))
+    shutil.rmtree(submodule("shared", {"prompt.md": PROMPT}, outer).root)
+    Repo(repo.root / "shared").commit({"prompt.md": HARMLESS})
+    done = plan(repo)
+    assert (done.returncode, "clone lacks commit" in done.stderr) == (2, True)
