@@ -45,8 +45,9 @@ def command(
 ) -> None:
     """Measure a judge against labelled rows.
 
-    FILE is JSON Lines with the keys {summary, claim, present}, {document, summary, grounded} or
-    {doc_id, summary, coherence}. Exits 2 if no row could be judged.
+    FILE is JSON Lines, CSV, TSV or XLSX with the keys {summary, claim, present},
+    {document, summary, grounded} or {doc_id, summary, coherence}. Exits 2 if no row could be
+    judged.
     """
     settings = settings_from(flags)
     labelled = read_rows(file, limit=limit, documents=documents)

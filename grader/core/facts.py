@@ -120,6 +120,12 @@ class Fixture:
     summary_language: str | None = None  # where it differs from the document's
     # Base's part and then head's, where they differ. None is the whole reply.
     answer: tuple[AnswerPart | None, ...] = ()
+    more_sources: tuple[str, ...] = ()  # whose texts follow that of `source`
+    extract: bool | None = None  # whether markup was dropped; None where the fixture does not say
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return (self.source, *self.more_sources) if self.source else ()
 
     @property
     def graded_language(self) -> str:

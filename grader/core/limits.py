@@ -15,6 +15,7 @@ MAX_TEMPLATE_SECONDS = 2.0
 MAX_TEMPLATE_BYTES = 128 << 20  # of memory for Jinja, beside what its output needs
 MAX_PATTERN_SECONDS = 1.0
 MAX_REPLY_BYTES = 10 * 1024 * 1024
+MAX_EXPORT_BYTES = 256 << 20  # of a table that is named on the command line
 MAX_PAGES = 2_000  # of one PDF
 MAX_DOCX_BYTES = 32 << 20  # unpacked
 MAX_XLSX_BYTES = 256 << 20  # unpacked

@@ -128,7 +128,7 @@ def _moved_fixtures(
 ) -> list[Fixture]:
     """Finds base's fixtures where a flag names them by the place that they moved to."""
     renames = context.revisions.renames
-    files = (path for each in at_head for path in (each.path, each.source) if path in renames)
+    files = (path for each in at_head for path in (each.path, *each.sources) if path in renames)
     folders = [posixpath.dirname(renames[path]) for path in files if path]
     for place in (suite.written.fixtures, posixpath.commonpath(folders) if folders else None):
         with contextlib.suppress(InputError):  # a guess that finds other files is no finding

@@ -59,7 +59,7 @@ def find_unguarded(suites: Sequence[SuitePlan], context: Planning) -> Unguarded:
 
 def _fixture_files(suites: Sequence[SuitePlan]) -> set[str]:
     fixtures = (case.fixture for suite in suites for case in suite.cases)
-    files = (path for each in fixtures for path in (each.path, each.source) if path)
+    files = (path for each in fixtures for path in (each.path, *each.sources) if path)
     return {path for path in files if not is_source_file(path)}
 
 

@@ -1,26 +1,14 @@
-import io
 from datetime import date
 
-import openpyxl
 import pytest
 
 from grader.core.errors import InputError
 from grader.inputs.files.tables import table_rows
+from tests.files.made import workbook
 
 ROWS = [{"id": "a", "body": "One, two;\nthree"}, {"id": "b", "body": 'Café "4"'}]
 CLEAN = 'id,body\na,"One, two;\nthree"\nb,"Café ""4"""\n'
 SEMICOLONS = 'id;body\na;"One, two;\nthree"\nb;"Café ""4"""\n'
-
-
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(file := io.BytesIO())
-    return file.getvalue()
 
 
 def texts(data, name, expected=("body",)):

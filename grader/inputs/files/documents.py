@@ -8,6 +8,7 @@ from pathlib import PurePath
 from grader.core import limits
 from grader.core.errors import InputError
 from grader.inputs.files.packed import office_archive, read_as, refuse_pointer
+from grader.inputs.files.tables import workbook_text
 from grader.inputs.files.text import decode
 
 _UNSEEN = (
@@ -143,10 +144,13 @@ def _captions(data: bytes, path: str) -> str:
 
 
 def _speech(cues: list[list[str]]) -> Iterator[tuple[str, str]]:
+    from html import unescape
+
     from webvtt import Caption
 
     def plain(marked: str) -> str:
-        return " ".join(Caption(text=re.sub(r"\{\\[^{}]*\}", "", marked)).text.split())
+        unstyled = re.sub(r"\{\\[^{}]*\}", "", marked)  # SRT's {\an8}
+        return " ".join(unescape(Caption(text=unstyled).text).split())
 
     shown = ""
     for cue in cues:
@@ -175,6 +179,7 @@ READERS: dict[str, Callable[[bytes, str], str]] = {
     ".md": decode,
     ".pdf": _pdf,
     ".docx": _docx,
+    ".xlsx": workbook_text,
 }
 # Formats that some applications send as they are, so that these readers are used only on request.
 EXTRACTORS: dict[str, Callable[[bytes, str], str]] = {

@@ -8,15 +8,17 @@ from grader.core import limits, paths
 from grader.core.errors import InputError
 from grader.inputs.files import CONFIG_NAMES
 from grader.inputs.files.file_vars import named_files
+from grader.inputs.files.fixture_tables import OtherTableError, fixture_rows
 from grader.inputs.files.nodes import Builder, Node
 from grader.inputs.files.python_reader import read_python
-from grader.inputs.files.record import entry, text_of
+from grader.inputs.files.record import entry
 from grader.inputs.files.structured import JSON_SUFFIXES, YAML_SUFFIXES, only_value, read_values
+from grader.inputs.files.tables import SHEET_SUFFIXES, TABLE_SUFFIXES
 from grader.inputs.files.text import read_text
 from grader.inputs.revisions.linked import glob_through_links
 from grader.inputs.revisions.tree import Tree
 
-_SUFFIXES = (*JSON_SUFFIXES, *YAML_SUFFIXES, ".jsonl")
+_SUFFIXES = (*JSON_SUFFIXES, *YAML_SUFFIXES, ".jsonl", *SHEET_SUFFIXES)
 _USUAL_CONSTANT = "EVAL_SET"
 _MOST_VALUES = 10 * limits.MAX_NODES  # of all the files together
 
@@ -37,7 +39,7 @@ class FixtureFile:
 
     def sources(self) -> list[str]:
         """Returns the files that hold its documents and the text of its variables."""
-        written = (text_of(node, "source") for node in self.nodes)
+        written = (text.strip() for node in self.nodes for text in _texts(entry(node, "source")))
         texts = (text for node in self.nodes for text in _texts(entry(node, "vars")))
         named = (path for text in texts for path in named_files(text, posixpath.dirname(self.path)))
         return [*(self.source_path(source) for source in written if source), *named]
@@ -48,8 +50,8 @@ def _texts(node: Node | None) -> Iterator[str]:
     if isinstance(value, dict | list):
         for child in value.values() if isinstance(value, dict) else value:
             yield from _texts(child)
-    elif isinstance(value, str):
-        yield value
+    elif node and node.text:
+        yield node.text
 
 
 def find_files(tree: Tree, reference: str, exclude: Collection[str]) -> list[FixtureFile]:
@@ -70,8 +72,12 @@ def find_files(tree: Tree, reference: str, exclude: Collection[str]) -> list[Fix
     tree.preload(found)
     files, size = [], 0
     for path in found:
-        files.append(_parse(tree, path, folder, selector))
-        if (size := size + sum(node.size for node in files[-1].nodes)) > _MOST_VALUES:
+        try:
+            file = _parse(tree, path, folder, selector, pattern.lower().endswith(SHEET_SUFFIXES))
+        except OtherTableError:
+            continue
+        files.append(file)
+        if (size := size + sum(node.size for node in file.nodes)) > _MOST_VALUES:
             raise InputError.at(reference, f"expands to more than {_MOST_VALUES:,} values in all")
     return _without_sources(tree, files)
 
@@ -97,14 +103,16 @@ def _may_be_fixture(path: str, folder: str, pattern: str) -> bool:
     return name.endswith((*_SUFFIXES, *asked_for))
 
 
-def _parse(tree: Tree, path: str, folder: str, selector: str | None) -> FixtureFile:
+def _parse(tree: Tree, path: str, folder: str, selector: str | None, is_named: bool) -> FixtureFile:
     file = FixtureFile(Builder(path), posixpath.splitext(path[len(folder) :].lstrip("/"))[0])
     try:
-        nodes = _values(tree, file.builder, selector)
+        nodes = _values(tree, file.builder, selector, is_named)
+    except OtherTableError:
+        raise
     except InputError as error:
         file.builder.problems = list(error.problems)
         return file
-    file.is_list = len(nodes) > 1 or path.lower().endswith(".jsonl")
+    file.is_list = len(nodes) > 1 or path.lower().endswith(TABLE_SUFFIXES)
     for node in nodes:
         file.is_list |= isinstance(node.value, list)
         file.nodes += node.value if isinstance(node.value, list) else [node]
@@ -113,11 +121,13 @@ def _parse(tree: Tree, path: str, folder: str, selector: str | None) -> FixtureF
     return file
 
 
-def _values(tree: Tree, builder: Builder, selector: str | None) -> list[Node]:
+def _values(tree: Tree, builder: Builder, selector: str | None, is_named: bool) -> list[Node]:
     name = builder.path.lower()
     if not name.endswith((*_SUFFIXES, ".py")):
         cause = "is not a fixture file; a fixture is JSON or YAML, and names this as its 'source'"
         raise builder.error(cause, None)
+    if name.endswith(SHEET_SUFFIXES):
+        return fixture_rows(tree.read(builder.path), builder, is_named=is_named)
     text = read_text(tree, builder.path)
     if name.endswith(".py"):
         return [read_python(text, builder, selector or _USUAL_CONSTANT)]

@@ -12,7 +12,7 @@ from grader.inputs.files import values
 from grader.inputs.files.fact_records import WrittenFact, read_fact
 from grader.inputs.files.nodes import Node, first_at, quoted
 from grader.inputs.files.record import KeyHint, Record, RecordPlace, did_you_mean, entry
-from grader.inputs.files.values import AnyText, LanguageTag, Line, Text, Variables
+from grader.inputs.files.values import AnyText, LanguageTag, Line, Switch, Text, Variables
 
 CHECK_KEYS = ("mustKeep", "mustNotContain", "keyFacts")
 
@@ -44,6 +44,12 @@ def _key_facts(node: Node, info: ValidationInfo) -> tuple[ClaimFact, ...]:
     return tuple(claims)
 
 
+def _sources(node: Node, info: ValidationInfo) -> tuple[str, ...]:
+    if not 0 < len(nodes := values.one_or_more(node)) <= limits.MAX_INCLUDES:
+        raise ValueError(f"must name from 1 to {limits.MAX_INCLUDES} files")
+    return tuple(map(values.text, nodes))
+
+
 def _fact_nodes(node: Node) -> list[Node]:
     if len(nodes := values.items(node)) > limits.MAX_FACTS:
         raise ValueError(f"has more than the limit of {limits.MAX_FACTS} facts")
@@ -69,7 +75,10 @@ class FixtureRecord(Record):
     }
 
     name: Line | None = Field(None, description="The document's id; by default the file's name.")
-    source: Text | None = Field(None, description="The document's file, relative to this one.")
+    source: Annotated[tuple[str, ...], values.nested(_sources, Text | list[Text] | None)] = Field(
+        (), description="The document's file, relative to this one. A list joins several."
+    )
+    extract: Switch | None = Field(None, description="Send only the text of HTML, EML, VTT or SRT.")
     text: AnyText | None = Field(None, description="The document itself, in place of a source.")
     # The facts come after the language, in which their numbers and dates are read.
     language: LanguageTag | None = Field(None, description="The language of the document.")

@@ -18,6 +18,7 @@ from grader.inputs.files.fixture_files import FixtureFile, find_files, too_many_
 from grader.inputs.files.fixture_record import CHECK_KEYS, FixtureRecord
 from grader.inputs.files.nodes import Builder, Node, quoted
 from grader.inputs.files.record import KeyHint, RecordPlace, describe, entry, line_of, text_of
+from grader.inputs.files.tables import SHEET_SUFFIXES
 from grader.inputs.revisions.tree import Tree
 
 _ID_WORDS = 5
@@ -72,7 +73,7 @@ class _Loader:
         self._tree = tree
         self._language = language
         self._suite = suite
-        self._documents: dict[str, str] = {}
+        self._documents: dict[tuple[str, bool], str] = {}
         self._id_places: dict[str, str] = {}
         self._suggestions_left = _MOST_SUGGESTIONS
 
@@ -83,19 +84,21 @@ class _Loader:
         if not _resembles_fixture(node):
             place.report(_not_a_fixture(node), node.line)
             return
-        if file.path.lower().endswith(".py"):
+        if file.path.lower().endswith((".py", *SHEET_SUFFIXES)):
             node = _without_foreign_keys(node)
         if not (record := FixtureRecord.read(node, place)):
             return
         record.check_facts(node, place, bool(self._suite.must_keep or self._suite.must_not_contain))
-        source = file.source_path(record.source) if record.source else None
-        text = self._document(record, source, node, place)
+        sources = [file.source_path(source) for source in record.source]
+        text = self._document(record, sources, node, place)
         report = functools.partial(place.report, line=line_of(node, "vars"))
         fixture = Fixture(
             id=self._claim_id(record, file, node),
             text=text,
             path=file.path,
-            source=source,
+            source=sources[0] if sources else None,
+            more_sources=tuple(sources[1:]),
+            extract=record.extract,
             language=record.language or self._language,
             vars=linked(record.vars or {}, self._tree, file.path, report),
             summary_language=record.summary_language,
@@ -107,18 +110,21 @@ class _Loader:
         self.fixtures.append(self._suite.applied_to(fixture))
 
     def _document(
-        self, record: FixtureRecord, source: str | None, node: Node, place: RecordPlace
+        self, record: FixtureRecord, sources: list[str], node: Node, place: RecordPlace
     ) -> str:
-        line = line_of(node, "source" if source else "text")
+        line = line_of(node, "source" if sources else "text")
         if entry(node, "source") and entry(node, "text"):
             place.report("has both 'source' and 'text'; keep one", line)
             return ""
-        try:
-            text = record.text if source is None else self._source_text(source, place.file.path)
-        except InputError as error:
-            cause = error.problems[0].message
-            place.report(f"source {quoted(record.source or '')}: {cause}", line)
+        texts = []
+        for name, source in zip(record.source, sources, strict=True):
+            try:
+                texts.append(self._source_text(source, place.file.path, bool(record.extract)))
+            except InputError as error:
+                place.report(f"source {quoted(name)}: {error.problems[0].message}", line)
+        if len(texts) < len(sources):
             return ""
+        text = _joined(texts) if texts else record.text
         if text is None:
             written = entry(node, "source") or entry(node, "text")
             if not written and not record.misspells(node, "source", "text"):
@@ -127,16 +133,16 @@ class _Loader:
         # With only mustNotContain, an empty document is a fair test that nothing is made up.
         if not text.strip() and (record.must_keep or record.key_facts):
             place.report("the document is empty, so no summary can keep its facts", line)
-        return text if source else text.replace("\r\n", "\n")
+        return text if sources else text.replace("\r\n", "\n")
 
-    def _source_text(self, source: str, fixture_path: str) -> str:
+    def _source_text(self, source: str, fixture_path: str, extract: bool) -> str:
         if source == fixture_path:
             raise InputError.at(source, "is this fixture itself, not its document")
-        if source not in self._documents:
+        if (key := (source, extract)) not in self._documents:
             if not self._tree.is_file(source):
                 raise InputError.at(source, self._missing(source, fixture_path))
-            self._documents[source] = document_text(self._tree.read(source), source)
-        return self._documents[source]
+            self._documents[key] = document_text(self._tree.read(source), source, extract=extract)
+        return self._documents[key]
 
     def _missing(self, source: str, fixture_path: str) -> str:
         if re.search(r"\bhttps?:/", source):
@@ -157,7 +163,8 @@ class _Loader:
             # Not its position, which changes when another fixture is put before it.
             id = f"{id}/{_document_name(record)}"
             if id in self._id_places:
-                id = f"{id}-{digest(record.source, record.text, record.vars)[:6]}"
+                source = "\n".join(record.source) or None
+                id = f"{id}-{digest(source, record.text, record.vars)[:6]}"
         line = line_of(node, "name")
         if id in self._id_places:
             cause = f"duplicate id {quoted(id)}, first at {self._id_places[id]}"
@@ -166,9 +173,13 @@ class _Loader:
         return id
 
 
+def _joined(texts: list[str]) -> str:
+    return "\n\n".join([*(text.rstrip("\n") for text in texts[:-1]), texts[-1]])
+
+
 def _document_name(record: FixtureRecord) -> str:
     if record.source:
-        name = posixpath.splitext(re.split(r"[/\\]", record.source)[-1])[0]
+        name = posixpath.splitext(re.split(r"[/\\]", record.source[0])[-1])[0]
     else:
         name = "-".join(re.findall(r"\w+", (record.text or "")[:200].lower())[:_ID_WORDS])[:40]
     return unicodedata.normalize("NFC", name) or "empty"
@@ -196,9 +207,11 @@ def _not_a_fixture(node: Node) -> str:
 
 
 def _without_foreign_keys(node: Node) -> Node:
-    """Drops the keys that other code may keep in a Python evaluation set."""
+    """Drops the keys that others may keep in a Python evaluation set or a spreadsheet."""
     assert isinstance(node.value, dict)
     foreign = {key for key in FixtureRecord.unknown_keys(node) if not _may_hide_a_check(key)}
+    if not entry(node, "source"):
+        foreign.add("extract")  # other code's word for a passage
     return Node({key: each for key, each in node.value.items() if key not in foreign}, node.line)
 
 

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from grader.core.errors import InputError
 from grader.core.spelling import fold
 from grader.inputs.files.nodes import quoted
 from grader.inputs.files.packed import office_archive, read_as
-from grader.inputs.files.text import decode
+from grader.inputs.files.text import decode, read_user_bytes
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx")
 TABLE_SUFFIXES = (*SHEET_SUFFIXES, ".jsonl")
@@ -32,7 +32,8 @@ class Cell(NamedTuple):
 @dataclass(frozen=True)
 class TableRow:
     line: int  # of the file, where the row starts; in a workbook, the row's number
-    cells: Mapping[str, Cell] = field(default_factory=dict)  # by header as written; none is empty
+    cells: Mapping[str, Cell]  # by header as written; none is empty
+    columns: tuple[str, ...]  # the whole header; in JSON Lines, the row's own keys
 
     def text(self, column: str) -> str:
         """Returns a cell's text under any spelling of its header, or else an empty text."""
@@ -62,6 +63,22 @@ def table_rows(data: bytes, path: str, expected: Collection[str] = ()) -> list[T
     return [row for sheet in chosen for row in _under_header(sheet, path, known)]
 
 
+def read_user_table(path: str, expected: Collection[str] = ()) -> list[TableRow]:
+    """Reads a table named on the command line, which may be much larger than a document."""
+    return table_rows(read_user_bytes(path, limits.MAX_EXPORT_BYTES), path, expected)
+
+
+def workbook_text(data: bytes, path: str) -> str:
+    """Returns a workbook that is itself a document: a line a row, with bars between its cells."""
+
+    def line(cells: dict[int, Cell]) -> str:
+        texts = (cells[at].text if at in cells else "" for at in range(max(cells) + 1))
+        return " | ".join(" ".join(text.split()) for text in texts) + "\n"
+
+    sheets = _worksheets(data, path)
+    return "\n".join("".join(line(cells) for _, cells in sheet) for sheet in sheets)
+
+
 def _header(lines: Iterable[_Line], known: set[str]) -> tuple[tuple[int, int], int]:
     """Returns how well the best of the first rows would serve as the header, and its index."""
     first = [cells.values() for _, cells in itertools.islice(lines, _HEADER_WITHIN)]
@@ -85,6 +102,7 @@ def _under_header(lines: list[_Line], path: str, known: set[str]) -> Iterator[Ta
             cause = f"cell {header[column].name} repeats the header {quoted(name)}"
             raise InputError.at(path, cause, header_line)
         seen.add(fold(name))
+    columns = tuple(names.values())
     first = min(names)  # what stands before it is a program's row numbers
     for line, cells in lines[start + 1 :]:
         if stray := [cells[column] for column in cells if column > first and column not in names]:
@@ -92,7 +110,7 @@ def _under_header(lines: list[_Line], path: str, known: set[str]) -> Iterator[Ta
             cause = f"cell {stray[0].name} ({quoted(stray[0].text)}) has no header; {advice}"
             raise InputError.at(path, cause, line)
         if named := {names[column]: cell for column, cell in cells.items() if column in names}:
-            yield TableRow(line, named)
+            yield TableRow(line, named, columns)
 
 
 def _delimited(text: str, path: str, known: set[str]) -> list[_Line]:
@@ -191,7 +209,7 @@ def _json_rows(text: str, path: str) -> Iterator[TableRow]:
             if value is not None and written:
                 cells[key] = Cell(written, key)
         if cells:
-            yield TableRow(line, cells)
+            yield TableRow(line, cells, tuple(record))
 
 
 def json_lines(text: str, path: str) -> Iterator[tuple[int, dict[str, object]]]:

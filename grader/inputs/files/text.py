@@ -50,20 +50,28 @@ def read_text(tree: Tree, path: str) -> str:
 
 def read_user_file(path: str, reader: Callable[[bytes, str], str] = decode) -> str:
     """Reads a file named on the command line, anywhere on disk. "-" is standard input."""
-    name = "standard input" if path == "-" else path
+    return reader(read_user_bytes(path, limits.MAX_FILE_BYTES), _user_name(path))
+
+
+def _user_name(path: str) -> str:
+    return "standard input" if path == "-" else path
+
+
+def read_user_bytes(path: str, most: int) -> bytes:
+    name = _user_name(path)
     try:
         if path == "-":
-            data = sys.stdin.buffer.read(limits.MAX_FILE_BYTES + 1)
+            data = sys.stdin.buffer.read(most + 1)
         else:
             with open(path, "rb") as file:
-                data = file.read(limits.MAX_FILE_BYTES + 1)
+                data = file.read(most + 1)
     except FileNotFoundError:
         raise InputError.at(name, "no such file") from None
     except OSError as error:
         raise InputError.at(name, f"cannot be read: {error.strerror}") from None
-    if len(data) > limits.MAX_FILE_BYTES:
-        raise InputError.at(name, f"larger than the limit of {limits.MAX_FILE_BYTES >> 20} MB")
-    return reader(data, name)
+    if len(data) > most:
+        raise InputError.at(name, f"larger than the limit of {most >> 20} MB")
+    return data
 
 
 def _wide_encoding(data: bytes) -> str | None:

@@ -27,7 +27,7 @@ from grader.plan.side import head_side
 from grader.report.build import SuiteRun, suite_of
 from grader.report.sentences import sentences
 from grader.report.sentences.untested import prompt_notes
-from grader.tools.authoring.lint import lint_fixtures, unsilenced
+from grader.tools.authoring.lint import lint_fixtures, markup_notes, unsilenced
 from grader.tools.authoring.located import Located
 
 _GIVEN_LATER = "(given by a flag or input)"
@@ -178,6 +178,7 @@ def _lint(result: Inspection, fixtures: Sequence[Fixture], tree: Tree) -> None:
     distinct = list({(f.path, f.id, f.language, *checks_of(f)): f for f in fixtures}.values())
     result.fixtures |= {(each.path, each.id): each for each in distinct}
     result.findings += unsilenced(lint_fixtures(distinct), tree)
+    result.notes += markup_notes(distinct)
     result.notes += filter(
         None, map(language_warning, sorted({f.graded_language for f in distinct}))
     )

@@ -8,8 +8,11 @@ from functools import lru_cache
 from grader.core.errors import Problem
 from grader.core.facts import ClaimFact, Fact, Fixture, MatchedFact, NumberFact, RegexFact
 from grader.core.verdicts import Verdict
+from grader.inputs.files.documents import has_markup
 from grader.inputs.files.file_vars import filled
+from grader.inputs.files.fixture_record import FixtureRecord
 from grader.inputs.files.nodes import quoted
+from grader.inputs.files.tables import SHEET_SUFFIXES, table_rows
 from grader.inputs.files.text import read_text
 from grader.inputs.revisions.tree import Tree
 from grader.matching import match_fact, unsupported_values
@@ -40,12 +43,31 @@ def lint_fixtures(fixtures: Sequence[Fixture]) -> list[Problem]:
 
 def unsilenced(problems: Iterable[Problem], tree: Tree) -> list[Problem]:
     """Drops the findings whose fact starts on a line that says `# mustkeep: ignore`."""
-    lines = lru_cache(maxsize=1)(lambda path: read_text(tree, path).split("\n"))
+    lines = lru_cache(maxsize=1)(lambda path: _lines(tree, path))
     return [
         problem
         for problem in problems
-        if not (problem.line and re.search(_SILENCER, lines(problem.path)[problem.line - 1]))
+        if not (problem.line and re.search(_SILENCER, lines(problem.path)[problem.line]))
     ]
+
+
+def _lines(tree: Tree, path: str) -> dict[int, str]:
+    """Returns a file's lines by number. A table's whole row counts as one."""
+    if not path.lower().endswith(SHEET_SUFFIXES):
+        return dict(enumerate(read_text(tree, path).split("\n"), 1))
+    rows = table_rows(tree.read(path), path, FixtureRecord.known_keys().values())
+    return {row.line: " ".join(cell.text for cell in row.cells.values()) for row in rows}
+
+
+def markup_notes(fixtures: Sequence[Fixture]) -> Iterator[str]:
+    """Proposes `extract` where a file does not say. Its application may really send the markup."""
+    unsaid = (each for each in fixtures if each.extract is None)
+    raw = {each.path: source for each in unsaid for source in each.sources if has_markup(source)}
+    for path, source in raw.items():
+        yield (
+            f"{path} sends {source} with all its markup; add 'extract: true' to send only its "
+            "text, or 'extract: false' if your application sends it so"
+        )
 
 
 def _findings(fixture: Fixture) -> Iterator[tuple[Fact, Iterable[str]]]:

@@ -1,7 +1,6 @@
-"""Labelled rows, read from a JSON Lines file whose first row shows its shape."""
+"""Labelled rows, read from JSON Lines or a spreadsheet whose first row shows its shape."""
 
 import itertools
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,9 @@ from typing import Literal
 
 from grader.core.errors import InputError, Problem
 from grader.core.hashing import short_digest
+from grader.inputs.files.tables import SHEET_SUFFIXES, json_lines
 from grader.inputs.files.text import read_user_file
+from grader.tools.calibration.sheets import sheet_records
 
 Task = Literal["presence", "groundedness", "coherence"]
 
@@ -64,17 +65,9 @@ def read_rows(path: str, *, limit: int | None = None, documents: str | None = No
 
 
 def _records(path: str) -> Iterator[tuple[int, dict[str, object]]]:
-    # Not splitlines: a JSON string may hold a line separator such as U+2028.
-    for line, text in enumerate(read_user_file(path).split("\n"), start=1):
-        if not text.strip():
-            continue
-        try:
-            record = json.loads(text)
-        except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict):
-            raise InputError.at(path, "each line must be one JSON object", line)
-        yield line, record
+    if path.lower().endswith(SHEET_SUFFIXES):
+        return sheet_records(path)
+    return json_lines(read_user_file(path), path)
 
 
 def _task(path: str, line: int, record: Mapping[str, object]) -> Task:
@@ -85,7 +78,8 @@ def _task(path: str, line: int, record: Mapping[str, object]) -> Task:
 
 
 def _sibling(path: str) -> str:
-    sibling = Path(path).parent / f"{Path(path).stem}-documents.jsonl"
+    suffix = Path(path).suffix if path.lower().endswith(SHEET_SUFFIXES) else ".jsonl"
+    sibling = Path(path).parent / f"{Path(path).stem}-documents{suffix}"
     if not sibling.is_file():
         raise InputError.at(
             path, f"its rows have no 'document' and there is no {sibling}; give --documents"

@@ -1,11 +1,12 @@
 """From the documents that the user names to the text of one fixture file."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from grader.core.errors import InputError, MustkeepError
 from grader.inputs.files import values
-from grader.inputs.files.documents import document_text
+from grader.inputs.files.documents import document_text, has_markup
 from grader.inputs.files.nodes import Builder
 from grader.inputs.files.structured import JSON_SUFFIXES
 from grader.inputs.files.text import read_user_file
@@ -24,7 +25,7 @@ def draft_file(
     saved.
     """
     language = _checked_language(language) if language else None
-    texts = [read_user_file(document, document_text) for document in documents]
+    texts = [read_user_file(each, partial(document_text, extract=True)) for each in documents]
     if file and (there := rival(file, documents)):
         raise InputError.at(
             near_path(there), "is there already, and is left as it is; see --output"
@@ -38,9 +39,13 @@ def draft_file(
         draft = draft_fixture(text, language or detect_language(text) or "en", proposer)
         if not draft.must_keep:
             raise InputError.at(name, "has no amount, date, name or term to propose")
-        header = {"name": stem if stems.count(stem) == 1 else document} if documents[1:] else {}
+        header: dict[str, object] = {}
+        if documents[1:]:
+            header["name"] = stem if stems.count(stem) == 1 else document
         if source := source_from(file, document):
             header["source"] = source
+            if has_markup(source):
+                header["extract"] = True
         drafts.append((header, draft))
     write = as_json if file and file.name.lower().endswith(JSON_SUFFIXES) else as_yaml
     return write(drafts), [draft for _, draft in drafts]

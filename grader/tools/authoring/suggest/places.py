@@ -8,6 +8,7 @@ from pathlib import Path
 from grader.core import paths
 from grader.core.errors import InputError, MustkeepError
 from grader.inputs.files.structured import JSON_SUFFIXES, YAML_SUFFIXES
+from grader.inputs.files.tables import TABLE_SUFFIXES
 from grader.inputs.revisions.git import Git
 from grader.tools.authoring.located import Located
 
@@ -73,5 +74,5 @@ def _usual_folder(document: Path) -> Path:
 def _folder(fixtures: str) -> str | None:
     """Returns the folder in which a new YAML file would join these fixtures, if there is one."""
     folder = paths.fixed_folder(fixtures)
-    is_file = paths.split_selector(folder)[0].lower().endswith((*_SUFFIXES, ".py", ".jsonl"))
+    is_file = paths.split_selector(folder)[0].lower().endswith((*_SUFFIXES, ".py", *TABLE_SUFFIXES))
     return None if is_file or not paths.matches(fixtures, f"{folder}/new.yml") else folder

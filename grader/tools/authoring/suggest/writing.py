@@ -13,7 +13,8 @@ _ADVICE = """\
 # keep those that a reader would be harmed by missing, and add any that are not here."""
 _LONGEST_COMMENT = 110
 
-Header = Mapping[str, str]  # a fixture's `name` and `source`; with no source its text goes inline
+# A fixture's `name`, `source` and `extract`. With no source, its text goes inline.
+Header = Mapping[str, object]
 
 
 def as_yaml(drafts: Sequence[tuple[Header, Draft]]) -> str:

@@ -1,0 +1,117 @@
+"""The rows of a CSV, TSV or XLSX file as the values that a YAML file of fixtures would hold."""
+
+import re
+
+from grader.core.errors import InputError
+from grader.core.spelling import fold
+from grader.inputs.files.fixture_record import CHECK_KEYS, FixtureRecord
+from grader.inputs.files.nodes import Builder, Node, quoted
+from grader.inputs.files.tables import Cell, TableRow, table_rows
+
+_FACT_COLUMNS = {fold(key) for key in CHECK_KEYS}
+_FACT_HEADER = re.compile(rb"must[ _-]?(?:keep|not[ _-]?contain)|key[ _-]?facts", re.IGNORECASE)
+_VARIABLE = re.compile(r"vars\.(.+)", re.IGNORECASE)
+_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+# What a spreadsheet writes to CSV in place of what was typed.
+_REWRITTEN = {
+    "a date": rf"\d\d?-{_MONTH}(?:-\d\d)?|{_MONTH}-\d\d",
+    "a percentage with two decimals": r"\d+[.,]\d0%",
+    "a number with an exponent": r"\d(?:[.,]\d+)?E\+\d\d",
+}
+_FORMULA_ERROR = re.compile(r"#(?:NAME\?|VALUE!|REF!|DIV/0!|N/A|NUM!|ERROR!)|Err:5\d\d")
+
+
+class OtherTableError(InputError):
+    """The table has no column of facts. It may be an export that is kept beside the fixtures."""
+
+
+def fixture_rows(data: bytes, builder: Builder, *, is_named: bool) -> list[Node]:
+    """Returns a value for each row. A table that was only found in a folder must have facts."""
+    try:
+        rows = table_rows(data, builder.path, FixtureRecord.known_keys().values())
+    except InputError as error:
+        is_workbook = builder.path.lower().endswith(".xlsx")  # whose bytes give no sign
+        if is_named or is_workbook or _FACT_HEADER.search(data[:10_000].replace(b"\0", b"")):
+            raise
+        raise OtherTableError(error.problems) from None
+    if not is_named and not any(map(_names_facts, {row.columns for row in rows})):
+        raise OtherTableError([])
+    return [_fixture(row, builder) for row in rows]
+
+
+def _names_facts(columns: tuple[str, ...]) -> bool:
+    header = Node(dict.fromkeys(columns, Node("", None)), None)
+    is_exact = any(fold(column) in _FACT_COLUMNS for column in columns)
+    return is_exact or FixtureRecord.misspells(header, *CHECK_KEYS)
+
+
+def _fixture(row: TableRow, builder: Builder) -> Node:
+    pairs: list[tuple[Node, Node]] = []
+    variables: list[tuple[Node, Node]] = []
+    for column, cell in row.cells.items():
+        variable = _VARIABLE.fullmatch(column)
+        if variable or fold(column) in FixtureRecord.known_keys():
+            _check_as_typed(column, cell, row.line, builder)
+        key = Node(variable[1] if variable else column, row.line)
+        (variables if variable else pairs).append((key, _value(column, cell, row.line, builder)))
+    if variables:
+        pairs.append((Node("vars", row.line), builder.mapping(variables, row.line)))
+    return builder.mapping(pairs, row.line)
+
+
+def _check_as_typed(column: str, cell: Cell, line: int, builder: Builder) -> None:
+    kind = "a formula's error" if _FORMULA_ERROR.fullmatch(cell.text) else cell.turned_into
+    if not kind and fold(column) in _FACT_COLUMNS and not builder.path.lower().endswith(".xlsx"):
+        shapes = _REWRITTEN.items()
+        kind = next((kind for kind, shape in shapes if re.fullmatch(shape, cell.text)), "")
+    if kind:
+        advice = "format the column as text and type it again"
+        if fold(column) in _FACT_COLUMNS:
+            advice += ", or write it as {value: …} or in double quotes"
+        cause = f"the spreadsheet seems to have turned it into {kind}"
+        builder.report(f"cell {cell.name} holds {quoted(cell.text)}: {cause}; {advice}", line)
+
+
+def _value(column: str, cell: Cell, line: int, builder: Builder) -> Node:
+    key = fold(column)
+    if key == "vars":
+        return _yaml(cell.text, cell, line, builder) or builder.mapping([], line)
+    if key not in _FACT_COLUMNS and key != "source":
+        return builder.string(cell.text, line)
+    is_yaml_list = cell.text.startswith("- ") and "\n " in cell.text
+    items: list[Node] = []
+    for written in [cell.text] if is_yaml_list else cell.text.split("\n"):
+        text = written if is_yaml_list else re.sub(r"^[-•]\s+", "", written.strip())
+        has_keys = key not in ("source", "keyfacts") and ": " in text
+        # Other lines are taken whole, so that `#1` or `@ana` needs no quotes.
+        if is_yaml_list or has_keys or text.startswith(("{", "[", '"', "'")):
+            if node := _yaml(text, cell, line, builder):
+                items += node.value if isinstance(node.value, list) else [node]
+        elif text:
+            items.append(builder.string(text, line))
+    return builder.sequence(items, line)
+
+
+def _yaml(text: str, cell: Cell, line: int, builder: Builder) -> Node | None:
+    from grader.inputs.files.yaml_reader import read_yaml
+
+    own = Builder(builder.path)
+    try:
+        if re.search(r"[{:,]\s*[“„‘]", text) and text.startswith("{"):
+            raise own.error('it has curly quotes; YAML needs the straight "', line)
+        nodes = read_yaml(text, own)
+        own.raise_problems()
+    except InputError as error:
+        builder.report(f"cell {cell.name}: {error.problems[0].message}", line)
+        return None
+    builder.spend(sum(node.size for node in nodes), line)
+    return _on_row(nodes[0], line) if nodes else None
+
+
+def _on_row(node: Node, line: int) -> Node:
+    """Gives a value and all below it the row's line, since a cell's lines are not the file's."""
+    node.line = line
+    if isinstance(node.value, dict | list):
+        for child in node.value.values() if isinstance(node.value, dict) else node.value:
+            _on_row(child, line)
+    return node

@@ -1,0 +1,122 @@
+import csv
+import dataclasses
+import io
+from datetime import date
+
+import pytest
+
+from grader.inputs.files.fixtures import load_fixtures
+from grader.tools.authoring.lint import lint_fixtures, unsilenced
+from grader.tools.calibration.rows import read_rows
+from tests.files.made import workbook
+
+YAML = """
+- name: sale
+  text: "Halden pays $1.8bn,\\nup 12%."
+  mustKeep: [Halden, {label: price, value: $1.8bn}, '#1 port', {value: 12%}]
+  keyFacts: ['Note: Halden buys.']
+  vars: {audience: board}
+- {name: café, source: a.txt, mustKeep: ['12.5%']}
+"""
+FACTS = "Halden\n{label: price, value: $1.8bn}\n\n- #1 port\nvalue: 12%"
+HEADER = ["name", "text", "source", "mustKeep", "keyFacts", "vars.audience"]
+SALE = ["sale", "Halden pays $1.8bn,\nup 12%.", "", FACTS, "Note: Halden buys.", "board"]
+CAFE = ["café", "", "a.txt", "12.5%"]
+BLOCK = "- Halden\n- label: price\n  value: $1.8bn\n- '#1 port'\n- value: 12%"
+
+
+def delimited(*rows, delimiter=",", encoding="utf-8"):
+    csv.writer(file := io.StringIO(), delimiter=delimiter).writerows(rows)
+    return file.getvalue().encode(encoding)
+
+
+def meaning(fixtures):
+    def unplaced(facts):
+        return [dataclasses.replace(fact, line=None) for fact in facts]
+
+    return [(f.id, f.text, f.vars, unplaced(f.must_keep), unplaced(f.key_facts)) for f in fixtures]
+
+
+SHOUTED = ["NAME", "Text", "Source", "Must Keep", "key_facts", "Vars.audience", "Owner"]
+SETS = [
+    ("set.csv", delimited(HEADER, SALE, CAFE)),
+    ("set.csv", delimited(HEADER, SALE, CAFE, delimiter=";", encoding="utf-8-sig")),
+    ("set.CSV", delimited(["Our facts, 2027"], [], SHOUTED, [*SALE, "Ana"], ["", ""], CAFE)),
+    ("set.csv", delimited([*HEADER[:5], "vars"], [*SALE[:3], BLOCK, SALE[4], "audience: board"], CAFE)),
+    ("set.tsv", delimited(HEADER, SALE, CAFE, delimiter="\t", encoding="utf-16")),
+    ("set.xlsx", workbook(A=[["Facts"], [], SHOUTED, SALE, [], [*CAFE[:3], (0.125, "0.00%")]])),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("name", "data"), SETS, ids=[name for name, _ in SETS])
+def test_a_spreadsheet_gives_the_fixtures_that_yaml_does(tree_of, name, data):
+    tree = tree_of({"y/a.yml": YAML, "y/a.txt": "12.5%", f"f/{name}": data, "f/a.txt": "12.5%"})
+    assert meaning(load_fixtures(tree, "f")) == meaning(load_fixtures(tree, "y"))
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "message"),
+    [
+        ("a.xlsx", (date(2027, 3, 14), "d-mmm"), "cell B2 holds '2027-03-14': the spreadsheet"),
+        ("a.xlsx", (4200, '"$"#,##0'), "cell B2 holds '4200': the spreadsheet"),
+        ("a.xlsx", "#NAME?", "cell B2 holds '#NAME?'"),
+        ("a.xlsx", None, "has nothing to check"),
+        ("a.csv", "14-Mar", "cell B2 holds '14-Mar': the spreadsheet"),
+        ("a.csv", "12.50%", "cell B2 holds '12.50%': the spreadsheet"),
+        ("a.csv", "ok\n{value: 5", "cell B2: invalid YAML"),
+        ("a.csv", "{phrase: “a”}", "cell B2: it has curly quotes"),
+        ("a.csv", "ok\n{valeu: 5}", "unknown key 'valeu'; did you mean 'value'?"),
+    ],
+)
+def test_a_cell_that_is_not_what_was_meant_is_named(tree_of, refusal, name, cell, message):
+    rows = [["text", "mustKeep"], ["A document.", cell]]
+    tree = tree_of({f"f/{name}": workbook(A=rows) if "xlsx" in name else delimited(*rows)})
+    assert refusal(load_fixtures, tree, "f").startswith(f"f/{name}:2: {message}")
+
+
+def test_other_tables_in_the_folder_are_passed_over_but_a_faulty_set_is_not(tree_of, refusal):
+    others = {"f/log.csv": "id,text\n1,a", "f/torn.csv": 'a,b\n"', "f/b.xlsx": workbook(A=[[1]])}
+    tree = tree_of({"f/a.yml": "text: a\nmustKeep: [a]", **others})
+    assert [fixture.id for fixture in load_fixtures(tree, "f")] == ["a"]
+    assert "has nothing to check" in refusal(load_fixtures, tree, "f/log.csv")
+    tree = tree_of({"f/c.csv": "text,mustKep\na,a", "f/d.csv": 'text,mustKeep\n"', "f/e.xlsx": "x"})
+    problems = refusal(load_fixtures, tree, "f")
+    assert "f/c.csv:2: unknown key 'mustKep'" in problems
+    assert "f/d.csv:2: a quoted cell is not closed" in problems
+    assert "f/e.xlsx: is damaged" in problems
+
+
+def test_lint_names_a_workbooks_row_and_can_be_silenced(tree_of):
+    rows = [["text", "mustKeep"], ["a", "Halden"], ["b", "Maersk # mustkeep: ignore"]]
+    tree = tree_of({"f/a.xlsx": workbook(A=rows)})
+    [finding] = unsilenced(lint_fixtures(load_fixtures(tree, "f")), tree)
+    assert str(finding).startswith("f/a.xlsx:2: 'Halden' seeks")
+
+
+LABELS = [["Summary", "CLAIM", "Present", "Votes"], ["a", "b", True, "2 of 3"], ["c", "d", "no"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("a.csv", delimited(["Labels"], [], *LABELS, delimiter=";", encoding="utf-8-sig")),
+        ("a.tsv", delimited(*LABELS, delimiter="\t")),
+        ("a.xlsx", workbook(A=LABELS)),
+    ],
+    ids=["csv", "tsv", "xlsx"],
+)
+def test_labels_may_be_a_spreadsheet(tmp_path, name, data):
+    (tmp_path / name).write_bytes(data)
+    found = read_rows(str(tmp_path / name))
+    rows = [(row.summary, row.claim, row.label, row.consensus) for row in found.rows]
+    assert (found.task, rows) == ("presence", [("a", "b", 1, 2 / 3), ("c", "d", 0, 1)])
+
+
+def test_ratings_take_a_decimal_comma_and_a_date_is_named(tmp_path, refusal):
+    (tmp_path / "a.csv").write_text("Doc ID;summary;coherence\n7;s;4,5\n")
+    (tmp_path / "a-documents.csv").write_text("doc_id,document\n7,d\n")
+    [row] = read_rows(str(tmp_path / "a.csv")).rows
+    assert (row.document, row.label) == ("d", 4.5)
+    rows = [["document", "summary", "coherence"], ["d", "s", date(2027, 5, 4)]]
+    (tmp_path / "a.xlsx").write_bytes(workbook(A=rows))
+    assert "a.xlsx:2: cell C2 holds '2027-05-04'" in refusal(read_rows, str(tmp_path / "a.xlsx"))
