@@ -20,6 +20,7 @@ from grader.matching import (
     find_dates,
     find_numbers,
     match_fact,
+    normalise_unit,
     parse_period,
     unsupported_values,
 )
@@ -31,6 +32,8 @@ TARGETS = {
     "negation": (0.95, 0.05),
     "summary-style": (0.97, 0.01),
 }
+# The least share of all rows to get right.
+SHARE_TARGETS = {"as-written": 0.92, "more-languages": 0.97}
 MOST_MILLISECONDS = 1.0
 MOST_GROWTH = 2.0  # of the time per character, when a text is ten times as long
 
@@ -53,6 +56,7 @@ FACTS: list[MatchedFact] = [
     RegexFact(label="buyer", pattern="Halden|the buyer"),
 ]
 HOSTILE = ["1,", "1 ", "not ", "no a, ", "one ", "$(", "*_[", "May 1-", "1-2 ", "é\u0301", ". "]
+HOSTILE += ["| 1 | None |\n|-|-|\n", ':{"a":', "$\\(", "一万", "9-"]
 COLD_START = """
 import decimal, time
 from grader.core.facts import NumberFact
@@ -74,8 +78,11 @@ def rows_of(path: Path, half: str | None) -> Iterator[dict[str, Any]]:
 
 
 def fact_of(data: dict[str, Any]) -> MatchedFact:
+    if "phrase" in data:
+        return RegexFact(label="", pattern=data["phrase"], literal=True)
     if data["kind"] == "number":
-        return NumberFact(label="", value=Decimal(data["value"]), unit=data.get("unit"))
+        unit = normalise_unit(data["unit"]) if data.get("unit") else None
+        return NumberFact(label="", value=Decimal(data["value"]), unit=unit)
     if data["kind"] == "date":
         return DateFact(label="", value=parse_period(data["value"]))
     return RegexFact(label="", pattern=data["pattern"])
@@ -94,6 +101,22 @@ def measure_accuracy(data: Path, half: str | None, show_misses: bool) -> bool:
         met = sum(true) >= least_kept * len(true) and sum(false) <= most_accepted * len(false)
         table.append([name, f"{sum(true)}/{len(true)}", f"{sum(false)}/{len(false)}", met])
     print(tabulate(table, ["File", "True rows kept", "False rows accepted", "Met"], "github"))
+    return all(row[-1] for row in table)
+
+
+def measure_shares(data: Path, alternate: str | None, show_misses: bool) -> bool:
+    table = []
+    for name, least_right in SHARE_TARGETS.items():
+        rows = list(rows_of(data / f"{name}.jsonl", None))
+        rows = rows["ab".index(alternate) :: 2] if alternate else rows
+        right = 0
+        for row in rows:
+            verdict = match_fact(row["text"], fact_of(row["fact"]), row["lang"])
+            right += verdict.kept == row["expect"]
+            if show_misses and verdict.kept != row["expect"]:
+                print(row["id"], row["text"], row["fact"], verdict.reason, sep=" | ")
+        table.append([name, f"{right}/{len(rows)}", right >= least_right * len(rows)])
+    print("", tabulate(table, ["File", "Rows right", "Met"], "github"), sep="\n")
     return all(row[-1] for row in table)
 
 
@@ -169,6 +192,8 @@ def main() -> int:
     parser.add_argument("--no-speed", action="store_true", help="measure accuracy only")
     arguments = parser.parse_args()
     met = not arguments.data or measure_accuracy(arguments.data, arguments.half, arguments.misses)
+    if arguments.data:
+        met = measure_shares(arguments.data, arguments.half, arguments.misses) and met
     if arguments.data and not arguments.half:
         measure_real_summaries(arguments.data)
     if not arguments.no_speed:

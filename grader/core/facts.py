@@ -25,8 +25,11 @@ class Period:
     day: int | None = None
     quarter: int | None = None
     half: int | None = None
+    time: str | None = None  # of the day, as "14:30"
 
     def __str__(self) -> str:
+        if self.time:
+            return f"{Period(self.year, self.month, self.day)} {self.time}"
         if not self.year and self.month:
             return _MONTHS[self.month - 1] + (f" {self.day}" if self.day else "")
         if not self.year:

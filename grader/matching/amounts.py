@@ -12,10 +12,11 @@ from grader.matching.units import is_money, read_unit
 ONE = Decimal(1)
 
 _MOST_SCALES = 6
+_LAKH = Decimal(100_000)  # the "L" of "₹7.5L", which is otherwise litres
 
 
-def read_amount(tokens: Tokens, index: int, language: Language, *, money: bool) -> Amount | None:
-    """Returns the amount that starts at a token. `money` says that a currency stands before it."""
+def read_amount(tokens: Tokens, index: int, language: Language, money: tuple[str, ...]) -> Amount | None:
+    """Returns the amount that starts at a token. `money` is the currency that stands before it."""
     if language.myriads:
         amount = read_myriads(tokens, index, language)
         if not tokens.is_digits(index) or (amount and is_unspaced(tokens.words[amount.end - 1])):
@@ -119,12 +120,12 @@ def _read_scale(tokens: Tokens, index: int, language: Language) -> Read | None:
     return (scale, end) if end > index else None
 
 
-def _read_letter(tokens: Tokens, index: int, language: Language, money: bool) -> Read | None:
+def _read_letter(tokens: Tokens, index: int, language: Language, money: tuple[str, ...]) -> Read | None:
     """Reads a letter such as "m" as a scale, where the words around it allow that."""
     word, written, end = tokens.words[index], tokens.written[index], index + 1
     if not tokens.is_digits(index - 1):
         return None
-    scale = language.scale_letters.get(word)
+    scale = _LAKH if word == "l" and "INR" in money else language.scale_letters.get(word)
     if not scale or (tokens.joined(end) and tokens.words[end][:1].isalnum()):
         return None
     joined = tokens.joined(index)

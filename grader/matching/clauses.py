@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 from grader.matching.language import Language
+from grader.matching.mentions import is_year
 from grader.matching.reading import sentence_ends
 from grader.matching.tokens import Tokens
 
@@ -85,7 +86,7 @@ class Clauses:
         is_amount = self.opens_name(following) and not self._tokens.is_word(following)
         return is_amount or self.is_verb(following)
 
-    def after(self, start: int, *, nominal: bool) -> Iterator[tuple[int, bool]]:
+    def after(self, start: int, *, nominal: bool, past_commas: bool) -> Iterator[tuple[int, bool]]:
         """Yields the tokens that a cue reaches forwards, and whether it would negate a
         value there.
         """
@@ -98,6 +99,8 @@ class Clauses:
                 continue
             if word == "," or word in self.links:
                 closed = self._is_closed_list(index)
+                if word == "," and not closed and not past_commas:
+                    return
                 is_or = word in language.alternatives
                 if not is_or and not self._continues_list(index, closed=closed, nominal=nominal):
                     return
@@ -118,10 +121,20 @@ class Clauses:
     def _ends_scope(self, index: int, start: int) -> bool:
         if index in self.cues or self._language.limits.at(self._tokens, index):
             return True
+        if self._words[index] in self._language.subject_openers and self._opens_clause(index + 1):
+            return True
         carries_on = index == start or self._words[index - 1] in self._language.carriers
         if carries_on and self._words[index] in self._language.relatives:
             return False  # "denied that", "not true that"
         return self.ends_clause(index)
+
+    def _opens_clause(self, index: int) -> bool:
+        """Says whether a name and its verb start here, as in "as Halden Freight expands"."""
+        end = index
+        while end < index + 4 and self._tokens.is_capitalised(end):
+            end += 1
+        is_present = self._words[end].endswith("s") and self._tokens.is_word(end + 1)
+        return end > index and (self.is_verb(end) or is_present)
 
     def ends_clause(self, index: int) -> bool:
         word, language = self._words[index], self._language
@@ -177,6 +190,8 @@ class Clauses:
         opening = words[item[0]]
         if opening in language.pronouns or opening in language.prepositions:
             return False
+        if not closed and words[link] == "," and any(is_year(words[index]) for index in item):
+            return False  # "no recurrence, surgery in 2015" is a history
         if closed:
             return opening not in language.auxiliaries and opening not in language.verbs
         if any(self.is_verb(index) and not self._is_adjective(index) for index in item):

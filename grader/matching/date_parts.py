@@ -32,6 +32,21 @@ def full_year(short: int) -> int:
     return short + (1900 if short >= 69 else 2000)
 
 
+def split_fiscal_year(tokens: Tokens, index: int, language: Language) -> int | None:
+    """Returns the year in which "FY2025-26", "Q1 25/26" or "2025-26 fiscal year" ends."""
+    start, dash, end = tokens.words[index : index + 3]
+    if dash not in ("-", "/") or not (start + end).isdecimal() or {len(start), len(end)} - {2, 4}:
+        return None
+    if (int(start) + 1) % 100 != int(end) % 100 or tokens.is_hyphen(index + 3):
+        return None
+    before = index - (tokens.words[index - 1] == "'")
+    beside = language.date_words.before(tokens, before), language.date_words.at(tokens, index + 3)
+    is_fiscal = any(word and word[0] == Piece.FISCAL for word in beside)
+    if not is_fiscal and tokens.words[index - 2] not in language.part_letters:
+        return None
+    return int(start) + 1 if len(start) == 4 else full_year(int(end) % 100)
+
+
 class PartReader:
     def __init__(self, tokens: Tokens, numbers: list[Number], language: Language) -> None:
         self.tokens, self.words, self.language = tokens, tokens.words, language
@@ -122,6 +137,8 @@ class PartReader:
         """Reads a day or a year."""
         if ordinal := self._ordinal(index):
             return ordinal
+        if year := split_fiscal_year(self.tokens, index, self.language):
+            return DatePart(Piece.YEAR, year, index - (self.words[index - 1] == "'"), index + 3)
         number = self.numbers.get(index)
         if not self.tokens.is_digits(index):
             return self._spelled(number) if number else None

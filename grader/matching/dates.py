@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from grader.core.facts import Period
-from grader.matching.date_parts import DatePart, PartReader, full_year
+from grader.matching.date_parts import DatePart, PartReader, full_year, split_fiscal_year
 from grader.matching.date_pieces import DATE_WITH_SHORT_YEAR, LINK_BETWEEN_DATES, WORDED_DATE, Piece
 from grader.matching.language import Language
 from grader.matching.marked_dates import marked_dates
@@ -80,6 +80,8 @@ def _numeric_dates(tokens: Tokens, amounts: set[int], language: Language) -> Ite
         place = tokens.touched(found.span())
         if not found["iso_year"] and not found["year"] and amounts.intersection(place):
             continue  # "10-2000 km"
+        if split_fiscal_year(tokens, place.start, language):
+            continue
         periods, ambiguous = _numeric_periods(found, language)
         yield from (Date(each, place.start, place.stop, ambiguous) for each in periods if each)
 

@@ -2,12 +2,28 @@
 
 import re
 
+from grader.matching.clock import read_clock
 from grader.matching.language import Language
 from grader.matching.tokens import Tokens
 
-_CLOCK = re.compile(r"[0-2]?\d(?::[0-5]\d){1,2}(?![\d,])")
+_CITATION = re.compile(
+    r"""(?=[\[【<(\ue200])(?:
+      【[^【】\n]{0,40}†[^【】\n]{0,200}】 | 【\d{1,3}】 | \ue200[^\ue201\n]{1,200}\ue201
+    | \[\^?(?:\d{1,3}|\d\d?(?:[ ]?[-,;:][ ]?\^?\d\d?){1,20})\]
+    | (?:\[(?:cite|citation|web|note)|[\[(](?:source|ref|doc|document|passage|page|pp?)s?)
+      [.:]?[ _\#]?\d[-\d,; ]{0,40}[\])]
+    | <sup>[^<\n]{1,40}</sup>
+    )""",
+    re.VERBOSE | re.IGNORECASE,
+)
 _BEFORE_MARKER = frozenset("#(>")
 _UNIT_LETTERS = "XCFVWL"  # times, degrees, volts, watts, litres
+
+
+def citations(tokens: Tokens) -> set[int]:
+    """Returns the tokens of marks such as "[2, 5]", "【6:1†source】" and "(p. 12)"."""
+    marks = _CITATION.finditer(tokens.text)
+    return {index for mark in marks for index in tokens.touched(mark.span())}
 
 
 def label_end(tokens: Tokens, index: int, earliest: int, language: Language) -> int | None:
@@ -16,10 +32,8 @@ def label_end(tokens: Tokens, index: int, earliest: int, language: Language) -> 
     """
     if name := language.names.at(tokens, index):
         return name[1]
-    if tokens.words[index + 1] == ":" and (
-        clock := _CLOCK.match(tokens.text, tokens.starts[index])
-    ):
-        return tokens.touched(clock.span()).stop
+    if clock := read_clock(tokens, index, language):
+        return clock.end
     if _ends_name(tokens, index, earliest, language) or _opens_name(tokens, index, language):
         return index + 1
     return index + 1 if _is_marker(tokens, index) else None
@@ -54,16 +68,14 @@ def _opens_name(tokens: Tokens, index: int, language: Language) -> bool:
 
 
 def _is_marker(tokens: Tokens, index: int) -> bool:
-    """Says whether the digits number a list's item or a footnote."""
+    """Says whether the digits number a list's item."""
     words = tokens.words
     before, after = words[index - 1], words[index + 1]
-    if len(words[index]) > 2 or after not in (".", ")", "]"):
+    if len(words[index]) > 2 or after not in (".", ")"):
         return False
-    if (before, after) == ("[", "]"):
-        return True
     if (before, after) == ("(", ")"):
         near = tokens.text[max(0, tokens.starts[index] - 300) : tokens.starts[index] + 300]
         if "(1) " in near and "(2) " in near:
             return True
     first = tokens.skip(index - 1, _BEFORE_MARKER, 6, step=-1) + 1
-    return after != "]" and tokens.opens_line(first) and words[index + 2] not in ("", "\n")
+    return tokens.opens_line(first) and words[index + 2] not in ("", "\n")

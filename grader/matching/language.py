@@ -82,6 +82,10 @@ class Language:
     not_minus = _words("not_minus")
     falls = _words("falls")
     fall_links = _words("fall_links")
+    losses = _words("losses")
+    gains = _words("gains")
+    loss_links = _words("loss_links")
+    plurals = _words("plurals")
     hedges = _words("hedges")
     value_leads = _words("value_leads")
     range_words = _words("range_words")
@@ -104,12 +108,26 @@ class Language:
     symbols = _phrase_meanings("symbols", _codes)
     units = _phrase_meanings("units", _codes)
     scaled_units = _meanings("scaled_units", _codes)
+    cased_units = _meanings("cased_units", _codes)
+    per_words = _words("per_words")
+    denominators = _meanings("denominators", str)
+    weight_words = _words("weight_words")
+    money_words = _words("money_words")
+    unit_fields = _words("unit_fields")
+    uncounted = _words("uncounted")
+    rate_nouns = _words("rate_nouns")
+    exceptions = _words("exceptions")
+    heading_leads = _words("heading_leads")
+    heading_scales = _meanings("heading_scales", Decimal)
     leading_units = _phrase_meanings("leading_units", _codes)
     places = _phrase_meanings("places", _codes)
 
     months = _meanings("months", int)
     ordinals = _phrase_meanings("ordinals", int)
     doubtful_months = _words("doubtful_months")
+    clock_words = _phrase_meanings("clock_words", str)
+    clock_leads = _phrases("clock_leads")
+    named_hours = _meanings("named_hours", int)
     short_months = _words("short_months")
     quarters = _phrase_meanings("quarters", int)
     year_marks = _phrases("year_marks")
@@ -145,6 +163,9 @@ class Language:
     negative_suffixes = _words("negative_suffixes")
     negative_prefixes = _words("negative_prefixes")
     outcomes = _words("outcomes")
+    answer_headings = _words("answer_headings")
+    test_results = _words("test_results")
+    tests = _words("tests")
     value_nouns = _words("value_nouns")
 
     def __init__(self, code: str, region: str) -> None:
@@ -224,7 +245,8 @@ class Language:
     @cached_property
     def unit_openers(self) -> frozenset[str]:
         tables = self.symbols, self.units, self.places, self.currency_nouns
-        return frozenset(self.scaled_units).union(*(table.openers for table in tables))
+        words = *self.scaled_units, *map(str.lower, self.cased_units)
+        return frozenset(words).union(*(table.openers for table in tables))
 
     @cached_property
     def date_anchors(self) -> frozenset[str]:

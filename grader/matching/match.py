@@ -13,7 +13,7 @@ from grader.matching.links import find_in_links
 from grader.matching.mentions import Date, Number
 from grader.matching.negation import Cue
 from grader.matching.patterns import PatternSearch, closest_words
-from grader.matching.quantities import has_unit, is_a_fall, wanted_units
+from grader.matching.quantities import has_unit, is_a_fall, is_a_loss, wanted_units
 from grader.matching.scan import Scan, scan
 from grader.matching.yearless import dates_without_year
 
@@ -101,6 +101,8 @@ def _states(scanned: Scan, number: Number, fact: NumberFact) -> bool:
     for value, unit in number.measures():
         if fact.value < 0 < value and is_a_fall(scanned, number):
             value = -value
+        elif value < 0 < fact.value and is_a_loss(scanned, number):
+            value = -value  # "a loss of $(65) million" says it twice
         if abs(value - fact.value) > fact.tolerance:
             continue
         if has_unit(scanned, number, unit, fact.unit) if fact.unit else unit is None:
@@ -127,6 +129,8 @@ def _number_distance(number: Number, fact: NumberFact, scanned: Scan) -> tuple[i
 def _match_date(scanned: Scan, fact: DateFact) -> Verdict | Negated:
     dates = scanned.dates if fact.value.year else dates_without_year(scanned)
     stated = (date for date in dates if within(date.period, fact.value))
+    if fact.value.time and (on_the_day := list(stated)):
+        return _match_time(scanned, on_the_day, fact)
     if (verdict := _best_mention(scanned, stated, fact)) is not None:
         return verdict
     near = [(miss, date) for date in dates if (miss := _date_miss(date, fact.value))]
@@ -134,6 +138,20 @@ def _match_date(scanned: Scan, fact: DateFact) -> Verdict | Negated:
         return _NOT_FOUND
     (_, remark), date = min(near, key=lambda pair: pair[0][0])
     return _found(scanned, scanned.tokens.span(date.first, date.end), kept=False, remark=remark)
+
+
+def _match_time(scanned: Scan, days: list[Date], fact: DateFact) -> Verdict | Negated:
+    times = [(day, clock) for day in days for clock in scanned.times_of(day)]
+    stated = (
+        replace(day, first=min(day.first, clock.first), end=max(day.end, clock.end))
+        for day, clock in times
+        if f"{clock.time:%H:%M}" == fact.value.time
+    )
+    if (verdict := _best_mention(scanned, stated, fact)) is not None:
+        return verdict
+    day = times[0][0] if times else days[0]
+    remark = f", but at {times[0][1].time:%H:%M}" if times else ", with no time of day"
+    return _found(scanned, scanned.tokens.span(day.first, day.end), kept=False, remark=remark)
 
 
 def _date_miss(date: Date, wanted: Period) -> tuple[int, str] | None:

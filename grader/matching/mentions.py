@@ -33,6 +33,7 @@ class Number:
     tail: int  # the token after it, or after the range that it opens
     prefixed: bool = False
     also: tuple[Measure, ...] = ()  # other readings: "5m" in metres, "3/4" as 0.75
+    headings: tuple[str, ...] = ()  # of its cell or JSON value, which may name what it counts
 
     @property
     def is_plain(self) -> bool:

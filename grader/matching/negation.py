@@ -6,6 +6,7 @@ to the verb's subject. Every walk is bounded, so the whole is linear in the leng
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import filterfalse
 from typing import NamedTuple
 
@@ -13,10 +14,12 @@ from grader.core.verdicts import Span
 from grader.matching.clauses import Clauses
 from grader.matching.language import Language
 from grader.matching.subjects import Subjects
+from grader.matching.tables import Cell, Tables
 from grader.matching.tokens import Tokens
 
 _LIMIT_WITHIN = 4  # words from "not" to the "until" of "will not close the deal until"
 _REQUIREMENT_WITHIN = 6  # words from "cannot" to the "without" of "cannot close the deal without"
+_TEST_WITHIN = 8  # words from "scan" to "negative"
 _LONGEST_QUOTE = 8  # tokens
 _NEAREST = 3  # cues on each side of a mention: a reach passes another only in an insert
 _ASIDE_WITHIN = 3  # words from "not" to the "comment" of "did not immediately comment"
@@ -139,6 +142,8 @@ class Negations:
             return False
         if words[cue.first] in self._language.privatives:
             return not self._states_requirement(cue)
+        if words[cue.first] in self._language.test_results and not self._is_test_result(cue):
+            return False
         if cue.kind == "denial":  # "denied the charges" takes them for granted
             return words[cue.end] not in self._language.definite
         if cue.kind == "paired":
@@ -150,6 +155,13 @@ class Negations:
         if cue.kind == "subject":  # "was negative", but not "negative growth"
             return not tokens.is_digits(cue.end) and clauses.ends_predicate(cue.end)
         return True
+
+    def _is_test_result(self, cue: Cue) -> bool:
+        """Says whether "negative" is what a test found, and not an outlook or a cash flow."""
+        before = self._words[max(0, cue.first - _TEST_WITHIN) : cue.first]
+        is_predicate = not self._language.auxiliaries.isdisjoint(before[-2:])
+        is_graded = cue.kind == "subject" and self._clauses.is_verb(cue.first - 1)
+        return not (is_predicate or is_graded) or not self._language.tests.isdisjoint(before)
 
     def _states_requirement(self, cue: Cue) -> bool:
         """Says whether two negations make a requirement, as in "cannot close without approval"."""
@@ -191,6 +203,11 @@ class Negations:
         return self._reaches[cue]
 
     def _walk(self, cue: Cue) -> _Reach:
+        if cue.kind == "own":
+            return _Reach(dict.fromkeys(range(cue.first, cue.end), False), frozenset())
+        cell = self._tables.cell_at(self._tokens.starts[cue.first])
+        if cell and cell.column and self._is_answer(cue):
+            return _Reach({}, self._answered(cell))
         # "Does not include $5m of debt" and "Halden's chief did not comment" deny no fact.
         is_aside = not self._language.asides.isdisjoint(self._following(cue))
         after = {index: holds_value and not is_aside for index, holds_value in self._forwards(cue)}
@@ -203,14 +220,36 @@ class Negations:
             subject = filter(self._tokens.is_capitalised, subject)
         return _Reach(after, frozenset(subject))
 
+    def _answered(self, cell: Cell) -> frozenset[int]:
+        """Returns a row's name if a cell says whether it is there. "None" under "Late deliveries"
+        denies the deliveries, and not the supplier.
+        """
+        heading = cell.heading.lower().strip("?").split()
+        asks_presence = self._language.answer_headings.issuperset(heading[-1:])
+        return frozenset(self._tokens.touched(cell.row[0]) if asks_presence else ())
+
+    @cached_property
+    def _tables(self) -> Tables:
+        return Tables(self._tokens.text)
+
     def _forwards(self, cue: Cue) -> Iterator[tuple[int, bool]]:
         if cue.kind == "subject":
             return
         clauses, near = self._clauses, [self._words[cue.end - 1], *self._following(cue)]
         opens_list = not self._language.list_openers.isdisjoint(near)
         stops_at_verb = cue.kind == "noun" and clauses.is_inside_phrase(cue.first)
-        for step in clauses.after(cue.end, nominal=opens_list or cue.kind in ("noun", "denial")):
-            if stops_at_verb and step[0] > cue.end and clauses.is_main_verb(step[0]):
+        # In "diabetes with no retinopathy, asthma and gout" the list is not the cue's.
+        is_attached = stops_at_verb and (
+            self._words[cue.first - 1] in self._language.prepositions
+            or self._words[cue.first] in self._language.privatives
+        )
+        is_attached = is_attached and not clauses.is_verb(cue.first - 2)
+        nominal = opens_list or cue.kind in ("noun", "denial", "phrase")
+        for step in clauses.after(cue.end, nominal=nominal, past_commas=not is_attached):
+            if step[0] > cue.end and (
+                (stops_at_verb and clauses.is_main_verb(step[0]))
+                or (cue.kind == "phrase" and clauses.is_verb(step[0]))
+            ):
                 return
             yield step
 
@@ -225,7 +264,7 @@ class Negations:
     def _reaches_subject(self, cue: Cue, end: int) -> bool:
         if cue.kind == "subject" or self._is_answer(cue):
             return True
-        if cue.kind in ("noun", "denial", "object") or self._is_contrast(cue):
+        if cue.kind in ("noun", "denial", "phrase", "object") or self._is_contrast(cue):
             return False
         if end - cue.end <= _LIMIT_WITHIN and self._language.limits.at(self._tokens, end):
             return False  # "will not close until May" says that it will close

@@ -3,13 +3,13 @@
 import re
 
 from grader.matching.amounts import is_unread_scale, read_amount
-from grader.matching.labels import label_end
+from grader.matching.labels import citations, label_end
 from grader.matching.language import Language
 from grader.matching.mentions import Measure, Number, is_year
 from grader.matching.numerals import Amount, has_leading_point, read_slashed
 from grader.matching.ranges import share_in_range
 from grader.matching.tokens import Tokens, is_unspaced
-from grader.matching.units import UnitMention, is_money, read_prefix, read_unit
+from grader.matching.units import UnitMention, is_money, money_or_weight, read_prefix, read_unit
 
 _TIGHT_BULLET = re.compile(r"\n ?-[^\W\d]")
 _BEFORE_MINUS = frozenset('([:=|~",、。「')
@@ -25,8 +25,9 @@ def scan_numbers(tokens: Tokens, language: Language) -> list[Number]:
         for index, word in enumerate(tokens.words)
         if word in openers or word[:1].isnumeric() or (compound and compound(word))
     ]
+    cited = citations(tokens)
     for index in places:
-        if index >= scanner.done:
+        if index >= scanner.done and index not in cited:
             scanner.read(index)
     for right in range(len(scanner.found) - 1, 0, -1):
         share_in_range(scanner.found[right - 1], scanner.found[right], tokens, language)
@@ -49,7 +50,7 @@ class _Scanner:
         if is_bare and (end := label_end(tokens, index, self.done, self.language)):
             self.done = end
             return
-        amount = read_amount(tokens, index, self.language, money=bool(prefix))
+        amount = read_amount(tokens, index, self.language, prefix.codes if prefix else ())
         if not amount:
             return
         first = prefix.first if prefix else start
@@ -114,6 +115,8 @@ class _Scanner:
             number.end = unit.end
         if unit := unit or prefix:
             number.units = unit.codes
+            if "lb" in unit.codes[1:]:
+                number.units = money_or_weight(self.tokens, number, self.language)
             number.value, number.scale = number.value * unit.scale, number.scale * unit.scale
 
     def _suffix(self, number: Number) -> UnitMention | None:

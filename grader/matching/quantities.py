@@ -31,9 +31,15 @@ def has_unit(scanned: Scan, number: Number, unit: str | None, wanted: str) -> bo
     units = wanted_units(wanted, scanned.language)
     if unit:
         return unit in units
-    if is_money(number.units, scanned.language) or _SIGNS.intersection(number.units):
+    language = scanned.language
+    nouns = units - _SIGNS - language.currency_codes
+    if number.units:  # "5 m²" has the word "m", and is not in metres
+        nouns = frozenset(noun for noun in nouns if not named_unit(noun, language))
+    for heading in map(language.tokens, number.headings if nouns else ()):
+        if any(_is_noun(heading, index, nouns) for index in range(heading.count)):
+            return not number.prefixed and _SIGNS.isdisjoint(number.units)
+    if is_money(number.units, language) or _SIGNS.intersection(number.units):
         return False
-    nouns = units - _SIGNS - scanned.language.currency_codes
     return any(_names(scanned, index, nouns) for index in _noun_places(scanned, number))
 
 
@@ -41,7 +47,10 @@ def _noun_places(scanned: Scan, number: Number) -> list[int]:
     """Finds where the thing counted may stand: after the number, or else before it."""
     tokens, language = scanned.tokens, scanned.language
     if number.units:
-        return list(range(number.numeral + 1, number.tail + 1))
+        # "20 foot soldiers" counts soldiers, and "a 14-day workers' strike" no workers.
+        last = number.tail - 1
+        is_adjective = tokens.words[last] in language.weak_units and not tokens.joined(last)
+        return list(range(number.numeral + 1, number.tail + (is_adjective and tokens.is_word(last))))
     stops = language.prepositions | language.conjunctions | language.auxiliaries
     index = tokens.skip(number.tail + (tokens.words[number.tail] == "."), language.links, 2)
     if tokens.words[number.tail] == "." and number.scale == 1:
@@ -50,6 +59,8 @@ def _noun_places(scanned: Scan, number: Number) -> list[int]:
     while len(places) < _WORDS_AFTER and tokens.words[index] not in stops:
         if tokens.is_word(index):
             places.append(index)
+            if len(places) > 1 and _is_head(tokens.words[places[-2]], language):
+                break  # "450 sales jobs" goes on by one word, and "9 branches threaten jobs" by no more
         elif tokens.words[index] not in ("-", "+") or index > number.tail + 8:
             break
         index += 1
@@ -64,13 +75,23 @@ def _noun_places(scanned: Scan, number: Number) -> list[int]:
     return places
 
 
+def _is_head(word: str, language: Language) -> bool:
+    """Says whether a word is a plural noun, in a language whose adjectives have no plural."""
+    is_plural = word.endswith("s") and not word.endswith(("ss", "us"))
+    return word in language.plurals or (is_plural and bool(language.plurals))
+
+
 def _names(scanned: Scan, index: int, nouns: frozenset[str]) -> bool:
     unit = read_unit(scanned.tokens, index, scanned.language)
     if unit and not nouns.isdisjoint(unit.codes):
         return True
+    return _is_noun(scanned.tokens, index, nouns)
+
+
+def _is_noun(tokens: Tokens, index: int, nouns: frozenset[str]) -> bool:
     for noun in nouns:
         wanted = _noun_words(noun)
-        written = scanned.tokens.words[index : index + len(wanted)]
+        written = tokens.words[index : index + len(wanted)]
         if len(written) == len(wanted) and all(map(_same_noun, written, wanted)):
             return True
     return False
@@ -96,6 +117,18 @@ def is_a_fall(scanned: Scan, number: Number) -> bool:
     tokens, language = scanned.tokens, scanned.language
     before = tokens.skip(number.first - 1, language.fall_links | language.hedges, 3, step=-1)
     after = tokens.skip(number.tail, language.fall_links, 2)
-    return tokens.words[before] in language.falls or (
+    is_said = tokens.words[before] in language.falls or (
         tokens.words[after] in language.falls and tokens.words[before] in language.articles
     )
+    return is_said or is_a_loss(scanned, number)
+
+
+def is_a_loss(scanned: Scan, number: Number) -> bool:
+    """Says whether an amount is called a loss: "the loss widened to $40m", "$40m in losses"."""
+    tokens, language = scanned.tokens, scanned.language
+    links = language.fall_links | language.loss_links | language.hedges
+    before = tokens.skip(number.first - 1, links, 4, step=-1)
+    after = tokens.skip(number.tail, language.fall_links | language.heading_leads, 3)
+    near = {tokens.words[before], tokens.words[after]}
+    near.update(word for heading in number.headings for word in Tokens(heading).words)
+    return bool(near & language.losses) and not near & language.gains  # "Profit (loss)"

@@ -10,6 +10,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from grader.core.verdicts import Span
+from grader.matching.json_parts import readable_parts
+from grader.matching.latex import latex_edits
 
 _Edit = tuple[int, int, str]  # text[start:end] reads as this
 
@@ -30,8 +32,9 @@ _LOOKALIKES = {
 _ENTITY = re.compile(r"&#?\w{2,8};")
 _UNUSUAL = re.compile(r".[\u0300-\u036f\u1160-\u11ff\u3099\u309a]{1,8}|[^\x00-\x7f]")
 _MARKUP = re.compile(
-    r"""(?=[\\*_`~<!\[\]])(?:
-      \\(?P<escaped>[!-/:-@\[-`{-~])
+    r"""(?=[\\*_`~<!\[\]{])(?:
+      (?P<citation>\[\d{1,3}\])\([^()\s]{1,500}\) | (?<=\d)\{(?P<comma>,)\}
+    | \\(?P<escaped>[!-/:-@\[-`{-~])
     | (?P<product>(?<=\d)\*(?=\d)) | (?P<alone>(?<!\S)\*(?!\S))
     | \*+ | `+ | ~~
     | (?<!\w)_+ | (?<!_)_++(?!\w)
@@ -46,8 +49,6 @@ _SPACING = re.compile(r"\r\n?|[ \t\f\v]{2,}|[\t\f\v]")
 _WRAP = re.compile(
     r"\n(?<=[^\n]{39}[\w,]\n) ?(?=[a-zß-ÿ]\w*+(?![.):] )|\d{4}[ ,.](?!-)|[a-z]{3,}+\.)"
 )
-_JSON_START = re.compile(r"\s*+(?:```\w*+\s*+)?(?=[\[{])")
-_JSON_VALUE = re.compile(r'"((?:[^"\\]++|\\.)*+)"(\s*+:)?|-?\d[\d.eE+-]*')
 _JSON_ESCAPE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|\\u....|\\.", re.IGNORECASE)
 
 
@@ -108,9 +109,9 @@ def _source(shifts: list[_Shift], index: int) -> Span:
 def read(text: str) -> PlainText:
     """Returns the text as a reader sees it. Of JSON that is its values, one a line."""
     reading = PlainText(text)
-    if values := _json_values(text):
-        reading = reading._edited(_all_but(values, len(text)))
-        reading = reading._replaced(_JSON_ESCAPE, lambda escape: json.loads(f'"{escape[0]}"'))
+    if values := readable_parts(text):
+        reading = reading._edited(_all_but(values, text))
+    reading = reading._edited(latex_edits(reading.text))
     reading = reading._replaced(_ENTITY, lambda entity: html.unescape(entity[0]))
     if not reading.text.isascii():
         reading = reading._replaced(_UNUSUAL, lambda found: plain_characters(found[0]))
@@ -130,33 +131,17 @@ def plain_characters(characters: str) -> str:
 def _without_markup(found: re.Match[str]) -> str:
     if found["line"]:
         return "\n"
-    return found["escaped"] or found["product"] or found["alone"] or ""
+    return found[found.lastgroup] if found.lastgroup else ""
 
 
-def _json_values(text: str) -> list[Span]:
-    """Returns the strings and numbers of a text that is JSON, perhaps fenced. Keys are
-    not content.
-    """
-    opening = _JSON_START.match(text)
-    if not opening:
-        return []
-    try:
-        _, end = json.JSONDecoder(strict=False).raw_decode(text, opening.end())
-    except (ValueError, RecursionError):
-        return []
-    if text[end:].strip() not in ("", "```"):
-        return []
-    found = _JSON_VALUE.finditer(text, opening.end(), end)
-    spans = [value.span(0 if value[1] is None else 1) for value in found if not value[2]]
-    return spans or [(0, 0)]
-
-
-def _all_but(values: list[Span], length: int) -> Iterator[_Edit]:
+def _all_but(parts: list[tuple[Span, bool]], text: str) -> Iterator[_Edit]:
     done = 0
-    for start, end in values:
+    for (start, end), is_value in parts:
         yield done, start, "\n" if done else ""
+        for escape in _JSON_ESCAPE.finditer(text, start, end) if is_value else ():
+            yield *escape.span(), json.loads(f'"{escape[0]}"')
         done = end
-    yield done, length, ""
+    yield done, len(text), ""
 
 
 # A full stop after one of these ends no sentence.
@@ -218,10 +203,9 @@ def sentence_spans(text: str) -> list[Span]:
     one.
     """
     spans = []
-    values = _json_values(text)
-    for first, last in values or [(0, len(text))]:
+    for (first, last), is_value in readable_parts(text) or [((0, len(text)), False)]:
         part, start = text[first:last], 0
-        if values:
+        if is_value:
             part = _JSON_ESCAPE.sub(lambda escape: " \n" if escape[0] == "\\n" else escape[0], part)
         for end in (*sentence_ends(part), len(part)):
             lead = _LEAD.match(part, start, end)

@@ -6,12 +6,15 @@ from typing import NamedTuple
 
 from grader.core.facts import Period
 from grader.core.verdicts import Span
+from grader.matching.clock import Clock, clocks
+from grader.matching.fields import fields_of
+from grader.matching.headings import under_headings
 from grader.matching.dates import scan_dates
 from grader.matching.language import Language, load_language
 from grader.matching.mentions import Date, Number
 from grader.matching.negation import Negations
 from grader.matching.numbers import scan_numbers
-from grader.matching.reading import read
+from grader.matching.reading import read, sentence_ends
 
 _LONG_TEXT = 5_000  # characters
 _LAST_YEAR = 2999
@@ -41,7 +44,10 @@ class Scan:
     @cached_property
     def numerals(self) -> list[Number]:
         """Lists the numbers, including those that are the days and years of dates."""
-        return scan_numbers(self.tokens, self.language)
+        numbers = scan_numbers(self.tokens, self.language)
+        if fields := fields_of(self.original, self.reading, self.tokens, numbers, self.language):
+            return under_headings(numbers, fields, self.tokens, self.language)
+        return numbers
 
     @property
     def numbers(self) -> list[Number]:
@@ -68,6 +74,27 @@ class Scan:
         """Says whether it is no part of a date. A lone year may be a count too."""
         is_amount = numeral.prefixed or numeral.value > _LAST_YEAR
         return is_amount or numeral.numeral not in self._in_dates
+
+    def times_of(self, day: Date) -> list[Clock]:
+        """Returns the times of day in a date's sentence that no other day stands nearer to."""
+        start, end = self.tokens.span(day.first, day.end)
+        first = max((stop for stop in self._sentence_ends if stop <= start), default=0)
+        last = next((stop for stop in self._sentence_ends if stop >= end), len(self.tokens.text))
+        places = self.tokens.touched((first, last))
+        days = [each for each in self.dates if each.period.day and each.first in places]
+
+        def distance(date: Date, clock: Clock) -> int:
+            return max(date.first - clock.end, clock.first - date.end)
+
+        return [
+            clock
+            for clock in clocks(self.tokens, places, self.language)
+            if all(distance(day, clock) <= distance(other, clock) for other in days)
+        ]
+
+    @cached_property
+    def _sentence_ends(self) -> list[int]:
+        return list(sentence_ends(self.tokens.text))
 
     def span(self, found: Number | Date) -> Span:
         return self.reading.original_span(*self.tokens.span(found.first, found.end))

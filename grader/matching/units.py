@@ -1,13 +1,21 @@
 """Currencies and other units, before or after a number."""
 
 from decimal import Decimal
+from itertools import takewhile
 from typing import NamedTuple
 
 from grader.matching.language import Language
+from grader.matching.mentions import Number
 from grader.matching.tokens import Tokens, is_unspaced
 
 # Of these names one currency is meant unless the text names another.
 _USUAL = {"dollar": ("USD",), "pound": ("GBP", "lb")}
+_TELLING_WORDS = 10
+_POWERS = {"²": "²", "³": "³", "^2": "²", "^3": "³"}
+_LENGTHS = ("mm", "cm", "m", "km", "feet", "miles")
+_UNDIVIDED = ("%", "pp", "bp", "‰", "cent", "pence")
+_PERIODS = {"days": "day", "weeks": "week", "months": "month", "years": "year"}
+_TIMES = {**_PERIODS, "seconds": "s", "minutes": "min", "hours": "h"}
 
 
 class UnitMention(NamedTuple):
@@ -27,10 +35,60 @@ def read_unit(tokens: Tokens, index: int, language: Language) -> UnitMention | N
     if word not in language.unit_openers and word[-3:].upper() not in language.currency_codes:
         return None
     found = [_read_sign(tokens, index, language), _read_currency_name(tokens, index, language)]
-    measure = language.units.at(tokens, index)
-    if measure and not (measure[1] == index + 1 and _is_initial(tokens, index)):
-        found.append(UnitMention(measure[0], index, measure[1]))
+    if measure := _read_measure(tokens, index, language):
+        found.append(_with_denominators(tokens, measure, language))
     return max(filter(None, found), key=lambda unit: unit.end, default=None)
+
+
+def _read_measure(tokens: Tokens, index: int, language: Language) -> UnitMention | None:
+    codes, end = language.units.at(tokens, index) or ((), index + 1)
+    if end == index + 1:
+        codes = language.cased_units.get(tokens.written[index], codes)
+        if _is_initial(tokens, index) and tokens.written[index] not in language.cased_units:
+            return None
+    elif tokens.words[index : index + 2] == ["%", "p"] and not tokens.joined(index + 1):
+        codes, end = ("%",), index + 1  # "5% p < 0.05" is not "5%p"
+    if not codes:
+        return None
+    power = _POWERS.get(tokens.words[end]) or _POWERS.get("".join(tokens.words[end : end + 2]))
+    if power and codes[0] in _LENGTHS:
+        return UnitMention((codes[0] + power,), index, end + 1 + (tokens.words[end] == "^"))
+    return UnitMention(codes, index, end)
+
+
+def _with_denominators(tokens: Tokens, unit: UnitMention, language: Language) -> UnitMention:
+    """Reads the rest of "mg/kg". "20 mg/day" is also 20 mg, but "2 mg/kg" is not 2 mg."""
+    if unit.codes[0] in _UNDIVIDED or is_money(unit.codes, language):
+        return unit
+    for _ in range(2):
+        word, end = tokens.words[unit.end], unit.end + 1
+        code = language.denominators.get(word) if len(word) > 3 else None  # "daily"
+        if word in language.per_words or word in language.articles:
+            below = _read_measure(tokens, end, language)
+            code = below.codes[0] if below else language.denominators.get(tokens.words[end])
+            end = below.end if below else end + 1
+        if not code or (word in language.articles and code not in _TIMES):
+            break
+        name = f"{unit.codes[0]}/{_TIMES.get(code, code)}"
+        codes = (name, *unit.codes) if code in _PERIODS else (name,)
+        unit = UnitMention(codes, unit.first, end)
+    return unit
+
+
+def money_or_weight(tokens: Tokens, pounds: Number, language: Language) -> tuple[str, ...]:
+    """Says which pounds are meant, by the nearest telling word in their sentence."""
+    money = tuple(code for code in pounds.units if code != "lb")
+    after = tokens.words[pounds.end : pounds.end + 3]
+    before = tokens.words[max(0, pounds.first - _TELLING_WORDS) : pounds.first][::-1]
+    for side in (after, before):
+        for word in takewhile(lambda word: word not in (".", ";", "\n", "and"), side):
+            if word in language.weight_words:
+                return ("lb",)
+            if word in language.money_words:
+                return money
+        if side is after and after[0] in language.links and pounds.scale == 1:
+            return pounds.units if after[1] in language.definite else ("lb",)
+    return pounds.units
 
 
 def _is_initial(tokens: Tokens, index: int) -> bool:
@@ -120,4 +178,5 @@ def named_unit(text: str, language: Language) -> tuple[str, ...]:
     tokens = language.tokens(text)
     unit = read_unit(tokens, 0, language)
     is_whole = unit and unit.scale == 1 and tokens.words[unit.end] in ("", ".")
-    return unit.codes if unit and is_whole and unit.end + 1 >= tokens.count else ()
+    codes = unit.codes if unit and is_whole and unit.end + 1 >= tokens.count else ()
+    return codes[:1] if codes and "/" in codes[0] else codes

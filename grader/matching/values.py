@@ -1,11 +1,13 @@
 """Values as people write them in fixture files. Each function raises ValueError with advice."""
 
 import re
+from dataclasses import replace
 from decimal import Decimal
 from difflib import get_close_matches
 
 from grader.core.facts import Period
 from grader.matching.amounts import is_unread_scale
+from grader.matching.clock import clocks
 from grader.matching.date_pieces import Piece
 from grader.matching.language import Language, load_language
 from grader.matching.reading import read
@@ -13,6 +15,7 @@ from grader.matching.scan import Scan
 from grader.matching.units import named_unit
 
 _SCIENTIFIC = re.compile(r"[-+]?\d{1,28}(?:\.\d{0,28})?[eE][-+]?\d\d?")
+_ZONE = r"\.? ?(?:Z|UTC|GMT)?(?:[-+]\d\d?(?::?\d\d)?)?"
 _THREE_DECIMALS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 
@@ -107,7 +110,8 @@ def parse_period(text: str, language: str = "en") -> Period:
     """Returns the period of "2027-09-30", "30 September 2027", "Q3 2027" or "2027"."""
     text, words = text.strip(), load_language(language)
     for each in (words, load_language("en")):
-        scanned = Scan(text, each)
+        day, time = _day_and_time(text, each)
+        scanned = Scan(day, each)
         dates, tokens = scanned.dates, scanned.tokens
         if not dates:
             continue
@@ -122,12 +126,22 @@ def parse_period(text: str, language: str = "en") -> Period:
         if date.ambiguous and each.month_first:
             other = Period(date.period.year, date.period.day, date.period.month)
             raise ValueError(f"'{text}' is ambiguous; write {date.period} or {other}")
-        if date.impossible:
+        if date.impossible or (time and not date.period.day):
             break
-        return date.period
+        return replace(date.period, time=time)
     raise ValueError(
         f"'{text}' is not a date; write one like 2027-09-30, 2027-09, 2027-Q3, 2027-H1 or 2027"
     )
+
+
+def _day_and_time(text: str, language: Language) -> tuple[str, str | None]:
+    """Parts "1 June 2027 at 2 pm" into the day and "14:00". A zone's offset is dropped."""
+    tokens = language.tokens(read(text).text)
+    clock = next(clocks(tokens, range(tokens.count), language), None)
+    if not clock or not re.fullmatch(_ZONE, tokens.text[tokens.ends[clock.end - 1] :]):
+        return text, None
+    lead = language.clock_leads.before(tokens, clock.first)
+    return tokens.text[: tokens.starts[lead[1] if lead else clock.first]], f"{clock.time:%H:%M}"
 
 
 def _is_padding(scanned: Scan, index: int) -> bool:

@@ -85,8 +85,8 @@ def period(node: Node, info: ValidationInfo) -> Period:
 
 def read_period(node: Node, language: str) -> Period:
     written = _short_text(node, "a date")
-    # Programs that write YAML or JSON give a date a time of day.
-    written = re.sub(r"(?<=^\d{4}-\d\d-\d\d)[Tt ]\d\d:\d\d[\d:. +Z-]*$", "", written)
+    # Programs that write YAML or JSON give a plain date the time of midnight.
+    written = re.sub(r"(?<=^\d{4}-\d\d-\d\d)[Tt ]00:00:00[\d:. +Z-]*$", "", written)
     with _as_whole_sentence():
         return matching.parse_period(written, language)
 
