@@ -35,6 +35,7 @@ def workflows(repo):
     shutil.copytree(ROOT / ".github", repo.root / ".github")
     for name in ("action.yml", "Dockerfile"):
         shutil.copy(ROOT / name, repo.root)
+    shutil.copytree(ROOT / "host", repo.root / "host")
     text = (ROOT / "docs/action.md").read_text()
     blocks = [each for each in re.findall(r"(?s)```ya?ml\n(.*?)```", text) if "steps:" in each]
     assert len(blocks) >= 5
@@ -52,7 +53,7 @@ def test_action_yml_fits_githubs_schema():
 @pytest.mark.skipif(not ACTIONLINT.exists(), reason=NOT_INSTALLED)
 def test_workflows_pass_actionlint(workflows):
     for file in workflows.glob(".github/workflows/*"):  # so that inputs are checked too
-        file.write_text(file.read_text().replace("uses: OWNER/mustkeep@v1", "uses: ./"))
+        file.write_text(re.sub(r"uses: OWNER/mustkeep/?(\w*)@v1", r"uses: ./\1", file.read_text()))
     passes(ACTIONLINT, cwd=workflows)
 
 

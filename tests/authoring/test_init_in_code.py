@@ -125,3 +125,20 @@ def test_the_search_stops_after_a_fixed_amount_of_work(repo, monkeypatch):
     said, suites = init(repo, {"one.ts": CALL, "two.ts": CALL})
     assert len(suites) == 1
     assert "1 less likely file was not searched" in said
+
+
+@pytest.mark.parametrize(
+    ("source", "is_offered"),
+    [
+        (CALL, False),
+        (CALL.replace("${limit} sentences.", "${await loadRules(topic)}"), True),
+        (CALL.replace("const rules =", 'const rules = topic ? "Summarise it as a list." :'), True),
+        ("export const rules = await database.get('rules');", True),
+    ],
+)
+def test_a_command_is_offered_where_a_prompt_cannot_be_read_whole(repo, source, is_offered):
+    repo.commit({"src/recap.ts": source})
+    said = invoke(repo, "init").stdout
+    config = (repo.root / "mustkeep.yml").read_text()
+    assert ("--allow-commands" in said, "#   command:" in config) == (is_offered, is_offered)
+    assert invoke(repo, "lint").returncode == 0

@@ -24,6 +24,7 @@ from grader.inputs.finding.offers import Offer, examine, from_folder, suite_line
 from grader.inputs.revisions.git import GitError
 from grader.inputs.revisions.pair import Revisions
 from grader.plan.declared import expand
+from grader.tools.authoring.init import program
 from grader.tools.authoring.init.discovery import find_prompts, model_in_code
 
 _WORKFLOWS = ".github/workflows"
@@ -83,6 +84,12 @@ def _add_suites(scaffold: Scaffold, config: str, settings: Settings, revisions: 
     if others:
         lines.append("  # Other prompts that were found:")
         lines += (f"  # {line}" for each in others for line in _suite(each, folder, revisions))
+    partial = [each for each in chosen if program.is_read_in_part(each, revisions.head)]
+    scaffold.remarks += (f"{_name(each, revisions)} cannot be read whole." for each in partial)
+    # Where nothing plainly summarises, the real prompt may be one that cannot be read at all.
+    if partial or not (settings.prompt or chosen[0].likeness.summarises):
+        lines += program.commented_suite(f"{from_folder(folder, revisions.folder)}/")
+        scaffold.steps.append(program.STEP)
     scaffold.files = {config: "\n".join(lines) + "\n", **scaffold.files}
     if any(each.binding.variables for each in chosen):
         scaffold.steps.append(f"In mustkeep.yml, set each of the `vars` marked {UNKNOWN_VALUE}.")

@@ -1,0 +1,176 @@
+# Generated from ../action.yml by `python host/generate.py`. Do not edit.
+name: mustkeep on the runner
+description: Checks that an edit to a summarisation prompt still keeps the facts its readers need
+branding:
+  icon: check-square
+  color: green
+inputs:
+  api-key:
+    description: The model provider's key. Not needed when nothing changed.
+  config:
+    description: The configuration file, if it is not the nearest mustkeep.yml.
+  prompt:
+    description: A prompt file or a glob, for one suite without a configuration file.
+  fixtures:
+    description: The fixtures' folder, file or glob.
+  document-var:
+    description: The template variable that takes the document.
+  model:
+    description: The model that summarises, on both sides.
+  temperature:
+    description: That model's temperature, from 0 to 2.
+  judge:
+    description: The model that judges claims and metrics.
+  samples:
+    description: Summaries of each document on each side, to begin with.
+  max-samples:
+    description: The most summaries of a document that resampling may reach.
+  gate:
+    description: One of regression, strict and report.
+  accept:
+    description: Pass whatever the result. On a pull request, prefer the label.
+    default: 'false'
+  working-directory:
+    description: The folder in the workspace where the other inputs' paths start.
+  base-url:
+    description: An OpenAI-compatible endpoint, if it is not OpenAI's.
+  judge-base-url:
+    description: The judge's endpoint, if it is not the summariser's.
+  judge-api-key:
+    description: The judge's key, if it is not the summariser's.
+  on-missing-key:
+    description: With something to test and no key, error fails the check and skip passes it.
+    default: error
+  target-url:
+    description: An HTTP service to test in place of a prompt.
+  base-target-url:
+    description: The same service at the base revision.
+  target-body:
+    description: The template of the request's body.
+  target-query:
+    description: Query parameters to add to the request.
+  target-field:
+    description: The field of the response that holds the summary.
+  target-header:
+    description: A header to add to the request, kept secret.
+  target-command:
+    description: A program to test in place of a prompt. Refused for a fork's code.
+  allow-commands:
+    description: Run the programs that mustkeep.yml names with command. Never for a fork's code.
+    default: 'false'
+  watch:
+    description: Paths whose changes run a target's suite, one a line.
+  concurrency:
+    description: Requests in flight at once.
+    default: '16'
+  cache-dir:
+    description: The cache folder, if it is not mustkeep-cache in the runner's temp folder.
+  no-cache:
+    description: Neither read nor write the cache.
+    default: 'false'
+  dry-run:
+    description: Report the planned calls and tokens, and make none.
+    default: 'false'
+  max-requests:
+    description: The most model requests that the run may make.
+  timeout:
+    description: Seconds after which the run stops and reports what it has.
+  explain:
+    description: Find the words of the edit that cost a fact.
+    default: 'true'
+  explain-budget:
+    description: The most requests that explaining may make.
+    default: '300'
+  shard:
+    description: Do part I/N of the work, and publish nothing but its report file.
+  merge:
+    description: A glob of shard reports to merge and publish, in place of evaluating.
+  history:
+    description: Show trends, and record default-branch pushes and scheduled runs.
+    default: 'false'
+  history-branch:
+    description: The branch that holds the history.
+    default: mustkeep-history
+  json:
+    description: A file to write the JSON report to.
+  markdown:
+    description: A file to write the Markdown report to.
+  html:
+    description: A file to write the HTML report to.
+  junit:
+    description: A file to write the JUnit report to.
+  github-token:
+    description: The token for fetching, the comment and the check run.
+    default: ${{ github.token }}
+  comment-id:
+    description: A name that gives this step its own comment and check run.
+  pull-request:
+    description: The number of the pull request to evaluate, in a manual run.
+outputs:
+  verdict:
+    description: One of pass, fail, error and skipped.
+    value: ${{ steps.run.outputs.verdict }}
+  regressions:
+    description: The number of failures, accepted ones included.
+    value: ${{ steps.run.outputs.regressions }}
+  report:
+    description: The JSON report's path, from the workspace.
+    value: ${{ steps.run.outputs.report }}
+runs:
+  using: composite
+  steps:
+  - name: Install mustkeep
+    id: install
+    shell: bash
+    run: bash "$GITHUB_ACTION_PATH/install.sh"
+  - name: Run mustkeep
+    id: run
+    shell: bash
+    run: exec "$MUSTKEEP_PYTHON" -E -s "$GITHUB_ACTION_PATH/../entrypoint.py"
+    env:
+      MUSTKEEP_PYTHON: ${{ steps.install.outputs.python }}
+      INPUT_API_KEY: ${{ inputs.api-key }}
+      INPUT_CONFIG: ${{ inputs.config }}
+      INPUT_PROMPT: ${{ inputs.prompt }}
+      INPUT_FIXTURES: ${{ inputs.fixtures }}
+      INPUT_DOCUMENT_VAR: ${{ inputs.document-var }}
+      INPUT_MODEL: ${{ inputs.model }}
+      INPUT_TEMPERATURE: ${{ inputs.temperature }}
+      INPUT_JUDGE: ${{ inputs.judge }}
+      INPUT_SAMPLES: ${{ inputs.samples }}
+      INPUT_MAX_SAMPLES: ${{ inputs.max-samples }}
+      INPUT_GATE: ${{ inputs.gate }}
+      INPUT_ACCEPT: ${{ inputs.accept }}
+      INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
+      INPUT_BASE_URL: ${{ inputs.base-url }}
+      INPUT_JUDGE_BASE_URL: ${{ inputs.judge-base-url }}
+      INPUT_JUDGE_API_KEY: ${{ inputs.judge-api-key }}
+      INPUT_ON_MISSING_KEY: ${{ inputs.on-missing-key }}
+      INPUT_TARGET_URL: ${{ inputs.target-url }}
+      INPUT_BASE_TARGET_URL: ${{ inputs.base-target-url }}
+      INPUT_TARGET_BODY: ${{ inputs.target-body }}
+      INPUT_TARGET_QUERY: ${{ inputs.target-query }}
+      INPUT_TARGET_FIELD: ${{ inputs.target-field }}
+      INPUT_TARGET_HEADER: ${{ inputs.target-header }}
+      INPUT_TARGET_COMMAND: ${{ inputs.target-command }}
+      INPUT_ALLOW_COMMANDS: ${{ inputs.allow-commands }}
+      INPUT_WATCH: ${{ inputs.watch }}
+      INPUT_CONCURRENCY: ${{ inputs.concurrency }}
+      INPUT_CACHE_DIR: ${{ inputs.cache-dir }}
+      INPUT_NO_CACHE: ${{ inputs.no-cache }}
+      INPUT_DRY_RUN: ${{ inputs.dry-run }}
+      INPUT_MAX_REQUESTS: ${{ inputs.max-requests }}
+      INPUT_TIMEOUT: ${{ inputs.timeout }}
+      INPUT_EXPLAIN: ${{ inputs.explain }}
+      INPUT_EXPLAIN_BUDGET: ${{ inputs.explain-budget }}
+      INPUT_SHARD: ${{ inputs.shard }}
+      INPUT_MERGE: ${{ inputs.merge }}
+      INPUT_HISTORY: ${{ inputs.history }}
+      INPUT_HISTORY_BRANCH: ${{ inputs.history-branch }}
+      INPUT_JSON: ${{ inputs.json }}
+      INPUT_MARKDOWN: ${{ inputs.markdown }}
+      INPUT_HTML: ${{ inputs.html }}
+      INPUT_JUNIT: ${{ inputs.junit }}
+      INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
+      INPUT_COMMENT_ID: ${{ inputs.comment-id }}
+      INPUT_PULL_REQUEST: ${{ inputs.pull-request }}
