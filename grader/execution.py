@@ -1,13 +1,11 @@
 """Carries out a plan: sample and grade, gate, and then explain and compare with the history."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from grader.core.errors import MissingKeyError
-from grader.core.options import Price
 from grader.core.progress import Progress
-from grader.core.results import Usage
 from grader.core.settings import Settings, Spending
 from grader.gate.decision import Rules
 from grader.gate.suite import decide
@@ -38,18 +36,17 @@ def execute(
     drift: bool,
 ) -> Run:
     suites, share = plan.running, plan.share(settings.shard)
-    prices = {name: each for s in suites for name, each in s.declared.options.prices.items()}
     with Session(settings, revisions.git, progress, fresh=drift) as session:
         share = [
             replace(own, warnings=[*own.warnings, *_advice(whole, revisions.head, session)])
             for whole, own in zip(suites, share, strict=True)
         ]
         if settings.dry_run:
-            planned = estimate(share, session, prices)
+            planned = estimate(share, session)
             run = Run([_undecided(sampled(each, session)) for each in share], estimate=planned)
         else:
             run = _measure(share, session, all_series(history), settings, drift)
-    return replace(run, warnings=session.meter.notes.take(), usage=_usage(session, prices))
+    return replace(run, warnings=session.meter.notes.take(), usage=session.usage(suites))
 
 
 def _measure(
@@ -101,14 +98,3 @@ def _advice(suite: SuitePlan, tree: Tree, session: Session) -> list[str]:
         *(judge.warnings if judge else ()),
         *map(str, unsilenced(flaws, tree)),
     ]
-
-
-def _usage(session: Session, prices: Mapping[str, Price]) -> Usage:
-    tokens = session.meter.tokens
-    return Usage(
-        calls=session.meter.budget.calls,
-        cached_calls=session.answers.cached_calls,
-        input_tokens=tokens.input.total(),
-        output_tokens=tokens.output.total(),
-        cost=tokens.cost(prices),
-    )

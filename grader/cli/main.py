@@ -20,6 +20,7 @@ from grader.core.escaping import for_log
 COMMANDS = {
     "compare": "Compare head's prompts with base's, fact by fact.",
     "run": "Check one revision: every fact in every sample.",
+    "rank": "Try other models and prompts, by facts and price.",
     "demo": "Catch a harmful prompt edit, with local models and no key.",
     "init": "Set this repository up, and overwrite nothing.",
     "suggest": "Draft a fixture for each document, for you to review.",

@@ -44,6 +44,15 @@ class ChatRequest:
     messages: tuple[Message, ...]
     response_format: Mapping[str, object] | None = None  # as the Chat Completions API takes it
     tool_settings: Mapping[str, object] | None = None  # its `tools` and `tool_choice`
+    choices: int = 1  # how many answers to ask for; a server may give fewer
+
+
+class Spent(NamedTuple):
+    """What one answer would take if it were asked for alone. Zero is "not known"."""
+
+    read: int = 0  # tokens
+    written: int = 0
+    seconds: float = 0
 
 
 class Repair(NamedTuple):
@@ -61,6 +70,8 @@ class Completion:
     finish: Literal["stop", "length", "refusal"] = "stop"
     repairs: tuple[Repair, ...] = ()
     is_input_cut: bool = False  # the server seems to have read only part of the request
+    spent: Spent = dataclasses.field(default=Spent(), compare=False)
+    others: tuple["Completion", ...] = ()  # further answers to the same request
 
 
 class Chat(Protocol):

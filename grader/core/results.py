@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from grader.core.facts import FactKind
-from grader.core.options import GateName, MetricName, Target
+from grader.core.options import GateName, MetricName, Price, Target
 from grader.core.verdicts import Passage, Verdict
 
 Outcome = Literal["pass", "fail", "error", "skipped"]
@@ -66,6 +66,11 @@ class Sample(Stored):
     error: str | None = None
     variation: str = ""  # a hash of its request, where that is not the exact document's
     snapshot: str = ""  # the model that answered
+    input_tokens: int = 0  # as if it had been asked for alone; 0 where that is not known
+    output_tokens: int = 0
+    seconds: float = Field(
+        default=0, exclude=True
+    )  # left out, so that equal runs give equal reports
     truncated: bool = False  # by the token limit
     echoes: bool = False  # it holds nearly the whole document, word for word
     verdicts: list[Verdict] = []  # one for each of the document's rows, in their order
@@ -91,6 +96,7 @@ class Metric(Stored):
 class ModelInfo(Stored):
     name: str
     parameters: dict[str, object] = {}
+    price: Price | None = None
     snapshots: list[str] = []
 
 
@@ -133,7 +139,7 @@ class Usage(Stored):
     cached_calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
-    cost: float | None = None  # where prices are configured
+    cost: float | None = None  # where every model has a price
 
 
 class Estimate(Stored):

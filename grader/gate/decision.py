@@ -132,6 +132,12 @@ class Decision:
         return [row for document in self.documents for row in document.rows]
 
     @property
+    def declining_rows(self) -> list[RowDecision]:
+        """Lists the rows that fell, among those that failed only when taken together."""
+        declines = (each for each in self.totals if isinstance(each, Decline))
+        return [row for each in declines for row in each.rows if row.fall > 0]
+
+    @property
     def verdict(self) -> Outcome:
         if self.totals or any(row.blocking for row in self.rows):
             return "fail"

@@ -4,10 +4,11 @@ The levels are nominal. Exact tests on few samples reject far less often than th
 fact that is always kept cannot raise a false alarm at all. benchmarks/gate.py has the real rates.
 """
 
+import math
 from typing import NamedTuple
 
 from grader.core.results import Drawn, Sampling
-from grader.gate.exact import Tally
+from grader.gate.exact import Tally, drop_p_value
 
 # A drop: one level shared among the rows of the plan, with a ceiling for small plans.
 _DROP_LEVEL, _DROP_CEILING = 0.075, 0.003
@@ -20,6 +21,8 @@ _EARLY_SHARE = 0.1
 
 _SIZES = (5, 10, 15, 20, 30, 40, 60, 80, 120, 160, 240, 320, 480, 640)
 _SMALLEST_BATCH = 3
+# For "usually": the chance of no miss in the first samples, and room for luck in the later ones.
+_UNNOTICED, _MARGIN = 0.15, 0.05
 
 
 class Look(NamedTuple):
@@ -70,3 +73,20 @@ class Look(NamedTuple):
     @property
     def floor_level(self) -> float:
         return min(_FLOOR_CEILING, _FLOOR_LEVEL / self.rows)
+
+
+def smallest_seen_rate(sampling: Sampling) -> float:
+    """Gives the rate to which an always kept fact must fall for the gate usually to catch it.
+
+    The first samples must show a miss, and all that are allowed must be able to prove it.
+    """
+    look = Look.at(Drawn("", []), sampling)
+    always = Tally(look.most, look.most)
+    provable = (
+        kept / look.most
+        for kept in range(look.most)
+        if not look.resamples
+        or drop_p_value(always, Tally(kept, look.most)) <= look.drop_level(always)
+    )
+    noticed: float = _UNNOTICED ** (1 / look.first)
+    return max(0, math.floor(20 * min(noticed, max(provable, default=0) - _MARGIN)) / 20)

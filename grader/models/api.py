@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ from grader.core.redaction import redact
 from grader.models import api_parameters, web
 from grader.models.api_errors import ApiError
 from grader.models.api_reply import read_completion, was_cut
+from grader.models.choices import with_other_choices
 from grader.models.headers import EndpointHeaders, ambient_lines, ambient_names
 from grader.models.meter import Meter
 from grader.models.retry import Retrier, TransientError
@@ -88,7 +90,7 @@ class ApiChat:
         with self._lock:
             before = self._refused.get(profile, {})
             after = self._refused[profile] = {repair.name: repair} | before
-        if after != before:
+        if after != before and repair.name != "n":
             note = api_parameters.refusal_note(profile[0], repair.name, after.keys())
             self._meter.notes.add(note)
 
@@ -100,13 +102,15 @@ class ApiChat:
         payload = json.dumps(body, default=dict).encode()
 
         def attempt() -> Completion:
+            start = time.monotonic()
             answer = self._post(client, payload)
             data = answer.json() if answer.status == 200 else None
             if completion := read_completion(data, request, self._meter):
                 if is_cut := was_cut(data, request):
                     self._meter.notes.add(DocumentsCut(request.model.name or ""))
                 snapshot = redact(completion.snapshot, self._secrets)
-                return replace(completion, snapshot=snapshot, repairs=repairs, is_input_cut=is_cut)
+                first = replace(completion, snapshot=snapshot, repairs=repairs, is_input_cut=is_cut)
+                return with_other_choices(first, data, request, time.monotonic() - start)
             raise self._failure(answer, body)
 
         return self._retrier.call(attempt, payload, model=repr(request.model))
@@ -117,6 +121,8 @@ class ApiChat:
             return TransientError("its answer is not a chat completion")
         if error.is_failed_generation:
             return TransientError(str(error))
+        if api_parameters.may_refuse_choices(error, body):
+            return _RefusedError(api_parameters.repair(error, "n"))
         if name := api_parameters.culprit(error, body):
             if api_parameters.is_bad_value(error, name):
                 return UnusableModelError(

@@ -44,6 +44,8 @@ def build_body(request: ChatRequest, refused: Set[str], limit_first: str) -> dic
         body[names[0]] = limit
     if request.tool_settings and "tools" not in refused:
         body |= {name: each for name, each in request.tool_settings.items() if name not in refused}
+    if request.choices > 1 and "n" not in refused:
+        body["n"] = request.choices
     messages = request.messages
     if request.response_format:
         if allowed := _allowed_format(request.response_format, refused):
@@ -68,8 +70,8 @@ def repair(error: ApiError, name: str) -> Repair:
 
 
 def is_own_choice(name: str) -> bool:
-    """Tells whether mustkeep chose this part: the name of the limit, or a plain prompt's role."""
-    return name in (*_TOKEN_LIMITS, "system")
+    """Tells whether mustkeep chose this part: `n`, the limit's name or a plain prompt's role."""
+    return name in (*_TOKEN_LIMITS, "system", "n")
 
 
 def culprit(error: ApiError, body: Mapping[str, Any]) -> str | None:
@@ -91,6 +93,15 @@ def culprit(error: ApiError, body: Mapping[str, Any]) -> str | None:
         if (found := re.search(rf"\b({_spellings(name)})s?\b", words, re.IGNORECASE))
     )
     return min(mentions, default=(0, 0, None))[2]
+
+
+def may_refuse_choices(error: ApiError, body: Mapping[str, Any]) -> bool:
+    """Tells whether to try again without `n`, which servers refuse in too many ways to list."""
+    if "n" not in body or error.is_about_the_document:
+        return False
+    is_too_much = error.status == 413 or error.says(r"too large")
+    is_refusal = error.status in (400, 422) and culprit(error, body) in (None, "n")
+    return is_too_much or is_refusal or (error.status in (500, 501) and error.says(r"\bn\b"))
 
 
 def is_bad_value(error: ApiError, name: str) -> bool:

@@ -60,7 +60,9 @@ class LocalGenerator:
         ]
         groups = [sorted(lone, key=len), *([p] * n for p, n in counts.items() if p not in lone)]
         for group in filter(None, groups):
-            most = max(1, _BATCH_TOKENS // (len(group[-1]) + room))
+            # Reading several prompts at once takes far more memory than reading one.
+            tokens = _BATCH_TOKENS if group[0] == group[-1] else _BATCH_TOKENS // 4
+            most = max(1, tokens // (len(group[-1]) + room))
             yield from (group[start : start + most] for start in range(0, len(group), most))
 
     def _one_pass(

@@ -25,7 +25,8 @@ class TokenCounts:
 
     def cost(self, prices: Mapping[str, Price]) -> float | None:
         """Returns None unless every model in use has a price, as a partial sum would mislead."""
-        if not prices or not set(self.input) <= set(prices):
+        is_counted = all(self.input.values())  # a server may report no tokens
+        if not (prices and is_counted and set(self.input) <= set(prices)):
             return None
         return sum(
             (tokens * prices[model].input + self.output[model] * prices[model].output) / 1e6

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from grader.core.chat import ChatRequest, Completion
+from grader.core.chat import ChatRequest, Completion, is_local
 from grader.core.settings import Access
 from grader.models.budget import RunBudget
+from grader.models.choices import Choices
 from grader.models.clients import Clients
 from grader.models.command_target import CommandTarget
 from grader.models.http_target import HttpTarget
@@ -27,6 +28,8 @@ class Summariser:
     close: Callable[[], None] = lambda: None
     # Whether failing every time shows it to be broken. A service may only be down.
     fails_by_itself: bool = False
+    # Gives an answer with others, up to this many in all, for the price of one document.
+    several: Callable[[ChatRequest, int], Completion] | None = None
 
 
 class Means(NamedTuple):
@@ -45,9 +48,10 @@ def _model(writer: Writer, means: Means) -> Summariser:
             request = replace(request, model=replace(request.model, seed=seed + index))
         return chat.complete(request)
 
-    return Summariser(
-        ModelName(means.clients.summariser_endpoint(writer.name), writer.name), summarise
-    )
+    name = ModelName(means.clients.summariser_endpoint(writer.name), writer.name)
+    # A local model gathers the requests that arrive together by itself.
+    several = None if is_local(writer.name) else Choices(chat).complete
+    return Summariser(name, summarise, several=several)
 
 
 def _service(writer: Writer, means: Means) -> Summariser:

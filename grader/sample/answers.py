@@ -74,6 +74,20 @@ class Answers:
                 del self._known[key], self._from_cache[key]
         return notes
 
+    def lacks(self, source: ModelName, question: object, is_lasting: IsLasting) -> bool:
+        """Tells whether `get` would have to ask."""
+        if (key := digest(source, question)) in self._known:
+            return False
+        entry = self._cache.read(key) if self._cache else None
+        return not (entry and self._is_usable(source, key, entry, is_lasting))
+
+    def put(self, source: ModelName, question: object, answer: tuple[Any, str], is_lasting: IsLasting) -> None:
+        """Keeps an answer that came along with another."""
+        key = digest(source, question)
+        entry = self._stored(source, key, CacheEntry(*answer, self._run), is_lasting)
+        with self._lock:
+            self._known.setdefault(key, entry)
+
     def renew(self, source: ModelName, question: object) -> None:
         """Has the next `get` ask again, and replace the cached answer."""
         self._doubted.add(key := digest(source, question))
@@ -85,24 +99,31 @@ class Answers:
         if self._cache:
             self._cache.remove(digest(source, question))
 
-    def _shows_secret(self, entry: CacheEntry) -> bool:
-        return redact(entry.snapshot, self._secrets) != entry.snapshot
+    def _is_usable(
+        self, source: ModelName, key: str, entry: CacheEntry, is_lasting: IsLasting
+    ) -> bool:
+        is_stale = key in self._doubted or self.snapshots.is_outdated(source, entry.snapshot)
+        shows_secret = redact(entry.snapshot, self._secrets) != entry.snapshot
+        return not is_stale and is_lasting(entry) and not shows_secret
+
+    def _stored(self, source: ModelName, key: str, fresh: CacheEntry, is_lasting: IsLasting) -> CacheEntry:
+        """Writes an answer. If a parallel run wrote one of that model first, that one stands."""
+
+        def stands(first: CacheEntry) -> bool:
+            return first.snapshot == fresh.snapshot and self._is_usable(source, key, first, is_lasting)
+
+        if not (self._cache and is_lasting(fresh)):
+            return fresh
+        return self._cache.write(key, fresh, stands)._replace(run=self._run)
 
     def _fetch(self, source: ModelName, key: str, ask: Ask, is_lasting: IsLasting) -> CacheEntry:
-        def usable(entry: CacheEntry) -> bool:
-            is_stale = key in self._doubted or self.snapshots.is_outdated(source, entry.snapshot)
-            return not is_stale and is_lasting(entry) and not self._shows_secret(entry)
-
         entry = self._cache.read(key) if self._cache else None
-        if entry and usable(entry):
+        if entry and self._is_usable(source, key, entry, is_lasting):
             self._from_cache[key] = (source, entry.snapshot)
         else:
             with self._slots.take():
-                entry = fresh = CacheEntry(*ask(), self._run)
-            if self._cache and is_lasting(fresh):
-                entry = self._cache.write(
-                    key, fresh, lambda first: usable(first) and first.snapshot == fresh.snapshot
-                )._replace(run=self._run)
+                fresh = CacheEntry(*ask(), self._run)
+            entry = self._stored(source, key, fresh, is_lasting)
         if entry.snapshot:
             # This run is the newest, whatever the clock of the machine that cached an entry.
             run = entry.run if entry.run <= self._run else self._run - 1e-3

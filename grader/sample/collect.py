@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from grader.core.cases import Case
 from grader.core.notes import NoBase
-from grader.core.results import Drawn, JudgeInfo, ModelInfo, Sample
+from grader.core.results import Drawn, JudgeInfo, ModelInfo
 from grader.gate.decision import Decision, Rules
 from grader.gate.suite import decide
 from grader.plan.suite import SuitePlan
@@ -122,8 +122,8 @@ def sampled(suite: SuitePlan, session: Session, documents: Sequence[Drawn] = ())
     return Sampled(
         suite,
         documents,
-        session.model_info(suite.head),
-        session.model_info(suite.base) if suite.base else None,
+        session.model_info(suite.head, suite),
+        session.model_info(suite.base, suite) if suite.base else None,
         session.judge(suite.judge).info() if suite.judge else None,
     )
 
@@ -134,7 +134,10 @@ def _drawing(suite: SuitePlan, session: Session) -> Drawing:
     def document(case: Case) -> tuple[Drawn, list[Series]]:
         graded = (case, suite.judge, sampling.variations, suite.metrics, sampling.samples)
         variants = filter(None, (suite.base_for(case), suite.head))
-        series = [Series(session.drawer(each, *graded), list[Sample]()) for each in variants]
+        series = [
+            Series(session.drawer(each, *graded), [], session.leads(each, sampling.samples))
+            for each in variants
+        ]
         base, head = series[0].samples if series[1:] else None, series[-1].samples
         fixture, sent = case.fixture, suite.sent[case]
         return Drawn(

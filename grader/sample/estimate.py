@@ -1,11 +1,10 @@
 """What a run would send, for `--dry-run`. Tokens are reckoned from length, with no tokenizer."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from grader.core.cases import Case
 from grader.core.facts import ClaimFact
-from grader.core.options import Price
 from grader.core.results import Estimate
 from grader.models.meter import TokenCounts
 from grader.plan.suite import SuitePlan
@@ -18,9 +17,7 @@ _JUDGE_PROMPT_TOKENS = 350
 _JUDGE_ANSWER_TOKENS = 100
 
 
-def estimate(
-    suites: Sequence[SuitePlan], session: Session, prices: Mapping[str, Price]
-) -> Estimate:
+def estimate(suites: Sequence[SuitePlan], session: Session) -> Estimate:
     tally = _Tally(session)
     for suite in suites:
         for case in suite.cases:
@@ -34,7 +31,7 @@ def estimate(
         input_tokens=tokens.input.total(),
         output_tokens=tokens.output.total(),
         max_calls=calls["summary"] + calls["judge"] + calls["resampling"],
-        cost=tokens.cost(prices),
+        cost=tokens.cost(session.prices(suites)),
     )
 
 

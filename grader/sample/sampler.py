@@ -1,5 +1,6 @@
 """Draws as many graded samples as each job asks for. The gate, blame and bisect all use it."""
 
+import itertools
 import queue
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +20,8 @@ class Series(NamedTuple):
 
     draw: Draw
     samples: list[Sample]
+    # Whether the others wait for sample 0, which brings them along or warms the provider's cache.
+    leads: bool = False
 
 
 @dataclass(eq=False)
@@ -35,6 +38,12 @@ class _Task(NamedTuple):
     job: Job
     series: Series
     number: int
+    followers: Sequence[tuple[int, "_Task"]] = ()
+
+
+# By the order in which they were asked for: a document's requests stay together, so that a
+# provider's prompt cache hits. None sends a worker home.
+_Tasks = queue.PriorityQueue[tuple[int, _Task | None]]
 
 
 _Result = tuple[_Task, Sample | BaseException]
@@ -51,11 +60,11 @@ class Sampler:
     def __init__(self, workers: int, progress: Progress) -> None:
         self._workers = workers
         self._progress = progress
+        self._places = itertools.count()
 
     def run(self, jobs: Sequence[Job]) -> None:
         """Returns when no job wants more. A job that meets a StopError keeps what it has."""
-        # First in, first out: a document's requests stay together, so prefix caches hit.
-        tasks: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
+        tasks = _Tasks()
         results: queue.SimpleQueue[_Result] = queue.SimpleQueue()
         pending = sum(self._enqueue(job, tasks) for job in jobs)
         threads = self._workers if pending and self._workers > 1 else 0
@@ -66,18 +75,25 @@ class Sampler:
             while pending:
                 task, outcome = results.get() if threads else next(_attempts(tasks))
                 pending -= 1
+                for follower in task.followers:
+                    tasks.put(follower)
                 self._progress.advance(0 if isinstance(outcome, StopError) else 1)
                 if _record(task, outcome):
                     pending += self._enqueue(task.job, tasks)
         finally:
             _dismiss(tasks, threads)
 
-    def _enqueue(self, job: Job, tasks: "queue.SimpleQueue[_Task | None]") -> int:
+    def _enqueue(self, job: Job, tasks: _Tasks) -> int:
         wanted = job.wanted()
         for series in job.series:
-            for number in range(len(series.samples), wanted):
-                job.outstanding += 1
-                tasks.put(_Task(job, series, number))
+            numbers = range(len(series.samples), wanted)
+            own = [(next(self._places), _Task(job, series, number)) for number in numbers]
+            job.outstanding += len(own)
+            if series.leads and own and not series.samples:
+                (place, first), *followers = own
+                own = [(place, first._replace(followers=followers))]
+            for each in own:
+                tasks.put(each)
         self._progress.add(job.outstanding)
         return job.outstanding
 
@@ -99,23 +115,19 @@ def _record(task: _Task, outcome: Sample | BaseException) -> bool:
     return not job.halted
 
 
-def _attempts(tasks: "queue.SimpleQueue[_Task | None]") -> Iterator[_Result]:
-    while task := tasks.get():
+def _attempts(tasks: _Tasks) -> Iterator[_Result]:
+    while task := tasks.get()[1]:
         try:
             yield task, task.series.draw(task.number)
         except Exception as error:
             yield task, error
 
 
-def _work(tasks: "queue.SimpleQueue[_Task | None]", results: "queue.SimpleQueue[_Result]") -> None:
+def _work(tasks: _Tasks, results: "queue.SimpleQueue[_Result]") -> None:
     for result in _attempts(tasks):
         results.put(result)
 
 
-def _dismiss(tasks: "queue.SimpleQueue[_Task | None]", threads: int) -> None:
-    try:
-        while True:
-            tasks.get_nowait()
-    except queue.Empty:
-        for _ in range(threads):
-            tasks.put(None)
+def _dismiss(tasks: _Tasks, threads: int) -> None:
+    for number in range(threads):
+        tasks.put((-1 - number, None))

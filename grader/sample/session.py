@@ -1,18 +1,19 @@
 """One run's models, cache and budget: turns a variant and a case into graded samples."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from grader.core.cases import Case
-from grader.core.chat import ChatRequest, Repair
+from grader.core.chat import ChatRequest, Completion, Repair
 from grader.core.errors import CallError, RequestRejectedError, UnusableModelError
 from grader.core.hashing import digest
 from grader.core.notes import ParameterRefused
-from grader.core.options import Metrics
+from grader.core.options import Metrics, Price
 from grader.core.progress import Progress
 from grader.core.redaction import redact
-from grader.core.results import ModelInfo, Sample
+from grader.core.results import ModelInfo, Sample, Usage
 from grader.core.settings import Settings
 from grader.grade.judges import open_judge
 from grader.grade.summary import grade_summary
@@ -20,8 +21,10 @@ from grader.inputs.revisions.git import Git
 from grader.models.budget import RunBudget
 from grader.models.clients import Clients
 from grader.models.meter import Meter
-from grader.models.summarisers import KINDS, Means, Summariser
+from grader.models.prices import list_price
+from grader.models.summarisers import KINDS, Means, ModelName, Summariser
 from grader.models.writer import Writer
+from grader.plan.suite import SuitePlan
 from grader.plan.variants import Variant
 from grader.sample.answers import Answers
 from grader.sample.cache import CacheEntry, open_cache
@@ -97,10 +100,16 @@ class Session:
         exact_question, receipts = variant.question(exact), self._receipts[variant, case]
 
         def ask(request: ChatRequest, index: int) -> tuple[object, str]:
-            answer = summariser.summarise(request, index)
-            if answer.finish == "refusal" and not answer.text.strip():
-                raise CallError("the model refused to summarise this document")
-            return stored(replace(answer, text=redact(answer.text, self._secrets))), answer.snapshot
+            if index or not self.leads(variant, first):
+                return self._to_store(summariser.summarise(request, index))
+            assert summariser.several
+            others = [(exact_question, later) for later in range(1, first)]
+            others = [each for each in others if self.answers.lacks(summariser.name, each, is_lasting)]
+            answer = summariser.several(request, 1 + len(others))
+            for question, other in zip(others, answer.others, strict=False):
+                with suppress(CallError):
+                    self.answers.put(summariser.name, question, self._to_store(other), is_lasting)
+            return self._to_store(answer)
 
         def draw(index: int) -> Sample:
             request, question = exact, exact_question
@@ -146,6 +155,16 @@ class Session:
             self.answers.renew(self.summariser(variant).name, question)
         return bool(unrecorded)
 
+    def leads(self, variant: Variant, first: int) -> bool:
+        """Tells whether the request for sample 0 also asks for the other first samples."""
+        is_seeded = variant.model.seed is not None  # each seed needs a request of its own
+        return first > 1 and not is_seeded and self.summariser(variant).several is not None
+
+    def _to_store(self, answer: Completion) -> tuple[object, str]:
+        if answer.finish == "refusal" and not answer.text.strip():
+            raise CallError("the model refused to summarise this document")
+        return stored(replace(answer, text=redact(answer.text, self._secrets))), answer.snapshot
+
     def has_older_base(self, base: Variant, head: Variant, case: Case) -> bool:
         return bool(self._older(base, head, case))
 
@@ -176,8 +195,27 @@ class Session:
                 restored(entry).text if entry and is_lasting(entry) else None,
             )
 
-    def model_info(self, variant: Variant) -> ModelInfo:
+    def model_info(self, variant: Variant, suite: SuitePlan) -> ModelInfo:
         asked, parameters = self.summariser(variant).name, variant.model.settings()
-        parameters.pop("name", None)
+        price = self.prices([suite]).get(str(parameters.pop("name", "")))
         snapshots = self.answers.snapshots.of(asked)
-        return ModelInfo(name=asked.name, parameters=parameters, snapshots=snapshots)
+        return ModelInfo(name=asked.name, parameters=parameters, price=price, snapshots=snapshots)
+
+    def prices(self, suites: Sequence[SuitePlan]) -> dict[str, Price]:
+        """Gives the prices in the config, and the list prices of the suites' other models."""
+        variants = (each for suite in suites for each in (suite.base, suite.head) if each)
+        asked = {self.summariser(each).name for each in variants if each.model.name}
+        asked |= {ModelName(self.judge(s.judge).endpoint, s.judge) for s in suites if s.judge}
+        given = {name: each for s in suites for name, each in s.declared.options.prices.items()}
+        listed = {name: list_price(name, at) for at, name in asked if name not in given}
+        return {name: price for name, price in listed.items() if price} | given
+
+    def usage(self, suites: Sequence[SuitePlan]) -> Usage:
+        tokens = self.meter.tokens
+        return Usage(
+            calls=self.meter.budget.calls,
+            cached_calls=self.answers.cached_calls,
+            input_tokens=tokens.input.total(),
+            output_tokens=tokens.output.total(),
+            cost=tokens.cost(self.prices(suites)),
+        )

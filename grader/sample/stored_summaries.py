@@ -2,20 +2,22 @@
 
 from typing import Any
 
-from grader.core.chat import Completion, Repair
+from grader.core.chat import Completion, Repair, Spent
 from grader.core.reasoning import without_reasoning
 from grader.sample.cache import CacheEntry
 
 
 def stored(answer: Completion) -> list[object]:
-    return [answer.text, answer.finish, {"repairs": answer.repairs, "cut": answer.is_input_cut}]
+    details = {"repairs": answer.repairs, "cut": answer.is_input_cut, "spent": answer.spent}
+    return [answer.text, answer.finish, details]
 
 
 def restored(entry: CacheEntry) -> Completion:
     """Gives what a reader would see, whichever source or release wrote the entry."""
     text, finish, *_ = entry.value
     repairs = tuple(Repair(*each) for each in _details(entry).get("repairs", ()))
-    return Completion(without_reasoning(text), entry.snapshot, finish, repairs=repairs)
+    spent = Spent(*_details(entry).get("spent", ()))
+    return Completion(without_reasoning(text), entry.snapshot, finish, repairs=repairs, spent=spent)
 
 
 def is_blank(answer: Completion) -> bool:

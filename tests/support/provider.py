@@ -38,6 +38,19 @@ def completion(content, model="test-model-2026-01-01", finish="stop", **message)
     return Reply({"object": "chat.completion", "model": model, "choices": choices, "usage": usage})
 
 
+def with_choices(text):
+    """A server that honours `n`, where `text` gives each choice."""
+
+    def respond(request):
+        body = completion("").body
+        body["choices"] = [
+            completion(text(request)).body["choices"][0] for _ in range(request.body.get("n", 1))
+        ]
+        return Reply(body)
+
+    return respond
+
+
 def api_error(status, message, code=None, param=None, **headers):
     body = {"error": {"message": message, "type": "error", "code": code, "param": param}}
     return Reply(body, status, {name.replace("_", "-"): str(v) for name, v in headers.items()})

@@ -1,8 +1,11 @@
 """The words for how a run came about: why it ran, what it compared, and what it cost."""
 
+from collections.abc import Iterator
+
 from grader.core.english import counted
-from grader.core.results import Estimate, JudgeInfo, ModelInfo
+from grader.core.results import Estimate, JudgeInfo, ModelInfo, Usage
 from grader.inputs.prompts.document_var import SEPARATE
+from grader.report.cost import cost_of_1000
 from grader.report.model import Report, Suite
 from grader.report.selection import run_suites
 from grader.report.sentences.headline import Quote, plain_name
@@ -26,10 +29,10 @@ def estimate_lines(estimate: Estimate) -> list[tuple[str, str]]:
         ("Estimated input tokens", f"{estimate.input_tokens:,}"),
         ("Estimated output tokens", f"{estimate.output_tokens:,}"),
     ]
-    return lines if estimate.cost is None else [*lines, ("Estimated cost", _money(estimate.cost))]
+    return lines if estimate.cost is None else [*lines, ("Estimated cost", money(estimate.cost))]
 
 
-def _money(cost: float) -> str:
+def money(cost: float) -> str:
     return f"${cost:,.2f}" if cost >= 0.1 or not cost else f"${cost:.4f}"
 
 
@@ -52,14 +55,27 @@ def footer(report: Report, quote: Quote = plain_name) -> list[str]:
             parts.append(document_place(suite, quote))
         if suite.judge:
             parts.append(f"judge {_model_text(suite.judge, quote)}")
-    usage = report.usage
+        parts += filter(None, [_production_cost(suite)])
+    return list(dict.fromkeys([*parts, *usage_parts(report.usage, report.estimate is None)]))
+
+
+def usage_parts(usage: Usage, with_cost: bool = True) -> Iterator[str]:
     if usage.calls or usage.cached_calls:
-        parts.append(f"{counted(usage.calls, 'call')}, {usage.cached_calls:,} cached")
+        yield f"{counted(usage.calls, 'call')}, {usage.cached_calls:,} cached"
     if usage.input_tokens or usage.output_tokens:
-        parts.append(f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out")
-    if usage.cost is not None and not report.estimate:
-        parts.append(f"cost {_money(usage.cost)}")
-    return list(dict.fromkeys(parts))
+        yield f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+    if usage.cost is not None and with_cost:
+        yield f"cost {money(usage.cost)}"
+
+
+def _production_cost(suite: Suite) -> str | None:
+    documents = [each for each in suite.documents if not each.removed]
+    head = cost_of_1000(suite.model, (each.head_samples for each in documents))
+    base = cost_of_1000(suite.base_model, (each.base_samples or () for each in documents))
+    if head is None:
+        return None
+    move = f"{money(base)} → {money(head)} ({head / base - 1:+.0%})" if base else money(head)
+    return f"1,000 summaries in production: {move}"
 
 
 def _model_text(model: ModelInfo | JudgeInfo, quote: Quote) -> str:

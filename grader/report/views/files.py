@@ -21,18 +21,24 @@ def require_writable(files: Iterable[Path]) -> None:
 
 def write_reports(report: Report, **files: Path | None) -> None:
     """Writes each named view that can be written, then raises InputError for the others."""
-    problems = []
+    problems: list[Problem] = []
     for view, path in files.items():
         if path is None:
             continue
-        content = _render(report, view)
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
-        except OSError as error:
-            problems.append(Problem(str(path), f"cannot write the report: {error.strerror}"))
+            write_file(path, _render(report, view))
+        except InputError as error:
+            problems += error.problems
     if problems:
         raise InputError(problems)
+
+
+def write_file(path: Path, content: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    except OSError as error:
+        raise InputError.at(str(path), f"cannot write the report: {error.strerror}") from None
 
 
 def _render(report: Report, view: str) -> bytes:

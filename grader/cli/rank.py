@@ -1,0 +1,52 @@
+"""`mustkeep rank`: which model or prompt can take the place of today's, and at what price."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from grader.cli.flags import settings_flags, settings_from
+from grader.core.errors import MustkeepError
+from grader.core.progress import Progress
+from grader.inputs.revisions.pair import open_revisions
+from grader.report.views.files import require_writable, write_file
+from grader.report.views.ranking import render_ranking, render_ranking_page
+from grader.sample.session import Session
+from grader.tools.rank.candidates import contenders, todays_suites
+from grader.tools.rank.run import dry_run, rank
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command("rank")
+@click.option("--model", "models", metavar="NAME", multiple=True, help="A model to try. Repeat it.")
+@click.option("--prompt", "prompts", metavar="PATH", multiple=True, help="A prompt to try, too.")
+@click.option("--suite", metavar="ID", help="Only this suite.")
+@settings_flags(
+    *("config", "fixtures", "document_var", "temperature", "judge", "samples", "max_samples"),
+    *("base_url", "judge_base_url", "concurrency", "cache_dir", "no_cache", "dry_run"),
+    *("max_requests", "timeout"),
+)
+@click.option("--json", type=_FILE, help="Write the ranking as JSON here.")
+@click.option("--html", type=_FILE, help="Write a page that plots facts against price here.")
+def command(models: tuple[str, ...], prompts: tuple[str, ...], **flags: Any) -> None:
+    """Try other models and prompts, by facts and price.
+
+    Every prompt is tried with every model, beside today's.
+    Exits 0 if a candidate is no worse than today's, 1 if all are worse, and otherwise 2.
+    """
+    if not (models or prompts):
+        raise MustkeepError("name what to try beside today's, with --model or --prompt")
+    settings, revisions = settings_from(flags), open_revisions(Path.cwd())
+    require_writable(filter(None, [flags["json"], flags["html"]]))
+    today = todays_suites(settings, revisions, flags["suite"])
+    others = contenders(today, prompts, models, revisions)
+    with Session(settings, revisions.git, Progress()) as session:
+        ranking = dry_run(others, session) if settings.dry_run else rank(today, others, session)
+    if flags["json"]:
+        write_file(flags["json"], ranking.model_dump_json(by_alias=True, indent=2).encode())
+    if flags["html"]:
+        write_file(flags["html"], render_ranking_page(ranking).encode())
+    click.echo(render_ranking(ranking))
+    sys.exit(ranking.exit_code)

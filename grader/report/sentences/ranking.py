@@ -1,0 +1,73 @@
+"""The words and the table of a ranking."""
+
+from collections.abc import Iterator
+
+from grader.core.english import counted, listed
+from grader.report.ranking import Ranking, Standing
+from grader.report.sentences.background import money, usage_parts
+
+HEADERS = ("Prompt", "Model", "Verdict", "Facts lost", "Checks kept", "1,000 summaries", "Latency")
+_VERDICTS = {"pass": "no worse", "fail": "worse", "error": "could not tell", "skipped": "not run"}
+
+
+def conclusion(ranking: Ranking) -> str:
+    if ranking.estimate:
+        return f"Dry run: {counted(len(ranking.candidates), 'candidate')}, and nothing was asked."
+    passing = [each for each in ranking.candidates if each.verdict == "pass"]
+    if not passing:
+        return "No candidate is shown to be as good as today's."
+    if ranking.best is None:
+        return f"No worse than today's: {listed(name(each, ranking) for each in passing)}."
+    best, today = ranking.candidates[ranking.best], ranking.today
+    before = (
+        f", against {money(today.cost_per_1000)} today" if today and today.cost_per_1000 else ""
+    )
+    return (
+        f"{name(best, ranking)} is the cheapest candidate that is no worse than today's: "
+        f"{money(best.cost_per_1000 or 0)} for 1,000 summaries{before}."
+    )
+
+
+def name(standing: Standing, ranking: Ranking) -> str:
+    is_todays_prompt = ranking.today is not None and standing.prompt == ranking.today.prompt
+    return standing.model if is_todays_prompt else f"{standing.prompt} with {standing.model}"
+
+
+def table(ranking: Ranking) -> list[list[str]]:
+    rows = [_cells(ranking.today, "today's")] if ranking.today else []
+    for position, each in enumerate(ranking.candidates):
+        rows.append(_cells(each, _VERDICTS[each.verdict] + ", best" * (position == ranking.best)))
+    return rows
+
+
+def _cells(standing: Standing, verdict: str) -> list[str]:
+    lost = listed((f"{each.label} in {each.document}" for each in standing.lost), most=2)
+    return [
+        standing.prompt,
+        standing.model,
+        verdict,
+        lost + " (at least)" * bool(lost and standing.untried_documents),
+        "" if standing.kept is None else f"{standing.kept:.0%}",
+        "no price" if standing.cost_per_1000 is None else money(standing.cost_per_1000),
+        "" if standing.seconds is None else f"{standing.seconds:.1f} s",
+    ]
+
+
+def remarks(ranking: Ranking) -> Iterator[str]:
+    passing = [each for each in ranking.candidates if each.verdict == "pass"]
+    if passing and (rate := min(each.smallest_seen_rate or 0 for each in passing)):
+        yield (
+            f"These samples would usually see a fact fall from always kept to {rate:.0%} or less. "
+            "A smaller loss can pass; raise --samples and --max-samples to see one."
+        )
+    elif passing:
+        yield "These samples are too few to tell a loss from chance; raise --max-samples."
+    if unpriced := [name(each, ranking) for each in passing if each.cost_per_1000 is None]:
+        yield f"Left out of the choice for lack of a price: {listed(unpriced)}. Set `prices`."
+    for each in ranking.candidates:
+        if each.untried_documents and each.verdict == "fail":
+            spared = counted(each.untried_documents, "more document")
+            yield f"{name(each, ranking)} had clearly failed, so it was not tried on {spared}."
+        yield from (f"{name(each, ranking)}: {note}" for note in each.notes[:3])
+    yield from ranking.warnings
+    yield from filter(None, [" · ".join(usage_parts(ranking.usage))])

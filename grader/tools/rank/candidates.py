@@ -1,0 +1,79 @@
+"""Plans each candidate as an edit of today's suites."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from grader.core.english import listed
+from grader.core.errors import MustkeepError
+from grader.core.hashing import short_digest
+from grader.core.settings import RunScope
+from grader.core.spelling import suggestion
+from grader.inputs.prompts import load_prompt
+from grader.inputs.revisions.pair import Revisions
+from grader.plan import rules
+from grader.plan.plan import make_plan
+from grader.plan.suite import SuitePlan
+
+
+@dataclass(frozen=True)
+class Contender:
+    prompt: str
+    model: str
+    suites: Sequence[SuitePlan]  # with today's variant as base, and this one as head
+
+
+def todays_suites(scope: RunScope, revisions: Revisions, suite_id: str | None) -> list[SuitePlan]:
+    suites = make_plan(scope, revisions.without_base()).suites
+    names = [suite.id for suite in suites]
+    if suite_id is not None and suite_id not in names:
+        hint = suggestion(suite_id, names) or f"; choose from {listed(names, most=10)}"
+        raise MustkeepError(f"there is no suite '{suite_id}'{hint}")
+    chosen = [suite for suite in suites if suite_id in (None, suite.id)]
+    if programs := [suite.id for suite in chosen if not suite.head.prompted]:
+        cause = "chooses its own model and prompt; name a prompt's suite with --suite"
+        raise MustkeepError(f"the program of suite {programs[0]} {cause}")
+    return chosen
+
+
+def contenders(
+    today: Sequence[SuitePlan], prompts: Sequence[str], models: Sequence[str], revisions: Revisions
+) -> list[Contender]:
+    """Pairs every prompt with every model. Where none of either is given, today's stands."""
+    if prompts and len(today) > 1:
+        names = listed((suite.id for suite in today), most=10)
+        raise MustkeepError(f"--prompt needs the one suite that it is for; give --suite ({names})")
+    references: list[str | None] = [*dict.fromkeys(map(revisions.locate, prompts))] or [None]
+    names_of_models: list[str | None] = [*dict.fromkeys(models)] or [None]
+    pairs = itertools.product(references, names_of_models)
+    return [contender([_edited(suite, *pair) for suite in today]) for pair in pairs]
+
+
+def contender(suites: Sequence[SuitePlan]) -> Contender:
+    models = dict.fromkeys(suite.head.model.name or "" for suite in suites)
+    return Contender(", ".join(dict.fromkeys(s.prompt for s in suites)), ", ".join(models), suites)
+
+
+def _edited(suite: SuitePlan, reference: str | None, model: str | None) -> SuitePlan:
+    base = head = suite.head.prompted
+    assert base is not None
+    assert head is not None
+    if reference:
+        head = replace(head, reference=reference, prompt=load_prompt(head.tree, reference))
+    if name := model or (None if head.model.name else base.model.name):
+        head = replace(
+            head, options=replace(head.options, model=replace(head.options.model, name=name))
+        )
+    # Whatever the config's gate, the question is whether the candidate is worse.
+    options = replace(suite.declared.options, gate="regression")
+    is_deterministic = base.model.temperature == head.model.temperature == 0
+    size = {"rows": suite.sampling.rows, "suites": suite.sampling.suites}
+    return replace(
+        suite,
+        prompt=head.reference,
+        base=base,
+        head=head,
+        state="changed",
+        sent={case: short_digest(head.request(case)) for case in suite.cases},
+        sampling=rules.sampling_for(options, is_deterministic, False).model_copy(update=size),
+    )

@@ -1,0 +1,39 @@
+"""Tries every candidate in turn, so that none slows another and each can be given up alone."""
+
+from collections.abc import Sequence
+
+from grader.core.errors import MissingKeyError
+from grader.plan.suite import SuitePlan
+from grader.report.ranking import Ranking, Standing
+from grader.report.sentences import sentences
+from grader.sample.estimate import estimate
+from grader.sample.session import Session
+from grader.tools.rank.candidates import Contender, contender
+from grader.tools.rank.trial import try_out
+
+
+def rank(today: Sequence[SuitePlan], others: Sequence[Contender], session: Session) -> Ranking:
+    standings, todays = zip(*(try_out(each, session) for each in others), strict=True)
+    if isinstance(session.slots.stopped, MissingKeyError):
+        raise session.slots.stopped
+    fullest = max(filter(None, todays), key=lambda each: each.samples, default=Standing())
+    own = contender(today)
+    priced = {
+        position: each.cost_per_1000
+        for position, each in enumerate(standings)
+        if each.verdict == "pass" and each.cost_per_1000 is not None
+    }
+    return Ranking(
+        best=min(priced, key=priced.__getitem__, default=None),
+        candidates=list(standings),
+        today=fullest.model_copy(update={"prompt": own.prompt, "model": own.model}),
+        usage=session.usage([suite for each in others for suite in each.suites]),
+        warnings=sentences(session.meter.notes.take()),
+    )
+
+
+def dry_run(others: Sequence[Contender], session: Session) -> Ranking:
+    return Ranking(
+        candidates=[Standing(prompt=each.prompt, model=each.model) for each in others],
+        estimate=estimate([suite for each in others for suite in each.suites], session),
+    )
