@@ -65,6 +65,9 @@ inputs:
   allow-commands:
     description: Run the programs that mustkeep.yml names with command. Never for a fork's code.
     default: "false"
+  record:
+    description: Record the program's model calls, to cache them and to trace a lost fact.
+    default: "false"
   watch:
     description: Paths whose changes run a target's suite, one a line.
 

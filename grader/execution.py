@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from grader.core.errors import MissingKeyError
+from grader.core.notes import CallsUnknown
 from grader.core.progress import Progress
 from grader.core.settings import Settings, Spending
 from grader.gate.decision import Rules
@@ -25,6 +26,8 @@ from grader.tools.history.records import RunRecord
 from grader.tools.history.series import AllSeries, all_series
 from grader.tools.history.trends import with_trends
 from grader.tools.trace.blame import explain
+from grader.tools.trace.recorded import Traced, trace
+from grader.tools.trace.source_lines import SourceLines
 
 
 def execute(
@@ -42,10 +45,12 @@ def execute(
             for whole, own in zip(suites, share, strict=True)
         ]
         if settings.dry_run:
+            if any(each.head.writer.is_recorded for each in share):
+                session.meter.notes.add(CallsUnknown())
             planned = estimate(share, session)
             run = Run([_undecided(sampled(each, session)) for each in share], estimate=planned)
         else:
-            run = _measure(share, session, all_series(history), settings, drift)
+            run = _measure(share, session, all_series(history), settings, revisions, drift)
     return replace(run, warnings=session.meter.notes.take(), usage=session.usage(suites))
 
 
@@ -54,6 +59,7 @@ def _measure(
     session: Session,
     series: AllSeries,
     settings: Spending,
+    revisions: Revisions,
     drift: bool,
 ) -> Run:
     whole = settings.shard is None
@@ -78,8 +84,26 @@ def _measure(
 
     runs = [with_trends(decided(suite), series) for suite in drawn]
     decisions = {s.plan: run.decision for s, run in zip(drawn, runs, strict=True) if run.decision}
-    blames = explain(decisions, session, settings.explain_budget) if settings.explain else {}
+    traces = {plan.id: trace(plan, decision, session) for plan, decision in decisions.items()}
+    runs = [_with_trace(run, traces.get(run.outline.id, Traced()), whole) for run in runs]
+    losses = {row: loss for each in traces.values() for row, loss in each.losses.items()}
+    budget = settings.explain_budget
+    blames = (
+        explain(decisions, losses, SourceLines(revisions), session, budget)
+        if settings.explain
+        else {}
+    )
     return Run(runs, blames, errors=stops)
+
+
+def _with_trace(run: SuiteRun, traced: Traced, whole: bool) -> SuiteRun:
+    """A shard cannot say that nothing differs in the whole suite."""
+    return replace(
+        run,
+        outline=replace(run.outline, diff=traced.diff or run.outline.diff),
+        warnings=[*run.warnings, *(traced.notes if whole else ())],
+        lost_at=traced.lost_at,
+    )
 
 
 def _undecided(suite: Sampled) -> SuiteRun:

@@ -11,15 +11,18 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 CLOSED_PORT = "http://127.0.0.1:9"
+PROVIDERS = ("OPENAI_", "AZURE_OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "OLLAMA_")
 
 
 @pytest.fixture(autouse=True)
 def _loopback_only(monkeypatch, tmp_path_factory):
     """Keep every test away from real providers, GitHub, and the user's keys and cache."""
     for name in list(os.environ):
-        if name.startswith(("OPENAI_", "GITHUB_", "INPUT_", "MUSTKEEP_", "RUNNER_")):
+        if name.startswith((*PROVIDERS, "GITHUB_", "INPUT_", "MUSTKEEP_", "RUNNER_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("OPENAI_BASE_URL", f"{CLOSED_PORT}/v1")
+    for name in ("ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "OLLAMA_HOST"):
+        monkeypatch.setenv(name, CLOSED_PORT)
     monkeypatch.setenv("GITHUB_API_URL", CLOSED_PORT)
     monkeypatch.setenv("GITHUB_SERVER_URL", CLOSED_PORT)
     monkeypatch.setenv("MUSTKEEP_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))

@@ -18,7 +18,7 @@ from grader.plan.plan import make_plan
 from grader.plan.suite import SuitePlan
 from grader.sample.session import Session
 from grader.tools.trace.bisection import Bisection, Culprit
-from grader.tools.trace.versions import Version, versions_between
+from grader.tools.trace.versions import Version, program_versions, versions_between
 
 
 @click.command("bisect")
@@ -30,7 +30,7 @@ from grader.tools.trace.versions import Version, versions_between
 @settings_flags(
     *("config", "prompt", "fixtures", "document_var", "model", "temperature", "judge", "samples"),
     *("max_samples", "base_url", "judge_base_url", "concurrency", "cache_dir", "no_cache"),
-    *("max_requests", "timeout"),
+    *("max_requests", "timeout", "target_command", "allow_commands", "record", "watch"),
 )
 def command(fact: str, good: str, bad: str, **flags: Any) -> None:
     """Find the commit at which the prompt lost a fact.
@@ -45,7 +45,10 @@ def command(fact: str, good: str, bad: str, **flags: Any) -> None:
         raise MustkeepError(f"--good {good} must be an earlier commit on the way to {bad}")
     plan = make_plan(settings, revisions)
     suite, cases = _find_fact(plan.suites, fact, flags["document"], flags["suite"])
-    versions = versions_between(git, span, suite.declared, cases, settings, revisions)
+    if suite.head.writer.tree:
+        versions = program_versions(git, span, suite, settings, revisions)
+    else:
+        versions = versions_between(git, span, suite.declared, cases, settings, revisions)
     if len(versions) < 2:
         raise MustkeepError(f"no commit after {good} changed {suite.prompt} or its model")
     with Session(settings, git, Progress()) as session:

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
+from grader.core.calls import Call
+
 Role = Literal["system", "developer", "user", "assistant"]
 
 
@@ -72,6 +74,7 @@ class Completion:
     is_input_cut: bool = False  # the server seems to have read only part of the request
     spent: Spent = dataclasses.field(default=Spent(), compare=False)
     others: tuple["Completion", ...] = ()  # further answers to the same request
+    calls: tuple[Call, ...] = ()  # through which a recorded program came to it
 
 
 class Chat(Protocol):

@@ -134,3 +134,34 @@ class CacheUnwritable(Note):
 
 class CacheCommitted(Note):
     folder: str
+
+
+class LostAt(Note):
+    label: str
+    call: int  # 0 before any call, a call's number, or one more than the last
+    calls: int
+    last_kept: int  # the last call whose answer has the fact
+
+
+class SameRequests(Note):
+    outputs_differ: bool
+
+
+class UsageUnreported(Note):
+    model: str
+
+
+class CallsUnknown(Note):
+    pass
+
+
+class NoCallToBlame(Note):
+    pass
+
+
+class CallIsNew(Note):
+    call: int
+
+
+class CallUnchanged(Note):
+    call: int

@@ -165,6 +165,9 @@ class _Targets(_Group):
     allow_commands: Annotated[
         bool, ReproducedFlag(None, "Run the programs that the config names with `command`.")
     ] = False
+    record: Annotated[
+        bool, ReproducedFlag(None, "Record the program's model calls, and trace a lost fact.")
+    ] = False
     watch: Annotated[
         tuple[str, ...],
         BeforeValidator(_one_path_a_line),

@@ -75,14 +75,18 @@ class ApiError:
         """Groq answers 400 where the model wrote bad JSON, which the next try may not."""
         return self.says("json_validate_failed|tool_use_failed")
 
+    @property
+    def refuses_the_key(self) -> bool:
+        return self.status == 401 or (self.status in (200, 400, 403) and self.says(_BAD_KEY))
+
     def explain(self, endpoint: str, model: str, prefix: str) -> Exception:
         """Chooses the error to raise. Its advice names options with `prefix`: "" or "judge-"."""
-        if self.status == 401 or (self.status in (200, 400, 403) and self.says(_BAD_KEY)):
+        if self.refuses_the_key:
             return StopError(
                 f"{endpoint} refused the key ({self}); check {prefix}api-key, "
                 f"and that {prefix}base-url is the provider that issued it"
             )
-        if self._is_out_of_quota():
+        if self.is_out_of_quota():
             return StopError(
                 f"the account at {endpoint} has no quota left ({self}); "
                 "add credit or raise its spending limit"
@@ -140,7 +144,7 @@ class ApiError:
             "request too large" if self.status == 429 else _TOO_LONG
         )
 
-    def _is_out_of_quota(self) -> bool:
+    def is_out_of_quota(self) -> bool:
         if self.status == 402 or self.says(_NO_QUOTA):
             return True
         # Gemini words its limit per minute like this too, but then says when to come back.

@@ -40,3 +40,17 @@ class RunBudget:
                     f"the limit of {self._max_requests} requests was reached; raise max-requests"
                 )
             self.calls += 1
+
+
+class UncountedBudget(RunBudget):
+    """Ends with the run's budget, and takes none of its requests. A recorded program has one."""
+
+    def __init__(self, budget: RunBudget) -> None:
+        super().__init__()
+        self._budget = budget
+
+    def check_not_ended(self) -> None:
+        self._budget.check_not_ended()
+
+    def check_running(self) -> None:
+        self._budget.check_running()

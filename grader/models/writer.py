@@ -10,3 +10,7 @@ class Writer(NamedTuple):
     name: str  # a model's name, a URL or a command line
     tree: Tree | None = None  # the files that a program runs among
     folder: str = ""
+
+    @property
+    def is_recorded(self) -> bool:
+        return self.kind == "recorded"

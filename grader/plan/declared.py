@@ -56,6 +56,7 @@ def with_flags(options: SuiteOptions, settings: RunScope, revisions: Revisions) 
         name: value for name, value in settings if name in vars(options) and value not in (None, ())
     }
     given["prompt"] = options.prompt
+    given["record"] = settings.record or options.record
     given["model"] = ModelSpec(settings.model, settings.temperature).over(options.model)
     if settings.fixtures:
         given["fixtures"] = revisions.locate(settings.fixtures)

@@ -123,6 +123,10 @@ def _check_flags(settings: RunScope) -> None:
     rules.check_sample_flags(settings.samples, settings.max_samples)
     if settings.target_url and settings.target_command:
         raise MustkeepError("give target-url or target-command, not both")
+    if settings.record and (
+        settings.target_url or not (settings.target_command or settings.allow_commands)
+    ):
+        raise MustkeepError("record needs a program: give target-command, or allow-commands")
     if settings.base_target_url and not settings.target_url:
         raise MustkeepError("base-target-url needs target-url, the service to compare it with")
 

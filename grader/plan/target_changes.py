@@ -41,7 +41,9 @@ def head_target(suite: Declared, context: Planning) -> TargetVariant:
 
 def _program(suite: Declared, tree: Tree, context: Planning) -> Writer:
     command = suite.command or context.settings.target_command or ""
-    return Writer("command", command, tree, _folder(suite, context))
+    return Writer(
+        "recorded" if suite.options.record else "command", command, tree, _folder(suite, context)
+    )
 
 
 def _folder(suite: Declared, context: Planning) -> str:
@@ -68,6 +70,7 @@ def compare_targets(
     except InputError as error:
         earlier = None
         plan = replace(plan, warnings=[*plan.warnings, NoBase(str(error.problems[0]))])
+    plan, earlier = _recorded_alike(plan, earlier)
     changes = _summariser_changes(old, plan.declared)
     reasons: list[Note] = [*map(FileChanged, touched[:1])] if watch and base else [AlwaysRuns()]
     if (
@@ -117,6 +120,19 @@ def _lock_notes(base: Variant | None, head: Variant, revisions: Revisions) -> li
     changed = revisions.changed_paths
     locks = [path for path in changed if re.fullmatch(_LOCK_FILE, posixpath.basename(path))]
     return [LockFilesDiffer(locks)] if locks else []
+
+
+def _recorded_alike(plan: SuitePlan, base: Variant | None) -> tuple[SuitePlan, Variant | None]:
+    """Records both programs if either side asks for it, so head cannot get at the real keys."""
+
+    def recorded(side: Variant) -> Variant:
+        if isinstance(side, TargetVariant) and side.writer.kind == "command":
+            return replace(side, writer=side.writer._replace(kind="recorded"))
+        return side
+
+    if base and (base.writer.is_recorded or plan.head.writer.is_recorded):
+        return replace(plan, head=recorded(plan.head)), recorded(base)
+    return plan, base
 
 
 def with_former_command(plan: SuitePlan, old: Declared | None, context: Planning) -> SuitePlan:

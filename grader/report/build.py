@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from grader.core.notes import Remark
+from grader.core.notes import LostAt, Remark
 from grader.core.results import Estimate, JudgeInfo, ModelInfo, Outcome, Usage
 from grader.gate.decision import Decision, Decline, DocumentDecision, RowDecision
 from grader.plan.notes import OwnChange
@@ -45,6 +45,7 @@ class SuiteRun:
     decision: Decision | None = None
     trends: Mapping[RowDecision, Trend] = field(default_factory=dict)
     warnings: Sequence[Remark] = ()  # of the history, which go after the gate's
+    lost_at: Mapping[RowDecision, LostAt] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ def suite_of(own: SuiteRun, run: Run = Run()) -> Suite:
         "metrics": [],
         "targets": outline.metrics.targets,
     }
-    fields |= decided_fields(decision, run.blames, own.trends) if decision else {}
+    fields |= decided_fields(decision, run.blames, own.trends, own.lost_at) if decision else {}
     return Suite(**fields, model=own.model, base_model=own.base_model, judge=own.judge)
 
 
@@ -122,7 +123,10 @@ def _verdict_without_samples(outline: Outline, run: Run) -> Outcome:
 
 
 def decided_fields(
-    decision: Decision, blames: Mapping[RowDecision, Blame], trends: Mapping[RowDecision, Trend]
+    decision: Decision,
+    blames: Mapping[RowDecision, Blame],
+    trends: Mapping[RowDecision, Trend],
+    lost_at: Mapping[RowDecision, LostAt],
 ) -> dict[str, Any]:
     """Gives the fields of a `Suite` that follow from the gate's decision, but for warnings."""
     failures = [
@@ -144,7 +148,7 @@ def decided_fields(
     return {
         "verdict": decision.verdict,
         "failures": failures,
-        "documents": [_document(each, blames, trends) for each in decision.documents],
+        "documents": [_document(each, blames, trends, lost_at) for each in decision.documents],
         "metrics": list(decision.metrics),
         "errors": sentences(decision.errors),
     }
@@ -154,6 +158,7 @@ def _document(
     decided: DocumentDecision,
     blames: Mapping[RowDecision, Blame],
     trends: Mapping[RowDecision, Trend],
+    lost_at: Mapping[RowDecision, LostAt],
 ) -> Document:
     def row(position: int, result: RowDecision) -> Row:
         # The criterion of a stored row brings its blame and its trend along.
@@ -161,6 +166,8 @@ def _document(
         fields["evidence"] = evidence_for(decided.drawn, position)
         if result in blames:
             fields["blame"] = blames[result]
+        if step := lost_at.get(result):
+            fields["lost_at"], fields["lost_at_message"] = step.call, sentence(step)
         if result in trends:
             fields["trend"], fields["trend_broken"] = trends[result]
         return Row(**fields)

@@ -69,6 +69,10 @@ class Row(Criterion):
     p_value: float | None = None
     evidence: Evidence | None = None
     blame: Blame | None = None
+    # In a recorded program, the call that dropped it: 0 if none was given it, and one more than
+    # the last if the program's own code dropped it.
+    lost_at: int | None = None
+    lost_at_message: str | None = None
     trend: list[TrendPoint] = []  # oldest first
     trend_broken: str | None = None  # why head cannot be compared with the trend's last point
 

@@ -84,7 +84,8 @@ def _joined(suite: Suite, parts: Sequence[Suite], stops: Sequence[str]) -> Suite
     if drew:
         rounds = itertools.zip_longest(*(part.documents for part in parts))
         decision = _decided(suite, [each for hand in rounds for each in hand if each], stops)
-        fields |= {**decided_fields(decision, {}, {}), "state": drew[0].state}
+        fields |= {**decided_fields(decision, {}, {}, {}), "state": drew[0].state}
+        fields["diff"] = max((part.diff for part in drew), key=len)
         warnings += sentences(decision.warnings)
     return suite.model_copy(update={**fields, "warnings": warnings})
 

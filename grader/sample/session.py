@@ -1,10 +1,13 @@
 """One run's models, cache and budget: turns a variant and a case into graded samples."""
 
+import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
+from grader.core.calls import Call
 from grader.core.cases import Case
 from grader.core.chat import ChatRequest, Completion, Repair
 from grader.core.errors import CallError, RequestRejectedError, UnusableModelError
@@ -29,10 +32,15 @@ from grader.plan.variants import Variant
 from grader.sample.answers import Answers
 from grader.sample.cache import CacheEntry, open_cache
 from grader.sample.judging import CachedJudge
+from grader.sample.paid_calls import PaidCalls
 from grader.sample.sampler import Draw, Sampler
+from grader.sample.shortcut import Quickly, Shortcut, Witnessed
 from grader.sample.slots import RequestSlots
 from grader.sample.stored_summaries import is_blank, is_lasting, records_repairs, restored, stored
 from grader.sample.variations import variation
+
+if TYPE_CHECKING:
+    from grader.models.recorder.recorder import Recorder
 
 # A worker that grades, or waits for the verdict on an identical summary, holds no request slot.
 _WORKERS_A_SLOT = 2
@@ -50,14 +58,20 @@ class Session:
         cache = open_cache(settings.cache_dir, git, self.meter.notes.add) if is_cached else None
         self.slots = RequestSlots(settings.concurrency)
         self.answers = Answers(cache, self.slots, settings.secrets())
+        self.paid_calls = PaidCalls(cache, settings.concurrency)
         workers = settings.concurrency * _WORKERS_A_SLOT if settings.concurrency > 1 else 1
         self.sampler = Sampler(workers, progress)
         self.unusable: dict[Variant, list[UnusableModelError]] = defaultdict(list)
         self.rejected: dict[tuple[Variant, str], str] = {}  # by document id, with the cause
         self._secrets = settings.secrets()
         self._progress = progress
-        self._means = Means(settings, Clients(settings, self.meter), self.meter.budget)
-        self._receipts: dict[tuple[Variant, Case], dict[object, CacheEntry]] = defaultdict(dict)
+        self._means = Means(
+            settings, Clients(settings, self.meter), self.meter.budget, self.recorder
+        )
+        self._recorder: Recorder | None = None
+        self._receipts: dict[tuple[Variant, Case], dict[tuple[str, int], CacheEntry]] = defaultdict(
+            dict
+        )
         self._judges: dict[str, CachedJudge] = {}
         self._summarisers: dict[Writer, Summariser] = {}
 
@@ -68,7 +82,19 @@ class Session:
         self.meter.budget.end()
         for summariser in self._summarisers.values():
             summariser.close()
+        if self._recorder:
+            self._recorder.close()
         self._progress.close()
+
+    def recorder(self) -> "Recorder":
+        # Its HTTP server is loaded only for a suite that is recorded.
+        from grader.models.recorder.providers import Upstreams
+        from grader.models.recorder.recorder import Recorder
+
+        if self._recorder is None:
+            upstreams = Upstreams(self._means.settings, os.environ)
+            self._recorder = Recorder(upstreams, self.meter, self.paid_calls.pay)
+        return self._recorder
 
     def judge(self, name: str) -> CachedJudge:
         if name not in self._judges:
@@ -99,12 +125,29 @@ class Session:
         summariser, exact = self.summariser(variant), variant.request(case)
         exact_question, receipts = variant.question(exact), self._receipts[variant, case]
 
-        def ask(request: ChatRequest, index: int) -> tuple[object, str]:
+        def text_at(index: int) -> str:
+            text = case.fixture.text
+            return variation(text, index) if varies and index >= first else text
+
+        def witness(index: int) -> Witnessed:
+            request = variant.request(case.with_text(text_at(index)))
+            asked = (variant.question(request), index)
+            entry = self.answers.get(summariser.name, asked, lambda: ask(request, index), is_lasting)
+            return Witnessed(text_at(index), restored(entry))
+
+        shortcut = None
+        if variant.writer.is_recorded:
+            shortcut = Shortcut(witness, self.recorder().replay, first if varies else None)
+
+        def ask(
+            request: ChatRequest, index: int, quickly: Quickly | None = None
+        ) -> tuple[object, str]:
             if index or not self.leads(variant, first):
-                return self._to_store(summariser.summarise(request, index))
+                answer = (quickly and quickly()) or summariser.summarise(request, index)
+                return self._to_store(answer)
             assert summariser.several
             others = [(exact_question, later) for later in range(1, first)]
-            others = [each for each in others if self.answers.lacks(summariser.name, each, is_lasting)]
+            others = [e for e in others if self.answers.lacks(summariser.name, e, is_lasting)]
             answer = summariser.several(request, 1 + len(others))
             for question, other in zip(others, answer.others, strict=False):
                 with suppress(CallError):
@@ -114,15 +157,16 @@ class Session:
         def draw(index: int) -> Sample:
             request, question = exact, exact_question
             if varies and index >= first:
-                request = variant.request(case.with_text(variation(case.fixture.text, index)))
+                request = variant.request(case.with_text(text_at(index)))
                 question = variant.question(request)
             varied = "" if question == exact_question else question[:16]
             if cause := self.rejected.get((variant, case.fixture.id)):
                 return Sample(index=index, variation=varied, error=cause)
             try:
                 asked = (question, index)
+                quickly = shortcut and shortcut.prepare(text_at(index), index)
                 entry = self.answers.get(
-                    summariser.name, asked, lambda: ask(request, index), is_lasting
+                    summariser.name, asked, lambda: ask(request, index, quickly), is_lasting
                 )
             except UnusableModelError as error:
                 self.unusable[variant].append(error)
@@ -165,17 +209,40 @@ class Session:
             raise CallError("the model refused to summarise this document")
         return stored(replace(answer, text=redact(answer.text, self._secrets))), answer.snapshot
 
+    def calls(self, variant: Variant, case: Case) -> dict[int, tuple[Call, ...]]:
+        """Gives the recorded calls behind each sample that has been drawn, by its index."""
+        entries = self._receipts[variant, case].items()
+        return {index: calls for (_, index), e in entries if (calls := restored(e).calls)}
+
     def has_older_base(self, base: Variant, head: Variant, case: Case) -> bool:
         return bool(self._older(base, head, case))
 
     def renew_base(self, base: Variant, head: Variant, case: Case) -> None:
         """Has base asked again for the answers that it gave before head gave any."""
+        for call in self._older_calls(base, head, case):
+            self.paid_calls.renew(call.receipt)
         for question in self._older(base, head, case):
             self.answers.renew(self.summariser(base).name, question)
 
     def _older(self, base: Variant, head: Variant, case: Case) -> list[object]:
+        if base.writer.is_recorded:
+            older, calls = (
+                {e.receipt for e in self._older_calls(base, head, case)},
+                self.calls(base, case),
+            )
+            asked = self._receipts[base, case]
+            return [each for each in asked if older & {call.receipt for call in calls[each[1]]}]
         since = min((entry.run for entry in self._receipts[head, case].values()), default=0)
         return [asked for asked, entry in self._receipts[base, case].items() if entry.run < since]
+
+    def _older_calls(self, base: Variant, head: Variant, case: Case) -> list[Call]:
+        """Leaves out the calls that both sides share, which cannot set them apart."""
+        old, new = (
+            {call.receipt: call for calls in self.calls(side, case).values() for call in calls}
+            for side in (base, head)
+        )
+        since = min((call.run for name, call in new.items() if name not in old), default=0)
+        return [call for name, call in old.items() if name not in new and call.run < since]
 
     def discard(self, variant: Variant, case: Case, snapshots: Collection[str]) -> None:
         """Takes the answers of these snapshots out of the cache."""
@@ -214,7 +281,7 @@ class Session:
         tokens = self.meter.tokens
         return Usage(
             calls=self.meter.budget.calls,
-            cached_calls=self.answers.cached_calls,
+            cached_calls=self.answers.cached_calls + self.paid_calls.cached_calls,
             input_tokens=tokens.input.total(),
             output_tokens=tokens.output.total(),
             cost=tokens.cost(self.prices(suites)),

@@ -1,23 +1,36 @@
 """A summariser's answer as the cache holds it."""
 
+from dataclasses import asdict
 from typing import Any
 
+from grader.core.calls import Call
 from grader.core.chat import Completion, Repair, Spent
 from grader.core.reasoning import without_reasoning
 from grader.sample.cache import CacheEntry
 
 
 def stored(answer: Completion) -> list[object]:
-    details = {"repairs": answer.repairs, "cut": answer.is_input_cut, "spent": answer.spent}
+    details = {
+        "repairs": answer.repairs,
+        "cut": answer.is_input_cut,
+        "spent": answer.spent,
+        "calls": [asdict(call) for call in answer.calls],
+    }
     return [answer.text, answer.finish, details]
 
 
 def restored(entry: CacheEntry) -> Completion:
     """Gives what a reader would see, whichever source or release wrote the entry."""
     text, finish, *_ = entry.value
-    repairs = tuple(Repair(*each) for each in _details(entry).get("repairs", ()))
-    spent = Spent(*_details(entry).get("spent", ()))
-    return Completion(without_reasoning(text), entry.snapshot, finish, repairs=repairs, spent=spent)
+    details = _details(entry)
+    return Completion(
+        without_reasoning(text),
+        entry.snapshot,
+        finish,
+        repairs=tuple(Repair(*each) for each in details.get("repairs", ())),
+        spent=Spent(*details.get("spent", ())),
+        calls=tuple(map(Call.of, details.get("calls", ()))),
+    )
 
 
 def is_blank(answer: Completion) -> bool:

@@ -244,6 +244,9 @@ class SuiteRecord(Record):
     )
     samples: _SampleCount | None = Field(None, description="Summaries of each document, a side.")
     max_samples: _SampleCount | None = Field(None, description="The most, where a fact is unclear.")
+    record: values.Switch | None = Field(
+        None, description="Whether the model calls of the suite's command are recorded."
+    )
     variations: values.Switch | None = Field(
         None, description="Whether samples that settle a doubt see other white space. The default."
     )
@@ -304,6 +307,7 @@ class SuiteOptions:
     judge: str | None = None
     samples: int | None = None
     max_samples: int | None = None
+    record: bool | None = None
     variations: bool | None = None
     gate: GateName | None = None
     metrics: Metrics | None = None

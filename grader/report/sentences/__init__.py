@@ -6,7 +6,7 @@
 from collections.abc import Iterable
 
 from grader.core.notes import Remark
-from grader.report.sentences import blindness, gate, models, plan, run  # noqa: F401 (they fill the table)
+from grader.report.sentences import blindness, gate, models, plan, recorder, run  # noqa: F401 (they fill the table)
 from grader.report.sentences.table import sentence
 
 __all__ = ["sentence", "sentences"]

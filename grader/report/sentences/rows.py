@@ -76,8 +76,11 @@ def blames(entries: Sequence[RowEntry]) -> dict[str | None, list[str]]:
     """Groups the sentences of blame by their patch, so that each patch is shown once."""
     groups: dict[str | None, list[str]] = {}
     for entry in entries:
-        if blame := entry.row.blame:
-            groups.setdefault(blame.patch, []).append(f"{entry.document.id}: {blame.message}")
+        blame = entry.row.blame
+        if told := " ".join(filter(None, [entry.row.lost_at_message, blame and blame.message])):
+            groups.setdefault(blame.patch if blame else None, []).append(
+                f"{entry.document.id}: {told}"
+            )
     for patch, messages in groups.items():
         if rest := messages[_MOST_BLAMED:]:
             start = "The same patch helps" if patch else "No patch was found for"

@@ -120,4 +120,7 @@ class Bisection:
             raise session.slots.stopped
         for sample in (sample for each in series for sample in each.samples):
             if sample.error or sample.verdicts[0].kept is None:
-                raise MustkeepError(sample.error or sample.verdicts[0].reason)
+                # A program that crashes at one commit is passed over, as a retired model is.
+                is_broken = sample.error and self._suite.head.writer.tree
+                kind = UnusableModelError if is_broken else MustkeepError
+                raise kind(sample.error or sample.verdicts[0].reason)

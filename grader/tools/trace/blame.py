@@ -15,16 +15,19 @@ from grader.core.notes import (
     TooManyParts,
 )
 from grader.core.results import BLOCKING_ROLES, Count
-from grader.gate.decision import Decision, RowDecision
+from grader.gate.decision import Decision, DocumentDecision, RowDecision
 from grader.gate.exact import compare_counts
 from grader.plan.suite import SuitePlan
 from grader.report.model import Blame
 from grader.report.sentences import sentence
 from grader.sample.sampler import Draw
 from grader.sample.session import Session
+from grader.tools.trace.call_parts import CallEdit, call_edit
 from grader.tools.trace.inquiry import Inquiry
+from grader.tools.trace.losses import Loss
 from grader.tools.trace.parts import MAX_PARTS, PromptEdit
 from grader.tools.trace.search import Cause
+from grader.tools.trace.source_lines import SourceLines
 
 SUMMARIES_A_DOCUMENT = 60
 _FEWEST_SUMMARIES = 12  # fewer cannot both find a part and confirm it
@@ -34,7 +37,7 @@ _FEWEST_SUMMARIES = 12  # fewer cannot both find a part and confirm it
 class _Question:
     """One document's worsened rows, and a case that grades those alone."""
 
-    edit: PromptEdit
+    edit: PromptEdit | CallEdit
     case: Case
     rows: list[RowDecision]
     suite: SuitePlan
@@ -45,12 +48,17 @@ class _Question:
 
 
 def explain(
-    decisions: Mapping[SuitePlan, Decision], session: Session, budget: int
+    decisions: Mapping[SuitePlan, Decision],
+    losses: Mapping[RowDecision, Loss],
+    source: SourceLines,
+    session: Session,
+    budget: int,
 ) -> dict[RowDecision, Blame]:
     """Cached answers count against the budget too, so that a re-run explains the same rows."""
-    questions = list(_questions(decisions))
+    replays, unasked = _replays(decisions, losses, source)
+    questions = [*_questions(decisions), *replays]
     waiting = [each for each in questions if each.edit.needs_trials]
-    blames = {
+    blames = unasked | {
         row: blame
         for question in questions
         for row in question.rows
@@ -84,15 +92,39 @@ def _questions(decisions: Mapping[SuitePlan, Decision]) -> Iterator[_Question]:
     for suite, decision in decisions.items():
         base, head, edit = suite.base.prompted if suite.base else None, suite.head.prompted, None
         for case, document in zip(suite.cases, decision.documents, strict=True):
-            worse = {
-                position: row
-                for position, row in enumerate(document.rows)
-                if row.status in ("lost", "unstable") and row.criterion.role in BLOCKING_ROLES
-            }
-            if worse and base and head:
+            if (worse := _worse(document)) and base and head:
                 # A fixture's variables may bring files of their own.
                 edit = edit if edit and not case.fixture.vars else PromptEdit(base, head, case)
                 yield _Question(edit, case.only(list(worse)), list(worse.values()), suite)
+
+
+def _worse(document: DocumentDecision) -> dict[int, RowDecision]:
+    return {
+        position: row
+        for position, row in enumerate(document.rows)
+        if row.status in ("lost", "unstable") and row.criterion.role in BLOCKING_ROLES
+    }
+
+
+def _replays(
+    decisions: Mapping[SuitePlan, Decision], losses: Mapping[RowDecision, Loss], source: SourceLines
+) -> tuple[list[_Question], dict[RowDecision, Blame]]:
+    """Asks about each recorded call that lost facts, and says why where it cannot."""
+    questions, unasked = [], {}
+    for suite, decision in decisions.items():
+        for case, document in zip(suite.cases, decision.documents, strict=True):
+            by_call: dict[int, dict[int, RowDecision]] = {}
+            for position, row in _worse(document).items():
+                if row in losses:
+                    by_call.setdefault(losses[row].at, {})[position] = row
+            for worse in by_call.values():
+                rows = list(worse.values())
+                edit = call_edit(losses[rows[0]], case.fixture.text, source)
+                if isinstance(edit, CallEdit):
+                    questions.append(_Question(edit, case.only(list(worse)), rows, suite))
+                else:
+                    unasked |= dict.fromkeys(rows, _told(CauseNotSought(edit)))
+    return questions, unasked
 
 
 def _told(why_none: Note) -> Blame:
@@ -109,14 +141,14 @@ def _inquiry(question: _Question, session: Session, allowance: int) -> Inquiry:
     return Inquiry(question.rows, len(question.edit.parts), drawer, allowance)
 
 
-def _without_trials(edit: PromptEdit, row: RowDecision) -> Blame | None:
+def _without_trials(edit: PromptEdit | CallEdit, row: RowDecision) -> Blame | None:
     if len(edit.parts) > MAX_PARTS:
         return _told(CauseNotSought(TooManyParts(MAX_PARTS)))
     # With its only part undone, head is base, whose rate is known.
     return _named(edit, row, Cause("one", 1), row.base) if edit.parts and row.base else None
 
 
-def _finding(edit: PromptEdit, inquiry: Inquiry, position: int) -> Blame:
+def _finding(edit: PromptEdit | CallEdit, inquiry: Inquiry, position: int) -> Blame:
     row = inquiry.rows[position]
     if cause := inquiry.cause(position):
         return _named(edit, row, cause, inquiry.count(position, cause.smallest_cures()[0]))
@@ -125,7 +157,7 @@ def _finding(edit: PromptEdit, inquiry: Inquiry, position: int) -> Blame:
     return _told(NoCauseFound(row.criterion.label, len(edit.parts), len(inquiry.samples)))
 
 
-def _named(edit: PromptEdit, row: RowDecision, cause: Cause, undone: Count) -> Blame:
+def _named(edit: PromptEdit | CallEdit, row: RowDecision, cause: Cause, undone: Count) -> Blame:
     parts = [part.shown for part in edit.chosen(cause.parts)]
     found = CauseFound(
         cause.kind,

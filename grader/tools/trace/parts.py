@@ -20,7 +20,7 @@ from grader.tools.trace.segments import Segment, SegmentedEdit
 from grader.tools.trace.source_segments import SegmentedSource, words_of
 
 MAX_PARTS = 200
-_QUOTED_CHARS = 90
+QUOTED_CHARS = 90
 _VARS = "vars"
 
 
@@ -126,7 +126,7 @@ class PromptEdit:
             for segment in file.segments:
                 text = segment.head or segment.base
                 text = words_of(text) if isinstance(file, SegmentedSource) else text
-                words = textwrap.shorten(text, _QUOTED_CHARS, placeholder="…")
+                words = textwrap.shorten(text, QUOTED_CHARS, placeholder="…")
                 action = "" if segment.head else "the removal at "
                 description = f"{action}line {segment.line}{place}, '{words}'"
                 shown = EditPart(description=description, path=file.path, line=segment.line)

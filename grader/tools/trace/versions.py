@@ -1,9 +1,11 @@
 """The versions of a suite's prompt between two commits, through renames and config edits."""
 
+import contextlib
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from grader.core import paths
 from grader.core.cases import Case
 from grader.core.errors import InputError, MustkeepError
 from grader.core.hashing import digest
@@ -14,13 +16,14 @@ from grader.inputs.revisions.tree import CommitTree, Tree
 from grader.plan import pairing
 from grader.plan.declared import Declared
 from grader.plan.side import Side, base_side, head_side
-from grader.plan.variants import PromptVariant
+from grader.plan.suite import SuitePlan
+from grader.plan.variants import PromptVariant, TargetVariant, Variant
 
 
 @dataclass(frozen=True, eq=False)
 class Version:
     commit: str  # the first to have it
-    variant: PromptVariant | None  # None where it cannot run
+    variant: Variant | None  # None where it cannot run
     sent: str  # a hash of its requests, or why it cannot run
 
 
@@ -54,6 +57,34 @@ def versions_between(
         if end.variant is None:
             raise MustkeepError(f"the prompt cannot run at {end.commit[:7]}: {end.sent}")
     return versions[::-1]
+
+
+def program_versions(
+    git: Git, span: tuple[str, str], plan: SuitePlan, settings: RunScope, revisions: Revisions
+) -> list[Version]:
+    """Lists the good commit's version, then one for each commit that touches what is watched."""
+    good, bad = span
+    line = [good, *git.text("rev-list", "--first-parent", "--reverse", f"{good}..{bad}").split()]
+    head, watch = head_side(settings, revisions), plan.declared.options.watch
+    versions: list[Version] = []
+    for before, commit in zip([None, *line], line, strict=False):
+        tree, writer = CommitTree(git, commit), plan.head.writer
+        if before and watch:
+            step = dataclasses.replace(revisions, base=CommitTree(git, before), head=tree)
+            watched = [*watch, *filter(None, [head.config_file])]
+            if not any(
+                paths.matches(each, path) for each in watched for path in step.changed_paths
+            ):
+                continue
+        if plan.declared.command:  # each commit is run with its own, where it names one
+            step = dataclasses.replace(revisions, base=tree)
+            with contextlib.suppress(InputError):
+                then = base_side(settings, step, head)
+                old = then and pairing.pair_suites(then.suites, [plan.declared], step)[0][0]
+                if old and old.command:
+                    writer = writer._replace(name=old.command, folder=old.folder)
+        versions.append(Version(commit, TargetVariant(writer._replace(tree=tree), commit), commit))
+    return versions
 
 
 def _earlier(

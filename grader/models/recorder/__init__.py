@@ -1,0 +1,1 @@
+"""Stands between a program and its providers, and keeps each model call that it makes."""

@@ -1,0 +1,62 @@
+"""The calls of one run of a program as steps, and the form that each step has at base."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from grader.core.calls import Call
+from grader.models.recorder.asking import Asking, parameter_name
+from grader.plan.alignment import similarity
+from grader.tools.trace.masking import ANSWERS, Masked, masked
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    number: int  # from 1
+    asking: Asking
+    answer: str
+    texts: Sequence[Masked]  # one for each of the request's texts
+
+    @property
+    def values(self) -> list[tuple[str, str]]:
+        return [value for text in self.texts for value in text.values]
+
+    @cached_property
+    def shown(self) -> str:
+        """Gives the request for people to read, without the document and earlier answers."""
+        parameters = self.asking.parameters.items()
+        lines = [f"provider: {self.asking.sent.provider}"]
+        lines += sorted(f"{parameter_name(path)}: {value}" for path, value in parameters)
+        for sent, text in zip(self.asking.texts, self.texts, strict=True):
+            lines += [f"[{sent.role}]", text.template]
+        return "\n".join(lines).encode(errors="replace").decode()
+
+
+def steps_of(calls: Sequence[Call], document: str) -> list[Step]:
+    steps = []
+    for position, call in enumerate(calls):
+        if asking := Asking.of(call.sent):
+            earlier = [each.answer for each in calls[:position]]
+            texts = [masked(each.text, document, earlier) for each in asking.texts]
+            steps.append(Step(position + 1, asking, call.answer, texts))
+    return steps
+
+
+def partner(step: Step, head: Sequence[Step], base: Sequence[Step]) -> Step | None:
+    """Finds the step's form at base by its words, as calls in parallel come in any order."""
+    kept = {each.shown for each in head}
+    same = [each for each in base if each.shown == step.shown]
+    changed = [each for each in base if each.shown not in kept]
+
+    def likeness(other: Step) -> tuple[object, ...]:
+        takes_answers = [any(hole == ANSWERS for hole, _ in each.values) for each in (step, other)]
+        given = (" ".join(text for _, text in each.values) for each in (step, other))
+        return (
+            takes_answers[0] == takes_answers[1],
+            step.values == other.values,
+            round(similarity(step.shown, other.shown), 2),
+            similarity(*given),
+            -abs(step.number - other.number),
+        )
+
+    return max(same or changed, key=likeness, default=None)

@@ -1,0 +1,87 @@
+"""Finds the line of source code that holds some words of a recorded request."""
+
+import contextlib
+import difflib
+import re
+from collections.abc import Iterable, Iterator
+
+from grader.core.errors import InputError
+from grader.core.results import Place
+from grader.inputs.files.text import read_text
+from grader.inputs.revisions.pair import Revisions
+from grader.inputs.revisions.tree import Tree
+from grader.plan.edit import split_lines
+from grader.tools.trace.masking import HOLE
+
+_ENOUGH_WORDS = 4
+_LARGEST_FILE = 500_000
+_NOT_THE_PROGRAM = r"(?i)(^|[/._-])(tests?|specs?|fixtures?|docs?|readme|changelog|snap)([/._-]|$)"
+
+
+class SourceLines:
+    """Looks in the changed files first. Words that an edit only switches on may be in any file."""
+
+    def __init__(self, revisions: Revisions) -> None:
+        self._revisions = revisions
+        self._base, self._head = revisions.base or revisions.head, revisions.head
+
+    def of_added(self, words: str) -> Place | None:
+        return _best(words, self._edited(added=True)) or _best(words, self._everywhere())
+
+    def of_removed(self, words: str) -> Place | None:
+        """Gives the line of head at which the words stood."""
+        return _best(words, self._edited(added=False)) or _best(words, self._everywhere())
+
+    def of_setting(self, name: str, value: object) -> Place | None:
+        """Gives an edited line that names the parameter, in any spelling, or else its value."""
+        lines = [*self._edited(added=True), *self._edited(added=False)]
+        plain = [(place, line.replace("_", "").lower()) for place, line in lines]
+        sought = [str(each).replace("_", "").lower() for each in (name, value) if each is not None]
+        patterns = (rf"(?<![\w.]){re.escape(each)}(?![\w.])" for each in sought)
+        return next((at for each in patterns for at, line in plain if re.search(each, line)), None)
+
+    def _edited(self, added: bool) -> Iterator[tuple[Place, str]]:
+        for path in self._revisions.changed_paths:
+            old, new = _lines(self._base, path), _lines(self._head, path)
+            for tag, first, last, start, end in difflib.SequenceMatcher(
+                None, old, new
+            ).get_opcodes():
+                if tag != "equal" and added:
+                    yield from ((Place(path=path, line=n + 1), new[n]) for n in range(start, end))
+                elif tag != "equal" and new:
+                    for offset, line in enumerate(old[first:last]):
+                        number = min(start + offset + 1, max(end, start + 1), len(new))
+                        yield Place(path=path, line=number), line
+
+    def _everywhere(self) -> Iterator[tuple[Place, str]]:
+        self._head.preload(paths := self._head.source_files())
+        for path in paths:
+            for number, line in enumerate(_lines(self._head, path), 1):
+                yield Place(path=path, line=number), line
+
+
+def _lines(tree: Tree, path: str) -> list[str]:
+    with contextlib.suppress(InputError):
+        if 0 < (tree.size(path) or 0) <= _LARGEST_FILE:
+            return split_lines(read_text(tree, path))
+    return []
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", re.sub(r"\\[nrt]", " ", HOLE.sub(" ", text)))
+
+
+def _best(sought: str, lines: Iterable[tuple[Place, str]]) -> Place | None:
+    """Chooses the line with the longest run of the words, as a string may be split over lines."""
+    words = _words(sought)
+    enough, vocabulary = min(_ENOUGH_WORDS, (len(words) + 2) // 2), set(words)
+    scored = []
+    for place, line in lines if words else ():
+        own = _words(line)
+        if sum(word in vocabulary for word in own) >= enough:
+            run = (
+                difflib.SequenceMatcher(None, words, own, autojunk=False).find_longest_match().size
+            )
+            if run >= enough:
+                scored.append((not re.search(_NOT_THE_PROGRAM, place.path), run, place))
+    return max(scored, key=lambda each: each[:2])[2] if scored else None
