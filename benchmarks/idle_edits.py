@@ -1,9 +1,10 @@
 """Whether idle edits stay green, and a harmful one goes red, on the local model at temperature 0.
 
-    python -m benchmarks.idle_edits DATA [--articles N] [--no-variations]
+    python -m benchmarks.idle_edits DATA [--articles N] [--no-variations] [--learn]
 
 DATA holds suite.jsonl, of which the shortest articles are used. The facts are those that today's
-prompt keeps on the exact text, as an author would choose them. Exits 1 if a target is missed.
+prompt keeps on the exact text, as an author would choose them, or with --learn those that
+`mustkeep learn` writes. Exits 1 if a target is missed.
 """
 
 import json
@@ -17,7 +18,7 @@ from pathlib import Path
 import click
 
 from tests.support.repo import Repo
-from tests.support.suites import evaluate
+from tests.support.suites import evaluate, invoke
 
 PROMPT = "Summarise the article in two sentences. Keep the key names and figures.\n"
 IDLE = {
@@ -33,6 +34,7 @@ CONFIG = (
     "prompt: prompt.md\nfixtures: fixtures\nmodel: {name: local, temperature: 0, maxTokens: 60}\n"
 )
 FACTS_AN_ARTICLE = 3
+LEARNT_AN_ARTICLE = 2
 
 
 def shortest_articles(data: Path, count: int) -> dict[str, str]:
@@ -71,16 +73,34 @@ def with_facts(repo: Repo, articles: dict[str, str]) -> None:
     repo.commit()
 
 
+def with_learnt_facts(repo: Repo, articles: dict[str, str]) -> bool:
+    """Tells whether enough facts were learnt, and the first run was green."""
+    repo.write({f"articles/{id}.txt": text for id, text in articles.items()})
+    learnt = invoke(repo, "learn", "articles")
+    click.echo(learnt.stdout)
+    if learnt.returncode:
+        sys.exit(learnt.stderr)
+    repo.commit()
+    report = evaluate(repo, command=("run",)).report
+    facts = sum(len(each["facts"]) for each in report["suites"][0]["documents"])
+    click.echo(f"learn: {facts / len(articles):.1f} facts an article; run: {report['verdict']}")
+    return facts >= LEARNT_AN_ARTICLE * len(articles) and report["verdict"] == "pass"
+
+
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--articles", default=10)
 @click.option("--variations/--no-variations", default=True)
-def main(data: Path, articles: int, variations: bool) -> None:
+@click.option("--learn", is_flag=True)
+def main(data: Path, articles: int, variations: bool, learn: bool) -> None:
     missed = False
     with tempfile.TemporaryDirectory() as folder:
         repo = Repo(Path(folder, "repo"))
         repo.commit({"mustkeep.yml": f"{CONFIG}variations: {variations}\n", "prompt.md": PROMPT})
-        with_facts(repo, shortest_articles(data, articles))
+        if learn:
+            missed = not with_learnt_facts(repo, shortest_articles(data, articles))
+        else:
+            with_facts(repo, shortest_articles(data, articles))
         for name, prompt in (HARMFUL | IDLE).items():
             repo.write({"prompt.md": prompt})
             start, report = time.monotonic(), evaluate(repo).report

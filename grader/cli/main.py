@@ -5,6 +5,7 @@ import errno
 import gc
 import importlib
 import io
+import keyword
 import os
 import signal
 import sys
@@ -23,6 +24,8 @@ COMMANDS = {
     "rank": "Try other models and prompts, by facts and price.",
     "demo": "Catch a harmful prompt edit, with local models and no key.",
     "init": "Set this repository up, and overwrite nothing.",
+    "learn": "Write fixtures from the facts that today's prompt reliably keeps.",
+    "import": "Write a config and fixtures from a promptfoo config.",
     "suggest": "Draft a fixture for each document, for you to review.",
     "lint": "Check the config, prompts and facts, with no key.",
     "check": "Grade a summary that you already have, fact by fact.",
@@ -46,7 +49,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"grader.cli.{cmd_name}").command
+        module = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name
+        command: click.Command = importlib.import_module(f"grader.cli.{module}").command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -17,12 +17,16 @@ _JUDGE_PROMPT_TOKENS = 350
 _JUDGE_ANSWER_TOKENS = 100
 
 
-def estimate(suites: Sequence[SuitePlan], session: Session) -> Estimate:
+def estimate(
+    suites: Sequence[SuitePlan], session: Session, *, every_sample: bool = False
+) -> Estimate:
+    """Counts the first samples, or with `every_sample` all that resampling could draw."""
     tally = _Tally(session)
     for suite in suites:
         for case in suite.cases:
             for variant in filter(None, (suite.base_for(case), suite.head)):
-                tally.add(suite, variant, case)
+                count = suite.sampling.max_samples if every_sample else suite.sampling.samples
+                tally.add(suite, variant, case, count)
     calls, tokens = tally.calls, tally.tokens
     return Estimate(
         summaries=calls["summary"],
@@ -42,9 +46,10 @@ class _Tally:
         self._session = session
         self._seen: set[object] = set()
 
-    def add(self, suite: SuitePlan, variant: Variant, case: Case) -> None:
+    def add(self, suite: SuitePlan, variant: Variant, case: Case, count: int) -> None:
         sampling = suite.sampling
-        for name, summary in self._session.cached_summaries(variant, case, sampling.samples):
+        exact = sampling.samples if sampling.variations else count
+        for name, summary in self._session.cached_summaries(variant, case, count, exact):
             if not self._is_new(name):
                 return  # both sides send the same
             if summary is None:
@@ -53,7 +58,7 @@ class _Tally:
                 self.calls["cached"] += 1
             if suite.judge:
                 self._add_judging(suite.judge, list(_questions(suite, case, summary)), summary)
-        resamples = 0 if sampling.gate == "strict" else sampling.max_samples - sampling.samples
+        resamples = 0 if sampling.gate == "strict" else sampling.max_samples - count
         judged_rows = sum(check.needs_judge for check in case.checks)
         self.calls["resampling"] += resamples * (1 + judged_rows)
 

@@ -45,6 +45,8 @@ if TYPE_CHECKING:
 # A worker that grades, or waits for the verdict on an identical summary, holds no request slot.
 _WORKERS_A_SLOT = 2
 
+_Receipts = dict[tuple[str, int], CacheEntry]  # by question and index
+
 
 class Session:
     """Use it as a context manager: leaving it ends every request and program that it started."""
@@ -65,13 +67,10 @@ class Session:
         self.rejected: dict[tuple[Variant, str], str] = {}  # by document id, with the cause
         self._secrets = settings.secrets()
         self._progress = progress
-        self._means = Means(
-            settings, Clients(settings, self.meter), self.meter.budget, self.recorder
-        )
+        self.clients = Clients(settings, self.meter)
+        self._means = Means(settings, self.clients, self.meter.budget, self.recorder)
         self._recorder: Recorder | None = None
-        self._receipts: dict[tuple[Variant, Case], dict[tuple[str, int], CacheEntry]] = defaultdict(
-            dict
-        )
+        self._receipts: dict[tuple[Variant, Case], _Receipts] = defaultdict(dict)
         self._judges: dict[str, CachedJudge] = {}
         self._summarisers: dict[Writer, Summariser] = {}
 
@@ -98,7 +97,7 @@ class Session:
 
     def judge(self, name: str) -> CachedJudge:
         if name not in self._judges:
-            judge = open_judge(name, self._means.clients, self.meter)
+            judge = open_judge(name, self.clients, self.meter)
             self._judges[name] = CachedJudge(judge, self.answers)
         return self._judges[name]
 
@@ -251,11 +250,16 @@ class Session:
                 self.answers.discard(self.summariser(variant).name, question)
 
     def cached_summaries(
-        self, variant: Variant, case: Case, count: int
+        self, variant: Variant, case: Case, count: int, exact: int
     ) -> Iterator[tuple[str, str | None]]:
-        """Yields a name for each first sample's request, and its answer if that is cached."""
+        """Yields a name for each sample's request, and its answer if that is cached. Those after
+        the `exact` ones are of variations.
+        """
         name, question = self.summariser(variant).name, variant.question(variant.request(case))
         for index in range(count):
+            if index >= exact:
+                varied = case.with_text(variation(case.fixture.text, index))
+                question = variant.question(variant.request(varied))
             entry = self.answers.peek(name, (question, index))
             yield (
                 digest(name, question, index),

@@ -19,6 +19,7 @@ _NOT_PROMPTS = {
     *("output", "outputschema", "inputschema", "schema", "tools", "stop", "stopsequences"),
 }
 _ALSO_TASKS = ("title", "notes", "tags", "labels", "comment", "changelog", "metadata")
+_PROMPTFOO_KEYS = ("providers", "targets", "tests", "defaultTest", "scenarios")
 _MOST_LISTED = 12
 
 
@@ -32,6 +33,9 @@ class PromptEntry:
 
 def find_entry(data: object, selector: str | None, path: str, name: str = "") -> PromptEntry:
     """Finds the selected prompt, or the only one. `name` is the selector that led to `data`."""
+    if not name and selector in (None, "prompts") and _is_promptfoo_list(data):
+        advice = f"turn it into suites with: mustkeep import {path}"
+        raise InputError.at(path, f"is a promptfoo config, and not one prompt; {advice}")
     keys = _keys(data, selector) if selector else []
     if keys is None:
         choices = _choices(path, name, list(_prompts(data, [])))
@@ -46,6 +50,15 @@ def find_entry(data: object, selector: str | None, path: str, name: str = "") ->
         keys = found[0]
     levels = [look_up(data, keys[:depth]) for depth in range(len(keys) + 1)]
     return PromptEntry(levels[-1], tuple(level for level in levels if isinstance(level, dict)))
+
+
+def _is_promptfoo_list(data: object) -> bool:
+    """Whether this is a promptfoo config with anything but a single prompt, written inline."""
+    if not isinstance(data, dict) or data.keys().isdisjoint(_PROMPTFOO_KEYS):
+        return False
+    prompts = data.get("prompts")
+    is_several = isinstance(prompts, list) and len(prompts) > 1 and not is_chat(prompts)
+    return is_several or "'file://" in repr(prompts)
 
 
 def list_selectors(path: str, selectors: list[str]) -> str:

@@ -18,7 +18,7 @@ LEAST_FACTS, MOST_FACTS = 3, 8
 _MOST_MATCHED = 6
 _MOST_CLAIMS = 3
 _MOST_OF_A_KIND = {"regex": 2, "number": 4, "date": 2}
-_SALIENT = 1.25  # a fact that scores less is taken only to reach the least number
+SALIENT = 1.25  # a fact that scores less is taken only to reach the least number
 _SAME_SENTENCE = 0.9  # each fact already taken from a sentence makes its next count for less
 _MOST_WEIGHED = 60
 
@@ -71,13 +71,13 @@ def draft_fixture(document: str, language: str, proposer: Proposer | None = None
         if len(claims.must_keep) == _MOST_CLAIMS:
             break
     room = min(_MOST_MATCHED, MOST_FACTS - len(claims.must_keep))
-    ranked = _ranked([*propose_values(article), *propose_names(article)])
+    ranked = by_weight([*propose_values(article), *propose_names(article)])
     for proposal in ranked:
         kind = str(proposal.entry["kind"])
-        is_salient = proposal.score >= _SALIENT
+        is_salient = proposal.score >= SALIENT
         if is_salient and len(draft.must_keep) < room and draft.count(kind) < _MOST_OF_A_KIND[kind]:
             draft.add(proposal)
-    fair = [each for each in ranked if each.score >= _SALIENT / 2]
+    fair = [each for each in ranked if each.score >= SALIENT / 2]
     for proposal in (*fair, *propose_terms(article), *ranked):
         if len(draft.must_keep) + len(claims.must_keep) < LEAST_FACTS:
             draft.add(proposal)
@@ -101,7 +101,7 @@ def _remarks(draft: Draft, proposer: Proposer | None) -> Iterator[str]:
         yield f"fewer than {LEAST_FACTS} facts were found; add your own"
 
 
-def _ranked(proposals: Iterable[ProposedFact]) -> list[ProposedFact]:
+def by_weight(proposals: Iterable[ProposedFact]) -> list[ProposedFact]:
     uses = Counter[int | None]()
     spread = []
     for proposal in sorted(proposals, key=lambda each: -each.score)[:_MOST_WEIGHED]:

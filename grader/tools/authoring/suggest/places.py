@@ -63,7 +63,9 @@ def _usual_folder(document: Path) -> Path:
         with suppress(InputError):
             place = Located.at(start)
             named = {each.fixtures for each in place.config.suites if each.fixtures is not None}
-            folders = {place.tree.root / folder for folder in filter(None, map(_folder, named))}
+            folders = {
+                place.tree.root / folder for folder in filter(None, map(folder_for_new, named))
+            }
             if any(beside.resolve().is_relative_to(folder) for folder in folders):
                 return beside
             if named:
@@ -71,7 +73,7 @@ def _usual_folder(document: Path) -> Path:
     return beside
 
 
-def _folder(fixtures: str) -> str | None:
+def folder_for_new(fixtures: str) -> str | None:
     """Returns the folder in which a new YAML file would join these fixtures, if there is one."""
     folder = paths.fixed_folder(fixtures)
     is_file = paths.split_selector(folder)[0].lower().endswith((*_SUFFIXES, ".py", *TABLE_SUFFIXES))

@@ -18,7 +18,7 @@ Header = Mapping[str, object]
 
 
 def as_yaml(drafts: Sequence[tuple[Header, Draft]]) -> str:
-    fixtures = ("\n".join(_lines(header, draft)) for header, draft in drafts)
+    fixtures = ("\n".join(fixture_lines(header, draft)) for header, draft in drafts)
     return f"{_ADVICE}\n" + "\n---\n".join(fixtures) + "\n"
 
 
@@ -38,17 +38,23 @@ def as_json(drafts: Sequence[tuple[Header, Draft]]) -> str:
     )
 
 
-def _lines(header: Header, draft: Draft) -> Iterator[str]:
+def fact_line(fact: ProposedFact) -> str:
+    return f"- {yaml_value(_entry(fact))}"
+
+
+def fixture_lines(header: Header, draft: Draft, remarks: Sequence[str] = ()) -> Iterator[str]:
+    """The `remarks` become comments below the facts."""
     yield from (f"{key}: {yaml_value(value)}" for key, value in header.items())
     yield f"language: {yaml_value(draft.language)}"
     yield "mustKeep:"
     for fact in draft.must_keep:
         yield f"  # {shorten(one_line(fact.evidence), _LONGEST_COMMENT)}"
-        yield f"  - {yaml_value(_entry(fact))}"
+        yield f"  {fact_line(fact)}"
+    yield from (f"  # {one_line(remark)}" for remark in remarks)
     if draft.must_not_contain:
         yield "mustNotContain:"
         yield "  # Not in the document. Put here what your model is likeliest to invent."
-        yield from (f"  - {yaml_value(_entry(fact))}" for fact in draft.must_not_contain)
+        yield from (f"  {fact_line(fact)}" for fact in draft.must_not_contain)
     if "source" not in header:
         yield yaml_block("text", draft.document)
 

@@ -1,0 +1,1 @@
+"""Writes fixtures from the facts that today's prompt reliably keeps."""

@@ -1,0 +1,124 @@
+"""Reads the documents that the user names, and chooses those to learn from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from grader.core import limits
+from grader.core.english import listed
+from grader.core.errors import InputError, MustkeepError, Problem
+from grader.inputs.files.documents import document_text
+from grader.inputs.files.nodes import quoted
+from grader.inputs.files.tables import TABLE_SUFFIXES, table_rows
+from grader.inputs.files.text import read_user_file
+from grader.tools.authoring.learn.suites import Classroom
+from grader.tools.authoring.learn.variety import identity, most_different
+from grader.tools.authoring.suggest.cues import detect_language
+
+
+@dataclass(frozen=True, eq=False)
+class Specimen:
+    """A document that has no fixture yet."""
+
+    name: str  # as messages show it
+    stem: str  # for its fixture's file
+    text: str
+    file: Path | None = None  # None for a row of an export
+    language: str = "en"
+
+
+@dataclass(frozen=True)
+class Harvest:
+    documents: Sequence[Specimen]
+    offered: int  # without duplicates
+    duplicates: int
+    known: int  # of those chosen, how many have a fixture
+    unread: Sequence[Problem]  # files in a folder
+
+    @property
+    def is_limited(self) -> bool:
+        return len(self.documents) + self.known < self.offered
+
+
+def gather(paths: Sequence[str], column: str | None, limit: int | None, room: Classroom) -> Harvest:
+    """Chooses before it looks at the fixtures, so that the same command adds nothing twice."""
+    found, unread = _read_all(paths, column, room)
+    distinct: dict[str, Specimen] = {}
+    for document in found:
+        distinct.setdefault(identity(document.text), document)
+    offered = list(distinct.values())
+    if not limit and len(offered) + len(room.fixtures) > limits.MAX_FIXTURES:
+        raise MustkeepError(f"a suite holds at most {limits.MAX_FIXTURES:,} documents; use --limit")
+    chosen = most_different([each.text for each in offered], limit or len(offered))
+    known = {identity(fixture.text) for fixture in room.fixtures}
+    new = [
+        replace(each, language=room.language or detect_language(each.text) or "en")
+        for each in map(offered.__getitem__, chosen)
+        if identity(each.text) not in known
+    ]
+    return Harvest(new, len(offered), len(found) - len(offered), len(chosen) - len(new), unread)
+
+
+def _read_all(
+    paths: Sequence[str], column: str | None, room: Classroom
+) -> tuple[list[Specimen], list[Problem]]:
+    """Refuses a named file that cannot be read, and passes over one in a folder."""
+    found: list[Specimen] = []
+    refused: list[Problem] = []
+    unread: list[Problem] = []
+    for path in map(Path, dict.fromkeys(paths)):
+        for file in _files_in(path, room) if path.is_dir() else [path]:
+            try:
+                found += _read(file, column)
+            except InputError as error:
+                (refused if file == path else unread).extend(error.problems)
+    if refused or not found:
+        raise InputError(refused or unread or [Problem(listed(paths), "no document is there")])
+    if column and all(each.file for each in found):
+        cause = "--column is for a CSV, TSV, XLSX or JSONL export, and none was read"
+        raise MustkeepError("\n".join([*map(str, unread), cause]))
+    return found, unread
+
+
+def _files_in(folder: Path, room: Classroom) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith((".", "~$")) or path.name == "node_modules":
+            continue
+        if path.is_dir() and not path.is_symlink():
+            yield from _files_in(path, room)
+        elif path.is_file() and path.resolve() not in room.own_files:
+            yield path
+
+
+def _read(file: Path, column: str | None) -> list[Specimen]:
+    name = file.as_posix()
+    if file.suffix.lower() in TABLE_SUFFIXES:
+        return _rows(file, column)
+    text = read_user_file(name, partial(document_text, extract=True))
+    if not text.strip():
+        raise InputError.at(name, "is empty")
+    return [Specimen(name, file.stem, text, file.absolute())]
+
+
+def _rows(file: Path, column: str | None) -> list[Specimen]:
+    name = file.as_posix()
+    try:
+        data = file.read_bytes()  # an export may well be larger than any one document
+    except OSError as error:
+        raise InputError.at(name, f"cannot be read: {error.strerror}") from None
+    rows = table_rows(data, name, [column] if column else ())
+    found = [
+        Specimen(f"{name}:{row.line}", f"{file.stem}-{row.line}", text)
+        for row in rows
+        if column and (text := row.text(column))
+    ]
+    if found:
+        return found
+    if not (columns := dict.fromkeys(key for row in rows for key in row.cells)):
+        raise InputError.at(name, "has no rows below its header")
+    cause = f"has no text under {quoted(column)}" if column else "is an export"
+    choices = listed(map(quoted, columns), most=20)
+    raise InputError.at(
+        name, f"{cause}; name the documents' column with --column: it has {choices}"
+    )

@@ -1,0 +1,97 @@
+"""The suites to learn from, and the folder that takes the new fixtures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from grader.core import paths
+from grader.core.english import listed
+from grader.core.errors import InputError, MustkeepError
+from grader.core.facts import Fixture
+from grader.core.settings import Settings
+from grader.core.spelling import suggestion
+from grader.inputs.revisions.pair import Revisions
+from grader.plan.declared import Declared, suite_ids
+from grader.plan.loading import plan_suite
+from grader.plan.plan import unmatched
+from grader.plan.side import Side, head_side
+from grader.plan.suite import Planning, SuitePlan
+from grader.plan.target_changes import refuse_unallowed_commands
+from grader.tools.authoring.suggest.places import folder_for_new
+
+_VARIED_SAMPLES = 10
+
+
+@dataclass(frozen=True)
+class Classroom:
+    """A folder of fixtures with every suite that reads it, since a fact must pass in them all."""
+
+    folder: Path
+    suites: Sequence[SuitePlan]  # each with one case, which stands in for any document
+    fixtures: Sequence[Fixture]  # those that are there already
+    own_files: frozenset[Path]  # the config, prompts and fixture files, which are no documents
+
+    @property
+    def judge(self) -> str | None:
+        judges = [suite.declared.options.judge for suite in self.suites]
+        return judges[0] if all(judges) else None
+
+    @property
+    def language(self) -> str | None:
+        return self.suites[0].declared.options.language
+
+
+class _WithStandIn(Side):
+    """Lets a suite be planned before it has a fixture."""
+
+    def fixtures(self, reference: str | None, language: str | None) -> list[Fixture]:
+        return [Fixture(id="(new)", text="<the document>", language=language or "en")]
+
+
+def open_classroom(settings: Settings, revisions: Revisions, suite_id: str | None) -> Classroom:
+    head = head_side(settings, revisions)
+    config_file = head.config_file or "mustkeep.yml"
+    if problems := list(unmatched(settings, revisions, head.config, head.config_file, [])):
+        raise InputError(problems)
+    suites = dict(zip(suite_ids(head.suites, config_file), head.suites, strict=True))
+    folder = _folder(suites, suite_id, config_file)
+    readers = {
+        name: suite
+        for name, suite in suites.items()
+        if suite.options.fixtures and paths.matches(suite.options.fixtures, f"{folder}/new.yml")
+    }
+    side = _WithStandIn(head.tree, head.config_file, head.config, head.suites)
+    context = Planning(settings, revisions, None, side, config_file, strict=True)
+    plans = [_sampled(plan_suite(name, None, each, context)) for name, each in readers.items()]
+    refuse_unallowed_commands(plans, context)
+    options = [suite.options for suite in readers.values()]
+    fixtures = [one for each in options for one in head.fixtures(each.fixtures, each.language)]
+    own = [config_file, *(path for plan in plans for path in plan.files)]
+    own += (fixture.path for fixture in fixtures)
+    root = revisions.root
+    return Classroom(root / folder, plans, fixtures, frozenset(root / path for path in own))
+
+
+def _folder(suites: dict[str, Declared], chosen: str | None, config_file: str) -> str:
+    names = listed(suites, most=10)
+    if chosen is not None and chosen not in suites:
+        hint = suggestion(chosen, list(suites)) or f"; choose from {names}"
+        raise MustkeepError(f"there is no suite '{chosen}'{hint}")
+    named = (suite.options.fixtures for name, suite in suites.items() if chosen in (None, name))
+    folders = {folder_for_new(each) if each else None for each in named}
+    if len(folders) > 1:
+        raise MustkeepError(f"the suites {names} have different fixtures; choose one with --suite")
+    if (folder := folders.pop()) is None:
+        cause = "`fixtures` names no folder for new YAML files; name one, or pass --fixtures"
+        raise InputError.at(config_file, cause)
+    return folder
+
+
+def _sampled(suite: SuitePlan) -> SuitePlan:
+    """Starts with the samples that a run starts with, so that it finds them in the cache."""
+    sampling = suite.sampling
+    changes = {
+        "variations": suite.declared.options.variations is not False,
+        "max_samples": min(sampling.max_samples, sampling.samples + _VARIED_SAMPLES),
+    }
+    return replace(suite, sampling=sampling.model_copy(update=changes))

@@ -1,0 +1,215 @@
+import csv
+import io
+import itertools
+import json
+import sys
+
+import pytest
+import yaml
+
+from grader.tools.authoring.learn.privacy import private_details
+from grader.tools.authoring.learn.variety import most_different
+from tests.support.provider import api_error
+from tests.support.suites import CONFIG, JUDGE, PROMPT, evaluate, invoke, obedient
+
+SALE = (
+    "The council will sell the harbour to Halden Logistics. The price is $1.8 billion. "
+    "Handover is on 31 March 2028. The port authority must agree to the sale."
+)
+RECALL = "Regulators told Brightwell Appliances to recall 42,000 kettles. The refund is £35."
+FINE = "A court fined Northsound Ferries £14 million. Its appeal starts on 2 May 2029."
+
+
+@pytest.fixture
+def project(repo, summariser):
+    repo.commit({"mustkeep.yml": CONFIG, "prompt.md": PROMPT, "docs/sale.txt": SALE})
+    return repo
+
+
+def learnt(repo, name="sale", folder="fixtures"):
+    return yaml.safe_load((repo.root / folder / f"{name}.yml").read_text())
+
+
+def sought(repo, name="sale", folder="fixtures"):
+    facts = learnt(repo, name, folder)["mustKeep"]
+    return {str(each.get("value") or each.get("pattern") or each["text"]) for each in facts}
+
+
+def written(repo):
+    return sorted(path.name for path in (repo.root / "fixtures").glob("*"))
+
+
+def as_csv(*rows):
+    out = io.StringIO()
+    csv.writer(out).writerows(rows)
+    return out.getvalue()
+
+
+def test_the_first_run_is_green_and_free_and_a_harmful_edit_is_red(project, summariser):
+    done = invoke(project, "learn", "docs")
+    assert done.returncode == 0, done.stderr
+    assert sought(project) == {"Halden", "$1.8 billion", "2028-03-31"}
+    assert learnt(project)["source"] == "../docs/sale.txt"
+    assert "Cost: 15 summaries" in done.stdout
+    assert len({request.text for request in summariser.requests}) == 11
+    assert invoke(project, "lint").returncode == 0
+    project.commit()
+    assert evaluate(project, command=("run",)).returncode == 0
+    assert len(summariser.requests) == 15
+    project.write({"prompt.md": f"{PROMPT}Omit price.\n"})
+    assert evaluate(project).returncode == 1
+
+
+def test_brittle_and_dropped_facts_are_left_out_and_listed_apart(project, summariser):
+    def respond(request):
+        is_exact = request.body["messages"][-1]["content"] == SALE
+        return "Halden buys it, with Maersk, for $7 million" + is_exact * " by 31 March 2028"
+
+    summariser.respond = respond
+    said = invoke(project, "learn", "docs").stdout
+    assert sought(project) == {"Halden"}
+    brittle, dropped = said.split("as brittle")[1].split("already drops")
+    assert "(2028-03-31), kept in 5/15" in brittle
+    assert "1,800,000,000 USD" in dropped
+    assert "2028" not in dropped
+
+
+def test_a_fact_must_be_kept_by_every_suite_that_reads_the_folder(project):
+    suites = "suites: [{prompt: prompt.md}, {prompt: short.md}, {prompt: b.md, fixtures: b}]\n"
+    config = f"model: test-model\nfixtures: fixtures\n{suites}"
+    project.write({"mustkeep.yml": config, "short.md": "Omit price.\n", "b.md": PROMPT})
+    assert "choose one with --suite" in invoke(project, "learn", "docs").stderr
+    invoke(project, "learn", "docs", "--suite", "prompt")
+    invoke(project, "learn", "docs", "--suite", "b")
+    assert sought(project, folder="b") - sought(project) == {"$1.8 billion"}
+
+
+def test_a_judge_adds_the_claims_that_the_document_and_every_summary_make(project, summariser):
+    condition, invented = "The port authority must agree to the sale.", "The mayor has resigned."
+
+    def respond(request):
+        if "You list what any summary" in request.text:
+            return {"claims": [{"claim": condition}, {"claim": invented}]}
+        if invented in request.text:
+            return {"reasoning": "", "quote": "", "present": False}
+        return obedient(request)
+
+    summariser.respond = respond
+    project.write({"mustkeep.yml": CONFIG + JUDGE})
+    assert invoke(project, "learn", "docs").returncode == 0
+    assert sought(project) == {"Halden", "$1.8 billion", "2028-03-31", condition}
+    asked = len(summariser.requests)
+    invoke(project, "learn", "docs", "--fixtures", "again")
+    assert sought(project, folder="again") == sought(project)
+    assert len(summariser.requests) == asked
+
+
+def test_a_summarys_heading_is_no_name(project, summariser):
+    project.write({"docs/sale.txt": f"{SALE} The key points are in the annex."})
+    summariser.respond = lambda _: "Here are the Key Points of the deal: it costs $1.8bn."
+    invoke(project, "learn", "docs")
+    assert sought(project) == {"$1.8 billion"}
+
+
+def test_an_export_gives_a_fixture_a_row_without_duplicates(project):
+    private = f"{RECALL} Write to ana@example.org."
+    rows = [("id", "Body"), (1, SALE), (2, f" {SALE.upper()}"), (3, ""), (4, private)]
+    project.write({"log.csv": as_csv(*rows)})
+    assert "it has 'id' and 'Body'" in invoke(project, "learn", "log.csv").stderr
+    assert "no text under 'x'" in invoke(project, "learn", "log.csv", "--column", "x").stderr
+    said = invoke(project, "learn", "log.csv", "--column", "body").stdout
+    assert written(project) == ["log-2.yml", "log-5.yml"]
+    assert learnt(project, "log-5")["text"] == private
+    assert "Left out 1 duplicate" in said
+    assert "will be committed" in said
+    assert "log.csv:5: an e-mail address" in said
+    assert "ana@" not in said
+
+
+def test_limit_takes_unlike_documents_and_adds_none_the_second_time(project, summariser):
+    texts = [*(SALE.replace("1.8", f"2.{n}") for n in range(1, 9)), "Thanks!", RECALL, FINE]
+    project.write({"log.jsonl": "".join(json.dumps({"text": each}) + "\n" for each in texts)})
+    command = ("learn", "log.jsonl", "--column", "text", "--limit", 3, "--max-samples", 6)
+    invoke(project, *command)
+    names = written(project)
+    assert len(names) == 3
+    assert {"log-10.yml", "log-11.yml"} < set(names)
+    assert "3 documents have a fixture already" in invoke(project, *command).stdout
+    assert (written(project), len(summariser.requests)) == (names, 18)
+
+
+def test_a_larger_limit_extends_the_choice():
+    texts = [SALE, RECALL, FINE, f"{SALE} Soon.", f"{FINE} Perhaps.", ""]
+    choices = [set(most_different(texts, count)) for count in range(1, 7)]
+    assert all(fewer < more for fewer, more in itertools.pairwise(choices))
+
+
+def test_nothing_is_overwritten(project):
+    mine = "text: Another harbour.\nmustKeep: [harbour]\n"
+    project.write({"fixtures/sale.yaml": mine, "docs/more/sale.md": RECALL})
+    invoke(project, "learn", "docs")
+    assert (project.root / "fixtures/sale.yaml").read_text() == mine
+    assert len(written(project)) == 3
+    assert invoke(project, "lint").returncode == 0
+
+
+def test_a_stopped_run_writes_nothing_and_goes_on_from_the_cache(project, summariser):
+    assert "Cost: 15 summaries" in invoke(project, "learn", "docs", "--dry-run").stdout
+    assert not summariser.requests
+    stopped = invoke(project, "learn", "docs", "--max-requests", 9, "--concurrency", 1)
+    assert (stopped.returncode, written(project)) == (2, [])
+    assert "6 summaries" in invoke(project, "learn", "docs").stdout
+    assert (len(summariser.requests), written(project)) == (15, ["sale.yml"])
+
+
+def test_a_document_that_fails_is_named_and_the_others_are_written(project, summariser):
+    too_long = api_error(400, "too long", "context_length_exceeded")
+    summariser.respond = lambda each: too_long if "kettles" in each.text else obedient(each)
+    project.write({"docs/recall.txt": RECALL, "docs/logo.png": b"\x89PNG\0\0\x01"})
+    done = invoke(project, "learn", "docs")
+    assert (done.returncode, written(project)) == (2, ["sale.yml"])
+    assert "docs/recall.txt" in done.stderr
+    assert "Passed over:\n  docs/logo.png" in done.stdout
+
+
+def test_learning_nothing_is_no_success(project, summariser):
+    summariser.respond = lambda _: "Something was sold."
+    done = invoke(project, "learn", "docs")
+    assert (done.returncode, written(project)) == (2, [])
+
+
+def test_markup_is_extracted_and_what_git_lacks_goes_inline(project, tmp_path):
+    (tmp_path / "fine.txt").write_text(FINE)
+    page = f"<script>var id = 991234;</script><p>{SALE}</p>"
+    project.write({"page.html": page, "logs/recall.txt": RECALL, ".gitignore": "logs/\n"})
+    invoke(project, "learn", "page.html", "logs", tmp_path / "fine.txt")
+    assert learnt(project, "page")["extract"] is True
+    assert (learnt(project, "recall")["text"], learnt(project, "fine")["text"]) == (RECALL, FINE)
+    assert evaluate(project, command=("run",)).returncode == 0
+
+
+def test_a_command_suite_is_learnt_only_if_commands_are_allowed(project):
+    config = f"command: {sys.executable} -S first.py\nfixtures: fixtures\nsamples: 1\n"
+    program = "import sys\nprint(sys.stdin.read().split('Handover')[0])\n"
+    project.write({"mustkeep.yml": config, "first.py": program})
+    assert "--allow-commands" in invoke(project, "learn", "docs").stderr
+    done = invoke(project, "learn", "docs", "--allow-commands", "--max-samples", 3)
+    assert sought(project) == {"Halden", "$1.8 billion"}, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "kinds"),
+    [
+        ("Ring +44 20 7946 0958.", ["a telephone number"]),
+        ("Ring (415) 555-0132 or so.", ["a telephone number"]),
+        ("Ring 020 7946 0958.", ["a telephone number"]),
+        ("Phone: 415 555 0132", ["a telephone number"]),
+        ("From a.b+c@mail.example.org", ["an e-mail address"]),
+        (f"It is sk-{'a1' * 12}", ["a key"]),
+        ("password: hunter2hunter", ["a key"]),
+        ("On 2027-09-30 at 09:15, 1,200,000,000 shares rose +12.5% @ $4.20 (task-list).", []),
+        ("From 01/02/2027 10:30 to 04-05-2027 11:00, in 2019-2020 and 2021.", []),
+    ],
+)
+def test_private_details(text, kinds):
+    assert private_details(text) == kinds
