@@ -32,9 +32,13 @@ benchmarks: .venv/dev
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.action
 	$(BIN)/python -m benchmarks.interpreters
+	$(BIN)/python -m benchmarks.exports
 ifdef DATA
 	$(BIN)/python -m benchmarks.matchers $(DATA)
 	$(BIN)/python -m benchmarks.judges $(DATA)
+endif
+ifdef PROMPTFOO
+	$(BIN)/python -m benchmarks.promptfoo $(PROMPTFOO)
 endif
 ifdef APPS
 	$(BIN)/python -m benchmarks.applications $(APPS)

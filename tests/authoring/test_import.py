@@ -122,6 +122,12 @@ def test_a_rubric_becomes_a_claim_for_the_configs_grader(repo):
     assert yaml.safe_load((repo.root / "mustkeep.yml").read_text())["judge"] == "judge"
 
 
+@pytest.mark.parametrize("opening", ["Does not mention that", "The summary shouldn't say"])
+def test_a_rubric_that_forbids_becomes_a_forbidden_claim(repo, opening):
+    imported(repo, defaultTest={"assert": [{"type": "llm-rubric", "value": f"{opening} Bo bid"}]})
+    assert fixtures(repo)[0]["mustNotContain"][0]["text"] == "Bo bid"
+
+
 def test_tests_come_from_every_kind_of_file_with_the_default_test(repo):
     files = {
         "t/a.yaml": yaml.safe_dump([{"vars": {"article": "Ana."}, "assert": KEEPS}]),

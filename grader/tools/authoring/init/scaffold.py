@@ -57,11 +57,10 @@ def plan_scaffold(settings: Settings, revisions: Revisions) -> Scaffold:
     else:
         config = paths.join(revisions.folder, CONFIG_NAMES[0])
         _add_suites(scaffold, config, settings, revisions)
-    scaffold.steps += [
-        "Draft facts for a few real documents, and review them: mustkeep suggest DOCUMENT...",
-        "Check the files, then try the prompt: mustkeep lint && mustkeep run",
-    ]
     _add_workflow(scaffold, posixpath.dirname(config), revisions)
+    scaffold.steps.append(
+        "Write fixtures from a few real documents, and commit: mustkeep learn PATH..."
+    )
     return scaffold
 
 
@@ -198,8 +197,8 @@ def _add_workflow(scaffold: Scaffold, folder: str, revisions: Revisions) -> None
     scaffold.files[_WORKFLOW] = text.replace("@FOLDER@", yaml_value(folder))
     scaffold.steps += [
         f"In {_WORKFLOW}, replace OWNER with the account that hosts mustkeep.",
-        "On GitHub, add the secret OPENAI_API_KEY and the label mustkeep:accept. Commit the files, "
-        "and make the job `prompts` a required check.",
+        "On GitHub, add the secret OPENAI_API_KEY and the label mustkeep:accept, and make the "
+        "job `prompts` a required check.",
     ]
 
 

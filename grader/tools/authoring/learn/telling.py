@@ -55,7 +55,8 @@ def about_lessons(lessons: Sequence[Lesson], room: Classroom) -> Iterator[str]:
     hint = "" if room.judge else " (a `judge` would add claims)"
     yield from _section(f"No fixture, since no fact was kept every time{hint}:", barren)
     if any(lesson.draft.must_keep for lesson in lessons):
-        yield "Next: delete the facts that do not matter, check with mustkeep run, and commit."
+        example = " the example fixture and" * any(each.id == "example" for each in room.fixtures)
+        yield f"Next: delete{example} the facts that do not matter, try mustkeep run, and commit."
 
 
 def _named(contender: Contender) -> str:

@@ -29,8 +29,9 @@ _CARRIED = r"(not-)?(?:(i)?contains(-all|-any)?|(regex)|(llm-rubric))"
 _CELL = r"(?s)([a-z][a-z\d-]*)(?:\([\d.]+\))?:(.*)|((?:not-)?(?:is|contains)-[a-z-]+)"
 _OLD_NAMES = {"grade": "llm-rubric", "fn": "javascript", "eval": "javascript", "file": "code"}
 _RUBRIC_OPENING = (
-    r"(?i)^(?:(?:the )?(?:summary|output|response|answer|it) )?(?:should |must )?"
-    r"(?:mention|state|say|note|explain)s? that "
+    r"(?i)(?:(?:the )?(?:summary|output|response|answer|it) )?(?:(?:should|must|does|do) ?)?"
+    r"(?P<denied>not |n't |never )?(?:mention|state|say|note|explain|claim)s? "
+    r"(?(denied)(?:that |(?!to ))|that )(?=\S)"
 )
 _LONGEST_LABEL = 60
 
@@ -89,12 +90,14 @@ def _facts(
         raise NotCarriedError(f"the assertion {quoted(kind)} has no equal here")
     if assertion.get("transform") or assertion.get("weight") == 0:
         raise NotCarriedError("an assertion with a 'transform', or a 'weight' of 0, is no fact")
-    negated, any_case, several, is_regex, is_rubric = parts.groups()
+    negated, (any_case, several, is_regex, is_rubric) = bool(parts[1]), parts.groups()[1:]
     texts = _texts(assertion.get("value"), bool(several), variables, origin)
     patterns = [text if is_regex else _literal(text) for text in texts]
     patterns = patterns if any_case else list(map(_in_its_case, patterns))
     if is_rubric:
-        claim = re.sub(_RUBRIC_OPENING, "", one_line(texts[0]))
+        claim = one_line(texts[0])
+        if opening := re.match(_RUBRIC_OPENING, claim):
+            claim, negated = claim[opening.end() :], negated != bool(opening["denied"])
         entries: list[Entry] = [{"label": claim, "kind": "claim", "text": claim}]
     elif is_regex:
         entries = [_pattern(texts[0], patterns[0])]

@@ -13,7 +13,7 @@ from grader.core.errors import InputError
 from grader.inputs.files.config import find_config
 from grader.inputs.files.yaml_writer import yaml_block, yaml_value
 from grader.inputs.finding.offers import from_folder
-from grader.inputs.prompts.document_var import names_something_else
+from grader.inputs.prompts.document_var import names_something_else, sounds_like_document
 from grader.inputs.revisions.pair import Revisions
 from grader.tools.authoring.promptfoo.assertions import Entry, facts_of, with_denial_allowed
 from grader.tools.authoring.promptfoo.cases import ImportedTest, read_default, read_tests
@@ -27,6 +27,7 @@ _IDLE_KEYS = ("description", "$schema", "tags", "metadata", "outputPath", "shari
 _FOR_REFS = ("assertionTemplates", "definitions", "$defs")
 _BESIDE_ANOTHER = "mustkeep-promptfoo.yml"
 _LONGEST_NAME = 50
+_WEIGHT_OF_A_NAME = 15  # `body` is the document unless another variable is this many times longer
 
 
 @dataclass
@@ -116,9 +117,10 @@ class _Writer:
             raise NotCarriedError("a prompt with no variable has no place for a document")
 
         def fitness(name: str) -> tuple[bool, bool, int]:
-            values = [test.variables[name] for test in tests if name in test.variables]
-            texts = [value for value in values if isinstance(value, str)]
-            return bool(texts), not names_something_else(name), sum(map(len, texts))
+            values = (test.variables.get(name) for test in tests)
+            texts = {value for value in values if isinstance(value, str)}
+            weight = _WEIGHT_OF_A_NAME if sounds_like_document(name) else 1
+            return bool(texts), not names_something_else(name), weight * sum(map(len, texts))
 
         hole = max(names, key=fitness)
         given = next((test.variables for test in tests if hole in test.variables), {})

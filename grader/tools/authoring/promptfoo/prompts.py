@@ -105,7 +105,10 @@ def _texts(path: str, origin: Origin) -> list[str]:
 def _messages(text: str, path: str = "") -> object:
     """Reads a list of messages in JSON or YAML. Any other text is one message of the user's."""
     if re.match(r'\s*\[\s*\{\s*"', text):
-        return _chat(parse_json(re.sub(_DUMPED, r'\1"{{ \2 }}"', text), path or "its JSON"))
+        try:
+            return _chat(parse_json(re.sub(_DUMPED, r'\1"{{ \2 }}"', text), path))
+        except InputError:
+            raise NotCarriedError("its messages are not JSON until the template has run") from None
     if path.endswith(DATA_SUFFIXES) or text.lstrip().startswith("- role:"):
         return _chat(parse_yaml(text, path or "its YAML"))
     return [{"role": "user", "content": text}]

@@ -1,5 +1,5 @@
 # A fixture: one document, and the facts that every summary of it must keep.
-# This one is an example. Draft your own with `mustkeep suggest DOCUMENT`, then delete it.
+# This one is an example. Write your own with `mustkeep learn PATH`, then delete it.
 source: example.txt
 mustKeep:
   - {label: building, kind: regex, pattern: library}
