@@ -15,7 +15,9 @@ _MOST_SCALES = 6
 _LAKH = Decimal(100_000)  # the "L" of "₹7.5L", which is otherwise litres
 
 
-def read_amount(tokens: Tokens, index: int, language: Language, money: tuple[str, ...]) -> Amount | None:
+def read_amount(
+    tokens: Tokens, index: int, language: Language, money: tuple[str, ...]
+) -> Amount | None:
     """Returns the amount that starts at a token. `money` is the currency that stands before it."""
     if language.myriads:
         amount = read_myriads(tokens, index, language)
@@ -120,7 +122,9 @@ def _read_scale(tokens: Tokens, index: int, language: Language) -> Read | None:
     return (scale, end) if end > index else None
 
 
-def _read_letter(tokens: Tokens, index: int, language: Language, money: tuple[str, ...]) -> Read | None:
+def _read_letter(
+    tokens: Tokens, index: int, language: Language, money: tuple[str, ...]
+) -> Read | None:
     """Reads a letter such as "m" as a scale, where the words around it allow that."""
     word, written, end = tokens.words[index], tokens.written[index], index + 1
     if not tokens.is_digits(index - 1):

@@ -56,7 +56,9 @@ def _headed(number: Number, field: Field, tokens: Tokens, language: Language) ->
         return own
     shared, _ = _with(own, field.shared, language)
     # A head count in a table of "$ millions" is still a head count.
-    return replace(shared, also=(*own.also, (own.value, None))) if shared.scale > own.scale else shared
+    return (
+        replace(shared, also=(*own.also, (own.value, None))) if shared.scale > own.scale else shared
+    )
 
 
 def _with(number: Number, headings: tuple[str, ...], language: Language) -> tuple[Number, bool]:
@@ -129,4 +131,9 @@ def _is_meant(tokens: Tokens, unit: UnitMention, language: Language, *, is_set_o
         return False
     is_weak = word in language.weak_units or (is_unspaced(word) and unit.end == unit.first + 1)
     is_code = tokens.written[unit.first] in language.currency_codes
-    return not is_weak or is_set_off or is_code or (is_unspaced(word) and tokens.words[unit.end] == ")")
+    return (
+        not is_weak
+        or is_set_off
+        or is_code
+        or (is_unspaced(word) and tokens.words[unit.end] == ")")
+    )

@@ -53,7 +53,9 @@ def json_blocks(text: str) -> list[Block]:
         except (ValueError, RecursionError):
             continue
         if closing := _CLOSING.match(text, end):
-            start = max(opening.start() + opening[0].startswith(":"), blocks[-1].outer[1] if blocks else 0)
+            start = max(
+                opening.start() + opening[0].startswith(":"), blocks[-1].outer[1] if blocks else 0
+            )
             blocks.append(Block((opening.end(), end), (start, closing.end())))
     return blocks
 

@@ -50,7 +50,9 @@ def _noun_places(scanned: Scan, number: Number) -> list[int]:
         # "20 foot soldiers" counts soldiers, and "a 14-day workers' strike" no workers.
         last = number.tail - 1
         is_adjective = tokens.words[last] in language.weak_units and not tokens.joined(last)
-        return list(range(number.numeral + 1, number.tail + (is_adjective and tokens.is_word(last))))
+        return list(
+            range(number.numeral + 1, number.tail + (is_adjective and tokens.is_word(last)))
+        )
     stops = language.prepositions | language.conjunctions | language.auxiliaries
     index = tokens.skip(number.tail + (tokens.words[number.tail] == "."), language.links, 2)
     if tokens.words[number.tail] == "." and number.scale == 1:
@@ -60,7 +62,7 @@ def _noun_places(scanned: Scan, number: Number) -> list[int]:
         if tokens.is_word(index):
             places.append(index)
             if len(places) > 1 and _is_head(tokens.words[places[-2]], language):
-                break  # "450 sales jobs" goes on by one word, and "9 branches threaten jobs" by no more
+                break  # "450 sales jobs" goes on by one word; "9 branches threaten jobs" stops
         elif tokens.words[index] not in ("-", "+") or index > number.tail + 8:
             break
         index += 1

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from grader.core.facts import Period
 from grader.core.verdicts import Span
 from grader.matching.clock import Clock, clocks
+from grader.matching.dates import scan_dates
 from grader.matching.fields import fields_of
 from grader.matching.headings import under_headings
-from grader.matching.dates import scan_dates
 from grader.matching.language import Language, load_language
 from grader.matching.mentions import Date, Number
 from grader.matching.negation import Negations

@@ -61,8 +61,8 @@ def plan_suite(
         plan = compare_prompts(plan, head.prompted, old, context)
         plan = with_former_command(plan, old, context)
     else:
-    plan = _without_idle_documents(plan)
         plan = compare_targets(plan, old, gate_options, context)
+    plan = _without_idle_documents(plan)
     deterministic = all(each.model.temperature == 0 for each in (plan.base, head) if each)
     return replace(plan, sampling=rules.sampling_for(gate_options, deterministic, context.strict))
 

@@ -1,7 +1,7 @@
 """What writes a summary: a prompt with its model and parameters, a service, or a program."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -21,7 +21,7 @@ from grader.inputs.revisions.tree import Tree
 from grader.models.writer import Writer
 
 
-class Variant(Protocol):
+class Variant(Hashable, Protocol):
     """One side's way from a document to its summary."""
 
     @property

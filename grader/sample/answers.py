@@ -81,7 +81,9 @@ class Answers:
         entry = self._cache.read(key) if self._cache else None
         return not (entry and self._is_usable(source, key, entry, is_lasting))
 
-    def put(self, source: ModelName, question: object, answer: tuple[Any, str], is_lasting: IsLasting) -> None:
+    def put(
+        self, source: ModelName, question: object, answer: tuple[Any, str], is_lasting: IsLasting
+    ) -> None:
         """Keeps an answer that came along with another."""
         key = digest(source, question)
         entry = self._stored(source, key, CacheEntry(*answer, self._run), is_lasting)
@@ -106,11 +108,15 @@ class Answers:
         shows_secret = redact(entry.snapshot, self._secrets) != entry.snapshot
         return not is_stale and is_lasting(entry) and not shows_secret
 
-    def _stored(self, source: ModelName, key: str, fresh: CacheEntry, is_lasting: IsLasting) -> CacheEntry:
+    def _stored(
+        self, source: ModelName, key: str, fresh: CacheEntry, is_lasting: IsLasting
+    ) -> CacheEntry:
         """Writes an answer. If a parallel run wrote one of that model first, that one stands."""
 
         def stands(first: CacheEntry) -> bool:
-            return first.snapshot == fresh.snapshot and self._is_usable(source, key, first, is_lasting)
+            return first.snapshot == fresh.snapshot and self._is_usable(
+                source, key, first, is_lasting
+            )
 
         if not (self._cache and is_lasting(fresh)):
             return fresh

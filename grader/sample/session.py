@@ -131,7 +131,9 @@ class Session:
         def witness(index: int) -> Witnessed:
             request = variant.request(case.with_text(text_at(index)))
             asked = (variant.question(request), index)
-            entry = self.answers.get(summariser.name, asked, lambda: ask(request, index), is_lasting)
+            entry = self.answers.get(
+                summariser.name, asked, lambda: ask(request, index), is_lasting
+            )
             return Witnessed(text_at(index), restored(entry))
 
         shortcut = None
@@ -163,7 +165,7 @@ class Session:
                 return Sample(index=index, variation=varied, error=cause)
             try:
                 asked = (question, index)
-                quickly = shortcut and shortcut.prepare(text_at(index), index)
+                quickly = shortcut.prepare(text_at(index), index) if shortcut else None
                 entry = self.answers.get(
                     summariser.name, asked, lambda: ask(request, index, quickly), is_lasting
                 )

@@ -142,8 +142,18 @@ def test_so_is_one_in_another_language(language, summary, fact, kept):
     [
         ("It rose by $12\\%$.", "12 %", "found 12%", "12\\%"),
         ('Done:\n{"fee_eur": 75}', "75 EUR", "found 75", "75"),
-        ("On 1 June 2027 at 2am.", "@2027-06-01T14:00", "found 1 June 2027, but at 02:00", "1 June 2027"),
-        ("On 1 June 2027.", "@2027-06-01T14:00", "found 1 June 2027, with no time of day", "1 June 2027"),
+        (
+            "On 1 June 2027 at 2am.",
+            "@2027-06-01T14:00",
+            "found 1 June 2027, but at 02:00",
+            "1 June 2027",
+        ),
+        (
+            "On 1 June 2027.",
+            "@2027-06-01T14:00",
+            "found 1 June 2027, with no time of day",
+            "1 June 2027",
+        ),
     ],
 )
 def test_the_evidence_is_what_the_model_wrote(summary, fact, reason, evidence):

@@ -58,7 +58,8 @@ def test_head_cannot_lose_the_documents_place(repo, reference, text, old, new, s
     repo.write({path: text.replace(old, new)})
     done = plan(repo)
     assert done.returncode == 2
-    assert path in done.stderr and (said or "") in done.stderr
+    assert path in done.stderr
+    assert (said or "") in done.stderr
 
 
 @pytest.mark.parametrize(

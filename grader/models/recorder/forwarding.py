@@ -97,7 +97,7 @@ class Forwarder:
         except TransientError as error:
             raise BrokenStreamError(f"the stream from {model} broke off: {error}") from None
         reply = WireReply(status, kind, "".join(body))
-        read = read_reply(reply.body, asking and asking.dialect)
+        read = read_reply(reply.body, asking.dialect if asking else None)
         if read.tokens and is_repeatable(sent):
             self._meter.tokens.add(model, *read.tokens)
         elif asking and read.has_ended:

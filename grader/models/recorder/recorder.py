@@ -189,7 +189,7 @@ class Recorder:
 
 def _call(sent: Sent, reply: WireReply, receipt: str, run: float) -> Call:
     asking = Asking.of(sent)
-    return Call(sent, read_reply(reply.body, asking and asking.dialect).text, receipt, run)
+    return Call(sent, read_reply(reply.body, asking.dialect if asking else None).text, receipt, run)
 
 
 def _own_error(status: int, message: str) -> WireReply:

@@ -77,7 +77,8 @@ def blames(entries: Sequence[RowEntry]) -> dict[str | None, list[str]]:
     groups: dict[str | None, list[str]] = {}
     for entry in entries:
         blame = entry.row.blame
-        if told := " ".join(filter(None, [entry.row.lost_at_message, blame and blame.message])):
+        messages = [entry.row.lost_at_message or "", blame.message if blame else ""]
+        if told := " ".join(filter(None, messages)):
             groups.setdefault(blame.patch if blame else None, []).append(
                 f"{entry.document.id}: {told}"
             )

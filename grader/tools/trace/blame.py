@@ -110,7 +110,8 @@ def _replays(
     decisions: Mapping[SuitePlan, Decision], losses: Mapping[RowDecision, Loss], source: SourceLines
 ) -> tuple[list[_Question], dict[RowDecision, Blame]]:
     """Asks about each recorded call that lost facts, and says why where it cannot."""
-    questions, unasked = [], {}
+    questions = []
+    unasked: dict[RowDecision, Blame] = {}
     for suite, decision in decisions.items():
         for case, document in zip(suite.cases, decision.documents, strict=True):
             by_call: dict[int, dict[int, RowDecision]] = {}

@@ -2,14 +2,14 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from grader.core.cases import Case, Check
 from grader.core.hashing import digest
 from grader.core.notes import LostAt, Note, SameRequests
 from grader.core.results import BLOCKING_ROLES, Sample
 from grader.gate.decision import Decision, RowDecision
-from grader.grade.summary import grade_fact
+from grader.grade.summary import grade_check
 from grader.models.recorder.asking import gist
 from grader.plan.suite import SuitePlan
 from grader.plan.variants import Variant
@@ -91,11 +91,15 @@ def _follow(
     if (fact := check.fact) is None:
         return None
     judge = session.judge(suite.judge) if suite.judge else None
+    is_forbidden = check.role == "forbidden"
+    # The texts along the way do not have the shape of the final answer.
+    anywhere, whole = replace(check, fact=replace(fact, at=None)), replace(case.fixture, answer=())
 
     def states(text: str) -> bool | None:
-        return grade_fact(text, fact, check.language, judge).kept if text.strip() else False
+        kept = grade_check(text, anywhere, whole, judge).kept if text.strip() else is_forbidden
+        return None if kept is None else kept != is_forbidden
 
-    if check.role == "forbidden":
+    if is_forbidden:
         return find_source(head, base, states)
     return find_loss(head, base, states, case.fixture.text)
 

@@ -54,7 +54,7 @@ class SourceLines:
                         yield Place(path=path, line=number), line
 
     def _everywhere(self) -> Iterator[tuple[Place, str]]:
-        self._head.preload(paths := self._head.source_files())
+        self._head.preload(paths := self._head.source_files)
         for path in paths:
             for number, line in enumerate(_lines(self._head, path), 1):
                 yield Place(path=path, line=number), line

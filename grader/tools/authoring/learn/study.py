@@ -29,9 +29,8 @@ from grader.tools.authoring.suggest.claims import Proposer
 
 def cost_of(documents: Sequence[Specimen], room: Classroom, session: Session) -> Estimate:
     """Reckons the summaries. The judge's calls depend on what they say."""
-    prices = {n: p for suite in room.suites for n, p in suite.declared.options.prices.items()}
     suites = [_planned(suite, dict.fromkeys(documents, ()), None) for suite in room.suites]
-    return estimate(suites, session, prices, every_sample=True)
+    return estimate(suites, session, every_sample=True)
 
 
 def study(documents: Sequence[Specimen], room: Classroom, session: Session) -> list[Lesson]:

@@ -10,6 +10,7 @@ from grader.core.errors import InputError, MustkeepError
 from grader.core.facts import Fixture
 from grader.core.settings import Settings
 from grader.core.spelling import suggestion
+from grader.inputs.files.config_records import SuiteOptions
 from grader.inputs.revisions.pair import Revisions
 from grader.plan.declared import Declared, suite_ids
 from grader.plan.loading import plan_suite
@@ -44,8 +45,8 @@ class Classroom:
 class _WithStandIn(Side):
     """Lets a suite be planned before it has a fixture."""
 
-    def fixtures(self, reference: str | None, language: str | None) -> list[Fixture]:
-        return [Fixture(id="(new)", text="<the document>", language=language or "en")]
+    def fixtures(self, reference: str | None, options: SuiteOptions) -> list[Fixture]:
+        return [Fixture(id="(new)", text="<the document>", language=options.language or "en")]
 
 
 def open_classroom(settings: Settings, revisions: Revisions, suite_id: str | None) -> Classroom:
@@ -65,7 +66,7 @@ def open_classroom(settings: Settings, revisions: Revisions, suite_id: str | Non
     plans = [_sampled(plan_suite(name, None, each, context)) for name, each in readers.items()]
     refuse_unallowed_commands(plans, context)
     options = [suite.options for suite in readers.values()]
-    fixtures = [one for each in options for one in head.fixtures(each.fixtures, each.language)]
+    fixtures = [one for each in options for one in head.fixtures(each.fixtures, each)]
     own = [config_file, *(path for plan in plans for path in plan.files)]
     own += (fixture.path for fixture in fixtures)
     root = revisions.root
