@@ -7,8 +7,10 @@ from dataclasses import replace
 from grader.core.errors import MissingKeyError
 from grader.core.notes import CallsUnknown
 from grader.core.progress import Progress
+from grader.core.results import Partial
 from grader.core.settings import Settings, Spending
 from grader.gate.decision import Rules
+from grader.gate.partial import only_rows
 from grader.gate.suite import decide
 from grader.inputs.revisions.pair import Revisions
 from grader.inputs.revisions.tree import Tree
@@ -37,6 +39,7 @@ def execute(
     progress: Progress,
     history: Sequence[RunRecord],
     drift: bool,
+    partial: Partial | None = None,
 ) -> Run:
     suites, share = plan.running, plan.share(settings.shard)
     with Session(settings, revisions.git, progress, fresh=drift) as session:
@@ -50,7 +53,10 @@ def execute(
             planned = estimate(share, session)
             run = Run([_undecided(sampled(each, session)) for each in share], estimate=planned)
         else:
-            run = _measure(share, session, all_series(history), settings, revisions, drift)
+            whole = not (settings.shard or partial)
+            run = _measure(share, session, all_series(history), settings, revisions, drift, whole)
+    if partial:
+        run = replace(run, suites=[_only_rows(each, partial) for each in run.suites])
     return replace(run, warnings=session.meter.notes.take(), usage=session.usage(suites))
 
 
@@ -61,8 +67,8 @@ def _measure(
     settings: Spending,
     revisions: Revisions,
     drift: bool,
+    whole: bool,
 ) -> Run:
-    whole = settings.shard is None
     strategy: Strategy = functools.partial(for_the_gate, whole=whole)
     if drift:
         # The record is of the exact documents.
@@ -104,6 +110,10 @@ def _with_trace(run: SuiteRun, traced: Traced, whole: bool) -> SuiteRun:
         warnings=[*run.warnings, *(traced.notes if whole else ())],
         lost_at=traced.lost_at,
     )
+
+
+def _only_rows(run: SuiteRun, partial: Partial) -> SuiteRun:
+    return replace(run, decision=run.decision and only_rows(run.decision, partial.facts))
 
 
 def _undecided(suite: Sampled) -> SuiteRun:

@@ -12,6 +12,7 @@ import click
 from grader.cli.flags import REPORT_FILES, report_flags, settings_flags, settings_from
 from grader.cli.output import show_report
 from grader.core.progress import Progress
+from grader.core.results import Partial
 from grader.core.settings import FLAGS
 from grader.inputs.revisions.pair import open_revisions
 from grader.pipeline import evaluate
@@ -28,7 +29,14 @@ def evaluation_flags(command: Callable[..., None]) -> Callable[..., None]:
         type=click.Path(path_type=Path),
         help="Record the rates in this file, and show trends from it.",
     )
-    return head(settings_flags(*FLAGS)(history(report_flags(command))))
+    document, fact = (
+        click.option(flag, metavar=name, multiple=True, help=f"Retry only {what}. May be repeated.")
+        for flag, name, what in (
+            ("--document", "ID", "this document"),
+            ("--fact", "LABEL", "this fact"),
+        )
+    )
+    return head(document(fact(settings_flags(*FLAGS)(history(report_flags(command))))))
 
 
 def evaluate_and_exit(flags: Mapping[str, Any], *, strict: bool = False) -> NoReturn:
@@ -38,7 +46,11 @@ def evaluate_and_exit(flags: Mapping[str, Any], *, strict: bool = False) -> NoRe
     require_writable(files)
     outputs = filter(None, [*files, flags["history"], settings.cache_dir or default_folder()])
     revisions = dataclasses.replace(revisions, outputs=tuple(outputs))
-    run = functools.partial(evaluate, settings, revisions, Progress(), strict=strict)
+    documents, facts = flags["document"], flags["fact"]
+    partial = Partial(documents=documents, facts=facts) if documents or facts else None
+    run = functools.partial(
+        evaluate, settings, revisions, Progress(), strict=strict, partial=partial
+    )
     if flags["history"]:
         recorder, drift = Recorder(HistoryFile(flags["history"])), flags.get("drift", False)
         report = run(history=recorder.read(needed=drift), drift=drift)

@@ -134,6 +134,13 @@ class Place(Stored):
     line: int
 
 
+class Partial(Stored):
+    """The documents and facts to which a run was narrowed. An empty list leaves none out."""
+
+    documents: list[str] = []
+    facts: list[str] = []
+
+
 class Usage(Stored):
     calls: int = 0
     cached_calls: int = 0

@@ -21,8 +21,13 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 def closest(name: str, known: Iterable[str]) -> str | None:
     """Returns the known name that this one may be a misspelling of."""
+    return next(iter(nearest(name, known, most=1, cutoff=0.7)), None)
+
+
+def nearest(name: str, known: Iterable[str], most: int = 3, cutoff: float = 0) -> list[str]:
+    """Lists the known names that are most like this one, the likest first."""
     import difflib
 
     by_fold = {fold(each): each for each in sorted(known)[:_MOST_CANDIDATES] if len(each) < 200}
-    close = difflib.get_close_matches(fold(name[:200]), by_fold, n=1, cutoff=0.7)
-    return by_fold[close[0]] if close else None
+    close = difflib.get_close_matches(fold(name[:200]), by_fold, n=most, cutoff=cutoff)
+    return [by_fold[each] for each in close]

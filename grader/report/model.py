@@ -17,6 +17,7 @@ from grader.core.results import (
     Metric,
     ModelInfo,
     Outcome,
+    Partial,
     Place,
     Sample,
     Sampling,
@@ -172,6 +173,7 @@ class Report(Stored):
     usage: Usage = Usage()
     estimate: Estimate | None = None  # only in a dry run
     shard: ShardInfo | None = None  # only in one shard's partial report
+    partial: Partial | None = None  # only with --document or --fact
     reproduce: str = ""  # a command line
 
     @property

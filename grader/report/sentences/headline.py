@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, get_args
 
 from grader.core.english import counted, listed
 from grader.core.escaping import for_log, one_line, shorten
+from grader.core.results import Partial
 from grader.report.model import Report, Row, Suite
 from grader.report.selection import (
     Concern,
@@ -42,7 +43,7 @@ def headline(report: Report) -> str:
 def verdict_word(report: Report) -> str:
     if (report.estimate or report.shard) and not report.exit_code:
         return "NO VERDICT"
-    return report.verdict.upper()
+    return ("PARTIAL " if report.partial else "") + report.verdict.upper()
 
 
 def report_headline(report: Report, quote: Quote = plain_name) -> Headline:
@@ -53,9 +54,21 @@ def report_headline(report: Report, quote: Quote = plain_name) -> Headline:
     result = _with_unguarded(report, _result(report, quote), quote)
     if change := languages.finding(report):
         result = Headline(min("warn", result.tone, key=_TONES.index), f"{result.text}; {change}")
+    if report.partial:
+        tone = "neutral" if result.tone == "pass" else result.tone
+        result = Headline(tone, f"Partial run, of {_chosen(report.partial, quote)}: {result.text}")
     if report.accepted and result.tone in ("fail", "error"):
         return Headline("accepted", f"{acceptance(report, quote)}: {result.text}")
     return result
+
+
+def _chosen(partial: Partial, quote: Quote) -> str:
+    parts = (
+        quote(names[0]) if len(names) == 1 else counted(len(names), noun)
+        for names, noun in ((partial.facts, "fact"), (partial.documents, "document"))
+        if names
+    )
+    return f"{' in '.join(parts)} only"
 
 
 def _with_unguarded(report: Report, result: Headline, quote: Quote) -> Headline:

@@ -75,7 +75,7 @@ class Parsed(NamedTuple):
 
 def records_of(report: Report, revisions: Revisions) -> list[RunRecord]:
     """Makes a record for each measured suite, without the rows that could not be judged."""
-    if report.shard or report.estimate:
+    if report.shard or report.partial or report.estimate:
         return []
     now = datetime.now(UTC).replace(microsecond=0)
     git = revisions.git
