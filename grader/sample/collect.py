@@ -10,6 +10,7 @@ from grader.core.results import Drawn, JudgeInfo, ModelInfo
 from grader.gate.decision import Decision, Rules
 from grader.gate.suite import decide
 from grader.plan.suite import SuitePlan
+from grader.sample.drawer import Drawer
 from grader.sample.fairness import is_troubled, model_change, other_models, without_answers_of
 from grader.sample.repairs import as_refused, unshared
 from grader.sample.sampler import Series
@@ -78,24 +79,26 @@ def _doubt_base(suite: SuitePlan, documents: Sequence[Drawn], session: Session) 
     The provider may have changed the model since. Gives the decision that is in doubt, if any.
     """
     base, head = suite.base, suite.head
-    older = [case for case in suite.cases if base and session.has_older_base(base, head, case)]
-    if base is None or not older or session.slots.stopped:
+    if base is None or session.slots.stopped:
+        return None
+    sides = {c: (session.receipts(base, c), session.receipts(head, c)) for c in suite.cases}
+    if not (older := {case for case, (old, new) in sides.items() if old.older_than(new)}):
         return None
     decision = _decided(suite, documents)
     pairs = zip(suite.cases, decision.documents, strict=True)
-    troubled = {case for case, document in pairs if is_troubled(document, decision)} & set(older)
-    for case in troubled:
-        session.renew_base(base, head, case)
+    troubled = {case for case, document in pairs if is_troubled(document, decision)} & older
+    for old, new in (sides[case] for case in troubled):
+        old.renew_older_than(new)
     return decision if troubled else None
 
 
 def _renew_repaired(suites: Sequence[SuitePlan], session: Session) -> bool:
     """Has base asked again where head was repaired, and the cache cannot say whether base was."""
     renewed = [
-        session.renew_unrecorded(suite.base, case)
+        session.receipts(suite.base, case).renew_unrecorded()
         for suite in suites
         for case in suite.cases
-        if suite.base and session.repairs(suite.head, case)
+        if suite.base and session.receipts(suite.head, case).repairs()
     ]
     return any(renewed)
 
@@ -103,8 +106,8 @@ def _renew_repaired(suites: Sequence[SuitePlan], session: Session) -> bool:
 def _unrepaired(suite: SuitePlan, documents: Sequence[Drawn], session: Session) -> list[Drawn]:
     def checked(case: Case, document: Drawn) -> Drawn:
         base = suite.base_for(case)
-        at_base = session.repairs(base, case) if base else None
-        return as_refused(document, unshared(session.repairs(suite.head, case), at_base))
+        at_base = session.receipts(base, case).repairs() if base else None
+        return as_refused(document, unshared(session.receipts(suite.head, case).repairs(), at_base))
 
     return list(itertools.starmap(checked, zip(suite.cases, documents, strict=True)))
 
@@ -114,7 +117,7 @@ def _of_one_model(suite: SuitePlan, documents: list[Drawn], session: Session) ->
     if not (others := other_models(asked, documents)):
         return documents
     for case, variant in itertools.product(suite.cases, filter(None, (suite.base, suite.head))):
-        session.discard(variant, case, others)
+        session.receipts(variant, case).discard(others)
     return [without_answers_of(each, others, asked) for each in documents]
 
 
@@ -134,10 +137,8 @@ def _drawing(suite: SuitePlan, session: Session) -> Drawing:
     def document(case: Case) -> tuple[Drawn, list[Series]]:
         graded = (case, suite.judge, sampling.variations, suite.metrics, sampling.samples)
         variants = filter(None, (suite.base_for(case), suite.head))
-        series = [
-            Series(session.drawer(each, *graded), [], session.leads(each, sampling.samples))
-            for each in variants
-        ]
+        drawers = [Drawer(session, each, *graded) for each in variants]
+        series = [Series(each, [], each.leads) for each in drawers]
         base, head = series[0].samples if series[1:] else None, series[-1].samples
         fixture, sent = case.fixture, suite.sent[case]
         return Drawn(

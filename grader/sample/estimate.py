@@ -9,6 +9,7 @@ from grader.core.results import Estimate
 from grader.models.meter import TokenCounts
 from grader.plan.suite import SuitePlan
 from grader.plan.variants import Variant
+from grader.sample.drawer import Drawer
 from grader.sample.session import Session
 
 _CHARS_A_TOKEN = 4
@@ -48,8 +49,10 @@ class _Tally:
 
     def add(self, suite: SuitePlan, variant: Variant, case: Case, count: int) -> None:
         sampling = suite.sampling
-        exact = sampling.samples if sampling.variations else count
-        for name, summary in self._session.cached_summaries(variant, case, count, exact):
+        drawer = Drawer(
+            self._session, variant, case, None, sampling.variations, first=sampling.samples
+        )
+        for name, summary in drawer.cached(count):
             if not self._is_new(name):
                 return  # both sides send the same
             if summary is None:

@@ -10,6 +10,7 @@ from grader.core.errors import MustkeepError, UnusableModelError
 from grader.core.results import Count, Sample
 from grader.gate.exact import compare_counts
 from grader.plan.suite import SuitePlan
+from grader.sample.drawer import Drawer
 from grader.sample.sampler import Job, Series, count_kept
 from grader.sample.session import Session
 from grader.tools.trace.versions import Version
@@ -108,7 +109,7 @@ class Bisection:
         session = self._session
         series = [
             Series(
-                session.drawer(each.variant, case, self._suite.judge, self._sampling.variations),
+                Drawer(session, each.variant, case, self._suite.judge, self._sampling.variations),
                 self._samples[each, case],
             )
             for case in cases

@@ -20,6 +20,7 @@ from grader.gate.exact import compare_counts
 from grader.plan.suite import SuitePlan
 from grader.report.model import Blame
 from grader.report.sentences import sentence
+from grader.sample.drawer import Drawer
 from grader.sample.sampler import Draw
 from grader.sample.session import Session
 from grader.tools.trace.call_parts import CallEdit, call_edit
@@ -137,7 +138,7 @@ def _inquiry(question: _Question, session: Session, allowance: int) -> Inquiry:
     def drawer(undone: int) -> Draw | None:
         variant = question.edit.undoing(undone, question.case)
         graded = (question.case, question.suite.judge, question.suite.sampling.variations)
-        return session.drawer(variant, *graded) if variant else None
+        return Drawer(session, variant, *graded) if variant else None
 
     return Inquiry(question.rows, len(question.edit.parts), drawer, allowance)
 

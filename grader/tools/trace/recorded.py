@@ -44,7 +44,7 @@ def trace(suite: SuitePlan, decision: Decision, session: Session) -> Traced:
 
     @functools.cache
     def steps(variant: Variant, case: Case, index: int) -> list[Step]:
-        return steps_of(session.calls(variant, case).get(index, ()), case.fixture.text)
+        return steps_of(session.receipts(variant, case).calls().get(index, ()), case.fixture.text)
 
     def runs(
         variant: Variant | None, case: Case, samples: Sequence[Sample], most: int
@@ -108,7 +108,10 @@ def _sameness(suite: SuitePlan, decision: Decision, session: Session) -> list[No
     outputs_differ = False
     for case, document in zip(suite.cases, decision.documents, strict=True):
         base = suite.base_for(case)
-        old, new = session.calls(base, case) if base else {}, session.calls(suite.head, case)
+        old, new = (
+            session.receipts(base, case).calls() if base else {},
+            session.receipts(suite.head, case).calls(),
+        )
         shared = old.keys() & new.keys()
         for index in shared:
             sent = [sorted(digest(gist(call.sent)) for call in side[index]) for side in (old, new)]

@@ -1,0 +1,138 @@
+"""Draws one side's graded samples of one document."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from grader.core.calls import Call, Sent
+from grader.core.cases import Case
+from grader.core.chat import ChatRequest, Completion
+from grader.core.errors import CallError, RequestRejectedError, UnusableModelError
+from grader.core.hashing import digest
+from grader.core.notes import ParameterRefused
+from grader.core.options import Metrics
+from grader.core.redaction import redact
+from grader.core.results import Sample
+from grader.grade.summary import grade_summary
+from grader.plan.variants import Variant
+from grader.sample.cache import CacheEntry
+from grader.sample.receipts import Asked
+from grader.sample.session import Session
+from grader.sample.shortcut import Quickly, Shortcut, Witnessed
+from grader.sample.stored_summaries import is_blank, is_lasting, restored, stored
+from grader.sample.variations import variation
+
+
+class Drawer:
+    """Call it with a sample's index.
+
+    The `first` samples are of the exact document. Only they get metrics, since resampling picks
+    documents by their outcome. With `varies`, the others are of its variations.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        variant: Variant,
+        case: Case,
+        judge: str | None,
+        varies: bool,
+        metrics: Metrics | None = None,
+        first: int = 0,
+    ) -> None:
+        self._session, self._variant, self._case = session, variant, case
+        self._varies, self._metrics, self._first = varies, metrics, first
+        self._judge = session.judge(judge) if judge else None
+        self._summariser = session.summariser(variant)
+        self._receipts = session.receipts(variant, case)
+        self._exact = variant.question(variant.request(case))
+        self._shortcut = None
+        if variant.writer.is_recorded:
+            self._shortcut = Shortcut(self._witness, self._replay, first if varies else None)
+
+    @property
+    def leads(self) -> bool:
+        """Tells whether the request for sample 0 also asks for the other first samples."""
+        is_seeded = self._variant.model.seed is not None  # each seed needs a request of its own
+        return self._first > 1 and not is_seeded and self._summariser.several is not None
+
+    def __call__(self, index: int) -> Sample:
+        session, side = self._session, (self._variant, self._case.fixture.id)
+        asked = self._asked(index)
+        varied = "" if asked[0] == self._exact else asked[0][:16]
+        if cause := session.rejected.get(side):
+            return Sample(index=index, variation=varied, error=cause)
+        try:
+            quickly = self._shortcut.prepare(self._text(index), index) if self._shortcut else None
+            entry = self._receipts.entries[asked] = self._entry(asked, quickly)
+        except UnusableModelError as error:
+            session.unusable[self._variant].append(error)
+            raise
+        except CallError as error:
+            if isinstance(error, RequestRejectedError):
+                session.rejected[side] = str(error)
+            return Sample(index=index, variation=varied, error=str(error))
+        answer = restored(entry)
+        if is_blank(answer) and not self._summariser.fails_by_itself:
+            return Sample(index=index, variation=varied, error="the answer is empty")
+        for repair in answer.repairs:
+            session.meter.notes.add(ParameterRefused(self._summariser.name.name, repair.name))
+        metrics = self._metrics if index < self._first else None
+        sample = grade_summary(index, answer, self._case, self._judge, metrics)
+        return sample.model_copy(update={"variation": varied}) if varied else sample
+
+    def cached(self, count: int) -> Iterator[tuple[str, str | None]]:
+        """Yields a name for each sample's request, and its answer if that is cached."""
+        source = self._summariser.name
+        for asked in map(self._asked, range(count)):
+            entry = self._session.answers.peek(source, asked)
+            yield (
+                digest(source, asked),
+                restored(entry).text if entry and is_lasting(entry) else None,
+            )
+
+    def _is_varied(self, index: int) -> bool:
+        return self._varies and index >= self._first
+
+    def _text(self, index: int) -> str:
+        text = self._case.fixture.text
+        return variation(text, index) if self._is_varied(index) else text
+
+    def _request(self, index: int) -> ChatRequest:
+        # It is rendered when it is needed, as keeping it would hold a copy of every document.
+        return self._variant.request(self._case.with_text(self._text(index)))
+
+    def _asked(self, index: int) -> Asked:
+        is_varied = self._is_varied(index)
+        return self._variant.question(self._request(index)) if is_varied else self._exact, index
+
+    def _entry(self, asked: Asked, quickly: Quickly | None = None) -> CacheEntry:
+        def ask() -> tuple[object, str]:
+            return self._to_store((quickly and quickly()) or self._summarise(asked[1]))
+
+        return self._session.answers.get(self._summariser.name, asked, ask, is_lasting)
+
+    def _summarise(self, index: int) -> Completion:
+        source, several = self._summariser.name, self._summariser.several
+        if index or not (several and self.leads):
+            return self._summariser.summarise(self._request(index), index)
+        answers = self._session.answers
+        later = map(self._asked, range(1, self._first))
+        wanted = [asked for asked in later if answers.lacks(source, asked, is_lasting)]
+        answer = several(self._request(index), 1 + len(wanted))
+        for asked, other in zip(wanted, answer.others, strict=False):
+            with suppress(CallError):  # it is asked for again alone, and fails aloud then
+                answers.put(source, asked, self._to_store(other), is_lasting)
+        return answer
+
+    def _replay(self, sent: Sent, index: int) -> Call:
+        return self._session.recorder().replay(sent, index)
+
+    def _witness(self, index: int) -> Witnessed:
+        return Witnessed(self._text(index), restored(self._entry(self._asked(index))))
+
+    def _to_store(self, answer: Completion) -> tuple[object, str]:
+        if answer.finish == "refusal" and not answer.text.strip():
+            raise CallError("the model refused to summarise this document")
+        text = redact(answer.text, self._session.secrets)
+        return stored(replace(answer, text=text)), answer.snapshot
