@@ -9,7 +9,7 @@ import yaml
 
 from grader.tools.authoring.learn.privacy import private_details
 from grader.tools.authoring.learn.variety import most_different
-from tests.support.provider import api_error
+from tests.support.provider import api_error, completion
 from tests.support.suites import CONFIG, JUDGE, PROMPT, evaluate, invoke, obedient
 
 SALE = (
@@ -213,3 +213,36 @@ def test_a_command_suite_is_learnt_only_if_commands_are_allowed(project):
 )
 def test_private_details(text, kinds):
     assert private_details(text) == kinds
+
+
+def test_a_document_with_no_capitals_gets_its_chief_names_from_the_summary(project, summariser):
+    text = "in dover, the council sold a pier to halden. halden and northsound run it. northsound."
+    project.write({"docs/sale.txt": text})
+    summariser.respond = lambda _: "A pier in Dover went to Halden Marine, with Northsound."
+    invoke(project, "learn", "docs")
+    assert sought(project) == {"Halden", "Northsound"}
+
+
+def test_a_fact_just_before_the_token_limit_is_brittle(project, summariser):
+    cut = "The council will sell its harbour to Halden, a firm that pays $1.8 billion and"
+    summariser.respond = lambda _: completion(cut, finish="length")
+    said = invoke(project, "learn", "docs").stdout
+    assert sought(project) == {"Halden"}
+    assert "kept in 15/15, but just before the token limit" in said
+
+
+def test_only_the_answer_that_readers_see_is_learnt_from(project, summariser):
+    project.write({"mustkeep.yml": CONFIG + "answer: {tag: summary}\n"})
+    summariser.respond = lambda _: f"<notes>{SALE}</notes><summary>It is sold to Halden.</summary>"
+    invoke(project, "learn", "docs")
+    assert sought(project) == {"Halden"}
+    assert evaluate(project, command=("run",)).returncode == 0
+
+
+def test_summaries_are_read_in_their_own_language(project, summariser):
+    project.write({"mustkeep.yml": CONFIG + "summaryLanguage: de\n"})
+    german = "Der Rat verkauft den Hafen für 1,8 Milliarden Dollar am 31. März 2028 an Halden."
+    summariser.respond = lambda _: german
+    invoke(project, "learn", "docs")
+    assert sought(project) == {"Halden", "$1.8 billion", "2028-03-31"}
+    assert evaluate(project, command=("run",)).returncode == 0

@@ -26,6 +26,11 @@ class Specimen:
     text: str
     file: Path | None = None  # None for a row of an export
     language: str = "en"
+    summary_language: str | None = None  # where it differs
+
+    @property
+    def graded_language(self) -> str:
+        return self.summary_language or self.language
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,11 @@ def gather(paths: Sequence[str], column: str | None, limit: int | None, room: Cl
     chosen = most_different([each.text for each in offered], limit or len(offered))
     known = {identity(fixture.text) for fixture in room.fixtures}
     new = [
-        replace(each, language=room.language or detect_language(each.text) or "en")
+        replace(
+            each,
+            language=room.language or detect_language(each.text) or "en",
+            summary_language=room.suites[0].declared.options.summary_language,
+        )
         for each in map(offered.__getitem__, chosen)
         if identity(each.text) not in known
     ]

@@ -10,6 +10,8 @@ from grader.tools.authoring.learn.documents import Specimen
 from grader.tools.authoring.suggest.choice import MOST_FACTS, Draft
 
 _MOST_DROPPED = 3
+_MOST_NAMES = 2  # further ones are mostly asides, which an idle edit may drop
+_SAFE_SHARE = 0.75  # of a summary that the token limit cut short
 
 
 @dataclass(frozen=True)
@@ -36,23 +38,34 @@ def lesson_of(
         Count(kept=sum(bool(each.verdicts[n].kept) for each in samples), samples=len(samples))
         for n in range(len(contenders))
     ]
+    late = [any(_is_near_the_cut(each, n) for each in samples) for n in range(len(contenders))]
     reliable = [
         (contender, samples[0].verdicts[n].span)
         for n, contender in enumerate(contenders)
-        if counts[n].rate == 1
+        if counts[n].rate == 1 and not late[n]
     ]
     claims = [each for each, _ in reliable if each.fact.kind == "claim"]
-    for contender in _distinct(reliable)[: MOST_FACTS - len(claims)] + claims:
+    for contender in _distinct(reliable):
+        has_enough = contender.fact.kind == "regex" and draft.count("regex") == _MOST_NAMES
+        if not has_enough and len(draft.must_keep) + len(claims) < MOST_FACTS:
+            draft.add(contender.proposal)
+    for contender in claims:
         draft.add(contender.proposal)
     others = [
         (contender, count)
-        for contender, count in zip(contenders, counts, strict=True)
-        if count.rate < 1 and not _is_longer_name(contender, draft)
+        for contender, count, is_late in zip(contenders, counts, late, strict=True)
+        if (count.rate < 1 or is_late) and not _is_longer_name(contender, draft)
     ]
     dropped = [each for each, count in others if each.is_weighty and not count.kept]
     return Lesson(
         document, draft, [each for each in others if each[1].kept], dropped[:_MOST_DROPPED]
     )
+
+
+def _is_near_the_cut(sample: Sample, position: int) -> bool:
+    """Says whether a few more words before this fact would push it past the token limit."""
+    span = sample.verdicts[position].span
+    return sample.truncated and span is not None and span[1] > _SAFE_SHARE * len(sample.text)
 
 
 def _distinct(reliable: Sequence[tuple[Contender, Span | None]]) -> list[Contender]:

@@ -12,6 +12,7 @@ from grader.core.hashing import digest
 from grader.core.options import Metrics
 from grader.core.results import Estimate, Sample
 from grader.grade.judges.statements import statements
+from grader.grade.parts import Excerpt, shown_part
 from grader.models.summarisers import ModelName
 from grader.plan.suite import SuitePlan
 from grader.sample.collect import collect
@@ -45,10 +46,10 @@ def study(documents: Sequence[Specimen], room: Classroom, session: Session) -> l
     found: dict[Specimen, list[Contender]] = {}
 
     def propose(document: Specimen, index: int) -> Sample:
-        summary = first[document].text
+        summary = _as_shown(first[document].text, room)
         try:
             claims = _claims(document, summary, room.judge, session) if room.judge else []
-            found[document] = contenders(document.text, document.language, summary, claims)
+            found[document] = contenders(document, summary, claims)
         except CallError as error:
             errors[document] = str(error)
         return Sample(index=index)
@@ -71,13 +72,19 @@ def study(documents: Sequence[Specimen], room: Classroom, session: Session) -> l
     ]
 
 
+def _as_shown(reply: str, room: Classroom) -> str:
+    part = shown_part(reply, room.suites[0].cases[0].fixture.answer)
+    return part.text if isinstance(part, Excerpt) else ""
+
+
 def _planned(
     suite: SuitePlan, facts: Mapping[Specimen, Sequence[Fact]], judge: str | None
 ) -> SuitePlan:
     def case(document: Specimen) -> Case:
         stand_in, language = suite.cases[0], document.language
         fixture = replace(stand_in.fixture, id=document.name, text=document.text, language=language)
-        checks = tuple(Check(fact, "must-keep", language) for fact in facts[document])
+        graded = fixture.graded_language
+        checks = tuple(Check(fact, "must-keep", graded) for fact in facts[document])
         return replace(stand_in, fixture=fixture, checks=checks)
 
     cases = list(map(case, facts))

@@ -46,7 +46,8 @@ class _WithStandIn(Side):
     """Lets a suite be planned before it has a fixture."""
 
     def fixtures(self, reference: str | None, options: SuiteOptions) -> list[Fixture]:
-        return [Fixture(id="(new)", text="<the document>", language=options.language or "en")]
+        stand_in = Fixture(id="(new)", text="<the document>", language=options.language or "en")
+        return [options.suite_wide.applied_to(stand_in)]
 
 
 def open_classroom(settings: Settings, revisions: Revisions, suite_id: str | None) -> Classroom:

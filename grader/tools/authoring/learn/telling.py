@@ -45,10 +45,11 @@ def about_cost(cost: Estimate, room: Classroom) -> Iterator[str]:
 def about_lessons(lessons: Sequence[Lesson], room: Classroom) -> Iterator[str]:
     brittle = [
         f"{lesson.document.name}: {_named(contender)}, kept in {count}"
+        + ", but just before the token limit" * (count.rate == 1)
         for lesson in lessons
         for contender, count in lesson.brittle
     ]
-    yield from _section("Left out as brittle, since only some summaries keep them:", brittle)
+    yield from _section("Left out as brittle, since an idle edit might lose them:", brittle)
     dropped = [f"{each.document.name}: {_named(fact)}" for each in lessons for fact in each.dropped]
     yield from _section("Today's prompt already drops these weighty facts:", dropped)
     barren = [each.document.name for each in lessons if not (each.draft.must_keep or each.error)]

@@ -43,7 +43,7 @@ def _free_file(document: Specimen, folder: Path, taken: set[str]) -> Path:
 def _lines(lesson: Lesson, file: Path) -> Iterator[str]:
     yield _ADVICE
     left_out: dict[str, Sequence[Contender]] = {
-        "Only some summaries kept these:": [contender for contender, _ in lesson.brittle],
+        "These are brittle:": [contender for contender, _ in lesson.brittle],
         "No summary kept these:": lesson.dropped,
     }
     remarks = []

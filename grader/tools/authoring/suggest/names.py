@@ -34,7 +34,7 @@ def propose_names(article: Article) -> Iterator[ProposedFact]:
             # "Texas Tribune" once and "Texas" often is a text about Texas.
             is_its_own = sought == name[:1] and alone[name[0]] > 2 * len(mentions[name])
             label = " ".join(sought if is_its_own else name)
-            yield _proposal(article, label, _pattern(sought), first, len(name), score)
+            yield _proposal(article, label, name_pattern(sought), first, len(name), score)
     yield from _codes(article)
 
 
@@ -123,7 +123,7 @@ def propose_terms(article: Article) -> Iterator[ProposedFact]:
     for key in sorted(scores, key=lambda key: -scores[key])[:_MOST_TERMS]:
         first = min(places[key], key=lambda index: len(article.tokens.words[index]))
         word = article.tokens.words[first]
-        yield _proposal(article, word, _pattern((word,), whole=False), first, 1, scores[key])
+        yield _proposal(article, word, name_pattern((word,), whole=False), first, 1, scores[key])
 
 
 def _score(article: Article, places: list[int]) -> float:
@@ -131,7 +131,7 @@ def _score(article: Article, places: list[int]) -> float:
     return best * (0.7 + 0.4 * math.log(min(len(places), 8)))
 
 
-def _pattern(name: _Name, *, whole: bool = True) -> str:
+def name_pattern(name: _Name, *, whole: bool = True) -> str:
     text = r" ".join(map(re.escape, name))
     return text if len(text) >= _SHORT_WORD else rf"\b{text}" + r"\b" * whole
 
