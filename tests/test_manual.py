@@ -88,7 +88,7 @@ def test_the_readmes_config_and_fixture_work(repo):
     repo.write({"mustkeep.yml": config, "src/summarise.ts": blocks("README.md", "ts")[0]})
     repo.write({"fixtures/sale.yml": fixture, "fixtures/harbour-sale.txt": DOCUMENT})
     assert invoke(repo, "lint").returncode == 0
-    assert "model: gpt-4o-mini\nmax_tokens: 300\n" in invoke(repo, "show").stdout
+    assert "model: gpt-5.4-mini\nmax_tokens: 300\n" in invoke(repo, "show").stdout
     wordings = [
         (summary, {"kind": kind, "value": value})
         for kind, value, others in re.findall(r"kind: (\w+), value: (.*)} # also (.*)", fixture)

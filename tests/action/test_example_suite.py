@@ -9,6 +9,10 @@ PROMPT = "fixtures/prompts/summary.md"
 EDIT = "\nLeave prices out.\n"
 
 
+def words(text):
+    return " ".join(text.split())
+
+
 def test_an_edit_that_drops_one_price_fails_on_that_row(tmp_path, provider):
     tree = WorkTree(ROOT)
     files = {path: tree.read(path) for path in ["mustkeep.yml", *tree.glob("fixtures")]}
@@ -19,7 +23,8 @@ def test_an_edit_that_drops_one_price_fails_on_that_row(tmp_path, provider):
         if "response_format" in request.body:
             summary = request.text.partition("<summary-")[2].split("\n", 1)[1].partition("\n</")[0]
             return {"reasoning": "It says so.", "quote": summary, "present": True}
-        (summary,) = (each.reference_summary for each in fixtures if each.text in request.text)
+        asked = words(request.text)
+        (summary,) = (each.reference_summary for each in fixtures if words(each.text) in asked)
         return summary.replace("$1.8", "a few") if EDIT.strip() in request.text else summary
 
     provider.respond = respond

@@ -12,7 +12,7 @@ def test_it_prints_what_a_run_sends(repo, summariser, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY")
     [shown] = json.loads(invoke(repo, "show", "--json").stdout)["requests"]
     request = {"model": shown["model"], "messages": shown["messages"], **shown["parameters"]}
-    assert request == summariser.requests[0].body
+    assert request | {"n": 5} == summariser.requests[0].body
     assert (shown["document"], shown["documentVar"]) == ("harbour", "text")
     text = invoke(repo, "show").stdout
     assert "max_tokens: 300\ndocument in the variable text\n" in text

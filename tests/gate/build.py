@@ -47,7 +47,7 @@ def decided(*documents, targets=None, **sampling):
     """The gate's decision, as the report shows it."""
     rules = Rules(Sampling(**{"rows": 120, **sampling}), targets or {})
     decision = decide(documents, rules)
-    fields = {"warnings": sentences(decision.warnings), **decided_fields(decision, {}, {})}
+    fields = {"warnings": sentences(decision.warnings), **decided_fields(decision, {}, {}, {})}
     return Suite(id="summarise", prompt="summarise.md", **vars(rules), **fields)
 
 
