@@ -65,7 +65,7 @@ def _keeps_nothing(rows: Sequence[RowDecision]) -> bool:
     if any(row.blocking or row.status == "error" for row in facts):  # which is said already
         return False
     wanted = (row for row in facts if row.criterion.role == "must-keep" and not row.removed)
-    return any(row.criterion.min_rate != 0 for row in wanted)
+    return any(row.base and row.criterion.min_rate != 0 for row in wanted)
 
 
 def _nothing_kept(documents: Sequence[DocumentDecision], is_whole: bool) -> NothingKept:

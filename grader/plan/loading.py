@@ -68,13 +68,18 @@ def plan_suite(
 
 
 def _without_idle_documents(plan: SuitePlan) -> SuitePlan:
-    """Drops base's form of an edited document where both sides would answer it alike."""
+    """Drops base's form of an edited document where it could show nothing new."""
+
+    def questions(case: Case) -> list[str]:
+        sides = filter(None, (plan.base_for(case), plan.head))
+        return [each.question(each.request(case)) for each in sides]
 
     def is_idle(case: Case) -> bool:
         if not case.removed or any(check.change for check in case.checks):
             return False
-        base, head = plan.base_for(case), plan.head
-        return not base or base.question(base.request(case)) == head.question(head.request(case))
+        asked, text = questions(case), case.fixture.text
+        twins = (each for each in plan.cases if not each.removed and each.fixture.text == text)
+        return len(set(asked)) == 1 or asked in map(questions, twins)
 
     return replace(plan, cases=[case for case in plan.cases if not is_idle(case)])
 

@@ -15,7 +15,7 @@ ALL, NONE = [1] * 5, [0] * 5
 
 def measured(name, base, head, number=0, **fields):
     def side(values):
-        return [Sample(index=index, metrics={name: value}) for index, value in enumerate(values)]
+        return [Sample(index=n, text="Sold.", metrics={name: one}) for n, one in enumerate(values)]
 
     base_samples = None if base is None else side(base)
     return Drawn(f"d{number}", [], base_samples, side(head), **fields)

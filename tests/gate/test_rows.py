@@ -25,7 +25,7 @@ def outcome(suite):
         ("11100", "00111", {}, "flaky 3/5 pass"),
         ("11110", "1", {}, "kept 5/5 pass"),
         ("0", "1", {}, "improved 5/5 pass"),
-        ("0", "0", {}, "missing 0/5 pass"),
+        ("0", "0", {}, "missing 0/5 error"),  # as the suite keeps no other fact
         ("1", "0", FORBIDDEN, "lost 0/10 fail"),
         ("0", "0", FORBIDDEN, "missing 0/5 pass"),
         ("1", "0", {"role": "key"}, "lost 0/5 pass"),

@@ -81,15 +81,14 @@ def test_one_document_that_keeps_nothing_is_a_warning(repo, summariser):
     assert any("No fact of other is kept" in each for each in done.report["suites"][0]["warnings"])
 
 
-@pytest.mark.parametrize(
-    ("base", "text", "code"), [("true", DOCUMENT, 2), ("cat", DOCUMENT, 2), ("true", "", 0)]
-)
-def test_empty_output_with_only_forbidden_content(repo, base, text, code):
-    only = {"fixtures/a.json": {"text": text, "mustNotContain": [BIDDER]}}
+@pytest.mark.parametrize("head", ["true # edited", "echo '<think>Hm.</think>'"])
+@pytest.mark.parametrize("base", ["true", "cat"])
+def test_empty_output_with_only_forbidden_content(repo, base, head):
+    only = {"fixtures/a.json": {"text": DOCUMENT, "mustNotContain": [BIDDER]}}
     repo.commit(only | {"app.sh": base})
-    repo.write({"app.sh": "true # edited"})
+    repo.write({"app.sh": head})
     flags = ("--target-command", "sh app.sh", "--fixtures", "fixtures", "--samples", "1")
-    assert evaluate(repo, *flags).returncode == code
+    assert evaluate(repo, *flags).returncode == 2
 
 
 @pytest.mark.parametrize("wrap", [str, lambda text: f"Summary:\n- {text.upper()}"])

@@ -46,7 +46,8 @@ def lost(done):
         ("prompt.md", TEMPLATE, "}}", "}", "may send no document"),
         ("prompt.md", TEMPLATE, "{{", "{", "may send no document"),
         ("app.py#ask", PYTHON, " {document}", "", "'document' is gone"),
-        ("app.py#ask", PYTHON, 'f"', '"', None),
+        ("app.py#ask", PYTHON, 'f"', '"', "no longer fills in 'document'"),
+        ("app.ts#ask", SCRIPT, "`", '"', "no longer fills in 'post.body'"),
         ("app.py#ask", PYTHON, "{document}", "{docment}", "has become 'docment'"),
         ("app.ts#ask", SCRIPT, "post.body", "post.bdy", "has become 'post.bdy'"),
         ("app.ts#ask", SCRIPT, "${post.body}", "", "'post.body' is gone"),
@@ -59,7 +60,7 @@ def test_head_cannot_lose_the_documents_place(repo, reference, text, old, new, s
     done = plan(repo)
     assert done.returncode == 2
     assert path in done.stderr
-    assert (said or "") in done.stderr
+    assert said in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -79,10 +80,14 @@ def test_a_move_that_is_meant_runs(repo, edit, is_told):
     assert (done.returncode, "The document moves" in done.stdout) == (0, is_told)
 
 
-@pytest.mark.parametrize("edit", [("document", "documents"), ("{document}", "{document.strip()}")])
+@pytest.mark.parametrize(
+    "edit",
+    [("document", "documents"), ("{document}", "{document.strip()}"), ("{document}", "{tidy}")],
+)
 def test_an_ordinary_edit_of_code_runs(repo, edit):
-    repo.commit(files(CONFIG.replace("prompt.md", "app.py#ask")) | {"app.py": PYTHON})
-    repo.write({"app.py": PYTHON.replace(*edit)})
+    source = PYTHON.replace("(document)", "(document, tidy)")
+    repo.commit(files(CONFIG.replace("prompt.md", "app.py#ask")) | {"app.py": source})
+    repo.write({"app.py": source.replace(*edit)})
     assert plan(repo).returncode == 0
 
 

@@ -164,7 +164,8 @@ def test_a_new_fixture_does_not_cost_the_others_their_base(repo, summariser, var
     repo.commit(files() | before | {"fixtures/harbour.json": fixture(vars={"who": "staff"})})
     added = fixture(BUYER, text="Halden is a firm.", vars=variables)
     edited = fixture(BUYER, vars={"who": "staff"})
-    repo.write({"prompt.md": HARMFUL, "fixtures/new.json": added, "fixtures/harbour.json": edited})
+    after = {"prompt.md": HARMFUL, "mustkeep.yml": CONFIG + "documentVar: none"}
+    repo.write(after | {"fixtures/new.json": added, "fixtures/harbour.json": edited})
     assert statuses(evaluate(repo).report)["harbour", "price", "removed"] == "lost"
 
 

@@ -32,4 +32,5 @@ def test_the_manual_has_every_field_of_the_json(part):
     manual = (Path(__file__).parents[2] / "docs/reports.md").read_text(encoding="utf-8")
     section = manual.split(f"### {part.__name__}\n")[1].split("###")[0]
     names = "".join(line.split("|")[1] for line in section.splitlines() if line.startswith("|"))
-    assert set(re.findall(r"`(\w+)`", names)) == set(map(to_camel, part.model_fields))
+    stored = {to_camel(name) for name, field in part.model_fields.items() if not field.exclude}
+    assert set(re.findall(r"`(\w+)`", names)) == stored
