@@ -34,10 +34,14 @@ inputs:
     description: The folder in the workspace where the other inputs' paths start.
   base-url:
     description: An OpenAI-compatible endpoint, if it is not OpenAI's.
+  api-header:
+    description: Headers that a gateway at base-url needs, one a line, kept secret.
   judge-base-url:
     description: The judge's endpoint, if it is not the summariser's.
   judge-api-key:
     description: The judge's key, if it is not the summariser's.
+  judge-api-header:
+    description: The same for the judge's endpoint.
   on-missing-key:
     description: With something to test and no key, error fails the check and skip passes it.
     default: error
@@ -57,6 +61,9 @@ inputs:
     description: A program to test in place of a prompt. Refused for a fork's code.
   allow-commands:
     description: Run the programs that mustkeep.yml names with command. Never for a fork's code.
+    default: 'false'
+  record:
+    description: Record the program's model calls, to cache them and to trace a lost fact.
     default: 'false'
   watch:
     description: Paths whose changes run a target's suite, one a line.
@@ -143,8 +150,10 @@ runs:
       INPUT_ACCEPT: ${{ inputs.accept }}
       INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
       INPUT_BASE_URL: ${{ inputs.base-url }}
+      INPUT_API_HEADER: ${{ inputs.api-header }}
       INPUT_JUDGE_BASE_URL: ${{ inputs.judge-base-url }}
       INPUT_JUDGE_API_KEY: ${{ inputs.judge-api-key }}
+      INPUT_JUDGE_API_HEADER: ${{ inputs.judge-api-header }}
       INPUT_ON_MISSING_KEY: ${{ inputs.on-missing-key }}
       INPUT_TARGET_URL: ${{ inputs.target-url }}
       INPUT_BASE_TARGET_URL: ${{ inputs.base-target-url }}
@@ -154,6 +163,7 @@ runs:
       INPUT_TARGET_HEADER: ${{ inputs.target-header }}
       INPUT_TARGET_COMMAND: ${{ inputs.target-command }}
       INPUT_ALLOW_COMMANDS: ${{ inputs.allow-commands }}
+      INPUT_RECORD: ${{ inputs.record }}
       INPUT_WATCH: ${{ inputs.watch }}
       INPUT_CONCURRENCY: ${{ inputs.concurrency }}
       INPUT_CACHE_DIR: ${{ inputs.cache-dir }}

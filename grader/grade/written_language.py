@@ -25,7 +25,7 @@ def written_language(summary: str, document: str, language: str) -> str:
 def _detected(text: str, may_guess: bool = False) -> str:
     try:
         import pycld2
-    except ImportError:  # on Linux for ARM, where it would need a compiler
+    except ImportError:  # where it has no wheel, and would need a compiler
         return ""
     try:
         is_sure, _, found = pycld2.detect(text, isPlainText=True, bestEffort=may_guess)
