@@ -23,6 +23,7 @@ if [ ! -e "$venv/complete" ]; then
   cd "$RUNNER_TEMP"
   unset PYTHONPATH PYTHONHOME PIP_USER PIP_TARGET PIP_PREFIX PIP_CONSTRAINT PIP_REQUIRE_HASHES
   python=$(find_python)
+  trap 'echo "::error::mustkeep could not install its dependencies. They need a package index, and Linux or a Mac with Apple silicon."' ERR
   "$python" -I -m venv --clear --without-pip "$venv"
   locked=(install --quiet --only-binary :all: --no-deps --requirement "$lock")
   if command -v uv >/dev/null && uv --no-config pip "${locked[@]}" --python "$venv/bin/python"; then

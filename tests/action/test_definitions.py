@@ -80,12 +80,27 @@ def test_action_yml_describes_every_input_and_output():
     assert [name for name, each in described.items() if not each["description"].endswith(".")] == []
 
 
-def test_the_lock_file_pins_every_dependency():
-    lines = (ROOT / "requirements.lock").read_text().splitlines()
-    pins = dict(line.split("==") for line in lines if not line.startswith("#"))
-    for text in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]:
-        wanted = Requirement(text)
-        assert pins[canonicalize_name(wanted.name)] in wanted.specifier
+@pytest.mark.parametrize("python", ["3.11", "3.13", "3.14"])
+@pytest.mark.parametrize("runner", ["linux x86_64", "linux aarch64", "darwin arm64"])
+def test_the_lock_file_pins_each_runners_dependencies(runner, python):
+    platform = dict(zip(["sys_platform", "platform_machine"], runner.split(), strict=True))
+    platform |= {"python_version": python, "python_full_version": f"{python}.9"}
+
+    def applying(lines):
+        listed = (Requirement(line) for line in lines if not line.startswith("#"))
+        return {
+            canonicalize_name(each.name): each.specifier
+            for each in listed
+            if not each.marker or each.marker.evaluate(platform)
+        }
+
+    lock = (ROOT / "requirements.lock").read_text()
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    pins, wanted = applying(lock.splitlines()), applying(declared)
+    assert "://" not in lock
+    assert ("pycld2" in pins) == ("pycld2" in wanted)
+    for name, allowed in wanted.items():
+        assert str(pins[name]).removeprefix("==") in allowed
 
 
 @pytest.mark.skipif(not (TOOLS / "github-openapi.json").exists(), reason=NOT_INSTALLED)
