@@ -17,14 +17,21 @@ SLOTS = 4
 
 TOOLS = Path(__file__).parents[2] / ".tools"
 SERVER = TOOLS / "llama/bin/llama-server"
-WEIGHTS = TOOLS / f"smollm2-135m-{SMALL_MODEL[1][:8]}.gguf"
+
+
+def weights_of(model):
+    name, revision = model
+    return TOOLS / f"{name.partition('/')[2].lower().removesuffix('-instruct')}-{revision[:8]}.gguf"
+
+
+WEIGHTS = weights_of(SMALL_MODEL)
 
 
 def installer():
     return next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
 
 
-def install():
+def install(model=SMALL_MODEL):
     TOOLS.mkdir(exist_ok=True)
     with open(TOOLS / "llama.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # tests run in several processes
@@ -32,19 +39,19 @@ def install():
             create = [installer(), "create", "--quiet", "--yes", "--prefix", SERVER.parents[1]]
             only_conda_forge = ["--override-channels", "--channel", "conda-forge"]
             subprocess.run([*create, *only_conda_forge, "llama.cpp=*=cpu*"], check=True)
-        if not WEIGHTS.exists():
-            partial = WEIGHTS.with_suffix(".partial")
-            _convert(partial)
-            partial.rename(WEIGHTS)
+        if not (weights := weights_of(model)).exists():
+            partial = weights.with_suffix(".partial")
+            _convert(model, partial)
+            partial.rename(weights)
 
 
 @contextmanager
-def serving(log_path):
+def serving(log_path, model=SMALL_MODEL):
     """Gives the base URL."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     options = {
-        "--model": WEIGHTS,
+        "--model": weights_of(model),
         "--host": "127.0.0.1",
         "--port": port,
         "--api-key": KEY,
@@ -73,13 +80,13 @@ def _is_ready(port):
     return True
 
 
-def _convert(path):
+def _convert(model, path):
     """conda-forge's build has no converter from safetensors."""
     import gguf
     from huggingface_hub import snapshot_download
     from safetensors.torch import load_file
 
-    name, revision = SMALL_MODEL
+    name, revision = model
     files = ["config.json", "tokenizer*.json", "model.safetensors"]
     folder = Path(snapshot_download(name, revision=revision, allow_patterns=files))
     config = json.loads((folder / "config.json").read_bytes())

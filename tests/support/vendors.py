@@ -156,7 +156,7 @@ def _ollama(text, words):
 
 
 _FORMS = {
-    r"^/(openai/v1|azure/openai/deployments/[\w-]+)/chat/completions$": _chat,
+    r"^/(openai/v1|azure/openai/deployments/[\w.-]+)/chat/completions$": _chat,
     r"^/openai/v1/responses$": _responses,
     r"^/anthropic/v1/messages$": _anthropic,
     r"^/gemini/v1beta/models/[\w.-]+:(streamG|g)enerateContent$": _gemini,
