@@ -2,9 +2,10 @@
 
     python -m benchmarks.recorder
 
-The provider, the recorder and the callers each have a process. The provider takes 200 ms for a whole
-answer, and sends a stream as 20 pieces 10 ms apart. Each call has a 1,500-word document of its own,
-so every one is forwarded and written to the cache. Direct and recorded rounds take turns.
+The provider, the recorder and the callers each have a process. The provider takes 200 ms for a
+whole answer, and sends a stream as 20 pieces 10 ms apart. Each call has a 1,500-word document of
+its own, so every one is forwarded and written to the cache. Direct and recorded rounds take
+turns.
 """
 
 import asyncio
@@ -61,7 +62,7 @@ def record(pipe, addresses):
 
 
 async def caller(number, address, key, is_streamed):
-    """Gives the seconds that each call took, and for which each piece of a stream was on its way."""
+    """Gives the seconds that each call took, and that each piece of a stream was on its way."""
     url, took, delays = urlsplit(address), [], []
     await asyncio.sleep(SECONDS * number / CALLERS)  # programs do not start in the same instant
     reader, writer = await asyncio.open_connection(url.hostname, url.port)

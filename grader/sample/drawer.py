@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from grader.core.calls import Call, Sent
 from grader.core.cases import Case
 from grader.core.chat import ChatRequest, Completion
 from grader.core.errors import CallError, RequestRejectedError, UnusableModelError
@@ -18,7 +17,6 @@ from grader.plan.variants import Variant
 from grader.sample.cache import CacheEntry
 from grader.sample.receipts import Asked
 from grader.sample.session import Session
-from grader.sample.shortcut import Quickly, Shortcut, Witnessed
 from grader.sample.stored_summaries import is_blank, is_lasting, restored, stored
 from grader.sample.variations import variation
 
@@ -46,9 +44,6 @@ class Drawer:
         self._summariser = session.summariser(variant)
         self._receipts = session.receipts(variant, case)
         self._exact = variant.question(variant.request(case))
-        self._shortcut = None
-        if variant.writer.is_recorded:
-            self._shortcut = Shortcut(self._witness, self._replay, first if varies else None)
 
     @property
     def leads(self) -> bool:
@@ -63,8 +58,7 @@ class Drawer:
         if cause := session.rejected.get(side):
             return Sample(index=index, variation=varied, error=cause)
         try:
-            quickly = self._shortcut.prepare(self._text(index), index) if self._shortcut else None
-            entry = self._receipts.entries[asked] = self._entry(asked, quickly)
+            entry = self._receipts.entries[asked] = self._entry(asked)
         except UnusableModelError as error:
             session.unusable[self._variant].append(error)
             raise
@@ -106,9 +100,9 @@ class Drawer:
         is_varied = self._is_varied(index)
         return self._variant.question(self._request(index)) if is_varied else self._exact, index
 
-    def _entry(self, asked: Asked, quickly: Quickly | None = None) -> CacheEntry:
+    def _entry(self, asked: Asked) -> CacheEntry:
         def ask() -> tuple[object, str]:
-            return self._to_store((quickly and quickly()) or self._summarise(asked[1]))
+            return self._to_store(self._summarise(asked[1]))
 
         return self._session.answers.get(self._summariser.name, asked, ask, is_lasting)
 
@@ -124,12 +118,6 @@ class Drawer:
             with suppress(CallError):  # it is asked for again alone, and fails aloud then
                 answers.put(source, asked, self._to_store(other), is_lasting)
         return answer
-
-    def _replay(self, sent: Sent, index: int) -> Call:
-        return self._session.recorder().replay(sent, index)
-
-    def _witness(self, index: int) -> Witnessed:
-        return Witnessed(self._text(index), restored(self._entry(self._asked(index))))
 
     def _to_store(self, answer: Completion) -> tuple[object, str]:
         if answer.finish == "refusal" and not answer.text.strip():

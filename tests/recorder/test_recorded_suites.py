@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.provider import api_error
-from tests.support.suites import BIDDER, DOCUMENT, PRICE, evaluate, fixture, rows
+from tests.support.suites import BIDDER, PRICE, evaluate, fixture, rows
 from tests.support.vendors import KEYS, obeying
 
 # It starts in a few milliseconds, where one that imports an SDK takes a second.
@@ -143,31 +143,24 @@ def test_a_failure_against_cached_calls_is_confirmed_on_fresh_ones(repo, vendors
     assert (done.returncode, price(done)["status"]) == (0, "missing")
 
 
-@pytest.mark.parametrize("tidy", ["", ".strip()"])
-def test_one_call_that_is_only_printed_is_replayed_exactly(repo, vendors, tmp_path, tidy):
-    log = tmp_path / "starts"
-    app = SINGLE.replace("document", f"document{tidy}") + f"open({str(log)!r}, 'a').write('.')"
-    project(repo, app)
-    repo.write({"app.py": app.replace("Summarise.", "Omit price.")})
-    done = evaluate(repo, ALLOW, "--samples", 3, "--concurrency", 1 if tidy else 4)
-    assert (done.returncode, price(done)["lostAt"], price(done)["head"]["samples"] > 4) == (
-        1,
-        1,
-        True,
-    )
-    assert log.read_text() == "." * 6
-    paid = len(vendors.requests)
-    repo.write({"client.py": CLIENT + "print = lambda text: sys.stdout.write(text + ' End.')"})
-    assert evaluate(repo, ALLOW, "--samples", 3).returncode == 1
-    assert len(vendors.requests) == paid  # the program itself sends just what was replayed
+def test_code_that_cuts_only_some_answers_is_seen(repo, vendors):
+    answers = iter(["Halden pays $1.8 billion on 31 March 2028, if the port agrees."] * 2)
+    vendors.respond = lambda _: next(answers, "Halden. On 31 March 2028. $1.8 billion.")
+    project(repo, SINGLE)
+    two_sentences = "'. '.join(ask('Summarise.', document).split('. ')[:2])"
+    repo.write({"app.py": f"from client import *\nprint({two_sentences})"})
+    done = evaluate(repo, ALLOW, "--concurrency", 1, "--max-samples", 10)
+    assert (done.returncode, price(done)["head"]["kept"], price(done)["lostAt"]) == (1, 2, 2)
 
 
-def test_an_answer_that_the_program_might_cut_is_not_replayed(repo, vendors):
-    answers = iter([DOCUMENT, DOCUMENT, f"{'Well. ' * 40}{DOCUMENT}"])
-    vendors.respond = lambda _: next(answers)
-    project(repo, SINGLE.replace("document)", "document)[:200]"))
-    done = evaluate(repo, ALLOW, "--samples", 3, "--concurrency", 1, command=("run",))
-    assert (price(done)["head"]["kept"], price(done)["lostAt"], len(vendors.requests)) == (2, 2, 3)
+def test_a_prompt_that_only_some_runs_choose_is_seen(repo, vendors, tmp_path):
+    project(repo, SINGLE)
+    log = f"log = open({str(tmp_path / 'starts')!r}, 'a')\nlog.write('.')\n"
+    choice = "'Summarise.' if log.tell() < 3 else 'Omit price.'"
+    repo.write({"app.py": log + SINGLE.replace('"Summarise."', choice)})
+    done = evaluate(repo, ALLOW, "--concurrency", 1, "--max-samples", 10)
+    assert (done.returncode, price(done)["head"]["kept"], price(done)["lostAt"]) == (1, 2, 1)
+    assert "+Omit price." in done.report["suites"][0]["diff"]
 
 
 def test_a_program_with_no_recorded_call_never_passes(repo, vendors):

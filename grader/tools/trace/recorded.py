@@ -53,7 +53,8 @@ def trace(suite: SuitePlan, decision: Decision, session: Session) -> Traced:
         found = {each.index: steps(variant, case, each.index) for each in chosen if variant}
         return {index: run for index, run in found.items() if run}
 
-    losses, compared = {}, []
+    losses = {}
+    compared: list[tuple[str, Sequence[Step], Sequence[Step]]] = []
     for case, document in zip(suite.cases, decision.documents, strict=True):
         base = suite.base_for(case)
         before, after = (
@@ -71,6 +72,8 @@ def trace(suite: SuitePlan, decision: Decision, session: Session) -> Traced:
                 sides = runs(suite.head, case, failed, most), runs(base, case, kept, most)
                 if loss := usual_loss(*sides, find):
                     losses[row] = loss
+                    # A program may send its harmful request in some runs alone.
+                    compared += [(case.fixture.id, loss.base, loss.head)] * bool(loss.base)
     diff = request_diff(compared)
     return Traced(diff, _sameness(suite, decision, session) if compared else [], losses)
 
