@@ -31,11 +31,12 @@ jobs:
           key: mustkeep-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: mustkeep-
       - uses: ./
+        id: mustkeep
         with:
           api-key: ${{ secrets.OPENAI_API_KEY }}
           pull-request: ${{ inputs.pull-request }}
       - uses: actions/cache/save@v6
-        if: always()
+        if: always() && steps.mustkeep.outputs.verdict != 'skipped'
         with:
           path: ${{ runner.temp }}/mustkeep-cache
           key: mustkeep-${{ github.run_id }}-${{ github.run_attempt }}

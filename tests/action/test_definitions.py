@@ -15,10 +15,11 @@ from packaging.utils import canonicalize_name
 from grader.action.inputs import Inputs
 from grader.action.publish import resources
 from grader.core.settings import Settings
+from scripts.recipes import RECIPES
 from tests.support.github_openapi import TOOLS, description, example_answer
 from tests.support.github_runner import ROOT, metadata
 
-AROUND_STEPS = "on: pull_request\npermissions: {}\njobs:\n  example:\n    runs-on: ubuntu-latest\n"
+AROUND_STEPS = RECIPES["check"].partition("    steps:\n")[0]
 ACTIONLINT = TOOLS / "bin/actionlint"
 NOT_INSTALLED = "run scripts/install-test-tools.sh"
 
@@ -36,13 +37,10 @@ def workflows(repo):
     for name in ("action.yml", "Dockerfile"):
         shutil.copy(ROOT / name, repo.root)
     shutil.copytree(ROOT / "host", repo.root / "host")
-    text = (ROOT / "docs/action.md").read_text()
-    blocks = [each for each in re.findall(r"(?s)```ya?ml\n(.*?)```", text) if "steps:" in each]
-    assert len(blocks) >= 5
-    for index, block in enumerate(blocks):
+    for name, block in RECIPES.items():
         if block.startswith("steps:"):
             block = AROUND_STEPS + textwrap.indent(block, "    ")
-        repo.write({f".github/workflows/docs-{index}.yml": block})
+        repo.write({f".github/workflows/docs-{name}.yml": block})
     return repo.root
 
 

@@ -50,6 +50,7 @@ def test_a_tag_that_is_not_the_packages_version_is_refused(release):
 
 def test_the_docs_name_the_packages_major_version():
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("grader/**/workflow.yml")]
-    named = {tag for page in pages for tag in re.findall(r"mustkeep[@:]v(\d+)", page.read_text())}
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    text = "".join(page.read_text() for page in pages)
+    named = set(re.findall(r"mustkeep(?:/host)?[@:]v(\d+)", text))
     assert named == {version.partition(".")[0]}

@@ -1,4 +1,3 @@
-import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +10,7 @@ from click.testing import CliRunner
 from grader.cli.main import cli
 from grader.core.settings import Settings
 from grader.tools.authoring.inspection import inspect_suites
+from scripts.recipes import RECIPES
 from tests.support import suites
 from tests.support.github_openapi import TOOLS
 
@@ -136,8 +136,9 @@ def test_a_fixtures_folder_is_shared_only_with_our_own(repo, init, content, fold
     assert [path.name for path in Path("fixtures").iterdir()] == ["data.json"]
 
 
-def test_a_workflow_that_runs_mustkeep_gets_no_twin(repo, init):
-    repo.write({".github/workflows/ci.yml": "steps:\n  - uses: acme/mustkeep@v1\n"})
+@pytest.mark.parametrize("action", ["acme/mustkeep@v1", "acme/mustkeep/host@v1"])
+def test_a_workflow_that_runs_mustkeep_gets_no_twin(repo, init, action):
+    repo.write({".github/workflows/ci.yml": f"steps:\n  - uses: {action}\n"})
     init()
     assert not Path(WORKFLOW).exists()
 
@@ -152,14 +153,15 @@ def test_in_a_subfolder_the_workflow_points_there_and_follows_the_branch(repo, i
     assert workflow["jobs"]["prompts"]["steps"][2]["with"]["working-directory"] == "app"
 
 
-def test_the_workflow_is_the_documented_one_with_its_cache_steps(init):
+@pytest.mark.parametrize("config", [None, "command: cat\nfixtures: fixtures"])
+def test_the_workflow_is_the_documented_one(repo, init, config):
+    if config:
+        repo.write({"mustkeep.yml": config, "fixtures/harbour.json": suites.fixture()})
     init()
-    blocks = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/action.md").read_text())
-    documented, written = yaml.safe_load(blocks[0]), read(WORKFLOW)
-    cached = yaml.safe_load(next(each for each in blocks if "cache/restore" in each))["steps"]
-    steps, job = written.pop("jobs")["prompts"]["steps"], documented.pop("jobs")["prompts"]
-    assert written == documented
-    assert steps[1:] == [cached[1], job["steps"][1], cached[3]]
+    documented = yaml.safe_load(RECIPES["check"])
+    if config:
+        documented["jobs"]["prompts"] |= yaml.safe_load(RECIPES["host"])
+    assert read(WORKFLOW) == documented
 
 
 def test_the_workflow_passes_zizmor(init):

@@ -15,7 +15,7 @@ from grader.core.model_names import EXAMPLE_JUDGE, EXAMPLE_MODEL
 from grader.core.references import files_of, places
 from grader.core.settings import Settings
 from grader.inputs.files import CONFIG_NAMES
-from grader.inputs.files.config import find_config
+from grader.inputs.files.config import find_config, load_config
 from grader.inputs.files.fixtures import load_fixtures
 from grader.inputs.files.text import read_text
 from grader.inputs.files.yaml_writer import yaml_value
@@ -26,6 +26,7 @@ from grader.inputs.revisions.pair import Revisions
 from grader.plan.declared import expand
 from grader.tools.authoring.init import program
 from grader.tools.authoring.init.discovery import find_prompts, model_in_code
+from grader.tools.authoring.init.workflow import workflow
 
 _WORKFLOWS = ".github/workflows"
 _WORKFLOW = f"{_WORKFLOWS}/mustkeep.yml"
@@ -57,7 +58,7 @@ def plan_scaffold(settings: Settings, revisions: Revisions) -> Scaffold:
     else:
         config = paths.join(revisions.folder, CONFIG_NAMES[0])
         _add_suites(scaffold, config, settings, revisions)
-    _add_workflow(scaffold, posixpath.dirname(config), revisions)
+    _add_workflow(scaffold, config, revisions)
     scaffold.steps.append(
         "Write fixtures from a few real documents, and commit: mustkeep learn PATH..."
     )
@@ -183,7 +184,8 @@ def _add_fixtures(
     return folder
 
 
-def _add_workflow(scaffold: Scaffold, folder: str, revisions: Revisions) -> None:
+def _add_workflow(scaffold: Scaffold, config: str, revisions: Revisions) -> None:
+    folder = posixpath.dirname(config)
     if existing := [path for path in revisions.head.glob(_WORKFLOWS) if _is_ours(path, revisions)]:
         scaffold.kept += existing
         if folder:
@@ -191,10 +193,10 @@ def _add_workflow(scaffold: Scaffold, folder: str, revisions: Revisions) -> None
                 f"See that a step of {existing[0]} has working-directory: {folder}"
             )
         return
-    text = _template("workflow.yml").replace("@BRANCH@", yaml_value(_default_branch(revisions)))
-    if not folder:
-        text = re.sub(r".*@FOLDER@\n", "", text)
-    scaffold.files[_WORKFLOW] = text.replace("@FOLDER@", yaml_value(folder))
+    runs_commands = _has_command(config, revisions)
+    scaffold.files[_WORKFLOW] = workflow(_default_branch(revisions), folder, runs_commands)
+    if runs_commands:
+        scaffold.steps.append(f"In {_WORKFLOW}, add the steps that install your dependencies.")
     scaffold.steps += [
         f"In {_WORKFLOW}, replace OWNER with the account that hosts mustkeep.",
         "On GitHub, add the secret OPENAI_API_KEY and the label mustkeep:accept, and make the "
@@ -202,12 +204,18 @@ def _add_workflow(scaffold: Scaffold, folder: str, revisions: Revisions) -> None
     ]
 
 
-def _is_ours(workflow: str, revisions: Revisions) -> bool:
-    if workflow == _WORKFLOW:
+def _has_command(config: str, revisions: Revisions) -> bool:
+    with suppress(InputError):  # a config that is yet to be written has none
+        return any(suite.command for suite in load_config(revisions.head, config).suites)
+    return False
+
+
+def _is_ours(path: str, revisions: Revisions) -> bool:
+    if path == _WORKFLOW:
         return True
     with suppress(InputError):
-        text = read_text(revisions.head, workflow)
-        return bool(re.search(r"(?m)^[ -]*uses: \S+/mustkeep[@:]", text))
+        text = read_text(revisions.head, path)
+        return bool(re.search(r"(?m)^[ -]*uses: \S+/mustkeep(/host)?[@:]", text))
     return False
 
 
