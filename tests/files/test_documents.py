@@ -60,13 +60,16 @@ CASES = [
     ("a.DOCX", docx("R&amp;D", [["Unit", "Revenue"], ["North", "$4.2bn"]]), f"R&D\n\n{TABLE}"),
     ("a.xlsx", workbook(A=[["Unit", None, "Up"], ["North", 3, (0.12, "0%")]]), "Unit |  | Up\nNorth | 3 | 12%\n"),
     ("a.html", PAGE.encode(), PAGE_TEXT),
-    ("a.html", "<meta charset=windows-1251><p>Выручка".encode("cp1251"), "Выручка\n"),
+    ("a.html", "<meta charset=iso-8859-1><p>“Café”".encode("cp1252"), "“Café”\n"),
+    ("a.html", "<meta charset=utf-8><p>Müller’s €5".encode("cp1252"), "Müller’s €5\n"),
     ("a.htm", "<p>Café €5".encode("cp1252"), "Café €5\n"),
     ("a.html", LAYOUT.encode(), "One\n\nTwo\n"),
     ("a.eml", mail("Größe: 5 €", cte="base64"), f"{HEADING}Größe: 5 €\n"),
     ("a.eml", mail(PAGE, "html", cte="quoted-printable"), HEADING + PAGE_TEXT),
     ("a.eml", "Subject: Hi\r\n\r\nCafé\r\n".encode(), "Subject: Hi\n\nCafé\n"),
     ("a.vtt", VTT.encode("utf-8-sig"), "Ana Ruiz: We ship on 14 March. R&D agrees.\nBen: No.\nCy: No.\n"),
+    ("a.srt", SRT.replace("\n2\n", "\n2 \n").encode(), "ANA: Café at nine.\n2027\n"),
+    ("a.eml", mail("Выручка", charset="koi8-r"), f"{HEADING}Выручка\n"),
     ("a.vtt", ROLLING.encode(), "we ship\non Friday\n"),
     ("a.srt", SRT.replace("\n", "\r\n").encode("cp1252"), "ANA: Café at nine.\n2027\n"),
 ]  # fmt: skip
@@ -97,6 +100,11 @@ REFUSALS = [
 @pytest.mark.parametrize(("name", "data", "cause"), REFUSALS, ids=[case[2] for case in REFUSALS])
 def test_an_unreadable_document_is_named_with_the_cause(refusal, name, data, cause):
     assert refusal(document_text, data, name, extract=True).startswith(f"{name}: {cause}")
+
+
+def test_a_page_in_another_encoding_is_refused_and_not_misread(refusal):
+    data = "<p>Выручка".encode("cp1251")
+    assert refusal(document_text, data, "a.html", extract=True).endswith("save it as UTF-8")
 
 
 def test_markup_stays_unless_the_fixture_asks(tree_of):

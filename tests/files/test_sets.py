@@ -62,6 +62,9 @@ def test_a_spreadsheet_gives_the_fixtures_that_yaml_does(tree_of, name, data):
         ("a.xlsx", "#NAME?", "cell B2 holds '#NAME?'"),
         ("a.xlsx", None, "has nothing to check"),
         ("a.csv", "14-Mar", "cell B2 holds '14-Mar': the spreadsheet"),
+        ("a.csv", "3/14/2027", "cell B2 holds '3/14/2027': the spreadsheet"),
+        ("a.csv", "14.03.2027", "cell B2 holds '14.03.2027': the spreadsheet"),
+        ("a.csv", "2027/3/14", "cell B2 holds '2027/3/14': the spreadsheet"),
         ("a.csv", "12.50%", "cell B2 holds '12.50%': the spreadsheet"),
         ("a.csv", "ok\n{value: 5", "cell B2: invalid YAML"),
         ("a.csv", "{phrase: “a”}", "cell B2: it has curly quotes"),
@@ -84,6 +87,19 @@ def test_other_tables_in_the_folder_are_passed_over_but_a_faulty_set_is_not(tree
     assert "f/c.csv:2: unknown key 'mustKep'" in problems
     assert "f/d.csv:2: a quoted cell is not closed" in problems
     assert "f/e.xlsx: is damaged" in problems
+
+
+def test_a_log_in_the_folder_is_no_set_unless_it_is_named(tree_of):
+    row = '{"name": "b", "text": "Bo.", "mustKeep": ["Bo"]}\n'
+    tree = tree_of({"f/a.yml": "text: Ana.\nmustKeep: [Ana]", "f/b.jsonl": row})
+    assert [each.id for each in load_fixtures(tree, "f")] == ["a"]
+    assert [each.id for each in load_fixtures(tree, "f/*.jsonl")] == ["b"]
+
+
+def test_a_header_in_capitals_names_the_same_variable(tree_of):
+    rows = [["TEXT", "MUSTKEEP", "VARS.TONE", "Vars.maxWords"], ["Ana.", "Ana", "dry", "9"]]
+    [fixture] = load_fixtures(tree_of({"f/a.csv": delimited(*rows)}), "f")
+    assert list(fixture.vars) == ["tone", "maxWords"]
 
 
 def test_lint_names_a_workbooks_row_and_can_be_silenced(tree_of):

@@ -68,15 +68,13 @@ def _docx(data: bytes, path: str) -> str:
 
 
 def _html(data: bytes, path: str) -> str:
-    from bs4.dammit import EncodingDetector
-
-    names_encoding = EncodingDetector.find_declared_encoding(data, is_html=True)
     with read_as("HTML", path):
-        text = _page_text(data if names_encoding else decode(data, path))
+        # Given bytes, Beautiful Soup would guess, and take short Western text for Cyrillic.
+        text = _page_text(decode(data, path))
     return _tidy(text, path, "; what a script would add is not read")
 
 
-def _page_text(html: str | bytes) -> str:
+def _page_text(html: str) -> str:
     """Returns what a reader sees, with Markdown for headings, lists and tables alone."""
     import warnings
 
@@ -121,7 +119,7 @@ def _email(data: bytes, path: str) -> str:
         if body := message.get_body(("html", "plain")):
             payload = body.get_payload(decode=True)
             assert isinstance(payload, bytes)
-            text = body.get_content() if body.get_content_charset() else decode(payload, path)
+            text = payload.decode(body.get_content_charset("utf-8"), errors="replace")
             text = _page_text(text) if body.get_content_subtype() == "html" else text
     return "\n".join([*heading, "", _tidy(text, path, "; attachments are not read")]).lstrip()
 
@@ -131,8 +129,10 @@ def _captions(data: bytes, path: str) -> str:
     import webvtt
 
     kind = PurePath(path).suffix.lower()[1:]
+    # The library would pass over an SRT cue whose number has a space beside it.
+    lines = map(str.strip, decode(data, path).lstrip().split("\n"))
     with read_as(f"a file of {kind.upper()} captions", path):
-        cues = webvtt.from_buffer(io.StringIO(decode(data, path).lstrip()), format=kind)
+        cues = webvtt.from_buffer(io.StringIO("\n".join(lines)), format=kind)
     parts: list[str] = []
     last_speaker = ""
     for speaker, words in _speech([cue.lines for cue in cues.captions]):

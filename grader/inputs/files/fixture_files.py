@@ -18,7 +18,9 @@ from grader.inputs.files.text import read_text
 from grader.inputs.revisions.linked import glob_through_links
 from grader.inputs.revisions.tree import Tree
 
-_SUFFIXES = (*JSON_SUFFIXES, *YAML_SUFFIXES, ".jsonl", *SHEET_SUFFIXES)
+_IN_A_FOLDER = (*JSON_SUFFIXES, *YAML_SUFFIXES, *SHEET_SUFFIXES)
+_ONLY_IF_NAMED = (".jsonl", ".py")  # in a folder, these are likelier a log and a script
+_SUFFIXES = (*_IN_A_FOLDER, *_ONLY_IF_NAMED)
 _USUAL_CONSTANT = "EVAL_SET"
 _MOST_VALUES = 10 * limits.MAX_NODES  # of all the files together
 
@@ -99,8 +101,8 @@ def _may_be_fixture(path: str, folder: str, pattern: str) -> bool:
         return False
     if any(part.startswith((".", "~$")) for part in parts):  # what editors and macOS leave behind
         return False
-    asked_for = [".py"] * pattern.lower().endswith(".py")
-    return name.endswith((*_SUFFIXES, *asked_for))
+    asked_for = (end for end in _ONLY_IF_NAMED if pattern.lower().endswith(end))
+    return name.endswith((*_IN_A_FOLDER, *asked_for))
 
 
 def _parse(tree: Tree, path: str, folder: str, selector: str | None, is_named: bool) -> FixtureFile:
@@ -123,7 +125,7 @@ def _parse(tree: Tree, path: str, folder: str, selector: str | None, is_named: b
 
 def _values(tree: Tree, builder: Builder, selector: str | None, is_named: bool) -> list[Node]:
     name = builder.path.lower()
-    if not name.endswith((*_SUFFIXES, ".py")):
+    if not name.endswith(_SUFFIXES):
         cause = "is not a fixture file; a fixture is JSON or YAML, and names this as its 'source'"
         raise builder.error(cause, None)
     if name.endswith(SHEET_SUFFIXES):

@@ -14,7 +14,10 @@ _VARIABLE = re.compile(r"vars\.(.+)", re.IGNORECASE)
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 # What a spreadsheet writes to CSV in place of what was typed.
 _REWRITTEN = {
-    "a date": rf"\d\d?-{_MONTH}(?:-\d\d)?|{_MONTH}-\d\d",
+    "a date": (
+        rf"\d\d?-{_MONTH}(?:-\d\d)?|{_MONTH}-\d\d|\d\d?/\d\d?/(?:\d\d){{1,2}}"
+        r"|\d\d\.\d\d\.\d{4}|\d{4}/\d\d?/\d\d?"
+    ),
     "a percentage with two decimals": r"\d+[.,]\d0%",
     "a number with an exponent": r"\d(?:[.,]\d+)?E\+\d\d",
 }
@@ -49,7 +52,8 @@ def _fixture(row: TableRow, builder: Builder) -> Node:
     pairs: list[tuple[Node, Node]] = []
     variables: list[tuple[Node, Node]] = []
     for column, cell in row.cells.items():
-        variable = _VARIABLE.fullmatch(column)
+        # A variable's name minds letter case, which a header set in capitals has lost.
+        variable = _VARIABLE.fullmatch(column.lower() if column.isupper() else column)
         if variable or fold(column) in FixtureRecord.known_keys():
             _check_as_typed(column, cell, row.line, builder)
         key = Node(variable[1] if variable else column, row.line)
