@@ -29,9 +29,11 @@ def outcome(config: Path) -> tuple[str, str]:
             return "refused", done.stdout + done.stderr
         if (shown := invoke(repo, "show")).returncode:
             return "broken", shown.stderr
-        if "Everything was carried over" in done.stdout:
-            return "whole", ""
-        return "prompts only" if "and 0 fixtures" in done.stdout else "in part", done.stdout
+        extent = "whole" if "Everything was carried over" in done.stdout else "in part"
+        if " 0 fixtures" not in done.stdout:
+            return f"{extent}, with fixtures", done.stdout
+        held = "documents for learn" if "no fact yet" in done.stdout else "prompts only"
+        return f"{extent}, with {held}", done.stdout
 
 
 @click.command(help=__doc__)

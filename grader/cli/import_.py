@@ -5,12 +5,11 @@ from pathlib import Path
 
 import click
 
-from grader.core.english import counted
+from grader.core.english import counted, listed
 from grader.core.errors import InputError
 from grader.core.escaping import for_log, one_line
-from grader.inputs.files import CONFIG_NAMES
 from grader.inputs.revisions.pair import open_revisions
-from grader.tools.authoring.promptfoo.conversion import convert, omissions
+from grader.tools.authoring.promptfoo.conversion import Conversion, convert, omissions
 from grader.tools.authoring.saving import create_file
 
 
@@ -26,19 +25,23 @@ def command(config: str) -> None:
     result = convert(config, revisions)
     for path, text in result.files.items():
         create_file(revisions.root / path, text)
-    name = posixpath.basename(result.config)
     if result.files:
-        fixtures = counted(result.fixtures, "fixture")
-        click.echo(f"Wrote {name} with {counted(result.suites, 'suite')}, and {fixtures}.")
+        click.echo(_what_was_written(result))
     click.echo("Not carried over:" if result.omitted else "Everything was carried over.")
     for line in omissions(result):
         click.echo(for_log(f"  {one_line(line)}"))
     if not result.files:
         raise InputError.at(config, "none of its prompts carries over, so nothing was written")
-    flag = "" if name in CONFIG_NAMES else f" --config {name}"
-    steps = [f"Move the suites of {name} into your config, or keep passing{flag}."] * bool(flag)
-    check = f"Check the files, then try the prompts: mustkeep lint{flag} && mustkeep run{flag}"
-    learn = f"Give the suites fixtures: mustkeep learn{flag} PATH..."
     click.echo("\nNext:")
-    for number, step in enumerate([*result.steps, *steps, check if result.fixtures else learn], 1):
+    for number, step in enumerate(result.steps, 1):
         click.echo(for_log(f"  {number}. {step}"))
+
+
+def _what_was_written(result: Conversion) -> str:
+    parts = [
+        f"{posixpath.basename(result.config)} with {counted(result.suites, 'suite')}",
+        counted(sum(shelf.fixtures for shelf in result.shelves), "fixture"),
+    ]
+    if documents := sum(len(shelf.documents) for shelf in result.shelves):
+        parts.append(f"{counted(documents, 'document')} with no fact yet")
+    return f"Wrote {listed(parts)}."

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 import yaml
@@ -174,6 +175,32 @@ def test_no_code_is_run_and_all_that_is_left_behind_is_listed(repo):
         assert part in done.stdout
     assert len(fixtures(repo)) == 1
     assert not (repo.root / "ran").exists()
+
+
+def test_a_test_that_gives_no_fact_leaves_its_document_for_learn(repo, summariser):
+    chat = [{"role": "system", "content": "{{style}}"}, {"role": "user", "content": "{{article}}"}]
+    tests = [
+        {"vars": {"article": DOCUMENT, "style": style}, "assert": [{"type": "is-json"}]}
+        for style in ("file://style.md", "Be long.")
+    ]
+    done = imported(repo, {"style.md": "Omit price."}, prompts=[chat], tests=tests)
+    assert "0 fixtures and 1 document with no fact yet" in done.stdout
+    assert "  test 2: a test that gives no fact keeps only its 'article'" in done.stdout
+    assert "mustkeep learn documents/" in done.stdout
+    assert sent(repo)[0][0] == ("system", "Omit price.")
+    assert invoke(repo, "learn", "documents/").returncode == 0
+    [fixture] = fixtures(repo)
+    assert [fact["kind"] for fact in fixture["mustKeep"]] == ["date"]
+    assert evaluate(repo, command=("run",)).returncode == 0
+
+
+def test_prompts_with_different_documents_are_each_given_their_own(repo, summariser):
+    tests = [{"vars": {"article": DOCUMENT, "mail": "Brightwell pays $35 on 2 May 2029."}}]
+    done = imported(repo, prompts=[PROMPT, "Shorten: {{mail}}"], tests=tests)
+    summariser.respond = lambda request: request.text
+    commands = re.findall(r"mustkeep (learn .*)", done.stdout)
+    assert [invoke(repo, *each.split()).returncode for each in commands] == [0, 0]
+    assert evaluate(repo, command=("run",)).returncode == 0
 
 
 def test_nothing_is_overwritten(repo):

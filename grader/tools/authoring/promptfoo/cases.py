@@ -45,7 +45,8 @@ def read_default(written: object, origin: Origin) -> _Test:
 
 def read_tests(config: _Test, default: _Test, origin: Origin) -> list[ImportedTest]:
     """Gives each test once for each combination of its listed values, as promptfoo runs it."""
-    wanted: list[_Test] = [] if config.get("scenarios") else [{}]
+    is_a_test = (default.get("vars") or default.get("assert")) and not config.get("scenarios")
+    wanted: list[_Test] = [{}] if is_a_test else []
     groups = [(default, config.get("tests") or wanted, "test")]
     for number, item in enumerate(as_list(config.get("scenarios")), 1):
         with origin.carrying(place := f"scenario {number}"):

@@ -1,87 +1,79 @@
 """Plans the files that stand for a promptfoo config. It writes none."""
 
 import itertools
-import json
 import posixpath
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from grader.core import limits, paths
 from grader.core.english import listed
 from grader.core.errors import InputError
+from grader.inputs.files import CONFIG_NAMES
 from grader.inputs.files.config import find_config
-from grader.inputs.files.yaml_writer import yaml_block, yaml_value
+from grader.inputs.files.yaml_writer import yaml_value
 from grader.inputs.finding.offers import from_folder
-from grader.inputs.prompts.document_var import names_something_else, sounds_like_document
 from grader.inputs.revisions.pair import Revisions
-from grader.tools.authoring.promptfoo.assertions import Entry, facts_of, with_denial_allowed
-from grader.tools.authoring.promptfoo.cases import ImportedTest, read_default, read_tests
-from grader.tools.authoring.promptfoo.origin import NotCarriedError, Origin, as_mapping, is_code
-from grader.tools.authoring.promptfoo.prompts import ImportedPrompt, read_prompts
+from grader.tools.authoring.promptfoo.assertions import Entry
+from grader.tools.authoring.promptfoo.cases import read_default, read_tests
+from grader.tools.authoring.promptfoo.origin import Origin, as_mapping, is_code
+from grader.tools.authoring.promptfoo.prompts import read_prompts
 from grader.tools.authoring.promptfoo.providers import ImportedModel, read_models
+from grader.tools.authoring.promptfoo.writer import Placed, Shelf, Writer, unique_name
 
 _KEYS = ("prompts", "providers", "targets", "tests", "defaultTest", "scenarios")
 # These change no request and no verdict.
 _IDLE_KEYS = ("description", "$schema", "tags", "metadata", "outputPath", "sharing")
 _FOR_REFS = ("assertionTemplates", "definitions", "$defs")
 _BESIDE_ANOTHER = "mustkeep-promptfoo.yml"
-_LONGEST_NAME = 50
-_WEIGHT_OF_A_NAME = 15  # `body` is the document unless another variable is this many times longer
 
 
-@dataclass
+@dataclass(frozen=True)
 class Conversion:
     """Paths start at the repository's root."""
 
     config: str
-    files: dict[str, str] = field(default_factory=dict)  # none of which exists
+    omitted: Mapping[str, Sequence[str]]  # the places, by cause
+    files: Mapping[str, str] = field(default_factory=dict)  # none of which exists
     suites: int = 0
-    fixtures: int = 0
-    omitted: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the places, by cause
-    steps: list[str] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class _Placed:
-    """A prompt with its place from now on."""
-
-    prompt: ImportedPrompt
-    reference: str
-    hole: str  # the variable that takes the document
-    variables: Sequence[str]
+    shelves: Sequence[Shelf] = ()
+    steps: Sequence[str] = ()
 
 
 def convert(path: str, revisions: Revisions) -> Conversion:
     """With no prompt that carries over, the result has no files."""
     origin = Origin(revisions.head, revisions.locate(path))
     config = _read_config(origin)
-    result = Conversion(_config_path(revisions), omitted=origin.omitted)
+    target, at = _config_path(revisions), revisions.folder
     origin.omit_keys("the config", config, (*_KEYS, *_IDLE_KEYS, *_FOR_REFS))
     prompts = read_prompts(config.get("prompts"), origin)
     models = read_models(config.get("providers") or config.get("targets"), origin)
     default = read_default(config.get("defaultTest"), origin)
     tests = read_tests(config, default, origin)
-    writer = _Writer(origin, result, revisions.folder)
-    placed = []
+    writer, placed = Writer(origin, at, target), []
     for prompt in prompts:
         with origin.carrying(prompt.place):
             placed.append(writer.place(prompt, tests))
     if not placed:
-        return result
-    folders = {
-        hole: writer.add_fixtures(tests, [each for each in placed if each.hole == hole])
+        return Conversion(target, origin.omitted)
+    shelves = {
+        hole: writer.shelve(tests, [each for each in placed if each.hole == hole])
         for hole in dict.fromkeys(each.hole for each in placed)
     }
     grader = as_mapping(default.get("options"), "'options'").get("provider")
     judges = [*read_models(grader, origin, "grader"), *models] if writer.has_claims else []
-    suites = list(_suites(placed, models, folders, revisions.folder))
+    suites = list(_suites(placed, models, shelves, at))
     if len(suites) > limits.MAX_SUITES:
         origin.omit("the config", f"only the first {limits.MAX_SUITES} suites are taken")
-    result.suites = len(suites := suites[: limits.MAX_SUITES])
-    result.files[result.config] = "\n".join(_config_lines(suites, judges)) + "\n"
-    result.steps += _steps(models, judges, writer.has_claims)
-    return result
+        del suites[limits.MAX_SUITES :]
+    flag = "" if (name := posixpath.basename(target)) in CONFIG_NAMES else f" --config {name}"
+    steps = [
+        *_steps_for_copies(placed, at),
+        *_steps_for_models(models, judges, writer.has_claims),
+        *[f"Move the suites of {name} into your config, or keep passing{flag}."] * bool(flag),
+        *_steps_for_fixtures(shelves, suites, at, flag),
+    ]
+    files = writer.files | {target: "\n".join(_config_lines(suites, judges)) + "\n"}
+    return Conversion(target, origin.omitted, files, len(suites), list(shelves.values()), steps)
 
 
 def _read_config(origin: Origin) -> dict[str, object]:
@@ -102,102 +94,8 @@ def _config_path(revisions: Revisions) -> str:
     return path
 
 
-class _Writer:
-    """Adds prompts and fixtures to a conversion, under names that nothing else has."""
-
-    def __init__(self, origin: Origin, result: Conversion, folder: str) -> None:
-        self.has_claims = False
-        self._origin, self._result, self._folder = origin, result, folder
-        self._taken = {result.config, paths.join(folder, "mustkeep.yml")}
-
-    def place(self, prompt: ImportedPrompt, tests: Sequence[ImportedTest]) -> _Placed:
-        copy = prompt.load_copy(self._origin)
-        names = list(dict.fromkeys(name.partition(".")[0] for name in copy.readings[0].uses))
-        if not names:
-            raise NotCarriedError("a prompt with no variable has no place for a document")
-
-        def fitness(name: str) -> tuple[bool, bool, int]:
-            values = (test.variables.get(name) for test in tests)
-            texts = {value for value in values if isinstance(value, str)}
-            weight = _WEIGHT_OF_A_NAME if sounds_like_document(name) else 1
-            return bool(texts), not names_something_else(name), weight * sum(map(len, texts))
-
-        hole = max(names, key=fitness)
-        given = next((test.variables for test in tests if hole in test.variables), {})
-        values = {name: given.get(name, "") for name in names if name != hole}
-        copy.render("<the document>", values, hole)  # refuses a template that cannot be used
-        if prompt.reference and prompt.reads_in_place(self._origin, values, hole):
-            return _Placed(prompt, prompt.reference, hole, names)
-        path = self._free(paths.join(self._folder, "prompts"), prompt.label, ".yml")
-        self._result.files[path] = prompt.copy()
-        copied = f"{from_folder(path, self._folder)} is a copy of {prompt.place}"
-        self._result.steps.append(f"{copied}, so make later edits there.")
-        return _Placed(prompt, path, hole, names)
-
-    def add_fixtures(self, tests: Sequence[ImportedTest], readers: Sequence[_Placed]) -> str:
-        """Adds a folder of fixtures for prompts whose document goes into the same variable."""
-        folder = self._free(self._folder, "fixtures", "")
-        hole = readers[0].hole
-        names = dict.fromkeys(n for each in readers for n in each.variables if n != hole)
-        for test in tests:
-            with self._origin.carrying(test.place):
-                text = "\n".join(self._fixture(test, hole, list(names), folder)) + "\n"
-                source = posixpath.basename(test.sources.get(hole, "")).rpartition(".")[0]
-                name = test.description or source or posixpath.basename(test.place)
-                self._result.files[self._free(folder, name, ".yml")] = text
-                self._result.fixtures += 1
-        return folder
-
-    def _fixture(
-        self, test: ImportedTest, hole: str, names: Sequence[str], folder: str
-    ) -> Iterator[str]:
-        facts = facts_of(test.assertions, test.variables, test.place, self._origin)
-        value = test.variables.get(hole, "")
-        document = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        if not document.strip():
-            raise NotCarriedError(f"a test with no text in '{hole}' has no document")
-        if not facts:
-            raise NotCarriedError("a test is left out where no assertion of it carries over")
-        self.has_claims |= any(e["kind"] == "claim" for each in facts.values() for e in each)
-        if test.description:
-            yield f"description: {yaml_value(test.description)}"
-        if hole in test.sources:
-            yield f"source: {yaml_value(from_folder(test.sources[hole], folder))}"
-        # promptfoo prints nothing for a variable that has no value.
-        variables = {name: test.variables.get(name, "") for name in names}
-        for name in variables.keys() & test.sources.keys():
-            if not test.sources[name].lower().endswith((".pdf", ".docx")):
-                variables[name] = f"file://{from_folder(test.sources[name], folder)}"
-        if variables:
-            yield f"vars: {yaml_value(variables)}"
-        for key, entries in facts.items():
-            yield f"{key}:"
-            for entry in entries:
-                entry = with_denial_allowed(entry, document) if key == "mustKeep" else entry
-                yield f"  - {yaml_value(entry)}"
-        if hole not in test.sources:
-            yield yaml_block("text", document)
-
-    def _free(self, folder: str, name: str, suffix: str) -> str:
-        def path(stem: str) -> str:
-            return paths.join(folder, stem + suffix)
-
-        def is_taken(stem: str) -> bool:
-            is_there = path(stem) in self._taken or self._origin.tree.glob(path(stem))
-            return bool(is_there) or stem == "mustkeep"
-
-        self._taken.add(found := path(_unique(name, is_taken)))
-        return found
-
-
-def _unique(name: str, is_taken: Callable[[str], bool]) -> str:
-    stem = re.sub(r"[^\w]+", "-", name.lower())[:_LONGEST_NAME].strip("-") or "unnamed"
-    choices = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-    return next(each for each in choices if not is_taken(each))
-
-
 def _suites(
-    placed: Sequence[_Placed], models: Sequence[ImportedModel], folders: Mapping[str, str], at: str
+    placed: Sequence[Placed], models: Sequence[ImportedModel], shelves: Mapping[str, Shelf], at: str
 ) -> Iterator[Entry]:
     ids: set[str] = set()
     choices: Sequence[ImportedModel | None] = models
@@ -206,12 +104,13 @@ def _suites(
         if model and model.prompts and not any(label.startswith(str(p)) for p in model.prompts):
             continue
         name = f"{label} {model.label}" if model and models[1:] else label
-        ids.add(name := _unique(name, ids.__contains__))
+        ids.add(name := unique_name(name, ids.__contains__))
         yield {
             "id": name,
             "prompt": from_folder(each.reference, at),
             "documentVar": each.hole,
-            "fixtures": f"{from_folder(folders[each.hole], at)}/",
+            "fixtures": f"{from_folder(shelves[each.hole].fixture_folder, at)}/",
+            **({"vars": each.variables} if each.variables else {}),
             **({"model": {"name": model.name, **model.parameters}} if model else {}),
         }
 
@@ -226,7 +125,28 @@ def _config_lines(suites: Sequence[Entry], judges: Sequence[ImportedModel]) -> I
             yield f"  {' ' if number else '-'} {key}: {yaml_value(value)}"
 
 
-def _steps(
+def _steps_for_copies(placed: Sequence[Placed], at: str) -> Iterator[str]:
+    for each in placed:
+        if each.reference != each.prompt.reference:
+            copy = from_folder(each.reference, at)
+            yield f"{copy} is a copy of {each.prompt.place}, so make later edits there."
+
+
+def _steps_for_fixtures(
+    shelves: Mapping[str, Shelf], suites: Sequence[Entry], at: str, flag: str
+) -> Iterator[str]:
+    for hole, suite in {str(each["documentVar"]): each["id"] for each in suites[::-1]}.items():
+        shelf, learn = shelves[hole], f"mustkeep learn{flag}"
+        learn += f" --suite {suite}" * (len(shelves) > 1)
+        if shelf.documents:
+            folder = from_folder(shelf.document_folder, at)
+            yield f"Find facts for the tests that gave none: {learn} {folder}/"
+        elif not shelf.fixtures:
+            yield f"Write fixtures from a few real documents: {learn} PATH..."
+    yield f"Check the files, then try the prompts: mustkeep lint{flag} && mustkeep run{flag}"
+
+
+def _steps_for_models(
     models: Sequence[ImportedModel], judges: Sequence[ImportedModel], has_claims: bool
 ) -> Iterator[str]:
     if not models:

@@ -25,7 +25,7 @@ _NO_CHAT = (
     r"|promptfoo:"
 )
 _PARAMETERS = {
-    **{fold(key): key for key in ("temperature", "maxTokens", "topP", "seed", "stop")},
+    **{fold(key): key for key in ("temperature", "maxTokens", "topP", "seed", "stop", "verbosity")},
     **{fold(key): key for key in ("frequencyPenalty", "presencePenalty", "reasoningEffort")},
     **dict.fromkeys(("maxcompletiontokens", "maxoutputtokens", "numpredict"), "maxTokens"),
     "stopsequences": "stop",

@@ -1,0 +1,167 @@
+"""Gives imported prompts, fixtures and documents their files."""
+
+import itertools
+import json
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from grader.core import paths
+from grader.inputs.files.yaml_writer import yaml_block, yaml_value
+from grader.inputs.finding.offers import from_folder
+from grader.inputs.prompts.document_var import names_something_else, sounds_like_document
+from grader.tools.authoring.promptfoo.assertions import Entry, facts_of, with_denial_allowed
+from grader.tools.authoring.promptfoo.cases import ImportedTest
+from grader.tools.authoring.promptfoo.origin import NotCarriedError, Origin
+from grader.tools.authoring.promptfoo.prompts import ImportedPrompt
+
+_LONGEST_NAME = 50
+_WEIGHT_OF_A_NAME = 15  # `body` is the document unless another variable is this many times longer
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A prompt with its place from now on."""
+
+    prompt: ImportedPrompt
+    reference: str
+    hole: str  # the variable that takes the document
+    others: Sequence[str]  # its other variables
+    variables: Mapping[str, object]  # their values in the first test, as the config writes them
+
+
+@dataclass
+class Shelf:
+    """Holds the tests of all prompts whose document goes into the same variable."""
+
+    fixture_folder: str
+    document_folder: str  # for tests that give no fact, so that `learn` can find some
+    fixtures: int = 0
+    documents: set[str] = field(default_factory=set)
+
+
+class Writer:
+    """Collects files by their paths from the repository's root, which nothing else has."""
+
+    def __init__(self, origin: Origin, folder: str, config: str) -> None:
+        self.files: dict[str, str] = {}
+        self.has_claims = False
+        self._origin, self._folder = origin, folder
+        self._taken = {config, paths.join(folder, "mustkeep.yml")}
+
+    def place(self, prompt: ImportedPrompt, tests: Sequence[ImportedTest]) -> Placed:
+        copy = prompt.load_copy(self._origin)
+        names = list(dict.fromkeys(name.partition(".")[0] for name in copy.readings[0].uses))
+        if not names:
+            raise NotCarriedError("a prompt with no variable has no place for a document")
+        hole = max(names, key=lambda name: _fitness_as_document(name, tests))
+        others = [name for name in names if name != hole]
+        first = _first(tests, hole)
+        values = {name: first.variables.get(name, "") for name in others}
+        copy.render("<the document>", values, hole)  # refuses a template that cannot be used
+        reference = prompt.reference
+        if not (reference and prompt.reads_in_place(self._origin, values, hole)):
+            reference = self._free(paths.join(self._folder, "prompts"), prompt.label, ".yml")
+            self.files[reference] = prompt.copy()
+        return Placed(prompt, reference, hole, others, _variables(first, others, self._folder))
+
+    def shelve(self, tests: Sequence[ImportedTest], readers: Sequence[Placed]) -> Shelf:
+        shelf = Shelf(*(self._free(self._folder, name, "") for name in ("fixtures", "documents")))
+        hole = readers[0].hole
+        others = list(dict.fromkeys(name for each in readers for name in each.others))
+        usual = _variables(_first(tests, hole), others, shelf.fixture_folder)
+        for test in tests:
+            with self._origin.carrying(test.place):
+                facts = facts_of(test.assertions, test.variables, test.place, self._origin)
+                document, name = _document(test, hole), _name(test, hole)
+                variables = _variables(test, others, shelf.fixture_folder)
+                if facts:
+                    lines = _fixture(test, hole, variables, facts, shelf.fixture_folder)
+                    text = "\n".join(lines) + "\n"
+                    self.files[self._free(shelf.fixture_folder, name, ".yml")] = text
+                    shelf.fixtures += 1
+                    kinds = (entry["kind"] for each in facts.values() for entry in each)
+                    self.has_claims |= "claim" in kinds
+                    continue
+                if document not in shelf.documents:
+                    self.files[self._free(shelf.document_folder, name, ".txt")] = document
+                    shelf.documents.add(document)
+                if variables != usual:
+                    raise NotCarriedError(f"a test that gives no fact keeps only its '{hole}'")
+        return shelf
+
+    def _free(self, folder: str, name: str, suffix: str) -> str:
+        def path(stem: str) -> str:
+            return paths.join(folder, stem + suffix)
+
+        def is_taken(stem: str) -> bool:
+            is_there = path(stem) in self._taken or self._origin.tree.glob(path(stem))
+            return bool(is_there) or stem == "mustkeep"
+
+        self._taken.add(found := path(unique_name(name, is_taken)))
+        return found
+
+
+def unique_name(name: str, is_taken: Callable[[str], bool]) -> str:
+    stem = re.sub(r"[^\w]+", "-", name.lower())[:_LONGEST_NAME].strip("-") or "unnamed"
+    choices = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(each for each in choices if not is_taken(each))
+
+
+def _fitness_as_document(name: str, tests: Sequence[ImportedTest]) -> tuple[bool, bool, int]:
+    values = (test.variables.get(name) for test in tests)
+    texts = {value for value in values if isinstance(value, str)}
+    weight = _WEIGHT_OF_A_NAME if sounds_like_document(name) else 1
+    return bool(texts), not names_something_else(name), weight * sum(map(len, texts))
+
+
+def _first(tests: Sequence[ImportedTest], hole: str) -> ImportedTest:
+    blank = ImportedTest("", "", {}, {}, [])
+    return next((test for test in tests if hole in test.variables), blank)
+
+
+def _name(test: ImportedTest, hole: str) -> str:
+    source = posixpath.basename(test.sources.get(hole, "")).rpartition(".")[0]
+    return test.description or source or posixpath.basename(test.place)
+
+
+def _document(test: ImportedTest, hole: str) -> str:
+    value = test.variables.get(hole, "")
+    document = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if not document.strip():
+        raise NotCarriedError(f"a test with no text in '{hole}' has no document")
+    return document
+
+
+def _variables(test: ImportedTest, names: Sequence[str], folder: str) -> dict[str, object]:
+    """Gives the values as a file in this folder writes them."""
+    # promptfoo prints nothing for a variable that has no value.
+    variables = {name: test.variables.get(name, "") for name in names}
+    for name in variables.keys() & test.sources.keys():
+        if not test.sources[name].lower().endswith((".pdf", ".docx", ".xlsx")):
+            variables[name] = f"file://{from_folder(test.sources[name], folder)}"
+    return variables
+
+
+def _fixture(
+    test: ImportedTest,
+    hole: str,
+    variables: Mapping[str, object],
+    facts: Mapping[str, Sequence[Entry]],
+    folder: str,
+) -> Iterator[str]:
+    document = _document(test, hole)
+    if test.description:
+        yield f"description: {yaml_value(test.description)}"
+    if hole in test.sources:
+        yield f"source: {yaml_value(from_folder(test.sources[hole], folder))}"
+    if variables:
+        yield f"vars: {yaml_value(variables)}"
+    for key, entries in facts.items():
+        yield f"{key}:"
+        for entry in entries:
+            entry = with_denial_allowed(entry, document) if key == "mustKeep" else entry
+            yield f"  - {yaml_value(entry)}"
+    if hole not in test.sources:
+        yield yaml_block("text", document)
