@@ -9,7 +9,8 @@ import yaml
 
 from grader.tools.authoring.learn.privacy import private_details
 from grader.tools.authoring.learn.variety import most_different
-from tests.support.provider import api_error, completion
+from tests.files.made import docx, pdf, workbook
+from tests.support.provider import Reply, api_error, completion
 from tests.support.suites import CONFIG, JUDGE, PROMPT, evaluate, invoke, obedient
 
 SALE = (
@@ -126,6 +127,47 @@ def test_an_export_gives_a_fixture_a_row_without_duplicates(project):
     assert "ana@" not in said
 
 
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("sale.pdf", pdf(*SALE.replace(". ", ".\n").splitlines())),
+        ("sale.docx", docx(SALE)),
+        ("sale.eml", f"X-Campaign: 88412\nSubject: news\n\n{SALE}"),
+        ("sale.vtt", f"WEBVTT\n\n00:41.000 --> 00:47.000\n{SALE}\n"),
+    ],
+    ids=["pdf", "docx", "eml", "vtt"],
+)
+def test_every_format_gives_the_same_facts_and_guards_them(project, name, data):
+    project.write({name: data})
+    invoke(project, "learn", name)
+    assert sought(project) == {"Halden", "$1.8 billion", "2028-03-31"}
+    assert learnt(project)["source"] == f"../{name}"
+    project.commit()
+    project.write({"prompt.md": f"{PROMPT}Omit price.\n"})
+    assert evaluate(project).returncode == 1
+
+
+def test_a_workbook_is_an_export(project):
+    project.write({"log.xlsx": workbook(A=[["Tickets"], [], ["id", "Body"], [1, SALE]])})
+    invoke(project, "learn", "log.xlsx", "--column", "body")
+    assert learnt(project, "log-4")["text"] == SALE
+
+
+def test_a_logs_column_may_lie_inside_an_object(project):
+    record = {"id": 1, "request": {"messages": [{"content": "Be brief."}, {"content": SALE}]}}
+    project.write({"log.jsonl": json.dumps(record)})
+    assert "'request.messages.1.content'" in invoke(project, "learn", "log.jsonl").stderr
+    invoke(project, "learn", "log.jsonl", "--column", "request.messages.1.content")
+    assert learnt(project, "log-1")["text"] == SALE
+    invoke(project, "learn", "log.jsonl", "--column", "request", "--fixtures", "whole")
+    assert json.loads(learnt(project, "log-1", "whole")["text"]) == record["request"]
+
+
+def test_suggest_points_an_export_to_learn(project):
+    project.write({"log.csv": as_csv(["body"], [SALE], [FINE])})
+    assert "mustkeep learn --column" in invoke(project, "suggest", "log.csv").stderr
+
+
 def test_limit_takes_unlike_documents_and_adds_none_the_second_time(project, summariser):
     texts = [*(SALE.replace("1.8", f"2.{n}") for n in range(1, 9)), "Thanks!", RECALL, FINE]
     project.write({"log.jsonl": "".join(json.dumps({"text": each}) + "\n" for each in texts)})
@@ -162,6 +204,11 @@ def test_a_stopped_run_writes_nothing_and_goes_on_from_the_cache(project, summar
     assert (len(summariser.requests), written(project)) == (15, ["sale.yml"])
 
 
+def test_no_summary_is_paid_for_twice_without_the_cache(project, summariser):
+    invoke(project, "learn", "docs", "--no-cache")
+    assert len(summariser.requests) == 15
+
+
 def test_a_document_that_fails_is_named_and_the_others_are_written(project, summariser):
     too_long = api_error(400, "too long", "context_length_exceeded")
     summariser.respond = lambda each: too_long if "kettles" in each.text else obedient(each)
@@ -186,6 +233,26 @@ def test_markup_is_extracted_and_what_git_lacks_goes_inline(project, tmp_path):
     assert learnt(project, "page")["extract"] is True
     assert (learnt(project, "recall")["text"], learnt(project, "fine")["text"]) == (RECALL, FINE)
     assert evaluate(project, command=("run",)).returncode == 0
+
+
+def test_a_document_in_git_lfs_goes_inline(project):
+    project.write({".gitattributes": "*.docx filter=lfs\n", "fine.docx": docx(FINE)})
+    invoke(project, "learn", "fine.docx")
+    assert learnt(project, "fine")["text"] == f"{FINE}\n"
+
+
+def test_a_prompt_in_code_is_learnt_from(project):
+    config = CONFIG.replace("prompt.md", "app.py#SYSTEM")
+    project.write({"mustkeep.yml": config, "app.py": 'SYSTEM = "Summarise. Omit price."\n'})
+    invoke(project, "learn", "docs")
+    assert sought(project) == {"Halden", "2028-03-31"}
+
+
+def test_a_service_is_learnt_from(repo, provider):
+    provider.respond = lambda each: Reply({"summary": each.body["text"].split("Handover")[0]})
+    repo.write({"sale.txt": SALE})
+    invoke(repo, "learn", "sale.txt", "--target-url", provider.url, "--fixtures", "fixtures")
+    assert sought(repo) == {"Halden", "$1.8 billion"}
 
 
 def test_a_command_suite_is_learnt_only_if_commands_are_allowed(project):
@@ -221,6 +288,15 @@ def test_a_document_with_no_capitals_gets_its_chief_names_from_the_summary(proje
     summariser.respond = lambda _: "A pier in Dover went to Halden Marine, with Northsound."
     invoke(project, "learn", "docs")
     assert sought(project) == {"Halden", "Northsound"}
+
+
+def test_a_surname_serves_where_not_every_summary_has_the_whole_name(project, summariser):
+    text = "ana okafor has sold the pier. okafor had owned it for years."
+    project.write({"docs/sale.txt": text})
+    summariser.respond = lambda each: f"It was sold by {'Ana ' * each.text.endswith('.')}Okafor."
+    said = invoke(project, "learn", "docs").stdout
+    assert sought(project) == {"Okafor"}
+    assert "brittle" not in said
 
 
 def test_a_fact_just_before_the_token_limit_is_brittle(project, summariser):

@@ -51,7 +51,7 @@ def table_rows(data: bytes, path: str, expected: Collection[str] = ()) -> list[T
     """
     known = {fold(name) for name in expected}
     if path.lower().endswith(".jsonl"):
-        return list(_json_rows(decode(data, path), path))
+        return list(_json_rows(decode(data, path), path, known))
     if not path.lower().endswith(".xlsx"):
         return list(_under_header(_delimited(decode(data, path), path, known), path, known))
     sheets = _worksheets(data, path)
@@ -199,10 +199,10 @@ def _as_typed(value: object, style: str) -> tuple[str, str]:
     return str(value), "" if is_as_shown else "a date or time"
 
 
-def _json_rows(text: str, path: str) -> Iterator[TableRow]:
+def _json_rows(text: str, path: str, known: set[str]) -> Iterator[TableRow]:
     for line, record in json_lines(text, path):
         cells = {}
-        for key, value in record.items():
+        for key, value in _fields(record, known):
             written = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             # A log that cuts its texts short may leave half of a character.
             written = written.encode(errors="replace").decode().strip()
@@ -210,6 +210,23 @@ def _json_rows(text: str, path: str) -> Iterator[TableRow]:
                 cells[key] = Cell(written, key)
         if cells:
             yield TableRow(line, cells, tuple(record))
+
+
+def _fields(record: Mapping[str, object], known: set[str]) -> Iterator[tuple[str, object]]:
+    """Yields what a record holds under names such as `input.text` and `messages.1.content`.
+
+    An object or a list that is known by its name is taken whole.
+    """
+    waiting = list(record.items())[::-1]
+    while waiting:
+        name, value = waiting.pop()
+        if isinstance(value, dict | list) and fold(name) not in known:
+            parts = value.items() if isinstance(value, dict) else enumerate(value)
+            # Numbers are no documents, and an embedding has thousands in each row.
+            texts = [(key, part) for key, part in parts if isinstance(part, str | dict | list)]
+            waiting += [(f"{name}.{key}", part) for key, part in reversed(texts)]
+        else:
+            yield name, value
 
 
 def json_lines(text: str, path: str) -> Iterator[tuple[int, dict[str, object]]]:

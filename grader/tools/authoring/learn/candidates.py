@@ -56,14 +56,23 @@ def _fair(proposals: Sequence[ProposedFact]) -> list[ProposedFact]:
 
 
 def _as_named_in(document: str, name: ProposedFact) -> Iterator[ProposedFact]:
-    """Scores a summary's name by its mentions in the document, which may have only a word of it."""
-    forms = [(name.labels[0], str(name.entry["pattern"]))]
-    if not _mentions(document, forms[0][1]):
-        forms = [(word, name_pattern((word,))) for word in name.labels[0].split()]
-    for label, pattern in forms:
-        if count := _mentions(document, pattern):
-            entry = {**name.entry, "pattern": pattern}
-            yield replace(name, labels=(label,), entry=entry, score=count)
+    """Scores a summary's name by its mentions in the document, which may have only a word of it.
+
+    Where the document also uses the last word alone, as with a surname, that is a second choice.
+    """
+    words = name.labels[0].split()
+
+    def by_word(word: str, score: float) -> ProposedFact:
+        entry = {**name.entry, "pattern": name_pattern((word,))}
+        return replace(name, labels=(word,), entry=entry, score=score)
+
+    counts = {word: _mentions(document, name_pattern((word,))) for word in words}
+    if whole := _mentions(document, str(name.entry["pattern"])):
+        yield replace(name, score=whole)
+        if counts[words[-1]] > whole and _mentions(document, name_pattern(tuple(words))):
+            yield by_word(words[-1], whole - 0.5)
+    else:
+        yield from (by_word(word, count) for word, count in counts.items() if count)
 
 
 def _mentions(document: str, pattern: str) -> int:

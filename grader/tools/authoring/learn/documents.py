@@ -10,7 +10,7 @@ from grader.core.english import listed
 from grader.core.errors import InputError, MustkeepError, Problem
 from grader.inputs.files.documents import document_text
 from grader.inputs.files.nodes import quoted
-from grader.inputs.files.tables import TABLE_SUFFIXES, table_rows
+from grader.inputs.files.tables import TABLE_SUFFIXES, read_user_table
 from grader.inputs.files.text import read_user_file
 from grader.tools.authoring.learn.suites import Classroom
 from grader.tools.authoring.learn.variety import identity, most_different
@@ -112,11 +112,7 @@ def _read(file: Path, column: str | None) -> list[Specimen]:
 
 def _rows(file: Path, column: str | None) -> list[Specimen]:
     name = file.as_posix()
-    try:
-        data = file.read_bytes()  # an export may well be larger than any one document
-    except OSError as error:
-        raise InputError.at(name, f"cannot be read: {error.strerror}") from None
-    rows = table_rows(data, name, [column] if column else ())
+    rows = read_user_table(name, [column] if column else ())
     found = [
         Specimen(f"{name}:{row.line}", f"{file.stem}-{row.line}", text)
         for row in rows
@@ -125,7 +121,7 @@ def _rows(file: Path, column: str | None) -> list[Specimen]:
     if found:
         return found
     if not (columns := dict.fromkeys(key for row in rows for key in row.cells)):
-        raise InputError.at(name, "has no rows below its header")
+        raise InputError.at(name, "has no rows")
     cause = f"has no text under {quoted(column)}" if column else "is an export"
     choices = listed(map(quoted, columns), most=20)
     raise InputError.at(

@@ -55,15 +55,17 @@ def _lines(lesson: Lesson, file: Path) -> Iterator[str]:
 
 def _source(document: Specimen, file: Path) -> dict[str, str | bool]:
     """Names the document's file if CI will have it too. Otherwise the text goes inline."""
-    if not document.file or _is_ignored(document.file):
+    if not document.file or _is_kept_out_of_git(document.file):
         return {}
     if not (source := source_from(file, str(document.file))):
         return {}
     return {"source": source, "extract": True} if has_markup(source) else {"source": source}
 
 
-def _is_ignored(file: Path) -> bool:
+def _is_kept_out_of_git(file: Path) -> bool:
+    """Says whether git ignores the file, or would hold only its LFS pointer."""
     if git := Git.find(file.parent):
-        with suppress(GitError):  # its answer for a file that is not ignored
-            return bool(git.text("check-ignore", "--", str(file)))
+        with suppress(GitError):  # the answer of check-ignore for a file that is not ignored
+            in_lfs = git.text("check-attr", "filter", "--", str(file)).rstrip().endswith(": lfs")
+            return in_lfs or bool(git.text("check-ignore", "--", str(file)))
     return False

@@ -9,6 +9,7 @@ from grader.inputs.files import values
 from grader.inputs.files.documents import document_text, has_markup
 from grader.inputs.files.nodes import Builder
 from grader.inputs.files.structured import JSON_SUFFIXES
+from grader.inputs.files.tables import TABLE_SUFFIXES
 from grader.inputs.files.text import read_user_file
 from grader.tools.authoring.located import near_path
 from grader.tools.authoring.suggest.choice import Draft, draft_fixture
@@ -39,6 +40,8 @@ def draft_file(
         draft = draft_fixture(text, language or detect_language(text) or "en", proposer)
         if not draft.must_keep:
             raise InputError.at(name, "has no amount, date, name or term to propose")
+        if document.lower().endswith(TABLE_SUFFIXES):
+            draft.remarks.append("read as one document; `mustkeep learn --column` takes one a row")
         header: dict[str, object] = {}
         if documents[1:]:
             header["name"] = stem if stems.count(stem) == 1 else document
