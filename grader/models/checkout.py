@@ -87,6 +87,7 @@ class Checkout:
         return {
             "MUSTKEEP_CHECKOUT": f"{self._root}{os.sep}",
             "MUSTKEEP_READS": log,
+            "MUSTKEEP_PROBES": str(_PROBES),
             "PYTHONPATH": os.pathsep.join(python_path),
             "NODE_OPTIONS": f"{environment.get('NODE_OPTIONS', '')} --require {probe}".strip(),
         }
@@ -110,6 +111,12 @@ class Checkout:
         if installed := file.partition("/site-packages/")[2]:
             return sorted(path for path in self._own if f"/{path}".endswith(f"/{installed}"))
         return [*self._own.intersection([file.removeprefix(f"{self._root}{os.sep}")])]
+
+
+def keeping_the_probe(command: str) -> str:
+    """Keeps Python's probe on the path of a command that sets PYTHONPATH for itself."""
+    assignment = r"""(?<![^\s;&"'])PYTHONPATH="""
+    return re.sub(assignment, rf"\g<0>${{MUSTKEEP_PROBES}}{os.pathsep}", command)
 
 
 def _is_same(file: Path, copied: Path) -> bool:

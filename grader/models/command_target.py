@@ -18,8 +18,9 @@ from grader.core.errors import CallError, StopError, UnusableModelError
 from grader.core.redaction import redact
 from grader.inputs.revisions.tree import Tree
 from grader.models.budget import RunBudget
-from grader.models.checkout import Checkout
+from grader.models.checkout import Checkout, keeping_the_probe
 from grader.models.crashes import cause_of
+from grader.models.launchers import launcher_variables, without_banners, without_npx
 from grader.models.sweeper import Sweeper, kill_with_descendants
 from grader.models.tree_copy import copy_tree
 
@@ -97,7 +98,8 @@ class CommandTarget:
     def _run(self, document: str, root: Path, added: AddedEnvironment) -> Completion:
         if not (root / self._folder).is_dir():
             raise UnusableModelError(f"the command has no folder {self._folder} to run in")
-        variables = _environment(root, self._folder, added)
+        command = without_npx(self._command, root / self._folder)
+        variables = _environment(root, self._folder, {**launcher_variables(command), **added})
         # Files, not pipes: nothing blocks on a program that ignores its input or leaves a child.
         with (
             tempfile.TemporaryFile() as stdin,
@@ -107,9 +109,10 @@ class CommandTarget:
         ):
             if self._checkout and self._tree.commit:
                 variables |= self._checkout.watching(variables, reads.name)
+                command = keeping_the_probe(command)
             stdin.write(document.encode(errors="replace"))
             stdin.seek(0)
-            process = self._start(root, variables, stdin, stdout, stderr)
+            process = self._start(command, root, variables, stdin, stdout, stderr)
             try:
                 self._wait(process, stdout, stderr)
             finally:
@@ -117,13 +120,17 @@ class CommandTarget:
             if not shutil.disk_usage(root).free:  # its output may be cut short, with no error
                 raise StopError(f"the disk of {tempfile.gettempdir()} is full; set TMPDIR")
             self._refuse_the_checkouts_code(root, os.fsdecode(reads.read()).split("\0"))
-            if not process.returncode and (output := _read(stdout)):
+            output = without_banners(_read(stdout), self._command)
+            if output and not process.returncode:
                 return Completion(redact(output, self._secrets))
             secrets = [*_secrets_in(os.environ), *_secrets_in(variables)]
-            raise _failure(process.returncode, cause_of(_read(stderr), str(root), secrets))
+            raise _failure(
+                process.returncode, cause_of(_read(stderr) or output, str(root), secrets)
+            )
 
     def _start(
         self,
+        command: str,
         root: Path,
         variables: Mapping[str, str],
         stdin: IO[bytes],
@@ -133,7 +140,7 @@ class CommandTarget:
         with self._lock:
             self._budget.check_not_ended()
             process = subprocess.Popen(
-                _without_npx(self._command, root / self._folder),
+                command,
                 shell=True,
                 cwd=root / self._folder,
                 env=variables,
@@ -195,14 +202,6 @@ def _failure(code: int, cause: str) -> Exception:
     if code:
         return CallError(f"the command failed with exit code {code}{said}")
     return CallError(f"the command printed no summary on standard output{said}")
-
-
-def _without_npx(command: str, folder: Path) -> str:
-    """Starts an installed tool as npx would, and spares each sample the start of npm."""
-    tool = re.match(r"npx +(\w[\w.-]*)(?= |$)", command)
-    if tool and (folder / "node_modules/.bin" / tool[1]).exists():
-        return f'PATH="$PWD/node_modules/.bin:$PATH" {command[tool.start(1) :]}'
-    return command
 
 
 def _read(file: IO[bytes]) -> str:

@@ -9,7 +9,7 @@ from grader.models.web import excerpt
 _COLOUR = r"\x1b\[[0-9;]*[A-Za-z]"
 _LIKE_A_KEY = r"(?<=Bearer )[\w.~+/=-]{8,}|\b(?:sk-|AIza)[\w-]{16,}"
 _NOISE = (
-    r"\s|$|[\]})]|Node\.js v\d|Bun v\d|npm (?:notice|warn|ERR!|error A complete)|exit status \d"
+    r"\s|$|[\]})]|Node\.js v\d|Bun v\d|npm (?:notice|warn|ERR!|error)|exit status \d"
     r"|goroutine \d|note: run with|Stack trace:|#\d+ |make(?:\[\d+\])?: \*"
 )
 _CAUSE = (
@@ -26,7 +26,7 @@ def cause_of(errors: str, root: str, secrets: Sequence[str]) -> str:
     lines = text.replace(f"file://{root}/", "").replace(f"{root}/", "").splitlines()
     causes = [n for n, line in enumerate(lines) if re.match(_CAUSE, line[:200])]
     if not causes:
-        said = [line for line in lines if not re.match(_NOISE, line)] or lines
+        said = [line for line in lines if not re.match(_NOISE, line)] or lines[:1]
         return excerpt(" ".join(said[-1:]), secrets)
     said = [lines[causes[-1]]]
     for line in lines[causes[-1] + 1 :][: _MOST_LINES - 1]:

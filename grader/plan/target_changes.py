@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from grader.core import paths
@@ -31,6 +32,7 @@ _LOCK_FILE = (
     r".+\.lockb?|.+[.-]lock\.(?:json|yaml)|npm-shrinkwrap\.json|pylock.*\.toml|go\.sum"
     r"|(?:requirements|constraints).*\.txt"
 )
+_INSTALLED = r"(?:^|/)(?:\.?venv|node_modules)/"
 
 
 def head_target(suite: Declared, context: Planning) -> TargetVariant:
@@ -60,6 +62,8 @@ def compare_targets(
     for pattern in sorted(watch):
         if not any(tree and tree.glob(pattern) for tree in (revisions.head, base)):
             raise InputError.at(pattern, "this watch path matches no file at base or at head")
+    if watch and plan.declared.command and head.tree:
+        watch |= {*filter(None, [_script(name, head.folder, head.tree)])}
     touched = [
         path
         for path in (revisions.changed_paths if base else [])
@@ -197,6 +201,9 @@ def program_is_deleted(suite: Declared, revisions: Revisions) -> bool:
 
 def _script(command: str, folder: str, tree: Tree) -> str | None:
     """Finds the first word of a command that names a file of the revision."""
-    files = set(tree.glob(""))
-    words = (paths.join(folder, word) for word in re.findall(r"[\w./-]+", command))
-    return next((word for word in words if word in files), None)
+    for word in re.findall(r"[\w./-]+", command):
+        path = paths.join(folder, word)
+        with suppress(InputError):  # such as a path that leaves the repository
+            if not re.search(_INSTALLED, path) and tree.is_file(path):
+                return path
+    return None

@@ -90,6 +90,31 @@ def test_an_installed_project_is_refused_once_its_code_differs(repo, editable):
         run(command, head(repo))
     assert type(raised.value) is StopError
     assert run(f"PYTHONPATH=src {command}", head(repo)) == "old"
+    for wrong in ("PYTHONPATH=. ", "export PYTHONPATH='lib'; "):
+        with pytest.raises(StopError, match="from the checkout"):
+            run(wrong + command, head(repo))
+
+
+@pytest.mark.parametrize(("flag", "is_lent"), [("", False), ("--no-sync", True)])
+def test_uv_never_installs_into_the_checkouts_environment(repo, tmp_path, flag, is_lent):
+    project = '[project]\nname = "app"\nversion = "1"'
+    repo.commit({".gitignore": ".venv", "pyproject.toml": project})
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", repo.root / ".venv"], check=True)
+    uv = f"{PYTHON} -m uv run --offline --cache-dir {tmp_path}/uv --python {PYTHON} {flag}"
+    used = run(f"{uv} python -c 'import os, sys; print(os.path.realpath(sys.prefix))'", head(repo))
+    assert (Path(used) == repo.root.resolve() / ".venv") == is_lent
+
+
+@pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")
+def test_npm_s_own_words_are_no_part_of_a_summary_or_a_cause(repo, monkeypatch):
+    monkeypatch.setenv("npm_config_update_notifier", "false")
+    scripts = {"presum": "true", "sum": "cat", "mute": "true"}
+    repo.commit({"package.json": {"name": "app", "version": "1.8.0", "scripts": scripts}})
+    assert run("npm run sum", work(repo), "Sold.") == "Sold."
+    for script, said in (("mute", "printed no summary"), ("absent", "Missing script")):
+        with pytest.raises(CallError, match=said):
+            run(f"npm run {script}", work(repo))
+    assert run("cat", work(repo), quoted := "> Sold.\n> At last.\n\nThey said.") == quoted
 
 
 @pytest.mark.parametrize(
@@ -131,6 +156,7 @@ def test_the_environment_s_own_sitecustomize_still_runs(repo, monkeypatch):
             ": panic: nil map",
         ),
         ("sh", r"printf '\033[31mNo model\033[0m\nnpm notice New' >&2; exit 1", ": No model"),
+        ("sh", "echo No model; exit 1", ": No model"),
     ],
 )
 def test_a_crash_shows_its_cause(repo, monkeypatch, command, source, said):

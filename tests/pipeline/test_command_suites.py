@@ -48,6 +48,18 @@ def test_each_side_runs_its_own_command_and_the_change_is_listed(project):
     assert f"changes from `sh app.sh` to `{LOSES}`" in changes(report)[0]
 
 
+def test_the_commands_own_script_is_always_watched(project):
+    project.commit({"mustkeep.yml": TOP + program().replace("[app.sh]", "[prompt.md]")})
+    project.write({"app.sh": LOSES})
+    assert statuses(evaluate(project, *ALLOWED).report) == LOST
+
+
+def test_a_program_is_named_by_its_script_and_not_by_its_interpreter(project):
+    project.write({".gitignore": ".venv", ".venv/bin/run": 'sh "$1"', "app.sh": LOSES})
+    flags = ["--target-command", "/bin/sh .venv/bin/run app.sh", "--fixtures", "fixtures"]
+    assert "FAIL: app.sh loses" in evaluate(project, *flags).stdout
+
+
 def test_prompts_and_commands_mix(project):
     project.commit({"mustkeep.yml": TOP + program(name="app") + PROMPTED})
     project.write({"prompt.md": HARMFUL, "app.sh": f"{KEEPS} -"})

@@ -103,8 +103,9 @@ say(
 say(
     notes.LockFilesDiffer,
     lambda note: (
-        f"The lock file differs between base and head ({listed(note.paths[:3])}), but both ran "
-        "with the checkout's installed dependencies, so that change was not tested."
+        f"The lock file differs between base and head ({listed(note.paths[:3])}). Unless the "
+        "command installs its own, both ran with the checkout's dependencies, so that change was "
+        "not tested."
     ),
 )
 say(notes.PromptMoved, "{before} moves to {after}; name the new path, or later runs will fail.")
