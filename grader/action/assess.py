@@ -138,7 +138,7 @@ def _has_news(report: Report) -> bool:
     """A run that tested nothing stays quiet, unless the pull request changes the test itself."""
     if report.verdict != "skipped" or report.missing_key or report.changes:
         return True
-    if report.unguarded or report.unsearched:
+    if report.unguarded or report.unsearched or report.untested_configs:
         return True
     return any(
         suite.changes

@@ -14,7 +14,9 @@ from grader.core.progress import Progress
 from grader.core.spelling import suggestion
 from grader.inputs.revisions.git import Git
 from grader.inputs.revisions.pair import open_revisions, require_commit
+from grader.plan.head_suites import head_suites
 from grader.plan.plan import make_plan
+from grader.plan.projects import Project, find_projects
 from grader.plan.suite import SuitePlan
 from grader.sample.session import Session
 from grader.tools.trace.bisection import Bisection, Culprit
@@ -45,6 +47,9 @@ def command(fact: str, good: str, bad: str, **flags: Any) -> None:
         raise MustkeepError(f"--good {good} must be an earlier commit on the way to {bad}")
     plan = make_plan(settings, revisions)
     suite, cases = _find_fact(plan.suites, fact, flags["document"], flags["suite"])
+    config = head_suites(settings, revisions)[suite.id].side.config_file
+    if find_projects(settings, revisions) != [Project()]:
+        settings = Project(config).scope(settings, revisions)
     if suite.head.writer.tree:
         versions = program_versions(git, span, suite, settings, revisions)
     else:

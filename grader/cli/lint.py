@@ -15,8 +15,8 @@ from grader.tools.authoring.inspection import inspect_suites
 def command(paths: tuple[str, ...], **flags: Any) -> None:
     """Check the config, prompts and facts, with no key.
 
-    PATHS are fixture files or folders, or config files. With none, it checks all that the nearest
-    mustkeep.yml names. A comment `# mustkeep: ignore` on a fact's first line silences its findings.
+    PATHS are fixture files or folders, or config files. With none, it checks all that a run would
+    use. A comment `# mustkeep: ignore` on a fact's first line silences its findings.
     Exits 0 if all is well, 1 for findings, and 2 for files that cannot be used.
     """
     result = inspect_suites(settings_from(flags), paths)

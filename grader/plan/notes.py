@@ -80,6 +80,25 @@ class SuiteRemoved(Note):
     id: str
 
 
+class ConfigAddedOrRemoved(Note):
+    file: str
+    action: ChangeAction
+
+
+class ConfigMoved(Note):
+    before: str
+    after: str
+
+
+class ConfigHidden(Note):
+    file: str
+    by: str
+
+
+class ConfigsLeftOut(Note):
+    files: Sequence[str]
+
+
 class SummariserChanged(Note):
     """A suite's command is edited, or takes the place of a prompt, or gives way to one."""
 

@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from grader.core import limits
 from grader.core.cases import checks_of
@@ -17,20 +18,23 @@ from grader.inputs.prompts.code import is_source_file
 from grader.inputs.revisions.pair import Revisions
 from grader.plan import declared, pairing, rules
 from grader.plan.declared import Declared
+from grader.plan.left_out import find_left_out
 from grader.plan.loading import plan_suite
 from grader.plan.notes import (
+    ConfigsLeftOut,
     NothingBlocks,
     OwnChange,
     PromptMoved,
     RemovedFactsUnchecked,
     SuiteRemoved,
 )
+from grader.plan.projects import Project, distinct_ids, find_projects, project_changes
 from grader.plan.side import base_side, head_side
 from grader.plan.suite import Outline, Planning, SuitePlan
 from grader.plan.target_changes import program_is_deleted, refuse_unallowed_commands
 from grader.plan.unguarded import Unguarded, find_unguarded
 
-_USUAL_CONFIG = "mustkeep.yml"
+USUAL_CONFIG = "mustkeep.yml"
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ class Plan:
     changes: Sequence[OwnChange]
     warnings: Sequence[Note]
     unguarded: Unguarded
+    untested_configs: Sequence[str] = ()  # that the run leaves out, although head edits them
 
     @property
     def running(self) -> list[SuitePlan]:
@@ -79,26 +84,82 @@ def _fingerprint(suite: SuitePlan) -> str:
     return digest(suite.summariser_hash, fixtures, options, suite.metrics, suite.judge, *answers)
 
 
+class _Paired(NamedTuple):
+    """One config's suites at both revisions."""
+
+    context: Planning
+    pairs: list[pairing.SuitePair]
+    ids: list[str]  # that tell its suites apart
+    warnings: list[Note]
+    problems: list[Problem]
+
+
 def make_plan(settings: RunScope, revisions: Revisions, *, strict: bool = False) -> Plan:
     _check_flags(settings)
-    head, warnings = head_side(settings, revisions), []
+    projects = find_projects(settings, revisions)
+    parts: list[_Paired] = []
+    problems: list[Problem] = []
+    for project in projects:
+        try:
+            parts.append(_paired(project, settings, revisions, strict))
+        except InputError as error:
+            problems += error.problems
+    contexts = [part.context for part in parts]
+    names = distinct_ids([each.config_file for each in contexts], [part.ids for part in parts])
+    planned: list[list[Outline]] = []
+    for part, ids in zip(parts, names, strict=True):
+        try:
+            planned.append(_outlines(part, ids))
+        except InputError as error:
+            problems += error.problems
+    if problems:
+        raise InputError(problems)
+    for context, own in zip(contexts, planned, strict=True):
+        refuse_unallowed_commands([each for each in own if isinstance(each, SuitePlan)], context)
+    outlines = list(itertools.chain.from_iterable(planned))
+    suites = [each for each in outlines if isinstance(each, SuitePlan)]
+    left_out = find_left_out(settings, revisions, contexts)
+    warnings = [note for part in parts for note in part.warnings]
+    return Plan(
+        suites=_with_former_ids(_sized(suites), parts),
+        settled=[each for each in outlines if not isinstance(each, SuitePlan)],
+        changes=[
+            *project_changes(projects, revisions),
+            *(one for e in contexts if e.base for one in rules.config_changes(e.base, e.head)),
+        ],
+        warnings=[*warnings, *[ConfigsLeftOut(left_out.files)] * bool(left_out.files)],
+        unguarded=find_unguarded(suites, contexts),
+        untested_configs=left_out.edited,
+    )
+
+
+def _paired(project: Project, settings: RunScope, revisions: Revisions, strict: bool) -> _Paired:
+    settings, revisions = project.scope(settings, revisions), project.followed(revisions)
+    head = head_side(settings, revisions)
+    warnings: list[Note] = []
     try:
-        base = base_side(settings, revisions, head)
+        base = base_side(settings, revisions, head, project)
     except InputError as error:
         warnings.append(NoBase(str(error.problems[0])))
         base, revisions = None, revisions.without_base()
     found_file = head.config_file or (base.config_file if base else None)
-    config_file = found_file or settings.config or _USUAL_CONFIG
+    config_file = found_file or project.file or settings.config or USUAL_CONFIG
     earlier = base.suites if base else []
-    problems = list(unmatched(settings, revisions, head.config, found_file, earlier))
+    problems = []
+    if head.config_file or not project.file:
+        problems = list(unmatched(settings, revisions, head.config, found_file, earlier))
     if max(len(head.suites), len(earlier)) > limits.MAX_SUITES:
         raise InputError.at(config_file, f"names more than {limits.MAX_SUITES} prompts")
-
-    context = Planning(settings, revisions, base, head, config_file, strict)
     pairs = pairing.pair_suites(earlier, head.suites, revisions)
     ids = declared.suite_ids([suite for old, new in pairs if (suite := new or old)], config_file)
+    context = Planning(settings, revisions, base, head, config_file, strict)
+    return _Paired(context, pairs, ids, warnings, problems)
+
+
+def _outlines(part: _Paired, ids: Sequence[str]) -> list[Outline]:
+    context, problems = part.context, list(part.problems)
     outlines: list[Outline] = []
-    for suite_id, (old, new) in zip(ids, pairs, strict=True):
+    for suite_id, (old, new) in zip(ids, part.pairs, strict=True):
         try:
             if new:
                 outlines.append(plan_suite(suite_id, old or _unlisted(new, context), new, context))
@@ -108,15 +169,7 @@ def make_plan(settings: RunScope, revisions: Revisions, *, strict: bool = False)
             problems += error.problems
     if problems:
         raise InputError(problems)
-    suites = [each for each in outlines if isinstance(each, SuitePlan)]
-    refuse_unallowed_commands(suites, context)
-    return Plan(
-        suites=_with_former_ids(_sized(suites), pairs, config_file),
-        settled=[each for each in outlines if each not in suites],
-        changes=list(rules.config_changes(base, head)) if base else [],
-        warnings=warnings,
-        unguarded=find_unguarded(suites, context),
-    )
+    return outlines
 
 
 def _check_flags(settings: RunScope) -> None:
@@ -152,10 +205,10 @@ def unmatched(
             if not any(any(declared.expand(tree, pattern)) for tree in trees):
                 yield Problem(pattern, f"no prompt file matches this{where}")
         if not settings.prompt and not all(each.prompt or each.command for each in config.suites):
-            yield Problem(file or _USUAL_CONFIG, "a suite names no `prompt`")
+            yield Problem(file or USUAL_CONFIG, "a suite names no `prompt`")
     elif not base:
         cause = "names no prompt; set `prompt`" if file else "no such file; run mustkeep init"
-        yield Problem(file or _USUAL_CONFIG, f"{cause}, or pass --prompt and --fixtures")
+        yield Problem(file or USUAL_CONFIG, f"{cause}, or pass --prompt and --fixtures")
 
 
 def _unlisted(new: Declared, context: Planning) -> Declared | None:
@@ -217,12 +270,14 @@ def _could_run(old: Declared, context: Planning) -> bool:
     return True
 
 
-def _with_former_ids(
-    suites: Sequence[SuitePlan], pairs: list[pairing.SuitePair], config_file: str
-) -> list[SuitePlan]:
+def _with_former_ids(suites: Sequence[SuitePlan], parts: Sequence[_Paired]) -> list[SuitePlan]:
     """Notes the id that a suite had before its prompt was renamed, for the history to follow."""
-    olds = {new: old for old, new in pairs if old and new}
-    former = dict(zip(olds, declared.suite_ids(list(olds.values()), config_file), strict=True))
+    olds = [{new: old for old, new in part.pairs if old and new} for part in parts]
+    contexts = (part.context for part in parts)
+    files = [(each.base and each.base.config_file) or each.config_file for each in contexts]
+    ids = [declared.suite_ids([*own.values()], file) for own, file in zip(olds, files, strict=True)]
+    names = itertools.chain.from_iterable(distinct_ids(files, ids))
+    former = dict(zip(itertools.chain.from_iterable(olds), names, strict=True))
     return [
         suite if (was := former.get(suite.declared)) == suite.id else replace(suite, base_id=was)
         for suite in suites

@@ -31,7 +31,7 @@ def narrowed(plan: Plan, partial: Partial) -> Plan:
         for suite in plan.suites
         if (own := [case for case in suite.cases if case in chosen])
     ]
-    return replace(plan, suites=suites, settled=[], unguarded=Unguarded())
+    return replace(plan, suites=suites, settled=[], unguarded=Unguarded(), untested_configs=())
 
 
 def _labels(case: Case) -> Iterator[str]:

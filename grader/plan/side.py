@@ -17,6 +17,7 @@ from grader.inputs.revisions.pair import Revisions
 from grader.inputs.revisions.tree import Tree
 from grader.plan import declared
 from grader.plan.declared import Declared
+from grader.plan.projects import Project
 from grader.plan.variants import PromptVariant
 
 
@@ -69,12 +70,15 @@ def head_side(settings: RunScope, revisions: Revisions) -> Side:
     return Side(tree, file, config, declared.declared_suites(tree, config, settings, revisions))
 
 
-def base_side(settings: RunScope, revisions: Revisions, head: Side) -> Side | None:
+def base_side(
+    settings: RunScope, revisions: Revisions, head: Side, project: Project | None = None
+) -> Side | None:
     tree = revisions.base
     if tree is None:
         return None
-    file = declared.config_path(tree, settings, revisions)
-    if file is None and head.config_file:
+    if project and project.file:
+        file = project.base_file
+    elif (file := declared.config_path(tree, settings, revisions)) is None and head.config_file:
         moved_from = revisions.renames.get(head.config_file, "")
         file = moved_from if moved_from.endswith((".yml", ".yaml")) else None
     if file:

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from grader.core import paths
@@ -16,10 +17,12 @@ from grader.inputs.finding.places import may_hold_prompt
 from grader.inputs.finding.texts import JudgedText, texts_in
 from grader.inputs.prompts.code import is_source_file
 from grader.inputs.prompts.template import LineSpan
+from grader.inputs.revisions.tree import Tree
 from grader.plan.suite import Planning, SuitePlan
 from grader.plan.variants import Variant
 
 _MOST_OFFERED = 5
+_STRICTEST_FIRST = ("fail", "warn", "ignore")
 
 
 @dataclass(frozen=True)
@@ -31,12 +34,45 @@ class Unguarded:
     fingerprint: str = ""  # of what blocks
 
 
-def find_unguarded(suites: Sequence[SuitePlan], context: Planning) -> Unguarded:
-    revisions = context.revisions
-    mode = (context.base or context.head).config.unguarded
-    if revisions.base is None or mode == "ignore":
+def find_unguarded(suites: Sequence[SuitePlan], contexts: Sequence[Planning]) -> Unguarded:
+    """Leaves each file to the nearest config above it, and one under none to the strictest."""
+    compared = [each for each in contexts if each.revisions.base]
+    if not compared:
         return Unguarded()
-    files = [path for path in revisions.changed_paths if may_hold_prompt(path)]
+    by_folder = {
+        posixpath.dirname(side.config_file or each.config_file): each
+        for each in compared
+        for side in filter(None, (each.base, each.head))
+    }
+    strictest = min(compared, key=lambda each: _STRICTEST_FIRST.index(_mode(each)))
+    revisions = strictest.revisions
+    files: dict[str, list[str]] = {each.config_file: [] for each in compared}
+    for path in filter(may_hold_prompt, revisions.changed_paths):
+        # Base's, as head could put a file under a new config to hide it.
+        folder = _config_folder(revisions.base or revisions.head, path)
+        if owner := strictest if folder is None else by_folder.get(folder):
+            files[owner.config_file].append(path)
+    parts = {e.config_file: _in_files(files[e.config_file], suites, e) for e in compared}
+    if len(parts) == 1:
+        return parts[strictest.config_file]
+    found = parts.values()
+    return Unguarded(
+        [place for each in found for place in each.places],
+        "".join(f"# {file}\n{each.config}" for file, each in parts.items() if each.config),
+        [path for each in found for path in each.unread],
+        any(each.blocks for each in found),
+        "".join(each.fingerprint for each in found),
+    )
+
+
+def _mode(context: Planning) -> str:
+    return (context.base or context.head).config.unguarded
+
+
+def _in_files(files: list[str], suites: Sequence[SuitePlan], context: Planning) -> Unguarded:
+    revisions, mode = context.revisions, _mode(context)
+    if not files or revisions.base is None or mode == "ignore":
+        return Unguarded()
     tested = _fixture_files(suites) | _left_out_by_flag(context)
     files = [path for path in files if path not in tested and not _is_run(path, suites)]
     if not files:
@@ -44,8 +80,7 @@ def find_unguarded(suites: Sequence[SuitePlan], context: Planning) -> Unguarded:
     edits, unread = find_edits(revisions.base, revisions.head, files)
     open_edits: dict[tuple[str, int], EditedText] = {}
     for edit in edits:
-        lines = _unread_lines(edit, suites)
-        if lines and _is_ours(edit.text.path, context):
+        if lines := _unread_lines(edit, suites):
             if not edit.is_removal:
                 open_edits.setdefault((edit.text.path, min(lines)), edit)
             elif all(each.text != edit.text for each in open_edits.values()):
@@ -82,13 +117,11 @@ def _is_run(path: str, suites: Sequence[SuitePlan]) -> bool:
     )
 
 
-def _is_ours(path: str, context: Planning) -> bool:
-    """Tells whether this run's config is the nearest one above the file."""
-    try:
-        nearest = find_config(context.head.tree, posixpath.dirname(path))
-    except InputError:
-        return True
-    return nearest is None or posixpath.dirname(nearest) == posixpath.dirname(context.config_file)
+def _config_folder(tree: Tree, path: str) -> str | None:
+    with suppress(InputError):
+        if nearest := find_config(tree, posixpath.dirname(path)):
+            return posixpath.dirname(nearest)
+    return None
 
 
 def _unread_lines(edit: EditedText, suites: Sequence[SuitePlan]) -> frozenset[int]:
@@ -139,7 +172,8 @@ def _config_lines(
 
     tree, folder = context.head.tree, posixpath.dirname(context.config_file)
     named = {place for suite in suites for place in places(suite.declared.prompt or "")}
-    used = next(filter(None, (suite.declared.options.fixtures for suite in suites)), None)
+    own = (*context.head.suites, *(suite.declared for suite in suites))
+    used = next(filter(None, (suite.options.fixtures for suite in own)), None)
     fixtures = from_folder(used, folder) if used else "fixtures/"
     wanted = [edit.text for edit in edits[:_MOST_OFFERED]]
     around = [text for path in {each.path for each in wanted} for text in texts_in(tree, path)]

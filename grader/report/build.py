@@ -85,6 +85,7 @@ def build_report(
         unguarded_config=plan.unguarded.config,
         unsearched=plan.unguarded.unread,
         unguarded_blocks=plan.unguarded.blocks,
+        untested_configs=list(plan.untested_configs),
         **about,
     )
 

@@ -167,6 +167,7 @@ class Report(Stored):
     unguarded_config: str = ""  # the lines of mustkeep.yml that would put them under test
     unsearched: list[str] = []  # changed files that a bound kept out of the search for such edits
     unguarded_blocks: bool = False  # there is one of either, under `unguarded: fail`
+    untested_configs: list[str] = []  # that the run leaves out, although head edits their suites
     missing_key: bool = False  # a suite had to run and nothing was evaluated
     drift: bool = False  # base counts are from the history, and the prompt has not changed
     accepted: Acceptance | None = None

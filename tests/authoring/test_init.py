@@ -143,14 +143,14 @@ def test_a_workflow_that_runs_mustkeep_gets_no_twin(repo, init, action):
     assert not Path(WORKFLOW).exists()
 
 
-def test_in_a_subfolder_the_workflow_points_there_and_follows_the_branch(repo, init):
+def test_in_a_subfolder_the_workflow_runs_from_the_root_and_follows_the_branch(repo, init):
     repo.git("symbolic-ref", "HEAD", "refs/heads/trunk")
     repo.write({"app/prompt.md": ORDER, "other/prompt.md": ORDER})
     init(folder="app")
     assert read("mustkeep.yml")["suites"] == [{"prompt": "prompt.md", "fixtures": "fixtures/"}]
     workflow = read(repo.root / WORKFLOW)
     assert workflow[True]["push"] == {"branches": ["trunk"]}  # YAML 1.1 reads `on` as true
-    assert workflow["jobs"]["prompts"]["steps"][2]["with"]["working-directory"] == "app"
+    assert "working-directory" not in workflow["jobs"]["prompts"]["steps"][2]["with"]
 
 
 @pytest.mark.parametrize("config", [None, "command: cat\nfixtures: fixtures"])

@@ -122,7 +122,8 @@ def places(problems):
 def test_the_example_suite_is_clean(monkeypatch):
     monkeypatch.chdir(Path(__file__).parents[2])
     result = inspect_suites(Settings())
-    assert (result.errors, result.findings, result.notes) == ([], [], [])
+    notes = [note for note in result.notes if not note.startswith("This run leaves out")]
+    assert (result.errors, result.findings, notes) == ([], [], [])
     assert len(result.fixtures) > 10
 
 

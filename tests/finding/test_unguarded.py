@@ -133,7 +133,10 @@ def test_a_bound_that_cuts_the_search_is_said(app, monkeypatch):
 
 
 def test_a_file_below_another_config_is_left_to_that(app):
-    assert places(app, {"other/mustkeep.yml": suites.CONFIG, "other/app.py": EDITED}) == []
+    added = {"other/mustkeep.yml": suites.CONFIG}
+    assert places(app, added | {"other/app.py": EDITED}) == [("other/app.py", 6)]  # not yet at base
+    app.commit({"other/app.py": None})
+    assert places(app, {"other/app.py": EDITED}) == []
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ class Revisions:
     head: Tree
     folder: str = ""  # where the user stands; paths in flags and inputs start here
     outputs: tuple[Path, ...] = ()  # what this run writes, which is no edit of the work tree
+    moved: tuple[str, str] | None = None  # a folder at base, and its place at head
 
     def locate(self, path: str) -> str:
         """Converts a path from a flag or input to a path from the root."""
@@ -38,7 +39,16 @@ class Revisions:
         """The base's path of each renamed file, by its path at head."""
         if not (self.git and self.base and self.base.commit):
             return {}
-        return self.git.renames(self.base.commit, self.head.commit)
+        renames = self.git.renames(self.base.commit, self.head.commit)
+        if self.moved:  # git misses a file that was also rewritten, and confuses equal ones
+            before, after = self.moved
+            for new in (path for path in self.changed_paths if paths.matches(after, path)):
+                old = paths.join(before, new[len(after) :].lstrip("/"))
+                if self.base.is_file(old) and not (
+                    self.head.is_file(old) or self.base.is_file(new)
+                ):
+                    renames[new] = old
+        return renames
 
     @cached_property
     def changed_paths(self) -> list[str]:

@@ -95,6 +95,16 @@ say(
 say(notes.RemovedFactsUnchecked, "Its removed facts cannot be checked: {problem}")
 say(notes.NothingBlocks, "Nothing in this suite can block: add mustKeep facts, or name a metric.")
 
+say(notes.ConfigAddedOrRemoved, "The config {file} is {action}.")
+say(notes.ConfigMoved, "The config {before} moves to {after}.")
+say(notes.ConfigHidden, "Later runs will use {by} alone, and no longer {file}.")
+say(
+    notes.ConfigsLeftOut,
+    lambda note: (
+        f"This run leaves out {listed(note.files, most=20)}. To test such a config, run mustkeep "
+        "in its folder (`working-directory`), or list its suites in a config that is tested."
+    ),
+)
 say(notes.SuiteRemoved, "Suite {id} is removed although its summariser remains.")
 say(
     notes.SummariserChanged,

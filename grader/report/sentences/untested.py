@@ -18,7 +18,9 @@ def finding(report: Report, quote: Callable[[str], str] = str) -> str:
     names = dict.fromkeys(name for suite in report.suites for name in suite.untested_settings)
     changed = listed((quote(setting_name(name)) for name in names), most=3)
     settings = f"no request shows the change of {changed}" if names else ""
-    return "; ".join(filter(None, [_unread(report), settings]))
+    configs = listed(map(quote, report.untested_configs), most=3)
+    left_out = f"the edit reaches {configs}, which this run leaves out" if configs else ""
+    return "; ".join(filter(None, [_unread(report), settings, left_out]))
 
 
 def _unread(report: Report) -> str:

@@ -23,6 +23,7 @@ from grader.inputs.revisions.tree import Tree
 from grader.matching import language_warning
 from grader.plan import declared
 from grader.plan.plan import Plan, make_plan
+from grader.plan.projects import find_projects
 from grader.plan.side import head_side
 from grader.report.build import SuiteRun, suite_of
 from grader.report.sentences import sentences
@@ -53,7 +54,7 @@ def inspect_suites(settings: Settings, given: Sequence[str] = ()) -> Inspection:
     if settings.fixtures and not names_suites:
         given = [*given, settings.fixtures]
     if names_suites or not given:
-        _inspect_run(result, settings, open_revisions(Path.cwd()))
+        _inspect_projects(result, settings, open_revisions(Path.cwd()))
     places = [Located.at(each) for each in given]
     documents = _documents(places)
     for place in places:
@@ -88,6 +89,11 @@ def _inspect_place(result: Inspection, settings: Settings, place: Located) -> No
             flags = dict.fromkeys(("config", "prompt", "fixtures"))
             _inspect_run(result, settings.model_copy(update=flags), revisions)
             return
+        if not place.config_file and _holds_configs(place):
+            flags = dict.fromkeys(("config", "prompt", "fixtures"))
+            revisions = open_revisions(place.tree.root / place.path)
+            _inspect_projects(result, settings.model_copy(update=flags), revisions)
+            return
         part = Inspection()
         try:
             _lint(part, place.fixtures(), place.tree)
@@ -101,7 +107,20 @@ def _inspect_place(result: Inspection, settings: Settings, place: Located) -> No
         result.fixtures |= part.fixtures
 
 
-def _inspect_run(result: Inspection, settings: Settings, revisions: Revisions) -> None:
+def _holds_configs(place: Located) -> bool:
+    return any(posixpath.basename(path) in CONFIG_NAMES for path in place.tree.below(place.path))
+
+
+def _inspect_projects(result: Inspection, settings: Settings, revisions: Revisions) -> None:
+    with _collecting(result):
+        for project in find_projects(settings, revisions):
+            _inspect_run(result, project.scope(settings, revisions), revisions, project.file)
+
+
+def _inspect_run(
+    result: Inspection, settings: Settings, revisions: Revisions, nested: str | None = None
+) -> None:
+    """Inspects one config. `nested` names it where the run has found it below its own folder."""
     tree = revisions.head
     with _collecting(result):
         head = head_side(settings, revisions)
@@ -132,7 +151,8 @@ def _inspect_run(result: Inspection, settings: Settings, revisions: Revisions) -
         else:
             cases = (case for suite in plan.suites for case in suite.cases)
             _lint(result, [case.fixture for case in cases], tree)
-            result.notes += _notes(plan, suites)
+            result.notes += [] if nested else sentences(plan.warnings)
+            result.notes += (f"{nested}: {e}" if nested else e for e in _notes(plan, suites))
 
 
 def _try_prompts(result: Inspection, suites: Sequence[declared.Declared], tree: Tree) -> None:
@@ -145,7 +165,6 @@ def _try_prompts(result: Inspection, suites: Sequence[declared.Declared], tree: 
 
 
 def _notes(plan: Plan, suites: Sequence[declared.Declared]) -> Iterator[str]:
-    yield from sentences(plan.warnings)
     for suite in plan.suites:
         notes = (*prompt_notes(suite_of(SuiteRun(suite))), *sentences(suite.warnings))
         yield from (f"suite {suite.id}: {each}" for each in notes)

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from grader.core.cases import Case
 from grader.core.chat import ChatRequest
 from grader.core.english import listed
-from grader.core.errors import InputError, MustkeepError
+from grader.core.errors import MustkeepError
 from grader.core.facts import Fixture
 from grader.core.settings import Settings
 from grader.core.spelling import suggestion
 from grader.inputs.revisions.pair import Revisions
 from grader.plan import declared
 from grader.plan.coverage import with_coverage
-from grader.plan.plan import unmatched
-from grader.plan.side import Side, head_side
+from grader.plan.head_suites import head_suites
+from grader.plan.side import Side
 from grader.plan.suite import Outline
 from grader.report.build import SuiteRun, suite_of
 from grader.report.model import Suite
@@ -60,16 +60,12 @@ class Preview:
 def previews(
     settings: Settings, revisions: Revisions, suite_id: str | None, document: str | None
 ) -> list[Preview]:
-    head = head_side(settings, revisions)
-    if problems := list(unmatched(settings, revisions, head.config, head.config_file, [])):
-        raise InputError(problems)
-    ids = declared.suite_ids(head.suites, head.config_file or "")
-    suites = dict(zip(ids, head.suites, strict=True))
+    suites = head_suites(settings, revisions)
     _check_choice("suite", suite_id, list(suites))
-    fixtures = {name: _fixtures(head, suites[name]) for name in suites if suite_id in (None, name)}
+    fixtures = {name: _fixtures(*suites[name]) for name in suites if suite_id in (None, name)}
     _check_choice("document", document, [each.id for found in fixtures.values() for each in found])
     return [
-        _preview(head, name, suites[name], fixture)
+        _preview(name, *suites[name], fixture)
         for name, found in fixtures.items()
         for fixture in found
         if document in (None, fixture.id)
@@ -80,7 +76,7 @@ def _fixtures(head: Side, suite: declared.Declared) -> list[Fixture]:
     return head.fixtures(suite.options.fixtures, suite.options) or [_STAND_IN]
 
 
-def _preview(head: Side, name: str, suite: declared.Declared, fixture: Fixture) -> Preview:
+def _preview(name: str, head: Side, suite: declared.Declared, fixture: Fixture) -> Preview:
     variant, case = head.variant(suite.prompt or "", suite.options), Case(fixture, ())
     request = variant.request(case)
     outline = Outline(id=name, prompt=variant.reference, warnings=variant.prompt.warnings)

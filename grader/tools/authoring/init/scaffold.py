@@ -17,6 +17,7 @@ from grader.core.settings import Settings
 from grader.inputs.files import CONFIG_NAMES
 from grader.inputs.files.config import find_config, load_config
 from grader.inputs.files.fixtures import load_fixtures
+from grader.inputs.files.nested_configs import is_vendored
 from grader.inputs.files.text import read_text
 from grader.inputs.files.yaml_writer import yaml_value
 from grader.inputs.finding.binding import UNKNOWN_VALUE
@@ -190,11 +191,14 @@ def _add_workflow(scaffold: Scaffold, config: str, revisions: Revisions) -> None
         scaffold.kept += existing
         if folder:
             scaffold.steps.append(
-                f"See that a step of {existing[0]} has working-directory: {folder}"
+                f"See that {existing[0]} tests {folder}: a step with no working-directory tests "
+                "every mustkeep.yml, unless the repository's root has one."
             )
         return
     runs_commands = _has_command(config, revisions)
-    scaffold.files[_WORKFLOW] = workflow(_default_branch(revisions), folder, runs_commands)
+    # From the root, a run finds this config and every later one.
+    start = folder if is_vendored(folder, "") else ""
+    scaffold.files[_WORKFLOW] = workflow(_default_branch(revisions), start, runs_commands)
     if runs_commands:
         scaffold.steps.append(f"In {_WORKFLOW}, add the steps that install your dependencies.")
     scaffold.steps += [

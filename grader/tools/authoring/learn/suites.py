@@ -12,10 +12,10 @@ from grader.core.settings import Settings
 from grader.core.spelling import suggestion
 from grader.inputs.files.config_records import SuiteOptions
 from grader.inputs.revisions.pair import Revisions
-from grader.plan.declared import Declared, suite_ids
+from grader.plan.declared import Declared
+from grader.plan.head_suites import head_suites
 from grader.plan.loading import plan_suite
-from grader.plan.plan import unmatched
-from grader.plan.side import Side, head_side
+from grader.plan.side import Side
 from grader.plan.suite import Planning, SuitePlan
 from grader.plan.target_changes import refuse_unallowed_commands
 from grader.tools.authoring.suggest.places import folder_for_new
@@ -51,12 +51,11 @@ class _WithStandIn(Side):
 
 
 def open_classroom(settings: Settings, revisions: Revisions, suite_id: str | None) -> Classroom:
-    head = head_side(settings, revisions)
+    found = head_suites(settings, revisions)
+    head = next(found[name].side for name in (suite_id, *found) if name in found)
     config_file = head.config_file or "mustkeep.yml"
-    if problems := list(unmatched(settings, revisions, head.config, head.config_file, [])):
-        raise InputError(problems)
-    suites = dict(zip(suite_ids(head.suites, config_file), head.suites, strict=True))
-    folder = _folder(suites, suite_id, config_file)
+    folder = _folder({name: each.declared for name, each in found.items()}, suite_id, config_file)
+    suites = {name: each.declared for name, each in found.items() if each.side is head}
     readers = {
         name: suite
         for name, suite in suites.items()

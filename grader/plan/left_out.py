@@ -1,0 +1,78 @@
+"""The configs below a run's own that it does not test, which a green check would otherwise hide."""
+
+import posixpath
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from grader.core import paths
+from grader.core.errors import InputError
+from grader.core.references import files_of
+from grader.core.settings import RunScope
+from grader.inputs.files.config import load_config
+from grader.inputs.files.config_records import SuiteOptions
+from grader.inputs.files.nested_configs import configs_below
+from grader.inputs.prompts import load_prompt
+from grader.inputs.revisions.pair import Revisions
+from grader.inputs.revisions.tree import Tree
+from grader.plan.declared import expand
+from grader.plan.suite import Planning
+
+
+class LeftOut(NamedTuple):
+    files: Sequence[str] = ()
+    edited: Sequence[str] = ()  # those that differ from base, or whose suites do
+
+
+def find_left_out(
+    settings: RunScope, revisions: Revisions, contexts: Sequence[Planning]
+) -> LeftOut:
+    is_ignored = all((each.base or each.head).config.unguarded == "ignore" for each in contexts)
+    if settings.prompt or settings.has_target or is_ignored:
+        return LeftOut()
+    own = {context.config_file for context in contexts}
+    folder = posixpath.dirname(contexts[0].config_file) if settings.config else revisions.folder
+    own |= {each.base.config_file for each in contexts if each.base and each.base.config_file}
+    tested = {(s.prompt, s.options.fixtures) for each in contexts for s in each.head.suites}
+    files: dict[str, bool] = {}
+    for tree in filter(None, (revisions.base, revisions.head)):
+        for file in {*configs_below(tree, folder, revisions)} - own:
+            suites = _suites(tree, file)
+            if not _are_among(suites, tested, tree):
+                files[file] = files.get(file) or _is_edited(file, suites, tree, revisions)
+    return LeftOut(sorted(files), sorted(file for file, edited in files.items() if edited))
+
+
+def _suites(tree: Tree, file: str) -> Sequence[SuiteOptions]:
+    with suppress(InputError):  # it is named all the same
+        return load_config(tree, file).suites
+    return ()
+
+
+def _are_among(
+    suites: Sequence[SuiteOptions], tested: Collection[tuple[str | None, str | None]], tree: Tree
+) -> bool:
+    with suppress(InputError):
+        return bool(suites) and all(
+            each.prompt and all((one, each.fixtures) in tested for one in expand(tree, each.prompt))
+            for each in suites
+        )
+    return False
+
+
+def _is_edited(file: str, suites: Sequence[SuiteOptions], tree: Tree, revisions: Revisions) -> bool:
+    changed = revisions.changed_paths
+    patterns = [file, *(pattern for each in suites for pattern in _read_by(each, tree))]
+    return any(paths.matches(pattern, path) for pattern in set(patterns) for path in changed)
+
+
+def _read_by(suite: SuiteOptions, tree: Tree) -> Iterator[str]:
+    yield from suite.watch
+    if suite.fixtures:
+        yield paths.split_selector(suite.fixtures)[0]
+    if suite.prompt:
+        yield from files_of(suite.prompt)
+        with suppress(InputError):
+            for prompt in expand(tree, suite.prompt):
+                if not any(map(paths.source_language, files_of(prompt))):  # parsing code is slow
+                    yield from load_prompt(tree, prompt).files
