@@ -1,10 +1,12 @@
 """Carries out a plan: sample and grade, gate, and then explain and compare with the history."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from grader.core.cases import Case
 from grader.core.errors import MissingKeyError
+from grader.core.facts import Fixture
 from grader.core.notes import CallsUnknown
 from grader.core.progress import Progress
 from grader.core.results import Partial
@@ -15,6 +17,7 @@ from grader.gate.suite import decide
 from grader.inputs.revisions.pair import Revisions
 from grader.inputs.revisions.tree import Tree
 from grader.matching import language_warning
+from grader.matching.unsupported import known_values
 from grader.plan.plan import Plan
 from grader.plan.suite import SuitePlan
 from grader.report.build import Run, SuiteRun
@@ -44,7 +47,7 @@ def execute(
     suites, share = plan.running, plan.share(settings.shard)
     with Session(settings, revisions.git, progress, fresh=drift) as session:
         share = [
-            replace(own, warnings=[*own.warnings, *_advice(whole, revisions.head, session)])
+            replace(own, warnings=[*own.warnings, *_advice(whole, own, revisions.head, session)])
             for whole, own in zip(suites, share, strict=True)
         ]
         if settings.dry_run:
@@ -120,15 +123,24 @@ def _undecided(suite: Sampled) -> SuiteRun:
     return SuiteRun(suite.plan, suite.model, suite.base_model, suite.judge)
 
 
-def _advice(suite: SuitePlan, tree: Tree, session: Session) -> list[str]:
+def _advice(suite: SuitePlan, share: SuitePlan, tree: Tree, session: Session) -> list[str]:
     languages = sorted({case.fixture.graded_language for case in suite.cases})
     judge = session.judge(suite.judge) if suite.judge else None
     for case in suite.cases:
         if judge and any(check.needs_judge for check in case.checks):
             judge.expect_language(case.fixture.graded_language)
-    flaws = lint_fixtures([case.fixture for case in suite.cases if not case.removed])
+    flaws = lint_fixtures(_indexed([each for each in suite.cases if not each.removed], share))
     return [
         *filter(None, map(language_warning, languages)),
         *(judge.warnings if judge else ()),
         *map(str, unsilenced(flaws, tree)),
     ]
+
+
+def _indexed(cases: Sequence[Case], share: SuitePlan) -> Iterator[Fixture]:
+    """Lets lint and grading share one reading of each document, which is too large to keep."""
+    graded = set(share.cases)
+    for case in cases:
+        if case in graded:
+            known_values(case.fixture.text, case.fixture.language)
+        yield case.fixture

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from grader.core.facts import Fixture
 from grader.core.options import Metrics, Style
+from grader.core.per_document import per_document
 from grader.matching.reading import sentence_spans
 from grader.matching.vocabulary import count_words, share_found, stems
 
@@ -26,7 +27,7 @@ _EXECUTIVE_MARKER = (
 def free_metrics(summary: str, fixture: Fixture, metrics: Metrics) -> dict[str, float]:
     """Measures `words`, and where they apply `compression`, `overlap` and `format`."""
     values = {"words": float(count_words(summary))}
-    if document_length := _length(fixture.text):
+    if document_length := _document_length(fixture.text):
         values["compression"] = _length(summary) / document_length
     if fixture.reference_summary:
         values["overlap"] = share_found(stems(fixture.reference_summary), stems(summary))
@@ -48,7 +49,7 @@ def format_problem(summary: str, metrics: Metrics) -> str | None:
 
 def is_echo(summary: str, document: str) -> bool:
     """Tells whether the summary holds nearly all of the document, whatever its case and marks."""
-    if _length(summary) < _ECHOED * _length(document):
+    if _length(summary) < _ECHOED * _document_length(document):
         return False
     whole, copy = (re.sub(r"[\W_]+", "", text).casefold() for text in (document, summary))
     if whole in copy:
@@ -61,6 +62,9 @@ def is_echo(summary: str, document: str) -> bool:
 def _length(text: str) -> int:
     """Counts characters, as not every script has words. A run of whitespace counts as one."""
     return len(" ".join(text.split()))
+
+
+_document_length = per_document(_length)
 
 
 def _bullets(summary: str) -> str | None:

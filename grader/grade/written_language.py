@@ -1,8 +1,8 @@
 """Tells which language a summary is written in."""
 
 import re
-from functools import lru_cache
 
+from grader.core.per_document import per_document
 from grader.matching.scan import scan
 
 # A Latin word ends where Chinese begins, although no space parts them.
@@ -37,6 +37,6 @@ def _detected(text: str, may_guess: bool = False) -> str:
     return "Chinese" if code.startswith("zh") else str(name).replace("_", " ").title()
 
 
-@lru_cache(maxsize=16)
+@per_document
 def _names(document: str) -> frozenset[str]:
     return frozenset(word for word in _WORD.findall(document) if word[0].isupper())

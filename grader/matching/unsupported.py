@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
-from functools import lru_cache
 
 from grader.core.facts import Period
+from grader.core.per_document import per_document
 from grader.core.verdicts import Passage
 from grader.matching.mentions import NO_YEAR, Date, Number
 from grader.matching.scan import Scan, scan
@@ -24,7 +24,7 @@ def unsupported_values(
     """Lists the summary's numbers and dates that the document lacks. A figure may be rounded, and a
     date less exact.
     """
-    known, scanned = _known(document, language), scan(summary, summary_language or language)
+    known, scanned = known_values(document, language), scan(summary, summary_language or language)
     years = {date.first for date in scanned.dates if date.is_year}
     missing: list[tuple[Number | Date, str]] = [
         (number, "number")
@@ -36,8 +36,8 @@ def unsupported_values(
     return [Passage(scanned.quote(span), span, reasons[span]) for span in sorted(reasons)]
 
 
-@lru_cache(maxsize=16)  # all the summaries of a document come close together
-def _known(document: str, language: str) -> "_Known":
+@per_document
+def known_values(document: str, language: str) -> "_Known":
     return _Known(scan(document, language))
 
 

@@ -1,9 +1,9 @@
 """The same document with other white space, which deals a model's marginal choices again."""
 
-import functools
 import random
 import re
 
+from grader.core.per_document import per_document
 from grader.matching.reading import sentence_ends
 
 _GAPS_WIDENED = 4
@@ -27,7 +27,7 @@ def variation(document: str, index: int) -> str:
     return "\n" * int(dice.random() * 3) + document + ending
 
 
-@functools.lru_cache(maxsize=64)
+@per_document
 def _gaps(document: str) -> list[tuple[int, str]]:
     """Finds the places in prose that hold white space already, each with the kind to add."""
     if document.lstrip().startswith(("{", "[{", '["', "[\n", "<")):

@@ -30,7 +30,7 @@ _UNRELATED = (
 _UNRELATED_FIGURES = ("Row 7,305.16 or 48.", "Seat 92 or 1,860.57.")
 
 
-def lint_fixtures(fixtures: Sequence[Fixture]) -> list[Problem]:
+def lint_fixtures(fixtures: Iterable[Fixture]) -> list[Problem]:
     """Returns every finding, sorted by file and line."""
     problems = (
         Problem(fact.config_path or fixture.path, f"{quoted(fact.label)} {finding}", fact.line)
