@@ -49,12 +49,14 @@ class Tally(NamedTuple):
 def drop_p_value(before: Tally, after: Tally) -> float:
     """Gives the chance of so large a drop under one shared rate (Fisher's one-sided test)."""
     kept, total = before.kept + after.kept, before.samples + after.samples
-    fewest = max(0, kept - before.samples)
-    ways = sum(
-        comb(after.samples, share) * comb(before.samples, kept - share)
-        for share in range(fewest, after.kept + 1)
+    # Either side may be drawn, and the smaller keeps the numbers small in a long history.
+    drawn, shares = (
+        (after.samples, range(after.kept + 1))
+        if after.samples <= before.samples
+        else (before.samples, range(before.kept, before.samples + 1))
     )
-    return ways / comb(total, kept)
+    ways = sum(comb(kept, share) * comb(total - kept, drawn - share) for share in shares)
+    return ways / comb(total, drawn)
 
 
 @lru_cache(maxsize=16384)
@@ -78,7 +80,7 @@ def shortfall_p_value(tally: Tally, rate: float) -> float:
 
 
 def compare_counts(
-    before: Count, after: Count, tests: int = 1
+    before: Count | Tally, after: Count | Tally, tests: int = 1
 ) -> Literal["worse", "better", "unclear"]:
     """Tells whether a rate moved beyond chance, where this is one of `tests` comparisons."""
     first, second = Tally(before.kept, before.samples), Tally(after.kept, after.samples)

@@ -1,11 +1,12 @@
 """The history format: one JSON object a line. Every release must go on reading version 1."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from pydantic import AwareDatetime, NonNegativeInt, ValidationError, model_validator
+from pydantic import AwareDatetime, NonNegativeInt, ValidationError
 
 from grader.core.errors import InputError, Problem
 from grader.core.hashing import digest
@@ -17,7 +18,8 @@ from grader.report.model import Report, Suite
 VERSION = 1
 
 
-class RecordedFact(Stored):
+@dataclass(frozen=True, slots=True)  # a model would take ten times the memory
+class RecordedFact:
     document: str
     label: str
     kind: str
@@ -31,11 +33,9 @@ class RecordedFact(Stored):
     def count(self) -> Count:
         return Count(kept=self.kept, samples=self.samples)
 
-    @model_validator(mode="after")
-    def _possible(self) -> "RecordedFact":
+    def __post_init__(self) -> None:
         if not self.samples or self.kept > self.samples:
             raise ValueError("impossible counts")
-        return self
 
 
 class _Versioned(Stored):
@@ -128,12 +128,12 @@ def _facts(suite: Suite) -> list[RecordedFact]:
 def parse(data: bytes, path: str) -> Parsed:
     """A damaged line costs that record alone. A file with no good line is not a history."""
     records: dict[str, RunRecord] = {}
-    skipped = []
-    lines = list(enumerate(decode_with_nuls(data, path).split("\n"), 1))
-    # A crash leaves NUL bytes where it had yet to write, and a whole record may follow them.
-    zeroed = [Problem(path, "has NUL bytes, as a crash leaves", n) for n, at in lines if "\0" in at]
-    for number, line in ((n, part) for n, whole in lines for part in re.split("\0+", whole)):
-        if not line.strip():
+    skipped, zeroed = [], {}
+    lines = _lines(decode_with_nuls(data, path))
+    del data  # a long history is not held twice
+    for number, line in lines:
+        if line.startswith("\0"):
+            zeroed[number] = Problem(path, "has NUL bytes, as a crash leaves", number)
             continue
         try:
             if (version := _Versioned.model_validate_json(line).version) != VERSION:
@@ -148,7 +148,13 @@ def parse(data: bytes, path: str) -> Parsed:
         raise InputError(skipped[:1])
     # Racing jobs can finish out of order.
     ordered = sorted(records.values(), key=lambda each: (each.committed, each.date))
-    return Parsed(ordered, [*skipped, *zeroed])
+    return Parsed(ordered, [*skipped, *zeroed.values()])
+
+
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    """Numbers the lines that are not blank. NUL bytes come apart, as a record may follow them."""
+    for number, line in enumerate(re.finditer(r".*\n?", text), 1):
+        yield from ((number, part) for part in re.split("(\0+)", line[0]) if part.strip())
 
 
 def addition(data: bytes, path: str, records: Iterable[RunRecord]) -> bytes:

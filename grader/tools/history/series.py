@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from grader.core.results import Count
-from grader.gate.exact import compare_counts
+from grader.gate.exact import Tally, compare_counts
 from grader.plan.suite import Outline
 from grader.tools.history.records import RecordedFact, RunRecord
 
@@ -31,7 +30,7 @@ AllSeries = Mapping[Key, list[Point]]
 def all_series(records: Iterable[RunRecord]) -> dict[Key, list[Point]]:
     """Groups the records by fact, under each suite's latest id, so that renames break nothing."""
     series: dict[Key, list[Point]] = defaultdict(list)
-    levels: dict[Key, Count] = {}  # the pooled rate since it last moved
+    levels: dict[Key, Tally] = {}  # the pooled rate since it last moved
     for record in records:
         for fact in record.facts:
             key = Key(record.suite, fact.document, fact.label)
@@ -40,10 +39,12 @@ def all_series(records: Iterable[RunRecord]) -> dict[Key, list[Point]]:
                 series[key], levels[key] = series.pop(former), levels[former]
             points = series[key]
             broken = break_after(points[-1], fact.definition, record.judge) if points else None
-            move = compare_counts(levels[key], fact.count) if points and not broken else None
+            level, tally = levels.get(key, Tally(0, 0)), Tally(fact.kept, fact.samples)
+            move = compare_counts(level, tally) if points and not broken else None
             fell = move == "worse" or (fact.fell and not broken)
             steady = move == "unclear" and not fell
-            levels[key] = levels[key] + fact.count if steady else fact.count
+            pooled = Tally(level.kept + fact.kept, level.samples + fact.samples)
+            levels[key] = pooled if steady else tally
             points.append(Point(record, fact, broken, fell))
     return dict(series)
 
