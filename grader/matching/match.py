@@ -83,7 +83,9 @@ def _best_mention(
 
 
 def _match_number(scanned: Scan, fact: NumberFact) -> Verdict | Negated:
-    stated = (number for number in scanned.numerals if _states(scanned, number, fact))
+    size = abs(fact.value)
+    close = scanned.numerals_sized(size - fact.tolerance, size + fact.tolerance)
+    stated = (number for number in close if _states(scanned, number, fact))
     numbers = (each for each in stated if scanned.is_number(each))
     if (verdict := _best_mention(scanned, numbers, fact)) is not None:
         return verdict

@@ -1,5 +1,7 @@
 """One text, read once for all the facts that check it."""
 
+import math
+from bisect import bisect_left, bisect_right
 from decimal import Decimal
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -16,7 +18,6 @@ from grader.matching.negation import Negations
 from grader.matching.numbers import scan_numbers
 from grader.matching.reading import read, sentence_ends
 
-_LONG_TEXT = 5_000  # characters
 _LAST_YEAR = 2999
 
 
@@ -52,6 +53,17 @@ class Scan:
     @property
     def numbers(self) -> list[Number]:
         return list(filter(self.is_number, self.numerals))
+
+    def numerals_sized(self, least: Decimal, most: Decimal) -> list[Number]:
+        """Lists, in the text's order, the numerals that may state a size between these two."""
+        sizes = self._sizes
+        found = sizes[bisect_left(sizes, (least, 0)) : bisect_right(sizes, (most, len(sizes)))]
+        return [self.numerals[place] for place in sorted({place for _, place in found})]
+
+    @cached_property
+    def _sizes(self) -> list[tuple[Decimal, int]]:
+        numerals = enumerate(self.numerals)
+        return sorted({(abs(value), at) for at, each in numerals for value, _ in each.measures()})
 
     @cached_property
     def dates(self) -> list[Date]:
@@ -103,12 +115,15 @@ class Scan:
         return self.original[span[0] : span[1]]
 
 
-_short_scans = lru_cache(maxsize=128)(Scan)
-_long_scans = lru_cache(maxsize=4)(Scan)
+# A scan takes many times its text's memory, so the longer the texts, the fewer are remembered.
+_SHELVES = {
+    characters: lru_cache(maxsize=texts)(Scan)
+    for characters, texts in ((5_000, 128), (50_000, 32), (math.inf, 2))
+}
 
 
 def scan(text: str, language: str) -> Scan:
-    remembered = _long_scans if len(text) > _LONG_TEXT else _short_scans
+    remembered = next(shelf for most, shelf in _SHELVES.items() if len(text) <= most)
     return remembered(text, load_language(language))
 
 
