@@ -119,7 +119,7 @@ def test_the_answer_is_found_among_other_text(judge, answers, reply, kept):
         ({"reasoning": "Hm.", "quote": QUOTE}, "it has no 'present'"),
         (NO_TEXT.replace("}", ', "present": true}'), "its JSON is broken"),
         (f"{YES_TEXT} No, wait: {NO_TEXT[:-9]}", "its JSON is broken"),
-        (f"<think>{YES_TEXT}", "not the JSON that was asked for"),
+        (completion(f"<think>{YES_TEXT}", finish="length"), "cut off"),
         ('{"a":' * 3_000, "its JSON is broken"),
         (completion(YES_TEXT, finish="length"), "cut off"),
         (completion(None, refusal="I cannot help."), "refused"),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from grader.sample import session
+from grader.sample import drawer
 from tests.support.faults import refusing
 from tests.support.provider import Reply, api_error, completion
 from tests.support.suites import CONFIG, DOCUMENT, HARMFUL, HARMLESS, PROMPT, evaluate, obedient
@@ -15,8 +15,8 @@ def front(header, text=PROMPT):
 
 
 def as_first_release(monkeypatch, change=lambda text: text):
-    monkeypatch.setattr(session, "stored", lambda answer: [change(answer.text), answer.finish])
-    monkeypatch.setattr(session, "is_lasting", bool)
+    monkeypatch.setattr(drawer, "stored", lambda answer: [change(answer.text), answer.finish])
+    monkeypatch.setattr(drawer, "is_lasting", bool)
 
 
 @pytest.mark.parametrize(
