@@ -72,6 +72,8 @@ def run_act(act: str, wheels: str, job: Job) -> subprocess.CompletedProcess[str]
         "GITHUB_REPOSITORY": REPOSITORY,
         "OPENAI_BASE_URL": "http://127.0.0.1:9/v1",
         "PIP_NO_INDEX": "1",
+        "UV_OFFLINE": "1",
+        "UV_FIND_LINKS": wheels,
         "PIP_FIND_LINKS": wheels,
     }
     command = [act, "pull_request", "-e", job.temp / "event.json", "--pull=false"]
