@@ -15,7 +15,8 @@ _NOISE = (
 _CAUSE = (
     r"""(?:Uncaught |Caused by: |Exception in thread ".*" |Unhandled exception\. )?"""
     r"[\w.$]*(?:Error|Exception)(?: \[\w+\])?(?::|$)"
-    r"|\s*ERR_PNPM_|panic: |fatal error: |PHP Fatal error|thread '.*panicked|\S+:\d+:in .*\([\w:]+\)$"
+    r"|\s*ERR_PNPM_"
+    r"|panic: |fatal error: |PHP Fatal error|thread '.*panicked|\S+:\d+:in .*\([\w:]+\)$"
 )
 _MOST_LINES = 3
 

@@ -19,6 +19,7 @@ _ASIDE = (
     r"reason|think|thought|tool|function|status|progress|ping|heartbeat|source|meta|usage|start"
 )
 _PIECE = r"delta|token|chunk|^message ?$"
+_KIND_KEYS = ("type", "event", "kind")
 _END = "[DONE]"
 
 
@@ -29,33 +30,40 @@ def is_event_stream(answer: web.Answer) -> bool:
 
 def streamed_summary(answer: web.Answer, field: Sequence[str], secrets: Sequence[str]) -> str:
     """Reads `field` of each event, or else the field in which such streams usually have text."""
-    events = list(_events(answer))
-    values = [_json(data) for _, data in events]
-    structured = {
-        name for (name, _), each in zip(events, values, strict=True) if isinstance(each, dict)
-    }
-    is_quoted = all(isinstance(each, str) for each in values)
-    fields = [field] if field else [each.split(".") for each in _USUAL_FIELDS]
-    kinds: dict[str, list[str]] = defaultdict(list)
-    for (name, data), value in zip(events, values, strict=True):
-        kind = f"{name} {web.dig(value, 'type') or ''}"
-        if "error" in kind or web.dig(value, "error"):
-            raise TransientError(f"the stream ended in an error: {web.excerpt(data, secrets)}")
-        if re.search(_ASIDE, kind):
-            continue
-        if isinstance(value, dict):
-            found = (web.dig(value, *each) for each in fields)
-            kinds[kind] += [each for each in found if isinstance(each, str)][:1]
-        elif not field and name not in structured:
-            kinds[kind].append(str(value) if is_quoted else data)
-    texts = {kind: text for kind, pieces in kinds.items() if (text := _joined(pieces))}
-    likeliest = {text for kind, text in texts.items() if re.search(_PIECE, kind)}
-    if len(found_texts := likeliest or set(texts.values())) != 1:
+    pieces = _pieces(list(_events(answer)), field, secrets)
+    texts = [(kind, text) for (kind, _), each in pieces.items() if (text := _joined(each).strip())]
+    likeliest = {text for kind, text in texts if re.search(_PIECE, kind)}
+    if len(found := likeliest or {text for _, text in texts}) != 1:
         raise RequestRejectedError(
             f"the answer is a stream of events with {'several texts' if texts else 'no text'}; "
             "set target-field to the field of an event that holds a piece of the summary"
         )
-    return found_texts.pop()
+    return found.pop()
+
+
+def _pieces(
+    events: Sequence[tuple[str, str]], field: Sequence[str], secrets: Sequence[str]
+) -> dict[tuple[str, str], list[str]]:
+    """Sorts the pieces of text by their event's kind and their field, so that no two texts mix."""
+    parsed = [(name, data, _json(data)) for name, data in events]
+    structured = {name for name, _, value in parsed if isinstance(value, dict)}
+    unquoted = {name for name, _, value in parsed if not isinstance(value, str)}
+    fields = [field] if field else [each.split(".") for each in _USUAL_FIELDS]
+    pieces: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for name, data, value in parsed:
+        kind = f"{name} {next(filter(None, (web.dig(value, key) for key in _KIND_KEYS)), '')}"
+        if "error" in kind or web.dig(value, "error"):
+            raise TransientError(f"the stream ended in an error: {web.excerpt(data, secrets)}")
+        if re.search(_ASIDE, kind, re.IGNORECASE):
+            continue
+        for path in fields if isinstance(value, dict) else ():
+            if isinstance(text := web.dig(value, *path), str):
+                if web.dig(value, *path[:-1], "thought") is not True:  # Gemini's mark
+                    pieces[kind, ".".join(path)].append(text)
+                break
+        if not field and name not in structured:
+            pieces[kind, ""].append(data if name in unquoted else str(value))
+    return pieces
 
 
 def _events(answer: web.Answer) -> Iterator[tuple[str, str]]:

@@ -171,6 +171,15 @@ WHOLE = "".join(PIECES)
         ([{"text": WHOLE[:end]} for end in (4, 9, 99)], None),
         ([*({"token": each} for each in PIECES), {"summary": WHOLE}], None),
         ([{"text": "Halden", "out": {"bit": each}} for each in PIECES], "out.bit"),
+        ([("metadata", {"run": 1}), *(("data", json.dumps(each)) for each in PIECES)], None),
+        ([{"event": "Reasoning", "text": "Halden"}, *({"text": each} for each in PIECES)], None),
+        (
+            [
+                {"candidates": [{"content": {"parts": [{"text": each, "thought": not number}]}}]}
+                for number, each in enumerate(["Halden", *PIECES])
+            ],
+            None,
+        ),
     ],
 )
 def test_a_stream_of_events_is_read_as_the_text_that_it_carries(service, events, field):
@@ -183,6 +192,7 @@ def test_a_stream_of_events_is_read_as_the_text_that_it_carries(service, events,
     [
         ([{"bit": "Sold."}], "no text; set target-field"),
         ([("one", "Halden"), ("other", "Sold.")], "several texts"),
+        ([{"status": "working", "text": "Halden"}, {"token": "Sold."}], "several texts"),
         (["Sold", ("error", "overloaded")], "overloaded"),
         ([{"text": "Sold"}, {"error": {"message": "overloaded"}}], "overloaded"),
     ],
