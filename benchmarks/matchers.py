@@ -15,15 +15,11 @@ from typing import Any
 
 from tabulate import tabulate
 
+from benchmarks.written import FILES, written_rows
+from grader import MustkeepError, check_fact
 from grader.core.facts import DateFact, MatchedFact, NumberFact, Period, RegexFact
-from grader.matching import (
-    find_dates,
-    find_numbers,
-    match_fact,
-    normalise_unit,
-    parse_period,
-    unsupported_values,
-)
+from grader.core.verdicts import Verdict
+from grader.matching import find_dates, find_numbers, match_fact, unsupported_values
 
 # The least share of true rows to keep, and the largest share of false rows to accept.
 TARGETS = {
@@ -72,20 +68,17 @@ print((time.process_time() - start) * 1000)
 def rows_of(path: Path, half: str | None) -> Iterator[dict[str, Any]]:
     """Rows are halved by their text, so that one text's true and false rows stay together."""
     for line in path.read_text(encoding="utf-8").splitlines():
-        row = json.loads(line, parse_float=Decimal)
+        row = json.loads(line)
         if not half or half == "ab"[hashlib.sha256(row["text"].encode()).digest()[0] % 2]:
             yield row
 
 
-def fact_of(data: dict[str, Any]) -> MatchedFact:
-    if "phrase" in data:
-        return RegexFact(label="", pattern=data["phrase"], literal=True)
-    if data["kind"] == "number":
-        unit = normalise_unit(data["unit"]) if data.get("unit") else None
-        return NumberFact(label="", value=Decimal(data["value"]), unit=unit)
-    if data["kind"] == "date":
-        return DateFact(label="", value=parse_period(data["value"]))
-    return RegexFact(label="", pattern=data["pattern"])
+def verdict_on(row: dict[str, Any]) -> Verdict:
+    """Reads the row's fact as a fixture's is read. A fact that is refused has no verdict."""
+    try:
+        return check_fact(row["text"], row["fact"], row["lang"])
+    except MustkeepError as error:
+        return Verdict(None, str(error))
 
 
 def measure_accuracy(data: Path, half: str | None, show_misses: bool) -> bool:
@@ -93,7 +86,7 @@ def measure_accuracy(data: Path, half: str | None, show_misses: bool) -> bool:
     for name, (least_kept, most_accepted) in TARGETS.items():
         results: dict[bool, list[bool]] = {True: [], False: []}
         for row in rows_of(data / f"{name}.jsonl", half):
-            verdict = match_fact(row["text"], fact_of(row["fact"]), row["lang"])
+            verdict = verdict_on(row)
             results[row["expect"]].append(bool(verdict.kept))
             if show_misses and verdict.kept != row["expect"]:
                 print(row["id"], row["text"], row["fact"], verdict.reason, sep=" | ")
@@ -111,13 +104,26 @@ def measure_shares(data: Path, alternate: str | None, show_misses: bool) -> bool
         rows = rows["ab".index(alternate) :: 2] if alternate else rows
         right = 0
         for row in rows:
-            verdict = match_fact(row["text"], fact_of(row["fact"]), row["lang"])
+            verdict = verdict_on(row)
             right += verdict.kept == row["expect"]
             if show_misses and verdict.kept != row["expect"]:
                 print(row["id"], row["text"], row["fact"], verdict.reason, sep=" | ")
         table.append([name, f"{right}/{len(rows)}", right >= least_right * len(rows)])
     print("", tabulate(table, ["File", "Rows right", "Met"], "github"), sep="\n")
     return all(row[-1] for row in table)
+
+
+def measure_written_rows(show_misses: bool) -> None:
+    table = []
+    for path in FILES:
+        right: dict[bool, list[bool]] = {True: [], False: []}
+        for row in written_rows(path):
+            verdict = verdict_on(row)
+            right[row["lang"] == "en"].append(verdict.kept == row["expect"])
+            if show_misses and verdict.kept != row["expect"]:
+                print(row["id"], row["text"], row["fact"], verdict.reason, sep=" | ")
+        table.append([path.stem, *(f"{sum(each)}/{len(each)}" for each in right.values())])
+    print("", tabulate(table, ["Round", "English", "Other languages"], "github"), sep="\n")
 
 
 def measure_real_summaries(data: Path) -> None:
@@ -194,6 +200,7 @@ def main() -> int:
     met = not arguments.data or measure_accuracy(arguments.data, arguments.half, arguments.misses)
     if arguments.data:
         met = measure_shares(arguments.data, arguments.half, arguments.misses) and met
+    measure_written_rows(arguments.misses)
     if arguments.data and not arguments.half:
         measure_real_summaries(arguments.data)
     if not arguments.no_speed:

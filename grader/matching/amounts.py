@@ -129,14 +129,17 @@ def _read_letter(
     word, written, end = tokens.words[index], tokens.written[index], index + 1
     if not tokens.is_digits(index - 1):
         return None
-    scale = _LAKH if word == "l" and "INR" in money else language.scale_letters.get(word)
+    scale = language.scale_letters.get(word)
+    if word == "l" and "INR" in (money or _unit_codes(tokens, end, language)):
+        crore = _read_scale(tokens, end, language) or (ONE, end)  # "₹1.1L Cr"
+        return _LAKH * crore[0], crore[1]
     if not scale or (tokens.joined(end) and tokens.words[end][:1].isalnum()):
         return None
     joined = tokens.joined(index)
     if not joined and tokens.words[end] in ("-", "&", "'") and tokens.is_word(end + 1):
         return None  # "$5 T-shirts", "12 M&A deals"
-    unit = read_unit(tokens, end, language)
-    if money or (unit and is_money(unit.codes, language)) or written in ("k", "K", "M", "MM", "B"):
+    is_amount = money or is_money(_unit_codes(tokens, end, language), language)
+    if is_amount or written in ("k", "K", "M", "MM", "B"):
         return scale, end
     if written == "m":
         length = language.lengths.at(tokens, end + tokens.is_hyphen(end))
@@ -144,6 +147,11 @@ def _read_letter(
         return (scale, end) if joined and language.m_is_million and not is_length else None
     has_decimals = not tokens.words[index - 1].isdecimal()
     return (scale, end) if joined and written in ("b", "T") and has_decimals else None
+
+
+def _unit_codes(tokens: Tokens, index: int, language: Language) -> tuple[str, ...]:
+    unit = read_unit(tokens, index, language)
+    return unit.codes if unit else ()
 
 
 def _with_further_groups(

@@ -5,12 +5,12 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 from grader.matching.language import Language
-from grader.matching.mentions import is_year
 from grader.matching.reading import sentence_ends
 from grader.matching.tokens import Tokens
 
 _REACH = 80  # tokens that one walk covers at most
 _LONGEST_ITEM = 6  # tokens of an item in a list
+_LONGEST_MODIFIER = 2  # words before a value in its noun phrase
 _LONGEST_CONDITION = 14
 _BREAKS = frozenset(["", "\n", ";", ":", "|", "•", "—", "→", ")", "]"])
 
@@ -92,6 +92,7 @@ class Clauses:
         """
         words, language = self._words, self._language
         index, holds_value, paused = start + (words[start] == ":"), True, False
+        opening = start  # of the noun phrase that the walk is in
         while index < start + _REACH and not self._ends_scope(index, start):
             word = words[index]
             if word == "(":
@@ -105,12 +106,13 @@ class Clauses:
                 if not is_or and not self._continues_list(index, closed=closed, nominal=nominal):
                     return
                 holds_value = holds_value and (closed or (word != "," and not nominal))
-                paused = False
+                paused, opening = False, index + 1
             elif index > start and word in language.prepositions:
                 holds_value = holds_value and (not nominal or word in language.complements)
                 paused = paused or self._is_given(index + 1)
-            if not paused:
-                yield index, holds_value
+                opening = index + 1
+            if not paused:  # in "without an account pay $5", the value is past the phrase
+                yield index, holds_value and not (nominal and index - opening > _LONGEST_MODIFIER)
             index += 1
 
     def _is_given(self, index: int) -> bool:
@@ -178,6 +180,17 @@ class Clauses:
             index = item.stop
         return self._words[index] in self._language.alternatives
 
+    def is_list_with_and(self, index: int) -> bool:
+        """Says whether items lead from here to a comma and an "and"."""
+        for _ in range(_REACH // 4):
+            index = self._item(index).stop
+            if self._words[index] != ",":
+                break
+            index += 1
+            if self._words[index] in self._language.conjunctions:
+                return True
+        return False
+
     def _continues_list(self, link: int, *, closed: bool, nominal: bool) -> bool:
         words, language = self._words, self._language
         if words[link + 1] in language.alternatives:
@@ -190,7 +203,7 @@ class Clauses:
         opening = words[item[0]]
         if opening in language.pronouns or opening in language.prepositions:
             return False
-        if not closed and words[link] == "," and any(is_year(words[index]) for index in item):
+        if not closed and words[link] == "," and any(map(self._tokens.is_digits, item)):
             return False  # "no recurrence, surgery in 2015" is a history
         if closed:
             return opening not in language.auxiliaries and opening not in language.verbs

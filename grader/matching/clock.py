@@ -14,11 +14,11 @@ _CLOCK = re.compile(
     | h(?P<french>[0-5]\d)(?!\w)
     | [ ]?(?:時(?!間)|시(?!간)|点(?=[钟半整]|\d\d?分))
       (?:[ ]?(?P<marked>[0-5]?\d)[分분]|(?P<half>半|[ ]?반))?
+    | (?<=\d\d)(?P<military>[0-5]\d)(?=[ ]?h)
     | (?P<bare>(?:\.(?P<dotted>[0-5]\d))?(?![.,]?\d))
     )""",
     re.VERBOSE,
 )
-_AFTERNOON = ("午後", "下午", "晚上", "오후")
 
 
 class Clock(NamedTuple):
@@ -33,21 +33,37 @@ def read_clock(tokens: Tokens, index: int, language: Language) -> Clock | None:
     if not found:
         return None
     end = tokens.touched(found.span()).stop
-    word = language.clock_words.at(tokens, end)
+    word = language.clock_words.at(tokens, end) or _led_word(tokens, index, end, language)
     half, end = word or (_shared_half(tokens, end, language), end)
-    if found["bare"] is not None and not half:
+    if (found["bare"] is not None or found["military"]) and not half:
         return None
     hour = int(found["hour"])
     minute = 30 if found["half"] else int(_minute(found))
-    if "".join(tokens.words[max(0, index - 2) : index]).endswith(_AFTERNOON):
-        half = "pm"
+    if (lead := language.hour_leads.before(tokens, index)) and lead[0] != "hour":
+        half = lead[0]
     if half in ("am", "pm") and hour <= 12:
         hour = hour % 12 + 12 * (half == "pm")
     return Clock(datetime.time(hour % 24, minute), index, end)
 
 
+def _led_word(tokens: Tokens, index: int, end: int, language: Language) -> tuple[str, int] | None:
+    """Reads what is a time only after a word such as "at": "at 4 in the afternoon", "kl. 14"."""
+    start = index - (tokens.words[index - 1] == ".")
+    word = language.led_clock_words.at(tokens, end)
+    lead = language.hour_leads.before(tokens, start)
+    if not word:
+        is_count = tokens.is_word(end) or tokens.words[end] == "%"
+        is_time = lead and (not is_count or len(tokens.words[index]) > 3)
+        return ("hour", end) if is_time else None
+    digits = tokens.words[index]
+    is_led = lead or language.clock_leads.before(tokens, start) or re.fullmatch(r"0\d+", digits)
+    if word[0] == "military" and not re.fullmatch(r"\d{4}", digits):
+        return None  # "peaks at 2 hours"
+    return word if is_led else None
+
+
 def _minute(found: re.Match[str]) -> str:
-    return next(filter(None, found.group("minute", "french", "marked", "dotted")), "0")
+    return next(filter(None, found.group("minute", "french", "marked", "dotted", "military")), "0")
 
 
 def _shared_half(tokens: Tokens, link: int, language: Language) -> str | None:

@@ -83,6 +83,10 @@ def _numeric_dates(tokens: Tokens, amounts: set[int], language: Language) -> Ite
         if split_fiscal_year(tokens, place.start, language):
             continue
         periods, ambiguous = _numeric_periods(found, language)
+        near = tokens.words[max(0, place.start - 2) : place.stop + 2]
+        is_slashed = "/" in found[0] and bool(language.year_spans)
+        if len(periods) == 3 and (is_slashed or not language.year_spans.isdisjoint(near)):
+            periods = periods[1:]  # "the 2010-11 season" is no November
         yield from (Date(each, place.start, place.stop, ambiguous) for each in periods if each)
 
 

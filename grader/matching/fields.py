@@ -1,4 +1,4 @@
-"""What heads each number in a table or in JSON: a column, a row, a key or a field beside it."""
+"""What heads each number that stands in a table, in JSON or after a label."""
 
 import re
 from bisect import bisect_right
@@ -13,7 +13,13 @@ from grader.matching.tables import Cell, Tables
 from grader.matching.tokens import Tokens
 
 _BETWEEN_WORDS = re.compile(r"[_-]|(?<=[a-z]{2})(?=[A-Z][A-Za-z])|(?<=[a-z]{3})(?=[A-Z])")
+_LABEL = re.compile(
+    r"(?:^|[|;]) ?(?:[-*+•] ?|\d\d?\. )?([^\n:|;]{1,80}+):(?!\d\d) ?([^\n|;]*)", re.MULTILINE
+)
 _MOST_PARENTS = 4
+_LONGEST_LIST = 2_000  # characters from a list's title to its last item
+
+_Headings = tuple[tuple[str, ...], tuple[str, ...]]  # a field's own, and those that it shares
 
 
 class Field(NamedTuple):
@@ -28,20 +34,26 @@ def fields_of(
     original: str, reading: PlainText, tokens: Tokens, numbers: list[Number], language: Language
 ) -> dict[int, Field]:
     """Returns the field of each number that has one, by the number's first numeral."""
-    tables = Tables(reading.text)
+    text, tables = reading.text, Tables(reading.text)
     values = [each for block in json_blocks(original) for each in json_values(original, block)]
+    labels = list(_LABEL.finditer(text)) if ":" in text else []
     fields: dict[int, Field] = {}
-    for number in numbers if tables or values else ():
+    for number in numbers if tables or values or labels else ():
         offset = tokens.starts[number.numeral]
         if cell := tables.cell_at(offset):
-            own, shared = _of_cell(cell, reading.text, language)
+            own, shared = _of_cell(cell, text, language)
             fields[number.numeral] = Field(own, shared, tokens.touched(cell.span))
             continue
-        written = reading.original_span(offset, offset + 1)[0]
+        written = reading.original_span(offset, offset + 1)[0] if values else 0
         place = bisect_right(values, written, key=lambda value: value.span[0])
         if place and written < values[place - 1].span[1]:
             own, shared = _of_value(values[place - 1], language)
             fields[number.numeral] = Field(own, shared, _line(tokens, number))
+            continue
+        place = bisect_right(labels, offset, key=lambda label: label.start(2))
+        if place and offset < min(labels[place - 1].end(), labels[place - 1].start(2) + 40):
+            own, shared = _of_label(labels, place - 1, language)
+            fields[number.numeral] = Field(own, shared, tokens.touched(labels[place - 1].span(2)))
     return fields
 
 
@@ -55,20 +67,21 @@ def _line(tokens: Tokens, number: Number) -> range:
     return range(first, end)
 
 
-def _of_cell(cell: Cell, text: str, language: Language) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    if not cell.column or _words(cell.heading)[-1] in language.uncounted:
+def _of_cell(cell: Cell, text: str, language: Language) -> _Headings:
+    if _is_uncounted(cell.heading, language):
         return (cell.heading,), ()
-    row = [text[start:end].strip() for start, end in cell.row]
+    row = [text[start:end].strip() for start, end in cell.row[:40]]
     beside = _unit_fields(cell.heading, dict(zip(cell.header, row, strict=False)), language)
-    # A caption gives a unit only in brackets, or after "in": its other words are a sentence.
-    leads = "|".join(map(re.escape, language.heading_leads))
-    caption = re.search(rf"\(.*\)|\b(?:{leads})\b.*", cell.caption[-200:], re.IGNORECASE)
-    return (cell.heading, *beside, row[0]), (cell.header[0], caption[0] if caption else "")
+    names = [each for each in row[: cell.column] if any(map(str.isalpha, each))][:2]
+    # The first heading is the whole table's only above the rows' names.
+    corner = cell.header[:1] if names and names[0] == row[0] else []
+    notes = (_unit_note(note, language) for note in cell.notes)
+    return (cell.heading, *beside, *names), (*corner, *notes)
 
 
-def _of_value(value: JsonValue, language: Language) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _of_value(value: JsonValue, language: Language) -> _Headings:
     own, shared = [_key_heading(value.key)], list[str]()
-    if _words(value.key)[-1] in language.uncounted:
+    if _is_uncounted(value.key, language):
         return tuple(own), ()
     own += _unit_fields(value.key, value.holder.texts, language)
     own.append(_key_heading(value.holder.key))
@@ -80,12 +93,62 @@ def _of_value(value: JsonValue, language: Language) -> tuple[tuple[str, ...], tu
     return tuple(own), tuple(shared)
 
 
+def _of_label(labels: list[re.Match[str]], place: int, language: Language) -> _Headings:
+    """Reads a line such as "- Revenue ($m): 412", with the lines beside it and its list's title."""
+    label = labels[place]
+    own = _key_heading(label[1])
+    if _is_uncounted(label[1], language):
+        return (own,), ()
+    near = labels[max(0, place - 1) : place + 3]
+    beside = _unit_fields(label[1], {each[1]: each[2] for each in near}, language)
+    above = label.string[max(0, label.start() - _LONGEST_LIST) : label.start()].split("\n")
+    titles = (line for line in reversed(above) if line.strip() and not _is_item(line))
+    return (own, *beside), (_unit_note(next(titles, ""), language),)
+
+
+def _is_item(line: str) -> bool:
+    label = _LABEL.match(line)
+    return bool(label and any(map(str.isdecimal, label[2]))) or line.lstrip()[:2] in ("- ", "• ")
+
+
+def _unit_note(note: str, language: Language) -> str:
+    """Returns the part of a title or footnote that may give a unit. Its other words are prose."""
+    note = note.strip(" .:#")[-200:]
+    if found := re.search(r"[(\[].*[)\]]", note):
+        return found[0]
+    name, colon, rest = note.partition(":")
+    if colon and name.strip().lower() in language.unit_fields:
+        return f"({rest})"
+    tokens = language.tokens(note)
+    is_scale = [
+        word.removesuffix("s") in language.scales or word in language.heading_scales
+        for word in tokens.words[: tokens.count]
+    ]
+    for index, word in enumerate(tokens.words[: tokens.count]):
+        is_unit = any(is_scale[index + 1 : index + 4]) or tokens.count - index <= 4
+        if word in language.heading_leads and is_unit:
+            return note[tokens.starts[index] :]
+    return note if any(is_scale[-2:]) else ""
+
+
+def _is_uncounted(key: str, language: Language) -> bool:
+    words = _words(key)
+    return words[-1] in language.uncounted or words[0] in language.counting_leads
+
+
 def _unit_fields(key: str, others: dict[str, str], language: Language) -> Iterator[str]:
-    """Yields the fields that name a unit. "dose_unit" is the unit of "dose" alone."""
+    """Yields the fields that name a unit, or say what a bare "value" is of. "dose_unit" is the
+    unit of "dose" alone.
+    """
+    own = set(_words(key))
     for name, text in others.items() if len(others) < 100 else ():
-        words = set(_words(name))
-        if words & language.unit_fields and words - language.unit_fields <= set(_words(key)):
-            yield f"({''.join(map(plain_characters, text[:80]))})"
+        words = set(_words(name)) - {"code", "symbol"} or {""}
+        text = "".join(map(plain_characters, text[:80]))
+        if words & language.unit_fields and words - language.unit_fields <= own:
+            if own.isdisjoint(language.quantity_fields) or words & {"unit", "units", "uom"}:
+                yield f"({text})"
+        elif words <= language.name_fields and own <= language.value_fields:
+            yield _key_heading(text)
 
 
 def _words(key: str) -> list[str]:
@@ -94,6 +157,8 @@ def _words(key: str) -> list[str]:
 
 def _key_heading(key: str) -> str:
     """Writes a key as a table would: "height_m" becomes "height, m"."""
+    if " " in key.strip():
+        return key[:200]
     *first, last = _BETWEEN_WORDS.sub(" ", key[:200]).split() or [""]
     is_letter = len(last) == 1 and bool(first) and first[-1] != "per"
     return " ".join([*first, *"," * is_letter, last])

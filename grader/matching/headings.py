@@ -1,5 +1,6 @@
 """A scale or unit that a heading gives its numbers: "Revenue ($m)", "dose_mg", "in thousands"."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
@@ -14,6 +15,7 @@ from grader.matching.units import UnitMention, is_money, read_unit
 
 _ONE = Decimal(1)
 _BEFORE_UNIT = frozenset("(,[:")
+_BEFORE_FACTOR = frozenset(["x", "×", "in", "("])
 
 
 class Heading(NamedTuple):
@@ -27,17 +29,20 @@ def under_headings(
 ) -> list[Number]:
     """Gives each number that stands alone in its field what the field's headings say."""
     taken = {index for number in numbers for index in range(number.first, number.end)}
-    small = language.hedges | language.range_words
+    small = language.hedges | language.range_words | language.comparisons
 
-    def is_figure(field: Field) -> bool:
-        if len(field.tokens) > 16 or sum(map(tokens.is_digits, field.tokens)) > 2:
+    def is_figure(number: Number, field: Field) -> bool:
+        """Says whether the field opens with it, and no word of its own says what it counts."""
+        before = range(field.tokens.start, number.first)
+        after = tokens.words[number.tail] if number.tail in field.tokens else ""
+        if len(before) > 12 or (after[:1].isalpha() and after not in small | language.prepositions):
             return False
-        others = (index for index in field.tokens if index not in taken)
+        others = (index for index in before if index not in taken)
         return not any(tokens.is_word(each) and tokens.words[each] not in small for each in others)
 
     return [
         _headed(number, field, tokens, language)
-        if (field := fields.get(number.numeral)) and is_figure(field)
+        if (field := fields.get(number.numeral)) and is_figure(number, field)
         else number
         for number in numbers
     ]
@@ -106,28 +111,42 @@ def _marks(tokens: Tokens, places: range, language: Language) -> Iterator[UnitMe
     has_money = any(unit and is_money(unit.codes, language) for unit in signs)
     for index in places:
         word = words[index]
-        is_counted = tokens.is_digits(index - 1 - tokens.is_hyphen(index - 1))
-        is_counted = is_counted and words[index - 1] != "000" and not is_year(words[index - 1])
+        count = index - 1 - tokens.is_hyphen(index - 1)
+        is_counted = tokens.is_digits(count) and not (
+            _factor(tokens, count) or is_year(words[count])
+        )
+        is_counted = is_counted and (not tokens.joined(count) or not tokens.is_word(count - 1))
         if index < done or is_counted:
             continue
         is_set_off = words[index - 1] in _BEFORE_UNIT or words[index - 1] in language.heading_leads
         unit = read_unit(tokens, index, language)
         letter = language.scale_letters.get(word)
         scale = language.scales.get(word) or language.scales.get(word.removesuffix("s"))
-        scale = scale or language.heading_scales.get(word)
+        scale = scale or language.heading_scales.get(word) or _factor(tokens, index)
         if letter and (has_money or (is_set_off and not unit)):
             yield UnitMention((), index, index + 1, letter)
         elif unit and _is_meant(tokens, unit, language, is_set_off=is_set_off):
             done = unit.end
             yield unit
+        elif word in language.heading_units:
+            yield UnitMention(language.heading_units[word], index, index + 1)
         elif scale and (is_set_off or has_money or not is_unspaced(word)):
             yield UnitMention((), index, index + 1, scale)
+
+
+def _factor(tokens: Tokens, index: int) -> Decimal | None:
+    """Reads the scale of "£'000", "(x € 1.000)" and "in 1,000s"."""
+    digits = re.sub("[.,']", "", tokens.words[index])
+    is_led = not _BEFORE_FACTOR.isdisjoint(tokens.words[max(0, index - 2) : index])
+    if digits in ("000", "000000") or (is_led and digits in ("1000", "1000000")):
+        return Decimal(10) ** digits.count("0")
+    return None
 
 
 def _is_meant(tokens: Tokens, unit: UnitMention, language: Language, *, is_set_off: bool) -> bool:
     """Says whether a unit is not an ordinary word, as in "Day", or part of an amount."""
     word = tokens.words[unit.first]
-    if tokens.is_digits(unit.end) and tokens.words[unit.end] != "000":
+    if tokens.is_digits(unit.end) and not _factor(tokens, unit.end):
         return False
     is_weak = word in language.weak_units or (is_unspaced(word) and unit.end == unit.first + 1)
     is_code = tokens.written[unit.first] in language.currency_codes

@@ -22,6 +22,14 @@ def restore_listed_forms(tokens: Tokens, scales: Collection[str], months: Collec
             words[index - 1] = _month(words[index - 1], months)
 
 
+def drop_clitics(tokens: Tokens, clitics: tuple[str, ...], known: Collection[str]) -> None:
+    """Takes a joined "and" or "with" off a known word, as Arabic needs for "وخمسة"."""
+    for index, word in enumerate(tokens.words):
+        if word.startswith(clitics) and word not in known:
+            stems = (word.removeprefix(clitic) for clitic in clitics)
+            tokens.words[index] = next((stem for stem in stems if stem in known), word)
+
+
 def _scale(word: str, scales: Collection[str]) -> str:
     shortest = max(_SHORTEST_SCALE, len(word) - _LONGEST_ENDING)
     for length in range(len(word) - 1, shortest - 1, -1):

@@ -11,7 +11,8 @@ from grader.core.verdicts import Span
 
 # Inside a sentence JSON is a quotation, and a bare "[1]" among prose is a citation.
 _OPENING = re.compile(
-    r"""(?:\A\s*+|```\w*+\s*+)(?=[\[{]) | (?:^|:)[ \t]*+(?=(?:\[\s*+)?\{\s*+"|\[\s*+")""",
+    r"""(?:\A\s*+|```\w*+\s*+)(?=[\[{])
+    | (?:^|:|(?<=[.!>]))[ \t]*+(?=(?:\[\s*+)?\{\s*+"|\[\s*+")""",
     re.VERBOSE | re.MULTILINE,
 )
 _CLOSING = re.compile(r"\s*+(?:```|\Z)|(?<=[}\"]\])|(?<=\})|(?<=\s\])")

@@ -7,23 +7,41 @@ from grader.matching.language import Language
 from grader.matching.tokens import Tokens
 
 _CITATION = re.compile(
-    r"""(?=[\[【<(\ue200])(?:
+    r"""(?=[\[【<^\ue200])(?:
       【[^【】\n]{0,40}†[^【】\n]{0,200}】 | 【\d{1,3}】 | \ue200[^\ue201\n]{1,200}\ue201
-    | \[\^?(?:\d{1,3}|\d\d?(?:[ ]?[-,;:][ ]?\^?\d\d?){1,20})\]
-    | (?:\[(?:cite|citation|web|note)|[\[(](?:source|ref|doc|document|passage|page|pp?)s?)
-      [.:]?[ _\#]?\d[-\d,; ]{0,40}[\])]
+    | \[\^?(?:\d{1,3}|\d\d?(?:[ ]?[-,;:][ ]?\^?\d\d?){1,20})\] | \[\^[\w-]{1,40}\]
+    | (?<!\d)\^\d{1,3}\^ | \[oaicite:\d+\](?:\{index=\d+\})?
     | <sup>[^<\n]{1,40}</sup>
     )""",
     re.VERBOSE | re.IGNORECASE,
 )
+_BRACKETED = re.compile(r"[\[(【][^\[\]()【】\n\d]{0,30}\d[^\[\]()【】\n]{0,50}[\])】]")
+_IN_REFERENCE = frozenset(".,:;#_-)]】")
 _BEFORE_MARKER = frozenset("#(>")
 _UNIT_LETTERS = "XCFVWL"  # times, degrees, volts, watts, litres
 
 
-def citations(tokens: Tokens) -> set[int]:
+def citations(tokens: Tokens, language: Language) -> set[int]:
     """Returns the tokens of marks such as "[2, 5]", "【6:1†source】" and "(p. 12)"."""
-    marks = _CITATION.finditer(tokens.text)
-    return {index for mark in marks for index in tokens.touched(mark.span())}
+    marks = [tokens.touched(mark.span()) for mark in _CITATION.finditer(tokens.text)]
+    bracketed = (tokens.touched(each.span()) for each in _BRACKETED.finditer(tokens.text))
+    marks += (place for place in bracketed if _is_reference(tokens, place, language))
+    return {index for mark in marks for index in mark}
+
+
+def _is_reference(tokens: Tokens, place: range, language: Language) -> bool:
+    """Says whether brackets hold only places in a source. "(12 pages)" is a count."""
+    index, is_named = place.start + 1, False
+    while index < place.stop:
+        word = tokens.words[index]
+        if (name := language.references.at(tokens, index)) and not tokens.is_digits(index - 1):
+            index, is_named = name[1], True
+            continue
+        is_link = word in language.reference_links or word in language.conjunctions
+        if not (is_link or tokens.is_digits(index) or word in _IN_REFERENCE):
+            return False
+        index += 1
+    return is_named
 
 
 def label_end(tokens: Tokens, index: int, earliest: int, language: Language) -> int | None:
@@ -48,6 +66,8 @@ def _ends_name(tokens: Tokens, index: int, earliest: int, language: Language) ->
     word = tokens.words[before]
     if before < earliest or word in language.number_prefixes:
         return False
+    if word in language.rank_prefixes:
+        return True
     has_case = word != word.upper()  # scripts without it put no space before a number
     return tokens.is_capitalised(before) if hyphenated else has_case or word == "_"
 

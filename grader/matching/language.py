@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from grader.matching.date_pieces import Piece
-from grader.matching.inflections import restore_listed_forms
+from grader.matching.inflections import drop_clitics, restore_listed_forms
 from grader.matching.tokens import Phrases, Tokens, cut, token_pattern, without_accents
 
 T = TypeVar("T")
@@ -80,10 +80,12 @@ class Language:
     links = _words("links")
     minus = _words("minus")
     not_minus = _words("not_minus")
-    falls = _words("falls")
+    falls = _phrases("falls")
+    falls_after = _phrases("falls_after")
+    particles = _words("particles")
     fall_links = _words("fall_links")
-    losses = _words("losses")
-    gains = _words("gains")
+    losses = _phrases("losses")
+    gains = _phrases("gains")
     loss_links = _words("loss_links")
     plurals = _words("plurals")
     hedges = _words("hedges")
@@ -95,6 +97,9 @@ class Language:
     not_lengths = _phrases("not_lengths")
     length_nouns = _words("length_nouns")
     names = _phrases("names")
+    references = _phrases("references")
+    reference_links = _words("reference_links")
+    rank_prefixes = _words("rank_prefixes")
     respellings = _meanings("respellings", str)
     named_numbers = _meanings("named_numbers", Decimal)
     fractions = _meanings("fractions", int)
@@ -114,9 +119,16 @@ class Language:
     weight_words = _words("weight_words")
     money_words = _words("money_words")
     unit_fields = _words("unit_fields")
+    counting_leads = _words("counting_leads")
+    quantity_fields = _words("quantity_fields")
+    name_fields = _words("name_fields")
+    value_fields = _words("value_fields")
+    comparisons = _words("comparisons")
+    slimming = _words("slimming")
     uncounted = _words("uncounted")
     rate_nouns = _words("rate_nouns")
     exceptions = _words("exceptions")
+    heading_units = _meanings("heading_units", _codes)
     heading_leads = _words("heading_leads")
     heading_scales = _meanings("heading_scales", Decimal)
     leading_units = _phrase_meanings("leading_units", _codes)
@@ -126,6 +138,9 @@ class Language:
     ordinals = _phrase_meanings("ordinals", int)
     doubtful_months = _words("doubtful_months")
     clock_words = _phrase_meanings("clock_words", str)
+    led_clock_words = _phrase_meanings("led_clock_words", str)
+    hour_leads = _phrase_meanings("hour_leads", str)
+    year_spans = _words("year_spans")
     clock_leads = _phrases("clock_leads")
     named_hours = _meanings("named_hours", int)
     short_months = _words("short_months")
@@ -162,8 +177,10 @@ class Language:
     needs_auxiliary = _words("needs_auxiliary")
     negative_suffixes = _words("negative_suffixes")
     negative_prefixes = _words("negative_prefixes")
+    pending = _words("pending")
     outcomes = _words("outcomes")
     answer_headings = _words("answer_headings")
+    finding_headings = _words("finding_headings")
     test_results = _words("test_results")
     tests = _words("tests")
     value_nouns = _words("value_nouns")
@@ -187,6 +204,7 @@ class Language:
         self.late_negation: bool = own.get("late_negation", False)
         self.m_is_million: bool = own.get("m_is_million", False)
         self.verb_endings = tuple(self.listed("verb_endings"))
+        self._clitics = tuple(self.listed("clitics"))
         self.home_currency: str | None = common["home_currencies"].get(region)
 
         has_comma = (own.get("decimal_mark") == ",") != (
@@ -202,7 +220,13 @@ class Language:
             return Tokens(text)
         tokens = Tokens(text, self._token)
         restore_listed_forms(tokens, self.scales, self.months if self.inflects_months else {})
+        if self._clitics:
+            drop_clitics(tokens, self._clitics, self._figure_words)
         return tokens
+
+    @cached_property
+    def _figure_words(self) -> frozenset[str]:
+        return frozenset([*self.scales, *self.months, *self.named_numbers])
 
     @cached_property
     def _token(self) -> re.Pattern[str]:

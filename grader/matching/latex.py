@@ -5,17 +5,20 @@ from collections.abc import Iterator
 
 # As in Pandoc, no space stands inside a dollar sign that is a delimiter, and no digit follows.
 _FORMULA = r"""(?x)
-    (?<![\\$])(\$\$)([^$]{1,400})\$\$
+    (?<![\\$])(\$\$)((?:\\.|[^$\\]){1,400}+)\$\$
   | (?<![\\$])(\$)(?!\s)((?:\\.|[^$\\\n]){1,200}+)(?<![\s(/-])\$(?!\d)
   | (\\\()((?:(?!\\[()]).){1,400}+)\\\)
   | (\\\[)((?s:(?!\\[][]).){1,400}+)\\\]"""
 _IS_MATHS = r"[\\^{=<>]"
 _PLAIN_FIGURE = r"[-+]?\d[\d.,]*"
-_COMMAND = r"""(?x) \^\{?\\circ\}?[ ]? | \\mu[ ]? | \\[A-Za-z]+ | \\[^$%&\#] | \}\{(?=\d) | [{}~]"""
+_COMMAND = (
+    r"""(?x) \^\{?\\circ\}?[ ]? | \\mu[ ]? | \\[A-Za-z]+ | \\[^$%&\#] | \}\{(?=\d) | [{}~] | --"""
+)
 _SIGNS = {
     **{"times": "×", "cdot": "×", "approx": "≈", "sim": "≈", "pm": "±", "mu": "μ", "circ": "°"},
     **{"le": "≤", "leq": "≤", "ge": "≥", "geq": "≥", "to": "→", "euro": "€", "pounds": "£"},
     **dict.fromkeys([",", ";", ":", " ", "~", "quad"], " "),
+    "--": "-",
     "": "/",  # between the halves of a fraction
 }
 

@@ -13,8 +13,9 @@ from grader.matching.links import find_in_links
 from grader.matching.mentions import Date, Number
 from grader.matching.negation import Cue
 from grader.matching.patterns import PatternSearch, closest_words
-from grader.matching.quantities import has_unit, is_a_fall, is_a_loss, wanted_units
+from grader.matching.quantities import has_unit, wanted_units
 from grader.matching.scan import Scan, scan
+from grader.matching.signs import is_a_fall, is_a_loss
 from grader.matching.yearless import dates_without_year
 
 _NOT_FOUND = Verdict(False, "not found")
@@ -101,9 +102,9 @@ def _match_number(scanned: Scan, fact: NumberFact) -> Verdict | Negated:
 
 def _states(scanned: Scan, number: Number, fact: NumberFact) -> bool:
     for value, unit in number.measures():
-        if fact.value < 0 < value and is_a_fall(scanned, number):
+        if fact.value < 0 < value and is_a_fall(scanned.tokens, number, scanned.language):
             value = -value
-        elif value < 0 < fact.value and is_a_loss(scanned, number):
+        elif value < 0 < fact.value and is_a_loss(scanned.tokens, number, scanned.language):
             value = -value  # "a loss of $(65) million" says it twice
         if abs(value - fact.value) > fact.tolerance:
             continue

@@ -20,6 +20,7 @@ from grader.matching.tokens import Tokens
 _LIMIT_WITHIN = 4  # words from "not" to the "until" of "will not close the deal until"
 _REQUIREMENT_WITHIN = 6  # words from "cannot" to the "without" of "cannot close the deal without"
 _TEST_WITHIN = 8  # words from "scan" to "negative"
+_CROSSES = frozenset("❌✗✘✕×🚫⛔")
 _LONGEST_QUOTE = 8  # tokens
 _NEAREST = 3  # cues on each side of a mention: a reach passes another only in an insert
 _ASIDE_WITHIN = 3  # words from "not" to the "comment" of "did not immediately comment"
@@ -226,6 +227,8 @@ class Negations:
         """
         heading = cell.heading.lower().strip("?").split()
         asks_presence = self._language.answer_headings.issuperset(heading[-1:])
+        if cell.header[0].lower() in self._language.finding_headings and len(heading) == 1:
+            asks_presence = asks_presence or heading[0].endswith(self._language.verb_endings)
         return frozenset(self._tokens.touched(cell.row[0]) if asks_presence else ())
 
     @cached_property
@@ -244,6 +247,11 @@ class Negations:
             or self._words[cue.first] in self._language.privatives
         )
         is_attached = is_attached and not clauses.is_verb(cue.first - 2)
+        # Nor is it in "no setup fee, free seats, and support", as a denied list ends in "or".
+        is_attached = is_attached or (
+            self._words[cue.end - 1] == "no"
+            and (self._is_listed(cue) or clauses.is_list_with_and(cue.end))
+        )
         nominal = opens_list or cue.kind in ("noun", "denial", "phrase")
         for step in clauses.after(cue.end, nominal=nominal, past_commas=not is_attached):
             if step[0] > cue.end and (
@@ -253,13 +261,21 @@ class Negations:
                 return
             yield step
 
+    def _is_listed(self, cue: Cue) -> bool:
+        """Says whether a cue opens one item among others: "asthma, no prior stroke, gout"."""
+        return (
+            self._words[cue.first - 1] == ","
+            and self._words[cue.end] not in self._language.list_openers
+        )
+
     def _following(self, cue: Cue) -> list[str]:
         return self._words[cue.end : cue.end + _ASIDE_WITHIN]
 
     def _is_answer(self, cue: Cue) -> bool:
         """Says whether a cue answers a label, as in "Allergies: none"."""
         is_last = self._words[cue.end] in ("", ".", "\n", ";", "|", ",")
-        return (is_last or cue.kind == "subject") and self._words[cue.first - 1] in (":", "-", "|")
+        before = self._words[self._tokens.skip(cue.first - 1, _CROSSES, 1, step=-1)]
+        return (is_last or cue.kind == "subject") and before in (":", "-", "|")
 
     def _reaches_subject(self, cue: Cue, end: int) -> bool:
         if cue.kind == "subject" or self._is_answer(cue):
@@ -268,6 +284,11 @@ class Negations:
             return False
         if end - cue.end <= _LIMIT_WITHIN and self._language.limits.at(self._tokens, end):
             return False  # "will not close until May" says that it will close
+        is_passive = self._words[cue.end] in self._language.auxiliaries  # "has yet to be signed"
+        if not self._language.pending.isdisjoint(
+            self._words[cue.first if is_passive else cue.end : end]
+        ):
+            return False  # "has not yet closed" says that it is still to come
         return not self._clauses.affirms_after(end)
 
     def _is_contrast(self, cue: Cue) -> bool:

@@ -25,7 +25,7 @@ def scan_numbers(tokens: Tokens, language: Language) -> list[Number]:
         for index, word in enumerate(tokens.words)
         if word in openers or word[:1].isnumeric() or (compound and compound(word))
     ]
-    cited = citations(tokens)
+    cited = citations(tokens, language)
     for index in places:
         if index >= scanner.done and index not in cited:
             scanner.read(index)
@@ -50,7 +50,7 @@ class _Scanner:
         if is_bare and (end := label_end(tokens, index, self.done, self.language)):
             self.done = end
             return
-        amount = read_amount(tokens, index, self.language, prefix.codes if prefix else ())
+        amount = read_amount(tokens, index, self.language, self._money(index, prefix))
         if not amount:
             return
         first = prefix.first if prefix else start
@@ -70,6 +70,14 @@ class _Scanner:
         self.done = number.tail = number.end
         if not self._adds_cents(number):
             self.found.append(number)
+
+    def _money(self, index: int, prefix: UnitMention | None) -> tuple[str, ...]:
+        """Returns the currency before a number, or before the range that it ends: "₹5-8L"."""
+        if prefix or not self.found:
+            return prefix.codes if prefix else ()
+        last, link = self.found[-1], self.words[index - 1]
+        is_linked = last.end == index - 1 and (link == "-" or link in self.language.range_words)
+        return last.units if is_linked and last.prefixed else ()
 
     def _prefix(self, index: int, end: int) -> UnitMention | None:
         tokens, word = self.tokens, self.words[index]

@@ -18,7 +18,8 @@ _MOST_DIGITS = 28  # what Decimal's arithmetic keeps exact
 _MOST_WORDS = 9  # of a number below a thousand, with its hyphens
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,'])\d{3}(?:\1\d{3})*|(?:,\d\d)+,\d{3})")
 _SPACED_GROUP = re.compile(r"\d{3}(?:[.,]\d+)?")
-_EXPONENT = re.compile(r"(?:[eE]| ?[x×*] ?10\^)([-+]?\d\d?)(?!\w)| ?[x×] ?10([⁰¹²³⁴-⁹]{1,2})")
+_EXPONENT = re.compile(r"(?:[eE]| ?[x×*] ?10\^)([-+]?\d\d?)(?!\w)| ?[x×] ?10(⁻?[⁰¹²³⁴-⁹]{1,2})")
+_POWER = re.compile(r"\^(-?\d\d?)(?!\d)|(⁻[¹²³⁴-⁹]|[⁴-⁹])(?![⁰¹²³⁴-⁹])")  # "10²" may be a footnote
 
 
 class Amount(NamedTuple):
@@ -62,8 +63,11 @@ def read_digits(tokens: Tokens, index: int, language: Language) -> Read | None:
         return value + _sign_value(words[end]), end + 1
     if digits.isdecimal() and (fraction := read_slashed(tokens, end)) and len(words[end + 2]) < 3:
         return value + fraction[0], fraction[1]
-    if power := _EXPONENT.match(tokens.text, tokens.ends[end - 1]):
-        exponent = int(unicodedata.normalize("NFKC", power[1] or power[2]))
+    power = _EXPONENT.match(tokens.text, tokens.ends[end - 1])
+    if digits == "10" and not power and (power := _POWER.match(tokens.text, tokens.ends[index])):
+        value = Decimal(1)
+    if power:
+        exponent = int(unicodedata.normalize("NFKC", power[1] or power[2]).replace("−", "-"))
         return value.scaleb(exponent), tokens.touched(power.span()).stop
     return value, end
 
@@ -115,7 +119,7 @@ def read_words(tokens: Tokens, index: int, language: Language) -> Read | None:
     """Reads number words up to the next scale word, with any decimals."""
     word = tokens.words[index]
     if word in language.named_numbers:
-        return language.named_numbers[word], index + 1
+        return _read_named(tokens, index, language)
     whole = _read_cardinal(tokens, index, language)
     if not whole or tokens.words[whole[1]] not in language.decimal_words:
         return whole
@@ -123,6 +127,17 @@ def read_words(tokens: Tokens, index: int, language: Language) -> Read | None:
     while len(decimals) < 12 and (group := _read_cardinal(tokens, end, language)):
         decimals, end = decimals + str(int(group[0])), group[1]
     return (Decimal(f"{int(whole[0])}.{decimals}"), end) if decimals else whole
+
+
+def _read_named(tokens: Tokens, index: int, language: Language) -> Read:
+    """Reads a word, or tens and ones in either order: "on beş", "خمسة وعشرون"."""
+    value, following = (
+        language.named_numbers.get(word, 0) for word in tokens.words[index : index + 2]
+    )
+    ones, tens = sorted((value, following))
+    if 0 < ones < 10 <= tens and tens % 10 == 0:
+        return Decimal(ones + tens), index + 2
+    return Decimal(value), index + 1
 
 
 def _read_cardinal(tokens: Tokens, index: int, language: Language) -> Read | None:

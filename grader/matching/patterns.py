@@ -86,9 +86,13 @@ def _phrase_source(phrase: str) -> str:
         gap = r"\s*+" if is_unspaced(source[-1:]) or is_unspaced(word) else r"(?:\s++|-)"
         source += gap * bool(source) + _word_source(word)
     if _has_boundary(text[:1]):
-        source = (r"(?<!\d[.,])" if text[0].isdecimal() else "") + r"(?<![\p{LC}\d])" + source
+        source = (
+            (r"(?<!\d[.,])" if text[0].isdecimal() else "")
+            + r"(?<![\p{LC}\d\u0900-\u0963])"
+            + source
+        )
     if _has_boundary(text[-1:]):
-        source += r"(?![\p{LC}\d])" + (r"(?![.,]\d)" if text[-1].isdecimal() else "")
+        source += r"(?![\p{LC}\d\u0904-\u0939])" + (r"(?![.,]\d)" if text[-1].isdecimal() else "")
     return source
 
 

@@ -1,5 +1,6 @@
 """What the words around a number say about it."""
 
+import re
 from functools import lru_cache
 
 from grader.matching.language import Language
@@ -10,6 +11,8 @@ from grader.matching.units import is_money, named_unit, read_unit
 
 _WORDS_AFTER = 4  # "450 new full-time jobs"
 _WORDS_BEFORE = 6  # "jobs at the plant fell to 450"
+_DOSED_BY = ("kg", "m²", "l", "dl", "ml")
+_MILLI_OR_MEGA = re.compile("[mM][A-Z][a-z]{0,2}")  # "mSv" is not "MSv"
 _SIGNS = frozenset({"%", "pp", "bp", "‰"})
 
 
@@ -36,7 +39,8 @@ def has_unit(scanned: Scan, number: Number, unit: str | None, wanted: str) -> bo
     if number.units:  # "5 m²" has the word "m", and is not in metres
         nouns = frozenset(noun for noun in nouns if not named_unit(noun, language))
     for heading in map(language.tokens, number.headings if nouns else ()):
-        if any(_is_noun(heading, index, nouns) for index in range(heading.count)):
+        places = (index for index in range(heading.count) if not heading.is_digits(index - 1))
+        if any(_is_noun(heading, index, nouns) for index in places):
             return not number.prefixed and _SIGNS.isdisjoint(number.units)
     if is_money(number.units, language) or _SIGNS.intersection(number.units):
         return False
@@ -57,6 +61,9 @@ def _noun_places(scanned: Scan, number: Number) -> list[int]:
     index = tokens.skip(number.tail + (tokens.words[number.tail] == "."), language.links, 2)
     if tokens.words[number.tail] == "." and number.scale == 1:
         index = number.tail
+    whole = tokens.skip(index, language.definite, 1)
+    if index > number.tail and tokens.is_digits(whole):
+        index = whole + 1  # "60 of its 400 engineers"
     places: list[int] = []
     while len(places) < _WORDS_AFTER and tokens.words[index] not in stops:
         if tokens.is_word(index):
@@ -66,15 +73,16 @@ def _noun_places(scanned: Scan, number: Number) -> list[int]:
         elif tokens.words[index] not in ("-", "+") or index > number.tail + 8:
             break
         index += 1
-    if places:
+    if places and not language.myriads:  # these put the noun first too: "従業員450人"
         return places
-    index = number.first - 1
+    index, after = number.first - 1, list(places)
     while number.first - index <= _WORDS_BEFORE and not tokens.is_digits(index):
         if tokens.words[index] in ("", "\n", ".", ";", ","):
             break
         places.append(index)
         index -= 1
-    return places
+    is_taken = tokens.is_digits(index) and language.counters.at(tokens, index + 1)
+    return after if is_taken else places
 
 
 def _is_head(word: str, language: Language) -> bool:
@@ -87,7 +95,13 @@ def _names(scanned: Scan, index: int, nouns: frozenset[str]) -> bool:
     unit = read_unit(scanned.tokens, index, scanned.language)
     if unit and not nouns.isdisjoint(unit.codes):
         return True
-    return _is_noun(scanned.tokens, index, nouns)
+    tokens = scanned.tokens
+    below = (
+        read_unit(tokens, index + 2, scanned.language) if tokens.words[index + 1] == "/" else None
+    )
+    if below and below.codes[0] in _DOSED_BY and not any("/" in noun for noun in nouns):
+        return False  # "10 units/kg"
+    return _is_noun(tokens, index, nouns)
 
 
 def _is_noun(tokens: Tokens, index: int, nouns: frozenset[str]) -> bool:
@@ -95,7 +109,10 @@ def _is_noun(tokens: Tokens, index: int, nouns: frozenset[str]) -> bool:
         wanted = _noun_words(noun)
         written = tokens.words[index : index + len(wanted)]
         if len(written) == len(wanted) and all(map(_same_noun, written, wanted)):
-            return True
+            is_prefixed = bool(
+                _MILLI_OR_MEGA.fullmatch(noun) and _MILLI_OR_MEGA.fullmatch(tokens.written[index])
+            )
+            return not is_prefixed or noun[0] == tokens.written[index][0]
     return False
 
 
@@ -112,25 +129,3 @@ def _same_noun(one: str, other: str) -> bool:
         return short == long
     plurals = [short + ending for ending in ("", "s", "es", "e", "n", "en", "er", "ern", "x")]
     return long in plurals or long == short.removesuffix("y") + "ies"
-
-
-def is_a_fall(scanned: Scan, number: Number) -> bool:
-    """Says whether words give the sign: "a loss of $40m", "fell 3%", "a 3% decline"."""
-    tokens, language = scanned.tokens, scanned.language
-    before = tokens.skip(number.first - 1, language.fall_links | language.hedges, 3, step=-1)
-    after = tokens.skip(number.tail, language.fall_links, 2)
-    is_said = tokens.words[before] in language.falls or (
-        tokens.words[after] in language.falls and tokens.words[before] in language.articles
-    )
-    return is_said or is_a_loss(scanned, number)
-
-
-def is_a_loss(scanned: Scan, number: Number) -> bool:
-    """Says whether an amount is called a loss: "the loss widened to $40m", "$40m in losses"."""
-    tokens, language = scanned.tokens, scanned.language
-    links = language.fall_links | language.loss_links | language.hedges
-    before = tokens.skip(number.first - 1, links, 4, step=-1)
-    after = tokens.skip(number.tail, language.fall_links | language.heading_leads, 3)
-    near = {tokens.words[before], tokens.words[after]}
-    near.update(word for heading in number.headings for word in Tokens(heading).words)
-    return bool(near & language.losses) and not near & language.gains  # "Profit (loss)"

@@ -26,7 +26,7 @@ _LOOKALIKES = {
     "⁄": "/",
     **{"٫": ".", "٬": "'", "،": ",", "٪": "%", "\u061c": ""},
     # Their compatibility forms would run into a neighbour: 2½ is not 21/2, nor 10² 102.
-    **{char: char for char in "¼½¾⅓⅔⅕⅛⅜⅝⅞⁰¹²³⁴⁵⁶⁷⁸⁹™℠ºª№"},
+    **{char: char for char in "¼½¾⅓⅔⅕⅛⅜⅝⅞⁰¹²³⁴⁵⁶⁷⁸⁹⁻™℠ºª№"},
 }
 
 _ENTITY = re.compile(r"&#?\w{2,8};")
@@ -39,11 +39,18 @@ _MARKUP = re.compile(
     | \*+ | `+ | ~~
     | (?<!\w)_+ | (?<!_)_++(?!\w)
     | (?P<line><(?:br|/p|/li)[ ]?/?>)
-    | </?(?:b|i|u|p|em|strong|mark|code|span|a|ul|ol|li)(?:[ ]\w+=[^<>\n]{1,300})?>
+    | </?(?:b|i|u|p|em|strong|mark|code|span|cite|a|ul|ol|li)(?:[ ]\w+=[^<>\n]{1,300})?>
     | !?\[(?=[^\[\]\n]{1,300}\]\([^()\s]{1,500}\)) | \]\([^()\s]{1,500}\)
     )""",
     re.VERBOSE,
 )
+_HTML_TABLE = re.compile(
+    r"""(?P<header></th>\s*+</tr>\s*+) | (?P<row></td>\s*+</tr>\s*+)
+    | (?P<cell><t[dh]\b[^<>]{0,300}>) | (?P<line></?(?:table|caption)\b[^<>]{0,300}>\s*+)
+    | </?t(?:[dhr]|head|body|foot)\b[^<>]{0,300}>\s*+""",
+    re.VERBOSE,
+)
+_TABLE_MARKS = {"header": " |\n|-|\n", "row": " |\n", "cell": " | ", "line": "\n", None: ""}
 _SPACING = re.compile(r"\r\n?|[ \t\f\v]{2,}|[\t\f\v]")
 # A long line that runs on into the next was only wrapped.
 _WRAP = re.compile(
@@ -112,6 +119,8 @@ def read(text: str) -> PlainText:
     if values := readable_parts(text):
         reading = reading._edited(_all_but(values, text))
     reading = reading._edited(latex_edits(reading.text))
+    if "</t" in reading.text:
+        reading = reading._replaced(_HTML_TABLE, lambda tag: _TABLE_MARKS[tag.lastgroup])
     reading = reading._replaced(_ENTITY, lambda entity: html.unescape(entity[0]))
     if not reading.text.isascii():
         reading = reading._replaced(_UNUSUAL, lambda found: plain_characters(found[0]))
@@ -129,8 +138,9 @@ def plain_characters(characters: str) -> str:
 
 
 def _without_markup(found: re.Match[str]) -> str:
-    if found["line"]:
-        return "\n"
+    if found["line"]:  # a line break must not end a table's row
+        line = found.string[max(0, found.start() - 500) : found.start()].rpartition("\n")[2]
+        return "; " if line.lstrip().startswith("|") else "\n"
     return found[found.lastgroup] if found.lastgroup else ""
 
 

@@ -1,6 +1,7 @@
 """One text, read once for all the facts that check it."""
 
 import math
+import re
 from bisect import bisect_left, bisect_right
 from decimal import Decimal
 from functools import cached_property, lru_cache
@@ -19,6 +20,10 @@ from grader.matching.numbers import scan_numbers
 from grader.matching.reading import read, sentence_ends
 
 _LAST_YEAR = 2999
+# A time in the next field of a form or of JSON: "Time: 2 pm".
+_TIME_LINE = re.compile(
+    r"\n?(?:[-*•] )?(?:[^\W\d]+(?: [^\W\d]+)?: ?)?\d\d?(?::\d\d| ?[aApP]\.?[mM])"
+)
 
 
 class NumberMention(NamedTuple):
@@ -92,6 +97,11 @@ class Scan:
         start, end = self.tokens.span(day.first, day.end)
         first = max((stop for stop in self._sentence_ends if stop <= start), default=0)
         last = next((stop for stop in self._sentence_ends if stop >= end), len(self.tokens.text))
+        following = self.tokens.touched((last, last + 1)).start
+        if _TIME_LINE.match(self.tokens.text, self.tokens.starts[following]):
+            last = next(
+                (stop for stop in self._sentence_ends if stop > last), len(self.tokens.text)
+            )
         places = self.tokens.touched((first, last))
         days = [each for each in self.dates if each.period.day and each.first in places]
 

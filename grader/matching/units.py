@@ -1,5 +1,6 @@
 """Currencies and other units, before or after a number."""
 
+import re
 from decimal import Decimal
 from itertools import takewhile
 from typing import NamedTuple
@@ -11,8 +12,11 @@ from grader.matching.tokens import Tokens, is_unspaced
 # Of these names one currency is meant unless the text names another.
 _USUAL = {"dollar": ("USD",), "pound": ("GBP", "lb")}
 _TELLING_WORDS = 10
+_HEAVIEST_LOSS = 200  # pounds
 _POWERS = {"²": "²", "³": "³", "^2": "²", "^3": "³"}
+_INVERSE = re.compile(r"[ ·⋅.×]{1,3}([^\W\d¹]{1,4})(?:⁻¹|\^?-1(?![\w.]\w|\d))")  # "mg·kg⁻¹"
 _LENGTHS = ("mm", "cm", "m", "km", "feet", "miles")
+_DOTTED = ("rs", "fr", "sfr", "kr", "रु", "रू")
 _UNDIVIDED = ("%", "pp", "bp", "‰", "cent", "pence")
 _PERIODS = {"days": "day", "weeks": "week", "months": "month", "years": "year"}
 _TIMES = {**_PERIODS, "seconds": "s", "minutes": "min", "hours": "h"}
@@ -62,8 +66,15 @@ def _with_denominators(tokens: Tokens, unit: UnitMention, language: Language) ->
         return unit
     for _ in range(2):
         word, end = tokens.words[unit.end], unit.end + 1
+        if word == "once":
+            word, end = tokens.words[end], end + 1
         code = language.denominators.get(word) if len(word) > 3 else None  # "daily"
-        if word in language.per_words or word in language.articles:
+        if inverse := _INVERSE.match(tokens.text, tokens.ends[unit.end - 1]):
+            code = next(
+                iter(named_unit(inverse[1], language)), language.denominators.get(inverse[1])
+            )
+            end = tokens.touched(inverse.span()).stop
+        elif word in language.per_words or word in language.articles:
             below = _read_measure(tokens, end, language)
             code = below.codes[0] if below else language.denominators.get(tokens.words[end])
             end = below.end if below else end + 1
@@ -78,7 +89,7 @@ def _with_denominators(tokens: Tokens, unit: UnitMention, language: Language) ->
 def money_or_weight(tokens: Tokens, pounds: Number, language: Language) -> tuple[str, ...]:
     """Says which pounds are meant, by the nearest telling word in their sentence."""
     money = tuple(code for code in pounds.units if code != "lb")
-    after = tokens.words[pounds.end : pounds.end + 3]
+    after = tokens.words[pounds.end : pounds.end + 4]
     before = tokens.words[max(0, pounds.first - _TELLING_WORDS) : pounds.first][::-1]
     for side in (after, before):
         for word in takewhile(lambda word: word not in (".", ";", "\n", "and"), side):
@@ -88,7 +99,11 @@ def money_or_weight(tokens: Tokens, pounds: Number, language: Language) -> tuple
                 return money
         if side is after and after[0] in language.links and pounds.scale == 1:
             return pounds.units if after[1] in language.definite else ("lb",)
-    return pounds.units
+    if pounds.scale > 1:
+        return pounds.units
+    # "A 40-pound dog", and "she lost 15 pounds".
+    is_slimming = pounds.value < _HEAVIEST_LOSS and not language.slimming.isdisjoint(before[:3])
+    return ("lb",) if is_slimming or tokens.is_hyphen(pounds.end - 2) else pounds.units
 
 
 def _is_initial(tokens: Tokens, index: int) -> bool:
@@ -104,10 +119,10 @@ def _is_initial(tokens: Tokens, index: int) -> bool:
 
 def read_prefix(tokens: Tokens, end: int, earliest: int, language: Language) -> UnitMention | None:
     """Returns the currency sign or code that ends just before a token."""
-    dotted = tokens.words[end - 1] == "." and tokens.words[end - 2] in ("rs", "fr", "sfr", "kr")
+    dotted = tokens.words[end - 1] == "." and tokens.words[end - 2] in _DOTTED
     end -= dotted
     is_compound = tokens.words[end - 1] in ("$", "£", "¥", "/") or tokens.words[end - 2] == "$"
-    longest = 5 if is_compound else 1  # "U.S.$", "$US"
+    longest = 5 if is_compound or is_unspaced(tokens.words[end - 1]) else 1  # "U.S.$", "人民币"
     for first in range(max(earliest, end - longest), end):
         unit = _read_sign(tokens, first, language)
         if unit and unit.end == end:

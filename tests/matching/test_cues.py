@@ -17,7 +17,7 @@ SENTENCES = {
         [Halden] <didn't just|doesn't just> buy [ships].
         [Halden] <isn't just|isn't only> a [shipper].
         It buys ports, <not least|not to mention|not including|not counting> [Norrvik].
-        The [deal] is <not without|not unlike|not far from> [trouble].
+        The [deal] is <not without|not unlike|not far from|not far off> [trouble].
         [Delays] are <not uncommon|not unusual> in [ports].
         [Halden] <not surprisingly|no doubt|without doubt|without a doubt> won [Norrvik].
         [Halden] bid <not long after|no later than|no earlier than|no sooner than> [Maersk].
@@ -31,7 +31,8 @@ SENTENCES = {
         [Layoffs] can <not be ruled out|not be excluded>.
         [Layoffs] <cannot be ruled out|cannot be excluded|can't be ruled out>.
         Like it <or not> [Halden] wins.
-        It is <no question|no secret|no wonder|no surprise> [Halden] won.
+        It's <no question|no secret|no wonder|no surprise> [Halden] won.
+        It <is no question|is no secret|is no wonder|is no surprise|is no doubt> [Halden] won.
         It sails <no matter> the [weather].
         It sails <with or without|with and without> a [pilot].
         It hired <none other than|nothing but|nothing less than|nothing short of> [Halden].
