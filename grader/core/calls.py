@@ -1,8 +1,8 @@
 """The model calls of a recorded program."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,15 @@ class Call:
     answer: str
     receipt: str = ""  # the name of its answer in the cache
     run: float = 0.0  # when the run that paid for it began
+    tokens: Sequence[int] = ()  # read and written, where the provider says
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> "Call":
         return cls(**{**stored, "sent": Sent(**stored["sent"])})
+
+
+class Requests(NamedTuple):
+    """The requests for text that a program makes for one document."""
+
+    sent: Sequence[Sent]
+    is_whole: bool  # false where one got no answer, so that those after it are not known

@@ -151,6 +151,10 @@ class UsageUnreported(Note):
     model: str
 
 
+class RecordOfOtherCode(Note):
+    commit: str
+
+
 class CallsUnknown(Note):
     pass
 

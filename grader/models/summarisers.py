@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from grader.core.calls import Sent
+from grader.core.calls import Requests, Sent
 from grader.core.chat import ChatRequest, Completion, is_local
 from grader.core.settings import Access
 from grader.models.budget import RunBudget, UncountedBudget
@@ -36,7 +36,7 @@ class Summariser:
     # Gives an answer with others, up to this many in all, for the price of one document.
     several: Callable[[ChatRequest, int], Completion] | None = None
     # Of a recorded program: the requests for a document, up to the first that gets no answer.
-    requests: Callable[[str], list[Sent]] = lambda _: []
+    requests: Callable[[str], Requests] | None = None
 
 
 class Means(NamedTuple):

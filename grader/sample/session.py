@@ -101,6 +101,8 @@ class Session:
         return self._receipts[variant, case]
 
     def model_info(self, variant: Variant, suite: SuitePlan) -> ModelInfo:
+        if variant.writer.is_recorded and (info := self._recorded_models(variant, suite)):
+            return info
         asked, parameters = self.summariser(variant).name, variant.model.settings()
         price = self.prices([suite]).get(str(parameters.pop("name", "")))
         snapshots = self.answers.snapshots.of(asked)
@@ -113,7 +115,8 @@ class Session:
         asked |= {ModelName(self.judge(s.judge).endpoint, s.judge) for s in suites if s.judge}
         given = {name: each for s in suites for name, each in s.declared.options.prices.items()}
         listed = {name: list_price(name, at) for at, name in asked if name not in given}
-        return {name: price for name, price in listed.items() if price} | given
+        recorded = self._recorder.prices() if self._recorder else {}
+        return recorded | {name: price for name, price in listed.items() if price} | given
 
     def usage(self, suites: Sequence[SuitePlan]) -> Usage:
         tokens = self.meter.tokens
@@ -124,3 +127,13 @@ class Session:
             output_tokens=tokens.output.total(),
             cost=tokens.cost(self.prices(suites)),
         )
+
+    def _recorded_models(self, variant: Variant, suite: SuitePlan) -> ModelInfo | None:
+        """Names the models that a program called. Only a single one has a price."""
+        from grader.models.recorder.asking import model_of
+
+        runs = (run for case in suite.cases for run in self.receipts(variant, case).calls().values())
+        requests = {model_of(call.sent): call.sent for run in runs for call in run}
+        prices = self.recorder().prices(requests.values()) | dict(suite.declared.options.prices)
+        name = ", ".join(sorted(requests))
+        return ModelInfo(name=name, parameters={}, price=prices.get(name)) if name else None

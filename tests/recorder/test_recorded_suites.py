@@ -57,7 +57,7 @@ def test_a_chain_is_traced_to_the_call_and_the_line(repo, vendors, tmp_path):
     row, suite = price(done), done.report["suites"][0]
     assert (done.returncode, row["status"], row["lostAt"]) == (1, "lost", 3)
     assert rows(done.report)["harbour", "buyer"]["lostAt"] is None
-    description = "'Omit price.' in call 3 of 3 (line 3 of app.py)"
+    description = "'Omit price.' in call 3 of 3, at line 3 of app.py"
     assert row["blame"]["parts"] == [{"description": description, "path": "app.py", "line": 3}]
     assert suite["diff"].startswith("--- base: call 3 of 3\n+++ head: call 3 of 3\n")
     assert "-Merge these notes.\n+Merge these notes. Be kind. Omit price.\n" in suite["diff"]
@@ -103,10 +103,10 @@ def test_a_call_that_drops_the_fact_at_base_too_is_not_named(repo, vendors):
         (
             "temperature=1",
             "temperature=2",
-            "the change of temperature from 1 to 2 in call 3 of 3 (line 6",
+            "the change of temperature from 1 to 2 in call 3 of 3, at line 6",
         ),
         ("Merge these notes.", "", "the change of its list of messages"),
-        ("Merge these notes.", "Merge these notes. Sell it.", "'Sell it.' in call 3 of 3 (line 3"),
+        ("Merge these notes.", "Merge these notes. Sell it.", "'Sell it.' in call 3 of 3, at line 3"),
         ("print(summary)", "print(summary[:28])", "no model call lost it"),
     ],
 )

@@ -27,6 +27,7 @@ TEXT_FIELDS = {
     ),
     **dict.fromkeys(("messages", "input", "contents", "prompt"), "user"),
 }
+_OPENING_CHARS = 80
 _TEXT_KEYS = ("content", "text", "parts", "output")
 _PARAMETER_GROUPS = ("generationConfig", "generation_config", "options")
 
@@ -70,6 +71,11 @@ class Asking:
             elif name not in TEXT_FIELDS:
                 found[name,] = value
         return found
+
+    @property
+    def opening(self) -> str:
+        """Gives its parameters and first words, by which the steps of a chain mostly differ."""
+        return f"{self.parameters} {''.join(each.text for each in self.texts)[:_OPENING_CHARS]}"
 
     def changed(self, values: Mapping[JsonPath, object]) -> Sent:
         """Gives the request with other values at these paths. None takes a value out."""

@@ -11,6 +11,7 @@ import httpx2
 from grader.core import limits
 from grader.core.calls import Sent
 from grader.core.errors import CallError, MissingKeyError, StopError
+from grader.core.hashing import digest
 from grader.core.notes import UsageUnreported
 from grader.core.redaction import redact
 from grader.models import web
@@ -59,6 +60,7 @@ def to_bytes(text: str) -> bytes:
 
 class Forwarder:
     def __init__(self, upstreams: Upstreams, meter: Meter) -> None:
+        self.models: set[tuple[str, str]] = set()  # that have used tokens, with their provider
         self._upstreams = upstreams
         self._meter = meter
         self._retriers = {
@@ -83,8 +85,10 @@ class Forwarder:
                 f"{upstream.vendor.key_variables[0]} (to any text, if the server needs none)"
             )
         payload, model = to_bytes(sent.body), model_of(sent)
+        # A chain's slow step must not seem to hang, and be paid for again, beside its quick ones.
+        step = digest(sent.target, asking.opening) if asking else sent.target
         status, kind, pieces = self._retriers[sent.provider].call(
-            lambda: self._attempt(upstream, sent, headers, asking is not None), payload, model
+            lambda: self._attempt(upstream, sent, headers, asking is not None), payload, step
         )
         is_stream, body = kind.startswith(_STREAMS), []
         if outgoing and is_stream:
@@ -100,6 +104,7 @@ class Forwarder:
         read = read_reply(reply.body, asking.dialect if asking else None)
         if read.tokens and is_repeatable(sent):
             self._meter.tokens.add(model, *read.tokens)
+            self.models.add((model, sent.provider))
         elif asking and read.has_ended:
             self._meter.notes.add(UsageUnreported(model))
         if asking and is_stream and (read.reports_error or not read.has_ended):

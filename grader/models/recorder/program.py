@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from grader.core.calls import Sent
-from grader.core.chat import Completion
+from grader.core.calls import Requests
+from grader.core.chat import Completion, Spent
 from grader.core.errors import CallError, StopError
 from grader.models.command_target import CommandTarget
 from grader.models.recorder.forwarding import BrokenStreamError
@@ -32,14 +32,19 @@ def run_recorded(
         raise outcome
     if not take.calls:
         raise CallError("the program ended before its model call was answered")
-    return replace(outcome, calls=take.calls)
+    counts = [call.tokens for call in take.calls]
+    spent = Spent(*map(sum, zip(*counts, strict=True))) if all(counts) else Spent()
+    return replace(outcome, calls=take.calls, spent=spent)
 
 
-def requests_of(target: CommandTarget, recorder: Recorder, document: str) -> list[Sent]:
+def requests_of(target: CommandTarget, recorder: Recorder, document: str) -> Requests:
+    """Gives what the program asks for, whether or not the recorder may pass it on."""
     take, outcome = _run_once(target, recorder, document, 0)
+    if take.faults and not take.asked:
+        raise CallError("the program first needs an answer that is not cached, as for embeddings")
     if not take.asked:
-        raise next(iter([*take.faults, *take.declined]), None) or _unrecorded(outcome)
-    return take.asked
+        raise take.declined[0] if take.declined else _unrecorded(outcome)
+    return Requests(take.asked, is_whole=not take.faults)
 
 
 def _unrecorded(outcome: Completion | CallError) -> CallError:

@@ -5,7 +5,7 @@ import re
 import secrets
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,8 +14,10 @@ from urllib.parse import unquote
 from grader.core.calls import Call, Sent
 from grader.core.errors import CallError, MustkeepError
 from grader.core.hashing import digest
+from grader.core.options import Price
 from grader.models.meter import Meter
-from grader.models.recorder.asking import Asking, gist, is_repeatable
+from grader.models.prices import list_price
+from grader.models.recorder.asking import Asking, gist, is_repeatable, model_of
 from grader.models.recorder.forwarding import DeclinedError, Forwarder, WireReply, to_text
 from grader.models.recorder.providers import Upstream, Upstreams
 from grader.models.recorder.replies import read_reply
@@ -65,6 +67,16 @@ class Recorder:
         self._changed = threading.Condition()
         self._server: LoopbackHttp | None = None
         self._takes: dict[str, Take] = {}  # by the secret in their address
+
+    def prices(self, calls: Iterable[Sent] = ()) -> dict[str, Price]:
+        """Gives the list prices of the models that were paid, and of those in these calls."""
+        models = {*self._forwarder.models, *((model_of(each), each.provider) for each in calls)}
+        listed = {
+            model: list_price(model, self.upstreams.by_name[provider].public_address)
+            for model, provider in sorted(models)
+            if provider != "ollama"  # which the table would price as some host of the same model
+        }
+        return {model: price for model, price in listed.items() if price}
 
     def close(self) -> None:
         """End the budget first."""
@@ -189,7 +201,8 @@ class Recorder:
 
 def _call(sent: Sent, reply: WireReply, receipt: str, run: float) -> Call:
     asking = Asking.of(sent)
-    return Call(sent, read_reply(reply.body, asking.dialect if asking else None).text, receipt, run)
+    read = read_reply(reply.body, asking.dialect if asking else None)
+    return Call(sent, read.text, receipt, run, read.tokens or ())
 
 
 def _own_error(status: int, message: str) -> WireReply:

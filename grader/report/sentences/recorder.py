@@ -37,6 +37,11 @@ say(
     "A dry run does not start the program, so each of its runs is counted as one call with no "
     "tokens. Its real calls may be more, or already cached.",
 )
+say(
+    notes.RecordOfOtherCode,
+    "The record is of the code at {commit}, so the cause may be an edit since then or an update "
+    "of the model. `mustkeep compare --base {commit}` tells which.",
+)
 say(notes.NoCallToBlame, "no model call lost it, so there is none to replay")
 say(notes.CallIsNew, "base makes no call like call {call}, or sends it to another API")
 say(

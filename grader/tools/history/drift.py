@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from grader.core.notes import ModelUpdated, Note, NothingOnRecord, ScheduledRun, SilentUpdate
+from grader.core.notes import ModelUpdated, Note, NothingOnRecord, RecordOfOtherCode, ScheduledRun, SilentUpdate
 from grader.core.results import Count, Criterion, Drawn
 from grader.gate.decision import Rules
 from grader.gate.drift import Recorded, decide_against_record
@@ -36,7 +36,9 @@ def with_drift(
     if compared:
         record, now = compared[-1].record, run.model.snapshots if run.model else []
         is_updated = record.snapshots and not set(now) <= set(record.snapshots)
-        notes = [SilentUpdate()] if decision.verdict == "fail" else []
+        has_changed = compared[-1].ran_other_code(run.outline.prompt_hash)
+        cause = RecordOfOtherCode(record.commit[:7]) if has_changed else SilentUpdate()
+        notes = [cause] if decision.verdict == "fail" else []
         notes = [ModelUpdated(record.model, record.snapshots, now)] if is_updated else notes
     state = "changed" if compared else run.outline.state
     outline = replace(run.outline, reasons=[ScheduledRun()], state=state)

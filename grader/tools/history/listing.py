@@ -48,6 +48,8 @@ def _cause(before: Point | None, point: Point) -> str:
     rates = f", from {before.fact.count} to {point.fact.count}"
     if before.fact.sent != point.fact.sent:
         return f"{rates}, when the prompt or its parameters changed"
+    if before.ran_other_code(point.record.prompt_hash):
+        return f"{rates}, at another revision of the code"
     if before.record.snapshots != point.record.snapshots:
         return f"{rates}, when the provider updated the model"
     return f"{rates}, with no change to the prompt"

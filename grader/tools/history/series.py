@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from grader.core.hashing import short_digest
 from grader.gate.exact import Tally, compare_counts
 from grader.plan.suite import Outline
 from grader.tools.history.records import RecordedFact, RunRecord
@@ -22,6 +23,12 @@ class Point(NamedTuple):
     fact: RecordedFact
     broken: str | None  # why it cannot be compared with the point before
     fell: bool
+
+    def ran_other_code(self, prompt_hash: str) -> bool:
+        """Tells whether it is of a service or a program, at another revision than that hash."""
+        # Such a suite has no request to hash, and hashes its address or command in that place.
+        is_target = self.fact.sent == short_digest(self.record.prompt)
+        return is_target and self.record.prompt_hash != prompt_hash
 
 
 AllSeries = Mapping[Key, list[Point]]

@@ -25,7 +25,7 @@ from grader.sample.sampler import Draw
 from grader.sample.session import Session
 from grader.tools.trace.call_parts import CallEdit, call_edit
 from grader.tools.trace.inquiry import Inquiry
-from grader.tools.trace.losses import Loss
+from grader.tools.trace.losses import Loss, for_any_text
 from grader.tools.trace.parts import MAX_PARTS, PromptEdit
 from grader.tools.trace.search import Cause
 from grader.tools.trace.source_lines import SourceLines
@@ -123,7 +123,8 @@ def _replays(
                 rows = list(worse.values())
                 edit = call_edit(losses[rows[0]], case.fixture.text, source)
                 if isinstance(edit, CallEdit):
-                    questions.append(_Question(edit, case.only(list(worse)), rows, suite))
+                    sought = for_any_text(case.only(list(worse)))
+                    questions.append(_Question(edit, sought, rows, suite))
                 else:
                     unasked |= dict.fromkeys(rows, _told(CauseNotSought(edit)))
     return questions, unasked

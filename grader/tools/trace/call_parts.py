@@ -133,7 +133,7 @@ class CallEdit:
     def _part(self, what: str, place: Place | None) -> EditPart:
         if place is None:
             return EditPart(description=f"{what} {self._where}")
-        description = f"{what} {self._where} (line {place.line} of {place.path})"
+        description = f"{what} {self._where}, at line {place.line} of {place.path}"
         return EditPart(description=description, path=place.path, line=place.line)
 
 

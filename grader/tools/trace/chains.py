@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from grader.core.calls import Call
+from grader.core.reasoning import without_reasoning
 from grader.models.recorder.asking import Asking, parameter_name
 from grader.plan.alignment import similarity
 from grader.tools.trace.masking import ANSWERS, Masked, masked
@@ -14,7 +15,7 @@ from grader.tools.trace.masking import ANSWERS, Masked, masked
 class Step:
     number: int  # from 1
     asking: Asking
-    answer: str
+    answer: str  # without the model's thoughts
     texts: Sequence[Masked]  # one for each of the request's texts
 
     @property
@@ -38,7 +39,7 @@ def steps_of(calls: Sequence[Call], document: str) -> list[Step]:
         if asking := Asking.of(call.sent):
             earlier = [each.answer for each in calls[:position]]
             texts = [masked(each.text, document, earlier) for each in asking.texts]
-            steps.append(Step(position + 1, asking, call.answer, texts))
+            steps.append(Step(position + 1, asking, without_reasoning(call.answer), texts))
     return steps
 
 

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+from grader.core.cases import Case
 from grader.tools.trace.chains import Step, partner
 from grader.tools.trace.masking import DOCUMENT
 
@@ -19,6 +21,12 @@ class Loss(NamedTuple):
     @property
     def step(self) -> Step | None:
         return self.head[self.at - 1] if 0 < self.at <= len(self.head) else None
+
+
+def for_any_text(case: Case) -> Case:
+    """Seeks the facts anywhere, as a text along the way lacks the shape of the final answer."""
+    checks = (replace(each, fact=each.fact and replace(each.fact, at=None)) for each in case.checks)
+    return replace(case, fixture=replace(case.fixture, answer=()), checks=tuple(checks))
 
 
 def usual_loss(

@@ -15,7 +15,7 @@ from grader.plan.suite import SuitePlan
 from grader.plan.variants import Variant
 from grader.sample.session import Session
 from grader.tools.trace.chains import Step, steps_of
-from grader.tools.trace.losses import Loss, find_loss, find_source, usual_loss
+from grader.tools.trace.losses import Loss, find_loss, find_source, for_any_text, usual_loss
 from grader.tools.trace.request_diff import request_diff
 
 _RUNS_FOLLOWED = 5
@@ -72,8 +72,8 @@ def trace(suite: SuitePlan, decision: Decision, session: Session) -> Traced:
                 sides = runs(suite.head, case, failed, most), runs(base, case, kept, most)
                 if loss := usual_loss(*sides, find):
                     losses[row] = loss
-                    # A program may send its harmful request in some runs alone.
-                    compared += [(case.fixture.id, loss.base, loss.head)] * bool(loss.base)
+                    if loss.base:  # a program may send its harmful request in some runs alone
+                        compared.append((case.fixture.id, loss.base, loss.head))
     diff = request_diff(compared)
     return Traced(diff, _sameness(suite, decision, session) if compared else [], losses)
 
@@ -91,15 +91,16 @@ def _follow(
     head: Sequence[Step],
     base: Sequence[Step],
 ) -> Loss | None:
-    if (fact := check.fact) is None:
+    if check.fact is None:
         return None
     judge = session.judge(suite.judge) if suite.judge else None
     is_forbidden = check.role == "forbidden"
-    # The texts along the way do not have the shape of the final answer.
-    anywhere, whole = replace(check, fact=replace(fact, at=None)), replace(case.fixture, answer=())
+    sought = for_any_text(replace(case, checks=(check,)))
 
     def states(text: str) -> bool | None:
-        kept = grade_check(text, anywhere, whole, judge).kept if text.strip() else is_forbidden
+        if not text.strip():
+            return False
+        kept = grade_check(text, sought.checks[0], sought.fixture, judge).kept
         return None if kept is None else kept != is_forbidden
 
     if is_forbidden:
