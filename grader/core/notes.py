@@ -155,6 +155,21 @@ class RecordOfOtherCode(Note):
     commit: str
 
 
+class ProgramNotShown(Note):
+    suite: str
+    is_recorded: bool
+
+
+class RequestsUnknown(Note):
+    suite: str
+    document: str
+    cause: str
+
+
+class LaterCallsUnknown(Note):
+    pass
+
+
 class CallsUnknown(Note):
     pass
 

@@ -132,7 +132,9 @@ class Session:
         """Names the models that a program called. Only a single one has a price."""
         from grader.models.recorder.asking import model_of
 
-        runs = (run for case in suite.cases for run in self.receipts(variant, case).calls().values())
+        runs = (
+            run for case in suite.cases for run in self.receipts(variant, case).calls().values()
+        )
         requests = {model_of(call.sent): call.sent for run in runs for call in run}
         prices = self.recorder().prices(requests.values()) | dict(suite.declared.options.prices)
         name = ", ".join(sorted(requests))

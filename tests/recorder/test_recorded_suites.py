@@ -106,7 +106,11 @@ def test_a_call_that_drops_the_fact_at_base_too_is_not_named(repo, vendors):
             "the change of temperature from 1 to 2 in call 3 of 3, at line 6",
         ),
         ("Merge these notes.", "", "the change of its list of messages"),
-        ("Merge these notes.", "Merge these notes. Sell it.", "'Sell it.' in call 3 of 3, at line 3"),
+        (
+            "Merge these notes.",
+            "Merge these notes. Sell it.",
+            "'Sell it.' in call 3 of 3, at line 3",
+        ),
         ("print(summary)", "print(summary[:28])", "no model call lost it"),
     ],
 )

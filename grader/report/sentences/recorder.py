@@ -42,6 +42,18 @@ say(
     "The record is of the code at {commit}, so the cause may be an edit since then or an update "
     "of the model. `mustkeep compare --base {commit}` tells which.",
 )
+say(
+    notes.ProgramNotShown,
+    lambda note: (
+        f"suite {note.suite} has a program, whose requests show only when it runs; "
+        + ("pass --allow-commands" if note.is_recorded else "set `record: true` or pass --record")
+    ),
+)
+say(notes.RequestsUnknown, "the requests of {suite} for {document} cannot be shown: {cause}")
+say(
+    notes.LaterCallsUnknown,
+    "This call has no cached answer, so any that depend on it are not shown until after a run.",
+)
 say(notes.NoCallToBlame, "no model call lost it, so there is none to replay")
 say(notes.CallIsNew, "base makes no call like call {call}, or sends it to another API")
 say(

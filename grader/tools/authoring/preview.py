@@ -62,17 +62,17 @@ def previews(
 ) -> list[Preview]:
     suites = head_suites(settings, revisions)
     _check_choice("suite", suite_id, list(suites))
-    fixtures = {name: _fixtures(*suites[name]) for name in suites if suite_id in (None, name)}
+    fixtures = {name: shown_fixtures(*suites[name]) for name in suites if suite_id in (None, name)}
     _check_choice("document", document, [each.id for found in fixtures.values() for each in found])
     return [
         _preview(name, *suites[name], fixture)
         for name, found in fixtures.items()
         for fixture in found
-        if document in (None, fixture.id)
+        if suites[name].declared.prompt and document in (None, fixture.id)
     ]
 
 
-def _fixtures(head: Side, suite: declared.Declared) -> list[Fixture]:
+def shown_fixtures(head: Side, suite: declared.Declared) -> list[Fixture]:
     return head.fixtures(suite.options.fixtures, suite.options) or [_STAND_IN]
 
 

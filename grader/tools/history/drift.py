@@ -3,7 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from grader.core.notes import ModelUpdated, Note, NothingOnRecord, RecordOfOtherCode, ScheduledRun, SilentUpdate
+from grader.core.notes import (
+    ModelUpdated,
+    Note,
+    NothingOnRecord,
+    RecordOfOtherCode,
+    ScheduledRun,
+    SilentUpdate,
+)
 from grader.core.results import Count, Criterion, Drawn
 from grader.gate.decision import Rules
 from grader.gate.drift import Recorded, decide_against_record
