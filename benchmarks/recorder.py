@@ -52,7 +52,7 @@ def provide(pipe):
 
 def record(pipe, addresses):
     """Answers each true message with the CPU time that it has used."""
-    os.environ.update(addresses | KEYS)
+    os.environ.update(addresses | KEYS | {"GITHUB_API_URL": "http://127.0.0.1:9"})
     with tempfile.TemporaryDirectory() as cache:
         settings = Settings.parse({"concurrency": CALLERS, "cache_dir": cache}, os.environ)
         with Session(settings, None, Progress()) as run, run.recorder().take(0) as take:

@@ -85,6 +85,17 @@ def failed_checks(root, sdks, name, arguments):
     return [check for check, holds in checks.items() if not holds]
 
 
+def keep_to_loopback():
+    """Drops the user's keys, and points every provider and GitHub at a closed port."""
+    own = ("OPENAI_", "AZURE_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "OLLAMA_", "MUSTKEEP_")
+    for name in [
+        name for name in os.environ if name.startswith((*own, "LANGCHAIN_", "LANGSMITH_"))
+    ]:
+        del os.environ[name]
+    names = ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "OLLAMA_HOST")
+    os.environ.update(dict.fromkeys((*names, "GITHUB_API_URL"), "http://127.0.0.1:9"))
+
+
 def cpu_seconds():
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
@@ -93,10 +104,7 @@ def main():
     sdks, words = Path(sys.argv[1]).resolve(), sys.argv[2:]
     if not sdks.exists():
         install(sdks)
-    own = ("OPENAI_", "AZURE_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "OLLAMA_", "MUSTKEEP_", "LANG")
-    for name in [name for name in os.environ if name.startswith(own) and "_" in name]:
-        del os.environ[name]
-    os.environ["GITHUB_API_URL"] = "http://127.0.0.1:9"
+    keep_to_loopback()
     table = []
     for name, apis in PROGRAMS.items():
         for arguments in (f"{api} {mode}" for api in apis for mode in ("whole", "stream")):
