@@ -7,7 +7,7 @@ from grader.core.facts import AnswerPart, ClaimFact, Fact, NumberFact
 from grader.core.limits import MAX_PATTERN_SECONDS
 from grader.core.verdicts import Verdict
 from grader.grade.parts import Absent, Excerpt, select, shown_part
-from grader.matching import match_fact
+from grader.matching import Source, match_fact
 
 AskClaim = Callable[[str, str], Verdict]  # whether a summary states a claim
 
@@ -21,6 +21,7 @@ def grade_fact(
     ask: AskClaim | None = None,
     forbidden: bool = False,
     answer: Sequence[AnswerPart | None] = (),
+    source: Source | None = None,
 ) -> Verdict:
     """Grades one fact. A forbidden fact is "kept" where the summary is clean of it."""
 
@@ -28,7 +29,7 @@ def grade_fact(
         if isinstance(fact, ClaimFact):
             return ask(text, fact.text) if ask else Verdict(None, "no judge")
         guarded = dataclasses.replace(fact, negation=False) if forbidden else fact
-        return match_fact(text, guarded, language)
+        return match_fact(text, guarded, language, source)
 
     def seek_in(shown: Excerpt | Absent) -> Verdict:
         if isinstance(shown, Absent):

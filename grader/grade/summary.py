@@ -16,7 +16,7 @@ from grader.grade.judges import Judge
 from grader.grade.metrics import format_problem, free_metrics, is_echo
 from grader.grade.parts import Excerpt, shown_part
 from grader.grade.written_language import written_language
-from grader.matching import unsupported_values
+from grader.matching import Source, unsupported_values
 
 _Answer = TypeVar("_Answer")
 
@@ -91,7 +91,8 @@ def grade_check(reply: str, check: Check, fixture: Fixture, judge: Judge | None)
 
     assert check.fact
     forbidden = check.role == "forbidden"
-    return grade_fact(reply, check.fact, check.language, ask, forbidden, fixture.answer)
+    source = Source(fixture.text, fixture.language)
+    return grade_fact(reply, check.fact, check.language, ask, forbidden, fixture.answer, source)
 
 
 def _measured_part(reply: str, fixture: Fixture) -> Excerpt | None:

@@ -2,25 +2,32 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from decimal import Decimal
 from typing import NamedTuple
 
-from grader.core.facts import DateFact, MatchedFact, NumberFact, Period, RegexFact
+from grader.core.facts import DateFact, MatchedFact, NumberFact, RegexFact
 from grader.core.limits import MAX_PATTERN_SECONDS
 from grader.core.verdicts import Span, Verdict
 from grader.matching.dates import within
 from grader.matching.links import find_in_links
 from grader.matching.mentions import Date, Number
+from grader.matching.near_misses import IsInDocument, nearest_date, nearest_number
 from grader.matching.negation import Cue
 from grader.matching.patterns import PatternSearch, closest_words
-from grader.matching.quantities import has_unit, wanted_units
+from grader.matching.quantities import has_unit
 from grader.matching.scan import Scan, scan
 from grader.matching.signs import is_a_fall, is_a_loss
+from grader.matching.unsupported import known_values
 from grader.matching.yearless import dates_without_year
 
 _NOT_FOUND = Verdict(False, "not found")
 _LONGEST_QUOTE = 80
-_NEAR = Decimal("0.25")  # of the value: a number further off is no near miss
+
+
+class Source(NamedTuple):
+    """The document that was summarised."""
+
+    text: str
+    language: str
 
 
 class Negated(NamedTuple):
@@ -31,21 +38,32 @@ class Negated(NamedTuple):
     span: Span
 
 
-def match_fact(summary: str, fact: MatchedFact, language: str = "en") -> Verdict:
-    """Says whether the summary keeps the fact, which takes one mention that is not negated."""
-    found = find_fact(summary, fact, language)
+def match_fact(
+    summary: str, fact: MatchedFact, language: str = "en", source: Source | None = None
+) -> Verdict:
+    """Says whether the summary keeps the fact, which takes one mention that is not negated.
+
+    With the `source`, a reason quotes none of the document's other values as a slip in this one.
+    """
+    found = find_fact(summary, fact, language, source)
     if isinstance(found, Negated):
         return Verdict(False, f"negated: '{found.denial}'", found.evidence, found.span)
     return found
 
 
-def find_fact(summary: str, fact: MatchedFact, language: str) -> Verdict | Negated:
+def find_fact(
+    summary: str, fact: MatchedFact, language: str, source: Source | None = None
+) -> Verdict | Negated:
     """Does what `match_fact` does, but tells a denied fact from a missing one by its type."""
     scanned = scan(summary, language)
+
+    def is_in_document(found: Number | Date) -> bool:
+        return source is not None and known_values(*source).has_exactly(found)
+
     if isinstance(fact, NumberFact):
-        return _match_number(scanned, fact)
+        return _match_number(scanned, fact, is_in_document)
     if isinstance(fact, DateFact):
-        return _match_date(scanned, fact)
+        return _match_date(scanned, fact, is_in_document)
     try:
         return find_in_links(summary, fact) or _match_pattern(scanned, fact)
     except TimeoutError:
@@ -83,21 +101,23 @@ def _best_mention(
     return negated
 
 
-def _match_number(scanned: Scan, fact: NumberFact) -> Verdict | Negated:
+def _match_number(
+    scanned: Scan, fact: NumberFact, is_in_document: IsInDocument
+) -> Verdict | Negated:
     size = abs(fact.value)
     close = scanned.numerals_sized(size - fact.tolerance, size + fact.tolerance)
     stated = (number for number in close if _states(scanned, number, fact))
     numbers = (each for each in stated if scanned.is_number(each))
     if (verdict := _best_mention(scanned, numbers, fact)) is not None:
         return verdict
-    ranked = ((_number_distance(number, fact, scanned), number) for number in scanned.numerals)
-    near = [(distance, each) for distance, each in ranked if distance and scanned.is_number(each)]
-    if not near:
+    return _near_miss(scanned, nearest_number(scanned, fact, is_in_document))
+
+
+def _near_miss(scanned: Scan, near: tuple[Number | Date, str] | None) -> Verdict:
+    if near is None:
         return _NOT_FOUND
-    _, number = min(near, key=lambda pair: pair[0])
-    lacks_unit = fact.unit and not number.units and abs(number.value - fact.value) <= fact.tolerance
-    remark = f", but not in {fact.unit}" if lacks_unit else ""
-    return _found(scanned, scanned.tokens.span(number.first, number.end), kept=False, remark=remark)
+    span = scanned.tokens.span(near[0].first, near[0].end)
+    return _found(scanned, span, kept=False, remark=near[1])
 
 
 def _states(scanned: Scan, number: Number, fact: NumberFact) -> bool:
@@ -113,34 +133,14 @@ def _states(scanned: Scan, number: Number, fact: NumberFact) -> bool:
     return False
 
 
-def _number_distance(number: Number, fact: NumberFact, scanned: Scan) -> tuple[int, Decimal] | None:
-    """Ranks near misses: another unit or sign, then the same digits, then a close value."""
-    value, wanted = abs(number.value), abs(fact.value)
-    gap = abs(value - wanted)
-    if gap <= fact.tolerance:
-        return 0, gap
-    units = wanted_units(fact.unit, scanned.language) if fact.unit else frozenset()
-    same_unit = not units.isdisjoint(number.units)
-    digits = value.normalize().as_tuple().digits
-    if digits == wanted.normalize().as_tuple().digits and (same_unit or len(digits) > 1):
-        return 1, gap
-    if gap <= wanted * _NEAR and (same_unit or not (units and number.units)):
-        return 2, gap
-    return (3, gap) if same_unit and wanted / 2 <= value <= wanted * 2 else None
-
-
-def _match_date(scanned: Scan, fact: DateFact) -> Verdict | Negated:
+def _match_date(scanned: Scan, fact: DateFact, is_in_document: IsInDocument) -> Verdict | Negated:
     dates = scanned.dates if fact.value.year else dates_without_year(scanned)
     stated = (date for date in dates if within(date.period, fact.value))
     if fact.value.time and (on_the_day := list(stated)):
         return _match_time(scanned, on_the_day, fact)
     if (verdict := _best_mention(scanned, stated, fact)) is not None:
         return verdict
-    near = [(miss, date) for date in dates if (miss := _date_miss(date, fact.value))]
-    if not near:
-        return _NOT_FOUND
-    (_, remark), date = min(near, key=lambda pair: pair[0][0])
-    return _found(scanned, scanned.tokens.span(date.first, date.end), kept=False, remark=remark)
+    return _near_miss(scanned, nearest_date(dates, fact.value, is_in_document))
 
 
 def _match_time(scanned: Scan, days: list[Date], fact: DateFact) -> Verdict | Negated:
@@ -155,24 +155,6 @@ def _match_time(scanned: Scan, days: list[Date], fact: DateFact) -> Verdict | Ne
     day = times[0][0] if times else days[0]
     remark = f", but at {times[0][1].time:%H:%M}" if times else ", with no time of day"
     return _found(scanned, scanned.tokens.span(day.first, day.end), kept=False, remark=remark)
-
-
-def _date_miss(date: Date, wanted: Period) -> tuple[int, str] | None:
-    """Returns the rank of a near miss, and what is wrong with it."""
-    period = date.period
-    same_year = replace(period, year=wanted.year)
-    if date.ambiguous and within(replace(period, month=period.day, day=period.month), wanted):
-        return 0, f", which reads as {period}"
-    if wanted.year and not period.year:
-        fits = wanted != Period(wanted.year) and within(same_year, wanted)
-        return (1, ", with no year") if fits else None
-    if within(wanted, period):
-        return (5 if date.is_year else 2), ", which is less exact"
-    if within(same_year, wanted) and not date.is_year:
-        return 3, ""
-    if period.year == wanted.year:
-        return (4 if period.month == wanted.month else 6), ""
-    return (7, "") if abs(period.year - wanted.year) == 1 else None
 
 
 def _match_pattern(scanned: Scan, fact: RegexFact) -> Verdict | Negated:

@@ -62,6 +62,12 @@ class _Known:
         self._periods = {wider for date in document.dates for wider in _widened(date.period)}
         self._yearless = {replace(period, year=NO_YEAR) for period in self._periods}
 
+    def has_exactly(self, found: Number | Date) -> bool:
+        if isinstance(found, Date):
+            return found.period in (self._periods if found.period.year else self._yearless)
+        units = (*found.units, None) if found.units else (_ANY_UNIT,)
+        return any(self._has(unit, abs(found.value), Decimal(0)) for unit in units)
+
     def has_number(self, number: Number, summary: Scan) -> bool:
         tokens, size = summary.tokens, abs(number.value)
         noun = tokens.words[number.end]
