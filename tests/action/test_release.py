@@ -48,6 +48,16 @@ def test_a_tag_that_is_not_the_packages_version_is_refused(release):
         release("1.0.0", tag="v1.0.1")
 
 
+@pytest.mark.parametrize(("major", "tags"), [("v1", ["v1.2.0", "v1"]), ("", ["v1.2.0"])])
+def test_the_image_gets_the_major_tag_only_with_the_newest_release(major, tags):
+    variables = {"REGISTRY": "registry.invalid", "GITHUB_REPOSITORY": "Acme/MustKeep"}
+    variables |= {"GITHUB_REF_NAME": "v1.2.0", "MAJOR": major, "TOKEN": "secret"}
+    script = f'docker() {{ echo "$@"; }}\n{STEPS["Publish the image"]}'
+    calls = subprocess.check_output(["bash", "-ec", script], env=os.environ | variables, text=True)
+    assert re.findall("push (.*)", calls) == [f"registry.invalid/acme/mustkeep:{t}" for t in tags]
+    assert "secret" not in calls
+
+
 def test_the_docs_name_the_packages_major_version():
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
