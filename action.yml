@@ -116,6 +116,9 @@ inputs:
     default: ${{ github.token }}
   comment-id:
     description: A name that gives this step its own comment and check run.
+  matrix:
+    description: The job's matrix values, which give each leg its own comment. Leave it as it is.
+    default: ${{ toJSON(matrix) }}
   pull-request:
     description: The number of the pull request to evaluate, in a manual run.
 

@@ -111,6 +111,9 @@ inputs:
     default: ${{ github.token }}
   comment-id:
     description: A name that gives this step its own comment and check run.
+  matrix:
+    description: The job's matrix values, which give each leg its own comment. Leave it as it is.
+    default: ${{ toJSON(matrix) }}
   pull-request:
     description: The number of the pull request to evaluate, in a manual run.
 outputs:
@@ -183,4 +186,5 @@ runs:
       INPUT_JUNIT: ${{ inputs.junit }}
       INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
       INPUT_COMMENT_ID: ${{ inputs.comment-id }}
+      INPUT_MATRIX: ${{ inputs.matrix }}
       INPUT_PULL_REQUEST: ${{ inputs.pull-request }}

@@ -9,6 +9,7 @@ from grader.action.comparison import UNGUARDED, Comparison
 from grader.action.events import Event, PullEvent, Push, Queue
 from grader.action.grants import LABEL, Grants
 from grader.action.publish.github import GitHub, GitHubError
+from grader.action.publish.poster import Poster
 from grader.action.publish.resources import PullRequest
 from grader.action.publish.stamp import Grant
 from grader.core.errors import MustkeepError
@@ -25,7 +26,7 @@ _UNWITNESSED = (
 @dataclass(frozen=True)
 class AcceptLabel:
     github: GitHub
-    comment_id: str
+    poster: Poster
     comparison: Comparison
 
     def apply(self, report: Report, event: Event) -> tuple[Report, Grant | None]:
@@ -50,7 +51,7 @@ class AcceptLabel:
             labelled = labelled if pull.labels is None else pull.has_label(LABEL)
         if not labelled:
             return report, None
-        grant = Grants(self.github, self.comment_id, pull, event).latest()
+        grant = Grants(self.github, self.poster, pull, event).latest()
         if grant is None or not self._still_holds(grant, report, event.pull.head.sha):
             if report.exit_code:
                 report = report.with_warnings(_why_not(grant), first=True)
@@ -75,7 +76,7 @@ class AcceptLabel:
         for pull in self._landing(event, doubts):
             if not pull.has_label(LABEL):
                 continue
-            if (grant := Grants(self.github, self.comment_id, pull).latest()) is None:
+            if (grant := Grants(self.github, self.poster, pull).latest()) is None:
                 doubts.append(f"{_UNWITNESSED} Finding that out can need `actions: read`.")
                 continue
             grants.insert(0, grant)

@@ -71,7 +71,7 @@ def assess(context: Context, event: Event) -> Result:
         result = Result(report, event)
         if isinstance(event, PullEvent):
             result = _for_pull_request(context, event, comparison, report)
-        acceptance = AcceptLabel(context.github, inputs.comment_id, comparison)
+        acceptance = AcceptLabel(context.github, inputs.poster, comparison)
         report, grant = acceptance.apply(result.report, event)
         return replace(result, report=report, grant=grant, places=places)
 
@@ -127,7 +127,7 @@ def _for_pull_request(
     if evaluated and event.merge is None:  # not the pull request's own job, which may lack a key
         packed = pack(context.job.hidden(report))
     elif report.missing_key and not report.regressions and not event.manual:
-        report = forks.adopt(context.github, context.inputs.comment_id, event.pull, report)
+        report = forks.adopt(context.github, context.inputs.poster, event.pull, report)
     workflows = comparison.workflow_changes()
     news = context.runner.workflow in workflows or _has_news(report)
     report = report.model_copy(update={"changes": [*report.changes, *workflows.values()]})

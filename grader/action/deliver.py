@@ -7,12 +7,14 @@ from pathlib import Path
 from grader.action.context import Context, Result
 from grader.action.events import Event, PullEvent, Snapshot
 from grader.action.publish.annotations import Annotation, annotations_of
-from grader.action.publish.check import post_check
+from grader.action.publish.check import MAX_TITLE, Check, recorded_stamps
 from grader.action.publish.comment import COMMENT_LIMIT, Posted, Thread
 from grader.action.publish.github import GitHubError
 from grader.action.publish.job import SUMMARY_LIMIT
 from grader.action.publish.stamp import Stamp
 from grader.core.errors import MustkeepError
+from grader.report.sentences.headline import headline
+from grader.report.views import gfm
 from grader.report.views.markdown import render_markdown
 from grader.report.views.terminal import render_terminal
 
@@ -71,7 +73,7 @@ class Delivery:
 
     def _comment(self, event: PullEvent) -> None:
         context, pull = self._context, event.pull
-        thread = Thread(context.github, pull.number, context.inputs.comment_id)
+        thread = Thread(context.github, pull.number, context.inputs.poster, self._may_take)
         try:
             thread.update(lambda posted: self._comment_text(event, posted))
         except GitHubError as error:
@@ -83,6 +85,19 @@ class Delivery:
                 advice = " It needs `pull-requests: write`." if error.refused else ""
                 self._job.warn(f"The comment could not be posted: {error}.{advice} {rest}")
 
+    def _may_take(self, stamp: Stamp | None) -> bool:
+        """Tells whether the only comment is this step's, from before its inputs changed."""
+        context, poster = self._context, self._context.inputs.poster
+        if stamp is None or stamp.leg is None:
+            return self._result.news or not poster.in_matrix
+        if poster.in_matrix or stamp.run == context.runner.run:
+            return False
+        with suppress(GitHubError):
+            stamps = recorded_stamps(context.github, "", stamp.head)
+            if beside := {each.leg for each in stamps if each.run == stamp.run}:
+                return poster.leg not in beside
+        return self._result.news
+
     def _comment_text(self, event: PullEvent, posted: Posted | None) -> str | None:
         if posted is None and not self._result.news:
             return None
@@ -91,8 +106,8 @@ class Delivery:
             self._job.say("The comment is left to a newer run of this pull request.")
             return None
         grant = self._result.grant or (earlier.grant if earlier else None)
-        run = self._context.runner.run
-        return self._text(Stamp(head=event.head, run=run, grant=grant))
+        run, leg = self._context.runner.run, self._context.inputs.poster.leg
+        return self._text(Stamp(head=event.head, run=run, leg=leg, grant=grant))
 
     def _is_superseded(self, event: PullEvent, earlier: Stamp | None) -> bool:
         runner, head = self._context.runner, event.head
@@ -109,17 +124,19 @@ class Delivery:
         # The job's own annotations are on the pull request already, unless it ran elsewhere.
         elsewhere = isinstance(event, PullEvent) and event.manual
         pull = event.pull.number if isinstance(event, PullEvent) else None
-        stamp = Stamp(pull=pull, head=commit, run=context.runner.run, packed=self._result.packed)
+        poster, url = context.inputs.poster, context.runner.run_url
+        stamp = Stamp(
+            pull=pull,
+            head=commit,
+            run=context.runner.run,
+            leg=poster.leg,
+            verdict=self._report.verdict,
+            title=headline(self._report)[:MAX_TITLE],
+            packed=self._result.packed,
+        )
+        annotations = self._annotations if elsewhere else []
         try:
-            post_check(
-                context.github,
-                context.inputs.comment_id,
-                commit,
-                self._report,
-                text=self._text(stamp),
-                annotations=self._annotations if elsewhere else [],
-                url=context.runner.run_url,
-            )
+            Check(context.github, poster, stamp, self._text(stamp), annotations, url).post()
         except GitHubError as error:
             if not error.refused:
                 self._job.warn(f"The check run could not be added: {error}.")
@@ -130,8 +147,9 @@ class Delivery:
 
     def _text(self, stamp: Stamp) -> str:
         runner = self._context.runner
-        header = stamp.header(self._context.inputs.comment_id)
+        header = stamp.header(self._context.inputs.poster.comment_id)
         run = f"[This run]({runner.run_url})" if runner.run_url else "This run"
+        run += f" of {gfm.code(stamp.leg)}" if stamp.leg else ""
         footer = f"\n<sub>{run} is for commit `{stamp.head[:7]}`.</sub>\n"
         room = COMMENT_LIMIT - len((header + footer).encode())
         return header + render_markdown(self._report, limit=room, rest_url=runner.run_url) + footer

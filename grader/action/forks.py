@@ -3,6 +3,7 @@
 from grader.action.comparison import Comparison
 from grader.action.publish.check import recorded_stamps
 from grader.action.publish.github import GitHub, GitHubError
+from grader.action.publish.poster import Poster
 from grader.action.publish.resources import PullRequest
 from grader.action.publish.stamp import unpack
 from grader.report.build import Run, build_report
@@ -26,19 +27,21 @@ def refuse_command(comparison: Comparison) -> Report | None:
     return build_report(plan, Run(errors=[refused]), base=comparison.base, head=comparison.head)
 
 
-def adopt(github: GitHub, comment_id: str, pull: PullRequest, own: Report) -> Report:
+def adopt(github: GitHub, poster: Poster, pull: PullRequest, own: Report) -> Report:
     """The report that a maintainer's run left for this very commit, or else `own` with advice.
 
     It is never taken from a comment: some workflows post text from a fork under the same name.
     """
     advice = _advice(pull, github.repository)
     try:
-        stamps = recorded_stamps(github, comment_id, pull.head.sha)
+        stamps = recorded_stamps(github, poster.comment_id, pull.head.sha)
     except GitHubError as error:
         stamps = []
         if advice:
             needs = " That needs `checks: write` in the workflow." if error.refused else ""
             advice += f" Such a run's result could not be looked for: {error}.{needs}"
+    if poster.in_matrix or len({stamp.leg for stamp in stamps}) > 1:
+        stamps = [stamp for stamp in stamps if stamp.leg == poster.leg]
     for stamp in stamps:
         same = (stamp.pull, stamp.head) == (pull.number, pull.head.sha)
         if same and (report := unpack(stamp.packed)):

@@ -12,6 +12,7 @@ from functools import cached_property
 from grader.action.events import PullEvent
 from grader.action.publish.comment import Posted, Thread
 from grader.action.publish.github import GitHub, GitHubError
+from grader.action.publish.poster import Poster
 from grader.action.publish.resources import IssueEvent, PullRequest
 from grader.action.publish.stamp import Grant
 
@@ -22,7 +23,7 @@ _DELETED_USER = "ghost"
 @dataclass
 class Grants:
     github: GitHub
-    comment_id: str
+    poster: Poster
     pull: PullRequest  # as it is now
     event: PullEvent | None = None  # as it was when this run began
 
@@ -98,5 +99,5 @@ class Grants:
     @cached_property
     def _posted(self) -> Posted | None:
         with suppress(GitHubError):
-            return Thread(self.github, self.pull.number, self.comment_id).find()
+            return Thread(self.github, self.pull.number, self.poster).find()
         return None

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from grader.action.publish.poster import Poster
 from grader.core import paths
 from grader.core.errors import MustkeepError
+from grader.core.redaction import redact
 from grader.core.settings import SECRETS, VARIABLES, Settings, hyphenated
 
 REPORT_FORMATS = ("json", "markdown", "html", "junit")
@@ -21,7 +23,7 @@ class Inputs:
             if name.startswith("INPUT_") and value.strip()
         }
         self.token = self._given.get("github-token") or environment.get("GITHUB_TOKEN", "").strip()
-        self.comment_id = self._given.get("comment-id", "")
+        self.poster = Poster.of(self._given, lambda text: redact(text, self.secrets))
         self.merge = self._given.get("merge")
         self.is_shard = "shard" in self._given and not self.merge
         self.pull_request = self._given.get("pull-request", "")

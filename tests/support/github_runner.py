@@ -89,7 +89,8 @@ class Job:
         """As the runner gives it: every input is set, to its default or to nothing."""
         defaults = {name: each.get("default", "") for name, each in metadata()["inputs"].items()}
         assert set(inputs or {}) <= set(defaults)
-        given = defaults | {"api-key": self.key, "github-token": self.token} | (inputs or {})
+        given = defaults | {"api-key": self.key, "github-token": self.token, "matrix": "null"}
+        given |= inputs or {}
         (self.temp / "event.json").write_text(json.dumps(self.trigger.payload))
         for name in ("output", "summary"):
             (self.temp / name).write_text("")

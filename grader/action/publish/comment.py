@@ -1,4 +1,4 @@
-"""The one comment that mustkeep keeps on a pull request, for each comment-id."""
+"""The one comment that mustkeep keeps on a pull request, for each comment-id or leg."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from grader.action.publish.github import WORKFLOW_BOT, GitHub, GitHubError
+from grader.action.publish.poster import Poster
 from grader.action.publish.resources import Comment
 from grader.action.publish.stamp import Stamp, marker
 
@@ -25,7 +26,9 @@ _Rewrite = Callable[[Posted | None], str | None]
 class Thread:
     github: GitHub
     number: int
-    comment_id: str
+    poster: Poster
+    # Whether a comment that another leg, or an earlier release, wrote may become this leg's.
+    may_take: Callable[[Stamp | None], bool] = lambda _: True
 
     def find(self) -> Posted | None:
         return next(iter(self._ours()), None)
@@ -62,14 +65,23 @@ class Thread:
             raise
 
     def _ours(self, created: int | None = None) -> list[Posted]:
+        posted = self._of_every_leg(created)
+        legs = [each.stamp.leg if each.stamp else None for each in posted]
+        if self.poster.leg in legs:
+            own = {self.poster.leg} if self.poster.in_matrix else {self.poster.leg, None}
+            return [each for each, leg in zip(posted, legs, strict=True) if leg in own]
+        return posted if len(set(legs)) == 1 and self.may_take(posted[0].stamp) else []
+
+    def _of_every_leg(self, created: int | None) -> list[Posted]:
         """Finds our comments, oldest first. Anyone can paste a marker, so the author must match.
 
         `created` is the id of a comment that this run posted, which shows who we are.
         """
+        comment_id = self.poster.comment_id
         marked = [
             (comment.user.login, comment, comment.body)
             for comment in self.github.comments(self.number)
-            if comment.user and comment.body and comment.body.startswith(marker(self.comment_id))
+            if comment.user and comment.body and comment.body.startswith(marker(comment_id))
         ]
         authors = {login for login, _, _ in marked}
         author = next((login for login, comment, _ in marked if comment.id == created), None)
@@ -77,7 +89,7 @@ class Thread:
             is_own_token = authors - {WORKFLOW_BOT} and self.github.login in authors
             author = self.github.login if is_own_token else WORKFLOW_BOT
         return [
-            Posted(comment, Stamp.read(body, self.comment_id))
+            Posted(comment, Stamp.read(body, comment_id))
             for login, comment, body in marked
             if login == author
         ]

@@ -8,6 +8,7 @@ from contextlib import suppress
 from urllib.parse import quote
 
 from grader.action.publish.resources import Resource, Sha
+from grader.core.results import Outcome
 from grader.report.model import Report, Suite
 
 _PACKED_LIMIT = 16_000  # characters; the rest of a check run's 65,535 is for readers
@@ -28,6 +29,9 @@ class Stamp(Resource):
     pull: int | None = None
     head: Sha
     run: int = 0
+    leg: str | None = None  # of the step that wrote it, if that has no comment-id
+    verdict: Outcome = "skipped"  # with `title`, that leg's own result in a shared check run
+    title: str = ""
     grant: Grant | None = None
     packed: str = ""  # a report, for a job without a key to adopt
 
