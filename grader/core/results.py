@@ -157,8 +157,11 @@ class Estimate(Stored):
     cached_calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
-    max_calls: int = 0  # if every document were resampled in full
+    max_calls: int = 0  # if every document were resampled in full, one sample a request
     cost: float | None = None
+    requests: int | None = None  # for the summaries, where the server gives several with `n`
+    input_tokens_without_n: int = 0
+    cost_without_n: float | None = None
 
 
 class EditPart(Stored):

@@ -1,5 +1,6 @@
 """Chat models behind an OpenAI-compatible endpoint."""
 
+import itertools
 import json
 import threading
 import time
@@ -22,6 +23,9 @@ from grader.models.retry import Retrier, TransientError
 
 if TYPE_CHECKING:
     import openai
+
+_BUSY = (429, 503, 529)
+_FAULTS_TO_DROP_N = 3
 
 
 class _RefusedError(Exception):
@@ -101,6 +105,8 @@ class ApiChat:
         repairs = tuple(v for k, v in refused.items() if not api_parameters.is_own_choice(k))
         payload = json.dumps(body, default=dict).encode()
 
+        faults = itertools.count(1)
+
         def attempt() -> Completion:
             start = time.monotonic()
             answer = self._post(client, payload)
@@ -111,7 +117,12 @@ class ApiChat:
                 snapshot = redact(completion.snapshot, self._secrets)
                 first = replace(completion, snapshot=snapshot, repairs=repairs, is_input_cut=is_cut)
                 return with_other_choices(first, data, request, time.monotonic() - start)
-            raise self._failure(answer, body)
+            failure = self._failure(answer, body)
+            # Some servers meet `n` with a plain server error, or with no choice at all.
+            is_fault = isinstance(failure, TransientError) and answer.status not in _BUSY
+            if "n" in body and is_fault and next(faults) >= _FAULTS_TO_DROP_N:
+                raise _RefusedError(Repair("n", str(failure), False))
+            raise failure
 
         return self._retrier.call(attempt, payload, model=repr(request.model))
 

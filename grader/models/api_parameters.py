@@ -29,6 +29,7 @@ _OTHER_NAMES = {
     **dict.fromkeys(_ROLES, _ROLE_WORDS),
 }
 _UNSUPPORTED = r"unsupported|not support|unknown|unrecogni|not (permitted|allowed|enabled)"
+_CHOICES = r"\bn\b|\bchoices?\b|candidate|multiple|requested parameters"
 _MISTAKE = r"contain the word|invalid.(json.)?schema|invalid.value|supported values"
 _OUT_OF_RANGE = r"too (large|small|long)|range|between|(less|greater) than|at (most|least)|imum"
 
@@ -101,7 +102,7 @@ def may_refuse_choices(error: ApiError, body: Mapping[str, Any]) -> bool:
         return False
     is_too_much = error.status == 413 or error.says(r"too large")
     is_refusal = error.status in (400, 422) and culprit(error, body) in (None, "n")
-    return is_too_much or is_refusal or (error.status in (500, 501) and error.says(r"\bn\b"))
+    return is_too_much or is_refusal or (error.status not in (401, 429) and error.says(_CHOICES))
 
 
 def is_bad_value(error: ApiError, name: str) -> bool:

@@ -12,7 +12,7 @@ from grader.models.meter import Meter
 from grader.models.retry import TransientError
 from grader.models.web import dig
 
-_MOST_CHOICES = 8  # the least that a large provider allows
+MOST_CHOICES = 8  # the least that a large provider allows
 _COPIES_TO_GIVE_UP = 3
 
 
@@ -50,9 +50,12 @@ class Choices:
     def complete(self, request: ChatRequest, wanted: int) -> Completion:
         """Gives an answer, with as many of the others that are wanted as came with it."""
         only_copies = self._replies["copies"] >= _COPIES_TO_GIVE_UP and not self._replies["varied"]
-        count = 1 if only_copies else min(wanted, _MOST_CHOICES)
+        count = 1 if only_copies else wanted
         answer = self._chat.complete(replace(request, choices=count))
-        if not answer.others or request.model.temperature == 0:
+        is_sampled = request.model.temperature != 0 or any(
+            repair.name == "temperature" for repair in answer.repairs
+        )
+        if not (answer.others and is_sampled):
             return answer
         are_copies = all(each.text == answer.text for each in answer.others)
         self._replies["copies" if are_copies else "varied"] += 1

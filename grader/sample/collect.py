@@ -138,7 +138,7 @@ def _drawing(suite: SuitePlan, session: Session) -> Drawing:
         graded = (case, suite.judge, sampling.variations, suite.metrics, sampling.samples)
         variants = filter(None, (suite.base_for(case), suite.head))
         drawers = [Drawer(session, each, *graded) for each in variants]
-        series = [Series(each, [], each.leads) for each in drawers]
+        series = [Series(each, [], each.batches) for each in drawers]
         base, head = series[0].samples if series[1:] else None, series[-1].samples
         fixture, sent = case.fixture, suite.sent[case]
         return Drawn(

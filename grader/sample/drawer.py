@@ -1,8 +1,9 @@
 """Draws one side's graded samples of one document."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 from grader.core.cases import Case
 from grader.core.chat import ChatRequest, Completion
@@ -13,6 +14,7 @@ from grader.core.options import Metrics
 from grader.core.redaction import redact
 from grader.core.results import Sample
 from grader.grade.summary import grade_summary
+from grader.models.choices import MOST_CHOICES
 from grader.plan.variants import Variant
 from grader.sample.cache import CacheEntry
 from grader.sample.receipts import Asked
@@ -45,11 +47,14 @@ class Drawer:
         self._receipts = session.receipts(variant, case)
         self._exact = variant.question(variant.request(case))
 
-    @property
-    def leads(self) -> bool:
-        """Tells whether the request for sample 0 also asks for the other first samples."""
+    @cached_property
+    def batches(self) -> list[range]:
+        """Groups the first samples by the request that can ask for them together."""
         is_seeded = self._variant.model.seed is not None  # each seed needs a request of its own
-        return self._first > 1 and not is_seeded and self._summariser.several is not None
+        if is_seeded or self._summariser.several is None:
+            return []
+        first = range(self._first)
+        return [first[start : start + MOST_CHOICES] for start in first[::MOST_CHOICES]]
 
     def __call__(self, index: int) -> Sample:
         session, side = self._session, (self._variant, self._case.fixture.id)
@@ -101,18 +106,35 @@ class Drawer:
         return self._variant.question(self._request(index)) if is_varied else self._exact, index
 
     def _entry(self, asked: Asked) -> CacheEntry:
+        later = next((each[1:] for each in self.batches if each[0] == asked[1]), range(0))
+        entry, was_asked = self._answer(asked, later)
+        # A run with fewer samples has left the start of this batch in the cache.
+        if not was_asked and later[1:] and self._lacks(later[-1]):
+            start = next(filter(self._lacks, later), later[-1])
+            with suppress(CallError):  # it is asked for again alone, and fails aloud then
+                self._answer(self._asked(start), range(start + 1, later.stop))
+        return entry
+
+    def _lacks(self, index: int) -> bool:
+        return self._session.answers.lacks(self._summariser.name, self._asked(index), is_lasting)
+
+    def _answer(self, asked: Asked, along: Sequence[int]) -> tuple[CacheEntry, bool]:
+        """Gives the answer, and whether this call had to ask for it."""
+        was_asked = False
+
         def ask() -> tuple[object, str]:
-            return self._to_store(self._summarise(asked[1]))
+            nonlocal was_asked
+            was_asked = True
+            return self._to_store(self._summarise(asked[1], along))
 
-        return self._session.answers.get(self._summariser.name, asked, ask, is_lasting)
+        return self._session.answers.get(self._summariser.name, asked, ask, is_lasting), was_asked
 
-    def _summarise(self, index: int) -> Completion:
+    def _summarise(self, index: int, along: Sequence[int]) -> Completion:
         source, several = self._summariser.name, self._summariser.several
-        if index or not (several and self.leads):
+        if not (several and along):
             return self._summariser.summarise(self._request(index), index)
         answers = self._session.answers
-        later = map(self._asked, range(1, self._first))
-        wanted = [asked for asked in later if answers.lacks(source, asked, is_lasting)]
+        wanted = [self._asked(each) for each in along if self._lacks(each)]
         answer = several(self._request(index), 1 + len(wanted))
         for asked, other in zip(wanted, answer.others, strict=False):
             with suppress(CallError):  # it is asked for again alone, and fails aloud then

@@ -28,7 +28,7 @@ def estimate(
             for variant in filter(None, (suite.base_for(case), suite.head)):
                 count = suite.sampling.max_samples if every_sample else suite.sampling.samples
                 tally.add(suite, variant, case, count)
-    calls, tokens = tally.calls, tally.tokens
+    calls, tokens, prices = tally.calls, tally.tokens, session.prices(suites)
     return Estimate(
         summaries=calls["summary"],
         judge_calls=calls["judge"],
@@ -36,7 +36,10 @@ def estimate(
         input_tokens=tokens.input.total(),
         output_tokens=tokens.output.total(),
         max_calls=calls["summary"] + calls["judge"] + calls["resampling"],
-        cost=tokens.cost(session.prices(suites)),
+        cost=tokens.cost(prices),
+        requests=calls["request"],
+        input_tokens_without_n=tally.tokens_without_n.input.total(),
+        cost_without_n=tally.tokens_without_n.cost(prices),
     )
 
 
@@ -44,6 +47,7 @@ class _Tally:
     def __init__(self, session: Session) -> None:
         self.calls: Counter[str] = Counter()
         self.tokens = TokenCounts()
+        self.tokens_without_n = TokenCounts()
         self._session = session
         self._seen: set[object] = set()
 
@@ -52,11 +56,15 @@ class _Tally:
         drawer = Drawer(
             self._session, variant, case, None, sampling.variations, first=sampling.samples
         )
-        for name, summary in drawer.cached(count):
+        leaders = {index: batch[0] for batch in drawer.batches for index in batch}
+        requests: set[int] = set()
+        for index, (name, summary) in enumerate(drawer.cached(count)):
             if not self._is_new(name):
                 return  # both sides send the same
             if summary is None:
-                self._add_summary(variant, case)
+                request = leaders.get(index, index)
+                self._add_summary(variant, case, comes_along=request in requests)
+                requests.add(request)
             else:
                 self.calls["cached"] += 1
             if suite.judge:
@@ -65,12 +73,14 @@ class _Tally:
         judged_rows = sum(check.needs_judge for check in case.checks)
         self.calls["resampling"] += resamples * (1 + judged_rows)
 
-    def _add_summary(self, variant: Variant, case: Case) -> None:
+    def _add_summary(self, variant: Variant, case: Case, comes_along: bool) -> None:
         self.calls["summary"] += 1
+        self.calls["request"] += not comes_along
         if variant.model.name:
             sent = _tokens(*(message.content for message in variant.request(case).messages))
             written = min(_SUMMARY_TOKENS, variant.model.max_tokens or _SUMMARY_TOKENS)
-            self.tokens.add(variant.model.name, sent, written)
+            self.tokens.add(variant.model.name, 0 if comes_along else sent, written)
+            self.tokens_without_n.add(variant.model.name, sent, written)
 
     def _add_judging(self, name: str, asked: list[tuple[str, ...]], summary: str | None) -> None:
         for question in asked:
@@ -81,7 +91,8 @@ class _Tally:
                 continue
             self.calls["judge"] += 1
             sent = _JUDGE_PROMPT_TOKENS + _tokens(*question[1:]) + _SUMMARY_TOKENS * (not summary)
-            self.tokens.add(name, sent, _JUDGE_ANSWER_TOKENS)
+            for tokens in (self.tokens, self.tokens_without_n):
+                tokens.add(name, sent, _JUDGE_ANSWER_TOKENS)
 
     def _is_new(self, request: object) -> bool:
         known = len(self._seen)

@@ -20,8 +20,8 @@ class Series(NamedTuple):
 
     draw: Draw
     samples: list[Sample]
-    # Whether the others wait for sample 0, which brings them along or warms the provider's cache.
-    leads: bool = False
+    # In each, the others wait for the first, which brings them along or warms the provider's cache.
+    batches: Sequence[range] = ()
 
 
 @dataclass(eq=False)
@@ -87,12 +87,13 @@ class Sampler:
         wanted = job.wanted()
         for series in job.series:
             numbers = range(len(series.samples), wanted)
-            own = [(next(self._places), _Task(job, series, number)) for number in numbers]
+            own = {number: (next(self._places), _Task(job, series, number)) for number in numbers}
             job.outstanding += len(own)
-            if series.leads and own and not series.samples:
-                (place, first), *followers = own
-                own = [(place, first._replace(followers=followers))]
-            for each in own:
+            for batch in (each for each in series.batches if each[0] in own):
+                place, first = own[batch[0]]
+                followers = [own.pop(number) for number in batch[1:] if number in own]
+                own[batch[0]] = place, first._replace(followers=followers)
+            for each in own.values():
                 tasks.put(each)
         self._progress.add(job.outstanding)
         return job.outstanding

@@ -21,18 +21,27 @@ def why_it_ran(suite: Suite) -> str:
 
 
 def estimate_lines(estimate: Estimate) -> list[tuple[str, str]]:
+    is_shared = estimate.requests not in (None, estimate.summaries)
     lines = [
         ("Summaries", f"{estimate.summaries:,}"),
+        *[("Requests for them", f"{estimate.requests or 0:,}")] * is_shared,
         ("Judge calls", f"{estimate.judge_calls:,}"),
         ("Already cached", f"{estimate.cached_calls:,}"),
         ("Calls at most, with resampling", f"{estimate.max_calls:,}"),
         ("Estimated input tokens", f"{estimate.input_tokens:,}"),
         ("Estimated output tokens", f"{estimate.output_tokens:,}"),
     ]
-    return lines if estimate.cost is None else [*lines, ("Estimated cost", money(estimate.cost))]
+    if estimate.cost is not None:
+        lines.append(("Estimated cost", money(estimate.cost)))
+    if is_shared:
+        tokens, cost = f"{estimate.input_tokens_without_n:,} input tokens", estimate.cost_without_n
+        lines.append(("If the server gives one summary a request", money(cost) if cost else tokens))
+    return lines
 
 
 def money(cost: float) -> str:
+    if 0 < cost < 0.0001:
+        return "under $0.0001"
     return f"${cost:,.2f}" if cost >= 0.1 or not cost else f"${cost:.4f}"
 
 

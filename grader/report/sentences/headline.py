@@ -49,7 +49,8 @@ def verdict_word(report: Report) -> str:
 def report_headline(report: Report, quote: Quote = plain_name) -> Headline:
     if report.estimate:
         estimate = report.estimate
-        calls = counted(estimate.summaries + estimate.judge_calls, "model call")
+        requests = estimate.requests or estimate.summaries
+        calls = counted(requests + estimate.judge_calls, "model call")
         return Headline(_partial_tone(report), f"Dry run: {calls} planned, nothing was evaluated")
     result = _with_unguarded(report, _result(report, quote), quote)
     if change := languages.finding(report):

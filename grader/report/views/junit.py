@@ -36,6 +36,9 @@ def render_junit(report: Report) -> str:
         result: _Result = "error" if report.errors or report.missing_key else "skipped"
         run = _Case("mustkeep", "run", result, headline(report), "\n".join(report.errors))
         _add_suite(root, "mustkeep", [run], report)
+    if report.partial:
+        rest = _Case("mustkeep", "the rest of the run", "skipped", headline(report))
+        _add_suite(root, "partial", [rest], report)
     if finding := untested.finding(report):
         result = "failure" if report.unguarded_blocks else "skipped"
         edits = _Case("mustkeep", "edits", result, finding, "\n".join(untested.messages(report)))
