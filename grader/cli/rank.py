@@ -36,6 +36,8 @@ def command(models: tuple[str, ...], prompts: tuple[str, ...], **flags: Any) -> 
     Every prompt is tried with every model, beside today's.
     Exits 0 if a candidate is no worse than today's, 1 if all are worse, and otherwise 2.
     """
+    if not all(map(str.strip, (*models, *prompts))):
+        raise MustkeepError("--model and --prompt cannot be empty")
     if not (models or prompts):
         raise MustkeepError("name what to try beside today's, with --model or --prompt")
     settings, revisions = settings_from(flags), open_revisions(Path.cwd())

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from grader.models.prices import list_price
-from tests.support.provider import api_error, completion, with_choices
+from tests.support.provider import Reply, api_error, completion, with_choices
 from tests.support.suites import (
     CONFIG,
     DOCUMENT,
@@ -98,7 +98,20 @@ def test_a_candidate_that_has_clearly_failed_is_not_paid_for_further(market, sum
 def test_a_dry_run_gives_the_cost_and_asks_nothing(market, summariser):
     estimate = rank(market, "cheap", "middling", flags=["--dry-run"]).report["estimate"]
     assert (estimate["summaries"], summariser.requests) == (15, [])
-    assert estimate["cost"] == pytest.approx(5 * (38 * 13 + 200 * 36) / 1e6, rel=0.01)
+    assert estimate["cost"] == pytest.approx((38 * 13 + 5 * 200 * 36) / 1e6, rel=0.01)
+    assert estimate["costWithoutN"] == pytest.approx(5 * (38 * 13 + 200 * 36) / 1e6, rel=0.01)
+
+
+def test_no_comparison_is_claimed_where_todays_model_is_retired(market):
+    market.write({"mustkeep.yml": CONFIG.replace("test-model", "retired") + PRICES})
+    done = rank(market, "forgetful", "cheap")
+    assert (done.report["best"], done.report["today"]["verdict"]) == (1, "error")
+    assert done.stdout.startswith("Today's could not run")
+    assert "no worse" not in done.stdout
+
+
+def test_an_empty_name_is_not_taken_for_todays(market):
+    assert rank(market, "", "cheap").returncode == 2
 
 
 def test_the_page_plots_each_priced_candidate_and_keeps_names_as_text(market):
@@ -152,6 +165,42 @@ def test_one_request_brings_the_first_samples_and_each_is_cached_alone(harbour, 
     assert (asked(summariser), more["usage"]["cachedCalls"]) == ([3, 1], 3)
 
 
+def test_a_dry_run_counts_the_requests_of_a_run_that_has_some_samples_cached(market, summariser):
+    drafts = itertools.count()
+    summariser.respond = with_choices(lambda request: f"{obedient(request)} Draft {next(drafts)}.")
+    evaluate(market, "--samples", 3, command=("run",))
+    planned = evaluate(market, "--samples", 20, "--dry-run", command=("run",)).report["estimate"]
+    evaluate(market, "--samples", 20, "--concurrency", 1, command=("run",))
+    assert (asked(summariser), planned["summaries"], planned["requests"]) == ([3, 5, 8, 4], 17, 3)
+    assert planned["inputTokens"] * 17 == planned["inputTokensWithoutN"] * 3
+    assert planned["cost"] < planned["costWithoutN"]
+
+
+def test_a_documents_requests_stay_together_where_n_is_ignored(harbour, summariser):
+    harbour.write({"fixtures/more.json": fixture(text=f"{DOCUMENT} More.")})
+    evaluate(harbour, "--concurrency", 1, command=("run",))
+    texts = itertools.groupby(each.text for each in summariser.requests)
+    assert [len(list(group)) for _, group in texts] == [5, 5]
+
+
+def test_copies_count_at_temperature_0_only_where_the_model_takes_it(harbour, summariser):
+    copying = summariser.respond = with_choices(obedient)
+    flags = ["--temperature", 0, "--max-samples", 3, "--no-cache"]
+    evaluate(harbour, *flags, command=("run",))
+    assert asked(summariser) == [3]
+    refusal = api_error(400, "Unsupported parameter: 'temperature'", param="temperature")
+    summariser.respond = lambda each: refusal if "temperature" in each.body else copying(each)
+    evaluate(harbour, *flags, command=("run",))
+    assert asked(summariser) == [3, 3, 3, 1, 1]
+
+
+@pytest.mark.parametrize("fault", [api_error(500, "Internal error"), Reply({"choices": []})])
+def test_a_server_that_breaks_on_n_is_asked_without_it(harbour, summariser, fault):
+    summariser.respond = lambda request: fault if "n" in request.body else obedient(request)
+    assert evaluate(harbour, command=("run",)).returncode == 0
+    assert asked(summariser) == [5, 5, 5, *[1] * 5]
+
+
 def test_copies_from_one_request_are_not_taken_for_samples(harbour, summariser):
     summariser.respond = with_choices(obedient)
     report = evaluate(harbour, command=("run",)).report
@@ -166,6 +215,8 @@ def test_copies_from_one_request_are_not_taken_for_samples(harbour, summariser):
         api_error(400, "n must be at most 1"),
         api_error(400, "Multiple candidates is not enabled for this model"),
         api_error(422, "n_cmpl cannot be greater than the number of slots"),
+        api_error(500, "Only one completion choice is allowed"),
+        api_error(404, "No endpoints found that can handle the requested parameters"),
     ],
     ids=lambda reply: json.dumps(reply.body["error"]["message"])[:20],
 )

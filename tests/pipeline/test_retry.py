@@ -39,7 +39,8 @@ def test_each_row_alone_equals_its_row_in_the_whole_run_and_costs_nothing(edited
 @pytest.mark.parametrize("command", [("run",), ("compare", "--base", "main")])
 def test_a_partial_pass_says_so_and_is_neither_recorded_nor_merged(edited, command, tmp_path):
     history, page, comment = (tmp_path / name for name in ("h.jsonl", "r.html", "r.md"))
-    outputs = ["--history", history, "--html", page, "--markdown", comment]
+    junit = tmp_path / "r.xml"
+    outputs = ["--junit", junit, "--history", history, "--html", page, "--markdown", comment]
     done = evaluate(edited, "--fact", "handover", *outputs, command=command)
     assert done.returncode == 0
     assert done.report["partial"] == {"documents": [], "facts": ["handover"]}
@@ -53,6 +54,7 @@ def test_a_partial_pass_says_so_and_is_neither_recorded_nor_merged(edited, comma
     assert all(
         "Partial run" in text for text in (done.stdout, page.read_text(), comment.read_text())
     )
+    assert '<skipped message="Partial run' in junit.read_text()
     assert not history.exists() or not history.read_text()
     saved = (edited.root.parent / "report.json").rename(tmp_path / "partial.json")
     assert evaluate(edited, saved, command=["merge"]).returncode == 2

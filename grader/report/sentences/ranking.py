@@ -16,6 +16,11 @@ def conclusion(ranking: Ranking) -> str:
     passing = [each for each in ranking.candidates if each.verdict == "pass"]
     if not passing:
         return "No candidate is shown to be as good as today's."
+    if not _is_compared(ranking):
+        chosen = passing if ranking.best is None else [ranking.candidates[ranking.best]]
+        which = "Those that pass" if ranking.best is None else "The cheapest that passes"
+        names = listed(name(each, ranking) for each in chosen)
+        return f"Today's could not run, so nothing is compared. {which} as a new suite: {names}."
     if ranking.best is None:
         return f"No worse than today's: {listed(name(each, ranking) for each in passing)}."
     best, today = ranking.candidates[ranking.best], ranking.today
@@ -28,6 +33,10 @@ def conclusion(ranking: Ranking) -> str:
     )
 
 
+def _is_compared(ranking: Ranking) -> bool:
+    return ranking.today is None or ranking.today.verdict != "error"
+
+
 def name(standing: Standing, ranking: Ranking) -> str:
     is_todays_prompt = ranking.today is not None and standing.prompt == ranking.today.prompt
     return standing.model if is_todays_prompt else f"{standing.prompt} with {standing.model}"
@@ -36,26 +45,31 @@ def name(standing: Standing, ranking: Ranking) -> str:
 def table(ranking: Ranking) -> list[list[str]]:
     rows = [_cells(ranking.today, "today's")] if ranking.today else []
     for position, each in enumerate(ranking.candidates):
-        rows.append(_cells(each, _VERDICTS[each.verdict] + ", best" * (position == ranking.best)))
+        is_alone = each.verdict == "pass" and not _is_compared(ranking)
+        verdict = "passes" if is_alone else _VERDICTS[each.verdict]
+        rows.append(_cells(each, verdict + ", best" * (position == ranking.best)))
     return rows
 
 
 def _cells(standing: Standing, verdict: str) -> list[str]:
     lost = listed((f"{each.label} in {each.document}" for each in standing.lost), most=2)
+    no_price = "" if standing.verdict == "error" else "no price"
     return [
         standing.prompt,
         standing.model,
         verdict,
         lost + " (at least)" * bool(lost and standing.untried_documents),
         "" if standing.kept is None else f"{standing.kept:.0%}",
-        "no price" if standing.cost_per_1000 is None else money(standing.cost_per_1000),
+        no_price if standing.cost_per_1000 is None else money(standing.cost_per_1000),
         "" if standing.seconds is None else f"{standing.seconds:.1f} s",
     ]
 
 
 def remarks(ranking: Ranking) -> Iterator[str]:
     passing = [each for each in ranking.candidates if each.verdict == "pass"]
-    if passing and (rate := min(each.smallest_seen_rate or 0 for each in passing)):
+    if not _is_compared(ranking):
+        yield "With nothing to compare with, a fact that is lost only some of the time can pass."
+    elif passing and (rate := min(each.smallest_seen_rate or 0 for each in passing)):
         yield (
             f"These samples would usually see a fact fall from always kept to {rate:.0%} or less. "
             "A smaller loss can pass; raise --samples and --max-samples to see one."
@@ -63,7 +77,10 @@ def remarks(ranking: Ranking) -> Iterator[str]:
     elif passing:
         yield "These samples are too few to tell a loss from chance; raise --max-samples."
     if unpriced := [name(each, ranking) for each in passing if each.cost_per_1000 is None]:
-        yield f"Left out of the choice for lack of a price: {listed(unpriced)}. Set `prices`."
+        yield (
+            f"Left out of the choice for lack of a price: {listed(unpriced)}. That needs a list "
+            "price or `prices`, and answers that count their tokens."
+        )
     for each in ranking.candidates:
         if each.untried_documents and each.verdict == "fail":
             spared = counted(each.untried_documents, "more document")

@@ -16,7 +16,8 @@ def rank(today: Sequence[SuitePlan], others: Sequence[Contender], session: Sessi
     standings, todays = zip(*(try_out(each, session) for each in others), strict=True)
     if isinstance(session.slots.stopped, MissingKeyError):
         raise session.slots.stopped
-    fullest = max(filter(None, todays), key=lambda each: each.samples, default=Standing())
+    unrun = Standing(verdict="error")
+    fullest = max(filter(None, todays), key=lambda each: each.samples, default=unrun)
     own = contender(today)
     priced = {
         position: each.cost_per_1000
