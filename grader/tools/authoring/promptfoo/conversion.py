@@ -18,7 +18,7 @@ from grader.tools.authoring.promptfoo.cases import read_default, read_tests
 from grader.tools.authoring.promptfoo.origin import Origin, as_mapping, is_code
 from grader.tools.authoring.promptfoo.prompts import read_prompts
 from grader.tools.authoring.promptfoo.providers import ImportedModel, read_models
-from grader.tools.authoring.promptfoo.writer import Placed, Shelf, Writer, unique_name
+from grader.tools.authoring.promptfoo.writer import Placed, Shelf, Writer, names_for
 
 _KEYS = ("prompts", "providers", "targets", "tests", "defaultTest", "scenarios")
 # These change no request and no verdict.
@@ -104,7 +104,7 @@ def _suites(
         if model and model.prompts and not any(label.startswith(str(p)) for p in model.prompts):
             continue
         name = f"{label} {model.label}" if model and models[1:] else label
-        ids.add(name := unique_name(name, ids.__contains__))
+        ids.add(name := next(choice for choice in names_for(name) if choice not in ids))
         yield {
             "id": name,
             "prompt": from_folder(each.reference, at),

@@ -4,7 +4,7 @@ import itertools
 import json
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from grader.core import paths
@@ -49,6 +49,8 @@ class Writer:
         self.has_claims = False
         self._origin, self._folder = origin, folder
         self._taken = {config, paths.join(folder, "mustkeep.yml")}
+        # Those not yet tried, since thousands of tests may share a description.
+        self._stems: dict[tuple[str, str], Iterator[str]] = {}
 
     def place(self, prompt: ImportedPrompt, tests: Sequence[ImportedTest]) -> Placed:
         copy = prompt.load_copy(self._origin)
@@ -92,21 +94,20 @@ class Writer:
         return shelf
 
     def _free(self, folder: str, name: str, suffix: str) -> str:
-        def path(stem: str) -> str:
-            return paths.join(folder, stem + suffix)
-
-        def is_taken(stem: str) -> bool:
-            is_there = path(stem) in self._taken or self._origin.tree.glob(path(stem))
-            return bool(is_there) or stem == "mustkeep"
-
-        self._taken.add(found := path(unique_name(name, is_taken)))
-        return found
+        stems = self._stems.setdefault((folder, name), names_for(name))
+        choices = (paths.join(folder, stem + suffix) for stem in stems if stem != "mustkeep")
+        path = next(
+            each for each in choices if each not in self._taken and not self._origin.tree.glob(each)
+        )
+        self._taken.add(path)
+        return path
 
 
-def unique_name(name: str, is_taken: Callable[[str], bool]) -> str:
-    stem = re.sub(r"[^\w]+", "-", name.lower())[:_LONGEST_NAME].strip("-") or "unnamed"
-    choices = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-    return next(each for each in choices if not is_taken(each))
+def names_for(title: str) -> Iterator[str]:
+    """Yields a name fit for a file or a suite, and then the same with rising numbers."""
+    stem = re.sub(r"[^\w]+", "-", title.lower())[:_LONGEST_NAME].strip("-") or "unnamed"
+    yield stem
+    yield from (f"{stem}-{number}" for number in itertools.count(2))
 
 
 def _fitness_as_document(name: str, tests: Sequence[ImportedTest]) -> tuple[bool, bool, int]:
