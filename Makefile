@@ -33,6 +33,9 @@ benchmarks: .venv/dev
 	$(BIN)/python -m benchmarks.action
 	$(BIN)/python -m benchmarks.interpreters
 	$(BIN)/python -m benchmarks.exports
+	$(BIN)/python -m benchmarks.recorder
+	$(BIN)/python -m benchmarks.sdks .tools/sdks
+	$(BIN)/python -m benchmarks.local_chain
 ifdef DATA
 	$(BIN)/python -m benchmarks.matchers $(DATA)
 	$(BIN)/python -m benchmarks.judges $(DATA)

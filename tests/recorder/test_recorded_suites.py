@@ -13,16 +13,17 @@ from tests.support.vendors import KEYS, obeying
 
 # It starts in a few milliseconds, where one that imports an SDK takes a second.
 CLIENT = """import json, os, socket, sys
-def ask(rule, text, **more):
+def post(target, value):
     host, _, path = os.environ["OPENAI_BASE_URL"][7:].partition("/")
-    messages = [{"role": "system", "content": rule}]
-    messages += [{"role": "user", "content": f"<text>{text}</text>"}]
-    body = json.dumps({"model": "m", "messages": [m for m in messages if m["content"]], **more})
-    link = socket.socket()
+    body, link = json.dumps(value), socket.socket()
     link.connect(("127.0.0.1", int(host[10:])))
-    link.sendall(f"POST /{path}/chat/completions HTTP/1.0\\r\\nContent-Length: {len(body)}\\r\\n"
+    link.sendall(f"POST /{path}/{target} HTTP/1.0\\r\\nContent-Length: {len(body)}\\r\\n"
         f"Authorization: Bearer {os.environ['OPENAI_API_KEY']}\\r\\n\\r\\n{body}".encode())
-    reply = link.makefile().read().partition("\\n\\n")[2]
+    return link.makefile().read().partition("\\n\\n")[2]
+def ask(rule, text, **more):
+    messages = [{"role": "system", "content": rule}] * bool(rule)
+    messages += [{"role": "user", "content": f"<text>{text}</text>"}]
+    reply = post("chat/completions", {"model": "m", "messages": messages, **more})
     return reply if more.get("stream") else json.loads(reply)["choices"][0]["message"]["content"]
 document = sys.stdin.read()
 """
@@ -218,3 +219,22 @@ def test_a_dry_run_says_what_it_cannot_know(repo, vendors):
     project(repo)
     done = evaluate(repo, ALLOW, "--dry-run")
     assert ("does not start the program" in done.stdout, vendors.requests) == (True, [])
+
+
+def test_a_program_may_cope_with_a_request_that_is_declined(repo, vendors):
+    vendors.respond = lambda request: (
+        api_error(400, "Too long.") if "All at once" in request.text else obeying(request)
+    )
+    app = SINGLE.replace("print", "try: ask('All at once.', document)\nexcept KeyError: print")
+    project(repo, app)
+    assert evaluate(repo, ALLOW, "--samples", 1, command=("run",)).returncode == 0
+
+
+def test_embeddings_are_no_step_of_the_chain_and_are_paid_for_once(repo, vendors):
+    app = SINGLE.replace("print", "post('embeddings', {'model': 'e', 'input': 'Why?'})\nprint")
+    project(repo, app)
+    repo.write({"app.py": app.replace("Summarise.", "Omit price.")})
+    done = evaluate(repo, ALLOW, "--samples", 1, "--max-samples", 1)
+    asked = [request.path.rpartition("/")[2] for request in vendors.requests]
+    assert sorted(asked) == ["completions", "completions", "embeddings"]
+    assert (price(done)["lostAt"], done.report["usage"]["inputTokens"]) == (1, 207)

@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import threading
+import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -17,6 +18,7 @@ from grader.core.settings import Settings
 from grader.models.recorder.asking import Asking
 from grader.models.recorder.providers import Upstreams
 from grader.models.recorder.replies import read_reply
+from grader.models.retry import Policy
 from grader.sample.session import Session
 from tests.support.provider import Reply, api_error
 from tests.support.vendors import KEYS
@@ -288,3 +290,18 @@ def test_a_real_key_is_replaced_under_any_name_and_none_is_made_up():
 def test_azure_alone_leaves_openais_address_unset():
     found = variables(AZURE_OPENAI_ENDPOINT="http://127.0.0.1:9", AZURE_OPENAI_API_KEY="k")
     assert (found["OPENAI_BASE_URL"], found["OPENAI_API_BASE"]) == (None, None)
+
+
+def test_a_slow_step_beside_quick_ones_is_paid_for_once(vendors, monkeypatch):
+    monkeypatch.setattr("grader.models.retry.Policy", lambda: Policy(shortest_timeout=0))
+    monkeypatch.setattr("grader.models.retry._LATENCY_FACTOR", 0)
+
+    def respond(request):
+        time.sleep(0.3 * ("Merge" in request.text))
+        return "Done."
+
+    vendors.respond = respond
+    with session() as own, own.recorder().take(0) as take:
+        post(take)
+        post(take, {"model": "m", "messages": [{"role": "user", "content": "Merge them."}]})
+    assert (len(take.calls), len(vendors.requests)) == (2, 2)

@@ -19,7 +19,7 @@ from grader.models.writer import Writer
 from grader.plan.edit import FileEdit
 from grader.tools.trace.chains import Step, partner
 from grader.tools.trace.losses import Loss
-from grader.tools.trace.masking import DOCUMENT, HOLE
+from grader.tools.trace.masking import HOLE
 from grader.tools.trace.parts import MAX_PARTS, QUOTED_CHARS, UndoablePart
 from grader.tools.trace.segments import Segment, SegmentedEdit
 from grader.tools.trace.source_lines import SourceLines
@@ -96,9 +96,8 @@ class CallEdit:
             if document == self._document:
                 return value[1]
             # A variation of the document ends in white space of its own, which a part gets too.
-            return (
-                document if hole[0] == DOCUMENT else value[1] + document[len(document.rstrip()) :]
-            )
+            is_as_written = value[1] == self._document.strip()
+            return document if is_as_written else value[1] + document[len(document.rstrip()) :]
 
         values: dict[JsonPath, object] = {
             text.path: HOLE.sub(fill, template)

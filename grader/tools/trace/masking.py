@@ -1,7 +1,9 @@
 """Leaves the document and earlier answers out of a recorded text, so that its own words remain."""
 
 import functools
+import html
 import itertools
+import json
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -27,17 +29,19 @@ class Masked(NamedTuple):
 
 def masked(text: str, document: str, answers: Sequence[str]) -> Masked:
     found: list[Quoted] = []
-    whole = [(document, DOCUMENT), *((a, ANSWERS) for a in sorted(answers, key=len, reverse=True))]
-    for source, hole in whole:
-        if len(source := source.strip()) >= (1 if hole == DOCUMENT else _SHORTEST):
-            for start, end in _gaps(found, len(text)):
-                places = re.finditer(re.escape(source), text[start:end])
-                found += (Quoted(start + at.start(), start + at.end(), hole) for at in places)
-    has_all = any(each.hole == DOCUMENT for each in found)
-    sources = [*[(document, PART)] * (not has_all), *((each, ANSWERS) for each in answers)]
+    documents = _written_forms(document.strip(), text)
+    answers = [form for each in answers for form in _written_forms(each.strip(), text)]
+    for source in filter(None, documents):
+        found += _places(source, DOCUMENT, text, found)
+    parts = [] if found else documents
+    for source in sorted(answers, key=len, reverse=True):
+        found += _places(source, ANSWERS, text, found) if len(source) >= _SHORTEST else []
+    sources = [*((each, PART) for each in parts), *((each, ANSWERS) for each in answers)]
     for start, end in _gaps(found, len(text)):
         for each in _quotations(text[start:end], sources):
             found.append(Quoted(start + each.start, start + each.end, each.hole))
+    for line in _short_lines(document) if parts else ():
+        found += _places(line, PART, text, found)
     template, values, last = "", [], 0
     for start, end, hole in _joined(sorted(found), text):
         is_all = hole == PART and text[start:end].split() == document.split()
@@ -45,6 +49,32 @@ def masked(text: str, document: str, answers: Sequence[str]) -> Masked:
         values.append((DOCUMENT if is_all else hole, text[start:end]))
         last = end
     return Masked(template + text[last:], tuple(values))
+
+
+def _written_forms(source: str, text: str) -> list[str]:
+    """Gives the source, and the ways of escaping it for JSON or HTML that the text may have."""
+    forms = [source]
+    if "\\" in text:
+        forms += (json.dumps(source, ensure_ascii=each)[1:-1] for each in (True, False))
+    if "&" in text:
+        forms += (html.escape(source, quote=each) for each in (True, False))
+    return list(dict.fromkeys(forms))
+
+
+@functools.lru_cache(maxsize=8)
+def _short_lines(document: str) -> list[str]:
+    """Gives the lines that hold no run of words, the longest first. One word could be anyone's."""
+    lines = dict.fromkeys(line.strip() for line in document.splitlines())
+    short = (each for each in lines if " " in each and len(_WORD.findall(each)) < _RUN)
+    return sorted(short, key=len, reverse=True)
+
+
+def _places(source: str, hole: str, text: str, found: Sequence[Quoted]) -> list[Quoted]:
+    return [
+        Quoted(start + at.start(), start + at.end(), hole)
+        for start, end in (_gaps(found, len(text)) if source in text else ())
+        for at in re.finditer(re.escape(source), text[start:end])
+    ]
 
 
 def _gaps(found: Sequence[Quoted], length: int) -> list[tuple[int, int]]:
@@ -69,7 +99,7 @@ class _Indexed(NamedTuple):
     places: dict[tuple[str, ...], list[int]]  # of each run of words
 
 
-@functools.lru_cache(maxsize=64)
+@functools.lru_cache(maxsize=256)
 def _indexed(text: str) -> _Indexed:
     spans = [word.span() for word in _WORD.finditer(text)]
     indexed = _Indexed([text[start:end] for start, end in spans], spans, {})
@@ -88,7 +118,9 @@ def _quotations(text: str, sources: Sequence[tuple[str, str]]) -> Iterator[Quote
             for source, hole, index in indexes
             for place in index.places.get(tuple(own.words[at : at + _RUN]), ())[:_MOST_PLACES]
         ]
-        if not runs:
+        # The full stop of an instruction is also the one before a chunk that starts a sentence.
+        is_attached = at and own.spans[at - 1][1] == own.spans[at][0] and own.words[at] in ".:!?"
+        if is_attached or not runs:
             at += 1
             continue
         length, hole, place, source = max(runs, key=lambda run: run[0])

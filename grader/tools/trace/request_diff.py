@@ -1,30 +1,33 @@
 """Shows how the requests that a program sent differ between base and head."""
 
 import difflib
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
 from grader.core.english import counted
 from grader.tools.trace.chains import Step, partner
 from grader.tools.trace.masking import ANSWERS
 
+_Pair = tuple[Step | None, Step | None]
+_Rewording = tuple[tuple[str, str], ...]
+
 _MOST_CHANGES = 12  # a value that a program takes from each document would make one a document
 
 
 def request_diff(runs: Iterable[tuple[str, Sequence[Step], Sequence[Step]]]) -> str:
     """Takes a run of base and one of head for each document, and shows each change once."""
-    changes: dict[str, str] = {}
+    changes: dict[_Rewording, str] = {}
     cut = ""
     for document, base, head in runs:
-        places: dict[str, tuple[list[int], list[int]]] = {}
+        alike: dict[_Rewording, list[_Pair]] = {}
         for old, new in _pairs(base, head):
-            if change := _changed_lines(old.shown if old else "", new.shown if new else ""):
-                for numbers, step in zip(
-                    places.setdefault(change, ([], [])), (old, new), strict=True
-                ):
-                    numbers += [step.number] if step else []
-        for change, (before, after) in places.items():
+            if _text(old) != _text(new):
+                alike.setdefault(_rewording(_text(old), _text(new)), []).append((old, new))
+        for rewording, pairs in alike.items():
+            before, after = zip(*pairs, strict=True)
             title = f"--- base: {_calls(before, base)}\n+++ head: {_calls(after, head)}"
-            changes.setdefault(change, f"{title}\n{change}\n")
+            lines = _changed_lines(_text(before[0]), _text(after[0]))
+            changes.setdefault(rewording, f"{title}\n{lines}\n")
         if not cut and (shares := [_share(base), _share(head)])[0] != shares[1]:
             title = f"--- base: what is sent of {document}\n+++ head: what is sent of {document}"
             cut = f"{title}\n@@ -1 +1 @@\n-{shares[0]}\n+{shares[1]}\n"
@@ -34,7 +37,7 @@ def request_diff(runs: Iterable[tuple[str, Sequence[Step], Sequence[Step]]]) -> 
     return "".join([*shown, cut])
 
 
-def _pairs(base: Sequence[Step], head: Sequence[Step]) -> Iterator[tuple[Step | None, Step | None]]:
+def _pairs(base: Sequence[Step], head: Sequence[Step]) -> Iterator[_Pair]:
     pairs = [(partner(step, head, base), step) for step in head]
     yield from pairs
     paired = {old.shown for old, _ in pairs if old}
@@ -46,10 +49,28 @@ def _changed_lines(before: str, after: str) -> str:
     return "\n".join(list(lines)[2:])
 
 
-def _calls(numbers: Sequence[int], steps: Sequence[Step]) -> str:
-    if not (numbers := sorted(set(numbers))):
+def _text(step: Step | None) -> str:
+    return step.shown if step else ""
+
+
+def _rewording(before: str, after: str) -> _Rewording:
+    """Gives the words that differ, which the calls for all chunks share whatever else they hold."""
+    old, new = before.split(), after.split()
+    edits = difflib.SequenceMatcher(None, old, new).get_opcodes()
+    return tuple(
+        (" ".join(old[first:last]), " ".join(new[start:end]))
+        for tag, first, last, start, end in edits
+        if tag != "equal"
+    )
+
+
+def _calls(chosen: Iterable[Step | None], steps: Sequence[Step]) -> str:
+    if not (numbers := sorted({step.number for step in chosen if step})):
         return "no such call"
-    return f"call{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))} of {len(steps)}"
+    groups = itertools.groupby(enumerate(numbers), lambda each: each[1] - each[0])
+    rows = ([str(number) for _, number in group] for _, group in groups)
+    named = (f"{row[0]} to {row[-1]}" if row[2:] else ", ".join(row) for row in rows)
+    return f"call{'s' * (len(numbers) > 1)} {', '.join(named)} of {len(steps)}"
 
 
 def _share(steps: Sequence[Step]) -> str:
