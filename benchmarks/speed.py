@@ -20,10 +20,11 @@ import click
 from tabulate import tabulate
 
 from tests.support import apps, suites
-from tests.support.provider import Provider
+from tests.support.provider import Provider, with_choices
 from tests.support.repo import MUSTKEEP, Repo
 
-LATENCY, CONCURRENCY, REQUESTS_A_DOCUMENT = 0.2, 16, 20
+LATENCY, CONCURRENCY = 0.2, 16
+REQUESTS_A_DOCUMENT = 12  # one a side for the summaries, and one to judge each
 FILLER = "Analysts expect the harbour's container traffic to keep growing under its new owner. "
 FACTS = [
     *(suites.BUYER, suites.PRICE, suites.HANDOVER, suites.CONDITION),
@@ -37,7 +38,8 @@ class Run(NamedTuple):
     seconds: float
     megabytes: float
     requests: int
-    base_summaries: int
+    for_summaries: int
+    for_base: int
 
 
 class Bench:
@@ -73,7 +75,16 @@ class Bench:
         seconds = time.perf_counter() - start
         assert process.returncode == 0, f"mustkeep exited with {process.returncode}"
         first = [request.body["messages"][0]["content"] for request in self.server.requests]
-        return Run(seconds, megabytes, len(first), first.count(suites.PROMPT.strip()))
+        for_summaries = len(first) - sum(map(suites.is_judging, self.server.requests))
+        return Run(
+            seconds, megabytes, len(first), for_summaries, first.count(suites.PROMPT.strip())
+        )
+
+
+def provider() -> Provider:
+    drafts = itertools.count()
+    summarise = with_choices(lambda _: f"{SUMMARY} Draft {next(drafts)}.")
+    return Provider(lambda r: (suites.obedient if suites.is_judging(r) else summarise)(r), LATENCY)
 
 
 def peak_megabytes(process: subprocess.Popen) -> float:
@@ -96,14 +107,14 @@ def usual_suite(bench: Bench, runs: int) -> Iterator[tuple[str, Run, str, bool]]
         return median_of(bench.run(prompt, cache) for cache in caches)
 
     cold = typical(suites.HARMLESS, [f"cache-{n}" for n in range(runs)])
-    limit = 1.45 * bench.floor
-    yield "Cold", cold, f"{limit:.2f} s, 130 MB", cold.seconds <= limit and cold.megabytes < 130
+    met = cold.for_summaries <= 40 and cold.megabytes < 90
+    yield "Cold", cold, "40 requests for summaries, 90 MB", met
     warm = typical(suites.HARMLESS, ["cache-0"] * runs)
     yield "All cached", warm, "0.8 s, no request", warm.seconds < 0.8 and not warm.requests
     idle = typical(suites.PROMPT, ["unused"] * runs)
     yield "No prompt changed", idle, "0.5 s, no request", idle.seconds < 0.5 and not idle.requests
     second = bench.run(f"{suites.HARMLESS}Be brief.", "cache-0")
-    yield "Second push", second, "no base summary", not second.base_summaries
+    yield "Second push", second, "no base summary", not second.for_base
 
 
 def prompt_in_code(
@@ -137,15 +148,8 @@ def prompt_in_code(
 @click.option("--large/--no-large", default=True, help="200 and 2,000 documents: ten minutes.")
 @click.option("--earlier", metavar="COMMAND", help="The mustkeep that reads the prompt in a file.")
 def main(runs: int, large: bool, earlier: str | None) -> None:
-    numbers = itertools.count()
-
-    def respond(request):
-        if suites.is_judging(request):
-            return suites.obedient(request)
-        return f"{SUMMARY} Draft {next(numbers)}."
-
     results = []
-    with tempfile.TemporaryDirectory() as folder, Provider(respond, LATENCY) as server:
+    with tempfile.TemporaryDirectory() as folder, provider() as server:
         results += usual_suite(Bench(Path(folder, "usual"), server, 20), runs)
         results += prompt_in_code(Path(folder), server, runs, earlier)
         for documents in (200, 2000) if large else ():
@@ -154,10 +158,19 @@ def main(runs: int, large: bool, earlier: str | None) -> None:
             met = run.seconds <= limit and run.megabytes < 400
             results.append((f"{documents:,} documents", run, f"{limit:.0f} s, 400 MB", met))
     table = [
-        [name, f"{run.seconds:.2f} s", f"{run.megabytes:.0f} MB", f"{run.requests:,.0f}", target]
+        [
+            name,
+            f"{run.seconds:.2f} s",
+            f"{run.megabytes:.0f} MB",
+            f"{run.requests:,.0f}",
+            f"{run.for_summaries:,.0f}",
+            target,
+        ]
         for name, run, target, _ in results
     ]
-    click.echo(tabulate(table, ["Case", "Time", "Memory", "Requests", "Target"], "github"))
+    click.echo(
+        tabulate(table, ["Case", "Time", "Memory", "Requests", "For summaries", "Target"], "github")
+    )
     if missed := [name for name, *_, met in results if not met]:
         raise click.ClickException(f"Targets missed: {'; '.join(missed)}.")
 
