@@ -76,7 +76,7 @@ class Sample(Stored):
     verdicts: list[Verdict] = []  # one for each of the document's rows, in their order
     metrics: dict[str, float | None] = {}  # None where a metric could not be judged
     metric_errors: list[str] = []
-    language: str = ""  # its name in English, where a first sample shows it clearly
+    language: str = ""  # its name in English, where it is clear and the sides' words differ
     invented: list[Passage] = []  # claims that the judge found unsupported
     unsupported_values: list[Passage] = []  # numbers and dates that the document does not have
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import NamedTuple
@@ -74,6 +75,13 @@ def shown_part(reply: str, parts: Sequence[AnswerPart | None]) -> Excerpt | Abse
         if isinstance(found, Excerpt):
             return found
     return Excerpt(reply) if None in parts else found
+
+
+def measured_part(reply: str, parts: Sequence[AnswerPart | None]) -> Excerpt | None:
+    with suppress(TimeoutError):  # which each row reports
+        if isinstance(shown := shown_part(reply, parts), Excerpt):
+            return shown
+    return None
 
 
 def _tagged(reply: str, tag: str) -> Excerpt | Absent:

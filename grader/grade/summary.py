@@ -1,7 +1,6 @@
 """Grades one summary on every row of its case, and measures it."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TypeVar
 
 from grader.core.cases import Case, Check
@@ -14,8 +13,7 @@ from grader.core.verdicts import Groundedness, Verdict
 from grader.grade.facts import grade_fact
 from grader.grade.judges import Judge
 from grader.grade.metrics import format_problem, free_metrics, is_echo
-from grader.grade.parts import Excerpt, shown_part
-from grader.grade.written_language import written_language
+from grader.grade.parts import Excerpt, measured_part
 from grader.matching import Source, unsupported_values
 
 _Answer = TypeVar("_Answer")
@@ -26,7 +24,7 @@ def grade_summary(
 ) -> Sample:
     """Grades a summary. Without `metrics` only the rows are graded, as for a resample."""
     fixture, reply = case.fixture, answer.text
-    part = _measured_part(reply, fixture)
+    part = measured_part(reply, fixture.answer)
     shown = part or Excerpt(reply)
     summary, language = shown.text, fixture.graded_language
     named = metrics.targets if metrics else {}
@@ -76,7 +74,6 @@ def grade_summary(
         verdicts=verdicts,
         metrics=values,
         metric_errors=errors,
-        language=written_language(summary, fixture.text, language) if metrics else "",
         invented=shown.all_placed(judged.passages if judged else []),
         unsupported_values=shown.all_placed(unsupported),
     )
@@ -93,13 +90,6 @@ def grade_check(reply: str, check: Check, fixture: Fixture, judge: Judge | None)
     forbidden = check.role == "forbidden"
     source = Source(fixture.text, fixture.language)
     return grade_fact(reply, check.fact, check.language, ask, forbidden, fixture.answer, source)
-
-
-def _measured_part(reply: str, fixture: Fixture) -> Excerpt | None:
-    with suppress(TimeoutError):  # which each row reports
-        if isinstance(shown := shown_part(reply, fixture.answer), Excerpt):
-            return shown
-    return None
 
 
 def _try(ask: Callable[[], _Answer]) -> _Answer | str:

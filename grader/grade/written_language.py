@@ -1,19 +1,52 @@
-"""Tells which language a summary is written in."""
+"""Tells which language summaries are written in, where an edit may have changed it."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 
-from grader.core.per_document import per_document
-from grader.matching.scan import scan
+from grader.core.facts import Fixture
+from grader.core.results import Drawn, Sample
+from grader.grade.parts import Excerpt, measured_part
+from grader.matching.reading import read
 
 # A Latin word ends where Chinese begins, although no space parts them.
 _WORD = re.compile(r"[A-Za-zÀ-ɏ]+|[^\x00-ɏ]+")
 _ADDRESS = re.compile(r"https?://\S+")
 
 
-def written_language(summary: str, document: str, language: str) -> str:
+def with_languages(drawn: Drawn, fixture: Fixture) -> Drawn:
+    """Names the first samples' languages, unless the two sides plainly share their words."""
+    base, head = drawn.base_samples or (), drawn.head_samples
+    if not base or _share_words(_texts(base, fixture), _texts(head, fixture)):
+        return drawn  # which spares a usual run the detector's tables
+    names = {word for word in _WORD.findall(fixture.text) if word[0].isupper()}
+
+    def named(samples: Sequence[Sample]) -> list[Sample]:
+        return [
+            each.model_copy(update={"language": _language(_texts([each], fixture), names)})
+            for each in samples
+        ]
+
+    return replace(drawn, base_samples=named(base), head_samples=named(head))
+
+
+def _texts(samples: Sequence[Sample], fixture: Fixture) -> str:
+    """Joins what a reader sees of the samples that were measured."""
+    replies = (each.text for each in samples if each.metrics)
+    parts = (measured_part(reply, fixture.answer) or Excerpt(reply) for reply in replies)
+    return _ADDRESS.sub("", "\n".join(read(part.text).text for part in parts))
+
+
+def _share_words(base: str, head: str) -> bool:
+    """Tells whether most of head's letters, names aside, are in words that base has too."""
+    known = set(_WORD.findall(base))
+    words = [word for word in _WORD.findall(head) if not word[0].isupper()]
+    return 3 * sum(len(word) for word in words if word in known) > 2 * sum(map(len, words))
+
+
+def _language(summary: str, names: set[str]) -> str:
     """Names the language, or none where that is unsure. The document's names belong to none."""
-    names = _names(document)
-    words = _WORD.findall(_ADDRESS.sub("", scan(summary, language).reading.text))
+    words = _WORD.findall(summary)
     text = " ".join(word for word in words if word not in names)
     if found := _detected(text):
         return found
@@ -35,8 +68,3 @@ def _detected(text: str, may_guess: bool = False) -> str:
     if not is_sure or code == "un":
         return ""
     return "Chinese" if code.startswith("zh") else str(name).replace("_", " ").title()
-
-
-@per_document
-def _names(document: str) -> frozenset[str]:
-    return frozenset(word for word in _WORD.findall(document) if word[0].isupper())

@@ -128,7 +128,7 @@ class Scan:
 # A scan takes many times its text's memory, so the longer the texts, the fewer are remembered.
 _SHELVES = {
     characters: lru_cache(maxsize=texts)(Scan)
-    for characters, texts in ((5_000, 128), (50_000, 32), (math.inf, 2))
+    for characters, texts in ((5_000, 48), (50_000, 32), (math.inf, 2))
 }
 
 

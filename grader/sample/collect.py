@@ -9,6 +9,7 @@ from grader.core.notes import NoBase
 from grader.core.results import Drawn, JudgeInfo, ModelInfo
 from grader.gate.decision import Decision, Rules
 from grader.gate.suite import decide
+from grader.grade.written_language import with_languages
 from grader.plan.suite import SuitePlan
 from grader.sample.drawer import Drawer
 from grader.sample.fairness import is_troubled, model_change, other_models, without_answers_of
@@ -43,7 +44,9 @@ def collect(suites: Sequence[SuitePlan], session: Session, draw: Strategy) -> li
             suite = replace(suite, warnings=[*suite.warnings, *filter(None, [change])])
         if suite.base and session.summariser(suite.base).name == name:
             documents = _of_one_model(suite, documents, session)
-        results.append(sampled(suite, session, _unrepaired(planned, documents, session)))
+        pairs = zip(_unrepaired(planned, documents, session), suite.cases, strict=True)
+        documents = [with_languages(each, case.fixture) for each, case in pairs]
+        results.append(sampled(suite, session, documents))
     return results
 
 
