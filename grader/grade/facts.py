@@ -42,6 +42,9 @@ def grade_fact(
         verdict = seek_in(shown_part(reply, () if hides else answer))
     except TimeoutError:
         return Verdict(None, f"the path took more than {MAX_PATTERN_SECONDS:g} s; simplify it")
+    is_hidden = not forbidden and any(answer) and verdict.kept is False and not verdict.span
+    if is_hidden and not isinstance(fact, ClaimFact) and not fact.at and seek(reply).kept:
+        return Verdict(False, f"{verdict.reason}; only a part that readers do not see has it")
     if not forbidden or verdict.kept is None:
         return verdict
     if verdict.kept:

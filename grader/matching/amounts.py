@@ -3,8 +3,9 @@
 from decimal import Decimal
 
 from grader.matching.language import Language, every_scale_word
+from grader.matching.mentions import FRACTION_SIGNS
 from grader.matching.myriads import read_myriads
-from grader.matching.numerals import FRACTION_SIGNS, Amount, Read, read_digits, read_slashed
+from grader.matching.numerals import Amount, Read, read_digits, read_slashed
 from grader.matching.numerals import read_words as read_number_words
 from grader.matching.tokens import Tokens, is_unspaced
 from grader.matching.units import is_money, read_unit

@@ -32,7 +32,7 @@ def read_clock(tokens: Tokens, index: int, language: Language) -> Clock | None:
     found = _CLOCK.match(tokens.text, tokens.starts[index])
     if not found:
         return None
-    end = tokens.touched(found.span()).stop
+    end = index + 1 if found.end() == tokens.ends[index] else tokens.touched(found.span()).stop
     word = language.clock_words.at(tokens, end) or _led_word(tokens, index, end, language)
     half, end = word or (_shared_half(tokens, end, language), end)
     if (found["bare"] is not None or found["military"]) and not half:

@@ -68,12 +68,9 @@ class PartReader:
 
     def _near_anchors(self) -> Iterator[int]:
         """Yields the tokens around each month, quarter or year, as no others can be in a date."""
-        anchors, done = self.language.date_anchors, 0
-        for anchor in [
-            n for n, word in enumerate(self.words) if word in anchors or word.isdecimal()
-        ]:
-            word = self.words[anchor]
-            if anchor < done or not (word in anchors or is_year(word)):
+        anchors, done = self.language.date_anchors_and_years, 0
+        for anchor in self.tokens.places_of(anchors):
+            if anchor < done:
                 continue
             first, end = anchor, anchor + 1
             while first > done and self._may_be_part(first - 1):
@@ -188,6 +185,8 @@ class PartReader:
             return is_last and len(self.words[index - 2]) <= 2
         if before in ("-", "/"):
             return self.words[index - 3] in letters and self.tokens.joined(index)
+        if before == "'" and self.words[index + 1] in self.language.months:
+            return False  # Italian "l'11 ottobre"
         is_part = before in letters and self.tokens.is_digits(index - 2)
         return (before == "'" or is_part) and self.tokens.joined(index)
 

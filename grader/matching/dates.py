@@ -31,6 +31,8 @@ _NUMERIC = re.compile(
     )(?!WORD|%|[.,]\d|/(?!\d{4}-)\d)""".replace("WORD", rf"[^\W{UNSPACED}]"),
     re.VERBOSE,
 )
+# What each of those holds. It is far quicker to seek, and most texts have none.
+_NUMERIC_HINT = re.compile(r"[0-9](?:\d{3} ?[-/. ] ?\d| ?[-/.] ?(?:\d{4}|\d\d? ?[-/.] ?\d))")
 _DAYS = (Piece.DAY, Piece.ORDINAL)
 _YEARS = (Piece.YEAR, Piece.MARKED_YEAR, Piece.SHORT_YEAR, Piece.POSSIBLE_YEAR)
 
@@ -76,7 +78,7 @@ def _marked_dates(tokens: Tokens) -> Iterator[Date]:
 
 
 def _numeric_dates(tokens: Tokens, amounts: set[int], language: Language) -> Iterator[Date]:
-    for found in _NUMERIC.finditer(tokens.text):
+    for found in _NUMERIC.finditer(tokens.text) if _NUMERIC_HINT.search(tokens.text) else ():
         place = tokens.touched(found.span())
         if not found["iso_year"] and not found["year"] and amounts.intersection(place):
             continue  # "10-2000 km"

@@ -11,7 +11,7 @@ from grader.matching.fields import Field
 from grader.matching.language import Language
 from grader.matching.mentions import Number, is_year
 from grader.matching.tokens import Tokens, is_unspaced
-from grader.matching.units import UnitMention, is_money, read_unit
+from grader.matching.units import UnitMention, is_money, is_plural, read_unit
 
 _ONE = Decimal(1)
 _BEFORE_UNIT = frozenset("(,[:")
@@ -123,7 +123,8 @@ def _marks(tokens: Tokens, places: range, language: Language) -> Iterator[UnitMe
         letter = language.scale_letters.get(word)
         scale = language.scales.get(word) or language.scales.get(word.removesuffix("s"))
         scale = scale or language.heading_scales.get(word) or _factor(tokens, index)
-        if letter and (has_money or (is_set_off and not unit)):
+        is_of_things = is_set_off and is_plural(words[index - 2], language)  # "Passengers (m)"
+        if letter and (has_money or is_of_things or (is_set_off and not unit)):
             yield UnitMention((), index, index + 1, letter)
         elif unit and _is_meant(tokens, unit, language, is_set_off=is_set_off):
             done = unit.end

@@ -7,15 +7,17 @@ from grader.matching.language import Language
 from grader.matching.tokens import Tokens
 
 _CITATION = re.compile(
-    r"""(?=[\[【<^\ue200])(?:
+    r"""(?=[\[(【<^\ue200])(?:
       【[^【】\n]{0,40}†[^【】\n]{0,200}】 | 【\d{1,3}】 | \ue200[^\ue201\n]{1,200}\ue201
     | \[\^?(?:\d{1,3}|\d\d?(?:[ ]?[-,;:][ ]?\^?\d\d?){1,20})\] | \[\^[\w-]{1,40}\]
     | (?<!\d)\^\d{1,3}\^ | \[oaicite:\d+\](?:\{index=\d+\})?
+    | [\[(][^\[\]()\n]{1,60},[ ]pp?\.[ ]?\d[-\d]{0,9}[\])]
     | <sup>[^<\n]{1,40}</sup>
     )""",
     re.VERBOSE | re.IGNORECASE,
 )
 _BRACKETED = re.compile(r"[\[(【][^\[\]()【】\n\d]{0,30}\d[^\[\]()【】\n]{0,50}[\])】]")
+_OPENING = re.compile(r"[\[(【<^\ue200]")
 _IN_REFERENCE = frozenset(".,:;#_-)]】")
 _BEFORE_MARKER = frozenset("#(>")
 _UNIT_LETTERS = "XCFVWL"  # times, degrees, volts, watts, litres
@@ -23,6 +25,8 @@ _UNIT_LETTERS = "XCFVWL"  # times, degrees, volts, watts, litres
 
 def citations(tokens: Tokens, language: Language) -> set[int]:
     """Returns the tokens of marks such as "[2, 5]", "【6:1†source】" and "(p. 12)"."""
+    if not _OPENING.search(tokens.text):
+        return set()
     marks = [tokens.touched(mark.span()) for mark in _CITATION.finditer(tokens.text)]
     bracketed = (tokens.touched(each.span()) for each in _BRACKETED.finditer(tokens.text))
     marks += (place for place in bracketed if _is_reference(tokens, place, language))

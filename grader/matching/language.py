@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from grader.matching.date_pieces import Piece
 from grader.matching.inflections import drop_clitics, restore_listed_forms
+from grader.matching.mentions import FRACTION_SIGNS, YEARS
 from grader.matching.tokens import Phrases, Tokens, cut, token_pattern, without_accents
 
 T = TypeVar("T")
@@ -280,6 +281,10 @@ class Language:
         return frozenset([*self.months, *self.part_letters, *(noun.split()[-1] for noun in nouns)])
 
     @cached_property
+    def date_anchors_and_years(self) -> frozenset[str]:
+        return self.date_anchors | YEARS
+
+    @cached_property
     def date_vocabulary(self) -> frozenset[str]:
         phrases = (phrase for phrase, _ in self.table("date_words", str))
         words = (word for phrase in phrases for word in cut(phrase))
@@ -297,7 +302,13 @@ class Language:
     @cached_property
     def number_openers(self) -> frozenset[str]:
         lists = self.number_words, self.articles, self.lone_scales
-        return frozenset().union(*lists, self.named_numbers, self.fractions, self.respellings)
+        words = self.named_numbers, self.fractions, self.respellings
+        return FRACTION_SIGNS.union(*lists, *words)
+
+    @cached_property
+    def bare_articles(self) -> frozenset[str]:
+        """Lists the articles that are no number words too, as "a" is not and "un" is."""
+        return self.articles.difference(self.number_words, self.named_numbers, self.respellings)
 
 
 @lru_cache(maxsize=64)

@@ -25,7 +25,7 @@ _SIGNS = {
 
 def latex_edits(text: str) -> Iterator[tuple[int, int, str]]:
     """Yields each delimiter and command of a formula, with what a reader sees for it."""
-    if "\\" not in text and not re.search(r"\S\$(?!\d)", text):
+    if "\\" not in text and not re.search(r"\$(?<=\S\$)(?!\d)", text):
         return
     for formula in re.finditer(_FORMULA, text):
         body = formula.lastindex or 0

@@ -1,6 +1,5 @@
 """Numbers and dates as the scanners find them, placed by token."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
@@ -8,10 +7,11 @@ from decimal import Decimal
 from grader.core.facts import Period
 
 NO_YEAR = 0
+FRACTION_SIGNS = frozenset("¼½¾⅓⅔⅕⅛⅜⅝⅞")
 
 Measure = tuple[Decimal, str | None]
 
-_YEAR = re.compile(r"1\d{3}|2[01]\d\d")
+YEARS = frozenset(map(str, range(1000, 2200)))
 _CONVERSIONS = {
     "bp": (Decimal("0.01"), ("pp",)),
     "pp": (Decimal(100), ("bp",)),
@@ -73,4 +73,4 @@ class Date:
 
 
 def is_year(word: str) -> bool:
-    return len(word) == 4 and bool(_YEAR.fullmatch(word))
+    return word in YEARS

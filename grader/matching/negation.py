@@ -132,7 +132,7 @@ class Negations:
 
     def _phrases(self) -> Iterator[Cue]:
         cues, done = self._language.cues, 0
-        for index in [index for index, word in enumerate(self._words) if word in cues.openers]:
+        for index in self._tokens.places_of(cues.openers):
             if index >= done and (found := cues.at(self._tokens, index)):
                 kind, done = found
                 yield Cue(kind, index, done)

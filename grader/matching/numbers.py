@@ -23,7 +23,7 @@ def scan_numbers(tokens: Tokens, language: Language) -> list[Number]:
     places = [
         index
         for index, word in enumerate(tokens.words)
-        if word in openers or word[:1].isnumeric() or (compound and compound(word))
+        if word in openers or "0" <= word < ":" or (compound and compound(word))
     ]
     cited = citations(tokens, language)
     for index in places:
@@ -43,6 +43,8 @@ class _Scanner:
 
     def read(self, index: int) -> None:
         tokens = self.tokens
+        if self.words[index] in self.language.bare_articles and not self._may_follow_article(index):
+            return
         start = index - (tokens.is_digits(index) and has_leading_point(tokens, index))
         inner_sign = self.words[start - 1] in ("-", "(")  # "$-40", "$(40)"
         prefix = self._prefix(index, start - inner_sign)
@@ -52,6 +54,9 @@ class _Scanner:
             return
         amount = read_amount(tokens, index, self.language, self._money(index, prefix))
         if not amount:
+            return
+        if tokens.is_word(index) and self.language.clock_words.at(tokens, amount.end):
+            self.done = amount.end  # "nine p.m."
             return
         first = prefix.first if prefix else start
         if first > self.done and (scale := self.language.leading_scales.get(self.words[first - 1])):
@@ -70,6 +75,10 @@ class _Scanner:
         self.done = number.tail = number.end
         if not self._adds_cents(number):
             self.found.append(number)
+
+    def _may_follow_article(self, index: int) -> bool:
+        following = self.words[index + 1]
+        return following in self.language.scales or following in self.language.fractions
 
     def _money(self, index: int, prefix: UnitMention | None) -> tuple[str, ...]:
         """Returns the currency before a number, or before the range that it ends: "₹5-8L"."""

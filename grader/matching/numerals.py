@@ -7,12 +7,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from grader.matching.language import Language
+from grader.matching.mentions import FRACTION_SIGNS
 from grader.matching.tokens import Tokens
 
 Read = tuple[Decimal, int]  # a value, and the token after it
 
 HALF = Decimal("0.5")
-FRACTION_SIGNS = frozenset("¼½¾⅓⅔⅕⅛⅜⅝⅞")
 
 _MOST_DIGITS = 28  # what Decimal's arithmetic keeps exact
 _MOST_WORDS = 9  # of a number below a thousand, with its hyphens
@@ -28,6 +28,7 @@ class Amount(NamedTuple):
     scale: Decimal = Decimal(1)  # the largest that was written
 
 
+@lru_cache(maxsize=4096)
 def digits_value(digits: str, decimal_mark: str) -> Decimal | None:
     """Reads digits. The decimal mark decides only what their shape leaves open, as in 4,200."""
     if len(digits) > 2 * _MOST_DIGITS or sum(map(str.isdecimal, digits)) > _MOST_DIGITS:

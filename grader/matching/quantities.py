@@ -7,7 +7,7 @@ from grader.matching.language import Language
 from grader.matching.mentions import Number
 from grader.matching.scan import Scan
 from grader.matching.tokens import Tokens, without_accents
-from grader.matching.units import is_money, named_unit, read_unit
+from grader.matching.units import is_money, is_plural, named_unit, read_unit
 
 _WORDS_AFTER = 4  # "450 new full-time jobs"
 _WORDS_BEFORE = 6  # "jobs at the plant fell to 450"
@@ -68,7 +68,7 @@ def _noun_places(scanned: Scan, number: Number) -> list[int]:
     while len(places) < _WORDS_AFTER and tokens.words[index] not in stops:
         if tokens.is_word(index):
             places.append(index)
-            if len(places) > 1 and _is_head(tokens.words[places[-2]], language):
+            if len(places) > 1 and is_plural(tokens.words[places[-2]], language):
                 break  # "450 sales jobs" goes on by one word; "9 branches threaten jobs" stops
         elif tokens.words[index] not in ("-", "+") or index > number.tail + 8:
             break
@@ -83,12 +83,6 @@ def _noun_places(scanned: Scan, number: Number) -> list[int]:
         index -= 1
     is_taken = tokens.is_digits(index) and language.counters.at(tokens, index + 1)
     return after if is_taken else places
-
-
-def _is_head(word: str, language: Language) -> bool:
-    """Says whether a word is a plural noun, in a language whose adjectives have no plural."""
-    is_plural = word.endswith("s") and not word.endswith(("ss", "us"))
-    return word in language.plurals or (is_plural and bool(language.plurals))
 
 
 def _names(scanned: Scan, index: int, nouns: frozenset[str]) -> bool:

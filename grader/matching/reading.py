@@ -125,7 +125,8 @@ def read(text: str) -> PlainText:
     if not reading.text.isascii():
         reading = reading._replaced(_UNUSUAL, lambda found: plain_characters(found[0]))
     reading = reading._replaced(_MARKUP, _without_markup)
-    reading = reading._replaced(_SPACING, lambda gap: "\n" if gap[0][0] == "\r" else " ")
+    if any(gap in reading.text for gap in ("  ", *"\r\t\f\v")):
+        reading = reading._replaced(_SPACING, lambda gap: "\n" if gap[0][0] == "\r" else " ")
     return reading if values else reading._replaced(_WRAP, lambda _: " ")
 
 
@@ -179,7 +180,10 @@ _OPENERS = re.compile(
 _AFTER_ORDINAL = re.compile(
     r"Jan|Feb|Mär|Apr|Mai|Ju[nl]|Aug|Sep|Okt|Nov|Dez|Quartal|Halbjahr|Jahr|Platz|bis\b|und\b|[\d-]"
 )
-_STOP = re.compile(r"""\n|[。！？।؟]|(?<![.!?…])[.!?…]++["'”’»)\]*_]*+(?:[^\S\n]++|$)""")
+# It opens with a set of characters, which a search skips to many times faster than to a choice.
+_STOP = re.compile(
+    r"""[\n。！？।؟.!?…](?:(?<![.!?…])|(?<![.!?…]{2})[.!?…]*+["'”’»)\]*_]*+(?:[^\S\n]++|$))"""
+)
 _LAST_WORD = re.compile(r"(?<![\w'’])(\w+) ?$")
 _LEAD = re.compile(r"\s*+(?:(?:[-*+•‣◦▪–>]|#{1,6}|\d{1,2}[.)])[^\S\n]+)*+")
 

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
-from itertools import accumulate
+from collections.abc import Container, Iterable
+from itertools import accumulate, compress, count
 from typing import Any, Generic, TypeVar
 
 from grader.core.verdicts import Span
@@ -34,6 +34,10 @@ class Tokens:
         self.words = list(map(str.lower, self.written))
         self.starts = offsets[:-1:2] + [len(text) + 1] * _MARGIN
         self.ends = offsets[1::2] + [len(text) + 2] * _MARGIN
+
+    def places_of(self, words: Container[str]) -> list[int]:
+        """Returns the tokens that are among these words, in order."""
+        return list(compress(count(), map(words.__contains__, self.words)))
 
     def joined(self, index: int) -> bool:
         """Says whether no space parts this token from the one before."""
@@ -101,7 +105,9 @@ class Phrases(Generic[T]):
 
     def before(self, tokens: Tokens, end: int, longest: int = 4) -> tuple[T, int] | None:
         """Returns the meaning and the start of the longest phrase that ends just before a token."""
-        for first in range(max(0, end - longest), end if self.openers else 0):
+        if not self.openers:
+            return None
+        for first in range(max(0, end - longest), end):
             found = self.at(tokens, first)
             if found and found[1] == end:
                 return found[0], first

@@ -33,6 +33,12 @@ def is_money(codes: tuple[str, ...], language: Language) -> bool:
     return bool(codes) and codes[0] in language.currency_codes
 
 
+def is_plural(word: str, language: Language) -> bool:
+    """Says whether a word is a plural noun, in a language whose adjectives have no plural."""
+    has_ending = word.endswith("s") and not word.endswith(("ss", "us"))
+    return word in language.plurals or (has_ending and bool(language.plurals))
+
+
 def read_unit(tokens: Tokens, index: int, language: Language) -> UnitMention | None:
     """Returns the longest unit that starts at a token."""
     word = tokens.words[index]

@@ -11,6 +11,7 @@ from grader.core.per_document import per_document
 from grader.core.verdicts import Passage
 from grader.matching.mentions import NO_YEAR, Date, Number
 from grader.matching.scan import Scan, scan
+from grader.matching.yearless import days_in_digits
 
 _ANY_UNIT = "*"
 _MOST_TALLIED = 10
@@ -25,11 +26,13 @@ def unsupported_values(
     date less exact.
     """
     known, scanned = known_values(document, language), scan(summary, summary_language or language)
-    years = {date.first for date in scanned.dates if date.is_year}
+    dated = {date.first for date in scanned.dates if date.is_year}
+    for day in filter(known.has_date, days_in_digits(scanned)):
+        dated.update(range(day.first, day.end))
     missing: list[tuple[Number | Date, str]] = [
         (number, "number")
         for number in scanned.numbers
-        if number.numeral not in years and not known.has_number(number, scanned)
+        if number.numeral not in dated and not known.has_number(number, scanned)
     ]
     missing += [(date, "date") for date in scanned.dates if not known.has_date(date)]
     reasons = {scanned.span(found): f"the document has no such {kind}" for found, kind in missing}
@@ -61,6 +64,7 @@ class _Known:
         self._counted = nouns - document.language.prepositions - document.language.conjunctions
         self._periods = {wider for date in document.dates for wider in _widened(date.period)}
         self._yearless = {replace(period, year=NO_YEAR) for period in self._periods}
+        self._yearless.update(day.period for day in days_in_digits(document))
 
     def has_exactly(self, found: Number | Date) -> bool:
         if isinstance(found, Date):

@@ -1,6 +1,7 @@
 """The dates of a text, as a fact that has no year sees them."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 from grader.core.facts import Period
@@ -20,6 +21,13 @@ def dates_without_year(scanned: Scan) -> list[Date]:
         for date in scanned.dates
         if not date.is_year
     ]
+    return [*dates, *days_in_digits(scanned)]
+
+
+def days_in_digits(scanned: Scan) -> Iterator[Date]:
+    """Yields what may be a day with no year, such as "3/14"."""
+    if "/" not in scanned.tokens.text and not scanned.language.dotted_ordinals:
+        return
     for found in _DAY_AND_MONTH.finditer(scanned.tokens.text):
         if found[3] and not scanned.language.dotted_ordinals:
             continue  # a decimal that ends a sentence
@@ -28,5 +36,4 @@ def dates_without_year(scanned: Scan) -> list[Date]:
             day, month = month, day
         if 1 <= month <= 12 and 1 <= day <= 31:
             place = scanned.tokens.touched(found.span())
-            dates.append(Date(Period(NO_YEAR, month, day), place.start, place.stop))
-    return dates
+            yield Date(Period(NO_YEAR, month, day), place.start, place.stop)

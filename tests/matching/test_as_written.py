@@ -171,3 +171,12 @@ def test_a_table_supports_the_prose_that_says_the_same():
 def test_a_time_needs_a_day():
     with pytest.raises(ValueError, match="is not a date"):
         parse_period("June 2027 at 2 pm")
+
+
+def test_a_day_in_digits_and_one_in_words_support_each_other():
+    assert unsupported_values("Due on March 14.", '{"due": "03/14"}') == []
+    assert unsupported_values("Due 3/14.", "It is due on March 14.") == []
+    assert [each.text for each in unsupported_values("Due on March 14.", "Due 3/15.")] == [
+        "3",
+        "15",
+    ]

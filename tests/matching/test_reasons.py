@@ -2,6 +2,8 @@
 
 import pytest
 
+from grader.core.facts import AnswerPart
+from grader.grade.facts import grade_fact
 from grader.matching import Source, match_fact
 from tests.matching.test_as_written import fact_of
 
@@ -36,3 +38,11 @@ def test_a_reason_quotes_only_a_slip(summary, fact, reason):
 
 def test_a_quarter_is_no_slip_for_a_day_outside_it_even_with_no_document():
     assert match_fact("It closes in Q3 2027.", fact_of("@2027-03-04")).reason == "not found"
+
+
+def test_a_fact_that_readers_do_not_see_is_said_to_be_elsewhere():
+    reply, answer = "<notes>Halden</notes><summary>A sale.</summary>", [AnswerPart(tag="summary")]
+    reasons = [
+        grade_fact(reply, fact_of(each), "en", answer=answer).reason for each in ('"Halden"', "5")
+    ]
+    assert reasons == ["not found; only a part that readers do not see has it", "not found"]
