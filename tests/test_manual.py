@@ -107,7 +107,9 @@ def test_the_readme_explains_a_term_where_it_first_uses_it(term):
     [
         ("docs/history.md", 0, "harbour / price"),
         ("docs/history.md", 1, "price fell at"),
-        ("docs/command-line.md", 0, "loses 1 of 4 facts"),
+        ("docs/command-line.md", 0, "Partial run"),
+        ("docs/command-line.md", 1, "Dry run: 2 candidates"),
+        ("docs/command-line.md", 2, "loses 1 of 4 facts"),
     ],
 )
 def test_shell_examples(harbour, page, block, says):

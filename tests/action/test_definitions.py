@@ -60,7 +60,16 @@ def test_workflows_pass_zizmor(workflows):
 
 
 def test_every_setting_is_an_input():
-    own = {"json", "markdown", "html", "junit", "github-token", "comment-id", "pull-request"}
+    own = {
+        "json",
+        "markdown",
+        "html",
+        "junit",
+        "github-token",
+        "comment-id",
+        "matrix",
+        "pull-request",
+    }
     own |= {"history", "history-branch", "merge", "working-directory"}
     assert set(metadata()["inputs"]) == own | {n.replace("_", "-") for n in Settings.model_fields}
 

@@ -6,6 +6,7 @@ import posixpath
 import re
 import unicodedata
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -259,7 +260,15 @@ class CommitTree(Tree):
     def _files(self, folder: str) -> Iterable[str]:
         if inner := self._within(f"{folder}/"):
             return [f"{inner.top}/{path}" for path in inner.tree._files(inner.path)]
-        return [path for path in self._entries if not folder or path.startswith(f"{folder}/")]
+        if not folder:
+            return list(self._entries)
+        # "0" is the character after "/".
+        start, end = (bisect_left(self._sorted_paths, folder + mark) for mark in "/0")
+        return self._sorted_paths[start:end]
+
+    @cached_property
+    def _sorted_paths(self) -> list[str]:
+        return sorted(self._entries)
 
     def _doors(self, folder: str) -> Iterable[str]:
         if inner := self._within(f"{folder}/"):

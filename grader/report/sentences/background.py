@@ -7,7 +7,7 @@ from grader.core.results import Estimate, JudgeInfo, ModelInfo, Usage
 from grader.inputs.prompts.document_var import SEPARATE
 from grader.report.cost import cost_of_1000
 from grader.report.model import Report, Suite
-from grader.report.selection import run_suites
+from grader.report.selection import ran_several, run_suites
 from grader.report.sentences.headline import Quote, plain_name
 
 
@@ -64,7 +64,8 @@ def footer(report: Report, quote: Quote = plain_name) -> list[str]:
             parts.append(document_place(suite, quote))
         if suite.judge:
             parts.append(f"judge {_model_text(suite.judge, quote)}")
-        parts += filter(None, [_production_cost(suite)])
+        if cost := _production_cost(suite):
+            parts.append(f"{quote(suite.id)}: {cost}" if ran_several(report) else cost)
     return list(dict.fromkeys([*parts, *usage_parts(report.usage, report.estimate is None)]))
 
 
