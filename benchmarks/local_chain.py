@@ -40,9 +40,10 @@ def main():
         harbour = fixture(BUYER, PRICE, HANDOVER, text=DOCUMENT)
         repo.commit({"app.py": source, "mustkeep.yml": config, "fixtures/harbour.json": harbour})
         repo.write({"app.py": source.replace(OLD, NEW)})
-        flags = ("--allow-commands", "--fixtures", "fixtures", "--explain", "--max-samples", 10)
+        flags = ("--allow-commands", "--fixtures", "fixtures", "--explain")
+        flags += ("--samples", 4, "--max-samples", 4, "--explain-budget", 15, "--concurrency", 2)
         for _ in ("first run", "re-run"):
-            done = evaluate(repo, *flags, "--concurrency", llama_server.SLOTS, installed=True)
+            done = evaluate(repo, *flags, installed=True)
             print(done.stdout, done.report["suites"][0]["diff"], sep="\n", flush=True)
     sys.exit(done.returncode != 1)
 

@@ -13,7 +13,7 @@ client = OpenAI()
 def ask(rule, text):
     messages = [{"role": "user", "content": f"{text}\n\n{rule}"}]
     reply = client.chat.completions.create(
-        model="smollm2", messages=messages, temperature=0.4, max_tokens=80
+        model="smollm2", messages=messages, temperature=0.4, max_tokens=60
     )
     return reply.choices[0].message.content
 

@@ -159,7 +159,7 @@ _FORMS = {
     r"^/(openai/v1|azure/openai/deployments/[\w.-]+)/chat/completions$": _chat,
     r"^/openai/v1/responses$": _responses,
     r"^/anthropic/v1/messages$": _anthropic,
-    r"^/gemini/v1beta/models/[\w.-]+:(streamG|g)enerateContent$": _gemini,
+    r"^/gemini/v1(beta)?/models/[\w.-]+:(streamG|g)enerateContent$": _gemini,
     r"^/ollama/api/chat$": _ollama,
 }
 
