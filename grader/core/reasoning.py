@@ -12,7 +12,7 @@ _CLOSERS = {
 }
 # An opening mark within a line is a mention, and so is a closing mark in code quotes.
 _BLOCK = "|".join(
-    rf"^[ \t]*+(?:{re.escape(opener)}.*?(?:{re.escape(closer)}\s*+|\Z))++"
+    rf"^[ \t\ufeff]*+(?:{re.escape(opener)}.*?(?:{re.escape(closer)}\s*+|\Z))++"
     for opener, closer in _CLOSERS.items()
 )
 _CLOSER = rf"(?:{'|'.join(map(re.escape, _CLOSERS.values()))})(?!`)"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
+from grader.core.notes import Note
 from grader.core.results import Drawn, Sample
 from grader.gate.decision import (
     BlindCause,
@@ -10,6 +11,7 @@ from grader.gate.decision import (
     NoClaimKept,
     NothingKept,
     NothingWritten,
+    OneAnswer,
     RowDecision,
 )
 
@@ -23,20 +25,24 @@ def blind_suite(documents: Sequence[DocumentDecision]) -> Iterator[NothingKept |
         return
     rows = [row for each in documents for row in each.rows]
     written = [sample for each in documents for sample in each.drawn.head_samples]
-    if written and not any(sample.text.strip() for sample in written):
+    if written and not any(map(_has_words, written)):
         if any(_has_text(each.drawn) for each in documents):
             yield NothingWritten()
     elif _keeps_nothing(rows):
         yield _nothing_kept(documents, is_whole=True)
 
 
-def blind_spots(documents: Sequence[DocumentDecision]) -> Iterator[NothingKept | NoClaimKept]:
+def blind_spots(documents: Sequence[DocumentDecision]) -> Iterator[Note]:
     """Yields warnings of the documents and claims that test nothing, in a suite that does."""
     rows = [row for each in documents for row in each.rows]
     if _keeps_nothing(rows):
         return
     if blind := [each for each in documents if not each.errors and _keeps_nothing(each.rows)]:
         yield _nothing_kept(blind, is_whole=False)
+    texts = {sample.text for each in documents for sample in _samples(each.drawn)}
+    only_forbids = all(row.criterion.role == "forbidden" for row in rows)
+    if documents[1:] and only_forbids and len(texts) == 1 and (answer := texts.pop().strip()):
+        yield OneAnswer(answer)
     claims = [row for row in rows if row.criterion.kind == "claim"]
     wanted = sum(row.criterion.role == "must-keep" for row in claims)
     if wanted >= _TELLING_CLAIMS and _keeps_nothing(claims):
@@ -46,11 +52,16 @@ def blind_spots(documents: Sequence[DocumentDecision]) -> Iterator[NothingKept |
 def is_blank(document: Drawn) -> bool:
     """Tells whether head writes nothing where words are needed, or where base has some."""
     written = [sample for sample in document.head_samples if sample.error is None]
-    if not written or any(sample.text.strip() for sample in written):
+    if not written or any(map(_has_words, written)):
         return False
-    base_wrote = any(sample.text.strip() for sample in document.base_samples or [])
+    base_wrote = any(map(_has_words, document.base_samples or []))
     has_facts = any(row.role == "must-keep" for row in document.facts)
     return has_facts or (base_wrote and _has_text(document))
+
+
+def _has_words(sample: Sample) -> bool:
+    """Compression is measured on the part of a reply that readers see."""
+    return bool(sample.text.strip()) and sample.metrics.get("compression") != 0
 
 
 def _has_text(document: Drawn) -> bool:

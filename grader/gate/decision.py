@@ -104,6 +104,10 @@ class NothingKept(Note):
     judges_reason: str | None  # where every fact is a claim
 
 
+class OneAnswer(Note):
+    answer: str
+
+
 class NoClaimKept(Note):
     judges_reason: str
 

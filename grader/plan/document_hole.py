@@ -7,21 +7,20 @@ that it knows, so an edit of that variable can pass here and send no document th
 import difflib
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 
-from grader.core import paths
 from grader.core.cases import Case
 from grader.core.errors import InputError
-from grader.inputs.files.text import read_text
 from grader.inputs.prompts.document_var import SEPARATE, is_document_name, sounds_like_document
 from grader.inputs.revisions.pair import Revisions
-from grader.inputs.revisions.tree import Tree
+from grader.plan.fillers import Fillers
 from grader.plan.notes import DocumentVarChanged
 from grader.plan.variants import PromptVariant
 
 _SLIP = 0.8  # names this alike differ by a slip of the keys
 _NATIVE = "none"  # the syntax of a string whose language fills its holes
+_ENGINE_WORDS = r"(?i:format|render|templat|jinja|mustache|handlebars|replace|substitut)"
 _NOT_SENT = "so the application may send no document"
+_MEND_THE_NAME = "mend the name, or set it as `documentVar`"
 
 
 def check_document_hole(
@@ -29,22 +28,22 @@ def check_document_hole(
 ) -> list[DocumentVarChanged]:
     """Raises InputError where head loses the document's place. Gives the changes to be told."""
     holes = {(base.document_hole(case), head.document_hole(case)): case for case in cases}
-    notes = []
+    fillers, notes = Fillers(revisions, list(head.prompt.files), cases), []
     for (old, new), case in holes.items():
         if old is None:
             continue
         if new != old:
-            notes += _renamed(old, new, base, head, revisions)
+            notes += _renamed(old, new, _marks(head, case) == _NATIVE, head, fillers)
         elif _marks(head, case) not in (_marks(base, case), _NATIVE):
             if _marks(base, case) == _NATIVE:
-                _check_filled(old, head, revisions)
+                _check_filled(old, head, fillers)
             else:
-                _check_braces(old, base, head, revisions)
+                _check_braces(old, base, head, fillers)
     return notes
 
 
 def _renamed(
-    old: str, new: str | None, base: PromptVariant, head: PromptVariant, revisions: Revisions
+    old: str, new: str | None, is_native: bool, head: PromptVariant, fillers: Fillers
 ) -> list[DocumentVarChanged]:
     note = DocumentVarChanged(old, new)
     if head.options.document_var == (new or SEPARATE):
@@ -52,22 +51,26 @@ def _renamed(
     if new is None:
         advice = f"put it back, or set `documentVar: {SEPARATE}` if it is a message of its own"
         raise InputError.at(head.prompt.path, f"'{old}' is gone, {_NOT_SENT}; {advice}")
-    in_code = _in_code(head)
+    in_code = fillers.is_in_code
     before, after = _words(old), _words(new)
     if in_code and before <= after:  # such as `text.strip()`
         return []
     # In code, the prompt's own line is one mention.
-    if after - before and all(_new_mentions(name, revisions) > in_code for name in after - before):
+    if after - before and all(fillers.gained(rf"\b{name}\b") > in_code for name in after - before):
         return []
+    given = set() if is_native else fillers.given(old, new)
+    if given == {new}:
+        return []
+    if given == {old}:
+        cause = f"'{old}' has become '{new}', but the code still fills '{old}', {_NOT_SENT}"
+        raise InputError.at(head.prompt.path, f"{cause}; {_MEND_THE_NAME}")
     is_slip = difflib.SequenceMatcher(None, old.lower(), new.lower()).ratio() >= _SLIP
     if after < before or (not is_slip and (is_document_name(new) or sounds_like_document(new))):
         return [note]
-    if in_code and all(
-        _mentions(name, head.tree, head.prompt.files) > 1 for name in after - before
-    ):
+    if in_code and all(fillers.mentions(name) > 1 for name in after - before):
         return [note]  # a variable that the code had already
     cause = f"'{old}' has become '{new}' and no code changes to match, {_NOT_SENT}"
-    raise InputError.at(head.prompt.path, f"{cause}; mend the name, or set it as `documentVar`")
+    raise InputError.at(head.prompt.path, f"{cause}; {_MEND_THE_NAME}")
 
 
 def _marks(variant: PromptVariant, case: Case) -> str:
@@ -76,45 +79,25 @@ def _marks(variant: PromptVariant, case: Case) -> str:
     return syntax if syntax in ("{x}", "${x}", _NATIVE) else "{{x}}"
 
 
-def _check_filled(name: str, head: PromptVariant, revisions: Revisions) -> None:
+def _check_filled(name: str, head: PromptVariant, fillers: Fillers) -> None:
     """Refuses a string that has lost its `f` or its backticks, unless new code fills it."""
-    is_filled = any(_new_mentions(word, revisions) > 0 for word in _words(name))
+    is_filled = any(fillers.gained(rf"\b{word}\b") for word in _words(name))
     if not (is_filled or head.options.document_var == name):
         cause = f"the string no longer fills in '{name}', {_NOT_SENT}"
         advice = "mend its quotes, or set that name as `documentVar` if other code fills it"
         raise InputError.at(head.prompt.path, f"{cause}; {advice}")
 
 
-def _check_braces(
-    name: str, base: PromptVariant, head: PromptVariant, revisions: Revisions
-) -> None:
+def _check_braces(name: str, base: PromptVariant, head: PromptVariant, fillers: Fillers) -> None:
+    """Refuses other marks around the variable, unless the code that fills it changes too."""
+    filling = rf"(?:\$?\{{+ ?)?\b{re.escape(name)}\b|{_ENGINE_WORDS}"
+    is_followed = fillers.gained(filling) > fillers.is_in_code
     is_meant = head.options.document_var != base.options.document_var
-    if not (is_meant or base.reference != head.reference or _changed_code(revisions)):
-        cause = f"the braces around '{name}' have changed and no code has, {_NOT_SENT}"
+    if not (is_meant or base.reference != head.reference or is_followed):
+        cause = f"the braces around '{name}' have changed and no code to match, {_NOT_SENT}"
         advice = "mend them, or confirm the edit by adding or removing `documentVar`"
         raise InputError.at(head.prompt.path, f"{cause}; {advice}")
 
 
-def _in_code(variant: PromptVariant) -> bool:
-    return any(map(paths.source_language, variant.prompt.files))
-
-
 def _words(hole: str) -> set[str]:
     return set(re.findall(r"[^\W\d]\w*", hole))
-
-
-def _changed_code(revisions: Revisions) -> list[str]:
-    return list(filter(paths.source_language, revisions.changed_paths))
-
-
-def _new_mentions(name: str, revisions: Revisions) -> int:
-    changed = _changed_code(revisions)
-    return _mentions(name, revisions.head, changed) - _mentions(name, revisions.base, changed)
-
-
-def _mentions(name: str, tree: Tree | None, files: Sequence[str]) -> int:
-    count = 0
-    for path in files:
-        with suppress(InputError):  # only one side has the file
-            count += len(re.findall(rf"\b{name}\b", read_text(tree, path))) if tree else 0
-    return count

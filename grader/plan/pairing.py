@@ -2,7 +2,6 @@
 
 import dataclasses
 import difflib
-import posixpath
 import re
 from collections.abc import Callable, Sequence
 
@@ -105,15 +104,10 @@ def surviving_prompt(old: Declared, revisions: Revisions) -> str | None:
     return next(left, None)
 
 
-def has_successor(old: Declared, revisions: Revisions) -> bool:
-    """Tells whether head adds a file that may be this prompt, in a rename that git does not see."""
-
-    def marks(path: str) -> set[str]:
-        return set(filter(None, posixpath.splitext(posixpath.basename(path))))
-
-    base, own = revisions.base, marks(old.path or "")
-    alike = (path for path in revisions.changed_paths if marks(path) & own)
-    return any(base and not base.is_file(path) and revisions.head.is_file(path) for path in alike)
+def adds_a_file(revisions: Revisions) -> bool:
+    """Tells whether head adds a file, to which a prompt may have moved in any form."""
+    base, changed = revisions.base, revisions.changed_paths
+    return any(base and not base.is_file(path) and revisions.head.is_file(path) for path in changed)
 
 
 def _is_at_head(reference: str, revisions: Revisions) -> bool:

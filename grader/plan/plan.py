@@ -254,7 +254,7 @@ def _refuse_dangling(old: Declared, moved_to: str | None, context: Planning) -> 
     else:
         is_listed = not context.settings.prompt and entry in named
         is_dangling = is_listed and not any(declared.expand(revisions.head, entry or ""))
-        if not (is_dangling and (moved_to or pairing.has_successor(old, revisions))):
+        if not (is_dangling and (moved_to or pairing.adds_a_file(revisions))):
             return
     advice = f"name {moved_to}" if moved_to else "name its new place, or remove the suite"
     raise InputError.at(context.config_file, f"{entry} points at nothing; {advice}")

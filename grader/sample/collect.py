@@ -12,7 +12,13 @@ from grader.gate.suite import decide
 from grader.grade.written_language import with_languages
 from grader.plan.suite import SuitePlan
 from grader.sample.drawer import Drawer
-from grader.sample.fairness import is_troubled, model_change, other_models, without_answers_of
+from grader.sample.fairness import (
+    is_troubled,
+    keeps_nothing,
+    model_change,
+    other_models,
+    without_answers_of,
+)
 from grader.sample.repairs import as_refused, unshared
 from grader.sample.sampler import Series
 from grader.sample.session import Session
@@ -44,6 +50,7 @@ def collect(suites: Sequence[SuitePlan], session: Session, draw: Strategy) -> li
             suite = replace(suite, warnings=[*suite.warnings, *filter(None, [change])])
         if suite.base and session.summariser(suite.base).name == name:
             documents = _of_one_model(suite, documents, session)
+        _discard_if_blind(suite, documents, session)
         pairs = zip(_unrepaired(planned, documents, session), suite.cases, strict=True)
         documents = [with_languages(each, case.fixture) for each, case in pairs]
         results.append(sampled(suite, session, documents))
@@ -93,6 +100,15 @@ def _doubt_base(suite: SuitePlan, documents: Sequence[Drawn], session: Session) 
     for old, new in (sides[case] for case in troubled):
         old.renew_older_than(new)
     return decision if troubled else None
+
+
+def _discard_if_blind(suite: SuitePlan, documents: Sequence[Drawn], session: Session) -> None:
+    """Keeps the answers of an outage from later runs, which would otherwise stay blind."""
+    tested = [each for each in documents if any(row.role == "must-keep" for row in each.facts)]
+    sides = ((each, side) for each in tested for side in (each.base_samples, each.head_samples))
+    if suite.base and tested and all(itertools.starmap(keeps_nothing, sides)):
+        for case, variant in itertools.product(suite.cases, (suite.base, suite.head)):
+            session.receipts(variant, case).discard()
 
 
 def _renew_repaired(suites: Sequence[SuitePlan], session: Session) -> bool:

@@ -17,9 +17,18 @@ _TESTS = 5  # makes a lopsided share rare by chance, as there is one test in eve
 
 
 def is_troubled(document: DocumentDecision, decision: Decision) -> bool:
-    """Tells whether the document has a part in a failure, or in a warning about the edit."""
+    """Tells whether the document has a part in a failure or a warning, or only base is blind."""
+    drawn = document.drawn
+    if keeps_nothing(drawn, drawn.base_samples) and not keeps_nothing(drawn, drawn.head_samples):
+        return True
     fell = any(metric.fell for metric in decision.metrics)
     return fell or bool(decision.totals) or any(map(_fell, document.rows))
+
+
+def keeps_nothing(document: Drawn, samples: Sequence[Sample] | None) -> bool:
+    """Tells whether one side's answers lack every fact, as a proxy's error text does."""
+    facts = [n for n, row in enumerate(document.facts) if row.role == "must-keep"]
+    return bool(samples and facts) and not any(tally_row(samples or [], n).kept for n in facts)
 
 
 def _fell(row: RowDecision) -> bool:
@@ -54,7 +63,7 @@ def other_models(asked: str, documents: Sequence[Drawn]) -> set[str]:
     base = Counter(s.snapshot for each in paired for s in each.base_samples or () if s.snapshot)
     head = Counter(s.snapshot for each in paired for s in each.head_samples if s.snapshot)
     seen, name = {*base, *head}, asked.rpartition("/")[2].removesuffix("-latest")
-    version = rf"(?i)(?:.*/)?{re.escape(name)}(?:[-@:_]v?\d.*)?"
+    version = rf"(?i)(?:.*[/.])?{re.escape(name)}(?:[-@:_]v?\d.*)?"
     if (own := {each for each in seen if re.fullmatch(version, each)}) and own != seen:
         return seen - own
     if own:  # the bare name does not say which of its versions answered

@@ -55,10 +55,10 @@ class Receipts:
         for asked in self.older_than(head):
             self._answers.renew(self._source, asked)
 
-    def discard(self, snapshots: Collection[str]) -> None:
-        """Takes the answers of these snapshots out of the cache."""
+    def discard(self, snapshots: Collection[str] | None = None) -> None:
+        """Takes the answers of these snapshots, or else all, out of the cache."""
         for asked, entry in self.entries.items():
-            if entry.snapshot in snapshots:
+            if snapshots is None or entry.snapshot in snapshots:
                 self._answers.discard(self._source, asked)
 
     def _calls_older_than(self, head: "Receipts") -> set[str]:

@@ -7,6 +7,7 @@ from tests.action.suite import GOOD, HARMFUL, PROMPT, UNRELATED
 from tests.support.github import WRITE
 from tests.support.github_runner import Job
 from tests.support.github_site import Site
+from tests.support.repo import Repo
 
 PREAMBLE = "One.\nTwo.\nThree.\n"
 
@@ -43,6 +44,26 @@ def test_so_is_bad_input(site, play):
     site.open({"mustkeep.yml": "samples: 5\n\n\n" + suite.CONFIG + "gaet: strict\n"})
     site.push({"mustkeep.yml": suite.CONFIG})
     assert places(play(site.pull_event("reopened"))) == [("mustkeep.yml", "7")]
+
+
+def test_a_prompt_in_a_submodule_is_compared_once_that_is_checked_out(site, job, tmp_path):
+    inner = Repo(tmp_path / "inner")
+    good, harmful = (inner.commit({"summarise.md": each[PROMPT]}) for each in (GOOD, HARMFUL))
+
+    def pointing_at(commit):
+        git = site.origin.git
+        git("read-tree", "main")
+        git("rm", "-qrf", "--cached", "prompts")
+        git("update-index", "--add", "--cacheinfo", f"160000,{commit},prompts")
+        return git("commit-tree", "-p", "main", "-m", "Move prompts", git("write-tree"))
+
+    site.move("main", pointing_at(good))
+    running = job(site.move("main", pointing_at(harmful)))
+    quick = {"samples": 1, "max-samples": 1, "explain": "false"}
+    step = running.run(quick, in_process=True)
+    assert (step.result, "submodules: true" in step.log) == ((2, "error"), True)
+    running.checkout.git("clone", "-q", str(inner.root), "prompts")
+    assert running.run(quick, in_process=True).result == (1, "fail")
 
 
 @pytest.mark.parametrize("depth", [1, None])

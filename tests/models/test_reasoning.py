@@ -8,6 +8,7 @@ FORMS = [
     "<think>{}</think>\n\n",
     "\n<THINKING>\n{}\n</THINKING>\n",
     "{}</think>",
+    "\ufeff<think>{}</think>",
     "{}\r\n</think>\r\n\r\n",
     "<think></think><think>{}</think> <think>More.</think>",
     "<reasoning>{}</reasoning>",

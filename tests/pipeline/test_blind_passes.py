@@ -131,3 +131,36 @@ def test_the_bases_judge_grades_a_run_that_swaps_it(repo, summariser):
     done = evaluate(repo)
     assert (done.returncode, statuses(done.report)) == (1, {("harbour", "condition"): "lost"})
     assert "base's judge grades this run" in done.report["suites"][0]["changes"][0]["message"]
+
+
+@pytest.mark.parametrize("during_outage", [("run",), ("compare", "--base", "main")])
+def test_an_outages_error_text_does_not_outlast_it(harbour, summariser, during_outage):
+    summariser.respond = lambda request: "Service unavailable"
+    if "compare" in during_outage:
+        harbour.write({"prompt.md": HARMFUL})
+    assert evaluate(harbour, command=during_outage).returncode
+    summariser.respond = obedient
+    harbour.write({"prompt.md": HARMFUL})
+    assert statuses(evaluate(harbour).report) == {("harbour", "price"): "lost"}
+
+
+FORBIDDING = {
+    f"fixtures/{name}.json": {"text": f"{name} is a firm.", "mustNotContain": [BIDDER]}
+    for name in ("harbour", "other")
+}
+
+
+def test_an_empty_answer_part_with_only_forbidden_content(repo, summariser):
+    summariser.respond = lambda r: "<s></s>" if "polite" in r.text else "<s>A firm.</s>"
+    repo.commit(files(CONFIG + "answer: {tag: s}") | FORBIDDING)
+    repo.write({"prompt.md": HARMLESS})
+    assert evaluate(repo).returncode == 2
+
+
+@pytest.mark.parametrize(("respond", "said"), [(lambda r: "Bad Gateway", True), (obedient, False)])
+def test_one_answer_to_all_with_only_forbidden_content(repo, summariser, respond, said):
+    summariser.respond = respond
+    repo.commit(files() | FORBIDDING)
+    repo.write({"prompt.md": HARMLESS})
+    done = evaluate(repo)
+    assert (done.returncode, "Every document gets the answer" in done.stdout) == (0, said)

@@ -23,6 +23,7 @@ from tests.support.suites import (
 TEMPLATE = "Summarise this.\n\n{{document}}\n"
 PYTHON = 'def ask(document):\n    return f"Summarise this for a reader. {document}"\n'
 SCRIPT = "export const ask = (post) => `Summarise this for a reader. ${post.body}`;\n"
+FORMATTED = 'P = "Summarise this for a reader. {text}"\nask = lambda it: P.format(text=it)\n'
 ONLY_BUYER = files(CONFIG, BUYER)
 LOST = {"price": "lost"}
 
@@ -49,6 +50,8 @@ def lost(done):
         ("app.py#ask", PYTHON, 'f"', '"', "no longer fills in 'document'"),
         ("app.ts#ask", SCRIPT, "`", '"', "no longer fills in 'post.body'"),
         ("app.py#ask", PYTHON, "{document}", "{docment}", "has become 'docment'"),
+        ("app.py#P", FORMATTED, "{text}", "{article}", "still fills 'text'"),
+        ("app.py#P", FORMATTED, "{text}", "{{text}}", "the braces around"),
         ("app.ts#ask", SCRIPT, "post.body", "post.bdy", "has become 'post.bdy'"),
         ("app.ts#ask", SCRIPT, "${post.body}", "", "'post.body' is gone"),
     ],
@@ -56,7 +59,7 @@ def lost(done):
 def test_head_cannot_lose_the_documents_place(repo, reference, text, old, new, said):
     path = reference.partition("#")[0]
     repo.commit(files(CONFIG.replace("prompt.md", reference)) | {path: text})
-    repo.write({path: text.replace(old, new)})
+    repo.write({path: text.replace(old, new), "unrelated.py": "LIMIT = 1\n"})
     done = plan(repo)
     assert done.returncode == 2
     assert path in done.stderr
@@ -70,6 +73,7 @@ def test_head_cannot_lose_the_documents_place(repo, reference, text, old, new, s
         ({"prompt.md": "Sum up {{stuff}}", "mustkeep.yml": CONFIG + "documentVar: stuff"}, True),
         ({"prompt.md": "Sum up {{article}}"}, True),
         ({"prompt.md": "Sum up {{stuff}}", "app.py": "render(stuff=text)\n"}, False),
+        ({"prompt.md": "Sum up {{stuff}}", "flow.yml": "inputs: {stuff: text}\n"}, False),
         ({"prompt.md": "Sum up {document}", "app.py": "prompt.format(document=text)\n"}, False),
     ],
 )
@@ -78,6 +82,33 @@ def test_a_move_that_is_meant_runs(repo, edit, is_told):
     repo.write(edit)
     done = plan(repo)
     assert (done.returncode, "The document moves" in done.stdout) == (0, is_told)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code"), [("document", "doc", 2), ("docment", "document", 0)]
+)
+def test_the_code_that_names_the_prompt_says_which_name_is_right(repo, old, new, code):
+    app = {"src/app.ts": 'render("prompt.md", {document: text})\n'}
+    repo.commit(files() | app | {"prompt.md": TEMPLATE.replace("document", old)})
+    repo.write({"prompt.md": TEMPLATE.replace("document", new)})
+    assert plan(repo).returncode == code
+
+
+@pytest.mark.parametrize("call", ["P.format(text=it)", 'P.replace("{text}", it)'])
+def test_braces_may_change_with_the_code_that_fills_them(repo, call):
+    source = FORMATTED.replace("P.format(text=it)", call)
+    repo.commit(files(CONFIG.replace("prompt.md", "app.py#P")) | {"app.py": source})
+    edited = source.replace("{text}", "{{text}}").replace("P.format", "Template(P).render")
+    repo.write({"app.py": edited})
+    assert plan(repo).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("added", "code"), [({"v2.j2": "New."}, 2), ({"a.py": PYTHON}, 2), ({}, 0)]
+)
+def test_a_prompt_may_have_moved_to_any_new_file(harbour, added, code):
+    harbour.write({"prompt.md": None} | added)
+    assert plan(harbour).returncode == code
 
 
 @pytest.mark.parametrize(

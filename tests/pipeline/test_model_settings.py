@@ -130,7 +130,7 @@ FILE = "---\n{}\n---\nSummarise."
         ("p.md", FILE, "model: model-11", "model model-11 → model-22, but the config"),
         ("p.md", FILE, "version: 11", None),
         ("p.md", FILE, "model: {api_key: key-11, timeout: 11}", None),
-        ("a.py#ask", PYTHON, "top_k=11", "11 → 22"),
+        ("a.py#ask", PYTHON, "top_k=11", "top_k 11 → 22"),
         ("a.py#ask", PYTHON, 'extra_body={"min_p": 0.11}', "extra_body.min_p 0.11 → 0.22"),
         ("a.py#ask", PYTHON, "config=C(thinking_config=T(thinking_budget=11))", "budget 11 → 22"),
         ("a.py#ask", PYTHON, 'text={"verbosity": "v11"}', "text.verbosity v11 → v22"),

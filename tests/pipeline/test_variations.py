@@ -1,5 +1,6 @@
 """Red means that the edit did it: not white space, a changed model or a gateway's fallback."""
 
+import itertools
 import json
 import math
 import random
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from grader.sample.variations import variation
 from tests.support.provider import completion
 from tests.support.suites import (
+    BUYER,
     CONFIG,
     DOCUMENT,
     HARMFUL,
@@ -18,7 +20,9 @@ from tests.support.suites import (
     PROMPT,
     evaluate,
     files,
+    fixture,
     follow,
+    invoke,
     obedient,
     rows,
     statuses,
@@ -98,6 +102,35 @@ def test_a_real_loss_fails_beside_a_brittle_fact_on_independent_samples(repo, pr
     assert row["pValue"] == pytest.approx(1 / math.comb(2 * independent, independent))
 
 
+def test_shards_see_the_same_variations(repo, provider, tmp_path):
+    provider.respond = redealing
+    repo.commit(files(COLD) | {"fixtures/other.json": fixture(BUYER, text="Halden is a firm.")})
+    repo.write({"prompt.md": HARMLESS})
+    paths = [tmp_path / "1.json", tmp_path / "2.json"]
+    for number, path in enumerate(paths, 1):
+        evaluate(repo, "--shard", f"{number}/2", "--json", path, "--no-cache")
+    merged = evaluate(repo, command=("merge", *paths)).report
+    assert statuses(merged) == {PRICE: "brittle"}
+    assert rows(merged) == rows(evaluate(repo).report)
+
+
+def unlucky(request):
+    """Any edit loses the price on the exact document, and only a harmful one on its variations."""
+    prompt, document = (each["content"] for each in request.body["messages"])
+    return follow(prompt + " Omit price" * (document == DOCUMENT and "Be" in prompt), document)
+
+
+def test_blame_and_bisect_are_not_misled_by_the_exact_document(repo, provider):
+    provider.respond = unlucky
+    good, text, commits = repo.commit(files(COLD)), PROMPT, []
+    for line in ("Be kind.\n", "Be brief.\n", "Omit price.\n", "Be plain.\n"):
+        commits.append(repo.commit({"prompt.md": (text := text + line)}))
+    report = evaluate(repo, "--explain", command=("compare", "--base", good)).report
+    assert [part["line"] for part in rows(report)[PRICE]["blame"]["parts"]] == [4]
+    found = invoke(repo, "bisect", "--fact", "price", "--good", good)
+    assert f"price fell at {commits[2][:12]}" in found.stdout
+
+
 def test_without_variations_the_exact_text_decides_and_copies_give_no_p_value(repo, provider):
     provider.respond = redealing
     repo.commit(files(COLD + "variations: false\n"))
@@ -163,4 +196,11 @@ def test_answers_of_a_fallback_model_are_neither_compared_nor_kept(
     done = evaluate(harbour)
     assert (done.returncode, fallback in done.stdout) == (2, True)
     summariser.respond = healthy
+    assert evaluate(harbour).returncode == 0
+
+
+def test_one_model_under_several_vendors_names_is_no_fallback(harbour, summariser):
+    names = itertools.cycle(["test-model-1", "us.acme.test-model-1-v1:0", "acme/test-model"])
+    summariser.respond = lambda request: completion(obedient(request), model=next(names))
+    harbour.write({"prompt.md": HARMLESS})
     assert evaluate(harbour).returncode == 0

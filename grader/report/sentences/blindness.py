@@ -59,6 +59,13 @@ def _is_echoed(document: Document) -> bool:
 
 
 say(decision.NothingKept, _nothing_kept)
+say(
+    decision.OneAnswer,
+    lambda note: (
+        f"Every document gets the answer {_quote(note.answer)}. If that is a refusal or a proxy's "
+        "error text, nothing was checked; a fact under `mustKeep` would tell."
+    ),
+)
 say(decision.NothingWritten, "Every head summary is empty, so nothing was checked.")
 say(
     decision.NoClaimKept,

@@ -18,7 +18,7 @@ from grader.inputs.prompts.code.values import (
     usual,
     walk,
 )
-from grader.inputs.prompts.declared import is_setting, is_settings_section
+from grader.inputs.prompts.declared import is_sent, is_setting, is_settings_section
 from grader.inputs.prompts.tools import CHOICE_KEYS, TOOL_KEYS
 
 LiteralSettings = dict[str, tuple[object, frozenset[Origin]]]  # each with where it is written
@@ -92,7 +92,7 @@ def written_options(data: Data) -> dict[str, object]:
     for each in around(data):
         for name, value in _as_spelt(each):
             key = _setting_key(fold(name))
-            if not is_setting(key):
+            if not is_setting(key) or (key == fold(name) and not is_sent(key, "")):
                 options.setdefault(name, None if is_settings_section(key) else _option(value, 0))
             elif _plain(value) is None and (constant := _option(value, _DEEPEST_OPTION)):
                 options.setdefault(key, {"constant": constant})  # whose value is a library's
