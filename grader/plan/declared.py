@@ -107,9 +107,20 @@ def expand(tree: Tree, pattern: str) -> Iterator[str]:
         yield from [pattern] if any(map(tree.is_file, files_of(pattern))) else []
         return
     path, selector = paths.split_selector(pattern)
-    for file in glob_through_links(tree, path):
+    # A glob from the root reaches every theme and library that a repository links in.
+    for file in glob_through_links(tree, path, is_lenient=not paths.fixed_folder(path)):
         if file == path or not posixpath.basename(file).startswith("."):
             yield f"{file}#{selector}" if selector else file
+
+
+def refuse_unread_links(pattern: str, revisions: Revisions) -> None:
+    """Raises InputError where head changes a submodule that may hold a match and cannot be read."""
+    path = paths.split_selector(pattern)[0]
+    if isinstance(pattern, Composition) or paths.fixed_folder(path) or not paths.is_glob(path):
+        return
+    changed = [at for at in revisions.changed_paths if paths.may_match_below(path, at)]
+    for door in sorted({*changed} & {*revisions.head.doors("")}) if changed else ():
+        revisions.head.below(door)
 
 
 def renamed(reference: str, renames: Mapping[str, str]) -> str:

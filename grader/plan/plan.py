@@ -202,6 +202,7 @@ def unmatched(
         suite.command for suite in config.suites
     ):
         for pattern in patterns:
+            declared.refuse_unread_links(pattern, revisions)
             if not any(any(declared.expand(tree, pattern)) for tree in trees):
                 yield Problem(pattern, f"no prompt file matches this{where}")
         if not settings.prompt and not all(each.prompt or each.command for each in config.suites):

@@ -206,3 +206,15 @@ def test_a_submodule_that_lacks_bases_commit_is_refused(repo, submodule):
     Repo(repo.root / "shared").commit({"prompt.md": HARMLESS})
     done = plan(repo)
     assert (done.returncode, "clone lacks commit" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("head", [(), ("--head", "edit")])
+def test_a_wide_glob_needs_only_the_submodules_that_change(repo, submodule, head):
+    outer = files(CONFIG.replace("prompt.md", "'**/prompt.md'"))
+    inner = submodule("theme", {"style.css": ""}, outer)
+    shutil.rmtree(inner.root)
+    inner.root.mkdir()
+    assert plan(repo, *head).returncode == 0
+    repo.git("update-index", "--cacheinfo", f"160000,{'1' * 40},theme")
+    repo.git("commit", "-qm", "Update the theme")
+    assert "theme: is a submodule that is not checked out" in plan(repo, *head).stderr

@@ -1,11 +1,15 @@
 """Lists the files of a pattern, with those behind symlinks to folders and in submodules."""
 
 from grader.core import paths
+from grader.core.errors import InputError
 from grader.inputs.revisions.tree import Tree
 
 
-def glob_through_links(tree: Tree, pattern: str) -> list[str]:
-    """Raises InputError for a link or submodule that may hold a match and cannot be read."""
+def glob_through_links(tree: Tree, pattern: str, is_lenient: bool = False) -> list[str]:
+    """Raises InputError for a link or submodule that may hold a match and cannot be read.
+
+    One that `is_lenient` passes over it.
+    """
     found = tree.glob(pattern)
     if found == [pattern]:
         return found
@@ -14,7 +18,7 @@ def glob_through_links(tree: Tree, pattern: str) -> list[str]:
     while pending:
         folder = pending.pop()
         for door in tree.doors(folder):
-            if not _may_hold(pattern, door, top) or tree.is_file(door) or not tree.below(door):
+            if not (_may_hold(pattern, door, top) and _has_files(tree, door, is_lenient)):
                 continue
             found = [path for path in found if path != door]
             real = tree.resolve(door)
@@ -26,6 +30,15 @@ def glob_through_links(tree: Tree, pattern: str) -> list[str]:
     known = {tree.resolve(path) for path in found if not _is_hidden(path, top)} if behind else set()
     more = {tree.resolve(at): at for at in behind if not _is_hidden(at, top) and tree.is_file(at)}
     return sorted({*found, *(path for real, path in more.items() if real not in known)})
+
+
+def _has_files(tree: Tree, door: str, is_lenient: bool) -> bool:
+    try:
+        return not tree.is_file(door) and bool(tree.below(door))
+    except InputError:
+        if is_lenient:
+            return False
+        raise
 
 
 def _may_hold(pattern: str, folder: str, top: str) -> bool:
