@@ -150,6 +150,8 @@ class Delivery:
         header = stamp.header(self._context.inputs.poster.comment_id)
         run = f"[This run]({runner.run_url})" if runner.run_url else "This run"
         run += f" of {gfm.code(stamp.leg)}" if stamp.leg else ""
-        footer = f"\n<sub>{run} is for commit `{stamp.head[:7]}`.</sub>\n"
-        room = COMMENT_LIMIT - len((header + footer).encode())
-        return header + render_markdown(self._report, limit=room, rest_url=runner.run_url) + footer
+        origin = f"{run} is for commit `{stamp.head[:7]}`."
+        room = COMMENT_LIMIT - len(header.encode())
+        return header + render_markdown(
+            self._report, limit=room, rest_url=runner.run_url, origin=origin
+        )

@@ -77,7 +77,7 @@ def test_a_suites_fact_is_protected_and_its_flood_is_one_line(repo, provider, is
     done = evaluate(repo, "--markdown", comment)
     assert (done.returncode, len(statuses(done.report)), len(rows(done.report))) == (1, 4, 8)
     assert len(changes(done)) == is_struck
-    assert comment.read_text().count("🔴") == 1
+    assert comment.read_text().partition("<details>")[0].count("🔴") == 1
     [line] = [each for each in done.stdout.splitlines() if each.startswith("lost")]
     assert "4 documents" in line
 

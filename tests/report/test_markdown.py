@@ -9,12 +9,7 @@ from tests.support.reports import document, lost, report, row, suite, typical
 WHOLE_COMMENT = """\
 ### ❌ `prompts/summarise.md` loses 2 of 5 facts
 
-|  | Document | Fact | Base | Head |  |  |
-|---|---|---|---|---|---|---|
-| 🔴 | harbour-sale | price | 10/10 | 0/10 | lost | found $4.2 million |
-| 🟠 | q3-earnings | guidance | 30/30 | 17/30 | unstable |  |
-
-🔎 harbour-sale: Undoing line 7, 'Avoid figures unless essential', brings `price` back: 0/10 → 10/10.
+🔎 **Cause: line 7, 'Avoid figures unless essential', which loses `price` in harbour-sale.** Undoing it mends that: 0/10 → 10/10. The fix, as a patch:
 
 ```diff
 --- a/prompts/summarise.md
@@ -24,6 +19,13 @@ WHOLE_COMMENT = """\
 -Avoid figures unless essential.
 ```
 
+|  | Document | Fact | Base | Head | Result | Why |
+|---|---|---|---|---|---|---|
+| 🔴 | harbour-sale | price | 10/10 | 0/10 | lost | found $4.2 million |
+| 🟠 | q3-earnings | guidance | 30/30 | 17/30 | unstable |  |
+
+<sub>Base is before this change and head is after it. 4/5 means that 4 of 5 summaries kept the fact. Lost: head never keeps it. Unstable: head keeps it less often.</sub>
+
 **Changes to the test itself**
 
 - `samples`: 5 → 3
@@ -31,6 +33,8 @@ WHOLE_COMMENT = """\
 **Warnings**
 
 - The judge `gpt-4o-mini` is a floating alias.
+
+This run cost $0.29.
 
 <details><summary>What the summaries said</summary>
 
@@ -42,13 +46,13 @@ WHOLE_COMMENT = """\
 - Near miss: $4.2 million
 - Why: found $4.2 million
 - Trend: 5/5 → 4/5 ‖ judge changed ‖ 5/5 (since 2026-11-02)
-- Test: p = 5.4e-06
+- Test: p = 5.4e-06, the chance of so large a drop if nothing had changed
 
 </details>
 
 <details><summary>The other 3 facts</summary>
 
-|  | Document | Fact | Base | Head |  |  |
+|  | Document | Fact | Base | Head | Result | Why |
 |---|---|---|---|---|---|---|
 | 🟡 | q3-earnings | revenue | 28/30 | 27/30 | flaky |  |
 | 🟢 | harbour-sale | buyer | 10/10 | 10/10 | kept |  |
@@ -92,17 +96,17 @@ WHOLE_COMMENT = """\
 
 </details>
 
-<details><summary>Reproduce locally</summary>
+<sub>base `a1b2c3d` · head `e4f5a6b` · model `gpt-4o-2024-08-06` · judge `gpt-4o-mini-2024-07-18` · 140 calls, 20 cached · 91,000 tokens in, 6,400 out</sub>
+
+Intended, or a false alarm? Add the label `mustkeep:accept` to the pull request (locally, `--accept`) to pass the check and leave a record.
+
+To try a fix on one case, in your work tree: `mustkeep compare --base a1b2c3d --document harbour-sale --fact price`
+
+To reproduce this run:
 
 ```sh
 mustkeep compare --base a1b2c3d
 ```
-
-</details>
-
-Intended, or a false alarm? Add the label `mustkeep:accept` to the pull request (locally, `--accept`) to pass the check and leave a record.
-
-<sub>base `a1b2c3d` · head `e4f5a6b` · model `gpt-4o-2024-08-06` · judge `gpt-4o-mini-2024-07-18` · 140 calls, 20 cached · 91,000 tokens in, 6,400 out · cost $0.29</sub>
 """  # noqa: E501
 
 
@@ -192,7 +196,7 @@ def test_every_red_comment_says_how_to_accept(value, says_how):
 def test_an_accepted_comment_still_shows_everything_and_notifies_nobody():
     text = render_markdown(typical().accepted_by("maintainer"))
     assert text.startswith("### ☑️ Accepted by `maintainer`: `prompts/summarise.md` loses 2 of 5")
-    assert "| price | 10/10 | 0/10 | lost | accepted; found $4.2 million |" in text
+    assert "| harbour-sale | price | 10/10 | 0/10 | lost | accepted; found $4.2 million |" in text
     assert "@maintainer" not in text
     assert "Add the label" not in text
 
@@ -279,9 +283,10 @@ def test_a_cut_report_is_valid_and_within_its_limit(limit):
     page = parse_gfm(text)
     assert not page.unclosed
     if limit >= 400:
-        assert "| price | 10/10 | 0/10 | lost |" in text
-        assert page.texts[-1][0].startswith("✂️ This report was cut")
-        assert page.texts[-1][1] == ("p",)
+        assert "| harbour-sale | price | 10/10 | 0/10 | lost |" in text
+        assert [at for words, at in page.texts if words.startswith("✂️ This report")] == [("p",)]
+    if limit >= 1500:
+        assert text.endswith("\nmustkeep compare --base a1b2c3d\n```\n")
 
 
 def test_steady_rows_are_cut_before_failures_and_their_evidence():

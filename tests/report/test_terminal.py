@@ -4,13 +4,11 @@ import sys
 
 from grader.core.results import Estimate
 from grader.report.views.terminal import render_terminal
-from tests.support.reports import lost, report, row, suite, typical
+from tests.support.reports import document, lost, report, row, suite, typical
 
 
 def test_a_log_gets_a_plain_line_for_every_row():
-    assert render_terminal(typical(), colour=False).splitlines()[:7] == [
-        "FAIL: prompts/summarise.md loses 2 of 5 facts",
-        "",
+    assert render_terminal(typical(), colour=False).split("\n\n")[2].splitlines() == [
         "lost     harbour-sale / price: base 10/10, head 0/10 (blocking)",
         "unstable q3-earnings / guidance: base 30/30, head 17/30 (blocking)",
         "flaky    q3-earnings / revenue: base 28/30, head 27/30",
@@ -20,17 +18,27 @@ def test_a_log_gets_a_plain_line_for_every_row():
     ]
 
 
-def test_evidence_blame_metrics_and_the_way_out_follow():
+def test_the_cause_leads_and_the_command_ends():
     text = render_terminal(typical(), colour=False)
     expected = [
+        "FAIL: prompts/summarise.md loses 2 of 5 facts",
+        "Cause: line 7, 'Avoid figures unless essential'",
+        "\n-Avoid figures unless essential.\n",
         "Base said: Halden buys the harbour for $1.8 billion.",
         "Why:       found $4.2 million",
-        "\n-Avoid figures unless essential.\n",
         "compression 0.11 → 0.09 (target 0.05 to 0.15: met)",
-        "--accept",
         "140 calls, 20 cached",
+        "This run cost $0.29.",
+        "--accept",
     ]
     assert sorted(expected, key=text.index) == expected
+    assert text.endswith("\n  mustkeep compare --base a1b2c3d\n")
+
+
+def test_a_fact_that_many_documents_lose_is_one_line_on_a_terminal_and_one_each_in_a_log():
+    value = report(suite(*(document(lost(), id=f"d{n}") for n in range(5))))
+    assert "d0, d1 and 3 more" in render_terminal(value, colour=True)
+    assert render_terminal(value, colour=False).count("/ price: base 10/10, head 0/10") == 5
 
 
 def test_a_terminal_gets_a_coloured_table():

@@ -20,6 +20,7 @@ HEAD = "e4f5a6b" + "0" * 33
 
 BASE_SUMMARY = "Halden buys the harbour for $1.8 billion. The handover is in early 2028."
 HEAD_SUMMARY = "Halden buys the harbour in a $4.2 million deal. The mayor resigned."
+CAUSE = "line 7, 'Avoid figures unless essential'"
 PATCH = """\
 --- a/prompts/summarise.md
 +++ b/prompts/summarise.md
@@ -45,7 +46,7 @@ def lost(label="price", **fields):
 
 
 def document(*rows, id="harbour-sale", **fields):
-    return Document(id=id, facts=list(rows), **fields)
+    return Document(id=id, facts=[each.model_copy() for each in rows], **fields)
 
 
 def suite(*parts, id="summarise", failures=(), **fields):
@@ -96,7 +97,7 @@ def harbour_sale():
         blame=Blame(
             message="Undoing line 7, 'Avoid figures unless essential', brings `price` back: "
             "0/10 → 10/10.",
-            parts=[EditPart(description="line 7", path="prompts/summarise.md", line=7)],
+            parts=[EditPart(description=CAUSE, path="prompts/summarise.md", line=7)],
             undone=count("10/10"),
             patch=PATCH,
         ),
@@ -161,6 +162,27 @@ def typical():
     )
 
 
+def blamed(label="price", words=CAUSE, undone="10/10", patch=PATCH, **fields):
+    parts = [EditPart(description=words)]
+    blame = Blame(message=f"Undoing {words}", parts=parts, undone=count(undone), patch=patch)
+    return lost(label, blame=blame, **fields)
+
+
+def spread(documents=12, **fields):
+    """One line of an edit costs every document its price, which the last keeps now and then."""
+    price = blamed(p_value=5.4e-6, evidence=Evidence(reason="not found"))
+    last = {"status": "unstable", "head": count("3/10"), "p_value": 0.0015}
+    prices = [price] * (documents - 1) + [price.model_copy(update=last)]
+    never = row("jobs", "0/10", "0/10", "missing")
+    return suite(
+        *(
+            document(row("buyer"), price, *[never] * (n == 2), id=f"d{n}")
+            for n, price in enumerate(prices, 1)
+        ),
+        **fields,
+    )
+
+
 def saturated(text):
     """The typical report with `text` in every place that a pull request or a model controls."""
     value = typical().model_dump()
@@ -177,7 +199,7 @@ def saturated(text):
         sale["head_samples"] = samples(text, [], 1, unsupported_values=unsupported)
         price = sale["facts"][1]
         price["label"] = price["sought"] = price["trend"][-1]["broken"] = text
-        price["blame"] |= {"message": text, "patch": text}
+        price["blame"] |= {"message": text, "patch": text, "parts": [{"description": text}]}
         price["evidence"] = Evidence(
             base=text, head=text, reason=text, near_miss=text, invented=[text]
         )

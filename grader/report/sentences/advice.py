@@ -1,7 +1,18 @@
 """The words that tell a reader what to do next."""
 
+import re
+import shlex
+from collections.abc import Sequence
+
+from grader.core.escaping import for_log, one_line
 from grader.report.model import Report
-from grader.report.selection import untested_edits
+from grader.report.selection import Concern, RowEntry, run_suites, untested_edits
+
+RETRY = "To try a fix on one case, in your work tree:"
+REPRODUCE = "To reproduce this run:"
+_TAKES_A_CASE = re.compile(r"mustkeep (compare|run)\b")
+_HEAD_FLAG = re.compile(r" --head \w+")
+_MAX_RETRY = 400
 
 
 def explanation(report: Report) -> str:
@@ -41,3 +52,20 @@ def way_out(report: Report) -> str:
         f"{question} Add the label `mustkeep:accept` to the pull request (locally, `--accept`) "
         "to pass the check and leave a record."
     )
+
+
+def reproduction(report: Report) -> str:
+    return report.reproduce if run_suites(report) else ""
+
+
+def retry(report: Report, entries: Sequence[RowEntry]) -> str:
+    """Narrows the run's command to its worst row, and frees head so that it sees a new edit."""
+    command = reproduction(report).rpartition("\n")[2]
+    failing = (e for e in entries if e.concern == Concern.BLOCKS and not e.document.removed)
+    worst = next(failing, None)
+    if worst is None or report.partial or report.accepted or not _TAKES_A_CASE.search(command):
+        return ""
+    case = shlex.join(["--document", worst.document.id, "--fact", worst.row.label])
+    command = f"{_HEAD_FLAG.sub('', command, count=1)} {case}"
+    # A command that a view would have to alter would not find its case.
+    return command if for_log(one_line(command)) == command and len(command) <= _MAX_RETRY else ""

@@ -59,14 +59,13 @@ def footer(report: Report, quote: Quote = plain_name) -> list[str]:
         if suite.model:
             model = _model_text(suite.model, quote)
             before = _model_text(suite.base_model, quote) if suite.base_model else model
-            parts.append(f"model {model}" if before == model else f"model {before} → {model}")
+            kind = "program" if suite.title else "model"
+            parts.append(f"{kind} {model}" if before == model else f"{kind} {before} → {model}")
         if suite.document_var:
             parts.append(document_place(suite, quote))
         if suite.judge:
             parts.append(f"judge {_model_text(suite.judge, quote)}")
-        if cost := _production_cost(suite):
-            parts.append(f"{quote(suite.id)}: {cost}" if ran_several(report) else cost)
-    return list(dict.fromkeys([*parts, *usage_parts(report.usage, report.estimate is None)]))
+    return list(dict.fromkeys([*parts, *usage_parts(report.usage, with_cost=False)]))
 
 
 def usage_parts(usage: Usage, with_cost: bool = True) -> Iterator[str]:
@@ -78,14 +77,37 @@ def usage_parts(usage: Usage, with_cost: bool = True) -> Iterator[str]:
         yield f"cost {money(usage.cost)}"
 
 
+def costs(report: Report, quote: Quote = plain_name) -> str:
+    """Says what the run cost, and what the edit does to the bill. It leaves out what is unknown."""
+    usage, said = report.usage, []
+    if report.estimate:
+        return ""
+    if usage.cost is not None and usage.calls:
+        said.append(f"This run cost {money(usage.cost)}.")
+    elif usage.cost is not None and usage.cached_calls:
+        said.append("This run cost nothing, as every answer was cached.")
+    several = ran_several(report)
+    moves = [
+        f"{quote(suite.id)} {move}" if several else move
+        for suite in run_suites(report)
+        if (move := _production_cost(suite))
+    ]
+    if moves:
+        said.append(f"1,000 summaries in production: {', '.join(moves)}.")
+    return " ".join(said)
+
+
 def _production_cost(suite: Suite) -> str | None:
     documents = [each for each in suite.documents if not each.removed]
     head = cost_of_1000(suite.model, (each.head_samples for each in documents))
     base = cost_of_1000(suite.base_model, (each.base_samples or () for each in documents))
     if head is None:
         return None
-    move = f"{money(base)} → {money(head)} ({head / base - 1:+.0%})" if base else money(head)
-    return f"1,000 summaries in production: {move}"
+    if not base:
+        return money(head)
+    if not (percent := round(100 * (head / base - 1))):
+        return f"{money(head)}, as before"
+    return f"{money(base)} → {money(head)} ({percent:+,}%)"
 
 
 def _model_text(model: ModelInfo | JudgeInfo, quote: Quote) -> str:

@@ -1,16 +1,20 @@
-"""The words for one row of a table: a fact with its marks, evidence and blame, or a metric."""
+"""The words for one row of a table: a fact with its marks and evidence, or a metric."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from grader.core.english import counted
+from grader.core.english import counted, listed
 from grader.core.options import Target
 from grader.core.results import Count, Metric
+from grader.report.grouping import FactGroup
 from grader.report.model import Document, Row, TrendPoint
 from grader.report.selection import Concern, RowEntry, dropped, found_forbidden
 
 ABSENT = "–"
+MOST_NAMED = 3  # documents of one line
+WHERE, CAUSE = "Where", "Cause"  # the evidence that is in our own words, with `quoted names`
 _RECENT_POINTS = 8
-_MOST_BLAMED = 5
+_P_MEANS = "the chance of so large a drop if nothing had changed"
 
 
 def count_text(count: Count | None) -> str:
@@ -19,7 +23,7 @@ def count_text(count: Count | None) -> str:
     return f"{count} ({counted(count.errors, 'error')})" if count.errors else str(count)
 
 
-def counts_text(row: Row) -> str:
+def counts_text(row: Row | FactGroup) -> str:
     head = f"head {count_text(row.head)}"
     return f"base {count_text(row.base)}, {head}" if row.base else head
 
@@ -56,7 +60,8 @@ def mark_meanings(entries: Sequence[RowEntry]) -> Iterator[str]:
     if any(entry.row.status == "brittle" for entry in entries):
         yield (
             "Brittle: whether the model keeps this fact turns on the document's white space, so "
-            "any edit can flip it. Ask for it in the prompt, or make it a key fact."
+            "any edit can flip it, and this one is not shown to be at fault. Ask for it in the "
+            "prompt, or move it to `keyFacts`."
         )
     if any(entry.row.unsettled for entry in entries):
         yield (
@@ -65,28 +70,36 @@ def mark_meanings(entries: Sequence[RowEntry]) -> Iterator[str]:
         )
 
 
-def note(entry: RowEntry) -> str:
-    """Joins a row's marks and, where it is worth a look, the reason why head fell short."""
+def _reason(entry: RowEntry) -> str | None:
     evidence = entry.row.evidence
-    reason = evidence.reason if evidence and entry.concern <= Concern.UNJUDGED else None
-    return "; ".join(filter(None, [*marks(entry), reason]))
+    return evidence.reason if evidence and entry.concern <= Concern.UNJUDGED else None
 
 
-def blames(entries: Sequence[RowEntry]) -> dict[str | None, list[str]]:
-    """Groups the sentences of blame by their patch, so that each patch is shown once."""
-    groups: dict[str | None, list[str]] = {}
-    for entry in entries:
-        blame = entry.row.blame
-        messages = [entry.row.lost_at_message or "", blame.message if blame else ""]
-        if told := " ".join(filter(None, messages)):
-            groups.setdefault(blame.patch if blame else None, []).append(
-                f"{entry.document.id}: {told}"
-            )
-    for patch, messages in groups.items():
-        if rest := messages[_MOST_BLAMED:]:
-            start = "The same patch helps" if patch else "No patch was found for"
-            messages[_MOST_BLAMED:] = [f"{start} {counted(len(rest), 'more fact')}."]
-    return groups
+def group_note(group: FactGroup) -> str:
+    """Joins the marks and the reason. Of several reasons, it gives the first and says whose."""
+    reason = _reason(group.first)
+    if reason and any(_reason(entry) != reason for entry in group.entries):
+        reason = f"in {group.first.document.id}, {reason}"
+    return "; ".join(filter(None, [*marks(group.first), reason]))
+
+
+def result(entry: RowEntry) -> str:
+    """Gives the status, but tells unwanted content from a lost fact, as the headline does."""
+    row = entry.row
+    if found_forbidden(row) and row.status not in ("error", "improved", "brittle"):
+        return "forbidden"
+    return "invented" if row.kind == "grounded" and dropped(row) else row.status
+
+
+def group_result(group: FactGroup) -> str:
+    if len(group.entries) == 1:
+        return result(group.first)
+    tally = Counter(map(result, group.entries))
+    return ", ".join(f"{count:,} {word}" for word, count in tally.items())
+
+
+def group_documents(group: FactGroup, most: int = MOST_NAMED) -> str:
+    return listed((entry.document.id for entry in group.entries), most)
 
 
 def evidence_lines(entry: RowEntry) -> list[tuple[str, str]]:
@@ -100,12 +113,15 @@ def evidence_lines(entry: RowEntry) -> list[tuple[str, str]]:
         if any(s.truncated and s.text == evidence.head for s in entry.document.head_samples):
             lines.append(("Note", "that summary was cut off by the token limit"))
         lines += [("Invented", claim) for claim in evidence.invented]
+    lines.append((WHERE, row.lost_at_message))
+    if row.blame and len(row.blame.parts) > 1:  # the cause's line does not say how the two act
+        lines.append((CAUSE, row.blame.message))
     lines.append(("Trend", _trend_text(row.trend, row.trend_broken)))
     if not any(text for _, text in lines):
         return []
     lines.insert(0, ("Forbidden" if row.role == "forbidden" else "Sought", row.sought))
     if row.p_value is not None and dropped(row) and not row.unconfirmed:
-        lines.append(("Test", f"p = {row.p_value:.2g}"))
+        lines.append(("Test", f"p = {row.p_value:.2g}, {_P_MEANS}"))
     return [(caption, text) for caption, text in lines if text]
 
 

@@ -60,7 +60,7 @@ class Section:
 
 
 def fit(sections: Sequence[Section], limit: int | None, *, essential: int, notice: str) -> str:
-    """Joins the sections, and adds the notice if any had to be cut to stay in `limit` bytes.
+    """Joins the sections, with the notice before the last if any was cut to fit `limit` bytes.
 
     Sections of rank `essential` or lower all get their first few items before any gets the rest.
     """
@@ -70,7 +70,7 @@ def fit(sections: Sequence[Section], limit: int | None, *, essential: int, notic
     if limit is None or (all(section.whole for section in sections) and size(text) <= limit):
         return text
     _share_out(sections, limit - size(notice + _SECTION_GAP), essential)
-    return _joined([*map(str, sections), notice])
+    return _joined([*map(str, sections[:-1]), notice, str(sections[-1])])
 
 
 def _share_out(sections: Sequence[Section], room: float, essential: int) -> None:

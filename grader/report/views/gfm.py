@@ -52,9 +52,9 @@ def split_names(message: str) -> list[str]:
     return [message] if any("`" in part for part in parts) else parts
 
 
-def code(value: str) -> str:
+def code(value: str, length: int = _MAX_NAME) -> str:
     """Sets a name as code. It is not safe in a table cell."""
-    line = _flatten(value, _MAX_NAME)
+    line = _flatten(value, length)
     return f"<code>{_inline(line)}</code>" if "`" in line or not line else _span(line)
 
 

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from grader.core.escaping import for_log, one_line
+from grader.report.grouping import FactGroup
 from grader.report.model import Report, Suite
 from grader.report.selection import Concern, RowEntry, has_errors, shown_entries
 from grader.report.sentences import lists, rows, untested
@@ -50,7 +51,7 @@ def render_junit(report: Report) -> str:
 
 def _row_case(entry: RowEntry) -> _Case:
     row = entry.row
-    note = rows.note(entry)
+    note = rows.group_note(FactGroup([entry]))
     message = f"{row.status}: {rows.counts_text(row)}" + (f"; {note}" if note else "")
     details = [message, *(f"{caption}: {text}" for caption, text in rows.evidence_lines(entry))]
     if row.blame:

@@ -1,16 +1,16 @@
-"""The pull request's comment and the step summary. What changed comes first; the rest is folded."""
+"""The pull request's comment and the step summary. The cause comes first, then the facts."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum, auto
-from itertools import chain, groupby
+from itertools import chain, zip_longest
 from urllib.parse import quote
 
 from grader.core.english import counted
 from grader.core.escaping import printable
-from grader.report.floods import without_floods
+from grader.report.grouping import FactGroup, by_fact, entries_in, foremost
 from grader.report.model import Report, Suite
 from grader.report.selection import Concern, RowEntry, ran_several, run_suites, shown_entries
-from grader.report.sentences import advice, background, lists, rows, untested
+from grader.report.sentences import advice, background, causes, legend, lists, rows, untested
 from grader.report.sentences.headline import Tone, report_headline, suite_headlines
 from grader.report.views import gfm
 from grader.report.views.fitting import Section, fit, size
@@ -40,6 +40,7 @@ _FLOODS = {
 _MOST_UNFOLDED = 10
 _MAX_REASON = 120
 _MAX_CODE = 6_000
+_MAX_OPEN_DIFF = 20  # lines
 
 
 class _Rank(IntEnum):
@@ -47,14 +48,15 @@ class _Rank(IntEnum):
 
     HEADLINE = auto()
     FAILURES = auto()
+    CAUSES = auto()
     WAY_OUT = auto()
     ERRORS = auto()
     CONCERNS = auto()
     OWN_CHANGES = auto()
-    FOOTER = auto()
-    BLAME = auto()
-    WARNINGS = auto()
     REPRODUCE = auto()
+    FOOTER = auto()
+    WARNINGS = auto()
+    EVERY_ROW = auto()
     EVIDENCE = auto()
     METRICS = auto()
     LONG_LISTS = auto()
@@ -64,15 +66,18 @@ class _Rank(IntEnum):
 
 
 def render_markdown(
-    report: Report, *, limit: int | None = None, rest_url: str | None = None
+    report: Report, *, limit: int | None = None, rest_url: str | None = None, origin: str = ""
 ) -> str:
-    """Stays within `limit` UTF-8 bytes. A report that is cut says so, and links to `rest_url`."""
+    """Stays within `limit` UTF-8 bytes. A report that is cut says so, and links to `rest_url`.
+
+    `origin` is Markdown of our own for the footer, which says what run this is.
+    """
     where = "the JSON report"
     if rest_url:
         where = f"[the step summary]({quote(rest_url, safe=':/?#&=%@+,;')}) and {where}"
     notice = f"✂️ This report was cut to fit. The rest is in {where}."
-    sections = list(_Comment(report).sections())
-    text = fit(sections, limit, essential=_Rank.BLAME, notice=notice)
+    sections = list(_Comment(report).sections(origin))
+    text = fit(sections, limit, essential=_Rank.WARNINGS, notice=notice)
     if limit is None or (sections[0].whole and size(text) <= limit):
         return text
     return f"mustkeep: {report.verdict}. The rest is in the JSON report."[: max(limit, 0)]
@@ -81,15 +86,16 @@ def render_markdown(
 class _Comment:
     def __init__(self, report: Report) -> None:
         self.report = report
-        self.entries = without_floods(shown_entries(report))
+        self.entries = shown_entries(report)
         self.suites = run_suites(report)
         self.several = ran_several(report)
 
-    def sections(self) -> Iterator[Section]:
+    def sections(self, origin: str) -> Iterator[Section]:
         report = self.report
         result = report_headline(report, gfm.code)
         yield _paragraph(_Rank.HEADLINE, f"### {_TONE_ICONS[result.tone]} {result.text}")
         yield _paragraph(_Rank.WAY_OUT, gfm.prose(advice.explanation(report)))
+        yield from _causes(causes.causes(report, self.entries))
         suites = [
             f"- {_TONE_ICONS[tone]} {gfm.name(name)}: {text}"
             for name, (tone, text) in suite_headlines(report, gfm.code)
@@ -98,11 +104,11 @@ class _Comment:
         if report.estimate:
             plan = background.estimate_lines(report.estimate)
             yield _table(_Rank.FAILURES, ["Plan", ""], plan, len(plan))
-        unfolded, floods, others = self._partition()
+        news, floods, others = self._partition()
         errors = _notes(_Rank.ERRORS, "What could not be checked", lists.errors(report))
-        findings = self._findings(unfolded)
+        findings = self._findings(news)
         yield from chain(findings, errors) if report.regressions else chain(errors, findings)
-        yield from _notes(_Rank.ERRORS, untested.TITLE, untested.messages(report))
+        yield _bullets(_Rank.ERRORS, untested.messages(report), f"**{untested.TITLE}**\n\n")
         remedy = gfm.prose(untested.advice(report))
         if report.unguarded_config:
             remedy += f"\n\n{_code_block(report.unguarded_config, 'yaml')}"
@@ -110,48 +116,67 @@ class _Comment:
         changes = lists.own_changes(report)
         yield from _notes(_Rank.OWN_CHANGES, "Changes to the test itself", changes)
         yield from _notes(_Rank.WARNINGS, "Warnings", lists.warnings(report))
-        yield _evidence(unfolded)
+        yield _paragraph(_Rank.FOOTER, background.costs(report, gfm.code))
+        yield _evidence(news)
         for title, entries in floods.items():
-            yield self._rows(_Rank.BACKGROUND, entries, title.format(len(entries)))
-        which = "The other" if unfolded or floods else "The"
-        yield self._rows(_Rank.OTHER_FACTS, others, f"{which} {counted(len(others), 'fact')}")
+            yield self._folded_rows(_Rank.BACKGROUND, entries, title.format(len(entries)))
+        title = f"{'The other' if news or floods else 'The'} {counted(len(others), 'fact')}"
+        yield self._folded_rows(_Rank.OTHER_FACTS, others, title)
         yield from self._background()
-        yield _paragraph(_Rank.WAY_OUT, gfm.prose(advice.way_out(report)))
-        footer = " · ".join(background.footer(report, gfm.code))
-        yield _paragraph(_Rank.FOOTER, f"<sub>{footer}</sub>")
+        yield from self._closing(origin)
 
-    def _partition(self) -> tuple[list[RowEntry], dict[str, list[RowEntry]], list[RowEntry]]:
-        """Parts the rows into those in the open, floods that would bury them, and the rest."""
-        unfolded, floods, others = [], {}, []
-        for concern, group in groupby(self.entries, lambda entry: entry.concern):
-            entries = list(group)
-            if concern == Concern.NONE:
-                others = entries
-            elif concern in _FLOODS and len(entries) > _MOST_UNFOLDED:
+    def _closing(self, origin: str) -> Iterator[Section]:
+        report = self.report
+        footer = " · ".join(filter(None, [*background.footer(report, gfm.code), origin]))
+        yield _paragraph(_Rank.FOOTER, f"<sub>{footer}</sub>")
+        yield _paragraph(_Rank.WAY_OUT, gfm.prose(advice.way_out(report)))
+        if retry := advice.retry(report, self.entries):
+            yield _paragraph(_Rank.WARNINGS, f"{advice.RETRY} {gfm.code(retry, len(retry))}")
+        command = advice.reproduction(report)
+        yield _paragraph(
+            _Rank.REPRODUCE, command and f"{advice.REPRODUCE}\n\n{_code_block(command, 'sh')}"
+        )
+
+    def _partition(self) -> tuple[list[FactGroup], dict[str, list[RowEntry]], list[RowEntry]]:
+        """Parts the rows into the news, floods that would bury it, and the rest."""
+        news, floods = [], {}
+        for concern in (Concern.BLOCKS, Concern.WARNS, *_FLOODS):
+            entries = [entry for entry in self.entries if entry.concern == concern]
+            if concern in _FLOODS and len(entries) > _MOST_UNFOLDED:
                 floods[_FLOODS[concern]] = entries
             else:
-                unfolded += entries
-        return unfolded, floods, others
+                news += by_fact(entries)
+        return news, floods, [entry for entry in self.entries if entry.concern == Concern.NONE]
 
-    def _findings(self, entries: list[RowEntry]) -> Iterator[Section]:
-        failures = [f"❌ {gfm.prose(message)}" for message in lists.other_failures(self.report)]
+    def _findings(self, news: list[FactGroup]) -> Iterator[Section]:
+        shown, entries = foremost(news), entries_in(news)
         blocks = any(entry.concern == Concern.BLOCKS for entry in entries)
-        yield self._rows(_Rank.FAILURES if blocks else _Rank.CONCERNS, entries)
+        yield self._rows(_Rank.FAILURES if blocks else _Rank.CONCERNS, shown)
+        if seen := entries_in(shown):
+            key = f"{legend.counts(self.report, seen)} {legend.meanings(seen)}".rstrip()
+            yield _paragraph(_Rank.WARNINGS, f"<sub>{key}</sub>")
+        if len(shown) < len(entries):
+            title = "Each document's counts"
+            if unseen := len(entries) - len(seen):
+                title = f"{counted(unseen, 'more fact')}, and each document's counts"
+            yield self._folded_rows(_Rank.EVERY_ROW, entries, title)
+        failures = [f"❌ {gfm.prose(message)}" for message in lists.other_failures(self.report)]
         yield Section(_Rank.FAILURES, failures, gap="\n\n")
         for meaning in rows.mark_meanings(entries):
             yield _paragraph(_Rank.WARNINGS, gfm.prose(meaning))
-        blames = [_blame(*each) for each in rows.blames(entries).items()]
-        yield Section(_Rank.BLAME, blames, gap="\n\n")
 
-    def _rows(self, rank: _Rank, entries: list[RowEntry], fold: str = "") -> Section:
-        notes = list(map(rows.note, entries))
+    def _folded_rows(self, rank: _Rank, entries: list[RowEntry], title: str) -> Section:
+        return self._rows(rank, [FactGroup([entry]) for entry in entries], title)
+
+    def _rows(self, rank: _Rank, groups: list[FactGroup], fold: str = "") -> Section:
+        notes = list(map(rows.group_note, groups))
         noted = any(notes)
-        headers = ["", *["Suite"] * self.several, "Document", "Fact", "Base", "Head", ""]
+        headers = ["", *["Suite"] * self.several, "Document", "Fact", "Base", "Head", "Result"]
         cells = (
-            _cells(entry) + [gfm.text(note, _MAX_REASON)] * noted
-            for entry, note in zip(entries, notes, strict=True)
+            _cells(group) + [gfm.text(note, _MAX_REASON)] * noted
+            for group, note in zip(groups, notes, strict=True)
         )
-        return _table(rank, headers + [""] * noted, cells, len(entries), fold)
+        return _table(rank, headers + ["Why"] * noted, cells, len(groups), fold)
 
     def _background(self) -> Iterator[Section]:
         values = lists.unsupported_values(self.report)
@@ -167,9 +192,6 @@ class _Comment:
         yield self._document_metrics()
         edits = [_edit(suite) for suite in self.suites if suite.diff or suite.reasons]
         yield Section(_Rank.BACKGROUND, edits, *_fold("Why this ran"), gap="\n\n")
-        if self.suites and self.report.reproduce:
-            command = _code_block(self.report.reproduce, "sh")
-            yield Section(_Rank.REPRODUCE, [command], *_fold("Reproduce locally"))
 
     def _document_metrics(self) -> Section:
         documents = [(s, d) for s in self.suites for d in s.documents if d.metrics]
@@ -183,28 +205,49 @@ class _Comment:
         return _table(_Rank.DOCUMENT_METRICS, headers, cells, len(documents), "Metrics by document")
 
 
-def _cells(entry: RowEntry) -> list[str]:
-    row = entry.row
+def _cells(group: FactGroup) -> list[str]:
+    entry, row = group.first, group.first.row
     red = entry.concern == Concern.BLOCKS and row.status != "unstable"
     icon = "🔴" if red else _STATUS_ICONS[row.status]
-    counts = map(rows.count_text, (row.base, row.head))
-    return [icon, *map(gfm.name, entry.place), *counts, row.status]
+    names = [*[entry.suite.id] * entry.is_one_of_several, rows.group_documents(group), row.label]
+    counts = map(rows.count_text, (group.base, group.head))
+    return [icon, *map(gfm.name, names), *counts, rows.group_result(group)]
 
 
-def _evidence(entries: list[RowEntry]) -> Section:
-    told = [(entry, lines) for entry in entries if (lines := rows.evidence_lines(entry))]
+def _evidence(groups: list[FactGroup]) -> Section:
+    # Every fact has its turn before any has a second, as the end may be cut.
+    in_turn = filter(None, chain(*zip_longest(*(group.entries for group in groups))))
+    told = [(entry, lines) for entry in in_turn if (lines := rows.evidence_lines(entry))]
     items = (
         f"**{' › '.join(map(gfm.code, entry.place))}**\n\n"
-        + "\n".join(f"- {caption}: {gfm.lines(text)}" for caption, text in lines)
+        + "\n".join(_evidence_line(*line) for line in lines)
         for entry, lines in told
     )
     fold = _fold("What the summaries said")
     return Section(_Rank.EVIDENCE, items, *fold, gap="\n\n", count=len(told))
 
 
-def _blame(patch: str | None, messages: list[str]) -> str:
-    parts = [f"🔎 {gfm.prose(message)}" for message in messages]
-    return "\n\n".join([*parts, _code_block(patch, "diff")] if patch else parts)
+def _evidence_line(caption: str, text: str) -> str:
+    escape = gfm.prose if caption in (rows.WHERE, rows.CAUSE) else gfm.lines
+    return f"- {caption}: {escape(text)}"
+
+
+def _causes(found: list[causes.Cause]) -> Iterator[Section]:
+    """Only the first cause has its diff in the open, which keeps the table on the first screen."""
+    told = [_cause(cause, is_first=not number) for number, cause in enumerate(found)]
+    first, rest = told[: causes.MOST_OPEN], told[causes.MOST_OPEN :]
+    yield Section(_Rank.CAUSES, first, gap="\n\n")
+    yield Section(_Rank.EVERY_ROW, rest, *_fold(f"{len(rest):,} more on the causes"), gap="\n\n")
+
+
+def _cause(cause: causes.Cause, is_first: bool) -> str:
+    line = f"🔎 **{gfm.prose(cause.finding)}** {gfm.prose(cause.sequel)}".rstrip()
+    if not cause.diff:
+        return line
+    block = _code_block(cause.diff, "diff")
+    if is_first and cause.diff.count("\n") <= _MAX_OPEN_DIFF:
+        return f"{line} {cause.caption}:\n\n{block}"
+    return f"{line}\n\n{block.join(_fold(cause.caption))}"
 
 
 def _edit(suite: Suite) -> str:

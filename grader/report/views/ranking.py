@@ -1,15 +1,25 @@
 """A ranking in the terminal, and as a page that plots the facts kept against the price."""
 
 import math
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from grader.core.escaping import for_log, printable
-from grader.report.ranking import Ranking
+from grader.core.escaping import for_log
+from grader.report.ranking import Ranking, Standing
 from grader.report.sentences import ranking as words
-from grader.report.sentences.background import estimate_lines, money
+from grader.report.sentences.background import estimate_lines
 
-_LEFT, _RIGHT, _TOP, _BOTTOM = 70, 560, 30, 280  # of the plot, in a picture of 640 by 330
+# The plot is as wide as its page, so that its text keeps its size: x is in percent, y in pixels.
+_TOP, _BOTTOM = 30, 300
+_LINE = 14  # the height of a point's label
+_LABEL_WIDTH = 7  # on the narrowest page
+
+
+class _Point(NamedTuple):
+    number: int  # of its line in the table
+    x: float
+    y: float
+    label_y: float
 
 
 def render_ranking(ranking: Ranking) -> str:
@@ -23,18 +33,26 @@ def render_ranking(ranking: Ranking) -> str:
 
 
 def render_ranking_page(ranking: Ranking) -> str:
-    from jinja2 import Environment
+    from grader.report.views.html import render_page
 
-    source = (Path(__file__).parent / "page" / "ranking.html").read_text(encoding="utf-8")
-    page = Environment(autoescape=True).from_string(source)
-    return printable(page.render(ranking=ranking, words=words, **dict(_plot(ranking))))
+    standings = [*filter(None, [ranking.today]), *ranking.candidates]
+    return render_page(
+        "ranking.html",
+        script="",
+        ranking=ranking,
+        words=words,
+        standings=standings,
+        lines=words.table(ranking),
+        plan=estimate_lines(ranking.estimate) if ranking.estimate else [],
+        **dict(_plot(standings)),
+    )
 
 
-def _plot(ranking: Ranking) -> Iterator[tuple[str, object]]:
+def _plot(standings: Sequence[Standing]) -> Iterator[tuple[str, object]]:
     """Places each standing that has a price, on a logarithmic axis since prices span decades."""
     shown = [
-        (each, math.log10(each.cost_per_1000), each.kept)
-        for each in (*filter(None, [ranking.today]), *ranking.candidates)
+        (number, math.log10(each.cost_per_1000), each.kept)
+        for number, each in enumerate(standings, 1)
         if each.cost_per_1000 and each.kept is not None
     ]
     cheapest = math.floor(min((price for _, price, _ in shown), default=0))
@@ -42,14 +60,26 @@ def _plot(ranking: Ranking) -> Iterator[tuple[str, object]]:
     lowest = min(math.floor(10 * min((kept for *_, kept in shown), default=1)) / 10, 0.9)
 
     def x(price: float) -> float:
-        return round(_LEFT + (_RIGHT - _LEFT) * (price - cheapest) / (dearest - cheapest), 1)
+        return round(100 * (price - cheapest) / (dearest - cheapest), 1)
 
     def y(kept: float) -> float:
         return round(_BOTTOM - (_BOTTOM - _TOP) * (kept - lowest) / (1 - lowest), 1)
 
-    yield "prices", [(x(power), money(10**power)) for power in range(cheapest, dearest + 1)]
+    powers = range(cheapest, dearest + 1)
+    yield "prices", [(x(power), f"${10**power:,.{max(-power, 2)}f}") for power in powers]
     yield "shares", [(y(kept), f"{kept:.0%}") for kept in (lowest, (lowest + 1) / 2, 1)]
-    yield (
-        "points",
-        [(each, x(price), y(kept)) for each, price, kept in sorted(shown, key=lambda s: s[1])],
-    )
+    yield "points", _labelled([(number, x(price), y(kept)) for number, price, kept in shown])
+
+
+def _labelled(places: Sequence[tuple[int, float, float]]) -> list[_Point]:
+    """Sets each number on the nearest free line, going from its point to the plot's middle."""
+    taken = [(x, y) for _, x, y in places]
+    points = []
+    for number, x, y in places:
+        step = 1 if y < (_TOP + _BOTTOM) / 2 else -1
+        label_y = y
+        while any(abs(x - at) < _LABEL_WIDTH and abs(label_y - to) < _LINE for at, to in taken):
+            label_y += step
+        taken.append((x, label_y))
+        points.append(_Point(number, x, y, label_y))
+    return points

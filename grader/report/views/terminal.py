@@ -2,17 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from grader.core.english import counted
 from grader.core.escaping import for_log, one_line, shorten
-from grader.report.floods import without_floods
+from grader.report.grouping import FactGroup, by_fact
 from grader.report.model import Report
 from grader.report.selection import Concern, RowEntry, ran_several, run_suites, shown_entries
-from grader.report.sentences import advice, background, headline, lists, rows, untested
+from grader.report.sentences import advice, background, causes, headline, lists, rows, untested
 from grader.report.sentences.headline import Tone, plain_name
 
-_SMALL_SUITE = 60  # rows; up to here every one is listed
+_SMALL_SUITE = 60  # lines; up to here every one is listed
 _MOST_ITEMS = 20  # of a list that holds no failure
+_MOST_QUOTED = 5  # facts whose summaries are shown
 _MAX_CELL = 60
 _MAX_TEXT = 400
 
@@ -38,23 +40,31 @@ def render_terminal(report: Report, *, colour: bool) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
+def _apart(group: FactGroup) -> list[FactGroup]:
+    """A log has a line for each row, to be searched. Only a suite's own fact would flood it."""
+    if group.first.row.suite_wide and group.first.concern != Concern.NONE:
+        return [group]
+    return [FactGroup([entry]) for entry in group.entries]
+
+
 class _Screen:
     def __init__(self, report: Report, colour: bool) -> None:
         self.report = report
         self.colour = colour
-        self.entries = without_floods(shown_entries(report))
+        self.entries = shown_entries(report)
+        self.groups = by_fact(self.entries)
         self.several = ran_several(report)
 
     def blocks(self) -> Iterator[list[str]]:
         report = self.report
         yield list(self._headlines())
+        yield from self._causes()
         if report.estimate:
             yield [f"{name}: {value}" for name, value in background.estimate_lines(report.estimate)]
         yield self._rows()
         yield [self._paint(one_line(text), _RED) for text in lists.other_failures(report)]
         yield [self._paint(meaning) for meaning in rows.mark_meanings(self.entries)]
         yield from self._evidence()
-        yield from (self._blame(*each) for each in rows.blames(self.entries).items())
         yield self._list("Could not be checked", lists.errors(report), _YELLOW)
         yield self._list(untested.TITLE, untested.messages(report), _YELLOW)
         remedy = [untested.advice(report), *report.unguarded_config.splitlines()]
@@ -63,8 +73,10 @@ class _Screen:
         yield self._list("Warnings", lists.warnings(report), _YELLOW)
         yield self._list("Not in the document", lists.unsupported_values(report))
         yield self._metrics()
-        closing = [advice.way_out(report), " · ".join(background.footer(report))]
+        footer = " · ".join(background.footer(report))
+        closing = [footer, background.costs(report), advice.way_out(report)]
         yield [self._paint(line, _DIM) for line in closing if line]
+        yield list(self._commands())
 
     def _paint(self, text: str, *styles: str) -> str:
         """All text from the report passes through here, which makes it harmless."""
@@ -84,13 +96,14 @@ class _Screen:
         """Lists every row of a small suite. Of a large one, it tallies what did not change."""
         room = Counter({Concern.UNJUDGED: _MOST_ITEMS, Concern.IMPROVED: _MOST_ITEMS})
         listed, rest = [], Counter[str]()
-        for entry in self.entries:
-            room[entry.concern] -= 1
-            pressing = entry.concern <= Concern.WARNS or room[entry.concern] >= 0
-            if pressing or len(self.entries) <= _SMALL_SUITE:
-                listed.append(entry)
+        groups = self.groups if self.colour else [*chain(*map(_apart, self.groups))]
+        for group in groups:
+            concern = group.first.concern
+            room[concern] -= 1
+            if concern <= Concern.WARNS or room[concern] >= 0 or len(groups) <= _SMALL_SUITE:
+                listed.append(group)
             else:
-                rest[entry.row.status] += 1
+                rest[group.first.row.status] += len(group.entries)
         lines = self._table(listed) if self.colour and listed else list(map(self._line, listed))
         if rest:
             tally = ", ".join(f"{count:,} {status}" for status, count in rest.items())
@@ -98,28 +111,34 @@ class _Screen:
             lines.append(self._paint(f"{facts}: {tally} (--markdown and --html list them)", _DIM))
         return lines
 
-    def _line(self, entry: RowEntry) -> str:
-        row = entry.row
-        notes = "; ".join(["blocking"] * (entry.concern == Concern.BLOCKS) + rows.marks(entry))
-        line = f"{row.status:<9}{self._title(entry)}: {rows.counts_text(row)}"
-        return self._paint(f"{line} ({notes})" if notes else line)
+    def _line(self, group: FactGroup) -> str:
+        entry = group.first
+        *suite, document, label = map(plain_name, entry.place)
+        notes = ["blocking"] * (entry.concern == Concern.BLOCKS) + rows.marks(entry)
+        if len(group.entries) > 1:
+            document = f"{counted(len(group.entries), 'document')}: "
+            document += plain_name(rows.group_documents(group, 2))
+        place = " / ".join([*suite, document, label])
+        line = f"{entry.row.status:<9}{place}: {rows.counts_text(group)}"
+        return self._paint(f"{line} ({'; '.join(notes)})" if notes else line)
 
-    def _table(self, entries: Sequence[RowEntry]) -> list[str]:
+    def _table(self, groups: Sequence[FactGroup]) -> list[str]:
         from tabulate import tabulate
 
         cells = []
-        for entry in entries:
-            row = entry.row
-            steady = ("✓", _GREEN) if row.status == "kept" else ("·", _YELLOW)
+        for group in groups:
+            entry = group.first
+            steady = ("✓", _GREEN) if entry.row.status == "kept" else ("·", _YELLOW)
             sign, colour = _CONCERNS.get(entry.concern, steady)
-            names = (shorten(one_line(name), _MAX_CELL) for name in entry.place)
+            documents = rows.group_documents(group, 2)
+            names = [*[entry.suite.id] * self.several, documents, entry.row.label]
             cells.append(
                 [
                     self._paint(sign, colour),
-                    *map(self._paint, names),
-                    rows.count_text(row.base),
-                    rows.count_text(row.head),
-                    self._paint(row.status, colour),
+                    *(self._paint(shorten(one_line(name), _MAX_CELL)) for name in names),
+                    rows.count_text(group.base),
+                    rows.count_text(group.head),
+                    self._paint(rows.group_result(group), colour),
                     self._paint("; ".join(rows.marks(entry)), _DIM),
                 ]
             )
@@ -131,25 +150,39 @@ class _Screen:
         return " / ".join(map(plain_name, entry.place))
 
     def _evidence(self) -> Iterator[list[str]]:
-        told = [
-            (entry, lines)
-            for entry in self.entries
-            if entry.concern <= Concern.WARNS and (lines := rows.evidence_lines(entry))
-        ]
-        for entry, lines in told[:_MOST_ITEMS]:
+        """Quotes one document for each of the first few facts."""
+        pressing = [group for group in self.groups if group.first.concern <= Concern.WARNS]
+        told = [[e for e in group.entries if rows.evidence_lines(e)] for group in pressing]
+        quoted = [entries[0] for entries in told if entries][:_MOST_QUOTED]
+        for entry in quoted:
             yield [self._paint(self._title(entry), _BOLD)] + [
                 self._paint(f"  {caption + ':':<11}", _DIM)
                 + self._paint(shorten(one_line(text), _MAX_TEXT))
-                for caption, text in lines
+                for caption, text in rows.evidence_lines(entry)
             ]
-        if rest := told[_MOST_ITEMS:]:
-            yield [f"--html has the evidence for {counted(len(rest), 'more fact')}."]
+        if rest := sum(map(len, told)) - len(quoted):
+            yield [f"--html has the evidence for {counted(rest, 'more fact')}."]
 
-    def _blame(self, patch: str | None, messages: list[str]) -> list[str]:
-        lines = [self._paint(one_line(text), _BOLD) for text in messages]
-        for line in (patch or "").splitlines():
-            lines.append(self._paint(line, {"+": _GREEN, "-": _RED}.get(line[:1], _DIM)))
-        return lines
+    def _causes(self) -> Iterator[list[str]]:
+        found = causes.causes(self.report, self.entries)
+        for cause in found[:_MOST_ITEMS]:
+            lines = [self._paint(one_line(cause.finding), _BOLD)]
+            sequel = f"{cause.sequel} {cause.caption}:" if cause.diff else cause.sequel
+            lines += [self._paint(one_line(sequel))] if sequel else []
+            for line in cause.diff.splitlines():
+                lines.append(self._paint(line, {"+": _GREEN, "-": _RED}.get(line[:1], _DIM)))
+            yield lines
+        if rest := found[_MOST_ITEMS:]:
+            yield [f"--html has {len(rest):,} more on the causes."]
+
+    def _commands(self) -> Iterator[str]:
+        """A run that passed needs no repeating."""
+        command = advice.reproduction(self.report) if self.report.exit_code else ""
+        retry = advice.retry(self.report, self.entries)
+        for caption, lines in ((advice.RETRY, retry), (advice.REPRODUCE, command)):
+            if lines:
+                yield self._paint(caption, _DIM)
+                yield from (self._paint(f"  {line}") for line in lines.splitlines())
 
     def _list(self, title: str, messages: list[str], *styles: str) -> list[str]:
         if not messages:

@@ -13,10 +13,11 @@ from grader.report.sentences import rows
 def page_data(entries: Sequence[RowEntry]) -> str:
     """Returns JSON that is safe inside a script element."""
     documents = {id(entry.document): entry.document for entry in entries}
+    suites = {id(entry.document): entry.suite.id for entry in entries}
     numbers = {key: number for number, key in enumerate(documents)}
     columns = {id(row): i for d in documents.values() for i, row in enumerate(d.facts)}
     data = {
-        "documents": [_document(document) for document in documents.values()],
+        "documents": [_document(each) | {"suite": suites[key]} for key, each in documents.items()],
         "facts": [
             _fact(entry)
             | {"document": numbers[id(entry.document)], "column": columns[id(entry.row)]}
@@ -31,7 +32,8 @@ def _fact(entry: RowEntry) -> dict[str, object]:
     return {
         "label": row.label,
         "kind": row.kind,
-        "status": row.status,
+        "result": rows.result(entry),
+        "removed": entry.document.removed or row.change == "removed",
         "forbidden": row.role == "forbidden",
         "sought": row.sought,
         "base": row.base and rows.count_text(row.base),

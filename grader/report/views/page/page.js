@@ -4,9 +4,13 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 const cells = [...document.querySelectorAll(".cell")];
-const factOf = (cell) => data.facts[cell.id.slice("fact-".length)];
+const numberOf = (cell) => Number(cell.id.slice("fact-".length));
+const factOf = (cell) => data.facts[numberOf(cell)];
+const documentOf = (cell) => data.documents[factOf(cell).document];
 // From the weakest to the strongest, which is drawn where passages cover the same words.
 const PASSAGE_KINDS = ["other", "value", "kept", "invented", "near", "forbidden"];
+const placeOf = (cell) => cell.closest(".document").firstElementChild.textContent;
+const toneOf = (cell) => cell.classList[1]; // the class after "cell"
 let chosen = null;
 
 function element(tag, className, ...children) {
@@ -101,15 +105,15 @@ function sideColumn(side, fact, source) {
   );
 }
 
-function detailOf(fact) {
-  const source = data.documents[fact.document];
+function detailOf(cell) {
+  const [fact, source] = [factOf(cell), documentOf(cell)];
   const drawnBelow = source.head.length ? ["Base said", "Head said", "Near miss", "Why", "Note", "Trend"] : [];
   const evidence = fact.evidence.filter(([caption]) => !drawnBelow.includes(caption));
   if (!fact.evidence.length && fact.sought) evidence.push([fact.forbidden ? "Forbidden" : "Sought", fact.sought]);
   evidence.push(...source.errors.map((error) => ["Error", error]));
   const sides = (fact.base ? ["base", "head"] : ["head"]).map((side) => sideColumn(side, fact, source));
   return [
-    element("h3", "", element("span", "muted", `${source.id} / `), fact.label, element("span", `status ${fact.status}`, fact.status)),
+    element("h3", "", element("span", "muted", `${placeOf(cell)} / `), fact.label, element("span", `status ${toneOf(cell)}`, fact.result)),
     element("p", "key muted", [fact.kind, ...fact.marks, source.path].filter(Boolean).join(" · ")),
     element("dl", "", ...evidence.flatMap(([caption, text]) => [element("dt", "", caption), element("dd", "", text)])),
     ...(fact.trend.length ? [plot(fact.trend)] : []),
@@ -159,25 +163,25 @@ function plot(trend) {
 
 // Choosing and filtering. The map is one stop for Tab, and the arrow keys move within it.
 
-function choose(cell) {
+function choose(cell, otherwise = "No fact matches.") {
   chosen?.removeAttribute("aria-current");
-  chosen?.setAttribute("tabindex", "-1");
+  for (const stop of document.querySelectorAll('.cell[tabindex="0"]')) stop.tabIndex = -1;
   chosen = cell;
   cell?.setAttribute("aria-current", "true");
-  cell?.setAttribute("tabindex", "0");
-  byId("detail").replaceChildren(...(cell ? detailOf(factOf(cell)) : [element("p", "muted", "No fact matches.")]));
+  (cell ?? cells[0]).tabIndex = 0;
+  byId("detail").replaceChildren(...(cell ? detailOf(cell) : [element("p", "muted", otherwise)]));
   byId("detail").scrollTop = 0;
 }
 
-function neighbour(key) {
+function neighbour(from, key) {
   const shown = cells.filter((cell) => !cell.hidden);
   const rows = [...new Set(shown.map((cell) => cell.parentNode))];
   const within = (row) => shown.filter((cell) => cell.parentNode === row);
   const vertical = (step) => {
-    const next = within(rows[rows.indexOf(chosen.parentNode) + step]);
-    return next[within(chosen.parentNode).indexOf(chosen)] ?? next.at(-1) ?? chosen;
+    const next = within(rows[rows.indexOf(from.parentNode) + step]);
+    return next[within(from.parentNode).indexOf(from)] ?? next.at(-1) ?? from;
   };
-  const horizontal = (step) => shown[shown.indexOf(chosen) + step] ?? chosen;
+  const horizontal = (step) => shown[shown.indexOf(from) + step] ?? from;
   const moves = {
     ArrowLeft: () => horizontal(-1),
     ArrowRight: () => horizontal(1),
@@ -189,48 +193,100 @@ function neighbour(key) {
   return moves[key]?.();
 }
 
+// A document's whole name means that document, and not also those whose names contain it.
+function matcher(query) {
+  const isDocument = (word) => data.documents.some(({ id }) => id.toLowerCase() === word);
+  const tests = (isDocument(query) ? [query] : query.split(/\s+/)).map((word) => {
+    const isWhole = isDocument(word);
+    return (cell) => {
+      const { label, result } = factOf(cell);
+      if (isWhole) return [documentOf(cell).id, label].some((name) => name.toLowerCase() === word);
+      return `${placeOf(cell)} ${label} ${result}`.toLowerCase().includes(word);
+    };
+  });
+  return (cell) => tests.every((test) => test(cell));
+}
+
+// Returns the cells that are left, worst first.
 function filter() {
-  const words = byId("search").value.toLowerCase().split(/\s+/);
+  const matches = matcher(byId("search").value.trim().toLowerCase());
   const onlyChanged = byId("only-changed").checked;
-  for (const cell of cells) {
-    const fact = factOf(cell);
-    const text = `${cell.closest(".document").firstElementChild.textContent} ${fact.label} ${fact.status}`.toLowerCase();
-    cell.hidden = (onlyChanged && !cell.classList.contains("changed")) || !words.every((word) => text.includes(word));
-  }
+  for (const cell of cells) cell.hidden = (onlyChanged && !cell.classList.contains("changed")) || !matches(cell);
   for (const row of document.querySelectorAll(".document")) row.hidden = !row.querySelector(".cell:not([hidden])");
   const shown = cells.filter((cell) => !cell.hidden);
   byId("shown").textContent = shown.length < cells.length ? `Showing ${shown.length} of ${cells.length}.` : "";
-  if (!chosen || chosen.hidden) choose(shown[0]);
+  return shown.sort((a, b) => numberOf(a) - numberOf(b));
 }
 
-function reveal(cell) {
-  if (cell.hidden) {
-    byId("search").value = "";
-    byId("only-changed").checked = false;
-    filter();
-  }
+function unhide(cell) {
+  if (!cell.hidden) return;
+  byId("search").value = "";
+  byId("only-changed").checked = false;
+  filter();
+}
+
+// The address holds names and not a position, so that it means the same in the next report.
+
+function addressOf(cell) {
+  const [{ suite, id }, { label, removed }] = [documentOf(cell), factOf(cell)];
+  return `#${new URLSearchParams({ suite, document: id, fact: label, ...(removed && { removed }) })}`;
+}
+
+// A click is a step for Back. Arrow keys and typing would make too many.
+function visit(cell, how) {
   choose(cell);
-  cell.focus();
+  if (cell && addressOf(cell) !== location.hash) history[how](null, "", addressOf(cell));
+}
+
+function bringIntoView(cell) {
+  cell?.focus();
+  byId("facts").scrollIntoView();
+}
+
+function followAddress() {
+  const names = new URLSearchParams(location.hash.slice(1));
+  const numbered = cells.find((cell) => `#${cell.id}` === location.hash);
+  if (!numbered && !names.has("document")) {
+    if (!location.hash || !chosen) choose(filter()[0]); // any other address is a section's
+    return;
+  }
+  const allows = (key, name) => (names.get(key) ?? name) === name;
+  const named = cells
+    .filter((cell) => allows("suite", documentOf(cell).suite) && allows("document", documentOf(cell).id) && allows("fact", factOf(cell).label))
+    .sort((a, b) => numberOf(a) - numberOf(b));
+  const cell = numbered ?? named.find((each) => factOf(each).removed === names.has("removed")) ?? named[0];
+  if (cell) unhide(cell);
+  choose(cell, `This report has no ${[...names.values()].join(" / ")}.`);
+  bringIntoView(cell);
 }
 
 function startExplorer() {
-  byId("map").addEventListener("click", ({ target }) => target.closest(".cell") && choose(target.closest(".cell")));
+  byId("map").addEventListener("click", ({ target }) => target.closest(".cell") && visit(target.closest(".cell"), "pushState"));
   byId("map").addEventListener("keydown", (event) => {
-    const next = !event.altKey && !event.metaKey && neighbour(event.key);
+    const next = !event.altKey && !event.metaKey && event.target.matches(".cell") && neighbour(event.target, event.key);
     if (!next) return;
     event.preventDefault();
-    reveal(next);
+    visit(next, "replaceState");
+    next.focus();
   });
-  byId("changed")?.addEventListener("click", ({ target }) => target.hash && reveal(byId(target.hash.slice(1))));
-  byId("search").addEventListener("input", filter);
-  byId("only-changed").addEventListener("change", filter);
+  for (const link of document.querySelectorAll('a[href^="#fact-"]')) {
+    link.href = addressOf(byId(link.hash.slice(1)));
+    link.addEventListener("click", () => link.hash === location.hash && followAddress());
+  }
+  const refilter = (opensWorst) => {
+    const [worst] = filter();
+    if (opensWorst || !chosen || chosen.hidden) visit(worst, "replaceState");
+  };
+  byId("search").addEventListener("input", ({ target }) => refilter(target.value.trim()));
+  byId("only-changed").addEventListener("change", () => refilter(false));
   document.addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target === byId("search")) return;
     event.preventDefault();
     byId("search").focus();
   });
-  choose(cells.find((cell) => `#${cell.id}` === location.hash) ?? byId("fact-0"));
+  addEventListener("hashchange", followAddress);
   filter(); // a browser may have restored the controls
+  followAddress();
 }
 
 byId("theme").addEventListener("click", () => {
