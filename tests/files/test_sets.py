@@ -89,11 +89,11 @@ def test_other_tables_in_the_folder_are_passed_over_but_a_faulty_set_is_not(tree
     assert "f/e.xlsx: is damaged" in problems
 
 
-def test_a_log_in_the_folder_is_no_set_unless_it_is_named(tree_of):
+@pytest.mark.parametrize("log", ['{"text": "Bo.", "source": "web"}\n', '{"at": 1}\n{"at"', ""])
+def test_json_lines_in_the_folder_are_a_set_only_if_they_list_facts(tree_of, log):
     row = '{"name": "b", "text": "Bo.", "mustKeep": ["Bo"]}\n'
-    tree = tree_of({"f/a.yml": "text: Ana.\nmustKeep: [Ana]", "f/b.jsonl": row})
-    assert [each.id for each in load_fixtures(tree, "f")] == ["a"]
-    assert [each.id for each in load_fixtures(tree, "f/*.jsonl")] == ["b"]
+    tree = tree_of({"f/a.yml": "text: Ana.\nmustKeep: [Ana]", "f/b.jsonl": row, "f/c.jsonl": log})
+    assert [each.id for each in load_fixtures(tree, "f")] == ["a", "b"]
 
 
 def test_a_header_in_capitals_names_the_same_variable(tree_of):

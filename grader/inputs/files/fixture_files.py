@@ -1,6 +1,7 @@
 """Which files of a fixtures folder are fixtures, and the values that they hold."""
 
 import posixpath
+import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -18,9 +19,9 @@ from grader.inputs.files.text import read_text
 from grader.inputs.revisions.linked import glob_through_links
 from grader.inputs.revisions.tree import Tree
 
-_IN_A_FOLDER = (*JSON_SUFFIXES, *YAML_SUFFIXES, *SHEET_SUFFIXES)
-_ONLY_IF_NAMED = (".jsonl", ".py")  # in a folder, these are likelier a log and a script
-_SUFFIXES = (*_IN_A_FOLDER, *_ONLY_IF_NAMED)
+_IN_A_FOLDER = (*JSON_SUFFIXES, *YAML_SUFFIXES, ".jsonl", *SHEET_SUFFIXES)
+_SUFFIXES = (*_IN_A_FOLDER, ".py")
+_KEY_OF_FACTS = r'(?i)"(?:must.?[kn][\w -]*|key.?facts)"\s*:'
 _USUAL_CONSTANT = "EVAL_SET"
 _MOST_VALUES = 10 * limits.MAX_NODES  # of all the files together
 
@@ -66,6 +67,7 @@ def find_files(tree: Tree, reference: str, exclude: Collection[str]) -> list[Fix
     folder = _folder(pattern, found)
     if found != [pattern]:
         found = [path for path in found if _may_be_fixture(path, folder, pattern)]
+        found = [path for path in found if not _is_log(tree, path, pattern)]
     if not selector and not pattern.lower().endswith(".py"):
         prompts = _real_paths(tree, (paths.split_selector(path)[0] for path in exclude))
         found = [path for path in found if not prompts or _real_path(tree, path) not in prompts]
@@ -101,8 +103,18 @@ def _may_be_fixture(path: str, folder: str, pattern: str) -> bool:
         return False
     if any(part.startswith((".", "~$")) for part in parts):  # what editors and macOS leave behind
         return False
-    asked_for = (end for end in _ONLY_IF_NAMED if pattern.lower().endswith(end))
+    asked_for = [".py"] * pattern.lower().endswith(".py")
     return name.endswith((*_IN_A_FOLDER, *asked_for))
+
+
+def _is_log(tree: Tree, path: str, pattern: str) -> bool:
+    """Tells whether this is a `.jsonl` file that was not asked for, and that lists no fact."""
+    if not path.lower().endswith(".jsonl") or pattern.lower().endswith(".jsonl"):
+        return False
+    try:
+        return not re.search(_KEY_OF_FACTS, read_text(tree, path))
+    except InputError:  # too large, or not text
+        return True
 
 
 def _parse(tree: Tree, path: str, folder: str, selector: str | None, is_named: bool) -> FixtureFile:

@@ -38,7 +38,7 @@ def load_fixtures(
 
     `exclude` holds prompt and config files. `language` is for fixtures that name none.
     """
-    files = [each for each in find_files(tree, reference, exclude) if not _is_log(each, reference)]
+    files = find_files(tree, reference, exclude)
     if sum(len(file.nodes) for file in files) > limits.MAX_FIXTURES:
         raise too_many_fixtures(reference)
     tree.preload(source for file in files for source in file.sources())
@@ -183,13 +183,6 @@ def _document_name(record: FixtureRecord) -> str:
     else:
         name = "-".join(re.findall(r"\w+", (record.text or "")[:200].lower())[:_ID_WORDS])[:40]
     return unicodedata.normalize("NFC", name) or "empty"
-
-
-def _is_log(file: FixtureFile, reference: str) -> bool:
-    """Tells whether a `.jsonl` file, which was not asked for, holds only rows of another kind."""
-    if not file.path.lower().endswith(".jsonl") or reference.lower().endswith(".jsonl"):
-        return False
-    return bool(file.nodes) and not any(map(_resembles_fixture, file.nodes))
 
 
 def _resembles_fixture(node: Node) -> bool:
