@@ -69,7 +69,9 @@ class Writer:
         return Placed(prompt, reference, hole, others, _variables(first, others, self._folder))
 
     def shelve(self, tests: Sequence[ImportedTest], readers: Sequence[Placed]) -> Shelf:
-        shelf = Shelf(*(self._free(self._folder, name, "") for name in ("fixtures", "documents")))
+        shelf = Shelf(
+            self._free(self._folder, "fixtures", ""), self._free(self._folder, "documents", "")
+        )
         hole = readers[0].hole
         others = list(dict.fromkeys(name for each in readers for name in each.others))
         usual = _variables(_first(tests, hole), others, shelf.fixture_folder)
