@@ -23,6 +23,8 @@ from grader.tools.authoring.init.workflow import (
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 _SHARD = "${{ matrix.shard }}"
+# What action.yml would give, which a step with an image lacks.
+_DEFAULTS = ["github-token: ${{ github.token }}", "matrix: ${{ toJSON(matrix) }}"]
 _HISTORY_JOB = """\
 name: Prompt history
 on:
@@ -93,9 +95,7 @@ RECIPES = {
     "host": _only_steps(steps(runs_commands=True)),
     "history": _HISTORY_JOB + CHECKOUT + cached_check(ACTION, [KEY, "history: true"]),
     "shards": _shards(),
-    "image": _only_steps(
-        step("docker://REGISTRY/OWNER/mustkeep:v1", [KEY, "github-token: ${{ github.token }}"])
-    ),
+    "image": _only_steps(step("docker://REGISTRY/OWNER/mustkeep:v1", [KEY, *_DEFAULTS])),
 }
 
 
