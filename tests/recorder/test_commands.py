@@ -110,3 +110,25 @@ def test_a_fact_that_is_only_in_the_models_thoughts_is_lost_in_its_call(repo, ve
     project(repo, SINGLE)
     repo.write({"app.py": SINGLE.replace("Summarise.", "Omit price.")})
     assert price(evaluate(repo, ALLOW, *FEW))["lostAt"] == 1
+
+
+def test_a_spent_budget_is_no_verdict_and_its_answers_serve_the_next_run(repo, vendors):
+    project(repo)
+    repo.write({"app.py": HARMED})
+    done = evaluate(repo, ALLOW, *ONE, "--max-requests", 3)
+    assert (done.returncode, "raise max-requests" in done.stdout) == (2, True)
+    assert evaluate(repo, ALLOW, *ONE).returncode == 1
+    assert sum("this part" in request.text for request in vendors.requests) == 2
+
+
+def test_merged_shards_keep_the_trace(repo, vendors, tmp_path):
+    project(repo)
+    repo.commit({"fixtures/other.json": fixture(PRICE, text=f"{DOCUMENT} That is all.")})
+    repo.write({"app.py": HARMED})
+    shards = [tmp_path / f"{number}.json" for number in (1, 2)]
+    for number, path in enumerate(shards, 1):
+        flags = ("--shard", f"{number}/2", "--json", path)
+        invoke(repo, "compare", "--base", "main", ALLOW, *ONE, *flags)
+    done = evaluate(repo, command=("merge", *shards))
+    assert (done.returncode, price(done)["lostAt"]) == (1, 3)
+    assert "+Merge these notes. Omit price." in done.report["suites"][0]["diff"]
