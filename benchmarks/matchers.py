@@ -53,6 +53,7 @@ FACTS: list[MatchedFact] = [
 ]
 HOSTILE = ["1,", "1 ", "not ", "no a, ", "one ", "$(", "*_[", "May 1-", "1-2 ", "é\u0301", ". "]
 HOSTILE += ["| 1 | None |\n|-|-|\n", ':{"a":', "$\\(", "一万", "9-"]
+HOSTILE += ["- a: 1\n", "(p. 1 ", "<tr><td>1</td>", "a: 1; "]
 COLD_START = """
 import decimal, time
 from grader.core.facts import NumberFact

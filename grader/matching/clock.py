@@ -33,6 +33,9 @@ def read_clock(tokens: Tokens, index: int, language: Language) -> Clock | None:
     if not found:
         return None
     end = index + 1 if found.end() == tokens.ends[index] else tokens.touched(found.span()).stop
+    is_near_word = not language.clock_openers.isdisjoint(tokens.words[max(0, index - 3) : end + 5])
+    if found["bare"] is not None and not is_near_word:
+        return None
     word = language.clock_words.at(tokens, end) or _led_word(tokens, index, end, language)
     half, end = word or (_shared_half(tokens, end, language), end)
     if (found["bare"] is not None or found["military"]) and not half:

@@ -237,6 +237,8 @@ class PartReader:
         """Reads "Q3", "3Q", "quarter 3", "third quarter", and each of "first and second half"."""
         tokens, words, letters = self.tokens, self.words, self.language.part_letters
         word, after = words[index], words[index + 1]
+        if word in self.language.months or is_year(word):
+            return None
         if word in letters and (tokens.joined(index + 1) or word == "q"):
             return self._numbered(letters[word], after, index, index + 2)
         if after in letters and tokens.joined(index + 1) and word.isdecimal():

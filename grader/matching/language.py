@@ -274,6 +274,11 @@ class Language:
         return frozenset(words).union(*(table.openers for table in tables))
 
     @cached_property
+    def clock_openers(self) -> frozenset[str]:
+        tables = self.clock_words, self.led_clock_words, self.hour_leads
+        return frozenset().union(*(table.openers for table in tables))
+
+    @cached_property
     def date_anchors(self) -> frozenset[str]:
         """Lists the words of which every worded date has one, unless it has a year."""
         kinds = Piece.QUARTER, Piece.HALF, Piece.FISCAL
@@ -303,7 +308,7 @@ class Language:
     def number_openers(self) -> frozenset[str]:
         lists = self.number_words, self.articles, self.lone_scales
         words = self.named_numbers, self.fractions, self.respellings
-        return FRACTION_SIGNS.union(*lists, *words)
+        return FRACTION_SIGNS.union(*lists, *words, filter(str.isnumeric, self.scales))  # "百万"
 
     @cached_property
     def bare_articles(self) -> frozenset[str]:

@@ -1,6 +1,6 @@
 """Numbers and dates as the scanners find them, placed by token."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -38,6 +38,12 @@ class Number:
     @property
     def is_plain(self) -> bool:
         return not self.units and self.scale == 1
+
+    @property
+    def values(self) -> Iterable[Decimal]:
+        if self.also or not _CONVERSIONS.keys().isdisjoint(self.units):
+            return {value for value, _ in self.measures()}
+        return (self.value,)
 
     def measures(self) -> Iterator[Measure]:
         """Yields every value and unit that this number states."""

@@ -68,7 +68,7 @@ class Scan:
     @cached_property
     def _sizes(self) -> list[tuple[Decimal, int]]:
         numerals = enumerate(self.numerals)
-        return sorted({(abs(value), at) for at, each in numerals for value, _ in each.measures()})
+        return sorted((abs(value), at) for at, each in numerals for value in each.values)
 
     @cached_property
     def dates(self) -> list[Date]:

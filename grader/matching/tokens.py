@@ -44,7 +44,7 @@ class Tokens:
         return self.starts[index] == self.ends[index - 1]
 
     def is_digits(self, index: int) -> bool:
-        return self.words[index][:1].isdecimal()
+        return "0" <= self.words[index] < ":"  # a reading has no other digits
 
     def is_word(self, index: int) -> bool:
         return self.words[index][:1].isalpha()

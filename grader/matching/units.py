@@ -11,6 +11,7 @@ from grader.matching.tokens import Tokens, is_unspaced
 
 # Of these names one currency is meant unless the text names another.
 _USUAL = {"dollar": ("USD",), "pound": ("GBP", "lb")}
+_LONGEST_SIGN = 4  # letters, as in "FCFA"
 _TELLING_WORDS = 10
 _HEAVIEST_LOSS = 200  # pounds
 _POWERS = {"²": "²", "³": "³", "^2": "²", "^3": "³"}
@@ -127,6 +128,9 @@ def read_prefix(tokens: Tokens, end: int, earliest: int, language: Language) -> 
     """Returns the currency sign or code that ends just before a token."""
     dotted = tokens.words[end - 1] == "." and tokens.words[end - 2] in _DOTTED
     end -= dotted
+    last = tokens.words[end - 1]
+    if len(last) > _LONGEST_SIGN and last[-3:].upper() not in language.currency_codes:
+        return None
     is_compound = tokens.words[end - 1] in ("$", "£", "¥", "/") or tokens.words[end - 2] == "$"
     longest = 5 if is_compound or is_unspaced(tokens.words[end - 1]) else 1  # "U.S.$", "人民币"
     for first in range(max(earliest, end - longest), end):

@@ -59,6 +59,7 @@ class _Known:
                 values[_ANY_UNIT].add(Decimal(ordinal[0]))
         # A number that the document gives no unit may be in any, as in a table's column.
         self._values = {unit: sorted(found) for unit, found in values.items()}
+        self._exact = {(unit, value) for unit, found in values.items() for value in found}
         tokens = document.tokens
         nouns = {tokens.words[each.end] for each in document.numbers if tokens.is_word(each.end)}
         self._counted = nouns - document.language.prepositions - document.language.conjunctions
@@ -70,9 +71,12 @@ class _Known:
         if isinstance(found, Date):
             return found.period in (self._periods if found.period.year else self._yearless)
         units = (*found.units, None) if found.units else (_ANY_UNIT,)
-        return any(self._has(unit, abs(found.value), Decimal(0)) for unit in units)
+        size = abs(found.value)
+        return any((unit, size) in self._exact for unit in units)
 
     def has_number(self, number: Number, summary: Scan) -> bool:
+        if self.has_exactly(number):
+            return True
         tokens, size = summary.tokens, abs(number.value)
         noun = tokens.words[number.end]
         if noun in summary.language.length_nouns:

@@ -70,6 +70,18 @@ def test_a_fact_is_named_for_what_it_is(text, label, value):
     assert facts(text)[label] == value
 
 
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("| Segment | Revenue ($M) |\n|---|---|\n| Ports | 412.5 |", "ports revenue"),
+        ('{"revenue_usd_millions": 412.5}', "revenue usd millions"),
+    ],
+)
+def test_a_figure_in_a_table_or_json_has_its_headings_scale_and_name(text, label):
+    proposed = {each.labels[0]: each.entry for each in draft_fixture(text, "en").must_keep}
+    assert proposed[label] == {"kind": "number", "value": 412_500_000, "unit": "USD"}
+
+
 def test_a_late_decision_outranks_early_detail():
     detail = " ".join(f"Room {n} was founded with {n + 20} chairs." for n in range(3, 20))
     found = facts(f"Notes. Present: all. {detail} The board decided to invest €9 million in all.")

@@ -130,6 +130,7 @@ def test_a_summary_is_read_as_it_is_meant(summary, facts):
         ("de", "Es waren 5 am Montag um 14 Uhr.", "14", False),
         ("fr", "Le 1er juin 2027 à 14h30.", "@2027-06-01T14:30", True),
         ("ja", "2027年6月1日午後2時30分に開始。", "@2027-06-01T14:30", True),
+        ("ja", "百万円を払う。", "1e6 JPY", True),
         ("ko", "기준금리를 0.25%p 올렸다.", "0.25 pp", True),
     ],
 )

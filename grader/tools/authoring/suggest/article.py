@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from grader.matching.json_parts import json_blocks
 from grader.matching.language import load_language
 from grader.matching.reading import read, sentence_spans
 from grader.matching.scan import scan
@@ -46,7 +47,8 @@ class Article:
         unwrapped = re.sub(
             r"(?m)(^[^\n|#]{60,120}[^\n.!?:|])\n(?=[^\W\d]|[$€£]|\d+[^.)\d])", r"\1 ", plain
         )
-        self.scan = scan(unwrapped, language)
+        is_json = bool(json_blocks(document[:_MOST_CHARS]))  # whose keys give units
+        self.scan = scan(document[:_MOST_CHARS] if is_json else unwrapped, language)
         self.tokens, self.text = self.scan.tokens, self.scan.reading.text
         self.small_words = small_words(self.language)
         self.spans = sentence_spans(self.text) or [(0, len(self.text))]

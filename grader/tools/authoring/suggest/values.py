@@ -19,6 +19,7 @@ _TIMES = ("seconds", "minutes", "hours", "days", "weeks", "months", "years")
 # Times, scores, ratios, references and telephone numbers.
 _NO_QUANTITY_BEFORE = r"(?:\w[:/-]|#|\d[ x]|\bone in )$"
 _NO_QUANTITY_AFTER = r"[:/ -]\d|(?:st|nd|rd|th)\b"
+_LONGEST_HEADING = 30  # characters
 _CUE_REACH = 90  # characters
 _FURTHER_AFTER = 2.5  # a word after a value counts as this many times further away
 
@@ -53,6 +54,8 @@ def _number(article: Article, number: Number) -> ProposedFact | None:
     if re.search(_NO_QUANTITY_BEFORE, before) or re.match(_NO_QUANTITY_AFTER, after):
         return None
     weight, labels = _reading(article, number, before, after)
+    if name := _field_name(number):
+        weight, labels = weight * (1 if number.is_plain else 1.5), [name, *labels]
     if not labels or (number.is_plain and number.value == 1):
         return None
     if abs(number.value) < 10 and weight < 0.8:
@@ -60,6 +63,12 @@ def _number(article: Article, number: Number) -> ProposedFact | None:
     written = article.tokens.between(number.first, number.end)
     entry = {"kind": "number", **_amount(written, number, article)}
     return _proposal(article, number, labels, entry, weight)
+
+
+def _field_name(number: Number) -> str:
+    """Names a figure of a table or of JSON by its row and column, without their units."""
+    names = (re.sub(r"\(.*", "", each).strip() for each in reversed(number.headings))
+    return " ".join(each for each in names if each and len(each) <= _LONGEST_HEADING).lower()
 
 
 def _reading(article: Article, number: Number, before: str, after: str) -> tuple[float, list[str]]:
