@@ -1,4 +1,4 @@
-"""Records a chunk-and-merge chain in front of the real local model, and traces a harmful edit.
+"""Records a chunk-and-merge chain in front of the real local model, and traces a cut in its tokens.
 
     python -m benchmarks.local_chain
 
@@ -22,8 +22,7 @@ DOCUMENT = (
     "The handover is on 31 March 2028. The port authority must first agree to the sale."
 )
 HANDOVER = {"label": "handover", "kind": "date", "value": "2028-03-31"}
-OLD = "Join these notes into one summary. Keep every name, price and date."
-NEW = "Write a headline of five words for these notes."
+OLD, NEW = "max_tokens=80", "max_tokens=12"
 
 
 def main():
@@ -41,7 +40,7 @@ def main():
         repo.commit({"app.py": source, "mustkeep.yml": config, "fixtures/harbour.json": harbour})
         repo.write({"app.py": source.replace(OLD, NEW)})
         flags = ("--allow-commands", "--fixtures", "fixtures", "--explain")
-        flags += ("--samples", 4, "--max-samples", 4, "--explain-budget", 15, "--concurrency", 2)
+        flags += ("--samples", 4, "--max-samples", 4, "--explain-budget", 12, "--concurrency", 2)
         for _ in ("first run", "re-run"):
             done = evaluate(repo, *flags, installed=True)
             print(done.stdout, done.report["suites"][0]["diff"], sep="\n", flush=True)
