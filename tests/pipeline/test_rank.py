@@ -117,7 +117,7 @@ def test_an_empty_name_is_not_taken_for_todays(market):
 def test_the_page_plots_each_priced_candidate_and_keeps_names_as_text(market):
     page = market.root.parent / "rank.html"
     rank(market, "cheap", "forgetful", "<b>bold</b>", flags=("--html", page))
-    assert (page.read_text().count("<circle"), "<b>" in page.read_text()) == (3, False)
+    assert (page.read_text().count("<circle"), "<b>bold" in page.read_text()) == (3, False)
 
 
 def test_compare_says_that_it_uses_only_the_last_model(market):
