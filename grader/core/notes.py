@@ -10,10 +10,17 @@ from grader.core.results import Count
 
 @dataclass_transform(frozen_default=True)
 class Note:
-    """The base of every note. Each subclass is a frozen dataclass of the facts to be told."""
+    """The base of every note. Each subclass is a dataclass of the facts to be told."""
 
     def __init_subclass__(cls) -> None:
-        dataclass(frozen=True, repr=False)(cls)
+        # Each generated method slows every start, so the rest are shared and mypy checks freezing.
+        dataclass(eq=False, repr=False)(cls)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash((type(self), *vars(self).values()))
 
 
 Remark = Note | Problem | str  # a str is the message of an error, which has its own words
