@@ -29,7 +29,7 @@ CROWDED = Ranking(
 @pytest.mark.parametrize("width", [1280, 360])
 def test_every_price_and_label_can_be_read(show, width):
     tab = show(CROWDED, width=width, render=render_ranking_page)
-    assert tab.texts("td b")[-1] == "<b>unpriced</b>"
+    assert tab.texts("td strong")[-1] == "<b>unpriced</b>"
     assert tab.texts("svg .mark") == list("123456")
     assert tab.cut_off("td, svg text") == []
     for a, b in itertools.combinations(tab.run(BOXES, "svg .mark"), 2):
