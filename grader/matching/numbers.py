@@ -62,7 +62,7 @@ class _Scanner:
         if first > self.done and (scale := self.language.leading_scales.get(self.words[first - 1])):
             amount, first = Amount(amount.value * scale, amount.end, scale), first - 1
         number = Number(amount.value, (), first, amount.end, index, amount.scale, 0, bool(prefix))
-        bracketed = self._close_bracket(number, start)
+        bracketed = inner_sign and self._close_bracket(number, start)
         self._add_unit(number, prefix)
         if number.end == amount.end and is_unread_scale(tokens, number.end, self.language):
             self.done = number.end + 1 + tokens.joined(number.end + 1)

@@ -132,6 +132,7 @@ _SHELVES = {
 }
 
 
+@lru_cache(maxsize=1)  # a summary's facts are checked one after another
 def scan(text: str, language: str) -> Scan:
     remembered = next(shelf for most, shelf in _SHELVES.items() if len(text) <= most)
     return remembered(text, load_language(language))

@@ -19,6 +19,7 @@ _VOWEL_SIGN = "[\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u09e
 _TOKEN = re.compile(
     rf"(\d+(?:[.,']\d+)*|{_LETTER}++(?:{_VOWEL_SIGN}++{_LETTER}*+)*+(?:'[tT]\b)?|[^ ])"
 )
+_ASCII_TOKEN = re.compile(r"([A-Za-z]++(?:'[tT]\b)?|[0-9]+(?:[.,'][0-9]+)*|[^ ])")  # twice as fast
 _MARGIN = 12
 
 
@@ -26,7 +27,7 @@ class Tokens:
     """Holds tokens in parallel lists, padded so that a scanner may look past either end."""
 
     def __init__(self, text: str, token: re.Pattern[str] = _TOKEN) -> None:
-        parts = token.split(text)
+        parts = (_ASCII_TOKEN if token is _TOKEN and text.isascii() else token).split(text)
         offsets = list(accumulate(map(len, parts)))
         self.text = text
         self.count = len(parts) // 2
