@@ -1,7 +1,6 @@
 """The package as users install it, away from this checkout."""
 
 import shutil
-import site
 import subprocess
 import sys
 import zipfile
@@ -47,7 +46,8 @@ def test_the_installed_wheel_compares(wheel, harbour, tmp_path):
     run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", wheel, check=True)
     # Borrows the dependencies, but not the link to this checkout.
     (packages,) = tmp_path.glob("venv/lib/*/site-packages")
-    (packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
+    installed = (folder for folder in sys.path if folder.endswith("site-packages"))
+    (packages / "dependencies.pth").write_text("\n".join(installed))
     harbour.write({"prompt.md": HARMFUL})
     done = run(python.with_name("mustkeep"), "compare", "--base", "main", cwd=harbour.root)
     assert (done.returncode, "loses 1 of 4 facts" in done.stdout) == (1, True), done.stderr
