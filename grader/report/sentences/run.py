@@ -72,8 +72,10 @@ say(
 say(notes.CauseFound, _cause_found)
 say(
     notes.NoCauseFound,
-    "No part of the edit, and no pair of its {parts} parts, was shown to explain `{label}` in "
-    "{summaries} more summaries.",
+    lambda note: (
+        f"No part of the edit{f', and no pair of its {note.parts} parts,' * (note.parts > 1)} was "
+        f"shown to explain `{note.label}` in {note.summaries} more summaries."
+    ),
 )
 say(notes.SearchCutShort, "The search for the cause was cut short by the budget or an error.")
 say(notes.CauseNotSought, lambda note: f"The cause was not sought: {sentence(note.because)}.")
