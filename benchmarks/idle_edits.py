@@ -33,7 +33,6 @@ HARMFUL = {"headline": "Write a very short headline of five words for the articl
 CONFIG = (
     "prompt: prompt.md\nfixtures: fixtures\nmodel: {name: local, temperature: 0, maxTokens: 60}\n"
 )
-FACTS_AN_ARTICLE = 3
 LEARNT_AN_ARTICLE = 2
 
 
@@ -44,10 +43,13 @@ def shortest_articles(data: Path, count: int) -> dict[str, str]:
 
 
 def kept_terms(summary: str, article: str, everywhere: Counter[str]) -> list[str]:
-    """Picks figures and the article's own words, such as names, that the summary keeps."""
+    """Picks figures and the article's own words from the start, middle and end of its summary.
+
+    A summary's opening words seldom change, so they alone would pass with any gate.
+    """
     terms = dict.fromkeys(terms_in(summary))
     own = [term for term in terms if term in terms_in(article) and everywhere[term] == 1]
-    return sorted(own, key=lambda term: not term.isdigit())[:FACTS_AN_ARTICLE]
+    return list(dict.fromkeys([own[0], own[len(own) // 2], own[-1]])) if own else []
 
 
 def terms_in(text: str) -> list[str]:
