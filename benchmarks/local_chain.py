@@ -39,8 +39,7 @@ def main():
         harbour = fixture(BUYER, PRICE, HANDOVER, text=DOCUMENT)
         repo.commit({"app.py": source, "mustkeep.yml": config, "fixtures/harbour.json": harbour})
         repo.write({"app.py": source.replace(OLD, NEW)})
-        flags = ("--allow-commands", "--fixtures", "fixtures", "--explain")
-        flags += ("--samples", 4, "--max-samples", 4, "--explain-budget", 12, "--concurrency", 2)
+        flags = ("--allow-commands", "--fixtures", "fixtures", "--explain", "--concurrency", 2)
         for _ in ("first run", "re-run"):
             done = evaluate(repo, *flags, installed=True)
             print(done.stdout, done.report["suites"][0]["diff"], sep="\n", flush=True)
