@@ -48,7 +48,7 @@ def mail(body, subtype="plain", **options):
     message = EmailMessage()
     message["From"], message["Subject"] = "Zoë <z@example.com>", "Café"
     message["Date"], message["X-Campaign"] = "Mon, 1 Mar 2027 09:00:00 +0000", "88412"
-    message.set_content(body, subtype, **options)
+    message.set_content(body, subtype=subtype, **options)
     message.add_attachment(b"\0\1", "application", "pdf", filename="a.pdf")
     return message.as_bytes()
 
@@ -63,6 +63,7 @@ CASES = [
     ("a.html", "<meta charset=iso-8859-1><p>“Café”".encode("cp1252"), "“Café”\n"),
     ("a.html", "<meta charset=utf-8><p>Müller’s €5".encode("cp1252"), "Müller’s €5\n"),
     ("a.htm", "<p>Café €5".encode("cp1252"), "Café €5\n"),
+    ("a.html", b"<?xml version='1.0'?><![if !lists]>1.<![endif]> Pay", "1. Pay\n"),
     ("a.html", LAYOUT.encode(), "One\n\nTwo\n"),
     ("a.eml", mail("Größe: 5 €", cte="base64"), f"{HEADING}Größe: 5 €\n"),
     ("a.eml", mail(PAGE, "html", cte="quoted-printable"), HEADING + PAGE_TEXT),
@@ -102,7 +103,50 @@ def test_an_unreadable_document_is_named_with_the_cause(refusal, name, data, cau
     assert refusal(document_text, data, name, extract=True).startswith(f"{name}: {cause}")
 
 
-def test_a_page_in_another_encoding_is_refused_and_not_misread(refusal):
+CHARSETS = [
+    ("windows-1251", "cp1251", "Выручка"),
+    ("ISO-8859-2", "latin2", "Łódź"),
+    ("Shift_JIS", "cp932", "売上①"),
+    ("gb2312", "gbk", "朱镕基"),
+    ("iso-2022-jp", "iso2022_jp", "売上"),
+    ("iso-8859-1", "utf-8", "Café £35"),
+    ("us-ascii", "cp1252", "Café £35"),
+]
+
+
+@pytest.mark.parametrize(("label", "codec", "words"), CHARSETS)
+@pytest.mark.parametrize(
+    ("name", "opening"),
+    [
+        ("a.html", "<meta charset={}>"),
+        ("a.html", '<META HTTP-EQUIV="Content-Type" CONTENT="text/html; charset={}">'),
+        ("a.html", '<?xml version="1.0" encoding="{}"?>'),
+        ("a.eml", "Content-Type: text/plain; charset={}\n\n"),
+        ("a.eml", "Content-Type: text/html; charset={}\n\n<meta charset=koi8-r>"),
+        ("a.eml", "Content-Type: text/html\n\n<meta charset={}>"),
+    ],
+)
+def test_a_page_or_a_mail_is_read_in_the_charset_that_it_declares(
+    name, opening, label, codec, words
+):
+    data = (opening.format(label) + words).encode(codec)
+    assert document_text(data, name, extract=True) == f"{words}\n"
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "utf-16", "utf-16-le", "cp1252"])
+def test_a_page_or_a_mail_that_declares_nothing_is_not_guessed_at(codec):
+    data = "£35, naïve".encode(codec)
+    assert document_text(data, "a.html", extract=True) == "£35, naïve\n"
+    body = mail(data, "plain", maintype="text")
+    assert document_text(body, "a.eml", extract=True) == f"{HEADING}£35, naïve\n"
+
+
+def test_a_byte_order_mark_outweighs_the_declaration():
+    data = "<meta charset=windows-1251>Выручка".encode("utf-8-sig")
+    assert document_text(data, "a.html", extract=True) == "Выручка\n"
+
+
+def test_an_undeclared_page_in_another_encoding_is_refused_and_not_misread(refusal):
     data = "<p>Выручка".encode("cp1251")
     assert refusal(document_text, data, "a.html", extract=True).endswith("save it as UTF-8")
 

@@ -16,6 +16,8 @@ _UNSEEN = (
     "[style*='display:none' i], [style*='display: none' i]"
 )
 _ONLY_STYLE = ["a", "img", "video", "b", "strong", "i", "em", "code", "kbd", "samp"]
+# Programs write these by default, whichever of them the text is in.
+_AS_ANY_FILE = ("utf-8", "cp1252", "unknown-8bit")
 _VOICE = re.compile(r"<v(?:\.[^\s>]*)?\s+([^<>]+)>")
 
 
@@ -68,22 +70,34 @@ def _docx(data: bytes, path: str) -> str:
 
 
 def _html(data: bytes, path: str) -> str:
+    from w3lib.encoding import html_body_declared_encoding
+
     with read_as("HTML", path):
-        # Given bytes, Beautiful Soup would guess, and take short Western text for Cyrillic.
-        text = _page_text(decode(data, path))
+        text = _page_text(_as_declared(data, html_body_declared_encoding(data), path))
     return _tidy(text, path, "; what a script would add is not read")
+
+
+def _as_declared(data: bytes, charset: str | None, path: str) -> str:
+    """Reads a page or a mail in its charset. With none, a library would guess, and take £ for Ł."""
+    from w3lib.encoding import read_bom, resolve_encoding, to_unicode
+
+    if not charset or read_bom(data)[0] or (resolve_encoding(charset) or charset) in _AS_ANY_FILE:
+        return decode(data, path)
+    return to_unicode(data, charset)
 
 
 def _page_text(html: str) -> str:
     """Returns what a reader sees, with Markdown for headings, lists and tables alone."""
     import warnings
 
-    from bs4 import BeautifulSoup, UnusualUsageWarning
+    from bs4 import BeautifulSoup, Declaration, ProcessingInstruction, UnusualUsageWarning
     from markdownify import MarkdownConverter
 
     with warnings.catch_warnings(action="ignore", category=UnusualUsageWarning):
         page = BeautifulSoup(html, "html.parser")
-    for unseen in page.select(_UNSEEN):
+    # Such as XHTML's first line, and the <![endif]> of Office.
+    marks = [e for e in page.descendants if isinstance(e, Declaration | ProcessingInstruction)]
+    for unseen in [*page.select(_UNSEEN), *marks]:
         unseen.extract()
     for table in page("table"):
         # Mail is laid out with tables, which hold no data.
@@ -110,6 +124,8 @@ def _email(data: bytes, path: str) -> str:
     import email
     import email.policy
 
+    from w3lib.encoding import html_body_declared_encoding
+
     refuse_pointer(data, path)
     with read_as("an e-mail", path):
         start = data.removeprefix(b"\xef\xbb\xbf").lstrip()
@@ -119,8 +135,10 @@ def _email(data: bytes, path: str) -> str:
         if body := message.get_body(("html", "plain")):
             payload = body.get_payload(decode=True)
             assert isinstance(payload, bytes)
-            text = payload.decode(body.get_content_charset("utf-8"), errors="replace")
-            text = _page_text(text) if body.get_content_subtype() == "html" else text
+            is_page = body.get_content_subtype() == "html"
+            in_page = html_body_declared_encoding(payload) if is_page else None
+            text = _as_declared(payload, body.get_content_charset(in_page), path)
+            text = _page_text(text) if is_page else text
     return "\n".join([*heading, "", _tidy(text, path, "; attachments are not read")]).lstrip()
 
 
