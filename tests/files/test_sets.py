@@ -54,6 +54,12 @@ def test_a_spreadsheet_gives_the_fixtures_that_yaml_does(tree_of, name, data):
     assert meaning(load_fixtures(tree, "f")) == meaning(load_fixtures(tree, "y"))
 
 
+DAYS = [
+    *("31 Jan 2024", "31 Jan 24", "31-Jan-2024", "31. Jan 24", "31-01-2024", "Jan 31, 2024"),
+    *("31 January 2024", "Wednesday, January 31, 2024", "1/31/2024 0:00", "2024-01-31 00:00:00"),
+]
+
+
 @pytest.mark.parametrize(
     ("name", "cell", "message"),
     [
@@ -65,6 +71,7 @@ def test_a_spreadsheet_gives_the_fixtures_that_yaml_does(tree_of, name, data):
         ("a.csv", "3/14/2027", "cell B2 holds '3/14/2027': the spreadsheet"),
         ("a.csv", "14.03.2027", "cell B2 holds '14.03.2027': the spreadsheet"),
         ("a.csv", "2027/3/14", "cell B2 holds '2027/3/14': the spreadsheet"),
+        *(("a.csv", day, f"cell B2 holds '{day}': the spreadsheet") for day in DAYS),
         ("a.csv", "12.50%", "cell B2 holds '12.50%': the spreadsheet"),
         ("a.csv", "ok\n{value: 5", "cell B2: invalid YAML"),
         ("a.csv", "{phrase: “a”}", "cell B2: it has curly quotes"),
@@ -75,6 +82,17 @@ def test_a_cell_that_is_not_what_was_meant_is_named(tree_of, refusal, name, cell
     rows = [["text", "mustKeep"], ["A document.", cell]]
     tree = tree_of({f"f/{name}": workbook(A=rows) if "xlsx" in name else delimited(*rows)})
     assert refusal(load_fixtures, tree, "f").startswith(f"f/{name}:2: {message}")
+
+
+@pytest.mark.parametrize("cell", ['"31 Jan 2024"', "2 May 2029", "May", "Q3 2027", "by 31 Jan"])
+def test_a_cell_that_was_surely_typed_so_is_a_phrase(tree_of, cell):
+    tree = tree_of({"f/a.csv": delimited(["text", "mustKeep"], ["It is on 2 May 2029.", cell])})
+    assert [fact.label for fact in load_fixtures(tree, "f")[0].must_keep] == [cell.strip('"')]
+
+
+def test_a_rewritten_date_is_known_in_the_rows_language(tree_of, refusal):
+    rows = [["text", "language", "mustKeep"], ["Am 31.3.", "de", "31. März 2024"]]
+    assert "cell C2 holds" in refusal(load_fixtures, tree_of({"f/a.csv": delimited(*rows)}), "f")
 
 
 def test_other_tables_in_the_folder_are_passed_over_but_a_faulty_set_is_not(tree_of, refusal):

@@ -1,26 +1,32 @@
 """The rows of a CSV, TSV or XLSX file as the values that a YAML file of fixtures would hold."""
 
 import re
+from contextlib import suppress
 
 from grader.core.errors import InputError
 from grader.core.spelling import fold
 from grader.inputs.files.fixture_record import CHECK_KEYS, FixtureRecord
 from grader.inputs.files.nodes import Builder, Node, quoted
 from grader.inputs.files.tables import Cell, TableRow, table_rows
+from grader.matching import parse_period
 
 _FACT_COLUMNS = {fold(key) for key in CHECK_KEYS}
 _FACT_HEADER = re.compile(rb"must[ _-]?(?:keep|not[ _-]?contain)|key[ _-]?facts", re.IGNORECASE)
 _VARIABLE = re.compile(r"vars\.(.+)", re.IGNORECASE)
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_YEAR = r"(?:\d\d){1,2}"
+_TIME = r"(?: \d\d?:\d\d(?::\d\d)?(?: [AP]M)?)"
 # What a spreadsheet writes to CSV in place of what was typed.
 _REWRITTEN = {
     "a date": (
-        rf"\d\d?-{_MONTH}(?:-\d\d)?|{_MONTH}-\d\d|\d\d?/\d\d?/(?:\d\d){{1,2}}"
-        r"|\d\d\.\d\d\.\d{4}|\d{4}/\d\d?/\d\d?"
+        rf"(?:\d\d?[-./ ]+{_MONTH}(?:[-./ ]+{_YEAR})?|{_MONTH}[-/]{_YEAR}"
+        rf"|\d\d?/\d\d?/{_YEAR}|\d\d?[-.]\d\d?[-.]\d{{4}}|\d{{4}}/\d\d?/\d\d?){_TIME}?"
+        rf"|\d{{4}}-\d\d-\d\d{_TIME}"
     ),
     "a percentage with two decimals": r"\d+[.,]\d0%",
     "a number with an exponent": r"\d(?:[.,]\d+)?E\+\d\d",
 }
+_IN_WORDS = r"(?=.*[^\W\d])[\w ,.:/-]{,60}"
 _FORMULA_ERROR = re.compile(r"#(?:NAME\?|VALUE!|REF!|DIV/0!|N/A|NUM!|ERROR!)|Err:5\d\d")
 
 
@@ -55,7 +61,7 @@ def _fixture(row: TableRow, builder: Builder) -> Node:
         # A variable's name minds letter case, which a header set in capitals has lost.
         variable = _VARIABLE.fullmatch(column.lower() if column.isupper() else column)
         if variable or fold(column) in FixtureRecord.known_keys():
-            _check_as_typed(column, cell, row.line, builder)
+            _check_as_typed(column, row, builder)
         key = Node(variable[1] if variable else column, row.line)
         (variables if variable else pairs).append((key, _value(column, cell, row.line, builder)))
     if variables:
@@ -63,17 +69,28 @@ def _fixture(row: TableRow, builder: Builder) -> Node:
     return builder.mapping(pairs, row.line)
 
 
-def _check_as_typed(column: str, cell: Cell, line: int, builder: Builder) -> None:
+def _check_as_typed(column: str, row: TableRow, builder: Builder) -> None:
+    cell = row.cells[column]
     kind = "a formula's error" if _FORMULA_ERROR.fullmatch(cell.text) else cell.turned_into
     if not kind and fold(column) in _FACT_COLUMNS and not builder.path.lower().endswith(".xlsx"):
-        shapes = _REWRITTEN.items()
-        kind = next((kind for kind, shape in shapes if re.fullmatch(shape, cell.text)), "")
+        kind = _rewritten_as(cell.text, row)
     if kind:
         advice = "format the column as text and type it again"
         if fold(column) in _FACT_COLUMNS:
             advice += ", or write it as {value: …} or in double quotes"
         cause = f"the spreadsheet seems to have turned it into {kind}"
-        builder.report(f"cell {cell.name} holds {quoted(cell.text)}: {cause}; {advice}", line)
+        builder.report(f"cell {cell.name} holds {quoted(cell.text)}: {cause}; {advice}", row.line)
+
+
+def _rewritten_as(text: str, row: TableRow) -> str:
+    """Says what a spreadsheet seems to have made of a fact, if anything."""
+    if "\n" in text or re.search(rf"(?<!\w){re.escape(text)}(?!\w)", row.text("text")):
+        return ""
+    if re.fullmatch(_IN_WORDS, text):
+        with suppress(ValueError):
+            if parse_period(text, row.text("language") or "en").day:
+                return "a date"
+    return next((kind for kind, shape in _REWRITTEN.items() if re.fullmatch(shape, text)), "")
 
 
 def _value(column: str, cell: Cell, line: int, builder: Builder) -> Node:
