@@ -27,16 +27,20 @@ class LeftOut(NamedTuple):
 def find_left_out(
     settings: RunScope, revisions: Revisions, contexts: Sequence[Planning]
 ) -> LeftOut:
-    is_ignored = all((each.base or each.head).config.unguarded == "ignore" for each in contexts)
+    configs = [(each.base or each.head).config for each in contexts]
+    is_ignored = all(each.unguarded == "ignore" for each in configs)
     if settings.prompt or settings.has_target or is_ignored:
         return LeftOut()
     own = {context.config_file for context in contexts}
     folder = posixpath.dirname(contexts[0].config_file) if settings.config else revisions.folder
     own |= {each.base.config_file for each in contexts if each.base and each.base.config_file}
     tested = {(s.prompt, s.options.fixtures) for each in contexts for s in each.head.suites}
+    ignored = [pattern for each in configs for pattern in each.ignore_configs]
     files: dict[str, bool] = {}
     for tree in filter(None, (revisions.base, revisions.head)):
         for file in {*configs_below(tree, folder, revisions)} - own:
+            if any(paths.matches(pattern, file) for pattern in ignored):
+                continue
             suites = _suites(tree, file)
             if not _are_among(suites, tested, tree):
                 files[file] = files.get(file) or _is_edited(file, suites, tree, revisions)

@@ -86,6 +86,9 @@ def config_changes(base: Side, head: Side) -> Iterator[OwnChange]:
             yield OwnChange("gate", "added", FirstSettings(head.config_file, chosen))
     if (before := base.config.unguarded) != (after := head.config.unguarded):
         yield OwnChange("gate", "changed", SettingChanged("unguarded", before, after))
+    old, new = (", ".join(sorted(each.config.ignore_configs)) for each in (base, head))
+    if old != new:
+        yield OwnChange("gate", "changed", SettingChanged("ignoreConfigs", old, new))
 
 
 def _gate_settings(options: SuiteOptions) -> dict[str, object]:

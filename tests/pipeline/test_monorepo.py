@@ -167,6 +167,23 @@ def test_a_root_config_names_the_nested_one_that_it_leaves_out(apps):
     assert f"Not tested: the edit reaches {NEWS_CONFIG}" in edited.stdout
 
 
+@pytest.mark.parametrize("pattern", ["apps/news/", NEWS_CONFIG, "'**/n*'"])
+def test_a_nested_config_is_ignored_once_base_says_so(apps, pattern):
+    root = f"model: m\nprompt: {MAIL}/prompt.md\nfixtures: {MAIL}/fixtures\n"
+    ignoring = {"mustkeep.yml": f"{root}ignoreConfigs: [{pattern}]\n"}
+    on_main(apps, {"mustkeep.yml": root})
+    apps.write({**ignoring, NEWS_PROMPT: HARMFUL})
+    hiding = evaluate(apps)
+    assert hiding.report["untestedConfigs"] == [NEWS_CONFIG]
+    assert "ignoreConfigs changes from unset" in hiding.stdout
+    on_main(apps, ignoring)
+    apps.write({NEWS_PROMPT: HARMLESS})
+    report = evaluate(apps).report
+    assert (report["warnings"], report["untestedConfigs"]) == ([], [])
+    apps.write({"apps/shop/mustkeep.yml": CONFIG, "apps/shop/prompt.md": HARMLESS})
+    assert "leaves out apps/shop/mustkeep.yml. " in invoke(apps, "lint").stdout
+
+
 def test_an_unread_prompt_is_reported_once_under_its_own_configs_rule(apps):
     on_main(apps, {NEWS_CONFIG: f"{CONFIG}unguarded: fail\n"})
     apps.write({f"{MAIL}/prompts/brief.md": OTHER_PROMPT})

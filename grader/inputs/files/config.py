@@ -56,7 +56,8 @@ def _config(record: ConfigRecord, node: Node, builder: Builder, tree: Tree) -> C
     if not record.suites and (defaults.prompt or defaults.command or defaults.fixtures):
         suites = [defaults]
     folder = posixpath.dirname(builder.path)
-    return Config(defaults, tuple(suites), record.unguarded or "warn", folder)
+    unguarded = record.unguarded or "warn"
+    return Config(defaults, tuple(suites), unguarded, folder, record.ignore_configs or ())
 
 
 def _joined(above: tuple[Fact, ...], own: tuple[Fact, ...], path: str) -> tuple[Fact, ...]:

@@ -224,7 +224,7 @@ class SuiteRecord(Record):
         **_misplaced("it goes under 'metrics'", "faithfulness", "coherence", "compression"),
         **_misplaced("it goes in a fixture file", "keyfacts", "minrate"),
         "variables": did_you_mean("vars"),
-        "unguarded": "it goes at the top level",
+        **dict.fromkeys(("unguarded", "ignoreconfigs"), "it goes at the top level"),
     }
 
     id: Line | None = Field(None, description="The suite's name in reports.")
@@ -289,6 +289,9 @@ class ConfigRecord(SuiteRecord):
     unguarded: Annotated[UnguardedMode, values.one_of(*get_args(UnguardedMode))] | None = Field(
         None, description="What an edit to a prompt that no suite reads does to the check."
     )
+    ignore_configs: Annotated[tuple[str, ...], checked(_watched, _STRINGS)] | None = Field(
+        None, description="Paths with configs that are left out on purpose, such as examples."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -332,3 +335,4 @@ class Config:
     suites: tuple[SuiteOptions, ...] = ()
     unguarded: UnguardedMode = "warn"
     folder: str = ""  # the file's own, in which its commands run
+    ignore_configs: tuple[str, ...] = ()

@@ -102,7 +102,8 @@ say(
     notes.ConfigsLeftOut,
     lambda note: (
         f"This run leaves out {listed(note.files, most=20)}. To test such a config, run mustkeep "
-        "in its folder (`working-directory`), or list its suites in a config that is tested."
+        "in its folder (`working-directory`), or list its suites in a config that is tested. "
+        "If it needs no test, name its folder under `ignoreConfigs`."
     ),
 )
 say(notes.SuiteRemoved, "Suite {id} is removed although its summariser remains.")
