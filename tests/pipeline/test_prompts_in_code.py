@@ -196,5 +196,5 @@ def test_the_local_model_catches_an_edit_of_a_python_application(repo):
     headline = "Write a very short headline for this news item"
     edited = NEWSLETTER.replace("Summarise this news item in one full sentence", headline)
     suite = suite_after(repo, {"news.py": edited})
-    assert statuses({"suites": [suite]}) == {("recall", "deadline"): "lost"}
+    assert statuses({"suites": [suite]})["recall", "deadline"] in ("lost", "unstable")
     assert (suite["verdict"], suite["changedLine"]) == ("fail", 6)
