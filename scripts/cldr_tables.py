@@ -71,7 +71,7 @@ Entries = Iterable[tuple[str, str]]  # each phrase, with the key that it is list
 
 
 def plain(text: str) -> str:
-    return read(text.replace("'.'", ".")).text.lower().strip()
+    return read(text.replace("'.'", ".")).text.replace("İ", "i").lower().strip()
 
 
 def listed(phrases: Iterable[str]) -> str:

@@ -30,12 +30,17 @@ def read_amount(
     if not numeral:
         return None
     value, end = numeral
+    value += language.leading_fractions.get(tokens.words[index - 1], 0)
     if part := language.added_fractions.at(tokens, end + tokens.is_hyphen(end)):
         value, end = value + part[0], part[1]
     scale = _read_scale(tokens, end, language) or _read_letter(tokens, end, language, money)
     if not scale:
         return Amount(value, end)
     amount = Amount(value * scale[0], scale[1], scale[0])
+    is_one_of_two = money or tokens.words[index - 1] in language.range_openers
+    is_joined = tokens.words[amount.end] in language.group_joiners
+    if is_one_of_two and is_joined and tokens.is_digits(amount.end + 1):
+        return amount  # "€ 45 milhões e 12 mil cotistas"
     return _with_further_groups(tokens, amount, language, in_digits=tokens.is_digits(index))
 
 
@@ -166,12 +171,15 @@ def _with_further_groups(
             if tokens.words[part[1]] not in language.scales:
                 return Amount(total + last * part[0], part[1], largest)
             break
-        start = end if in_digits else tokens.skip(end, language.number_joiners | {",", "-"}, 2)
+        joiners = language.group_joiners if in_digits else language.number_joiners | {",", "-"}
+        start = tokens.skip(end, joiners, 2)
         if tokens.is_digits(start) != in_digits:
             break  # "$5 million two years ago"
         group = _read_group(tokens, start, language)
         if not group or not 0 < group.value / group.scale < last:
             break
+        if tokens.words[end] == "," and group.value < 100:
+            break  # "five million, two years later"
         if group.value < last:
             total += group.value
         elif group.scale > largest and start == end and not in_digits:

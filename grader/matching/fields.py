@@ -121,8 +121,10 @@ def _unit_note(note: str, language: Language) -> str:
         return f"({rest})"
     tokens = language.tokens(note)
     is_scale = [
-        word.removesuffix("s") in language.scales or word in language.heading_scales
-        for word in tokens.words[: tokens.count]
+        word.removesuffix("s") in language.scales
+        or word in language.heading_scales
+        or (word in language.scale_letters and language.symbols.before(tokens, index))
+        for index, word in enumerate(tokens.words[: tokens.count])
     ]
     for index, word in enumerate(tokens.words[: tokens.count]):
         is_unit = any(is_scale[index + 1 : index + 4]) or tokens.count - index <= 4

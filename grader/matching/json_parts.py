@@ -16,7 +16,15 @@ _OPENING = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _CLOSING = re.compile(r"\s*+(?:```|\Z)|(?<=[}\"]\])|(?<=\})|(?<=\s\])")
-_TOKEN = re.compile(r'"((?:[^"\\]++|\\.)*+)"(\s*+:)?|-?\d[\d.eE+-]*|[{}]')
+_TOKEN = re.compile(r'"((?:[^"\\]++|\\.)*+)"?(\s*+:)?|-?\d[\d.eE+-]*|[{}]|// *(.*)')
+# The pieces of JSON in any order, with comments, up to a bracket or to where the text is cut off.
+_TO_BRACKET = re.compile(
+    r"""(?: "(?:[^"\\]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+(?:"|\Z) | -?\d[\d.eE+-]*+
+    | true | false | null | [\s,:]++ | //[^\n\\]*+ )*+ (?: ([\[{]) | ([\]}]) | (?=```) | \Z )""",
+    re.VERBOSE,
+)
+_KEY = re.compile(r'"\s*+:')
+_GROUPED_VALUE = re.compile(r'":\s*+-?\d++,\d')  # the 1,200 of `"staff": 1,200` is one number
 _MOST_ATTEMPTS = 200
 
 
@@ -35,7 +43,7 @@ class JsonObject:
 
 
 class JsonValue(NamedTuple):
-    """A string, without its quotes, or a number. An array's items have the array's key."""
+    """A string without its quotes, a number or a comment. An array's items have the array's key."""
 
     span: Span
     key: str
@@ -46,19 +54,37 @@ def json_blocks(text: str) -> list[Block]:
     if "{" not in text and "[" not in text:
         return []
     blocks: list[Block] = []
+    tried = 0  # how far invalid JSON was followed
     for opening in islice(_OPENING.finditer(text), _MOST_ATTEMPTS):
         if blocks and opening.end() < blocks[-1].outer[1]:
             continue
         try:
             _, end = json.JSONDecoder(strict=False).raw_decode(text, opening.end())
         except (ValueError, RecursionError):
-            continue
+            if opening.end() < tried:
+                continue
+            end, tried = _end_of_untidy(text, opening.end())
+            if not end:
+                continue
         if closing := _CLOSING.match(text, end):
             start = max(
                 opening.start() + opening[0].startswith(":"), blocks[-1].outer[1] if blocks else 0
             )
             blocks.append(Block((opening.end(), end), (start, closing.end())))
     return blocks
+
+
+def _end_of_untidy(text: str, start: int) -> tuple[int, int]:
+    """Follows JSON that has a comma too many or too few, has comments, or is cut off. Returns
+    its end, or 0 where it is no JSON, and how far it was followed.
+    """
+    depth, end = 0, start
+    while piece := _TO_BRACKET.match(text, end):
+        depth, end = depth + bool(piece[1]) - bool(piece[2]), piece.end()
+        if not (depth and piece.lastindex):
+            is_json = _KEY.search(text, start, end) and not _GROUPED_VALUE.search(text, start, end)
+            return end if is_json else 0, end
+    return 0, end
 
 
 def json_values(text: str, block: Block) -> Iterator[JsonValue]:
@@ -68,6 +94,8 @@ def json_values(text: str, block: Block) -> Iterator[JsonValue]:
             holder = JsonObject(key, holder)
         elif token[0] == "}":
             holder, key = holder.parent or holder, holder.key
+        elif token[3] is not None:
+            yield JsonValue(token.span(3), "", holder)
         elif token[2]:
             key = token[1]
         else:

@@ -77,6 +77,8 @@ class Language:
     lone_scales = _words("lone_scales")
     vague = _words("vague")
     added_fractions = _phrase_meanings("added_fractions", Decimal)
+    leading_fractions = _meanings("leading_fractions", Decimal)
+    group_joiners = _words("group_joiners")
     half_suffixes = _words("half_suffixes")
     links = _words("links")
     minus = _words("minus")
@@ -87,6 +89,7 @@ class Language:
     fall_links = _words("fall_links")
     losses = _phrases("losses")
     gains = _phrases("gains")
+    loss_bases = _words("loss_bases")
     loss_links = _words("loss_links")
     plurals = _words("plurals")
     hedges = _words("hedges")
@@ -107,6 +110,7 @@ class Language:
     scales = _meanings("scales", Decimal)
     leading_scales = _meanings("leading_scales", Decimal)
     not_numbers = _phrases("not_numbers")
+    noun_endings = _words("noun_endings")
     counters = _phrases("counters")
     scale_letters = _meanings("scale_letters", Decimal)
 
@@ -182,6 +186,7 @@ class Language:
     outcomes = _words("outcomes")
     answer_headings = _words("answer_headings")
     finding_headings = _words("finding_headings")
+    presence_words = _words("presence_words")
     test_results = _words("test_results")
     tests = _words("tests")
     value_nouns = _words("value_nouns")
@@ -196,6 +201,8 @@ class Language:
         self.has_negation = "cues" in own
         self.is_generated = len(files) > self.has_negation
         self.myriads: bool = own.get("myriads", False)
+        self.syllable_numerals: bool = own.get("syllable_numerals", False)
+        self.drops_last_scale: bool = own.get("drops_last_scale", False)
         self.inflects_months: bool = own.get("inflects_months", False)
         self.era_offset: int = own.get("era_offset", 0)
         self._endings: list[str] = own.get("endings", ["", "s"])
@@ -301,14 +308,20 @@ class Language:
     @cached_property
     def compound_number(self) -> re.Pattern[str]:
         """Matches a word that is made of number words, in a language that runs them together."""
-        parts = {*self.number_words, *self.number_joiners, *self.lone_scales, *self.half_suffixes}
-        return re.compile(f"(?:{'|'.join(sorted(parts, key=len, reverse=True))}){{1,16}}")
+        return re.compile(f"(?:{self.compound_part.pattern}){{1,16}}")
+
+    @cached_property
+    def compound_part(self) -> re.Pattern[str]:
+        words = self.number_words or {*self.named_numbers, *self.articles}
+        parts = {*words, *self.number_joiners, *self.lone_scales, *self.half_suffixes}
+        return re.compile("|".join(sorted(parts, key=len, reverse=True)))
 
     @cached_property
     def number_openers(self) -> frozenset[str]:
         lists = self.number_words, self.articles, self.lone_scales
         words = self.named_numbers, self.fractions, self.respellings
-        return FRACTION_SIGNS.union(*lists, *words, filter(str.isnumeric, self.scales))  # "百万"
+        scales = self.scales if self.syllable_numerals else filter(str.isnumeric, self.scales)
+        return FRACTION_SIGNS.union(*lists, *words, scales)  # "百万"
 
     @cached_property
     def bare_articles(self) -> frozenset[str]:
@@ -333,7 +346,8 @@ def language_warning(language: str) -> str | None:
     if known.has_negation:
         return None
     if known.supported:
-        unread = "" if known.number_words else ", and numbers that are spelt out are not read"
+        is_read = known.number_words or known.named_numbers
+        unread = "" if is_read else ", and numbers that are spelt out are not read"
         return (
             f"language '{language}' has no negation rules: a summary that denies a number, date or "
             f"phrase still keeps it, so use a claim where that matters{unread}"

@@ -273,7 +273,8 @@ class Negations:
 
     def _is_answer(self, cue: Cue) -> bool:
         """Says whether a cue answers a label, as in "Allergies: none"."""
-        is_last = self._words[cue.end] in ("", ".", "\n", ";", "|", ",")
+        end = self._tokens.skip(cue.end, self._language.presence_words, 1)
+        is_last = self._words[end] in ("", ".", "\n", ";", "|", ",")
         before = self._words[self._tokens.skip(cue.first - 1, _CROSSES, 1, step=-1)]
         return (is_last or cue.kind == "subject") and before in (":", "-", "|")
 

@@ -59,6 +59,7 @@ class _Scanner:
             self.done = amount.end  # "nine p.m."
             return
         first = prefix.first if prefix else start
+        first -= self.words[first - 1] in self.language.leading_fractions
         if first > self.done and (scale := self.language.leading_scales.get(self.words[first - 1])):
             amount, first = Amount(amount.value * scale, amount.end, scale), first - 1
         number = Number(amount.value, (), first, amount.end, index, amount.scale, 0, bool(prefix))

@@ -121,6 +121,10 @@ def read_words(tokens: Tokens, index: int, language: Language) -> Read | None:
     word = tokens.words[index]
     if word in language.named_numbers:
         return _read_named(tokens, index, language)
+    if language.compounds and not language.number_words:
+        is_joined = word not in language.articles and is_number_word(word, language)
+        value = _joined_value(word, language) if is_joined else None
+        return (value, index + 1) if value else None
     whole = _read_cardinal(tokens, index, language)
     if not whole or tokens.words[whole[1]] not in language.decimal_words:
         return whole
@@ -139,6 +143,20 @@ def _read_named(tokens: Tokens, index: int, language: Language) -> Read:
     if 0 < ones < 10 <= tens and tens % 10 == 0:
         return Decimal(ones + tens), index + 2
     return Decimal(value), index + 1
+
+
+def _joined_value(word: str, language: Language) -> Decimal | None:
+    """Adds up named numbers and scales that are one word, as in "tvåtusentrehundrafem"."""
+    terms: list[Decimal] = []
+    for part in language.compound_part.findall(word):
+        if scale := language.scales.get(part):
+            count = sum(term for term in terms if term < scale) or 1
+            terms = [*(term for term in terms if term >= scale), count * scale]
+        elif terms and terms[-1] < 20:
+            return None
+        else:
+            terms.append(language.named_numbers.get(part, Decimal(1)))  # an article is one
+    return sum(terms, Decimal(0))
 
 
 def _read_cardinal(tokens: Tokens, index: int, language: Language) -> Read | None:

@@ -34,6 +34,7 @@ _UNUSUAL = re.compile(r".[\u0300-\u036f\u1160-\u11ff\u3099\u309a]{1,8}|[^\x00-\x
 _MARKUP = re.compile(
     r"""(?=[\\*_`~<!\[\]{])(?:
       (?P<citation>\[\d{1,3}\])\([^()\s]{1,500}\) | (?<=\d)\{(?P<comma>,)\}
+    | \\(?:textbf|textit|emph)\{(?P<styled>[^{}\\]{1,300})\}
     | \\(?P<escaped>[!-/:-@\[-`{-~])
     | (?P<product>(?<=\d)\*(?=\d)) | (?P<alone>(?<!\S)\*(?!\S))
     | \*+ | `+ | ~~

@@ -34,6 +34,8 @@ def is_a_loss(tokens: Tokens, number: Number, language: Language) -> bool:
             return not any(language.gains.at(heading, index) for index in places)  # "Profit (loss)"
     links = language.fall_links | language.heading_leads | language.particles
     after = tokens.skip(number.tail, links, 4)
+    if tokens.is_hyphen(after + 1) and tokens.words[number.first - 1] in language.articles:
+        after = tokens.skip(after + 3, links, 2)  # "a $7m full-year net loss"
     if language.gains.at(tokens, after):
         return False
     is_modified = tokens.words[number.first - 1] in language.articles and tokens.is_word(after)
@@ -52,7 +54,8 @@ def _is_said_before(tokens: Tokens, last: int, words: Phrases[bool], language: L
             return False
         if word in language.contrasts or language.clause_words.at(tokens, index):
             return False
-        if words is language.losses and language.gains.at(tokens, index):
+        is_base = tokens.words[index - 1] in language.loss_bases
+        if (is_base or words is language.losses) and language.gains.at(tokens, index):
             return False
         if word in language.loss_links or is_unspaced(word):
             continue

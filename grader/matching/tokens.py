@@ -33,6 +33,8 @@ class Tokens:
         self.count = len(parts) // 2
         self.written: list[str] = parts[1::2] + [""] * _MARGIN
         self.words = list(map(str.lower, self.written))
+        if "İ" in text:  # Python lowers it to an "i" and a second dot
+            self.words = [word.replace("i\u0307", "i") for word in self.words]
         self.starts = offsets[:-1:2] + [len(text) + 1] * _MARGIN
         self.ends = offsets[1::2] + [len(text) + 2] * _MARGIN
 

@@ -92,6 +92,24 @@ def test_numbers_are_read_with_their_scale_or_not_at_all(tag, text, expected):
     assert [f"{each.value.normalize():f} {each.unit or ''}".strip() for each in found] == expected
 
 
+@pytest.mark.parametrize(
+    ("tag", "text", "values"),
+    [
+        ("ko", "이 회사의 이사회는 오늘 구조 개선과 사원 조사를 백 대표에게 맡겼다.", []),
+        ("ko", "3만이 넘고 삼억 오천만 원이며 수 천 명이다.", [30_000, 350_000_000]),
+        ("zh", "100万一年，一千零二人，两千三，万一", [1_000_000, 1002, 2300]),
+        ("ja", "千二人", [1002]),
+        ("sv", "En entre, flera hundra, tjugoen dagar och tretusenfemhundra", [21, 3500]),
+        ("it", "tra 2 milioni e 500 mila", [2_000_000, 500_000]),
+        ("ar", "3 ملايين و500 ألف", [3_500_000]),
+        ("hi", "पौने दो करोड़", [17_500_000]),
+        ("en", "five million, two years later", [5_000_000, 2]),
+    ],
+)
+def test_a_number_in_words_takes_in_no_other_word(tag, text, values):
+    assert [each.value for each in find_numbers(text, tag)] == values
+
+
 @pytest.mark.parametrize(("tag", "text", "expected"), list(rows(DATES)))
 def test_dates_are_read(tag, text, expected):
     assert [str(date.period) for date in find_dates(text, tag)] == expected
@@ -149,7 +167,7 @@ def test_a_wrong_scale_or_day_is_unsupported():
     assert [each.text for each in found] == ["450億円", "2027年3月15日"]
 
 
-@pytest.mark.parametrize("tag", ["it", "zh-Hans", "Japanese", "sv"])
+@pytest.mark.parametrize("tag", ["it", "zh-Hans", "Japanese", "sv", "pl"])
 def test_a_language_without_negation_rules_is_told_so(tag):
     assert "has no negation rules" in language_warning(tag)
-    assert ("spelt out" in language_warning(tag)) == (tag == "sv")
+    assert ("spelt out" in language_warning(tag)) == (tag == "pl")

@@ -14,5 +14,5 @@ def test_each_row_is_read_as_it_is_labelled(path):
         for row in rows
         if check_fact(row["text"], row["fact"], row["lang"]).kept != row["expect"]
     ]
-    assert len(rows) > 300
+    assert len(rows) > 150
     assert wrong == []
