@@ -22,7 +22,8 @@ from grader.sample.session import Session
 from grader.tools.authoring.learn import telling
 from grader.tools.authoring.learn.documents import gather
 from grader.tools.authoring.learn.lessons import Lesson
-from grader.tools.authoring.learn.study import cost_of, study
+from grader.tools.authoring.learn.rehearsal import Rehearsal
+from grader.tools.authoring.learn.study import cost_of, rehearse, study
 from grader.tools.authoring.learn.suites import Classroom, open_classroom
 from grader.tools.authoring.learn.writing import write_fixtures
 from grader.tools.authoring.located import near_path
@@ -68,16 +69,19 @@ def command(
         if cost.summaries > _MANY_SUMMARIES and not limit and sys.stdin.isatty():
             click.confirm("--limit would take fewer. Go on?", abort=True)
         lessons = study(harvest.documents, room, session)
+        rehearsals = rehearse(lessons, room, session)
         warnings = [*(session.judge(room.judge).warnings if room.judge else ())]
     for warning in sentences([*warnings, *session.meter.notes.take()]):
         click.echo(for_log(f"Warning: {warning}"), err=True)
-    _finish(lessons, room)
+    _finish(lessons, rehearsals, room)
 
 
-def _finish(lessons: Sequence[Lesson], room: Classroom) -> None:
+def _finish(lessons: Sequence[Lesson], rehearsals: Sequence[Rehearsal], room: Classroom) -> None:
     for lesson, file in write_fixtures(lessons, room):
         _say([f"Wrote {near_path(file)} with {counted(len(lesson.draft.must_keep), 'fact')}."])
     _say(telling.about_lessons(lessons, room))
+    _say(telling.about_rehearsals(rehearsals))
+    _say(telling.about_next_steps(lessons, room))
     if failed := [Problem(each.document.name, each.error) for each in lessons if each.error]:
         raise InputError(failed)
     if not any(lesson.draft.must_keep for lesson in lessons) and not room.fixtures:

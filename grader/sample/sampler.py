@@ -30,6 +30,7 @@ class Job:
 
     series: Sequence[Series]
     wanted: Callable[[], int]
+    counted_from: int = 0  # earlier samples are known to cost nothing, so progress omits them
     outstanding: int = 0
     halted: bool = False
 
@@ -77,25 +78,27 @@ class Sampler:
                 pending -= 1
                 for follower in task.followers:
                     tasks.put(follower)
-                self._progress.advance(0 if isinstance(outcome, StopError) else 1)
+                if task.number >= task.job.counted_from and not isinstance(outcome, StopError):
+                    self._progress.advance()
                 if _record(task, outcome):
                     pending += self._enqueue(task.job, tasks)
         finally:
             _dismiss(tasks, threads)
 
     def _enqueue(self, job: Job, tasks: _Tasks) -> int:
-        wanted = job.wanted()
+        wanted, counted = job.wanted(), 0
         for series in job.series:
             numbers = range(len(series.samples), wanted)
             own = {number: (next(self._places), _Task(job, series, number)) for number in numbers}
             job.outstanding += len(own)
+            counted += sum(number >= job.counted_from for number in numbers)
             for batch in (each for each in series.batches if each[0] in own):
                 place, first = own[batch[0]]
                 followers = [own.pop(number) for number in batch[1:] if number in own]
                 own[batch[0]] = place, first._replace(followers=followers)
             for each in own.values():
                 tasks.put(each)
-        self._progress.add(job.outstanding)
+        self._progress.add(counted)
         return job.outstanding
 
 

@@ -227,3 +227,47 @@ def test_a_config_that_cannot_be_used_writes_nothing(repo, text):
 def test_a_promptfoo_config_is_refused_as_a_prompt(repo, prompts, selector):
     repo.write({"p.yaml": yaml.safe_dump({"prompts": prompts, "providers": ["openai:x"]})})
     assert "mustkeep import p.yaml" in invoke(repo, "show", "--prompt", f"p.yaml{selector}").stderr
+
+
+def test_what_changes_no_request_and_no_verdict_is_no_loss(repo):
+    keys = {
+        "derivedMetrics": [{"name": "twice", "value": "score * 2"}],
+        "evaluateOptions": {"maxConcurrency": 2, "showProgressBar": False},
+        "commandLineOptions": {"table": False},
+        "providers": [{"id": "openai:a", "delay": 50, "config": {"stop": []}}],
+    }
+    assert "Everything was carried over." in imported(repo, **keys).stdout
+
+
+def test_an_option_that_changes_the_test_is_listed(repo):
+    options = {"evaluateOptions": {"repeat": 3}, "commandLineOptions": {"grader": "x"}}
+    said = imported(repo, **options).stdout
+    assert "evaluateOptions: 'repeat'" in said
+    assert "commandLineOptions: 'grader'" in said
+
+
+def test_parameters_come_from_a_vendors_group_and_from_the_prompt(repo):
+    group = {"temperature": 0.7, "max_new_tokens": 90, "topK": 3}
+    providers = [{"id": "bedrock:a", "config": {"inferenceConfig": group}}]
+    prompts = [PROMPT, {"raw": PROMPT, "label": "cold", "config": {"temperature": 0}}]
+    assert "'topK' is not sent" in imported(repo, providers=providers, prompts=prompts).stdout
+    assert [each["parameters"] for each in requests(repo)] == [
+        {"temperature": temperature, "max_tokens": 90} for temperature in (0.7, 0)
+    ]
+
+
+def test_a_file_of_tests_may_name_variables_above_itself(repo):
+    tests = yaml.safe_dump([{"vars": "../v/*.yaml", "assert": KEEPS}])
+    imported(repo, {"t/a.yaml": tests, "v/a.yaml": "article: Halden."}, tests="t/a.yaml")
+    assert fixtures(repo)[0]["text"] == "Halden."
+
+
+def test_a_test_that_only_forbids_is_offered_to_learn(repo, summariser):
+    done = imported(repo, tests=[{**TEST, "assert": [{"type": "not-contains", "value": "AI"}]}])
+    summariser.respond = lambda request: request.text
+    [command] = re.findall(r"mustkeep (learn .*)", done.stdout)
+    assert invoke(repo, *command.split()).returncode == 0
+    new, old = fixtures(repo)
+    assert "$1.8 billion" in [fact.get("value") for fact in new["mustKeep"]]
+    assert (new["text"], "mustKeep" in old) == (old["text"], False)
+    assert evaluate(repo, command=("run",)).returncode == 0

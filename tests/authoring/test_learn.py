@@ -11,7 +11,7 @@ from grader.tools.authoring.learn.privacy import private_details
 from grader.tools.authoring.learn.variety import most_different
 from tests.files.made import docx, pdf, workbook
 from tests.support.provider import Reply, api_error, completion
-from tests.support.suites import CONFIG, JUDGE, PROMPT, evaluate, invoke, obedient
+from tests.support.suites import CONFIG, JUDGE, PROMPT, evaluate, invoke, is_judging, obedient
 
 SALE = (
     "The council will sell the harbour to Halden Logistics. The price is $1.8 billion. "
@@ -322,3 +322,52 @@ def test_summaries_are_read_in_their_own_language(project, summariser):
     invoke(project, "learn", "docs")
     assert sought(project) == {"Halden", "$1.8 billion", "2028-03-31"}
     assert evaluate(project, command=("run",)).returncode == 0
+
+
+@pytest.mark.parametrize("path", ["docs", "fixtures", "fixtures/old/sale.yml"])
+def test_a_fixture_that_only_forbids_gets_facts_beside_it(project, summariser, path):
+    mine = "source: ../../docs/sale.txt\nvars: {rule: 'file://rule.md'}\nmustNotContain: [Maersk]\n"
+    files = {"fixtures/old/sale.yml": mine, "fixtures/old/rule.md": "Omit price.\n"}
+    config = f"{CONFIG}vars: {{rule: ''}}\nmustKeep: [harbour]\ndocumentVar: none\n"
+    project.write({**files, "mustkeep.yml": config, "prompt.md": PROMPT + "{{rule}}"})
+    assert invoke(project, "learn", path).returncode == 0
+    assert (project.root / "fixtures/old/sale.yml").read_text() == mine
+    assert sought(project, "sale-learnt") == {"Halden", "2028-03-31"}
+    assert learnt(project, "sale-learnt")["vars"] == {"rule": "${file:old/rule.md}"}
+    asked = len(summariser.requests)
+    assert "1 document has a fixture already" in invoke(project, "learn", path).stdout
+    assert evaluate(project, command=("run",)).returncode == 0
+    assert len(summariser.requests) == asked
+
+
+@pytest.mark.parametrize(
+    ("rules", "warning"),
+    [
+        ("mustKeep: [harbour]\nmustNotContain: [Maersk]\nmetrics: {maxWords: 90}", None),
+        ("mustKeep: [Maersk]", "docs/sale.txt: Maersk passes in 0/15"),
+        ("mustNotContain: [council]", "docs/sale.txt: council passes in 0/15"),
+        ("metrics: {maxWords: 5}", "format"),
+    ],
+)
+def test_it_warns_where_the_config_will_fail_the_first_run(project, summariser, rules, warning):
+    project.write({"mustkeep.yml": CONFIG + rules})
+    said = invoke(project, "learn", "docs", "--no-cache").stdout.partition("may fail")[2]
+    assert (warning in said) if warning else not said
+    assert len(summariser.requests) == 15
+    assert evaluate(project, command=("run",)).returncode == bool(warning)
+
+
+def test_what_only_a_judge_can_try_is_named(project, summariser):
+    summariser.respond = lambda each: {"claims": []} if is_judging(each) else obedient(each)
+    rules = (
+        "mustKeep: [{label: deal, kind: claim, text: It is sold.}]\nmetrics: {faithfulness: 0.9}"
+    )
+    project.write({"mustkeep.yml": CONFIG + JUDGE + rules})
+    assert "not tried here: deal and faithfulness." in invoke(project, "learn", "docs").stdout
+
+
+def test_progress_counts_the_summaries_of_the_cost(project):
+    project.write({"docs/recall.txt": RECALL, "docs/fine.txt": FINE})
+    done = invoke(project, "learn", "docs")
+    assert "Cost: 45 summaries" in done.stdout
+    assert "45/45 done" in done.stderr

@@ -76,6 +76,19 @@ def filled(variables: Mapping[str, object], tree: Tree | None = None) -> dict[st
     return {name: _changed(value, fill) for name, value in variables.items()}
 
 
+def as_written_in(folder: str, variables: Mapping[str, object]) -> dict[str, object]:
+    """Returns the variables as a file in this folder would write them."""
+
+    def moved(at: re.Match[str]) -> str:
+        path = posixpath.relpath(f"/{at[1]}", f"/{folder}")
+        return f"${{file:{path}}}"
+
+    def write(value: object) -> object:
+        return re.sub(_REFERENCE, moved, str(value)) if isinstance(value, FileText) else value
+
+    return {name: _changed(value, write) for name, value in variables.items()}
+
+
 def files_in(value: object) -> Iterator[str]:
     if isinstance(value, FileText):
         yield from value.paths

@@ -1,6 +1,7 @@
 """Reads the documents that the user names, and chooses those to learn from."""
 
-from collections.abc import Iterator, Sequence
+import posixpath
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -8,7 +9,8 @@ from pathlib import Path
 from grader.core import limits
 from grader.core.english import listed
 from grader.core.errors import InputError, MustkeepError, Problem
-from grader.inputs.files.documents import document_text
+from grader.core.facts import Fixture
+from grader.inputs.files.documents import document_text, has_markup
 from grader.inputs.files.nodes import quoted
 from grader.inputs.files.tables import TABLE_SUFFIXES, read_user_table
 from grader.inputs.files.text import read_user_file
@@ -19,7 +21,7 @@ from grader.tools.authoring.suggest.cues import detect_language
 
 @dataclass(frozen=True, eq=False)
 class Specimen:
-    """A document that has no fixture yet."""
+    """A document that has no fact to keep yet."""
 
     name: str  # as messages show it
     stem: str  # for its fixture's file
@@ -27,6 +29,15 @@ class Specimen:
     file: Path | None = None  # None for a row of an export
     language: str = "en"
     summary_language: str | None = None  # where it differs
+    fixture: Fixture | None = None  # one that has it already, with nothing to keep
+
+    @property
+    def variables(self) -> Mapping[str, object]:
+        return self.fixture.vars if self.fixture else {}
+
+    @property
+    def own_summary_language(self) -> str | None:
+        return self.fixture.summary_language if self.fixture else None
 
     @property
     def graded_language(self) -> str:
@@ -38,7 +49,7 @@ class Harvest:
     documents: Sequence[Specimen]
     offered: int  # without duplicates
     duplicates: int
-    known: int  # of those chosen, how many have a fixture
+    known: int  # of those chosen, how many have facts to keep
     unread: Sequence[Problem]  # files in a folder
 
     @property
@@ -56,17 +67,34 @@ def gather(paths: Sequence[str], column: str | None, limit: int | None, room: Cl
     if not limit and len(offered) + len(room.fixtures) > limits.MAX_FIXTURES:
         raise MustkeepError(f"a suite holds at most {limits.MAX_FIXTURES:,} documents; use --limit")
     chosen = most_different([each.text for each in offered], limit or len(offered))
-    known = {identity(fixture.text) for fixture in room.fixtures}
+    known = {identity(fixture.text) for fixture in room.learnt}
+    begun = {identity(fixture.text): fixture for fixture in reversed(room.fixtures)}
     new = [
-        replace(
-            each,
-            language=room.language or detect_language(each.text) or "en",
-            summary_language=room.suites[0].declared.options.summary_language,
-        )
+        _prepared(each, each.fixture or begun.get(identity(each.text)), room)
         for each in map(offered.__getitem__, chosen)
         if identity(each.text) not in known
     ]
     return Harvest(new, len(offered), len(found) - len(offered), len(chosen) - len(new), unread)
+
+
+def _prepared(document: Specimen, fixture: Fixture | None, room: Classroom) -> Specimen:
+    """Sends a document as its fixture does, if it has one, so that both share their summaries."""
+    if fixture:
+        return _of_fixture(fixture, room)
+    return replace(
+        document,
+        language=room.language or detect_language(document.text) or "en",
+        summary_language=room.suites[0].declared.options.summary_language,
+    )
+
+
+def _of_fixture(fixture: Fixture, room: Classroom) -> Specimen:
+    source = None if fixture.more_sources else fixture.source
+    is_read_alike = source and (fixture.extract or not has_markup(source))
+    file = room.root / source if source and is_read_alike else None
+    languages = fixture.language, fixture.summary_language
+    stem = f"{posixpath.basename(fixture.id)}-learnt"
+    return Specimen(fixture.id, stem, fixture.text, file, *languages, fixture)
 
 
 def _read_all(
@@ -76,8 +104,16 @@ def _read_all(
     found: list[Specimen] = []
     refused: list[Problem] = []
     unread: list[Problem] = []
+    held: dict[Path, list[Fixture]] = {}
+    for fixture in room.fixtures:
+        held.setdefault(room.root / fixture.path, []).append(fixture)
     for path in map(Path, dict.fromkeys(paths)):
-        for file in _files_in(path, room) if path.is_dir() else [path]:
+        for file in _files_in(path) if path.is_dir() else [path]:
+            if (real := file.resolve()) in held and not column:
+                found += (_of_fixture(each, room) for each in held[real])
+                continue
+            if file != path and real in room.own_files:
+                continue
             try:
                 found += _read(file, column)
             except InputError as error:
@@ -90,13 +126,13 @@ def _read_all(
     return found, unread
 
 
-def _files_in(folder: Path, room: Classroom) -> Iterator[Path]:
+def _files_in(folder: Path) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
         if path.name.startswith((".", "~$")) or path.name == "node_modules":
             continue
         if path.is_dir() and not path.is_symlink():
-            yield from _files_in(path, room)
-        elif path.is_file() and path.resolve() not in room.own_files:
+            yield from _files_in(path)
+        elif path.is_file():
             yield path
 
 

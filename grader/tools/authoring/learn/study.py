@@ -11,6 +11,8 @@ from grader.core.facts import Fact
 from grader.core.hashing import digest
 from grader.core.options import Metrics
 from grader.core.results import Estimate, Sample
+from grader.gate.decision import Rules
+from grader.gate.suite import decide
 from grader.grade.judges.statements import statements
 from grader.grade.parts import Excerpt, shown_part
 from grader.models.summarisers import ModelName
@@ -23,6 +25,7 @@ from grader.sample.strategies import Drawing
 from grader.tools.authoring.learn.candidates import Contender, contenders
 from grader.tools.authoring.learn.documents import Specimen
 from grader.tools.authoring.learn.lessons import Lesson, lesson_of
+from grader.tools.authoring.learn.rehearsal import Rehearsal, free_of_charge, rehearsal_of
 from grader.tools.authoring.learn.suites import Classroom
 from grader.tools.authoring.suggest.article import Article, ProposedFact
 from grader.tools.authoring.suggest.claims import Proposer
@@ -55,10 +58,11 @@ def study(documents: Sequence[Specimen], room: Classroom, session: Session) -> l
         return Sample(index=index)
 
     series = (Series(functools.partial(propose, d), []) for d in documents if d not in errors)
-    session.sampler.run([Job([each], lambda: 1) for each in series])
+    session.sampler.run([Job([each], lambda: 1, counted_from=1) for each in series])
     _refuse_if_stopped(session)
     facts = {d: [each.fact for each in found[d]] for d in documents if d in found}
-    graded = collect([_planned(each, facts, room.judge) for each in room.suites], session, _draw)
+    planned = [_planned(each, facts, room.judge) for each in room.suites]
+    graded = collect(planned, session, functools.partial(_draw, drawn={room.suites[0].id: 1}))
     _refuse_if_stopped(session)
     samples = {
         document: [sample for suite in graded for sample in suite.documents[n].head_samples]
@@ -72,6 +76,19 @@ def study(documents: Sequence[Specimen], room: Classroom, session: Session) -> l
     ]
 
 
+def rehearse(lessons: Sequence[Lesson], room: Classroom, session: Session) -> list[Rehearsal]:
+    """Costs nothing, as the session remembers the summaries of the study."""
+    documents = {lesson.document: () for lesson in lessons if lesson.draft.must_keep}
+    blocking = [each for each in room.suites if documents and each.sampling.gate != "report"]
+    planned = [free_of_charge(each, _planned(each, documents, None).cases) for each in blocking]
+    drawn = {each.id: each.sampling.max_samples for each in planned}
+    graded = collect(planned, session, functools.partial(_draw, drawn=drawn))
+    return [
+        rehearsal_of(suite, decide(own.documents, Rules(suite.sampling, own.plan.metrics.targets)))
+        for suite, own in zip(blocking, graded, strict=True)
+    ]
+
+
 def _as_shown(reply: str, room: Classroom) -> str:
     part = shown_part(reply, room.suites[0].cases[0].fixture.answer)
     return part.text if isinstance(part, Excerpt) else ""
@@ -81,8 +98,15 @@ def _planned(
     suite: SuitePlan, facts: Mapping[Specimen, Sequence[Fact]], judge: str | None
 ) -> SuitePlan:
     def case(document: Specimen) -> Case:
-        stand_in, language = suite.cases[0], document.language
-        fixture = replace(stand_in.fixture, id=document.name, text=document.text, language=language)
+        stand_in = suite.cases[0]
+        fixture = replace(
+            stand_in.fixture,
+            id=document.name,
+            text=document.text,
+            language=document.language,
+            summary_language=document.own_summary_language or stand_in.fixture.summary_language,
+            vars=document.variables,
+        )
         graded = fixture.graded_language
         checks = tuple(Check(fact, "must-keep", graded) for fact in facts[document])
         return replace(stand_in, fixture=fixture, checks=checks)
@@ -93,10 +117,20 @@ def _planned(
     )
 
 
-def _draw(sampler: Sampler, suites: Sequence[Drawing], most: int | None = None) -> None:
+def _draw(
+    sampler: Sampler,
+    suites: Sequence[Drawing],
+    most: int | None = None,
+    drawn: Mapping[str, int] | None = None,
+) -> None:
+    """`drawn` says by suite how many samples an earlier step has shown as progress."""
     sampler.run(
         [
-            Job(series, functools.partial(int, most or suite.sampling.max_samples))
+            Job(
+                series,
+                functools.partial(int, most or suite.sampling.max_samples),
+                counted_from=(drawn or {}).get(suite.id, 0),
+            )
             for suite in suites
             for series in suite.documents.values()
         ]

@@ -27,10 +27,16 @@ _VARIED_SAMPLES = 10
 class Classroom:
     """A folder of fixtures with every suite that reads it, since a fact must pass in them all."""
 
+    root: Path  # of the repository
     folder: Path
     suites: Sequence[SuitePlan]  # each with one case, which stands in for any document
     fixtures: Sequence[Fixture]  # those that are there already
     own_files: frozenset[Path]  # the config, prompts and fixture files, which are no documents
+
+    @property
+    def learnt(self) -> list[Fixture]:
+        """Lists the fixtures that have a fact of their own to keep."""
+        return [e for e in self.fixtures if any(not fact.config_path for fact in e.must_keep)]
 
     @property
     def judge(self) -> str | None:
@@ -70,7 +76,7 @@ def open_classroom(settings: Settings, revisions: Revisions, suite_id: str | Non
     own = [config_file, *(path for plan in plans for path in plan.files)]
     own += (fixture.path for fixture in fixtures)
     root = revisions.root
-    return Classroom(root / folder, plans, fixtures, frozenset(root / path for path in own))
+    return Classroom(root, root / folder, plans, fixtures, frozenset(root / path for path in own))
 
 
 def _folder(suites: dict[str, Declared], chosen: str | None, config_file: str) -> str:

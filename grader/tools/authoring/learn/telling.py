@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from grader.core.english import counted, listed
 from grader.core.escaping import one_line
 from grader.core.results import Estimate
+from grader.report.sentences import sentences
 from grader.report.sentences.background import money
 from grader.tools.authoring.learn.candidates import MOST_CLAIMS, Contender
 from grader.tools.authoring.learn.documents import Harvest
 from grader.tools.authoring.learn.lessons import Lesson
 from grader.tools.authoring.learn.privacy import private_details
+from grader.tools.authoring.learn.rehearsal import Rehearsal
 from grader.tools.authoring.learn.suites import Classroom
 
 _MOST_LINES = 20
@@ -55,6 +57,19 @@ def about_lessons(lessons: Sequence[Lesson], room: Classroom) -> Iterator[str]:
     barren = [each.document.name for each in lessons if not (each.draft.must_keep or each.error)]
     hint = "" if room.judge else " (a `judge` would add claims)"
     yield from _section(f"No fixture, since no fact was kept every time{hint}:", barren)
+
+
+def about_rehearsals(rehearsals: Sequence[Rehearsal]) -> Iterator[str]:
+    for each in rehearsals:
+        subject = "The first run" + f" of {each.suite}" * (len(rehearsals) > 1)
+        missed = [f"{name}: {label} passes in {count}" for name, label, count in each.missed]
+        heading = f"{subject} may fail on the config's own facts and metrics:"
+        yield from _section(heading, [*sentences(each.totals), *missed])
+        if each.untried:
+            yield f"{subject} may fail on what was not tried here: {listed(each.untried, most=10)}."
+
+
+def about_next_steps(lessons: Sequence[Lesson], room: Classroom) -> Iterator[str]:
     if any(lesson.draft.must_keep for lesson in lessons):
         example = " the example fixture and" * any(each.id == "example" for each in room.fixtures)
         yield f"Next: delete{example} the facts that do not matter, try mustkeep run, and commit."

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from grader.core.hashing import digest
 from grader.inputs.files.documents import has_markup
+from grader.inputs.files.file_vars import as_written_in
 from grader.inputs.revisions.git import Git, GitError
 from grader.tools.authoring.learn.candidates import Contender
 from grader.tools.authoring.learn.documents import Specimen
@@ -29,7 +30,7 @@ def write_fixtures(lessons: Sequence[Lesson], room: Classroom) -> Iterator[tuple
         if lesson.draft.must_keep:
             file = _free_file(lesson.document, room.folder, taken)
             taken.add(file.stem.casefold())
-            create_file(file, "\n".join(_lines(lesson, file)) + "\n")
+            create_file(file, "\n".join(_lines(lesson, file, room)) + "\n")
             yield lesson, file
 
 
@@ -40,7 +41,7 @@ def _free_file(document: Specimen, folder: Path, taken: set[str]) -> Path:
     return folder / f"{stem}.yml"
 
 
-def _lines(lesson: Lesson, file: Path) -> Iterator[str]:
+def _lines(lesson: Lesson, file: Path, room: Classroom) -> Iterator[str]:
     yield _ADVICE
     left_out: dict[str, Sequence[Contender]] = {
         "These are brittle:": [contender for contender, _ in lesson.brittle],
@@ -50,7 +51,13 @@ def _lines(lesson: Lesson, file: Path) -> Iterator[str]:
     for heading, contenders in left_out.items():
         remarks += [heading] * bool(contenders)
         remarks += (fact_line(each.proposal) for each in contenders)
-    yield from fixture_lines(_source(lesson.document, file), lesson.draft, remarks)
+    document, folder = lesson.document, room.folder.relative_to(room.root).as_posix()
+    inherited = {
+        "summaryLanguage": document.own_summary_language,
+        "vars": as_written_in(folder, document.variables),
+    }
+    header = {**_source(document, file), **{key: each for key, each in inherited.items() if each}}
+    yield from fixture_lines(header, lesson.draft, remarks)
 
 
 def _source(document: Specimen, file: Path) -> dict[str, str | bool]:

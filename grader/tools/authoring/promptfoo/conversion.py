@@ -22,7 +22,15 @@ from grader.tools.authoring.promptfoo.writer import Placed, Shelf, Writer, names
 
 _KEYS = ("prompts", "providers", "targets", "tests", "defaultTest", "scenarios")
 # These change no request and no verdict.
-_IDLE_KEYS = ("description", "$schema", "tags", "metadata", "outputPath", "sharing")
+_IDLE_KEYS = (
+    *("description", "$schema", "tags", "metadata", "outputPath", "sharing", "derivedMetrics"),
+    "writeLatestResults",
+)
+_OPTION_KEYS = ("evaluateOptions", "commandLineOptions")
+_IDLE_OPTIONS = (
+    *("maxConcurrency", "showProgressBar", "progressBar", "delay", "cache", "timeoutMs", "table"),
+    *("tableCellMaxLength", "verbose", "share", "write", "watch", "output", "description"),
+)
 _FOR_REFS = ("assertionTemplates", "definitions", "$defs")
 _BESIDE_ANOTHER = "mustkeep-promptfoo.yml"
 
@@ -44,7 +52,10 @@ def convert(path: str, revisions: Revisions) -> Conversion:
     origin = Origin(revisions.head, revisions.locate(path))
     config = _read_config(origin)
     target, at = _config_path(revisions), revisions.folder
-    origin.omit_keys("the config", config, (*_KEYS, *_IDLE_KEYS, *_FOR_REFS))
+    origin.omit_keys("the config", config, (*_KEYS, *_IDLE_KEYS, *_OPTION_KEYS, *_FOR_REFS))
+    for key in _OPTION_KEYS:
+        with origin.carrying(key):
+            origin.omit_keys(key, as_mapping(config.get(key), "it"), _IDLE_OPTIONS)
     prompts = read_prompts(config.get("prompts"), origin)
     models = read_models(config.get("providers") or config.get("targets"), origin)
     default = read_default(config.get("defaultTest"), origin)
@@ -104,6 +115,8 @@ def _suites(
         if model and model.prompts and not any(label.startswith(str(p)) for p in model.prompts):
             continue
         name = f"{label} {model.label}" if model and models[1:] else label
+        settings = {"name": model.name, **model.parameters} if model else {}
+        settings |= each.prompt.parameters
         ids.add(name := next(choice for choice in names_for(name) if choice not in ids))
         yield {
             "id": name,
@@ -111,7 +124,7 @@ def _suites(
             "documentVar": each.hole,
             "fixtures": f"{from_folder(shelves[each.hole].fixture_folder, at)}/",
             **({"vars": each.variables} if each.variables else {}),
-            **({"model": {"name": model.name, **model.parameters}} if model else {}),
+            **({"model": settings} if settings else {}),
         }
 
 
@@ -138,9 +151,10 @@ def _steps_for_fixtures(
     for hole, suite in {str(each["documentVar"]): each["id"] for each in suites[::-1]}.items():
         shelf, learn = shelves[hole], f"mustkeep learn{flag}"
         learn += f" --suite {suite}" * (len(shelves) > 1)
-        if shelf.documents:
-            folder = from_folder(shelf.document_folder, at)
-            yield f"Find facts for the tests that gave none: {learn} {folder}/"
+        wanting = [shelf.document_folder] * bool(shelf.documents)
+        wanting += [shelf.fixture_folder] * shelf.has_only_forbidding
+        if folders := " ".join(f"{from_folder(each, at)}/" for each in wanting):
+            yield f"Find facts to keep for the tests that gave none: {learn} {folders}"
         elif not shelf.fixtures:
             yield f"Write fixtures from a few real documents: {learn} PATH..."
     yield f"Check the files, then try the prompts: mustkeep lint{flag} && mustkeep run{flag}"

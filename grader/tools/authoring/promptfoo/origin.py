@@ -55,8 +55,11 @@ class Origin:
             raise NotCarriedError("what is kept at an address is not fetched")
         if is_code(name):
             raise NotCarriedError(f"{quoted(name)} is code, which is not run")
-        for start in filter(None, (self.path, beside)):
-            if found := self.tree.glob(paths.join(posixpath.dirname(start), name)):
+        starts = filter(None, (self.path, beside))
+        patterns = [paths.join(posixpath.dirname(start), name) for start in starts]
+        # One that leaves the repository is refused, so it is tried last.
+        for pattern in sorted(patterns, key=lambda each: each.startswith("../")):
+            if found := self.tree.glob(pattern):
                 return found
         raise NotCarriedError(f"no file matches {quoted(name)}")
 

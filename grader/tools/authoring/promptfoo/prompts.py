@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import yaml
 
@@ -22,6 +22,7 @@ from grader.tools.authoring.promptfoo.origin import (
     as_list,
     as_mapping,
 )
+from grader.tools.authoring.promptfoo.providers import read_parameters
 
 _PATH = r"[^\s{}]+\.\w{1,6}(?::\w+)?|[^\s{}]*/[^\s{}]*"
 _SEPARATOR = r"(?m)^---[ \t]*$"
@@ -34,6 +35,7 @@ class ImportedPrompt:
     label: str
     reference: str | None  # where it is kept, if it can be named alone
     messages: object  # as promptfoo sends them
+    parameters: Mapping[str, object] = field(default_factory=dict)  # which outweigh the provider's
 
     def copy(self) -> str:
         """Writes the prompt as a file that leaves no doubt about its syntax and roles."""
@@ -73,24 +75,25 @@ def read_prompts(written: object, origin: Origin) -> list[ImportedPrompt]:
 
 
 def _prompts(item: object, reference: str, place: str, origin: Origin) -> Iterator[ImportedPrompt]:
-    label = ""
+    label, parameters = "", {}
     if not isinstance(item, str | list):
         entry = as_mapping(item, "a prompt")
-        origin.omit_keys(place, entry, ("id", "raw", "label", "display"))
+        origin.omit_keys(place, entry, ("id", "raw", "label", "display", "config"))
+        parameters = read_parameters(as_mapping(entry.get("config"), "'config'"), place, origin)
         key = "raw" if "raw" in entry else "id"
         item, reference = entry.get(key), f"{reference}.{key}"
         label = str(entry.get("label") or entry.get("display") or "")
     if not isinstance(item, str):
-        yield ImportedPrompt(place, label or place, reference, _chat(item))
+        yield ImportedPrompt(place, label or place, reference, _chat(item), parameters)
     elif not (re.match(r"\w+://|exec:", item) or re.fullmatch(_PATH, item)):
-        yield ImportedPrompt(place, label or place, reference, _messages(item))
+        yield ImportedPrompt(place, label or place, reference, _messages(item), parameters)
     else:
         for path in origin.files(item):
             texts = _texts(path, origin)
             name = label or posixpath.basename(path).partition(".")[0]
             for number, text in enumerate(texts, 1):
                 own, alone = (f"{name} {number}", None) if texts[1:] else (name, path)
-                yield ImportedPrompt(place, own, alone, _messages(text, path))
+                yield ImportedPrompt(place, own, alone, _messages(text, path), parameters)
 
 
 def _texts(path: str, origin: Origin) -> list[str]:

@@ -28,9 +28,18 @@ _PARAMETERS = {
     **{fold(key): key for key in ("temperature", "maxTokens", "topP", "seed", "stop", "verbosity")},
     **{fold(key): key for key in ("frequencyPenalty", "presencePenalty", "reasoningEffort")},
     **dict.fromkeys(("maxcompletiontokens", "maxoutputtokens", "numpredict"), "maxTokens"),
+    **dict.fromkeys(("maxnewtokens", "maxtokencount", "maxgenlen"), "maxTokens"),
     "stopsequences": "stop",
 }
-_ACCESS = ("apikey", "apikeyenvar", "apibaseurl", "apihost", "headers")
+# Some vendors keep their parameters one level down.
+_GROUPS = (
+    *("generationconfig", "inferenceconfig", "textgenerationconfig"),
+    *("options", "parameters", "passthrough"),
+)
+_ACCESS = (
+    *("apikey", "apikeyenvar", "apibaseurl", "apihost", "headers", "apiendpoint", "baseurl"),
+    *("apiversion", "region", "organization"),
+)
 
 
 @dataclass(frozen=True)
@@ -77,18 +86,23 @@ def _model(entry: dict[str, object], place: str, origin: Origin) -> ImportedMode
     parts = re.fullmatch(_CHAT_MODEL, written)
     if not parts or re.match(_NO_CHAT, written):
         raise NotCarriedError(f"{quoted(written)} is not a chat model")
-    origin.omit_keys(place, entry, ("id", "label", "config", "prompts"))
-    parameters = _parameters(as_mapping(entry.get("config"), "'config'"), place, origin)
+    origin.omit_keys(place, entry, ("id", "label", "config", "prompts", "delay"))
+    parameters = read_parameters(as_mapping(entry.get("config"), "'config'"), place, origin)
     label = str(entry.get("label") or parts[2])
     return ImportedModel(
         parts[1] or "openai", parts[2], parameters, label, as_list(entry.get("prompts"))
     )
 
 
-def _parameters(config: dict[str, object], place: str, origin: Origin) -> dict[str, object]:
+def read_parameters(config: dict[str, object], place: str, origin: Origin) -> dict[str, object]:
     found: dict[str, object] = {}
     for key, value in config.items():
         with origin.carrying(place):
+            if value in (None, [], {}):
+                continue
+            if fold(key) in _GROUPS and isinstance(value, dict):
+                found |= read_parameters(value, place, origin)
+                continue
             if fold(key) in _ACCESS:
                 advice = "set OPENAI_BASE_URL and OPENAI_API_KEY"
                 raise NotCarriedError(f"{quoted(key)} never comes from a file; {advice}")

@@ -38,6 +38,7 @@ class Shelf:
     fixture_folder: str
     document_folder: str  # for tests that give no fact, so that `learn` can find some
     fixtures: int = 0
+    has_only_forbidding: bool = False  # whether some fixture has nothing to keep
     documents: set[str] = field(default_factory=set)
 
 
@@ -85,6 +86,7 @@ class Writer:
                     text = "\n".join(lines) + "\n"
                     self.files[self._free(shelf.fixture_folder, name, ".yml")] = text
                     shelf.fixtures += 1
+                    shelf.has_only_forbidding |= "mustKeep" not in facts
                     kinds = (entry["kind"] for each in facts.values() for entry in each)
                     self.has_claims |= "claim" in kinds
                     continue
