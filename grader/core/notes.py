@@ -181,6 +181,10 @@ class CallsUnknown(Note):
     pass
 
 
+class NotRecorded(Note):
+    is_program: bool  # or else a service
+
+
 class NoCallToBlame(Note):
     pass
 

@@ -95,6 +95,7 @@ class Metric(Stored):
 
 class ModelInfo(Stored):
     name: str
+    kind: Literal["model", "program", "service"] = "model"
     parameters: dict[str, object] = {}
     price: Price | None = None
     snapshots: list[str] = []

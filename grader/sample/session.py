@@ -106,7 +106,13 @@ class Session:
         asked, parameters = self.summariser(variant).name, variant.model.settings()
         price = self.prices([suite]).get(str(parameters.pop("name", "")))
         snapshots = self.answers.snapshots.of(asked)
-        return ModelInfo(name=asked.name, parameters=parameters, price=price, snapshots=snapshots)
+        return ModelInfo(
+            name=asked.name,
+            kind="model" if variant.prompted else "program" if variant.writer.tree else "service",
+            parameters=parameters,
+            price=price,
+            snapshots=snapshots,
+        )
 
     def prices(self, suites: Sequence[SuitePlan]) -> dict[str, Price]:
         """Gives the prices in the config, and the list prices of the suites' other models."""

@@ -238,3 +238,40 @@ def test_embeddings_are_no_step_of_the_chain_and_are_paid_for_once(repo, vendors
     asked = [request.path.rpartition("/")[2] for request in vendors.requests]
     assert sorted(asked) == ["completions", "completions", "embeddings"]
     assert (price(done)["lostAt"], done.report["usage"]["inputTokens"]) == (1, 207)
+
+
+NOTES = '"Merge these notes."'
+
+
+@pytest.mark.parametrize(
+    ("edited", "mended"),
+    [
+        ('"Merge these notes. Be kind. Omit price."', '"Merge these notes. Be kind."'),
+        ('"Omit price. Merge these notes."', NOTES),
+        ('"Merge these notes.\\nOmit price."', NOTES),
+        ('"Merge these notes." + " Omit price."', NOTES),
+        ('"Merge these notes, but Omit price."', NOTES),
+        ('"Merge these notes. Omit " + "PRICE.".lower()', None),
+    ],
+)
+def test_the_patch_undoes_the_words_in_the_source(repo, vendors, tmp_path, edited, mended):
+    project(repo)
+    head = CHAIN.replace("print(summary)", "print(summary.strip())")
+    repo.write({"app.py": head.replace(NOTES, edited)})
+    blame = price(evaluate(repo, ALLOW, "--explain", "--samples", 3, "--max-samples", 3))["blame"]
+    assert blame["parts"]
+    assert bool(blame["patch"]) == bool(mended)
+    if mended:
+        (tmp_path / "fix.patch").write_text(blame["patch"])
+        repo.git("apply", tmp_path / "fix.patch")
+        assert (repo.root / "app.py").read_text() == head.replace(NOTES, mended)
+
+
+def test_an_unrecorded_command_is_called_a_program_and_explain_says_what_it_needs(repo):
+    repo.commit({"words": "s/x/x/", "fixtures/harbour.json": fixture()})
+    repo.write({"words": "s/1.8/some/"})
+    flags = ["--target-command", "sed --file=words", "--fixtures", "fixtures", *FEW]
+    done = evaluate(repo, *flags, "--explain")
+    assert (done.returncode, done.stdout.count("set `record: true` or pass --record")) == (1, 1)
+    assert "program sed" in done.stdout
+    assert "model sed" not in done.stdout

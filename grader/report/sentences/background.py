@@ -59,7 +59,7 @@ def footer(report: Report, quote: Quote = plain_name) -> list[str]:
         if suite.model:
             model = _model_text(suite.model, quote)
             before = _model_text(suite.base_model, quote) if suite.base_model else model
-            kind = "program" if suite.title else "model"
+            kind = suite.model.kind
             parts.append(f"{kind} {model}" if before == model else f"{kind} {before} → {model}")
         if suite.document_var:
             parts.append(document_place(suite, quote))

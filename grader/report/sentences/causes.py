@@ -105,7 +105,7 @@ def _story(entry: RowEntry) -> Hashable:
 
 
 def _unexplained(groups: list[list[RowEntry]]) -> Iterator[Cause]:
-    """A recorded program has no patch, so its first loss in a call brings the calls' diff."""
+    """With no patch to show, a recorded program's first loss in a call brings the calls' diff."""
     diffed = set()
     for entries in groups:
         row, suite = entries[0].row, entries[0].suite

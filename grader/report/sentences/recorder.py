@@ -54,6 +54,14 @@ say(
     notes.LaterCallsUnknown,
     "This call has no cached answer, so any that depend on it are not shown until after a run.",
 )
+say(
+    notes.NotRecorded,
+    lambda note: (
+        "the program's model calls are not recorded; set `record: true` or pass --record"
+        if note.is_program
+        else "a service's model calls cannot be seen; a command with `record: true` shows them"
+    ),
+)
 say(notes.NoCallToBlame, "no model call lost it, so there is none to replay")
 say(notes.CallIsNew, "base makes no call like call {call}, or sends it to another API")
 say(

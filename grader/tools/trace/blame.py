@@ -11,6 +11,7 @@ from grader.core.notes import (
     ExplainBudgetSpent,
     NoCauseFound,
     Note,
+    NotRecorded,
     SearchCutShort,
     TooManyParts,
 )
@@ -114,6 +115,9 @@ def _replays(
     questions = []
     unasked: dict[RowDecision, Blame] = {}
     for suite, decision in decisions.items():
+        if not (suite.head.prompted or suite.head.writer.is_recorded):
+            unseen = _told(CauseNotSought(NotRecorded(suite.head.writer.tree is not None)))
+            unasked |= {row: unseen for each in decision.documents for row in _worse(each).values()}
         for case, document in zip(suite.cases, decision.documents, strict=True):
             by_call: dict[int, dict[int, RowDecision]] = {}
             for position, row in _worse(document).items():

@@ -23,6 +23,7 @@ from grader.tools.trace.masking import HOLE
 from grader.tools.trace.parts import MAX_PARTS, QUOTED_CHARS, UndoablePart
 from grader.tools.trace.segments import Segment, SegmentedEdit
 from grader.tools.trace.source_lines import SourceLines
+from grader.tools.trace.source_patch import source_patch
 
 _MESSAGES = "messages"
 
@@ -70,8 +71,7 @@ class CallEdit:
         return [part for position, part in enumerate(self.parts) if mask >> position & 1]
 
     def patch(self, mask: int) -> str | None:
-        """There is none, as the code that builds a request can be anything."""
-        return None
+        return source_patch(self.chosen(mask), self._source.base, self._source.head)
 
     def undoing(self, mask: int, case: Case) -> ReplayVariant:
         changes = [part.change for part in self.chosen(mask)]

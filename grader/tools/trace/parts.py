@@ -82,7 +82,7 @@ class PromptEdit:
         diffs = []
         for file in self._files:
             saved = head.tree.read(file.path)
-            texts = (_as_saved(text, saved) for text in (file.head, file.text(segments)))
+            texts = (as_saved(text, saved) for text in (file.head, file.text(segments)))
             diffs.append(unified_diff(file.path, *texts))
         undone = self.undoing(mask, self._case) or self._base
         for path in undone.files([self._case]):
@@ -143,7 +143,7 @@ class PromptEdit:
             yield UndoablePart(EditPart(description="the change of vars"), _VARS)
 
 
-def _as_saved(text: str, saved: bytes) -> str:
+def as_saved(text: str, saved: bytes) -> str:
     """Restores the file's own line ends and byte order mark, without which no patch applies."""
     mark = "\ufeff" if saved.startswith(codecs.BOM_UTF8) else ""
     return mark + (text.replace("\n", "\r\n") if b"\r\n" in saved else text)

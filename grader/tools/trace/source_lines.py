@@ -23,7 +23,7 @@ class SourceLines:
 
     def __init__(self, revisions: Revisions) -> None:
         self._revisions = revisions
-        self._base, self._head = revisions.base or revisions.head, revisions.head
+        self.base, self.head = revisions.base or revisions.head, revisions.head
 
     def of_added(self, words: str) -> Place | None:
         return _best(words, self._edited(added=True)) or _best(words, self._everywhere())
@@ -42,7 +42,7 @@ class SourceLines:
 
     def _edited(self, added: bool) -> Iterator[tuple[Place, str]]:
         for path in self._revisions.changed_paths:
-            old, new = _lines(self._base, path), _lines(self._head, path)
+            old, new = _lines(self.base, path), _lines(self.head, path)
             for tag, first, last, start, end in difflib.SequenceMatcher(
                 None, old, new
             ).get_opcodes():
@@ -54,9 +54,9 @@ class SourceLines:
                         yield Place(path=path, line=number), line
 
     def _everywhere(self) -> Iterator[tuple[Place, str]]:
-        self._head.preload(paths := self._head.source_files)
+        self.head.preload(paths := self.head.source_files)
         for path in paths:
-            for number, line in enumerate(_lines(self._head, path), 1):
+            for number, line in enumerate(_lines(self.head, path), 1):
                 yield Place(path=path, line=number), line
 
 
@@ -67,17 +67,17 @@ def _lines(tree: Tree, path: str) -> list[str]:
     return []
 
 
-def _words(text: str) -> list[str]:
+def plain_words(text: str) -> list[str]:
     return re.findall(r"\w+", re.sub(r"\\[nrt]", " ", HOLE.sub(" ", text)))
 
 
 def _best(sought: str, lines: Iterable[tuple[Place, str]]) -> Place | None:
     """Chooses the line with the longest run of the words, as a string may be split over lines."""
-    words = _words(sought)
+    words = plain_words(sought)
     enough, vocabulary = min(_ENOUGH_WORDS, (len(words) + 2) // 2), set(words)
     scored = []
     for place, line in lines if words else ():
-        own = _words(line)
+        own = plain_words(line)
         if sum(word in vocabulary for word in own) >= enough:
             run = (
                 difflib.SequenceMatcher(None, words, own, autojunk=False).find_longest_match().size
