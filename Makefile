@@ -49,12 +49,13 @@ ifdef APPS
 	$(BIN)/python -m benchmarks.init $(APPS)
 endif
 
+# Most of torch is never imported, so compiling it all would waste a minute.
 .venv/local: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[local]' '$(TORCH)'
+	$(BIN)/pip install --quiet --no-compile --editable '.[local]' '$(TORCH)'
 	$(BIN)/python -m compileall -q grader
 	touch $@
 
 .venv/dev: .venv/local
-	$(BIN)/pip install --quiet --editable '.[local,dev]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[local,dev]'
 	touch $@

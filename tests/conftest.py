@@ -10,6 +10,9 @@ from tests.support.suites import files, obedient
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # a model's threads would spin while they wait for a core
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 CLOSED_PORT = "http://127.0.0.1:9"
 PROVIDERS = ("OPENAI_", "AZURE_OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "OLLAMA_")
 
