@@ -30,6 +30,7 @@ benchmarks: .venv/dev
 	$(BIN)/python -m benchmarks.gate
 	$(BIN)/python -m benchmarks.blame
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.action
 	$(BIN)/python -m benchmarks.interpreters
 	$(BIN)/python -m benchmarks.exports
@@ -39,6 +40,8 @@ benchmarks: .venv/dev
 ifdef DATA
 	$(BIN)/python -m benchmarks.matchers $(DATA)
 	$(BIN)/python -m benchmarks.judges $(DATA)
+	$(BIN)/python -m benchmarks.idle_edits $(DATA)
+	$(BIN)/python -m benchmarks.idle_edits $(DATA) --learn
 endif
 ifdef PROMPTFOO
 	$(BIN)/python -m benchmarks.promptfoo $(PROMPTFOO)
