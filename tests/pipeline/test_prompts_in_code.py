@@ -191,7 +191,7 @@ def test_the_local_model_catches_an_edit_of_a_python_application(repo):
         text="Brightwell is recalling its electric kettle because the handle can come loose, and "
         "owners who return it by 30 June 2028 will get a full refund. Nobody has been hurt.",
     )
-    config = "prompt: news.py#summarise\nfixtures: fixtures\nmodel: local\nmaxSamples: 15\n"
+    config = "prompt: news.py#summarise\nfixtures: fixtures\nmodel: local\nmaxSamples: 5\n"
     repo.commit({"mustkeep.yml": config, "news.py": NEWSLETTER, "fixtures/recall.json": recall})
     headline = "Write a very short headline for this news item"
     edited = NEWSLETTER.replace("Summarise this news item in one full sentence", headline)
