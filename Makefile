@@ -37,6 +37,7 @@ benchmarks: .venv/dev
 	$(BIN)/python -m benchmarks.recorder
 	$(BIN)/python -m benchmarks.sdks .tools/sdks
 	$(BIN)/python -m benchmarks.local_chain
+	$(BIN)/python -m benchmarks.demo
 ifdef DATA
 	$(BIN)/python -m benchmarks.matchers $(DATA)
 	$(BIN)/python -m benchmarks.judges $(DATA)
@@ -59,6 +60,10 @@ endif
 	$(BIN)/python -m compileall -q grader
 	touch $@
 
-.venv/dev: .venv/local
-	$(BIN)/pip install --quiet --no-compile --editable '.[local,dev]'
-	touch $@
+# uv installs several times faster. torch comes through pip, whose settings may name a CPU build.
+.venv/dev: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --no-compile --no-deps uv '$(TORCH)'
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[local,dev]' '$(TORCH)'
+	$(BIN)/python -m compileall -q grader
+	touch .venv/local $@
