@@ -1,4 +1,7 @@
+import gc
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -13,12 +16,21 @@ settings.load_profile("seeded")
 if "PYTEST_XDIST_WORKER" in os.environ:  # a model's threads would spin while they wait for a core
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+gc.set_threshold(100_000)  # as the command does
+os.environ["GIT_CONFIG_GLOBAL"] = str(Path(__file__).parent / "support/gitconfig")
+
 CLOSED_PORT = "http://127.0.0.1:9"
 PROVIDERS = ("OPENAI_", "AZURE_OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "OLLAMA_")
 
 
+@pytest.fixture(scope="session")
+def caches(tmp_path_factory):
+    """Holds each test's cache, as pytest lists all its own folders to make another."""
+    return tmp_path_factory.mktemp("caches")
+
+
 @pytest.fixture(autouse=True)
-def _loopback_only(monkeypatch, tmp_path_factory):
+def _loopback_only(monkeypatch, caches, request):
     """Keep every test away from real providers, GitHub, and the user's keys and cache."""
     for name in list(os.environ):
         if name.startswith((*PROVIDERS, "GITHUB_", "INPUT_", "MUSTKEEP_", "RUNNER_")):
@@ -28,7 +40,11 @@ def _loopback_only(monkeypatch, tmp_path_factory):
         monkeypatch.setenv(name, CLOSED_PORT)
     monkeypatch.setenv("GITHUB_API_URL", CLOSED_PORT)
     monkeypatch.setenv("GITHUB_SERVER_URL", CLOSED_PORT)
-    monkeypatch.setenv("MUSTKEEP_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("MUSTKEEP_CACHE_DIR", tempfile.mkdtemp(dir=caches))
+    if not request.node.get_closest_marker("real_model"):
+        # Only a model's download needs certificates, and each new client would read them all.
+        monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+        monkeypatch.setenv("SSL_CERT_DIR", str(caches))
 
 
 @pytest.fixture
