@@ -1,12 +1,16 @@
 import json
+import shutil
 
 import pytest
+import yaml
 from click.testing import CliRunner
 
 from grader.cli.main import cli
 from grader.models import local_runtime
+from grader.tools.demo import repository
 from grader.tools.demo.repository import BASE_BRANCH, build_repository, edit_as_diff
 from tests.support.repo import Repo
+from tests.support.suites import invoke
 
 
 def test_the_edit_has_three_parts(tmp_path):
@@ -39,8 +43,15 @@ def test_says_what_to_install(monkeypatch):
 
 
 @pytest.mark.real_model
-def test_real_models_show_what_the_edit_lost(repo):
-    done = repo.mustkeep("demo", "--keep", "kept", "--json", "r.json", "--markdown", "r.md")
+def test_real_models_show_what_the_edit_lost(repo, tmp_path, monkeypatch):
+    # One answer a prompt takes a fraction of the time. benchmarks/demo.py runs it as shipped.
+    data = shutil.copytree(repository._DATA, tmp_path / "data")
+    config = yaml.safe_load((data / "project/mustkeep.yml").read_text())
+    config["model"]["temperature"] = 0
+    (data / "project/mustkeep.yml").write_text(yaml.safe_dump(config))
+    monkeypatch.setattr(repository, "_DATA", data)
+
+    done = invoke(repo, "demo", "--keep", "kept", "--json", "r.json", "--markdown", "r.md")
 
     assert done.returncode == 0, done.stdout + done.stderr
     report = json.loads((repo.root / "r.json").read_text())
