@@ -1,5 +1,6 @@
 import pytest
 
+from grader.core import limits
 from grader.core.errors import InputError
 from grader.inputs.prompts import load_prompt
 from grader.inputs.revisions.tree import WorkTree
@@ -34,5 +35,7 @@ class Prompts:
 
 
 @pytest.fixture
-def prompts(tmp_path):
+def prompts(tmp_path, monkeypatch):
+    # On a slow machine the limit of time would come before that of size. Its tests set their own.
+    monkeypatch.setattr(limits, "MAX_TEMPLATE_SECONDS", 60.0)
     return Prompts(tmp_path)

@@ -95,11 +95,11 @@ def test_errors_name_the_line_and_cause(prompts, body, expected):
 
 
 @pytest.mark.parametrize(
-    ("inner", "expected"),
-    [("", "runs longer"), ("x" * 9999, "builds more")],
+    ("inner", "seconds", "expected"),
+    [("", 0.1, "runs longer"), ("x" * 9999, 60, "builds more")],
     ids=["time", "output"],
 )
-def test_nested_loops_are_bounded(prompts, monkeypatch, inner, expected):
-    monkeypatch.setattr(limits, "MAX_TEMPLATE_SECONDS", 0.1)
+def test_nested_loops_are_bounded(prompts, monkeypatch, inner, seconds, expected):
+    monkeypatch.setattr(limits, "MAX_TEMPLATE_SECONDS", seconds)
     template = "{{#each @root.topics}}" * 40 + inner + "{{/each}}" * 40 + "{{text}}"
     assert expected in prompts.error(template, **VALUES)
