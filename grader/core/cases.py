@@ -62,7 +62,9 @@ class Case:
     spare_vars: Mapping[str, object] = field(default_factory=dict)
 
     def criteria(self) -> list[Criterion]:
-        document_hash = digest(self.fixture.text, self.fixture.vars, *self.fixture.answer)
+        document_hash = digest(
+            self.fixture.text, self.fixture.vars, *self.fixture.answer, sort_keys=True
+        )
         return [check.criterion(document_hash) for check in self.checks]
 
     def with_text(self, text: str) -> "Case":

@@ -6,14 +6,22 @@ import json
 from collections.abc import Mapping
 
 
-def digest(*parts: object) -> str:
-    """Gives the SHA-256 of the parts, the same in every process and on every machine."""
-    text = json.dumps(parts, sort_keys=True, default=_plain)
+def digest(*parts: object, sort_keys: bool = False) -> str:
+    """Gives the SHA-256 of the parts, the same in every process and on every machine.
+
+    The order of keys counts, as it does for a model that fills in a schema.
+    """
+    text = json.dumps(parts, sort_keys=sort_keys, default=_plain)
     return hashlib.sha256(text.encode()).hexdigest()
 
 
 def short_digest(*parts: object) -> str:
     return digest(*parts)[:16]
+
+
+def stored_digest(*parts: object) -> str:
+    """Gives a hash that users' history holds, whose form can therefore never change."""
+    return digest(*parts, sort_keys=True)[:16]
 
 
 def _plain(value: object) -> object:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from grader.core import limits
 from grader.core.cases import Case
 from grader.core.errors import InputError, Problem
-from grader.core.hashing import digest, short_digest
+from grader.core.hashing import digest, stored_digest
 from grader.core.notes import NoBase, Note
 from grader.plan import edit
 from grader.plan.coverage import with_coverage
@@ -40,7 +40,7 @@ def compare_prompts(
         with_coverage(plan, base, head, cases),
         base=base,
         baseless=frozenset(case for case in cases if base and case not in base_sent),
-        sent=sent,
+        sent={case: stored_digest(head.request(case)) for case in cases},
         summariser_hash=digest(list(sent.values())),
         prompt_hash=head.hash(cases),
         files=[*head.files(cases), context.config_file],
@@ -106,7 +106,7 @@ def _sent(variant: PromptVariant, cases: Sequence[Case]) -> tuple[dict[Case, str
     for case in cases:
         start = time.monotonic()
         try:
-            hashes[case] = short_digest(variant.request(case))
+            hashes[case] = digest(variant.request(case))
         except InputError as error:
             problems += error.problems
             # A template that runs into its time limit would do so for every document.

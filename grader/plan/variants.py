@@ -9,7 +9,7 @@ from typing import Protocol
 from grader.core.cases import Case
 from grader.core.chat import ChatRequest, Message, ModelSpec
 from grader.core.errors import InputError
-from grader.core.hashing import digest, short_digest
+from grader.core.hashing import digest, stored_digest
 from grader.inputs.files.config_records import SuiteOptions
 from grader.inputs.files.file_vars import files_in, filled
 from grader.inputs.files.text import read_text
@@ -91,7 +91,7 @@ class PromptVariant:
     def hash(self, cases: Sequence[Case]) -> str:
         """Names the prompt's version, whatever the documents."""
         texts = [read_text(self.tree, path) for path in self.files(cases)]
-        return short_digest(texts, self.model, self.options.vars, self.options.document_var)
+        return stored_digest(texts, self.model, self.options.vars, self.options.document_var)
 
     def _variables(self, case: Case) -> Mapping[str, object]:
         own = filled({**self.options.vars, **self._fixture_vars(case)}, self.tree)

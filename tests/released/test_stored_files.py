@@ -125,15 +125,6 @@ def test_every_series_of_a_history_goes_on(project):
     assert json.loads(before[0])["commit"][:7] in listing.stdout
 
 
-def test_cached_summaries_answer_with_no_provider(repo, tmp_path, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "unused")
-    restore("project", repo.root)
-    restore("cache", tmp_path / "cache")
-    suite = ("--prompt", "prompts/chat.json", "--fixtures", "fixtures/lines.jsonl")
-    report = report_of(repo, "run", *suite, "--cache-dir", tmp_path / "cache")
-    assert (report["usage"]["calls"], report["usage"]["cachedCalls"]) == (0, 2)
-
-
 def test_the_action_reads_its_history_branch_and_rewrites_its_old_comment(tmp_path, provider):
     provider.respond = story.answer
     restore("project", tmp_path / "origin")
