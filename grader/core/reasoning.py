@@ -1,6 +1,9 @@
 """Takes a model's thoughts out of its answer, since readers do not see them."""
 
 import re
+from collections.abc import Iterable
+
+from grader.core.verdicts import Span
 
 _TAGS = ("think", "thinking", "thought", "reasoning", "seed:think")
 _CLOSERS = {
@@ -24,13 +27,32 @@ _END = r"<\|(?:return|end)\|>\s*\Z"
 
 def without_reasoning(text: str) -> str:
     """Gives what is left for a reader. Thoughts that never end leave nothing."""
+    if not (spans := reasoning_spans(text)):
+        return text
+    edges = [0, *(edge for span in spans for edge in span), len(text)]
+    kept = zip(edges[::2], edges[1::2], strict=True)
+    return "".join(text[start:end] for start, end in kept).strip()
+
+
+def reasoning_spans(text: str) -> list[Span]:
+    """Finds the thoughts that a reasoning model sets apart with marks of its own."""
     if re.match(_ANALYSIS, text, re.DOTALL):
-        _, *finals = re.split(_FINAL, text)
-        return re.sub(_END, "", finals[-1]).lstrip() if finals else ""
-    visible = re.sub(_BLOCK, "", text, flags=re.IGNORECASE | re.DOTALL | re.MULTILINE)
+        start = max((final.end() for final in re.finditer(_FINAL, text)), default=len(text))
+        return [(0, start), *(end.span() for end in re.compile(_END).finditer(text, start))]
+    flags = re.IGNORECASE | re.DOTALL | re.MULTILINE
+    blocks = [block.span() for block in re.finditer(_BLOCK, text, flags)]
     # Some chat templates write the opening mark themselves, so only the closing one comes back.
-    lowered = visible.lower()
-    unopened = {closer for opener, closer in _CLOSERS.items() if opener not in lowered}
-    marks = re.finditer(_CLOSER, visible, re.IGNORECASE)
-    visible = visible[max((m.end() for m in marks if m[0].lower() in unopened), default=0) :]
-    return text if visible == text else visible.strip()
+    rest = blanked(text, blocks)
+    unopened = {closer for opener, closer in _CLOSERS.items() if opener not in rest.lower()}
+    marks = re.finditer(_CLOSER, rest, re.IGNORECASE)
+    if start := max((mark.end() for mark in marks if mark[0].lower() in unopened), default=0):
+        return [(0, start), *(block for block in blocks if block[0] >= start)]
+    return blocks
+
+
+def blanked(text: str, spans: Iterable[Span]) -> str:
+    """Puts spaces in place of these spans, so that all other words stay where they are."""
+    characters = list(text)
+    for start, end in spans:
+        characters[start:end] = " " * (end - start)
+    return "".join(characters)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from grader.core.facts import AnswerPart, ClaimFact, Fact, NumberFact
 from grader.core.limits import MAX_PATTERN_SECONDS
+from grader.core.reasoning import blanked, reasoning_spans
 from grader.core.verdicts import Verdict
 from grader.grade.parts import Absent, Excerpt, select, shown_part
 from grader.matching import Source, match_fact
@@ -36,13 +37,16 @@ def grade_fact(
             return _without_part(shown, reply, seek, forbidden)
         return shown.placed(_at_path(shown.text, fact, seek, forbidden))
 
-    # Base shows all of the reply, so a pull request cannot hide forbidden words by naming a part.
-    hides = forbidden and answer and answer[0] is None
+    # Where base names no part, the application may show all: forbidden words count anywhere.
+    # A fact's own path says where it is sought, even if that is in the model's working.
+    is_anywhere = (forbidden and not (answer and answer[0])) or (fact.at and not answer)
+    whole = Excerpt(blanked(reply, reasoning_spans(reply)))
     try:
-        verdict = seek_in(shown_part(reply, () if hides else answer))
+        shown = whole if is_anywhere else shown_part(reply, answer)
+        verdict = seek_in(shown)
     except TimeoutError:
         return Verdict(None, f"the path took more than {MAX_PATTERN_SECONDS:g} s; simplify it")
-    is_hidden = not forbidden and any(answer) and verdict.kept is False and not verdict.span
+    is_hidden = not forbidden and shown != whole and verdict.kept is False and not verdict.span
     if is_hidden and not isinstance(fact, ClaimFact) and not fact.at and seek(reply).kept:
         return Verdict(False, f"{verdict.reason}; only a part that readers do not see has it")
     if not forbidden or verdict.kept is None:

@@ -51,13 +51,18 @@ def _bracketed(text: str) -> Iterator[Span]:
     end = 0
     while opening := _OPENING.search(text, end):
         start = opening.start() if opening[0][0] in "[{" else opening.end() - 1
-        depth, end = 0, len(text)
-        for token in _TOKEN.finditer(text, start):
-            depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))
-            if not depth:
-                end = token.end()
-                break
+        end = value_end(text, start)
         yield start, end
+
+
+def value_end(text: str, start: int) -> int:
+    """Gives the end of the value that starts here, or of the text if the value is cut off."""
+    depth = 0
+    for token in _TOKEN.finditer(text, start):
+        depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))
+        if not depth:
+            return token.end()
+    return len(text)
 
 
 def _layout(text: str, span: Span) -> JsonPlace:

@@ -9,7 +9,9 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from grader.core.facts import AnswerPart
+from grader.core.reasoning import blanked, reasoning_spans
 from grader.core.verdicts import Passage, Span, Verdict
+from grader.grade.hidden import without_comments, without_working
 from grader.grade.json_layout import JsonPlace, NoJsonError, find_json
 from grader.matching.json_paths import JsonLocation, locations
 
@@ -68,13 +70,13 @@ class Absent(NamedTuple):
 
 
 def shown_part(reply: str, parts: Sequence[AnswerPart | None]) -> Excerpt | Absent:
-    """Cuts out the first of these parts that the reply has. None stands for all of the reply."""
-    found: Excerpt | Absent = Excerpt(reply)
+    """Cuts out the first of these parts that the reply has. None stands for what readers see."""
+    reply = without_comments(blanked(reply, reasoning_spans(reply)))
     for part in filter(None, parts):
         found = _at(reply, part.at) if part.at else _tagged(reply, part.tag or "")
         if isinstance(found, Excerpt):
             return found
-    return Excerpt(reply) if None in parts else found
+    return found if parts and None not in parts else Excerpt(without_working(reply))
 
 
 def measured_part(reply: str, parts: Sequence[AnswerPart | None]) -> Excerpt | None:

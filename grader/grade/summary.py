@@ -47,7 +47,7 @@ def grade_summary(
         values["figures"] = float(not unsupported)
         if "format" in values and part is None:
             values["format"] = 0.0
-        elif metrics.style == "json" and any(each and each.at for each in fixture.answer):
+        elif metrics.style == "json" and not any(each and each.tag for each in fixture.answer):
             values["format"] = float(  # the reply is the JSON, and the words are those of its part
                 not format_problem(reply, Metrics(style="json"))
                 and not format_problem(summary, Metrics(max_words=metrics.max_words))

@@ -8,7 +8,6 @@ from grader.core.cases import checks_of
 from grader.core.errors import InputError, StopError
 from grader.core.escaping import one_line, shorten
 from grader.core.facts import Fixture
-from grader.core.reasoning import without_reasoning
 from grader.core.results import Outcome, RowRole
 from grader.core.spelling import suggestion
 from grader.core.verdicts import Span
@@ -152,11 +151,10 @@ def needs_judge(fixture: Fixture) -> bool:
 
 
 def check_summary(summary: str, fixture: Fixture, judge: Judge | None) -> CheckedSummary:
-    facts, visible = [], without_reasoning(summary)
-    start = summary.rfind(visible)  # spans are places in the text as it was given
+    facts = []
     for check in checks_of(fixture):
         assert check.fact
-        verdict = grade_check(visible, check, fixture, judge)
+        verdict = grade_check(summary, check, fixture, judge)
         facts.append(
             CheckedFact(
                 label=check.label,
@@ -166,9 +164,7 @@ def check_summary(summary: str, fixture: Fixture, judge: Judge | None) -> Checke
                 passed=verdict.kept,
                 reason=verdict.reason,
                 evidence=verdict.evidence,
-                span=(verdict.span[0] + start, verdict.span[1] + start)
-                if verdict.span and start >= 0
-                else None,
+                span=verdict.span,
             )
         )
     return CheckedSummary(fixture.id, tuple(facts))
