@@ -340,6 +340,13 @@ def load_language(tag: str) -> Language:
     return Language(code, region)
 
 
+def language_name(code: str) -> str:
+    """Gives a language's name in English, or else its code."""
+    names = _file("common")["language_names"] | _file("cldr/_index")["language_names"]
+    own = (name for name, known in names.items() if known == code)
+    return str(next(own, "")).title() or code
+
+
 def language_warning(language: str) -> str | None:
     """Says what goes unmatched in a language that lacks some or all of the word lists."""
     known = load_language(language)

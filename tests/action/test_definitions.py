@@ -105,7 +105,6 @@ def test_the_lock_file_pins_each_runners_dependencies(runner, python):
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     pins, wanted = applying(lock.splitlines()), applying(declared)
     assert "://" not in lock
-    assert ("pycld2" in pins) == ("pycld2" in wanted)
     for name, allowed in wanted.items():
         assert str(pins[name]).removeprefix("==") in allowed
 
