@@ -82,8 +82,13 @@ def _text(content: object, key: str) -> str | None:
 
 
 def _count_tokens(data: object, request: ChatRequest, meter: Meter) -> None:
-    written = _used(data, "completion_tokens")
-    meter.tokens.add(request.model.name or "", _used(data, "prompt_tokens"), written)
+    meter.tokens.add(request.model.name or "", *tokens_used(data))
+
+
+def tokens_used(data: object) -> tuple[int, int]:
+    """Gives the tokens read and written. Some providers count reasoning in the total alone."""
+    read = _used(data, "prompt_tokens")
+    return read, max(_used(data, "completion_tokens"), _used(data, "total_tokens") - read)
 
 
 def _used(data: object, kind: str) -> int:

@@ -7,10 +7,9 @@ from typing import Any
 
 from grader.core.chat import Chat, ChatRequest, Completion, Spent
 from grader.core.errors import CallError
-from grader.models.api_reply import read_completion
+from grader.models.api_reply import read_completion, tokens_used
 from grader.models.meter import Meter
 from grader.models.retry import TransientError
-from grader.models.web import dig
 
 MOST_CHOICES = 8  # the least that a large provider allows
 _COPIES_TO_GIVE_UP = 3
@@ -26,10 +25,7 @@ def with_other_choices(
             alone = {**data, "choices": [choice], "usage": None}
             if other := read_completion(alone, request, Meter()):
                 answers.append(replace(first, text=other.text, finish=other.finish))
-    read, written = (
-        count if isinstance(count := dig(data, "usage", name), int) and count > 0 else 0
-        for name in ("prompt_tokens", "completion_tokens")
-    )
+    read, written = tokens_used(data)
     length = sum(len(each.text) for each in answers) or 1
     first, *others = (
         replace(

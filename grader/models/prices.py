@@ -1,19 +1,24 @@
 """The list price of a model, from the table that genai-prices ships. Nothing is fetched."""
 
 import functools
+import ipaddress
+import re
 from collections.abc import Iterator
 from contextlib import suppress
+from urllib.parse import urlsplit
 
 from grader.core.chat import is_local
 from grader.core.options import Price
 
 _TOKENS = 1_000  # a usual request, which is in the lowest tier of any price that has tiers
+# Models whose weights are not public, for which a server of one's own can only be a gateway.
+_ONLY_HOSTED = r"(?i)\b(gpt-\d|o\d\b|claude|gemini|grok-[3-9])"
 
 
 @functools.cache
 def list_price(model: str, endpoint: str) -> Price | None:
     """Gives None for a model that the table lacks, or holds at no price."""
-    if is_local(model):
+    if is_local(model) or (_is_own_server(endpoint) and not re.search(_ONLY_HOSTED, model)):
         return None
     from genai_prices import Usage, calc_price
 
@@ -27,6 +32,13 @@ def list_price(model: str, endpoint: str) -> Price | None:
             )
             return Price(read, written) if read or written else None
     return None
+
+
+def _is_own_server(endpoint: str) -> bool:
+    host = urlsplit(endpoint.partition(" ")[0]).hostname or ""
+    with suppress(ValueError):
+        return not ipaddress.ip_address(host).is_global
+    return "." not in host or host.endswith((".localhost", ".local", ".internal"))
 
 
 def _sellers(model: str, endpoint: str) -> Iterator[tuple[str, dict[str, str]]]:

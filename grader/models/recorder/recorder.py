@@ -74,7 +74,7 @@ class Recorder:
         listed = {
             model: list_price(model, self.upstreams.by_name[provider].public_address)
             for model, provider in sorted(models)
-            if provider != "ollama"  # which the table would price as some host of the same model
+            if provider != "ollama"  # which charges nothing by the token, wherever it runs
         }
         return {model: price for model, price in listed.items() if price}
 

@@ -42,6 +42,8 @@ def read_reply(body: str, dialect: Dialect | None) -> ReadReply:
     events = _events(body)
     pieces = (piece for event in events for piece in _PIECES[dialect](event)) if dialect else ()
     read, written = (sum(_last_count(events, at) for at in paths) for paths in (_READ, _WRITTEN))
+    # Some providers count reasoning in the total alone.
+    written = max(written, _last_count(events, ("usage", "total_tokens")) - read)
     return ReadReply(
         well_formed("".join(piece for piece in pieces if isinstance(piece, str))),
         (read, written) if read or written else None,
