@@ -19,6 +19,7 @@ from grader.action.store import Store
 from grader.core import paths
 from grader.core.errors import InputError, MustkeepError
 from grader.core.progress import Progress
+from grader.models.budget import time_limit
 from grader.pipeline import evaluate
 from grader.report.model import Report
 from grader.report.selection import untested_edits
@@ -46,7 +47,10 @@ def assess(context: Context, event: Event) -> Result:
     _check_number(context, event)
     root = workspace.repository_root()
     folder = paths.join("", workspace.folder.relative_to(root).as_posix())
-    with tempfile.TemporaryDirectory(prefix="mustkeep-", ignore_cleanup_errors=True) as scratch:
+    with (
+        tempfile.TemporaryDirectory(prefix="mustkeep-", ignore_cleanup_errors=True) as scratch,
+        time_limit(settings.timeout),
+    ):
         store = Store.create(Path(scratch), root, runner, inputs.token)
         if isinstance(event, Push | Snapshot) and event.default_branch is None:
             event = replace(event, default_branch=store.default_branch())

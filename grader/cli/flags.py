@@ -9,6 +9,7 @@ import click
 
 from grader.core.escaping import for_log
 from grader.core.settings import FLAGS, Settings, hyphenated
+from grader.models.budget import time_limit
 
 _Command = TypeVar("_Command", bound=Callable[..., object])
 
@@ -45,8 +46,10 @@ def _last_model(
 
 
 def settings_from(flags: Mapping[str, object]) -> Settings:
-    """Reads the settings among a command's flags, and ignores its other flags."""
-    return Settings.parse({name: flags[name] for name in flags if name in FLAGS}, os.environ)
+    """Reads the settings among a command's flags, and starts its time limit."""
+    settings = Settings.parse({name: flags[name] for name in flags if name in FLAGS}, os.environ)
+    click.get_current_context().with_resource(time_limit(settings.timeout))
+    return settings
 
 
 def report_flags(command: _Command) -> _Command:

@@ -1,7 +1,7 @@
 """Limits the requests in flight, and lets none start once one has stopped the run."""
 
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
 from grader.core.errors import StopError
@@ -22,6 +22,13 @@ class RequestSlots:
             except StopError as error:
                 self.stopped = self.stopped or error
                 raise
+
+    def check(self, check_running: Callable[[], None]) -> None:
+        try:
+            check_running()
+        except StopError as error:
+            self.stopped = self.stopped or error
+            raise
 
     def resume(self, after: Collection[StopError]) -> None:
         """Lets requests start again if one of these errors, now dealt with, stopped the run."""
