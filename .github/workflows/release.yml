@@ -43,15 +43,6 @@ jobs:
         run: >-
           docker run --rm --workdir /app --entrypoint python mustkeep
           -c "import entrypoint, github, openai"
-      - name: Move the major tag
-        if: steps.version.outputs.major
-        env:
-          TOKEN: ${{ github.token }}
-          MAJOR: ${{ steps.version.outputs.major }}
-        run: |
-          basic=$(printf 'x-access-token:%s' "$TOKEN" | base64 -w 0)
-          export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=http.extraheader
-          GIT_CONFIG_VALUE_0="AUTHORIZATION: basic $basic" git push --force origin "HEAD:refs/tags/$MAJOR"
       - name: Publish the image
         env:
           TOKEN: ${{ secrets.IMAGE_REGISTRY_TOKEN || github.token }}
@@ -65,3 +56,16 @@ jobs:
             docker tag mustkeep "$image:$tag"
             docker push "$image:$tag"
           done
+      - name: Move the major tag
+        if: steps.version.outputs.major
+        env:
+          # The workflow's own token may not push a commit whose workflows differ from every branch's.
+          TOKEN: ${{ secrets.RELEASE_TOKEN || github.token }}
+          MAJOR: ${{ steps.version.outputs.major }}
+        run: |
+          basic=$(printf 'x-access-token:%s' "$TOKEN" | base64 -w 0)
+          export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=http.extraheader
+          GIT_CONFIG_VALUE_0="AUTHORIZATION: basic $basic" git push --force origin "HEAD:refs/tags/$MAJOR" || {
+            echo "::error::$MAJOR was not moved. Set the secret RELEASE_TOKEN to a token that may write contents and workflows, and run this job again."
+            exit 1
+          }
