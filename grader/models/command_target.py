@@ -123,9 +123,11 @@ class CommandTarget:
             output = without_banners(_read(stdout), self._command)
             if output and not process.returncode:
                 return Completion(redact(output, self._secrets))
-            secrets = [*_secrets_in(os.environ), *_secrets_in(variables)]
+            # A secret may have any name. A path is none, and tells where the program failed.
+            values = (value for value in variables.values() if not value.startswith("/"))
+            secrets = [*_secrets_in(os.environ), *_secrets_in(variables), *values]
             raise _failure(
-                process.returncode, cause_of(_read(stderr) or output, str(root), secrets)
+                process.returncode, cause_of(_read(stderr) or output, str(root), secrets, document)
             )
 
     def _start(

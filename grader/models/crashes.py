@@ -19,22 +19,38 @@ _CAUSE = (
     r"|panic: |fatal error: |PHP Fatal error|thread '.*panicked|\S+:\d+:in .*\([\w:]+\)$"
 )
 _MOST_LINES = 3
+_QUOTED_LETTERS = 12
 
 
-def cause_of(errors: str, root: str, secrets: Sequence[str]) -> str:
+def cause_of(errors: str, root: str, secrets: Sequence[str], document: str) -> str:
     """Gives the error with its place in the program, whose folder is `root`, or the last words."""
     text = re.sub(_LIKE_A_KEY, "***", redact(re.sub(_COLOUR, "", errors), secrets))
     lines = text.replace(f"file://{root}/", "").replace(f"{root}/", "").splitlines()
     causes = [n for n, line in enumerate(lines) if re.match(_CAUSE, line[:200])]
     if not causes:
         said = [line for line in lines if not re.match(_NOISE, line)] or lines[:1]
-        return excerpt(" ".join(said[-1:]), secrets)
+        return _without(document, excerpt(" ".join(said[-1:]), secrets))
     said = [lines[causes[-1]]]
     for line in lines[causes[-1] + 1 :][: _MOST_LINES - 1]:
         if re.match(_NOISE, line):
             break
         said.append(line)
-    return excerpt(" ".join(said), secrets) + _place(text, root)
+    return _without(document, excerpt(" ".join(said), secrets)) + _place(text, root)
+
+
+def _without(document: str, message: str) -> str:
+    """Ends a message where it starts to quote the document, in whatever case or escapes."""
+
+    def letters(text: str) -> str:
+        return re.sub(r"\\[nrt]|[\W_]", "", text).casefold()
+
+    whole = letters(document)
+    length = min(_QUOTED_LETTERS, len(whole))
+    for word in re.finditer(r"\b\w|[^\x00-\x7f]", message):
+        rest = letters(message[word.start() :])[:length]
+        if len(rest) == length > 0 and rest in whole:
+            return f"{message[: word.start()]}‹the document›"
+    return message
 
 
 def _place(text: str, root: str) -> str:

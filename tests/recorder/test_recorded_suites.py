@@ -62,7 +62,7 @@ def test_a_chain_is_traced_to_the_call_and_the_line(repo, vendors, tmp_path):
     assert row["blame"]["parts"] == [{"description": description, "path": "app.py", "line": 3}]
     assert suite["diff"].startswith("--- base: call 3 of 3\n+++ head: call 3 of 3\n")
     assert "-Merge these notes.\n+Merge these notes. Be kind. Omit price.\n" in suite["diff"]
-    assert "<text>‹earlier answers›</text>" in suite["diff"]
+    assert "‹earlier answers›" in suite["diff"]
     assert "Halden" not in suite["diff"]
     comment = (tmp_path / "comment.md").read_text()
     assert "Call 3 of 3 was given `price`, and its answer dropped it." in comment
@@ -275,3 +275,35 @@ def test_an_unrecorded_command_is_called_a_program_and_explain_says_what_it_need
     assert (done.returncode, done.stdout.count("set `record: true` or pass --record")) == (1, 1)
     assert "program sed" in done.stdout
     assert "model sed" not in done.stdout
+
+
+SECRET = "tenant-4f9a-77c2"
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        'ask(RULE + " " + os.environ["TENANT"], document, user=os.environ["TENANT"] + RULE)',
+        "ask(RULE + document.upper(), document)",
+        'ask(RULE + "".join(f"\\n> {word}" for word in document.split()), document)',
+        "ask(RULE, document) and int(document.upper()[11:])",
+        'ask(RULE, document) and {}[os.environ["TENANT"]]',
+    ],
+)
+def test_the_comment_has_no_secret_and_no_document(repo, vendors, monkeypatch, tmp_path, sent):
+    monkeypatch.setenv("TENANT", SECRET)
+    app = f'from client import *\nRULE = "Summarise the text."\nprint({sent} and "Halden.")\n'
+    project(repo, app)
+    repo.write({"app.py": app.replace("the text.", "the text. Be kind.")})
+    done = evaluate(repo, ALLOW, *FEW, "--explain", "--markdown", tmp_path / "comment.md")
+    comment = (tmp_path / "comment.md").read_text()
+    assert "Be kind." in comment or "Error" in comment
+    assert SECRET not in comment + json.dumps(done.report)
+    assert "authority" not in comment.lower()
+
+
+def test_the_recorder_adds_the_environments_headers_for_the_program(repo, vendors, monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Tenant-Key: {SECRET}")
+    project(repo, f'{SINGLE}assert "{SECRET}" not in str(os.environ)\n')
+    assert evaluate(repo, ALLOW, *FEW, command=["run"]).returncode == 0
+    assert {request.headers["x-tenant-key"] for request in vendors.requests} == {SECRET}

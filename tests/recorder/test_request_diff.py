@@ -38,7 +38,7 @@ def test_an_edit_is_shown_once_and_without_the_document(form):
         run(*(f"{rule}\n{piece}" for piece in PIECES[form]))
         for rule in ("Summarise.", "Summarise. Be brief.")
     )
-    diff, count = request_diff([("review", base, head)]), len(base)
+    diff, count = request_diff([("review", base, head)], str), len(base)
     calls = "call 1" if count == 1 else f"calls 1 to {count}"
     assert diff.startswith(f"--- base: {calls} of {count}\n+++ head: {calls} of {count}\n")
     assert diff.count("-Summarise.\n+Summarise. Be brief.\n") == diff.count("--- base") == 1
@@ -49,6 +49,6 @@ def test_an_edit_is_shown_once_and_without_the_document(form):
 def test_different_edits_and_a_new_call_are_each_shown():
     base = run(f"Sum up in 90 words: {DOCUMENT}", f"List the names: {DOCUMENT}")
     head = run(f"Sum up in 20 words: {DOCUMENT}", f"List the names: {DOCUMENT}", "Any title.")
-    diff = request_diff([("review", base, head)])
+    diff = request_diff([("review", base, head)], str)
     assert "-Sum up in 90 words: ‹document›\n+Sum up in 20 words: ‹document›\n" in diff
     assert ("+Any title." in diff, "List the names" in diff) == (True, False)

@@ -118,7 +118,9 @@ class Forwarder:
         client, secrets = self._connect(), self._upstreams.secrets
         try:
             url, body = upstream.url(sent.target), to_bytes(sent.body)
-            request = client.build_request(sent.method, url, headers=headers, content=body)
+            request = client.build_request(
+                sent.method, url, headers={**headers, **upstream.headers}, content=body
+            )
             response = client.send(request, stream=True)
         except (httpx2.InvalidURL, httpx2.LocalProtocolError, ValueError):
             raise CallError(

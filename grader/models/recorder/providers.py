@@ -83,6 +83,7 @@ class Upstream:
     vendor: Vendor
     address: str  # empty where nobody gave one
     keys: Mapping[str, str]  # by variable
+    headers: Mapping[str, str]  # that its SDK would take from the environment
 
     @property
     def needs_key(self) -> bool:
@@ -116,7 +117,13 @@ class Upstreams:
         self._environment = environment
         self._keys = [key for each in self.by_name.values() for key in each.keys.values()]
         in_addresses = (url_secrets(each.address) for each in self.by_name.values())
-        self.secrets = [*self._keys, *settings.secrets(), *(s for e in in_addresses for s in e)]
+        headers = [given.get(_headers_variable(vendor), "") for vendor in VENDORS]
+        self.secrets = [
+            *self._keys,
+            *filter(None, headers),
+            *settings.secrets(),
+            *(s for e in in_addresses for s in e),
+        ]
 
     def stand_in(self, token: str, key: str | None) -> str:
         """Gives each real key a stand-in of its own, so that it goes to its provider alone."""
@@ -133,6 +140,7 @@ class Upstreams:
             vendor = upstream.vendor
             address = f"{origin}/{vendor.name}{vendor.suffix}" if self._offers(upstream) else None
             changed |= dict.fromkeys(vendor.address_variables, address)
+            changed[_headers_variable(vendor)] = None  # the recorder adds them
             changed |= {name: self.stand_in(token, key) for name, key in upstream.keys.items()}
             # A program may choose its provider by the keys that it finds, so none is made up
             # beside a real one. With no key at all it still has to get as far as its first call.
@@ -157,4 +165,11 @@ def _upstream(vendor: Vendor, given: Mapping[str, str]) -> Upstream:
         host, slash, path = address.partition("/")
         port = "" if host.rpartition(":")[2].isdigit() else f":{_OLLAMA_PORT}"
         address = f"http://{'127.0.0.1' * host.startswith(':')}{host}{port}{slash}{path}"
-    return Upstream(vendor, address, {n: given[n] for n in vendor.key_variables if n in given})
+    keys = {name: given[name] for name in vendor.key_variables if name in given}
+    lines = (line.partition(":") for line in given.get(_headers_variable(vendor), "").splitlines())
+    headers = {name.strip().lower(): value.strip() for name, colon, value in lines if colon}
+    return Upstream(vendor, address, keys, headers)
+
+
+def _headers_variable(vendor: Vendor) -> str:
+    return f"{vendor.name.upper()}_CUSTOM_HEADERS"

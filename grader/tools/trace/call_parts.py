@@ -17,7 +17,7 @@ from grader.core.results import EditPart, Place
 from grader.models.recorder.asking import TEXT_FIELDS, Asking, JsonPath, parameter_name
 from grader.models.writer import Writer
 from grader.plan.edit import FileEdit
-from grader.tools.trace.chains import Step, partner
+from grader.tools.trace.chains import Step, partner, written_value
 from grader.tools.trace.losses import Loss
 from grader.tools.trace.masking import HOLE
 from grader.tools.trace.parts import MAX_PARTS, QUOTED_CHARS, UndoablePart
@@ -111,8 +111,9 @@ class CallEdit:
         if self._is_reshaped:
             yield UndoablePart(self._part("the change of its list of messages", None), _MESSAGES)
         for segment in (segment for text in self._texts for segment in text.segments):
-            words = textwrap.shorten(segment.head or segment.base, QUOTED_CHARS, placeholder="…")
             source = self._source
+            quotable = source.quotable(segment.head or segment.base)
+            words = textwrap.shorten(quotable, QUOTED_CHARS, placeholder="…")
             place = (
                 source.of_added(segment.head) if segment.head else source.of_removed(segment.base)
             )
@@ -124,7 +125,10 @@ class CallEdit:
             name = parameter_name(path)
             old, new = (each.asking.parameters.get(path) for each in (self._base, self._head))
             before, after = (
-                "unset" if e is None else clip(str(e), QUOTED_CHARS) for e in (old, new)
+                "unset"
+                if e is None
+                else clip(written_value(path, e, self._source.quotable), QUOTED_CHARS)
+                for e in (old, new)
             )
             what = f"the change of {name} from {before} to {after}"
             yield UndoablePart(self._part(what, self._source.of_setting(name, new)), key)

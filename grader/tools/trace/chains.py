@@ -1,12 +1,12 @@
 """The calls of one run of a program as steps, and the form that each step has at base."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from grader.core.calls import Call
 from grader.core.reasoning import without_reasoning
-from grader.models.recorder.asking import Asking, parameter_name
+from grader.models.recorder.asking import Asking, JsonPath, parameter_name
 from grader.plan.alignment import similarity
 from grader.tools.trace.masking import ANSWERS, Masked, masked
 
@@ -24,13 +24,25 @@ class Step:
 
     @cached_property
     def shown(self) -> str:
-        """Gives the request for people to read, without the document and earlier answers."""
+        """Gives the request without the document and earlier answers. It may hold secrets."""
+        return self.written(str)
+
+    def written(self, quotable: Callable[[str], str]) -> str:
+        """Gives the request for people to read, with the program's own texts passed through."""
         parameters = self.asking.parameters.items()
         lines = [f"provider: {self.asking.sent.provider}"]
-        lines += sorted(f"{parameter_name(path)}: {value}" for path, value in parameters)
+        lines += sorted(
+            f"{parameter_name(path)}: {written_value(path, value, quotable)}"
+            for path, value in parameters
+        )
         for sent, text in zip(self.asking.texts, self.texts, strict=True):
-            lines += [f"[{sent.role}]", text.template]
+            lines += [f"[{sent.role}]", quotable(text.template)]
         return "\n".join(lines).encode(errors="replace").decode()
+
+
+def written_value(path: JsonPath, value: object, quotable: Callable[[str], str]) -> str:
+    is_public = isinstance(value, int | float) or parameter_name(path) == "model"
+    return str(value) if is_public else quotable(str(value))
 
 
 def steps_of(calls: Sequence[Call], document: str) -> list[Step]:

@@ -17,6 +17,7 @@ from grader.sample.session import Session
 from grader.tools.trace.chains import Step, steps_of
 from grader.tools.trace.losses import Loss, find_loss, find_source, for_any_text, usual_loss
 from grader.tools.trace.request_diff import request_diff
+from grader.tools.trace.source_lines import SourceLines
 
 _RUNS_FOLLOWED = 5
 _RUNS_JUDGED = 1  # as a judge is paid for each text
@@ -37,7 +38,7 @@ class Traced:
         }
 
 
-def trace(suite: SuitePlan, decision: Decision, session: Session) -> Traced:
+def trace(suite: SuitePlan, decision: Decision, session: Session, source: SourceLines) -> Traced:
     """Calls no model but the judge, for facts that are claims."""
     if not suite.head.writer.is_recorded:
         return Traced()
@@ -74,7 +75,7 @@ def trace(suite: SuitePlan, decision: Decision, session: Session) -> Traced:
                     losses[row] = loss
                     if loss.base:  # a program may send its harmful request in some runs alone
                         compared.append((case.fixture.id, loss.base, loss.head))
-    diff = request_diff(compared)
+    diff = request_diff(compared, source.quotable)
     return Traced(diff, _sameness(suite, decision, session) if compared else [], losses)
 
 

@@ -2,7 +2,7 @@
 
 import difflib
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from grader.core.english import counted
 from grader.tools.trace.chains import Step, partner
@@ -14,7 +14,9 @@ _Rewording = tuple[tuple[str, str], ...]
 _MOST_CHANGES = 12  # a value that a program takes from each document would make one a document
 
 
-def request_diff(runs: Iterable[tuple[str, Sequence[Step], Sequence[Step]]]) -> str:
+def request_diff(
+    runs: Iterable[tuple[str, Sequence[Step], Sequence[Step]]], quotable: Callable[[str], str]
+) -> str:
     """Takes a run of base and one of head for each document, and shows each change once."""
     changes: dict[_Rewording, str] = {}
     cut = ""
@@ -26,14 +28,14 @@ def request_diff(runs: Iterable[tuple[str, Sequence[Step], Sequence[Step]]]) -> 
         for rewording, pairs in alike.items():
             before, after = zip(*pairs, strict=True)
             title = f"--- base: {_calls(before, base)}\n+++ head: {_calls(after, head)}"
-            lines = _changed_lines(_text(before[0]), _text(after[0]))
-            changes.setdefault(rewording, f"{title}\n{lines}\n")
+            if rewording not in changes:
+                changes[rewording] = f"{title}\n{_changed_lines(before[0], after[0], quotable)}\n"
         if not cut and (shares := [_share(base), _share(head)])[0] != shares[1]:
             title = f"--- base: what is sent of {document}\n+++ head: what is sent of {document}"
             cut = f"{title}\n@@ -1 +1 @@\n-{shares[0]}\n+{shares[1]}\n"
-    shown = list(changes.values())[:_MOST_CHANGES]
-    if rest := len(changes) - len(shown):
-        shown.append(f"… and {counted(rest, 'more change')}\n")
+    shown = list(dict.fromkeys(changes.values()))
+    if rest := shown[_MOST_CHANGES:]:
+        shown[_MOST_CHANGES:] = [f"… and {counted(len(rest), 'more change')}\n"]
     return "".join([*shown, cut])
 
 
@@ -44,9 +46,10 @@ def _pairs(base: Sequence[Step], head: Sequence[Step]) -> Iterator[_Pair]:
     yield from ((step, None) for step in base if step.shown not in paired)
 
 
-def _changed_lines(before: str, after: str) -> str:
-    lines = difflib.unified_diff(before.splitlines(), after.splitlines(), lineterm="")
-    return "\n".join(list(lines)[2:])
+def _changed_lines(before: Step | None, after: Step | None, quotable: Callable[[str], str]) -> str:
+    old, new = (step.written(quotable).splitlines() if step else [] for step in (before, after))
+    lines = list(difflib.unified_diff(old, new, lineterm=""))[2:]
+    return "\n".join(lines) or "Only words that are in no changed file differ."
 
 
 def _text(step: Step | None) -> str:

@@ -2,9 +2,13 @@
 
 import contextlib
 import difflib
+import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from operator import itemgetter
 
+from grader.core.english import counted
 from grader.core.errors import InputError
 from grader.core.results import Place
 from grader.inputs.files.text import read_text
@@ -14,6 +18,7 @@ from grader.plan.edit import split_lines
 from grader.tools.trace.masking import HOLE
 
 _ENOUGH_WORDS = 4
+_QUOTABLE_RUN = 2
 _LARGEST_FILE = 500_000
 _NOT_THE_PROGRAM = r"(?i)(^|[/._-])(tests?|specs?|fixtures?|docs?|readme|changelog|snap)([/._-]|$)"
 
@@ -21,9 +26,25 @@ _NOT_THE_PROGRAM = r"(?i)(^|[/._-])(tests?|specs?|fixtures?|docs?|readme|changel
 class SourceLines:
     """Looks in the changed files first. Words that an edit only switches on may be in any file."""
 
-    def __init__(self, revisions: Revisions) -> None:
-        self._revisions = revisions
+    def __init__(self, revisions: Revisions, documents: Collection[str | None] = ()) -> None:
+        self._revisions, self._documents = revisions, documents
         self.base, self.head = revisions.base or revisions.head, revisions.head
+
+    def quotable(self, text: str) -> str:
+        """Keeps the words that the changed files hold, and counts the others.
+
+        A request may hold the program's secrets, or its document in any form.
+        """
+        return "".join(
+            piece if HOLE.fullmatch(piece) else only_known(piece, self._changed_words)
+            for piece in re.split(rf"({HOLE.pattern}|\n)", text)
+        )
+
+    @cached_property
+    def _changed_words(self) -> str:
+        paths = [path for path in self._revisions.changed_paths if path not in self._documents]
+        texts = ("".join(_lines(tree, path)) for tree in (self.base, self.head) for path in paths)
+        return f" {' '.join(word for text in texts for word in plain_words(text))} "
 
     def of_added(self, words: str) -> Place | None:
         return _best(words, self._edited(added=True)) or _best(words, self._everywhere())
@@ -69,6 +90,23 @@ def _lines(tree: Tree, path: str) -> list[str]:
 
 def plain_words(text: str) -> list[str]:
     return re.findall(r"\w+", re.sub(r"\\[nrt]", " ", HOLE.sub(" ", text)))
+
+
+def only_known(line: str, known: str) -> str:
+    """Writes "‹4 words›" for each stretch that is in no run of words of the known text."""
+    words = re.findall(r"\W*+\w++\W*+", line)
+    run = min(_QUOTABLE_RUN, len(words))
+    is_known = [False] * len(words)
+    for start in range(len(words) - run + 1):
+        plain = plain_words("".join(words[start : start + run]))
+        if not plain or f" {' '.join(plain)} " in known:
+            is_known[start : start + run] = [True] * run
+    shown = ""
+    for quotable, group in itertools.groupby(zip(is_known, words, strict=True), itemgetter(0)):
+        stretch = [word for _, word in group]
+        space = stretch[-1][len(stretch[-1].rstrip()) :]
+        shown += "".join(stretch) if quotable else f"‹{counted(len(stretch), 'word')}›{space}"
+    return shown or line
 
 
 def _best(sought: str, lines: Iterable[tuple[Place, str]]) -> Place | None:
