@@ -24,7 +24,7 @@ from grader.report.build import Run, SuiteRun
 from grader.sample.collect import Sampled, collect, sampled
 from grader.sample.estimate import estimate
 from grader.sample.session import Session
-from grader.sample.strategies import Strategy, against_records, for_the_gate
+from grader.sample.strategies import for_the_gate
 from grader.tools.authoring.lint import lint_fixtures, unsilenced
 from grader.tools.history.drift import recorded_counts, with_drift
 from grader.tools.history.records import RunRecord
@@ -72,14 +72,13 @@ def _measure(
     drift: bool,
     whole: bool,
 ) -> Run:
-    strategy: Strategy = functools.partial(for_the_gate, whole=whole)
-    if drift:
-        # The record is of the exact documents.
-        exact = {"variations": False}
+    if drift:  # the record is of the exact documents
+        exact = {"variations": False, "drift": True}
         suites = [replace(each, sampling=each.sampling.model_copy(update=exact)) for each in suites]
-        records = {suite.id: recorded_counts(series, suite) for suite in suites}
-        strategy = functools.partial(against_records, records=records)
-    drawn = collect(suites, session, strategy)
+    # With no base revision, nothing says that the records are of what head replaces.
+    records = series if drift or revisions.base else {}
+    strategy = functools.partial(for_the_gate, whole=whole)
+    drawn = collect(suites, session, strategy, functools.partial(recorded_counts, records))
     stopped = session.slots.stopped
     stops = [str(stopped)] if stopped else []
     if isinstance(stopped, MissingKeyError):  # what the cache happens to hold is no evaluation
@@ -87,21 +86,28 @@ def _measure(
 
     def decided(suite: Sampled) -> SuiteRun:
         rules = Rules(suite.plan.sampling, suite.plan.metrics.targets)
+        documents = suite.documents
         if drift:
-            return with_drift(_undecided(suite), suite.documents, rules, series, stops)
-        return replace(_undecided(suite), decision=decide(suite.documents, rules, stops, whole))
+            documents = [
+                replace(each, recorded=recorded_counts(series, suite.plan, each, suite.judge))
+                for each in documents
+            ]
+        run = replace(_undecided(suite), decision=decide(documents, rules, stops, whole))
+        return with_drift(run, series) if drift else run
 
     runs = [with_trends(decided(suite), series) for suite in drawn]
     decisions = {s.plan: run.decision for s, run in zip(drawn, runs, strict=True) if run.decision}
-    traces = {plan.id: trace(plan, decision, session) for plan, decision in decisions.items()}
+    fixtures = [case.fixture for suite in suites for case in suite.cases]
+    source = SourceLines(
+        revisions, {path for each in fixtures for path in (each.path, *each.sources)}
+    )
+    traces = {
+        plan.id: trace(plan, decision, session, source) for plan, decision in decisions.items()
+    }
     runs = [_with_trace(run, traces.get(run.outline.id, Traced()), whole) for run in runs]
     losses = {row: loss for each in traces.values() for row, loss in each.losses.items()}
     budget = settings.explain_budget
-    blames = (
-        explain(decisions, losses, SourceLines(revisions), session, budget)
-        if settings.explain
-        else {}
-    )
+    blames = explain(decisions, losses, source, session, budget) if settings.explain else {}
     return Run(runs, blames, errors=stops)
 
 

@@ -38,7 +38,11 @@ class CallError(MustkeepError):
 
 
 class RequestRejectedError(CallError):
-    """The provider will never take this request, such as a document beyond the context window."""
+    """The provider will not take this request, however often it is sent."""
+
+
+class TooLongError(RequestRejectedError):
+    """The request is beyond what this model can read."""
 
 
 class StopError(MustkeepError):

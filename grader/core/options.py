@@ -9,6 +9,7 @@ UnguardedMode = Literal["warn", "fail", "ignore"]
 MetricName = Literal[
     "grounded", "faithfulness", "coherence", "coverage", "compression", "format", "figures"
 ]
+USUAL_COVERAGE = 0.7
 Style = Literal["bullets", "executive", "paragraph", "headline", "json"]
 
 

@@ -118,6 +118,7 @@ class Sampling(Stored):
     variations: bool = False  # whether samples after the first see other white space
     rows: int = 0
     suites: int = 1
+    drift: bool = Field(default=False, exclude=True)  # only a fall from the record blocks
 
 
 class Uncovered(Stored):
@@ -197,3 +198,4 @@ class Drawn:
     path: str = ""  # of its fixture file
     sent: str = ""  # a hash of what head sends for it
     removed: bool = False  # the base's document, graded for facts that head no longer checks
+    recorded: Sequence[Count | None] = ()  # each row's earlier count, which stands in for no base

@@ -34,6 +34,7 @@ class Look(NamedTuple):
     rows: int
     strict: bool
     varies: bool = False  # whether later samples are of variations of the document
+    drift: bool = False
 
     @classmethod
     def at(cls, document: Drawn, sampling: Sampling) -> "Look":
@@ -46,7 +47,8 @@ class Look(NamedTuple):
         later = (*(document.base_samples or ()), *document.head_samples)
         can_vary = drawn <= sampling.samples or any(each.variation for each in later)
         varies = sampling.variations and most > sampling.samples and can_vary
-        return cls(drawn, sampling.samples, most, rows, sampling.gate == "strict", varies)
+        is_strict = sampling.gate == "strict" and not sampling.drift
+        return cls(drawn, sampling.samples, most, rows, is_strict, varies, sampling.drift)
 
     @property
     def resamples(self) -> bool:

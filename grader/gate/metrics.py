@@ -1,10 +1,11 @@
 """Means of the summary metrics, and the failures of those that gate."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import Literal, NamedTuple, cast, get_args
 
-from grader.core.options import MetricName, Target
+from grader.core.options import USUAL_COVERAGE, MetricName, Target
 from grader.core.results import Drawn, Metric, Sample
 from grader.gate.decision import FiguresFell, MetricMissed, MetricUnjudged, Rules
 from grader.gate.figures import find_fall
@@ -40,10 +41,16 @@ class Measures(NamedTuple):
 
 def measure(documents: Sequence[Drawn], rules: Rules) -> Measures:
     result = Measures([], {document: [] for document in documents}, [], [], [])
+    by_coverage = "coverage" not in rules.targets and _has_only_key_facts(documents)
+    if by_coverage:
+        rules = replace(rules, targets={**rules.targets, "coverage": Target(USUAL_COVERAGE)})
     for name in _NAMES:
         if not (series := _series(documents, rules, name)):
             continue
         target = rules.targets.get(cast(MetricName, name))
+        if name == "coverage" and by_coverage and rules.sampling.gate == "regression":
+            # It stands in for must-keep facts, so a fall from base counts above the target too.
+            target = Target(_mean(one.base for one in series) or USUAL_COVERAGE)
         own = {one.document: _metric(name, [one], target) for one in series}
         for document, metric in own.items():
             result.of_documents[document].append(metric)
@@ -59,6 +66,17 @@ def measure(documents: Sequence[Drawn], rules: Rules) -> Measures:
                 result.failures.append(MetricMissed(metric, target, means))
         result.of_suite.append(metric)
     return result
+
+
+def _has_only_key_facts(documents: Sequence[Drawn]) -> bool:
+    """Tells whether no row could show a loss. One that the pull request adds does not count."""
+    roles = {
+        row.role
+        for document in documents
+        for row in document.facts
+        if row.change != "added" or row.role == "key" or document.base_samples is None
+    }
+    return "key" in roles and "must-keep" not in roles
 
 
 def _with_fall(
@@ -127,7 +145,7 @@ def _blocks(
     series: Sequence[_Series],
 ) -> bool:
     sampling = rules.sampling
-    if sampling.gate == "report" or metric.head is None or metric.met:
+    if sampling.gate == "report" or sampling.drift or metric.head is None or metric.met:
         return False
     too_low = target.low is not None and metric.head < target.low
     if not _surely_misses(documents, sampling.samples, series, target, too_low):

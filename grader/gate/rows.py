@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from grader.core.results import BLOCKING_ROLES, Criterion, Drawn, RowRole, Sampling, Status
 from grader.gate.decision import Fault
-from grader.gate.exact import Tally, drop_p_value, shortfall_p_value
+from grader.gate.exact import Tally, compare_counts, drop_p_value, shortfall_p_value
 from grader.gate.independence import Side, Tallies, evidence, has_flipped, tally_row
 from grader.gate.looks import Look
 
 # Sampling stops once a drop could not be shown even if the samples to come were this many
 # standard errors better at base, and worse at head, than those so far.
 _BASE_DOUBT, _HEAD_DOUBT = 1.0, 1.5
-# With no base, a fact is missing once its rate is shown to be under this.
-_FLAKY_RATE = 0.3
+# With no base, a fact must be kept at least this often.
+_USUALLY = 0.5
 # A fall from base, and a gap below `minRate`, that never pass however few samples are allowed.
 STARK_DROP, _STARK_SHORTFALL = 0.7, 0.5
 # Once the suite as a whole has failed, only a row that fell this far is worth more samples.
@@ -45,6 +45,7 @@ class RowCounts(NamedTuple):
     role: RowRole = "must-keep"
     min_rate: float | None = None
     removed: bool = False
+    record: Tally | None = None  # where there is no base
 
     @property
     def varied_samples(self) -> int:
@@ -88,6 +89,7 @@ def counts_of(document: Drawn, look: Look) -> Iterator[RowCounts]:
     samples = document.base_samples, document.head_samples
     base, head = None if samples[0] is None else Side.of(samples[0]), Side.of(samples[1])
     for position, row in enumerate(document.facts):
+        record = document.recorded[position] if document.recorded and base is None else None
         exact = Tallies(base and tally_row(base.exact, position), tally_row(head.exact, position))
         yield RowCounts(
             None if samples[0] is None else tally_row(samples[0], position),
@@ -97,6 +99,7 @@ def counts_of(document: Drawn, look: Look) -> Iterator[RowCounts]:
             row.role,
             row.min_rate,
             is_removed(document, row),
+            Tally(record.kept, record.samples) if record else None,
         )
 
 
@@ -134,7 +137,7 @@ def _p_value(counts: RowCounts) -> float | None:
 
 
 def _status(counts: RowCounts, look: Look, drop: Proof, fault: Proof) -> Status:
-    base, head = counts.base, counts.head
+    base, head = counts.base or counts.record, counts.head
     if drop >= Proof.UNCONFIRMED:
         return "lost" if head.never else "unstable"
     if (look.strict or fault is Proof.NO) and _is_brittle(counts, look):
@@ -171,18 +174,19 @@ def _faults(counts: RowCounts, look: Look, drop: Proof) -> dict[Fault, Proof]:
         return {}
     if look.strict:
         return {"strict": _shown_if(_fails_strictly(counts, look))}
+    if look.drift:
+        return {"record": drop}
     if counts.removed:
         return {"drop": drop}
     floor = _under_floor(counts, counts.min_rate, look) if counts.min_rate else Proof.NO
-    if counts.base is not None:
+    # What base seldom kept is no news at head.
+    if counts.base is not None or (counts.record and counts.record.rate <= _USUALLY):
         return {"drop": drop, "floor": floor}
     if counts.role == "forbidden":
         return {"forbidden": _shown_if(not counts.head.always)}
-    if counts.min_rate == 0:
-        return {}
-    if floor is Proof.SHOWN:
-        return {"floor": floor}
-    return {"missing": _missing(counts, look), "floor": floor}
+    if counts.min_rate == 0 or floor is Proof.SHOWN:
+        return {"drop": drop, "floor": floor}
+    return {"drop": drop, "missing": _missing(counts, look), "floor": floor}
 
 
 def _shown_if(condition: bool) -> Proof:
@@ -216,6 +220,10 @@ def _at_best(tally: Tally, look: Look) -> Tally:
 def _drop(counts: RowCounts, look: Look) -> Proof:
     """Tells whether head is worse than base."""
     base, head = counts.base, counts.head
+    if counts.record and head.below(counts.record):
+        if compare_counts(counts.record, counts.proof(look).head, look.rows) == "worse":
+            return Proof.SHOWN
+        return Proof.OPEN if look.remaining else Proof.NO
     if base is None or not head.below(base):
         return Proof.NO
     if look.strict or (look.resamples and counts.role not in BLOCKING_ROLES):
@@ -269,12 +277,10 @@ def _under_floor(counts: RowCounts, floor: float, look: Look) -> Proof:
 
 
 def _missing(counts: RowCounts, look: Look) -> Proof:
-    """Tells whether a fact with no base is absent, and not merely flaky."""
-    head = counts.head
-    if not head.never:
-        return Proof.NO
-    if shortfall_p_value(counts.proof(look).head, _FLAKY_RATE) <= look.drop_level(head):
+    """Tells whether a fact with no base is missed more often than it is kept."""
+    head, needed = counts.head, min(_USUALLY, counts.min_rate or 1)
+    if shortfall_p_value(counts.proof(look).head, needed) <= look.drop_level(head):
         return Proof.SHOWN
-    if look.remaining:
-        return Proof.OPEN
-    return _unconfirmed_if(not head.errors)
+    if not look.remaining:
+        return _unconfirmed_if(_at_best(head, look).rate < needed)
+    return Proof.OPEN if head.projected(look.remaining, -_HEAD_DOUBT).rate < needed else Proof.NO

@@ -67,13 +67,13 @@ def decide(
 def _rows(document: Drawn, sampling: Sampling, widespread: bool) -> Iterator[RowDecision]:
     look = Look.at(document, sampling)
     for criterion, counts in zip(document.facts, counts_of(document, look), strict=True):
-        finding = assess(counts, look)
+        finding, base = assess(counts, look), counts.base or counts.record
         in_doubt = finding.fault is None and is_open(counts, look, widespread)
         yield RowDecision(
             document=document.id,
             criterion=criterion,
             removed=counts.removed,
-            base=None if counts.base is None else counts.base.as_count(),
+            base=base and base.as_count(),
             head=counts.head.as_count(),
             status=finding.status,
             fault=None if sampling.gate == "report" else finding.fault,

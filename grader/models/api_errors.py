@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from grader.core.errors import RequestRejectedError, StopError, UnusableModelError
+from grader.core.errors import RequestRejectedError, StopError, TooLongError, UnusableModelError
 from grader.core.model_names import EXAMPLE_MODEL, shutdown_date
 from grader.models.web import Answer, dig, excerpt
 
@@ -92,12 +92,12 @@ class ApiError:
                 "add credit or raise its spending limit"
             )
         if self._exceeds_rate_limit():
-            return RequestRejectedError(
+            return TooLongError(
                 f"this one request is above the account's rate limit for {model} ({self}); "
                 "raise that limit, shorten the document or lower maxTokens"
             )
         if self._is_too_long():
-            return RequestRejectedError(f"the document is too long for {model} ({self})")
+            return TooLongError(f"the document is too long for {model} ({self})")
         if self.status < 500 and self.says(_FILTERED):
             return RequestRejectedError(f"a content filter blocked the request to {model} ({self})")
         if self._is_about_the_model(model):

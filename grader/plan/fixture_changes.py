@@ -39,7 +39,8 @@ def cases_of(
     A removed key fact blocks nothing itself, and is graded only for a coverage that gates.
     """
     coverage = metrics.targets.get("coverage")
-    counts_keys = removed_key_facts and coverage is not None and coverage.gates
+    gates = coverage.gates if coverage else not any(old and old.must_keep for old, _ in pairs)
+    counts_keys = removed_key_facts and gates
     base_vars = next((old.vars for old, _ in pairs if old), {})
     head_vars = next((new.vars for _, new in pairs if new), {})
     current, former = [], []

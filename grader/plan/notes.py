@@ -76,6 +76,10 @@ class NothingBlocks(Note):
     pass
 
 
+class OnlyKeyFacts(Note):
+    pass
+
+
 class SuiteRemoved(Note):
     id: str
 

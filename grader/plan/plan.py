@@ -23,6 +23,7 @@ from grader.plan.loading import plan_suite
 from grader.plan.notes import (
     ConfigsLeftOut,
     NothingBlocks,
+    OnlyKeyFacts,
     OwnChange,
     PromptMoved,
     RemovedFactsUnchecked,
@@ -295,8 +296,11 @@ def _sized(suites: Sequence[SuitePlan]) -> list[SuitePlan]:
     size = {"rows": sum(rows[each] for each in counted), "suites": len(counted)}
 
     def sized(suite: SuitePlan) -> SuitePlan:
-        can_block = rows[suite] or any(each.gates for each in suite.metrics.targets.values())
-        warnings = suite.warnings if can_block else [*suite.warnings, NothingBlocks()]
+        targets, warnings = suite.metrics.targets, list(suite.warnings)
+        if not rows[suite] and "coverage" not in targets:
+            warnings.append(OnlyKeyFacts())
+        elif not rows[suite] and not any(target.gates for target in targets.values()):
+            warnings.append(NothingBlocks())
         return replace(suite, sampling=suite.sampling.model_copy(update=size), warnings=warnings)
 
     return list(map(sized, suites))

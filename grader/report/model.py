@@ -92,7 +92,8 @@ class Document(Stored):
     def drawn(self) -> Drawn:
         """Gives its samples, so that the gate can decide on them again."""
         samples = self.base_samples, self.head_samples
-        return Drawn(self.id, self.facts, *samples, self.path, self.sent, self.removed)
+        recorded = [row.base for row in self.facts] if self.base_samples is None else []
+        return Drawn(self.id, self.facts, *samples, self.path, self.sent, self.removed, recorded)
 
 
 class Failure(Stored):

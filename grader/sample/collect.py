@@ -1,12 +1,13 @@
 """The sample step: from the suites of a plan to their graded samples."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from grader.core.cases import Case
+from grader.core.errors import TooLongError
 from grader.core.notes import NoBase
-from grader.core.results import Drawn, JudgeInfo, ModelInfo
+from grader.core.results import Count, Drawn, JudgeInfo, ModelInfo
 from grader.gate.decision import Decision, Rules
 from grader.gate.suite import decide
 from grader.grade.written_language import with_languages
@@ -20,7 +21,7 @@ from grader.sample.fairness import (
     without_answers_of,
 )
 from grader.sample.repairs import as_refused, unshared
-from grader.sample.sampler import Series
+from grader.sample.sampler import Sampler, Series, count_kept
 from grader.sample.session import Session
 from grader.sample.strategies import Drawing, Strategy
 
@@ -36,12 +37,37 @@ class Sampled:
     judge: JudgeInfo | None
 
 
-def collect(suites: Sequence[SuitePlan], session: Session, draw: Strategy) -> list[Sampled]:
-    """Draws what the strategy wants of each suite, and confirms what fails against a fresh base."""
-    drawn = _settled(suites, session, draw)
+Recorded = Callable[[SuitePlan, Drawn], Sequence[Count | None]]
+
+
+def collect(
+    suites: Sequence[SuitePlan],
+    session: Session,
+    draw: Strategy,
+    recorded: Recorded = lambda *_: (),
+) -> list[Sampled]:
+    """Draws what the strategy wants of each suite, and confirms what fails against a fresh base.
+
+    Where base cannot run, its cached samples stand in for it, or else its `recorded` counts.
+    """
+    cached: dict[tuple[str, str], list[Count | None]] = {}
+
+    def draw_and_count(sampler: Sampler, drawings: Sequence[Drawing]) -> None:
+        draw(sampler, drawings)
+        for drawing in drawings:
+            for document in drawing.documents:
+                rows = range(len(document.facts))
+                counts = [count_kept(document.base_samples or [], row) for row in rows]
+                if any(count.samples for count in counts):
+                    cached[drawing.id, document.id] = [c if c.samples else None for c in counts]
+
+    def earlier(suite: SuitePlan, document: Drawn) -> Sequence[Count | None]:
+        return cached.get((suite.id, document.id)) or recorded(suite, document)
+
+    drawn = _settled(suites, session, draw_and_count, earlier)
     doubted = {s.id: d for s, documents in drawn if (d := _doubt_base(s, documents, session))}
     if _renew_repaired(suites, session) or doubted:
-        drawn = _settled([suite for suite, _ in drawn], session, draw)
+        drawn = _settled([suite for suite, _ in drawn], session, draw_and_count, earlier)
     results = []
     for planned, (suite, documents) in zip(suites, drawn, strict=True):
         name = session.summariser(suite.head).name
@@ -58,7 +84,7 @@ def collect(suites: Sequence[SuitePlan], session: Session, draw: Strategy) -> li
 
 
 def _settled(
-    suites: Sequence[SuitePlan], session: Session, draw: Strategy
+    suites: Sequence[SuitePlan], session: Session, draw: Strategy, recorded: Recorded
 ) -> list[tuple[SuitePlan, list[Drawn]]]:
     """Draws again until base can run, and no cached answer is from an older snapshot.
 
@@ -66,7 +92,7 @@ def _settled(
     """
     refreshes = 0
     while True:
-        drawings = [_drawing(suite, session) for suite in suites]
+        drawings = [_drawing(suite, session, recorded) for suite in suites]
         draw(session.sampler, drawings)
         outdated = session.answers.forget_outdated() if refreshes < _MOST_REFRESHES else []
         refreshes += bool(outdated)
@@ -150,7 +176,7 @@ def sampled(suite: SuitePlan, session: Session, documents: Sequence[Drawn] = ())
     )
 
 
-def _drawing(suite: SuitePlan, session: Session) -> Drawing:
+def _drawing(suite: SuitePlan, session: Session, recorded: Recorded) -> Drawing:
     sampling = suite.sampling
 
     def document(case: Case) -> tuple[Drawn, list[Series]]:
@@ -160,9 +186,8 @@ def _drawing(suite: SuitePlan, session: Session) -> Drawing:
         series = [Series(each, [], each.batches) for each in drawers]
         base, head = series[0].samples if series[1:] else None, series[-1].samples
         fixture, sent = case.fixture, suite.sent[case]
-        return Drawn(
-            fixture.id, case.criteria(), base, head, fixture.path, sent, case.removed
-        ), series
+        drawn = Drawn(fixture.id, case.criteria(), base, head, fixture.path, sent, case.removed)
+        return replace(drawn, recorded=recorded(suite, drawn) if base is None else ()), series
 
     return Drawing(suite.id, suite.sampling, dict(map(document, suite.cases)))
 
@@ -170,19 +195,23 @@ def _drawing(suite: SuitePlan, session: Session) -> Drawing:
 def _without_broken_base(
     suite: SuitePlan, documents: Sequence[Drawn], session: Session
 ) -> SuitePlan:
-    """Drops a base that can never run, which would otherwise block its own repair."""
-    base = suite.base
-    if base is None or suite.head in session.unusable:
+    """Drops a base that can never run, which would otherwise block its own repair.
+
+    That takes a cause in base itself. One that a filter or a gateway refuses was not measured.
+    """
+    base, head = suite.base, suite.head
+    if base is None or head in session.unusable:
         return suite
-    if errors := session.unusable.get(base):
+    is_program = session.summariser(base).fails_by_itself
+    errors = session.unusable.get(base)
+    if errors and (is_program or (base.writer, base.model) != (head.writer, head.model)):
         session.slots.resume(after=errors)
         warnings = [*suite.warnings, NoBase(str(errors[-1]))]
         return replace(suite, base=None, state="new", warnings=warnings)
     for case, document in zip(suite.cases, documents, strict=True):
-        cause = session.rejected.get((base, document.id))
         failures = [sample.error for sample in document.base_samples or []]
-        if not cause and session.summariser(base).fails_by_itself and failures and all(failures):
-            cause = failures[0]
+        is_too_long = isinstance(session.rejected.get((base, document.id)), TooLongError)
+        cause = failures[0] if (is_program or is_too_long) and failures and all(failures) else None
         head_runs = document.head_samples and not any(s.error for s in document.head_samples)
         if cause and head_runs and case not in suite.baseless:
             warnings = [*suite.warnings, NoBase(cause, [document.id])]

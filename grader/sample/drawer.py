@@ -58,10 +58,11 @@ class Drawer:
 
     def __call__(self, index: int) -> Sample:
         session, side = self._session, (self._variant, self._case.fixture.id)
+        session.slots.check(session.meter.budget.check_running)  # grading takes time too
         asked = self._asked(index)
         varied = "" if asked[0] == self._exact else asked[0][:16]
         if cause := session.rejected.get(side):
-            return Sample(index=index, variation=varied, error=cause)
+            return Sample(index=index, variation=varied, error=str(cause))
         try:
             entry = self._receipts.entries[asked] = self._entry(asked)
         except UnusableModelError as error:
@@ -69,7 +70,7 @@ class Drawer:
             raise
         except CallError as error:
             if isinstance(error, RequestRejectedError):
-                session.rejected[side] = str(error)
+                session.rejected[side] = error
             return Sample(index=index, variation=varied, error=str(error))
         answer = restored(entry)
         if is_blank(answer) and not self._summariser.fails_by_itself:
@@ -125,6 +126,9 @@ class Drawer:
         def ask() -> tuple[object, str]:
             nonlocal was_asked
             was_asked = True
+            # Filters and gateways refuse one request now and then, and answer its twin.
+            with suppress(RequestRejectedError, UnusableModelError):
+                return self._to_store(self._summarise(asked[1], along))
             return self._to_store(self._summarise(asked[1], along))
 
         return self._session.answers.get(self._summariser.name, asked, ask, is_lasting), was_asked

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from grader.core.cases import Case
-from grader.core.errors import UnusableModelError
+from grader.core.errors import RequestRejectedError, UnusableModelError
 from grader.core.options import Price
 from grader.core.progress import Progress
 from grader.core.results import ModelInfo, Usage
@@ -52,7 +52,7 @@ class Session:
         workers = settings.concurrency * _WORKERS_A_SLOT if settings.concurrency > 1 else 1
         self.sampler = Sampler(workers, progress)
         self.unusable: dict[Variant, list[UnusableModelError]] = defaultdict(list)
-        self.rejected: dict[tuple[Variant, str], str] = {}  # by document id, with the cause
+        self.rejected: dict[tuple[Variant, str], RequestRejectedError] = {}  # by document id
         self.secrets = settings.secrets()
         self._progress = progress
         self.clients = Clients(settings, self.meter)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from grader.core.results import Drawn, Sampling
 from grader.gate.aggregates import is_widespread
-from grader.gate.drift import Recorded, wanted_against_record
 from grader.gate.figures import figures_in_doubt
 from grader.gate.looks import Look
 from grader.gate.rows import wanted_samples
@@ -47,16 +46,3 @@ def _wanted(document: Drawn, sampling: Sampling, widespread: bool) -> int:
     if figures_in_doubt(document, sampling):
         return max(wanted, Look.at(document, sampling).next_size)
     return wanted
-
-
-def against_records(
-    sampler: Sampler, suites: Sequence[Drawing], records: Mapping[str, Recorded]
-) -> None:
-    """Draws more where head looks worse than the counts on record for its suite."""
-    sampler.run(
-        [
-            Job(series, functools.partial(wanted_against_record, document, sampling, records[id]))
-            for id, sampling, documents in suites
-            for document, series in documents.items()
-        ]
-    )

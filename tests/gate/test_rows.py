@@ -38,8 +38,10 @@ def outcome(suite):
         ("1", "0", REMOVED, "lost 0/10 fail"),
         ("0", "0", {"min_rate": 0.9, **REMOVED}, "missing 0/5 pass"),
         (None, "1", {}, "kept 5/5 pass"),
-        (None, "0", {}, "missing 0/30 fail"),
-        (None, "0000001", {}, "flaky 1/10 pass"),
+        (None, "0", {}, "missing 0/15 fail"),
+        (None, "0000001", {}, "flaky 2/20 fail"),
+        (None, "00101", {}, "flaky 16/40 fail unconfirmed"),
+        (None, "01111", {}, "flaky 4/5 pass"),
         (None, "0", {"min_rate": 0}, "missing 0/5 pass"),
         (None, "10", {"min_rate": 0.9}, "flaky 10/20 fail"),
         (None, "0", {"role": "key"}, "missing 0/5 pass"),
@@ -83,7 +85,7 @@ def test_the_strict_gate(base, head, row, expected, max_samples):
     [
         ("1", "0", "lost 0/10 pass"),
         ("1", "11100", "unstable 18/30 pass"),
-        (None, "0", "missing 0/30 pass"),
+        (None, "0", "missing 0/15 pass"),
         ("1", "1111?", "error 4/4 error"),
         ("1", "0000?", "lost 0/8 error"),
     ],
@@ -209,7 +211,7 @@ def test_a_rate_shown_to_be_better_is_improved():
     ("base", "head", "row", "sampling", "message"),
     [
         ("1", "0", {}, {}, "the fact 'price' is lost, kept in 0/10 summaries (base: 10/10)."),
-        (None, "0", {}, {}, "the fact 'price' is missing, kept in 0/30 summaries."),
+        (None, "0", {}, {}, "the fact 'price' is missing, kept in 0/15 summaries."),
         (
             *("1", "0", REMOVED, {}),
             "the fact 'price', which this change stops checking, is lost, "

@@ -1,6 +1,12 @@
 import pytest
 
-from grader.core.errors import MustkeepError, RequestRejectedError, StopError, UnusableModelError
+from grader.core.errors import (
+    MustkeepError,
+    RequestRejectedError,
+    StopError,
+    TooLongError,
+    UnusableModelError,
+)
 from tests.models.calls import ask
 from tests.support.faults import first
 from tests.support.provider import Reply, api_error
@@ -15,7 +21,7 @@ def gemini(status, message):
 BAD_KEY = StopError, "check api-key"
 NO_QUOTA = StopError, "no quota left"
 BAD_MODEL = UnusableModelError, "does not offer the model 'm'"
-TOO_LONG = RequestRejectedError, "too long for m"
+TOO_LONG = TooLongError, "too long for m"
 FILTERED = RequestRejectedError, "content filter"
 BAD_VALUE = UnusableModelError, "refuses the value of"
 

@@ -178,7 +178,8 @@ def test_no_config_says_how_to_start(repo):
 
 
 def test_a_suite_that_cannot_block_gets_a_warning(repo, summariser):
-    repo.commit(files() | {"fixtures/harbour.json": {"text": "A sale.", "keyFacts": ["A sale."]}})
+    only_keys = {"fixtures/harbour.json": {"text": "A sale.", "keyFacts": ["A sale."]}}
+    repo.commit(files(f"{CONFIG}metrics: {{coverage: report}}\n") | only_keys)
     done = evaluate(repo, "--judge", "test-judge", command=["run"])
     assert "Nothing in this suite can block" in done.stdout
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, ValidationInfo
 
-from grader.core.options import MetricName, Metrics, Style, Target
+from grader.core.options import USUAL_COVERAGE, MetricName, Metrics, Style, Target
 from grader.core.spelling import fold
 from grader.core.verdicts import USUAL_GROUNDEDNESS
 from grader.inputs.files import values
@@ -18,7 +18,7 @@ USUAL_TARGETS: dict[MetricName, Target] = {
     "grounded": Target(USUAL_GROUNDEDNESS),
     "faithfulness": Target(0.85),
     "coherence": Target(0.8),
-    "coverage": Target(0.7),
+    "coverage": Target(USUAL_COVERAGE),
     "compression": Target(0.05, 0.15),
     "figures": Target(0.85),
 }

@@ -94,7 +94,8 @@ def suite_headline(report: Report, suite: Suite, quote: Quote = plain_name) -> H
         return Headline("neutral", f"{name} was deleted, so there is nothing to test")
     if report.estimate or report.shard or (report.missing_key and not suite.failures):
         return Headline("neutral", f"{name} has no verdict yet")
-    if suite.state == "new" and report.base:
+    has_counts = any(row.base for document in suite.documents for row in document.facts)
+    if suite.state == "new" and report.base and not has_counts:
         name += " (no base to compare with)"
     return _outcome(report, name, [suite])
 

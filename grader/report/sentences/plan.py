@@ -95,6 +95,10 @@ say(
 say(notes.RemovedFactsUnchecked, "Its removed facts cannot be checked: {problem}")
 say(notes.NothingBlocks, "Nothing in this suite can block: add mustKeep facts, or name a metric.")
 
+say(
+    notes.OnlyKeyFacts,
+    "This suite has only keyFacts, so their coverage decides. Under mustKeep, each would block.",
+)
 say(notes.ConfigAddedOrRemoved, "The config {file} is {action}.")
 say(notes.ConfigMoved, "The config {before} moves to {after}.")
 say(notes.ConfigHidden, "Later runs will use {by} alone, and no longer {file}.")

@@ -8,7 +8,7 @@ from grader.report.sentences.table import say, sentence
 def _no_base(note: notes.NoBase) -> str:
     where = f"on {listed(note.documents, most=3)}: " if note.documents else ""
     cause = where + note.cause.rstrip(".")
-    return f"The base cannot run ({cause}), so head is checked as if it were new."
+    return f"The base cannot run ({cause}), so head is held to its earlier counts, if any."
 
 
 def _cause_found(note: notes.CauseFound) -> str:

@@ -1,6 +1,5 @@
 """Compares fresh samples of an unchanged prompt with its record, to catch a changed model."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from grader.core.notes import (
@@ -11,9 +10,7 @@ from grader.core.notes import (
     ScheduledRun,
     SilentUpdate,
 )
-from grader.core.results import Count, Criterion, Drawn
-from grader.gate.decision import Rules
-from grader.gate.drift import Recorded, decide_against_record
+from grader.core.results import Count, Criterion, Drawn, JudgeInfo
 from grader.plan.suite import Outline
 from grader.report.build import SuiteRun
 from grader.tools.history.series import AllSeries, Point, break_after, series_of
@@ -21,23 +18,22 @@ from grader.tools.history.series import AllSeries, Point, break_after, series_of
 _POOLED_RECORDS = 10
 
 
-def recorded_counts(series: AllSeries, suite: Outline) -> Recorded:
-    return lambda document, row: _pooled(_points(series, suite, document, row))
+def recorded_counts(
+    series: AllSeries, suite: Outline, document: Drawn, judge: JudgeInfo | None = None
+) -> list[Count | None]:
+    """Gives each row's count on record. Before the `judge` has answered, any judge's counts."""
+    return [_pooled(_points(series, suite, document, row, judge)) for row in document.facts]
 
 
-def with_drift(
-    run: SuiteRun, documents: Sequence[Drawn], rules: Rules, series: AllSeries, stops: Sequence[str]
-) -> SuiteRun:
-    """Decides a suite whose base is its record."""
-    judge = run.judge.identity if run.judge else None
-
-    def comparable(document: Drawn, row: Criterion) -> list[Point]:
-        points = _points(series, run.outline, document, row)
-        return [] if points and break_after(points[-1], row.definition, judge) else points
-
-    decision = decide_against_record(documents, rules, lambda *at: _pooled(comparable(*at)), stops)
+def with_drift(run: SuiteRun, series: AllSeries) -> SuiteRun:
+    """Says what a scheduled run was compared with, and what a fall points to."""
+    assert run.decision
+    decision = run.decision
     compared = [
-        point for each in documents for row in each.facts for point in comparable(each, row)
+        point
+        for document in decision.documents
+        for row in document.drawn.facts
+        for point in _points(series, run.outline, document.drawn, row, run.judge)
     ]
     notes: list[Note] = [NothingOnRecord()]
     if compared:
@@ -49,19 +45,28 @@ def with_drift(
         notes = [ModelUpdated(record.model, record.snapshots, now)] if is_updated else notes
     state = "changed" if compared else run.outline.state
     outline = replace(run.outline, reasons=[ScheduledRun()], state=state)
-    return replace(run, outline=outline, decision=decision, warnings=notes)
+    return replace(run, outline=outline, warnings=notes)
 
 
-def _points(series: AllSeries, suite: Outline, document: Drawn, row: Criterion) -> list[Point]:
-    """The last record of this prompt, with those just before it that measured the same."""
+def _points(
+    series: AllSeries, suite: Outline, document: Drawn, row: Criterion, judge: JudgeInfo | None
+) -> list[Point]:
+    """Gives the row's last record, with those just before it that measured the same.
+
+    A scheduled run takes only records of this prompt. Any other takes them for its lost base.
+    """
     points = [
         point
         for point in series_of(series, suite, document.id, row.label)
-        if (point.fact.sent, point.fact.definition) == (document.sent, row.definition)
+        if point.fact.definition == row.definition
+        and (point.fact.sent == document.sent) == suite.sampling.drift
     ]
+    if points and judge and break_after(points[-1], row.definition, judge.identity):
+        return []
     same: list[Point] = []
     for point in reversed(points[-_POOLED_RECORDS:]):
-        if point.record.snapshots != points[-1].record.snapshots:
+        last = points[-1]
+        if (point.record.snapshots, point.fact.sent) != (last.record.snapshots, last.fact.sent):
             break
         same.insert(0, point)
         if point.fell or point.broken:
