@@ -31,6 +31,7 @@ class Passage:
     text: str
     span: Span
     reason: str = ""
+    value: str = ""  # of a number or date, the same however it is written
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ _REACH = 80  # tokens that one walk covers at most
 _LONGEST_ITEM = 6  # tokens of an item in a list
 _LONGEST_MODIFIER = 2  # words before a value in its noun phrase
 _LONGEST_CONDITION = 14
+_LONGEST_SUBJECT = 14
 _BREAKS = frozenset(["", "\n", ";", ":", "|", "•", "—", "→", ")", "]"])
 
 
@@ -75,16 +76,50 @@ class Clauses:
                 break
         return cue
 
-    def affirms_after(self, end: int) -> bool:
-        """Says whether the same subject goes on to do something: "did not comment but paid"."""
-        end += self._words[end] == ","
-        if self._words[end] not in self._language.contrasts:
+    def before(self, cue: int) -> range:
+        """Returns the tokens that a cue reaches backwards: its verb, and that verb's subject. A
+        late negation, such as "nicht", has all of its clause before it.
+        """
+        language = self._language
+        verb_group = language.auxiliaries | language.adverbs
+        first = last = self._tokens.skip(self.verb_start(cue) - 1, verb_group, 5, step=-1) + 1
+        while last - first < _LONGEST_SUBJECT and self._extends_subject(first, last):
+            first -= 1
+        return range(first, cue)
+
+    def _extends_subject(self, first: int, end: int) -> bool:
+        index, language = first - 1, self._language
+        word = self._words[index]
+        if self.is_break(first, backwards=True) or word == "(" or index in self.cues:
             return False
-        following = self._tokens.skip(end + 1, self._language.adverbs, 2)
-        if not self.cues.isdisjoint(range(following, following + 4)):
+        if word == "," or word in self.links:
+            return first < end and self._joins_subjects(index, end)
+        if language.late_negation:
+            return word not in language.contrasts
+        if self.ends_clause(index) and index not in self.sentence_starts:
             return False
-        is_amount = self.opens_name(following) and not self._tokens.is_word(following)
-        return is_amount or self.is_verb(following)
+        if self.is_verb(index):
+            return False
+        is_complete = self._words[first] in language.definite | language.articles
+        return not is_complete or word in language.prepositions
+
+    def _joins_subjects(self, link: int, end: int) -> bool:
+        """Says whether a link joins two subjects, as in "fever and rash are absent", and not two
+        clauses.
+        """
+        if self.links.isdisjoint(self._words[link:end]):
+            return False
+        for index in range(link - 1, link - _LONGEST_SUBJECT, -1):
+            if self.is_break(index + 1, backwards=True):
+                return True
+            is_object = self._tokens.written[index - 1].islower() and self.opens_name(index)
+            if (
+                is_object
+                or self.is_verb(index)
+                or self._words[index] in self._language.prepositions
+            ):
+                break
+        return False
 
     def after(self, start: int, *, nominal: bool, past_commas: bool) -> Iterator[tuple[int, bool]]:
         """Yields the tokens that a cue reaches forwards, and whether it would negate a
@@ -123,20 +158,10 @@ class Clauses:
     def _ends_scope(self, index: int, start: int) -> bool:
         if index in self.cues or self._language.limits.at(self._tokens, index):
             return True
-        if self._words[index] in self._language.subject_openers and self._opens_clause(index + 1):
-            return True
         carries_on = index == start or self._words[index - 1] in self._language.carriers
         if carries_on and self._words[index] in self._language.relatives:
             return False  # "denied that", "not true that"
         return self.ends_clause(index)
-
-    def _opens_clause(self, index: int) -> bool:
-        """Says whether a name and its verb start here, as in "as Halden Freight expands"."""
-        end = index
-        while end < index + 4 and self._tokens.is_capitalised(end):
-            end += 1
-        is_present = self._words[end].endswith("s") and self._tokens.is_word(end + 1)
-        return end > index and (self.is_verb(end) or is_present)
 
     def ends_clause(self, index: int) -> bool:
         word, language = self._words[index], self._language
@@ -211,11 +236,7 @@ class Clauses:
             return False
         if opening in language.definite | language.articles | language.affirming:
             return False
-        if words[link] == ",":
-            return nominal and not self._tokens.written[item[0]].istitle()
-        if self._tokens.written[item[0]].istitle() and self._tokens.written[item[-1]].islower():
-            return False  # "no layoffs and Halden retains staff"
-        return len(item) <= (4 if nominal else 2)
+        return nominal if words[link] == "," else len(item) <= (4 if nominal else 2)
 
     def is_verb(self, index: int) -> bool:
         word, language = self._tokens.written[index], self._language

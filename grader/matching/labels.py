@@ -97,9 +97,9 @@ def _is_marker(tokens: Tokens, index: int) -> bool:
     before, after = words[index - 1], words[index + 1]
     if len(words[index]) > 2 or after not in (".", ")"):
         return False
-    if (before, after) == ("(", ")"):
-        near = tokens.text[max(0, tokens.starts[index] - 300) : tokens.starts[index] + 300]
-        if "(1) " in near and "(2) " in near:
+    if after == ")" and len(words[index]) == 1 and (before == "(" or not tokens.joined(index)):
+        near = tokens.text[max(0, tokens.starts[index] - 1000) : tokens.starts[index] + 1000]
+        if re.search(r"\b1\) ", near) and re.search(r"\b2\) ", near):
             return True
     first = tokens.skip(index - 1, _BEFORE_MARKER, 6, step=-1) + 1
     return tokens.opens_line(first) and words[index + 2] not in ("", "\n")

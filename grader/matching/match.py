@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 from grader.core.facts import DateFact, MatchedFact, NumberFact, RegexFact
 from grader.core.limits import MAX_PATTERN_SECONDS
+from grader.core.per_document import per_document
 from grader.core.verdicts import Span, Verdict
 from grader.matching.dates import within
 from grader.matching.links import find_in_links
@@ -14,9 +16,11 @@ from grader.matching.near_misses import IsInDocument, nearest_date, nearest_numb
 from grader.matching.negation import Cue
 from grader.matching.patterns import PatternSearch, closest_words
 from grader.matching.quantities import has_unit
+from grader.matching.reading import sentence_spans
 from grader.matching.scan import Scan, scan
 from grader.matching.signs import is_a_fall, is_a_loss
 from grader.matching.unsupported import known_values
+from grader.matching.vocabulary import stems
 from grader.matching.yearless import dates_without_year
 
 _NOT_FOUND = Verdict(False, "not found")
@@ -43,7 +47,8 @@ def match_fact(
 ) -> Verdict:
     """Says whether the summary keeps the fact, which takes one mention that is not negated.
 
-    With the `source`, a reason quotes none of the document's other values as a slip in this one.
+    With the `source`, a name is also lost where the summary negates what the document says of it,
+    and a reason quotes none of the document's other values as a slip in this one.
     """
     found = find_fact(summary, fact, language, source)
     if isinstance(found, Negated):
@@ -65,7 +70,7 @@ def find_fact(
     if isinstance(fact, DateFact):
         return _match_date(scanned, fact, is_in_document)
     try:
-        return find_in_links(summary, fact) or _match_pattern(scanned, fact)
+        return find_in_links(summary, fact) or _match_pattern(scanned, fact, source)
     except TimeoutError:
         return Verdict(None, f"the pattern took more than {MAX_PATTERN_SECONDS:g} s; simplify it")
 
@@ -157,10 +162,10 @@ def _match_time(scanned: Scan, days: list[Date], fact: DateFact) -> Verdict | Ne
     return _found(scanned, scanned.tokens.span(day.first, day.end), kept=False, remark=remark)
 
 
-def _match_pattern(scanned: Scan, fact: RegexFact) -> Verdict | Negated:
+def _match_pattern(scanned: Scan, fact: RegexFact, source: Source | None) -> Verdict | Negated:
     search, negated = PatternSearch(fact, scanned.reading.text), None
     for span in search.spans():
-        cue = _pattern_cue(scanned, search, span) if fact.negation else None
+        cue = _pattern_cue(scanned, fact, search, span, source) if fact.negation else None
         if not cue:
             return _found(scanned, span, kept=True)
         if negated is None:
@@ -171,7 +176,9 @@ def _match_pattern(scanned: Scan, fact: RegexFact) -> Verdict | Negated:
     return _found(scanned, near, kept=False, remark=" only") if near else _NOT_FOUND
 
 
-def _pattern_cue(scanned: Scan, search: PatternSearch, span: Span) -> Cue | None:
+def _pattern_cue(
+    scanned: Scan, fact: RegexFact, search: PatternSearch, span: Span, source: Source | None
+) -> Cue | None:
     """Finds the negation that takes a match away. One that the pattern asks for does not, but one
     that a wildcard swallowed does.
     """
@@ -183,4 +190,34 @@ def _pattern_cue(scanned: Scan, search: PatternSearch, span: Span) -> Cue | None
         return None
     ends = range(place[0], place[0] + 1), range(place[-1], place.stop)
     swallowed = [cue for end in ends for cue in negations.of_phrase(end) if cue in inside]
-    return next(iter(negations.of_phrase(place) + swallowed), None)
+    denials = swallowed + negations.of_phrase(place, _is_name(scanned, fact, place))
+    phrase = scanned.tokens.between(place.start, place.stop)
+    reversals = (
+        cue for cue, verb in negations.verbs_of(place) if source and _affirms(source, phrase, verb)
+    )
+    return next(chain(denials, reversals), None)
+
+
+def _affirms(source: Source, phrase: str, verb: str) -> bool:
+    """Says whether the document has a verb beside a phrase, and neither beside a negation."""
+    both = stems(f"{phrase} {verb}")
+    found = [pair for pair in _stemmed_sentences(source.text) if both & pair[1]]
+    is_said = stems(verb) and any(both <= said for _, said in found)
+    return bool(is_said) and not any(scan(text, source.language).has_negation for text, _ in found)
+
+
+@per_document
+def _stemmed_sentences(document: str) -> list[tuple[str, frozenset[str]]]:
+    sentences = (document[start:end] for start, end in sentence_spans(document))
+    return [(sentence, stems(sentence)) for sentence in sentences]
+
+
+def _is_name(scanned: Scan, fact: RegexFact, place: range) -> bool:
+    """Says whether a match is a name. A capital that may only open a sentence counts if the
+    pattern has it too.
+    """
+    written = scanned.tokens.written
+    if scanned.language.capital_nouns or written[place[-1]].islower():
+        return False
+    initial = written[place.start][0]
+    return not initial.islower() and (initial in fact.pattern or written[place.start - 1].islower())

@@ -12,6 +12,16 @@ FRACTION_SIGNS = frozenset("¼½¾⅓⅔⅕⅛⅜⅝⅞")
 Measure = tuple[Decimal, str | None]
 
 YEARS = frozenset(map(str, range(1000, 2200)))
+# The length of each unit of time. A year is twelve months of thirty days.
+MINUTES = {
+    "minutes": 1,
+    "hours": 60,
+    "days": 1440,
+    "weeks": 10_080,
+    "months": 43_200,
+    "years": 518_400,
+    "decades": 5_184_000,
+}
 _CONVERSIONS = {
     "bp": (Decimal("0.01"), ("pp",)),
     "pp": (Decimal(100), ("bp",)),

@@ -1,25 +1,27 @@
 """Which tokens a negation reaches.
 
 A cue reaches forwards to the end of its clause or list. One that negates a verb also reaches back
-to the verb's subject. Every walk is bounded, so the whole is linear in the length of the text.
+to the verb's subject, but denies it only by saying that it is not there or did not come about. A
+name is taken for granted unless the cue is aimed at it. Every walk is bounded, so the whole is
+linear in the length of the text.
 """
 
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import filterfalse
 from typing import NamedTuple
 
 from grader.core.verdicts import Span
 from grader.matching.clauses import Clauses
 from grader.matching.language import Language
-from grader.matching.subjects import Subjects
+from grader.matching.mentions import MINUTES
 from grader.matching.tables import Cell, Tables
 from grader.matching.tokens import Tokens
 
 _LIMIT_WITHIN = 4  # words from "not" to the "until" of "will not close the deal until"
 _REQUIREMENT_WITHIN = 6  # words from "cannot" to the "without" of "cannot close the deal without"
 _TEST_WITHIN = 8  # words from "scan" to "negative"
+_VALUE_WITHIN = 7  # tokens from "not" to the value of "not agree to pay a fee of $5m"
 _CROSSES = frozenset("❌✗✘✕×🚫⛔")
 _LONGEST_QUOTE = 8  # tokens
 _NEAREST = 3  # cues on each side of a mention: a reach passes another only in an insert
@@ -47,22 +49,35 @@ class Negations:
         self._cues = list(self._phrases())
         self._firsts = [cue.first for cue in self._cues]
         self._clauses = Clauses(tokens, language, set(self._firsts))
-        self._subjects = Subjects(tokens, language, self._clauses)
         self._reaches: dict[Cue, _Reach] = {}
 
-    def of_phrase(self, place: range) -> list[Cue]:
+    def of_phrase(self, place: range, is_name: bool = False) -> list[Cue]:
         """Returns the cues outside a phrase that negate it."""
         before = [cue for cue in self._before(place) if place[0] in self._reach(cue).after]
-        if self._words[place.stop] == "'" and self._tokens.is_word(place.stop + 2):
-            # "Did not object to Halden's bid" takes the bid for granted.
-            before = [cue for cue in before if cue.kind == "noun"]
-        return before + [cue for cue in self._after(place) if place[-1] in self._reach(cue).subject]
+        if is_name:
+            before = [cue for cue in before if self._is_aimed_at(cue, place)]
+        return before + [
+            cue
+            for cue in self._after(place)
+            if place[-1] in self._reach(cue).subject and self._denies_earlier(cue, place, is_name)
+        ]
+
+    def verbs_of(self, place: range) -> Iterator[tuple[Cue, str]]:
+        """Yields each negated verb that a phrase is the subject or the object of, with its cue."""
+        for cue in (*self._before(place), *self._after(place)):
+            reach = self._reach(cue)
+            if place[-1] in reach.subject or (reach.subject and place[0] in reach.after):
+                yield cue, self._words[self._predicate(cue)]
 
     def of_value(self, place: range) -> list[Cue]:
         """Returns the cues that negate a number or date. "The $4bn deal did not close" keeps its
         price.
         """
-        cues = [cue for cue in self._before(place) if self._reach(cue).after.get(place[0])]
+        cues = [
+            cue
+            for cue in self._before(place)
+            if self._reach(cue).after.get(place[0]) and not self._is_circumstance(place, cue)
+        ]
         return cues + [
             cue
             for cue in self._after(place)
@@ -96,6 +111,59 @@ class Negations:
         first = bisect_left(self._firsts, place.stop)
         cues = self._cues[first : first + _NEAREST]
         return [cue for cue in cues if self._clauses.share_sentence(place[-1], cue.first)]
+
+    def _is_aimed_at(self, cue: Cue, name: range) -> bool:
+        """Says whether a cue denies a name itself, as in "not Maersk" and "no history of asthma or
+        COPD", and not what was done to it, as in "did not buy Norrvik" and "no video from Oslo".
+        """
+        language, words = self._language, self._words
+        if words[cue.first] in language.correlatives:
+            return False  # "neither Halden nor Maersk bid" negates the verb
+        opening = self._tokens.skip(cue.end, language.finding_leads, 4)
+        if opening == name.start:
+            return True
+        link = words[name.start - 1]
+        is_item = (link == "," or link in self._clauses.links) and self._is_nominal(cue)
+        is_simple = language.prepositions.isdisjoint(words[opening : name.start])
+        return is_item and is_simple and self._clauses.ends_predicate(name.stop)
+
+    def _denies_earlier(self, cue: Cue, place: range, is_name: bool) -> bool:
+        """Says whether a cue denies a phrase before it. "The permit was not issued" and "the strike
+        did not happen" do, but "the university cannot sue" leaves the university standing.
+        """
+        tokens, words, language = self._tokens, self._words, self._language
+        is_verb = place[-1] > self._clauses.verb_start(cue.first) or (
+            language.late_negation and not tokens.is_capitalised(place[-1])
+        )
+        if is_verb or cue.kind == "subject" or self._is_answer(cue):
+            return True
+        predicate = self._predicate(cue)
+        is_last = self._clauses.ends_predicate(predicate + 1)
+        if is_name:
+            return is_last and words[predicate] in language.presence_words
+        if words[predicate + 1] in language.infinitive_marks:
+            return False  # "is not allowed to sue"
+        if is_last and words[predicate] in language.presence_words | language.happenings:
+            return True
+        if words[cue.first] in language.passives and self._clauses.ends_predicate(cue.end):
+            return True  # "was refused"
+        is_participle = self._clauses.is_verb(predicate) or words[predicate] in language.outcomes
+        return is_participle and not language.passives.isdisjoint(words[place.stop : predicate])
+
+    def _predicate(self, cue: Cue) -> int:
+        return self._tokens.skip(cue.end, self._language.auxiliaries | self._language.adverbs, 3)
+
+    def _is_circumstance(self, place: range, cue: Cue) -> bool:
+        """Says whether a value only sets the scene of what is denied: it stands far off, or says
+        how long, as in "has not changed in three months", or how old.
+        """
+        language, between = self._language, self._words[cue.end : place.start]
+        if len(between) > _VALUE_WITHIN and language.alternatives.isdisjoint(between[-1:]):
+            return True
+        unit = language.units.before(self._tokens, place.stop)
+        if not unit or unit[0][0] not in MINUTES:
+            return False
+        return self._tokens.is_hyphen(place.stop) or not language.prepositions.isdisjoint(between)
 
     def _denies_value(self, cue: Cue) -> bool:
         """Says whether a cue denies its subject, as "was not paid" does and "was not changed" does
@@ -209,17 +277,12 @@ class Negations:
         cell = self._tables.cell_at(self._tokens.starts[cue.first])
         if cell and cell.column and self._is_answer(cue):
             return _Reach({}, self._answered(cell))
-        # "Does not include $5m of debt" and "Halden's chief did not comment" deny no fact.
+        # "Does not include $5m of debt" denies no value.
         is_aside = not self._language.asides.isdisjoint(self._following(cue))
         after = {index: holds_value and not is_aside for index, holds_value in self._forwards(cue)}
         if not self._reaches_subject(cue, max(after, default=cue.end - 1) + 1):
             return _Reach(after, frozenset())
-        subject = self._subjects.before(cue.first, label=self._is_answer(cue))
-        if is_aside:
-            subject = filterfalse(self._subjects.is_modifier, subject)
-        if not self._language.attributes.isdisjoint(self._following(cue)):
-            subject = filter(self._tokens.is_capitalised, subject)
-        return _Reach(after, frozenset(subject))
+        return _Reach(after, frozenset(self._clauses.before(cue.first - self._is_answer(cue))))
 
     def _answered(self, cell: Cell) -> frozenset[int]:
         """Returns a row's name if a cell says whether it is there. "None" under "Late deliveries"
@@ -238,8 +301,7 @@ class Negations:
     def _forwards(self, cue: Cue) -> Iterator[tuple[int, bool]]:
         if cue.kind == "subject":
             return
-        clauses, near = self._clauses, [self._words[cue.end - 1], *self._following(cue)]
-        opens_list = not self._language.list_openers.isdisjoint(near)
+        clauses = self._clauses
         stops_at_verb = cue.kind == "noun" and clauses.is_inside_phrase(cue.first)
         # In "diabetes with no retinopathy, asthma and gout" the list is not the cue's.
         is_attached = stops_at_verb and (
@@ -252,7 +314,7 @@ class Negations:
             self._words[cue.end - 1] == "no"
             and (self._is_listed(cue) or clauses.is_list_with_and(cue.end))
         )
-        nominal = opens_list or cue.kind in ("noun", "denial", "phrase")
+        nominal = self._is_nominal(cue)
         for step in clauses.after(cue.end, nominal=nominal, past_commas=not is_attached):
             if step[0] > cue.end and (
                 (stops_at_verb and clauses.is_main_verb(step[0]))
@@ -260,6 +322,12 @@ class Negations:
             ):
                 return
             yield step
+
+    def _is_nominal(self, cue: Cue) -> bool:
+        """Says whether a cue negates things and not an act: "no fever", "does not have fever"."""
+        near = self._words[cue.end - 1 : cue.end + _ASIDE_WITHIN]
+        opens_list = not self._language.list_openers.isdisjoint(near)
+        return opens_list or cue.kind in ("noun", "denial", "phrase")
 
     def _is_listed(self, cue: Cue) -> bool:
         """Says whether a cue opens one item among others: "asthma, no prior stroke, gout"."""
@@ -281,25 +349,10 @@ class Negations:
     def _reaches_subject(self, cue: Cue, end: int) -> bool:
         if cue.kind == "subject" or self._is_answer(cue):
             return True
-        if cue.kind in ("noun", "denial", "phrase", "object") or self._is_contrast(cue):
+        if cue.kind in ("noun", "denial", "phrase", "object"):
             return False
         if end - cue.end <= _LIMIT_WITHIN and self._language.limits.at(self._tokens, end):
             return False  # "will not close until May" says that it will close
         is_passive = self._words[cue.end] in self._language.auxiliaries  # "has yet to be signed"
-        if not self._language.pending.isdisjoint(
-            self._words[cue.first if is_passive else cue.end : end]
-        ):
-            return False  # "has not yet closed" says that it is still to come
-        return not self._clauses.affirms_after(end)
-
-    def _is_contrast(self, cue: Cue) -> bool:
-        """Says whether a cue sets two things apart and negates no verb: "Halden, not Maersk"."""
-        clauses, before = self._clauses, self._words[cue.first - 1]
-        if cue.end > cue.first + 1 or clauses.verb_start(cue.first) < cue.first:
-            return False
-        if before in self._language.auxiliaries or "'" in self._words[cue.first]:
-            return False
-        if not self._tokens.is_word(cue.first - 1) or before in self._language.conjunctions:
-            is_phrase = self._words[cue.end] in self._language.prepositions
-            return is_phrase or clauses.opens_noun_phrase(cue.end)
-        return not self._language.late_negation and clauses.opens_name(cue.end)
+        verb = self._words[cue.first if is_passive else cue.end : end]
+        return self._language.pending.isdisjoint(verb)  # "has not yet closed" is still to come

@@ -48,27 +48,27 @@ SENTENCES = {
         It saw no significant {change}.
         It went <without delay|without difficulty|without complications|without incident> to [Oslo].
         It went without {delay}, without {difficulty}, without {complications}, without {incident}.
-        {Halden} <cannot|can't|won't|doesn't|didn't|wouldn't|couldn't|shouldn't|mustn't|needn't> {bid}, but [Maersk] may.
-        {Halden} will <not|never|no longer|in no way|by no means|at no point|at no time> {bid}, but [Maersk] may.
-        {Halden} <neither> bid <nor> {won}, but [Maersk] did.
-        {Unions} <don't|aren't|weren't|haven't|hadn't> {back} it, but [Maersk] is.
-        {Halden} <isn't|wasn't|hasn't> {insured}, but [Maersk] is.
-        {Halden} <is no|was no> {bidder}, but [Maersk] is.
-        {Unions} <are no|were no> {threat}, but [debt] is.
-        {Unions} <have no|had no> {vote}, but [owners] do.
-        {Halden} <has no|made no|makes no|received no|won no|lacks|lacked> {offers}, while [Maersk] thrives.
-        {Halden} <played no|plays no|took no> {part}, while [Maersk] led.
-        {Halden} <has nothing|had nothing|did nothing> to {help}, while [Maersk] paid.
-        {Halden} <decided not to|chose not to|opted not to> {bid}, so [Maersk] won.
-        {Halden} <decided against|denied having|denies having|denied plans|denies plans> {talks}, so [Maersk] won.
-        {Halden} <denied being|denies being> {insolvent}, but [Maersk] is.
-        {Halden} was <incapable of|unsuccessful in> {bidding}, so [Maersk] won.
-        {Halden} <is denied|was denied|is refused|was refused> a {licence}, so [Maersk] wins.
-        {Unions} <are denied|were denied|were refused> a {vote}, so [owners] decide.
-        {Halden} has <been denied|been refused> a {licence}, so [Maersk] wins.
-        {Halden} <fails to|failed to|refuses to|refused to|declines to|declined to|neglected to|ceased to|ceases to|has yet to|is yet to> {bid}, so [Maersk] wins.
-        {Unions} <fail to|refuse to|decline to|have yet to> {sign}, so [owners] wait.
-        {Halden} is <failing to|refusing to|unable to|unwilling to|unlikely to> {pay}, so [Maersk] wins.
+        [Halden] <cannot|can't|won't|doesn't|didn't|wouldn't|couldn't|shouldn't|mustn't|needn't> {bid}, but [Maersk] may.
+        [Halden] will <not|never|no longer|in no way|by no means|at no point|at no time> {bid}, but [Maersk] may.
+        [Halden] <neither> bid <nor> {won}, but [Maersk] did.
+        [Unions] <don't|aren't|weren't|haven't|hadn't> {back} it, but [Maersk] is.
+        [Halden] <isn't|wasn't|hasn't> {insured}, but [Maersk] is.
+        [Halden] <is no|was no> {bidder}, but [Maersk] is.
+        [Unions] <are no|were no> {threat}, but [debt] is.
+        [Unions] <have no|had no> {vote}, but [owners] do.
+        [Halden] <has no|made no|makes no|received no|won no|lacks|lacked> {offers}, while [Maersk] thrives.
+        [Halden] <played no|plays no|took no> {part}, while [Maersk] led.
+        [Halden] <has nothing|had nothing|did nothing> to {help}, while [Maersk] paid.
+        [Halden] <decided not to|chose not to|opted not to> {bid}, so [Maersk] won.
+        [Halden] <decided against|denied having|denies having|denied plans|denies plans> {talks}, so [Maersk] won.
+        [Halden] <denied being|denies being> {insolvent}, but [Maersk] is.
+        [Halden] was <incapable of|unsuccessful in> {bidding}, so [Maersk] won.
+        [Halden] <is denied|was denied|is refused|was refused> a {licence}, so [Maersk] wins.
+        [Unions] <are denied|were denied|were refused> a {vote}, so [owners] decide.
+        [Halden] has <been denied|been refused> a {licence}, so [Maersk] wins.
+        [Halden] <fails to|failed to|refuses to|refused to|declines to|declined to|neglected to|ceased to|ceases to|has yet to|is yet to> {bid}, so [Maersk] wins.
+        [Unions] <fail to|refuse to|decline to|have yet to> {sign}, so [owners] wait.
+        [Halden] is <failing to|refusing to|unable to|unwilling to|unlikely to> {pay}, so [Maersk] wins.
         [Sales] <decline to|declines to|declined to> about half.
         [Halden] runs with <no|none of> {debt}; [Maersk] has some.
         [Halden] runs <without|w/o|free of> {debt}; [Maersk] has some.
@@ -104,10 +104,10 @@ SENTENCES = {
         [Halden] zahlt <nicht mehr als|nicht weniger als|nicht später als|nicht vor> [Maersk].
         Gewollt <oder nicht> kauft [Halden].
         <Kein Zweifel|Ohne Zweifel|Kein Wunder|Nie zuvor> zahlte [Halden] so viel.
-        {Halden} zahlt <nicht|nie|niemals|keinesfalls|keineswegs|nichts>, aber [Maersk] zahlt.
+        [Halden] {zahlt} <nicht|nie|niemals|keinesfalls|keineswegs|nichts>, aber [Maersk] bietet.
         Es gibt <kein|keine|keinen|keiner|keines|keinem> {Plan}, aber [Maersk] zahlt.
-        {Halden} <weigert sich|weigerte sich|ist außerstande>, aber [Maersk] zahlt.
-        Die {Banken} <weigern sich|weigerten sich>, aber [Maersk] zahlt.
+        [Halden] <weigert sich|weigerte sich|ist außerstande> zu {bieten}, aber [Maersk] zahlt.
+        Die [Banken] <weigern sich|weigerten sich> zu {bieten}, aber [Maersk] zahlt.
         [Halden] kauft <ohne|weder|statt|anstatt|anstelle|frei von> {Schulden}.
         <Niemand> wurde {verletzt}, aber [Halden] zahlt.
         [Halden] <bestreitet|bestritt|dementiert|dementierte|verneint> {Betrug}.
@@ -122,11 +122,11 @@ SENTENCES = {
         [Halden] ne paiera <pas plus tard|plus tard> que [Maersk].
         [Halden] fait <un pas|le pas|son premier pas|ses premiers pas> vers [Norrvik].
         [Halden] achète <sans délai|sans précédent|ou non|ou pas|plus que jamais|non plus> [Norrvik].
-        {Halden} ne paie <pas|nullement|aucunement|plus|jamais|rien|guère|point|personne>, mais [Maersk] paie.
+        [Halden] ne {signe} <pas|nullement|aucunement|plus|jamais|rien|guère|point|personne>, mais [Maersk] paie.
         [Halden] est, <plus|jamais|rien|guère|point|personne> à part, [grand].
         Il n'a <aucun|aucune> {dette}, mais [Maersk] paie.
-        {Halden} <refuse de|a refusé de|refusent de|a échoué à|a renoncé à|renonce à|est incapable de|a cessé de> {payer}, mais [Maersk] paie.
-        {Halden} <refuse d'|a refusé d'|est incapable d'|a cessé d'>{agir}, mais [Maersk] paie.
+        [Halden] <refuse de|a refusé de|refusent de|a échoué à|a renoncé à|renonce à|est incapable de|a cessé de> {payer}, mais [Maersk] paie.
+        [Halden] <refuse d'|a refusé d'|est incapable d'|a cessé d'>{agir}, mais [Maersk] paie.
         [Halden] achète <sans|ni|non pas|et non|au lieu de|plutôt que|en l'absence de> {dette}.
         [Halden] vend <au lieu d'|plutôt qu'|en l'absence d'>{achat}.
         [Halden] <nie|dément|a démenti> toute {fraude}.
@@ -140,8 +140,8 @@ SENTENCES = {
         [Halden] paga <no más tarde|no antes|más que nunca> en [Oslo].
         [Halden] <no descarta|no descartó|no se descarta> [despidos].
         [Halden] compra <o no|sin precedentes|sin demora> [Norrvik].
-        {Halden} <no|nunca|jamás|tampoco> {paga}, pero [Maersk] sí.
-        {Halden} <se negó a|se niega a|se negaron a|renunció a|dejó de|es incapaz de|desistió de> {pagar}, pero [Maersk] sí.
+        [Halden] <no|nunca|jamás|tampoco> {paga}, pero [Maersk] sí.
+        [Halden] <se negó a|se niega a|se negaron a|renunció a|dejó de|es incapaz de|desistió de> {pagar}, pero [Maersk] sí.
         [Halden] compra <sin|ni|en lugar de|en vez de|en ausencia de> {deuda}.
         <Ningún|Ninguno|Ninguna|Nadie> {herido}, pero [Halden] paga.
         [Halden] <niega|negó|descarta|descartó|desmintió> {despidos}.

@@ -5,35 +5,35 @@ import re
 import pytest
 
 from grader.core.facts import DateFact, NumberFact, RegexFact
-from grader.matching import match_fact, parse_number, parse_period
+from grader.matching import Source, match_fact, parse_number, parse_period
 
 PHRASES = {
     "en": """
-        {Halden} did not {acquire} {Norrvik}.
-        {Halden} didn’t acquire it.
-        {Halden} **won't** bid.
-        {Halden} Freight Inc. has never been a bidder.
-        {Halden} will no longer bid.
-        {Halden} has no plans to buy {Norrvik}.
-        {Halden} decided not to bid.
-        {Halden} declined to bid.
-        {Halden} is unable to pay.
-        {Halden} is not able to pay.
-        {Halden} was refused a {licence}.
-        {Halden} has yet to sign.
-        {Halden} not to buy Norrvik
-        {Halden} Will Not Buy Norrvik
-        {Halden} (a Norwegian firm) did not bid.
-        {Halden} — the favourite — did not bid.
-        {Halden}, a shipper based in [Oslo], Norway, did not bid.
-        {Halden}, however, did not bid.
-        {Halden}'s offer was not accepted.
-        {Halden} and {Maersk} did not bid.
-        {Halden}, Hapag and Maersk did not bid.
-        The {Bank of the North} does not lend.
-        The {United Shippers} union cannot strike.
-        In May, {Halden} did not bid.
-        Neither {Halden} nor {Maersk} bid.
+        [Halden] did not {acquire} [Norrvik].
+        [Halden] didn’t acquire it.
+        [Halden] **won't** bid.
+        [Halden] Freight Inc. has never been a bidder.
+        [Halden] will no longer bid.
+        [Halden] has no plans to buy [Norrvik].
+        [Halden] decided not to bid.
+        [Halden] declined to bid.
+        [Halden] is unable to pay.
+        [Halden] is not able to pay.
+        [Halden] was refused a {licence}.
+        [Halden] has yet to sign.
+        [Halden] not to buy Norrvik
+        [Halden] Will Not Buy Norrvik
+        [Halden] (a Norwegian firm) did not bid.
+        [Halden] — the favourite — did not bid.
+        [Halden], a shipper based in [Oslo], Norway, did not bid.
+        [Halden], however, did not bid.
+        [Halden]'s offer was not accepted.
+        [Halden] and [Maersk] did not bid.
+        [Halden], Hapag and Maersk did not bid.
+        The [Bank of the North] does not lend.
+        The [United Shippers] union cannot strike.
+        In May, [Halden] did not bid.
+        Neither [Halden] nor [Maersk] bid.
         It was not {Maersk} but [Halden] that won.
         [Halden], not {Maersk}, won [Norrvik].
         [Halden] (not {Maersk}) won.
@@ -46,17 +46,17 @@ PHRASES = {
         [Halden] did not disclose terms but bought [Norrvik].
         [Halden] bought [Norrvik] but did not say why.
         [Halden] bought [Norrvik] and did not cut {jobs}.
-        [Halden] buys [Norrvik] and {Maersk} does not object.
+        [Halden] buys [Norrvik] and [Maersk] does not object.
         [Halden] said it will not cut jobs.
-        [Halden] said the {price} is not final.
-        [Halden] says {Maersk} did not bid.
-        [Halden] won because {Maersk} did not bid.
-        [Halden] won as {Maersk} did not bid.
-        {Maersk} did not bid and [Halden] won.
-        {Maersk} did not bid, leaving [Halden] alone.
-        {Maersk} did not bid, [Halden] did.
-        {Maersk} did not bid. [Halden] did.
-        Although {Maersk} did not bid, [Halden] raised its offer.
+        [Halden] said the [price] is not final.
+        [Halden] says [Maersk] did not bid.
+        [Halden] won because [Maersk] did not bid.
+        [Halden] won as [Maersk] did not bid.
+        [Maersk] did not bid and [Halden] won.
+        [Maersk] did not bid, leaving [Halden] alone.
+        [Maersk] did not bid, [Halden] did.
+        [Maersk] did not bid. [Halden] did.
+        Although [Maersk] did not bid, [Halden] raised its offer.
         With no rival bids, [Halden] buys [Norrvik].
         [Halden] reported no {injuries} at the [Norrvik] plant.
         [Halden] is buying [Norrvik] with no {layoffs} planned.
@@ -73,8 +73,8 @@ PHRASES = {
         [Halden] has not ruled out [layoffs].
         [Halden] ruled out {layoffs}.
         [Halden] pleaded not {guilty}.
-        The buyer, {Halden}, did not sign.
-        It is not true that {Halden} bought it.
+        The buyer, [Halden], did not sign.
+        It is not true that [Halden] bought it.
         The sale cannot close without [port authority] approval.
         It won't go ahead without [consent].
         It will not borrow, and closes without {debt}.
@@ -83,7 +83,7 @@ PHRASES = {
         [Halden] urges investors not to sell.
         [Halden] agreed not to cut {jobs}.
         [Halden] is {debt}-free.
-        {Halden} neither bid nor won.
+        [Halden] neither bid nor won.
         Regulators did not object to [Halden]'s bid.
         The [margin] did not improve.
         No {layoffs}, strong [growth] and calm.
@@ -102,7 +102,29 @@ PHRASES = {
         No {pain} in the chest or {wheeze}.
         He does not have any {cough}, {fever} and {rash}.
         The offer is non-{binding} and un{approved}.
-        [Halden] secures port as {Maersk} fails to bid.
+        The [air force] has never met a [UFO].
+        The [university] cannot {sue}.
+        The [university] is not allowed to sue.
+        The [university] is not {liable}.
+        - [UVA] cannot sue
+        [Lubitz] was not considered a risk.
+        Troops will not be sent to [Israel].
+        Police saw no {video} from [Skyway] Flight 12.
+        She denied any knowledge of a film from inside [Skyway].
+        It landed without {wheels} at an airfield in [Fort Pierce].
+        The {permit} was not issued.
+        The {permit} for the [Norrvik] quay was refused.
+        Halden said {layoffs} are not planned.
+        The {strike} did not happen.
+        The {deal} has not closed.
+        The [board] has not closed the deal.
+        Both {fever} and {rash} were not seen.
+        She has a [cough] and {fever} was not found.
+        No history of {COPD}.
+        He does not have {COPD}.
+        No asthma, {COPD} or {HIV}.
+        A {DVT} was not seen.
+        [Halden] secures port as [Maersk] fails to bid.
         [Halden]'s purchase of [Norrvik] will not affect {jobs}.
         No {murmurs}, {rubs}, {gallops}.
         Denies {cough} and {fever} but reports [nausea].
@@ -127,43 +149,46 @@ PHRASES = {
         The [scan] was negative for {embolism}.
         """,
     "de": """
-        {Halden} hat {Norrvik} nicht übernommen.
-        {Halden} übernimmt den Hafen nicht.
-        {Halden} hat kein {Angebot} abgegeben.
-        {Halden}, das in [Oslo] sitzt, hat nie geboten.
+        [Halden] hat [Norrvik] nicht übernommen.
+        [Halden] übernimmt den Hafen nicht.
+        [Halden] hat kein {Angebot} abgegeben.
+        [Halden], das in [Oslo] sitzt, hat nie geboten.
         [Halden], das sich nicht äußerte, kauft [Norrvik].
         [Halden], nicht {Maersk}, hat gewonnen.
         Nicht {Maersk}, sondern [Halden] kauft.
         Nicht nur [Halden] hat geboten.
-        [Halden] kauft Norrvik, aber der {Preis} ist nicht bekannt.
+        [Halden] kauft Norrvik, aber der [Preis] ist nicht bekannt.
         [Halden] kauft [Norrvik] und plant keine {Entlassungen}.
         Der Verkauf kann nicht ohne [Zustimmung] erfolgen.
         [Halden] kauft Norrvik ohne {Schulden}.
-        [Halden] sagte, dass {Maersk} nicht bietet.
+        [Halden] sagte, dass [Maersk] nicht bietet.
+        Die [Universität] kann nicht {klagen}.
+        Der {Preis} wurde nicht gezahlt.
         Weder {Halden} noch {Maersk} boten.
         """,
     "fr": """
-        {Halden} n’a pas racheté {Norrvik}.
-        {Halden} ne rachètera jamais le port.
-        {Halden} ne l'a plus.
-        {Halden} n'a fait aucune {offre}.
-        {Halden}, qui siège à [Oslo], n'a pas signé.
+        [Halden] n’a pas racheté [Norrvik].
+        [Halden] ne rachètera jamais le port.
+        [Halden] ne l'a plus.
+        [Halden] n'a fait aucune {offre}.
+        [Halden], qui siège à [Oslo], n'a pas signé.
         [Halden], qui n'a pas commenté, rachète [Norrvik].
         [Halden], et non {Maersk}, a gagné.
         [Halden] n'a racheté que [Norrvik].
         [Halden] n'est pas seulement un [armateur].
         La vente ne peut pas être conclue sans [accord].
         [Halden] rachète Norrvik sans {dette}.
-        [Halden] rachète Norrvik, mais le {prix} n'est pas connu.
+        [Halden] rachète Norrvik, mais le [prix] n'est pas connu.
         [Halden] est plus [grand].
+        Le {contrat} n'a pas été signé.
         Aucun {licenciement} n'est prévu.
-        Ni {Halden} ni {Maersk} n'ont signé.
+        Ni [Halden] ni [Maersk] n'ont signé.
         """,
     "es": """
-        {Halden} no compró {Norrvik}.
-        {Halden} ya no comprará el puerto.
-        {Halden}, con sede en [Oslo], nunca pujó.
-        {Halden} se negó a firmar.
+        [Halden] no compró [Norrvik].
+        [Halden] ya no comprará el puerto.
+        [Halden], con sede en [Oslo], nunca pujó.
+        [Halden] se negó a firmar.
         [Halden], que no comentó, comprará [Norrvik].
         [Halden], no {Maersk}, ganó.
         No fue {Maersk} sino [Halden].
@@ -172,6 +197,7 @@ PHRASES = {
         La venta no puede cerrarse sin [aprobación].
         [Halden] compró Norrvik sin {deuda}.
         [Halden] compró Norrvik, pero el {precio} no se reveló.
+        El {contrato} no fue aprobado.
         No habrá {despidos} ni {cierres}.
         """,
 }
@@ -208,6 +234,10 @@ NUMBERS = {
         [$5m] was not enough.
         A price of {$5m} was not agreed.
         It is not buying Norrvik (valued at [$4bn]).
+        Her state has not changed in nearly [3 months].
+        He denied hitting a [15-year]-old boy.
+        It will not last {3 months}.
+        They have not used or seen any video footage from Skyway Flight [9525].
         It is No. [5] in Europe.
         """,
     "de": "Es zahlt nicht {5 Mio. €}, sondern [4 Mio. €].\nEs kostet nicht mehr als [5 Euro].",
@@ -284,9 +314,9 @@ def test_a_pattern_may_hold_its_own_negation(summary, pattern, kept):
 @pytest.mark.parametrize(
     ("language", "summary", "reason"),
     [
-        ("en", "Halden did not acquire it.", "negated: 'did not acquire'"),
+        ("en", "Halden was not found.", "negated: 'was not found'"),
         ("en", "It was Maersk, not Halden.", "negated: 'not Halden'"),
-        ("fr", "Halden n'a pas signé.", "negated: 'n'a pas signé'"),
+        ("fr", "Maersk, et non Halden.", "negated: 'et non Halden'"),
     ],
 )
 def test_the_reason_quotes_the_negation(language, summary, reason):
@@ -294,6 +324,21 @@ def test_the_reason_quotes_the_negation(language, summary, reason):
     assert (verdict.reason, verdict.evidence) == (reason, "Halden")
 
 
+@pytest.mark.parametrize(
+    ("document", "kept"),
+    [
+        ("Halden acquires Norrvik. The price is not known.", False),
+        ("Halden will not acquire Norrvik.", True),
+        ("Halden acquires Oslo. It never acquired Norrvik.", True),
+        ("Halden walked away from Norrvik.", True),
+    ],
+)
+@pytest.mark.parametrize("name", ["Halden", "Norrvik"])
+def test_a_name_is_lost_where_the_summary_reverses_its_document(document, name, kept):
+    fact, source = RegexFact(label="p", pattern=name), Source(document, "en")
+    assert match_fact("Halden did not acquire Norrvik.", fact, "en", source).kept is kept
+
+
 def test_the_guard_can_be_turned_off():
     fact = RegexFact(label="p", pattern="Maersk", negation=False)
-    assert match_fact("Maersk did not bid.", fact).kept
+    assert match_fact("Halden, not Maersk, bid.", fact).kept
