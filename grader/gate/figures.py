@@ -1,12 +1,14 @@
 """Whether head writes numbers and dates that the document lacks more often than base does.
 
-One document can show that by itself: it is given a row for the purpose, which is sampled and tested
-as a fact's is. A small fall in many documents shows in their first samples together.
+One document can show that by itself: it is given rows for the purpose, which are sampled and tested
+as a fact's are. A small fall in many documents shows in their first samples together. Values are
+told apart, so one that base always writes does not hide another.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
+from statistics import fmean
 from typing import NamedTuple
 
 from grader.core.results import Criterion, Drawn, Sample, Sampling
@@ -24,7 +26,7 @@ _LEVEL = 0.005  # of the test across documents, shared among the suites
 
 class Invention(NamedTuple):
     document: str
-    value: str  # the one that head writes most often, and base never
+    value: str  # the one that head has most in excess of base
 
 
 class FiguresFinding(NamedTuple):
@@ -34,57 +36,85 @@ class FiguresFinding(NamedTuple):
 
 
 def figures_in_doubt(document: Drawn, sampling: Sampling) -> bool:
-    found = _assess(document, sampling)
-    return found is not None and found.open
+    return any(row.open for row in _assess(document, sampling))
 
 
 def find_fall(documents: Sequence[Drawn], sampling: Sampling) -> FiguresFinding:
-    found = {each: one for each in documents if (one := _assess(each, sampling))}
-    fallen = [each for each, one in found.items() if one.status in ("lost", "unstable")]
+    rows = [(document, row) for document in documents for row in _assess(document, sampling)]
+    fallen = [document for document, row in rows if row.status in ("lost", "unstable")]
     if not fallen:
-        current = [each for each in documents if not each.removed]
-        scores = [_scores(each, sampling, distinct=sampling.variations) for each in current]
-        if decline_p_value(scores) <= _LEVEL / max(1, sampling.suites):
-            fallen = [each for each in current if _fall(each, sampling) > 0]
-    unsettled = [each.id for each, one in found.items() if one.open and not fallen]
-    return FiguresFinding(bool(fallen), list(map(_invention, fallen)), unsettled)
+        current = [document for document in documents if not document.removed]
+        scores = {document: _scores(document, sampling) for document in current}
+        if decline_p_value(scores.values()) <= _LEVEL / max(1, sampling.suites):
+            fallen = [
+                document
+                for document, score in scores.items()
+                if score.varies and fmean(score.head) < fmean(score.base)
+            ]
+    unsettled = {document.id: None for document, row in rows if row.open and not fallen}
+    inventions = [*map(_invention, dict.fromkeys(fallen))]
+    return FiguresFinding(bool(fallen), inventions, [*unsettled])
 
 
-def _assess(document: Drawn, sampling: Sampling) -> Assessment | None:
-    if _fall(document, sampling) < _NOTABLE:
-        return None
-    base, head = (_graded(side or []) for side in (document.base_samples, document.head_samples))
-    row = replace(document, facts=[_ROW], base_samples=base, head_samples=head)
-    look = Look.at(row, sampling)
-    return assess(next(counts_of(row, look)), look)
-
-
-def _graded(samples: Sequence[Sample]) -> list[Sample]:
-    return [
-        each
-        if each.error
-        else each.model_copy(update={"verdicts": [Verdict(not each.unsupported_values, "")]})
-        for each in samples
+def _assess(document: Drawn, sampling: Sampling) -> list[Assessment]:
+    """Tests each value that head writes notably more often, and all together that base seldom
+    writes, as head may invent another each time.
+    """
+    sides = document.base_samples or [], document.head_samples
+    base, head = ([*map(_values, _first(side, sampling))] for side in sides)
+    if not (base and head):
+        return []
+    every = {value for side in sides for sample in side for value in _values(sample)}
+    rare = {value for value in every if _share(base, {value}) < _NOTABLE}
+    groups = [
+        group
+        for group in (rare, *({value} for value in every))
+        if round(_share(head, group) - _share(base, group), 9) >= _NOTABLE
     ]
+    if not groups:
+        return []
+    before, after = ([_graded(sample, groups) for sample in side] for side in sides)
+    rows = replace(document, facts=[_ROW] * len(groups), base_samples=before, head_samples=after)
+    look = Look.at(rows, sampling)
+    return [assess(counts, look) for counts in counts_of(rows, look)]
 
 
-def _scores(document: Drawn, sampling: Sampling, distinct: bool = False) -> Scores:
+def _values(sample: Sample) -> set[str]:
+    return {passage.value or passage.text for passage in sample.unsupported_values}
+
+
+def _first(samples: Sequence[Sample], sampling: Sampling) -> list[Sample]:
+    return [sample for sample in samples[: sampling.samples] if not sample.error]
+
+
+def _share(summaries: Sequence[Set[str]], group: Set[str]) -> float:
+    return fmean(bool(values & group) for values in summaries)
+
+
+def _graded(sample: Sample, groups: Sequence[Set[str]]) -> Sample:
+    verdicts = [Verdict(not group & _values(sample), "") for group in groups]
+    return sample if sample.error else sample.model_copy(update={"verdicts": verdicts})
+
+
+def _scores(document: Drawn, sampling: Sampling) -> Scores:
+    """Scores each first sample by how many values it has that the document lacks."""
+
     def side(samples: Sequence[Sample]) -> list[float]:
-        first = [each for each in samples[: sampling.samples] if not each.error]
-        counted = without_copies(first) if distinct else first
-        return [float(not each.unsupported_values) for each in counted]
+        first = _first(samples, sampling)
+        counted = without_copies(first) if sampling.variations else first
+        return [-len(_values(sample)) for sample in counted]
 
     return Scores(side(document.base_samples or []), side(document.head_samples))
 
 
-def _fall(document: Drawn, sampling: Sampling) -> float:
-    base, head = _scores(document, sampling)
-    return round(sum(base) / len(base) - sum(head) / len(head), 9) if base and head else 0.0
-
-
 def _invention(document: Drawn) -> Invention:
     base, head = (
-        Counter(value.text for each in side or [] for value in each.unsupported_values)
+        Counter(value for sample in side or [] for value in _values(sample))
         for side in (document.base_samples, document.head_samples)
     )
-    return Invention(document.id, max(head, key=lambda text: (text not in base, head[text])))
+    passages = (
+        passage for sample in document.head_samples for passage in sample.unsupported_values
+    )
+    head.subtract(base)
+    worst = max(passages, key=lambda passage: head[passage.value or passage.text])
+    return Invention(document.id, worst.text)

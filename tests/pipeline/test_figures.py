@@ -89,6 +89,53 @@ def test_a_figure_that_base_invents_too_is_no_fall(repo, summariser):
     assert evaluate(repo, command=("run",)).returncode == 1
 
 
+def edit_adds(repo, summariser, base, head, more=None):
+    """Makes an edit after which summaries end in `head()`, where they ended in `base`."""
+    summariser.respond = lambda r: obedient(r) + (head() if "polite" in r.text else base)
+    repo.commit(files(CONFIG + NAMED) | (more or {}))
+    repo.write({"prompt.md": HARMLESS})
+
+
+@pytest.mark.parametrize("head", [f"{FINE} It hires 4,250.", " It hires 4,250."])
+def test_a_figure_that_base_invents_hides_no_other(repo, summariser, head):
+    edit_adds(repo, summariser, FINE, lambda: head)
+    done = evaluate(repo)
+    assert done.returncode == 1
+    assert "such as “4,250” in harbour." in " ".join(done.stdout.split())
+
+
+def test_nor_does_it_hide_one_that_differs_each_time(repo, summariser):
+    hires = itertools.count(4251)
+    edit_adds(repo, summariser, FINE, lambda: f"{FINE} It hires {next(hires)}.")
+    assert evaluate(repo).returncode == 1
+
+
+def test_a_figure_of_base_is_the_same_in_other_words(repo, summariser):
+    edit_adds(repo, summariser, FINE, lambda: " A $731m fine follows.")
+    assert evaluate(repo).returncode == 0
+
+
+def test_merged_shards_tell_values_apart(repo, summariser, tmp_path):
+    firm = {"fixtures/firm.json": fixture(BUYER, text="Halden is a firm.")}
+    edit_adds(repo, summariser, FINE, lambda: " A $731m fine follows. It hires 4,250.", firm)
+    shards = [tmp_path / f"{number}.json" for number in (1, 2)]
+    for number, path in enumerate(shards, 1):
+        invoke(repo, "compare", "--base", "main", "--shard", f"{number}/2", "--json", path)
+    done = evaluate(repo, *shards, command=("merge",))
+    assert done.returncode == 1
+    assert "“4,250” in harbour" in " ".join(done.stdout.split())
+
+
+def test_a_figure_that_follows_from_the_document_is_no_fall(repo, summariser):
+    text = "Call of 3 March 2027. Halden has 66 vans and 44 lorries, and rings next Tuesday."
+    head = " It has 110 vehicles, for 1) towns and 2) ports. It rings on 9 March."
+    more = {"fixtures/harbour.json": fixture(BUYER, text=text)}
+    edit_adds(repo, summariser, "", lambda: head, more)
+    done = evaluate(repo)
+    assert done.returncode == 0
+    assert figures(done)["head"] == 1
+
+
 def test_init_names_it(repo):
     invoke(repo, "init")
     assert NAMED in (repo.root / "mustkeep.yml").read_text()

@@ -83,10 +83,12 @@ def _figures_fell(note: decision.FiguresFell) -> str:
     metric = note.metric
     values = _some(f"“{value}” in {document}" for document, value in note.inventions)
     is_named = metric.target is not None and metric.target.gates
+    means = f": the metric figures is {metric.head or 0:.2f} (base: {metric.base or 0:.2f})"
     return (
-        f"Head writes numbers or dates that the document lacks, such as {values}: the metric "
-        f"figures is {metric.head or 0:.2f} (base: {metric.base or 0:.2f})."
-    ) + ("" if is_named else " Name figures under `metrics` to make this block.")
+        f"Head writes numbers or dates that the document lacks, such as {values}"
+        + ("." if metric.head == metric.base else f"{means}.")
+        + ("" if is_named else " Name figures under `metrics` to make this block.")
+    )
 
 
 def _figure(value: float, target: Target) -> str:
