@@ -39,6 +39,7 @@ benchmarks: .venv/dev
 	$(BIN)/python -m benchmarks.local_chain
 	$(BIN)/python -m benchmarks.demo
 ifdef DATA
+	$(BIN)/python -m benchmarks.hosted $(DATA)
 	$(BIN)/python -m benchmarks.matchers $(DATA)
 	$(BIN)/python -m benchmarks.judges $(DATA)
 	$(BIN)/python -m benchmarks.idle_edits $(DATA)
