@@ -8,9 +8,9 @@ import click
 from grader.core.english import counted, listed
 from grader.core.errors import InputError
 from grader.core.escaping import for_log, one_line
+from grader.core.saving import write_files
 from grader.inputs.revisions.pair import open_revisions
 from grader.tools.authoring.promptfoo.conversion import Conversion, convert, omissions
-from grader.tools.authoring.saving import create_file
 
 
 @click.command("import")
@@ -23,8 +23,7 @@ def command(config: str) -> None:
     """
     revisions = open_revisions(Path.cwd())
     result = convert(config, revisions)
-    for path, text in result.files.items():
-        create_file(revisions.root / path, text)
+    write_files({revisions.root / path: text for path, text in result.files.items()})
     if result.files:
         click.echo(_what_was_written(result))
     click.echo("Not carried over:" if result.omitted else "Everything was carried over.")

@@ -8,9 +8,9 @@ import click
 
 from grader.cli.flags import settings_from
 from grader.core.escaping import for_log
+from grader.core.saving import write_files
 from grader.inputs.revisions.pair import open_revisions
 from grader.tools.authoring.init.scaffold import plan_scaffold
-from grader.tools.authoring.saving import create_file
 
 
 @click.command("init")
@@ -26,8 +26,8 @@ def command(**flags: Any) -> None:
     scaffold = plan_scaffold(settings_from(flags), revisions)
     for remark in scaffold.remarks:
         click.echo(for_log(remark))
-    for path, text in scaffold.files.items():
-        create_file(revisions.root / path, text)
+    write_files({revisions.root / path: text for path, text in scaffold.files.items()})
+    for path in scaffold.files:
         click.echo(for_log(f"Wrote {os.path.relpath(revisions.root / path)}"))
     for path in scaffold.kept:
         click.echo(for_log(f"Kept {os.path.relpath(revisions.root / path)} as it is"))

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from grader.core.errors import InputError
 from grader.core.escaping import for_log
+from grader.core.saving import write_files
 from grader.core.settings import Settings
 from grader.core.verdicts import USUAL_GROUNDEDNESS
 from grader.grade.judges import Judge, open_judge
@@ -63,8 +63,4 @@ def show(lines: Iterable[str], values: Mapping[str, object], json_path: str | No
     as_json = json.dumps(values, indent=2)
     click.echo(as_json if json_path == "-" else for_log("\n".join(lines)))
     if json_path and json_path != "-":
-        try:
-            Path(json_path).parent.mkdir(parents=True, exist_ok=True)
-            Path(json_path).write_text(f"{as_json}\n", encoding="utf-8")
-        except OSError as error:
-            raise InputError.at(json_path, f"cannot be written: {error.strerror}") from None
+        write_files({Path(json_path): f"{as_json}\n"}, replace=True)

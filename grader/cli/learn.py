@@ -13,6 +13,7 @@ from grader.core import limits
 from grader.core.english import counted
 from grader.core.errors import InputError, MustkeepError, Problem
 from grader.core.escaping import for_log
+from grader.core.paths import near_path
 from grader.core.progress import Progress
 from grader.core.settings import FLAGS
 from grader.inputs.revisions.pair import open_revisions
@@ -26,7 +27,6 @@ from grader.tools.authoring.learn.rehearsal import Rehearsal
 from grader.tools.authoring.learn.study import cost_of, rehearse, study
 from grader.tools.authoring.learn.suites import Classroom, open_classroom
 from grader.tools.authoring.learn.writing import write_fixtures
-from grader.tools.authoring.located import near_path
 
 _OF_THE_GATE = ("gate", "accept", "on_missing_key", "base_target_url", "watch", "shard")
 _FLAGS = [name for name in FLAGS if name not in _OF_THE_GATE and not name.startswith("explain")]

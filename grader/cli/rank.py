@@ -9,8 +9,9 @@ import click
 from grader.cli.flags import settings_flags, settings_from
 from grader.core.errors import MustkeepError
 from grader.core.progress import Progress
+from grader.core.saving import write_files
 from grader.inputs.revisions.pair import open_revisions
-from grader.report.views.files import require_writable, write_file
+from grader.report.views.files import require_writable
 from grader.report.views.ranking import render_ranking, render_ranking_page
 from grader.sample.session import Session
 from grader.tools.rank.candidates import contenders, todays_suites
@@ -47,8 +48,8 @@ def command(models: tuple[str, ...], prompts: tuple[str, ...], **flags: Any) -> 
     with Session(settings, revisions.git, Progress()) as session:
         ranking = dry_run(others, session) if settings.dry_run else rank(today, others, session)
     if flags["json"]:
-        write_file(flags["json"], ranking.model_dump_json(by_alias=True, indent=2).encode())
+        write_files({flags["json"]: ranking.model_dump_json(by_alias=True, indent=2)}, replace=True)
     if flags["html"]:
-        write_file(flags["html"], render_ranking_page(ranking).encode())
+        write_files({flags["html"]: render_ranking_page(ranking)}, replace=True)
     click.echo(render_ranking(ranking))
     sys.exit(ranking.exit_code)

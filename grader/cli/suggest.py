@@ -11,12 +11,12 @@ from grader.cli.flags import settings_flags, settings_from
 from grader.cli.judging import judge_from
 from grader.core.errors import CallError, InputError, Problem
 from grader.core.escaping import for_log
+from grader.core.paths import near_path
+from grader.core.saving import write_files
 from grader.core.settings import Settings
 from grader.models.budget import RunBudget
 from grader.models.clients import Clients
 from grader.models.meter import Meter
-from grader.tools.authoring.located import near_path
-from grader.tools.authoring.saving import create_file
 from grader.tools.authoring.suggest.claims import Proposer
 from grader.tools.authoring.suggest.drafting import draft_file
 from grader.tools.authoring.suggest.places import destinations
@@ -66,7 +66,7 @@ def _suggest(
         click.echo(for_log(f"Asking {proposer.model} about {', '.join(names)}"), err=True)
     text, drafts = draft_file(file, names, language, proposer)
     if file:
-        create_file(file, text)
+        write_files({file: text})
         count = sum(len(draft.must_keep) for draft in drafts)
         click.echo(
             for_log(f"Wrote {near_path(file)} with {count} fact{'s' * (count > 1)} to keep.")

@@ -5,6 +5,7 @@ import itertools
 import posixpath
 import re
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 _MOST_ALTERNATIVES = 256
 # Each language has a table of that name in prompts/code/languages/.
@@ -34,6 +35,11 @@ def join(folder: str, path: str) -> str:
     """Resolves a path that a user wrote relative to a folder. The root is the empty string."""
     joined = posixpath.normpath(posixpath.join(folder, path.replace("\\", "/")))
     return "" if joined == "." else joined
+
+
+def near_path(path: Path) -> str:
+    """Writes a path from the current folder if it lies below it, and else in full."""
+    return (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix()
 
 
 def split_selector(reference: str) -> tuple[str, str | None]:

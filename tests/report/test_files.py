@@ -23,7 +23,7 @@ def test_every_view_is_written_into_new_folders(tmp_path):
 def test_a_bad_path_is_named_and_loses_no_other_file(tmp_path):
     with pytest.raises(InputError) as raised:
         write_reports(typical(), json=tmp_path, markdown=tmp_path / "report.md")
-    assert str(raised.value) == f"{tmp_path}: cannot write the report: Is a directory"
+    assert str(raised.value) == f"{tmp_path}: cannot be written: Is a directory"
     assert (tmp_path / "report.md").exists()
 
 

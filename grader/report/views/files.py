@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from grader.core.errors import InputError, Problem
+from grader.core.saving import write_files
 from grader.report.model import Report
 from grader.report.views.markdown import render_markdown
 
@@ -26,29 +27,21 @@ def write_reports(report: Report, **files: Path | None) -> None:
         if path is None:
             continue
         try:
-            write_file(path, _render(report, view))
+            write_files({path: _render(report, view)}, replace=True)
         except InputError as error:
             problems += error.problems
     if problems:
         raise InputError(problems)
 
 
-def write_file(path: Path, content: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
-    except OSError as error:
-        raise InputError.at(str(path), f"cannot write the report: {error.strerror}") from None
-
-
-def _render(report: Report, view: str) -> bytes:
+def _render(report: Report, view: str) -> str | bytes:
     """Imports Jinja and the XML library only for the view that needs them."""
     if view == "html":
         from grader.report.views.html import render_html
 
-        return render_html(report).encode()
+        return render_html(report)
     if view == "junit":
         from grader.report.views.junit import render_junit
 
-        return render_junit(report).encode()
-    return render_markdown(report).encode() if view == "markdown" else report.to_json()
+        return render_junit(report)
+    return render_markdown(report) if view == "markdown" else report.to_json()

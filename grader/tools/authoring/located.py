@@ -11,6 +11,7 @@ from pathlib import Path
 from grader.core import paths
 from grader.core.errors import InputError, Problem
 from grader.core.facts import Fixture
+from grader.core.paths import near_path
 from grader.core.references import places
 from grader.inputs.files.config import find_config
 from grader.inputs.files.config_records import Config, SuiteOptions
@@ -98,8 +99,3 @@ class Located:
             yield
         except InputError as error:
             raise InputError(map(self.shown, error.problems)) from None
-
-
-def near_path(path: Path) -> str:
-    """Writes a path from the current folder if it lies below it, and else in full."""
-    return (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix()

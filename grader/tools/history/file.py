@@ -21,8 +21,9 @@ class HistoryFile:
             return
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            # One unbuffered append, so that racing runs cannot mix or overwrite their lines.
-            with self.path.open("ab", buffering=0) as file:
+            # One append, so that racing runs cannot mix or overwrite their lines. Unbuffered, it
+            # would stop short on a full disk with no error.
+            with self.path.open("ab") as file:
                 file.write(lines)
         except OSError as error:
             raise InputError.at(str(self.path), f"cannot be written: {error.strerror}") from None

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from grader.core.hashing import digest
+from grader.core.saving import write_files
 from grader.inputs.files.documents import has_markup
 from grader.inputs.files.file_vars import as_written_in
 from grader.inputs.revisions.git import Git, GitError
@@ -13,7 +14,6 @@ from grader.tools.authoring.learn.candidates import Contender
 from grader.tools.authoring.learn.documents import Specimen
 from grader.tools.authoring.learn.lessons import Lesson
 from grader.tools.authoring.learn.suites import Classroom
-from grader.tools.authoring.saving import create_file
 from grader.tools.authoring.suggest.places import rival, source_from
 from grader.tools.authoring.suggest.writing import fact_line, fixture_lines
 
@@ -30,7 +30,7 @@ def write_fixtures(lessons: Sequence[Lesson], room: Classroom) -> Iterator[tuple
         if lesson.draft.must_keep:
             file = _free_file(lesson.document, room.folder, taken)
             taken.add(file.stem.casefold())
-            create_file(file, "\n".join(_lines(lesson, file, room)) + "\n")
+            write_files({file: "\n".join(_lines(lesson, file, room)) + "\n"})
             yield lesson, file
 
 

@@ -5,13 +5,13 @@ from functools import partial
 from pathlib import Path
 
 from grader.core.errors import InputError, MustkeepError
+from grader.core.paths import near_path
 from grader.inputs.files import values
 from grader.inputs.files.documents import document_text, has_markup
 from grader.inputs.files.nodes import Builder
 from grader.inputs.files.structured import JSON_SUFFIXES
 from grader.inputs.files.tables import TABLE_SUFFIXES
 from grader.inputs.files.text import read_user_file
-from grader.tools.authoring.located import near_path
 from grader.tools.authoring.suggest.choice import Draft, draft_fixture
 from grader.tools.authoring.suggest.claims import Proposer
 from grader.tools.authoring.suggest.cues import detect_language
