@@ -146,6 +146,42 @@ def test_tests_come_from_every_kind_of_file_with_the_default_test(repo):
     assert all(each["mustNotContain"][0]["label"] == "sorry" for each in fixtures(repo))
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("t.csv", ""),
+        ("t.csv", "article\n"),
+        ("t.jsonl", "\n"),
+        ("t.yaml", "# none"),
+        ("t.json", "[]"),
+    ],
+)
+def test_a_file_with_no_test_is_named(repo, name, content):
+    done = imported(repo, {name: content}, tests=f"file://{name}")
+    assert f"Not carried over:\n  {name}: " in done.stdout
+
+
+def test_a_file_with_no_prompt_is_named(repo):
+    done = imported(repo, {"p.txt": ""}, prompts=[PROMPT, "file://p.txt"])
+    assert "p.txt: holds no prompt" in done.stdout
+
+
+def test_a_quoted_value_keeps_its_commas(repo):
+    value = r'"1,800 million", Halden ,"a ""b"", \"c\"", 5" pipe'
+    imported(repo, defaultTest={"assert": [{"type": "icontains-all", "value": value}]})
+    labels = [fact["label"] for fact in fixtures(repo)[0]["mustKeep"]]
+    assert labels[:4] == ["1,800 million", "Halden", 'a "b", "c"', '5" pipe']
+
+
+def test_text_that_looks_like_an_include_stays_text(repo):
+    literal = "${file:secret.txt}"
+    variables = {"article": f"Halden wrote {literal}", "tone": literal, "deep": {"key": literal}}
+    prompts = [f"{literal} {{{{tone}}}} {{{{deep.key}}}} {{{{article}}}}", "file://p.txt"]
+    files = {"secret.txt": "hush", "p.txt": prompts[0]}
+    imported(repo, files, prompts=prompts, tests=[{"vars": variables, "assert": KEEPS}])
+    assert sent(repo) == [[("user", f"{literal} {literal} {literal} Halden wrote {literal}")]] * 2
+
+
 def test_variables_stay_in_their_files_and_lists_multiply(repo):
     files = {"docs/a.txt": "Halden one.", "docs/b.txt": "Halden two.", "style.md": "Be brief.\n"}
     variables = {"article": "file://docs/*.txt", "style": "file://style.md", "tone": ["x", "y"]}

@@ -64,7 +64,7 @@ def linked(
             report(f"'vars' takes the text of {quoted(problem.path)}: {problem.message}")
         return text
 
-    return {name: _changed(value, link) for name, value in variables.items()}
+    return {name: changed_values(value, link) for name, value in variables.items()}
 
 
 def filled(variables: Mapping[str, object], tree: Tree | None = None) -> dict[str, object]:
@@ -73,7 +73,7 @@ def filled(variables: Mapping[str, object], tree: Tree | None = None) -> dict[st
     def fill(value: object) -> object:
         return value.read(tree) if isinstance(value, FileText) else value
 
-    return {name: _changed(value, fill) for name, value in variables.items()}
+    return {name: changed_values(value, fill) for name, value in variables.items()}
 
 
 def as_written_in(folder: str, variables: Mapping[str, object]) -> dict[str, object]:
@@ -86,7 +86,7 @@ def as_written_in(folder: str, variables: Mapping[str, object]) -> dict[str, obj
     def write(value: object) -> object:
         return re.sub(_REFERENCE, moved, str(value)) if isinstance(value, FileText) else value
 
-    return {name: _changed(value, write) for name, value in variables.items()}
+    return {name: changed_values(value, write) for name, value in variables.items()}
 
 
 def files_in(value: object) -> Iterator[str]:
@@ -97,10 +97,15 @@ def files_in(value: object) -> Iterator[str]:
             yield from files_in(item)
 
 
-def _changed(value: object, change: Callable[[object], object]) -> object:
+def changed_values(value: object, change: Callable[[object], object]) -> object:
+    """Applies the change to each value that is not itself a list or a mapping."""
     if isinstance(value, dict):
-        return {key: _changed(item, change) for key, item in value.items()}
-    return [_changed(item, change) for item in value] if isinstance(value, list) else change(value)
+        return {key: changed_values(item, change) for key, item in value.items()}
+    return (
+        [changed_values(item, change) for item in value]
+        if isinstance(value, list)
+        else change(value)
+    )
 
 
 def _path(reference: re.Match[str], folder: str) -> str:

@@ -27,6 +27,7 @@ Entry = dict[str, object]  # a fact as a fixture file writes it
 
 _CARRIED = r"(not-)?(?:(i)?contains(-all|-any)?|(regex)|(llm-rubric))"
 _CELL = r"(?s)([a-z][a-z\d-]*)(?:\([\d.]+\))?:(.*)|((?:not-)?(?:is|contains)-[a-z-]+)"
+_LISTED = r'"((?:\\.|""|[^"\\])+)"\s*(?=,|$)|([^,\s][^,]*)'  # in quotes, it may hold a comma
 _OLD_NAMES = {"grade": "llm-rubric", "fn": "javascript", "eval": "javascript", "file": "code"}
 _RUBRIC_OPENING = (
     r"(?i)(?:(?:the )?(?:summary|output|response|answer|it) )?(?:(?:should|must|does|do) ?)?"
@@ -122,7 +123,8 @@ def _texts(
         is_data = path.endswith(DATA_SUFFIXES)
         value = origin.data(path) if is_data else read_text(origin.tree, path).strip()
     if several and isinstance(value, str):
-        value = [part.strip() for part in substituted(value, variables).split(",") if part.strip()]
+        found = re.findall(_LISTED, substituted(value, variables))
+        value = [re.sub(r'\\([\\"])|"(")', r"\1\2", inner) or bare.strip() for inner, bare in found]
     items = as_list(value) if several else [value]
     if not items or not all(isinstance(each, str | int | float) and each != "" for each in items):
         raise NotCarriedError("an assertion's 'value' is missing, or is not text")

@@ -74,7 +74,9 @@ def _written(written: object, noun: str, origin: Origin) -> list[tuple[str, str,
                 found.append((place, origin.path, as_mapping(item, "a test")))
                 continue
             for path in origin.files(item):
-                found += ((at, path, test) for at, test in _in_file(path, origin))
+                if not (tests := [(at, path, test) for at, test in _in_file(path, origin)]):
+                    origin.omit(path, "holds no test")
+                found += tests
     return found
 
 

@@ -1,5 +1,6 @@
 """promptfoo's prompts, left in their places wherever mustkeep reads them alike."""
 
+import json
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
@@ -40,6 +41,8 @@ class ImportedPrompt:
     def copy(self) -> str:
         """Writes the prompt as a file that leaves no doubt about its syntax and roles."""
         content = {"template_format": "jinja2", "messages": self.messages}
+        # To promptfoo, this is text and reads no file.
+        content = json.loads(json.dumps(content, default=str).replace("${file:", "{{ '$' }}{file:"))
         return yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=100)
 
     def load_copy(self, origin: Origin) -> Prompt:
@@ -89,7 +92,8 @@ def _prompts(item: object, reference: str, place: str, origin: Origin) -> Iterat
         yield ImportedPrompt(place, label or place, reference, _messages(item), parameters)
     else:
         for path in origin.files(item):
-            texts = _texts(path, origin)
+            if not (texts := _texts(path, origin)):
+                origin.omit(path, "holds no prompt")
             name = label or posixpath.basename(path).partition(".")[0]
             for number, text in enumerate(texts, 1):
                 own, alone = (f"{name} {number}", None) if texts[1:] else (name, path)

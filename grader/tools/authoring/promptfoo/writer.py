@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from grader.core import paths
+from grader.inputs.files.documents import READERS
+from grader.inputs.files.file_vars import changed_values, named_files
 from grader.inputs.files.yaml_writer import yaml_block, yaml_value
 from grader.inputs.finding.offers import from_folder
 from grader.inputs.prompts.document_var import names_something_else, sounds_like_document
@@ -50,6 +52,7 @@ class Writer:
         self.has_claims = False
         self._origin, self._folder = origin, folder
         self._taken = {config, paths.join(folder, "mustkeep.yml")}
+        self._literals: dict[str, str] = {}  # the file of each
         # Those not yet tried, since thousands of tests may share a description.
         self._stems: dict[tuple[str, str], Iterator[str]] = {}
 
@@ -67,7 +70,7 @@ class Writer:
         if not (reference and prompt.reads_in_place(self._origin, values, hole)):
             reference = self._free(paths.join(self._folder, "prompts"), prompt.label, ".yml")
             self.files[reference] = prompt.copy()
-        return Placed(prompt, reference, hole, others, _variables(first, others, self._folder))
+        return Placed(prompt, reference, hole, others, self._variables(first, others, self._folder))
 
     def shelve(self, tests: Sequence[ImportedTest], readers: Sequence[Placed]) -> Shelf:
         shelf = Shelf(
@@ -75,12 +78,12 @@ class Writer:
         )
         hole = readers[0].hole
         others = list(dict.fromkeys(name for each in readers for name in each.others))
-        usual = _variables(_first(tests, hole), others, shelf.fixture_folder)
+        usual = self._variables(_first(tests, hole), others, shelf.fixture_folder)
         for test in tests:
             with self._origin.carrying(test.place):
                 facts = facts_of(test.assertions, test.variables, test.place, self._origin)
                 document, name = _document(test, hole), _name(test, hole)
-                variables = _variables(test, others, shelf.fixture_folder)
+                variables = self._variables(test, others, shelf.fixture_folder)
                 if facts:
                     lines = _fixture(test, hole, variables, facts, shelf.fixture_folder)
                     text = "\n".join(lines) + "\n"
@@ -96,6 +99,29 @@ class Writer:
                 if variables != usual:
                     raise NotCarriedError(f"a test that gives no fact keeps only its '{hole}'")
         return shelf
+
+    def _variables(
+        self, test: ImportedTest, names: Sequence[str], folder: str
+    ) -> dict[str, object]:
+        """Gives the values as a file in this folder writes them."""
+
+        def as_text(value: object) -> object:
+            """Text that looks like a file's name goes into a file, where it names nothing."""
+            if not (isinstance(value, str) and named_files(value, folder)):
+                return value
+            if value not in self._literals:
+                self._literals[value] = self._free(paths.join(self._folder, "vars"), "text", ".txt")
+                self.files[self._literals[value]] = f"{value}\n"
+            return f"file://{from_folder(self._literals[value], folder)}"
+
+        variables: dict[str, object] = {}
+        for name in names:
+            source = test.sources.get(name)
+            if source and not source.lower().endswith(tuple(READERS)):
+                variables[name] = f"file://{from_folder(source, folder)}"
+            else:  # promptfoo prints nothing for a variable that has no value
+                variables[name] = changed_values(test.variables.get(name, ""), as_text)
+        return variables
 
     def _free(self, folder: str, name: str, suffix: str) -> str:
         stems = self._stems.setdefault((folder, name), names_for(name))
@@ -137,16 +163,6 @@ def _document(test: ImportedTest, hole: str) -> str:
     if not document.strip():
         raise NotCarriedError(f"a test with no text in '{hole}' has no document")
     return document
-
-
-def _variables(test: ImportedTest, names: Sequence[str], folder: str) -> dict[str, object]:
-    """Gives the values as a file in this folder writes them."""
-    # promptfoo prints nothing for a variable that has no value.
-    variables = {name: test.variables.get(name, "") for name in names}
-    for name in variables.keys() & test.sources.keys():
-        if not test.sources[name].lower().endswith((".pdf", ".docx", ".xlsx")):
-            variables[name] = f"file://{from_folder(test.sources[name], folder)}"
-    return variables
 
 
 def _fixture(
