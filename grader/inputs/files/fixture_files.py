@@ -1,7 +1,6 @@
 """Which files of a fixtures folder are fixtures, and the values that they hold."""
 
 import posixpath
-import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -9,7 +8,7 @@ from grader.core import limits, paths
 from grader.core.errors import InputError
 from grader.inputs.files import CONFIG_NAMES
 from grader.inputs.files.file_vars import named_files
-from grader.inputs.files.fixture_tables import OtherTableError, fixture_rows
+from grader.inputs.files.fixture_tables import OtherTableError, fixture_rows, mentions_facts
 from grader.inputs.files.nodes import Builder, Node
 from grader.inputs.files.python_reader import read_python
 from grader.inputs.files.record import entry
@@ -21,7 +20,7 @@ from grader.inputs.revisions.tree import Tree
 
 _IN_A_FOLDER = (*JSON_SUFFIXES, *YAML_SUFFIXES, ".jsonl", *SHEET_SUFFIXES)
 _SUFFIXES = (*_IN_A_FOLDER, ".py")
-_KEY_OF_FACTS = r'(?i)"(?:must.?[kn][\w -]*|key.?facts)"\s*:'
+_JSON_KEY = r'"([\w -]+)"\s*:'
 _USUAL_CONSTANT = "EVAL_SET"
 _MOST_VALUES = 10 * limits.MAX_NODES  # of all the files together
 
@@ -112,9 +111,10 @@ def _is_log(tree: Tree, path: str, pattern: str) -> bool:
     if not path.lower().endswith(".jsonl") or pattern.lower().endswith(".jsonl"):
         return False
     try:
-        return not re.search(_KEY_OF_FACTS, read_text(tree, path))
-    except InputError:  # too large, or not text
+        data = tree.read(path, limits.MAX_EXPORT_BYTES)
+    except InputError:  # larger than any set of fixtures
         return True
+    return not mentions_facts(data[: limits.MAX_FILE_BYTES], _JSON_KEY)
 
 
 def _parse(tree: Tree, path: str, folder: str, selector: str | None, is_named: bool) -> FixtureFile:

@@ -96,6 +96,12 @@ class FixtureRecord(Record):
     vars: Variables | None = Field(None, description="The prompt's other variables.")
     description: Text | None = Field(None, description="A remark for readers of this file.")
 
+    @classmethod
+    def stands_for_facts(cls, key: str) -> bool:
+        """Says whether a key is one that lists facts, or a known mistake for one."""
+        hint = cls.hint(key)
+        return bool(hint and set(hint.meant) & set(CHECK_KEYS))
+
     def labelled_key_facts(self) -> tuple[ClaimFact, ...]:
         """Returns the key facts, and relabels any whose words are a must-keep fact's label."""
         taken = {fact.label for fact in self.must_keep}

@@ -1,6 +1,7 @@
 """The rows of a CSV, TSV or XLSX file as the values that a YAML file of fixtures would hold."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 
 from grader.core.errors import InputError
@@ -11,7 +12,7 @@ from grader.inputs.files.tables import Cell, TableRow, table_rows
 from grader.matching import parse_period
 
 _FACT_COLUMNS = {fold(key) for key in CHECK_KEYS}
-_FACT_HEADER = re.compile(rb"must[ _-]?(?:keep|not[ _-]?contain)|key[ _-]?facts", re.IGNORECASE)
+_MOST_KEYS = 5_000  # each is tried as a misspelling
 _VARIABLE = re.compile(r"vars\.(.+)", re.IGNORECASE)
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _YEAR = r"(?:\d\d){1,2}"
@@ -37,21 +38,33 @@ class OtherTableError(InputError):
 def fixture_rows(data: bytes, builder: Builder, *, is_named: bool) -> list[Node]:
     """Returns a value for each row. A table that was only found in a folder must have facts."""
     try:
-        rows = table_rows(data, builder.path, FixtureRecord.known_keys().values())
+        rows = fixture_table(data, builder.path)
     except InputError as error:
         is_workbook = builder.path.lower().endswith(".xlsx")  # whose bytes give no sign
-        if is_named or is_workbook or _FACT_HEADER.search(data[:10_000].replace(b"\0", b"")):
+        if is_named or is_workbook or mentions_facts(data[:10_000], r"\w[\w -]*"):
             raise
         raise OtherTableError(error.problems) from None
-    if not is_named and not any(map(_names_facts, {row.columns for row in rows})):
+    if not is_named and not _names_facts(column for row in rows for column in row.columns):
         raise OtherTableError([])
     return [_fixture(row, builder) for row in rows]
 
 
-def _names_facts(columns: tuple[str, ...]) -> bool:
-    header = Node(dict.fromkeys(columns, Node("", None)), None)
-    is_exact = any(fold(column) in _FACT_COLUMNS for column in columns)
-    return is_exact or FixtureRecord.misspells(header, *CHECK_KEYS)
+def fixture_table(data: bytes, path: str) -> list[TableRow]:
+    mistaken = filter(FixtureRecord.stands_for_facts, FixtureRecord.advice)
+    return table_rows(data, path, [*FixtureRecord.known_keys(), *mistaken])
+
+
+def mentions_facts(data: bytes, key_pattern: str) -> bool:
+    """Seeks a key of facts in a file that is not parsed, whatever its encoding."""
+    return _names_facts(re.findall(key_pattern, data.replace(b"\0", b"").decode("latin-1")))
+
+
+def _names_facts(keys: Iterable[str]) -> bool:
+    first = list(dict.fromkeys(keys))[:_MOST_KEYS]
+    return any(
+        re.match("must[kn]|keyfacts", fold(key)) or FixtureRecord.stands_for_facts(key)
+        for key in first
+    )
 
 
 def _fixture(row: TableRow, builder: Builder) -> Node:

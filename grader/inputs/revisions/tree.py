@@ -31,7 +31,7 @@ class Tree(ABC):
 
     commit: str | None = None  # None for files that are not a commit
 
-    def read(self, path: str) -> bytes:
+    def read(self, path: str, most: int | None = None) -> bytes:
         """Raises InputError if the file is missing, too large or out of bounds."""
         if re.search("[\ud800-\udfff]", path):
             raise InputError.at(ascii(path), "this name is not valid UTF-8; rename the file")
@@ -39,8 +39,8 @@ class Tree(ABC):
         size = self._size(real)
         if size is None:
             raise InputError.at(path, "no such file")
-        if size > limits.MAX_FILE_BYTES:
-            raise InputError.at(path, f"larger than the limit of {limits.MAX_FILE_BYTES >> 20} MB")
+        if size > (most := most or limits.MAX_FILE_BYTES):
+            raise InputError.at(path, f"larger than the limit of {most >> 20} MB")
         return self._content(real)
 
     def is_file(self, path: str) -> bool:

@@ -10,9 +10,9 @@ from grader.core.facts import ClaimFact, Fact, Fixture, MatchedFact, NumberFact,
 from grader.core.verdicts import Verdict
 from grader.inputs.files.documents import has_markup
 from grader.inputs.files.file_vars import filled
-from grader.inputs.files.fixture_record import FixtureRecord
+from grader.inputs.files.fixture_tables import fixture_table
 from grader.inputs.files.nodes import quoted
-from grader.inputs.files.tables import SHEET_SUFFIXES, table_rows
+from grader.inputs.files.tables import SHEET_SUFFIXES
 from grader.inputs.files.text import read_text
 from grader.inputs.revisions.tree import Tree
 from grader.matching import match_fact, unsupported_values
@@ -55,7 +55,7 @@ def _lines(tree: Tree, path: str) -> dict[int, str]:
     """Returns a file's lines by number. A table's whole row counts as one."""
     if not path.lower().endswith(SHEET_SUFFIXES):
         return dict(enumerate(read_text(tree, path).split("\n"), 1))
-    rows = table_rows(tree.read(path), path, FixtureRecord.known_keys().values())
+    rows = fixture_table(tree.read(path), path)
     return {row.line: " ".join(cell.text for cell in row.cells.values()) for row in rows}
 
 
