@@ -133,6 +133,7 @@ def _advice(suite: SuitePlan, share: SuitePlan, tree: Tree, session: Session) ->
     return [
         *filter(None, map(language_warning, languages)),
         *(judge.warnings if judge else ()),
+        *sorted({warning for case in suite.cases for warning in case.fixture.warnings}),
         *map(str, unsilenced(flaws, tree)),
     ]
 

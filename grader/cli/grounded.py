@@ -8,8 +8,9 @@ import click
 
 from grader.cli.flags import settings_flags, settings_from
 from grader.cli.judging import json_flag, judge_from, show, threshold_flag
+from grader.core.escaping import for_log
 from grader.core.verdicts import Groundedness
-from grader.inputs.files.documents import document_text
+from grader.inputs.files.documents import read_user_document
 from grader.inputs.files.text import read_user_file
 
 
@@ -36,7 +37,10 @@ def command(
     """
     if document == summary == "-":
         raise click.UsageError("only one of DOCUMENT and SUMMARY can be standard input")
-    texts = read_user_file(document, document_text), read_user_file(summary)
+    text, warnings = read_user_document(document)
+    for warning in warnings:
+        click.echo(for_log(f"Warning: {warning}"), err=True)
+    texts = text, read_user_file(summary)
     with judge_from(settings_from(flags)) as judge:
         grade = judge.grade_groundedness(*texts, language)
     grounded = grade.score > threshold

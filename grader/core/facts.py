@@ -125,6 +125,7 @@ class Fixture:
     answer: tuple[AnswerPart | None, ...] = ()
     more_sources: tuple[str, ...] = ()  # whose texts follow that of `source`
     extract: bool | None = None  # whether markup was dropped; None where the fixture does not say
+    warnings: tuple[str, ...] = ()  # of what its sources hold that is not in `text`
 
     @property
     def sources(self) -> tuple[str, ...]:

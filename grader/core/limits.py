@@ -20,3 +20,5 @@ MAX_PAGES = 2_000  # of one PDF
 MAX_DOCX_BYTES = 32 << 20  # unpacked
 MAX_XLSX_BYTES = 256 << 20  # unpacked
 MAX_CELLS = 5_000_000  # of one workbook, with the empty ones between its values
+MAX_TEXT_CHARS = 10_000_000  # that any file yields
+MAX_CHARS_PER_BYTE = 10  # or this many for each of its bytes, if that is more

@@ -153,6 +153,15 @@ def test_a_workbook_is_an_export(project):
     assert learnt(project, "log-4")["text"] == SALE
 
 
+def test_without_a_column_a_workbook_is_one_document(project):
+    rows = [["The price is", (1.8e9, '"$"#,##0')]]
+    project.write({"deal.xlsx": workbook(Deal=rows)})
+    done = invoke(project, "learn", "deal.xlsx")
+    assert "deal.xlsx: read as one document; --column takes one a row" in done.stdout
+    assert learnt(project, "deal")["source"] == "../deal.xlsx"
+    assert "$1,800,000,000" in sought(project, "deal")
+
+
 def test_a_logs_column_may_lie_inside_an_object(project):
     record = {"id": 1, "request": {"messages": [{"content": "Be brief."}, {"content": SALE}]}}
     project.write({"log.jsonl": json.dumps(record)})

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from grader.cli import lint, show, suggest
 from grader.core import limits
-from grader.inputs.files.documents import document_text
+from grader.inputs.files.documents import read_document
 from grader.inputs.files.fixtures import load_fixtures
 from grader.inputs.revisions.pair import open_revisions
 from tests.files.made import archive, docx, pdf, workbook
@@ -44,6 +44,10 @@ SRT = (
 POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n"
 
 
+def document_text(data, name, **options):
+    return read_document(data, name, **options).text
+
+
 def mail(body, subtype="plain", **options):
     message = EmailMessage()
     message["From"], message["Subject"] = "Zoë <z@example.com>", "Café"
@@ -53,12 +57,12 @@ def mail(body, subtype="plain", **options):
     return message.as_bytes()
 
 
-HEADING = "From: Zoë <z@example.com>\nSubject: Café\n\n"
+HEADING = "From: Zoë <z@example.com>\nDate: Mon, 01 Mar 2027 09:00:00 +0000\nSubject: Café\n\n"
 LAYOUT = "<table><tr><td><table><tr><td>One</td></tr></table></td><td>Two</td></tr></table>"
 CASES = [
     ("a.pdf", pdf("Sales rose 12%.", "It is a mile-", "stone."), "Sales rose 12%.\nIt is a milestone.\n"),
     ("a.DOCX", docx("R&amp;D", [["Unit", "Revenue"], ["North", "$4.2bn"]]), f"R&D\n\n{TABLE}"),
-    ("a.xlsx", workbook(A=[["Unit", None, "Up"], ["North", 3, (0.12, "0%")]]), "Unit |  | Up\nNorth | 3 | 12%\n"),
+    ("a.xlsx", workbook(A=[["Unit", None, "Up"], ["North", 3, (0.12, "0%")]]), "# A\n\nUnit |  | Up\nNorth | 3 | 12%\n"),
     ("a.html", PAGE.encode(), PAGE_TEXT),
     ("a.html", "<meta charset=iso-8859-1><p>“Café”".encode("cp1252"), "“Café”\n"),
     ("a.html", "<meta charset=utf-8><p>Müller’s €5".encode("cp1252"), "Müller’s €5\n"),
@@ -82,7 +86,7 @@ def test_only_what_a_reader_sees_is_extracted(name, data, text):
 
 
 REFUSALS = [
-    ("a.pdf", pdf(), "has no text; if it is a scan"),
+    ("a.pdf", pdf(), "has no text"),
     ("a.pdf", pdf("Secret", locked=True), "has a password"),
     ("a.pdf", pdf("Cut")[:60], "is damaged, or is not a PDF"),
     ("a.docx", b"\xd0\xcf\x11\xe0\xa1\xb1", "has a password"),
@@ -92,8 +96,8 @@ REFUSALS = [
     ("a.docx", docx(), "has no text"),
     ("a.html", b"<script>render()</script>", "has no text"),
     ("a.html", b"<div>" * 1200 + b"x", "is nested too deeply"),
-    ("a.eml", mail(""), "has no text; attachments are not read"),
-    ("a.vtt", b"Just words", "is damaged, or is not a file of VTT captions"),
+    ("a.docx", docx(parts={"word/media/a.png": "PNG"}), "has no text; not read: pictures"),
+    ("a.vtt", b"Just words", "has no cue"),
     *((f"a.{end}", POINTER, "is a Git LFS pointer") for end in ("pdf", "docx", "html", "eml", "srt")),
 ]  # fmt: skip
 

@@ -259,9 +259,12 @@ def test_a_file_that_cannot_be_a_suite_is_refused(tree_of, refusal, name, conten
 
 
 def test_a_document_is_read_by_the_reader_of_its_suffix(tree_of, monkeypatch):
-    monkeypatch.setitem(READERS, ".backwards", lambda data, path: data.decode()[::-1])
+    monkeypatch.setitem(READERS, ".backwards", ("text", lambda data, path: [data.decode()[::-1]]))
     files = {"f/a.BACKWARDS": "nedlaH", "f/b.other": "Halden pays."}
     files |= {
         f"f/{n}.yml": f"source: {path[2:]}\nmustKeep: [Halden]" for n, path in enumerate(files)
     }
-    assert [each.text for each in load_fixtures(tree_of(files), "f")] == ["Halden", "Halden pays."]
+    assert [each.text for each in load_fixtures(tree_of(files), "f")] == [
+        "Halden\n",
+        "Halden pays.",
+    ]

@@ -1,6 +1,7 @@
 import csv
 import dataclasses
 import io
+import json
 from datetime import date
 
 import pytest
@@ -9,6 +10,7 @@ from grader.inputs.files.fixtures import load_fixtures
 from grader.tools.authoring.lint import lint_fixtures, unsilenced
 from grader.tools.calibration.rows import read_rows
 from tests.files.made import workbook
+from tests.support.suites import files, invoke
 
 YAML = """
 - name: sale
@@ -65,6 +67,8 @@ DAYS = [
     [
         ("a.xlsx", (date(2027, 3, 14), "d-mmm"), "cell B2 holds '2027-03-14': the spreadsheet"),
         ("a.xlsx", (4200, '"$"#,##0'), "cell B2 holds '4200': the spreadsheet"),
+        ("a.xlsx", (15, '0"%"'), "cell B2 holds '15': the spreadsheet"),
+        ("a.xlsx", "=1+1", "cell B2 holds '=1+1': the spreadsheet"),
         ("a.xlsx", "#NAME?", "cell B2 holds '#NAME?'"),
         ("a.xlsx", None, "has nothing to check"),
         ("a.csv", "14-Mar", "cell B2 holds '14-Mar': the spreadsheet"),
@@ -112,6 +116,43 @@ def test_json_lines_in_the_folder_are_a_set_only_if_they_list_facts(tree_of, log
     row = '{"name": "b", "text": "Bo.", "mustKeep": ["Bo"]}\n'
     tree = tree_of({"f/a.yml": "text: Ana.\nmustKeep: [Ana]", "f/b.jsonl": row, "f/c.jsonl": log})
     assert [each.id for each in load_fixtures(tree, "f")] == ["a", "b"]
+
+
+def sets_with(key):
+    row, rows = {"text": "Bo.", key: ["Bo"]}, [["text", key], ["Bo.", "Bo"]]
+    return {
+        "a.json": row,
+        "a.yml": json.dumps(row),
+        "a.jsonl": json.dumps(row),
+        "wide.jsonl": json.dumps(row).encode("utf-16"),
+        "a.csv": delimited(*rows),
+        "a.tsv": delimited(*rows, delimiter="\t"),
+        "a.xlsx": workbook(A=rows),
+        "second-sheet.xlsx": workbook(A=[["text", "mustKeep"], ["Cy.", "Cy"]], B=rows),
+    }
+
+
+@pytest.mark.parametrize("name", sets_with(""))
+@pytest.mark.parametrize("key", ["facts", "must_include", "mutsKeep"])
+def test_facts_under_a_wrong_key_are_refused_in_every_format(repo, key, name):
+    repo.write({**files(), f"fixtures/{name}": sets_with(key)[name]})
+    done = invoke(repo, "show")
+    assert done.returncode == 2
+    assert f"fixtures/{name}:" in done.stderr
+    assert f"unknown key '{key}'; did you mean 'mustKeep'?" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "code"),
+    [
+        ("torn.csv", lambda: 'text,facts\n"', 2),
+        ("large.jsonl", lambda: '{"text": "Bo.", "mustKeep": ["Bo"]}\n' * 300_000, 2),
+        ("large-log.jsonl", lambda: '{"text": "Bo.", "seconds": [12.5, 9]}\n' * 300_000, 0),
+    ],
+)
+def test_a_set_that_cannot_be_read_is_refused_and_a_log_is_not(repo, name, data, code):
+    repo.write({**files(), f"fixtures/{name}": data()})
+    assert invoke(repo, "show").returncode == code
 
 
 def test_a_header_in_capitals_names_the_same_variable(tree_of):

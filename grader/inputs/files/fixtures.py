@@ -11,13 +11,13 @@ from grader.core.errors import InputError
 from grader.core.facts import Fact, Fixture, SuiteWide
 from grader.core.hashing import digest
 from grader.core.spelling import closest, fold, suggestion
-from grader.inputs.files.documents import document_text
+from grader.inputs.files.documents import Document, read_document
 from grader.inputs.files.fact_records import read_fact
 from grader.inputs.files.file_vars import linked
 from grader.inputs.files.fixture_files import FixtureFile, find_files, too_many_fixtures
 from grader.inputs.files.fixture_record import CHECK_KEYS, FixtureRecord
 from grader.inputs.files.nodes import Builder, Node, quoted
-from grader.inputs.files.record import KeyHint, RecordPlace, describe, entry, line_of, text_of
+from grader.inputs.files.record import RecordPlace, describe, entry, line_of, text_of
 from grader.inputs.files.tables import SHEET_SUFFIXES
 from grader.inputs.revisions.tree import Tree
 
@@ -73,7 +73,7 @@ class _Loader:
         self._tree = tree
         self._language = language
         self._suite = suite
-        self._documents: dict[tuple[str, bool], str] = {}
+        self._documents: dict[tuple[str, bool], Document] = {}
         self._id_places: dict[str, str] = {}
         self._suggestions_left = _MOST_SUGGESTIONS
 
@@ -90,7 +90,7 @@ class _Loader:
             return
         record.check_facts(node, place, bool(self._suite.must_keep or self._suite.must_not_contain))
         sources = [file.source_path(source) for source in record.source]
-        text = self._document(record, sources, node, place)
+        text, warnings = self._document(record, sources, node, place)
         report = functools.partial(place.report, line=line_of(node, "vars"))
         fixture = Fixture(
             id=self._claim_id(record, file, node),
@@ -99,6 +99,7 @@ class _Loader:
             source=sources[0] if sources else None,
             more_sources=tuple(sources[1:]),
             extract=record.extract,
+            warnings=warnings,
             language=record.language or self._language,
             vars=linked(record.vars or {}, self._tree, file.path, report),
             summary_language=record.summary_language,
@@ -111,37 +112,38 @@ class _Loader:
 
     def _document(
         self, record: FixtureRecord, sources: list[str], node: Node, place: RecordPlace
-    ) -> str:
+    ) -> Document:
         line = line_of(node, "source" if sources else "text")
         if entry(node, "source") and entry(node, "text"):
             place.report("has both 'source' and 'text'; keep one", line)
-            return ""
-        texts = []
+            return Document("")
+        documents = []
         for name, source in zip(record.source, sources, strict=True):
             try:
-                texts.append(self._source_text(source, place.file.path, bool(record.extract)))
+                documents.append(self._source(source, place.file.path, bool(record.extract)))
             except InputError as error:
                 place.report(f"source {quoted(name)}: {error.problems[0].message}", line)
-        if len(texts) < len(sources):
-            return ""
-        text = _joined(texts) if texts else record.text
+        if len(documents) < len(sources):
+            return Document("")
+        text = _joined([document.text for document in documents]) if documents else record.text
         if text is None:
             written = entry(node, "source") or entry(node, "text")
             if not written and not record.misspells(node, "source", "text"):
                 place.report("has no document; add 'source' (a file) or 'text'", node.line)
-            return ""
+            return Document("")
         # With only mustNotContain, an empty document is a fair test that nothing is made up.
         if not text.strip() and (record.must_keep or record.key_facts):
             place.report("the document is empty, so no summary can keep its facts", line)
-        return text if sources else text.replace("\r\n", "\n")
+        warnings = tuple(warning for document in documents for warning in document.warnings)
+        return Document(text if sources else text.replace("\r\n", "\n"), warnings)
 
-    def _source_text(self, source: str, fixture_path: str, extract: bool) -> str:
+    def _source(self, source: str, fixture_path: str, extract: bool) -> Document:
         if source == fixture_path:
             raise InputError.at(source, "is this fixture itself, not its document")
         if (key := (source, extract)) not in self._documents:
             if not self._tree.is_file(source):
                 raise InputError.at(source, self._missing(source, fixture_path))
-            self._documents[key] = document_text(self._tree.read(source), source, extract=extract)
+            self._documents[key] = read_document(self._tree.read(source), source, extract=extract)
         return self._documents[key]
 
     def _missing(self, source: str, fixture_path: str) -> str:
@@ -209,9 +211,5 @@ def _without_foreign_keys(node: Node) -> Node:
 
 
 def _may_hide_a_check(key: str) -> bool:
-    advice = FixtureRecord.advice.get(fold(key))
-    if isinstance(advice, KeyHint) and set(advice.meant) & set(CHECK_KEYS):
-        return True
-    return (
-        closest(key, (*CHECK_KEYS, "referenceSummary", "language", "summaryLanguage")) is not None
-    )
+    others = ("referenceSummary", "language", "summaryLanguage")
+    return FixtureRecord.stands_for_facts(key) or closest(key, others) is not None

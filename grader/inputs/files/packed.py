@@ -3,8 +3,13 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
+from grader.core import limits
 from grader.core.errors import InputError
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile
 
 _LFS_POINTER = b"version https://git-lfs."
 _OLE_MARK = b"\xd0\xcf\x11\xe0"  # Office wraps an encrypted file in its older format
@@ -15,7 +20,7 @@ def refuse_pointer(data: bytes, path: str) -> None:
         raise InputError.at(path, "is a Git LFS pointer; commit the file itself, outside LFS")
 
 
-def office_archive(data: bytes, path: str, most_bytes: int) -> io.BytesIO:
+def office_archive(data: bytes, path: str, most_bytes: int) -> "ZipFile":
     """Returns a DOCX or XLSX file, once its directory shows that it is fit to be unpacked."""
     import zipfile
 
@@ -23,11 +28,18 @@ def office_archive(data: bytes, path: str, most_bytes: int) -> io.BytesIO:
     if data.startswith(_OLE_MARK):
         cause = "has a password, or is in Office's older format; save a current copy without one"
         raise InputError.at(path, cause)
-    with read_as("an Office file", path), zipfile.ZipFile(io.BytesIO(data)) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-    if size > most_bytes:
+    with read_as("an Office file", path):
+        archive = zipfile.ZipFile(io.BytesIO(data))
+    if sum(member.file_size for member in archive.infolist()) > most_bytes:
         raise InputError.at(path, f"unpacks to more than the limit of {most_bytes >> 20} MB")
-    return io.BytesIO(data)
+    return archive
+
+
+def check_text_size(size: int, data: bytes, path: str) -> None:
+    """Refuses a file that has yielded too many characters, as a small one can by repeating them."""
+    most = max(limits.MAX_TEXT_CHARS, limits.MAX_CHARS_PER_BYTE * len(data))
+    if size > most:
+        raise InputError.at(path, f"holds more text than the limit of {most:,} characters")
 
 
 @contextmanager

@@ -1,25 +1,27 @@
 """The rows of a CSV, TSV, XLSX or JSON Lines table, under its header."""
 
 import csv
+import io
 import itertools
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import closing, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from grader.core import limits
 from grader.core.errors import InputError
-from grader.core.spelling import fold
+from grader.core.spelling import closest, fold
 from grader.inputs.files.nodes import quoted
-from grader.inputs.files.packed import office_archive, read_as
+from grader.inputs.files.packed import check_text_size, office_archive, read_as
 from grader.inputs.files.text import decode, read_user_bytes
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx")
 TABLE_SUFFIXES = (*SHEET_SUFFIXES, ".jsonl")
+NO_VALUE = "a formula with no saved value"
 _HEADER_WITHIN = 30  # rows that are not empty
 
 
@@ -54,8 +56,9 @@ def table_rows(data: bytes, path: str, expected: Collection[str] = ()) -> list[T
         return list(_json_rows(decode(data, path), path, known))
     if not path.lower().endswith(".xlsx"):
         return list(_under_header(_delimited(decode(data, path), path, known), path, known))
-    sheets = _worksheets(data, path)
-    matches = [_header(sheet, known)[0][0] for sheet in sheets]
+    sheets = list(worksheets(data, path, _as_typed).values())
+    headers = (sheet[_header(sheet, known)[2]][1].values() for sheet in sheets)
+    matches = [sum(bool(closest(cell.text, known)) for cell in header) for header in headers]
     # Sheets of notes are passed over, but a set may be spread over several.
     enough = min(2, max(matches, default=0))
     chosen = [sheet for sheet, count in zip(sheets, matches, strict=True) if count >= enough]
@@ -68,32 +71,20 @@ def read_user_table(path: str, expected: Collection[str] = ()) -> list[TableRow]
     return table_rows(read_user_bytes(path, limits.MAX_EXPORT_BYTES), path, expected)
 
 
-def workbook_text(data: bytes, path: str) -> str:
-    """Returns a workbook that is itself a document: a line a row, with bars between its cells."""
-
-    def line(cells: dict[int, Cell]) -> str:
-        texts = (cells[at].text if at in cells else "" for at in range(max(cells) + 1))
-        return " | ".join(" ".join(text.split()) for text in texts) + "\n"
-
-    sheets = _worksheets(data, path)
-    return "\n".join("".join(line(cells) for _, cells in sheet) for sheet in sheets)
-
-
-def _header(lines: Iterable[_Line], known: set[str]) -> tuple[tuple[int, int], int]:
-    """Returns how well the best of the first rows would serve as the header, and its index."""
+def _header(lines: Iterable[_Line], known: set[str]) -> tuple[int, int, int]:
+    """Returns the known names, width and index of the row that would serve best as the header."""
     first = [cells.values() for _, cells in itertools.islice(lines, _HEADER_WITHIN)]
-    matches = [sum(fold(cell.text[:100]) in known for cell in cells) for cells in first]
-    if any(matches):
-        index = max(range(len(first)), key=lambda index: (matches[index], len(first[index]) > 1))
-    else:
-        index = next((index for index, cells in enumerate(first) if len(cells) > 1), 0)
-    return ((matches[index], len(first[index])) if first else (0, 0)), index
+    rows = [
+        (sum(fold(cell.text[:100]) in known for cell in cells), len(cells), index)
+        for index, cells in enumerate(first)
+    ]
+    return max(rows, key=lambda row: (row[0], row[1] > 1), default=(0, 0, 0))
 
 
 def _under_header(lines: list[_Line], path: str, known: set[str]) -> Iterator[TableRow]:
     if not lines:
         return
-    start = _header(lines, known)[1]
+    start = _header(lines, known)[2]
     header_line, header = lines[start]
     names = {column: " ".join(cell.text.split()) for column, cell in header.items()}
     seen: set[str] = set()
@@ -120,7 +111,7 @@ def _delimited(text: str, path: str, known: set[str]) -> list[_Line]:
         first: list[_Line] = []
         with suppress(InputError):
             first.extend(itertools.islice(_split(text, separator, path), _HEADER_WITHIN))
-        (matches, width), index = _header(first, known)
+        matches, width, index = _header(first, known)
         return matches, -index if width > 1 and not matches else -_HEADER_WITHIN, width
 
     separators = "\t,;" if path.lower().endswith(".tsv") else ",;\t"
@@ -148,36 +139,68 @@ def _cell_name(column: int, row: int | str = "") -> str:
     return f"{before}{chr(ord('A') + column % 26)}{row}"
 
 
-def _worksheets(data: bytes, path: str) -> list[list[_Line]]:
+_AsText = Callable[[object, str], tuple[str, str]]
+
+
+def worksheets(data: bytes, path: str, as_text: _AsText) -> dict[str, list[_Line]]:
+    """Returns the visible sheets that are not empty, by name. `as_text` reads a value in its
+    number format. A formula with no saved value stands as it is written.
+    """
     import warnings
 
+    archive = office_archive(data, path, limits.MAX_XLSX_BYTES)
+    sheets: dict[str, list[_Line]] = {}
+    size = 0
+    # openpyxl warns of features that it could not write back.
+    with read_as("an Excel workbook", path), warnings.catch_warnings(action="ignore"):
+        # A program that does not calculate may save 0 for each formula, and ask Excel to do it.
+        settings = b"".join(archive.read(name) for name in archive.namelist() if "book" in name)
+        unsaved = (None, 0) if b'fullCalcOnLoad="1"' in settings else (None,)
+        # openpyxl gives either formulas or their values, which are read only as far as needed.
+        saved = _rows(data, path, data_only=True)
+        for place, row in _rows(data, path, data_only=False):
+            values = row
+            if any(cell.data_type == "f" for cell in row):
+                values = next(found for at, found in saved if at == place)
+            title, prefix, number = place
+            cells = {}
+            for at, (written, cell) in enumerate(zip(row, values, strict=True)):
+                text, kind = as_text(cell.value, cell.number_format or "General")
+                if written.data_type == "f" and cell.data_type == "n" and cell.value in unsaved:
+                    text, kind = str(getattr(written.value, "text", written.value)), NO_VALUE
+                if text:
+                    check_text_size(size := size + len(text), data, path)
+                    cells[at] = Cell(text, prefix + cell.coordinate, kind)
+            if cells:
+                sheets.setdefault(title, []).append((number, cells))
+    return sheets
+
+
+def _rows(data: bytes, path: str, *, data_only: bool) -> Iterator[tuple[Any, Any]]:
+    """Yields each visible sheet's rows, under its title, its cells' prefix and the row's number."""
     import openpyxl
 
-    archive = office_archive(data, path, limits.MAX_XLSX_BYTES)
-    sheets: list[list[_Line]] = []
+    book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=data_only)
+    visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     room = limits.MAX_CELLS
-    with (
-        read_as("an Excel workbook", path),
-        warnings.catch_warnings(action="ignore"),  # of features that it could not write back
-        closing(openpyxl.load_workbook(archive, read_only=True, data_only=True)) as book,
-    ):
-        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        for sheet in visible:
-            sheet.reset_dimensions()  # some programs state a wrong size
-            prefix = f"{sheet.title}!" if visible[1:] else ""
-            sheets.append([])
-            for number, row in enumerate(sheet.iter_rows(), 1):
-                if (room := room - 1 - len(row)) < 0:
-                    cause = f"has more than the limit of {limits.MAX_CELLS:,} cells"
-                    raise InputError.at(path, cause)
-                cells = {}
-                for at, cell in enumerate(row):
-                    text, kind = _as_typed(cell.value, cell.number_format or "General")
-                    if text:
-                        cells[at] = Cell(text, prefix + _cell_name(at, number), kind)
-                if cells:
-                    sheets[-1].append((number, cells))
-    return [sheet for sheet in sheets if sheet]
+    for sheet in visible:
+        sheet.reset_dimensions()  # some programs state a wrong size
+        for number, row in enumerate(sheet.iter_rows(), 1):
+            if (room := room - 1 - len(row)) < 0:
+                raise InputError.at(path, f"has more than the limit of {limits.MAX_CELLS:,} cells")
+            yield (sheet.title, f"{sheet.title}!" if visible[1:] else "", number), row
+
+
+def as_shown(value: object, style: str) -> tuple[str, str]:
+    """Returns a number as the workbook shows it. Dates stay in ISO form, which is unambiguous."""
+    from xlfmt import format_value
+
+    if type(value) in (int, float) and style.lower() not in ("general", "@"):
+        # openpyxl's Accounting format lacks its semicolons, and xlfmt shows a bare locale as "$".
+        style = re.sub(r"\[\$-.*?\]", "", style.replace("_)_(", "_);_(").replace(r"\)_(", r"\);_("))
+        with suppress(ArithmeticError):
+            return format_value(value, style).strip(), ""
+    return _as_typed(value, style)
 
 
 def _as_typed(value: object, style: str) -> tuple[str, str]:
@@ -190,7 +213,7 @@ def _as_typed(value: object, style: str) -> tuple[str, str]:
         return str(value).lower(), ""
     if isinstance(value, int | float):
         number = Decimal(f"{value:.15g}")
-        if "%" in style:
+        if "%" in re.sub(r'".*?"|[\\_*].', "", style):  # and not a sign that is only shown
             return f"{(number * 100).normalize():f}%", ""
         return f"{number:f}", "" if style in ("General", "@", "0") else "a formatted number"
     if isinstance(value, datetime) and value.time() == time():

@@ -3,7 +3,6 @@
 import codecs
 import re
 import sys
-from collections.abc import Callable
 
 from grader.core import limits
 from grader.core.errors import InputError
@@ -48,17 +47,17 @@ def read_text(tree: Tree, path: str) -> str:
     return decode(tree.read(path), path)
 
 
-def read_user_file(path: str, reader: Callable[[bytes, str], str] = decode) -> str:
+def read_user_file(path: str) -> str:
     """Reads a file named on the command line, anywhere on disk. "-" is standard input."""
-    return reader(read_user_bytes(path, limits.MAX_FILE_BYTES), _user_name(path))
+    return decode(read_user_bytes(path, limits.MAX_FILE_BYTES), user_name(path))
 
 
-def _user_name(path: str) -> str:
+def user_name(path: str) -> str:
     return "standard input" if path == "-" else path
 
 
 def read_user_bytes(path: str, most: int) -> bytes:
-    name = _user_name(path)
+    name = user_name(path)
     try:
         if path == "-":
             data = sys.stdin.buffer.read(most + 1)

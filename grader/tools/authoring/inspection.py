@@ -198,6 +198,7 @@ def _lint(result: Inspection, fixtures: Sequence[Fixture], tree: Tree) -> None:
     result.fixtures |= {(each.path, each.id): each for each in distinct}
     result.findings += unsilenced(lint_fixtures(distinct), tree)
     result.notes += markup_notes(distinct)
+    result.notes += sorted({warning for fixture in distinct for warning in fixture.warnings})
     result.notes += filter(
         None, map(language_warning, sorted({f.graded_language for f in distinct}))
     )

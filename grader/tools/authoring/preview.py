@@ -79,7 +79,9 @@ def shown_fixtures(head: Side, suite: declared.Declared) -> list[Fixture]:
 def _preview(name: str, head: Side, suite: declared.Declared, fixture: Fixture) -> Preview:
     variant, case = head.variant(suite.prompt or "", suite.options), Case(fixture, ())
     request = variant.request(case)
-    outline = Outline(id=name, prompt=variant.reference, warnings=variant.prompt.warnings)
+    outline = Outline(
+        id=name, prompt=variant.reference, warnings=[*variant.prompt.warnings, *fixture.warnings]
+    )
     covered = with_coverage(outline, None, variant, [case])
     return Preview(suite_of(SuiteRun(covered)), fixture.id, request)
 

@@ -3,17 +3,15 @@
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from grader.core import limits
 from grader.core.english import listed
 from grader.core.errors import InputError, MustkeepError, Problem
 from grader.core.facts import Fixture
-from grader.inputs.files.documents import document_text, has_markup
+from grader.inputs.files.documents import has_markup, read_user_document
 from grader.inputs.files.nodes import quoted
 from grader.inputs.files.tables import TABLE_SUFFIXES, read_user_table
-from grader.inputs.files.text import read_user_file
 from grader.tools.authoring.learn.suites import Classroom
 from grader.tools.authoring.learn.variety import identity, most_different
 from grader.tools.authoring.suggest.cues import detect_language
@@ -30,6 +28,7 @@ class Specimen:
     language: str = "en"
     summary_language: str | None = None  # where it differs
     fixture: Fixture | None = None  # one that has it already, with nothing to keep
+    warnings: tuple[str, ...] = ()
 
     @property
     def variables(self) -> Mapping[str, object]:
@@ -94,7 +93,7 @@ def _of_fixture(fixture: Fixture, room: Classroom) -> Specimen:
     file = room.root / source if source and is_read_alike else None
     languages = fixture.language, fixture.summary_language
     stem = f"{posixpath.basename(fixture.id)}-learnt"
-    return Specimen(fixture.id, stem, fixture.text, file, *languages, fixture)
+    return Specimen(fixture.id, stem, fixture.text, file, *languages, fixture, fixture.warnings)
 
 
 def _read_all(
@@ -138,12 +137,15 @@ def _files_in(folder: Path) -> Iterator[Path]:
 
 def _read(file: Path, column: str | None) -> list[Specimen]:
     name = file.as_posix()
-    if file.suffix.lower() in TABLE_SUFFIXES:
+    is_workbook = file.suffix.lower() == ".xlsx"
+    if file.suffix.lower() in TABLE_SUFFIXES and (column or not is_workbook):
         return _rows(file, column)
-    text = read_user_file(name, partial(document_text, extract=True))
+    text, warnings = read_user_document(name, extract=True)
+    if is_workbook:
+        warnings += (f"{name}: read as one document; --column takes one a row",)
     if not text.strip():
         raise InputError.at(name, "is empty")
-    return [Specimen(name, file.stem, text, file.absolute())]
+    return [Specimen(name, file.stem, text, file.absolute(), warnings=warnings)]
 
 
 def _rows(file: Path, column: str | None) -> list[Specimen]:

@@ -27,6 +27,8 @@ def about_documents(harvest: Harvest) -> Iterator[str]:
         return
     choice = f", chosen from {harvest.offered:,} to differ" if harvest.is_limited else ""
     yield f"Learning from {counted(len(harvest.documents), 'document')}{choice}."
+    for document in harvest.documents:
+        yield from (f"Warning: {one_line(warning)}" for warning in document.warnings)
     yield "They will be committed with the fixtures, so check that text from logs may be shared."
     private = [(each.name, private_details(each.text)) for each in harvest.documents]
     lines = [f"{name}: {listed(kinds)}" for name, kinds in private if kinds]

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from grader.core import limits
-from grader.inputs.files.documents import document_text
+from grader.inputs.files.documents import read_document
 from grader.inputs.files.tables import SHEET_SUFFIXES, json_lines, table_rows
 from grader.inputs.files.text import read_text
 from grader.tools.authoring.promptfoo.assertions import from_cell
@@ -166,4 +166,4 @@ def _choices(
             if path.lower().endswith((".yml", ".yaml")):
                 yield json.dumps(origin.data(path), ensure_ascii=False, separators=(",", ":")), None
             else:
-                yield document_text(origin.tree.read(path), path), path
+                yield read_document(origin.tree.read(path), path).text, path

@@ -1,17 +1,15 @@
 """From the documents that the user names to the text of one fixture file."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from grader.core.errors import InputError, MustkeepError
 from grader.core.paths import near_path
 from grader.inputs.files import values
-from grader.inputs.files.documents import document_text, has_markup
+from grader.inputs.files.documents import has_markup, read_user_document
 from grader.inputs.files.nodes import Builder
 from grader.inputs.files.structured import JSON_SUFFIXES
 from grader.inputs.files.tables import TABLE_SUFFIXES
-from grader.inputs.files.text import read_user_file
 from grader.tools.authoring.suggest.choice import Draft, draft_fixture
 from grader.tools.authoring.suggest.claims import Proposer
 from grader.tools.authoring.suggest.cues import detect_language
@@ -26,20 +24,21 @@ def draft_file(
     saved.
     """
     language = _checked_language(language) if language else None
-    texts = [read_user_file(each, partial(document_text, extract=True)) for each in documents]
+    contents = [read_user_document(document, extract=True) for document in documents]
     if file and (there := rival(file, documents)):
         raise InputError.at(
             near_path(there), "is there already, and is left as it is; see --output"
         )
     stems = [Path(document).stem for document in documents]
     drafts: list[tuple[Header, Draft]] = []
-    for document, stem, text in zip(documents, stems, texts, strict=True):
+    for document, stem, (text, warnings) in zip(documents, stems, contents, strict=True):
         name = "standard input" if document == STANDARD else document
         if not text.strip():
             raise InputError.at(name, "is empty")
         draft = draft_fixture(text, language or detect_language(text) or "en", proposer)
         if not draft.must_keep:
             raise InputError.at(name, "has no amount, date, name or term to propose")
+        draft.remarks.extend(warning.removeprefix(f"{name}: ") for warning in warnings)
         if document.lower().endswith(TABLE_SUFFIXES):
             draft.remarks.append("read as one document; `mustkeep learn --column` takes one a row")
         header: dict[str, object] = {}
