@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from grader.core import limits
-from grader.inputs.files.documents import document_text
+from grader.inputs.files.documents import read_document
 from grader.inputs.files.tables import SHEET_SUFFIXES, json_lines, table_rows
 from grader.inputs.files.text import read_text
 from grader.tools.authoring.promptfoo.assertions import from_cell
@@ -74,7 +74,9 @@ def _written(written: object, noun: str, origin: Origin) -> list[tuple[str, str,
                 found.append((place, origin.path, as_mapping(item, "a test")))
                 continue
             for path in origin.files(item):
-                found += ((at, path, test) for at, test in _in_file(path, origin))
+                if not (tests := [(at, path, test) for at, test in _in_file(path, origin)]):
+                    origin.omit(path, "holds no test")
+                found += tests
     return found
 
 
@@ -164,4 +166,4 @@ def _choices(
             if path.lower().endswith((".yml", ".yaml")):
                 yield json.dumps(origin.data(path), ensure_ascii=False, separators=(",", ":")), None
             else:
-                yield document_text(origin.tree.read(path), path), path
+                yield read_document(origin.tree.read(path), path).text, path
