@@ -16,15 +16,16 @@ from statistics import fmean
 from typing import NamedTuple
 
 import click
+from grader.gate.decision import Rules
+from grader.sample.sampler import Draw, Sampler, Series
+from grader.sample.strategies import Drawing, for_the_gate
 from tabulate import tabulate
 
 from grader.core.progress import Progress
-from grader.core.results import Criterion, Drawn, Sample, Sampling
+from grader.core.results import Criterion, Drawn, Sample
+from grader.core.settings import Sampling
 from grader.core.verdicts import Verdict
-from grader.gate.decision import Rules
 from grader.gate.suite import decide
-from grader.sample.sampler import Draw, Sampler, Series
-from grader.sample.strategies import Drawing, for_the_gate
 
 FACTS_A_DOCUMENT = 6
 VERDICTS = (Verdict(False, "not found"), Verdict(True, "found"))

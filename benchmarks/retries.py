@@ -11,10 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import openai
 import tenacity
+from grader.models.clients import Clients
 from tabulate import tabulate
 
 from grader.core.settings import Settings
-from grader.models.clients import Clients
 from grader.models.meter import Meter
 from grader.models.retry import Policy
 from tests.models.calls import ask, in_parallel

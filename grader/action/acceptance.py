@@ -13,7 +13,7 @@ from grader.action.publish.poster import Poster
 from grader.action.publish.resources import PullRequest
 from grader.action.publish.stamp import Grant
 from grader.core.errors import MustkeepError
-from grader.report.model import Report
+from grader.core.results import Report
 
 _MAX_COMMITS = 30  # of one push, that are traced to their pull requests
 _AGAIN = "To accept them as they are now, remove the label and give it again."

@@ -19,10 +19,10 @@ from grader.action.store import Store
 from grader.core import paths
 from grader.core.errors import InputError, MustkeepError
 from grader.core.progress import Progress
-from grader.models.budget import time_limit
-from grader.pipeline import evaluate
-from grader.report.model import Report
+from grader.core.results import Report
+from grader.models.meter import time_limit
 from grader.report.selection import untested_edits
+from grader.run import evaluate
 
 
 def read_event(context: Context) -> Event:
@@ -112,8 +112,8 @@ def _report(context: Context, event: Event, comparison: Comparison) -> Report:
                 comparison.settings,
                 comparison.revisions,
                 progress,
-                history=history.read() if history else (),
-                drift=history is not None and history.drift,
+                mode="drift" if history and history.drift else "compare",
+                history=history.read() if history else None,
             )
         finally:
             progress.close()

@@ -5,10 +5,11 @@ from functools import cached_property
 from typing import Literal
 
 from grader.action.store import Store
+from grader.core.results import SuiteChange
 from grader.core.settings import Settings
 from grader.inputs.revisions.pair import Revisions, of_commits
-from grader.plan.plan import Plan, make_plan
-from grader.report.model import SuiteChange
+from grader.plan.plan import Plan
+from grader.run import plan_run
 
 UNGUARDED = ""  # among the ids of suites, the edits to prompts that none of them reads
 _ACTIONS: dict[str, Literal["added", "removed"]] = {"A": "added", "D": "removed"}
@@ -32,7 +33,7 @@ class Comparison:
 
     def plan(self) -> Plan:
         """Gives a plan that is only looked at, and so needs no leave to run commands."""
-        return make_plan(self.settings.model_copy(update={"allow_commands": True}), self.revisions)
+        return plan_run(self.settings.model_copy(update={"allow_commands": True}), self.revisions)
 
     def suites_changed_since(self, commit: str) -> set[str]:
         # A target's suite may count as changed always, so ask first whether anything differs.

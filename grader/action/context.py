@@ -12,7 +12,7 @@ from grader.action.publish.stamp import Grant
 from grader.action.runner import Runner
 from grader.action.workspace import Workspace
 from grader.core.errors import Problem
-from grader.report.model import Report
+from grader.core.results import Report
 
 Spot = tuple[str | None, int | None]  # a file and a line
 

@@ -60,8 +60,7 @@ class Delivery:
             try:
                 written[name] = workspace.write(self._report, name, path)
             except MustkeepError as error:
-                if str(error) not in self._report.errors:
-                    self._job.warn(str(error))
+                self._job.warn(str(error))
         file = written.get("json")
         try:
             if file is None or not file.is_relative_to(workspace.root):

@@ -6,8 +6,9 @@ from grader.action.publish.github import GitHub, GitHubError
 from grader.action.publish.poster import Poster
 from grader.action.publish.resources import PullRequest
 from grader.action.publish.stamp import unpack
-from grader.report.build import Run, build_report
-from grader.report.model import Report
+from grader.core.errors import MustkeepError
+from grader.core.results import Report
+from grader.run import Outcome, report_of
 
 _REFUSED = (
     "{key} is refused for a fork's code, so nothing was evaluated. Once you have read "
@@ -21,10 +22,10 @@ def refuse_command(comparison: Comparison) -> Report | None:
     if not (settings.target_command or settings.allow_commands):
         return None  # planning refuses any command of the config
     plan = comparison.plan()
-    if not any(suite.runs_a_program for suite in plan.suites):
+    if not any(suite.runs_code for suite in plan.suites):
         return None
     refused = _REFUSED.format(key="target-command" if settings.target_command else "`command`")
-    return build_report(plan, Run(errors=[refused]), base=comparison.base, head=comparison.head)
+    return report_of(plan, Outcome(stopped=MustkeepError(refused)), settings, comparison.revisions)
 
 
 def adopt(github: GitHub, poster: Poster, pull: PullRequest, own: Report) -> Report:

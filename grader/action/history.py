@@ -5,10 +5,11 @@ from datetime import date
 from grader.action.comparison import Comparison
 from grader.action.context import Context
 from grader.action.events import Event, Push, Snapshot
-from grader.report.model import Report
+from grader.core.results import Report
 from grader.tools.history.branch import HistoryBranch
 from grader.tools.history.recording import Recorder
 from grader.tools.history.records import RunRecord
+from grader.tools.history.series import AllSeries, all_series
 
 _NEEDS = "Recording needs `contents: write`."
 
@@ -21,11 +22,11 @@ class BranchHistory:
         self.drift = isinstance(event, Snapshot) and event.scheduled
         self._records = self.drift or (isinstance(event, Push) and event.on_default_branch)
 
-    def read(self) -> list[RunRecord]:
+    def read(self) -> AllSeries:
         records = self._recorder.read(needed=self.drift)
         if self.drift and self._context.runner.attempt > 1:
-            return _before_last_scheduled_run(records, self._revisions.head.commit)
-        return records
+            records = _before_last_scheduled_run(records, self._revisions.head.commit)
+        return all_series(records)
 
     def record(self, report: Report) -> Report:
         """Returns the report with a warning for any trouble with the history."""

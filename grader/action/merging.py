@@ -5,7 +5,7 @@ from pathlib import Path
 
 from grader.action.comparison import Comparison
 from grader.core.errors import MustkeepError
-from grader.report.model import Report
+from grader.core.results import Report
 
 
 def merge_shards(patterns: str, folder: Path, comparison: Comparison) -> Report:

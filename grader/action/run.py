@@ -8,7 +8,7 @@ from grader.action.deliver import Delivery
 from grader.action.events import Event, PullEvent
 from grader.core.errors import InputError, MustkeepError
 from grader.core.escaping import printable
-from grader.report.model import Report
+from grader.core.results import Report
 
 
 def run(context: Context) -> int:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from grader.core.errors import MustkeepError
-from grader.report.model import Report
+from grader.core.results import Report
 from grader.report.views.files import write_reports
 
 

@@ -10,17 +10,14 @@ from grader.cli.flags import settings_flags, settings_from
 from grader.core.cases import Case
 from grader.core.errors import MustkeepError
 from grader.core.escaping import for_log
-from grader.core.progress import Progress
 from grader.core.spelling import suggestion
+from grader.explain.bisection import Bisection, Culprit, Version, versions_between
 from grader.inputs.revisions.git import Git
 from grader.inputs.revisions.pair import open_revisions, require_commit
-from grader.plan.head_suites import head_suites
-from grader.plan.plan import make_plan
-from grader.plan.projects import Project, find_projects
+from grader.plan.plan import head_suites
 from grader.plan.suite import SuitePlan
+from grader.run import SOURCES, plan_run
 from grader.sample.session import Session
-from grader.tools.trace.bisection import Bisection, Culprit
-from grader.tools.trace.versions import Version, program_versions, versions_between
 
 
 @click.command("bisect")
@@ -45,23 +42,19 @@ def command(fact: str, good: str, bad: str, **flags: Any) -> None:
     span = require_commit(git, good), require_commit(git, bad)
     if span[0] == span[1] or git.text("rev-list", "-1", f"{span[1]}..{span[0]}"):
         raise MustkeepError(f"--good {good} must be an earlier commit on the way to {bad}")
-    plan = make_plan(settings, revisions)
+    plan = plan_run(settings, revisions)
     suite, cases = _find_fact(plan.suites, fact, flags["document"], flags["suite"])
-    config = head_suites(settings, revisions)[suite.id].side.config_file
-    if find_projects(settings, revisions) != [Project()]:
-        settings = Project(config).scope(settings, revisions)
-    if suite.head.writer.tree:
-        versions = program_versions(git, span, suite, settings, revisions)
-    else:
-        versions = versions_between(git, span, suite.declared, cases, settings, revisions)
+    declared, context = head_suites(settings, revisions, SOURCES)[suite.id]
+    versions = versions_between(git, span, declared, cases, context)
     if len(versions) < 2:
-        raise MustkeepError(f"no commit after {good} changed {suite.prompt} or its model")
-    with Session(settings, git, Progress()) as session:
-        while True:
+        raise MustkeepError(f"no commit after {good} changed {suite.outline.prompt} or its model")
+    with Session(settings, revisions) as session:
+
+        def search() -> tuple[Bisection, Culprit | None]:
             bisection = Bisection(suite, cases, session)
-            culprit = bisection.search(versions)
-            if not session.answers.forget_outdated():
-                break
+            return bisection, bisection.search(versions)
+
+        bisection, culprit = session.with_current_snapshots(search)
     click.echo(for_log("\n".join(_steps(git, versions, bisection))))
     if culprit is None:
         raise MustkeepError(f"{fact} is not shown to be worse at {bad} than at {good}")

@@ -1,15 +1,13 @@
 """`mustkeep calibrate`: a judge against labelled rows."""
 
 import dataclasses
-from contextlib import closing
 from typing import Any
 
 import click
 
 from grader.cli.flags import settings_flags, settings_from
-from grader.cli.judging import json_flag, judge_from, show, threshold_flag
+from grader.cli.judging import json_flag, judging, show, threshold_flag
 from grader.core.errors import MustkeepError
-from grader.core.progress import Progress
 from grader.tools.calibration.measure import calibrate
 from grader.tools.calibration.rows import read_rows
 from grader.tools.calibration.text import describe
@@ -53,16 +51,8 @@ def command(
     labelled = read_rows(file, limit=limit, documents=documents)
     if not settings.judge:
         raise MustkeepError("name the judge to measure, as in --judge local")
-    with judge_from(settings) as judge, closing(Progress()) as progress:
-        progress.add(len(labelled.rows))
-        result = calibrate(
-            labelled,
-            judge,
-            threshold=threshold,
-            worst=worst,
-            concurrency=settings.concurrency,
-            on_row=progress.advance,
-        )
+    with judging(settings) as session:
+        result = calibrate(labelled, session, settings.judge, threshold=threshold, worst=worst)
     show(describe(result), dataclasses.asdict(result), json_path)
     if not result.judged:
         raise MustkeepError(f"{file}: no row could be judged: {result.errors[0].message}")

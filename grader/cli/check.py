@@ -7,8 +7,8 @@ import click
 
 from grader.cli.flags import settings_flags, settings_from
 from grader.cli.judging import json_flag, judge_from, show
+from grader.core.results import EXIT_CODES
 from grader.inputs.files.text import read_user_file
-from grader.report.model import EXIT_CODES
 from grader.tools.authoring.check import check_summary, find_fixture, needs_judge
 
 

@@ -11,13 +11,13 @@ import click
 from grader.cli.flags import report_flags, settings_flags
 from grader.cli.output import show_report
 from grader.core.progress import Progress
+from grader.core.results import EXIT_CODES, Report
 from grader.core.settings import Settings
 from grader.grade.judges.local import DEFAULT_MODEL as DEFAULT_JUDGE
 from grader.inputs.revisions.pair import open_revisions
 from grader.models import local_runtime
 from grader.models.local import DEFAULT_MODEL as DEFAULT_SUMMARISER
-from grader.pipeline import evaluate
-from grader.report.model import EXIT_CODES, Report
+from grader.run import evaluate
 from grader.tools.demo.repository import BASE_BRANCH, EDIT_BRANCH, build_repository, edit_as_diff
 
 _ALL_AT_ONCE = 64  # so that each document's samples reach the model as one batch

@@ -15,11 +15,10 @@ from grader.core.progress import Progress
 from grader.core.results import Partial
 from grader.core.settings import FLAGS
 from grader.inputs.revisions.pair import open_revisions
-from grader.pipeline import evaluate
+from grader.plan.rules import Mode
 from grader.report.views.files import require_writable
+from grader.run import evaluate
 from grader.sample.cache import default_folder
-from grader.tools.history.file import HistoryFile
-from grader.tools.history.recording import Recorder
 
 
 def evaluation_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -39,7 +38,7 @@ def evaluation_flags(command: Callable[..., None]) -> Callable[..., None]:
     return head(document(fact(settings_flags(*FLAGS)(history(report_flags(command))))))
 
 
-def evaluate_and_exit(flags: Mapping[str, Any], *, strict: bool = False) -> NoReturn:
+def evaluate_and_exit(flags: Mapping[str, Any], mode: Mode = "compare") -> NoReturn:
     settings = settings_from(flags)
     revisions = open_revisions(Path.cwd(), flags.get("base"), flags["head"])
     files = [flags[name] for name in REPORT_FILES if flags[name]]
@@ -48,12 +47,14 @@ def evaluate_and_exit(flags: Mapping[str, Any], *, strict: bool = False) -> NoRe
     revisions = dataclasses.replace(revisions, outputs=tuple(outputs))
     documents, facts = flags["document"], flags["fact"]
     partial = Partial(documents=documents, facts=facts) if documents or facts else None
-    run = functools.partial(
-        evaluate, settings, revisions, Progress(), strict=strict, partial=partial
-    )
+    run = functools.partial(evaluate, settings, revisions, Progress(), mode, partial=partial)
     if flags["history"]:
-        recorder, drift = Recorder(HistoryFile(flags["history"])), flags.get("drift", False)
-        report = run(history=recorder.read(needed=drift), drift=drift)
+        from grader.tools.history.file import HistoryFile
+        from grader.tools.history.recording import Recorder
+        from grader.tools.history.series import all_series
+
+        recorder = Recorder(HistoryFile(flags["history"]))
+        report = run(history=all_series(recorder.read(needed=mode == "drift")))
         recorder.record(report, revisions)
         report = report.with_warnings(*recorder.warnings)
     else:

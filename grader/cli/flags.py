@@ -9,7 +9,7 @@ import click
 
 from grader.core.escaping import for_log
 from grader.core.settings import FLAGS, Settings, hyphenated
-from grader.models.budget import time_limit
+from grader.models.meter import time_limit
 
 _Command = TypeVar("_Command", bound=Callable[..., object])
 

@@ -11,11 +11,8 @@ from grader.core.escaping import for_log
 from grader.core.saving import write_files
 from grader.core.settings import Settings
 from grader.core.verdicts import USUAL_GROUNDEDNESS
-from grader.grade.judges import Judge, open_judge
-from grader.models.budget import RunBudget
-from grader.models.clients import Clients
-from grader.models.meter import Meter
-from grader.report.sentences import sentences
+from grader.grade.judges import Judge
+from grader.sample.session import Session
 
 
 def _check_threshold(_: click.Context, __: click.Parameter, value: float) -> float:
@@ -43,19 +40,26 @@ json_flag = click.option(
 
 
 @contextmanager
+def judging(settings: Settings) -> Iterator[Session]:
+    """Opens a session that stores nothing, and then prints its warnings."""
+    with Session(settings) as session:
+        try:
+            yield session
+        finally:
+            print_warnings(session)
+
+
+@contextmanager
 def judge_from(settings: Settings) -> Iterator[Judge]:
-    """Opens the judge that the flags name, or the local one, and then prints its warnings."""
-    meter = Meter(RunBudget(settings.max_requests, settings.timeout))
-    clients = Clients(settings, meter)
-    if settings.model:
-        clients.summariser(settings.model)  # whether the judge may share its key depends on it
-    judge = open_judge(settings.judge or "local", clients, meter)
-    try:
-        yield judge
-    finally:
-        meter.budget.end()
-        for warning in sentences([*judge.warnings, *meter.notes.take()]):
-            click.echo(for_log(f"Warning: {warning}"), err=True)
+    """Opens the judge that the flags name, or else the local one."""
+    with judging(settings) as session:
+        yield session.judge(settings.judge or "local")
+
+
+def print_warnings(session: Session) -> None:
+    judges = (warning for judge in session.judges.values() for warning in judge.warnings)
+    for warning in (*judges, *session.meter.take_warnings()):
+        click.echo(for_log(f"Warning: {warning}"), err=True)
 
 
 def show(lines: Iterable[str], values: Mapping[str, object], json_path: str | None) -> None:

@@ -9,15 +9,14 @@ from typing import Any
 import click
 
 from grader.cli.flags import settings_flags, settings_from
+from grader.cli.judging import print_warnings
 from grader.core import limits
 from grader.core.english import counted
 from grader.core.errors import InputError, MustkeepError, Problem
 from grader.core.escaping import for_log
 from grader.core.paths import near_path
-from grader.core.progress import Progress
 from grader.core.settings import FLAGS
 from grader.inputs.revisions.pair import open_revisions
-from grader.report.sentences import sentences
 from grader.sample.cache import default_folder
 from grader.sample.session import Session
 from grader.tools.authoring.learn import telling
@@ -61,7 +60,7 @@ def command(
     _say(telling.about_documents(harvest))
     if not harvest.documents:
         return
-    with Session(settings, revisions.git, Progress()) as session:
+    with Session(settings, revisions) as session:
         cost = cost_of(harvest.documents, room, session)
         _say(telling.about_cost(cost, room))
         if settings.dry_run:
@@ -70,9 +69,7 @@ def command(
             click.confirm("--limit would take fewer. Go on?", abort=True)
         lessons = study(harvest.documents, room, session)
         rehearsals = rehearse(lessons, room, session)
-        warnings = [*(session.judge(room.judge).warnings if room.judge else ())]
-    for warning in sentences([*warnings, *session.meter.notes.take()]):
-        click.echo(for_log(f"Warning: {warning}"), err=True)
+    print_warnings(session)
     _finish(lessons, rehearsals, room)
 
 

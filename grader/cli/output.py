@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from grader.cli.flags import REPORT_FILES
-from grader.report.model import Report
+from grader.core.results import Report
 from grader.report.views.files import write_reports
 from grader.report.views.terminal import render_terminal
 

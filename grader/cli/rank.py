@@ -8,7 +8,6 @@ import click
 
 from grader.cli.flags import settings_flags, settings_from
 from grader.core.errors import MustkeepError
-from grader.core.progress import Progress
 from grader.core.saving import write_files
 from grader.inputs.revisions.pair import open_revisions
 from grader.report.views.files import require_writable
@@ -45,7 +44,7 @@ def command(models: tuple[str, ...], prompts: tuple[str, ...], **flags: Any) -> 
     require_writable(filter(None, [flags["json"], flags["html"]]))
     today = todays_suites(settings, revisions, flags["suite"])
     others = contenders(today, prompts, models, revisions)
-    with Session(settings, revisions.git, Progress()) as session:
+    with Session(settings, revisions) as session:
         ranking = dry_run(others, session) if settings.dry_run else rank(today, others, session)
     if flags["json"]:
         write_files({flags["json"]: ranking.model_dump_json(by_alias=True, indent=2)}, replace=True)

@@ -16,4 +16,6 @@ def command(**flags: Any) -> None:
     """Check one revision: every fact in every sample."""
     if flags["drift"] and not flags["history"]:
         raise click.UsageError("--drift needs --history, the file that holds the last record")
-    evaluate_and_exit(flags, strict=flags["gate"] is None and not flags["drift"])
+    evaluate_and_exit(
+        flags, "drift" if flags["drift"] else "compare" if flags["gate"] else "strict"
+    )

@@ -10,12 +10,10 @@ import click
 from grader.cli.flags import settings_flags, settings_from
 from grader.core.errors import MustkeepError
 from grader.core.escaping import for_log
-from grader.core.notes import Note
 from grader.inputs.revisions.pair import open_revisions
-from grader.report.sentences import sentence
+from grader.models.apis import model_of, texts_of
 from grader.report.sentences.background import document_place
-from grader.tools.authoring.preview import Preview, previews
-from grader.tools.authoring.program_preview import CallPreview, call_previews
+from grader.tools.authoring.preview import Shown, previews
 
 
 @click.command("show")
@@ -33,38 +31,30 @@ def command(suite: str | None, document: str | None, as_json: bool, **flags: Any
     the document, and the lines of the prompt that are not covered. A recorded program is started,
     and its calls are answered from the cache alone.
     """
-    chosen = settings_from(flags), open_revisions(Path.cwd()), suite, document
-    prompts, programs = previews(*chosen), list(call_previews(*chosen))
-    calls = [each for each in programs if isinstance(each, CallPreview)]
-    unshown = [sentence(each) for each in programs if isinstance(each, Note)]
-    if unshown and not (prompts or calls):
+    found = list(previews(settings_from(flags), open_revisions(Path.cwd()), suite, document))
+    shown = [one for one in found if isinstance(one, Shown)]
+    unshown = list(dict.fromkeys(one for one in found if isinstance(one, str)))
+    if unshown and not shown:
         raise MustkeepError(unshown[0])
     for reason in unshown:
         click.echo(for_log(f"Warning: {reason}"), err=True)
     if as_json:
-        requests = [each.values() for each in prompts] + [each.values() for each in calls]
-        click.echo(json.dumps({"version": 1, "requests": requests}, indent=2))
+        click.echo(
+            json.dumps({"version": 1, "requests": [one.values() for one in shown]}, indent=2)
+        )
     else:
-        blocks = [*map(_lines, prompts), *map(_call_lines, calls)]
-        click.echo(for_log("\n\n".join(map("\n".join, blocks))))
+        click.echo(for_log("\n\n".join("\n".join(_lines(one)) for one in shown)))
 
 
-def _call_lines(call: CallPreview) -> Iterator[str]:
-    yield f"=== {call.suite} / {call.document} / call {call.number} ==="
-    yield f"model: {call.model}"
-    for name, value in call.parameters.items():
+def _lines(shown: Shown) -> Iterator[str]:
+    request, call = shown.preview.request, shown.preview.call
+    yield f"=== {shown.suite.id} / {shown.document}{f' / call {call}' if call else ''} ==="
+    if not call:
+        yield f"prompt: {shown.suite.prompt}"
+    yield f"model: {model_of(request) or 'not set; a run needs `model` or --model'}"
+    for name, value in shown.parameters.items():
         yield f"{name}: {json.dumps(value, ensure_ascii=False)}"
-    yield from (f"Warning: {warning}" for warning in call.warnings)
-    yield from (f"--- {each.role} ---\n{each.text}" for each in call.asking.texts)
-
-
-def _lines(preview: Preview) -> Iterator[str]:
-    yield f"=== {preview.suite.id} / {preview.document} ==="
-    yield f"prompt: {preview.suite.prompt}"
-    yield f"model: {preview.request.model.name or 'not set; a run needs `model` or --model'}"
-    for name, value in preview.parameters.items():
-        yield f"{name}: {json.dumps(value, ensure_ascii=False)}"
-    yield document_place(preview.suite)
-    yield from (f"Warning: {warning}" for warning in preview.warnings)
-    for message in preview.request.messages:
-        yield f"--- {message.role} ---\n{message.content}"
+    if shown.suite.document_var:
+        yield document_place(shown.suite)
+    yield from (f"Warning: {warning}" for warning in shown.warnings)
+    yield from (f"--- {sent.role} ---\n{sent.text}" for sent in texts_of(request))

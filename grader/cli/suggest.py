@@ -1,22 +1,19 @@
 """`mustkeep suggest`: a draft of each document's fixture."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
 from grader.cli.flags import settings_flags, settings_from
-from grader.cli.judging import judge_from
+from grader.cli.judging import judging
 from grader.core.errors import CallError, InputError, Problem
 from grader.core.escaping import for_log
 from grader.core.paths import near_path
 from grader.core.saving import write_files
 from grader.core.settings import Settings
-from grader.models.budget import RunBudget
-from grader.models.clients import Clients
-from grader.models.meter import Meter
 from grader.tools.authoring.suggest.claims import Proposer
 from grader.tools.authoring.suggest.drafting import draft_file
 from grader.tools.authoring.suggest.places import destinations
@@ -83,9 +80,8 @@ def _proposer(settings: Settings) -> Iterator[Proposer | None]:
     if not settings.model:
         yield None
         return
-    budget = RunBudget(settings.max_requests, settings.timeout)
-    with ExitStack() as stack:
-        stack.callback(budget.end)
-        judge = stack.enter_context(judge_from(settings)) if settings.judge else None
-        chat = Clients(settings, Meter(budget)).summariser(settings.model)
-        yield Proposer(settings.model, chat, judge)
+    with judging(settings) as session:
+        session.client.origin(settings.model)  # whether the judge may share its key depends on it
+        yield Proposer(
+            settings.model, session, session.judge(settings.judge) if settings.judge else None
+        )

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from grader.core.facts import Fact, Fixture
-from grader.core.hashing import digest, short_digest
 from grader.core.options import Metrics
-from grader.core.results import Criterion, RowRole
+from grader.core.results import Row, RowRole
+from grader.core.stored import stored_digest
 from grader.core.verdicts import USUAL_GROUNDEDNESS
 
 GROUNDED = "grounded"
@@ -37,16 +37,16 @@ class Check:
             return f"a score above {self.threshold:g}"
         return self.fact.sought() + (f" at {self.fact.at}" if self.fact.at else "")
 
-    def criterion(self, document_hash: str) -> Criterion:
+    def row(self, document_hash: str) -> Row:
         fact = self.fact
         kind = fact.kind if fact else "grounded"
         tested = (kind, self.sought(), self.role == "forbidden", fact and fact.negation)
-        return Criterion(
+        return Row(
             label=self.label,
             kind=kind,
             role=self.role,
             sought=self.sought(),
-            definition=short_digest(document_hash, self.language, tested),
+            definition=stored_digest(document_hash, self.language, tested),
             min_rate=fact.min_rate if fact else None,
             change=self.change,
             suite_wide=bool(fact and fact.config_path),
@@ -61,11 +61,13 @@ class Case:
     # For a prompt that needs a variable which only the other revision's fixture gives.
     spare_vars: Mapping[str, object] = field(default_factory=dict)
 
-    def criteria(self) -> list[Criterion]:
-        document_hash = digest(
-            self.fixture.text, self.fixture.vars, *self.fixture.answer, sort_keys=True
+    def rows(self) -> list[Row]:
+        parts = (
+            part and ({"at": part.at} if part.at else {"tag": part.tag})
+            for part in self.fixture.answer
         )
-        return [check.criterion(document_hash) for check in self.checks]
+        document_hash = stored_digest(self.fixture.text, self.fixture.vars, *parts, length=64)
+        return [check.row(document_hash) for check in self.checks]
 
     def with_text(self, text: str) -> "Case":
         return dataclasses.replace(self, fixture=dataclasses.replace(self.fixture, text=text))

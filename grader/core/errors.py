@@ -1,6 +1,7 @@
 """Failures that the user can act on. The shells print them without a traceback and exit 2."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 
@@ -31,6 +32,15 @@ class InputError(MustkeepError):
     @classmethod
     def at(cls, path: str, message: str, line: int | None = None) -> "InputError":
         return cls([Problem(path, message, line)])
+
+
+@contextmanager
+def collecting(problems: list[Problem]) -> Iterator[None]:
+    """Adds an InputError's problems to the list and goes on, so that one run reports them all."""
+    try:
+        yield
+    except InputError as error:
+        problems += error.problems
 
 
 class CallError(MustkeepError):

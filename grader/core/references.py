@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple, Self
 
 from grader.core import paths
-from grader.core.chat import Role
+from grader.core.request import Role
 
 
 class Part(NamedTuple):

@@ -1,14 +1,21 @@
-"""The values that pass between the steps. Those that are `Stored` also appear in the report."""
+"""The results of a run, from one sample up to the report.
 
-from collections.abc import Sequence
+Their JSON form is public: fields may be added, never renamed or removed.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from math import sqrt
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
-from pydantic.alias_generators import to_camel
+import pydantic_core
+from pydantic import Field
 
 from grader.core.facts import FactKind
-from grader.core.options import GateName, MetricName, Price, Target
+from grader.core.options import MetricName, Price, Target
+from grader.core.request import Call
+from grader.core.settings import Sampling
+from grader.core.stored import Stored
 from grader.core.verdicts import Passage, Verdict
 
 Outcome = Literal["pass", "fail", "error", "skipped"]
@@ -21,18 +28,12 @@ ChangeSubject = Literal["fact", "fixture", "suite", "judge", "gate", "metrics", 
 ChangeAction = Literal["added", "removed", "changed"]
 
 BLOCKING_ROLES = ("must-keep", "forbidden")
+EXIT_CODES: dict[Outcome, int] = {"pass": 0, "skipped": 0, "fail": 1, "error": 2}
 
 
-class Stored(BaseModel):
-    """A value that is stored as JSON, with camelCase keys."""
-
-    model_config = ConfigDict(
-        alias_generator=to_camel, populate_by_name=True, defer_build=True, frozen=True
-    )
-
-
-class Count(Stored):
-    """Samples that could not be judged are in `errors` and not in `samples`."""
+@dataclass(frozen=True, slots=True)
+class Count:
+    """How many samples kept a fact. Those that could not be judged are `errors`, not `samples`."""
 
     kept: int = 0
     samples: int = 0
@@ -43,9 +44,7 @@ class Count(Stored):
 
     def __add__(self, other: "Count") -> "Count":
         return Count(
-            kept=self.kept + other.kept,
-            samples=self.samples + other.samples,
-            errors=self.errors + other.errors,
+            self.kept + other.kept, self.samples + other.samples, self.errors + other.errors
         )
 
     @property
@@ -53,9 +52,30 @@ class Count(Stored):
         return self.kept / self.samples if self.samples else 0.0
 
     @property
+    def always(self) -> bool:
+        return 0 < self.kept == self.samples
+
+    @property
+    def never(self) -> bool:
+        return self.kept == 0 < self.samples
+
+    @property
     def smoothed_rate(self) -> float:
         """Gives a rate that is never 0 or 1, which no number of samples can prove."""
         return (self.kept + 0.5) / (self.samples + 1)
+
+    def below(self, other: "Count") -> bool:
+        return self.kept * other.samples < other.kept * self.samples
+
+    def bound(self, deviations: float) -> float:
+        """Gives the rate this many standard errors away, by Wilson's method."""
+        square = deviations**2
+        margin = deviations * sqrt(self.kept * (1 - self.rate) + square / 4)
+        return (self.kept + square / 2 + margin) / (self.samples + square)
+
+    def projected(self, more: int, deviations: float) -> "Count":
+        """Gives the count after `more` samples at the rate that `bound` gives."""
+        return Count(self.kept + round(self.bound(deviations) * more), self.samples + more)
 
 
 class Sample(Stored):
@@ -68,9 +88,8 @@ class Sample(Stored):
     snapshot: str = ""  # the model that answered
     input_tokens: int = 0  # as if it had been asked for alone; 0 where that is not known
     output_tokens: int = 0
-    seconds: float = Field(
-        default=0, exclude=True
-    )  # left out, so that equal runs give equal reports
+    seconds: float = Field(default=0, exclude=True)  # so that equal runs give equal reports
+    calls: tuple[Call, ...] = Field(default=(), exclude=True)  # of a recorded program
     truncated: bool = False  # by the token limit
     echoes: bool = False  # it holds nearly the whole document, word for word
     verdicts: list[Verdict] = []  # one for each of the document's rows, in their order
@@ -107,18 +126,6 @@ class JudgeInfo(Stored):
     temperature: float | None = 0
     prompt_version: str = ""
     identity: str = ""  # a hash of the rest
-
-
-class Sampling(Stored):
-    """The gate's settings, and the size of the whole plan that its thresholds allow for."""
-
-    gate: GateName = "regression"
-    samples: int = 5
-    max_samples: int = 40
-    variations: bool = False  # whether samples after the first see other white space
-    rows: int = 0
-    suites: int = 1
-    drift: bool = Field(default=False, exclude=True)  # only a fall from the record blocks
 
 
 class Uncovered(Stored):
@@ -174,8 +181,35 @@ class EditPart(Stored):
     line: int | None = None  # in the head's file
 
 
-class Criterion(Stored):
-    """What one row checks in one document."""
+class Evidence(Stored):
+    """What the summaries said about one row."""
+
+    base: str | None = None  # a base sentence that kept the fact
+    head: str | None = None  # a head summary that did not
+    reason: str | None = None  # why not, or why it could not be judged
+    near_miss: str | None = None  # the words that came close; in a forbidden row, those found
+    invented: list[str] = []  # in the `grounded` row
+
+
+class Blame(Stored):
+    """Which parts of the edit cost a fact. Without parts, none was shown to."""
+
+    message: str  # a whole sentence; holds text from the pull request
+    parts: list[EditPart] = []
+    undone: Count | None = None  # the fact's rate with those parts undone
+    patch: str | None = None  # a unified diff that undoes them
+
+
+class TrendPoint(Stored):
+    commit: str
+    date: str
+    kept: int
+    samples: int
+    broken: str | None = None  # why this point cannot be compared with the one before
+
+
+class Row(Stored):
+    """One fact of one document. The gate and the later steps fill in its result."""
 
     label: str
     kind: FactKind | Literal["grounded"]
@@ -185,17 +219,187 @@ class Criterion(Stored):
     min_rate: float | None = None
     change: Literal["added", "removed"] | None = None  # by this pull request
     suite_wide: bool = False  # declared for every document of the suite
+    status: Status = "error"
+    blocking: bool = False
+    base: Count | None = None  # in a document with no base samples, an earlier count
+    head: Count = Count()
+    unconfirmed: bool = False  # counts only because `maxSamples` allows no more samples
+    unsettled: bool = False  # a drop that the run could not afford to settle
+    p_value: float | None = None
+    evidence: Evidence | None = None
+    blame: Blame | None = None
+    # In a recorded program, the call that dropped it: 0 if none was given it, and one more than
+    # the last if the program's own code dropped it.
+    lost_at: int | None = None
+    lost_at_message: str | None = None
+    trend: list[TrendPoint] = []  # oldest first
+    trend_broken: str | None = None  # why head cannot be compared with the trend's last point
+
+    @property
+    def fall(self) -> float:
+        """Gives how far the rate is below that of base."""
+        if self.base is None or not self.base.samples or not self.head.samples:
+            return 0.0
+        return self.base.rate - self.head.rate
+
+    @property
+    def is_worse(self) -> bool:
+        """Tells whether it is shown to be worse than at base, and of a role that can block."""
+        return self.status in ("lost", "unstable") and self.role in BLOCKING_ROLES
 
 
-@dataclass(frozen=True, eq=False)
-class Drawn:
-    """The graded samples of one document. Each has a verdict for each of `facts`."""
+class Document(Stored):
+    """One document's rows and samples. A sample has a verdict for each of `facts`."""
 
     id: str
-    facts: Sequence[Criterion]
-    base_samples: Sequence[Sample] | None = None
-    head_samples: Sequence[Sample] = ()
     path: str = ""  # of its fixture file
     sent: str = ""  # a hash of what head sends for it
+    facts: list[Row] = []
+    metrics: list[Metric] = []
+    errors: list[str] = []
     removed: bool = False  # the base's document, graded for facts that head no longer checks
-    recorded: Sequence[Count | None] = ()  # each row's earlier count, which stands in for no base
+    base_samples: list[Sample] | None = None
+    head_samples: list[Sample] = []
+
+    def with_rows(self, changes: Mapping[int, Mapping[str, object]]) -> "Document":
+        """Gives the document with these fields changed in the rows at these positions."""
+        rows = [
+            row.model_copy(update=changes[position]) if position in changes else row
+            for position, row in enumerate(self.facts)
+        ]
+        return self.model_copy(update={"facts": rows})
+
+
+class Failure(Stored):
+    kind: Literal["fact", "aggregate", "metric", "removed"]
+    message: str
+    accepted: bool = False
+    document: str | None = None
+    label: str | None = None
+
+
+class SuiteChange(Stored):
+    """Something that the pull request changes about its own test."""
+
+    subject: ChangeSubject
+    action: ChangeAction
+    message: str
+
+
+class Edit(Stored):
+    """What a suite's source is, and what the pull request does to it."""
+
+    prompt: str  # the prompt file, or the name of a service or a program
+    title: str | None = None  # what a headline calls a program, in place of its command
+    base_prompt: str | None = None  # where it was renamed
+    reasons: list[str] = []  # why the suite runs
+    warnings: list[str] = []
+    files: list[str] = []  # the prompt, what it includes, and the config
+    prompt_hash: str = ""
+    diff: str = ""  # unified, of the prompt and what it includes
+    changed_file: str | None = None  # the first of its files that the edit touches
+    changed_line: int | None = None  # the first one, in that file at head
+    document_var: str | None = None  # that took the document; "none" for a message of its own
+    document_var_guessed: bool = False  # neither its name nor the config says that it should
+    uncovered: list[Uncovered] = []
+    untested_settings: list[str] = []  # that head changes, and no request of the test shows
+
+
+class Suite(Edit):
+    """One suite's result. The plan makes it, and each later step returns a fuller one."""
+
+    id: str
+    base_id: str | None = None  # where a rename changed its id
+    verdict: Outcome = "skipped"
+    # `unchanged` and `deleted` suites are not run. `new` ones have no base.
+    state: SuiteState = "changed"
+    failures: list[Failure] = []
+    documents: list[Document] = []
+    metrics: list[Metric] = []
+    changes: list[SuiteChange] = []
+    errors: list[str] = []
+    model: ModelInfo | None = None
+    base_model: ModelInfo | None = None
+    judge: JudgeInfo | None = None
+    sampling: Sampling = Sampling()
+    targets: dict[MetricName, Target] = {}
+
+    def with_warnings(self, *warnings: str) -> "Suite":
+        return self.model_copy(update={"warnings": [*self.warnings, *warnings]})
+
+
+class Acceptance(Stored):
+    by: str | None = None  # a GitHub login; None for `--accept`
+
+
+class ShardInfo(Stored):
+    number: int
+    total: int
+    plan: str  # a hash that all shards of one run share
+
+
+class Report(Stored):
+    version: int = 1
+    verdict: Outcome = "skipped"
+    suites: list[Suite] = []
+    base: str | None = None  # commit
+    head: str | None = None  # commit; None for the work tree
+    fingerprint: str = ""  # a hash of the prompts and fixtures under test
+    changes: list[SuiteChange] = []  # that belong to no one suite
+    warnings: list[str] = []
+    errors: list[str] = []  # that belong to no one suite
+    unguarded: list[Place] = []  # edits to prompt-like text that no suite reads
+    unguarded_config: str = ""  # the lines of mustkeep.yml that would put them under test
+    unsearched: list[str] = []  # changed files that a bound kept out of the search for such edits
+    unguarded_blocks: bool = False  # there is one of either, under `unguarded: fail`
+    untested_configs: list[str] = []  # that the run leaves out, although head edits their suites
+    missing_key: bool = False  # a suite had to run and nothing was evaluated
+    drift: bool = False  # base counts are from the history, and the prompt has not changed
+    accepted: Acceptance | None = None
+    usage: Usage = Usage()
+    estimate: Estimate | None = None  # only in a dry run
+    shard: ShardInfo | None = None  # only in one shard's partial report
+    partial: Partial | None = None  # only with --document or --fact
+    reproduce: str = ""  # a command line
+
+    @property
+    def exit_code(self) -> int:
+        # A shard that fails its job can cancel the others. Its failures are the merge's to report.
+        return 0 if self.shard and self.verdict == "fail" else EXIT_CODES[self.verdict]
+
+    @property
+    def regressions(self) -> int:
+        return sum(len(suite.failures) for suite in self.suites)
+
+    def with_warnings(self, *warnings: str, first: bool = False) -> "Report":
+        both = [*warnings, *self.warnings] if first else [*self.warnings, *warnings]
+        return self.model_copy(update={"warnings": both})
+
+    def accepted_by(self, login: str | None) -> "Report":
+        """Passes a red check. All that made it red stays in the report."""
+        if self.verdict not in ("fail", "error"):
+            return self
+        suites = [
+            suite.model_copy(
+                update={
+                    "failures": [f.model_copy(update={"accepted": True}) for f in suite.failures]
+                }
+            )
+            for suite in self.suites
+        ]
+        update = {"verdict": "pass", "accepted": Acceptance(by=login), "suites": suites}
+        return self.model_copy(update=update)
+
+    def to_json(self) -> bytes:
+        """Writes bytes, since as text a large suite's summaries would be copied twice more."""
+        return pydantic_core.to_json(self, by_alias=True)
+
+
+def overall_verdict(suites: Iterable[Suite], errors: Sequence[str], is_blocked: bool) -> Outcome:
+    """Gives the worst outcome: a failure outranks an error, and an error outranks a pass."""
+    outcomes = {suite.verdict for suite in suites}
+    if is_blocked or "fail" in outcomes:
+        return "fail"
+    if errors or "error" in outcomes:
+        return "error"
+    return "pass" if "pass" in outcomes else "skipped"

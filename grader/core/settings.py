@@ -23,6 +23,7 @@ from pydantic import (
 from grader.core import limits
 from grader.core.errors import MustkeepError
 from grader.core.options import GateName
+from grader.core.stored import Stored
 
 _Mark = TypeVar("_Mark")
 
@@ -45,6 +46,18 @@ class FromEnvironment:
     """Names the variable that is read where an option is not given."""
 
     variable: str
+
+
+class Sampling(Stored):
+    """The gate's settings, and the size of the whole plan that its thresholds allow for."""
+
+    gate: GateName = "regression"
+    samples: int = 5
+    max_samples: int = 40
+    variations: bool = False  # whether samples after the first see other white space
+    rows: int = 0
+    suites: int = 1
+    drift: bool = Field(default=False, exclude=True)  # only a fall from the record blocks
 
 
 class Shard(NamedTuple):

@@ -16,6 +16,7 @@ class Verdict:
     evidence: str = ""  # the words that keep the fact; where it is not kept, the near miss
     span: Span | None = None  # of the evidence
     snapshot: str = ""  # the judge that answered
+    stopped: bool = False  # it was not judged because the run had stopped, which is told once
 
     def __bool__(self) -> bool:
         """Makes a verdict true only where the fact is kept, so that `assert check_fact(...)` can

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from grader.core.results import BLOCKING_ROLES, Drawn, Sample, Sampling
-from grader.gate.decision import Decline, DocumentDecision, RowDecision
-from grader.gate.independence import comparable, tally_row
+from grader.core.results import BLOCKING_ROLES, Document, Failure, Row, Sample
+from grader.core.settings import Sampling
+from grader.gate.independence import comparable, count_row
 from grader.gate.looks import Look
 from grader.gate.permutation import Scores, decline_p_value
+from grader.gate.wording import Placed, decline
 
 # Each is shared among the suites of the plan, and the second also among a suite's labels.
 _SUITE_LEVEL, _LABEL_LEVEL = 0.003, 0.004
@@ -24,13 +25,13 @@ _WIDESPREAD_LEVEL, _LARGE_MOVE = 0.001, 0.6
 
 
 class _Member(NamedTuple):
-    number: int  # of the document
+    document: str
     samples: tuple[Sequence[Sample], Sequence[Sample]]  # of base and of head
     position: int
-    row: RowDecision
+    row: Row
 
 
-def is_widespread(documents: Sequence[Drawn], sampling: Sampling) -> bool:
+def is_widespread(documents: Sequence[Document], sampling: Sampling) -> bool:
     """Tells whether the first samples alone show a loss across the suite. More cannot undo that."""
     if sampling.gate == "strict" or sampling.max_samples <= sampling.samples:
         return False
@@ -45,7 +46,7 @@ def is_widespread(documents: Sequence[Drawn], sampling: Sampling) -> bool:
             for position, row in enumerate(document.facts)
             if row.role in BLOCKING_ROLES
             and row.definition not in seen
-            and round(abs(tally_row(base, position).rate - tally_row(head, position).rate), 9)
+            and round(abs(count_row(base, position).rate - count_row(head, position).rate), 9)
             < _LARGE_MOVE
         ]
         seen.update(row.definition for row in document.facts if row.definition)
@@ -54,8 +55,8 @@ def is_widespread(documents: Sequence[Drawn], sampling: Sampling) -> bool:
 
 
 def declines(
-    documents: Sequence[DocumentDecision], sampling: Sampling, proven: bool = False
-) -> list[Decline]:
+    documents: Sequence[Document], sampling: Sampling, proven: bool = False
+) -> list[Failure]:
     """Tests the rows that did not fail by themselves, taken together.
 
     `proven` is a loss that has been shown already, and that no other failure tells.
@@ -65,28 +66,35 @@ def declines(
     labels = _shared_labels(members)
     level = _LABEL_LEVEL / max(1, len(labels)) / suites
     fallen = [label for label, group in labels.items() if _declined(group, level)]
-    rest = [member for member in members if member.row.criterion.label not in fallen]
+    rest = [member for member in members if member.row.label not in fallen]
     widely = _declined(rest, _WIDER_LEVEL if fallen else _SUITE_LEVEL / suites)
     if widely or (proven and not fallen) or len(fallen) > _MOST_LABELS:
-        return [Decline([member.row for member in members], clearest=fallen)]
-    return [Decline([member.row for member in labels[name]], label=name) for name in fallen]
+        return [_failure(members, None, fallen)]
+    return [_failure(labels[label], label) for label in fallen]
 
 
-def _members(documents: Sequence[DocumentDecision], sampling: Sampling) -> Iterator[_Member]:
+def _failure(
+    members: Sequence[_Member], label: str | None, clearest: Sequence[str] = ()
+) -> Failure:
+    rows = [Placed(member.document, member.row) for member in members]
+    return Failure(kind="aggregate", message=decline(rows, label, clearest), label=label)
+
+
+def _members(documents: Sequence[Document], sampling: Sampling) -> Iterator[_Member]:
     """Yields the rows to test. Copies of a fixture share their summaries, and count once."""
     seen = set()
-    for number, document in enumerate(documents):
-        samples = comparable(document.drawn, Look.at(document.drawn, sampling).varies)
-        for position, row in enumerate(document.rows):
-            definition = row.criterion.definition
+    for document in documents:
+        samples = comparable(document, Look.at(document, sampling).varies)
+        for position, row in enumerate(document.facts):
+            definition = row.definition
             if _takes_part(row) and not (definition and definition in seen):
                 seen.add(definition)
-                yield _Member(number, samples, position, row)
+                yield _Member(document.id, samples, position, row)
 
 
-def _takes_part(row: RowDecision) -> bool:
+def _takes_part(row: Row) -> bool:
     """Leaves out a row that fails by itself, and a large gain that would hide losses."""
-    if row.criterion.role not in BLOCKING_ROLES or row.blocking or row.base is None:
+    if row.role not in BLOCKING_ROLES or row.blocking or row.base is None:
         return False
     return row.status != "improved" or row.head.samples < _SURE_IMPROVEMENT
 
@@ -94,11 +102,11 @@ def _takes_part(row: RowDecision) -> bool:
 def _shared_labels(members: Sequence[_Member]) -> dict[str, list[_Member]]:
     labels = defaultdict(list)
     for member in members:
-        labels[member.row.criterion.label].append(member)
+        labels[member.row.label].append(member)
     return {
         label: group
         for label, group in sorted(labels.items())
-        if group[0].number != group[-1].number
+        if group[0].document != group[-1].document
     }
 
 
@@ -106,7 +114,7 @@ def _declined(members: Sequence[_Member], level: float) -> bool:
     # One row has had its own test, which allows for the number of rows.
     if sum(member.row.fall > 0 for member in members) < 2:
         return False
-    by_document = groupby(members, key=lambda member: member.number)
+    by_document = groupby(members, key=lambda member: member.document)
     return decline_p_value(_scores(list(group)) for _, group in by_document) <= level
 
 
@@ -115,7 +123,7 @@ def _scores(members: Sequence[_Member]) -> Scores:
     return Scores(*(_facts_kept(side, positions) for side in members[0].samples))
 
 
-def _was_judged(row: RowDecision) -> bool:
+def _was_judged(row: Row) -> bool:
     return bool(row.base and row.base.samples and row.head.samples)
 
 

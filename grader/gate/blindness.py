@@ -3,53 +3,52 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from grader.core.notes import Note
-from grader.core.results import Drawn, Sample
-from grader.gate.decision import (
-    BlindCause,
-    DocumentDecision,
-    NoClaimKept,
-    NothingKept,
-    NothingWritten,
-    OneAnswer,
-    RowDecision,
-)
+from grader.core.english import listed
+from grader.core.escaping import one_line, shorten
+from grader.core.results import Document, Row, Sample
 
+_QUOTED_CHARS = 160
 # One claim that no summary makes may be a hard one. This many point to the judge.
 _TELLING_CLAIMS = 3
 
 
-def blind_suite(documents: Sequence[DocumentDecision]) -> Iterator[NothingKept | NothingWritten]:
+def blind_suite(documents: Sequence[Document]) -> Iterator[str]:
     """Yields the error of a suite that would pass whatever head did."""
     if any(each.errors for each in documents):
         return
-    rows = [row for each in documents for row in each.rows]
-    written = [sample for each in documents for sample in each.drawn.head_samples]
+    rows = [row for each in documents for row in each.facts]
+    written = [sample for each in documents for sample in each.head_samples]
     if written and not any(map(_has_words, written)):
-        if any(_has_text(each.drawn) for each in documents):
-            yield NothingWritten()
+        if any(_has_text(each) for each in documents):
+            yield "Every head summary is empty, so nothing was checked."
     elif _keeps_nothing(rows):
         yield _nothing_kept(documents, is_whole=True)
 
 
-def blind_spots(documents: Sequence[DocumentDecision]) -> Iterator[Note]:
+def blind_spots(documents: Sequence[Document]) -> Iterator[str]:
     """Yields warnings of the documents and claims that test nothing, in a suite that does."""
-    rows = [row for each in documents for row in each.rows]
+    rows = [row for each in documents for row in each.facts]
     if _keeps_nothing(rows):
         return
-    if blind := [each for each in documents if not each.errors and _keeps_nothing(each.rows)]:
+    if blind := [each for each in documents if not each.errors and _keeps_nothing(each.facts)]:
         yield _nothing_kept(blind, is_whole=False)
-    texts = {sample.text for each in documents for sample in _samples(each.drawn)}
-    only_forbids = all(row.criterion.role == "forbidden" for row in rows)
+    texts = {sample.text for each in documents for sample in _samples(each)}
+    only_forbids = all(row.role == "forbidden" for row in rows)
     if documents[1:] and only_forbids and len(texts) == 1 and (answer := texts.pop().strip()):
-        yield OneAnswer(answer)
-    claims = [row for row in rows if row.criterion.kind == "claim"]
-    wanted = sum(row.criterion.role == "must-keep" for row in claims)
+        yield (
+            f"Every document gets the answer {_quote(answer)}. If that is a refusal or a proxy's "
+            "error text, nothing was checked; a fact under `mustKeep` would tell."
+        )
+    claims = [row for row in rows if row.kind == "claim"]
+    wanted = sum(row.role == "must-keep" for row in claims)
     if wanted >= _TELLING_CLAIMS and _keeps_nothing(claims):
-        yield NoClaimKept(_judges_reason(documents))
+        yield (
+            "The judge finds no claim in any summary, so the loss of one could not show. Check it "
+            f"with `mustkeep calibrate`. One reason is {_quote(_judges_reason(documents))}"
+        )
 
 
-def is_blank(document: Drawn) -> bool:
+def is_blank(document: Document) -> bool:
     """Tells whether head writes nothing where words are needed, or where base has some."""
     written = [sample for sample in document.head_samples if sample.error is None]
     if not written or any(map(_has_words, written)):
@@ -64,45 +63,59 @@ def _has_words(sample: Sample) -> bool:
     return bool(sample.text.strip()) and sample.metrics.get("compression") != 0
 
 
-def _has_text(document: Drawn) -> bool:
+def _has_text(document: Document) -> bool:
     """An empty document, to which no words are the right answer, has no compression."""
     return any("compression" in sample.metrics for sample in document.head_samples)
 
 
-def _keeps_nothing(rows: Sequence[RowDecision]) -> bool:
-    facts = [row for row in rows if row.criterion.role in ("must-keep", "key")]
+def _keeps_nothing(rows: Sequence[Row]) -> bool:
+    facts = [row for row in rows if row.role in ("must-keep", "key")]
     if any(row.head.kept or (row.base and row.base.kept) for row in facts):
         return False
     if any(row.blocking or row.status == "error" for row in facts):  # which is said already
         return False
-    wanted = (row for row in facts if row.criterion.role == "must-keep" and not row.removed)
-    return any(row.base and row.criterion.min_rate != 0 for row in wanted)
+    wanted = (row for row in facts if row.role == "must-keep" and row.change != "removed")
+    return any(row.base and row.min_rate != 0 for row in wanted)
 
 
-def _nothing_kept(documents: Sequence[DocumentDecision], is_whole: bool) -> NothingKept:
-    samples = [sample for each in documents for sample in _samples(each.drawn)]
-    facts = [row for each in documents for row in each.drawn.facts if row.role == "must-keep"]
-    cause: BlindCause = "unknown"
+def _nothing_kept(documents: Sequence[Document], is_whole: bool) -> str:
+    samples = [sample for each in documents for sample in _samples(each)]
+    facts = [row for each in documents for row in each.facts if row.role == "must-keep"]
     if 2 * sum(sample.truncated for sample in samples) > len(samples):
-        cause = "truncated"
+        cause = "The token limit cuts the summaries off; raise maxTokens."
     elif documents[1:] and len({sample.text for sample in samples}) == 1:
-        cause = "same answer"
-    reason = _judges_reason(documents) if all(row.kind == "claim" for row in facts) else None
-    named = [] if is_whole else [each.drawn.id for each in documents]
-    return NothingKept(named, cause, samples[-1].text, reason)
+        cause = "Every document gets the same answer, likely a refusal or a proxy's error text."
+    elif all(row.kind == "claim" for row in facts):
+        cause = (
+            f"All are claims, so the judge may be at fault: {_quote(_judges_reason(documents))}."
+        )
+    else:
+        cause = (
+            "Likely the answers are refusals or a proxy's error text, the document is cut before "
+            "the model reads it, or the facts do not fit it."
+        )
+    finding = "No fact is kept in any summary, so no loss could have shown."
+    if not is_whole:
+        names = listed((document.id for document in documents), 3)
+        finding = f"No fact of {names} is kept, so no loss could show there."
+    return f"{finding} {cause} One answer is {_quote(samples[-1].text)}"
 
 
-def _judges_reason(documents: Sequence[DocumentDecision]) -> str:
+def _quote(text: str) -> str:
+    return f"“{shorten(one_line(text), _QUOTED_CHARS)}”"
+
+
+def _judges_reason(documents: Sequence[Document]) -> str:
     return next(
         sample.verdicts[position].reason
         for each in documents
-        for position, row in enumerate(each.drawn.facts)
+        for position, row in enumerate(each.facts)
         if row.kind == "claim" and row.role == "must-keep"
-        for sample in _samples(each.drawn)
+        for sample in _samples(each)
     )
 
 
-def _samples(document: Drawn) -> Iterator[Sample]:
+def _samples(document: Document) -> Iterator[Sample]:
     return (
         each for each in chain(document.base_samples or [], document.head_samples) if not each.error
     )

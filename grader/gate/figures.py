@@ -7,18 +7,18 @@ told apart, so one that base always writes does not hide another.
 
 from collections import Counter
 from collections.abc import Sequence, Set
-from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
 
-from grader.core.results import Criterion, Drawn, Sample, Sampling
+from grader.core.results import Document, Row, Sample
+from grader.core.settings import Sampling
 from grader.core.verdicts import Verdict
 from grader.gate.independence import without_copies
 from grader.gate.looks import Look
 from grader.gate.permutation import Scores, decline_p_value
 from grader.gate.rows import Assessment, assess, counts_of
 
-_ROW = Criterion(label="figures", kind="number", role="forbidden")
+_ROW = Row(label="figures", kind="number", role="forbidden")
 # A smaller fall in one document's first samples is not worth paying for more.
 _NOTABLE = 0.5
 _LEVEL = 0.005  # of the test across documents, shared among the suites
@@ -35,28 +35,28 @@ class FiguresFinding(NamedTuple):
     unsettled: Sequence[str]  # documents for which the run ended too early
 
 
-def figures_in_doubt(document: Drawn, sampling: Sampling) -> bool:
+def figures_in_doubt(document: Document, sampling: Sampling) -> bool:
     return any(row.open for row in _assess(document, sampling))
 
 
-def find_fall(documents: Sequence[Drawn], sampling: Sampling) -> FiguresFinding:
+def find_fall(documents: Sequence[Document], sampling: Sampling) -> FiguresFinding:
     rows = [(document, row) for document in documents for row in _assess(document, sampling)]
     fallen = [document for document, row in rows if row.status in ("lost", "unstable")]
     if not fallen:
         current = [document for document in documents if not document.removed]
-        scores = {document: _scores(document, sampling) for document in current}
-        if decline_p_value(scores.values()) <= _LEVEL / max(1, sampling.suites):
+        scores = [_scores(document, sampling) for document in current]
+        if decline_p_value(scores) <= _LEVEL / max(1, sampling.suites):
             fallen = [
                 document
-                for document, score in scores.items()
+                for document, score in zip(current, scores, strict=True)
                 if score.varies and fmean(score.head) < fmean(score.base)
             ]
     unsettled = {document.id: None for document, row in rows if row.open and not fallen}
-    inventions = [*map(_invention, dict.fromkeys(fallen))]
+    inventions = [*map(_invention, {document.id: document for document in fallen}.values())]
     return FiguresFinding(bool(fallen), inventions, [*unsettled])
 
 
-def _assess(document: Drawn, sampling: Sampling) -> list[Assessment]:
+def _assess(document: Document, sampling: Sampling) -> list[Assessment]:
     """Tests each value that head writes notably more often, and all together that base seldom
     writes, as head may invent another each time.
     """
@@ -74,7 +74,9 @@ def _assess(document: Drawn, sampling: Sampling) -> list[Assessment]:
     if not groups:
         return []
     before, after = ([_graded(sample, groups) for sample in side] for side in sides)
-    rows = replace(document, facts=[_ROW] * len(groups), base_samples=before, head_samples=after)
+    rows = Document(
+        id=document.id, facts=[_ROW] * len(groups), base_samples=before, head_samples=after
+    )
     look = Look.at(rows, sampling)
     return [assess(counts, look) for counts in counts_of(rows, look)]
 
@@ -96,7 +98,7 @@ def _graded(sample: Sample, groups: Sequence[Set[str]]) -> Sample:
     return sample if sample.error else sample.model_copy(update={"verdicts": verdicts})
 
 
-def _scores(document: Drawn, sampling: Sampling) -> Scores:
+def _scores(document: Document, sampling: Sampling) -> Scores:
     """Scores each first sample by how many values it has that the document lacks."""
 
     def side(samples: Sequence[Sample]) -> list[float]:
@@ -107,7 +109,7 @@ def _scores(document: Drawn, sampling: Sampling) -> Scores:
     return Scores(side(document.base_samples or []), side(document.head_samples))
 
 
-def _invention(document: Drawn) -> Invention:
+def _invention(document: Document) -> Invention:
     base, head = (
         Counter(value for sample in side or [] for value in _values(sample))
         for side in (document.base_samples, document.head_samples)

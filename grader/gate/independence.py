@@ -8,8 +8,7 @@ document has flipped once, however many samples say so.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from grader.core.results import Drawn, Sample
-from grader.gate.exact import Tally
+from grader.core.results import Count, Document, Sample
 
 _FLIP = 0.9  # a fall on the exact document that one unlucky deal could explain
 
@@ -32,38 +31,38 @@ class Side(NamedTuple):
         return len(self.distinct) < len(self.exact)
 
 
-class Tallies(NamedTuple):
-    base: Tally | None
-    head: Tally
+class Counts(NamedTuple):
+    base: Count | None
+    head: Count
 
 
 def without_copies(samples: Sequence[Sample]) -> list[Sample]:
     return list({(s.variation, s.index if s.error else s.text): s for s in samples}.values())
 
 
-def tally_row(samples: Sequence[Sample], position: int) -> Tally:
+def count_row(samples: Sequence[Sample], position: int) -> Count:
     outcomes = [sample.verdicts[position].kept if sample.verdicts else None for sample in samples]
     errors = outcomes.count(None)
-    return Tally(outcomes.count(True), len(outcomes) - errors, errors)
+    return Count(outcomes.count(True), len(outcomes) - errors, errors)
 
 
-def has_flipped(exact: Tallies) -> bool:
+def has_flipped(exact: Counts) -> bool:
     base, head = exact
     return base is not None and head.samples > 0 and round(base.rate - head.rate, 9) >= _FLIP
 
 
-def evidence(base: Side | None, head: Side, position: int, flipped: bool) -> Tallies:
+def evidence(base: Side | None, head: Side, position: int, flipped: bool) -> Counts:
     """Counts the independent samples of one row."""
 
-    def count(side: Side, if_flipped: Tally) -> Tally:
-        first = if_flipped if flipped else tally_row(side.distinct, position)
-        more = tally_row(side.varied, position)
-        return Tally(first.kept + more.kept, first.samples + more.samples)
+    def count(side: Side, if_flipped: Count) -> Count:
+        first = if_flipped if flipped else count_row(side.distinct, position)
+        more = count_row(side.varied, position)
+        return Count(first.kept + more.kept, first.samples + more.samples)
 
-    return Tallies(base and count(base, Tally(1, 1)), count(head, Tally(0, 1)))
+    return Counts(base and count(base, Count(1, 1)), count(head, Count(0, 1)))
 
 
-def comparable(document: Drawn, varies: bool) -> tuple[Sequence[Sample], Sequence[Sample]]:
+def comparable(document: Document, varies: bool) -> tuple[Sequence[Sample], Sequence[Sample]]:
     """Gives base's and head's samples for a test across documents.
 
     Copies leave the exact document out altogether. Its facts were chosen because base keeps

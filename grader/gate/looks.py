@@ -7,8 +7,9 @@ fact that is always kept cannot raise a false alarm at all. benchmarks/gate.py h
 import math
 from typing import NamedTuple
 
-from grader.core.results import Drawn, Sampling
-from grader.gate.exact import Tally, drop_p_value
+from grader.core.results import Count, Document
+from grader.core.settings import Sampling
+from grader.gate.exact import drop_p_value
 
 # A drop: one level shared among the rows of the plan, with a ceiling for small plans.
 _DROP_LEVEL, _DROP_CEILING = 0.075, 0.003
@@ -37,7 +38,7 @@ class Look(NamedTuple):
     drift: bool = False
 
     @classmethod
-    def at(cls, document: Drawn, sampling: Sampling) -> "Look":
+    def at(cls, document: Document, sampling: Sampling) -> "Look":
         drawn = len(document.head_samples)
         if document.base_samples is not None:
             drawn = min(drawn, len(document.base_samples))
@@ -68,7 +69,7 @@ class Look(NamedTuple):
         """Gives the part of a significance level that this look may use."""
         return _EARLY_SHARE if self.remaining else 1.0
 
-    def drop_level(self, before: Tally) -> float:
+    def drop_level(self, before: Count) -> float:
         bonus = _SPOTLESS_BONUS if before.always else 1
         return min(_DROP_CEILING, bonus * _DROP_LEVEL / self.rows)
 
@@ -82,13 +83,13 @@ def smallest_seen_rate(sampling: Sampling) -> float:
 
     The first samples must show a miss, and all that are allowed must be able to prove it.
     """
-    look = Look.at(Drawn("", []), sampling)
-    always = Tally(look.most, look.most)
+    look = Look.at(Document(id=""), sampling)
+    always = Count(look.most, look.most)
     provable = (
         kept / look.most
         for kept in range(look.most)
         if not look.resamples
-        or drop_p_value(always, Tally(kept, look.most)) <= look.drop_level(always)
+        or drop_p_value(always, Count(kept, look.most)) <= look.drop_level(always)
     )
     noticed: float = _UNNOTICED ** (1 / look.first)
     return max(0, math.floor(20 * min(noticed, max(provable, default=0) - _MARGIN)) / 20)

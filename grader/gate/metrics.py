@@ -1,13 +1,13 @@
 """Means of the summary metrics, and the failures of those that gate."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Literal, NamedTuple, cast, get_args
 
 from grader.core.options import USUAL_COVERAGE, MetricName, Target
-from grader.core.results import Drawn, Metric, Sample
-from grader.gate.decision import FiguresFell, MetricMissed, MetricUnjudged, Rules
+from grader.core.results import Document, Failure, Metric, Sample
+from grader.core.settings import Sampling
+from grader.gate import wording
 from grader.gate.figures import find_fall
 from grader.gate.independence import without_copies
 from grader.gate.permutation import Scores, decline_p_value
@@ -22,10 +22,18 @@ _LEVEL = 0.01
 _TELLING_SAMPLES = 3
 
 
+Targets = Mapping[MetricName, Target]
+
+
+class _Rules(NamedTuple):
+    sampling: Sampling
+    targets: Targets
+
+
 class _Series(NamedTuple):
     """One metric's values in the first samples of one document."""
 
-    document: Drawn
+    document: Document
     base: list[float]
     head: list[float]
     unjudged: int  # summaries that exist and could not be given a value
@@ -33,25 +41,26 @@ class _Series(NamedTuple):
 
 class Measures(NamedTuple):
     of_suite: list[Metric]
-    of_documents: dict[Drawn, list[Metric]]
-    failures: list[MetricMissed | FiguresFell]
-    errors: list[MetricUnjudged]
-    warnings: list[FiguresFell]
+    of_documents: dict[str, list[Metric]]  # by id
+    failures: list[Failure]
+    errors: list[str]
+    warnings: list[str]
 
 
-def measure(documents: Sequence[Drawn], rules: Rules) -> Measures:
-    result = Measures([], {document: [] for document in documents}, [], [], [])
-    by_coverage = "coverage" not in rules.targets and _has_only_key_facts(documents)
-    if by_coverage:
-        rules = replace(rules, targets={**rules.targets, "coverage": Target(USUAL_COVERAGE)})
+def measure(documents: Sequence[Document], sampling: Sampling, targets: Targets) -> Measures:
+    result = Measures([], {document.id: [] for document in documents}, [], [], [])
+    by_coverage = "coverage" not in targets and _has_only_key_facts(documents)
+    rules = _Rules(
+        sampling, {**targets, "coverage": Target(USUAL_COVERAGE)} if by_coverage else targets
+    )
     for name in _NAMES:
         if not (series := _series(documents, rules, name)):
             continue
         target = rules.targets.get(cast(MetricName, name))
-        if name == "coverage" and by_coverage and rules.sampling.gate == "regression":
+        if name == "coverage" and by_coverage and sampling.gate == "regression":
             # It stands in for must-keep facts, so a fall from base counts above the target too.
             target = Target(_mean(one.base for one in series) or USUAL_COVERAGE)
-        own = {one.document: _metric(name, [one], target) for one in series}
+        own = {one.document.id: _metric(name, [one], target) for one in series}
         for document, metric in own.items():
             result.of_documents[document].append(metric)
         metric = _metric(name, series, target)
@@ -59,16 +68,23 @@ def measure(documents: Sequence[Drawn], rules: Rules) -> Measures:
             metric = _with_fall(metric, documents, rules, result)
         if target is not None and name in _gating(rules) and not metric.blocking:
             if unjudged := [one.document.id for one in series if one.unjudged]:
-                result.errors.append(MetricUnjudged(name, unjudged))
+                result.errors.append(_unjudged(name, unjudged))
             if _blocks(documents, rules, metric, target, series):
                 metric = metric.model_copy(update={"blocking": True})
-                means = [(one.id, each.head) for one, each in own.items() if each.head is not None]
-                result.failures.append(MetricMissed(metric, target, means))
+                means = [
+                    (document, one.head) for document, one in own.items() if one.head is not None
+                ]
+                message = wording.metric_missed(metric, target, means)
+                result.failures.append(Failure(kind="metric", message=message, label=name))
         result.of_suite.append(metric)
     return result
 
 
-def _has_only_key_facts(documents: Sequence[Drawn]) -> bool:
+def _unjudged(name: str, documents: Sequence[str]) -> str:
+    return f"The gate could not judge the {name} of every summary of {wording.some(documents)}."
+
+
+def _has_only_key_facts(documents: Sequence[Document]) -> bool:
     """Tells whether no row could show a loss. One that the pull request adds does not count."""
     roles = {
         row.role
@@ -80,26 +96,30 @@ def _has_only_key_facts(documents: Sequence[Drawn]) -> bool:
 
 
 def _with_fall(
-    metric: Metric, documents: Sequence[Drawn], rules: Rules, result: Measures
+    metric: Metric, documents: Sequence[Document], rules: _Rules, result: Measures
 ) -> Metric:
     """Adds a proven fall of `figures` to the result. It needs no target to be told."""
     finding, is_named = find_fall(documents, rules.sampling), "figures" in _gating(rules)
     if finding.unsettled and is_named:
-        result.errors.append(MetricUnjudged(metric.name, finding.unsettled))
+        result.errors.append(_unjudged(metric.name, finding.unsettled))
     if not finding.fell:
         return metric
     blocks = is_named and rules.sampling.gate != "report"
     metric = metric.model_copy(update={"fell": True, "blocking": blocks})
-    (result.failures if blocks else result.warnings).append(FiguresFell(metric, finding.inventions))
+    message = wording.figures_fell(metric, finding.inventions)
+    if blocks:
+        result.failures.append(Failure(kind="metric", message=message, label=metric.name))
+    else:
+        result.warnings.append(message)
     return metric
 
 
-def _gating(rules: Rules) -> list[MetricName]:
+def _gating(rules: _Rules) -> list[MetricName]:
     # `grounded` gates through its row in each document.
     return [name for name, target in rules.targets.items() if target.gates and name != "grounded"]
 
 
-def _series(documents: Sequence[Drawn], rules: Rules, name: MeasureName) -> list[_Series]:
+def _series(documents: Sequence[Document], rules: _Rules, name: MeasureName) -> list[_Series]:
     first = rules.sampling.samples
     # Deleting the fixture whose key facts are lost must not mend a coverage that gates.
     with_removed = name == "coverage" and name in _gating(rules) and rules.sampling.gate != "strict"
@@ -138,8 +158,8 @@ def _metric(name: MeasureName, series: Sequence[_Series], target: Target | None)
 
 
 def _blocks(
-    documents: Sequence[Drawn],
-    rules: Rules,
+    documents: Sequence[Document],
+    rules: _Rules,
     metric: Metric,
     target: Target,
     series: Sequence[_Series],
@@ -167,22 +187,26 @@ def _blocks(
     return decline_p_value(oriented) <= level
 
 
-def _without_copies(document: Drawn, name: MeasureName, first: int) -> Scores:
+def _without_copies(document: Document, name: MeasureName, first: int) -> Scores:
     sides = (document.base_samples or [], document.head_samples)
     return Scores(*(_known(_values(without_copies(side[:first]), name)) for side in sides))
 
 
 def _surely_misses(
-    documents: Sequence[Drawn], first: int, series: Sequence[_Series], target: Target, too_low: bool
+    documents: Sequence[Document],
+    first: int,
+    series: Sequence[_Series],
+    target: Target,
+    too_low: bool,
 ) -> bool:
     """Whether head would miss the target even if every value that is lacking were the best."""
     best = 1.0 if too_low else 0.0
-    measured = {one.document for one in series}
+    measured = {one.document.id for one in series}
     unsummarised = [
         document
         for document in documents
         if not document.removed
-        and document not in measured
+        and document.id not in measured
         and all(sample.error for sample in document.head_samples)
     ]
     heads = [one.head for one in series] + [[] for _ in unsummarised]

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from grader.core.results import BLOCKING_ROLES, Criterion, Drawn, RowRole, Sampling, Status
-from grader.gate.decision import Fault
-from grader.gate.exact import Tally, compare_counts, drop_p_value, shortfall_p_value
-from grader.gate.independence import Side, Tallies, evidence, has_flipped, tally_row
+from grader.core.results import BLOCKING_ROLES, Count, Document, Row, RowRole, Status
+from grader.core.settings import Sampling
+from grader.gate.exact import compare_counts, drop_p_value, shortfall_p_value
+from grader.gate.independence import Counts, Side, count_row, evidence, has_flipped
 from grader.gate.looks import Look
 
 # Sampling stops once a drop could not be shown even if the samples to come were this many
@@ -26,6 +26,9 @@ _SPLIT_SHARE = 0.2
 _PROBES = 6
 
 
+Fault = Literal["drop", "floor", "missing", "forbidden", "strict", "record"]
+
+
 class Proof(IntEnum):
     """How far the samples show that a row has some fault, from the weakest to the strongest."""
 
@@ -38,22 +41,22 @@ class Proof(IntEnum):
 class RowCounts(NamedTuple):
     """All that the gate knows of one row."""
 
-    base: Tally | None
-    head: Tally
-    exact: Tallies  # on the document as it is written
-    independent: Tallies
+    base: Count | None
+    head: Count
+    exact: Counts  # on the document as it is written
+    independent: Counts
     role: RowRole = "must-keep"
     min_rate: float | None = None
     removed: bool = False
-    record: Tally | None = None  # where there is no base
+    record: Count | None = None  # where there is no base
 
     @property
     def varied_samples(self) -> int:
         return self.head.samples - self.exact.head.samples
 
-    def proof(self, look: Look) -> Tallies:
+    def proof(self, look: Look) -> Counts:
         """Gives the counts that may prove a fault. Without variations, the exact text decides."""
-        return self.independent if look.varies else Tallies(self.base, self.head)
+        return self.independent if look.varies else Counts(self.base, self.head)
 
 
 class Assessment(NamedTuple):
@@ -64,7 +67,7 @@ class Assessment(NamedTuple):
     p_value: float | None
 
 
-def wanted_samples(document: Drawn, sampling: Sampling, widespread: bool = False) -> int:
+def samples_for_rows(document: Document, sampling: Sampling, widespread: bool = False) -> int:
     """Gives the samples that each side should have. A settled document has them already.
 
     `widespread` says that the first samples have already failed the suite as a whole.
@@ -85,25 +88,24 @@ def is_open(counts: RowCounts, look: Look, widespread: bool) -> bool:
     return assess(counts, look).open
 
 
-def counts_of(document: Drawn, look: Look) -> Iterator[RowCounts]:
+def counts_of(document: Document, look: Look) -> Iterator[RowCounts]:
     samples = document.base_samples, document.head_samples
     base, head = None if samples[0] is None else Side.of(samples[0]), Side.of(samples[1])
     for position, row in enumerate(document.facts):
-        record = document.recorded[position] if document.recorded and base is None else None
-        exact = Tallies(base and tally_row(base.exact, position), tally_row(head.exact, position))
+        exact = Counts(base and count_row(base.exact, position), count_row(head.exact, position))
         yield RowCounts(
-            None if samples[0] is None else tally_row(samples[0], position),
-            tally_row(samples[1], position),
+            None if samples[0] is None else count_row(samples[0], position),
+            count_row(samples[1], position),
             exact,
             evidence(base, head, position, look.varies and has_flipped(exact)),
             row.role,
             row.min_rate,
             is_removed(document, row),
-            Tally(record.kept, record.samples) if record else None,
+            row.base if base is None else None,
         )
 
 
-def is_removed(document: Drawn, row: Criterion) -> bool:
+def is_removed(document: Document, row: Row) -> bool:
     return document.removed or row.change == "removed"
 
 
@@ -161,7 +163,7 @@ def _is_brittle(counts: RowCounts, look: Look) -> bool:
     )
 
 
-def _evident(higher: Tally, lower: Tally, look: Look) -> bool:
+def _evident(higher: Count, lower: Count, look: Look) -> bool:
     """Tells whether two rates differ, for a row that will not be resampled to find out."""
     if higher.always and lower.never:
         return True
@@ -206,15 +208,15 @@ def _fails_strictly(counts: RowCounts, look: Look) -> bool:
     return head.rate < floor
 
 
-def _at_worst(tally: Tally, look: Look) -> Tally:
+def _at_worst(count: Count, look: Look) -> Count:
     """Counts every unjudged sample, and every first sample not drawn, as a loss."""
-    return Tally(tally.kept, max(look.first, tally.samples + tally.errors))
+    return Count(count.kept, max(look.first, count.samples + count.errors))
 
 
-def _at_best(tally: Tally, look: Look) -> Tally:
+def _at_best(count: Count, look: Look) -> Count:
     """Counts every unjudged sample, and every first sample not drawn, as kept."""
-    samples = _at_worst(tally, look).samples
-    return Tally(tally.kept + samples - tally.samples, samples)
+    samples = _at_worst(count, look).samples
+    return Count(count.kept + samples - count.samples, samples)
 
 
 def _drop(counts: RowCounts, look: Look) -> Proof:
@@ -249,12 +251,12 @@ def _drop(counts: RowCounts, look: Look) -> Proof:
     return Proof.OPEN if ahead <= level else Proof.NO
 
 
-def _split_chance(base: Tally, head: Tally) -> float:
+def _split_chance(base: Count, head: Count) -> float:
     """Bounds the chance of "always" against "never" under any one rate; a coin's is the highest."""
     return 0.25 ** min(base.samples, head.samples) if base.always and head.never else 1.0
 
 
-def _stark(base: Tally, head: Tally) -> bool:
+def _stark(base: Count, head: Count) -> bool:
     return round(base.rate - head.rate, 9) >= STARK_DROP or (head.never and base.rate > 0.5)
 
 

@@ -1,30 +1,30 @@
-"""One suite's decision, from its samples alone."""
+"""The gate step: one suite's decision, from its samples alone."""
 
 from collections.abc import Collection, Iterator, Sequence
 
-from grader.core.notes import Note, Remark
-from grader.core.results import BLOCKING_ROLES, Drawn, Sampling
+from grader.core.english import counted
+from grader.core.results import (
+    BLOCKING_ROLES,
+    Count,
+    Document,
+    Evidence,
+    Failure,
+    Outcome,
+    Row,
+    Sample,
+    Suite,
+)
+from grader.core.settings import Sampling
+from grader.core.verdicts import Verdict
 from grader.gate.aggregates import declines, is_widespread
 from grader.gate.blindness import blind_spots, blind_suite, is_blank
-from grader.gate.decision import (
-    AllEmpty,
-    Decision,
-    Decline,
-    DocumentDecision,
-    FiguresFell,
-    MetricMissed,
-    RowDecision,
-    RowUnjudged,
-    Rules,
-    TooFewAllowed,
-    Undrawn,
-    Unjudged,
-    Unsettled,
-)
-from grader.gate.exact import Tally, drop_p_value
+from grader.gate.exact import drop_p_value
+from grader.gate.figures import figures_in_doubt
 from grader.gate.looks import Look
 from grader.gate.metrics import measure
-from grader.gate.rows import assess, counts_of, is_open
+from grader.gate.rows import assess, counts_of, is_open, samples_for_rows
+from grader.gate.wording import Placed, row_failure, some, some_rows
+from grader.matching.reading import sentence_around
 
 # A passing drop this unlikely is worth a warning, where `maxSamples` is too small to show one.
 _SUSPICIOUS = 0.05
@@ -32,103 +32,190 @@ _SUSPICIOUS = 0.05
 _UNSTABLE_RATE = 0.6
 
 
-def decide(
-    documents: Sequence[Drawn], rules: Rules, stops: Collection[str] = (), whole: bool = True
-) -> Decision:
-    """Decides a suite, or the rows alone where a shard does not have the `whole` of it.
+def samples_wanted(document: Document, sampling: Sampling, widespread: bool = False) -> int:
+    """Gives the samples that each side should have. A settled document has them already."""
+    wanted = samples_for_rows(document, sampling, widespread)
+    if figures_in_doubt(document, sampling):
+        return max(wanted, Look.at(document, sampling).next_size)
+    return wanted
 
-    `stops` are the errors that ended the run. They are told once, and not for each document.
-    """
-    sampling = rules.sampling
-    widespread = is_widespread(documents, sampling)
-    measures = measure(documents, rules)
-    decided = [
-        DocumentDecision(
-            document,
-            list(_rows(document, sampling, widespread)),
-            measures.of_documents[document],
-            list(dict.fromkeys(_causes(document, stops))),
-        )
-        for document in documents
-    ]
-    rows = [row for document in decided for row in document.rows]
-    totals: list[Decline | MetricMissed | FiguresFell] = []
-    if whole and sampling.gate == "regression":
-        totals += declines(decided, sampling, widespread and not any(r.blocking for r in rows))
-    totals += measures.failures if whole else ()
-    errors = [*_errors(decided, rows, sampling), *measures.errors]
-    warnings = list(_warnings(rows, Look.at(documents[0], sampling))) if documents else []
+
+def decide(suite: Suite, whole: bool = True) -> Suite:
+    """Gives the suite with its results, or with its rows' alone where it is not `whole`."""
+    sampling = suite.sampling
+    widespread = is_widespread(suite.documents, sampling)
+    measures = measure(suite.documents, sampling, suite.targets)
+    documents, failures = [], []
+    for document in suite.documents:
+        rows = list(_rows(document, sampling, widespread))
+        failures += [failure for _, failure in rows if failure]
+        results = {
+            "facts": [row for row, _ in rows],
+            "metrics": measures.of_documents[document.id],
+            "errors": list(dict.fromkeys(_causes(document))),
+        }
+        documents.append(document.model_copy(update=results))
+    errors = [*_errors(documents, sampling), *measures.errors]
     if whole:
-        errors += blind_suite(decided)
-        warnings += [*blind_spots(decided), *measures.warnings]
-    return Decision(decided, measures.of_suite, totals, errors, warnings)
-
-
-def _rows(document: Drawn, sampling: Sampling, widespread: bool) -> Iterator[RowDecision]:
-    look = Look.at(document, sampling)
-    for criterion, counts in zip(document.facts, counts_of(document, look), strict=True):
-        finding, base = assess(counts, look), counts.base or counts.record
-        in_doubt = finding.fault is None and is_open(counts, look, widespread)
-        yield RowDecision(
-            document=document.id,
-            criterion=criterion,
-            removed=counts.removed,
-            base=base and base.as_count(),
-            head=counts.head.as_count(),
-            status=finding.status,
-            fault=None if sampling.gate == "report" else finding.fault,
-            unconfirmed=finding.unconfirmed and finding.status != "error",
-            unsettled=in_doubt and look.drawn >= look.first,
-            p_value=finding.p_value,
-        )
-
-
-def _causes(document: Drawn, stops: Collection[str]) -> Iterator[Remark]:
-    """Yields the reasons why summaries or verdicts are missing."""
-    samples = [*(document.base_samples or []), *document.head_samples]
-    yield from (each.error for each in samples if each.error and each.error not in stops)
-    for sample in samples:
-        for row, verdict in zip(document.facts, sample.verdicts, strict=False):
-            if verdict.kept is None and verdict.reason not in stops:
-                yield RowUnjudged(row.label, verdict.reason)
-    for sample in samples:
-        stopped = [f"{name}: {stop}" for stop in stops for name in sample.metrics]
-        yield from (error for error in sample.metric_errors if error not in stopped)
-    if is_blank(document):
-        yield AllEmpty()  # blank on both sides is no drop, and must not pass for that
-
-
-def _errors(
-    documents: Sequence[DocumentDecision], rows: Sequence[RowDecision], sampling: Sampling
-) -> Iterator[Note]:
-    drawn = [each.drawn for each in documents]
-    if undrawn := [one.id for one in drawn if Look.at(one, sampling).drawn < sampling.samples]:
-        yield Undrawn(undrawn, sampling.samples)
-    if unjudged := [each.drawn.id for each in documents if _has_unjudged(each)]:
-        yield Unjudged(unjudged)
-    if unsettled := [row for row in rows if row.unsettled]:
-        yield Unsettled(unsettled)
-
-
-def _has_unjudged(document: DocumentDecision) -> bool:
-    samples = [*(document.drawn.base_samples or []), *document.drawn.head_samples]
-    return any(sample.error is not None for sample in samples) or any(
-        row.head.errors or (row.base and row.base.errors) for row in document.rows
+        if sampling.gate == "regression" and not sampling.drift:
+            failures += declines(documents, sampling, proven=widespread and not failures)
+        failures += measures.failures
+        errors += blind_suite(documents)
+        too_few = _too_few_allowed(documents, sampling)
+        suite = suite.with_warnings(*too_few, *blind_spots(documents), *measures.warnings)
+    verdict: Outcome = "pass" if documents else "skipped"
+    if failures or errors or any(document.errors for document in documents):
+        verdict = "fail" if failures else "error"
+    return suite.model_copy(
+        update={
+            "verdict": verdict,
+            "documents": documents,
+            "failures": failures,
+            "metrics": measures.of_suite,
+            "errors": errors,
+        }
     )
 
 
-def _warnings(rows: Sequence[RowDecision], look: Look) -> Iterator[Note]:
-    always, unstable = (Tally(int(rate * look.most), look.most) for rate in (1, _UNSTABLE_RATE))
+def only_rows(suite: Suite, labels: Collection[str]) -> Suite:
+    """Keeps the rows with these labels, or all where there is none, for a partial run."""
+
+    def narrowed(document: Document) -> Document:
+        kept = [n for n, row in enumerate(document.facts) if not labels or row.label in labels]
+
+        def side(samples: Sequence[Sample]) -> list[Sample]:
+            return [
+                sample.model_copy(
+                    update={"verdicts": sample.verdicts and [sample.verdicts[n] for n in kept]}
+                )
+                for sample in samples
+            ]
+
+        return document.model_copy(
+            update={
+                "facts": [document.facts[position] for position in kept],
+                "base_samples": document.base_samples and side(document.base_samples),
+                "head_samples": side(document.head_samples),
+            }
+        )
+
+    documents = list(map(narrowed, suite.documents))
+    decided = decide(suite.model_copy(update={"documents": documents}), whole=False)
+    return decided.model_copy(update={"metrics": []})
+
+
+def _rows(
+    document: Document, sampling: Sampling, widespread: bool
+) -> Iterator[tuple[Row, Failure | None]]:
+    look = Look.at(document, sampling)
+    for position, counts in enumerate(counts_of(document, look)):
+        finding = assess(counts, look)
+        fault = None if sampling.gate == "report" else finding.fault
+        in_doubt = finding.fault is None and is_open(counts, look, widespread)
+        row = document.facts[position].model_copy(
+            update={
+                "base": counts.base or counts.record,
+                "head": counts.head,
+                "status": finding.status,
+                "blocking": fault is not None,
+                "unconfirmed": finding.unconfirmed and finding.status != "error",
+                "unsettled": in_doubt and look.drawn >= look.first,
+                "p_value": finding.p_value,
+                "evidence": _evidence(document, position),
+            }
+        )
+        failure = fault and Failure(
+            kind="removed" if counts.removed else "fact",
+            message=row_failure(document.id, row, fault),
+            document=document.id,
+            label=row.label,
+        )
+        yield row, failure
+
+
+def _evidence(document: Document, position: int) -> Evidence | None:
+    """Picks what the summaries said, for a row that head does not always keep."""
+
+    def graded(samples: Sequence[Sample]) -> list[tuple[Sample, Verdict]]:
+        return [(sample, sample.verdicts[position]) for sample in samples if sample.error is None]
+
+    row = document.facts[position]
+    base, head = graded(document.base_samples or []), graded(document.head_samples)
+    misses = [each for each in head if each[1].kept is False]
+    if not misses:
+        unjudged = (verdict for _, verdict in (*head, *base) if verdict.kept is None)
+        return next((Evidence(reason=verdict.reason) for verdict in unjudged), None)
+    sample, verdict = max(misses, key=lambda miss: bool(miss[1].evidence))
+    keeping = (
+        sentence_around(kept_in.text, kept.span) if kept.span else kept.evidence
+        for kept_in, kept in base
+        if kept.kept and row.role in ("must-keep", "key")
+    )
+    invented = [claim.text for miss, _ in misses for claim in miss.invented]
+    return Evidence(
+        base=next(keeping, None),
+        head=sample.text,
+        reason=verdict.reason,
+        near_miss=verdict.evidence or None,
+        invented=list(dict.fromkeys(invented)) if row.kind == "grounded" else [],
+    )
+
+
+def _causes(document: Document) -> Iterator[str]:
+    """Yields the reasons why summaries or verdicts are missing."""
+    samples = [*(document.base_samples or []), *document.head_samples]
+    yield from (sample.error for sample in samples if sample.error)
+    for sample in samples:
+        for row, verdict in zip(document.facts, sample.verdicts, strict=False):
+            if verdict.kept is None and not verdict.stopped:
+                yield f"{row.label}: {verdict.reason}"
+    yield from (error for sample in samples for error in sample.metric_errors)
+    if is_blank(document):  # blank on both sides is no drop, and must not pass for that
+        yield "every head summary is empty; a reasoning model may need more maxTokens"
+
+
+def _placed(documents: Sequence[Document]) -> list[Placed]:
+    return [Placed(document.id, row) for document in documents for row in document.facts]
+
+
+def _errors(documents: Sequence[Document], sampling: Sampling) -> Iterator[str]:
+    if undrawn := [one.id for one in documents if Look.at(one, sampling).drawn < sampling.samples]:
+        yield (
+            f"The gate could not judge {some(undrawn)}: the run ended before it had "
+            f"{counted(sampling.samples, 'sample')} of each prompt."
+        )
+    if unjudged := [document.id for document in documents if _has_unjudged(document)]:
+        yield f"The gate could not judge every summary of {some(unjudged)}."
+    if unsettled := [placed for placed in _placed(documents) if placed.row.unsettled]:
+        yield (
+            f"The gate could not settle {some_rows(unsettled)}: the run ended before there were "
+            "enough samples. Run it again, with a larger budget if that was spent."
+        )
+
+
+def _has_unjudged(document: Document) -> bool:
+    samples = [*(document.base_samples or []), *document.head_samples]
+    return any(sample.error is not None for sample in samples) or any(
+        row.head.errors or (row.base and row.base.errors) for row in document.facts
+    )
+
+
+def _too_few_allowed(documents: Sequence[Document], sampling: Sampling) -> Iterator[str]:
+    look = Look.at(Document(id=""), sampling)
+    always, unstable = (Count(int(rate * look.most), look.most) for rate in (1, _UNSTABLE_RATE))
     if look.strict or drop_p_value(always, unstable) <= look.drop_level(always):
         return
     suspects = [
-        row
-        for row in rows
-        if row.criterion.role in BLOCKING_ROLES
+        Placed(document, row)
+        for document, row in _placed(documents)
+        if row.role in BLOCKING_ROLES
         and row.status in ("flaky", "missing")
         and not (row.blocking or row.unsettled)
         and row.p_value is not None
         and row.p_value <= _SUSPICIOUS
     ]
     if suspects:
-        yield TooFewAllowed(suspects, look.most)
+        yield (
+            f"The gate could not tell a drop from chance for {some_rows(suspects)}, as "
+            f"maxSamples is only {look.most}. Raise it to see drops of this size."
+        )

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from grader.core.cases import Case, Check
-from grader.core.chat import Completion
 from grader.core.errors import CallError, StopError
 from grader.core.facts import Fixture
 from grader.core.options import Metrics
+from grader.core.request import Reply
 from grader.core.results import Sample
 from grader.core.verdicts import Groundedness, Verdict
 from grader.grade.facts import grade_fact
@@ -17,10 +17,16 @@ from grader.grade.parts import Excerpt, measured_part
 from grader.matching import Source, unsupported_values
 
 _Answer = TypeVar("_Answer")
+_NO_JUDGE = Verdict(None, "no judge")
 
 
 def grade_summary(
-    index: int, answer: Completion, case: Case, judge: Judge | None, metrics: Metrics | None
+    index: int,
+    answer: Reply,
+    case: Case,
+    judge: Judge | None,
+    metrics: Metrics | None,
+    variation: str = "",
 ) -> Sample:
     """Grades a summary. Without `metrics` only the rows are graded, as for a resample."""
     fixture, reply = case.fixture, answer.text
@@ -28,7 +34,7 @@ def grade_summary(
     shown = part or Excerpt(reply)
     summary, language = shown.text, fixture.graded_language
     named = metrics.targets if metrics else {}
-    grounded: Groundedness | str = "no judge"
+    grounded: Groundedness | Verdict = _NO_JUDGE
     asks_grounded = "faithfulness" in named or any(check.fact is None for check in case.checks)
     if judge and asks_grounded:
         grounded = _try(lambda: judge.grade_groundedness(fixture.text, summary, fixture.language))
@@ -57,14 +63,16 @@ def grade_summary(
             values["faithfulness"] = float(not judged.hallucinated_claims) if judged else None
     if judge and "coherence" in named:
         rating = _try(lambda: judge.rate_coherence(fixture.text, summary))
-        values["coherence"] = None if isinstance(rating, str) else rating.score
-        if isinstance(rating, str):
-            errors.append(f"coherence: {rating}")
-    if "faithfulness" in named and isinstance(grounded, str):
-        errors.append(f"faithfulness: {grounded}")
+        values["coherence"] = None if isinstance(rating, Verdict) else rating.score
+        if isinstance(rating, Verdict) and not rating.stopped:
+            errors.append(f"coherence: {rating.reason}")
+    if "faithfulness" in named and isinstance(grounded, Verdict) and not grounded.stopped:
+        errors.append(f"faithfulness: {grounded.reason}")
     return Sample(
         index=index,
         text=reply,
+        variation=variation,
+        calls=answer.calls,
         snapshot=answer.snapshot,
         input_tokens=answer.spent.read,
         output_tokens=answer.spent.written,
@@ -83,8 +91,7 @@ def grade_check(reply: str, check: Check, fixture: Fixture, judge: Judge | None)
     """Grades the row of one fact. A forbidden fact is "kept" where the summary is clean of it."""
 
     def ask(summary: str, claim: str) -> Verdict:
-        answer = _try(lambda: judge.check_claim(summary, claim)) if judge else "no judge"
-        return Verdict(None, answer) if isinstance(answer, str) else answer
+        return _try(lambda: judge.check_claim(summary, claim)) if judge else _NO_JUDGE
 
     assert check.fact
     forbidden = check.role == "forbidden"
@@ -92,17 +99,17 @@ def grade_check(reply: str, check: Check, fixture: Fixture, judge: Judge | None)
     return grade_fact(reply, check.fact, check.language, ask, forbidden, fixture.answer, source)
 
 
-def _try(ask: Callable[[], _Answer]) -> _Answer | str:
+def _try(ask: Callable[[], _Answer]) -> _Answer | Verdict:
     """Gives the answer or the reason why there is none, so that the other rows still count."""
     try:
         return ask()
     except (CallError, StopError) as error:
-        return str(error)
+        return Verdict(None, str(error), stopped=isinstance(error, StopError))
 
 
-def _grounded_verdict(grounded: Groundedness | str, threshold: float) -> Verdict:
-    if isinstance(grounded, str):
-        return Verdict(None, grounded)
+def _grounded_verdict(grounded: Groundedness | Verdict, threshold: float) -> Verdict:
+    if isinstance(grounded, Verdict):
+        return grounded
     reason = f"scored {grounded.score:.2f}"
     if grounded.score > threshold or grounded.score == 1:
         return Verdict(True, reason)

@@ -3,11 +3,10 @@
 import functools
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from grader.core.facts import Fixture
-from grader.core.results import Drawn, Sample
+from grader.core.results import Document, Sample
 from grader.grade.parts import Excerpt, measured_part
 from grader.matching.language import language_name
 from grader.matching.reading import read
@@ -20,11 +19,11 @@ _SURE = 0.7
 _ONLY_HAN = r"\W*+(?:[\u4e00-\u9fff]++\W*+)++"
 
 
-def with_languages(drawn: Drawn, fixture: Fixture) -> Drawn:
+def with_languages(document: Document, fixture: Fixture) -> Document:
     """Names the first samples' languages, unless the two sides plainly share their words."""
-    base, head = drawn.base_samples or (), drawn.head_samples
+    base, head = document.base_samples or (), document.head_samples
     if not base or _share_words(_texts(base, fixture), _texts(head, fixture)):
-        return drawn  # which spares a usual run the detector's tables
+        return document  # which spares a usual run the detector's tables
     names = {word for word in _WORD.findall(fixture.text) if word[0].isupper()}
 
     def named(samples: Sequence[Sample]) -> list[Sample]:
@@ -33,7 +32,7 @@ def with_languages(drawn: Drawn, fixture: Fixture) -> Drawn:
             for each in samples
         ]
 
-    return replace(drawn, base_samples=named(base), head_samples=named(head))
+    return document.model_copy(update={"base_samples": named(base), "head_samples": named(head)})
 
 
 def _texts(samples: Sequence[Sample], fixture: Fixture) -> str:

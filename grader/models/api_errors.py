@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from grader.core.errors import RequestRejectedError, StopError, TooLongError, UnusableModelError
 from grader.core.model_names import EXAMPLE_MODEL, shutdown_date
-from grader.models.web import Answer, dig, excerpt
+from grader.models.providers import Account
+from grader.models.transport import Response, dig, excerpt
 
 _WORDING_CHARS = 600  # what follows is usually an echo of the request
 _TOO_LONG = (
@@ -36,25 +37,25 @@ _LIMIT_AND_REQUEST = r"(?i)\blimit:? (\d[\d,]{0,15}).{0,40}?\brequested:? ~?(\d[
 class ApiError:
     """An answer that is not a completion. Its message holds no key."""
 
-    answer: Answer
+    response: Response
     status: int  # a gateway can answer 200 and give the true status in the body
     param: str
     message: str
     wording: str = field(repr=False)  # unredacted, for matching only
 
     @classmethod
-    def of(cls, answer: Answer, secrets: Iterable[str]) -> "ApiError":
-        data = answer.json()
+    def of(cls, response: Response, secrets: Iterable[str]) -> "ApiError":
+        data = response.json()
         data = dig(data, 0) if isinstance(data, list) else data  # Gemini
         error = dig(data, "error") or dig(data, "choices", 0, "error") or data
         said = error if isinstance(error, str) else dig(error, "message") or dig(error, "detail")
         relayed = dig(error, "metadata", "raw")  # OpenRouter
-        message = " ".join(str(part) for part in (said, relayed) if part) or _page_text(answer)
+        message = " ".join(str(part) for part in (said, relayed) if part) or _page_text(response)
         code = dig(error, "code")
-        is_status = answer.status == 200 and isinstance(code, int) and 400 <= code < 600
+        is_status = response.status == 200 and isinstance(code, int) and 400 <= code < 600
         return cls(
-            answer,
-            status=int(str(code)) if is_status else answer.status,
+            response,
+            status=int(str(code)) if is_status else response.status,
             param=str(dig(error, "param") or ""),
             message=excerpt(message, secrets),
             wording=f"{message[:_WORDING_CHARS]} {code or ''} {dig(error, 'type') or ''}",
@@ -79,12 +80,13 @@ class ApiError:
     def refuses_the_key(self) -> bool:
         return self.status == 401 or (self.status in (200, 400, 403) and self.says(_BAD_KEY))
 
-    def explain(self, endpoint: str, model: str, prefix: str) -> Exception:
-        """Chooses the error to raise. Its advice names options with `prefix`: "" or "judge-"."""
+    def explain(self, account: Account, model: str) -> Exception:
+        """Chooses the error to raise, with advice."""
+        endpoint = account.endpoint.address
         if self.refuses_the_key:
             return StopError(
-                f"{endpoint} refused the key ({self}); check {prefix}api-key, "
-                f"and that {prefix}base-url is the provider that issued it"
+                f"{endpoint} refused the key ({self}); check {account.key_option}, "
+                f"and that {account.endpoint.option} is the provider that issued it"
             )
         if self.is_out_of_quota():
             return StopError(
@@ -104,7 +106,7 @@ class ApiError:
             return UnusableModelError(
                 f"{endpoint} does not offer the model '{model}' ({self}); {self._way_on(model)}"
             )
-        return self._by_status(endpoint, model, prefix)
+        return self._by_status(account, model)
 
     def _way_on(self, model: str) -> str:
         if day := shutdown_date(model):
@@ -122,19 +124,20 @@ class ApiError:
         limit, requested = (int(n.replace(",", "")) for n in said.groups()) if said else (0, 0)
         return requested > limit
 
-    def _by_status(self, endpoint: str, model: str, prefix: str) -> Exception:
-        answer = Answer(self.status, self.answer.headers, b"")
-        if answer.is_transient or self.status < 300:
-            return answer.transient_error(str(self), self._wait_in_words())
+    def _by_status(self, account: Account, model: str) -> Exception:
+        endpoint = account.endpoint.address
+        response = Response(self.status, self.response.headers, ())
+        if response.is_transient or self.status < 300:
+            return response.transient_error(str(self), self._wait_in_words())
         if self.status in (403, 407):
             return StopError(
                 f"{endpoint} refused access ({self}); "
-                f"check {prefix}api-key's rights, and any {prefix}api-header"
+                f"check the key's rights, and any {account.header_option}"
             )
         if self.status < 400 or self.status in (404, 405, 410):
             return StopError(
-                f"{endpoint} has no Chat Completions API ({self}); "
-                f"check {prefix}base-url, which usually ends in /v1"
+                f"{endpoint} has no such API ({self}); "
+                f"check {account.endpoint.option}, which usually ends in /v1"
             )
         return RequestRejectedError(f"{model} rejected the request ({self})")
 
@@ -148,7 +151,7 @@ class ApiError:
         if self.status == 402 or self.says(_NO_QUOTA):
             return True
         # Gemini words its limit per minute like this too, but then says when to come back.
-        will_pass = self.answer.retry_after() is not None or self._wait_in_words() is not None
+        will_pass = self.response.retry_after() is not None or self._wait_in_words() is not None
         return self.says("exceeded your current quota") and not will_pass
 
     def _is_about_the_model(self, model: str) -> bool:
@@ -158,10 +161,10 @@ class ApiError:
 
     def _wait_in_words(self) -> float | None:
         pattern = r'(?:try again in|retry in|retry after|"retryDelay":) ?"?(\d+(?:\.\d+)?) ?(ms|s)'
-        said = re.search(pattern, self.answer.text, re.IGNORECASE)
+        said = re.search(pattern, self.response.text, re.IGNORECASE)
         return float(said[1]) / (1000 if said[2] == "ms" else 1) if said else None
 
 
-def _page_text(answer: Answer) -> str:
+def _page_text(response: Response) -> str:
     """Strips the markup from a proxy's error page."""
-    return re.sub(r"<[^<>]*>", " ", answer.text)
+    return re.sub(r"<[^<>]*>", " ", response.text)

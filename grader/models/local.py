@@ -5,10 +5,9 @@ import time
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
-from grader.core.chat import ChatRequest, Completion
 from grader.core.errors import CallError, StopError
-from grader.core.hashing import digest
-from grader.core.notes import ParameterIgnored
+from grader.core.request import Reply, Request
+from grader.core.stored import digest
 from grader.models import local_runtime
 from grader.models.meter import Meter
 
@@ -29,8 +28,8 @@ def local_endpoint(name: str) -> str:
 class _Batch:
     """Holds requests with equal parameters, which the thread that came first answers together."""
 
-    requests: list[ChatRequest] = field(default_factory=list)
-    answers: Future[list[Completion | CallError]] = field(default_factory=Future)
+    requests: list[Request] = field(default_factory=list)
+    answers: Future[list[Reply | CallError]] = field(default_factory=Future)
 
 
 class LocalChat:
@@ -39,10 +38,10 @@ class LocalChat:
         self._lock = threading.Lock()
         self._waiting: dict[str, _Batch] = {}
 
-    def complete(self, request: ChatRequest) -> Completion:
-        self._meter.budget.start_request()
+    def complete(self, request: Request) -> Reply:
+        self._meter.start_request()
         self._note_ignored(request)
-        key = digest(request.model)
+        key = digest({**request.body, "messages": None})
         with self._lock:
             batch = self._waiting.get(key)
             if batch is None or len(batch.requests) == _LARGEST_BATCH:
@@ -59,30 +58,25 @@ class LocalChat:
             raise answer
         return answer
 
-    def _note_ignored(self, request: ChatRequest) -> None:
-        model = request.model.name or "local"
-        for name in ("reasoning_effort", "verbosity"):
-            if name in request.model.settings():
-                self._meter.notes.add(ParameterIgnored(model, name))
-        if request.response_format:
-            self._meter.notes.add(ParameterIgnored(model, "response_format"))
-        if request.tool_settings:
-            self._meter.notes.add(ParameterIgnored(model, "tools"))
+    def _note_ignored(self, request: Request) -> None:
+        for name in ("reasoning_effort", "verbosity", "response_format", "tools"):
+            if name in request.body:
+                self._meter.warn(
+                    f"{request.body['model']} cannot apply {name}, so it was left out."
+                )
 
-    def _answer(
-        self, request: ChatRequest, key: str, batch: _Batch
-    ) -> list[Completion | CallError]:
-        model = local_runtime.resolve(request.model.name or "local", DEFAULT_MODEL)
+    def _answer(self, request: Request, key: str, batch: _Batch) -> list[Reply | CallError]:
+        model = local_runtime.resolve(request.body["model"], DEFAULT_MODEL)
         local_runtime.require_extra()
         with local_runtime.LOCK:
-            self._meter.budget.check_running()
+            self._meter.check_running()
             from grader.models.local_generation import LocalGenerator
 
             generator = LocalGenerator(model, self._meter)
             _gather(batch)
             return generator.answer(self._close(key, batch))
 
-    def _close(self, key: str, batch: _Batch) -> list[ChatRequest]:
+    def _close(self, key: str, batch: _Batch) -> list[Request]:
         """Lets no more requests join, and gives those that did."""
         with self._lock:
             if self._waiting.get(key) is batch:

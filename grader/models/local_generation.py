@@ -7,13 +7,13 @@ from typing import Any
 import torch
 from jinja2 import TemplateError
 
-from grader.core.chat import ChatRequest, Completion, ModelSpec
-from grader.core.errors import CallError, RequestRejectedError, UnusableModelError
+from grader.core.errors import CallError, RequestRejectedError, TooLongError, UnusableModelError
 from grader.core.reasoning import without_reasoning
+from grader.core.request import ModelSpec, Origin, Reply, Request
 from grader.models import local_runtime
-from grader.models.api_parameters import in_allowed_roles
 from grader.models.local_runtime import LocalModel
 from grader.models.meter import Meter
+from grader.models.repairs import in_allowed_roles
 
 DEFAULTS = ModelSpec(temperature=0.7, max_tokens=256, top_p=1.0)
 _BATCH_TOKENS = 16_000  # held in memory at once, over all the samples of a batch
@@ -38,13 +38,15 @@ class LocalGenerator:
         ends = [*(ends if isinstance(ends, list) else [ends]), self._tokenizer.eos_token_id]
         self._end_tokens = [token for token in ends if token is not None]
 
-    def answer(self, requests: Sequence[ChatRequest]) -> list[Completion | CallError]:
+    def answer(self, requests: Sequence[Request]) -> list[Reply | CallError]:
         """Answers requests that have the same parameters, in as few passes as memory allows."""
-        spec = requests[0].model.over(DEFAULTS)
+        body = requests[0].body
+        given = {name: body[name] for name in vars(DEFAULTS) if name in body}
+        spec = ModelSpec(body["model"], **given).over(DEFAULTS)
         prompts = [tuple(self._encode(request)) for request in requests]
         # As on an API, a seed or temperature 0 gives one answer however often it is asked.
         is_fixed = spec.seed is not None or not spec.temperature
-        answers: dict[_Prompt, list[Completion | CallError]] = defaultdict(list)
+        answers: dict[_Prompt, list[Reply | CallError]] = defaultdict(list)
         for group in self._passes(list(dict.fromkeys(prompts)) if is_fixed else prompts, spec):
             for prompt, answer in zip(group, self._one_pass(group, spec), strict=True):
                 answers[prompt].append(answer)
@@ -65,9 +67,7 @@ class LocalGenerator:
             most = max(1, tokens // (len(group[-1]) + room))
             yield from (group[start : start + most] for start in range(0, len(group), most))
 
-    def _one_pass(
-        self, prompts: list[_Prompt], spec: ModelSpec
-    ) -> Sequence[Completion | CallError]:
+    def _one_pass(self, prompts: list[_Prompt], spec: ModelSpec) -> Sequence[Reply | CallError]:
         try:
             limit = self._token_limit(len(prompts[-1]), spec)
             with torch.inference_mode(), torch.random.fork_rng([], enabled=spec.seed is not None):
@@ -81,12 +81,12 @@ class LocalGenerator:
             return [CallError(f"{spec.name} failed: {cause}")] * len(prompts)
         return [self._decode(row, p, spec) for row, p in zip(rows, prompts, strict=True)]
 
-    def _encode(self, request: ChatRequest) -> list[int]:
+    def _encode(self, request: Request) -> list[int]:
         if not self._tokenizer.chat_template:
-            text = "\n\n".join(message.content for message in request.messages)
+            text = "\n\n".join(message["content"] for message in request.body["messages"])
             return list(self._tokenizer(text)["input_ids"])
         for refused in ({"developer"}, {"developer", "system"}):
-            messages = in_allowed_roles(request.messages, refused)
+            messages = in_allowed_roles(request.body["messages"], refused)
             try:
                 text = self._tokenizer.apply_chat_template(
                     messages, add_generation_prompt=True, tokenize=False
@@ -94,12 +94,12 @@ class LocalGenerator:
                 return list(self._tokenizer(text, add_special_tokens=False)["input_ids"])
             except TemplateError as error:
                 cause = local_runtime.first_line(error)
-        raise UnusableModelError(f"{request.model.name} cannot take these messages: {cause}")
+        raise UnusableModelError(f"{request.body['model']} cannot take these messages: {cause}")
 
     def _token_limit(self, prompt_tokens: int, spec: ModelSpec) -> int:
         context = self._context
         if prompt_tokens >= context:
-            raise RequestRejectedError(
+            raise TooLongError(
                 f"the document is too long for {spec.name}: "
                 f"the prompt has {prompt_tokens} tokens, and the model reads {context}"
             )
@@ -145,7 +145,7 @@ class LocalGenerator:
         return {}
 
     def _each_step(self, written: torch.Tensor, scores: torch.Tensor, spec: ModelSpec) -> Any:
-        self._meter.budget.check_running()
+        self._meter.check_running()
         if not (spec.frequency_penalty or spec.presence_penalty):
             return scores
         uses = torch.zeros_like(scores).scatter_add(1, written, scores.new_ones(written.shape))
@@ -155,9 +155,9 @@ class LocalGenerator:
     def _opens_thoughts(self, prompt: tuple[int, ...]) -> bool:
         return str(self._tokenizer.decode(list(prompt[-6:]))).rstrip().endswith("<think>")
 
-    def _decode(self, row: list[int], prompt: tuple[int, ...], spec: ModelSpec) -> Completion:
+    def _decode(self, row: list[int], prompt: tuple[int, ...], spec: ModelSpec) -> Reply:
         end = next((at for at, token in enumerate(row) if token in self._end_tokens), len(row))
-        self._meter.tokens.add(spec.name or "local", len(prompt), end)
+        self._meter.tokens.add(Origin("local", spec.name or "local"), len(prompt), end)
         tokens = row[:end]
         marked = self._tokenizer.decode(tokens)  # the marks of reasoning may be special tokens
         if self._opens_thoughts(prompt):
@@ -167,4 +167,8 @@ class LocalGenerator:
         text = self._tokenizer.decode(tokens, skip_special_tokens=True)
         stops = [text.index(stop) for stop in spec.stop or () if stop in text]
         answer = text[: min(stops, default=None)].strip()
-        return Completion(answer, self._snapshot, "stop" if stops or end < len(row) else "length")
+        return Reply(
+            text=answer,
+            snapshot=self._snapshot,
+            finish="stop" if stops or end < len(row) else "length",
+        )

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from grader.core.errors import StopError, UnusableModelError
-from grader.core.hashing import short_digest
+from grader.core.stored import short_digest
 
 LOCK = threading.RLock()  # one inference already uses every core
 

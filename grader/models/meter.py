@@ -1,60 +1,132 @@
-"""Holds what the models of one run report to: its budget, its token counts and its notes."""
+"""What a run may spend and has spent: requests, time and tokens."""
 
+import math
+import signal
 import threading
+import time
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-from grader.core.notes import Note
+from grader.core.errors import BudgetSpentError, StopError
 from grader.core.options import Price
-from grader.models.budget import RunBudget
+from grader.core.request import Origin
+from grader.core.settings import Spending
+
+_HAS_ALARM = hasattr(signal, "setitimer")  # Windows has none
+
+
+@contextmanager
+def time_limit(seconds: float | None) -> Iterator[None]:
+    """Interrupts whatever comes before a run's first request, once its time is up.
+
+    From that request on, the `Meter` stops the run in order, so that it can still report.
+    """
+    if seconds is None or not _HAS_ALARM:
+        yield
+        return
+
+    def interrupt(*_: object) -> None:
+        raise TimeIsUp(seconds)
+
+    signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, min(seconds, 1e8))
+    try:
+        yield
+    except TimeIsUp:
+        raise _out_of_time(seconds) from None
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+class TimeIsUp(BaseException):
+    """Passes through every reader that takes any `Exception` for a fault of its file."""
+
+
+def _out_of_time(seconds: float) -> BudgetSpentError:
+    return BudgetSpentError(f"the time limit of {seconds:g} s ran out; raise timeout")
 
 
 class TokenCounts:
-    """Counts tokens by the name of the model, from any thread."""
+    """Tokens by model, counted from any thread."""
 
     def __init__(self) -> None:
-        self.input: Counter[str] = Counter()
-        self.output: Counter[str] = Counter()
+        self.input: Counter[Origin] = Counter()
+        self.output: Counter[Origin] = Counter()
         self._lock = threading.Lock()
 
-    def add(self, model: str, read: int, written: int) -> None:
+    def add(self, model: Origin, read: int, written: int) -> None:
         with self._lock:
             self.input[model] += read
             self.output[model] += written
 
-    def cost(self, prices: Mapping[str, Price]) -> float | None:
-        """Returns None unless every model in use has a price, as a partial sum would mislead."""
-        is_counted = all(self.input.values())  # a server may report no tokens
-        if not (prices and is_counted and set(self.input) <= set(prices)):
-            return None
-        return sum(
-            (tokens * prices[model].input + self.output[model] * prices[model].output) / 1e6
-            for model, tokens in self.input.items()
-        )
+    def cost(self, price_of: Callable[[Origin], Price | None]) -> float | None:
+        """Gives None unless every model has a price and a count, as a partial sum would mislead."""
+        total = 0.0
+        for model, read in self.input.items():
+            if not (read and (price := price_of(model))):
+                return None
+            total += (read * price.input + self.output[model] * price.output) / 1e6
+        return total
 
 
-class Notebook:
-    """Collects notes from any thread, and keeps each once."""
-
-    def __init__(self) -> None:
-        self._notes: list[Note] = []
-        self._lock = threading.Lock()
-
-    def add(self, note: Note) -> None:
-        with self._lock:
-            if note not in self._notes:
-                self._notes.append(note)
-
-    def take(self) -> list[Note]:
-        """Returns the notes so far, and forgets them."""
-        with self._lock:
-            notes, self._notes = self._notes, []
-        return notes
-
-
-@dataclass(frozen=True)
 class Meter:
-    budget: RunBudget = field(default_factory=RunBudget)
-    tokens: TokenCounts = field(default_factory=TokenCounts)
-    notes: Notebook = field(default_factory=Notebook)
+    """One run's limits and counts, which all its threads share."""
+
+    def __init__(self, limits: Spending | None = None) -> None:
+        self._limits = limits = limits or Spending()
+        self.calls = 0
+        self.tokens = TokenCounts()
+        self.stopped: StopError | None = None  # why no further request may start
+        self._warnings: dict[str, None] = {}
+        left = signal.getitimer(signal.ITIMER_REAL)[0] if limits.timeout and _HAS_ALARM else 0
+        self._deadline = time.monotonic() + (left or limits.timeout or math.inf)
+        self._has_ended = False
+        self._lock = threading.Lock()
+        # A program holds its slot while it waits for its own requests, so it cannot take theirs.
+        self._requests = threading.Semaphore(limits.concurrency)
+        self._programs = threading.Semaphore(limits.concurrency)
+
+    def warn(self, warning: str) -> None:
+        self._warnings[warning] = None
+
+    def take_warnings(self) -> list[str]:
+        warnings, self._warnings = self._warnings, {}
+        return list(warnings)
+
+    @contextmanager
+    def slot(self, is_program: bool = False) -> Iterator[None]:
+        """Holds one of the places that `concurrency` allows. A StopError in it stops the run."""
+        with self._programs if is_program else self._requests:
+            if self.stopped:
+                raise StopError(str(self.stopped))
+            try:
+                yield
+            except StopError as error:
+                self.stopped = self.stopped or error
+                raise
+
+    def start_request(self) -> None:
+        """Counts a request, or raises if none is left. A retry counts too."""
+        self.check_running()
+        if self._limits.timeout and _HAS_ALARM:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        with self._lock:
+            if (most := self._limits.max_requests) is not None and self.calls >= most:
+                raise BudgetSpentError(
+                    f"the limit of {most} requests was reached; raise max-requests"
+                )
+            self.calls += 1
+
+    def check_running(self) -> None:
+        """Raises if the run has ended or its time is up. Whatever waits must call this often."""
+        if self._has_ended:
+            raise StopError("the run was stopped")
+        if self._limits.timeout and time.monotonic() >= self._deadline:
+            error = _out_of_time(self._limits.timeout)
+            self.stopped = self.stopped or error
+            raise error
+
+    def end(self) -> None:
+        """Makes every call, wait and retry give up with a StopError."""
+        self._has_ended = True

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from grader.core.chat import is_local
 from grader.core.options import Price
+from grader.core.request import is_local
 
 _TOKENS = 1_000  # a usual request, which is in the lowest tier of any price that has tiers
 # Models whose weights are not public, for which a server of one's own can only be a gateway.

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeVar
 
 from grader.core.errors import CallError, StopError
-from grader.models.budget import RunBudget
+from grader.models.meter import Meter
 
 _T = TypeVar("_T")
 Trouble = Literal["failed", "unreachable", "throttled", "silent"]
@@ -87,9 +87,9 @@ class Retrier:
     wins, so a call that was only slow is never lost.
     """
 
-    def __init__(self, name: str, budget: RunBudget, policy: Policy | None = None) -> None:
+    def __init__(self, name: str, meter: Meter, policy: Policy | None = None) -> None:
         self._name = name
-        self._budget = budget
+        self._meter = meter
         self._policy = policy or Policy()
         self._lock = threading.Lock()
         self._outage: str | None = None  # why no further call is worth making
@@ -106,7 +106,7 @@ class Retrier:
         call: _Call[_T] = _Call(model, hash(payload), len(payload))
         while True:
             self._wait_until(lambda: self._paused_until)
-            self._budget.start_request()
+            self._meter.start_request()
             call.attempts += 1
             threading.Thread(target=_run, args=(attempt, call, call.attempts), daemon=True).start()
             try:
@@ -211,7 +211,7 @@ class Retrier:
     def _check_running(self) -> None:
         if self._outage:
             raise StopError(self._outage)
-        self._budget.check_running()
+        self._meter.check_running()
 
 
 def _run(attempt: Callable[[], _T], call: _Call[_T], number: int) -> None:

@@ -7,8 +7,7 @@ from typing import Literal
 from grader.core.cases import Case, Check, checks_of, grounded_checks
 from grader.core.facts import Fixture
 from grader.core.options import Metrics
-from grader.core.results import BLOCKING_ROLES, ChangeAction
-from grader.plan.notes import FactAddedOrRemoved, FixtureAddedOrRemoved, FixtureEdited, OwnChange
+from grader.core.results import BLOCKING_ROLES, ChangeAction, SuiteChange
 
 FixturePair = tuple[Fixture | None, Fixture | None]  # one fixture at base and at head
 
@@ -71,28 +70,39 @@ def _is_rewritten(old: Fixture, new: Fixture) -> bool:
     return old.text != new.text or any(old.vars[name] != new.vars[name] for name in shared)
 
 
-def fixture_changes(pairs: Sequence[FixturePair]) -> Iterator[OwnChange]:
+def fixture_changes(pairs: Sequence[FixturePair]) -> Iterator[SuiteChange]:
     """Yields each change once, although a suite's fact changes in all of its documents."""
-    told: list[OwnChange] = []
-    for change in _all_changes(pairs):
-        if isinstance(change.note, FactAddedOrRemoved) and change.note.document is None:
-            if change in told:
-                continue
-            told.append(change)
-        yield change
-
-
-def _all_changes(pairs: Sequence[FixturePair]) -> Iterator[OwnChange]:
+    told: set[tuple[Check, ChangeAction]] = set()
     for old, new in pairs:
         if old and new:
             yield from _edits(old, new)
+            added, removed = _differences(old, new)
+            lists: dict[ChangeAction, list[Check]] = {"removed": removed, "added": added}
+            for action, check in ((verb, check) for verb in lists for check in lists[verb]):
+                if not (check.fact and check.fact.config_path):
+                    yield _fact_change(new.id, action, check)
+                elif (check, action) not in told:
+                    told.add((check, action))
+                    yield _fact_change("the whole suite", action, check)
         elif fixture := old or new:
-            action: ChangeAction = "removed" if old else "added"
-            labels = [check.label for check in checks_of(fixture)]
-            yield OwnChange("fixture", action, FixtureAddedOrRemoved(fixture.id, action, labels))
+            action = "removed" if old else "added"
+            labels = ", ".join(check.label for check in checks_of(fixture))
+            message = f"Fixture {fixture.id} is {action}, with its facts: {labels}."
+            yield SuiteChange(subject="fixture", action=action, message=message)
 
 
-def _edits(old: Fixture, new: Fixture) -> Iterator[OwnChange]:
+def _fact_change(owner: str, action: ChangeAction, check: Check) -> SuiteChange:
+    details: list[str] = [check.role] if check.role != "must-keep" else []
+    if check.fact and check.fact.min_rate is not None:
+        details.append(f"minRate {check.fact.min_rate:g}")
+    if check.fact and not check.fact.negation and check.role != "forbidden":
+        details.append("negation off")
+    definition = check.sought() + (f" ({', '.join(details)})" if details else "")
+    message = f"Fact {check.label} of {owner} is {action}: {definition}"
+    return SuiteChange(subject="fact", action=action, message=message)
+
+
+def _edits(old: Fixture, new: Fixture) -> Iterator[SuiteChange]:
     parts = {
         "document": (old.text, new.text),
         "vars": (old.vars, new.vars),
@@ -101,14 +111,11 @@ def _edits(old: Fixture, new: Fixture) -> Iterator[OwnChange]:
         "referenceSummary": (old.reference_summary, new.reference_summary),
     }
     edited = [name for name, (before, after) in parts.items() if before != after]
-    if edited or old.id != new.id:
-        yield OwnChange("fixture", "changed", FixtureEdited(new.id, edited, old.id))
-    added, removed = _differences(old, new)
-    lists: dict[ChangeAction, list[Check]] = {"removed": removed, "added": added}
-    for action, checks in lists.items():
-        for check in checks:
-            document = None if check.fact and check.fact.config_path else new.id
-            yield OwnChange("fact", action, FactAddedOrRemoved(document, action, check))
+    if old.id != new.id:
+        edited.append(f"name (it was {old.id})")
+    if edited:
+        message = f"Fixture {new.id} has changed its {' and '.join(edited)}."
+        yield SuiteChange(subject="fixture", action="changed", message=message)
 
 
 def _differences(old: Fixture | None, new: Fixture | None) -> tuple[list[Check], list[Check]]:

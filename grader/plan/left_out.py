@@ -11,11 +11,11 @@ from grader.core.references import files_of
 from grader.core.settings import RunScope
 from grader.inputs.files.config import load_config
 from grader.inputs.files.config_records import SuiteOptions
+from grader.inputs.files.declared import expand
 from grader.inputs.files.nested_configs import configs_below
 from grader.inputs.prompts import load_prompt
 from grader.inputs.revisions.pair import Revisions
 from grader.inputs.revisions.tree import Tree
-from grader.plan.declared import expand
 from grader.plan.suite import Planning
 
 

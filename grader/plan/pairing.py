@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from grader.core import paths
 from grader.core.errors import InputError
 from grader.core.references import places
+from grader.inputs.files.declared import Declared, expand, renamed
 from grader.inputs.files.text import read_text
 from grader.inputs.prompts import load_prompt
 from grader.inputs.prompts.code import is_source_file
 from grader.inputs.revisions.pair import Revisions
-from grader.plan.declared import Declared, expand, renamed
 
 SuitePair = tuple[Declared | None, Declared | None]  # one suite at base and at head
 _Test = Callable[[Declared, Declared], bool]
@@ -89,7 +89,7 @@ def unlisted_base(new: Declared, revisions: Revisions) -> Declared | None:
     if revisions.base is None or new.prompt is None:
         return None
     if any(expand(revisions.base, new.prompt)):  # only the suite is new, with all its fixtures
-        return dataclasses.replace(new, options=dataclasses.replace(new.options, fixtures=None))
+        return new.with_options(fixtures=None)
     former = renamed(new.prompt, revisions.renames)
     return dataclasses.replace(new, prompt=former) if any(expand(revisions.base, former)) else None
 

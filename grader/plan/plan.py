@@ -1,50 +1,60 @@
 """The plan of a whole run. Making it calls no model, and reports every problem at once."""
 
-import dataclasses
 import itertools
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from grader.core import limits
 from grader.core.cases import checks_of
-from grader.core.errors import InputError, MustkeepError, Problem
-from grader.core.hashing import digest, short_digest
-from grader.core.notes import NoBase, Note
-from grader.core.results import BLOCKING_ROLES
+from grader.core.english import listed
+from grader.core.errors import InputError, MustkeepError, Problem, collecting
+from grader.core.results import BLOCKING_ROLES, Partial, Place, Suite, SuiteChange
 from grader.core.settings import RunScope, Shard
+from grader.core.spelling import nearest
+from grader.core.stored import digest, short_digest
+from grader.inputs.files import declared
 from grader.inputs.files.config_records import Config
+from grader.inputs.files.declared import USUAL_CONFIG, Declared
 from grader.inputs.prompts.code import is_source_file
 from grader.inputs.revisions.pair import Revisions
-from grader.plan import declared, pairing, rules
-from grader.plan.declared import Declared
+from grader.plan import pairing, rules
 from grader.plan.left_out import find_left_out
-from grader.plan.loading import plan_suite
-from grader.plan.notes import (
-    ConfigsLeftOut,
-    NothingBlocks,
-    OnlyKeyFacts,
-    OwnChange,
-    PromptMoved,
-    RemovedFactsUnchecked,
-    SuiteRemoved,
+from grader.plan.projects import (
+    Project,
+    distinct_ids,
+    find_projects,
+    project_changes,
+    suite_change,
 )
-from grader.plan.projects import Project, distinct_ids, find_projects, project_changes
+from grader.plan.rules import Mode
 from grader.plan.side import base_side, head_side
-from grader.plan.suite import Outline, Planning, SuitePlan
-from grader.plan.target_changes import program_is_deleted, refuse_unallowed_commands
-from grader.plan.unguarded import Unguarded, find_unguarded
+from grader.plan.suite import Planning, SuitePlan, no_base, plan_suite
+from grader.sources.program import script_of
+from grader.sources.source import Source
 
-USUAL_CONFIG = "mustkeep.yml"
+
+@dataclass(frozen=True)
+class Unguarded:
+    """The edits to prompts that no suite reads."""
+
+    places: list[Place] = field(default_factory=list)
+    config: str = ""  # the lines that would put them under test
+    unread: list[str] = field(default_factory=list)
+    blocks: bool = False
+    fingerprint: str = ""  # of what blocks
+
+
+FindUnguarded = Callable[[Sequence[SuitePlan], Sequence[Planning]], Unguarded]
 
 
 @dataclass(frozen=True)
 class Plan:
     suites: Sequence[SuitePlan]
-    settled: Sequence[Outline]  # that end with no sample, as a deleted one does
-    changes: Sequence[OwnChange]
-    warnings: Sequence[Note]
-    unguarded: Unguarded
+    settled: Sequence[Suite] = ()  # that end with no sample, as a deleted one does
+    changes: Sequence[SuiteChange] = ()
+    warnings: Sequence[str] = ()
+    unguarded: Unguarded = field(default_factory=Unguarded)
     untested_configs: Sequence[str] = ()  # that the run leaves out, although head edits them
 
     @property
@@ -54,25 +64,55 @@ class Plan:
     @property
     def fingerprint(self) -> str:
         """Names what head has under test, whatever else the commit holds."""
-        unchecked: list[object] = [suite.errors for suite in self.settled if suite.errors]
-        unchecked += [[self.unguarded.fingerprint]] * self.unguarded.blocks
-        return short_digest(sorted(map(_fingerprint, self.running)), *unchecked)
+        unchecked = [suite.errors for suite in self.settled if suite.errors]
+        return short_digest(
+            sorted(map(_fingerprint, self.running)), unchecked, self.unguarded.fingerprint
+        )
 
     @property
     def identity(self) -> str:
         """Names the plan, equally for two runs that would draw and judge the same samples."""
-        names = [each.name for each in dataclasses.fields(Outline)]
-        outlines = [[getattr(suite, name) for name in names] for suite in self.suites]
-        return short_digest(self.fingerprint, outlines)
+        return short_digest(self.fingerprint, [suite.outline.model_dump() for suite in self.suites])
 
     def share(self, shard: Shard | None) -> list[SuitePlan]:
         """Gives the running suites with one shard's documents, which are dealt round like cards."""
         number, total = shard or (1, 1)
         turn = itertools.cycle(range(1, total + 1))
         return [
-            replace(suite, cases=[case for case in suite.cases if next(turn) == number])
+            suite.only([case for case in suite.cases if next(turn) == number])
             for suite in self.running
         ]
+
+    def narrowed(self, partial: Partial) -> "Plan":
+        """Keeps the chosen documents, and nothing that only a whole run can judge.
+
+        Each keeps all its checks, as these decide how many samples it gets.
+        """
+        cases = [case for suite in self.suites for case in suite.cases]
+        _require(partial.documents, {case.fixture.id for case in cases}, "document", "has the id")
+        cases = [
+            case for case in cases if case.fixture.id in (partial.documents or [case.fixture.id])
+        ]
+        among = "of the chosen documents has the label" if partial.documents else "has the label"
+        labels = {case: {check.label for check in case.checks} for case in cases}
+        _require(partial.facts, set().union(*labels.values()), "fact", among)
+        chosen = {case for case in cases if not partial.facts or labels[case] & {*partial.facts}}
+        parts = (
+            suite.only([case for case in suite.cases if case in chosen]) for suite in self.suites
+        )
+        return Plan([suite for suite in parts if suite.cases], (), self.changes, self.warnings)
+
+
+def _require(names: Sequence[str], known: Collection[str], flag: str, having: str) -> None:
+    causes = []
+    for name in names:
+        if name not in known:
+            near = ", ".join(f"'{each}'" for each in nearest(name, known))
+            causes.append(
+                f"--{flag}: no {flag} {having} '{name}'" + (near and f"; nearest: {near}")
+            )
+    if causes:
+        raise MustkeepError("\n".join(causes))
 
 
 def _fingerprint(suite: SuitePlan) -> str:
@@ -82,7 +122,9 @@ def _fingerprint(suite: SuitePlan) -> str:
     ]
     options = [(c.fact.negation, c.fact.min_rate) for e in suite.cases for c in e.checks if c.fact]
     answers = {case.fixture.answer for case in suite.cases if case.fixture.answer}
-    return digest(suite.summariser_hash, fixtures, options, suite.metrics, suite.judge, *answers)
+    return digest(
+        suite.head.fingerprint(suite.cases), fixtures, options, suite.metrics, suite.judge, *answers
+    )
 
 
 class _Paired(NamedTuple):
@@ -91,90 +133,141 @@ class _Paired(NamedTuple):
     context: Planning
     pairs: list[pairing.SuitePair]
     ids: list[str]  # that tell its suites apart
-    warnings: list[Note]
+    warnings: list[str]
     problems: list[Problem]
 
 
-def make_plan(settings: RunScope, revisions: Revisions, *, strict: bool = False) -> Plan:
+def make_plan(
+    settings: RunScope,
+    revisions: Revisions,
+    kinds: Sequence[type[Source]],
+    find_unguarded: FindUnguarded,
+    mode: Mode = "compare",
+) -> Plan:
     _check_flags(settings)
     projects = find_projects(settings, revisions)
     parts: list[_Paired] = []
     problems: list[Problem] = []
     for project in projects:
-        try:
-            parts.append(_paired(project, settings, revisions, strict))
-        except InputError as error:
-            problems += error.problems
+        with collecting(problems):
+            parts.append(_paired(project, kinds, settings, revisions, mode))
     contexts = [part.context for part in parts]
-    names = distinct_ids([each.config_file for each in contexts], [part.ids for part in parts])
-    planned: list[list[Outline]] = []
-    for part, ids in zip(parts, names, strict=True):
-        try:
-            planned.append(_outlines(part, ids))
-        except InputError as error:
-            problems += error.problems
+    names = distinct_ids(
+        [context.config_file for context in contexts], [part.ids for part in parts]
+    )
+    planned: list[SuitePlan | Suite] = []
+    for part, ids, former_ids in zip(parts, names, _former_ids(parts), strict=True):
+        problems += part.problems
+        for suite_id, former_id, (old, new) in zip(ids, former_ids, part.pairs, strict=True):
+            with collecting(problems):
+                planned.append(_planned(suite_id, old, new, part.context, former_id))
     if problems:
         raise InputError(problems)
-    for context, own in zip(contexts, planned, strict=True):
-        refuse_unallowed_commands([each for each in own if isinstance(each, SuitePlan)], context)
-    outlines = list(itertools.chain.from_iterable(planned))
-    suites = [each for each in outlines if isinstance(each, SuitePlan)]
+    suites = _sized([suite for suite in planned if isinstance(suite, SuitePlan)])
+    refuse_unallowed_commands(suites, settings)
     left_out = find_left_out(settings, revisions, contexts)
-    warnings = [note for part in parts for note in part.warnings]
+    warnings = [warning for part in parts for warning in part.warnings]
+    if left_out.files:
+        warnings.append(
+            f"This run leaves out {listed(left_out.files, most=20)}. To test such a config, run "
+            "mustkeep in its folder (`working-directory`), or list its suites in a config that is "
+            "tested. If it needs no test, name its folder under `ignoreConfigs`."
+        )
+    changes = [*project_changes(projects, revisions)]
+    for context in contexts:
+        changes += rules.config_changes(context.base, context.head) if context.base else ()
+    settled = [suite for suite in planned if isinstance(suite, Suite)]
     return Plan(
-        suites=_with_former_ids(_sized(suites), parts),
-        settled=[each for each in outlines if not isinstance(each, SuitePlan)],
-        changes=[
-            *project_changes(projects, revisions),
-            *(one for e in contexts if e.base for one in rules.config_changes(e.base, e.head)),
-        ],
-        warnings=[*warnings, *[ConfigsLeftOut(left_out.files)] * bool(left_out.files)],
-        unguarded=find_unguarded(suites, contexts),
-        untested_configs=left_out.edited,
+        suites, settled, changes, warnings, find_unguarded(suites, contexts), left_out.edited
     )
 
 
-def _paired(project: Project, settings: RunScope, revisions: Revisions, strict: bool) -> _Paired:
+def head_suites(
+    settings: RunScope, revisions: Revisions, kinds: Sequence[type[Source]]
+) -> dict[str, tuple[Declared, Planning]]:
+    """Gives head's suites by the ids that a run gives them, for the commands that need no plan."""
+    alone = revisions.without_base()
+    parts = [
+        _paired(project, kinds, settings, alone, "strict")
+        for project in find_projects(settings, alone)
+    ]
+    if problems := [problem for part in parts for problem in part.problems]:
+        raise InputError(problems)
+    names = distinct_ids([part.context.config_file for part in parts], [part.ids for part in parts])
+    return {
+        name: (suite, part.context)
+        for part, ids in zip(parts, names, strict=True)
+        for name, suite in zip(ids, part.context.head.suites, strict=True)
+    }
+
+
+def refuse_unallowed_commands(suites: Sequence[SuitePlan], settings: RunScope) -> None:
+    if settings.allow_commands or settings.has_target:
+        return
+    if suite := next((suite for suite in suites if suite.runs_code), None):
+        raise InputError.at(
+            suite.head.context.config_file,
+            f"suite {suite.id} has a `command`, which runs the repository's code; if you trust it, "
+            "pass --allow-commands or set the input allow-commands. It never runs for a fork",
+        )
+
+
+def _paired(
+    project: Project,
+    kinds: Sequence[type[Source]],
+    settings: RunScope,
+    revisions: Revisions,
+    mode: Mode,
+) -> _Paired:
     settings, revisions = project.scope(settings, revisions), project.followed(revisions)
     head = head_side(settings, revisions)
-    warnings: list[Note] = []
+    warnings: list[str] = []
     try:
         base = base_side(settings, revisions, head, project)
     except InputError as error:
-        warnings.append(NoBase(str(error.problems[0])))
+        warnings.append(no_base(str(error.problems[0])))
         base, revisions = None, revisions.without_base()
     found_file = head.config_file or (base.config_file if base else None)
     config_file = found_file or project.file or settings.config or USUAL_CONFIG
     earlier = base.suites if base else []
     problems = []
     if head.config_file or not project.file:
-        problems = list(unmatched(settings, revisions, head.config, found_file, earlier))
+        problems = list(_unmatched(settings, revisions, head.config, found_file, earlier))
     if max(len(head.suites), len(earlier)) > limits.MAX_SUITES:
         raise InputError.at(config_file, f"names more than {limits.MAX_SUITES} prompts")
     pairs = pairing.pair_suites(earlier, head.suites, revisions)
     ids = declared.suite_ids([suite for old, new in pairs if (suite := new or old)], config_file)
-    context = Planning(settings, revisions, base, head, config_file, strict)
+    context = Planning(kinds, settings, revisions, base, head, config_file, mode)
     return _Paired(context, pairs, ids, warnings, problems)
 
 
-def _outlines(part: _Paired, ids: Sequence[str]) -> list[Outline]:
-    context, problems = part.context, list(part.problems)
-    outlines: list[Outline] = []
-    for suite_id, (old, new) in zip(ids, part.pairs, strict=True):
-        try:
-            if new:
-                outlines.append(plan_suite(suite_id, old or _unlisted(new, context), new, context))
-            elif old:
-                outlines.append(_former_suite(suite_id, old, context))
-        except InputError as error:
-            problems += error.problems
-    if problems:
-        raise InputError(problems)
-    return outlines
+def _former_ids(parts: Sequence[_Paired]) -> list[list[str | None]]:
+    """Gives the id that each suite had at base, for the history to follow a rename."""
+    olds = [[old for old, new in part.pairs if old and new] for part in parts]
+    contexts = (part.context for part in parts)
+    files = [(one.base and one.base.config_file) or one.config_file for one in contexts]
+    names = distinct_ids(files, list(map(declared.suite_ids, olds, files)))
+    former = dict(zip(itertools.chain(*olds), itertools.chain(*names), strict=True))
+    return [[former.get(old) if old else None for old, _ in part.pairs] for part in parts]
+
+
+def _planned(
+    suite_id: str,
+    old: Declared | None,
+    new: Declared | None,
+    context: Planning,
+    former_id: str | None,
+) -> SuitePlan | Suite:
+    if new is None:
+        assert old
+        return _former_suite(suite_id, old, context)
+    base_id = None if former_id == suite_id else former_id
+    return plan_suite(suite_id, old or _unlisted(new, context), new, context, base_id=base_id)
 
 
 def _check_flags(settings: RunScope) -> None:
-    rules.check_sample_flags(settings.samples, settings.max_samples)
+    if (least := settings.samples) and (most := settings.max_samples) and most < least:
+        raise MustkeepError(f"max-samples ({most}) must be at least samples ({least})")
     if settings.target_url and settings.target_command:
         raise MustkeepError("give target-url or target-command, not both")
     if settings.record and (
@@ -185,7 +278,7 @@ def _check_flags(settings: RunScope) -> None:
         raise MustkeepError("base-target-url needs target-url, the service to compare it with")
 
 
-def unmatched(
+def _unmatched(
     settings: RunScope,
     revisions: Revisions,
     config: Config,
@@ -220,30 +313,45 @@ def _unlisted(new: Declared, context: Planning) -> Declared | None:
     return replace(old, written=rules.for_new_suite(new.written, context.base.config))
 
 
-def _former_suite(suite_id: str, old: Declared, context: Planning) -> Outline:
+def _former_suite(suite_id: str, old: Declared, context: Planning) -> SuitePlan | Suite:
     """Plans a suite whose prompt is deleted or moved away, or that is struck from the config."""
-    name = old.prompt or old.command or ""
-    title = old.written.id if old.command else None
-    settled = Outline(id=suite_id, prompt=name, title=title, state="deleted", is_gone=True)
+    name, title = old.prompt or old.command or "", old.written.id if old.command else None
     prompt = pairing.surviving_prompt(old, context.revisions)
     _refuse_dangling(old, prompt, context)
-    if (old.prompt and not prompt) or program_is_deleted(old, context.revisions):
-        return settled
-    dropped = prompt == old.prompt
-    change = OwnChange("suite", "changed", PromptMoved(old.prompt or "", prompt or ""))
-    if dropped:
-        change = OwnChange("suite", "removed", SuiteRemoved(suite_id))
+    if (old.prompt and not prompt) or _program_is_deleted(old, context.revisions):
+        return Suite(id=suite_id, prompt=name, title=title, state="deleted", verdict="pass")
+    if prompt != old.prompt:
+        message = f"{old.prompt} moves to {prompt}; name the new path, or later runs will fail."
+        moved = replace(old, prompt=prompt)
+        return plan_suite(suite_id, old, moved, context, change=suite_change("changed", message))
+    change = suite_change(
+        "removed", f"Suite {suite_id} is removed although its summariser remains."
+    )
     try:
-        suite = plan_suite(suite_id, old, replace(old, prompt=prompt), context, dropped=dropped)
+        return plan_suite(suite_id, old, old, context, change=change)
     except InputError as error:
-        if not dropped:
-            raise
         # Not bad input, as head no longer uses it: so the accept label can pass it.
-        errors = [RemovedFactsUnchecked(error.problems[0])] if _could_run(old, context) else []
-        return replace(
-            settled, changes=[change], state="changed" if errors else "unchanged", errors=errors
+        is_lost = _could_run(old, context)
+        return Suite(
+            id=suite_id,
+            prompt=name,
+            title=title,
+            changes=[change],
+            state="changed" if is_lost else "unchanged",
+            verdict="error" if is_lost else "pass",
+            errors=[f"Its removed facts cannot be checked: {error.problems[0]}"] if is_lost else [],
         )
-    return replace(suite, changes=[change, *suite.changes])
+
+
+def _program_is_deleted(suite: Declared, revisions: Revisions) -> bool:
+    """Tells whether head lacks the script that a command names, or all that its suite watches."""
+    if not (suite.command and revisions.base):
+        return False
+    script = script_of(suite.command, suite.folder, revisions.base)
+    patterns = [script] if script else suite.options.watch
+    files = {path for pattern in patterns for path in revisions.base.glob(pattern)}
+    moved = files & set(revisions.renames.values())
+    return bool(files) and not moved and not any(map(revisions.head.glob, patterns))
 
 
 def _refuse_dangling(old: Declared, moved_to: str | None, context: Planning) -> None:
@@ -272,20 +380,6 @@ def _could_run(old: Declared, context: Planning) -> bool:
     return True
 
 
-def _with_former_ids(suites: Sequence[SuitePlan], parts: Sequence[_Paired]) -> list[SuitePlan]:
-    """Notes the id that a suite had before its prompt was renamed, for the history to follow."""
-    olds = [{new: old for old, new in part.pairs if old and new} for part in parts]
-    contexts = (part.context for part in parts)
-    files = [(each.base and each.base.config_file) or each.config_file for each in contexts]
-    ids = [declared.suite_ids([*own.values()], file) for own, file in zip(olds, files, strict=True)]
-    names = itertools.chain.from_iterable(distinct_ids(files, ids))
-    former = dict(zip(itertools.chain.from_iterable(olds), names, strict=True))
-    return [
-        suite if (was := former.get(suite.declared)) == suite.id else replace(suite, base_id=was)
-        for suite in suites
-    ]
-
-
 def _sized(suites: Sequence[SuitePlan]) -> list[SuitePlan]:
     """Tells each suite the size of the whole run, so that shards and one runner agree."""
     rows = {
@@ -296,11 +390,17 @@ def _sized(suites: Sequence[SuitePlan]) -> list[SuitePlan]:
     size = {"rows": sum(rows[each] for each in counted), "suites": len(counted)}
 
     def sized(suite: SuitePlan) -> SuitePlan:
-        targets, warnings = suite.metrics.targets, list(suite.warnings)
+        outline, targets = suite.outline, suite.metrics.targets
         if not rows[suite] and "coverage" not in targets:
-            warnings.append(OnlyKeyFacts())
+            outline = outline.with_warnings(
+                "This suite has only keyFacts, so their coverage decides. Under mustKeep, each "
+                "would block."
+            )
         elif not rows[suite] and not any(target.gates for target in targets.values()):
-            warnings.append(NothingBlocks())
-        return replace(suite, sampling=suite.sampling.model_copy(update=size), warnings=warnings)
+            outline = outline.with_warnings(
+                "Nothing in this suite can block: add mustKeep facts, or name a metric."
+            )
+        sampling = suite.sampling.model_copy(update=size)
+        return replace(suite, outline=outline.model_copy(update={"sampling": sampling}))
 
     return list(map(sized, suites))

@@ -9,13 +9,13 @@ from typing import TypeVar
 
 from grader.core import paths
 from grader.core.errors import InputError
+from grader.core.results import ChangeAction, SuiteChange
 from grader.core.settings import RunScope
 from grader.inputs.files import CONFIG_NAMES
 from grader.inputs.files.config import find_config, load_config
 from grader.inputs.files.nested_configs import configs_below, is_vendored
 from grader.inputs.revisions.pair import Revisions
 from grader.inputs.revisions.tree import Tree
-from grader.plan.notes import ConfigAddedOrRemoved, ConfigHidden, ConfigMoved, OwnChange
 
 _Scope = TypeVar("_Scope", bound=RunScope)
 
@@ -103,7 +103,7 @@ def _origin(file: str, gone: Collection[str], revisions: Revisions) -> str | Non
     return old if old in gone and paths.matches(outer, inner) else None
 
 
-def project_changes(projects: Sequence[Project], revisions: Revisions) -> Iterator[OwnChange]:
+def project_changes(projects: Sequence[Project], revisions: Revisions) -> Iterator[SuiteChange]:
     """Finds the configs that head adds, removes or moves, or hides under another."""
     files = [each.file for each in projects if each.file]
     if not (files and revisions.base):
@@ -111,13 +111,19 @@ def project_changes(projects: Sequence[Project], revisions: Revisions) -> Iterat
     nearest = find_config(revisions.head, revisions.folder)
     for file, before in zip(files, (each.base_file for each in projects), strict=True):
         if not revisions.head.is_file(file):
-            yield OwnChange("suite", "removed", ConfigAddedOrRemoved(file, "removed"))
+            yield suite_change("removed", f"The config {file} is removed.")
         elif nearest and file != nearest:
-            yield OwnChange("suite", "removed", ConfigHidden(file, nearest))
+            yield suite_change(
+                "removed", f"Later runs will use {nearest} alone, and no longer {file}."
+            )
         elif before is None:
-            yield OwnChange("suite", "added", ConfigAddedOrRemoved(file, "added"))
+            yield suite_change("added", f"The config {file} is added.")
         elif before != file:
-            yield OwnChange("suite", "changed", ConfigMoved(before, file))
+            yield suite_change("changed", f"The config {before} moves to {file}.")
+
+
+def suite_change(action: ChangeAction, message: str) -> SuiteChange:
+    return SuiteChange(subject="suite", action=action, message=message)
 
 
 def distinct_ids(files: Sequence[str], ids: Sequence[Sequence[str]]) -> list[list[str]]:

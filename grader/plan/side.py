@@ -1,24 +1,23 @@
-"""The prompts and fixtures of one revision, each read once however many suites share it."""
+"""The suites and fixtures of one revision, each read once however many suites share it."""
 
 import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from grader.core.chat import ModelSpec
 from grader.core.errors import InputError
 from grader.core.facts import Fixture, SuiteWide
+from grader.core.request import ModelSpec
 from grader.core.settings import RunScope
+from grader.inputs.files import declared
 from grader.inputs.files.config_records import Config, SuiteOptions
+from grader.inputs.files.declared import Declared
 from grader.inputs.files.file_vars import files_in
 from grader.inputs.files.fixtures import load_fixtures
-from grader.inputs.prompts import Prompt, load_prompt
 from grader.inputs.revisions.pair import Revisions
 from grader.inputs.revisions.tree import Tree
-from grader.plan import declared
-from grader.plan.declared import Declared
 from grader.plan.projects import Project
-from grader.plan.variants import PromptVariant
+from grader.sources.prompt import cached_prompt
 
 
 class Side:
@@ -31,11 +30,7 @@ class Side:
         self.config_file = config_file
         self.config = config
         self.suites = suites
-        self._prompts: dict[str, Prompt] = {}
         self._fixtures: dict[tuple[str, str, SuiteWide], list[Fixture]] = {}
-
-    def variant(self, reference: str, options: SuiteOptions) -> PromptVariant:
-        return PromptVariant(self.tree, reference, self._prompt(reference), options)
 
     def fixtures(self, reference: str | None, options: SuiteOptions) -> list[Fixture]:
         if reference is None:
@@ -47,11 +42,6 @@ class Side:
             )
         return self._fixtures[key]
 
-    def _prompt(self, reference: str) -> Prompt:
-        if reference not in self._prompts:
-            self._prompts[reference] = load_prompt(self.tree, reference)
-        return self._prompts[reference]
-
     @cached_property
     def _not_fixtures(self) -> set[str]:
         """Lists this revision's prompts and config. Head's list could hide a fixture of base."""
@@ -59,7 +49,7 @@ class Side:
         files.update(path for suite in self.suites for path in files_in(suite.options.vars))
         for reference in filter(None, (suite.prompt for suite in self.suites)):
             with contextlib.suppress(InputError):  # the suite that needs it will say so
-                files.update(self._prompt(reference).files)
+                files.update(cached_prompt(self.tree, reference).files)
         return set(filter(None, files))
 
 
@@ -92,6 +82,6 @@ def base_side(
 
 def _without_models(config: Config) -> Config:
     defaults, *suites = (
-        replace(each, model=ModelSpec()) for each in (config.defaults, *config.suites)
+        options.replace(model=ModelSpec()) for options in (config.defaults, *config.suites)
     )
     return replace(config, defaults=defaults, suites=tuple(suites))

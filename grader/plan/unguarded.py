@@ -1,37 +1,33 @@
 """The edits to prompts that no suite reads, which a green check would otherwise hide."""
 
+from __future__ import annotations
+
 import posixpath
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from grader.core import paths
 from grader.core.errors import InputError
-from grader.core.hashing import short_digest
 from grader.core.references import files_of, places
 from grader.core.results import Place
+from grader.core.stored import short_digest
 from grader.inputs.files.config import find_config
-from grader.inputs.finding.edits import EditedText, find_edits
 from grader.inputs.finding.places import may_hold_prompt
-from grader.inputs.finding.texts import JudgedText, texts_in
 from grader.inputs.prompts.code import is_source_file
 from grader.inputs.prompts.template import LineSpan
 from grader.inputs.revisions.tree import Tree
+from grader.plan.plan import Unguarded
 from grader.plan.suite import Planning, SuitePlan
-from grader.plan.variants import Variant
+from grader.sources.source import Source
+
+if TYPE_CHECKING:  # the search is loaded only where some changed file is left to search
+    from grader.inputs.finding.edits import EditedText
+    from grader.inputs.finding.texts import JudgedText
 
 _MOST_OFFERED = 5
 _STRICTEST_FIRST = ("fail", "warn", "ignore")
-
-
-@dataclass(frozen=True)
-class Unguarded:
-    places: list[Place] = field(default_factory=list)
-    config: str = ""  # the lines that would put them under test
-    unread: list[str] = field(default_factory=list)
-    blocks: bool = False
-    fingerprint: str = ""  # of what blocks
 
 
 def find_unguarded(suites: Sequence[SuitePlan], contexts: Sequence[Planning]) -> Unguarded:
@@ -73,10 +69,12 @@ def _in_files(files: list[str], suites: Sequence[SuitePlan], context: Planning) 
     revisions, mode = context.revisions, _mode(context)
     if not files or revisions.base is None or mode == "ignore":
         return Unguarded()
-    tested = _fixture_files(suites) | _left_out_by_flag(context)
+    tested = _fixture_files(suites) | _read_whole(suites) | _left_out_by_flag(context)
     files = [path for path in files if path not in tested and not _is_run(path, suites)]
     if not files:
         return Unguarded()
+    from grader.inputs.finding.edits import find_edits
+
     edits, unread = find_edits(revisions.base, revisions.head, files)
     open_edits: dict[tuple[str, int], EditedText] = {}
     for edit in edits:
@@ -98,6 +96,12 @@ def _fixture_files(suites: Sequence[SuitePlan]) -> set[str]:
     return {path for path in files if not is_source_file(path)}
 
 
+def _read_whole(suites: Sequence[SuitePlan]) -> set[str]:
+    """Lists the files that are a suite's prompt from their first line to their last."""
+    named = (place for suite in suites for place in places(suite.declared.prompt or ""))
+    return {place for place in named if not is_source_file(place)}
+
+
 def _left_out_by_flag(context: Planning) -> set[str]:
     """Lists the config's prompts where `--prompt` narrows the run, as another run guards them."""
     if not context.settings.prompt:
@@ -112,8 +116,8 @@ def _is_run(path: str, suites: Sequence[SuitePlan]) -> bool:
     return any(
         paths.matches(pattern, path)
         for suite in suites
-        if suite.runs and not suite.head.prompted
-        for pattern in suite.declared.options.watch or ("",)
+        if suite.runs
+        for pattern in suite.head.reach([]).patterns
     )
 
 
@@ -144,16 +148,14 @@ def _reads_file(suite: SuitePlan, text: JudgedText) -> bool:
     selected = map(paths.split_selector, places(suite.declared.prompt or ""))
     selectors = [selector for path, selector in selected if path == text.path]
     if not (text.selector and selectors and all(selectors)):
-        return text.path in suite.files
+        return text.path in suite.outline.files
     keys = (re.sub(r"[./\[\]]+", ".", f"{each}.") for each in selectors)
     own = f"{text.selector}."
     return any(own.startswith(key) or key.startswith(own) for key in keys)
 
 
-def _lines_read(variant: Variant, suite: SuitePlan, path: str) -> set[int]:
-    if not (prompted := variant.prompted) or path not in prompted.prompt.files:
-        return set()
-    lines = prompted.lines(suite.cases)
+def _lines_read(source: Source, suite: SuitePlan, path: str) -> set[int]:
+    lines = source.reach(suite.cases).lines
     # A line may hold both sides of a condition. If nothing runs, the edit is in the unsent one.
     unsent = set() if suite.runs else _numbers(lines.uncovered, path)
     return _numbers(lines.covered, path) - unsent
@@ -169,6 +171,7 @@ def _config_lines(
     if not edits:
         return ""
     from grader.inputs.finding.offers import from_folder, offers_for, suite_lines
+    from grader.inputs.finding.texts import texts_in
 
     tree, folder = context.head.tree, posixpath.dirname(context.config_file)
     named = {place for suite in suites for place in places(suite.declared.prompt or "")}

@@ -2,7 +2,8 @@
 
 from pydantic import Field
 
-from grader.core.results import Estimate, Outcome, Stored, Usage
+from grader.core.results import Estimate, Outcome, Usage
+from grader.core.stored import Stored
 
 
 class LostFact(Stored):

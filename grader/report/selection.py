@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 
-from grader.core.results import Uncovered
-from grader.report.model import Document, Report, Row, Suite
+from grader.core.results import Document, Report, Row, Suite, Uncovered
 
 _STATUS_ORDER = ("lost", "unstable", "missing", "brittle", "error", "flaky", "improved", "kept")
 

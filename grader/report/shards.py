@@ -8,13 +8,8 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from grader.core.errors import InputError, MustkeepError
-from grader.core.notes import ShardSnapshotsDiffer
-from grader.core.results import Usage
-from grader.gate.decision import Decision, Rules
+from grader.core.results import Report, ShardInfo, Suite, Usage, overall_verdict
 from grader.gate.suite import decide
-from grader.report.build import decided_fields, overall_verdict
-from grader.report.model import Document, Report, ShardInfo, Suite
-from grader.report.sentences import sentence, sentences
 
 _Item = TypeVar("_Item")
 
@@ -26,7 +21,7 @@ def merge_reports(paths: Sequence[Path]) -> Report:
     for parts in zip(*(shard.suites for shard in shards), strict=True):
         first = dealt % len(parts)
         dealt += sum(len(part.documents) for part in parts)
-        suites.append(_joined(parts[0], [*parts[first:], *parts[:first]], errors))
+        suites.append(_joined(parts[0], [*parts[first:], *parts[:first]]))
     lacked_keys = all(shard.missing_key and shard.verdict == "skipped" for shard in shards)
     verdict = overall_verdict(suites, errors, shards[0].unguarded_blocks)
     merged = {
@@ -42,7 +37,7 @@ def merge_reports(paths: Sequence[Path]) -> Report:
 
 def read_report(path: Path) -> Report:
     try:
-        return Report.model_validate_json(path.read_bytes())
+        return Report.from_json(path.read_bytes())
     except OSError as error:
         raise InputError.at(str(path), f"cannot be read: {error.strerror}") from None
     except ValidationError:
@@ -69,35 +64,25 @@ def _complete_set(paths: Sequence[Path]) -> list[Report]:
     return [found[number] for number in sorted(found)]
 
 
-def _joined(suite: Suite, parts: Sequence[Suite], stops: Sequence[str]) -> Suite:
+def _joined(suite: Suite, parts: Sequence[Suite]) -> Suite:
     """Joins one suite's parts, which start with the shard that had its first document."""
     drew = [part for part in parts if part.documents]
-    warnings = _union(_warnings_but_the_gates(part) for part in parts)
+    warnings = _union(part.warnings for part in parts)
     fields: dict[str, object] = {"errors": _union(part.errors for part in parts)}
     for role in ("model", "base_model", "judge"):
         infos = [info for part in drew if (info := getattr(part, role))]
         answered = [info for info in infos if info.snapshots]
         fields[role] = next(iter(answered or infos), None)
         if answered and not set.intersection(*(set(info.snapshots) for info in answered)):
-            snapshots = _union(info.snapshots for info in answered)
-            warnings.append(sentence(ShardSnapshotsDiffer(snapshots)))
-    if drew:
-        rounds = itertools.zip_longest(*(part.documents for part in parts))
-        decision = _decided(suite, [each for hand in rounds for each in hand if each], stops)
-        fields |= {**decided_fields(decision, {}, {}, {}), "state": drew[0].state}
-        fields["diff"] = max((part.diff for part in drew), key=len)
-        warnings += sentences(decision.warnings)
-    return suite.model_copy(update={**fields, "warnings": warnings})
-
-
-def _decided(suite: Suite, documents: Sequence[Document], stops: Sequence[str] = ()) -> Decision:
-    return decide([each.drawn() for each in documents], Rules(suite.sampling, suite.targets), stops)
-
-
-def _warnings_but_the_gates(part: Suite) -> list[str]:
-    """The gate's warnings on a part of the suite give way to those on all of it."""
-    own = sentences(_decided(part, part.documents).warnings) if part.warnings else []
-    return [each for each in part.warnings if each not in own]
+            snapshots = ", ".join(_union(info.snapshots for info in answered))
+            warnings.append(f"The shards were answered by different snapshots: {snapshots}.")
+    fields["warnings"] = warnings
+    if not drew:
+        return suite.model_copy(update=fields)
+    rounds = itertools.zip_longest(*(part.documents for part in parts))
+    fields["documents"] = [document for hand in rounds for document in hand if document]
+    fields |= {"state": drew[0].state, "diff": max((part.diff for part in drew), key=len)}
+    return decide(suite.model_copy(update=fields))
 
 
 def _total_usage(parts: Sequence[Usage]) -> Usage:

@@ -1,84 +1,195 @@
-"""Keeps each answer in a file, so that a killed run resumes and parallel runs cannot clash."""
+"""The cache: every paid answer is asked for once in a run, and kept for later runs.
+
+Each answer is a file, so that a killed run resumes and parallel runs cannot clash. Trouble with
+the folder costs money, not results: it becomes a warning, and the run goes on.
+"""
 
 import contextlib
 import hashlib
 import json
 import os
 import threading
+import time
+from collections import defaultdict
 from collections.abc import Callable
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from grader.core.notes import CacheCommitted, CacheUnwritable, Note
+from grader.core.request import Origin
+from grader.core.stored import digest
 from grader.inputs.revisions.git import Git
+from grader.models.meter import Meter
 
-_LAYOUT = "v1"
+_LAYOUT = "v2"  # raise it with any change to keys or entries, so that releases never share one
 
 
-class CacheEntry(NamedTuple):
+class Answer(NamedTuple):
+    """What a question got."""
+
     value: Any  # as JSON holds it
-    snapshot: str  # the model that answered
-    run: float  # when the run that paid for it began
+    snapshot: str = ""  # the model that answered
+    is_lasting: bool = True  # otherwise it serves this run alone, as its server may be mended
+
+
+class Entry(NamedTuple):
+    """An answer as the cache holds it."""
+
+    key: str
+    value: Any
+    snapshot: str
+    paid_at: float  # when the run that paid for it began
 
 
 class Cache:
-    """Trouble with the folder costs money, not results: it goes to `warn` and the run goes on."""
+    """Any thread may ask. It still answers after the run has been stopped."""
 
-    def __init__(self, folder: Path, warn: Callable[[Note], None]) -> None:
-        self._folder = folder
-        self._warn = warn
+    def __init__(self, folder: Path | None, meter: Meter) -> None:
+        """With no folder, answers are remembered for this run alone."""
+        self._folder, self._meter = folder, meter
+        self._lock = threading.Lock()
+        self._started = time.time()
+        self._known: dict[str, Future[Entry]] = {}
+        self._hits: dict[str, tuple[Origin, str]] = {}  # by key, with the snapshot
+        self._doubted: set[str] = set()  # keys whose stored answers are to be asked for again
+        # When each snapshot last answered. Those of one run count as one model, since some
+        # providers spread their load.
+        self._snapshots: dict[Origin, dict[str, float]] = defaultdict(dict)
+        self._outdated: set[tuple[Origin, str]] = set()
 
-    def read(self, key: str) -> CacheEntry | None:
-        """Returns None for an entry that is missing or damaged."""
+    @property
+    def hits(self) -> int:
+        return len(self._hits)
+
+    def get(
+        self, origin: Origin, question: object, ask: Callable[[], Answer], is_program: bool = False
+    ) -> Entry:
+        """Answers a question, which must hold all that could change the answer."""
+        key, promise = digest(origin, question), Future[Entry]()
+        if (first := self._known.setdefault(key, promise)) is not promise:
+            return first.result()
         try:
-            with open(self._path(key), "rb") as file:
-                checksum, _, body = file.read().partition(b"\n")
-            return CacheEntry(*json.loads(body)) if checksum == _checksum(key, body) else None
-        except (OSError, ValueError, TypeError):
-            return None
-
-    def write(
-        self, key: str, entry: CacheEntry, usable: Callable[[CacheEntry], bool]
-    ) -> CacheEntry:
-        """Returns the entry that stands. The first usable one wins, so that all runs agree."""
-        path, body = self._path(key), json.dumps(entry).encode()
-        draft = f"{path}.{os.getpid()}-{threading.get_ident()}.tmp"
-        try:
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            with open(draft, "wb") as file:
-                file.write(_checksum(key, body) + b"\n" + body)
-            try:
-                os.link(draft, path)
-            except OSError:  # the entry exists, or the file system has no hard links
-                if (first := self.read(key)) and usable(first):
-                    return first
-                os.replace(draft, path)
-        except OSError as error:
-            self._warn(CacheUnwritable(str(self._folder), error.strerror))
-        finally:
-            with contextlib.suppress(OSError):
-                os.unlink(draft)
+            if entry := self._read(origin, key):
+                self._hits[key] = origin, entry.snapshot
+            else:
+                with self._meter.slot(is_program):
+                    answer = ask()
+                entry = self._write(origin, key, answer)
+        except BaseException as error:
+            del self._known[key]
+            promise.set_exception(error)
+            raise
+        if entry.snapshot:
+            # This run is the newest, whatever the clock of the machine that stored an entry.
+            paid_at = entry.paid_at if entry.paid_at <= self._started else self._started - 1e-3
+            with self._lock:
+                seen = self._snapshots[origin]
+                seen[entry.snapshot] = max(paid_at, seen.get(entry.snapshot, 0))
+        promise.set_result(entry)
         return entry
 
-    def remove(self, key: str) -> None:
-        with contextlib.suppress(OSError):
-            os.unlink(self._path(key))
+    def put(self, origin: Origin, question: object, answer: Answer) -> None:
+        """Keeps an answer that came along with another."""
+        key, promise = digest(origin, question), Future[Entry]()
+        promise.set_result(self._write(origin, key, answer))
+        self._known.setdefault(key, promise)
 
-    def _path(self, key: str) -> str:
-        return os.path.join(self._folder, _LAYOUT, key[:2], key[2:])
+    def peek(self, origin: Origin, question: object) -> Entry | None:
+        """Gives the stored answer, and never asks."""
+        return self._read(origin, digest(origin, question))
+
+    def has(self, origin: Origin, question: object) -> bool:
+        return digest(origin, question) in self._known or self.peek(origin, question) is not None
+
+    def renew(self, key: str) -> None:
+        """Has the next `get` ask again, and replace the stored answer."""
+        self._doubted.add(key)
+        self._known.pop(key, None)
+        self._hits.pop(key, None)
+
+    def discard(self, key: str) -> None:
+        """Keeps an answer from later runs."""
+        with contextlib.suppress(OSError):
+            if self._folder:
+                _file(self._folder, key).unlink()
+
+    def snapshots(self, origin: Origin) -> list[str]:
+        return sorted(self._snapshots[origin])
+
+    def forget_outdated(self) -> bool:
+        """Drops the answers of each snapshot that a later run no longer got. Tells if any were."""
+        for origin, seen in self._snapshots.items():
+            newest = max(seen.values(), default=0)
+            if outdated := sorted(snapshot for snapshot, at in seen.items() if at < newest):
+                for snapshot in outdated:
+                    self._outdated.add((origin, snapshot))
+                    del seen[snapshot]
+                self._meter.warn(
+                    f"{origin.name} now answers as {', '.join(sorted(seen))}, so the cached "
+                    f"answers of {', '.join(outdated)} were refreshed and not compared with it."
+                )
+        stale = [key for key, answered_by in self._hits.items() if answered_by in self._outdated]
+        for key in stale:
+            del self._known[key], self._hits[key]
+        return bool(stale)
+
+    def _read(self, origin: Origin, key: str) -> Entry | None:
+        """Gives None for an entry that is missing, damaged, doubted or outdated."""
+        if self._folder is None or key in self._doubted:
+            return None
+        try:
+            checksum, _, body = _file(self._folder, key).read_bytes().partition(b"\n")
+        except OSError:
+            return None
+        if checksum != _checksum(key, body):
+            return None
+        entry = Entry(key, *json.loads(body))
+        return None if (origin, entry.snapshot) in self._outdated else entry
+
+    def _write(self, origin: Origin, key: str, answer: Answer) -> Entry:
+        """Stores an answer. If a parallel run stored one of that model first, that one stands."""
+        entry = Entry(key, answer.value, answer.snapshot, self._started)
+        if self._folder is None or not answer.is_lasting:
+            return entry
+        file, body = _file(self._folder, key), json.dumps(entry[1:]).encode()
+        draft = file.with_suffix(f".{os.getpid()}-{threading.get_ident()}.tmp")
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(_checksum(key, body) + b"\n" + body)
+            try:
+                os.link(draft, file)
+            except OSError:  # the entry exists, or the file system has no hard links
+                if (first := self._read(origin, key)) and first.snapshot == entry.snapshot:
+                    return first._replace(paid_at=self._started)
+                draft.replace(file)
+        except OSError as error:
+            self._meter.warn(
+                f"The cache folder {self._folder} cannot be written: {error.strerror}."
+            )
+        finally:
+            with contextlib.suppress(OSError):
+                draft.unlink()
+        return entry
+
+
+def _file(folder: Path, key: str) -> Path:
+    return folder / _LAYOUT / key[:2] / key[2:]
 
 
 def _checksum(key: str, body: bytes) -> bytes:
     return hashlib.sha256(key.encode() + body).hexdigest().encode()
 
 
-def open_cache(folder: Path | None, git: Git | None, warn: Callable[[Note], None]) -> Cache | None:
-    """Opens the cache, unless a commit could have put results into it."""
+def safe_folder(folder: Path | None, git: Git | None, meter: Meter) -> Path | None:
+    """Gives the cache's folder, unless a commit could have put results into it."""
     folder = Path(os.path.abspath(folder or default_folder()))
     if git and _reaches_tracked_files(folder, git):
-        warn(CacheCommitted(folder.name))
+        meter.warn(
+            f"The cache folder {folder.name} holds committed files, which could supply results, so "
+            "it was not used. Remove them from git, or move cache-dir out of the repository."
+        )
         return None
-    return Cache(folder, warn)
+    return folder
 
 
 def default_folder() -> Path:

@@ -1,219 +1,234 @@
-"""The sample step: from the suites of a plan to their graded samples."""
+"""The sample step: from the suites of a plan to as many graded samples as the gate wants."""
 
-import itertools
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from grader.core.cases import Case
-from grader.core.errors import TooLongError
-from grader.core.notes import NoBase
-from grader.core.results import Count, Drawn, JudgeInfo, ModelInfo
-from grader.gate.decision import Decision, Rules
-from grader.gate.suite import decide
+from grader.core.errors import TooLongError, UnusableModelError
+from grader.core.results import Count, Document, Suite
+from grader.gate.aggregates import is_widespread
+from grader.gate.independence import count_row
+from grader.gate.suite import decide, samples_wanted
 from grader.grade.written_language import with_languages
-from grader.plan.suite import SuitePlan
-from grader.sample.drawer import Drawer
-from grader.sample.fairness import (
-    is_troubled,
-    keeps_nothing,
-    model_change,
-    other_models,
-    without_answers_of,
-)
-from grader.sample.repairs import as_refused, unshared
-from grader.sample.sampler import Sampler, Series, count_kept
+from grader.plan.suite import SuitePlan, no_base
+from grader.sample import fairness
+from grader.sample.draw import Series, draw, draw_all
 from grader.sample.session import Session
-from grader.sample.strategies import Drawing, Strategy
 
-_MOST_REFRESHES = 3
-
-
-@dataclass(frozen=True)
-class Sampled:
-    plan: SuitePlan  # as it was carried out: without a base that proved unable to run
-    documents: Sequence[Drawn]  # one for each of the plan's cases
-    model: ModelInfo
-    base_model: ModelInfo | None
-    judge: JudgeInfo | None
+# Gives each row's count in the history.
+Recorded = Callable[[Suite, Document], Sequence[Count | None]]
 
 
-Recorded = Callable[[SuitePlan, Drawn], Sequence[Count | None]]
+class _Sides(NamedTuple):
+    """One document's rows, and the series that fill them."""
+
+    document: Document
+    base: Series | None
+    head: Series
+
+    @property
+    def series(self) -> list[Series]:
+        return [self.base, self.head] if self.base else [self.head]
+
+    def drawn(self) -> Document:
+        samples = {
+            "base_samples": self.base and self.base.samples,
+            "head_samples": self.head.samples,
+        }
+        return self.document.model_copy(update=samples)
 
 
 def collect(
-    suites: Sequence[SuitePlan],
+    plans: Sequence[SuitePlan],
     session: Session,
-    draw: Strategy,
-    recorded: Recorded = lambda *_: (),
-) -> list[Sampled]:
-    """Draws what the strategy wants of each suite, and confirms what fails against a fresh base.
+    recorded: Recorded | None = None,
+    whole: bool = True,
+) -> list[Suite]:
+    """Gives each suite with its samples, after confirming what fails against a fresh base.
 
-    Where base cannot run, its cached samples stand in for it, or else its `recorded` counts.
+    A shard does not have the `whole` of a suite, so it cannot tell that all of it has failed.
     """
-    cached: dict[tuple[str, str], list[Count | None]] = {}
+    suites = [_Sampler(plan, session, recorded) for plan in plans]
 
-    def draw_and_count(sampler: Sampler, drawings: Sequence[Drawing]) -> None:
-        draw(sampler, drawings)
-        for drawing in drawings:
-            for document in drawing.documents:
-                rows = range(len(document.facts))
-                counts = [count_kept(document.base_samples or [], row) for row in rows]
-                if any(count.samples for count in counts):
-                    cached[drawing.id, document.id] = [c if c.samples else None for c in counts]
+    def settle() -> None:
+        session.with_current_snapshots(lambda: _draw(suites, session, whole))
+        dropped = [suite.drop_broken_base() for suite in suites]
+        if any(dropped):
+            settle()
 
-    def earlier(suite: SuitePlan, document: Drawn) -> Sequence[Count | None]:
-        return cached.get((suite.id, document.id)) or recorded(suite, document)
-
-    drawn = _settled(suites, session, draw_and_count, earlier)
-    doubted = {s.id: d for s, documents in drawn if (d := _doubt_base(s, documents, session))}
-    if _renew_repaired(suites, session) or doubted:
-        drawn = _settled([suite for suite, _ in drawn], session, draw_and_count, earlier)
-    results = []
-    for planned, (suite, documents) in zip(suites, drawn, strict=True):
-        name = session.summariser(suite.head).name
-        if suite.id in doubted and suite.base:
-            change = model_change(name.name, doubted[suite.id], _decided(suite, documents))
-            suite = replace(suite, warnings=[*suite.warnings, *filter(None, [change])])
-        if suite.base and session.summariser(suite.base).name == name:
-            documents = _of_one_model(suite, documents, session)
-        _discard_if_blind(suite, documents, session)
-        pairs = zip(_unrepaired(planned, documents, session), suite.cases, strict=True)
-        documents = [with_languages(each, case.fixture) for each, case in pairs]
-        results.append(sampled(suite, session, documents))
-    return results
+    settle()
+    doubts = [suite.doubt_base() for suite in suites]
+    if any(doubts):
+        settle()
+    return [suite.result(doubt) for suite, doubt in zip(suites, doubts, strict=True)]
 
 
-def _settled(
-    suites: Sequence[SuitePlan], session: Session, draw: Strategy, recorded: Recorded
-) -> list[tuple[SuitePlan, list[Drawn]]]:
-    """Draws again until base can run, and no cached answer is from an older snapshot.
-
-    Nothing is paid for twice, as the session remembers its answers.
-    """
-    refreshes = 0
-    while True:
-        drawings = [_drawing(suite, session, recorded) for suite in suites]
-        draw(session.sampler, drawings)
-        outdated = session.answers.forget_outdated() if refreshes < _MOST_REFRESHES else []
-        refreshes += bool(outdated)
-        for note in outdated:
-            session.meter.notes.add(note)
-        drawn = list(zip(suites, (list(each.documents) for each in drawings), strict=True))
-        mended = [_without_broken_base(suite, documents, session) for suite, documents in drawn]
-        if not outdated and mended == list(suites):
-            return drawn
-        suites = mended
+def described(plan: SuitePlan, session: Session) -> Suite:
+    """Gives a suite with its models and no samples, as for a dry run."""
+    return _Sampler(plan, session, None).suite([])
 
 
-def _decided(suite: SuitePlan, documents: Sequence[Drawn]) -> Decision:
-    return decide(documents, Rules(suite.sampling, suite.metrics.targets))
+def _draw(suites: Sequence["_Sampler"], session: Session, whole: bool) -> None:
+    """Draws the first samples everywhere, and then more where head looks worse."""
+    documents = [(suite, sides) for suite in suites for sides in suite.restart()]
+    counts = [suite.plan.sampling.samples for suite, _ in documents]
+    drawn = draw_all([sides.series for _, sides in documents], counts)
+    widespread = {
+        suite: whole and is_widespread(suite.documents(), suite.plan.sampling) for suite in suites
+    }
+
+    def resample(job: tuple[_Sampler, _Sides]) -> None:
+        suite, sides = job
+        while True:
+            wanted = samples_wanted(sides.drawn(), suite.plan.sampling, widespread[suite])
+            if wanted <= len(sides.head.samples) or not draw(sides.series, wanted):
+                return
+
+    session.map(resample, [job for job, is_drawn in zip(documents, drawn, strict=True) if is_drawn])
 
 
-def _doubt_base(suite: SuitePlan, documents: Sequence[Drawn], session: Session) -> Decision | None:
-    """Has base asked again where head looks worse than answers from an earlier run.
+class _Sampler:
+    """One suite while it is sampled. Its base may prove unable to run."""
 
-    The provider may have changed the model since. Gives the decision that is in doubt, if any.
-    """
-    base, head = suite.base, suite.head
-    if base is None or session.slots.stopped:
-        return None
-    sides = {c: (session.receipts(base, c), session.receipts(head, c)) for c in suite.cases}
-    if not (older := {case for case, (old, new) in sides.items() if old.older_than(new)}):
-        return None
-    decision = _decided(suite, documents)
-    pairs = zip(suite.cases, decision.documents, strict=True)
-    troubled = {case for case, document in pairs if is_troubled(document, decision)} & older
-    for old, new in (sides[case] for case in troubled):
-        old.renew_older_than(new)
-    return decision if troubled else None
+    def __init__(self, plan: SuitePlan, session: Session, recorded: Recorded | None) -> None:
+        self.plan, self._session, self._recorded = plan, session, recorded
+        self._base, self._baseless = plan.base, set(plan.baseless)
+        self._sides: dict[Case, _Sides] = {}
+        self._cached: dict[Case, list[Count | None]] = {}  # base's counts, while it had answers
+        self._warnings: list[str] = []
+        session.prices |= plan.declared.options.prices
+        for source in filter(None, (plan.base, plan.head)):
+            source.origin(session)  # which tells the client whose key the judge may share
 
+    def documents(self) -> list[Document]:
+        return [sides.drawn() for sides in self._sides.values()]
 
-def _discard_if_blind(suite: SuitePlan, documents: Sequence[Drawn], session: Session) -> None:
-    """Keeps the answers of an outage from later runs, which would otherwise stay blind."""
-    tested = [each for each in documents if any(row.role == "must-keep" for row in each.facts)]
-    sides = ((each, side) for each in tested for side in (each.base_samples, each.head_samples))
-    if suite.base and tested and all(itertools.starmap(keeps_nothing, sides)):
-        for case, variant in itertools.product(suite.cases, (suite.base, suite.head)):
-            session.receipts(variant, case).discard()
+    def restart(self) -> list[_Sides]:
+        """Starts every document afresh. What was drawn before comes back from the cache."""
+        for case, sides in self._sides.items():
+            samples = sides.base.samples if sides.base else []
+            counts = [count_row(samples, position) for position in range(len(case.checks))]
+            if any(count.samples for count in counts):
+                self._cached[case] = [count if count.samples else None for count in counts]
+        self._sides = {case: self._start(case) for case in self.plan.cases}
+        return list(self._sides.values())
 
+    def _start(self, case: Case) -> _Sides:
+        plan, fixture = self.plan, case.fixture
+        grading = plan.judge, plan.sampling.variations, plan.sampling.samples, plan.metrics
+        head = Series(self._session, plan.head, case, *grading)
+        document = Document(
+            id=fixture.id,
+            path=fixture.path,
+            sent=plan.head.stored_hash(case),
+            facts=case.rows(),
+            removed=case.removed,
+        )
+        if self._base and case not in self._baseless:
+            return _Sides(document, Series(self._session, self._base, case, *grading), head)
+        return _Sides(self._with_earlier_counts(case, document, plan.outline), None, head)
 
-def _renew_repaired(suites: Sequence[SuitePlan], session: Session) -> bool:
-    """Has base asked again where head was repaired, and the cache cannot say whether base was."""
-    renewed = [
-        session.receipts(suite.base, case).renew_unrecorded()
-        for suite in suites
-        for case in suite.cases
-        if suite.base and session.receipts(suite.head, case).repairs()
-    ]
-    return any(renewed)
+    def _with_earlier_counts(self, case: Case, document: Document, suite: Suite) -> Document:
+        """Lets base's cached counts, or else those on record, stand in for its samples."""
+        counts = (
+            self._cached.get(case) or (self._recorded and self._recorded(suite, document)) or ()
+        )
+        return document.with_rows(
+            {position: {"base": count} for position, count in enumerate(counts)}
+        )
 
+    def drop_broken_base(self) -> bool:
+        """Drops a base that can never run, which would block its own repair. Tells if it did.
 
-def _unrepaired(suite: SuitePlan, documents: Sequence[Drawn], session: Session) -> list[Drawn]:
-    def checked(case: Case, document: Drawn) -> Drawn:
-        base = suite.base_for(case)
-        at_base = session.receipts(base, case).repairs() if base else None
-        return as_refused(document, unshared(session.receipts(suite.head, case).repairs(), at_base))
+        That takes a cause in base itself. One that a filter or a gateway refuses was not measured.
+        """
+        base, head, meter = self._base, self.plan.head, self._session.meter
+        pairs = [(sides.base, sides.head) for sides in self._sides.values() if sides.base]
+        if base is None or any(isinstance(new.failure, UnusableModelError) for _, new in pairs):
+            return False
+        unusable = [old.failure for old, _ in pairs if isinstance(old.failure, UnusableModelError)]
+        if unusable and (base.runs_code or base.model != head.model):
+            if meter.stopped in unusable:
+                meter.stopped = None
+            self._base = None
+            self._warnings.append(no_base(str(unusable[-1])))
+            return True
+        broken = [
+            old
+            for old, new in pairs
+            if base.runs_code or isinstance(old.failure, TooLongError)
+            if old.samples and all(sample.error for sample in old.samples)
+            if new.samples and not any(sample.error for sample in new.samples)
+        ]
+        for old in broken:
+            self._baseless.add(old.case)
+            self._warnings.append(no_base(str(old.samples[0].error), [old.case.fixture.id]))
+        return bool(broken)
 
-    return list(itertools.starmap(checked, zip(suite.cases, documents, strict=True)))
+    def doubt_base(self) -> Suite | None:
+        """Has base asked again where head looks worse than answers from an earlier run.
 
+        The provider may have changed the model since. Gives the decision that is in doubt, if any.
+        """
+        stale = [
+            fairness.stale_keys(sides.base, sides.head) if sides.base else set()
+            for sides in self._sides.values()
+        ]
+        if self._session.meter.stopped or not any(stale):
+            return None
+        suite = decide(self.suite(self.documents()))
+        pairs = zip(suite.documents, stale, strict=True)
+        keys = [key for one, own in pairs if fairness.is_troubled(one, suite) for key in own]
+        for key in keys:
+            self._session.cache.renew(key)
+        return suite if keys else None
 
-def _of_one_model(suite: SuitePlan, documents: list[Drawn], session: Session) -> list[Drawn]:
-    asked = session.summariser(suite.head).name.name
-    if not (others := other_models(asked, documents)):
-        return documents
-    for case, variant in itertools.product(suite.cases, filter(None, (suite.base, suite.head))):
-        session.receipts(variant, case).discard(others)
-    return [without_answers_of(each, others, asked) for each in documents]
+    def result(self, doubted: Suite | None) -> Suite:
+        session, documents = self._session, self.documents()
+        origin, others = self.plan.head.origin(session), set[str]()
+        if self._base and doubted:
+            change = fairness.model_change(origin.name, doubted, decide(self.suite(documents)))
+            self._warnings += filter(None, [change])
+        if self._base and self._base.origin(session) == origin:
+            others = fairness.other_models(origin.name, documents)
+        # Answers of another model, or of an outage, would mislead later runs too.
+        is_blind = self._is_blind(documents)
+        for series in (series for sides in self._sides.values() for series in sides.series):
+            for entry, _ in series.answers:
+                if is_blind or entry.snapshot in others:
+                    session.cache.discard(entry.key)
+        return self.suite(list(self._comparable(others, origin.name)))
 
+    def _is_blind(self, documents: Sequence[Document]) -> bool:
+        tested = [one for one in documents if any(row.role == "must-keep" for row in one.facts)]
+        return bool(tested) and all(
+            fairness.keeps_nothing(document, side)
+            for document in tested
+            for side in (document.base_samples, document.head_samples)
+        )
 
-def sampled(suite: SuitePlan, session: Session, documents: Sequence[Drawn] = ()) -> Sampled:
-    return Sampled(
-        suite,
-        documents,
-        session.model_info(suite.head, suite),
-        session.model_info(suite.base, suite) if suite.base else None,
-        session.judge(suite.judge).info() if suite.judge else None,
-    )
+    def _comparable(self, others: set[str], model: str) -> Iterator[Document]:
+        judged = self.suite([])  # only now is it known which judge's records can be compared
+        for case, (document, base, head) in self._sides.items():
+            if base is None:
+                document = self._with_earlier_counts(case, document, judged)
+            after = fairness.as_production_gets(head, base)
+            samples = {
+                "base_samples": base and fairness.without_answers_of(base.samples, others, model),
+                "head_samples": fairness.without_answers_of(after, others, model),
+            }
+            yield with_languages(document.model_copy(update=samples), case.fixture)
 
-
-def _drawing(suite: SuitePlan, session: Session, recorded: Recorded) -> Drawing:
-    sampling = suite.sampling
-
-    def document(case: Case) -> tuple[Drawn, list[Series]]:
-        graded = (case, suite.judge, sampling.variations, suite.metrics, sampling.samples)
-        variants = filter(None, (suite.base_for(case), suite.head))
-        drawers = [Drawer(session, each, *graded) for each in variants]
-        series = [Series(each, [], each.batches) for each in drawers]
-        base, head = series[0].samples if series[1:] else None, series[-1].samples
-        fixture, sent = case.fixture, suite.sent[case]
-        drawn = Drawn(fixture.id, case.criteria(), base, head, fixture.path, sent, case.removed)
-        return replace(drawn, recorded=recorded(suite, drawn) if base is None else ()), series
-
-    return Drawing(suite.id, suite.sampling, dict(map(document, suite.cases)))
-
-
-def _without_broken_base(
-    suite: SuitePlan, documents: Sequence[Drawn], session: Session
-) -> SuitePlan:
-    """Drops a base that can never run, which would otherwise block its own repair.
-
-    That takes a cause in base itself. One that a filter or a gateway refuses was not measured.
-    """
-    base, head = suite.base, suite.head
-    if base is None or head in session.unusable:
-        return suite
-    is_program = session.summariser(base).fails_by_itself
-    errors = session.unusable.get(base)
-    if errors and (is_program or (base.writer, base.model) != (head.writer, head.model)):
-        session.slots.resume(after=errors)
-        warnings = [*suite.warnings, NoBase(str(errors[-1]))]
-        return replace(suite, base=None, state="new", warnings=warnings)
-    for case, document in zip(suite.cases, documents, strict=True):
-        failures = [sample.error for sample in document.base_samples or []]
-        is_too_long = isinstance(session.rejected.get((base, document.id)), TooLongError)
-        cause = failures[0] if (is_program or is_too_long) and failures and all(failures) else None
-        head_runs = document.head_samples and not any(s.error for s in document.head_samples)
-        if cause and head_runs and case not in suite.baseless:
-            warnings = [*suite.warnings, NoBase(cause, [document.id])]
-            suite = replace(suite, baseless=suite.baseless | {case}, warnings=warnings)
-    return suite
+    def suite(self, documents: list[Document]) -> Suite:
+        plan, session, outline = self.plan, self._session, self.plan.outline
+        base = [sample for document in documents for sample in document.base_samples or ()]
+        head = [sample for document in documents for sample in document.head_samples]
+        return outline.model_copy(
+            update={
+                "documents": documents,
+                "state": outline.state if self._base is plan.base else "new",
+                "model": plan.head.info(session, head),
+                "base_model": self._base and self._base.info(session, base),
+                "judge": plan.judge and session.judge(plan.judge).info(),
+            }
+        ).with_warnings(*self._warnings)

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from grader.core.cases import Case
 from grader.core.facts import ClaimFact
 from grader.core.results import Estimate
+from grader.models.apis import texts_of
 from grader.models.meter import TokenCounts
 from grader.plan.suite import SuitePlan
-from grader.plan.variants import Variant
-from grader.sample.drawer import Drawer
-from grader.sample.session import Session
+from grader.sample.draw import Series
+from grader.sample.session import CachedJudge, Session
 
 _CHARS_A_TOKEN = 4
 _SUMMARY_TOKENS = 200
@@ -22,13 +22,18 @@ def estimate(
     suites: Sequence[SuitePlan], session: Session, *, every_sample: bool = False
 ) -> Estimate:
     """Counts the first samples, or with `every_sample` all that resampling could draw."""
-    tally = _Tally(session)
+    counter = _Counter(session)
     for suite in suites:
+        session.prices |= suite.declared.options.prices
+        sampling = suite.sampling
         for case in suite.cases:
-            for variant in filter(None, (suite.base_for(case), suite.head)):
-                count = suite.sampling.max_samples if every_sample else suite.sampling.samples
-                tally.add(suite, variant, case, count)
-    calls, tokens, prices = tally.calls, tally.tokens, session.prices(suites)
+            for source in suite.sources(case):
+                series = Series(session, source, case, None, sampling.variations, sampling.samples)
+                counter.add(
+                    suite, series, sampling.max_samples if every_sample else sampling.samples
+                )
+    calls, tokens = counter.calls, counter.tokens
+    is_priced = any(session.price(suite.head.origin(session)) for suite in suites)
     return Estimate(
         summaries=calls["summary"],
         judge_calls=calls["judge"],
@@ -36,14 +41,14 @@ def estimate(
         input_tokens=tokens.input.total(),
         output_tokens=tokens.output.total(),
         max_calls=calls["summary"] + calls["judge"] + calls["resampling"],
-        cost=tokens.cost(prices),
+        cost=tokens.cost(session.price) if is_priced else None,
         requests=calls["request"],
-        input_tokens_without_n=tally.tokens_without_n.input.total(),
-        cost_without_n=tally.tokens_without_n.cost(prices),
+        input_tokens_without_n=counter.tokens_without_n.input.total(),
+        cost_without_n=counter.tokens_without_n.cost(session.price) if is_priced else None,
     )
 
 
-class _Tally:
+class _Counter:
     def __init__(self, session: Session) -> None:
         self.calls: Counter[str] = Counter()
         self.tokens = TokenCounts()
@@ -51,48 +56,51 @@ class _Tally:
         self._session = session
         self._seen: set[object] = set()
 
-    def add(self, suite: SuitePlan, variant: Variant, case: Case, count: int) -> None:
-        sampling = suite.sampling
-        drawer = Drawer(
-            self._session, variant, case, None, sampling.variations, first=sampling.samples
-        )
-        leaders = {index: batch[0] for batch in drawer.batches for index in batch}
+    def add(self, suite: SuitePlan, series: Series, count: int) -> None:
+        leaders = {index: batch[0] for batch in series.batches(count) for index in batch}
         requests: set[int] = set()
-        for index, (name, summary) in enumerate(drawer.cached(count)):
-            if not self._is_new(name):
+        for index in range(count):
+            question = series.origin, series.question(index)
+            if not self._is_new(question):
                 return  # both sides send the same
-            if summary is None:
-                request = leaders.get(index, index)
-                self._add_summary(variant, case, comes_along=request in requests)
-                requests.add(request)
-            else:
+            if entry := self._session.cache.peek(*question):
                 self.calls["cached"] += 1
+            else:
+                request = leaders.get(index, index)
+                self._add_summary(series, comes_along=request in requests)
+                requests.add(request)
             if suite.judge:
-                self._add_judging(suite.judge, list(_questions(suite, case, summary)), summary)
-        resamples = 0 if sampling.gate == "strict" else sampling.max_samples - count
-        judged_rows = sum(check.needs_judge for check in case.checks)
+                summary = entry.value["text"] if entry else None
+                questions = _questions(suite, series.case, summary)
+                self._add_judging(self._session.judge(suite.judge), questions, summary)
+        resamples = 0 if suite.sampling.gate == "strict" else suite.sampling.max_samples - count
+        judged_rows = sum(check.needs_judge for check in series.case.checks)
         self.calls["resampling"] += resamples * (1 + judged_rows)
 
-    def _add_summary(self, variant: Variant, case: Case, comes_along: bool) -> None:
+    def _add_summary(self, series: Series, comes_along: bool) -> None:
         self.calls["summary"] += 1
         self.calls["request"] += not comes_along
-        if variant.model.name:
-            sent = _tokens(*(message.content for message in variant.request(case).messages))
-            written = min(_SUMMARY_TOKENS, variant.model.max_tokens or _SUMMARY_TOKENS)
-            self.tokens.add(variant.model.name, 0 if comes_along else sent, written)
-            self.tokens_without_n.add(variant.model.name, sent, written)
+        if request := series.source.request(series.case):
+            sent = _tokens(*(text.text for text in texts_of(request)))
+            written = min(_SUMMARY_TOKENS, series.source.model.max_tokens or _SUMMARY_TOKENS)
+            self.tokens.add(series.origin, 0 if comes_along else sent, written)
+            self.tokens_without_n.add(series.origin, sent, written)
 
-    def _add_judging(self, name: str, asked: list[tuple[str, ...]], summary: str | None) -> None:
-        for question in asked:
-            if summary is not None and not self._is_new((name, question)):
+    def _add_judging(
+        self, judge: CachedJudge, questions: Iterator[tuple[str, ...]], summary: str | None
+    ) -> None:
+        for question in questions:
+            if summary is not None and not self._is_new((judge.name, question)):
                 continue
-            if summary is not None and self._session.judge(name).is_cached(*question):
+            if summary is not None and judge.is_cached(*question):
                 self.calls["cached"] += 1
                 continue
             self.calls["judge"] += 1
-            sent = _JUDGE_PROMPT_TOKENS + _tokens(*question[1:]) + _SUMMARY_TOKENS * (not summary)
+            sent = (
+                _JUDGE_PROMPT_TOKENS + _tokens(*question[1:]) + (0 if summary else _SUMMARY_TOKENS)
+            )
             for tokens in (self.tokens, self.tokens_without_n):
-                tokens.add(name, sent, _JUDGE_ANSWER_TOKENS)
+                tokens.add(judge.origin, sent, _JUDGE_ANSWER_TOKENS)
 
     def _is_new(self, request: object) -> bool:
         known = len(self._seen)

@@ -3,58 +3,86 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
-from grader.core.notes import ModelChanged
-from grader.core.results import Count, Drawn, Sample
-from grader.gate.decision import Decision, DocumentDecision, RowDecision
+from grader.core.english import listed
+from grader.core.request import Repair
+from grader.core.results import Count, Document, Row, Sample, Suite
 from grader.gate.exact import compare_counts
-from grader.gate.independence import Side, tally_row
+from grader.gate.independence import count_row
+from grader.sample.draw import Series
 
 _LARGE_FALL = 0.6
 _FEWEST_SAMPLES = 3  # with fewer, two snapshots that share the load may fall one to a side
 _TESTS = 5  # makes a lopsided share rare by chance, as there is one test in every run
 
 
-def is_troubled(document: DocumentDecision, decision: Decision) -> bool:
+def is_troubled(document: Document, suite: Suite) -> bool:
     """Tells whether the document has a part in a failure or a warning, or only base is blind."""
-    drawn = document.drawn
-    if keeps_nothing(drawn, drawn.base_samples) and not keeps_nothing(drawn, drawn.head_samples):
+    base, head = document.base_samples, document.head_samples
+    if keeps_nothing(document, base) and not keeps_nothing(document, head):
         return True
-    fell = any(metric.fell for metric in decision.metrics)
-    return fell or bool(decision.totals) or any(map(_fell, document.rows))
+    fell = any(metric.fell for metric in suite.metrics)
+    return fell or _fails_as_a_whole(suite) or any(map(_fell, document.facts))
 
 
-def keeps_nothing(document: Drawn, samples: Sequence[Sample] | None) -> bool:
+def keeps_nothing(document: Document, samples: Sequence[Sample] | None) -> bool:
     """Tells whether one side's answers lack every fact, as a proxy's error text does."""
     facts = [n for n, row in enumerate(document.facts) if row.role == "must-keep"]
-    return bool(samples and facts) and not any(tally_row(samples or [], n).kept for n in facts)
+    return bool(samples and facts) and not any(count_row(samples or [], n).kept for n in facts)
 
 
-def _fell(row: RowDecision) -> bool:
+def _fails_as_a_whole(suite: Suite) -> bool:
+    return any(failure.document is None for failure in suite.failures)
+
+
+def _fell(row: Row) -> bool:
     is_bad = row.blocking or row.status in ("lost", "unstable")
     return row.status == "brittle" or (is_bad and row.fall > 0)
 
 
-def model_change(model: str, cached: Decision, fresh: Decision) -> ModelChanged | None:
-    """Compares a decision on cached base samples with the one on fresh samples of that base."""
+def stale_keys(base: Series, head: Series) -> set[str]:
+    """Finds base's cached answers that were given in an earlier run than any of head's.
+
+    For a recorded program those are its calls, less those that both sides share.
+    """
+    old, new = _payments(base), _payments(head)
+    since = min((paid_at for key, paid_at in new.items() if key not in old), default=0)
+    stale = {key for key, paid_at in old.items() if key not in new and paid_at < since}
+    runs = (entry.key for entry, reply in base.answers if any(c.key in stale for c in reply.calls))
+    return stale | set(runs)
+
+
+def _payments(series: Series) -> dict[str, float]:
+    return {
+        paid.key: paid.paid_at for entry, reply in series.answers for paid in reply.calls or [entry]
+    }
+
+
+def model_change(model: str, cached: Suite, fresh: Suite) -> str | None:
+    """Says that the model has changed, if fresh samples of base lack what its cached ones kept."""
     gone = [
-        (row.document, row.criterion.label)
+        f"`{row.label}` in {before.id}"
         for before, after in zip(cached.documents, fresh.documents, strict=True)
-        for position, row in enumerate(before.rows)
-        if _fell(row)
-        and _base_rate(before.drawn, position) - _base_rate(after.drawn, position) >= _LARGE_FALL
+        for position, row in enumerate(before.facts)
+        if _fell(row) and _base_rate(before, position) - _base_rate(after, position) >= _LARGE_FALL
     ]
-    is_cleared = bool(cached.totals) and fresh.verdict == "pass"
-    return ModelChanged(model, gone) if gone or is_cleared else None
+    if not (gone or (_fails_as_a_whole(cached) and fresh.verdict == "pass")):
+        return None
+    return (
+        f"The model {model} has changed under the same name: base's cached summaries kept "
+        f"{listed(gone, most=3) or 'more facts'}, and fresh ones from the same prompt do not. Head "
+        "was compared with the fresh ones. Pin a snapshot, or see with `mustkeep run` what the "
+        "prompt now loses."
+    )
 
 
-def _base_rate(document: Drawn, position: int) -> float:
-    count = tally_row(Side.of(document.base_samples or []).exact, position)
+def _base_rate(document: Document, position: int) -> float:
+    exact = [sample for sample in document.base_samples or [] if not sample.variation]
+    count = count_row(exact, position)
     return count.rate if count.samples else 1.0
 
 
-def other_models(asked: str, documents: Sequence[Drawn]) -> set[str]:
+def other_models(asked: str, documents: Sequence[Document]) -> set[str]:
     """Finds the snapshots that cannot be compared, where both sides asked for one model.
 
     Snapshots that share the load of both sides count as one model, as some providers have it.
@@ -78,22 +106,47 @@ def other_models(asked: str, documents: Sequence[Drawn]) -> set[str]:
     return set(filter(is_lopsided, {*base, *head}))
 
 
-def without_answers_of(document: Drawn, others: Collection[str], asked: str) -> Drawn:
+def without_answers_of(
+    samples: Sequence[Sample], others: Collection[str], asked: str
+) -> list[Sample]:
     """Turns the samples of those snapshots into errors, so that nothing is concluded from them."""
-
-    def checked(samples: Sequence[Sample]) -> list[Sample]:
-        return [
-            Sample(index=each.index, variation=each.variation, error=cause(each.snapshot))
-            if each.snapshot in others
-            else each
-            for each in samples
-        ]
-
-    def cause(snapshot: str) -> str:
-        return (
-            f"both sides asked for {asked}, but only some answers came from {snapshot}, as when a "
-            "gateway falls back to another model; those were not compared or cached, so run again"
+    return [
+        _failed(
+            sample,
+            f"both sides asked for {asked}, but only some answers came from {sample.snapshot}, as "
+            "when a gateway falls back to another model; those were not compared or cached, so "
+            "run again",
         )
+        if sample.snapshot in others
+        else sample
+        for sample in samples
+    ]
 
-    base = None if document.base_samples is None else checked(document.base_samples)
-    return replace(document, base_samples=base, head_samples=checked(document.head_samples))
+
+def as_production_gets(head: Series, base: Series | None) -> list[Sample]:
+    """Gives head's samples, or errors where only a repair that base did not need got an answer.
+
+    With no base to compare with, only a plain mistake counts: the endpoint may be a stand-in.
+    """
+    shared = {repair.name for repair in _repairs(base)} if base else None
+    own = [
+        repair
+        for repair in _repairs(head)
+        if (repair.is_mistake if shared is None else repair.name not in shared)
+    ]
+    if not own:
+        return head.samples
+    name, cause, _ = min(own)
+    error = (
+        f"the model refuses head's own request over {name} ({cause}), so the application's "
+        "would fail too; mend or remove that setting"
+    )
+    return [_failed(sample, error) for sample in head.samples]
+
+
+def _repairs(series: Series) -> set[Repair]:
+    return {repair for _, reply in series.answers for repair in reply.repairs}
+
+
+def _failed(sample: Sample, error: str) -> Sample:
+    return Sample(index=sample.index, variation=sample.variation, error=error)

@@ -1,147 +1,191 @@
-"""One run's models, cache and budget."""
+"""One run's models, cache and threads, and the judges that answer through them."""
 
-import os
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+import dataclasses
+import functools
+import threading
+from collections.abc import Callable, Hashable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from typing import Any, Protocol, TypeVar
 
-from grader.core.cases import Case
-from grader.core.errors import RequestRejectedError, UnusableModelError
+from pydantic import TypeAdapter
+
 from grader.core.options import Price
 from grader.core.progress import Progress
-from grader.core.results import ModelInfo, Usage
+from grader.core.request import Origin, Reply, Request
+from grader.core.results import JudgeInfo, Usage
 from grader.core.settings import Settings
-from grader.grade.judges import open_judge
-from grader.inputs.revisions.git import Git
-from grader.models.budget import RunBudget
-from grader.models.clients import Clients
+from grader.core.stored import stored_digest
+from grader.core.verdicts import Coherence, Groundedness, Verdict
+from grader.grade.judges import Judge, open_judge
+from grader.inputs.revisions.pair import Revisions
+from grader.models.apis import model_of
+from grader.models.client import Client
 from grader.models.meter import Meter
 from grader.models.prices import list_price
-from grader.models.summarisers import KINDS, Means, ModelName, Summariser
-from grader.models.writer import Writer
-from grader.plan.suite import SuitePlan
-from grader.plan.variants import Variant
-from grader.sample.answers import Answers
-from grader.sample.cache import open_cache
-from grader.sample.judging import CachedJudge
-from grader.sample.paid_calls import PaidCalls
-from grader.sample.receipts import Receipts
-from grader.sample.sampler import Sampler
-from grader.sample.slots import RequestSlots
+from grader.sample.cache import Answer, Cache, safe_folder
 
-if TYPE_CHECKING:
-    from grader.models.recorder.recorder import Recorder
+
+class _Closable(Protocol):
+    def close(self) -> None: ...
+
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+_Resource = TypeVar("_Resource", bound=_Closable)
+_Judgement = TypeVar("_Judgement", Verdict, Groundedness, Coherence)
 
 # A worker that grades, or waits for the verdict on an identical summary, holds no request slot.
 _WORKERS_A_SLOT = 2
+_MOST_REFRESHES = 3
 
 
 class Session:
     """Use it as a context manager: leaving it ends every request and program that it started."""
 
     def __init__(
-        self, settings: Settings, git: Git | None, progress: Progress, *, fresh: bool = False
+        self,
+        settings: Settings,
+        revisions: Revisions | None = None,
+        progress: Progress | None = None,
     ) -> None:
-        """A `fresh` session asks again for what the cache holds."""
-        self.meter = Meter(RunBudget(settings.max_requests, settings.timeout))
-        is_cached = not (fresh or settings.no_cache)
-        cache = open_cache(settings.cache_dir, git, self.meter.notes.add) if is_cached else None
-        self.slots = RequestSlots(settings.concurrency)
-        self.answers = Answers(cache, self.slots, settings.secrets())
-        self.paid_calls = PaidCalls(cache, settings.concurrency)
+        """With no `revisions`, as for a command that only judges, nothing is stored."""
+        self.settings, self.progress = settings, progress or Progress()
+        self.meter = Meter(settings)
+        self.client = Client(settings, self.meter)
+        self.prices: dict[str, Price] = {}  # that the suites give, by model
+        folder = None
+        if revisions and not settings.no_cache:
+            folder = safe_folder(settings.cache_dir, revisions.git, self.meter)
+        self.cache = Cache(folder, self.meter)
         workers = settings.concurrency * _WORKERS_A_SLOT if settings.concurrency > 1 else 1
-        self.sampler = Sampler(workers, progress)
-        self.unusable: dict[Variant, list[UnusableModelError]] = defaultdict(list)
-        self.rejected: dict[tuple[Variant, str], RequestRejectedError] = {}  # by document id
-        self.secrets = settings.secrets()
-        self._progress = progress
-        self.clients = Clients(settings, self.meter)
-        self._means = Means(settings, self.clients, self.meter.budget, self.recorder)
-        self._recorder: Recorder | None = None
-        self._receipts: dict[tuple[Variant, Case], Receipts] = {}
-        self._judges: dict[str, CachedJudge] = {}
-        self._summarisers: dict[Writer, Summariser] = {}
+        self.workers = ThreadPoolExecutor(workers)  # each draws one sample, and waits for no other
+        self._tasks = ThreadPoolExecutor(settings.concurrency)
+        self._lock = threading.RLock()
+        self._resources: dict[Hashable, Any] = {}
+        self.judges: dict[str, CachedJudge] = {}
+        self._is_priced = False
+        self._cleanup = ExitStack()
 
     def __enter__(self) -> "Session":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.meter.budget.end()
-        for summariser in self._summarisers.values():
-            summariser.close()
-        if self._recorder:
-            self._recorder.close()
-        self._progress.close()
+        self.meter.end()
+        for pool in (self._tasks, self.workers):
+            pool.shutdown(wait=False, cancel_futures=True)
+        self._cleanup.close()
+        self.progress.close()
 
-    def recorder(self) -> "Recorder":
-        # Its HTTP server is loaded only for a suite that is recorded.
-        from grader.models.recorder.providers import Upstreams
-        from grader.models.recorder.recorder import Recorder
+    def map(self, task: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+        """Does a task for several items at a time. A task may draw samples, but not map again."""
+        return list(self._tasks.map(task, items))
 
-        if self._recorder is None:
-            upstreams = Upstreams(self._means.settings, os.environ)
-            self._recorder = Recorder(upstreams, self.meter, self.paid_calls.pay)
-        return self._recorder
+    def with_current_snapshots(self, work: Callable[[], _Result]) -> _Result:
+        """Repeats the work until none of its answers is from a snapshot that has been replaced.
 
-    def judge(self, name: str) -> CachedJudge:
-        if name not in self._judges:
-            judge = open_judge(name, self.clients, self.meter)
-            self._judges[name] = CachedJudge(judge, self.answers)
-        return self._judges[name]
+        Nothing is paid for twice, as the cache remembers this run's answers.
+        """
+        for _ in range(_MOST_REFRESHES):
+            result = work()
+            if not self.cache.forget_outdated():
+                return result
+        return work()
 
-    def summariser(self, variant: Variant) -> Summariser:
-        if (writer := variant.writer) not in self._summarisers:
-            self._summarisers[writer] = KINDS[writer.kind](writer, self._means)
-        return self._summarisers[writer]
+    def resource(self, key: Hashable, make: Callable[[], _Resource]) -> _Resource:
+        """Gives what a source keeps open for the length of the run, such as a program's copy."""
+        with self._lock:
+            if key not in self._resources:
+                self._resources[key] = make()
+                self._cleanup.callback(self._resources[key].close)
+            resource: _Resource = self._resources[key]
+            return resource
 
-    def receipts(self, variant: Variant, case: Case) -> Receipts:
-        if (variant, case) not in self._receipts:
-            source = self.summariser(variant).name
-            self._receipts[variant, case] = Receipts(source, self.answers, self.paid_calls)
-        return self._receipts[variant, case]
+    def judge(self, name: str) -> "CachedJudge":
+        with self._lock:
+            if name not in self.judges:
+                self.judges[name] = CachedJudge(open_judge(name, self.client), self.cache)
+            return self.judges[name]
 
-    def model_info(self, variant: Variant, suite: SuitePlan) -> ModelInfo:
-        if variant.writer.is_recorded and (info := self._recorded_models(variant, suite)):
-            return info
-        asked, parameters = self.summariser(variant).name, variant.model.settings()
-        price = self.prices([suite]).get(str(parameters.pop("name", "")))
-        snapshots = self.answers.snapshots.of(asked)
-        return ModelInfo(
-            name=asked.name,
-            kind="model" if variant.prompted else "program" if variant.writer.tree else "service",
-            parameters=parameters,
-            price=price,
-            snapshots=snapshots,
-        )
+    def complete(self, request: Request) -> Reply:
+        """Gives a model's answer to a request that is neither a sample nor a judge's question."""
 
-    def prices(self, suites: Sequence[SuitePlan]) -> dict[str, Price]:
-        """Gives the prices in the config, and the list prices of the suites' other models."""
-        variants = (each for suite in suites for each in (suite.base, suite.head) if each)
-        asked = {self.summariser(each).name for each in variants if each.model.name}
-        asked |= {ModelName(self.judge(s.judge).endpoint, s.judge) for s in suites if s.judge}
-        given = {name: each for s in suites for name, each in s.declared.options.prices.items()}
-        listed = {name: list_price(name, at) for at, name in asked if name not in given}
-        recorded = self._recorder.prices() if self._recorder else {}
-        return recorded | {name: price for name, price in listed.items() if price} | given
+        def ask() -> Answer:
+            [reply] = self.client.complete(request)
+            return Answer(reply.model_dump(), reply.snapshot)
 
-    def usage(self, suites: Sequence[SuitePlan]) -> Usage:
+        origin = self.client.origin(model_of(request), request.provider)
+        return Reply.model_validate(self.cache.get(origin, request, ask).value)
+
+    def price(self, origin: Origin) -> Price | None:
+        price = self.prices.get(origin.name) or list_price(origin.name, origin.endpoint)
+        self._is_priced |= price is not None
+        return price
+
+    def usage(self) -> Usage:
         tokens = self.meter.tokens
+        cost = tokens.cost(self.price)
         return Usage(
-            calls=self.meter.budget.calls,
-            cached_calls=self.answers.cached_calls + self.paid_calls.cached_calls,
+            calls=self.meter.calls,
+            cached_calls=self.cache.hits,
             input_tokens=tokens.input.total(),
             output_tokens=tokens.output.total(),
-            cost=tokens.cost(self.prices(suites)),
+            cost=cost if self._is_priced else None,
         )
 
-    def _recorded_models(self, variant: Variant, suite: SuitePlan) -> ModelInfo | None:
-        """Names the models that a program called. Only a single one has a price."""
-        from grader.models.recorder.asking import model_of
 
-        runs = (
-            run for case in suite.cases for run in self.receipts(variant, case).calls().values()
+class CachedJudge:
+    """A judge whose answers are paid for once: identical summaries are judged a single time."""
+
+    def __init__(self, judge: Judge, cache: Cache) -> None:
+        self.name = judge.name
+        self.prompt_version = judge.prompt_version
+        self.temperature = judge.temperature
+        self.warnings = judge.warnings
+        self.expect_language = judge.expect_language
+        self._judge, self._cache = judge, cache
+
+    @property
+    def origin(self) -> Origin:
+        return self._judge.origin
+
+    def check_claim(self, summary: str, claim: str) -> Verdict:
+        return self._get(Verdict, self._judge.check_claim, summary, claim)
+
+    def grade_groundedness(self, document: str, summary: str, language: str = "en") -> Groundedness:
+        return self._get(Groundedness, self._judge.grade_groundedness, document, summary, language)
+
+    def rate_coherence(self, document: str, summary: str) -> Coherence:
+        return self._get(Coherence, self._judge.rate_coherence, document, summary)
+
+    def is_cached(self, method: str, *texts: str) -> bool:
+        return self._cache.has(self.origin, (self.prompt_version, method, texts))
+
+    def info(self) -> JudgeInfo:
+        snapshots = self._cache.snapshots(self.origin)
+        return JudgeInfo(
+            name=self.name,
+            snapshots=snapshots,
+            temperature=self.temperature,
+            prompt_version=self.prompt_version,
+            identity=stored_digest(self.name, snapshots, self.temperature, self.prompt_version),
         )
-        requests = {model_of(call.sent): call.sent for run in runs for call in run}
-        prices = self.recorder().prices(requests.values()) | dict(suite.declared.options.prices)
-        name = ", ".join(sorted(requests))
-        return ModelInfo(name=name, parameters={}, price=prices.get(name)) if name else None
+
+    def _get(
+        self, kind: type[_Judgement], method: Callable[..., _Judgement], *texts: str
+    ) -> _Judgement:
+        def ask() -> Answer:
+            judgement = method(*texts)
+            # A model may refuse temperature 0. A run from the cache learns that from the entry.
+            value = [dataclasses.asdict(judgement), self._judge.temperature]
+            return Answer(value, judgement.snapshot)
+
+        question = self.prompt_version, method.__name__, texts
+        fields, temperature = self._cache.get(self.origin, question, ask).value
+        if temperature is None:
+            self.temperature = None
+        judgement: _Judgement = _adapter(kind).validate_python(fields)
+        return judgement
+
+
+_adapter: Callable[[type], TypeAdapter[Any]] = functools.cache(TypeAdapter)

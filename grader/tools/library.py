@@ -1,7 +1,7 @@
 """The calls that applications make at run time. They return a verdict or raise, never guess."""
 
+import functools
 import os
-import threading
 import warnings
 from collections.abc import Callable, Mapping
 from typing import TypeVar
@@ -13,15 +13,10 @@ from grader.core.verdicts import Groundedness, Verdict
 from grader.grade.facts import grade_fact
 from grader.grade.judges import Judge, open_judge
 from grader.inputs.files.fixtures import parse_fact
-from grader.models.clients import Clients
+from grader.models.client import Client
 from grader.models.meter import Meter
-from grader.report.sentences import sentence
 
 _Result = TypeVar("_Result")
-_MAX_OPEN_JUDGES = 16
-
-_lock = threading.Lock()
-_open: dict[tuple[str, Settings], tuple[Judge, Meter]] = {}
 
 
 def check_fact(
@@ -62,27 +57,24 @@ def grade_groundedness(
 
 
 def ask_judge(name: str | None, question: Callable[[Judge], _Result]) -> _Result:
-    """Puts a question to the named judge, which stays open for the next call."""
+    """Puts a question to the named judge, whose connection stays open for the next call."""
     if not isinstance(name, str) or not name.strip():
         raise MustkeepError("a judge is needed; give judge='local' or an API model's name")
-    key = (name.strip(), Settings.parse({}, os.environ))
-    with _lock:
-        if key not in _open:
-            if len(_open) >= _MAX_OPEN_JUDGES:
-                del _open[next(iter(_open))]
-            meter = Meter()
-            _open[key] = open_judge(key[0], Clients(key[1], meter), meter), meter
-        judge, meter = _open[key]
+    client = _client(Settings.parse({}, os.environ), frozenset(os.environ.items()))
     try:
-        result = question(judge)
+        result = question(open_judge(name.strip(), client))
     except StopError:
         # A client that has given up stays so, but an application outlives an outage.
-        with _lock:
-            _open.pop(key, None)
+        _client.cache_clear()
         raise
-    for note in meter.notes.take():
-        warnings.warn(sentence(note), stacklevel=3)
+    for warning in client.meter.take_warnings():
+        warnings.warn(warning, stacklevel=3)
     return result
+
+
+@functools.lru_cache(maxsize=4)
+def _client(settings: Settings, _environment: frozenset[tuple[str, str]]) -> Client:
+    return Client(settings, Meter())
 
 
 def require_text(**arguments: object) -> None:

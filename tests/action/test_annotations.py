@@ -5,8 +5,7 @@ import pytest
 from grader.action.publish.annotations import Annotation, annotations_of
 from grader.action.publish.job import RunnerJob
 from grader.core.errors import Problem
-from grader.core.results import EditPart
-from grader.report.model import Blame, Document, Failure, Report, Row, Suite
+from grader.core.results import Blame, Document, EditPart, Failure, Report, Row, Suite
 
 
 def failing(*parts, prompt="prompt.md"):

@@ -1,8 +1,8 @@
 import pytest
 
 from grader.action.publish.stamp import Stamp, pack, unpack
-from grader.core.hashing import digest
-from grader.report.model import Document, Failure, Report, Row, Suite
+from grader.core.results import Document, Failure, Report, Row, Suite
+from grader.core.stored import digest
 
 STAMP = Stamp(pull=1, head="a" * 40, run=7)
 

@@ -2,8 +2,8 @@ import dataclasses
 
 import pytest
 
-from grader.core.chat import ModelSpec
 from grader.core.options import Metrics, Price, Target
+from grader.core.request import ModelSpec
 from grader.inputs.files.config import find_config, load_config
 from grader.inputs.files.config_records import Config, SuiteOptions
 

@@ -2,13 +2,14 @@
 
 from itertools import cycle, islice
 
-from grader.core.results import Criterion, Drawn, Sample, Sampling
-from grader.core.verdicts import Verdict
 from grader.gate.decision import Rules
+from grader.report.build import decided_fields
+
+from grader.core.results import Criterion, Drawn, Sample, Suite
+from grader.core.settings import Sampling
+from grader.core.verdicts import Verdict
 from grader.gate.rows import wanted_samples
 from grader.gate.suite import decide
-from grader.report.build import decided_fields
-from grader.report.model import Suite
 from grader.report.sentences import sentences
 
 KEPT = {"1": True, "0": False, "?": None}

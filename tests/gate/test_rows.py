@@ -1,6 +1,6 @@
 import pytest
 
-from grader.core.results import Sampling
+from grader.core.settings import Sampling
 from grader.gate.rows import wanted_samples
 from tests.gate.build import decided, document, only_row, rate, sampled
 

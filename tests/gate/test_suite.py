@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from grader.core.results import Suite
 from grader.gate.rows import wanted_samples
-from grader.report.model import Suite
 from tests.gate.build import decided, document
 
 KEPT = {"price": ("11111", "11111")}

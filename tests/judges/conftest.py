@@ -1,8 +1,8 @@
 import pytest
+from grader.models.clients import Clients
 
 from grader.core.settings import Settings
 from grader.grade.judges import open_judge
-from grader.models.clients import Clients
 from grader.models.meter import Meter
 
 

@@ -1,9 +1,9 @@
 """The local judge's rules, on the real model."""
 
 import pytest
+from grader.core.notes import EnglishOnlyJudge
 
 from grader.core.errors import UnusableModelError
-from grader.core.notes import EnglishOnlyJudge
 from grader.grade.judges import open_judge
 from grader.models.meter import Meter
 

@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from grader.core.chat import ChatRequest, Message, ModelSpec
+from grader.core.request import ChatRequest, Message, ModelSpec
 from grader.models.retry import Policy
 
 QUICK = Policy(

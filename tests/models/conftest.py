@@ -1,9 +1,9 @@
 import os
 
 import pytest
+from grader.models.clients import Clients
 
 from grader.core.settings import Settings
-from grader.models.clients import Clients
 from grader.models.meter import Meter
 from tests.models.calls import QUICK
 

@@ -2,10 +2,10 @@ import subprocess
 import sys
 
 import pytest
+from grader.models.clients import Clients
 
 from grader.core.errors import MissingKeyError, StopError
 from grader.core.settings import Settings
-from grader.models.clients import Clients
 from tests.models.calls import ask
 
 MAIN, JUDGE = "sk-main-0123456789", "sk-judge-0123456789"

@@ -14,8 +14,8 @@ from grader.core.errors import (
 )
 from grader.inputs.revisions.git import Git
 from grader.inputs.revisions.tree import CommitTree, WorkTree
-from grader.models.budget import RunBudget
-from grader.models.command_target import CommandTarget
+from grader.models.meter import RunBudget
+from grader.sources.process import CommandTarget
 from tests.support.repo import Repo
 
 

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import httpx2
 import pytest
+from grader.models.clients import Clients
 
 from grader.core.errors import RequestRejectedError, StopError, UnusableModelError
 from grader.core.model_names import EXAMPLE_JUDGE, EXAMPLE_MODEL, could_be_pinned, shutdown_date
 from grader.core.redaction import redact
 from grader.core.settings import Settings
-from grader.models.clients import Clients
-from grader.models.web import network_fault
+from grader.models.transport import network_fault
 from tests.models.calls import QUICK, ask
 from tests.support.faults import first
 from tests.support.provider import Provider, Reply, api_error, completion

@@ -5,8 +5,8 @@ import pytest
 
 from grader.core.errors import MustkeepError, RequestRejectedError, StopError
 from grader.core.settings import Settings
-from grader.models.budget import RunBudget
-from grader.models.http_target import HttpTarget
+from grader.models.meter import RunBudget
+from grader.sources.service_client import HttpTarget
 from tests.models.calls import QUICK
 from tests.support.faults import FAULTS, first
 from tests.support.provider import Provider, Reply

@@ -10,9 +10,8 @@ from grader.core.errors import (
     UnusableModelError,
 )
 from grader.models import local_runtime
-from grader.models.budget import RunBudget
 from grader.models.local import LocalChat
-from grader.models.meter import Meter
+from grader.models.meter import Meter, RunBudget
 from tests.models.calls import ask, in_parallel
 from tests.support.llama_server import SMALL_MODEL
 

@@ -1,7 +1,7 @@
 import pytest
 
-from grader.core.chat import ChatRequest, Message, ModelSpec
-from grader.models.api_parameters import build_body
+from grader.core.request import ChatRequest, Message, ModelSpec
+from grader.models.repairs import build_body
 from grader.report.sentences import sentences
 from tests.models.calls import ask, in_parallel
 from tests.support.faults import echo, first, refusing

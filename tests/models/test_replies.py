@@ -1,8 +1,8 @@
 import pytest
 
 from grader.core import limits
-from grader.core.chat import Completion
 from grader.core.errors import CallError, RequestRejectedError
+from grader.core.request import Completion
 from grader.report.sentences import sentences
 from tests.models.calls import ask
 from tests.support.provider import completion

@@ -5,14 +5,13 @@ from dataclasses import replace
 from email.utils import formatdate
 
 import pytest
+from grader.models.clients import Clients
 
 from grader.core.errors import BudgetSpentError, CallError, StopError
 from grader.core.settings import Settings
-from grader.models.budget import RunBudget
-from grader.models.clients import Clients
-from grader.models.meter import Meter
+from grader.models.meter import Meter, RunBudget
 from grader.models.retry import Policy
-from grader.models.web import Answer
+from grader.models.transport import Answer
 from tests.models.calls import QUICK, ask, in_parallel
 from tests.support.faults import FAULTS, echo, first, flaky
 from tests.support.provider import api_error

@@ -6,7 +6,7 @@ import pytest
 from grader.cli.main import COMMANDS, cli
 from grader.core.settings import FLAGS, SECRETS, Settings
 from grader.inputs.files.config_records import SuiteOptions, SuiteRecord
-from grader.plan.declared import with_flags
+from grader.inputs.files.declared import with_flags
 
 
 def test_every_setting_has_a_flag_or_is_a_secret():

@@ -1,7 +1,7 @@
 import pytest
 
-from grader.core.chat import ModelSpec
 from grader.core.errors import Problem
+from grader.core.request import ModelSpec
 
 TUNED = ModelSpec("m", temperature=0.2, max_tokens=300, top_p=0.9)
 SCHEMA = {"type": "object", "properties": {"title": {"type": "string"}}}

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from grader.core.chat import Message
 from grader.core.errors import InputError
+from grader.core.request import Message
 
 FORMATS = {
     "double": {"p.md": "system:\n{{note}}\n\nuser:\n{{ text }}\n"},

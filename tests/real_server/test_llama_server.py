@@ -3,10 +3,10 @@
 import json
 
 import pytest
+from grader.models.clients import Clients
 
 from grader.core.errors import RequestRejectedError, StopError
 from grader.core.settings import Settings
-from grader.models.clients import Clients
 from grader.models.meter import Meter
 from tests.models.calls import ask
 from tests.support import llama_server

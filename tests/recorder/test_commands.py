@@ -59,7 +59,7 @@ def test_show_still_shows_the_prompts_beside_a_program(repo, vendors):
     repo.commit({"mustkeep.yml": config, "prompt.md": "Be brief.", "fixtures/a.json": fixture()})
     done = invoke(repo, "show")
     assert (done.returncode, "Be brief." in done.stdout) == (0, True)
-    assert "suite app has a program" in done.stderr
+    assert "the requests of app cannot be shown" in done.stderr
 
 
 def test_bisect_names_the_commit_and_pays_once_for_calls_that_commits_share(repo, vendors):

@@ -5,9 +5,9 @@ import json
 
 import pytest
 
-from grader.core.calls import Call, Sent
-from grader.tools.trace.chains import steps_of
-from grader.tools.trace.request_diff import request_diff
+from grader.core.request import Call, Sent
+from grader.recorder.chains import steps_of
+from grader.recorder.request_diff import request_diff
 
 DOCUMENT = (
     '# Q3 review\r\n\r\nAna: "We closed at $4.2M," she said.\r\nBo: OK.\r\n\r\n'

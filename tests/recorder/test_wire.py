@@ -11,13 +11,13 @@ from urllib.parse import urlsplit
 import httpx2
 import openai
 import pytest
+from grader.models.recorder.asking import Asking
+from grader.models.recorder.providers import Upstreams
+from grader.models.recorder.replies import read_reply
 
 from grader.core.errors import BudgetSpentError, MissingKeyError, StopError
 from grader.core.progress import Progress
 from grader.core.settings import Settings
-from grader.models.recorder.asking import Asking
-from grader.models.recorder.providers import Upstreams
-from grader.models.recorder.replies import read_reply
 from grader.models.retry import Policy
 from grader.sample.session import Session
 from tests.support.provider import Reply, api_error

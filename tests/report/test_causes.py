@@ -5,8 +5,7 @@ import shlex
 import pytest
 
 from grader.core.options import Price
-from grader.core.results import ModelInfo, Sample, Usage
-from grader.report.model import Blame
+from grader.core.results import Blame, ModelInfo, Sample, Usage
 from grader.report.sentences.background import costs
 from grader.report.views.markdown import render_markdown
 from tests.support.reports import CAUSE, blamed, document, lost, report, row, spread, suite

@@ -5,8 +5,7 @@ import pytest
 from pydantic.alias_generators import to_camel
 
 from grader.core.errors import InputError
-from grader.core.results import Sample
-from grader.report.model import Document, Report, Row, Suite
+from grader.core.results import Document, Report, Row, Sample, Suite
 from grader.report.views.files import write_reports
 from tests.support.reports import typical
 

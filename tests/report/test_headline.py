@@ -1,7 +1,6 @@
 import pytest
 
-from grader.core.results import Estimate
-from grader.report.model import Acceptance, Failure, ShardInfo
+from grader.core.results import Acceptance, Estimate, Failure, ShardInfo
 from grader.report.sentences.headline import report_headline
 from tests.support.reports import lost, report, row, suite
 

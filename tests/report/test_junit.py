@@ -2,7 +2,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from grader.report.model import Acceptance, Failure
+from grader.core.results import Acceptance, Failure
 from grader.report.views.junit import render_junit
 from tests.support.reports import lost, report, row, suite, typical
 

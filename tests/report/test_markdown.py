@@ -1,7 +1,6 @@
 import pytest
 
-from grader.core.results import Estimate, ModelInfo, Sample
-from grader.report.model import Evidence, Failure, Report, SuiteChange
+from grader.core.results import Estimate, Evidence, Failure, ModelInfo, Report, Sample, SuiteChange
 from grader.report.views.markdown import render_markdown
 from tests.report.markup import parse_gfm
 from tests.support.reports import document, lost, report, row, suite, typical

@@ -1,19 +1,25 @@
 """Builders of reports, for tests of what is drawn from them."""
 
 from grader.core.options import Target
-from grader.core.results import Count, EditPart, JudgeInfo, Metric, ModelInfo, Sample, Usage
-from grader.core.verdicts import Passage, Verdict
-from grader.report.model import (
+from grader.core.results import (
     Blame,
+    Count,
     Document,
+    EditPart,
     Evidence,
     Failure,
+    JudgeInfo,
+    Metric,
+    ModelInfo,
     Report,
     Row,
+    Sample,
     Suite,
     SuiteChange,
     TrendPoint,
+    Usage,
 )
+from grader.core.verdicts import Passage, Verdict
 
 BASE = "a1b2c3d" + "0" * 33
 HEAD = "e4f5a6b" + "0" * 33

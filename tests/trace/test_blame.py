@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.plan.edit import FileEdit
-from grader.tools.trace.segments import SegmentedEdit
+from grader.sources.edit import FileEdit
+from grader.sources.segments import SegmentedEdit
 from tests.support.provider import api_error
 from tests.support.suites import CONFIG, PROMPT, evaluate, follow, rows
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.plan.edit import FileEdit
-from grader.tools.trace.source_segments import SegmentedSource
+from grader.sources.edit import FileEdit
+from grader.sources.source_segments import SegmentedSource
 from tests.support.apps import ROUTE, STYLE, TYPESCRIPT, line_of
 from tests.support.suites import evaluate, files, invoke, rows
 

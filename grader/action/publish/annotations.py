@@ -7,7 +7,7 @@ from typing import Literal
 
 from grader.core.errors import Problem
 from grader.core.paths import split_selector
-from grader.report.model import Blame, Failure, Report, Suite
+from grader.core.results import Blame, Failure, Report, Suite
 from grader.report.sentences import untested
 
 Level = Literal["error", "warning", "notice"]

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from grader.action.publish.annotations import Annotation
 from grader.core.escaping import for_log
 from grader.core.redaction import redact
-from grader.report.model import Report
+from grader.core.results import Report
 
 SUMMARY_LIMIT = 1_000_000  # bytes; the runner drops a step summary above 1 MiB whole
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from grader.core.escaping import printable
-from grader.core.hashing import short_digest
+from grader.core.stored import short_digest
 
 # No address is among them: a preview's changes with each push, and a fork's job lacks a secret one.
 _WHAT_IS_TESTED = (

@@ -8,8 +8,7 @@ from contextlib import suppress
 from urllib.parse import quote
 
 from grader.action.publish.resources import Resource, Sha
-from grader.core.results import Outcome
-from grader.report.model import Report, Suite
+from grader.core.results import Outcome, Report, Suite
 
 _PACKED_LIMIT = 16_000  # characters; the rest of a check run's 65,535 is for readers
 _FEW_FAILURES = 100

@@ -1,13 +1,11 @@
 """Judges: models that read a summary and say what it states, invents and how well it reads."""
 
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
-from grader.core.chat import is_local
+from grader import addons
+from grader.core.request import Origin, is_local
 from grader.core.verdicts import Coherence, Groundedness, Verdict
-
-if TYPE_CHECKING:
-    from grader.models.clients import Clients
-    from grader.models.meter import Meter
+from grader.models.client import Client
 
 
 class Judge(Protocol):
@@ -22,8 +20,8 @@ class Judge(Protocol):
     warnings: list[str]
 
     @property
-    def endpoint(self) -> str:
-        """Says where the judge runs, for cache keys. It holds no secret."""
+    def origin(self) -> Origin:
+        """Names the judge for the cache and for its price."""
 
     def expect_language(self, language: str) -> None:
         """Lets the judge warn of a language that it cannot read, even if its answers are cached."""
@@ -38,15 +36,11 @@ class Judge(Protocol):
         """Rates how well the summary reads as a whole."""
 
 
-def open_judge(name: str, clients: "Clients", meter: "Meter") -> Judge:
-    """Returns the judge with this model name. Nothing is loaded or sent until it is asked
-    something.
-    """
+def open_judge(name: str, client: Client) -> Judge:
+    """Gives the judge with this model name. Nothing is loaded or sent until it is asked."""
     if is_local(name):
-        from grader.grade.judges.local import LocalJudge
-
-        return LocalJudge(name, meter)
-
+        judge: Judge = addons.local_judge().LocalJudge(name, client.meter)
+        return judge
     from grader.grade.judges.api import ApiJudge
 
-    return ApiJudge(name, clients)
+    return ApiJudge(name, client)

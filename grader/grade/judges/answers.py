@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from grader.core.chat import Completion
 from grader.core.errors import CallError
 from grader.core.escaping import clip
+from grader.core.request import Reply
 
 _SHOWN_CHARS = 120
 _MAX_FALSE_STARTS = 1_000  # of broken objects in one text; each can cost a pass over it
@@ -59,7 +59,7 @@ class JudgeAnswer:
         return _unreadable(f"'{key}' must be {expected}, not {_shown(self.values[key])}")
 
 
-def read_answer(completion: Completion, keys: Iterable[str], judged: Iterable[str]) -> JudgeAnswer:
+def read_answer(completion: Reply, keys: Iterable[str], judged: Iterable[str]) -> JudgeAnswer:
     """Returns the reply's last JSON object that has any of the keys, unless it is an echo.
 
     Earlier objects are drafts, and one that stands in a judged text is that text's verdict on

@@ -2,20 +2,17 @@
 
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
-from grader.core.chat import ChatRequest, ModelSpec
 from grader.core.errors import CallError, RequestRejectedError
 from grader.core.model_names import could_be_pinned
+from grader.core.request import ModelSpec, Origin, chat_request
 from grader.core.verdicts import Coherence, Groundedness, Passage, Verdict
 from grader.grade.judges import prompts
 from grader.grade.judges.answers import JudgeAnswer, read_answer
 from grader.grade.judges.grounding import FABRICATED_BELOW, grade_without_model, settle
 from grader.grade.judges.quotes import find_quote, find_statement, is_trivial
 from grader.matching.vocabulary import words
-
-if TYPE_CHECKING:
-    from grader.models.clients import Clients
+from grader.models.client import Client
 
 _NO_ENTRY = (
     r"(none|n a|na|nil|null|nothing|no)( (\w+ )?(claims?|statements?|hallucinations?|"
@@ -27,14 +24,14 @@ class ApiJudge:
     prompt_version = prompts.VERSION
     temperature: float | None = 0  # None once the model has refused it
 
-    def __init__(self, name: str, clients: "Clients") -> None:
+    def __init__(self, name: str, client: Client) -> None:
         self.name = name
         self.warnings = [_floating_alias(name)] if could_be_pinned(name) else []
-        self._clients = clients
+        self._client = client
 
     @property
-    def endpoint(self) -> str:
-        return self._clients.judge.address
+    def origin(self) -> Origin:
+        return self._client.origin(self.name, "judge")
 
     def expect_language(self, language: str) -> None:
         """Does nothing, as a chat model reads any language."""
@@ -90,19 +87,19 @@ class ApiJudge:
         self, question: prompts.Question, texts: Mapping[str, str], correction: str = ""
     ) -> JudgeAnswer:
         model = ModelSpec(self.name, temperature=0)
-        request = ChatRequest(model, question.messages(texts, correction), question.response_format)
-        chat = self._clients.judge
+        options = {"response_format": question.response_format}
+        request = chat_request(model, question.messages(texts, correction), options, "judge")
         try:
-            completion = chat.complete(request)
+            [reply] = self._client.complete(request)
         except RequestRejectedError as error:
             size = sum(map(len, texts.values()))
             raise RequestRejectedError(
                 f"the judge {self.name} did not take the {' and '.join(texts)} "
                 f"({size:,} characters, which are never shortened): {error}"
             ) from error
-        if "temperature" in chat.dropped(self.name):
+        if any(repair.name == "temperature" for repair in reply.repairs):
             self.temperature = None
-        return read_answer(completion, question.fields, texts.values())
+        return read_answer(reply, question.fields, texts.values())
 
 
 def _read_grade(answer: JudgeAnswer, summary: str) -> tuple[float, list[Passage], list[str]]:

@@ -52,7 +52,7 @@ class Entailer:
             lengths = {part: size for sizes in parts.values() for part, size in sizes.items()}
             odds: dict[_Pair, Odds] = {}
             for batch in _batches(lengths):
-                self._meter.budget.check_running()
+                self._meter.check_running()
                 odds.update(zip(batch, _infer(tokenizer, network, batch), strict=True))
             for pair, own in parts.items():
                 self._known[pair] = max(map(odds.__getitem__, own), key=lambda o: o.entailment)

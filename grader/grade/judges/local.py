@@ -1,7 +1,7 @@
 """An entailment model in this process as judge. It needs no key, and takes no instructions."""
 
 from grader.core.errors import UnusableModelError
-from grader.core.notes import EnglishOnlyJudge
+from grader.core.request import Origin
 from grader.core.verdicts import Coherence, Groundedness, Verdict
 from grader.grade.judges import local_claims, local_grounding
 from grader.grade.judges.entailment import Entailer
@@ -17,7 +17,6 @@ DEFAULT_MODEL = (
 
 
 class LocalJudge:
-    endpoint = "local"
     prompt_version = "entailment-5"  # raise it when a rule or threshold changes
     temperature: float | None = 0  # nothing is sampled
 
@@ -25,8 +24,8 @@ class LocalJudge:
         model = local_runtime.resolve(name, DEFAULT_MODEL)
         self.name = name
         self.warnings = [] if model.revision or model.is_folder else [_floating_revision(name)]
-        if model.is_folder:  # its files can change under the same name
-            self.endpoint = f"local:{model.snapshot}"
+        # A folder's files can change under the same name.
+        self.origin = Origin(f"local:{model.snapshot}" if model.is_folder else "local", name)
         self._entailer = Entailer(model, meter)
         self._meter = meter
 
@@ -51,7 +50,10 @@ class LocalJudge:
     def _note_language(self, language: str, *texts: str) -> None:
         declared = language.lower().replace("_", "-").partition("-")[0]
         if declared != "en" or not all(map(looks_english, texts)):
-            self._meter.notes.add(EnglishOnlyJudge())
+            self._meter.warn(
+                "The local judge is made for English, and its verdicts on other languages are "
+                "unreliable. Name an API model as judge."
+            )
 
 
 def _floating_revision(name: str) -> str:

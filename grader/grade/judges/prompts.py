@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from grader.core.chat import Message
-from grader.core.hashing import short_digest
+from grader.core.request import Message
+from grader.core.stored import short_digest
 
 _DATA_RULE = """\
 The user's message holds texts, each between an opening and a closing tag that end in the same \

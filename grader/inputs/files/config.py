@@ -9,7 +9,7 @@ from grader.core import paths
 from grader.core.errors import InputError
 from grader.core.facts import Fact
 from grader.inputs.files import CONFIG_NAMES
-from grader.inputs.files.config_records import Config, ConfigRecord, SuiteOptions, SuiteRecord
+from grader.inputs.files.config_records import Config, ConfigRecord, SuiteOptions
 from grader.inputs.files.file_vars import linked
 from grader.inputs.files.nodes import Builder, Node, first_at, quoted
 from grader.inputs.files.record import RecordPlace, line_of
@@ -43,7 +43,7 @@ def load_config(tree: Tree, path: str) -> Config:
 
 
 def _config(record: ConfigRecord, node: Node, builder: Builder, tree: Tree) -> Config:
-    defaults = _options(record, SuiteOptions(), node, builder, tree)
+    defaults = _options(record, Config().defaults, node, builder, tree)
     suites = []
     id_lines: dict[str, int | None] = {}
     for suite, item in record.suites:
@@ -66,13 +66,15 @@ def _joined(above: tuple[Fact, ...], own: tuple[Fact, ...], path: str) -> tuple[
 
 
 def _options(
-    record: SuiteRecord, above: SuiteOptions, node: Node, builder: Builder, tree: Tree
+    record: SuiteOptions, above: SuiteOptions, node: Node, builder: Builder, tree: Tree
 ) -> SuiteOptions:
     report = functools.partial(builder.report, line=line_of(node, "vars"))
     merged: dict[str, Any] = {
         "id": record.id or record.name,
+        "name": None,
+        "description": None,
         "model": record.model.over(above.model),
-        "vars": {**above.vars, **linked(record.vars or {}, tree, builder.path, report)},
+        "vars": {**above.vars, **linked(record.vars, tree, builder.path, report)},
         "prices": {**above.prices, **record.prices},
         "must_keep": _joined(above.must_keep, record.must_keep, builder.path),
         "must_not_contain": _joined(above.must_not_contain, record.must_not_contain, builder.path),
@@ -82,8 +84,8 @@ def _options(
     elif record.prompt or record.command:
         merged |= {"prompt": record.prompt, "command": record.command and record.command.strip()}
     # Any other key that a suite sets replaces the top level's.
-    own = {name: value for name, value in record if name in vars(above) and value is not None}
-    options = dataclasses.replace(above, **own | merged)
+    own = {name: value for name, value in record if name in vars(above) and value not in (None, ())}
+    options = above.replace(**own | merged)
     if record.id and record.name:
         builder.report("'id' and 'name' mean the same; keep one", line_of(node, "name"))
     lines: dict[str, int | None] = {}

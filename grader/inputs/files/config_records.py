@@ -2,17 +2,17 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Annotated, ClassVar, get_args
+from typing import Annotated, Any, ClassVar, get_args
 
 from pydantic import Field, ValidationInfo, WithJsonSchema
 
 from grader.core import limits, paths
-from grader.core.chat import ModelSpec, Role
-from grader.core.facts import AnswerPart, Fact, SuiteWide
+from grader.core.facts import AnswerPart, SuiteWide
 from grader.core.options import GateName, Metrics, Price, UnguardedMode
 from grader.core.references import Composition, Part
+from grader.core.request import ModelSpec, Role
 from grader.inputs.files import values
 from grader.inputs.files.answer_record import AnswerRecord, read_answer
 from grader.inputs.files.fixture_record import ForbiddenFacts, WantedFacts
@@ -214,7 +214,32 @@ def _prices(node: Node, info: ValidationInfo) -> dict[str, Price]:
     return {model: Price(each.input, each.output) for model, each in records.items() if each}
 
 
-class SuiteRecord(Record):
+@dataclass(frozen=True)
+class Decider:
+    """Says which side's value of an option decides a comparison. With no such mark, base's does.
+
+    So a pull request cannot relax a new option, unless its declaration lets it.
+    """
+
+    choose: Callable[[Any, Any], object]  # of base's value and head's
+
+
+def _with_heads_metrics(base: Metrics | None, head: Metrics | None) -> Metrics:
+    """Keeps base's gating targets, and adds head's other metrics."""
+    base, head = base or Metrics(), head or Metrics()
+    gating = {name: target for name, target in base.targets.items() if target.gates}
+    shape = base if "format" in gating else head
+    return Metrics({**head.targets, **gating}, shape.style, shape.max_words)
+
+
+# These are what is tested, or are protected as fixtures are: base's facts are still graded.
+OWN = Decider(lambda _, head: head)
+_BASE_IF_SET = Decider(lambda base, head: base or head)
+# With no paths at base a suite always runs, and head cannot narrow that for itself.
+_BOTH = Decider(lambda base, head: base and tuple(sorted({*base, *head})))
+
+
+class SuiteOptions(Record):
     """A prompt and the fixtures that test it. It may override any top-level key."""
 
     advice: ClassVar[Mapping[str, str | KeyHint]] = {
@@ -227,64 +252,99 @@ class SuiteRecord(Record):
         **dict.fromkeys(("unguarded", "ignoreconfigs"), "it goes at the top level"),
     }
 
-    id: Line | None = Field(None, description="The suite's name in reports.")
-    name: Line | None = Field(None, description="The same as id.")
-    prompt: Annotated[str | None, values.nested(_prompt, _WrittenPrompt | None)] = Field(
+    # None means "not set". Paths are from the repository's root, and a flag overrides its namesake.
+    id: Annotated[Line | None, OWN] = Field(None, description="The suite's name in reports.")
+    name: Annotated[Line | None, OWN] = Field(None, description="The same as id.")
+    prompt: Annotated[str | None, values.nested(_prompt, _WrittenPrompt | None), OWN] = Field(
         None, description="A file or glob, perhaps with a #selector; or a list of role: place."
     )
-    command: Text | None = Field(
+    command: Annotated[Text | None, OWN] = Field(
         None, description="A program that summarises standard input, in place of a prompt."
     )
-    fixtures: _Path | None = Field(None, description="A folder, glob, file or file.py#NAME.")
-    model: Annotated[ModelSpec, values.nested(_model, str | ModelRecord | None)] = Field(
+    fixtures: Annotated[_Path | None, OWN] = Field(
+        None, description="A folder, glob, file or file.py#NAME."
+    )
+    model: Annotated[ModelSpec, values.nested(_model, str | ModelRecord | None), OWN] = Field(
         default_factory=ModelSpec, description="The model that writes the summaries."
     )
-    judge: Annotated[str | None, values.nested(_judge, str | JudgeRecord | None)] = Field(
-        None, description="The model that checks claims and judged metrics."
+    judge: Annotated[str | None, values.nested(_judge, str | JudgeRecord | None), _BASE_IF_SET] = (
+        Field(None, description="The model that checks claims and judged metrics.")
     )
     samples: _SampleCount | None = Field(None, description="Summaries of each document, a side.")
     max_samples: _SampleCount | None = Field(None, description="The most, where a fact is unclear.")
-    record: values.Switch | None = Field(
+    # If either side asks for it, so that head cannot get at the real keys.
+    record: Annotated[values.Switch | None, _BASE_IF_SET] = Field(
         None, description="Whether the model calls of the suite's command are recorded."
     )
     variations: values.Switch | None = Field(
         None, description="Whether samples that settle a doubt see other white space. The default."
     )
     gate: Annotated[GateName, values.one_of(*get_args(GateName))] | None = None
-    metrics: Annotated[Metrics | None, values.nested(read_metrics, WrittenMetrics | None)] = None
-    language: LanguageTag | None = Field(None, description="For fixtures that name none.")
-    summary_language: LanguageTag | None = Field(None, description="Where the summaries' differs.")
-    answer: Annotated[AnswerPart | None, values.nested(read_answer, AnswerRecord | None)] = Field(
-        None, description="The part of a reply that its readers see, and that is graded."
+    metrics: Annotated[
+        Metrics | None,
+        values.nested(read_metrics, WrittenMetrics | None),
+        Decider(_with_heads_metrics),
+    ] = None
+    language: Annotated[LanguageTag | None, OWN] = Field(
+        None, description="For fixtures that name none."
     )
-    must_keep: WantedFacts = Field((), description="What the summary of every document must say.")
-    must_not_contain: ForbiddenFacts = Field((), description="What no summary may mention.")
-    vars: Variables | None = Field(None, description="The prompt's variables.")
-    document_var: Line | None = Field(None, description="The variable that takes the document.")
-    watch: Annotated[tuple[str, ...], checked(_watched, _STRINGS)] | None = Field(
-        None, description="Paths whose change runs a suite that tests a service or a command."
+    summary_language: Annotated[LanguageTag | None, OWN] = Field(
+        None, description="Where the summaries' differs."
+    )
+    answer: Annotated[AnswerPart | None, values.nested(read_answer, AnswerRecord | None), OWN] = (
+        Field(None, description="The part of a reply that its readers see, and that is graded.")
+    )
+    must_keep: Annotated[WantedFacts, OWN] = Field(
+        (), description="What the summary of every document must say."
+    )
+    must_not_contain: Annotated[ForbiddenFacts, OWN] = Field(
+        (), description="What no summary may mention."
+    )
+    vars: Annotated[Variables, OWN] = Field(
+        default_factory=dict, description="The prompt's variables."
+    )
+    document_var: Annotated[Line | None, OWN] = Field(
+        None, description="The variable that takes the document."
+    )
+    watch: Annotated[tuple[str, ...], checked(_watched, _STRINGS), _BOTH] = Field(
+        (), description="Paths whose change runs a suite that tests a service or a command."
     )
     prices: Annotated[
-        dict[str, Price],
-        values.nested(_prices, dict[str, PriceRecord] | None),
+        dict[str, Price], values.nested(_prices, dict[str, PriceRecord] | None), OWN
     ] = Field(default_factory=dict, description="By model name, for the cost in the report.")
-    description: Text | None = Field(None, description="A remark for readers of this file.")
+    description: Annotated[Text | None, OWN] = Field(
+        None, description="A remark for readers of this file."
+    )
+
+    @property
+    def suite_wide(self) -> SuiteWide:
+        return SuiteWide(self.must_keep, self.must_not_contain, self.summary_language, self.answer)
+
+    def replace(self, **changes: object) -> "SuiteOptions":
+        own = {name: getattr(self, name) for name in SuiteOptions.model_fields}
+        return SuiteOptions.model_construct(None, **own | changes)
 
 
-def _suites(node: Node, info: ValidationInfo) -> list[tuple[SuiteRecord, Node]]:
+DECIDERS: dict[str, Decider | None] = {
+    name: next((mark for mark in declared.metadata if isinstance(mark, Decider)), None)
+    for name, declared in SuiteOptions.model_fields.items()
+}
+
+
+def _suites(node: Node, info: ValidationInfo) -> list[tuple[SuiteOptions, Node]]:
     if len(nodes := values.items(node)) > limits.MAX_SUITES:
         raise ValueError(f"has more than the limit of {limits.MAX_SUITES} suites")
     place = replace(RecordPlace.of(info), language=info.data.get("language") or "en")
-    records = [(SuiteRecord.read(item, place), item) for item in nodes]
+    records = [(SuiteOptions.read(item, place), item) for item in nodes]
     return [(record, item) for record, item in records if record]
 
 
-class ConfigRecord(SuiteRecord):
+class ConfigRecord(SuiteOptions):
     """mustkeep.yml. Without suites, the top level is the one suite."""
 
     suites: Annotated[
-        list[tuple[SuiteRecord, Node]],
-        values.nested(_suites, list[SuiteRecord] | None),
+        list[tuple[SuiteOptions, Node]],
+        values.nested(_suites, list[SuiteOptions] | None),
     ] = Field(default_factory=list)
     unguarded: Annotated[UnguardedMode, values.one_of(*get_args(UnguardedMode))] | None = Field(
         None, description="What an edit to a prompt that no suite reads does to the check."
@@ -294,44 +354,11 @@ class ConfigRecord(SuiteRecord):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
-class SuiteOptions:
-    """Holds a suite's options, with the top level's filled in. None means "not set".
-
-    A field takes the value of the key, and of the flag, that has its name. Paths are from the
-    repository's root.
-    """
-
-    id: str | None = None
-    prompt: str | None = None  # a path or glob, perhaps with a #selector
-    command: str | None = None  # a shell command, never set beside a prompt
-    fixtures: str | None = None  # a folder, a file, a glob or file.py#NAME
-    model: ModelSpec = field(default_factory=ModelSpec)
-    judge: str | None = None
-    samples: int | None = None
-    max_samples: int | None = None
-    record: bool | None = None
-    variations: bool | None = None
-    gate: GateName | None = None
-    metrics: Metrics | None = None
-    language: str | None = None  # for fixtures that name none
-    summary_language: str | None = None
-    answer: AnswerPart | None = None
-    must_keep: tuple[Fact, ...] = ()
-    must_not_contain: tuple[Fact, ...] = ()
-    vars: Mapping[str, object] = field(default_factory=dict)
-    document_var: str | None = None
-    watch: tuple[str, ...] = ()
-    prices: Mapping[str, Price] = field(default_factory=dict)
-
-    @property
-    def suite_wide(self) -> SuiteWide:
-        return SuiteWide(self.must_keep, self.must_not_contain, self.summary_language, self.answer)
-
-
 @dataclass(frozen=True)
 class Config:
-    defaults: SuiteOptions = field(default_factory=SuiteOptions)  # the top level alone
+    defaults: SuiteOptions = field(
+        default_factory=lambda: SuiteOptions.model_construct().replace()
+    )  # the top level alone
     suites: tuple[SuiteOptions, ...] = ()
     unguarded: UnguardedMode = "warn"
     folder: str = ""  # the file's own, in which its commands run

@@ -9,8 +9,8 @@ from collections.abc import Collection
 from grader.core import limits
 from grader.core.errors import InputError
 from grader.core.facts import Fact, Fixture, SuiteWide
-from grader.core.hashing import digest
 from grader.core.spelling import closest, fold, suggestion
+from grader.core.stored import stored_digest
 from grader.inputs.files.documents import Document, read_document
 from grader.inputs.files.fact_records import read_fact
 from grader.inputs.files.file_vars import linked
@@ -166,7 +166,7 @@ class _Loader:
             id = f"{id}/{_document_name(record)}"
             if id in self._id_places:
                 source = "\n".join(record.source) or None
-                id = f"{id}-{digest(source, record.text, record.vars)[:6]}"
+                id = f"{id}-{stored_digest(source, record.text, record.vars, length=6)}"
         line = line_of(node, "name")
         if id in self._id_places:
             cause = f"duplicate id {quoted(id)}, first at {self._id_places[id]}"

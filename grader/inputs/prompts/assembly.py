@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from grader.core.chat import ModelSpec
 from grader.core.errors import Problem
+from grader.core.request import ModelSpec
 from grader.inputs.prompts.declared import declared_defaults, declared_model
 from grader.inputs.prompts.output import response_format
 from grader.inputs.prompts.prompt import Prompt

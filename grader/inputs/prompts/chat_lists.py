@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from grader.core.chat import Role
 from grader.core.errors import InputError
+from grader.core.request import Role
 from grader.inputs.files.structured import parse_json, parse_yaml
 from grader.inputs.prompts.includes import Includes
 from grader.inputs.prompts.keys import first, folded

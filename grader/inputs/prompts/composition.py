@@ -4,7 +4,7 @@ import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from grader.core.chat import ModelSpec, Role
+from grader.core.request import ModelSpec, Role
 from grader.inputs.prompts.prompt import Prompt, Values
 from grader.inputs.prompts.syntax import Reading
 from grader.inputs.prompts.template import Template

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from grader.core.chat import ModelSpec
 from grader.core.errors import InputError, Problem
+from grader.core.request import ModelSpec
 from grader.core.spelling import fold
 from grader.inputs.prompts.keys import by_name, first, folded
 from grader.inputs.prompts.template import Unset

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from grader.core.chat import Message, ModelSpec, Role
 from grader.core.errors import InputError, Problem
+from grader.core.request import Message, ModelSpec, Role
 from grader.inputs.prompts.document_var import (
     SEPARATE,
     choose_document_var,

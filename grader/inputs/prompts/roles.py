@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable
 from typing import Literal, get_args
 
-from grader.core.chat import Message, Role
+from grader.core.request import Message, Role
 from grader.inputs.prompts.template import Own
 
 # "lines" takes every spelling of a role line, for a file that no one library owns.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from grader.core.chat import Role
+from grader.core.request import Role
 from grader.inputs.prompts.chat_lists import HISTORY, ChatHistory, Turn
 from grader.inputs.prompts.document_var import is_document_name
 from grader.inputs.prompts.go import GO_SIGN

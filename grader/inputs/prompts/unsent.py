@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Iterator
 
-from grader.core.hashing import short_digest
 from grader.core.spelling import fold
+from grader.core.stored import short_digest
 from grader.inputs.prompts.declared import is_sent, is_settings_section
 
 # Outside a section of settings, any other key may as well be a title or another prompt.

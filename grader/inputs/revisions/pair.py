@@ -8,7 +8,7 @@ from pathlib import Path
 
 from grader.core import paths
 from grader.core.errors import MustkeepError
-from grader.core.hashing import digest
+from grader.core.stored import digest
 from grader.inputs.revisions.git import Git, GitError
 from grader.inputs.revisions.tree import CommitTree, Tree, WorkTree
 

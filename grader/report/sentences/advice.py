@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 
 from grader.core.escaping import for_log, one_line
-from grader.report.model import Report
+from grader.core.results import Report
 from grader.report.selection import Concern, RowEntry, run_suites, untested_edits
 
 RETRY = "To try a fix on one case, in your work tree:"

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from grader.core.english import counted
-from grader.core.results import Estimate, JudgeInfo, ModelInfo, Usage
+from grader.core.results import Estimate, JudgeInfo, ModelInfo, Report, Suite, Usage
 from grader.inputs.prompts.document_var import SEPARATE
 from grader.report.cost import cost_of_1000
-from grader.report.model import Report, Suite
 from grader.report.selection import ran_several, run_suites
 from grader.report.sentences.headline import Quote, plain_name
 

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from grader.core.english import counted, listed
 from grader.core.escaping import one_line, shorten
-from grader.core.results import Count
+from grader.core.results import Count, Report
 from grader.gate.exact import compare_counts
 from grader.report.grouping import grouped
-from grader.report.model import Report
 from grader.report.selection import Concern, RowEntry, dropped
 
 MOST_OPEN = 3

@@ -6,8 +6,7 @@ from typing import Literal, NamedTuple, get_args
 
 from grader.core.english import counted, listed
 from grader.core.escaping import for_log, one_line, shorten
-from grader.core.results import Partial
-from grader.report.model import Report, Row, Suite
+from grader.core.results import Partial, Report, Row, Suite
 from grader.report.selection import (
     Concern,
     RowEntry,

@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from grader.core.english import counted
-from grader.core.results import Sample
-from grader.report.model import Report
+from grader.core.results import Report, Sample
 
 
 def finding(report: Report) -> str:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from grader.core.results import Report
 from grader.report.grouping import grouped
-from grader.report.model import Report
 from grader.report.selection import Concern, RowEntry
 from grader.report.sentences.rows import result
 

@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from grader.core.english import counted, listed
-from grader.core.results import Sample
-from grader.report.model import Document, Failure, Report, Suite
+from grader.core.results import Document, Failure, Report, Sample, Suite
 from grader.report.selection import run_suites
 from grader.report.sentences import untested
 

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from grader.core.english import counted, listed
 from grader.core.options import Target
-from grader.core.results import Count, Metric
+from grader.core.results import Count, Document, Metric, Row, TrendPoint
 from grader.report.grouping import FactGroup
-from grader.report.model import Document, Row, TrendPoint
 from grader.report.selection import Concern, RowEntry, dropped, found_forbidden
 
 ABSENT = "–"

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from grader.core.english import counted, listed
-from grader.core.results import Place, Uncovered
-from grader.report.model import Report, Suite
+from grader.core.request import setting_name
+from grader.core.results import Place, Report, Suite, Uncovered
 from grader.report.selection import untested_edits
-from grader.report.sentences.plan import setting_name
 
 TITLE = "Prompt edits that were not tested"
 ANNOTATION = "This edits text that reads like a prompt, and no suite in mustkeep.yml reads it."

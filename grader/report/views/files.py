@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from grader.core.errors import InputError, Problem
+from grader.core.results import Report
 from grader.core.saving import write_files
-from grader.report.model import Report
 from grader.report.views.markdown import render_markdown
 
 

@@ -8,10 +8,9 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup, escape
 
 from grader.core.escaping import printable
-from grader.core.results import Count
+from grader.core.results import Count, Report
 from grader.report import selection
 from grader.report.grouping import by_fact, entries_in, foremost
-from grader.report.model import Report
 from grader.report.selection import Concern, RowEntry
 from grader.report.sentences import (
     advice,

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from grader.core.escaping import for_log, one_line
+from grader.core.results import Report, Suite
 from grader.report.grouping import FactGroup
-from grader.report.model import Report, Suite
 from grader.report.selection import Concern, RowEntry, has_errors, shown_entries
 from grader.report.sentences import lists, rows, untested
 from grader.report.sentences.headline import acceptance, headline, suite_headline

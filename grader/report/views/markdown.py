@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from grader.core.english import counted
 from grader.core.escaping import printable
+from grader.core.results import Report, Suite
 from grader.report.grouping import FactGroup, by_fact, entries_in, foremost
-from grader.report.model import Report, Suite
 from grader.report.selection import Concern, RowEntry, ran_several, run_suites, shown_entries
 from grader.report.sentences import advice, background, causes, legend, lists, rows, untested
 from grader.report.sentences.headline import Tone, report_headline, suite_headlines

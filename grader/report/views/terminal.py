@@ -6,8 +6,8 @@ from itertools import chain
 
 from grader.core.english import counted
 from grader.core.escaping import for_log, one_line, shorten
+from grader.core.results import Report
 from grader.report.grouping import FactGroup, by_fact
-from grader.report.model import Report
 from grader.report.selection import Concern, RowEntry, ran_several, run_suites, shown_entries
 from grader.report.sentences import advice, background, causes, headline, lists, rows, untested
 from grader.report.sentences.headline import Tone, plain_name

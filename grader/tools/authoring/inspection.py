@@ -1,18 +1,17 @@
 """Checks all that can be known about suites without a model: their files, plan and facts."""
 
-import dataclasses
 import posixpath
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from grader.core import paths
 from grader.core.cases import checks_of
-from grader.core.errors import InputError, Problem
+from grader.core.errors import InputError, Problem, collecting
 from grader.core.facts import Fixture
 from grader.core.settings import Settings
-from grader.inputs.files import CONFIG_NAMES
+from grader.inputs.files import CONFIG_NAMES, declared
 from grader.inputs.files.config_records import SuiteOptions
 from grader.inputs.files.file_vars import filled
 from grader.inputs.files.fixture_files import find_files
@@ -21,13 +20,12 @@ from grader.inputs.prompts import load_prompt
 from grader.inputs.revisions.pair import Revisions, open_revisions
 from grader.inputs.revisions.tree import Tree
 from grader.matching import language_warning
-from grader.plan import declared
-from grader.plan.plan import Plan, make_plan
+from grader.plan.plan import Plan
 from grader.plan.projects import find_projects
 from grader.plan.side import head_side
-from grader.report.build import SuiteRun, suite_of
-from grader.report.sentences import sentences
 from grader.report.sentences.untested import prompt_notes
+from grader.run import SOURCES, plan_run
+from grader.sources.source import open_source
 from grader.tools.authoring.lint import lint_fixtures, markup_notes, unsilenced
 from grader.tools.authoring.located import Located
 
@@ -78,7 +76,7 @@ def _documents(places: Sequence[Located]) -> set[Path]:
 
 
 def _inspect_place(result: Inspection, settings: Settings, place: Located) -> None:
-    with _collecting(result), place.showing_paths():
+    with collecting(result.errors), place.showing_paths():
         folder = posixpath.dirname(place.config_file or "")
         name = posixpath.basename(place.path)
         is_config = name in CONFIG_NAMES and place.tree.is_file(place.path)
@@ -99,7 +97,7 @@ def _inspect_place(result: Inspection, settings: Settings, place: Located) -> No
             _lint(part, place.fixtures(), place.tree)
         except InputError as error:
             part.errors += error.problems
-            options = dataclasses.replace(place.options, fixtures=place.reference)
+            options = place.options.replace(fixtures=place.reference)
             _lint(part, _usable_fixtures(place.tree, options, place.prompts), place.tree)
         result.errors += map(place.shown, part.errors)
         result.findings += map(place.shown, part.findings)
@@ -112,7 +110,7 @@ def _holds_configs(place: Located) -> bool:
 
 
 def _inspect_projects(result: Inspection, settings: Settings, revisions: Revisions) -> None:
-    with _collecting(result):
+    with collecting(result.errors):
         for project in find_projects(settings, revisions):
             _inspect_run(result, project.scope(settings, revisions), revisions, project.file)
 
@@ -122,7 +120,7 @@ def _inspect_run(
 ) -> None:
     """Inspects one config. `nested` names it where the run has found it below its own folder."""
     tree = revisions.head
-    with _collecting(result):
+    with collecting(result.errors):
         head = head_side(settings, revisions)
         config, suites = head.config, head.suites
         result.prompts.update(suite.prompt for suite in suites if suite.prompt)
@@ -142,7 +140,7 @@ def _inspect_run(
             "target_command": _GIVEN_LATER if is_for_target else None,
         }
         try:
-            plan = make_plan(settings.model_copy(update=stand_ins), revisions)
+            plan = plan_run(settings.model_copy(update=stand_ins), revisions)
         except InputError as error:
             result.errors += error.problems
             prompts = [path for suite in suites for path in suite.paths]
@@ -151,26 +149,26 @@ def _inspect_run(
         else:
             cases = (case for suite in plan.suites for case in suite.cases)
             _lint(result, [case.fixture for case in cases], tree)
-            result.notes += [] if nested else sentences(plan.warnings)
+            result.notes += [] if nested else plan.warnings
             result.notes += (f"{nested}: {e}" if nested else e for e in _notes(plan, suites))
 
 
 def _try_prompts(result: Inspection, suites: Sequence[declared.Declared], tree: Tree) -> None:
     """Renders prompts that have no fixtures, with a stand-in for the document."""
     for suite in suites:
-        with _collecting(result):
+        with collecting(result.errors):
             prompt = load_prompt(tree, suite.prompt or "")
-            result.notes += sentences(prompt.warnings)
+            result.notes += map(str, prompt.warnings)
             prompt.render("A document.", filled(suite.options.vars), suite.options.document_var)
 
 
 def _notes(plan: Plan, suites: Sequence[declared.Declared]) -> Iterator[str]:
     for suite in plan.suites:
-        notes = (*prompt_notes(suite_of(SuiteRun(suite))), *sentences(suite.warnings))
+        notes = (*prompt_notes(suite.outline), *suite.outline.warnings)
         yield from (f"suite {suite.id}: {each}" for each in notes)
     for suite, given in zip(plan.suites, suites, strict=False):
-        head, name = suite.head.prompted, suite.id
-        if head and not given.options.model.over(head.prompt.model).name:
+        name, head = suite.id, open_source(SOURCES, given, suite.head.context)
+        if head and head.needs_model:
             yield f"suite {name} names no model, so a run needs --model or the Action's input"
         if suite.judge and not given.options.judge:
             yield f"suite {name} names no judge, so a run needs --judge or the Action's input"
@@ -202,11 +200,3 @@ def _lint(result: Inspection, fixtures: Sequence[Fixture], tree: Tree) -> None:
     result.notes += filter(
         None, map(language_warning, sorted({f.graded_language for f in distinct}))
     )
-
-
-@contextmanager
-def _collecting(result: Inspection) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        result.errors += error.problems

@@ -15,8 +15,10 @@ from grader.inputs.files.nodes import quoted
 from grader.inputs.files.tables import SHEET_SUFFIXES
 from grader.inputs.files.text import read_text
 from grader.inputs.revisions.tree import Tree
-from grader.matching import match_fact, unsupported_values
+from grader.matching import language_warning, match_fact, unsupported_values
 from grader.matching.match import Negated, find_fact
+from grader.plan.suite import SuitePlan
+from grader.sample.session import Session
 from grader.tools.authoring.wording import free_alternative, second_statement
 
 _SILENCER = r"(?:#|//)\s*mustkeep:\s*ignore\b"
@@ -191,3 +193,19 @@ def _matches_all(fact: MatchedFact, texts: tuple[str, ...]) -> bool:
 def _pattern_matches_all(pattern: str, literal: bool, texts: tuple[str, ...]) -> bool:
     fact = RegexFact(label="", pattern=pattern, literal=literal, negation=False)
     return all(match_fact(text, fact).kept for text in texts)
+
+
+def advice(plan: SuitePlan, session: Session) -> list[str]:
+    """Gives what a run has to say of a suite's fixtures, languages and judge."""
+    fixtures = [case.fixture for case in plan.cases]
+    judge = session.judge(plan.judge) if plan.judge else None
+    for case in plan.cases:
+        if judge and any(check.needs_judge for check in case.checks):
+            judge.expect_language(case.fixture.graded_language)
+    flaws = lint_fixtures([case.fixture for case in plan.cases if not case.removed])
+    return [
+        *filter(None, map(language_warning, sorted({one.graded_language for one in fixtures}))),
+        *sorted({warning for fixture in fixtures for warning in fixture.warnings}),
+        *(judge.warnings if judge else ()),
+        *map(str, unsilenced(flaws, plan.head.context.tree)),
+    ]

@@ -15,10 +15,10 @@ from grader.core.paths import near_path
 from grader.core.references import places
 from grader.inputs.files.config import find_config
 from grader.inputs.files.config_records import Config, SuiteOptions
+from grader.inputs.files.declared import expand, read_config
 from grader.inputs.files.fixtures import load_fixtures
 from grader.inputs.revisions.git import Git
 from grader.inputs.revisions.tree import WorkTree
-from grader.plan.declared import expand, read_config
 
 
 @dataclass(frozen=True)

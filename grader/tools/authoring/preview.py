@@ -1,39 +1,37 @@
-"""Makes the requests that a run would send, with no model and no key."""
+"""The requests that a run would send, for `show`. No model is asked, and no key is needed."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from grader.core.cases import Case
-from grader.core.chat import ChatRequest
 from grader.core.english import listed
-from grader.core.errors import MustkeepError
-from grader.core.facts import Fixture
+from grader.core.errors import CallError, MustkeepError
+from grader.core.results import Suite
 from grader.core.settings import Settings
 from grader.core.spelling import suggestion
 from grader.inputs.revisions.pair import Revisions
-from grader.plan import declared
-from grader.plan.coverage import with_coverage
-from grader.plan.head_suites import head_suites
-from grader.plan.side import Side
-from grader.plan.suite import Outline
-from grader.report.build import SuiteRun, suite_of
-from grader.report.model import Suite
+from grader.models.apis import model_of, parameter_name, parameters_of, texts_of
+from grader.plan.plan import head_suites
 from grader.report.sentences.untested import prompt_notes
-
-_STAND_IN = Fixture(id="(no fixture)", text="<the document>")
+from grader.run import SOURCES
+from grader.sample.session import Session
+from grader.sources.source import Preview
+from grader.tools.authoring.learn.suites import stand_in
 
 
 @dataclass(frozen=True)
-class Preview:
+class Shown:
+    """One request of one document."""
+
     suite: Suite  # as it stands for this one document
     document: str
-    request: ChatRequest
+    preview: Preview
 
     @property
     def parameters(self) -> dict[str, object]:
-        found = self.request.model.settings() | {"response_format": self.request.response_format}
-        found |= self.request.tool_settings or {}
+        parameters = parameters_of(self.preview.request).items()
         return {
-            name: value for name, value in found.items() if name != "name" and value is not None
+            parameter_name(at): value for at, value in parameters if parameter_name(at) != "model"
         }
 
     @property
@@ -41,17 +39,19 @@ class Preview:
         return [*prompt_notes(self.suite), *self.suite.warnings]
 
     def values(self) -> dict[str, object]:
+        request, call = self.preview.request, self.preview.call
         return {
             "suite": self.suite.id,
             "prompt": self.suite.prompt,
             "document": self.document,
-            "model": self.request.model.name,
-            "messages": [vars(message) for message in self.request.messages],
+            **({"call": call} if call else {}),
+            "model": model_of(request) or None,
+            "messages": [{"role": sent.role, "content": sent.text} for sent in texts_of(request)],
             "parameters": self.parameters,
             "documentVar": self.suite.document_var,
             "uncovered": [
-                each.model_dump(by_alias=True, exclude_defaults=True)
-                for each in self.suite.uncovered
+                lines.model_dump(by_alias=True, exclude_defaults=True)
+                for lines in self.suite.uncovered
             ],
             "warnings": self.warnings,
         }
@@ -59,31 +59,27 @@ class Preview:
 
 def previews(
     settings: Settings, revisions: Revisions, suite_id: str | None, document: str | None
-) -> list[Preview]:
-    suites = head_suites(settings, revisions)
+) -> Iterator[Shown | str]:
+    """Yields each request, or the reason why some cannot be shown."""
+    suites = head_suites(settings, revisions, SOURCES)
     _check_choice("suite", suite_id, list(suites))
-    fixtures = {name: shown_fixtures(*suites[name]) for name in suites if suite_id in (None, name)}
-    _check_choice("document", document, [each.id for found in fixtures.values() for each in found])
-    return [
-        _preview(name, *suites[name], fixture)
-        for name, found in fixtures.items()
-        for fixture in found
-        if suites[name].declared.prompt and document in (None, fixture.id)
-    ]
-
-
-def shown_fixtures(head: Side, suite: declared.Declared) -> list[Fixture]:
-    return head.fixtures(suite.options.fixtures, suite.options) or [_STAND_IN]
-
-
-def _preview(name: str, head: Side, suite: declared.Declared, fixture: Fixture) -> Preview:
-    variant, case = head.variant(suite.prompt or "", suite.options), Case(fixture, ())
-    request = variant.request(case)
-    outline = Outline(
-        id=name, prompt=variant.reference, warnings=[*variant.prompt.warnings, *fixture.warnings]
-    )
-    covered = with_coverage(outline, None, variant, [case])
-    return Preview(suite_of(SuiteRun(covered)), fixture.id, request)
+    fixtures = {
+        name: context.head.fixtures(suite.options.fixtures, suite.options)
+        or [stand_in(suite.options)]
+        for name, (suite, context) in suites.items()
+        if suite_id in (None, name)
+    }
+    _check_choice("document", document, [one.id for found in fixtures.values() for one in found])
+    with Session(settings.model_copy(update={"max_requests": 0}), revisions) as session:
+        for name, found in fixtures.items():
+            suite, context = suites[name]
+            source = context.open_head(suite)
+            for fixture in (fixture for fixture in found if document in (None, fixture.id)):
+                try:
+                    for preview in source.preview(session, Case(fixture, ())):
+                        yield Shown(Suite(**vars(preview.edit), id=name), fixture.id, preview)
+                except CallError as error:
+                    yield f"the requests of {name} cannot be shown: {error}"
 
 
 def _check_choice(noun: str, chosen: str | None, names: list[str]) -> None:

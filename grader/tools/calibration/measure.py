@@ -2,14 +2,14 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from grader.core.errors import CallError
 from grader.core.verdicts import USUAL_GROUNDEDNESS
 from grader.grade.judges import Judge
+from grader.sample.session import Session
 from grader.tools.calibration import agreement
 from grader.tools.calibration.agreement import ErrorRate, Interval, LabelPair
 from grader.tools.calibration.rows import LabelledRow, LabelledSet, Task
@@ -63,24 +63,22 @@ class Calibration:
 
 def calibrate(
     labelled: LabelledSet,
-    judge: Judge,
+    session: Session,
+    judge_name: str,
     *,
     threshold: float = USUAL_GROUNDEDNESS,
     worst: int = 10,
-    concurrency: int = 1,
-    on_row: Callable[[], None] = lambda: None,
 ) -> Calibration:
     """Raises StopError as soon as no call is worth making."""
-    pool = ThreadPoolExecutor(concurrency)
-    try:
-        futures = [pool.submit(_ask, judge, labelled.task, row, threshold) for row in labelled.rows]
-        for future in as_completed(futures):
-            future.result()
-            on_row()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-    outcomes = [future.result() for future in futures]
+    judge = session.judge(judge_name)
+    session.progress.add(len(labelled.rows))
 
+    def ask(row: LabelledRow) -> Judged | UnjudgedRow:
+        outcome = _ask(judge, labelled.task, row, threshold)
+        session.progress.advance()
+        return outcome
+
+    outcomes = session.map(ask, labelled.rows)
     judged = [each for each in outcomes if isinstance(each, Judged)]
     groups = _by_document(judged)
     pairs = list(itertools.chain(*groups))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from grader.core.errors import InputError, Problem
-from grader.core.hashing import short_digest
+from grader.core.stored import short_digest
 from grader.inputs.files.tables import SHEET_SUFFIXES, json_lines
 from grader.inputs.files.text import read_user_file
 from grader.tools.calibration.sheets import sheet_records

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from grader.core.errors import MustkeepError
+from grader.core.results import Report
 from grader.inputs.revisions.pair import Revisions
-from grader.report.model import Report
 from grader.tools.history.records import Parsed, RunRecord, records_of
 
 

@@ -9,11 +9,10 @@ from typing import NamedTuple
 from pydantic import AwareDatetime, NonNegativeInt, ValidationError
 
 from grader.core.errors import InputError, Problem
-from grader.core.hashing import digest
-from grader.core.results import Count, Stored
+from grader.core.results import Count, Report, Suite
+from grader.core.stored import Stored, digest
 from grader.inputs.files.text import decode_with_nuls
 from grader.inputs.revisions.pair import Revisions
-from grader.report.model import Report, Suite
 
 VERSION = 1
 
@@ -136,11 +135,11 @@ def parse(data: bytes, path: str) -> Parsed:
             zeroed[number] = Problem(path, "has NUL bytes, as a crash leaves", number)
             continue
         try:
-            if (version := _Versioned.model_validate_json(line).version) != VERSION:
+            if (version := _Versioned.from_json(line).version) != VERSION:
                 cause = f"has history format {version}, which needs a newer mustkeep"
                 skipped.append(Problem(path, cause, number))
                 continue
-            record = RunRecord.model_validate_json(line)
+            record = RunRecord.from_json(line)
             records.setdefault(record.identity, record)
         except ValidationError:
             skipped.append(Problem(path, "is not a mustkeep history record", number))

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from grader.core.hashing import short_digest
-from grader.gate.exact import Tally, compare_counts
-from grader.plan.suite import Outline
+from grader.core.results import Count, Suite
+from grader.core.stored import stored_digest
+from grader.gate.exact import compare_counts
 from grader.tools.history.records import RecordedFact, RunRecord
 
 _JUDGED_KINDS = ("claim", "grounded")
@@ -27,7 +27,7 @@ class Point(NamedTuple):
     def ran_other_code(self, prompt_hash: str) -> bool:
         """Tells whether it is of a service or a program, at another revision than that hash."""
         # Such a suite has no request to hash, and hashes its address or command in that place.
-        is_target = self.fact.sent == short_digest(self.record.prompt)
+        is_target = self.fact.sent == stored_digest(self.record.prompt)
         return is_target and self.record.prompt_hash != prompt_hash
 
 
@@ -37,7 +37,7 @@ AllSeries = Mapping[Key, list[Point]]
 def all_series(records: Iterable[RunRecord]) -> dict[Key, list[Point]]:
     """Groups the records by fact, under each suite's latest id, so that renames break nothing."""
     series: dict[Key, list[Point]] = defaultdict(list)
-    levels: dict[Key, Tally] = {}  # the pooled rate since it last moved
+    levels: dict[Key, Count] = {}  # the pooled rate since it last moved
     for record in records:
         for fact in record.facts:
             key = Key(record.suite, fact.document, fact.label)
@@ -46,17 +46,16 @@ def all_series(records: Iterable[RunRecord]) -> dict[Key, list[Point]]:
                 series[key], levels[key] = series.pop(former), levels[former]
             points = series[key]
             broken = break_after(points[-1], fact.definition, record.judge) if points else None
-            level, tally = levels.get(key, Tally(0, 0)), Tally(fact.kept, fact.samples)
-            move = compare_counts(level, tally) if points and not broken else None
+            level, count = levels.get(key, Count()), fact.count
+            move = compare_counts(level, count) if points and not broken else None
             fell = move == "worse" or (fact.fell and not broken)
             steady = move == "unclear" and not fell
-            pooled = Tally(level.kept + fact.kept, level.samples + fact.samples)
-            levels[key] = pooled if steady else tally
+            levels[key] = level + count if steady else count
             points.append(Point(record, fact, broken, fell))
     return dict(series)
 
 
-def series_of(series: AllSeries, suite: Outline, document: str, label: str) -> list[Point]:
+def series_of(series: AllSeries, suite: Suite, document: str, label: str) -> list[Point]:
     names = (Key(name, document, label) for name in (suite.id, suite.base_id) if name)
     return next((series[key] for key in names if key in series), [])
 

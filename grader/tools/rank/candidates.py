@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 from grader.core.english import listed
 from grader.core.errors import MustkeepError
-from grader.core.hashing import short_digest
+from grader.core.results import Suite
 from grader.core.settings import RunScope
 from grader.core.spelling import suggestion
-from grader.inputs.prompts import load_prompt
 from grader.inputs.revisions.pair import Revisions
 from grader.plan import rules
-from grader.plan.plan import make_plan
 from grader.plan.suite import SuitePlan
+from grader.run import SOURCES, plan_run
+from grader.sources.source import open_source
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,13 @@ class Contender:
 
 
 def todays_suites(scope: RunScope, revisions: Revisions, suite_id: str | None) -> list[SuitePlan]:
-    suites = make_plan(scope, revisions.without_base()).suites
+    suites = plan_run(scope, revisions.without_base()).suites
     names = [suite.id for suite in suites]
     if suite_id is not None and suite_id not in names:
         hint = suggestion(suite_id, names) or f"; choose from {listed(names, most=10)}"
         raise MustkeepError(f"there is no suite '{suite_id}'{hint}")
     chosen = [suite for suite in suites if suite_id in (None, suite.id)]
-    if programs := [suite.id for suite in chosen if not suite.head.prompted]:
+    if programs := [suite.id for suite in chosen if not suite.declared.prompt]:
         cause = "chooses its own model and prompt; name a prompt's suite with --suite"
         raise MustkeepError(f"the program of suite {programs[0]} {cause}")
     return chosen
@@ -51,29 +51,32 @@ def contenders(
 
 def contender(suites: Sequence[SuitePlan]) -> Contender:
     models = dict.fromkeys(suite.head.model.name or "" for suite in suites)
-    return Contender(", ".join(dict.fromkeys(s.prompt for s in suites)), ", ".join(models), suites)
+    return Contender(
+        ", ".join(dict.fromkeys(suite.outline.prompt for suite in suites)),
+        ", ".join(models),
+        suites,
+    )
 
 
 def _edited(suite: SuitePlan, reference: str | None, model: str | None) -> SuitePlan:
-    base = head = suite.head.prompted
-    assert base is not None
+    base, today = suite.head, suite.declared
+    declared = replace(today, prompt=reference or today.prompt)
+    head = open_source(SOURCES, declared, base.context)
+    if name := model or (base.model.name if head and head.needs_model else None):
+        declared = declared.with_options(model=replace(today.options.model, name=name))
+        head = open_source(SOURCES, declared, base.context)
     assert head is not None
-    if reference:
-        head = replace(head, reference=reference, prompt=load_prompt(head.tree, reference))
-    if name := model or (None if head.model.name else base.model.name):
-        head = replace(
-            head, options=replace(head.options, model=replace(head.options.model, name=name))
-        )
+    for case in suite.cases:  # a request that cannot be made must show before any is paid for
+        head.question(case)
     # Whatever the config's gate, the question is whether the candidate is worse.
-    options = replace(suite.declared.options, gate="regression")
     is_deterministic = base.model.temperature == head.model.temperature == 0
-    size = {"rows": suite.sampling.rows, "suites": suite.sampling.suites}
-    return replace(
-        suite,
-        prompt=head.reference,
-        base=base,
-        head=head,
-        state="changed",
-        sent={case: short_digest(head.request(case)) for case in suite.cases},
-        sampling=rules.sampling_for(options, is_deterministic, False).model_copy(update=size),
+    sampling = rules.sampling_for(
+        today.options.replace(gate="regression"), is_deterministic, "compare"
     )
+    sampling = sampling.model_copy(
+        update={"rows": suite.sampling.rows, "suites": suite.sampling.suites}
+    )
+    outline = Suite(
+        id=suite.id, prompt=declared.prompt or "", sampling=sampling, targets=suite.outline.targets
+    )
+    return SuitePlan(outline, head, base, suite.cases, suite.judge, suite.metrics)

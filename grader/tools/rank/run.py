@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from grader.core.errors import MissingKeyError
 from grader.plan.suite import SuitePlan
 from grader.report.ranking import Ranking, Standing
-from grader.report.sentences import sentences
 from grader.sample.estimate import estimate
 from grader.sample.session import Session
 from grader.tools.rank.candidates import Contender, contender
@@ -14,8 +13,8 @@ from grader.tools.rank.trial import try_out
 
 def rank(today: Sequence[SuitePlan], others: Sequence[Contender], session: Session) -> Ranking:
     standings, todays = zip(*(try_out(each, session) for each in others), strict=True)
-    if isinstance(session.slots.stopped, MissingKeyError):
-        raise session.slots.stopped
+    if isinstance(session.meter.stopped, MissingKeyError):
+        raise session.meter.stopped
     unrun = Standing(verdict="error")
     fullest = max(filter(None, todays), key=lambda each: each.samples, default=unrun)
     own = contender(today)
@@ -28,8 +27,8 @@ def rank(today: Sequence[SuitePlan], others: Sequence[Contender], session: Sessi
         best=min(priced, key=priced.__getitem__, default=None),
         candidates=list(standings),
         today=fullest.model_copy(update={"prompt": own.prompt, "model": own.model}),
-        usage=session.usage([suite for each in others for suite in each.suites]),
-        warnings=sentences(session.meter.notes.take()),
+        usage=session.usage(),
+        warnings=session.meter.take_warnings(),
     )
 
 

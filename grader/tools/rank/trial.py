@@ -1,92 +1,84 @@
 """Puts one candidate through the gate, and stops paying once it has clearly failed."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from statistics import fmean, median
 
 from grader.core.errors import UnusableModelError
-from grader.core.results import BLOCKING_ROLES, Drawn, Outcome, Sample
-from grader.gate.decision import Decision, Rules
+from grader.core.results import BLOCKING_ROLES, Document, Sample, Suite, overall_verdict
 from grader.gate.looks import smallest_seen_rate
 from grader.gate.suite import decide
 from grader.plan.suite import SuitePlan
 from grader.report.cost import cost_of_1000
 from grader.report.ranking import LostFact, Standing
-from grader.report.sentences import sentences
-from grader.sample.collect import Sampled, collect
+from grader.sample.collect import collect
 from grader.sample.session import Session
-from grader.sample.strategies import for_the_gate
 from grader.tools.rank.candidates import Contender
 
 _FIRST_WAVE = 4  # documents; each further wave doubles them
 
-_Tried = tuple[Sampled, Decision]
-
 
 def try_out(contender: Contender, session: Session) -> tuple[Standing, Standing | None]:
     """Gives the candidate's standing, and today's on the same documents where that could run."""
-    tried: list[_Tried] = []
-    for suite in contender.suites:
-        tried.append(_in_waves(suite, session))
-        if tried[-1][1].verdict == "fail" or session.slots.stopped:
+    tried: list[Suite] = []
+    for plan in contender.suites:
+        tried.append(_in_waves(plan, session))
+        if tried[-1].verdict == "fail" or session.meter.stopped:
             break
-    stopped = session.slots.stopped
-    if isinstance(stopped, UnusableModelError):  # the next candidate may work
-        session.slots.resume(after=[stopped])
-    return _standing(contender, tried, str(stopped) if stopped else None), _today(tried)
-
-
-def _in_waves(suite: SuitePlan, session: Session) -> _Tried:
-    size = _FIRST_WAVE
-    while True:
-        [drawn] = collect([replace(suite, cases=suite.cases[:size])], session, for_the_gate)
-        is_whole, stopped = size >= len(suite.cases), session.slots.stopped
-        rules = Rules(suite.sampling, suite.metrics.targets)
-        decision = decide(drawn.documents, rules, [str(stopped)] if stopped else [], is_whole)
-        if is_whole or stopped or decision.verdict == "fail":
-            return drawn, decision
-        suite, size = replace(drawn.plan, cases=suite.cases), 2 * size
-
-
-def _standing(contender: Contender, tried: Sequence[_Tried], stop: str | None) -> Standing:
-    decisions = [decision for _, decision in tried]
-    verdicts = {decision.verdict for decision in decisions}
-    verdict: Outcome = "fail" if "fail" in verdicts else "pass"
-    if verdict == "pass" and (stop or verdicts != {"pass"}):
-        verdict = "error"
-    rows = [row for decision in decisions for row in decision.rows if row.blocking]
-    rows += (row for each in decisions for row in each.declining_rows)
-    notes = [*filter(None, [stop]), *(note for each in tried for note in _notes(*each))]
-    planned = sum(len(suite.cases) for suite in contender.suites)
-    return _measured([drawn for drawn, _ in tried], of_base=False).model_copy(
+    stops = [str(session.meter.stopped)] if session.meter.stopped else []
+    if isinstance(session.meter.stopped, UnusableModelError):  # the next candidate may work
+        session.meter.stopped = None
+    planned = sum(len(plan.cases) for plan in contender.suites)
+    standing = _measured(tried, of_base=False).model_copy(
         update={
             "prompt": contender.prompt,
             "model": contender.model,
-            "verdict": verdict,
-            "lost": [LostFact(document=row.document, label=row.criterion.label) for row in rows],
-            "untried_documents": planned - sum(len(drawn.documents) for drawn, _ in tried),
+            "verdict": overall_verdict(tried, stops, is_blocked=False),
+            "lost": [lost for suite in tried for lost in _lost(suite)],
+            "untried_documents": planned - sum(len(suite.documents) for suite in tried),
             "smallest_seen_rate": min(smallest_seen_rate(s.sampling) for s in contender.suites),
-            "notes": list(dict.fromkeys(notes)),
+            "notes": list(
+                dict.fromkeys([*stops, *(note for suite in tried for note in _notes(suite))])
+            ),
         }
     )
+    with_base = [suite for suite in tried if suite.base_model]
+    return standing, _measured(with_base, of_base=True) if with_base else None
 
 
-def _notes(drawn: Sampled, decision: Decision) -> Iterator[str]:
-    yield from sentences([*drawn.plan.warnings, *decision.totals, *decision.errors])
-    yield from sentences(error for each in decision.documents for error in each.errors)
+def _in_waves(plan: SuitePlan, session: Session) -> Suite:
+    size = _FIRST_WAVE
+    while True:
+        [sampled] = collect([plan.only(plan.cases[:size])], session)
+        is_whole = size >= len(plan.cases)
+        suite = decide(sampled, is_whole)
+        if is_whole or session.meter.stopped or suite.verdict == "fail":
+            return suite
+        size *= 2
 
 
-def _today(tried: Sequence[_Tried]) -> Standing | None:
-    suites = [drawn for drawn, _ in tried if drawn.plan.base]
-    return _measured(suites, of_base=True) if suites else None
+def _lost(suite: Suite) -> Iterator[LostFact]:
+    """Yields the rows that block, and those that fell and fail only when taken together."""
+    together = [failure.label for failure in suite.failures if failure.kind == "aggregate"]
+    for document in suite.documents:
+        for row in document.facts:
+            fell = row.fall > 0 and row.role in BLOCKING_ROLES
+            if row.blocking or (fell and (row.label in together or None in together)):
+                yield LostFact(document=document.id, label=row.label)
 
 
-def _measured(suites: Sequence[Sampled], of_base: bool) -> Standing:
+def _notes(suite: Suite) -> Iterator[str]:
+    yield from suite.warnings
+    yield from (failure.message for failure in suite.failures if failure.document is None)
+    yield from suite.errors
+    yield from (error for document in suite.documents for error in document.errors)
+
+
+def _measured(suites: Sequence[Suite], of_base: bool) -> Standing:
     """Measures one side on the first samples, which no outcome has selected."""
 
-    def first(suite: Sampled, document: Drawn) -> list[Sample]:
+    def first(suite: Suite, document: Document) -> list[Sample]:
         side = document.base_samples if of_base else document.head_samples
-        return [s for s in side or () if s.index < suite.plan.sampling.samples and not s.error]
+        return [s for s in side or () if s.index < suite.sampling.samples and not s.error]
 
     sides = [[first(suite, each) for each in suite.documents] for suite in suites]
     kept = [

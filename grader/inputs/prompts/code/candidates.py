@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from grader.core.chat import Role
 from grader.core.errors import InputError
+from grader.core.request import Role
 from grader.inputs.prompts.code.rendering import outline
 from grader.inputs.prompts.code.selection import CodePrompt, prompts_in
 from grader.inputs.prompts.code.source_file import Project

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from grader.core.chat import Role
+from grader.core.request import Role
 from grader.inputs.prompts.code import formatting
 from grader.inputs.prompts.code.arguments import around, is_worth_following, named_arguments
 from grader.inputs.prompts.code.values import (

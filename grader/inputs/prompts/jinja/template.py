@@ -11,7 +11,7 @@ import jinja2
 from jinja2 import nodes
 from jinja2.visitor import NodeTransformer
 
-from grader.core.chat import Role
+from grader.core.request import Role
 from grader.inputs.prompts.includes import MAX_TOKENS, Includes
 from grader.inputs.prompts.jinja.sandbox import OWN_TEXT, ParsedFiles, syntax_errors
 from grader.inputs.prompts.jinja.variables import find_uses

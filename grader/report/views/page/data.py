@@ -3,9 +3,8 @@
 import json
 from collections.abc import Sequence
 
-from grader.core.results import Sample
+from grader.core.results import Document, Sample
 from grader.core.verdicts import Passage
-from grader.report.model import Document
 from grader.report.selection import RowEntry
 from grader.report.sentences import rows
 

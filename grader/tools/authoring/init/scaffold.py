@@ -8,14 +8,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from grader.core import paths
-from grader.core.chat import is_local
 from grader.core.english import counted
 from grader.core.errors import InputError
 from grader.core.model_names import EXAMPLE_JUDGE, EXAMPLE_MODEL
 from grader.core.references import files_of, places
+from grader.core.request import is_local
 from grader.core.settings import Settings
 from grader.inputs.files import CONFIG_NAMES
 from grader.inputs.files.config import find_config, load_config
+from grader.inputs.files.declared import expand
 from grader.inputs.files.fixtures import load_fixtures
 from grader.inputs.files.nested_configs import is_vendored
 from grader.inputs.files.text import read_text
@@ -24,7 +25,6 @@ from grader.inputs.finding.binding import UNKNOWN_VALUE
 from grader.inputs.finding.offers import Offer, examine, from_folder, suite_lines
 from grader.inputs.revisions.git import GitError
 from grader.inputs.revisions.pair import Revisions
-from grader.plan.declared import expand
 from grader.tools.authoring.init import program
 from grader.tools.authoring.init.discovery import find_prompts, model_in_code
 from grader.tools.authoring.init.workflow import workflow

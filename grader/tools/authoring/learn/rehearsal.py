@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from grader.core.cases import Case
-from grader.core.notes import Note
-from grader.core.results import Count
-from grader.gate.decision import Decision
+from grader.core.results import Count, Suite
 from grader.plan.suite import SuitePlan
 
 _JUDGED_METRICS = ("grounded", "faithfulness", "coherence", "coverage")
@@ -18,7 +16,7 @@ class Rehearsal:
 
     suite: str
     missed: Sequence[tuple[str, str, Count]]  # a document, a fact's label, and how often it passed
-    totals: Sequence[Note]
+    totals: Sequence[str]
     untried: Sequence[str]  # the facts and metrics that a judge would be paid for
 
 
@@ -33,15 +31,17 @@ def free_of_charge(suite: SuitePlan, cases: Sequence[Case]) -> SuitePlan:
     ]
     targets = {n: each for n, each in suite.metrics.targets.items() if n not in _JUDGED_METRICS}
     metrics = replace(suite.metrics, targets=targets)
-    return replace(suite, cases=own, sent=dict.fromkeys(own, ""), judge=None, metrics=metrics)
+    return replace(suite, cases=own, judge=None, metrics=metrics)
 
 
-def rehearsal_of(suite: SuitePlan, decision: Decision) -> Rehearsal:
+def rehearsal_of(suite: SuitePlan, decided: Suite) -> Rehearsal:
     missed = [
-        (row.document, row.criterion.label, row.head)
-        for row in decision.rows
-        if row.head.rate < (1 if row.criterion.min_rate is None else row.criterion.min_rate)
+        (document.id, row.label, row.head)
+        for document in decided.documents
+        for row in document.facts
+        if row.head.rate < (1 if row.min_rate is None else row.min_rate)
     ]
     claims = [each.label for each in suite.cases[0].checks if each.fact and each.needs_judge]
     judged = [n for n, each in suite.metrics.targets.items() if n in _JUDGED_METRICS and each.gates]
-    return Rehearsal(suite.id, missed, decision.totals, [*claims, *judged])
+    totals = [failure.message for failure in decided.failures if failure.document is None]
+    return Rehearsal(suite.id, missed, totals, [*claims, *judged])

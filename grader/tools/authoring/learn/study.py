@@ -1,27 +1,21 @@
 """Summarises the documents, and grades each summary on the facts that it might keep."""
 
-import functools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from grader.core.cases import Case, Check
-from grader.core.chat import ChatRequest, Completion, is_local
-from grader.core.errors import CallError, MustkeepError
+from grader.core.errors import CallError, MustkeepError, StopError
 from grader.core.facts import Fact
-from grader.core.hashing import digest
 from grader.core.options import Metrics
-from grader.core.results import Estimate, Sample
-from grader.gate.decision import Rules
+from grader.core.request import is_local
+from grader.core.results import Document, Estimate, Sample
 from grader.gate.suite import decide
 from grader.grade.judges.statements import statements
 from grader.grade.parts import Excerpt, shown_part
-from grader.models.summarisers import ModelName
 from grader.plan.suite import SuitePlan
-from grader.sample.collect import collect
+from grader.sample.draw import Series, draw_all
 from grader.sample.estimate import estimate
-from grader.sample.sampler import Job, Sampler, Series
 from grader.sample.session import Session
-from grader.sample.strategies import Drawing
 from grader.tools.authoring.learn.candidates import Contender, contenders
 from grader.tools.authoring.learn.documents import Specimen
 from grader.tools.authoring.learn.lessons import Lesson, lesson_of
@@ -39,54 +33,60 @@ def cost_of(documents: Sequence[Specimen], room: Classroom, session: Session) ->
 
 def study(documents: Sequence[Specimen], room: Classroom, session: Session) -> list[Lesson]:
     """Raises MustkeepError if the asking was stopped. The cache then has the answers so far."""
-    unchecked = [_planned(room.suites[0], dict.fromkeys(documents, ()), None)]
-    [opening] = collect(unchecked, session, functools.partial(_draw, most=1))
-    _refuse_if_stopped(session)
-    first = {
-        d: drawn.head_samples[0] for d, drawn in zip(documents, opening.documents, strict=True)
-    }
-    errors = {document: sample.error for document, sample in first.items() if sample.error}
-    found: dict[Specimen, list[Contender]] = {}
+    unchecked = _planned(room.suites[0], dict.fromkeys(documents, ()), None)
+    openings = _drawn(unchecked, unchecked.sampling.samples, session)
 
-    def propose(document: Specimen, index: int) -> Sample:
-        summary = _as_shown(first[document].text, room)
+    def propose(job: tuple[Specimen, Sample]) -> list[Contender] | str:
+        """Gives the document's contenders, or the error that it met."""
+        document, summary = job[0], _as_shown(job[1].text, room)
         try:
-            claims = _claims(document, summary, room.judge, session) if room.judge else []
-            found[document] = contenders(document, summary, claims)
+            claims = (
+                _claims(document, summary, room.judge, session)
+                if room.judge and not job[1].error
+                else []
+            )
         except CallError as error:
-            errors[document] = str(error)
-        return Sample(index=index)
+            return str(error)
+        except StopError as error:
+            raise _stopped(error) from None
+        return job[1].error or contenders(document, summary, claims)
 
-    series = (Series(functools.partial(propose, d), []) for d in documents if d not in errors)
-    session.sampler.run([Job([each], lambda: 1, counted_from=1) for each in series])
-    _refuse_if_stopped(session)
-    facts = {d: [each.fact for each in found[d]] for d in documents if d in found}
-    planned = [_planned(each, facts, room.judge) for each in room.suites]
-    graded = collect(planned, session, functools.partial(_draw, drawn={room.suites[0].id: 1}))
-    _refuse_if_stopped(session)
-    samples = {
-        document: [sample for suite in graded for sample in suite.documents[n].head_samples]
-        for n, document in enumerate(facts)
-    }
+    jobs = zip(documents, (samples[0] for samples in openings), strict=True)
+    proposed = dict(zip(documents, session.map(propose, jobs), strict=True))
+    found = {document: own for document, own in proposed.items() if not isinstance(own, str)}
+    facts = {document: [contender.fact for contender in own] for document, own in found.items()}
+    samples: dict[Specimen, list[Sample]] = {document: [] for document in found}
+    for suite in room.suites:
+        drawn = _drawn(_planned(suite, facts, room.judge), suite.sampling.max_samples, session)
+        for document, own in zip(found, drawn, strict=True):
+            samples[document] += own
     return [
         lesson_of(
-            each, found.get(each, []), samples.get(each) or [Sample(index=0, error=errors[each])]
+            document,
+            found.get(document, []),
+            samples.get(document) or [Sample(index=0, error=str(own))],
         )
-        for each in documents
+        for document, own in proposed.items()
     ]
 
 
 def rehearse(lessons: Sequence[Lesson], room: Classroom, session: Session) -> list[Rehearsal]:
     """Costs nothing, as the session remembers the summaries of the study."""
     documents = {lesson.document: () for lesson in lessons if lesson.draft.must_keep}
-    blocking = [each for each in room.suites if documents and each.sampling.gate != "report"]
-    planned = [free_of_charge(each, _planned(each, documents, None).cases) for each in blocking]
-    drawn = {each.id: each.sampling.max_samples for each in planned}
-    graded = collect(planned, session, functools.partial(_draw, drawn=drawn))
-    return [
-        rehearsal_of(suite, decide(own.documents, Rules(suite.sampling, own.plan.metrics.targets)))
-        for suite, own in zip(blocking, graded, strict=True)
-    ]
+    rehearsals = []
+    for suite in (suite for suite in room.suites if documents and suite.sampling.gate != "report"):
+        plan = free_of_charge(suite, _planned(suite, documents, None).cases)
+        drawn = [
+            Document(id=case.fixture.id, facts=case.rows(), head_samples=samples)
+            for case, samples in zip(
+                plan.cases, _drawn(plan, plan.sampling.max_samples, session), strict=True
+            )
+        ]
+        outline = plan.outline.model_copy(
+            update={"documents": drawn, "targets": plan.metrics.targets}
+        )
+        rehearsals.append(rehearsal_of(suite, decide(outline)))
+    return rehearsals
 
 
 def _as_shown(reply: str, room: Classroom) -> str:
@@ -111,35 +111,26 @@ def _planned(
         checks = tuple(Check(fact, "must-keep", graded) for fact in facts[document])
         return replace(stand_in, fixture=fixture, checks=checks)
 
-    cases = list(map(case, facts))
-    return replace(
-        suite, cases=cases, sent=dict.fromkeys(cases, ""), judge=judge, metrics=Metrics()
-    )
+    return replace(suite, cases=list(map(case, facts)), judge=judge, metrics=Metrics())
 
 
-def _draw(
-    sampler: Sampler,
-    suites: Sequence[Drawing],
-    most: int | None = None,
-    drawn: Mapping[str, int] | None = None,
-) -> None:
-    """`drawn` says by suite how many samples an earlier step has shown as progress."""
-    sampler.run(
-        [
-            Job(
-                series,
-                functools.partial(int, most or suite.sampling.max_samples),
-                counted_from=(drawn or {}).get(suite.id, 0),
-            )
-            for suite in suites
-            for series in suite.documents.values()
-        ]
-    )
+def _drawn(plan: SuitePlan, count: int, session: Session) -> list[list[Sample]]:
+    """Gives this many samples of each of the plan's documents."""
+    grading = plan.judge, plan.sampling.variations, plan.sampling.samples, plan.metrics
+
+    def work() -> list[list[Sample]]:
+        groups = [[Series(session, plan.head, case, *grading)] for case in plan.cases]
+        draw_all(groups, [count] * len(groups))
+        return [series.samples for [series] in groups]
+
+    samples = session.with_current_snapshots(work)
+    if session.meter.stopped:
+        raise _stopped(session.meter.stopped)
+    return samples
 
 
-def _refuse_if_stopped(session: Session) -> None:
-    if stop := session.slots.stopped:
-        raise MustkeepError(f"{stop}\nnothing was written; run it again to go on from the cache")
+def _stopped(cause: StopError) -> MustkeepError:
+    return MustkeepError(f"{cause}\nnothing was written; run it again to go on from the cache")
 
 
 def _claims(document: Specimen, summary: str, name: str, session: Session) -> list[ProposedFact]:
@@ -149,7 +140,7 @@ def _claims(document: Specimen, summary: str, name: str, session: Session) -> li
     judge, text = session.judge(name), document.text
     judge.expect_language(document.language)
     if not is_local(name):
-        proposer = Proposer(name, _JudgeChat(session, ModelName(judge.endpoint, name)), judge)
+        proposer = Proposer(name, session, judge, provider="judge")
         return proposer.propose(text, Article(text, document.language))
     said = (each.text for each in statements(summary) if not each.is_heading)
     return [
@@ -157,19 +148,3 @@ def _claims(document: Specimen, summary: str, name: str, session: Session) -> li
         for claim in said
         if (verdict := judge.check_claim(text, claim)).kept
     ]
-
-
-@dataclass(frozen=True)
-class _JudgeChat:
-    """The judge's model as a chat whose answers are cached."""
-
-    session: Session
-    source: ModelName
-
-    def complete(self, request: ChatRequest) -> Completion:
-        def ask() -> tuple[object, str]:
-            answer = self.session.clients.judge.complete(request)
-            return [answer.text, answer.finish], answer.snapshot
-
-        entry = self.session.answers.get(self.source, digest(request), ask)
-        return Completion(entry.value[0], entry.snapshot, entry.value[1])

@@ -11,13 +11,11 @@ from grader.core.facts import Fixture
 from grader.core.settings import Settings
 from grader.core.spelling import suggestion
 from grader.inputs.files.config_records import SuiteOptions
+from grader.inputs.files.declared import Declared
 from grader.inputs.revisions.pair import Revisions
-from grader.plan.declared import Declared
-from grader.plan.head_suites import head_suites
-from grader.plan.loading import plan_suite
-from grader.plan.side import Side
-from grader.plan.suite import Planning, SuitePlan
-from grader.plan.target_changes import refuse_unallowed_commands
+from grader.plan.plan import head_suites, refuse_unallowed_commands
+from grader.plan.suite import SuitePlan, plan_suite
+from grader.run import SOURCES
 from grader.tools.authoring.suggest.places import folder_for_new
 
 _VARIED_SAMPLES = 10
@@ -48,35 +46,34 @@ class Classroom:
         return self.suites[0].declared.options.language
 
 
-class _WithStandIn(Side):
-    """Lets a suite be planned before it has a fixture."""
-
-    def fixtures(self, reference: str | None, options: SuiteOptions) -> list[Fixture]:
-        stand_in = Fixture(id="(new)", text="<the document>", language=options.language or "en")
-        return [options.suite_wide.applied_to(stand_in)]
-
-
 def open_classroom(settings: Settings, revisions: Revisions, suite_id: str | None) -> Classroom:
-    found = head_suites(settings, revisions)
-    head = next(found[name].side for name in (suite_id, *found) if name in found)
-    config_file = head.config_file or "mustkeep.yml"
-    folder = _folder({name: each.declared for name, each in found.items()}, suite_id, config_file)
-    suites = {name: each.declared for name, each in found.items() if each.side is head}
+    found = head_suites(settings, revisions, SOURCES)
+    context = next(found[name][1] for name in (suite_id, *found) if name in found)
+    head, config_file = context.head, context.config_file
+    folder = _folder({name: suite for name, (suite, _) in found.items()}, suite_id, config_file)
+    suites = {name: suite for name, (suite, own) in found.items() if own is context}
     readers = {
         name: suite
         for name, suite in suites.items()
         if suite.options.fixtures and paths.matches(suite.options.fixtures, f"{folder}/new.yml")
     }
-    side = _WithStandIn(head.tree, head.config_file, head.config, head.suites)
-    context = Planning(settings, revisions, None, side, config_file, strict=True)
-    plans = [_sampled(plan_suite(name, None, each, context)) for name, each in readers.items()]
-    refuse_unallowed_commands(plans, context)
+    plans = [
+        _sampled(plan_suite(name, None, suite, context, fixtures=[stand_in(suite.options)]))
+        for name, suite in readers.items()
+    ]
+    refuse_unallowed_commands(plans, settings)
     options = [suite.options for suite in readers.values()]
     fixtures = [one for each in options for one in head.fixtures(each.fixtures, each)]
-    own = [config_file, *(path for plan in plans for path in plan.files)]
+    own = [config_file, *(path for plan in plans for path in plan.outline.files)]
     own += (fixture.path for fixture in fixtures)
     root = revisions.root
     return Classroom(root, root / folder, plans, fixtures, frozenset(root / path for path in own))
+
+
+def stand_in(options: SuiteOptions) -> Fixture:
+    """Gives a fixture with which a suite can be planned before it has one."""
+    fixture = Fixture(id="(no fixture)", text="<the document>", language=options.language or "en")
+    return options.suite_wide.applied_to(fixture)
 
 
 def _folder(suites: dict[str, Declared], chosen: str | None, config_file: str) -> str:
@@ -101,4 +98,5 @@ def _sampled(suite: SuitePlan) -> SuitePlan:
         "variations": suite.declared.options.variations is not False,
         "max_samples": min(sampling.max_samples, sampling.samples + _VARIED_SAMPLES),
     }
-    return replace(suite, sampling=sampling.model_copy(update=changes))
+    outline = suite.outline.model_copy(update={"sampling": sampling.model_copy(update=changes)})
+    return replace(suite, outline=outline)

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from grader.core.english import counted, listed
 from grader.core.escaping import one_line
 from grader.core.results import Estimate
-from grader.report.sentences import sentences
 from grader.report.sentences.background import money
 from grader.tools.authoring.learn.candidates import MOST_CLAIMS, Contender
 from grader.tools.authoring.learn.documents import Harvest
@@ -66,7 +65,7 @@ def about_rehearsals(rehearsals: Sequence[Rehearsal]) -> Iterator[str]:
         subject = "The first run" + f" of {each.suite}" * (len(rehearsals) > 1)
         missed = [f"{name}: {label} passes in {count}" for name, label, count in each.missed]
         heading = f"{subject} may fail on the config's own facts and metrics:"
-        yield from _section(heading, [*sentences(each.totals), *missed])
+        yield from _section(heading, [*each.totals, *missed])
         if each.untried:
             yield f"{subject} may fail on what was not tried here: {listed(each.untried, most=10)}."
 

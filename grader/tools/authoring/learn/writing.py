@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from grader.core.hashing import digest
 from grader.core.saving import write_files
+from grader.core.stored import digest
 from grader.inputs.files.documents import has_markup
 from grader.inputs.files.file_vars import as_written_in
 from grader.inputs.revisions.git import Git, GitError

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from grader.core.chat import Chat, ChatRequest, Message, ModelSpec, is_local
 from grader.core.errors import CallError, InputError
 from grader.core.escaping import one_line
+from grader.core.request import Message, ModelSpec, Request, chat_request, is_local
 from grader.grade.judges import Judge
 from grader.grade.judges.prompts import Question
 from grader.grade.judges.quotes import find_quote, find_statement
@@ -14,6 +14,7 @@ from grader.inputs.files.structured import parse_json
 from grader.matching.reading import sentence_around
 from grader.matching.scan import scan
 from grader.matching.vocabulary import share_found, stems, words
+from grader.sample.session import Session
 from grader.tools.authoring.suggest.article import Article, ProposedFact
 
 _Offer = tuple[str, str, str]  # a label, a claim and a quote
@@ -55,12 +56,13 @@ _PLAIN_QUESTION = "List the main facts of the text above. Write one short senten
 @dataclass(frozen=True)
 class Proposer:
     model: str
-    chat: Chat
+    session: Session
     judge: Judge | None = None
+    provider: str = "openai"
 
     def propose(self, document: str, article: Article) -> list[ProposedFact]:
         """Returns the model's claims that the document bears out, in the model's order."""
-        completion = self.chat.complete(self._request(document))
+        completion = self.session.complete(self._request(document))
         if completion.finish == "refusal":
             raise CallError(f"{self.model} refused to propose claims")
         offers = _read_offers(completion.text, complete=completion.finish == "stop")
@@ -82,13 +84,16 @@ class Proposer:
                 labels = filter(None, [label, _label(claim, article), claim])
                 yield ProposedFact(tuple(labels), {"kind": "claim", "text": claim}, passage)
 
-    def _request(self, document: str) -> ChatRequest:
+    def _request(self, document: str) -> Request:
         if is_local(self.model):
             message = Message("user", f"{document}\n\n{_PLAIN_QUESTION}")
-            return ChatRequest(ModelSpec(self.model, temperature=0, max_tokens=200), (message,))
+            return chat_request(ModelSpec(self.model, temperature=0, max_tokens=200), (message,))
         messages = _QUESTION.messages({"document": document})
-        return ChatRequest(
-            ModelSpec(self.model, temperature=0), messages, _QUESTION.response_format
+        return chat_request(
+            ModelSpec(self.model, temperature=0),
+            messages,
+            {"response_format": _QUESTION.response_format},
+            self.provider,
         )
 
     def _support(self, document: str, claim: str, quote: str, article: Article) -> str | None:

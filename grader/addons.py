@@ -1,0 +1,22 @@
+"""The add-ons that the core can call on. Each is loaded when a suite first needs it.
+
+The core names them nowhere else, and imports none.
+"""
+
+from importlib import import_module
+from typing import Any
+
+
+def code_prompts() -> Any:
+    """Gives the reader of prompts in source code, which loads tree-sitter."""
+    return import_module("grader.inputs.prompts.code.load")
+
+
+def local_models() -> Any:
+    """Gives the summariser that runs in this process."""
+    return import_module("grader.models.local")
+
+
+def local_judge() -> Any:
+    """Gives the entailment model that judges in this process."""
+    return import_module("grader.grade.judges.local")

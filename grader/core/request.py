@@ -1,0 +1,125 @@
+"""What is sent to a model and what comes back, whoever serves it."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from pydantic.alias_generators import to_camel
+
+from grader.core.stored import Stored
+
+Api = Literal["chat", "responses", "anthropic", "gemini", "ollama"]
+Role = Literal["system", "developer", "user", "assistant"]
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Role
+    content: str
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """A model and its parameters. What is None is not sent."""
+
+    name: str | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
+    top_p: float | None = None
+    seed: int | None = None
+    frequency_penalty: float | None = None
+    presence_penalty: float | None = None
+    stop: tuple[str, ...] | None = None
+    reasoning_effort: str | None = None
+    verbosity: str | None = None
+
+    def settings(self) -> dict[str, object]:
+        """Gives the fields that are set."""
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+    def over(self, fallback: "ModelSpec") -> "ModelSpec":
+        """Fills what this model leaves unset from the fallback."""
+        return dataclasses.replace(fallback, **self.settings())  # type: ignore[arg-type]
+
+
+def setting_name(name: str) -> str:
+    """Spells a field of `ModelSpec` as the config does, and any other setting as its file does."""
+    if name == "name":
+        return "model"
+    return to_camel(name) if name in vars(ModelSpec()) else name
+
+
+@dataclass(frozen=True)
+class Request:
+    """An API's name and that API's own JSON body. It holds no address and no key."""
+
+    api: Api
+    body: Mapping[str, Any]
+    provider: str = "openai"  # whose endpoint takes it; "judge" for the judge's own
+    path: str = "/chat/completions"  # with any query, below the endpoint's address
+    headers: Mapping[str, str] = field(default_factory=dict)  # those that change the answer
+    verbatim: bool = False  # it is the application's own, so nothing is added or repaired
+
+
+def chat_request(
+    model: ModelSpec,
+    messages: Iterable[Message],
+    options: Mapping[str, object] | None = None,
+    provider: str = "openai",
+) -> Request:
+    """Makes a Chat Completions request. `options` are further fields, such as `tools`."""
+    settings = model.settings()
+    body = {"model": settings.pop("name", None), **settings, **(options or {})}
+    sent = [{"role": message.role, "content": message.content} for message in messages]
+    return Request("chat", body | {"messages": sent}, provider)
+
+
+class Origin(NamedTuple):
+    """Who answers: a model at an endpoint, a service or a program. Its cache goes by this name."""
+
+    endpoint: str
+    name: str
+
+
+class Spent(NamedTuple):
+    """What one answer would take if it were asked for alone. Zero is "not known"."""
+
+    read: int = 0  # tokens
+    written: int = 0
+    seconds: float = 0
+
+
+class Repair(NamedTuple):
+    """A part of a request that the model refused, so that the answer was got without it."""
+
+    name: str  # of a parameter, a response format or a role
+    cause: str
+    is_mistake: bool  # no endpoint would take it as it is written
+
+
+class Call(NamedTuple):
+    """One model call of a recorded program."""
+
+    request: Request
+    answer: str
+    key: str = ""  # of its answer in the cache
+    paid_at: float = 0.0  # when the run that paid for it began
+    tokens: tuple[int, int] | None = None  # read and written, where the provider says
+
+
+class Reply(Stored):
+    """One answer of a model, a service or a program."""
+
+    text: str
+    snapshot: str = ""  # the exact model that answered, where the server says
+    finish: Literal["stop", "length", "refusal"] = "stop"
+    repairs: tuple[Repair, ...] = ()
+    is_input_cut: bool = False  # the server seems to have read only part of the request
+    spent: Spent = Spent()
+    calls: tuple[Call, ...] = ()  # through which a recorded program came to it
+
+
+def is_local(model: str) -> bool:
+    """Tells whether the model runs in this process, with no key."""
+    return model == "local" or model.startswith("local:")

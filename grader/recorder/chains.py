@@ -1,0 +1,74 @@
+"""The calls of one run of a program as steps, and the form that each step has at base."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from grader.core.reasoning import without_reasoning
+from grader.core.request import Call, Request
+from grader.models.apis import JsonPath, parameter_name, parameters_of, texts_of
+from grader.recorder.masking import ANSWERS, Masked, masked
+from grader.sources.alignment import similarity
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    number: int  # from 1
+    request: Request
+    answer: str  # without the model's thoughts
+    texts: Sequence[Masked]  # one for each of the request's texts
+
+    @property
+    def values(self) -> list[tuple[str, str]]:
+        return [value for text in self.texts for value in text.values]
+
+    @cached_property
+    def shown(self) -> str:
+        """Gives the request without the document and earlier answers. It may hold secrets."""
+        return self.written(str)
+
+    def written(self, quotable: Callable[[str], str]) -> str:
+        """Gives the request for people to read, with the program's own texts passed through."""
+        parameters = parameters_of(self.request).items()
+        lines = [f"provider: {self.request.provider}"]
+        lines += sorted(
+            f"{parameter_name(path)}: {written_value(path, value, quotable)}"
+            for path, value in parameters
+        )
+        for sent, text in zip(texts_of(self.request), self.texts, strict=True):
+            lines += [f"[{sent.role}]", quotable(text.template)]
+        return "\n".join(lines).encode(errors="replace").decode()
+
+
+def written_value(path: JsonPath, value: object, quotable: Callable[[str], str]) -> str:
+    is_public = isinstance(value, int | float) or parameter_name(path) == "model"
+    return str(value) if is_public else quotable(str(value))
+
+
+def steps_of(calls: Sequence[Call], document: str) -> list[Step]:
+    steps = []
+    for position, call in enumerate(calls):
+        earlier = [before.answer for before in calls[:position]]
+        texts = [masked(sent.text, document, earlier) for sent in texts_of(call.request)]
+        steps.append(Step(position + 1, call.request, without_reasoning(call.answer), texts))
+    return steps
+
+
+def partner(step: Step, head: Sequence[Step], base: Sequence[Step]) -> Step | None:
+    """Finds the step's form at base by its words, as calls in parallel come in any order."""
+    kept = {each.shown for each in head}
+    same = [each for each in base if each.shown == step.shown]
+    changed = [each for each in base if each.shown not in kept]
+
+    def likeness(other: Step) -> tuple[object, ...]:
+        takes_answers = [any(hole == ANSWERS for hole, _ in each.values) for each in (step, other)]
+        given = (" ".join(text for _, text in each.values) for each in (step, other))
+        return (
+            takes_answers[0] == takes_answers[1],
+            step.values == other.values,
+            round(similarity(step.shown, other.shown), 2),
+            similarity(*given),
+            -abs(step.number - other.number),
+        )
+
+    return max(same or changed, key=likeness, default=None)

@@ -1,0 +1,316 @@
+"""Stands between a program and its providers: forwards its calls, and keeps those for text."""
+
+import itertools
+import json
+import os
+import re
+import secrets
+import threading
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from grader.core.errors import CallError, MustkeepError
+from grader.core.redaction import redact
+from grader.core.request import Api, Call, Origin, Request
+from grader.core.stored import digest
+from grader.models.api_errors import ApiError
+from grader.models.apis import TEXT_FIELDS, model_of, parameters_of, read_output, texts_of
+from grader.models.providers import Account
+from grader.models.retry import TransientError
+from grader.models.transport import Response
+from grader.recorder.keys import StandIns
+from grader.recorder.server import Incoming, LoopbackHttp, Outgoing
+from grader.sample.cache import Answer
+from grader.sample.session import Session
+
+_PATHS: Mapping[Api, str] = {
+    "chat": r"/completions$",
+    "responses": r"/responses$",
+    "anthropic": r"^(/v1)?/messages$",
+    "gemini": r":(streamG|g)enerateContent$",
+    "ollama": r"/api/(chat|generate)$",
+}
+_STATELESS = r"(?i)(embed|embeddings|embedcontents?|moderations|rerank|count_?tokens)$"
+_STREAMS = ("text/event-stream", "application/x-ndjson")
+_OPENING_CHARS = 80
+_KEY_HEADERS = ("authorization", "api-key", "x-api-key", "x-goog-api-key")
+_DECIDING_HEADERS = r"anthropic-(version|beta)|openai-beta|content-(type|encoding)"
+_OWN_HEADERS = (
+    r"host|connection|keep-alive|content-length|transfer-encoding|accept-encoding|te|upgrade"
+    r"|expect|proxy-.*|(x-)?forwarded.*"
+)
+_POLL_SECONDS = 0.05
+
+
+class WireReply(NamedTuple):
+    """A provider's reply, as the program gets it."""
+
+    status: int
+    content_type: str
+    body: str  # without any real key; bytes that are not UTF-8 are lone surrogates
+
+    def send(self, outgoing: Outgoing) -> None:
+        # The recorder has made every retry that is worth making.
+        headers = {"content-type": self.content_type, "x-should-retry": "false"}
+        outgoing.start(self.status, headers)
+        outgoing.write(self.body.encode(errors="surrogateescape"))
+
+
+class DeclinedError(CallError):
+    """The provider turned one request down. The program gets that reply, and may cope with it."""
+
+    def __init__(self, message: str, reply: WireReply) -> None:
+        super().__init__(message)
+        self.reply = reply
+
+
+class BrokenStreamError(CallError):
+    """The program has had part of a reply, so only running it again can retry the call."""
+
+
+class _Outbound(NamedTuple):
+    """What a program sends, on its way to the provider."""
+
+    account: Account
+    method: str
+    path: str
+    headers: Mapping[str, str]  # with the real key
+    body: bytes
+    request: Request | None  # where it asks for text, and not for embeddings or a file
+
+
+@dataclass(eq=False)
+class ProgramRun:
+    """One run of the program."""
+
+    index: int  # of its sample
+    stand_ins: StandIns
+    environment: Mapping[str, str | None]
+    asked: list[Request] = field(default_factory=list)  # its requests for text, as they came in
+    answered: dict[int, Call] = field(default_factory=dict)  # by place in `asked`
+    faults: list[MustkeepError] = field(default_factory=list)  # that are not the program's own
+    declined: list[CallError] = field(default_factory=list)
+    seen: Counter[str] = field(default_factory=Counter)
+    open_calls: int = 0
+
+    @property
+    def calls(self) -> tuple[Call, ...]:
+        return tuple(call for _, call in sorted(self.answered.items()))
+
+
+class Recorder:
+    """Listens from the first run of a program until it is closed."""
+
+    def __init__(self, session: Session) -> None:
+        self._meter, self._cache = session.meter, session.cache
+        self._accounts = session.client.accounts
+        self._changed = threading.Condition()
+        self._server: LoopbackHttp | None = None
+        self._runs: dict[str, ProgramRun] = {}  # by the secret in their address
+
+    def close(self) -> None:
+        with self._changed:
+            server, self._server = self._server, None
+        if server:
+            server.close()
+
+    @contextmanager
+    def record(self, index: int) -> Iterator[ProgramRun]:
+        """Gives one run of a program an address and keys of its own."""
+        secret, stand_ins = secrets.token_hex(12), StandIns(self._accounts, secrets.token_hex(12))
+        with self._changed:
+            self._meter.check_running()
+            server = self._server = self._server or LoopbackHttp(self._handle)
+        variables = stand_ins.variables(f"{server.origin}/{secret}", os.environ)
+        run = self._runs[secret] = ProgramRun(index, stand_ins, variables)
+        try:
+            yield run
+            with self._changed:  # a program may end on the last word of a stream
+                while not self._changed.wait_for(lambda: not run.open_calls, _POLL_SECONDS):
+                    self._meter.check_running()
+        finally:
+            del self._runs[secret]
+
+    def _handle(self, request: Incoming, outgoing: Outgoing) -> None:
+        found = re.fullmatch(r"/(\w+)/(\w+)(/.*)", request.path)
+        run = self._runs.get(found[1]) if found else None
+        account = self._accounts.get(found[2]) if found else None
+        if not (found and run and account) or ".." in re.split(r"[/\\]", unquote(found[3])):
+            _own_error(401, "this address belongs to no run of the program").send(outgoing)
+            return outgoing.end()
+        with self._changed:
+            run.open_calls += 1
+        try:
+            self._exchange(run, _outbound(run, account, found[3], request), outgoing)
+        except DeclinedError as error:
+            run.declined.append(error)
+            error.reply.send(outgoing)
+        except MustkeepError as error:
+            run.faults.append(error)
+            if outgoing.has_started:
+                return None
+            _own_error(400, str(error)).send(outgoing)
+        finally:
+            with self._changed:
+                run.open_calls -= 1
+                self._changed.notify_all()
+        return outgoing.end()
+
+    def _exchange(self, run: ProgramRun, sent: _Outbound, outgoing: Outgoing) -> None:
+        request, origin = sent.request, Origin(sent.account.endpoint.address, "")
+        identity = digest(request or (sent.path, sent.body))
+        with self._changed:
+            run.seen[identity] += 1  # so that two equal calls of one run stay two
+            question, place = (identity, run.index, run.seen[identity]), len(run.asked)
+            run.asked += filter(None, [request])
+        if request or _is_stateless(sent):
+            entry = self._cache.get(origin, question, lambda: Answer(self._forward(sent, outgoing)))
+            reply = WireReply(*entry.value)
+            if request:
+                output = read_output(request.api, reply.body)
+                text = "".join(choice.content + choice.arguments for choice in output.choices[:1])
+                run.answered[place] = Call(request, text, entry.key, entry.paid_at, output.tokens)
+        else:  # it makes or reads something, such as a file
+            with self._meter.slot():
+                reply = self._forward(sent, outgoing)
+        if not outgoing.has_started:
+            reply.send(outgoing)
+
+    def _forward(self, sent: _Outbound, outgoing: Outgoing) -> WireReply:
+        """Gives the whole reply. A stream also goes to `outgoing` as it arrives."""
+        account, request = sent.account, sent.request
+        account.require_key()
+        model = _model(sent)
+
+        def read(response: Response) -> tuple[WireReply, Iterator[str]]:
+            """Waits for a whole reply, or for the first line of a stream."""
+            lines = _lines(response, account)
+            reply = WireReply(response.status, response.headers.get("content-type", ""), "")
+            if reply.status < 300 and reply.content_type.startswith(_STREAMS):
+                return reply, itertools.chain([next(lines)], lines)
+            reply = reply._replace(body="".join(lines))
+            if reply.status >= 300 or (request and _is_no_answer(reply)):
+                whole = Response(
+                    reply.status, response.headers, [reply.body.encode(errors="replace")]
+                )
+                raise _failure(ApiError.of(whole, account.endpoint.secrets), account, model, reply)
+            return reply, iter(())
+
+        # A chain's slow step must not seem to hang, and be paid for again, beside its quick ones.
+        step = sent.path + (_opening(request) if request else "")
+        headers = {**sent.headers, **account.added_headers}
+        reply, stream = account.endpoint.send(
+            sent.path, headers, sent.body, read, step, sent.method
+        )
+        if is_stream := reply.content_type.startswith(_STREAMS):
+            outgoing.start(reply.status, {"content-type": reply.content_type})
+            pieces = []
+            try:
+                for piece in stream:
+                    pieces.append(piece)
+                    outgoing.write(piece.encode(errors="surrogateescape"))
+            except TransientError as error:
+                raise BrokenStreamError(f"the stream from {model} broke off: {error}") from None
+            reply = reply._replace(body="".join(pieces))
+        output = read_output(request.api if request else None, reply.body)
+        if output.tokens and (request or _is_stateless(sent)):
+            self._meter.tokens.add(Origin(account.endpoint.address, model), *output.tokens)
+        elif request and output.has_ended:
+            self._meter.warn(
+                f"{model} reported no usage for some calls, as for a stream without include_usage, "
+                "so the token counts and the cost are too low."
+            )
+        if request and is_stream and (output.reports_error or not output.has_ended):
+            raise BrokenStreamError(f"the stream from {model} broke off before its end")
+        return reply
+
+
+def _outbound(run: ProgramRun, account: Account, path: str, request: Incoming) -> _Outbound:
+    """Gives the request with the real key in place of its stand-in."""
+    provider = account.provider
+    headers = {n: v for n, v in request.headers.items() if not re.fullmatch(_OWN_HEADERS, n)}
+    query = []
+    for pair in filter(None, request.query.split("&")):
+        if pair.startswith("key="):
+            headers[provider.key_header] = pair.removeprefix("key=")
+        else:
+            query.append(pair)
+    shown = {name: headers.pop(name) for name in _KEY_HEADERS if name in headers}
+    real = {run.stand_ins.of(key): key for key in account.keys.values()}
+    credentials = {
+        name: value.replace(stand_in, key)
+        for name, value in shown.items()
+        for stand_in, key in real.items()
+        if stand_in in value.split()
+    }
+    if real and not credentials and account.needs_key:
+        cause = (
+            f"the program called {provider.title} without the stand-in key; it must "
+            f"take its key from {next(iter(account.keys))}"
+        )
+        raise DeclinedError(cause, _own_error(401, cause))
+    path = "/" + path.removeprefix(provider.suffix).removeprefix("/")
+    if provider.name == "anthropic":  # SDKs disagree on which side has the version
+        path = "/v1" + path.removeprefix("/v1")
+    target = f"{path}?{'&'.join(query)}" if query else path
+    api = next((api for api, ending in _PATHS.items() if re.search(ending, path)), None)
+    asking, body = None, _json_object(request.body)
+    if api and request.method == "POST" and TEXT_FIELDS.keys() & body:
+        deciding = {n: value for n, value in headers.items() if re.fullmatch(_DECIDING_HEADERS, n)}
+        asking = Request(api, body, provider.name, target, deciding, verbatim=True)
+    return _Outbound(account, request.method, target, headers | credentials, request.body, asking)
+
+
+def _json_object(data: bytes) -> dict[str, object]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(body := json.loads(data), dict):
+            return body
+    return {}
+
+
+def _model(sent: _Outbound) -> str:
+    request = sent.request or Request("chat", _json_object(sent.body), path=sent.path)
+    return model_of(request) or sent.account.provider.name
+
+
+def _is_stateless(sent: _Outbound) -> bool:
+    return sent.method == "POST" and bool(re.search(_STATELESS, sent.path.partition("?")[0]))
+
+
+def _opening(request: Request) -> str:
+    """Gives its parameters and first words, by which the steps of a chain mostly differ."""
+    words = "".join(sent.text for sent in texts_of(request))
+    return f"{parameters_of(request)} {words[:_OPENING_CHARS]}"
+
+
+def _lines(response: Response, account: Account) -> Iterator[str]:
+    """Yields whole lines, so that no key that a server echoes can slip through in halves."""
+    held = b""
+    for chunk in response.chunks:
+        lines, end, held = (held + chunk).rpartition(b"\n")
+        if end:
+            yield redact((lines + end).decode(errors="surrogateescape"), account.endpoint.secrets)
+    yield redact(held.decode(errors="surrogateescape"), account.endpoint.secrets)
+
+
+def _is_no_answer(reply: WireReply) -> bool:
+    """A gateway may answer 200 with an error, or with a page."""
+    return not reply.body.lstrip().startswith(("{", "[", "data:", "event:")) or (
+        read_output(None, reply.body).reports_error
+    )
+
+
+def _failure(error: ApiError, account: Account, model: str, reply: WireReply) -> Exception:
+    explained = error.explain(account, model)
+    if isinstance(explained, TransientError) or error.refuses_the_key or error.is_out_of_quota():
+        return explained
+    return DeclinedError(f"{account.endpoint.address} declined the program's call ({error})", reply)
+
+
+def _own_error(status: int, message: str) -> WireReply:
+    error = {"type": "mustkeep_recorder", "code": status, "message": f"mustkeep: {message}"}
+    return WireReply(status, "application/json", json.dumps({"type": "error", "error": error}))

@@ -1,0 +1,241 @@
+"""The run, behind both the Action and the command line: revisions in, a report out.
+
+Its steps are plan, sample (which grades), gate, annotate and report. This is the one module that
+joins the core to its add-ons. What only sampling needs is imported late, so that a run with
+nothing to test stays quick.
+"""
+
+from __future__ import annotations
+
+import functools
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from grader.core.errors import MissingKeyError, MustkeepError
+from grader.core.progress import Progress
+from grader.core.results import Partial, Report, ShardInfo, Suite, Usage, overall_verdict
+from grader.core.settings import REPRODUCED, RunScope, Settings, hyphenated
+from grader.inputs.revisions.pair import Revisions
+from grader.plan.plan import Plan, make_plan
+from grader.plan.rules import Mode
+from grader.plan.suite import SuitePlan
+from grader.plan.unguarded import find_unguarded
+from grader.recorder.source import RecordedSource
+from grader.sources.program import ProgramSource
+from grader.sources.prompt import PromptSource
+from grader.sources.service import ServiceSource
+from grader.sources.source import Source
+
+if TYPE_CHECKING:
+    from grader.core.results import Estimate
+    from grader.sample.session import Session
+    from grader.tools.history.series import AllSeries
+
+# The first that takes a suite writes its summaries.
+SOURCES: list[type[Source]] = [ServiceSource, RecordedSource, ProgramSource, PromptSource]
+
+
+def evaluate(
+    settings: Settings,
+    revisions: Revisions,
+    progress: Progress,
+    mode: Mode = "compare",
+    history: AllSeries | None = None,
+    partial: Partial | None = None,
+) -> Report:
+    """Raises MustkeepError for bad input. Trouble with a model comes back in the report."""
+    if mode == "drift" and settings.shard:
+        raise MustkeepError("a scheduled run cannot be sharded; run it as one job")
+    if partial and settings.shard:
+        raise MustkeepError("a shard is part of a whole run; leave out --document and --fact")
+    if mode == "drift":
+        revisions, settings = (
+            revisions.without_base(),
+            settings.model_copy(update={"no_cache": True}),
+        )
+    plan = plan_run(settings, revisions, mode)
+    plan = plan.narrowed(partial) if partial else plan
+    outcome = Outcome()
+    if plan.running:
+        from grader.sample.session import Session
+
+        with Session(settings, revisions, progress) as session:
+            run = _Run(plan.running, session, history or {}, partial)
+            outcome = _carry_out(plan.share(settings.shard), run, revisions.base is not None)
+    report = report_of(plan, outcome, settings, revisions, mode, partial)
+    return report.accepted_by(None) if settings.accept else report
+
+
+def plan_run(settings: RunScope, revisions: Revisions, mode: Mode = "compare") -> Plan:
+    return make_plan(settings, revisions, SOURCES, find_unguarded, mode)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What carrying out a plan gave."""
+
+    suites: Sequence[Suite] = ()
+    stopped: MustkeepError | None = None
+    warnings: Sequence[str] = ()
+    usage: Usage | None = None
+    estimate: Estimate | None = None
+
+
+@dataclass(frozen=True)
+class _Run:
+    """What the steps after the plan share."""
+
+    plans: Sequence[SuitePlan]  # whole, even where a shard samples a part of each
+    session: Session
+    history: AllSeries
+    partial: Partial | None
+
+    @property
+    def is_whole(self) -> bool:
+        return not (self.partial or self.session.settings.shard)
+
+
+def _carry_out(share: Sequence[SuitePlan], run: _Run, has_base: bool) -> Outcome:
+    from grader.gate.suite import decide
+    from grader.sample.collect import collect, described
+
+    session, meter, planned, recorded = run.session, run.session.meter, None, None
+    # In a run of one revision alone, nothing says that the records are of what head replaces.
+    if run.history and (has_base or share[0].sampling.drift):
+        from grader.tools.history.annotate import recorded_counts
+
+        recorded = functools.partial(recorded_counts, run.history)
+    suites = [described(plan, session) for plan in share]
+    if session.settings.dry_run:
+        from grader.sample.estimate import estimate
+
+        planned = estimate(share, session)
+    else:
+        sampled = collect(share, session, recorded, run.is_whole)
+        # Without a key, what the cache happens to hold is no evaluation.
+        if not isinstance(meter.stopped, MissingKeyError):
+            suites = [decide(suite, run.is_whole) for suite in sampled]
+    stopped = meter.stopped  # before blame, whose own stop is no error of the run
+    for annotate in ANNOTATIONS:
+        suites = annotate(suites, run)
+    return Outcome(suites, stopped, meter.take_warnings(), session.usage(), planned)
+
+
+def _narrowed(suites: list[Suite], run: _Run) -> list[Suite]:
+    from grader.gate.suite import only_rows
+
+    return [
+        only_rows(suite, run.partial.facts) if run.partial and suite.documents else suite
+        for suite in suites
+    ]
+
+
+def _with_advice(suites: list[Suite], run: _Run) -> list[Suite]:
+    from grader.tools.authoring.lint import advice
+
+    return [
+        suite.with_warnings(*advice(plan, run.session))
+        for plan, suite in zip(run.plans, suites, strict=True)
+    ]
+
+
+def _with_history(suites: list[Suite], run: _Run) -> list[Suite]:
+    if not (run.history or suites[0].sampling.drift):
+        return suites
+    from grader.tools.history.annotate import with_drift, with_trends
+
+    if suites[0].sampling.drift:
+        suites = [with_drift(suite, run.history) if suite.documents else suite for suite in suites]
+    return [with_trends(suite, run.history) for suite in suites]
+
+
+def _with_traces(suites: list[Suite], run: _Run) -> list[Suite]:
+    return [
+        plan.head.trace(suite, plan.cases_of(suite), run.session, run.is_whole)
+        for plan, suite in zip(run.plans, suites, strict=True)
+    ]
+
+
+def _with_blame(suites: list[Suite], run: _Run) -> list[Suite]:
+    if not run.session.settings.explain:
+        return suites
+    from grader.explain.blame import with_blame
+
+    return with_blame(run.plans, suites, run.session)
+
+
+# Each adds to the decided suites, and none but the last can change a verdict.
+ANNOTATIONS: list[Callable[[list[Suite], _Run], list[Suite]]] = [
+    _with_advice,
+    _with_history,
+    _with_traces,
+    _with_blame,
+    _narrowed,
+]
+
+
+def report_of(
+    plan: Plan,
+    outcome: Outcome,
+    settings: Settings,
+    revisions: Revisions,
+    mode: Mode = "compare",
+    partial: Partial | None = None,
+) -> Report:
+    ran = {suite.id: suite for suite in outcome.suites}
+    errors = [str(outcome.stopped)] if outcome.stopped else []
+    suites = []
+    for planned in plan.suites:
+        suite = ran.get(planned.id, planned.outline)
+        is_undecided = errors and planned.runs and not suite.documents
+        suites.append(suite.model_copy(update={"verdict": "error"}) if is_undecided else suite)
+    suites += plan.settled
+    verdict = overall_verdict(suites, errors, plan.unguarded.blocks)
+    missing_key = isinstance(outcome.stopped, MissingKeyError)
+    may_skip = missing_key and settings.on_missing_key == "skip" and verdict != "fail"
+    shard = settings.shard
+    return Report(
+        verdict="skipped" if may_skip or (settings.dry_run and verdict == "pass") else verdict,
+        suites=suites,
+        base=revisions.base.commit if revisions.base else None,
+        head=revisions.head.commit,
+        fingerprint=plan.fingerprint,
+        changes=list(plan.changes),
+        warnings=[*plan.warnings, *outcome.warnings],
+        errors=errors,
+        unguarded=plan.unguarded.places,
+        unguarded_config=plan.unguarded.config,
+        unsearched=plan.unguarded.unread,
+        unguarded_blocks=plan.unguarded.blocks,
+        untested_configs=list(plan.untested_configs),
+        missing_key=missing_key,
+        drift=mode == "drift",
+        usage=outcome.usage or Usage(),
+        estimate=outcome.estimate,
+        shard=ShardInfo(number=shard.number, total=shard.total, plan=plan.identity)
+        if shard
+        else None,
+        partial=partial,
+        reproduce=_reproduce(settings, revisions, mode == "strict", partial or Partial()),
+    )
+
+
+def _reproduce(settings: Settings, revisions: Revisions, strict: bool, partial: Partial) -> str:
+    words = ["mustkeep", "compare" if revisions.base else "run"]
+    for flag, tree in (("--base", revisions.base), ("--head", revisions.head)):
+        if tree and tree.commit:
+            words += [flag, tree.commit[:12]]
+    flags = {name: getattr(settings, name) for name in REPRODUCED}
+    if revisions.base is None and not strict:
+        flags["gate"] = settings.gate or "regression"
+    for name, value in flags.items():
+        if value is True:
+            words.append(f"--{hyphenated(name)}")
+        elif value is not None and value is not False:
+            words += [f"--{hyphenated(name)}", str(value)]
+    for flag, names in (("--document", partial.documents), ("--fact", partial.facts)):
+        words += (word for name in names for word in (flag, name))
+    command = shlex.join(words)
+    return f"cd {shlex.quote(revisions.folder)} && {command}" if revisions.folder else command

@@ -1,0 +1,183 @@
+"""Draws graded samples. The gate, `learn`, blame, bisect and `rank` all get theirs here."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from grader.core.cases import Case
+from grader.core.errors import (
+    CallError,
+    MustkeepError,
+    RequestRejectedError,
+    StopError,
+    UnusableModelError,
+)
+from grader.core.options import Metrics
+from grader.core.reasoning import without_reasoning
+from grader.core.redaction import redact
+from grader.core.request import Reply
+from grader.core.results import Sample
+from grader.grade.summary import grade_summary
+from grader.models.repairs import refusal_warning
+from grader.sample.cache import Answer, Entry
+from grader.sample.session import Session
+from grader.sample.variations import variation
+from grader.sources.source import Source
+
+Question = tuple[str, int]  # the hash of a request, and the sample's index
+
+
+class Series:
+    """One source's samples of one document, in the order of their index.
+
+    The `first` samples are of the exact document. Only they get metrics, since resampling picks
+    documents by their outcome. With `varies`, the others are of its variations.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        source: Source,
+        case: Case,
+        judge: str | None = None,
+        varies: bool = False,
+        first: int = 0,
+        metrics: Metrics | None = None,
+    ) -> None:
+        self.session, self.source, self.case = session, source, case
+        self.origin = source.origin(session)
+        self.samples: list[Sample] = []
+        self.answers: list[tuple[Entry, Reply]] = []  # behind the samples, in any order
+        self.failure: MustkeepError | None = None  # why no further sample can be had
+        self._judge = session.judge(judge) if judge else None
+        self._varies, self._first, self._metrics = varies, first, metrics
+        self._exact = source.question(case)
+        self._announced = 0
+
+    def announce(self, count: int) -> None:
+        """Adds the samples up to this many to the progress, once."""
+        self.session.progress.add(count - self._announced)
+        self._announced = max(count, self._announced)
+
+    def batches(self, count: int) -> list[range]:
+        """Groups the first samples that are still to draw by the request that can bring them."""
+        indexes, size = range(len(self.samples), min(count, self._first)), self.source.batch_size
+        return [indexes[at : at + size] for at in range(0, len(indexes), size) if size > 1]
+
+    def question(self, index: int) -> Question:
+        is_varied = self._varies and index >= self._first
+        return self.source.question(self._case(index)) if is_varied else self._exact, index
+
+    def fetch(self, batch: range) -> None:
+        """Asks in one request for those of these samples that the cache lacks."""
+        cache = self.session.cache
+        if lacking := [n for n in batch if not cache.has(self.origin, self.question(n))]:
+            try:
+                self._entry(lacking[0], along=lacking[1:])
+            except (RequestRejectedError, UnusableModelError) as error:
+                self.failure = error
+            except (CallError, StopError):
+                pass  # each is asked for again alone, and fails aloud then
+
+    def sample(self, index: int) -> Sample | None:
+        """Gives one graded sample, or None if the run has stopped."""
+        question = self.question(index)[0]
+        varied = "" if question == self._exact else question[:16]
+        try:
+            self.session.meter.check_running()  # even a cached answer takes time to grade
+            if self.failure and not self.session.cache.has(self.origin, (question, index)):
+                raise self.failure
+            entry = self._entry(index)
+        except (CallError, StopError) as error:
+            if isinstance(error, RequestRejectedError | UnusableModelError):
+                self.failure = error
+            if isinstance(error, StopError):
+                return None
+            return Sample(index=index, variation=varied, error=str(error))
+        reply = Reply.model_validate(entry.value)
+        self.answers.append((entry, reply))
+        if _is_blank(reply) and not self.source.runs_code:
+            return Sample(index=index, variation=varied, error="the answer is empty")
+        for repair in reply.repairs:
+            self.session.meter.warn(refusal_warning(self.origin.name, repair.name))
+        metrics = self._metrics if index < self._first else None
+        return grade_summary(index, reply, self.case, self._judge, metrics, varied)
+
+    def _case(self, index: int) -> Case:
+        # It is varied when it is needed, as keeping it would hold a copy of every document.
+        is_varied = self._varies and index >= self._first
+        return (
+            self.case.with_text(variation(self.case.fixture.text, index))
+            if is_varied
+            else self.case
+        )
+
+    def _entry(self, index: int, along: Sequence[int] = ()) -> Entry:
+        session = self.session
+
+        def replies() -> Sequence[Reply]:
+            return self.source.ask(session, self._case(index), index, 1 + len(along))
+
+        def ask() -> Answer:
+            try:
+                first, *others = replies()
+            except (RequestRejectedError, UnusableModelError):
+                # Filters and gateways refuse one request now and then, and answer its twin.
+                first, *others = replies()
+            for number, other in zip(along, others, strict=False):
+                with suppress(CallError):  # it is asked for again alone, and fails aloud then
+                    session.cache.put(self.origin, self.question(number), self._answer(other))
+            return self._answer(first)
+
+        return session.cache.get(self.origin, self.question(index), ask, self.source.runs_code)
+
+    def _answer(self, reply: Reply) -> Answer:
+        if reply.finish == "refusal" and not reply.text.strip():
+            raise CallError("the model refused to summarise this document")
+        text = without_reasoning(redact(reply.text, self.session.client.secrets))
+        reply = reply.model_copy(update={"text": text})
+        is_lasting = not (_is_blank(reply) or reply.is_input_cut)
+        return Answer(reply.model_dump(), reply.snapshot, is_lasting)
+
+
+def _is_blank(reply: Reply) -> bool:
+    """An answer that the token limit left empty is what users get, and so is not blank."""
+    return reply.finish != "length" and not reply.text.strip()
+
+
+def draw(group: Iterable[Series], count: int) -> bool:
+    """Grows each series to `count` samples, all at once. Tells whether the run let them.
+
+    A batch's request goes first: it brings the other samples along, or warms the provider's cache
+    for them.
+    """
+    if not (group := list(group)):
+        return True
+    session = group[0].session
+    for series in group:
+        series.announce(count)
+
+    def sample(series: Series, index: int) -> Sample | None:
+        if drawn := series.sample(index):
+            session.progress.advance()
+        return drawn
+
+    submit = session.workers.submit
+    for batch in [
+        submit(series.fetch, batch) for series in group for batch in series.batches(count)
+    ]:
+        batch.result()
+    wanted = [(series, index) for series in group for index in range(len(series.samples), count)]
+    results = [(series, submit(sample, series, index)) for series, index in wanted]
+    drawn = [(series, result.result()) for series, result in results]
+    for series, one in drawn:
+        series.samples += filter(None, [one])
+    return all(one for _, one in drawn)
+
+
+def draw_all(groups: Sequence[Sequence[Series]], counts: Sequence[int]) -> list[bool]:
+    """Draws for several documents at a time, so that each one's requests stay together."""
+    for group, count in zip(groups, counts, strict=True):
+        for series in group:
+            series.announce(count)
+    jobs = list(zip(groups, counts, strict=True))
+    return groups[0][0].session.map(lambda job: draw(*job), jobs) if groups else []

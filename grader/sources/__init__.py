@@ -1,0 +1,1 @@
+"""Sources of summaries: a prompt with its model, a service or a program."""

@@ -1,0 +1,107 @@
+"""A program of the repository, as a source of summaries."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Self
+
+from grader.core import paths
+from grader.core.cases import Case
+from grader.core.english import listed
+from grader.core.errors import InputError
+from grader.core.request import Origin, Reply
+from grader.core.results import Edit, ModelInfo, Sample
+from grader.inputs.files.declared import Declared
+from grader.inputs.revisions.tree import Tree
+from grader.sources.source import Comparison, Context, Reach
+from grader.sources.target import TargetSource
+
+if TYPE_CHECKING:
+    from grader.sample.session import Session
+    from grader.sources.process import Program
+
+_LOCK_FILE = (
+    r".+\.lockb?|.+[.-]lock\.(?:json|yaml)|npm-shrinkwrap\.json|pylock.*\.toml|go\.sum"
+    r"|(?:requirements|constraints).*\.txt"
+)
+_INSTALLED = r"(?:^|/)(?:\.?venv|node_modules)/"
+
+
+class ProgramSource(TargetSource):
+    runs_code = True
+    unseen = "the program's model calls are not recorded; set `record: true` or pass --record"
+
+    @classmethod
+    def open(cls, suite: Declared, context: Context) -> Self | None:
+        return cls(suite, context) if suite.command or context.settings.target_command else None
+
+    @property
+    def name(self) -> str:
+        return self.suite.command or self.context.settings.target_command or ""
+
+    @property
+    def folder(self) -> str:
+        return self.suite.folder if self.suite.command else self.context.revisions.folder
+
+    def reach(self, cases: Sequence[Case]) -> Reach:
+        script = self.suite.command and script_of(self.name, self.folder, self.context.tree)
+        return Reach(patterns=[*super().reach(cases).patterns, *filter(None, [script])])
+
+    def compare(self, comparison: Comparison) -> Edit:
+        context, is_configured, warnings = self.context, bool(self.suite.command), []
+        changed = context.revisions.changed_paths
+        locks = [path for path in changed if re.fullmatch(_LOCK_FILE, posixpath.basename(path))]
+        if locks and comparison.base and comparison.base.runs_code:
+            warnings.append(
+                f"The lock file differs between base and head ({listed(locks[:3])}). Unless the "
+                "command installs its own, both ran with the checkout's dependencies, so that "
+                "change was not tested."
+            )
+        fixtures = {
+            at for case in comparison.cases for at in (case.fixture.path, case.fixture.source)
+        }
+        edited = sorted(
+            {*self.touched()} - fixtures, key=lambda at: (not paths.source_language(at), at)
+        )
+        # A suite's id or its script reads better than a shell command.
+        title = self.suite.written.id if is_configured else None
+        return (
+            super()
+            .compare(comparison)
+            .model_copy(
+                update={
+                    "title": title or script_of(self.name, self.folder, context.tree),
+                    "changed_file": next(
+                        iter(edited), context.config_file if is_configured else None
+                    ),
+                    "warnings": warnings,
+                }
+            )
+        )
+
+    def origin(self, session: "Session") -> Origin:
+        return Origin("command", self.program(session).identity)
+
+    def ask(self, session: "Session", case: Case, index: int, count: int) -> Sequence[Reply]:
+        session.meter.start_request()
+        return [self.program(session).summarise(case.fixture.text)]
+
+    def info(self, session: "Session", samples: Sequence[Sample]) -> ModelInfo:
+        return ModelInfo(name=self.origin(session).name, kind="program")
+
+    def program(self, session: "Session") -> "Program":
+        from grader.sources.process import Program
+
+        place = self.name, self.context.tree, self.folder
+        return session.resource(place, lambda: Program(*place, session.meter))
+
+
+def script_of(command: str, folder: str, tree: Tree) -> str | None:
+    """Finds the first word of a command that names a file of the revision."""
+    for word in re.findall(r"[\w./-]+", command):
+        path = paths.join(folder, word)
+        with suppress(InputError):  # such as a path that leaves the repository
+            if not re.search(_INSTALLED, path) and tree.is_file(path):
+                return path
+    return None

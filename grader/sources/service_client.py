@@ -1,0 +1,109 @@
+"""Calls a service that takes a document in a POST request and answers with its summary."""
+
+import json
+import re
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from grader.core.errors import MustkeepError, RequestRejectedError, StopError
+from grader.core.request import Reply
+from grader.core.settings import Access
+from grader.models import transport
+from grader.models.api_errors import ApiError
+from grader.models.meter import Meter
+from grader.models.retry import Policy, TransientError
+from grader.sources.event_stream import is_event_stream, streamed_summary
+
+_DOCUMENT = r"\{\{ *document *\}\}"
+_DEFAULT_BODY = '{"text": "{{document}}"}'
+_WHOLE_ANSWER = "."
+
+
+class ServiceClient:
+    def __init__(
+        self, url: str, settings: Access, meter: Meter, policy: Policy | None = None
+    ) -> None:
+        asked = _with_query(url, settings.target_query or "")
+        self._template = _parse_body(settings.target_body or _DEFAULT_BODY)
+        self._field = settings.target_field or "summary"
+        self._given_path = re.findall(r"[^.\[\]]+", settings.target_field or "")
+        headers = transport.parse_headers(settings.target_header, "target-header")
+        self._headers = {"content-type": "application/json"} | headers
+        # A server that echoes a credential leaves out the header's name, and often "Bearer".
+        secrets = [*settings.secrets(), *(value.split()[-1] for value in headers.values())]
+        self._endpoint = transport.Endpoint(asked, "target-url", meter, secrets, policy)
+        self._secrets, self.close = self._endpoint.secrets, self._endpoint.close
+        self._name = transport.public_address(url.partition("?")[0])
+        self.identity = transport.public_address(asked, settings.target_body, settings.target_field)
+
+    def summarise(self, document: str) -> Reply:
+        escaped = json.dumps(document)[1:-1]
+        payload = re.sub(_DOCUMENT, lambda _: escaped, self._template).encode()
+        return self._endpoint.send("", self._headers, payload, self._read)
+
+    def _read(self, response: transport.Response) -> Reply:
+        if not 200 <= response.status < 300:
+            raise self._failure(response)
+        if is_event_stream(response):
+            streamed = streamed_summary(response, self._given_path, self._secrets)
+            return Reply(text=transport.well_formed(streamed))
+        data = response.json()
+        if self._field == _WHOLE_ANSWER:
+            return Reply(
+                text=transport.well_formed(data if isinstance(data, str) else response.text)
+            )
+        summary = _as_text(transport.dig(data, *self._given_path or [self._field]))
+        if summary is None:
+            # Retried: a proxy's error page looks no different from a wrong target-field.
+            has = (
+                transport.excerpt(", ".join(data), self._secrets) if isinstance(data, dict) else ""
+            )
+            found = f"has {has}" if has else "is not a JSON object that has it"
+            raise TransientError(f"no text at target-field '{self._field}'; the answer {found}")
+        return Reply(text=transport.well_formed(summary))
+
+    def _failure(self, response: transport.Response) -> Exception:
+        error = ApiError.of(response, self._secrets)
+        if response.is_transient:
+            return response.transient_error(str(error))
+        if response.status in (401, 402, 403, 407):
+            return StopError(f"{self._name} refused access ({error}); check target-header")
+        if response.status < 400:
+            onward = transport.excerpt(
+                response.headers.get("location", "").partition("?")[0], self._secrets
+            )
+            return StopError(f"{self._name} redirects to {onward}; give the final address")
+        if response.status in (404, 405, 410):
+            return StopError(f"{self._name} takes no POST request ({error}); check the address")
+        advice = "" if error.is_about_the_document else "; check target-body and target-query"
+        return RequestRejectedError(f"{self._name} rejected the request ({error}){advice}")
+
+
+def _with_query(url: str, query: str) -> str:
+    parts = urlsplit(url)
+    try:
+        added = parse_qsl(query.lstrip("?"), keep_blank_values=True, strict_parsing=True)
+    except ValueError:
+        raise MustkeepError("target-query: must be like name=value&other=value") from None
+    return parts._replace(query="&".join(filter(None, (parts.query, urlencode(added))))).geturl()
+
+
+def _parse_body(template: str) -> str:
+    """Returns the template as JSON in which the placeholder stands only inside strings."""
+    if not re.search(_DOCUMENT, template):
+        raise MustkeepError(f"target-body: must hold {{{{document}}}}, as in {_DEFAULT_BODY}")
+    # A shell or YAML easily swallows the quotes around the placeholder.
+    string_or_bare = rf'("(?:[^"\\]|\\.)*")|{_DOCUMENT}'
+    quoted = re.sub(string_or_bare, lambda found: found[1] or '"{{document}}"', template)
+    try:
+        return json.dumps(json.loads(quoted))
+    except (ValueError, RecursionError) as error:
+        raise MustkeepError(f"target-body: is not JSON: {error}") from None
+
+
+def _as_text(value: object) -> str | None:
+    """A service may give its summary as a list of points, or as a structure."""
+    if isinstance(value, list) and all(isinstance(point, str) for point in value):
+        return "\n".join(f"- {point}" if len(value) > 1 else point for point in value)
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    return value if isinstance(value, str) else None
