@@ -2,11 +2,10 @@
 
     python -m benchmarks.gate [--trials N] [--seed N]
 
-Only the summaries are simulated: the product's sampler draws them and its gate decides.
+Only the summaries are simulated: the product's gate says how many to draw, and decides.
 Exits 1 if a target is missed.
 """
 
-import io
 import random
 import time
 from collections.abc import Callable, Sequence
@@ -16,22 +15,20 @@ from statistics import fmean
 from typing import NamedTuple
 
 import click
-from grader.gate.decision import Rules
-from grader.sample.sampler import Draw, Sampler, Series
-from grader.sample.strategies import Drawing, for_the_gate
 from tabulate import tabulate
 
-from grader.core.progress import Progress
-from grader.core.results import Criterion, Drawn, Sample
+from grader.core.results import Document, Row, Sample, Suite
 from grader.core.settings import Sampling
 from grader.core.verdicts import Verdict
-from grader.gate.suite import decide
+from grader.gate.aggregates import is_widespread
+from grader.gate.suite import decide, samples_wanted
 
 FACTS_A_DOCUMENT = 6
 VERDICTS = (Verdict(False, "not found"), Verdict(True, "found"))
 
 Rates = list[float]  # of every fact in the suite, a document at a time
 Edit = Callable[[Rates], Rates]
+Draw = Callable[[int], Sample]  # by index
 
 
 @dataclass(frozen=True)
@@ -130,21 +127,34 @@ def summariser(rates: Rates, model: Model, dice: random.Random, first: Rates | N
     return draw
 
 
-def sampled(base: Rates, head: Rates, model: Model, dice: random.Random) -> Drawing:
-    documents = {}
-    rows = [Criterion(label=f"fact {n}", kind="regex") for n in range(FACTS_A_DOCUMENT)]
+def sampled(base: Rates, head: Rates, model: Model, dice: random.Random) -> Suite:
+    sampling = Sampling(rows=len(base), variations=True)
+    rows = [Row(label=f"fact {n}", kind="regex") for n in range(FACTS_A_DOCUMENT)]
+    documents, draws = [], {}
+
+    def grow(document: Document, count: int) -> None:
+        sides = document.base_samples, document.head_samples
+        for samples, draw in zip(sides, draws[document.id], strict=True):
+            samples += map(draw, range(len(samples), count))
+
     for start in range(0, len(base), FACTS_A_DOCUMENT):
         before, after = (rates[start : start + FACTS_A_DOCUMENT] for rates in (base, head))
         # An author lists the facts that today's prompt is seen to keep.
-        draws = summariser(before, model, dice, [1.0] * len(before)), summariser(after, model, dice)
-        series = [Series(draw, []) for draw in draws]
-        documents[Drawn(str(start), rows, *(each.samples for each in series))] = series
-    suite = Drawing("simulated", Sampling(rows=len(base), variations=True), documents)
-    for_the_gate(Sampler(1, Progress(io.StringIO(), quiet=True)), [suite])
-    return suite
+        at_base = summariser(before, model, dice, [1.0] * len(before))
+        draws[str(start)] = at_base, summariser(after, model, dice)
+        documents.append(Document(id=str(start), facts=rows, base_samples=[]))
+        grow(documents[-1], sampling.samples)
+
+    widespread = is_widespread(documents, sampling)
+    for document in documents:
+        while (count := samples_wanted(document, sampling, widespread)) > len(
+            document.head_samples
+        ):
+            grow(document, count)
+    return Suite(id="simulated", prompt="", sampling=sampling, documents=documents)
 
 
-def first_counts(suite: Drawing, side: Callable[[Drawn], Sequence[Sample]]) -> list[int]:
+def first_counts(suite: Suite, side: Callable[[Document], Sequence[Sample]]) -> list[int]:
     return [
         sum(sample.verdicts[n].kept is True for sample in side(document)[: suite.sampling.samples])
         for document in suite.documents
@@ -155,14 +165,15 @@ def first_counts(suite: Drawing, side: Callable[[Drawn], Sequence[Sample]]) -> l
 def trial(case: Case, dice: random.Random) -> Trial:
     base = dice.sample(case.model.rates, len(case.model.rates))
     suite = sampled(base, case.edit(base), case.model, dice)
-    decision = decide(list(suite.documents), Rules(suite.sampling))
+    decision = decide(suite)
     assert not decision.errors, decision.errors
     caught = decision.verdict == "fail"
     if case.status:
-        edited = decision.rows[base.index(1.0)]
+        rows = [row for document in decision.documents for row in document.facts]
+        edited = rows[base.index(1.0)]
         caught = edited.blocking and edited.status == case.status
         if case.model.deterministic:
-            caught &= sum(row.blocking for row in decision.rows) == 1 and not decision.totals
+            caught &= len(decision.failures) == 1
     before = first_counts(suite, lambda document: document.base_samples or [])
     after = first_counts(suite, lambda document: document.head_samples)
     return Trial(
@@ -178,7 +189,7 @@ def seconds_to_decide(documents: int, dice: random.Random) -> float:
     rates = dice.sample(REFERENCE.rates * copies, documents * FACTS_A_DOCUMENT)
     suite = sampled(rates, rates, REFERENCE, dice)
     start = time.process_time()
-    decide(list(suite.documents), Rules(suite.sampling))
+    decide(suite)
     return time.process_time() - start
 
 

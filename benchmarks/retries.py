@@ -11,10 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import openai
 import tenacity
-from grader.models.clients import Clients
 from tabulate import tabulate
 
 from grader.core.settings import Settings
+from grader.models.client import Client
 from grader.models.meter import Meter
 from grader.models.retry import Policy
 from tests.models.calls import ask, in_parallel
@@ -29,8 +29,8 @@ TROUBLES = {
 
 
 def with_mustkeep(server):
-    chat = Clients(Settings(base_url=server.url, api_key=server.key), Meter()).summariser("m")
-    return lambda text: chat.complete(ask(text)).text
+    client = Client(Settings(base_url=server.url, api_key=server.key), Meter())
+    return lambda text: client.complete(ask(text))[0].text
 
 
 def with_openai(server, retries=POLICY.attempts - 1):
@@ -40,7 +40,7 @@ def with_openai(server, retries=POLICY.attempts - 1):
 
     def call(text):
         messages = [{"role": "user", "content": text}]
-        choice = client.chat.completions.create(model="m", messages=messages).choices[0]
+        choice = client.client.completions.create(model="m", messages=messages).choices[0]
         if choice.finish_reason != "stop" or not choice.message.content:
             raise ValueError("no completion")
         return choice.message.content

@@ -22,9 +22,9 @@ from grader.models import repairs
 from grader.models.api_errors import ApiError
 from grader.models.apis import Choice, Output, model_of, read_output, texts_of
 from grader.models.meter import Meter
-from grader.models.providers import Account, judge_account, open_accounts
+from grader.models.providers import PROVIDERS, Account, judge_account, open_accounts
 from grader.models.retry import Policy, TransientError
-from grader.models.transport import Response
+from grader.models.transport import Response, public_address
 
 _BUSY = (429, 503, 529)
 _FAULTS_TO_DROP_N = 3
@@ -74,10 +74,10 @@ class Client:
             self._summarisers.add(model)
         if is_local(model):
             return Origin(addons.local_models().local_endpoint(model), model)
-        return Origin(self.account(provider).endpoint.address, model)
-
-    def account(self, provider: str) -> Account:
-        return self._judge if provider == "judge" else self.accounts[provider]
+        if provider == "judge":  # its account waits until every summariser has been named
+            url = self._settings.judge_base_url or self.accounts["openai"].endpoint.url
+            return Origin(public_address(url), model)
+        return Origin(self.accounts[provider].endpoint.address, model)
 
     def complete(self, request: Request, count: int = 1) -> list[Reply]:
         """Gives one answer, and up to `count` in all where the server gives several at once.
@@ -104,7 +104,8 @@ class Client:
     @cached_property
     def _judge(self) -> Account:
         settings, models = self._settings, self._summarisers
-        is_used = not all(map(is_local, models)) if models else bool(settings.base_url)
+        has_own_server = self.accounts["openai"].endpoint.url != PROVIDERS[0].address
+        is_used = not all(map(is_local, models)) if models else has_own_server
         is_used = is_used and not settings.has_target
         return judge_account(settings, self.accounts["openai"], is_used, self.meter, self._policy)
 
@@ -133,7 +134,8 @@ class Client:
         return [first] if are_copies else replies
 
     def _send(self, request: Request, count: int, refused: dict[str, Repair]) -> list[Reply]:
-        account, model, body = self.account(request.provider), model_of(request), request.body
+        account = self._judge if request.provider == "judge" else self.accounts[request.provider]
+        model, body = model_of(request), request.body
         if not request.verbatim:
             body = {**body, "n": count} if count > 1 else body
             body = repairs.repaired(body, refused.keys(), _limit_name(account))

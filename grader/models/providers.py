@@ -107,7 +107,7 @@ class Account:
         if self.needs_key and not self.keys:
             raise MissingKeyError(
                 f"no key for {self.endpoint.address}; set {self.key_option} (to any text, if the "
-                "server needs none)"
+                "server needs none). A key is not sent to another host than its own"
             )
 
     @property

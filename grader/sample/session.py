@@ -66,6 +66,7 @@ class Session:
         self.judges: dict[str, CachedJudge] = {}
         self._is_priced = False
         self._cleanup = ExitStack()
+        self._cleanup.callback(self.client.close)
 
     def __enter__(self) -> "Session":
         return self
@@ -118,7 +119,10 @@ class Session:
         return Reply.model_validate(self.cache.get(origin, request, ask).value)
 
     def price(self, origin: Origin) -> Price | None:
-        price = self.prices.get(origin.name) or list_price(origin.name, origin.endpoint)
+        price = self.prices.get(origin.name)
+        # Ollama charges nothing by the token, wherever it runs.
+        if origin.endpoint != self.client.accounts["ollama"].endpoint.address:
+            price = price or list_price(origin.name, origin.endpoint)
         self._is_priced |= price is not None
         return price
 

@@ -2,15 +2,10 @@
 
 from itertools import cycle, islice
 
-from grader.gate.decision import Rules
-from grader.report.build import decided_fields
-
-from grader.core.results import Criterion, Drawn, Sample, Suite
+from grader.core.results import Document, Row, Sample, Suite
 from grader.core.settings import Sampling
 from grader.core.verdicts import Verdict
-from grader.gate.rows import wanted_samples
-from grader.gate.suite import decide
-from grader.report.sentences import sentences
+from grader.gate.suite import decide, samples_wanted
 
 KEPT = {"1": True, "0": False, "?": None}
 
@@ -36,20 +31,18 @@ def samples(patterns, text="A summary."):
 def document(facts, name="sale", text="A summary.", **row):
     """`facts` maps each label to its (base, head) patterns. A base of None is no base."""
     bases, heads = zip(*facts.values(), strict=True)
-    return Drawn(
+    return Document(
         id=name,
-        facts=[Criterion(**{"label": label, "kind": "number", **row}) for label in facts],
+        facts=[Row(**{"label": label, "kind": "number", **row}) for label in facts],
         base_samples=None if bases[0] is None else samples(bases),
         head_samples=samples(heads, text),
     )
 
 
 def decided(*documents, targets=None, **sampling):
-    """The gate's decision, as the report shows it."""
-    rules = Rules(Sampling(**{"rows": 120, **sampling}), targets or {})
-    decision = decide(documents, rules)
-    fields = {"warnings": sentences(decision.warnings), **decided_fields(decision, {}, {}, {})}
-    return Suite(id="summarise", prompt="summarise.md", **vars(rules), **fields)
+    plan = Sampling(**{"rows": 120, **sampling})
+    fields = {"sampling": plan, "targets": targets or {}, "documents": documents}
+    return decide(Suite(id="summarise", prompt="summarise.md", **fields))
 
 
 def sampled(base, head, row=None, **sampling):
@@ -58,7 +51,7 @@ def sampled(base, head, row=None, **sampling):
     while True:
         sides = [side and "".join(islice(cycle(side), size)) for side in (base, head)]
         drawn = document({"price": sides}, **(row or {}))
-        wanted = wanted_samples(drawn, plan)
+        wanted = samples_wanted(drawn, plan)
         if wanted <= size:
             return decided(drawn, **sampling)
         size = wanted

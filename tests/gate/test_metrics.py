@@ -1,7 +1,7 @@
 import pytest
 
 from grader.core.options import Target
-from grader.core.results import Drawn, Sample
+from grader.core.results import Document, Sample
 from tests.gate.build import decided
 
 TARGETS = {
@@ -18,7 +18,7 @@ def measured(name, base, head, number=0, **fields):
         return [Sample(index=n, text="Sold.", metrics={name: one}) for n, one in enumerate(values)]
 
     base_samples = None if base is None else side(base)
-    return Drawn(f"d{number}", [], base_samples, side(head), **fields)
+    return Document(id=f"d{number}", base_samples=base_samples, head_samples=side(head), **fields)
 
 
 def gated(name, sides, **sampling):

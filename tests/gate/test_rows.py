@@ -1,7 +1,7 @@
 import pytest
 
 from grader.core.settings import Sampling
-from grader.gate.rows import wanted_samples
+from grader.gate.suite import samples_wanted
 from tests.gate.build import decided, document, only_row, rate, sampled
 
 FORBIDDEN = {"role": "forbidden"}
@@ -191,9 +191,9 @@ def test_a_spent_budget_leaves_a_drop_unsettled(base, head, row, gate):
         ("11111", "00000", {"gate": "strict"}, 5),
     ],
 )
-def test_wanted_samples(base, head, sampling, wanted):
+def test_samples_wanted(base, head, sampling, wanted):
     drawn = document({"price": (base, head)})
-    assert wanted_samples(drawn, Sampling(rows=120, **sampling)) == wanted
+    assert samples_wanted(drawn, Sampling(rows=120, **sampling)) == wanted
 
 
 @pytest.mark.parametrize(("rows", "status"), [(120, "unstable"), (12_000, "flaky")])

@@ -7,8 +7,8 @@ from statistics import NormalDist, fmean, pstdev
 import pytest
 
 from grader.core.results import Count
-from grader.gate.exact import Tally, compare_counts, drop_p_value, shortfall_p_value
-from grader.gate.independence import Tallies
+from grader.gate.exact import compare_counts, drop_p_value, shortfall_p_value
+from grader.gate.independence import Counts
 from grader.gate.looks import Look
 from grader.gate.permutation import Scores, decline_p_value
 from grader.gate.rows import RowCounts, assess
@@ -25,15 +25,15 @@ from grader.gate.rows import RowCounts, assess
     ],
 )
 def test_fishers_test(before, after, p_value):
-    assert drop_p_value(Tally(*before), Tally(*after)) == pytest.approx(p_value)
+    assert drop_p_value(Count(*before), Count(*after)) == pytest.approx(p_value)
 
 
 @pytest.mark.parametrize(
-    ("tally", "rate", "p_value"),
+    ("count", "rate", "p_value"),
     [((1, 5), 0.5, 6 / 32), ((4, 5), 1, 0), ((5, 5), 1, 1), ((999, 1000), 0.999, 1 - 0.999**1000)],
 )
-def test_the_binomial_test(tally, rate, p_value):
-    assert shortfall_p_value(Tally(*tally), rate) == pytest.approx(p_value)
+def test_the_binomial_test(count, rate, p_value):
+    assert shortfall_p_value(Count(*count), rate) == pytest.approx(p_value)
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def chance_of_failing(base_rate, head_rate, rows):
                 reached[base + more_base, head + more_head] += chance * base_chance * head_chance
         look, undecided = Look(size, 5, 40, rows, strict=False), {}
         for (base, head), chance in reached.items():
-            both = Tallies(Tally(base, size), Tally(head, size))
+            both = Counts(Count(base, size), Count(head, size))
             finding = assess(RowCounts(*both, exact=both, independent=both), look)
             if finding.open:
                 undecided[base, head] = chance

@@ -1,11 +1,9 @@
-import dataclasses
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from grader.core.results import Suite
-from grader.gate.rows import wanted_samples
+from grader.gate.suite import samples_wanted
 from tests.gate.build import decided, document
 
 KEPT = {"price": ("11111", "11111")}
@@ -35,7 +33,7 @@ def test_too_few_samples_are_an_error():
 
 
 def test_every_row_of_a_removed_document_fails_as_removed():
-    gone = dataclasses.replace(document(LOST), removed=True)
+    gone = document(LOST).model_copy(update={"removed": True})
     assert [failure.kind for failure in decided(gone).failures] == ["removed"]
 
 
@@ -62,7 +60,7 @@ def test_a_pass_means_that_everything_was_judged_and_settled(documents, plan):
     suite = decided(*documents, **plan)
     for one in documents:
         sides = [side for side in (one.base_samples, one.head_samples) if side is not None]
-        unsettled = wanted_samples(one, suite.sampling) > min(map(len, sides))
+        unsettled = samples_wanted(one, suite.sampling) > min(map(len, sides))
         unjudged = any(s.error or s.verdicts[0].kept is None for side in sides for s in side)
         assert not (suite.verdict == "pass" and (unsettled or unjudged))
 
@@ -73,4 +71,4 @@ def test_shards_and_a_second_decision_agree_with_a_single_run(documents, plan):
     suite = decided(*documents, **plan)
     assert suite.documents == alone
     stored = Suite.model_validate_json(suite.model_dump_json())
-    assert decided(*(each.drawn() for each in stored.documents), **plan) == suite
+    assert decided(*stored.documents, **plan) == suite

@@ -1,17 +1,16 @@
 import pytest
-from grader.models.clients import Clients
 
 from grader.core.settings import Settings
 from grader.grade.judges import open_judge
+from grader.models.client import Client
 from grader.models.meter import Meter
 
 
 @pytest.fixture
 def judge(provider):
     """An API judge on the loopback provider."""
-    meter = Meter()
     settings = Settings(base_url=provider.url, api_key=provider.key)
-    return open_judge("judge-2026-01-01", Clients(settings, meter), meter)
+    return open_judge("judge-2026-01-01", Client(settings, Meter()))
 
 
 @pytest.fixture

@@ -4,7 +4,10 @@ import re
 import pytest
 
 from grader.core.errors import CallError, StopError
+from grader.core.settings import Access
 from grader.grade.judges import open_judge
+from grader.models.client import Client
+from grader.models.meter import Meter
 from tests.support.provider import api_error, completion
 
 SUMMARY = (
@@ -184,5 +187,5 @@ def test_an_empty_summary_needs_no_call(judge, provider):
     ],
 )
 def test_a_floating_alias_gets_a_warning(name, floats):
-    warnings = open_judge(name, clients=None, meter=None).warnings
+    warnings = open_judge(name, Client(Access(), Meter())).warnings
     assert ["floating alias" in warning for warning in warnings] == [True] * floats

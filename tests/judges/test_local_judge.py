@@ -1,7 +1,6 @@
 """The local judge's rules, on the real model."""
 
 import pytest
-from grader.core.notes import EnglishOnlyJudge
 
 from grader.core.errors import UnusableModelError
 from grader.grade.judges import open_judge
@@ -150,9 +149,9 @@ def test_an_empty_document_supports_nothing(local):
 
 def test_another_language_gets_a_warning(local, meter):
     local.check_claim("Halden buys the quay.", "Halden buys the quay.")
-    assert meter.notes.take() == []
+    assert meter.take_warnings() == []
     local.check_claim("Die Behörde muss dem Verkauf zustimmen.", "Der Verkauf ist nicht sicher.")
-    assert meter.notes.take() == [EnglishOnlyJudge()]
+    assert "made for English" in meter.take_warnings()[0]
 
 
 def test_coherence_needs_an_api_judge(local):

@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from grader.core.request import ChatRequest, Message, ModelSpec
+from grader.core.request import Message, ModelSpec, chat_request
 from grader.models.retry import Policy
 
 QUICK = Policy(
@@ -13,8 +13,9 @@ QUICK = Policy(
 )
 
 
-def ask(text="The price is $5.", name="m", response_format=None, **parameters):
-    return ChatRequest(ModelSpec(name, **parameters), (Message("user", text),), response_format)
+def ask(text="The price is $5.", name="m", response_format=None, provider="openai", **parameters):
+    options = {"response_format": response_format} if response_format else {}
+    return chat_request(ModelSpec(name, **parameters), [Message("user", text)], options, provider)
 
 
 def in_parallel(function, values, threads=16):

@@ -1,9 +1,9 @@
 import os
 
 import pytest
-from grader.models.clients import Clients
 
 from grader.core.settings import Settings
+from grader.models.client import Client
 from grader.models.meter import Meter
 from tests.models.calls import QUICK
 
@@ -14,12 +14,6 @@ def meter():
 
 
 @pytest.fixture
-def clients(provider, meter):
-    made = Clients(Settings.parse({}, os.environ), meter, QUICK)
-    yield made
-    meter.budget.end()
-
-
-@pytest.fixture
-def chat(clients):
-    return clients.summariser("m")
+def client(provider, meter):
+    yield Client(Settings.parse({}, os.environ), meter, QUICK)
+    meter.end()

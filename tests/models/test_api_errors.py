@@ -32,7 +32,10 @@ BAD_VALUE = UnusableModelError, "refuses the value of"
         (api_error(401, "Incorrect API key provided", "invalid_api_key"), BAD_KEY),
         (gemini(400, "API key not valid. Please pass a valid API key."), BAD_KEY),
         (Reply({"error": {"message": "No auth credentials found", "code": 401}}), BAD_KEY),
-        (api_error(403, "Country, region, or territory not supported"), BAD_KEY),
+        (
+            api_error(403, "Country, region, or territory not supported"),
+            (StopError, "key's rights"),
+        ),
         (api_error(429, QUOTA, "insufficient_quota", retry_after=1), NO_QUOTA),
         (gemini(429, QUOTA), NO_QUOTA),
         (api_error(400, "Your credit balance is too low to access the API."), NO_QUOTA),
@@ -46,7 +49,7 @@ BAD_VALUE = UnusableModelError, "refuses the value of"
         (api_error(403, "Project does not have access to model `m`"), BAD_MODEL),
         (Reply({"error": "model 'm' not found, try pulling it first"}, 404), BAD_MODEL),
         (Reply("404 page not found", 404), (StopError, "usually ends in /v1")),
-        (Reply("Gone", 410), (StopError, "has no Chat Completions API")),
+        (Reply("Gone", 410), (StopError, "has no such API")),
         (api_error(400, "Too much.", "context_length_exceeded", "messages"), TOO_LONG),
         (api_error(400, "'max_tokens' is too large: maximum context length is 4096"), TOO_LONG),
         (api_error(400, "prompt is too long: 250000 tokens > 200000 maximum"), TOO_LONG),
@@ -62,10 +65,10 @@ BAD_VALUE = UnusableModelError, "refuses the value of"
         (api_error(429, "Slow down", retry_after=3600), (StopError, "a wait of 3600 s")),
     ],
 )
-def test_an_error_that_will_not_pass_is_explained_at_once(provider, chat, reply, expected):
+def test_an_error_that_will_not_pass_is_explained_at_once(provider, client, reply, expected):
     provider.respond = lambda _: reply
     with pytest.raises(MustkeepError) as raised:
-        chat.complete(ask(temperature=1.5, max_tokens=100))
+        client.complete(ask(temperature=1.5, max_tokens=100))
     assert type(raised.value) is expected[0]
     assert expected[1] in str(raised.value)
     assert len(provider.requests) == 1
@@ -80,31 +83,31 @@ def test_an_error_that_will_not_pass_is_explained_at_once(provider, chat, reply,
         api_error(408, "Request timed out."),
     ],
 )
-def test_an_error_that_only_sounds_final_is_retried(provider, chat, reply):
+def test_an_error_that_only_sounds_final_is_retried(provider, client, reply):
     provider.respond = first([reply])
-    assert chat.complete(ask("Sold.", max_tokens=9)).text == "Sold."
+    assert client.complete(ask("Sold.", max_tokens=9))[0].text == "Sold."
     assert provider.requests[1].body["max_tokens"] == 9
 
 
-def test_a_bad_key_is_tried_once(provider, chat):
+def test_a_bad_key_is_tried_once(provider, client, meter):
     provider.respond = lambda _: api_error(401, "No.")
     for _ in range(3):
-        with pytest.raises(StopError, match="refused the key"):
-            chat.complete(ask())
+        with pytest.raises(StopError, match="refused the key"), meter.slot():
+            client.complete(ask())
     assert len(provider.requests) == 1
 
 
-def test_a_retired_model_leaves_the_others_usable(provider, chat):
+def test_a_retired_model_leaves_the_others_usable(provider, client):
     provider.respond = first([api_error(404, "No.", "model_not_found")])
     with pytest.raises(UnusableModelError):
-        chat.complete(ask(name="old"))
-    assert chat.complete(ask(name="new")).snapshot == "new"
+        client.complete(ask(name="old"))
+    assert client.complete(ask(name="new"))[0].snapshot == "new"
 
 
 @pytest.mark.parametrize("status", [200, 400, 401, 404, 429, 500])
 @pytest.mark.parametrize("padding", [0, 285])
-def test_an_echoed_key_is_in_no_message(provider, chat, status, padding):
+def test_an_echoed_key_is_in_no_message(provider, client, status, padding):
     provider.respond = lambda _: api_error(status, f"{'x' * padding} {provider.key} is wrong")
     with pytest.raises(MustkeepError) as raised:
-        chat.complete(ask())
+        client.complete(ask())
     assert provider.key[:12] not in str(raised.value)

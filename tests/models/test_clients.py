@@ -2,10 +2,10 @@ import subprocess
 import sys
 
 import pytest
-from grader.models.clients import Clients
 
 from grader.core.errors import MissingKeyError, StopError
 from grader.core.settings import Settings
+from grader.models.client import Client
 from tests.models.calls import ask
 
 MAIN, JUDGE = "sk-main-0123456789", "sk-judge-0123456789"
@@ -26,31 +26,33 @@ SAME_HOST, OTHER_HOST = "http://127.0.0.1:9/v1", "http://localhost:9/v1"
     ],
 )
 def test_the_judge_gets_only_a_key_meant_for_it(provider, meter, settings, summarisers, key):
-    clients = Clients(Settings(api_key=MAIN, judge_base_url=provider.url, **settings), meter)
-    judge = clients.judge
+    client = Client(Settings(api_key=MAIN, judge_base_url=provider.url, **settings), meter)
+    client.origin("judge", "judge")  # a run names its judge before it knows every summariser
     for name in summarisers:
-        clients.summariser(name)
+        client.origin(name)
     if key:
-        judge.complete(ask())
+        client.complete(ask(provider="judge"))
     else:
-        with pytest.raises(MissingKeyError, match=r"not sent to another host.*judge-api-key"):
-            judge.complete(ask())
+        with pytest.raises(MissingKeyError, match=r"judge-api-key.*not sent to another host"):
+            client.complete(ask(provider="judge"))
+
     sent = [request.headers["authorization"] for request in provider.requests]
     assert sent == ([f"Bearer {key}"] if key else [])
 
 
-def test_a_missing_key_is_found_at_the_first_request(provider, meter):
-    chat = Clients(Settings(base_url=provider.url), meter).summariser("m")
+def test_a_missing_key_is_found_at_the_first_request(provider, meter, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY")
+    client = Client(Settings(base_url=provider.url), meter)
     for _ in range(2):
         with pytest.raises(MissingKeyError, match="OPENAI_API_KEY"):
-            chat.complete(ask())
-    assert meter.budget.calls == 0
+            client.complete(ask())
+    assert meter.calls == 0
 
 
 @pytest.mark.parametrize("key", ["sk-one\nsk-two", "“sk-quoted”"])
 def test_a_mangled_key_is_explained(provider, meter, key):
     with pytest.raises(StopError, match="copy it again"):
-        Clients(Settings(base_url=provider.url, api_key=key), meter).summariser("m").complete(ask())
+        Client(Settings(base_url=provider.url, api_key=key), meter).complete(ask())
 
 
 @pytest.mark.parametrize(
@@ -62,29 +64,28 @@ def test_a_mangled_key_is_explained(provider, meter, key):
     ],
 )
 def test_takes_an_address_as_providers_print_it(provider, meter, given, asked):
-    clients = Clients(Settings(base_url=provider.origin + given, api_key=MAIN), meter)
-    clients.summariser("m").complete(ask())
+    client = Client(Settings(base_url=provider.origin + given, api_key=MAIN), meter)
+    client.complete(ask())
     assert provider.requests[0].path == asked
 
 
 def test_an_endpoint_tells_addresses_apart_without_their_secrets(meter):
     urls = [f"http://user:hunter22@127.0.0.1:9/v1?key={key}" for key in ("abcdefgh", "ijklmnop")]
-    clients = Clients(Settings(base_url=urls[0], judge_base_url=urls[1]), meter)
-    names = {clients.summariser_endpoint("m"), clients.judge.address}
+    client = Client(Settings(base_url=urls[0], judge_base_url=urls[1]), meter)
+    names = {client.origin("m").endpoint, client.origin("m", "judge").endpoint}
     assert [name[:-10] for name in names] == ["http://127.0.0.1:9/v1 "] * 2
 
 
-def test_the_local_summariser_and_judge_are_not_taken_for_one_model(clients):
-    assert clients.summariser_endpoint("local").startswith("local (HuggingFaceTB/")
+def test_the_local_summariser_and_judge_are_not_taken_for_one_model(client):
+    assert client.origin("local").endpoint.startswith("local (HuggingFaceTB/")
 
 
 def test_making_clients_imports_nothing_heavy():
     code = """
 import sys
-from grader.models import clients
-from grader.models import summarisers
-made = clients.Clients(clients.Access(), clients.Meter())
-made.summariser("m"), made.summariser("local"), made.judge
+from grader.models.client import Access, Client, Meter
+client = Client(Access(), Meter())
+client.origin("m"), client.origin("local"), client.origin("m", "judge")
 print(sorted({"openai", "httpx2", "torch", "transformers"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

@@ -12,15 +12,16 @@ from grader.core.errors import (
     StopError,
     UnusableModelError,
 )
+from grader.core.settings import Spending
 from grader.inputs.revisions.git import Git
 from grader.inputs.revisions.tree import CommitTree, WorkTree
-from grader.models.meter import RunBudget
-from grader.sources.process import CommandTarget
+from grader.models.meter import Meter
+from grader.sources.process import Program
 from tests.support.repo import Repo
 
 
-def run(command, tree, document="", folder="", budget=None, **options):
-    with closing(CommandTarget(command, tree, folder, budget or RunBudget(), **options)) as target:
+def run(command, tree, document="", folder="", meter=None, **options):
+    with closing(Program(command, tree, folder, meter or Meter(), **options)) as target:
         return target.summarise(document).text
 
 
@@ -114,7 +115,7 @@ def test_a_failure_is_explained(repo, monkeypatch, command, error, words):
 def test_one_run_can_be_given_its_own_variables(repo, monkeypatch):
     monkeypatch.setenv("OWN", "real")
     command = "echo ${OWN-unset} ${ADDED-unset}"
-    with closing(CommandTarget(command, work(repo), "", RunBudget())) as target:
+    with closing(Program(command, work(repo), "", Meter())) as target:
         assert target.summarise("", {"OWN": None, "ADDED": "one"}).text == "unset one"
         assert target.summarise("").text == "real unset"
 
@@ -128,19 +129,19 @@ def test_a_program_that_hangs_is_ended(repo):
     with pytest.raises(CallError, match=r"did not end within 0\.1 s"):
         run("sleep 60", work(repo), timeout=0.1)
     with pytest.raises(BudgetSpentError):
-        run("sleep 60", work(repo), budget=RunBudget(timeout=0.1))
+        run("sleep 60", work(repo), meter=Meter(Spending(timeout=0.1)))
 
 
 def test_close_kills_the_program_s_children_and_removes_the_copy(repo, tmp_path):
     beats = tmp_path / "beats"
     command = f"(while :; do pwd >> {beats}; sleep 0.02; done) & wait"
-    budget = RunBudget()
-    target = CommandTarget(command, work(repo), "", budget)
+    meter = Meter()
+    target = Program(command, work(repo), "", meter)
     with ThreadPoolExecutor() as pool:
         call = pool.submit(target.summarise, "")
         while not (beats.exists() and beats.read_text()):
             time.sleep(0.01)
-        budget.end()
+        meter.end()
         target.close()
     assert isinstance(call.exception(), StopError)
     at_close = beats.read_text()

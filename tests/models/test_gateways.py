@@ -4,13 +4,13 @@ from pathlib import Path
 
 import httpx2
 import pytest
-from grader.models.clients import Clients
 
 from grader.core.errors import RequestRejectedError, StopError, UnusableModelError
 from grader.core.model_names import EXAMPLE_JUDGE, EXAMPLE_MODEL, could_be_pinned, shutdown_date
 from grader.core.redaction import redact
 from grader.core.settings import Settings
-from grader.models.transport import network_fault
+from grader.models.client import Client
+from grader.models.transport import _network_fault
 from tests.models.calls import QUICK, ask
 from tests.support.faults import first
 from tests.support.provider import Provider, Reply, api_error, completion
@@ -31,19 +31,19 @@ MAIN, JUDGE = "main-0123456789", "judge-0123456789"
         api_error(429, "Limit 5000, Used 4000, Requested 2000", retry_after_ms=1),
     ],
 )
-def test_a_passing_fault_is_asked_again_unchanged(provider, chat, reply):
+def test_a_passing_fault_is_asked_again_unchanged(provider, client, reply):
     provider.respond = first([reply])
-    assert chat.complete(ask("Sold.", response_format={"type": "json_object"})).text == "Sold."
+    assert client.complete(ask("Sold.", response_format={"type": "json_object"}))[0].text == "Sold."
     assert provider.requests[0].body == provider.requests[1].body
 
 
 @pytest.mark.parametrize(
     "counts", ["Limit 5000, Requested 9100", "Limit 5,000, Used 0, Requested ~9,100"]
 )
-def test_a_request_above_the_whole_rate_limit_fails_at_once(provider, chat, counts):
+def test_a_request_above_the_whole_rate_limit_fails_at_once(provider, client, counts):
     provider.respond = lambda _: api_error(429, f"Rate limit reached (TPM): {counts}.")
     with pytest.raises(RequestRejectedError, match="above the account's rate limit"):
-        chat.complete(ask())
+        client.complete(ask())
     assert len(provider.requests) == 1
 
 
@@ -55,10 +55,10 @@ def test_a_request_above_the_whole_rate_limit_fails_at_once(provider, chat, coun
         ("m", "does not exist", "check its name"),
     ],
 )
-def test_a_retired_model_is_explained(provider, chat, name, said, advice):
+def test_a_retired_model_is_explained(provider, client, name, said, advice):
     provider.respond = lambda _: api_error(404, f"The model `{name}` {said}.")
     with pytest.raises(UnusableModelError, match=advice):
-        chat.complete(ask(name=name))
+        client.complete(ask(name=name))
 
 
 def test_examples_name_only_current_models():
@@ -87,9 +87,9 @@ def test_each_endpoint_gets_only_its_own_headers(provider, meter, monkeypatch, j
             judge_api_key=JUDGE,
             judge_api_header=judge_header,
         )
-        clients = Clients(settings, meter)
-        clients.summariser("m").complete(ask())
-        clients.judge.complete(ask())
+        client = Client(settings, meter)
+        client.complete(ask())
+        client.complete(ask(provider="judge"))
     own, judged = provider.requests[0].headers, other.requests[0].headers
     assert (own["x-gateway"], own["x-old"], JUDGE in str(own)) == (MAIN, MAIN, False)
     assert (judged["authorization"], MAIN in str(judged)) == (f"Bearer {JUDGE}", False)
@@ -98,7 +98,7 @@ def test_each_endpoint_gets_only_its_own_headers(provider, meter, monkeypatch, j
 
 def test_a_judge_on_the_same_gateway_shares_its_header(provider, meter):
     given = {"api_key": MAIN, "judge_api_key": JUDGE, "api_header": f"X-Gateway: {MAIN}"}
-    Clients(Settings(base_url=provider.url, **given), meter).judge.complete(ask())
+    Client(Settings(base_url=provider.url, **given), meter).complete(ask(provider="judge"))
     assert provider.requests[0].headers["x-gateway"] == MAIN
 
 
@@ -107,7 +107,7 @@ def test_a_header_does_not_follow_a_redirect(provider, meter):
         provider.respond = lambda _: Reply("", 307, {"Location": f"{other.url}/chat/completions"})
         settings = Settings(base_url=provider.url, api_key=MAIN, api_header=f"X-Key: {MAIN}")
         with pytest.raises(StopError, match="307"):
-            Clients(settings, meter, QUICK).summariser("m").complete(ask())
+            Client(settings, meter, QUICK).complete(ask())
     assert other.requests == []
 
 
@@ -116,20 +116,20 @@ def test_each_secret_of_several_headers_is_hidden_but_no_plain_word():
     assert redact(f"{MAIN} plainletters production", [headers]) == "*** *** production"
 
 
-def test_a_key_echoed_as_the_model_is_hidden(provider, chat):
+def test_a_key_echoed_as_the_model_is_hidden(provider, client):
     provider.respond = lambda _: completion("Sold.", model=f"m for {provider.key}")
-    assert chat.complete(ask()).snapshot == "m for ***"
+    assert client.complete(ask())[0].snapshot == "m for ***"
 
 
-def test_a_socks_proxy_is_no_obstacle_to_a_host_that_is_exempt(provider, chat, monkeypatch):
+def test_a_socks_proxy_is_no_obstacle_to_a_host_that_is_exempt(provider, client, monkeypatch):
     for spell in (str.upper, str.lower):
         monkeypatch.setenv(spell("all_proxy"), "socks5://127.0.0.1:9")
         monkeypatch.setenv(spell("no_proxy"), "127.0.0.1")
-    assert chat.complete(ask("Sold.")).text == "Sold."
+    assert client.complete(ask("Sold."))[0].text == "Sold."
 
 
 def test_only_an_untrusted_certificate_brings_advice_on_it():
     error = httpx2.ConnectError("failed")
-    assert "SSL_CERT_FILE" not in str(network_fault(error, []))
+    assert "SSL_CERT_FILE" not in str(_network_fault(error, []))
     error.__cause__ = ssl.SSLCertVerificationError()
-    assert "SSL_CERT_FILE" in str(network_fault(error, []))
+    assert "SSL_CERT_FILE" in str(_network_fault(error, []))

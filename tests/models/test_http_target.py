@@ -5,8 +5,8 @@ import pytest
 
 from grader.core.errors import MustkeepError, RequestRejectedError, StopError
 from grader.core.settings import Settings
-from grader.models.meter import RunBudget
-from grader.sources.service_client import HttpTarget
+from grader.models.meter import Meter
+from grader.sources.service_client import ServiceClient
 from tests.models.calls import QUICK
 from tests.support.faults import FAULTS, first
 from tests.support.provider import Provider, Reply
@@ -23,7 +23,7 @@ def service(provider):
 
 def summarise(service, path="/summarize", **settings):
     with closing(
-        HttpTarget(service.origin + path, Settings(**settings), RunBudget(), QUICK)
+        ServiceClient(service.origin + path, Settings(**settings), Meter(), QUICK)
     ) as target:
         return target.summarise(DOCUMENT).text
 
@@ -126,7 +126,7 @@ def test_bad_settings_are_refused_before_any_request(service, settings, words):
 
 def test_the_identity_follows_what_changes_answers_and_holds_no_secret():
     def identity(**settings):
-        return HttpTarget("http://127.0.0.1:9/a", Settings(**settings), RunBudget()).identity
+        return ServiceClient("http://127.0.0.1:9/a", Settings(**settings), Meter()).identity
 
     changed = [
         identity(),

@@ -9,9 +9,11 @@ from grader.core.errors import (
     StopError,
     UnusableModelError,
 )
+from grader.core.request import Origin
+from grader.core.settings import Spending
 from grader.models import local_runtime
 from grader.models.local import LocalChat
-from grader.models.meter import Meter, RunBudget
+from grader.models.meter import Meter
 from tests.models.calls import ask, in_parallel
 from tests.support.llama_server import SMALL_MODEL
 
@@ -41,10 +43,10 @@ def test_a_folder_cannot_stand_in_for_the_default(tmp_path, monkeypatch):
     assert not local_runtime.resolve("local", DEFAULT).is_folder
 
 
-def test_a_folder_s_cache_key_changes_with_its_files(tmp_path, clients):
-    before = clients.summariser_endpoint(f"local:{tmp_path}")
+def test_a_folder_s_cache_key_changes_with_its_files(tmp_path, client):
+    before = client.origin(f"local:{tmp_path}")
     (tmp_path / "model.safetensors").write_text("new")
-    assert clients.summariser_endpoint(f"local:{tmp_path}") != before
+    assert client.origin(f"local:{tmp_path}") != before
 
 
 def test_a_missing_folder_is_named():
@@ -78,7 +80,8 @@ PICKLE = {"config.json": {}, "pytorch_model.bin": ""}
         (WEIGHTS | {"config.json": {"a": {"_attn_implementation": "a/b"}}}, "could load code"),
     ],
 )
-def test_only_plain_data_is_loaded(repo, files, words):
+def test_only_plain_data_is_loaded(repo, monkeypatch, files, words):
+    monkeypatch.setattr(local_runtime, "find_spec", bool)  # it is refused before torch is needed
     repo.write(files)
     model = local_runtime.resolve(f"local:{repo.root}", DEFAULT)
     with pytest.raises(UnusableModelError, match=words):
@@ -105,7 +108,11 @@ class TestRealModel:
         assert "Paris" in answer.text
         assert "." not in answer.text
         assert (answer.finish, answer.snapshot) == ("stop", f"{SMALL_MODEL[0]}@12fd25f77366")
-        assert meter.tokens.input[SMALL] > meter.tokens.output[SMALL] > 0
+        assert (
+            meter.tokens.input[Origin("local", SMALL)]
+            > meter.tokens.output[Origin("local", SMALL)]
+            > 0
+        )
 
     def test_samples_share_one_reading_of_the_prompt(self, chat, meter):
         from grader.models.local_generation import LocalGenerator
@@ -117,7 +124,7 @@ class TestRealModel:
         hook = embedding.register_forward_pre_hook(lambda _, ids: shapes.append(ids[0].shape))
         with hook, ThreadPoolExecutor(4) as pool, local_runtime.LOCK:
             answers = pool.map(chat.complete, [request] * 4)
-            while meter.budget.calls < 4:
+            while meter.calls < 4:
                 time.sleep(0.01)
         assert all("Paris" in answer.text for answer in answers)
         assert [rows for rows, tokens in shapes if tokens > 1] == [1]
@@ -159,4 +166,4 @@ class TestRealModel:
         chat.complete(ask(QUESTION, SMALL, max_tokens=1))
         request = ask("Write a long essay.", SMALL, temperature=0, max_tokens=5000)
         with pytest.raises(BudgetSpentError):
-            LocalChat(Meter(RunBudget(timeout=0.3))).complete(request)
+            LocalChat(Meter(Spending(timeout=0.3))).complete(request)

@@ -1,8 +1,7 @@
 import pytest
 
-from grader.core.request import ChatRequest, Message, ModelSpec
-from grader.models.repairs import build_body
-from grader.report.sentences import sentences
+from grader.core.request import Message, ModelSpec, chat_request
+from grader.models.repairs import repaired
 from tests.models.calls import ask, in_parallel
 from tests.support.faults import echo, first, refusing
 from tests.support.provider import Reply, api_error
@@ -27,13 +26,13 @@ def parameters(request):
 
 
 @pytest.mark.parametrize("given", [{}, EVERYTHING])
-def test_sends_what_is_set_and_nothing_else(provider, chat, given):
-    chat.complete(ask(**given))
+def test_sends_what_is_set_and_nothing_else(provider, client, given):
+    client.complete(ask(**given))
     assert parameters(provider.requests[0]) == given
 
 
 def test_the_token_limit_can_go_first_under_its_newer_name():
-    body = build_body(ask(max_tokens=5), set(), "max_completion_tokens")
+    body = repaired(ask(max_tokens=5).body, set(), "max_completion_tokens")
     assert (body["max_completion_tokens"], "max_tokens" in body) == (5, False)
 
 
@@ -59,68 +58,63 @@ def test_the_token_limit_can_go_first_under_its_newer_name():
         (api_error(500, "stop_sequences is not supported"), "stop"),
     ],
 )
-def test_only_the_refused_parameter_is_left_out(provider, chat, meter, reply, name):
+def test_only_the_refused_parameter_is_left_out(provider, client, meter, reply, name):
     provider.respond = first([reply])
-    chat.complete(ask(**EVERYTHING))
+    [answer] = client.complete(ask(**EVERYTHING))
     assert set(EVERYTHING) - set(provider.requests[1].body) == {name}
-    assert chat.dropped("m") == {name}
-    assert sentences(meter.notes.take()) == [f"m refused {name}, so it was left out."]
+    assert [repair.name for repair in answer.repairs] == [name]
+    assert meter.take_warnings() == [f"m refused {name}, so it was left out."]
 
 
-def test_a_reasoning_model_is_adapted_to_once(provider, chat, meter):
+def test_a_reasoning_model_is_adapted_to_once(provider, client, meter):
     provider.respond = refusing("max_tokens", "temperature", "seed")
     request = ask(temperature=0, seed=1, max_tokens=50)
-    in_parallel(chat.complete, [request] * 16)
+    in_parallel(client.complete, [request] * 16)
     provider.requests.clear()
-    chat.complete(request)
+    client.complete(request)
     assert list(map(parameters, provider.requests)) == [{"max_completion_tokens": 50}]
-    assert chat.dropped("m") == {"temperature", "seed", "max_tokens"}
-    assert sorted(sentences(meter.notes.take())) == [
+    assert sorted(meter.take_warnings()) == [
         "m refused max_tokens, so max_completion_tokens was sent instead.",
         "m refused seed, so it was left out.",
         "m refused temperature, so it was left out.",
     ]
 
 
-def test_a_model_may_refuse_every_token_limit(provider, chat):
+def test_a_model_may_refuse_every_token_limit(provider, client):
     provider.respond = refusing("max_tokens", "max_completion_tokens")
-    chat.complete(ask(max_tokens=50))
-    assert (parameters(provider.requests[-1]), chat.dropped("m")) == (
-        {},
-        {"max_tokens", "max_completion_tokens"},
-    )
+    client.complete(ask(max_tokens=50))
+    assert parameters(provider.requests[-1]) == {}
 
 
 @pytest.mark.parametrize("other", [{"name": "other"}, {"reasoning_effort": "none"}])
-def test_a_refusal_binds_only_that_model_at_that_effort(provider, chat, other):
+def test_a_refusal_binds_only_that_model_at_that_effort(provider, client, other):
     provider.respond = first([api_error(400, "Unsupported.", param="temperature")])
-    chat.complete(ask(temperature=0))
-    chat.complete(ask(temperature=0, **other))
+    client.complete(ask(temperature=0))
+    client.complete(ask(temperature=0, **other))
     assert provider.requests[-1].body["temperature"] == 0
-    assert chat.dropped("other") == frozenset()
 
 
 @pytest.mark.parametrize(
     ("refused", "sent"),
     [({"json_schema"}, {"type": "json_object"}), ({"json_schema", "json_object"}, None)],
 )
-def test_the_response_format_steps_down_only_as_far_as_it_must(provider, chat, refused, sent):
+def test_the_response_format_steps_down_only_as_far_as_it_must(provider, client, refused, sent):
     def respond(request):
         kind = request.body.get("response_format", {}).get("type")
         unavailable = api_error(400, "This response_format type is unavailable now")
         return unavailable if kind in refused else echo(request)
 
     provider.respond, provider.latency = respond, 0.02
-    in_parallel(chat.complete, [ask(response_format=SCHEMA)] * 8)
+    in_parallel(client.complete, [ask(response_format=SCHEMA)] * 8)
     provider.requests.clear()
-    chat.complete(ask(response_format=SCHEMA))
+    [answer] = client.complete(ask(response_format=SCHEMA))
     (request,) = provider.requests
     assert request.body.get("response_format") == sent
     assert 'JSON object that follows this schema: {"required": ["quote"]}' in request.text
-    assert "json_schema" in chat.dropped("m")
+    assert {repair.name for repair in answer.repairs} == refused
 
 
-def test_instructions_move_to_a_role_that_the_model_takes(provider, chat):
+def test_instructions_move_to_a_role_that_the_model_takes(provider, client):
     def respond(request):
         role = request.body["messages"][0]["role"]
         refusal = (
@@ -129,8 +123,8 @@ def test_instructions_move_to_a_role_that_the_model_takes(provider, chat):
         return echo(request) if role == "user" else api_error(400, refusal)
 
     provider.respond = respond
-    chat.complete(
-        ChatRequest(ModelSpec("m"), (Message("developer", "Be brief."), Message("user", "Sold.")))
+    client.complete(
+        chat_request(ModelSpec("m"), (Message("developer", "Be brief."), Message("user", "Sold.")))
     )
     roles = [request.body["messages"][0]["role"] for request in provider.requests]
     assert roles == ["developer", "system", "user"]

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from grader.core.errors import CallError, StopError
-from grader.models import command_target
+from grader.sources import process
 from tests.models.test_command_target import head, run, work
 from tests.support.repo import MUSTKEEP
 from tests.support.suites import fixture
@@ -197,7 +197,7 @@ def test_a_full_disk_stops_the_run_and_leaves_no_half_copy(repo, monkeypatch):
         copies.append(destination)
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    monkeypatch.setattr(command_target, "copy_tree", fill)
+    monkeypatch.setattr(process, "copy_tree", fill)
     with pytest.raises(StopError, match="No space left"):
         run("cat", work(repo))
     assert not copies[0].parent.exists()

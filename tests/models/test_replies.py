@@ -2,8 +2,6 @@ import pytest
 
 from grader.core import limits
 from grader.core.errors import CallError, RequestRejectedError
-from grader.core.request import Completion
-from grader.report.sentences import sentences
 from tests.models.calls import ask
 from tests.support.provider import completion
 
@@ -34,36 +32,39 @@ PARTS = [
         (completion("Half a pair: \ud83d"), "Half a pair: ?", "stop"),
     ],
 )
-def test_reads_what_a_user_would_get(provider, chat, reply, text, finish):
+def test_reads_what_a_user_would_get(provider, client, reply, text, finish):
     provider.respond = lambda _: reply
-    assert chat.complete(ask()) == Completion(text, "test-model-2026-01-01", finish)
+    [answer] = client.complete(ask())
+    assert answer.text == text
+    assert answer.finish == finish
+    assert answer.snapshot == "test-model-2026-01-01"
 
 
-def test_several_tool_calls_make_an_array_of_their_arguments(provider, chat):
+def test_several_tool_calls_make_an_array_of_their_arguments(provider, client):
     calls = [{"function": {"arguments": each}} for each in ('{"a": 1}', {"b": "é"})]
     provider.respond = lambda _: completion(None, tool_calls=calls)
-    assert chat.complete(ask()).text == '[{"a": 1}, {"b": "é"}]'
+    assert client.complete(ask())[0].text == '[{"a": 1}, {"b": "é"}]'
 
 
 @pytest.mark.parametrize(
     ("reply", "error", "words"),
     [
         (completion("So", finish="content_filter"), RequestRejectedError, "content filter"),
-        (completion(None, tool_calls=[{"id": "1"}]), CallError, "tool call"),
+        (completion(None, finish="tool_calls", tool_calls=[{}]), CallError, "tool call"),
         (completion("x" * limits.MAX_REPLY_BYTES), CallError, "larger than 10 MB"),
     ],
 )
-def test_an_answer_that_is_no_summary_fails_that_call_once(provider, chat, reply, error, words):
+def test_an_answer_that_is_no_summary_fails_that_call_once(provider, client, reply, error, words):
     provider.respond = lambda _: reply
     with pytest.raises(error, match=words):
-        chat.complete(ask())
+        client.complete(ask())
     assert len(provider.requests) == 1
 
 
-def test_an_answer_spent_on_reasoning_is_explained(provider, chat, meter):
+def test_an_answer_spent_on_reasoning_is_explained(provider, client, meter):
     provider.respond = lambda _: completion("", finish="length")
-    chat.complete(ask(max_tokens=20))
-    assert "raise maxTokens" in sentences(meter.notes.take())[0]
+    client.complete(ask(max_tokens=20))
+    assert "raise maxTokens" in meter.take_warnings()[0]
 
 
 @pytest.mark.parametrize(
@@ -74,13 +75,13 @@ def test_an_answer_spent_on_reasoning_is_explained(provider, chat, meter):
         (None, 0, 0),
     ],
 )
-def test_tokens_count_under_the_requested_name(provider, chat, meter, usage, read, written):
+def test_tokens_count_under_the_requested_name(provider, client, meter, usage, read, written):
     reply = completion("Sold.")
     reply.body["usage"] = usage
     provider.respond = lambda _: reply
-    chat.complete(ask(name="alias"))
-    assert dict(meter.tokens.input) == {"alias": read}
-    assert dict(meter.tokens.output) == {"alias": written}
+    client.complete(ask(name="alias"))
+    assert dict(meter.tokens.input) == {client.origin("alias"): read}
+    assert dict(meter.tokens.output) == {client.origin("alias"): written}
 
 
 @pytest.mark.parametrize(
@@ -94,9 +95,9 @@ def test_tokens_count_under_the_requested_name(provider, chat, meter, usage, rea
         (1600, 2051, False),
     ],
 )
-def test_a_document_cut_in_silence_is_noted(provider, chat, meter, words, tokens, noted):
+def test_a_document_cut_in_silence_is_noted(provider, client, meter, words, tokens, noted):
     reply = completion("Sold.")
     reply.body["usage"]["prompt_tokens"] = tokens
     provider.respond = lambda _: reply
-    chat.complete(ask("word " * words))
-    assert any("OLLAMA_CONTEXT_LENGTH" in note for note in sentences(meter.notes.take())) == noted
+    client.complete(ask("word " * words))
+    assert any("OLLAMA_CONTEXT_LENGTH" in note for note in meter.take_warnings()) == noted

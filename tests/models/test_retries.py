@@ -5,13 +5,13 @@ from dataclasses import replace
 from email.utils import formatdate
 
 import pytest
-from grader.models.clients import Clients
 
 from grader.core.errors import BudgetSpentError, CallError, StopError
-from grader.core.settings import Settings
-from grader.models.meter import Meter, RunBudget
+from grader.core.settings import Settings, Spending
+from grader.models.client import Client
+from grader.models.meter import Meter
 from grader.models.retry import Policy
-from grader.models.transport import Answer
+from grader.models.transport import Response
 from tests.models.calls import QUICK, ask, in_parallel
 from tests.support.faults import FAULTS, echo, first, flaky
 from tests.support.provider import api_error
@@ -20,44 +20,44 @@ IMPATIENT = replace(QUICK, shortest_timeout=0.1, patience=Policy().patience)
 INSTANT_FAULTS = [name for name in FAULTS if name != "hang"]
 
 
-def chat_with(policy, meter=None):
-    return Clients(Settings.parse({}, os.environ), meter or Meter(), policy).summariser("m")
+def client_with(policy, meter=None):
+    return Client(Settings.parse({}, os.environ), meter or Meter(), policy)
 
 
 @pytest.mark.parametrize("fault", INSTANT_FAULTS)
-def test_a_fault_is_retried_and_each_attempt_is_counted(provider, chat, meter, fault):
+def test_a_fault_is_retried_and_each_attempt_is_counted(provider, client, meter, fault):
     provider.respond = first([FAULTS[fault]] * 2)
-    assert chat.complete(ask("Sold.")).text == "Sold."
-    assert meter.budget.calls == len(provider.requests) == 3
+    assert client.complete(ask("Sold."))[0].text == "Sold."
+    assert meter.calls == len(provider.requests) == 3
 
 
 def test_nothing_is_lost_when_a_fifth_of_the_requests_fail(provider):
     provider.respond = flaky()
-    chat = chat_with(IMPATIENT)
+    client = client_with(IMPATIENT)
     documents = [f"Document {number}" for number in range(600)]
-    assert in_parallel(lambda text: chat.complete(ask(text)).text, documents) == documents
+    assert in_parallel(lambda text: client.complete(ask(text))[0].text, documents) == documents
     assert len(provider.requests) > 690
 
 
 @pytest.mark.parametrize("fault", INSTANT_FAULTS)
-def test_an_endpoint_that_always_fails_stops_the_run(provider, chat, fault):
+def test_an_endpoint_that_always_fails_stops_the_run(provider, client, fault):
     provider.respond = lambda _: FAULTS[fault]
     for _ in range(3):
         with pytest.raises(StopError, match=r"is not working|keeps refusing"):
-            chat.complete(ask())
+            client.complete(ask())
     assert len(provider.requests) == 6
 
 
 def test_a_closed_port_stops_the_run(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-anything-at-all")
     with pytest.raises(StopError, match=r"127\.0\.0\.1:9/v1 is not working \(cannot connect"):
-        chat_with(QUICK).complete(ask())
+        client_with(QUICK).complete(ask())
 
 
 def test_an_endpoint_that_never_answers_stops_the_run(provider):
     provider.respond = lambda _: FAULTS["hang"]
     with pytest.raises(StopError, match="no answer within"):
-        chat_with(replace(QUICK, blind_timeout=0.05)).complete(ask())
+        client_with(replace(QUICK, blind_timeout=0.05)).complete(ask())
 
 
 def test_the_default_policy_gives_up_on_an_outage_before_it_runs_out_of_attempts():
@@ -67,26 +67,26 @@ def test_the_default_policy_gives_up_on_an_outage_before_it_runs_out_of_attempts
     assert least_waited >= max(*policy.patience["failed"], *policy.patience["unreachable"])
 
 
-def test_a_document_that_always_fails_is_its_own_error(provider, chat):
+def test_a_document_that_always_fails_is_its_own_error(provider, client):
     provider.respond = lambda asked: FAULTS["server error"] if "bad" in asked.text else echo(asked)
-    chat.complete(ask("good"))
+    client.complete(ask("good"))
     for attempts in (10, 2):
         with pytest.raises(CallError, match=f"failed this request {attempts} times: HTTP 500"):
-            chat.complete(ask("bad"))
-    assert chat.complete(ask("good")).text == "good"
+            client.complete(ask("bad"))
+    assert client.complete(ask("good"))[0].text == "good"
 
 
-def test_an_outage_in_the_middle_of_a_run_stops_it(provider, chat):
-    chat.complete(ask())
+def test_an_outage_in_the_middle_of_a_run_stops_it(provider, client):
+    client.complete(ask())
     provider.respond, provider.latency = lambda _: FAULTS["bad gateway"], 0.02
     with pytest.raises(StopError, match="HTTP 502: 502 Bad Gateway"):
-        in_parallel(chat.complete, map(ask, "abcdefgh"))
+        in_parallel(client.complete, map(ask, "abcdefgh"))
 
 
 def test_a_first_call_that_hangs_is_repeated_once_others_prove_quick(provider):
     provider.respond = first([FAULTS["hang"]])
-    chat = chat_with(replace(IMPATIENT, blind_timeout=3600), Meter(RunBudget(timeout=30)))
-    assert in_parallel(lambda text: chat.complete(ask(text)).text, "ab") == ["a", "b"]
+    client = client_with(replace(IMPATIENT, blind_timeout=3600), Meter(Spending(timeout=30)))
+    assert in_parallel(lambda text: client.complete(ask(text))[0].text, "ab") == ["a", "b"]
 
 
 def test_a_call_that_was_only_slow_is_not_cut_off(provider):
@@ -98,21 +98,21 @@ def test_a_call_that_was_only_slow_is_not_cut_off(provider):
             return FAULTS["hang"]
         return "At last." if repeated.wait(30) else "Never repeated."
 
-    chat = chat_with(IMPATIENT)
-    chat.complete(ask())
+    client = client_with(IMPATIENT)
+    client.complete(ask())
     provider.respond = answer_the_first_after_its_repeat
-    assert chat.complete(ask()).text == "At last."
+    assert client.complete(ask())[0].text == "At last."
 
 
 def test_a_slow_model_is_not_timed_by_a_quick_one(provider):
-    chat = chat_with(IMPATIENT)
-    chat.complete(ask())
+    client = client_with(IMPATIENT)
+    client.complete(ask())
     provider.latency = 0.3
-    chat.complete(ask(reasoning_effort="high"))
+    client.complete(ask(reasoning_effort="high"))
     assert len(provider.requests) == 2
 
 
-def test_retry_after_holds_back_every_thread(provider, chat):
+def test_retry_after_holds_back_every_thread(provider, client):
     arrivals = []
 
     def respond(request):
@@ -120,12 +120,12 @@ def test_retry_after_holds_back_every_thread(provider, chat):
         return api_error(429, "Slow down", retry_after=0.6) if len(arrivals) == 1 else echo(request)
 
     provider.respond = respond
-    throttled = threading.Thread(target=chat.complete, args=[ask("a")])
+    throttled = threading.Thread(target=client.complete, args=[ask("a")])
     throttled.start()
     while not arrivals:
         time.sleep(0.01)
     time.sleep(0.3)
-    chat.complete(ask("b"))
+    client.complete(ask("b"))
     throttled.join()
     assert min(arrivals[1:]) - arrivals[0] >= 0.6
 
@@ -142,13 +142,13 @@ def test_retry_after_holds_back_every_thread(provider, chat):
     ],
 )
 def test_reads_retry_after(headers, seconds):
-    assert Answer(429, headers, b"").retry_after() == seconds
+    assert Response(429, headers, []).retry_after() == seconds
 
 
 def test_retries_count_against_max_requests(provider):
     provider.respond = lambda _: FAULTS["server error"]
     with pytest.raises(BudgetSpentError, match="limit of 3 requests"):
-        chat_with(QUICK, Meter(RunBudget(max_requests=3))).complete(ask())
+        client_with(QUICK, Meter(Spending(max_requests=3))).complete(ask())
     assert len(provider.requests) == 3
 
 
@@ -159,12 +159,12 @@ WAITS = [FAULTS["hang"], api_error(429, "Slow down", retry_after=100)]
 def test_the_time_limit_ends_a_wait(provider, reply):
     provider.respond = lambda _: reply
     with pytest.raises(BudgetSpentError, match="time limit"):
-        chat_with(QUICK, Meter(RunBudget(timeout=0.2))).complete(ask())
+        client_with(QUICK, Meter(Spending(timeout=0.2))).complete(ask())
 
 
 @pytest.mark.parametrize("reply", WAITS)
-def test_stop_ends_a_wait(provider, meter, chat, reply):
+def test_stop_ends_a_wait(provider, meter, client, reply):
     provider.respond = lambda _: reply
-    threading.Timer(0.2, meter.budget.end).start()
+    threading.Timer(0.2, meter.end).start()
     with pytest.raises(StopError, match="stopped"):
-        chat.complete(ask())
+        client.complete(ask())

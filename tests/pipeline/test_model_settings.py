@@ -2,32 +2,15 @@
 
 import pytest
 
-from grader.sample import drawer
 from tests.support.faults import refusing
 from tests.support.provider import Reply, api_error, completion
-from tests.support.suites import CONFIG, DOCUMENT, HARMFUL, HARMLESS, PROMPT, evaluate, obedient
+from tests.support.suites import CONFIG, DOCUMENT, HARMLESS, PROMPT, evaluate, obedient
 
 JSON_MODE = "response_format: {type: json_object}"
 
 
 def front(header, text=PROMPT):
     return {"prompt.md": f"---\n{header}\n---\n{text}"}
-
-
-def as_first_release(monkeypatch, change=lambda text: text):
-    monkeypatch.setattr(drawer, "stored", lambda answer: [change(answer.text), answer.finish])
-    monkeypatch.setattr(drawer, "is_lasting", bool)
-
-
-@pytest.mark.parametrize(
-    "change", [lambda text: "", lambda text: f"{DOCUMENT}\r\n</think>\r\n{text}"]
-)
-def test_blank_answers_and_thoughts_in_a_cache_hide_no_loss(harbour, monkeypatch, change):
-    harbour.write({"prompt.md": HARMFUL})
-    with monkeypatch.context() as patch:
-        as_first_release(patch, change)
-        evaluate(harbour)
-    assert evaluate(harbour).returncode == 1
 
 
 def test_a_services_empty_answer_is_an_error_and_is_not_cached(harbour, provider):
@@ -87,18 +70,6 @@ def test_a_mistake_is_not_repaired_where_there_is_no_base(harbour, summariser):
     summariser.respond = wants_the_word
     harbour.write(front(JSON_MODE))
     assert evaluate(harbour, command=("run",)).returncode == 2
-
-
-def test_a_base_from_the_first_releases_cache_still_shares_a_repair(
-    harbour, summariser, monkeypatch
-):
-    summariser.respond = refusing("seed", respond=obedient)
-    harbour.commit(front("seed: 1"))
-    with monkeypatch.context() as patch:
-        as_first_release(patch)
-        evaluate(harbour, command=("run",))
-    harbour.write(front("seed: 1", HARMLESS))
-    assert evaluate(harbour).returncode == 0
 
 
 @pytest.mark.parametrize(

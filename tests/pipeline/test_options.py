@@ -5,8 +5,9 @@ import pytest
 
 from grader.cli.main import COMMANDS, cli
 from grader.core.settings import FLAGS, SECRETS, Settings
-from grader.inputs.files.config_records import SuiteOptions, SuiteRecord
+from grader.inputs.files.config_records import SuiteOptions
 from grader.inputs.files.declared import with_flags
+from grader.plan.rules import deciding
 
 
 def test_every_setting_has_a_flag_or_is_a_secret():
@@ -20,8 +21,23 @@ def test_every_setting_has_a_flag_or_is_a_secret():
     assert set(FLAGS) == set(Settings.model_fields) - set(SECRETS)
 
 
-def test_every_key_of_a_suite_reaches_its_options():
-    assert set(SuiteRecord.model_fields) - {"name", "description"} == set(vars(SuiteOptions()))
+def options_of(**values):
+    return SuiteOptions.model_construct().replace(**values)
+
+
+# Head has a say in these alone. To add a name is to let a pull request change its own test.
+HEAD_HAS_A_SAY = {
+    *("id", "name", "description", "prompt", "command", "model", "vars", "document_var", "prices"),
+    *("fixtures", "must_keep", "must_not_contain", "language", "summary_language", "answer"),
+    *("judge", "record", "metrics", "watch"),
+}
+
+
+@pytest.mark.parametrize("name", sorted(SuiteOptions.model_fields.keys() - HEAD_HAS_A_SAY))
+@pytest.mark.parametrize("at_base", ["base's", None])
+def test_an_option_is_read_from_base_unless_it_is_declared_otherwise(name, at_base):
+    chosen = deciding(options_of(**{name: at_base}), options_of(**{name: "head's"}))
+    assert getattr(chosen, name) == at_base
 
 
 @pytest.mark.parametrize(
@@ -36,8 +52,8 @@ def test_every_key_of_a_suite_reaches_its_options():
 )
 def test_a_flag_overrides_the_key_of_its_name(flags, changed):
     written = {"prompt": "p.md", "judge": "a", "samples": 8, "gate": "strict", "watch": ("src",)}
-    options = with_flags(SuiteOptions(**written), Settings(**flags), revisions=None)
-    assert options == SuiteOptions(**written | changed)
+    options = with_flags(options_of(**written), Settings(**flags), revisions=None)
+    assert options == options_of(**written | changed)
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -3,10 +3,10 @@
 import json
 
 import pytest
-from grader.models.clients import Clients
 
 from grader.core.errors import RequestRejectedError, StopError
 from grader.core.settings import Settings
+from grader.models.client import Client
 from grader.models.meter import Meter
 from tests.models.calls import ask
 from tests.support import llama_server
@@ -38,8 +38,8 @@ def url(tmp_path_factory):
         yield address
 
 
-def chat_at(url, key=llama_server.KEY):
-    return Clients(Settings(base_url=url, api_key=key), Meter()).summariser("smollm2")
+def client_at(url, key=llama_server.KEY):
+    return Client(Settings(base_url=url, api_key=key), Meter())
 
 
 def test_compare_finds_what_a_lower_token_limit_loses(url, repo, tmp_path):
@@ -66,14 +66,14 @@ def test_the_server_holds_an_answer_to_its_schema(url):
     named = {"name": "verdict", "strict": True, "schema": schema | {"additionalProperties": False}}
     wanted = {"type": "json_schema", "json_schema": named}
     request = ask("Is the sky blue?", response_format=wanted, temperature=0, max_tokens=60)
-    assert list(json.loads(chat_at(url).complete(request).text)) == ["present"]
+    assert list(json.loads(client_at(url).complete(request)[0].text)) == ["present"]
 
 
 def test_a_document_beyond_the_context_is_rejected(url):
     with pytest.raises(RequestRejectedError, match="too long"):
-        chat_at(url).complete(ask("word " * 2 * llama_server.CONTEXT_TOKENS))
+        client_at(url).complete(ask("word " * 2 * llama_server.CONTEXT_TOKENS))
 
 
 def test_a_wrong_key_stops_the_run(url):
     with pytest.raises(StopError, match="refused the key"):
-        chat_at(url, "sk-wrong-0123456789").complete(ask())
+        client_at(url, "sk-wrong-0123456789").complete(ask())

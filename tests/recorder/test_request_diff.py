@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from grader.core.request import Call, Sent
+from grader.core.request import Call, Request
 from grader.recorder.chains import steps_of
 from grader.recorder.request_diff import request_diff
 
@@ -28,7 +28,7 @@ PIECES = {
 
 def run(*texts):
     bodies = ({"model": "m", "messages": [{"role": "user", "content": each}]} for each in texts)
-    calls = [Call(Sent("openai", "/chat/completions", json.dumps(each)), "") for each in bodies]
+    calls = [Call(Request("chat", body), "") for body in bodies]
     return steps_of(calls, DOCUMENT)
 
 

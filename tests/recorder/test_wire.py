@@ -11,14 +11,16 @@ from urllib.parse import urlsplit
 import httpx2
 import openai
 import pytest
-from grader.models.recorder.asking import Asking
-from grader.models.recorder.providers import Upstreams
-from grader.models.recorder.replies import read_reply
 
 from grader.core.errors import BudgetSpentError, MissingKeyError, StopError
-from grader.core.progress import Progress
 from grader.core.settings import Settings
+from grader.inputs.revisions.pair import open_revisions
+from grader.models.apis import read_output, texts_of
+from grader.models.meter import Meter
+from grader.models.providers import open_accounts
 from grader.models.retry import Policy
+from grader.recorder.keys import StandIns
+from grader.recorder.recorder import Recorder
 from grader.sample.session import Session
 from tests.support.provider import Reply, api_error
 from tests.support.vendors import KEYS
@@ -29,19 +31,26 @@ CHAT = {"model": "m", "messages": MESSAGES}
 CLIENT = httpx2.Client(verify=False)
 
 
-def session(**flags):
-    return Session(Settings.parse(flags, os.environ), None, Progress())
+@pytest.fixture
+def open_session(vendors, repo):
+    repo.commit({"README": ""})
+    revisions = open_revisions(repo.root, "main")
+    return lambda **flags: Session(Settings.parse(flags, os.environ), revisions)
 
 
 @pytest.fixture
-def run(vendors):
-    with session() as opened:
+def session(open_session):
+    with open_session() as opened:
         yield opened
 
 
-def post(take, body=CHAT, path="/chat/completions", key=None):
-    key = key or take.environment["OPENAI_API_KEY"]
-    url = take.environment["OPENAI_BASE_URL"] + path
+def record(session, index=0):
+    return session.resource(Recorder, lambda: Recorder(session)).record(index)
+
+
+def post(run, body=CHAT, path="/chat/completions", key=None):
+    key = key or run.environment["OPENAI_API_KEY"]
+    url = run.environment["OPENAI_BASE_URL"] + path
     return CLIENT.post(url, json=body, headers={"authorization": f"Bearer {key}"})
 
 
@@ -93,23 +102,24 @@ def completions(env, stream):
 
 
 @pytest.mark.parametrize("ask", [completions, responses, azure, anthropic, gemini, ollama])
-def test_texts_and_usage_are_read_and_a_call_can_be_replayed(run, vendors, ask):
-    with run.recorder().take(0) as take:
-        assert {ask(take.environment, False), ask(take.environment, True)} in ({SAID}, {None})
-    assert [call.answer for call in take.calls] == [SAID, SAID]
-    for call in take.calls:
-        assert [text[1:] for text in Asking.of(call.sent).texts] == [
+def test_texts_and_usage_are_read_and_a_call_can_be_replayed(session, vendors, ask):
+    with record(session) as run:
+        assert {ask(run.environment, False), ask(run.environment, True)} in ({SAID}, {None})
+    assert [call.answer for call in run.calls] == [SAID, SAID]
+    for call in run.calls:
+        assert [text[1:] for text in texts_of(call.request)] == [
             ("system", RULE),
             ("user", TEXT),
         ]
-        assert take.token not in repr(call)
-    assert (run.meter.tokens.input, run.meter.tokens.output) == ({"m": 200}, {"m": 40})
-    assert run.recorder().replay(take.calls[1].sent, 1).answer == SAID
-    assert len(vendors.requests) == run.meter.budget.calls == 3
+        assert "sk-mustkeep" not in repr(call)
+    assert session.meter.tokens.input.total() == 200
+    assert session.meter.tokens.output.total() == 40
+    assert session.client.complete(run.calls[1].request)[0].text == SAID
+    assert len(vendors.requests) == session.meter.calls == 3
 
 
 @pytest.mark.parametrize(
-    ("dialect", "reply", "text"),
+    ("api", "reply", "text"),
     [
         ("chat", {"choices": [{"text": "old"}, {"index": 1, "text": "other"}]}, "old"),
         (
@@ -134,44 +144,49 @@ def test_texts_and_usage_are_read_and_a_call_can_be_replayed(run, vendors, ask):
         ("chat", {"choices": 5}, ""),
     ],
 )
-def test_thoughts_are_no_answer_and_a_tools_arguments_are(dialect, reply, text):
-    assert read_reply(json.dumps(reply), dialect).text == text
+def test_thoughts_are_no_answer_and_a_tools_arguments_are(api, reply, text):
+    first = read_output(api, json.dumps(reply)).choices[:1]
+    assert "".join(choice.content + choice.arguments for choice in first) == text
 
 
-def test_equal_calls_are_two_within_a_run_and_one_across_runs(run, vendors, tmp_path):
+def test_equal_calls_are_two_within_a_run_and_one_across_runs(session, open_session, vendors):
     answers = iter("abcd")
     vendors.respond = lambda _: next(answers)
 
     def twice(opened, index):
-        with opened.recorder().take(index) as take:
-            post(take), post(take)
-        return [call.answer for call in take.calls]
+        with record(opened, index) as run:
+            post(run), post(run)
+        return [call.answer for call in run.calls]
 
-    assert [twice(run, 0), twice(run, 0), twice(run, 1)] == [["a", "b"], ["a", "b"], ["c", "d"]]
-    with session() as later:
-        assert (twice(later, 0), later.meter.budget.calls) == (["a", "b"], 0)
+    assert [twice(session, 0), twice(session, 0), twice(session, 1)] == [
+        ["a", "b"],
+        ["a", "b"],
+        ["c", "d"],
+    ]
+    with open_session() as later:
+        assert (twice(later, 0), later.meter.calls) == (["a", "b"], 0)
 
 
-def test_what_is_not_understood_is_forwarded_untouched(run, vendors):
+def test_what_is_not_understood_is_forwarded_untouched(session, vendors):
     vendors.respond = lambda _: Reply({"id": "file-1"})
-    with run.recorder().take(0) as take:
-        vector = post(take, {"model": "e", "input": "a"}, "/embeddings").json()["data"][0]
-        url, key = take.environment["OPENAI_BASE_URL"], take.environment["OPENAI_API_KEY"]
+    with record(session) as run:
+        vector = post(run, {"model": "e", "input": "a"}, "/embeddings").json()["data"][0]
+        url, key = run.environment["OPENAI_BASE_URL"], run.environment["OPENAI_API_KEY"]
         CLIENT.post(f"{url}/files?a=%2F", content=b"\xff\x00", headers={"api-key": key})
-    assert (vector["embedding"], take.calls) == ([0.5, 0.25], ())
+    assert (vector["embedding"], run.calls) == ([0.5, 0.25], ())
     assert (vendors.requests[1].path, vendors.requests[1].body) == (
         "/openai/v1/files?a=%2F",
         b"\xff\x00",
     )
-    with run.recorder().take(0) as take:
-        post(take, {"model": "e", "input": "a"}, "/embeddings")
-        post(take, {}, "/threads")
-    with run.recorder().take(0) as take:
-        post(take, {}, "/threads")
+    with record(session) as run:
+        post(run, {"model": "e", "input": "a"}, "/embeddings")
+        post(run, {}, "/threads")
+    with record(session) as run:
+        post(run, {}, "/threads")
     assert [r.path.rpartition("/")[2] for r in vendors.requests[2:]] == ["threads", "threads"]
 
 
-def test_a_stream_is_passed_on_as_it_arrives(run, vendors):
+def test_a_stream_is_passed_on_as_it_arrives(session, vendors):
     has_arrived, waited = threading.Event(), []
 
     def slowly(_):
@@ -180,42 +195,42 @@ def test_a_stream_is_passed_on_as_it_arrives(run, vendors):
         yield "data: [DONE]\n\n"
 
     vendors.respond = slowly
-    with run.recorder().take(0) as take:
-        for _ in sdk(take.environment).chat.completions.create(**CHAT, stream=True):
+    with record(session) as run:
+        for _ in sdk(run.environment).chat.completions.create(**CHAT, stream=True):
             has_arrived.set()
-    assert (waited, take.calls[0].answer) == ([True], "first")
-    assert [type(note).__name__ for note in run.meter.notes.take()] == ["UsageUnreported"]
+    assert (waited, run.calls[0].answer) == ([True], "first")
+    assert "reported no usage" in session.meter.take_warnings()[0]
 
 
-def test_a_stand_in_key_works_for_its_own_run_and_provider_alone(run, vendors):
-    with run.recorder().take(0) as earlier:
+def test_a_stand_in_key_works_for_its_own_run_and_provider_alone(session, vendors):
+    with record(session) as earlier:
         assert post(earlier).status_code == 200
-    with run.recorder().take(1) as take:
+    with record(session, 1) as run:
         assert post(earlier).status_code == 401
-        for key in (earlier.environment["OPENAI_API_KEY"], take.environment["ANTHROPIC_API_KEY"]):
-            assert "must take its key from OPENAI_API_KEY" in post(take, key=key).text
-        assert post(take, path="/%2e%2e/%2e%2e/ollama/api/chat").status_code == 401
+        for key in (earlier.environment["OPENAI_API_KEY"], run.environment["ANTHROPIC_API_KEY"]):
+            assert "must take its key from OPENAI_API_KEY" in post(run, key=key).text
+        assert post(run, path="/%2e%2e/%2e%2e/ollama/api/chat").status_code == 401
     assert len(vendors.requests) == 1
 
 
-def test_no_header_and_no_redirect_chooses_where_a_call_goes(run, vendors, provider):
+def test_no_header_and_no_redirect_chooses_where_a_call_goes(open_session, vendors, provider):
     vendors.respond = lambda _: Reply({}, 307, {"Location": f"{provider.url}/chat/completions"})
     with (
-        session(
+        open_session(
             base_url=vendors.addresses["OPENAI_BASE_URL"], api_key=KEYS["OPENAI_API_KEY"]
         ) as own,
-        own.recorder().take(0) as take,
+        record(own) as run,
     ):
         other = provider.origin.removeprefix("http://")
-        headers = {"host": other, "api-key": take.environment["OPENAI_API_KEY"]}
+        headers = {"host": other, "api-key": run.environment["OPENAI_API_KEY"]}
         reply = CLIENT.post(
-            f"{take.environment['OPENAI_BASE_URL']}//{other}/x", json={}, headers=headers
+            f"{run.environment['OPENAI_BASE_URL']}//{other}/x", json={}, headers=headers
         )
     assert (reply.status_code, reply.headers.get("location"), provider.requests) == (307, None, [])
     assert vendors.requests[0].headers["host"] == vendors.origin.removeprefix("http://")
 
 
-def test_an_echoed_key_reaches_neither_the_program_nor_the_cache(run, vendors):
+def test_an_echoed_key_reaches_neither_the_program_nor_the_cache(session, vendors):
     key = KEYS["OPENAI_API_KEY"]
     pieces = [
         'data: {"choices": [{"delta": {"content": "' + key[:9],
@@ -223,22 +238,22 @@ def test_an_echoed_key_reaches_neither_the_program_nor_the_cache(run, vendors):
         "data: [DONE]\n\n",
     ]
     vendors.respond = lambda request: iter(pieces) if request.body["stream"] else key
-    with run.recorder().take(0) as take:
-        assert [completions(take.environment, stream) for stream in (False, True)] == ["***"] * 2
+    with record(session) as run:
+        assert [completions(run.environment, stream) for stream in (False, True)] == ["***"] * 2
     folders = os.walk(os.environ["MUSTKEEP_CACHE_DIR"])
     stored = [Path(folder, name).read_text() for folder, _, names in folders for name in names]
     assert len(stored) == 2
     assert key not in "".join(stored)
 
 
-def test_faults_are_retried_and_a_refusal_goes_to_the_program(run, vendors):
+def test_faults_are_retried_and_a_refusal_goes_to_the_program(session, vendors):
     replies = iter(
         [api_error(500, "down"), Reply({"error": "busy"}), "fine", api_error(400, "too long")]
     )
     vendors.respond = lambda _: next(replies)
-    with run.recorder().take(0) as take:
-        assert [post(take).status_code, post(take).status_code] == [200, 400]
-    assert ([call.answer for call in take.calls], take.faults, run.meter.budget.calls) == (
+    with record(session) as run:
+        assert [post(run).status_code, post(run).status_code] == [200, 400]
+    assert ([call.answer for call in run.calls], run.faults, session.meter.calls) == (
         ["fine"],
         [],
         4,
@@ -250,29 +265,29 @@ def test_faults_are_retried_and_a_refusal_goes_to_the_program(run, vendors):
     [
         ({"max_requests": 0}, KEYS["OPENAI_API_KEY"], BudgetSpentError, "raise max-requests"),
         ({}, "sk-wrong-0123456789", StopError, "refused the key"),
-        ({}, "", MissingKeyError, "set OPENAI_API_KEY"),
+        ({}, "", MissingKeyError, "or OPENAI_API_KEY"),
     ],
 )
 def test_what_ends_a_run_is_kept_and_the_port_is_closed(
-    vendors, monkeypatch, flags, key, kind, said
+    open_session, monkeypatch, flags, key, kind, said
 ):
     monkeypatch.setenv("OPENAI_API_KEY", key)
     monkeypatch.delenv("AZURE_OPENAI_API_KEY")
-    with session(**flags) as own, own.recorder().take(0) as take:
-        replies = [post(take, key=take.environment.get("OPENAI_API_KEY", "none")) for _ in range(2)]
-    assert [type(each) for each in take.faults] == [kind, kind]
+    with open_session(**flags) as own, record(own) as run:
+        replies = [post(run, key=run.environment.get("OPENAI_API_KEY", "none")) for _ in range(2)]
+    assert type(run.faults[0]) is kind
+    assert isinstance(run.faults[1], StopError)
     assert said in replies[0].text
     assert "sk-wrong" not in replies[0].text
-    address = urlsplit(take.environment["OPENAI_BASE_URL"])
+    address = urlsplit(run.environment["OPENAI_BASE_URL"])
     assert address.hostname == "127.0.0.1"
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection((address.hostname, address.port))
 
 
 def variables(**environment):
-    return Upstreams(Settings.parse({}, environment), environment).variables(
-        "http://127.0.0.1:9", "t"
-    )
+    accounts = open_accounts(Settings.parse({}, environment), environment, Meter())
+    return StandIns(accounts, "t").variables("http://127.0.0.1:9", environment)
 
 
 def test_a_real_key_is_replaced_under_any_name_and_none_is_made_up():
@@ -292,7 +307,7 @@ def test_azure_alone_leaves_openais_address_unset():
     assert (found["OPENAI_BASE_URL"], found["OPENAI_API_BASE"]) == (None, None)
 
 
-def test_a_slow_step_beside_quick_ones_is_paid_for_once(vendors, monkeypatch):
+def test_a_slow_step_beside_quick_ones_is_paid_for_once(open_session, vendors, monkeypatch):
     monkeypatch.setattr("grader.models.retry.Policy", lambda: Policy(shortest_timeout=0))
     monkeypatch.setattr("grader.models.retry._LATENCY_FACTOR", 0)
 
@@ -301,7 +316,12 @@ def test_a_slow_step_beside_quick_ones_is_paid_for_once(vendors, monkeypatch):
         return "Done."
 
     vendors.respond = respond
-    with session() as own, own.recorder().take(0) as take:
-        post(take)
-        post(take, {"model": "m", "messages": [{"role": "user", "content": "Merge them."}]})
-    assert (len(take.calls), len(vendors.requests)) == (2, 2)
+    with open_session() as own, record(own) as run:
+        post(run)
+        post(run, {"model": "m", "messages": [{"role": "user", "content": "Merge them."}]})
+    assert (len(run.calls), len(vendors.requests)) == (2, 2)
+
+
+def test_a_model_on_ollama_has_no_list_price(session):
+    assert session.price(session.client.origin("gpt-4o", "openai"))
+    assert session.price(session.client.origin("gpt-4o", "ollama")) is None
