@@ -13,11 +13,10 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from grader.cli.judging import judge_from
+from grader.cli.judging import judging
 from grader.core.errors import MustkeepError
-from grader.core.progress import Progress
 from grader.core.settings import Settings
-from grader.grade.judges import Judge
+from grader.sample.session import Session
 from grader.tools.calibration.agreement import ErrorRate
 from grader.tools.calibration.measure import calibrate
 from grader.tools.calibration.rows import LabelledSet, read_rows
@@ -38,14 +37,14 @@ def half_of(doc_id: str) -> str:
     return "held-out" if hashlib.sha256(doc_id.encode()).digest()[0] % 2 else "tuning"
 
 
-def measure(judge: Judge, name: str, labelled: LabelledSet, threads: int) -> tuple[list[str], bool]:
+def measure(
+    session: Session, judge: str, name: str, labelled: LabelledSet
+) -> tuple[list[str], bool]:
     """One line of the table, and whether it meets its target."""
-    progress = Progress()
-    progress.add(len(labelled.rows))
     started = time.process_time()
-    result = calibrate(labelled, judge, concurrency=threads, on_row=progress.advance)
+    result = calibrate(labelled, session, judge)
     seconds = time.process_time() - started
-    progress.close()
+    session.progress.close()
     accuracy, target = result.balanced_accuracy, TARGETS[name]
     if accuracy is None:
         raise MustkeepError(f"{name}: the judged rows do not have both labels")
@@ -77,12 +76,12 @@ def main() -> int:
 
     settings = Settings.parse({"judge": arguments.judge}, os.environ)
     results = []
-    with judge_from(settings) as judge:
+    with judging(settings) as session:
         for name in arguments.sets:
             whole = read_rows(str(arguments.data / f"{name}.jsonl"))
             rows = [row for row in whole.rows if half_of(row.group) == arguments.half]
             labelled = LabelledSet(whole.task, rows[: arguments.limit])
-            results.append(measure(judge, name, labelled, settings.concurrency))
+            results.append(measure(session, arguments.judge, name, labelled))
     print(tabulate([line for line, _ in results], HEADERS, "github", disable_numparse=True))
     return 0 if all(met for _, met in results) else 1
 

@@ -16,12 +16,15 @@ import statistics
 import tempfile
 import time
 import uuid
+from contextlib import closing
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from tabulate import tabulate
 
-from grader.core.progress import Progress
 from grader.core.settings import Settings
+from grader.inputs.revisions.pair import open_revisions
+from grader.recorder.recorder import Recorder
 from grader.sample.session import Session
 from tests.support.vendors import KEYS, Vendors
 
@@ -55,8 +58,12 @@ def record(pipe, addresses):
     os.environ.update(addresses | KEYS | {"GITHUB_API_URL": "http://127.0.0.1:9"})
     with tempfile.TemporaryDirectory() as cache:
         settings = Settings.parse({"concurrency": CALLERS, "cache_dir": cache}, os.environ)
-        with Session(settings, None, Progress()) as run, run.recorder().take(0) as take:
-            pipe.send((take.environment["OPENAI_BASE_URL"], take.environment["OPENAI_API_KEY"]))
+        with (
+            Session(settings, open_revisions(Path(cache))) as session,
+            closing(Recorder(session)) as recorder,
+            recorder.record(0) as run,
+        ):
+            pipe.send((run.environment["OPENAI_BASE_URL"], run.environment["OPENAI_API_KEY"]))
             while pipe.recv():
                 pipe.send(time.process_time())
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import click
 from tabulate import tabulate
 
-from grader.inputs.finding.edits import PromptEdit, find_edits
+from grader.inputs.finding.edits import EditedText, find_edits
 from grader.inputs.finding.places import may_hold_prompt
 from grader.inputs.revisions.git import Git, GitError
 from grader.inputs.revisions.tree import CommitTree
@@ -24,7 +24,7 @@ MOST_FALSE = 0.02
 
 class Searched(NamedTuple):
     commit: str
-    edits: list[PromptEdit]
+    edits: list[EditedText]
     seconds: float  # of this process's CPU
 
 

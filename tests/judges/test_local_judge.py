@@ -3,7 +3,9 @@
 import pytest
 
 from grader.core.errors import UnusableModelError
+from grader.core.settings import Access
 from grader.grade.judges import open_judge
+from grader.models.client import Client
 from grader.models.meter import Meter
 
 pytestmark = pytest.mark.real_model
@@ -33,7 +35,7 @@ def meter():
 @pytest.fixture(scope="module")
 def local(meter):
     pytest.importorskip("torch")
-    return open_judge("local", clients=None, meter=meter)
+    return open_judge("local", Client(Access(), meter))
 
 
 @pytest.mark.parametrize(
