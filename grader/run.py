@@ -196,6 +196,9 @@ def report_of(
     missing_key = isinstance(outcome.stopped, MissingKeyError)
     may_skip = missing_key and settings.on_missing_key == "skip" and verdict != "fail"
     shard = settings.shard
+    command = functools.partial(
+        _command, settings, revisions, mode == "strict", partial or Partial()
+    )
     return Report(
         verdict="skipped" if may_skip or (settings.dry_run and verdict == "pass") else verdict,
         suites=suites,
@@ -218,15 +221,18 @@ def report_of(
         if shard
         else None,
         partial=partial,
-        reproduce=_reproduce(settings, revisions, mode == "strict", partial or Partial()),
+        reproduce=command(revisions.head.commit),
+        rerun=command(None),
     )
 
 
-def _reproduce(settings: Settings, revisions: Revisions, strict: bool, partial: Partial) -> str:
+def _command(
+    settings: Settings, revisions: Revisions, strict: bool, partial: Partial, head: str | None
+) -> str:
     words = ["mustkeep", "compare" if revisions.base else "run"]
-    for flag, tree in (("--base", revisions.base), ("--head", revisions.head)):
-        if tree and tree.commit:
-            words += [flag, tree.commit[:12]]
+    for flag, commit in (("--base", revisions.base and revisions.base.commit), ("--head", head)):
+        if commit:
+            words += [flag, commit[:12]]
     flags = {name: getattr(settings, name) for name in REPRODUCED}
     if revisions.base is None and not strict:
         flags["gate"] = settings.gate or "regression"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from grader.action.comparison import UNGUARDED, Comparison
+from grader.action.comparison import UNGUARDED, CommitPair
 from grader.action.events import Event, PullEvent, Push, Queue
 from grader.action.grants import LABEL, Grants
 from grader.action.publish.github import GitHub, GitHubError
@@ -14,9 +14,9 @@ from grader.action.publish.resources import PullRequest
 from grader.action.publish.stamp import Grant
 from grader.core.errors import MustkeepError
 from grader.core.results import Report
+from grader.report.selection import run_suites
 
 _MAX_COMMITS = 30  # of one push, that are traced to their pull requests
-_AGAIN = "To accept them as they are now, remove the label and give it again."
 _UNWITNESSED = (
     f"The label `{LABEL}` does not count, as nothing shows which prompts and fixtures it was "
     "given for."
@@ -27,7 +27,7 @@ _UNWITNESSED = (
 class AcceptLabel:
     github: GitHub
     poster: Poster
-    comparison: Comparison
+    comparison: CommitPair
 
     def apply(self, report: Report, event: Event) -> tuple[Report, Grant | None]:
         """Gives the report, accepted if the label covers it, and what the comment is to record."""
@@ -44,20 +44,24 @@ class AcceptLabel:
     def _on_pull_request(self, report: Report, event: PullEvent) -> tuple[Report, Grant | None]:
         # A pass is recorded too: the same edit may yet fail in the merge queue.
         pull, labelled = event.pull, event.gives(LABEL) or event.pull.has_label(LABEL)
-        if not report.exit_code and not labelled:
-            return report, None
-        with suppress(GitHubError):  # a re-run repeats the old event, with the old labels
-            pull = self.github.pull_request(pull.number)
-            labelled = labelled if pull.labels is None else pull.has_label(LABEL)
+        if report.exit_code or labelled:
+            with suppress(GitHubError):  # a re-run repeats the old event, with the old labels
+                pull = self.github.pull_request(pull.number)
+                labelled = labelled if pull.labels is None else pull.has_label(LABEL)
         if not labelled:
             return report, None
         grant = Grants(self.github, self.poster, pull, event).latest()
-        if grant is None or not self._still_holds(grant, report, event.pull.head.sha):
-            if report.exit_code:
-                report = report.with_warnings(_why_not(grant), first=True)
-            return report, grant
-        update = {"head": event.pull.head.sha, "fingerprint": report.fingerprint}
-        return report.accepted_by(grant.by), grant.model_copy(update=update)
+        if grant and self._still_holds(grant, report, event.head):
+            update = {"head": event.head, "fingerprint": report.fingerprint}
+            return report.accepted_by(grant.by), grant.model_copy(update=update)
+        why = _UNWITNESSED
+        if grant:
+            why = (
+                f"The label `{LABEL}` no longer counts: `{grant.by}` gave it for "
+                f"`{grant.head[:7]}`, and the prompts or fixtures have changed since."
+            )
+        again = f"{why} To accept them as they are now, remove the label and give it again."
+        return report.with_warnings(again, first=True) if report.exit_code else report, grant
 
     def _still_holds(self, grant: Grant, report: Report, head: str) -> bool:
         if grant.head == head:
@@ -67,34 +71,37 @@ class AcceptLabel:
         return self._suites_beyond([grant]) == set()
 
     def _on_landing(self, report: Report, event: Queue | Push) -> Report:
-        """Every red suite must be just as the accepted pull requests left it."""
-        ran = [suite for suite in report.suites if suite.state in ("changed", "new")]
-        red = {suite.id for suite in [each for each in ran if each.verdict != "pass"] or ran}
-        red |= {UNGUARDED} if report.unguarded_blocks else set()
+        """Accepts the report if every red suite is just as the accepted pull requests left it."""
+        ran = run_suites(report)
+        red = {suite.id for suite in ran if suite.verdict != "pass"} or {suite.id for suite in ran}
+        if report.unguarded_blocks:
+            red.add(UNGUARDED)
         grants: list[Grant] = []
         doubts: list[str] = []
-        for pull in self._landing(event, doubts):
-            if not pull.has_label(LABEL):
-                continue
-            if (grant := Grants(self.github, self.poster, pull).latest()) is None:
-                doubts.append(f"{_UNWITNESSED} Finding that out can need `actions: read`.")
-                continue
-            grants.insert(0, grant)
-            if self._covers(grants, report, red):
-                return report.accepted_by(", ".join(dict.fromkeys(each.by for each in grants)))
-            doubts.append(
-                f"The label `{LABEL}` was given for other prompts or fixtures than these."
-            )
+        seen = set()
+        try:
+            for pull in self._candidates(event, doubts):
+                if pull.number in seen or not pull.has_label(LABEL):
+                    continue
+                seen.add(pull.number)
+                if (grant := Grants(self.github, self.poster, pull).latest()) is None:
+                    doubts.append(f"{_UNWITNESSED} Finding that out can need `actions: read`.")
+                    continue
+                grants.insert(0, grant)
+                is_same = report.fingerprint and report.fingerprint == grant.fingerprint
+                beyond = set() if is_same else self._suites_beyond(grants)
+                if beyond is not None and not beyond & red:
+                    logins = dict.fromkeys(given.by for given in grants)
+                    return report.accepted_by(", ".join(logins))
+                doubts.append(
+                    f"The label `{LABEL}` was given for other prompts or fixtures than these."
+                )
+        except MustkeepError as error:
+            doubts.append(_not_looked_for(error))
         return report.with_warnings(*dict.fromkeys(doubts))
 
-    def _covers(self, grants: Sequence[Grant], report: Report, red: set[str]) -> bool:
-        if report.fingerprint and report.fingerprint in (each.fingerprint for each in grants):
-            return True
-        beyond = self._suites_beyond(grants)
-        return beyond is not None and not beyond & red
-
     def _suites_beyond(self, grants: Sequence[Grant]) -> set[str] | None:
-        """The suites in which head differs from base plus what was accepted; None if unknown."""
+        """Gives the suites in which head differs from base plus what was accepted, if known."""
         store, base = self.comparison.store, self.comparison.base
         accepted = base
         with suppress(MustkeepError):
@@ -106,19 +113,11 @@ class AcceptLabel:
             return self.comparison.suites_changed_since(accepted) if accepted else None
         return None
 
-    def _landing(self, event: Queue | Push, doubts: list[str]) -> Iterator[PullRequest]:
-        """The pull requests between base and head, newest first."""
-        seen: set[int] = set()
-        try:
-            for pull in self._candidates(event, doubts):
-                if pull.number not in seen:
-                    seen.add(pull.number)
-                    yield pull
-        except MustkeepError as error:
-            doubts.append(_not_looked_for(error))
-
     def _candidates(self, event: Queue | Push, doubts: list[str]) -> Iterator[PullRequest]:
-        """A number is only a hint: what a pull request covers is decided by its content."""
+        """Yields the pull requests between base and head, newest first.
+
+        A number is only a hint: what a pull request covers is decided by its content.
+        """
         if isinstance(event, Queue) and (named := re.search(r"/pr-(\d+)-\w+$", event.ref)):
             yield self.github.pull_request(int(named[1]))
         queued = self._queued() if isinstance(event, Queue) else {}
@@ -150,12 +149,3 @@ class AcceptLabel:
 
 def _not_looked_for(error: MustkeepError) -> str:
     return f"The label `{LABEL}` could not be looked for: {error}."
-
-
-def _why_not(grant: Grant | None) -> str:
-    if grant is None:
-        return f"{_UNWITNESSED} {_AGAIN}"
-    return (
-        f"The label `{LABEL}` no longer counts: `{grant.by}` gave it for `{grant.head[:7]}`, and "
-        f"the prompts or fixtures have changed since. {_AGAIN}"
-    )

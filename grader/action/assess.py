@@ -3,12 +3,13 @@
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from grader.action import forks
 from grader.action.acceptance import AcceptLabel
 from grader.action.commits import find_commits
-from grader.action.comparison import Comparison
-from grader.action.context import Context, Result
+from grader.action.comparison import CommitPair
+from grader.action.context import JobContext, Result
 from grader.action.events import Event, PullEvent, Push, Snapshot, interpret, read_payload
 from grader.action.head_lines import in_head
 from grader.action.merging import merge_shards
@@ -16,17 +17,22 @@ from grader.action.publish.annotations import annotations_of
 from grader.action.publish.github import GitHubError
 from grader.action.publish.stamp import pack
 from grader.action.store import Store
-from grader.core import paths
 from grader.core.errors import InputError, MustkeepError
 from grader.core.progress import Progress
 from grader.core.results import Report
 from grader.models.meter import time_limit
+from grader.plan.rules import Mode
 from grader.report.selection import untested_edits
+from grader.report.sentences import untested
+from grader.report.sentences.lists import own_changes
 from grader.run import evaluate
 
+if TYPE_CHECKING:
+    from grader.tools.history.series import AllSeries
 
-def read_event(context: Context) -> Event:
-    payload = read_payload(context.runner.event_file)
+
+def read_event(context: JobContext) -> Event:
+    payload = read_payload(context.runner.event_path)
     # A workflow that does not hand its input on would test the branch, and look as if it passed.
     named = context.inputs.pull_request or str(payload.inputs.get("pull-request") or "").strip()
     if named and not payload.pull_request:
@@ -38,15 +44,18 @@ def read_event(context: Context) -> Event:
     return interpret(context.runner, payload)
 
 
-def assess(context: Context, event: Event) -> Result:
+def assess(context: JobContext, event: Event) -> Result:
     runner, inputs, workspace = context.runner, context.inputs, context.workspace
     workspace.check(inputs.report_files)
-    settings = inputs.settings(workspace.folder, runner.temp)
+    settings = inputs.settings(workspace.folder, runner.runner_temp)
     if settings.cache_dir:
         workspace.will_make(settings.cache_dir)
-    _check_number(context, event)
+    if isinstance(event, PullEvent) and inputs.pull_request:
+        given, own = _number(inputs.pull_request), event.pull.number
+        if given != own:
+            raise MustkeepError(f"pull-request: is {given}, but this job is the check of {own}")
     root = workspace.repository_root()
-    folder = paths.join("", workspace.folder.relative_to(root).as_posix())
+    folder = "/".join(workspace.folder.relative_to(root).parts)
     with (
         tempfile.TemporaryDirectory(prefix="mustkeep-", ignore_cleanup_errors=True) as scratch,
         time_limit(settings.timeout),
@@ -58,7 +67,7 @@ def assess(context: Context, event: Event) -> Result:
         if commits is None:
             return Result(Report(warnings=["This push deletes its branch."]), event)
         store.track_checkout(commits.head)
-        comparison = Comparison(store, settings, folder, commits.base, commits.head)
+        comparison = CommitPair(store, settings, folder, commits.base, commits.head)
         if folder and not comparison.has_folder():
             raise MustkeepError(f"working-directory: no folder '{folder}' at base or at head")
         annotated = event.head if isinstance(event, PullEvent) else commits.head
@@ -66,18 +75,16 @@ def assess(context: Context, event: Event) -> Result:
             report = _report(context, event, comparison)
         except InputError as error:
             raise InputError(in_head(store, commits.head, annotated, error.problems)) from None
-        marks = annotations_of(report)
-        moved = zip(marks, in_head(store, commits.head, annotated, marks), strict=True)
-        places = {(old.path, old.line): (new.path, new.line) for old, new in moved}
-        if inputs.is_shard:
-            return Result(report, event, places=places)
-        report = report.with_warnings(*filter(None, [commits.warning]))
-        result = Result(report, event)
-        if isinstance(event, PullEvent):
-            result = _for_pull_request(context, event, comparison, report)
-        acceptance = AcceptLabel(context.github, inputs.poster, comparison)
-        report, grant = acceptance.apply(result.report, event)
-        return replace(result, report=report, grant=grant, places=places)
+        packed, news, grant = "", True, None
+        if not inputs.is_shard:
+            report = report.with_warnings(*commits.warnings)
+            if isinstance(event, PullEvent):
+                report, packed, news = _for_pull_request(context, event, comparison, report)
+            label = AcceptLabel(context.github, inputs.poster, comparison)
+            report, grant = label.apply(report, event)
+        report = context.job.hidden(report)
+        annotations = in_head(store, commits.head, annotated, annotations_of(report))
+        return Result(report, event, annotations, grant, packed, news)
 
 
 def _number(text: str) -> int:
@@ -87,42 +94,27 @@ def _number(text: str) -> int:
     return int(digits)
 
 
-def _check_number(context: Context, event: Event) -> None:
-    if isinstance(event, PullEvent) and context.inputs.pull_request:
-        given, own = _number(context.inputs.pull_request), event.pull.number
-        if given != own:
-            raise MustkeepError(f"pull-request: is {given}, but this job is the check of {own}")
-
-
-def _report(context: Context, event: Event, comparison: Comparison) -> Report:
-    history = None
-    if context.inputs.history:
-        from grader.action.history import BranchHistory
-
-        history = BranchHistory(context, event, comparison)
-    from_fork = isinstance(event, PullEvent) and not event.pull.is_from(context.runner.repository)
-    if context.inputs.merge:
-        report = merge_shards(context.inputs.merge, context.workspace.folder, comparison)
-    elif from_fork and (refusal := forks.refuse_command(comparison)):
-        report = refusal
-    else:
+def _report(context: JobContext, event: Event, comparison: CommitPair) -> Report:
+    def result(mode: Mode = "compare", history: "AllSeries | None" = None) -> Report:
+        if context.inputs.merge:
+            return merge_shards(context.inputs.merge, context.workspace.folder, comparison)
+        is_fork = isinstance(event, PullEvent) and not event.pull.is_from(context.runner.repository)
+        if is_fork and (refusal := forks.refuse_command(comparison)):
+            return refusal
         progress = Progress(context.job.log)
-        try:
-            report = evaluate(
-                comparison.settings,
-                comparison.revisions,
-                progress,
-                mode="drift" if history and history.drift else "compare",
-                history=history.read() if history else None,
-            )
-        finally:
-            progress.close()
-    return history.record(report) if history else report
+        return evaluate(comparison.settings, comparison.revisions, progress, mode, history)
+
+    if context.inputs.history:
+        from grader.action.history import with_history
+
+        return with_history(result, context, event, comparison)
+    return result()
 
 
 def _for_pull_request(
-    context: Context, event: PullEvent, comparison: Comparison, report: Report
-) -> Result:
+    context: JobContext, event: PullEvent, comparison: CommitPair, report: Report
+) -> tuple[Report, str, bool]:
+    """Gives the report, its packed form if a fork's job may adopt it, and whether it is news."""
     packed = ""
     if report.reproduce:  # nobody's clone has the test merge, or a fork's commit
         fetched = f"git fetch origin {comparison.head}\n{report.reproduce}"
@@ -133,21 +125,17 @@ def _for_pull_request(
     elif report.missing_key and not report.regressions and not event.manual:
         report = forks.adopt(context.github, context.inputs.poster, event.pull, report)
     workflows = comparison.workflow_changes()
-    news = context.runner.workflow in workflows or _has_news(report)
+    news = context.runner.workflow_file in workflows or _has_news(report)
     report = report.model_copy(update={"changes": [*report.changes, *workflows.values()]})
-    return Result(report, event, packed=packed, news=news)
+    return report, packed, news
 
 
 def _has_news(report: Report) -> bool:
-    """A run that tested nothing stays quiet, unless the pull request changes the test itself."""
-    if report.verdict != "skipped" or report.missing_key or report.changes:
-        return True
-    if report.unguarded or report.unsearched or report.untested_configs:
-        return True
-    return any(
-        suite.changes
-        or suite.state == "deleted"
-        or untested_edits(suite)
-        or suite.untested_settings
-        for suite in report.suites
+    """Tells whether a run is worth a comment: it tested something, or should have."""
+    return bool(
+        report.verdict != "skipped"
+        or report.missing_key
+        or untested.finding(report)
+        or own_changes(report)
+        or any(suite.state == "deleted" or untested_edits(suite) for suite in report.suites)
     )

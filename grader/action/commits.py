@@ -1,9 +1,9 @@
 """Finds the two commits that an event asks to compare."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from grader.action.events import Event, PullEvent, Push, Queue, Snapshot
-from grader.action.publish.resources import PullRequest
 from grader.action.store import Store
 from grader.core.errors import MustkeepError
 
@@ -12,25 +12,25 @@ from grader.core.errors import MustkeepError
 class Commits:
     base: str | None
     head: str
-    warning: str | None = None
+    warnings: Sequence[str] = ()
 
 
 def find_commits(store: Store, event: Event, sha: str) -> Commits | None:
     """Returns None where there is nothing to test. `sha` is the commit that the job runs on."""
     match event:
         case PullEvent():
-            return _of_proposal(store, event)
+            return _of_pull_request(store, event)
         case Queue():
             return _of_queue(store, event)
         case Push():
             return _of_push(store, event, store.require(event.head)) if event.head else None
         case Snapshot():
-            head = _job_commit(store, sha)
+            head = store.require(sha or store.checked_out or "HEAD")
             base = None if event.scheduled else _branch_point(store, event.default_branch, head)
             return Commits(None if base == head else base, head)
 
 
-def _of_proposal(store: Store, event: PullEvent) -> Commits:
+def _of_pull_request(store: Store, event: PullEvent) -> Commits:
     """GitHub's test merge against its first parent is exactly the pull request's effect.
 
     The payload's own base can be hours older, and would blame the author for others' changes.
@@ -43,11 +43,7 @@ def _of_proposal(store: Store, event: PullEvent) -> Commits:
         merge = store.tip(f"refs/pull/{pull.number}/merge")
     if merge and (parents := store.parents(merge))[1:] == [pull.head.sha]:
         return Commits(store.require(parents[0]), merge)
-    return _without_test_merge(store, pull)
-
-
-def _without_test_merge(store: Store, pull: PullRequest) -> Commits:
-    """GitHub has no test merge while the pull request conflicts, or just after a push to it."""
+    # GitHub has no test merge while the pull request conflicts, or just after a push to it.
     head = store.require(pull.head.sha)
     base = _branch_point(store, pull.base.ref, head)
     if base in (None, head):  # the base branch is gone, or already holds the pull request
@@ -63,7 +59,7 @@ def _of_queue(store: Store, queue: Queue) -> Commits:
     if base := _branch_point(store, queue.target, ahead):
         return Commits(base, head)
     warning = "The queue's target branch cannot be fetched, so the entries ahead were not tested."
-    return Commits(ahead, head, warning)
+    return Commits(ahead, head, [warning])
 
 
 def _of_push(store: Store, push: Push, head: str) -> Commits:
@@ -74,16 +70,9 @@ def _of_push(store: Store, push: Push, head: str) -> Commits:
         return Commits(base, head)
     instead = f"the base is where it left {push.default_branch}" if base else "there is no base"
     warning = f"The commit before this push, {push.before[:7]}, cannot be fetched, so {instead}."
-    return Commits(base, head, warning)
+    return Commits(base, head, [warning])
 
 
 def _branch_point(store: Store, branch: str | None, head: str) -> str | None:
     tip = store.tip(f"refs/heads/{branch}") if branch else None
     return tip and store.merge_base(tip, head)
-
-
-def _job_commit(store: Store, sha: str) -> str:
-    commit = sha or store.checked_out
-    if not commit:
-        raise MustkeepError("GITHUB_SHA is not set and nothing is checked out")
-    return store.require(commit)

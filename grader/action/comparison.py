@@ -2,21 +2,20 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 from grader.action.store import Store
-from grader.core.results import SuiteChange
+from grader.core.results import ChangeAction, SuiteChange
 from grader.core.settings import Settings
 from grader.inputs.revisions.pair import Revisions, of_commits
 from grader.plan.plan import Plan
 from grader.run import plan_run
 
 UNGUARDED = ""  # among the ids of suites, the edits to prompts that none of them reads
-_ACTIONS: dict[str, Literal["added", "removed"]] = {"A": "added", "D": "removed"}
+_ACTIONS: dict[str, ChangeAction] = {"A": "added", "D": "removed"}
 
 
 @dataclass(frozen=True)
-class Comparison:
+class CommitPair:
     store: Store
     settings: Settings
     folder: str
@@ -40,26 +39,25 @@ class Comparison:
         if not self.store.run("diff-tree", commit, self.head):
             return set()
         plan = replace(self, base=commit).plan()
-        return {*(suite.id for suite in plan.running), *[UNGUARDED] * plan.unguarded.blocks}
+        changed = {suite.id for suite in plan.running}
+        return changed | {UNGUARDED} if plan.unguarded.blocks else changed
 
     def commits(self, most: int) -> list[tuple[str, str]]:
         """Lists the commits from head back to base, each with its subject."""
-        if self.base is None:
-            return []
+        assert self.base
         self.store.merge_base(self.base, self.head)  # fetches what lies between
         span = f"{self.base}..{self.head}"
         log = self.store.fields("log", "-z", "--first-parent", f"-{most}", "--format=%H %s", span)
-        return [(commit, subject) for commit, _, subject in (each.partition(" ") for each in log)]
+        return [line.partition(" ")[::2] for line in log]
 
     def workflow_changes(self) -> dict[str, SuiteChange]:
         """Lists edited workflows by path. They hold the inputs, so an edit can weaken the test."""
-        if self.base is None:
-            return {}
+        assert self.base
         listing = ("diff-tree", "-r", "-z", "--name-status", self.base, self.head)
         fields = self.store.fields(*listing, "--", ".github/workflows")
         changes = {}
         for status, path in zip(fields[::2], fields[1::2], strict=True):
-            action: Literal["added", "removed", "changed"] = _ACTIONS.get(status, "changed")
+            action = _ACTIONS.get(status, "changed")
             name = path.encode(errors="replace").decode()
             message = f"The workflow `{name}` was {action}, which can change how this check runs."
             changes[path] = SuiteChange(subject="workflow", action=action, message=message)

@@ -1,24 +1,22 @@
 """The values that every part of one run of the Action shares."""
 
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from grader.action.events import Event
 from grader.action.inputs import Inputs
+from grader.action.publish.annotations import Annotation
 from grader.action.publish.github import GitHub
 from grader.action.publish.job import RunnerJob
 from grader.action.publish.stamp import Grant
 from grader.action.runner import Runner
 from grader.action.workspace import Workspace
-from grader.core.errors import Problem
 from grader.core.results import Report
-
-Spot = tuple[str | None, int | None]  # a file and a line
 
 
 @dataclass(frozen=True)
-class Context:
+class JobContext:
     runner: Runner
     inputs: Inputs
     github: GitHub
@@ -26,23 +24,24 @@ class Context:
     workspace: Workspace
 
     @classmethod
-    def read(cls, environment: Mapping[str, str]) -> "Context":
+    def read(cls, environment: Mapping[str, str]) -> "JobContext":
         runner, inputs = Runner.read(environment), Inputs(environment)
         return cls(
             runner,
             inputs,
             GitHub(runner.api_url, runner.repository, inputs.token),
-            RunnerJob(sys.stdout, inputs.secrets, runner.output_file, runner.summary_file),
-            Workspace(runner.workspace, inputs.working_directory),
+            RunnerJob(sys.stdout, inputs.secrets, runner.output, runner.step_summary),
+            Workspace(runner.workspace.resolve(), inputs.working_directory),
         )
 
 
 @dataclass(frozen=True)
 class Result:
-    report: Report
+    """What a run has to publish."""
+
+    report: Report  # with every secret hidden
     event: Event | None = None  # None where it could not be read
-    problems: tuple[Problem, ...] = ()  # the report's errors, with their files and lines
+    annotations: Sequence[Annotation] = ()
     grant: Grant | None = None
     packed: str = ""  # the report before any label, for a job without a key to adopt
-    places: Mapping[Spot, Spot] = field(default_factory=dict)  # of the test merge, in head
     news: bool = True  # worth a comment where there is none yet

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import ValidationError, model_validator
 
 from grader.action.publish.resources import Label, PullRequest, Repository, Resource, Sha, User
 from grader.action.runner import Runner
@@ -21,14 +21,14 @@ class MergeGroup(Resource):
 class Payload(Resource):
     action: str | None = None
     pull_request: PullRequest | None = None
-    label: Label | None = None
-    sender: User | None = None
+    label: Label = Label()
+    sender: User = User()
     merge_group: MergeGroup | None = None
     ref: str | None = None
     before: Sha | None = None
     after: Sha | None = None
     repository: Repository = Repository()
-    inputs: dict[str, object] = Field(default_factory=dict)  # of a manual run
+    inputs: dict[str, object] = {}  # of a manual run
 
     @model_validator(mode="before")
     @classmethod
@@ -46,15 +46,15 @@ class PullEvent:
     pull: PullRequest
     manual: bool = False
     merge: str | None = None  # GitHub's test merge, where the job runs on it
-    label: Label | None = None  # that this event gave
-    sender: User | None = None
+    label: str = ""  # that this event gave
+    sender: str = ""
 
     @property
     def head(self) -> str:
         return self.pull.head.sha
 
     def gives(self, label: str) -> bool:
-        return self.label is not None and self.label.name.casefold() == label
+        return self.label.casefold() == label
 
 
 @dataclass(frozen=True)
@@ -110,8 +110,10 @@ def interpret(runner: Runner, payload: Payload) -> Event:
     default_branch = payload.repository.default_branch
     if payload.pull_request:
         merge = None if runner.event_name == "pull_request_target" else runner.sha or "HEAD"
-        label = payload.label if payload.action == "labeled" else None
-        return PullEvent(payload.pull_request, merge=merge, label=label, sender=payload.sender)
+        label = payload.label.name if payload.action == "labeled" else ""
+        return PullEvent(
+            payload.pull_request, merge=merge, label=label, sender=payload.sender.login
+        )
     if group := payload.merge_group:
         ref = group.head_ref or runner.ref
         named = re.search(r"gh-readonly-queue/(.+)/pr-\d+-", ref)

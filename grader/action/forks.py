@@ -1,6 +1,6 @@
 """Pull requests whose own job cannot evaluate them: those from forks and from Dependabot."""
 
-from grader.action.comparison import Comparison
+from grader.action.comparison import CommitPair
 from grader.action.publish.check import recorded_stamps
 from grader.action.publish.github import GitHub, GitHubError
 from grader.action.publish.poster import Poster
@@ -16,8 +16,8 @@ _REFUSED = (
 )
 
 
-def refuse_command(comparison: Comparison) -> Report | None:
-    """None where no command would run, so that a fork can still mend a README."""
+def refuse_command(comparison: CommitPair) -> Report | None:
+    """Gives the report that refuses a fork's command, unless none would run, as for a README."""
     settings = comparison.settings
     if not (settings.target_command or settings.allow_commands):
         return None  # planning refuses any command of the config
@@ -29,7 +29,7 @@ def refuse_command(comparison: Comparison) -> Report | None:
 
 
 def adopt(github: GitHub, poster: Poster, pull: PullRequest, own: Report) -> Report:
-    """The report that a maintainer's run left for this very commit, or else `own` with advice.
+    """Gives the report that a maintainer's run left for this commit, or else `own` with advice.
 
     It is never taken from a comment: some workflows post text from a fork under the same name.
     """
@@ -54,7 +54,7 @@ def adopt(github: GitHub, poster: Poster, pull: PullRequest, own: Report) -> Rep
 
 
 def _advice(pull: PullRequest, repository: str) -> str | None:
-    """What to do about a missing key, where GitHub withholds it."""
+    """Says what to do about a missing key, where GitHub withholds it."""
     if not pull.is_from(repository):
         cause = "GitHub gives a fork's pull request no secrets"
     elif pull.is_from_dependabot:

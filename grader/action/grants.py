@@ -17,7 +17,6 @@ from grader.action.publish.resources import IssueEvent, PullRequest
 from grader.action.publish.stamp import Grant
 
 LABEL = "mustkeep:accept"
-_DELETED_USER = "ghost"
 
 
 @dataclass
@@ -31,8 +30,7 @@ class Grants:
         """Finds the label's latest giving, or None if nothing shows what it was given for."""
         event, given = self.event, self._given
         if event and event.gives(LABEL):
-            by = event.sender.login if event.sender else _DELETED_USER
-            return Grant(by=by, head=event.head, event=given.id if given else None)
+            return Grant(by=event.sender, head=event.head, event=given.id if given else None)
         recorded = self._posted.stamp.grant if self._posted and self._posted.stamp else None
         if given is None:
             return recorded
@@ -45,23 +43,21 @@ class Grants:
         if not head and not from_fork:
             head = self._head_of_runs(given)
         head = head or self._head_shown(given)
-        by = given.actor.login if given.actor else _DELETED_USER
-        return Grant(by=by, head=head, event=given.id) if head else None
+        return Grant(by=given.actor.login, head=head, event=given.id) if head else None
 
     def _head_since_event(self, given: IssueEvent) -> str | None:
         """Returns the head if the label came after this run's event and it has not moved since."""
         if self.event is None or self.event.pull.labels is None or self.event.pull.has_label(LABEL):
             return None
         forced = any(
-            each.event == "head_ref_force_pushed" and each.created_at >= given.created_at
-            for each in self._events
+            other.event == "head_ref_force_pushed" and other.created_at >= given.created_at
+            for other in self._events
         )
         unmoved = self.event.head == self.pull.head.sha and not forced
         return self.pull.head.sha if unmoved else None
 
     def _head_of_runs(self, given: IssueEvent) -> str | None:
         """Finds the commit of the last workflow run before the label, which works for forks too."""
-        source = self.pull.head.repo and self.pull.head.repo.full_name
         try:
             runs = self.github.workflow_runs(self.pull.head.ref, given.created_at)
         except GitHubError:
@@ -70,7 +66,8 @@ class Grants:
             run
             for run in runs
             if run.event == "pull_request" and run.created_at < given.created_at
-            if run.head_repository and run.head_repository.full_name == source
+            if run.head_repository.full_name
+            and run.head_repository.full_name == self.pull.head.repo.full_name
         ]
         return max(earlier, key=lambda run: run.created_at).head_sha if earlier else None
 
@@ -84,11 +81,11 @@ class Grants:
     @cached_property
     def _given(self) -> IssueEvent | None:
         givings = [
-            each
-            for each in self._events
-            if each.event == "labeled" and each.label and each.label.name.casefold() == LABEL
+            event
+            for event in self._events
+            if event.event == "labeled" and event.label.name.casefold() == LABEL
         ]
-        return max(givings, key=lambda each: (each.created_at, each.id), default=None)
+        return max(givings, key=lambda event: (event.created_at, event.id), default=None)
 
     @cached_property
     def _events(self) -> list[IssueEvent]:

@@ -15,20 +15,21 @@ _HUNK = re.compile(r"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
 def in_head(store: Store, merge: str, head: str, placed: Sequence[_Placed]) -> list[_Placed]:
     """Leaves a place as it is where the head commit lacks its file."""
-    paths = {each.path for each in placed if each.path and each.line}
+    paths = {item.path for item in placed if item.path and item.line}
     if merge == head or not paths or not store.find_commit(head):
         return list(placed)
     renames = store.renames(head, merge)
     diff = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "-U0", "--inter-hunk-context=0")
     patches = {
-        at: store.ask(*diff, f"{merge}:{at}", f"{head}:{renames.get(at, at)}") for at in paths
+        path: store.ask(*diff, f"{merge}:{path}", f"{head}:{renames.get(path, path)}")
+        for path in paths
     }
 
-    def moved(each: _Placed) -> _Placed:
-        if not (each.path and each.line) or (patch := patches[each.path]) is None:
-            return each
-        line = _line_after(_HUNK.findall(patch), each.line)
-        return replace(each, path=renames.get(each.path, each.path), line=line)
+    def moved(item: _Placed) -> _Placed:
+        if not (item.path and item.line) or (patch := patches[item.path]) is None:
+            return item
+        line = _line_after(_HUNK.findall(patch), item.line)
+        return replace(item, path=renames.get(item.path, item.path), line=line)
 
     return list(map(moved, placed))
 

@@ -1,44 +1,37 @@
 """The history branch, for a run that asks for it."""
 
+from collections.abc import Callable
 from datetime import date
 
-from grader.action.comparison import Comparison
-from grader.action.context import Context
+from grader.action.comparison import CommitPair
+from grader.action.context import JobContext
 from grader.action.events import Event, Push, Snapshot
 from grader.core.results import Report
+from grader.plan.rules import Mode
 from grader.tools.history.branch import HistoryBranch
 from grader.tools.history.recording import Recorder
 from grader.tools.history.records import RunRecord
 from grader.tools.history.series import AllSeries, all_series
 
-_NEEDS = "Recording needs `contents: write`."
+
+def with_history(
+    run: Callable[[Mode, AllSeries], Report], context: JobContext, event: Event, commits: CommitPair
+) -> Report:
+    """Runs with the recorded series, and records a run of the default branch."""
+    recorder = Recorder(HistoryBranch(commits.store, context.inputs.history_branch))
+    is_drift = isinstance(event, Snapshot) and event.scheduled
+    records = recorder.read(needed=is_drift)
+    if is_drift and context.runner.run_attempt > 1:
+        records = _before_last_scheduled_run(records, commits.head)
+    report = run("drift" if is_drift else "compare", all_series(records))
+    if is_drift or (isinstance(event, Push) and event.on_default_branch):
+        recorder.record(report, commits.revisions, "Recording needs `contents: write`.")
+    for warning in recorder.warnings:
+        context.job.warn(warning)
+    return report.with_warnings(*recorder.warnings)
 
 
-class BranchHistory:
-    def __init__(self, context: Context, event: Event, comparison: Comparison) -> None:
-        self._context = context
-        self._revisions = comparison.revisions
-        self._recorder = Recorder(HistoryBranch(comparison.store, context.inputs.history_branch))
-        self.drift = isinstance(event, Snapshot) and event.scheduled
-        self._records = self.drift or (isinstance(event, Push) and event.on_default_branch)
-
-    def read(self) -> AllSeries:
-        records = self._recorder.read(needed=self.drift)
-        if self.drift and self._context.runner.attempt > 1:
-            records = _before_last_scheduled_run(records, self._revisions.head.commit)
-        return all_series(records)
-
-    def record(self, report: Report) -> Report:
-        """Returns the report with a warning for any trouble with the history."""
-        if self._records:
-            self._recorder.record(report, self._revisions, advice=_NEEDS)
-        warnings = list(map(self._context.job.hide, self._recorder.warnings))
-        for warning in warnings:
-            self._context.job.warn(warning)
-        return report.with_warnings(*warnings)
-
-
-def _before_last_scheduled_run(records: list[RunRecord], commit: str | None) -> list[RunRecord]:
+def _before_last_scheduled_run(records: list[RunRecord], commit: str) -> list[RunRecord]:
     """Compared with what its first attempt recorded, a re-run would turn red into green."""
 
     def day(record: RunRecord) -> date | None:

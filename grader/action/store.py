@@ -69,7 +69,7 @@ class Store(_Detached):
         return store
 
     def track_checkout(self, head: str) -> None:
-        """Fill the index, by which the cache tells that a commit put files into its folder."""
+        """Fills the index, by which the cache tells that a commit put files into its folder."""
         checked_out = self.find_commit(self.checked_out) if self.checked_out else None
         self.run("read-tree", checked_out or head)
 
@@ -101,15 +101,15 @@ class Store(_Detached):
         header = self.text("cat-file", "commit", commit).partition("\n\n")[0]
         return [line.split()[1] for line in header.split("\n") if line.startswith("parent ")]
 
-    def merge_base(self, one: str, other: str) -> str | None:
+    def merge_base(self, first: str, second: str) -> str | None:
         """Fetches history until the two meet. None if they never do."""
         for depth in _DEPTHS:
-            if base := self.ask("merge-base", one, other):
+            if base := self.ask("merge-base", first, second):
                 return base
             if not (self.git_dir / "shallow").exists():
                 return None
-            self._fetch(depth, one, other)
-        return self.ask("merge-base", one, other)
+            self._fetch(depth, first, second)
+        return self.ask("merge-base", first, second)
 
     def merge(self, into: str, commit: str) -> str | None:
         """Merges two commits whose history is here, or returns None if they conflict."""

@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from grader.core.errors import MustkeepError
@@ -18,7 +19,7 @@ class Workspace:
         self._made: list[Path] = []
 
     def check(self, files: Mapping[str, str]) -> None:
-        """Refuse bad places before any money is spent."""
+        """Refuses bad places before any money is spent."""
         if not self.folder.resolve().is_relative_to(self.root):
             raise MustkeepError("working-directory: must be a folder inside the workspace")
         for name, path in files.items():
@@ -26,9 +27,10 @@ class Workspace:
 
     def repository_root(self) -> Path:
         """Finds the checkout that holds the working directory, or else returns the workspace."""
-        inside = (self.folder, *self.folder.parents)
-        roots = (each for each in inside if each.is_relative_to(self.root))
-        return next((root for root in roots if (root / ".git").exists()), self.root)
+        for folder in (self.folder, *self.folder.parents):
+            if folder.is_relative_to(self.root) and (folder / ".git").exists():
+                return folder
+        return self.root
 
     def write(self, report: Report, name: str, path: str) -> Path:
         file = self._destination(name, path)
@@ -46,17 +48,17 @@ class Workspace:
         return folder / "report.json"
 
     def will_make(self, path: Path) -> None:
-        """Note a file or folder, with any folders above it that do not exist yet."""
-        new = [each for each in path.parents if not each.exists()]
+        """Notes a file or folder, with any folders above it that do not exist yet."""
+        new = [folder for folder in path.parents if not folder.exists()]
         self._made.append(new[-1] if new else path)
 
     def hand_over(self) -> None:
-        """Give what was made to the workspace's owner, who has to read it and clean it up."""
+        """Gives what was made to the workspace's owner, who has to read it and clean it up."""
         with suppress(OSError):
             owner = self.root.stat()
             if os.geteuid() != 0 or owner.st_uid == 0:
                 return
-            for path in (each for top in self._made for each in _everything_in(top)):
+            for path in chain(*map(_everything_in, self._made)):
                 with suppress(OSError):
                     if os.lstat(path).st_uid == 0:
                         os.lchown(path, owner.st_uid, owner.st_gid)

@@ -361,6 +361,7 @@ class Report(Stored):
     shard: ShardInfo | None = None  # only in one shard's partial report
     partial: Partial | None = None  # only with --document or --fact
     reproduce: str = ""  # a command line
+    rerun: str = ""  # the same with the work tree as head
 
     @property
     def exit_code(self) -> int:

@@ -15,9 +15,9 @@ def cost_of_1000(model: ModelInfo | None, documents: Iterable[Sequence[Sample]])
         return None
     costs = [
         [
-            each.input_tokens * price.input + each.output_tokens * price.output
-            for each in samples
-            if each.input_tokens and not each.variation
+            sample.input_tokens * price.input + sample.output_tokens * price.output
+            for sample in samples
+            if sample.input_tokens and not sample.variation
         ]
         for samples in documents
     ]

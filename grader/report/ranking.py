@@ -38,5 +38,5 @@ class Ranking(Stored):
 
     @property
     def exit_code(self) -> int:
-        verdicts = {each.verdict for each in self.candidates}
+        verdicts = {candidate.verdict for candidate in self.candidates}
         return 0 if self.estimate or "pass" in verdicts else 2 if "error" in verdicts else 1

@@ -1,12 +1,17 @@
-"""Chooses the rows and suites that every view shows, and puts them in order."""
+"""Chooses the rows and suites that every view shows, puts them in order, and names them."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cached_property
 
-from grader.core.results import Document, Report, Row, Suite, Uncovered
+from grader.core.escaping import for_log, one_line, shorten
+from grader.core.results import Count, Document, Report, Row, Suite, Uncovered
 
 _STATUS_ORDER = ("lost", "unstable", "missing", "brittle", "error", "flaky", "improved", "kept")
+_MAX_NAME = 150
+_MOST_APART = 2  # documents with the same news of a fact, that still get a line each
+_MOST_LISTED = 10  # lines of one concern in a report's first table
 
 
 class Concern(IntEnum):
@@ -19,24 +24,38 @@ class Concern(IntEnum):
     NONE = 4
 
 
-@dataclass(frozen=True, slots=True)
-class RowEntry:
-    """A row, with the suite and the document that it belongs to."""
+@dataclass(frozen=True, eq=False)
+class ShownRow:
+    """One line of a table: a row in its place, or the sum of several with the same news."""
 
+    report: Report
     suite: Suite
     document: Document
+    position: int  # of the row in its document
     row: Row
-    concern: Concern
-    is_one_of_several: bool  # several suites ran, so a view has to name this row's
-    accepted: bool  # the run was
+    summed: Sequence["ShownRow"] = ()  # worst first; the first lends all but its counts
+
+    @cached_property
+    def concern(self) -> Concern:
+        row = self.members[0].row
+        if row.blocking and row.status != "error":
+            return Concern.BLOCKS
+        is_new = row.change == "added" or (row.base is None and row.role == "must-keep")
+        is_new_miss = is_new and row.status == "missing"
+        is_doubtful = row.status == "brittle" or row.unsettled
+        if dropped(row) or is_doubtful or found_forbidden(row) or is_new_miss:
+            return Concern.WARNS
+        if row.status == "error":
+            return Concern.UNJUDGED
+        return Concern.IMPROVED if row.status == "improved" else Concern.NONE
+
+    @property
+    def members(self) -> Sequence["ShownRow"]:
+        return self.summed or [self]
 
     @property
     def changed(self) -> bool:
         return self.concern != Concern.NONE or self.row.change is not None
-
-    @property
-    def place(self) -> list[str]:
-        return [*[self.suite.id] * self.is_one_of_several, self.document.id, self.row.label]
 
 
 def dropped(row: Row) -> bool:
@@ -47,50 +66,80 @@ def found_forbidden(row: Row) -> bool:
     return row.role == "forbidden" and row.head.kept < row.head.samples
 
 
-def _concern_of(row: Row) -> Concern:
-    if row.blocking and row.status != "error":
-        return Concern.BLOCKS
-    is_new = row.change == "added" or (row.base is None and row.role == "must-keep")
-    is_new_miss = is_new and row.status == "missing"
-    if (
-        dropped(row)
-        or row.status == "brittle"
-        or row.unsettled
-        or found_forbidden(row)
-        or is_new_miss
-    ):
-        return Concern.WARNS
-    if row.status == "error":
-        return Concern.UNJUDGED
-    return Concern.IMPROVED if row.status == "improved" else Concern.NONE
+def shown_rows(report: Report, suites: Iterable[Suite] = ()) -> list[ShownRow]:
+    """Lists the rows of these suites or else of all, worst first, and then in the fixtures' order.
 
-
-def entries_of(report: Report, suites: Iterable[Suite]) -> list[RowEntry]:
-    """Lists every row, worst first, and otherwise in the order of the fixtures."""
-    several = ran_several(report)
-    entries = [
-        RowEntry(suite, document, row, _concern_of(row), several, report.accepted is not None)
-        for suite in suites
+    It leaves out the ungraded rows of a run that was never meant to grade them all.
+    """
+    is_part = report.estimate or report.missing_key or report.shard
+    entries = (
+        ShownRow(report, suite, document, position, row)
+        for suite in suites or report.suites
         for document in suite.documents
-        for row in document.facts
-    ]
+        for position, row in enumerate(document.facts)
+        if row.head.samples or not is_part
+    )
     return sorted(entries, key=_order)
 
 
-def _order(entry: RowEntry) -> tuple[int, int, float]:
-    row, rise = entry.row, 0.0
-    # These are the rows behind a failure across documents, so the largest fall leads.
-    if row.status == "flaky" and row.base and row.base.samples and row.head.samples:
-        rise = row.head.rate - row.base.rate
-    return entry.concern, _STATUS_ORDER.index(row.status), rise
+def _order(entry: ShownRow) -> tuple[int, int, float]:
+    # Flaky rows are those behind a failure across documents, so the largest fall leads.
+    fall = entry.row.fall if entry.row.status == "flaky" else 0
+    return entry.concern, _STATUS_ORDER.index(entry.row.status), -fall
 
 
-def shown_entries(report: Report) -> list[RowEntry]:
-    """Leaves out the ungraded rows of a run that was never meant to grade them all."""
-    entries = entries_of(report, report.suites)
-    if report.estimate or report.missing_key or report.shard:
-        return [entry for entry in entries if entry.row.head.samples]
-    return entries
+def grouped(
+    entries: Iterable[ShownRow], key: Callable[[ShownRow], Hashable]
+) -> list[list[ShownRow]]:
+    """Groups rows by a key, and keeps their order both within a group and among the groups."""
+    groups: dict[Hashable, list[ShownRow]] = {}
+    for entry in entries:
+        groups.setdefault(key(entry), []).append(entry)
+    return list(groups.values())
+
+
+def by_fact(entries: Iterable[ShownRow]) -> list[ShownRow]:
+    """Sums the rows that many documents share. Among those of equal concern, they come first."""
+    groups = grouped(entries, _news)
+    groups.sort(key=lambda group: (group[0].concern, -len(group) if group[0].changed else 0))
+    lines = []
+    for group in groups:
+        lines += [_sum(group)] if len(group) > _MOST_APART else group
+    return lines
+
+
+def _news(entry: ShownRow) -> Hashable:
+    """Gives what rows must share for one line to be true of them all."""
+    row = entry.row
+    fact = entry.suite.id, row.label, row.role, row.min_rate, row.change, entry.document.removed
+    status = None if entry.concern == Concern.BLOCKS else row.status
+    return fact, entry.concern, status, row.unconfirmed, row.unsettled
+
+
+def _sum(group: list[ShownRow]) -> ShownRow:
+    bases = [entry.row.base for entry in group if entry.row.base]
+    head = sum((entry.row.head for entry in group), Count())
+    counts = {"base": sum(bases, Count()) if bases else None, "head": head}
+    return replace(group[0], row=group[0].row.model_copy(update=counts), summed=group)
+
+
+def foremost(entries: Iterable[ShownRow]) -> list[ShownRow]:
+    """Gives the lines of a first screen. It never leaves out a brittle or an unsettled fact.
+
+    A row with no judged summary is left out, as it adds nothing to the error that says why.
+    """
+    news = (
+        entry
+        for entry in entries
+        if entry.concern != Concern.NONE
+        if entry.concern != Concern.UNJUDGED or entry.row.head.samples
+    )
+    return [
+        line
+        for lines in grouped(by_fact(news), lambda line: line.concern)
+        for position, line in enumerate(lines)
+        if position < _MOST_LISTED or line.row.status == "brittle" or line.row.unsettled
+    ]
 
 
 def touched_suites(report: Report) -> list[Suite]:
@@ -98,17 +147,33 @@ def touched_suites(report: Report) -> list[Suite]:
 
 
 def untested_edits(suite: Suite) -> list[Uncovered]:
-    return [each for each in suite.uncovered if each.edited or each.removed]
+    return [lines for lines in suite.uncovered if lines.edited or lines.removed]
 
 
 def run_suites(report: Report) -> list[Suite]:
     return [suite for suite in report.suites if suite.state in ("changed", "new")]
 
 
-def ran_several(report: Report) -> bool:
-    return len(run_suites(report)) > 1
+def suite_prefix(report: Report, suite: Suite, separator: str = ": ") -> str:
+    """Gives the words that tell a suite from the others, unless it is the only one that counts."""
+    ids = [other.id for other in run_suites(report) or report.suites]
+    return "" if ids == [suite.id] else suite.id + separator
 
 
 def has_errors(suite: Suite) -> bool:
     """Tells whether part of a suite is undecided, which its verdict hides once it is accepted."""
-    return suite.verdict == "error" or any([suite.errors, *(d.errors for d in suite.documents)])
+    errors = suite.errors or any(document.errors for document in suite.documents)
+    return suite.verdict == "error" or bool(errors)
+
+
+def plain_name(name: str) -> str:
+    return for_log(shorten(one_line(name), _MAX_NAME))
+
+
+def code_name(name: str) -> str:
+    """Marks a path or a name within a sentence, for a view to set as code."""
+    return f"`{unquoted(plain_name(name))}`"
+
+
+def unquoted(sentence: str) -> str:
+    return sentence.replace("`", "")

@@ -3,15 +3,12 @@
 import itertools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import ValidationError
 
 from grader.core.errors import InputError, MustkeepError
 from grader.core.results import Report, ShardInfo, Suite, Usage, overall_verdict
 from grader.gate.suite import decide
-
-_Item = TypeVar("_Item")
 
 
 def merge_reports(paths: Sequence[Path]) -> Report:
@@ -35,7 +32,7 @@ def merge_reports(paths: Sequence[Path]) -> Report:
     return shards[0].model_copy(update={**merged, "shard": None, "accepted": None})
 
 
-def read_report(path: Path) -> Report:
+def _read_report(path: Path) -> Report:
     try:
         return Report.from_json(path.read_bytes())
     except OSError as error:
@@ -48,7 +45,7 @@ def _complete_set(paths: Sequence[Path]) -> list[Report]:
     found: dict[int, Report] = {}
     first: ShardInfo | None = None
     for path in paths:
-        report = read_report(path)
+        report = _read_report(path)
         if report.shard is None or report.estimate:
             cause = report.errors[0] if report.errors else "write it with --shard I/N --json FILE"
             raise InputError.at(str(path), f"holds no shard's samples: {cause}")
@@ -57,9 +54,10 @@ def _complete_set(paths: Sequence[Path]) -> list[Report]:
             raise InputError.at(str(path), f"is from another plan than {paths[0]}")
         if found.setdefault(report.shard.number, report) is not report:
             raise InputError.at(str(path), f"repeats shard {report.shard.number}/{first.total}")
-    if first is None:
-        raise MustkeepError("there is no shard report to merge")
-    if missing := [f"{n}/{first.total}" for n in range(1, first.total + 1) if n not in found]:
+    assert first, "its callers name at least one file"
+    if missing := [
+        f"{number}/{first.total}" for number in range(1, first.total + 1) if number not in found
+    ]:
         raise MustkeepError(f"shard {', '.join(missing)} is missing; run it again, then merge")
     return [found[number] for number in sorted(found)]
 
@@ -80,20 +78,15 @@ def _joined(suite: Suite, parts: Sequence[Suite]) -> Suite:
     if not drew:
         return suite.model_copy(update=fields)
     rounds = itertools.zip_longest(*(part.documents for part in parts))
-    fields["documents"] = [document for hand in rounds for document in hand if document]
+    fields["documents"] = [document for turn in rounds for document in turn if document]
     fields |= {"state": drew[0].state, "diff": max((part.diff for part in drew), key=len)}
     return decide(suite.model_copy(update=fields))
 
 
 def _total_usage(parts: Sequence[Usage]) -> Usage:
-    counts = {
-        name: sum(getattr(part, name) for part in parts)
-        for name in Usage.model_fields
-        if name != "cost"
-    }
-    costs = [part.cost for part in parts if part.cost is not None]
-    return Usage(**counts, cost=sum(costs) if len(costs) == len(parts) else None)
+    columns = {name: [getattr(part, name) for part in parts] for name in Usage.model_fields}
+    return Usage(**{name: sum(values) for name, values in columns.items() if None not in values})
 
 
-def _union(lists: Iterable[Iterable[_Item]]) -> list[_Item]:
+def _union(lists: Iterable[Iterable[str]]) -> list[str]:
     return list(dict.fromkeys(itertools.chain.from_iterable(lists)))

@@ -21,7 +21,7 @@ def commits_of(job, token=None):
     runner = Runner.read(job.environment())
     scratch = Path(tempfile.mkdtemp(dir=job.temp))
     store = Store.create(scratch, job.workspace, runner, job.token if token is None else token)
-    found = find_commits(store, interpret(runner, read_payload(runner.event_file)), runner.sha)
+    found = find_commits(store, interpret(runner, read_payload(runner.event_path)), runner.sha)
     for commit in filter(None, (found.base, found.head) if found else ()):
         assert CommitTree(store, commit).read(PROMPT)
     return found and (found.base, found.head)

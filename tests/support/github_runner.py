@@ -134,8 +134,8 @@ class Job:
 
 
 def _run_here(environment):
-    from grader.action.context import Context
+    from grader.action.context import JobContext
     from grader.action.run import run
 
     with mock.patch.dict(os.environ, environment), contextlib.redirect_stdout(io.StringIO()) as log:
-        return run(Context.read(os.environ)), log.getvalue()
+        return run(JobContext.read(os.environ)), log.getvalue()

@@ -164,7 +164,8 @@ def typical():
             judge=JudgeInfo(name="gpt-4o-mini", snapshots=["gpt-4o-mini-2024-07-18"]),
         ),
         usage=Usage(calls=140, cached_calls=20, input_tokens=91000, output_tokens=6400, cost=0.29),
-        reproduce="mustkeep compare --base a1b2c3d",
+        reproduce="mustkeep compare --base a1b2c3d --head e4f5a6b",
+        rerun="mustkeep compare --base a1b2c3d",
     )
 
 

@@ -7,13 +7,14 @@ from typing import Literal
 
 from grader.core.errors import Problem
 from grader.core.paths import split_selector
-from grader.core.results import Blame, Failure, Report, Suite
+from grader.core.results import Report, Suite
 from grader.report.sentences import untested
 
-Level = Literal["error", "warning", "notice"]
+Level = Literal["error", "warning"]
 
 _SHOWN = 10  # the runner drops any more of one level; a check run would take 50
 _MAX_MESSAGE = 4000
+_UNGUARDED = "This edits text that reads like a prompt, and no suite in mustkeep.yml reads it."
 _NOT_TESTED = "This edit was not tested: only running the code would show when it is sent."
 
 
@@ -29,8 +30,9 @@ class Annotation:
 def annotations_of(report: Report, problems: Sequence[Problem] = ()) -> list[Annotation]:
     """Lists the most important first. `problems` are the report's errors with their places."""
     level: Level = "error" if report.exit_code else "warning"
-    found = [Annotation(level, each.message, each.path, each.line) for each in problems]
-    found += (each for suite in report.suites for each in _failures(suite, level))
+    found = [Annotation(level, problem.message, problem.path, problem.line) for problem in problems]
+    for suite in report.suites:
+        found += _failures(suite, level)
     if not problems:
         found += (Annotation(level, error) for error in report.errors)
     edits = [] if report.shard else report.unguarded
@@ -38,16 +40,16 @@ def annotations_of(report: Report, problems: Sequence[Problem] = ()) -> list[Ann
         if suite.errors:
             found.append(Annotation(level, "\n".join(suite.errors), *_place(suite)))
         found += (
-            Annotation("warning", _NOT_TESTED, each.path, each.line)
-            for each in suite.uncovered
-            if each.edited and not untested.is_among(each, edits)
+            Annotation("warning", _NOT_TESTED, lines.path, lines.line)
+            for lines in suite.uncovered
+            if lines.edited and not untested.is_among(lines, edits)
         )
     edit_level: Level = level if report.unguarded_blocks else "warning"
-    found += (Annotation(edit_level, untested.ANNOTATION, at.path, at.line) for at in edits)
+    found += (Annotation(edit_level, _UNGUARDED, edit.path, edit.line) for edit in edits)
     if len(found) > _SHOWN:
         rest = f"{len(found) - _SHOWN + 1} more are in the step summary."
         found[_SHOWN - 1 :] = [Annotation(level, rest)]
-    return [replace(each, message=each.message[:_MAX_MESSAGE]) for each in found]
+    return [replace(mark, message=mark.message[:_MAX_MESSAGE]) for mark in found]
 
 
 def _failures(suite: Suite, level: Level) -> Iterator[Annotation]:
@@ -59,24 +61,18 @@ def _failures(suite: Suite, level: Level) -> Iterator[Annotation]:
         if row.blame
     }
     messages = defaultdict(list)
+    usual = _place(suite)
     for failure in suite.failures:
-        blame = blames.get((failure.document or "", failure.label or ""))
-        for place in _blamed(suite, blame) or [_place(suite)]:
-            messages[place].append(_message(failure, blame))
+        text = f"Accepted: {failure.message}" if failure.accepted else failure.message
+        places = []
+        if blame := blames.get((failure.document or "", failure.label or "")):
+            text = f"{text.rstrip('.')}. {blame.message}"
+            places = [(part.path or usual[0], part.line) for part in blame.parts if part.line]
+        for place in dict.fromkeys(places or [usual]):
+            messages[place].append(text)
     for (path, line), texts in messages.items():
         yield Annotation(level, "\n".join(texts), path, line, f"mustkeep: {suite.id}")
 
 
-def _message(failure: Failure, blame: Blame | None) -> str:
-    text = f"Accepted: {failure.message}" if failure.accepted else failure.message
-    return f"{text.rstrip('.')}. {blame.message}" if blame else text
-
-
-def _blamed(suite: Suite, blame: Blame | None) -> list[tuple[str | None, int | None]]:
-    parts = blame.parts if blame else []
-    places = ((part.path or _place(suite)[0], part.line) for part in parts if part.line)
-    return list(dict.fromkeys(places))
-
-
-def _place(suite: Suite) -> tuple[str | None, int | None]:
+def _place(suite: Suite) -> tuple[str, int]:
     return suite.changed_file or split_selector(suite.prompt)[0], suite.changed_line or 1

@@ -1,82 +1,85 @@
 """The check run that stands beside the job's own check, titled with the result."""
 
-import itertools
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 from grader.action.publish.annotations import Annotation
 from grader.action.publish.github import WORKFLOW_BOT, GitHub, GitHubError
 from grader.action.publish.poster import Poster
 from grader.action.publish.stamp import Stamp
+from grader.report.selection import code_name
 from grader.report.views import gfm
 
 MAX_TITLE = 255
 _MOST_LEGS = 50  # that fit in a summary beside the stamp
-_WORST_FIRST = ("fail", "error", "pass", "skipped")
-# GitHub lets `neutral` pass a required check, so a run that could not tell is a failure.
-_CONCLUSIONS = {"pass": "success", "skipped": "skipped", "fail": "failure", "error": "failure"}
+# Worst first. GitHub lets `neutral` pass a required check, so an error is a failure.
+_CONCLUSIONS = {"fail": "failure", "error": "failure", "pass": "success", "skipped": "skipped"}
 
 
-@dataclass(frozen=True)
-class Check:
-    """One step's result. Legs with no comment-id share a check run, which shows the worst."""
+def post_check(
+    github: GitHub,
+    poster: Poster,
+    stamp: Stamp,
+    text: str,
+    annotations: Sequence[Annotation],
+    url: str | None,
+) -> None:
+    """Posts one step's result. Legs with no comment-id share a check run, which shows the worst.
 
-    github: GitHub
-    poster: Poster
-    stamp: Stamp
-    text: str  # which starts with the stamp
-    annotations: Sequence[Annotation]
-    url: str | None
+    `text` starts with the stamp.
+    """
 
-    def post(self) -> None:
-        others = self._other_legs()
-        self._post_shared(others)
-        if (now := self._other_legs()) != others:  # a leg has ended at the same moment
-            self._post_shared(now)
-        if self.poster.in_matrix or now:
-            self._create(self._leg_name(self.stamp), self.stamp, self.text, self.annotations)
-
-    def _other_legs(self) -> list[Stamp]:
-        """Gives the latest result of each leg that has been in a workflow run with this one."""
-        stamps: list[Stamp] = []
-        if self.poster.leg is not None:
-            with suppress(GitHubError):
-                stamps = recorded_stamps(self.github, "", self.stamp.head)
-        runs = {each.run for each in (self.stamp, *stamps) if each.leg == self.poster.leg}
-        legs = {each.leg for each in stamps if each.run in runs} - {None, self.poster.leg}
-        return [next(e for e in stamps if e.leg == leg) for leg in sorted(legs, key=str)]
-
-    def _post_shared(self, others: Sequence[Stamp]) -> None:
-        if not (others or self.poster.in_matrix):
-            self._create(self.poster.comment_id, self.stamp, self.text, self.annotations)
-            return
-        legs = sorted((self.stamp, *others), key=lambda each: _WORST_FIRST.index(each.verdict))
-        lines = (f"- {gfm.code(self._leg_name(each))}: {gfm.prose(each.title)}" for each in legs)
-        title = f"{self._leg_name(legs[0])}: {legs[0].title}"
-        text = self.stamp.header("") + "\n".join(itertools.islice(lines, _MOST_LEGS))
-        self._create("", legs[0].model_copy(update={"title": title}), text, [])
-
-    @staticmethod
-    def _leg_name(stamp: Stamp) -> str:
-        return stamp.leg or "no inputs"
-
-    def _create(
-        self, name: str, result: Stamp, text: str, annotations: Sequence[Annotation]
-    ) -> None:
-        placed = [_annotation(each) for each in annotations if each.path]
-        title = result.title[:MAX_TITLE]
-        self.github.create_check_run(
+    def create(name: str, result: Stamp, text: str, marks: Sequence[Annotation] = ()) -> None:
+        placed = [_annotation(mark) for mark in marks if mark.path]
+        github.create_check_run(
             {
                 "name": _name(name),
                 "external_id": _external_id(name),
-                "head_sha": self.stamp.head,
+                "head_sha": stamp.head,
                 "status": "completed",
                 "conclusion": _CONCLUSIONS[result.verdict],
-                "output": {"title": title, "summary": text, "annotations": placed},
-                **({"details_url": self.url} if self.url else {}),
+                "output": {
+                    "title": result.title[:MAX_TITLE],
+                    "summary": text,
+                    "annotations": placed,
+                },
+                **({"details_url": url} if url else {}),
             }
         )
+
+    def post_shared(others: Sequence[Stamp]) -> None:
+        if not (others or poster.in_matrix):
+            create(poster.comment_id, stamp, text, annotations)
+            return
+        legs = sorted((stamp, *others), key=lambda leg: list(_CONCLUSIONS).index(leg.verdict))
+        lines = (
+            f"- {gfm.prose(f'{code_name(_leg_name(leg))}: {leg.title}')}"
+            for leg in legs[:_MOST_LEGS]
+        )
+        worst = legs[0].model_copy(update={"title": f"{_leg_name(legs[0])}: {legs[0].title}"})
+        create("", worst, stamp.header("") + "\n".join(lines))
+
+    post_shared(others := _other_legs(github, stamp))
+    if (now := _other_legs(github, stamp)) != others:  # a leg has ended at the same moment
+        post_shared(now)
+    if poster.in_matrix or now:
+        create(_leg_name(stamp), stamp, text, annotations)
+
+
+def _other_legs(github: GitHub, own: Stamp) -> list[Stamp]:
+    """Gives the latest result of each leg that has been in a workflow run with this one."""
+    stamps: list[Stamp] = []
+    if own.leg is not None:
+        with suppress(GitHubError):
+            stamps = recorded_stamps(github, "", own.head)
+    runs = {stamp.run for stamp in (own, *stamps) if stamp.leg == own.leg}
+    legs = {stamp.leg for stamp in stamps if stamp.run in runs} - {None, own.leg}
+    latest = {stamp.leg: stamp for stamp in reversed(stamps)}
+    return [latest[leg] for leg in sorted(legs, key=str)]
+
+
+def _leg_name(stamp: Stamp) -> str:
+    return stamp.leg or "no inputs"
 
 
 def recorded_stamps(github: GitHub, comment_id: str, commit: str) -> list[Stamp]:
@@ -88,8 +91,7 @@ def recorded_stamps(github: GitHub, comment_id: str, commit: str) -> list[Stamp]
     stamps = (
         Stamp.read(run.output.summary, comment_id)
         for run in runs
-        if run.external_id == _external_id(comment_id) and run.output and run.output.summary
-        if run.app is None or f"{run.app.slug}[bot]" == WORKFLOW_BOT
+        if run.external_id == _external_id(comment_id) and f"{run.app.slug}[bot]" == WORKFLOW_BOT
     )
     return [stamp for stamp in stamps if stamp]
 

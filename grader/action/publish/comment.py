@@ -48,13 +48,13 @@ class Thread:
             if len(posted) < 2:
                 return
         first, *extra = posted
-        newest = max(posted, key=lambda each: each.stamp.run if each.stamp else 0)
+        newest = max(posted, key=lambda found: found.stamp.run if found.stamp else 0)
         text = write(newest) or newest.comment.body
         if text and text != first.comment.body:
             self._edit(first.comment, text)
-        for each in extra:
+        for comment, _ in extra:
             with suppress(GitHubError):
-                self.github.delete_comment(each.comment.id)
+                self.github.delete_comment(comment.id)
 
     def _edit(self, comment: Comment, text: str) -> None:
         try:
@@ -66,10 +66,10 @@ class Thread:
 
     def _ours(self, created: int | None = None) -> list[Posted]:
         posted = self._of_every_leg(created)
-        legs = [each.stamp.leg if each.stamp else None for each in posted]
+        legs = [found.stamp.leg if found.stamp else None for found in posted]
         if self.poster.leg in legs:
             own = {self.poster.leg} if self.poster.in_matrix else {self.poster.leg, None}
-            return [each for each, leg in zip(posted, legs, strict=True) if leg in own]
+            return [found for found, leg in zip(posted, legs, strict=True) if leg in own]
         return posted if len(set(legs)) == 1 and self.may_take(posted[0].stamp) else []
 
     def _of_every_leg(self, created: int | None) -> list[Posted]:
@@ -78,18 +78,16 @@ class Thread:
         `created` is the id of a comment that this run posted, which shows who we are.
         """
         comment_id = self.poster.comment_id
-        marked = [
-            (comment.user.login, comment, comment.body)
-            for comment in self.github.comments(self.number)
-            if comment.user and comment.body and comment.body.startswith(marker(comment_id))
-        ]
-        authors = {login for login, _, _ in marked}
-        author = next((login for login, comment, _ in marked if comment.id == created), None)
+        comments = self.github.comments(self.number)
+        marked = [comment for comment in comments if comment.body.startswith(marker(comment_id))]
+        authors = {comment.id: comment.user.login for comment in marked}
+        author = authors.get(created or 0)
         if author is None:
-            is_own_token = authors - {WORKFLOW_BOT} and self.github.login in authors
+            logins = set(authors.values())
+            is_own_token = logins - {WORKFLOW_BOT} and self.github.login in logins
             author = self.github.login if is_own_token else WORKFLOW_BOT
         return [
-            Posted(comment, Stamp.read(body, comment_id))
-            for login, comment, body in marked
-            if login == author
+            Posted(comment, Stamp.read(comment.body, comment_id))
+            for comment in marked
+            if comment.user.login == author
         ]

@@ -115,15 +115,15 @@ class GitHub:
         return WORKFLOW_BOT
 
     def retrying(self, attempt: Callable[[], _Value]) -> _Value:
-        """Repeat the attempt through outages and short rate limits."""
+        """Repeats the attempt through outages and short rate limits."""
         for pause in _PAUSES:
             try:
                 return attempt()
             except GitHubError as error:
-                if error.wait is None or max(pause, error.wait) > self._patience:
+                if error.wait is None or (wait := max(pause, error.wait)) > self._patience:
                     raise
-                self._patience -= max(pause, error.wait)
-                sleep(max(pause, error.wait))
+                self._patience -= wait
+                sleep(wait)
         return attempt()
 
     def _list(
@@ -202,6 +202,7 @@ def _failure(error: "GithubException") -> GitHubError:
     message = f"GitHub answered {error.status} {' '.join(said.split())[:200]}".strip()
     headers = error.headers or {}
     wait = None
+    # https://docs.github.com/en/rest/using-the-rest-api/rate-limits-for-the-rest-api
     if error.status in (403, 429):
         if str(headers.get("retry-after", "")).isdigit():
             wait = float(headers["retry-after"])

@@ -30,7 +30,9 @@ class RunnerJob:
     def hidden(self, report: Report) -> Report:
         """The runner masks secrets in the log, but not in files or in what is sent to GitHub."""
         text = report.to_json().decode()
-        hidden = redact(text, [json.dumps(each, ensure_ascii=False)[1:-1] for each in self.secrets])
+        hidden = redact(
+            text, [json.dumps(secret, ensure_ascii=False)[1:-1] for secret in self.secrets]
+        )
         with suppress(ValidationError):  # a stand-in key that is one of the format's own words
             return report if hidden == text else Report.model_validate_json(hidden)
         return report

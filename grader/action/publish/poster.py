@@ -28,7 +28,7 @@ class Poster(NamedTuple):
             return cls(comment_id)
         matrix = _matrix_values(inputs.get("matrix", ""))
         tested = filter(None, map(inputs.get, _WHAT_IS_TESTED))
-        values = [*matrix, *(each for each in tested if each not in matrix)]
+        values = [*matrix, *(value for value in tested if value not in matrix)]
         name = " ".join(hide(", ".join(values)).split())
         if len(name) > _LONGEST_NAME:
             name = f"{name[:_LONGEST_NAME]}… {short_digest(name)[:6]}"
@@ -39,5 +39,7 @@ def _matrix_values(text: str) -> list[str]:
     """Reads `toJSON(matrix)`, which is null outside a matrix."""
     with suppress(ValueError):
         if isinstance(matrix := json.loads(text), dict):
-            return [each if isinstance(each, str) else json.dumps(each) for each in matrix.values()]
+            return [
+                value if isinstance(value, str) else json.dumps(value) for value in matrix.values()
+            ]
     return []

@@ -20,22 +20,22 @@ class Resource(BaseModel):
 
 
 class User(Resource):
-    login: str
+    login: str = "ghost"  # as GitHub shows a deleted account
 
 
 class Label(Resource):
-    name: str
+    name: str = ""
 
 
 class Repository(Resource):
-    full_name: str | None = None
+    full_name: str = ""
     default_branch: str | None = None
 
 
 class Head(Resource):
     sha: Sha
     ref: str = ""
-    repo: Repository | None = None  # None once a fork is deleted
+    repo: Repository = Repository()  # nameless once a fork is deleted
 
 
 class Base(Resource):
@@ -49,17 +49,16 @@ class PullRequest(Resource):
     number: int
     head: Head
     base: Base = Base()
-    user: User | None = None
+    user: User = User()
     labels: list[Label] | None = None  # None where GitHub does not say
     merged_at: str | None = None
 
     def is_from(self, repository: str) -> bool:
-        source = self.head.repo and self.head.repo.full_name
-        return bool(source) and str(source).casefold() == repository.casefold()
+        return bool(repository) and self.head.repo.full_name.casefold() == repository.casefold()
 
     @property
     def is_from_dependabot(self) -> bool:
-        return self.user is not None and self.user.login == "dependabot[bot]"
+        return self.user.login == "dependabot[bot]"
 
     def has_label(self, name: str) -> bool:
         return any(label.name.casefold() == name for label in self.labels or [])
@@ -67,8 +66,8 @@ class PullRequest(Resource):
 
 class Comment(Resource):
     id: int
-    body: str | None = None
-    user: User | None = None  # None for a deleted account
+    body: str = ""
+    user: User = User()
     updated_at: AwareDatetime | None = None
 
 
@@ -76,27 +75,27 @@ class IssueEvent(Resource):
     id: int = 0
     event: str
     created_at: AwareDatetime
-    actor: User | None = None
-    label: Label | None = None
+    actor: User = User()
+    label: Label = Label()
 
 
 class App(Resource):
-    slug: str = ""
+    slug: str = "github-actions"
 
 
 class CheckOutput(Resource):
-    summary: str | None = None
+    summary: str = ""
 
 
 class CheckRun(Resource):
     id: int
-    external_id: str | None = None
-    app: App | None = None
-    output: CheckOutput | None = None
+    external_id: str = ""
+    app: App = App()
+    output: CheckOutput = CheckOutput()
 
 
 class WorkflowRun(Resource):
     event: str
     head_sha: Sha
     created_at: AwareDatetime
-    head_repository: Repository | None = None
+    head_repository: Repository = Repository()

@@ -60,7 +60,7 @@ def pack(report: Report) -> str:
 
 def unpack(packed: str) -> Report | None:
     with suppress(ValueError, zlib.error):
-        return Report.model_validate_json(zlib.decompress(base64.b64decode(packed)))
+        return Report.from_json(zlib.decompress(base64.b64decode(packed)))
     return None
 
 

@@ -1,18 +1,10 @@
 """The words that tell a reader what to do next."""
 
-import re
 import shlex
 from collections.abc import Sequence
 
-from grader.core.escaping import for_log, one_line
 from grader.core.results import Report
-from grader.report.selection import Concern, RowEntry, run_suites, untested_edits
-
-RETRY = "To try a fix on one case, in your work tree:"
-REPRODUCE = "To reproduce this run:"
-_TAKES_A_CASE = re.compile(r"mustkeep (compare|run)\b")
-_HEAD_FLAG = re.compile(r" --head \w+")
-_MAX_RETRY = 400
+from grader.report.selection import Concern, ShownRow, touched_suites, untested_edits
 
 
 def explanation(report: Report) -> str:
@@ -26,7 +18,7 @@ def explanation(report: Report) -> str:
         ) + (" The check passes only because `on-missing-key` is `skip`." if passes else "")
     if any(map(untested_edits, report.suites)) or report.unguarded or report.unsearched:
         return ""
-    if report.verdict == "skipped" and all(s.state == "unchanged" for s in report.suites):
+    if report.verdict == "skipped" and not touched_suites(report):
         return (
             "No model was called. If an earlier push edited a prompt, that edit has been reverted "
             "and its result no longer applies."
@@ -54,18 +46,11 @@ def way_out(report: Report) -> str:
     )
 
 
-def reproduction(report: Report) -> str:
-    return report.reproduce if run_suites(report) else ""
-
-
-def retry(report: Report, entries: Sequence[RowEntry]) -> str:
-    """Narrows the run's command to its worst row, and frees head so that it sees a new edit."""
-    command = reproduction(report).rpartition("\n")[2]
-    failing = (e for e in entries if e.concern == Concern.BLOCKS and not e.document.removed)
-    worst = next(failing, None)
-    if worst is None or report.partial or report.accepted or not _TAKES_A_CASE.search(command):
-        return ""
-    case = shlex.join(["--document", worst.document.id, "--fact", worst.row.label])
-    command = f"{_HEAD_FLAG.sub('', command, count=1)} {case}"
-    # A command that a view would have to alter would not find its case.
-    return command if for_log(one_line(command)) == command and len(command) <= _MAX_RETRY else ""
+def retry(report: Report, entries: Sequence[ShownRow]) -> str:
+    """Gives the command that runs the worst row alone, on the work tree."""
+    if report.rerun and not (report.partial or report.accepted):
+        for entry in entries:
+            if entry.concern == Concern.BLOCKS and not entry.document.removed:
+                case = ["--document", entry.document.id, "--fact", entry.row.label]
+                return f"{report.rerun} {shlex.join(case)}"
+    return ""

@@ -6,30 +6,26 @@ from grader.core.english import counted
 from grader.core.results import Estimate, JudgeInfo, ModelInfo, Report, Suite, Usage
 from grader.inputs.prompts.document_var import SEPARATE
 from grader.report.cost import cost_of_1000
-from grader.report.selection import ran_several, run_suites
-from grader.report.sentences.headline import Quote, plain_name
+from grader.report.selection import code_name, run_suites, suite_prefix
 
 
 def why_it_ran(suite: Suite) -> str:
-    renamed = suite.base_prompt not in (None, suite.prompt)
-    subject = f"`{suite.prompt}`" + (f" (was `{suite.base_prompt}`)" if renamed else "")
-    reasons = "; ".join(suite.reasons)
-    if suite.prompt in reasons and not renamed:
-        return reasons
-    return f"{subject}: {reasons}" if reasons else subject
+    was = f" (was `{suite.base_prompt}`)" if suite.base_prompt not in (None, suite.prompt) else ""
+    return f"`{suite.prompt}`{was}: {'; '.join(suite.reasons)}"
 
 
 def estimate_lines(estimate: Estimate) -> list[tuple[str, str]]:
     is_shared = estimate.requests not in (None, estimate.summaries)
-    lines = [
-        ("Summaries", f"{estimate.summaries:,}"),
-        *[("Requests for them", f"{estimate.requests or 0:,}")] * is_shared,
-        ("Judge calls", f"{estimate.judge_calls:,}"),
-        ("Already cached", f"{estimate.cached_calls:,}"),
-        ("Calls at most, with resampling", f"{estimate.max_calls:,}"),
-        ("Estimated input tokens", f"{estimate.input_tokens:,}"),
-        ("Estimated output tokens", f"{estimate.output_tokens:,}"),
-    ]
+    counts = {
+        "Summaries": estimate.summaries,
+        "Requests for them": estimate.requests if is_shared else None,
+        "Judge calls": estimate.judge_calls,
+        "Already cached": estimate.cached_calls,
+        "Calls at most, with resampling": estimate.max_calls,
+        "Estimated input tokens": estimate.input_tokens,
+        "Estimated output tokens": estimate.output_tokens,
+    }
+    lines = [(name, f"{count:,}") for name, count in counts.items() if count is not None]
     if estimate.cost is not None:
         lines.append(("Estimated cost", money(estimate.cost)))
     if is_shared:
@@ -44,39 +40,37 @@ def money(cost: float) -> str:
     return f"${cost:,.2f}" if cost >= 0.1 or not cost else f"${cost:.4f}"
 
 
-def document_place(suite: Suite, quote: Quote = plain_name) -> str:
+def document_place(suite: Suite) -> str:
     if suite.document_var in (None, SEPARATE):
         return "document as its own message"
-    return f"document in the variable {quote(suite.document_var or '')}"
+    return f"document in the variable {code_name(suite.document_var or '')}"
 
 
-def footer(report: Report, quote: Quote = plain_name) -> list[str]:
+def footer(report: Report) -> list[str]:
     """Lists the commits, the models, the judges and what the run used."""
-    parts = [f"base {quote(report.base[:7])}"] if report.base else []
-    parts.append(f"head {quote(report.head[:7])}" if report.head else "head: work tree")
+    parts = [f"base {code_name(report.base[:7])}"] if report.base else []
+    parts.append(f"head {code_name(report.head[:7])}" if report.head else "head: work tree")
     for suite in run_suites(report):
         if suite.model:
-            model = _model_text(suite.model, quote)
-            before = _model_text(suite.base_model, quote) if suite.base_model else model
+            model = _model_text(suite.model)
+            before = _model_text(suite.base_model) if suite.base_model else model
             kind = suite.model.kind
             parts.append(f"{kind} {model}" if before == model else f"{kind} {before} → {model}")
         if suite.document_var:
-            parts.append(document_place(suite, quote))
+            parts.append(document_place(suite))
         if suite.judge:
-            parts.append(f"judge {_model_text(suite.judge, quote)}")
-    return list(dict.fromkeys([*parts, *usage_parts(report.usage, with_cost=False)]))
+            parts.append(f"judge {_model_text(suite.judge)}")
+    return list(dict.fromkeys([*parts, *usage_parts(report.usage)]))
 
 
-def usage_parts(usage: Usage, with_cost: bool = True) -> Iterator[str]:
+def usage_parts(usage: Usage) -> Iterator[str]:
     if usage.calls or usage.cached_calls:
         yield f"{counted(usage.calls, 'call')}, {usage.cached_calls:,} cached"
     if usage.input_tokens or usage.output_tokens:
         yield f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
-    if usage.cost is not None and with_cost:
-        yield f"cost {money(usage.cost)}"
 
 
-def costs(report: Report, quote: Quote = plain_name) -> str:
+def costs(report: Report) -> str:
     """Says what the run cost, and what the edit does to the bill. It leaves out what is unknown."""
     usage, said = report.usage, []
     if report.estimate:
@@ -85,9 +79,8 @@ def costs(report: Report, quote: Quote = plain_name) -> str:
         said.append(f"This run cost {money(usage.cost)}.")
     elif usage.cost is not None and usage.cached_calls:
         said.append("This run cost nothing, as every answer was cached.")
-    several = ran_several(report)
     moves = [
-        f"{quote(suite.id)} {move}" if several else move
+        suite_prefix(report, suite, " ") + move
         for suite in run_suites(report)
         if (move := _production_cost(suite))
     ]
@@ -97,9 +90,9 @@ def costs(report: Report, quote: Quote = plain_name) -> str:
 
 
 def _production_cost(suite: Suite) -> str | None:
-    documents = [each for each in suite.documents if not each.removed]
-    head = cost_of_1000(suite.model, (each.head_samples for each in documents))
-    base = cost_of_1000(suite.base_model, (each.base_samples or () for each in documents))
+    documents = [document for document in suite.documents if not document.removed]
+    head = cost_of_1000(suite.model, (document.head_samples for document in documents))
+    base = cost_of_1000(suite.base_model, (document.base_samples or () for document in documents))
     if head is None:
         return None
     if not base:
@@ -109,9 +102,9 @@ def _production_cost(suite: Suite) -> str | None:
     return f"{money(base)} → {money(head)} ({percent:+,}%)"
 
 
-def _model_text(model: ModelInfo | JudgeInfo, quote: Quote) -> str:
+def _model_text(model: ModelInfo | JudgeInfo) -> str:
     name, snapshots = model.name, model.snapshots
-    answered = ", ".join(map(quote, snapshots[:3]))
+    answered = ", ".join(map(code_name, snapshots[:3]))
     if snapshots and all(snapshot.startswith(name) for snapshot in snapshots):
         return answered
-    return f"{quote(name)} ({answered})" if snapshots else quote(name)
+    return f"{code_name(name)} ({answered})" if snapshots else code_name(name)

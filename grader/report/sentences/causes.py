@@ -1,150 +1,135 @@
 """The words that a report leads with: each cause once, with what it costs and how to undo it."""
 
-import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from grader.core.english import counted, listed
-from grader.core.escaping import one_line, shorten
 from grader.core.results import Count, Report
 from grader.gate.exact import compare_counts
-from grader.report.grouping import grouped
-from grader.report.selection import Concern, RowEntry, dropped
+from grader.report.selection import (
+    Concern,
+    ShownRow,
+    code_name,
+    dropped,
+    grouped,
+    plain_name,
+    suite_prefix,
+)
 
-MOST_OPEN = 3
 _MOST_NAMED = 3
-_MAX_NAME = 80
-# One line of a program is a different call in a longer document, which is cut into more parts.
-_CALL = re.compile(r"(?<= in )call \d+ of \d+")
 
 
-class Cause(NamedTuple):
-    finding: str
-    sequel: str = ""
-    caption: str = ""  # of the diff
-    diff: str = ""
+class Paragraph(NamedTuple):
+    """Some sentences, with any finding that leads them in bold and any code that follows."""
+
+    text: str
+    lead: str = ""
+    code: str = ""
+    language: str = "diff"
 
 
-def causes(report: Report, entries: Sequence[RowEntry]) -> list[Cause]:
+def causes(report: Report, entries: Sequence[ShownRow]) -> list[Paragraph]:
     """Lists the costliest cause first, and then what is known of losses that have none."""
-    blamed = [entry for entry in entries if _parts(entry)]
-    traced = [e for e in entries if not _parts(e) and (e.row.blame or e.row.lost_at_message)]
-    found = sorted(grouped(blamed, _words_and_patch), key=len, reverse=True)
-    rest = sorted(grouped(traced, _story), key=len, reverse=True)
-    untraced = [e for e in entries if e.concern == Concern.BLOCKS and not _parts(e)]
-    named = [_found(each, untraced) for each in found]
-    return [*named, *_unexplained(rest), *_unsought(report, entries)]
+    blamed = filter(_parts, entries)
+    rest = [entry for entry in entries if not _parts(entry)]
+    untraced = [entry for entry in rest if entry.concern == Concern.BLOCKS]
+    groups = grouped(blamed, lambda entry: _patch(entry) or _parts(entry))
+    found = [_cause(group, untraced) for group in sorted(groups, key=len, reverse=True)]
+    found += _unexplained(rest)
+    lost = [entry for entry in untraced if dropped(entry.row) and entry.suite.diff]
+    if lost and not (found or report.drift or report.shard):
+        how = (
+            "To find the words that did it, run with `--explain` (in the Action, `explain: true`)."
+        )
+        return [Paragraph(how, f"The edit {_harm(lost)}.")]
+    return found
 
 
-def _parts(entry: RowEntry) -> list[str]:
-    return [part.description for part in entry.row.blame.parts] if entry.row.blame else []
+def _parts(entry: ShownRow) -> tuple[str, ...]:
+    return tuple(part.description for part in entry.row.blame.parts) if entry.row.blame else ()
 
 
-def _patch(entry: RowEntry) -> str:
+def _patch(entry: ShownRow) -> str:
     return (entry.row.blame and entry.row.blame.patch) or ""
 
 
-def _words_and_patch(entry: RowEntry) -> Hashable:
-    return *(_CALL.sub("", part) for part in _parts(entry)), _patch(entry)
-
-
-def _found(entries: list[RowEntry], untraced: list[RowEntry]) -> Cause:
+def _cause(entries: list[ShownRow], untraced: list[ShownRow]) -> Paragraph:
     parts, patch = _parts(entries[0]), _patch(entries[0])
-    words = ", and ".join(parts)
-    if any(_parts(entry) != parts for entry in entries):
-        words = _CALL.sub("a call", words)
     is_pair = len(parts) > 1
-    cost = _harm(entries, is_pair)
+    harm = _harm(entries, "" if is_pair else "s")
     remedy = "Undoing it" if not is_pair else "The fix" if patch else "Undoing them"
-    finding = f"Cause{_in_suites(entries)}: {words}, which {cost}."
-    sequel = _effect(remedy, entries)
+    said = list(_effect(remedy, entries))
     facts = {(entry.suite.id, entry.row.label) for entry in entries}
-    alike = {e.document.id for e in untraced if (e.suite.id, e.row.label) in facts}
+    alike = {entry.document.id for entry in untraced if (entry.suite.id, entry.row.label) in facts}
     if more := len(alike - {entry.document.id for entry in entries}):
-        sequel += f" The same fails in {counted(more, 'more document')}, with no cause traced."
-    return Cause(finding, sequel, "The fix, as a patch", patch)
+        said.append(f"The same fails in {counted(more, 'more document')}, with no cause traced.")
+    if patch:
+        said.append("The fix, as a patch:")
+    lead = f"Cause{_in_suites(entries, 'in')}: {', and '.join(parts)}, which {harm}."
+    return Paragraph(" ".join(said), lead, patch)
 
 
-def _harm(entries: list[RowEntry], is_plural: bool = False) -> str:
-    lose, bring = ("lose", "bring in") if is_plural else ("loses", "brings in")
-    harms: dict[str, list[RowEntry]] = {}
-    for entry in entries:
+def _harm(entries: list[ShownRow], ending: str = "s") -> str:
+    def verb(entry: ShownRow) -> str:
         is_unwanted = entry.row.role == "forbidden" or entry.row.kind == "grounded"
-        harms.setdefault(bring if is_unwanted else lose, []).append(entry)
-    return ", and ".join(f"{verb} {_facts(harmed)}" for verb, harmed in harms.items())
+        return f"bring{ending} in" if is_unwanted else f"lose{ending}"
+
+    return ", and ".join(f"{verb(group[0])} {_facts(group)}" for group in grouped(entries, verb))
 
 
-def _effect(remedy: str, entries: list[RowEntry]) -> str:
-    base, head, undone = Count(), Count(), Count()
+def _effect(remedy: str, entries: list[ShownRow]) -> Iterator[str]:
+    base = head = undone = Count()
     is_partial = False
-    for row in (entry.row for entry in entries):
+    for entry in entries:
+        row = entry.row
         if row.base and row.blame and row.blame.undone:
             base, head, undone = base + row.base, head + row.head, undone + row.blame.undone
             is_partial |= compare_counts(row.base, row.blame.undone) == "worse"
-    if not undone.samples:
-        return ""
     if is_partial:
-        return f"{remedy} partly mends that: {head} → {undone}, against {base} before the edit."
-    return f"{remedy} mends that: {head} → {undone}."
+        yield f"{remedy} partly mends that: {head} → {undone}, against {base} before the edit."
+    elif undone.samples:
+        yield f"{remedy} mends that: {head} → {undone}."
 
 
-def _facts(entries: list[RowEntry]) -> str:
-    facts = grouped(entries, lambda entry: entry.row.label)
+def _facts(entries: list[ShownRow]) -> str:
+    facts = grouped(entries, _label)
     if len(facts) <= _MOST_NAMED:
-        return listed(f"{_label(each[0])} in {_documents(each)}" for each in facts)
-    examples = listed(_label(each[0]) for each in sorted(facts, key=len, reverse=True)[:2])
+        return listed(f"{_label(group[0])} in {_documents(group)}" for group in facts)
+    examples = listed(_label(group[0]) for group in sorted(facts, key=len, reverse=True)[:2])
     return f"{counted(len(entries), 'fact')} in {_documents(entries)}, such as {examples}"
 
 
-def _story(entry: RowEntry) -> Hashable:
-    """Rows have the same story if only their label and the size of their search differ."""
-    row, label = entry.row, f"`{entry.row.label}`"
-    why_none = re.sub(r"\d+", "", row.blame.message.replace(label, "")) if row.blame else ""
-    return entry.suite.id, (row.lost_at_message or "").replace(label, ""), why_none
+def _unexplained(entries: list[ShownRow]) -> Iterator[Paragraph]:
+    """Tells the losses for which no words are to blame, by the call in which they happen.
 
-
-def _unexplained(groups: list[list[RowEntry]]) -> Iterator[Cause]:
-    """With no patch to show, a recorded program's first loss in a call brings the calls' diff."""
+    With no patch to show, a recorded program's first loss in a call brings the calls' diff.
+    """
+    known = (entry for entry in entries if entry.row.blame or entry.row.lost_at_message)
+    groups = grouped(known, lambda entry: (entry.suite.id, entry.row.lost_at))
     diffed = set()
-    for entries in groups:
-        row, suite = entries[0].row, entries[0].suite
-        told = [row.lost_at_message, row.blame and row.blame.message]
-        first, *sequel = (message for message in told if message)
-        others = dict.fromkeys(_label(e) for e in entries if e.row.label != row.label)
-        if others and f"`{row.label}`" in first:
-            sequel.insert(0, f"The same goes for {listed(others, _MOST_NAMED)}.")
+    for group in sorted(groups, key=len, reverse=True):
+        row, suite = group[0].row, group[0].suite
+        first, *said = filter(None, [row.lost_at_message, row.blame.message if row.blame else ""])
+        if others := list(dict.fromkeys(map(_label, group)))[1:]:
+            said.append(f"No cause was traced for {listed(others, _MOST_NAMED)} either.")
         diff = ""
-        if row.lost_at and suite.id not in diffed:
+        if row.lost_at and suite.diff and suite.id not in diffed:
             diffed.add(suite.id)
+            said.append("What changed in the calls:")
             diff = suite.diff
-        finding = f"In {_documents(entries)}{_in_suites(entries, 'of')}: {first}"
-        yield Cause(finding, " ".join(sequel), "What changed in the calls", diff)
+        lead = f"In {_documents(group)}{_in_suites(group, 'of')}: {first}"
+        yield Paragraph(" ".join(said), lead, diff)
 
 
-def _unsought(report: Report, entries: Sequence[RowEntry]) -> Iterator[Cause]:
-    if report.drift or report.shard or any(entry.row.blame for entry in entries):
-        return
-    lost = [e for e in entries if e.concern == Concern.BLOCKS and dropped(e.row) and e.suite.diff]
-    if lost and not any(entry.row.lost_at_message for entry in lost):
-        yield Cause(
-            f"The edit {_harm(lost)}.",
-            "To find the words that did it, run with `--explain` (in the Action, `explain: true`).",
-        )
+def _label(entry: ShownRow) -> str:
+    return code_name(entry.row.label)
 
 
-def _name(name: str) -> str:
-    return shorten(one_line(name), _MAX_NAME)
-
-
-def _label(entry: RowEntry) -> str:
-    return f"`{_name(entry.row.label)}`"
-
-
-def _documents(entries: list[RowEntry]) -> str:
+def _documents(entries: list[ShownRow]) -> str:
     ids = {entry.document.id for entry in entries}
-    return _name(ids.pop()) if len(ids) == 1 else counted(len(ids), "document")
+    return plain_name(ids.pop()) if len(ids) == 1 else counted(len(ids), "document")
 
 
-def _in_suites(entries: list[RowEntry], preposition: str = "in") -> str:
-    ids = dict.fromkeys(_name(entry.suite.id) for entry in entries if entry.is_one_of_several)
-    return f" {preposition} {listed(ids, _MOST_NAMED)}" if ids else ""
+def _in_suites(entries: list[ShownRow], preposition: str) -> str:
+    ids = dict.fromkeys(suite_prefix(entry.report, entry.suite, "") for entry in entries)
+    return f" {preposition} {listed(map(plain_name, ids), _MOST_NAMED)}" if any(ids) else ""

@@ -1,29 +1,31 @@
 """The one sentence that says how a run came out."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, get_args
 
 from grader.core.english import counted, listed
-from grader.core.escaping import for_log, one_line, shorten
-from grader.core.results import Partial, Report, Row, Suite
+from grader.core.escaping import for_log
+from grader.core.results import Document, Report, Row, Sample, Suite
 from grader.report.selection import (
     Concern,
-    RowEntry,
+    ShownRow,
+    code_name,
     dropped,
-    entries_of,
     has_errors,
+    plain_name,
     run_suites,
+    shown_rows,
     touched_suites,
+    unquoted,
     untested_edits,
 )
-from grader.report.sentences import blindness, languages, untested
+from grader.report.sentences import untested
 
 Tone = Literal["fail", "error", "accepted", "warn", "pass", "neutral"]  # worst first
-Quote = Callable[[str], str]  # how a view sets a path or a name
 
-_MAX_NAME = 150
-_TONES = get_args(Tone)
+ICONS = {"fail": "❌", "error": "❓", "accepted": "☑️", "warn": "⚠️", "pass": "✅", "neutral": "➖"}
+_LONG_WORDS = 100  # a shorter document may fairly be its own summary
 
 
 class Headline(NamedTuple):
@@ -31,12 +33,9 @@ class Headline(NamedTuple):
     text: str
 
 
-def plain_name(name: str) -> str:
-    return for_log(shorten(one_line(name), _MAX_NAME))
-
-
 def headline(report: Report) -> str:
-    return report_headline(report).text
+    """Gives the report's headline as plain text."""
+    return for_log(unquoted(report_headline(report).text))
 
 
 def verdict_word(report: Report) -> str:
@@ -45,48 +44,48 @@ def verdict_word(report: Report) -> str:
     return ("PARTIAL " if report.partial else "") + report.verdict.upper()
 
 
-def report_headline(report: Report, quote: Quote = plain_name) -> Headline:
+def report_headline(report: Report) -> Headline:
+    tone, text = _result(report)
     if report.estimate:
-        estimate = report.estimate
-        requests = estimate.requests or estimate.summaries
-        calls = counted(requests + estimate.judge_calls, "model call")
-        return Headline(_partial_tone(report), f"Dry run: {calls} planned, nothing was evaluated")
-    result = _with_unguarded(report, _result(report, quote), quote)
-    if change := languages.finding(report):
-        result = Headline(min("warn", result.tone, key=_TONES.index), f"{result.text}; {change}")
-    if report.partial:
-        tone = "neutral" if result.tone == "pass" else result.tone
-        result = Headline(tone, f"Partial run, of {_chosen(report.partial, quote)}: {result.text}")
-    if report.accepted and result.tone in ("fail", "error"):
-        return Headline("accepted", f"{acceptance(report, quote)}: {result.text}")
-    return result
+        return Headline(tone, text)
+    if not report.shard and (finding := untested.finding(report)):
+        is_alone = tone == "neutral" and not touched_suites(report)
+        text = f"Not tested: {finding}" if is_alone else f"{text}; {finding}"
+        tone = _worst(tone, "fail" if report.unguarded_blocks else "warn")
+    if change := _language_change(report):
+        tone, text = _worst(tone, "warn"), f"{text}; {change}"
+    if partial := report.partial:
+        chosen = " in ".join(
+            code_name(names[0]) if len(names) == 1 else counted(len(names), noun)
+            for names, noun in ((partial.facts, "fact"), (partial.documents, "document"))
+            if names
+        )
+        tone, text = "neutral" if tone == "pass" else tone, f"Partial run, of {chosen} only: {text}"
+    if report.accepted and tone in ("fail", "error"):
+        return Headline("accepted", f"{acceptance(report)}: {text}")
+    return Headline(tone, text)
 
 
-def _chosen(partial: Partial, quote: Quote) -> str:
-    parts = (
-        quote(names[0]) if len(names) == 1 else counted(len(names), noun)
-        for names, noun in ((partial.facts, "fact"), (partial.documents, "document"))
-        if names
-    )
-    return f"{' in '.join(parts)} only"
+def _worst(*tones: Tone) -> Tone:
+    return min(tones, key=get_args(Tone).index)
 
 
-def _with_unguarded(report: Report, result: Headline, quote: Quote) -> Headline:
-    if report.shard or not (finding := untested.finding(report, quote)):
-        return result
-    tone: Tone = "fail" if report.unguarded_blocks else "warn"
-    if not touched_suites(report) and result.tone == "neutral":
-        return Headline(tone, f"Not tested: {finding}")
-    return Headline(min(tone, result.tone, key=_TONES.index), f"{result.text}; {finding}")
+def suite_headlines(report: Report) -> list[str]:
+    """Gives each touched suite's id and headline, unless the report's own headline says it all."""
+    suites = touched_suites(report)
+    results = {
+        plain_name(suite.id): suite_headline(report, suite) for suite in suites if suites[1:]
+    }
+    return [f"{ICONS[tone]} {name}: {text}" for name, (tone, text) in results.items()]
 
 
-def acceptance(report: Report, quote: Quote = plain_name) -> str:
+def acceptance(report: Report) -> str:
     by = report.accepted and report.accepted.by
-    return f"Accepted by {quote(by)}" if by else f"Accepted with {quote('--accept')}"
+    return f"Accepted by {code_name(by)}" if by else "Accepted with `--accept`"
 
 
-def suite_headline(report: Report, suite: Suite, quote: Quote = plain_name) -> Headline:
-    name = quote(suite.title or suite.prompt)
+def suite_headline(report: Report, suite: Suite) -> Headline:
+    name = code_name(suite.title or suite.prompt)
     if suite.state == "unchanged":
         return Headline("neutral", f"{name} is unchanged")
     if suite.state == "deleted":
@@ -99,63 +98,56 @@ def suite_headline(report: Report, suite: Suite, quote: Quote = plain_name) -> H
     return _outcome(report, name, [suite])
 
 
-def suite_headlines(report: Report, quote: Quote = plain_name) -> list[tuple[str, Headline]]:
-    """Gives each touched suite's id and headline, unless the report's own headline says it all."""
-    suites = touched_suites(report)
-    return [(each.id, suite_headline(report, each, quote)) for each in suites if len(suites) > 1]
-
-
-def _partial_tone(report: Report) -> Tone:
-    """Part of a run can go wrong, but it cannot pass."""
-    return report.verdict if report.verdict == "fail" or report.verdict == "error" else "neutral"
-
-
-def _result(report: Report, quote: Quote) -> Headline:
+def _result(report: Report) -> Headline:
+    # Part of a run can go wrong, but it cannot pass.
+    tone = report.verdict if report.verdict in ("fail", "error") else "neutral"
+    if estimate := report.estimate:
+        requests = estimate.requests or estimate.summaries
+        calls = counted(requests + estimate.judge_calls, "model call")
+        return Headline(tone, f"Dry run: {calls} planned, nothing was evaluated")
     if report.missing_key and not report.regressions:
         passes = report.verdict != "error" and not report.accepted
         return Headline("warn" if passes else "error", "Nothing was evaluated: there is no API key")
     if report.shard:
         part = f"Shard {report.shard.number} of {report.shard.total} is a partial report"
-        return Headline(
-            _partial_tone(report), f"{part}: {quote('mustkeep merge')} gives the verdict"
-        )
-    result = _across_suites(report, quote)
+        return Headline(tone, f"{part}: `mustkeep merge` gives the verdict")
+    result = _across_suites(report)
     if result.tone not in ("fail", "error") and (report.errors or report.verdict == "error"):
         return Headline("error", "Could not tell: the run stopped on an error")
     return result
 
 
-def _across_suites(report: Report, quote: Quote) -> Headline:
+def _across_suites(report: Report) -> Headline:
     suites = run_suites(report) or touched_suites(report)
     if not suites and any(map(untested_edits, report.suites)):
         return Headline("warn", "Not tested: the edit is to prompt text that no request covers")
     if not suites:
         return Headline("neutral", "Nothing to test: no prompt or fixture differs from base")
-    results = [suite_headline(report, suite, quote) for suite in suites]
+    results = [suite_headline(report, suite) for suite in suites]
     if len(suites) == 1:
         return results[0]
-    tone = min((result.tone for result in results), key=_TONES.index)
+    tone = _worst(*(result.tone for result in results))
     if tone == "neutral":
         return Headline(tone, f"{len(suites)} prompts were deleted, so there is nothing to test")
     worst = [suite for suite, result in zip(suites, results, strict=True) if result.tone == tone]
     subject = "This change" if report.base else "This revision"
     if tone == "error":
         subject = subject.lower()
-    alone = len(worst) == 1
-    result = suite_headline(report, worst[0], quote) if alone else _outcome(report, subject, worst)
+    result = _outcome(report, subject, worst) if worst[1:] else suite_headline(report, worst[0])
     share = "" if len(worst) == len(suites) else f"{len(worst)} of "
     return Headline(tone, f"{result.text} ({share}{len(suites)} suites)")
 
 
 def _outcome(report: Report, subject: str, suites: list[Suite]) -> Headline:
-    entries = entries_of(report, suites)
+    entries = shown_rows(report, suites)
     blocking = [entry for entry in entries if entry.concern == Concern.BLOCKS]
-    unseen = blindness.findings(suites)
+    unseen = _unseen_findings(suites)
     if any(suite.failures or suite.verdict == "fail" for suite in suites):
         findings = _row_findings(blocking, len(entries)) + _suite_findings(suites) + unseen
         return Headline("fail", f"{subject} {listed(findings) or 'fails its gate'}")
-    if any(has_errors(suite) for suite in suites):
-        why = _why_undecided([entry.row for entry in entries])
+    rows = [entry.row for entry in entries]
+    if any(map(has_errors, suites)):
+        why = _why_undecided(rows)
         why += f"; it {listed(unseen)}" if unseen else ""
         return Headline("error", f"Could not tell whether {subject} keeps its facts: {why}")
     warning = [entry for entry in entries if entry.concern <= Concern.WARNS]
@@ -164,10 +156,10 @@ def _outcome(report: Report, subject: str, suites: list[Suite]) -> Headline:
         only_reports = all(suite.sampling.gate == "report" for suite in warned)
         why = "the gate only reports" if only_reports else "that does not block"
         return Headline("warn", f"{subject} {listed(findings)}; {why}")
-    return Headline("pass", f"{subject} {_good_news([entry.row for entry in entries])}")
+    return Headline("pass", f"{subject} {_good_news(rows)}")
 
 
-def _row_findings(entries: list[RowEntry], total: int) -> list[str]:
+def _row_findings(entries: list[ShownRow], total: int) -> list[str]:
     forbidden, invented, facts, brittle = set(), set(), Counter[str](), 0
     for entry in entries:
         place = (entry.suite.id, entry.document.id)
@@ -227,3 +219,49 @@ def _good_news(rows: list[Row]) -> str:
         news = f"keeps {always:,} of {facts} in every sample"
     improved = sum(row.status == "improved" for row in rows)
     return f"{news} and improves {improved:,}" if improved else news
+
+
+def _unseen_findings(suites: Sequence[Suite]) -> list[str]:
+    """Says what head does that no row shows."""
+    found = []
+    if echoed := sum(_is_echoed(document) for suite in suites for document in suite.documents):
+        what = "document" if echoed == 1 else f"of {echoed:,} documents"
+        found.append(f"echoes the whole {what}")
+    if any(metric.fell for suite in suites for metric in suite.metrics):
+        found.append("writes figures that the document lacks")
+    return found
+
+
+def _is_echoed(document: Document) -> bool:
+    def mostly(samples: Sequence[Sample]) -> bool:
+        return 2 * sum(sample.echoes for sample in samples) > len(samples)
+
+    if document.removed or not mostly(document.head_samples):
+        return False
+    words = (metric.head or 0 for metric in document.metrics if metric.name == "words")
+    is_new = bool(document.base_samples and not mostly(document.base_samples))
+    return is_new or sum(words) >= _LONG_WORDS
+
+
+def _language_change(report: Report) -> str:
+    """Names the commonest change of language, if any document's summaries show one."""
+    pairs = (
+        (_usual_language(document.base_samples or []), _usual_language(document.head_samples))
+        for suite in report.suites
+        for document in suite.documents
+        if not document.removed
+    )
+    changes = Counter((old, new) for old, new in pairs if old and new and old != new)
+    if not changes:
+        return ""
+    [((old, new), _)] = changes.most_common(1)
+    example = ", mostly" if len(changes) > 1 else ","
+    documents = counted(changes.total(), "document")
+    return f"the summaries of {documents} change language{example} from {old} to {new}"
+
+
+def _usual_language(samples: Sequence[Sample]) -> str:
+    """Gives the language of two thirds of the measured samples, so that a stray one is no news."""
+    languages = [sample.language for sample in samples if sample.metrics]
+    counts = Counter(languages).items()
+    return next((name for name, count in counts if 3 * count >= 2 * len(languages)), "")

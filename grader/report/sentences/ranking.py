@@ -13,16 +13,16 @@ _VERDICTS = {"pass": "no worse", "fail": "worse", "error": "could not tell", "sk
 def conclusion(ranking: Ranking) -> str:
     if ranking.estimate:
         return f"Dry run: {counted(len(ranking.candidates), 'candidate')}, and nothing was asked."
-    passing = [each for each in ranking.candidates if each.verdict == "pass"]
+    passing = _passing(ranking)
     if not passing:
         return "No candidate is shown to be as good as today's."
     if not _is_compared(ranking):
         chosen = passing if ranking.best is None else [ranking.candidates[ranking.best]]
         which = "Those that pass" if ranking.best is None else "The cheapest that passes"
-        names = listed(name(each, ranking) for each in chosen)
+        names = listed(name(standing, ranking) for standing in chosen)
         return f"Today's could not run, so nothing is compared. {which} as a new suite: {names}."
     if ranking.best is None:
-        return f"No worse than today's: {listed(name(each, ranking) for each in passing)}."
+        return f"No worse than today's: {listed(name(standing, ranking) for standing in passing)}."
     best, today = ranking.candidates[ranking.best], ranking.today
     before = (
         f", against {money(today.cost_per_1000)} today" if today and today.cost_per_1000 else ""
@@ -31,6 +31,10 @@ def conclusion(ranking: Ranking) -> str:
         f"{name(best, ranking)} is the cheapest candidate that is no worse than today's: "
         f"{money(best.cost_per_1000 or 0)} for 1,000 summaries{before}."
     )
+
+
+def _passing(ranking: Ranking) -> list[Standing]:
+    return [standing for standing in ranking.candidates if standing.verdict == "pass"]
 
 
 def _is_compared(ranking: Ranking) -> bool:
@@ -44,21 +48,21 @@ def name(standing: Standing, ranking: Ranking) -> str:
 
 def table(ranking: Ranking) -> list[list[str]]:
     rows = [_cells(ranking.today, "today's")] if ranking.today else []
-    for position, each in enumerate(ranking.candidates):
-        is_alone = each.verdict == "pass" and not _is_compared(ranking)
-        verdict = "passes" if is_alone else _VERDICTS[each.verdict]
-        rows.append(_cells(each, verdict + ", best" * (position == ranking.best)))
+    for position, standing in enumerate(ranking.candidates):
+        is_alone = standing.verdict == "pass" and not _is_compared(ranking)
+        verdict = "passes" if is_alone else _VERDICTS[standing.verdict]
+        rows.append(_cells(standing, f"{verdict}, best" if position == ranking.best else verdict))
     return rows
 
 
 def _cells(standing: Standing, verdict: str) -> list[str]:
-    lost = listed((f"{each.label} in {each.document}" for each in standing.lost), most=2)
+    lost = listed((f"{fact.label} in {fact.document}" for fact in standing.lost), most=2)
     no_price = "" if standing.verdict == "error" else "no price"
     return [
         standing.prompt,
         standing.model,
         verdict,
-        lost + " (at least)" * bool(lost and standing.untried_documents),
+        f"{lost} (at least)" if lost and standing.untried_documents else lost,
         "" if standing.kept is None else f"{standing.kept:.0%}",
         no_price if standing.cost_per_1000 is None else money(standing.cost_per_1000),
         "" if standing.seconds is None else f"{standing.seconds:.1f} s",
@@ -66,25 +70,29 @@ def _cells(standing: Standing, verdict: str) -> list[str]:
 
 
 def remarks(ranking: Ranking) -> Iterator[str]:
-    passing = [each for each in ranking.candidates if each.verdict == "pass"]
+    passing = _passing(ranking)
     if not _is_compared(ranking):
         yield "With nothing to compare with, a fact that is lost only some of the time can pass."
-    elif passing and (rate := min(each.smallest_seen_rate or 0 for each in passing)):
+    elif passing and (rate := min(standing.smallest_seen_rate or 0 for standing in passing)):
         yield (
             f"These samples would usually see a fact fall from always kept to {rate:.0%} or less. "
             "A smaller loss can pass; raise --samples and --max-samples to see one."
         )
     elif passing:
         yield "These samples are too few to tell a loss from chance; raise --max-samples."
-    if unpriced := [name(each, ranking) for each in passing if each.cost_per_1000 is None]:
+    if unpriced := [
+        name(standing, ranking) for standing in passing if standing.cost_per_1000 is None
+    ]:
         yield (
             f"Left out of the choice for lack of a price: {listed(unpriced)}. That needs a list "
             "price or `prices`, and answers that count their tokens."
         )
-    for each in ranking.candidates:
-        if each.untried_documents and each.verdict == "fail":
-            spared = counted(each.untried_documents, "more document")
-            yield f"{name(each, ranking)} had clearly failed, so it was not tried on {spared}."
-        yield from (f"{name(each, ranking)}: {note}" for note in each.notes[:3])
+    for standing in ranking.candidates:
+        if standing.untried_documents and standing.verdict == "fail":
+            spared = counted(standing.untried_documents, "more document")
+            yield f"{name(standing, ranking)} had clearly failed, so it was not tried on {spared}."
+        yield from (f"{name(standing, ranking)}: {note}" for note in standing.notes[:3])
     yield from ranking.warnings
-    yield from filter(None, [" · ".join(usage_parts(ranking.usage))])
+    if used := " · ".join(usage_parts(ranking.usage)):
+        cost = ranking.usage.cost
+        yield used if cost is None else f"{used} · cost {money(cost)}"

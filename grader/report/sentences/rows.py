@@ -1,17 +1,20 @@
 """The words for one row of a table: a fact with its marks and evidence, or a metric."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from grader.core.english import counted, listed
 from grader.core.options import Target
-from grader.core.results import Count, Document, Metric, Row, TrendPoint
-from grader.report.grouping import FactGroup
-from grader.report.selection import Concern, RowEntry, dropped, found_forbidden
+from grader.core.results import Count, Metric, Report, Row, TrendPoint
+from grader.report.selection import (
+    Concern,
+    ShownRow,
+    dropped,
+    found_forbidden,
+    suite_prefix,
+)
 
 ABSENT = "–"
-MOST_NAMED = 3  # documents of one line
-WHERE, CAUSE = "Where", "Cause"  # the evidence that is in our own words, with `quoted names`
 _RECENT_POINTS = 8
 _P_MEANS = "the chance of so large a drop if nothing had changed"
 
@@ -22,18 +25,16 @@ def count_text(count: Count | None) -> str:
     return f"{count} ({counted(count.errors, 'error')})" if count.errors else str(count)
 
 
-def counts_text(row: Row | FactGroup) -> str:
+def counts_text(row: Row) -> str:
     head = f"head {count_text(row.head)}"
     return f"base {count_text(row.base)}, {head}" if row.base else head
 
 
-def marks(entry: RowEntry) -> list[str]:
+def marks(entry: ShownRow) -> list[str]:
     """Lists what a reader needs to know of a row beyond its counts and status."""
     row = entry.row
     clean = row.head.samples > 0 and not found_forbidden(row)
-    beside_failures = (
-        entry.concern == Concern.WARNS and bool(entry.suite.failures) and not row.unsettled
-    )
+    beside_failures = entry.concern == Concern.WARNS and entry.suite.failures and not row.unsettled
     applies = [
         ("forbidden content found", found_forbidden(row)),
         ("forbidden content absent", row.role == "forbidden" and clean),
@@ -45,44 +46,38 @@ def marks(entry: RowEntry) -> list[str]:
         ("unconfirmed", row.unconfirmed),
         ("unsettled", row.unsettled),
         ("does not block", row.role in ("key", "shown") or beside_failures),
-        ("accepted", entry.accepted and entry.concern == Concern.BLOCKS),
+        ("accepted", entry.report.accepted and entry.concern == Concern.BLOCKS),
     ]
     return [mark for mark, shown in applies if shown]
 
 
-def mark_meanings(entries: Sequence[RowEntry]) -> Iterator[str]:
-    if any(entry.row.unconfirmed for entry in entries):
-        yield (
-            "Unconfirmed: too few samples are allowed to tell this from chance, so it counts as it "
-            "stands. Raise `maxSamples` to test it."
-        )
-    if any(entry.row.status == "brittle" for entry in entries):
-        yield (
-            "Brittle: whether the model keeps this fact turns on the document's white space, so "
-            "any edit can flip it, and this one is not shown to be at fault. Ask for it in the "
-            "prompt, or move it to `keyFacts`."
-        )
-    if any(entry.row.unsettled for entry in entries):
-        yield (
-            "Unsettled: the run ended before it had the samples to tell this drop from chance. "
-            "Run it again, or raise `max-requests` or `timeout`."
-        )
-
-
-def _reason(entry: RowEntry) -> str | None:
-    evidence = entry.row.evidence
-    return evidence.reason if evidence and entry.concern <= Concern.UNJUDGED else None
-
-
-def group_note(group: FactGroup) -> str:
+def note(line: ShownRow) -> str:
     """Joins the marks and the reason. Of several reasons, it gives the first and says whose."""
-    reason = _reason(group.first)
-    if reason and any(_reason(entry) != reason for entry in group.entries):
-        reason = f"in {group.first.document.id}, {reason}"
-    return "; ".join(filter(None, [*marks(group.first), reason]))
+    reasons = [entry.row.evidence and entry.row.evidence.reason for entry in line.members]
+    said = marks(line)
+    if reasons[0] and line.concern <= Concern.UNJUDGED:
+        said.append(f"in {line.document.id}, {reasons[0]}" if len({*reasons}) > 1 else reasons[0])
+    return "; ".join(said)
 
 
-def result(entry: RowEntry) -> str:
+def documents(line: ShownRow, most: int = 3) -> str:
+    ids = listed((entry.document.id for entry in line.members), most)
+    return suite_prefix(line.report, line.suite, " / ") + ids
+
+
+def place(line: ShownRow) -> str:
+    return f"{documents(line, 2)} / {line.row.label}"
+
+
+def results(line: ShownRow) -> str:
+    return tally(Counter(map(result, line.summed))) or result(line)
+
+
+def tally(counts: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {word}" for word, count in counts.items())
+
+
+def result(entry: ShownRow) -> str:
     """Gives the status, but tells unwanted content from a lost fact, as the headline does."""
     row = entry.row
     if found_forbidden(row) and row.status not in ("error", "improved", "brittle"):
@@ -90,18 +85,7 @@ def result(entry: RowEntry) -> str:
     return "invented" if row.kind == "grounded" and dropped(row) else row.status
 
 
-def group_result(group: FactGroup) -> str:
-    if len(group.entries) == 1:
-        return result(group.first)
-    tally = Counter(map(result, group.entries))
-    return ", ".join(f"{count:,} {word}" for word, count in tally.items())
-
-
-def group_documents(group: FactGroup, most: int = MOST_NAMED) -> str:
-    return listed((entry.document.id for entry in group.entries), most)
-
-
-def evidence_lines(entry: RowEntry) -> list[tuple[str, str]]:
+def evidence_lines(entry: ShownRow) -> list[tuple[str, str]]:
     """Pairs each piece of a row's evidence with its caption."""
     row = entry.row
     lines: list[tuple[str, str | None]] = []
@@ -109,12 +93,15 @@ def evidence_lines(entry: RowEntry) -> list[tuple[str, str]]:
         close = "Found" if row.role == "forbidden" else "Near miss"
         lines += [("Base said", evidence.base), ("Head said", evidence.head)]
         lines += [(close, evidence.near_miss), ("Why", evidence.reason)]
-        if any(s.truncated and s.text == evidence.head for s in entry.document.head_samples):
+        if any(
+            sample.truncated and sample.text == evidence.head
+            for sample in entry.document.head_samples
+        ):
             lines.append(("Note", "that summary was cut off by the token limit"))
         lines += [("Invented", claim) for claim in evidence.invented]
-    lines.append((WHERE, row.lost_at_message))
-    if row.blame and len(row.blame.parts) > 1:  # the cause's line does not say how the two act
-        lines.append((CAUSE, row.blame.message))
+    lines.append(("Where", row.lost_at_message))
+    if row.blame and len(row.blame.parts) != 1:  # how two parts act, or why none was found
+        lines.append(("Cause", row.blame.message))
     lines.append(("Trend", _trend_text(row.trend, row.trend_broken)))
     if not any(text for _, text in lines):
         return []
@@ -141,34 +128,41 @@ def metric_value(name: str, value: float | None) -> str:
     return f"{value:,.0f}" if name == "words" else f"{value:.2f}"
 
 
-def metric_move(metric: Metric) -> str:
+def metric_lines(report: Report) -> list[str]:
+    """Lists each suite's metrics, with their targets and whether those are met."""
+    lines = []
+    for suite in report.suites:
+        for metric in suite.metrics:
+            line = f"{suite_prefix(report, suite)}{metric.name} {_move(metric)}"
+            if metric.target and metric.target.gates:
+                met = {True: "met", False: "missed", None: "not judged"}[metric.met]
+                line += f" (target {_range(metric.target)}: {'fails' if metric.blocking else met})"
+            lines.append(line)
+    return lines
+
+
+def metric_table(report: Report) -> tuple[list[str], list[list[str]]]:
+    """Gives the headers and the cells of a table with each document's metrics."""
+    moves = {
+        suite_prefix(report, suite, " / ") + document.id: {
+            metric.name: _move(metric) + (" ✗" if metric.met is False else "")
+            for metric in document.metrics
+        }
+        for suite in report.suites
+        for document in suite.documents
+        if document.metrics
+    }
+    names = dict.fromkeys(name for own in moves.values() for name in own)
+    cells = [[title, *(own.get(name, ABSENT) for name in names)] for title, own in moves.items()]
+    return ["Document", *names], cells
+
+
+def _move(metric: Metric) -> str:
     head = metric_value(metric.name, metric.head)
     return head if metric.base is None else f"{metric_value(metric.name, metric.base)} → {head}"
 
 
-def metric_moves(document: Document, names: Sequence[str]) -> list[str]:
-    moves: dict[str, str] = {
-        metric.name: metric_move(metric) + (" ✗" if metric.met is False else "")
-        for metric in document.metrics
-    }
-    return [moves.get(name, ABSENT) for name in names]
-
-
-def metric_cells(metric: Metric) -> list[str]:
-    """Returns the metric's name, base, head, target and result."""
-    result = {True: "met", False: "missed", None: ""}[metric.met]
-    return [
-        metric.name,
-        metric_value(metric.name, metric.base),
-        metric_value(metric.name, metric.head),
-        _target_text(metric.target),
-        "fails" if metric.blocking else result,
-    ]
-
-
-def _target_text(target: Target | None) -> str:
-    if target is None or not target.gates:
-        return ""
-    if target.low is not None and target.high is not None:
-        return f"{target.low:g} to {target.high:g}"
-    return f"≥ {target.low:g}" if target.high is None else f"≤ {target.high:g}"
+def _range(target: Target) -> str:
+    if target.high is None:
+        return f"≥ {target.low:g}"
+    return f"≤ {target.high:g}" if target.low is None else f"{target.low:g} to {target.high:g}"

@@ -1,23 +1,21 @@
 """The words for prompt text that was not tested, whether or not a suite reads its file."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from grader.core.english import counted, listed
 from grader.core.request import setting_name
 from grader.core.results import Place, Report, Suite, Uncovered
-from grader.report.selection import untested_edits
+from grader.report.selection import code_name, untested_edits
 
-TITLE = "Prompt edits that were not tested"
-ANNOTATION = "This edits text that reads like a prompt, and no suite in mustkeep.yml reads it."
 _WHY = "only running the code would show when and how that text is sent"
 
 
-def finding(report: Report, quote: Callable[[str], str] = str) -> str:
+def finding(report: Report) -> str:
     """Says which edits went untested, for the headline."""
     names = dict.fromkeys(name for suite in report.suites for name in suite.untested_settings)
-    changed = listed((quote(setting_name(name)) for name in names), most=3)
+    changed = listed((code_name(setting_name(name)) for name in names), most=3)
     settings = f"no request shows the change of {changed}" if names else ""
-    configs = listed(map(quote, report.untested_configs), most=3)
+    configs = listed(map(code_name, report.untested_configs), most=3)
     left_out = f"the edit reaches {configs}, which this run leaves out" if configs else ""
     return "; ".join(filter(None, [_unread(report), settings, left_out]))
 
@@ -32,18 +30,19 @@ def _unread(report: Report) -> str:
 
 def messages(report: Report) -> list[str]:
     """Names each edit once. For one in a suite's own uncovered lines, it gives that reason."""
-    edits = (each for suite in report.suites for each in untested_edits(suite))
-    own = [each for each in edits if is_among(each, report.unguarded)]
+    edits = (edit for suite in report.suites for edit in untested_edits(suite))
+    own = [edit for edit in edits if is_among(edit, report.unguarded)]
     lines: dict[str, list[str]] = {}
     for place in report.unguarded:
-        if not any(is_among(each, [place]) for each in own):
+        if not any(is_among(edit, [place]) for edit in own):
             lines.setdefault(place.path, []).append(str(place.line))
     found = [
-        f"`{path}`, line{'s' * (len(numbers) > 1)} {listed(numbers, most=10)}: no suite reads this."
+        f"`{path}`, {'lines' if numbers[1:] else 'line'} {listed(numbers, most=10)}: "
+        "no suite reads this."
         for path, numbers in lines.items()
     ]
     if report.unsearched:
-        names = listed((f"`{path}`" for path in report.unsearched), most=3)
+        names = listed(map(code_name, report.unsearched), most=3)
         found.insert(0, f"The change is too large to search whole. Not searched: {names}.")
     return [*found, _not_tested(own)] if own else found
 
@@ -69,11 +68,11 @@ def is_among(lines: Uncovered, places: Sequence[Place]) -> bool:
 def prompt_notes(suite: Suite, unguarded: Sequence[Place] = ()) -> Iterator[str]:
     """Says where the test may differ from the application, except for what `messages` says."""
     edited = untested_edits(suite)
-    if untold := [each for each in edited if not is_among(each, unguarded)]:
+    if untold := [edit for edit in edited if not is_among(edit, unguarded)]:
         yield _not_tested(untold)
     if suite.state == "unchanged":
         return
-    if others := [each for each in suite.uncovered if each not in edited]:
+    if others := [lines for lines in suite.uncovered if lines not in edited]:
         yield f"The test does not cover {_lines(others)}: {_WHY}."
     if suite.document_var_guessed:
         yield (
@@ -87,10 +86,8 @@ def _not_tested(edits: list[Uncovered]) -> str:
 
 
 def _lines(places: list[Uncovered]) -> str:
-    names = (
-        f"`{each.path}:{each.line}"
-        + (f"-{each.last_line}`" if each.last_line > each.line else "`")
-        + " (removed)" * each.removed
-        for each in places
-    )
+    names = []
+    for place in places:
+        last = f"-{place.last_line}" if place.last_line > place.line else ""
+        names.append(f"`{place.path}:{place.line}{last}`{' (removed)' if place.removed else ''}")
     return listed(dict.fromkeys(names), most=10)

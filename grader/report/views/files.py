@@ -4,16 +4,15 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from grader.core.errors import InputError, Problem
+from grader.core.errors import InputError, Problem, collecting
 from grader.core.results import Report
 from grader.core.saving import write_files
-from grader.report.views.markdown import render_markdown
 
 
 def require_writable(files: Iterable[Path]) -> None:
     """Finds a mistyped path before a run, while nothing is paid for yet."""
     for file in files:
-        nearest = next(each for each in (file, *file.absolute().parents) if os.path.exists(each))
+        nearest = next(filter(os.path.exists, (file, *file.absolute().parents)))
         if not os.access(nearest, os.W_OK) or (nearest != file and not nearest.is_dir()):
             raise InputError.at(
                 str(file), f"cannot write the report: {nearest} is no folder, or is read-only"
@@ -24,18 +23,15 @@ def write_reports(report: Report, **files: Path | None) -> None:
     """Writes each named view that can be written, then raises InputError for the others."""
     problems: list[Problem] = []
     for view, path in files.items():
-        if path is None:
-            continue
-        try:
-            write_files({path: _render(report, view)}, replace=True)
-        except InputError as error:
-            problems += error.problems
+        if path:
+            with collecting(problems):
+                write_files({path: _render(report, view)}, replace=True)
     if problems:
         raise InputError(problems)
 
 
 def _render(report: Report, view: str) -> str | bytes:
-    """Imports Jinja and the XML library only for the view that needs them."""
+    """Draws one view, and imports no other."""
     if view == "html":
         from grader.report.views.html import render_html
 
@@ -44,4 +40,8 @@ def _render(report: Report, view: str) -> str | bytes:
         from grader.report.views.junit import render_junit
 
         return render_junit(report)
-    return render_markdown(report) if view == "markdown" else report.to_json()
+    if view == "markdown":
+        from grader.report.views.markdown import render_markdown
+
+        return render_markdown(report)
+    return report.to_json()

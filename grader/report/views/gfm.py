@@ -25,7 +25,6 @@ _COMMIT = re.compile(r"(?<![\w\\-])(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{7,64}(?![\w-
 _MATHS_END = re.compile(r"\$(?!\d)")
 _URL = re.compile(r"https?://\S*[\w/]")
 _QUOTED_NAME = re.compile(r"(?<!`)`([^`\s](?:[^`]*[^`\s])?)`(?!`)")
-_BACKTICKS = re.compile(r"`+")
 
 
 def text(value: str, length: int = _MAX_TEXT) -> str:
@@ -42,7 +41,9 @@ def prose(value: str) -> str:
     flat = _flatten(value, _MAX_TEXT)
     # As code, an endpoint in an error can be copied, which it cannot with a joiner in it.
     parts = split_names(flat if "`" in flat else _URL.sub(r"`\g<0>`", flat))
-    line = "".join(_span(part) if i % 2 else _inline(part) for i, part in enumerate(parts))
+    line = "".join(
+        f"`{verbatim(part)}`" if index % 2 else _inline(part) for index, part in enumerate(parts)
+    )
     return _BLOCK_START.sub(r"\g<0>\\", line)
 
 
@@ -52,15 +53,9 @@ def split_names(message: str) -> list[str]:
     return [message] if any("`" in part for part in parts) else parts
 
 
-def code(value: str, length: int = _MAX_NAME) -> str:
-    """Sets a name as code. It is not safe in a table cell."""
-    line = _flatten(value, length)
-    return f"<code>{_inline(line)}</code>" if "`" in line or not line else _span(line)
-
-
 def fence(value: str, language: str = "") -> str:
     body = verbatim(value).rstrip("\n")
-    longest = max(map(len, _BACKTICKS.findall(body)), default=0)
+    longest = max(map(len, re.findall("`+", body)), default=0)
     ticks = "`" * max(3, longest + 1)
     return f"{ticks}{language}\n{body}\n{ticks}"
 
@@ -77,7 +72,7 @@ def lines(value: str) -> str:
     return "<br>".join(text(line) for line in kept if line.strip())
 
 
-def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
+def table(headers: Sequence[str], rows: Iterable[Iterable[str]]) -> Iterator[str]:
     """Draws rows of escaped cells one at a time. The first comes with the header."""
     # No padding: one long cell would widen every row, and a comment's size is limited.
     header = f"| {' | '.join(headers)} |\n{'|---' * len(headers)}|\n"
@@ -85,12 +80,13 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str
         yield f"{'' if number else header}| {' | '.join(cells)} |"
 
 
+def folded(title: str, body: str) -> str:
+    """Puts Markdown into a fold, if there is a title for one."""
+    return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>" if title else body
+
+
 def _flatten(value: str, length: int) -> str:
     return for_log(shorten(one_line(value), length))
-
-
-def _span(line: str) -> str:
-    return f"`{verbatim(line)}`"
 
 
 def _inline(line: str) -> str:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from grader.core.escaping import for_log
 from grader.report.ranking import Ranking, Standing
@@ -13,13 +12,6 @@ from grader.report.sentences.background import estimate_lines
 _TOP, _BOTTOM = 30, 300
 _LINE = 14  # the height of a point's label
 _LABEL_WIDTH = 7  # on the narrowest page
-
-
-class _Point(NamedTuple):
-    number: int  # of its line in the table
-    x: float
-    y: float
-    label_y: float
 
 
 def render_ranking(ranking: Ranking) -> str:
@@ -51,9 +43,9 @@ def render_ranking_page(ranking: Ranking) -> str:
 def _plot(standings: Sequence[Standing]) -> Iterator[tuple[str, object]]:
     """Places each standing that has a price, on a logarithmic axis since prices span decades."""
     shown = [
-        (number, math.log10(each.cost_per_1000), each.kept)
-        for number, each in enumerate(standings, 1)
-        if each.cost_per_1000 and each.kept is not None
+        (number, math.log10(standing.cost_per_1000), standing.kept)
+        for number, standing in enumerate(standings, 1)
+        if standing.cost_per_1000 and standing.kept is not None
     ]
     cheapest = math.floor(min((price for _, price, _ in shown), default=0))
     dearest = max(math.ceil(max((price for _, price, _ in shown), default=0)), cheapest + 1)
@@ -71,8 +63,8 @@ def _plot(standings: Sequence[Standing]) -> Iterator[tuple[str, object]]:
     yield "points", _labelled([(number, x(price), y(kept)) for number, price, kept in shown])
 
 
-def _labelled(places: Sequence[tuple[int, float, float]]) -> list[_Point]:
-    """Sets each number on the nearest free line, going from its point to the plot's middle."""
+def _labelled(places: Sequence[tuple[int, float, float]]) -> list[tuple[int, float, float, float]]:
+    """Adds each label's height: the nearest free line, from its point to the plot's middle."""
     taken = [(x, y) for _, x, y in places]
     points = []
     for number, x, y in places:
@@ -81,5 +73,5 @@ def _labelled(places: Sequence[tuple[int, float, float]]) -> list[_Point]:
         while any(abs(x - at) < _LABEL_WIDTH and abs(label_y - to) < _LINE for at, to in taken):
             label_y += step
         taken.append((x, label_y))
-        points.append(_Point(number, x, y, label_y))
+        points.append((number, x, y, label_y))
     return points

@@ -4,31 +4,25 @@ import json
 from collections.abc import Sequence
 
 from grader.core.results import Document, Sample
-from grader.core.verdicts import Passage
-from grader.report.selection import RowEntry
+from grader.report.selection import ShownRow
 from grader.report.sentences import rows
 
 
-def page_data(entries: Sequence[RowEntry]) -> str:
-    """Returns JSON that is safe inside a script element."""
-    documents = {id(entry.document): entry.document for entry in entries}
-    suites = {id(entry.document): entry.suite.id for entry in entries}
-    numbers = {key: number for number, key in enumerate(documents)}
-    columns = {id(row): i for d in documents.values() for i, row in enumerate(d.facts)}
+def page_data(entries: Sequence[ShownRow], documents: Sequence[Sequence[ShownRow]]) -> str:
+    """Returns JSON that is safe inside a script element. `documents` groups the same rows."""
+    numbers = {entry: number for number, own in enumerate(documents) for entry in own}
     data = {
-        "documents": [_document(each) | {"suite": suites[key]} for key, each in documents.items()],
-        "facts": [
-            _fact(entry)
-            | {"document": numbers[id(entry.document)], "column": columns[id(entry.row)]}
-            for entry in entries
-        ],
+        "documents": [_document(own[0].document, own[0].suite.id) for own in documents],
+        "facts": [_fact(entry, numbers[entry]) for entry in entries],
     }
     return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
 
 
-def _fact(entry: RowEntry) -> dict[str, object]:
+def _fact(entry: ShownRow, document: int) -> dict[str, object]:
     row = entry.row
     return {
+        "document": document,
+        "column": entry.position,
         "label": row.label,
         "kind": row.kind,
         "result": rows.result(entry),
@@ -43,8 +37,9 @@ def _fact(entry: RowEntry) -> dict[str, object]:
     }
 
 
-def _document(document: Document) -> dict[str, object]:
+def _document(document: Document, suite: str) -> dict[str, object]:
     return {
+        "suite": suite,
         "id": document.id,
         "path": document.path,
         "errors": document.errors,
@@ -65,19 +60,9 @@ def _distinct(samples: list[Sample]) -> list[dict[str, object]]:
 
 
 def _sample(sample: Sample) -> dict[str, object]:
-    fields = {
-        "text": sample.text,
-        "error": sample.error,
-        "truncated": sample.truncated,
-        "verdicts": [(v.kept, v.reason, v.span) for v in sample.verdicts],
-        "invented": _passages(sample.invented),
-        "values": _passages(sample.unsupported_values),
-        "metrics": " · ".join(
-            f"{name} {rows.metric_value(name, value)}" for name, value in sample.metrics.items()
-        ),
+    metrics = (f"{name} {rows.metric_value(name, value)}" for name, value in sample.metrics.items())
+    shown = {"text", "error", "truncated", "invented", "unsupported_values"}
+    return sample.model_dump(include=shown, by_alias=True, exclude_defaults=True) | {
+        "verdicts": [(verdict.kept, verdict.reason, verdict.span) for verdict in sample.verdicts],
+        "metrics": " · ".join(metrics),
     }
-    return {name: value for name, value in fields.items() if value}
-
-
-def _passages(passages: list[Passage]) -> list[object]:
-    return [(passage.text, passage.reason, passage.span) for passage in passages]

@@ -35,8 +35,8 @@ function passagesOf(sample, fact, source) {
       add("other", span, title);
     }
   });
-  for (const [, reason, span] of sample.invented ?? []) add("invented", span, reason || "Invented");
-  for (const [, reason, span] of sample.values ?? []) add("value", span, reason || "Not in the document");
+  for (const { reason, span } of sample.invented ?? []) add("invented", span, reason || "Invented");
+  for (const { reason, span } of sample.unsupportedValues ?? []) add("value", span, reason || "Not in the document");
   // The narrowest is drawn on top, or a figure would be lost inside the sentence that holds it.
   const width = ({ span }) => span[1] - span[0];
   const strength = ({ kind }) => PASSAGE_KINDS.indexOf(kind);
@@ -81,7 +81,7 @@ function sampleCard(sample, fact, source) {
   const asides = [
     !sample.text && !sample.error && "The summary is empty.",
     sample.truncated && "Cut off by the token limit.",
-    ...(sample.invented ?? []).map(([words, why]) => why && `Invented: “${words}” ${why}`),
+    ...(sample.invented ?? []).map(({ text, reason }) => reason && `Invented: “${text}” ${reason}`),
     sample.metrics,
   ];
   return element(
@@ -254,7 +254,7 @@ function followAddress() {
   const named = cells
     .filter((cell) => allows("suite", documentOf(cell).suite) && allows("document", documentOf(cell).id) && allows("fact", factOf(cell).label))
     .sort((a, b) => numberOf(a) - numberOf(b));
-  const cell = numbered ?? named.find((each) => factOf(each).removed === names.has("removed")) ?? named[0];
+  const cell = numbered ?? named.find((match) => factOf(match).removed === names.has("removed")) ?? named[0];
   if (cell) unhide(cell);
   choose(cell, `This report has no ${[...names.values()].join(" / ")}.`);
   bringIntoView(cell);
