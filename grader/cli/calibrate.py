@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from grader.cli.flags import settings_flags, settings_from
-from grader.cli.judging import json_flag, judging, show, threshold_flag
+from grader.cli.judging import json_flag, judging, show_result, threshold_flag
 from grader.core.errors import MustkeepError
 from grader.tools.calibration.measure import calibrate
 from grader.tools.calibration.rows import read_rows
@@ -32,7 +32,7 @@ from grader.tools.calibration.text import describe
     help="How many disagreements to show.",
 )
 @json_flag
-def command(
+def calibrate_command(
     file: str,
     limit: int | None,
     documents: str | None,
@@ -53,6 +53,6 @@ def command(
         raise MustkeepError("name the judge to measure, as in --judge local")
     with judging(settings) as session:
         result = calibrate(labelled, session, settings.judge, threshold=threshold, worst=worst)
-    show(describe(result), dataclasses.asdict(result), json_path)
+    show_result(describe(result), dataclasses.asdict(result), json_path)
     if not result.judged:
         raise MustkeepError(f"{file}: no row could be judged: {result.errors[0].message}")

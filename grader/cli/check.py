@@ -1,12 +1,13 @@
 """`mustkeep check`: a summary that the user already has, against one fixture."""
 
 import dataclasses
+import sys
 from typing import Any
 
 import click
 
 from grader.cli.flags import settings_flags, settings_from
-from grader.cli.judging import json_flag, judge_from, show
+from grader.cli.judging import json_flag, judging, show_result
 from grader.core.results import EXIT_CODES
 from grader.inputs.files.text import read_user_file
 from grader.tools.authoring.check import check_summary, find_fixture, needs_judge
@@ -18,7 +19,7 @@ from grader.tools.authoring.check import check_summary, find_fixture, needs_judg
 @click.option("--document", metavar="ID", help="Which fixture, where FIXTURE holds several.")
 @settings_flags("judge", "base_url", "judge_base_url", "timeout")
 @json_flag
-def command(
+def check_command(
     fixture_path: str, summary_path: str, document: str | None, json_path: str | None, **flags: Any
 ) -> None:
     """Grade a summary that you already have, fact by fact.
@@ -30,13 +31,10 @@ def command(
     fixture, configured = find_fixture(fixture_path, document)
     summary = read_user_file(summary_path)
     name = settings.judge or configured if needs_judge(fixture) else None
-    if name:
-        with judge_from(settings.model_copy(update={"judge": name})) as judge:
-            result = check_summary(summary, fixture, judge)
-    else:
-        result = check_summary(summary, fixture, None)
+    with judging(settings) as session:
+        result = check_summary(summary, fixture, session.judge(name) if name else None)
     values = {"verdict": result.verdict, "judge": name, **dataclasses.asdict(result)}
-    show(result.lines(), values, json_path)
+    show_result([str(result)], values, json_path)
     if needs_judge(fixture) and not name:
         click.echo("mustkeep: claims need a judge; pass --judge, such as --judge local", err=True)
-    click.get_current_context().exit(EXIT_CODES[result.verdict])
+    sys.exit(EXIT_CODES[result.verdict])

@@ -8,8 +8,9 @@ from typing import Any
 
 import click
 
+from grader.cli.evaluation import show_report
 from grader.cli.flags import report_flags, settings_flags
-from grader.cli.output import show_report
+from grader.cli.output import say
 from grader.core.progress import Progress
 from grader.core.results import EXIT_CODES, Report
 from grader.core.settings import Settings
@@ -32,7 +33,7 @@ _ALL_AT_ONCE = 64  # so that each document's samples reach the model as one batc
 )
 @settings_flags("explain")
 @report_flags
-def command(keep: Path | None, explain: bool, **flags: Any) -> None:
+def demo_command(keep: Path | None, explain: bool, **flags: Any) -> None:
     """Catch a harmful prompt edit, with local models and no key.
 
     Builds a small git repository and compares its two branches. Needs the [local] extra.
@@ -42,23 +43,24 @@ def command(keep: Path | None, explain: bool, **flags: Any) -> None:
         prefix="mustkeep-demo-", ignore_cleanup_errors=True
     ) as scratch:
         report = _compare((keep or Path(scratch)).resolve(), explain)
-    again = f"cd {shlex.quote(str(keep))} && {report.reproduce}" if keep else "mustkeep demo"
-    report = report.model_copy(update={"reproduce": again})
+    again = {"reproduce": "mustkeep demo", "rerun": ""}
+    if keep:
+        there = f"cd {shlex.quote(str(keep))} && "
+        again = {"reproduce": there + report.reproduce, "rerun": there + report.rerun}
+    report = report.model_copy(update=again)
     show_report(report, flags)
     if report.errors or report.verdict == "error":
         sys.exit(EXIT_CODES["error"])
-    click.echo(f"\nOn a pull request, this check would {report.verdict}.")
+    say(f"\nOn a pull request, this check would {report.verdict}.")
     if keep:
-        click.echo(
-            f"Edit the prompt in {keep}, and run there: mustkeep compare --base {BASE_BRANCH}"
-        )
+        say(f"Edit the prompt in {keep}, and run there: mustkeep compare --base {BASE_BRANCH}")
     elif not explain:
-        click.echo("To find the line that did it, run: mustkeep demo --explain")
+        say("To find the line that did it, run: mustkeep demo --explain")
 
 
 def _compare(folder: Path, explain: bool) -> Report:
     git = build_repository(folder)
-    click.echo(f"A pull request makes three small changes to a prompt:\n\n{edit_as_diff(git)}\n")
+    say(f"A pull request makes three small changes to a prompt:\n\n{edit_as_diff(git)}\n")
     progress = Progress()
     progress.say("Loading the summariser and the judge. The first run downloads 1.1 GB.")
     _load_models()
@@ -73,8 +75,6 @@ def _load_models() -> None:
     judge = local_runtime.resolve("local", DEFAULT_JUDGE)
     for model in (summariser, judge):
         local_runtime.configuration(model)  # downloads first, as loading hides the progress bar
-    for model, auto_class in (
-        (summariser, "AutoModelForCausalLM"),
-        (judge, "AutoModelForSequenceClassification"),
-    ):
-        local_runtime.load(model, auto_class, local_runtime.quickest_dtype())
+    dtype = local_runtime.quickest_dtype()
+    local_runtime.load(summariser, "AutoModelForCausalLM", dtype)
+    local_runtime.load(judge, "AutoModelForSequenceClassification", dtype)

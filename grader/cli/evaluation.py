@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import os
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -9,33 +10,53 @@ from typing import Any, NoReturn
 
 import click
 
-from grader.cli.flags import REPORT_FILES, report_flags, settings_flags, settings_from
-from grader.cli.output import show_report
+from grader.cli.flags import (
+    REPORT_FILES,
+    report_flags,
+    settings_flags,
+    settings_from,
+    stacked,
+)
 from grader.core.progress import Progress
-from grader.core.results import Partial
+from grader.core.results import Partial, Report
 from grader.core.settings import FLAGS
 from grader.inputs.revisions.pair import open_revisions
 from grader.plan.rules import Mode
-from grader.report.views.files import require_writable
+from grader.report.views.files import require_writable, write_reports
+from grader.report.views.terminal import render_terminal
 from grader.run import evaluate
 from grader.sample.cache import default_folder
 
 
 def evaluation_flags(command: Callable[..., None]) -> Callable[..., None]:
-    head = click.option("--head", metavar="REV", help="The revision to test, if not the work tree.")
-    history = click.option(
-        "--history",
-        type=click.Path(path_type=Path),
-        help="Record the rates in this file, and show trends from it.",
-    )
-    document, fact = (
-        click.option(flag, metavar=name, multiple=True, help=f"Retry only {what}. May be repeated.")
-        for flag, name, what in (
-            ("--document", "ID", "this document"),
-            ("--fact", "LABEL", "this fact"),
-        )
-    )
-    return head(document(fact(settings_flags(*FLAGS)(history(report_flags(command))))))
+    return stacked(
+        click.option("--head", metavar="REV", help="The revision to test, if not the work tree."),
+        click.option(
+            "--document",
+            metavar="ID",
+            multiple=True,
+            help="Retry only this document. May be repeated.",
+        ),
+        click.option(
+            "--fact", metavar="LABEL", multiple=True, help="Retry only this fact. May be repeated."
+        ),
+        settings_flags(*FLAGS),
+        click.option(
+            "--history",
+            type=click.Path(path_type=Path),
+            help="Record the rates in this file, and show trends from it.",
+        ),
+        report_flags,
+    )(command)
+
+
+def show_report(report: Report, flags: Mapping[str, Any]) -> None:
+    """Prints the report, and writes the files that the flags ask for."""
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    try:
+        click.echo(render_terminal(report, colour=colour), nl=False, color=colour)
+    finally:  # the files may be on a disk that has room
+        write_reports(report, **{name: flags[name] for name in REPORT_FILES})
 
 
 def evaluate_and_exit(flags: Mapping[str, Any], mode: Mode = "compare") -> NoReturn:

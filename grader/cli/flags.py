@@ -3,15 +3,17 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-from grader.core.escaping import for_log
+from grader.cli.output import say
 from grader.core.settings import FLAGS, Settings, hyphenated
 from grader.models.meter import time_limit
 
-_Command = TypeVar("_Command", bound=Callable[..., object])
+_Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
+FILE = click.Path(dir_okay=False, path_type=Path)
 
 REPORT_FILES = {
     "json": "the JSON report",
@@ -21,19 +23,26 @@ REPORT_FILES = {
 }
 
 
-def settings_flags(*names: str) -> Callable[[_Command], _Command]:
-    def decorate(command: _Command) -> _Command:
-        for name in reversed(names):
-            flag = FLAGS[name]
-            once: dict[str, Any] = (
-                {"multiple": True, "callback": _last_model} if name == "model" else {}
-            )
-            command = click.option(
-                f"--{hyphenated(name)}", is_flag=flag.metavar is None, **vars(flag) | once
-            )(command)
+def stacked(*decorators: _Decorator) -> _Decorator:
+    """Joins decorators into one, as if they stood above one another."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
         return command
 
     return decorate
+
+
+def settings_flags(*names: str) -> _Decorator:
+    return stacked(*map(_settings_flag, names))
+
+
+def _settings_flag(name: str) -> _Decorator:
+    options: dict[str, Any] = vars(FLAGS[name]) | {"is_flag": FLAGS[name].metavar is None}
+    if name == "model":
+        options |= {"multiple": True, "callback": _last_model}
+    return click.option(f"--{hyphenated(name)}", **options)
 
 
 def _last_model(
@@ -41,7 +50,7 @@ def _last_model(
 ) -> str | None:
     if len(set(names)) > 1:
         advice = "To compare several models, use `mustkeep rank`."
-        click.echo(for_log(f"Only the last --model, {names[-1]}, is used. {advice}"), err=True)
+        say(f"Only the last --model, {names[-1]}, is used. {advice}", err=True)
     return names[-1] if names else None
 
 
@@ -52,8 +61,11 @@ def settings_from(flags: Mapping[str, object]) -> Settings:
     return settings
 
 
-def report_flags(command: _Command) -> _Command:
-    for name, content in reversed(REPORT_FILES.items()):
-        kind = click.Path(dir_okay=False, path_type=Path)
-        command = click.option(f"--{name}", type=kind, help=f"Write {content} here.")(command)
-    return command
+report_flags = stacked(
+    *(
+        click.option(f"--{name}", type=FILE, help=f"Write {what} here.")
+        for name, what in REPORT_FILES.items()
+    )
+)
+suite_flag = click.option("--suite", metavar="ID", help="Only this suite.")
+document_flag = click.option("--document", metavar="ID", help="Only this document.")

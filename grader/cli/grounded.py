@@ -1,14 +1,16 @@
 """`mustkeep grounded`: one summary against its document."""
 
 import dataclasses
+import sys
 from collections.abc import Iterator
 from typing import Any
 
 import click
 
 from grader.cli.flags import settings_flags, settings_from
-from grader.cli.judging import json_flag, judge_from, show, threshold_flag
-from grader.core.escaping import for_log
+from grader.cli.judging import json_flag, judging, show_result, threshold_flag
+from grader.cli.output import warn
+from grader.core.escaping import one_line
 from grader.core.verdicts import Groundedness
 from grader.inputs.files.documents import read_user_document
 from grader.inputs.files.text import read_user_file
@@ -21,7 +23,7 @@ from grader.inputs.files.text import read_user_file
 @threshold_flag
 @click.option("--language", default="en", show_default=True, help="The language of both texts.")
 @json_flag
-def command(
+def grounded_command(
     document: str,
     summary: str,
     threshold: float,
@@ -38,11 +40,11 @@ def command(
     if document == summary == "-":
         raise click.UsageError("only one of DOCUMENT and SUMMARY can be standard input")
     text, warnings = read_user_document(document)
-    for warning in warnings:
-        click.echo(for_log(f"Warning: {warning}"), err=True)
-    texts = text, read_user_file(summary)
-    with judge_from(settings_from(flags)) as judge:
-        grade = judge.grade_groundedness(*texts, language)
+    warn(warnings)
+    settings = settings_from(flags)
+    with judging(settings) as session:
+        judge = session.judge(settings.judge or "local")
+        grade = judge.grade_groundedness(text, read_user_file(summary), language)
     grounded = grade.score > threshold
     values = {
         **dataclasses.asdict(grade),
@@ -51,8 +53,8 @@ def command(
         "judge": judge.name,
         "prompt_version": judge.prompt_version,
     }
-    show(_describe(grade, grounded, threshold), values, json_path)
-    click.get_current_context().exit(0 if grounded else 1)
+    show_result(_describe(grade, grounded, threshold), values, json_path)
+    sys.exit(0 if grounded else 1)
 
 
 def _describe(grade: Groundedness, grounded: bool, threshold: float) -> Iterator[str]:
@@ -65,7 +67,7 @@ def _describe(grade: Groundedness, grounded: bool, threshold: float) -> Iterator
     for heading, passages in findings.items():
         if passages:
             yield f"\n{heading}:"
-            yield from (f"  - {' '.join(passage.text.split())}" for passage in passages)
+            yield from (f"  - {one_line(passage.text)}" for passage in passages)
     yield f"\n{grade.reasoning}"
     if grade.snapshot:
         yield f"\nJudge: {grade.snapshot}"

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import click
 
+from grader.cli.flags import document_flag, suite_flag
+from grader.cli.output import say
 from grader.core.errors import InputError, MustkeepError
-from grader.core.escaping import for_log
-from grader.core.spelling import suggestion
+from grader.core.spelling import require_known
 from grader.inputs.revisions.git import Git
 from grader.tools.history.branch import DEFAULT_BRANCH, read_branch
 from grader.tools.history.file import HistoryFile
@@ -21,20 +22,18 @@ from grader.tools.history.series import all_series
     "--branch", default=DEFAULT_BRANCH, help="Else the branch that the Action records on."
 )
 @click.option("--fact", metavar="LABEL", help="Only this fact.")
-@click.option("--document", metavar="ID", help="Only this document.")
-@click.option("--suite", metavar="ID", help="Only this suite.")
-def command(
+@document_flag
+@suite_flag
+def history_command(
     history: Path | None, branch: str, fact: str | None, document: str | None, suite: str | None
 ) -> None:
     """Print each fact's rate over time, and the commit where it fell."""
     records, skipped = _from_file(history) if history else _from_branch(branch)
     for problem in skipped:
-        click.echo(for_log(f"mustkeep: skipped {problem}"), err=True)
+        say(f"mustkeep: skipped {problem}", err=True)
     series = all_series(records)
     for name, field, wanted in (("suite", 0, suite), ("document", 1, document), ("fact", 2, fact)):
-        known = sorted({key[field] for key in series})
-        if wanted is not None and wanted not in known:
-            raise MustkeepError(f"the history has no {name} '{wanted}'{suggestion(wanted, known)}")
+        require_known(wanted, [key[field] for key in series], f"the history has no {name}")
         series = {key: points for key, points in series.items() if wanted in (None, key[field])}
     click.echo(render_history(series, every_fact=bool(fact or document)) or "The history is empty.")
 

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import click
 
+from grader.cli.output import warn
 from grader.core.escaping import for_log
 from grader.core.saving import write_files
 from grader.core.settings import Settings
 from grader.core.verdicts import USUAL_GROUNDEDNESS
-from grader.grade.judges import Judge
+from grader.inputs.revisions.pair import Revisions
 from grader.sample.session import Session
 
 
@@ -40,29 +41,18 @@ json_flag = click.option(
 
 
 @contextmanager
-def judging(settings: Settings) -> Iterator[Session]:
-    """Opens a session that stores nothing, and then prints its warnings."""
-    with Session(settings) as session:
+def judging(settings: Settings, revisions: Revisions | None = None) -> Iterator[Session]:
+    """Opens a session, and then prints its warnings. Without `revisions` it stores nothing."""
+    with Session(settings, revisions) as session:
         try:
             yield session
         finally:
-            print_warnings(session)
+            for judge in session.judges.values():
+                warn(judge.warnings)
+            warn(session.meter.take_warnings())
 
 
-@contextmanager
-def judge_from(settings: Settings) -> Iterator[Judge]:
-    """Opens the judge that the flags name, or else the local one."""
-    with judging(settings) as session:
-        yield session.judge(settings.judge or "local")
-
-
-def print_warnings(session: Session) -> None:
-    judges = (warning for judge in session.judges.values() for warning in judge.warnings)
-    for warning in (*judges, *session.meter.take_warnings()):
-        click.echo(for_log(f"Warning: {warning}"), err=True)
-
-
-def show(lines: Iterable[str], values: Mapping[str, object], json_path: str | None) -> None:
+def show_result(lines: Iterable[str], values: Mapping[str, object], json_path: str | None) -> None:
     """Prints a result for a person, and writes it as JSON where that was asked for."""
     as_json = json.dumps(values, indent=2)
     click.echo(as_json if json_path == "-" else for_log("\n".join(lines)))

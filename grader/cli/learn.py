@@ -2,30 +2,29 @@
 
 import dataclasses
 import sys
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
 from grader.cli.flags import settings_flags, settings_from
-from grader.cli.judging import print_warnings
+from grader.cli.judging import judging
+from grader.cli.output import say
 from grader.core import limits
-from grader.core.english import counted
+from grader.core.english import counted, listed
 from grader.core.errors import InputError, MustkeepError, Problem
-from grader.core.escaping import for_log
-from grader.core.paths import near_path
+from grader.core.results import Estimate
 from grader.core.settings import FLAGS
 from grader.inputs.revisions.pair import open_revisions
+from grader.report.sentences.background import money
 from grader.sample.cache import default_folder
-from grader.sample.session import Session
-from grader.tools.authoring.learn import telling
-from grader.tools.authoring.learn.documents import gather
-from grader.tools.authoring.learn.lessons import Lesson
-from grader.tools.authoring.learn.rehearsal import Rehearsal
-from grader.tools.authoring.learn.study import cost_of, rehearse, study
-from grader.tools.authoring.learn.suites import Classroom, open_classroom
+from grader.sample.estimate import estimate
+from grader.tools.authoring.learn.candidates import MOST_CLAIMS
+from grader.tools.authoring.learn.documents import gather, headed
+from grader.tools.authoring.learn.study import study
+from grader.tools.authoring.learn.suites import open_folder
 from grader.tools.authoring.learn.writing import write_fixtures
+from grader.tools.authoring.suggest.writing import Draft
 
 _OF_THE_GATE = ("gate", "accept", "on_missing_key", "base_target_url", "watch", "shard")
 _FLAGS = [name for name in FLAGS if name not in _OF_THE_GATE and not name.startswith("explain")]
@@ -43,7 +42,7 @@ _MANY_SUMMARIES = 1000
 )
 @click.option("--suite", metavar="ID", help="Whose fixtures to add to, if suites differ in them.")
 @settings_flags(*_FLAGS)
-def command(
+def learn_command(
     paths: tuple[str, ...], column: str | None, limit: int | None, suite: str | None, **flags: Any
 ) -> None:
     """Write fixtures from the facts that today's prompt reliably keeps.
@@ -55,36 +54,42 @@ def command(
     settings, revisions = settings_from(flags), open_revisions(Path.cwd())
     cache = filter(None, [settings.cache_dir or default_folder()])
     revisions = dataclasses.replace(revisions, outputs=tuple(cache))
-    room = open_classroom(settings, revisions, suite)
-    harvest = gather(paths, column, limit, room)
-    _say(telling.about_documents(harvest))
-    if not harvest.documents:
+    folder = open_folder(settings, revisions, suite)
+    drafts, said = gather(paths, column, limit, folder)
+    say(*said)
+    if not drafts:
         return
-    with Session(settings, revisions) as session:
-        cost = cost_of(harvest.documents, room, session)
-        _say(telling.about_cost(cost, room))
+    plans = folder.plans([draft.document for draft in drafts])
+    with judging(settings, revisions) as session:
+        cost = estimate(plans, session, every_sample=True)
+        say(_cost_line(cost))
+        if folder.judge:
+            say(f"{folder.judge} also checks up to {MOST_CLAIMS} claims a summary, a call each.")
         if settings.dry_run:
             return
         if cost.summaries > _MANY_SUMMARIES and not limit and sys.stdin.isatty():
             click.confirm("--limit would take fewer. Go on?", abort=True)
-        lessons = study(harvest.documents, room, session)
-        rehearsals = rehearse(lessons, room, session)
-    print_warnings(session)
-    _finish(lessons, rehearsals, room)
-
-
-def _finish(lessons: Sequence[Lesson], rehearsals: Sequence[Rehearsal], room: Classroom) -> None:
-    for lesson, file in write_fixtures(lessons, room):
-        _say([f"Wrote {near_path(file)} with {counted(len(lesson.draft.must_keep), 'fact')}."])
-    _say(telling.about_lessons(lessons, room))
-    _say(telling.about_rehearsals(rehearsals))
-    _say(telling.about_next_steps(lessons, room))
-    if failed := [Problem(each.document.name, each.error) for each in lessons if each.error]:
-        raise InputError(failed)
-    if not any(lesson.draft.must_keep for lesson in lessons) and not room.fixtures:
+        results, failures = study(drafts, plans, folder.judge, session)
+    drafts = [result for result in results if isinstance(result, Draft)]
+    for line in write_fixtures(drafts, folder):
+        say(line)
+    if has_facts := any(draft.must_keep for draft in drafts):
+        say(*headed("The first run may fail on the config's own facts and metrics:", failures))
+        if untried := listed(dict.fromkeys(folder.untried()), most=10):
+            say(f"The first run may fail on what was not tried here: {untried}.")
+        has_example = any(fixture.id == "example" for fixture in folder.fixtures)
+        example = " the example fixture and" if has_example else ""
+        say(f"Next: delete{example} the facts that do not matter, try mustkeep run, and commit.")
+    if problems := [result for result in results if isinstance(result, Problem)]:
+        raise InputError(problems)
+    if not (has_facts or folder.fixtures):
         raise MustkeepError("no fact was kept reliably, so no fixture was written")
 
 
-def _say(lines: Iterable[str]) -> None:
-    for line in lines:
-        click.echo(for_log(line))
+def _cost_line(cost: Estimate) -> str:
+    line = f"Cost: {counted(cost.summaries, 'summary', 'summaries')}"
+    if tokens := cost.input_tokens + cost.output_tokens:
+        line += f", about {tokens:,} tokens" + (
+            "" if cost.cost is None else f", {money(cost.cost)}"
+        )
+    return f"{line}; {cost.cached_calls:,} more are cached." if cost.cached_calls else f"{line}."

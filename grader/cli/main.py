@@ -5,7 +5,6 @@ import errno
 import gc
 import importlib
 import io
-import keyword
 import os
 import signal
 import sys
@@ -14,10 +13,10 @@ from typing import NoReturn
 
 import click
 
+from grader.cli.output import say
 from grader.core.errors import MustkeepError
-from grader.core.escaping import for_log
 
-# Each is a module here. The first line of its help is repeated so that --help need load none.
+# The first line of each one's help is repeated so that --help need load none.
 COMMANDS = {
     "compare": "Compare head's prompts with base's, fact by fact.",
     "run": "Check one revision: every fact in every sample.",
@@ -37,6 +36,7 @@ COMMANDS = {
     "merge": "Join the JSON reports of all shards into one verdict.",
     "schema": "Print the JSON Schema of a fixture file or of mustkeep.yml.",
 }
+_MODULES = {"import": "import_"}  # where a command's module has another name
 _COULD_NOT_TELL = 2
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _INTERRUPTED = 128 + signal.SIGINT
@@ -49,24 +49,20 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name
-        command: click.Command = importlib.import_module(f"grader.cli.{module}").command
+        module = importlib.import_module(f"grader.cli.{_MODULES.get(cmd_name, cmd_name)}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        width = formatter.width - 6 - max(map(len, COMMANDS))
-        listed = (click.Command(name, help=text) for name, text in COMMANDS.items())
         with formatter.section("Commands"):
-            formatter.write_dl(
-                [(str(each.name), each.get_short_help_str(width)) for each in listed]
-            )
+            formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
         except MustkeepError as error:
             for line in str(error).splitlines():
-                click.echo(for_log(f"mustkeep: {line}"), err=True)
+                say(f"mustkeep: {line}", err=True)
             ctx.exit(_COULD_NOT_TELL)
         except KeyboardInterrupt:
             click.echo("\nmustkeep: stopped; the cache keeps the answers so far", err=True)
@@ -86,7 +82,7 @@ def cli() -> None:
 def _exit_without_room(error: OSError) -> NoReturn:
     message = f"mustkeep: {error.filename or 'the output'} cannot be written: {error.strerror}"
     with contextlib.suppress(OSError):  # standard error may be on the same disk
-        click.echo(for_log(message), err=True)
+        say(message, err=True)
     # An orderly exit would try to flush the output again, and change the exit code.
     os._exit(_COULD_NOT_TELL)
 
@@ -105,7 +101,7 @@ def main() -> None:
         # Python's own exit code for a crash is 1, which would read as "the gate failed".
         if isinstance(error, OSError) and error.errno in _NO_ROOM:
             _exit_without_room(error)
-        click.echo(for_log(traceback.format_exc()), err=True)
+        say(traceback.format_exc(), err=True)
         click.echo("mustkeep: this is a fault in mustkeep; please report it", err=True)
         sys.exit(_COULD_NOT_TELL)
     finally:

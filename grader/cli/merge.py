@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
+from grader.cli.evaluation import show_report
 from grader.cli.flags import report_flags, settings_flags
-from grader.cli.output import show_report
 from grader.report.shards import merge_reports
 
 
@@ -15,7 +15,7 @@ from grader.report.shards import merge_reports
 @click.argument("reports", nargs=-1, required=True, type=click.Path(path_type=Path))
 @settings_flags("accept")
 @report_flags
-def command(reports: tuple[Path, ...], **flags: Any) -> None:
+def merge_command(reports: tuple[Path, ...], **flags: Any) -> None:
     """Join the JSON reports of all shards into one verdict."""
     report = merge_reports(reports)
     if flags["accept"]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from grader.cli.flags import settings_flags, settings_from
+from grader.cli.flags import FILE, settings_flags, settings_from, suite_flag
 from grader.core.errors import MustkeepError
 from grader.core.saving import write_files
 from grader.inputs.revisions.pair import open_revisions
@@ -16,21 +16,19 @@ from grader.sample.session import Session
 from grader.tools.rank.candidates import contenders, todays_suites
 from grader.tools.rank.run import dry_run, rank
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
-
 
 @click.command("rank")
 @click.option("--model", "models", metavar="NAME", multiple=True, help="A model to try. Repeat it.")
 @click.option("--prompt", "prompts", metavar="PATH", multiple=True, help="A prompt to try, too.")
-@click.option("--suite", metavar="ID", help="Only this suite.")
+@suite_flag
 @settings_flags(
     *("config", "fixtures", "document_var", "temperature", "judge", "samples", "max_samples"),
     *("base_url", "judge_base_url", "concurrency", "cache_dir", "no_cache", "dry_run"),
     *("max_requests", "timeout"),
 )
-@click.option("--json", type=_FILE, help="Write the ranking as JSON here.")
-@click.option("--html", type=_FILE, help="Write a page that plots facts against price here.")
-def command(models: tuple[str, ...], prompts: tuple[str, ...], **flags: Any) -> None:
+@click.option("--json", type=FILE, help="Write the ranking as JSON here.")
+@click.option("--html", type=FILE, help="Write a page that plots facts against price here.")
+def rank_command(models: tuple[str, ...], prompts: tuple[str, ...], **flags: Any) -> None:
     """Try other models and prompts, by facts and price.
 
     Every prompt is tried with every model, beside today's.

@@ -12,7 +12,7 @@ from grader.cli.evaluation import evaluate_and_exit, evaluation_flags
     "--drift", is_flag=True, help="Sample afresh and compare with --history's last record."
 )
 @evaluation_flags
-def command(**flags: Any) -> None:
+def run_command(**flags: Any) -> None:
     """Check one revision: every fact in every sample."""
     if flags["drift"] and not flags["history"]:
         raise click.UsageError("--drift needs --history, the file that holds the last record")

@@ -1,22 +1,23 @@
 """`mustkeep suggest`: a draft of each document's fixture."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import click
 
 from grader.cli.flags import settings_flags, settings_from
 from grader.cli.judging import judging
-from grader.core.errors import CallError, InputError, Problem
-from grader.core.escaping import for_log
+from grader.cli.output import say, warn
+from grader.core.errors import CallError, InputError, MustkeepError, Problem, collecting
 from grader.core.paths import near_path
-from grader.core.saving import write_files
-from grader.core.settings import Settings
-from grader.tools.authoring.suggest.claims import Proposer
-from grader.tools.authoring.suggest.drafting import draft_file
-from grader.tools.authoring.suggest.places import destinations
+from grader.inputs.files import values
+from grader.inputs.files.nodes import Builder
+from grader.matching import language_warning
+from grader.sample.session import Session
+from grader.tools.authoring.suggest.claims import propose_claims
+from grader.tools.authoring.suggest.drafting import LEAST_FACTS, SUGGESTED, suggest
+from grader.tools.authoring.suggest.places import destinations, existing_twin
+from grader.tools.authoring.suggest.writing import Draft, fixture_text, read_draft, write_drafts
 
 
 @click.command("suggest")
@@ -26,7 +27,7 @@ from grader.tools.authoring.suggest.places import destinations
 @click.option("--model", metavar="NAME", help="A model that also proposes claims, or 'local'.")
 @click.option("--judge", metavar="NAME", help="A model that checks those claims, or 'local'.")
 @settings_flags("base_url", "judge_base_url", "timeout")
-def command(
+def suggest_command(
     documents: tuple[str, ...], output: str | None, language: str | None, **flags: Any
 ) -> None:
     """Draft a fixture for each document, for you to review.
@@ -38,50 +39,54 @@ def command(
     settings = settings_from(flags)
     if settings.judge and not settings.model:
         raise click.UsageError("--judge checks the claims that --model proposes; give both")
+    try:
+        language = language and values.language_tag(Builder("language").of(language))
+    except ValueError as error:
+        raise MustkeepError(f"--language {error}") from None
     problems: list[Problem] = []
-    files = destinations(documents, output)
-    with _proposer(settings) as proposer:
-        for file, names in files.items():
-            try:
-                _suggest(file, names, language, proposer)
-            except InputError as error:
-                problems += error.problems
-            except CallError as error:
-                problems.append(Problem(", ".join(names), str(error)))
+    files = destinations(list(dict.fromkeys(documents)), output)
+    with judging(settings) as session:
+        for file, names in files:
+            with collecting(problems):
+                if file and (twin := existing_twin(file, names)):
+                    cause = "is there already, and is left as it is; see --output"
+                    raise InputError.at(near_path(twin), cause)
+                drafts = [
+                    _suggested(read_draft(name).in_language(language), session) for name in names
+                ]
+                if drafts[1:]:  # each needs a name, which is its path where stems are alike
+                    is_plain = len({draft.stem for draft in drafts}) == len(drafts)
+                    drafts = [
+                        replace(
+                            draft, header={"name": draft.stem if is_plain else draft.document.id}
+                        )
+                        for draft in drafts
+                    ]
+                if file:
+                    say(write_drafts(file, drafts, SUGGESTED))
+                else:
+                    click.echo(fixture_text(None, drafts, SUGGESTED), nl=False)
     if problems:
         raise InputError(problems)
-    if None not in files:
-        click.echo(
-            "Next: delete the facts that do not matter, add those that do, then: mustkeep lint"
-        )
+    if files[0][0]:
+        say("Next: delete the facts that do not matter, add those that do, then: mustkeep lint")
 
 
-def _suggest(
-    file: Path | None, names: Sequence[str], language: str | None, proposer: Proposer | None
-) -> None:
-    if proposer:
-        click.echo(for_log(f"Asking {proposer.model} about {', '.join(names)}"), err=True)
-    text, drafts = draft_file(file, names, language, proposer)
-    if file:
-        write_files({file: text})
-        count = sum(len(draft.must_keep) for draft in drafts)
-        click.echo(
-            for_log(f"Wrote {near_path(file)} with {count} fact{'s' * (count > 1)} to keep.")
-        )
-    else:
-        click.echo(text, nl=False)
-    for name, draft in zip(names, drafts, strict=True):
-        for remark in draft.remarks:
-            click.echo(for_log(f"Warning: {name}: {remark}"), err=True)
-
-
-@contextmanager
-def _proposer(settings: Settings) -> Iterator[Proposer | None]:
-    if not settings.model:
-        yield None
-        return
-    with judging(settings) as session:
+def _suggested(draft: Draft, session: Session) -> Draft:
+    document, settings, claims = draft.document, session.settings, []
+    if settings.model:
+        say(f"Asking {settings.model} about {document.id}", err=True)
         session.client.origin(settings.model)  # whether the judge may share its key depends on it
-        yield Proposer(
-            settings.model, session, session.judge(settings.judge) if settings.judge else None
-        )
+        judge = session.judge(settings.judge) if settings.judge else None
+        try:
+            claims = propose_claims(document, settings.model, session, judge)
+        except CallError as error:
+            raise InputError.at(document.id, str(error)) from None
+    draft = suggest(draft, claims)
+    remarks = [language_warning(document.language)]
+    if settings.model and not any(claim in draft.must_keep for claim in claims):
+        remarks.append(f"{settings.model} proposed no single claim that the document bears out")
+    if len(draft.must_keep) < LEAST_FACTS:
+        remarks.append(f"fewer than {LEAST_FACTS} facts were found; add your own")
+    warn([*document.warnings, *(f"{document.id}: {remark}" for remark in remarks if remark)])
+    return draft

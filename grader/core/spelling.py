@@ -2,7 +2,10 @@
 
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+
+from grader.core.english import listed
+from grader.core.errors import MustkeepError
 
 _MOST_CANDIDATES = 2_000
 
@@ -31,3 +34,11 @@ def nearest(name: str, known: Iterable[str], most: int = 3, cutoff: float = 0) -
     by_fold = {fold(each): each for each in sorted(known)[:_MOST_CANDIDATES] if len(each) < 200}
     close = difflib.get_close_matches(fold(name[:200]), by_fold, n=most, cutoff=cutoff)
     return [by_fold[each] for each in close]
+
+
+def require_known(name: str | None, known: Collection[str], lacking: str) -> None:
+    """Refuses a chosen name that is not known. `lacking` is such as "there is no suite"."""
+    if name is not None and name not in known:
+        choices = listed(dict.fromkeys(known), most=10)
+        hint = suggestion(name, known) or (choices and f"; choose from {choices}")
+        raise MustkeepError(f"{lacking} '{name}'{hint}")

@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from grader.core.errors import InputError, MustkeepError
-from grader.core.results import Report, ShardInfo, Suite, Usage, overall_verdict
+from grader.core.results import Report, Suite, Usage, overall_verdict
 from grader.gate.suite import decide
 
 
@@ -43,23 +43,21 @@ def _read_report(path: Path) -> Report:
 
 def _complete_set(paths: Sequence[Path]) -> list[Report]:
     found: dict[int, Report] = {}
-    first: ShardInfo | None = None
+    plans = set()
     for path in paths:
         report = _read_report(path)
-        if report.shard is None or report.estimate:
+        if (shard := report.shard) is None or report.estimate:
             cause = report.errors[0] if report.errors else "write it with --shard I/N --json FILE"
             raise InputError.at(str(path), f"holds no shard's samples: {cause}")
-        first = first or report.shard
-        if (report.shard.total, report.shard.plan) != (first.total, first.plan):
+        plans.add((total := shard.total, shard.plan))
+        if len(plans) > 1:
             raise InputError.at(str(path), f"is from another plan than {paths[0]}")
-        if found.setdefault(report.shard.number, report) is not report:
-            raise InputError.at(str(path), f"repeats shard {report.shard.number}/{first.total}")
-    assert first, "its callers name at least one file"
-    if missing := [
-        f"{number}/{first.total}" for number in range(1, first.total + 1) if number not in found
-    ]:
+        if found.setdefault(shard.number, report) is not report:
+            raise InputError.at(str(path), f"repeats shard {shard.number}/{total}")
+    numbers = range(1, total + 1)
+    if missing := [f"{number}/{total}" for number in numbers if number not in found]:
         raise MustkeepError(f"shard {', '.join(missing)} is missing; run it again, then merge")
-    return [found[number] for number in sorted(found)]
+    return [found[number] for number in numbers]
 
 
 def _joined(suite: Suite, parts: Sequence[Suite]) -> Suite:

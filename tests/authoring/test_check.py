@@ -81,7 +81,10 @@ def test_the_library_raises_where_it_cannot_tell_and_recovers(repo, provider):
 
 @pytest.mark.parametrize(
     ("document", "error"),
-    [(None, "holds 2 fixtures; name one with --document: first, second"), ("secnd", "'second'")],
+    [
+        (None, "holds 2 fixtures; name one with --document: first and second"),
+        ("secnd", "has no fixture 'secnd'"),
+    ],
 )
 def test_one_of_several_fixtures_must_be_named(repo, document, error):
     repo.write({FIXTURE: [suites.fixture(name="first"), suites.fixture("port", name="second")]})

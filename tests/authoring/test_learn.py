@@ -123,7 +123,7 @@ def test_an_export_gives_a_fixture_a_row_without_duplicates(project):
     assert learnt(project, "log-5")["text"] == private
     assert "Left out 1 duplicate" in said
     assert "will be committed" in said
-    assert "log.csv:5: an e-mail address" in said
+    assert "log.csv:5 seems to hold an e-mail address" in said
     assert "ana@" not in said
 
 
@@ -157,7 +157,9 @@ def test_without_a_column_a_workbook_is_one_document(project):
     rows = [["The price is", (1.8e9, '"$"#,##0')]]
     project.write({"deal.xlsx": workbook(Deal=rows)})
     done = invoke(project, "learn", "deal.xlsx")
-    assert "deal.xlsx: read as one document; --column takes one a row" in done.stdout
+    assert (
+        "deal.xlsx: read as one document; `mustkeep learn --column` takes one a row" in done.stdout
+    )
     assert learnt(project, "deal")["source"] == "../deal.xlsx"
     assert "$1,800,000,000" in sought(project, "deal")
 

@@ -7,12 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.cli.main import cli
+from grader.core.facts import Fixture
 from grader.inputs.files.structured import parse_yaml
 from grader.inputs.files.yaml_writer import yaml_block, yaml_value
 from grader.tools.authoring.lint import lint_fixtures
 from grader.tools.authoring.located import Located
-from grader.tools.authoring.suggest.choice import draft_fixture
+from grader.tools.authoring.suggest import drafting
 from grader.tools.authoring.suggest.cues import detect_language
+from grader.tools.authoring.suggest.writing import Draft
 from tests.support import suites
 from tests.support.provider import api_error, completion
 
@@ -25,9 +27,13 @@ SALE = (
 CONDITION = "The port authority must agree to the sale."
 
 
-def facts(text, language="en"):
-    draft = draft_fixture(text, language)
-    return {each.labels[0]: list(each.entry.values())[1] for each in draft.must_keep}
+def entries(text):
+    draft = drafting.suggest(Draft(Fixture(id="draft", text=text), "draft"))
+    return {fact.label: fact.entry for fact in reversed(draft.must_keep)}
+
+
+def facts(text):
+    return {label: list(entry.values())[1] for label, entry in reversed(entries(text).items())}
 
 
 @pytest.fixture
@@ -59,7 +65,7 @@ def test_amounts_dates_and_names_get_readable_labels():
         ("It cut its guidance for annual revenue to $2 billion.", "guidance", "$2 billion"),
         ("The regulator fined the firm £14m.", "fine", "£14m"),
         ("We will refund sixty-five pounds.", "refund", 65),
-        ("There was an outage of 47 minutes.", "outage duration", "47 minutes"),
+        ("There was an outage of 47 minutes.", "duration", "47 minutes"),
         ("The drug helped 41% of patients.", "share of patients", "41%"),
         ("Send the form by 30 June 2027.", "deadline", "2027-06-30"),
         ("The KX-200 kettle is recalled.", "KX-200", "KX[- ]?200"),
@@ -78,8 +84,7 @@ def test_a_fact_is_named_for_what_it_is(text, label, value):
     ],
 )
 def test_a_figure_in_a_table_or_json_has_its_headings_scale_and_name(text, label):
-    proposed = {each.labels[0]: each.entry for each in draft_fixture(text, "en").must_keep}
-    assert proposed[label] == {"kind": "number", "value": 412_500_000, "unit": "USD"}
+    assert entries(text)[label] == {"kind": "number", "value": 412_500_000, "unit": "USD"}
 
 
 def test_a_late_decision_outranks_early_detail():
@@ -102,7 +107,7 @@ def test_times_references_and_denied_values_are_passed_over():
         ("La empresa abrirá una planta en el norte con los fondos del Estado.", "es"),
         ("La società ha aperto un impianto nel nord e non è ancora finito.", "it"),
         ("新しい工場は来年の春に開きます。", "ja"),
-        ("42", None),
+        ("42", "en"),
     ],
 )
 def test_the_language_is_detected(text, language):

@@ -4,7 +4,7 @@ from email.message import EmailMessage
 import pytest
 from click.testing import CliRunner
 
-from grader.cli import lint, show, suggest
+from grader.cli.main import cli
 from grader.core import limits
 from grader.inputs.files.documents import read_document
 from grader.inputs.files.fixtures import load_fixtures
@@ -197,19 +197,19 @@ def test_suggest_writes_extract_and_show_displays_the_text_and_lint_proposes_it(
     repo.write({"mustkeep.yml": config, "p.txt": "Summarise: {{text}}", "f/a.html": PAGE})
     monkeypatch.chdir(repo.root)
 
-    def output(module, *arguments):
-        result = CliRunner().invoke(module.command, arguments, catch_exceptions=False)
+    def output(name, *arguments):
+        result = CliRunner().invoke(cli, [name, *arguments], catch_exceptions=False)
         assert result.exit_code == 0, result.output
         return result.output
 
-    output(suggest, "f/a.html")
+    output("suggest", "f/a.html")
     draft = (repo.root / "f/a.yml").read_text()
     assert "source: a.html\nextract: true\n" in draft
     assert "99120" not in draft
-    [request] = json.loads(output(show, "--json"))["requests"]
+    [request] = json.loads(output("show", "--json"))["requests"]
     assert PAGE_TEXT.strip() in request["messages"][0]["content"]
-    assert "extract" not in output(lint)
+    assert "extract" not in output("lint")
     repo.write({"f/a.yml": "source: a.html\nmustKeep: [North]"})
-    assert "f/a.yml sends f/a.html with all its markup; add 'extract: true'" in output(lint)
+    assert "f/a.yml sends f/a.html with all its markup; add 'extract: true'" in output("lint")
     repo.write({"f/a.yml": "source: a.html\nextract: false\nmustKeep: [North]"})
-    assert "extract" not in output(lint)
+    assert "extract" not in output("lint")

@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 from click.testing import CliRunner
 
-from grader.cli.schema import command
+from grader.cli.schema import schema_command as command
 from grader.core.facts import ClaimFact
 from grader.inputs.files.config import load_config
 from grader.inputs.files.fixtures import load_fixtures

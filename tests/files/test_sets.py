@@ -194,4 +194,4 @@ def test_ratings_take_a_decimal_comma_and_a_date_is_named(tmp_path, refusal):
     assert (row.document, row.label) == ("d", 4.5)
     rows = [["document", "summary", "coherence"], ["d", "s", date(2027, 5, 4)]]
     (tmp_path / "a.xlsx").write_bytes(workbook(A=rows))
-    assert "a.xlsx:2: cell C2 holds '2027-05-04'" in refusal(read_rows, str(tmp_path / "a.xlsx"))
+    assert "from 1 to 5, not '2027-05-04'" in refusal(read_rows, str(tmp_path / "a.xlsx"))

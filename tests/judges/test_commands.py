@@ -117,7 +117,7 @@ def test_calibrate_counts_errors_apart(provider):
 
 def test_calibrate_takes_the_first_rows(provider):
     provider.respond = by_claim
-    write_rows("rows.jsonl", [*PRESENCE[:2], "not a row"])
+    write_rows("rows.jsonl", [*PRESENCE[1:3], "not a row"])
     result = mustkeep("calibrate", "rows.jsonl", *JUDGE, "--limit", "2")
     assert len(provider.requests) == 2
     assert "undefined: it needs rows of both labels" in result.stdout
@@ -154,7 +154,10 @@ def test_calibrate_ranks_coherence(provider, name, flags):
         ([], "rows.jsonl: has no rows"),
         ([[1]], "rows.jsonl:1: each line must be one JSON object"),
         ([{"summary": "s"}], "rows.jsonl:1: has no label"),
-        ([PRESENCE[0], {**PRESENCE[0], "present": "no"}], ":2: 'present' must be true or false"),
+        (
+            [PRESENCE[0], {**PRESENCE[0], "present": "perhaps"}],
+            ":2: 'present' must be true or false",
+        ),
         ([{"summary": "s", "grounded": True}], "rows.jsonl:1: 'document' is missing"),
         ([{"doc_id": "a", "summary": "s", "coherence": 3}], "give --documents"),
         ([{"document": "d", "summary": "s", "coherence": 9}], "must be a number from 1 to 5"),

@@ -36,7 +36,7 @@ def test_a_cause_of_many_losses_is_said_once_above_one_row():
         ([[blamed("bidder", role="forbidden")]], "which brings in `bidder` in d0"),
         ([[blamed()], [lost()], [lost()]], "fails in 2 more documents, with no cause traced"),
         ([[blamed(label) for label in "abcd"]], "loses 4 facts in d0, such as `a` and `b`"),
-        ([[blamed("a", "line 1")], [blamed()], [blamed()]], f"Cause: {CAUSE}"),
+        ([[blamed("a", "line 1", patch="-Be brief.")], [blamed()], [blamed()]], f"Cause: {CAUSE}"),
         ([[lost(blame=Blame(message="Not sought."))]] * 2, "In 2 documents: Not sought."),
         ([[lost()]], "The edit loses `price` in d0.** To find the words that did it, run with"),
         ([[lost("bidder", role="forbidden")]], "The edit brings in `bidder` in d0."),
@@ -50,7 +50,7 @@ def test_the_first_line(documents, says):
 def test_many_different_losses_are_counted_and_folded():
     text = render_markdown(report(suite(*(lost(f"fact-{n}") for n in range(36)))))
     assert text.partition("<details>")[0].count("| lost |") == 10
-    assert "<summary>26 more facts, and each document's counts" in text
+    assert "<summary>36 facts, document by document" in text
     assert "| fact-35 |" in text
 
 
@@ -90,8 +90,14 @@ def test_the_comments_commands_run_and_the_retry_sees_a_fix(harbour, tmp_path):
     evaluate(harbour, "--head", "edit", "--markdown", tmp_path / "comment.md")
     comment = (tmp_path / "comment.md").read_text()
     whole = shlex.split(comment.splitlines()[-2])[1:]
-    one = shlex.split(comment.partition("in your work tree: `")[2].partition("`")[0])[1:]
+    one = shlex.split(comment.partition("work tree:\n\n```sh\n")[2].partition("\n")[0])[1:]
     assert "loses 2 of 5 facts" in invoke(harbour, *whole).stdout
     assert "loses 1 of 1 fact" in invoke(harbour, *one).stdout
     harbour.write({"prompt.md": PROMPT + "Be brief."})
     assert (invoke(harbour, *one).returncode, invoke(harbour, *whole).returncode) == (0, 1)
+
+
+def test_causes_with_one_patch_are_one_cause():
+    calls = [f"'Be brief' in call {number} of 3" for number in (2, 3, 3)]
+    documents = (document(blamed(words=words), id=f"d{n}") for n, words in enumerate(calls))
+    assert "in call 3 of 3, which loses `price` in 3 documents" in lead(suite(*documents))

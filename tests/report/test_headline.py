@@ -1,7 +1,7 @@
 import pytest
 
 from grader.core.results import Acceptance, Estimate, Failure, ShardInfo
-from grader.report.sentences.headline import report_headline
+from grader.report.sentences.headline import headline, report_headline
 from tests.support.reports import lost, report, row, suite
 
 PROMPT = "prompts/summarise.md"
@@ -139,5 +139,5 @@ CASES = {
 
 @pytest.mark.parametrize(("value", "tone", "text"), CASES.values(), ids=CASES)
 def test_the_headline_is_honest(value, tone, text):
-    result = report_headline(value)
-    assert (result.tone, result.text) == (tone, text)
+    assert report_headline(value).tone == tone
+    assert headline(value) == text

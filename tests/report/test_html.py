@@ -35,7 +35,7 @@ def test_it_has_the_heat_map_diff_metrics_and_history(show):
     tab = show(typical())
     assert tab.texts(".cell.changed") == ["✕price10/100/10", "▼guidance30/3017/30"]
     assert tab.texts("#edit .added") == ["+Avoid figures unless essential.\n"]
-    assert "0.12 → 0.08" in tab.texts("#metrics td")
+    assert "0.12 → 0.08" in tab.texts("td")
     assert len(tab.texts("#history circle")) == 3
     assert len(tab.texts("#history .join")) == 1  # not across the change of judge
     assert "judge changed" in tab.texts("#history text")
@@ -223,7 +223,7 @@ def test_the_first_screen_has_the_cause_once_and_the_patch_as_the_fix(show):
     tab = show(report(spread()))
     assert tab.texts("main")[0].count(CAUSE) == 1
     assert tab.texts("#cause b") == [f"Cause: {CAUSE}, which loses price in 12 documents."]
-    assert tab.texts("#cause summary") == ["The fix, as a patch"]
+    assert tab.texts("#cause p")[0].endswith("The fix, as a patch:")
     assert tab.texts("#cause .removed") == ["-Avoid figures unless essential.\n"]
     assert tab.texts("#changed .rate") == ["120/120", "3/120"]
     assert tab.run("return document.getElementById('changed').getBoundingClientRect().bottom") < 500
@@ -267,12 +267,12 @@ def test_an_accepted_report_says_by_whom_and_still_shows_the_loss(show):
     assert "Accepted by maintainer: prompts/summarise.md loses 12" in tab.texts("h1")[0]
     assert tab.texts(".tally b")[0] == "12 accepted:"
     assert CAUSE in tab.texts("#cause")[0]
-    assert "Add the label" not in tab.texts("footer")[0]
+    assert "Add the label" not in tab.texts("main")[0]
 
 
 def test_several_suites_are_told_apart(show):
     tab = show(report(suite(document(row(), id="d1"), id="mail"), spread(id="news")))
-    assert [line.split(":")[0] for line in tab.texts("header li")] == ["mail", "news"]
+    assert [line.split(":")[0] for line in tab.texts("#suites li")] == ["✅ mail", "❌ news"]
     assert tab.texts("#cause b")[0].startswith("Cause in news:")
     tab.press("/", "d1")
     assert tab.texts(".document h3") == ["news / d1", "mail / d1"]

@@ -24,15 +24,15 @@ def test_the_cause_leads_and_the_command_ends():
         "FAIL: prompts/summarise.md loses 2 of 5 facts",
         "Cause: line 7, 'Avoid figures unless essential'",
         "\n-Avoid figures unless essential.\n",
+        "This run cost $0.29.",
         "Base said: Halden buys the harbour for $1.8 billion.",
         "Why:       found $4.2 million",
         "compression 0.11 → 0.09 (target 0.05 to 0.15: met)",
         "140 calls, 20 cached",
-        "This run cost $0.29.",
         "--accept",
     ]
     assert sorted(expected, key=text.index) == expected
-    assert text.endswith("\n  mustkeep compare --base a1b2c3d\n")
+    assert text.endswith("\nmustkeep compare --base a1b2c3d --head e4f5a6b\n")
 
 
 def test_a_fact_that_many_documents_lose_is_one_line_on_a_terminal_and_one_each_in_a_log():

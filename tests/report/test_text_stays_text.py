@@ -50,7 +50,7 @@ def test_no_text_changes_the_comments_structure(text):
     assert "<!--" not in markdown
     page = parse_gfm(re.sub("This is shortened or altered.*", "", markdown))
     assert structure(page) == structure(PLAIN)
-    assert [row[4:7] for row in page.rows[:5]] == [row[4:7] for row in PLAIN.rows[:5]]
+    assert [row[3:6] for row in page.rows[:5]] == [row[3:6] for row in PLAIN.rows[:5]]
     for words, inside in page.texts:
         assert "code" in inside or not NOTICED_BY_GITHUB.search(words)
 

@@ -62,7 +62,7 @@ def test_a_change_of_model_is_a_step_and_a_broken_prompt_is_named(harbour, summa
     [
         ("HEAD~2", "price", "price is not shown to be worse"),
         ("HEAD~1", "price", "no commit after HEAD~1 changed prompt.md"),
-        ("HEAD~2", "prise", "did you mean 'price'?"),
+        ("HEAD~2", "prise", "nearest: 'price'"),
         ("HEAD", "price", "must be an earlier commit"),
     ],
 )

@@ -40,10 +40,10 @@ def money(cost: float) -> str:
     return f"${cost:,.2f}" if cost >= 0.1 or not cost else f"${cost:.4f}"
 
 
-def document_place(suite: Suite) -> str:
-    if suite.document_var in (None, SEPARATE):
+def document_place(variable: str) -> str:
+    if variable == SEPARATE:
         return "document as its own message"
-    return f"document in the variable {code_name(suite.document_var or '')}"
+    return f"document in the variable {code_name(variable)}"
 
 
 def footer(report: Report) -> list[str]:
@@ -57,7 +57,7 @@ def footer(report: Report) -> list[str]:
             kind = suite.model.kind
             parts.append(f"{kind} {model}" if before == model else f"{kind} {before} → {model}")
         if suite.document_var:
-            parts.append(document_place(suite))
+            parts.append(document_place(suite.document_var))
         if suite.judge:
             parts.append(f"judge {_model_text(suite.judge)}")
     return list(dict.fromkeys([*parts, *usage_parts(report.usage)]))

@@ -1,6 +1,7 @@
 """The words that a report leads with: each cause once, with what it costs and how to undo it."""
 
 from collections.abc import Iterator, Sequence
+from statistics import mode
 from typing import NamedTuple
 
 from grader.core.english import counted, listed
@@ -54,7 +55,8 @@ def _patch(entry: ShownRow) -> str:
 
 
 def _cause(entries: list[ShownRow], untraced: list[ShownRow]) -> Paragraph:
-    parts, patch = _parts(entries[0]), _patch(entries[0])
+    # One line of a program is a different call in a longer document, so the words may differ.
+    parts, patch = mode(map(_parts, entries)), _patch(entries[0])
     is_pair = len(parts) > 1
     harm = _harm(entries, "" if is_pair else "s")
     remedy = "Undoing it" if not is_pair else "The fix" if patch else "Undoing them"

@@ -72,11 +72,11 @@ def _worst(*tones: Tone) -> Tone:
 
 def suite_headlines(report: Report) -> list[str]:
     """Gives each touched suite's id and headline, unless the report's own headline says it all."""
-    suites = touched_suites(report)
-    results = {
-        plain_name(suite.id): suite_headline(report, suite) for suite in suites if suites[1:]
-    }
-    return [f"{ICONS[tone]} {name}: {text}" for name, (tone, text) in results.items()]
+    lines = []
+    for suite in touched_suites(report):
+        tone, text = suite_headline(report, suite)
+        lines.append(f"{ICONS[tone]} {plain_name(suite.id)}: {text}")
+    return lines if len(lines) > 1 else []
 
 
 def acceptance(report: Report) -> str:

@@ -1,28 +1,26 @@
 """Grades a summary that already exists on the facts of one fixture."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-from grader.core.cases import checks_of
+from grader.core.cases import Check, checks_of
+from grader.core.english import listed
 from grader.core.errors import InputError, StopError
 from grader.core.escaping import one_line, shorten
 from grader.core.facts import Fixture
 from grader.core.results import Outcome, RowRole
-from grader.core.spelling import suggestion
 from grader.core.verdicts import Span
 from grader.grade.judges import Judge
 from grader.grade.summary import grade_check
 from grader.tools.authoring.located import Located
 from grader.tools.library import ask_judge, require_text
 
-_MOST_IDS_LISTED = 10
 _LONGEST_QUOTE = 200
 
 
 @dataclass(frozen=True)
 class CheckedFact:
-    """`passed` is None where it could not be judged. A forbidden fact passes by its absence."""
+    """One fact's result. `passed` is None if it is unjudged; a forbidden one passes by absence."""
 
     label: str
     kind: str
@@ -36,7 +34,7 @@ class CheckedFact:
 
 @dataclass(frozen=True, repr=False)
 class CheckedSummary:
-    """True if it passed. As text it lists every fact, which suits an assertion's message."""
+    """A summary's result. It is true if it passed, and as text it lists every fact."""
 
     document: str
     facts: tuple[CheckedFact, ...]
@@ -62,19 +60,16 @@ class CheckedSummary:
         return self.passed
 
     def __str__(self) -> str:
-        return "\n".join(self.lines())
+        lines = [self._headline()]
+        for fact in self.facts:
+            sought = "" if fact.label in fact.sought else f" ({fact.sought})"
+            lines.append(f"  {_word(fact):<9}" + one_line(f"{fact.label}{sought}: {fact.reason}"))
+            if (evidence := one_line(fact.evidence)) not in fact.reason:
+                lines.append(f'{"":<11}"{shorten(evidence, _LONGEST_QUOTE)}"')
+        return "\n".join(lines)
 
     def __repr__(self) -> str:
         return f"<{self._headline()}>"
-
-    def lines(self) -> Iterator[str]:
-        yield self._headline()
-        for fact in self.facts:
-            sought = "" if fact.label in fact.sought else f" ({fact.sought})"
-            yield f"  {_word(fact):<9}" + one_line(f"{fact.label}{sought}: {fact.reason}")
-            evidence = one_line(fact.evidence)
-            if evidence and evidence not in fact.reason:
-                yield f'{"":<11}"{shorten(evidence, _LONGEST_QUOTE)}"'
 
     def _headline(self) -> str:
         for facts, outcome in ((self.failures, "fails"), (self.unjudged, "could not be judged")):
@@ -110,40 +105,34 @@ def check_fixture(
     """
     require_text(summary=summary)
     fixture, configured = find_fixture(fixture_path, document)
-    if not needs_judge(fixture):
-        return _decided(summary, fixture, None)
-    return ask_judge(judge or configured, lambda opened: _decided(summary, fixture, opened))
 
+    def decided(opened: Judge | None) -> CheckedSummary:
+        result = check_summary(summary, fixture, opened)
+        if result.verdict == "error":
+            first = result.unjudged[0]
+            # A StopError, so that the next call starts with a client that has not given up.
+            raise StopError(f"{fixture.id}: '{first.label}' could not be judged: {first.reason}")
+        return result
 
-def _decided(summary: str, fixture: Fixture, judge: Judge | None) -> CheckedSummary:
-    result = check_summary(summary, fixture, judge)
-    if result.verdict == "error":
-        first = result.unjudged[0]
-        # A StopError, so that the next call starts with a client that has not given up.
-        raise StopError(f"{fixture.id}: '{first.label}' could not be judged: {first.reason}")
-    return result
+    return ask_judge(judge or configured, decided) if needs_judge(fixture) else decided(None)
 
 
 def find_fixture(path: str | os.PathLike[str], document: str | None) -> tuple[Fixture, str | None]:
     """Finds the fixture, and the judge that its suite names."""
     place = Located.at(path)
     with place.showing_paths():
-        fixtures = place.fixtures()
-        ids = [fixture.id for fixture in fixtures]
+        fixtures = {fixture.id: fixture for fixture in place.fixtures()}
         # An id may start with folders, or with its list's name; either may be left out.
-        chosen = [each for each in fixtures if document in (None, each.id)] or [
-            each
-            for each in fixtures
-            if f"/{document}".endswith(f"/{each.id}") or each.id.endswith(f"/{document}")
+        ids = [name for name in fixtures if document in (None, name)] or [
+            name
+            for name in fixtures
+            if f"/{document}".endswith(f"/{name}") or name.endswith(f"/{document}")
         ]
-        if len(chosen) == 1:
-            return chosen[0], place.options.judge
-        listed = ", ".join(ids[:_MOST_IDS_LISTED]) + ", …" * (len(ids) > _MOST_IDS_LISTED)
-        cause = f"holds {len(ids)} fixtures; name one with --document: {listed}"
-        if document is not None and not chosen:
-            hint = suggestion(document, ids) or f"; it has {listed}"
-            cause = f"has no fixture '{document}'{hint}"
-        raise InputError.at(place.reference, cause)
+        if len(ids) == 1:
+            return fixtures[ids[0]], place.options.judge
+        cause = f"holds {len(fixtures)} fixtures" if ids else f"has no fixture '{document}'"
+        choices = listed(fixtures, most=10)
+        raise InputError.at(place.reference, f"{cause}; name one with --document: {choices}")
 
 
 def needs_judge(fixture: Fixture) -> bool:
@@ -151,20 +140,9 @@ def needs_judge(fixture: Fixture) -> bool:
 
 
 def check_summary(summary: str, fixture: Fixture, judge: Judge | None) -> CheckedSummary:
-    facts = []
-    for check in checks_of(fixture):
-        assert check.fact
-        verdict = grade_check(summary, check, fixture, judge)
-        facts.append(
-            CheckedFact(
-                label=check.label,
-                kind=check.fact.kind,
-                role=check.role,
-                sought=check.sought(),
-                passed=verdict.kept,
-                reason=verdict.reason,
-                evidence=verdict.evidence,
-                span=verdict.span,
-            )
-        )
-    return CheckedSummary(fixture.id, tuple(facts))
+    def checked(check: Check) -> CheckedFact:
+        row, verdict = check.row(""), grade_check(summary, check, fixture, judge)
+        found = verdict.kept, verdict.reason, verdict.evidence, verdict.span
+        return CheckedFact(row.label, row.kind, row.role, row.sought, *found)
+
+    return CheckedSummary(fixture.id, tuple(map(checked, checks_of(fixture))))

@@ -4,7 +4,7 @@ import os
 import posixpath
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from grader.core import paths
 from grader.core.errors import InputError, Problem
 from grader.core.facts import Fixture
 from grader.core.paths import near_path
-from grader.core.references import places
+from grader.core.references import files_of
 from grader.inputs.files.config import find_config
 from grader.inputs.files.config_records import Config, SuiteOptions
 from grader.inputs.files.declared import expand, read_config
@@ -52,16 +52,14 @@ class Located:
 
     @cached_property
     def prompts(self) -> list[str]:
-        """Lists the prompts that the nearest config names."""
+        """Lists the files of the prompts that the nearest config names."""
         patterns = (suite.prompt for suite in self.config.suites if suite.prompt)
         found = (prompt for pattern in patterns for prompt in expand(self.tree, pattern))
-        return [place for prompt in found for place in places(prompt)]
+        return [file for prompt in found for file in files_of(prompt)]
 
     @property
     def options(self) -> SuiteOptions:
-        """Returns the options of the suite whose fixtures lie here, or else the
-        config's defaults.
-        """
+        """Returns the options of the suite whose fixtures lie here, or else the defaults."""
         for suite in self.config.suites:
             if suite.fixtures is not None:
                 folder = paths.split_selector(suite.fixtures)[0]
@@ -87,11 +85,11 @@ class Located:
     def shown(self, problem: Problem) -> Problem:
         """Gives a problem outside a repository the path that the user would write."""
         root = self.tree.root
-        if root.parent != root or (root / ".git").exists():
-            return problem
-        here = f"{Path.cwd().relative_to(Path.cwd().anchor).as_posix()}/"
-        path = near_path(root / problem.path)
-        return Problem(path, problem.message.replace(f" at {here}", " at "), problem.line)
+        return (
+            replace(problem, path=near_path(root / problem.path))
+            if root == root.parent
+            else problem
+        )
 
     @contextmanager
     def showing_paths(self) -> Iterator[None]:

@@ -1,10 +1,10 @@
 """What the wording of a claim shows: that it says two things, or only gives a value."""
 
-import json
 import re
 from functools import lru_cache
 
 from grader.core.verdicts import Span
+from grader.inputs.files.yaml_writer import yaml_value
 from grader.matching import find_dates, find_numbers
 from grader.matching.language import Language, load_language
 from grader.matching.reading import sentence_spans
@@ -13,7 +13,6 @@ from grader.matching.tokens import Tokens
 from grader.matching.vocabulary import FILLERS, words
 
 _MOST_WORDS_BESIDE_A_VALUE = 4  # "Halden Logistics will pay the council $1.8bn"
-_MOST_WORDS_BEFORE_A_YEAR = 4  # "The plant opens in 2028"
 _NAME = r"[A-Z][\w&'-]*(?: [A-Z][\w&'-]*){0,3}"
 _ONLY_A_NAME = (
     rf"(?:The (?:[a-z]+ ){{1,2}}(?:is|was) )?({_NAME})\.?",
@@ -54,8 +53,8 @@ def second_statement(claim: str, language: str) -> str | None:
         if word in joiners and not tokens.joined(index):
             before = _clause(tokens, range(index - 1, -1, -1), known)
             after = _clause(tokens, range(index + 1, tokens.count), known)
-            is_range = any(tokens.words[each] in known.range_openers for each in before)
-            if not is_range and all(_has_verb(tokens, each, known) for each in (before, after)):
+            is_range = any(tokens.words[place] in known.range_openers for place in before)
+            if not is_range and all(_has_verb(tokens, clause, known) for clause in (before, after)):
                 return claim[tokens.starts[index] :]
     return None
 
@@ -84,14 +83,22 @@ def _has_verb(tokens: Tokens, places: range, language: Language) -> bool:
 
 
 def free_alternative(claim: str, language: str) -> str | None:
-    """Returns the facts, as a fixture would write them, that check the substance of a
-    bare claim.
-    """
+    """Returns the facts, as a fixture writes them, that check the substance of a bare claim."""
     for shape in _ONLY_A_NAME:
         if name := re.fullmatch(shape, claim):
-            return f"{{phrase: {_written(name[1])}}}"
-    values, known = _values(claim, language), load_language(language)
-    rest = claim
+            return yaml_value({"phrase": name[1]})
+    values: dict[Span, str] = {}
+    for number in find_numbers(claim, language):
+        # Some figures only name something, as in "phase 3" or "a 30-day trial".
+        is_figure = number.value >= 10 and any(map(str.isdecimal, number.text))
+        if (number.unit or is_figure) and not claim.startswith("-", number.span[1]):
+            unit = f", unit: {yaml_value(number.unit)}" if number.unit else ""
+            values[number.span] = f"{{kind: number, value: {number.value.normalize():f}{unit}}}"
+    for date in find_dates(claim, language):
+        values.pop(date.span, None)
+        if not date.text.isdecimal():  # a year alone is seldom what a claim is about
+            values[date.span] = f"{{kind: date, value: {date.period}}}"
+    rest, known = claim, load_language(language)
     for start, end in sorted(values, reverse=True):
         rest = f"{rest[:start]} {rest[end:]}"
     said = words(rest)
@@ -99,30 +106,4 @@ def free_alternative(claim: str, language: str) -> str | None:
     substance = [word for word in said if word not in small_words(known)]
     if is_qualified or len(substance) > _MOST_WORDS_BESIDE_A_VALUE:
         return None
-    return " and ".join(values[span] for span in sorted(values)) or None
-
-
-def _values(claim: str, language: str) -> dict[Span, str]:
-    """Finds a claim's values, but not figures that only name something, as in "phase 3"."""
-    dates = find_dates(claim, language)
-    values = {
-        date.span: f"{{kind: date, value: {date.period}}}"
-        for date in dates
-        if not date.text.isdecimal() or _is_about_its_year(claim, date.span)
-    }
-    for number in find_numbers(claim, language):
-        is_figure = number.value >= 10 and any(map(str.isdecimal, number.text))
-        is_adjective = claim[number.span[1] : number.span[1] + 1] == "-"
-        is_year = any(date.span == number.span for date in dates)
-        if (number.unit or is_figure) and not is_adjective and not is_year:
-            unit = f", unit: {_written(number.unit)}" if number.unit else ""
-            values[number.span] = f"{{kind: number, value: {number.value.normalize():f}{unit}}}"
-    return values
-
-
-def _is_about_its_year(claim: str, year: Span) -> bool:
-    return not words(claim[year[1] :]) and len(words(claim[: year[0]])) <= _MOST_WORDS_BEFORE_A_YEAR
-
-
-def _written(text: str) -> str:
-    return text if re.fullmatch(r"\w[\w ]*", text) else json.dumps(text, ensure_ascii=False)
+    return " and ".join(values.values()) or None

@@ -6,7 +6,10 @@ import random
 import statistics
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+
+from grader.core.results import Count
 
 LabelPair = tuple[float, float]  # the label, and what the judge said
 Groups = Sequence[Sequence[LabelPair]]  # by document
@@ -42,14 +45,15 @@ def error_rate(pairs: Sequence[LabelPair], label: bool) -> ErrorRate:
 def balanced_accuracy(groups: Groups) -> Interval | None:
     """Averages the accuracies on the two labels, or returns None unless both occur."""
     pairs = list(itertools.chain(*groups))
-    value = _balanced_accuracy(pairs)
-    if value is None:
+    if (value := _balanced_accuracy(pairs)) is None:
         return None
-    below, above = zip(
-        *(_margins(error_rate(pairs, label)) for label in (True, False)), strict=True
+    errors = error_rate(pairs, True), error_rate(pairs, False)
+    counts = [Count(rate.rows - rate.wrong, rate.rows) for rate in errors]
+    below, above = (
+        math.hypot(*(count.bound(deviations) - count.rate for count in counts)) / 2
+        for deviations in (-_Z, _Z)
     )
-    independent = Interval(value, value - math.hypot(*below) / 2, value + math.hypot(*above) / 2)
-    return _widened(independent, groups, _balanced_accuracy)
+    return _widened(Interval(value, value - below, value + above), groups, _balanced_accuracy)
 
 
 def rank_correlation(groups: Groups) -> Interval | None:
@@ -88,23 +92,14 @@ def _balanced_accuracy(pairs: Sequence[LabelPair]) -> float | None:
     return None if misses is None or false_passes is None else 1 - (misses + false_passes) / 2
 
 
-def _margins(errors: ErrorRate) -> tuple[float, float]:
-    """Tells how far Wilson's interval reaches below and above the accuracy."""
-    accuracy, weight = 1 - errors.wrong / errors.rows, _Z**2 / errors.rows
-    centre = (accuracy + weight / 2) / (1 + weight)
-    reach = math.sqrt(weight * accuracy * (1 - accuracy) + weight**2 / 4) / (1 + weight)
-    return accuracy - (centre - reach), centre + reach - accuracy
-
-
 def _spearman(pairs: Sequence[LabelPair]) -> float | None:
-    labels, ratings = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-    try:
-        return statistics.correlation(_ranks(labels), _ranks(ratings))
-    except statistics.StatisticsError:
-        return None
+    if len(set(pairs)) > 1:
+        with suppress(statistics.StatisticsError):
+            return statistics.correlation(*map(_ranks, zip(*pairs, strict=True)))
+    return None
 
 
-def _ranks(values: Sequence[float]) -> list[float]:
-    """Equal values share the mean of their ranks."""
+def _ranks(values: Sequence[float]) -> list[int]:
+    """Gives each value twice its rank. Equal values share the mean of theirs."""
     ordered = sorted(values)
-    return [(bisect_left(ordered, each) + bisect_right(ordered, each) - 1) / 2 for each in values]
+    return [bisect_left(ordered, value) + bisect_right(ordered, value) for value in values]

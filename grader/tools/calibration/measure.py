@@ -1,28 +1,16 @@
 """Puts labelled rows to a judge and sums up how it did."""
 
+import heapq
 import itertools
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from grader.core.errors import CallError
 from grader.core.verdicts import USUAL_GROUNDEDNESS
-from grader.grade.judges import Judge
 from grader.sample.session import Session
 from grader.tools.calibration import agreement
 from grader.tools.calibration.agreement import ErrorRate, Interval, LabelPair
 from grader.tools.calibration.rows import LabelledRow, LabelledSet, Task
-
-
-class Judged(NamedTuple):
-    """What the judge said about one row."""
-
-    row: LabelledRow
-    value: float  # on the label's scale
-    grade: float  # before any threshold
-    reason: str
-    snapshot: str
 
 
 @dataclass(frozen=True)
@@ -32,10 +20,12 @@ class UnjudgedRow:
 
 
 @dataclass(frozen=True)
-class Disagreement:
+class JudgedRow:
+    """What the judge said about one row, on the scale of its label."""
+
     id: str
-    label: bool | float
-    judged: bool | float
+    label: float
+    judged: float
     claim: str
     summary: str
     reason: str
@@ -43,7 +33,7 @@ class Disagreement:
 
 @dataclass(frozen=True, kw_only=True)
 class Calibration:
-    """Rows that could not be judged are in `errors`, and in none of the figures."""
+    """How a judge did. Rows that it could not judge are in `errors`, and in no figure."""
 
     task: Task
     judge: str
@@ -57,7 +47,7 @@ class Calibration:
     false_positives: ErrorRate | None  # labelled no, judged yes
     false_negatives: ErrorRate | None  # labelled yes, judged no
     spearman: Interval | None
-    disagreements: list[Disagreement]  # worst first
+    disagreements: list[JudgedRow]  # worst first
     errors: list[UnjudgedRow]
 
 
@@ -69,68 +59,56 @@ def calibrate(
     threshold: float = USUAL_GROUNDEDNESS,
     worst: int = 10,
 ) -> Calibration:
-    """Raises StopError as soon as no call is worth making."""
-    judge = session.judge(judge_name)
+    """Measures the judge. Raises StopError as soon as no call is worth making."""
+    judge, task = session.judge(judge_name), labelled.task
     session.progress.add(len(labelled.rows))
 
-    def ask(row: LabelledRow) -> Judged | UnjudgedRow:
-        outcome = _ask(judge, labelled.task, row, threshold)
-        session.progress.advance()
-        return outcome
+    def ask(row: LabelledRow) -> tuple[float, float, str] | CallError:
+        """Gives the answer on the label's scale, the grade before any threshold, and the reason."""
+        try:
+            if task == "presence":
+                verdict = judge.check_claim(row.summary, row.claim)
+                return bool(verdict), bool(verdict), verdict.reason
+            if task == "groundedness":
+                grade = judge.grade_groundedness(row.document, row.summary, row.language)
+                return (
+                    grade.score > threshold,
+                    grade.score,
+                    f"score {grade.score:g}. {grade.reasoning}",
+                )
+            coherence = judge.rate_coherence(row.document, row.summary)
+            return (rating := 1 + 4 * coherence.score), rating, coherence.reasoning
+        except CallError as error:
+            return error
+        finally:
+            session.progress.advance()
 
-    outcomes = session.map(ask, labelled.rows)
-    judged = [each for each in outcomes if isinstance(each, Judged)]
-    groups = _by_document(judged)
-    pairs = list(itertools.chain(*groups))
-    rated = labelled.task == "coherence"
+    by_document: defaultdict[str, list[LabelPair]] = defaultdict(list)
+    errors, wrong = [], {}
+    for row, answer in zip(labelled.rows, session.map(ask, labelled.rows), strict=True):
+        if isinstance(answer, CallError):
+            errors.append(UnjudgedRow(row.id, str(answer)))
+            continue
+        value, grade, reason = answer
+        by_document[row.group].append((row.label, value))
+        if abs(value - row.label) >= 1:  # worst where the judge is furthest from the surest label
+            judged = JudgedRow(row.id, row.label, value, row.claim, row.summary, reason)
+            wrong[judged] = abs(grade - row.label) * row.consensus
+    groups = list(by_document.values())
+    pairs, rated = list(itertools.chain(*groups)), task == "coherence"
     return Calibration(
-        task=labelled.task,
+        task=task,
         judge=judge.name,
-        snapshots=sorted({each.snapshot for each in judged} - {""}),
+        snapshots=judge.info().snapshots,
         prompt_version=judge.prompt_version,
-        rows=len(outcomes),
-        judged=len(judged),
+        rows=len(labelled.rows),
+        judged=len(pairs),
         documents=len(groups),
-        threshold=threshold if labelled.task == "groundedness" else None,
+        threshold=threshold if task == "groundedness" else None,
         balanced_accuracy=None if rated else agreement.balanced_accuracy(groups),
         false_positives=None if rated else agreement.error_rate(pairs, False),
         false_negatives=None if rated else agreement.error_rate(pairs, True),
         spearman=agreement.rank_correlation(groups) if rated else None,
-        disagreements=_disagreements(judged, rated)[:worst],
-        errors=[each for each in outcomes if isinstance(each, UnjudgedRow)],
+        disagreements=heapq.nlargest(worst, wrong, key=wrong.__getitem__),
+        errors=errors,
     )
-
-
-def _ask(judge: Judge, task: Task, row: LabelledRow, threshold: float) -> Judged | UnjudgedRow:
-    try:
-        if task == "presence":
-            verdict = judge.check_claim(row.summary, row.claim)
-            kept = float(bool(verdict.kept))
-            return Judged(row, kept, kept, verdict.reason, verdict.snapshot)
-        if task == "groundedness":
-            grade = judge.grade_groundedness(row.document, row.summary, row.language)
-            reason = f"score {grade.score:g}. {grade.reasoning}"
-            return Judged(row, float(grade.score > threshold), grade.score, reason, grade.snapshot)
-        coherence = judge.rate_coherence(row.document, row.summary)
-        rating = 1 + 4 * coherence.score
-        return Judged(row, rating, rating, coherence.reasoning, coherence.snapshot)
-    except CallError as error:
-        return UnjudgedRow(row.id, str(error))
-
-
-def _by_document(judged: Sequence[Judged]) -> list[list[LabelPair]]:
-    groups: defaultdict[str, list[LabelPair]] = defaultdict(list)
-    for each in judged:
-        groups[each.row.group].append((each.row.label, each.value))
-    return list(groups.values())
-
-
-def _disagreements(judged: Sequence[Judged], rated: bool) -> list[Disagreement]:
-    """Lists the disagreements, first those where the judge is furthest from the surest labels."""
-    wrong = [each for each in judged if abs(each.value - each.row.label) >= 1]
-    wrong.sort(key=lambda each: -abs(each.grade - each.row.label) * each.row.consensus)
-    shown = float if rated else bool
-    return [
-        Disagreement(row.id, shown(row.label), shown(value), row.claim, row.summary, reason)
-        for row, value, _, reason, _ in wrong
-    ]

@@ -1,28 +1,32 @@
 """Labelled rows, read from JSON Lines or a spreadsheet whose first row shows its shape."""
 
 import itertools
+import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from grader.core.errors import InputError, Problem
+from grader.core.spelling import fold
 from grader.core.stored import short_digest
-from grader.inputs.files.tables import SHEET_SUFFIXES, json_lines
+from grader.inputs.files import values
+from grader.inputs.files.nodes import quoted
+from grader.inputs.files.tables import SHEET_SUFFIXES, Cell, TableRow, json_lines, read_user_table
 from grader.inputs.files.text import read_user_file
-from grader.tools.calibration.sheets import sheet_records
 
 Task = Literal["presence", "groundedness", "coherence"]
 
-_LABEL_KEYS: dict[Task, str] = {
-    "presence": "present",
-    "groundedness": "grounded",
+_TASKS: dict[str, Task] = {
+    "present": "presence",
+    "grounded": "groundedness",
     "coherence": "coherence",
 }
-_SHAPES = (
-    "{summary, claim, present}, {document, summary, grounded} or {document or doc_id, summary, "
-    "coherence}"
-)
+_COLUMNS = ("id", "doc_id", "document", "summary", "claim", "language", "votes", *_TASKS)
+# A spreadsheet writes its truth values to CSV in its own language.
+_TRUE = r"(?i)(true|yes|y|1|1\.0|wahr|vrai|verdadero)"
+_FALSE = r"false|no|n|0|0\.0|falsch|faux|falso"
 _MAX_PROBLEMS = 10
 
 
@@ -31,11 +35,11 @@ class LabelledRow:
     id: str
     group: str  # rows about one document are related, and are resampled together
     summary: str
-    label: float  # 1 or 0, or a rating from 1 to 5
-    claim: str = ""
-    document: str = ""
-    language: str = "en"
-    consensus: float = 1.0  # the share of voters who gave this label
+    label: float  # true or false, or a rating from 1 to 5
+    claim: str
+    document: str
+    language: str
+    consensus: float  # the share of voters who gave this label
 
 
 @dataclass(frozen=True)
@@ -46,105 +50,73 @@ class LabelledSet:
 
 def read_rows(path: str, *, limit: int | None = None, documents: str | None = None) -> LabelledSet:
     """Reads up to `limit` rows. Coherence rows without a `document` take it from `documents`."""
-    records = dict(itertools.islice(_records(path), limit))
-    if not records:
+    if not (table := list(itertools.islice(_table(path), limit))):
         raise InputError.at(path, "has no rows")
-    task = _task(path, *next(iter(records.items())))
-    texts: Mapping[str, str] = {}
-    if task == "coherence" and any("document" not in record for record in records.values()):
-        texts = _read_documents(documents or _sibling(path))
+    if not (keys := [key for key in _TASKS if key in map(fold, table[0].columns)]):
+        cause = "has no label; a row needs the key present, grounded or coherence"
+        raise InputError.at(path, cause, table[0].line)
+    texts = {}
+    if keys[0] == "coherence" and not all(row.text("document") for row in table):
+        documents = documents or str(Path(path).with_stem(f"{Path(path).stem}-documents"))
+        if not Path(documents).exists():
+            cause = f"its rows have no 'document' and there is no {documents}; give --documents"
+            raise InputError.at(path, cause)
+        texts = {row.text("doc_id"): row.text("document") for row in _table(documents)}
     rows, problems = [], []
-    for line, record in records.items():
+    for row in table:
         try:
-            rows.append(_row(task, record, line, texts))
+            rows.append(_labelled(row, keys[0], texts))
         except ValueError as error:
-            problems.append(Problem(path, str(error), line))
+            problems.append(Problem(path, str(error), row.line))
     if problems:
         raise InputError(problems[:_MAX_PROBLEMS])
-    return LabelledSet(task, rows)
+    return LabelledSet(_TASKS[keys[0]], rows)
 
 
-def _records(path: str) -> Iterator[tuple[int, dict[str, object]]]:
+def _table(path: str) -> Iterator[TableRow]:
+    """Yields each row with its values as text, as a spreadsheet has them."""
     if path.lower().endswith(SHEET_SUFFIXES):
-        return sheet_records(path)
-    return json_lines(read_user_file(path), path)
+        yield from read_user_table(path, _COLUMNS)
+        return
+    for line, record in json_lines(read_user_file(path), path):
+        cells = {
+            key: Cell(value if isinstance(value, str) else json.dumps(value), key)
+            for key, value in record.items()
+            if value is not None
+        }
+        yield TableRow(line, cells, tuple(record))
 
 
-def _task(path: str, line: int, record: Mapping[str, object]) -> Task:
-    for task, key in _LABEL_KEYS.items():
-        if key in record:
-            return task
-    raise InputError.at(path, f"has no label; rows must have the keys {_SHAPES}", line)
+def _labelled(row: TableRow, key: str, documents: Mapping[str, str]) -> LabelledRow:
+    def required(name: str) -> str:
+        for column, cell in row.cells.items():
+            if fold(column) == name and not cell.turned_into:
+                return cell.text
+        raise ValueError(f"'{name}' is missing, or is not text")
 
-
-def _sibling(path: str) -> str:
-    suffix = Path(path).suffix if path.lower().endswith(SHEET_SUFFIXES) else ".jsonl"
-    sibling = Path(path).parent / f"{Path(path).stem}-documents{suffix}"
-    if not sibling.is_file():
-        raise InputError.at(
-            path, f"its rows have no 'document' and there is no {sibling}; give --documents"
-        )
-    return str(sibling)
-
-
-def _read_documents(path: str) -> dict[str, str]:
-    texts = {}
-    for line, record in _records(path):
-        document = record.get("document")
-        if "doc_id" not in record or not isinstance(document, str):
-            raise InputError.at(path, "rows must have the keys {doc_id, document}", line)
-        texts[str(record["doc_id"])] = document
-    return texts
-
-
-def _row(
-    task: Task, record: Mapping[str, object], line: int, documents: Mapping[str, str]
-) -> LabelledRow:
-    summary = _text(record, "summary")
-    document = "" if task == "presence" else _document(record, documents)
-    label = _rating(record) if task == "coherence" else _flag(record, _LABEL_KEYS[task])
+    written = row.text(key)
+    if key == "coherence":
+        if not 1 <= (label := float(values.setting(written) or 0)) <= 5:
+            raise ValueError(f"'coherence' must be a number from 1 to 5, not {quoted(written)}")
+    elif flag := re.fullmatch(f"{_TRUE}|{_FALSE}", written):
+        label = bool(flag[1])
+    else:
+        raise ValueError(f"'{key}' must be true or false, not {quoted(written)}")
+    summary, doc_id = required("summary"), row.text("doc_id")
+    document = (
+        ""
+        if key == "present"
+        else row.text("document") or documents.get(doc_id) or required("document")
+    )
+    votes = re.fullmatch(r"\[?(\d+) ?(?:[,;/]|of) ?([1-9]\d*)\]?", row.text("votes"))
+    said_yes = int(votes[1]) / int(votes[2]) if votes else bool(label)
     return LabelledRow(
-        id=str(record.get("id", f"line {line}")),
-        group=str(record.get("doc_id") or short_digest(document or summary)),
+        id=row.text("id") or f"line {row.line}",
+        group=doc_id or short_digest(document or summary),
         summary=summary,
         label=label,
-        claim=_text(record, "claim") if task == "presence" else "",
+        claim=required("claim") if key == "present" else "",
         document=document,
-        language=_text(record, "language") if "language" in record else "en",
-        consensus=_consensus(record.get("votes"), label),
+        language=row.text("language") or "en",
+        consensus=said_yes if label else 1 - said_yes,
     )
-
-
-def _text(record: Mapping[str, object], key: str) -> str:
-    value = record.get(key)
-    if not isinstance(value, str):
-        raise ValueError(f"'{key}' must be text" if key in record else f"'{key}' is missing")
-    return value
-
-
-def _document(record: Mapping[str, object], documents: Mapping[str, str]) -> str:
-    if "document" in record or not documents:
-        return _text(record, "document")
-    if (doc_id := str(record.get("doc_id"))) not in documents:
-        raise ValueError(f"the documents file has no doc_id {doc_id!r}")
-    return documents[doc_id]
-
-
-def _flag(record: Mapping[str, object], key: str) -> float:
-    if record.get(key) not in (True, False):
-        raise ValueError(f"'{key}' must be true or false")
-    return float(bool(record[key]))
-
-
-def _rating(record: Mapping[str, object]) -> float:
-    value = record.get("coherence")
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 1 <= value <= 5:
-        raise ValueError("'coherence' must be a number from 1 to 5")
-    return float(value)
-
-
-def _consensus(votes: object, label: float) -> float:
-    match votes:
-        case [int(said_yes), int(voters)] if 0 <= said_yes <= voters and voters:
-            return said_yes / voters if label else 1 - said_yes / voters
-    return 1.0

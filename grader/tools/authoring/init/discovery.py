@@ -13,7 +13,7 @@ from grader.inputs.files.text import read_text
 from grader.inputs.finding import cues
 from grader.inputs.finding.likeness import has_cue
 from grader.inputs.finding.offers import Offer, offers_for
-from grader.inputs.finding.places import FOREIGN_FOLDERS, may_hold_prompt
+from grader.inputs.finding.places import may_hold_prompt
 from grader.inputs.finding.texts import LARGEST_BYTES, JudgedText, texts_in
 from grader.inputs.prompts.code import is_source_file
 from grader.inputs.revisions.pair import Revisions
@@ -57,7 +57,7 @@ def find_prompts(revisions: Revisions) -> FoundPrompts:
 
 
 def model_in_code(revisions: Revisions) -> str | None:
-    """The model that the repository's code names, if it names just one."""
+    """Gives the model that the repository's code names, if it names just one."""
     names: set[bytes] = set()
     for path, content in _contents(revisions):
         names.update(re.findall(_MODEL_IN_CODE, content) if is_source_file(path) else ())
@@ -92,15 +92,6 @@ def _contents(revisions: Revisions) -> Iterator[tuple[str, bytes]]:
 
 def _files(revisions: Revisions) -> Iterable[str]:
     if revisions.git is None:
-        return _walk(revisions)
+        return revisions.head.below(revisions.folder)
     listed = revisions.git.fields("ls-files", "-z", "-c", "-o", "--exclude-standard")
     return (path for path in sorted(set(listed)) if paths.matches(revisions.folder, path))
-
-
-def _walk(revisions: Revisions) -> Iterator[str]:
-    for parent, folders, names in os.walk(revisions.root):
-        folders[:] = sorted(
-            each for each in folders if not re.fullmatch(rf"{FOREIGN_FOLDERS}|\..*", each)
-        )
-        folder = os.path.relpath(parent, revisions.root)
-        yield from (paths.join("", os.path.join(folder, name)) for name in sorted(names))

@@ -43,7 +43,6 @@ class Scaffold:
     """The files to write and what to say. Paths start at the repository's root."""
 
     files: dict[str, str] = field(default_factory=dict)  # none of which exists
-    kept: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     steps: list[str] = field(default_factory=list)
 
@@ -53,7 +52,7 @@ def plan_scaffold(settings: Settings, revisions: Revisions) -> Scaffold:
     scaffold = Scaffold()
     config = find_config(revisions.head, revisions.folder)
     if config:
-        scaffold.kept.append(config)
+        _keep(scaffold, config, revisions)
         if settings.prompt or settings.model or settings.judge:
             scaffold.remarks.append(f"The flags were not used; edit {config} instead.")
     else:
@@ -63,12 +62,17 @@ def plan_scaffold(settings: Settings, revisions: Revisions) -> Scaffold:
     scaffold.steps.append(
         "Write fixtures from a few real documents, and commit: mustkeep learn PATH..."
     )
+    scaffold.remarks += (f"Wrote {from_folder(path, revisions.folder)}" for path in scaffold.files)
     return scaffold
+
+
+def _keep(scaffold: Scaffold, path: str, revisions: Revisions) -> None:
+    scaffold.remarks.append(f"Kept {from_folder(path, revisions.folder)} as it is")
 
 
 def _add_suites(scaffold: Scaffold, config: str, settings: Settings, revisions: Revisions) -> None:
     chosen, others = _choose_prompts(scaffold, settings, revisions)
-    files = [path for each in chosen for path in files_of(each.reference)]
+    files = [path for offer in chosen for path in files_of(offer.reference)]
     folder = _add_fixtures(scaffold, files, settings, revisions)
     model = _choose_model(scaffold, chosen, settings, revisions)
     lines = [
@@ -80,19 +84,19 @@ def _add_suites(scaffold: Scaffold, config: str, settings: Settings, revisions: 
         "metrics: [figures]",
         "",
         "suites:",
-        *(f"  {line}" for each in chosen for line in _suite(each, folder, revisions)),
+        *(f"  {line}" for offer in chosen for line in _suite(offer, folder, revisions)),
     ]
     if others:
         lines.append("  # Other prompts that were found:")
-        lines += (f"  # {line}" for each in others for line in _suite(each, folder, revisions))
-    partial = [each for each in chosen if program.is_read_in_part(each, revisions.head)]
-    scaffold.remarks += (f"{_name(each, revisions)} cannot be read whole." for each in partial)
+        lines += (f"  # {line}" for offer in others for line in _suite(offer, folder, revisions))
+    partial = [offer for offer in chosen if program.is_read_in_part(offer, revisions.head)]
+    scaffold.remarks += (f"{_name(offer, revisions)} cannot be read whole." for offer in partial)
     # Where nothing plainly summarises, the real prompt may be one that cannot be read at all.
     if partial or not (settings.prompt or chosen[0].likeness.summarises):
         lines += program.commented_suite(f"{from_folder(folder, revisions.folder)}/")
         scaffold.steps.append(program.STEP)
     scaffold.files = {config: "\n".join(lines) + "\n", **scaffold.files}
-    if any(each.binding.variables for each in chosen):
+    if any(offer.binding.variables for offer in chosen):
         scaffold.steps.append(f"In mustkeep.yml, set each of the `vars` marked {UNKNOWN_VALUE}.")
     if any(name and is_local(name) for name in (model, settings.judge)):
         scaffold.remarks.append("Local models do not run in the Action; name others in its inputs.")
@@ -126,19 +130,19 @@ def _choose_prompts(
         scaffold.remarks.append(f"{files} not searched; run init in a subfolder, or use --prompt.")
     if not found:
         return [_add_starter(scaffold, revisions)], []
-    chosen = [each for each in found if each.likeness.summarises][:_MOST_SUITES] or found[:1]
-    others = [each for each in found if each not in chosen][:_MOST_MENTIONED]
-    for each in chosen:
-        hole = each.binding.hole
+    chosen = [offer for offer in found if offer.likeness.summarises][:_MOST_SUITES] or found[:1]
+    others = [offer for offer in found if offer not in chosen][:_MOST_MENTIONED]
+    for offer in chosen:
+        hole = offer.binding.hole
         scaffold.remarks += [
-            f"Found the prompt {_name(each, revisions)}",
+            f"Found the prompt {_name(offer, revisions)}",
             f"  The document goes into {hole}." if hole else "  The document follows as a message.",
         ]
     if not chosen[0].likeness.summarises:
         scaffold.remarks.append("It does not plainly ask for a summary; check that it is the one.")
     if others:
         scaffold.remarks.append("Other candidates, which mustkeep.yml has as comments:")
-        scaffold.remarks += (f"  {_name(each, revisions)}" for each in others)
+        scaffold.remarks += (f"  {_name(offer, revisions)}" for offer in others)
     return chosen, others
 
 
@@ -159,7 +163,7 @@ def _add_starter(scaffold: Scaffold, revisions: Revisions) -> Offer:
 
 
 def _name(prompt: Offer, revisions: Revisions) -> str:
-    return " with ".join(from_folder(each, revisions.folder) for each in places(prompt.reference))
+    return " with ".join(from_folder(place, revisions.folder) for place in places(prompt.reference))
 
 
 def _suite(prompt: Offer, fixtures: str, revisions: Revisions) -> Iterator[str]:
@@ -174,7 +178,7 @@ def _add_fixtures(
     while revisions.head.glob(folder):
         with suppress(InputError):
             if load_fixtures(revisions.head, folder, exclude=prompts):
-                scaffold.kept.append(f"{folder}/")
+                _keep(scaffold, folder, revisions)
                 return folder
         folder = posixpath.join(revisions.folder, f"mustkeep-{posixpath.basename(folder)}")
     fixture = _template("example.yml")
@@ -188,7 +192,7 @@ def _add_fixtures(
 def _add_workflow(scaffold: Scaffold, config: str, revisions: Revisions) -> None:
     folder = posixpath.dirname(config)
     if existing := [path for path in revisions.head.glob(_WORKFLOWS) if _is_ours(path, revisions)]:
-        scaffold.kept += existing
+        _keep(scaffold, existing[0], revisions)
         if folder:
             scaffold.steps.append(
                 f"See that {existing[0]} tests {folder}: a step with no working-directory tests "

@@ -82,5 +82,5 @@ def step(action: str, inputs: Sequence[str], *keys: str) -> str:
     """Gives a step that follows its action's major tag, which the linter zizmor must allow."""
     lines = [f"- uses: {action} # zizmor: ignore[unpinned-uses]"]
     lines += (f"  {key}" for key in (*keys, "with:"))
-    lines += (f"    {each}" for each in inputs)
+    lines += (f"    {line}" for line in inputs)
     return "".join(f"      {line}\n" for line in lines)

@@ -1,125 +1,114 @@
 """Reads the documents that the user names, and chooses those to learn from."""
 
 import posixpath
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from grader.core import limits
-from grader.core.english import listed
-from grader.core.errors import InputError, MustkeepError, Problem
+from grader.core.english import counted, listed
+from grader.core.errors import InputError, MustkeepError, Problem, collecting
+from grader.core.escaping import one_line
 from grader.core.facts import Fixture
-from grader.inputs.files.documents import has_markup, read_user_document
+from grader.inputs.files.documents import has_markup
+from grader.inputs.files.file_vars import as_written_in
 from grader.inputs.files.nodes import quoted
 from grader.inputs.files.tables import TABLE_SUFFIXES, read_user_table
-from grader.tools.authoring.learn.suites import Classroom
+from grader.tools.authoring.learn.privacy import privacy_warnings
+from grader.tools.authoring.learn.suites import FixtureFolder
 from grader.tools.authoring.learn.variety import identity, most_different
-from grader.tools.authoring.suggest.cues import detect_language
+from grader.tools.authoring.suggest.writing import Draft, read_draft
+
+_MOST_LINES = 20
 
 
-@dataclass(frozen=True, eq=False)
-class Specimen:
-    """A document that has no fact to keep yet."""
+def gather(
+    paths: Sequence[str], column: str | None, limit: int | None, folder: FixtureFolder
+) -> tuple[list[Draft], list[str]]:
+    """Gives a draft of each document that has no fact to keep yet, and what to say of the choice.
 
-    name: str  # as messages show it
-    stem: str  # for its fixture's file
-    text: str
-    file: Path | None = None  # None for a row of an export
-    language: str = "en"
-    summary_language: str | None = None  # where it differs
-    fixture: Fixture | None = None  # one that has it already, with nothing to keep
-    warnings: tuple[str, ...] = ()
-
-    @property
-    def variables(self) -> Mapping[str, object]:
-        return self.fixture.vars if self.fixture else {}
-
-    @property
-    def own_summary_language(self) -> str | None:
-        return self.fixture.summary_language if self.fixture else None
-
-    @property
-    def graded_language(self) -> str:
-        return self.summary_language or self.language
-
-
-@dataclass(frozen=True)
-class Harvest:
-    documents: Sequence[Specimen]
-    offered: int  # without duplicates
-    duplicates: int
-    known: int  # of those chosen, how many have facts to keep
-    unread: Sequence[Problem]  # files in a folder
-
-    @property
-    def is_limited(self) -> bool:
-        return len(self.documents) + self.known < self.offered
-
-
-def gather(paths: Sequence[str], column: str | None, limit: int | None, room: Classroom) -> Harvest:
-    """Chooses before it looks at the fixtures, so that the same command adds nothing twice."""
-    found, unread = _read_all(paths, column, room)
-    distinct: dict[str, Specimen] = {}
-    for document in found:
-        distinct.setdefault(identity(document.text), document)
-    offered = list(distinct.values())
-    if not limit and len(offered) + len(room.fixtures) > limits.MAX_FIXTURES:
+    It chooses before it looks at the fixtures, so that the same command adds nothing twice.
+    """
+    found, unread = _read_all(paths, column, folder)
+    distinct: dict[str, Draft] = {}
+    for draft in found:
+        distinct.setdefault(identity(draft.document.text), draft)
+    if not limit and len(distinct) + len(folder.fixtures) > limits.MAX_FIXTURES:
         raise MustkeepError(f"a suite holds at most {limits.MAX_FIXTURES:,} documents; use --limit")
-    chosen = most_different([each.text for each in offered], limit or len(offered))
-    known = {identity(fixture.text) for fixture in room.learnt}
-    begun = {identity(fixture.text): fixture for fixture in reversed(room.fixtures)}
-    new = [
-        _prepared(each, each.fixture or begun.get(identity(each.text)), room)
-        for each in map(offered.__getitem__, chosen)
-        if identity(each.text) not in known
+    texts = list(distinct)
+    chosen = [texts[position] for position in most_different(texts, limit or len(texts))]
+    begun = {identity(fixture.text): fixture for fixture in reversed(folder.fixtures)}
+    learnt = {
+        identity(fixture.text)
+        for fixture in folder.fixtures
+        if any(not fact.config_path for fact in fixture.must_keep)
+    }
+    language = next(iter(folder.suites.values())).options.language
+    drafts = [
+        _of_fixture(begun[text], folder) if text in begun else distinct[text].in_language(language)
+        for text in chosen
+        if text not in learnt
     ]
-    return Harvest(new, len(offered), len(found) - len(offered), len(chosen) - len(new), unread)
+    said = headed("Passed over:", list(map(str, unread)))
+    if duplicates := len(found) - len(distinct):
+        said.append(f"Left out {counted(duplicates, 'duplicate')}.")
+    if known := len(chosen) - len(drafts):
+        said.append(f"{counted(known, 'document has', 'documents have')} a fixture already.")
+    if drafts:
+        choice = f", chosen from {len(texts):,} to differ" if len(chosen) < len(texts) else ""
+        said.append(f"Learning from {counted(len(drafts), 'document')}{choice}.")
+        said += (f"Warning: {warning}" for draft in drafts for warning in draft.document.warnings)
+        said += privacy_warnings([draft.document for draft in drafts])
+    return drafts, said
 
 
-def _prepared(document: Specimen, fixture: Fixture | None, room: Classroom) -> Specimen:
-    """Sends a document as its fixture does, if it has one, so that both share their summaries."""
-    if fixture:
-        return _of_fixture(fixture, room)
-    return replace(
-        document,
-        language=room.language or detect_language(document.text) or "en",
-        summary_language=room.suites[0].declared.options.summary_language,
-    )
+def headed(heading: str, lines: Sequence[str]) -> list[str]:
+    """Sets the first of these lines under a heading, if there are any."""
+    shown = [f"  {one_line(line)}" for line in lines[:_MOST_LINES]]
+    if rest := len(lines) - len(shown):
+        shown.append(f"  and {rest:,} more")
+    return shown and [heading, *shown]
 
 
-def _of_fixture(fixture: Fixture, room: Classroom) -> Specimen:
+def _of_fixture(fixture: Fixture, folder: FixtureFolder) -> Draft:
+    """Sends a document as its fixture does, so that both share their summaries."""
     source = None if fixture.more_sources else fixture.source
-    is_read_alike = source and (fixture.extract or not has_markup(source))
-    file = room.root / source if source and is_read_alike else None
-    languages = fixture.language, fixture.summary_language
-    stem = f"{posixpath.basename(fixture.id)}-learnt"
-    return Specimen(fixture.id, stem, fixture.text, file, *languages, fixture, fixture.warnings)
+    file = folder.root / source if source and (fixture.extract or not has_markup(source)) else None
+    header = {
+        "summaryLanguage": fixture.summary_language,
+        "vars": as_written_in(folder.path, fixture.vars),
+    }
+    document = replace(fixture, must_keep=(), must_not_contain=(), key_facts=())
+    return Draft(document, f"{posixpath.basename(fixture.id)}-learnt", file, header)
 
 
 def _read_all(
-    paths: Sequence[str], column: str | None, room: Classroom
-) -> tuple[list[Specimen], list[Problem]]:
+    paths: Sequence[str], column: str | None, folder: FixtureFolder
+) -> tuple[list[Draft], list[Problem]]:
     """Refuses a named file that cannot be read, and passes over one in a folder."""
-    found: list[Specimen] = []
+    found: list[Draft] = []
     refused: list[Problem] = []
     unread: list[Problem] = []
-    held: dict[Path, list[Fixture]] = {}
-    for fixture in room.fixtures:
-        held.setdefault(room.root / fixture.path, []).append(fixture)
+    # The config, prompts and fixture files are no documents, but a fixture stands for its own.
+    planning = folder.planning
+    prompts = [planning.open_head(suite).reach([]).files for suite in folder.suites.values()]
+    own = {folder.root / path: list[Fixture]() for path in chain([planning.config_file], *prompts)}
+    for fixture in folder.fixtures:
+        own.setdefault(folder.root / fixture.path, []).append(fixture)
     for path in map(Path, dict.fromkeys(paths)):
         for file in _files_in(path) if path.is_dir() else [path]:
-            if (real := file.resolve()) in held and not column:
-                found += (_of_fixture(each, room) for each in held[real])
-                continue
-            if file != path and real in room.own_files:
-                continue
-            try:
-                found += _read(file, column)
-            except InputError as error:
-                (refused if file == path else unread).extend(error.problems)
+            suffix = file.suffix.lower()
+            with collecting(refused if file == path else unread):
+                if file.resolve() in own and not (column and file == path):
+                    found += (_of_fixture(fixture, folder) for fixture in own[file.resolve()])
+                elif suffix in TABLE_SUFFIXES and (column or suffix != ".xlsx"):
+                    found += _rows(file, column)
+                else:
+                    found.append(read_draft(file.as_posix()))
     if refused or not found:
         raise InputError(refused or unread or [Problem(listed(paths), "no document is there")])
-    if column and all(each.file for each in found):
+    if column and all(draft.file for draft in found):
         cause = "--column is for a CSV, TSV, XLSX or JSONL export, and none was read"
         raise MustkeepError("\n".join([*map(str, unread), cause]))
     return found, unread
@@ -135,24 +124,11 @@ def _files_in(folder: Path) -> Iterator[Path]:
             yield path
 
 
-def _read(file: Path, column: str | None) -> list[Specimen]:
-    name = file.as_posix()
-    is_workbook = file.suffix.lower() == ".xlsx"
-    if file.suffix.lower() in TABLE_SUFFIXES and (column or not is_workbook):
-        return _rows(file, column)
-    text, warnings = read_user_document(name, extract=True)
-    if is_workbook:
-        warnings += (f"{name}: read as one document; --column takes one a row",)
-    if not text.strip():
-        raise InputError.at(name, "is empty")
-    return [Specimen(name, file.stem, text, file.absolute(), warnings=warnings)]
-
-
-def _rows(file: Path, column: str | None) -> list[Specimen]:
+def _rows(file: Path, column: str | None) -> list[Draft]:
     name = file.as_posix()
     rows = read_user_table(name, [column] if column else ())
     found = [
-        Specimen(f"{name}:{row.line}", f"{file.stem}-{row.line}", text)
+        Draft(Fixture(id=f"{name}:{row.line}", text=text), f"{file.stem}-{row.line}")
         for row in rows
         if column and (text := row.text(column))
     ]

@@ -1,6 +1,10 @@
 """Finds what should perhaps not be committed."""
 
 import re
+from collections.abc import Iterator, Sequence
+
+from grader.core.english import listed
+from grader.core.facts import Fixture
 
 _SIGNS = {
     "an e-mail address": r"[\w+-]@[\w-]{1,63}(?:\.[\w-]{1,63}){0,4}\.[A-Za-z]{2,}",
@@ -22,3 +26,10 @@ _SIGNS = {
 def private_details(text: str) -> list[str]:
     """Names the kinds of private detail that the text seems to hold, and never quotes one."""
     return [kind for kind, pattern in _SIGNS.items() if re.search(pattern, text)]
+
+
+def privacy_warnings(documents: Sequence[Fixture]) -> Iterator[str]:
+    yield "They will be committed with the fixtures, so check that text from logs may be shared."
+    for document in documents:
+        if kinds := private_details(document.text):
+            yield f"  {document.id} seems to hold {listed(kinds)}"

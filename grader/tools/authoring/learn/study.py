@@ -1,150 +1,161 @@
-"""Summarises the documents, and grades each summary on the facts that it might keep."""
+"""Summarises the documents, and keeps the facts that every summary does."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from grader.core.cases import Case, Check
-from grader.core.errors import CallError, MustkeepError, StopError
-from grader.core.facts import Fact
-from grader.core.options import Metrics
-from grader.core.request import is_local
-from grader.core.results import Document, Estimate, Sample
+from grader.core.cases import Check
+from grader.core.errors import CallError, MustkeepError, Problem, StopError
+from grader.core.facts import Fixture
+from grader.core.results import Count, Document, Sample
+from grader.core.verdicts import Verdict
 from grader.gate.suite import decide
-from grader.grade.judges.statements import statements
 from grader.grade.parts import Excerpt, shown_part
+from grader.grade.summary import grade_check
 from grader.plan.suite import SuitePlan
 from grader.sample.draw import Series, draw_all
-from grader.sample.estimate import estimate
 from grader.sample.session import Session
-from grader.tools.authoring.learn.candidates import Contender, contenders
-from grader.tools.authoring.learn.documents import Specimen
-from grader.tools.authoring.learn.lessons import Lesson, lesson_of
-from grader.tools.authoring.learn.rehearsal import Rehearsal, free_of_charge, rehearsal_of
-from grader.tools.authoring.learn.suites import Classroom
-from grader.tools.authoring.suggest.article import Article, ProposedFact
-from grader.tools.authoring.suggest.claims import Proposer
+from grader.tools.authoring.learn.candidates import candidates
+from grader.tools.authoring.suggest.article import SALIENT, ProposedFact
+from grader.tools.authoring.suggest.choice import choose
+from grader.tools.authoring.suggest.writing import Draft
+
+BRITTLE = "Left out as brittle, since an idle edit might lose them:"
+DROPPED = "Today's prompt already drops these weighty facts:"
+_MOST_DROPPED = 3
+_SAFE_SHARE = 0.75  # of a summary that the token limit cut short
 
 
-def cost_of(documents: Sequence[Specimen], room: Classroom, session: Session) -> Estimate:
-    """Reckons the summaries. The judge's calls depend on what they say."""
-    suites = [_planned(suite, dict.fromkeys(documents, ()), None) for suite in room.suites]
-    return estimate(suites, session, every_sample=True)
+def study(
+    drafts: Sequence[Draft], plans: Sequence[SuitePlan], judge: str | None, session: Session
+) -> tuple[list[Draft | Problem], list[str]]:
+    """Gives each draft with its facts, and what the config's own facts and metrics fail on.
 
-
-def study(documents: Sequence[Specimen], room: Classroom, session: Session) -> list[Lesson]:
-    """Raises MustkeepError if the asking was stopped. The cache then has the answers so far."""
-    unchecked = _planned(room.suites[0], dict.fromkeys(documents, ()), None)
-    openings = _drawn(unchecked, unchecked.sampling.samples, session)
-
-    def propose(job: tuple[Specimen, Sample]) -> list[Contender] | str:
-        """Gives the document's contenders, or the error that it met."""
-        document, summary = job[0], _as_shown(job[1].text, room)
-        try:
-            claims = (
-                _claims(document, summary, room.judge, session)
-                if room.judge and not job[1].error
-                else []
-            )
-        except CallError as error:
-            return str(error)
-        except StopError as error:
-            raise _stopped(error) from None
-        return job[1].error or contenders(document, summary, claims)
-
-    jobs = zip(documents, (samples[0] for samples in openings), strict=True)
-    proposed = dict(zip(documents, session.map(propose, jobs), strict=True))
-    found = {document: own for document, own in proposed.items() if not isinstance(own, str)}
-    facts = {document: [contender.fact for contender in own] for document, own in found.items()}
-    samples: dict[Specimen, list[Sample]] = {document: [] for document in found}
-    for suite in room.suites:
-        drawn = _drawn(_planned(suite, facts, room.judge), suite.sampling.max_samples, session)
-        for document, own in zip(found, drawn, strict=True):
-            samples[document] += own
-    return [
-        lesson_of(
-            document,
-            found.get(document, []),
-            samples.get(document) or [Sample(index=0, error=str(own))],
-        )
-        for document, own in proposed.items()
-    ]
-
-
-def rehearse(lessons: Sequence[Lesson], room: Classroom, session: Session) -> list[Rehearsal]:
-    """Costs nothing, as the session remembers the summaries of the study."""
-    documents = {lesson.document: () for lesson in lessons if lesson.draft.must_keep}
-    rehearsals = []
-    for suite in (suite for suite in room.suites if documents and suite.sampling.gate != "report"):
-        plan = free_of_charge(suite, _planned(suite, documents, None).cases)
-        drawn = [
-            Document(id=case.fixture.id, facts=case.rows(), head_samples=samples)
-            for case, samples in zip(
-                plan.cases, _drawn(plan, plan.sampling.max_samples, session), strict=True
-            )
-        ]
-        outline = plan.outline.model_copy(
-            update={"documents": drawn, "targets": plan.metrics.targets}
-        )
-        rehearsals.append(rehearsal_of(suite, decide(outline)))
-    return rehearsals
-
-
-def _as_shown(reply: str, room: Classroom) -> str:
-    part = shown_part(reply, room.suites[0].cases[0].fixture.answer)
-    return part.text if isinstance(part, Excerpt) else ""
-
-
-def _planned(
-    suite: SuitePlan, facts: Mapping[Specimen, Sequence[Fact]], judge: str | None
-) -> SuitePlan:
-    def case(document: Specimen) -> Case:
-        stand_in = suite.cases[0]
-        fixture = replace(
-            stand_in.fixture,
-            id=document.name,
-            text=document.text,
-            language=document.language,
-            summary_language=document.own_summary_language or stand_in.fixture.summary_language,
-            vars=document.variables,
-        )
-        graded = fixture.graded_language
-        checks = tuple(Check(fact, "must-keep", graded) for fact in facts[document])
-        return replace(stand_in, fixture=fixture, checks=checks)
-
-    return replace(suite, cases=list(map(case, facts)), judge=judge, metrics=Metrics())
-
-
-def _drawn(plan: SuitePlan, count: int, session: Session) -> list[list[Sample]]:
-    """Gives this many samples of each of the plan's documents."""
-    grading = plan.judge, plan.sampling.variations, plan.sampling.samples, plan.metrics
-
-    def work() -> list[list[Sample]]:
-        groups = [[Series(session, plan.head, case, *grading)] for case in plan.cases]
-        draw_all(groups, [count] * len(groups))
-        return [series.samples for [series] in groups]
-
-    samples = session.with_current_snapshots(work)
-    if session.meter.stopped:
-        raise _stopped(session.meter.stopped)
-    return samples
-
-
-def _stopped(cause: StopError) -> MustkeepError:
-    return MustkeepError(f"{cause}\nnothing was written; run it again to go on from the cache")
-
-
-def _claims(document: Specimen, summary: str, name: str, session: Session) -> list[ProposedFact]:
-    """Has the judge's model propose claims. The local judge cannot write, so there the summary's
-    own sentences serve.
+    Raises MustkeepError if the asking was stopped. The cache then has the answers so far.
     """
-    judge, text = session.judge(name), document.text
-    judge.expect_language(document.language)
-    if not is_local(name):
-        proposer = Proposer(name, session, judge, provider="judge")
-        return proposer.propose(text, Article(text, document.language))
-    said = (each.text for each in statements(summary) if not each.is_heading)
-    return [
-        ProposedFact((claim,), {"kind": "claim", "text": claim}, verdict.evidence)
-        for claim in said
-        if (verdict := judge.check_claim(text, claim)).kept
+
+    def work() -> tuple[list[Draft | Problem], list[str]]:
+        drawn = [_drawn(plan, session) for plan in plans]
+
+        def learn(position: int) -> Draft | Problem:
+            draft = drafts[position]
+            summaries = [
+                (own[position].case.fixture, sample)
+                for own in drawn
+                for sample in own[position].samples
+            ]
+            try:
+                session.meter.check_running()
+                return _with_facts(draft, summaries, judge, session)
+            except (CallError, StopError) as error:
+                return Problem(draft.document.id, str(error))
+
+        results = session.map(learn, range(len(drafts)))
+        if stopped := session.meter.stopped:
+            raise MustkeepError(
+                f"{stopped}\nnothing was written; run it again to go on from the cache"
+            )
+        kept = {
+            draft.document.id for draft in results if isinstance(draft, Draft) and draft.must_keep
+        }
+        failures = (
+            failure
+            for plan, own in zip(plans, drawn, strict=True)
+            if kept and plan.sampling.gate != "report"
+            for failure in _failures(
+                plan, [series for series in own if series.case.fixture.id in kept]
+            )
+        )
+        return results, list(dict.fromkeys(failures))
+
+    return session.with_current_snapshots(work)
+
+
+def _drawn(plan: SuitePlan, session: Session) -> list[Series]:
+    grading = plan.sampling.variations, plan.sampling.samples, plan.metrics
+    drawn = [Series(session, plan.head, case, None, *grading) for case in plan.cases]
+    draw_all([[series] for series in drawn], [plan.sampling.max_samples] * len(drawn))
+    return drawn
+
+
+def _failures(plan: SuitePlan, drawn: Sequence[Series]) -> Iterator[str]:
+    documents = [
+        Document(id=series.case.fixture.id, facts=series.case.rows(), head_samples=series.samples)
+        for series in drawn
     ]
+    suite = decide(plan.outline.model_copy(update={"documents": documents}))
+    yield from (failure.message for failure in suite.failures if failure.document is None)
+    for document in suite.documents:
+        for row in document.facts:
+            if row.head.rate < (1 if row.min_rate is None else row.min_rate):
+                yield f"{document.id}: {row.label} passes in {row.head}"
+
+
+def _with_facts(
+    draft: Draft, summaries: Sequence[tuple[Fixture, Sample]], judge: str | None, session: Session
+) -> Draft:
+    """Sorts a document's facts by how its summaries treat them. Raises CallError if it cannot."""
+    fixtures, samples = zip(*summaries, strict=True)
+    for sample in samples:
+        if sample.error:
+            raise CallError(sample.error)
+    shown = shown_part(samples[0].text, fixtures[0].answer)
+    opening = shown.text if isinstance(shown, Excerpt) else ""
+    reliable: dict[ProposedFact, Verdict] = {}
+    brittle: dict[ProposedFact, str] = {}
+    dropped = []
+    for proposal in candidates(fixtures[0], opening, judge, session):
+
+        def grade(fixture: Fixture, sample: Sample, proposal: ProposedFact = proposal) -> Verdict:
+            check = Check(proposal.fact, "must-keep", fixture.graded_language)
+            verdict = grade_check(
+                sample.text, check, fixture, session.judge(judge) if judge else None
+            )
+            if verdict.kept is None:
+                raise CallError(verdict.reason)
+            return verdict
+
+        verdicts = list(session.workers.map(grade, fixtures, samples))
+        count = Count(sum(map(bool, verdicts)), len(verdicts))
+        if count.never:
+            dropped.append(proposal)
+        elif not count.always:
+            brittle[proposal] = f", kept in {count}"
+        elif any(map(_is_near_the_cut, samples, verdicts)):
+            brittle[proposal] = f", kept in {count}, but just before the token limit"
+        else:
+            reliable[proposal] = verdicts[0]
+    chosen = choose(list(_apart(reliable)))
+    brittle = {proposal: why for proposal, why in brittle.items() if not _is_kept(proposal, chosen)}
+    dropped = [
+        proposal
+        for proposal in dropped
+        if proposal.score >= SALIENT and not _is_kept(proposal, chosen)
+    ]
+    left_out = {BRITTLE: brittle, DROPPED: dict.fromkeys(dropped[:_MOST_DROPPED], "")}
+    return replace(draft, must_keep=chosen, left_out=left_out)
+
+
+def _is_near_the_cut(sample: Sample, verdict: Verdict) -> bool:
+    """Says whether a few more words before this fact would push it past the token limit."""
+    span = verdict.span
+    return sample.truncated and span is not None and span[1] > _SAFE_SHARE * len(sample.text)
+
+
+def _apart(reliable: Mapping[ProposedFact, Verdict]) -> Iterator[ProposedFact]:
+    """Takes one matched fact for each stretch of a summary, since two would fail together."""
+    taken: set[int] = set()
+    for proposal, verdict in reliable.items():
+        place = range(*verdict.span) if verdict.span and proposal.fact.kind != "claim" else ()
+        if taken.isdisjoint(place):
+            taken.update(place)
+            yield proposal
+
+
+def _is_kept(name: ProposedFact, chosen: Sequence[ProposedFact]) -> bool:
+    """Says whether summaries keep this name after all, in a shorter form."""
+    words = set(name.label.casefold().split())
+    return any(
+        other.fact.kind == name.fact.kind == "regex"
+        and words.issuperset(other.label.casefold().split())
+        for other in chosen
+    )

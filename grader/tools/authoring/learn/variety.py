@@ -22,13 +22,17 @@ def most_different(texts: Sequence[str], count: int) -> list[int]:
     if count >= len(texts):
         return list(range(len(texts)))
     sketches = [_sketch(text) for text in texts]
-    chosen = [sorted(range(len(texts)), key=lambda n: len(texts[n]))[len(texts) // 2]]
+    chosen = [texts.index(sorted(texts, key=len)[len(texts) // 2])]
     # To the nearest text chosen. A stub such as "Thanks!" is unlike any, and yet comes last.
-    likeness = {n: float(each.bit_count() < _FEWEST_WORDS) for n, each in enumerate(sketches)}
+    likeness = {
+        index: float(sketch.bit_count() < _FEWEST_WORDS) for index, sketch in enumerate(sketches)
+    }
     while len(chosen) < count:
         del likeness[chosen[-1]]
         last = sketches[chosen[-1]]
-        likeness = {n: max(was, _overlap(sketches[n], last)) for n, was in likeness.items()}
+        likeness = {
+            index: max(was, _overlap(sketches[index], last)) for index, was in likeness.items()
+        }
         chosen.append(min(likeness, key=likeness.__getitem__))
     return sorted(chosen)
 
@@ -39,5 +43,5 @@ def _sketch(text: str) -> int:
     return sum(1 << bit for bit in {zlib.crc32(word.encode()) % _SKETCH_BITS for word in words})
 
 
-def _overlap(one: int, other: int) -> float:
-    return (one & other).bit_count() / max(1, (one | other).bit_count())
+def _overlap(first: int, other: int) -> float:
+    return (first & other).bit_count() / max(1, (first | other).bit_count())

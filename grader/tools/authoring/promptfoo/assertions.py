@@ -1,7 +1,7 @@
 """promptfoo's assertions as facts."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from grader.core import limits
@@ -17,7 +17,7 @@ from grader.tools.authoring.promptfoo.origin import (
     DATA_SUFFIXES,
     FILE,
     NotCarriedError,
-    Origin,
+    PromptfooConfig,
     as_list,
     as_mapping,
     substituted,
@@ -46,33 +46,27 @@ def from_cell(text: str) -> Entry:
 
 
 def facts_of(
-    assertions: Sequence[object], variables: Mapping[str, object], place: str, origin: Origin
+    assertions: Sequence[object],
+    variables: Entry,
+    document: str,
+    place: str,
+    source: PromptfooConfig,
 ) -> dict[str, list[Entry]]:
     """Gives `mustKeep` and `mustNotContain`, with labels that differ."""
-    found: dict[str, list[Entry]] = {"mustKeep": [], "mustNotContain": []}
-    seen, labels = set[str](), set[str]()
+    distinct: dict[str, tuple[str, Entry]] = {}
     for item in _flattened(assertions):
-        with origin.carrying(place):
-            for key, entry in list(_facts(as_mapping(item, "an assertion"), variables, origin)):
-                if f"{key}{entry}" in seen:
-                    continue
-                if len(labels) == limits.MAX_FACTS:
-                    raise NotCarriedError(f"a fixture holds at most {limits.MAX_FACTS} facts")
-                seen.add(f"{key}{entry}")
-                label = shorten(one_line(str(entry["label"])), _LONGEST_LABEL)
-                label = f"{label} ({len(labels) + 1})" if label in labels else label
-                labels.add(label)
-                found[key].append(entry | {"label": label})
-    return {key: entries for key, entries in found.items() if entries}
-
-
-def with_denial_allowed(entry: Entry, document: str) -> Entry:
-    """Turns the guard against negation off where the document itself only denies the fact."""
-    fact = parse_fact(entry)
-    is_denied = not isinstance(fact, ClaimFact) and isinstance(
-        find_fact(document, fact, "en"), Negated
-    )
-    return entry | {"negation": False} if is_denied else entry
+        with source.carrying(place):
+            facts = list(_facts(as_mapping(item, "an assertion"), variables, document, source))
+            if len(distinct) + len(facts) > limits.MAX_FACTS:
+                raise NotCarriedError(f"a fixture holds at most {limits.MAX_FACTS} facts")
+            distinct |= {str(fact): fact for fact in facts}
+    found: dict[str, list[Entry]] = {}
+    labels = set[str]()
+    for key, entry in distinct.values():
+        label = shorten(one_line(str(entry["label"])), _LONGEST_LABEL)
+        labels.add(label := f"{label} ({len(labels) + 1})" if label in labels else label)
+        found.setdefault(key, []).append(entry | {"label": label})
+    return found
 
 
 def _flattened(assertions: Sequence[object]) -> Iterator[object]:
@@ -84,7 +78,7 @@ def _flattened(assertions: Sequence[object]) -> Iterator[object]:
 
 
 def _facts(
-    assertion: Entry, variables: Mapping[str, object], origin: Origin
+    assertion: Entry, variables: Entry, document: str, source: PromptfooConfig
 ) -> Iterator[tuple[str, Entry]]:
     kind = str(assertion.get("type") or assertion.get("$ref") or "")
     if not (parts := re.fullmatch(_CARRIED, kind)):
@@ -92,7 +86,7 @@ def _facts(
     if assertion.get("transform") or assertion.get("weight") == 0:
         raise NotCarriedError("an assertion with a 'transform', or a 'weight' of 0, is no fact")
     negated, (any_case, several, is_regex, is_rubric) = bool(parts[1]), parts.groups()[1:]
-    texts = _texts(assertion.get("value"), bool(several), variables, origin)
+    texts = _texts(assertion.get("value"), bool(several), variables, source)
     patterns = [text if is_regex else _literal(text) for text in texts]
     patterns = patterns if any_case else list(map(_in_its_case, patterns))
     if is_rubric:
@@ -105,30 +99,33 @@ def _facts(
     elif texts[1:] and several == "-any" and not negated:
         entries = [_pattern(" or ".join(texts), "|".join(patterns))]
     elif texts[1:] and several == "-all" and negated:
-        together = "".join(f"(?=.*?{each})" for each in patterns)
+        together = "".join(f"(?=.*?{pattern})" for pattern in patterns)
         entries = [_pattern(" with ".join(texts), rf"(?s)\A{together}.+")]
     else:
         pairs = zip(texts, patterns, strict=True)
         entries = [_value(text) or _pattern(text, pattern) for text, pattern in pairs]
     for entry in entries:
-        parse_fact(entry)
+        fact = parse_fact(entry)
+        # Where the document itself only denies the fact, so may a summary.
+        if not (negated or isinstance(fact, ClaimFact)) and isinstance(
+            find_fact(document, fact, "en"), Negated
+        ):
+            entry["negation"] = False
         yield "mustNotContain" if negated else "mustKeep", entry
 
 
-def _texts(
-    value: object, several: bool, variables: Mapping[str, object], origin: Origin
-) -> list[str]:
+def _texts(value: object, several: bool, variables: Entry, source: PromptfooConfig) -> list[str]:
     if isinstance(value, str) and value.startswith(FILE):
-        path = origin.files(value)[0]
+        path = source.files(value)[0]
         is_data = path.endswith(DATA_SUFFIXES)
-        value = origin.data(path) if is_data else read_text(origin.tree, path).strip()
+        value = source.data(path) if is_data else read_text(source.tree, path).strip()
     if several and isinstance(value, str):
         found = re.findall(_LISTED, substituted(value, variables))
         value = [re.sub(r'\\([\\"])|"(")', r"\1\2", inner) or bare.strip() for inner, bare in found]
     items = as_list(value) if several else [value]
-    if not items or not all(isinstance(each, str | int | float) and each != "" for each in items):
+    if not items or not all(isinstance(item, str | int | float) and item != "" for item in items):
         raise NotCarriedError("an assertion's 'value' is missing, or is not text")
-    texts = [substituted(str(each), variables) for each in items]
+    texts = [substituted(str(item), variables) for item in items]
     if any(re.search(r"\{\{.*\}\}|\{%", text) for text in texts):
         raise NotCarriedError("an assertion's 'value' is a template with more than plain variables")
     return texts
@@ -145,7 +142,7 @@ def _value(text: str) -> Entry | None:
             return entry
     with suppress(ValueError, InputError):
         parse_number(text)
-        if [each.span for each in find_numbers(text)] == [(0, len(text))]:
+        if [number.span for number in find_numbers(text)] == [(0, len(text))]:
             return entry | {"kind": "number"}
     return None
 

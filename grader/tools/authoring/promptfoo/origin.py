@@ -23,7 +23,9 @@ class NotCarriedError(Exception):
     """One part of the config has no equal in mustkeep. The message says which, and why."""
 
 
-class Origin:
+class PromptfooConfig:
+    """Reads the files of one config, and lists what of them is not carried over."""
+
     def __init__(self, tree: Tree, path: str) -> None:
         self.tree, self.path = tree, path
         self.omitted: dict[str, list[str]] = defaultdict(list)  # the places, by cause
@@ -31,8 +33,7 @@ class Origin:
         self._values_left = limits.MAX_NODES
 
     def omit(self, place: str, cause: str) -> None:
-        if place not in self.omitted[cause][-1:]:
-            self.omitted[cause].append(place)
+        self.omitted[cause].append(place)
 
     def omit_keys(self, place: str, found: Mapping[str, object], known: Iterable[str]) -> None:
         """Records each key that is set and not known. No value is quoted, as one may be secret."""
@@ -58,7 +59,7 @@ class Origin:
         starts = filter(None, (self.path, beside))
         patterns = [paths.join(posixpath.dirname(start), name) for start in starts]
         # One that leaves the repository is refused, so it is tried last.
-        for pattern in sorted(patterns, key=lambda each: each.startswith("../")):
+        for pattern in sorted(patterns, key=lambda path: path.startswith("../")):
             if found := self.tree.glob(pattern):
                 return found
         raise NotCarriedError(f"no file matches {quoted(name)}")
@@ -78,10 +79,10 @@ class Origin:
         if depth > 2 * limits.MAX_NESTING or self._values_left < 0:
             raise InputError.at(path, "its `$ref`s go round in a circle, or expand too far")
         if isinstance(value, list):
-            return [self._resolved(each, path, depth + 1) for each in value]
+            return [self._resolved(item, path, depth + 1) for item in value]
         if not isinstance(value, dict):
             return value
-        own = {key: self._resolved(each, path, depth + 1) for key, each in value.items()}
+        own = {key: self._resolved(item, path, depth + 1) for key, item in value.items()}
         if not isinstance(pointer := own.get("$ref"), str):
             return own
         name, _, keys = pointer.removeprefix(FILE).partition("#")
@@ -103,7 +104,7 @@ def as_list(value: object) -> list[object]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
-def as_mapping(value: object, name: str) -> dict[str, object]:
+def as_mapping(value: object, name: str = "it") -> dict[str, object]:
     if value is not None and not isinstance(value, dict):
         raise NotCarriedError(f"{name} must be keys and values")
     return value or {}

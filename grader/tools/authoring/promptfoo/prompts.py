@@ -19,13 +19,13 @@ from grader.tools.authoring.promptfoo.origin import (
     DATA_SUFFIXES,
     FILE,
     NotCarriedError,
-    Origin,
+    PromptfooConfig,
     as_list,
     as_mapping,
 )
 from grader.tools.authoring.promptfoo.providers import read_parameters
 
-_PATH = r"[^\s{}]+\.\w{1,6}(?::\w+)?|[^\s{}]*/[^\s{}]*"
+_PATH = r"\w+://|exec:|(?:[^\s{}]+\.\w{1,6}(?::\w+)?|[^\s{}]*/[^\s{}]*)\Z"
 _SEPARATOR = r"(?m)^---[ \t]*$"
 _DUMPED = r"(?<=:)(\s*)\{\{\s*([\w.]+)\s*\|\s*dump\s*\}\}"  # a variable as a JSON string
 
@@ -34,7 +34,7 @@ _DUMPED = r"(?<=:)(\s*)\{\{\s*([\w.]+)\s*\|\s*dump\s*\}\}"  # a variable as a JS
 class ImportedPrompt:
     place: str  # as messages name it
     label: str
-    reference: str | None  # where it is kept, if it can be named alone
+    reference: str  # where it is kept, if it can be named alone
     messages: object  # as promptfoo sends them
     parameters: Mapping[str, object] = field(default_factory=dict)  # which outweigh the provider's
 
@@ -45,63 +45,63 @@ class ImportedPrompt:
         content = json.loads(json.dumps(content, default=str).replace("${file:", "{{ '$' }}{file:"))
         return yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=100)
 
-    def load_copy(self, origin: Origin) -> Prompt:
-        path = posixpath.join(posixpath.dirname(origin.path), f"{self.place}.yml")
+    def load_copy(self, source: PromptfooConfig) -> Prompt:
+        path = posixpath.join(posixpath.dirname(source.path), f"{self.place}.yml")
         try:
-            return load_prompt(PatchedTree(origin.tree, {path: self.copy().encode()}), path)
+            return load_prompt(PatchedTree(source.tree, {path: self.copy().encode()}), path)
         except InputError as error:
             raise NotCarriedError(error.problems[0].message) from None
 
-    def reads_in_place(self, origin: Origin, variables: Mapping[str, object], hole: str) -> bool:
+    def reads_in_place(
+        self, source: PromptfooConfig, variables: Mapping[str, object], hole: str
+    ) -> bool:
         def sent(prompt: Prompt) -> object:
             messages = prompt.render("<the document>", variables, hole)
             return messages, prompt.model, prompt.response_format
 
         with suppress(InputError):
-            if self.reference:
-                return sent(load_prompt(origin.tree, self.reference)) == sent(
-                    self.load_copy(origin)
-                )
+            return sent(load_prompt(source.tree, self.reference)) == sent(self.load_copy(source))
         return False
 
 
-def read_prompts(written: object, origin: Origin) -> list[ImportedPrompt]:
+def read_prompts(written: object, source: PromptfooConfig) -> list[ImportedPrompt]:
     if isinstance(written, dict):  # labels, by path
         written = [{"id": path, "label": label} for path, label in written.items()]
     items = [written] if is_message_list(written) else as_list(written)
     found: list[ImportedPrompt] = []
     for index, item in enumerate(items):
-        with origin.carrying(place := f"prompt {index + 1}"):
+        with source.carrying(place := f"prompt {index + 1}"):
             selector = f"prompts.{index}" if items is written else "prompts"
-            found += _prompts(item, f"{origin.path}#{selector}", place, origin)
+            found += _prompts(item, f"{source.path}#{selector}", place, source)
     return found
 
 
-def _prompts(item: object, reference: str, place: str, origin: Origin) -> Iterator[ImportedPrompt]:
+def _prompts(
+    item: object, reference: str, place: str, source: PromptfooConfig
+) -> Iterator[ImportedPrompt]:
     label, parameters = "", {}
     if not isinstance(item, str | list):
         entry = as_mapping(item, "a prompt")
-        origin.omit_keys(place, entry, ("id", "raw", "label", "display", "config"))
-        parameters = read_parameters(as_mapping(entry.get("config"), "'config'"), place, origin)
+        source.omit_keys(place, entry, ("id", "raw", "label", "config"))
+        parameters = read_parameters(entry.get("config"), place, source)
         key = "raw" if "raw" in entry else "id"
         item, reference = entry.get(key), f"{reference}.{key}"
-        label = str(entry.get("label") or entry.get("display") or "")
-    if not isinstance(item, str):
-        yield ImportedPrompt(place, label or place, reference, _chat(item), parameters)
-    elif not (re.match(r"\w+://|exec:", item) or re.fullmatch(_PATH, item)):
-        yield ImportedPrompt(place, label or place, reference, _messages(item), parameters)
+        label = str(entry.get("label") or "")
+    if not (isinstance(item, str) and re.match(_PATH, item)):
+        messages = _messages(item) if isinstance(item, str) else _chat(item)
+        yield ImportedPrompt(place, label or place, reference, messages, parameters)
     else:
-        for path in origin.files(item):
-            if not (texts := _texts(path, origin)):
-                origin.omit(path, "holds no prompt")
+        for path in source.files(item):
+            if not (texts := _texts(path, source)):
+                source.omit(path, "holds no prompt")
             name = label or posixpath.basename(path).partition(".")[0]
             for number, text in enumerate(texts, 1):
-                own, alone = (f"{name} {number}", None) if texts[1:] else (name, path)
+                own, alone = (f"{name} {number}", "") if texts[1:] else (name, path)
                 yield ImportedPrompt(place, own, alone, _messages(text, path), parameters)
 
 
-def _texts(path: str, origin: Origin) -> list[str]:
-    text = read_text(origin.tree, path)
+def _texts(path: str, source: PromptfooConfig) -> list[str]:
+    text = read_text(source.tree, path)
     if path.endswith(".csv"):
         raise NotCarriedError("prompts in a CSV file are not read; give each a file")
     separator = {".txt": _SEPARATOR, ".jsonl": "\n"}.get(posixpath.splitext(path)[1])
@@ -124,6 +124,6 @@ def _messages(text: str, path: str = "") -> object:
 def _chat(value: object) -> object:
     if not is_message_list(value):
         raise NotCarriedError("a prompt must be text or a list of messages")
-    if any(str(as_mapping(m, "a message").get("content")).startswith(FILE) for m in as_list(value)):
+    if any(str(as_mapping(message).get("content")).startswith(FILE) for message in as_list(value)):
         raise NotCarriedError("a message that names a file is not read; write ${file:PATH} there")
     return value

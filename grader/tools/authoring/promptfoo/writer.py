@@ -2,10 +2,11 @@
 
 import itertools
 import json
-import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
 
 from grader.core import paths
 from grader.inputs.files.documents import READERS
@@ -13,9 +14,9 @@ from grader.inputs.files.file_vars import changed_values, named_files
 from grader.inputs.files.yaml_writer import yaml_block, yaml_value
 from grader.inputs.finding.offers import from_folder
 from grader.inputs.prompts.document_var import names_something_else, sounds_like_document
-from grader.tools.authoring.promptfoo.assertions import Entry, facts_of, with_denial_allowed
+from grader.tools.authoring.promptfoo.assertions import Entry, facts_of
 from grader.tools.authoring.promptfoo.cases import ImportedTest
-from grader.tools.authoring.promptfoo.origin import NotCarriedError, Origin
+from grader.tools.authoring.promptfoo.origin import NotCarriedError, PromptfooConfig
 from grader.tools.authoring.promptfoo.prompts import ImportedPrompt
 
 _LONGEST_NAME = 50
@@ -23,82 +24,93 @@ _WEIGHT_OF_A_NAME = 15  # `body` is the document unless another variable is this
 
 
 @dataclass(frozen=True)
-class Placed:
-    """A prompt with its place from now on."""
+class PlacedPrompt:
+    """A prompt with the keys of its suites."""
 
     prompt: ImportedPrompt
-    reference: str
     hole: str  # the variable that takes the document
     others: Sequence[str]  # its other variables
-    variables: Mapping[str, object]  # their values in the first test, as the config writes them
-
-
-@dataclass
-class Shelf:
-    """Holds the tests of all prompts whose document goes into the same variable."""
-
-    fixture_folder: str
-    document_folder: str  # for tests that give no fact, so that `learn` can find some
-    fixtures: int = 0
-    has_only_forbidding: bool = False  # whether some fixture has nothing to keep
-    documents: set[str] = field(default_factory=set)
+    keys: Entry
 
 
 class Writer:
     """Collects files by their paths from the repository's root, which nothing else has."""
 
-    def __init__(self, origin: Origin, folder: str, config: str) -> None:
+    def __init__(self, source: PromptfooConfig, folder: str) -> None:
         self.files: dict[str, str] = {}
+        self.steps: list[str] = []
+        self.fixtures = self.documents = 0
         self.has_claims = False
-        self._origin, self._folder = origin, folder
-        self._taken = {config, paths.join(folder, "mustkeep.yml")}
+        self._source, self._folder = source, folder
         self._literals: dict[str, str] = {}  # the file of each
         # Those not yet tried, since thousands of tests may share a description.
         self._stems: dict[tuple[str, str], Iterator[str]] = {}
 
-    def place(self, prompt: ImportedPrompt, tests: Sequence[ImportedTest]) -> Placed:
-        copy = prompt.load_copy(self._origin)
+    def place(self, prompt: ImportedPrompt, tests: Sequence[ImportedTest]) -> PlacedPrompt:
+        copy = prompt.load_copy(self._source)
         names = list(dict.fromkeys(name.partition(".")[0] for name in copy.readings[0].uses))
         if not names:
             raise NotCarriedError("a prompt with no variable has no place for a document")
         hole = max(names, key=lambda name: _fitness_as_document(name, tests))
-        others = [name for name in names if name != hole]
-        first = _first(tests, hole)
-        values = {name: first.variables.get(name, "") for name in others}
+        names.remove(hole)
+        first = next((test for test in tests if hole in test.variables), ImportedTest())
+        values = {name: first.variables.get(name, "") for name in names}
         copy.render("<the document>", values, hole)  # refuses a template that cannot be used
         reference = prompt.reference
-        if not (reference and prompt.reads_in_place(self._origin, values, hole)):
-            reference = self._free(paths.join(self._folder, "prompts"), prompt.label, ".yml")
-            self.files[reference] = prompt.copy()
-        return Placed(prompt, reference, hole, others, self._variables(first, others, self._folder))
+        if not (reference and prompt.reads_in_place(self._source, values, hole)):
+            reference = self._add(
+                paths.join(self._folder, "prompts"), prompt.label, ".yml", prompt.copy()
+            )
+            self.steps.append(
+                f"{self._near(reference)} is a copy of {prompt.place}, so make later edits there."
+            )
+        variables = self._variables(first, names, self._folder)
+        keys: Entry = {"prompt": self._near(reference), "documentVar": hole, "vars": variables}
+        return PlacedPrompt(prompt, hole, names, keys)
 
-    def shelve(self, tests: Sequence[ImportedTest], readers: Sequence[Placed]) -> Shelf:
-        shelf = Shelf(
-            self._free(self._folder, "fixtures", ""), self._free(self._folder, "documents", "")
-        )
-        hole = readers[0].hole
-        others = list(dict.fromkeys(name for each in readers for name in each.others))
-        usual = self._variables(_first(tests, hole), others, shelf.fixture_folder)
+    def add_tests(
+        self, tests: Sequence[ImportedTest], hole: str, others: Sequence[str], learn: str
+    ) -> str:
+        """Writes the tests of the prompts whose document goes into `hole`, and gives their folder.
+
+        A test that gives no fact leaves its document for the command `learn`.
+        """
+        folder, documents = (self._free(self._folder, name) for name in ("fixtures", "documents"))
+        unlearnt, texts, usual = set(), set(), None
         for test in tests:
-            with self._origin.carrying(test.place):
-                facts = facts_of(test.assertions, test.variables, test.place, self._origin)
-                document, name = _document(test, hole), _name(test, hole)
-                variables = self._variables(test, others, shelf.fixture_folder)
+            with self._source.carrying(test.place):
+                value, file = test.variables.get(hole, ""), test.files.get(hole, "")
+                text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+                facts = facts_of(test.assertions, test.variables, text, test.place, self._source)
+                if not text.strip():
+                    raise NotCarriedError(f"a test with no text in '{hole}' has no document")
+                name = test.description or Path(file).stem or Path(test.place).name
+                variables = self._variables(test, others, folder)
+                usual = usual or variables
+                if "mustKeep" not in facts:
+                    unlearnt.add(folder if facts else documents)
                 if facts:
-                    lines = _fixture(test, hole, variables, facts, shelf.fixture_folder)
-                    text = "\n".join(lines) + "\n"
-                    self.files[self._free(shelf.fixture_folder, name, ".yml")] = text
-                    shelf.fixtures += 1
-                    shelf.has_only_forbidding |= "mustKeep" not in facts
-                    kinds = (entry["kind"] for each in facts.values() for entry in each)
-                    self.has_claims |= "claim" in kinds
+                    keys = {
+                        "description": test.description,
+                        "source": file and from_folder(file, folder),
+                        "vars": variables,
+                    }
+                    self._add(folder, name, ".yml", _fixture(keys, facts, text))
+                    self.fixtures += 1
+                    self.has_claims |= any(
+                        entry["kind"] == "claim" for entry in chain(*facts.values())
+                    )
                     continue
-                if document not in shelf.documents:
-                    self.files[self._free(shelf.document_folder, name, ".txt")] = document
-                    shelf.documents.add(document)
+                if text not in texts:
+                    texts.add(text)
+                    self._add(documents, name, ".txt", text)
                 if variables != usual:
                     raise NotCarriedError(f"a test that gives no fact keeps only its '{hole}'")
-        return shelf
+        self.documents += len(texts)
+        if unlearnt or not self.fixtures:
+            places = " ".join(f"{self._near(path)}/" for path in sorted(unlearnt)) or "PATH..."
+            self.steps.append(f"Find facts to keep in documents that have none: {learn} {places}")
+        return f"{self._near(folder)}/"
 
     def _variables(
         self, test: ImportedTest, names: Sequence[str], folder: str
@@ -110,27 +122,31 @@ class Writer:
             if not (isinstance(value, str) and named_files(value, folder)):
                 return value
             if value not in self._literals:
-                self._literals[value] = self._free(paths.join(self._folder, "vars"), "text", ".txt")
-                self.files[self._literals[value]] = f"{value}\n"
+                place = paths.join(self._folder, "vars")
+                self._literals[value] = self._add(place, "text", ".txt", f"{value}\n")
             return f"file://{from_folder(self._literals[value], folder)}"
 
         variables: dict[str, object] = {}
         for name in names:
-            source = test.sources.get(name)
-            if source and not source.lower().endswith(tuple(READERS)):
-                variables[name] = f"file://{from_folder(source, folder)}"
+            if (file := test.files.get(name)) and not file.lower().endswith(tuple(READERS)):
+                variables[name] = f"file://{from_folder(file, folder)}"
             else:  # promptfoo prints nothing for a variable that has no value
                 variables[name] = changed_values(test.variables.get(name, ""), as_text)
         return variables
 
-    def _free(self, folder: str, name: str, suffix: str) -> str:
-        stems = self._stems.setdefault((folder, name), names_for(name))
-        choices = (paths.join(folder, stem + suffix) for stem in stems if stem != "mustkeep")
-        path = next(
-            each for each in choices if each not in self._taken and not self._origin.tree.glob(each)
-        )
-        self._taken.add(path)
+    def _near(self, path: str) -> str:
+        return from_folder(path, self._folder)
+
+    def _add(self, folder: str, name: str, suffix: str, text: str) -> str:
+        self.files[path := self._free(folder, name, suffix)] = text
         return path
+
+    def _free(self, folder: str, name: str, suffix: str = "") -> str:
+        stems = self._stems.setdefault((folder, name), names_for(name))
+        while True:
+            path = paths.join(folder, (stem := next(stems)) + suffix)
+            if not (stem == "mustkeep" or path in self.files or self._source.tree.glob(path)):
+                return path
 
 
 def names_for(title: str) -> Iterator[str]:
@@ -147,42 +163,10 @@ def _fitness_as_document(name: str, tests: Sequence[ImportedTest]) -> tuple[bool
     return bool(texts), not names_something_else(name), weight * sum(map(len, texts))
 
 
-def _first(tests: Sequence[ImportedTest], hole: str) -> ImportedTest:
-    blank = ImportedTest("", "", {}, {}, [])
-    return next((test for test in tests if hole in test.variables), blank)
-
-
-def _name(test: ImportedTest, hole: str) -> str:
-    source = posixpath.basename(test.sources.get(hole, "")).rpartition(".")[0]
-    return test.description or source or posixpath.basename(test.place)
-
-
-def _document(test: ImportedTest, hole: str) -> str:
-    value = test.variables.get(hole, "")
-    document = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    if not document.strip():
-        raise NotCarriedError(f"a test with no text in '{hole}' has no document")
-    return document
-
-
-def _fixture(
-    test: ImportedTest,
-    hole: str,
-    variables: Mapping[str, object],
-    facts: Mapping[str, Sequence[Entry]],
-    folder: str,
-) -> Iterator[str]:
-    document = _document(test, hole)
-    if test.description:
-        yield f"description: {yaml_value(test.description)}"
-    if hole in test.sources:
-        yield f"source: {yaml_value(from_folder(test.sources[hole], folder))}"
-    if variables:
-        yield f"vars: {yaml_value(variables)}"
+def _fixture(keys: Mapping[str, object], facts: Mapping[str, Sequence[Entry]], text: str) -> str:
+    lines = [f"{key}: {yaml_value(value)}" for key, value in keys.items() if value]
     for key, entries in facts.items():
-        yield f"{key}:"
-        for entry in entries:
-            entry = with_denial_allowed(entry, document) if key == "mustKeep" else entry
-            yield f"  - {yaml_value(entry)}"
-    if hole not in test.sources:
-        yield yaml_block("text", document)
+        lines += [f"{key}:", *(f"  - {yaml_value(entry)}" for entry in entries)]
+    if not keys["source"]:
+        lines.append(yaml_block("text", text))
+    return "\n".join(lines) + "\n"

@@ -4,9 +4,11 @@ import math
 import re
 from bisect import bisect_right
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
+from grader.core.facts import Fact
+from grader.inputs.files.fixtures import parse_fact
 from grader.matching.json_parts import json_blocks
 from grader.matching.language import load_language
 from grader.matching.reading import read, sentence_spans
@@ -15,6 +17,7 @@ from grader.matching.vocabulary import stem, words
 from grader.tools.authoring.suggest.cues import Cues
 from grader.tools.authoring.wording import is_verb, small_words
 
+SALIENT = 1.25  # the score from which a reader would miss a fact
 _MOST_CHARS = 200_000  # of a longer document, only the start is searched
 _TOPIC_WORDS = 15
 _NO_NOUNS = """not more less most least much many very each every other others another such same any
@@ -26,15 +29,20 @@ _FILLERS = frozenset(_NO_NOUNS.split())
 _MAIL_HEADER = r"(?i)(?:from|to|cc|date|sent|published|updated):|on .{5,80} wrote:"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ProposedFact:
-    """A fact as a fixture file writes it."""
+    """A fact that a fixture might hold."""
 
-    labels: tuple[str, ...]  # the best first; a later one serves if that is taken
-    entry: dict[str, object]
-    evidence: str  # the document's words for it
-    score: float = 0
-    sentence: int | None = field(default=None, compare=False)
+    label: str
+    entry: dict[str, object]  # as a fixture file writes it
+    language: str  # in which that is read
+    evidence: str = ""  # the document's words for it
+    score: float = SALIENT
+    sentence: int | None = None
+
+    @cached_property
+    def fact(self) -> Fact:
+        return parse_fact(self.entry, self.language)
 
 
 class Article:
@@ -54,10 +62,7 @@ class Article:
         self.spans = sentence_spans(self.text) or [(0, len(self.text))]
 
     def sentence_at(self, token: int) -> int:
-        return max(0, bisect_right(self.spans, self.tokens.starts[token], key=lambda s: s[0]) - 1)
-
-    def sentence(self, number: int) -> str:
-        return self.text[slice(*self.spans[number])]
+        return max(0, bisect_right(self.spans, (self.tokens.starts[token], math.inf)) - 1)
 
     def around(self, first: int, end: int) -> tuple[str, str]:
         """Returns what a sentence says before and after some of its tokens."""
@@ -65,11 +70,15 @@ class Article:
         left, right = self.tokens.span(first, end)
         return self.text[max(start, left - 200) : left], self.text[right : min(stop, right + 200)]
 
-    def excerpt(self, first: int, end: int) -> str:
+    def propose(
+        self, label: str, entry: dict[str, object], first: int, end: int, score: float
+    ) -> ProposedFact:
+        """Proposes a fact that these tokens state, with the words around them as its evidence."""
         before, after = self.around(first, end)
-        before = re.sub(r"^.*?\s(?=.{0,45}$)", "…", before, count=1) if before[45:] else before
+        before = re.sub(r"^.+?\s(?=.{0,45}$)", "…", before, count=1) if before[45:] else before
         after = re.sub(r"^(.{0,30})\s.*", r"\1…", after) if after[30:] else after
-        return f"{before}{self.tokens.between(first, end)}{after}"
+        evidence = f"{before}{self.tokens.between(first, end)}{after}"
+        return ProposedFact(label, entry, self.tag, evidence, score)
 
     def is_noun(self, word: str) -> bool:
         """Says whether a word is a noun, as far as word lists can tell."""
@@ -80,24 +89,22 @@ class Article:
         return is_word and not (is_small or is_filler or is_verb(word, known))
 
     @cached_property
-    def topic(self) -> Counter[str]:
-        """Says how often each stem of a meaningful word occurs."""
-        return Counter(stem(word) for word in words(self.text) if self.is_noun(word))
-
-    @cached_property
     def weights(self) -> list[float]:
-        main = {each for each, count in self.topic.most_common(_TOPIC_WORDS) if count > 1}
-        main |= {stem(word) for word in words(self.sentence(0)) if self.is_noun(word)}
+        topic = Counter(stem(word) for word in words(self.text) if self.is_noun(word))
+        main = {word for word, count in topic.most_common(_TOPIC_WORDS) if count > 1}
+        opening = self.text[slice(*self.spans[0])]
+        main |= {stem(word) for word in words(opening) if self.is_noun(word)}
         return [self._weight(number, main) for number in range(len(self.spans))]
 
     def _weight(self, number: int, main: set[str]) -> float:
-        sentence, start = self.sentence(number), self.spans[number][0]
+        start, end = self.spans[number]
+        sentence = self.text[start:end]
         line = self.text[self.text.rfind("\n", 0, start) + 1 : start + 100].lstrip()
         shared = len(main & {stem(word) for word in words(sentence)})
         weight = 1 + 1.2 / math.sqrt(1 + number / 2) + 0.15 * min(shared, 5)
-        if self.cues.holds("weighty", sentence):
+        if self.cues["weighty"].search(sentence):
             weight *= 1.4
-        if number > 1 and self.cues.holds("aside", sentence):
+        if number > 1 and self.cues["aside"].search(sentence):
             weight *= 0.55
         # Tables hold detail, and a thread's quoted messages hold what has been superseded.
         is_detail = line.startswith(("|", ">")) or re.match(_MAIL_HEADER, line)

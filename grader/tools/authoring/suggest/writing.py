@@ -1,63 +1,129 @@
-"""A draft as the text of a fixture file."""
+"""A draft: a document as it is read, the facts chosen for it, and its fixture file."""
 
 import json
+import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
 
+from grader.core.english import counted
+from grader.core.errors import InputError
 from grader.core.escaping import one_line, shorten
+from grader.core.facts import Fixture
+from grader.core.paths import near_path
+from grader.core.saving import write_files
+from grader.inputs.files.documents import has_markup, read_user_document
+from grader.inputs.files.structured import JSON_SUFFIXES
+from grader.inputs.files.tables import TABLE_SUFFIXES
 from grader.inputs.files.yaml_writer import yaml_block, yaml_value
+from grader.inputs.revisions.git import Git, GitError
 from grader.tools.authoring.suggest.article import ProposedFact
-from grader.tools.authoring.suggest.choice import Draft
+from grader.tools.authoring.suggest.cues import detect_language
 
-_ADVICE = """\
-# A draft by `mustkeep suggest`. Each fact is in the document, but only you know which ones matter:
-# keep those that a reader would be harmed by missing, and add any that are not here."""
 _LONGEST_COMMENT = 110
 
-# A fixture's `name`, `source` and `extract`. With no source, its text goes inline.
-Header = Mapping[str, object]
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """A fixture that is yet to be written."""
+
+    document: Fixture  # with no facts; its id is the name that messages show
+    stem: str  # for the fixture's file
+    file: Path | None = None  # that holds the document alone
+    header: Mapping[str, object] = field(default_factory=dict)  # further keys to write
+    must_keep: Sequence[ProposedFact] = ()
+    must_not_contain: Sequence[ProposedFact] = ()
+    # Facts to write as comments, by the heading that says why. Each has a remark for the screen.
+    left_out: Mapping[str, Mapping[ProposedFact, str]] = field(default_factory=dict)
+
+    def in_language(self, language: str | None) -> "Draft":
+        """Gives the document this language, or else the one that it seems to have."""
+        language = language or detect_language(self.document.text)
+        return replace(self, document=replace(self.document, language=language))
 
 
-def as_yaml(drafts: Sequence[tuple[Header, Draft]]) -> str:
-    fixtures = ("\n".join(fixture_lines(header, draft)) for header, draft in drafts)
-    return f"{_ADVICE}\n" + "\n---\n".join(fixtures) + "\n"
+def read_draft(path: str) -> Draft:
+    """Starts the draft of a file, or with "-" of standard input."""
+    name, file = ("standard input", None) if path == "-" else (path, Path(path))
+    text, warnings = read_user_document(path, extract=True)
+    if not text.strip():
+        raise InputError.at(name, "is empty")
+    if path.lower().endswith(TABLE_SUFFIXES):
+        warnings += (f"{name}: read as one document; `mustkeep learn --column` takes one a row",)
+    return Draft(Fixture(id=name, text=text, warnings=warnings), Path(path).stem, file)
 
 
-def as_json(drafts: Sequence[tuple[Header, Draft]]) -> str:
-    fixtures = [
-        {
-            **header,
-            "language": draft.language,
-            "mustKeep": list(map(_entry, draft.must_keep)),
-            "mustNotContain": list(map(_entry, draft.must_not_contain)),
-            **({} if "source" in header else {"text": draft.document}),
-        }
-        for header, draft in drafts
-    ]
-    return (
-        json.dumps(fixtures if fixtures[1:] else fixtures[0], indent=2, ensure_ascii=False) + "\n"
-    )
+def write_drafts(file: Path, drafts: Sequence[Draft], advice: str) -> str:
+    """Writes a new fixture file, and gives the sentence that says so."""
+    write_files({file: fixture_text(file, drafts, advice)})
+    facts = counted(sum(len(draft.must_keep) for draft in drafts), "fact")
+    return f"Wrote {near_path(file)} with {facts} to keep."
 
 
-def fact_line(fact: ProposedFact) -> str:
-    return f"- {yaml_value(_entry(fact))}"
+def fixture_text(file: Path | None, drafts: Sequence[Draft], advice: str) -> str:
+    """Gives a fixture file's text. With no file, it loads wherever it is saved."""
+    records = [_record(draft, file) for draft in drafts]
+    if file and file.name.lower().endswith(JSON_SUFFIXES):
+        return (
+            json.dumps(records if records[1:] else records[0], indent=2, ensure_ascii=False) + "\n"
+        )
+    fixtures = map("\n".join, map(_yaml_lines, records, drafts))
+    return advice + "\n---\n".join(fixtures) + "\n"
 
 
-def fixture_lines(header: Header, draft: Draft, remarks: Sequence[str] = ()) -> Iterator[str]:
-    """The `remarks` become comments below the facts."""
-    yield from (f"{key}: {yaml_value(value)}" for key, value in header.items())
-    yield f"language: {yaml_value(draft.language)}"
-    yield "mustKeep:"
-    for fact in draft.must_keep:
-        yield f"  # {shorten(one_line(fact.evidence), _LONGEST_COMMENT)}"
-        yield f"  {fact_line(fact)}"
-    yield from (f"  # {one_line(remark)}" for remark in remarks)
-    if draft.must_not_contain:
-        yield "mustNotContain:"
-        yield "  # Not in the document. Put here what your model is likeliest to invent."
-        yield from (f"  {fact_line(fact)}" for fact in draft.must_not_contain)
-    if "source" not in header:
-        yield yaml_block("text", draft.document)
+def _record(draft: Draft, file: Path | None) -> dict[str, Any]:
+    source = file and draft.file and _source(file.parent.resolve(), draft.file.resolve())
+    labels = set()
+
+    def entry(proposal: ProposedFact) -> dict[str, object]:
+        label = proposal.label
+        if label.casefold() in labels:
+            label += f" ({proposal.fact.sought()})"
+        labels.add(label.casefold())
+        return {"label": label, **proposal.entry}
+
+    record = {
+        **draft.header,
+        "source": source,
+        "extract": source and has_markup(source),
+        "language": draft.document.language,
+        "mustKeep": list(map(entry, draft.must_keep)),
+        "mustNotContain": list(map(entry, draft.must_not_contain)),
+        "text": None if source else draft.document.text,
+    }
+    return {key: value for key, value in record.items() if value}
 
 
-def _entry(fact: ProposedFact) -> dict[str, object]:
-    return {"label": fact.labels[0], **fact.entry}
+def _yaml_lines(record: Mapping[str, Any], draft: Draft) -> Iterator[str]:
+    for key, value in record.items():
+        if key in ("mustKeep", "mustNotContain"):
+            yield f"{key}:"
+            proposals = draft.must_keep if key == "mustKeep" else draft.must_not_contain
+            for proposal, entry in zip(proposals, value, strict=True):
+                yield f"  # {shorten(one_line(proposal.evidence), _LONGEST_COMMENT)}"
+                yield f"  - {yaml_value(entry)}"
+        else:
+            yield yaml_block(key, value) if key == "text" else f"{key}: {yaml_value(value)}"
+        for heading, left_out in draft.left_out.items():
+            if left_out and key == "mustKeep":
+                yield f"  # {heading}"
+                for proposal in left_out:
+                    written = yaml_value({"label": proposal.label, **proposal.entry})
+                    yield f"  # - {one_line(written)}"
+
+
+def _source(folder: Path, document: Path) -> str | None:
+    """Gives the document's path from the folder if CI will have it too. Else it goes inline."""
+    git = Git.find(folder)
+    root = git.root if git else Path.cwd() if folder.is_relative_to(Path.cwd()) else folder
+    if not (document.is_file() and document.is_relative_to(root)):
+        return None
+    with suppress(GitError):  # the answer of check-ignore for a file that is not ignored
+        if git and (
+            git.text("check-attr", "filter", "--", str(document)).endswith(": lfs")
+            or git.text("check-ignore", "--", str(document))
+        ):
+            return None
+    return Path(os.path.relpath(document, folder)).as_posix()
