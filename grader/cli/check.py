@@ -34,7 +34,7 @@ def check_command(
     with judging(settings) as session:
         result = check_summary(summary, fixture, session.judge(name) if name else None)
     values = {"verdict": result.verdict, "judge": name, **dataclasses.asdict(result)}
-    show_result([str(result)], values, json_path)
+    show_result(result.lines(), values, json_path)
     if needs_judge(fixture) and not name:
         click.echo("mustkeep: claims need a judge; pass --judge, such as --judge local", err=True)
     sys.exit(EXIT_CODES[result.verdict])

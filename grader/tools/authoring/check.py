@@ -1,6 +1,7 @@
 """Grades a summary that already exists on the facts of one fixture."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from grader.core.cases import Check, checks_of
@@ -60,13 +61,15 @@ class CheckedSummary:
         return self.passed
 
     def __str__(self) -> str:
-        lines = [self._headline()]
+        return "\n".join(self.lines())
+
+    def lines(self) -> Iterator[str]:
+        yield self._headline()
         for fact in self.facts:
             sought = "" if fact.label in fact.sought else f" ({fact.sought})"
-            lines.append(f"  {_word(fact):<9}" + one_line(f"{fact.label}{sought}: {fact.reason}"))
+            yield f"  {_word(fact):<9}" + one_line(f"{fact.label}{sought}: {fact.reason}")
             if (evidence := one_line(fact.evidence)) not in fact.reason:
-                lines.append(f'{"":<11}"{shorten(evidence, _LONGEST_QUOTE)}"')
-        return "\n".join(lines)
+                yield f'{"":<11}"{shorten(evidence, _LONGEST_QUOTE)}"'
 
     def __repr__(self) -> str:
         return f"<{self._headline()}>"
