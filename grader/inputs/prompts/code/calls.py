@@ -139,7 +139,7 @@ def _followed(data: Data, names: Names, scope: CodeScope) -> Value:
 
     def work_out() -> Value | None:
         found = function()
-        return scope.file.result_of(found, data) if found else None
+        return scope.file.result_of(found, scope.callers, data) if found else None
 
     if words_in(dataclasses.replace(data, callee=None), guessed) > 3:
         scope.seen.helpers.append((function, data))

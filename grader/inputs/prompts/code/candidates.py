@@ -4,11 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from grader.core.chat import Role
-from grader.core.errors import InputError
 from grader.inputs.prompts.code.rendering import outline
 from grader.inputs.prompts.code.selection import CodePrompt, prompts_in
 from grader.inputs.prompts.code.source_file import Project
-from grader.inputs.prompts.code.values import Origin
+from grader.inputs.prompts.code.values import Origin, bounded
 from grader.inputs.prompts.template import LineSpan
 from grader.inputs.revisions.tree import Tree
 
@@ -30,10 +29,8 @@ def candidates(tree: Tree, path: str, is_telling: Callable[[str], bool] = bool) 
 
     To save time, a named function is passed over unless its code `is_telling`.
     """
-    try:
+    with bounded(path):
         return _candidates(prompts_in(Project(tree).file(path), (), is_telling), path)
-    except RecursionError:
-        raise InputError.at(path, "is nested too deeply to read") from None
 
 
 def _candidates(found: list[CodePrompt], path: str) -> list[Candidate]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from grader.core import paths
 from grader.core.errors import InputError
@@ -76,6 +76,7 @@ class ImportResolver:
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
+        self._is_file = cache(tree.is_file)
 
     def of(
         self, names: Names, imports: Sequence[Import], path: str, style: str
@@ -102,11 +103,13 @@ class ImportResolver:
     def _modules(self, module: str, inner: Names, path: str) -> Iterator[_Place]:
         dots, names = len(module) - len(module.lstrip(".")), (*_words(module), *inner)
         roots = _roots(path) if not dots else list(_folders(path))[dots - 1 : dots]
+        # The file is the module's own, or that of a module among the names which are taken from it.
+        shortest = len(_words(module)) if module else 1
         for root in roots:
-            for length in range(len(names) - 1, -1 if dots else 0, -1):
+            for length in reversed(range(shortest, len(names))):
                 stem = posixpath.join(root, *names[:length])
                 for file in (f"{stem}.py", posixpath.join(stem, "__init__.py")):
-                    if self._tree.is_file(file):
+                    if self._is_file(file):
                         yield file, names[length:]
 
     def _scripts(self, module: str, path: str) -> Iterator[str]:
@@ -116,14 +119,14 @@ class ImportResolver:
             short = re.sub(r"^[@~#$]/?", "", module)
             stems = [*self._aliased(module, path), *(paths.join(r, short) for r in _roots(path))]
         files = map("".join, itertools.product(stems, ("", "/index"), _SCRIPT_SUFFIXES))
-        yield from itertools.islice(filter(self._tree.is_file, files), 1)
+        yield from itertools.islice(filter(self._is_file, files), 1)
 
     def _aliased(self, module: str, path: str) -> Iterator[str]:
         """Where the `paths` of the nearest tsconfig.json send a module."""
         configs = (
             paths.join(f, f"{kind}config.json") for f in _folders(path) for kind in ("ts", "js")
         )
-        if not (config := next(filter(self._tree.is_file, configs), None)):
+        if not (config := next(filter(self._is_file, configs), None)):
             return
         with suppress(InputError):
             data = parse_json(read_text(self._tree, config), config)
@@ -141,7 +144,7 @@ class ImportResolver:
     def _package(self, module: str, path: str) -> Iterator[str]:
         """A Go import's path is that of its module, followed by a folder."""
         for root in _folders(path):
-            if self._tree.is_file(manifest := paths.join(root, "go.mod")):
+            if self._is_file(manifest := paths.join(root, "go.mod")):
                 own = re.search(r"(?m)^module\s+(\S+)", read_text(self._tree, manifest))
                 if own and f"{module}/".startswith(f"{own[1]}/"):
                     yield from self._beside(paths.join(root, f".{module[len(own[1]) :]}"), path)

@@ -20,7 +20,7 @@ from grader.inputs.prompts.code.selection import (
     with_context,
 )
 from grader.inputs.prompts.code.source_file import Project, SourceFile
-from grader.inputs.prompts.code.values import known_text
+from grader.inputs.prompts.code.values import bounded, known_text
 from grader.inputs.prompts.data_files import list_selectors
 from grader.inputs.prompts.includes import Includes
 from grader.inputs.prompts.prompt import Prompt
@@ -38,6 +38,11 @@ _BARE_FIELDS = {
 
 
 def load_from_source(tree: Tree, path: str, selector: str | None) -> Prompt:
+    with bounded(path):
+        return _load(tree, path, selector)
+
+
+def _load(tree: Tree, path: str, selector: str | None) -> Prompt:
     includes = Includes(tree, path)
     selector = selector or python_default(includes.read(path), path)
     file = Project(tree).file(path)

@@ -20,6 +20,7 @@ from grader.inputs.prompts.code.values import (
 )
 
 Names = tuple[str, ...]
+Callers = tuple[int, ...]  # the functions that were entered to get here, by their nodes' ids
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,7 @@ class Function:
     node: SyntaxNode
     file: "EnclosingFile"
     outer: Mapping[Names, Value]  # the locals of the function around it
+    callers: Callers  # of the function around it
 
     @property
     def parameters(self) -> list[SyntaxNode]:
@@ -61,7 +63,9 @@ class EnclosingFile(Protocol):
 
     def look_up(self, names: Names, within: Names) -> Value | Function | None: ...
 
-    def result_of(self, function: Function, call: Data | None = None) -> Value | None: ...
+    def result_of(
+        self, function: Function, callers: Callers, call: Data | None = None
+    ) -> Value | None: ...
 
 
 @dataclass
@@ -75,6 +79,7 @@ class CodeScope:
     returns: list[Callable[[Value | None], Value]] = field(default_factory=list)
     has_ended: bool = False
     naming: Names = ()  # the variable and keys whose value is being read, to name its functions
+    callers: Callers = ()
 
     def evaluate(self, node: SyntaxNode | None) -> Value:
         return self.file.evaluate(node, self) if node else UNSET
@@ -99,7 +104,7 @@ class CodeScope:
     def _defined(self, names: Names, written: str) -> Value | None:
         found = self.file.look_up(names, self.names)
         if isinstance(found, Function):  # a property, or a method that needs no brackets
-            found = None if found.parameters else self.file.result_of(found)
+            found = None if found.parameters else self.file.result_of(found, self.callers)
         if found is None or (found := resolved(found)) is UNSET or is_null(found):
             return None
         # A field that starts empty is set by code that we do not follow.

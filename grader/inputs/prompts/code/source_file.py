@@ -1,15 +1,17 @@
 """A source file with its definitions, and the other files of the revision that it imports."""
 
+import functools
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import replace
 
 from grader.core import limits, paths
 from grader.core.errors import InputError
 from grader.inputs.files.text import read_text
 from grader.inputs.prompts.code import calls, expressions, lists, statements
 from grader.inputs.prompts.code.imports import Import, ImportResolver, imports_in
-from grader.inputs.prompts.code.scope import CodeScope, Function, Names, Seen, member
+from grader.inputs.prompts.code.scope import Callers, CodeScope, Function, Names, Seen, member
 from grader.inputs.prompts.code.syntax import SyntaxNode, language_named
 from grader.inputs.prompts.code.values import (
     UNSET,
@@ -21,6 +23,7 @@ from grader.inputs.prompts.code.values import (
     is_text,
     known_text,
     resolved,
+    spend,
     words_in,
 )
 from grader.inputs.prompts.template import LineSpan
@@ -28,7 +31,7 @@ from grader.inputs.revisions.tree import Tree
 
 _OWNERS = ("this", "self", "Self", "cls", "static", "module", "exports", "Companion")
 _CONSTRUCTORS = ("__init__", "constructor", "initialize", "__construct", "init")
-_MOST_STEPS = 1_000_000
+_STEPS_PER_NODE = 10  # as it takes that much longer than a look at a value
 _DEEPEST_CALL = 6
 
 
@@ -64,13 +67,11 @@ _READERS: dict[str, Callable[[SyntaxNode, CodeScope], Value]] = {
 
 
 class Project:
-    """The source files of one revision, each parsed once."""
+    """The source files of one revision, each read and parsed once."""
 
     def __init__(self, tree: Tree) -> None:
-        self.tree = tree
+        self.text = functools.cache(functools.partial(read_text, tree))
         self.places = ImportResolver(tree)
-        self.steps = 0
-        self.depth = 0
         self._files: dict[str, SourceFile] = {}
 
     def file(self, path: str) -> "SourceFile":
@@ -84,7 +85,7 @@ class Project:
         if path in self._files:
             return self._files[path]
         try:
-            text = read_text(self.tree, path)
+            text = self.text(path)
             is_wanted = name in text or name == "default" or "*" in text[:2000]
             return self.file(path) if is_wanted and len(self._files) < limits.MAX_INCLUDES else None
         except InputError:
@@ -95,13 +96,12 @@ class SourceFile:
     def __init__(self, project: Project, path: str) -> None:
         self.project, self.path = project, path
         self.language = language_named(paths.source_language(path) or "")
-        self.root = self.language.parse(_source_text(project.tree, path), path)
+        self.root = self.language.parse(_checked(project.text(path), path), path)
         self.definitions: dict[Names, Value | Function] = {}
         self.functions: list[Function] = []
         self.top = CodeScope(self)
         self._imports: list[Import] = []
         self._walked: dict[Function, Seen] = {}
-        self._seeking: set[Names] = set()
 
     def read(self) -> None:
         """Walks the top level and the classes. Functions wait until they are wanted."""
@@ -112,9 +112,7 @@ class SourceFile:
             self.definitions["default",] = exports  # last, as what it holds has better names
 
     def evaluate(self, node: SyntaxNode, scope: CodeScope) -> Value:
-        self.project.steps += 1
-        if self.project.steps > _MOST_STEPS:
-            raise InputError.at(self.path, "holds more code than can be read for a prompt")
+        spend(_STEPS_PER_NODE)
         return _READERS.get(node.kind, statements.unknown)(node, scope)
 
     def define(self, names: Names, value: Value | Function) -> None:
@@ -122,8 +120,8 @@ class SourceFile:
         if names and not own:  # such as `module.exports`
             own = ("default",)
         if isinstance(value, Function):
-            value = Function(own, value.node, self, value.outer)
-            if self.project.depth == 0 or not value.outer:
+            value = replace(value, names=own)
+            if not (value.callers and value.outer):
                 self.functions.append(value)
         if value is not UNSET:
             self.definitions[own] = value
@@ -132,7 +130,7 @@ class SourceFile:
         """The text of a file that the compiler puts into the program."""
         path = paths.join(posixpath.dirname(self.path), name)
         try:
-            text = read_text(self.project.tree, path)
+            text = self.project.text(path)
         except InputError:
             return Hole(name)  # it may be no text, or made by the build
         span = LineSpan(path, 1, text.rstrip("\n").count("\n") + 1)
@@ -151,43 +149,43 @@ class SourceFile:
             self._walked[function] = self._walk(function, None)[0].seen
         return self._walked[function]
 
-    def result_of(self, function: Function, call: Data | None = None) -> Value | None:
-        """What the function returns, if that says more than the call's name does."""
-        if self.project.depth >= _DEEPEST_CALL:
-            return None
-        self.project.depth += 1
-        try:
-            result = resolved(self._walk(function, call or Data(""))[1] or UNSET)
-            if isinstance(result, Data) or (result is not UNSET and known_text(result)):
-                return result
-            is_useful = is_text(result) and words_in(result) > 1
-        finally:
-            self.project.depth -= 1
-        if not is_useful or call is None:
-            return result if is_useful else None
-        return Hole(call.name, result)
+    def result_of(
+        self, function: Function, callers: Callers, call: Data | None = None
+    ) -> Value | None:
+        """What the function returns, if that says more than the call's name does.
 
-    def _walk(self, function: Function, call: Data | None) -> tuple[CodeScope, Value | None]:
-        scope = CodeScope(function.file, function.names, True, dict(function.outer))
+        A function is not followed into itself, as nothing that is known here would end that.
+        """
+        if len(callers) >= _DEEPEST_CALL or function.node.raw.id in callers:
+            return None
+        inner = (*callers, function.node.raw.id)
+        result = resolved(self._walk(function, call or Data(""), inner)[1] or UNSET)
+        if isinstance(result, Data) or (result is not UNSET and known_text(result)):
+            return result
+        if not (is_text(result) and words_in(result) > 1):
+            return None
+        return Hole(call.name, result) if call else result
+
+    def _walk(
+        self, function: Function, call: Data | None, callers: Callers = ()
+    ) -> tuple[CodeScope, Value | None]:
+        variables = dict(function.outer)
+        scope = CodeScope(function.file, function.names, True, variables, callers=callers)
         return scope, statements.enter(function.node, scope, call)
 
     def look_up(self, names: Names, within: Names) -> Value | Function | None:
         """A definition, sought from a function outwards, and then in other files."""
         is_own = names[0] in _OWNERS
         names = tuple(name for name in names if name not in _OWNERS)
-        if not names or names in self._seeking:
+        if not names:
             return None
-        self._seeking.add(names)
-        try:
-            outermost = 1 if is_own else 0  # a field of `self` is never at the top level
-            for depth in reversed(range(outermost, len(within) + 1)):
-                if found := self._defined((*within[:depth], *names), depth):
-                    return found
-            if is_own:
-                return self._set_by_constructor(names, within[:-1])
-            return next(filter(None, self._elsewhere(names)), None)
-        finally:
-            self._seeking.discard(names)
+        outermost = 1 if is_own else 0  # a field of `self` is never at the top level
+        for depth in reversed(range(outermost, len(within) + 1)):
+            if found := self._defined((*within[:depth], *names), depth):
+                return found
+        if is_own:
+            return self._set_by_constructor(names, within[:-1])
+        return self._elsewhere(names, set())
 
     def _defined(self, names: Names, least: int = 0) -> Value | Function | None:
         for length in range(len(names), least, -1):
@@ -205,20 +203,27 @@ class SourceFile:
                         return member(value, names[len(own) - 1 :], ".".join(names))
         return None
 
-    def _elsewhere(self, names: Names) -> Iterator[Value | Function | None]:
+    def _elsewhere(self, names: Names, asked: set[tuple[str, str]]) -> Value | Function | None:
+        """Follows a file's imports once for a name, however many ways lead to that file."""
+        if (self.path, names[0]) in asked:
+            return None
+        asked.add((self.path, names[0]))
         places = self.project.places.of(names, self._imports, self.path, self.language.imports)
         for path, inner in places:
-            if file := self.project.imported(path, inner[0]):
-                yield file.exported(inner)
+            file = self.project.imported(path, inner[0])
+            if file and (found := file._exported(inner, asked)):
+                return found
+        return None
 
-    def exported(self, names: Names) -> Value | Function | None:
+    def _exported(self, names: Names, asked: set[tuple[str, str]]) -> Value | Function | None:
         """A definition as another file names it, which may leave out modules and namespaces."""
-        if found := self._defined(names) or self._defined(("default", *names)):
+        found = self._defined(names) or self._defined(("default", *names))
+        if found or self.language.imports == "package":  # Go passes on nothing that it imports
             return found
-        endings = (each for each in self.definitions if each[-len(names) :] == names)
         if self.language.imports == "name":
+            endings = (own for own in self.definitions if own[-len(names) :] == names)
             return next(map(self.definitions.get, endings), None)
-        return self.look_up(names, ())
+        return self._elsewhere(names, asked)
 
     def syntax_errors(self) -> list[int]:
         """The lines that the grammar cannot read."""
@@ -230,8 +235,7 @@ class SourceFile:
         return sorted(lines)
 
 
-def _source_text(tree: Tree, path: str) -> str:
-    text = read_text(tree, path)
+def _checked(text: str, path: str) -> str:
     if len(text) > limits.MAX_SOURCE_CHARS:
         limit = f"{limits.MAX_SOURCE_CHARS:,} characters"
         raise InputError.at(path, f"is longer than the limit of {limit} for source code")

@@ -290,7 +290,7 @@ def function(node: SyntaxNode, scope: CodeScope) -> Value:
     if own or is_assigned or not scope.in_function:
         outer = dict(scope.variables) if scope.in_function else {}
         names = (*scope.names, *scope.naming, *own)
-        scope.file.define(names, Function(names, node, scope.file, outer))
+        scope.file.define(names, Function(names, node, scope.file, outer, scope.callers))
         return Hole(node.written)
     inner = scope.branch()
     inner.seen = dataclasses.replace(scope.seen, returned=[])
@@ -332,7 +332,8 @@ def _annotations(node: SyntaxNode, scope: CodeScope) -> Value:
 def class_(node: SyntaxNode, scope: CodeScope) -> Value:
     name = node.one("name")
     names = (*scope.names, *(name.text.split("<")[0].split("::") if name else ()))
-    inner = CodeScope(scope.file, names, seen=dataclasses.replace(scope.seen, variables={}))
+    seen = dataclasses.replace(scope.seen, variables={})
+    inner = CodeScope(scope.file, names, seen=seen, callers=scope.callers)
     _in_turn(node.all("body"), inner)
     for own, value in inner.variables.items():
         scope.file.define((*names, *own), value)

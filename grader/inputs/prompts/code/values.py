@@ -1,12 +1,49 @@
 """What is known of an expression without running it: text with holes, or data that holds it."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from grader.core import limits
+from grader.core.errors import InputError
 from grader.inputs.prompts.template import LineSpan, too_large
+
+_CHARS_PER_STEP = 32
+# Values are made and searched everywhere, and belong to no file that could keep the count.
+_steps_left = ContextVar("steps_left", default=math.inf)
+
+
+class _OutOfStepsError(Exception):
+    """No InputError, as that of an imported file only leaves a hole."""
+
+
+@contextmanager
+def bounded(path: str) -> Iterator[None]:
+    """Limits the work of reading one file, with all that it imports.
+
+    Values share their parts, so a few lines can stand for a vast text or tree. Steps are counted,
+    and not seconds, so that every machine reads the same files.
+    """
+    token = _steps_left.set(limits.MAX_SOURCE_STEPS)
+    try:
+        yield
+    except _OutOfStepsError:
+        cause = f"takes more than the limit of {limits.MAX_SOURCE_STEPS:,} steps to read"
+        raise InputError.at(path, f"{cause}; give the prompt a file of its own") from None
+    except RecursionError:
+        raise InputError.at(path, "is nested too deeply to read") from None
+    finally:
+        _steps_left.reset(token)
+
+
+def spend(steps: int) -> None:
+    _steps_left.set(left := _steps_left.get() - steps)
+    if left < 0:
+        raise _OutOfStepsError
 
 
 class Origin(NamedTuple):
@@ -65,6 +102,9 @@ class Data:
     callee: str | None = None  # None for a literal
     owner: "Value | None" = None  # of a method
 
+    def __post_init__(self) -> None:
+        spend(len(self.items) + len(self.entries))
+
     def get(self, key: str) -> "Value | None":
         return next((value for name, value in reversed(self.entries) if name == key), None)
 
@@ -93,11 +133,13 @@ UNSET = KnownText("")  # a variable that is declared with no value
 
 def resolved(value: Value) -> Value:
     """Works out a value that waited, which may read other files."""
+    spend(1)
     return value.value if isinstance(value, Later) else value
 
 
 def guessed(value: Value) -> Value:
     """Gives what is known of the value without reading other files."""
+    spend(1)
     return guessed(value.guess) if isinstance(value, Later) else value
 
 
@@ -160,7 +202,9 @@ def origins_of(value: Value, settle: Callable[[Value], Value] = resolved) -> fro
     literals = (
         each for each in walk(value, within, settle) if isinstance(each, KnownText | Scalar)
     )
-    return frozenset(origin for each in literals for origin in each.origins)
+    origins = [origin for literal in literals for origin in literal.origins]
+    spend(len(origins))
+    return frozenset(origins)
 
 
 def words_in(value: Value, settle: Callable[[Value], Value] = resolved) -> int:
@@ -190,6 +234,7 @@ def built(parts: Iterable[Value], make: Callable[[Sequence[str]], str] = "".join
     texts = [part for part in parts if isinstance(part, KnownText)]
     if len(texts) < len(parts):
         return Built(parts, make)
+    spend(sum(len(part.origins) + len(part.text) // _CHARS_PER_STEP for part in texts))
     origins = tuple(dict.fromkeys(origin for each in texts for origin in each.origins))
     text = make([each.text for each in texts])
     if len(text) > limits.MAX_TEMPLATE_CHARS:
