@@ -31,9 +31,7 @@ def named_arguments(data: Data, own_only: bool = True) -> Iterator[tuple[str, Va
     """Yields the named arguments. A builder's `.model(x)` is the same as `model=x`."""
     if not own_only and data.owner and isinstance(owner := guessed(data.owner), Data):
         yield from named_arguments(owner, own_only)
-    if data.owner and len(data.items) == 1:
-        yield fold((data.callee or "").rpartition(".")[2]), data.items[0]
-    yield from ((fold(key.lstrip("$")), value) for key, value in data.entries)
+    yield from ((fold(name), value) for name, value in _as_spelt(data))
 
 
 def is_worth_following(item: Value) -> bool:

@@ -1,6 +1,5 @@
 """Format strings, with `{}` or with `%s`, turned into text with holes."""
 
-import itertools
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -31,7 +30,6 @@ PERCENT = (
     r"(?P<format>(?:[-+0#,]|'.)*\d*(?:\.\d+)?l{0,2}[sdifvqrgxeu@tbS])"
 )
 DOLLARS = r"\$\$|\$(?P<brace>\{)?(?P<key>[^\W\d]\w*)(?(brace)\})(?P<format>)"
-_MOST_JSON_PARTS = 10_000
 _LITERAL = {"{{": "{", "}}": "}", "%%": "%", "%n": "\n", "$$": "$"}
 _CONVERSIONS: dict[str, Callable[[str], str]] = {"!r": repr, "!a": ascii}
 _VERBS: dict[str, Callable[[str], str]] = {"q": quoted, "r": repr, "S": str.upper}
@@ -119,11 +117,8 @@ def as_json(
     value: Value, indent: object, only_ascii: bool, separators: tuple[str, str] | None = None
 ) -> KnownText | None:
     """Prints a list or mapping that is wholly literal, such as an example of the answer."""
-    parts_met = itertools.count(1)
 
     def plain(each: Value) -> object:
-        if next(parts_met) > _MOST_JSON_PARTS:  # data that shares its parts can be vast
-            raise LookupError
         match known_text(each) or resolved(each):
             case KnownText(literal) | Scalar(literal):
                 return literal

@@ -39,29 +39,25 @@ _BARE_FIELDS = {
 
 def load_from_source(tree: Tree, path: str, selector: str | None) -> Prompt:
     with bounded(path):
-        return _load(tree, path, selector)
-
-
-def _load(tree: Tree, path: str, selector: str | None) -> Prompt:
-    includes = Includes(tree, path)
-    selector = selector or python_default(includes.read(path), path)
-    file = Project(tree).file(path)
-    names = re.findall(r"[^.\[\]'\"$@/:]+", selector or "")
-    found = prompts_in(file, names)
-    chosen, headers = python_data(includes, path, selector, found)
-    chosen = with_context(chosen or _selected(file, found, names), found)
-    headers.append({key: value for key, (value, _) in chosen.settings.items()})
-    warnings = _syntax_warnings(file, chosen)
-    settings = {origin.span for _, origins in chosen.settings.values() for origin in origins}
-    ways = _readings(chosen, file, settings, includes)
-    files = {origin.span.path for origin in chosen.origins} | {each.path for each in settings}
-    prompt = assemble([path, *sorted(files), *includes.files], ways, headers, warnings)
-    if chosen.call is None:
-        return prompt
-    options = written_options(chosen.call)
-    # Beside a model or a parameter, any other option is a setting too.
-    others = unsent_settings({"parameters": options} if chosen.settings else options)
-    return replace(prompt, unsent={**prompt.unsent, **others})
+        includes = Includes(tree, path)
+        selector = selector or python_default(includes.read(path), path)
+        file = Project(tree).file(path)
+        names = re.findall(r"[^.\[\]'\"$@/:]+", selector or "")
+        found = prompts_in(file, names)
+        chosen, headers = python_data(includes, path, selector, found)
+        chosen = with_context(chosen or _selected(file, found, names), found)
+        headers.append({key: value for key, (value, _) in chosen.settings.items()})
+        warnings = _syntax_warnings(file, chosen)
+        settings = {origin.span for _, origins in chosen.settings.values() for origin in origins}
+        ways = _readings(chosen, file, settings, includes)
+        files = {origin.span.path for origin in chosen.origins} | {each.path for each in settings}
+        prompt = assemble([path, *sorted(files), *includes.files], ways, headers, warnings)
+        if chosen.call is None:
+            return prompt
+        options = written_options(chosen.call)
+        # Beside a model or a parameter, any other option is a setting too.
+        others = unsent_settings({"parameters": options} if chosen.settings else options)
+        return replace(prompt, unsent={**prompt.unsent, **others})
 
 
 def _selected(file: SourceFile, found: Sequence[CodePrompt], names: list[str]) -> CodePrompt:

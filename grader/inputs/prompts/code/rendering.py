@@ -156,14 +156,11 @@ def _with_tests(value: Value) -> Iterable[Value | None]:
 
 
 def _uses(content: Value) -> Uses:
-    def certain_parts(each: Value) -> Iterable[Value | None]:
-        return (each.certain,) if isinstance(each, Choice) else printed_parts(each)
-
     def with_tests(each: Value) -> Iterable[Value | None]:
         return (*printed_parts(each), each.test if isinstance(each, Choice) else None)
 
     always = set(walk(content, lambda each: each.parts if isinstance(each, Built) else ()))
-    printed = {*walk(content, printed_parts), *walk(content, certain_parts)}
+    printed = set(walk(content, printed_parts))
     uses = Uses()
     for each in walk(content, with_tests):
         if isinstance(each, Hole | Data) and not _is_the_prompt(each, content):

@@ -20,7 +20,8 @@ from grader.inputs.prompts.code.values import (
 )
 
 Names = tuple[str, ...]
-Callers = tuple[int, ...]  # the functions that were entered to get here, by their nodes' ids
+# The nodes' ids of the function or file that is read, and of each function that was called since.
+Callers = tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)

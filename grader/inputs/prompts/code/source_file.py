@@ -99,7 +99,7 @@ class SourceFile:
         self.root = self.language.parse(_checked(project.text(path), path), path)
         self.definitions: dict[Names, Value | Function] = {}
         self.functions: list[Function] = []
-        self.top = CodeScope(self)
+        self.top = CodeScope(self, callers=(self.root.raw.id,))
         self._imports: list[Import] = []
         self._walked: dict[Function, Seen] = {}
 
@@ -121,7 +121,8 @@ class SourceFile:
             own = ("default",)
         if isinstance(value, Function):
             value = replace(value, names=own)
-            if not (value.callers and value.outer):
+            # A closure is listed where its function is read, and not again for each call.
+            if len(value.callers) == 1 or not value.outer:
                 self.functions.append(value)
         if value is not UNSET:
             self.definitions[own] = value
@@ -156,10 +157,9 @@ class SourceFile:
 
         A function is not followed into itself, as nothing that is known here would end that.
         """
-        if len(callers) >= _DEEPEST_CALL or function.node.raw.id in callers:
+        if len(callers) > _DEEPEST_CALL or function.node.raw.id in callers:
             return None
-        inner = (*callers, function.node.raw.id)
-        result = resolved(self._walk(function, call or Data(""), inner)[1] or UNSET)
+        result = resolved(self._walk(function, call or Data(""), callers)[1] or UNSET)
         if isinstance(result, Data) or (result is not UNSET and known_text(result)):
             return result
         if not (is_text(result) and words_in(result) > 1):
@@ -169,7 +169,7 @@ class SourceFile:
     def _walk(
         self, function: Function, call: Data | None, callers: Callers = ()
     ) -> tuple[CodeScope, Value | None]:
-        variables = dict(function.outer)
+        variables, callers = dict(function.outer), (*callers, function.node.raw.id)
         scope = CodeScope(function.file, function.names, True, variables, callers=callers)
         return scope, statements.enter(function.node, scope, call)
 

@@ -1,6 +1,7 @@
 """What is known of an expression without running it: text with holes, or data that holds it."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -257,23 +258,19 @@ def known_text(value: Value) -> KnownText | None:
 
 def map_texts(value: Value, change: Callable[[KnownText], Value]) -> Value:
     """The value with each piece of known text changed, and its holes left as they are."""
-    done: dict[Value, Value] = {}
 
-    def changed(each: Value) -> Value:
-        if each not in done:
-            match settled := known_text(each) or resolved(each):
-                case KnownText() if settled is not ABSENT:
-                    done[each] = change(settled)
-                case Built():
-                    done[each] = Built(tuple(map(changed, settled.parts)), settled.make)
-                case Choice(test, then, otherwise, certain):
-                    branches = changed(then), changed(otherwise), certain and changed(certain)
-                    done[each] = Choice(test, *branches)
-                case Hole(fallback=fallback) if fallback:
-                    done[each] = dataclasses.replace(settled, fallback=changed(fallback))
-                case _:
-                    done[each] = settled
-        return done[each]
+    @functools.cache
+    def changed(part: Value) -> Value:
+        match settled := known_text(part) or resolved(part):
+            case KnownText() if settled is not ABSENT:
+                return change(settled)
+            case Built():
+                return Built(tuple(map(changed, settled.parts)), settled.make)
+            case Choice(test, then, otherwise, certain):
+                return Choice(test, changed(then), changed(otherwise), certain and changed(certain))
+            case Hole(fallback=fallback) if fallback:
+                return dataclasses.replace(settled, fallback=changed(fallback))
+        return settled
 
     return changed(value)
 
