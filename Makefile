@@ -51,6 +51,7 @@ ifdef APPS
 	$(BIN)/python -m benchmarks.applications $(APPS)
 	$(BIN)/python -m benchmarks.unguarded $(APPS)
 	$(BIN)/python -m benchmarks.init $(APPS)
+	$(BIN)/python -m benchmarks.whole_runs $(APPS)
 endif
 
 # Most of torch is never imported, so compiling it all would waste a minute.
