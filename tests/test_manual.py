@@ -145,6 +145,7 @@ def test_each_stated_limit_is_the_real_one():
     }
     counts = {
         "Characters in a source file": limits.MAX_SOURCE_CHARS,
+        "Steps to read a source file": limits.MAX_SOURCE_STEPS,
         "Levels of nesting": limits.MAX_NESTING,
         "Values in a file": limits.MAX_NODES,
         "Suites": limits.MAX_SUITES,
@@ -156,7 +157,8 @@ def test_each_stated_limit_is_the_real_one():
         "Requests at a time": limits.MAX_CONCURRENCY,
         "Characters that a template adds to its document": limits.MAX_TEMPLATE_CHARS,
         "Seconds for one rendering": limits.MAX_TEMPLATE_SECONDS,
-        "Seconds for one pattern on one summary": limits.MAX_PATTERN_SECONDS,
+        "Seconds for one pattern or `at` path on one summary": limits.MAX_PATTERN_SECONDS,
+        "Values that one `at` path passes through": limits.MAX_PATH_STEPS,
     }
     real["Memory for a Jinja template on Linux"] = f"{limits.MAX_TEMPLATE_BYTES >> 20} MB"
     real |= {what: f"{count:,.10g}" for what, count in counts.items()}
