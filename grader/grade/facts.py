@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Callable, Sequence
 
 from grader.core.facts import AnswerPart, ClaimFact, Fact, NumberFact
-from grader.core.limits import MAX_PATTERN_SECONDS
 from grader.core.reasoning import blanked, reasoning_spans
 from grader.core.verdicts import Verdict
 from grader.grade.parts import Absent, Excerpt, select, shown_part
@@ -45,7 +44,7 @@ def grade_fact(
         shown = whole if is_anywhere else shown_part(reply, answer)
         verdict = seek_in(shown)
     except TimeoutError:
-        return Verdict(None, f"the path took more than {MAX_PATTERN_SECONDS:g} s; simplify it")
+        return Verdict(None, "the path takes too much work; simplify it")
     is_hidden = not forbidden and shown != whole and verdict.kept is False and not verdict.span
     if is_hidden and not isinstance(fact, ClaimFact) and not fact.at and seek(reply).kept:
         return Verdict(False, f"{verdict.reason}; only a part that readers do not see has it")

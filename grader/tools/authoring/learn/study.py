@@ -14,7 +14,7 @@ from grader.core.results import Estimate, Sample
 from grader.gate.decision import Rules
 from grader.gate.suite import decide
 from grader.grade.judges.statements import statements
-from grader.grade.parts import Excerpt, shown_part
+from grader.grade.parts import measured_part
 from grader.models.summarisers import ModelName
 from grader.plan.suite import SuitePlan
 from grader.sample.collect import collect
@@ -90,8 +90,8 @@ def rehearse(lessons: Sequence[Lesson], room: Classroom, session: Session) -> li
 
 
 def _as_shown(reply: str, room: Classroom) -> str:
-    part = shown_part(reply, room.suites[0].cases[0].fixture.answer)
-    return part.text if isinstance(part, Excerpt) else ""
+    part = measured_part(reply, room.suites[0].cases[0].fixture.answer)
+    return part.text if part else ""
 
 
 def _planned(
