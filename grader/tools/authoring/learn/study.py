@@ -11,7 +11,7 @@ from grader.core.request import is_local
 from grader.core.results import Document, Estimate, Sample
 from grader.gate.suite import decide
 from grader.grade.judges.statements import statements
-from grader.grade.parts import Excerpt, shown_part
+from grader.grade.parts import measured_part
 from grader.plan.suite import SuitePlan
 from grader.sample.draw import Series, draw_all
 from grader.sample.estimate import estimate
@@ -90,8 +90,8 @@ def rehearse(lessons: Sequence[Lesson], room: Classroom, session: Session) -> li
 
 
 def _as_shown(reply: str, room: Classroom) -> str:
-    part = shown_part(reply, room.suites[0].cases[0].fixture.answer)
-    return part.text if isinstance(part, Excerpt) else ""
+    part = measured_part(reply, room.suites[0].cases[0].fixture.answer)
+    return part.text if part else ""
 
 
 def _planned(
