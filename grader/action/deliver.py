@@ -60,7 +60,9 @@ class Delivery:
             try:
                 written[name] = workspace.write(self._report, name, path)
             except MustkeepError as error:
-                self._job.warn(str(error))
+                # A run that stopped on its inputs has checked these paths, and said so.
+                if self._report.suites or not self._report.errors:
+                    self._job.warn(str(error))
         file = written.get("json")
         try:
             if file is None or not file.is_relative_to(workspace.root):

@@ -51,12 +51,15 @@ class Series:
         self._judge = session.judge(judge) if judge else None
         self._varies, self._first, self._metrics = varies, first, metrics
         self._exact = source.question(case)
-        self._announced = 0
+        self._announced: set[int] = set()
 
     def announce(self, count: int) -> None:
-        """Adds the samples up to this many to the progress, once."""
-        self.session.progress.add(count - self._announced)
-        self._announced = max(count, self._announced)
+        """Adds samples to the progress. Those that the run has drawn before cost nothing."""
+        announced, key = self.session.announced, (self.origin, self._exact)
+        new = range(announced[key], count)
+        announced[key] += len(new)
+        self._announced.update(new)
+        self.session.progress.add(len(new))
 
     def batches(self, count: int) -> list[range]:
         """Groups the first samples that are still to draw by the request that can bring them."""
@@ -80,6 +83,12 @@ class Series:
 
     def sample(self, index: int) -> Sample | None:
         """Gives one graded sample, or None if the run has stopped."""
+        sample = self._graded(index)
+        if sample and index in self._announced:
+            self.session.progress.advance()
+        return sample
+
+    def _graded(self, index: int) -> Sample | None:
         question = self.question(index)[0]
         varied = "" if question == self._exact else question[:16]
         try:
@@ -156,18 +165,13 @@ def draw(group: Iterable[Series], count: int) -> bool:
     for series in group:
         series.announce(count)
 
-    def sample(series: Series, index: int) -> Sample | None:
-        if drawn := series.sample(index):
-            session.progress.advance()
-        return drawn
-
     submit = session.workers.submit
     for batch in [
         submit(series.fetch, batch) for series in group for batch in series.batches(count)
     ]:
         batch.result()
     wanted = [(series, index) for series in group for index in range(len(series.samples), count)]
-    results = [(series, submit(sample, series, index)) for series, index in wanted]
+    results = [(series, submit(series.sample, index)) for series, index in wanted]
     drawn = [(series, result.result()) for series, result in results]
     for series, one in drawn:
         series.samples += filter(None, [one])

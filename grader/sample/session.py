@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import threading
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -54,6 +55,7 @@ class Session:
         self.meter = Meter(settings)
         self.client = Client(settings, self.meter)
         self.prices: dict[str, Price] = {}  # that the suites give, by model
+        self.announced: Counter[Hashable] = Counter()  # samples in the progress, by request
         folder = None
         if revisions and not settings.no_cache:
             folder = safe_folder(settings.cache_dir, revisions.git, self.meter)

@@ -117,7 +117,7 @@ def test_calibrate_counts_errors_apart(provider):
 
 def test_calibrate_takes_the_first_rows(provider):
     provider.respond = by_claim
-    write_rows("rows.jsonl", [*PRESENCE[:2], "not a row"])
+    write_rows("rows.jsonl", [*PRESENCE[1:3], "not a row"])
     result = mustkeep("calibrate", "rows.jsonl", *JUDGE, "--limit", "2")
     assert len(provider.requests) == 2
     assert "undefined: it needs rows of both labels" in result.stdout

@@ -84,7 +84,8 @@ def _options(
     elif record.prompt or record.command:
         merged |= {"prompt": record.prompt, "command": record.command and record.command.strip()}
     # Any other key that a suite sets replaces the top level's.
-    own = {name: value for name, value in record if name in vars(above) and value not in (None, ())}
+    given = record.model_fields_set & vars(above).keys()
+    own = {name: value for name, value in record if name in given and value is not None}
     options = above.replace(**own | merged)
     if record.id and record.name:
         builder.report("'id' and 'name' mean the same; keep one", line_of(node, "name"))

@@ -77,7 +77,8 @@ def previews(
             for fixture in (fixture for fixture in found if document in (None, fixture.id)):
                 try:
                     for preview in source.preview(session, Case(fixture, ())):
-                        yield Shown(Suite(**vars(preview.edit), id=name), fixture.id, preview)
+                        outline = Suite(**vars(preview.edit), id=name)
+                        yield Shown(outline.with_warnings(*fixture.warnings), fixture.id, preview)
                 except CallError as error:
                     yield f"the requests of {name} cannot be shown: {error}"
 
