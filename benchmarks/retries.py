@@ -40,7 +40,7 @@ def with_openai(server, retries=POLICY.attempts - 1):
 
     def call(text):
         messages = [{"role": "user", "content": text}]
-        choice = client.client.completions.create(model="m", messages=messages).choices[0]
+        choice = client.chat.completions.create(model="m", messages=messages).choices[0]
         if choice.finish_reason != "stop" or not choice.message.content:
             raise ValueError("no completion")
         return choice.message.content

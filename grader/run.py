@@ -190,7 +190,7 @@ def report_of(
     for planned in plan.suites:
         suite = ran.get(planned.id, planned.outline)
         is_undecided = errors and planned.runs and not suite.documents
-        suites.append(suite.model_copy(update={"verdict": "error"}) if is_undecided else suite)
+        suites.append(suite.replace(verdict="error") if is_undecided else suite)
     suites += plan.settled
     verdict = overall_verdict(suites, errors, plan.unguarded.blocks)
     missing_key = isinstance(outcome.stopped, MissingKeyError)

@@ -30,11 +30,6 @@ def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1].rstrip() + "…"
 
 
-def clip(text: str, length: int) -> str:
-    """Keeps the first `length` characters, and adds an ellipsis if there were more."""
-    return text if len(text) <= length else f"{text[:length]}…"
-
-
 def for_log(text: str) -> str:
     """Removes control characters and workflow commands from the text, and keeps its lines."""
     return _OLD_COMMAND.sub("## ", _COMMAND.sub(r"\g<0> ", printable(text)))

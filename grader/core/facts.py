@@ -1,16 +1,12 @@
 """Facts and fixtures as the rest of the package sees them, whatever file they came from."""
 
+import calendar
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import ClassVar, Literal
 
 FactKind = Literal["regex", "number", "date", "claim"]
-
-_MONTHS = (
-    *("January", "February", "March", "April", "May", "June"),
-    *("July", "August", "September", "October", "November", "December"),
-)
 
 
 @dataclass(frozen=True)
@@ -31,7 +27,7 @@ class Period:
         if self.time:
             return f"{Period(self.year, self.month, self.day)} {self.time}"
         if not self.year and self.month:
-            return _MONTHS[self.month - 1] + (f" {self.day}" if self.day else "")
+            return calendar.month_name[self.month] + (f" {self.day}" if self.day else "")
         if not self.year:
             return f"Q{self.quarter}" if self.quarter else f"H{self.half}"
         if self.month:

@@ -261,13 +261,22 @@ class Document(Stored):
     base_samples: list[Sample] | None = None
     head_samples: list[Sample] = []
 
-    def with_rows(self, changes: Mapping[int, Mapping[str, object]]) -> "Document":
-        """Gives the document with these fields changed in the rows at these positions."""
+    @property
+    def sides(self) -> tuple[list[Sample], list[Sample]]:
+        """Gives base's samples, which may be none, and head's."""
+        return self.base_samples or [], self.head_samples
+
+    @property
+    def samples(self) -> list[Sample]:
+        return [*(self.base_samples or []), *self.head_samples]
+
+    def with_rows(self, field: str, values: Mapping[int, object]) -> "Document":
+        """Gives the document with this field set in the rows at these positions."""
         rows = [
-            row.model_copy(update=changes[position]) if position in changes else row
+            row.replace(**{field: values[position]}) if position in values else row
             for position, row in enumerate(self.facts)
         ]
-        return self.model_copy(update={"facts": rows})
+        return self.replace(facts=rows)
 
 
 class Failure(Stored):
@@ -325,7 +334,7 @@ class Suite(Edit):
     targets: dict[MetricName, Target] = {}
 
     def with_warnings(self, *warnings: str) -> "Suite":
-        return self.model_copy(update={"warnings": [*self.warnings, *warnings]})
+        return self.replace(warnings=[*self.warnings, *warnings])
 
 
 class Acceptance(Stored):
@@ -373,22 +382,17 @@ class Report(Stored):
 
     def with_warnings(self, *warnings: str, first: bool = False) -> "Report":
         both = [*warnings, *self.warnings] if first else [*self.warnings, *warnings]
-        return self.model_copy(update={"warnings": both})
+        return self.replace(warnings=both)
 
     def accepted_by(self, login: str | None) -> "Report":
         """Passes a red check. All that made it red stays in the report."""
         if self.verdict not in ("fail", "error"):
             return self
         suites = [
-            suite.model_copy(
-                update={
-                    "failures": [f.model_copy(update={"accepted": True}) for f in suite.failures]
-                }
-            )
+            suite.replace(failures=[failure.replace(accepted=True) for failure in suite.failures])
             for suite in self.suites
         ]
-        update = {"verdict": "pass", "accepted": Acceptance(by=login), "suites": suites}
-        return self.model_copy(update=update)
+        return self.replace(verdict="pass", accepted=Acceptance(by=login), suites=suites)
 
     def to_json(self) -> bytes:
         """Writes bytes, since as text a large suite's summaries would be copied twice more."""

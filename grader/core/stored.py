@@ -25,6 +25,9 @@ class Stored(BaseModel):
         """Reads the value, and passes over the fields that a later release has added."""
         return cls.model_validate_json(data, extra="ignore")
 
+    def replace(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
+
 
 def digest(*parts: object) -> str:
     """Gives the SHA-256 of the parts, the same in every process and on every machine.

@@ -1,17 +1,17 @@
 """Answers "which words did it?" for the rows that an edit made worse. It changes no verdict."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 
-from grader.core.results import Blame, Count, Document, Row, Sample, Suite
+from grader.core.cases import Case
+from grader.core.results import Blame, Count, Row, Sample, Suite
 from grader.explain.search import Cause, CauseSearch
 from grader.gate.exact import compare_counts
 from grader.gate.independence import count_row
 from grader.plan.suite import SuitePlan
 from grader.sample.draw import Series, draw
 from grader.sample.session import Session
-from grader.sources.prompt_parts import MAX_PARTS
-from grader.sources.source import Suspect, Undoable
+from grader.sources.source import MAX_PARTS, Undoable
 
 SUMMARIES_A_DOCUMENT = 60
 _FEWEST_SUMMARIES = 12  # fewer cannot both find a part and confirm it
@@ -20,45 +20,43 @@ _SURE_OF_A_PAIR = 0.9  # its cure is measured, but that it takes two parts is in
 _CONFIRMING_SAMPLES, _MOST_CONFIRMING_SAMPLES = 10, 25
 _CONFIRMING_BATCH = 5
 
+_Blames = dict[int, Blame]  # of one document, by the row's position
+
 
 def with_blame(
     plans: Sequence[SuitePlan], suites: Sequence[Suite], session: Session
 ) -> list[Suite]:
     """Gives the suites with a cause in each row that got worse, or the reason why it has none."""
-    blames: dict[tuple[str, str], dict[int, dict[str, Blame]]] = defaultdict(dict)
+    blames: dict[tuple[str, str], _Blames] = defaultdict(dict)  # by suite and document
     waiting: list[_Inquiry] = []
-
-    def tell(place: tuple[str, str], suspect: Suspect, found: Sequence[Blame]) -> None:
-        blames[place] |= {
-            at: {"blame": blame} for at, blame in zip(suspect.positions, found, strict=False)
-        }
-
     for plan, suite in zip(plans, suites, strict=True):
-        for document, suspect in _suspects(plan, suite, session):
-            rows, edit = [document.facts[position] for position in suspect.positions], suspect.edit
-            if not isinstance(edit, str) and edit.needs_trials:
-                waiting.append(_Inquiry(plan, document, suspect, edit, session))
-            else:
-                tell((suite.id, document.id), suspect, list(_without_trials(edit, rows)))
+        for case, document in zip(plan.cases_of(suite), suite.documents, strict=True):
+            if not (plan.base and document.base_samples):
+                continue
+            found = blames[suite.id, document.id]
+            for suspect in plan.head.suspects(plan.base, case, document):
+                edit, rows = suspect.edit, {at: document.facts[at] for at in suspect.positions}
+                if not isinstance(edit, str) and len(edit.parts) > MAX_PARTS:
+                    edit = f"the edit has over {MAX_PARTS} parts"
+                if isinstance(edit, str):
+                    found |= dict.fromkeys(rows, _not_sought(edit))
+                elif edit.parts and edit.needs_trials:
+                    waiting.append(_Inquiry(plan, rows, suspect.case, edit, session, found))
+                elif edit.parts:  # with its only part undone, head is base, whose rate is known
+                    for position, row in rows.items():
+                        found[position] = _named(edit, row, Cause("one", 1), row.base or Count())
     _inquire(waiting, session)
     for inquiry in waiting:
-        tell(inquiry.place, inquiry.suspect, inquiry.findings())
+        inquiry.report()
     return [
-        suite.model_copy(
-            update={
-                "documents": [one.with_rows(blames[suite.id, one.id]) for one in suite.documents]
-            }
+        suite.replace(
+            documents=[
+                document.with_rows("blame", blames[suite.id, document.id])
+                for document in suite.documents
+            ]
         )
         for suite in suites
     ]
-
-
-def _suspects(
-    plan: SuitePlan, suite: Suite, session: Session
-) -> Iterator[tuple[Document, Suspect]]:
-    for case, document in zip(plan.cases_of(suite), suite.documents, strict=True):
-        if plan.base and document.base_samples is not None:
-            yield from ((document, one) for one in plan.head.suspects(plan.base, case, document))
 
 
 def _inquire(waiting: Sequence["_Inquiry"], session: Session) -> None:
@@ -88,16 +86,17 @@ class _Inquiry:
     def __init__(
         self,
         plan: SuitePlan,
-        document: Document,
-        suspect: Suspect,
+        rows: Mapping[int, Row],
+        case: Case,
         edit: Undoable,
         session: Session,
+        blames: _Blames,
     ) -> None:
-        self.place, self.suspect = (plan.id, document.id), suspect
-        self.requests_a_summary = 1 + sum(check.needs_judge for check in suspect.case.checks)
+        self.requests_a_summary = 1 + sum(check.needs_judge for check in case.checks)
         self.allowance = self.drawn = 0  # of summaries
-        self._plan, self._edit, self._session = plan, edit, session
-        self._rows = [document.facts[position] for position in suspect.positions]
+        self._edit, self._session, self._blames = edit, session, blames
+        self._grading = case, plan.judge, plan.sampling.variations
+        self._positions, self._rows = list(rows), list(rows.values())
         self._searches = [
             CauseSearch(len(edit.parts), row.base or Count(), row.head) for row in self._rows
         ]
@@ -108,24 +107,24 @@ class _Inquiry:
         """Searches for each row's cause, and then measures its cure."""
         while left := self.allowance - self.drawn:
             steps = (self._next_step(position, left) for position in range(len(self._rows)))
-            if not (
-                (step := next(filter(None, steps), None)) and (series := self._series(step[0]))
-            ):
+            undone, count = next(filter(None, steps), (0, 0))
+            if not (count and (series := self._series(undone))):
                 return
             before = len(series.samples)
-            is_drawn = draw([series], before + min(step[1], left))
+            is_drawn = draw([series], before + min(count, left))
             for sample in series.samples[before:]:
                 self.drawn += 1
                 self._is_cut_short |= sample.error is not None
                 for search, verdict in zip(self._searches, sample.verdicts, strict=False):
                     if verdict.kept is not None:
-                        search.observe(step[0], verdict.kept)
+                        search.observe(undone, verdict.kept)
             if not is_drawn:
                 self._is_cut_short = True
                 return
 
-    def findings(self) -> list[Blame]:
-        return [self._finding(position, row) for position, row in enumerate(self._rows)]
+    def report(self) -> None:
+        for own, position in enumerate(self._positions):
+            self._blames[position] = self._finding(own, self._rows[own])
 
     def _finding(self, position: int, row: Row) -> Blame:
         if not self.allowance:
@@ -150,9 +149,8 @@ class _Inquiry:
 
     def _series(self, undone: int) -> Series | None:
         if undone not in self._trials:
-            source, plan = self._edit.undoing(undone), self._plan
-            grading = self.suspect.case, plan.judge, plan.sampling.variations
-            self._trials[undone] = Series(self._session, source, *grading) if source else None
+            source = self._edit.undoing(_chosen(self._edit, undone))
+            self._trials[undone] = Series(self._session, source, *self._grading) if source else None
         return self._trials[undone]
 
     def _samples(self, undone: int) -> Sequence[Sample]:
@@ -188,20 +186,12 @@ def _not_sought(because: str) -> Blame:
     return Blame(message=f"The cause was not sought: {because}.")
 
 
-def _without_trials(edit: Undoable | str, rows: Sequence[Row]) -> Iterator[Blame]:
-    for row in rows:
-        if isinstance(edit, str):
-            yield _not_sought(edit)
-        elif len(edit.parts) > MAX_PARTS:
-            yield _not_sought(f"the edit has over {MAX_PARTS} parts")
-        elif (
-            edit.parts and row.base
-        ):  # with its only part undone, head is base, whose rate is known
-            yield _named(edit, row, Cause("one", 1), row.base)
+def _chosen(edit: Undoable, mask: int) -> list[object]:
+    return [change for position, change in enumerate(edit.parts) if mask >> position & 1]
 
 
 def _named(edit: Undoable, row: Row, cause: Cause, undone: Count) -> Blame:
-    parts = [part for position, part in enumerate(edit.parts) if cause.parts >> position & 1]
+    parts = [edit.parts[change] for change in _chosen(edit, cause.parts)]
     names = ", and ".join(part.description for part in parts)
     cure = f"clears `{row.label}`" if row.role == "forbidden" else f"brings `{row.label}` back"
     if row.base and compare_counts(row.base, undone) == "worse":
@@ -212,5 +202,5 @@ def _named(edit: Undoable, row: Row, cause: Cause, undone: Count) -> Blame:
         "together": f"Two parts do it only together: {names}. Undoing either {effect}",
         "each": f"Two parts each do it: {names}. Only undoing the two together {effect}",
     }[cause.kind]
-    patch = edit.patch(cause.smallest_cures()[0])
+    patch = edit.patch(_chosen(edit, cause.smallest_cures()[0])) or None
     return Blame(message=message, parts=parts, undone=undone, patch=patch)

@@ -119,12 +119,10 @@ def _declined(members: Sequence[_Member], level: float) -> bool:
 
 
 def _scores(members: Sequence[_Member]) -> Scores:
-    positions = [member.position for member in members if _was_judged(member.row)]
+    positions = [
+        at for _, _, at, row in members if row.base and row.base.samples and row.head.samples
+    ]
     return Scores(*(_facts_kept(side, positions) for side in members[0].samples))
-
-
-def _was_judged(row: Row) -> bool:
-    return bool(row.base and row.base.samples and row.head.samples)
 
 
 def _facts_kept(samples: Sequence[Sample], positions: Sequence[int]) -> list[int]:

@@ -1,7 +1,6 @@
 """Finds where a comparison says nothing, because there was nothing at base to lose."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
 
 from grader.core.english import listed
 from grader.core.escaping import one_line, shorten
@@ -115,7 +114,5 @@ def _judges_reason(documents: Sequence[Document]) -> str:
     )
 
 
-def _samples(document: Document) -> Iterator[Sample]:
-    return (
-        each for each in chain(document.base_samples or [], document.head_samples) if not each.error
-    )
+def _samples(document: Document) -> list[Sample]:
+    return [sample for sample in document.samples if not sample.error]

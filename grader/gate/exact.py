@@ -1,7 +1,7 @@
 """Exact tests on counts of samples."""
 
 from functools import lru_cache
-from math import comb, exp, lgamma, log
+from math import comb, exp, log
 from typing import Literal
 
 from grader.core.results import Count
@@ -31,13 +31,8 @@ def shortfall_p_value(count: Count, rate: float) -> float:
     if rate >= 1:
         return 0.0
     # In logarithms, as the powers underflow long before the largest number of samples.
-    total = count.samples
     terms = (
-        lgamma(total + 1)
-        - lgamma(kept + 1)
-        - lgamma(total - kept + 1)
-        + kept * log(rate)
-        + (total - kept) * log(1 - rate)
+        log(comb(count.samples, kept)) + kept * log(rate) + (count.samples - kept) * log(1 - rate)
         for kept in range(count.kept + 1)
     )
     return min(1.0, sum(map(exp, terms)))

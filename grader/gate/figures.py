@@ -8,7 +8,6 @@ told apart, so one that base always writes does not hide another.
 from collections import Counter
 from collections.abc import Sequence, Set
 from statistics import fmean
-from typing import NamedTuple
 
 from grader.core.results import Document, Row, Sample
 from grader.core.settings import Sampling
@@ -24,47 +23,36 @@ _NOTABLE = 0.5
 _LEVEL = 0.005  # of the test across documents, shared among the suites
 
 
-class Invention(NamedTuple):
-    document: str
-    value: str  # the one that head has most in excess of base
-
-
-class FiguresFinding(NamedTuple):
-    fell: bool
-    inventions: Sequence[Invention]
-    unsettled: Sequence[str]  # documents for which the run ended too early
-
-
 def figures_in_doubt(document: Document, sampling: Sampling) -> bool:
     return any(row.open for row in _assess(document, sampling))
 
 
-def find_fall(documents: Sequence[Document], sampling: Sampling) -> FiguresFinding:
+def find_fall(
+    documents: Sequence[Document], sampling: Sampling
+) -> tuple[dict[str, str], list[str]]:
+    """Gives an invented value by each document that fell, or else those that are unsettled."""
     rows = [(document, row) for document in documents for row in _assess(document, sampling)]
     fallen = [document for document, row in rows if row.status in ("lost", "unstable")]
     if not fallen:
-        current = [document for document in documents if not document.removed]
-        scores = [_scores(document, sampling) for document in current]
-        if decline_p_value(scores) <= _LEVEL / max(1, sampling.suites):
+        current = [(doc, _scores(doc, sampling)) for doc in documents if not doc.removed]
+        if decline_p_value(scores for _, scores in current) <= _LEVEL / max(1, sampling.suites):
             fallen = [
                 document
-                for document, score in zip(current, scores, strict=True)
-                if score.varies and fmean(score.head) < fmean(score.base)
+                for document, scores in current
+                if scores.varies and fmean(scores.head) < fmean(scores.base)
             ]
-    unsettled = {document.id: None for document, row in rows if row.open and not fallen}
-    inventions = [*map(_invention, {document.id: document for document in fallen}.values())]
-    return FiguresFinding(bool(fallen), inventions, [*unsettled])
+    unsettled = [document.id for document, row in rows if row.open and not fallen]
+    return {document.id: _invention(document) for document in fallen}, unsettled
 
 
 def _assess(document: Document, sampling: Sampling) -> list[Assessment]:
     """Tests each value that head writes notably more often, and all together that base seldom
     writes, as head may invent another each time.
     """
-    sides = document.base_samples or [], document.head_samples
-    base, head = ([*map(_values, _first(side, sampling))] for side in sides)
+    base, head = ([*map(_values, _first(side, sampling))] for side in document.sides)
     if not (base and head):
         return []
-    every = {value for side in sides for sample in side for value in _values(sample)}
+    every = {value for sample in document.samples for value in _values(sample)}
     rare = {value for value in every if _share(base, {value}) < _NOTABLE}
     groups = [
         group
@@ -73,7 +61,7 @@ def _assess(document: Document, sampling: Sampling) -> list[Assessment]:
     ]
     if not groups:
         return []
-    before, after = ([_graded(sample, groups) for sample in side] for side in sides)
+    before, after = ([_graded(sample, groups) for sample in side] for side in document.sides)
     rows = Document(
         id=document.id, facts=[_ROW] * len(groups), base_samples=before, head_samples=after
     )
@@ -95,7 +83,7 @@ def _share(summaries: Sequence[Set[str]], group: Set[str]) -> float:
 
 def _graded(sample: Sample, groups: Sequence[Set[str]]) -> Sample:
     verdicts = [Verdict(not group & _values(sample), "") for group in groups]
-    return sample if sample.error else sample.model_copy(update={"verdicts": verdicts})
+    return sample if sample.error else sample.replace(verdicts=verdicts)
 
 
 def _scores(document: Document, sampling: Sampling) -> Scores:
@@ -106,17 +94,16 @@ def _scores(document: Document, sampling: Sampling) -> Scores:
         counted = without_copies(first) if sampling.variations else first
         return [-len(_values(sample)) for sample in counted]
 
-    return Scores(side(document.base_samples or []), side(document.head_samples))
+    return Scores(*map(side, document.sides))
 
 
-def _invention(document: Document) -> Invention:
+def _invention(document: Document) -> str:
+    """Gives the value that head has most in excess of base, as head writes it."""
     base, head = (
-        Counter(value for sample in side or [] for value in _values(sample))
-        for side in (document.base_samples, document.head_samples)
+        Counter(value for sample in side for value in _values(sample)) for side in document.sides
     )
     passages = (
         passage for sample in document.head_samples for passage in sample.unsupported_values
     )
     head.subtract(base)
-    worst = max(passages, key=lambda passage: head[passage.value or passage.text])
-    return Invention(document.id, worst.text)
+    return max(passages, key=lambda passage: head[passage.value or passage.text]).text

@@ -68,8 +68,7 @@ def comparable(document: Document, varies: bool) -> tuple[Sequence[Sample], Sequ
     Copies leave the exact document out altogether. Its facts were chosen because base keeps
     them, so in a deterministic model even one such sample would favour base.
     """
-    base, head = document.base_samples or [], document.head_samples
-    sides = Side.of(base), Side.of(head)
-    if varies and any(side.has_copies for side in sides):
-        return sides[0].varied, sides[1].varied
-    return base, head
+    base, head = map(Side.of, document.sides)
+    if varies and (base.has_copies or head.has_copies):
+        return base.varied, head.varied
+    return document.sides

@@ -45,8 +45,7 @@ class Look(NamedTuple):
         most = max(sampling.samples, sampling.max_samples)
         rows = max(1, sampling.rows)
         # A prompt that strips its document may be sent the same request whatever is varied.
-        later = (*(document.base_samples or ()), *document.head_samples)
-        can_vary = drawn <= sampling.samples or any(each.variation for each in later)
+        can_vary = drawn <= sampling.samples or any(sample.variation for sample in document.samples)
         varies = sampling.variations and most > sampling.samples and can_vary
         is_strict = sampling.gate == "strict" and not sampling.drift
         return cls(drawn, sampling.samples, most, rows, is_strict, varies, sampling.drift)

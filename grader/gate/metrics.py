@@ -1,12 +1,12 @@
 """Means of the summary metrics, and the failures of those that gate."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from statistics import fmean
-from typing import Literal, NamedTuple, cast, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from grader.core.options import USUAL_COVERAGE, MetricName, Target
-from grader.core.results import Document, Failure, Metric, Sample
-from grader.core.settings import Sampling
+from grader.core.results import Document, Failure, Metric, Sample, Suite
 from grader.gate import wording
 from grader.gate.figures import find_fall
 from grader.gate.independence import without_copies
@@ -22,66 +22,121 @@ _LEVEL = 0.01
 _TELLING_SAMPLES = 3
 
 
-Targets = Mapping[MetricName, Target]
-
-
-class _Rules(NamedTuple):
-    sampling: Sampling
-    targets: Targets
-
-
 class _Series(NamedTuple):
     """One metric's values in the first samples of one document."""
 
     document: Document
     base: list[float]
     head: list[float]
-    unjudged: int  # summaries that exist and could not be given a value
+    unjudged: bool  # some summary exists, and could not be given a value
 
 
-class Measures(NamedTuple):
-    of_suite: list[Metric]
-    of_documents: dict[str, list[Metric]]  # by id
-    failures: list[Failure]
-    errors: list[str]
-    warnings: list[str]
+class Measures:
+    """A suite's metrics, with what the gate has to say of them."""
 
+    def __init__(self, suite: Suite) -> None:
+        self.of_suite: list[Metric] = []
+        self.of_documents: dict[str, list[Metric]] = defaultdict(list)  # by id
+        self.failures: list[Failure] = []
+        self.errors: list[str] = []
+        self.warnings: list[str] = []
+        self._documents, self._sampling = suite.documents, suite.sampling
+        targets: dict[Any, Target] = dict(suite.targets)
+        if by_coverage := "coverage" not in targets and _has_only_key_facts(suite.documents):
+            targets["coverage"] = Target(USUAL_COVERAGE)
+        # `grounded` gates through its row in each document.
+        self._gating = {name for name in targets if targets[name].gates} - {"grounded"}
+        for name in _NAMES:
+            series, target = self._series(name), targets.get(name)
+            if name == "coverage" and by_coverage and suite.sampling.gate == "regression":
+                # It stands in for must-keep facts, so a fall from base counts above the target too.
+                target = Target(_mean(values.base for values in series) or USUAL_COVERAGE)
+            if series:
+                self.of_suite.append(self._measured(name, series, target))
 
-def measure(documents: Sequence[Document], sampling: Sampling, targets: Targets) -> Measures:
-    result = Measures([], {document.id: [] for document in documents}, [], [], [])
-    by_coverage = "coverage" not in targets and _has_only_key_facts(documents)
-    rules = _Rules(
-        sampling, {**targets, "coverage": Target(USUAL_COVERAGE)} if by_coverage else targets
-    )
-    for name in _NAMES:
-        if not (series := _series(documents, rules, name)):
-            continue
-        target = rules.targets.get(cast(MetricName, name))
-        if name == "coverage" and by_coverage and sampling.gate == "regression":
-            # It stands in for must-keep facts, so a fall from base counts above the target too.
-            target = Target(_mean(one.base for one in series) or USUAL_COVERAGE)
-        own = {one.document.id: _metric(name, [one], target) for one in series}
-        for document, metric in own.items():
-            result.of_documents[document].append(metric)
+    def _series(self, name: MeasureName) -> list[_Series]:
+        first, gate = self._sampling.samples, self._sampling.gate
+        # Deleting the fixture whose key facts are lost must not mend a coverage that gates.
+        with_removed = name == "coverage" and name in self._gating and gate != "strict"
+        found = []
+        for document in self._documents:
+            base, head = (_values(side[:first], name) for side in document.sides)
+            if (base or head) and (with_removed or not document.removed):
+                found.append(_Series(document, _known(base), _known(head), None in base + head))
+        return found
+
+    def _measured(self, name: MeasureName, series: list[_Series], target: Target | None) -> Metric:
+        for values in series:
+            self.of_documents[values.document.id].append(_metric(name, [values], target))
         metric = _metric(name, series, target)
         if name == "figures":
-            metric = _with_fall(metric, documents, rules, result)
-        if target is not None and name in _gating(rules) and not metric.blocking:
-            if unjudged := [one.document.id for one in series if one.unjudged]:
-                result.errors.append(_unjudged(name, unjudged))
-            if _blocks(documents, rules, metric, target, series):
-                metric = metric.model_copy(update={"blocking": True})
-                means = [
-                    (document, one.head) for document, one in own.items() if one.head is not None
-                ]
-                message = wording.metric_missed(metric, target, means)
-                result.failures.append(Failure(kind="metric", message=message, label=name))
-        result.of_suite.append(metric)
-    return result
+            metric = self._with_fall(metric)
+        if target is None or name not in self._gating or metric.blocking:
+            return metric
+        self._could_not_judge(name, [values.document.id for values in series if values.unjudged])
+        if not self._blocks(metric, target, series):
+            return metric
+        means = [(values.document.id, fmean(values.head)) for values in series if values.head]
+        message = wording.metric_missed(metric, target, means)
+        self.failures.append(Failure(kind="metric", message=message, label=name))
+        return metric.replace(blocking=True)
 
+    def _could_not_judge(self, name: str, documents: Sequence[str]) -> None:
+        if documents and name in self._gating:
+            names = wording.some(documents)
+            self.errors.append(f"The gate could not judge the {name} of every summary of {names}.")
 
-def _unjudged(name: str, documents: Sequence[str]) -> str:
-    return f"The gate could not judge the {name} of every summary of {wording.some(documents)}."
+    def _with_fall(self, metric: Metric) -> Metric:
+        """Tells of a proven fall of `figures`, which needs no target."""
+        inventions, unsettled = find_fall(self._documents, self._sampling)
+        self._could_not_judge(metric.name, unsettled)
+        if not inventions:
+            return metric
+        message = wording.figures_fell(metric, inventions.items())
+        if blocks := "figures" in self._gating and self._sampling.gate != "report":
+            self.failures.append(Failure(kind="metric", message=message, label=metric.name))
+        else:
+            self.warnings.append(message)
+        return metric.replace(fell=True, blocking=blocks)
+
+    def _blocks(self, metric: Metric, target: Target, series: list[_Series]) -> bool:
+        sampling = self._sampling
+        if sampling.gate == "report" or sampling.drift or metric.head is None or metric.met:
+            return False
+        too_low = target.low is not None and metric.head < target.low
+        if not self._surely_misses(series, target, too_low):
+            return False
+        if sampling.gate == "strict" or all(v.document.base_samples is None for v in series):
+            return True
+        if metric.name == "figures":  # against a base, only a proven fall blocks
+            return False
+        paired = [
+            Scores(values.base, values.head) for values in series if values.base and values.head
+        ]
+        base, head = _mean(pair.base for pair in paired), _mean(pair.head for pair in paired)
+        if base is None or head is None or target.miss(head) <= target.miss(base):
+            return False
+        if sampling.max_samples <= sampling.samples or _stark(paired, target):
+            return True
+        if sampling.variations:
+            paired = [
+                _distinct(values.document, metric.name, sampling.samples) for values in series
+            ]
+        oriented = paired if too_low else [Scores(pair.head, pair.base) for pair in paired]
+        return decline_p_value(oriented) <= _LEVEL / len(self._gating) / max(1, sampling.suites)
+
+    def _surely_misses(self, series: list[_Series], target: Target, too_low: bool) -> bool:
+        """Tells whether head would miss the target even if every lacking value were the best."""
+        heads: dict[str, list[float]] = {
+            document.id: []
+            for document in self._documents
+            if not document.removed and all(sample.error for sample in document.head_samples)
+        }
+        heads |= {values.document.id: values.head for values in series}
+        best = [1.0 if too_low else 0.0] * self._sampling.samples
+        mean = fmean(fmean(head + best[len(head) :]) for head in heads.values())
+        bound = Target(low=target.low) if too_low else Target(high=target.high)
+        return bound.miss(mean) > 0
 
 
 def _has_only_key_facts(documents: Sequence[Document]) -> bool:
@@ -93,43 +148,6 @@ def _has_only_key_facts(documents: Sequence[Document]) -> bool:
         if row.change != "added" or row.role == "key" or document.base_samples is None
     }
     return "key" in roles and "must-keep" not in roles
-
-
-def _with_fall(
-    metric: Metric, documents: Sequence[Document], rules: _Rules, result: Measures
-) -> Metric:
-    """Adds a proven fall of `figures` to the result. It needs no target to be told."""
-    finding, is_named = find_fall(documents, rules.sampling), "figures" in _gating(rules)
-    if finding.unsettled and is_named:
-        result.errors.append(_unjudged(metric.name, finding.unsettled))
-    if not finding.fell:
-        return metric
-    blocks = is_named and rules.sampling.gate != "report"
-    metric = metric.model_copy(update={"fell": True, "blocking": blocks})
-    message = wording.figures_fell(metric, finding.inventions)
-    if blocks:
-        result.failures.append(Failure(kind="metric", message=message, label=metric.name))
-    else:
-        result.warnings.append(message)
-    return metric
-
-
-def _gating(rules: _Rules) -> list[MetricName]:
-    # `grounded` gates through its row in each document.
-    return [name for name, target in rules.targets.items() if target.gates and name != "grounded"]
-
-
-def _series(documents: Sequence[Document], rules: _Rules, name: MeasureName) -> list[_Series]:
-    first = rules.sampling.samples
-    # Deleting the fixture whose key facts are lost must not mend a coverage that gates.
-    with_removed = name == "coverage" and name in _gating(rules) and rules.sampling.gate != "strict"
-    found = []
-    for document in documents:
-        base = _values((document.base_samples or [])[:first], name)
-        head = _values(document.head_samples[:first], name)
-        if (base or head) and (with_removed or not document.removed):
-            found.append(_Series(document, _known(base), _known(head), (base + head).count(None)))
-    return found
 
 
 def _values(samples: Sequence[Sample], name: MeasureName) -> list[float | None]:
@@ -157,62 +175,8 @@ def _metric(name: MeasureName, series: Sequence[_Series], target: Target | None)
     return Metric(name=name, base=base, head=head, target=target, met=met)
 
 
-def _blocks(
-    documents: Sequence[Document],
-    rules: _Rules,
-    metric: Metric,
-    target: Target,
-    series: Sequence[_Series],
-) -> bool:
-    sampling = rules.sampling
-    if sampling.gate == "report" or sampling.drift or metric.head is None or metric.met:
-        return False
-    too_low = target.low is not None and metric.head < target.low
-    if not _surely_misses(documents, sampling.samples, series, target, too_low):
-        return False
-    if sampling.gate == "strict" or all(one.document.base_samples is None for one in series):
-        return True
-    if metric.name == "figures":  # against a base, only a proven fall blocks
-        return False
-    paired = [Scores(one.base, one.head) for one in series if one.base and one.head]
-    base, head = _mean(one.base for one in paired), _mean(one.head for one in paired)
-    if base is None or head is None or target.miss(head) <= target.miss(base):
-        return False
-    if sampling.max_samples <= sampling.samples or _stark(paired, target):
-        return True
-    level = _LEVEL / len(_gating(rules)) / max(1, sampling.suites)
-    distinct = [_without_copies(one.document, metric.name, sampling.samples) for one in series]
-    tested = distinct if sampling.variations else paired
-    oriented = tested if too_low else [Scores(one.head, one.base) for one in tested]
-    return decline_p_value(oriented) <= level
-
-
-def _without_copies(document: Document, name: MeasureName, first: int) -> Scores:
-    sides = (document.base_samples or [], document.head_samples)
-    return Scores(*(_known(_values(without_copies(side[:first]), name)) for side in sides))
-
-
-def _surely_misses(
-    documents: Sequence[Document],
-    first: int,
-    series: Sequence[_Series],
-    target: Target,
-    too_low: bool,
-) -> bool:
-    """Whether head would miss the target even if every value that is lacking were the best."""
-    best = 1.0 if too_low else 0.0
-    measured = {one.document.id for one in series}
-    unsummarised = [
-        document
-        for document in documents
-        if not document.removed
-        and document.id not in measured
-        and all(sample.error for sample in document.head_samples)
-    ]
-    heads = [one.head for one in series] + [[] for _ in unsummarised]
-    mean = fmean(fmean([*head, *[best] * (first - len(head))]) for head in heads)
-    bound = Target(low=target.low) if too_low else Target(high=target.high)
-    return bound.miss(mean) > 0
+def _distinct(document: Document, name: MeasureName, first: int) -> Scores:
+    return Scores(*(_known(_values(without_copies(side[:first]), name)) for side in document.sides))
 
 
 def _stark(documents: Sequence[Scores], target: Target) -> bool:

@@ -5,7 +5,7 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from grader.core.results import BLOCKING_ROLES, Count, Document, Row, RowRole, Status
+from grader.core.results import BLOCKING_ROLES, Count, Document, RowRole, Status
 from grader.core.settings import Sampling
 from grader.gate.exact import compare_counts, drop_p_value, shortfall_p_value
 from grader.gate.independence import Counts, Side, count_row, evidence, has_flipped
@@ -89,24 +89,20 @@ def is_open(counts: RowCounts, look: Look, widespread: bool) -> bool:
 
 
 def counts_of(document: Document, look: Look) -> Iterator[RowCounts]:
-    samples = document.base_samples, document.head_samples
-    base, head = None if samples[0] is None else Side.of(samples[0]), Side.of(samples[1])
+    base = None if document.base_samples is None else Side.of(document.base_samples)
+    head = Side.of(document.head_samples)
     for position, row in enumerate(document.facts):
         exact = Counts(base and count_row(base.exact, position), count_row(head.exact, position))
         yield RowCounts(
-            None if samples[0] is None else count_row(samples[0], position),
-            count_row(samples[1], position),
+            base and count_row(document.sides[0], position),
+            count_row(document.head_samples, position),
             exact,
             evidence(base, head, position, look.varies and has_flipped(exact)),
             row.role,
             row.min_rate,
-            is_removed(document, row),
+            document.removed or row.change == "removed",
             row.base if base is None else None,
         )
-
-
-def is_removed(document: Document, row: Row) -> bool:
-    return document.removed or row.change == "removed"
 
 
 @lru_cache(maxsize=65536)

@@ -21,7 +21,7 @@ from grader.gate.blindness import blind_spots, blind_suite, is_blank
 from grader.gate.exact import drop_p_value
 from grader.gate.figures import figures_in_doubt
 from grader.gate.looks import Look
-from grader.gate.metrics import measure
+from grader.gate.metrics import Measures
 from grader.gate.rows import assess, counts_of, is_open, samples_for_rows
 from grader.gate.wording import Placed, row_failure, some, some_rows
 from grader.matching.reading import sentence_around
@@ -44,17 +44,19 @@ def decide(suite: Suite, whole: bool = True) -> Suite:
     """Gives the suite with its results, or with its rows' alone where it is not `whole`."""
     sampling = suite.sampling
     widespread = is_widespread(suite.documents, sampling)
-    measures = measure(suite.documents, sampling, suite.targets)
+    measures = Measures(suite)
     documents, failures = [], []
     for document in suite.documents:
         rows = list(_rows(document, sampling, widespread))
         failures += [failure for _, failure in rows if failure]
-        results = {
-            "facts": [row for row, _ in rows],
-            "metrics": measures.of_documents[document.id],
-            "errors": list(dict.fromkeys(_causes(document))),
-        }
-        documents.append(document.model_copy(update=results))
+        documents.append(
+            document.replace(
+                facts=[row for row, _ in rows],
+                metrics=measures.of_documents[document.id],
+                errors=list(dict.fromkeys(_causes(document))),
+            )
+        )
+
     errors = [*_errors(documents, sampling), *measures.errors]
     if whole:
         if sampling.gate == "regression" and not sampling.drift:
@@ -66,14 +68,12 @@ def decide(suite: Suite, whole: bool = True) -> Suite:
     verdict: Outcome = "pass" if documents else "skipped"
     if failures or errors or any(document.errors for document in documents):
         verdict = "fail" if failures else "error"
-    return suite.model_copy(
-        update={
-            "verdict": verdict,
-            "documents": documents,
-            "failures": failures,
-            "metrics": measures.of_suite,
-            "errors": errors,
-        }
+    return suite.replace(
+        verdict=verdict,
+        documents=documents,
+        failures=failures,
+        metrics=measures.of_suite,
+        errors=errors,
     )
 
 
@@ -85,23 +85,19 @@ def only_rows(suite: Suite, labels: Collection[str]) -> Suite:
 
         def side(samples: Sequence[Sample]) -> list[Sample]:
             return [
-                sample.model_copy(
-                    update={"verdicts": sample.verdicts and [sample.verdicts[n] for n in kept]}
-                )
+                sample.replace(verdicts=sample.verdicts and [sample.verdicts[n] for n in kept])
                 for sample in samples
             ]
 
-        return document.model_copy(
-            update={
-                "facts": [document.facts[position] for position in kept],
-                "base_samples": document.base_samples and side(document.base_samples),
-                "head_samples": side(document.head_samples),
-            }
+        return document.replace(
+            facts=[document.facts[position] for position in kept],
+            base_samples=document.base_samples and side(document.base_samples),
+            head_samples=side(document.head_samples),
         )
 
     documents = list(map(narrowed, suite.documents))
-    decided = decide(suite.model_copy(update={"documents": documents}), whole=False)
-    return decided.model_copy(update={"metrics": []})
+    decided = decide(suite.replace(documents=documents), whole=False)
+    return decided.replace(metrics=[])
 
 
 def _rows(
@@ -112,17 +108,15 @@ def _rows(
         finding = assess(counts, look)
         fault = None if sampling.gate == "report" else finding.fault
         in_doubt = finding.fault is None and is_open(counts, look, widespread)
-        row = document.facts[position].model_copy(
-            update={
-                "base": counts.base or counts.record,
-                "head": counts.head,
-                "status": finding.status,
-                "blocking": fault is not None,
-                "unconfirmed": finding.unconfirmed and finding.status != "error",
-                "unsettled": in_doubt and look.drawn >= look.first,
-                "p_value": finding.p_value,
-                "evidence": _evidence(document, position),
-            }
+        row = document.facts[position].replace(
+            base=counts.base or counts.record,
+            head=counts.head,
+            status=finding.status,
+            blocking=fault is not None,
+            unconfirmed=finding.unconfirmed and finding.status != "error",
+            unsettled=in_doubt and look.drawn >= look.first,
+            p_value=finding.p_value,
+            evidence=_evidence(document, position),
         )
         failure = fault and Failure(
             kind="removed" if counts.removed else "fact",
@@ -140,7 +134,7 @@ def _evidence(document: Document, position: int) -> Evidence | None:
         return [(sample, sample.verdicts[position]) for sample in samples if sample.error is None]
 
     row = document.facts[position]
-    base, head = graded(document.base_samples or []), graded(document.head_samples)
+    base, head = map(graded, document.sides)
     misses = [each for each in head if each[1].kept is False]
     if not misses:
         unjudged = (verdict for _, verdict in (*head, *base) if verdict.kept is None)
@@ -163,7 +157,7 @@ def _evidence(document: Document, position: int) -> Evidence | None:
 
 def _causes(document: Document) -> Iterator[str]:
     """Yields the reasons why summaries or verdicts are missing."""
-    samples = [*(document.base_samples or []), *document.head_samples]
+    samples = document.samples
     yield from (sample.error for sample in samples if sample.error)
     for sample in samples:
         for row, verdict in zip(document.facts, sample.verdicts, strict=False):
@@ -194,8 +188,7 @@ def _errors(documents: Sequence[Document], sampling: Sampling) -> Iterator[str]:
 
 
 def _has_unjudged(document: Document) -> bool:
-    samples = [*(document.base_samples or []), *document.head_samples]
-    return any(sample.error is not None for sample in samples) or any(
+    return any(sample.error is not None for sample in document.samples) or any(
         row.head.errors or (row.base and row.base.errors) for row in document.facts
     )
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from grader.core.errors import RequestRejectedError, StopError, TooLongError, UnusableModelError
 from grader.core.model_names import EXAMPLE_MODEL, shutdown_date
 from grader.models.providers import Account
-from grader.models.transport import Response, dig, excerpt
+from grader.models.transport import Response, dig, excerpt, parse_json
 
 _WORDING_CHARS = 600  # what follows is usually an echo of the request
 _TOO_LONG = (
@@ -45,12 +45,13 @@ class ApiError:
 
     @classmethod
     def of(cls, response: Response, secrets: Iterable[str]) -> "ApiError":
-        data = response.json()
+        data = parse_json(response.text)
         data = dig(data, 0) if isinstance(data, list) else data  # Gemini
         error = dig(data, "error") or dig(data, "choices", 0, "error") or data
         said = error if isinstance(error, str) else dig(error, "message") or dig(error, "detail")
         relayed = dig(error, "metadata", "raw")  # OpenRouter
-        message = " ".join(str(part) for part in (said, relayed) if part) or _page_text(response)
+        message = " ".join(str(part) for part in (said, relayed) if part)
+        message = message or re.sub(r"<[^<>]*>", " ", response.text)  # a proxy's error page
         code = dig(error, "code")
         is_status = response.status == 200 and isinstance(code, int) and 400 <= code < 600
         return cls(
@@ -106,7 +107,20 @@ class ApiError:
             return UnusableModelError(
                 f"{endpoint} does not offer the model '{model}' ({self}); {self._way_on(model)}"
             )
-        return self._by_status(account, model)
+        response = Response(self.status, self.response.headers, ())
+        if response.is_transient or self.status < 300:
+            return response.transient_error(str(self), self._wait_in_words())
+        if self.status in (403, 407):
+            return StopError(
+                f"{endpoint} refused access ({self}); "
+                f"check the key's rights, and any {account.header_option}"
+            )
+        if self.status < 400 or self.status in (404, 405, 410):
+            return StopError(
+                f"{endpoint} has no such API ({self}); "
+                f"check {account.endpoint.option}, which usually ends in /v1"
+            )
+        return RequestRejectedError(f"{model} rejected the request ({self})")
 
     def _way_on(self, model: str) -> str:
         if day := shutdown_date(model):
@@ -123,23 +137,6 @@ class ApiError:
         said = re.search(_LIMIT_AND_REQUEST, self.wording) if self.status in (413, 429) else None
         limit, requested = (int(n.replace(",", "")) for n in said.groups()) if said else (0, 0)
         return requested > limit
-
-    def _by_status(self, account: Account, model: str) -> Exception:
-        endpoint = account.endpoint.address
-        response = Response(self.status, self.response.headers, ())
-        if response.is_transient or self.status < 300:
-            return response.transient_error(str(self), self._wait_in_words())
-        if self.status in (403, 407):
-            return StopError(
-                f"{endpoint} refused access ({self}); "
-                f"check the key's rights, and any {account.header_option}"
-            )
-        if self.status < 400 or self.status in (404, 405, 410):
-            return StopError(
-                f"{endpoint} has no such API ({self}); "
-                f"check {account.endpoint.option}, which usually ends in /v1"
-            )
-        return RequestRejectedError(f"{model} rejected the request ({self})")
 
     def _is_too_long(self) -> bool:
         # A rate limit will pass, unless the one request is above the limit for a whole minute.
@@ -163,8 +160,3 @@ class ApiError:
         pattern = r'(?:try again in|retry in|retry after|"retryDelay":) ?"?(\d+(?:\.\d+)?) ?(ms|s)'
         said = re.search(pattern, self.response.text, re.IGNORECASE)
         return float(said[1]) / (1000 if said[2] == "ms" else 1) if said else None
-
-
-def _page_text(response: Response) -> str:
-    """Strips the markup from a proxy's error page."""
-    return re.sub(r"<[^<>]*>", " ", response.text)

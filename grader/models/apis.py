@@ -1,6 +1,5 @@
 """What each API's requests and replies look like: their texts, parameters and tokens."""
 
-import contextlib
 import copy
 import json
 import re
@@ -10,7 +9,7 @@ from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 from grader.core.request import Api, Request
-from grader.models.transport import dig, well_formed
+from grader.models.transport import LAST_EVENT, dig, parse_json, server_events, well_formed
 
 JsonPath = tuple[str | int, ...]
 
@@ -39,7 +38,6 @@ _WRITTEN: Sequence[JsonPath] = (
     ("eval_count",),
 )
 _LAST_EVENTS = ("response.completed", "response.incomplete", "message_stop")
-_DONE = "[DONE]"
 
 
 class SentText(NamedTuple):
@@ -151,7 +149,7 @@ def read_output(api: Api | None, body: str) -> Output:
         snapshot=well_formed(next(filter(None, served), "")),
         tokens=(read, written) if read or written else None,
         has_ended=any(choice.finish for choice in choices)
-        or any(event == _DONE or dig(event, "type") in _LAST_EVENTS for event in events),
+        or any(event == LAST_EVENT or dig(event, "type") in _LAST_EVENTS for event in events),
         reports_error=any(map(_is_error, events)),
     )
 
@@ -166,15 +164,10 @@ def _choice(pieces: Mapping[str, list[str]]) -> Choice:
 
 def _events(body: str) -> list[object]:
     """Reads one JSON value, a list of them, one a line, or server-sent events."""
-    with contextlib.suppress(ValueError, RecursionError):
-        whole = json.loads(body)
+    if (whole := parse_json(body)) is not None:
         return whole if isinstance(whole, list) else [whole]
-    events: list[object] = []
-    for line in body.split("\n"):
-        data = line.removeprefix("data:").strip()
-        with contextlib.suppress(ValueError, RecursionError):
-            events.append(data if data == _DONE else json.loads(data))
-    return events
+    lines = [data for _, data in server_events(body)] or body.split("\n")
+    return [line if line == LAST_EVENT else parse_json(line) for line in lines]
 
 
 def _is_error(event: object) -> bool:

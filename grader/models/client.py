@@ -7,9 +7,9 @@ import re
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
 from urllib.parse import urlsplit
 
 from grader import addons
@@ -64,9 +64,8 @@ class Client:
         self._summarisers: set[str] = set()
         # By the request's profile, and then by the name of what was refused.
         self._refused: dict[str, dict[str, Repair]] = {}
-        self._batches: Counter[tuple[str, bool]] = (
-            Counter()
-        )  # by model, and whether all were copies
+        # Replies with several answers, by model and by whether all were copies.
+        self._batches: Counter[tuple[str, bool]] = Counter()
 
     def origin(self, model: str, provider: str = "openai") -> Origin:
         """Names a model for the cache and for its price."""
@@ -86,7 +85,7 @@ class Client:
         """
         model = model_of(request)
         if is_local(model):
-            return [self._local(request)]
+            return [self._local.complete(request)]
         if self._batches[model, True] >= _COPIES_TO_DROP_N and not self._batches[model, False]:
             count = 1
         profile = "" if request.verbatim else request.provider + repairs.profile(request.body)
@@ -110,9 +109,8 @@ class Client:
         return judge_account(settings, self.accounts["openai"], is_used, self.meter, self._policy)
 
     @cached_property
-    def _local(self) -> Callable[[Request], Reply]:
-        complete: Callable[[Request], Reply] = addons.local_models().LocalChat(self.meter).complete
-        return complete
+    def _local(self) -> Any:
+        return addons.local_models().LocalChat(self.meter)
 
     def _adapt(self, profile: str, model: str, repair: Repair) -> None:
         with self._lock:
@@ -148,7 +146,7 @@ class Client:
                 origin = Origin(account.endpoint.address, model)
                 self.meter.tokens.add(origin, *(output.tokens or (0, 0)))
             if replies := self._replies(request, output, count, time.monotonic() - start):
-                return [reply.model_copy(update={"repairs": made}) for reply in replies]
+                return [reply.replace(repairs=made) for reply in replies]
             error = ApiError.of(response, self.secrets)
             if response.status == 200 and not output.reports_error:
                 cause = "is empty" if output.choices else "is not a model's reply"
@@ -175,9 +173,8 @@ class Client:
             return []
         replies = [first]
         for choice in output.choices[1:count]:
-            with suppress(
-                CallError, TransientError
-            ):  # it is asked for again alone, and fails aloud
+            # One that fails is asked for again alone, and fails aloud then.
+            with suppress(CallError, TransientError):
                 replies += filter(None, [self._reply(request, choice)])
         read, written = output.tokens or (0, 0)
         if is_cut := _was_cut(read, request):
@@ -187,10 +184,9 @@ class Client:
             )
         length = sum(len(reply.text) for reply in replies) or 1
         return [
-            Reply(
+            reply.replace(
                 text=redact(reply.text, self.secrets),
                 snapshot=redact(output.snapshot, self.secrets),
-                finish=reply.finish,
                 is_input_cut=is_cut,
                 spent=Spent(read, round(written * len(reply.text) / length), round(seconds, 3)),
             )

@@ -3,6 +3,7 @@
 These come from mustkeep's own settings and environment, and never from the repository.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,7 +18,7 @@ from grader.models.meter import Meter
 from grader.models.retry import Policy
 from grader.models.transport import Endpoint, parse_headers, url_secrets
 
-_OLLAMA_PORT = 11434
+_OLLAMA_PORT = ":11434"
 
 
 class Provider(NamedTuple):
@@ -78,7 +79,7 @@ PROVIDERS = (
     Provider(
         "ollama",
         "Ollama",
-        f"http://127.0.0.1:{_OLLAMA_PORT}",
+        f"http://127.0.0.1{_OLLAMA_PORT}",
         ("OLLAMA_HOST",),
         ("OLLAMA_API_KEY",),
         "authorization",
@@ -203,9 +204,6 @@ def _address(provider: Provider, given: Mapping[str, str]) -> str:
     addresses = (given[name] for name in provider.address_variables if name in given)
     address = next(addresses, provider.address)
     if provider.name == "ollama" and "://" not in address:
-        host, slash, path = address.partition("/")
-        name, colon, port = host.rpartition(":")
-        if not (colon and port.isdigit()):
-            name, port = host, str(_OLLAMA_PORT)
-        return f"http://{name or '127.0.0.1'}:{port}{slash}{path}"
+        host, port, path = re.split(r"(:\d+|)(?=/|$)", address, maxsplit=1)
+        return f"http://{host or '127.0.0.1'}{port or _OLLAMA_PORT}{path}"
     return address

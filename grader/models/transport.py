@@ -14,7 +14,7 @@ from pydantic import SecretStr
 
 from grader.core import limits
 from grader.core.errors import CallError, StopError
-from grader.core.escaping import clip
+from grader.core.escaping import shorten
 from grader.core.redaction import redact
 from grader.core.stored import stored_digest
 from grader.models.meter import Meter
@@ -29,6 +29,7 @@ _CONNECT_SECONDS = 10.0
 _READ_SECONDS = 900.0  # only frees the socket: the Retrier decides when a call has hung
 _MOST_REDIRECTS = 5
 _EXCERPT_CHARS = 300
+LAST_EVENT = "[DONE]"  # the data with which many streams end
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,6 @@ class Response:
     @cached_property
     def text(self) -> str:
         return b"".join(self.chunks).decode("utf-8-sig", errors="replace")
-
-    def json(self) -> object:
-        """Returns None where the body is not JSON."""
-        try:
-            return json.loads(self.text)
-        except (ValueError, RecursionError):
-            return None
 
     def retry_after(self) -> float | None:
         """Returns the seconds that the headers ask a client to wait."""
@@ -110,7 +104,19 @@ class Endpoint:
         client, url = self._connect(), self._below(path)
 
         def attempt() -> _Result:
-            return read(self._exchange(client, method, url, headers, payload))
+            import httpx2
+
+            try:
+                request = client.build_request(method, url, headers=headers, content=payload)
+                response = _send_to_one_server(client, request)
+            except (httpx2.InvalidURL, httpx2.LocalProtocolError, ValueError):
+                raise StopError(
+                    f"{self.option}, or its key or a header, holds a line break or a character "
+                    "that cannot be sent; copy it again"
+                ) from None
+            except (httpx2.HTTPError, OSError, RuntimeError) as error:
+                raise _network_fault(error, self.secrets) from None
+            return read(Response(response.status_code, response.headers, self._chunks(response)))
 
         return self._retrier.call(attempt, payload, step)
 
@@ -148,35 +154,6 @@ class Endpoint:
                 ) from None
             return self._client
 
-    def _exchange(
-        self,
-        client: "httpx2.Client",
-        method: str,
-        url: str,
-        headers: Mapping[str, str],
-        payload: bytes,
-    ) -> Response:
-        import httpx2
-
-        try:
-            request = client.build_request(method, url, headers=headers, content=payload)
-            response = client.send(request, stream=True)
-            for _ in range(_MOST_REDIRECTS):
-                # The headers hold secrets, and must not follow a redirect to another server.
-                onward = response.next_request
-                if not onward or _destination(onward) != _destination(request):
-                    break
-                response.close()
-                response = client.send(onward, stream=True)
-        except (httpx2.InvalidURL, httpx2.LocalProtocolError, ValueError):
-            raise StopError(
-                f"{self.option}, or its key or a header, holds a line break or a character that "
-                "cannot be sent; copy it again"
-            ) from None
-        except (httpx2.HTTPError, OSError, RuntimeError) as error:
-            raise _network_fault(error, self.secrets) from None
-        return Response(response.status_code, response.headers, self._chunks(response))
-
     def _chunks(self, response: "httpx2.Response") -> Iterator[bytes]:
         import httpx2
 
@@ -193,8 +170,19 @@ class Endpoint:
             response.close()
 
 
-def _destination(request: "httpx2.Request") -> tuple[str, str, bytes]:
-    return request.method, request.url.scheme, request.url.netloc
+def _send_to_one_server(client: "httpx2.Client", request: "httpx2.Request") -> "httpx2.Response":
+    """Follows only the redirects that stay on the server, since the headers hold secrets."""
+    response = client.send(request, stream=True)
+    for _ in range(_MOST_REDIRECTS):
+        onward = response.next_request
+        ways = {
+            (sent.method, sent.url.scheme, sent.url.netloc) for sent in (request, onward) if sent
+        }
+        if not onward or len(ways) > 1:
+            break
+        response.close()
+        response = client.send(onward, stream=True)
+    return response
 
 
 def _network_fault(error: BaseException, secrets: Iterable[str]) -> TransientError:
@@ -229,13 +217,31 @@ def parse_headers(setting: SecretStr | None, option: str) -> dict[str, str]:
 
 def excerpt(text: str, secrets: Iterable[str]) -> str:
     """Shortens another party's words, after redacting them: a cut could split a key."""
-    line = " ".join(redact(text, list(secrets)).split())
-    return well_formed(clip(line, _EXCERPT_CHARS))
+    line = " ".join(redact(text, secrets).split())
+    return well_formed(shorten(line, _EXCERPT_CHARS))
 
 
 def well_formed(text: str) -> str:
     """JSON can carry half a surrogate pair, which could never be written to a file."""
     return text.encode(errors="replace").decode()
+
+
+def parse_json(text: str | bytes) -> object:
+    """Gives None where the text is not JSON."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def server_events(text: str) -> list[tuple[str, str]]:
+    """Gives the name and the data of each server-sent event."""
+    import httpx2
+
+    # The empty line ends a last event that the server left open.
+    content, headers = well_formed(f"{text}\n\n"), {"content-type": "text/event-stream"}
+    stream = httpx2.Response(200, headers=headers, text=content, request=httpx2.Request("GET", "/"))
+    return [(event.event, event.data) for event in httpx2.EventSource(stream, None)]
 
 
 def dig(value: object, *path: str | int) -> object:

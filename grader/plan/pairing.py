@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import operator
 import re
 from collections.abc import Callable, Sequence
 
@@ -24,43 +25,27 @@ def pair_suites(
 ) -> list[SuitePair]:
     """Pairs head's suites with their base forms, and then lists those that only base has."""
 
-    def same_prompt(old: Declared, new: Declared) -> bool:
-        return (old.prompt, old.command) == (new.prompt, new.command)
-
     def moved(old: Declared, new: Declared) -> bool:
         return new.prompt is not None and old.prompt == renamed(new.prompt, revisions.renames)
-
-    def same_fixtures(old: Declared, new: Declared) -> bool:
-        return old.options.fixtures == new.options.fixtures
-
-    def same_id(old: Declared, new: Declared) -> bool:
-        return old.written.id == new.written.id
 
     def has_id(old: Declared, new: Declared) -> bool:
         """An id on a glob is shared by all its prompts, and names none of them."""
         return new.written.id is not None and new.written.prompt == new.prompt
 
-    def same_model(old: Declared, new: Declared) -> bool:
-        return old.written.model == new.written.model
-
-    def same_model_name(old: Declared, new: Declared) -> bool:
-        return old.written.model.name == new.written.model.name
-
     def shares_place(old: Declared, new: Declared) -> bool:
         """A composition gains, loses or moves a part."""
         return bool(old.prompt and new.prompt and {*places(old.prompt)} & {*places(new.prompt)})
-
-    def same_selectors(old: Declared, new: Declared) -> bool:
-        return _selectors(old) == _selectors(new)
 
     def repointed(old: Declared, new: Declared) -> bool:
         """The config now names another file, or git cannot see the rename yet."""
         named = old.written.prompt == old.prompt and new.written.prompt == new.prompt
         return named or _similar(old, new, revisions)
 
+    same_prompt, same_fixtures = _same("prompt", "command"), _same("options.fixtures")
+    same_id = _same("written.id")
     rounds: list[list[_Test]] = [
-        [same_prompt, same_fixtures, same_id, same_model],
-        [same_prompt, same_fixtures, same_id, same_model_name],
+        [same_prompt, same_fixtures, same_id, _same("written.model")],
+        [same_prompt, same_fixtures, same_id, _same("written.model.name")],
         [same_prompt, same_fixtures, same_id],
         [same_prompt, same_fixtures],
         [same_prompt],
@@ -68,7 +53,7 @@ def pair_suites(
         [moved],
         [same_fixtures, same_id, has_id],
         [same_fixtures, shares_place],
-        [same_fixtures, repointed, same_selectors],
+        [same_fixtures, repointed, _same_selectors],
         [same_fixtures, repointed],
         [same_id, has_id],
         [shares_place],
@@ -82,6 +67,11 @@ def pair_suites(
                 left.remove(old)
     pairs: list[SuitePair] = [(found.get(new), new) for new in head]
     return pairs + [(old, None) for old in left]
+
+
+def _same(*attributes: str) -> _Test:
+    value = operator.attrgetter(*attributes)
+    return lambda old, new: value(old) == value(new)
 
 
 def unlisted_base(new: Declared, revisions: Revisions) -> Declared | None:
@@ -115,27 +105,24 @@ def _is_at_head(reference: str, revisions: Revisions) -> bool:
     if not revisions.head.is_file(path):
         return False
     if is_source_file(path) and not re.fullmatch(r".+\.py#\w+", reference):
-        return _loads(reference, revisions)  # a word such as "system" is in any source file
+        try:  # a word such as "system" is in any source file
+            load_prompt(revisions.head, reference)
+        except InputError:
+            return False
+        return True
     name = re.escape(selector.rpartition(".")[2]) if selector else None
     return name is None or bool(re.search(rf"\b{name}\b", read_text(revisions.head, path)))
 
 
-def _loads(reference: str, revisions: Revisions) -> bool:
-    try:
-        load_prompt(revisions.head, reference)
-    except InputError:
-        return False
-    return True
-
-
-def _selectors(suite: Declared) -> list[str | None]:
-    return [paths.split_selector(place)[1] for place in places(suite.prompt or "")]
+def _same_selectors(*suites: Declared) -> bool:
+    old, new = ([paths.split_selector(at)[1] for at in places(s.prompt or "")] for s in suites)
+    return old == new
 
 
 def _similar(old: Declared, new: Declared, revisions: Revisions) -> bool:
     if not (revisions.base and old.path and new.path) or revisions.head.is_file(old.path):
         return False
-    if _selectors(old) != _selectors(new) or not revisions.head.is_file(new.path):
+    if not _same_selectors(old, new) or not revisions.head.is_file(new.path):
         return False
     words = revisions.base.read(old.path).split(), revisions.head.read(new.path).split()
     matcher = difflib.SequenceMatcher(None, *words)

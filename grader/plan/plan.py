@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from grader.core import limits
-from grader.core.cases import checks_of
 from grader.core.english import listed
 from grader.core.errors import InputError, MustkeepError, Problem, collecting
 from grader.core.results import BLOCKING_ROLES, Partial, Place, Suite, SuiteChange
@@ -30,7 +29,7 @@ from grader.plan.projects import (
 from grader.plan.rules import Mode
 from grader.plan.side import base_side, head_side
 from grader.plan.suite import Planning, SuitePlan, no_base, plan_suite
-from grader.sources.program import script_of
+from grader.sources.program import is_deleted_program
 from grader.sources.source import Source
 
 
@@ -116,15 +115,12 @@ def _require(names: Sequence[str], known: Collection[str], flag: str, having: st
 
 
 def _fingerprint(suite: SuitePlan) -> str:
-    fixtures = [
-        (case.fixture.text, [(c.label, c.role, c.sought()) for c in checks_of(case.fixture)])
+    rows = [
+        (row.label, row.role, row.definition, row.min_rate)
         for case in suite.cases
+        for row in case.rows()
     ]
-    options = [(c.fact.negation, c.fact.min_rate) for e in suite.cases for c in e.checks if c.fact]
-    answers = {case.fixture.answer for case in suite.cases if case.fixture.answer}
-    return digest(
-        suite.head.fingerprint(suite.cases), fixtures, options, suite.metrics, suite.judge, *answers
-    )
+    return digest(suite.head.fingerprint(suite.cases), rows, suite.metrics, suite.judge)
 
 
 class _Paired(NamedTuple):
@@ -152,15 +148,18 @@ def make_plan(
         with collecting(problems):
             parts.append(_paired(project, kinds, settings, revisions, mode))
     contexts = [part.context for part in parts]
-    names = distinct_ids(
-        [context.config_file for context in contexts], [part.ids for part in parts]
-    )
     planned: list[SuitePlan | Suite] = []
-    for part, ids, former_ids in zip(parts, names, _former_ids(parts), strict=True):
+    former_ids = _former_ids(parts)
+    for part, ids in zip(parts, _ids(parts), strict=True):
         problems += part.problems
-        for suite_id, former_id, (old, new) in zip(ids, former_ids, part.pairs, strict=True):
+        for suite_id, (old, new) in zip(ids, part.pairs, strict=True):
             with collecting(problems):
-                planned.append(_planned(suite_id, old, new, part.context, former_id))
+                if new:
+                    base_id = former_ids[old] if old and former_ids[old] != suite_id else None
+                    old = old or _unlisted(new, part.context)
+                    planned.append(plan_suite(suite_id, old, new, part.context, base_id=base_id))
+                elif old:
+                    planned.append(_former_suite(suite_id, old, part.context))
     if problems:
         raise InputError(problems)
     suites = _sized([suite for suite in planned if isinstance(suite, SuitePlan)])
@@ -193,10 +192,9 @@ def head_suites(
     ]
     if problems := [problem for part in parts for problem in part.problems]:
         raise InputError(problems)
-    names = distinct_ids([part.context.config_file for part in parts], [part.ids for part in parts])
     return {
         name: (suite, part.context)
-        for part, ids in zip(parts, names, strict=True)
+        for part, ids in zip(parts, _ids(parts), strict=True)
         for name, suite in zip(ids, part.context.head.suites, strict=True)
     }
 
@@ -241,28 +239,17 @@ def _paired(
     return _Paired(context, pairs, ids, warnings, problems)
 
 
-def _former_ids(parts: Sequence[_Paired]) -> list[list[str | None]]:
+def _ids(parts: Sequence[_Paired]) -> list[list[str]]:
+    return distinct_ids([part.context.config_file for part in parts], [part.ids for part in parts])
+
+
+def _former_ids(parts: Sequence[_Paired]) -> dict[Declared, str]:
     """Gives the id that each suite had at base, for the history to follow a rename."""
     olds = [[old for old, new in part.pairs if old and new] for part in parts]
     contexts = (part.context for part in parts)
     files = [(one.base and one.base.config_file) or one.config_file for one in contexts]
     names = distinct_ids(files, list(map(declared.suite_ids, olds, files)))
-    former = dict(zip(itertools.chain(*olds), itertools.chain(*names), strict=True))
-    return [[former.get(old) if old else None for old, _ in part.pairs] for part in parts]
-
-
-def _planned(
-    suite_id: str,
-    old: Declared | None,
-    new: Declared | None,
-    context: Planning,
-    former_id: str | None,
-) -> SuitePlan | Suite:
-    if new is None:
-        assert old
-        return _former_suite(suite_id, old, context)
-    base_id = None if former_id == suite_id else former_id
-    return plan_suite(suite_id, old or _unlisted(new, context), new, context, base_id=base_id)
+    return dict(zip(itertools.chain(*olds), itertools.chain(*names), strict=True))
 
 
 def _check_flags(settings: RunScope) -> None:
@@ -318,7 +305,7 @@ def _former_suite(suite_id: str, old: Declared, context: Planning) -> SuitePlan 
     name, title = old.prompt or old.command or "", old.written.id if old.command else None
     prompt = pairing.surviving_prompt(old, context.revisions)
     _refuse_dangling(old, prompt, context)
-    if (old.prompt and not prompt) or _program_is_deleted(old, context.revisions):
+    if (old.prompt and not prompt) or is_deleted_program(old, context.revisions):
         return Suite(id=suite_id, prompt=name, title=title, state="deleted", verdict="pass")
     if prompt != old.prompt:
         message = f"{old.prompt} moves to {prompt}; name the new path, or later runs will fail."
@@ -341,17 +328,6 @@ def _former_suite(suite_id: str, old: Declared, context: Planning) -> SuitePlan 
             verdict="error" if is_lost else "pass",
             errors=[f"Its removed facts cannot be checked: {error.problems[0]}"] if is_lost else [],
         )
-
-
-def _program_is_deleted(suite: Declared, revisions: Revisions) -> bool:
-    """Tells whether head lacks the script that a command names, or all that its suite watches."""
-    if not (suite.command and revisions.base):
-        return False
-    script = script_of(suite.command, suite.folder, revisions.base)
-    patterns = [script] if script else suite.options.watch
-    files = {path for pattern in patterns for path in revisions.base.glob(pattern)}
-    moved = files & set(revisions.renames.values())
-    return bool(files) and not moved and not any(map(revisions.head.glob, patterns))
 
 
 def _refuse_dangling(old: Declared, moved_to: str | None, context: Planning) -> None:
@@ -400,7 +376,6 @@ def _sized(suites: Sequence[SuitePlan]) -> list[SuitePlan]:
             outline = outline.with_warnings(
                 "Nothing in this suite can block: add mustKeep facts, or name a metric."
             )
-        sampling = suite.sampling.model_copy(update=size)
-        return replace(suite, outline=outline.model_copy(update={"sampling": sampling}))
+        return replace(suite, outline=outline.replace(sampling=suite.sampling.replace(**size)))
 
     return list(map(sized, suites))

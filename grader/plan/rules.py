@@ -31,14 +31,12 @@ def sampling_for(options: SuiteOptions, deterministic: bool, mode: Mode) -> Samp
     # answers alike, to show an author which facts are brittle.
     varies = options.variations is not False and (gate != "strict" or (strict and deterministic))
     given = {name: value for name, value in options if name in vars(_USUAL) and value is not None}
-    own = {
-        "gate": gate,
-        "variations": varies,
-        "samples": samples,
-        "max_samples": max(samples, most),
-    }
-    return Sampling.model_validate(
-        given | own | ({"variations": False, "drift": True} if mode == "drift" else {})
+    return Sampling.model_validate(given).replace(
+        gate=gate,
+        samples=samples,
+        max_samples=max(samples, most),
+        variations=varies and mode != "drift",
+        drift=mode == "drift",
     )
 
 

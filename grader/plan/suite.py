@@ -137,10 +137,8 @@ def plan_suite(
         )
     is_renamed = {fixture.id for fixture in fixtures} != {fixture.id for fixture in earlier}
     pairs = pair_fixtures(earlier, fixtures, context.revisions.renames if is_renamed else {})
-    metrics, compares = (
-        options.metrics or Metrics(),
-        context.mode != "strict" and options.gate != "strict",
-    )
+    metrics = options.metrics or Metrics()
+    compares = context.mode != "strict" and options.gate != "strict"
     cases = cases_of(pairs, metrics, removed_facts=old is not None, removed_key_facts=compares)
     judge = _needed_judge(suite_id, head, cases, metrics, options.judge, context)
 
@@ -161,14 +159,9 @@ def plan_suite(
         reasons.append("its fixtures changed")
     state: SuiteState = "unchanged" if not reasons else "changed" if base else "new"
     is_deterministic = all(side.model.temperature == 0 for side in (base, head) if side)
-    edit = edit.model_copy(
-        update={
-            "reasons": [*dict.fromkeys(reasons)],
-            "warnings": [*warnings, *edit.warnings, *troubles],
-        }
-    )
+    warnings += [*edit.warnings, *troubles]
     outline = Suite(
-        **vars(edit),
+        **vars(edit.replace(reasons=[*dict.fromkeys(reasons)], warnings=warnings)),
         id=suite_id,
         state=state,
         base_id=base_id,

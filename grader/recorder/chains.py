@@ -7,7 +7,7 @@ from functools import cached_property
 from grader.core.reasoning import without_reasoning
 from grader.core.request import Call, Request
 from grader.models.apis import JsonPath, parameter_name, parameters_of, texts_of
-from grader.recorder.masking import ANSWERS, Masked, masked
+from grader.recorder.masking import ANSWERS, masked
 from grader.sources.alignment import similarity
 
 
@@ -16,11 +16,8 @@ class Step:
     number: int  # from 1
     request: Request
     answer: str  # without the model's thoughts
-    texts: Sequence[Masked]  # one for each of the request's texts
-
-    @property
-    def values(self) -> list[tuple[str, str]]:
-        return [value for text in self.texts for value in text.values]
+    templates: list[str]  # one for each of the request's texts, with holes
+    values: list[tuple[str, str]]  # each hole, with the text that it stands for
 
     @cached_property
     def shown(self) -> str:
@@ -35,12 +32,14 @@ class Step:
             f"{parameter_name(path)}: {written_value(path, value, quotable)}"
             for path, value in parameters
         )
-        for sent, text in zip(texts_of(self.request), self.texts, strict=True):
-            lines += [f"[{sent.role}]", quotable(text.template)]
+        for sent, template in zip(texts_of(self.request), self.templates, strict=True):
+            lines += [f"[{sent.role}]", quotable(template)]
         return "\n".join(lines).encode(errors="replace").decode()
 
 
 def written_value(path: JsonPath, value: object, quotable: Callable[[str], str]) -> str:
+    if value is None:
+        return "unset"
     is_public = isinstance(value, int | float) or parameter_name(path) == "model"
     return str(value) if is_public else quotable(str(value))
 
@@ -49,8 +48,12 @@ def steps_of(calls: Sequence[Call], document: str) -> list[Step]:
     steps = []
     for position, call in enumerate(calls):
         earlier = [before.answer for before in calls[:position]]
-        texts = [masked(sent.text, document, earlier) for sent in texts_of(call.request)]
-        steps.append(Step(position + 1, call.request, without_reasoning(call.answer), texts))
+        values: list[tuple[str, str]] = []
+        templates = [
+            masked(sent.text, document, earlier, values) for sent in texts_of(call.request)
+        ]
+        answer = without_reasoning(call.answer)
+        steps.append(Step(position + 1, call.request, answer, templates, values))
     return steps
 
 

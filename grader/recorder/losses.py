@@ -1,7 +1,6 @@
 """Follows a fact through the calls of a recorded program, to the step at which it is lost."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,27 +18,11 @@ class Loss(NamedTuple):
     base: Sequence[Step]  # of a run that kept the fact; empty if there is none
     last_kept: int = 0  # the last call whose answer has it
 
-    @property
-    def step(self) -> Step | None:
-        return self.head[self.at - 1] if 0 < self.at <= len(self.head) else None
-
 
 def for_any_text(case: Case) -> Case:
     """Seeks the facts anywhere, as a text along the way lacks the shape of the final answer."""
     checks = (replace(each, fact=each.fact and replace(each.fact, at=None)) for each in case.checks)
     return replace(case, fixture=replace(case.fixture, answer=()), checks=tuple(checks))
-
-
-def usual_loss(
-    failed: Mapping[int, Sequence[Step]],
-    kept: Mapping[int, Sequence[Step]],
-    find: Callable[[Sequence[Step], Sequence[Step]], Loss | None],
-) -> Loss | None:
-    """Gives the loss that most of head's failing runs agree on. Runs are by sample index."""
-    fallback = next(iter(kept.values()), ())
-    losses = [loss for n, head in failed.items() if (loss := find(head, kept.get(n, fallback)))]
-    votes = Counter(loss.at for loss in losses)
-    return max(losses, key=lambda loss: votes[loss.at], default=None)
 
 
 def find_loss(
@@ -69,8 +52,3 @@ def find_loss(
         return Loss(len(head) + 1, head, base, last_kept)
     # A pattern for the summary's wording may not find the fact even in the whole document.
     return Loss(0, head, base) if states(document) else None
-
-
-def find_source(head: Sequence[Step], base: Sequence[Step], states: States) -> Loss | None:
-    """Finds the first call whose answer has something that is forbidden."""
-    return next((Loss(step.number, head, base) for step in head if states(step.answer)), None)

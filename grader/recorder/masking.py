@@ -2,53 +2,55 @@
 
 import functools
 import html
-import itertools
 import json
 import re
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from grader.core.verdicts import Span
 
 DOCUMENT, PART, ANSWERS = "‹document›", "‹part of the document›", "‹earlier answers›"
 HOLE = re.compile("|".join((DOCUMENT, PART, ANSWERS)))
 _RUN = 6  # words in a row that are taken to be a quotation
 _SHORTEST = 12  # characters; a shorter text could stand in a prompt by chance
-_MOST_PLACES = 8  # at which a run of words that a text repeats is followed up
 _WORD = re.compile(r"[^\W\u2e80-\ud7ff]+|\S")  # in Chinese and its like, each character
 
 
-class Quoted(NamedTuple):
-    start: int
-    end: int
-    hole: str
+_Quotation = tuple[int, int, str]  # its start, its end and its hole
 
 
-class Masked(NamedTuple):
-    template: str
-    values: tuple[tuple[str, str], ...]  # each hole, with the text that it stands for
-
-
-def masked(text: str, document: str, answers: Sequence[str]) -> Masked:
-    found: list[Quoted] = []
+def masked(text: str, document: str, answers: Sequence[str], values: list[tuple[str, str]]) -> str:
+    """Gives the text with holes, and adds each hole to `values` with the text that it hides."""
     documents = _written_forms(document.strip(), text)
-    answers = [form for each in answers for form in _written_forms(each.strip(), text)]
-    for source in filter(None, documents):
-        found += _places(source, DOCUMENT, text, found)
+    answers = [form for answer in answers for form in _written_forms(answer.strip(), text)]
+    found: list[_Quotation] = []
+
+    def take(hole: str, find: Callable[[str, str], Iterable[Span]], sources: Iterable[str]) -> None:
+        """Seeks each source in what is left of the text."""
+        for source in filter(None, sources):
+            edges = [0, *(edge for quotation in sorted(found) for edge in quotation[:2]), len(text)]
+            for at, until in zip(edges[::2], edges[1::2], strict=True):
+                found.extend((at + a, at + b, hole) for a, b in find(text[at:until], source))
+
+    take(DOCUMENT, _copies, documents)
     parts = [] if found else documents
-    for source in sorted(answers, key=len, reverse=True):
-        found += _places(source, ANSWERS, text, found) if len(source) >= _SHORTEST else []
-    sources = [*((each, PART) for each in parts), *((each, ANSWERS) for each in answers)]
-    for start, end in _gaps(found, len(text)):
-        for each in _quotations(text[start:end], sources):
-            found.append(Quoted(start + each.start, start + each.end, each.hole))
-    for line in _short_lines(document) if parts else ():
-        found += _places(line, PART, text, found)
-    template, values, last = "", [], 0
-    for start, end, hole in _joined(sorted(found), text):
-        is_all = hole == PART and text[start:end].split() == document.split()
-        template += text[last:start] + (DOCUMENT if is_all else hole)
-        values.append((DOCUMENT if is_all else hole, text[start:end]))
+    long_answers = (answer for answer in answers if len(answer) >= _SHORTEST)
+    take(ANSWERS, _copies, sorted(long_answers, key=len, reverse=True))
+    take(PART, _runs, parts)
+    take(ANSWERS, _runs, answers)
+    take(PART, _ending, parts)
+    take(PART, _copies, [line for line in _short_lines(document) if parts and line in text])
+
+    template, last = "", 0
+    for start, end, hole in sorted(found):
+        if template.endswith(hole) and hole != DOCUMENT and not text[last:start].strip():
+            start = last - len(values.pop()[1])
+            template, last = template.removesuffix(hole), start
+        if hole == PART and text[start:end].split() == document.split():
+            hole = DOCUMENT
+        template += text[last:start] + hole
+        values.append((hole, text[start:end]))
         last = end
-    return Masked(template + text[last:], tuple(values))
+    return template + text[last:]
 
 
 def _written_forms(source: str, text: str) -> list[str]:
@@ -69,90 +71,44 @@ def _short_lines(document: str) -> list[str]:
     return sorted(short, key=len, reverse=True)
 
 
-def _places(source: str, hole: str, text: str, found: Sequence[Quoted]) -> list[Quoted]:
-    return [
-        Quoted(start + at.start(), start + at.end(), hole)
-        for start, end in (_gaps(found, len(text)) if source in text else ())
-        for at in re.finditer(re.escape(source), text[start:end])
-    ]
-
-
-def _gaps(found: Sequence[Quoted], length: int) -> list[tuple[int, int]]:
-    edges = [0, *(edge for each in sorted(found) for edge in each[:2]), length]
-    return list(zip(edges[::2], edges[1::2], strict=True))
-
-
-def _joined(found: Sequence[Quoted], text: str) -> list[Quoted]:
-    joined: list[Quoted] = []
-    for each in found:
-        last = joined[-1] if joined else None
-        if last and last.hole == each.hole != DOCUMENT and not text[last.end : each.start].strip():
-            joined[-1] = last._replace(end=each.end)
-        else:
-            joined.append(each)
-    return joined
-
-
-class _Indexed(NamedTuple):
-    words: list[str]
-    spans: list[tuple[int, int]]
-    places: dict[tuple[str, ...], list[int]]  # of each run of words
+def _copies(text: str, source: str) -> Iterator[Span]:
+    for copy in re.finditer(re.escape(source), text) if source in text else ():
+        yield copy.span()
 
 
 @functools.lru_cache(maxsize=256)
-def _indexed(text: str) -> _Indexed:
-    spans = [word.span() for word in _WORD.finditer(text)]
-    indexed = _Indexed([text[start:end] for start, end in spans], spans, {})
-    for at in range(len(spans) - _RUN + 1):
-        indexed.places.setdefault(tuple(indexed.words[at : at + _RUN]), []).append(at)
-    return indexed
+def _runs_in(text: str) -> set[tuple[str, ...]]:
+    words = _WORD.findall(text)
+    return {tuple(words[at : at + _RUN]) for at in range(len(words) - _RUN + 1)}
 
 
-def _quotations(text: str, sources: Sequence[tuple[str, str]]) -> Iterator[Quoted]:
-    """Yields, from left to right, the longest runs of words that the text takes from a source."""
-    own, at, last = _indexed(text), 0, 0
-    indexes = [(source, hole, _indexed(source)) for source, hole in sources]
-    while at < len(own.words):
-        runs = [
-            (_shared(own.words[at:], index.words[place:]), hole, place, source)
-            for source, hole, index in indexes
-            for place in index.places.get(tuple(own.words[at : at + _RUN]), ())[:_MOST_PLACES]
-        ]
-        # The full stop of an instruction is also the one before a chunk that starts a sentence.
-        is_attached = at and own.spans[at - 1][1] == own.spans[at][0] and own.words[at] in ".:!?"
-        if is_attached or not runs:
-            at += 1
+def _runs(text: str, source: str) -> Iterator[Span]:
+    """Finds the stretches of the text whose every run of words stands in the source."""
+    words, known, spans = list(_WORD.finditer(text)), _runs_in(source), list[Span]()
+    for at in range(len(words) - _RUN + 1):
+        run = words[at : at + _RUN]
+        start, end = run[0].start(), run[-1].end()
+        if tuple(word[0] for word in run) not in known:
             continue
-        length, hole, place, source = max(runs, key=lambda run: run[0])
-        spans = _indexed(source).spans
-        start, end = own.spans[at][0], own.spans[at + length - 1][1]
+        if spans and start < spans[-1][1]:
+            spans[-1] = spans[-1][0], end
+        # The full stop of an instruction is also the one before a chunk that starts a sentence.
+        elif run[0][0] not in ".:!?":
+            spans.append((start, end))
+    last = 0
+    for start, end in spans:
         # A chunk may begin or end within a word.
-        start -= _overhang(text[last:start][::-1], source[: spans[place][0]][::-1])
-        end += _overhang(text[end:], source[spans[place + length - 1][1] :])
-        yield Quoted(start, end, hole)
+        before, after = (re.match(r"\s*\w+", rest) for rest in (text[last:start][::-1], text[end:]))
+        if before and text[start - before.end() : start + _SHORTEST] in source:
+            start -= before.end()
+        if after and text[max(start, end - _SHORTEST) : end + after.end()] in source:
+            end += after.end()
+        yield max(start, last), end
         last = end
-        at += length
-        while at < len(own.words) and own.spans[at][0] < end:
-            at += 1
-    if not last:
-        yield from _ending(text, next((source for source, hole in sources if hole == PART), ""))
 
 
-def _shared(first: Sequence[str], second: Sequence[str]) -> int:
-    pairs = zip(first, second, strict=False)
-    return sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs))
-
-
-def _overhang(text: str, source: str) -> int:
-    """Counts the characters of a piece of the source's next word, if the text goes on with one."""
-    piece = re.match(r"\s*\w+", text)
-    return piece.end() if piece and source.startswith(piece[0]) else 0
-
-
-def _ending(text: str, document: str) -> Iterator[Quoted]:
+def _ending(text: str, document: str) -> Iterator[Span]:
     """Finds a last chunk that is too short to hold a run of words."""
-    tail = document.rstrip()[-_RUN * _SHORTEST :]
-    if len(tail) >= _SHORTEST and (start := text.rfind(tail[-_SHORTEST // 2 :])) >= 0:
-        end = start + _SHORTEST // 2
-        shared = tail[-_shared(text[:end][::-1], tail[::-1]) :].lstrip()
-        yield Quoted(end - len(shared), end, PART)
+    tails = (document[-length:].lstrip() for length in range(_RUN * _SHORTEST, _SHORTEST // 2, -1))
+    if len(document) >= _SHORTEST and (tail := next((t for t in tails if t in text), None)):
+        yield text.rfind(tail), text.rfind(tail) + len(tail)

@@ -8,7 +8,7 @@ import secrets
 import threading
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -21,7 +21,7 @@ from grader.models.api_errors import ApiError
 from grader.models.apis import TEXT_FIELDS, model_of, parameters_of, read_output, texts_of
 from grader.models.providers import Account
 from grader.models.retry import TransientError
-from grader.models.transport import Response
+from grader.models.transport import Response, parse_json
 from grader.recorder.keys import StandIns
 from grader.recorder.server import Incoming, LoopbackHttp, Outgoing
 from grader.sample.cache import Answer
@@ -80,7 +80,9 @@ class _Outbound(NamedTuple):
     path: str
     headers: Mapping[str, str]  # with the real key
     body: bytes
+    model: str
     request: Request | None  # where it asks for text, and not for embeddings or a file
+    is_repeatable: bool  # a stored answer will do, as it will not where a file is made or read
 
 
 @dataclass(eq=False)
@@ -167,7 +169,7 @@ class Recorder:
             run.seen[identity] += 1  # so that two equal calls of one run stay two
             question, place = (identity, run.index, run.seen[identity]), len(run.asked)
             run.asked += filter(None, [request])
-        if request or _is_stateless(sent):
+        if sent.is_repeatable:
             entry = self._cache.get(origin, question, lambda: Answer(self._forward(sent, outgoing)))
             reply = WireReply(*entry.value)
             if request:
@@ -182,9 +184,8 @@ class Recorder:
 
     def _forward(self, sent: _Outbound, outgoing: Outgoing) -> WireReply:
         """Gives the whole reply. A stream also goes to `outgoing` as it arrives."""
-        account, request = sent.account, sent.request
+        account, request, model = sent.account, sent.request, sent.model
         account.require_key()
-        model = _model(sent)
 
         def read(response: Response) -> tuple[WireReply, Iterator[str]]:
             """Waits for a whole reply, or for the first line of a stream."""
@@ -202,9 +203,8 @@ class Recorder:
 
         # A chain's slow step must not seem to hang, and be paid for again, beside its quick ones.
         step = sent.path + (_opening(request) if request else "")
-        headers = {**sent.headers, **account.added_headers}
         reply, stream = account.endpoint.send(
-            sent.path, headers, sent.body, read, step, sent.method
+            sent.path, sent.headers, sent.body, read, step, sent.method
         )
         if is_stream := reply.content_type.startswith(_STREAMS):
             outgoing.start(reply.status, {"content-type": reply.content_type})
@@ -217,7 +217,7 @@ class Recorder:
                 raise BrokenStreamError(f"the stream from {model} broke off: {error}") from None
             reply = reply._replace(body="".join(pieces))
         output = read_output(request.api if request else None, reply.body)
-        if output.tokens and (request or _is_stateless(sent)):
+        if output.tokens and sent.is_repeatable:
             self._meter.tokens.add(Origin(account.endpoint.address, model), *output.tokens)
         elif request and output.has_ended:
             self._meter.warn(
@@ -258,27 +258,21 @@ def _outbound(run: ProgramRun, account: Account, path: str, request: Incoming) -
         path = "/v1" + path.removeprefix("/v1")
     target = f"{path}?{'&'.join(query)}" if query else path
     api = next((api for api, ending in _PATHS.items() if re.search(ending, path)), None)
-    asking, body = None, _json_object(request.body)
-    if api and request.method == "POST" and TEXT_FIELDS.keys() & body:
-        deciding = {n: value for n, value in headers.items() if re.fullmatch(_DECIDING_HEADERS, n)}
-        asking = Request(api, body, provider.name, target, deciding, verbatim=True)
-    return _Outbound(account, request.method, target, headers | credentials, request.body, asking)
-
-
-def _json_object(data: bytes) -> dict[str, object]:
-    with suppress(ValueError, RecursionError):
-        if isinstance(body := json.loads(data), dict):
-            return body
-    return {}
-
-
-def _model(sent: _Outbound) -> str:
-    request = sent.request or Request("chat", _json_object(sent.body), path=sent.path)
-    return model_of(request) or sent.account.provider.name
-
-
-def _is_stateless(sent: _Outbound) -> bool:
-    return sent.method == "POST" and bool(re.search(_STATELESS, sent.path.partition("?")[0]))
+    body, is_post = parse_json(request.body), request.method == "POST"
+    body = body if isinstance(body, dict) else {}
+    deciding = {n: value for n, value in headers.items() if re.fullmatch(_DECIDING_HEADERS, n)}
+    call = Request(api or "chat", body, provider.name, target, deciding, verbatim=True)
+    asks_for_text = bool(api and is_post and TEXT_FIELDS.keys() & body)
+    return _Outbound(
+        account,
+        request.method,
+        target,
+        headers | credentials | account.added_headers,
+        request.body,
+        model_of(call) or provider.name,
+        call if asks_for_text else None,
+        is_repeatable=asks_for_text or bool(is_post and re.search(_STATELESS, path)),
+    )
 
 
 def _opening(request: Request) -> str:

@@ -1,7 +1,6 @@
 """Shows how the requests that a program sent differ between base and head."""
 
 import difflib
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from grader.core.english import counted
@@ -70,10 +69,10 @@ def _rewording(before: str, after: str) -> _Rewording:
 def _calls(chosen: Iterable[Step | None], steps: Sequence[Step]) -> str:
     if not (numbers := sorted({step.number for step in chosen if step})):
         return "no such call"
-    groups = itertools.groupby(enumerate(numbers), lambda each: each[1] - each[0])
-    rows = ([str(number) for _, number in group] for _, group in groups)
-    named = (f"{row[0]} to {row[-1]}" if row[2:] else ", ".join(row) for row in rows)
-    return f"call{'s' * (len(numbers) > 1)} {', '.join(named)} of {len(steps)}"
+    first, *rest = numbers
+    is_run = rest[1:] and rest[-1] == first + len(rest)
+    named = f"{first} to {rest[-1]}" if is_run else ", ".join(map(str, numbers))
+    return f"{'calls' if rest else 'call'} {named} of {len(steps)}"
 
 
 def _share(steps: Sequence[Step]) -> str:

@@ -56,12 +56,10 @@ class RecordedSource(ProgramSource):
         if not run.calls:
             raise CallError("the program ended before its model call was answered")
         counts = [call.tokens for call in run.calls if call.tokens]
-        spent = (
-            Spent(*map(sum, zip(*counts, strict=True)))
-            if len(counts) == len(run.calls)
-            else Spent()
-        )
-        return [outcome.model_copy(update={"calls": run.calls, "spent": spent})]
+        spent = Spent()
+        if len(counts) == len(run.calls):
+            spent = Spent(*map(sum, zip(*counts, strict=True)))
+        return [outcome.replace(calls=run.calls, spent=spent)]
 
     def info(self, session: "Session", samples: Sequence[Sample]) -> ModelInfo:
         """Names the models that it called. Only a single one has a price."""

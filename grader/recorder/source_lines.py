@@ -46,12 +46,9 @@ class SourceLines:
         texts = ("".join(_lines(tree, path)) for tree in (self.base, self.head) for path in paths)
         return f" {' '.join(word for text in texts for word in plain_words(text))} "
 
-    def of_added(self, words: str) -> Place | None:
-        return _best(words, self._edited(added=True)) or _best(words, self._everywhere())
-
-    def of_removed(self, words: str) -> Place | None:
-        """Gives the line of head at which the words stood."""
-        return _best(words, self._edited(added=False)) or _best(words, self._everywhere())
+    def of_words(self, words: str, is_added: bool) -> Place | None:
+        """Gives the line of head that has the words, or at which they stood."""
+        return _best(words, self._edited(is_added)) or _best(words, self._everywhere())
 
     def of_setting(self, name: str, value: object) -> Place | None:
         """Gives an edited line that names the parameter, in any spelling, or else its value."""

@@ -1,17 +1,16 @@
 """Reads the calls of a recorded suite: how its requests changed, and where each fact was lost."""
 
-import functools
-from collections import defaultdict
+import itertools
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
-from grader.core.cases import Case, Check
+from grader.core.cases import Case
 from grader.core.results import BLOCKING_ROLES, Document, Row, Sample, Suite
 from grader.core.stored import digest
 from grader.grade.summary import grade_check
-from grader.recorder.call_parts import call_edit
-from grader.recorder.chains import Step, steps_of
-from grader.recorder.losses import Loss, find_loss, find_source, for_any_text, usual_loss
+from grader.recorder.call_parts import CallEdit
+from grader.recorder.chains import Step, partner, steps_of
+from grader.recorder.losses import Loss, find_loss, for_any_text
 from grader.recorder.request_diff import request_diff
 from grader.recorder.source_lines import SourceLines
 from grader.sample.session import Session
@@ -38,9 +37,7 @@ class Tracer:
         documents = list(map(self._with_losses, self._cases, suite.documents))
         diff = request_diff(self._compared, self._lines.quotable)
         sameness = _sameness(suite) if whole and self._compared else []
-        return suite.model_copy(update={"documents": documents, "diff": diff}).with_warnings(
-            *sameness
-        )
+        return suite.replace(documents=documents, diff=diff).with_warnings(*sameness)
 
     def suspects(self, case: Case, document: Document) -> Iterator[Suspect]:
         """Gives the change to each call that lost facts."""
@@ -49,61 +46,75 @@ class Tracer:
             if position in losses:
                 by_call[losses[position].at].append(position)
         for positions in by_call.values():
-            edit = call_edit(self._head, losses[positions[0]], case.fixture.text, self._lines)
+            edit = self._edit(losses[positions[0]], case.fixture.text)
             yield Suspect(positions, for_any_text(case.only(positions)), edit)
 
+    def _edit(self, loss: Loss, document: str) -> CallEdit | str:
+        """Gives the change to the call that lost a fact, or why there is none to undo."""
+        if not 0 < loss.at <= len(loss.head):
+            return "no model call lost it, so there is none to replay"
+        new = loss.head[loss.at - 1]
+        old = partner(new, loss.head, loss.base)
+        apis = {(step.request.provider, step.request.api) for step in (old, new) if step}
+        if old is None or len(apis) > 1:
+            return f"base makes no call like call {loss.at}, or sends it to another API"
+        if (edit := CallEdit(self._head, old, new, len(loss.head), document, self._lines)).parts:
+            return edit
+        return (
+            f"the words and parameters of call {loss.at} are as at base, and only what it is "
+            "given differs"
+        )
+
     def _with_losses(self, case: Case, document: Document) -> Document:
-        steps = functools.cache(lambda side, n: steps_of(sides[side][n].calls, case.fixture.text))
-        sides = [
-            [sample for sample in samples or () if sample.calls]
-            for samples in (document.base_samples, document.head_samples)
-        ]
-        if all(sides):
-            self._compared.append((document.id, steps(0, 0), steps(1, 0)))
-        changes: dict[int, dict[str, object]] = {}
-        for at, (check, row) in enumerate(zip(case.checks, document.facts, strict=True)):
-            if not (check.fact and _has_failed(row)):
-                continue
-            most = _RUNS_JUDGED if check.needs_judge else _RUNS_FOLLOWED
-            kept, failed = (
-                {
-                    sides[side][n].index: steps(side, n)
-                    for n in _graded(sides[side], at, not side)[:most]
-                }
-                for side in (0, 1)
-            )
-            if loss := usual_loss(failed, kept, functools.partial(self._follow, check, case)):
-                self._losses[document.id][at] = loss
+        base, head = ([sample for sample in side if sample.calls] for side in document.sides)
+        if base and head:
+            old, new = (steps_of(side[0].calls, case.fixture.text) for side in (base, head))
+            self._compared.append((document.id, old, new))
+        rows = list(document.facts)
+        for position, row in enumerate(rows):
+            if _has_failed(row) and (loss := self._usual_loss(case, position, base, head)):
+                self._losses[document.id][position] = loss
                 if loss.base:  # a program may send its harmful request in some runs alone
                     self._compared.append((document.id, loss.base, loss.head))
                 if row.role != "forbidden":
-                    changes[at] = {"lost_at": loss.at, "lost_at_message": _where(row.label, loss)}
-        return document.with_rows(changes)
+                    message = _where(row.label, loss)
+                    rows[position] = row.replace(lost_at=loss.at, lost_at_message=message)
+        return document.replace(facts=rows)
 
-    def _follow(
-        self, check: Check, case: Case, head: Sequence[Step], base: Sequence[Step]
+    def _usual_loss(
+        self, case: Case, position: int, base: Sequence[Sample], head: Sequence[Sample]
     ) -> Loss | None:
-        is_forbidden = check.role == "forbidden"
-        sought = for_any_text(replace(case, checks=(check,)))
+        """Gives the loss of one row on which most of head's failing runs agree."""
+        case = for_any_text(case.only([position]))
+        [check], document = case.checks, case.fixture.text
+        most = _RUNS_JUDGED if check.needs_judge else _RUNS_FOLLOWED
+
+        def runs(samples: Sequence[Sample], kept: bool) -> dict[int, list[Step]]:
+            alike = [sample for sample in samples if sample.verdicts[position].kept is kept]
+            return {sample.index: steps_of(sample.calls, document) for sample in alike[:most]}
 
         def states(text: str) -> bool | None:
             if not text.strip():
                 return False
-            kept = grade_check(text, sought.checks[0], sought.fixture, self._judge).kept
-            return None if kept is None else kept != is_forbidden
+            kept = grade_check(text, check, case.fixture, self._judge).kept
+            return None if kept is None else kept != (check.role == "forbidden")
 
-        if is_forbidden:
-            return find_source(head, base, states)
-        return find_loss(head, base, states, case.fixture.text)
-
-
-def _graded(samples: Sequence[Sample], position: int, kept: bool) -> list[int]:
-    return [n for n, sample in enumerate(samples) if sample.verdicts[position].kept is kept]
+        losses: list[Loss] = []
+        keeping = runs(base, kept=True)
+        for index, steps in runs(head, kept=False).items():
+            before = keeping.get(index) or next(iter(keeping.values()), [])
+            if check.role == "forbidden":  # it came from the first call whose answer has it
+                found = (Loss(step.number, steps, before) for step in steps if states(step.answer))
+                losses += itertools.islice(found, 1)
+            elif loss := find_loss(steps, before, states, document):
+                losses.append(loss)
+        votes = Counter(loss.at for loss in losses)
+        return max(losses, key=lambda loss: votes[loss.at], default=None)
 
 
 def _has_failed(row: Row) -> bool:
     is_bad = row.blocking or row.status in ("lost", "unstable", "missing")
-    return is_bad and row.role in BLOCKING_ROLES
+    return is_bad and row.role in BLOCKING_ROLES and row.kind != "grounded"
 
 
 def _where(label: str, loss: Loss) -> str:

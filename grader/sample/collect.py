@@ -31,11 +31,9 @@ class _Sides(NamedTuple):
         return [self.base, self.head] if self.base else [self.head]
 
     def drawn(self) -> Document:
-        samples = {
-            "base_samples": self.base and self.base.samples,
-            "head_samples": self.head.samples,
-        }
-        return self.document.model_copy(update=samples)
+        return self.document.replace(
+            base_samples=self.base and self.base.samples, head_samples=self.head.samples
+        )
 
 
 def collect(
@@ -133,9 +131,7 @@ class _Sampler:
         counts = (
             self._cached.get(case) or (self._recorded and self._recorded(suite, document)) or ()
         )
-        return document.with_rows(
-            {position: {"base": count} for position, count in enumerate(counts)}
-        )
+        return document.with_rows("base", dict(enumerate(counts)))
 
     def drop_broken_base(self) -> bool:
         """Drops a base that can never run, which would block its own repair. Tells if it did.
@@ -202,9 +198,7 @@ class _Sampler:
     def _is_blind(self, documents: Sequence[Document]) -> bool:
         tested = [one for one in documents if any(row.role == "must-keep" for row in one.facts)]
         return bool(tested) and all(
-            fairness.keeps_nothing(document, side)
-            for document in tested
-            for side in (document.base_samples, document.head_samples)
+            fairness.keeps_nothing(document, side) for document in tested for side in document.sides
         )
 
     def _comparable(self, others: set[str], model: str) -> Iterator[Document]:
@@ -213,22 +207,20 @@ class _Sampler:
             if base is None:
                 document = self._with_earlier_counts(case, document, judged)
             after = fairness.as_production_gets(head, base)
-            samples = {
-                "base_samples": base and fairness.without_answers_of(base.samples, others, model),
-                "head_samples": fairness.without_answers_of(after, others, model),
-            }
-            yield with_languages(document.model_copy(update=samples), case.fixture)
+            document = document.replace(
+                base_samples=base and fairness.without_answers_of(base.samples, others, model),
+                head_samples=fairness.without_answers_of(after, others, model),
+            )
+            yield with_languages(document, case.fixture)
 
     def suite(self, documents: list[Document]) -> Suite:
         plan, session, outline = self.plan, self._session, self.plan.outline
         base = [sample for document in documents for sample in document.base_samples or ()]
         head = [sample for document in documents for sample in document.head_samples]
-        return outline.model_copy(
-            update={
-                "documents": documents,
-                "state": outline.state if self._base is plan.base else "new",
-                "model": plan.head.info(session, head),
-                "base_model": self._base and self._base.info(session, base),
-                "judge": plan.judge and session.judge(plan.judge).info(),
-            }
+        return outline.replace(
+            documents=documents,
+            state=outline.state if self._base is plan.base else "new",
+            model=plan.head.info(session, head),
+            base_model=self._base and self._base.info(session, base),
+            judge=plan.judge and session.judge(plan.judge).info(),
         ).with_warnings(*self._warnings)

@@ -1,6 +1,6 @@
 """Draws graded samples. The gate, `learn`, blame, bisect and `rank` all get theirs here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from grader.core.cases import Case
@@ -67,8 +67,8 @@ class Series:
         return [indexes[at : at + size] for at in range(0, len(indexes), size) if size > 1]
 
     def question(self, index: int) -> Question:
-        is_varied = self._varies and index >= self._first
-        return self.source.question(self._case(index)) if is_varied else self._exact, index
+        case = self._case(index)
+        return self._exact if case is self.case else self.source.question(case), index
 
     def fetch(self, batch: range) -> None:
         """Asks in one request for those of these samples that the cache lacks."""
@@ -113,12 +113,9 @@ class Series:
 
     def _case(self, index: int) -> Case:
         # It is varied when it is needed, as keeping it would hold a copy of every document.
-        is_varied = self._varies and index >= self._first
-        return (
-            self.case.with_text(variation(self.case.fixture.text, index))
-            if is_varied
-            else self.case
-        )
+        if self._varies and index >= self._first:
+            return self.case.with_text(variation(self.case.fixture.text, index))
+        return self.case
 
     def _entry(self, index: int, along: Sequence[int] = ()) -> Entry:
         session = self.session
@@ -143,7 +140,7 @@ class Series:
         if reply.finish == "refusal" and not reply.text.strip():
             raise CallError("the model refused to summarise this document")
         text = without_reasoning(redact(reply.text, self.session.client.secrets))
-        reply = reply.model_copy(update={"text": text})
+        reply = reply.replace(text=text)
         is_lasting = not (_is_blank(reply) or reply.is_input_cut)
         return Answer(reply.model_dump(), reply.snapshot, is_lasting)
 
@@ -153,35 +150,33 @@ def _is_blank(reply: Reply) -> bool:
     return reply.finish != "length" and not reply.text.strip()
 
 
-def draw(group: Iterable[Series], count: int) -> bool:
+def draw(group: Sequence[Series], count: int) -> bool:
     """Grows each series to `count` samples, all at once. Tells whether the run let them.
 
     A batch's request goes first: it brings the other samples along, or warms the provider's cache
     for them.
     """
-    if not (group := list(group)):
-        return True
-    session = group[0].session
     for series in group:
         series.announce(count)
 
-    submit = session.workers.submit
-    for batch in [
-        submit(series.fetch, batch) for series in group for batch in series.batches(count)
-    ]:
+    submit = group[0].session.workers.submit
+    batches = [submit(series.fetch, batch) for series in group for batch in series.batches(count)]
+    for batch in batches:
         batch.result()
-    wanted = [(series, index) for series in group for index in range(len(series.samples), count)]
-    results = [(series, submit(series.sample, index)) for series, index in wanted]
-    drawn = [(series, result.result()) for series, result in results]
-    for series, one in drawn:
-        series.samples += filter(None, [one])
-    return all(one for _, one in drawn)
+    drawing = [
+        (series, submit(series.sample, index))
+        for series in group
+        for index in range(len(series.samples), count)
+    ]
+    for series, future in drawing:
+        series.samples += filter(None, [future.result()])
+    return all(future.result() for _, future in drawing)
 
 
 def draw_all(groups: Sequence[Sequence[Series]], counts: Sequence[int]) -> list[bool]:
     """Draws for several documents at a time, so that each one's requests stay together."""
-    for group, count in zip(groups, counts, strict=True):
+    jobs = list(zip(groups, counts, strict=True))
+    for group, count in jobs:
         for series in group:
             series.announce(count)
-    jobs = list(zip(groups, counts, strict=True))
     return groups[0][0].session.map(lambda job: draw(*job), jobs) if groups else []

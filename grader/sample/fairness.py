@@ -18,17 +18,17 @@ _TESTS = 5  # makes a lopsided share rare by chance, as there is one test in eve
 
 def is_troubled(document: Document, suite: Suite) -> bool:
     """Tells whether the document has a part in a failure or a warning, or only base is blind."""
-    base, head = document.base_samples, document.head_samples
+    base, head = document.sides
     if keeps_nothing(document, base) and not keeps_nothing(document, head):
         return True
     fell = any(metric.fell for metric in suite.metrics)
     return fell or _fails_as_a_whole(suite) or any(map(_fell, document.facts))
 
 
-def keeps_nothing(document: Document, samples: Sequence[Sample] | None) -> bool:
+def keeps_nothing(document: Document, samples: Sequence[Sample]) -> bool:
     """Tells whether one side's answers lack every fact, as a proxy's error text does."""
     facts = [n for n, row in enumerate(document.facts) if row.role == "must-keep"]
-    return bool(samples and facts) and not any(count_row(samples or [], n).kept for n in facts)
+    return bool(samples and facts) and not any(count_row(samples, n).kept for n in facts)
 
 
 def _fails_as_a_whole(suite: Suite) -> bool:
@@ -87,9 +87,11 @@ def other_models(asked: str, documents: Sequence[Document]) -> set[str]:
 
     Snapshots that share the load of both sides count as one model, as some providers have it.
     """
-    paired = [each for each in documents if each.base_samples is not None]
-    base = Counter(s.snapshot for each in paired for s in each.base_samples or () if s.snapshot)
-    head = Counter(s.snapshot for each in paired for s in each.head_samples if s.snapshot)
+    paired = [document.sides for document in documents if document.base_samples is not None]
+    base, head = (
+        Counter(sample.snapshot for sides in paired for sample in sides[side] if sample.snapshot)
+        for side in (0, 1)
+    )
     seen, name = {*base, *head}, asked.rpartition("/")[2].removesuffix("-latest")
     version = rf"(?i)(?:.*[/.])?{re.escape(name)}(?:[-@:_]v?\d.*)?"
     if (own := {each for each in seen if re.fullmatch(version, each)}) and own != seen:

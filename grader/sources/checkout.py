@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from grader.inputs.revisions.git import Git
-from grader.inputs.revisions.tree import CommitTree, Tree, WorkTree
+from grader.inputs.revisions.tree import CommitTree, WorkTree
 
 _PROBES = Path(__file__).with_name("probes")
 _LINKED = {".venv", "venv", "__pypackages__", "bower_components"}
@@ -19,17 +19,14 @@ _LFS_POINTER = b"version https://git-lfs"
 
 
 class Checkout:
-    def __init__(self, root: Path, git: Git | None) -> None:
-        self._root = root.resolve()
+    """The folder that a revision comes from, with its own files and those that are installed."""
+
+    def __init__(self, tree: CommitTree | WorkTree) -> None:
+        self._root = (tree.git.root if isinstance(tree, CommitTree) else tree.root).resolve()
+        git = tree.git if isinstance(tree, CommitTree) else Git.find(tree.root)
         listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
         listed = git.fields(f"--work-tree={self._root}", *listing) if git else []
         self._own = {path for path in listed if not _is_installed(path)}
-
-    @classmethod
-    def of(cls, tree: Tree) -> "Checkout | None":
-        if isinstance(tree, CommitTree):
-            return cls(tree.git.root, tree.git)
-        return cls(tree.root, Git.find(tree.root)) if isinstance(tree, WorkTree) else None
 
     def lend_dependencies(self, copy: Path) -> None:
         folders = [Path(parent).relative_to(copy) for parent, _, _ in os.walk(copy)]

@@ -1,6 +1,8 @@
 """How the head's prompt differs from the base's, for people to read."""
 
 import difflib
+import os
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -57,7 +59,7 @@ def file_edits(
             [new.get(at) or _excerpt(head.tree, at) for at in among_code],
         )
     edits = (FileEdit(at, texts.get(at, ""), read_text(head.tree, at), at in new) for at in files)
-    return [_ending_alike(each) for each in edits if _ending_alike(each).base != each.head]
+    return [edit for edit in map(_ending_alike, edits) if edit.base != edit.head]
 
 
 def _excerpts(source: PromptSource, cases: Sequence[Case]) -> dict[str, Excerpt]:
@@ -94,8 +96,7 @@ def unified_diff(path: str, before: str | None, after: str) -> str:
 
 def split_lines(text: str) -> list[str]:
     """Splits lines as git does. `str.splitlines` also breaks at form feeds and the like."""
-    *whole, rest = text.split("\n")
-    return [f"{line}\n" for line in whole] + ([rest] if rest else [])
+    return re.findall(r".*\n|.+", text)
 
 
 def first_changed_line(edit: FileEdit) -> int:
@@ -103,8 +104,8 @@ def first_changed_line(edit: FileEdit) -> int:
     if edit.is_source:  # a line that only hands its closing quote to the next is not the edit
         old, new = ([line.rstrip(_CLOSING) for line in side] for side in (before, after))
         before, after = (before, after) if old == new else (old, new)
-    same = next((n for n, (a, b) in enumerate(zip(before, after, strict=False)) if a != b), None)
-    return max(1, min(len(after), (min(len(before), len(after)) if same is None else same) + 1))
+    same = os.path.commonprefix([before, after])  # noqa: RUF071 (these are no paths)
+    return max(1, min(len(after), len(same) + 1))
 
 
 def parameter_edits(base: ModelSpec, head: ModelSpec) -> dict[str, ParameterChange]:

@@ -1,14 +1,13 @@
 """Joins the pieces of a summary that a service sends as server-sent events."""
 
 import itertools
-import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from grader.core.errors import RequestRejectedError
-from grader.models import transport
 from grader.models.retry import TransientError
+from grader.models.transport import LAST_EVENT, Response, dig, excerpt, parse_json, server_events
 
 _USUAL_FIELDS = (
     *("summary", "choices.0.delta.content", "choices.0.text", "candidates.0.content.parts.0.text"),
@@ -20,19 +19,16 @@ _ASIDE = (
 )
 _PIECE = r"delta|token|chunk|^message ?$"
 _KIND_KEYS = ("type", "event", "kind")
-_END = "[DONE]"
 
 
-def is_event_stream(response: transport.Response) -> bool:
+def is_event_stream(response: Response) -> bool:
     declared = "text/event-stream" in response.headers.get("content-type", "").lower()
     return declared or bool(re.match(r"\s*(?:event:.*\n)?data:.*\n\r?\n", response.text))
 
 
-def streamed_summary(
-    response: transport.Response, field: Sequence[str], secrets: Sequence[str]
-) -> str:
+def streamed_summary(response: Response, field: Sequence[str], secrets: Sequence[str]) -> str:
     """Reads `field` of each event, or else the field in which such streams usually have text."""
-    pieces = _pieces(list(_events(response)), field, secrets)
+    pieces = _pieces(response.text, field, secrets)
     texts = [(kind, text) for (kind, _), each in pieces.items() if (text := _joined(each).strip())]
     likeliest = {text for kind, text in texts if re.search(_PIECE, kind)}
     if len(found := likeliest or {text for _, text in texts}) != 1:
@@ -44,49 +40,29 @@ def streamed_summary(
 
 
 def _pieces(
-    events: Sequence[tuple[str, str]], field: Sequence[str], secrets: Sequence[str]
+    stream: str, field: Sequence[str], secrets: Sequence[str]
 ) -> dict[tuple[str, str], list[str]]:
     """Sorts the pieces of text by their event's kind and their field, so that no two texts mix."""
-    parsed = [(name, data, _json(data)) for name, data in events]
+    events = server_events(stream)
+    parsed = [(name, data, parse_json(data)) for name, data in events if data.strip() != LAST_EVENT]
     structured = {name for name, _, value in parsed if isinstance(value, dict)}
     unquoted = {name for name, _, value in parsed if not isinstance(value, str)}
     fields = [field] if field else [each.split(".") for each in _USUAL_FIELDS]
     pieces: dict[tuple[str, str], list[str]] = defaultdict(list)
     for name, data, value in parsed:
-        kind = f"{name} {next(filter(None, (transport.dig(value, key) for key in _KIND_KEYS)), '')}"
-        if "error" in kind or transport.dig(value, "error"):
-            raise TransientError(
-                f"the stream ended in an error: {transport.excerpt(data, secrets)}"
-            )
+        kind = f"{name} {next(filter(None, (dig(value, key) for key in _KIND_KEYS)), '')}"
+        if "error" in kind or dig(value, "error"):
+            raise TransientError(f"the stream ended in an error: {excerpt(data, secrets)}")
         if re.search(_ASIDE, kind, re.IGNORECASE):
             continue
         for path in fields if isinstance(value, dict) else ():
-            if isinstance(text := transport.dig(value, *path), str):
-                if transport.dig(value, *path[:-1], "thought") is not True:  # Gemini's mark
+            if isinstance(text := dig(value, *path), str):
+                if dig(value, *path[:-1], "thought") is not True:  # Gemini's mark
                     pieces[kind, ".".join(path)].append(text)
                 break
         if not field and name not in structured:
             pieces[kind, ""].append(data if name in unquoted else str(value))
     return pieces
-
-
-def _events(response: transport.Response) -> Iterator[tuple[str, str]]:
-    import httpx2
-
-    # The empty line ends a last event that the server left open.
-    content, headers = f"{response.text}\n\n".encode(), {"content-type": "text/event-stream"}
-    request = httpx2.Request("POST", "/")
-    stream = httpx2.Response(200, headers=headers, content=content, request=request)
-    for event in httpx2.EventSource(stream):
-        if event.data.strip() != _END:
-            yield event.event, event.data
-
-
-def _json(data: str) -> object:
-    try:
-        return json.loads(data)
-    except (ValueError, RecursionError):
-        return None
 
 
 def _joined(pieces: list[str]) -> str:

@@ -16,7 +16,7 @@ from grader.core import limits
 from grader.core.errors import CallError, StopError, UnusableModelError
 from grader.core.redaction import redact
 from grader.core.request import Reply
-from grader.inputs.revisions.tree import Tree
+from grader.inputs.revisions.tree import CommitTree, Tree, WorkTree
 from grader.models.meter import Meter
 from grader.sources.checkout import Checkout, keeping_the_probe
 from grader.sources.crashes import cause_of
@@ -48,6 +48,7 @@ class Program:
         meter: Meter,
         timeout: float = TIMEOUT_SECONDS,
     ) -> None:
+        assert isinstance(tree, CommitTree | WorkTree)
         self._command = command
         self._tree = tree
         self._folder = folder
@@ -58,8 +59,6 @@ class Program:
         self._lock = threading.Lock()
         self._cleanup = contextlib.ExitStack()
         self._root: Path | None = None
-        self._sweeper: Sweeper | None = None
-        self._checkout: Checkout | None = None
         self._running: set[subprocess.Popen[bytes]] = set()
 
     def summarise(self, document: str, environment: AddedEnvironment | None = None) -> Reply:
@@ -88,9 +87,8 @@ class Program:
                 root = Path(scratch).resolve() / "copy"
                 root.mkdir()
                 copy_tree(self._tree, root)
-                self._checkout = Checkout.of(self._tree)
-                if self._checkout:
-                    self._checkout.lend_dependencies(root)
+                self._checkout = Checkout(self._tree)
+                self._checkout.lend_dependencies(root)
                 self._root, self._cleanup = root, made.pop_all()
             return self._root
 
@@ -106,12 +104,25 @@ class Program:
             tempfile.TemporaryFile() as stderr,
             tempfile.NamedTemporaryFile(dir=root.parent) as reads,
         ):
-            if self._checkout and self._tree.commit:
+            if self._tree.commit:
                 variables |= self._checkout.watching(variables, reads.name)
                 command = keeping_the_probe(command)
             stdin.write(document.encode(errors="replace"))
             stdin.seek(0)
-            process = self._start(command, root, variables, stdin, stdout, stderr)
+            with self._lock:
+                self._meter.check_running()
+                process = subprocess.Popen(
+                    command,
+                    shell=True,
+                    cwd=root / self._folder,
+                    env=variables,
+                    stdin=stdin,
+                    stdout=stdout,
+                    stderr=stderr,
+                    start_new_session=True,
+                )
+                self._running.add(process)
+                self._tell_sweeper()
             try:
                 self._wait(process, stdout, stderr)
             finally:
@@ -128,31 +139,6 @@ class Program:
             raise _failure(
                 process.returncode, cause_of(_read(stderr) or output, str(root), secrets, document)
             )
-
-    def _start(
-        self,
-        command: str,
-        root: Path,
-        variables: Mapping[str, str],
-        stdin: IO[bytes],
-        stdout: IO[bytes],
-        stderr: IO[bytes],
-    ) -> "subprocess.Popen[bytes]":
-        with self._lock:
-            self._meter.check_running()
-            process = subprocess.Popen(
-                command,
-                shell=True,
-                cwd=root / self._folder,
-                env=variables,
-                stdin=stdin,
-                stdout=stdout,
-                stderr=stderr,
-                start_new_session=True,
-            )
-            self._running.add(process)
-            self._tell_sweeper()
-        return process
 
     def _wait(self, process: "subprocess.Popen[bytes]", *outputs: IO[bytes]) -> None:
         deadline = time.monotonic() + self._timeout
@@ -179,12 +165,11 @@ class Program:
         process.wait()
 
     def _tell_sweeper(self) -> None:
-        assert self._sweeper
         self._sweeper.watch(each.pid for each in self._running)
 
     def _refuse_the_checkouts_code(self, root: Path, read: list[str]) -> None:
         """Stops the whole run, since a base that merely failed would let head pass alone."""
-        if not (self._checkout and self._tree.commit):
+        if not self._tree.commit:
             return
         if path := self._checkout.unlike(root, [*read, *self._checkout.named_in(self._command)]):
             raise StopError(

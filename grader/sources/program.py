@@ -11,8 +11,9 @@ from grader.core.cases import Case
 from grader.core.english import listed
 from grader.core.errors import InputError
 from grader.core.request import Origin, Reply
-from grader.core.results import Edit, ModelInfo, Sample
+from grader.core.results import Edit
 from grader.inputs.files.declared import Declared
+from grader.inputs.revisions.pair import Revisions
 from grader.inputs.revisions.tree import Tree
 from grader.sources.source import Comparison, Context, Reach
 from grader.sources.target import TargetSource
@@ -29,6 +30,9 @@ _INSTALLED = r"(?:^|/)(?:\.?venv|node_modules)/"
 
 
 class ProgramSource(TargetSource):
+    """A shell command that reads a document, and prints its summary."""
+
+    kind = "program"
     runs_code = True
     unseen = "the program's model calls are not recorded; set `record: true` or pass --record"
 
@@ -69,14 +73,10 @@ class ProgramSource(TargetSource):
         return (
             super()
             .compare(comparison)
-            .model_copy(
-                update={
-                    "title": title or script_of(self.name, self.folder, context.tree),
-                    "changed_file": next(
-                        iter(edited), context.config_file if is_configured else None
-                    ),
-                    "warnings": warnings,
-                }
+            .replace(
+                title=title or script_of(self.name, self.folder, context.tree),
+                changed_file=next(iter(edited), context.config_file if is_configured else None),
+                warnings=warnings,
             )
         )
 
@@ -86,9 +86,6 @@ class ProgramSource(TargetSource):
     def ask(self, session: "Session", case: Case, index: int, count: int) -> Sequence[Reply]:
         session.meter.start_request()
         return [self.program(session).summarise(case.fixture.text)]
-
-    def info(self, session: "Session", samples: Sequence[Sample]) -> ModelInfo:
-        return ModelInfo(name=self.origin(session).name, kind="program")
 
     def program(self, session: "Session") -> "Program":
         from grader.sources.process import Program
@@ -105,3 +102,14 @@ def script_of(command: str, folder: str, tree: Tree) -> str | None:
             if not re.search(_INSTALLED, path) and tree.is_file(path):
                 return path
     return None
+
+
+def is_deleted_program(suite: Declared, revisions: Revisions) -> bool:
+    """Tells whether head lacks the script that a command names, or all that its suite watches."""
+    if not (suite.command and revisions.base):
+        return False
+    script = script_of(suite.command, suite.folder, revisions.base)
+    patterns = [script] if script else suite.options.watch
+    files = {path for pattern in patterns for path in revisions.base.glob(pattern)}
+    moved = files & set(revisions.renames.values())
+    return bool(files) and not moved and not any(map(revisions.head.glob, patterns))

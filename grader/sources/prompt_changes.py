@@ -23,7 +23,7 @@ def compare_prompts(head: PromptSource, comparison: Comparison) -> Edit:
     holes = dict.fromkeys(map(head.document_hole, cases))
     guessed = [hole for hole in holes if _is_guess(head, hole)]
     reasons = [] if comparison.base else ["it has no base"]
-    warnings, untested = list(map(str, head.prompt.warnings)), []
+    warnings, untested = list(map(str, head.prompt.warnings)), {}
     if base and comparison.differs:
         parameters = parameter_edits(base.model, head.model).values()
         reasons = [*(f"{file.path} changed" for file in edits), *map(str, parameters)]
@@ -31,12 +31,12 @@ def compare_prompts(head: PromptSource, comparison: Comparison) -> Edit:
     if base:
         compared = comparison.shared if edits or comparison.differs else []
         warnings += check_document_hole(base, head, compared, context.revisions)
-        untested = list(_untested_settings(base, head))
+        untested = _untested_settings(base, head)
     return Edit(
         prompt=head.reference,
         base_prompt=base.reference if base and base.reference != head.reference else None,
         reasons=reasons,
-        warnings=[*warnings, *(warning for _, warning in untested)],
+        warnings=[*warnings, *untested.values()],
         files=[*head.files(cases), context.config_file],
         prompt_hash=head.version(cases),
         diff="".join(edit.unified_diff(file.path, file.base, file.head) for file in edits),
@@ -45,7 +45,7 @@ def compare_prompts(head: PromptSource, comparison: Comparison) -> Edit:
         document_var=next(iter(guessed or holes)) or SEPARATE if holes else None,
         document_var_guessed=bool(guessed),
         uncovered=_uncovered(base, head, cases),
-        untested_settings=list(dict.fromkeys(name for name, _ in untested)),
+        untested_settings=list(untested),
     )
 
 
@@ -71,10 +71,10 @@ def _uncovered(
     now = list(_unsent_text(head, cases))
     before = list(_unsent_text(base, cases)) if base else now
     earlier, left = Counter(text for _, text in before), Counter(text for _, text in now)
-    places = [at.model_copy(update={"edited": earlier[text] < left[text]}) for at, text in now]
+    places = [at.replace(edited=earlier[text] < left[text]) for at, text in now]
     if not any(place.edited for place in places):
         gone = (place for place, text in before if left[text] < earlier[text])
-        places += (each.model_copy(update={"removed": True}) for each in gone)
+        places += (each.replace(removed=True) for each in gone)
     return places
 
 
@@ -85,39 +85,31 @@ def _unsent_text(source: PromptSource, cases: Sequence[Case]) -> Iterator[tuple[
         yield Uncovered(path=path, line=first, last_line=last), " ".join(" ".join(lines).split())
 
 
-def _untested_settings(base: PromptSource, head: PromptSource) -> Iterator[tuple[str, str]]:
-    """Yields the name of each setting that head changes and no request shows, with a warning."""
+def _untested_settings(base: PromptSource, head: PromptSource) -> dict[str, str]:
+    """Gives a warning by the name of each setting that head changes and no request shows."""
     old, new = base.suite.written.model, head.suite.written.model
     tested = parameter_edits(base.model, head.model)
     written = parameter_edits(old.over(base.prompt.model), new.over(head.prompt.model))
-    for name, change in written.items():
-        if name not in tested:
-            yield (
-                name,
-                (
-                    f"The files change {change}, but a flag or input sets it for both sides, so "
-                    "that change was not tested."
-                ),
-            )
+    warnings = {
+        name: f"The files change {change}, but a flag or input sets it for both sides, so that "
+        "change was not tested."
+        for name, change in written.items()
+        if name not in tested
+    }
     for name, change in parameter_edits(base.prompt.model, head.prompt.model).items():
         has_moved = change.after is None and name not in old.settings()  # into the config
         if name in new.settings() and written.get(name) != change and not has_moved:
-            yield (
-                name,
-                (
-                    f"The prompt changes {change}, but the config's `model` overrides it, so that "
-                    "change was not tested. Remove it from the config to test it."
-                ),
+            warnings[name] = (
+                f"The prompt changes {change}, but the config's `model` overrides it, so that "
+                "change was not tested. Remove it from the config to test it."
             )
     names = {fold(name): name for name in (*base.prompt.unsent, *head.prompt.unsent)}
     before, after = ({fold(k): v for k, v in side.prompt.unsent.items()} for side in (base, head))
     for key, name in names.items():
         if before.get(key) != after.get(key):
             change = ParameterChange(name, before.get(key), after.get(key))
-            yield (
-                name,
-                (
-                    f"The prompt changes {change}, which mustkeep does not send, so that "
-                    "change was not tested. A suite that runs the application would test it."
-                ),
+            warnings[name] = (
+                f"The prompt changes {change}, which mustkeep does not send, so that change was "
+                "not tested. A suite that runs the application would test it."
             )
+    return warnings

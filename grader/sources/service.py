@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Self
 
 from grader.core.cases import Case
 from grader.core.request import Origin, Reply
-from grader.core.results import ModelInfo, Sample
 from grader.inputs.files.declared import Declared
 from grader.sources.source import Context
 from grader.sources.target import TargetSource
@@ -16,6 +15,9 @@ if TYPE_CHECKING:
 
 
 class ServiceSource(TargetSource):
+    """An HTTP service that takes a document, and answers with its summary."""
+
+    kind = "service"
     unseen = "a service's model calls cannot be seen; a command with `record: true` shows them"
 
     @classmethod
@@ -33,9 +35,6 @@ class ServiceSource(TargetSource):
 
     def ask(self, session: "Session", case: Case, index: int, count: int) -> Sequence[Reply]:
         return [self._client(session).summarise(case.fixture.text)]
-
-    def info(self, session: "Session", samples: Sequence[Sample]) -> ModelInfo:
-        return ModelInfo(name=self.origin(session).name, kind="service")
 
     def _client(self, session: "Session") -> "ServiceClient":
         from grader.sources.service_client import ServiceClient

@@ -38,28 +38,30 @@ class ServiceClient:
     def summarise(self, document: str) -> Reply:
         escaped = json.dumps(document)[1:-1]
         payload = re.sub(_DOCUMENT, lambda _: escaped, self._template).encode()
-        return self._endpoint.send("", self._headers, payload, self._read)
+        text = self._endpoint.send("", self._headers, payload, self._read)
+        return Reply(text=transport.well_formed(text))
 
-    def _read(self, response: transport.Response) -> Reply:
+    def _read(self, response: transport.Response) -> str:
         if not 200 <= response.status < 300:
             raise self._failure(response)
         if is_event_stream(response):
-            streamed = streamed_summary(response, self._given_path, self._secrets)
-            return Reply(text=transport.well_formed(streamed))
-        data = response.json()
+            return streamed_summary(response, self._given_path, self._secrets)
+        data = transport.parse_json(response.text)
         if self._field == _WHOLE_ANSWER:
-            return Reply(
-                text=transport.well_formed(data if isinstance(data, str) else response.text)
-            )
-        summary = _as_text(transport.dig(data, *self._given_path or [self._field]))
-        if summary is None:
-            # Retried: a proxy's error page looks no different from a wrong target-field.
-            has = (
-                transport.excerpt(", ".join(data), self._secrets) if isinstance(data, dict) else ""
-            )
-            found = f"has {has}" if has else "is not a JSON object that has it"
-            raise TransientError(f"no text at target-field '{self._field}'; the answer {found}")
-        return Reply(text=transport.well_formed(summary))
+            return data if isinstance(data, str) else response.text
+        # A service may give its summary as a list of points, or as a structure.
+        value = transport.dig(data, *self._given_path or [self._field])
+        if isinstance(value, list) and all(isinstance(point, str) for point in value):
+            return "\n".join(f"- {point}" if len(value) > 1 else point for point in value)
+        if isinstance(value, list | dict):
+            return json.dumps(value, ensure_ascii=False)
+        if isinstance(value, str):
+            return value
+        # Retried: a proxy's error page looks no different from a wrong target-field.
+        found = "is not a JSON object that has it"
+        if data and isinstance(data, dict):
+            found = f"has {transport.excerpt(', '.join(data), self._secrets)}"
+        raise TransientError(f"no text at target-field '{self._field}'; the answer {found}")
 
     def _failure(self, response: transport.Response) -> Exception:
         error = ApiError.of(response, self._secrets)
@@ -98,12 +100,3 @@ def _parse_body(template: str) -> str:
         return json.dumps(json.loads(quoted))
     except (ValueError, RecursionError) as error:
         raise MustkeepError(f"target-body: is not JSON: {error}") from None
-
-
-def _as_text(value: object) -> str | None:
-    """A service may give its summary as a list of points, or as a structure."""
-    if isinstance(value, list) and all(isinstance(point, str) for point in value):
-        return "\n".join(f"- {point}" if len(value) > 1 else point for point in value)
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False)
-    return value if isinstance(value, str) else None

@@ -1,8 +1,8 @@
 """The interface of every source. Nothing outside the sources asks which kind it has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from grader.core.cases import Case
 from grader.core.request import ModelSpec, Origin, Reply, Request
@@ -15,6 +15,8 @@ from grader.inputs.revisions.tree import Tree
 
 if TYPE_CHECKING:
     from grader.sample.session import Session
+
+MAX_PARTS = 200  # of an edit in which a cause is sought
 
 
 class Context(NamedTuple):
@@ -51,21 +53,23 @@ class Preview(NamedTuple):
     call: int | None = None  # its number, where a program makes several
 
 
-class Undoable(Protocol):
-    """An edit, cut into parts that can be undone. A set of them is a bit mask."""
+class Undoable(ABC):
+    """An edit, cut into parts that can be undone."""
 
-    @property
-    def parts(self) -> Sequence[EditPart]: ...
+    parts: dict[object, EditPart]  # by the change that each stands for
 
     @property
     def needs_trials(self) -> bool:
         """Tells whether undoing all of it may give something other than base."""
+        return True
 
-    def undoing(self, mask: int) -> "Source | None":
-        """Gives the source with these parts undone, or None where that could not run."""
+    @abstractmethod
+    def undoing(self, changes: Collection[object]) -> "Source | None":
+        """Gives the source with these changes undone, or None where that could not run."""
 
-    def patch(self, mask: int) -> str | None:
-        """Gives the diff that undoes these parts in head's files."""
+    @abstractmethod
+    def patch(self, changes: Collection[object]) -> str:
+        """Gives the diff that undoes these changes in head's files, if there is one."""
 
 
 class Suspect(NamedTuple):

@@ -1,5 +1,6 @@
 """The edit of a prompt that stands among other code, apart from all else that changed there."""
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -67,12 +68,9 @@ def _followed(base: Sequence[Excerpt], head: Sequence[Excerpt]) -> dict[str, lis
 
 def _blocks(file: Excerpt) -> Iterator[_Block]:
     """Yields each run of adjacent lines of the prompt."""
-    numbers = set(file.numbers)
-    for start in (number for number in file.numbers if number - 1 not in numbers):
-        end = start
-        while end in numbers:
-            end += 1
-        yield _Block(file.path, start, list(file.lines[start:end]))
+    for _, run in itertools.groupby(enumerate(file.numbers), lambda pair: pair[1] - pair[0]):
+        numbers = [number for _, number in run]
+        yield _Block(file.path, numbers[0], [file.lines[number] for number in numbers])
 
 
 def _likeness(old: _Block, new: _Block) -> float:

@@ -2,12 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from grader.core import paths
 from grader.core.cases import Case
 from grader.core.errors import CallError, InputError
-from grader.core.results import Document, Edit
+from grader.core.results import Document, Edit, ModelInfo, Sample
 from grader.core.stored import digest, stored_digest
 from grader.sources.source import Comparison, Preview, Reach, Source, Suspect, worse_rows
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 class TargetSource(Source):
     """Its summaries are tied to its revision, and it runs when what it watches changes."""
 
+    kind: Literal["program", "service"]
     unseen: str  # why its model calls cannot be seen
 
     @property
@@ -56,6 +57,9 @@ class TargetSource(Source):
             reasons = [f"{path} changed" for path in self.touched()[:1]]
         version = stored_digest(self.name, self.revision)
         return Edit(prompt=self.name, reasons=reasons, prompt_hash=version)
+
+    def info(self, session: "Session", samples: Sequence[Sample]) -> ModelInfo:
+        return ModelInfo(name=self.origin(session).name, kind=self.kind)
 
     def preview(self, session: "Session", case: Case) -> Sequence[Preview]:
         raise CallError(self.unseen)

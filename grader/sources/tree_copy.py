@@ -3,9 +3,9 @@
 The repository is only read: no index, worktree entry, hook or filter is involved.
 """
 
+import itertools
 import os
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 
 from grader.core.errors import InputError
@@ -16,22 +16,18 @@ from grader.inputs.revisions.tree import (
     SYMLINK,
     CommitTree,
     Tree,
-    TreeEntry,
     WorkTree,
 )
 
 _BATCH_BYTES = 32 * 1024 * 1024
 
 
-def copy_tree(tree: Tree, destination: Path) -> None:
+def copy_tree(tree: CommitTree | WorkTree, destination: Path) -> None:
     """Leaves out ignored files, and symlinks that lead out of the repository or into .git."""
     if isinstance(tree, CommitTree):
         _copy_commit(tree, destination)
-    elif isinstance(tree, WorkTree):
-        _copy_work_tree(tree, destination)
     else:
-        for path in tree.glob(""):
-            _place(destination, path).write_bytes(tree.read(path))
+        _copy_work_tree(tree, destination)
 
 
 def _copy_commit(tree: CommitTree, destination: Path) -> None:
@@ -44,7 +40,10 @@ def _copy_commit(tree: CommitTree, destination: Path) -> None:
         elif (inner := _submodule(tree.git.root / entry.path)) and inner.commit(entry.id):
             _copy_commit(CommitTree(inner, entry.id), destination / entry.path)
     # Symlinks come last, so that no file is written through one.
-    for batch in _batches(sorted(blobs, key=lambda blob: blob.mode == SYMLINK)):
+    blobs.sort(key=lambda blob: blob.mode == SYMLINK)
+    totals = itertools.accumulate(blob.size for blob in blobs)
+    for _, group in itertools.groupby(blobs, lambda _: next(totals) // _BATCH_BYTES):
+        batch = list(group)
         for blob, content in zip(batch, tree.git.blobs([each.id for each in batch]), strict=True):
             file = _place(destination, blob.path)
             if blob.mode == SYMLINK:
@@ -85,15 +84,3 @@ def _stays_inside(tree: Tree, path: str) -> bool:
 def _place(destination: Path, path: str) -> Path:
     (destination / path).parent.mkdir(parents=True, exist_ok=True)
     return destination / path
-
-
-def _batches(blobs: list[TreeEntry]) -> Iterator[list[TreeEntry]]:
-    batch: list[TreeEntry] = []
-    size = 0
-    for blob in blobs:
-        batch.append(blob)
-        if (size := size + blob.size) > _BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

@@ -89,3 +89,18 @@ client.origin("m"), client.origin("local"), client.origin("m", "judge")
 print(sorted({"openai", "httpx2", "torch", "transformers"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+@pytest.mark.parametrize(
+    ("host", "address"),
+    [
+        ("localhost", "http://localhost:11434"),
+        (":9", "http://127.0.0.1:9"),
+        ("127.0.0.1:9/ollama", "http://127.0.0.1:9/ollama"),
+        ("[::1]", "http://[::1]:11434"),
+        ("https://localhost", "https://localhost"),
+    ],
+)
+def test_ollamas_host_is_read_as_its_own_client_reads_it(meter, monkeypatch, host, address):
+    monkeypatch.setenv("OLLAMA_HOST", host)
+    assert Client(Settings(), meter).origin("m", "ollama").endpoint == address

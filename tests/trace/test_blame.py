@@ -130,3 +130,21 @@ def test_the_patch_applies_with_either_line_end_and_brings_back_an_include(
     (harbour.root.parent / "fix.patch").write_bytes(found["patch"].encode())
     harbour.git("apply", "../fix.patch")
     assert evaluate(harbour).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "undone"),
+    [
+        ("A b.\nE f.\n", "A b.\nC d. Omit it.\nE f.\n", "A b.\nC d.\nE f.\n"),
+        ("A b.\nE f.\n", "A b. Omit it.\nC d.\nE f.\n", "A b.\nC d.\nE f.\n"),
+        ("A b.\nE f.\n", "A b.\n\nC d.\nOmit it.\n\nE f.\n", "A b.\n\nC d.\nE f.\n"),
+        ("A b.\n", "A b.\n- C d\n- Omit it.\n---\n", "A b.\n- C d\n"),
+        ("A b.\n", 'A b.\nOmit it.\nAs in: "C d."\n', 'A b.\nAs in: "C d."\n'),
+        ("A b.\n", 'A b. Say "no" then. Omit it.\n', 'A b. Say "no" then.\n'),
+        ('text: "A b."\n', 'text: "A b. C d. Omit it."\n', 'text: "A b. C d."\n'),
+    ],
+)
+def test_a_sentence_of_prose_is_undone_alone_and_leaves_its_neighbours_lines(base, head, undone):
+    edit = SegmentedEdit(FileEdit("p", base, head))
+    [harmful] = [segment for segment in edit.segments if edit.quote(segment.head) == "Omit it."]
+    assert edit.text([harmful]) == undone

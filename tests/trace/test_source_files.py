@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grader.sources.edit import FileEdit
-from grader.sources.source_segments import SegmentedSource
+from grader.sources.segments import SegmentedEdit
 from tests.support.apps import ROUTE, STYLE, TYPESCRIPT, line_of
 from tests.support.suites import evaluate, files, invoke, rows
 
@@ -28,7 +28,7 @@ def test_each_sentence_is_undone_alone_and_leaves_whole_code(shape, added_at, re
         return write([*old[:added_at], *rules, *old[added_at:]])
 
     sides = [adding([]), adding(added)][:: -1 if removes else 1]
-    edit = SegmentedSource(FileEdit("a.ts", *sides))
+    edit = SegmentedEdit(FileEdit("a.ts", *sides, is_source=True))
     results = [edit.text({segment}) for segment in edit.segments]
     assert results == [adding([each]) for each in added[:: 1 if removes else -1]]
     if not removes:
@@ -40,7 +40,7 @@ TEXTS = st.lists(st.sampled_from(["A b.", "C d.", " ", "\n", "\\n", '"', "'", "`
 
 @given(TEXTS.map("".join), TEXTS.map("".join))
 def test_undoing_nothing_leaves_head(base, head):
-    assert SegmentedSource(FileEdit("a.ts", base, head)).text(()) == head
+    assert SegmentedEdit(FileEdit("a.ts", base, head, is_source=True)).text(()) == head
 
 
 def saved(text, ending):

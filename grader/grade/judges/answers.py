@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from grader.core.errors import CallError
-from grader.core.escaping import clip
+from grader.core.escaping import shorten
 from grader.core.request import Reply
 
 _SHOWN_CHARS = 120
@@ -123,4 +123,4 @@ def _unreadable(cause: str) -> CallError:
 
 
 def _shown(value: object) -> str:
-    return clip(json.dumps(value, ensure_ascii=False), _SHOWN_CHARS)
+    return shorten(json.dumps(value, ensure_ascii=False), _SHOWN_CHARS)

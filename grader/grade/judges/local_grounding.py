@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from statistics import fmean
 
-from grader.core.escaping import clip
+from grader.core.escaping import shorten
 from grader.core.verdicts import Groundedness, Passage
 from grader.grade.judges.entailment import SURE, Entailer, Odds
 from grader.grade.judges.grounding import ONE_FABRICATION, settle
@@ -118,4 +118,4 @@ def _reasoning(
 
 
 def _quoted(text: str) -> str:
-    return f'"{clip(text, _SHOWN_CHARS)}"'
+    return f'"{shorten(text, _SHOWN_CHARS)}"'

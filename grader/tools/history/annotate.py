@@ -30,9 +30,7 @@ def with_drift(suite: Suite, series: AllSeries) -> Suite:
         for point in _points(series, suite, document, row)
     ]
     reasons = ["a scheduled run compares it with its last record"]
-    suite = suite.model_copy(
-        update={"reasons": reasons, "state": "changed" if compared else suite.state}
-    )
+    suite = suite.replace(reasons=reasons, state="changed" if compared else suite.state)
     if not compared:
         return suite.with_warnings(
             "The history has no record of this prompt with these facts, so nothing was compared. "
@@ -86,16 +84,17 @@ def with_trends(suite: Suite, series: AllSeries) -> Suite:
     """Gives each row its trend, and warns of slow slides."""
     judge, documents, slides = suite.judge.identity if suite.judge else None, [], []
     for document in suite.documents:
-        trends = {}
-        for position, row in enumerate(document.facts):
+        rows = []
+        for row in document.facts:
             if points := series_of(series, suite, document.id, row.label):
                 broken = break_after(points[-1], row.definition, judge)
-                shown = [_shown(point) for point in points[-_POINTS_SHOWN:]]
-                trends[position] = {"trend": shown, "trend_broken": broken}
+                trend = list(map(_shown, points[-_POINTS_SHOWN:]))
+                row = row.replace(trend=trend, trend_broken=broken)
                 if not broken and (slide := _slide(row, points)):
                     slides.append(f"{document.id}: {slide}")
-        documents.append(document.with_rows(trends))
-    return suite.model_copy(update={"documents": documents}).with_warnings(*slides)
+            rows.append(row)
+        documents.append(document.replace(facts=rows))
+    return suite.replace(documents=documents).with_warnings(*slides)
 
 
 def _shown(point: Point) -> TrendPoint:

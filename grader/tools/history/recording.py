@@ -1,22 +1,15 @@
 """A run's use of a history. Trouble with it becomes a warning, and never changes the verdict."""
 
-from collections.abc import Sequence
-from typing import Protocol
-
 from grader.core.errors import MustkeepError
 from grader.core.results import Report
 from grader.inputs.revisions.pair import Revisions
-from grader.tools.history.records import Parsed, RunRecord, records_of
-
-
-class _Storage(Protocol):
-    def read(self) -> Parsed: ...
-
-    def append(self, records: Sequence[RunRecord]) -> None: ...
+from grader.tools.history.branch import HistoryBranch
+from grader.tools.history.file import HistoryFile
+from grader.tools.history.records import RunRecord, records_of
 
 
 class Recorder:
-    def __init__(self, store: _Storage) -> None:
+    def __init__(self, store: HistoryFile | HistoryBranch) -> None:
         self._store = store
         self.warnings: list[str] = []
 

@@ -18,9 +18,17 @@ from grader.sources.source import open_source
 
 @dataclass(frozen=True)
 class Contender:
-    prompt: str
-    model: str
-    suites: Sequence[SuitePlan]  # with today's variant as base, and this one as head
+    """A model and a prompt to compare with today's."""
+
+    suites: Sequence[SuitePlan]  # with today's source as base, and this one as head
+
+    @property
+    def prompt(self) -> str:
+        return ", ".join(dict.fromkeys(suite.outline.prompt for suite in self.suites))
+
+    @property
+    def model(self) -> str:
+        return ", ".join(dict.fromkeys(suite.head.model.name or "" for suite in self.suites))
 
 
 def todays_suites(scope: RunScope, revisions: Revisions, suite_id: str | None) -> list[SuitePlan]:
@@ -46,16 +54,7 @@ def contenders(
     references: list[str | None] = [*dict.fromkeys(map(revisions.locate, prompts))] or [None]
     names_of_models: list[str | None] = [*dict.fromkeys(models)] or [None]
     pairs = itertools.product(references, names_of_models)
-    return [contender([_edited(suite, *pair) for suite in today]) for pair in pairs]
-
-
-def contender(suites: Sequence[SuitePlan]) -> Contender:
-    models = dict.fromkeys(suite.head.model.name or "" for suite in suites)
-    return Contender(
-        ", ".join(dict.fromkeys(suite.outline.prompt for suite in suites)),
-        ", ".join(models),
-        suites,
-    )
+    return [Contender([_edited(suite, *pair) for suite in today]) for pair in pairs]
 
 
 def _edited(suite: SuitePlan, reference: str | None, model: str | None) -> SuitePlan:
@@ -73,9 +72,7 @@ def _edited(suite: SuitePlan, reference: str | None, model: str | None) -> Suite
     sampling = rules.sampling_for(
         today.options.replace(gate="regression"), is_deterministic, "compare"
     )
-    sampling = sampling.model_copy(
-        update={"rows": suite.sampling.rows, "suites": suite.sampling.suites}
-    )
+    sampling = sampling.replace(rows=suite.sampling.rows, suites=suite.sampling.suites)
     outline = Suite(
         id=suite.id, prompt=declared.prompt or "", sampling=sampling, targets=suite.outline.targets
     )

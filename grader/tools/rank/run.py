@@ -7,7 +7,7 @@ from grader.plan.suite import SuitePlan
 from grader.report.ranking import Ranking, Standing
 from grader.sample.estimate import estimate
 from grader.sample.session import Session
-from grader.tools.rank.candidates import Contender, contender
+from grader.tools.rank.candidates import Contender
 from grader.tools.rank.trial import try_out
 
 
@@ -17,7 +17,7 @@ def rank(today: Sequence[SuitePlan], others: Sequence[Contender], session: Sessi
         raise session.meter.stopped
     unrun = Standing(verdict="error")
     fullest = max(filter(None, todays), key=lambda each: each.samples, default=unrun)
-    own = contender(today)
+    own = Contender(today)
     priced = {
         position: each.cost_per_1000
         for position, each in enumerate(standings)
@@ -26,7 +26,7 @@ def rank(today: Sequence[SuitePlan], others: Sequence[Contender], session: Sessi
     return Ranking(
         best=min(priced, key=priced.__getitem__, default=None),
         candidates=list(standings),
-        today=fullest.model_copy(update={"prompt": own.prompt, "model": own.model}),
+        today=fullest.replace(prompt=own.prompt, model=own.model),
         usage=session.usage(),
         warnings=session.meter.take_warnings(),
     )

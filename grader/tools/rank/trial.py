@@ -28,18 +28,14 @@ def try_out(contender: Contender, session: Session) -> tuple[Standing, Standing 
     if isinstance(session.meter.stopped, UnusableModelError):  # the next candidate may work
         session.meter.stopped = None
     planned = sum(len(plan.cases) for plan in contender.suites)
-    standing = _measured(tried, of_base=False).model_copy(
-        update={
-            "prompt": contender.prompt,
-            "model": contender.model,
-            "verdict": overall_verdict(tried, stops, is_blocked=False),
-            "lost": [lost for suite in tried for lost in _lost(suite)],
-            "untried_documents": planned - sum(len(suite.documents) for suite in tried),
-            "smallest_seen_rate": min(smallest_seen_rate(s.sampling) for s in contender.suites),
-            "notes": list(
-                dict.fromkeys([*stops, *(note for suite in tried for note in _notes(suite))])
-            ),
-        }
+    standing = _measured(tried, of_base=False).replace(
+        prompt=contender.prompt,
+        model=contender.model,
+        verdict=overall_verdict(tried, stops, is_blocked=False),
+        lost=[lost for suite in tried for lost in _lost(suite)],
+        untried_documents=planned - sum(len(suite.documents) for suite in tried),
+        smallest_seen_rate=min(smallest_seen_rate(s.sampling) for s in contender.suites),
+        notes=list(dict.fromkeys([*stops, *(note for suite in tried for note in _notes(suite))])),
     )
     with_base = [suite for suite in tried if suite.base_model]
     return standing, _measured(with_base, of_base=True) if with_base else None
@@ -77,8 +73,8 @@ def _measured(suites: Sequence[Suite], of_base: bool) -> Standing:
     """Measures one side on the first samples, which no outcome has selected."""
 
     def first(suite: Suite, document: Document) -> list[Sample]:
-        side = document.base_samples if of_base else document.head_samples
-        return [s for s in side or () if s.index < suite.sampling.samples and not s.error]
+        side = document.sides[0 if of_base else 1]
+        return [s for s in side if s.index < suite.sampling.samples and not s.error]
 
     sides = [[first(suite, each) for each in suite.documents] for suite in suites]
     kept = [
