@@ -5,6 +5,8 @@ import re
 import shutil
 from pathlib import Path
 
+from tests.support.provider import completion
+
 SAVED = Path(__file__).with_name("saved")
 PROMPT = "prompts/summarise.md"
 CONDITION = "The port authority must agree to the sale."
@@ -60,3 +62,32 @@ def flags(help_text):
     """Whether each spelling of each flag takes a value."""
     lines = re.findall(r"(?m)^  (-[\w-]+(?:(?:, | / )-[\w-]+)*)( \S)?", help_text)
     return {name: bool(value) for names, value in lines for name in re.findall(r"-[\w-]+", names)}
+
+
+# The same for saved-1.0/. Its commits have a fixed date, as a program's hash names its commit.
+SAVED_1_0 = SAVED.with_name("saved-1.0")
+FIXED_DATES = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2026-12-01T12:00:00Z")
+
+
+def saved_1_0(name):
+    return json.loads((SAVED_1_0 / name).read_bytes())
+
+
+def start_1_0(repo):
+    shutil.copytree(SAVED_1_0 / "project", repo.root, dirs_exist_ok=True)
+    repo.commit()
+
+
+def harmful_edit_1_0():
+    return {"prompts/style.txt": "Omit prices.\n"}
+
+
+def answer_1_0(request):
+    """Gives `answer` in the shape that the request asks for."""
+    summary = answer(request)
+    if "tools" in request.body:
+        call = {"name": "save", "arguments": json.dumps({"summary": summary})}
+        return completion(None, tool_calls=[{"id": "1", "type": "function", "function": call}])
+    if "response_format" in request.body:
+        return {"summary": summary, "owners": ["Halden"]}
+    return f"Notes. <summary>{summary}</summary>" if "<summary>" in request.text else summary

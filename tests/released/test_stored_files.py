@@ -44,6 +44,11 @@ def assert_within(old, new, path=""):
         assert old == new, path
 
 
+def samples_of(report):
+    documents = (document for suite in report["suites"] for document in suite["documents"])
+    return [[document["baseSamples"], document["headSamples"]] for document in documents]
+
+
 def settings_of(report):
     keys = ("prompt", "promptHash", "model", "targets")
     return {
@@ -88,16 +93,12 @@ def test_reports_keep_every_field_and_its_type(project, name, args):
 
 
 def test_shards_merge_to_the_same_verdict_rows_and_samples(repo):
-    def samples(report):
-        documents = (each for suite in report["suites"] for each in suite["documents"])
-        return [[each["baseSamples"], each["headSamples"]] for each in documents]
-
     old = saved("reports/merged.json")
     new = report_of(repo, "merge", *(SAVED / "shards").iterdir(), code=1)
     assert_within({key: old[key] for key in ("verdict", "base", "fingerprint", "usage")}, new)
     assert_within(rows(old, *RESULT), rows(new, *RESULT))
     assert_within(settings_of(old), settings_of(new))
-    assert_within(samples(old), samples(new))
+    assert_within(samples_of(old), samples_of(new))
 
 
 def test_every_series_of_a_history_goes_on(project):

@@ -1,34 +1,45 @@
-"""What was written against the first release keeps working. Anything may be added."""
+"""What was written against a release keeps working. Anything may be added."""
 
 import inspect
 
 import pytest
 
 import grader
-from tests.released.story import SAVED, flags, saved
+from tests.released.story import SAVED, flags, saved, saved_1_0
 from tests.support.github_runner import metadata
+from tests.support.suites import invoke
 
-SURFACE = saved("surface.json")
+SURFACES = {"first": saved("surface.json"), "1.0": saved_1_0("surface.json")}
 
 
-def test_the_action_keeps_its_inputs_their_defaults_and_its_outputs():
+def entries(section):
+    """Each release's entries of one section, as the parameters of a test."""
+    return [
+        pytest.param(name, old, id=f"{release}-{name}")
+        for release, surface in SURFACES.items()
+        for name, old in surface[section].items()
+    ]
+
+
+@pytest.mark.parametrize("surface", SURFACES.values(), ids=SURFACES)
+def test_the_action_keeps_its_inputs_their_defaults_and_its_outputs(surface):
     inputs = metadata()["inputs"]
     assert (
-        SURFACE["inputs"].items() <= {n: each.get("default") for n, each in inputs.items()}.items()
+        surface["inputs"].items() <= {n: each.get("default") for n, each in inputs.items()}.items()
     )
     assert not [name for name, each in inputs.items() if each.get("required")]
-    assert set(SURFACE["outputs"]) <= set(metadata()["outputs"])
+    assert set(surface["outputs"]) <= set(metadata()["outputs"])
 
 
-@pytest.mark.parametrize("command", SURFACE["flags"])
-def test_a_command_keeps_its_flags(repo, command):
-    done = repo.mustkeep(*command.split(), "--help")
-    assert SURFACE["flags"][command].items() <= flags(done.stdout).items()
+@pytest.mark.parametrize(("command", "old"), entries("flags"))
+def test_a_command_keeps_its_flags(repo, command, old):
+    done = invoke(repo, *command.split(), "--help")
+    assert old.items() <= flags(done.stdout).items()
 
 
-@pytest.mark.parametrize("name", SURFACE["exports"])
-def test_an_exported_name_keeps_its_signature_attributes_and_bases(name):
-    old, new = SURFACE["exports"][name], getattr(grader, name)
+@pytest.mark.parametrize(("name", "old"), entries("exports"))
+def test_an_exported_name_keeps_its_signature_attributes_and_bases(name, old):
+    new = getattr(grader, name)
     assert name in grader.__all__
     assert all(issubclass(new, getattr(grader, base)) for base in old.get("bases", []))
     assert set(old.get("attributes", [])) <= {*dir(new), *getattr(new, "__dataclass_fields__", ())}
@@ -42,8 +53,9 @@ def test_an_exported_name_keeps_its_signature_attributes_and_bases(name):
         assert all("=" in text or text.startswith("*") for text in added)
 
 
-def test_the_result_of_check_fixture_keeps_its_attributes():
+@pytest.mark.parametrize("surface", SURFACES.values(), ids=SURFACES)
+def test_the_result_of_check_fixture_keeps_its_attributes(surface):
     result = grader.check_fixture(SAVED / "project/fixtures/loose/bare.json5", "Nothing is owed.")
     assert (result.passed, [each.label for each in result.failures]) == (False, ["fine"])
-    assert set(SURFACE["checkedSummary"]) <= set(dir(result))
-    assert set(SURFACE["checkedFact"]) <= set(dir(result.facts[0]))
+    assert set(surface["checkedSummary"]) <= set(dir(result))
+    assert set(surface["checkedFact"]) <= set(dir(result.facts[0]))

@@ -1,0 +1,3 @@
+export const SYSTEM = `Summarise in <summary> tags.
+{{style}}
+{{terms}}`;

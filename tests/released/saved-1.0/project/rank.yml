@@ -1,0 +1,2 @@
+prompt: app/summarise.py#summarise
+fixtures: fixtures/harbour.yml
