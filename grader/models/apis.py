@@ -4,9 +4,10 @@ import copy
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from types import UnionType
+from typing import Any, NamedTuple
 
 from grader.core.request import Api, Request
 from grader.models.transport import LAST_EVENT, dig, parse_json, server_events, well_formed
@@ -25,17 +26,45 @@ _TEXT_KEYS = ("content", "text", "parts", "output")
 _PARAMETER_GROUPS = ("generationConfig", "generation_config", "options")
 
 
-_HOLDERS: Sequence[JsonPath] = ((), ("response",), ("message",))
-_READ: Sequence[JsonPath] = (
-    *(("usage", name) for name in ("prompt_tokens", "input_tokens")),
-    *(("usage", f"cache_{name}_input_tokens") for name in ("creation", "read")),
-    ("usageMetadata", "promptTokenCount"),
-    ("prompt_eval_count",),
+# Where a reply, or one event of a stream, holds each field of a `Choice`. `*` is any item of a
+# list. In Chat Completions the paths start at a choice.
+_FIELDS: Mapping[Api, Mapping[str, str]] = {
+    "chat": {
+        "content": "text message.content message.content.*.text",
+        "arguments": "message.tool_calls.*.function.arguments message.function_call.arguments",
+        "refusal": "message.refusal message.content.*.refusal",
+        "finish": "finish_reason",
+    },
+    "responses": {
+        "content": "output.*.content.*.text",
+        "arguments": "output.*.arguments",
+        "refusal": "output.*.content.*.refusal",
+        "finish": "incomplete_details.reason",
+    },
+    "anthropic": {
+        "content": "content.*.text content_block.text delta.text",
+        "arguments": "content.*.input content_block.input delta.partial_json",
+        "finish": "stop_reason delta.stop_reason",
+    },
+    "gemini": {
+        "content": "candidates.0.content.parts.*.text",
+        "arguments": "candidates.0.content.parts.*.functionCall.args",
+        "finish": "candidates.0.finishReason promptFeedback.blockReason",
+    },
+    "ollama": {
+        "content": "response message.content",
+        "arguments": "message.tool_calls.*.function.arguments",
+        "finish": "done_reason",
+    },
+}
+# The counts that add up to the tokens read, and to those written.
+_READ = (
+    "usage.prompt_tokens usage.input_tokens usage.cache_creation_input_tokens "
+    "usage.cache_read_input_tokens usageMetadata.promptTokenCount prompt_eval_count"
 )
-_WRITTEN: Sequence[JsonPath] = (
-    *(("usage", name) for name in ("completion_tokens", "output_tokens")),
-    *(("usageMetadata", name) for name in ("candidatesTokenCount", "thoughtsTokenCount")),
-    ("eval_count",),
+_WRITTEN = (
+    "usage.completion_tokens usage.output_tokens usageMetadata.candidatesTokenCount "
+    "usageMetadata.thoughtsTokenCount eval_count"
 )
 _LAST_EVENTS = ("response.completed", "response.incomplete", "message_stop")
 
@@ -124,42 +153,83 @@ class Output(NamedTuple):
     reports_error: bool
 
 
-class _Piece(NamedTuple):
-    kind: Literal["content", "arguments", "refusal", "finish"]
-    value: object
-    choice: int = 0
-
-
 def read_output(api: Api | None, body: str) -> Output:
     """Reads a reply. With no `api`, as for embeddings, it has no choices."""
     events = _events(body)
-    pieces: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for kind, value, choice in (p for event in events if api for p in _READERS[api](event)):
-        if kind == "arguments" and value and isinstance(value, dict):
-            value = json.dumps(value, ensure_ascii=False)
-        if isinstance(value, str):
-            pieces[choice][kind].append(well_formed(value))
-    choices = [_choice(own) for own in pieces.values()]
-    read, written = (sum(_last_count(events, at) for at in paths) for paths in (_READ, _WRITTEN))
+    # An event of a stream may hold the whole reply so far.
+    wholes = [
+        whole
+        for event in events
+        for whole in (event, dig(event, "response"), dig(event, "message"))
+        if isinstance(whole, dict)
+    ]
+    sources = _chat_choices(events) if api == "chat" else [wholes if api == "responses" else events]
+    choices = [choice for source in sources if api and (choice := _choice(api, source))]
+
+    def count(paths: str) -> int:
+        found = (_found(wholes, path, int) for path in paths.split())
+        return sum(max(0, *counts) for counts in found if counts)
+
     # Some providers count reasoning in the total alone.
-    written = max(written, _last_count(events, ("usage", "total_tokens")) - read)
-    served = (_last(events, (name,), str) for name in ("model", "modelVersion"))
+    read = count(_READ)
+    written = max(count(_WRITTEN), count("usage.total_tokens") - read)
     return Output(
         choices,
-        snapshot=well_formed(next(filter(None, served), "")),
+        snapshot=well_formed(next(filter(None, _found(wholes, "model modelVersion", str)), "")),
         tokens=(read, written) if read or written else None,
-        has_ended=any(choice.finish for choice in choices)
-        or any(event == LAST_EVENT or dig(event, "type") in _LAST_EVENTS for event in events),
+        has_ended=any(choice.finish for choice in choices) or any(map(_is_last, events)),
         reports_error=any(map(_is_error, events)),
     )
 
 
-def _choice(pieces: Mapping[str, list[str]]) -> Choice:
-    calls = [call for call in pieces["arguments"] if call]
-    are_several = calls[1:] and all(re.fullmatch(r"(?s)\{.*\}", call) for call in calls)
-    arguments = f"[{', '.join(calls)}]" if are_several else "".join(calls)
-    finish = "".join(pieces["finish"][-1:]).lower()
-    return Choice("".join(pieces["content"]), arguments, "".join(pieces["refusal"]), finish)
+def _chat_choices(events: Sequence[object]) -> list[list[object]]:
+    """Gives the pieces of each choice."""
+    pieces: dict[object, list[object]] = defaultdict(list)
+    for event in events:
+        for position, choice in enumerate(_found([event], "choices.*", dict)):
+            # A stream sends one choice at a time, and some servers give every choice the index 0.
+            number = position or next(iter(_found([choice], "index", int)), 0)
+            pieces[number].append({"message": choice.get("delta")} | choice)
+    return list(pieces.values())
+
+
+def _choice(api: Api, pieces: Sequence[object]) -> Choice | None:
+    content, refusal, finish = (
+        _found(pieces, _FIELDS[api].get(name, ""), str) for name in ("content", "refusal", "finish")
+    )
+    calls = [
+        call if isinstance(call, str) else json.dumps(call, ensure_ascii=False)
+        for call in _found(pieces, _FIELDS[api]["arguments"], str | dict)
+        if call
+    ]
+    if calls[1:] and all(re.fullmatch(r"(?s)\{.*\}", call) for call in calls):
+        calls = [f"[{', '.join(calls)}]"]  # several whole calls, and not the pieces of one
+    fields = content, calls, refusal, [word.lower() for word in finish[-1:]]
+    return Choice(*(well_formed("".join(texts)) for texts in fields)) if any(fields) else None
+
+
+def _found(values: Sequence[object], paths: str, kind: type | UnionType) -> list[Any]:
+    """Lists what each value has of this kind at any of the dotted paths, but for thoughts."""
+
+    def walk(value: object, steps: list[str]) -> Iterator[object]:
+        if (
+            value is None
+            or dig(value, "thought") is True
+            or dig(value, "type") in ("thinking", "reasoning")
+        ):
+            return
+        if not steps:
+            yield value
+        elif steps[0] != "*":
+            yield from walk(dig(value, steps[0]), steps[1:])
+        elif isinstance(value, list):
+            for item in value:
+                yield from walk(item, steps[1:])
+
+    found = (
+        at for value in values for path in paths.split() for at in walk(value, path.split("."))
+    )
+    return [value for value in found if isinstance(value, kind)]
 
 
 def _events(body: str) -> list[object]:
@@ -175,77 +245,5 @@ def _is_error(event: object) -> bool:
     return is_failure or bool(dig(event, "error") or dig(event, "choices", 0, "error"))
 
 
-def _last(events: Sequence[object], path: JsonPath, kind: type) -> Any:
-    values = (dig(event, *holder, *path) for event in reversed(events) for holder in _HOLDERS)
-    return next((value for value in values if value and isinstance(value, kind)), None)
-
-
-def _last_count(events: Sequence[object], path: JsonPath) -> int:
-    return max(0, int(_last(events, path, int) or 0))
-
-
-def _items(value: object, *path: str | int) -> list[object]:
-    found = dig(value, *path)
-    return found if isinstance(found, list) else []
-
-
-def _message(message: object, choice: int = 0) -> Iterator[_Piece]:
-    yield _Piece("content", dig(message, "content"), choice)
-    yield _Piece("refusal", dig(message, "refusal"), choice)
-    for part in _items(message, "content"):
-        if dig(part, "type") not in ("thinking", "reasoning"):
-            yield _Piece("content", dig(part, "text"), choice)
-            yield _Piece("refusal", dig(part, "refusal"), choice)
-    calls = [dig(call, "function") for call in _items(message, "tool_calls")]
-    for call in calls or [dig(message, "function_call")]:
-        yield _Piece("arguments", dig(call, "arguments"), choice)
-
-
-def _chat(event: object) -> Iterator[_Piece]:
-    for position, choice in enumerate(_items(event, "choices")):
-        # A stream sends one choice at a time, and some servers give every choice the index 0.
-        index = dig(choice, "index")
-        number = position or (index if isinstance(index, int) else 0)
-        yield _Piece("content", dig(choice, "text"), number)
-        yield from _message(dig(choice, "message") or dig(choice, "delta"), number)
-        yield _Piece("finish", dig(choice, "finish_reason"), number)
-
-
-def _responses(event: object) -> Iterator[_Piece]:
-    response = dig(event, "response") or event
-    for item in _items(response, "output"):
-        if dig(item, "type") != "reasoning":
-            yield from _message(item)
-            yield _Piece("arguments", dig(item, "arguments"))
-    yield _Piece("finish", dig(response, "incomplete_details", "reason"))
-
-
-def _anthropic(event: object) -> Iterator[_Piece]:
-    for block in (*_items(event, "content"), dig(event, "content_block"), dig(event, "delta")):
-        yield _Piece("content", dig(block, "text"))
-        yield _Piece("arguments", dig(block, "partial_json") or dig(block, "input"))
-    yield _Piece("finish", dig(event, "stop_reason") or dig(event, "delta", "stop_reason"))
-
-
-def _gemini(event: object) -> Iterator[_Piece]:
-    for part in _items(event, "candidates", 0, "content", "parts"):
-        if not dig(part, "thought"):
-            yield _Piece("content", dig(part, "text"))
-            yield _Piece("arguments", dig(part, "functionCall", "args"))
-    yield _Piece("finish", dig(event, "candidates", 0, "finishReason"))
-    yield _Piece("finish", dig(event, "promptFeedback", "blockReason"))
-
-
-def _ollama(event: object) -> Iterator[_Piece]:
-    yield _Piece("content", dig(event, "response"))
-    yield from _message(dig(event, "message"))
-    yield _Piece("finish", dig(event, "done") and (dig(event, "done_reason") or "stop"))
-
-
-_READERS: Mapping[Api, Callable[[object], Iterator[_Piece]]] = {
-    "chat": _chat,
-    "responses": _responses,
-    "anthropic": _anthropic,
-    "gemini": _gemini,
-    "ollama": _ollama,
-}
+def _is_last(event: object) -> bool:
+    return event == LAST_EVENT or dig(event, "type") in _LAST_EVENTS or dig(event, "done") is True

@@ -61,9 +61,8 @@ class SourceLines:
     def _edited(self, added: bool) -> Iterator[tuple[Place, str]]:
         for path in self._revisions.changed_paths:
             old, new = _lines(self.base, path), _lines(self.head, path)
-            for tag, first, last, start, end in difflib.SequenceMatcher(
-                None, old, new
-            ).get_opcodes():
+            edits = difflib.SequenceMatcher(None, old, new).get_opcodes()
+            for tag, first, last, start, end in edits:
                 if tag != "equal" and added:
                     yield from ((Place(path=path, line=n + 1), new[n]) for n in range(start, end))
                 elif tag != "equal" and new:

@@ -61,8 +61,9 @@ class _Counter:
         requests: set[int] = set()
         for index in range(count):
             question = series.origin, series.question(index)
-            if not self._is_new(question):
+            if question in self._seen:
                 return  # both sides send the same
+            self._seen.add(question)
             if entry := self._session.cache.peek(*question):
                 self.calls["cached"] += 1
             else:
@@ -90,22 +91,19 @@ class _Counter:
         self, judge: CachedJudge, questions: Iterator[tuple[str, ...]], summary: str | None
     ) -> None:
         for question in questions:
-            if summary is not None and not self._is_new((judge.name, question)):
-                continue
-            if summary is not None and judge.is_cached(*question):
-                self.calls["cached"] += 1
-                continue
+            if summary is not None:
+                if (judge.name, question) in self._seen:
+                    continue
+                self._seen.add((judge.name, question))
+                if judge.is_cached(*question):
+                    self.calls["cached"] += 1
+                    continue
             self.calls["judge"] += 1
             sent = (
                 _JUDGE_PROMPT_TOKENS + _tokens(*question[1:]) + (0 if summary else _SUMMARY_TOKENS)
             )
             for tokens in (self.tokens, self.tokens_without_n):
                 tokens.add(judge.origin, sent, _JUDGE_ANSWER_TOKENS)
-
-    def _is_new(self, request: object) -> bool:
-        known = len(self._seen)
-        self._seen.add(request)
-        return len(self._seen) > known
 
 
 def _questions(suite: SuitePlan, case: Case, known: str | None) -> Iterator[tuple[str, ...]]:

@@ -1,7 +1,7 @@
 """The history format: one JSON object a line. Every release must go on reading version 1."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -127,33 +127,28 @@ def _facts(suite: Suite) -> list[RecordedFact]:
 def parse(data: bytes, path: str) -> Parsed:
     """A damaged line costs that record alone. A file with no good line is not a history."""
     records: dict[str, RunRecord] = {}
-    skipped, zeroed = [], {}
-    lines = _lines(decode_with_nuls(data, path))
+    skipped, zeroed = [], []
+    lines = re.finditer(r".*\n?", decode_with_nuls(data, path))
     del data  # a long history is not held twice
-    for number, line in lines:
-        if line.startswith("\0"):
-            zeroed[number] = Problem(path, "has NUL bytes, as a crash leaves", number)
-            continue
-        try:
-            if (version := _Versioned.from_json(line).version) != VERSION:
-                cause = f"has history format {version}, which needs a newer mustkeep"
-                skipped.append(Problem(path, cause, number))
-                continue
-            record = RunRecord.from_json(line)
-            records.setdefault(record.identity, record)
-        except ValidationError:
-            skipped.append(Problem(path, "is not a mustkeep history record", number))
+    for number, line in enumerate(lines, 1):
+        parts = re.split("\0+", line[0])  # a record may follow them
+        if parts[1:]:
+            zeroed.append(Problem(path, "has NUL bytes, as a crash leaves", number))
+        for part in filter(str.strip, parts):
+            try:
+                if (version := _Versioned.from_json(part).version) == VERSION:
+                    record = RunRecord.from_json(part)
+                    records.setdefault(record.identity, record)
+                else:
+                    cause = f"has history format {version}, which needs a newer mustkeep"
+                    skipped.append(Problem(path, cause, number))
+            except ValidationError:
+                skipped.append(Problem(path, "is not a mustkeep history record", number))
     if skipped and not records:
         raise InputError(skipped[:1])
     # Racing jobs can finish out of order.
-    ordered = sorted(records.values(), key=lambda each: (each.committed, each.date))
-    return Parsed(ordered, [*skipped, *zeroed.values()])
-
-
-def _lines(text: str) -> Iterator[tuple[int, str]]:
-    """Numbers the lines that are not blank. NUL bytes come apart, as a record may follow them."""
-    for number, line in enumerate(re.finditer(r".*\n?", text), 1):
-        yield from ((number, part) for part in re.split("(\0+)", line[0]) if part.strip())
+    ordered = sorted(records.values(), key=lambda record: (record.committed, record.date))
+    return Parsed(ordered, skipped + zeroed)
 
 
 def addition(data: bytes, path: str, records: Iterable[RunRecord]) -> bytes:
