@@ -41,7 +41,7 @@ def previews(
                 try:
                     if document in (None, fixture.id):
                         for preview in source.preview(session, Case(fixture, ())):
-                            requests.append(_described(preview, name, fixture.id))
+                            requests.append(_described(preview, name, fixture))
                 except CallError as error:
                     unshown.append(f"the requests of {name} cannot be shown: {error}")
     if unshown and not requests:
@@ -49,14 +49,14 @@ def previews(
     return requests, list(dict.fromkeys(unshown))
 
 
-def _described(preview: Preview, suite_id: str, document: str) -> dict[str, Any]:
+def _described(preview: Preview, suite_id: str, fixture: Fixture) -> dict[str, Any]:
     request, suite = preview.request, Suite(**vars(preview.edit), id=suite_id)
     parameters = {parameter_name(path): value for path, value in parameters_of(request).items()}
     parameters.pop("model", None)
     return {
         "suite": suite_id,
         "prompt": suite.prompt,
-        "document": document,
+        "document": fixture.id,
         **({"call": preview.call} if preview.call else {}),
         "model": model_of(request) or None,
         "messages": [{"role": sent.role, "content": sent.text} for sent in texts_of(request)],
@@ -65,5 +65,5 @@ def _described(preview: Preview, suite_id: str, document: str) -> dict[str, Any]
         "uncovered": [
             lines.model_dump(by_alias=True, exclude_defaults=True) for lines in suite.uncovered
         ],
-        "warnings": [*prompt_notes(suite), *suite.warnings],
+        "warnings": [*prompt_notes(suite), *suite.warnings, *fixture.warnings],
     }

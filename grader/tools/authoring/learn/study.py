@@ -9,7 +9,7 @@ from grader.core.facts import Fixture
 from grader.core.results import Count, Document, Sample
 from grader.core.verdicts import Verdict
 from grader.gate.suite import decide
-from grader.grade.parts import Excerpt, shown_part
+from grader.grade.parts import measured_part
 from grader.grade.summary import grade_check
 from grader.plan.suite import SuitePlan
 from grader.sample.draw import Series, draw_all
@@ -98,8 +98,8 @@ def _with_facts(
     for sample in samples:
         if sample.error:
             raise CallError(sample.error)
-    shown = shown_part(samples[0].text, fixtures[0].answer)
-    opening = shown.text if isinstance(shown, Excerpt) else ""
+    shown = measured_part(samples[0].text, fixtures[0].answer)
+    opening = shown.text if shown else ""
     reliable: dict[ProposedFact, Verdict] = {}
     brittle: dict[ProposedFact, str] = {}
     dropped = []
