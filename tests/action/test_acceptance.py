@@ -34,7 +34,8 @@ def test_the_label_passes_the_check_and_leaves_a_record(site, act, play):
     assert play(site.open(HARMFUL)).result == RED
     step = act(site.label(by="editor"))
 
-    assert (step.result, step.outputs["regressions"]) == (ACCEPTED, "1")
+    assert step.result == ACCEPTED
+    assert step.outputs["regressions"] == "1"
     assert step.report["accepted"] == {"by": "editor"}
     assert [level for level, _, _ in step.commands] == ["warning"]
     [comment] = site.github.comments

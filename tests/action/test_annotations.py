@@ -39,13 +39,16 @@ def failing(*parts, prompt="prompt.md"):
     ],
 )
 def test_failures_sit_on_the_blamed_line_or_the_first_changed_one(report, expected):
-    assert [(each.path, each.line, each.message) for each in annotations_of(report)] == expected
+    assert [
+        (annotation.path, annotation.line, annotation.message)
+        for annotation in annotations_of(report)
+    ] == expected
 
 
 def test_no_more_are_made_than_the_runner_shows():
     problems = [Problem("a.yml", "x" * 5000, line) for line in range(1, 31)]
     *shown, rest = annotations_of(Report(verdict="error"), problems)
-    assert [(each.line, len(each.message)) for each in shown] == [(n, 4000) for n in range(1, 10)]
+    assert [(item.line, len(item.message)) for item in shown] == [(n, 4000) for n in range(1, 10)]
     assert rest.message == "21 more are in the step summary."
 
 

@@ -37,7 +37,8 @@ def test_a_deleted_branch_is_skipped(site, play):
 @pytest.mark.parametrize("name", ["workflow_dispatch", "schedule"])
 def test_with_no_base_every_suite_runs(site, play, name):
     step = play(site.trigger(name))
-    assert (step.result, step.report["base"]) == ((0, "pass"), None)
+    assert step.result == (0, "pass")
+    assert step.report["base"] is None
 
 
 def test_history_records_the_default_branch_and_catches_a_models_drift(
@@ -62,5 +63,6 @@ def test_history_is_only_read_for_pull_requests_and_other_branches(site, play, h
 def test_a_failure_to_record_is_only_a_warning(site, play):
     step = play(site.push(HARMLESS), {"history": "true"})
     [(level, _, message)] = step.commands
-    assert (step.result, level) == ((0, "pass"), "warning")
+    assert step.result == (0, "pass")
+    assert level == "warning"
     assert "contents: write" in message

@@ -12,7 +12,7 @@ POST = r"POST .*/comments"
 
 
 def bodies(site):
-    return [each["body"] for each in site.github.comments]
+    return [comment["body"] for comment in site.github.comments]
 
 
 def test_the_comment_is_found_on_a_later_page_by_marker_and_author(site, play):
@@ -47,7 +47,8 @@ def test_a_personal_or_app_token_keeps_one_comment_too(site, play, login):
     play(site.open(HARMFUL), token)
     play(site.update(HARMLESS), token)
     [comment] = site.github.comments
-    assert (comment["user"]["login"], "keeps all" in comment["body"]) == (login, True)
+    assert comment["user"]["login"] == login
+    assert "keeps all" in comment["body"]
     assert not [call for call in site.github.calls if call.method == "DELETE"]
 
 
@@ -65,8 +66,10 @@ def test_a_personal_or_app_token_keeps_one_comment_too(site, play, login):
 def test_passing_trouble_ends_in_exactly_one_comment(site, play, pauses, fault, waits):
     site.github.faults.append(fault)
     step = play(site.open(HARMLESS))
-    assert (step.result, step.commands) == ((0, "pass"), [])
-    assert (len(bodies(site)), pauses) == (1, waits)
+    assert step.result == (0, "pass")
+    assert step.commands == []
+    assert len(bodies(site)) == 1
+    assert pauses == waits
 
 
 @pytest.mark.parametrize(
@@ -84,7 +87,8 @@ def test_lasting_trouble_leaves_the_verdict_alone(site, play, pauses, fault):
     site.github.faults.append(fault)
     assert play(site.open(HARMFUL)).result == (1, "fail")
     step = play(site.update(HARMLESS))
-    assert (step.result, bodies(site)) == ((0, "pass"), [])
+    assert step.result == (0, "pass")
+    assert bodies(site) == []
     assert "The comment could not be posted" in step.log
     assert sum(pauses) < 15
 
@@ -100,7 +104,8 @@ def test_a_rate_limit_that_ends_soon_is_waited_for(site, play, pauses):
 def test_a_missing_permission_is_named(site, play):
     step = play(site.open(HARMLESS), {"github-token": site.github.token(READ)})
     [(level, _, message)] = step.commands
-    assert (step.result, level) == ((0, "pass"), "warning")
+    assert step.result == (0, "pass")
+    assert level == "warning"
     assert "pull-requests: write" in message
     assert "checks: write" in step.log
 

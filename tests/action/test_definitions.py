@@ -76,15 +76,16 @@ def test_every_setting_is_an_input():
 
 def test_absent_inputs_mean_their_declared_defaults(tmp_path):
     inputs = metadata()["inputs"]
-    declared = Inputs({f"INPUT_{n.upper()}": each.get("default", "") for n, each in inputs.items()})
+    declared = Inputs({f"INPUT_{n.upper()}": item.get("default", "") for n, item in inputs.items()})
     absent = Inputs({})
     assert declared.settings(tmp_path, None) == absent.settings(tmp_path, None)
-    assert (declared.history, declared.history_branch) == (absent.history, absent.history_branch)
+    assert declared.history == absent.history
+    assert declared.history_branch == absent.history_branch
 
 
 def test_action_yml_describes_every_input_and_output():
     described = metadata()["inputs"] | metadata()["outputs"]
-    assert [name for name, each in described.items() if not each["description"].endswith(".")] == []
+    assert [name for name, item in described.items() if not item["description"].endswith(".")] == []
 
 
 @pytest.mark.parametrize("python", ["3.11", "3.13", "3.14"])
@@ -96,9 +97,9 @@ def test_the_lock_file_pins_each_runners_dependencies(runner, python):
     def applying(lines):
         listed = (Requirement(line) for line in lines if not line.startswith("#"))
         return {
-            canonicalize_name(each.name): each.specifier
-            for each in listed
-            if not each.marker or each.marker.evaluate(platform)
+            canonicalize_name(item.name): item.specifier
+            for item in listed
+            if not item.marker or item.marker.evaluate(platform)
         }
 
     lock = (ROOT / "requirements.lock").read_text()

@@ -24,7 +24,9 @@ def test_an_edit_that_drops_one_price_fails_on_that_row(tmp_path, provider):
             summary = request.text.partition("<summary-")[2].split("\n", 1)[1].partition("\n</")[0]
             return {"reasoning": "It says so.", "quote": summary, "present": True}
         asked = words(request.text)
-        (summary,) = (each.reference_summary for each in fixtures if words(each.text) in asked)
+        (summary,) = (
+            fixture.reference_summary for fixture in fixtures if words(fixture.text) in asked
+        )
         return summary.replace("$1.8", "a few") if EDIT.strip() in request.text else summary
 
     provider.respond = respond
@@ -34,8 +36,10 @@ def test_an_edit_that_drops_one_price_fails_on_that_row(tmp_path, provider):
         step = Job(site, pull, key=provider.key).run()
 
     summary, headline = step.report["suites"]
-    assert [(each["document"], each["label"]) for each in summary["failures"]] == [
+    assert [(failure["document"], failure["label"]) for failure in summary["failures"]] == [
         ("harbour-sale", "price")
     ]
-    assert (step.result, headline["state"], summary["warnings"]) == ((1, "fail"), "unchanged", [])
+    assert step.result == (1, "fail")
+    assert headline["state"] == "unchanged"
+    assert summary["warnings"] == []
     assert "| harbour-sale | price |" in site.github.comments[0]["body"]

@@ -16,18 +16,22 @@ def evaluate(site, play):
 def test_the_whole_flow(site, act, provider):
     opened = site.open(HARMLESS, fork=True)
     step = act(opened)
-    assert (step.result, provider.requests, site.github.comments) == (UNKNOWN, [], [])
+    assert step.result == UNKNOWN
+    assert provider.requests == []
+    assert site.github.comments == []
     assert "Nothing was evaluated" in step.summary
     assert "`pull-request: 1`" in step.summary
     assert "could not be posted" not in step.log
 
     assert act(site.trigger("workflow_dispatch"), {"pull-request": 1}).result == (0, "pass")
     [check], requests = site.github.checks, len(provider.requests)
-    assert (check["head_sha"], check["conclusion"]) == (site.tip("refs/pull/1/head"), "success")
+    assert check["head_sha"] == site.tip("refs/pull/1/head")
+    assert check["conclusion"] == "success"
     assert "keeps all 2 facts" in site.github.comments[0]["body"]
 
     step = act(opened.rerun())
-    assert (step.result, len(provider.requests)) == ((0, "pass"), requests)
+    assert step.result == (0, "pass")
+    assert len(provider.requests) == requests
     assert "keeps all 2 facts" in step.summary
     assert "adopted" in step.summary
 
@@ -45,10 +49,12 @@ def test_a_failure_is_adopted_even_when_told_to_skip(site, play, evaluate):
     opened = site.open(HARMFUL, fork=True)
     evaluate()
     [annotation] = site.github.checks[0]["output"]["annotations"]
-    assert (annotation["path"], annotation["start_line"]) == (PROMPT, 3)
+    assert annotation["path"] == PROMPT
+    assert annotation["start_line"] == 3
 
     step = play(opened.rerun(), {"on-missing-key": "skip"})
-    assert (step.result, step.outputs["regressions"]) == ((1, "fail"), "1")
+    assert step.result == (1, "fail")
+    assert step.outputs["regressions"] == "1"
     assert "| sale | price |" in step.summary
 
 
@@ -111,7 +117,7 @@ def test_dependabot_adopts_a_result_and_puts_it_in_the_comment(site, play, evalu
     assert "Dependabot secrets" in play(opened, {"api-key": ""}).summary
     evaluate()
     assert play(opened.rerun(), {"api-key": ""}).result == (0, "pass")
-    assert ["keeps all" in each["body"] for each in site.github.comments] == [True]
+    assert ["keeps all" in comment["body"] for comment in site.github.comments] == [True]
 
 
 def test_pull_request_target_evaluates_and_comments(site, play):
@@ -122,7 +128,8 @@ def test_pull_request_target_evaluates_and_comments(site, play):
 
 def test_an_unknown_pull_request_is_an_error_and_marks_no_commit(site, evaluate):
     step = evaluate()
-    assert (step.result, site.github.checks) == (UNKNOWN, [])
+    assert step.result == UNKNOWN
+    assert site.github.checks == []
     assert "pull-request: 1 cannot be read: GitHub answered 404" in step.report["errors"][0]
 
 
@@ -138,7 +145,8 @@ def test_the_configs_command_never_runs_for_a_fork(site, play, tmp_path, fork, a
     config = f"command: touch {tmp_path}/ran; cat\nfixtures: fixtures"
     site.open({"mustkeep.yml": config}, fork=fork)
     step = play(site.pull_event("opened", name="pull_request_target"), {"allow-commands": allowed})
-    assert (step.code, (tmp_path / "ran").exists()) == (2 * fork, not fork)
+    assert step.code == 2 * fork
+    assert (tmp_path / "ran").exists() == (not fork)
     assert ("for a fork" in step.summary) == fork
 
 
@@ -150,7 +158,8 @@ def test_a_forks_code_is_never_run(site, play, evaluate, command, tmp_path, even
         step = evaluate(**command)
     else:
         step = play(site.pull_event("opened", name=event), command)
-    assert (step.result, (tmp_path / "ran").exists()) == (UNKNOWN, False)
+    assert step.result == UNKNOWN
+    assert not ((tmp_path / "ran").exists())
     assert "refused for a fork's code" in step.report["errors"][0]
 
 

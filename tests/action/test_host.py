@@ -45,7 +45,8 @@ def test_it_installs_once_a_job_into_a_python_of_its_own(install, tmp_path):
     packages = [python, "-c", "import importlib.metadata as m; print(*m.distributions())"]
     assert subprocess.check_output(packages, cwd=tmp_path).strip() == b""
     (left := Path(python).with_name("left")).touch()
-    assert (install("# nothing").returncode, left.exists()) == (0, True)
+    assert install("# nothing").returncode == 0
+    assert left.exists()
 
 
 def test_a_failed_install_is_explained_and_never_taken_for_a_whole_one(install):
@@ -71,4 +72,5 @@ def test_its_step_hands_the_inputs_to_the_action(site, job):
         text=True,
     )
     result = run.read(done.returncode, done.stdout)
-    assert (result.result, result.outputs["report"]) == ((1, "fail"), "out.json")
+    assert result.result == (1, "fail")
+    assert result.outputs["report"] == "out.json"

@@ -56,7 +56,8 @@ def test_every_locked_package_has_what_it_needs(container):
 
 def test_a_harmful_edit_fails_and_can_be_accepted(site, in_image):
     step = in_image(site.open(HARMFUL | {"json.py": "raise SystemExit(0)"}), {"html": "r.html"})
-    assert (step.result, step.report["verdict"]) == ((1, "fail"), "fail")
+    assert step.result == (1, "fail")
+    assert step.report["verdict"] == "fail"
     assert "| sale | price |" in site.github.comments[0]["body"]
     assert "price" in (step.workspace / "r.html").read_text()
     site.label()

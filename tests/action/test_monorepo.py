@@ -37,7 +37,7 @@ def leg(request, play):
 
 def comments(site):
     """Whether each leg's comment is red."""
-    bodies = [each["body"] for each in site.github.comments]
+    bodies = [comment["body"] for comment in site.github.comments]
     found = {Stamp.read(body, "").leg: "❌" in body for body in bodies}
     assert len(found) == len(bodies)
     return found
@@ -51,7 +51,8 @@ def checks(site):
 
 def test_one_step_tests_every_application(apps, play):
     step = play(apps.open(RED_NEWS))
-    assert (step.result, comments(apps)) == ((1, "fail"), {"": True})
+    assert step.result == (1, "fail")
+    assert comments(apps) == {"": True}
     assert checks(apps) == {"mustkeep": "failure"}
     files = {given.get("file") for name, given, _ in step.commands if name == "error"}
     assert files == {f"{NEWS}/{PROMPT}"}
@@ -61,7 +62,8 @@ def test_one_step_tests_every_application(apps, play):
 def test_a_left_out_config_starts_a_comment_only_when_the_edit_reaches_it(site, play):
     site.push(under(NEWS, FILES))
     step = play(site.open(under(NEWS, UNRELATED)))
-    assert (f"{NEWS}/mustkeep.yml" in step.summary, site.github.comments) == (True, [])
+    assert f"{NEWS}/mustkeep.yml" in step.summary
+    assert site.github.comments == []
     play(site.update(under(NEWS, HARMFUL)))
     assert "Not tested: the edit reaches" in site.github.comments[0]["body"]
 
@@ -90,7 +92,8 @@ def test_a_leg_that_was_idle_does_not_take_the_red_comment_on_the_next_push(apps
     event = apps.open(under(NEWS, HARMFUL))
     leg(event, NEWS)
     leg(event, MAIL)
-    assert (comments(apps), checks(apps)["mustkeep"]) == ({NEWS: True}, "failure")
+    assert comments(apps) == {NEWS: True}
+    assert checks(apps)["mustkeep"] == "failure"
     leg(apps.update(under(MAIL, HARMLESS)), MAIL)
     assert comments(apps) == {NEWS: True, MAIL: False}
 
@@ -106,7 +109,8 @@ def test_legs_that_end_at_the_same_moment_keep_both_results(apps, leg, monkeypat
 
     monkeypatch.setattr(GitHub, call, after_the_red_leg)
     leg(event, MAIL)
-    assert (comments(apps), checks(apps)["mustkeep"]) == ({NEWS: True, MAIL: False}, "failure")
+    assert comments(apps) == {NEWS: True, MAIL: False}
+    assert checks(apps)["mustkeep"] == "failure"
 
 
 def test_legs_that_differ_only_in_their_matrix_are_kept_apart(site, play):
@@ -123,7 +127,8 @@ def test_a_single_job_keeps_its_comment_and_check_name_when_its_inputs_change(si
     play(event, {"model": "first"})
     assert comments(site) == {"first": True}
     play(site.update(HARMLESS), {"model": "second"})
-    assert (comments(site), checks(site)) == ({"second": False}, {"mustkeep": "success"})
+    assert comments(site) == {"second": False}
+    assert checks(site) == {"mustkeep": "success"}
 
 
 def test_a_forks_leg_adopts_its_own_result(apps, leg):

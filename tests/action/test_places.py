@@ -48,7 +48,7 @@ def test_so_is_bad_input(site, play):
 
 def test_a_prompt_in_a_submodule_is_compared_once_that_is_checked_out(site, job, tmp_path):
     inner = Repo(tmp_path / "inner")
-    good, harmful = (inner.commit({"summarise.md": each[PROMPT]}) for each in (GOOD, HARMFUL))
+    good, harmful = (inner.commit({"summarise.md": item[PROMPT]}) for item in (GOOD, HARMFUL))
 
     def pointing_at(commit):
         git = site.origin.git
@@ -61,7 +61,8 @@ def test_a_prompt_in_a_submodule_is_compared_once_that_is_checked_out(site, job,
     running = job(site.move("main", pointing_at(harmful)))
     quick = {"samples": 1, "max-samples": 1, "explain": "false"}
     step = running.run(quick, in_process=True)
-    assert (step.result, "submodules: true" in step.log) == ((2, "error"), True)
+    assert step.result == (2, "error")
+    assert "submodules: true" in step.log
     running.checkout.git("clone", "-q", str(inner.root), "prompts")
     assert running.run(quick, in_process=True).result == (1, "fail")
 

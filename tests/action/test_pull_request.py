@@ -17,16 +17,21 @@ def test_a_harmful_edit_fails_and_its_revert_clears_the_comment(site, job, act):
     first = job(site.open(HARMFUL))
     step = first.run()
 
-    assert (step.result, step.outputs["regressions"]) == ((1, "fail"), "1")
-    assert (step.report["base"], step.report["head"]) == (site.tip(), first.trigger.sha)
+    assert step.result == (1, "fail")
+    assert step.outputs["regressions"] == "1"
+    assert step.report["base"] == site.tip()
+    assert step.report["head"] == first.trigger.sha
     [comment], [check] = site.github.comments, site.github.checks
     for text in (comment["body"], step.summary, check["output"]["summary"]):
         assert "| sale | price |" in text
         assert "mustkeep:accept" in text
-    assert (check["head_sha"], check["conclusion"]) == (site.tip("refs/pull/1/head"), "failure")
+    assert check["head_sha"] == site.tip("refs/pull/1/head")
+    assert check["conclusion"] == "failure"
     assert check["output"]["title"] == f"{PROMPT} loses 1 of 2 facts"
     [(level, place, message)] = step.commands
-    assert (level, place["file"], place["line"]) == ("error", PROMPT, "3")
+    assert level == "error"
+    assert place["file"] == PROMPT
+    assert place["line"] == "3"
     assert "'price' is lost" in message
     assert first.checkout.git("status", "--porcelain") == ""
     assert any((first.temp / "mustkeep-cache").iterdir())
@@ -39,14 +44,18 @@ def test_a_harmful_edit_fails_and_its_revert_clears_the_comment(site, job, act):
 def test_the_annotation_sits_on_the_line_that_is_blamed(site, job):
     edit = {PROMPT: HARMFUL[PROMPT].replace("the report", "this report")}
     [(_, place, message)] = job(site.open(edit)).run(in_process=True).commands
-    assert (place["line"], "Undoing line 3" in message) == ("3", True)
+    assert place["line"] == "3"
+    assert "Undoing line 3" in message
 
 
 def test_an_unrelated_edit_needs_no_key_and_gets_no_comment(site, act, provider):
     step = act(site.open(UNRELATED), {"api-key": ""})
-    assert (step.result, step.outputs["regressions"]) == ((0, "skipped"), "0")
+    assert step.result == (0, "skipped")
+    assert step.outputs["regressions"] == "0"
     assert "Nothing to test" in step.summary
-    assert (provider.requests, site.github.comments, step.commands) == ([], [], [])
+    assert provider.requests == []
+    assert site.github.comments == []
+    assert step.commands == []
     assert [check["conclusion"] for check in site.github.checks] == ["skipped"]
 
 
@@ -67,7 +76,8 @@ def test_inputs_make_a_suite_in_a_folder_of_a_checkout_in_a_folder(site, job):
     inputs |= {name: f"out/report.{name}" for name in ("json", "markdown", "html", "junit")}
     step = job(site.open({"app/p.md": HARMFUL[PROMPT]}), path="code").run(inputs)
 
-    assert (step.result, step.outputs["report"]) == ((1, "fail"), "code/app/out/report.json")
+    assert step.result == (1, "fail")
+    assert step.outputs["report"] == "code/app/out/report.json"
     assert step.commands[0][1]["file"] == "app/p.md"
     written = list((step.workspace / "code/app/out").iterdir())
     assert [("price" in file.read_text()) for file in written] == [True] * 4
@@ -77,9 +87,12 @@ def test_a_broken_fixture_replaces_a_green_comment_and_is_annotated(site, act, p
     play(site.open(HARMLESS))
     step = act(site.update({"fixtures/sale.json": '{\n"text": "x",\n"mustKeep": [}'}))
 
-    assert (step.result, step.report["verdict"]) == ((2, "error"), "error")
+    assert step.result == (2, "error")
+    assert step.report["verdict"] == "error"
     [(level, place, _)] = step.commands
-    assert (level, place["file"], place["line"]) == ("error", "fixtures/sale.json", "3")
+    assert level == "error"
+    assert place["file"] == "fixtures/sale.json"
+    assert place["line"] == "3"
     for text in (step.summary, site.github.comments[0]["body"]):
         assert "Could not tell" in text
         assert "fixtures/sale.json:3" in text
@@ -187,7 +200,8 @@ def test_a_committed_cache_supplies_no_results(site, job):
     cache = {str(path.relative_to(first.workspace)): path.read_bytes() for path in entries}
     cache = {name: data for name, data in cache.items() if not name.endswith(".gitignore")}
     step = job(site.update(cache)).run(inputs, in_process=True)
-    assert (step.report["usage"]["cachedCalls"], bool(cache)) == (0, True)
+    assert step.report["usage"]["cachedCalls"] == 0
+    assert bool(cache)
     assert "holds committed files" in step.summary
 
 
@@ -222,8 +236,9 @@ def test_nothing_is_left_that_belongs_to_root(site, job):
 def test_an_edited_workflow_is_noted(site, play, files, comments):
     step = play(site.open(files))
     [change] = step.report["changes"]
-    assert (change["subject"], change["action"]) == ("workflow", "added")
-    assert [".github/workflows/" in each["body"] for each in site.github.comments] == [
+    assert change["subject"] == "workflow"
+    assert change["action"] == "added"
+    assert [".github/workflows/" in comment["body"] for comment in site.github.comments] == [
         True
     ] * comments
 

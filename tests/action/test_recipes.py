@@ -11,8 +11,8 @@ from tests.action.suite import HARMFUL, UNRELATED
 
 def test_every_workflow_in_the_manual_is_a_current_recipe():
     pages = [path.read_text() for path in PAGES]
-    blocks = [each for page in pages for each in re.findall(r"(?s)```ya?ml\n(.*?)```", page)]
-    shown = {each for each in blocks if "uses:" in each}
+    blocks = [item for page in pages for item in re.findall(r"(?s)```ya?ml\n(.*?)```", page)]
+    shown = {block for block in blocks if "uses:" in block}
     is_current = shown == set(RECIPES.values()) and pages == list(map(with_recipes, pages))
     assert is_current, "change scripts/recipes.py, and run: .venv/bin/python -m scripts.recipes"
 
@@ -27,7 +27,7 @@ def own_inputs(job, values):
     """The inputs of mustkeep's step in a job of the sharded recipe, with its expressions filled."""
     text = re.sub(r"\$\{\{ (\S+) \}\}", lambda found: values.get(found[1], ""), RECIPES["shards"])
     steps = yaml.safe_load(text)["jobs"][job]["steps"]
-    [inputs] = (each["with"] for each in steps if each.get("id") or "merge" in each["with"])
+    [inputs] = (step["with"] for step in steps if step.get("id") or "merge" in step["with"])
     return {name: value or "" for name, value in inputs.items()}
 
 

@@ -33,11 +33,13 @@ def merge(job):
 def test_shards_publish_nothing_and_their_merge_publishes_once(site, shards, merge):
     event = site.open(HARMFUL)
     reports = shards(event)
-    assert (site.github.comments, site.github.checks) == ([], [])
+    assert site.github.comments == []
+    assert site.github.checks == []
 
     step = merge(event, reports, in_process=False)
-    assert (step.result, step.outputs["regressions"]) == ((1, "fail"), "3")
-    assert ["loses 3 of 6 facts" in each["body"] for each in site.github.comments] == [True]
+    assert step.result == (1, "fail")
+    assert step.outputs["regressions"] == "3"
+    assert ["loses 3 of 6 facts" in comment["body"] for comment in site.github.comments] == [True]
     labelled = site.label()
     assert merge(labelled, shards(labelled)).report["accepted"] == {"by": "maintainer"}
 

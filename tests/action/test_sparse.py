@@ -23,10 +23,11 @@ def without(trigger, *fields, null=False):
 
 @pytest.mark.parametrize(("number", "null"), [("number", True), ("pull_request.number", False)])
 def test_a_pull_request_needs_only_a_number_and_its_head(site, job, number, null):
-    optional = [f"pull_request.{each}" for each in ("base", "labels", "user", "head.repo")]
+    optional = [f"pull_request.{name}" for name in ("base", "labels", "user", "head.repo")]
     event = without(site.open(HARMFUL), number, "repository", "sender", *optional, null=null)
     step = job(event).run(env={"RUNNER_TEMP": "", "GITHUB_RUN_ID": ""}, inputs={"no-cache": "true"})
-    assert (step.result, step.report["base"]) == (RED, site.tip())
+    assert step.result == RED
+    assert step.report["base"] == site.tip()
     assert len(site.github.comments) == 1
 
 
@@ -52,7 +53,8 @@ def test_a_push_takes_the_rest_from_the_runner_and_from_git(site, play):
 def test_a_manual_runs_number_counts_though_the_step_does_not_pass_it_on(site, play):
     site.open(HARMFUL, fork=True)
     manual = site.trigger("workflow_dispatch", {"inputs": {"pull-request": "1"}})
-    assert (play(manual).result, len(site.github.comments)) == (RED, 1)
+    assert play(manual).result == RED
+    assert len(site.github.comments) == 1
     assert play(site.trigger("workflow_dispatch", {"inputs": {"pull-request": ""}})).code == 0
 
 
@@ -80,7 +82,8 @@ def test_the_label_lands_with_few_endpoints(site, play):
     queued.payload["merge_group"]["head_sha"] = plain
     assert play(replace(queued, sha=plain)).result == ACCEPTED
     step = play(site.merge(method="squash"))
-    assert (step.result, step.report["warnings"]) == (ACCEPTED, [])
+    assert step.result == ACCEPTED
+    assert step.report["warnings"] == []
 
 
 def test_a_label_that_cannot_be_dated_is_explained_where_it_lands(site, play):
@@ -107,4 +110,4 @@ def test_an_app_that_cannot_ask_its_name_keeps_one_comment(site, play):
     token = {"github-token": site.github.token(login="our-app[bot]")}
     play(site.open(HARMFUL), token)
     play(site.update(HARMLESS), token)
-    assert ["keeps all" in each["body"] for each in site.github.comments] == [True]
+    assert ["keeps all" in comment["body"] for comment in site.github.comments] == [True]

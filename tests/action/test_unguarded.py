@@ -13,7 +13,9 @@ def test_it_gets_a_comment_and_an_annotation_although_no_suite_runs(site, play):
     assert "<details>" not in comment["body"]
     assert "prompt: src/mail.py#MAIL_PROMPT" in comment["body"]
     [(level, place, _)] = step.commands
-    assert (level, place["file"], place["line"]) == ("warning", "src/mail.py", "1")
+    assert level == "warning"
+    assert place["file"] == "src/mail.py"
+    assert place["line"] == "1"
 
 
 def test_the_label_covers_only_the_edit_that_it_was_given_for(site, play):

@@ -31,7 +31,8 @@ def test_the_configs_judge_checks_claims_and_json_holds_the_evidence(repo, provi
     repo.write({**WITH_CLAIM, "summary.txt": suites.DOCUMENT})
     done = repo.mustkeep("check", "harbour.json", "../summary.txt", "--json", folder="fixtures")
     result = json.loads(done.stdout)
-    assert (done.returncode, result["verdict"]) == (0, "pass")
+    assert done.returncode == 0
+    assert result["verdict"] == "pass"
     claim = result["facts"][1]
     assert claim["evidence"] == "The port authority must agree to the sale."
     assert suites.DOCUMENT[slice(*claim["span"])] == claim["evidence"]
@@ -51,7 +52,8 @@ def test_it_works_outside_a_repository_on_a_source_in_another_folder(tmp_path):
     (tmp_path / "facts/sale.yml").write_text("source: ../sale.txt\nmustKeep: [Halden]")
     command = [MUSTKEEP, "check", "sale.yml", "../sale.txt"]
     done = subprocess.run(command, cwd=tmp_path / "facts", capture_output=True, text=True)
-    assert (done.returncode, done.stdout.splitlines()[0]) == (0, "sale passes on 1 of 1")
+    assert done.returncode == 0
+    assert done.stdout.splitlines()[0] == "sale passes on 1 of 1"
 
 
 def test_the_library_result_suits_an_assertion(repo):
@@ -67,7 +69,8 @@ def test_a_missing_key_fact_fails_nothing(repo, provider):
     provider.respond = suites.obedient
     repo.write({FIXTURE: suites.fixture(suites.BUYER, keyFacts=["Approval is needed."])})
     result = check_fixture(repo.root / FIXTURE, "Halden buys it.", "test-judge-2026-01-01")
-    assert (result.passed, [fact.passed for fact in result.facts]) == (True, [True, False])
+    assert result.passed is True
+    assert [fact.passed for fact in result.facts] == [True, False]
 
 
 def test_the_library_raises_where_it_cannot_tell_and_recovers(repo, provider):

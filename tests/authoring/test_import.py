@@ -25,7 +25,7 @@ def requests(repo):
 
 
 def sent(repo):
-    return [[(m["role"], m["content"]) for m in each["messages"]] for each in requests(repo)]
+    return [[(m["role"], m["content"]) for m in request["messages"]] for request in requests(repo)]
 
 
 def fixtures(repo):
@@ -73,7 +73,7 @@ def test_providers_bring_their_parameters_and_never_a_key(repo):
     config = {"temperature": 0.2, "max_tokens": 90, "top_p": 7, "apiKey": "hush", "tools": [1]}
     providers = [{"id": "openai:chat:a", "config": config}, {"openai:ft:b:c": {}}, "ollama:x:8b"]
     done = imported(repo, providers=[*providers, "exec:./run.sh", "https://hush.example/x"])
-    assert [(each["model"], each["parameters"]) for each in requests(repo)] == [
+    assert [(request["model"], request["parameters"]) for request in requests(repo)] == [
         ("a", {"temperature": 0.2, "max_tokens": 90}),
         ("ft:b:c", {}),
     ]
@@ -140,10 +140,11 @@ def test_tests_come_from_every_kind_of_file_with_the_default_test(repo):
     done = imported(repo, files, tests="file://t/*", defaultTest="file://default.yaml")
     assert "Everything was carried over." in done.stdout
     found = {
-        each["text"]: [f["label"] for f in each.get("mustKeep", [])] for each in fixtures(repo)
+        fixture["text"]: [f["label"] for f in fixture.get("mustKeep", [])]
+        for fixture in fixtures(repo)
     }
     assert found == {"Ana.": ["Halden"], "Bo.": [], "Cy.": ["cy", "C", "y"]}
-    assert all(each["mustNotContain"][0]["label"] == "sorry" for each in fixtures(repo))
+    assert all(fixture["mustNotContain"][0]["label"] == "sorry" for fixture in fixtures(repo))
 
 
 @pytest.mark.parametrize(
@@ -187,7 +188,7 @@ def test_variables_stay_in_their_files_and_lists_multiply(repo):
     variables = {"article": "file://docs/*.txt", "style": "file://style.md", "tone": ["x", "y"]}
     tests = [{"vars": variables, "assert": KEEPS}]
     imported(repo, files, prompts=["{{style}} {{tone}} {{article}}"], tests=tests)
-    assert {each["source"] for each in fixtures(repo)} == {"../docs/a.txt", "../docs/b.txt"}
+    assert {fixture["source"] for fixture in fixtures(repo)} == {"../docs/a.txt", "../docs/b.txt"}
     assert sorted(text for [(_, text)] in sent(repo)) == [
         f"Be brief. {tone} Halden {number}." for tone in "xy" for number in ("one", "two")
     ]
@@ -235,7 +236,7 @@ def test_prompts_with_different_documents_are_each_given_their_own(repo, summari
     done = imported(repo, prompts=[PROMPT, "Shorten: {{mail}}"], tests=tests)
     summariser.respond = lambda request: request.text
     commands = re.findall(r"mustkeep (learn .*)", done.stdout)
-    assert [invoke(repo, *each.split()).returncode for each in commands] == [0, 0]
+    assert [invoke(repo, *item.split()).returncode for item in commands] == [0, 0]
     assert evaluate(repo, command=("run",)).returncode == 0
 
 
@@ -254,7 +255,8 @@ def test_nothing_is_overwritten(repo):
 def test_a_config_that_cannot_be_used_writes_nothing(repo, text):
     repo.write({"promptfooconfig.yaml": text})
     done = invoke(repo, "import")
-    assert (done.returncode, "promptfooconfig.yaml" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "promptfooconfig.yaml" in done.stderr
     assert not (repo.root / "mustkeep.yml").exists()
 
 
@@ -287,7 +289,7 @@ def test_parameters_come_from_a_vendors_group_and_from_the_prompt(repo):
     providers = [{"id": "bedrock:a", "config": {"inferenceConfig": group}}]
     prompts = [PROMPT, {"raw": PROMPT, "label": "cold", "config": {"temperature": 0}}]
     assert "'topK' is not sent" in imported(repo, providers=providers, prompts=prompts).stdout
-    assert [each["parameters"] for each in requests(repo)] == [
+    assert [request["parameters"] for request in requests(repo)] == [
         {"temperature": temperature, "max_tokens": 90} for temperature in (0.7, 0)
     ]
 
@@ -305,5 +307,11 @@ def test_a_test_that_only_forbids_is_offered_to_learn(repo, summariser):
     assert invoke(repo, *command.split()).returncode == 0
     new, old = fixtures(repo)
     assert "$1.8 billion" in [fact.get("value") for fact in new["mustKeep"]]
-    assert (new["text"], "mustKeep" in old) == (old["text"], False)
+    assert new["text"] == old["text"]
+    assert "mustKeep" not in old
     assert evaluate(repo, command=("run",)).returncode == 0
+
+
+def test_scenarios_are_listed_as_left_behind(repo):
+    done = imported(repo, scenarios=[{"config": [{"vars": {"tone": "dry"}}], "tests": [TEST]}])
+    assert "the config: 'scenarios' has no equal here" in done.stdout

@@ -36,7 +36,8 @@ def init(repo, monkeypatch):
         done = CliRunner().invoke(cli, ["init", *args])
         if done.exit_code == 0:
             result = inspect_suites(Settings())
-            assert (result.errors, result.findings) == ([], [])
+            assert result.errors == []
+            assert result.findings == []
         return done
 
     return run
@@ -105,7 +106,8 @@ def test_flags_choose_the_prompt_and_a_judge_brings_a_claim(repo, init):
     repo.write({"prompt.md": ORDER, "odd.txt": "Be brief."})
     init("--prompt", "odd.txt", "--judge", "local")
     config = read("mustkeep.yml")
-    assert (config["judge"], config["suites"][0]["prompt"]) == ("local", "odd.txt")
+    assert config["judge"] == "local"
+    assert config["suites"][0]["prompt"] == "odd.txt"
     assert read("fixtures/example.yml")["mustKeep"][-1]["kind"] == "claim"
 
 
@@ -114,7 +116,8 @@ def test_a_bad_prompt_flag_writes_nothing(repo, init, prompt):
     repo.write(DECOYS)
     before = contents(repo)
     done = init("--prompt", prompt)
-    assert (done.exit_code, contents(repo)) == (2, before)
+    assert done.exit_code == 2
+    assert contents(repo) == before
     assert prompt in done.stderr
 
 

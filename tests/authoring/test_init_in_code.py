@@ -57,12 +57,15 @@ def init(repo, files):
 
 def sent(repo, provider):
     assert invoke(repo, "run", "--samples", "1").returncode == 0
-    return [(each["role"], each["content"]) for each in provider.requests[0].body["messages"]]
+    return [
+        (message["role"], message["content"]) for message in provider.requests[0].body["messages"]
+    ]
 
 
 def test_the_whole_request_is_taken_and_the_next_command_runs(repo, provider):
     said, [suite] = init(repo, {"src/recap.ts": CALL, "src/recap.test.ts": CALL})
-    assert (suite["documentVar"], set(suite["vars"])) == ("minutes", {"limit", "topic"})
+    assert suite["documentVar"] == "minutes"
+    assert set(suite["vars"]) == {"limit", "topic"}
     assert "rules" not in suite["prompt"]
     assert "The document goes into minutes." in said
     system, user = sent(repo, provider)
@@ -81,7 +84,8 @@ def test_prompts_that_are_kept_apart_are_composed_and_others_listed(repo, provid
 def test_the_document_never_goes_into_a_setting(repo, provider, hole):
     prompt = f"You are an editor. Summarise with {{{hole}}} in mind."
     _, [suite] = init(repo, {"app.py": f'def prompt({hole}):\n    return f"{prompt}"\n'})
-    assert (suite["documentVar"], list(suite["vars"])) == ("none", [hole])
+    assert suite["documentVar"] == "none"
+    assert list(suite["vars"]) == [hole]
     assert sent(repo, provider)[1][1].startswith("Orchard Lane")
 
 
@@ -100,12 +104,12 @@ def test_files_that_cannot_be_parsed_are_passed_over(repo):
 )
 def test_what_only_stands_near_summaries_is_no_suite(repo, other):
     _, suites = init(repo, {"src/recap.ts": CALL, **other})
-    assert [each["prompt"] for each in suites] == ["src/recap.ts#recap"]
+    assert [suite["prompt"] for suite in suites] == ["src/recap.ts#recap"]
 
 
 def test_each_prompt_of_a_table_is_sent_by_a_suite(repo):
     _, suites = init(repo, {"app.py": STYLES})
-    assert {each["prompt"] for each in suites} == {"app.py#ask", "app.py#PROMPTS.short"}
+    assert {suite["prompt"] for suite in suites} == {"app.py#ask", "app.py#PROMPTS.short"}
 
 
 def test_a_condition_is_guessed_so_that_the_longer_wording_is_sent(repo, provider):
@@ -117,7 +121,7 @@ def test_a_condition_is_guessed_so_that_the_longer_wording_is_sent(repo, provide
 def test_an_order_after_an_opening_clause_asks_for_a_summary(repo):
     prompt = "Using plain words, summarise this paper for a lay reader."
     _, suites = init(repo, {"src/recap.ts": CALL, "prompts/lay.txt": prompt})
-    assert "prompts/lay.txt" in [each["prompt"] for each in suites]
+    assert "prompts/lay.txt" in [suite["prompt"] for suite in suites]
 
 
 def test_the_search_stops_after_a_fixed_amount_of_work(repo, monkeypatch):
@@ -140,5 +144,6 @@ def test_a_command_is_offered_where_a_prompt_cannot_be_read_whole(repo, source, 
     repo.commit({"src/recap.ts": source})
     said = invoke(repo, "init").stdout
     config = (repo.root / "mustkeep.yml").read_text()
-    assert ("--allow-commands" in said, "#   command:" in config) == (is_offered, is_offered)
+    assert ("--allow-commands" in said) == is_offered
+    assert ("#   command:" in config) == is_offered
     assert invoke(repo, "lint").returncode == 0

@@ -33,7 +33,7 @@ def learnt(repo, name="sale", folder="fixtures"):
 
 def sought(repo, name="sale", folder="fixtures"):
     facts = learnt(repo, name, folder)["mustKeep"]
-    return {str(each.get("value") or each.get("pattern") or each["text"]) for each in facts}
+    return {str(fact.get("value") or fact.get("pattern") or fact["text"]) for fact in facts}
 
 
 def written(repo):
@@ -181,14 +181,15 @@ def test_suggest_points_an_export_to_learn(project):
 
 def test_limit_takes_unlike_documents_and_adds_none_the_second_time(project, summariser):
     texts = [*(SALE.replace("1.8", f"2.{n}") for n in range(1, 9)), "Thanks!", RECALL, FINE]
-    project.write({"log.jsonl": "".join(json.dumps({"text": each}) + "\n" for each in texts)})
+    project.write({"log.jsonl": "".join(json.dumps({"text": text}) + "\n" for text in texts)})
     command = ("learn", "log.jsonl", "--column", "text", "--limit", 3, "--max-samples", 6)
     invoke(project, *command)
     names = written(project)
     assert len(names) == 3
     assert {"log-10.yml", "log-11.yml"} < set(names)
     assert "3 documents have a fixture already" in invoke(project, *command).stdout
-    assert (written(project), len(summariser.requests)) == (names, 18)
+    assert written(project) == names
+    assert len(summariser.requests) == 18
 
 
 def test_a_larger_limit_extends_the_choice():
@@ -210,9 +211,11 @@ def test_a_stopped_run_writes_nothing_and_goes_on_from_the_cache(project, summar
     assert "Cost: 15 summaries" in invoke(project, "learn", "docs", "--dry-run").stdout
     assert not summariser.requests
     stopped = invoke(project, "learn", "docs", "--max-requests", 9, "--concurrency", 1)
-    assert (stopped.returncode, written(project)) == (2, [])
+    assert stopped.returncode == 2
+    assert written(project) == []
     assert "6 summaries" in invoke(project, "learn", "docs").stdout
-    assert (len(summariser.requests), written(project)) == (15, ["sale.yml"])
+    assert len(summariser.requests) == 15
+    assert written(project) == ["sale.yml"]
 
 
 def test_no_summary_is_paid_for_twice_without_the_cache(project, summariser):
@@ -222,10 +225,13 @@ def test_no_summary_is_paid_for_twice_without_the_cache(project, summariser):
 
 def test_a_document_that_fails_is_named_and_the_others_are_written(project, summariser):
     too_long = api_error(400, "too long", "context_length_exceeded")
-    summariser.respond = lambda each: too_long if "kettles" in each.text else obedient(each)
+    summariser.respond = lambda request: (
+        too_long if "kettles" in request.text else obedient(request)
+    )
     project.write({"docs/recall.txt": RECALL, "docs/logo.png": b"\x89PNG\0\0\x01"})
     done = invoke(project, "learn", "docs")
-    assert (done.returncode, written(project)) == (2, ["sale.yml"])
+    assert done.returncode == 2
+    assert written(project) == ["sale.yml"]
     assert "docs/recall.txt" in done.stderr
     assert "Passed over:\n  docs/logo.png" in done.stdout
 
@@ -233,7 +239,8 @@ def test_a_document_that_fails_is_named_and_the_others_are_written(project, summ
 def test_learning_nothing_is_no_success(project, summariser):
     summariser.respond = lambda _: "Something was sold."
     done = invoke(project, "learn", "docs")
-    assert (done.returncode, written(project)) == (2, [])
+    assert done.returncode == 2
+    assert written(project) == []
 
 
 def test_markup_is_extracted_and_what_git_lacks_goes_inline(project, tmp_path):
@@ -242,7 +249,8 @@ def test_markup_is_extracted_and_what_git_lacks_goes_inline(project, tmp_path):
     project.write({"page.html": page, "logs/recall.txt": RECALL, ".gitignore": "logs/\n"})
     invoke(project, "learn", "page.html", "logs", tmp_path / "fine.txt")
     assert learnt(project, "page")["extract"] is True
-    assert (learnt(project, "recall")["text"], learnt(project, "fine")["text"]) == (RECALL, FINE)
+    assert learnt(project, "recall")["text"] == RECALL
+    assert learnt(project, "fine")["text"] == FINE
     assert evaluate(project, command=("run",)).returncode == 0
 
 
@@ -260,7 +268,7 @@ def test_a_prompt_in_code_is_learnt_from(project):
 
 
 def test_a_service_is_learnt_from(repo, provider):
-    provider.respond = lambda each: Reply({"summary": each.body["text"].split("Handover")[0]})
+    provider.respond = lambda request: Reply({"summary": request.body["text"].split("Handover")[0]})
     repo.write({"sale.txt": SALE})
     invoke(repo, "learn", "sale.txt", "--target-url", provider.url, "--fixtures", "fixtures")
     assert sought(repo) == {"Halden", "$1.8 billion"}
@@ -304,7 +312,9 @@ def test_a_document_with_no_capitals_gets_its_chief_names_from_the_summary(proje
 def test_a_surname_serves_where_not_every_summary_has_the_whole_name(project, summariser):
     text = "ana okafor has sold the pier. okafor had owned it for years."
     project.write({"docs/sale.txt": text})
-    summariser.respond = lambda each: f"It was sold by {'Ana ' * each.text.endswith('.')}Okafor."
+    summariser.respond = lambda request: (
+        f"It was sold by {'Ana ' * request.text.endswith('.')}Okafor."
+    )
     said = invoke(project, "learn", "docs").stdout
     assert sought(project) == {"Okafor"}
     assert "brittle" not in said
@@ -369,7 +379,7 @@ def test_it_warns_where_the_config_will_fail_the_first_run(project, summariser, 
 
 
 def test_what_only_a_judge_can_try_is_named(project, summariser):
-    summariser.respond = lambda each: {"claims": []} if is_judging(each) else obedient(each)
+    summariser.respond = lambda item: {"claims": []} if is_judging(item) else obedient(item)
     rules = (
         "mustKeep: [{label: deal, kind: claim, text: It is sold.}]\nmetrics: {faithfulness: 0.9}"
     )

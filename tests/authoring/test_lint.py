@@ -15,7 +15,7 @@ TYPO = f"text: {suites.DOCUMENT}\nmustKeep:\n  - Halden\n  - {{label: price, val
 
 def findings(wanted=(), forbidden=(), key=(), text=DOCUMENT, language="en", **more):
     lists = {"must_keep": wanted, "must_not_contain": forbidden, "key_facts": key}
-    facts = {name: tuple(parse_fact(f, language) for f in each) for name, each in lists.items()}
+    facts = {name: tuple(parse_fact(f, language) for f in item) for name, item in lists.items()}
     fixture = Fixture(id="sale", text=text, language=language, **facts, **more)
     return [problem.message for problem in lint_fixtures([fixture])]
 
@@ -123,7 +123,9 @@ def test_the_example_suite_is_clean(monkeypatch):
     monkeypatch.chdir(Path(__file__).parents[2])
     result = inspect_suites(Settings())
     notes = [note for note in result.notes if not note.startswith("This run leaves out")]
-    assert (result.errors, result.findings, notes) == ([], [], [])
+    assert result.errors == []
+    assert result.findings == []
+    assert notes == []
     assert len(result.fixtures) > 10
 
 
@@ -170,7 +172,8 @@ def test_no_config_model_or_judge_is_needed(repo, inspect, paths, flags):
     repo.write({"mustkeep.yml": None, "fixtures/typo.yml": TYPO})
     repo.write({"fixtures/sourced.yml": sourced, "fixtures/sale.txt": DOCUMENT})
     result = inspect(*paths, **flags)
-    assert (result.errors, places(result.findings)) == ([], [("fixtures/typo.yml", 4)])
+    assert result.errors == []
+    assert places(result.findings) == [("fixtures/typo.yml", 4)]
 
 
 @pytest.mark.parametrize("path", ["app", "app/mustkeep.yml", "app/prompt.md", "app/fixtures"])
@@ -179,7 +182,8 @@ def test_a_path_brings_the_config_nearest_to_it(repo, inspect, path):
     repo.write({"app/mustkeep.yml": f"{suites.CONFIG}language: de", "app/prompt.md": suites.PROMPT})
     repo.write({"app/fixtures/werk.json": german})
     result = inspect(path)
-    assert (result.exit_code, list(result.fixtures)) == (0, [("app/fixtures/werk.json", "werk")])
+    assert result.exit_code == 0
+    assert list(result.fixtures) == [("app/fixtures/werk.json", "werk")]
 
 
 def test_a_missing_model_or_judge_is_only_a_note(repo, inspect):
@@ -196,7 +200,7 @@ def test_a_targets_config_and_a_lone_prompt_are_linted(repo, inspect):
     repo.write({"mustkeep.yml": "fixtures: fixtures", "fixtures/typo.yml": TYPO})
     assert inspect().exit_code == 1
     repo.write({"mustkeep.yml": None, "two.md": "Summarise {{a}} and {{b}}."})
-    assert [inspect(prompt=each).exit_code for each in ("prompt.md", "two.md")] == [0, 2]
+    assert [inspect(prompt=item).exit_code for item in ("prompt.md", "two.md")] == [0, 2]
 
 
 @pytest.mark.parametrize(

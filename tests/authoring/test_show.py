@@ -13,7 +13,8 @@ def test_it_prints_what_a_run_sends(repo, summariser, monkeypatch):
     [shown] = json.loads(invoke(repo, "show", "--json").stdout)["requests"]
     request = {"model": shown["model"], "messages": shown["messages"], **shown["parameters"]}
     assert request | {"n": 5} == summariser.requests[0].body
-    assert (shown["document"], shown["documentVar"]) == ("harbour", "text")
+    assert shown["document"] == "harbour"
+    assert shown["documentVar"] == "text"
     text = invoke(repo, "show").stdout
     assert "max_tokens: 300\ndocument in the variable text\n" in text
     assert text.endswith(f"--- user ---\n{DOCUMENT}\n")
@@ -31,7 +32,7 @@ def test_it_needs_no_config_model_or_fixture(repo):
 def test_it_shows_only_the_chosen_document(harbour):
     harbour.write({"fixtures/other.json": fixture(text="Halden leaves.")})
     shown = json.loads(invoke(harbour, "show", "--json", "--document", "other").stdout)["requests"]
-    assert [each["messages"][-1]["content"] for each in shown] == ["Halden leaves."]
+    assert [item["messages"][-1]["content"] for item in shown] == ["Halden leaves."]
 
 
 @pytest.mark.parametrize(

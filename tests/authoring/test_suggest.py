@@ -114,12 +114,13 @@ def test_the_language_is_detected(text, language):
     assert detect_language(text) == language
 
 
-@pytest.mark.parametrize("example", EXAMPLES, ids=lambda each: each.id)
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.id)
 def test_a_draft_loads_and_lints_clean(repo, suggest, example):
     repo.write({"docs/text.md": example.text})
     assert suggest("docs/text.md").exit_code == 0
     (fixture,) = load("docs/text.yml")
-    assert (fixture.language, fixture.source) == (example.language, "docs/text.md")
+    assert fixture.language == example.language
+    assert fixture.source == "docs/text.md"
     assert 3 <= len(fixture.must_keep) <= 8
     assert len(fixture.must_not_contain) == 1
 
@@ -144,7 +145,8 @@ def test_it_says_where_the_draft_went(repo, suggest, config, args, written):
 def test_nothing_is_replaced_and_other_documents_are_still_drafted(repo, suggest, there):
     repo.write({there: "mine", "docs/other.txt": SALE, "docs/empty.txt": " "})
     done = suggest("docs/sale.txt", "docs/gone.txt", "docs/empty.txt", "docs/other.txt")
-    assert (done.exit_code, Path(there).read_text()) == (2, "mine")
+    assert done.exit_code == 2
+    assert Path(there).read_text() == "mine"
     assert [line.split(": ")[1] for line in done.stderr.splitlines()] == [
         there,
         "docs/gone.txt",
@@ -159,7 +161,7 @@ def test_a_document_that_a_run_could_not_read_goes_inline(repo, suggest, tmp_pat
     repo.write(
         {"fixtures/printed.yml": suggest("-", "docs/sale.txt", "-o", "-", input=SALE).stdout}
     )
-    assert [(each.source, each.text) for each in load("fixtures")] == [(None, SALE)] * 3
+    assert [(fixture.source, fixture.text) for fixture in load("fixtures")] == [(None, SALE)] * 3
 
 
 def claims(path="docs/sale.yml"):
@@ -179,7 +181,7 @@ def test_only_claims_that_the_document_makes_are_written(suggest, provider):
         ("two", "Halden takes over and keeps the dock workers.", "Halden takes over"),
         ("condition", CONDITION, CONDITION),
     ]
-    answer = [dict(zip(("label", "claim", "quote"), each, strict=True)) for each in offers]
+    answer = [dict(zip(("label", "claim", "quote"), offer, strict=True)) for offer in offers]
     provider.respond = lambda _: f"```json\n{json.dumps({'claims': answer})}\n```"
     assert suggest("docs/sale.txt", "--model", "test-model").exit_code == 0
     assert claims() == {"condition": CONDITION}
@@ -227,3 +229,16 @@ def test_any_text_reads_back_from_yaml(text):
     line = " ".join(text.split())
     written = f"value: {yaml_value({'a': line})}\n{yaml_block('text', text)}\n"
     assert parse_yaml(written, "draft.yml") == {"value": {"a": line}, "text": text}
+
+
+def test_a_document_that_git_ignores_goes_inline(repo, suggest):
+    repo.write({".gitignore": "docs/\n"})
+    suggest("docs/sale.txt", "-o", "fixtures")
+    assert [fixture.source for fixture in load("fixtures")] == [None]
+
+
+def test_facts_of_one_sort_get_labels_that_differ(repo, suggest):
+    repo.write({"docs/fines.txt": "One firm was fined £14m. The other firm was fined £3m."})
+    suggest("docs/fines.txt")
+    labels = {fact.label for fact in load("docs/fines.yml")[0].must_keep}
+    assert {"fine", "fine (3,000,000 GBP)"} <= labels

@@ -28,17 +28,20 @@ def test_the_user_s_git_settings_do_not_get_in_the_way(tmp_path, repo, monkeypat
 
 
 @pytest.mark.parametrize(("folder", "words"), [(".", "is not empty"), ("mine/a", "cannot hold")])
-def test_the_user_s_files_are_left_alone(repo, folder, words):
+def test_the_user_s_files_are_left_alone(repo, monkeypatch, folder, words):
+    monkeypatch.setattr(local_runtime, "require_extra", lambda: None)  # no model is reached
     repo.commit({"mine": "Precious."})
-    done = repo.mustkeep("demo", "--keep", folder)
-    assert (done.returncode, words in done.stderr) == (2, True)
+    done = invoke(repo, "demo", "--keep", folder)
+    assert done.returncode == 2
+    assert words in done.stderr
     assert repo.git("status", "--porcelain") == ""
 
 
 def test_says_what_to_install(monkeypatch):
     monkeypatch.setattr(local_runtime, "find_spec", lambda _: None)
     done = CliRunner().invoke(cli, ["demo"])
-    assert (done.exit_code, done.stdout) == (2, "")
+    assert done.exit_code == 2
+    assert done.stdout == ""
     assert "[local] extra" in done.stderr
 
 

@@ -66,13 +66,15 @@ def test_grounded_prints_or_writes_json(answers, tmp_path):
     printed = json.loads(mustkeep(*command).stdout)
     mustkeep(*command, "out/grade.json")
     assert printed == json.loads((tmp_path / "out/grade.json").read_text())
-    assert (printed["score"], printed["grounded"]) == (0.3, False)
+    assert printed["score"] == 0.3
+    assert printed["grounded"] is False
     assert printed["hallucinated_claims"] == ["It will hire 450 people."]
 
 
 def test_grounded_names_a_missing_file():
     result = mustkeep("grounded", "absent.txt", "summary.txt", *JUDGE)
-    assert (result.exit_code, result.stderr) == (2, "mustkeep: absent.txt: no such file\n")
+    assert result.exit_code == 2
+    assert result.stderr == "mustkeep: absent.txt: no such file\n"
 
 
 def by_claim(request):
@@ -106,7 +108,9 @@ def test_calibrate_counts_errors_apart(provider):
         values = json.load(file)
 
     assert result.exit_code == 0
-    assert (values["rows"], values["judged"], values["documents"]) == (8, 7, 3)
+    assert values["rows"] == 8
+    assert values["judged"] == 7
+    assert values["documents"] == 3
     assert values["balanced_accuracy"]["value"] == pytest.approx((2 / 3 + 3 / 4) / 2)
     assert [row["id"] for row in values["disagreements"]] == ["r3", "r2"]
     assert [row["id"] for row in values["errors"]] == ["r4"]

@@ -94,7 +94,8 @@ def test_the_comments_commands_run_and_the_retry_sees_a_fix(harbour, tmp_path):
     assert "loses 2 of 5 facts" in invoke(harbour, *whole).stdout
     assert "loses 1 of 1 fact" in invoke(harbour, *one).stdout
     harbour.write({"prompt.md": PROMPT + "Be brief."})
-    assert (invoke(harbour, *one).returncode, invoke(harbour, *whole).returncode) == (0, 1)
+    assert invoke(harbour, *one).returncode == 0
+    assert invoke(harbour, *whole).returncode == 1
 
 
 def test_causes_with_one_patch_are_one_cause():

@@ -206,7 +206,8 @@ def test_the_summaries_follow_back_forward_and_links(show, browser):
 def test_a_filter_finds_one_document_and_opens_its_failure(show, typed, documents, chosen):
     tab = show(report(spread()), "#document=d1&fact=buyer")
     tab.press("/", typed)
-    assert (tab.texts(".document h3"), tab.chosen) == (documents, chosen)
+    assert tab.texts(".document h3") == documents
+    assert tab.chosen == chosen
     assert show(report(spread()), tab.address).chosen == chosen
 
 
@@ -259,7 +260,8 @@ def test_an_error_report_leads_with_the_error(show):
         "The provider is down.",
         "harbour-sale: HTTP 503",
     ]
-    assert (tab.texts("#changed"), tab.texts(".tally b")) == ([], ["1 not judged:"])
+    assert tab.texts("#changed") == []
+    assert tab.texts(".tally b") == ["1 not judged:"]
 
 
 def test_an_accepted_report_says_by_whom_and_still_shows_the_loss(show):

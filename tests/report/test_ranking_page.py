@@ -46,4 +46,5 @@ def test_cheaper_is_to_the_left_and_worse_is_lower(show):
 def test_a_dry_run_shows_its_cost_and_no_plot(show):
     planned = Ranking(candidates=[Standing(model="a")], estimate=Estimate(summaries=9, cost=1.5))
     tab = show(planned, render=render_ranking_page)
-    assert (tab.texts("tr")[-1], tab.texts("svg")) == ("Estimated cost$1.50", [])
+    assert tab.texts("tr")[-1] == "Estimated cost$1.50"
+    assert tab.texts("svg") == []

@@ -60,7 +60,8 @@ def test_no_text_changes_the_comments_structure(text):
 def test_a_cell_reads_as_its_text(text):
     page = parse_gfm("\n".join(gfm.table(["a", "b"], [[gfm.text(text, 5000), "end"]])))
     cell, end = page.rows[1]
-    assert (cell.replace(gfm.JOINER, ""), end) == (for_log(one_line(text)), "end")
+    assert cell.replace(gfm.JOINER, "") == for_log(one_line(text))
+    assert end == "end"
 
 
 @settings(max_examples=50)

@@ -17,6 +17,6 @@ OTHER = "`app.py`, line 9"
 def test_an_edit_of_a_suites_uncovered_lines_is_told_once(lines, notice, warnings):
     places = [Place(path="app.py", line=line) for line in lines]
     value = report(suite(state="unchanged", uncovered=[EDITED]), unguarded=places)
-    assert [each.partition(": ")[0] for each in untested.messages(value)] == notice
-    assert [each.partition(": ")[0] for each in lists.warnings(value)] == warnings
+    assert [message.partition(": ")[0] for message in untested.messages(value)] == notice
+    assert [warning.partition(": ")[0] for warning in lists.warnings(value)] == warnings
     assert len(annotations_of(value)) == len(notice + warnings)

@@ -54,14 +54,14 @@ causes or outcomes that a reader would be harmed by missing, the most important 
 _PLAIN_QUESTION = "List the main facts of the text above. Write one short sentence on each line."
 
 
-class _Offer(BaseModel):
+class _OfferedClaim(BaseModel):
     claim: str
     label: str = ""
     quote: str = ""
 
 
-class _Offers(BaseModel):
-    claims: list[_Offer]
+class _OfferedClaims(BaseModel):
+    claims: list[_OfferedClaim]
 
 
 def propose_claims(
@@ -121,14 +121,14 @@ def _support(document: str, claim: str, quote: str, article: Article) -> str | N
     return passage if is_close and agrees else None
 
 
-def _read_offers(reply: Reply) -> list[_Offer]:
+def _read_offers(reply: Reply) -> list[_OfferedClaim]:
     """Reads the claims from JSON, or else from plain lines, which have no label or quote."""
     text = without_reasoning(reply.text)
     if found := re.search(r'(?s)\{\s*".*\}', text):
         try:
-            return _Offers.model_validate_json(found[0]).claims
+            return _OfferedClaims.model_validate_json(found[0]).claims
         except ValidationError:
             raise CallError("the model's answer is not a list of claims") from None
     lines = text.strip().splitlines()[: None if reply.finish == "stop" else -1]
     claims = (re.sub(r"^\s*(?:[-*•]|\d+[.)])\s*|\*\*", "", line).strip() for line in lines)
-    return [_Offer(claim=claim) for claim in claims if not claim.endswith(":")]
+    return [_OfferedClaim(claim=claim) for claim in claims if not claim.endswith(":")]
