@@ -379,7 +379,9 @@ def test_it_warns_where_the_config_will_fail_the_first_run(project, summariser, 
 
 
 def test_what_only_a_judge_can_try_is_named(project, summariser):
-    summariser.respond = lambda item: {"claims": []} if is_judging(item) else obedient(item)
+    summariser.respond = lambda request: (
+        {"claims": []} if is_judging(request) else obedient(request)
+    )
     rules = (
         "mustKeep: [{label: deal, kind: claim, text: It is sold.}]\nmetrics: {faithfulness: 0.9}"
     )
