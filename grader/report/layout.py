@@ -1,5 +1,6 @@
-"""The sections of a report, in the one order in which the comment, the terminal and the page
-draw them. A new section of paragraphs, notes or a table needs one `yield` here, and nothing else.
+"""The sections of a report, in the one order of the comment, the terminal and the page.
+
+A new section of paragraphs, notes or a table needs one `yield` here, and nothing else.
 """
 
 from collections.abc import Iterator, Sequence
@@ -87,14 +88,14 @@ def _in_order(report: Report, entries: Sequence[ShownRow]) -> Iterator[AnySectio
     yield Notes(headline.suite_headlines(report), priority=Priority.WARNINGS, id="suites")
     if report.estimate:
         yield Grid(["Plan", ""], background.estimate_lines(report.estimate))
-    errors = Notes(lists.errors(report), title="What could not be checked", tone="error")
+    unchecked = Notes(lists.errors(report), title="What could not be checked", tone="error")
     if not report.regressions:
-        yield errors
+        yield unchecked
     yield Facts(entries)
     failures = lists.other_failures(report)
     yield Notes(failures, priority=Priority.FAILURES, title="Other failures", tone="fail")
     if report.regressions:
-        yield errors
+        yield unchecked
     yield Notes(untested.messages(report), title="Prompt edits that were not tested", tone="warn")
     yield _paragraph(untested.advice(report), report.unguarded_config, "yaml")
     yield Notes(lists.own_changes(report), title="Changes to the test itself", tone="warn")

@@ -48,9 +48,9 @@ def report_headline(report: Report) -> Headline:
     tone, text = _result(report)
     if report.estimate:
         return Headline(tone, text)
-    if not report.shard and (finding := untested.finding(report)):
+    if not report.shard and (unseen := untested.finding(report)):
         is_alone = tone == "neutral" and not touched_suites(report)
-        text = f"Not tested: {finding}" if is_alone else f"{text}; {finding}"
+        text = f"Not tested: {unseen}" if is_alone else f"{text}; {unseen}"
         tone = _worst(tone, "fail" if report.unguarded_blocks else "warn")
     if change := _language_change(report):
         tone, text = _worst(tone, "warn"), f"{text}; {change}"

@@ -15,6 +15,8 @@ from grader.report.selection import (
 )
 
 ABSENT = "–"
+# The captions of evidence that is in our own words, with `quoted names`.
+_WHERE, _CAUSE = OWN_WORDS = "Where", "Cause"
 _RECENT_POINTS = 8
 _P_MEANS = "the chance of so large a drop if nothing had changed"
 
@@ -99,9 +101,9 @@ def evidence_lines(entry: ShownRow) -> list[tuple[str, str]]:
         ):
             lines.append(("Note", "that summary was cut off by the token limit"))
         lines += [("Invented", claim) for claim in evidence.invented]
-    lines.append(("Where", row.lost_at_message))
-    if row.blame and len(row.blame.parts) != 1:  # how two parts act, or why none was found
-        lines.append(("Cause", row.blame.message))
+    lines.append((_WHERE, row.lost_at_message))
+    if row.blame and len(row.blame.parts) > 1:  # the cause's line does not say how the two act
+        lines.append((_CAUSE, row.blame.message))
     lines.append(("Trend", _trend_text(row.trend, row.trend_broken)))
     if not any(text for _, text in lines):
         return []

@@ -51,9 +51,9 @@ def render_junit(report: Report) -> str:
         add_case(add_suite("mustkeep"), "run", result, headline(report), report.errors)
     if report.partial:
         add_case(add_suite("partial"), "the rest of the run", "skipped", headline(report))
-    if finding := unquoted(untested.finding(report)):
+    if unseen := unquoted(untested.finding(report)):
         result = "failure" if report.unguarded_blocks else "skipped"
-        add_case(add_suite("unguarded"), "edits", result, finding, untested.messages(report))
+        add_case(add_suite("unguarded"), "edits", result, unseen, untested.messages(report))
     for element in (root, *root):
         for total, tag in _TOTALS.items():
             element.set(total, str(len(element.findall(f".//{tag}"))))

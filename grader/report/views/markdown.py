@@ -133,14 +133,14 @@ def _cells(line: ShownRow) -> list[str]:
 
 
 def _evidence(entries: list[ShownRow]) -> Chunk:
+    def told(entry: ShownRow) -> str:
+        lines = [f"**{gfm.name(rows.place(entry))}**\n"]
+        for caption, text in rows.evidence_lines(entry):
+            escape = gfm.prose if caption in rows.OWN_WORDS else gfm.lines
+            lines.append(f"- {caption}: {escape(text)}")
+        return "\n".join(lines)
+
     # Every fact has its turn before any has a second, as the end may be cut.
     in_turn = filter(None, chain(*zip_longest(*(line.members for line in by_fact(entries)))))
-    told = list(filter(rows.evidence_lines, in_turn))
-    items = (
-        f"**{gfm.name(rows.place(entry))}**\n"
-        + "".join(
-            f"\n- {caption}: {gfm.lines(text)}" for caption, text in rows.evidence_lines(entry)
-        )
-        for entry in told
-    )
-    return Chunk(Priority.EVIDENCE, items, "What the summaries said", "\n\n", len(told))
+    shown = list(filter(rows.evidence_lines, in_turn))
+    return Chunk(Priority.EVIDENCE, map(told, shown), "What the summaries said", "\n\n", len(shown))

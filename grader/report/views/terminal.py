@@ -148,5 +148,6 @@ def _log_line(line: ShownRow) -> str:
     notes = rows.marks(line)
     if line.concern == Concern.BLOCKS:
         notes.insert(0, "blocking")
-    text = f"{line.row.status:<9}{one_line(rows.place(line))}: {rows.counts_text(line.row)}"
+    many = f"{len(line.summed):,} documents: " if line.summed else ""
+    text = f"{line.row.status:<9}{many}{one_line(rows.place(line))}: {rows.counts_text(line.row)}"
     return for_log(f"{text} ({'; '.join(notes)})" if notes else text)
