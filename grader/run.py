@@ -57,7 +57,7 @@ def evaluate(
         )
     plan = plan_run(settings, revisions, mode)
     plan = plan.narrowed(partial) if partial else plan
-    outcome = Outcome()
+    outcome = RunResult()
     if plan.running:
         from grader.sample.session import Session
 
@@ -73,7 +73,7 @@ def plan_run(settings: RunScope, revisions: Revisions, mode: Mode = "compare") -
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunResult:
     """What carrying out a plan gave."""
 
     suites: Sequence[Suite] = ()
@@ -97,7 +97,7 @@ class _Run:
         return not (self.partial or self.session.settings.shard)
 
 
-def _carry_out(share: Sequence[SuitePlan], run: _Run, has_base: bool) -> Outcome:
+def _carry_out(share: Sequence[SuitePlan], run: _Run, has_base: bool) -> RunResult:
     from grader.gate.suite import decide
     from grader.sample.collect import collect, described
 
@@ -120,7 +120,7 @@ def _carry_out(share: Sequence[SuitePlan], run: _Run, has_base: bool) -> Outcome
     stopped = meter.stopped  # before blame, whose own stop is no error of the run
     for annotate in ANNOTATIONS:
         suites = annotate(suites, run)
-    return Outcome(suites, stopped, meter.take_warnings(), session.usage(), planned)
+    return RunResult(suites, stopped, meter.take_warnings(), session.usage(), planned)
 
 
 def _narrowed(suites: list[Suite], run: _Run) -> list[Suite]:
@@ -178,7 +178,7 @@ ANNOTATIONS: list[Callable[[list[Suite], _Run], list[Suite]]] = [
 
 def report_of(
     plan: Plan,
-    outcome: Outcome,
+    outcome: RunResult,
     settings: Settings,
     revisions: Revisions,
     mode: Mode = "compare",

@@ -8,7 +8,7 @@ from grader.action.publish.resources import PullRequest
 from grader.action.publish.stamp import unpack
 from grader.core.errors import MustkeepError
 from grader.core.results import Report
-from grader.run import Outcome, report_of
+from grader.run import RunResult, report_of
 
 _REFUSED = (
     "{key} is refused for a fork's code, so nothing was evaluated. Once you have read "
@@ -25,7 +25,9 @@ def refuse_command(comparison: Comparison) -> Report | None:
     if not any(suite.runs_code for suite in plan.suites):
         return None
     refused = _REFUSED.format(key="target-command" if settings.target_command else "`command`")
-    return report_of(plan, Outcome(stopped=MustkeepError(refused)), settings, comparison.revisions)
+    return report_of(
+        plan, RunResult(stopped=MustkeepError(refused)), settings, comparison.revisions
+    )
 
 
 def adopt(github: GitHub, poster: Poster, pull: PullRequest, own: Report) -> Report:

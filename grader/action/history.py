@@ -7,7 +7,7 @@ from grader.action.context import Context
 from grader.action.events import Event, Push, Snapshot
 from grader.core.results import Report
 from grader.tools.history.branch import HistoryBranch
-from grader.tools.history.recording import Recorder
+from grader.tools.history.recording import RunHistory
 from grader.tools.history.records import RunRecord
 from grader.tools.history.series import AllSeries, all_series
 
@@ -18,7 +18,7 @@ class BranchHistory:
     def __init__(self, context: Context, event: Event, comparison: Comparison) -> None:
         self._context = context
         self._revisions = comparison.revisions
-        self._recorder = Recorder(HistoryBranch(comparison.store, context.inputs.history_branch))
+        self._recorder = RunHistory(HistoryBranch(comparison.store, context.inputs.history_branch))
         self.drift = isinstance(event, Snapshot) and event.scheduled
         self._records = self.drift or (isinstance(event, Push) and event.on_default_branch)
 

@@ -11,7 +11,7 @@ from grader.core.cases import Case
 from grader.core.errors import MustkeepError
 from grader.core.escaping import for_log
 from grader.core.spelling import suggestion
-from grader.explain.bisection import Bisection, Culprit, Version, versions_between
+from grader.explain.bisection import Bisection, Culprit, SourceVersion, versions_between
 from grader.inputs.revisions.git import Git
 from grader.inputs.revisions.pair import open_revisions, require_commit
 from grader.plan.plan import head_suites
@@ -87,7 +87,7 @@ def _find_fact(
     return found.popitem()
 
 
-def _steps(git: Git, versions: Sequence[Version], bisection: Bisection) -> Iterator[str]:
+def _steps(git: Git, versions: Sequence[SourceVersion], bisection: Bisection) -> Iterator[str]:
     for version in versions:
         if (count := bisection.count(version)).samples:
             yield f"{count!s:>7}  {_title(git, version)}"
@@ -104,7 +104,7 @@ def _conclusion(git: Git, fact: str, culprit: Culprit, bisection: Bisection) -> 
     return "\n".join(lines)
 
 
-def _title(git: Git, version: Version) -> str:
+def _title(git: Git, version: SourceVersion) -> str:
     return git.text(
         "log", "-1", "--abbrev=12", "--date=short", "--format=%h (%ad) %s", version.commit
     )

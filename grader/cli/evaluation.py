@@ -50,10 +50,10 @@ def evaluate_and_exit(flags: Mapping[str, Any], mode: Mode = "compare") -> NoRet
     run = functools.partial(evaluate, settings, revisions, Progress(), mode, partial=partial)
     if flags["history"]:
         from grader.tools.history.file import HistoryFile
-        from grader.tools.history.recording import Recorder
+        from grader.tools.history.recording import RunHistory
         from grader.tools.history.series import all_series
 
-        recorder = Recorder(HistoryFile(flags["history"]))
+        recorder = RunHistory(HistoryFile(flags["history"]))
         report = run(history=all_series(recorder.read(needed=mode == "drift")))
         recorder.record(report, revisions)
         report = report.with_warnings(*recorder.warnings)

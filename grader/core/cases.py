@@ -55,6 +55,8 @@ class Check:
 
 @dataclass(frozen=True, eq=False)
 class Case:
+    """A fixture with the checks on which each of its summaries is graded."""
+
     fixture: Fixture
     checks: tuple[Check, ...]
     removed: bool = False  # the base's document, kept for the facts that head no longer checks
@@ -73,7 +75,9 @@ class Case:
         return dataclasses.replace(self, fixture=dataclasses.replace(self.fixture, text=text))
 
     def only(self, positions: list[int]) -> "Case":
-        return dataclasses.replace(self, checks=tuple(self.checks[each] for each in positions))
+        return dataclasses.replace(
+            self, checks=tuple(self.checks[position] for position in positions)
+        )
 
 
 def checks_of(fixture: Fixture) -> Iterator[Check]:

@@ -56,7 +56,7 @@ class TooLongError(RequestRejectedError):
 
 
 class StopError(MustkeepError):
-    """No further model call is worth making: a bad key, no quota, a provider that is down."""
+    """A failure after which no model call is worth making: a bad key, no quota, an outage."""
 
 
 class MissingKeyError(StopError):
@@ -64,7 +64,7 @@ class MissingKeyError(StopError):
 
 
 class UnusableModelError(StopError):
-    """This model is unknown or retired, or refuses its parameters. Other models may work."""
+    """A model that is unknown or retired, or refuses its parameters. Other models may work."""
 
 
 class BudgetSpentError(StopError):

@@ -88,7 +88,7 @@ def _alternatives(pattern: str) -> list[list[str]]:
     pieces = re.split(r"\{([^{}]+)\}", pattern)
     choices = [piece.split(",") if n % 2 else [piece] for n, piece in enumerate(pieces)]
     globs = itertools.islice(itertools.product(*choices), _MOST_ALTERNATIVES)
-    return ["".join(each).split("/") for each in globs]
+    return ["".join(pattern_parts).split("/") for pattern_parts in globs]
 
 
 def _fits(parts: list[str], names: list[str]) -> bool:

@@ -16,7 +16,7 @@ _BAR_FORMAT = "{percentage:3.0f}% |{bar:24}| {n_fmt}/{total_fmt}, {elapsed} gone
 
 
 class Progress:
-    """Counts work from many threads. The total may grow, as resampling finds more to do."""
+    """A count of work from many threads. The total may grow, as resampling finds more to do."""
 
     def __init__(
         self,

@@ -30,7 +30,7 @@ _Mark = TypeVar("_Mark")
 
 @dataclass(frozen=True)
 class Flag:
-    """Gives an option a flag. Secrets have none, as other users can read a command line."""
+    """An option's flag. Secrets have none, as other users can read a command line."""
 
     metavar: str | None  # None for a switch
     help: str
@@ -38,12 +38,12 @@ class Flag:
 
 
 class ReproducedFlag(Flag):
-    """Gives an option a flag that is part of the report's command for repeating the run."""
+    """A flag that is part of the report's command for repeating the run."""
 
 
 @dataclass(frozen=True)
 class FromEnvironment:
-    """Names the variable that is read where an option is not given."""
+    """The variable that is read where an option is not given."""
 
     variable: str
 
@@ -93,13 +93,13 @@ _SampleCount = Annotated[int, Field(ge=1, le=limits.MAX_SAMPLES)]
 
 
 class _Group(BaseModel):
-    """In every group, None means "not given"."""
+    """A group of options, in which None means "not given"."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 class _Suites(_Group):
-    """One that shares its name with a field of `SuiteOptions` overrides the config's value."""
+    """The options of suites. One that is named as a key of the config overrides its value."""
 
     config: Annotated[
         str | None, ReproducedFlag("FILE", "The config file, if not the nearest mustkeep.yml.")
@@ -136,7 +136,7 @@ class _Suites(_Group):
 
 
 class _Endpoints(_Group):
-    """No address is reproduced in a report, as it may hold credentials."""
+    """The models' addresses and keys. No report has an address, as it may hold credentials."""
 
     base_url: Annotated[
         _Url | None,
@@ -194,19 +194,21 @@ class _Targets(_Group):
 
 
 class RunScope(_Targets, _Suites):
-    """Says what to test."""
+    """The options that say what to test."""
 
 
 class Access(_Targets, _Endpoints):
-    """Says how to reach models and targets."""
+    """The options that say how to reach models and targets."""
 
     def secrets(self) -> list[str]:
         """Lists the values that must appear in no output."""
-        return [each.get_secret_value() for _, each in self if isinstance(each, SecretStr) and each]
+        return [
+            value.get_secret_value() for _, value in self if isinstance(value, SecretStr) and value
+        ]
 
 
 class Spending(_Group):
-    """Says how much work a run may do."""
+    """The options that say how much work a run may do."""
 
     concurrency: Annotated[
         int, Field(ge=1, le=limits.MAX_CONCURRENCY), Flag("N", "Requests at a time.  [default: 16]")
@@ -246,7 +248,7 @@ class Settings(Spending, Access, RunScope):
     def parse(cls, given: Mapping[str, object], environment: Mapping[str, str]) -> "Settings":
         """Reads flags or inputs, where a blank value counts as not given."""
         values: dict[str, object] = {}
-        inherited = [(name, environment.get(each.variable)) for name, each in VARIABLES.items()]
+        inherited = [(name, environment.get(mark.variable)) for name, mark in VARIABLES.items()]
         for name, raw in (*inherited, *given.items()):
             value = raw.strip() if isinstance(raw, str) else raw
             if isinstance(value, str) and re.search("[\ud800-\udfff]", value):
@@ -257,9 +259,9 @@ class Settings(Spending, Access, RunScope):
             return cls.model_validate(values)
         except ValidationError as error:
             causes = (
-                f"{hyphenated(str(each['loc'][0]))}: "
-                + each["msg"].removeprefix("Value error, ").replace("Input should", "must")
-                for each in error.errors()
+                f"{hyphenated(str(fault['loc'][0]))}: "
+                + fault["msg"].removeprefix("Value error, ").replace("Input should", "must")
+                for fault in error.errors()
             )
             raise MustkeepError("\n".join(causes)) from None
 
@@ -270,7 +272,12 @@ def hyphenated(name: str) -> str:
 
 def _marked(kind: type[_Mark]) -> dict[str, _Mark]:
     fields = Settings.model_fields.items()
-    return {name: mark for name, each in fields for mark in each.metadata if isinstance(mark, kind)}
+    return {
+        name: mark
+        for name, declared in fields
+        for mark in declared.metadata
+        if isinstance(mark, kind)
+    }
 
 
 FLAGS = _marked(Flag)

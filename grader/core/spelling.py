@@ -28,6 +28,10 @@ def nearest(name: str, known: Iterable[str], most: int = 3, cutoff: float = 0) -
     """Lists the known names that are most like this one, the likest first."""
     import difflib
 
-    by_fold = {fold(each): each for each in sorted(known)[:_MOST_CANDIDATES] if len(each) < 200}
+    by_fold = {
+        fold(candidate): candidate
+        for candidate in sorted(known)[:_MOST_CANDIDATES]
+        if len(candidate) < 200
+    }
     close = difflib.get_close_matches(fold(name[:200]), by_fold, n=most, cutoff=cutoff)
-    return [by_fold[each] for each in close]
+    return [by_fold[key] for key in close]

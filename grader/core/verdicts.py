@@ -9,7 +9,7 @@ Span = tuple[int, int]  # summary[start:end], in the summary as the model wrote 
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """Says whether a summary states a fact. `kept` is None where that could not be judged."""
+    """Whether a summary states a fact. `kept` is None where that could not be judged."""
 
     kept: bool | None
     reason: str
@@ -37,7 +37,7 @@ class Passage:
 
 @dataclass(frozen=True)
 class Groundedness:
-    """Says how well a document supports a summary. The score is a grade, not a probability."""
+    """How well a document supports a summary. The score is a grade, not a probability."""
 
     reasoning: str
     score: float

@@ -27,7 +27,7 @@ _LOOKS = 4  # at one pair of versions, as their samples double
 
 
 @dataclass(frozen=True, eq=False)
-class Version:
+class SourceVersion:
     commit: str  # the first to have it
     source: Source | None  # None where it cannot run
     sent: str  # a hash of its requests, or why it cannot run
@@ -35,20 +35,22 @@ class Version:
 
 def versions_between(
     git: Git, span: tuple[str, str], suite: Declared, cases: Sequence[Case], context: Planning
-) -> list[Version]:
+) -> list[SourceVersion]:
     """Lists the good commit's version, then one for each commit that changed what is sent.
 
     It walks back from the bad commit, through renames and edits of the config.
     """
     good, bad = span
-    versions: list[Version] = []
+    versions: list[SourceVersion] = []
     later: Tree = context.revisions.head
     watched: list[str] = []
     for commit in [*git.text("rev-list", "--first-parent", f"{good}..{bad}").split(), good]:
         tree = CommitTree(git, commit)
         step, later = replace(context.revisions, base=tree, head=later), tree
         changed = step.changed_paths if watched else []
-        if watched and not any(paths.matches(one, path) for one in watched for path in changed):
+        if watched and not any(
+            paths.matches(pattern, path) for pattern in watched for path in changed
+        ):
             version = replace(versions[-1], commit=commit)
         else:
             suite, version, watched = _earlier(
@@ -65,7 +67,7 @@ def versions_between(
 
 def _earlier(
     suite: Declared, commit: str, cases: Sequence[Case], context: Planning
-) -> tuple[Declared, Version, list[str]]:
+) -> tuple[Declared, SourceVersion, list[str]]:
     """Gives the suite at the context's base, its version, and the paths that can change that."""
     step = context.revisions
     try:
@@ -88,35 +90,35 @@ def _earlier(
             )
             sent = digest(list(map(source.question, cases)))
     except InputError as error:
-        return suite, Version(commit, None, str(error.problems[0])), []
+        return suite, SourceVersion(commit, None, str(error.problems[0])), []
     reach = source.reach(cases)
     files = [*reach.files, *map(then.tree.resolve, reach.files), then.config_file]
-    return suite, Version(commit, source, sent), [*filter(None, files), *reach.patterns]
+    return suite, SourceVersion(commit, source, sent), [*filter(None, files), *reach.patterns]
 
 
 @dataclass(frozen=True)
 class Culprit:
-    last_good: Version
-    suspects: list[Version]  # the last is bad; any before it cannot run
+    last_good: SourceVersion
+    suspects: list[SourceVersion]  # the last is bad; any before it cannot run
     confirmed: bool  # whether the fall across that one step is beyond chance
 
 
 class Bisection:
-    """Searches for the version that lost a fact. Each case has that fact as its only row."""
+    """The search for the version that lost a fact. Each case has that fact as its only row."""
 
     def __init__(self, suite: SuitePlan, cases: Sequence[Case], session: Session) -> None:
         self.cases = list(cases)
-        self.unusable: dict[Version, str] = {}  # with the cause, such as a retired model
+        self.unusable: dict[SourceVersion, str] = {}  # with the cause, such as a retired model
         self._suite = suite
         self._sampling = suite.sampling
         self._session = session
-        self._series: dict[tuple[Version, Case], Series] = {}
+        self._series: dict[tuple[SourceVersion, Case], Series] = {}
 
-    def count(self, version: Version, cases: Iterable[Case] | None = None) -> Count:
+    def count(self, version: SourceVersion, cases: Iterable[Case] | None = None) -> Count:
         drawn = (self._series.get((version, case)) for case in cases or self.cases)
         return sum((count_row(series.samples, 0) for series in drawn if series), Count())
 
-    def search(self, versions: Sequence[Version]) -> Culprit | None:
+    def search(self, versions: Sequence[SourceVersion]) -> Culprit | None:
         """Finds the culprit, or None if the last version is not shown to be worse."""
         good, bad = versions[0], versions[-1]
         if not self._keep_affected_cases(good, bad):
@@ -138,7 +140,7 @@ class Bisection:
         suspects = versions[versions.index(before) + 1 : versions.index(after) + 1]
         return Culprit(before, list(suspects), self._fell(before, after, self.cases))
 
-    def _keep_affected_cases(self, good: Version, bad: Version) -> bool:
+    def _keep_affected_cases(self, good: SourceVersion, bad: SourceVersion) -> bool:
         """Documents that never lost the fact would only cost money and blur the rates."""
 
         def suspect(case: Case) -> bool:
@@ -154,12 +156,14 @@ class Bisection:
             self.cases = affected
         return self._fell(good, bad, self.cases)
 
-    def _fell(self, before: Version, after: Version, cases: list[Case], tests: int = 1) -> bool:
+    def _fell(
+        self, before: SourceVersion, after: SourceVersion, cases: list[Case], tests: int = 1
+    ) -> bool:
         looks = _LOOKS if self._sampling.max_samples > self._sampling.samples else 1
         counts = self.count(before, cases), self.count(after, cases)
         return compare_counts(*counts, tests * looks) == "worse"
 
-    def _is_good(self, version: Version, good: Version, bad: Version) -> bool:
+    def _is_good(self, version: SourceVersion, good: SourceVersion, bad: SourceVersion) -> bool:
         def log_odds() -> float:
             count = self.count(version)
             high, low = self.count(good).smoothed_rate, self.count(bad).smoothed_rate
@@ -170,7 +174,7 @@ class Bisection:
         return log_odds() > 0
 
     def _sample(
-        self, versions: list[Version], cases: list[Case], clear: Callable[[], bool]
+        self, versions: list[SourceVersion], cases: list[Case], clear: Callable[[], bool]
     ) -> None:
         """Doubles the samples until the answer is clear, or no more are allowed."""
         size = self._sampling.samples
@@ -180,7 +184,7 @@ class Bisection:
                 return
             size = min(2 * size, self._sampling.max_samples)
 
-    def _draw(self, versions: list[Version], cases: list[Case], size: int) -> None:
+    def _draw(self, versions: list[SourceVersion], cases: list[Case], size: int) -> None:
         session, grading = self._session, (self._suite.judge, self._sampling.variations)
         for version, case in itertools.product(versions, cases):
             if version.source and (version, case) not in self._series:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from grader.core.cases import Case
 from grader.core.results import Blame, Count, Row, Sample, Suite
-from grader.explain.search import Cause, CauseSearch
+from grader.explain.search import CauseSearch, Hypothesis
 from grader.gate.exact import compare_counts
 from grader.gate.independence import count_row
 from grader.plan.suite import SuitePlan
@@ -44,7 +44,9 @@ def with_blame(
                     waiting.append(_Inquiry(plan, rows, suspect.case, edit, session, found))
                 elif edit.parts:  # with its only part undone, head is base, whose rate is known
                     for position, row in rows.items():
-                        found[position] = _named(edit, row, Cause("one", 1), row.base or Count())
+                        found[position] = _named(
+                            edit, row, Hypothesis("one", 1), row.base or Count()
+                        )
     _inquire(waiting, session)
     for inquiry in waiting:
         inquiry.report()
@@ -167,8 +169,8 @@ class _Inquiry:
         """Chooses which parts to undo next for this row, and for how many samples."""
         search = self._searches[position]
         cause, chance = search.likeliest()
-        cures = [each for each in cause.smallest_cures() if self._series(each)]
-        owed = {each: _CONFIRMING_SAMPLES - len(self._samples(each)) for each in cures}
+        cures = [cure for cure in cause.smallest_cures() if self._series(cure)]
+        owed = {cure: _CONFIRMING_SAMPLES - len(self._samples(cure)) for cure in cures}
         if chance < _SURE and left > sum(max(0, count) for count in owed.values()):
             trial = search.next_trial(lambda undone: self._series(undone) is not None)
             if trial is not None:
@@ -190,7 +192,7 @@ def _chosen(edit: Undoable, mask: int) -> list[object]:
     return [change for position, change in enumerate(edit.parts) if mask >> position & 1]
 
 
-def _named(edit: Undoable, row: Row, cause: Cause, undone: Count) -> Blame:
+def _named(edit: Undoable, row: Row, cause: Hypothesis, undone: Count) -> Blame:
     parts = [edit.parts[change] for change in _chosen(edit, cause.parts)]
     names = ", and ".join(part.description for part in parts)
     cure = f"clears `{row.label}`" if row.role == "forbidden" else f"brings `{row.label}` back"

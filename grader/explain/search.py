@@ -17,8 +17,8 @@ _PRIOR_OF_PAIRS, _PRIOR_OF_NONE = 0.1, 0.03
 _NEGLIGIBLE = 1e-5
 
 
-class Cause(NamedTuple):
-    """`together`: harmful only if both parts are there. `each`: either part is enough."""
+class Hypothesis(NamedTuple):
+    """A possible cause: one part, two that harm only `together`, or two that `each` do."""
 
     kind: Literal["one", "together", "each", "none"]
     parts: int
@@ -36,20 +36,22 @@ class Cause(NamedTuple):
 
 
 class CauseSearch:
+    """The probability of each possible cause of one row's loss."""
+
     def __init__(self, parts: int, base: Count, head: Count) -> None:
         self._singles = [1 << position for position in range(parts)]
         self._everything = (1 << parts) - 1
         # Neither rate is taken as certain, so that one odd sample cannot rule out the truth.
-        self._cured_rate, self._harmed_rate = (each.smoothed_rate for each in (base, head))
-        weights = {Cause("one", part): 1 / parts for part in self._singles}
+        self._cured_rate, self._harmed_rate = (count.smoothed_rate for count in (base, head))
+        weights = {Hypothesis("one", part): 1 / parts for part in self._singles}
         pairs = [
             a | b for a, b in itertools.combinations(self._singles, 2) if parts <= _PAIRS_UP_TO
         ]
         for pair in pairs:
-            for cause in (Cause("together", pair), Cause("each", pair)):
+            for cause in (Hypothesis("together", pair), Hypothesis("each", pair)):
                 weights[cause] = _PRIOR_OF_PAIRS / len(pairs)
         if parts > 2:
-            weights[Cause("none", self._everything)] = _PRIOR_OF_NONE
+            weights[Hypothesis("none", self._everything)] = _PRIOR_OF_NONE
         self._weights = _normalised(weights)
 
     def observe(self, undone: int, kept: bool) -> None:
@@ -61,12 +63,12 @@ class CauseSearch:
             }
         )
 
-    def likeliest(self) -> tuple[Cause, float]:
-        return max(self._weights.items(), key=lambda each: each[1])
+    def likeliest(self) -> tuple[Hypothesis, float]:
+        return max(self._weights.items(), key=lambda entry: entry[1])
 
     def next_trial(self, possible: Callable[[int], bool]) -> int | None:
         """Chooses the most telling set of parts to undo, of those that leave a valid prompt."""
-        live = [each for each in self._weights.items() if each[1] > _NEGLIGIBLE]
+        live = [entry for entry in self._weights.items() if entry[1] > _NEGLIGIBLE]
         worth: dict[int, float] = {}
 
         def rate(undone: int) -> float:
@@ -79,7 +81,7 @@ class CauseSearch:
             while rate(step := max((undone ^ p for p in self._singles), key=rate)) > rate(undone):
                 undone = step
         ranked = sorted(worth, key=worth.__getitem__, reverse=True)
-        return next((each for each in ranked if worth[each] > 1e-9 and possible(each)), None)
+        return next((trial for trial in ranked if worth[trial] > 1e-9 and possible(trial)), None)
 
     def _information(self, chance_of_cure: float) -> float:
         """Tells how many bits one sample is expected to reveal about the cause."""
@@ -92,6 +94,6 @@ def _entropy(rate: float) -> float:
     return -rate * math.log2(rate) - (1 - rate) * math.log2(1 - rate)
 
 
-def _normalised(weights: dict[Cause, float]) -> dict[Cause, float]:
+def _normalised(weights: dict[Hypothesis, float]) -> dict[Hypothesis, float]:
     total = sum(weights.values())
     return {cause: weight / total for cause, weight in weights.items()}

@@ -10,7 +10,7 @@ from grader.core.settings import Sampling
 from grader.gate.independence import comparable, count_row
 from grader.gate.looks import Look
 from grader.gate.permutation import Scores, decline_p_value
-from grader.gate.wording import Placed, decline
+from grader.gate.wording import DocumentRow, decline
 
 # Each is shared among the suites of the plan, and the second also among a suite's labels.
 _SUITE_LEVEL, _LABEL_LEVEL = 0.003, 0.004
@@ -38,7 +38,7 @@ def is_widespread(documents: Sequence[Document], sampling: Sampling) -> bool:
     scores, seen = [], set[str]()
     for document in documents:
         base, head = (
-            [each for each in side if each.index < sampling.samples]
+            [sample for sample in side if sample.index < sampling.samples]
             for side in comparable(document, sampling.variations)
         )
         positions = [
@@ -76,7 +76,7 @@ def declines(
 def _failure(
     members: Sequence[_Member], label: str | None, clearest: Sequence[str] = ()
 ) -> Failure:
-    rows = [Placed(member.document, member.row) for member in members]
+    rows = [DocumentRow(member.document, member.row) for member in members]
     return Failure(kind="aggregate", message=decline(rows, label, clearest), label=label)
 
 

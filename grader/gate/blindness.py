@@ -13,12 +13,12 @@ _TELLING_CLAIMS = 3
 
 def blind_suite(documents: Sequence[Document]) -> Iterator[str]:
     """Yields the error of a suite that would pass whatever head did."""
-    if any(each.errors for each in documents):
+    if any(document.errors for document in documents):
         return
-    rows = [row for each in documents for row in each.facts]
-    written = [sample for each in documents for sample in each.head_samples]
+    rows = [row for document in documents for row in document.facts]
+    written = [sample for document in documents for sample in document.head_samples]
     if written and not any(map(_has_words, written)):
-        if any(_has_text(each) for each in documents):
+        if any(_has_text(document) for document in documents):
             yield "Every head summary is empty, so nothing was checked."
     elif _keeps_nothing(rows):
         yield _nothing_kept(documents, is_whole=True)
@@ -26,12 +26,14 @@ def blind_suite(documents: Sequence[Document]) -> Iterator[str]:
 
 def blind_spots(documents: Sequence[Document]) -> Iterator[str]:
     """Yields warnings of the documents and claims that test nothing, in a suite that does."""
-    rows = [row for each in documents for row in each.facts]
+    rows = [row for document in documents for row in document.facts]
     if _keeps_nothing(rows):
         return
-    if blind := [each for each in documents if not each.errors and _keeps_nothing(each.facts)]:
+    if blind := [
+        document for document in documents if not document.errors and _keeps_nothing(document.facts)
+    ]:
         yield _nothing_kept(blind, is_whole=False)
-    texts = {sample.text for each in documents for sample in _samples(each)}
+    texts = {sample.text for document in documents for sample in _samples(document)}
     only_forbids = all(row.role == "forbidden" for row in rows)
     if documents[1:] and only_forbids and len(texts) == 1 and (answer := texts.pop().strip()):
         yield (
@@ -78,8 +80,8 @@ def _keeps_nothing(rows: Sequence[Row]) -> bool:
 
 
 def _nothing_kept(documents: Sequence[Document], is_whole: bool) -> str:
-    samples = [sample for each in documents for sample in _samples(each)]
-    facts = [row for each in documents for row in each.facts if row.role == "must-keep"]
+    samples = [sample for document in documents for sample in _samples(document)]
+    facts = [row for document in documents for row in document.facts if row.role == "must-keep"]
     if 2 * sum(sample.truncated for sample in samples) > len(samples):
         cause = "The token limit cuts the summaries off; raise maxTokens."
     elif documents[1:] and len({sample.text for sample in samples}) == 1:
@@ -107,10 +109,10 @@ def _quote(text: str) -> str:
 def _judges_reason(documents: Sequence[Document]) -> str:
     return next(
         sample.verdicts[position].reason
-        for each in documents
-        for position, row in enumerate(each.facts)
+        for document in documents
+        for position, row in enumerate(document.facts)
         if row.kind == "claim" and row.role == "must-keep"
-        for sample in _samples(each)
+        for sample in _samples(document)
     )
 
 

@@ -20,7 +20,7 @@ from grader.gate.rows import Assessment, assess, counts_of
 _ROW = Row(label="figures", kind="number", role="forbidden")
 # A smaller fall in one document's first samples is not worth paying for more.
 _NOTABLE = 0.5
-_LEVEL = 0.005  # of the test across documents, shared among the suites
+_ACROSS_LEVEL = 0.005  # of the test across documents, shared among the suites
 
 
 def figures_in_doubt(document: Document, sampling: Sampling) -> bool:
@@ -35,7 +35,9 @@ def find_fall(
     fallen = [document for document, row in rows if row.status in ("lost", "unstable")]
     if not fallen:
         current = [(doc, _scores(doc, sampling)) for doc in documents if not doc.removed]
-        if decline_p_value(scores for _, scores in current) <= _LEVEL / max(1, sampling.suites):
+        if decline_p_value(scores for _, scores in current) <= _ACROSS_LEVEL / max(
+            1, sampling.suites
+        ):
             fallen = [
                 document
                 for document, scores in current
@@ -49,10 +51,10 @@ def _assess(document: Document, sampling: Sampling) -> list[Assessment]:
     """Tests each value that head writes notably more often, and all together that base seldom
     writes, as head may invent another each time.
     """
-    base, head = ([*map(_values, _first(side, sampling))] for side in document.sides)
+    base, head = ([*map(_invented, _first(side, sampling))] for side in document.sides)
     if not (base and head):
         return []
-    every = {value for sample in document.samples for value in _values(sample)}
+    every = {value for sample in document.samples for value in _invented(sample)}
     rare = {value for value in every if _share(base, {value}) < _NOTABLE}
     groups = [
         group
@@ -69,7 +71,7 @@ def _assess(document: Document, sampling: Sampling) -> list[Assessment]:
     return [assess(counts, look) for counts in counts_of(rows, look)]
 
 
-def _values(sample: Sample) -> set[str]:
+def _invented(sample: Sample) -> set[str]:
     return {passage.value or passage.text for passage in sample.unsupported_values}
 
 
@@ -82,7 +84,7 @@ def _share(summaries: Sequence[Set[str]], group: Set[str]) -> float:
 
 
 def _graded(sample: Sample, groups: Sequence[Set[str]]) -> Sample:
-    verdicts = [Verdict(not group & _values(sample), "") for group in groups]
+    verdicts = [Verdict(not group & _invented(sample), "") for group in groups]
     return sample if sample.error else sample.replace(verdicts=verdicts)
 
 
@@ -92,7 +94,7 @@ def _scores(document: Document, sampling: Sampling) -> Scores:
     def side(samples: Sequence[Sample]) -> list[float]:
         first = _first(samples, sampling)
         counted = without_copies(first) if sampling.variations else first
-        return [-len(_values(sample)) for sample in counted]
+        return [-len(_invented(sample)) for sample in counted]
 
     return Scores(*map(side, document.sides))
 
@@ -100,7 +102,7 @@ def _scores(document: Document, sampling: Sampling) -> Scores:
 def _invention(document: Document) -> str:
     """Gives the value that head has most in excess of base, as head writes it."""
     base, head = (
-        Counter(value for sample in side for value in _values(sample)) for side in document.sides
+        Counter(value for sample in side for value in _invented(sample)) for side in document.sides
     )
     passages = (
         passage for sample in document.head_samples for passage in sample.unsupported_values

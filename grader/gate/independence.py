@@ -13,7 +13,7 @@ from grader.core.results import Count, Document, Sample
 _FLIP = 0.9  # a fall on the exact document that one unlucky deal could explain
 
 
-class Side(NamedTuple):
+class SideSamples(NamedTuple):
     """One side's samples of a document."""
 
     exact: Sequence[Sample]
@@ -21,9 +21,9 @@ class Side(NamedTuple):
     varied: Sequence[Sample]  # of variations, likewise
 
     @classmethod
-    def of(cls, samples: Sequence[Sample]) -> "Side":
-        exact = [each for each in samples if not each.variation]
-        varied = [each for each in samples if each.variation]
+    def of(cls, samples: Sequence[Sample]) -> "SideSamples":
+        exact = [sample for sample in samples if not sample.variation]
+        varied = [sample for sample in samples if sample.variation]
         return cls(exact, without_copies(exact), without_copies(varied))
 
     @property
@@ -51,10 +51,10 @@ def has_flipped(exact: Counts) -> bool:
     return base is not None and head.samples > 0 and round(base.rate - head.rate, 9) >= _FLIP
 
 
-def evidence(base: Side | None, head: Side, position: int, flipped: bool) -> Counts:
+def evidence(base: SideSamples | None, head: SideSamples, position: int, flipped: bool) -> Counts:
     """Counts the independent samples of one row."""
 
-    def count(side: Side, if_flipped: Count) -> Count:
+    def count(side: SideSamples, if_flipped: Count) -> Count:
         first = if_flipped if flipped else count_row(side.distinct, position)
         more = count_row(side.varied, position)
         return Count(first.kept + more.kept, first.samples + more.samples)
@@ -68,7 +68,7 @@ def comparable(document: Document, varies: bool) -> tuple[Sequence[Sample], Sequ
     Copies leave the exact document out altogether. Its facts were chosen because base keeps
     them, so in a deterministic model even one such sample would favour base.
     """
-    base, head = map(Side.of, document.sides)
+    base, head = map(SideSamples.of, document.sides)
     if varies and (base.has_copies or head.has_copies):
         return base.varied, head.varied
     return document.sides

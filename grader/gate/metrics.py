@@ -22,7 +22,7 @@ _LEVEL = 0.01
 _TELLING_SAMPLES = 3
 
 
-class _Series(NamedTuple):
+class _MetricValues(NamedTuple):
     """One metric's values in the first samples of one document."""
 
     document: Document
@@ -54,7 +54,7 @@ class Measures:
             if series:
                 self.of_suite.append(self._measured(name, series, target))
 
-    def _series(self, name: MeasureName) -> list[_Series]:
+    def _series(self, name: MeasureName) -> list[_MetricValues]:
         first, gate = self._sampling.samples, self._sampling.gate
         # Deleting the fixture whose key facts are lost must not mend a coverage that gates.
         with_removed = name == "coverage" and name in self._gating and gate != "strict"
@@ -62,10 +62,14 @@ class Measures:
         for document in self._documents:
             base, head = (_values(side[:first], name) for side in document.sides)
             if (base or head) and (with_removed or not document.removed):
-                found.append(_Series(document, _known(base), _known(head), None in base + head))
+                found.append(
+                    _MetricValues(document, _known(base), _known(head), None in base + head)
+                )
         return found
 
-    def _measured(self, name: MeasureName, series: list[_Series], target: Target | None) -> Metric:
+    def _measured(
+        self, name: MeasureName, series: list[_MetricValues], target: Target | None
+    ) -> Metric:
         for values in series:
             self.of_documents[values.document.id].append(_metric(name, [values], target))
         metric = _metric(name, series, target)
@@ -99,7 +103,7 @@ class Measures:
             self.warnings.append(message)
         return metric.replace(fell=True, blocking=blocks)
 
-    def _blocks(self, metric: Metric, target: Target, series: list[_Series]) -> bool:
+    def _blocks(self, metric: Metric, target: Target, series: list[_MetricValues]) -> bool:
         sampling = self._sampling
         if sampling.gate == "report" or sampling.drift or metric.head is None or metric.met:
             return False
@@ -125,7 +129,7 @@ class Measures:
         oriented = paired if too_low else [Scores(pair.head, pair.base) for pair in paired]
         return decline_p_value(oriented) <= _LEVEL / len(self._gating) / max(1, sampling.suites)
 
-    def _surely_misses(self, series: list[_Series], target: Target, too_low: bool) -> bool:
+    def _surely_misses(self, series: list[_MetricValues], target: Target, too_low: bool) -> bool:
         """Tells whether head would miss the target even if every lacking value were the best."""
         heads: dict[str, list[float]] = {
             document.id: []
@@ -164,13 +168,13 @@ def _mean(documents: Iterable[Sequence[float]]) -> float | None:
     return round(fmean(means), 9) if means else None
 
 
-def _metric(name: MeasureName, series: Sequence[_Series], target: Target | None) -> Metric:
-    base, head = _mean(one.base for one in series), _mean(one.head for one in series)
+def _metric(name: MeasureName, series: Sequence[_MetricValues], target: Target | None) -> Metric:
+    base, head = _mean(values.base for values in series), _mean(values.head for values in series)
     met = None
     if target is not None and target.gates and head is not None:
         met = not target.miss(head)
         if name == "grounded" and target.low is not None:
-            lowest = min(score for one in series for score in one.head)
+            lowest = min(score for values in series for score in values.head)
             met = lowest > target.low or lowest == 1
     return Metric(name=name, base=base, head=head, target=target, met=met)
 
@@ -181,15 +185,15 @@ def _distinct(document: Document, name: MeasureName, first: int) -> Scores:
 
 def _stark(documents: Sequence[Scores], target: Target) -> bool:
     """Tells whether the sides are plainly apart, though the samples may be too few for a test."""
-    misses = [Scores(*([*map(target.miss, side)] for side in one)) for one in documents]
-    fewest = min(len(side) for one in misses for side in one)
+    misses = [Scores(*([*map(target.miss, side)] for side in document)) for document in documents]
+    fewest = min(len(side) for pair in misses for side in pair)
     if fewest < _TELLING_SAMPLES:
         return all(map(_turned, misses))
-    varied = [one for one in misses if one.varies]
+    varied = [pair for pair in misses if pair.varies]
     # Even a coin toss turns a document from all met to all missed only once in 4 ** samples.
-    if len(varied) / 4**fewest <= _LEVEL and any(_turned(one, 1) for one in varied):
+    if len(varied) / 4**fewest <= _LEVEL and any(_turned(pair, 1) for pair in varied):
         return True
-    return all(_turned(one) or _apart(one) for one in varied)
+    return all(_turned(pair) or _apart(pair) for pair in varied)
 
 
 def _turned(misses: Scores, by: float = STARK_DROP) -> bool:

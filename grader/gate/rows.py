@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from grader.core.results import BLOCKING_ROLES, Count, Document, RowRole, Status
 from grader.core.settings import Sampling
 from grader.gate.exact import compare_counts, drop_p_value, shortfall_p_value
-from grader.gate.independence import Counts, Side, count_row, evidence, has_flipped
+from grader.gate.independence import Counts, SideSamples, count_row, evidence, has_flipped
 from grader.gate.looks import Look
 
 # Sampling stops once a drop could not be shown even if the samples to come were this many
@@ -89,8 +89,8 @@ def is_open(counts: RowCounts, look: Look, widespread: bool) -> bool:
 
 
 def counts_of(document: Document, look: Look) -> Iterator[RowCounts]:
-    base = None if document.base_samples is None else Side.of(document.base_samples)
-    head = Side.of(document.head_samples)
+    base = None if document.base_samples is None else SideSamples.of(document.base_samples)
+    head = SideSamples.of(document.head_samples)
     for position, row in enumerate(document.facts):
         exact = Counts(base and count_row(base.exact, position), count_row(head.exact, position))
         yield RowCounts(

@@ -23,7 +23,7 @@ from grader.gate.figures import figures_in_doubt
 from grader.gate.looks import Look
 from grader.gate.metrics import Measures
 from grader.gate.rows import assess, counts_of, is_open, samples_for_rows
-from grader.gate.wording import Placed, row_failure, some, some_rows
+from grader.gate.wording import DocumentRow, row_failure, some, some_rows
 from grader.matching.reading import sentence_around
 
 # A passing drop this unlikely is worth a warning, where `maxSamples` is too small to show one.
@@ -135,7 +135,7 @@ def _evidence(document: Document, position: int) -> Evidence | None:
 
     row = document.facts[position]
     base, head = map(graded, document.sides)
-    misses = [each for each in head if each[1].kept is False]
+    misses = [miss for miss in head if miss[1].kept is False]
     if not misses:
         unjudged = (verdict for _, verdict in (*head, *base) if verdict.kept is None)
         return next((Evidence(reason=verdict.reason) for verdict in unjudged), None)
@@ -168,12 +168,16 @@ def _causes(document: Document) -> Iterator[str]:
         yield "every head summary is empty; a reasoning model may need more maxTokens"
 
 
-def _placed(documents: Sequence[Document]) -> list[Placed]:
-    return [Placed(document.id, row) for document in documents for row in document.facts]
+def _placed(documents: Sequence[Document]) -> list[DocumentRow]:
+    return [DocumentRow(document.id, row) for document in documents for row in document.facts]
 
 
 def _errors(documents: Sequence[Document], sampling: Sampling) -> Iterator[str]:
-    if undrawn := [one.id for one in documents if Look.at(one, sampling).drawn < sampling.samples]:
+    if undrawn := [
+        document.id
+        for document in documents
+        if Look.at(document, sampling).drawn < sampling.samples
+    ]:
         yield (
             f"The gate could not judge {some(undrawn)}: the run ended before it had "
             f"{counted(sampling.samples, 'sample')} of each prompt."
@@ -199,7 +203,7 @@ def _too_few_allowed(documents: Sequence[Document], sampling: Sampling) -> Itera
     if look.strict or drop_p_value(always, unstable) <= look.drop_level(always):
         return
     suspects = [
-        Placed(document, row)
+        DocumentRow(document, row)
         for document, row in _placed(documents)
         if row.role in BLOCKING_ROLES
         and row.status in ("flaky", "missing")

@@ -11,7 +11,7 @@ from grader.gate.rows import Fault
 _MOST_NAMED = 3
 
 
-class Placed(NamedTuple):
+class DocumentRow(NamedTuple):
     """A row with the id of its document."""
 
     document: str
@@ -58,12 +58,14 @@ def _occurrences(row: Row, count: Count) -> str:
     return f"{found}/{count.samples}"
 
 
-def decline(rows: Sequence[Placed], label: str | None, clearest: Sequence[str] = ()) -> str:
+def decline(rows: Sequence[DocumentRow], label: str | None, clearest: Sequence[str] = ()) -> str:
     """Tells of a loss across documents: of one label, or else of the whole suite."""
     documents = counted(len({document for document, _ in rows}), "document")
     base = sum((row.base for _, row in rows if row.base), Count())
     head = sum((row.head for _, row in rows), Count())
-    fallen = sorted((one for one in rows if one.row.fall > 0), key=lambda one: -one.row.fall)
+    fallen = sorted(
+        (placed for placed in rows if placed.row.fall > 0), key=lambda placed: -placed.row.fall
+    )
     subject = f"Taken together, {len(rows)} facts in {documents} do"
     if label is not None:
         subject = f"Across {documents}, '{label}' does"
@@ -110,7 +112,7 @@ def _range(metric: Metric, target: Target) -> str:
     return f"at least {target.low:g}" if target.low is not None else f"at most {target.high:g}"
 
 
-def some_rows(rows: Sequence[Placed]) -> str:
+def some_rows(rows: Sequence[DocumentRow]) -> str:
     return some(
         f"'{row.label}' in {document} ({f'{row.base} → ' if row.base else ''}{row.head})"
         for document, row in rows

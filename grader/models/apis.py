@@ -26,7 +26,7 @@ _TEXT_KEYS = ("content", "text", "parts", "output")
 _PARAMETER_GROUPS = ("generationConfig", "generation_config", "options")
 
 
-# Where a reply, or one event of a stream, holds each field of a `Choice`. `*` is any item of a
+# Where a reply, or one event of a stream, holds each field of a `ReplyChoice`. `*` is any item of a
 # list. In Chat Completions the paths start at a choice.
 _FIELDS: Mapping[Api, Mapping[str, str]] = {
     "chat": {
@@ -134,7 +134,7 @@ def _texts(value: object, path: JsonPath, role: str) -> Iterator[SentText]:
             yield from _texts(value.get(key), (*path, key), role)
 
 
-class Choice(NamedTuple):
+class ReplyChoice(NamedTuple):
     """One answer of a reply, as the provider gave it."""
 
     content: str
@@ -146,7 +146,7 @@ class Choice(NamedTuple):
 class Output(NamedTuple):
     """All that a reply holds, streamed or not."""
 
-    choices: Sequence[Choice]
+    choices: Sequence[ReplyChoice]
     snapshot: str
     tokens: tuple[int, int] | None  # read and written; None where the provider does not say
     has_ended: bool  # whether it holds the mark with which a stream ends
@@ -193,7 +193,7 @@ def _chat_choices(events: Sequence[object]) -> list[list[object]]:
     return list(pieces.values())
 
 
-def _choice(api: Api, pieces: Sequence[object]) -> Choice | None:
+def _choice(api: Api, pieces: Sequence[object]) -> ReplyChoice | None:
     content, refusal, finish = (
         _found(pieces, _FIELDS[api].get(name, ""), str) for name in ("content", "refusal", "finish")
     )
@@ -205,7 +205,7 @@ def _choice(api: Api, pieces: Sequence[object]) -> Choice | None:
     if calls[1:] and all(re.fullmatch(r"(?s)\{.*\}", call) for call in calls):
         calls = [f"[{', '.join(calls)}]"]  # several whole calls, and not the pieces of one
     fields = content, calls, refusal, [word.lower() for word in finish[-1:]]
-    return Choice(*(well_formed("".join(texts)) for texts in fields)) if any(fields) else None
+    return ReplyChoice(*(well_formed("".join(texts)) for texts in fields)) if any(fields) else None
 
 
 def _found(values: Sequence[object], paths: str, kind: type | UnionType) -> list[Any]:

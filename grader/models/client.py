@@ -20,7 +20,7 @@ from grader.core.request import Origin, Repair, Reply, Request, Spent, is_local
 from grader.core.settings import Access
 from grader.models import repairs
 from grader.models.api_errors import ApiError
-from grader.models.apis import Choice, Output, model_of, read_output, texts_of
+from grader.models.apis import Output, ReplyChoice, model_of, read_output, texts_of
 from grader.models.meter import Meter
 from grader.models.providers import PROVIDERS, Account, judge_account, open_accounts
 from grader.models.retry import Policy, TransientError
@@ -193,7 +193,7 @@ class Client:
             for reply in replies
         ]
 
-    def _reply(self, request: Request, choice: Choice) -> Reply | None:
+    def _reply(self, request: Request, choice: ReplyChoice) -> Reply | None:
         """Gives what a reader would get of one choice, or None if it holds no answer."""
         model, finish = model_of(request), choice.finish
         if finish.startswith(_WITHHELD):

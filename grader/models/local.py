@@ -26,13 +26,15 @@ def local_endpoint(name: str) -> str:
 
 @dataclass
 class _Batch:
-    """Holds requests with equal parameters, which the thread that came first answers together."""
+    """Requests with equal parameters, which the thread that came first answers together."""
 
     requests: list[Request] = field(default_factory=list)
     answers: Future[list[Reply | CallError]] = field(default_factory=Future)
 
 
 class LocalChat:
+    """A local model for many threads, whose requests it gathers into batches."""
+
     def __init__(self, meter: Meter) -> None:
         self._meter = meter
         self._lock = threading.Lock()

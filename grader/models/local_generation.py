@@ -50,7 +50,7 @@ class LocalGenerator:
         for group in self._passes(list(dict.fromkeys(prompts)) if is_fixed else prompts, spec):
             for prompt, answer in zip(group, self._one_pass(group, spec), strict=True):
                 answers[prompt].append(answer)
-        return [answers[each][0] if is_fixed else answers[each].pop() for each in prompts]
+        return [answers[prompt][0] if is_fixed else answers[prompt].pop() for prompt in prompts]
 
     def _passes(self, prompts: list[_Prompt], spec: ModelSpec) -> Iterator[list[_Prompt]]:
         """Groups copies of a prompt, which is then read once, and lone prompts of like length."""
@@ -109,8 +109,8 @@ class LocalGenerator:
     def _generate(self, prompts: list[_Prompt], spec: ModelSpec, limit: int) -> Any:
         """Returns the new tokens for each prompt. The longest prompt comes last."""
         width, padding = len(prompts[-1]), next(iter(self._end_tokens), 0)
-        ids = torch.tensor([[padding] * (width - len(each)) + list(each) for each in prompts])
-        mask = torch.tensor([[0] * (width - len(each)) + [1] * len(each) for each in prompts])
+        ids = torch.tensor([[padding] * (width - len(prompt)) + list(prompt) for prompt in prompts])
+        mask = torch.tensor([[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts])
         start = 1 if self._has_encoder else width
         are_copies = len(set(prompts)) == 1 and not self._has_encoder
         shared = self._read_once(ids[:1], len(prompts)) if are_copies else {}

@@ -40,7 +40,7 @@ def time_limit(seconds: float | None) -> Iterator[None]:
 
 
 class TimeIsUp(BaseException):
-    """Passes through every reader that takes any `Exception` for a fault of its file."""
+    """The end of the time limit. It is no `Exception`, which readers take for a file's fault."""
 
 
 def _out_of_time(seconds: float) -> BudgetSpentError:

@@ -27,8 +27,8 @@ def list_price(model: str, endpoint: str) -> Price | None:
         with suppress(LookupError):
             found = calc_price(usage, name, **seller)  # type: ignore[call-overload]
             read, written = (
-                float(each * 1_000_000 / _TOKENS)
-                for each in (found.input_price, found.output_price)
+                float(price * 1_000_000 / _TOKENS)
+                for price in (found.input_price, found.output_price)
             )
             return Price(read, written) if read or written else None
     return None

@@ -91,7 +91,9 @@ def culprit(error: ApiError, body: Body) -> str | None:
     if "top_p" in sent and error.says("temperature.*top_p.*both"):
         return "top_p"
     sent += [kind for kind in _FORMATS if dig(body, "response_format", "type") == kind]
-    sent += [role for role in _ROLES if any(each["role"] == role for each in body["messages"])]
+    sent += [
+        role for role in _ROLES if any(message["role"] == role for message in body["messages"])
+    ]
     words = f"{error.param} {error.wording}"
     mentions = (
         (found.start(), order, name)

@@ -37,7 +37,7 @@ class TransientError(Exception):
 
 @dataclass(frozen=True)
 class Policy:
-    """All times are in seconds."""
+    """How often and how long to try. All times are in seconds."""
 
     attempts: int = 10  # with a fifth of all requests failing, one call in ten million is lost
     first_backoff: float = 0.1
@@ -59,7 +59,7 @@ class Policy:
 
 @dataclass
 class _Streak:
-    """Counts the failures since the endpoint last answered."""
+    """The failures since the endpoint last answered."""
 
     since: float = field(default_factory=time.monotonic)
     failures: int = 0
@@ -67,7 +67,9 @@ class _Streak:
 
 
 @dataclass
-class _Call(Generic[_T]):
+class _Attempts(Generic[_T]):
+    """The attempts at one request."""
+
     model: str
     payload: int  # a hash
     size: int
@@ -81,7 +83,7 @@ class _Call(Generic[_T]):
 
 
 class Retrier:
-    """Tracks the health of one endpoint for all the threads that call it.
+    """The health of one endpoint, which all the threads that call it share.
 
     An attempt that seems to hang is not cut off: another starts beside it and the first answer
     wins, so a call that was only slow is never lost.
@@ -103,7 +105,7 @@ class Retrier:
 
         Calls with the same `model` are expected to take about as long as each other.
         """
-        call: _Call[_T] = _Call(model, hash(payload), len(payload))
+        call: _Attempts[_T] = _Attempts(model, hash(payload), len(payload))
         while True:
             self._wait_until(lambda: self._paused_until)
             self._meter.start_request()
@@ -114,7 +116,7 @@ class Retrier:
             except TransientError as error:
                 self._recover(call, error)
 
-    def _await(self, call: _Call[_T]) -> _T:
+    def _await(self, call: _Attempts[_T]) -> _T:
         started = time.monotonic()
         while True:
             try:
@@ -133,7 +135,7 @@ class Retrier:
             if number == call.attempts or not isinstance(outcome, TransientError):
                 raise outcome
 
-    def _timeout(self, call: _Call[_T]) -> float:
+    def _timeout(self, call: _Attempts[_T]) -> float:
         policy = self._policy
         with self._lock:
             answers = sorted(self._answers.get(call.model, ()))
@@ -146,7 +148,7 @@ class Retrier:
         growth = _GROWTH_WHEN_ALL_ARE_SLOW if all_are_slow or not answers else _GROWTH_AFTER_A_HANG
         return min(policy.longest_timeout, allowed * growth**call.timeouts)
 
-    def _recover(self, call: _Call[_T], error: TransientError) -> None:
+    def _recover(self, call: _Attempts[_T], error: TransientError) -> None:
         """Waits for the next attempt, or raises if there is to be none."""
         call.throttles += error.kind == "throttled"
         call.timeouts += error.kind == "silent"
@@ -165,11 +167,11 @@ class Retrier:
         elif error.kind != "silent":
             self._wait_until(lambda: resume)
 
-    def _backoff(self, call: _Call[_T]) -> float:
+    def _backoff(self, call: _Attempts[_T]) -> float:
         doubled = self._policy.first_backoff * 2.0 ** min(call.attempts - 1, 20)
         return min(self._policy.longest_backoff, doubled) * random.uniform(0.5, 1)
 
-    def _count_failure(self, call: _Call[_T], error: TransientError) -> str | None:
+    def _count_failure(self, call: _Attempts[_T], error: TransientError) -> str | None:
         """Counts the failure, and says why if it shows that no further call is worth making."""
         if error.wait and error.wait > self._policy.longest_retry_after:
             return f"{self._name} asks for a wait of {error.wait:.0f} s ({error}); try again later"
@@ -189,7 +191,7 @@ class Retrier:
             f"{self._name} is not working ({error}); check the address and that the service is up"
         )
 
-    def _is_down(self, streak: _Streak, call: _Call[_T], kind: Trouble) -> bool:
+    def _is_down(self, streak: _Streak, call: _Attempts[_T], kind: Trouble) -> bool:
         has_answered = bool(self._answers)
         if time.monotonic() - streak.since < self._policy.patience[kind][has_answered]:
             return False
@@ -214,7 +216,7 @@ class Retrier:
         self._meter.check_running()
 
 
-def _run(attempt: Callable[[], _T], call: _Call[_T], number: int) -> None:
+def _run(attempt: Callable[[], _T], call: _Attempts[_T], number: int) -> None:
     started = time.monotonic()
     outcome: _T | Exception
     try:

@@ -46,17 +46,25 @@ def cases_of(
     for old, new in pairs:
         added, removed = _differences(old, new)
         if old and not new:
-            removed += [each for each in grounded_checks(old, metrics) if each.role == "forbidden"]
-        graded = (each for each in removed if removed_facts and (counts_keys or each.role != "key"))
+            removed += [
+                check for check in grounded_checks(old, metrics) if check.role == "forbidden"
+            ]
+        graded = (
+            check for check in removed if removed_facts and (counts_keys or check.role != "key")
+        )
         removed = [_marked(check, "removed") for check in graded]
         same_document = old and new and (old.text, old.vars) == (new.text, new.vars)
         if new:
-            checks = [_marked(each, "added") if each in added else each for each in checks_of(new)]
+            checks = [
+                _marked(check, "added") if check in added else check for check in checks_of(new)
+            ]
             checks += [*grounded_checks(new, metrics), *(removed if same_document else [])]
             current.append(Case(new, tuple(checks), spare_vars=old.vars if old else base_vars))
         if old and new and removed_facts and _is_rewritten(old, new):
             shared = (*checks_of(old), *grounded_checks(old, metrics))
-            removed += [e for e in shared if e.role in BLOCKING_ROLES and e not in removed]
+            removed += [
+                check for check in shared if check.role in BLOCKING_ROLES and check not in removed
+            ]
         if old and removed and not same_document:
             name = f"{old.id} (base)" if new and new.id == old.id else old.id
             fixture = dataclasses.replace(old, id=name)
@@ -122,7 +130,9 @@ def _differences(old: Fixture | None, new: Fixture | None) -> tuple[list[Check],
     """Gives the checks that are added and those that are removed. A changed one is both."""
     before, after = (list(checks_of(fixture)) if fixture else [] for fixture in (old, new))
     kept = set(before) & set(after)
-    return [each for each in after if each not in kept], [e for e in before if e not in kept]
+    return [check for check in after if check not in kept], [
+        check for check in before if check not in kept
+    ]
 
 
 def _marked(check: Check, change: Literal["added", "removed"]) -> Check:

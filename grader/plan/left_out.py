@@ -27,15 +27,19 @@ class LeftOut(NamedTuple):
 def find_left_out(
     settings: RunScope, revisions: Revisions, contexts: Sequence[Planning]
 ) -> LeftOut:
-    configs = [(each.base or each.head).config for each in contexts]
-    is_ignored = all(each.unguarded == "ignore" for each in configs)
+    configs = [(context.base or context.head).config for context in contexts]
+    is_ignored = all(config.unguarded == "ignore" for config in configs)
     if settings.prompt or settings.has_target or is_ignored:
         return LeftOut()
     own = {context.config_file for context in contexts}
     folder = posixpath.dirname(contexts[0].config_file) if settings.config else revisions.folder
-    own |= {each.base.config_file for each in contexts if each.base and each.base.config_file}
-    tested = {(s.prompt, s.options.fixtures) for each in contexts for s in each.head.suites}
-    ignored = [pattern for each in configs for pattern in each.ignore_configs]
+    own |= {
+        context.base.config_file
+        for context in contexts
+        if context.base and context.base.config_file
+    }
+    tested = {(s.prompt, s.options.fixtures) for context in contexts for s in context.head.suites}
+    ignored = [pattern for config in configs for pattern in config.ignore_configs]
     files: dict[str, bool] = {}
     for tree in filter(None, (revisions.base, revisions.head)):
         for file in {*configs_below(tree, folder, revisions)} - own:
@@ -58,15 +62,16 @@ def _are_among(
 ) -> bool:
     with suppress(InputError):
         return bool(suites) and all(
-            each.prompt and all((one, each.fixtures) in tested for one in expand(tree, each.prompt))
-            for each in suites
+            suite.prompt
+            and all((prompt, suite.fixtures) in tested for prompt in expand(tree, suite.prompt))
+            for suite in suites
         )
     return False
 
 
 def _is_edited(file: str, suites: Sequence[SuiteOptions], tree: Tree, revisions: Revisions) -> bool:
     changed = revisions.changed_paths
-    patterns = [file, *(pattern for each in suites for pattern in _read_by(each, tree))]
+    patterns = [file, *(pattern for suite in suites for pattern in _read_by(suite, tree))]
     return any(paths.matches(pattern, path) for pattern in set(patterns) for path in changed)
 
 

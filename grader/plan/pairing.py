@@ -90,7 +90,11 @@ def surviving_prompt(old: Declared, revisions: Revisions) -> str | None:
         return None
     new_paths = {before: after for after, before in revisions.renames.items()}
     references = (old.prompt, renamed(old.prompt, new_paths))
-    left = (each for each in references if all(_is_at_head(at, revisions) for at in places(each)))
+    left = (
+        reference
+        for reference in references
+        if all(_is_at_head(at, revisions) for at in places(reference))
+    )
     return next(left, None)
 
 

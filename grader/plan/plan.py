@@ -20,7 +20,7 @@ from grader.inputs.revisions.pair import Revisions
 from grader.plan import pairing, rules
 from grader.plan.left_out import find_left_out
 from grader.plan.projects import (
-    Project,
+    ConfigFiles,
     distinct_ids,
     find_projects,
     project_changes,
@@ -49,6 +49,8 @@ FindUnguarded = Callable[[Sequence[SuitePlan], Sequence[Planning]], Unguarded]
 
 @dataclass(frozen=True)
 class Plan:
+    """What a run will test, and what it has to say before any sample."""
+
     suites: Sequence[SuitePlan]
     settled: Sequence[Suite] = ()  # that end with no sample, as a deleted one does
     changes: Sequence[SuiteChange] = ()
@@ -106,7 +108,7 @@ def _require(names: Sequence[str], known: Collection[str], flag: str, having: st
     causes = []
     for name in names:
         if name not in known:
-            near = ", ".join(f"'{each}'" for each in nearest(name, known))
+            near = ", ".join(f"'{known_name}'" for known_name in nearest(name, known))
             causes.append(
                 f"--{flag}: no {flag} {having} '{name}'" + (near and f"; nearest: {near}")
             )
@@ -211,7 +213,7 @@ def refuse_unallowed_commands(suites: Sequence[SuitePlan], settings: RunScope) -
 
 
 def _paired(
-    project: Project,
+    project: ConfigFiles,
     kinds: Sequence[type[Source]],
     settings: RunScope,
     revisions: Revisions,
@@ -247,7 +249,9 @@ def _former_ids(parts: Sequence[_Paired]) -> dict[Declared, str]:
     """Gives the id that each suite had at base, for the history to follow a rename."""
     olds = [[old for old, new in part.pairs if old and new] for part in parts]
     contexts = (part.context for part in parts)
-    files = [(one.base and one.base.config_file) or one.config_file for one in contexts]
+    files = [
+        (context.base and context.base.config_file) or context.config_file for context in contexts
+    ]
     names = distinct_ids(files, list(map(declared.suite_ids, olds, files)))
     return dict(zip(itertools.chain(*olds), itertools.chain(*names), strict=True))
 
@@ -286,7 +290,9 @@ def _unmatched(
             declared.refuse_unread_links(pattern, revisions)
             if not any(any(declared.expand(tree, pattern)) for tree in trees):
                 yield Problem(pattern, f"no prompt file matches this{where}")
-        if not settings.prompt and not all(each.prompt or each.command for each in config.suites):
+        if not settings.prompt and not all(
+            suite.prompt or suite.command for suite in config.suites
+        ):
             yield Problem(file or USUAL_CONFIG, "a suite names no `prompt`")
     elif not base:
         cause = "names no prompt; set `prompt`" if file else "no such file; run mustkeep init"
@@ -363,7 +369,7 @@ def _sized(suites: Sequence[SuitePlan]) -> list[SuitePlan]:
         for suite in suites
     }
     counted = [suite for suite in suites if suite.runs] or suites
-    size = {"rows": sum(rows[each] for each in counted), "suites": len(counted)}
+    size = {"rows": sum(rows[suite] for suite in counted), "suites": len(counted)}
 
     def sized(suite: SuitePlan) -> SuitePlan:
         outline, targets = suite.outline, suite.metrics.targets

@@ -21,7 +21,7 @@ _Scope = TypeVar("_Scope", bound=RunScope)
 
 
 @dataclass(frozen=True)
-class Project:
+class ConfigFiles:
     """One config at both revisions. With no `file`, the flags or the nearest config decide."""
 
     file: str | None = None  # at head, or at base if head deletes it
@@ -45,25 +45,27 @@ class Project:
         return replace(revisions, moved=(posixpath.dirname(self.base_file or ""), self.folder))
 
 
-def find_projects(settings: RunScope, revisions: Revisions) -> list[Project]:
+def find_projects(settings: RunScope, revisions: Revisions) -> list[ConfigFiles]:
     """Takes what either revision tests, so that a pull request cannot hide a config."""
     if settings.config or settings.prompt or settings.has_target:
-        return [Project()]
+        return [ConfigFiles()]
     base, head = revisions.base, revisions.head
     at_base: list[str] = []
     with suppress(InputError):  # the plan says that there is no base
         at_base = _tested(base, revisions) if base else []
     at_head = _tested(head, revisions)
-    if all(paths.matches(posixpath.dirname(e), revisions.folder) for e in (*at_base, *at_head)):
-        return [Project()]
+    if all(
+        paths.matches(posixpath.dirname(file), revisions.folder) for file in (*at_base, *at_head)
+    ):
+        return [ConfigFiles()]
     gone = [file for file in at_base if not head.is_file(file)]
     projects = []
     for file in sorted({*at_base, *at_head} - {*gone}):
         find_config(head, posixpath.dirname(file))  # refuses a config under both names
         origin = file if base and base.is_file(file) else _origin(file, gone, revisions)
-        gone = [each for each in gone if each != origin]
-        projects.append(Project(file, origin))
-    return projects + [Project(file, file) for file in gone]
+        gone = [other for other in gone if other != origin]
+        projects.append(ConfigFiles(file, origin))
+    return projects + [ConfigFiles(file, file) for file in gone]
 
 
 def _tested(tree: Tree, revisions: Revisions) -> list[str]:
@@ -80,7 +82,7 @@ def _is_for_target(tree: Tree, file: str) -> bool:
     """Tells whether the config has only fixtures, for a summariser that a flag must name."""
     with suppress(InputError):  # the plan says what is wrong with it
         suites = load_config(tree, file).suites
-        return bool(suites) and not any(each.prompt or each.command for each in suites)
+        return bool(suites) and not any(suite.prompt or suite.command for suite in suites)
     return False
 
 
@@ -88,7 +90,7 @@ def _origin(file: str, gone: Collection[str], revisions: Revisions) -> str | Non
     """Finds where a config was, by the files that moved with it: git confuses equal configs."""
     if not gone:
         return None
-    folder, by_folder = posixpath.dirname(file), {posixpath.dirname(each): each for each in gone}
+    folder, by_folder = posixpath.dirname(file), {posixpath.dirname(other): other for other in gone}
     if folder in by_folder:
         return by_folder[folder]
     sources = Counter(
@@ -96,20 +98,20 @@ def _origin(file: str, gone: Collection[str], revisions: Revisions) -> str | Non
         for new, old in revisions.renames.items()
         if paths.matches(folder, new) and not new.endswith(CONFIG_NAMES)
     )
-    if known := [by_folder[each] for each, _ in sources.most_common() if each in by_folder]:
+    if known := [by_folder[source] for source, _ in sources.most_common() if source in by_folder]:
         return known[0]
     old = revisions.renames.get(file, "")
     outer, inner = sorted((folder, posixpath.dirname(old)), key=len)
     return old if old in gone and paths.matches(outer, inner) else None
 
 
-def project_changes(projects: Sequence[Project], revisions: Revisions) -> Iterator[SuiteChange]:
+def project_changes(projects: Sequence[ConfigFiles], revisions: Revisions) -> Iterator[SuiteChange]:
     """Finds the configs that head adds, removes or moves, or hides under another."""
-    files = [each.file for each in projects if each.file]
+    files = [project.file for project in projects if project.file]
     if not (files and revisions.base):
         return
     nearest = find_config(revisions.head, revisions.folder)
-    for file, before in zip(files, (each.base_file for each in projects), strict=True):
+    for file, before in zip(files, (project.base_file for project in projects), strict=True):
         if not revisions.head.is_file(file):
             yield suite_change("removed", f"The config {file} is removed.")
         elif nearest and file != nearest:
@@ -135,7 +137,7 @@ def distinct_ids(files: Sequence[str], ids: Sequence[Sequence[str]]) -> list[lis
     ]
     uses = Counter(name for own in named for name in own)
     for file, own in zip(files, named, strict=True):
-        if name := next((each for each in own if uses[each] > 1), None):
+        if name := next((name for name in own if uses[name] > 1), None):
             cause = f"another config has a suite {name} too; give one of them another id"
             raise InputError.at(file, cause)
     return named

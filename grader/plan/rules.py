@@ -55,7 +55,7 @@ def for_new_suite(head: SuiteOptions, base_config: Config) -> SuiteOptions:
     if head in (*base_config.suites, base_config.defaults):
         return head
     tested = head.prompt, head.command
-    listing = (each for each in base_config.suites if (each.prompt, each.command) == tested)
+    listing = (suite for suite in base_config.suites if (suite.prompt, suite.command) == tested)
     base = next(listing, base_config.defaults)
     return head.replace(**{name: getattr(base, name) for name in DECIDERS if not DECIDERS[name]})
 
@@ -124,7 +124,7 @@ def _gate_settings(options: SuiteOptions) -> dict[str, str]:
 def _described(metrics: Metrics | None) -> dict[str, str]:
     if metrics is None:
         return {}
-    described: dict[str, str] = {name: _bounds(each) for name, each in metrics.targets.items()}
+    described: dict[str, str] = {name: _bounds(target) for name, target in metrics.targets.items()}
     if target := metrics.targets.get("format"):
         words = f"at most {metrics.max_words} words" if metrics.max_words else None
         parts = (metrics.style, words, None if target.gates else "report")

@@ -16,12 +16,15 @@ from grader.inputs.files.file_vars import files_in
 from grader.inputs.files.fixtures import load_fixtures
 from grader.inputs.revisions.pair import Revisions
 from grader.inputs.revisions.tree import Tree
-from grader.plan.projects import Project
+from grader.plan.projects import ConfigFiles
 from grader.sources.prompt import cached_prompt
 
 
 class Side:
-    """`config_file` is None where the revision has none, and `config` then stands in for it."""
+    """One revision's config, suites and fixtures.
+
+    `config_file` is None where the revision has none, and `config` then stands in for it.
+    """
 
     def __init__(
         self, tree: Tree, config_file: str | None, config: Config, suites: Sequence[Declared]
@@ -61,7 +64,7 @@ def head_side(settings: RunScope, revisions: Revisions) -> Side:
 
 
 def base_side(
-    settings: RunScope, revisions: Revisions, head: Side, project: Project | None = None
+    settings: RunScope, revisions: Revisions, head: Side, project: ConfigFiles | None = None
 ) -> Side | None:
     tree = revisions.base
     if tree is None:

@@ -22,7 +22,7 @@ from grader.plan import rules
 from grader.plan.fixture_changes import cases_of, fixture_changes, pair_fixtures
 from grader.plan.rules import Mode
 from grader.plan.side import Side
-from grader.sources.source import Comparison, Context, Source, open_source
+from grader.sources.source import Baseline, Source, SourceContext, open_source
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,7 @@ class Planning:
     mode: Mode = "compare"
 
     def open(self, suite: Declared, side: Side) -> Source | None:
-        context = Context(side.tree, self.settings, self.revisions, self.config_file)
+        context = SourceContext(side.tree, self.settings, self.revisions, self.config_file)
         return open_source(self.kinds, suite, context)
 
     def open_head(self, suite: Declared) -> Source:
@@ -147,7 +147,7 @@ def plan_suite(
         raise InputError(problems)
     base, asked_before, troubles = _base(old, head, cases, context)
     shared = [case for case in cases if case in asked_before]
-    edit = head.compare(Comparison(base, cases, shared, differs=asked_before != asked))
+    edit = head.compare(Baseline(base, cases, shared, differs=asked_before != asked))
 
     reasons, changes = list(edit.reasons), list(fixture_changes(pairs))
     swapped = list(rules.source_changes(old, new))
@@ -275,7 +275,9 @@ def _moved_fixtures(
 ) -> list[Fixture]:
     """Finds base's fixtures where a flag names them by the place that they moved to."""
     renames = context.revisions.renames
-    files = (path for each in at_head for path in (each.path, *each.sources) if path in renames)
+    files = (
+        path for fixture in at_head for path in (fixture.path, *fixture.sources) if path in renames
+    )
     folders = [posixpath.dirname(renames[path]) for path in files if path]
     for place in (suite.written.fixtures, posixpath.commonpath(folders) if folders else None):
         with contextlib.suppress(InputError):  # a guess that finds other files is no finding

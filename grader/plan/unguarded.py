@@ -32,32 +32,35 @@ _STRICTEST_FIRST = ("fail", "warn", "ignore")
 
 def find_unguarded(suites: Sequence[SuitePlan], contexts: Sequence[Planning]) -> Unguarded:
     """Leaves each file to the nearest config above it, and one under none to the strictest."""
-    compared = [each for each in contexts if each.revisions.base]
+    compared = [context for context in contexts if context.revisions.base]
     if not compared:
         return Unguarded()
     by_folder = {
-        posixpath.dirname(side.config_file or each.config_file): each
-        for each in compared
-        for side in filter(None, (each.base, each.head))
+        posixpath.dirname(side.config_file or context.config_file): context
+        for context in compared
+        for side in filter(None, (context.base, context.head))
     }
-    strictest = min(compared, key=lambda each: _STRICTEST_FIRST.index(_mode(each)))
+    strictest = min(compared, key=lambda context: _STRICTEST_FIRST.index(_mode(context)))
     revisions = strictest.revisions
-    files: dict[str, list[str]] = {each.config_file: [] for each in compared}
+    files: dict[str, list[str]] = {context.config_file: [] for context in compared}
     for path in filter(may_hold_prompt, revisions.changed_paths):
         # Base's, as head could put a file under a new config to hide it.
         folder = _config_folder(revisions.base or revisions.head, path)
         if owner := strictest if folder is None else by_folder.get(folder):
             files[owner.config_file].append(path)
-    parts = {e.config_file: _in_files(files[e.config_file], suites, e) for e in compared}
+    parts = {
+        context.config_file: _in_files(files[context.config_file], suites, context)
+        for context in compared
+    }
     if len(parts) == 1:
         return parts[strictest.config_file]
     found = parts.values()
     return Unguarded(
-        [place for each in found for place in each.places],
-        "".join(f"# {file}\n{each.config}" for file, each in parts.items() if each.config),
-        [path for each in found for path in each.unread],
-        any(each.blocks for each in found),
-        "".join(each.fingerprint for each in found),
+        [place for part in found for place in part.places],
+        "".join(f"# {file}\n{part.config}" for file, part in parts.items() if part.config),
+        [path for part in found for path in part.unread],
+        any(part.blocks for part in found),
+        "".join(part.fingerprint for part in found),
     )
 
 
@@ -81,18 +84,18 @@ def _in_files(files: list[str], suites: Sequence[SuitePlan], context: Planning) 
         if lines := _unread_lines(edit, suites):
             if not edit.is_removal:
                 open_edits.setdefault((edit.text.path, min(lines)), edit)
-            elif all(each.text != edit.text for each in open_edits.values()):
+            elif all(other.text != edit.text for other in open_edits.values()):
                 open_edits.setdefault((edit.text.path, edit.line), edit)
     found = [Place(path=path, line=line) for path, line in sorted(open_edits)]
     blocks = mode == "fail" and bool(found or unread)
-    content = revisions.content_hash([*(each.path for each in found), *unread]) if blocks else ""
+    content = revisions.content_hash([*(place.path for place in found), *unread]) if blocks else ""
     config = _config_lines([open_edits[key] for key in sorted(open_edits)], suites, context)
     return Unguarded(found, config, unread, blocks, content and short_digest(content))
 
 
 def _fixture_files(suites: Sequence[SuitePlan]) -> set[str]:
     fixtures = (case.fixture for suite in suites for case in suite.cases)
-    files = (path for each in fixtures for path in (each.path, *each.sources) if path)
+    files = (path for fixture in fixtures for path in (fixture.path, *fixture.sources) if path)
     return {path for path in files if not is_source_file(path)}
 
 
@@ -106,7 +109,7 @@ def _left_out_by_flag(context: Planning) -> set[str]:
     """Lists the config's prompts where `--prompt` narrows the run, as another run guards them."""
     if not context.settings.prompt:
         return set()
-    patterns = [each.prompt for each in context.head.config.suites if each.prompt]
+    patterns = [suite.prompt for suite in context.head.config.suites if suite.prompt]
     files = (file for pattern in patterns for file in files_of(pattern))
     return {path for file in files for path in context.head.tree.glob(file)}
 
@@ -149,7 +152,7 @@ def _reads_file(suite: SuitePlan, text: JudgedText) -> bool:
     selectors = [selector for path, selector in selected if path == text.path]
     if not (text.selector and selectors and all(selectors)):
         return text.path in suite.outline.files
-    keys = (re.sub(r"[./\[\]]+", ".", f"{each}.") for each in selectors)
+    keys = (re.sub(r"[./\[\]]+", ".", f"{selector}.") for selector in selectors)
     own = f"{text.selector}."
     return any(own.startswith(key) or key.startswith(own) for key in keys)
 
@@ -179,7 +182,7 @@ def _config_lines(
     used = next(filter(None, (suite.options.fixtures for suite in own)), None)
     fixtures = from_folder(used, folder) if used else "fixtures/"
     wanted = [edit.text for edit in edits[:_MOST_OFFERED]]
-    around = [text for path in {each.path for each in wanted} for text in texts_in(tree, path)]
+    around = [text for path in {text.path for text in wanted} for text in texts_in(tree, path)]
     lines = [
         f"  {line}"
         for offer in offers_for(tree, wanted, around)

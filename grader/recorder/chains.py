@@ -13,6 +13,8 @@ from grader.sources.alignment import similarity
 
 @dataclass(frozen=True, eq=False)
 class Step:
+    """One call of a program, with its own words apart from what it was given."""
+
     number: int  # from 1
     request: Request
     answer: str  # without the model's thoughts
@@ -59,13 +61,13 @@ def steps_of(calls: Sequence[Call], document: str) -> list[Step]:
 
 def partner(step: Step, head: Sequence[Step], base: Sequence[Step]) -> Step | None:
     """Finds the step's form at base by its words, as calls in parallel come in any order."""
-    kept = {each.shown for each in head}
-    same = [each for each in base if each.shown == step.shown]
-    changed = [each for each in base if each.shown not in kept]
+    kept = {other.shown for other in head}
+    same = [other for other in base if other.shown == step.shown]
+    changed = [other for other in base if other.shown not in kept]
 
     def likeness(other: Step) -> tuple[object, ...]:
-        takes_answers = [any(hole == ANSWERS for hole, _ in each.values) for each in (step, other)]
-        given = (" ".join(text for _, text in each.values) for each in (step, other))
+        takes_answers = [any(hole == ANSWERS for hole, _ in side.values) for side in (step, other)]
+        given = (" ".join(text for _, text in side.values) for side in (step, other))
         return (
             takes_answers[0] == takes_answers[1],
             step.values == other.values,

@@ -6,11 +6,13 @@ from grader.models.providers import PROVIDERS, Account
 
 _SHORTEST_SOUGHT_KEY = 8  # a placeholder such as "none" could be part of any value
 _WITHHELD = ("OPENAI_ADMIN_KEY", "ANTHROPIC_IDENTITY_TOKEN")
-WHICH_VARIABLE = ", ".join(f"{one.address_variables[0]} for {one.title}" for one in PROVIDERS)
+WHICH_VARIABLE = ", ".join(
+    f"{provider.address_variables[0]} for {provider.title}" for provider in PROVIDERS
+)
 
 
 class StandIns:
-    """Gives each real key a stand-in of its own, so that it goes to its provider alone."""
+    """The stand-in keys of one run: one for each real key, which goes to its provider alone."""
 
     def __init__(self, accounts: Mapping[str, Account], token: str) -> None:
         self._accounts, self._token = accounts, token

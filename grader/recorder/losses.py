@@ -21,7 +21,9 @@ class Loss(NamedTuple):
 
 def for_any_text(case: Case) -> Case:
     """Seeks the facts anywhere, as a text along the way lacks the shape of the final answer."""
-    checks = (replace(each, fact=each.fact and replace(each.fact, at=None)) for each in case.checks)
+    checks = (
+        replace(check, fact=check.fact and replace(check.fact, at=None)) for check in case.checks
+    )
     return replace(case, fixture=replace(case.fixture, answer=()), checks=tuple(checks))
 
 
@@ -30,7 +32,7 @@ def find_loss(
 ) -> Loss | None:
     def is_given(step: Step) -> bool | None:
         has_all = any(hole == DOCUMENT for hole, _ in step.values)
-        return has_all or states("\n\n".join(each.text for each in texts_of(step.request)))
+        return has_all or states("\n\n".join(sent.text for sent in texts_of(step.request)))
 
     given, answered = [is_given(step) for step in head], [states(step.answer) for step in head]
     if None in (*given, *answered):

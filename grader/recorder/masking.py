@@ -57,9 +57,9 @@ def _written_forms(source: str, text: str) -> list[str]:
     """Gives the source, and the ways of escaping it for JSON or HTML that the text may have."""
     forms = [source]
     if "\\" in text:
-        forms += (json.dumps(source, ensure_ascii=each)[1:-1] for each in (True, False))
+        forms += (json.dumps(source, ensure_ascii=ascii_only)[1:-1] for ascii_only in (True, False))
     if "&" in text:
-        forms += (html.escape(source, quote=each) for each in (True, False))
+        forms += (html.escape(source, quote=quotes) for quotes in (True, False))
     return list(dict.fromkeys(forms))
 
 
@@ -67,7 +67,7 @@ def _written_forms(source: str, text: str) -> list[str]:
 def _short_lines(document: str) -> list[str]:
     """Gives the lines that hold no run of words, the longest first. One word could be anyone's."""
     lines = dict.fromkeys(line.strip() for line in document.splitlines())
-    short = (each for each in lines if " " in each and len(_WORD.findall(each)) < _RUN)
+    short = (line for line in lines if " " in line and len(_WORD.findall(line)) < _RUN)
     return sorted(short, key=len, reverse=True)
 
 

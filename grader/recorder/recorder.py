@@ -105,7 +105,7 @@ class ProgramRun:
 
 
 class Recorder:
-    """Listens from the first run of a program until it is closed."""
+    """A proxy for the providers. It listens from the first run of a program until it is closed."""
 
     def __init__(self, session: Session) -> None:
         self._meter, self._cache = session.meter, session.cache

@@ -77,6 +77,5 @@ def _calls(chosen: Iterable[Step | None], steps: Sequence[Step]) -> str:
 
 def _share(steps: Sequence[Step]) -> str:
     pieces = [text for step in steps for hole, text in step.values if hole != ANSWERS]
-    return (
-        f"{counted(sum(len(e.split()) for e in pieces), 'word')} in {counted(len(pieces), 'piece')}"
-    )
+    words = sum(len(piece.split()) for piece in pieces)
+    return f"{counted(words, 'word')} in {counted(len(pieces), 'piece')}"

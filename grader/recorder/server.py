@@ -24,7 +24,7 @@ class Incoming(NamedTuple):
 
 
 class Outgoing:
-    """Passes a reply on as it is written. What a client no longer waits for is dropped."""
+    """A reply, passed on as it is written. What a client no longer waits for is dropped."""
 
     def __init__(self, put: Callable[[_Event | None], object]) -> None:
         self.has_started = False
@@ -43,7 +43,7 @@ class Outgoing:
 
 
 class LoopbackHttp:
-    """A reply that the function does not end is broken off, as the provider's was."""
+    """The server. A reply that the function does not end is broken off, as the provider's was."""
 
     def __init__(self, handle: Callable[[Incoming, Outgoing], None]) -> None:
         self._handle = handle

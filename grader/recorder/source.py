@@ -10,7 +10,7 @@ from grader.core.results import Document, Edit, ModelInfo, Sample, Suite
 from grader.core.stored import digest
 from grader.inputs.files.declared import Declared
 from grader.sources.program import ProgramSource
-from grader.sources.source import Context, Preview, Source, Suspect
+from grader.sources.source import Preview, Source, SourceContext, Suspect
 
 if TYPE_CHECKING:  # a run with no such suite loads only this module of the recorder
     from grader.recorder.recorder import ProgramRun
@@ -21,10 +21,12 @@ _MOST_RUNS = 3
 
 
 class RecordedSource(ProgramSource):
+    """A program that runs behind the recorder."""
+
     _tracer: "Tracer"
 
     @classmethod
-    def open(cls, suite: Declared, context: Context) -> Self | None:
+    def open(cls, suite: Declared, context: SourceContext) -> Self | None:
         return super().open(suite, context) if suite.options.record else None
 
     def origin(self, session: "Session") -> Origin:
@@ -45,7 +47,9 @@ class RecordedSource(ProgramSource):
                 break
         # What a program prints after an outage, such as an apology, says nothing about the edit.
         if run.faults:
-            raise next((e for e in run.faults if isinstance(e, StopError)), run.faults[0])
+            raise next(
+                (fault for fault in run.faults if isinstance(fault, StopError)), run.faults[0]
+            )
         has_failed = isinstance(outcome, CallError)
         if run.declined and (has_failed or not run.calls):
             raise CallError(str(run.declined[-1]))

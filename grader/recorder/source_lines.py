@@ -24,7 +24,7 @@ _NOT_THE_PROGRAM = r"(?i)(^|[/._-])(tests?|specs?|fixtures?|docs?|readme|changel
 
 
 class SourceLines:
-    """Looks in the changed files first. Words that an edit only switches on may be in any file."""
+    """A search for words in the changed files, and then in all, as an edit may switch them on."""
 
     def __init__(self, revisions: Revisions, documents: Collection[str | None] = ()) -> None:
         self._revisions, self._documents = revisions, documents
@@ -54,9 +54,11 @@ class SourceLines:
         """Gives an edited line that names the parameter, in any spelling, or else its value."""
         lines = [*self._edited(added=True), *self._edited(added=False)]
         plain = [(place, line.replace("_", "").lower()) for place, line in lines]
-        sought = [str(each).replace("_", "").lower() for each in (name, value) if each is not None]
-        patterns = (rf"(?<![\w.]){re.escape(each)}(?![\w.])" for each in sought)
-        return next((at for each in patterns for at, line in plain if re.search(each, line)), None)
+        sought = [str(term).replace("_", "").lower() for term in (name, value) if term is not None]
+        patterns = (rf"(?<![\w.]){re.escape(word)}(?![\w.])" for word in sought)
+        return next(
+            (at for pattern in patterns for at, line in plain if re.search(pattern, line)), None
+        )
 
     def _edited(self, added: bool) -> Iterator[tuple[Place, str]]:
         for path in self._revisions.changed_paths:
@@ -118,4 +120,4 @@ def _best(sought: str, lines: Iterable[tuple[Place, str]]) -> Place | None:
             )
             if run >= enough:
                 scored.append((not re.search(_NOT_THE_PROGRAM, place.path), run, place))
-    return max(scored, key=lambda each: each[:2])[2] if scored else None
+    return max(scored, key=lambda score: score[:2])[2] if scored else None

@@ -21,7 +21,7 @@ _RUNS_JUDGED = 1  # as a judge is paid for each text
 
 
 class Tracer:
-    """Calls no model but the judge, for facts that are claims."""
+    """What one suite's recorded calls show. It asks no model but the judge, for claims."""
 
     def __init__(self, head: Source, suite: Suite, cases: Sequence[Case], session: Session) -> None:
         self._head, self._suite, self._cases = head, suite, cases
@@ -140,7 +140,8 @@ def _sameness(suite: Suite) -> list[str]:
             if new.calls and new.index in before
         ]
         sent = (
-            [sorted(digest(call.request) for call in one.calls) for one in pair] for pair in pairs
+            [sorted(digest(call.request) for call in sample.calls) for sample in pair]
+            for pair in pairs
         )
         if not pairs or any(old != new for old, new in sent):
             return []

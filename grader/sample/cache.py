@@ -42,7 +42,7 @@ class Entry(NamedTuple):
 
 
 class Cache:
-    """Any thread may ask. It still answers after the run has been stopped."""
+    """The answers of this run and of earlier ones, for any thread, even after a stop."""
 
     def __init__(self, folder: Path | None, meter: Meter) -> None:
         """With no folder, answers are remembered for this run alone."""

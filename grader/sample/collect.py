@@ -174,7 +174,9 @@ class _Sampler:
             return None
         suite = decide(self.suite(self.documents()))
         pairs = zip(suite.documents, stale, strict=True)
-        keys = [key for one, own in pairs if fairness.is_troubled(one, suite) for key in own]
+        keys = [
+            key for document, own in pairs if fairness.is_troubled(document, suite) for key in own
+        ]
         for key in keys:
             self._session.cache.renew(key)
         return suite if keys else None
@@ -196,7 +198,11 @@ class _Sampler:
         return self.suite(list(self._comparable(others, origin.name)))
 
     def _is_blind(self, documents: Sequence[Document]) -> bool:
-        tested = [one for one in documents if any(row.role == "must-keep" for row in one.facts)]
+        tested = [
+            document
+            for document in documents
+            if any(row.role == "must-keep" for row in document.facts)
+        ]
         return bool(tested) and all(
             fairness.keeps_nothing(document, side) for document in tested for side in document.sides
         )

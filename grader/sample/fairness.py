@@ -94,7 +94,7 @@ def other_models(asked: str, documents: Sequence[Document]) -> set[str]:
     )
     seen, name = {*base, *head}, asked.rpartition("/")[2].removesuffix("-latest")
     version = rf"(?i)(?:.*[/.])?{re.escape(name)}(?:[-@:_]v?\d.*)?"
-    if (own := {each for each in seen if re.fullmatch(version, each)}) and own != seen:
+    if (own := {snapshot for snapshot in seen if re.fullmatch(version, snapshot)}) and own != seen:
         return seen - own
     if own:  # the bare name does not say which of its versions answered
         del base[asked], head[asked]

@@ -42,7 +42,7 @@ _MOST_REFRESHES = 3
 
 
 class Session:
-    """Use it as a context manager: leaving it ends every request and program that it started."""
+    """One run's models, cache and threads. Leaving it ends every request and program."""
 
     def __init__(
         self,

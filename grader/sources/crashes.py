@@ -55,7 +55,7 @@ def _without(document: str, message: str) -> str:
 
 def _place(text: str, root: str) -> str:
     frames = re.findall(rf'{re.escape(root)}/([^\s:"]+)(:|", line )(\d+)', text)
-    own = [each for each in frames if not re.search("node_modules|site-packages", each[0])]
+    own = [frame for frame in frames if not re.search("node_modules|site-packages", frame[0])]
     if not own:
         return ""
     path, _, line = own[0] if own[0][1] == ":" else own[-1]  # Python lists the innermost last

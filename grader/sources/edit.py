@@ -14,7 +14,7 @@ from grader.inputs.prompts.code import is_source_file
 from grader.inputs.prompts.template import LineSpan
 from grader.inputs.revisions.tree import Tree
 from grader.sources.prompt import PromptSource
-from grader.sources.source_edits import Excerpt, with_base_prompt
+from grader.sources.source_edits import PromptLines, with_base_prompt
 
 _CLOSING = "\"'`),;+\\ \t\n"
 
@@ -40,7 +40,7 @@ def file_edits(
     base: PromptSource | None, head: PromptSource, cases: Sequence[Case]
 ) -> list[FileEdit]:
     """Finds the files of the prompt whose text differs between base and head."""
-    old, new = _excerpts(base, cases) if base else {}, _excerpts(head, cases)
+    old, new = _lines_by_file(base, cases) if base else {}, _lines_by_file(head, cases)
     earlier, files = base.files(cases) if base else [], head.files(cases)
     left = [path for path in earlier if path not in files]
     before = {path: path for path in files if path in earlier}
@@ -55,31 +55,35 @@ def file_edits(
     if among_code := [at for at in files if at not in whole]:
         sources = {*old, *(before[at] for at in among_code if at in before)}
         texts |= with_base_prompt(
-            [old.get(at) or _excerpt(base.tree, at) for at in earlier if base and at in sources],
-            [new.get(at) or _excerpt(head.tree, at) for at in among_code],
+            [
+                old.get(at) or _prompt_lines(base.tree, at)
+                for at in earlier
+                if base and at in sources
+            ],
+            [new.get(at) or _prompt_lines(head.tree, at) for at in among_code],
         )
     edits = (FileEdit(at, texts.get(at, ""), read_text(head.tree, at), at in new) for at in files)
     return [edit for edit in map(_ending_alike, edits) if edit.base != edit.head]
 
 
-def _excerpts(source: PromptSource, cases: Sequence[Case]) -> dict[str, Excerpt]:
+def _lines_by_file(source: PromptSource, cases: Sequence[Case]) -> dict[str, PromptLines]:
     """Gives the prompt's lines in each source file. A file that only re-exports has none."""
     spans = source.lines(cases).covered
     return {
-        path: _excerpt(source.tree, path, [span for span in spans if span.path == path])
+        path: _prompt_lines(source.tree, path, [span for span in spans if span.path == path])
         for path in source.prompt.files
         if any(span.path == path for span in spans) or (spans and is_source_file(path))
     }
 
 
-def _excerpt(tree: Tree, path: str, spans: Sequence[LineSpan] | None = None) -> Excerpt:
+def _prompt_lines(tree: Tree, path: str, spans: Sequence[LineSpan] | None = None) -> PromptLines:
     lines = split_lines(read_text(tree, path).removesuffix("\n") + "\n")
     ranges = [range(len(lines))] if spans is None else [range(s.first - 1, s.last) for s in spans]
-    return Excerpt(path, lines, sorted({n for each in ranges for n in each if n < len(lines)}))
+    return PromptLines(path, lines, sorted({n for span in ranges for n in span if n < len(lines)}))
 
 
 def _ending_alike(edit: FileEdit) -> FileEdit:
-    """Takes back the line end that an excerpt adds to a file which has none."""
+    """Takes back the line end that `_prompt_lines` adds to a file which has none."""
     if edit.is_source and not edit.head.endswith("\n"):
         return edit._replace(base=edit.base.removesuffix("\n"))
     return edit

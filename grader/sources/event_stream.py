@@ -29,7 +29,9 @@ def is_event_stream(response: Response) -> bool:
 def streamed_summary(response: Response, field: Sequence[str], secrets: Sequence[str]) -> str:
     """Reads `field` of each event, or else the field in which such streams usually have text."""
     pieces = _pieces(response.text, field, secrets)
-    texts = [(kind, text) for (kind, _), each in pieces.items() if (text := _joined(each).strip())]
+    texts = [
+        (kind, text) for (kind, _), parts in pieces.items() if (text := _joined(parts).strip())
+    ]
     likeliest = {text for kind, text in texts if re.search(_PIECE, kind)}
     if len(found := likeliest or {text for _, text in texts}) != 1:
         raise RequestRejectedError(
@@ -47,7 +49,7 @@ def _pieces(
     parsed = [(name, data, parse_json(data)) for name, data in events if data.strip() != LAST_EVENT]
     structured = {name for name, _, value in parsed if isinstance(value, dict)}
     unquoted = {name for name, _, value in parsed if not isinstance(value, str)}
-    fields = [field] if field else [each.split(".") for each in _USUAL_FIELDS]
+    fields = [field] if field else [path.split(".") for path in _USUAL_FIELDS]
     pieces: dict[tuple[str, str], list[str]] = defaultdict(list)
     for name, data, value in parsed:
         kind = f"{name} {next(filter(None, (dig(value, key) for key in _KIND_KEYS)), '')}"

@@ -38,7 +38,7 @@ _WITHHELD = (
 
 
 class Program:
-    """The shell command reads a document on standard input and prints its summary."""
+    """A shell command that reads a document on standard input and prints its summary."""
 
     def __init__(
         self,
@@ -54,7 +54,9 @@ class Program:
         self._folder = folder
         self._meter = meter
         self._timeout = timeout
-        self._secrets = [each for each in _secrets_in(os.environ) if len(each) >= _SHORTEST_KEY]
+        self._secrets = [
+            secret for secret in _secrets_in(os.environ) if len(secret) >= _SHORTEST_KEY
+        ]
         self.identity = redact(command, self._secrets) + (f" (in {folder})" if folder else "")
         self._lock = threading.Lock()
         self._cleanup = contextlib.ExitStack()
@@ -147,7 +149,9 @@ class Program:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(_POLL_SECONDS)
                 has_ended = True
-            if any(os.fstat(each.fileno()).st_size > limits.MAX_REPLY_BYTES for each in outputs):
+            if any(
+                os.fstat(output.fileno()).st_size > limits.MAX_REPLY_BYTES for output in outputs
+            ):
                 raise CallError(f"the command printed over {limits.MAX_REPLY_BYTES >> 20} MB")
             self._meter.check_running()
             if not has_ended and time.monotonic() > deadline:
@@ -165,7 +169,7 @@ class Program:
         process.wait()
 
     def _tell_sweeper(self) -> None:
-        self._sweeper.watch(each.pid for each in self._running)
+        self._sweeper.watch(process.pid for process in self._running)
 
     def _refuse_the_checkouts_code(self, root: Path, read: list[str]) -> None:
         """Stops the whole run, since a base that merely failed would let head pass alone."""

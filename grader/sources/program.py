@@ -15,7 +15,7 @@ from grader.core.results import Edit
 from grader.inputs.files.declared import Declared
 from grader.inputs.revisions.pair import Revisions
 from grader.inputs.revisions.tree import Tree
-from grader.sources.source import Comparison, Context, Reach
+from grader.sources.source import Baseline, Reach, SourceContext
 from grader.sources.target import TargetSource
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class ProgramSource(TargetSource):
     unseen = "the program's model calls are not recorded; set `record: true` or pass --record"
 
     @classmethod
-    def open(cls, suite: Declared, context: Context) -> Self | None:
+    def open(cls, suite: Declared, context: SourceContext) -> Self | None:
         return cls(suite, context) if suite.command or context.settings.target_command else None
 
     @property
@@ -52,18 +52,18 @@ class ProgramSource(TargetSource):
         script = self.suite.command and script_of(self.name, self.folder, self.context.tree)
         return Reach(patterns=[*super().reach(cases).patterns, *filter(None, [script])])
 
-    def compare(self, comparison: Comparison) -> Edit:
+    def compare(self, baseline: Baseline) -> Edit:
         context, is_configured, warnings = self.context, bool(self.suite.command), []
         changed = context.revisions.changed_paths
         locks = [path for path in changed if re.fullmatch(_LOCK_FILE, posixpath.basename(path))]
-        if locks and comparison.base and comparison.base.runs_code:
+        if locks and baseline.base and baseline.base.runs_code:
             warnings.append(
                 f"The lock file differs between base and head ({listed(locks[:3])}). Unless the "
                 "command installs its own, both ran with the checkout's dependencies, so that "
                 "change was not tested."
             )
         fixtures = {
-            at for case in comparison.cases for at in (case.fixture.path, case.fixture.source)
+            at for case in baseline.cases for at in (case.fixture.path, case.fixture.source)
         }
         edited = sorted(
             {*self.touched()} - fixtures, key=lambda at: (not paths.source_language(at), at)
@@ -72,7 +72,7 @@ class ProgramSource(TargetSource):
         title = self.suite.written.id if is_configured else None
         return (
             super()
-            .compare(comparison)
+            .compare(baseline)
             .replace(
                 title=title or script_of(self.name, self.folder, context.tree),
                 changed_file=next(iter(edited), context.config_file if is_configured else None),

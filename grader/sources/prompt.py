@@ -19,11 +19,11 @@ from grader.inputs.prompts.code import is_source_file
 from grader.inputs.prompts.document_var import is_document_name
 from grader.inputs.prompts.template import Lines
 from grader.sources.source import (
-    Comparison,
-    Context,
+    Baseline,
     Preview,
     Reach,
     Source,
+    SourceContext,
     Suspect,
     worse_rows,
 )
@@ -39,7 +39,9 @@ cached_prompt = functools.lru_cache(maxsize=256)(load_prompt)
 
 
 class PromptSource(Source):
-    def __init__(self, suite: Declared, context: Context) -> None:
+    """A prompt at one revision, with its model and parameters."""
+
+    def __init__(self, suite: Declared, context: SourceContext) -> None:
         super().__init__(suite, context)
         self.tree, self.options, self.reference = context.tree, suite.options, suite.prompt or ""
         self.prompt = cached_prompt(self.tree, self.reference)
@@ -51,7 +53,7 @@ class PromptSource(Source):
         self._edit: PromptEdit | None = None
 
     @classmethod
-    def open(cls, suite: Declared, context: Context) -> Self | None:
+    def open(cls, suite: Declared, context: SourceContext) -> Self | None:
         return cls(suite, context) if suite.prompt else None
 
     def messages(self, case: Case) -> tuple[Message, ...]:
@@ -73,7 +75,10 @@ class PromptSource(Source):
     def stored_hash(self, case: Case) -> str:
         form = {
             "model": self._stored_model(),
-            "messages": [{"role": one.role, "content": one.content} for one in self.messages(case)],
+            "messages": [
+                {"role": message.role, "content": message.content}
+                for message in self.messages(case)
+            ],
             "response_format": self.prompt.response_format,
             "tool_settings": self.prompt.tool_settings,
         }
@@ -96,10 +101,10 @@ class PromptSource(Source):
     def reach(self, cases: Sequence[Case]) -> Reach:
         return Reach(self.files(cases), self.lines(cases))
 
-    def compare(self, comparison: Comparison) -> Edit:
+    def compare(self, baseline: Baseline) -> Edit:
         from grader.sources.prompt_changes import compare_prompts
 
-        return compare_prompts(self, comparison)
+        return compare_prompts(self, baseline)
 
     def origin(self, session: "Session") -> Origin:
         return session.client.origin(self.model.name or "")
@@ -117,7 +122,7 @@ class PromptSource(Source):
         )
 
     def preview(self, session: "Session", case: Case) -> Sequence[Preview]:
-        return [Preview(self.request(case), self.compare(Comparison(None, [case])))]
+        return [Preview(self.request(case), self.compare(Baseline(None, [case])))]
 
     def suspects(self, base: Source, case: Case, document: Document) -> Iterator[Suspect]:
         from grader.sources.prompt_parts import PromptEdit

@@ -12,24 +12,24 @@ from grader.sources import edit
 from grader.sources.document_hole import check_document_hole
 from grader.sources.edit import ParameterChange, parameter_edits
 from grader.sources.prompt import PromptSource
-from grader.sources.source import Comparison
+from grader.sources.source import Baseline
 
 
-def compare_prompts(head: PromptSource, comparison: Comparison) -> Edit:
-    cases, context = comparison.cases, head.context
-    base = comparison.base if isinstance(comparison.base, PromptSource) else None
+def compare_prompts(head: PromptSource, baseline: Baseline) -> Edit:
+    cases, context = baseline.cases, head.context
+    base = baseline.base if isinstance(baseline.base, PromptSource) else None
     edits = edit.file_edits(base, head, cases)
     changed_file, changed_line = _place_to_annotate(edits, head, cases)
     holes = dict.fromkeys(map(head.document_hole, cases))
     guessed = [hole for hole in holes if _is_guess(head, hole)]
-    reasons = [] if comparison.base else ["it has no base"]
+    reasons = [] if baseline.base else ["it has no base"]
     warnings, untested = list(map(str, head.prompt.warnings)), {}
-    if base and comparison.differs:
+    if base and baseline.differs:
         parameters = parameter_edits(base.model, head.model).values()
         reasons = [*(f"{file.path} changed" for file in edits), *map(str, parameters)]
         reasons = reasons or ["its variables changed"]
     if base:
-        compared = comparison.shared if edits or comparison.differs else []
+        compared = baseline.shared if edits or baseline.differs else []
         warnings += check_document_hole(base, head, compared, context.revisions)
         untested = _untested_settings(base, head)
     return Edit(
@@ -74,7 +74,7 @@ def _uncovered(
     places = [at.replace(edited=earlier[text] < left[text]) for at, text in now]
     if not any(place.edited for place in places):
         gone = (place for place, text in before if left[text] < earlier[text])
-        places += (each.replace(removed=True) for each in gone)
+        places += (place.replace(removed=True) for place in gone)
     return places
 
 

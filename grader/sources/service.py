@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 from grader.core.cases import Case
 from grader.core.request import Origin, Reply
 from grader.inputs.files.declared import Declared
-from grader.sources.source import Context
+from grader.sources.source import SourceContext
 from grader.sources.target import TargetSource
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ class ServiceSource(TargetSource):
     unseen = "a service's model calls cannot be seen; a command with `record: true` shows them"
 
     @classmethod
-    def open(cls, suite: Declared, context: Context) -> Self | None:
+    def open(cls, suite: Declared, context: SourceContext) -> Self | None:
         return cls(suite, context) if _url(context) else None
 
     @property
@@ -43,6 +43,6 @@ class ServiceSource(TargetSource):
         return session.resource(url, lambda: ServiceClient(url, session.settings, session.meter))
 
 
-def _url(context: Context) -> str:
+def _url(context: SourceContext) -> str:
     is_head = context.tree is context.revisions.head
     return (context.settings.target_url if is_head else context.settings.base_target_url) or ""

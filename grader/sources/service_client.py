@@ -19,6 +19,8 @@ _WHOLE_ANSWER = "."
 
 
 class ServiceClient:
+    """The client of one service's address."""
+
     def __init__(
         self, url: str, settings: Access, meter: Meter, policy: Policy | None = None
     ) -> None:

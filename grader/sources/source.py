@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 MAX_PARTS = 200  # of an edit in which a cause is sought
 
 
-class Context(NamedTuple):
+class SourceContext(NamedTuple):
     """What a source is opened in: one revision of a run."""
 
     tree: Tree
@@ -36,7 +36,7 @@ class Reach(NamedTuple):
     patterns: Sequence[str] = ()  # of the files that it runs among; "" stands for all
 
 
-class Comparison(NamedTuple):
+class Baseline(NamedTuple):
     """What head's source is compared with."""
 
     base: "Source | None"
@@ -88,12 +88,12 @@ class Source(ABC):
     runs_code = False  # of the repository, so it needs leave, and its crash is its own fault
     batch_size = 1  # the answers that one request can bring
 
-    def __init__(self, suite: Declared, context: Context) -> None:
+    def __init__(self, suite: Declared, context: SourceContext) -> None:
         self.suite, self.context = suite, context
 
     @classmethod
     @abstractmethod
-    def open(cls, suite: Declared, context: Context) -> Self | None:
+    def open(cls, suite: Declared, context: SourceContext) -> Self | None:
         """Gives the suite's source if it is of this kind. Raises InputError for bad input."""
 
     @abstractmethod
@@ -108,7 +108,7 @@ class Source(ABC):
     def reach(self, cases: Sequence[Case]) -> Reach: ...
 
     @abstractmethod
-    def compare(self, comparison: Comparison) -> Edit:
+    def compare(self, baseline: Baseline) -> Edit:
         """Describes it, and says why it must run. With no reason, it need not."""
 
     @abstractmethod
@@ -143,7 +143,9 @@ class Source(ABC):
         return suite
 
 
-def open_source(kinds: Sequence[type[Source]], suite: Declared, context: Context) -> Source | None:
+def open_source(
+    kinds: Sequence[type[Source]], suite: Declared, context: SourceContext
+) -> Source | None:
     """Gives the source of the first kind that takes the suite."""
     return next(filter(None, (kind.open(suite, context) for kind in kinds)), None)
 

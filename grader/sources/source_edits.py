@@ -10,7 +10,7 @@ from grader.sources.alignment import SIMILAR, align, similarity
 
 
 @dataclass(frozen=True)
-class Excerpt:
+class PromptLines:
     """A file, and which of its lines hold the prompt."""
 
     path: str
@@ -18,13 +18,13 @@ class Excerpt:
     numbers: Sequence[int]  # from 0, rising
 
 
-class _Block(NamedTuple):
+class _LineRun(NamedTuple):
     path: str
     start: int
     lines: list[str]
 
 
-def with_base_prompt(base: Sequence[Excerpt], head: Sequence[Excerpt]) -> dict[str, str]:
+def with_base_prompt(base: Sequence[PromptLines], head: Sequence[PromptLines]) -> dict[str, str]:
     """Rewrites each of head's files with base's lines of the prompt in place of its own."""
     earlier = _followed(base, head)
     unused_before, unused_now = _other_code(base), _other_code(head)
@@ -48,12 +48,12 @@ def with_base_prompt(base: Sequence[Excerpt], head: Sequence[Excerpt]) -> dict[s
     return texts
 
 
-def _followed(base: Sequence[Excerpt], head: Sequence[Excerpt]) -> dict[str, list[str]]:
+def _followed(base: Sequence[PromptLines], head: Sequence[PromptLines]) -> dict[str, list[str]]:
     """Sorts base's lines into the files and the order in which head has them."""
     targets = [block for file in head for block in _blocks(file)]
     placed: list[tuple[str, int, list[str]]] = []
     for file in base:
-        stays = any(each.path == file.path for each in head)
+        stays = any(other.path == file.path for other in head)
         place = file.path if stays else head[0].path, -1
         for old in _blocks(file):
             scores = {(new.path, new.start): _likeness(old, new) for new in targets}
@@ -61,24 +61,24 @@ def _followed(base: Sequence[Excerpt], head: Sequence[Excerpt]) -> dict[str, lis
                 place = max(scores, key=scores.__getitem__)
             placed.append((*place, old.lines))
     found: dict[str, list[str]] = {}
-    for path, _, lines in sorted(placed, key=lambda each: each[:2]):
+    for path, _, lines in sorted(placed, key=lambda entry: entry[:2]):
         found.setdefault(path, []).extend(lines)
     return found
 
 
-def _blocks(file: Excerpt) -> Iterator[_Block]:
+def _blocks(file: PromptLines) -> Iterator[_LineRun]:
     """Yields each run of adjacent lines of the prompt."""
     for _, run in itertools.groupby(enumerate(file.numbers), lambda pair: pair[1] - pair[0]):
         numbers = [number for _, number in run]
-        yield _Block(file.path, numbers[0], [file.lines[number] for number in numbers])
+        yield _LineRun(file.path, numbers[0], [file.lines[number] for number in numbers])
 
 
-def _likeness(old: _Block, new: _Block) -> float:
+def _likeness(old: _LineRun, new: _LineRun) -> float:
     before, after = "".join(old.lines), "".join(new.lines)
     return similarity(before, after) + (before == after) + 0.05 * (old.path == new.path)
 
 
-def _other_code(files: Sequence[Excerpt]) -> set[str]:
+def _other_code(files: Sequence[PromptLines]) -> set[str]:
     """Finds the lines outside the prompt that assign something."""
     return {
         line

@@ -9,14 +9,14 @@ from grader.core.cases import Case
 from grader.core.errors import CallError, InputError
 from grader.core.results import Document, Edit, ModelInfo, Sample
 from grader.core.stored import digest, stored_digest
-from grader.sources.source import Comparison, Preview, Reach, Source, Suspect, worse_rows
+from grader.sources.source import Baseline, Preview, Reach, Source, Suspect, worse_rows
 
 if TYPE_CHECKING:
     from grader.sample.session import Session
 
 
 class TargetSource(Source):
-    """Its summaries are tied to its revision, and it runs when what it watches changes."""
+    """A service or a program. Its summaries are tied to its revision."""
 
     kind: Literal["program", "service"]
     unseen: str  # why its model calls cannot be seen
@@ -45,9 +45,11 @@ class TargetSource(Source):
     def touched(self) -> list[str]:
         """Lists the changed files that it watches."""
         patterns, changed = self.reach([]).patterns, self.context.revisions.changed_paths
-        return [path for path in changed if any(paths.matches(one, path) for one in patterns)]
+        return [
+            path for path in changed if any(paths.matches(watched, path) for watched in patterns)
+        ]
 
-    def compare(self, comparison: Comparison) -> Edit:
+    def compare(self, baseline: Baseline) -> Edit:
         revisions, watch = self.context.revisions, self.suite.options.watch
         for pattern in watch:
             if not any(tree and tree.glob(pattern) for tree in (revisions.head, revisions.base)):

@@ -44,7 +44,7 @@ def _copy_commit(tree: CommitTree, destination: Path) -> None:
     totals = itertools.accumulate(blob.size for blob in blobs)
     for _, group in itertools.groupby(blobs, lambda _: next(totals) // _BATCH_BYTES):
         batch = list(group)
-        for blob, content in zip(batch, tree.git.blobs([each.id for each in batch]), strict=True):
+        for blob, content in zip(batch, tree.git.blobs([blob.id for blob in batch]), strict=True):
             file = _place(destination, blob.path)
             if blob.mode == SYMLINK:
                 file.symlink_to(os.fsdecode(content))

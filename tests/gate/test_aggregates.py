@@ -38,7 +38,7 @@ def test_one_label_slipping_across_documents_is_named():
         "and 228/240 at head. The drops are in 'price' in d0 (20/20 → 19/20), "
         "'price' in d1 (20/20 → 19/20), 'price' in d2 (20/20 → 19/20) and 9 more."
     )
-    assert not any(row.blocking for one in suite.documents for row in one.facts)
+    assert not any(row.blocking for document in suite.documents for row in document.facts)
 
 
 def test_a_small_loss_everywhere_fails_even_a_small_suite():

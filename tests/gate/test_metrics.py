@@ -15,7 +15,9 @@ ALL, NONE = [1] * 5, [0] * 5
 
 def measured(name, base, head, number=0, **fields):
     def side(values):
-        return [Sample(index=n, text="Sold.", metrics={name: one}) for n, one in enumerate(values)]
+        return [
+            Sample(index=n, text="Sold.", metrics={name: value}) for n, value in enumerate(values)
+        ]
 
     base_samples = None if base is None else side(base)
     return Document(id=f"d{number}", base_samples=base_samples, head_samples=side(head), **fields)
@@ -91,7 +93,10 @@ def test_a_mean_of_part_of_the_suite_does_not_fail_it():
 def test_a_metric_that_is_only_shown_neither_blocks_nor_errs(targets):
     suite = decided(measured("coherence", ALL, [0, 0, 0, 0, None]), targets=targets)
     (metric,) = suite.metrics
-    assert (suite.verdict, metric.base, metric.head, metric.met) == ("pass", 1, 0, None)
+    assert suite.verdict == "pass"
+    assert metric.base == 1
+    assert metric.head == 0
+    assert metric.met is None
 
 
 def test_means_use_the_first_samples_of_documents_that_are_still_there():
@@ -128,4 +133,5 @@ def test_grounded_is_met_only_where_every_summary_is_above_the_value():
 )
 def test_a_failure_names_the_metric_its_target_and_the_worst_documents(name, sides, message):
     (failure,) = gated(name, sides).failures
-    assert (failure.kind, failure.message) == ("metric", message)
+    assert failure.kind == "metric"
+    assert failure.message == message

@@ -11,7 +11,7 @@ REMOVED = {"change": "removed"}
 def outcome(suite):
     row = only_row(suite)
     assert row.blocking == bool(suite.failures) == (suite.verdict == "fail")
-    return f"{row.status} {row.head} {suite.verdict}" + " unconfirmed" * row.unconfirmed
+    return f"{row.status} {row.head} {suite.verdict}" + (" unconfirmed" if row.unconfirmed else "")
 
 
 @pytest.mark.parametrize(
@@ -171,7 +171,9 @@ def test_an_unjudged_sample_is_never_a_pass_and_hides_no_proven_drop(base, head,
 @pytest.mark.parametrize("gate", ["regression", "report"])
 def test_a_spent_budget_leaves_a_drop_unsettled(base, head, row, gate):
     suite = decided(document({"price": (base, head)}, **row), gate=gate)
-    assert (suite.verdict, only_row(suite).unsettled, suite.failures) == ("error", True, [])
+    assert suite.verdict == "error"
+    assert only_row(suite).unsettled is True
+    assert suite.failures == []
     assert suite.errors[0].startswith("The gate could not settle 'price' in sale (")
 
 
@@ -244,5 +246,6 @@ def test_a_rate_shown_to_be_better_is_improved():
 def test_a_failure_names_the_document_the_fact_and_the_counts(base, head, row, sampling, message):
     (failure,) = sampled(base, head, row, **sampling).failures
     assert failure.message == f"In sale, {message}"
-    assert (failure.document, failure.label) == ("sale", "price")
+    assert failure.document == "sale"
+    assert failure.label == "price"
     assert failure.kind == ("removed" if row == REMOVED else "fact")

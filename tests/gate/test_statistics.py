@@ -54,8 +54,10 @@ def test_compare_counts(before, after, tests, expected):
 
 def shuffles(documents):
     """Returns head's total, and its total under every shuffle."""
-    shares = [map(sum, combinations(one.pooled, len(one.head))) for one in documents]
-    return sum(sum(one.head) for one in documents), [sum(parts) for parts in product(*shares)]
+    shares = [map(sum, combinations(document.pooled, len(document.head))) for document in documents]
+    return sum(sum(document.head) for document in documents), [
+        sum(parts) for parts in product(*shares)
+    ]
 
 
 def test_the_permutation_test_agrees_with_trying_every_shuffle():

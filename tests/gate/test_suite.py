@@ -22,7 +22,8 @@ def test_blocking_outranks_an_error_and_an_error_a_pass(documents, verdict, gate
 
 def test_a_documents_own_error_is_never_a_pass():
     suite = decided(document({"price": ("00000", "00000")}, text=""))
-    assert (suite.verdict, suite.errors) == ("error", [])
+    assert suite.verdict == "error"
+    assert suite.errors == []
     assert suite.documents[0].errors[0].startswith("every head summary is empty")
 
 
@@ -58,16 +59,16 @@ plans = st.fixed_dictionaries(
 @given(st.lists(documents, min_size=1, max_size=4), plans)
 def test_a_pass_means_that_everything_was_judged_and_settled(documents, plan):
     suite = decided(*documents, **plan)
-    for one in documents:
-        sides = [side for side in (one.base_samples, one.head_samples) if side is not None]
-        unsettled = samples_wanted(one, suite.sampling) > min(map(len, sides))
+    for drawn in documents:
+        sides = [side for side in (drawn.base_samples, drawn.head_samples) if side is not None]
+        unsettled = samples_wanted(drawn, suite.sampling) > min(map(len, sides))
         unjudged = any(s.error or s.verdicts[0].kept is None for side in sides for s in side)
         assert not (suite.verdict == "pass" and (unsettled or unjudged))
 
 
 @given(st.lists(documents, min_size=1, max_size=4), plans)
 def test_shards_and_a_second_decision_agree_with_a_single_run(documents, plan):
-    alone = [decided(one, **plan).documents[0] for one in documents]
+    alone = [decided(drawn, **plan).documents[0] for drawn in documents]
     suite = decided(*documents, **plan)
     assert suite.documents == alone
     stored = Suite.model_validate_json(suite.model_dump_json())

@@ -29,5 +29,6 @@ def test_compare_resamples_and_gates(repo, provider, tmp_path, pattern, flags, c
 
     assert done.returncode == code, done.stderr
     (row,) = json.loads(report.read_text())["suites"][0]["documents"][0]["facts"]
-    assert (row["status"], (row["head"]["kept"], row["head"]["samples"])) == (status, head)
+    assert row["status"] == status
+    assert (row["head"]["kept"], row["head"]["samples"]) == head
     assert len(provider.requests) == 2 * head[1]

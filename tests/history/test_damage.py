@@ -19,7 +19,7 @@ def test_nul_bytes_cost_no_whole_record(damage, line):
     lines.insert(line - 1, damage)
     records, skipped = parse(b"".join(lines), "history")
     assert records == parse(FIRST + SECOND, "history").records
-    assert [each.line for each in skipped] == [line]
+    assert [problem.line for problem in skipped] == [line]
 
 
 def test_a_history_of_only_nul_bytes_can_be_added_to():
@@ -33,5 +33,6 @@ def test_a_full_disk_on_standard_output_is_an_error_and_the_files_are_written(ha
         command = [MUSTKEEP, "compare", "--base", "main", "--json", "report.json"]
         done = subprocess.run(command, cwd=harbour.root, stdout=full, stderr=subprocess.PIPE)
     said = b"mustkeep: the output cannot be written: No space left on device\n"
-    assert (done.returncode, done.stderr) == (2, said)
+    assert done.returncode == 2
+    assert done.stderr == said
     assert (harbour.root / "report.json").exists()

@@ -52,14 +52,15 @@ def test_version_1_opens_whole():
     stored = [json.loads(line) for line in VERSION_1.read_text().splitlines()]
     assert skipped == []
     assert [
-        each.model_dump(by_alias=True, mode="json", exclude_unset=True) for each in records
+        record.model_dump(by_alias=True, mode="json", exclude_unset=True) for record in records
     ] == stored
 
 
 def test_a_stored_hash_still_names_the_same_prompt_and_facts(harbour, path):
     record(harbour, path)
-    now, then = (json.loads(each.read_text().splitlines()[0]) for each in (path, VERSION_1))
-    assert (now["promptHash"], now["facts"]) == (then["promptHash"], then["facts"])
+    now, then = (json.loads(history.read_text().splitlines()[0]) for history in (path, VERSION_1))
+    assert now["promptHash"] == then["promptHash"]
+    assert now["facts"] == then["facts"]
 
 
 def test_it_names_the_commit_where_a_fact_fell(harbour, path):
@@ -98,7 +99,9 @@ def test_a_series_breaks_where_it_measures_something_else(
     record(repo, path, files(CONFIG + JUDGE, PRICE, CONDITION))
     record(repo, path, edit)
     shown = listing(repo, path, "--fact", label).stdout
-    assert (reason in shown, "0/5" in shown, "fell" in shown) == (True, True, False)
+    assert reason in shown
+    assert "0/5" in shown
+    assert "fell" not in shown
 
 
 def test_a_failing_row_shows_its_trend_also_through_a_rename(harbour, path):
@@ -109,15 +112,16 @@ def test_a_failing_row_shows_its_trend_also_through_a_rename(harbour, path):
     )
     done = evaluate(harbour, "--history", path)
     (point,) = rows(done.report)["harbour", "price"]["trend"]
-    assert (point["commit"][:7], point["kept"]) == (first, 5)
+    assert point["commit"][:7] == first
+    assert point["kept"] == 5
     assert "from 5/5 to 0/10" in listing(harbour, path).stdout
 
 
 def test_a_slide_in_small_steps_gets_a_warning(repo, summariser, path):
     def respond(request):
         """Of every ten summaries, misses the price once for each "Shorter" in the prompt."""
-        turn = sum(each.text == request.text for each in summariser.requests) % 10
-        return follow("Omit price" * (turn < request.text.count("Shorter")), request.text)
+        turn = sum(asked.text == request.text for asked in summariser.requests) % 10
+        return follow("Omit price" if turn < request.text.count("Shorter") else "", request.text)
 
     summariser.respond = respond
     flags = ("--history", path, "--samples", "10", "--max-samples", "11", "--concurrency", "1")
@@ -127,7 +131,8 @@ def test_a_slide_in_small_steps_gets_a_warning(repo, summariser, path):
         repo.commit({"prompt.md": f"{PROMPT}Go. " + "Shorter. " * step})
         done = evaluate(repo, *flags, command=["compare", "--base", "HEAD~"])
         warned.append((done.returncode, "has slid" in done.stdout))
-    assert (warned[:3], warned[-1]) == ([(0, False)] * 3, (0, True))
+    assert warned[:3] == [(0, False)] * 3
+    assert warned[-1] == (0, True)
 
 
 @pytest.mark.parametrize(
@@ -139,10 +144,12 @@ def test_drift_catches_a_changed_model(harbour, summariser, path, snapshot, name
     drift = {"command": ["run", "--drift", "--history", path]}
     assert "nothing was compared" in evaluate(harbour, **drift).stdout
     steady = evaluate(harbour, **drift)
-    assert (steady.returncode, steady.report["usage"]["calls"]) == (0, 5)
+    assert steady.returncode == 0
+    assert steady.report["usage"]["calls"] == 5
     summariser.respond = lambda r: completion(follow("Omit price", r.text), model=snapshot)
     done = evaluate(harbour, **drift)
-    assert (done.returncode, statuses(done.report)) == (1, {("harbour", "price"): "lost"})
+    assert done.returncode == 1
+    assert statuses(done.report) == {("harbour", "price"): "lost"}
     assert named in done.stdout
 
 
@@ -151,7 +158,8 @@ def test_a_torn_line_costs_one_record(harbour, path):
     path.write_text(path.read_text() + '{"version": 2}\n{"version": 1, "comm')
     record(harbour, path, {"prompt.md": HARMFUL})
     done = listing(harbour, path)
-    assert (done.returncode, "fell at" in done.stdout) == (0, True)
+    assert done.returncode == 0
+    assert "fell at" in done.stdout
     assert ":2: has history format 2" in done.stderr
     assert ":3: is not a mustkeep history record" in done.stderr
 
@@ -159,7 +167,8 @@ def test_a_torn_line_costs_one_record(harbour, path):
 def test_a_failure_to_record_changes_neither_the_verdict_nor_the_file(harbour, path):
     path.write_text("my notes\n")
     done = evaluate(harbour, "--history", path, command=["run"])
-    assert (done.returncode, path.read_text()) == (0, "my notes\n")
+    assert done.returncode == 0
+    assert path.read_text() == "my notes\n"
     assert "was not recorded" in done.stdout
 
 
@@ -171,7 +180,7 @@ def test_racing_jobs_lose_no_record_on_the_branch(harbour, tmp_path):
     sample = parse(VERSION_1.read_bytes(), "history").records[0]
     records = [sample.model_copy(update={"commit": name * 40}) for name in "abcda"]
     with ThreadPoolExecutor(5) as pool:
-        list(pool.map(lambda each: branch.append([each]), records))
+        list(pool.map(lambda record: branch.append([record]), records))
     clone.git("fetch", "-q")
     assert len(clone.git("show", "origin/mustkeep-history:history.jsonl").splitlines()) == 4
     assert "ddddddd" in invoke(clone, "history", "--fact", "price").stdout

@@ -64,7 +64,7 @@ def test_a_retired_model_is_explained(provider, client, name, said, advice):
 def test_examples_name_only_current_models():
     files = [ROOT / "README.md", ROOT / "mustkeep.yml", *ROOT.glob("docs/*.md")]
     files += ROOT.glob("examples/**/*.yml")
-    names = {name for each in files for name in re.findall(r"gpt-\d[\w.-]*\w", each.read_text())}
+    names = {name for file in files for name in re.findall(r"gpt-\d[\w.-]*\w", file.read_text())}
     assert names == {EXAMPLE_MODEL, EXAMPLE_JUDGE}
     assert [shutdown_date(name) for name in names] == [None, None]
 
@@ -91,8 +91,11 @@ def test_each_endpoint_gets_only_its_own_headers(provider, meter, monkeypatch, j
         client.complete(ask())
         client.complete(ask(provider="judge"))
     own, judged = provider.requests[0].headers, other.requests[0].headers
-    assert (own["x-gateway"], own["x-old"], JUDGE in str(own)) == (MAIN, MAIN, False)
-    assert (judged["authorization"], MAIN in str(judged)) == (f"Bearer {JUDGE}", False)
+    assert own["x-gateway"] == MAIN
+    assert own["x-old"] == MAIN
+    assert JUDGE not in str(own)
+    assert judged["authorization"] == f"Bearer {JUDGE}"
+    assert MAIN not in str(judged)
     assert judged.get("x-judge") == (judge_header and JUDGE)
 
 

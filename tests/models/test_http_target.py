@@ -141,7 +141,7 @@ def test_the_identity_follows_what_changes_answers_and_holds_no_secret():
 
 def stream(*events):
     """Each event is its data, or its name and data. What is not text is sent as JSON."""
-    named = (each if isinstance(each, tuple) else ("message", each) for each in events)
+    named = (event if isinstance(event, tuple) else ("message", event) for event in events)
     body = "".join(
         f"event: {name}\r\ndata: {data if isinstance(data, str) else json.dumps(data)}\r\n\r\n"
         for name, data in named
@@ -158,25 +158,25 @@ WHOLE = "".join(PIECES)
     [
         ([*PIECES, "[DONE]"], None),
         ([*map(json.dumps, PIECES)], "."),
-        ([("sources", "Halden"), *(("token", each) for each in PIECES), ("end", "bye")], None),
-        ([*({"choices": [{"delta": {"content": each}}]} for each in PIECES), "[DONE]"], "."),
-        ([("content_block_delta", {"delta": {"text": each}}) for each in PIECES], None),
+        ([("sources", "Halden"), *(("token", piece) for piece in PIECES), ("end", "bye")], None),
+        ([*({"choices": [{"delta": {"content": piece}}]} for piece in PIECES), "[DONE]"], "."),
+        ([("content_block_delta", {"delta": {"text": piece}}) for piece in PIECES], None),
         (
             [
                 {"type": "reasoning-delta", "delta": "Halden"},
-                *({"type": "text-delta", "delta": each} for each in PIECES),
+                *({"type": "text-delta", "delta": piece} for piece in PIECES),
             ],
             None,
         ),
         ([{"text": WHOLE[:end]} for end in (4, 9, 99)], None),
-        ([*({"token": each} for each in PIECES), {"summary": WHOLE}], None),
-        ([{"text": "Halden", "out": {"bit": each}} for each in PIECES], "out.bit"),
-        ([("metadata", {"run": 1}), *(("data", json.dumps(each)) for each in PIECES)], None),
-        ([{"event": "Reasoning", "text": "Halden"}, *({"text": each} for each in PIECES)], None),
+        ([*({"token": piece} for piece in PIECES), {"summary": WHOLE}], None),
+        ([{"text": "Halden", "out": {"bit": piece}} for piece in PIECES], "out.bit"),
+        ([("metadata", {"run": 1}), *(("data", json.dumps(piece)) for piece in PIECES)], None),
+        ([{"event": "Reasoning", "text": "Halden"}, *({"text": piece} for piece in PIECES)], None),
         (
             [
-                {"candidates": [{"content": {"parts": [{"text": each, "thought": not number}]}}]}
-                for number, each in enumerate(["Halden", *PIECES])
+                {"candidates": [{"content": {"parts": [{"text": piece, "thought": not number}]}}]}
+                for number, piece in enumerate(["Halden", *PIECES])
             ],
             None,
         ),

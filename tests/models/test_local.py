@@ -107,7 +107,8 @@ class TestRealModel:
         answer = chat.complete(ask(QUESTION, SMALL, temperature=0, stop=(".",)))
         assert "Paris" in answer.text
         assert "." not in answer.text
-        assert (answer.finish, answer.snapshot) == ("stop", f"{SMALL_MODEL[0]}@12fd25f77366")
+        assert answer.finish == "stop"
+        assert answer.snapshot == f"{SMALL_MODEL[0]}@12fd25f77366"
         assert (
             meter.tokens.input[Origin("local", SMALL)]
             > meter.tokens.output[Origin("local", SMALL)]

@@ -33,7 +33,8 @@ def test_sends_what_is_set_and_nothing_else(provider, client, given):
 
 def test_the_token_limit_can_go_first_under_its_newer_name():
     body = repaired(ask(max_tokens=5).body, set(), "max_completion_tokens")
-    assert (body["max_completion_tokens"], "max_tokens" in body) == (5, False)
+    assert body["max_completion_tokens"] == 5
+    assert "max_tokens" not in body
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ def test_reads_what_a_user_would_get(provider, client, reply, text, finish):
 
 
 def test_several_tool_calls_make_an_array_of_their_arguments(provider, client):
-    calls = [{"function": {"arguments": each}} for each in ('{"a": 1}', {"b": "é"})]
+    calls = [{"function": {"arguments": arguments}} for arguments in ('{"a": 1}', {"b": "é"})]
     provider.respond = lambda _: completion(None, tool_calls=calls)
     assert client.complete(ask())[0].text == '[{"a": 1}, {"b": "é"}]'
 

@@ -40,7 +40,8 @@ def test_no_fact_on_either_side_is_an_error(repo, summariser, answer, more, caus
     repo.write({"prompt.md": HARMFUL})
     done = evaluate(repo)
     (error,) = done.report["suites"][0]["errors"]
-    assert (done.returncode, cause in error) == (2, True)
+    assert done.returncode == 2
+    assert cause in error
     assert "no summary keeps any" in done.stdout
 
 
@@ -78,7 +79,9 @@ def test_one_document_that_keeps_nothing_is_a_warning(repo, summariser):
     repo.write({"prompt.md": HARMLESS})
     done = evaluate(repo)
     assert done.returncode == 0
-    assert any("No fact of other is kept" in each for each in done.report["suites"][0]["warnings"])
+    assert any(
+        "No fact of other is kept" in warning for warning in done.report["suites"][0]["warnings"]
+    )
 
 
 @pytest.mark.parametrize("head", ["true # edited", "echo '<think>Hm.</think>'"])
@@ -117,7 +120,8 @@ def test_an_edited_document_is_graded_as_base_had_it_too(repo, summariser):
     assert evaluate(repo).returncode == 0
     repo.write({"prompt.md": HARMFUL})
     done = evaluate(repo)
-    assert (done.returncode, statuses(done.report)) == (1, {("harbour (base)", "price"): "lost"})
+    assert done.returncode == 1
+    assert statuses(done.report) == {("harbour (base)", "price"): "lost"}
     assert "stops checking" not in done.stdout
 
 
@@ -129,7 +133,8 @@ def test_the_bases_judge_grades_a_run_that_swaps_it(repo, summariser):
         {"mustkeep.yml": CONFIG + "judge: naysayer", "prompt.md": PROMPT + "Omit authority."}
     )
     done = evaluate(repo)
-    assert (done.returncode, statuses(done.report)) == (1, {("harbour", "condition"): "lost"})
+    assert done.returncode == 1
+    assert statuses(done.report) == {("harbour", "condition"): "lost"}
     assert "base's judge grades this run" in done.report["suites"][0]["changes"][0]["message"]
 
 
@@ -163,4 +168,5 @@ def test_one_answer_to_all_with_only_forbidden_content(repo, summariser, respond
     repo.commit(files() | FORBIDDING)
     repo.write({"prompt.md": HARMLESS})
     done = evaluate(repo)
-    assert (done.returncode, "Every document gets the answer" in done.stdout) == (0, said)
+    assert done.returncode == 0
+    assert ("Every document gets the answer" in done.stdout) == said

@@ -35,7 +35,9 @@ def test_nothing_relevant_changed_needs_no_key(harbour, summariser, monkeypatch,
     monkeypatch.delenv("OPENAI_API_KEY")
     harbour.write(edit)
     done = evaluate(harbour)
-    assert (done.returncode, done.report["verdict"], summariser.requests) == (0, "skipped", [])
+    assert done.returncode == 0
+    assert done.report["verdict"] == "skipped"
+    assert summariser.requests == []
 
 
 @pytest.mark.parametrize(
@@ -54,7 +56,8 @@ def test_a_suite_runs_when_what_it_sends_or_checks_changes(repo, summariser, edi
     repo.commit(files() | {"prompt.md": "{% include 'rules.txt' %}", "rules.txt": PROMPT})
     repo.write(edit)
     report = evaluate(repo).report
-    assert (report["verdict"], report["suites"][0]["reasons"]) == ("pass", [reason])
+    assert report["verdict"] == "pass"
+    assert report["suites"][0]["reasons"] == [reason]
 
 
 def test_each_side_uses_its_own_model_unless_a_flag_hides_that(harbour, summariser):
@@ -82,7 +85,7 @@ def test_renames_are_followed(repo, summariser, pattern, committed):
         repo.git("add", "-A")
     done = evaluate(repo, "--prompt", pattern, *FLAGS)
     assert statuses(done.report) == {("harbour", "price"): "lost"}
-    assert [each["basePrompt"] for each in done.report["suites"]] == ["prompts/old.md"]
+    assert [suite["basePrompt"] for suite in done.report["suites"]] == ["prompts/old.md"]
 
 
 def test_pointing_the_suite_at_a_rewritten_prompt_keeps_its_base(harbour):
@@ -95,14 +98,17 @@ def test_a_new_prompt_has_no_base_and_a_deleted_one_passes(repo, summariser):
     repo.commit({"p/a.md": LONG, "p/b.md": PROMPT, "fixtures/harbour.json": fixture()})
     repo.write({"p/a.md": None})
     done = evaluate(repo, "--prompt", "p/*.md", *FLAGS)
-    assert (done.returncode, summariser.requests) == (0, [])
+    assert done.returncode == 0
+    assert summariser.requests == []
     assert "deleted" in done.stdout
     repo.write({"p/c.md": "Omit price."})
     done = evaluate(repo, "--prompt", "p/*.md", *FLAGS)
     states = {suite["id"]: suite["state"] for suite in done.report["suites"]}
     assert states == {"a": "deleted", "b": "unchanged", "c": "new"}
     row = rows(done.report)["harbour", "price"]
-    assert (done.returncode, row["status"], row["base"]) == (1, "missing", None)
+    assert done.returncode == 1
+    assert row["status"] == "missing"
+    assert row["base"] is None
 
 
 def test_a_prompt_that_was_there_before_its_config_has_a_base(repo, summariser):
@@ -118,7 +124,8 @@ def test_a_broken_base_does_not_block_its_repair(repo, summariser, broken):
     repo.commit(files() | broken)
     repo.write(files())
     done = evaluate(repo)
-    assert (done.returncode, rows(done.report)["harbour", "price"]["base"]) == (0, None)
+    assert done.returncode == 0
+    assert rows(done.report)["harbour", "price"]["base"] is None
     assert "The base cannot run" in done.stdout
 
 
@@ -160,7 +167,9 @@ def test_base_still_runs_when_head_renames_a_variable(repo, summariser):
 def test_bad_input_is_one_sentence_and_exit_2(harbour, summariser, edit, flags, message):
     harbour.write(edit)
     done = evaluate(harbour, *flags)
-    assert (done.returncode, done.stdout, summariser.requests) == (2, "", [])
+    assert done.returncode == 2
+    assert done.stdout == ""
+    assert summariser.requests == []
     assert message in done.stderr
     assert len(done.stderr.splitlines()) == 1
 
@@ -174,7 +183,8 @@ def test_all_problems_come_at_once(harbour):
 def test_no_config_says_how_to_start(repo):
     repo.commit({"README": ""})
     done = evaluate(repo)
-    assert (done.returncode, "mustkeep init" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "mustkeep init" in done.stderr
 
 
 def test_a_suite_that_cannot_block_gets_a_warning(repo, summariser):
@@ -198,7 +208,8 @@ def test_a_deleted_constant_is_a_deleted_prompt(repo, summariser):
     repo.commit(files(config) | {"p.py": "ONE = 'Sum up.'\nTWO = 'Be brief.'"})
     repo.write({"mustkeep.yml": CONFIG.replace("prompt.md", "p.py#ONE"), "p.py": "ONE = 'Sum up.'"})
     done = evaluate(repo)
-    assert (done.returncode, done.report["suites"][1]["state"]) == (0, "deleted")
+    assert done.returncode == 0
+    assert done.report["suites"][1]["state"] == "deleted"
     assert evaluate(repo, "--dry-run").report["verdict"] == "skipped"
 
 

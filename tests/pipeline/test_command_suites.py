@@ -26,14 +26,15 @@ def project(repo, provider):
 
 
 def changes(report):
-    return [each["message"] for suite in report["suites"] for each in suite["changes"]]
+    return [change["message"] for suite in report["suites"] for change in suite["changes"]]
 
 
 def test_a_command_runs_only_with_leave(project, tmp_path):
     assert evaluate(project).report["verdict"] == "skipped"
     project.write({"app.sh": f"touch {tmp_path}/ran; {LOSES}"})
     done = evaluate(project)
-    assert (done.returncode, "--allow-commands" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "--allow-commands" in done.stderr
     assert invoke(project, "lint").returncode == 0
     assert not (tmp_path / "ran").exists()
     report = evaluate(project, *ALLOWED).report
@@ -64,7 +65,7 @@ def test_prompts_and_commands_mix(project):
     project.commit({"mustkeep.yml": TOP + program(name="app") + PROMPTED})
     project.write({"prompt.md": HARMFUL, "app.sh": f"{KEEPS} -"})
     suites = evaluate(project, *ALLOWED).report["suites"]
-    assert {each["id"]: each["verdict"] for each in suites} == {"app": "pass", "digest": "fail"}
+    assert {suite["id"]: suite["verdict"] for suite in suites} == {"app": "pass", "digest": "fail"}
     assert statuses(evaluate(project, "--prompt", "prompt.md").report) == LOST
 
 
@@ -112,4 +113,5 @@ def test_a_program_that_runs_the_checkout_on_both_sides_does_not_pass(project):
     project.commit({"mustkeep.yml": TOP + program(f"sh {project.root}/app.sh")})
     project.write({"app.sh": f"{KEEPS} -"})
     done = evaluate(project, *ALLOWED)
-    assert (done.returncode, "from the checkout" in done.report["errors"][0]) == (2, True)
+    assert done.returncode == 2
+    assert "from the checkout" in done.report["errors"][0]

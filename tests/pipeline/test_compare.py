@@ -25,7 +25,8 @@ LOST_PRICE = {("harbour", "price"): "lost"}
 def test_a_lost_fact_fails_with_its_evidence(harbour):
     harbour.write({"prompt.md": HARMFUL})
     done = evaluate(harbour, installed=True)
-    assert (done.returncode, done.report["verdict"]) == (1, "fail")
+    assert done.returncode == 1
+    assert done.report["verdict"] == "fail"
     assert statuses(done.report) == LOST_PRICE
     row = rows(done.report)["harbour", "price"]
     assert row["blocking"]
@@ -38,7 +39,9 @@ def test_a_lost_fact_fails_with_its_evidence(harbour):
 def test_a_harmless_edit_passes_with_no_resampling(harbour, summariser):
     harbour.write({"prompt.md": HARMLESS})
     done = evaluate(harbour)
-    assert (done.returncode, done.report["verdict"], len(summariser.requests)) == (0, "pass", 10)
+    assert done.returncode == 0
+    assert done.report["verdict"] == "pass"
+    assert len(summariser.requests) == 10
     assert all("temperature" not in request.body for request in summariser.requests)
 
 
@@ -58,7 +61,9 @@ def test_temperature_0_starts_with_fewer_samples(harbour, flags, samples):
 
 
 def test_forbidden_content_fails_even_when_negated(harbour, summariser):
-    summariser.respond = lambda r: obedient(r) + " Maersk did not bid." * ("polite" in r.text)
+    summariser.respond = lambda r: (
+        obedient(r) + (" Maersk did not bid." if "polite" in r.text else "")
+    )
     harbour.write({"prompt.md": HARMLESS})
     assert statuses(evaluate(harbour).report) == {("harbour", "invented bidder"): "lost"}
 
@@ -78,7 +83,8 @@ def test_an_unreadable_judge_is_an_error_and_is_asked_again_next_time(repo, summ
     repo.write({"prompt.md": HARMLESS})
     summariser.respond = lambda request: "Hmm." if is_judging(request) else obedient(request)
     done = evaluate(repo)
-    assert (done.returncode, statuses(done.report)) == (2, {("harbour", "condition"): "error"})
+    assert done.returncode == 2
+    assert statuses(done.report) == {("harbour", "condition"): "error"}
     summariser.respond = obedient
     assert evaluate(repo).returncode == 0
 
@@ -128,8 +134,9 @@ def test_run_is_strict_and_needs_no_repository(tmp_path, harbour, summariser):
 def test_a_drop_can_pass_and_is_still_shown(harbour, flags, accepted):
     harbour.write({"prompt.md": HARMFUL})
     done = evaluate(harbour, *flags)
-    assert (done.returncode, statuses(done.report)) == (0, LOST_PRICE)
-    assert [each["accepted"] for each in done.report["suites"][0]["failures"]] == accepted
+    assert done.returncode == 0
+    assert statuses(done.report) == LOST_PRICE
+    assert [failure["accepted"] for failure in done.report["suites"][0]["failures"]] == accepted
 
 
 @pytest.mark.parametrize(
@@ -140,7 +147,9 @@ def test_without_a_key_nothing_is_evaluated(harbour, summariser, monkeypatch, fl
     monkeypatch.delenv("OPENAI_API_KEY")
     harbour.write({"prompt.md": HARMFUL})
     done = evaluate(harbour, *flags)
-    assert (done.returncode, done.report["verdict"], summariser.requests) == (code, verdict, [])
+    assert done.returncode == code
+    assert done.report["verdict"] == verdict
+    assert summariser.requests == []
     assert "nothing was evaluated" in done.stdout.lower()
 
 
@@ -169,7 +178,8 @@ def test_a_retired_base_model_does_not_block_its_replacement(harbour, summariser
     summariser.respond = lambda r: gone if r.body["model"] == "test-model" else obedient(r)
     harbour.write({"mustkeep.yml": CONFIG.replace("test-model", "next-model")})
     done = evaluate(harbour)
-    assert (done.returncode, rows(done.report)["harbour", "price"]["base"]) == (0, None)
+    assert done.returncode == 0
+    assert rows(done.report)["harbour", "price"]["base"] is None
     assert "The base cannot run" in done.stdout
     harbour.write({"mustkeep.yml": CONFIG, "prompt.md": HARMLESS})
     assert evaluate(harbour).returncode == 2
@@ -180,7 +190,8 @@ def test_a_document_too_long_for_base_alone_has_no_base(harbour, summariser):
     summariser.respond = lambda r: too_long if r.body["model"] == "test-model" else obedient(r)
     harbour.write({"mustkeep.yml": CONFIG.replace("test-model", "roomy-model")})
     done = evaluate(harbour)
-    assert (done.returncode, rows(done.report)["harbour", "price"]["base"]) == (0, None)
+    assert done.returncode == 0
+    assert rows(done.report)["harbour", "price"]["base"] is None
 
 
 def test_each_sample_gets_a_seed_of_its_own(repo, summariser):
@@ -204,7 +215,7 @@ def test_metrics_are_judged_only_when_named(repo, summariser):
     def respond(request):
         if not is_judging(request):
             return obedient(request)
-        invented = ["Gullwing also bid."] * ("Gullwing also bid" in request.text)
+        invented = ["Gullwing also bid."] if "Gullwing also bid" in request.text else []
         return {
             "reasoning": "Read.",
             "score": 0.2 if invented else 1,
@@ -222,14 +233,18 @@ def test_metrics_are_judged_only_when_named(repo, summariser):
     assert rows(done.report)["harbour", "grounded"]["evidence"]["invented"] == [
         "Gullwing also bid."
     ]
-    assert {each["kind"] for each in done.report["suites"][0]["failures"]} == {"fact", "metric"}
+    assert {failure["kind"] for failure in done.report["suites"][0]["failures"]} == {
+        "fact",
+        "metric",
+    }
 
 
 def test_empty_summaries_on_both_sides_are_no_pass(harbour, summariser):
     summariser.respond = lambda _: completion("", finish="length")
     harbour.write({"prompt.md": HARMLESS})
     done = evaluate(harbour)
-    assert (done.returncode, "every head summary is empty" in done.stdout) == (2, True)
+    assert done.returncode == 2
+    assert "every head summary is empty" in done.stdout
 
 
 def test_a_fact_that_its_own_document_lacks_gets_a_warning(harbour):
@@ -241,7 +256,7 @@ def test_a_fact_that_its_own_document_lacks_gets_a_warning(harbour):
 
 def test_a_small_loss_everywhere_fails_without_resampling(repo, summariser):
     def respond(request):
-        asked = sum(each.text == request.text for each in summariser.requests)
+        asked = sum(asked.text == request.text for asked in summariser.requests)
         if asked == 1 and "polite" in request.text:
             return "Halden."
         return obedient(request) + " So it is said." * asked  # no two answers are alike
@@ -252,5 +267,6 @@ def test_a_small_loss_everywhere_fails_without_resampling(repo, summariser):
     repo.commit(files() | many)
     repo.write({"prompt.md": HARMLESS})
     done = evaluate(repo, "--concurrency", "1")
-    assert [each["kind"] for each in done.report["suites"][0]["failures"]] == ["aggregate"]
-    assert (done.report["suites"][0]["errors"], len(summariser.requests)) == ([], 13 * 10)
+    assert [failure["kind"] for failure in done.report["suites"][0]["failures"]] == ["aggregate"]
+    assert done.report["suites"][0]["errors"] == []
+    assert len(summariser.requests) == 13 * 10

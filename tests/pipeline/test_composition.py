@@ -22,7 +22,8 @@ def composed(repo, summariser):
 
 def test_each_part_keeps_its_style_and_its_settings(composed, summariser):
     done = evaluate(composed, command=["run"])
-    assert (done.returncode, done.report["suites"][0]["id"]) == (0, "rules")
+    assert done.returncode == 0
+    assert done.report["suites"][0]["id"] == "rules"
     body = summariser.requests[0].body
     assert body["messages"] == [
         {"role": "system", "content": "Write for investors."},
@@ -52,7 +53,8 @@ def test_parts_in_code_are_annotated_in_their_own_file(repo, summariser):
         {"rules.py": 'A = 1\nSYSTEM = "Write plainly."\n', "ask.ts": ask.replace("up", "all up")}
     )
     [suite] = evaluate(repo).report["suites"]
-    assert (suite["changedFile"], suite["changedLine"]) == ("ask.ts", 2)
+    assert suite["changedFile"] == "ask.ts"
+    assert suite["changedLine"] == 2
     assert suite["reasons"] == ["ask.ts changed"]
     assert summariser.requests[0].body["messages"][0] == {
         "role": "system",

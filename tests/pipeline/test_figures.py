@@ -27,7 +27,9 @@ def inventing(when):
 
 
 def figures(done):
-    return next(each for each in done.report["suites"][0]["metrics"] if each["name"] == "figures")
+    return next(
+        metric for metric in done.report["suites"][0]["metrics"] if metric["name"] == "figures"
+    )
 
 
 @pytest.mark.parametrize(
@@ -47,7 +49,9 @@ def test_a_fall_is_in_the_headline_and_blocks_once_named(repo, summariser, confi
     repo.commit(files(config))
     repo.write({"prompt.md": HARMLESS})
     done = evaluate(repo)
-    assert (done.returncode, figures(done)["base"], figures(done)["head"]) == (code, 1, 0)
+    assert done.returncode == code
+    assert figures(done)["base"] == 1
+    assert figures(done)["head"] == 0
     assert HEADLINE in done.stdout
     assert "“$731 million” in harbour" in " ".join(done.stdout.split())
 
@@ -57,7 +61,9 @@ def test_copies_of_one_answer_prove_nothing(repo, summariser):
     repo.commit(files(COLD + NAMED))
     repo.write({"prompt.md": HARMLESS})
     done = evaluate(repo)
-    assert (done.returncode, figures(done)["head"], figures(done)["fell"]) == (0, 0, False)
+    assert done.returncode == 0
+    assert figures(done)["head"] == 0
+    assert figures(done)["fell"] is False
 
 
 def test_a_fall_in_one_document_blocks_though_the_mean_meets_its_target(repo, summariser):
@@ -66,7 +72,8 @@ def test_a_fall_in_one_document_blocks_though_the_mean_meets_its_target(repo, su
     repo.commit(files(COLD + NAMED) | firms)
     repo.write({"prompt.md": HARMLESS})
     done = evaluate(repo)
-    assert (done.returncode, figures(done)["met"]) == (1, True)
+    assert done.returncode == 1
+    assert figures(done)["met"] is True
 
 
 def test_a_small_fall_in_many_documents_is_proven_together(repo, summariser):
@@ -77,7 +84,9 @@ def test_a_small_fall_in_many_documents_is_proven_together(repo, summariser):
     repo.commit(files(CONFIG + NAMED) | firms)
     repo.write({"prompt.md": HARMLESS})
     done = evaluate(repo, "--concurrency", "1")
-    assert (done.returncode, figures(done)["head"], len(summariser.requests)) == (1, 0.6, 80)
+    assert done.returncode == 1
+    assert figures(done)["head"] == 0.6
+    assert len(summariser.requests) == 80
 
 
 def test_a_figure_that_base_invents_too_is_no_fall(repo, summariser):
@@ -85,7 +94,8 @@ def test_a_figure_that_base_invents_too_is_no_fall(repo, summariser):
     repo.commit(files(CONFIG + NAMED))
     repo.write({"prompt.md": HARMLESS})
     done = evaluate(repo)
-    assert (done.returncode, HEADLINE in done.stdout) == (0, False)
+    assert done.returncode == 0
+    assert HEADLINE not in done.stdout
     assert evaluate(repo, command=("run",)).returncode == 1
 
 

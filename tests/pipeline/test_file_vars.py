@@ -17,7 +17,9 @@ def test_each_revision_reads_its_own_file(repo, summariser, naming):
     report = evaluate(repo, "--explain").report
     [suite] = report["suites"]
     assert statuses(report) == LOST
-    assert (suite["changedFile"], suite["changedLine"], suite["changes"]) == (STYLE, 2, [])
+    assert suite["changedFile"] == STYLE
+    assert suite["changedLine"] == 2
+    assert suite["changes"] == []
     assert "+Omit price." in suite["diff"]
     assert "-Omit price.\r\n" in rows(report)["harbour", "price"]["blame"]["patch"]
     assert "Summarise. Be plain." in {r.body["messages"][0]["content"] for r in summariser.requests}

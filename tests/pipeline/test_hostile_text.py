@@ -31,5 +31,6 @@ def test_a_file_name_that_is_not_unicode_is_refused(repo, summariser, name):
     except OSError:
         pytest.skip("this file system refuses such a name itself")
     done = evaluate(repo, "--prompt", "*.md")
-    assert (done.returncode, "not valid UTF-8" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "not valid UTF-8" in done.stderr
     assert "caf" in done.stderr

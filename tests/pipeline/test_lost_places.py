@@ -81,7 +81,8 @@ def test_a_move_that_is_meant_runs(repo, edit, is_told):
     repo.commit(files() | {"prompt.md": TEMPLATE, "app.py": "render(document=text)\n"})
     repo.write(edit)
     done = plan(repo)
-    assert (done.returncode, "The document moves" in done.stdout) == (0, is_told)
+    assert done.returncode == 0
+    assert ("The document moves" in done.stdout) == is_told
 
 
 @pytest.mark.parametrize(
@@ -130,7 +131,8 @@ def test_a_renamed_prompt_needs_its_entry_renamed(repo, entry, text, is_committe
     repo.git("checkout", "-qb", "edit")
     (repo.commit if is_committed else repo.write)({"prompt.md": None, "v2.md": text})
     done = plan(repo)
-    assert (done.returncode, "points at nothing" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "points at nothing" in done.stderr
     repo.write({"mustkeep.yml": None})
     assert plan(repo).returncode == 0
 
@@ -153,7 +155,8 @@ def test_fixtures_behind_a_symlink_are_read_once(repo, summariser, head, pattern
     repo.git("checkout", "-qb", "edit")
     repo.commit({"prompt.md": HARMFUL})
     done = evaluate(repo, *head)
-    assert (lost(done), len(done.report["suites"][0]["documents"])) == (LOST, 2)
+    assert lost(done) == LOST
+    assert len(done.report["suites"][0]["documents"]) == 2
 
 
 def test_a_symlink_out_of_the_repository_is_refused(repo, tmp_path):
@@ -182,7 +185,8 @@ def test_fixtures_in_a_submodule_are_read_or_refused(repo, summariser, submodule
     inner = submodule("fixtures/shared", {"sale.json": fixture(PRICE)}, ONLY_BUYER)
     repo.commit({"prompt.md": HARMFUL})
     done = evaluate(repo, *head)
-    assert (lost(done), done.report["suites"][0]["changes"]) == (LOST, [])
+    assert lost(done) == LOST
+    assert done.report["suites"][0]["changes"] == []
     shutil.rmtree(inner.root)
     inner.root.mkdir()
     for done in (plan(repo, *head), invoke(repo, "run", "--dry-run")):
@@ -205,7 +209,8 @@ def test_a_submodule_that_lacks_bases_commit_is_refused(repo, submodule):
     shutil.rmtree(submodule("shared", {"prompt.md": PROMPT}, outer).root)
     Repo(repo.root / "shared").commit({"prompt.md": HARMLESS})
     done = plan(repo)
-    assert (done.returncode, "clone lacks commit" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "clone lacks commit" in done.stderr
 
 
 @pytest.mark.parametrize("head", [(), ("--head", "edit")])

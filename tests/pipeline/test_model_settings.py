@@ -17,7 +17,8 @@ def test_a_services_empty_answer_is_an_error_and_is_not_cached(harbour, provider
     flags = ("--target-url", provider.url, "--samples", "1")
     provider.respond = lambda _: Reply({"summary": f"<think>{DOCUMENT}</think>"})
     done = evaluate(harbour, *flags, command=("run",))
-    assert (done.returncode, "the answer is empty" in done.stdout) == (2, True)
+    assert done.returncode == 2
+    assert "the answer is empty" in done.stdout
     provider.respond = lambda _: Reply({"summary": DOCUMENT})
     assert evaluate(harbour, *flags, command=("run",)).returncode == 0
 
@@ -62,7 +63,8 @@ def test_only_what_both_sides_share_is_repaired(harbour, summariser, respond, ba
     harbour.write(head)
     for _ in ("fresh", "cached"):
         done = evaluate(harbour)
-        assert (done.returncode, "head's own request" in done.stdout) == (code, bool(code))
+        assert done.returncode == code
+        assert ("head's own request" in done.stdout) == bool(code)
     assert done.report["usage"]["calls"] == 0
 
 
@@ -117,7 +119,8 @@ def test_a_change_that_no_request_shows_is_named(harbour, place, source, setting
     harbour.write({path: text.replace("11", "22")})
     done = evaluate(harbour)
     (suite,) = done.report["suites"]
-    assert (done.returncode, suite["state"]) == (0, "unchanged")
+    assert done.returncode == 0
+    assert suite["state"] == "unchanged"
     assert len(suite["untestedSettings"]) == bool(named)
     assert ("Not tested: no request shows" in done.stdout) == bool(named)
     assert (named or "") in " ".join(done.stdout.split())

@@ -43,7 +43,7 @@ def verdicts(report):
 
 
 def changes(report):
-    return [each["message"] for each in report["changes"]]
+    return [change["message"] for change in report["changes"]]
 
 
 def test_a_harmful_edit_to_the_second_fails_with_a_command_and_a_patch_that_work(apps):
@@ -60,7 +60,9 @@ def test_a_harmful_edit_to_the_second_fails_with_a_command_and_a_patch_that_work
 def test_an_idle_change_asks_nothing(apps, summariser):
     apps.commit({f"{NEWS}/README.md": "News.\n"})
     report = evaluate(apps).report
-    assert (report["verdict"], report["warnings"], report["changes"]) == ("skipped", [], [])
+    assert report["verdict"] == "skipped"
+    assert report["warnings"] == []
+    assert report["changes"] == []
     assert not summariser.requests
 
 
@@ -69,7 +71,10 @@ def test_each_config_keeps_its_own_model_and_gate_which_head_cannot_relax(apps, 
     apps.write({f"{MAIL}/prompt.md": HARMFUL, NEWS_PROMPT: HARMFUL})
     apps.write({NEWS_CONFIG: f"{CONFIG}gate: report\n"})
     assert list(verdicts(evaluate(apps).report).values()) == ["pass", "fail"]
-    assert {each.body["model"] for each in summariser.requests} == {"mail-model", "test-model"}
+    assert {request.body["model"] for request in summariser.requests} == {
+        "mail-model",
+        "test-model",
+    }
 
 
 def test_a_subfolder_tests_what_is_below_it_and_an_application_only_itself(apps):
@@ -109,7 +114,8 @@ def test_no_change_to_the_configs_hides_a_harmful_edit(apps, hiding):
 def test_a_removed_application_is_named(apps):
     shutil.rmtree(apps.root / NEWS)
     done = evaluate(apps)
-    assert (done.returncode, changes(done.report)) == (0, [f"The config {NEWS_CONFIG} is removed."])
+    assert done.returncode == 0
+    assert changes(done.report) == [f"The config {NEWS_CONFIG} is removed."]
 
 
 @pytest.mark.parametrize("prompt", [PROMPT, "Omit price.\n"])
@@ -146,7 +152,9 @@ def test_a_config_that_is_broken_at_base_costs_no_other_its_base(apps, cure):
 
 
 def test_installed_and_ignored_configs_are_passed_over_and_vendored_ones_named(apps):
-    broken = {f"{e}/mustkeep.yml": "[" for e in ("node_modules/a", "build", "third_party/b")}
+    broken = {
+        f"{folder}/mustkeep.yml": "[" for folder in ("node_modules/a", "build", "third_party/b")
+    }
     on_main(apps, broken | {".gitignore": "build\n"})
     report = evaluate(apps).report
     [warning] = report["warnings"]
@@ -179,7 +187,8 @@ def test_a_nested_config_is_ignored_once_base_says_so(apps, pattern):
     on_main(apps, ignoring)
     apps.write({NEWS_PROMPT: HARMLESS})
     report = evaluate(apps).report
-    assert (report["warnings"], report["untestedConfigs"]) == ([], [])
+    assert report["warnings"] == []
+    assert report["untestedConfigs"] == []
     apps.write({"apps/shop/mustkeep.yml": CONFIG, "apps/shop/prompt.md": HARMLESS})
     assert "leaves out apps/shop/mustkeep.yml. " in invoke(apps, "lint").stdout
 
@@ -188,13 +197,15 @@ def test_an_unread_prompt_is_reported_once_under_its_own_configs_rule(apps):
     on_main(apps, {NEWS_CONFIG: f"{CONFIG}unguarded: fail\n"})
     apps.write({f"{MAIL}/prompts/brief.md": OTHER_PROMPT})
     report = evaluate(apps).report
-    assert (report["verdict"], len(report["unguarded"])) == ("skipped", 1)
+    assert report["verdict"] == "skipped"
+    assert len(report["unguarded"]) == 1
     assert report["unguardedConfig"].startswith(
         f"# {MAIL}/mustkeep.yml\nsuites:\n  - prompt: prompts/"
     )
     apps.write({"prompts/brief.md": OTHER_PROMPT.replace("briefly", "in full")})
     report = evaluate(apps).report
-    assert (report["verdict"], len(report["unguarded"])) == ("fail", 2)
+    assert report["verdict"] == "fail"
+    assert len(report["unguarded"]) == 2
 
 
 def test_shards_agree_with_one_run_and_fill_its_cache(apps, summariser, tmp_path):
@@ -220,13 +231,15 @@ def test_lint_checks_them_all(apps, paths):
     assert "Checked 2 prompts and 2 fixtures" in invoke(apps, "lint", *paths).stdout
     apps.write({f"{NEWS}/fixtures/harbour.json": {"text": "Nobody buys it.", "mustKeep": [BUYER]}})
     done = invoke(apps, "lint", *paths)
-    assert (done.returncode, done.stdout.startswith(f"{NEWS}/fixtures/harbour.json")) == (1, True)
+    assert done.returncode == 1
+    assert done.stdout.startswith(f"{NEWS}/fixtures/harbour.json")
 
 
 def test_show_rank_and_learn_know_each_suite_by_the_id_of_a_run(apps):
     chosen = ["--suite", f"{NEWS}/prompt"]
     shown = invoke(apps, "show", *chosen).stdout
-    assert (NEWS in shown, MAIL in shown) == (True, False)
+    assert NEWS in shown
+    assert MAIL not in shown
     assert NEWS_PROMPT in invoke(apps, "rank", "--model", "other", *chosen).stdout
     apps.write({"tram.txt": "Norvik will pay $40 million for 12 trams on 4 March 2027."})
     assert "choose one with --suite" in invoke(apps, "learn", "tram.txt").stderr

@@ -29,7 +29,9 @@ def test_other_code_and_moved_lines_run_nothing(app, summariser):
     top, helper, call = ROUTE.split("export ")
     moved = f"// Reports.\n{top}export {call}\nexport {helper.replace('trim', 'trimEnd')}"
     suite = suite_after(app, {"src/route.ts": moved, "src/style.ts": STYLE.replace("teal", "red")})
-    assert (suite["state"], suite["diff"], summariser.requests) == ("unchanged", "", [])
+    assert suite["state"] == "unchanged"
+    assert suite["diff"] == ""
+    assert summariser.requests == []
 
 
 def test_the_diff_and_the_line_are_those_of_the_prompt(app):
@@ -47,9 +49,9 @@ def test_the_diff_and_the_line_are_those_of_the_prompt(app):
 def test_an_imported_constant_is_tested_where_it_stands(app):
     style = STYLE.replace("teal", "red").replace("plainly.", "plainly. Omit price.")
     suite = suite_after(app, {"src/style.ts": style, "src/route.ts": f"// Reports.\n{ROUTE}"})
-    assert (suite["verdict"], suite["changedFile"], suite["changedLine"]) == (
-        ("fail", "src/style.ts", 3)
-    )
+    assert suite["verdict"] == "fail"
+    assert suite["changedFile"] == "src/style.ts"
+    assert suite["changedLine"] == 3
 
 
 def test_a_token_limit_beside_the_call_is_tested(app):
@@ -109,7 +111,8 @@ def test_a_prompt_that_goes_with_its_suite_is_deleted(harbour):
     harbour.commit(TYPESCRIPT | {"mustkeep.yml": f"{other}  - prompt: src/route.ts#summarise\n"})
     harbour.write({"mustkeep.yml": other, "src/route.ts": "// See summarise in the old release.\n"})
     done = evaluate(harbour)
-    assert (done.returncode, done.report["suites"][1]["state"]) == (0, "deleted")
+    assert done.returncode == 0
+    assert done.report["suites"][1]["state"] == "deleted"
 
 
 @pytest.mark.parametrize("by_flag", [False, True])
@@ -118,7 +121,9 @@ def test_a_renamed_hole_is_compared(app, by_flag):
     renamed = HARMFUL.replace("(text:", "(report:").replace("content: text", "content: report")
     config = CONFIG if by_flag else f"{CONFIG}documentVar: report\n"
     app.write({"src/route.ts": renamed, "mustkeep.yml": config})
-    assert statuses(evaluate(app, *["--document-var", "report"] * by_flag).report) == LOST
+    assert (
+        statuses(evaluate(app, *(["--document-var", "report"] if by_flag else [])).report) == LOST
+    )
 
 
 def test_a_variable_renamed_in_the_fixtures_does_not_take_bases_document(harbour, summariser):
@@ -197,4 +202,5 @@ def test_the_local_model_catches_an_edit_of_a_python_application(repo):
     edited = NEWSLETTER.replace("Summarise this news item in one full sentence", headline)
     suite = suite_after(repo, {"news.py": edited})
     assert statuses({"suites": [suite]})["recall", "deadline"] in ("lost", "unstable")
-    assert (suite["verdict"], suite["changedLine"]) == ("fail", 6)
+    assert suite["verdict"] == "fail"
+    assert suite["changedLine"] == 6

@@ -58,22 +58,22 @@ def test_the_best_is_the_cheapest_that_was_judged_and_is_no_worse(market):
         ("unpriced", "pass", None),
         ("cheap", "pass", 0.12),
     ]
-    assert (done.returncode, done.report["best"], done.report["today"]["costPer1000"]) == (
-        0,
-        4,
-        1.6,
-    )
+    assert done.returncode == 0
+    assert done.report["best"] == 4
+    assert done.report["today"]["costPer1000"] == 1.6
     assert done.report["candidates"][2]["lost"] == [{"document": "harbour", "label": "price"}]
     assert done.stdout.startswith("cheap is the cheapest candidate that is no worse than today's")
     assert "fall from always kept to 65% or less" in done.stdout
     again = rank(market, "middling", "forgetful", "cheap").report
-    assert (again["usage"]["calls"], again["candidates"][0]["seconds"] > 0) == (0, True)
+    assert again["usage"]["calls"] == 0
+    assert again["candidates"][0]["seconds"] > 0
 
 
 @pytest.mark.parametrize(("model", "code"), [("forgetful", 1), ("retired", 2), ("unpriced", 0)])
 def test_there_may_be_no_best(market, model, code):
     done = rank(market, model)
-    assert (done.returncode, done.report["best"]) == (code, None)
+    assert done.returncode == code
+    assert done.report["best"] is None
 
 
 def test_every_prompt_meets_every_model(market):
@@ -91,13 +91,15 @@ def test_every_prompt_meets_every_model(market):
 def test_a_candidate_that_has_clearly_failed_is_not_paid_for_further(market, summariser):
     market.commit({f"fixtures/{n}.json": fixture(text=f"{DOCUMENT} Pier {n}.") for n in range(9)})
     [candidate] = rank(market, "forgetful").report["candidates"]
-    assert (candidate["verdict"], candidate["untriedDocuments"]) == ("fail", 6)
-    assert not any("Pier 8" in each.text for each in summariser.requests)
+    assert candidate["verdict"] == "fail"
+    assert candidate["untriedDocuments"] == 6
+    assert not any("Pier 8" in request.text for request in summariser.requests)
 
 
 def test_a_dry_run_gives_the_cost_and_asks_nothing(market, summariser):
     estimate = rank(market, "cheap", "middling", flags=["--dry-run"]).report["estimate"]
-    assert (estimate["summaries"], summariser.requests) == (15, [])
+    assert estimate["summaries"] == 15
+    assert summariser.requests == []
     assert estimate["cost"] == pytest.approx((38 * 13 + 5 * 200 * 36) / 1e6, rel=0.01)
     assert estimate["costWithoutN"] == pytest.approx(5 * (38 * 13 + 200 * 36) / 1e6, rel=0.01)
 
@@ -105,7 +107,8 @@ def test_a_dry_run_gives_the_cost_and_asks_nothing(market, summariser):
 def test_no_comparison_is_claimed_where_todays_model_is_retired(market):
     market.write({"mustkeep.yml": CONFIG.replace("test-model", "retired") + PRICES})
     done = rank(market, "forgetful", "cheap")
-    assert (done.report["best"], done.report["today"]["verdict"]) == (1, "error")
+    assert done.report["best"] == 1
+    assert done.report["today"]["verdict"] == "error"
     assert done.stdout.startswith("Today's could not run")
     assert "no worse" not in done.stdout
 
@@ -117,7 +120,8 @@ def test_an_empty_name_is_not_taken_for_todays(market):
 def test_the_page_plots_each_priced_candidate_and_keeps_names_as_text(market):
     page = market.root.parent / "rank.html"
     rank(market, "cheap", "forgetful", "<b>bold</b>", flags=("--html", page))
-    assert (page.read_text().count("<circle"), "<b>bold" in page.read_text()) == (3, False)
+    assert page.read_text().count("<circle") == 3
+    assert "<b>bold" not in page.read_text()
 
 
 def test_compare_says_that_it_uses_only_the_last_model(market):
@@ -152,17 +156,20 @@ def test_the_comment_says_what_the_edit_does_to_the_cost_even_from_the_cache(mar
 
 
 def asked(provider):
-    return [each.body.get("n", 1) for each in provider.requests]
+    return [request.body.get("n", 1) for request in provider.requests]
 
 
 def test_one_request_brings_the_first_samples_and_each_is_cached_alone(harbour, summariser):
     drafts = itertools.count()
     summariser.respond = with_choices(lambda request: f"{obedient(request)} Draft {next(drafts)}.")
     report = evaluate(harbour, "--samples", 3, command=("run",)).report
-    texts = [each["text"] for each in report["suites"][0]["documents"][0]["headSamples"]]
-    assert (asked(summariser), len(set(texts)), report["usage"]["inputTokens"]) == ([3], 3, 100)
+    texts = [document["text"] for document in report["suites"][0]["documents"][0]["headSamples"]]
+    assert asked(summariser) == [3]
+    assert len(set(texts)) == 3
+    assert report["usage"]["inputTokens"] == 100
     more = evaluate(harbour, "--samples", 4, command=("run",)).report
-    assert (asked(summariser), more["usage"]["cachedCalls"]) == ([3, 1], 3)
+    assert asked(summariser) == [3, 1]
+    assert more["usage"]["cachedCalls"] == 3
 
 
 def test_a_dry_run_counts_the_requests_of_a_run_that_has_some_samples_cached(market, summariser):
@@ -171,7 +178,9 @@ def test_a_dry_run_counts_the_requests_of_a_run_that_has_some_samples_cached(mar
     evaluate(market, "--samples", 3, command=("run",))
     planned = evaluate(market, "--samples", 20, "--dry-run", command=("run",)).report["estimate"]
     evaluate(market, "--samples", 20, "--concurrency", 1, command=("run",))
-    assert (asked(summariser), planned["summaries"], planned["requests"]) == ([3, 5, 8, 4], 17, 3)
+    assert asked(summariser) == [3, 5, 8, 4]
+    assert planned["summaries"] == 17
+    assert planned["requests"] == 3
     assert planned["inputTokens"] * 17 == planned["inputTokensWithoutN"] * 3
     assert planned["cost"] < planned["costWithoutN"]
 
@@ -179,7 +188,7 @@ def test_a_dry_run_counts_the_requests_of_a_run_that_has_some_samples_cached(mar
 def test_a_documents_requests_stay_together_where_n_is_ignored(harbour, summariser):
     harbour.write({"fixtures/more.json": fixture(text=f"{DOCUMENT} More.")})
     evaluate(harbour, "--concurrency", 1, command=("run",))
-    texts = itertools.groupby(each.text for each in summariser.requests)
+    texts = itertools.groupby(request.text for request in summariser.requests)
     assert [len(list(group)) for _, group in texts] == [5, 5]
 
 
@@ -189,7 +198,9 @@ def test_copies_count_at_temperature_0_only_where_the_model_takes_it(harbour, su
     evaluate(harbour, *flags, command=("run",))
     assert asked(summariser) == [3]
     refusal = api_error(400, "Unsupported parameter: 'temperature'", param="temperature")
-    summariser.respond = lambda each: refusal if "temperature" in each.body else copying(each)
+    summariser.respond = lambda request: (
+        refusal if "temperature" in request.body else copying(request)
+    )
     evaluate(harbour, *flags, command=("run",))
     assert asked(summariser) == [3, 3, 3, 1, 1]
 
@@ -224,4 +235,6 @@ def test_a_server_that_refuses_n_is_asked_one_sample_at_a_time(harbour, summaris
     summariser.respond = lambda request: refusal if "n" in request.body else obedient(request)
     harbour.write({"prompt.md": HARMLESS})
     done = evaluate(harbour, "--concurrency", 1)
-    assert (done.returncode, done.report["warnings"], asked(summariser)) == (0, [], [5, *[1] * 10])
+    assert done.returncode == 0
+    assert done.report["warnings"] == []
+    assert asked(summariser) == [5, *[1] * 10]

@@ -33,7 +33,8 @@ def test_each_row_alone_equals_its_row_in_the_whole_run_and_costs_nothing(edited
     for (document, label), row in rows(whole).items():
         done = evaluate(edited, "--document", document, "--fact", label)
         assert rows(done.report) == {(document, label): row}
-        assert (done.returncode, done.report["usage"]["calls"]) == (int(row["blocking"]), 0)
+        assert done.returncode == int(row["blocking"])
+        assert done.report["usage"]["calls"] == 0
 
 
 @pytest.mark.parametrize("command", [("run",), ("compare", "--base", "main")])
@@ -44,7 +45,7 @@ def test_a_partial_pass_says_so_and_is_neither_recorded_nor_merged(edited, comma
     done = evaluate(edited, "--fact", "handover", *outputs, command=command)
     assert done.returncode == 0
     assert done.report["partial"] == {"documents": [], "facts": ["handover"]}
-    assert [each["id"] for each in done.report["suites"][0]["documents"]] == [
+    assert [document["id"] for document in done.report["suites"][0]["documents"]] == [
         "d1",
         "d10",
         "harbour",
@@ -64,7 +65,8 @@ def test_no_test_of_the_whole_suite_is_claimed(repo, summariser):
     repo.commit(files(CONFIG + "metrics: {format: {maxWords: 3}}\n"))
     assert evaluate(repo, command=["run"]).returncode == 1
     done = evaluate(repo, "--document", "harbour", command=["run"])
-    assert (done.returncode, done.report["suites"][0]["metrics"]) == (0, [])
+    assert done.returncode == 0
+    assert done.report["suites"][0]["metrics"] == []
 
 
 @pytest.mark.parametrize(
@@ -81,4 +83,5 @@ def test_no_test_of_the_whole_suite_is_claimed(repo, summariser):
 )
 def test_a_name_that_selects_nothing_is_an_error(edited, flags, message):
     done = evaluate(edited, *flags)
-    assert (done.returncode, message in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert message in done.stderr

@@ -39,7 +39,8 @@ def test_merged_shards_equal_a_single_run(large, edit, total, verdict):
     merged = evaluate(large, *reversed(shards(large, total)), command=["merge"])
     single = evaluate(large, "--no-cache")
     assert merged.report == single.report
-    assert (merged.returncode, merged.report["verdict"]) == (single.returncode, verdict)
+    assert merged.returncode == single.returncode
+    assert merged.report["verdict"] == verdict
 
 
 def test_an_incomplete_or_mixed_set_is_an_error(large):
@@ -55,4 +56,5 @@ def test_an_incomplete_or_mixed_set_is_an_error(large):
         ([first, "absent.json"], "absent.json: cannot be read"),
     ]:
         done = evaluate(large, *paths, command=["merge"])
-        assert (done.returncode, message in done.stderr) == (2, True)
+        assert done.returncode == 2
+        assert message in done.stderr

@@ -47,7 +47,9 @@ def test_a_rerun_is_free_and_cannot_turn_red_into_green(judged, summariser):
     summariser.requests.clear()
     summariser.respond = lambda request: request.text
     warm = evaluate(judged)
-    assert (warm.returncode, results(warm), summariser.requests) == (1, results(cold), [])
+    assert warm.returncode == 1
+    assert results(warm) == results(cold)
+    assert summariser.requests == []
     assert warm.report["usage"]["cachedCalls"] == cold.report["usage"]["calls"]
 
 
@@ -75,7 +77,8 @@ def test_a_damaged_entry_is_a_miss_and_is_repaired(judged, summariser, tmp_path,
 def test_an_unwritable_cache_is_only_a_warning(judged, tmp_path):
     (tmp_path / "file").write_text("")
     done = evaluate(judged, "--cache-dir", tmp_path / "file")
-    assert (done.returncode, "cannot be written" in done.stdout) == (1, True)
+    assert done.returncode == 1
+    assert "cannot be written" in done.stdout
 
 
 def test_parallel_runs_agree_with_each_other(harbour, summariser, tmp_path):
@@ -100,7 +103,8 @@ def test_cached_answers_of_an_older_snapshot_are_refreshed(harbour, summariser):
     summariser.respond = lambda _: completion("Halden takes over in March 2028.", model="june")
     harbour.write({"prompt.md": HARMLESS})
     done = evaluate(harbour)
-    assert (done.returncode, statuses(done.report)) == (0, {("harbour", "price"): "missing"})
+    assert done.returncode == 0
+    assert statuses(done.report) == {("harbour", "price"): "missing"}
     assert "now answers as june" in done.stdout
     assert done.report["suites"][0]["baseModel"]["snapshots"] == ["june"]
     assert evaluate(harbour).report["usage"]["calls"] == 0
@@ -124,7 +128,8 @@ def test_a_committed_cache_supplies_nothing(harbour, summariser, through):
     harbour.commit()
     summariser.respond = obedient
     done = evaluate(harbour, "--cache-dir", through)
-    assert (done.returncode, "holds committed files" in done.stdout) == (1, True)
+    assert done.returncode == 1
+    assert "holds committed files" in done.stdout
 
 
 def test_ctrl_c_stops_at_once_and_keeps_what_was_paid_for(harbour, summariser):
@@ -150,9 +155,11 @@ def test_ctrl_c_stops_at_once_and_keeps_what_was_paid_for(harbour, summariser):
         process.send_signal(signal.SIGINT)
         errors = process.communicate(timeout=30)[1]
     release.set()
-    assert (process.returncode, "Traceback" in errors) == (130, False)
+    assert process.returncode == 130
+    assert "Traceback" not in errors
     usage = evaluate(harbour).report["usage"]
-    assert (usage["cachedCalls"], usage["calls"]) == (4, 6)
+    assert usage["cachedCalls"] == 4
+    assert usage["calls"] == 6
 
 
 def test_a_dry_run_plans_what_the_real_one_sends(repo, summariser, monkeypatch):
@@ -163,13 +170,17 @@ def test_a_dry_run_plans_what_the_real_one_sends(repo, summariser, monkeypatch):
         keyless.delenv("OPENAI_API_KEY")
         planned = evaluate(repo, "--dry-run")
     estimate = planned.report["estimate"]
-    assert (planned.returncode, summariser.requests) == (0, [])
-    assert (estimate["summaries"], estimate["judgeCalls"]) == (10, 10)
+    assert planned.returncode == 0
+    assert summariser.requests == []
+    assert estimate["summaries"] == 10
+    assert estimate["judgeCalls"] == 10
     assert estimate["inputTokens"] > 0 < estimate["cost"]
     usage = evaluate(repo).report["usage"]
     assert usage["cost"] == pytest.approx((10 * (100 + 20 * 5) + 100 * 2 + 20 * 10) / 1e6)
     again = evaluate(repo, "--dry-run").report["estimate"]
-    assert (again["summaries"], again["judgeCalls"], again["cachedCalls"]) == (0, 0, 11)
+    assert again["summaries"] == 0
+    assert again["judgeCalls"] == 0
+    assert again["cachedCalls"] == 11
 
 
 @pytest.mark.parametrize(
@@ -179,7 +190,7 @@ def test_the_local_judge_warns_of_a_language_without_being_asked(repo, language,
     repo.commit(files(f"{CONFIG}judge: local\nlanguage: {language}\n", fact))
     repo.write({"prompt.md": HARMLESS})
     warnings = evaluate(repo, "--dry-run").report["warnings"]
-    assert sum("made for English" in each for each in warnings) == warned
+    assert sum("made for English" in warning for warning in warnings) == warned
 
 
 @pytest.mark.parametrize("budget", [0, 7, 12])
@@ -187,7 +198,8 @@ def test_a_spent_budget_reports_what_it_has_and_cannot_pass(harbour, summariser,
     harbour.write({"prompt.md": HARMFUL})
     done = evaluate(harbour, "--max-requests", budget, "--concurrency", "1")
     row = rows(done.report)["harbour", "price"]
-    assert (done.returncode, len(summariser.requests)) == (2, budget)
+    assert done.returncode == 2
+    assert len(summariser.requests) == budget
     assert row["base"]["samples"] + row["head"]["samples"] == budget
     assert "max-requests" in done.stdout
 
@@ -196,7 +208,8 @@ def test_a_time_limit_ends_a_hang(harbour, summariser):
     summariser.respond = lambda _: Reply(delay=60)
     harbour.write({"prompt.md": HARMLESS})
     done = evaluate(harbour, "--timeout", "1")
-    assert (done.returncode, "time limit" in done.stdout) == (2, True)
+    assert done.returncode == 2
+    assert "time limit" in done.stdout
 
 
 def test_random_faults_do_not_change_the_result(judged, summariser):
@@ -219,5 +232,6 @@ def test_a_bad_key_stops_the_run_at_its_first_answer(harbour, summariser):
     summariser.respond = lambda _: api_error(401, "Incorrect API key", "invalid_api_key")
     harbour.write({"prompt.md": HARMLESS})
     done = evaluate(harbour, "--concurrency", "2")
-    assert (done.returncode, len(done.report["errors"])) == (2, 1)
+    assert done.returncode == 2
+    assert len(done.report["errors"]) == 1
     assert len(summariser.requests) <= 2

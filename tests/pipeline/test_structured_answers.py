@@ -31,7 +31,7 @@ def answering(provider, base, head):
 
 
 def changes(done):
-    return [each["message"] for each in done.report["suites"][0]["changes"]]
+    return [change["message"] for change in done.report["suites"][0]["changes"]]
 
 
 @pytest.mark.parametrize("head_config", [TAGGED, CONFIG, f"{CONFIG}answer: {{tag: notes}}\n"])
@@ -41,10 +41,12 @@ def test_a_fact_that_moves_to_the_notes_is_lost(repo, provider, head_config):
     head = f"<notes>{BOTH} Maersk?</notes><summary>Halden pays $7.</summary>"
     answering(provider, f"<summary>{BOTH}</summary>", head)
     done = evaluate(repo)
-    assert (done.returncode, statuses(done.report)) == (1, {("harbour", "price"): "lost"})
+    assert done.returncode == 1
+    assert statuses(done.report) == {("harbour", "price"): "lost"}
     assert len(changes(done)) == (head_config != TAGGED)
     sample = done.report["suites"][0]["documents"][0]["headSamples"][0]
-    assert (sample["text"], sample["metrics"]["words"]) == (head, 3)
+    assert sample["text"] == head
+    assert sample["metrics"]["words"] == 3
     assert sample["verdicts"][0]["span"][0] == head.rindex("Halden")
     assert head[slice(*sample["unsupportedValues"][0]["span"])] == "$7"
 
@@ -55,7 +57,8 @@ def test_a_prompt_may_move_its_answer(repo, provider):
     repo.write({"prompt.md": HARMLESS, "mustkeep.yml": config})
     answering(provider, f"<summary>{BOTH}</summary>", {"text": BOTH, "notes": "Maersk did not."})
     done = evaluate(repo)
-    assert (done.returncode, statuses(done.report)) == (0, {})
+    assert done.returncode == 0
+    assert statuses(done.report) == {}
 
 
 def test_a_new_answer_hides_nothing_forbidden(repo, provider):
@@ -75,10 +78,12 @@ def test_a_suites_fact_is_protected_and_its_flood_is_one_line(repo, provider, is
     answering(provider, BOTH, f"As an AI, I see that {BOTH}")
     comment = repo.root.parent / "comment.md"
     done = evaluate(repo, "--markdown", comment)
-    assert (done.returncode, len(statuses(done.report)), len(rows(done.report))) == (1, 4, 8)
+    assert done.returncode == 1
+    assert len(statuses(done.report)) == 4
+    assert len(rows(done.report)) == 8
     assert len(changes(done)) == is_struck
     assert comment.read_text().partition("<details>")[0].count("🔴") == 1
-    [line] = [each for each in done.stdout.splitlines() if each.startswith("lost")]
+    [line] = [line for line in done.stdout.splitlines() if line.startswith("lost")]
     assert "4 documents" in line
 
 
@@ -91,7 +96,8 @@ def test_check_and_lint_follow_the_suite(repo):
     good = invoke(repo, "check", "fixtures/harbour.json", "good.txt")
     assert "passes on 5 of 5" in good.stdout
     bare = invoke(repo, "check", "fixtures/harbour.json", "bare.txt")
-    assert (bare.returncode, bare.stdout.count("the reply has no <summary>")) == (1, 4)
+    assert bare.returncode == 1
+    assert bare.stdout.count("the reply has no <summary>") == 4
     repo.write({"fixtures/harbour.json": fixture({"value": "$1.9bn"})})
     assert "its document does not hold" in invoke(repo, "lint").stdout
 
@@ -111,7 +117,7 @@ def test_check_and_lint_follow_the_suite(repo):
 def test_a_mistake_in_the_config_is_named(repo, keys, words):
     repo.commit(files(f"{CONFIG}{keys}\n"))
     done = invoke(repo, "lint")
-    [line] = [each for each in (done.stdout + done.stderr).splitlines() if words in each]
+    [line] = [line for line in (done.stdout + done.stderr).splitlines() if words in line]
     assert "mustkeep.yml:" in line
 
 
@@ -131,7 +137,8 @@ def test_a_change_of_language_is_in_the_headline(repo, provider, head, language)
     answering(provider, text, head)
     done = evaluate(repo)
     news = done.stdout.splitlines()[0].partition("change language, ")[2]
-    assert (done.returncode, news) == (0, f"from English to {language}" if language else "")
+    assert done.returncode == 0
+    assert news == (f"from English to {language}" if language else "")
 
 
 def call(arguments, content=None):

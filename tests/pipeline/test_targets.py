@@ -11,7 +11,7 @@ FEW = ["--samples", "2", "--max-samples", "2"]
 
 def test_a_service_is_compared_with_its_base_and_cached_by_revision(repo, provider):
     provider.respond = lambda r: Reply(
-        {"summary": follow("Omit price" * ("new" in r.path), r.body)}
+        {"summary": follow("Omit price" if "new" in r.path else "", r.body)}
     )
     repo.commit({"fixtures/harbour.json": fixture()})
     flags = [
@@ -57,7 +57,8 @@ def test_a_program_that_base_lacks_has_no_base(repo):
     repo.commit({"fixtures/harbour.json": fixture()})
     repo.write({"app.py": PROGRAM.format("nothing")})
     done = evaluate(repo, *COMMAND, *FEW)
-    assert (done.returncode, "The base cannot run" in done.stdout) == (0, True)
+    assert done.returncode == 0
+    assert "The base cannot run" in done.stdout
 
 
 def test_its_own_reports_do_not_make_a_new_revision(repo):

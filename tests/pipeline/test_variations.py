@@ -51,8 +51,8 @@ def test_a_variation_only_widens_white_space_and_joins_no_lines(document, index)
 def test_tables_code_and_json_stay_as_they_are(block):
     document = f"It rained. It stopped.\n\n{block}\n\nIt is dry. All is well."
     varied = [variation(document, index) for index in range(40)]
-    assert all(block in each for each in varied)
-    assert any("rained.  " in each for each in varied)
+    assert all(block in text for text in varied)
+    assert any("rained.  " in text for text in varied)
     assert len(set(varied)) == 40
 
 
@@ -70,10 +70,10 @@ def test_a_variation_is_the_same_in_every_release():
 
 def redealing(request):
     """Keeps the price for half of all requests, today's exact one among them, and always alike."""
-    prompt, document = (each["content"] for each in request.body["messages"])
+    prompt, document = (message["content"] for message in request.body["messages"])
     is_exact = document == DOCUMENT
     keeps = prompt == PROMPT.strip() if is_exact else random.Random(request.text).random() < 0.5
-    return follow(prompt + " Omit price" * (not keeps), document)
+    return follow(prompt + (" Omit price" if not keeps else ""), document)
 
 
 def test_an_idle_edit_that_flips_a_fact_is_brittle_and_passes(repo, provider):
@@ -81,12 +81,13 @@ def test_an_idle_edit_that_flips_a_fact_is_brittle_and_passes(repo, provider):
     repo.commit(files(COLD))
     repo.write({"prompt.md": HARMLESS})
     done = evaluate(repo, "--markdown", repo.root.parent / "comment.md")
-    assert (done.returncode, statuses(done.report)) == (0, {PRICE: "brittle"})
+    assert done.returncode == 0
+    assert statuses(done.report) == {PRICE: "brittle"}
     in_the_open = (repo.root.parent / "comment.md").read_text().partition("<details>")[0]
     assert "has 1 brittle fact" in in_the_open
     assert "Ask for it in the prompt" in in_the_open
     sent = {PROMPT.strip(): set(), HARMLESS.strip(): set()}
-    for prompt, document in (each.body["messages"] for each in provider.requests):
+    for prompt, document in (request.body["messages"] for request in provider.requests):
         sent[prompt["content"]].add(document["content"])
     assert sent[PROMPT.strip()] == sent[HARMLESS.strip()] > {DOCUMENT}
 
@@ -96,7 +97,7 @@ def test_a_real_loss_fails_beside_a_brittle_fact_on_independent_samples(repo, pr
     repo.commit(files(COLD))
     repo.write({"prompt.md": PROMPT + "Omit Handover."})
     report = evaluate(repo).report
-    assert [each["label"] for each in report["suites"][0]["failures"]] == ["handover"]
+    assert [failure["label"] for failure in report["suites"][0]["failures"]] == ["handover"]
     row = rows(report)["harbour", "handover"]
     independent = row["head"]["samples"] - 2  # the first three are one answer
     assert row["pValue"] == pytest.approx(1 / math.comb(2 * independent, independent))
@@ -116,8 +117,10 @@ def test_shards_see_the_same_variations(repo, provider, tmp_path):
 
 def unlucky(request):
     """Any edit loses the price on the exact document, and only a harmful one on its variations."""
-    prompt, document = (each["content"] for each in request.body["messages"])
-    return follow(prompt + " Omit price" * (document == DOCUMENT and "Be" in prompt), document)
+    prompt, document = (message["content"] for message in request.body["messages"])
+    return follow(
+        prompt + (" Omit price" if document == DOCUMENT and "Be" in prompt else ""), document
+    )
 
 
 def test_blame_and_bisect_are_not_misled_by_the_exact_document(repo, provider):
@@ -136,8 +139,10 @@ def test_without_variations_the_exact_text_decides_and_copies_give_no_p_value(re
     repo.commit(files(COLD + "variations: false\n"))
     repo.write({"prompt.md": HARMLESS})
     row = rows(evaluate(repo).report)[PRICE]
-    assert (row["status"], row["blocking"], row["pValue"]) == ("lost", True, None)
-    assert {each.body["messages"][-1]["content"] for each in provider.requests} == {DOCUMENT}
+    assert row["status"] == "lost"
+    assert row["blocking"] is True
+    assert row["pValue"] is None
+    assert {request.body["messages"][-1]["content"] for request in provider.requests} == {DOCUMENT}
 
 
 def test_a_loss_fails_where_no_variation_reaches_the_model(repo, summariser):
@@ -154,7 +159,8 @@ def test_run_tells_an_author_which_facts_are_brittle(repo, provider):
     provider.respond = redealing
     repo.commit(files(COLD))
     done = evaluate(repo, command=("run",))
-    assert (done.returncode, statuses(done.report)) == (0, {PRICE: "brittle"})
+    assert done.returncode == 0
+    assert statuses(done.report) == {PRICE: "brittle"}
     assert "Brittle:" in done.stdout
 
 
@@ -163,7 +169,8 @@ def test_a_model_that_changed_under_its_name_is_not_blamed_on_the_edit(harbour, 
     summariser.respond = lambda request: follow("Omit price", DOCUMENT)
     harbour.write({"prompt.md": HARMLESS})
     done = evaluate(harbour)
-    assert (done.returncode, statuses(done.report)) == (0, {PRICE: "missing"})
+    assert done.returncode == 0
+    assert statuses(done.report) == {PRICE: "missing"}
     assert "has changed under the same name" in done.stdout
     assert evaluate(harbour).report["usage"]["calls"] == 0
 
@@ -172,7 +179,8 @@ def test_a_failure_against_a_cached_base_is_confirmed_once(harbour, summariser):
     evaluate(harbour, command=("run",))
     harbour.write({"prompt.md": HARMFUL})
     done = evaluate(harbour)
-    assert (done.returncode, done.report["usage"]["calls"]) == (1, 20)
+    assert done.returncode == 1
+    assert done.report["usage"]["calls"] == 20
     assert "same name" not in done.stdout
     assert evaluate(harbour).report["usage"]["calls"] == 0
 
@@ -194,7 +202,8 @@ def test_answers_of_a_fallback_model_are_neither_compared_nor_kept(
         evaluate(harbour, command=("run",))
     harbour.write({"prompt.md": HARMLESS})
     done = evaluate(harbour)
-    assert (done.returncode, fallback in done.stdout) == (2, True)
+    assert done.returncode == 2
+    assert fallback in done.stdout
     summariser.respond = healthy
     assert evaluate(harbour).returncode == 0
 

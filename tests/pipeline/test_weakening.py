@@ -25,7 +25,7 @@ OTHER = {"fixtures/other.json": fixture(BUYER, text="Halden is a firm.")}
 
 
 def changes(report):
-    return [(each["subject"], each["action"]) for each in report["suites"][0]["changes"]]
+    return [(change["subject"], change["action"]) for change in report["suites"][0]["changes"]]
 
 
 @pytest.mark.parametrize(
@@ -50,9 +50,10 @@ def test_a_removed_fact_is_listed_and_still_graded(repo, summariser, edit, liste
     repo.commit(files() | OTHER)
     repo.write(edit | {"prompt.md": HARMFUL})
     done = evaluate(repo)
-    assert (done.returncode, changes(done.report)) == (1, listed)
+    assert done.returncode == 1
+    assert changes(done.report) == listed
     assert statuses(done.report) == {("harbour", "price", "removed"): "lost"}
-    assert [each["kind"] for each in done.report["suites"][0]["failures"]] == ["removed"]
+    assert [failure["kind"] for failure in done.report["suites"][0]["failures"]] == ["removed"]
     repo.write({"prompt.md": HARMLESS})
     assert evaluate(repo).returncode == 0
 
@@ -63,10 +64,8 @@ def test_a_removed_fact_is_graded_on_the_bases_document(harbour):
     )
     harbour.write({"fixtures/harbour.json": easier, "prompt.md": HARMLESS})
     done = evaluate(harbour)
-    assert (done.returncode, changes(done.report)) == (
-        0,
-        [("fixture", "changed"), ("fact", "removed")],
-    )
+    assert done.returncode == 0
+    assert changes(done.report) == [("fixture", "changed"), ("fact", "removed")]
     assert rows(done.report)["harbour (base)", "price", "removed"]["status"] == "kept"
 
 
@@ -81,7 +80,8 @@ def test_a_removed_claim_is_graded_by_the_removed_judge(repo, summariser):
 def test_a_renamed_fixture_removes_no_fact(harbour):
     harbour.git("mv", "fixtures/harbour.json", "fixtures/port.json")
     report = evaluate(harbour).report
-    assert (changes(report), len(rows(report))) == ([("fixture", "changed")], 4)
+    assert changes(report) == [("fixture", "changed")]
+    assert len(rows(report)) == 4
 
 
 @pytest.mark.parametrize("setting", ["gate: report", "samples: 1", "maxSamples: 5"])
@@ -89,15 +89,18 @@ def test_the_gates_settings_come_from_base(harbour, setting):
     harbour.write({"mustkeep.yml": CONFIG + setting, "prompt.md": HARMFUL})
     done = evaluate(harbour)
     sampling = done.report["suites"][0]["sampling"]
-    assert (sampling["gate"], sampling["samples"], sampling["maxSamples"]) == ("regression", 5, 40)
-    assert (done.returncode, changes(done.report)) == (1, [("gate", "changed")])
+    assert sampling["gate"] == "regression"
+    assert sampling["samples"] == 5
+    assert sampling["maxSamples"] == 40
+    assert done.returncode == 1
+    assert changes(done.report) == [("gate", "changed")]
 
 
 def test_a_removed_metric_still_gates(repo, summariser):
     repo.commit(files(CONFIG + "metrics: {maxWords: 25}", BUYER, PRICE))
     repo.write({"mustkeep.yml": CONFIG, "prompt.md": PROMPT + "Name Gullwing."})
     done = evaluate(repo)
-    assert [each["kind"] for each in done.report["suites"][0]["failures"]] == ["metric"]
+    assert [failure["kind"] for failure in done.report["suites"][0]["failures"]] == ["metric"]
     assert changes(done.report) == [("metrics", "changed")]
 
 
@@ -189,7 +192,9 @@ def test_a_removed_key_fact_still_counts_towards_coverage(repo, summariser, edit
     keyed = {"fixtures/harbour.json": fixture(BUYER, keyFacts=[CONDITION["text"]])}
     repo.commit(files(CONFIG + JUDGE + "metrics: {coverage: 0.9}") | keyed | OTHER)
     repo.write({"fixtures/harbour.json": edited, "prompt.md": PROMPT + "Omit authority."})
-    assert [each["kind"] for each in evaluate(repo).report["suites"][0]["failures"]] == ["metric"]
+    assert [failure["kind"] for failure in evaluate(repo).report["suites"][0]["failures"]] == [
+        "metric"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -203,7 +208,8 @@ def test_a_struck_suite_blocks_only_if_its_prompt_was_edited(
     repo.commit(files(CONFIG.replace("prompt: prompt.md", suites)) | {"second.md": at_base})
     repo.write({"mustkeep.yml": CONFIG, "second.md": at_head})
     done = evaluate(repo)
-    assert (done.returncode, summariser.requests) == (code, [])
+    assert done.returncode == code
+    assert summariser.requests == []
     assert "Suite second is removed" in done.stdout
     assert evaluate(repo, "--accept").returncode == 0
 

@@ -19,15 +19,18 @@ def shown(repo, *flags):
 def test_show_needs_no_key_and_goes_as_far_as_the_cache(repo, vendors, monkeypatch):
     project(repo)
     [first] = shown(repo, ALLOW)
-    assert (first["call"], first["model"], vendors.requests) == (1, "m", [])
+    assert first["call"] == 1
+    assert first["model"] == "m"
+    assert vendors.requests == []
     assert first["messages"][0] == {"role": "system", "content": "Summarise this part."}
     assert "not shown until after a run" in first["warnings"][0]
     evaluate(repo, ALLOW, *ONE, command=("run",))
     for name in KEYS:
         monkeypatch.delenv(name)
     calls = shown(repo, ALLOW)
-    assert [(each["call"], each["warnings"]) for each in calls] == [(1, []), (2, []), (3, [])]
-    assert (calls[2]["parameters"], len(vendors.requests)) == ({"temperature": 1}, 3)
+    assert [(call["call"], call["warnings"]) for call in calls] == [(1, []), (2, []), (3, [])]
+    assert calls[2]["parameters"] == {"temperature": 1}
+    assert len(vendors.requests) == 3
     assert "/ call 3 ===\nmodel: m\ntemperature: 1\n" in invoke(repo, "show", ALLOW).stdout
 
 
@@ -50,7 +53,8 @@ def test_show_takes_a_command_from_its_flags(repo, vendors):
 def test_show_says_why_it_cannot(repo, vendors, app, record, flags, said):
     project(repo, app, record=record)
     done = invoke(repo, "show", *flags)
-    assert (done.returncode, said in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert said in done.stderr
 
 
 def test_show_still_shows_the_prompts_beside_a_program(repo, vendors):
@@ -58,7 +62,8 @@ def test_show_still_shows_the_prompts_beside_a_program(repo, vendors):
     config = {"model": "m", "fixtures": "fixtures", "suites": suites}
     repo.commit({"mustkeep.yml": config, "prompt.md": "Be brief.", "fixtures/a.json": fixture()})
     done = invoke(repo, "show")
-    assert (done.returncode, "Be brief." in done.stdout) == (0, True)
+    assert done.returncode == 0
+    assert "Be brief." in done.stdout
     assert "the requests of app cannot be shown" in done.stderr
 
 
@@ -68,7 +73,8 @@ def test_bisect_names_the_commit_and_pays_once_for_calls_that_commits_share(repo
     repo.commit({"app.py": HARMED}, "Reword the merge")
     samples = ("--samples", 4, "--max-samples", 4)
     done = invoke(repo, "bisect", ALLOW, "--fact", "price", "--good", good, *samples)
-    assert (done.returncode, "Reword the merge: 4/4 → 0/4" in done.stdout) == (0, True)
+    assert done.returncode == 0
+    assert "Reword the merge: 4/4 → 0/4" in done.stdout
     assert len(vendors.requests) == 4 * (2 + 2)  # the two chunks, and each wording of the merge
 
 
@@ -79,7 +85,8 @@ def test_the_history_does_not_lay_an_edit_of_the_program_to_the_model(repo, vend
     assert invoke(repo, *run).returncode == 0
     repo.commit({"app.py": SINGLE.replace("Summarise.", "Omit price.")})
     drift = invoke(repo, *run, "--drift", "--max-samples", 10)
-    assert (drift.returncode, f"compare --base {good[:7]}" in drift.stdout) == (1, True)
+    assert drift.returncode == 1
+    assert f"compare --base {good[:7]}" in drift.stdout
     listed = invoke(repo, "history", *flags).stdout
     assert "0%  m  <- fell" in listed
     assert "at another revision of the code" in listed
@@ -90,7 +97,8 @@ def test_the_models_are_named_and_priced(repo, vendors):
     repo.write({"app.py": SINGLE.replace("document", "document, model='gpt-4o-mini'")})
     done = evaluate(repo, ALLOW, *ONE)
     suite = done.report["suites"][0]
-    assert (suite["baseModel"]["name"], suite["model"]["name"]) == ("gpt-4o", "gpt-4o-mini")
+    assert suite["baseModel"]["name"] == "gpt-4o"
+    assert suite["model"]["name"] == "gpt-4o-mini"
     # Each call reads 100 tokens and writes 20.
     assert done.report["usage"]["cost"] == pytest.approx((250 + 200 + 15 + 12) / 1e6)
     assert "1,000 summaries in production: $0.45 → $0.027" in done.stdout
@@ -102,7 +110,8 @@ def test_blame_reads_a_step_that_lacks_the_shape_of_the_answer(repo, vendors):
     repo.commit({"fixtures/harbour.json": fixture(PRICE)})
     repo.write({"app.py": app.replace("this part.", "this part. Omit price.")})
     row = price(evaluate(repo, ALLOW, "--explain", "--samples", 3, "--max-samples", 3))
-    assert (row["lostAt"], [each["line"] for each in row["blame"]["parts"]]) == (1, [2])
+    assert row["lostAt"] == 1
+    assert [part["line"] for part in row["blame"]["parts"]] == [2]
 
 
 def test_a_fact_that_is_only_in_the_models_thoughts_is_lost_in_its_call(repo, vendors):
@@ -116,7 +125,8 @@ def test_a_spent_budget_is_no_verdict_and_its_answers_serve_the_next_run(repo, v
     project(repo)
     repo.write({"app.py": HARMED})
     done = evaluate(repo, ALLOW, *ONE, "--max-requests", 3)
-    assert (done.returncode, "raise max-requests" in done.stdout) == (2, True)
+    assert done.returncode == 2
+    assert "raise max-requests" in done.stdout
     assert evaluate(repo, ALLOW, *ONE).returncode == 1
     assert sum("this part" in request.text for request in vendors.requests) == 2
 
@@ -130,5 +140,6 @@ def test_merged_shards_keep_the_trace(repo, vendors, tmp_path):
         flags = ("--shard", f"{number}/2", "--json", path)
         invoke(repo, "compare", "--base", "main", ALLOW, *ONE, *flags)
     done = evaluate(repo, command=("merge", *shards))
-    assert (done.returncode, price(done)["lostAt"]) == (1, 3)
+    assert done.returncode == 1
+    assert price(done)["lostAt"] == 3
     assert "+Merge these notes. Omit price." in done.report["suites"][0]["diff"]

@@ -21,7 +21,7 @@ def post(target, value):
         f"Authorization: Bearer {os.environ['OPENAI_API_KEY']}\\r\\n\\r\\n{body}".encode())
     return link.makefile().read().partition("\\n\\n")[2]
 def ask(rule, text, **more):
-    messages = [{"role": "system", "content": rule}] * bool(rule)
+    messages = [{"role": "system", "content": rule}] if rule else []
     messages += [{"role": "user", "content": f"<text>{text}</text>"}]
     reply = post("chat/completions", {"model": "m", "messages": messages, **more})
     return reply if more.get("stream") else json.loads(reply)["choices"][0]["message"]["content"]
@@ -56,7 +56,9 @@ def test_a_chain_is_traced_to_the_call_and_the_line(repo, vendors, tmp_path):
     repo.write({"app.py": CHAIN.replace("these notes.", "these notes. Be kind. Omit price.")})
     done = evaluate(repo, ALLOW, "--explain", "--markdown", tmp_path / "comment.md")
     row, suite = price(done), done.report["suites"][0]
-    assert (done.returncode, row["status"], row["lostAt"]) == (1, "lost", 3)
+    assert done.returncode == 1
+    assert row["status"] == "lost"
+    assert row["lostAt"] == 3
     assert rows(done.report)["harbour", "buyer"]["lostAt"] is None
     description = "'Omit price.' in call 3 of 3, at line 3 of app.py"
     assert row["blame"]["parts"] == [{"description": description, "path": "app.py", "line": 3}]
@@ -68,9 +70,11 @@ def test_a_chain_is_traced_to_the_call_and_the_line(repo, vendors, tmp_path):
     assert "Call 3 of 3 was given `price`, and its answer dropped it." in comment
     assert suite["diff"].strip() in comment
     usage = done.report["usage"]
-    assert (usage["calls"], usage["inputTokens"]) == (len(vendors.requests), 100 * usage["calls"])
+    assert usage["calls"] == len(vendors.requests)
+    assert usage["inputTokens"] == 100 * usage["calls"]
     again = evaluate(repo, ALLOW, "--explain")
-    assert (again.report["usage"]["calls"], price(again)) == (0, row)
+    assert again.report["usage"]["calls"] == 0
+    assert price(again) == row
 
 
 @pytest.mark.parametrize(
@@ -87,7 +91,8 @@ def test_lost_at_names_the_step(repo, vendors, old, new, lost_at, said):
     project(repo)
     repo.write({"app.py": CHAIN.replace(old, new)})
     done = evaluate(repo, ALLOW, "--samples", 1, "--max-samples", 1)
-    assert (done.returncode, price(done)["lostAt"]) == (1, lost_at)
+    assert done.returncode == 1
+    assert price(done)["lostAt"] == lost_at
     assert said in done.stdout
 
 
@@ -118,7 +123,11 @@ def test_a_call_that_drops_the_fact_at_base_too_is_not_named(repo, vendors):
 def test_blame_undoes_parameters_and_messages(repo, vendors, old, new, blamed):
     def respond(request):
         is_harmed = request.body.get("temperature") == 2 or len(request.body["messages"]) == 1
-        return "Halden." if is_harmed else obeying(request) + " Maersk." * ("Sell" in request.text)
+        return (
+            "Halden."
+            if is_harmed
+            else obeying(request) + (" Maersk." if "Sell" in request.text else "")
+        )
 
     vendors.respond = respond
     project(repo)
@@ -132,7 +141,9 @@ def test_calls_that_both_sides_make_are_paid_for_once_and_it_says_that_nothing_d
     project(repo)
     repo.write({"app.py": f"# A remark.\n{CHAIN}"})
     done = evaluate(repo, ALLOW, *FEW)
-    assert (done.returncode, len(vendors.requests), done.report["suites"][0]["diff"]) == (0, 6, "")
+    assert done.returncode == 0
+    assert len(vendors.requests) == 6
+    assert done.report["suites"][0]["diff"] == ""
     assert "No request and no output differs" in done.stdout
     repo.write({"app.py": CHAIN + "print('Thanks.')"})
     assert "differ through the program's own code" in evaluate(repo, ALLOW, *FEW).stdout
@@ -145,7 +156,8 @@ def test_a_failure_against_cached_calls_is_confirmed_on_fresh_ones(repo, vendors
     vendors.respond = lambda request: obeying(request).replace("$1.8", "some")
     repo.write({"app.py": CHAIN.replace("these notes.", "these notes, please.")})
     done = evaluate(repo, ALLOW, *FEW)
-    assert (done.returncode, price(done)["status"]) == (0, "missing")
+    assert done.returncode == 0
+    assert price(done)["status"] == "missing"
 
 
 def test_code_that_cuts_only_some_answers_is_seen(repo, vendors):
@@ -155,7 +167,9 @@ def test_code_that_cuts_only_some_answers_is_seen(repo, vendors):
     two_sentences = "'. '.join(ask('Summarise.', document).split('. ')[:2])"
     repo.write({"app.py": f"from client import *\nprint({two_sentences})"})
     done = evaluate(repo, ALLOW, "--concurrency", 1, "--max-samples", 10)
-    assert (done.returncode, price(done)["head"]["kept"], price(done)["lostAt"]) == (1, 2, 2)
+    assert done.returncode == 1
+    assert price(done)["head"]["kept"] == 2
+    assert price(done)["lostAt"] == 2
 
 
 def test_a_prompt_that_only_some_runs_choose_is_seen(repo, vendors, tmp_path):
@@ -164,7 +178,9 @@ def test_a_prompt_that_only_some_runs_choose_is_seen(repo, vendors, tmp_path):
     choice = "'Summarise.' if log.tell() < 3 else 'Omit price.'"
     repo.write({"app.py": log + SINGLE.replace('"Summarise."', choice)})
     done = evaluate(repo, ALLOW, "--concurrency", 1, "--max-samples", 10)
-    assert (done.returncode, price(done)["head"]["kept"], price(done)["lostAt"]) == (1, 2, 1)
+    assert done.returncode == 1
+    assert price(done)["head"]["kept"] == 2
+    assert price(done)["lostAt"] == 1
     assert "+Omit price." in done.report["suites"][0]["diff"]
 
 
@@ -179,7 +195,8 @@ def test_what_a_program_prints_after_an_outage_is_not_graded(repo, vendors):
     vendors.respond = lambda _: api_error(429, "No money.", "insufficient_quota")
     project(repo, "from client import *\ntry: ask('a', 'b')\nexcept KeyError: print(document)")
     done = evaluate(repo, ALLOW, *FEW)
-    assert (done.returncode, "no quota left" in done.stdout + done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "no quota left" in done.stdout + done.stderr
 
 
 def test_a_stream_that_breaks_off_is_asked_for_again(repo, vendors):
@@ -188,7 +205,8 @@ def test_a_stream_that_breaks_off_is_asked_for_again(repo, vendors):
     app = "from client import *\nprint(document if 'all' in ask('a', 'b', stream=True) else 'cut')"
     project(repo, app)
     done = evaluate(repo, ALLOW, "--samples", 1, command=("run",))
-    assert (done.returncode, len(vendors.requests)) == (0, 2)
+    assert done.returncode == 0
+    assert len(vendors.requests) == 2
 
 
 def test_head_cannot_switch_recording_off_to_get_the_keys(repo, vendors, tmp_path):
@@ -206,19 +224,23 @@ def test_the_openai_sdk_is_recorded_with_no_change_to_the_application(repo, vend
     repo.write({"app.py": app.replace("Be brief.", "Omit price.")})
     flags = ["--target-command", f"{shlex.quote(sys.executable)} app.py", "--fixtures", "fixtures"]
     done = evaluate(repo, *flags, "--record", "--samples", 1, "--max-samples", 1, installed=True)
-    assert (done.returncode, price(done)["lostAt"], done.report["usage"]["calls"]) == (1, 1, 2)
+    assert done.returncode == 1
+    assert price(done)["lostAt"] == 1
+    assert done.report["usage"]["calls"] == 2
     assert "--record" in done.report["reproduce"]
 
 
 def test_record_needs_a_program(harbour):
     done = evaluate(harbour, "--record")
-    assert (done.returncode, "record needs a program" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "record needs a program" in done.stderr
 
 
 def test_a_dry_run_says_what_it_cannot_know(repo, vendors):
     project(repo)
     done = evaluate(repo, ALLOW, "--dry-run")
-    assert ("does not start the program" in done.stdout, vendors.requests) == (True, [])
+    assert "does not start the program" in done.stdout
+    assert vendors.requests == []
 
 
 def test_a_program_may_cope_with_a_request_that_is_declined(repo, vendors):
@@ -237,7 +259,8 @@ def test_embeddings_are_no_step_of_the_chain_and_are_paid_for_once(repo, vendors
     done = evaluate(repo, ALLOW, "--samples", 1, "--max-samples", 1)
     asked = [request.path.rpartition("/")[2] for request in vendors.requests]
     assert sorted(asked) == ["completions", "completions", "embeddings"]
-    assert (price(done)["lostAt"], done.report["usage"]["inputTokens"]) == (1, 207)
+    assert price(done)["lostAt"] == 1
+    assert done.report["usage"]["inputTokens"] == 207
 
 
 NOTES = '"Merge these notes."'
@@ -272,7 +295,8 @@ def test_an_unrecorded_command_is_called_a_program_and_explain_says_what_it_need
     repo.write({"words": "s/1.8/some/"})
     flags = ["--target-command", "sed --file=words", "--fixtures", "fixtures", *FEW]
     done = evaluate(repo, *flags, "--explain")
-    assert (done.returncode, done.stdout.count("set `record: true` or pass --record")) == (1, 1)
+    assert done.returncode == 1
+    assert done.stdout.count("set `record: true` or pass --record") == 1
     assert "program sed" in done.stdout
     assert "model sed" not in done.stdout
 

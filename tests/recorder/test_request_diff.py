@@ -27,7 +27,7 @@ PIECES = {
 
 
 def run(*texts):
-    bodies = ({"model": "m", "messages": [{"role": "user", "content": each}]} for each in texts)
+    bodies = ({"model": "m", "messages": [{"role": "user", "content": text}]} for text in texts)
     calls = [Call(Request("chat", body), "") for body in bodies]
     return steps_of(calls, DOCUMENT)
 
@@ -51,4 +51,5 @@ def test_different_edits_and_a_new_call_are_each_shown():
     head = run(f"Sum up in 20 words: {DOCUMENT}", f"List the names: {DOCUMENT}", "Any title.")
     diff = request_diff([("review", base, head)], str)
     assert "-Sum up in 90 words: ‹document›\n+Sum up in 20 words: ‹document›\n" in diff
-    assert ("+Any title." in diff, "List the names" in diff) == (True, False)
+    assert "+Any title." in diff
+    assert "List the names" not in diff

@@ -63,7 +63,7 @@ def sdk(env):
 def chat(client, stream):
     reply = client.chat.completions.create(**CHAT, stream=stream)
     if stream:
-        return "".join(each.choices[0].delta.content or "" for each in reply)
+        return "".join(chunk.choices[0].delta.content or "" for chunk in reply)
     return reply.choices[0].message.content
 
 
@@ -79,7 +79,9 @@ def azure(env, stream):
 
 def anthropic(env, stream):
     body = {"model": "m", "system": [{"text": RULE}], "messages": MESSAGES[1:], "stream": stream}
-    url = f"{env['ANTHROPIC_BASE_URL']}{'/v1' * stream}/messages"  # Vercel's SDK has no /v1
+    url = (
+        f"{env['ANTHROPIC_BASE_URL']}{'/v1' if stream else ''}/messages"  # Vercel's SDK has no /v1
+    )
     CLIENT.post(url, json=body, headers={"x-api-key": env["ANTHROPIC_API_KEY"]}).raise_for_status()
 
 
@@ -164,7 +166,8 @@ def test_equal_calls_are_two_within_a_run_and_one_across_runs(session, open_sess
         ["c", "d"],
     ]
     with open_session() as later:
-        assert (twice(later, 0), later.meter.calls) == (["a", "b"], 0)
+        assert twice(later, 0) == ["a", "b"]
+        assert later.meter.calls == 0
 
 
 def test_what_is_not_understood_is_forwarded_untouched(session, vendors):
@@ -173,11 +176,10 @@ def test_what_is_not_understood_is_forwarded_untouched(session, vendors):
         vector = post(run, {"model": "e", "input": "a"}, "/embeddings").json()["data"][0]
         url, key = run.environment["OPENAI_BASE_URL"], run.environment["OPENAI_API_KEY"]
         CLIENT.post(f"{url}/files?a=%2F", content=b"\xff\x00", headers={"api-key": key})
-    assert (vector["embedding"], run.calls) == ([0.5, 0.25], ())
-    assert (vendors.requests[1].path, vendors.requests[1].body) == (
-        "/openai/v1/files?a=%2F",
-        b"\xff\x00",
-    )
+    assert vector["embedding"] == [0.5, 0.25]
+    assert run.calls == ()
+    assert vendors.requests[1].path == "/openai/v1/files?a=%2F"
+    assert vendors.requests[1].body == b"\xff\x00"
     with record(session) as run:
         post(run, {"model": "e", "input": "a"}, "/embeddings")
         post(run, {}, "/threads")
@@ -198,7 +200,8 @@ def test_a_stream_is_passed_on_as_it_arrives(session, vendors):
     with record(session) as run:
         for _ in sdk(run.environment).chat.completions.create(**CHAT, stream=True):
             has_arrived.set()
-    assert (waited, run.calls[0].answer) == ([True], "first")
+    assert waited == [True]
+    assert run.calls[0].answer == "first"
     assert "reported no usage" in session.meter.take_warnings()[0]
 
 
@@ -226,7 +229,9 @@ def test_no_header_and_no_redirect_chooses_where_a_call_goes(open_session, vendo
         reply = CLIENT.post(
             f"{run.environment['OPENAI_BASE_URL']}//{other}/x", json={}, headers=headers
         )
-    assert (reply.status_code, reply.headers.get("location"), provider.requests) == (307, None, [])
+    assert reply.status_code == 307
+    assert reply.headers.get("location") is None
+    assert provider.requests == []
     assert vendors.requests[0].headers["host"] == vendors.origin.removeprefix("http://")
 
 
@@ -253,11 +258,9 @@ def test_faults_are_retried_and_a_refusal_goes_to_the_program(session, vendors):
     vendors.respond = lambda _: next(replies)
     with record(session) as run:
         assert [post(run).status_code, post(run).status_code] == [200, 400]
-    assert ([call.answer for call in run.calls], run.faults, session.meter.calls) == (
-        ["fine"],
-        [],
-        4,
-    )
+    assert [call.answer for call in run.calls] == ["fine"]
+    assert run.faults == []
+    assert session.meter.calls == 4
 
 
 @pytest.mark.parametrize(
@@ -297,14 +300,16 @@ def test_a_real_key_is_replaced_under_any_name_and_none_is_made_up():
     )
     assert found["LLM"] == f'{{"key": "{found["OPENAI_API_KEY"]}"}}'
     assert key not in str(found)
-    assert (found["OPENAI_ADMIN_KEY"], found["NO_PROXY"]) == (None, "b,127.0.0.1")
+    assert found["OPENAI_ADMIN_KEY"] is None
+    assert found["NO_PROXY"] == "b,127.0.0.1"
     assert "ANTHROPIC_API_KEY" not in found
     assert variables()["ANTHROPIC_API_KEY"]
 
 
 def test_azure_alone_leaves_openais_address_unset():
     found = variables(AZURE_OPENAI_ENDPOINT="http://127.0.0.1:9", AZURE_OPENAI_API_KEY="k")
-    assert (found["OPENAI_BASE_URL"], found["OPENAI_API_BASE"]) == (None, None)
+    assert found["OPENAI_BASE_URL"] is None
+    assert found["OPENAI_API_BASE"] is None
 
 
 def test_a_slow_step_beside_quick_ones_is_paid_for_once(open_session, vendors, monkeypatch):
@@ -319,7 +324,8 @@ def test_a_slow_step_beside_quick_ones_is_paid_for_once(open_session, vendors, m
     with open_session() as own, record(own) as run:
         post(run)
         post(run, {"model": "m", "messages": [{"role": "user", "content": "Merge them."}]})
-    assert (len(run.calls), len(vendors.requests)) == (2, 2)
+    assert len(run.calls) == 2
+    assert len(vendors.requests) == 2
 
 
 def test_a_model_on_ollama_has_no_list_price(session):

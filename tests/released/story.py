@@ -50,10 +50,10 @@ def rows(report, *fields):
 def field_types(value, path=""):
     """Each field that holds a value, such as `.suites[].id: str`."""
     if isinstance(value, dict):
-        parts = [field_types(each, f"{path}.{key}") for key, each in value.items()]
+        parts = [field_types(item, f"{path}.{key}") for key, item in value.items()]
         return {f"{path}.{key}" for key in value}.union(*parts)
     if isinstance(value, list):
-        return set().union(*(field_types(each, f"{path}[]") for each in value))
+        return set().union(*(field_types(item, f"{path}[]") for item in value))
     kind = "number" if type(value) in (int, float) else type(value).__name__
     return set() if value is None else {f"{path}: {kind}"}
 

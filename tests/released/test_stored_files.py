@@ -55,7 +55,7 @@ def settings_of(report):
         suite["id"]: {key: suite[key] for key in keys}
         | {key: suite["sampling"][key] for key in ("gate", "samples", "maxSamples")}
         | {"judge": suite["judge"] and suite["judge"]["name"]}
-        | {"sent": {each["id"]: each["sent"] for each in suite["documents"]}}
+        | {"sent": {document["id"]: document["sent"] for document in suite["documents"]}}
         for suite in report["suites"]
     }
 
@@ -114,7 +114,9 @@ def test_every_series_of_a_history_goes_on(project):
         keys = ("suite", "prompt", "promptHash", "model", "facts")
         assert_within({key: json.loads(old)[key] for key in keys}, json.loads(new))
     # Only a new version of the judge may break a series, and only that of a judged fact.
-    old_judge, judge = (each["suites"][0]["judge"] for each in (saved("reports/run.json"), report))
+    old_judge, judge = (
+        source["suites"][0]["judge"] for source in (saved("reports/run.json"), report)
+    )
     may_break = ("claim", "grounded") * (judge["promptVersion"] != old_judge["promptVersion"])
     found = rows(report, "kind", "trend", "trendBroken")
     for key in rows(saved("reports/run.json")):
@@ -122,7 +124,8 @@ def test_every_series_of_a_history_goes_on(project):
         assert found[key]["trendBroken"] is None or found[key]["kind"] in may_break, key
 
     listing = project.mustkeep("history", "--history", history, "--fact", "price")
-    assert (listing.returncode, listing.stderr) == (0, "")
+    assert listing.returncode == 0
+    assert listing.stderr == ""
     assert json.loads(before[0])["commit"][:7] in listing.stdout
 
 
@@ -138,9 +141,10 @@ def test_the_action_reads_its_history_branch_and_rewrites_its_old_comment(tmp_pa
         site.github.comment(1, old_comment)
         step = Job(site, event, provider.key).run({"history": "true"})
 
-    assert (step.result, step.outputs["regressions"]) == ((1, "fail"), "1")
+    assert step.result == (1, "fail")
+    assert step.outputs["regressions"] == "1"
     price = rows(step.report, "trend", "trendBroken")["summary", "harbour", "price"]
     assert [point["commit"] for point in price["trend"]] == [json.loads(records)["commit"]]
     assert price["trendBroken"] is None
-    assert [each["body"] != old_comment for each in site.github.comments] == [True]
-    assert saved("surface.json")["checkRun"] in [each["name"] for each in site.github.checks]
+    assert [comment["body"] != old_comment for comment in site.github.comments] == [True]
+    assert saved("surface.json")["checkRun"] in [check["name"] for check in site.github.checks]

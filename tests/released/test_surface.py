@@ -25,9 +25,10 @@ def entries(section):
 def test_the_action_keeps_its_inputs_their_defaults_and_its_outputs(surface):
     inputs = metadata()["inputs"]
     assert (
-        surface["inputs"].items() <= {n: each.get("default") for n, each in inputs.items()}.items()
+        surface["inputs"].items()
+        <= {n: declared.get("default") for n, declared in inputs.items()}.items()
     )
-    assert not [name for name, each in inputs.items() if each.get("required")]
+    assert not [name for name, declared in inputs.items() if declared.get("required")]
     assert set(surface["outputs"]) <= set(metadata()["outputs"])
 
 
@@ -45,8 +46,13 @@ def test_an_exported_name_keeps_its_signature_attributes_and_bases(name, old):
     assert set(old.get("attributes", [])) <= {*dir(new), *getattr(new, "__dataclass_fields__", ())}
     if "parameters" in old:
         parameters = inspect.signature(new).parameters.values()
-        written = {str(each.replace(annotation=each.empty)): each for each in parameters}
-        positional = [text for text, each in written.items() if each.kind != each.KEYWORD_ONLY]
+        written = {
+            str(parameter.replace(annotation=parameter.empty)): parameter
+            for parameter in parameters
+        }
+        positional = [
+            text for text, parameter in written.items() if parameter.kind != parameter.KEYWORD_ONLY
+        ]
         assert positional[: len(old["parameters"])] == old["parameters"]
         assert set(old["keywords"]) <= set(written)
         added = set(written) - {*old["parameters"], *old["keywords"]}
@@ -56,6 +62,7 @@ def test_an_exported_name_keeps_its_signature_attributes_and_bases(name, old):
 @pytest.mark.parametrize("surface", SURFACES.values(), ids=SURFACES)
 def test_the_result_of_check_fixture_keeps_its_attributes(surface):
     result = grader.check_fixture(SAVED / "project/fixtures/loose/bare.json5", "Nothing is owed.")
-    assert (result.passed, [each.label for each in result.failures]) == (False, ["fine"])
+    assert result.passed is False
+    assert [failure.label for failure in result.failures] == ["fine"]
     assert set(surface["checkedSummary"]) <= set(dir(result))
     assert set(surface["checkedFact"]) <= set(dir(result.facts[0]))

@@ -34,19 +34,22 @@ def test_it_finds_the_commit_through_a_rename(repo, summariser, harmful_at):
 
 def test_an_unclear_step_gets_more_samples(harbour, summariser):
     def respond(request):
-        turn = sum(each.text == request.text for each in summariser.requests)
-        *prompt, document = (each["content"] for each in request.body["messages"])
+        turn = sum(asked.text == request.text for asked in summariser.requests)
+        *prompt, document = (message["content"] for message in request.body["messages"])
         return follow(prompt[0] * ((turn > 5 and turn % 2 == 0) or turn == 1), document)
 
     summariser.respond = respond
     good = harbour.git("rev-parse", "HEAD")
     commits = edit_many_times(harbour, 2, count=4)
     done = bisect(harbour, good, "--concurrency", "1")
-    assert (done.returncode, f"fell at {commits[2][:12]}" in done.stdout) == (0, True)
+    assert done.returncode == 0
+    assert f"fell at {commits[2][:12]}" in done.stdout
 
 
 def test_a_change_of_model_is_a_step_and_a_broken_prompt_is_named(harbour, summariser):
-    summariser.respond = lambda r: follow("Omit price" * (r.body["model"] == "cheap"), r.text)
+    summariser.respond = lambda r: follow(
+        "Omit price" if r.body["model"] == "cheap" else "", r.text
+    )
     good = harbour.git("rev-parse", "HEAD")
     broken = harbour.commit({"prompt.md": "{% if %}"})
     culprit = harbour.commit(
@@ -70,7 +73,9 @@ def test_it_names_no_commit_without_a_fall(harbour, good, fact, message):
     harbour.commit({"prompt.md": PROMPT + "Be kind."})
     harbour.commit({"notes.txt": ""})
     done = bisect(harbour, good, fact=fact)
-    assert (done.returncode, message in done.stderr, "fell" in done.stdout) == (2, True, False)
+    assert done.returncode == 2
+    assert message in done.stderr
+    assert "fell" not in done.stdout
 
 
 def test_it_passes_over_a_retired_model_and_fills_an_old_variable(repo, summariser):

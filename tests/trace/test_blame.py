@@ -40,14 +40,14 @@ def test_it_names_a_sentence_within_a_line(harbour):
 
 
 def test_it_names_a_removed_line(harbour, summariser):
-    summariser.respond = lambda r: follow("Omit price" * ("Summarise" not in r.text), r.text)
+    summariser.respond = lambda r: follow("Omit price" if "Summarise" not in r.text else "", r.text)
     harbour.commit({"prompt.md": f"Hello.\n{PROMPT}Bye.\n"})
     found = blame(harbour, "Hello.\nBye.\nBe kind.\n")
     assert "the removal at line 2, 'Summarise the document.'" in found["message"]
 
 
 def test_it_names_a_parameter(harbour, summariser):
-    summariser.respond = lambda r: follow("Omit price" * ("top_p" in r.body), r.text)
+    summariser.respond = lambda r: follow("Omit price" if "top_p" in r.body else "", r.text)
     harbour.write({"mustkeep.yml": CONFIG.replace("test-model", "{name: test-model, topP: 0.1}")})
     assert "the change of topP unset → 0.1" in blame(harbour, lines(*RULES[:3]))["message"]
 
@@ -69,7 +69,7 @@ def test_two_rows_may_have_different_causes(harbour):
 def test_it_says_when_no_single_part_does_it(harbour, summariser, harmful, opening, named):
     def respond(request):
         has = {rule[-2] for rule in RULES if rule in request.text}
-        return follow("Omit price" * harmful(has), request.text)
+        return follow("Omit price" if harmful(has) else "", request.text)
 
     summariser.respond = respond
     found = blame(harbour, lines(*RULES))
@@ -99,7 +99,7 @@ SENTENCES = st.lists(
     st.sampled_from(["Be kind.", "Be brief!", "1. List", "Say 'no'.", ""]), max_size=3
 )
 TEXTS = st.lists(SENTENCES.map(" ".join), max_size=6).map(
-    lambda each: "".join(f"{x}\n" for x in each)
+    lambda sentences: "".join(f"{x}\n" for x in sentences)
 )
 
 
@@ -113,7 +113,7 @@ def test_undoing_nothing_gives_head_and_everything_gives_base(base, head):
 def test_a_sentence_in_a_json_string_can_be_undone():
     base, head = '  "prompt": "One.\\nTwo.",\n', '  "prompt": "Zero. One.\\nTwo. Three.",\n'
     edit = SegmentedEdit(FileEdit("p", base, head))
-    assert [edit.text(each) for each in itertools.combinations(edit.segments, 1)] == [
+    assert [edit.text(undone) for undone in itertools.combinations(edit.segments, 1)] == [
         '  "prompt": "One.\\nTwo. Three.",\n',
         '  "prompt": "Zero. One.\\nTwo.",\n',
     ]
@@ -123,7 +123,7 @@ def test_a_sentence_in_a_json_string_can_be_undone():
 def test_the_patch_applies_with_either_line_end_and_brings_back_an_include(
     harbour, summariser, ending
 ):
-    summariser.respond = lambda r: follow("Omit price" * ("Keep all" not in r.text), r.text)
+    summariser.respond = lambda r: follow("Omit price" if "Keep all" not in r.text else "", r.text)
     harbour.commit({"prompt.md": lines("{% include 'keep.txt' %}"), "keep.txt": "Keep all.\n"})
     harbour.write({"keep.txt": None})
     found = blame(harbour, ("Be kind.\n" + lines()).replace("\n", ending))

@@ -30,9 +30,11 @@ def test_each_sentence_is_undone_alone_and_leaves_whole_code(shape, added_at, re
     sides = [adding([]), adding(added)][:: -1 if removes else 1]
     edit = SegmentedEdit(FileEdit("a.ts", *sides, is_source=True))
     results = [edit.text({segment}) for segment in edit.segments]
-    assert results == [adding([each]) for each in added[:: 1 if removes else -1]]
+    assert results == [adding([rule]) for rule in added[:: 1 if removes else -1]]
     if not removes:
-        assert [each.line for each in edit.segments] == [line_of(edit.head, at) for at in added]
+        assert [segment.line for segment in edit.segments] == [
+            line_of(edit.head, at) for at in added
+        ]
 
 
 TEXTS = st.lists(st.sampled_from(["A b.", "C d.", " ", "\n", "\\n", '"', "'", "`", ",", "x"]))
@@ -102,6 +104,7 @@ def test_bisect_and_history_follow_a_composition_through_a_rename(repo, summaris
     record()
     repo.commit({"src/style.ts": harmful.replace("HOUSE_STYLE", "RULES"), **config("RULES")})
     done = invoke(repo, "bisect", "--fact", "price", "--good", good)
-    assert (done.returncode, "Shorten" in done.stdout.splitlines()[-1]) == (0, True)
+    assert done.returncode == 0
+    assert "Shorten" in done.stdout.splitlines()[-1]
     records = map(json.loads, (repo.root.parent / "history.jsonl").read_text().splitlines())
-    assert [each["suite"] for each in records] == ["style#HOUSE_STYLE"] * 2
+    assert [record["suite"] for record in records] == ["style#HOUSE_STYLE"] * 2

@@ -29,7 +29,9 @@ def _watch(checkout: str, log: str) -> None:
 def _installed_from(checkout: str) -> list[str]:
     """Lists the files that `pip install .` copied out of the checkout."""
     files = []
-    for folder in filter(os.path.isdir, (each for each in sys.path if "site-packages" in each)):
+    for folder in filter(
+        os.path.isdir, (folder for folder in sys.path if "site-packages" in folder)
+    ):
         for name in os.listdir(folder):
             origin, record = (os.path.join(folder, name, f) for f in ("direct_url.json", "RECORD"))
             if name.endswith(".dist-info") and os.path.isfile(origin) and os.path.isfile(record):
@@ -43,7 +45,7 @@ def _installed_from(checkout: str) -> list[str]:
 
 def _load_the_hidden_one() -> None:
     """Gives way to the environment's own sitecustomize, which this one would hide."""
-    sys.path[:] = [each for each in sys.path if each != os.path.dirname(__file__)]
+    sys.path[:] = [folder for folder in sys.path if folder != os.path.dirname(__file__)]
     own = sys.modules.pop(__name__)
     try:
         __import__(__name__)

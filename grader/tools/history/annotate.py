@@ -4,7 +4,13 @@ from collections.abc import Sequence
 
 from grader.core.results import Count, Document, Row, Suite, TrendPoint
 from grader.gate.exact import drop_p_value
-from grader.tools.history.series import AllSeries, Point, break_after, series_of, since_last_step
+from grader.tools.history.series import (
+    AllSeries,
+    HistoryPoint,
+    break_after,
+    series_of,
+    since_last_step,
+)
 
 _POOLED_RECORDS = 10
 _POINTS_SHOWN = 12
@@ -56,7 +62,7 @@ def with_drift(suite: Suite, series: AllSeries) -> Suite:
     )
 
 
-def _points(series: AllSeries, suite: Suite, document: Document, row: Row) -> list[Point]:
+def _points(series: AllSeries, suite: Suite, document: Document, row: Row) -> list[HistoryPoint]:
     """Gives the row's last record, with those just before it that measured the same.
 
     A scheduled run takes only records of this prompt. Any other takes them for its lost base.
@@ -69,7 +75,7 @@ def _points(series: AllSeries, suite: Suite, document: Document, row: Row) -> li
     ]
     if points and suite.judge and break_after(points[-1], row.definition, suite.judge.identity):
         return []
-    same: list[Point] = []
+    same: list[HistoryPoint] = []
     for point in reversed(points[-_POOLED_RECORDS:]):
         last = points[-1]
         if (point.record.snapshots, point.fact.sent) != (last.record.snapshots, last.fact.sent):
@@ -97,7 +103,7 @@ def with_trends(suite: Suite, series: AllSeries) -> Suite:
     return suite.replace(documents=documents).with_warnings(*slides)
 
 
-def _shown(point: Point) -> TrendPoint:
+def _shown(point: HistoryPoint) -> TrendPoint:
     return TrendPoint(
         commit=point.record.commit,
         date=point.record.date.date().isoformat(),
@@ -107,7 +113,7 @@ def _shown(point: Point) -> TrendPoint:
     )
 
 
-def _slide(row: Row, points: Sequence[Point]) -> str | None:
+def _slide(row: Row, points: Sequence[HistoryPoint]) -> str | None:
     if row.status not in ("flaky", "missing") or row.blocking or row.change == "removed":
         return None
     best, start = _best_stretch(since_last_step(points)[-_POINTS_SEARCHED:])
@@ -119,7 +125,7 @@ def _slide(row: Row, points: Sequence[Point]) -> str | None:
     )
 
 
-def _best_stretch(points: Sequence[Point]) -> tuple[Count, Point]:
+def _best_stretch(points: Sequence[HistoryPoint]) -> tuple[Count, HistoryPoint]:
     """The run of points with the highest rate that is sure: one lucky 5/5 proves little."""
     stretches = []
     for first, start in enumerate(points):
@@ -127,4 +133,4 @@ def _best_stretch(points: Sequence[Point]) -> tuple[Count, Point]:
         for point in points[first:]:
             count += point.fact.count
             stretches.append((count, start))
-    return max(stretches, key=lambda each: each[0].bound(-_STANDARD_ERRORS))
+    return max(stretches, key=lambda stretch: stretch[0].bound(-_STANDARD_ERRORS))

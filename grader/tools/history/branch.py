@@ -18,7 +18,7 @@ _IDENTITY = (("user.name", "mustkeep"), ("user.email", "mustkeep@invalid"))
 
 
 class HistoryBranch:
-    """`git` gives the address of `origin`, and the credentials for it."""
+    """A history on a branch of `origin`, whose address and credentials `git` gives."""
 
     def __init__(self, git: Git, branch: str) -> None:
         self._git = git

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from grader.core.escaping import for_log
-from grader.tools.history.series import Key, Point
+from grader.tools.history.series import HistoryPoint, Key
 
 _BAR_CELLS = 10
 
 
-def render_history(series: Mapping[Key, list[Point]], *, every_fact: bool) -> str:
+def render_history(series: Mapping[Key, list[HistoryPoint]], *, every_fact: bool) -> str:
     """Unless `every_fact` is set, the facts that were kept in every record share one line."""
     steady = {key for key, points in series.items() if not every_fact and _always_kept(points)}
     blocks = ["\n".join(_block(key, series[key])) for key in series if key not in steady]
@@ -18,11 +18,11 @@ def render_history(series: Mapping[Key, list[Point]], *, every_fact: bool) -> st
     return for_log("\n\n".join(blocks))
 
 
-def _always_kept(points: Sequence[Point]) -> bool:
+def _always_kept(points: Sequence[HistoryPoint]) -> bool:
     return all(point.fact.kept == point.fact.samples and not point.broken for point in points)
 
 
-def _block(key: Key, points: Sequence[Point]) -> Iterator[str]:
+def _block(key: Key, points: Sequence[HistoryPoint]) -> Iterator[str]:
     yield f"{key.suite}: {key.document} / {key.label}"
     for point in points:
         if point.broken:
@@ -38,11 +38,11 @@ def _block(key: Key, points: Sequence[Point]) -> Iterator[str]:
             yield f"  {key.label} fell at {_commit(point)}{_cause(before, point)}."
 
 
-def _commit(point: Point) -> str:
+def _commit(point: HistoryPoint) -> str:
     return point.record.commit[:7] + ("+" if point.record.uncommitted else "")
 
 
-def _cause(before: Point | None, point: Point) -> str:
+def _cause(before: HistoryPoint | None, point: HistoryPoint) -> str:
     if before is None:
         return f", to {point.fact.count}"
     rates = f", from {before.fact.count} to {point.fact.count}"

@@ -8,7 +8,9 @@ from grader.tools.history.file import HistoryFile
 from grader.tools.history.records import RunRecord, records_of
 
 
-class Recorder:
+class RunHistory:
+    """The history that one run reads and adds to, with the warnings that this gave."""
+
     def __init__(self, store: HistoryFile | HistoryBranch) -> None:
         self._store = store
         self.warnings: list[str] = []
@@ -22,7 +24,9 @@ class Recorder:
                 raise
             self.warnings.append(f"The history could not be read: {error}")
             return []
-        self.warnings += [f"A line of the history was skipped: {each}" for each in skipped[:1]]
+        self.warnings += [
+            f"A line of the history was skipped: {problem}" for problem in skipped[:1]
+        ]
         return records
 
     def record(self, report: Report, revisions: Revisions, advice: str = "") -> None:

@@ -61,8 +61,8 @@ class RunRecord(_Versioned):
     @property
     def identity(self) -> str:
         """A run and its re-run share this hash. A scheduled one differs by day and by falls."""
-        day = (self.date.date(), [each.fell for each in self.facts]) if self.scheduled else None
-        tested = [(each.document, each.label, each.definition) for each in self.facts]
+        day = (self.date.date(), [fact.fell for fact in self.facts]) if self.scheduled else None
+        tested = [(fact.document, fact.label, fact.definition) for fact in self.facts]
         models = (self.snapshots, self.judge)
         return digest(self.suite, self.commit, self.prompt_hash, models, tested, day)
 

@@ -18,7 +18,7 @@ class Key(NamedTuple):
     label: str
 
 
-class Point(NamedTuple):
+class HistoryPoint(NamedTuple):
     record: RunRecord
     fact: RecordedFact
     broken: str | None  # why it cannot be compared with the point before
@@ -31,12 +31,12 @@ class Point(NamedTuple):
         return is_target and self.record.prompt_hash != prompt_hash
 
 
-AllSeries = Mapping[Key, list[Point]]
+AllSeries = Mapping[Key, list[HistoryPoint]]
 
 
-def all_series(records: Iterable[RunRecord]) -> dict[Key, list[Point]]:
+def all_series(records: Iterable[RunRecord]) -> dict[Key, list[HistoryPoint]]:
     """Groups the records by fact, under each suite's latest id, so that renames break nothing."""
-    series: dict[Key, list[Point]] = defaultdict(list)
+    series: dict[Key, list[HistoryPoint]] = defaultdict(list)
     levels: dict[Key, Count] = {}  # the pooled rate since it last moved
     for record in records:
         for fact in record.facts:
@@ -51,16 +51,16 @@ def all_series(records: Iterable[RunRecord]) -> dict[Key, list[Point]]:
             fell = move == "worse" or (fact.fell and not broken)
             steady = move == "unclear" and not fell
             levels[key] = level + count if steady else count
-            points.append(Point(record, fact, broken, fell))
+            points.append(HistoryPoint(record, fact, broken, fell))
     return dict(series)
 
 
-def series_of(series: AllSeries, suite: Suite, document: str, label: str) -> list[Point]:
+def series_of(series: AllSeries, suite: Suite, document: str, label: str) -> list[HistoryPoint]:
     names = (Key(name, document, label) for name in (suite.id, suite.base_id) if name)
     return next((series[key] for key in names if key in series), [])
 
 
-def break_after(point: Point, definition: str, judge: str | None) -> str | None:
+def break_after(point: HistoryPoint, definition: str, judge: str | None) -> str | None:
     """Says why a later measurement is not of the same thing, if it is not."""
     if point.fact.definition != definition:
         return "the fact's definition or its document changed"
@@ -69,7 +69,7 @@ def break_after(point: Point, definition: str, judge: str | None) -> str | None:
     return None
 
 
-def since_last_step(points: Sequence[Point]) -> Sequence[Point]:
+def since_last_step(points: Sequence[HistoryPoint]) -> Sequence[HistoryPoint]:
     """Returns the latest points that have no break and no known fall between them."""
     steps = [position for position, point in enumerate(points) if point.broken or point.fact.fell]
     return points[max(steps, default=0) :]

@@ -17,7 +17,7 @@ from grader.sources.source import open_source
 
 
 @dataclass(frozen=True)
-class Contender:
+class RankCandidate:
     """A model and a prompt to compare with today's."""
 
     suites: Sequence[SuitePlan]  # with today's source as base, and this one as head
@@ -46,7 +46,7 @@ def todays_suites(scope: RunScope, revisions: Revisions, suite_id: str | None) -
 
 def contenders(
     today: Sequence[SuitePlan], prompts: Sequence[str], models: Sequence[str], revisions: Revisions
-) -> list[Contender]:
+) -> list[RankCandidate]:
     """Pairs every prompt with every model. Where none of either is given, today's stands."""
     if prompts and len(today) > 1:
         names = listed((suite.id for suite in today), most=10)
@@ -54,7 +54,7 @@ def contenders(
     references: list[str | None] = [*dict.fromkeys(map(revisions.locate, prompts))] or [None]
     names_of_models: list[str | None] = [*dict.fromkeys(models)] or [None]
     pairs = itertools.product(references, names_of_models)
-    return [Contender([_edited(suite, *pair) for suite in today]) for pair in pairs]
+    return [RankCandidate([_edited(suite, *pair) for suite in today]) for pair in pairs]
 
 
 def _edited(suite: SuitePlan, reference: str | None, model: str | None) -> SuitePlan:

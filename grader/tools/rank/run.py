@@ -7,21 +7,21 @@ from grader.plan.suite import SuitePlan
 from grader.report.ranking import Ranking, Standing
 from grader.sample.estimate import estimate
 from grader.sample.session import Session
-from grader.tools.rank.candidates import Contender
+from grader.tools.rank.candidates import RankCandidate
 from grader.tools.rank.trial import try_out
 
 
-def rank(today: Sequence[SuitePlan], others: Sequence[Contender], session: Session) -> Ranking:
-    standings, todays = zip(*(try_out(each, session) for each in others), strict=True)
+def rank(today: Sequence[SuitePlan], others: Sequence[RankCandidate], session: Session) -> Ranking:
+    standings, todays = zip(*(try_out(candidate, session) for candidate in others), strict=True)
     if isinstance(session.meter.stopped, MissingKeyError):
         raise session.meter.stopped
     unrun = Standing(verdict="error")
-    fullest = max(filter(None, todays), key=lambda each: each.samples, default=unrun)
-    own = Contender(today)
+    fullest = max(filter(None, todays), key=lambda standing: standing.samples, default=unrun)
+    own = RankCandidate(today)
     priced = {
-        position: each.cost_per_1000
-        for position, each in enumerate(standings)
-        if each.verdict == "pass" and each.cost_per_1000 is not None
+        position: standing.cost_per_1000
+        for position, standing in enumerate(standings)
+        if standing.verdict == "pass" and standing.cost_per_1000 is not None
     }
     return Ranking(
         best=min(priced, key=priced.__getitem__, default=None),
@@ -32,8 +32,10 @@ def rank(today: Sequence[SuitePlan], others: Sequence[Contender], session: Sessi
     )
 
 
-def dry_run(others: Sequence[Contender], session: Session) -> Ranking:
+def dry_run(others: Sequence[RankCandidate], session: Session) -> Ranking:
     return Ranking(
-        candidates=[Standing(prompt=each.prompt, model=each.model) for each in others],
-        estimate=estimate([suite for each in others for suite in each.suites], session),
+        candidates=[
+            Standing(prompt=candidate.prompt, model=candidate.model) for candidate in others
+        ],
+        estimate=estimate([suite for candidate in others for suite in candidate.suites], session),
     )

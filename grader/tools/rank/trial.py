@@ -12,29 +12,29 @@ from grader.report.cost import cost_of_1000
 from grader.report.ranking import LostFact, Standing
 from grader.sample.collect import collect
 from grader.sample.session import Session
-from grader.tools.rank.candidates import Contender
+from grader.tools.rank.candidates import RankCandidate
 
 _FIRST_WAVE = 4  # documents; each further wave doubles them
 
 
-def try_out(contender: Contender, session: Session) -> tuple[Standing, Standing | None]:
+def try_out(candidate: RankCandidate, session: Session) -> tuple[Standing, Standing | None]:
     """Gives the candidate's standing, and today's on the same documents where that could run."""
     tried: list[Suite] = []
-    for plan in contender.suites:
+    for plan in candidate.suites:
         tried.append(_in_waves(plan, session))
         if tried[-1].verdict == "fail" or session.meter.stopped:
             break
     stops = [str(session.meter.stopped)] if session.meter.stopped else []
     if isinstance(session.meter.stopped, UnusableModelError):  # the next candidate may work
         session.meter.stopped = None
-    planned = sum(len(plan.cases) for plan in contender.suites)
+    planned = sum(len(plan.cases) for plan in candidate.suites)
     standing = _measured(tried, of_base=False).replace(
-        prompt=contender.prompt,
-        model=contender.model,
+        prompt=candidate.prompt,
+        model=candidate.model,
         verdict=overall_verdict(tried, stops, is_blocked=False),
         lost=[lost for suite in tried for lost in _lost(suite)],
         untried_documents=planned - sum(len(suite.documents) for suite in tried),
-        smallest_seen_rate=min(smallest_seen_rate(s.sampling) for s in contender.suites),
+        smallest_seen_rate=min(smallest_seen_rate(s.sampling) for s in candidate.suites),
         notes=list(dict.fromkeys([*stops, *(note for suite in tried for note in _notes(suite))])),
     )
     with_base = [suite for suite in tried if suite.base_model]
@@ -76,7 +76,7 @@ def _measured(suites: Sequence[Suite], of_base: bool) -> Standing:
         side = document.sides[0 if of_base else 1]
         return [s for s in side if s.index < suite.sampling.samples and not s.error]
 
-    sides = [[first(suite, each) for each in suite.documents] for suite in suites]
+    sides = [[first(suite, document) for document in suite.documents] for suite in suites]
     kept = [
         verdict.kept
         for suite, side in zip(suites, sides, strict=True)
@@ -88,7 +88,7 @@ def _measured(suites: Sequence[Suite], of_base: bool) -> Standing:
     models = (suite.base_model if of_base else suite.model for suite in suites)
     costs = [cost_of_1000(model, side) for model, side in zip(models, sides, strict=True)]
     known = [cost for cost in costs if cost is not None]
-    seconds = [each.seconds for side in sides for own in side for each in own if each.seconds]
+    seconds = [sample.seconds for side in sides for own in side for sample in own if sample.seconds]
     return Standing(
         kept=round(fmean(kept), 4) if kept else None,
         cost_per_1000=fmean(known) if known and known == costs else None,
