@@ -9,7 +9,7 @@ from grader.action.events import Event, Push, Snapshot
 from grader.core.results import Report
 from grader.plan.rules import Mode
 from grader.tools.history.branch import HistoryBranch
-from grader.tools.history.recording import Recorder
+from grader.tools.history.recording import RunHistory
 from grader.tools.history.records import RunRecord
 from grader.tools.history.series import AllSeries, all_series
 
@@ -18,7 +18,7 @@ def with_history(
     run: Callable[[Mode, AllSeries], Report], context: JobContext, event: Event, commits: CommitPair
 ) -> Report:
     """Runs with the recorded series, and records a run of the default branch."""
-    recorder = Recorder(HistoryBranch(commits.store, context.inputs.history_branch))
+    recorder = RunHistory(HistoryBranch(commits.store, context.inputs.history_branch))
     is_drift = isinstance(event, Snapshot) and event.scheduled
     records = recorder.read(needed=is_drift)
     if is_drift and context.runner.run_attempt > 1:

@@ -11,7 +11,7 @@ from grader.core.english import listed
 from grader.core.errors import MustkeepError
 from grader.core.results import Partial
 from grader.core.spelling import require_known
-from grader.explain.bisection import Bisection, Culprit, Version, versions_between
+from grader.explain.bisection import Bisection, Culprit, SourceVersion, versions_between
 from grader.inputs.revisions.git import Git
 from grader.inputs.revisions.pair import open_revisions, require_commit
 from grader.plan.plan import head_suites
@@ -79,7 +79,7 @@ def bisect_command(fact: str, good: str, bad: str, document: str | None, **flags
         raise MustkeepError("that step alone is within chance; raise --max-samples to be sure")
 
 
-def _title(git: Git, version: Version) -> str:
+def _title(git: Git, version: SourceVersion) -> str:
     return git.text(
         "log", "-1", "--abbrev=12", "--date=short", "--format=%h (%ad) %s", version.commit
     )
