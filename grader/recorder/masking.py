@@ -37,7 +37,7 @@ def masked(text: str, document: str, answers: Sequence[str], values: list[tuple[
     take(ANSWERS, _copies, sorted(long_answers, key=len, reverse=True))
     take(PART, _runs, parts)
     take(ANSWERS, _runs, answers)
-    take(PART, _ending, parts)
+    take(PART, _ending, [] if found else parts)
     take(PART, _copies, [line for line in _short_lines(document) if parts and line in text])
 
     template, last = "", 0

@@ -53,3 +53,8 @@ def test_different_edits_and_a_new_call_are_each_shown():
     assert "-Sum up in 90 words: ‹document›\n+Sum up in 20 words: ‹document›\n" in diff
     assert "+Any title." in diff
     assert "List the names" not in diff
+
+
+def test_a_last_chunk_of_few_words_is_left_out_too():
+    [step] = run("Summarise: ount lapses.")
+    assert step.templates == ["Summarise: ‹part of the document›"]
