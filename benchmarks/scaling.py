@@ -42,6 +42,19 @@ class Cost(NamedTuple):
     megabytes: float
 
 
+# cProfile sees one thread, so the pools' work is done in it.
+PROFILER = """
+import concurrent.futures as futures, cProfile, sys
+def submit(_, task, *arguments):
+    future = futures.Future()
+    future.set_result(task(*arguments))
+    return future
+futures.ThreadPoolExecutor.submit = submit
+sys.argv = [sys.argv[0], "-s", "cumtime", *sys.argv[1:]]
+cProfile.main()
+"""
+
+
 class Scaling:
     def __init__(self, folder: Path, server: Provider, profile: bool) -> None:
         self._folders = (folder / str(number) for number in itertools.count())
@@ -66,7 +79,7 @@ class Scaling:
         )
 
     def run(self, repo: Repo, *arguments: object) -> Cost:
-        profiler = [sys.executable, "-m", "cProfile", "-s", "cumtime"] * self._profile
+        profiler = [sys.executable, "-c", PROFILER] if self._profile else []
         with tempfile.TemporaryFile("w+") as output:
             start, before = time.perf_counter(), os.times()
             process = subprocess.Popen(

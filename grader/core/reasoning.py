@@ -1,7 +1,8 @@
 """Takes a model's thoughts out of its answer, since readers do not see them."""
 
+import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from grader.core.verdicts import Span
 
@@ -34,7 +35,8 @@ def without_reasoning(text: str) -> str:
     return "".join(text[start:end] for start, end in kept).strip()
 
 
-def reasoning_spans(text: str) -> list[Span]:
+@functools.lru_cache(maxsize=256)  # every fact of a summary asks
+def reasoning_spans(text: str) -> Sequence[Span]:
     """Finds the thoughts that a reasoning model sets apart with marks of its own."""
     if re.match(_ANALYSIS, text, re.DOTALL):
         start = max((final.end() for final in re.finditer(_FINAL, text)), default=len(text))
@@ -52,7 +54,8 @@ def reasoning_spans(text: str) -> list[Span]:
 
 def blanked(text: str, spans: Iterable[Span]) -> str:
     """Puts spaces in place of these spans, so that all other words stay where they are."""
-    characters = list(text)
-    for start, end in spans:
-        characters[start:end] = " " * (end - start)
-    return "".join(characters)
+    pieces, last = [], 0
+    for start, end in sorted(spans):
+        pieces += [text[last:start], " " * (end - max(start, last))]
+        last = max(last, end)
+    return "".join(pieces) + text[last:]
