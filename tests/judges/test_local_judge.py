@@ -1,10 +1,11 @@
 """The local judge's rules, on the real model."""
 
 import pytest
-from grader.core.notes import EnglishOnlyJudge
 
 from grader.core.errors import UnusableModelError
+from grader.core.settings import Access
 from grader.grade.judges import open_judge
+from grader.models.client import Client
 from grader.models.meter import Meter
 
 pytestmark = pytest.mark.real_model
@@ -34,7 +35,7 @@ def meter():
 @pytest.fixture(scope="module")
 def local(meter):
     pytest.importorskip("torch")
-    return open_judge("local", clients=None, meter=meter)
+    return open_judge("local", Client(Access(), meter))
 
 
 @pytest.mark.parametrize(
@@ -150,9 +151,9 @@ def test_an_empty_document_supports_nothing(local):
 
 def test_another_language_gets_a_warning(local, meter):
     local.check_claim("Halden buys the quay.", "Halden buys the quay.")
-    assert meter.notes.take() == []
+    assert meter.take_warnings() == []
     local.check_claim("Die Behörde muss dem Verkauf zustimmen.", "Der Verkauf ist nicht sicher.")
-    assert meter.notes.take() == [EnglishOnlyJudge()]
+    assert "made for English" in meter.take_warnings()[0]
 
 
 def test_coherence_needs_an_api_judge(local):
