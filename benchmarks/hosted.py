@@ -21,7 +21,7 @@ from tabulate import tabulate
 
 from grader import check_fact
 from grader.core.facts import RegexFact
-from grader.matching import Source, match_fact, unsupported_values
+from grader.matching import SourceDocument, match_fact, unsupported_values
 
 LEAST_KEPT, LEAST_UNFLAGGED, LEAST_FLAGGED = 0.85, 2 / 3, 0.95
 FIGURE = re.compile(r"(?<![\w.,:/–‑-])\d+(?:,\d{3})*(?:\.\d+)?(?![\w/)]|[.,:]\d|\. )")
@@ -110,7 +110,9 @@ def measure_summaries(snapshot: Path) -> Iterator[list[object]]:
     pairs = sorted(real_summaries(snapshot))
     yield line("Summaries with a value flagged", [bool(unsupported_values(*p)) for p in pairs])
     lost = [
-        not match_fact(summary, RegexFact(label="", pattern=name), "en", Source(document, "en"))
+        not match_fact(
+            summary, RegexFact(label="", pattern=name), "en", SourceDocument(document, "en")
+        )
         for document, summary in pairs
         for name in set(NAME.findall(summary)) & set(NAME.findall(document))
     ]

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from grader.core.facts import AnswerPart, ClaimFact, Fact, NumberFact
 from grader.core.reasoning import blanked, reasoning_spans
 from grader.core.verdicts import Verdict
-from grader.grade.parts import Absent, Excerpt, select, shown_part
-from grader.matching import Source, match_fact
+from grader.grade.parts import Absent, select, shown_part
+from grader.matching import SourceDocument, match_fact
+from grader.matching.reading import MappedText
 
 AskClaim = Callable[[str, str], Verdict]  # whether a summary states a claim
 
@@ -21,7 +22,7 @@ def grade_fact(
     ask: AskClaim | None = None,
     forbidden: bool = False,
     answer: Sequence[AnswerPart | None] = (),
-    source: Source | None = None,
+    source: SourceDocument | None = None,
 ) -> Verdict:
     """Grades one fact. A forbidden fact is "kept" where the summary is clean of it."""
 
@@ -31,7 +32,7 @@ def grade_fact(
         guarded = dataclasses.replace(fact, negation=False) if forbidden else fact
         return match_fact(text, guarded, language, source)
 
-    def seek_in(shown: Excerpt | Absent) -> Verdict:
+    def seek_in(shown: MappedText | Absent) -> Verdict:
         if isinstance(shown, Absent):
             return _without_part(shown, reply, seek, forbidden)
         return shown.placed(_at_path(shown.text, fact, seek, forbidden))
@@ -39,7 +40,7 @@ def grade_fact(
     # Where base names no part, the application may show all: forbidden words count anywhere.
     # A fact's own path says where it is sought, even if that is in the model's working.
     is_anywhere = (forbidden and not (answer and answer[0])) or (fact.at and not answer)
-    whole = Excerpt(blanked(reply, reasoning_spans(reply)))
+    whole = MappedText(blanked(reply, reasoning_spans(reply)))
     try:
         shown = whole if is_anywhere else shown_part(reply, answer)
         verdict = seek_in(shown)
@@ -72,7 +73,7 @@ def _at_path(summary: str, fact: Fact, seek: Callable[[str], Verdict], forbidden
         return verdict
     shown = selection.as_shown()
     there = " ".join(shown.text.split())
-    span = shown.source_span((0, len(shown.text))) if there else None
+    span = shown.original_span(0, len(shown.text)) if there else None
     return dataclasses.replace(
         verdict, reason=f"{verdict.reason} at {fact.at}", evidence=there, span=span
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from grader.core.reasoning import blanked
 from grader.core.spelling import fold
 from grader.core.verdicts import Span
-from grader.grade.json_layout import value_end
+from grader.matching.json_parts import json_places
 
 # Names of tags and keys. A model's working is never shown, whatever else the reply has.
 _WORKING = (
@@ -66,4 +66,5 @@ def _fields(reply: str) -> Iterator[_Part]:
     """Yields what each string, list or object holds, by its key, also in JSON that is cut off."""
     keys = re.finditer(r'"([\w -]{1,60})"\s*+:\s*+(?=["\[{])', reply)
     for key, _ in zip(keys, range(_MOST_PARTS), strict=False):
-        yield _Part(fold(key[1]), (key.end() + 1, value_end(reply, key.end()) - 1))
+        value = json_places(reply, key.end(), len(reply))[0]
+        yield _Part(fold(key[1]), (value.start + 1, value.end - 1))

@@ -13,8 +13,9 @@ from grader.core.verdicts import Groundedness, Verdict
 from grader.grade.facts import grade_fact
 from grader.grade.judges import Judge
 from grader.grade.metrics import format_problem, free_metrics, is_echo
-from grader.grade.parts import Excerpt, measured_part
-from grader.matching import Source, unsupported_values
+from grader.grade.parts import measured_part
+from grader.matching import SourceDocument, unsupported_values
+from grader.matching.reading import MappedText
 
 _Answer = TypeVar("_Answer")
 _NO_JUDGE = Verdict(None, "no judge")
@@ -31,7 +32,7 @@ def grade_summary(
     """Grades a summary. Without `metrics` only the rows are graded, as for a resample."""
     fixture, reply = case.fixture, answer.text
     part = measured_part(reply, fixture.answer)
-    shown = part or Excerpt(reply)
+    shown = part or MappedText(reply)
     summary, language = shown.text, fixture.graded_language
     named = metrics.targets if metrics else {}
     grounded: Groundedness | Verdict = _NO_JUDGE
@@ -82,8 +83,8 @@ def grade_summary(
         verdicts=verdicts,
         metrics=values,
         metric_errors=errors,
-        invented=shown.all_placed(judged.passages if judged else []),
-        unsupported_values=shown.all_placed(unsupported),
+        invented=list(map(shown.placed, judged.passages if judged else [])),
+        unsupported_values=list(map(shown.placed, unsupported)),
     )
 
 
@@ -95,7 +96,7 @@ def grade_check(reply: str, check: Check, fixture: Fixture, judge: Judge | None)
 
     assert check.fact
     forbidden = check.role == "forbidden"
-    source = Source(fixture.text, fixture.language)
+    source = SourceDocument(fixture.text, fixture.language)
     return grade_fact(reply, check.fact, check.language, ask, forbidden, fixture.answer, source)
 
 

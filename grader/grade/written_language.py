@@ -7,9 +7,9 @@ from typing import Any
 
 from grader.core.facts import Fixture
 from grader.core.results import Document, Sample
-from grader.grade.parts import Excerpt, measured_part
+from grader.grade.parts import measured_part
 from grader.matching.language import language_name
-from grader.matching.reading import read
+from grader.matching.reading import MappedText, read
 
 # A Latin word ends where Chinese begins, although no space parts them.
 _WORD = re.compile(r"[A-Za-zÀ-ɏ]+|[^\x00-ɏ]+")
@@ -38,7 +38,7 @@ def with_languages(document: Document, fixture: Fixture) -> Document:
 def _texts(samples: Sequence[Sample], fixture: Fixture) -> str:
     """Joins what a reader sees of the samples that were measured."""
     replies = (each.text for each in samples if each.metrics)
-    parts = (measured_part(reply, fixture.answer) or Excerpt(reply) for reply in replies)
+    parts = (measured_part(reply, fixture.answer) or MappedText(reply) for reply in replies)
     return _ADDRESS.sub("", "\n".join(read(part.text).text for part in parts))
 
 

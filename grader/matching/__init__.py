@@ -1,7 +1,7 @@
 """Facts that need no model: numbers, dates and patterns, with a guard against negation."""
 
 from grader.matching.language import language_warning
-from grader.matching.match import Source, match_fact
+from grader.matching.match import SourceDocument, match_fact
 from grader.matching.patterns import check_pattern
 from grader.matching.scan import DateMention, NumberMention, find_dates, find_numbers
 from grader.matching.unsupported import unsupported_values
@@ -10,7 +10,7 @@ from grader.matching.values import normalise_unit, parse_number, parse_period
 __all__ = [
     "DateMention",
     "NumberMention",
-    "Source",
+    "SourceDocument",
     "check_pattern",
     "find_dates",
     "find_numbers",

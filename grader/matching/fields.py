@@ -3,12 +3,14 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
-from grader.matching.json_parts import JsonValue, json_blocks, json_values
+from grader.matching.json_parts import JsonPlace, json_blocks, json_places
 from grader.matching.language import Language
 from grader.matching.mentions import Number
-from grader.matching.reading import PlainText, plain_characters
+from grader.matching.reading import MappedText, plain_characters
 from grader.matching.tables import Cell, Tables
 from grader.matching.tokens import Tokens
 
@@ -31,11 +33,16 @@ class Field(NamedTuple):
 
 
 def fields_of(
-    original: str, reading: PlainText, tokens: Tokens, numbers: list[Number], language: Language
+    original: str, reading: MappedText, tokens: Tokens, numbers: list[Number], language: Language
 ) -> dict[int, Field]:
     """Returns the field of each number that has one, by the number's first numeral."""
     text, tables = reading.text, Tables(reading.text)
-    values = [each for block in json_blocks(original) for each in json_values(original, block)]
+    values = [
+        place
+        for block in json_blocks(original)
+        for place in json_places(original, *block.inner)
+        if place.content
+    ]
     labels = list(_LABEL.finditer(text)) if ":" in text else []
     fields: dict[int, Field] = {}
     for number in numbers if tables or values or labels else ():
@@ -45,9 +52,9 @@ def fields_of(
             fields[number.numeral] = Field(own, shared, tokens.touched(cell.span))
             continue
         written = reading.original_span(offset, offset + 1)[0] if values else 0
-        place = bisect_right(values, written, key=lambda value: value.span[0])
-        if place and written < values[place - 1].span[1]:
-            own, shared = _of_value(values[place - 1], language)
+        place = bisect_right(values, written, key=lambda value: value.start)
+        if place and written < values[place - 1].end:
+            own, shared = _of_value(values[place - 1], original, language)
             fields[number.numeral] = Field(own, shared, _line(tokens, number))
             continue
         place = bisect_right(labels, offset, key=lambda label: label.start(2))
@@ -79,18 +86,32 @@ def _of_cell(cell: Cell, text: str, language: Language) -> _Headings:
     return (cell.heading, *beside, *names), (*corner, *notes)
 
 
-def _of_value(value: JsonValue, language: Language) -> _Headings:
-    own, shared = [_key_heading(value.key)], list[str]()
-    if _is_uncounted(value.key, language):
-        return tuple(own), ()
-    own += _unit_fields(value.key, value.holder.texts, language)
-    own.append(_key_heading(value.holder.key))
-    parent = value.holder.parent
-    for _ in range(_MOST_PARENTS):
-        if parent:
-            shared += *_unit_fields(value.key, parent.texts, language), _key_heading(parent.key)
-            parent = parent.parent
-    return tuple(own), tuple(shared)
+def _of_value(value: JsonPlace, text: str, language: Language) -> _Headings:
+    key, holder = _key_and_object(value, text)
+    if _is_uncounted(key, language):
+        return (_key_heading(key),), ()
+    levels: list[tuple[str, ...]] = []
+    while holder and len(levels) <= _MOST_PARENTS:
+        units = _unit_fields(key, _texts(holder, text), language)
+        outer_key, holder = _key_and_object(holder, text)
+        levels.append((*units, _key_heading(outer_key)))
+    return (_key_heading(key), *chain(*levels[:1])), tuple(chain(*levels[1:]))
+
+
+def _key_and_object(place: JsonPlace, text: str) -> tuple[str, JsonPlace | None]:
+    """Gives a value's key and the object that has it. An array's items have the array's key."""
+    while place.parent and text[place.parent.start] == "[":
+        place = place.parent
+    return text[slice(*place.key)][1:-1] if place.key else "", place.parent
+
+
+@lru_cache(maxsize=32)
+def _texts(holder: JsonPlace, text: str) -> dict[str, str]:
+    """Gives an object's strings, by key."""
+    strings = (child for child in holder.children if text[child.start] == '"')
+    return {
+        _key_and_object(child, text)[0]: text[child.start + 1 : child.end - 1] for child in strings
+    }
 
 
 def _of_label(labels: list[re.Match[str]], place: int, language: Language) -> _Headings:

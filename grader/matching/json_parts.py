@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -16,7 +16,15 @@ _OPENING = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _CLOSING = re.compile(r"\s*+(?:```|\Z)|(?<=[}\"]\])|(?<=\})|(?<=\s\])")
-_TOKEN = re.compile(r'"((?:[^"\\]++|\\.)*+)"?(\s*+:)?|-?\d[\d.eE+-]*|[{}]|// *(.*)')
+_TOKEN = re.compile(
+    r"""(?P<key>"(?:[^"\\]++|\\.)*+")\s*+: | "(?P<text>(?:[^"\\]++|\\.)*+)"?
+    | (?<!:)//[ ]*(?P<comment>[^\n]*) | [\[\]{}] | [^\s\[\]{}",:]++""",
+    re.VERBOSE | re.DOTALL,
+)
+# Among prose, "[1]" is a citation mark and "{name}" a placeholder.
+_ANY_OPENING = re.compile(
+    r"""\{\s*+["'}]|\[\s*+[\[{"]|(?:\A\s*+|```\w*+\s*+)\[(?=[^\[\]]*+\][\s`]*+\Z)"""
+)
 # The pieces of JSON in any order, with comments, up to a bracket or to where the text is cut off.
 _TO_BRACKET = re.compile(
     r"""(?: "(?:[^"\\]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+(?:"|\Z) | -?\d[\d.eE+-]*+
@@ -28,32 +36,82 @@ _GROUPED_VALUE = re.compile(r'":\s*+-?\d++,\d')  # the 1,200 of `"staff": 1,200`
 _MOST_ATTEMPTS = 200
 
 
-class Block(NamedTuple):
+class JsonBlock(NamedTuple):
     """One JSON value in a text. `outer` takes in its fence."""
 
     inner: Span
     outer: Span
 
 
-@dataclass
-class JsonObject:
-    key: str  # under which it stands in its parent
-    parent: "JsonObject | None"
-    texts: dict[str, str] = field(default_factory=dict)
+class NoJsonError(ValueError):
+    """Its message finishes a sentence about the text: "… is not JSON"."""
 
 
-class JsonValue(NamedTuple):
-    """A string without its quotes, a number or a comment. An array's items have the array's key."""
+@dataclass(slots=True, eq=False)
+class JsonPlace:
+    """Where one value, or a comment, is written."""
 
-    span: Span
-    key: str
-    holder: JsonObject
+    start: int
+    end: int
+    key: Span | None  # with its quotes
+    parent: "JsonPlace | None"
+    content: Span | None  # of a string without its quotes, a number or a comment
+    children: list["JsonPlace"] = field(default_factory=list)
 
 
-def json_blocks(text: str) -> list[Block]:
+def json_places(text: str, start: int, end: int) -> list[JsonPlace]:
+    """Lists the value that starts here and all within it. It need not be valid or complete."""
+    places: list[JsonPlace] = []
+    parent = key = None
+    for token in _TOKEN.finditer(text, start, end):
+        if token["key"]:
+            key = token.span("key")
+            continue
+        if parent and token[0] in "]}":
+            parent.end, parent = token.end(), parent.parent
+        else:
+            is_read = token.lastgroup or token[0].lstrip("-")[:1].isdecimal()
+            content = token.span(token.lastgroup or 0) if is_read else None
+            places.append(place := JsonPlace(*token.span(), key, parent, content))
+            if token.lastgroup == "comment":
+                place.key = None
+                continue
+            if parent:
+                parent.children.append(place)
+            if token[0] in "[{":
+                place.end, parent = end, place
+        if not parent:
+            break
+        key = None
+    return places
+
+
+@lru_cache(maxsize=32)
+def longest_json(text: str) -> tuple[object, JsonPlace]:
+    """Reads the longest object or array, which may stand in a fence or among prose."""
+    outermost, end = [], 0  # so that a part of broken JSON is not taken for the whole
+    while opening := _ANY_OPENING.search(text, end):
+        start = opening.start() if opening[0][0] in "[{" else opening.end() - 1
+        outermost.append(json_places(text, start, len(text))[0])
+        end = outermost[-1].end
+    if not outermost:
+        raise NoJsonError("is not JSON")
+    root = max(outermost, key=lambda place: place.end - place.start)
+    try:
+        return json.loads(text[root.start : root.end], strict=False), root
+    except json.JSONDecodeError as error:
+        near = " ".join(error.doc[error.pos : error.pos + 20].split())
+        cause = f"it breaks at '{near}'" if near else "it is cut off"
+    except (ValueError, RecursionError):
+        cause = "it is too large or too deep"
+    raise NoJsonError(f"is not valid JSON: {cause}")
+
+
+def json_blocks(text: str) -> list[JsonBlock]:
+    """Finds the JSON that a reader takes for data, even where it is untidy or cut off."""
     if "{" not in text and "[" not in text:
         return []
-    blocks: list[Block] = []
+    blocks: list[JsonBlock] = []
     tried = 0  # how far invalid JSON was followed
     for opening in islice(_OPENING.finditer(text), _MOST_ATTEMPTS):
         if blocks and opening.end() < blocks[-1].outer[1]:
@@ -70,7 +128,7 @@ def json_blocks(text: str) -> list[Block]:
             start = max(
                 opening.start() + opening[0].startswith(":"), blocks[-1].outer[1] if blocks else 0
             )
-            blocks.append(Block((opening.end(), end), (start, closing.end())))
+            blocks.append(JsonBlock((opening.end(), end), (start, closing.end())))
     return blocks
 
 
@@ -87,23 +145,6 @@ def _end_of_untidy(text: str, start: int) -> tuple[int, int]:
     return 0, end
 
 
-def json_values(text: str, block: Block) -> Iterator[JsonValue]:
-    holder, key = JsonObject("", None), ""
-    for token in _TOKEN.finditer(text, *block.inner):
-        if token[0] == "{":
-            holder = JsonObject(key, holder)
-        elif token[0] == "}":
-            holder, key = holder.parent or holder, holder.key
-        elif token[3] is not None:
-            yield JsonValue(token.span(3), "", holder)
-        elif token[2]:
-            key = token[1]
-        else:
-            if token[1]:
-                holder.texts[key] = token[1]
-            yield JsonValue(token.span(0 if token[1] is None else 1), key, holder)
-
-
 def readable_parts(text: str) -> list[tuple[Span, bool]]:
     """Returns the values of a text's JSON and the prose around it, and says which are values. A
     text with no JSON gives none.
@@ -112,7 +153,8 @@ def readable_parts(text: str) -> list[tuple[Span, bool]]:
     parts: list[tuple[Span, bool]] = []
     for block in blocks:
         parts += _prose(text, done, block.outer[0])
-        parts += ((value.span, True) for value in json_values(text, block))
+        places = json_places(text, *block.inner)
+        parts += ((place.content, True) for place in places if place.content)
         done = block.outer[1]
     return [*parts, *_prose(text, done, len(text))] or [((0, 0), True)] if blocks else []
 

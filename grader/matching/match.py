@@ -27,7 +27,7 @@ _NOT_FOUND = Verdict(False, "not found")
 _LONGEST_QUOTE = 80
 
 
-class Source(NamedTuple):
+class SourceDocument(NamedTuple):
     """The document that was summarised."""
 
     text: str
@@ -43,7 +43,7 @@ class Negated(NamedTuple):
 
 
 def match_fact(
-    summary: str, fact: MatchedFact, language: str = "en", source: Source | None = None
+    summary: str, fact: MatchedFact, language: str = "en", source: SourceDocument | None = None
 ) -> Verdict:
     """Says whether the summary keeps the fact, which takes one mention that is not negated.
 
@@ -57,7 +57,7 @@ def match_fact(
 
 
 def find_fact(
-    summary: str, fact: MatchedFact, language: str, source: Source | None = None
+    summary: str, fact: MatchedFact, language: str, source: SourceDocument | None = None
 ) -> Verdict | Negated:
     """Does what `match_fact` does, but tells a denied fact from a missing one by its type."""
     scanned = scan(summary, language)
@@ -162,7 +162,9 @@ def _match_time(scanned: Scan, days: list[Date], fact: DateFact) -> Verdict | Ne
     return _found(scanned, scanned.tokens.span(day.first, day.end), kept=False, remark=remark)
 
 
-def _match_pattern(scanned: Scan, fact: RegexFact, source: Source | None) -> Verdict | Negated:
+def _match_pattern(
+    scanned: Scan, fact: RegexFact, source: SourceDocument | None
+) -> Verdict | Negated:
     search, negated = PatternSearch(fact, scanned.reading.text), None
     for span in search.spans():
         cue = _pattern_cue(scanned, fact, search, span, source) if fact.negation else None
@@ -177,7 +179,7 @@ def _match_pattern(scanned: Scan, fact: RegexFact, source: Source | None) -> Ver
 
 
 def _pattern_cue(
-    scanned: Scan, fact: RegexFact, search: PatternSearch, span: Span, source: Source | None
+    scanned: Scan, fact: RegexFact, search: PatternSearch, span: Span, source: SourceDocument | None
 ) -> Cue | None:
     """Finds the negation that takes a match away. One that the pattern asks for does not, but one
     that a wildcard swallowed does.
@@ -198,7 +200,7 @@ def _pattern_cue(
     return next(chain(denials, reversals), None)
 
 
-def _affirms(source: Source, phrase: str, verb: str) -> bool:
+def _affirms(source: SourceDocument, phrase: str, verb: str) -> bool:
     """Says whether the document has a verb beside a phrase, and neither beside a negation."""
     both = stems(f"{phrase} {verb}")
     found = [pair for pair in _stemmed_sentences(source.text) if both & pair[1]]

@@ -6,14 +6,16 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from grader.core.verdicts import Span
+from grader.core.verdicts import Passage, Span, Verdict
 from grader.matching.json_parts import readable_parts
 from grader.matching.latex import latex_edits
 
 _Edit = tuple[int, int, str]  # text[start:end] reads as this
+_Placed = TypeVar("_Placed", Verdict, Passage)
 
 _LOOKALIKES = {
     **dict.fromkeys("‘’‚‛ʼ′´‹›", "'"),
@@ -69,20 +71,36 @@ class _Shift(NamedTuple):
     old_end: int
 
 
-class PlainText(NamedTuple):
-    """Holds a text without its Markdown, JSON syntax or typographic variants."""
+class MappedText(NamedTuple):
+    """A text that is cut from another or rewritten, with the way back to the original."""
 
     text: str
     passes: tuple[list[_Shift], ...] = ()
 
     def original_span(self, start: int, end: int) -> Span:
-        """Finds where `text[start:end]` stands in the text that was read."""
+        """Finds where `text[start:end]` stands in the original."""
         empty = end <= start
         for shifts in reversed(self.passes):
             start, end = _source(shifts, start)[0], _source(shifts, end - 1)[1]
         return start, start if empty else end
 
-    def _edited(self, edits: Iterable[_Edit]) -> "PlainText":
+    def placed(self, found: _Placed) -> _Placed:
+        """Gives a verdict or a passage its span in the original."""
+        return replace(found, span=self.original_span(*found.span)) if found.span else found
+
+    def only(self, parts: Iterable[tuple[Span, bool]]) -> "MappedText":
+        """Keeps these spans, one a line, and undoes the escapes of those marked as JSON values."""
+        edits: list[_Edit] = []
+        done = 0
+        for (start, end), is_value in parts:
+            edits.append((done, start, "\n" if edits else ""))
+            for escape in _JSON_ESCAPE.finditer(self.text, start, end) if is_value else ():
+                character = json.loads(f'"{escape[0]}"').encode(errors="replace").decode()
+                edits.append((*escape.span(), character))
+            done = end
+        return self.edited([*edits, (done, len(self.text), "")])
+
+    def edited(self, edits: Iterable[_Edit]) -> "MappedText":
         parts: list[str] = []
         shifts: list[_Shift] = []
         done = length = 0
@@ -94,13 +112,13 @@ class PlainText(NamedTuple):
             done = end
         if not parts:
             return self
-        return PlainText("".join(parts) + self.text[done:], (*self.passes, shifts))
+        return MappedText("".join(parts) + self.text[done:], (*self.passes, shifts))
 
     def _replaced(
         self, pattern: re.Pattern[str], by: Callable[[re.Match[str]], str]
-    ) -> "PlainText":
+    ) -> "MappedText":
         found = pattern.finditer(self.text)
-        return self._edited((*old.span(), new) for old in found if (new := by(old)) != old[0])
+        return self.edited((*old.span(), new) for old in found if (new := by(old)) != old[0])
 
 
 def _source(shifts: list[_Shift], index: int) -> Span:
@@ -114,12 +132,12 @@ def _source(shifts: list[_Shift], index: int) -> Span:
     return index, index + 1
 
 
-def read(text: str) -> PlainText:
+def read(text: str) -> MappedText:
     """Returns the text as a reader sees it. Of JSON that is its values, one a line."""
-    reading = PlainText(text)
+    reading = MappedText(text)
     if values := readable_parts(text):
-        reading = reading._edited(_all_but(values, text))
-    reading = reading._edited(latex_edits(reading.text))
+        reading = reading.only(values)
+    reading = reading.edited(latex_edits(reading.text))
     if "</t" in reading.text:
         reading = reading._replaced(_HTML_TABLE, lambda tag: _TABLE_MARKS[tag.lastgroup])
     reading = reading._replaced(_ENTITY, lambda entity: html.unescape(entity[0]))
@@ -144,16 +162,6 @@ def _without_markup(found: re.Match[str]) -> str:
         line = found.string[max(0, found.start() - 500) : found.start()].rpartition("\n")[2]
         return "; " if line.lstrip().startswith("|") else "\n"
     return found[found.lastgroup] if found.lastgroup else ""
-
-
-def _all_but(parts: list[tuple[Span, bool]], text: str) -> Iterator[_Edit]:
-    done = 0
-    for (start, end), is_value in parts:
-        yield done, start, "\n" if done else ""
-        for escape in _JSON_ESCAPE.finditer(text, start, end) if is_value else ():
-            yield *escape.span(), json.loads(f'"{escape[0]}"')
-        done = end
-    yield done, len(text), ""
 
 
 # A full stop after one of these ends no sentence.

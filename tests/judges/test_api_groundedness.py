@@ -60,14 +60,14 @@ def test_a_low_score_with_no_list_is_asked_about_once_more(judge, answers):
     [
         (grade(0.9, "Penguins run the harbour"), "not in the summary"),
         (grade(0.1, "Penguins run the harbour"), "not in the summary"),
-        (grade(85), "'score' must be from 0 to 1"),
-        (grade(float("nan")), "'score' must be from 0 to 1"),
-        (grade("1.0"), "'score' must be a number"),
-        (grade(True), "'score' must be a number"),
-        (grade(1, {"claim": INVENTED}), "must be a list of texts"),
-        ({**grade(1), "hallucinated_claims": None}, "must be a list of texts"),
-        ({**grade(1), "unsupported": [INVENTED]}, "extra key"),
-        ({"reasoning": "Fine.", "score": 1}, "has no 'hallucinated_claims'"),
+        (grade(85), '"score": input should be less than or equal to 1'),
+        (grade(float("nan")), '"score": input should be less than or equal to 1'),
+        (grade("1.0"), '"score": input should be a valid number'),
+        (grade(True), '"score": input should be a valid number'),
+        (grade(1, {"claim": INVENTED}), "input should be a valid (list|string)"),
+        ({**grade(1), "hallucinated_claims": None}, "input should be a valid (list|string)"),
+        ({**grade(1), "unsupported": [INVENTED]}, '"unsupported": extra inputs'),
+        ({"reasoning": "Fine.", "score": 1}, "field required"),
     ],
 )
 def test_a_grade_that_cannot_be_trusted_is_an_error(judge, answers, reply, message):
@@ -138,5 +138,5 @@ def test_coherence_is_shown_from_0_to_1(judge, answers, rating, score):
 @pytest.mark.parametrize("rating", [0, 0.8, 6, "5", None])
 def test_a_coherence_off_the_scale_is_an_error(judge, answers, rating):
     answers({"reasoning": "Orderly.", "score": rating})
-    with pytest.raises(CallError, match="'score' must be"):
+    with pytest.raises(CallError, match='"score": input should be'):
         judge.rate_coherence(DOCUMENT, SUMMARY)

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from grader.core.facts import DateFact, NumberFact, RegexFact
-from grader.matching import Source, match_fact, parse_number, parse_period
+from grader.matching import SourceDocument, match_fact, parse_number, parse_period
 
 PHRASES = {
     "en": """
@@ -335,7 +335,7 @@ def test_the_reason_quotes_the_negation(language, summary, reason):
 )
 @pytest.mark.parametrize("name", ["Halden", "Norrvik"])
 def test_a_name_is_lost_where_the_summary_reverses_its_document(document, name, kept):
-    fact, source = RegexFact(label="p", pattern=name), Source(document, "en")
+    fact, source = RegexFact(label="p", pattern=name), SourceDocument(document, "en")
     assert match_fact("Halden did not acquire Norrvik.", fact, "en", source).kept is kept
 
 

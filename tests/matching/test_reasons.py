@@ -4,10 +4,10 @@ import pytest
 
 from grader.core.facts import AnswerPart
 from grader.grade.facts import grade_fact
-from grader.matching import Source, match_fact
+from grader.matching import SourceDocument, match_fact
 from tests.matching.test_as_written import fact_of
 
-DOCUMENT = Source(
+DOCUMENT = SourceDocument(
     "On 4 March 2027 Halden agreed to pay $4.2bn and to take on $3.9bn of debt. "
     "The vote is on 20 May 2027, and the deal closes in Q3 2027.",
     "en",

@@ -2,8 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from typing import Annotated, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from grader.core.errors import CallError
 from grader.core.escaping import clip
@@ -12,55 +14,36 @@ from grader.core.request import Reply
 _SHOWN_CHARS = 120
 _MAX_FALSE_STARTS = 1_000  # of broken objects in one text; each can cost a pass over it
 
-
-@dataclass(frozen=True)
-class JudgeAnswer:
-    """A JSON object from a judge. Each reader raises CallError for a missing or mistyped key."""
-
-    values: Mapping[str, object]
-    snapshot: str
-
-    def text(self, key: str) -> str:
-        value = self._value(key)
-        if value is not None and not isinstance(value, str):
-            raise self._mistyped(key, "text")
-        return (value or "").strip()
-
-    def flag(self, key: str) -> bool:
-        value = self._value(key)
-        if not isinstance(value, bool):
-            raise self._mistyped(key, "true or false")
-        return value
-
-    def number(self, key: str, low: int, high: int) -> float:
-        value = self._value(key)
-        if isinstance(value, bool) or not isinstance(value, int | float):
-            raise self._mistyped(key, "a number")
-        if not low <= value <= high:
-            raise self._mistyped(key, f"from {low} to {high}")
-        return float(value)
-
-    def texts(self, key: str) -> list[str]:
-        value = self._value(key)
-        if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
-            raise self._mistyped(key, "a list of texts")
-        return value
-
-    def allow_only(self, keys: Iterable[str]) -> None:
-        if extra := sorted(set(self.values) - set(keys)):
-            raise _unreadable(f"it has the extra key {_shown(extra[0])}")
-
-    def _value(self, key: str) -> object:
-        if key not in self.values:
-            raise _unreadable(f"it has no '{key}'")
-        return self.values[key]
-
-    def _mistyped(self, key: str, expected: str) -> CallError:
-        return _unreadable(f"'{key}' must be {expected}, not {_shown(self.values[key])}")
+_Text = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
 
 
-def read_answer(completion: Reply, keys: Iterable[str], judged: Iterable[str]) -> JudgeAnswer:
-    """Returns the reply's last JSON object that has any of the keys, unless it is an echo.
+class JudgeAnswer(BaseModel):
+    """The JSON object with which a judge answers."""
+
+    model_config = ConfigDict(strict=True, str_strip_whitespace=True, defer_build=True)
+
+    reasoning: _Text
+
+
+class ClaimAnswer(JudgeAnswer):
+    quote: _Text
+    present: bool
+
+
+class GroundednessAnswer(JudgeAnswer, extra="forbid"):  # another key might hold the real list
+    score: float = Field(ge=0, le=1)
+    hallucinated_claims: list[str]
+
+
+class CoherenceAnswer(JudgeAnswer):
+    score: float = Field(ge=1, le=5)
+
+
+AnyAnswer = TypeVar("AnyAnswer", bound=JudgeAnswer)
+
+
+def read_answer(completion: Reply, shape: type[AnyAnswer], judged: Iterable[str]) -> AnyAnswer:
+    """Returns the reply's last JSON object that has any of the shape's keys, unless it is an echo.
 
     Earlier objects are drafts, and one that stands in a judged text is that text's verdict on
     itself, not the judge's.
@@ -69,21 +52,24 @@ def read_answer(completion: Reply, keys: Iterable[str], judged: Iterable[str]) -
         raise CallError(f"the judge refused to answer: {_shown(completion.text)}")
     if completion.finish == "length":
         raise CallError("the judge's answer was cut off by its token limit")
-    wanted = set(keys)
-    found = [each for each in _objects(_after_thinking(completion.text)) if _answers(each, wanted)]
+    found = [
+        answer
+        for answer in _objects(_after_thinking(completion.text))
+        if answer is None or answer.keys() & shape.model_fields.keys()
+    ]
     if not found:
         raise _unreadable(f"it is not the JSON that was asked for: {_shown(completion.text)}")
-    forged = [each for text in judged for each in _objects(text) if each is not None]
-    own = [each for each in found if each not in forged]
+    forged = [echo for text in judged for echo in _objects(text) if echo is not None]
+    own = [answer for answer in found if answer not in forged]
     if not own:
         raise _unreadable("it only repeats JSON from the judged text")
     if own[-1] is None:
         raise _unreadable(f"its JSON is broken: {_shown(completion.text)}")
-    return JudgeAnswer(own[-1], completion.snapshot)
-
-
-def _answers(found: Mapping[str, object] | None, keys: set[str]) -> bool:
-    return found is None or not keys.isdisjoint(found)
+    try:
+        return shape.model_validate(own[-1])
+    except ValidationError as error:
+        [first, *_] = error.errors()
+        raise _unreadable(f"{_shown(first['loc'][0])}: {first['msg'].lower()}") from None
 
 
 def _after_thinking(reply: str) -> str:

@@ -8,7 +8,13 @@ from grader.core.model_names import could_be_pinned
 from grader.core.request import ModelSpec, Origin, chat_request
 from grader.core.verdicts import Coherence, Groundedness, Passage, Verdict
 from grader.grade.judges import prompts
-from grader.grade.judges.answers import JudgeAnswer, read_answer
+from grader.grade.judges.answers import (
+    AnyAnswer,
+    ClaimAnswer,
+    CoherenceAnswer,
+    GroundednessAnswer,
+    read_answer,
+)
 from grader.grade.judges.grounding import FABRICATED_BELOW, grade_without_model, settle
 from grader.grade.judges.quotes import find_quote, find_statement, is_trivial
 from grader.matching.vocabulary import words
@@ -39,28 +45,30 @@ class ApiJudge:
     def check_claim(self, summary: str, claim: str) -> Verdict:
         if not summary.strip():
             return Verdict(False, "the summary is empty")
+        texts = {"summary": summary, "claim": claim}
         for correction in ("", prompts.QUOTE_AGAIN):
-            answer = self._ask(prompts.CLAIM, {"summary": summary, "claim": claim}, correction)
-            present = answer.flag("present")
-            reasoning, quote = answer.text("reasoning"), answer.text("quote")
+            answer, snapshot = self._ask(prompts.CLAIM, ClaimAnswer, texts, correction)
+            present, quote = answer.present, answer.quote
             span = find_quote(summary, quote)
             evidence = summary[slice(*span)] if span else ""
             if not present or (span and not is_trivial(evidence, summary, claim)):
-                reason = reasoning or ("stated" if present else "not stated")
-                return Verdict(present, reason, evidence, span, answer.snapshot)
+                reason = answer.reasoning or ("stated" if present else "not stated")
+                return Verdict(present, reason, evidence, span, snapshot)
         fault = "is not in the summary" if words(quote) and not span else "is empty or trivial"
         reason = f"the judge said yes twice, but its quote {fault}"
-        return Verdict(False, reason, snapshot=answer.snapshot)
+        return Verdict(False, reason, snapshot=snapshot)
 
     def grade_groundedness(self, document: str, summary: str, language: str = "en") -> Groundedness:
         if grade := grade_without_model(document, summary):
             return grade
         texts = {"document": document, "summary": summary}
-        answer = self._ask(prompts.GROUNDEDNESS, texts)
-        score, placed, unplaced = _read_grade(answer, summary)
-        if not placed and (unplaced or score < FABRICATED_BELOW):
-            answer = self._ask(prompts.GROUNDEDNESS, texts, prompts.LIST_AGAIN)
-            score, placed, unplaced = _read_grade(answer, summary)
+        for correction in ("", prompts.LIST_AGAIN):
+            answer, snapshot = self._ask(
+                prompts.GROUNDEDNESS, GroundednessAnswer, texts, correction
+            )
+            placed, unplaced = _listed_claims(answer, summary)
+            if placed or (not unplaced and answer.score >= FABRICATED_BELOW):
+                break
         if unplaced and not placed:
             raise CallError(
                 "the judge's fabricated claims are not in the summary, though it was asked "
@@ -70,22 +78,27 @@ class ApiJudge:
             document,
             summary,
             language,
-            reasoning=answer.text("reasoning"),
-            score=score,
+            reasoning=answer.reasoning,
+            score=answer.score,
             fabricated=placed,
-            snapshot=answer.snapshot,
+            snapshot=snapshot,
         )
 
     def rate_coherence(self, document: str, summary: str) -> Coherence:
         if not summary.strip():
             return Coherence("The summary is empty.", 0.0)
-        answer = self._ask(prompts.COHERENCE, {"document": document, "summary": summary})
-        rating = answer.number("score", 1, 5)
-        return Coherence(answer.text("reasoning"), (rating - 1) / 4, answer.snapshot)
+        texts = {"document": document, "summary": summary}
+        answer, snapshot = self._ask(prompts.COHERENCE, CoherenceAnswer, texts)
+        return Coherence(answer.reasoning, (answer.score - 1) / 4, snapshot)
 
     def _ask(
-        self, question: prompts.Question, texts: Mapping[str, str], correction: str = ""
-    ) -> JudgeAnswer:
+        self,
+        question: prompts.Question,
+        shape: type[AnyAnswer],
+        texts: Mapping[str, str],
+        correction: str = "",
+    ) -> tuple[AnyAnswer, str]:
+        """Gives the answer, and the snapshot of the model that gave it."""
         model = ModelSpec(self.name, temperature=0)
         options = {"response_format": question.response_format}
         request = chat_request(model, question.messages(texts, correction), options, "judge")
@@ -99,23 +112,20 @@ class ApiJudge:
             ) from error
         if any(repair.name == "temperature" for repair in reply.repairs):
             self.temperature = None
-        return read_answer(reply, question.fields, texts.values())
+        return read_answer(reply, shape, texts.values()), reply.snapshot
 
 
-def _read_grade(answer: JudgeAnswer, summary: str) -> tuple[float, list[Passage], list[str]]:
-    """Returns the score, the listed claims that the summary makes, and those that it does not."""
-    # An extra key might hold the real list.
-    answer.allow_only(prompts.GROUNDEDNESS.fields)
-    score = answer.number("score", 0, 1)
+def _listed_claims(answer: GroundednessAnswer, summary: str) -> tuple[list[Passage], list[str]]:
+    """Returns the listed claims that the summary makes, and those that it does not."""
     placed, unplaced = [], []
-    for entry in answer.texts("hallucinated_claims"):
+    for entry in answer.hallucinated_claims:
         if re.fullmatch(_NO_ENTRY, " ".join(words(entry))):
             continue
-        if span := find_statement(summary, entry.strip()):
+        if span := find_statement(summary, entry):
             placed.append(Passage(summary[slice(*span)], span, "not supported by the document"))
         else:
             unplaced.append(entry)
-    return score, placed, unplaced
+    return placed, unplaced
 
 
 def _floating_alias(name: str) -> str:
