@@ -13,7 +13,7 @@ from pathlib import Path
 
 import click
 
-from grader.inputs.prompts.code import is_source_file
+from grader.core.paths import is_source_file
 from grader.inputs.revisions.git import Git
 from tests.support.repo import Repo
 

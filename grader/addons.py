@@ -8,7 +8,7 @@ from typing import Any
 
 
 def code_prompts() -> Any:
-    """Gives the reader of prompts in source code, which loads tree-sitter."""
+    """Gives the reader of prompts and constants in source code, which loads tree-sitter."""
     return import_module("grader.inputs.prompts.code.load")
 
 

@@ -4,6 +4,7 @@ import functools
 import itertools
 import posixpath
 import re
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -37,6 +38,12 @@ def join(folder: str, path: str) -> str:
     return "" if joined == "." else joined
 
 
+def folders_above(path: str) -> Iterator[str]:
+    """Yields a file's folder, and each one above it up to the root."""
+    while path := path.strip("/"):
+        yield (path := posixpath.dirname(path))
+
+
 def near_path(path: Path) -> str:
     """Writes a path from the current folder if it lies below it, and else in full."""
     return (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix()
@@ -51,6 +58,10 @@ def split_selector(reference: str) -> tuple[str, str | None]:
 def source_language(path: str) -> str | None:
     """Names the language of a file of source code, if prompts can be read from it."""
     return LANGUAGES.get(posixpath.splitext(path)[1][1:].lower())
+
+
+def is_source_file(path: str) -> bool:
+    return source_language(path) is not None
 
 
 def is_glob(path: str) -> bool:

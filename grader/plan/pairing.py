@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 
 from grader.core import paths
 from grader.core.errors import InputError
+from grader.core.paths import is_source_file
 from grader.core.references import places
 from grader.inputs.files.declared import Declared, expand, renamed
 from grader.inputs.files.text import read_text
 from grader.inputs.prompts import load_prompt
-from grader.inputs.prompts.code import is_source_file
 from grader.inputs.revisions.pair import Revisions
 
 SuitePair = tuple[Declared | None, Declared | None]  # one suite at base and at head

@@ -9,6 +9,7 @@ from grader.core import limits
 from grader.core.cases import checks_of
 from grader.core.english import listed
 from grader.core.errors import InputError, MustkeepError, Problem, collecting
+from grader.core.paths import is_source_file
 from grader.core.results import BLOCKING_ROLES, Partial, Place, Suite, SuiteChange
 from grader.core.settings import RunScope, Shard
 from grader.core.spelling import nearest
@@ -16,7 +17,6 @@ from grader.core.stored import digest, short_digest
 from grader.inputs.files import declared
 from grader.inputs.files.config_records import Config
 from grader.inputs.files.declared import USUAL_CONFIG, Declared
-from grader.inputs.prompts.code import is_source_file
 from grader.inputs.revisions.pair import Revisions
 from grader.plan import pairing, rules
 from grader.plan.left_out import find_left_out

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 from grader.core import paths
 from grader.core.errors import InputError
+from grader.core.paths import is_source_file
 from grader.core.references import files_of, places
 from grader.core.results import Place
 from grader.core.stored import short_digest
 from grader.inputs.files.config import find_config
 from grader.inputs.finding.places import may_hold_prompt
-from grader.inputs.prompts.code import is_source_file
 from grader.inputs.prompts.template import LineSpan
 from grader.inputs.revisions.tree import Tree
 from grader.plan.plan import Unguarded

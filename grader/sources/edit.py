@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from grader.core.cases import Case
+from grader.core.paths import is_source_file
 from grader.core.references import files_of
 from grader.core.request import ModelSpec, setting_name
 from grader.inputs.files.text import read_text
-from grader.inputs.prompts.code import is_source_file
 from grader.inputs.prompts.template import LineSpan
 from grader.inputs.revisions.tree import Tree
 from grader.sources.prompt import PromptSource

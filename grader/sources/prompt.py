@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from grader.core.cases import Case
 from grader.core.errors import InputError
+from grader.core.paths import is_source_file
 from grader.core.request import Message, Origin, Reply, Request, chat_request, is_local
 from grader.core.results import Document, Edit, ModelInfo, Sample
 from grader.core.stored import digest, stored_digest
@@ -15,7 +16,6 @@ from grader.inputs.files.declared import Declared
 from grader.inputs.files.file_vars import files_in, filled
 from grader.inputs.files.text import read_text
 from grader.inputs.prompts import load_prompt
-from grader.inputs.prompts.code import is_source_file
 from grader.inputs.prompts.document_var import is_document_name
 from grader.inputs.prompts.template import Lines
 from grader.sources.source import (

@@ -1,11 +1,9 @@
-import dataclasses
-
 import pytest
 
 from grader.core.options import Metrics, Price, Target
 from grader.core.request import ModelSpec
 from grader.inputs.files.config import find_config, load_config
-from grader.inputs.files.config_records import Config, SuiteOptions
+from grader.inputs.files.config_records import Config
 
 STANDARD = {
     "faithfulness": Target(0.85),
@@ -43,12 +41,14 @@ def test_no_config_is_none_and_two_are_an_error(tree_of, refusal):
 
 def test_the_top_level_alone_is_one_suite(load):
     config = load("prompt: p.md\nfixtures: f/\nmodel: m\njudge: j\nsamples: 3")
-    suite = SuiteOptions(prompt="p.md", fixtures="f", model=ModelSpec("m"), judge="j", samples=3)
+    suite = Config().defaults.replace(
+        prompt="p.md", fixtures="f", model=ModelSpec("m"), judge="j", samples=3
+    )
     assert config == Config(suite, (suite,))
 
 
 def test_a_config_without_paths_only_gives_defaults(load):
-    assert load("Gate: STRICT") == Config(SuiteOptions(gate="strict"))
+    assert load("Gate: STRICT") == Config(Config().defaults.replace(gate="strict"))
     assert load("# nothing yet") == Config()
 
 
@@ -75,7 +75,7 @@ def test_a_suite_overrides_the_top_level(load):
             vars: {b: 3}
             watch: []
     """)
-    assert config.defaults == SuiteOptions(
+    assert config.defaults == Config().defaults.replace(
         fixtures="f",
         model=ModelSpec("m", 0.7, 400, stop=("\n\n",)),
         judge="j",
@@ -88,9 +88,8 @@ def test_a_suite_overrides_the_top_level(load):
         prices={"m": Price(0.15, 0.6)},
     )
     assert config.suites == (
-        dataclasses.replace(config.defaults, id="same", prompt="a.md"),
-        dataclasses.replace(
-            config.defaults,
+        config.defaults.replace(id="same", prompt="a.md"),
+        config.defaults.replace(
             id="1.10",
             prompt="b.md",
             model=ModelSpec("m", 0.0, 400, stop=("\n\n",)),

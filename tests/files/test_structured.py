@@ -1,5 +1,6 @@
 import contextlib
 import json
+from pathlib import Path
 
 import pytest
 import yaml
@@ -9,7 +10,10 @@ from hypothesis import strategies as st
 from grader.core import limits
 from grader.core.errors import InputError
 from grader.inputs.files import yaml_reader
-from grader.inputs.files.structured import parse_json, parse_yaml, python_constant
+from grader.inputs.files.nodes import Builder
+from grader.inputs.files.structured import parse_json, parse_yaml
+from grader.inputs.prompts.code.load import read_constant
+from grader.inputs.revisions.tree import PatchedTree, WorkTree
 
 VALUES = st.recursive(
     st.none()
@@ -20,6 +24,11 @@ VALUES = st.recursive(
     lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text(), inner, max_size=4),
     max_leaves=10,
 )
+
+
+def python_constant(code, path, name):
+    tree = PatchedTree(WorkTree(Path(__file__).parent), {"a.py": code.encode()})
+    return read_constant(tree, Builder("a.py"), name).plain()
 
 
 @pytest.fixture(params=["libyaml", "python"])

@@ -10,8 +10,9 @@ from grader.core.errors import InputError
 from grader.core.facts import Fact
 from grader.inputs.files import CONFIG_NAMES
 from grader.inputs.files.config_records import Config, ConfigRecord, SuiteOptions
+from grader.inputs.files.fact_records import check_labels
 from grader.inputs.files.file_vars import linked
-from grader.inputs.files.nodes import Builder, Node, first_at, quoted
+from grader.inputs.files.nodes import Builder, Node, duplicate
 from grader.inputs.files.record import RecordPlace, line_of
 from grader.inputs.files.structured import only_value, read_values
 from grader.inputs.files.text import read_text
@@ -20,15 +21,13 @@ from grader.inputs.revisions.tree import Tree
 
 def find_config(tree: Tree, folder: str) -> str | None:
     """Finds the config file in the folder, or in the nearest folder above it."""
-    folder = paths.join("", folder)
-    while True:
-        candidates = (paths.join(folder, name) for name in CONFIG_NAMES)
-        found = [path for path in candidates if tree.is_file(path)]
+    for above in paths.folders_above(paths.join(folder, CONFIG_NAMES[0])):
+        found = list(filter(tree.is_file, (paths.join(above, name) for name in CONFIG_NAMES)))
         if len(found) > 1:
             raise InputError.at(found[0], f"{found[1]} is there too; keep one of them")
-        if found or not folder:
-            return found[0] if found else None
-        folder = posixpath.dirname(folder)
+        if found:
+            return found[0]
+    return None
 
 
 def load_config(tree: Tree, path: str) -> Config:
@@ -49,8 +48,7 @@ def _config(record: ConfigRecord, node: Node, builder: Builder, tree: Tree) -> C
     for suite, item in record.suites:
         suites.append(options := _options(suite, defaults, item, builder, tree))
         if options.id in id_lines:
-            first = first_at(id_lines[options.id])
-            builder.report(f"duplicate suite id {quoted(options.id)}{first}", item.line)
+            builder.report(duplicate("suite id", options.id, id_lines[options.id]), item.line)
         elif options.id:
             id_lines[options.id] = item.line
     if not record.suites and (defaults.prompt or defaults.command or defaults.fixtures):
@@ -84,16 +82,12 @@ def _options(
     elif record.prompt or record.command:
         merged |= {"prompt": record.prompt, "command": record.command and record.command.strip()}
     # Any other key that a suite sets replaces the top level's.
-    own = {name: value for name, value in record if name in vars(above) and value not in (None, ())}
+    own = {name: getattr(record, name) for name in record.model_fields_set & vars(above).keys()}
     options = above.replace(**own | merged)
     if record.id and record.name:
         builder.report("'id' and 'name' mean the same; keep one", line_of(node, "name"))
-    lines: dict[str, int | None] = {}
-    for fact in (*options.must_keep, *options.must_not_contain):
-        if fact.label in lines and (record.must_keep or record.must_not_contain):
-            first = first_at(lines[fact.label])
-            builder.report(f"duplicate label {quoted(fact.label)}{first}", fact.line)
-        lines.setdefault(fact.label, fact.line)
+    if record.must_keep or record.must_not_contain:
+        check_labels((*options.must_keep, *options.must_not_contain), RecordPlace(builder))
     least, most = options.samples, options.max_samples
     if least and most and most < least and (record.samples or record.max_samples):
         line = line_of(node, "maxSamples" if record.max_samples else "samples")

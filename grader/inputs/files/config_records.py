@@ -2,9 +2,9 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, ClassVar, get_args
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Annotated, Any, get_args
 
 from pydantic import Field, ValidationInfo, WithJsonSchema
 
@@ -14,22 +14,20 @@ from grader.core.options import GateName, Metrics, Price, UnguardedMode
 from grader.core.references import Composition, Part
 from grader.core.request import ModelSpec, Role
 from grader.inputs.files import values
-from grader.inputs.files.answer_record import AnswerRecord, read_answer
 from grader.inputs.files.fixture_record import ForbiddenFacts, WantedFacts
 from grader.inputs.files.metric_records import WrittenMetrics, read_metrics
 from grader.inputs.files.nodes import Node, quoted
 from grader.inputs.files.record import (
-    AlreadyReportedError,
-    KeyHint,
     Record,
     RecordPlace,
+    describe,
     did_you_mean,
 )
 from grader.inputs.files.values import LanguageTag, Line, Text, Variables, checked
 
 _STRING = {"type": "string"}
 _STRINGS = {"type": ["string", "array"], "items": _STRING}
-_ROLES: tuple[Role, ...] = get_args(Role)
+_ROLES: dict[str, Role] = {role: role for role in get_args(Role)}
 _PART = {
     "type": "object",
     "properties": dict.fromkeys(_ROLES, _STRING),
@@ -113,19 +111,19 @@ def _prompt(node: Node, info: ValidationInfo) -> str:
     items = values.one_or_more(node)
     if not any(isinstance(item.value, dict) for item in items):
         return _one_path(node, info)
-    if not all(isinstance(item.value, dict) and item.value for item in items):
+    if not all(item.entries for item in items):
         raise ValueError("needs a role for each of its parts, as in '- system: prompt.md'")
-    written = [each for item in items for each in values.entries(item).items()]
+    written = [part for item in items for part in item.entries.items()]
     if len(written) > limits.MAX_INCLUDES:
         raise ValueError(f"has more than the limit of {limits.MAX_INCLUDES} parts")
-    return Composition(Part(_role(role), _one_path(place, info)) for role, place in written)
-
-
-def _role(written: str) -> Role:
-    for role in _ROLES:
-        if role == written.strip().lower():
-            return role
-    raise ValueError(f"has the unknown role {quoted(written)}; the roles are {', '.join(_ROLES)}")
+    parts = []
+    for name, place in written:
+        if (role := _ROLES.get(name.strip().lower())) is None:
+            raise ValueError(
+                f"has the unknown role {quoted(name)}; the roles are {', '.join(_ROLES)}"
+            )
+        parts.append(Part(role, _one_path(place, info)))
+    return Composition(parts)
 
 
 def _watched(node: Node, info: ValidationInfo) -> tuple[str, ...]:
@@ -136,14 +134,14 @@ def _watched(node: Node, info: ValidationInfo) -> tuple[str, ...]:
 _ModelName = Annotated[str, checked(_model_name, _STRING)]
 _Path = Annotated[str, checked(_one_path, _STRING)]
 _WrittenPrompt = Annotated[str, WithJsonSchema(_PROMPT)]
-_SampleCount = Annotated[int, values.whole_number(1, limits.MAX_SAMPLES)]
+_SampleCount = Annotated[int, values.number(1, limits.MAX_SAMPLES, int)]
 _Penalty = Annotated[float, values.number(-2, 2)]
 
 
 class JudgeRecord(Record):
     """The judge has no parameters to set: its temperature is 0."""
 
-    advice: ClassVar[Mapping[str, str | KeyHint]] = {
+    advice = {
         **_OUTSIDE_FILES,
         **dict.fromkeys(("baseurl", "url", "endpoint", "apibase"), _OUTSIDE_FILES["judgebaseurl"]),
         "apikey": _OUTSIDE_FILES["judgeapikey"],
@@ -157,7 +155,7 @@ class JudgeRecord(Record):
 class ModelRecord(Record):
     """The summariser and its parameters. What is not set is not sent."""
 
-    advice: ClassVar[Mapping[str, str | KeyHint]] = {
+    advice = {
         **_OUTSIDE_FILES,
         **dict.fromkeys(("model", "id"), did_you_mean("name")),
         **dict.fromkeys(("maxcompletiontokens", "maxoutputtokens"), did_you_mean("maxTokens")),
@@ -169,9 +167,9 @@ class ModelRecord(Record):
 
     name: _ModelName | None = None
     temperature: Annotated[float, values.number(0, 2)] | None = None
-    max_tokens: Annotated[int, values.whole_number(1, 10_000_000)] | None = None
+    max_tokens: Annotated[int, values.number(1, 10_000_000, int)] | None = None
     top_p: Annotated[float, values.number(0, 1)] | None = None
-    seed: Annotated[int, values.whole_number(0, 2**53)] | None = None
+    seed: Annotated[int, values.number(0, 2**53, int)] | None = None
     frequency_penalty: _Penalty | None = None
     presence_penalty: _Penalty | None = None
     stop: Annotated[tuple[str, ...], checked(_stops, _STRINGS)] | None = None
@@ -186,32 +184,47 @@ class PriceRecord(Record):
     output: Annotated[float, values.number(0, 1_000_000)]
 
 
-def _within(info: ValidationInfo, subject: str) -> RecordPlace:
-    return replace(RecordPlace.of(info), subject=subject)
-
-
 def _model(node: Node, info: ValidationInfo) -> ModelSpec:
     if isinstance(node.value, list):
         raise ValueError("takes one model; to test several, add a suite for each")
     if not isinstance(node.value, dict):
         return ModelSpec(_model_name(node))
-    return ModelSpec(**dict(ModelRecord.read(node, _within(info, "model")) or {}))
+    return ModelSpec(**dict(ModelRecord.read(node, RecordPlace.of(info, subject="model")) or {}))
 
 
 def _judge(node: Node, info: ValidationInfo) -> str:
     if not isinstance(node.value, dict):
         return _model_name(node)
-    if not (record := JudgeRecord.read(node, _within(info, "judge"))):
-        raise AlreadyReportedError
-    return record.name
+    return JudgeRecord.read_whole(node, RecordPlace.of(info, subject="judge")).name
 
 
 def _prices(node: Node, info: ValidationInfo) -> dict[str, Price]:
-    records = {
-        model: PriceRecord.read(child, _within(info, f"the price of {quoted(model)}"))
-        for model, child in values.entries(node).items()
-    }
-    return {model: Price(each.input, each.output) for model, each in records.items() if each}
+    prices = {}
+    for model, child in values.entries(node).items():
+        place = RecordPlace.of(info, subject=f"the price of {quoted(model)}")
+        prices[model] = Price(**dict(PriceRecord.read_whole(child, place)))
+    return prices
+
+
+def _tag(node: Node) -> str:
+    if not (found := re.fullmatch(r"<?([^\W\d][\w.:-]*)>?", values.text(node))):
+        raise ValueError(f"must be the name of a tag, such as summary, not {describe(node)}")
+    return found[1]
+
+
+class AnswerRecord(Record):
+    """The part of a reply that its readers see. Give one of the two keys."""
+
+    tag: Annotated[str, checked(_tag, _STRING)] | None = Field(None, examples=["summary"])
+    at: values.JsonPath | None = Field(None, examples=["$.summary"])
+
+
+def _answer(node: Node, info: ValidationInfo) -> AnswerPart:
+    if node.entries:
+        record = AnswerRecord.read_whole(node, RecordPlace.of(info, subject="answer"))
+        if bool(record.tag) != bool(record.at):
+            return AnswerPart(record.tag, record.at)
+    raise ValueError("must be {tag: NAME} or {at: JSONPATH}")
 
 
 @dataclass(frozen=True)
@@ -242,7 +255,7 @@ _BOTH = Decider(lambda base, head: base and tuple(sorted({*base, *head})))
 class SuiteOptions(Record):
     """A prompt and the fixtures that test it. It may override any top-level key."""
 
-    advice: ClassVar[Mapping[str, str | KeyHint]] = {
+    advice = {
         **_OUTSIDE_FILES,
         **_misplaced("it goes under 'model'", "temperature", "maxtokens", "topp", "seed"),
         **_misplaced("it goes under 'metrics'", "format", "maxwords", "grounded", "coverage"),
@@ -291,8 +304,8 @@ class SuiteOptions(Record):
     summary_language: Annotated[LanguageTag | None, OWN] = Field(
         None, description="Where the summaries' differs."
     )
-    answer: Annotated[AnswerPart | None, values.nested(read_answer, AnswerRecord | None), OWN] = (
-        Field(None, description="The part of a reply that its readers see, and that is graded.")
+    answer: Annotated[AnswerPart | None, values.nested(_answer, AnswerRecord | None), OWN] = Field(
+        None, description="The part of a reply that its readers see, and that is graded."
     )
     must_keep: Annotated[WantedFacts, OWN] = Field(
         (), description="What the summary of every document must say."
@@ -332,9 +345,8 @@ DECIDERS: dict[str, Decider | None] = {
 
 
 def _suites(node: Node, info: ValidationInfo) -> list[tuple[SuiteOptions, Node]]:
-    if len(nodes := values.items(node)) > limits.MAX_SUITES:
-        raise ValueError(f"has more than the limit of {limits.MAX_SUITES} suites")
-    place = replace(RecordPlace.of(info), language=info.data.get("language") or "en")
+    nodes = values.items(node, limits.MAX_SUITES, "suites")
+    place = RecordPlace.of(info, language=info.data.get("language") or "en")
     records = [(SuiteOptions.read(item, place), item) for item in nodes]
     return [(record, item) for record, item in records if record]
 

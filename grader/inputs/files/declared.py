@@ -123,8 +123,8 @@ def refuse_unread_links(pattern: str, revisions: Revisions) -> None:
     if isinstance(pattern, Composition) or paths.fixed_folder(path) or not paths.is_glob(path):
         return
     changed = [at for at in revisions.changed_paths if paths.may_match_below(path, at)]
-    for door in sorted({*changed} & {*revisions.head.doors("")}) if changed else ():
-        revisions.head.below(door)
+    for link in sorted({*changed} & {*revisions.head.links_below("")}) if changed else ():
+        revisions.head.below(link)
 
 
 def renamed(reference: str, renames: Mapping[str, str]) -> str:

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from grader.core import limits
 from grader.core.english import listed
 from grader.core.errors import InputError
-from grader.inputs.files.packed import check_text_size, office_archive, read_as, refuse_pointer
+from grader.inputs.files.packed import check_text_size, office_archive, read_as
 from grader.inputs.files.tables import NO_VALUE, as_shown, worksheets
-from grader.inputs.files.text import decode, read_user_bytes, user_name
+from grader.inputs.files.text import decode, read_user_bytes, refuse_pointer, user_name
 
 if TYPE_CHECKING:
     from email.message import MIMEPart
@@ -58,7 +58,7 @@ _CUE_MARKUP = (
 _VOICE = r"<v(?:\.[^\s>]*)?\s+([^<>]+)>"
 
 
-class Document(NamedTuple):
+class DocumentText(NamedTuple):
     text: str
     warnings: tuple[str, ...] = ()  # each names the file, and what of it is not in the text
 
@@ -72,14 +72,14 @@ class _Unread(NamedTuple):
 _Pieces = Iterator[str | _Unread]
 
 
-def read_document(data: bytes, path: str, *, extract: bool = False) -> Document:
+def read_document(data: bytes, path: str, *, extract: bool = False) -> DocumentText:
     """Chooses the reader by suffix. A file with any other suffix is read as plain text.
 
     Without `extract`, a format that is itself text keeps its markup.
     """
     readers = READERS | EXTRACTORS if extract else READERS
     if (suffix := PurePath(path).suffix.lower()) not in readers:
-        return Document(decode(data, path))
+        return DocumentText(decode(data, path))
     kind, reader = readers[suffix]
     refuse_pointer(data, path)
     with read_as(kind, path):
@@ -91,10 +91,10 @@ def read_document(data: bytes, path: str, *, extract: bool = False) -> Document:
     unread = listed(dict.fromkeys(piece.what for piece in pieces if isinstance(piece, _Unread)), 10)
     if not any(map(str.isalnum, text)):
         raise InputError.at(path, f"has no text; not read: {unread}" if unread else "has no text")
-    return Document(text.strip() + "\n", (f"{path}: not read: {unread}",) if unread else ())
+    return DocumentText(text.strip() + "\n", (f"{path}: not read: {unread}",) if unread else ())
 
 
-def read_user_document(path: str, *, extract: bool = False) -> Document:
+def read_user_document(path: str, *, extract: bool = False) -> DocumentText:
     """Reads a document named on the command line."""
     data = read_user_bytes(path, limits.MAX_FILE_BYTES)
     return read_document(data, user_name(path), extract=extract)

@@ -1,17 +1,16 @@
 """A fixture as a file holds it."""
 
-import dataclasses
-from collections.abc import Mapping
-from typing import Annotated, ClassVar
+from dataclasses import replace
+from typing import Annotated
 
 from pydantic import Field, ValidationInfo
 
 from grader.core import limits
 from grader.core.facts import ClaimFact, Fact
 from grader.inputs.files import values
-from grader.inputs.files.fact_records import WrittenFact, read_fact
-from grader.inputs.files.nodes import Node, first_at, quoted
-from grader.inputs.files.record import KeyHint, Record, RecordPlace, did_you_mean, entry
+from grader.inputs.files.fact_records import FactRecord, check_labels, claim, read_fact
+from grader.inputs.files.nodes import Node
+from grader.inputs.files.record import Record, RecordPlace, did_you_mean, entry
 from grader.inputs.files.values import AnyText, LanguageTag, Line, Switch, Text, Variables
 
 CHECK_KEYS = ("mustKeep", "mustNotContain", "keyFacts")
@@ -19,28 +18,26 @@ CHECK_KEYS = ("mustKeep", "mustNotContain", "keyFacts")
 
 def _facts(node: Node, info: ValidationInfo) -> tuple[Fact, ...]:
     place = RecordPlace.of(info)
-    place = RecordPlace(place.file, info.data.get("language") or place.language, place.subject)
+    place = replace(place, language=info.data.get("language") or place.language)
     return tuple(filter(None, [read_fact(item, place) for item in _fact_nodes(node)]))
 
 
 def _forbidden(node: Node, info: ValidationInfo) -> tuple[Fact, ...]:
     for item in _fact_nodes(node):
         guard = entry(item, "negation")
-        if guard and values.is_switch(guard) and values.switch(guard):
+        if guard and values.as_switch(guard):
             cause = "'negation' cannot be on in mustNotContain: a negated mention still counts"
             RecordPlace.of(info).report(cause, guard.line)
-    return tuple(dataclasses.replace(fact, negation=False) for fact in _facts(node, info))
+    return tuple(replace(fact, negation=False) for fact in _facts(node, info))
 
 
 def _key_facts(node: Node, info: ValidationInfo) -> tuple[ClaimFact, ...]:
     claims = []
     for item in _fact_nodes(node):
         try:
-            text = values.one_line(item)
+            claims.append(claim(item))
         except ValueError as error:
             RecordPlace.of(info).report(f"a key fact {error}", item.line)
-        else:
-            claims.append(ClaimFact(label=text, text=text, line=item.line))
     return tuple(claims)
 
 
@@ -51,19 +48,19 @@ def _sources(node: Node, info: ValidationInfo) -> tuple[str, ...]:
 
 
 def _fact_nodes(node: Node) -> list[Node]:
-    if len(nodes := values.items(node)) > limits.MAX_FACTS:
-        raise ValueError(f"has more than the limit of {limits.MAX_FACTS} facts")
-    return nodes
+    return values.items(node, limits.MAX_FACTS, "facts")
 
 
-WantedFacts = Annotated[tuple[Fact, ...], values.nested(_facts, list[WrittenFact] | None)]
-ForbiddenFacts = Annotated[tuple[Fact, ...], values.nested(_forbidden, list[WrittenFact] | None)]
+WantedFacts = Annotated[tuple[Fact, ...], values.nested(_facts, list[Text | FactRecord] | None)]
+ForbiddenFacts = Annotated[
+    tuple[Fact, ...], values.nested(_forbidden, list[Text | FactRecord] | None)
+]
 
 
 class FixtureRecord(Record):
     """One document, and what its summaries must and must not say."""
 
-    advice: ClassVar[Mapping[str, str | KeyHint]] = {
+    advice = {
         **dict.fromkeys(("id", "title", "label"), did_you_mean("name")),
         **dict.fromkeys(("file", "path"), did_you_mean("source")),
         **dict.fromkeys(("document", "input", "content"), did_you_mean("text", "source")),
@@ -106,9 +103,7 @@ class FixtureRecord(Record):
         """Returns the key facts, and relabels any whose words are a must-keep fact's label."""
         taken = {fact.label for fact in self.must_keep}
         return tuple(
-            dataclasses.replace(fact, label=f"{fact.label} (key fact)")
-            if fact.label in taken
-            else fact
+            replace(fact, label=f"{fact.label} (key fact)") if fact.label in taken else fact
             for fact in self.key_facts
         )
 
@@ -122,9 +117,4 @@ class FixtureRecord(Record):
             place.report(
                 "has nothing to check; add mustKeep, mustNotContain or keyFacts", node.line
             )
-        lines: dict[str, int | None] = {}
-        for fact in sorted(facts, key=lambda fact: fact.line or 0):
-            if fact.label in lines:
-                first = first_at(lines[fact.label])
-                place.report(f"duplicate label {quoted(fact.label)}{first}", fact.line)
-            lines.setdefault(fact.label, fact.line)
+        check_labels(facts, place)

@@ -6,9 +6,10 @@ from contextlib import suppress
 
 from grader.core.errors import InputError
 from grader.core.spelling import fold
+from grader.inputs.files import values
 from grader.inputs.files.fixture_record import CHECK_KEYS, FixtureRecord
 from grader.inputs.files.nodes import Builder, Node, quoted
-from grader.inputs.files.tables import Cell, TableRow, table_rows
+from grader.inputs.files.tables import SheetCell, TableRow, table_rows
 from grader.matching import parse_period
 
 _FACT_COLUMNS = {fold(key) for key in CHECK_KEYS}
@@ -31,22 +32,18 @@ _IN_WORDS = r"(?=.*[^\W\d])[\w ,.:/-]{,60}"
 _FORMULA_ERROR = re.compile(r"#(?:NAME\?|VALUE!|REF!|DIV/0!|N/A|NUM!|ERROR!)|Err:5\d\d")
 
 
-class OtherTableError(InputError):
-    """The table has no column of facts. It may be an export that is kept beside the fixtures."""
-
-
-def fixture_rows(data: bytes, builder: Builder, *, is_named: bool) -> list[Node]:
-    """Returns a value for each row. A table that was only found in a folder must have facts."""
+def fixture_rows(data: bytes, builder: Builder, *, is_named: bool) -> list[Node] | None:
+    """Returns a value for each row, or None for a table in a folder that has no column of facts."""
     try:
         rows = fixture_table(data, builder.path)
-    except InputError as error:
+    except InputError:
         is_workbook = builder.path.lower().endswith(".xlsx")  # whose bytes give no sign
         if is_named or is_workbook or mentions_facts(data[:10_000], r"\w[\w -]*"):
             raise
-        raise OtherTableError(error.problems) from None
-    if not is_named and not _names_facts(column for row in rows for column in row.columns):
-        raise OtherTableError([])
-    return [_fixture(row, builder) for row in rows]
+        return None
+    if is_named or _names_facts(column for row in rows for column in row.columns):
+        return [_fixture(row, builder) for row in rows]
+    return None
 
 
 def fixture_table(data: bytes, path: str) -> list[TableRow]:
@@ -79,7 +76,9 @@ def _fixture(row: TableRow, builder: Builder) -> Node:
         (variables if variable else pairs).append((key, _value(column, cell, row.line, builder)))
     if variables:
         pairs.append((Node("vars", row.line), builder.mapping(variables, row.line)))
-    return builder.mapping(pairs, row.line)
+    fixture = builder.mapping(pairs, row.line)
+    builder.spend(len(fixture.entries), row.line)
+    return fixture
 
 
 def _check_as_typed(column: str, row: TableRow, builder: Builder) -> None:
@@ -106,10 +105,10 @@ def _rewritten_as(text: str, row: TableRow) -> str:
     return next((kind for kind, shape in _REWRITTEN.items() if re.fullmatch(shape, text)), "")
 
 
-def _value(column: str, cell: Cell, line: int, builder: Builder) -> Node:
+def _value(column: str, cell: SheetCell, line: int, builder: Builder) -> Node:
     key = fold(column)
     if key == "vars":
-        return _yaml(cell.text, cell, line, builder) or builder.mapping([], line)
+        return _yaml(cell.text, cell, line, builder) or Node(None, line)
     if key not in _FACT_COLUMNS and key != "source":
         return builder.string(cell.text, line)
     is_yaml_list = cell.text.startswith("- ") and "\n " in cell.text
@@ -120,13 +119,13 @@ def _value(column: str, cell: Cell, line: int, builder: Builder) -> Node:
         # Other lines are taken whole, so that `#1` or `@ana` needs no quotes.
         if is_yaml_list or has_keys or text.startswith(("{", "[", '"', "'")):
             if node := _yaml(text, cell, line, builder):
-                items += node.value if isinstance(node.value, list) else [node]
+                items += values.one_or_more(node)
         elif text:
             items.append(builder.string(text, line))
     return builder.sequence(items, line)
 
 
-def _yaml(text: str, cell: Cell, line: int, builder: Builder) -> Node | None:
+def _yaml(text: str, cell: SheetCell, line: int, builder: Builder) -> Node | None:
     from grader.inputs.files.yaml_reader import read_yaml
 
     own = Builder(builder.path)
@@ -145,7 +144,6 @@ def _yaml(text: str, cell: Cell, line: int, builder: Builder) -> Node | None:
 def _on_row(node: Node, line: int) -> Node:
     """Gives a value and all below it the row's line, since a cell's lines are not the file's."""
     node.line = line
-    if isinstance(node.value, dict | list):
-        for child in node.value.values() if isinstance(node.value, dict) else node.value:
-            _on_row(child, line)
+    for child in node.children:
+        _on_row(child, line)
     return node

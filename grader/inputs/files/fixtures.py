@@ -11,14 +11,14 @@ from grader.core.errors import InputError
 from grader.core.facts import Fact, Fixture, SuiteWide
 from grader.core.spelling import closest, fold, suggestion
 from grader.core.stored import stored_digest
-from grader.inputs.files.documents import Document, read_document
+from grader.inputs.files.documents import DocumentText, read_document
 from grader.inputs.files.fact_records import read_fact
 from grader.inputs.files.file_vars import linked
 from grader.inputs.files.fixture_files import FixtureFile, find_files, too_many_fixtures
 from grader.inputs.files.fixture_record import CHECK_KEYS, FixtureRecord
 from grader.inputs.files.nodes import Builder, Node, quoted
 from grader.inputs.files.record import RecordPlace, describe, entry, line_of, text_of
-from grader.inputs.files.tables import SHEET_SUFFIXES
+from grader.inputs.files.structured import SHEET_SUFFIXES
 from grader.inputs.revisions.tree import Tree
 
 _ID_WORDS = 5
@@ -33,8 +33,7 @@ def load_fixtures(
     language: str = "en",
     suite: SuiteWide | None = None,
 ) -> list[Fixture]:
-    """Returns the fixtures of a folder, glob, file or `file.py#NAME`, by id; none if nothing
-    matches.
+    """Returns the fixtures of a folder, glob, file or `file.py#NAME`, if any, by id.
 
     `exclude` holds prompt and config files. `language` is for fixtures that name none.
     """
@@ -73,7 +72,7 @@ class _Loader:
         self._tree = tree
         self._language = language
         self._suite = suite
-        self._documents: dict[tuple[str, bool], Document] = {}
+        self._documents: dict[tuple[str, bool], DocumentText] = {}
         self._id_places: dict[str, str] = {}
         self._suggestions_left = _MOST_SUGGESTIONS
 
@@ -82,7 +81,9 @@ class _Loader:
         subject = f"fixture {quoted(name)}" if name and file.is_list else ""
         place = RecordPlace(file.builder, self._language, subject)
         if not _resembles_fixture(node):
-            place.report(_not_a_fixture(node), node.line)
+            found = "none of its keys" if isinstance(node.value, dict) else describe(node)
+            expected = "expected a fixture, with 'source' or 'text' and 'mustKeep'"
+            place.report(f"{expected}; found {found}", node.line)
             return
         if file.path.lower().endswith((".py", *SHEET_SUFFIXES)):
             node = _without_foreign_keys(node)
@@ -112,32 +113,29 @@ class _Loader:
 
     def _document(
         self, record: FixtureRecord, sources: list[str], node: Node, place: RecordPlace
-    ) -> Document:
+    ) -> DocumentText:
         line = line_of(node, "source" if sources else "text")
-        if entry(node, "source") and entry(node, "text"):
+        written = [key for key in ("source", "text") if entry(node, key)]
+        if written[1:]:
             place.report("has both 'source' and 'text'; keep one", line)
-            return Document("")
-        documents = []
+        elif not written and not record.misspells(node, "source", "text"):
+            place.report("has no document; add 'source' (a file) or 'text'", line)
+        documents = [] if record.text is None else [DocumentText(record.text.replace("\r\n", "\n"))]
         for name, source in zip(record.source, sources, strict=True):
             try:
                 documents.append(self._source(source, place.file.path, bool(record.extract)))
             except InputError as error:
                 place.report(f"source {quoted(name)}: {error.problems[0].message}", line)
-        if len(documents) < len(sources):
-            return Document("")
-        text = _joined([document.text for document in documents]) if documents else record.text
-        if text is None:
-            written = entry(node, "source") or entry(node, "text")
-            if not written and not record.misspells(node, "source", "text"):
-                place.report("has no document; add 'source' (a file) or 'text'", node.line)
-            return Document("")
+        if not documents:
+            return DocumentText("")
+        *first, last = (document.text for document in documents)
+        text = "\n\n".join([*(text.rstrip("\n") for text in first), last])
         # With only mustNotContain, an empty document is a fair test that nothing is made up.
         if not text.strip() and (record.must_keep or record.key_facts):
             place.report("the document is empty, so no summary can keep its facts", line)
-        warnings = tuple(warning for document in documents for warning in document.warnings)
-        return Document(text if sources else text.replace("\r\n", "\n"), warnings)
+        return DocumentText(text, sum((document.warnings for document in documents), ()))
 
-    def _source(self, source: str, fixture_path: str, extract: bool) -> Document:
+    def _source(self, source: str, fixture_path: str, extract: bool) -> DocumentText:
         if source == fixture_path:
             raise InputError.at(source, "is this fixture itself, not its document")
         if (key := (source, extract)) not in self._documents:
@@ -154,9 +152,10 @@ class _Loader:
         hint = ""
         if (folder := posixpath.dirname(source)) and self._suggestions_left:
             self._suggestions_left -= 1  # each lists a folder
-            others = (path for path in self._tree.glob(f"{folder}/*") if path != fixture_path)
-            beside = (path for path in others if posixpath.dirname(path) == folder)
-            hint = suggestion(posixpath.basename(source), map(posixpath.basename, beside))
+            others = (path for path in self._tree.below(folder) if path != fixture_path)
+            hint = suggestion(
+                posixpath.basename(source), (path[len(folder) + 1 :] for path in others)
+            )
         return f"no such file at {source}{hint or '; it is relative to the fixture file'}"
 
     def _claim_id(self, record: FixtureRecord, file: FixtureFile, node: Node) -> str:
@@ -175,10 +174,6 @@ class _Loader:
         return id
 
 
-def _joined(texts: list[str]) -> str:
-    return "\n\n".join([*(text.rstrip("\n") for text in texts[:-1]), texts[-1]])
-
-
 def _document_name(record: FixtureRecord) -> str:
     if record.source:
         name = posixpath.splitext(re.split(r"[/\\]", record.source[0])[-1])[0]
@@ -188,26 +183,20 @@ def _document_name(record: FixtureRecord) -> str:
 
 
 def _resembles_fixture(node: Node) -> bool:
-    if not isinstance(node.value, dict):
-        return False
     telling = FixtureRecord.known_keys().keys() - {"name", "description"}
-    if any(fold(key) in telling for key in node.value):
+    if any(fold(key) in telling for key in node.entries):
         return True
     return FixtureRecord.misspells(node, "source", "text", *CHECK_KEYS)
 
 
-def _not_a_fixture(node: Node) -> str:
-    found = "none of its keys" if isinstance(node.value, dict) else describe(node)
-    return f"expected a fixture, with 'source' or 'text' and 'mustKeep'; found {found}"
-
-
 def _without_foreign_keys(node: Node) -> Node:
     """Drops the keys that others may keep in a Python evaluation set or a spreadsheet."""
-    assert isinstance(node.value, dict)
     foreign = {key for key in FixtureRecord.unknown_keys(node) if not _may_hide_a_check(key)}
     if not entry(node, "source"):
         foreign.add("extract")  # other code's word for a passage
-    return Node({key: each for key, each in node.value.items() if key not in foreign}, node.line)
+    return Node(
+        {key: child for key, child in node.entries.items() if key not in foreign}, node.line
+    )
 
 
 def _may_hide_a_check(key: str) -> bool:

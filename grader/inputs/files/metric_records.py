@@ -1,6 +1,5 @@
 """The `metrics` of a suite, in each of the ways that `mustkeep.yml` may give them."""
 
-import dataclasses
 import re
 from typing import Annotated, Any, Literal, get_args
 
@@ -11,7 +10,7 @@ from grader.core.spelling import fold
 from grader.core.verdicts import USUAL_GROUNDEDNESS
 from grader.inputs.files import values
 from grader.inputs.files.nodes import Node
-from grader.inputs.files.record import AlreadyReportedError, Record, RecordPlace, describe, line_of
+from grader.inputs.files.record import Record, RecordPlace, describe, line_of
 from grader.inputs.files.values import SHARE, Switch, checked
 
 USUAL_TARGETS: dict[MetricName, Target] = {
@@ -25,7 +24,7 @@ USUAL_TARGETS: dict[MetricName, Target] = {
 _STANDARD: tuple[MetricName, ...] = ("faithfulness", "coherence", "coverage", "compression")
 _WORDS = {"enum": ["report", "standard", True, False, None]}
 _RANGE = {"type": "array", "items": SHARE, "minItems": 2, "maxItems": 2}
-_WordLimit = Annotated[int, values.whole_number(1, 1_000_000)]
+_WordLimit = Annotated[int, values.number(1, 1_000_000, int)]
 
 
 def _target(node: Node, info: ValidationInfo) -> Target | None:
@@ -33,8 +32,10 @@ def _target(node: Node, info: ValidationInfo) -> Target | None:
     word = fold(node.text or "")
     if word == "report":
         return Target()
-    if word == "standard" or values.is_switch(node):
-        return USUAL_TARGETS[name] if word == "standard" or values.switch(node) else None
+    if values.as_switch(node) is False:
+        return None
+    if word == "standard" or values.as_switch(node):
+        return USUAL_TARGETS[name]
     if name == "compression":
         return _range(node)
     try:
@@ -71,11 +72,12 @@ class FormatRecord(Record):
 def _format(node: Node, info: ValidationInfo) -> FormatRecord | None:
     if isinstance(node.value, dict):
         return FormatRecord.read(node, RecordPlace.of(info))
-    if values.is_switch(node) and not values.switch(node):
+    if values.as_switch(node) is False:
         return None
-    word = values.choose(node, (*get_args(Style), "report"))
-    entries = {"report": Node("true", node.line)} if word == "report" else {"style": node}
-    return FormatRecord.read(Node(entries, node.line), RecordPlace.of(info))
+    word: Any = values.choose(node, (*get_args(Style), "report"))
+    return FormatRecord.model_construct(
+        style=None if word == "report" else word, report=word == "report"
+    )
 
 
 _Floor = Annotated[Target | None, checked(_target, {"anyOf": [SHARE, _WORDS]})]
@@ -117,12 +119,9 @@ WrittenMetrics = Literal["none"] | _Name | MetricsRecord | list[_Name | MetricsR
 def read_metrics(node: Node, info: ValidationInfo) -> Metrics:
     if fold(node.text or "") in ("none", "false", "off"):
         return Metrics()
-    place = dataclasses.replace(RecordPlace.of(info), subject="metrics")
-    known_problems = len(place.file.problems)
+    place = RecordPlace.of(info, subject="metrics")
     node = _as_mapping(node, place)
-    record = MetricsRecord.read(node, place)
-    if not record or len(place.file.problems) > known_problems:
-        raise AlreadyReportedError
+    record = MetricsRecord.read_whole(node, place)
     metrics = record.metrics()
     if record.format and "format" not in metrics.targets:
         cause = (
@@ -139,25 +138,18 @@ def _as_mapping(node: Node, place: RecordPlace) -> Node:
     named = values.one_or_more(node)
     if node.text is not None:
         named = [Node(word, node.line) for word in re.findall(r"[^\s,]+", node.text)]
+    usual = Node("standard", node.line)
     pairs: list[tuple[Node, Node]] = []
-    standard: dict[str, Node] = {}
+    standard: tuple[str, ...] = ()
     for item in named:
-        usual = Node("standard", item.line)
         if isinstance(item.value, dict):
-            pairs += [
-                (Node(key, each.line), _or_usual(key, each)) for key, each in item.value.items()
-            ]
-        elif (name := values.choose(item, (*get_args(_Name), "format"))) == "standard":
-            standard = dict.fromkeys(_STANDARD, usual)
-        elif name == "format":
-            raise ValueError("names format without a style; write 'format: bullets'")
+            for key, target in item.value.items():
+                is_blank = target.value is None and fold(key) in USUAL_TARGETS
+                pairs.append((Node(key, target.line), usual if is_blank else target))
+        elif (name := values.choose(item, get_args(_Name))) == "standard":
+            standard = _STANDARD
         else:
             pairs.append((Node(name, item.line), usual))
     given = {fold(key.text or "") for key, _ in pairs}
-    inherited = {name: usual for name, usual in standard.items() if name not in given}
+    inherited = {name: usual for name in standard if name not in given}
     return place.file.mapping(pairs, node.line, inherited)
-
-
-def _or_usual(key: str, target: Node) -> Node:
-    is_blank = target.value is None and fold(key) in USUAL_TARGETS
-    return Node("standard", target.line) if is_blank else target

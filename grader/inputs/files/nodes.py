@@ -1,9 +1,10 @@
 """Values that remember their line and how they were written, whatever the file's syntax."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from decimal import Decimal
+from typing import Any
 
 from grader.core import limits
 from grader.core.errors import InputError, Problem
@@ -31,10 +32,17 @@ class Node:
             return [child.plain() for child in self.value]
         return self.value
 
-    def on_line(self, line: int | None) -> "Node":
-        if line == self.line:
-            return self
-        return Node(self.value, line, self.written, self.size, self.depth, self.cut_at_hash)
+    @property
+    def children(self) -> list["Node"]:
+        """The items of a list, or the values of a mapping."""
+        if isinstance(self.value, dict):
+            return list(self.value.values())
+        return self.value if isinstance(self.value, list) else []
+
+    @property
+    def entries(self) -> dict[str, "Node"]:
+        """The entries of a mapping. Any other value has none."""
+        return self.value if isinstance(self.value, dict) else {}
 
     @property
     def text(self) -> str | None:
@@ -48,7 +56,7 @@ class Builder:
     def __init__(self, path: str) -> None:
         self.path = path
         self.problems: list[Problem] = []
-        self._made = 0
+        self._read = 0
 
     def report(self, message: str, line: int | None) -> None:
         if len(self.problems) >= _MOST_PROBLEMS:
@@ -63,29 +71,25 @@ class Builder:
             raise InputError(self.problems)
 
     def string(self, text: str, line: int | None) -> Node:
-        if not text.isascii():
-            try:
-                text = text.encode("utf-16", "surrogatepass").decode("utf-16")
-            except UnicodeDecodeError:
-                raise self.error("has a \\u escape for half of a character", line) from None
-        return Node(text, line, None, self.spend(1 + len(text) // _CHARS_PER_NODE, line))
-
-    def scalar(self, value: bool | int | float | None, written: str, line: int | None) -> Node:
-        return Node(value, line, written, self.spend(1, line))
+        try:
+            text = text.encode("utf-16", "surrogatepass").decode("utf-16")
+        except UnicodeDecodeError:
+            raise self.error("has a \\u escape for half of a character", line) from None
+        return Node(text, line, size=1 + len(text) // _CHARS_PER_NODE)
 
     def number(self, written: str, line: int | None) -> Node:
         if not math.isfinite(value := float(written)) or len(written) > 400:
             return self.string(written, line)
-        return self.scalar(int(written) if written.lstrip("+-").isdigit() else value, written, line)
+        return Node(int(written) if written.lstrip("+-").isdigit() else value, line, written)
 
     def sequence(self, items: list[Node], line: int | None) -> Node:
-        return Node(items, line, None, *self._measure(items, line))
+        return self._measured(Node(items, line))
 
     def mapping(
         self,
         pairs: Iterable[tuple[Node, Node]],
         line: int | None,
-        inherited: dict[str, Node] | None = None,
+        inherited: Mapping[str, Node] | None = None,
     ) -> Node:
         entries: dict[str, Node] = {}
         for key, child in pairs:
@@ -93,55 +97,51 @@ class Builder:
                 cause = "a key must be text; put a value that starts with { or [ in quotes"
                 raise self.error(cause, key.line)
             if name in entries:
-                self.report(f"duplicate key {quoted(name)}{first_at(entries[name].line)}", key.line)
+                self.report(duplicate("key", name, entries[name].line), key.line)
             else:
-                entries[name] = child.on_line(key.line)
-        if inherited:
-            self.spend(len(inherited), line)
-            entries = inherited | entries
-        keys = sum(map(len, entries)) // _CHARS_PER_NODE
-        return Node(entries, line, None, *self._measure(list(entries.values()), line, keys))
+                entries[name] = child if child.line == key.line else replace(child, line=key.line)
+        size = 1 + sum(map(len, entries)) // _CHARS_PER_NODE
+        return self._measured(Node({**(inherited or {}), **entries}, line, size=size))
 
-    def of(self, value: object, depth: int = 1) -> Node:
+    def of(self, value: object, line: int | None = None) -> Node:
         """Returns the node of a value that a program passed in."""
-        self.check_limits(None, depth=depth)
         if isinstance(value, Mapping):
-            pairs = [(self.of(str(key)), self.of(each, depth + 1)) for key, each in value.items()]
-            return self.mapping(pairs, None)
+            return self.mapping(((self.of(str(key)), self.of(value[key])) for key in value), line)
         if isinstance(value, list | tuple):
-            return self.sequence([self.of(each, depth + 1) for each in value], None)
+            return self.sequence(list(map(self.of, value)), line)
         if value is None or isinstance(value, bool):
-            return self.scalar(value, "" if value is None else str(value), None)
+            return Node(value, line, None if value is None else str(value))
         if isinstance(value, int | float | Decimal):
-            return self.number(str(value), None)
-        return self.string(str(getattr(value, "pattern", value)), None)
+            return self.number(str(value), line)
+        return self.string(str(getattr(value, "pattern", value)), line)
 
-    def select(self, node: Node, keys: Iterable[str], line: int | None = None) -> Node:
+    def select(self, node: Node, keys: Iterable[str]) -> Node:
         """Returns the value below a path of keys."""
         for key in keys:
-            entries: dict[str, Node] = node.value if isinstance(node.value, dict) else {}
-            if key not in entries:
-                raise self.error(f"has no key {quoted(key)}{suggestion(key, entries)}", line)
-            node = entries[key]
+            if key not in node.entries:
+                raise self.error(f"has no key {quoted(key)}{suggestion(key, node.entries)}", None)
+            node = node.entries[key]
         return node
 
-    def spend(self, size: int, line: int | None) -> int:
-        """Counts work as it is done, so that a huge file is refused before its end."""
-        self._made += size
-        self.check_limits(line, size=self._made)
-        return size
+    def spend(self, size: int, line: int | None) -> None:
+        """Counts values as they are read, so that a huge file is refused before its end."""
+        self._read += size
+        self._check_size(self._read, line)
 
-    def check_limits(self, line: int | None, *, size: int = 0, depth: int = 0) -> None:
-        if depth > limits.MAX_NESTING:
-            raise self.error(f"is nested deeper than the limit of {limits.MAX_NESTING}", line)
+    def too_deep(self, line: int | None = None) -> InputError:
+        return self.error(f"is nested deeper than the limit of {limits.MAX_NESTING}", line)
+
+    def _check_size(self, size: int, line: int | None) -> None:
         if size > limits.MAX_NODES:
             raise self.error(f"expands to more than the limit of {limits.MAX_NODES:,} values", line)
 
-    def _measure(self, nodes: Sequence[Node], line: int | None, extra: int = 0) -> tuple[int, int]:
-        size = self.spend(1, line) + extra + sum([node.size for node in nodes])
-        depth = 1 + max([node.depth for node in nodes], default=0)
-        self.check_limits(line, size=size, depth=depth)
-        return size, depth
+    def _measured(self, node: Node) -> Node:
+        node.size += sum(child.size for child in node.children)
+        node.depth = 1 + max((child.depth for child in node.children), default=0)
+        self._check_size(node.size, node.line)
+        if node.depth > limits.MAX_NESTING:
+            raise self.too_deep(node.line)
+        return node
 
 
 def quoted(text: str) -> str:
@@ -150,5 +150,26 @@ def quoted(text: str) -> str:
     return "'" + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in shown) + "'"
 
 
-def first_at(line: int | None) -> str:
-    return f", first on line {line}" if line else ""
+def duplicate(what: str, name: str, first_line: int | None) -> str:
+    """Words the problem of a key, label or id that is given twice."""
+    return f"duplicate {what} {quoted(name)}" + (
+        f", first on line {first_line}" if first_line else ""
+    )
+
+
+def leaves(value: object) -> Iterator[object]:
+    """Yields each value within plain data that is not itself a list or a mapping."""
+    if isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from leaves(item)
+    else:
+        yield value
+
+
+def changed_values(value: object, change: Callable[[Any], object]) -> Any:
+    """Copies plain data, with the change applied to each of its leaves."""
+    if isinstance(value, Mapping):
+        return {key: changed_values(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [changed_values(item, change) for item in value]
+    return change(value)

@@ -7,17 +7,12 @@ from typing import TYPE_CHECKING
 
 from grader.core import limits
 from grader.core.errors import InputError
+from grader.inputs.files.text import refuse_pointer
 
 if TYPE_CHECKING:
     from zipfile import ZipFile
 
-_LFS_POINTER = b"version https://git-lfs."
 _OLE_MARK = b"\xd0\xcf\x11\xe0"  # Office wraps an encrypted file in its older format
-
-
-def refuse_pointer(data: bytes, path: str) -> None:
-    if data.startswith(_LFS_POINTER):
-        raise InputError.at(path, "is a Git LFS pointer; commit the file itself, outside LFS")
 
 
 def office_archive(data: bytes, path: str, most_bytes: int) -> "ZipFile":

@@ -7,7 +7,7 @@ that one pass finds every problem.
 import functools
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import (
@@ -22,7 +22,7 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticUseDefault
 
 from grader.core.spelling import closest, fold
-from grader.inputs.files.nodes import Builder, Node, first_at, quoted
+from grader.inputs.files.nodes import Builder, Node, duplicate, quoted
 
 # Keys for editors, for remarks and for YAML anchors.
 IGNORED_PREFIXES = ("$schema", "$comment", "_", "//", "x-")
@@ -40,9 +40,9 @@ class RecordPlace:
         self.file.report(f"{self.subject}: {message}" if self.subject else message, line)
 
     @staticmethod
-    def of(info: ValidationInfo) -> "RecordPlace":
+    def of(info: ValidationInfo, **changes: Any) -> "RecordPlace":
         assert isinstance(info.context, RecordPlace)
-        return info.context
+        return replace(info.context, **changes)
 
 
 class KeyHint(NamedTuple):
@@ -79,10 +79,19 @@ class Record(BaseModel):
         try:
             return cls.model_validate(given, context=place)
         except ValidationError as error:
-            for key in (str(each["loc"][0]) for each in error.errors()):
+            for key in (str(problem["loc"][0]) for problem in error.errors()):
                 if key not in given and not cls.misspells(node, key):
                     place.report(f"'{key}' is missing", node.line)
             return None
+
+    @classmethod
+    def read_whole(cls, node: Node, place: RecordPlace) -> Self:
+        """Reads a record that is of no use in part. Raises AlreadyReportedError at any problem."""
+        known_problems = len(place.file.problems)
+        record = cls.read(node, place)
+        if not record or len(place.file.problems) > known_problems:
+            raise AlreadyReportedError
+        return record
 
     @classmethod
     @functools.cache
@@ -92,12 +101,8 @@ class Record(BaseModel):
 
     @classmethod
     def unknown_keys(cls, node: Node) -> list[str]:
-        keys = node.value if isinstance(node.value, dict) else ()
-        return [
-            k
-            for k in keys
-            if fold(k) not in cls.known_keys() and not k.startswith(IGNORED_PREFIXES)
-        ]
+        keys = (key for key in node.entries if not key.startswith(IGNORED_PREFIXES))
+        return [key for key in keys if fold(key) not in cls.known_keys()]
 
     @classmethod
     def hint(cls, key: str) -> KeyHint | None:
@@ -129,7 +134,7 @@ class Record(BaseModel):
                 shown = re.sub(r":.+", ":…", key, flags=re.DOTALL)  # what follows may be a secret
                 place.report(f"unknown key {quoted(shown)}; {hint.text}", child.line)
             elif name in given:
-                place.report(f"duplicate key {quoted(key)}{first_at(given[name].line)}", child.line)
+                place.report(duplicate("key", key, given[name].line), child.line)
             else:
                 given[name] = child
         return {name: child for name, child in given.items() if child.value is not None}
@@ -146,8 +151,7 @@ class Record(BaseModel):
             first = error.errors()[0]
             cause = first.get("ctx", {}).get("error", first["msg"])
             if not isinstance(cause, AlreadyReportedError):
-                gap = ": " if isinstance(cause, WholeSentenceError) else " "
-                RecordPlace.of(info).report(f"'{to_camel(name)}'{gap}{cause}", node.line)
+                RecordPlace.of(info).report(f"'{to_camel(name)}' {cause}", node.line)
             if cls.model_fields[name].is_required():
                 raise
             raise PydanticUseDefault from None
@@ -157,17 +161,10 @@ class AlreadyReportedError(ValueError):
     """A value is unusable for a cause that its own record has reported."""
 
 
-class WholeSentenceError(ValueError):
-    """The cause is a sentence of its own, and so follows the key after a colon."""
-
-
 def entry(node: Node, key: str) -> Node | None:
     """Returns a mapping's value under any spelling of the key, unless it is left blank."""
-    wanted = fold(key)
-    for name, child in node.value.items() if isinstance(node.value, dict) else ():
-        if fold(name) == wanted and child.value is not None:
-            return child
-    return None
+    given = (child for name, child in node.entries.items() if fold(name) == fold(key))
+    return next((child for child in given if child.value is not None), None)
 
 
 def text_of(node: Node, key: str) -> str:

@@ -9,6 +9,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from grader.inputs.files.config_records import ConfigRecord
+from grader.inputs.files.fact_records import KINDS, FactRecord
 from grader.inputs.files.fixture_record import CHECK_KEYS, FixtureRecord
 from grader.inputs.files.record import IGNORED_PREFIXES
 
@@ -45,4 +46,9 @@ class _Generator(GenerateJsonSchema):
             checks = [*CHECK_KEYS, *map(to_snake, CHECK_KEYS)]
             described["oneOf"] = [{"required": [key]} for key in ("source", "text")]
             described["anyOf"] = [{"required": [key]} for key in checks]
+        if schema["cls"] is FactRecord:
+            described["oneOf"] = [
+                {"required": [key], "properties": {"kind": {"enum": kinds}}}
+                for key, kinds in KINDS.items()
+            ]
         return described

@@ -1,13 +1,14 @@
-"""JSON, YAML and Python constants as plain dicts, lists and scalars. Keys are always text."""
+"""JSON, YAML and TOML as plain dicts, lists and scalars. Keys are always text."""
 
 import re
 
-from grader.inputs.files.json_reader import read_json
+from grader.core.errors import InputError
 from grader.inputs.files.nodes import Builder, Node
-from grader.inputs.files.python_reader import read_python
 
 JSON_SUFFIXES = (".json", ".jsonc", ".json5")
 YAML_SUFFIXES = (".yml", ".yaml")
+SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx")
+TABLE_SUFFIXES = (*SHEET_SUFFIXES, ".jsonl")
 
 
 def parse_yaml(text: str, path: str, first_line: int = 1) -> object:
@@ -19,16 +20,28 @@ def parse_yaml(text: str, path: str, first_line: int = 1) -> object:
 
 
 def parse_json(text: str, path: str) -> object:
+    from grader.inputs.files.json_reader import read_json
+
     builder = Builder(path)
     if not (nodes := read_json(text, builder)):
         raise builder.error("is empty", None)
     return _plain(only_value(nodes, builder), builder)
 
 
-def python_constant(text: str, path: str, name: str) -> object:
-    """Reads a module's constant, `Class.NAME` or `DICT.key`, without running the file."""
-    builder = Builder(path)
-    return _plain(read_python(text, builder, name), builder)
+def parse_data(text: str, path: str) -> object:
+    """Parses JSON or TOML by the file's suffix, and anything else as YAML."""
+    if path.lower().endswith(".toml"):
+        return parse_toml(text, path)
+    return (parse_json if path.lower().endswith(JSON_SUFFIXES) else parse_yaml)(text, path)
+
+
+def parse_toml(text: str, path: str) -> object:
+    import tomllib
+
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:
+        raise InputError.at(path, f"invalid TOML: {error}") from None
 
 
 def read_values(text: str, builder: Builder) -> list[Node]:
@@ -37,6 +50,8 @@ def read_values(text: str, builder: Builder) -> list[Node]:
     if fenced := re.fullmatch(r"(\s*+)```\w* *(\n.*\n)```\s*+", text, re.DOTALL):
         text = fenced[1] + fenced[2]
     if builder.path.lower().endswith((*JSON_SUFFIXES, ".jsonl")):
+        from grader.inputs.files.json_reader import read_json
+
         return read_json(text, builder)
     from grader.inputs.files.yaml_reader import read_yaml
 

@@ -19,13 +19,11 @@ from grader.inputs.files.nodes import quoted
 from grader.inputs.files.packed import check_text_size, office_archive, read_as
 from grader.inputs.files.text import decode, read_user_bytes
 
-SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx")
-TABLE_SUFFIXES = (*SHEET_SUFFIXES, ".jsonl")
 NO_VALUE = "a formula with no saved value"
 _HEADER_WITHIN = 30  # rows that are not empty
 
 
-class Cell(NamedTuple):
+class SheetCell(NamedTuple):
     text: str
     name: str  # as a spreadsheet shows it, such as "C4"
     turned_into: str = ""  # such as "a date", where a workbook has lost what was typed
@@ -34,7 +32,7 @@ class Cell(NamedTuple):
 @dataclass(frozen=True)
 class TableRow:
     line: int  # of the file, where the row starts; in a workbook, the row's number
-    cells: Mapping[str, Cell]  # by header as written; none is empty
+    cells: Mapping[str, SheetCell]  # by header as written; none is empty
     columns: tuple[str, ...]  # the whole header; in JSON Lines, the row's own keys
 
     def text(self, column: str) -> str:
@@ -44,7 +42,7 @@ class TableRow:
 
 
 # A row before its header is known: its line, and its cells that are not empty, by column from 0.
-_Line = tuple[int, dict[int, Cell]]
+_Line = tuple[int, dict[int, SheetCell]]
 
 
 def table_rows(data: bytes, path: str, expected: Collection[str] = ()) -> list[TableRow]:
@@ -126,7 +124,7 @@ def _split(text: str, separator: str, path: str) -> Iterator[_Line]:
     try:
         for number, row in enumerate(reader, 1):
             texts = enumerate(map(str.strip, row))
-            if cells := {at: Cell(each, _cell_name(at, number)) for at, each in texts if each}:
+            if cells := {at: SheetCell(each, _cell_name(at, number)) for at, each in texts if each}:
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error:
@@ -170,7 +168,7 @@ def worksheets(data: bytes, path: str, as_text: _AsText) -> dict[str, list[_Line
                     text, kind = str(getattr(written.value, "text", written.value)), NO_VALUE
                 if text:
                     check_text_size(size := size + len(text), data, path)
-                    cells[at] = Cell(text, prefix + cell.coordinate, kind)
+                    cells[at] = SheetCell(text, prefix + cell.coordinate, kind)
             if cells:
                 sheets.setdefault(title, []).append((number, cells))
     return sheets
@@ -230,7 +228,7 @@ def _json_rows(text: str, path: str, known: set[str]) -> Iterator[TableRow]:
             # A log that cuts its texts short may leave half of a character.
             written = written.encode(errors="replace").decode().strip()
             if value is not None and written:
-                cells[key] = Cell(written, key)
+                cells[key] = SheetCell(written, key)
         if cells:
             yield TableRow(line, cells, tuple(record))
 

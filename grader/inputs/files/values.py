@@ -70,14 +70,14 @@ def one_line(node: Node) -> str:
     return unicodedata.normalize("NFC", " ".join(text(node).split()))
 
 
+def as_switch(node: Node) -> bool | None:
+    return _SWITCHES.get((node.text or "").strip().lower())
+
+
 def switch(node: Node) -> bool:
-    if (word := (node.text or "").strip().lower()) not in _SWITCHES:
+    if (value := as_switch(node)) is None:
         raise ValueError(f"must be true or false, not {describe(node)}")
-    return _SWITCHES[word]
-
-
-def is_switch(node: Node) -> bool:
-    return (node.text or "").strip().lower() in _SWITCHES
+    return value
 
 
 def plain_decimal(written: str) -> Decimal | None:
@@ -104,25 +104,16 @@ def share(node: Node) -> float:
     return float(value)
 
 
-def number(low: int, high: int) -> GetPydanticSchema:
+def number(low: int, high: int, kind: type[int | float] = float) -> GetPydanticSchema:
     def read(node: Node) -> float:
-        if (value := setting(node.text)) is None or not low <= value <= high:
-            raise ValueError(f"must be a number from {low:,} to {high:,}, not {describe(node)}")
-        return float(value)
-
-    return checked(read, {"type": "number", "minimum": low, "maximum": high})
-
-
-def whole_number(low: int, high: int) -> GetPydanticSchema:
-    def read(node: Node) -> int:
         value = setting(node.text)
-        if value is None or not low <= value <= high or value % 1:
-            raise ValueError(
-                f"must be a whole number from {low:,} to {high:,}, not {describe(node)}"
-            )
-        return int(value)
+        if value is None or not low <= value <= high or (kind is int and value % 1):
+            name = "a whole number" if kind is int else "a number"
+            raise ValueError(f"must be {name} from {low:,} to {high:,}, not {describe(node)}")
+        return kind(value)
 
-    return checked(read, {"type": "integer", "minimum": low, "maximum": high})
+    name = "integer" if kind is int else "number"
+    return checked(read, {"type": name, "minimum": low, "maximum": high})
 
 
 def choose(node: Node, choices: Iterable[str]) -> str:
@@ -138,15 +129,12 @@ def one_of(*choices: str) -> GetPydanticSchema:
     return checked(lambda node: choose(node, choices), {"enum": list(choices)})
 
 
-def kind(name: str) -> GetPydanticSchema:
-    """Makes the annotation of the `kind` key, which was checked when it chose the record."""
-    return checked(lambda _: name, {"enum": [name, name.title(), name.upper()]})
-
-
-def items(node: Node) -> list[Node]:
+def items(node: Node, most: int, plural: str) -> list[Node]:
     if not isinstance(node.value, list):
         advice = "write [ ] around it, or in YAML start each item with '- '"
         raise ValueError(f"must be a list, not {describe(node)}; {advice}")
+    if len(node.value) > most:
+        raise ValueError(f"has more than the limit of {most} {plural}")
     return node.value
 
 
@@ -167,6 +155,13 @@ def language_tag(node: Node) -> str:
     if not (tag := _LANGUAGE_TAG.fullmatch(written)):
         raise ValueError(f"must be a language code such as en, de or pt-BR, not {describe(node)}")
     return tag[1] + re.sub(r"-[a-z]{2}\b", lambda region: region[0].upper(), tag[2])
+
+
+def _json_path(node: Node) -> str:
+    from grader.matching.json_paths import check_path
+
+    check_path(path := text(node))
+    return path
 
 
 def _variables(node: Node) -> dict[str, object]:
@@ -191,3 +186,6 @@ Switch = Annotated[bool, checked(switch, {"enum": [True, False, *_SWITCHES]})]
 Share = Annotated[float, checked(share, SHARE)]
 LanguageTag = Annotated[str, checked(language_tag, {"type": "string", "examples": ["en", "de-CH"]})]
 Variables = Annotated[dict[str, object], checked(_variables, {"type": "object"})]
+
+
+JsonPath = Annotated[str, checked(_json_path, {"type": "string", "pattern": r"^\$"})]

@@ -13,14 +13,10 @@ from grader.inputs.files.nodes import Builder, Node, quoted
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
-_WORDS = {
-    **dict.fromkeys(("true", "True", "TRUE"), True),
-    **dict.fromkeys(("false", "False", "FALSE"), False),
-    **dict.fromkeys(("null", "Null", "NULL", "~", ""), None),
-}
+_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _STANDARD = "tag:yaml.org,2002:"
-_TYPED_TAGS = {_STANDARD + name for name in ("int", "float", "bool", "null")}
-_OTHER_TAGS = {None, "!", *(_STANDARD + name for name in ("str", "map", "seq", "timestamp"))}
+_TYPED_TAGS = ("!!int", "!!float", "!!bool", "!!null")
+_OTHER_TAGS = ("", "!", "!!str", "!!map", "!!seq", "!!timestamp")
 _NO_BREAK_SPACE = "the line has a no-break space where YAML needs an ordinary one"
 _QUOTE_IT = "put text that holds ': ' or starts with a symbol in 'single quotes'"
 
@@ -32,6 +28,8 @@ def read_yaml(text: str, builder: Builder, first_line: int = 1) -> list[Node]:
     except yaml.MarkedYAMLError as error:
         cause, index = _explain(error, text.split("\n"))
         raise builder.error(f"invalid YAML: {cause}", first_line + index) from None
+    except RecursionError:
+        raise builder.too_deep() from None
     except (yaml.YAMLError, UnicodeError, ValueError, OverflowError):
         found = yaml.reader.Reader.NON_PRINTABLE.search(text)
         cause = f"the control character {quoted(found[0])}" if found else "a bad character"
@@ -45,53 +43,45 @@ class _Composer:
         self._text = text
         self._builder = builder
         self._first_line = first_line
-        self._anchors: dict[str, Node] = {}
+        self._anchors: dict[str | None, Node] = {}
 
     def documents(self) -> list[Node]:
-        nodes = (self._node(each, 1) for each in self._events if isinstance(each, yaml.NodeEvent))
+        nodes = (self._node(event) for event in self._events if isinstance(event, yaml.NodeEvent))
         return [node for node in nodes if node.value is not None]
 
-    def _node(self, event: yaml.NodeEvent, depth: int) -> Node:
+    def _node(self, event: yaml.NodeEvent) -> Node:
         line = self._first_line + (event.start_mark.line if event.start_mark else 0)
+        self._builder.spend(1, line)
         if isinstance(event, yaml.AliasEvent):
-            return self._alias(str(event.anchor), line)
-        tag = getattr(event, "tag", None)
-        if tag not in _OTHER_TAGS and tag not in _TYPED_TAGS:
-            name = quoted(str(tag).replace(_STANDARD, "!!"))
-            raise self._builder.error(f"the YAML tag {name} is not supported; {_QUOTE_IT}", line)
+            if event.anchor in self._anchors:
+                return self._anchors[event.anchor]
+            cause = f"the alias {quoted(f'*{event.anchor}')} has no anchor before it"
+            raise self._builder.error(f"{cause}; {_QUOTE_IT}", line)
+        tag = (getattr(event, "tag", None) or "").replace(_STANDARD, "!!")
+        if tag not in (*_OTHER_TAGS, *_TYPED_TAGS):
+            cause = f"the YAML tag {quoted(tag)} is not supported"
+            raise self._builder.error(f"{cause}; {_QUOTE_IT}", line)
         if isinstance(event, yaml.ScalarEvent):
-            node = self._scalar(event, line)
+            is_text = tag not in _TYPED_TAGS and (event.style or tag)
+            node = self._builder.string(event.value, line) if is_text else self._plain(event, line)
         else:
-            self._builder.check_limits(line, depth=depth)
             children = []
             while isinstance(child := next(self._events), yaml.NodeEvent):
-                children.append(self._node(child, depth + 1))
+                children.append(self._node(child))
             is_list = isinstance(event, yaml.SequenceStartEvent)
             node = (self._builder.sequence if is_list else self._mapping)(children, line)
-        if event.anchor:
-            self._anchors[event.anchor] = node
+        self._anchors[event.anchor] = node
         return node
 
-    def _alias(self, name: str, line: int) -> Node:
-        if name not in self._anchors:
-            cause = f"the alias {quoted('*' + name)} has no anchor before it; {_QUOTE_IT}"
-            raise self._builder.error(cause, line)
-        self._builder.spend(1, line)
-        return self._anchors[name]
-
-    def _scalar(self, event: yaml.ScalarEvent, line: int) -> Node:
+    def _plain(self, event: yaml.ScalarEvent, line: int) -> Node:
         text = event.value
-        if event.tag not in _TYPED_TAGS and (event.style or event.tag):
-            return self._builder.string(text, line)
-        if text in _WORDS:
-            return self._builder.scalar(_WORDS[text], "" if text == "~" else text, line)
+        if text.lower() in _WORDS:
+            return Node(_WORDS[text.lower()], line, text.strip("~"))
         if _NUMBER.fullmatch(text):
             return self._builder.number(text, line)
         node = self._builder.string(text, line)
         end = event.end_mark.index if event.end_mark else 0
-        node.cut_at_hash = (
-            self._text[end : end + 2] == " #" and self._text[end + 2 : end + 3].isdigit()
-        )
+        node.cut_at_hash = bool(re.match(r" #\d", self._text[end : end + 3]))
         return node
 
     def _mapping(self, children: list[Node], line: int) -> Node:

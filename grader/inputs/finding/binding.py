@@ -6,9 +6,13 @@ from typing import NamedTuple
 
 from grader.core.errors import InputError
 from grader.inputs.prompts import Prompt
-from grader.inputs.prompts.code.naming import words_of
 from grader.inputs.prompts.composition import ComposedPrompt
-from grader.inputs.prompts.document_var import SEPARATE, is_document_name, names_something_else
+from grader.inputs.prompts.document_var import (
+    SEPARATE,
+    is_document_name,
+    names_something_else,
+    words_of,
+)
 from grader.inputs.prompts.template import Use
 
 UNKNOWN_VALUE = "TODO"

@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from grader.core.errors import InputError
+from grader.core.paths import is_source_file
 from grader.inputs.files.text import read_text
 from grader.inputs.finding.likeness import has_cue
 from grader.inputs.finding.texts import LARGEST_BYTES, JudgedText, texts_in
-from grader.inputs.prompts.code import is_source_file
 from grader.inputs.revisions.tree import Tree
 
 _HOLE = r"\{[\w$@][^{}\n]*\}"

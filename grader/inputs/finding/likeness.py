@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from grader.inputs.finding import cues
 from grader.inputs.finding.places import PROMPT_SUFFIXES
-from grader.inputs.prompts.code.naming import may_name_output, words_of
+from grader.inputs.prompts.code.naming import may_name_output
+from grader.inputs.prompts.document_var import words_of
 
 _ENOUGH = 4
 _PLAINLY_SUMMARISES = 3

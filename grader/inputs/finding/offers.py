@@ -15,8 +15,7 @@ from grader.inputs.finding.binding import UNKNOWN_VALUE, Binding, bind
 from grader.inputs.finding.likeness import Likeness
 from grader.inputs.finding.texts import JudgedText
 from grader.inputs.prompts import load_prompt
-from grader.inputs.prompts.code.naming import words_of
-from grader.inputs.prompts.document_var import SEPARATE
+from grader.inputs.prompts.document_var import SEPARATE, words_of
 from grader.inputs.revisions.tree import Tree
 
 _ROLE_WORDS = r"\b(?:system|sys|user|human|prompts?|templates?|messages?|instructions?|get|build)\b"

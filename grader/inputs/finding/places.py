@@ -2,7 +2,7 @@
 
 import re
 
-from grader.inputs.prompts.code import is_source_file
+from grader.core.paths import is_source_file
 
 PROMPT_SUFFIXES = (".prompt", ".prompty", ".prompt.yml", ".prompt.yaml", ".prompt.md")
 DATA_SUFFIXES = (".yml", ".yaml", ".json", ".toml")

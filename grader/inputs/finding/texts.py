@@ -1,23 +1,21 @@
 """The texts of one file, of code, data or prose, each with the judgement on it."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from grader.core.errors import InputError
-from grader.inputs.files.structured import parse_json, parse_yaml
+from grader.core.paths import is_source_file
+from grader.inputs.files.nodes import leaves
+from grader.inputs.files.structured import parse_data
 from grader.inputs.files.text import read_text
 from grader.inputs.finding import cues, places
 from grader.inputs.finding.likeness import Likeness, has_cue, is_generated, judge
-from grader.inputs.prompts.code import is_source_file
 from grader.inputs.prompts.data_files import prompt_entries
-from grader.inputs.prompts.front_matter import parse_toml
 from grader.inputs.revisions.tree import Tree
 
 LARGEST_BYTES = 500_000
 _MOST_ENTRIES = 500
-_PARSERS = {".json": parse_json, ".yml": parse_yaml, ".yaml": parse_yaml, ".toml": parse_toml}
 _PROMPT_PATH = r"prompt|(?<![a-z])(?:system|instructions?)[^/]*$"
 _HOLE = r"\{\{? *[$.]?[a-z_][\w.]* *\}"
 
@@ -86,21 +84,13 @@ def _in_code(tree: Tree, path: str) -> Iterator[JudgedText]:
 
 
 def _in_data(source: str, path: str) -> Iterator[JudgedText]:
-    data = _PARSERS[posixpath.splitext(path)[1].lower()](source, path)
+    data = parse_data(source, path)
     entries = prompt_entries(data)
     for selector, value in list(entries.items())[:_MOST_ENTRIES]:
-        text = "\n".join(_strings(value))
+        text = "\n".join(leaf for leaf in leaves(value) if isinstance(leaf, str))
         likeness = judge(text, path, selector, is_sent=isinstance(value, dict))
         lines = _lines_with(text, source) if likeness.is_prompt else frozenset()
         yield JudgedText(path, selector if len(entries) > 1 else "", text, lines, likeness)
-
-
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
-    elif isinstance(value, str):
-        yield value
 
 
 def _lines_with(text: str, source: str) -> frozenset[int]:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from grader.core.errors import InputError
 from grader.core.request import Role
-from grader.inputs.files.structured import parse_json, parse_yaml
+from grader.inputs.files.structured import parse_data
 from grader.inputs.prompts.includes import Includes
 from grader.inputs.prompts.keys import first, folded
 from grader.inputs.prompts.placeholders import Placeholders, has_placeholder
-from grader.inputs.prompts.roles import mark, role_named
-from grader.inputs.prompts.template import Budget, Own, Source, Use, Uses, no_value
+from grader.inputs.prompts.roles import MARKS, role_named
+from grader.inputs.prompts.template import Budget, Own, Template, TemplateText, Use, Uses, no_value
 
 _ENDINGS = ("", "prompt", "message", "template", "prompttemplate", "instruction", "instructions")
 _SYSTEM_KEYS = tuple(f"system{end}" for end in _ENDINGS)
@@ -29,11 +29,11 @@ class Turn:
     """The template of one message or, with no role, of a whole prompt."""
 
     role: Role | None
-    source: Source
+    source: TemplateText
     format: str = ""  # its own, as LangChain names it
 
 
-class ChatHistory:
+class ChatHistory(Template):
     """Inserts the messages that a variable holds, as LangChain's MessagesPlaceholder does."""
 
     def __init__(self, turn: Turn) -> None:
@@ -49,7 +49,7 @@ class ChatHistory:
         messages = (
             _message(item, f"item {n} of '{name}'", path) for n, item in enumerate(items, 1)
         )
-        pieces = ((Own(mark(role)), _text(content, path)) for role, content in messages)
+        pieces = ((Own(MARKS[role]), _text(content, path)) for role, content in messages)
         return budget.collect(piece for pair in pieces for piece in pair)
 
 
@@ -134,9 +134,9 @@ def _turns(items: object, path: str, includes: Includes) -> Iterator[Turn]:
     for number, item in enumerate(items if isinstance(items, list) else [], 1):
         entries = _entries(item)
         if isinstance(name := entries.get("variablename"), str) and "content" not in entries:
-            yield Turn(None, Source(name, path, None), HISTORY[bool(entries.get("optional"))])
+            yield Turn(None, TemplateText(name, path, None), HISTORY[bool(entries.get("optional"))])
         elif isinstance(item, list) and len(item) == 2 and item[0] == "placeholder":
-            yield Turn(None, Source(str(item[1]).strip("{}"), path, None), "optional history")
+            yield Turn(None, TemplateText(str(item[1]).strip("{}"), path, None), "optional history")
         else:
             role, content = _message(item, f"message {number}", path)
             is_finished = "lc" in folded(item) and "content" in entries  # a message, no template
@@ -155,15 +155,15 @@ def _message(item: object, label: str, path: str) -> tuple[Role, object]:
     return role, content
 
 
-def _source(content: object, path: str, includes: Includes) -> Source:
+def _source(content: object, path: str, includes: Includes) -> TemplateText:
     entries = _entries(content)
     if isinstance(name := entries.get("templatepath"), str):
-        included = includes.find([name], Source("", path))
+        included = includes.find([name], TemplateText("", path))
         with includes.inside(included):
             return includes.body(included)
     if entries.keys() & _EXAMPLE_KEYS:
-        return Source(_few_shot(entries, path, includes), path, None)
-    return Source(_text(content, path), path, None)
+        return TemplateText(_few_shot(entries, path, includes), path, None)
+    return TemplateText(_text(content, path), path, None)
 
 
 def _text(content: object, path: str) -> str:
@@ -187,12 +187,15 @@ def _few_shot(entries: dict[str, object], path: str, includes: Includes) -> str:
     entries = dict(entries)
     for key in ("prefixpath", "suffixpath", "examplepromptpath", "examples"):
         if isinstance(name := entries.get(key), str):
-            text = includes.read(included := includes.find([name], Source("", path)))
-            parse = parse_json if name.endswith(".json") else parse_yaml
-            entries[key.removesuffix("path")] = parse(text, included) if "example" in key else text
+            text = includes.read(included := includes.find([name], TemplateText("", path)))
+            entries[key.removesuffix("path")] = (
+                parse_data(text, included) if "example" in key else text
+            )
     if not isinstance(examples := entries.get("examples"), list):
         raise InputError.at(path, "a few-shot prompt needs its list of `examples`")
-    filled = Placeholders(Source(_text(entries.get("exampleprompt"), path), path, None), "{x}")
+    filled = Placeholders(
+        TemplateText(_text(entries.get("exampleprompt"), path), path, None), "{x}"
+    )
     budget = Budget(path, 0)
     texts = [_text(entries.get("prefix"), path)]
     for example in examples:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from grader.core.request import ModelSpec, Role
-from grader.inputs.prompts.prompt import Prompt, Values
+from grader.inputs.prompts.prompt import Prompt
 from grader.inputs.prompts.syntax import Reading
-from grader.inputs.prompts.template import Template
+from grader.inputs.prompts.template import Template, Values
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +22,7 @@ class ComposedPrompt(Prompt):
             reading = part.reading(variables, document_var)
             is_chat = len(reading.templates) > 1  # whose messages keep their own roles
             templates += [((own if is_chat else None) or role, t) for own, t in reading.templates]
-        return Reading.of("none", templates)
+        return Reading("none", templates)
 
 
 def compose(parts: Sequence[tuple[Role, Prompt]]) -> ComposedPrompt:

@@ -1,11 +1,11 @@
 """Which of a template's variables receives the document."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable, Mapping
 
+from grader.core.english import listed
 from grader.core.errors import InputError
-from grader.inputs.prompts.placeholders import value_of
-from grader.inputs.prompts.template import MISSING, Use, Uses
+from grader.inputs.prompts.template import Use, Uses, unfilled
 
 SEPARATE = "none"  # as `documentVar`: the document is a user message of its own
 
@@ -22,28 +22,25 @@ _OTHER_WORD = (
 )
 
 
+def words_of(name: str) -> str:
+    """Spells both `getUserPrompt` and `get_user_prompt` as `get user prompt`."""
+    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+", name)).lower()
+
+
 def is_document_name(name: str) -> bool:
     return re.fullmatch(_LIKELY_NAMES, name.rpartition(".")[2], re.IGNORECASE) is not None
 
 
 def sounds_like_document(name: str) -> bool:
     """Whether a hole of source code, such as `clip(email.body)`, is named as a document is."""
-    words = _words(name)
+    words = words_of(name).split()
     return not names_something_else(name) and any(re.fullmatch(_DOCUMENT_WORD, w) for w in words)
 
 
 def names_something_else(name: str) -> bool:
     """Whether a hole's last word says that it takes a setting or a detail, as `maxWords` does."""
-    last = _words(re.sub(r"\.\w+\(.*", "", name).partition(",")[0])[-1:]
-    return any(re.fullmatch(_OTHER_WORD, word) for word in last)
-
-
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
-
-
-def unfilled(names: Collection[str], values: Mapping[str, object]) -> list[str]:
-    return [name for name in names if value_of(name, values) is MISSING]
+    words = words_of(re.sub(r"\.\w+\(.*", "", name).partition(",")[0])
+    return bool(re.fullmatch(_OTHER_WORD, words.rpartition(" ")[2]))
 
 
 def choose_document_var(
@@ -79,11 +76,8 @@ def choose_document_var(
     return named[0] if named else None
 
 
-def quoted_names(names: Collection[str]) -> str:
-    *others, last = [f"'{name}'" for name in list(names)[:10]]
-    if len(names) > 10:
-        others, last = [*others, last], f"{len(names) - 10} more"
-    return f"{', '.join(others)} and {last}" if others else last
+def quoted_names(names: Iterable[str]) -> str:
+    return listed((f"'{name}'" for name in names), 10)
 
 
 def _several(names: list[str], path: str) -> InputError:

@@ -3,8 +3,8 @@
 import re
 
 from grader.core.errors import InputError
-from grader.inputs.files.structured import parse_yaml
-from grader.inputs.prompts.template import Source
+from grader.inputs.files.structured import parse_toml, parse_yaml
+from grader.inputs.prompts.template import TemplateText
 
 # Dotprompt allows comments, such as a licence, above the front matter.
 _OPENING = r"(?P<above>(?:[ \t]*+(?:#.*+)?\n)*+)(?P<fence>---|\+\+\+)[ \t]*+\n"
@@ -17,9 +17,9 @@ _CLOSING = {"---": r"(?m)^(?:---|\.\.\.)[ \t]*+$\n?", "+++": r"(?m)^\+\+\+[ \t]*
 _SETTING = r"(?m)^(?:model|config|name|description|inputs?|temperature)[ \t]*+[:=]"
 
 
-def split_front_matter(text: str, path: str) -> tuple[dict[str, object], Source]:
+def split_front_matter(text: str, path: str) -> tuple[dict[str, object], TemplateText]:
     """Splits off the front matter. Prose between two `---` lines stays part of the prompt."""
-    whole: tuple[dict[str, object], Source] = ({}, Source(text, path))
+    whole: tuple[dict[str, object], TemplateText] = ({}, TemplateText(text, path))
     if not (opening := re.match(_OPENING, text)):
         return whole
     fence, rest = opening["fence"], text[opening.end() :]
@@ -38,15 +38,4 @@ def split_front_matter(text: str, path: str) -> tuple[dict[str, object], Source]
     data = parse_yaml(block, path, first_line) if fence == "---" else parse_toml(block, path)
     if not isinstance(data, dict | None):
         return whole
-    return data or {}, Source(rest[closing.end() :], path, first_line + block.count("\n") + 1)
-
-
-def parse_toml(text: str, path: str) -> object:
-    import tomllib
-
-    try:
-        return tomllib.loads(text)
-    except ValueError as error:
-        raise InputError.at(path, f"invalid TOML: {error}") from None
-    except RecursionError:
-        raise InputError.at(path, "is nested too deeply to read") from None
+    return data or {}, TemplateText(rest[closing.end() :], path, first_line + block.count("\n") + 1)

@@ -4,13 +4,17 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 
 from grader.core import limits, paths
 from grader.core.errors import InputError
-from grader.inputs.files.structured import parse_json, parse_yaml
+from grader.inputs.files.nodes import changed_values
+from grader.inputs.files.structured import parse_data
 from grader.inputs.files.text import read_text
 from grader.inputs.prompts.front_matter import split_front_matter
-from grader.inputs.prompts.template import Source, too_large
+from grader.inputs.prompts.roles import RoleStyle, mark_roles
+from grader.inputs.prompts.template import TemplateText, too_large
 from grader.inputs.revisions.tree import Tree
 
 MAX_TOKENS = 20_000  # in the tags of one prompt; compiling them cannot be interrupted
@@ -42,13 +46,16 @@ class Includes:
                 raise too_large(self._main)
         return self._texts[path]
 
-    def body(self, path: str) -> Source:
-        """Reads an included template, leaving out its front matter."""
-        return split_front_matter(self.read(path), path)[1]
+    def body(self, path: str, roles: RoleStyle | None = None) -> TemplateText:
+        """Reads an included template, without its front matter and with its roles marked."""
+        body = split_front_matter(self.read(path), path)[1]
+        return replace(body, text=mark_roles(body.text, roles))
 
-    def search(self, names: Sequence[str], source: Source) -> str | None:
+    def search(self, names: Sequence[str], source: TemplateText) -> str | None:
         """Finds the first name that is a file beside the source, beside the prompt or above."""
-        folders = dict.fromkeys([*_folders(source.path), *_folders(self._main)])
+        folders = dict.fromkeys(
+            [*paths.folders_above(source.path), *paths.folders_above(self._main)]
+        )
         for name in names:
             beside, *further = (paths.join(folder, name) for folder in folders)
             inside = (path for path in further if not path.startswith("../"))
@@ -56,13 +63,13 @@ class Includes:
                 return found
         return None
 
-    def find(self, names: Sequence[str], source: Source, line: int | None = None) -> str:
+    def find(self, names: Sequence[str], source: TemplateText, line: int | None = None) -> str:
         if found := self.search(names, source):
             return found
         sought = " or ".join(f"'{name}'" for name in names)
         raise source.error(f"includes {sought}, which is not in its folder or any above", line)
 
-    def beside(self, source: Source, suffixes: tuple[str, ...], pattern: str) -> str | None:
+    def beside(self, source: TemplateText, suffixes: tuple[str, ...], pattern: str) -> str | None:
         """Finds the first other file in the source's folder whose text has the pattern."""
         for path in self._tree.glob(paths.join(posixpath.dirname(source.path), "*")):
             is_candidate = path != source.path and path.endswith(suffixes)
@@ -95,27 +102,25 @@ class Includes:
         """Replaces each `${file:p}` by that file's text."""
 
         def content(reference: re.Match[str]) -> str:
-            included = self.find([reference[1].strip()], Source(text, path))
+            included = self.find([reference[1].strip()], TemplateText(text, path))
             with self.inside(included):
                 return self.insert_text(self._insertion(included), included).removesuffix("\n")
 
-        return re.sub(_FILE_REFERENCE, content, text) if "${file:" in text else text
+        return re.sub(_FILE_REFERENCE, content, text)
 
     def insert_data(self, value: object, path: str) -> object:
         """Inserts files in every string. A whole `${file:p}` of JSON or YAML becomes data."""
-        if isinstance(value, dict):
-            return {key: self.insert_data(item, path) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.insert_data(item, path) for item in value]
-        if not isinstance(value, str) or "${file:" not in value:
+        return changed_values(value, partial(self._with_files, path=path))
+
+    def _with_files(self, value: object, path: str) -> object:
+        if not isinstance(value, str):
             return value
         whole = re.fullmatch(_FILE_REFERENCE, value.strip())
         if not whole or not whole[1].strip().lower().endswith((".json", ".yaml", ".yml")):
             return self.insert_text(value, path)
-        included = self.find([whole[1].strip()], Source(value, path))
-        parse = parse_json if included.lower().endswith(".json") else parse_yaml
+        included = self.find([whole[1].strip()], TemplateText(value, path))
         with self.inside(included):
-            return self.insert_data(parse(self._insertion(included), included), included)
+            return self.insert_data(parse_data(self._insertion(included), included), included)
 
     def _insertion(self, path: str) -> str:
         text = self.read(path)
@@ -123,8 +128,3 @@ class Includes:
         if self._inserted > limits.MAX_TEMPLATE_CHARS:
             raise too_large(self._main)
         return text
-
-
-def _folders(path: str) -> Iterator[str]:
-    while path:
-        yield (path := posixpath.dirname(path))

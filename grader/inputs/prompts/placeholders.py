@@ -9,11 +9,12 @@ from grader.inputs.prompts.template import (
     MISSING,
     Budget,
     Own,
-    Source,
+    Template,
+    TemplateText,
     Use,
     Uses,
-    look_up,
     no_value,
+    value_of,
 )
 
 PlaceholderStyle = Literal["{{x}}", "{{$x}}", "${x}", "{x}", "none"]
@@ -41,10 +42,10 @@ class _Field:
     as_written: str | None = None  # what stays if there is no value
 
 
-class Placeholders:
+class Placeholders(Template):
     """Text in one placeholder style. All other braces are text."""
 
-    def __init__(self, source: Source, style: PlaceholderStyle) -> None:
+    def __init__(self, source: TemplateText, style: PlaceholderStyle) -> None:
         self._source = source
         self._parts = list(_parts(source, style))
         fields = (part for part in self._parts if isinstance(part, _Field))
@@ -75,12 +76,7 @@ def has_placeholder(text: str) -> bool:
     return re.search(r"\{[{%]|\{[^\W\d][\w.]*+\}", text) is not None
 
 
-def value_of(name: str, values: Mapping[str, object]) -> object:
-    """`a.b` is a variable of that name, or else a key of `a`."""
-    return values[name] if name in values else look_up(values, name.split("."))
-
-
-def _parts(source: Source, style: PlaceholderStyle) -> Iterator[Own | _Field]:
+def _parts(source: TemplateText, style: PlaceholderStyle) -> Iterator[Own | _Field]:
     text = source.text
     if style == "none":
         yield Own(text)
@@ -93,7 +89,7 @@ def _parts(source: Source, style: PlaceholderStyle) -> Iterator[Own | _Field]:
             yield _Field(part) if position % 2 else Own(part)
 
 
-def _kernel_parts(source: Source) -> Iterator[Own | _Field]:
+def _kernel_parts(source: TemplateText) -> Iterator[Own | _Field]:
     """Semantic Kernel also has quoted text, as in `{{ "{{" }}`, and calls of its plugins."""
     text, position = source.text, 0
     for tag in re.finditer(_KERNEL, text):

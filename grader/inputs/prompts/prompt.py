@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from grader.core.errors import InputError, Problem
 from grader.core.request import Message, ModelSpec, Role
+from grader.inputs.files.nodes import leaves
 from grader.inputs.prompts.document_var import (
     SEPARATE,
     choose_document_var,
@@ -13,13 +14,10 @@ from grader.inputs.prompts.document_var import (
     names_something_else,
     quoted_names,
     sounds_like_document,
-    unfilled,
 )
 from grader.inputs.prompts.roles import only_instructions, split_messages
 from grader.inputs.prompts.syntax import Reading
-from grader.inputs.prompts.template import Budget, Lines, TracedTemplate, no_value
-
-Values = Mapping[str, object]
+from grader.inputs.prompts.template import Budget, Lines, Values, no_value, unfilled
 
 _CHANCE_LENGTH = 40  # a shorter document may be among the template's own words
 _OR_SEPARATE = f"or set `documentVar: {SEPARATE}` to send it as a user message of its own"
@@ -66,19 +64,19 @@ class Prompt:
         given = _as_written(variables, reading)
         if document_var is not None:
             [name] = _as_written({document_var: None}, reading)
-            if _has_variable(reading, name):
+            if name in reading.uses or name.partition(".")[0] in reading.uses:
                 return name
             if document_var == SEPARATE:
                 return None
             # A renamed local is an ordinary edit, so long as its name leaves no doubt.
             left = unfilled(reading.uses.always, given)
-            if _traced(reading) and len(left) == 1 and sounds_like_document(left[0]):
+            if reading.in_code and len(left) == 1 and sounds_like_document(left[0]):
                 return left[0]
             has = f"it has {quoted_names(reading.uses)}" if reading.uses else "it has none"
             cause = f"`documentVar` is '{document_var}', but the template has no such variable"
             raise InputError.at(self.path, f"{cause}; {has}")
         chosen = choose_document_var(reading.uses, given, self.defaults, self.samples, self.path)
-        if chosen and _traced(reading) and names_something_else(chosen):
+        if chosen and reading.in_code and names_something_else(chosen):
             cause = f"the only variable left for the document is '{chosen}', which seems meant"
             advice = "give it a value under `vars`, and name the document's with `documentVar`"
             raise InputError.at(self.path, f"{cause} for something else; {advice}, {_OR_SEPARATE}")
@@ -91,10 +89,7 @@ class Prompt:
             values = _bound(values, self.document_hole(variables, document_var) or "", "text")
         needed: dict[str, object] = {}
         for _, template in reading.templates:
-            if isinstance(template, TracedTemplate):
-                needed |= template.needed(values)
-            else:
-                needed |= dict.fromkeys(unfilled(template.uses.printed, values))
+            needed |= template.needed(values)
         return needed
 
     def lines(self, variables: Values, document_var: str | None = None) -> Lines:
@@ -102,7 +97,7 @@ class Prompt:
         reading, values = self._prepared(variables, document_var)
         if name := self.document_hole(variables, document_var):
             values = _bound(values, name, "text")
-        found = [template.lines(values) for template in _traced(reading)]
+        found = [template.lines(values) for _, template in reading.templates]
         covered = {span for each in found for span in each.covered}
         uncovered = {span for each in found for span in each.uncovered}
         return Lines(tuple(sorted(covered)), tuple(sorted(uncovered)))
@@ -146,7 +141,9 @@ class Prompt:
         if missing := unfilled(reading.uses.always, values):
             several = f"the variables {quoted_names(missing)} have no value; set them under `vars`"
             raise InputError.at(self.path, several if missing[1:] else no_value(missing[0]))
-        budget = Budget(self.path, _length(values))
+        budget = Budget(
+            self.path, sum(len(leaf) for leaf in leaves(values) if isinstance(leaf, str))
+        )
         messages = []
         for given_role, template in reading.templates:
             sections = split_messages(template.render(values, budget))
@@ -155,13 +152,9 @@ class Prompt:
         return tuple(messages)
 
 
-def _traced(reading: Reading) -> list[TracedTemplate]:
-    return [each for _, each in reading.templates if isinstance(each, TracedTemplate)]
-
-
 def _as_written(variables: Values, reading: Reading) -> Values:
     """Respells variables as the code writes them, which may differ in spaces, quotes or `$`."""
-    if not _traced(reading):
+    if not reading.in_code:
         return variables
     holes = {_bare(name): name for name in reading.uses}
     return {holes.get(_bare(name), name): value for name, value in variables.items()}
@@ -169,10 +162,6 @@ def _as_written(variables: Values, reading: Reading) -> Values:
 
 def _bare(name: str) -> str:
     return re.sub(r"[\s$]", "", name).replace("'", '"')
-
-
-def _has_variable(reading: Reading, name: str) -> bool:
-    return name in reading.uses or name.partition(".")[0] in reading.uses
 
 
 def _bound(values: Values, name: str, document: str) -> Values:
@@ -185,12 +174,6 @@ def _bound(values: Values, name: str, document: str) -> Values:
     # In code, `text` and `text.slice(0, 99)` are two holes, and neither is within the other.
     is_own_hole = key in values and not isinstance(inner, Mapping) and "(" in rest
     return {**values, name: document} | ({} if is_own_hole else {key: nested})
-
-
-def _length(value: object) -> int:
-    if isinstance(value, Mapping):
-        return sum(map(_length, value.values()))
-    return len(value) if isinstance(value, str) else 0
 
 
 def _other(document: str) -> str:

@@ -3,11 +3,10 @@
 import dataclasses
 import posixpath
 import re
-from collections.abc import Callable
 
 from grader.core import limits
 from grader.core.errors import InputError, Problem
-from grader.inputs.files.structured import parse_json, parse_yaml
+from grader.inputs.files.structured import parse_data, parse_json, parse_yaml
 from grader.inputs.prompts.assembly import assemble
 from grader.inputs.prompts.chat_lists import Turn, is_chat, read_turns
 from grader.inputs.prompts.data_files import find_entry
@@ -35,20 +34,16 @@ def read_text_file(tree: Tree, path: str, selector: str | None) -> Prompt:
     return _from_text(includes, path)
 
 
-def read_data_file(
-    parse: Callable[[str, str], object], tree: Tree, path: str, selector: str | None
-) -> Prompt:
+def read_data_file(tree: Tree, path: str, selector: str | None) -> Prompt:
     includes = Includes(tree, path)
     text = includes.read(path)
     try:
-        data = parse(text, path)
+        data = parse_data(text, path)
     except InputError:
         header, body = split_front_matter(text, path)
         if selector or not header or is_chat(header) or not body.text.strip():
             raise
         return _from_text(includes, path)  # front matter and text, whatever the suffix says
-    if data is None:
-        raise InputError.at(path, "holds no prompt text")
     return _from_data(data, selector, includes, path)
 
 

@@ -23,9 +23,11 @@ _ROLES |= {"human": "user", "ai": "assistant", "model": "assistant"}
 _KEY = f"\ue000{int.from_bytes(os.urandom(12))}"
 _MARK = rf"{_KEY}(\d)\ue001"
 
+MARKS = {role: f"{_KEY}{position}\ue001" for position, role in enumerate(_ORDER)}
+
 _ROLE = f"(?P<role>(?ai:{'|'.join(_ORDER)}))"
 _TAGS = r"(?:[ \t]*+(?:\{%(?:(?!%\}).){0,500}+%\}|\{\{~?[#/^][^{}\n]*+\}\}))*+"
-_LINES = {
+ROLE_LINES = {
     style: rf"(?m)^(?P<before>{_TAGS})[^\S\n]*+{label}[^\S\n]*+:(?P<after>{_TAGS})[^\S\n]*+$"
     for style, label in {
         "lines": rf"#*+[^\S\n]*+{_ROLE}(?:\[[^\]\n]*+\])?",
@@ -42,23 +44,15 @@ def role_named(name: object) -> Role | None:
     return _ROLES.get(name.strip().lower()) if isinstance(name, str) else None
 
 
-def mark(role: Role) -> str:
-    return f"{_KEY}{_ORDER.index(role)}\ue001"
-
-
 def looks_like_chat(text: str) -> bool:
     """Whether role lines start messages here, and are not labels in an example conversation."""
     if re.match(_ELEMENT, text.lstrip()):
         return True
-    lines = list(re.finditer(_LINES["lines"], text))
+    lines = list(re.finditer(ROLE_LINES["lines"], text))
     if not lines or re.search(ROLE_HELPER, text):
         return False
     named = {line["role"].lower() for line in lines}
     return not text[: lines[0].start()].strip() or {"system", "user"} <= named
-
-
-def has_role_lines(style: RoleStyle | None) -> bool:
-    return style in _LINES
 
 
 def mark_roles(text: str, style: RoleStyle | None) -> str:
@@ -66,21 +60,21 @@ def mark_roles(text: str, style: RoleStyle | None) -> str:
     if style == "xml":
         return _mark_xml(text)
     if style == "dotprompt":  # the model speaks after the history, unless a role follows
-        return re.sub(r"\{\{\s*+history\s*+\}\}", mark("assistant"), text)
+        return re.sub(r"\{\{\s*+history\s*+\}\}", MARKS["assistant"], text)
     if style == "lines" and re.search(_ELEMENT, text):
         return _mark_elements(text)
-    if style in _LINES:
-        return re.sub(_LINES[style], lambda at: at["before"] + _mark_of(at) + at["after"], text)
+    if style in ROLE_LINES:
+        return re.sub(ROLE_LINES[style], lambda at: at["before"] + _mark_of(at) + at["after"], text)
     return text
 
 
 def _mark_of(found: re.Match[str]) -> str:
-    return mark(_ROLES[found["role"].lower()]) + "\n" * found[0].count("\n")
+    return MARKS[_ROLES[found["role"].lower()]] + "\n" * found[0].count("\n")
 
 
 def _mark_elements(text: str) -> str:
     """Text that follows an element is a user message."""
-    return re.sub(r"</message\s*+>", mark("user"), re.sub(_ELEMENT, _mark_of, text))
+    return re.sub(r"</message\s*+>", MARKS["user"], re.sub(_ELEMENT, _mark_of, text))
 
 
 def _mark_xml(text: str) -> str:

@@ -4,16 +4,16 @@ import dataclasses
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from grader.core.request import Role
 from grader.inputs.prompts.chat_lists import HISTORY, ChatHistory, Turn
 from grader.inputs.prompts.document_var import is_document_name
-from grader.inputs.prompts.go import GO_SIGN
 from grader.inputs.prompts.includes import Includes
 from grader.inputs.prompts.placeholders import DOUBLE, NAME, Placeholders, PlaceholderStyle
-from grader.inputs.prompts.roles import ROLE_HELPER, RoleStyle, looks_like_chat, mark, mark_roles
-from grader.inputs.prompts.template import Source, Template, Uses
+from grader.inputs.prompts.roles import MARKS, ROLE_HELPER, RoleStyle, looks_like_chat, mark_roles
+from grader.inputs.prompts.template import Template, TemplateText, Uses
 
 Syntax = Literal["jinja", "handlebars", "go"] | PlaceholderStyle
 
@@ -32,12 +32,20 @@ _TRIPLE = rf"\{{\{{\{{\s*+{NAME}\s*+\}}\}}\}}"
 _OPERAND = rf"""(?:{NAME}|[\d.]++|'[^'\n]*+'|"[^"\n]*+")"""
 _OPERATOR = r"(?:\s*+(?:[|\[(~*+%]|[=!<>]=|-\}\})|\s++(?:if|or|and|is|in|[-/<>])\s|\.\w)"
 
+_GO_WORDS = r'(?:[\w\s$.,|()=-]|:=|"[^"\n]{0,500}+")'
+
+# A field, a named template, a comment, or a dot that no Mustache section explains.
+_GO_SIGN = (
+    rf"\{{\{{(?:-\s)?\s*+(?:[a-z$(]{_GO_WORDS}{{0,200}}?(?<=[\s(]))?\$?\.[^\W\d]{_GO_WORDS}{{0,200}}+[`}}]"
+    r'|\{\{(?:-\s)?(?:/\*|\s*+(?:template|define|block)\s++["`])'
+    r'|\A(?![\s\S]*?\{\{[#^])[\s\S]*?\{\{-?\s*+(?:\w++\s++(?:"[^"\n]{0,500}+"\s*+)?)?\.\s*+[-|}]'
+)
 # Tags that no other syntax has.
 _SURE_SIGNS: dict[Syntax, str] = {
     "jinja": r"\{%[-+]?\s*+(?:(?:if|for|set|include|extends|import|from|macro|block|raw)\b"
     r"|[a-z](?:(?!%\}|\{%).)*+%\})",
     "handlebars": rf"{ROLE_HELPER}|\{{\{{~?(?:#(?:if|unless|each|with)\s|>\s*+[\w\"'])",
-    "go": GO_SIGN,
+    "go": _GO_SIGN,
 }
 # In a format string these could be braces around an example, as in `{{good|bad}}`.
 _LIKELY_SIGNS: dict[Syntax, str] = {
@@ -54,16 +62,19 @@ class Reading:
     """A prompt's messages, read in one syntax."""
 
     syntax: Syntax
-    templates: tuple[tuple[Role | None, Template], ...]
-    uses: Uses
+    templates: Sequence[tuple[Role | None, Template]]
 
-    @classmethod
-    def of(cls, syntax: Syntax, templates: Sequence[tuple[Role | None, Template]]) -> "Reading":
+    @cached_property
+    def uses(self) -> Uses:
         uses = Uses()
-        for _, template in templates:
+        for _, template in self.templates:
             for name, use in template.uses.items():
                 uses.add(name, use)
-        return cls(syntax, tuple(templates), uses)
+        return uses
+
+    @property
+    def in_code(self) -> bool:
+        return any(template.in_code for _, template in self.templates)
 
 
 @dataclass(frozen=True)
@@ -99,7 +110,7 @@ def _syntaxes(text: str, hints: Hints) -> list[Syntax]:
     if syntax := hints.syntax or _first_with_sign(_SURE_SIGNS, text):
         return [syntax]
     if syntax := _first_with_sign(_LIKELY_SIGNS, text):
-        fields = Placeholders(Source(re.sub(_TRIPLE, "", text), ""), "{x}").uses
+        fields = Placeholders(TemplateText(re.sub(_TRIPLE, "", text), ""), "{x}").uses
         return ["{x}" if not hints.is_jinja and any(map(is_document_name, fields)) else syntax]
     if hints.is_jinja and re.search(DOUBLE, text):
         return ["{{x}}"]
@@ -121,7 +132,7 @@ def _read(turns: Sequence[Turn], syntax: Syntax, hints: Hints, includes: Include
         (turn.role, _template(turn, FORMATS.get(turn.format, syntax), hints, includes))
         for turn in turns
     ]
-    return Reading.of(syntax, templates)
+    return Reading(syntax, templates)
 
 
 def _template(turn: Turn, syntax: Syntax, hints: Hints, includes: Includes) -> Template:
@@ -134,7 +145,7 @@ def _template(turn: Turn, syntax: Syntax, hints: Hints, includes: Includes) -> T
     roles, text = None if turn.role else hints.roles, turn.source.text
     if not (turn.role or roles) and (hints.is_jinja or syntax == "jinja" or looks_like_chat(text)):
         roles = "lines"
-    opening = mark("system") if hints.is_system and not turn.role else ""
+    opening = MARKS["system"] if hints.is_system and not turn.role else ""
     source = dataclasses.replace(turn.source, text=opening + mark_roles(text, roles))
     if syntax == "jinja":
         from grader.inputs.prompts.jinja.template import JinjaTemplate

@@ -4,27 +4,27 @@ import enum
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from grader.core import limits
 from grader.core.errors import InputError
 
+Values = Mapping[str, object]
+
 
 @dataclass(frozen=True)
-class Source:
-    """Holds a template's text, and the file and line where it starts."""
+class TemplateText:
+    """A template's text, with the file and line where it starts."""
 
     text: str
     path: str
     first_line: int | None = 1  # None for a string inside a data file
 
-    def line(self, number: int | None) -> int | None:
-        """Converts a line number of the text to one of the file."""
-        return self.first_line + number - 1 if self.first_line and number else None
-
     def error(self, message: str, number: int | None = None) -> InputError:
-        return InputError.at(self.path, message, self.line(number))
+        """Makes an error at a line of the text."""
+        line = self.first_line + number - 1 if self.first_line and number else None
+        return InputError.at(self.path, message, line)
 
 
 class Own(str):
@@ -36,13 +36,6 @@ class Own(str):
 
 class Unset(str):
     """The value of a variable that the file declares optional."""
-
-
-@dataclass(frozen=True)
-class Constant:
-    """A number, a text or a truth value that is written out in a tag."""
-
-    value: object
 
 
 class Use(enum.IntEnum):
@@ -66,6 +59,28 @@ class Uses(dict[str, Use]):
     @property
     def printed(self) -> list[str]:
         return [name for name, use in self.items() if use is not Use.CONTROL]
+
+
+@dataclass(frozen=True)
+class UseFinder:
+    """Works out a template's variables. An engine tells it where it is, and what it meets."""
+
+    uses: Uses = field(default_factory=Uses)
+    use: Use = Use.ALWAYS  # of a name that is met here
+    bound: set[str] = field(default_factory=set)  # the names that the template has set itself
+
+    def note(self, name: str) -> None:
+        if name not in self.bound:
+            self.uses.add(name, self.use)
+
+    def in_test(self) -> "UseFinder":
+        return replace(self, use=Use.CONTROL)
+
+    def in_branch(self) -> "UseFinder":
+        return self if self.use is Use.CONTROL else replace(self, use=Use.SOMETIMES)
+
+    def in_scope(self, *names: str) -> "UseFinder":
+        return replace(self, bound={*self.bound, *names})
 
 
 class Budget:
@@ -116,15 +131,6 @@ def too_large(path: str) -> InputError:
     return InputError.at(path, f"the template builds more than the limit of {limit}")
 
 
-class Template(Protocol):
-    """A parsed template, safe to render from many threads."""
-
-    uses: Uses
-
-    def render(self, values: Mapping[str, object], budget: Budget) -> list[str]:
-        """Returns the output in pieces, with the template's own text as `Own`."""
-
-
 class LineSpan(NamedTuple):
     """Names a run of lines in a file, counted from 1."""
 
@@ -140,17 +146,23 @@ class Lines(NamedTuple):
     uncovered: tuple[LineSpan, ...] = ()  # text that only running the code would show
 
 
-class TracedTemplate(ABC):
-    """A template in source code, which knows the lines that its text comes from."""
+class Template(ABC):
+    """A parsed template, safe to render from many threads."""
 
     uses: Uses
+    in_code = False
 
     @abstractmethod
-    def lines(self, values: Mapping[str, object]) -> Lines: ...
+    def render(self, values: Values, budget: Budget) -> list[str]:
+        """Returns the output in pieces, with the template's own text as `Own`."""
 
-    @abstractmethod
-    def needed(self, values: Mapping[str, object]) -> dict[str, object]:
+    def needed(self, values: Values) -> dict[str, object]:
         """Maps each variable that still needs a value to a suggestion, or to None."""
+        return dict.fromkeys(unfilled(self.uses.printed, values))
+
+    def lines(self, values: Values) -> Lines:
+        """Finds the lines of source code that hold it. A prompt file has none."""
+        return Lines()
 
 
 MISSING = object()
@@ -166,6 +178,15 @@ def look_up(value: object, keys: list[str]) -> object:
         else:
             return MISSING
     return value
+
+
+def value_of(name: str, values: Values) -> object:
+    """`a.b` is a variable of that name, or else a key of `a`."""
+    return values[name] if name in values else look_up(values, name.split("."))
+
+
+def unfilled(names: Iterable[str], values: Values) -> list[str]:
+    return [name for name in names if value_of(name, values) is MISSING]
 
 
 def no_value(name: str) -> str:

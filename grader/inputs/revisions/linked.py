@@ -17,24 +17,24 @@ def glob_through_links(tree: Tree, pattern: str, is_lenient: bool = False) -> li
     pending, entered, behind = [top], {tree.resolve(top)}, list[str]()
     while pending:
         folder = pending.pop()
-        for door in tree.doors(folder):
-            if not (_may_hold(pattern, door, top) and _has_files(tree, door, is_lenient)):
+        for link in tree.links_below(folder):
+            if not (_may_hold(pattern, link, top) and _has_files(tree, link, is_lenient)):
                 continue
-            found = [path for path in found if path != door]
-            real = tree.resolve(door)
+            found = [path for path in found if path != link]
+            real = tree.resolve(link)
             # A link to a folder above it would bring in everything beside the pattern's own.
             if real not in entered and not paths.matches(real, tree.resolve(folder)):
                 entered.add(real)
-                pending.append(door)
-                behind += (path for path in tree.below(door) if paths.matches(pattern, path))
+                pending.append(link)
+                behind += (path for path in tree.below(link) if paths.matches(pattern, path))
     known = {tree.resolve(path) for path in found if not _is_hidden(path, top)} if behind else set()
     more = {tree.resolve(at): at for at in behind if not _is_hidden(at, top) and tree.is_file(at)}
     return sorted({*found, *(path for real, path in more.items() if real not in known)})
 
 
-def _has_files(tree: Tree, door: str, is_lenient: bool) -> bool:
+def _has_files(tree: Tree, link: str, is_lenient: bool) -> bool:
     try:
-        return not tree.is_file(door) and bool(tree.below(door))
+        return not tree.is_file(link) and bool(tree.below(link))
     except InputError:
         if is_lenient:
             return False

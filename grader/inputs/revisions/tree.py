@@ -17,6 +17,7 @@ from grader.core.errors import InputError
 from grader.inputs.revisions.git import Git, GitError
 
 _MAX_LINKS = 40
+_LAST = "\U0010ffff"  # sorts after any name
 _INSTALLED = {".git", "node_modules", "vendor", "target", ".venv", "venv", ".build", "Pods"}
 _PRELOAD_BYTES = 256 * 1024  # larger files are read one by one, if anything asks for them
 _NOT_CHECKED_OUT = (
@@ -44,7 +45,7 @@ class Tree(ABC):
         return self._content(real)
 
     def is_file(self, path: str) -> bool:
-        return self._size(self.resolve(path)) is not None
+        return self.size(path) is not None
 
     def size(self, path: str) -> int | None:
         return self._size(self.resolve(path))
@@ -57,16 +58,11 @@ class Tree(ABC):
         return sorted(path for path in below if paths.matches(pattern, path))
 
     def below(self, folder: str) -> list[str]:
-        real = self.resolve(folder)
-        return [paths.join(folder, path[len(real) :].lstrip("/")) for path in self._files(real)]
+        return [paths.join(folder, path) for path in self._files(self.resolve(folder))]
 
-    def doors(self, folder: str) -> list[str]:
+    def links_below(self, folder: str) -> list[str]:
         """Lists the symlinks and submodules below a folder, which `glob` may not look into."""
-        real = self.resolve(folder)
-        return sorted(paths.join(folder, at[len(real) :].lstrip("/")) for at in self._doors(real))
-
-    def _doors(self, folder: str) -> Iterable[str]:
-        return ()
+        return sorted(paths.join(folder, path) for path in self._links(self.resolve(folder)))
 
     @cached_property
     def source_files(self) -> list[str]:
@@ -125,12 +121,26 @@ class Tree(ABC):
     def _content(self, real: str) -> bytes: ...
 
     @abstractmethod
-    def _files(self, folder: str) -> Iterable[str]: ...
+    def _files(self, folder: str) -> Iterable[str]:
+        """Lists the files below a folder, by their paths from it."""
+
+    @abstractmethod
+    def _links(self, folder: str) -> Iterable[str]:
+        """Lists its symlinks and submodules likewise."""
 
 
 def _steps(path: str) -> list[str]:
     """Splits a path into names, last first. A backslash separates them too, as on Windows."""
     return path.replace("\\", "/").split("/")[::-1]
+
+
+def _from(folder: str, files: Iterable[str]) -> list[str]:
+    """Gives the paths from the folder of those files that are in it."""
+    return [
+        path[len(folder) :].lstrip("/")
+        for path in files
+        if f"{path}/".startswith(f"{folder}/".lstrip("/"))
+    ]
 
 
 def _is_absolute(path: str) -> bool:
@@ -171,19 +181,19 @@ class WorkTree(Tree):
             at for at in named if os.path.isdir(self.root / at) and not os.listdir(self.root / at)
         ]
 
-    def _doors(self, folder: str) -> Iterable[str]:
-        yield from (path for path in self._empty_submodules if paths.matches(folder, path))
-        for parent, folders, _ in os.walk(self.root / folder):
-            prefix = Path(parent).relative_to(self.root).as_posix()
-            yield from filter(self._link, (paths.join(prefix, name) for name in folders))
+    def _links(self, folder: str) -> Iterable[str]:
+        yield from _from(folder, self._empty_submodules)
+        for parent, folders, _ in os.walk(top := self.root / folder):
+            links = (Path(parent, name) for name in folders)
+            yield from (link.relative_to(top).as_posix() for link in links if link.is_symlink())
             folders[:] = [name for name in folders if name[0] != "." and name != "node_modules"]
 
     def _files(self, folder: str, skipped: Collection[str] = (".git",)) -> Iterable[str]:
         if inner := next((at for at in self._empty_submodules if paths.matches(at, folder)), None):
             raise InputError.at(inner, _NOT_CHECKED_OUT)
-        for parent, folders, names in os.walk(self.root / folder):
+        for parent, folders, names in os.walk(top := self.root / folder):
             folders[:] = [name for name in folders if name not in skipped]
-            prefix = Path(parent).relative_to(self.root).as_posix()
+            prefix = Path(parent).relative_to(top).as_posix()
             yield from (paths.join(prefix, name) for name in names if name != ".git")
 
 
@@ -223,10 +233,6 @@ class CommitTree(Tree):
     def _submodules(self) -> dict[str, str]:
         return {entry.path: entry.id for entry in self.listing if entry.mode == SUBMODULE}
 
-    @cached_property
-    def _folders(self) -> set[str]:
-        return {path[:end] for path in self._entries for end, c in enumerate(path) if c == "/"}
-
     def preload(self, files: Iterable[str]) -> None:
         entries = filter(None, map(self._entries.get, files))
         ids = list({each.id for each in entries if each.size <= _PRELOAD_BYTES} - {*self._contents})
@@ -234,55 +240,47 @@ class CommitTree(Tree):
             self._contents.update(zip(ids, self.git.blobs(ids), strict=True))
 
     def _exists(self, real: str) -> bool:
-        if inner := self._within(real):
-            return inner.tree._exists(inner.path)
-        return real in self._entries or real in self._folders
+        return self._size(real) is not None or bool(self._files(real))
 
     def _link(self, real: str) -> str | None:
-        if inner := self._within(real):
-            return inner.tree._link(inner.path)
-        entry = self._entries.get(real)
+        entry = self._entry(real)
         return os.fsdecode(self._content(real)) if entry and entry.mode == SYMLINK else None
 
     def _size(self, real: str) -> int | None:
-        if inner := self._within(real):
-            return inner.tree._size(inner.path)
-        return self._entries[real].size if real in self._entries else None
+        return entry.size if (entry := self._entry(real)) else None
+
+    def _entry(self, real: str) -> TreeEntry | None:
+        tree, path = self._holder(real)
+        return tree._entries.get(path)
 
     def _content(self, real: str) -> bytes:
-        if inner := self._within(real):
-            return inner.tree._content(inner.path)
-        id = self._entries[real].id
-        if id not in self._contents:
-            self._contents[id] = self.git.blobs([id])[0]
+        tree, path = self._holder(real)
+        if (id := tree._entries[path].id) not in self._contents:
+            self._contents[id] = tree.git.blobs([id])[0]
         return self._contents[id]
 
-    def _files(self, folder: str) -> Iterable[str]:
-        if inner := self._within(f"{folder}/"):
-            return [f"{inner.top}/{path}" for path in inner.tree._files(inner.path)]
-        if not folder:
-            return list(self._entries)
-        # "0" is the character after "/".
-        start, end = (bisect_left(self._sorted_paths, folder + mark) for mark in "/0")
-        return self._sorted_paths[start:end]
+    def _files(self, folder: str) -> list[str]:
+        tree, prefix = self._holder(f"{folder}/".lstrip("/"))
+        start, end = (bisect_left(tree._sorted_paths, prefix + end) for end in ("", _LAST))
+        return [path.removeprefix(prefix) for path in tree._sorted_paths[start:end]]
 
     @cached_property
     def _sorted_paths(self) -> list[str]:
         return sorted(self._entries)
 
-    def _doors(self, folder: str) -> Iterable[str]:
-        if inner := self._within(f"{folder}/"):
-            return [f"{inner.top}/{path}" for path in inner.tree._doors(inner.path)]
-        doors = (each.path for each in self.listing if each.mode in (SYMLINK, SUBMODULE))
-        return [path for path in doors if paths.matches(folder, path)]
+    def _links(self, folder: str) -> Iterable[str]:
+        tree, prefix = self._holder(f"{folder}/")
+        links = (entry.path for entry in tree.listing if entry.mode in (SYMLINK, SUBMODULE))
+        return _from(prefix.rstrip("/"), links)
 
-    def _within(self, real: str) -> "_Inner | None":
-        top = next((each for each in self._submodules if real.startswith(f"{each}/")), None)
-        if top is None:
-            return None
-        if top not in self._opened:
-            self._opened[top] = self._submodule(top)
-        return _Inner(top, self._opened[top], real[len(top) :].strip("/"))
+    def _holder(self, real: str) -> tuple["CommitTree", str]:
+        """Gives this tree or the submodule that holds a path, and the path within that."""
+        for top in self._submodules:
+            if real.startswith(f"{top}/"):
+                if top not in self._opened:
+                    self._opened[top] = self._submodule(top)
+                return self._opened[top]._holder(real.removeprefix(f"{top}/"))
+        return self, real
 
     def _submodule(self, path: str) -> "CommitTree":
         """Opens the commit that this one records, from the submodule's own clone."""
@@ -297,14 +295,6 @@ class CommitTree(Tree):
                 "give actions/checkout `fetch-depth: 0`"
             )
         return CommitTree(git, commit)
-
-
-class _Inner(NamedTuple):
-    """A path in a submodule."""
-
-    top: str  # the submodule's own path
-    tree: CommitTree
-    path: str
 
 
 class PatchedTree(Tree):
@@ -326,9 +316,8 @@ class PatchedTree(Tree):
     def _content(self, real: str) -> bytes:
         return self._replaced[real] if real in self._replaced else self._under._content(real)
 
-    def _doors(self, folder: str) -> Iterable[str]:
-        return self._under._doors(folder)
+    def _links(self, folder: str) -> Iterable[str]:
+        return self._under._links(folder)
 
     def _files(self, folder: str) -> Iterable[str]:
-        added = (path for path in self._replaced if paths.matches(folder, path))
-        return {*self._under._files(folder), *added}
+        return {*self._under._files(folder), *_from(folder, self._replaced)}

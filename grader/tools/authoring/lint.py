@@ -12,7 +12,7 @@ from grader.inputs.files.documents import has_markup
 from grader.inputs.files.file_vars import filled
 from grader.inputs.files.fixture_tables import fixture_table
 from grader.inputs.files.nodes import quoted
-from grader.inputs.files.tables import SHEET_SUFFIXES
+from grader.inputs.files.structured import SHEET_SUFFIXES
 from grader.inputs.files.text import read_text
 from grader.inputs.revisions.tree import Tree
 from grader.matching import language_warning, match_fact, unsupported_values

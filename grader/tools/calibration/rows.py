@@ -8,7 +8,8 @@ from typing import Literal
 
 from grader.core.errors import InputError, Problem
 from grader.core.stored import short_digest
-from grader.inputs.files.tables import SHEET_SUFFIXES, json_lines
+from grader.inputs.files.structured import SHEET_SUFFIXES
+from grader.inputs.files.tables import json_lines
 from grader.inputs.files.text import read_user_file
 from grader.tools.calibration.sheets import sheet_records
 

@@ -7,7 +7,7 @@ from grader.core.errors import InputError
 from grader.core.spelling import fold
 from grader.inputs.files import values
 from grader.inputs.files.nodes import quoted
-from grader.inputs.files.tables import Cell, read_user_table
+from grader.inputs.files.tables import SheetCell, read_user_table
 
 _TEXTS = ("id", "doc_id", "document", "summary", "claim", "language")
 _LABELS = ("present", "grounded", "coherence")
@@ -35,7 +35,7 @@ def sheet_records(path: str) -> Iterator[tuple[int, dict[str, object]]]:
         yield row.line, record
 
 
-def _value(key: str, cell: Cell) -> object:
+def _value(key: str, cell: SheetCell) -> object:
     if key == "coherence":
         if (rating := values.setting(cell.text)) is None or not 1 <= rating <= 5:
             raise ValueError("must be a number from 1 to 5")

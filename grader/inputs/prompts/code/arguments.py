@@ -7,7 +7,7 @@ from grader.core.spelling import fold
 from grader.inputs.prompts.code.naming import may_name_request
 from grader.inputs.prompts.code.values import (
     Data,
-    Origin,
+    LiteralPlace,
     Scalar,
     Value,
     guessed,
@@ -21,7 +21,7 @@ from grader.inputs.prompts.code.values import (
 from grader.inputs.prompts.declared import is_sent, is_setting, is_settings_section
 from grader.inputs.prompts.tools import CHOICE_KEYS, TOOL_KEYS
 
-LiteralSettings = dict[str, tuple[object, frozenset[Origin]]]  # each with where it is written
+LiteralSettings = dict[str, tuple[object, frozenset[LiteralPlace]]]  # each with where it is written
 
 _DEEPEST_OPTION = 8
 _TAKES_MODEL_NAME = r"(?i)(?:model(?:id)?|chat(?:client|openai)|openai|anthropic|google)$"
@@ -71,7 +71,7 @@ def settings_in(data: Data) -> LiteralSettings:
     return found
 
 
-def _tool_setting(value: Value) -> tuple[object, frozenset[Origin]]:
+def _tool_setting(value: Value) -> tuple[object, frozenset[LiteralPlace]]:
     """Gives a mere name for what only running the code would show, which earns a warning."""
     literal = _plain(value)
     if literal is None and not isinstance(usual(value), Scalar):
@@ -133,7 +133,7 @@ def _plain(value: Value) -> object:
         is_wrapper = len(value.items) == 1 and isinstance(resolved(value.items[0]), Scalar)
         return _plain(value.items[0]) if is_wrapper else None
     entries = {key: _plain(item) for key, item in value.entries}
-    if entries.get("properties") == []:  # an empty mapping looks like an empty list
+    if entries.get("properties") == []:  # in PHP, an empty mapping looks like an empty list
         entries["properties"] = {}
     items = [_plain(item) for item in value.items]
     return None if None in (*entries.values(), *items) else entries or items

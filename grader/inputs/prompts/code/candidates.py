@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from grader.core.request import Role
 from grader.inputs.prompts.code.rendering import outline
 from grader.inputs.prompts.code.selection import CodePrompt, prompts_in
-from grader.inputs.prompts.code.source_file import Project
-from grader.inputs.prompts.code.values import Origin, bounded
+from grader.inputs.prompts.code.source_file import Codebase
+from grader.inputs.prompts.code.values import LiteralPlace, bounded
 from grader.inputs.prompts.template import LineSpan
 from grader.inputs.revisions.tree import Tree
 
@@ -30,15 +30,15 @@ def candidates(tree: Tree, path: str, is_telling: Callable[[str], bool] = bool) 
     To save time, a named function is passed over unless its code `is_telling`.
     """
     with bounded(path):
-        return _candidates(prompts_in(Project(tree).file(path), (), is_telling), path)
+        return _candidates(prompts_in(Codebase(tree).file(path), (), is_telling), path)
 
 
 def _candidates(found: list[CodePrompt], path: str) -> list[Candidate]:
-    alike: dict[tuple[frozenset[Origin], bool], list[CodePrompt]] = {}
+    alike: dict[tuple[frozenset[LiteralPlace], bool], list[CodePrompt]] = {}
     for each in found:
         if each.words > 2:
             alike.setdefault((each.wording, each.is_request), []).append(each)
-    holders: dict[Origin, list[CodePrompt]] = {}
+    holders: dict[LiteralPlace, list[CodePrompt]] = {}
     for first, *_ in alike.values():
         for origin in first.wording:
             holders.setdefault(origin, []).append(first)

@@ -14,12 +14,12 @@ from grader.inputs.prompts.code.strings import string_pieces
 from grader.inputs.prompts.code.syntax import SyntaxNode
 from grader.inputs.prompts.code.values import (
     UNSET,
-    Choice,
+    Conditional,
     Data,
     Hole,
     KnownText,
     Later,
-    Origin,
+    LiteralPlace,
     Scalar,
     Value,
     built,
@@ -41,7 +41,7 @@ _WORD = r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]{1,2}|(?<!\S)\W{0,3}[^\W\d_]\
 def string(node: SyntaxNode, scope: CodeScope, opening: str = "") -> Value:
     pieces = string_pieces(node, opening)
     words = sum(len(re.findall(_WORD, each)) for each in pieces if isinstance(each, str))
-    origins = (Origin(node.span, node.raw.start_point[1], words),)
+    origins = (LiteralPlace(node.span, node.raw.start_point[1], words),)
     parts: list[Value] = []
     for piece in pieces:
         if isinstance(piece, str):
@@ -113,11 +113,11 @@ def adjacent(node: SyntaxNode, scope: CodeScope) -> Value:
 
 def constant(node: SyntaxNode, scope: CodeScope) -> Value:
     written = node.text.lower().replace("_", "")
-    origins = (Origin(node.span, node.raw.start_point[1], 0),)
+    origins = (LiteralPlace(node.span, node.raw.start_point[1], 0),)
     if written in ("true", "false", "null", "nil", "none", "undefined"):
         return Scalar(_WORDS.get(written), origins)
     number = re.fullmatch(
-        r"(\d{1,30})?(\.\d*)?(e-?\d{1,2})?(?:[fiu](?:\d+|size)|[dflmu]*)", written
+        r"(\d{1,30})?(\.\d*)?(e[-+]?\d{1,3})?(?:[fiu](?:\d+|size)|[dflmu]*)", written
     )
     if not number or not any(number.groups()):
         return Hole(node.written)
@@ -154,7 +154,9 @@ def index(node: SyntaxNode, scope: CodeScope) -> Value:
             return None
         *others, (_, result) = data.entries
         for name, value in reversed(others):
-            result = Choice(equality(f"{written} == {name!r}", key, KnownText(name)), value, result)
+            result = Conditional(
+                equality(f"{written} == {name!r}", key, KnownText(name)), value, result
+            )
         return Hole(node.written, result)
 
     return Later(Hole(node.written, unread=(owner,)), work_out)
@@ -167,7 +169,9 @@ def collection(node: SyntaxNode, scope: CodeScope) -> Value:
         entries = tuple((key_of(key, scope), scope.evaluate(value)) for key, value in pairs)
         data = Data(node.written, entries=entries)
     else:
-        data = gathered(node.written, items, scope)
+        data = dataclasses.replace(
+            gathered(node.written, items, scope), is_mapping=node.text.startswith("{")
+        )
     scope.seen.data.append(data)
     return data
 
@@ -198,7 +202,7 @@ def gathered(name: str, nodes: Iterable[SyntaxNode], scope: CodeScope) -> Data:
 
 def _spread(value: Value) -> Data:
     inner = resolved(value)
-    if isinstance(inner, Hole) and isinstance(options := inner.fallback, Choice):
+    if isinstance(inner, Hole) and isinstance(options := inner.fallback, Conditional):
         then, otherwise = _spread(options.then), _spread(options.otherwise)
         return Data("", tuple(optional_items(options.test, then.items, otherwise.items)))
     if isinstance(inner, Data) and (inner.entries or not inner.callee):
@@ -216,7 +220,7 @@ def unary(node: SyntaxNode, scope: CodeScope) -> Value:
     value, operator = scope.evaluate(node.one("value")), node.text.lstrip()[:1]
     if re.match(r"!|not\b", node.text):
         return Later(Hole(node.written), lambda: _negation(value, node.written))
-    if operator == "-" and isinstance(value, Scalar) and value.value:
+    if operator == "-" and isinstance(value, Scalar) and value.value is not None:
         return dataclasses.replace(value, value=-value.value)
     is_plain = operator in "&*+" or node.text.endswith("!")
     return value if is_plain else Hole(node.written, unread=(value,))
@@ -225,7 +229,7 @@ def unary(node: SyntaxNode, scope: CodeScope) -> Value:
 def _negation(value: Value, name: str) -> Value:
     if isinstance(known := resolved(value), Scalar):
         return dataclasses.replace(known, value=not known.value)
-    return Hole(name, Choice(value, Scalar(False), Scalar(True)))
+    return Hole(name, Conditional(value, Scalar(False), Scalar(True)))
 
 
 def operated(operator: str, left: Value, right: Value, node: SyntaxNode, scope: CodeScope) -> Value:
@@ -233,9 +237,9 @@ def operated(operator: str, left: Value, right: Value, node: SyntaxNode, scope: 
     name = node.written
     unknown = Hole(name, unread=(left, right))
     if operator in ("||", "or", "??", "?:"):
-        return choice(name, Choice(left, left, right, right))
+        return choice(name, Conditional(left, left, right, right))
     if operator in ("&&", "and"):
-        return choice(name, Choice(left, right, left, Scalar(False)))
+        return choice(name, Conditional(left, right, left, Scalar(False)))
     if operator in ("==", "===", "!=", "!=="):
         return equality(name, printable(left, node), printable(right, node), "!" not in operator)
     if operator == "to" and isinstance(left, KnownText):
@@ -254,7 +258,8 @@ def operated(operator: str, left: Value, right: Value, node: SyntaxNode, scope: 
         if operator == "%":
             return OPERATIONS["printf"](Operands(name, (first, second), (), Hole))
         if operator == "*" and isinstance(first, KnownText) and isinstance(second, Scalar):
-            return built([first] * min(int(second.value or 0), 10_000))
+            times = int(second.value or 0)
+            return built([first] * times) if times <= 10_000 else None
         if operator in ("+", ".", "<<") and (is_text(first) or is_text(second) or first is UNSET):
             start = first if first is UNSET else printable(first, node)
             return built([start, printable(second, node)])

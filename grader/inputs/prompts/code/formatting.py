@@ -4,18 +4,17 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import Any
 
+from grader.inputs.prompts.code.literal_data import as_plain
 from grader.inputs.prompts.code.values import (
     Data,
     Hole,
     KnownText,
-    Scalar,
     Value,
     built,
-    known_text,
     map_texts,
     origins_of,
-    resolved,
 )
 from grader.inputs.prompts.go.functions import quoted
 
@@ -113,26 +112,8 @@ def _fitted(text: str, specification: str) -> str:
     return text
 
 
-def as_json(
-    value: Value, indent: object, only_ascii: bool, separators: tuple[str, str] | None = None
-) -> KnownText | None:
+def as_json(value: Value, **options: Any) -> KnownText | None:
     """Prints a list or mapping that is wholly literal, such as an example of the answer."""
-
-    def plain(each: Value) -> object:
-        match known_text(each) or resolved(each):
-            case KnownText(literal) | Scalar(literal):
-                return literal
-            case Data(name, items, entries, None):
-                is_mapping = entries or (name.startswith("{") and not items)
-                return {k: plain(v) for k, v in entries} if is_mapping else [*map(plain, items)]
-        raise LookupError
-
-    if not isinstance(value, Data):
+    if not isinstance(value, Data) or (plain := as_plain(value)) is None:
         return None
-    with suppress(LookupError):
-        spaces = min(indent, 10) if isinstance(indent, int) else None
-        text = json.dumps(
-            plain(value), indent=spaces, ensure_ascii=only_ascii, separators=separators
-        )
-        return KnownText(text, tuple(origins_of(value)))
-    return None
+    return KnownText(json.dumps(plain, **options), tuple(origins_of(value)))

@@ -102,7 +102,7 @@ class ImportResolver:
 
     def _modules(self, module: str, inner: Names, path: str) -> Iterator[_Place]:
         dots, names = len(module) - len(module.lstrip(".")), (*_words(module), *inner)
-        roots = _roots(path) if not dots else list(_folders(path))[dots - 1 : dots]
+        roots = _roots(path) if not dots else list(paths.folders_above(path))[dots - 1 : dots]
         # The file is the module's own, or that of a module among the names which are taken from it.
         shortest = len(_words(module)) if module else 1
         for root in roots:
@@ -124,7 +124,9 @@ class ImportResolver:
     def _aliased(self, module: str, path: str) -> Iterator[str]:
         """Where the `paths` of the nearest tsconfig.json send a module."""
         configs = (
-            paths.join(f, f"{kind}config.json") for f in _folders(path) for kind in ("ts", "js")
+            paths.join(f, f"{kind}config.json")
+            for f in paths.folders_above(path)
+            for kind in ("ts", "js")
         )
         if not (config := next(filter(self._is_file, configs), None)):
             return
@@ -143,7 +145,7 @@ class ImportResolver:
 
     def _package(self, module: str, path: str) -> Iterator[str]:
         """A Go import's path is that of its module, followed by a folder."""
-        for root in _folders(path):
+        for root in paths.folders_above(path):
             if self._is_file(manifest := paths.join(root, "go.mod")):
                 own = re.search(r"(?m)^module\s+(\S+)", read_text(self._tree, manifest))
                 if own and f"{module}/".startswith(f"{own[1]}/"):
@@ -189,10 +191,7 @@ class ImportResolver:
         return found
 
 
-def _folders(path: str) -> Iterator[str]:
-    while path:
-        yield (path := posixpath.dirname(path))
-
-
 def _roots(path: str) -> list[str]:
-    return [root for folder in _folders(path) for root in (folder, paths.join(folder, "src"))]
+    return [
+        root for folder in paths.folders_above(path) for root in (folder, paths.join(folder, "src"))
+    ]

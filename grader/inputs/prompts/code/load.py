@@ -1,31 +1,35 @@
-"""Loads the prompt that a selector names in a source file."""
+"""Loads the prompt, or the constant, that a selector names in a source file."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from grader.core import limits
 from grader.core.errors import InputError, Problem
 from grader.core.spelling import suggestion
+from grader.inputs.files.nodes import Builder, Node, quoted
 from grader.inputs.prompts.assembly import assemble
 from grader.inputs.prompts.chat_lists import Turn
 from grader.inputs.prompts.code import formatting
 from grader.inputs.prompts.code.arguments import written_options
+from grader.inputs.prompts.code.literal_data import as_node
 from grader.inputs.prompts.code.python_data import python_data, python_default
 from grader.inputs.prompts.code.rendering import CodeTemplate
 from grader.inputs.prompts.code.requests import CodeMessage
+from grader.inputs.prompts.code.scope import Function
 from grader.inputs.prompts.code.selection import (
     CodePrompt,
     likely_prompts,
     prompts_in,
     with_context,
 )
-from grader.inputs.prompts.code.source_file import Project, SourceFile
+from grader.inputs.prompts.code.source_file import Codebase, SourceFile
 from grader.inputs.prompts.code.values import bounded, known_text
 from grader.inputs.prompts.data_files import list_selectors
 from grader.inputs.prompts.includes import Includes
 from grader.inputs.prompts.prompt import Prompt
 from grader.inputs.prompts.syntax import Hints, Reading, Syntax, readings
-from grader.inputs.prompts.template import LineSpan, Source, Template
+from grader.inputs.prompts.template import LineSpan, Template, TemplateText
 from grader.inputs.prompts.unsent import unsent_settings
 from grader.inputs.revisions.tree import Tree
 
@@ -40,11 +44,11 @@ _BARE_FIELDS = {
 def load_from_source(tree: Tree, path: str, selector: str | None) -> Prompt:
     with bounded(path):
         includes = Includes(tree, path)
-        selector = selector or python_default(includes.read(path), path)
-        file = Project(tree).file(path)
+        file = Codebase(tree).file(path)
+        selector = selector or python_default(file)
         names = re.findall(r"[^.\[\]'\"$@/:]+", selector or "")
         found = prompts_in(file, names)
-        chosen, headers = python_data(includes, path, selector, found)
+        chosen, headers = python_data(file, tuple(names), includes)
         chosen = with_context(chosen or _selected(file, found, names), found)
         headers.append({key: value for key, (value, _) in chosen.settings.items()})
         warnings = _syntax_warnings(file, chosen)
@@ -58,6 +62,19 @@ def load_from_source(tree: Tree, path: str, selector: str | None) -> Prompt:
         # Beside a model or a parameter, any other option is a setting too.
         others = unsent_settings({"parameters": options} if chosen.settings else options)
         return replace(prompt, unsent={**prompt.unsent, **others})
+
+
+def read_constant(tree: Tree, builder: Builder, name: str) -> Node:
+    """Gives the value that a name, or `Class.NAME`, has once its module is loaded."""
+    with bounded(builder.path, 10 * limits.MAX_SOURCE_STEPS):
+        file = Codebase(tree, is_data=True).file(builder.path)
+        for line in file.syntax_errors():
+            raise builder.error("has a syntax error", line)
+        found = file.defined(tuple(name.split(".")))
+        if found is None or isinstance(found, Function):
+            hint = suggestion(name, map(".".join, file.definitions))
+            raise builder.error(f"has no constant {quoted(name)}{hint}", None)
+        return as_node(found, builder)
 
 
 def _selected(file: SourceFile, found: Sequence[CodePrompt], names: list[str]) -> CodePrompt:
@@ -110,14 +127,14 @@ def _readings(
             (part.role, CodeTemplate(part.content, file.language, settings, engine))
             for part, engine in zip(parts, engines, strict=True)
         ]
-        return Reading.of(syntax, templates)
+        return Reading(syntax, templates)
 
     parts, no_engines = chosen.parts, [None] * len(chosen.parts)
     texts = [known.text for part in parts if (known := known_text(part.content))]
     syntax = next(filter(None, (part.syntax for part in parts)), None)
     if len(texts) < len(parts) or (syntax and syntax not in _ENGINES):
         return [reading("none", parts, no_engines)]
-    turns = [Turn("user", Source(text, file.path, None)) for text in texts]
+    turns = [Turn("user", TemplateText(text, file.path, None)) for text in texts]
     found = readings(turns, Hints(_ENGINES.get(syntax or ""), roles="none"), includes)
     for pattern, sign in _BARE_FIELDS.items():
         if not found[0].uses and any(re.search(sign, text) for text in texts):

@@ -2,6 +2,8 @@
 
 import re
 
+from grader.inputs.prompts.document_var import words_of
+
 _PROMPT = r"prompt|system|instruction|template"
 _REQUEST = r"prompt|messages|msgs|template|instruction|chat|llm|model|config|option|param|request"
 _OUTPUT = (
@@ -14,11 +16,6 @@ _INTERFACE = (
     r"|toast|alert|confirm|notify|flash|gettext|translate|t|tr|st|gr|describe|description|desc|help"
     r"|usage|option|argument|field|label|title|subtitle|placeholder|tooltip|hint|caption|doc)\b"
 )
-
-
-def words_of(name: str) -> str:
-    """Spells both `getUserPrompt` and `get_user_prompt` as `get user prompt`."""
-    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+", name)).lower()
 
 
 def names_prompt(name: str) -> bool:

@@ -1,59 +1,46 @@
 """Python constants that are read as a data file is: a dict of settings, or a list of lines."""
 
-import re
-from collections.abc import Sequence
-from contextlib import suppress
-
-from grader.core.errors import InputError
-from grader.inputs.files.structured import python_constant
 from grader.inputs.prompts.chat_lists import is_lines, read_turns
+from grader.inputs.prompts.code.literal_data import as_plain
 from grader.inputs.prompts.code.naming import may_name_prompt
 from grader.inputs.prompts.code.requests import CodeMessage
+from grader.inputs.prompts.code.scope import Function, Names
 from grader.inputs.prompts.code.selection import CodePrompt
-from grader.inputs.prompts.code.values import KnownText
+from grader.inputs.prompts.code.source_file import SourceFile
+from grader.inputs.prompts.code.values import Built, Data, KnownText, origins_of
 from grader.inputs.prompts.data_files import find_entry, holds_prompt
 from grader.inputs.prompts.includes import Includes
 from grader.inputs.prompts.placeholders import has_placeholder
 
-_ASSIGNMENT = r"(?m)^([^\W\d]\w*+)[ \t]*+(?::[^=\n]++)?=[ \t]*+(?![\d=])"
-_MOST_SEARCHED_CHARS = 2_000_000  # the file is parsed again for each name
 
-
-def python_default(text: str, path: str) -> str | None:
+def python_default(file: SourceFile) -> str | None:
     """A module's one prompt constant needs no selector, whatever its functions hold."""
-    names: list[str] = list(dict.fromkeys(re.findall(_ASSIGNMENT, text)))
-    if not path.endswith(".py") or len(names) * len(text) > _MOST_SEARCHED_CHARS:
-        return None
-    values = {name: _constant(text, path, name) for name in names}
+    constants = {
+        name: as_plain(value) if isinstance(value, KnownText | Built | Data) else None
+        for (name, *keys), value in file.top.variables.items()
+        if not keys and file.language.name == "python"
+    }
     held = [
-        n for n, v in values.items() if holds_prompt(v) or (v is None and "prompt" in n.lower())
+        name
+        for name, value in constants.items()
+        if holds_prompt(value) or (value is None and "prompt" in name.lower())
     ]
-    if len(held) != 1 or values[held[0]] is None:
+    if len(held) != 1 or (value := constants[held[0]]) is None:
         return None
-    return held[0] if may_name_prompt(held[0]) or has_placeholder(str(values[held[0]])) else None
+    return held[0] if may_name_prompt(held[0]) or has_placeholder(str(value)) else None
 
 
 def python_data(
-    includes: Includes, path: str, selector: str | None, found: Sequence[CodePrompt]
+    file: SourceFile, names: Names, includes: Includes
 ) -> tuple[CodePrompt | None, list[object]]:
     """The prompt in such a constant, and the dicts that may hold its settings."""
-    text = includes.read(path)
-    name = re.escape(re.split(r"[.\[]", selector or "")[0])
-    collection = rf"\b{name}\b.*= *(?:[\[({{]|dict)"
-    if not (selector and path.endswith(".py") and re.search(collection, text)):
+    found = file.defined(names) if file.language.name == "python" else None
+    if found is None or isinstance(found, Function):
         return None, []
-    value = _constant(text, path, selector)
-    if not (isinstance(value, dict) or is_lines(value)):
+    if not (isinstance(value := as_plain(found), dict) or is_lines(value)):
         return None, []
-    entry = find_entry(value, None, path, selector)
-    below = (each for each in found if f"{each.selector}.".startswith(f"{selector}."))
-    origins = tuple({origin for each in below for origin in each.origins})
-    turns = read_turns(entry.value, path, includes)
+    entry = find_entry(value, None, file.path, ".".join(names))
+    origins = tuple(origins_of(found))
+    turns = read_turns(entry.value, file.path, includes)
     parts = tuple(CodeMessage(turn.role, KnownText(turn.source.text, origins)) for turn in turns)
-    return CodePrompt((selector,), parts, is_request=True), list(entry.headers)
-
-
-def _constant(text: str, path: str, name: str) -> object:
-    with suppress(InputError):
-        return python_constant(text, path, name)
-    return None
+    return CodePrompt(names, parts, is_request=True), list(entry.headers)

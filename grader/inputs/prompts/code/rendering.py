@@ -6,11 +6,11 @@ from grader.core.errors import InputError
 from grader.inputs.prompts.code.syntax import LanguageTable
 from grader.inputs.prompts.code.values import (
     Built,
-    Choice,
+    Conditional,
     Data,
     Hole,
     KnownText,
-    Origin,
+    LiteralPlace,
     Scalar,
     Value,
     is_open,
@@ -22,23 +22,24 @@ from grader.inputs.prompts.code.values import (
     words_in,
 )
 from grader.inputs.prompts.document_var import is_document_name
-from grader.inputs.prompts.placeholders import value_of
-from grader.inputs.prompts.prompt import Values
 from grader.inputs.prompts.template import (
     MISSING,
     Budget,
     Lines,
     LineSpan,
     Template,
-    TracedTemplate,
     Use,
     Uses,
+    Values,
     no_value,
+    value_of,
 )
 
 
-class CodeTemplate(TracedTemplate):
+class CodeTemplate(Template):
     """Renders one message. Where its text is itself a template, `engine` fills that."""
+
+    in_code = True
 
     def __init__(
         self,
@@ -68,8 +69,7 @@ class CodeTemplate(TracedTemplate):
 
     def needed(self, values: Values) -> dict[str, object]:
         if self._engine:
-            always = (name for name, use in self.uses.items() if use is Use.ALWAYS)
-            return {name: None for name in always if name not in values}
+            return {name: None for name in self.uses.always if name not in values}
         needed: dict[str, object] = {}
         for each in self._reached(values, needed):
             if is_open(each) and value_of(name_of(each), values) is MISSING:
@@ -90,7 +90,7 @@ class CodeTemplate(TracedTemplate):
         filling = _Filling(values, self._language, Budget("", 0))
 
         def within(each: Value) -> Iterable[Value | None]:
-            if isinstance(each, Choice):
+            if isinstance(each, Conditional):
                 if side := filling.side(each):
                     return (side,)
                 is_longer = words_in(each.then) >= words_in(each.otherwise)
@@ -117,7 +117,7 @@ class _Filling:
             self._done[value] = self._filled(value)
         return self._done[value]
 
-    def side(self, options: Choice) -> Value | None:
+    def side(self, options: Conditional) -> Value | None:
         try:
             return options.then if self.of(options.test) else options.otherwise
         except _NoValueError:
@@ -133,7 +133,7 @@ class _Filling:
                 texts: Sequence[str] = [self._language.printed(self.of(e)) for e in value.parts]
                 self._budget.allow(sum(map(len, texts)))
                 return value.make(texts)
-            case Choice():
+            case Conditional():
                 if side := self.side(value):
                     return self.of(side)
                 raise _NoValueError(name_of(resolved(value.test)))
@@ -147,17 +147,17 @@ class _Filling:
         raise _NoValueError(name)
 
 
-def _origins(value: Value) -> tuple[Origin, ...]:
+def _origins(value: Value) -> tuple[LiteralPlace, ...]:
     return value.origins if isinstance(value, KnownText | Scalar) else ()
 
 
 def _with_tests(value: Value) -> Iterable[Value | None]:
-    return (value.test, *parts_of(value)) if isinstance(value, Choice) else parts_of(value)
+    return (value.test, *parts_of(value)) if isinstance(value, Conditional) else parts_of(value)
 
 
 def _uses(content: Value) -> Uses:
     def with_tests(each: Value) -> Iterable[Value | None]:
-        return (*printed_parts(each), each.test if isinstance(each, Choice) else None)
+        return (*printed_parts(each), each.test if isinstance(each, Conditional) else None)
 
     always = set(walk(content, lambda each: each.parts if isinstance(each, Built) else ()))
     printed = set(walk(content, printed_parts))
@@ -176,7 +176,7 @@ def _uses(content: Value) -> Uses:
 
 def _is_the_prompt(hole: Hole | Data, content: Value) -> bool:
     """Whether a variable such as `text` holds the prompt, which the document must not replace."""
-    is_built = isinstance(hole, Hole) and isinstance(hole.fallback, Choice | Built)
+    is_built = isinstance(hole, Hole) and isinstance(hole.fallback, Conditional | Built)
     return is_built and is_document_name(hole.name) and 2 * words_in(hole) > words_in(content)
 
 

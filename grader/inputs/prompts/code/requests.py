@@ -8,7 +8,7 @@ from grader.inputs.prompts.code import formatting
 from grader.inputs.prompts.code.arguments import around, is_worth_following, named_arguments
 from grader.inputs.prompts.code.values import (
     ABSENT,
-    Choice,
+    Conditional,
     Data,
     Hole,
     Scalar,
@@ -66,7 +66,7 @@ def _parts(value: Value, depth: int) -> list[CodeMessage]:
         return []
     if isinstance(data, Hole) and data.fallback:
         return _parts(data.fallback, depth + 1)
-    if isinstance(data, Choice):
+    if isinstance(data, Conditional):
         return _chosen(data, depth + 1)
     if not isinstance(data, Data):
         return []
@@ -86,18 +86,18 @@ def _folded(name: str) -> str:
     return name.replace("_", "").lower()
 
 
-def _chosen(options: Choice, depth: int) -> list[CodeMessage]:
+def _chosen(options: Conditional, depth: int) -> list[CodeMessage]:
     if options.certain and options.certain is not ABSENT:
         return _parts(options.certain, depth)
     then, otherwise = _parts(options.then, depth), _parts(options.otherwise, depth)
     certain = options.certain if then and otherwise else ABSENT
     return [
         *(
-            CodeMessage(each.role, Choice(options.test, each.content, ABSENT, certain))
+            CodeMessage(each.role, Conditional(options.test, each.content, ABSENT, certain))
             for each in then
         ),
         *(
-            CodeMessage(each.role, Choice(options.test, ABSENT, each.content, certain))
+            CodeMessage(each.role, Conditional(options.test, ABSENT, each.content, certain))
             for each in otherwise
         ),
     ]

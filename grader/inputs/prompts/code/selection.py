@@ -12,7 +12,7 @@ from grader.inputs.prompts.code.source_file import SourceFile
 from grader.inputs.prompts.code.values import (
     Data,
     Hole,
-    Origin,
+    LiteralPlace,
     Value,
     guessed,
     is_text,
@@ -46,11 +46,11 @@ class CodePrompt:
         return ".".join(self.names)
 
     @cached_property
-    def origins(self) -> frozenset[Origin]:
+    def origins(self) -> frozenset[LiteralPlace]:
         return frozenset().union(*(origins_of(part.content) for part in self.parts))
 
     @cached_property
-    def wording(self) -> frozenset[Origin]:
+    def wording(self) -> frozenset[LiteralPlace]:
         """The literals that hold words, by which two prompts are the same or part of each other."""
         return frozenset(each for each in self.origins if each.words)
 
@@ -144,7 +144,7 @@ def _with_roles(request: CodePrompt) -> Iterator[CodePrompt]:
 
 
 def _in_function(
-    names: Names, seen: Sequence[Seen], file: SourceFile, taken: list[frozenset[Origin]]
+    names: Names, seen: Sequence[Seen], file: SourceFile, taken: list[frozenset[LiteralPlace]]
 ) -> Iterator[CodePrompt]:
     """Yields a function's prompts: its main one under its own name, and all under numbers."""
     of_tools = frozenset().union(*(_describing_tool(data) for one in seen for data in one.data))
@@ -185,7 +185,7 @@ def _in_function(
             yield from (each for each in _within(names, value) if each.names != names)
 
 
-def _describing_tool(data: Data) -> frozenset[Origin]:
+def _describing_tool(data: Data) -> frozenset[LiteralPlace]:
     """Gives the literals that describe a tool to an agent. They are orders, but no prompt."""
     own = {key: value for key, value in data.entries if key in _TOOL_KEYS}
     if "description" not in own or len(own) < 2:
@@ -257,7 +257,7 @@ def _may_be_text(guess: Value) -> bool:
 
 def _largest(found: Sequence[CodePrompt]) -> list[CodePrompt]:
     """Keeps the prompts that are part of no other, in the order of the source."""
-    kept: dict[Origin, list[CodePrompt]] = {}
+    kept: dict[LiteralPlace, list[CodePrompt]] = {}
     result = []
     for each in sorted(found, key=lambda each: -len(each.wording)):
         if each.words:

@@ -18,7 +18,7 @@ from grader.inputs.prompts.code.values import (
     Data,
     Hole,
     KnownText,
-    Origin,
+    LiteralPlace,
     Value,
     is_text,
     known_text,
@@ -66,10 +66,11 @@ _READERS: dict[str, Callable[[SyntaxNode, CodeScope], Value]] = {
 }
 
 
-class Project:
+class Codebase:
     """The source files of one revision, each read and parsed once."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, *, is_data: bool = False) -> None:
+        self.is_data = is_data  # such a file may be as long as any, and its imports are not read
         self.text = functools.cache(functools.partial(read_text, tree))
         self.places = ImportResolver(tree)
         self._files: dict[str, SourceFile] = {}
@@ -82,8 +83,8 @@ class Project:
 
     def imported(self, path: str, name: str) -> "SourceFile | None":
         """The file, if it could define the name. One that cannot be read defines nothing."""
-        if path in self._files:
-            return self._files[path]
+        if path in self._files or self.is_data:
+            return self._files.get(path)
         try:
             text = self.text(path)
             is_wanted = name in text or name == "default" or "*" in text[:2000]
@@ -93,10 +94,11 @@ class Project:
 
 
 class SourceFile:
-    def __init__(self, project: Project, path: str) -> None:
+    def __init__(self, project: Codebase, path: str) -> None:
         self.project, self.path = project, path
         self.language = language_named(paths.source_language(path) or "")
-        self.root = self.language.parse(_checked(project.text(path), path), path)
+        text = project.text(path)
+        self.root = self.language.parse(text if project.is_data else _checked(text, path), path)
         self.definitions: dict[Names, Value | Function] = {}
         self.functions: list[Function] = []
         self.top = CodeScope(self, callers=(self.root.raw.id,))
@@ -135,7 +137,7 @@ class SourceFile:
         except InputError:
             return Hole(name)  # it may be no text, or made by the build
         span = LineSpan(path, 1, text.rstrip("\n").count("\n") + 1)
-        return KnownText(text, (Origin(span, 0, len(text.split())),))
+        return KnownText(text, (LiteralPlace(span, 0, len(text.split())),))
 
     def note_import(self, node: SyntaxNode) -> bool:
         found = list(imports_in(node))
@@ -181,13 +183,13 @@ class SourceFile:
             return None
         outermost = 1 if is_own else 0  # a field of `self` is never at the top level
         for depth in reversed(range(outermost, len(within) + 1)):
-            if found := self._defined((*within[:depth], *names), depth):
+            if found := self.defined((*within[:depth], *names), depth):
                 return found
         if is_own:
             return self._set_by_constructor(names, within[:-1])
         return self._elsewhere(names, set())
 
-    def _defined(self, names: Names, least: int = 0) -> Value | Function | None:
+    def defined(self, names: Names, least: int = 0) -> Value | Function | None:
         for length in range(len(names), least, -1):
             if found := self.definitions.get(names[:length]):
                 if length == len(names):
@@ -217,7 +219,7 @@ class SourceFile:
 
     def _exported(self, names: Names, asked: set[tuple[str, str]]) -> Value | Function | None:
         """A definition as another file names it, which may leave out modules and namespaces."""
-        found = self._defined(names) or self._defined(("default", *names))
+        found = self.defined(names) or self.defined(("default", *names))
         if found or self.language.imports == "package":  # Go passes on nothing that it imports
             return found
         if self.language.imports == "name":

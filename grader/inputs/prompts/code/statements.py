@@ -11,7 +11,7 @@ from grader.inputs.prompts.code.syntax import SyntaxNode
 from grader.inputs.prompts.code.values import (
     UNSET,
     Built,
-    Choice,
+    Conditional,
     Data,
     Hole,
     KnownText,
@@ -185,7 +185,7 @@ def _either(
         one, other = left.variables[names], right.variables[names]
         if one is not other:
             scope.set(names, _merged(".".join(names), test, one, other, before.get(names)))
-    return choice(node.written, Choice(test, *(printable(each, node) for each in values)))
+    return choice(node.written, Conditional(test, *(printable(each, node) for each in values)))
 
 
 def _returned_if(
@@ -198,7 +198,7 @@ def _returned_if(
         sides = (early, rest) if holds else (rest, early)
         # An early return is usually for a rare case, such as empty input, so the rest is certain.
         only_early_has_words = words_in(early, guessed) and not words_in(rest, guessed)
-        return choice(name, Choice(test, *sides, early if only_early_has_words else rest))
+        return choice(name, Conditional(test, *sides, early if only_early_has_words else rest))
 
     return result
 
@@ -217,7 +217,7 @@ def _merged(name: str, test: Value, then: Value, otherwise: Value, before: Value
         own = ([each for each in side.items if each not in shared] for side in (first, second))
         return Data(name, (*shared, *optional_items(test, *own)))
     is_certain = before not in (None, UNSET) and not is_null(before) and _lasts(before, sides)
-    return choice(name, Choice(test, then, otherwise, before if is_certain else None))
+    return choice(name, Conditional(test, then, otherwise, before if is_certain else None))
 
 
 def _is_list(value: Value) -> TypeGuard[Data]:
@@ -229,7 +229,7 @@ def _lasts(before: Value | None, sides: tuple[Value, Value]) -> bool:
     earlier = guessed(before or UNSET)
     for side in sides:
         inner = side.fallback if isinstance(side, Hole) else None
-        if side is earlier or (isinstance(inner, Choice) and inner.certain is before):
+        if side is earlier or (isinstance(inner, Conditional) and inner.certain is before):
             return True
     own = origins_of(earlier, guessed)
     return any(each.words for each in own) and all(own <= origins_of(s, guessed) for s in sides)

@@ -23,17 +23,17 @@ class _OutOfStepsError(Exception):
 
 
 @contextmanager
-def bounded(path: str) -> Iterator[None]:
+def bounded(path: str, steps: int = 0) -> Iterator[None]:
     """Limits the work of reading one file, with all that it imports.
 
     Values share their parts, so a few lines can stand for a vast text or tree. Steps are counted,
     and not seconds, so that every machine reads the same files.
     """
-    token = _steps_left.set(limits.MAX_SOURCE_STEPS)
+    token = _steps_left.set(steps := steps or limits.MAX_SOURCE_STEPS)
     try:
         yield
     except _OutOfStepsError:
-        cause = f"takes more than the limit of {limits.MAX_SOURCE_STEPS:,} steps to read"
+        cause = f"takes more than the limit of {steps:,} steps to read"
         raise InputError.at(path, f"{cause}; give the prompt a file of its own") from None
     except RecursionError:
         raise InputError.at(path, "is nested too deeply to read") from None
@@ -47,7 +47,7 @@ def spend(steps: int) -> None:
         raise _OutOfStepsError
 
 
-class Origin(NamedTuple):
+class LiteralPlace(NamedTuple):
     """One literal of the source."""
 
     span: LineSpan
@@ -58,13 +58,13 @@ class Origin(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class KnownText:
     text: str
-    origins: tuple[Origin, ...] = ()
+    origins: tuple[LiteralPlace, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Scalar:
     value: float | bool | None
-    origins: tuple[Origin, ...] = ()
+    origins: tuple[LiteralPlace, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +86,7 @@ class Built:
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class Conditional:
     test: "Value"
     then: "Value"
     otherwise: "Value"
@@ -102,6 +102,7 @@ class Data:
     entries: tuple[tuple[str, "Value"], ...] = ()
     callee: str | None = None  # None for a literal
     owner: "Value | None" = None  # of a method
+    is_mapping: bool = False  # which tells an empty one from an empty list
 
     def __post_init__(self) -> None:
         spend(len(self.items) + len(self.entries))
@@ -126,7 +127,7 @@ class Later:
         return self._value
 
 
-Value = KnownText | Scalar | Hole | Built | Choice | Data | Later
+Value = KnownText | Scalar | Hole | Built | Conditional | Data | Later
 
 ABSENT = KnownText("")  # an item that a condition leaves out of its list
 UNSET = KnownText("")  # a variable that is declared with no value
@@ -163,7 +164,7 @@ def usual(value: Value) -> Value:
     value = resolved(value)
     if isinstance(value, Hole) and value.fallback:
         return usual(value.fallback)
-    return usual(value.certain) if isinstance(value, Choice) and value.certain else value
+    return usual(value.certain) if isinstance(value, Conditional) and value.certain else value
 
 
 def parts_of(value: Value) -> Iterable[Value | None]:
@@ -172,7 +173,7 @@ def parts_of(value: Value) -> Iterable[Value | None]:
             return (value.fallback, *value.unread)
         case Built():
             return value.parts
-        case Choice():
+        case Conditional():
             return (value.then, value.otherwise, value.certain)
         case Data():
             return (*value.items, *(item for _, item in value.entries))
@@ -193,7 +194,9 @@ def walk(
             pending += reversed([part for part in within(each) if part])
 
 
-def origins_of(value: Value, settle: Callable[[Value], Value] = resolved) -> frozenset[Origin]:
+def origins_of(
+    value: Value, settle: Callable[[Value], Value] = resolved
+) -> frozenset[LiteralPlace]:
     """The literals that are known to go into the text."""
 
     def within(each: Value) -> Iterable[Value | None]:
@@ -215,7 +218,7 @@ def words_in(value: Value, settle: Callable[[Value], Value] = resolved) -> int:
 def is_text(value: Value) -> bool:
     """Whether the value is text of which at least a part is known."""
     value = resolved(value)
-    if isinstance(value, Hole | Choice):
+    if isinstance(value, Hole | Conditional):
         return any(
             isinstance(each, KnownText) and each.origins for each in walk(value, printed_parts)
         )
@@ -266,8 +269,10 @@ def map_texts(value: Value, change: Callable[[KnownText], Value]) -> Value:
                 return change(settled)
             case Built():
                 return Built(tuple(map(changed, settled.parts)), settled.make)
-            case Choice(test, then, otherwise, certain):
-                return Choice(test, changed(then), changed(otherwise), certain and changed(certain))
+            case Conditional(test, then, otherwise, certain):
+                return Conditional(
+                    test, changed(then), changed(otherwise), certain and changed(certain)
+                )
             case Hole(fallback=fallback) if fallback:
                 return dataclasses.replace(settled, fallback=changed(fallback))
         return settled
@@ -282,7 +287,7 @@ def named(value: Value, name: str) -> Value:
     return dataclasses.replace(value, name=name) if isinstance(value, Hole | Data) else value
 
 
-def choice(name: str, options: Choice) -> Value:
+def choice(name: str, options: Conditional) -> Value:
     """The value of a conditional. If neither side is known, it is one plain hole."""
 
     def work_out() -> Value:
@@ -311,5 +316,5 @@ def equality(name: str, left: Value, right: Value, holds: bool = True) -> Value:
 
 def optional_items(test: Value, then: Sequence[Value], otherwise: Sequence[Value]) -> list[Value]:
     """The items of a list that differ with a test. Without its value, none is certain."""
-    present = [Choice(test, item, ABSENT, ABSENT) for item in then]
-    return [*present, *(Choice(test, ABSENT, item, ABSENT) for item in otherwise)]
+    present = [Conditional(test, item, ABSENT, ABSENT) for item in then]
+    return [*present, *(Conditional(test, ABSENT, item, ABSENT) for item in otherwise)]

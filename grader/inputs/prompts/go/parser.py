@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from grader.core.errors import InputError
 from grader.inputs.prompts.go.functions import FUNCTIONS
 from grader.inputs.prompts.includes import Includes
-from grader.inputs.prompts.template import Constant, Source
+from grader.inputs.prompts.template import TemplateText
 
 _SPACE = " \t\r\n"
 _QUOTED = r""""(?:[^"\\\n]|\\.)*+"|`[^`]*+`|'(?:[^'\\\n]|\\.)++\'"""
@@ -19,11 +19,18 @@ _ACTION = (
 )
 _TOKEN = rf"{_QUOTED}|[-+]?\.?\d[\w.]*+|:=|\)?[\w$.]++|\S"
 _CONSTANTS = {"true": True, "false": False, "nil": None}
+
+
+@dataclass(frozen=True)
+class Constant:
+    value: object
+
+
 _NIL = Constant(None)
 
 
 @dataclass(frozen=True)
-class Field:
+class GoField:
     start: "str | GoExpression"  # a dot, a variable's name, or what stands in parentheses
     keys: tuple[str, ...]
 
@@ -36,7 +43,7 @@ class GoCall:
     arguments: tuple["GoExpression", ...]
 
 
-GoExpression = Constant | Field | GoCall
+GoExpression = Constant | GoField | GoCall
 
 
 @dataclass(frozen=True)
@@ -56,12 +63,12 @@ GoNode = str | GoAction
 
 @dataclass(frozen=True)
 class Definition:
-    source: Source
+    source: TemplateText
     nodes: list[GoNode]
 
 
 class GoParser:
-    def __init__(self, source: Source, includes: Includes) -> None:
+    def __init__(self, source: TemplateText, includes: Includes) -> None:
         self._source = source
         self._includes = includes
         self._line = 1
@@ -163,7 +170,7 @@ class GoParser:
             return GoCall(first.function, (*arguments, *piped))
         if not (arguments or piped):
             return first
-        if isinstance(first, Field) and first.keys:
+        if isinstance(first, GoField) and first.keys:
             raise self._not_built_in("method", first.keys[-1])
         raise self._error("only a function takes arguments")
 
@@ -176,9 +183,9 @@ class GoParser:
             inner = self._pipeline()
             if not self._tokens or self._tokens[-1][0] != ")":
                 raise self._error("this '(' is not closed")
-            return Field(inner, tuple(self._tokens.pop().split(".")[1:]))
+            return GoField(inner, tuple(self._tokens.pop().split(".")[1:]))
         if re.fullmatch(r"\.|(?=.)(?:\$\w*+)?(?:\.[^\W\d]\w*+)*+", token):
-            return Field(start or ".", tuple(filter(None, keys)))
+            return GoField(start or ".", tuple(filter(None, keys)))
         if token in FUNCTIONS:
             return GoCall(token, ())
         if start.isidentifier() and token not in _CONSTANTS:

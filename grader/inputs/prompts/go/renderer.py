@@ -5,8 +5,15 @@ from collections.abc import Generator, Iterable, Mapping
 from dataclasses import dataclass
 
 from grader.inputs.prompts.go.functions import FUNCTIONS, printed
-from grader.inputs.prompts.go.parser import Definition, Field, GoAction, GoExpression, GoNode
-from grader.inputs.prompts.template import MISSING, Budget, Constant, Source, look_up, no_value
+from grader.inputs.prompts.go.parser import (
+    Constant,
+    Definition,
+    GoAction,
+    GoExpression,
+    GoField,
+    GoNode,
+)
+from grader.inputs.prompts.template import MISSING, Budget, TemplateText, look_up, no_value
 
 _Scope = ChainMap[str, object]  # the variables, and the dot
 _Output = Generator[str, None, str]  # ends with "break", "continue" or nothing
@@ -36,7 +43,7 @@ class GoRenderer:
     def run(self, definition: Definition, dot: object) -> _Output:
         return self._nodes(definition.nodes, ChainMap({".": dot, "$": dot}), definition.source)
 
-    def _nodes(self, nodes: list[GoNode], scope: _Scope, source: Source) -> _Output:
+    def _nodes(self, nodes: list[GoNode], scope: _Scope, source: TemplateText) -> _Output:
         self._budget.check_time()
         for node in nodes:
             if isinstance(node, str):
@@ -49,7 +56,7 @@ class GoRenderer:
                 raise source.error(str(error), node.line) from None
         return ""
 
-    def _action(self, action: GoAction, outer: _Scope, source: Source) -> _Output:
+    def _action(self, action: GoAction, outer: _Scope, source: TemplateText) -> _Output:
         value = self._value(action.value, outer)
         scope = outer.new_child() if action.keyword else outer
         _assign(action, scope, (value, value))
@@ -76,7 +83,7 @@ class GoRenderer:
     def _value(self, expression: GoExpression, scope: _Scope) -> object:
         if isinstance(expression, Constant):
             return expression.value
-        if isinstance(expression, Field):
+        if isinstance(expression, GoField):
             return self._field(expression, scope)
         name, values = expression.function, []
         for argument in expression.arguments:
@@ -96,7 +103,7 @@ class GoRenderer:
             given = ", ".join(f"{each!r:.40}" for each in values[:5]) or "nothing"
             raise _UnworkableError(f"'{name}' does not work on {given}") from None
 
-    def _field(self, field: Field, scope: _Scope) -> object:
+    def _field(self, field: GoField, scope: _Scope) -> object:
         if not isinstance(field.start, str):
             start = self._value(field.start, scope)
         elif (start := scope.get(field.start, MISSING)) is MISSING:

@@ -7,16 +7,16 @@ from collections.abc import Mapping
 from grader.inputs.prompts.document_var import quoted_names
 from grader.inputs.prompts.go.parser import (
     Definition,
-    Field,
     GoAction,
     GoCall,
     GoExpression,
+    GoField,
     GoNode,
     GoParser,
 )
 from grader.inputs.prompts.go.renderer import TESTS, GoRenderer
 from grader.inputs.prompts.includes import Includes
-from grader.inputs.prompts.template import Budget, Source, Use, Uses
+from grader.inputs.prompts.template import Budget, Template, TemplateText, UseFinder
 
 _Keys = tuple[str, ...]  # of keys, from the template's data
 _Meanings = dict[str, _Keys | None]  # what the dot and each variable stand for, where that is known
@@ -25,20 +25,20 @@ _WHOLE = "document"  # the name of the data, where it is one value that `{{.}}` 
 _SUFFIXES = (".tmpl", ".gotmpl", ".tpl")
 
 
-class GoTemplate:
+class GoTemplate(Template):
     """Renders as Go's `text/template` does, and so never trims its output."""
 
-    def __init__(self, source: Source, includes: Includes) -> None:
+    def __init__(self, source: TemplateText, includes: Includes) -> None:
         self._includes = includes
         self._definitions: dict[str, Definition] = {}
         self._main = self._entry(self._add(source))
         self._lists: set[_Keys] = set()  # what `range` goes over
         self._visited: set[object] = set()
-        self._used = Uses()
-        self._find_uses(self._main.nodes, {".": (), "$": ()}, Use.ALWAYS, ())
-        self._is_whole = list(self._used) == [""]
-        self.uses = Uses({_WHOLE: self._used[""]} if self._is_whole else self._used)
-        self.uses.pop("", None)
+        self._find_uses(self._main.nodes, {".": (), "$": ()}, finder := UseFinder(), ())
+        self.uses = finder.uses
+        self._is_whole = list(self.uses) == [""]
+        if (use := self.uses.pop("", None)) and self._is_whole:
+            self.uses[_WHOLE] = use
 
     def render(self, values: Mapping[str, object], budget: Budget) -> list[str]:
         data = values.get(_WHOLE) if self._is_whole else self._shaped(values, ())
@@ -63,7 +63,7 @@ class GoTemplate:
         is_item = any(".".join([*path, str(key)]) in self.uses for key in shaped)
         return [shaped] if is_item and path in self._lists else shaped
 
-    def _add(self, source: Source) -> GoParser:
+    def _add(self, source: TemplateText) -> GoParser:
         """Takes in a file's definitions, and the files that hold those it calls."""
         parsed = GoParser(source, self._includes)
         own = {posixpath.basename(source.path): parsed.main, **parsed.definitions}
@@ -71,11 +71,11 @@ class GoTemplate:
         for call in parsed.calls:
             if call.template not in self._definitions:
                 path = self._file_of(call, source)
-                included = self._add(Source(self._includes.read(path), path))
+                included = self._add(TemplateText(self._includes.read(path), path))
                 self._definitions.setdefault(call.template, included.main)
         return parsed
 
-    def _file_of(self, call: GoAction, source: Source) -> str:
+    def _file_of(self, call: GoAction, source: TemplateText) -> str:
         own = posixpath.splitext(source.path)[1]
         suffixes = _SUFFIXES if own in ("", ".go") else (*_SUFFIXES, own)
         defines = rf'\{{\{{-?\s*(?:define|block)\s+["`]{re.escape(call.template)}["`]'
@@ -101,7 +101,7 @@ class GoTemplate:
         return parsed.definitions[names[0]] if names else parsed.main
 
     def _find_uses(
-        self, nodes: list[GoNode], paths: _Meanings, use: Use, chain: tuple[str, ...]
+        self, nodes: list[GoNode], paths: _Meanings, finder: UseFinder, chain: tuple[str, ...]
     ) -> None:
         """`chain` names the templates that led here."""
         for node in nodes:
@@ -109,41 +109,44 @@ class GoTemplate:
                 continue
             path = _path(node.value, paths)
             if node.keyword in ("if", "with", "range"):
-                self._note(node.value, paths, Use.CONTROL)
+                _note(node.value, paths, finder.in_test())
             elif path is None or not (node.variables or node.keyword):  # else it is only passed on
-                self._note(node.value, paths, use)
+                _note(node.value, paths, finder)
             inner = dict(paths) if node.keyword else paths
             inner |= dict(zip(reversed(node.variables), (path, None), strict=False))
             if node.keyword == "template":
-                visit = (node.template, path, use)
+                visit = (node.template, path, finder.use)
                 if node.template not in chain and visit not in self._visited:
                     self._visited.add(visit)
                     called = self._definitions[node.template].nodes
                     self._includes.count_tokens(len(called))
-                    self._find_uses(called, {".": path, "$": path}, use, (*chain, node.template))
+                    self._find_uses(called, {".": path, "$": path}, finder, (*chain, node.template))
                 continue
-            sometimes = use if use is Use.CONTROL else Use.SOMETIMES
-            self._find_uses(node.otherwise, dict(inner), sometimes, chain)
+            self._find_uses(node.otherwise, dict(inner), finder.in_branch(), chain)
             if node.keyword in ("with", "range"):
                 inner["."] = path
             if node.keyword == "range" and path is not None:
                 self._lists.add(path)
             self._find_uses(
-                node.body, inner, Use.CONTROL if node.keyword == "range" else sometimes, chain
+                node.body,
+                inner,
+                finder.in_test() if node.keyword == "range" else finder.in_branch(),
+                chain,
             )
-
-    def _note(self, value: GoExpression, paths: _Meanings, use: Use) -> None:
-        if (path := _path(value, paths)) is not None:
-            self._used.add(".".join(path), use)
-        elif isinstance(value, Field) and not isinstance(value.start, str):
-            self._note(value.start, paths, use)
-        elif isinstance(value, GoCall):
-            for argument in value.arguments:
-                self._note(argument, paths, Use.CONTROL if value.function in TESTS else use)
 
 
 def _path(value: GoExpression, paths: _Meanings) -> _Keys | None:
-    if not isinstance(value, Field):
+    if not isinstance(value, GoField):
         return None
     start = paths.get(value.start) if isinstance(value.start, str) else _path(value.start, paths)
     return None if start is None else (*start, *value.keys)
+
+
+def _note(value: GoExpression, paths: _Meanings, finder: UseFinder) -> None:
+    if (path := _path(value, paths)) is not None:
+        finder.note(".".join(path))
+    elif isinstance(value, GoField) and not isinstance(value.start, str):
+        _note(value.start, paths, finder)
+    elif isinstance(value, GoCall):
+        for argument in value.arguments:
+            _note(argument, paths, finder.in_test() if value.function in TESTS else finder)

@@ -1,109 +1,114 @@
-"""A Handlebars template with its partials, and the variables that it expects."""
+"""A Handlebars or Mustache template with its partials, which Dotprompt's own library renders."""
 
-import dataclasses
+import json
 import posixpath
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, NamedTuple
 
-from grader.inputs.prompts.handlebars.parser import (
-    Argument,
-    Block,
-    HandlebarsParser,
-    HelperCall,
-    NamePath,
-    Partial,
-    Print,
-    TemplatePart,
-)
-from grader.inputs.prompts.handlebars.renderer import BlockScope, HandlebarsRenderer, ParsedFile
+from dotpromptz_handlebars import Handlebars, HelperOptions, StrictModeError
+
+from grader.core.errors import InputError
+from grader.core.request import Role
+from grader.inputs.files.nodes import changed_values
 from grader.inputs.prompts.includes import Includes
-from grader.inputs.prompts.roles import RoleStyle, looks_like_chat, mark_roles
-from grader.inputs.prompts.template import Budget, Source, Use, Uses
+from grader.inputs.prompts.roles import MARKS, RoleStyle, looks_like_chat, role_named
+from grader.inputs.prompts.template import Own, TemplateText, UseFinder, Values, no_value
+from grader.inputs.prompts.worker import WorkerTemplate
 
-_SCOPES = ("each", "with", "")
-
-
-class HandlebarsTemplate:
-    def __init__(self, source: Source, includes: Includes, roles: RoleStyle | None) -> None:
-        self._includes = includes
-        self._roles = roles
-        self._units: dict[str, ParsedFile] = {}
-        self._main = self._parse(source)
-        self.uses = Uses()
-        self._visited: set[object] = set()
-        self._find_uses(self._main, self._main.nodes, (), frozenset(), Use.ALWAYS)
-
-    def render(self, values: Mapping[str, object], budget: Budget) -> list[str]:
-        return budget.collect(
-            HandlebarsRenderer(self._main, budget).nodes(self._main.nodes, BlockScope(values))
-        )
-
-    def _parse(self, source: Source) -> ParsedFile:
-        unit = ParsedFile(source, HandlebarsParser(source, self._includes).parse(), {})
-        for partial in _partials(unit.nodes):
-            names = _file_names(partial.call.name, source.path)
-            path = self._includes.find(names, source, partial.line)
-            with self._includes.inside(path):
-                if path not in self._units:
-                    included = self._includes.body(path)
-                    roles = self._roles or ("lines" if looks_like_chat(included.text) else None)
-                    marked = mark_roles(included.text, roles)
-                    self._units[path] = self._parse(dataclasses.replace(included, text=marked))
-            unit.partials[partial.call.name] = self._units[path]
-        return unit
-
-    def _find_uses(
-        self,
-        unit: ParsedFile,
-        nodes: list[TemplatePart],
-        scopes: tuple[str, ...],
-        bound: frozenset[str],
-        use: Use,
-    ) -> None:
-        """`scopes` are the enclosing helpers that changed what `this` is."""
-        for node in nodes:
-            if isinstance(node, Print):
-                self._note(node.value, scopes, bound, use)
-            elif isinstance(node, Block):
-                self._note(
-                    node.call, scopes, bound, use if node.call.name == "with" else Use.CONTROL
-                )
-                inner = (*scopes, node.call.name) if node.call.name in _SCOPES else scopes
-                self._find_uses(unit, node.body, inner, bound | {*node.aliases}, Use.SOMETIMES)
-                self._find_uses(unit, node.otherwise, scopes, bound, Use.SOMETIMES)
-            elif isinstance(node, Partial):
-                self._note(node.call, scopes, bound, use)
-                partial = unit.partials[node.call.name]
-                moves = any(not isinstance(a, NamePath) or a.keys for a in node.call.arguments)
-                inner = (*scopes, "with") if moves else scopes
-                if (visit := (partial.source.path, len(inner), use)) not in self._visited:
-                    self._visited.add(visit)
-                    self._find_uses(
-                        partial, partial.nodes, inner, bound | {*node.call.options}, use
-                    )
-
-    def _note(
-        self, value: Argument, scopes: tuple[str, ...], bound: frozenset[str], use: Use
-    ) -> None:
-        if isinstance(value, HelperCall):
-            for argument in (*value.arguments, *value.options.values()):
-                self._note(argument, scopes, bound, use)
-        elif not isinstance(value, NamePath) or not value.keys or value.keys[0] in bound:
-            return
-        elif value.is_data:
-            if value.keys[0] == "root" and value.keys[1:]:
-                self.uses.add(value.keys[1], use)
-        elif value.up >= len(scopes):
-            self.uses.add(value.keys[0], use)
-        elif not any(scopes):  # in a Mustache section it may belong to the item or to the top
-            self.uses.add(value.keys[0], Use.CONTROL)
+_BLOCKS = ("if", "unless", "each", "with", "ifEquals", "unlessEquals")
+_HELPERS = ("role", "json", "lookup", "section", "eq", "ne")
+# An escape, a raw block and a comment are passed over.
+_TAG = r"""(?xs) (?<!\\)\\\{\{ | \{\{\{\{.*?(?:\{\{\{\{/|\Z) | \{\{~?!(?:--.*?--~?|.*?)(?:\}\}|\Z)
+    | (?P<opening>\{\{[~{&]*+\s*+)(?P<kind>[\#^/>]|else\b(?![-.])|)
+      (?P<body>(?:"[^"]*+"|'[^']*+'|[^{}~])*+)"""
+_WORD = r"""(?x) "[^"]*+" | '[^']*+' | (?:true|false|null|-?[\d.]*\d)(?![^\s)])
+    | as\s+\|(?P<names>[^|]*)\| | (?P<option>[\w-]+)=
+    | (?<![^(])(?P<helper>[^\s()\[]++)(?=\s++\S) | (?P<path>(?:\[[^\]]*\]|[^\s()])++)"""
+_ITEM = "$item"  # what a Mustache section is at
+_FENCE = "\0"  # around a value in the output
 
 
-def _partials(nodes: list[TemplatePart]) -> Iterator[Partial]:
-    for node in nodes:
-        if isinstance(node, Partial):
-            yield node
-        elif isinstance(node, Block):
-            yield from _partials([*node.body, *node.otherwise])
+class _Block(NamedTuple):
+    finder: UseFinder
+    scopes: tuple[str, ...]  # the blocks around it that changed what `this` is
+
+
+class HandlebarsTemplate(WorkerTemplate):
+    """Reads the tags for their variables and partials, and respells what the library lacks."""
+
+    def __init__(self, source: TemplateText, includes: Includes, roles: RoleStyle | None) -> None:
+        self._includes, self._roles = includes, roles
+        self._texts: dict[str, str] = {}
+        self._read(source, _Block(finder := UseFinder(), ()))
+        self.uses = finder.uses
+        self.compile(partial(_Renderer, source.path, self._texts, MARKS), source.path)
+
+    def _read(self, source: TemplateText, top: _Block) -> None:
+        blocks, line, position = [top], 1, 0
+
+        def respelt(tag: re.Match[str]) -> str:
+            nonlocal line, position
+            line, position = line + source.text.count("\n", position, tag.start()), tag.start()
+            kind, body = tag["kind"], (tag["body"] or "").strip()
+            name, rest = re.split(r"\s+|\Z", body, maxsplit=1)
+            self._includes.count_tokens(1 + len(body.split()))
+            finder, scopes = blocks[-1]
+            if kind in ("/", "else") and blocks[1:]:
+                blocks[-1] = _Block(finder, scopes := blocks[-2].scopes)
+            if kind == "/":
+                del blocks[max(1, len(blocks) - 1) :]
+                return f"{tag['opening']}/{name if name in _BLOCKS else '$section'}"
+            if not body or body == "history":
+                return tag[0]
+            if kind == ">":
+                return f"{tag['opening']}> {self._partial(name, rest, source, line, blocks[-1])}"
+            known = ("if", "unless") if kind == "else" else _BLOCKS if kind else _HELPERS
+            words = list(re.finditer(_WORD, body))
+            for word in words:
+                if word["helper"] and word["helper"] not in (_HELPERS if word.start() else known):
+                    cause = f"the helper '{word[0]:.40}' is not one of {', '.join(known)}"
+                    raise source.error(f"{cause}; an application's own are never run", line)
+            _note(body, _Block(finder.in_test() if kind and name != "with" else finder, scopes))
+            if kind in ("#", "^"):
+                aliases = " ".join(word["names"] or "" for word in words).split()
+                if name not in _BLOCKS:
+                    name, body = "$section", f"$section {body}"
+                if name in ("each", "with", "$section"):
+                    scopes = (*scopes, name)
+                blocks.append(_Block(finder.in_branch().in_scope(*aliases), scopes))
+            elif body in (*_HELPERS, "log"):  # a variable with a helper's name
+                body = f"./{body}"
+            body = re.sub(r"([\w@./-]+)\.length(?![^\s)])", r"($length \1)", body)
+            return f"{tag['opening']}{kind}{' ' if kind == 'else' else ''}{body}"
+
+        self._texts[source.path] = re.sub(_TAG, respelt, source.text)
+
+    def _partial(self, name: str, rest: str, source: TemplateText, line: int, block: _Block) -> str:
+        """Reads a partial, and gives the tag's content with its path for its name."""
+        path = self._includes.find(_file_names(name.strip("\"'"), source.path), source, line)
+        _note(f" {rest}", block)
+        has_context = re.match(r"(?!this\b|\.(?!\S))[^\s=]++(?!=)", rest)
+        finder = block.finder.in_scope(*re.findall(r"([\w-]+)=", rest))
+        with self._includes.inside(path):
+            if path not in self._texts:
+                is_chat = looks_like_chat(self._includes.body(path).text)
+                included = self._includes.body(path, self._roles or ("lines" if is_chat else None))
+                self._read(included, _Block(finder, ("with",) if has_context else block.scopes))
+        return f'"{path}" {rest}'
+
+
+def _note(body: str, block: _Block) -> None:
+    for path in filter(None, (word["path"] for word in re.finditer(_WORD, body))):
+        name = re.split(r"[./]", re.sub(r"^(?:@root\.|\.\.?/|this[./])*", "", path))[0].strip("[]")
+        if name in ("", "this") or name.startswith("@"):
+            continue
+        if path.startswith("@root.") or path.count("../") >= len(block.scopes):
+            block.finder.note(name)
+        elif set(block.scopes) == {"$section"}:  # it may belong to the item or to the top
+            block.finder.in_test().note(name)
 
 
 def _file_names(partial: str, including: str) -> list[str]:
@@ -112,4 +117,97 @@ def _file_names(partial: str, including: str) -> list[str]:
     suffix = posixpath.splitext(including)[1]
     names = [f"_{name}.prompt", f"{name}{suffix}", f"_{name}{suffix}", f"{name}.hbs", name]
     names.append(f"partials/{name}{suffix}")
-    return [posixpath.join(folder, each) for each in dict.fromkeys(names)]
+    return [posixpath.join(folder, file) for file in dict.fromkeys(names)]
+
+
+class _Value(str):
+    """A text from `vars`. It prints in hexadecimal, so that nothing trims or indents it."""
+
+    def __str__(self) -> str:
+        return _FENCE + self.encode(errors="surrogatepass").hex() + _FENCE
+
+
+class _Renderer:
+    """The compiled template, which only the process of `worker` may make or call."""
+
+    def __init__(self, path: str, texts: Mapping[str, str], marks: Mapping[Role, str]) -> None:
+        self._path, self._marks = path, marks
+        self._engine = Handlebars(escape_html=False, strict=True)
+        helpers: dict[str, Callable[[Any, HelperOptions], object]] = {
+            "role": self._role,
+            "json": _json,
+            "eq": lambda given, _: given[0] == given[1],
+            "ne": lambda given, _: given[0] != given[1],
+            "ifEquals": lambda given, block: (
+                block.fn() if given[0] == given[1] else block.inverse()
+            ),
+            "unlessEquals": lambda given, block: (
+                block.inverse() if given[0] == given[1] else block.fn()
+            ),
+            "$section": _section,
+            "$length": _length,
+            **dict.fromkeys((".", "this"), _this),
+            **dict.fromkeys(("history", "section"), lambda *_: ""),
+        }
+        for name, helper in helpers.items():
+            self._engine.register_helper(name, helper)
+        for name, text in texts.items():
+            with _errors(name):
+                self._engine.register_template(name, text)
+            self._engine.register_partial(name, text)
+
+    def __call__(self, values: Values) -> Iterator[str]:
+        marked = changed_values(
+            values, lambda value: _Value(value) if isinstance(value, str) else value
+        )
+        with _errors(self._path):
+            for position, piece in enumerate(self._engine.render(self._path, marked).split(_FENCE)):
+                is_value = position % 2
+                yield (
+                    bytes.fromhex(piece).decode(errors="surrogatepass") if is_value else Own(piece)
+                )
+
+    def _role(self, given: list[object], _: HelperOptions) -> str:
+        if role := role_named(given[0]):
+            return self._marks[role]
+        raise ValueError(f"the role {given[0]!r:.40} is not system, developer, user or model")
+
+
+@contextmanager
+def _errors(path: str) -> Iterator[None]:
+    try:
+        yield
+    except StrictModeError as error:
+        raise InputError.at(path, no_value(error.path.removeprefix("./"))) from None
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise InputError.at(path, f"invalid Handlebars: {error!s:.200}") from None
+
+
+def _json(given: list[object], options: HelperOptions) -> str:
+    indent = options.hash.get("indent") or None
+    separators = (",", ": " if indent else ":")
+    return _Value(
+        json.dumps(given[0], ensure_ascii=False, indent=indent, separators=separators, default=str)
+    )
+
+
+def _section(given: list[object], block: HelperOptions) -> str:
+    """A Mustache section, which sees the names around it, as one of Handlebars does not."""
+    if not given[0]:
+        return block.inverse()
+    items = given[0] if isinstance(given[0], list) else given
+    return "".join(
+        block.fn({**_names(block.context), **_names(item), _ITEM: item}) for item in items
+    )
+
+
+def _this(_: object, options: HelperOptions) -> object:
+    return _names(options.context).get(_ITEM, options.context)
+
+
+def _length(given: list[object], _: HelperOptions) -> object:
+    return len(given[0]) if isinstance(given[0], list | str) else _names(given[0]).get("length")
+
+
+def _names(value: object) -> Values:
+    return value if isinstance(value, Mapping) else {}

@@ -3,13 +3,10 @@
 Nothing here bounds time or memory, so only the process of `worker` may call it.
 """
 
-import functools
-import pickle
 import re
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import NamedTuple
 
 import jinja2
 from jinja2 import nodes
@@ -18,20 +15,14 @@ from jinja2.runtime import Context, LoopContext
 from jinja2.sandbox import SandboxedEnvironment
 
 from grader.core.errors import InputError
+from grader.core.request import Role
+from grader.inputs.files.nodes import changed_values
 from grader.inputs.prompts.roles import role_named
-from grader.inputs.prompts.template import Own, Source, no_value
+from grader.inputs.prompts.template import Own, TemplateText, Unset, Values, no_value
 
 OWN_TEXT = "<own>"  # the filter that marks the template's own text; no template can spell it
 # `random` and `lipsum` would make two renderings differ; the rest serve web pages and debugging.
 _REMOVED = ("random", "lipsum", "urlize", "xmlattr", "pprint")
-
-
-class ParsedFiles(NamedTuple):
-    """A template and its includes, by path, with the template first."""
-
-    sources: dict[str, Source]
-    trees: dict[str, nodes.Template]
-    marks: Mapping[str, str]  # by role, as the process that loaded the prompt writes them
 
 
 class _Undefined(jinja2.StrictUndefined):
@@ -44,10 +35,15 @@ class _Undefined(jinja2.StrictUndefined):
 
 
 class Sandbox(jinja2.BaseLoader):
-    """Holds the compiled files of one template, and loads no others."""
+    """The compiled files of one template, the first of which it renders. It loads no others."""
 
-    def __init__(self, files: ParsedFiles) -> None:
-        self._sources, self._marks = files.sources, files.marks
+    def __init__(
+        self,
+        sources: Mapping[str, TemplateText],
+        trees: Mapping[str, nodes.Template],
+        marks: Mapping[Role, str],  # as the process that loaded the prompt writes them
+    ) -> None:
+        self._sources, self._marks = sources, marks
         environment = SandboxedEnvironment(
             loader=self, undefined=_Undefined, finalize=_printed, optimized=False
         )
@@ -56,7 +52,7 @@ class Sandbox(jinja2.BaseLoader):
             environment.globals.pop(name, None)
         environment.filters |= {OWN_TEXT: Own, "role_line": self._role_line}
         self._compiled: dict[str, jinja2.Template] = {}
-        for path, tree in files.trees.items():
+        for path, tree in trees.items():
             tree.set_environment(environment)
             with syntax_errors(self._sources[path]):
                 code = environment.compile(tree, path, f"<{path}>")
@@ -69,7 +65,10 @@ class Sandbox(jinja2.BaseLoader):
             raise jinja2.TemplateNotFound(name)
         return self._compiled[name]
 
-    def render(self, values: Mapping[str, object]) -> Iterator[str]:
+    def __call__(self, values: Values) -> Iterator[str]:
+        values = changed_values(
+            values, lambda value: jinja2.Undefined() if isinstance(value, Unset) else value
+        )
         try:
             yield from next(iter(self._compiled.values())).generate(values)
         except MemoryError:
@@ -96,13 +95,8 @@ class Sandbox(jinja2.BaseLoader):
         return source.error(f"the template fails: {error!s:.200}{advice}", line)
 
 
-@functools.lru_cache(maxsize=256)
-def compiled(pickled_files: bytes) -> Sandbox:
-    return Sandbox(pickle.loads(pickled_files))
-
-
 @contextmanager
-def syntax_errors(source: Source) -> Iterator[None]:
+def syntax_errors(source: TemplateText) -> Iterator[None]:
     try:
         yield
     except jinja2.TemplateSyntaxError as error:
@@ -110,7 +104,7 @@ def syntax_errors(source: Source) -> Iterator[None]:
     except (SyntaxError, ValueError, MemoryError, NotImplementedError) as error:
         raise source.error(f"Jinja cannot compile this template: {error!s:.200}") from None
     except RecursionError:
-        raise InputError.at(source.path, "is nested too deeply to read") from None
+        raise source.error("is nested too deeply to read") from None
 
 
 @jinja2.pass_context  # which also stops Jinja from joining constant values to the template's text

@@ -1,23 +1,19 @@
 """A Jinja template with its includes, compiled once."""
 
-import dataclasses
 import itertools
-import pickle
 import re
-from collections.abc import Mapping
-from typing import get_args
+from functools import partial
 
 import jinja2
 from jinja2 import nodes
 from jinja2.visitor import NodeTransformer
 
-from grader.core.request import Role
 from grader.inputs.prompts.includes import MAX_TOKENS, Includes
-from grader.inputs.prompts.jinja.sandbox import OWN_TEXT, ParsedFiles, syntax_errors
+from grader.inputs.prompts.jinja.sandbox import OWN_TEXT, Sandbox, syntax_errors
 from grader.inputs.prompts.jinja.variables import find_uses
-from grader.inputs.prompts.jinja.worker import WORKER
-from grader.inputs.prompts.roles import RoleStyle, has_role_lines, mark, mark_roles, tighten
-from grader.inputs.prompts.template import Budget, Source, Unset
+from grader.inputs.prompts.roles import MARKS, ROLE_LINES, RoleStyle, tighten
+from grader.inputs.prompts.template import TemplateText
+from grader.inputs.prompts.worker import WorkerTemplate
 
 _SYNTAX = jinja2.Environment(extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"])  # only parses
 _TOKENS_PER_TEMPLATE = 20  # what compiling even an empty one costs
@@ -28,27 +24,21 @@ _COMPUTED_ROLE_LINE = (
 )
 
 
-class JinjaTemplate:
-    def __init__(self, source: Source, includes: Includes, roles: RoleStyle | None) -> None:
+class JinjaTemplate(WorkerTemplate):
+    def __init__(self, source: TemplateText, includes: Includes, roles: RoleStyle | None) -> None:
         self._includes = includes
         self._roles = roles
-        self._sources: dict[str, Source] = {}
+        self._sources: dict[str, TemplateText] = {}
         self._trees: dict[str, nodes.Template] = {}
         self._parse(source)
         self.uses = find_uses(self._trees[source.path], self._trees)
         for tree in self._trees.values():
             _OwnTextMarker().visit(tree).set_environment(None)
-        marks = {role: mark(role) for role in get_args(Role)}
-        self._files = pickle.dumps(ParsedFiles(self._sources, self._trees, marks))
-        WORKER.run(self._files, None, Budget(source.path, 0))  # compiling finds further errors
+        self.compile(partial(Sandbox, self._sources, self._trees, MARKS), source.path)
 
-    def render(self, values: Mapping[str, object], budget: Budget) -> list[str]:
-        plain = {name: _for_jinja(value) for name, value in values.items()}
-        return WORKER.run(self._files, plain, budget)
-
-    def _parse(self, source: Source) -> None:
+    def _parse(self, source: TemplateText) -> None:
         text = source.text
-        if has_role_lines(self._roles):
+        if self._roles in ROLE_LINES:
             text = re.sub(_COMPUTED_ROLE_LINE, r"{{ \1 | role_line }}", text)
         with syntax_errors(source):
             tokens = sum(1 for _ in itertools.islice(_SYNTAX.lex(text), MAX_TOKENS + 1))
@@ -59,7 +49,7 @@ class JinjaTemplate:
             optional = isinstance(node, nodes.Include) and node.ignore_missing
             node.template = self._resolved(node.template, source, optional)  # type: ignore[attr-defined]
 
-    def _resolved(self, name: nodes.Expr, source: Source, optional: bool) -> nodes.Expr:
+    def _resolved(self, name: nodes.Expr, source: TemplateText, optional: bool) -> nodes.Expr:
         """Parses the files that an include names, and returns their paths from the root."""
         if isinstance(name, nodes.CondExpr) and name.expr2:
             name.expr1 = self._resolved(name.expr1, source, optional)
@@ -75,9 +65,7 @@ class JinjaTemplate:
         path = self._includes.find(names, source, name.lineno)
         with self._includes.inside(path):
             if path not in self._trees:
-                included = self._includes.body(path)
-                marked = mark_roles(included.text, self._roles)
-                self._parse(dataclasses.replace(included, text=marked))
+                self._parse(self._includes.body(path, self._roles))
         return nodes.Const(path, lineno=name.lineno)
 
 
@@ -87,11 +75,3 @@ class _OwnTextMarker(NodeTransformer):
     def visit_TemplateData(self, node: nodes.TemplateData) -> nodes.Node:
         own = nodes.Filter(nodes.Const(tighten(node.data)), OWN_TEXT, [], [], None, None)
         return nodes.MarkSafeIfAutoescape(own).set_lineno(node.lineno)
-
-
-def _for_jinja(value: object) -> object:
-    if isinstance(value, Mapping):
-        return {key: _for_jinja(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_for_jinja, value))
-    return jinja2.Undefined() if isinstance(value, Unset) else value

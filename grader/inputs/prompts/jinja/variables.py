@@ -1,10 +1,10 @@
 """The variables that a Jinja template and its includes expect, and how they use them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from jinja2 import nodes
 
-from grader.inputs.prompts.template import Use, Uses
+from grader.inputs.prompts.template import UseFinder, Uses
 
 _BUILT_IN = (
     *("range", "dict", "namespace", "cycler", "joiner"),
@@ -12,86 +12,42 @@ _BUILT_IN = (
 )
 
 
+# The part of a node that runs first. After a tested part, the others may not run.
+_TESTED = {"If": "test", "CondExpr": "test", "And": "left", "Or": "left", "For": "iter"}
+_FIRST = {"Assign": "node", "AssignBlock": "body", "With": "values", "CallBlock": "call"}
+_DEFERRED = nodes.Macro | nodes.CallBlock | nodes.Block
+_LOGIC = nodes.Not | nodes.And | nodes.Or | nodes.Test | nodes.Compare
+
+
 def find_uses(main: nodes.Template, included: Mapping[str, nodes.Template]) -> Uses:
-    finder = _Finder(included)
-    finder.visit(main, set(_BUILT_IN), Use.ALWAYS)
-    return finder.uses
+    """Walks the template in the order of rendering."""
+    unvisited = dict(included)
 
-
-class _Finder:
-    """Walks in the order of rendering. `bound` holds the names that the template has set."""
-
-    def __init__(self, included: Mapping[str, nodes.Template]) -> None:
-        self.uses = Uses()
-        self._unvisited = dict(included)
-
-    def visit(self, node: nodes.Node, bound: set[str], use: Use) -> None:
+    def visit(node: nodes.Node, finder: UseFinder, is_test: bool = False) -> None:
+        tested = _TESTED.get(type(node).__name__)
         match node:
             case nodes.Name(ctx="load"):
-                if node.name not in bound:
-                    self.uses.add(node.name, use)
-            case nodes.Name():
-                bound.add(node.name)
-            case nodes.Template():
-                self._each(sorted(node.body, key=lambda n: type(n) is nodes.Extends), bound, use)
-            case nodes.If() | nodes.CondExpr():
-                self._condition(node.test, bound, use)
-                self._each(node.iter_child_nodes(exclude=("test",)), bound, Use.SOMETIMES)
-            case nodes.And() | nodes.Or():
-                self._condition(node.left, bound, use)
-                self.visit(node.right, bound, Use.SOMETIMES)
-            case nodes.Filter(name="default" | "d", node=nodes.Name() as name):
-                self._condition(name, bound, use)
-                self._each(node.iter_child_nodes(exclude=("node",)), bound, Use.SOMETIMES)
-            case nodes.For():
-                self._condition(node.iter, bound, use)
-                self._each(node.iter_child_nodes(exclude=("iter",)), {*bound}, Use.SOMETIMES)
-            case nodes.Assign():
-                self._each([node.node, node.target], bound, use)
-            case nodes.AssignBlock():
-                self._each([*node.body, *filter(None, [node.filter]), node.target], bound, use)
-            case nodes.With():
-                self._each([*node.values, *node.targets, *node.body], {*bound}, use)
-            case nodes.Macro():
-                bound.add(node.name)
-                self._each(node.iter_child_nodes(), {*bound}, Use.SOMETIMES)
-            case nodes.CallBlock():
-                self.visit(node.call, bound, use)
-                self._each(node.iter_child_nodes(exclude=("call",)), {*bound}, Use.SOMETIMES)
-            case nodes.Block():  # another may take its place
-                self._each(node.body, {*bound}, Use.SOMETIMES)
-            case nodes.Include() | nodes.Extends() | nodes.Import() | nodes.FromImport():
-                self._include(node, bound, use)
-            case _:
-                self._each(node.iter_child_nodes(), bound, use)
+                (finder.in_test() if is_test else finder).note(node.name)
+            case nodes.Name(name=name) | nodes.Macro(name=name) | nodes.Import(target=name):
+                finder.bound.add(name)
+            case nodes.FromImport():
+                finder.bound.update(
+                    name if isinstance(name, str) else name[1] for name in node.names
+                )
+            case nodes.Const(value=str(path)) if path in unvisited:
+                visit(unvisited.pop(path), finder.in_scope())
+            case nodes.Filter(name="default" | "d"):
+                tested = "node"
+        first = [tested or _FIRST.get(type(node).__name__, "")]
+        for child in node.iter_child_nodes(only=first):
+            visit(child, finder, bool(tested))
+        if tested or isinstance(node, _DEFERRED):
+            finder = finder.in_branch()
+        if isinstance(node, _DEFERRED | nodes.For | nodes.With):
+            finder = finder.in_scope()
+        others = node.iter_child_nodes(exclude=first)
+        for child in sorted(others, key=lambda child: isinstance(child, nodes.Extends)):
+            visit(child, finder, is_test and isinstance(node, _LOGIC))
 
-    def _each(self, children: Iterable[nodes.Node], bound: set[str], use: Use) -> None:
-        for child in children:
-            self.visit(child, bound, use)
-
-    def _condition(self, node: nodes.Node, bound: set[str], use: Use) -> None:
-        match node:
-            case nodes.Name():
-                self.visit(node, bound, Use.CONTROL)
-            case nodes.Not() | nodes.And() | nodes.Or() | nodes.Test() | nodes.Compare():
-                for child in node.iter_child_nodes():
-                    self._condition(child, bound, use)
-            case _:
-                self.visit(node, bound, use)
-
-    def _include(
-        self,
-        node: nodes.Include | nodes.Extends | nodes.Import | nodes.FromImport,
-        bound: set[str],
-        use: Use,
-    ) -> None:
-        self.visit(node.template, bound, use)
-        is_fixed = isinstance(node.template, nodes.Const)
-        for name in [node.template] if is_fixed else node.template.find_all(nodes.Const):
-            if isinstance(name, nodes.Const) and name.value in self._unvisited:
-                included = self._unvisited.pop(name.value)
-                self.visit(included, {*bound}, use if is_fixed else Use.SOMETIMES)
-        if isinstance(node, nodes.Import):
-            bound.add(node.target)
-        elif isinstance(node, nodes.FromImport):
-            bound.update(name if isinstance(name, str) else name[1] for name in node.names)
+    visit(main, finder := UseFinder(bound=set(_BUILT_IN)))
+    return finder.uses

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from grader.core import paths
 from grader.core.errors import InputError
+from grader.core.paths import is_source_file
 from grader.inputs.files.text import read_text
 from grader.inputs.finding import cues
 from grader.inputs.finding.likeness import has_cue
 from grader.inputs.finding.offers import Offer, offers_for
 from grader.inputs.finding.places import FOREIGN_FOLDERS, may_hold_prompt
 from grader.inputs.finding.texts import LARGEST_BYTES, JudgedText, texts_in
-from grader.inputs.prompts.code import is_source_file
 from grader.inputs.revisions.pair import Revisions
 
 _MODEL_NAME = rb"(?:gpt|o\d|claude|gemini)[\w.-]*"

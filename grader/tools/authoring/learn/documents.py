@@ -11,7 +11,8 @@ from grader.core.errors import InputError, MustkeepError, Problem
 from grader.core.facts import Fixture
 from grader.inputs.files.documents import has_markup, read_user_document
 from grader.inputs.files.nodes import quoted
-from grader.inputs.files.tables import TABLE_SUFFIXES, read_user_table
+from grader.inputs.files.structured import TABLE_SUFFIXES
+from grader.inputs.files.tables import read_user_table
 from grader.tools.authoring.learn.suites import Classroom
 from grader.tools.authoring.learn.variety import identity, most_different
 from grader.tools.authoring.suggest.cues import detect_language

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from grader.core import limits
 from grader.inputs.files.documents import read_document
-from grader.inputs.files.tables import SHEET_SUFFIXES, json_lines, table_rows
+from grader.inputs.files.structured import SHEET_SUFFIXES
+from grader.inputs.files.tables import json_lines, table_rows
 from grader.inputs.files.text import read_text
 from grader.tools.authoring.promptfoo.assertions import from_cell
 from grader.tools.authoring.promptfoo.origin import (

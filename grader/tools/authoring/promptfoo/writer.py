@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 
 from grader.core import paths
 from grader.inputs.files.documents import READERS
-from grader.inputs.files.file_vars import changed_values, named_files
+from grader.inputs.files.file_vars import named_files
+from grader.inputs.files.nodes import changed_values
 from grader.inputs.files.yaml_writer import yaml_block, yaml_value
 from grader.inputs.finding.offers import from_folder
 from grader.inputs.prompts.document_var import names_something_else, sounds_like_document

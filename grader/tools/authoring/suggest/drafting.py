@@ -8,8 +8,7 @@ from grader.core.paths import near_path
 from grader.inputs.files import values
 from grader.inputs.files.documents import has_markup, read_user_document
 from grader.inputs.files.nodes import Builder
-from grader.inputs.files.structured import JSON_SUFFIXES
-from grader.inputs.files.tables import TABLE_SUFFIXES
+from grader.inputs.files.structured import JSON_SUFFIXES, TABLE_SUFFIXES
 from grader.tools.authoring.suggest.choice import Draft, draft_fixture
 from grader.tools.authoring.suggest.claims import Proposer
 from grader.tools.authoring.suggest.cues import detect_language

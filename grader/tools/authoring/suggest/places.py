@@ -7,8 +7,7 @@ from pathlib import Path
 
 from grader.core import paths
 from grader.core.errors import InputError, MustkeepError
-from grader.inputs.files.structured import JSON_SUFFIXES, YAML_SUFFIXES
-from grader.inputs.files.tables import TABLE_SUFFIXES
+from grader.inputs.files.structured import JSON_SUFFIXES, TABLE_SUFFIXES, YAML_SUFFIXES
 from grader.inputs.revisions.git import Git
 from grader.tools.authoring.located import Located
 

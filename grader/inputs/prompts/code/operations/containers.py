@@ -8,7 +8,7 @@ from grader.inputs.prompts.code.values import (
     ABSENT,
     UNSET,
     Built,
-    Choice,
+    Conditional,
     Data,
     Hole,
     KnownText,
@@ -53,9 +53,9 @@ def _join(separator: int, default: str = "") -> Operation:
 
 
 def _preceded(item: Value, separator: KnownText) -> Value:
-    if isinstance(item, Choice):
+    if isinstance(item, Conditional):
         then, otherwise = _preceded(item.then, separator), _preceded(item.otherwise, separator)
-        return Choice(item.test, then, otherwise, item.certain)
+        return Conditional(item.test, then, otherwise, item.certain)
     return item if item is ABSENT else built([separator, item])
 
 
@@ -67,7 +67,7 @@ def _compact(*always_kept: type) -> Operation:
         keeps_truthy = len(given.items) == 1 or name_of(given[1]) == "Boolean"
         if not (isinstance(items, Data) and items.callee is None and keeps_truthy):
             return None
-        kept = (e if isinstance(e, always_kept) else Choice(e, e, ABSENT) for e in items.items)
+        kept = (e if isinstance(e, always_kept) else Conditional(e, e, ABSENT) for e in items.items)
         return Data(given.name, tuple(kept))
 
     return operation
@@ -102,7 +102,7 @@ def _mapping(given: Operands) -> Value | None:
     entries = [entry for each in given.items if isinstance(each, Data) for entry in each.entries]
     if given.text(0) is not None:
         entries = pairs(given.items)
-    return Data(given.name, entries=(*entries, *given.entries))
+    return Data(given.name, entries=(*entries, *given.entries), is_mapping=True)
 
 
 def _put(given: Operands) -> Value | None:

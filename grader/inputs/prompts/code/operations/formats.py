@@ -3,13 +3,13 @@
 import re
 
 from grader.inputs.prompts.code import formatting
+from grader.inputs.prompts.code.literal_data import as_plain
 from grader.inputs.prompts.code.operations.operands import Operands, Operation, of_text
 from grader.inputs.prompts.code.operations.texts import indoc
 from grader.inputs.prompts.code.values import (
     Data,
     Hole,
     KnownText,
-    Scalar,
     Value,
     built,
     is_text,
@@ -69,20 +69,24 @@ def _go_template(given: Operands) -> Value | None:
 
 
 def _python_json(given: Operands) -> Value | None:
-    values = {key: resolved(value) for key, value in given.entries}
-    options = {
-        key: each.value if isinstance(each, Scalar) else None for key, each in values.items()
-    }
-    if options.keys() - {"indent", "ensure_ascii"}:
+    options = {key: as_plain(value) for key, value in given.entries}
+    if options.keys() - {"indent", "ensure_ascii"} or options.get("indent") not in (
+        None,
+        *range(9),
+    ):
         return None
-    return formatting.as_json(given[0], options.get("indent"), bool(options.get("ensure_ascii", 1)))
+    return formatting.as_json(given[0], **options)
 
 
 def _js_json(given: Operands) -> Value | None:
     indent = given.text(2) or ""
     if indent.isdecimal():
-        return formatting.as_json(given[0], int(indent[:1]), only_ascii=False)
-    return None if given.items[1:] else formatting.as_json(given[0], None, False, (",", ":"))
+        return formatting.as_json(given[0], indent=int(indent[:1]), ensure_ascii=False)
+    return (
+        None
+        if given.items[1:]
+        else formatting.as_json(given[0], ensure_ascii=False, separators=(",", ":"))
+    )
 
 
 OPERATIONS: dict[str, Operation] = {

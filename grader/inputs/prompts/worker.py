@@ -1,4 +1,4 @@
-"""A second process that runs every Jinja template within limits on time, memory and output.
+"""A second process that runs Jinja and Handlebars templates within limits on time and memory.
 
 One step of a template, such as `9 ** (9 ** 9)`, can outlast any limit, and a thread cannot be
 stopped. The system can stop a process, and the next template then starts a new one.
@@ -6,20 +6,21 @@ stopped. The system can stop a process, and the next template then starts a new 
 
 import atexit
 import faulthandler
+import functools
 import pickle
 import signal
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import lru_cache
 from typing import IO, cast
 
 from grader.core import limits
 from grader.core.errors import InputError, Problem
-from grader.inputs.prompts.jinja.sandbox import compiled
-from grader.inputs.prompts.template import Budget, too_large, too_slow
+from grader.inputs.prompts.template import Budget, Template, Values, too_large, too_slow
 
 if sys.platform == "linux":
     import resource
@@ -29,6 +30,8 @@ _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serv
 _OUT_OF_TIME = 1 if sys.platform == "win32" else -signal.SIGPROF  # the worker's exit code
 _BYTES_PER_CHARACTER = 16  # a template may hold a few copies of its output
 
+_Renderer = Callable[[Values], Iterable[str]]
+_Compiler = Callable[[], _Renderer]
 # The output, or None where it is too large; what is wrong with the template; the time spent.
 _Reply = tuple[list[str] | None, tuple[Problem, ...], float]
 
@@ -41,9 +44,9 @@ class _Worker:
         self._process: subprocess.Popen[bytes] | None = None
         atexit.register(self._stop)
 
-    def run(self, files: bytes, values: Mapping[str, object] | None, budget: Budget) -> list[str]:
-        """Renders the pickled `ParsedFiles` or, without values, only compiles them."""
-        request = pickle.dumps((files, values, budget.max_chars, budget.check_time()))
+    def run(self, engine: bytes, values: Values | None, budget: Budget) -> list[str]:
+        """Renders with a pickled `_Compiler` or, without values, only compiles."""
+        request = pickle.dumps((engine, values, budget.max_chars, budget.check_time()))
         with self._lock:
             try:
                 pieces, problems, seconds = self._exchange(request)
@@ -82,7 +85,18 @@ class _Worker:
         return process.wait()
 
 
-WORKER = _Worker()
+_WORKER = _Worker()
+
+
+class WorkerTemplate(Template):
+    """A template that the second process compiles and renders."""
+
+    def compile(self, compiler: _Compiler, path: str) -> None:
+        self._engine = pickle.dumps(compiler)
+        _WORKER.run(self._engine, None, Budget(path, 0))
+
+    def render(self, values: Values, budget: Budget) -> list[str]:
+        return _WORKER.run(self._engine, dict(values), budget)
 
 
 def serve() -> None:
@@ -92,14 +106,18 @@ def serve() -> None:
             _send(pickle.dumps(_answer(*pickle.load(sys.stdin.buffer))), sys.stdout.buffer)
 
 
-def _answer(
-    files: bytes, values: Mapping[str, object] | None, max_chars: int, seconds: float
-) -> _Reply:
+@lru_cache(maxsize=256)
+def _compiler(engine: bytes) -> _Compiler:
+    return functools.cache(pickle.loads(engine))
+
+
+def _answer(engine: bytes, values: Values | None, max_chars: int, seconds: float) -> _Reply:
+    compiler = _compiler(engine)  # whose imports are not the template's time
     started, pieces, size = time.process_time(), [], 0
     try:
         with _limited(seconds, limits.MAX_TEMPLATE_BYTES + _BYTES_PER_CHARACTER * max_chars):
-            sandbox = compiled(files)
-            for piece in () if values is None else sandbox.render(values):
+            render = compiler()
+            for piece in () if values is None else render(values):
                 if (size := size + len(piece) + 1) > max_chars:
                     return None, (), 0
                 pieces.append(piece)
