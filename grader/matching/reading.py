@@ -243,7 +243,9 @@ def sentence_spans(text: str) -> list[Span]:
 def sentence_around(text: str, span: Span) -> str:
     """Returns the sentence, or sentences, that a span touches."""
     start, end = span[0], max(span[1], span[0] + 1)
-    touched = [each for each in sentence_spans(text) if each[0] < end and start < each[1]]
+    touched = [
+        sentence for sentence in sentence_spans(text) if sentence[0] < end and start < sentence[1]
+    ]
     if not touched:
         return text[span[0] : span[1]]
     return text[min(start, touched[0][0]) : max(end, touched[-1][1])]

@@ -156,7 +156,7 @@ def test_metrics_in_every_form(load, written, metrics):
     [
         ("sampels: 5", "1: unknown key 'sampels'; did you mean 'samples'?"),
         ("temperature: 1", "1: unknown key 'temperature'; it goes under 'model'"),
-        ("concurrency: 4", "1: unknown key 'concurrency'; it is set for a run, with --concurrency"),
+        ("concurrency: 4", "1: unknown key 'concurrency'; it is set for a run, with the flag"),
         ("suites:\n-prompt: a.md", "2: unknown key '-prompt'; put a space after the dash"),
         ("```yaml\ngate: 1\n```\n", "2: 'gate' must be"),
         ("samples: 0", "1: 'samples' must be a whole number from 1 to 1,000, not '0'"),
@@ -189,7 +189,7 @@ def test_metrics_in_every_form(load, written, metrics):
         ("metrics: {compression: [0.3, 0.1]}", "1: metrics: 'compression' has its bounds in the"),
         ("metrics: {format: list}", "1: metrics: 'format' must be bullets,"),
         ("metrics: {format: report}", "1: metrics: 'format' has nothing to check"),
-        ("metrics: [format]", "1: 'metrics' names format without a style"),
+        ("metrics: [format]", "1: 'metrics' must be standard, grounded,"),
         ("- prompt: p.md", "1: expected keys and values, found a list"),
     ],
 )

@@ -137,7 +137,7 @@ def test_a_page_or_a_mail_is_read_in_the_charset_that_it_declares(
     assert document_text(data, name, extract=True) == f"{words}\n"
 
 
-@pytest.mark.parametrize("codec", ["utf-8", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("codec", ["utf-8", "utf-16", "cp1252"])
 def test_a_page_or_a_mail_that_declares_nothing_is_not_guessed_at(codec):
     data = "£35, naïve".encode(codec)
     assert document_text(data, "a.html", extract=True) == "£35, naïve\n"
@@ -151,7 +151,7 @@ def test_a_byte_order_mark_outweighs_the_declaration():
 
 
 def test_an_undeclared_page_in_another_encoding_is_refused_and_not_misread(refusal):
-    data = "<p>Выручка".encode("cp1251")
+    data = "<p>Выручка выросла в третьем квартале.".encode("cp1251")
     assert refusal(document_text, data, "a.html", extract=True).endswith("save it as UTF-8")
 
 

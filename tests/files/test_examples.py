@@ -20,7 +20,7 @@ from grader.matching import match_fact
 ROOT = Path(__file__).parents[2]
 TREE = WorkTree(ROOT)
 SUITES = load_config(TREE, "mustkeep.yml").suites
-EXAMPLES = [(suite, each) for suite in SUITES for each in load_fixtures(TREE, suite.fixtures)]
+EXAMPLES = [(suite, fixture) for suite in SUITES for fixture in load_fixtures(TREE, suite.fixtures)]
 each_example = pytest.mark.parametrize(
     ("suite", "fixture"), EXAMPLES, ids=[fixture.id for _, fixture in EXAMPLES]
 )

@@ -34,7 +34,8 @@ def fact_in_yaml(tree_of):
 )
 def test_a_number_is_exact_however_it_is_written(fact_in_yaml, written, language, value, unit):
     fact = fact_in_yaml(f"kind: number\n    value: {written}", language)
-    assert (fact.value, fact.unit) == (Decimal(value), unit)
+    assert (fact.value) == (Decimal(value))
+    assert (fact.unit) == (unit)
 
 
 @pytest.mark.parametrize(
@@ -74,6 +75,7 @@ def test_yaml_scalars_keep_their_text_as_labels_patterns_and_phrases(fact_in_yam
     [
         (" C++  (v2) ", RegexFact(label="C++ (v2)", pattern="C++ (v2)", literal=True)),
         ({"label": "a", "phrase": "b."}, RegexFact(label="a", pattern="b.", literal=True)),
+        ({"kind": "regex", "phrase": "b."}, RegexFact(label="b.", pattern="b.", literal=True)),
         ({"pattern": "a|b\n"}, RegexFact(label="a|b", pattern="a|b")),
         ({"text": "It\nrains."}, ClaimFact(label="It rains.", text="It rains.")),
         ({"value": 0.1}, NumberFact(label="0.1", value=Decimal("0.1"))),
@@ -103,33 +105,36 @@ def test_a_label_and_an_evident_kind_may_be_left_out(data, fact):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        ({"value": 2027}, "'kind' is missing, and this could be date or number"),
-        ({"pattern": "a", "text": "b"}, "'kind' is missing, and this could be claim or regex"),
-        ({"label": "a"}, "fact 'a': 'kind' is missing; it is regex, number, date or claim"),
+        ({"value": 2027}, "'value' could be a number or a date; add 'kind"),
+        ({"pattern": "a", "text": "b"}, "needs exactly one of 'pattern', 'phrase',"),
+        ({"label": "a"}, "fact 'a': needs exactly one of"),
         ({"kind": "regexp"}, "not 'regexp'; did you mean 'regex'?"),
-        ({"kind": "regex"}, "'pattern' is missing"),
+        ({"kind": "regex"}, "needs exactly one of"),
         ({"kind": "regex", "patern": "a"}, "unknown key 'patern'; did you mean 'pattern'?"),
         ({"patern": "a"}, "unknown key 'patern'; did you mean 'pattern'?"),
         ({"Revenue": "up 5%"}, "put a phrase that holds ': ' in quotes"),
-        ({"pattern": "(a"}, "'pattern': "),
-        ({"pattern": "\bcat\b"}, 'holds a backspace, which is what "\\b" means inside quotes'),
+        ({"pattern": "(a"}, "'pattern' cannot be read: "),
+        ({"pattern": "\bcat\b"}, 'the control character that "\\b" means inside quotes'),
         ({"pattern": "/cat/i"}, "'pattern' is written without slashes or flags"),
         ({"pattern": ["0-9"]}, "'pattern' must be text, not a list"),
         ({"pattern": " "}, "'pattern' is empty"),
         ({"pattern": "a", "minRate": 80}, "'minRate' must be from 0 to 1, as 0.8 or '80%'"),
         ({"pattern": "a", "negation": "maybe"}, "'negation' must be true or false, not 'maybe'"),
         ({"pattern": "a", "minRate": 1, "min_rate": 1}, "duplicate key 'min_rate'"),
-        ({"kind": "number", "value": True}, "'value' must be a number, not 'True'"),
-        ({"kind": "number", "value": float("nan")}, "'value': "),
-        ({"kind": "number", "value": "lots"}, "'value': "),
+        ({"kind": "number", "value": True}, "'value' cannot be read: 'True' is not a number"),
+        ({"kind": "number", "value": float("nan")}, "'value' cannot be read: "),
+        ({"kind": "number", "value": "lots"}, "'value' cannot be read: "),
         ({"kind": "number", "value": "1e999"}, "'value' has more than 100 digits"),
         ({"kind": "number", "value": "$5", "unit": "EUR"}, "'value' is in USD, but 'unit' is EUR"),
         ({"kind": "number", "value": 5, "tolerance": -1}, "'tolerance' must be zero or more"),
-        ({"kind": "date", "value": "2027-02-30"}, "'value': "),
-        ({"kind": "date", "value": "03/04/2027"}, "'value': "),
-        ({"kind": "date", "value": "2027", "unit": "USD"}, "unknown key 'unit'; the keys here are"),
+        ({"kind": "date", "value": "2027-02-30"}, "'value' cannot be read: "),
+        ({"kind": "date", "value": "03/04/2027"}, "'value' cannot be read: "),
+        ({"kind": "date", "value": "2027", "unit": "USD"}, "only a number has a 'unit'"),
+        ({"kind": "claim", "pattern": "a"}, "a fact of the kind claim has no 'pattern'"),
+        ({"kind": "date", "text": "a"}, "a fact of the kind date has no 'text'"),
+        ({"value": "lots"}, "'value' is not plainly a number or a date"),
         ("", "the phrase is empty"),
-        (None, "a fact is a phrase, or keys and values; found nothing"),
+        (None, "the phrase must be text, not nothing"),
     ],
 )
 def test_a_wrong_or_ambiguous_fact_gets_one_problem(data, cause, refusal):

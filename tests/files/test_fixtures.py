@@ -47,7 +47,7 @@ def ids(tree, reference="f", **options):
 def test_a_fixture_is_the_same_however_it_was_saved(tree_of, name, text, encoding):
     files = {name: text, unicodedata.normalize("NFD", SALE.source): SALE.text}
     tree = tree_of(
-        {path: each.replace("\n", "\r\n").encode(encoding) for path, each in files.items()}
+        {path: content.replace("\n", "\r\n").encode(encoding) for path, content in files.items()}
     )
     assert load_fixtures(tree, "f/") == [dataclasses.replace(SALE, path=name)]
 
@@ -235,9 +235,9 @@ def test_all_problems_of_all_files_come_at_once(tree_of, refusal):
     assert refusal(load_fixtures, tree, "f").splitlines() == [
         "f/a.json:1: source 'no.md': no such file at f/no.md; it is relative to the fixture file",
         "f/a.json:2: duplicate key 'source', first on line 1",
+        "f/a.json:4: fact 'n': 'value' must be one short value, not a list",
         "f/a.json:4: fact 'n': 'minRate' must be from 0 to 1, as 0.8 or '80%', not '2'",
-        "f/a.json:4: fact 'n': 'value' must be a number, not a list",
-        "f/b.json:1: invalid JSON: the file ends where a key should be",
+        "f/b.json:1: invalid JSON: the file ends too soon",
         "f/c.yml:1: duplicate id 'c', first at f/c.json:1; give one of them another 'name'",
     ]
 
@@ -264,7 +264,7 @@ def test_a_document_is_read_by_the_reader_of_its_suffix(tree_of, monkeypatch):
     files |= {
         f"f/{n}.yml": f"source: {path[2:]}\nmustKeep: [Halden]" for n, path in enumerate(files)
     }
-    assert [each.text for each in load_fixtures(tree_of(files), "f")] == [
+    assert [fixture.text for fixture in load_fixtures(tree_of(files), "f")] == [
         "Halden\n",
         "Halden pays.",
     ]

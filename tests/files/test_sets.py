@@ -115,7 +115,7 @@ def test_other_tables_in_the_folder_are_passed_over_but_a_faulty_set_is_not(tree
 def test_json_lines_in_the_folder_are_a_set_only_if_they_list_facts(tree_of, log):
     row = '{"name": "b", "text": "Bo.", "mustKeep": ["Bo"]}\n'
     tree = tree_of({"f/a.yml": "text: Ana.\nmustKeep: [Ana]", "f/b.jsonl": row, "f/c.jsonl": log})
-    assert [each.id for each in load_fixtures(tree, "f")] == ["a", "b"]
+    assert [fixture.id for fixture in load_fixtures(tree, "f")] == ["a", "b"]
 
 
 def sets_with(key):
@@ -184,14 +184,16 @@ def test_labels_may_be_a_spreadsheet(tmp_path, name, data):
     (tmp_path / name).write_bytes(data)
     found = read_rows(str(tmp_path / name))
     rows = [(row.summary, row.claim, row.label, row.consensus) for row in found.rows]
-    assert (found.task, rows) == ("presence", [("a", "b", 1, 2 / 3), ("c", "d", 0, 1)])
+    assert (found.task) == ("presence")
+    assert (rows) == ([("a", "b", 1, 2 / 3), ("c", "d", 0, 1)])
 
 
 def test_ratings_take_a_decimal_comma_and_a_date_is_named(tmp_path, refusal):
     (tmp_path / "a.csv").write_text("Doc ID;summary;coherence\n7;s;4,5\n")
     (tmp_path / "a-documents.csv").write_text("doc_id,document\n7,d\n")
     [row] = read_rows(str(tmp_path / "a.csv")).rows
-    assert (row.document, row.label) == ("d", 4.5)
+    assert (row.document) == ("d")
+    assert (row.label) == (4.5)
     rows = [["document", "summary", "coherence"], ["d", "s", date(2027, 5, 4)]]
     (tmp_path / "a.xlsx").write_bytes(workbook(A=rows))
     assert "a.xlsx:2: cell C2 holds '2027-05-04'" in refusal(read_rows, str(tmp_path / "a.xlsx"))

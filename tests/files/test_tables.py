@@ -39,7 +39,10 @@ def test_a_table_reads_alike_however_it_was_saved(name, data, expected):
 
 def test_a_row_knows_its_line_and_its_cells_under_any_spelling():
     _, row = table_rows(CLEAN.encode(), "a.csv")
-    assert (row.line, row.cells["body"].name, row.text("ID"), row.text("x")) == (4, "B3", "b", "")
+    assert (row.line) == (4)
+    assert (row.cells["body"].name) == ("B3")
+    assert (row.text("ID")) == ("b")
+    assert (row.text("x")) == ("")
 
 
 def test_a_cell_may_be_a_long_document():

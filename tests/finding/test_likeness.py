@@ -29,7 +29,8 @@ def test_an_order_to_summarise_is_known_without_a_name(text):
 
 def test_a_prompt_for_another_task_does_not_summarise():
     likeness = judge("You are a translator. Put the text below into Welsh.", "app.py", "WELSH")
-    assert (likeness.is_prompt, likeness.summarises) == (True, False)
+    assert (likeness.is_prompt) is True
+    assert (likeness.summarises) is False
 
 
 @pytest.mark.parametrize(

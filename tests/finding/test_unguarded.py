@@ -37,7 +37,7 @@ def app(harbour):
 
 def places(repo, files, *args):
     repo.write(files)
-    return [(each["path"], each["line"]) for each in evaluate(repo, *args).report["unguarded"]]
+    return [(edit["path"], edit["line"]) for edit in evaluate(repo, *args).report["unguarded"]]
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,8 @@ def test_every_view_says_so_and_the_check_still_passes(app, tmp_path):
     app.write({"app.py": EDITED})
     views = {name: tmp_path / name for name in ("markdown", "html", "junit")}
     done = evaluate(app, *(word for name, path in views.items() for word in (f"--{name}", path)))
-    assert (done.returncode, done.report["verdict"]) == (0, "skipped")
+    assert (done.returncode) == (0)
+    assert (done.report["verdict"]) == ("skipped")
     for text in (done.stdout, *(path.read_text() for path in views.values())):
         assert "no suite reads 1 edit to a prompt" in text
         assert "line 7" in text
@@ -91,7 +92,8 @@ def test_the_offered_lines_put_the_edit_under_test(app):
     app.commit({"app.py": APP, "mustkeep.yml": offered})
     app.write({"app.py": EDITED})
     done = evaluate(app)
-    assert (done.report["verdict"], done.report["unguarded"]) == ("fail", [])
+    assert (done.report["verdict"]) == ("fail")
+    assert (done.report["unguarded"]) == ([])
     assert places(app, {"app.py": APP.replace("forty", "ten")}) == [("app.py", 11)]
 
 
@@ -123,7 +125,8 @@ def test_merged_shards_fail_once(app, tmp_path):
         done = invoke(app, "compare", "--base", "main", "--shard", f"{number}/2", "--json", path)
         assert done.returncode == 0
     merged = evaluate(app, *shards, command=["merge"])
-    assert (merged.returncode, merged.report["unguarded"]) == (1, [{"path": "app.py", "line": 7}])
+    assert (merged.returncode) == (1)
+    assert (merged.report["unguarded"]) == ([{"path": "app.py", "line": 7}])
 
 
 def test_a_bound_that_cuts_the_search_is_said(app, monkeypatch):

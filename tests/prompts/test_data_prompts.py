@@ -96,6 +96,13 @@ def test_single_templates(prompts, name, content, expected):
     assert prompts.text({name: content}) == expected
 
 
+@pytest.mark.parametrize("selector", ["", "#PROMPT"])
+def test_a_python_dict_is_read_as_a_data_file_is(prompts, selector):
+    module = {"p.py": "PROMPT = {'model': 'small', 'template': ['Be brief.', '{text}']}"}
+    assert prompts.messages(module, selector) == [("user", "Be brief.\nDOC")]
+    assert prompts.load(module, selector).model.name == "small"
+
+
 def test_a_system_message_alone_is_followed_by_the_document(prompts):
     expected = [("system", "Be brief."), ("user", "DOC")]
     assert prompts.messages({"p.yml": "system: Be brief."}) == expected

@@ -80,10 +80,10 @@ def test_renders(prompts, template, expected):
 def test_go_itself_renders_the_same(tmp_path):
     for name, text in {**files(""), "main.go": GO}.items():
         (tmp_path / name).write_text(text)
-    templates = [each + "{{.Text}}\n" for each in CASES]
+    templates = [template + "{{.Text}}\n" for template in CASES]
     given = json.dumps({"Templates": templates, "Data": {**DATA, "Text": DOCUMENT}})
     output = subprocess.check_output(["go", "run", "main.go"], input=given.encode(), cwd=tmp_path)
-    assert output.decode().split("\0")[:-1] == [f"{each}{DOCUMENT}\n" for each in CASES.values()]
+    assert output.decode().split("\0")[:-1] == [f"{text}{DOCUMENT}\n" for text in CASES.values()]
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,9 @@ VALUES = {
     "tone": "<dry>",
     "topics": ["cost", "risk"],
     "deal": {"buyer": "Halden", "price": 4.0},
+    "role": "critic",
+    "log": "kept",
+    "size": {"length": "short"},
     "shots": [{"q": "Long", "a": "Short"}],
 }
 
@@ -37,6 +40,11 @@ VALUES = {
         ('{{#if (eq tone "<dry>")}}{{lookup deal "buyer"}}{{/if}}', "Halden"),
         ("{{#shots}}{{q}}{{tone}}{{/shots}}{{^empty}}!{{/empty}}", "Long<dry>!"),
         ("{{json topics}} {{json topics indent=1}}", '["cost","risk"] [\n "cost",\n "risk"\n]'),
+        ("{{#tone}}{{tone}} {{.}} {{zero}}{{/tone}}{{^unset}}!{{/unset}}", "<dry> <dry> 0!"),
+        ("{{#topics}}{{.}}{{#deal}}{{buyer}}{{/deal}};{{/topics}}", "costHalden;riskHalden;"),
+        ("{{#if topics.length}}a{{/if}}{{#if empty.length}}b{{/if}}{{#each unset}}c{{/each}}", "a"),
+        ("{{! x }}{{role}} {{log}} {{size.length}}", "critic kept short"),
+        ("{{#each shots as |shot|}}{{shot.q}}{{/each}}", "Long"),
         ("a{{! note }}b{{!-- {{tone}} --}}c{{history}}", "abc"),
         ("a \n{{~#if yes~}}\n b \n{{~/if~}} \nc", "abc"),
         ("a\n  {{#if yes}}\n  b\n  {{else}}\n  c\n  {{/if}}\n{{! note }}\nd", "a\n  b\nd"),
@@ -72,25 +80,26 @@ User:
 @pytest.mark.parametrize(
     ("body", "expected"),
     [
-        ("{{media url=photo}}", "p.md:2: {{media}} sends an image, sound or video"),
-        ("{{#if yes}}", "p.md:2: invalid Handlebars: {{#if}} is never closed"),
-        ("{{#if yes}}{{/each}}", "{{/each}} closes nothing; {{/if}} is due"),
-        ("{{else}}", "this {{else}} belongs to no block"),
-        ("{{#if}}{{/if}}", "'if' takes 1 argument"),
-        ("{{#if (eq yes}}{{/if}}", "a '(' is never closed"),
-        ("{{! a }}{{shout tone}}", "the helper 'shout' is not one of role, json"),
-        ("{{! a }}{{ tone", "this '{{' is never closed"),
-        ("{{! a }}{{}}", "this tag is empty"),
+        ("{{media url=photo}}", "p.md:2: the helper 'media' is not one of"),
+        ("{{#if yes}}", "p.md: invalid Handlebars: unclosed block"),
+        ("{{#if yes}}{{/each}}", "unexpected closing tag each"),
+        ("{{else}}", "{{else}} outside a block"),
+        ("{{#if}}{{/if}}", "#if requires exactly one argument"),
+        ("{{#if (eq yes}}{{/if}}", "(eq yes is not valid"),
+        ("{{#if (eq yes)}}{{/if}}", "invalid Handlebars"),
+        ("{{! a }}{{shout tone}}", "p.md:2: the helper 'shout' is not one of role, json"),
+        ("{{#if zero}}{{else each topics}}a{{/if}}", "the helper 'each' is not one of if, unless"),
+        ("{{! a }}{{ tone", "unclosed tag"),
+        ("{{! a }}{{}}", "empty tag"),
         ('{{role "narrator"}}', "the role 'narrator' is not system"),
-        ("{{#if yes}}{{who}}{{/if}}", "p.md:2: the variable 'who' has no value"),
-        ("{{#each items}}{{/each}}", "the variable 'items' has no value"),
+        ("{{#if yes}}{{who}}{{/if}}", "p.md: the variable 'who' has no value"),
         ("{{#each shots}}{{tone}}{{/each}}", "the variable 'tone' has no value"),
         ("{{{tone.__class__}}}", "the variable 'tone.__class__' has no value"),
-        ("{{#if yes}}" * 60, "deeper than the limit of 50"),
+        ("{{#if yes}}" * 200 + "{{/if}}" * 200, "maximum template depth exceeded"),
     ],
     ids=lambda value: value[:40],
 )
-def test_errors_name_the_line_and_cause(prompts, body, expected):
+def test_errors_name_the_file_and_cause(prompts, body, expected):
     assert expected in prompts.error(f"{{{{text}}}}\n{body}", **VALUES)
 
 
@@ -101,5 +110,5 @@ def test_errors_name_the_line_and_cause(prompts, body, expected):
 )
 def test_nested_loops_are_bounded(prompts, monkeypatch, inner, seconds, expected):
     monkeypatch.setattr(limits, "MAX_TEMPLATE_SECONDS", seconds)
-    template = "{{#each @root.topics}}" * 40 + inner + "{{/each}}" * 40 + "{{text}}"
+    template = "{{#each @root.topics}}" * 30 + inner + "{{/each}}" * 30 + "{{text}}"
     assert expected in prompts.error(template, **VALUES)

@@ -179,7 +179,9 @@ def test_threads_get_their_own_output_even_after_a_template_was_stopped(prompts,
             prompt.render("doc", {"slow": True})
     with ThreadPoolExecutor(8) as pool:
         rendered = pool.map(lambda number: prompt.render(f"doc {number}", {}), range(64))
-        assert [each.content for (each,) in rendered] == [f"DOC {number}" for number in range(64)]
+        assert [message.content for (message,) in rendered] == [
+            f"DOC {number}" for number in range(64)
+        ]
 
 
 def test_the_repository_cannot_replace_the_renderer(prompts):
@@ -205,7 +207,8 @@ def test_a_document_larger_than_the_limit_still_fits(prompts):
 def test_a_template_cannot_change_the_variables(prompts):
     topics = ["cost"]
     text = prompts.text("{% do topics.append(text) %}{{ topics | join }}", topics=topics)
-    assert (text, topics) == ("costDOC", ["cost"])
+    assert (text) == ("costDOC")
+    assert (topics) == (["cost"])
 
 
 def test_jinja_is_imported_only_for_a_file_that_needs_it(prompts):

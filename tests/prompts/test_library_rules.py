@@ -179,7 +179,8 @@ def test_skprompt_takes_its_settings_from_the_config_beside_it(prompts, declared
     config = json.dumps({"execution_settings": {"default": {"max_tokens": 60}}, **declared})
     files = {"a/skprompt.txt": "{{$n}} {{$input}}", "a/config.json": config}
     prompt = prompts.load(files)
-    assert (prompt.model.max_tokens, prompt.files) == (60, tuple(files))
+    assert (prompt.model.max_tokens) == (60)
+    assert (prompt.files) == (tuple(files))
     assert prompts.text(files) == "3 DOC"
     assert prompts.load({"a/b/skprompt.txt": "{{$input}}"}).model.max_tokens is None
 

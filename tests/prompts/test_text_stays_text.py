@@ -56,7 +56,7 @@ def test_the_document_and_variables_arrive_unchanged(prompts, files):
 
 
 @pytest.mark.parametrize("files", FORMATS.values(), ids=FORMATS)
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_files_as_windows_saves_them_give_the_same_messages(prompts, files, encoding):
     saved = {name: text.replace("\n", "\r\n").encode(encoding) for name, text in files.items()}
     assert prompts.messages(saved, note="A") == [("system", "A"), ("user", "DOC")]

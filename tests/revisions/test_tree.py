@@ -63,7 +63,8 @@ def test_a_large_file_is_refused(tree, monkeypatch):
 
 def test_a_patch_replaces_a_file_under_all_its_names(tree):
     patched = PatchedTree(tree, {"near": b"new"})
-    assert (patched.read("docs/a.txt"), patched.read("top.txt")) == (b"new", b"top")
+    assert (patched.read("docs/a.txt")) == (b"new")
+    assert (patched.read("top.txt")) == (b"top")
     assert tree.read("near") == b"a"
 
 

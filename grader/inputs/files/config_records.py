@@ -37,51 +37,30 @@ _PART = {
 _PROMPT = {"anyOf": [_STRING, {"type": "array", "items": _PART, "minItems": 1}]}
 
 
-def _never_from_files(what: str, where: str, *keys: str) -> dict[str, str]:
-    advice = f"{what} never comes from the repository, which a pull request can edit; use {where}"
-    return dict.fromkeys(keys, advice)
-
-
-def _misplaced(advice: str, *names: str) -> dict[str, str]:
-    return {name.replace("-", ""): advice.format(name) for name in names}
-
-
+_NEVER = "never comes from the repository, which a pull request can edit; use"
+_ADDRESS = r"\w*(?:url|endpoint)|apibase|host|provider"
+_ENDPOINT = f"an endpoint {_NEVER} --base-url, the base-url input or OPENAI_BASE_URL"
+_JUDGE_ENDPOINT = f"an endpoint {_NEVER} --judge-base-url or that input"
+_JUDGE_KEY = f"a key {_NEVER} MUSTKEEP_JUDGE_API_KEY or the judge-api-key input"
 _OUTSIDE_FILES = {
-    **_never_from_files(
-        "an endpoint",
-        "--base-url, the base-url input or OPENAI_BASE_URL",
-        *("baseurl", "url", "endpoint", "apibase", "apibaseurl", "apiurl", "host", "provider"),
-        *("openaibaseurl", "azureendpoint"),
-    ),
-    **_never_from_files("an endpoint", "--judge-base-url or that input", "judgebaseurl"),
-    **_never_from_files(
-        "a key",
-        "OPENAI_API_KEY or the api-key input, and replace this one if it is real",
-        *("apikey", "key", "token", "secret", "openaiapikey", "apikeyenv", "headers"),
-    ),
-    **_never_from_files(
-        "a key", "MUSTKEEP_JUDGE_API_KEY or the judge-api-key input", "judgeapikey"
-    ),
-    **_never_from_files("a token", "the github-token input", "githubtoken"),
     "targetcommand": "a suite's key is 'command', which runs only with --allow-commands",
-    **_never_from_files(
-        "a service to test",
-        "--target-url and its fellow flags or inputs",
-        *("target", "targeturl", "basetargeturl", "targetbody", "targetquery", "targetfield"),
-        "targetheader",
+    "(?:base)?target.*": f"a service to test {_NEVER} --target-url and its fellow flags or inputs",
+    "judgebaseurl": _JUDGE_ENDPOINT,
+    "judgeapikey": _JUDGE_KEY,
+    "githubtoken": f"a token {_NEVER} the github-token input",
+    _ADDRESS: _ENDPOINT,
+    r"\w*apikey\w*|key|token|secret|headers": (
+        f"a key {_NEVER} OPENAI_API_KEY or the api-key input, and replace this one if it is real"
     ),
-    **_misplaced(
-        "it is set for a run, with --{} or the input of that name",
-        *("accept", "concurrency", "cache-dir", "no-cache", "dry-run", "max-requests", "timeout"),
-        *("shard", "explain", "on-missing-key", "allow-commands"),
-    ),
+    "accept|concurrency|cachedir|nocache|dryrun|maxrequests|timeout|shard|explain|onmissingkey"
+    "|allowcommands": "it is set for a run, with the flag or input of that name",
 }
 
 
 def _model_name(node: Node) -> str:
     name = values.one_line(node)
     if "://" in name:
-        raise ValueError(f"must be a model's name; {_OUTSIDE_FILES['baseurl']}")
+        raise ValueError(f"must be a model's name; {_ENDPOINT}")
     return name
 
 
@@ -142,9 +121,9 @@ class JudgeRecord(Record):
     """The judge has no parameters to set: its temperature is 0."""
 
     advice = {
+        "apikey": _JUDGE_KEY,
         **_OUTSIDE_FILES,
-        **dict.fromkeys(("baseurl", "url", "endpoint", "apibase"), _OUTSIDE_FILES["judgebaseurl"]),
-        "apikey": _OUTSIDE_FILES["judgeapikey"],
+        _ADDRESS: _JUDGE_ENDPOINT,
         "model": did_you_mean("name"),
         "temperature": "a judge always runs at temperature 0",
     }
@@ -157,11 +136,10 @@ class ModelRecord(Record):
 
     advice = {
         **_OUTSIDE_FILES,
-        **dict.fromkeys(("model", "id"), did_you_mean("name")),
-        **dict.fromkeys(("maxcompletiontokens", "maxoutputtokens"), did_you_mean("maxTokens")),
-        **dict.fromkeys(
-            ("topk", "thinkingbudget", "thinkingconfig", "thinking", "minp", "repetitionpenalty"),
-            "Chat Completions has no such parameter, so it cannot be tested",
+        "model|id": did_you_mean("name"),
+        "maxcompletiontokens|maxoutputtokens": did_you_mean("maxTokens"),
+        "topk|thinkingbudget|thinkingconfig|thinking|minp|repetitionpenalty": (
+            "Chat Completions has no such parameter, so it cannot be tested"
         ),
     }
 
@@ -257,12 +235,13 @@ class SuiteOptions(Record):
 
     advice = {
         **_OUTSIDE_FILES,
-        **_misplaced("it goes under 'model'", "temperature", "maxtokens", "topp", "seed"),
-        **_misplaced("it goes under 'metrics'", "format", "maxwords", "grounded", "coverage"),
-        **_misplaced("it goes under 'metrics'", "faithfulness", "coherence", "compression"),
-        **_misplaced("it goes in a fixture file", "keyfacts", "minrate"),
+        "temperature|maxtokens|topp|seed": "it goes under 'model'",
+        "format|maxwords|grounded|coverage|faithfulness|coherence|compression": (
+            "it goes under 'metrics'"
+        ),
+        "keyfacts|minrate": "it goes in a fixture file",
         "variables": did_you_mean("vars"),
-        **dict.fromkeys(("unguarded", "ignoreconfigs"), "it goes at the top level"),
+        "unguarded|ignoreconfigs": "it goes at the top level",
     }
 
     # None means "not set". Paths are from the repository's root, and a flag overrides its namesake.

@@ -79,7 +79,9 @@ def declared_suites(
 
     if settings.has_target:
         wanted = [_fallback(config)] if settings.fixtures else config.suites or [config.defaults]
-        return [declare(None, each) for each in {each.fixtures: each for each in wanted}.values()]
+        return [
+            declare(None, suite) for suite in {suite.fixtures: suite for suite in wanted}.values()
+        ]
     listed = [
         (prompt, options)
         for options in config.suites
@@ -88,14 +90,15 @@ def declared_suites(
     ]
     if settings.prompt:
         listed = [
-            each
+            chosen
             for prompt in expand(tree, revisions.locate(settings.prompt))
-            for each in [one for one in listed if one[0] == prompt] or [(prompt, _fallback(config))]
+            for chosen in [pair for pair in listed if pair[0] == prompt]
+            or [(prompt, _fallback(config))]
         ]
     programs = [
-        dataclasses.replace(declare(None, each), command=each.command, folder=config.folder)
-        for each in config.suites
-        if each.command and not settings.prompt
+        dataclasses.replace(declare(None, suite), command=suite.command, folder=config.folder)
+        for suite in config.suites
+        if suite.command and not settings.prompt
     ]
     return [*(declare(prompt, options) for prompt, options in listed), *programs]
 

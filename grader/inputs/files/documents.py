@@ -11,7 +11,6 @@ from grader.core import limits
 from grader.core.english import listed
 from grader.core.errors import InputError
 from grader.inputs.files.packed import check_text_size, office_archive, read_as
-from grader.inputs.files.tables import NO_VALUE, as_shown, worksheets
 from grader.inputs.files.text import decode, read_user_bytes, refuse_pointer, user_name
 
 if TYPE_CHECKING:
@@ -197,6 +196,8 @@ def _form_fields(page: Any) -> Iterator[str]:
 
 def _xlsx(data: bytes, path: str) -> _Pieces:
     """Gives each sheet's name, and a line for each row, with bars between its cells."""
+    from grader.inputs.files.tables import NO_VALUE, as_shown, worksheets
+
     yield from _unread_parts(office_archive(data, path, limits.MAX_XLSX_BYTES))
     for title, rows in worksheets(data, path, as_shown).items():
         yield f"\n# {title}\n\n"
@@ -294,7 +295,9 @@ def _page_text(html: str) -> str:
     with warnings.catch_warnings(action="ignore", category=UnusualUsageWarning):
         page = BeautifulSoup(html, "html.parser")
     # Such as XHTML's first line, and the <![endif]> of Office.
-    marks = [e for e in page.descendants if isinstance(e, Declaration | ProcessingInstruction)]
+    marks = [
+        node for node in page.descendants if isinstance(node, Declaration | ProcessingInstruction)
+    ]
     for unseen in [*page.select(_UNSEEN), *marks]:
         unseen.extract()
     for table in page("table"):

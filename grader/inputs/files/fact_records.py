@@ -160,8 +160,8 @@ class FactRecord(Record):
 
     advice = {
         "type": did_you_mean("kind"),
-        **dict.fromkeys(("name", "id"), did_you_mean("label")),
-        **dict.fromkeys(("path", "jsonpath", "field"), did_you_mean("at")),
+        "name|id": did_you_mean("label"),
+        "path|jsonpath|field": did_you_mean("at"),
     }
 
     label: Line | None = Field(None, description="The row's name; unique in its fixture.")

@@ -61,13 +61,13 @@ class FixtureRecord(Record):
     """One document, and what its summaries must and must not say."""
 
     advice = {
-        **dict.fromkeys(("id", "title", "label"), did_you_mean("name")),
-        **dict.fromkeys(("file", "path"), did_you_mean("source")),
-        **dict.fromkeys(("document", "input", "content"), did_you_mean("text", "source")),
-        **dict.fromkeys(("facts", "mustcontain", "mustinclude"), did_you_mean("mustKeep")),
-        **dict.fromkeys(("forbidden", "mustnotkeep"), did_you_mean("mustNotContain")),
-        **dict.fromkeys(("summary", "reference"), did_you_mean("referenceSummary")),
-        **dict.fromkeys(("lang", "locale"), did_you_mean("language")),
+        "id|title|label": did_you_mean("name"),
+        "file|path": did_you_mean("source"),
+        "document|input|content": did_you_mean("text", "source"),
+        "facts|mustcontain|mustinclude": did_you_mean("mustKeep"),
+        "forbidden|mustnotkeep": did_you_mean("mustNotContain"),
+        "summary|reference": did_you_mean("referenceSummary"),
+        "lang|locale": did_you_mean("language"),
         "variables": did_you_mean("vars"),
     }
 

@@ -47,7 +47,7 @@ def fixture_rows(data: bytes, builder: Builder, *, is_named: bool) -> list[Node]
 
 
 def fixture_table(data: bytes, path: str) -> list[TableRow]:
-    mistaken = filter(FixtureRecord.stands_for_facts, FixtureRecord.advice)
+    mistaken = filter(FixtureRecord.stands_for_facts, "|".join(FixtureRecord.advice).split("|"))
     return table_rows(data, path, [*FixtureRecord.known_keys(), *mistaken])
 
 

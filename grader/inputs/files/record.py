@@ -64,7 +64,8 @@ class Record(BaseModel):
         defer_build=True,
         protected_namespaces=(),
     )
-    # What to say of a key that is not a misspelling but belongs elsewhere; by folded name.
+    # What to say of a key that is not a misspelling but belongs elsewhere, by a pattern for its
+    # folded name. The first that fits counts.
     advice: ClassVar[Mapping[str, str | KeyHint]] = {}
 
     @classmethod
@@ -107,8 +108,9 @@ class Record(BaseModel):
     @classmethod
     def hint(cls, key: str) -> KeyHint | None:
         """Returns what to add to "unknown key", where the key looks like a known mistake."""
-        if advice := cls.advice.get(fold(key)):
-            return KeyHint(advice) if isinstance(advice, str) else advice
+        for pattern, advice in cls.advice.items():
+            if re.fullmatch(pattern, fold(key)):
+                return KeyHint(advice) if isinstance(advice, str) else advice
         if key[:1].isdigit():
             return KeyHint("inside { }, a value with a comma goes in quotes, as '4,200'")
         if ":" in key or key.startswith("-"):

@@ -124,7 +124,7 @@ def _split(text: str, separator: str, path: str) -> Iterator[_Line]:
     try:
         for number, row in enumerate(reader, 1):
             texts = enumerate(map(str.strip, row))
-            if cells := {at: SheetCell(each, _cell_name(at, number)) for at, each in texts if each}:
+            if cells := {at: SheetCell(cell, _cell_name(at, number)) for at, cell in texts if cell}:
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error:

@@ -66,14 +66,16 @@ def _values(prompt: Prompt, document_var: str) -> dict[str, object]:
     values: dict[str, object] = {}
     # A value for a condition can bring a branch with further holes.
     while (needed := prompt.needed(values, document_var)).keys() - values.keys():
-        values |= {name: UNKNOWN_VALUE if each is None else each for name, each in needed.items()}
+        values |= {
+            name: UNKNOWN_VALUE if value is None else value for name, value in needed.items()
+        }
     return values
 
 
 def _document_holes(prompt: Prompt) -> Iterator[str]:
     """Yields the holes that could take the document, the likeliest first."""
     parts = [part for _, part in prompt.parts] if isinstance(prompt, ComposedPrompt) else [prompt]
-    uses = (use for part in parts for each in part.readings for use in each.uses.items())
+    uses = (use for part in parts for reading in part.readings for use in reading.uses.items())
     # A hole that only controls is a condition, or stands for text of the prompt itself.
     holes = [name for name, use in uses if use is not Use.CONTROL or is_document_name(name)]
     weights = {hole: _weight(hole, prompt) for hole in reversed(holes)}
@@ -82,10 +84,10 @@ def _document_holes(prompt: Prompt) -> Iterator[str]:
 
 def _weight(hole: str, prompt: Prompt) -> int:
     words = words_of(hole)
-    by_name = max(4 * bool(re.search(_SURE, words)), 2 * bool(re.search(_LIKELY, words)))
+    by_name = 4 if re.search(_SURE, words) else 2 if re.search(_LIKELY, words) else 0
     if names_something_else(hole) or (re.fullmatch(r"\w+\(\)", hole) and not by_name):
         return 0
-    return by_name - 3 * bool(re.search(_SETTING, words)) + _weight_of_place(hole, prompt)
+    return by_name - (3 if re.search(_SETTING, words) else 0) + _weight_of_place(hole, prompt)
 
 
 def _weight_of_place(hole: str, prompt: Prompt) -> int:
@@ -94,7 +96,7 @@ def _weight_of_place(hole: str, prompt: Prompt) -> int:
         messages = prompt.render(_MARK, _values(prompt, hole), hole)
     except InputError:
         return 0
-    holding = next((each for each in messages if _MARK in each.content), None)
+    holding = next((message for message in messages if _MARK in message.content), None)
     if holding is None:
         return 0
     before, _, after = holding.content.replace("\\n", "\n").partition(_MARK)

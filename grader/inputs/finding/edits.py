@@ -61,11 +61,11 @@ class _Version:
 
     def compare(self, other: "_Version") -> None:
         known = {line for _, line in other.rows}
-        pairs = {(one[1], two[1]) for one, two in itertools.pairwise(other.rows)}
+        pairs = {(above[1], below[1]) for above, below in itertools.pairwise(other.rows)}
         self.new = {number for number, line in self.rows if line not in known}
-        for one, two in itertools.pairwise(self.rows):
-            if (one[1], two[1]) not in pairs:
-                self.seams |= {one[0], two[0]} - {0}
+        for above, below in itertools.pairwise(self.rows):
+            if (above[1], below[1]) not in pairs:
+                self.seams |= {above[0], below[0]} - {0}
 
     def has_cue_near(self, lines: Iterable[int]) -> bool:
         near = {line // _NEAR + step for line in lines for step in (-1, 0, 1)}
@@ -117,10 +117,12 @@ def _may_edit_prompt(old: _Version, new: _Version) -> bool:
     # This loads tree-sitter, which a change with no cue does not need.
     from grader.inputs.prompts.code.literals import prose_on_lines
 
-    before, after = ([*prose_on_lines(each.source, each.path, each.seams)] for each in (old, new))
-    is_reworded = [each.written for each in before] != [each.written for each in after]
+    before, after = (
+        [*prose_on_lines(version.source, version.path, version.seams)] for version in (old, new)
+    )
+    is_reworded = [literal.written for literal in before] != [literal.written for literal in after]
     for version, prose in ((new, after), (old, before)):
-        lines = {line for each in prose for line in each.lines}
+        lines = {line for literal in prose for line in literal.lines}
         # A number or a name on a literal's line can change the text too.
         if (is_reworded or lines & version.new) and version.has_cue_near(lines):
             return True

@@ -61,32 +61,33 @@ def judge(
     is_named = bool(re.search(_PROMPT_NAME, own_name))
     file = words_of(posixpath.basename(path))
     evidence = (
-        4 * bool(re.search(cues.PERSONA, lower)),
-        3 if order else bool(re.search(cues.TASK, lower)),
-        bool(re.search(cues.MATERIAL, lower)),
-        has_document,
-        min(3, sum(bool(re.search(rule, lower)) for rule in cues.RULES)),
-        3 * is_sent,
-        2 * (is_named or "prompt" in " ".join(names).lower()),
-        2 * bool(re.search(r"system (?:prompt|instruction)", own_name)),
-        "prompt" in path.lower() or bool(re.search(r"\b(?:system|instructions?)\b", file)),
-        3 * path.lower().endswith(PROMPT_SUFFIXES),
-        length >= 15 and (is_sent or is_named),
+        (4, re.search(cues.PERSONA, lower)),
+        (3, order),
+        (1, not order and re.search(cues.TASK, lower)),
+        (1, re.search(cues.MATERIAL, lower)),
+        (1, has_document),
+        (3, is_sent),
+        (2, is_named or "prompt" in " ".join(names).lower()),
+        (2, re.search(r"system (?:prompt|instruction)", own_name)),
+        (1, "prompt" in path.lower() or re.search(r"\b(?:system|instructions?)\b", file)),
+        (3, path.lower().endswith(PROMPT_SUFFIXES)),
+        (1, length >= 15 and (is_sent or is_named)),
     )
-    return Likeness(sum(evidence), summary)
+    rules = min(3, sum(1 for rule in cues.RULES if re.search(rule, lower)))
+    return Likeness(rules + sum(weight for weight, holds in evidence if holds), summary)
 
 
 def _own_words(names: Sequence[str]) -> str:
     """Gives the words of the selectors without those of the classes and functions around them."""
-    return " ".join(words_of(each.rpartition(".")[2]) for each in names)
+    return " ".join(words_of(name.rpartition(".")[2]) for name in names)
 
 
 def _is_named_as_other(names: Sequence[str], passed_to: str) -> bool:
     """Whether its names, or the function that takes it, show that no model reads the text."""
-    if any(re.search(_ABOUT_A_PROMPT, _own_words([each])) for each in names):
+    if any(re.search(_ABOUT_A_PROMPT, _own_words([name])) for name in names):
         return True
     is_named = re.search(_PROMPT_NAME, _own_words(names))
-    keys = [] if is_named else [each for each in names if "." in each]
+    keys = [] if is_named else [name for name in names if "." in name]
     return may_name_output(f"{passed_to} {_own_words(keys)}")
 
 
@@ -97,7 +98,9 @@ def _summary_weight(text: str, order: re.Match[str] | None, path: str, names: Se
         return bool(re.search(cues.SUMMARY_WORD, words.lower()))
 
     in_text = mentions(text[:_MOST_READ])
-    weight = in_text + 2 * mentions(" ".join(names)) + 2 * mentions(posixpath.basename(path))
+    weight = in_text + sum(
+        2 for name in (" ".join(names), posixpath.basename(path)) if mentions(name)
+    )
     if order:
         return weight + (3 if order.start() < _OPENING or len(text) < _SHORT else 1)
     if in_text or mentions(_own_words(names)):

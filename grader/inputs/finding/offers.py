@@ -64,17 +64,17 @@ def offers_for(
     found = []
     for text in wanted:
         larger = filter(None, (by_reference.get((text.path, name)) for name in text.within))
-        wholes = [each for each in larger if not each.likeness.ruled_out]
-        offers = filter(None, (offered(each, text) for each in _largest_first([*wholes, text])))
+        wholes = [other for other in larger if not other.likeness.ruled_out]
+        offers = filter(None, (offered(whole, text) for whole in _largest_first([*wholes, text])))
         if largest := next(offers, None):
             # Where the text is one of several that the code chooses from, it may go unsent.
-            sending = (each for each in itertools.chain([largest], offers) if _sends(each, text))
+            sending = (offer for offer in itertools.chain([largest], offers) if _sends(offer, text))
             found += [largest, next(sending, largest)]
     return _distinct(found)
 
 
 def _sends(offer: Offer, text: JudgedText) -> bool:
-    return any((text.path, each) in offer.reads for each in (*text.lines, text.selector))
+    return any((text.path, place) in offer.reads for place in (*text.lines, text.selector))
 
 
 def _largest_first(texts: Iterable[JudgedText]) -> list[JudgedText]:
@@ -106,32 +106,36 @@ def _offer(
 def _partner(text: JudgedText, around: Sequence[JudgedText]) -> JudgedText | None:
     """Finds the user prompt of a system prompt, or the reverse: the nearest one named alike."""
     others = [
-        each
-        for each in around
-        if _is_system(each) != _is_system(text)
-        and not (each.is_request or each.likeness.ruled_out or each.role == "assistant")
-        and (each.path == text.path if text.selector else not each.selector)
-        and posixpath.dirname(each.path) == posixpath.dirname(text.path)
-        and text.selector not in each.within
-        and each.selector not in text.within
-        and (_is_system(each) or "{" in each.text)
-        and re.search(_ROLE_WORDS, _own_name(each))
+        other
+        for other in around
+        if _is_system(other) != _is_system(text)
+        and not (other.is_request or other.likeness.ruled_out or other.role == "assistant")
+        and (other.path == text.path if text.selector else not other.selector)
+        and posixpath.dirname(other.path) == posixpath.dirname(text.path)
+        and text.selector not in other.within
+        and other.selector not in text.within
+        and (_is_system(other) or "{" in other.text)
+        and re.search(_ROLE_WORDS, _own_name(other))
     ]
-    alike = [each for each in others if _subject(each) == _subject(text)]
+    alike = [other for other in others if _subject(other) == _subject(text)]
     rivals = [
-        each
-        for each in around
-        if each.path == text.path
-        and (each.likeness.is_prompt or re.search(_ROLE_WORDS, _own_name(each)))
+        other
+        for other in around
+        if other.path == text.path
+        and (other.likeness.is_prompt or re.search(_ROLE_WORDS, _own_name(other)))
     ]
     if not alike and len({*others, *rivals}) == 2:  # the only two of their file
         alike = others
     line = min(text.lines, default=0)
-    return min(alike, key=lambda e: (len(e.within), abs(min(e.lines or {0}) - line)), default=None)
+    return min(
+        alike,
+        key=lambda other: (len(other.within), abs(min(other.lines or {0}) - line)),
+        default=None,
+    )
 
 
 def _own_name(text: JudgedText) -> str:
-    names = " ".join(each.rpartition(".")[2] for each in text.names or [text.selector])
+    names = " ".join(name.rpartition(".")[2] for name in text.names or [text.selector])
     return words_of(names or posixpath.basename(text.path).split(".")[0])
 
 
@@ -148,11 +152,13 @@ def _distinct(offers: list[Offer]) -> list[Offer]:
     """Drops the offers that read nothing which the larger ones do not, and keeps the order."""
     kept: set[str] = set()
     read: set[tuple[str, int | str]] = set()
-    for offer in sorted(offers, key=lambda each: (not each.likeness.summarises, -len(each.reads))):
+    for offer in sorted(
+        offers, key=lambda offer: (not offer.likeness.summarises, -len(offer.reads))
+    ):
         if not offer.reads <= read:
             kept.add(offer.reference)
             read |= offer.reads
-    return list({each.reference: each for each in offers if each.reference in kept}.values())
+    return list({offer.reference: offer for offer in offers if offer.reference in kept}.values())
 
 
 def suite_lines(offer: Offer, fixtures: str, folder: str) -> Iterator[str]:

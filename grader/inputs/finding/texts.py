@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from grader.core.errors import InputError
 from grader.core.paths import is_source_file
@@ -62,25 +63,27 @@ def texts_in(tree: Tree, path: str) -> list[JudgedText]:
 
 
 def _in_code(tree: Tree, path: str) -> Iterator[JudgedText]:
-    # This loads tree-sitter, which a change with no sign of a prompt does not need.
-    from grader.inputs.prompts.code.candidates import candidates
+    """Yields each text and request of three words or more once, under its best selector."""
+    # These load tree-sitter, which a change with no sign of a prompt does not need.
+    from grader.inputs.prompts.code.rendering import outline
+    from grader.inputs.prompts.code.selection import distinct_prompts
+    from grader.inputs.prompts.code.source_file import Codebase
+    from grader.inputs.prompts.code.values import bounded
 
-    for each in candidates(tree, path, lambda code: has_cue(path, code)):
-        own = (span for span in each.spans if span.path == path)
-        lines = frozenset(line for span in own for line in range(span.first, span.last + 1))
-        is_sent = each.is_request or each.role in ("system", "user")
-        likeness = judge(each.text, path, *each.names, is_sent=is_sent, passed_to=each.passed_to)
-        yield JudgedText(
-            path,
-            each.selector,
-            each.text,
-            lines,
-            likeness,
-            each.role,
-            each.is_request,
-            each.within,
-            each.names,
-        )
+    with bounded(path):
+        for same, within in distinct_prompts(Codebase(tree).file(path), partial(has_cue, path)):
+            first, names = same[0], tuple(prompt.selector for prompt in same)
+            text = "\n\n".join(outline(part.content) for part in first.parts)
+            own = (origin.span for origin in first.origins if origin.span.path == path)
+            lines = frozenset(line for span in own for line in range(span.first, span.last + 1))
+            roles = (prompt.parts[0].role for prompt in same if len(prompt.parts) == 1)
+            role = next(filter(None, roles), None)
+            passed_to = next(filter(None, (prompt.passed_to for prompt in same)), "")
+            is_sent = first.is_request or role in ("system", "user")
+            likeness = judge(text, path, *names, is_sent=is_sent, passed_to=passed_to)
+            yield JudgedText(
+                path, names[0], text, lines, likeness, role, first.is_request, within, names
+            )
 
 
 def _in_data(source: str, path: str) -> Iterator[JudgedText]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from grader.core.errors import Problem
 from grader.core.request import ModelSpec
 from grader.inputs.prompts.declared import declared_defaults, declared_model
+from grader.inputs.prompts.keys import merged
 from grader.inputs.prompts.output import response_format
 from grader.inputs.prompts.prompt import Prompt
 from grader.inputs.prompts.syntax import Reading
@@ -22,7 +23,6 @@ def assemble(
     path, model, output, found = files[0], ModelSpec(), None, list(warnings)
     for header in headers:
         model = declared_model(header, path, found).over(model)
-    for header in headers:
         output = response_format(header, path, found) or output
     return Prompt(
         path=path,
@@ -32,6 +32,6 @@ def assemble(
         tool_settings=tool_settings(headers, path, found),
         warnings=tuple(dict.fromkeys(found)),
         readings=tuple(readings),
-        unsent={k: v for each in headers for k, v in unsent_settings(each).items()},
-        defaults={k: v for each in headers for k, v in declared_defaults(each).items()},
+        unsent=merged(map(unsent_settings, headers)),
+        defaults=merged(map(declared_defaults, headers)),
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from grader.core.request import ModelSpec, Role
+from grader.inputs.prompts.keys import merged
 from grader.inputs.prompts.prompt import Prompt
 from grader.inputs.prompts.syntax import Reading
 from grader.inputs.prompts.template import Template, Values
@@ -28,17 +29,19 @@ class ComposedPrompt(Prompt):
 def compose(parts: Sequence[tuple[Role, Prompt]]) -> ComposedPrompt:
     """Where two parts declare the same setting, the later one counts."""
     prompts = [prompt for _, prompt in parts]
-    models = (each.model for each in prompts)
+    models = (prompt.model for prompt in prompts)
     return ComposedPrompt(
         path=prompts[0].path,
-        files=tuple(dict.fromkeys(path for each in prompts for path in each.files)),
+        files=tuple(dict.fromkeys(path for prompt in prompts for path in prompt.files)),
         model=functools.reduce(lambda earlier, later: later.over(earlier), models, ModelSpec()),
-        response_format=next(filter(None, (each.response_format for each in prompts[::-1])), None),
-        tool_settings=next(filter(None, (each.tool_settings for each in prompts[::-1])), None),
-        warnings=tuple(dict.fromkeys(one for each in prompts for one in each.warnings)),
+        response_format=next(
+            filter(None, (prompt.response_format for prompt in prompts[::-1])), None
+        ),
+        tool_settings=next(filter(None, (prompt.tool_settings for prompt in prompts[::-1])), None),
+        warnings=tuple(dict.fromkeys(warning for prompt in prompts for warning in prompt.warnings)),
         readings=(),
-        defaults={name: value for each in prompts for name, value in each.defaults.items()},
-        samples={name: value for each in prompts for name, value in each.samples.items()},
-        unsent={name: value for each in prompts for name, value in each.unsent.items()},
+        defaults=merged(prompt.defaults for prompt in prompts),
+        samples=merged(prompt.samples for prompt in prompts),
+        unsent=merged(prompt.unsent for prompt in prompts),
         parts=tuple(parts),
     )

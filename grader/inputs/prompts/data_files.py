@@ -65,9 +65,9 @@ def list_selectors(path: str, selectors: list[str]) -> str:
     """Words the end of an error message that offers these selectors."""
     if not selectors:
         return ""
-    listed = ", ".join(f"#{selector}" for selector in selectors[:_MOST_LISTED])
+    shown = ", ".join(f"#{selector}" for selector in selectors[:_MOST_LISTED])
     more = f" and {len(selectors) - _MOST_LISTED} more" if len(selectors) > _MOST_LISTED else ""
-    return f"; name one of {listed}{more}, as in {path}#{selectors[0]}"
+    return f"; name one of {shown}{more}, as in {path}#{selectors[0]}"
 
 
 def holds_prompt(value: object) -> bool:

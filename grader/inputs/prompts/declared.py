@@ -166,8 +166,8 @@ def declared_defaults(header: object) -> dict[str, object]:
 def declared_samples(header: object) -> dict[str, object]:
     """Reads Prompty's sample values, which its runtime uses for inputs that are not given."""
     entries = folded(header)
-    inputs = {name: folded(each) for name, each in by_name(entries.get("inputs")).items()}
-    samples = {name: each["sample"] for name, each in inputs.items() if "sample" in each}
+    inputs = {name: folded(entry) for name, entry in by_name(entries.get("inputs")).items()}
+    samples = {name: entry["sample"] for name, entry in inputs.items() if "sample" in entry}
     return samples | by_name(entries.get("sample"))
 
 

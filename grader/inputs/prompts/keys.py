@@ -1,6 +1,11 @@
 """Keys of files that have no common schema, where `maxTokens` and `max_tokens` are one key."""
 
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
 from grader.core.spelling import fold
+
+_Value = TypeVar("_Value")
 
 
 def folded(value: object) -> dict[str, object]:
@@ -20,3 +25,8 @@ def by_name(declared: object) -> dict[str, object]:
     if isinstance(declared, list):
         return {str(entry["name"]): entry for entry in map(folded, declared) if "name" in entry}
     return declared if isinstance(declared, dict) else {}
+
+
+def merged(mappings: Iterable[Mapping[str, _Value]]) -> dict[str, _Value]:
+    """Joins mappings, of which a later one overrides an earlier one."""
+    return {key: value for mapping in mappings for key, value in mapping.items()}

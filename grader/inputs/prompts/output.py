@@ -7,7 +7,7 @@ from grader.core.errors import InputError, Problem
 from grader.core.spelling import fold
 from grader.inputs.files.structured import parse_json
 from grader.inputs.prompts.declared import sections
-from grader.inputs.prompts.keys import by_name, first, folded
+from grader.inputs.prompts.keys import by_name, first, folded, merged
 
 Schema = dict[str, object]
 
@@ -18,7 +18,7 @@ _SCHEMA_KEYS = ("jsonschema", "responseschema", "outputschema")
 
 
 def response_format(header: object, path: str, warnings: list[Problem]) -> Schema | None:
-    settings = {key: value for section in sections(header) for key, value in section.items()}
+    settings = merged(sections(header))
     output = folded(settings.get("output"))
     declared = first(settings, *_FORMAT_KEYS) or output.get("format")
     schema = first(settings, *_SCHEMA_KEYS) or output.get("schema")
@@ -133,12 +133,12 @@ def _nullable(schema: Schema) -> Schema:
 def _prompty_outputs(outputs: object) -> Schema | None:
     """Prompty v2 sends its `outputs`, which have a `kind`. In v1 they only describe."""
     declared = by_name(outputs).values()
-    is_sent = declared and all("kind" in folded(each) for each in declared)
+    is_sent = declared and all("kind" in folded(entry) for entry in declared)
     return _prompty_object(outputs) if is_sent else None
 
 
 def _prompty_object(declared: object) -> Schema:
-    properties = {name: _prompty_property(each) for name, each in by_name(declared).items()}
+    properties = {name: _prompty_property(entry) for name, entry in by_name(declared).items()}
     return _object(properties, list(properties), False)
 
 

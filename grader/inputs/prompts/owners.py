@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from grader.inputs.prompts.chat_lists import Turn
-from grader.inputs.prompts.keys import first, folded
+from grader.inputs.prompts.keys import first, folded, merged
 from grader.inputs.prompts.roles import ROLE_HELPER
 from grader.inputs.prompts.syntax import FORMATS, Hints, has_kernel_variables
 
@@ -14,7 +14,7 @@ _JINJA_SUFFIXES = (".jinja", ".jinja2", ".j2")
 
 
 def hints_for(path: str, headers: Sequence[object], turns: Sequence[Turn]) -> Hints:
-    settings = {key: value for header in headers for key, value in folded(header).items()}
+    settings = merged(map(folded, headers))
     name, text = path.lower(), "\n".join(turn.source.text for turn in turns)
     model = folded(settings.get("model"))
     syntax = FORMATS.get(_declared_format(settings).lower())
@@ -31,12 +31,14 @@ def hints_for(path: str, headers: Sequence[object], turns: Sequence[Turn]) -> Hi
         return Hints(syntax or "handlebars", roles="dotprompt")
     if name.endswith(".prompt") and settings:
         return Hints(syntax or ("handlebars" if "input" in settings else None), roles="dotprompt")
-    if any(isinstance(each, dict) and each.get("_type") in _LANGCHAIN_TYPES for each in headers):
+    if any(
+        isinstance(header, dict) and header.get("_type") in _LANGCHAIN_TYPES for header in headers
+    ):
         return Hints(syntax or "{x}", roles="none")
     if name.endswith(KERNEL_FILE) or syntax == "{{$x}}" or has_kernel_variables(text):
         return Hints(syntax or "{{$x}}", roles="xml")
     variables = settings.get("inputvariables")
-    if isinstance(variables, list) and all(isinstance(each, str) for each in variables):
+    if isinstance(variables, list) and all(isinstance(name, str) for name in variables):
         return Hints(syntax, roles="none")  # LangChain's, where Semantic Kernel has mappings
     if syntax and (variables or "executionsettings" in settings):
         return Hints(syntax, roles="xml")

@@ -49,7 +49,7 @@ class Placeholders(Template):
         self._source = source
         self._parts = list(_parts(source, style))
         fields = (part for part in self._parts if isinstance(part, _Field))
-        self.uses = Uses({each.name: Use.ALWAYS for each in fields if not each.as_written})
+        self.uses = Uses({field.name: Use.ALWAYS for field in fields if not field.as_written})
 
     def render(self, values: Mapping[str, object], budget: Budget) -> list[str]:
         return budget.collect(

@@ -50,7 +50,9 @@ class Prompt:
         if name is None:
             return (*self._instructions(reading, values), Message("user", document))
         messages = self._messages(reading, _bound(values, name, document), "user")
-        if len(document) > _CHANCE_LENGTH and any(document in each.content for each in messages):
+        if len(document) > _CHANCE_LENGTH and any(
+            document in message.content for message in messages
+        ):
             return messages
         # A filter may have changed it, so see whether another document changes the result.
         if messages == self._messages(reading, _bound(values, name, _other(document)), "user"):
@@ -98,8 +100,8 @@ class Prompt:
         if name := self.document_hole(variables, document_var):
             values = _bound(values, name, "text")
         found = [template.lines(values) for _, template in reading.templates]
-        covered = {span for each in found for span in each.covered}
-        uncovered = {span for each in found for span in each.uncovered}
+        covered = {span for lines in found for span in lines.covered}
+        uncovered = {span for lines in found for span in lines.uncovered}
         return Lines(tuple(sorted(covered)), tuple(sorted(uncovered)))
 
     def _prepared(self, variables: Values, document_var: str | None) -> tuple[Reading, Values]:

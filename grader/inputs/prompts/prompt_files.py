@@ -14,7 +14,7 @@ from grader.inputs.prompts.declared import declared_samples, without_provider
 from grader.inputs.prompts.document_var import quoted_names
 from grader.inputs.prompts.front_matter import split_front_matter
 from grader.inputs.prompts.includes import Includes
-from grader.inputs.prompts.keys import folded
+from grader.inputs.prompts.keys import folded, merged
 from grader.inputs.prompts.owners import KERNEL_FILE, hints_for, is_github_prompt
 from grader.inputs.prompts.prompt import Prompt
 from grader.inputs.prompts.syntax import Reading, readings
@@ -49,7 +49,7 @@ def read_data_file(tree: Tree, path: str, selector: str | None) -> Prompt:
 
 def _from_data(data: object, selector: str | None, includes: Includes, path: str) -> Prompt:
     entry = find_entry(includes.insert_data(data, path), selector, path)
-    headers = [folded(each).get("kwargs", each) for each in entry.headers]
+    headers = [folded(header).get("kwargs", header) for header in entry.headers]
     return _prompt(headers, read_turns(entry.value, path, includes), includes, path)
 
 
@@ -81,7 +81,7 @@ def _prompt(headers: list[object], turns: list[Turn], includes: Includes, path: 
     return dataclasses.replace(
         prompt,
         model=model,
-        samples={k: v for each in headers for k, v in declared_samples(each).items()},
+        samples=merged(map(declared_samples, headers)),
         opening_role="user" if found[0].syntax == "handlebars" and is_dotprompt else "system",
     )
 
@@ -101,7 +101,9 @@ def _disguised_data(text: str, path: str) -> object:
 def _syntax_warnings(found: list[Reading], turns: list[Turn], path: str) -> list[Problem]:
     styles = [reading for reading in found if reading.uses]
     if len(styles) > 1:
-        mixed = " and ".join(f"{each.syntax} for {quoted_names(each.uses)}" for each in styles)
+        mixed = " and ".join(
+            f"{reading.syntax} for {quoted_names(reading.uses)}" for reading in styles
+        )
         cause = f"mixes placeholder styles, {mixed}; only the document's style is filled"
         return [Problem(path, cause)]
     if not styles and (near := re.search(_NEAR_PLACEHOLDER, turns[-1].source.text)):

@@ -90,7 +90,7 @@ def _mark_xml(text: str) -> str:
         return html.unescape(text)
     parts = re.split(r"(?s)<!\[CDATA\[(.*?)(?:\]\]>|\Z)|<!--.*?(?:-->|\Z)", text)
     wrappers = "</?(?:text|chat_history)>" if re.search(_ELEMENT, text) else "</?chat_history>"
-    parts[::2] = [html.unescape(_mark_elements(re.sub(wrappers, "", each))) for each in parts[::2]]
+    parts[::2] = [html.unescape(_mark_elements(re.sub(wrappers, "", part))) for part in parts[::2]]
     return html.unescape("".join(filter(None, parts)))  # it decodes what its parser has decoded
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from grader.core.errors import InputError, Problem
 from grader.core.spelling import fold
 from grader.inputs.prompts.declared import sections
-from grader.inputs.prompts.keys import first, folded
+from grader.inputs.prompts.keys import first, folded, merged
 from grader.inputs.prompts.output import Schema, arguments_schema
 
 TOOL_KEYS = ("tools", "functions")
@@ -18,17 +18,19 @@ _SCHEMA_KEYS = ("parameters", "inputschema", "parametersjsonschema")
 
 def tool_settings(headers: Sequence[object], path: str, warnings: list[Problem]) -> Schema | None:
     """Gives `tools` and `tool_choice`, or None where no tool can be sent."""
-    settings = {k: v for header in headers for part in sections(header) for k, v in part.items()}
+    settings = merged(section for header in headers for section in sections(header))
     if not (declared := first(settings, *TOOL_KEYS)):
         return None
     functions = [_function(entry, path) for entry in _entries(declared)]
-    names = [each["name"] for each in functions if each]
+    names = [function["name"] for function in functions if function]
     if not all(functions):
         cause = "a tool that is not written out as a function is not sent to the model"
         warnings.append(Problem(path, cause))
     if not names:
         return None
-    sent: Schema = {"tools": [{"type": "function", "function": each} for each in functions if each]}
+    sent: Schema = {
+        "tools": [{"type": "function", "function": function} for function in functions if function]
+    }
     if written := first(settings, *CHOICE_KEYS):
         if choice := _choice(written, names):
             sent["tool_choice"] = choice
@@ -40,12 +42,12 @@ def tool_settings(headers: Sequence[object], path: str, warnings: list[Problem])
 
 def _entries(declared: object) -> Iterator[object]:
     if isinstance(declared, dict) and not folded(declared).keys() & {"name", "function", "type"}:
-        for name, each in declared.items():  # by name, as the AI SDK has them
-            yield {"name": name, **each} if isinstance(each, dict) else each
+        for name, entry in declared.items():  # by name, as the AI SDK has them
+            yield {"name": name, **entry} if isinstance(entry, dict) else entry
         return
-    for each in declared if isinstance(declared, list) else [declared]:
-        grouped = folded(each).get("functiondeclarations")  # as Gemini has them
-        yield from grouped if isinstance(grouped, list) else [each]
+    for entry in declared if isinstance(declared, list) else [declared]:
+        grouped = folded(entry).get("functiondeclarations")  # as Gemini has them
+        yield from grouped if isinstance(grouped, list) else [entry]
 
 
 def _function(entry: object, path: str) -> Schema | None:

@@ -23,7 +23,9 @@ class Git:
     def find(cls, folder: Path, config: Sequence[tuple[str, str]] = ()) -> "Git | None":
         """Finds the repository that holds the folder, if any."""
         folder = folder.resolve()
-        root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+        root = next(
+            (above for above in (folder, *folder.parents) if (above / ".git").exists()), None
+        )
         return cls(root, config) if root else None
 
     def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:

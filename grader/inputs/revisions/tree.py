@@ -108,8 +108,8 @@ class Tree(ABC):
         forms = (name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name))
         return next((form for form in forms if self._exists(paths.join(folder, form))), name)
 
-    @abstractmethod
-    def _exists(self, real: str) -> bool: ...
+    def _exists(self, real: str) -> bool:
+        return self._size(real) is not None or bool(self._link(real)) or any(self._files(real))
 
     @abstractmethod
     def _link(self, real: str) -> str | None: ...
@@ -152,9 +152,6 @@ class WorkTree(Tree):
 
     def __init__(self, root: Path) -> None:
         self.root = root
-
-    def _exists(self, real: str) -> bool:
-        return os.path.lexists(self.root / real)
 
     def _link(self, real: str) -> str | None:
         file = os.path.join(self.root, real)
@@ -235,12 +232,11 @@ class CommitTree(Tree):
 
     def preload(self, files: Iterable[str]) -> None:
         entries = filter(None, map(self._entries.get, files))
-        ids = list({each.id for each in entries if each.size <= _PRELOAD_BYTES} - {*self._contents})
+        ids = list(
+            {entry.id for entry in entries if entry.size <= _PRELOAD_BYTES} - {*self._contents}
+        )
         if ids:
             self._contents.update(zip(ids, self.git.blobs(ids), strict=True))
-
-    def _exists(self, real: str) -> bool:
-        return self._size(real) is not None or bool(self._files(real))
 
     def _link(self, real: str) -> str | None:
         entry = self._entry(real)
@@ -303,9 +299,6 @@ class PatchedTree(Tree):
     def __init__(self, under: Tree, files: Mapping[str, bytes]) -> None:
         self._under = under
         self._replaced = {under.resolve(path): content for path, content in files.items()}
-
-    def _exists(self, real: str) -> bool:
-        return real in self._replaced or self._under._exists(real)
 
     def _link(self, real: str) -> str | None:
         return self._under._link(real)

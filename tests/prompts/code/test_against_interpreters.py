@@ -8,7 +8,7 @@ from benchmarks.interpreters import DOCUMENTS, Case, differences, programs
 PROGRAMS = programs()
 
 PLAIN = ["a", "7", " ", "  ", "\t", "é", "😀", "%s", "# ", "//", "$ ", "{{", "}}", "user: "]
-ESCAPES = [rf"\{each}" for each in [*"\\'\"nrtbfvaesd\n", "x41", "xe9", "u00e9", "u2028"]]
+ESCAPES = [rf"\{letter}" for letter in [*"\\'\"nrtbfvaesd\n", "x41", "xe9", "u00e9", "u2028"]]
 LINES = ["\n", "\n  ", "\n\n\t"]
 
 
@@ -48,7 +48,7 @@ def test_cases(name, tmp_path):
 def test_random_literals(name, literal, tmp_path):
     draw = random.Random(0)
     sums = (" + ".join(literal(draw) for _ in range(10)) for _ in range(30))
-    cases = [Case(f'"Sum up: " + {each} + doc', "") for each in sums]
+    cases = [Case(f'"Sum up: " + {written} + doc', "") for written in sums]
     assert_reads_what_it_prints(dataclasses.replace(PROGRAMS[name], cases=cases), tmp_path)
 
 

@@ -1,8 +1,10 @@
 """How a prompt in source code is named, and what its holes and conditions do."""
 
+import re
+
 import pytest
 
-from grader.inputs.prompts.code.candidates import candidates
+from grader.inputs.finding.texts import texts_in
 from grader.inputs.prompts.template import LineSpan
 from grader.inputs.revisions.tree import WorkTree
 
@@ -222,13 +224,13 @@ def test_imports_that_loop_or_leave_the_repository_are_holes(prompts):
     assert prompts.load(files, "#p").needed({}) == {"A": None, "B": None}
 
 
-def test_each_candidate_has_a_selector_that_loads(prompts):
-    prompts.load({"a.py": SERVICE}, "#ask")
-    found = {each.selector: each for each in candidates(WorkTree(prompts.root), "a.py")}
+def test_each_text_that_is_found_has_a_selector_that_loads(prompts):
+    prompts.load({"prompts.py": SERVICE}, "#ask")
+    found = {text.selector: text for text in texts_in(WorkTree(prompts.root), "prompts.py")}
     assert found["Writer.RULES"].within == ("Writer.ask",)
-    assert [each.text for each in found.values() if each.passed_to == "log.info"] == [
-        "About to ask the model now"
-    ]
-    assert not any("documentation" in each.text or "Asks" in each.text for each in found.values())
-    for selector, each in found.items():
-        assert prompts.load({"a.py": SERVICE}, f"#{selector}").lines({}).covered == each.spans
+    ruled_out = [text.text for text in found.values() if text.likeness.ruled_out]
+    assert ruled_out == ["About to ask the model now"]
+    assert not any(re.search("documentation|Asks", text.text) for text in found.values())
+    for selector, text in found.items():
+        covered = prompts.load({"prompts.py": SERVICE}, f"#{selector}").lines({}).covered
+        assert {span.first for span in covered} == text.lines

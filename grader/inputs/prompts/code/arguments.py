@@ -43,24 +43,24 @@ def is_worth_following(item: Value) -> bool:
 def around(data: Data) -> Iterator[Data]:
     """Yields the request, and the options and clients that it is made with."""
 
-    def within(each: Value) -> Iterator[Value | None]:
-        if isinstance(each, Data):
-            yield from filter(is_worth_following, each.items)
-            for key, value in named_arguments(each):
+    def within(current: Value) -> Iterator[Value | None]:
+        if isinstance(current, Data):
+            yield from filter(is_worth_following, current.items)
+            for key, value in named_arguments(current):
                 if is_settings_section(key) or key in ("json", "body"):
                     yield value
-            yield each.owner
+            yield current.owner
 
-    return (each for each in walk(data, within, usual) if isinstance(each, Data))
+    return (found for found in walk(data, within, usual) if isinstance(found, Data))
 
 
 def settings_in(data: Data) -> LiteralSettings:
     """Finds the settings, such as the model and its temperature, that are written as literals."""
     found: LiteralSettings = {}
-    for each in around(data):
-        entries = list(named_arguments(each))
-        if re.search(_TAKES_MODEL_NAME, each.callee or ""):
-            entries += (("model", item) for item in each.items[:1] if _is_word(item))
+    for call in around(data):
+        entries = list(named_arguments(call))
+        if re.search(_TAKES_MODEL_NAME, call.callee or ""):
+            entries += (("model", item) for item in call.items[:1] if _is_word(item))
         for written, value in reversed(entries):
             key = _setting_key(written)
             is_wanted = is_setting(key) or key == "responseformat"
@@ -87,8 +87,8 @@ def _setting_key(folded_name: str) -> str:
 def written_options(data: Data) -> dict[str, object]:
     """Gives the options of a request that `settings_in` leaves, as far as they are written out."""
     options: dict[str, object] = {}
-    for each in around(data):
-        for name, value in _as_spelt(each):
+    for call in around(data):
+        for name, value in _as_spelt(call):
             key = _setting_key(fold(name))
             if not is_setting(key) or (key == fold(name) and not is_sent(key, "")):
                 options.setdefault(name, None if is_settings_section(key) else _option(value, 0))

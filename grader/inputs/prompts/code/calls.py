@@ -9,6 +9,7 @@ from grader.inputs.prompts.code.operations import OPERATIONS
 from grader.inputs.prompts.code.operations.containers import MUTATIONS
 from grader.inputs.prompts.code.operations.operands import Operands
 from grader.inputs.prompts.code.scope import CodeScope, Function, Names
+from grader.inputs.prompts.code.statements import bind
 from grader.inputs.prompts.code.syntax import SyntaxNode
 from grader.inputs.prompts.code.values import (
     Data,
@@ -52,20 +53,21 @@ def call(node: SyntaxNode, scope: CodeScope) -> Value:
     if of_function == "file text" and given.items and (name := known_text(given.items[0])):
         result = noted(scope.file.text_of(name.text), scope)
     elif of_function:
-        changed = _variable_of(nodes[0]) if nodes else ()
-        result = _operated(of_function, given, changed, node, scope)
+        result = _operated(of_function, given, nodes[0] if nodes else None, node, scope)
     elif of_method:
         subject = owner or scope.variables[_BUILDER]
         operands = dataclasses.replace(given, items=(subject, *given.items))
-        changed = _variable_of(owner_node) if owner_node else _BUILDER
-        result = _operated(of_method, operands, changed, node, scope)
+        result = _operated(of_method, operands, owner_node, node, scope)
     if result:
         return result
     data = dataclasses.replace(given, callee=".".join(names), owner=owner)
     scope.seen.data.append(data)
     scope.seen.passed_to |= dict.fromkeys(data.items, ".".join(names))
-    if owner_node and owner and isinstance(guessed(owner), Data) and _is_statement(node):
-        scope.set(_variable_of(owner_node), data)  # such as `history.addSystemMessage(…)`
+    is_data = (
+        owner_node and owner and (owner_node.kind == "index" or isinstance(guessed(owner), Data))
+    )
+    if is_data and _is_statement(node):
+        _change(owner_node, data, scope)  # such as `history.addSystemMessage(…)`
     if of_method == "map" and owner and len(nodes) == 1 and nodes[0].kind == "function":
         return mapped(owner, nodes[0], data, scope)
     is_reference = not owner_node or bool(owner_node.names())
@@ -100,21 +102,29 @@ def _callee(node: SyntaxNode) -> tuple[SyntaxNode | None, str]:
 
 
 def _operated(
-    name: str, given: Data, changed: Names, node: SyntaxNode, scope: CodeScope
+    name: str, given: Data, subject: SyntaxNode | None, node: SyntaxNode, scope: CodeScope
 ) -> Value | None:
     def variable(key: str) -> Value:
         return scope.reference((key,), key)
 
-    items = [printable(each, node) for each in given.items[1:]]
+    items = [printable(item, node) for item in given.items[1:]]
     operands = Operands(node.written, [*given.items[:1], *items], given.entries, variable)
     operation = OPERATIONS.get(name) or MUTATIONS.get(name)
     if not (result := operation and operation(operands)):
         return None
     if name in MUTATIONS:
-        scope.set(changed, result)
+        _change(subject, result, scope)
     if isinstance(result, Data):
         scope.seen.data.append(result)
     return noted(result, scope)
+
+
+def _change(subject: SyntaxNode | None, value: Value, scope: CodeScope) -> None:
+    """Gives a new value to what a call changes: a variable, a part of one, or else the builder."""
+    if subject and subject.kind == "index":
+        bind(subject, value, scope)
+    else:
+        scope.set(_variable_of(subject) if subject else _BUILDER, value)
 
 
 def _variable_of(node: SyntaxNode | None) -> Names:

@@ -40,7 +40,7 @@ _WORD = r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]{1,2}|(?<!\S)\W{0,3}[^\W\d_]\
 
 def string(node: SyntaxNode, scope: CodeScope, opening: str = "") -> Value:
     pieces = string_pieces(node, opening)
-    words = sum(len(re.findall(_WORD, each)) for each in pieces if isinstance(each, str))
+    words = sum(len(re.findall(_WORD, piece)) for piece in pieces if isinstance(piece, str))
     origins = (LiteralPlace(node.span, node.raw.start_point[1], words),)
     parts: list[Value] = []
     for piece in pieces:
@@ -65,13 +65,13 @@ def heredoc(node: SyntaxNode, scope: CodeScope) -> Value:
     while root.parent:
         root = root.parent
     line = node.raw.start_point[0]
-    earlier = [each for each in _on_line(root, line) if each.start_byte < node.raw.start_byte]
-    position = sum(each.type == node.raw.type for each in earlier)
+    earlier = [other for other in _on_line(root, line) if other.start_byte < node.raw.start_byte]
+    position = sum(other.type == node.raw.type for other in earlier)
     body = node.raw
     for _ in range(position + 1):
-        starting = (each for each in _on_line(root, line) if each.start_point[0] == line)
+        starting = (other for other in _on_line(root, line) if other.start_point[0] == line)
         if not (
-            found := [each for each in starting if node.beside(each).has_trait("heredoc_body")]
+            found := [other for other in starting if node.beside(other).has_trait("heredoc_body")]
         ):
             return Hole(node.written)
         body, line = found[0], found[0].end_point[0]
@@ -86,7 +86,7 @@ def _on_line(raw: tree_sitter.Node, line: int) -> Iterable[tree_sitter.Node]:
 
 
 def hole(node: SyntaxNode, scope: CodeScope) -> Value:
-    written = "".join(each.text for each in node.all("format"))
+    written = "".join(part.text for part in node.all("format"))
     value = printable(scope.evaluate(node.one("value")), node)
     # Python's f"{x=}" prints the expression before its value.
     if shown := re.fullmatch(rf"(?s)\{{(.*=\s*){re.escape(written)}\}}", node.text):
@@ -181,7 +181,7 @@ def gathered(name: str, nodes: Iterable[SyntaxNode], scope: CodeScope) -> Data:
     items: list[Value] = []
     entries: list[tuple[str, Value]] = []
     naming = scope.naming
-    for node in (each.unwrapped() for each in nodes):
+    for node in (item.unwrapped() for item in nodes):
         key_node = node.one("key") if node.kind == "pair" else None
         key_node = node.one("target") if node.kind == "assign" else key_node
         if node.kind == "shorthand":

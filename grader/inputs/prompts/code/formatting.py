@@ -80,7 +80,7 @@ def _in_braces(text: str, written: str) -> str:
     if specification in ("?", "#?"):  # Rust
         return re.sub(r"\\\\|\\[xuU]((?<=x)\w{2}|(?<=u)\w{4}|\w{8})", _rust_escape, quoted(text))
     if dotnet := re.fullmatch(r"([NF])(\d*)", specification):
-        specification = f"{',' * (dotnet[1] == 'N')}.{dotnet[2] or 2}f"
+        specification = f"{',' if dotnet[1] == 'N' else ''}.{dotnet[2] or 2}f"
     elif re.search(r"\.\d+$", specification) and re.fullmatch(r"-?[\d.]+", text):
         specification += "f"  # in Rust these are decimals
     text = _fitted(_CONVERSIONS.get(before, str)(text), specification)

@@ -81,18 +81,18 @@ class ImportResolver:
     def of(
         self, names: Names, imports: Sequence[Import], path: str, style: str
     ) -> Iterator[_Place]:
-        named = [each for each in imports if each.local and names[: len(each.local)] == each.local]
+        named = [item for item in imports if item.local and names[: len(item.local)] == item.local]
         with suppress(InputError):  # an import that leads out of the repository is not followed
-            for each in named or [each for each in imports if not each.local]:
-                inner = (*each.names, *names[len(each.local) :])
+            for item in named or [item for item in imports if not item.local]:
+                inner = (*item.names, *names[len(item.local) :])
                 if style == "path" and inner:
-                    yield from ((file, inner) for file in self._scripts(each.module, path))
+                    yield from ((file, inner) for file in self._scripts(item.module, path))
                 elif style == "package" and inner:
-                    yield from ((file, inner) for file in self._package(each.module, path))
+                    yield from ((file, inner) for file in self._package(item.module, path))
                 elif style == "module":
-                    yield from self._modules(each.module, inner, path)
+                    yield from self._modules(item.module, inner, path)
                 elif style == "name":
-                    yield from self._named_files((*_words(each.module), *inner), path)
+                    yield from self._named_files((*_words(item.module), *inner), path)
             if named or style in ("path", "module"):
                 return
             if style == "name" and len(names) > 1:
@@ -151,15 +151,13 @@ class ImportResolver:
                 if own and f"{module}/".startswith(f"{own[1]}/"):
                     yield from self._beside(paths.join(root, f".{module[len(own[1]) :]}"), path)
                 return
-        for start in range(1, module.count("/") + 1):
-            yield from self._beside(module.split("/", start)[-1], path)
 
     def _named_files(self, names: Names, path: str) -> Iterator[_Place]:
         """Files that are named for a class or module among the names, the nearest first."""
         suffix = posixpath.splitext(path)[1]
         for position in reversed(range(len(names))):
             files = self._by_stem.get((fold(names[position]), suffix), [])
-            nearest = sorted(files, key=lambda each: -len(posixpath.commonpath([each, path])))
+            nearest = sorted(files, key=lambda file: -len(posixpath.commonpath([file, path])))
             inner = filter(None, (names[position:], names[position + 1 :]))
             yield from itertools.product(nearest[:_MOST_NAMESAKES], inner)
         if len(names) > 1:  # a package of Kotlin's, or a namespace, is often a folder
@@ -169,9 +167,9 @@ class ImportResolver:
     def _beside(self, folder: str, path: str) -> list[str]:
         files = self._by_folder.get(folder, [])
         suffix = posixpath.splitext(path)[1]
-        same = [each for each in files if each.endswith(suffix) and each != path]
+        same = [file for file in files if file.endswith(suffix) and file != path]
         self._tree.preload(same[:_MOST_NEIGHBOURS])
-        return [each for each in same if not each.endswith("_test.go")][:_MOST_NEIGHBOURS]
+        return [file for file in same if not file.endswith("_test.go")][:_MOST_NEIGHBOURS]
 
     @cached_property
     def _by_folder(self) -> dict[str, list[str]]:

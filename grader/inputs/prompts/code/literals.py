@@ -39,4 +39,4 @@ def _is_output(literal: SyntaxNode) -> bool:
     while node and node.kind not in ("call", "macro", "block", "function", "pair"):
         node = node.parent
     called = [*node.all("owner"), *node.all("callee")] if node else []
-    return names_output(".".join(name for each in called for name in each.names()))
+    return names_output(".".join(name for part in called for name in part.names()))

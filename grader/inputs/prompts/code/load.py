@@ -54,7 +54,7 @@ def load_from_source(tree: Tree, path: str, selector: str | None) -> Prompt:
         warnings = _syntax_warnings(file, chosen)
         settings = {origin.span for _, origins in chosen.settings.values() for origin in origins}
         ways = _readings(chosen, file, settings, includes)
-        files = {origin.span.path for origin in chosen.origins} | {each.path for each in settings}
+        files = {origin.span.path for origin in chosen.origins} | {span.path for span in settings}
         prompt = assemble([path, *sorted(files), *includes.files], ways, headers, warnings)
         if chosen.call is None:
             return prompt
@@ -80,11 +80,15 @@ def read_constant(tree: Tree, builder: Builder, name: str) -> Node:
 def _selected(file: SourceFile, found: Sequence[CodePrompt], names: list[str]) -> CodePrompt:
     """A selector may leave out the classes and modules around its name."""
     wanted, size = ".".join(names), len(names)
-    exact = [each for each in found if each.selector == wanted]
-    exact = exact or [e for e in found if size and f".{e.selector}".endswith(f".{wanted}")]
-    if len({each.wording for each in exact}) == 1:
+    exact = [prompt for prompt in found if prompt.selector == wanted]
+    exact = exact or [
+        prompt for prompt in found if size and f".{prompt.selector}".endswith(f".{wanted}")
+    ]
+    if len({prompt.wording for prompt in exact}) == 1:
         return exact[0]
-    below = exact or [each for each in found if not size or f".{wanted}." in f".{each.selector}."]
+    below = exact or [
+        prompt for prompt in found if not size or f".{wanted}." in f".{prompt.selector}."
+    ]
     if len(choices := likely_prompts(below)) == 1:
         return choices[0]
     place = f" at #{wanted}" if size else ""
@@ -92,15 +96,15 @@ def _selected(file: SourceFile, found: Sequence[CodePrompt], names: list[str]) -
         cause = f"holds several prompts{place}"
     elif errors := file.syntax_errors():
         raise InputError.at(file.path, f"has a syntax error, and no prompt{place}", errors[0])
-    elif any(f".{'.'.join(each)}".endswith(f".{wanted}") for each in file.definitions):
+    elif any(f".{'.'.join(defined)}".endswith(f".{wanted}") for defined in file.definitions):
         cause = f"has no text{place} that can be read, as the file is never run"
     else:
         found = prompts_in(file)
-        close = suggestion(wanted, (each.selector for each in found))
+        close = suggestion(wanted, (prompt.selector for prompt in found))
         cause = f"has nothing{place}" if size else "holds no prompt text"
         if close:
             raise InputError.at(file.path, cause + close)
-    selectors = [each.selector for each in choices or likely_prompts(found)]
+    selectors = [prompt.selector for prompt in choices or likely_prompts(found)]
     raise InputError.at(file.path, cause + list_selectors(file.path, selectors))
 
 
@@ -142,4 +146,4 @@ def _readings(
                 CodeMessage(part.role, formatting.filled(part.content, pattern)) for part in parts
             ]
             return [reading("none", filled, no_engines)]
-    return [reading(each.syntax, parts, [engine for _, engine in each.templates]) for each in found]
+    return [reading(way.syntax, parts, [engine for _, engine in way.templates]) for way in found]

@@ -52,7 +52,7 @@ class CodeTemplate(Template):
         self._settings = set(settings)
         # Walking works out every value that waited, so that rendering reads no file.
         list(walk(content, _with_tests))
-        self._wording = {o for each in walk(content) for o in _origins(each) if o.words > 1}
+        self._wording = {o for value in walk(content) for o in _origins(value) if o.words > 1}
         self.uses = engine.uses if engine else _uses(content)
 
     def render(self, values: Values, budget: Budget) -> list[str]:
@@ -71,13 +71,13 @@ class CodeTemplate(Template):
         if self._engine:
             return {name: None for name in self.uses.always if name not in values}
         needed: dict[str, object] = {}
-        for each in self._reached(values, needed):
-            if is_open(each) and value_of(name_of(each), values) is MISSING:
-                needed[name_of(each)] = None
+        for value in self._reached(values, needed):
+            if is_open(value) and value_of(name_of(value), values) is MISSING:
+                needed[name_of(value)] = None
         return needed
 
     def lines(self, values: Values) -> Lines:
-        sent = {origin for each in self._reached(values, {}) for origin in _origins(each)}
+        sent = {origin for value in self._reached(values, {}) for origin in _origins(value)}
         covered = {origin.span for origin in sent} | self._settings
         uncovered = {origin.span for origin in self._wording - sent}
         return Lines(tuple(sorted(covered)), tuple(sorted(uncovered)))
@@ -89,16 +89,16 @@ class CodeTemplate(Template):
         """
         filling = _Filling(values, self._language, Budget("", 0))
 
-        def within(each: Value) -> Iterable[Value | None]:
-            if isinstance(each, Conditional):
-                if side := filling.side(each):
+        def within(value: Value) -> Iterable[Value | None]:
+            if isinstance(value, Conditional):
+                if side := filling.side(value):
                     return (side,)
-                is_longer = words_in(each.then) >= words_in(each.otherwise)
-                holds = tests.setdefault(name_of(resolved(each.test)), is_longer)
-                return (each.otherwise if holds is False else each.then,)
-            if isinstance(each, Hole):
-                return (each.fallback,) if value_of(each.name, values) is MISSING else ()
-            return each.parts if isinstance(each, Built) else ()
+                is_longer = words_in(value.then) >= words_in(value.otherwise)
+                holds = tests.setdefault(name_of(resolved(value.test)), is_longer)
+                return (value.otherwise if holds is False else value.then,)
+            if isinstance(value, Hole):
+                return (value.fallback,) if value_of(value.name, values) is MISSING else ()
+            return value.parts if isinstance(value, Built) else ()
 
         return walk(self._content, within)
 
@@ -130,7 +130,9 @@ class _Filling:
             case Scalar():
                 return value.value
             case Built():
-                texts: Sequence[str] = [self._language.printed(self.of(e)) for e in value.parts]
+                texts: Sequence[str] = [
+                    self._language.printed(self.of(part)) for part in value.parts
+                ]
                 self._budget.allow(sum(map(len, texts)))
                 return value.make(texts)
             case Conditional():
@@ -156,21 +158,21 @@ def _with_tests(value: Value) -> Iterable[Value | None]:
 
 
 def _uses(content: Value) -> Uses:
-    def with_tests(each: Value) -> Iterable[Value | None]:
-        return (*printed_parts(each), each.test if isinstance(each, Conditional) else None)
+    def with_tests(value: Value) -> Iterable[Value | None]:
+        return (*printed_parts(value), value.test if isinstance(value, Conditional) else None)
 
-    always = set(walk(content, lambda each: each.parts if isinstance(each, Built) else ()))
+    always = set(walk(content, lambda value: value.parts if isinstance(value, Built) else ()))
     printed = set(walk(content, printed_parts))
     uses = Uses()
-    for each in walk(content, with_tests):
-        if isinstance(each, Hole | Data) and not _is_the_prompt(each, content):
+    for value in walk(content, with_tests):
+        if isinstance(value, Hole | Data) and not _is_the_prompt(value, content):
             use = Use.CONTROL
-            if each in printed and is_open(each):
-                use = Use.ALWAYS if each in always else Use.SOMETIMES
-            if {use, uses.get(each.name)} == {Use.SOMETIMES, Use.CONTROL}:
-                uses[each.name] = Use.SOMETIMES
+            if value in printed and is_open(value):
+                use = Use.ALWAYS if value in always else Use.SOMETIMES
+            if {use, uses.get(value.name)} == {Use.SOMETIMES, Use.CONTROL}:
+                uses[value.name] = Use.SOMETIMES
             else:
-                uses.add(each.name, use)
+                uses.add(value.name, use)
     return uses
 
 
@@ -183,9 +185,9 @@ def _is_the_prompt(hole: Hole | Data, content: Value) -> bool:
 def outline(content: Value) -> str:
     """The text for a reader, with its holes as {name} and both sides of each condition."""
 
-    def shown(each: Value) -> str:
-        if isinstance(each, KnownText):
-            return each.text
-        return f"{{{name_of(each)}}}" if is_open(each) else ""
+    def shown(value: Value) -> str:
+        if isinstance(value, KnownText):
+            return value.text
+        return f"{{{name_of(value)}}}" if is_open(value) else ""
 
     return "".join(map(shown, walk(content, printed_parts)))

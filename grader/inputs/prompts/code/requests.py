@@ -23,6 +23,7 @@ from grader.inputs.prompts.code.values import (
     words_in,
 )
 from grader.inputs.prompts.declared import is_settings_section
+from grader.inputs.prompts.keys import merged
 from grader.inputs.prompts.roles import role_named
 
 _DEEPEST = 20
@@ -93,12 +94,12 @@ def _chosen(options: Conditional, depth: int) -> list[CodeMessage]:
     certain = options.certain if then and otherwise else ABSENT
     return [
         *(
-            CodeMessage(each.role, Conditional(options.test, each.content, ABSENT, certain))
-            for each in then
+            CodeMessage(part.role, Conditional(options.test, part.content, ABSENT, certain))
+            for part in then
         ),
         *(
-            CodeMessage(each.role, Conditional(options.test, ABSENT, each.content, certain))
-            for each in otherwise
+            CodeMessage(part.role, Conditional(options.test, ABSENT, part.content, certain))
+            for part in otherwise
         ),
     ]
 
@@ -179,9 +180,9 @@ def _keyed(data: Data, callee: str, depth: int) -> list[CodeMessage]:
     elif "template" in keys and "prompt" not in callee and not system:
         user = []
     parts = [*system, *listed, *user]
-    if not (listed or _is_builder_step(data) or any(words_in(each.content) for each in parts)):
+    if not (listed or _is_builder_step(data) or any(words_in(part.content) for part in parts)):
         return []
-    return [each for each in parts if not isinstance(resolved(each.content), Scalar)]
+    return [part for part in parts if not isinstance(resolved(part.content), Scalar)]
 
 
 def _listed(data: Data, callee: str, depth: int) -> list[CodeMessage]:
@@ -195,7 +196,7 @@ def _listed(data: Data, callee: str, depth: int) -> list[CodeMessage]:
         _parts(item, depth) if data.callee is None or is_worth_following(item) else []
         for item in data.items
     ]
-    if sum(len(each) > 1 for each in found) > 1:
+    if sum(len(parts) > 1 for parts in found) > 1:
         return []  # several whole requests
     if is_asked and not any(found):
         texts = [item for item in map(_content, data.items) if is_text(item) and words_in(item) > 1]
@@ -205,12 +206,12 @@ def _listed(data: Data, callee: str, depth: int) -> list[CodeMessage]:
         if texts:
             return [CodeMessage("user", texts[0])]
         return [CodeMessage("user", data.items[0])] if earlier else []
-    return [part for each in found for part in each]
+    return [part for parts in found for part in parts]
 
 
 def _as_template(part: CodeMessage, data: Data) -> CodeMessage:
     """LangChain fills `{name}`, unless it is told of another format."""
-    options = {key: value for each in around(data) for key, value in named_arguments(each)}
+    options = merged(dict(named_arguments(call)) for call in around(data))
     declared = known_text(options.get("templateformat", ABSENT))
     if part.syntax:
         return part

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from grader.inputs.prompts.code.syntax import SyntaxNode
 from grader.inputs.prompts.code.values import (
@@ -19,6 +19,9 @@ from grader.inputs.prompts.code.values import (
     usual,
 )
 
+if TYPE_CHECKING:
+    from grader.inputs.prompts.code.source_file import SourceFile
+
 Names = tuple[str, ...]
 # The nodes' ids of the function or file that is read, and of each function that was called since.
 Callers = tuple[int, ...]
@@ -28,14 +31,9 @@ Callers = tuple[int, ...]
 class Function:
     names: Names  # with those of the classes and functions around it
     node: SyntaxNode
-    file: "EnclosingFile"
+    file: "SourceFile"
     outer: Mapping[Names, Value]  # the locals of the function around it
     callers: Callers  # of the function around it
-
-    @property
-    def parameters(self) -> list[SyntaxNode]:
-        written = self.node.all("parameters")
-        return [each for each in written if each.text not in ("self", "cls", "&self")]
 
 
 @dataclass
@@ -51,27 +49,9 @@ class Seen:
     helpers: list[tuple[Callable[[], Function | None], Data]] = field(default_factory=list)
 
 
-class EnclosingFile(Protocol):
-    """What the walk of a function needs from the file that holds it."""
-
-    def evaluate(self, node: SyntaxNode, scope: "CodeScope") -> Value: ...
-
-    def define(self, names: Names, value: Value | Function) -> None: ...
-
-    def text_of(self, name: str) -> Value: ...
-
-    def note_import(self, node: SyntaxNode) -> bool: ...
-
-    def look_up(self, names: Names, within: Names) -> Value | Function | None: ...
-
-    def result_of(
-        self, function: Function, callers: Callers, call: Data | None = None
-    ) -> Value | None: ...
-
-
 @dataclass
 class CodeScope:
-    file: EnclosingFile
+    file: "SourceFile"
     names: Names = ()
     in_function: bool = False
     variables: dict[Names, Value] = field(default_factory=dict)
@@ -105,7 +85,7 @@ class CodeScope:
     def _defined(self, names: Names, written: str) -> Value | None:
         found = self.file.look_up(names, self.names)
         if isinstance(found, Function):  # a property, or a method that needs no brackets
-            found = None if found.parameters else self.file.result_of(found, self.callers)
+            found = self.file.property_value(found, self.callers)
         if found is None or (found := resolved(found)) is UNSET or is_null(found):
             return None
         # A field that starts empty is set by code that we do not follow.

@@ -52,22 +52,16 @@ class CodePrompt:
     @cached_property
     def wording(self) -> frozenset[LiteralPlace]:
         """The literals that hold words, by which two prompts are the same or part of each other."""
-        return frozenset(each for each in self.origins if each.words)
+        return frozenset(origin for origin in self.origins if origin.words)
 
     @property
     def words(self) -> int:
-        return sum(each.words for each in self.origins)
+        return sum(origin.words for origin in self.origins)
 
     @property
     def is_output(self) -> bool:
         """Whether it is plainly a log line or an error message."""
         return names_output(self.passed_to)
-
-    @property
-    def is_template(self) -> bool:
-        """Whether it is a constant with placeholders for other code to fill."""
-        known = known_text(self.parts[0].content) if self.is_defined else None
-        return known is not None and has_placeholder(known.text)
 
     @property
     def is_named_as_prompt(self) -> bool:
@@ -84,11 +78,11 @@ def prompts_in(
     A named function is read only if it mentions one of the names, and its code `is_telling`.
     """
     found = list(_definitions(file))
-    defined = [each.wording for each in found]
+    defined = [prompt.wording for prompt in found]
     nameless = [file.top.seen]
     walked: set[int] = set()
     keys = [name for name in mentioning if not name.isdigit()]
-    keys = [key for key in keys if any(key in each[-1:] for each in file.definitions)] or keys
+    keys = [key for key in keys if any(key in defined[-1:] for defined in file.definitions)] or keys
     for function in file.functions:  # which grows as nested functions are met
         written = f"{function.names[-1:]} {function.node.text}"
         is_wanted = not keys or any(key in written or key in function.names[:-1] for key in keys)
@@ -101,15 +95,37 @@ def prompts_in(
                 nameless.append(file.seen_in(function))
     found += _in_function((), nameless, file, defined)
     by_names: dict[Names, CodePrompt] = {}
-    for each in found:
-        by_names.setdefault(each.names, each)
-    return [each for each in by_names.values() if each.names]
+    for prompt in found:
+        by_names.setdefault(prompt.names, prompt)
+    return [prompt for prompt in by_names.values() if prompt.names]
+
+
+def distinct_prompts(
+    file: SourceFile, is_telling: Callable[[str], bool]
+) -> Iterator[tuple[list[CodePrompt], Names]]:
+    """Yields each prompt under all its selectors, with those of the larger ones that hold it."""
+    alike: dict[tuple[frozenset[LiteralPlace], bool], list[CodePrompt]] = {}
+    holders: dict[LiteralPlace, list[CodePrompt]] = {}
+    for prompt in prompts_in(file, (), is_telling):
+        if prompt.words >= _FEWEST_WORDS:
+            alike.setdefault((prompt.wording, prompt.is_request), []).append(prompt)
+    for first, *_ in alike.values():
+        for origin in first.wording:
+            holders.setdefault(origin, []).append(first)
+    for (wording, is_request), same in alike.items():
+        larger = (
+            other.selector
+            for other in holders[min(wording)]
+            if wording < other.wording
+            or (wording == other.wording and other.is_request and not is_request)
+        )
+        yield same, tuple(larger)
 
 
 def _definitions(file: SourceFile) -> Iterator[CodePrompt]:
     for names, value in list(file.definitions.items()):
         if not isinstance(value, Function):
-            yield from (replace(each, is_defined=True) for each in _within(names, value))
+            yield from (replace(prompt, is_defined=True) for prompt in _within(names, value))
 
 
 def _within(names: Names, value: Value, depth: int = 0) -> Iterator[CodePrompt]:
@@ -147,29 +163,33 @@ def _in_function(
     names: Names, seen: Sequence[Seen], file: SourceFile, taken: list[frozenset[LiteralPlace]]
 ) -> Iterator[CodePrompt]:
     """Yields a function's prompts: its main one under its own name, and all under numbers."""
-    of_tools = frozenset().union(*(_describing_tool(data) for one in seen for data in one.data))
+    of_tools = frozenset().union(
+        *(_describing_tool(data) for walked in seen for data in walked.data)
+    )
     requests = [
-        each
-        for one in seen
-        for each in _requests(one, file)
-        if each.wording not in taken and not each.wording <= of_tools
+        request
+        for walked in seen
+        for request in _requests(walked, file)
+        if request.wording not in taken and not request.wording <= of_tools
     ]
     variables = [
-        each
-        for one in seen
-        for own, value in one.variables.items()
-        for each in _within(_variable_names(names, own), value)
+        prompt
+        for walked in seen
+        for own, value in walked.variables.items()
+        for prompt in _within(_variable_names(names, own), value)
     ]
-    texts = _largest([*(e for one in seen for e in _texts(one)), *variables])
-    covering = [*(each.wording for each in requests), *taken, of_tools]
-    texts = [each for each in texts if not any(each.wording <= other for other in covering)]
-    returned = [value for one in seen for value in one.returned]
+    texts = _largest([*(text for walked in seen for text in _texts(walked)), *variables])
+    covering = [*(request.wording for request in requests), *taken, of_tools]
+    texts = [text for text in texts if not any(text.wording <= other for other in covering)]
+    returned = [value for walked in seen for value in walked.returned]
     results = [origins_of(value) for value in returned if _may_be_text(guessed(value))]
-    named = [each.wording for each in variables if each.is_named_as_prompt]
-    plain = [each for each in texts if not each.is_output]
-    plain = [e for e in plain if e.words >= _FEWEST_WORDS or e.wording in named] or plain
-    likely = [e for e in plain if e.wording in named] or [
-        each for each in plain if any(each.wording & result for result in results)
+    named = [variable.wording for variable in variables if variable.is_named_as_prompt]
+    plain = [text for text in texts if not text.is_output]
+    plain = [
+        text for text in plain if text.words >= _FEWEST_WORDS or text.wording in named
+    ] or plain
+    likely = [text for text in plain if text.wording in named] or [
+        text for text in plain if any(text.wording & result for result in results)
     ]
     first = requests or likely or plain
     if len(first) == 1:
@@ -177,12 +197,12 @@ def _in_function(
     elif pair := _system_and_user(first, variables):
         yield from _renamed(pair, names)
     yield from variables
-    ordered = [*first, *(each for each in plain if each not in first)]
-    for number, each in enumerate([*ordered, *(each for each in texts if each.is_output)], 1):
-        yield from _renamed(each, (*names, str(number)))
+    ordered = [*first, *(text for text in plain if text not in first)]
+    for number, prompt in enumerate([*ordered, *(text for text in texts if text.is_output)], 1):
+        yield from _renamed(prompt, (*names, str(number)))
     for value in returned:
         if isinstance(guessed(value), Data):
-            yield from (each for each in _within(names, value) if each.names != names)
+            yield from (prompt for prompt in _within(names, value) if prompt.names != names)
 
 
 def _describing_tool(data: Data) -> frozenset[LiteralPlace]:
@@ -194,7 +214,7 @@ def _describing_tool(data: Data) -> frozenset[LiteralPlace]:
 
 
 def _variable_names(function: Names, own: Names) -> Names:
-    """A field that a method sets belongs to the class."""
+    """Names a function's variable. A field that a method sets belongs to the class."""
     is_field = own[0] in ("self", "this") and own[1:]
     return (*function[:-1], *own[1:]) if is_field else (*function, *own)
 
@@ -208,10 +228,13 @@ def _system_and_user(
     texts: Sequence[CodePrompt], variables: Sequence[CodePrompt]
 ) -> CodePrompt | None:
     """Two texts that are named for their roles are one request, however they are sent."""
-    if len(texts) != 2 or any(each.is_request for each in texts):
+    if len(texts) != 2 or any(text.is_request for text in texts):
         return None
     names = [
-        " ".join(v.names[-1] for v in variables if v.wording == t.wording).lower() for t in texts
+        " ".join(
+            variable.names[-1] for variable in variables if variable.wording == text.wording
+        ).lower()
+        for text in texts
     ]
     is_system = ["system" in name for name in names]
     if sum(is_system) != 1:
@@ -231,20 +254,20 @@ def _requests(seen: Seen, file: SourceFile) -> list[CodePrompt]:
         if not names_output(call.callee or "") and (helper := function()):
             data += file.seen_in(helper, call).data
     found = [
-        CodePrompt((), tuple(parts), settings_in(each), is_request=True, call=each)
-        for each in data
-        if (parts := request_in(each))
+        CodePrompt((), tuple(parts), settings_in(call), is_request=True, call=call)
+        for call in data
+        if (parts := request_in(call))
     ]
     # A request is met many times as it is built up and passed on. Its fullest form stands.
-    found.sort(key=lambda each: (-len(each.parts), -len(each.settings)))
+    found.sort(key=lambda request: (-len(request.parts), -len(request.settings)))
     whole = _largest(found)
-    return sorted(whole, key=lambda each: min(each.wording))
+    return sorted(whole, key=lambda request: min(request.wording))
 
 
 def _texts(seen: Seen) -> Iterator[CodePrompt]:
     """The function's texts, the latest first. Only a result is worth opening other files for."""
-    results = [each for each in seen.returned if _may_be_text(guessed(each))]
-    for value in reversed([*(each for each in seen.texts if words_in(each, guessed)), *results]):
+    results = [value for value in seen.returned if _may_be_text(guessed(value))]
+    for value in reversed([*(text for text in seen.texts if words_in(text, guessed)), *results]):
         if is_text(value):
             yield CodePrompt(
                 (), (CodeMessage(None, value),), passed_to=seen.passed_to.get(value, "")
@@ -259,33 +282,47 @@ def _largest(found: Sequence[CodePrompt]) -> list[CodePrompt]:
     """Keeps the prompts that are part of no other, in the order of the source."""
     kept: dict[LiteralPlace, list[CodePrompt]] = {}
     result = []
-    for each in sorted(found, key=lambda each: -len(each.wording)):
-        if each.words:
-            rivals = kept.get(min(each.wording), [])
-            if not any(each.wording <= other.wording for other in rivals):
-                result.append(each)
-                for origin in each.wording:
-                    kept.setdefault(origin, []).append(each)
-    return sorted(result, key=lambda each: max(each.wording))
+    for prompt in sorted(found, key=lambda prompt: -len(prompt.wording)):
+        if prompt.words:
+            rivals = kept.get(min(prompt.wording), [])
+            if not any(prompt.wording <= other.wording for other in rivals):
+                result.append(prompt)
+                for origin in prompt.wording:
+                    kept.setdefault(origin, []).append(prompt)
+    return sorted(result, key=lambda prompt: max(prompt.wording))
 
 
 def likely_prompts(found: Sequence[CodePrompt]) -> list[CodePrompt]:
     """What a user may mean by a file's prompt: requests and long or aptly named texts."""
-    texts = _largest([each for each in found if not each.is_output])
-    named = [each.wording for each in found if each.is_named_as_prompt or each.is_template]
-    likely = [e for e in texts if e.is_request or e.wording in named or e.words >= _MANY_WORDS]
-    others = [each for each in texts if each.words > 1]
-    return likely or [each for each in others if not each.names[-1].isdigit()] or others
+    texts = _largest([prompt for prompt in found if not prompt.is_output])
+    named = [
+        prompt.wording for prompt in found if prompt.is_named_as_prompt or _is_template(prompt)
+    ]
+    likely = [
+        text
+        for text in texts
+        if text.is_request or text.wording in named or text.words >= _MANY_WORDS
+    ]
+    others = [text for text in texts if text.words > 1]
+    return likely or [text for text in others if not text.names[-1].isdigit()] or others
+
+
+def _is_template(prompt: CodePrompt) -> bool:
+    """Whether it is a constant with placeholders for other code to fill."""
+    known = known_text(prompt.parts[0].content) if prompt.is_defined else None
+    return known is not None and has_placeholder(known.text)
 
 
 def with_context(chosen: CodePrompt, found: Sequence[CodePrompt]) -> CodePrompt:
     """Gives a text the role and the settings of the one request in its file that sends it."""
-    users = [each for each in found if each.is_request and chosen.wording <= each.wording]
+    users = [prompt for prompt in found if prompt.is_request and chosen.wording <= prompt.wording]
     users = _largest(users)
     if chosen.is_request or len(users) != 1 or not chosen.wording:
         return chosen
     part = chosen.parts[0]
-    roles = {each.role for each in users[0].parts if chosen.wording <= origins_of(each.content)}
+    roles = {
+        message.role for message in users[0].parts if chosen.wording <= origins_of(message.content)
+    }
     role = part.role or ("system" if roles == {"system"} else None)
     return replace(
         chosen, parts=(replace(part, role=role),), settings=users[0].settings, call=users[0].call

@@ -168,6 +168,11 @@ class SourceFile:
             return None
         return Hole(call.name, result) if call else result
 
+    def property_value(self, function: Function, callers: Callers) -> Value | None:
+        return (
+            None if statements.parameters_of(function.node) else self.result_of(function, callers)
+        )
+
     def _walk(
         self, function: Function, call: Data | None, callers: Callers = ()
     ) -> tuple[CodeScope, Value | None]:

@@ -59,7 +59,7 @@ def assign(node: SyntaxNode, scope: CodeScope) -> Value:
     if not targets or ("require" in node.text[:200] and scope.file.note_import(node)):
         return UNSET if targets else unknown(node, scope)
     value: Value = UNSET
-    for position, target in enumerate(each.unwrapped() for each in targets):
+    for position, target in enumerate(node.unwrapped() for node in targets):
         source = sources[position] if position < len(sources) else None
         naming, scope.naming = scope.naming, target.names()
         value = scope.evaluate(source) if source or not sources else Hole(target.written)
@@ -88,14 +88,14 @@ def bind(target: SyntaxNode, value: Value, scope: CodeScope, *, renames: bool = 
             value = Later(hole, lambda: _or_default(given, fallback))
         bind(name, value, scope, renames=renames)
     elif target.kind == "unpack":
-        for each in target.all("names"):
-            field = (each.one("key") or each.one("name") or each).written
-            part = each.one("value") or each
+        for element in target.all("names"):
+            field = (element.one("key") or element.one("name") or element).written
+            part = element.one("value") or element
             found = Later(Hole(field), functools.partial(member, value, (field,), field))
-            bind(part, found, scope, renames=renames or part is not each)
+            bind(part, found, scope, renames=renames or part is not element)
     else:
-        for each in target.children:
-            bind(each, Hole(each.written), scope)
+        for child in target.children:
+            bind(child, Hole(child.written), scope)
 
 
 def _or_default(given: Value, default: Value) -> Value:
@@ -115,7 +115,7 @@ def _set(names: Names, value: Value, scope: CodeScope) -> None:
 
 def binary(node: SyntaxNode, scope: CodeScope) -> Value:
     """Applies an operator. Ruby's `<<` also changes the variable to its left."""
-    operator = "".join(each.text for each in node.all("operator")[:1])
+    operator = "".join(sign.text for sign in node.all("operator")[:1])
     left, right = scope.evaluate(node.one("left")), scope.evaluate(node.one("right"))
     value = operated(operator, left, right, node, scope)
     if operator == "<<" and not isinstance(guessed(value), Hole):
@@ -128,8 +128,8 @@ def binary(node: SyntaxNode, scope: CodeScope) -> Value:
 
 def condition(node: SyntaxNode, scope: CodeScope, further: Sequence[SyntaxNode] = ()) -> Value:
     tests = node.all("test")
-    values = [scope.evaluate(each) for each in tests]
-    test = values[0] if len(values) == 1 else Hole(" ".join(each.written for each in tests))
+    values = [scope.evaluate(part) for part in tests]
+    test = values[0] if len(values) == 1 else Hole(" ".join(part.written for part in tests))
     if isinstance(guessed(test), Data):
         test = Hole(tests[0].unwrapped().written)
     others = [*node.all("else"), *further]
@@ -145,7 +145,7 @@ def condition(node: SyntaxNode, scope: CodeScope, further: Sequence[SyntaxNode] 
 def switch(node: SyntaxNode, scope: CodeScope) -> Value:
     subject_node = node.one("subject")
     subject = printable(scope.evaluate(subject_node), node)
-    arms = [each for each in node.all("arms") if each.kind == "arm"]
+    arms = [arm for arm in node.all("arms") if arm.kind == "arm"]
 
     def from_arm(position: int, inner: CodeScope) -> Value:
         if position == len(arms):
@@ -153,7 +153,14 @@ def switch(node: SyntaxNode, scope: CodeScope) -> Value:
         arm, label = arms[position], arms[position].one("label")
 
         def body(inner: CodeScope) -> Value:
-            return _in_turn([e for e in arm.all("body") if not label or e.raw != label.raw], inner)
+            return _in_turn(
+                [
+                    statement
+                    for statement in arm.all("body")
+                    if not label or statement.raw != label.raw
+                ],
+                inner,
+            )
 
         if not label or label.text in ("_", "default"):
             return body(inner)
@@ -182,10 +189,10 @@ def _either(
         return values[left.has_ended]
     scope.variables = left.variables | right.variables
     for names in left.variables.keys() & right.variables.keys():
-        one, other = left.variables[names], right.variables[names]
-        if one is not other:
-            scope.set(names, _merged(".".join(names), test, one, other, before.get(names)))
-    return choice(node.written, Conditional(test, *(printable(each, node) for each in values)))
+        first, second = left.variables[names], right.variables[names]
+        if first is not second:
+            scope.set(names, _merged(".".join(names), test, first, second, before.get(names)))
+    return choice(node.written, Conditional(test, *(printable(value, node) for value in values)))
 
 
 def _returned_if(
@@ -213,8 +220,8 @@ def returned(scope: CodeScope, last: Value | None) -> Value | None:
 def _merged(name: str, test: Value, then: Value, otherwise: Value, before: Value | None) -> Value:
     first, second = sides = guessed(then), guessed(otherwise)
     if _is_list(first) and _is_list(second):
-        shared = [each for each in first.items if each in second.items]
-        own = ([each for each in side.items if each not in shared] for side in (first, second))
+        shared = [item for item in first.items if item in second.items]
+        own = ([item for item in side.items if item not in shared] for side in (first, second))
         return Data(name, (*shared, *optional_items(test, *own)))
     is_certain = before not in (None, UNSET) and not is_null(before) and _lasts(before, sides)
     return choice(name, Conditional(test, then, otherwise, before if is_certain else None))
@@ -232,14 +239,14 @@ def _lasts(before: Value | None, sides: tuple[Value, Value]) -> bool:
         if side is earlier or (isinstance(inner, Conditional) and inner.certain is before):
             return True
     own = origins_of(earlier, guessed)
-    return any(each.words for each in own) and all(own <= origins_of(s, guessed) for s in sides)
+    return any(origin.words for origin in own) and all(own <= origins_of(s, guessed) for s in sides)
 
 
 def loop(node: SyntaxNode, scope: CodeScope) -> Value:
     """What a loop adds to a text is one hole, named for what it loops over."""
     inner, over, start = scope.branch(), node.one("over"), len(scope.seen.texts)
-    for each in node.children:
-        inner.evaluate(each)
+    for child in node.children:
+        inner.evaluate(child)
     for names, before in list(scope.variables.items()):
         if (after := inner.variables[names]) is not before:
             added = Hole(over.unwrapped().written if over else ".".join(names), unread=(after,))
@@ -251,9 +258,9 @@ def loop(node: SyntaxNode, scope: CodeScope) -> Value:
                 # The text as it stood after one turn is not a prompt of its own.
                 own = origins_of(before, guessed)
                 scope.seen.texts[start:] = (
-                    each
-                    for each in scope.seen.texts[start:]
-                    if not own <= origins_of(each, guessed)
+                    text
+                    for text in scope.seen.texts[start:]
+                    if not own <= origins_of(text, guessed)
                 )
             else:
                 scope.set(names, Hole(".".join(names), unread=(after,)))
@@ -268,7 +275,7 @@ def aside(node: SyntaxNode, scope: CodeScope) -> Value:
 
 
 def return_(node: SyntaxNode, scope: CodeScope) -> Value:
-    values = [scope.evaluate(each) for each in node.all("value")]
+    values = [scope.evaluate(part) for part in node.all("value")]
     value = values[0] if values else UNSET
     scope.seen.returned.append(value)
     scope.returns.append(lambda _: value)
@@ -303,9 +310,7 @@ def function(node: SyntaxNode, scope: CodeScope) -> Value:
 
 def enter(node: SyntaxNode, scope: CodeScope, call: Data | None) -> Value | None:
     """Walks a function with a call's arguments, or with a hole for each, and gives its result."""
-    parameters = [each for each in node.all("parameters") if each.text not in ("self", "cls")]
-    parameters = [each for each in parameters if each.kind != "skip"]
-    for position, parameter in enumerate(parameters):
+    for position, parameter in enumerate(parameters_of(node)):
         name = (parameter.one("name") or parameter).written
         given = call and (call.get(name.lstrip("$")) or next(iter(call.items[position:]), None))
         if call and not given and (default := parameter.one("default")):
@@ -319,6 +324,11 @@ def enter(node: SyntaxNode, scope: CodeScope, call: Data | None) -> Value | None
     if is_implicit and not scope.has_ended:
         scope.seen.returned.append(last)
     return returned(scope, last if is_implicit and not scope.has_ended else None)
+
+
+def parameters_of(function: SyntaxNode) -> list[SyntaxNode]:
+    written = (node for node in function.all("parameters") if node.kind != "skip")
+    return [node for node in written if node.text not in ("self", "cls", "&self")]
 
 
 def _annotations(node: SyntaxNode, scope: CodeScope) -> Value:
@@ -344,10 +354,10 @@ def import_(node: SyntaxNode, scope: CodeScope) -> Value:
     if scope.file.note_import(node):
         return UNSET
     is_default = node.text.startswith("export default")
-    for each in node.all("body"):
-        naming = ("default",) if is_default and not each.one("name") else ()
+    for statement in node.all("body"):
+        naming = ("default",) if is_default and not statement.one("name") else ()
         scope.naming = naming
-        value = scope.evaluate(each)
-        scope.set(naming if each.kind != "function" else (), value)
+        value = scope.evaluate(statement)
+        scope.set(naming if statement.kind != "function" else (), value)
     scope.naming = ()
     return UNSET

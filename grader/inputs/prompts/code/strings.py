@@ -18,7 +18,7 @@ _DIGITS = {"x": "[0-9a-fA-F]{1,2}", "u": "[0-9a-fA-F]{4}"}
 def string_pieces(node: SyntaxNode, opening: str = "") -> list[str | SyntaxNode | tuple[str]]:
     """Splits a literal into text and holes. An unparsed hole is given as a tuple of its name."""
     source, start = node.raw.text or b"", node.raw.start_byte
-    holes = [each for each in node.all("holes") if each.kind not in ("", "skip")]
+    holes = [hole for hole in node.all("holes") if hole.kind not in ("", "skip")]
     written, position = opening, 0
     for hole in holes:
         first, last = _extent(hole)
@@ -32,7 +32,7 @@ def string_pieces(node: SyntaxNode, opening: str = "") -> list[str | SyntaxNode 
         return [(node.written,)]
     body = _LAYOUTS[quoting.layout](found["body"])
     if mark := found.groupdict().get("mark"):  # only a backslash with this after it escapes
-        body = re.sub(rf"(?s)\\(?:{mark}(.))?", lambda each: "\\" + (each[1] or "\\"), body)
+        body = re.sub(rf"(?s)\\(?:{mark}(.))?", lambda escape: "\\" + (escape[1] or "\\"), body)
     pieces: list[str | SyntaxNode | tuple[str]] = []
     for text, following in zip(body.split(_HOLE), [*holes, None], strict=False):
         parts = re.split(quoting.bare_holes, text) if quoting.bare_holes else [text]
@@ -71,7 +71,9 @@ def _unescaped(text: str, quoting: Quoting, node: SyntaxNode) -> str:
                 number = int(escape["octal"], 8) if escape["octal"] else int(escape["byte"], 16)
                 return chr(0xDC00 + number % 256 if as_bytes and number > 127 else number)
             if escape["points"]:
-                return "".join(chr(int(each, 16)) for each in escape["points"].strip("{}").split())
+                return "".join(
+                    chr(int(point, 16)) for point in escape["points"].strip("{}").split()
+                )
             return unicodedata.lookup(escape["name"]) if escape["name"] else _letter(escape[0])
         except (KeyError, ValueError, OverflowError):
             return escape[0]

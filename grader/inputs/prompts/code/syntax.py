@@ -205,7 +205,7 @@ class SyntaxNode:
 
 
 def _children(raw: tree_sitter.Node) -> list[tree_sitter.Node]:
-    return [each for each in raw.named_children if not each.is_extra or each.is_error]
+    return [child for child in raw.named_children if not child.is_extra or child.is_error]
 
 
 def _follow(raw: tree_sitter.Node, way: str) -> list[tree_sitter.Node]:
@@ -214,7 +214,7 @@ def _follow(raw: tree_sitter.Node, way: str) -> list[tree_sitter.Node]:
         for route in alternative.split("+"):
             reached = [raw]
             for step in route.split("/"):
-                reached = [inner for each in reached for inner in _step(each, step)]
+                reached = [inner for outer in reached for inner in _step(outer, step)]
             found += reached
         if found:
             return found
@@ -225,7 +225,9 @@ def _step(raw: tree_sitter.Node, step: str) -> list[tree_sitter.Node]:
     if step in (".", "-"):
         return [raw] if step == "." else []
     if step == "=":
-        signs = (each for each in (*raw.children, raw.next_sibling) if each and each.type == "=")
+        signs = (
+            child for child in (*raw.children, raw.next_sibling) if child and child.type == "="
+        )
         return [value for sign in signs if (value := sign.next_sibling)][:1]
     way, _, position = step.partition("@")
     if way.lstrip("-").isdigit():
@@ -233,7 +235,7 @@ def _step(raw: tree_sitter.Node, step: str) -> list[tree_sitter.Node]:
     if way == "*":
         found = _children(raw)
     elif way.startswith(":"):
-        found = [each for each in raw.children if each.type == way[1:]]
+        found = [child for child in raw.children if child.type == way[1:]]
     else:
         found = raw.children_by_field_name(way)
     if not position:

@@ -188,10 +188,10 @@ def walk(
     """The value and all that is within it, each once however often it is shared."""
     pending, seen = [value], set[Value]()
     while pending:
-        if (each := settle(pending.pop())) not in seen:
-            seen.add(each)
-            yield each
-            pending += reversed([part for part in within(each) if part])
+        if (current := settle(pending.pop())) not in seen:
+            seen.add(current)
+            yield current
+            pending += reversed([part for part in within(current) if part])
 
 
 def origins_of(
@@ -199,12 +199,12 @@ def origins_of(
 ) -> frozenset[LiteralPlace]:
     """The literals that are known to go into the text."""
 
-    def within(each: Value) -> Iterable[Value | None]:
-        is_collection = isinstance(each, Data) and each.callee is None
-        return parts_of(each) if is_collection else printed_parts(each)
+    def within(part: Value) -> Iterable[Value | None]:
+        is_collection = isinstance(part, Data) and part.callee is None
+        return parts_of(part) if is_collection else printed_parts(part)
 
     literals = (
-        each for each in walk(value, within, settle) if isinstance(each, KnownText | Scalar)
+        part for part in walk(value, within, settle) if isinstance(part, KnownText | Scalar)
     )
     origins = [origin for literal in literals for origin in literal.origins]
     spend(len(origins))
@@ -220,7 +220,7 @@ def is_text(value: Value) -> bool:
     value = resolved(value)
     if isinstance(value, Hole | Conditional):
         return any(
-            isinstance(each, KnownText) and each.origins for each in walk(value, printed_parts)
+            isinstance(part, KnownText) and part.origins for part in walk(value, printed_parts)
         )
     return isinstance(value, KnownText | Built) and value is not UNSET
 
@@ -239,8 +239,8 @@ def built(parts: Iterable[Value], make: Callable[[Sequence[str]], str] = "".join
     if len(texts) < len(parts):
         return Built(parts, make)
     spend(sum(len(part.origins) + len(part.text) // _CHARS_PER_STEP for part in texts))
-    origins = tuple(dict.fromkeys(origin for each in texts for origin in each.origins))
-    text = make([each.text for each in texts])
+    origins = tuple(dict.fromkeys(origin for part in texts for origin in part.origins))
+    text = make([part.text for part in texts])
     if len(text) > limits.MAX_TEMPLATE_CHARS:
         raise too_large(origins[0].span.path if origins else "the prompt")
     return KnownText(text, origins)
@@ -308,7 +308,7 @@ def equality(name: str, left: Value, right: Value, holds: bool = True) -> Value:
 
     def work_out() -> Value:
         sides = (known_text(left) or resolved(left), known_text(right) or resolved(right))
-        result = built(sides, lambda texts: "1" * ((texts[0] == texts[1]) == holds))
+        result = built(sides, lambda texts: "1" if (texts[0] == texts[1]) == holds else "")
         return result if isinstance(result, KnownText) else Hole(name, result)
 
     return Later(Hole(name), work_out)

@@ -53,12 +53,11 @@ def _shortest(number: float) -> str:
 
 
 def _print(*values: object) -> str:
-    """Go puts a space between two values of which neither is a string."""
-    spaced = (
-        " " * (not isinstance(left, str) and not isinstance(right, str)) + printed(right)
+    """Prints the values, with a space between two of which neither is a string."""
+    return "".join(
+        printed(right) if isinstance(left, str) or isinstance(right, str) else f" {printed(right)}"
         for left, right in itertools.pairwise(("", *values))
     )
-    return "".join(spaced)
 
 
 def _printf(template: str, *values: object) -> str:

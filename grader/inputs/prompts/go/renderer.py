@@ -94,13 +94,13 @@ class GoRenderer:
             values = [*map(_present, values)]
         elif name not in ("and", "or"):
             # A field of a struct that is left unset is the zero value of its type.
-            zero = next((type(each)() for each in values if isinstance(each, str | int)), None)
-            values = [zero if isinstance(each, _Absent) else each for each in values]
-        self._budget.allow(sum(len(each) for each in values if isinstance(each, str)))
+            zero = next((type(given)() for given in values if isinstance(given, str | int)), None)
+            values = [zero if isinstance(given, _Absent) else given for given in values]
+        self._budget.allow(sum(len(given) for given in values if isinstance(given, str)))
         try:
             return FUNCTIONS[name](*values)
         except (ArithmeticError, LookupError, TypeError, ValueError):
-            given = ", ".join(f"{each!r:.40}" for each in values[:5]) or "nothing"
+            given = ", ".join(f"{given!r:.40}" for given in values[:5]) or "nothing"
             raise _UnworkableError(f"'{name}' does not work on {given}") from None
 
     def _field(self, field: GoField, scope: _Scope) -> object:
@@ -122,7 +122,7 @@ def _present(value: object) -> object:
 
 def _assign(action: GoAction, scope: _Scope, values: tuple[object, object]) -> None:
     for name, value in zip(reversed(action.variables), reversed(values), strict=False):
-        holders = (each for each in scope.maps if action.declares or name in each)
+        holders = (names for names in scope.maps if action.declares or name in names)
         next(holders, scope)[name] = value
 
 

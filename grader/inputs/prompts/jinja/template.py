@@ -56,7 +56,7 @@ class JinjaTemplate(WorkerTemplate):
             name.expr2 = self._resolved(name.expr2, source, optional)
             return name
         options = name.items if isinstance(name, nodes.List | nodes.Tuple) else [name]
-        names = [str(each.value) for each in options if isinstance(each, nodes.Const)]
+        names = [str(option.value) for option in options if isinstance(option, nodes.Const)]
         if len(names) < len(options):
             cause = "an include's name must be written out; choose between files with {% if %}"
             raise source.error(cause, name.lineno)

@@ -26,7 +26,7 @@ def _split(given: Operands) -> Value | None:
     if not (text and separator and len(given.items) == 2):
         return None
     return Data(
-        given.name, tuple(KnownText(each, text.origins) for each in text.text.split(separator))
+        given.name, tuple(KnownText(piece, text.origins) for piece in text.text.split(separator))
     )
 
 
@@ -67,7 +67,10 @@ def _compact(*always_kept: type) -> Operation:
         keeps_truthy = len(given.items) == 1 or name_of(given[1]) == "Boolean"
         if not (isinstance(items, Data) and items.callee is None and keeps_truthy):
             return None
-        kept = (e if isinstance(e, always_kept) else Conditional(e, e, ABSENT) for e in items.items)
+        kept = (
+            item if isinstance(item, always_kept) else Conditional(item, item, ABSENT)
+            for item in items.items
+        )
         return Data(given.name, tuple(kept))
 
     return operation
@@ -99,7 +102,7 @@ def _append_result(operation: Operation, ending: str = "") -> Operation:
 
 def _mapping(given: Operands) -> Value | None:
     """A mapping from keys and values in turn, or from other mappings."""
-    entries = [entry for each in given.items if isinstance(each, Data) for entry in each.entries]
+    entries = [entry for item in given.items if isinstance(item, Data) for entry in item.entries]
     if given.text(0) is not None:
         entries = pairs(given.items)
     return Data(given.name, entries=(*entries, *given.entries), is_mapping=True)

@@ -55,5 +55,5 @@ def of_text(change: Callable[[str], str]) -> Operation:
 
 def pairs(items: Sequence[Value]) -> list[tuple[str, Value]]:
     """Pairs up keys and values that alternate in a list."""
-    keys = (known.text if (known := known_text(each)) else "" for each in items[::2])
+    keys = (known.text if (known := known_text(item)) else "" for item in items[::2])
     return list(zip(keys, items[1::2], strict=False))
