@@ -115,8 +115,7 @@ def has_cue(path: str, excerpt: str) -> bool:
         return True
     if not (stems := [stem for stem in cues.STEMS if stem in lower]):
         return False
-    rows = lower.split("\n")
-    lines = {line for stem in stems for line in rows if stem in line}
+    lines = (line for line in lower.split("\n") if any(stem in line for stem in stems))
     telling = "\n".join(f'{line[:_MOST_READ]}\n"' for line in lines)
     patterns = (cues.IN_CODE, cues.PERSONA, cues.SUMMARISE, cues.MATERIAL)
     return any(re.search(pattern, telling) for pattern in patterns)
