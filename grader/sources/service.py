@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Self
 
 from grader.core.cases import Case
 from grader.core.request import Origin, Reply
-from grader.core.results import ModelInfo, Sample
 from grader.inputs.files.declared import Declared
-from grader.sources.source import Context
+from grader.sources.source import SourceContext
 from grader.sources.target import TargetSource
 
 if TYPE_CHECKING:
@@ -16,10 +15,13 @@ if TYPE_CHECKING:
 
 
 class ServiceSource(TargetSource):
+    """An HTTP service that takes a document, and answers with its summary."""
+
+    kind = "service"
     unseen = "a service's model calls cannot be seen; a command with `record: true` shows them"
 
     @classmethod
-    def open(cls, suite: Declared, context: Context) -> Self | None:
+    def open(cls, suite: Declared, context: SourceContext) -> Self | None:
         return cls(suite, context) if _url(context) else None
 
     @property
@@ -34,9 +36,6 @@ class ServiceSource(TargetSource):
     def ask(self, session: "Session", case: Case, index: int, count: int) -> Sequence[Reply]:
         return [self._client(session).summarise(case.fixture.text)]
 
-    def info(self, session: "Session", samples: Sequence[Sample]) -> ModelInfo:
-        return ModelInfo(name=self.origin(session).name, kind="service")
-
     def _client(self, session: "Session") -> "ServiceClient":
         from grader.sources.service_client import ServiceClient
 
@@ -44,6 +43,6 @@ class ServiceSource(TargetSource):
         return session.resource(url, lambda: ServiceClient(url, session.settings, session.meter))
 
 
-def _url(context: Context) -> str:
+def _url(context: SourceContext) -> str:
     is_head = context.tree is context.revisions.head
     return (context.settings.target_url if is_head else context.settings.base_target_url) or ""

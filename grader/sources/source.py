@@ -1,8 +1,8 @@
 """The interface of every source. Nothing outside the sources asks which kind it has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from grader.core.cases import Case
 from grader.core.request import ModelSpec, Origin, Reply, Request
@@ -16,8 +16,10 @@ from grader.inputs.revisions.tree import Tree
 if TYPE_CHECKING:
     from grader.sample.session import Session
 
+MAX_PARTS = 200  # of an edit in which a cause is sought
 
-class Context(NamedTuple):
+
+class SourceContext(NamedTuple):
     """What a source is opened in: one revision of a run."""
 
     tree: Tree
@@ -34,7 +36,7 @@ class Reach(NamedTuple):
     patterns: Sequence[str] = ()  # of the files that it runs among; "" stands for all
 
 
-class Comparison(NamedTuple):
+class Baseline(NamedTuple):
     """What head's source is compared with."""
 
     base: "Source | None"
@@ -51,21 +53,23 @@ class Preview(NamedTuple):
     call: int | None = None  # its number, where a program makes several
 
 
-class Undoable(Protocol):
-    """An edit, cut into parts that can be undone. A set of them is a bit mask."""
+class Undoable(ABC):
+    """An edit, cut into parts that can be undone."""
 
-    @property
-    def parts(self) -> Sequence[EditPart]: ...
+    parts: dict[object, EditPart]  # by the change that each stands for
 
     @property
     def needs_trials(self) -> bool:
         """Tells whether undoing all of it may give something other than base."""
+        return True
 
-    def undoing(self, mask: int) -> "Source | None":
-        """Gives the source with these parts undone, or None where that could not run."""
+    @abstractmethod
+    def undoing(self, changes: Collection[object]) -> "Source | None":
+        """Gives the source with these changes undone, or None where that could not run."""
 
-    def patch(self, mask: int) -> str | None:
-        """Gives the diff that undoes these parts in head's files."""
+    @abstractmethod
+    def patch(self, changes: Collection[object]) -> str:
+        """Gives the diff that undoes these changes in head's files, if there is one."""
 
 
 class Suspect(NamedTuple):
@@ -84,12 +88,12 @@ class Source(ABC):
     runs_code = False  # of the repository, so it needs leave, and its crash is its own fault
     batch_size = 1  # the answers that one request can bring
 
-    def __init__(self, suite: Declared, context: Context) -> None:
+    def __init__(self, suite: Declared, context: SourceContext) -> None:
         self.suite, self.context = suite, context
 
     @classmethod
     @abstractmethod
-    def open(cls, suite: Declared, context: Context) -> Self | None:
+    def open(cls, suite: Declared, context: SourceContext) -> Self | None:
         """Gives the suite's source if it is of this kind. Raises InputError for bad input."""
 
     @abstractmethod
@@ -104,7 +108,7 @@ class Source(ABC):
     def reach(self, cases: Sequence[Case]) -> Reach: ...
 
     @abstractmethod
-    def compare(self, comparison: Comparison) -> Edit:
+    def compare(self, baseline: Baseline) -> Edit:
         """Describes it, and says why it must run. With no reason, it need not."""
 
     @abstractmethod
@@ -139,7 +143,9 @@ class Source(ABC):
         return suite
 
 
-def open_source(kinds: Sequence[type[Source]], suite: Declared, context: Context) -> Source | None:
+def open_source(
+    kinds: Sequence[type[Source]], suite: Declared, context: SourceContext
+) -> Source | None:
     """Gives the source of the first kind that takes the suite."""
     return next(filter(None, (kind.open(suite, context) for kind in kinds)), None)
 

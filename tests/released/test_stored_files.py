@@ -44,13 +44,18 @@ def assert_within(old, new, path=""):
         assert old == new, path
 
 
+def samples_of(report):
+    documents = (document for suite in report["suites"] for document in suite["documents"])
+    return [[document["baseSamples"], document["headSamples"]] for document in documents]
+
+
 def settings_of(report):
     keys = ("prompt", "promptHash", "model", "targets")
     return {
         suite["id"]: {key: suite[key] for key in keys}
         | {key: suite["sampling"][key] for key in ("gate", "samples", "maxSamples")}
         | {"judge": suite["judge"] and suite["judge"]["name"]}
-        | {"sent": {each["id"]: each["sent"] for each in suite["documents"]}}
+        | {"sent": {document["id"]: document["sent"] for document in suite["documents"]}}
         for suite in report["suites"]
     }
 
@@ -88,16 +93,12 @@ def test_reports_keep_every_field_and_its_type(project, name, args):
 
 
 def test_shards_merge_to_the_same_verdict_rows_and_samples(repo):
-    def samples(report):
-        documents = (each for suite in report["suites"] for each in suite["documents"])
-        return [[each["baseSamples"], each["headSamples"]] for each in documents]
-
     old = saved("reports/merged.json")
     new = report_of(repo, "merge", *(SAVED / "shards").iterdir(), code=1)
     assert_within({key: old[key] for key in ("verdict", "base", "fingerprint", "usage")}, new)
     assert_within(rows(old, *RESULT), rows(new, *RESULT))
     assert_within(settings_of(old), settings_of(new))
-    assert_within(samples(old), samples(new))
+    assert_within(samples_of(old), samples_of(new))
 
 
 def test_every_series_of_a_history_goes_on(project):
@@ -113,7 +114,9 @@ def test_every_series_of_a_history_goes_on(project):
         keys = ("suite", "prompt", "promptHash", "model", "facts")
         assert_within({key: json.loads(old)[key] for key in keys}, json.loads(new))
     # Only a new version of the judge may break a series, and only that of a judged fact.
-    old_judge, judge = (each["suites"][0]["judge"] for each in (saved("reports/run.json"), report))
+    old_judge, judge = (
+        source["suites"][0]["judge"] for source in (saved("reports/run.json"), report)
+    )
     may_break = ("claim", "grounded") * (judge["promptVersion"] != old_judge["promptVersion"])
     found = rows(report, "kind", "trend", "trendBroken")
     for key in rows(saved("reports/run.json")):
@@ -121,7 +124,8 @@ def test_every_series_of_a_history_goes_on(project):
         assert found[key]["trendBroken"] is None or found[key]["kind"] in may_break, key
 
     listing = project.mustkeep("history", "--history", history, "--fact", "price")
-    assert (listing.returncode, listing.stderr) == (0, "")
+    assert listing.returncode == 0
+    assert listing.stderr == ""
     assert json.loads(before[0])["commit"][:7] in listing.stdout
 
 
@@ -137,9 +141,10 @@ def test_the_action_reads_its_history_branch_and_rewrites_its_old_comment(tmp_pa
         site.github.comment(1, old_comment)
         step = Job(site, event, provider.key).run({"history": "true"})
 
-    assert (step.result, step.outputs["regressions"]) == ((1, "fail"), "1")
+    assert step.result == (1, "fail")
+    assert step.outputs["regressions"] == "1"
     price = rows(step.report, "trend", "trendBroken")["summary", "harbour", "price"]
     assert [point["commit"] for point in price["trend"]] == [json.loads(records)["commit"]]
     assert price["trendBroken"] is None
-    assert [each["body"] != old_comment for each in site.github.comments] == [True]
-    assert saved("surface.json")["checkRun"] in [each["name"] for each in site.github.checks]
+    assert [comment["body"] != old_comment for comment in site.github.comments] == [True]
+    assert saved("surface.json")["checkRun"] in [check["name"] for check in site.github.checks]

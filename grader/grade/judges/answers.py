@@ -8,7 +8,7 @@ from typing import Annotated, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from grader.core.errors import CallError
-from grader.core.escaping import clip
+from grader.core.escaping import shorten
 from grader.core.request import Reply
 
 _SHOWN_CHARS = 120
@@ -109,4 +109,4 @@ def _unreadable(cause: str) -> CallError:
 
 
 def _shown(value: object) -> str:
-    return clip(json.dumps(value, ensure_ascii=False), _SHOWN_CHARS)
+    return shorten(json.dumps(value, ensure_ascii=False), _SHOWN_CHARS)

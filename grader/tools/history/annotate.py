@@ -4,7 +4,13 @@ from collections.abc import Sequence
 
 from grader.core.results import Count, Document, Row, Suite, TrendPoint
 from grader.gate.exact import drop_p_value
-from grader.tools.history.series import AllSeries, Point, break_after, series_of, since_last_step
+from grader.tools.history.series import (
+    AllSeries,
+    HistoryPoint,
+    break_after,
+    series_of,
+    since_last_step,
+)
 
 _POOLED_RECORDS = 10
 _POINTS_SHOWN = 12
@@ -30,9 +36,7 @@ def with_drift(suite: Suite, series: AllSeries) -> Suite:
         for point in _points(series, suite, document, row)
     ]
     reasons = ["a scheduled run compares it with its last record"]
-    suite = suite.model_copy(
-        update={"reasons": reasons, "state": "changed" if compared else suite.state}
-    )
+    suite = suite.replace(reasons=reasons, state="changed" if compared else suite.state)
     if not compared:
         return suite.with_warnings(
             "The history has no record of this prompt with these facts, so nothing was compared. "
@@ -58,7 +62,7 @@ def with_drift(suite: Suite, series: AllSeries) -> Suite:
     )
 
 
-def _points(series: AllSeries, suite: Suite, document: Document, row: Row) -> list[Point]:
+def _points(series: AllSeries, suite: Suite, document: Document, row: Row) -> list[HistoryPoint]:
     """Gives the row's last record, with those just before it that measured the same.
 
     A scheduled run takes only records of this prompt. Any other takes them for its lost base.
@@ -71,7 +75,7 @@ def _points(series: AllSeries, suite: Suite, document: Document, row: Row) -> li
     ]
     if points and suite.judge and break_after(points[-1], row.definition, suite.judge.identity):
         return []
-    same: list[Point] = []
+    same: list[HistoryPoint] = []
     for point in reversed(points[-_POOLED_RECORDS:]):
         last = points[-1]
         if (point.record.snapshots, point.fact.sent) != (last.record.snapshots, last.fact.sent):
@@ -86,19 +90,20 @@ def with_trends(suite: Suite, series: AllSeries) -> Suite:
     """Gives each row its trend, and warns of slow slides."""
     judge, documents, slides = suite.judge.identity if suite.judge else None, [], []
     for document in suite.documents:
-        trends = {}
-        for position, row in enumerate(document.facts):
+        rows = []
+        for row in document.facts:
             if points := series_of(series, suite, document.id, row.label):
                 broken = break_after(points[-1], row.definition, judge)
-                shown = [_shown(point) for point in points[-_POINTS_SHOWN:]]
-                trends[position] = {"trend": shown, "trend_broken": broken}
+                trend = list(map(_shown, points[-_POINTS_SHOWN:]))
+                row = row.replace(trend=trend, trend_broken=broken)
                 if not broken and (slide := _slide(row, points)):
                     slides.append(f"{document.id}: {slide}")
-        documents.append(document.with_rows(trends))
-    return suite.model_copy(update={"documents": documents}).with_warnings(*slides)
+            rows.append(row)
+        documents.append(document.replace(facts=rows))
+    return suite.replace(documents=documents).with_warnings(*slides)
 
 
-def _shown(point: Point) -> TrendPoint:
+def _shown(point: HistoryPoint) -> TrendPoint:
     return TrendPoint(
         commit=point.record.commit,
         date=point.record.date.date().isoformat(),
@@ -108,7 +113,7 @@ def _shown(point: Point) -> TrendPoint:
     )
 
 
-def _slide(row: Row, points: Sequence[Point]) -> str | None:
+def _slide(row: Row, points: Sequence[HistoryPoint]) -> str | None:
     if row.status not in ("flaky", "missing") or row.blocking or row.change == "removed":
         return None
     best, start = _best_stretch(since_last_step(points)[-_POINTS_SEARCHED:])
@@ -120,7 +125,7 @@ def _slide(row: Row, points: Sequence[Point]) -> str | None:
     )
 
 
-def _best_stretch(points: Sequence[Point]) -> tuple[Count, Point]:
+def _best_stretch(points: Sequence[HistoryPoint]) -> tuple[Count, HistoryPoint]:
     """The run of points with the highest rate that is sure: one lucky 5/5 proves little."""
     stretches = []
     for first, start in enumerate(points):
@@ -128,4 +133,4 @@ def _best_stretch(points: Sequence[Point]) -> tuple[Count, Point]:
         for point in points[first:]:
             count += point.fact.count
             stretches.append((count, start))
-    return max(stretches, key=lambda each: each[0].bound(-_STANDARD_ERRORS))
+    return max(stretches, key=lambda stretch: stretch[0].bound(-_STANDARD_ERRORS))

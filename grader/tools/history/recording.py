@@ -1,22 +1,17 @@
 """A run's use of a history. Trouble with it becomes a warning, and never changes the verdict."""
 
-from collections.abc import Sequence
-from typing import Protocol
-
 from grader.core.errors import MustkeepError
 from grader.core.results import Report
 from grader.inputs.revisions.pair import Revisions
-from grader.tools.history.records import Parsed, RunRecord, records_of
+from grader.tools.history.branch import HistoryBranch
+from grader.tools.history.file import HistoryFile
+from grader.tools.history.records import RunRecord, records_of
 
 
-class _Storage(Protocol):
-    def read(self) -> Parsed: ...
+class RunHistory:
+    """The history that one run reads and adds to, with the warnings that this gave."""
 
-    def append(self, records: Sequence[RunRecord]) -> None: ...
-
-
-class Recorder:
-    def __init__(self, store: _Storage) -> None:
+    def __init__(self, store: HistoryFile | HistoryBranch) -> None:
         self._store = store
         self.warnings: list[str] = []
 
@@ -29,7 +24,9 @@ class Recorder:
                 raise
             self.warnings.append(f"The history could not be read: {error}")
             return []
-        self.warnings += [f"A line of the history was skipped: {each}" for each in skipped[:1]]
+        self.warnings += [
+            f"A line of the history was skipped: {problem}" for problem in skipped[:1]
+        ]
         return records
 
     def record(self, report: Report, revisions: Revisions, advice: str = "") -> None:
