@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 from click.testing import CliRunner
 
-from grader.cli.schema import command
+from grader.cli.main import cli
 from grader.core.facts import ClaimFact
 from grader.inputs.files.config import load_config
 from grader.inputs.files.fixtures import load_fixtures
@@ -63,7 +63,7 @@ def test_an_examples_prompt_receives_its_document(suite, fixture):
 @pytest.mark.parametrize("name", ["fixture", "config"])
 def test_the_published_schema_is_current(name):
     published = (ROOT / "schemas" / f"{name}.json").read_text(encoding="utf-8")
-    printed = CliRunner().invoke(command, [name]).output
+    printed = CliRunner().invoke(cli, ["schema", name]).output
     assert json.loads(published) == json.loads(printed), f"run: mustkeep schema {name}"
     jsonschema.Draft202012Validator.check_schema(json.loads(published))
 

@@ -121,17 +121,13 @@ def test_a_prompt_of_hundreds_of_additions_is_read(repo):
     assert "number 299. Keep figure number 300." in invoke(repo, "show").stdout
 
 
-@pytest.mark.parametrize(
-    ("constants", "cause"),
-    [([5_000], "is too involved to read"), (range(5_000), "expands to more than the limit")],
-    ids=["the last", "all"],
-)
-def test_fixtures_of_such_constants_are_refused(repo, constants, cause):
+@pytest.mark.parametrize("constants", [[5_000], range(5_000)], ids=["the last", "all"])
+def test_fixtures_of_such_constants_are_refused(repo, constants):
     source = f"{APPENDED}\nEVAL_SET = [{', '.join(f'C{n}' for n in constants)}]"
     repo.commit(files(CONFIG.replace("fixtures: fixtures", "fixtures: a.py")) | {"a.py": source})
     done = invoke(repo, "show")
     assert done.returncode == 2
-    assert cause in done.stderr
+    assert "a.py: takes more than the limit of" in done.stderr
 
 
 @pytest.mark.parametrize(

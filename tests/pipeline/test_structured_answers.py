@@ -106,10 +106,10 @@ def test_check_and_lint_follow_the_suite(repo):
     ("keys", "words"),
     [
         ("answer: summary", "must be {tag: NAME} or {at: JSONPATH}"),
-        ("answer: {tag: a, at: $.a}", "keep one"),
+        ("answer: {tag: a, at: $.a}", "must be {tag: NAME} or {at: JSONPATH}"),
         ("answer: {tag: two words}", "the name of a tag"),
         ("answer: {at: summary}", "starts with $"),
-        ("answer: {tag: }", "needs a 'tag'"),
+        ("answer: {tag: }", "must be {tag: NAME}"),
         ("mustKeep: [a]\nmustNotContain: [a]", "duplicate label"),
         ("mustNotContain: [{pattern: '\\w'}]", "cannot pass"),
     ],

@@ -70,6 +70,11 @@ def test_a_partial_alone_on_its_line_is_indented_but_the_document_is_not(prompts
     assert prompts.text(files, document="1\n2") == "A\n  a\n  b 1\n2\nB"
 
 
+def test_a_partial_takes_a_context_and_its_names_are_no_variables(prompts):
+    files = {"p.hbs": "{{> who user mark='!'}}: {{report}}", "who.hbs": "{{name}}{{mark}}"}
+    assert prompts.text(files, user={"name": "Ana"}) == "Ana!: DOC"
+
+
 def test_includes_come_from_the_same_revision(repo):
     base = repo.commit({"p.j2": "{% include 'r.j2' %} {{text}}", "r.j2": "Old"})
     repo.commit({"r.j2": "New"})

@@ -14,8 +14,8 @@ _COMMENT = r"//[^\n]*+|\#[^\n]*+|/\*.*?(?:\*/|\Z)"
 _TOKEN = rf"""(?xs)(?P<gap>{_COMMENT}|,(?=(?>\s++|{_COMMENT})*+[\]}}]))
     | (?P<string>"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+')
     | (?P<key>(?!\d)[\w$.-]++(?=\s*+:)) | (?P<word>[\w$.+-]++) | (?P<quote>["'“”„‘’]) | [\[{{]"""
-_NUMBER = r"\+?(-?)(?=\.?\d)(\d*)(?:(\.\d+)|\.)?([eE][-+]?\d+)?"
-_WORDS = {"true": "true", "false": "false", "null": "null", "none": "null"}
+_JSON5_NUMBER = r"\+?(-?)(?=\.?\d)(\d*)(?:(\.\d+)|\.)?([eE][-+]?\d+)?"
+_JSON_WORDS = {"true": "true", "false": "false", "null": "null", "none": "null"}
 _JSON5_ESCAPES = {"\\'": "'", '"': '\\"', "\\\n": ""}
 
 
@@ -68,10 +68,10 @@ def _strict(token: re.Match[str], builder: Builder) -> str:
         return f'"{body}"{line_ends}'
     if token["key"]:
         return f'"{written}"'
-    if number := re.fullmatch(_NUMBER, written):
+    if number := re.fullmatch(_JSON5_NUMBER, written):
         return "{}{:0>1}{}{}".format(*number.groups(""))
-    if not token.lastgroup or written.lower() in _WORDS:
-        return _WORDS.get(written.lower(), written)
+    if not token.lastgroup or written.lower() in _JSON_WORDS:
+        return _JSON_WORDS.get(written.lower(), written)
     if token["word"]:
         cause = "Text and dates need double quotes"
     else:

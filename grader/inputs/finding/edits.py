@@ -14,7 +14,7 @@ from grader.inputs.finding.likeness import has_cue
 from grader.inputs.finding.texts import LARGEST_BYTES, JudgedText, texts_in
 from grader.inputs.revisions.tree import Tree
 
-_HOLE = r"\{[\w$@][^{}\n]*\}"
+_NAMED_HOLE = r"\{[\w$@][^{}\n]*\}"
 _NEAR = 120  # lines between an edit and the cue that shows it to be in a prompt
 _MOST_FILES = 3_000
 _MOST_PARSED_CHARS = 2_000_000
@@ -155,5 +155,5 @@ def _all_words(versions: Iterable[_Version]) -> str:
 
 def _words(text: JudgedText) -> str:
     """Gives the text without its layout, and in code without the names of its holes."""
-    words = re.sub(_HOLE, "{}", text.text) if is_source_file(text.path) else text.text
+    words = re.sub(_NAMED_HOLE, "{}", text.text) if is_source_file(text.path) else text.text
     return " ".join(words.split())

@@ -13,7 +13,7 @@ TOOL_KEYS = ("tools", "functions")
 CHOICE_KEYS = ("toolchoice", "functioncall")
 
 _MODES = {"auto": "auto", "none": "none", "required": "required", "any": "required"}
-_SCHEMA_KEYS = ("parameters", "inputschema", "parametersjsonschema")
+_ARGUMENT_KEYS = ("parameters", "inputschema", "parametersjsonschema")
 
 
 def tool_settings(headers: Sequence[object], path: str, warnings: list[Problem]) -> Schema | None:
@@ -53,7 +53,7 @@ def _entries(declared: object) -> Iterator[object]:
 def _function(entry: object, path: str) -> Schema | None:
     outer = folded(entry)
     keys = folded(first(outer, "function", "toolspec")) or outer
-    schema = first(keys, *_SCHEMA_KEYS)
+    schema = first(keys, *_ARGUMENT_KEYS)
     is_built_in = first(outer, "type", "kind") not in (None, "function", "custom")
     if is_built_in or not isinstance(keys.get("name"), str) or isinstance(schema, str):
         return None

@@ -34,7 +34,7 @@ def bounded(path: str, steps: int = 0) -> Iterator[None]:
         yield
     except _OutOfStepsError:
         cause = f"takes more than the limit of {steps:,} steps to read"
-        raise InputError.at(path, f"{cause}; give the prompt a file of its own") from None
+        raise InputError.at(path, f"{cause}; give its text a file of its own") from None
     except RecursionError:
         raise InputError.at(path, "is nested too deeply to read") from None
     finally:

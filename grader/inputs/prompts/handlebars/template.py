@@ -21,12 +21,13 @@ from grader.inputs.prompts.worker import WorkerTemplate
 _BLOCKS = ("if", "unless", "each", "with", "ifEquals", "unlessEquals")
 _HELPERS = ("role", "json", "lookup", "section", "eq", "ne")
 # An escape, a raw block and a comment are passed over.
-_TAG = r"""(?xs) (?<!\\)\\\{\{ | \{\{\{\{.*?(?:\{\{\{\{/|\Z) | \{\{~?!(?:--.*?--~?|.*?)(?:\}\}|\Z)
+_TAG = r"""(?xs) (?<!\\)\\\{\{ | \{\{\{\{.*?(?:\{\{\{\{/|\Z)
+    | \{\{~?!--.*?(?:--~?\}\}|\Z) | \{\{~?!.*?(?:\}\}|\Z)
     | (?P<opening>\{\{[~{&]*+\s*+)(?P<kind>[\#^/>]|else\b(?![-.])|)
       (?P<body>(?:"[^"]*+"|'[^']*+'|[^{}~])*+)"""
 _WORD = r"""(?x) "[^"]*+" | '[^']*+' | (?:true|false|null|-?[\d.]*\d)(?![^\s)])
     | as\s+\|(?P<names>[^|]*)\| | (?P<option>[\w-]+)=
-    | (?<![^(])(?P<helper>[^\s()\[]++)(?=\s++\S) | (?P<path>(?:\[[^\]]*\]|[^\s()])++)"""
+    | (?<![^(])(?P<helper>[^\s()\[]++)(?=\s++\S) | (?P<path>(?:\[[^\[\]]*+\]|[^\s()])++)"""
 _ITEM = "$item"  # what a Mustache section is at
 _FENCE = "\0"  # around a value in the output
 
@@ -81,7 +82,7 @@ class HandlebarsTemplate(WorkerTemplate):
                 blocks.append(_Block(finder.in_branch().in_scope(*aliases), scopes))
             elif body in (*_HELPERS, "log"):  # a variable with a helper's name
                 body = f"./{body}"
-            body = re.sub(r"([\w@./-]+)\.length(?![^\s)])", r"($length \1)", body)
+            body = re.sub(r"(?<![^\s(=])([\w@./-]+)\.length(?![^\s)])", r"($length \1)", body)
             return f"{tag['opening']}{kind}{' ' if kind == 'else' else ''}{body}"
 
         self._texts[source.path] = re.sub(_TAG, respelt, source.text)

@@ -3,6 +3,9 @@
 A language's table says what each is called there. One that cannot tell its result gives None.
 """
 
-from grader.inputs.prompts.code.operations import containers, formats, replacing, texts
+from grader.inputs.prompts.code.operations.containers import CONTAINER_OPERATIONS
+from grader.inputs.prompts.code.operations.formats import FORMAT_OPERATIONS
+from grader.inputs.prompts.code.operations.replacing import REPLACEMENT_OPERATIONS
+from grader.inputs.prompts.code.operations.texts import TEXT_OPERATIONS
 
-OPERATIONS = texts.OPERATIONS | formats.OPERATIONS | replacing.OPERATIONS | containers.OPERATIONS
+OPERATIONS = TEXT_OPERATIONS | FORMAT_OPERATIONS | REPLACEMENT_OPERATIONS | CONTAINER_OPERATIONS

@@ -125,7 +125,7 @@ def _with_default(given: Operands) -> Value | None:
     return Hole(given.name, given.items[-1]) if has_default else None
 
 
-OPERATIONS: dict[str, Operation] = {
+CONTAINER_OPERATIONS: dict[str, Operation] = {
     "split": _split,
     "separator joins": _join(0),
     "join": _join(1),

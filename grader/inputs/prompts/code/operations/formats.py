@@ -89,7 +89,7 @@ def _js_json(given: Operands) -> Value | None:
     )
 
 
-OPERATIONS: dict[str, Operation] = {
+FORMAT_OPERATIONS: dict[str, Operation] = {
     "format": _format(formatting.BRACES),
     "format!": rust_format,
     "formatdoc": _formatdoc,

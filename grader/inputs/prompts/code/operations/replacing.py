@@ -106,7 +106,7 @@ def _go_replacer(given: Operands) -> Value | None:
     return None
 
 
-OPERATIONS: dict[str, Operation] = {
+REPLACEMENT_OPERATIONS: dict[str, Operation] = {
     "replace": _replace(0),
     "replace first": _replace(1),
     "replace in last": _replace(0, subject=2),

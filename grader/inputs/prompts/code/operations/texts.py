@@ -85,7 +85,7 @@ def indoc(text: str) -> str:
     return (first and first + newline) + "\n".join(unindented(rest))
 
 
-OPERATIONS: dict[str, Operation] = {
+TEXT_OPERATIONS: dict[str, Operation] = {
     "same": _same,
     "strip": _strip(str.strip),
     "strip start": _strip(str.lstrip),
