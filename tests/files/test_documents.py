@@ -2,14 +2,13 @@ import json
 from email.message import EmailMessage
 
 import pytest
-from click.testing import CliRunner
 
-from grader.cli import lint, show, suggest
 from grader.core import limits
 from grader.inputs.files.documents import read_document
 from grader.inputs.files.fixtures import load_fixtures
 from grader.inputs.revisions.pair import open_revisions
 from tests.files.made import archive, docx, pdf, workbook
+from tests.support.suites import invoke
 
 TABLE = "| Unit | Revenue |\n| --- | --- |\n| North | $4.2bn |\n"
 PAGE = """<!doctype html><html><head><style>p {color: red}</style></head><body>
@@ -192,24 +191,23 @@ def test_both_revisions_are_read_from_git(repo):
     assert texts == ["Old\n\nWord\n", "New\n\nWord\n"]
 
 
-def test_suggest_writes_extract_and_show_displays_the_text_and_lint_proposes_it(repo, monkeypatch):
+def test_suggest_writes_extract_and_show_displays_the_text_and_lint_proposes_it(repo):
     config = "model: m\nsuites: [{prompt: p.txt, fixtures: f}]"
     repo.write({"mustkeep.yml": config, "p.txt": "Summarise: {{text}}", "f/a.html": PAGE})
-    monkeypatch.chdir(repo.root)
 
-    def output(module, *arguments):
-        result = CliRunner().invoke(module.command, arguments, catch_exceptions=False)
-        assert result.exit_code == 0, result.output
-        return result.output
+    def output(*arguments):
+        done = invoke(repo, *arguments)
+        assert done.returncode == 0, done.stderr
+        return done.stdout + done.stderr
 
-    output(suggest, "f/a.html")
+    output("suggest", "f/a.html")
     draft = (repo.root / "f/a.yml").read_text()
     assert "source: a.html\nextract: true\n" in draft
     assert "99120" not in draft
-    [request] = json.loads(output(show, "--json"))["requests"]
+    [request] = json.loads(output("show", "--json"))["requests"]
     assert PAGE_TEXT.strip() in request["messages"][0]["content"]
-    assert "extract" not in output(lint)
+    assert "extract" not in output("lint")
     repo.write({"f/a.yml": "source: a.html\nmustKeep: [North]"})
-    assert "f/a.yml sends f/a.html with all its markup; add 'extract: true'" in output(lint)
+    assert "f/a.yml sends f/a.html with all its markup; add 'extract: true'" in output("lint")
     repo.write({"f/a.yml": "source: a.html\nextract: false\nmustKeep: [North]"})
-    assert "extract" not in output(lint)
+    assert "extract" not in output("lint")
