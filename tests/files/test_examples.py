@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 from click.testing import CliRunner
 
-from grader.cli.schema import command
+from grader.cli.main import cli
 from grader.core.facts import ClaimFact
 from grader.inputs.files.config import load_config
 from grader.inputs.files.fixtures import load_fixtures
@@ -20,7 +20,7 @@ from grader.matching import match_fact
 ROOT = Path(__file__).parents[2]
 TREE = WorkTree(ROOT)
 SUITES = load_config(TREE, "mustkeep.yml").suites
-EXAMPLES = [(suite, each) for suite in SUITES for each in load_fixtures(TREE, suite.fixtures)]
+EXAMPLES = [(suite, fixture) for suite in SUITES for fixture in load_fixtures(TREE, suite.fixtures)]
 each_example = pytest.mark.parametrize(
     ("suite", "fixture"), EXAMPLES, ids=[fixture.id for _, fixture in EXAMPLES]
 )
@@ -63,7 +63,7 @@ def test_an_examples_prompt_receives_its_document(suite, fixture):
 @pytest.mark.parametrize("name", ["fixture", "config"])
 def test_the_published_schema_is_current(name):
     published = (ROOT / "schemas" / f"{name}.json").read_text(encoding="utf-8")
-    printed = CliRunner().invoke(command, [name]).output
+    printed = CliRunner().invoke(cli, ["schema", name]).output
     assert json.loads(published) == json.loads(printed), f"run: mustkeep schema {name}"
     jsonschema.Draft202012Validator.check_schema(json.loads(published))
 

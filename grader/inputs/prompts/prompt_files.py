@@ -3,11 +3,10 @@
 import dataclasses
 import posixpath
 import re
-from collections.abc import Callable
 
 from grader.core import limits
 from grader.core.errors import InputError, Problem
-from grader.inputs.files.structured import parse_json, parse_yaml
+from grader.inputs.files.structured import parse_data, parse_json, parse_yaml
 from grader.inputs.prompts.assembly import assemble
 from grader.inputs.prompts.chat_lists import Turn, is_chat, read_turns
 from grader.inputs.prompts.data_files import find_entry
@@ -15,7 +14,7 @@ from grader.inputs.prompts.declared import declared_samples, without_provider
 from grader.inputs.prompts.document_var import quoted_names
 from grader.inputs.prompts.front_matter import split_front_matter
 from grader.inputs.prompts.includes import Includes
-from grader.inputs.prompts.keys import folded
+from grader.inputs.prompts.keys import folded, merged
 from grader.inputs.prompts.owners import KERNEL_FILE, hints_for, is_github_prompt
 from grader.inputs.prompts.prompt import Prompt
 from grader.inputs.prompts.syntax import Reading, readings
@@ -35,26 +34,22 @@ def read_text_file(tree: Tree, path: str, selector: str | None) -> Prompt:
     return _from_text(includes, path)
 
 
-def read_data_file(
-    parse: Callable[[str, str], object], tree: Tree, path: str, selector: str | None
-) -> Prompt:
+def read_data_file(tree: Tree, path: str, selector: str | None) -> Prompt:
     includes = Includes(tree, path)
     text = includes.read(path)
     try:
-        data = parse(text, path)
+        data = parse_data(text, path)
     except InputError:
         header, body = split_front_matter(text, path)
         if selector or not header or is_chat(header) or not body.text.strip():
             raise
         return _from_text(includes, path)  # front matter and text, whatever the suffix says
-    if data is None:
-        raise InputError.at(path, "holds no prompt text")
     return _from_data(data, selector, includes, path)
 
 
 def _from_data(data: object, selector: str | None, includes: Includes, path: str) -> Prompt:
     entry = find_entry(includes.insert_data(data, path), selector, path)
-    headers = [folded(each).get("kwargs", each) for each in entry.headers]
+    headers = [folded(header).get("kwargs", header) for header in entry.headers]
     return _prompt(headers, read_turns(entry.value, path, includes), includes, path)
 
 
@@ -86,7 +81,7 @@ def _prompt(headers: list[object], turns: list[Turn], includes: Includes, path: 
     return dataclasses.replace(
         prompt,
         model=model,
-        samples={k: v for each in headers for k, v in declared_samples(each).items()},
+        samples=merged(map(declared_samples, headers)),
         opening_role="user" if found[0].syntax == "handlebars" and is_dotprompt else "system",
     )
 
@@ -106,7 +101,9 @@ def _disguised_data(text: str, path: str) -> object:
 def _syntax_warnings(found: list[Reading], turns: list[Turn], path: str) -> list[Problem]:
     styles = [reading for reading in found if reading.uses]
     if len(styles) > 1:
-        mixed = " and ".join(f"{each.syntax} for {quoted_names(each.uses)}" for each in styles)
+        mixed = " and ".join(
+            f"{reading.syntax} for {quoted_names(reading.uses)}" for reading in styles
+        )
         cause = f"mixes placeholder styles, {mixed}; only the document's style is filled"
         return [Problem(path, cause)]
     if not styles and (near := re.search(_NEAR_PLACEHOLDER, turns[-1].source.text)):

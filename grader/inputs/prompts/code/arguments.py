@@ -7,7 +7,7 @@ from grader.core.spelling import fold
 from grader.inputs.prompts.code.naming import may_name_request
 from grader.inputs.prompts.code.values import (
     Data,
-    Origin,
+    LiteralPlace,
     Scalar,
     Value,
     guessed,
@@ -21,7 +21,7 @@ from grader.inputs.prompts.code.values import (
 from grader.inputs.prompts.declared import is_sent, is_setting, is_settings_section
 from grader.inputs.prompts.tools import CHOICE_KEYS, TOOL_KEYS
 
-LiteralSettings = dict[str, tuple[object, frozenset[Origin]]]  # each with where it is written
+LiteralSettings = dict[str, tuple[object, frozenset[LiteralPlace]]]  # each with where it is written
 
 _DEEPEST_OPTION = 8
 _TAKES_MODEL_NAME = r"(?i)(?:model(?:id)?|chat(?:client|openai)|openai|anthropic|google)$"
@@ -43,24 +43,24 @@ def is_worth_following(item: Value) -> bool:
 def around(data: Data) -> Iterator[Data]:
     """Yields the request, and the options and clients that it is made with."""
 
-    def within(each: Value) -> Iterator[Value | None]:
-        if isinstance(each, Data):
-            yield from filter(is_worth_following, each.items)
-            for key, value in named_arguments(each):
+    def within(current: Value) -> Iterator[Value | None]:
+        if isinstance(current, Data):
+            yield from filter(is_worth_following, current.items)
+            for key, value in named_arguments(current):
                 if is_settings_section(key) or key in ("json", "body"):
                     yield value
-            yield each.owner
+            yield current.owner
 
-    return (each for each in walk(data, within, usual) if isinstance(each, Data))
+    return (found for found in walk(data, within, usual) if isinstance(found, Data))
 
 
 def settings_in(data: Data) -> LiteralSettings:
     """Finds the settings, such as the model and its temperature, that are written as literals."""
     found: LiteralSettings = {}
-    for each in around(data):
-        entries = list(named_arguments(each))
-        if re.search(_TAKES_MODEL_NAME, each.callee or ""):
-            entries += (("model", item) for item in each.items[:1] if _is_word(item))
+    for call in around(data):
+        entries = list(named_arguments(call))
+        if re.search(_TAKES_MODEL_NAME, call.callee or ""):
+            entries += (("model", item) for item in call.items[:1] if _is_word(item))
         for written, value in reversed(entries):
             key = _setting_key(written)
             is_wanted = is_setting(key) or key == "responseformat"
@@ -71,7 +71,7 @@ def settings_in(data: Data) -> LiteralSettings:
     return found
 
 
-def _tool_setting(value: Value) -> tuple[object, frozenset[Origin]]:
+def _tool_setting(value: Value) -> tuple[object, frozenset[LiteralPlace]]:
     """Gives a mere name for what only running the code would show, which earns a warning."""
     literal = _plain(value)
     if literal is None and not isinstance(usual(value), Scalar):
@@ -87,8 +87,8 @@ def _setting_key(folded_name: str) -> str:
 def written_options(data: Data) -> dict[str, object]:
     """Gives the options of a request that `settings_in` leaves, as far as they are written out."""
     options: dict[str, object] = {}
-    for each in around(data):
-        for name, value in _as_spelt(each):
+    for call in around(data):
+        for name, value in _as_spelt(call):
             key = _setting_key(fold(name))
             if not is_setting(key) or (key == fold(name) and not is_sent(key, "")):
                 options.setdefault(name, None if is_settings_section(key) else _option(value, 0))
@@ -133,7 +133,7 @@ def _plain(value: Value) -> object:
         is_wrapper = len(value.items) == 1 and isinstance(resolved(value.items[0]), Scalar)
         return _plain(value.items[0]) if is_wrapper else None
     entries = {key: _plain(item) for key, item in value.entries}
-    if entries.get("properties") == []:  # an empty mapping looks like an empty list
+    if entries.get("properties") == []:  # in PHP, an empty mapping looks like an empty list
         entries["properties"] = {}
     items = [_plain(item) for item in value.items]
     return None if None in (*entries.values(), *items) else entries or items

@@ -8,7 +8,7 @@ from grader.inputs.prompts.code.values import (
     ABSENT,
     UNSET,
     Built,
-    Choice,
+    Conditional,
     Data,
     Hole,
     KnownText,
@@ -26,7 +26,7 @@ def _split(given: Operands) -> Value | None:
     if not (text and separator and len(given.items) == 2):
         return None
     return Data(
-        given.name, tuple(KnownText(each, text.origins) for each in text.text.split(separator))
+        given.name, tuple(KnownText(piece, text.origins) for piece in text.text.split(separator))
     )
 
 
@@ -53,9 +53,9 @@ def _join(separator: int, default: str = "") -> Operation:
 
 
 def _preceded(item: Value, separator: KnownText) -> Value:
-    if isinstance(item, Choice):
+    if isinstance(item, Conditional):
         then, otherwise = _preceded(item.then, separator), _preceded(item.otherwise, separator)
-        return Choice(item.test, then, otherwise, item.certain)
+        return Conditional(item.test, then, otherwise, item.certain)
     return item if item is ABSENT else built([separator, item])
 
 
@@ -67,7 +67,10 @@ def _compact(*always_kept: type) -> Operation:
         keeps_truthy = len(given.items) == 1 or name_of(given[1]) == "Boolean"
         if not (isinstance(items, Data) and items.callee is None and keeps_truthy):
             return None
-        kept = (e if isinstance(e, always_kept) else Choice(e, e, ABSENT) for e in items.items)
+        kept = (
+            item if isinstance(item, always_kept) else Conditional(item, item, ABSENT)
+            for item in items.items
+        )
         return Data(given.name, tuple(kept))
 
     return operation
@@ -99,10 +102,10 @@ def _append_result(operation: Operation, ending: str = "") -> Operation:
 
 def _mapping(given: Operands) -> Value | None:
     """A mapping from keys and values in turn, or from other mappings."""
-    entries = [entry for each in given.items if isinstance(each, Data) for entry in each.entries]
+    entries = [entry for item in given.items if isinstance(item, Data) for entry in item.entries]
     if given.text(0) is not None:
         entries = pairs(given.items)
-    return Data(given.name, entries=(*entries, *given.entries))
+    return Data(given.name, entries=(*entries, *given.entries), is_mapping=True)
 
 
 def _put(given: Operands) -> Value | None:
@@ -122,7 +125,7 @@ def _with_default(given: Operands) -> Value | None:
     return Hole(given.name, given.items[-1]) if has_default else None
 
 
-OPERATIONS: dict[str, Operation] = {
+CONTAINER_OPERATIONS: dict[str, Operation] = {
     "split": _split,
     "separator joins": _join(0),
     "join": _join(1),
