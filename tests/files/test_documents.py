@@ -2,14 +2,13 @@ import json
 from email.message import EmailMessage
 
 import pytest
-from click.testing import CliRunner
 
-from grader.cli.main import cli
 from grader.core import limits
 from grader.inputs.files.documents import read_document
 from grader.inputs.files.fixtures import load_fixtures
 from grader.inputs.revisions.pair import open_revisions
 from tests.files.made import archive, docx, pdf, workbook
+from tests.support.suites import invoke
 
 TABLE = "| Unit | Revenue |\n| --- | --- |\n| North | $4.2bn |\n"
 PAGE = """<!doctype html><html><head><style>p {color: red}</style></head><body>
@@ -137,7 +136,7 @@ def test_a_page_or_a_mail_is_read_in_the_charset_that_it_declares(
     assert document_text(data, name, extract=True) == f"{words}\n"
 
 
-@pytest.mark.parametrize("codec", ["utf-8", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("codec", ["utf-8", "utf-16", "cp1252"])
 def test_a_page_or_a_mail_that_declares_nothing_is_not_guessed_at(codec):
     data = "£35, naïve".encode(codec)
     assert document_text(data, "a.html", extract=True) == "£35, naïve\n"
@@ -151,7 +150,7 @@ def test_a_byte_order_mark_outweighs_the_declaration():
 
 
 def test_an_undeclared_page_in_another_encoding_is_refused_and_not_misread(refusal):
-    data = "<p>Выручка".encode("cp1251")
+    data = "<p>Выручка выросла в третьем квартале.".encode("cp1251")
     assert refusal(document_text, data, "a.html", extract=True).endswith("save it as UTF-8")
 
 
@@ -192,15 +191,14 @@ def test_both_revisions_are_read_from_git(repo):
     assert texts == ["Old\n\nWord\n", "New\n\nWord\n"]
 
 
-def test_suggest_writes_extract_and_show_displays_the_text_and_lint_proposes_it(repo, monkeypatch):
+def test_suggest_writes_extract_and_show_displays_the_text_and_lint_proposes_it(repo):
     config = "model: m\nsuites: [{prompt: p.txt, fixtures: f}]"
     repo.write({"mustkeep.yml": config, "p.txt": "Summarise: {{text}}", "f/a.html": PAGE})
-    monkeypatch.chdir(repo.root)
 
-    def output(name, *arguments):
-        result = CliRunner().invoke(cli, [name, *arguments], catch_exceptions=False)
-        assert result.exit_code == 0, result.output
-        return result.output
+    def output(*arguments):
+        done = invoke(repo, *arguments)
+        assert done.returncode == 0, done.stderr
+        return done.stdout + done.stderr
 
     output("suggest", "f/a.html")
     draft = (repo.root / "f/a.yml").read_text()

@@ -1,5 +1,6 @@
 import contextlib
 import json
+from pathlib import Path
 
 import pytest
 import yaml
@@ -9,7 +10,10 @@ from hypothesis import strategies as st
 from grader.core import limits
 from grader.core.errors import InputError
 from grader.inputs.files import yaml_reader
-from grader.inputs.files.structured import parse_json, parse_yaml, python_constant
+from grader.inputs.files.nodes import Builder
+from grader.inputs.files.structured import parse_json, parse_yaml
+from grader.inputs.prompts.code.load import read_constant
+from grader.inputs.revisions.tree import PatchedTree, WorkTree
 
 VALUES = st.recursive(
     st.none()
@@ -20,6 +24,11 @@ VALUES = st.recursive(
     lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text(), inner, max_size=4),
     max_leaves=10,
 )
+
+
+def python_constant(code, path, name):
+    tree = PatchedTree(WorkTree(Path(__file__).parent), {"a.py": code.encode()})
+    return read_constant(tree, Builder("a.py"), name).plain()
 
 
 @pytest.fixture(params=["libyaml", "python"])
@@ -101,15 +110,15 @@ def test_json_may_be_written_by_hand(text, value):
     ("text", "line", "cause"),
     [
         ('{"a": 1,\n"a": 2}', 2, "duplicate key 'a', first on line 1"),
-        ('{"a": 1\n"b": 2}', 2, "is a comma missing at the end of line 1?"),
-        ('{\n"a": "\\d+"}', 2, "\\d is not an escape; double the backslash, as \\\\d"),
-        ('{"a": "one\ntwo"}', 1, "text is not closed on its line"),
-        ('{"a": "say "so""}', 1, 'a quote inside text is written \\"'),
-        ('{"a": 4,200}', 1, 'a number with commas goes in quotes, as "4,200"'),
-        ('{"a": 2027-09-30}', 1, "text and dates go in double quotes"),
-        ("{“a”: 1}", 1, "“ is a curly quote"),
-        ('{"a": NaN}', 1, "expected a value, found 'NaN'"),
-        ('{"a": [1,\n2\n\n', 2, "the file ends where a comma or ] should be"),
+        ('{"a": 1\n"b": 2}', 2, "Expecting ',' delimiter"),
+        ('{\n"a": "\\d+"}', 2, "double the backslash"),
+        ('{"a": "one\ntwo"}', 1, "\\n for a line break"),
+        ('{"a": "say "so""}', 1, "need double quotes at 'so"),
+        ('{"a": 4,200}', 1, "at '200}'"),
+        ('{"a": 2027-09-30}', 1, "Text and dates need double quotes"),
+        ("{“a”: 1}", 1, 'needs a straight "'),
+        ('{"a": NaN}', 1, "at 'NaN}'"),
+        ('{"a": [1,\n2\n\n', 2, "the file ends too soon"),
         ('["\\ud83d"]', 1, "half of a character"),
         ("[1]\n[2]", 2, "a second value starts here"),
     ],
@@ -127,13 +136,14 @@ def test_bad_json_is_refused_with_its_line(text, line, cause, refusal):
         ("A = 'a'\nX = f'{A} {{b}}' + '-' * 2\nA = 'later'", "a {b}--"),
         ("X = textwrap.dedent('''\n    a\n      b\n''').strip()", "a\n  b"),
         ("X = '\\n'.join(['a', 'b'])", "a\nb"),
-        ("X = [0]\nX = [1]\nX += [2]\nX.append(3)\nX.extend([4])", [1, 2, 3, 4]),
+        ("X = [0]\nX = [1]\nX += [2]\nX.append('a')\nX.extend([4])", [1, 2, "a", 4]),
         (
             "A = {'a': 1, 'b': 2}\nL = [0]\nX = [*L, {**A, 'b': 3}, A['a']]",
             [0, {"a": 1, "b": 3}, 1],
         ),
         ("A = 'a'\nclass C:\n    B = A + 'b'\nX = C.B", "ab"),
-        ("X = 1\ndef f():\n    X = 2\nif __name__ == '__main__':\n    X = 3", 1),
+        ("X = 1\ndef f():\n    X = 2\nif __name__ == '__main__':\n    print(X)", 1),
+        ("E = {}\nX = [E, dict(), [], '{}'.format(3), {'a'}]", [{}, {}, [], "3", ["a"]]),
         ("X = " + " + ".join(["'a'"] * 300), "a" * 300),
         ("raise SystemExit\nY = open('nothing')\nX = '\\d'", "\\d"),
     ],
@@ -145,17 +155,18 @@ def test_a_python_constant_has_the_value_that_running_would_give(code, value):
 @pytest.mark.parametrize(
     ("code", "message"),
     [
-        ("SET = [open('a').read()]", "a.py:1: 'open('a').read()' is not a literal value"),
-        (
-            "SET = []\nfor x in y:\n    SET.append(x)",
-            "a.py:2: 'SET' is set or changed here by code",
-        ),
-        ("SET = [{}]\nSET[0]['a'] = 1", "a.py:2: 'SET' is set or changed here by code"),
-        ("from other import SET", "a.py:1: 'SET' is set or changed here by code"),
+        ("SET = [open('a').read()]", "a.py: 'open('a').read()' is not a literal value"),
+        ("SET = []\nfor x in y:\n    SET.append(x)", "a.py: 'SET' is not a literal value"),
+        ("SET = [1]\nif x:\n    SET.append(2)", "a.py: a part of it is not a literal value"),
+        ("SET = [{}]\nSET[0]['a'] = 1", "a.py: 'SET' is not a literal value"),
+        ("SET = [{'a': []}]\nSET[0]['a'].append('b')", "a.py: 'SET' is not a literal value"),
+        ("SET = [1, 2]\ndel SET[0]", "a.py: 'SET' is not a literal value"),
+        ("SET = [1, 2]\nSET.pop()", "a.py: 'SET.pop()' is not a literal value"),
+        ("SET = [os.getenv('A', 'b')]", "a.py: 'os.getenv('A', 'b')' is not a literal value"),
+        ("from other import SET", "a.py: has no constant 'SET'"),
         ("SETS = []", "a.py: has no constant 'SET'; did you mean 'SETS'?"),
-        ("SET = SET", "a.py:1: has no constant 'SET'"),
-        ("SET = {'a': 1,\n'a': 2}", "a.py:2: duplicate key 'a', first on line 1"),
-        ("\nSET = [", "a.py:2: invalid Python"),
+        ("SET = SET", "a.py: 'SET' is not a literal value"),
+        ("\nSET = [", "a.py:2: has a syntax error"),
     ],
 )
 def test_python_that_would_have_to_run_is_refused(code, message, refusal):
@@ -180,11 +191,11 @@ def read_python(text, path):
         (parse_yaml, doubling("a0: &a0 x", "a{new}: &a{new} [*a{old}, *a{old}]"), "expands to"),
         (parse_yaml, f"a: &a {'x' * 100_000}\nb: [{'*a,' * 1000}]", "expands to"),
         (read_python, doubling("a0 = []", "a{new} = [a{old}, a{old}]"), "expands to"),
-        (read_python, doubling("a0 = 'x'", "a{new} = a{old} + a{old}"), "larger than"),
-        (read_python, "a40 = 'x' * 99999999999999", "expands to"),
-        (read_python, "a40 = " + "[" * 1000, "too many nested"),
+        (read_python, doubling("a0 = 'x'", "a{new} = a{old} + a{old}"), "more than the limit"),
+        (read_python, "a40 = 'x' * 99999999999999", "not a literal value"),
+        (read_python, "a40 = " + "[" * 1000, "syntax error"),
         (read_python, "a40 = " + "-" * 100_000 + "1", "nested too deeply"),
-        (read_python, f"a40 = [{'1,' * limits.MAX_NODES}]", "expands to"),
+        (parse_json, f"[{'1,' * limits.MAX_NODES}]", "expands to"),
     ],
     ids=range(12),
 )

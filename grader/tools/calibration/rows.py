@@ -13,7 +13,8 @@ from grader.core.spelling import fold
 from grader.core.stored import short_digest
 from grader.inputs.files import values
 from grader.inputs.files.nodes import quoted
-from grader.inputs.files.tables import SHEET_SUFFIXES, Cell, TableRow, json_lines, read_user_table
+from grader.inputs.files.structured import SHEET_SUFFIXES
+from grader.inputs.files.tables import SheetCell, TableRow, json_lines, read_user_table
 from grader.inputs.files.text import read_user_file
 
 Task = Literal["presence", "groundedness", "coherence"]
@@ -80,7 +81,7 @@ def _table(path: str) -> Iterator[TableRow]:
         return
     for line, record in json_lines(read_user_file(path), path):
         cells = {
-            key: Cell(value if isinstance(value, str) else json.dumps(value), key)
+            key: SheetCell(value if isinstance(value, str) else json.dumps(value), key)
             for key, value in record.items()
             if value is not None
         }

@@ -14,7 +14,8 @@ from grader.core.facts import Fixture
 from grader.inputs.files.documents import has_markup
 from grader.inputs.files.file_vars import as_written_in
 from grader.inputs.files.nodes import quoted
-from grader.inputs.files.tables import TABLE_SUFFIXES, read_user_table
+from grader.inputs.files.structured import TABLE_SUFFIXES
+from grader.inputs.files.tables import read_user_table
 from grader.tools.authoring.learn.privacy import privacy_warnings
 from grader.tools.authoring.learn.suites import FixtureFolder
 from grader.tools.authoring.learn.variety import identity, most_different
