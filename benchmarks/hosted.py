@@ -21,7 +21,8 @@ from tabulate import tabulate
 
 from grader import check_fact
 from grader.core.facts import RegexFact
-from grader.matching import SourceDocument, match_fact, unsupported_values
+from grader.matching.match import SourceDocument, match_fact
+from grader.matching.unsupported import unsupported_values
 
 LEAST_KEPT, LEAST_UNFLAGGED, LEAST_FLAGGED = 0.85, 2 / 3, 0.95
 FIGURE = re.compile(r"(?<![\w.,:/–‑-])\d+(?:,\d{3})*(?:\.\d+)?(?![\w/)]|[.,:]\d|\. )")

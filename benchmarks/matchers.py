@@ -19,7 +19,9 @@ from benchmarks.written import FILES, written_rows
 from grader import MustkeepError, check_fact
 from grader.core.facts import DateFact, MatchedFact, NumberFact, Period, RegexFact
 from grader.core.verdicts import Verdict
-from grader.matching import find_dates, find_numbers, match_fact, unsupported_values
+from grader.matching.match import match_fact
+from grader.matching.scan import scan
+from grader.matching.unsupported import unsupported_values
 
 # The least share of true rows to keep, and the largest share of false rows to accept.
 TARGETS = {
@@ -59,7 +61,7 @@ import decimal, time
 from grader.core.facts import NumberFact
 from grader.core.facts import RegexFact
 start = time.process_time()
-from grader.matching import match_fact
+from grader.matching.match import match_fact
 match_fact("It did not pay two fees of $5m.", NumberFact(label="", value=decimal.Decimal(2)))
 match_fact("Halden paid.", RegexFact(label="", pattern="Halden"))
 print((time.process_time() - start) * 1000)
@@ -165,8 +167,12 @@ def measure_real_summaries(data: Path) -> None:
 def own_facts(summary: str) -> set[MatchedFact]:
     names = re.findall(r"(?<=[a-z,] )[A-Z][a-z]{3,}\b", summary)
     return {
-        *(NumberFact(label="", value=number.value) for number in find_numbers(summary)),
-        *(DateFact(label="", value=date.period) for date in find_dates(summary)),
+        *(NumberFact(label="", value=number.value) for number in scan(summary).numbers),
+        *(
+            DateFact(label="", value=date.period)
+            for date in scan(summary).dates
+            if date.period.year
+        ),
         *(RegexFact(label="", pattern=name, literal=True) for name in names),
     }
 

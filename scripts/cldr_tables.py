@@ -16,9 +16,9 @@ from babel.dates import format_date
 from babel.localedata import locale_identifiers
 from babel.numbers import get_territory_currencies
 
-from grader.matching import find_dates
 from grader.matching.language import load_language
 from grader.matching.reading import read
+from grader.matching.scan import scan
 from grader.matching.tokens import UNSPACED
 
 FOLDER = Path(__file__).parents[1] / "grader/matching/words/cldr"
@@ -274,8 +274,8 @@ def is_written(code: str, entries: dict[str, object]) -> bool:
     path = FOLDER / f"{code}.toml"
     path.write_text(as_toml(entries), encoding="utf-8")
     for day in (datetime.date(2027, month, month + 10) for month in range(1, 13)):
-        found = find_dates(format_date(day, "long", locale=code), code)
-        if [str(each.period) for each in found] != [str(day)]:
+        found = scan(format_date(day, "long", locale=code), code).dates
+        if [str(date.period) for date in found if date.period.year] != [str(day)]:
             path.unlink()
             return False
     return True
@@ -297,10 +297,12 @@ def main() -> None:
     rest = {code: tables.pop(code) for code in list(tables) if not is_written(code, tables[code])}
     index = {
         "decimal_comma": [code for code, each in rest.items() if each["decimal_mark"] == ","],
-        "scale_words": listed(every_scale),
         "language_names": {str(each["name"]).lower(): code for code, each in tables.items()},
     }
     (FOLDER / "_index.toml").write_text(as_toml(index), encoding="utf-8")
+    # Every run with a number reads this, and a literal string is far quicker to parse.
+    scale_words = f"{HEADER}\nwords = '''{listed(every_scale)}'''\n"
+    (FOLDER / "_scales.toml").write_text(scale_words, encoding="utf-8")
     shutil.copy(
         Path(babel.__file__).with_name("locale-data") / "LICENSE.unicode", FOLDER / "LICENSE"
     )

@@ -12,7 +12,7 @@ from grader.core.errors import CallError, InputError, MustkeepError, Problem, co
 from grader.core.paths import near_path
 from grader.inputs.files import values
 from grader.inputs.files.nodes import Builder
-from grader.matching import language_warning
+from grader.matching.language import language_warning
 from grader.sample.session import Session
 from grader.tools.authoring.suggest.claims import propose_claims
 from grader.tools.authoring.suggest.drafting import LEAST_FACTS, SUGGESTED, suggest

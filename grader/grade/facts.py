@@ -7,7 +7,7 @@ from grader.core.facts import AnswerPart, ClaimFact, Fact, NumberFact
 from grader.core.reasoning import blanked, reasoning_spans
 from grader.core.verdicts import Verdict
 from grader.grade.parts import Absent, select, shown_part
-from grader.matching import SourceDocument, match_fact
+from grader.matching.match import SourceDocument, match_fact
 from grader.matching.reading import MappedText
 
 AskClaim = Callable[[str, str], Verdict]  # whether a summary states a claim
@@ -82,5 +82,5 @@ def _at_path(summary: str, fact: Fact, seek: Callable[[str], Verdict], forbidden
 def _without_part(
     absent: Absent, text: str, seek: Callable[[str], Verdict], forbidden: bool
 ) -> Verdict:
-    """A text whose parts cannot be told apart is clean only if all of it is."""
+    """Grades a fact whose part is missing. An unreadable text is clean only if all of it is."""
     return seek(text) if forbidden and absent.is_unreadable else Verdict(False, absent.reason)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import islice
 
 from grader.core.reasoning import blanked
 from grader.core.spelling import fold
@@ -19,10 +19,7 @@ _PREPARATION = r".*(analysis|plan(ning)?|notes|quotes|steps|draft|outline|explan
 _ANSWER = r"final.*|summary|answer|output|result|response"
 _MOST_PARTS = 500
 
-
-class _Part(NamedTuple):
-    name: str
-    span: Span
+_Part = tuple[str, Span]  # with its name
 
 
 def without_comments(reply: str) -> str:
@@ -55,16 +52,16 @@ def _elements(reply: str) -> Iterator[_Part]:
             if re.fullmatch(_ANSWER, name):
                 answers.append(tag.start())
         elif opening := opened.pop(name, None):
-            yield _Part(name, (opening.start(), tag.end()))
+            yield name, (opening.start(), tag.end())
     for name, tag in opened.items():
         if tag.start() in answers or not reply[: tag.start()].rpartition("\n")[2].strip():
             end = next((start for start in answers if start > tag.start()), len(reply))
-            yield _Part(name, (tag.start(), end))
+            yield name, (tag.start(), end)
 
 
 def _fields(reply: str) -> Iterator[_Part]:
     """Yields what each string, list or object holds, by its key, also in JSON that is cut off."""
     keys = re.finditer(r'"([\w -]{1,60})"\s*+:\s*+(?=["\[{])', reply)
-    for key, _ in zip(keys, range(_MOST_PARTS), strict=False):
+    for key in islice(keys, _MOST_PARTS):
         value = json_places(reply, key.end(), len(reply))[0]
-        yield _Part(fold(key[1]), (value.start + 1, value.end - 1))
+        yield fold(key[1]), (value.start + 1, value.end - 1)

@@ -44,7 +44,9 @@ def measured_part(reply: str, parts: Sequence[AnswerPart | None]) -> MappedText 
 
 
 def _tagged(reply: str, tag: str) -> MappedText | Absent:
-    """A stop sequence may take the closing tag, and a prefilled answer the opening one."""
+    """Cuts out a tag's content. A stop sequence may take the closing tag, and a prefilled answer
+    the opening one.
+    """
     spans: list[Span] = []
     start = None
     marks = re.finditer(rf"<(/?){re.escape(tag)}(?:\s[^<>]*+)?>", reply, re.IGNORECASE)

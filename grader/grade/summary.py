@@ -14,8 +14,9 @@ from grader.grade.facts import grade_fact
 from grader.grade.judges import Judge
 from grader.grade.metrics import format_problem, free_metrics, is_echo
 from grader.grade.parts import measured_part
-from grader.matching import SourceDocument, unsupported_values
+from grader.matching.match import SourceDocument
 from grader.matching.reading import MappedText
+from grader.matching.unsupported import unsupported_values
 
 _Answer = TypeVar("_Answer")
 _NO_JUDGE = Verdict(None, "no judge")
@@ -54,7 +55,9 @@ def grade_summary(
         values["figures"] = float(not unsupported)
         if "format" in values and part is None:
             values["format"] = 0.0
-        elif metrics.style == "json" and not any(each and each.tag for each in fixture.answer):
+        elif metrics.style == "json" and not any(
+            named_part and named_part.tag for named_part in fixture.answer
+        ):
             values["format"] = float(  # the reply is the JSON, and the words are those of its part
                 not format_problem(reply, Metrics(style="json"))
                 and not format_problem(summary, Metrics(max_words=metrics.max_words))

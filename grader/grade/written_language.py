@@ -8,7 +8,7 @@ from typing import Any
 from grader.core.facts import Fixture
 from grader.core.results import Document, Sample
 from grader.grade.parts import measured_part
-from grader.matching.language import language_name
+from grader.matching.language import load_language
 from grader.matching.reading import MappedText, read
 
 # A Latin word ends where Chinese begins, although no space parts them.
@@ -28,8 +28,8 @@ def with_languages(document: Document, fixture: Fixture) -> Document:
 
     def named(samples: Sequence[Sample]) -> list[Sample]:
         return [
-            each.model_copy(update={"language": _language(_texts([each], fixture), names)})
-            for each in samples
+            sample.model_copy(update={"language": _language(_texts([sample], fixture), names)})
+            for sample in samples
         ]
 
     return document.model_copy(update={"base_samples": named(base), "head_samples": named(head)})
@@ -37,7 +37,7 @@ def with_languages(document: Document, fixture: Fixture) -> Document:
 
 def _texts(samples: Sequence[Sample], fixture: Fixture) -> str:
     """Joins what a reader sees of the samples that were measured."""
-    replies = (each.text for each in samples if each.metrics)
+    replies = (sample.text for sample in samples if sample.metrics)
     parts = (measured_part(reply, fixture.answer) or MappedText(reply) for reply in replies)
     return _ADDRESS.sub("", "\n".join(read(part.text).text for part in parts))
 
@@ -56,7 +56,7 @@ def _language(summary: str, names: set[str]) -> str:
         return "Chinese"
     # The small model comes with the package, so nothing is downloaded.
     [found] = _detector().detect(text[:_CHARACTERS_READ], model="lite")
-    return language_name(found["lang"]) if found["score"] >= _SURE else ""
+    return load_language(found["lang"]).name if found["score"] >= _SURE else ""
 
 
 @functools.cache

@@ -1,92 +1,86 @@
 """Times of day: "14:30", "9 a.m.", "8.45pm", "14h30", "14 Uhr", "午後3時"."""
 
-import datetime
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from grader.matching.language import Language
 from grader.matching.tokens import Tokens
 
 _CLOCK = re.compile(
     r"""(?P<hour>[01]?\d|2[0-4]) (?:
-      :(?P<minute>[0-5]\d)(?::[0-5]\d(?:\.\d+)?)?(?!,?\d)
-    | h(?P<french>[0-5]\d)(?!\w)
+      :([0-5]\d)(?::[0-5]\d(?:\.\d+)?)?(?!,?\d)
+    | h([0-5]\d)(?!\w)
     | [ ]?(?:時(?!間)|시(?!간)|点(?=[钟半整]|\d\d?分))
-      (?:[ ]?(?P<marked>[0-5]?\d)[分분]|(?P<half>半|[ ]?반))?
+      (?:[ ]?([0-5]?\d)[分분]|(?P<half>半|[ ]?반))?
     | (?<=\d\d)(?P<military>[0-5]\d)(?=[ ]?h)
-    | (?P<bare>(?:\.(?P<dotted>[0-5]\d))?(?![.,]?\d))
+    | (?:\.([0-5]\d))?(?![.,]?\d)(?P<bare>)
     )""",
     re.VERBOSE,
 )
 
 
-class Clock(NamedTuple):
-    time: datetime.time
-    first: int
-    end: int
-
-
-def read_clock(tokens: Tokens, index: int, language: Language) -> Clock | None:
-    """Returns the time that starts at a token. In "9-11am", the first hour shares the "am"."""
-    found = _CLOCK.match(tokens.text, tokens.starts[index])
+def read_clock(tokens: Tokens, index: int) -> tuple[str, int] | None:
+    """Returns the time that starts at a token, as "14:30", and the token after it."""
+    found, language = tokens.match(_CLOCK, index), tokens.language
     if not found:
         return None
-    end = index + 1 if found.end() == tokens.ends[index] else tokens.touched(found.span()).stop
-    is_near_word = not language.clock_openers.isdisjoint(tokens.words[max(0, index - 3) : end + 5])
-    if found["bare"] is not None and not is_near_word:
+    end = tokens.after(found.end())
+    needs_word = found.lastgroup in ("bare", "military")
+    if needs_word and language.clock_openers.isdisjoint(tokens.words[max(0, index - 3) : end + 5]):
         return None
-    word = language.clock_words.at(tokens, end) or _led_word(tokens, index, end, language)
-    half, end = word or (_shared_half(tokens, end, language), end)
-    if (found["bare"] is not None or found["military"]) and not half:
+    word = language.clock_words.at(tokens, end) or _led_word(tokens, index, end)
+    half, end = word or (_shared_half(tokens, end), end)
+    if needs_word and not half:
         return None
     hour = int(found["hour"])
-    minute = 30 if found["half"] else int(_minute(found))
+    minute = 30 if found["half"] else int("".join(found.groups("")[1:]) or 0)
     if (lead := language.hour_leads.before(tokens, index)) and lead[0] != "hour":
         half = lead[0]
     if half in ("am", "pm") and hour <= 12:
-        hour = hour % 12 + 12 * (half == "pm")
-    return Clock(datetime.time(hour % 24, minute), index, end)
+        hour = hour % 12 + (12 if half == "pm" else 0)
+    return f"{hour % 24:02}:{minute:02}", end
 
 
-def _led_word(tokens: Tokens, index: int, end: int, language: Language) -> tuple[str, int] | None:
+def _led_word(tokens: Tokens, index: int, end: int) -> tuple[str, int] | None:
     """Reads what is a time only after a word such as "at": "at 4 in the afternoon", "kl. 14"."""
+    language, digits = tokens.language, tokens.words[index]
     start = index - (tokens.words[index - 1] == ".")
     word = language.led_clock_words.at(tokens, end)
     lead = language.hour_leads.before(tokens, start)
     if not word:
-        is_count = tokens.is_word(end) or tokens.words[end] == "%"
-        is_time = lead and (not is_count or len(tokens.words[index]) > 3)
-        return ("hour", end) if is_time else None
-    digits = tokens.words[index]
-    is_led = lead or language.clock_leads.before(tokens, start) or re.fullmatch(r"0\d+", digits)
+        is_count = len(digits) < 4 and (tokens.is_word(end) or tokens.words[end] == "%")
+        return ("hour", end) if lead and not is_count else None
     if word[0] == "military" and not re.fullmatch(r"\d{4}", digits):
         return None  # "peaks at 2 hours"
+    is_led = lead or language.clock_leads.before(tokens, start) or re.fullmatch(r"0\d+", digits)
     return word if is_led else None
 
 
-def _minute(found: re.Match[str]) -> str:
-    return next(filter(None, found.group("minute", "french", "marked", "dotted", "military")), "0")
-
-
-def _shared_half(tokens: Tokens, link: int, language: Language) -> str | None:
-    words = tokens.words
-    is_between = words[link] in language.conjunctions and words[link - 2] in language.range_openers
-    if not (words[link] == "-" or words[link] in language.range_words or is_between):
+def _shared_half(tokens: Tokens, link: int) -> str | None:
+    """Gives the first hour of "9-11am" its "am"."""
+    words, language = tokens.words, tokens.language
+    links = (
+        language.conjunctions if words[link - 2] in language.range_openers else language.range_words
+    )
+    if (
+        words[link] not in ("-", *links)
+        or not tokens.is_digits(link + 1)
+        or words[link - 2] in language.months
+    ):
         return None
-    if not tokens.is_digits(link + 1) or words[link - 2] in language.months:
-        return None
-    word = language.clock_words.at(tokens, link + 2 + 2 * (words[link + 2] == ":"))
+    word = language.clock_words.at(tokens, link + (4 if words[link + 2] == ":" else 2))
     return word[0] if word else None
 
 
-def clocks(tokens: Tokens, places: range, language: Language) -> Iterator[Clock]:
-    done = 0
+def clocks(tokens: Tokens, places: range) -> Iterator[tuple[str, int, int]]:
+    """Yields each time among some tokens, with its first token and the one after it."""
+    words, done = tokens.words, 0
     for index in places:
-        if index < done or tokens.words[index - 1] == "+":  # a zone's offset
+        if index < done or words[index - 1] == "+":  # a zone's offset
             continue
-        if hour := language.named_hours.get(tokens.words[index]):
-            yield Clock(datetime.time(hour % 24), index, index + 1)
-        elif tokens.is_digits(index) and (clock := read_clock(tokens, index, language)):
-            done = clock.end + (tokens.is_hyphen(clock.end) and tokens.words[index - 1] == "t") * 4
-            yield clock
+        if hour := tokens.language.named_hours.get(words[index]):
+            yield f"{hour % 24:02}:00", index, index + 1
+        elif clock := read_clock(tokens, index):
+            time, done = clock
+            yield time, index, done
+            if words[index - 1] == "t" and tokens.is_hyphen(done):
+                done += 4  # the offset of "T14:00-05:00"

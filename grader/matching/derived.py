@@ -10,46 +10,41 @@ from decimal import Decimal
 from itertools import pairwise
 
 from grader.core.facts import Period
-from grader.matching.mentions import Measure, Number, is_year
+from grader.matching.mentions import ONE, Codes, Measure, Number
 from grader.matching.scan import Scan
 
 _SUM_WITHIN = 40  # tokens between two figures that a reader would add
 _SHARE_WITHIN = 2  # the "out of" of "7 out of 10"
 
 
-def derived_measures(document: Scan) -> Iterator[Measure]:
+def derived_measures(document: Scan, figures: list[Number]) -> Iterator[Measure]:
     """Yields the sum and the difference of neighbours in one unit, shares as percentages, and the
     time between years.
     """
     tokens, language = document.tokens, document.language
-    latest: dict[tuple[str, ...], Number] = {}
-    for number in document.numbers:
-        if number.is_plain and is_year(tokens.words[number.first]):
-            continue
-        unit, before = next(iter(number.units), None), latest.get(number.units)
+    latest: dict[Codes, Number] = {}
+    shares = []
+    for number in figures:
+        value, unit, before = number.value, number.unit, latest.get(number.units)
         if before and (gap := number.first - before.end) <= _SUM_WITHIN:
-            if 1 not in (before.value, number.value):  # which would excuse every slip by one
-                yield before.value + number.value, unit
-                yield before.value - number.value, "pp" if unit == "%" else unit
-            if gap <= _SHARE_WITHIN and 0 < before.value < number.value:
-                yield _percentage(before.value / number.value)
+            if 1 not in (before.value, value):  # which would excuse every slip by one
+                yield before.value + value, unit
+                yield before.value - value, "pp" if unit == "%" else unit
+            if gap <= _SHARE_WITHIN and 0 < before.value < value:
+                shares.append(before.value / value)
         if unit == "%":
-            yield 100 - number.value, unit
-        elif not unit and 0 < number.value < 1:
-            yield _percentage(number.value)
+            yield 100 - value, unit
+        elif not unit and 0 < value < 1:
+            shares.append(value)
         latest[number.units] = number
     for index in tokens.places_of(language.fractions):  # "half of", but not "third quarter of"
         if tokens.words[index + 1] in language.links and not language.ordinals.before(
             tokens, index
         ):
-            yield _percentage(Decimal(1) / language.fractions[tokens.words[index]])
-    years = [date.period.year for date in document.dates if date.period.year]
-    for earlier, later in pairwise(years):
-        yield Decimal(later - earlier), "years"
-
-
-def _percentage(share: Decimal) -> Measure:
-    return round(100 * share, 0), "%"
+            shares.append(ONE / language.fractions[tokens.words[index]])
+    yield from ((round(100 * share, 0), "%") for share in shares)
+    years = filter(None, (date.period.year for date in document.dates))
+    yield from ((Decimal(later - earlier), "years") for earlier, later in pairwise(years))
 
 
 def derived_periods(document: Scan) -> Iterator[Period]:
@@ -60,11 +55,9 @@ def derived_periods(document: Scan) -> Iterator[Period]:
     for index, word in enumerate(tokens.words):
         if index in dated and dated[index].year:
             today = dated[index]
-        if not today:
-            continue
-        if years := language.years_on.at(tokens, index):
+        if today and (years := language.years_on.at(tokens, index)):
             yield Period(today.year + years[0])
-        if not (today.month and today.day):
+        if not (today and today.month and today.day):
             continue
         start = datetime.date(today.year, today.month, 1) + datetime.timedelta(today.day - 1)
         offsets = []
@@ -74,5 +67,4 @@ def derived_periods(document: Scan) -> Iterator[Period]:
             ahead = (language.weekdays[word] - start.weekday()) % 7
             offsets = [ahead - 7, ahead, ahead + 7]
         for offset in offsets:
-            day = start + datetime.timedelta(offset)
-            yield Period(day.year, day.month, day.day)
+            yield Period(*(start + datetime.timedelta(offset)).timetuple()[:3])

@@ -5,97 +5,73 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain
-from typing import NamedTuple
 
+from grader.matching.headings import Headings, apply_headings, is_figure
 from grader.matching.json_parts import JsonPlace, json_blocks, json_places
 from grader.matching.language import Language
 from grader.matching.mentions import Number
 from grader.matching.reading import MappedText, plain_characters
-from grader.matching.tables import Cell, Tables
+from grader.matching.tables import Cell, cell_at, table_cells
 from grader.matching.tokens import Tokens
 
-_BETWEEN_WORDS = re.compile(r"[_-]|(?<=[a-z]{2})(?=[A-Z][A-Za-z])|(?<=[a-z]{3})(?=[A-Z])")
-_LABEL = re.compile(
-    r"(?:^|[|;]) ?(?:[-*+•] ?|\d\d?\. )?([^\n:|;]{1,80}+):(?!\d\d) ?([^\n|;]*)", re.MULTILINE
-)
+_BETWEEN_WORDS = r"[_-]|(?<=[a-z]{2})(?=[A-Z][A-Za-z])|(?<=[a-z]{3})(?=[A-Z])"
+_LABEL = r"(?m)(?:^|[|;]) ?(?:[-*+•] ?|\d\d?\. )?([^\n:|;]{1,80}+):(?!\d\d) ?([^\n|;]*)"
+_ITEM = r" *(?:$|[-•] )|[^:]{1,80}:(?!\d\d)[^|;]*\d"  # an empty line, a bullet or a labelled figure
 _MOST_PARENTS = 4
 _LONGEST_LIST = 2_000  # characters from a list's title to its last item
 
-_Headings = tuple[tuple[str, ...], tuple[str, ...]]  # a field's own, and those that it shares
 
-
-class Field(NamedTuple):
-    """A cell or value. Its headings are listed with the nearest first."""
-
-    own: tuple[str, ...]
-    shared: tuple[str, ...]  # with the rest of the table or object, so they may not apply
-    tokens: range
-
-
-def fields_of(
-    original: str, reading: MappedText, tokens: Tokens, numbers: list[Number], language: Language
-) -> dict[int, Field]:
-    """Returns the field of each number that has one, by the number's first numeral."""
-    text, tables = reading.text, Tables(reading.text)
-    values = [
-        place
-        for block in json_blocks(original)
-        for place in json_places(original, *block.inner)
-        if place.content
-    ]
-    labels = list(_LABEL.finditer(text)) if ":" in text else []
-    fields: dict[int, Field] = {}
-    for number in numbers if tables or values or labels else ():
+def complete_from_fields(
+    numbers: list[Number], tokens: Tokens, reading: MappedText, original: str
+) -> None:
+    """Gives each number that stands alone in a field the scale and unit of its headings."""
+    text, language, cells = tokens.text, tokens.language, table_cells(tokens.text)
+    blocks = (json_places(original, *block.inner) for block in json_blocks(original))
+    values = [place for places in blocks for place in places if place.content]
+    labels = list(re.finditer(_LABEL, text)) if ":" in text else []
+    numerals = {index for number in numbers for index in number.places}
+    for number in numbers if cells or values or labels else ():
         offset = tokens.starts[number.numeral]
-        if cell := tables.cell_at(offset):
+        written, _ = reading.original_span(offset, offset + 1)
+        value = bisect_right(values, written, key=lambda value: value.start) - 1
+        label = bisect_right(labels, offset, key=lambda label: label.start(2)) - 1
+        if cell := cell_at(cells, offset):
+            key, field = cell.heading, tokens.touched(cell.span)
             own, shared = _of_cell(cell, text, language)
-            fields[number.numeral] = Field(own, shared, tokens.touched(cell.span))
+        elif value >= 0 and written < values[value].end:
+            key, field = _key_and_object(values[value], original)[0], tokens.sentence(number.first)
+            own, shared = _of_value(key, values[value], original, language)
+        elif label >= 0 and offset < min(labels[label].end(), labels[label].start(2) + 40):
+            key, field = labels[label][1], tokens.touched(labels[label].span(2))
+            own, shared = _of_label(labels, label, language)
+        else:
             continue
-        written = reading.original_span(offset, offset + 1)[0] if values else 0
-        place = bisect_right(values, written, key=lambda value: value.start)
-        if place and written < values[place - 1].end:
-            own, shared = _of_value(values[place - 1], original, language)
-            fields[number.numeral] = Field(own, shared, _line(tokens, number))
-            continue
-        place = bisect_right(labels, offset, key=lambda label: label.start(2))
-        if place and offset < min(labels[place - 1].end(), labels[place - 1].start(2) + 40):
-            own, shared = _of_label(labels, place - 1, language)
-            fields[number.numeral] = Field(own, shared, tokens.touched(labels[place - 1].span(2)))
-    return fields
+        words = _words(key)
+        if words[-1] in language.uncounted or words[0] in language.counting_leads:
+            own = shared = []
+        if is_figure(tokens, number, field, numerals):
+            apply_headings(tokens, number, field, ([_key_heading(key), *own], shared))
 
 
-def _line(tokens: Tokens, number: Number) -> range:
-    """Returns a number's line, or as much of it as shows that it is a sentence."""
-    first, end = number.first, number.end
-    while number.first - first < 8 and not tokens.opens_line(first):
-        first -= 1
-    while end - number.end < 8 and tokens.words[end] not in ("", "\n"):
-        end += 1
-    return range(first, end)
-
-
-def _of_cell(cell: Cell, text: str, language: Language) -> _Headings:
-    if _is_uncounted(cell.heading, language):
-        return (cell.heading,), ()
+def _of_cell(cell: Cell, text: str, language: Language) -> Headings:
     row = [text[start:end].strip() for start, end in cell.row[:40]]
     beside = _unit_fields(cell.heading, dict(zip(cell.header, row, strict=False)), language)
-    names = [each for each in row[: cell.column] if any(map(str.isalpha, each))][:2]
+    names = [name for name in row[: cell.column] if any(map(str.isalpha, name))][:2]
     # The first heading is the whole table's only above the rows' names.
-    corner = cell.header[:1] if names and names[0] == row[0] else []
-    notes = (_unit_note(note, language) for note in cell.notes)
-    return (cell.heading, *beside, *names), (*corner, *notes)
+    corner = cell.header[:1] if names[:1] == row[:1] else []
+    return [*beside, *names], corner + [_unit_note(note, language) for note in cell.notes]
 
 
-def _of_value(value: JsonPlace, text: str, language: Language) -> _Headings:
-    key, holder = _key_and_object(value, text)
-    if _is_uncounted(key, language):
-        return (_key_heading(key),), ()
-    levels: list[tuple[str, ...]] = []
+def _of_value(key: str, value: JsonPlace, text: str, language: Language) -> Headings:
+    """Reads the fields beside a value and its object's key, and then those further out."""
+    _, holder = _key_and_object(value, text)
+    levels: list[list[str]] = []
     while holder and len(levels) <= _MOST_PARENTS:
-        units = _unit_fields(key, _texts(holder, text), language)
+        units = _unit_fields(key, _strings(holder, text), language)
         outer_key, holder = _key_and_object(holder, text)
-        levels.append((*units, _key_heading(outer_key)))
-    return (_key_heading(key), *chain(*levels[:1])), tuple(chain(*levels[1:]))
+        levels.append([*units, _key_heading(outer_key)])
+    own, *outer = levels or [[]]
+    return own, list(chain(*outer))
 
 
 def _key_and_object(place: JsonPlace, text: str) -> tuple[str, JsonPlace | None]:
@@ -106,7 +82,7 @@ def _key_and_object(place: JsonPlace, text: str) -> tuple[str, JsonPlace | None]
 
 
 @lru_cache(maxsize=32)
-def _texts(holder: JsonPlace, text: str) -> dict[str, str]:
+def _strings(holder: JsonPlace, text: str) -> dict[str, str]:
     """Gives an object's strings, by key."""
     strings = (child for child in holder.children if text[child.start] == '"')
     return {
@@ -114,31 +90,23 @@ def _texts(holder: JsonPlace, text: str) -> dict[str, str]:
     }
 
 
-def _of_label(labels: list[re.Match[str]], place: int, language: Language) -> _Headings:
-    """Reads a line such as "- Revenue ($m): 412", with the lines beside it and its list's title."""
-    label = labels[place]
-    own = _key_heading(label[1])
-    if _is_uncounted(label[1], language):
-        return (own,), ()
-    near = labels[max(0, place - 1) : place + 3]
-    beside = _unit_fields(label[1], {each[1]: each[2] for each in near}, language)
+def _of_label(labels: list[re.Match[str]], place: int, language: Language) -> Headings:
+    """Reads the lines beside one such as "- Revenue ($m): 412", and its list's title."""
+    label, near = labels[place], labels[max(0, place - 1) : place + 3]
+    beside = _unit_fields(label[1], {other[1]: other[2] for other in near}, language)
     above = label.string[max(0, label.start() - _LONGEST_LIST) : label.start()].split("\n")
-    titles = (line for line in reversed(above) if line.strip() and not _is_item(line))
-    return (own, *beside), (_unit_note(next(titles, ""), language),)
+    titles = (line for line in reversed(above) if not re.match(_ITEM, line))
+    return list(beside), [_unit_note(next(titles, ""), language)]
 
 
-def _is_item(line: str) -> bool:
-    label = _LABEL.match(line)
-    return bool(label and any(map(str.isdecimal, label[2]))) or line.lstrip()[:2] in ("- ", "• ")
-
-
+@lru_cache(maxsize=256)
 def _unit_note(note: str, language: Language) -> str:
     """Returns the part of a title or footnote that may give a unit. Its other words are prose."""
     note = note.strip(" .:#")[-200:]
     if found := re.search(r"[(\[].*[)\]]", note):
         return found[0]
-    name, colon, rest = note.partition(":")
-    if colon and name.strip().lower() in language.unit_fields:
+    name, _, rest = note.partition(":")
+    if name.strip().lower() in language.unit_fields:
         return f"({rest})"
     tokens = language.tokens(note)
     is_scale = [
@@ -147,16 +115,10 @@ def _unit_note(note: str, language: Language) -> str:
         or (word in language.scale_letters and language.symbols.before(tokens, index))
         for index, word in enumerate(tokens.words[: tokens.count])
     ]
-    for index, word in enumerate(tokens.words[: tokens.count]):
-        is_unit = any(is_scale[index + 1 : index + 4]) or tokens.count - index <= 4
-        if word in language.heading_leads and is_unit:
+    for index in tokens.places_of(language.heading_leads):
+        if any(is_scale[index + 1 : index + 4]) or tokens.count - index <= 4:
             return note[tokens.starts[index] :]
     return note if any(is_scale[-2:]) else ""
-
-
-def _is_uncounted(key: str, language: Language) -> bool:
-    words = _words(key)
-    return words[-1] in language.uncounted or words[0] in language.counting_leads
 
 
 def _unit_fields(key: str, others: dict[str, str], language: Language) -> Iterator[str]:
@@ -175,13 +137,11 @@ def _unit_fields(key: str, others: dict[str, str], language: Language) -> Iterat
 
 
 def _words(key: str) -> list[str]:
-    return _BETWEEN_WORDS.sub(" ", key).lower().split() or [""]
+    return re.sub(_BETWEEN_WORDS, " ", key).lower().split() or [""]
 
 
 def _key_heading(key: str) -> str:
     """Writes a key as a table would: "height_m" becomes "height, m"."""
     if " " in key.strip():
         return key[:200]
-    *first, last = _BETWEEN_WORDS.sub(" ", key[:200]).split() or [""]
-    is_letter = len(last) == 1 and bool(first) and first[-1] != "per"
-    return " ".join([*first, *"," * is_letter, last])
+    return re.sub(r"(?<!\bper) (?=\S$)", " , ", re.sub(_BETWEEN_WORDS, " ", key[:200].strip()))

@@ -1,4 +1,4 @@
-"""Scales and months in a case that CLDR does not list: "milyonluk", "в марте"."""
+"""Scales and months in a form that CLDR does not list: "milyonluk", "в марте", "وخمسة"."""
 
 import re
 from collections.abc import Collection
@@ -9,41 +9,38 @@ from grader.matching.tokens import Tokens
 
 _SHORTEST_SCALE = 5  # letters: a shorter one opens too many other words
 _LONGEST_ENDING = 4
-_MILLIONAIRE = re.compile("[aeiouáäéеиа]{1,2}[rр]|ير")  # the ending of "milyoner" or "miljonär"
+_MILLIONAIRE = "[aeiouáäéеиа]{1,2}[rр]|ير"  # the ending of "milyoner" or "miljonär"
 
 
-def restore_listed_forms(tokens: Tokens, scales: Collection[str], months: Collection[str]) -> None:
-    """Gives its listed form to a scale after digits, and to a month before a year."""
-    words = tokens.words
+def restore_listed_forms(tokens: Tokens) -> None:
+    """Gives its listed form to a scale after digits and to a month before a year, and takes a
+    joined "and" or "with" off a word of a figure.
+    """
+    words, language = tokens.words, tokens.language
     for index in filter(tokens.is_digits, range(tokens.count)):
-        if words[index + 1] not in scales:
-            words[index + 1] = _scale(words[index + 1], scales)
-        if is_year(words[index]) and words[index - 1] not in months:
-            words[index - 1] = _month(words[index - 1], months)
-
-
-def drop_clitics(tokens: Tokens, clitics: tuple[str, ...], known: Collection[str]) -> None:
-    """Takes a joined "and" or "with" off a known word, as Arabic needs for "وخمسة"."""
-    for index, word in enumerate(tokens.words):
-        if word.startswith(clitics) and word not in known:
-            stems = (word.removeprefix(clitic) for clitic in clitics)
-            tokens.words[index] = next((stem for stem in stems if stem in known), word)
+        words[index + 1] = _scale(words[index + 1], language.scales)
+        if language.inflects_months and is_year(words[index]):
+            words[index - 1] = _month(words[index - 1], language.months)
+    if language.clitics:
+        known = {*language.scales, *language.months, *language.named_numbers}
+        for index, word in enumerate(words):
+            stems = map(word.removeprefix, ("", *language.clitics))
+            words[index] = next(filter(known.__contains__, stems), word)
 
 
 def _scale(word: str, scales: Collection[str]) -> str:
     shortest = max(_SHORTEST_SCALE, len(word) - _LONGEST_ENDING)
-    for length in range(len(word) - 1, shortest - 1, -1):
-        if word[:length] in scales and not _MILLIONAIRE.match(word, length):
+    for length in range(len(word), shortest - 1, -1):
+        if word[:length] in scales and not re.match(_MILLIONAIRE, word[length:]):
             return word[:length]
     return word
 
 
 def _month(word: str, months: Collection[str]) -> str:
     """Finds the month that differs from a word only in a vowel at its end, or in a short ending."""
-    for month in months:
+    for month in months if word not in months else ():
         shared = sum(takewhile(bool, map(str.__eq__, word, month)))
         changes_vowel = shared == len(word) - 1 == len(month) - 1 >= 2 and month[-1] in "aeiаяй"
-        changes_ending = shared >= max(5, len(month) - 3, len(word) - 3)
-        if changes_vowel or changes_ending:
+        if changes_vowel or shared >= max(5, len(month) - 3, len(word) - 3):
             return month
     return word

@@ -1,286 +1,242 @@
-"""A language's words, from `words/CODE.toml`, `words/cldr/CODE.toml` and `words/common.toml`.
-
-Each list is built when it is first used, which keeps the first match quick.
-"""
+"""A language's words, from `words/CODE.toml`, `words/cldr/CODE.toml` and `words/common.toml`."""
 
 import re
-import tomllib
+from collections import ChainMap
 from collections.abc import Callable, Iterator
 from decimal import Decimal
-from functools import cache, cached_property, lru_cache
-from pathlib import Path
-from typing import Any, TypeVar
+from functools import cached_property, lru_cache, partial
+from itertools import chain, repeat
+from typing import Any, get_args, get_origin
 
-from grader.matching.date_pieces import Piece
-from grader.matching.inflections import drop_clitics, restore_listed_forms
-from grader.matching.mentions import FRACTION_SIGNS, YEARS
-from grader.matching.tokens import Phrases, Tokens, cut, token_pattern, without_accents
+from grader.matching.inflections import restore_listed_forms
+from grader.matching.mentions import FRACTION_SIGNS, YEARS, Codes
+from grader.matching.tokens import Phrases, T, Tokens, cut, is_unspaced, without_accents
+from grader.matching.vocabulary import WORDS_FOLDER, word_file
 
-T = TypeVar("T")
-
-_FOLDER = Path(__file__).with_name("words")
-
-
-@cache
-def _file(name: str) -> dict[str, Any]:
-    return tomllib.loads((_FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
-
-
-def _own_files(code: str) -> list[dict[str, Any]]:
-    if not re.fullmatch("[a-z]{2,3}", code):
-        return []
-    names = code, f"cldr/{code}"
-    return [_file(name) for name in names if (_FOLDER / f"{name}.toml").is_file()]
-
-
-@cache
-def every_scale_word() -> frozenset[str]:
-    """Returns the words that are a scale in some language, and hardly anything else in any."""
-    return frozenset(_file("cldr/_index")["scale_words"].split(", "))
-
-
-def _loaded(load: "Callable[[Language, str], T]") -> "cached_property[T]":
-    """Makes an attribute that loads the list or table of its own name, when it is first used."""
-    attribute: cached_property[T] = cached_property(
-        lambda language: load(language, str(attribute.attrname))
-    )
-    return attribute
-
-
-def _words() -> "cached_property[frozenset[str]]":
-    return _loaded(lambda language, name: frozenset(language.listed(name)))
-
-
-def _phrases() -> "cached_property[Phrases[bool]]":
-    return _loaded(lambda language, name: Phrases((text, True) for text in language.listed(name)))
-
-
-def _meanings(kind: Callable[[str], T]) -> "cached_property[dict[str, T]]":
-    """Of a phrase's several meanings, the first is taken."""
-    return _loaded(lambda language, name: dict(reversed(list(language.table(name, kind)))))
-
-
-def _phrase_meanings(kind: Callable[[str], T]) -> "cached_property[Phrases[T]]":
-    return _loaded(lambda language, name: Phrases(language.table(name, kind)))
-
-
-def _codes(key: str) -> tuple[str, ...]:
-    return tuple(key.split())
-
-
-def _piece(key: str) -> Piece:
-    return Piece[key.upper()]
+Words = frozenset[str]
 
 
 class Language:
-    """Holds a language's word lists. The data files say what each list is for."""
+    """A language's settings and word lists, which the data files explain.
 
-    number_words = _words()
-    number_joiners = _words()
-    decimal_words = _words()
-    articles = _words()
-    lone_scales = _words()
-    vague = _words()
-    added_fractions = _phrase_meanings(Decimal)
-    leading_fractions = _meanings(Decimal)
-    group_joiners = _words()
-    half_suffixes = _words()
-    links = _words()
-    minus = _words()
-    not_minus = _words()
-    falls = _phrases()
-    falls_after = _phrases()
-    particles = _words()
-    fall_links = _words()
-    losses = _phrases()
-    gains = _phrases()
-    loss_bases = _words()
-    loss_links = _words()
-    plurals = _words()
-    hedges = _words()
-    value_leads = _words()
-    range_words = _words()
-    range_openers = _words()
-    number_prefixes = _words()
-    lengths = _phrases()
-    not_lengths = _phrases()
-    length_nouns = _words()
-    names = _phrases()
-    references = _phrases()
-    reference_links = _words()
-    rank_prefixes = _words()
-    respellings = _meanings(str)
-    named_numbers = _meanings(Decimal)
-    fractions = _meanings(int)
-    scales = _meanings(Decimal)
-    leading_scales = _meanings(Decimal)
-    not_numbers = _phrases()
-    noun_endings = _words()
-    counters = _phrases()
-    scale_letters = _meanings(Decimal)
+    Each is read from the entry of its own name, as the type that is declared here.
+    """
 
-    weak_units = _words()
-    symbols = _phrase_meanings(_codes)
-    units = _phrase_meanings(_codes)
-    scaled_units = _meanings(_codes)
-    cased_units = _meanings(_codes)
-    per_words = _words()
-    denominators = _meanings(str)
-    weight_words = _words()
-    money_words = _words()
-    unit_fields = _words()
-    counting_leads = _words()
-    quantity_fields = _words()
-    name_fields = _words()
-    value_fields = _words()
-    comparisons = _words()
-    slimming = _words()
-    uncounted = _words()
-    rate_nouns = _words()
-    exceptions = _words()
-    heading_units = _meanings(_codes)
-    heading_leads = _words()
-    heading_scales = _meanings(Decimal)
-    leading_units = _phrase_meanings(_codes)
-    places = _phrase_meanings(_codes)
+    compounds: bool
+    myriads: bool
+    syllable_numerals: bool
+    drops_last_scale: bool
+    m_is_million: bool
+    inflects_months: bool
+    dotted_ordinals: bool
+    era_offset: int
+    late_negation: bool
+    capital_nouns: bool
 
-    months = _meanings(int)
-    ordinals = _phrase_meanings(int)
-    doubtful_months = _words()
-    clock_words = _phrase_meanings(str)
-    led_clock_words = _phrase_meanings(str)
-    hour_leads = _phrase_meanings(str)
-    weekdays = _meanings(int)
-    days_on = _phrase_meanings(int)
-    years_on = _phrase_meanings(int)
-    decade_endings = _words()
-    centuries = _words()
-    year_spans = _words()
-    clock_leads = _phrases()
-    named_hours = _meanings(int)
-    short_months = _words()
-    quarters = _phrase_meanings(int)
-    year_marks = _phrases()
-    ordinal_suffixes = _words()
-    date_words = _phrase_meanings(_piece)
-    part_letters = _meanings(_piece)
+    number_words: Words
+    number_joiners: Words
+    decimal_words: Words
+    articles: Words
+    lone_scales: Words
+    vague: Words
+    added_fractions: Phrases[Decimal]
+    leading_fractions: dict[str, Decimal]
+    group_joiners: Words
+    half_suffixes: Words
+    links: Words
+    minus: Words
+    not_minus: Words
+    falls: Phrases[bool]
+    falls_after: Phrases[bool]
+    particles: Words
+    fall_links: Words
+    losses: Phrases[bool]
+    gains: Phrases[bool]
+    loss_bases: Words
+    loss_links: Words
+    plurals: Words
+    hedges: Words
+    value_leads: Words
+    range_words: Words
+    range_openers: Words
+    number_prefixes: Words
+    lengths: Phrases[bool]
+    not_lengths: Phrases[bool]
+    length_nouns: Words
+    names: Phrases[bool]
+    references: Phrases[bool]
+    reference_links: Words
+    rank_prefixes: Words
+    respellings: dict[str, str]
+    named_numbers: dict[str, Decimal]
+    fractions: dict[str, int]
+    scales: dict[str, Decimal]
+    leading_scales: dict[str, Decimal]
+    not_numbers: Phrases[bool]
+    noun_endings: Words
+    counters: Phrases[bool]
+    scale_letters: dict[str, Decimal]
 
-    cues = _phrase_meanings(str)
-    cue_openers = _words()
-    limits = _phrases()
-    privatives = _words()
-    modals = _words()
-    clause_words = _phrases()
-    conditions = _words()
-    contrasts = _words()
-    relatives = _words()
-    conjunctions = _words()
-    alternatives = _words()
-    auxiliaries = _words()
-    adverbs = _words()
-    verbs = _words()
-    pronouns = _words()
-    definite = _words()
-    prepositions = _words()
-    complements = _words()
-    asides = _words()
-    list_openers = _words()
-    carriers = _words()
-    correlatives = _words()
-    finding_leads = _words()
-    passives = _words()
-    happenings = _words()
-    infinitive_marks = _words()
-    affirming = _words()
-    negative_suffixes = _words()
-    negative_prefixes = _words()
-    pending = _words()
-    outcomes = _words()
-    answer_headings = _words()
-    finding_headings = _words()
-    presence_words = _words()
-    test_results = _words()
-    tests = _words()
-    value_nouns = _words()
+    weak_units: Words
+    dotted_symbols: Words
+    symbols: Phrases[Codes]
+    units: Phrases[Codes]
+    scaled_units: dict[str, Codes]
+    cased_units: dict[str, Codes]
+    per_words: Words
+    denominators: dict[str, str]
+    weight_words: Words
+    money_words: Words
+    unit_fields: Words
+    counting_leads: Words
+    quantity_fields: Words
+    name_fields: Words
+    value_fields: Words
+    comparisons: Words
+    slimming: Words
+    uncounted: Words
+    rate_nouns: Words
+    exceptions: Words
+    heading_units: dict[str, Codes]
+    heading_leads: Words
+    heading_scales: dict[str, Decimal]
+    leading_units: Phrases[Codes]
+    places: Phrases[Codes]
+
+    months: dict[str, int]
+    ordinals: Phrases[int]
+    doubtful_months: Words
+    clock_words: Phrases[str]
+    led_clock_words: Phrases[str]
+    hour_leads: Phrases[str]
+    weekdays: dict[str, int]
+    days_on: Phrases[int]
+    years_on: Phrases[int]
+    decade_endings: Words
+    centuries: Words
+    year_spans: Words
+    clock_leads: Phrases[bool]
+    named_hours: dict[str, int]
+    short_months: Words
+    quarters: Phrases[int]
+    year_marks: Phrases[bool]
+    ordinal_suffixes: Words
+    date_words: Phrases[str]
+    part_letters: dict[str, str]
+
+    cues: Phrases[str]
+    cue_openers: Words
+    limits: Phrases[bool]
+    privatives: Words
+    modals: Words
+    clause_words: Phrases[bool]
+    conditions: Words
+    contrasts: Words
+    relatives: Words
+    conjunctions: Words
+    alternatives: Words
+    auxiliaries: Words
+    adverbs: Words
+    verbs: Words
+    pronouns: Words
+    definite: Words
+    prepositions: Words
+    complements: Words
+    asides: Words
+    list_openers: Words
+    carriers: Words
+    correlatives: Words
+    finding_leads: Words
+    passives: Words
+    happenings: Words
+    infinitive_marks: Words
+    affirming: Words
+    negative_suffixes: Words
+    negative_prefixes: Words
+    pending: Words
+    outcomes: Words
+    answer_headings: Words
+    finding_headings: Words
+    presence_words: Words
+    test_results: Words
+    tests: Words
+    value_nouns: Words
 
     def __init__(self, code: str, region: str) -> None:
-        common = _file("common")
-        self.code = code
-        files = _own_files(code)
-        own = {key: value for file in reversed(files) for key, value in file.items()}
-        self._sources = (*files, common)
-        self.supported = bool(files)
-        self.has_negation = "cues" in own
+        names = [code, f"cldr/{code}"] if re.fullmatch("[a-z]{2,3}", code) else []
+        files = [word_file(name) for name in names if (WORDS_FOLDER / f"{name}.toml").is_file()]
+        self._files = [*files, word_file("common")]
+        self._entries = entries = ChainMap(*self._files)
+        self.code, self.supported = code, bool(files)
+        self.name: str = entries.get("name", code)
+        self.has_negation = "cues" in entries
         self.is_generated = len(files) > self.has_negation
-        self.myriads: bool = own.get("myriads", False)
-        self.syllable_numerals: bool = own.get("syllable_numerals", False)
-        self.drops_last_scale: bool = own.get("drops_last_scale", False)
-        self.inflects_months: bool = own.get("inflects_months", False)
-        self.era_offset: int = own.get("era_offset", 0)
-        self._endings: list[str] = own.get("endings", ["", "s"])
-        self.name: str = own.get("name", code)
-        self.compounds: bool = own.get("compounds", False)
-        self.dotted_ordinals: bool = own.get("dotted_ordinals", False)
-        self.late_negation: bool = own.get("late_negation", False)
-        self.capital_nouns: bool = own.get("capital_nouns", False)
-        self.m_is_million: bool = own.get("m_is_million", False)
         self.verb_endings = tuple(self.listed("verb_endings"))
-        self._clitics = tuple(self.listed("clitics"))
-        self.home_currency: str | None = common["home_currencies"].get(region)
-
-        has_comma = (own.get("decimal_mark") == ",") != (
-            region in own.get("other_mark_regions", ())
+        self.clitics = tuple(self.listed("clitics"))
+        self.currencies = {
+            name: tuple(codes.split()) for name, codes in entries["currencies"].items()
+        }
+        self.currency_codes = frozenset(chain(*self.currencies.values()))
+        self.home_currency: str | None = entries["home_currencies"].get(region)
+        self.month_first = region in entries.get("month_first_regions", ())
+        has_comma = entries.get("decimal_mark") == ","
+        if not files:
+            has_comma = code in word_file("cldr/_index")["decimal_comma"]
+        self.decimal_mark = (
+            "," if has_comma != (region in entries.get("other_mark_regions", ())) else "."
         )
-        has_comma = has_comma or (not files and code in _file("cldr/_index")["decimal_comma"])
-        self.decimal_mark = "," if has_comma else "."
-        self.month_first = region in own.get("month_first_regions", ())
 
-    def tokens(self, text: str) -> Tokens:
-        """Cuts a text so that each month and scale is one token, in the form that is listed."""
-        if not self.is_generated:
-            return Tokens(text)
-        tokens = Tokens(text, self._token)
-        restore_listed_forms(tokens, self.scales, self.months if self.inflects_months else {})
-        if self._clitics:
-            drop_clitics(tokens, self._clitics, self._figure_words)
-        return tokens
+    def _load(self, name: str, declared: Any) -> object:
+        if not (container := get_origin(declared)):
+            return declared(self._entries.get(name, 0))
+        if container is frozenset:
+            return frozenset(self.listed(name))
+        kind = get_args(declared)[-1]
+        entries = self.table(name, (lambda key: tuple(key.split())) if kind == Codes else kind)
+        # Of a phrase's several meanings, the first is taken.
+        return Phrases(entries) if container is Phrases else dict(reversed(entries))
 
-    @cached_property
-    def _figure_words(self) -> frozenset[str]:
-        return frozenset([*self.scales, *self.months, *self.named_numbers])
+    def table(self, name: str, meaning_of: Callable[[str], T]) -> list[tuple[str, T]]:
+        """Returns each phrase of a table with its meaning, which is the key that lists it."""
+        found: list[tuple[str, T]] = []
+        for file in self._files:
+            entry = file.get(name, {})
+            for key, phrases in ({name: entry} if isinstance(entry, str) else entry).items():
+                found += zip(self._spellings(phrases), repeat(meaning_of(key)))
+        return found
 
-    @cached_property
-    def _token(self) -> re.Pattern[str]:
-        return token_pattern([*self.months, *self.scales, *self.leading_scales, *self.minus])
+    def listed(self, *names: str) -> list[str]:
+        return [phrase for name in names for phrase, _ in self.table(name, str)]
 
-    def listed(self, name: str) -> Iterator[str]:
-        for source in self._sources:
-            yield from self._expanded(source.get(name, ""))
-
-    def table(self, name: str, kind: Callable[[str], T]) -> Iterator[tuple[str, T]]:
-        """Yields each phrase of a table, with the key that it is listed under."""
-        for source in self._sources:
-            for key, phrases in source.get(name, {}).items():
-                meaning = kind(key)
-                yield from ((phrase, meaning) for phrase in self._expanded(phrases))
-
-    def _expanded(self, phrases: str) -> Iterator[str]:
+    def _spellings(self, phrases: str) -> Iterator[str]:
         for phrase in filter(None, map(str.strip, phrases.split(","))):
             plain = without_accents(phrase) if len(phrase) > 1 else phrase  # "à" is not "a"
-            for spelling in (phrase,) if plain == phrase else (phrase, plain):
+            for spelling in {phrase, plain}:
                 if "~" in spelling[1:]:  # by itself it is the sign for "about"
-                    yield from (spelling.replace("~", ending) for ending in self._endings)
+                    yield from (spelling.replace("~", end) for end in self._entries["endings"])
                 else:
                     yield spelling
 
-    @cached_property
-    def currencies(self) -> dict[str, tuple[str, ...]]:
-        """Returns the ISO codes that share each name."""
-        return {name: _codes(codes) for name, codes in _file("common")["currencies"].items()}
+    def tokens(self, text: str) -> Tokens:
+        """Cuts a text so that each month and scale is one token, in the form that is listed."""
+        tokens = Tokens(text, self)
+        if self.is_generated:
+            restore_listed_forms(tokens)
+        return tokens
+
+    def has_verb_ending(self, word: str) -> bool:
+        """Says whether a word, as it is written, ends as a verb does. "Hundred" does not."""
+        is_long = len(word) > 4 and not word.endswith(("eed", "hundred"))
+        return is_long and word.endswith(self.verb_endings) and word.islower()
 
     @cached_property
-    def currency_codes(self) -> frozenset[str]:
-        return frozenset(code for codes in self.currencies.values() for code in codes)
+    def whole_words(self) -> str:
+        """The start of a pattern that makes one token of such words as "tháng 3" and "ล้าน"."""
+        words = self.listed("months", "scales", "leading_scales", "minus")
+        long = sorted((word for word in words if len(cut(word)) > 1), key=len, reverse=True)
+        return "".join(
+            f"(?i:{re.escape(word)}){_end_of(word)}|" for word in long if self.is_generated
+        )
 
     @cached_property
     def currency_nouns(self) -> Phrases[str]:
@@ -288,76 +244,81 @@ class Language:
         return Phrases([*self.table("currency_names", str), *names])
 
     @cached_property
-    def unit_openers(self) -> frozenset[str]:
+    def unit_openers(self) -> Words:
         tables = self.symbols, self.units, self.places, self.currency_nouns
         words = *self.scaled_units, *map(str.lower, self.cased_units)
         return frozenset(words).union(*(table.openers for table in tables))
 
     @cached_property
-    def clock_openers(self) -> frozenset[str]:
-        tables = self.clock_words, self.led_clock_words, self.hour_leads
-        return frozenset().union(*(table.openers for table in tables))
+    def clock_openers(self) -> Words:
+        return self._words_of("clock_words", "led_clock_words", "hour_leads", most=1)
 
     @cached_property
-    def date_anchors(self) -> frozenset[str]:
-        """Lists the words of which every worded date has one, unless it has a year."""
-        kinds = Piece.QUARTER, Piece.HALF, Piece.FISCAL
-        nouns = (phrase for phrase, kind in self.table("date_words", _piece) if kind in kinds)
-        return frozenset([*self.months, *self.part_letters, *(noun.split()[-1] for noun in nouns)])
+    def date_anchors(self) -> Words:
+        """The words of which every worded date has one."""
+        nouns = self.table("date_words", ("quarter", "half", "fiscal").__contains__)
+        last_words = (noun.split()[-1] for noun, is_anchor in nouns if is_anchor)
+        return YEARS.union(self.months, self.part_letters, last_words)
 
     @cached_property
-    def date_anchors_and_years(self) -> frozenset[str]:
-        return self.date_anchors | YEARS
+    def date_vocabulary(self) -> Words:
+        lists = "date_words", "year_marks", "quarters", "ordinals", "ordinal_suffixes"
+        return self.date_anchors | self._words_of(*lists)
+
+    def _words_of(self, *names: str, most: int | None = None) -> Words:
+        return frozenset(word for phrase in self.listed(*names) for word in cut(phrase)[:most])
 
     @cached_property
-    def date_vocabulary(self) -> frozenset[str]:
-        phrases = (phrase for phrase, _ in self.table("date_words", str))
-        words = (word for phrase in phrases for word in cut(phrase))
-        others = *self.listed("year_marks"), *(each for each, _ in self.table("quarters", int))
-        return self.date_anchors.union(
-            words, self.ordinals.openers, self.ordinal_suffixes, *map(cut, others)
-        )
+    def compound_part(self) -> str:
+        """A pattern of the parts of a number, in a language that runs its words together."""
+        words = self.number_words or {*self.named_numbers, *self.articles}
+        parts = {*words, *self.number_joiners, *self.lone_scales, *self.half_suffixes}
+        return "|".join(sorted(parts, key=len, reverse=True))
 
     @cached_property
     def compound_number(self) -> re.Pattern[str]:
-        """Matches a word that is made of number words, in a language that runs them together."""
-        return re.compile(f"(?:{self.compound_part.pattern}){{1,16}}")
+        return re.compile(f"(?:{self.compound_part}){{1,16}}")
 
     @cached_property
-    def compound_part(self) -> re.Pattern[str]:
-        words = self.number_words or {*self.named_numbers, *self.articles}
-        parts = {*words, *self.number_joiners, *self.lone_scales, *self.half_suffixes}
-        return re.compile("|".join(sorted(parts, key=len, reverse=True)))
-
-    @cached_property
-    def number_openers(self) -> frozenset[str]:
-        lists = self.number_words, self.articles, self.lone_scales
-        words = self.named_numbers, self.fractions, self.respellings
+    def number_openers(self) -> Words:
+        lists = (
+            "number_words",
+            "articles",
+            "lone_scales",
+            "named_numbers",
+            "fractions",
+            "respellings",
+        )
         scales = self.scales if self.syllable_numerals else filter(str.isnumeric, self.scales)
-        return FRACTION_SIGNS.union(*lists, *words, scales)  # "百万"
+        return FRACTION_SIGNS.union(self.listed(*lists), scales)  # "百万"
 
     @cached_property
-    def bare_articles(self) -> frozenset[str]:
-        """Lists the articles that are no number words too, as "a" is not and "un" is."""
+    def bare_articles(self) -> Words:
+        """The articles that are no number words too, as "a" is not and "un" is."""
         return self.articles.difference(self.number_words, self.named_numbers, self.respellings)
+
+
+# A list is built when it is first used, which keeps the first match quick.
+for _name, _declared in Language.__annotations__.items():
+    _attribute = cached_property(partial(Language._load, name=_name, declared=_declared))
+    _attribute.__set_name__(Language, _name)
+    setattr(Language, _name, _attribute)
+
+
+def _end_of(word: str) -> str:
+    if word[-1].isdecimal():
+        return r"(?!\d)"
+    return "" if is_unspaced(word[-1]) else r"(?![^\W\d])"
 
 
 @lru_cache(maxsize=64)
 def load_language(tag: str) -> Language:
     """Returns the language of a tag such as `en`, `EN`, `de-CH` or `pt_BR`, or of a name."""
     code, *subtags = re.split(r"[-_]", tag.strip().lower().partition(".")[0] or "en")
-    code = _file("common")["language_names"].get(code, code)
+    code = word_file("common")["language_names"].get(code, code)
     if len(code) > 3:
-        code = _file("cldr/_index")["language_names"].get(code, code)
-    region = next((each for each in subtags if len(each) in (2, 3)), "")
-    return Language(code, region)
-
-
-def language_name(code: str) -> str:
-    """Gives a language's name in English, or else its code."""
-    names = _file("common")["language_names"] | _file("cldr/_index")["language_names"]
-    own = (name for name, known in names.items() if known == code)
-    return str(next(own, "")).title() or code
+        code = word_file("cldr/_index")["language_names"].get(code, code)
+    return Language(code, next((subtag for subtag in subtags if len(subtag) in (2, 3)), ""))
 
 
 def language_warning(language: str) -> str | None:

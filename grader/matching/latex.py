@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from grader.matching.vocabulary import word_file
+
 # As in Pandoc, no space stands inside a dollar sign that is a delimiter, and no digit follows.
 _FORMULA = r"""(?x)
     (?<![\\$])(\$\$)((?:\\.|[^$\\]){1,400}+)\$\$
@@ -14,13 +16,6 @@ _PLAIN_FIGURE = r"[-+]?\d[\d.,]*"
 _COMMAND = (
     r"""(?x) \^\{?\\circ\}?[ ]? | \\mu[ ]? | \\[A-Za-z]+ | \\[^$%&\#] | \}\{(?=\d) | [{}~] | --"""
 )
-_SIGNS = {
-    **{"times": "×", "cdot": "×", "approx": "≈", "sim": "≈", "pm": "±", "mu": "μ", "circ": "°"},
-    **{"le": "≤", "leq": "≤", "ge": "≥", "geq": "≥", "to": "→", "euro": "€", "pounds": "£"},
-    **dict.fromkeys([",", ";", ":", " ", "~", "quad"], " "),
-    "--": "-",
-    "": "/",  # between the halves of a fraction
-}
 
 
 def latex_edits(text: str) -> Iterator[tuple[int, int, str]]:
@@ -35,15 +30,9 @@ def latex_edits(text: str) -> Iterator[tuple[int, int, str]]:
             continue
         yield formula.start(), formula.start(body), ""
         for command in re.compile(_COMMAND).finditer(text, *formula.span(body)):
-            yield *command.span(), _sign(command[0])
+            yield *command.span(), word_file("text")["latex"].get(command[0].rstrip(), "")
         yield formula.end(body), formula.end(), ""
 
 
 def _has_words(body: str) -> bool:
     return bool(re.search(r" [a-z]{2,} ", re.sub(r"\{[^{}]*\}", "", body)))
-
-
-def _sign(command: str) -> str:
-    if command in ("{", "}"):
-        return ""
-    return _SIGNS.get(command.strip("\\^{}").rstrip("} ") or command.strip("\\{}"), "")

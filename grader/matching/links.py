@@ -2,18 +2,13 @@
 
 import html
 import re
-from bisect import bisect_right
-from itertools import accumulate
 
 from grader.core.facts import RegexFact
 from grader.core.verdicts import Verdict
 from grader.matching.patterns import PatternSearch
 
-_ADDRESS = re.compile(
-    r"""(?:(?<=\]\()|(?<=href=["'])|(?<=href=\\")|(?=https?:\\?/))
-    (?:[^\s<>()\[\]"'`*\\]|\\[/_]|\([^\s()]{0,200}\))+(?<![.,;:!?])""",
-    re.VERBOSE | re.IGNORECASE,
-)
+_ADDRESS = r"""(?xi)(?:(?<=\]\()|(?<=href=["'])|(?<=href=\\")|(?=https?:\\?/))
+    (?:[^\s<>()\[\]"'`*\\]|\\[/_]|\([^\s()]{0,200}\))+(?<![.,;:!?])"""
 # A scheme, a host, a path or a query.
 _SEEKS_ADDRESS = re.compile(
     r"http|www|mailto:|:\\?/|[a-z\d](?:\\?\.|\[\.\])[a-z]{2}|[a-z]\\?/|/[a-z]|[a-z]=", re.IGNORECASE
@@ -26,14 +21,14 @@ def find_in_links(summary: str, fact: RegexFact) -> Verdict | None:
     """
     if not _SEEKS_ADDRESS.search(fact.pattern):
         return None
-    links = list(_ADDRESS.finditer(summary))
-    addresses = [re.sub(r"&\w+;", _character, link[0]).replace("\\", "") for link in links]
-    span = next(PatternSearch(fact, "\n".join(addresses)).spans(), None) if links else None
+    links = list(re.finditer(_ADDRESS, summary))
+    addresses = "\n".join(_address(link[0]) for link in links)
+    span = next(PatternSearch(fact, addresses).spans(), None) if links else None
     if span is None:
         return None
-    place = bisect_right(list(accumulate(len(each) + 1 for each in addresses)), span[0])
-    return Verdict(True, f"found the link {addresses[place]}", links[place][0], links[place].span())
+    link = links[addresses.count("\n", 0, span[0])]
+    return Verdict(True, f"found the link {_address(link[0])}", link[0], link.span())
 
 
-def _character(entity: re.Match[str]) -> str:
-    return html.unescape(entity[0])
+def _address(written: str) -> str:
+    return re.sub(r"&\w+;", lambda entity: html.unescape(entity[0]), written).replace("\\", "")

@@ -6,6 +6,7 @@ name is taken for granted unless the cue is aimed at it. Every walk is bounded, 
 linear in the length of the text.
 """
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
@@ -13,19 +14,20 @@ from typing import NamedTuple
 
 from grader.core.verdicts import Span
 from grader.matching.clauses import Clauses
-from grader.matching.language import Language
 from grader.matching.mentions import MINUTES
-from grader.matching.tables import Cell, Tables
+from grader.matching.tables import Cell, cell_at, table_cells
 from grader.matching.tokens import Tokens
 
 _LIMIT_WITHIN = 4  # words from "not" to the "until" of "will not close the deal until"
 _REQUIREMENT_WITHIN = 6  # words from "cannot" to the "without" of "cannot close the deal without"
 _TEST_WITHIN = 8  # words from "scan" to "negative"
 _VALUE_WITHIN = 7  # tokens from "not" to the value of "not agree to pay a fee of $5m"
-_CROSSES = frozenset("❌✗✘✕×🚫⛔")
+_ASIDE_WITHIN = 3  # words from "not" to the "comment" of "did not immediately comment"
 _LONGEST_QUOTE = 8  # tokens
 _NEAREST = 3  # cues on each side of a mention: a reach passes another only in an insert
-_ASIDE_WITHIN = 3  # words from "not" to the "comment" of "did not immediately comment"
+_CROSSES = frozenset("❌✗✘✕×🚫⛔")
+_RANK = re.compile(r"(?i:no)\. ?\d|N[oO] \d\d?(?![^ ])")  # "No. 5", "No 10"
+_OF_THINGS = ("noun", "denial", "phrase")  # the kinds of cue that negate no verb
 
 
 class Cue(NamedTuple):
@@ -38,321 +40,277 @@ class Cue(NamedTuple):
 
 class _Reach(NamedTuple):
     after: dict[int, bool]  # each token, and whether a value there is negated too
-    subject: frozenset[int]
+    subject: range = range(0)
 
 
-class Negations:
+class Negations(Clauses):
     """Finds what negates a mention. A cue's reach is worked out when it is first needed."""
 
-    def __init__(self, tokens: Tokens, language: Language) -> None:
-        self._tokens, self._words, self._language = tokens, tokens.words, language
-        self._cues = list(self._phrases())
+    def __init__(self, tokens: Tokens) -> None:
+        self._cues = [Cue(*found) for found in tokens.language.cues.find_all(tokens)]
         self._firsts = [cue.first for cue in self._cues]
-        self._clauses = Clauses(tokens, language, set(self._firsts))
         self._reaches: dict[Cue, _Reach] = {}
+        super().__init__(tokens, self._firsts)
 
     def of_phrase(self, place: range, is_name: bool = False) -> list[Cue]:
         """Returns the cues outside a phrase that negate it."""
-        before = [cue for cue in self._before(place) if place[0] in self._reach(cue).after]
-        if is_name:
-            before = [cue for cue in before if self._is_aimed_at(cue, place)]
-        return before + [
-            cue
-            for cue in self._after(place)
-            if place[-1] in self._reach(cue).subject and self._denies_earlier(cue, place, is_name)
+        before = self._reaching_forwards(place)
+        return [cue for cue in before if not is_name or self._is_aimed_at(cue, place)] + [
+            cue for cue in self._reaching_back(place) if self._denies_earlier(cue, place, is_name)
         ]
 
     def verbs_of(self, place: range) -> Iterator[tuple[Cue, str]]:
         """Yields each negated verb that a phrase is the subject or the object of, with its cue."""
-        for cue in (*self._before(place), *self._after(place)):
-            reach = self._reach(cue)
-            if place[-1] in reach.subject or (reach.subject and place[0] in reach.after):
-                yield cue, self._words[self._predicate(cue)]
+        for cue in self._reaching_forwards(place) + self._reaching_back(place):
+            if self._reach(cue).subject:
+                yield cue, self.words[self._predicate(cue)]
 
-    def of_value(self, place: range) -> list[Cue]:
-        """Returns the cues that negate a number or date. "The $4bn deal did not close" keeps its
-        price.
-        """
-        cues = [
-            cue
-            for cue in self._before(place)
-            if self._reach(cue).after.get(place[0]) and not self._is_circumstance(place, cue)
-        ]
-        return cues + [
-            cue
-            for cue in self._after(place)
-            if self._denies_value(cue)
-            and self._is_head(place, cue)
-            and place[-1] in self._reach(cue).subject
-        ]
+    def of_value(self, place: range) -> Cue | None:
+        """Finds what negates a number or date. "The $4bn deal did not close" keeps its price."""
+        for cue in self._reaching_forwards(place):
+            if self._reach(cue).after[place.start] and not self._is_circumstance(cue, place):
+                return cue
+        return next(
+            (cue for cue in self._reaching_back(place) if self._denies_value(cue, place)), None
+        )
 
     def inside(self, place: range) -> list[Cue]:
         first, end = (bisect_left(self._firsts, index) for index in (place.start, place.stop))
-        return [cue for cue in self._cues[first:end] if self._negates(cue)]
+        return list(filter(self._negates, self._cues[first:end]))
 
     def affix(self, span: Span) -> Cue | None:
         """Finds a negation joined to a match: "non-binding", "unapproved", "debt-free"."""
-        tokens, place = self._tokens, self._tokens.touched(span)
+        tokens, place = self.tokens, self.tokens.touched(span)
         first, end = place.start, place.stop
-        if tokens.is_hyphen(end) and self._words[end + 1] in self._language.negative_suffixes:
+        if tokens.is_hyphen(end) and self.words[end + 1] in self.language.negative_suffixes:
             return Cue("subject", first, end + 2)
         if span[0] == tokens.starts[first] and tokens.is_hyphen(first - 1):
             first -= 2
         before = tokens.text[tokens.starts[first] : span[0]].lower().removesuffix("-")
-        is_negative = before in self._language.negative_prefixes and span[1] - span[0] > 3
+        is_negative = before in self.language.negative_prefixes and span[1] - span[0] > 3
         return Cue("noun", first, first + 1) if is_negative else None
 
-    def _before(self, place: range) -> list[Cue]:
-        end = bisect_left(self._firsts, place.start)
-        cues = self._cues[max(0, end - _NEAREST) : end]
-        return [cue for cue in cues if self._clauses.share_sentence(cue.first, place.start)]
+    def quote(self, cue: Cue, place: range) -> str:
+        """Returns the words that show a reader the negation: "did not acquire", "not $4.2bn"."""
+        first = self.tokens.skip(self.verb_start(cue.first) - 1, self.language.auxiliaries, 2, -1)
+        end = cue.end + (cue.kind != "subject" and self.tokens.is_word(cue.end))
+        if cue.first < place.stop <= cue.end + _LONGEST_QUOTE:
+            end = max(place.stop, cue.end)
+        return self.tokens.between(first + 1, end)
 
-    def _after(self, place: range) -> list[Cue]:
+    def _reaching_forwards(self, place: range) -> list[Cue]:
+        end = bisect_left(self._firsts, place.start)
+        cues = self._in_sentence(place.start, self._cues[max(0, end - _NEAREST) : end])
+        return [cue for cue in cues if place.start in self._reach(cue).after]
+
+    def _reaching_back(self, place: range) -> list[Cue]:
         first = bisect_left(self._firsts, place.stop)
-        cues = self._cues[first : first + _NEAREST]
-        return [cue for cue in cues if self._clauses.share_sentence(place[-1], cue.first)]
+        cues = self._in_sentence(place[-1], self._cues[first : first + _NEAREST])
+        return [cue for cue in cues if place[-1] in self._reach(cue).subject]
+
+    def _in_sentence(self, index: int, cues: list[Cue]) -> list[Cue]:
+        return [cue for cue in cues if cue.first in self.tokens.sentence(index)]
 
     def _is_aimed_at(self, cue: Cue, name: range) -> bool:
         """Says whether a cue denies a name itself, as in "not Maersk" and "no history of asthma or
         COPD", and not what was done to it, as in "did not buy Norrvik" and "no video from Oslo".
         """
-        language, words = self._language, self._words
+        language, words = self.language, self.words
         if words[cue.first] in language.correlatives:
             return False  # "neither Halden nor Maersk bid" negates the verb
-        opening = self._tokens.skip(cue.end, language.finding_leads, 4)
-        if opening == name.start:
-            return True
-        link = words[name.start - 1]
-        is_item = (link == "," or link in self._clauses.links) and self._is_nominal(cue)
+        opening = self.tokens.skip(cue.end, language.finding_leads, 4)
+        is_item = words[name.start - 1] in (",", *self.links) and self._is_nominal(cue)
         is_simple = language.prepositions.isdisjoint(words[opening : name.start])
-        return is_item and is_simple and self._clauses.ends_predicate(name.stop)
+        return opening == name.start or (is_item and is_simple and self.ends_predicate(name.stop))
 
     def _denies_earlier(self, cue: Cue, place: range, is_name: bool) -> bool:
         """Says whether a cue denies a phrase before it. "The permit was not issued" and "the strike
         did not happen" do, but "the university cannot sue" leaves the university standing.
         """
-        tokens, words, language = self._tokens, self._words, self._language
-        is_verb = place[-1] > self._clauses.verb_start(cue.first) or (
-            language.late_negation and not tokens.is_capitalised(place[-1])
+        words, language, predicate = self.words, self.language, self._predicate(cue)
+        is_verb = place[-1] > self.verb_start(cue.first) or (
+            language.late_negation and not self.tokens.is_capitalised(place[-1])
         )
         if is_verb or cue.kind == "subject" or self._is_answer(cue):
             return True
-        predicate = self._predicate(cue)
-        is_last = self._clauses.ends_predicate(predicate + 1)
-        if is_name:
-            return is_last and words[predicate] in language.presence_words
+        absent = (
+            language.presence_words if is_name else language.presence_words | language.happenings
+        )
         if words[predicate + 1] in language.infinitive_marks:
             return False  # "is not allowed to sue"
-        if is_last and words[predicate] in language.presence_words | language.happenings:
+        if words[predicate] in absent and self.ends_predicate(predicate + 1):
             return True
-        if words[cue.first] in language.passives and self._clauses.ends_predicate(cue.end):
-            return True  # "was refused"
-        is_participle = self._clauses.is_verb(predicate) or words[predicate] in language.outcomes
-        return is_participle and not language.passives.isdisjoint(words[place.stop : predicate])
+        is_refused = words[cue.first] in language.passives and self.ends_predicate(cue.end)
+        is_participle = self.is_verb(predicate) or words[predicate] in language.outcomes
+        is_passive = is_participle and not language.passives.isdisjoint(
+            words[place.stop : predicate]
+        )
+        return not is_name and (is_refused or is_passive)
 
     def _predicate(self, cue: Cue) -> int:
-        return self._tokens.skip(cue.end, self._language.auxiliaries | self._language.adverbs, 3)
+        return self.tokens.skip(cue.end, self.verb_group, 3)
 
-    def _is_circumstance(self, place: range, cue: Cue) -> bool:
+    def _is_circumstance(self, cue: Cue, place: range) -> bool:
         """Says whether a value only sets the scene of what is denied: it stands far off, or says
         how long, as in "has not changed in three months", or how old.
         """
-        language, between = self._language, self._words[cue.end : place.start]
-        if len(between) > _VALUE_WITHIN and language.alternatives.isdisjoint(between[-1:]):
+        language, between = self.language, self.words[cue.end : place.start]
+        if len(between) > _VALUE_WITHIN and between[-1] not in language.alternatives:
             return True
-        unit = language.units.before(self._tokens, place.stop)
+        unit = language.units.before(self.tokens, place.stop)
         if not unit or unit[0][0] not in MINUTES:
             return False
-        return self._tokens.is_hyphen(place.stop) or not language.prepositions.isdisjoint(between)
+        return self.tokens.is_hyphen(place.stop) or not language.prepositions.isdisjoint(between)
 
-    def _denies_value(self, cue: Cue) -> bool:
-        """Says whether a cue denies its subject, as "was not paid" does and "was not changed" does
-        not.
+    def _denies_value(self, cue: Cue, place: range) -> bool:
+        """Says whether a cue denies a value that is itself its subject, as "$5m was not paid" and
+        "a price of $5m was not agreed" do, and "was not changed" does not.
         """
-        following, language = self._following(cue), self._language
-        if cue.kind == "subject" or following[0] in ("", ".", "\n"):
-            return True
-        return not (language.outcomes | language.value_nouns).isdisjoint(following)
-
-    def _is_head(self, place: range, cue: Cue) -> bool:
-        """Says whether a value is itself the subject, as in "$5m was not paid" or "a
-        price of $5m".
-        """
-        language, tokens = self._language, self._tokens
-        following = tokens.skip(place.stop, language.value_nouns, 2)
-        following = tokens.skip(following, language.auxiliaries | language.adverbs, 4)
-        if following < self._clauses.verb_start(cue.first):
+        tokens, words, language = self.tokens, self.words, self.language
+        is_bare = cue.kind == "subject" or words[cue.end] in ("", ".", "\n")
+        if not is_bare and (language.outcomes | language.value_nouns).isdisjoint(
+            self._following(cue)
+        ):
             return False
+        following = tokens.skip(
+            tokens.skip(place.stop, language.value_nouns, 2), self.verb_group, 4
+        )
         opening = tokens.skip(place.start - 1, language.hedges, 2, step=-1)
-        if language.late_negation or self._words[opening] not in language.prepositions:
-            return True
-        return self._words[opening - 1] in language.value_nouns
-
-    def quote(self, cue: Cue, place: range) -> range:
-        """Returns the words that show a reader the negation: "did not acquire", "not $4.2bn"."""
-        first = self._clauses.verb_start(cue.first)
-        for _ in range(2):
-            first -= self._words[first - 1] in self._language.auxiliaries
-        if cue.first < place.stop and place.stop - cue.end <= _LONGEST_QUOTE:
-            return range(first, max(place.stop, cue.end))
-        end = cue.end + (cue.kind != "subject" and self._tokens.is_word(cue.end))
-        return range(first, end)
-
-    def _phrases(self) -> Iterator[Cue]:
-        cues, done = self._language.cues, 0
-        for index in self._tokens.places_of(cues.openers):
-            if index >= done and (found := cues.at(self._tokens, index)):
-                kind, done = found
-                yield Cue(kind, index, done)
+        is_object = (
+            words[opening] in language.prepositions
+            and words[opening - 1] not in language.value_nouns
+        )
+        return following >= self.verb_start(cue.first) and (language.late_negation or not is_object)
 
     def _negates(self, cue: Cue) -> bool:
-        tokens, words, clauses = self._tokens, self._words, self._clauses
-        if cue.kind == "none" or self._is_in_name(cue) or clauses.is_conditional(cue.first):
+        tokens, language = self.tokens, self.language
+        kind, first, end = cue
+        word, following = self.words[first], self.words[end]
+        if kind == "none" or self._is_in_name(cue) or self.is_conditional(first):
             return False
-        if words[cue.first] in self._language.privatives:
-            return not self._states_requirement(cue)
-        if words[cue.first] in self._language.test_results and not self._is_test_result(cue):
+        if word in language.privatives:
+            return not self._states_requirement(first)
+        if word in language.test_results and not self._is_test_result(first):
             return False
-        if cue.kind == "denial":  # "denied the charges" takes them for granted
-            return words[cue.end] not in self._language.definite
-        if cue.kind == "paired":
-            return clauses.verb_start(cue.first) < cue.first
-        if cue.kind == "infinitive":  # not "declined to $5m"
-            return tokens.is_word(cue.end) and not (
-                words[cue.end] in self._language.hedges or clauses.opens_noun_phrase(cue.end)
+        if kind == "denial":  # "denied the charges" takes them for granted
+            return following not in language.definite
+        if kind == "paired":
+            return self.verb_start(first) < first
+        if kind == "infinitive":  # not "declined to $5m"
+            return (
+                tokens.is_word(end)
+                and following not in language.hedges
+                and not self.opens_noun_phrase(end)
             )
-        if cue.kind == "subject":  # "was negative", but not "negative growth"
-            return not tokens.is_digits(cue.end) and clauses.ends_predicate(cue.end)
-        return True
+        return kind != "subject" or self.ends_predicate(end)  # not "negative growth"
 
-    def _is_test_result(self, cue: Cue) -> bool:
+    def _is_test_result(self, index: int) -> bool:
         """Says whether "negative" is what a test found, and not an outlook or a cash flow."""
-        before = self._words[max(0, cue.first - _TEST_WITHIN) : cue.first]
-        is_predicate = not self._language.auxiliaries.isdisjoint(before[-2:])
-        is_graded = cue.kind == "subject" and self._clauses.is_verb(cue.first - 1)
-        return not (is_predicate or is_graded) or not self._language.tests.isdisjoint(before)
+        before = self.words[max(0, index - _TEST_WITHIN) : index]
+        is_predicate = self.is_verb(index - 1) or self.language.auxiliaries.intersection(
+            before[-2:]
+        )
+        return not is_predicate or not self.language.tests.isdisjoint(before)
 
-    def _states_requirement(self, cue: Cue) -> bool:
+    def _states_requirement(self, index: int) -> bool:
         """Says whether two negations make a requirement, as in "cannot close without approval"."""
-        earlier = self._before(range(cue.first, cue.end))[-1:]
-        if not earlier or cue.first - earlier[0].end > _REQUIREMENT_WITHIN:
-            return False
-        between = range(earlier[0].end, cue.first)
-        if any(self._words[index] == "," or self._clauses.ends_clause(index) for index in between):
-            return False
-        verb = self._words[max(0, earlier[0].first - 2) : cue.first]
-        return not self._language.modals.isdisjoint(verb)
+        for before in range(index - 1, index - _REQUIREMENT_WITHIN - 2, -1):
+            if before in self.cues:
+                return not self.language.modals.isdisjoint(self.words[max(0, before - 2) : index])
+            if self.words[before] in (",", ".") or self.ends_clause(before):
+                break
+        return False
 
     def _is_in_name(self, cue: Cue) -> bool:
-        """Says whether a cue is part of a name: "No. 5", "no-fly zone", "Doctors
-        Without Borders".
-        """
-        tokens, words = self._tokens, self._words
-        if tokens.is_hyphen(cue.end) or (tokens.is_hyphen(cue.first - 1) and cue.kind != "subject"):
-            return tokens.is_word(cue.end + 1) or tokens.is_word(cue.first - 2)
-        if words[cue.end - 1] == "no" and self._is_rank(cue.end):
+        """Says whether a cue is in a name: "No. 5", "no-fly zone", "Doctors Without Borders"."""
+        tokens, first, end = self.tokens, cue.first, cue.end
+        if tokens.is_hyphen(end) or (self.words[end - 1] == "no" and tokens.match(_RANK, end - 1)):
             return True
-        is_title = tokens.written[cue.first].istitle() and tokens.is_capitalised(cue.end)
-        if not is_title or cue.end > cue.first + 1 or "'" in words[cue.first]:
-            return False
-        is_inside = tokens.is_word(cue.first - 1) and words[cue.first] != "cannot"
-        return is_inside and words[cue.first - 1] not in self._language.auxiliaries
-
-    def _is_rank(self, index: int) -> bool:
-        """Says whether a rank starts here, as it does after the "No" of "No. 5" or "No 10"."""
-        tokens = self._tokens
-        if self._words[index] == ".":
-            return tokens.is_digits(index + 1)
-        is_small = self._words[index].isdecimal() and len(self._words[index]) < 3
-        return is_small and tokens.is_capitalised(index - 1) and not tokens.joined(index + 1)
+        word = tokens.written[first]
+        is_title = word.istitle() and word != "Cannot" and tokens.is_capitalised(end)
+        is_inside = (
+            tokens.is_word(first - 1) and self.words[first - 1] not in self.language.auxiliaries
+        )
+        return is_title and is_inside and end == first + 1
 
     def _reach(self, cue: Cue) -> _Reach:
         if cue not in self._reaches:
-            self._reaches[cue] = self._walk(cue) if self._negates(cue) else _Reach({}, frozenset())
+            self._reaches[cue] = self._walk(cue) if self._negates(cue) else _Reach({})
         return self._reaches[cue]
 
     def _walk(self, cue: Cue) -> _Reach:
-        if cue.kind == "own":
-            return _Reach(dict.fromkeys(range(cue.first, cue.end), False), frozenset())
-        cell = self._tables.cell_at(self._tokens.starts[cue.first])
-        if cell and cell.column and self._is_answer(cue):
-            return _Reach({}, self._answered(cell))
-        # "Does not include $5m of debt" denies no value.
-        is_aside = not self._language.asides.isdisjoint(self._following(cue))
-        after = {index: holds_value and not is_aside for index, holds_value in self._forwards(cue)}
-        if not self._reaches_subject(cue, max(after, default=cue.end - 1) + 1):
-            return _Reach(after, frozenset())
-        return _Reach(after, frozenset(self._clauses.before(cue.first - self._is_answer(cue))))
+        tokens, language, is_answer = self.tokens, self.language, self._is_answer(cue)
+        kind, first, end = cue
+        if kind == "own":
+            return _Reach(dict.fromkeys(range(first, end), False))
+        if is_answer and (cell := cell_at(self._cells, tokens.starts[first])) and cell.column:
+            return _Reach(
+                {}, tokens.touched(cell.row[0]) if self._asks_presence(cell) else range(0)
+            )
+        after = {} if kind == "subject" else dict(self._forwards(cue))
+        if not language.asides.isdisjoint(self._following(cue)):
+            after = dict.fromkeys(after, False)  # "does not include $5m of debt" denies no value
+        stop = max(after, default=end - 1) + 1
+        # "Will not close until May" says that it will close, and so does "has not yet closed".
+        is_limited = stop - end <= _LIMIT_WITHIN and language.limits.at(tokens, stop)
+        is_passive = self.words[end] in language.auxiliaries  # "has yet to be signed"
+        is_pending = language.pending.intersection(self.words[first if is_passive else end : stop])
+        is_of_verb = kind not in (*_OF_THINGS, "object") and not (is_limited or is_pending)
+        if is_of_verb or is_answer or kind == "subject":
+            return _Reach(after, self.subject(first - is_answer))
+        return _Reach(after)
 
-    def _answered(self, cell: Cell) -> frozenset[int]:
-        """Returns a row's name if a cell says whether it is there. "None" under "Late deliveries"
+    def _asks_presence(self, cell: Cell) -> bool:
+        """Says whether a cell tells if its row's name is there. "None" under "Late deliveries"
         denies the deliveries, and not the supplier.
         """
-        heading = cell.heading.lower().strip("?").split()
-        asks_presence = self._language.answer_headings.issuperset(heading[-1:])
-        if cell.header[0].lower() in self._language.finding_headings and len(heading) == 1:
-            asks_presence = asks_presence or heading[0].endswith(self._language.verb_endings)
-        return frozenset(self._tokens.touched(cell.row[0]) if asks_presence else ())
+        language, heading = self.language, cell.heading.lower().strip("?").split()
+        is_finding = cell.header[0].lower() in language.finding_headings and len(heading) == 1
+        return language.answer_headings.issuperset(heading[-1:]) or (
+            is_finding and heading[0].endswith(language.verb_endings)
+        )
 
     @cached_property
-    def _tables(self) -> Tables:
-        return Tables(self._tokens.text)
+    def _cells(self) -> list[Cell]:
+        return table_cells(self.tokens.text)
 
     def _forwards(self, cue: Cue) -> Iterator[tuple[int, bool]]:
-        if cue.kind == "subject":
-            return
-        clauses = self._clauses
-        stops_at_verb = cue.kind == "noun" and clauses.is_inside_phrase(cue.first)
+        words, language = self.words, self.language
+        kind, first, end = cue
+        before = words[first - 1]
+        # The cue may be inside a longer phrase, as in "a ship with no crew was sold".
+        opens_clause = (
+            before in self.links or self.ends_clause(first - 1) or self.is_verb(first - 1)
+        )
+        is_inside = kind == "noun" and self.tokens.is_word(first - 1) and not opens_clause
         # In "diabetes with no retinopathy, asthma and gout" the list is not the cue's.
-        is_attached = stops_at_verb and (
-            self._words[cue.first - 1] in self._language.prepositions
-            or self._words[cue.first] in self._language.privatives
-        )
-        is_attached = is_attached and not clauses.is_verb(cue.first - 2)
-        # Nor is it in "no setup fee, free seats, and support", as a denied list ends in "or".
-        is_attached = is_attached or (
-            self._words[cue.end - 1] == "no"
-            and (self._is_listed(cue) or clauses.is_list_with_and(cue.end))
-        )
-        nominal = self._is_nominal(cue)
-        for step in clauses.after(cue.end, nominal=nominal, past_commas=not is_attached):
-            if step[0] > cue.end and (
-                (stops_at_verb and clauses.is_main_verb(step[0]))
-                or (cue.kind == "phrase" and clauses.is_verb(step[0]))
-            ):
+        is_attached = before in language.prepositions or words[first] in language.privatives
+        is_attached = is_attached and is_inside and not self.is_verb(first - 2)
+        # Nor is it in "asthma, no prior stroke, gout", or where it ends in "and" and not in "or".
+        is_listed = before == "," and words[end] not in language.list_openers
+        is_item = words[end - 1] == "no" and (is_listed or self.is_list_with_and(end))
+        for index, holds_value in self.scope(
+            end, nominal=self._is_nominal(cue), past_commas=not (is_attached or is_item)
+        ):
+            is_main_verb = (
+                is_inside
+                and self.is_listed_verb(index)
+                and words[index - 1] not in language.complements
+            )
+            if index > end and (is_main_verb or (kind == "phrase" and self.is_verb(index))):
                 return
-            yield step
+            yield index, holds_value
 
     def _is_nominal(self, cue: Cue) -> bool:
         """Says whether a cue negates things and not an act: "no fever", "does not have fever"."""
-        near = self._words[cue.end - 1 : cue.end + _ASIDE_WITHIN]
-        opens_list = not self._language.list_openers.isdisjoint(near)
-        return opens_list or cue.kind in ("noun", "denial", "phrase")
-
-    def _is_listed(self, cue: Cue) -> bool:
-        """Says whether a cue opens one item among others: "asthma, no prior stroke, gout"."""
-        return (
-            self._words[cue.first - 1] == ","
-            and self._words[cue.end] not in self._language.list_openers
-        )
+        near = self.words[cue.end - 1 : cue.end + _ASIDE_WITHIN]
+        return cue.kind in _OF_THINGS or not self.language.list_openers.isdisjoint(near)
 
     def _following(self, cue: Cue) -> list[str]:
-        return self._words[cue.end : cue.end + _ASIDE_WITHIN]
+        return self.words[cue.end : cue.end + _ASIDE_WITHIN]
 
     def _is_answer(self, cue: Cue) -> bool:
         """Says whether a cue answers a label, as in "Allergies: none"."""
-        end = self._tokens.skip(cue.end, self._language.presence_words, 1)
-        is_last = self._words[end] in ("", ".", "\n", ";", "|", ",")
-        before = self._words[self._tokens.skip(cue.first - 1, _CROSSES, 1, step=-1)]
-        return (is_last or cue.kind == "subject") and before in (":", "-", "|")
-
-    def _reaches_subject(self, cue: Cue, end: int) -> bool:
-        if cue.kind == "subject" or self._is_answer(cue):
-            return True
-        if cue.kind in ("noun", "denial", "phrase", "object"):
-            return False
-        if end - cue.end <= _LIMIT_WITHIN and self._language.limits.at(self._tokens, end):
-            return False  # "will not close until May" says that it will close
-        is_passive = self._words[cue.end] in self._language.auxiliaries  # "has yet to be signed"
-        verb = self._words[cue.first if is_passive else cue.end : end]
-        return self._language.pending.isdisjoint(verb)  # "has not yet closed" is still to come
+        after = self.words[self.tokens.skip(cue.end, self.language.presence_words)]
+        before = self.words[self.tokens.skip(cue.first - 1, _CROSSES, step=-1)]
+        return before in (":", "-", "|") and (cue.kind == "subject" or after in ("", *".\n;|,"))

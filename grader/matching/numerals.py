@@ -4,191 +4,152 @@ import re
 import unicodedata
 from decimal import Decimal
 from functools import lru_cache
-from typing import NamedTuple
 
 from grader.matching.language import Language
-from grader.matching.mentions import FRACTION_SIGNS
+from grader.matching.mentions import FRACTION_SIGNS, ONE
 from grader.matching.tokens import Tokens
 
 Read = tuple[Decimal, int]  # a value, and the token after it
+Amount = tuple[Decimal, int, Decimal]  # the same, and the largest scale that was written
+Terms = dict[Decimal, Decimal]  # the parts of a sum, by their scale
 
-HALF = Decimal("0.5")
-
-_MOST_DIGITS = 28  # what Decimal's arithmetic keeps exact
+_LONGEST_DIGITS = 28  # what Decimal's arithmetic keeps exact
 _MOST_WORDS = 9  # of a number below a thousand, with its hyphens
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,'])\d{3}(?:\1\d{3})*|(?:,\d\d)+,\d{3})")
-_SPACED_GROUP = re.compile(r"\d{3}(?:[.,]\d+)?")
-_EXPONENT = re.compile(r"(?:[eE]| ?[x×*] ?10\^)([-+]?\d\d?)(?!\w)| ?[x×] ?10(⁻?[⁰¹²³⁴-⁹]{1,2})")
-_POWER = re.compile(r"\^(-?\d\d?)(?!\d)|(⁻[¹²³⁴-⁹]|[⁴-⁹])(?![⁰¹²³⁴-⁹])")  # "10²" may be a footnote
-
-
-class Amount(NamedTuple):
-    value: Decimal
-    end: int
-    scale: Decimal = Decimal(1)  # the largest that was written
+# ".5%" and "$.45", but not "rose.5 more".
+LEADING_POINT = re.compile(r"(?<![^\s$£€(-]\.)(?<=\.)\d")
+_SPACED_GROUPS = re.compile(r"[1-9]\d{0,2}(?: \d{3}){1,8}(?:[.,]\d+)?(?![.,']?\d)")
+_FRACTION = re.compile(r"(\d{1,3}) ?/ ?(\d{1,3})(?![.,']?\d| ?/)")
+# 4.2e9 and 4.2 × 10^9, or 10^9 by itself. "10²" may have a footnote.
+_POWER = re.compile(
+    r"""[\d.,]++(?:(?:[eE]|[ ]?[x×*][ ]?10\^)([-+]?\d\d?)(?!\w)|[ ]?[x×][ ]?10(⁻?[⁰¹²³⁴-⁹]{1,2}))
+    | (10)(?:\^(-?\d\d?)(?!\d)|(⁻[¹²³⁴-⁹]|[⁴-⁹])(?![⁰¹²³⁴-⁹]))""",
+    re.VERBOSE,
+)
 
 
 @lru_cache(maxsize=4096)
 def digits_value(digits: str, decimal_mark: str) -> Decimal | None:
     """Reads digits. The decimal mark decides only what their shape leaves open, as in 4,200."""
-    if len(digits) > 2 * _MOST_DIGITS or sum(map(str.isdecimal, digits)) > _MOST_DIGITS:
+    whole, mark, fraction = digits.rpartition(max(".,", key=digits.rfind))
+    is_grouped = _GROUPED.fullmatch(digits.replace("'", mark or ","))  # also Colombia's 1'500.000
+    if digits.isdecimal() or (is_grouped and (mark != decimal_mark or mark in whole)):
+        whole, fraction = digits, ""
+    elif mark in whole or "'" in fraction or not (whole.isdecimal() or _GROUPED.fullmatch(whole)):
         return None
-    if digits.isdecimal():
-        return Decimal(digits)
-    last = max(digits.rfind("."), digits.rfind(","))
-    whole, mark, fraction = digits[:last], digits[last], digits[last + 1 :]
-    if _GROUPED.fullmatch(digits) and not (mark == decimal_mark and whole.isdecimal()):
-        return Decimal(re.sub(r"\D", "", digits))
-    if last > 0 and mark != decimal_mark and _GROUPED.fullmatch(digits.replace("'", mark)):
-        return Decimal(re.sub(r"\D", "", digits))  # Colombia's 1'500.000
-    if last < 0 or mark in whole or not fraction.isdecimal():
-        return None
-    if whole.isdecimal() or _GROUPED.fullmatch(whole):
-        return Decimal(re.sub(r"\D", "", whole) + "." + fraction)
-    return None
+    plain = re.sub(r"\D", "", whole) + "." + fraction
+    return Decimal(plain) if len(plain) <= _LONGEST_DIGITS else None
 
 
-def read_digits(tokens: Tokens, index: int, language: Language) -> Read | None:
+def read_digits(tokens: Tokens, index: int) -> Read | None:
     """Reads digits, with their groups, a fraction or an exponent."""
-    words = tokens.words
+    words, language, end = tokens.words, tokens.language, index + 1
     if words[index] in FRACTION_SIGNS:
-        return _sign_value(words[index]), index + 1
-    end = _end_of_groups(tokens, index, language)
+        return _sign_value(words[index]), end
+    if groups := tokens.match(_SPACED_GROUPS, index):
+        is_day = language.month_first and words[index - 1] in language.months
+        if not is_day or len(words[index]) > 2 or words[end][0] == "0":  # "On June 30 450 left"
+            end = tokens.after(groups.end())
     digits = "'".join(words[index:end])
-    if has_leading_point(tokens, index):
+    if tokens.match(LEADING_POINT, index):
         digits = f"0.{digits}"
     value = digits_value(digits, language.decimal_mark)
     if value is None:
         return None
     if words[end] in FRACTION_SIGNS:
         return value + _sign_value(words[end]), end + 1
-    if digits.isdecimal() and (fraction := read_slashed(tokens, end)) and len(words[end + 2]) < 3:
+    if digits.isdecimal() and (fraction := read_slashed(tokens, end)):
         return value + fraction[0], fraction[1]
-    power = _EXPONENT.match(tokens.text, tokens.ends[end - 1])
-    if digits == "10" and not power and (power := _POWER.match(tokens.text, tokens.ends[index])):
-        value = Decimal(1)
-    if power:
-        exponent = int(unicodedata.normalize("NFKC", power[1] or power[2]).replace("−", "-"))
-        return value.scaleb(exponent), tokens.touched(power.span()).stop
+    if power := tokens.match(_POWER, index):
+        exponent = unicodedata.normalize("NFKC", power[power.lastindex or 0]).replace("−", "-")
+        return (ONE if power[3] else value).scaleb(int(exponent)), tokens.after(power.end())
     return value, end
-
-
-def has_leading_point(tokens: Tokens, index: int) -> bool:
-    """Says whether a point opens the number, as in ".5%" and "$.45" but not "rose.5 more"."""
-    if tokens.words[index - 1] != "." or not tokens.joined(index):
-        return False
-    return not tokens.joined(index - 1) or tokens.words[index - 2] in "$£€(-\n"
 
 
 def read_slashed(tokens: Tokens, index: int) -> Read | None:
     """Reads a proper fraction such as 3/4."""
-    above, slash, below, after = tokens.words[index : index + 4]
-    if slash != "/" or after == "/" or not (above + below).isdecimal():
-        return None
-    if not (0 < len(above) <= len(below) <= 3 and 0 < int(above) < int(below)):
-        return None
-    return Decimal(above) / Decimal(below), index + 3
+    found = tokens.match(_FRACTION, index)
+    if found and 0 < int(found[1]) < int(found[2]):
+        return Decimal(found[1]) / Decimal(found[2]), index + 3
+    return None
 
 
 def _sign_value(sign: str) -> Decimal:
-    above, below = unicodedata.normalize("NFKC", sign).split("⁄")
-    return Decimal(above) / Decimal(below)
+    above, below = map(Decimal, unicodedata.normalize("NFKC", sign).split("⁄"))
+    return above / below
 
 
-def _end_of_groups(tokens: Tokens, index: int, language: Language) -> int:
-    """Finds where a number that is grouped by spaces ends."""
-    words, end = tokens.words, index + 1
-    if len(words[index]) > 3 or words[index][0] == "0":
-        return end
-    follows_month = language.month_first and words[index - 1] in language.months
-    if follows_month and len(words[index]) < 3 and not words[end].startswith("0"):
-        return end  # "On June 30 450 staff left"
-    while end - index < 9 and words[end - 1].isdecimal() and _SPACED_GROUP.fullmatch(words[end]):
-        end += 1
-    return end
+def with_scale(terms: Terms, count: Decimal | int, scale: Decimal) -> Terms:
+    """Adds a count of a scale to a sum. The scale takes in the terms of smaller scales too."""
+    count += sum(term for size, term in terms.items() if size < scale)
+    larger = {size: term for size, term in terms.items() if size > scale}
+    return larger | {scale: (count or 1) * scale}
 
 
-def is_number_word(word: str, language: Language) -> bool:
+def _is_number_word(word: str, language: Language) -> bool:
     if word in language.number_words or word in language.respellings:
         return True
-    if not language.compounds or word in language.number_joiners or word in language.lone_scales:
-        return False
-    return bool(language.compound_number.fullmatch(word))
+    is_compound = language.compounds and language.compound_number.fullmatch(word)
+    return bool(is_compound) and word not in language.lone_scales
 
 
-def read_words(tokens: Tokens, index: int, language: Language) -> Read | None:
+def read_words(tokens: Tokens, index: int) -> Read | None:
     """Reads number words up to the next scale word, with any decimals."""
-    word = tokens.words[index]
-    if word in language.named_numbers:
-        return _read_named(tokens, index, language)
-    if language.compounds and not language.number_words:
-        is_joined = word not in language.articles and is_number_word(word, language)
-        value = _joined_value(word, language) if is_joined else None
-        return (value, index + 1) if value else None
-    whole = _read_cardinal(tokens, index, language)
-    if not whole or tokens.words[whole[1]] not in language.decimal_words:
+    words, language = tokens.words, tokens.language
+    if (value := language.named_numbers.get(words[index])) is not None:
+        # Tens and ones stand in either order: "on beş", "خمسة وعشرون".
+        ones, tens = sorted((value, language.named_numbers.get(words[index + 1], 0)))
+        is_pair = 0 < ones < 10 <= tens and tens % 10 == 0
+        return (Decimal(ones + tens), index + 2) if is_pair else (value, index + 1)
+    if not language.number_words and _is_number_word(words[index], language):
+        value = _joined_value(words[index], language)
+        return (value, index + 1) if value and words[index] not in language.articles else None
+    whole = _read_cardinal(tokens, index)
+    if not whole or words[whole[1]] not in language.decimal_words:
         return whole
     decimals, end = "", whole[1] + 1
-    while len(decimals) < 12 and (group := _read_cardinal(tokens, end, language)):
+    while len(decimals) < 12 and (group := _read_cardinal(tokens, end)):
         decimals, end = decimals + str(int(group[0])), group[1]
     return (Decimal(f"{int(whole[0])}.{decimals}"), end) if decimals else whole
 
 
-def _read_named(tokens: Tokens, index: int, language: Language) -> Read:
-    """Reads a word, or tens and ones in either order: "on beş", "خمسة وعشرون"."""
-    value, following = (
-        language.named_numbers.get(word, 0) for word in tokens.words[index : index + 2]
-    )
-    ones, tens = sorted((value, following))
-    if 0 < ones < 10 <= tens and tens % 10 == 0:
-        return Decimal(ones + tens), index + 2
-    return Decimal(value), index + 1
-
-
 def _joined_value(word: str, language: Language) -> Decimal | None:
     """Adds up named numbers and scales that are one word, as in "tvåtusentrehundrafem"."""
-    terms: list[Decimal] = []
-    for part in language.compound_part.findall(word):
+    terms: Terms = {}
+    for part in re.findall(language.compound_part, word):
         if scale := language.scales.get(part):
-            count = sum(term for term in terms if term < scale) or 1
-            terms = [*(term for term in terms if term >= scale), count * scale]
-        elif terms and terms[-1] < 20:
+            terms = with_scale(terms, 0, scale)
+        elif terms.get(ONE, 20) < 20:
             return None
         else:
-            terms.append(language.named_numbers.get(part, Decimal(1)))  # an article is one
-    return sum(terms, Decimal(0))
+            terms[ONE] = terms.get(ONE, 0) + language.named_numbers.get(part, ONE)  # or an article
+    return Decimal(sum(terms.values()))
 
 
-def _read_cardinal(tokens: Tokens, index: int, language: Language) -> Read | None:
-    words = tokens.words
-    if not is_number_word(words[index], language):
+def _read_cardinal(tokens: Tokens, index: int) -> Read | None:
+    words, language = tokens.words, tokens.language
+    if not _is_number_word(words[index], language):
         return None
-    for suffix in language.half_suffixes:
-        if words[index].endswith(suffix):
-            whole = _spelled_value(words[index].removesuffix(suffix), language.code)
-            return None if whole is None else (whole + HALF, index + 1)
-    run: list[int] = []
-    for place in range(index, index + _MOST_WORDS):
-        if is_number_word(words[place], language) or words[place] in language.number_joiners:
-            run.append(place)
-        elif words[place] != "-":
+    for suffix in filter(words[index].endswith, language.half_suffixes):
+        whole = _spelled_value(words[index].removesuffix(suffix), language.code)
+        return None if whole is None else (whole + ONE / 2, index + 1)
+    if _spelled_value(words[index], language.code) == 0:
+        return Decimal(0), index + 1  # "point zero five" is not "point five"
+    run: dict[int, str] = {}
+    for place, word in enumerate(words[index : index + _MOST_WORDS], index):
+        if _is_number_word(word, language) or word in language.number_joiners:
+            run[place + 1] = language.respellings.get(word, word)
+        elif word != "-":
             break
     while run:
-        spelled = [language.respellings.get(words[place], words[place]) for place in run]
-        value = _spelled_value(" ".join(spelled), language.code)
-        if value is not None and not _takes_too_much(tokens, run, language):
-            return value, run[-1] + 1
-        run.pop()
+        end = max(run)
+        value = _spelled_value(" ".join(run.values()), language.code)
+        # A run may reach into the next number: "between one hundred and two hundred".
+        is_joined = not language.number_joiners.isdisjoint(run.values())
+        if value is not None and not (is_joined and words[end] in language.number_words):
+            return value, end
+        del run[end]
     return None
-
-
-def _takes_too_much(tokens: Tokens, run: list[int], language: Language) -> bool:
-    """Says whether a run reaches into the next number, as in "one hundred and two hundred"."""
-    words = tokens.words
-    if len(run) > 1 and _spelled_value(words[run[0]], language.code) == 0:
-        return True
-    joins = any(words[place] in language.number_joiners for place in run)
-    return joins and words[run[-1] + 1] in language.number_words
 
 
 @lru_cache(maxsize=4096)

@@ -4,7 +4,6 @@ import re
 import time
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from grader.core.facts import RegexFact
@@ -18,8 +17,8 @@ if TYPE_CHECKING:
 
 _LONGEST_PATTERN = 10_000
 _MOST_REPEATS = 100_000  # the regex package unrolls counted repeats, at any cost in memory
-_UNUSUAL = re.compile(r"\\u([0-9a-fA-F]{4})|\\[ -~]|\\?(.[\u0300-\u036f]+|[^\x00-\x7f])")
-_STRUCTURE = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|\{\s*(\d+)[\d,\s]*\}|.", re.DOTALL)
+_UNUSUAL = r"\\u([0-9a-fA-F]{4})|\\[ -~]|\\?(.[\u0300-\u036f]+|[^\x00-\x7f])"
+_STRUCTURE = r"(?s)\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|\{\s*(\d+)[\d,\s]*\}|."
 _FIRST_UNSPACED_SCRIPT = "\u0e00"  # Thai, and after it the scripts of East Asia
 
 
@@ -42,7 +41,7 @@ def _compiled(pattern: str, literal: bool) -> "regex.Pattern[str]":
 
     if len(pattern) > _LONGEST_PATTERN:
         raise ValueError(f"the pattern is longer than {_LONGEST_PATTERN:,} characters")
-    source = _phrase_source(pattern) if literal else _UNUSUAL.sub(_plain_source, pattern)
+    source = _phrase_source(pattern) if literal else re.sub(_UNUSUAL, _plain_source, pattern)
     if not literal and _unrolled_size(source) > _MOST_REPEATS:
         raise ValueError("the pattern's counted repeats, such as {1000}, are too large")
     try:
@@ -64,7 +63,7 @@ def _plain_source(found: re.Match[str]) -> str:
 
 def _unrolled_size(source: str) -> int:
     sizes, last = [0], 0  # of each open group, and of the item that a count would repeat
-    for item in _STRUCTURE.finditer(source):
+    for item in re.finditer(_STRUCTURE, source):
         if item[0] == "(":
             sizes.append(0)
         elif item[1]:
@@ -80,26 +79,21 @@ def _unrolled_size(source: str) -> int:
 def _phrase_source(phrase: str) -> str:
     """Makes a phrase's pattern, which matches whole words and takes a hyphen for a space."""
     text = read(phrase).text.strip() or phrase
-    words = re.split(r"\s+|(?<=[^\W\d])-(?=[^\W\d])", text)
-    source = ""
-    for word in words:
-        gap = r"\s*+" if is_unspaced(source[-1:]) or is_unspaced(word) else r"(?:\s++|-)"
-        source += gap * bool(source) + _word_source(word)
+    source, previous = "", ""
+    for gap, character in re.findall(r"(\s+|(?<=[^\W\d])-(?=[^\W\d]))?(.)", text):
+        # Writers differ on spaces in a script that needs none.
+        if previous and (is_unspaced(previous) or is_unspaced(character)):
+            source += r"\s*+" if gap else " ?"
+        elif gap:
+            source += r"(?:\s++|-)"
+        source, previous = source + re.escape(character), character
+    if text[:1].isdecimal():
+        source = rf"(?<!\d[.,]){source}"
     if _has_boundary(text[:1]):
-        source = (
-            (r"(?<!\d[.,])" if text[0].isdecimal() else "")
-            + r"(?<![\p{LC}\d\u0900-\u0963])"
-            + source
-        )
-    if _has_boundary(text[-1:]):
-        source += r"(?![\p{LC}\d\u0904-\u0939])" + (r"(?![.,]\d)" if text[-1].isdecimal() else "")
-    return source
-
-
-def _word_source(word: str) -> str:
-    """Allows a space beside each character of a script that needs none, as writers differ."""
-    gaps = (" ?" * (is_unspaced(one) or is_unspaced(other)) for one, other in pairwise(word))
-    return "".join(re.escape(each) + gap for each, gap in zip(word, [*gaps, ""], strict=False))
+        source = rf"(?<![\p{{LC}}\d\u0900-\u0963]){source}"
+    if text[-1:].isdecimal():
+        source += r"(?![.,]\d)"
+    return source + r"(?![\p{LC}\d\u0904-\u0939])" if _has_boundary(text[-1:]) else source
 
 
 def _has_boundary(character: str) -> bool:

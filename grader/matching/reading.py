@@ -4,7 +4,7 @@ import html
 import json
 import re
 import unicodedata
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
@@ -13,28 +13,21 @@ from typing import NamedTuple, TypeVar
 from grader.core.verdicts import Passage, Span, Verdict
 from grader.matching.json_parts import readable_parts
 from grader.matching.latex import latex_edits
+from grader.matching.vocabulary import word_file, word_set
 
 _Edit = tuple[int, int, str]  # text[start:end] reads as this
+_Shift = tuple[int, int, int, int]  # an edit's start and end after it was made, and before
 _Placed = TypeVar("_Placed", Verdict, Passage)
 
-_LOOKALIKES = {
-    **dict.fromkeys("‘’‚‛ʼ′´‹›", "'"),
-    **dict.fromkeys("“”„‟″«»", '"'),
-    **dict.fromkeys("‐‑‒–−﹣", "-"),
-    **dict.fromkeys("\u2028\u2029\x85", "\n"),
-    **dict.fromkeys("\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufe0e\ufe0f\ufeff", ""),
-    **dict.fromkeys("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069", ""),
-    "―": "—",
-    "⁄": "/",
-    **{"٫": ".", "٬": "'", "،": ",", "٪": "%", "\u061c": ""},
-    # Their compatibility forms would run into a neighbour: 2½ is not 21/2, nor 10² 102.
-    **{char: char for char in "¼½¾⅓⅔⅕⅛⅜⅝⅞⁰¹²³⁴⁵⁶⁷⁸⁹⁻™℠ºª№"},
-}
+_LOOKALIKES: dict[str, str] = {
+    character: plain
+    for plain, characters in word_file("text")["lookalikes"].items()
+    for character in characters
+} | {character: character for character in word_file("text")["kept_characters"]}
 
-_ENTITY = re.compile(r"&#?\w{2,8};")
-_UNUSUAL = re.compile(r".[\u0300-\u036f\u1160-\u11ff\u3099\u309a]{1,8}|[^\x00-\x7f]")
-_MARKUP = re.compile(
-    r"""(?=[\\*_`~<!\[\]{])(?:
+_ENTITY = r"&#?\w{2,8};"
+_UNUSUAL = r".[\u0300-\u036f\u1160-\u11ff\u3099\u309a]{1,8}|[^\x00-\x7f]"
+_MARKUP = r"""(?x)(?=[\\*_`~<!\[\]{])(?:
       (?P<citation>\[\d{1,3}\])\([^()\s]{1,500}\) | (?<=\d)\{(?P<comma>,)\}
     | \\(?:textbf|textit|emph)\{(?P<styled>[^{}\\]{1,300})\}
     | \\(?P<escaped>[!-/:-@\[-`{-~])
@@ -44,31 +37,15 @@ _MARKUP = re.compile(
     | (?P<line><(?:br|/p|/li)[ ]?/?>)
     | </?(?:b|i|u|p|em|strong|mark|code|span|cite|a|ul|ol|li)(?:[ ]\w+=[^<>\n]{1,300})?>
     | !?\[(?=[^\[\]\n]{1,300}\]\([^()\s]{1,500}\)) | \]\([^()\s]{1,500}\)
-    )""",
-    re.VERBOSE,
-)
-_HTML_TABLE = re.compile(
-    r"""(?P<header></th>\s*+</tr>\s*+) | (?P<row></td>\s*+</tr>\s*+)
+    )"""
+_HTML_TABLE = r"""(?x)(?P<header></th>\s*+</tr>\s*+) | (?P<row></td>\s*+</tr>\s*+)
     | (?P<cell><t[dh]\b[^<>]{0,300}>) | (?P<line></?(?:table|caption)\b[^<>]{0,300}>\s*+)
-    | </?t(?:[dhr]|head|body|foot)\b[^<>]{0,300}>\s*+""",
-    re.VERBOSE,
-)
+    | </?t(?:[dhr]|head|body|foot)\b[^<>]{0,300}>\s*+"""
 _TABLE_MARKS = {"header": " |\n|-|\n", "row": " |\n", "cell": " | ", "line": "\n", None: ""}
-_SPACING = re.compile(r"\r\n?|[ \t\f\v]{2,}|[\t\f\v]")
+_SPACING = r"\r\n?|[ \t\f\v]{2,}|[\t\f\v]"
 # A long line that runs on into the next was only wrapped.
-_WRAP = re.compile(
-    r"\n(?<=[^\n]{39}[\w,]\n) ?(?=[a-zß-ÿ]\w*+(?![.):] )|\d{4}[ ,.](?!-)|[a-z]{3,}+\.)"
-)
+_WRAP = r"\n(?<=[^\n]{39}[\w,]\n) ?(?=[a-zß-ÿ]\w*+(?![.):] )|\d{4}[ ,.](?!-)|[a-z]{3,}+\.)"
 _JSON_ESCAPE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|\\u....|\\.", re.IGNORECASE)
-
-
-class _Shift(NamedTuple):
-    """Records where one edit stands, after and before it was made."""
-
-    start: int
-    end: int
-    old_start: int
-    old_end: int
 
 
 class MappedText(NamedTuple):
@@ -108,27 +85,29 @@ class MappedText(NamedTuple):
             parts += self.text[done:start], new
             length += start - done + len(new)
             if len(new) != 1 or end - start != 1:
-                shifts.append(_Shift(length - len(new), length, start, end))
+                shifts.append((length - len(new), length, start, end))
             done = end
         if not parts:
             return self
         return MappedText("".join(parts) + self.text[done:], (*self.passes, shifts))
 
-    def _replaced(
-        self, pattern: re.Pattern[str], by: Callable[[re.Match[str]], str]
-    ) -> "MappedText":
-        found = pattern.finditer(self.text)
+    def replaced(self, pattern: str, by: Callable[[re.Match[str]], str]) -> "MappedText":
+        found = re.finditer(pattern, self.text)
         return self.edited((*old.span(), new) for old in found if (new := by(old)) != old[0])
+
+    def in_plain_characters(self) -> "MappedText":
+        if self.text.isascii():
+            return self
+        return self.replaced(_UNUSUAL, lambda found: plain_characters(found[0]))
 
 
 def _source(shifts: list[_Shift], index: int) -> Span:
     """Returns the characters that one character came from."""
-    place = bisect_right(shifts, index, key=lambda shift: shift.start)
-    if place:
-        shift = shifts[place - 1]
-        if index < shift.end:
-            return shift.old_start, shift.old_end
-        index += shift.old_end - shift.end
+    if place := bisect_left(shifts, (index + 1,)):
+        _, end, old_start, old_end = shifts[place - 1]
+        if index < end:
+            return old_start, old_end
+        index += old_end - end
     return index, index + 1
 
 
@@ -139,14 +118,12 @@ def read(text: str) -> MappedText:
         reading = reading.only(values)
     reading = reading.edited(latex_edits(reading.text))
     if "</t" in reading.text:
-        reading = reading._replaced(_HTML_TABLE, lambda tag: _TABLE_MARKS[tag.lastgroup])
-    reading = reading._replaced(_ENTITY, lambda entity: html.unescape(entity[0]))
-    if not reading.text.isascii():
-        reading = reading._replaced(_UNUSUAL, lambda found: plain_characters(found[0]))
-    reading = reading._replaced(_MARKUP, _without_markup)
+        reading = reading.replaced(_HTML_TABLE, lambda tag: _TABLE_MARKS[tag.lastgroup])
+    reading = reading.replaced(_ENTITY, lambda entity: html.unescape(entity[0]))
+    reading = reading.in_plain_characters().replaced(_MARKUP, _without_markup)
     if any(gap in reading.text for gap in ("  ", *"\r\t\f\v")):
-        reading = reading._replaced(_SPACING, lambda gap: "\n" if gap[0][0] == "\r" else " ")
-    return reading if values else reading._replaced(_WRAP, lambda _: " ")
+        reading = reading.replaced(_SPACING, lambda gap: "\n" if gap[0][0] == "\r" else " ")
+    return reading if values else reading.replaced(_WRAP, lambda _: " ")
 
 
 @lru_cache(maxsize=4096)
@@ -164,28 +141,7 @@ def _without_markup(found: re.Match[str]) -> str:
     return found[found.lastgroup] if found.lastgroup else ""
 
 
-# A full stop after one of these ends no sentence.
-_TITLES = frozenset(
-    re.findall(
-        r"\w+",
-        """mr mrs ms dr prof st mt gen gov sen rep lt col sgt capt rev hon messrs vs approx est cf
-        ca bzw ggf inkl zzgl vgl rd sog evtl hr fr mme mlle env sr sra srta dra aprox ee rs""",
-    )
-)
-# After one of these, only where a word that opens sentences follows.
-_ABBREVIATIONS = frozenset(
-    re.findall(
-        r"\w+",
-        """inc ltd co corp plc bros jr etc dept mio mrd mill tsd bio md mds uu jan feb mar apr jun
-        jul aug sep sept oct nov dec mär mrz okt dez janv févr fév avr juil déc ene abr dic""",
-    )
-)
-_BEFORE_NUMBERS = frozenset({"no", "nos", "nr", "núm", "art", "abs", "fig", "vol", "pp", "ago"})
-_OPENERS = re.compile(
-    r"""["'(*_]*(?:The|This|That|These|It|Its|He|She|They|We|An?|In|On|But|However|No|There
-    |Der|Die|Das|Es|Er|Sie|Eine?|Im|Le|La|Les|Il|Elle|Une?|El|Los|Las|En)\b(?!\.)""",
-    re.VERBOSE,
-)
+_NEXT_WORD = re.compile(r"""["'(*_]*([^\W_]++)(?![._])""")
 _AFTER_ORDINAL = re.compile(
     r"Jan|Feb|Mär|Apr|Mai|Ju[nl]|Aug|Sep|Okt|Nov|Dez|Quartal|Halbjahr|Jahr|Platz|bis\b|und\b|[\d-]"
 )
@@ -214,11 +170,12 @@ def _is_full_stop(text: str, dot: int, following: int) -> bool:
             return True
         opens_line = not before.rpartition("\n")[2].strip()
         return not (opens_line or _AFTER_ORDINAL.match(text, following))
-    if word in _BEFORE_NUMBERS:
+    if word in word_set("before_numbers"):
         return not text[following : following + 1].isdecimal()
-    if word in _ABBREVIATIONS or len(word) == 1:
-        return bool(_OPENERS.match(text, following))
-    return word not in _TITLES
+    if word in word_set("abbreviations") or len(word) == 1:
+        after = _NEXT_WORD.match(text, following)
+        return after is not None and after[1] in word_set("openers")
+    return word not in word_set("titles")
 
 
 def sentence_spans(text: str) -> list[Span]:
@@ -246,6 +203,5 @@ def sentence_around(text: str, span: Span) -> str:
     touched = [
         sentence for sentence in sentence_spans(text) if sentence[0] < end and start < sentence[1]
     ]
-    if not touched:
-        return text[span[0] : span[1]]
-    return text[min(start, touched[0][0]) : max(end, touched[-1][1])]
+    first, last = (touched[0][0], touched[-1][1]) if touched else span
+    return text[min(span[0], first) : max(span[1], last)]

@@ -3,44 +3,27 @@
 import math
 import re
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
-from grader.core.facts import Period
 from grader.core.verdicts import Span
-from grader.matching.clock import Clock, clocks
+from grader.matching.clock import clocks
 from grader.matching.dates import scan_dates
-from grader.matching.fields import fields_of
-from grader.matching.headings import under_headings
+from grader.matching.fields import complete_from_fields
 from grader.matching.language import Language, load_language
-from grader.matching.mentions import Date, Number
+from grader.matching.mentions import Date, Mention, Number
 from grader.matching.negation import Negations
 from grader.matching.numbers import scan_numbers
-from grader.matching.reading import read, sentence_ends
+from grader.matching.reading import read
 
 _LAST_YEAR = 2999
 # A time in the next field of a form or of JSON: "Time: 2 pm".
-_TIME_LINE = re.compile(
-    r"\n?(?:[-*•] )?(?:[^\W\d]+(?: [^\W\d]+)?: ?)?\d\d?(?::\d\d| ?[aApP]\.?[mM])"
-)
-
-
-class NumberMention(NamedTuple):
-    value: Decimal
-    unit: str | None
-    span: Span
-    text: str
-
-
-class DateMention(NamedTuple):
-    period: Period
-    span: Span
-    text: str
+_TIME_LINE = r"\n?(?:[-*•] )?(?:[^\W\d]+(?: [^\W\d]+)?: ?)?\d\d?(?::\d\d| ?[aApP]\.?[mM])"
 
 
 class Scan:
-    """Holds what was found in one text. Each part is worked out on first use."""
+    """What was found in one text. Each part is worked out on first use."""
 
     def __init__(self, text: str, language: Language) -> None:
         self.original, self.language = text, language
@@ -49,13 +32,12 @@ class Scan:
 
     @cached_property
     def numerals(self) -> list[Number]:
-        """Lists the numbers, including those that are the days and years of dates."""
-        numbers = scan_numbers(self.tokens, self.language)
-        if fields := fields_of(self.original, self.reading, self.tokens, numbers, self.language):
-            return under_headings(numbers, fields, self.tokens, self.language)
+        """The numbers, including those that are the days and years of dates."""
+        numbers = scan_numbers(self.tokens)
+        complete_from_fields(numbers, self.tokens, self.reading, self.original)
         return numbers
 
-    @property
+    @cached_property
     def numbers(self) -> list[Number]:
         return list(filter(self.is_number, self.numerals))
 
@@ -68,15 +50,15 @@ class Scan:
     @cached_property
     def _sizes(self) -> list[tuple[Decimal, int]]:
         numerals = enumerate(self.numerals)
-        return sorted((abs(value), at) for at, each in numerals for value in each.values)
+        return sorted((abs(value), at) for at, number in numerals for value, _ in number.measures())
 
     @cached_property
     def dates(self) -> list[Date]:
-        return scan_dates(self.tokens, self.numerals, self.language)
+        return scan_dates(self.tokens, self.numerals)
 
     @cached_property
     def negations(self) -> Negations:
-        return Negations(self.tokens, self.language)
+        return Negations(self.tokens)
 
     @property
     def has_negation(self) -> bool:
@@ -84,76 +66,39 @@ class Scan:
 
     @cached_property
     def _in_dates(self) -> set[int]:
-        dates = (date for date in self.dates if date.hides_numbers)
-        return {index for date in dates for index in range(date.first, date.end)}
+        return {index for date in self.dates if date.hides_numbers for index in date.places}
 
     def is_number(self, numeral: Number) -> bool:
         """Says whether it is no part of a date. A lone year may be a count too."""
         is_amount = numeral.prefixed or numeral.value > _LAST_YEAR
         return is_amount or numeral.numeral not in self._in_dates
 
-    def times_of(self, day: Date) -> list[Clock]:
-        """Returns the times of day in a date's sentence that no other day stands nearer to."""
-        start, end = self.tokens.span(day.first, day.end)
-        first = max((stop for stop in self._sentence_ends if stop <= start), default=0)
-        last = next((stop for stop in self._sentence_ends if stop >= end), len(self.tokens.text))
-        following = self.tokens.touched((last, last + 1)).start
-        if _TIME_LINE.match(self.tokens.text, self.tokens.starts[following]):
-            last = next(
-                (stop for stop in self._sentence_ends if stop > last), len(self.tokens.text)
-            )
-        places = self.tokens.touched((first, last))
-        days = [each for each in self.dates if each.period.day and each.first in places]
+    def times_of(self, day: Date) -> Iterator[tuple[str, Mention]]:
+        """Yields each time in a day's sentence that no other day is nearer to, and the tokens of
+        both together.
+        """
+        tokens, places = self.tokens, self.tokens.sentence(day.first)
+        if places.stop < tokens.count and tokens.match(re.compile(_TIME_LINE), places.stop):
+            places = range(places.start, tokens.sentence(places.stop).stop)
+        days = [date for date in self.dates if date.period.day and date.first in places]
+        for time, first, end in clocks(tokens, places):
+            own, *others = (max(date.first - end, first - date.end) for date in (day, *days))
+            if own <= min(others):
+                yield time, Mention(min(first, day.first), max(end, day.end))
 
-        def distance(date: Date, clock: Clock) -> int:
-            return max(date.first - clock.end, clock.first - date.end)
-
-        return [
-            clock
-            for clock in clocks(self.tokens, places, self.language)
-            if all(distance(day, clock) <= distance(other, clock) for other in days)
-        ]
-
-    @cached_property
-    def _sentence_ends(self) -> list[int]:
-        return list(sentence_ends(self.tokens.text))
-
-    def span(self, found: Number | Date) -> Span:
+    def span(self, found: Mention) -> Span:
+        """Returns where a mention stands in the text as it was written."""
         return self.reading.original_span(*self.tokens.span(found.first, found.end))
-
-    def quote(self, span: Span) -> str:
-        return self.original[span[0] : span[1]]
 
 
 # A scan takes many times its text's memory, so the longer the texts, the fewer are remembered.
-_SHELVES = {
+_CACHES = {
     characters: lru_cache(maxsize=texts)(Scan)
     for characters, texts in ((5_000, 48), (50_000, 32), (math.inf, 2))
 }
 
 
 @lru_cache(maxsize=1)  # a summary's facts are checked one after another
-def scan(text: str, language: str) -> Scan:
-    remembered = next(shelf for most, shelf in _SHELVES.items() if len(text) <= most)
-    return remembered(text, load_language(language))
-
-
-def find_numbers(text: str, language: str = "en") -> list[NumberMention]:
-    """Returns the numbers of a text. Of a unit that could mean several, the likeliest is given."""
-    scanned = scan(text, language)
-    return [
-        NumberMention(number.value, next(iter(number.units), None), span, scanned.quote(span))
-        for number in scanned.numbers
-        for span in [scanned.span(number)]
-    ]
-
-
-def find_dates(text: str, language: str = "en") -> list[DateMention]:
-    """Returns the dates of a text that have a year."""
-    scanned = scan(text, language)
-    return [
-        DateMention(date.period, span, scanned.quote(span))
-        for date in scanned.dates
-        if date.period.year
-        for span in [scanned.span(date)]
-    ]
+def scan(text: str, language: str = "en") -> Scan:
+    cached = next(cache for most, cache in _CACHES.items() if len(text) <= most)
+    return cached(text, load_language(language))

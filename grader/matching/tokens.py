@@ -3,11 +3,16 @@
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
+from functools import cached_property
 from itertools import accumulate, compress, count
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from grader.core.verdicts import Span
+from grader.matching.reading import sentence_ends
+
+if TYPE_CHECKING:
+    from grader.matching.language import Language
 
 T = TypeVar("T")
 
@@ -16,22 +21,33 @@ UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af"
 # Python counts superscripts and fractions as letters, and not the vowel signs of these scripts.
 _LETTER = rf"[^\W\d_¹²³¼-¾⁰-⁹⅓-⅞{UNSPACED}]"
 _VOWEL_SIGN = "[\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u09e3\u0a01-\u0dff]"
-_TOKEN = re.compile(
-    rf"(\d+(?:[.,']\d+)*|{_LETTER}++(?:{_VOWEL_SIGN}++{_LETTER}*+)*+(?:'[tT]\b)?|[^ ])"
-)
-_ASCII_TOKEN = re.compile(r"([A-Za-z]++(?:'[tT]\b)?|[0-9]+(?:[.,'][0-9]+)*|[^ ])")  # twice as fast
+_WORD = rf"{_LETTER}++(?:{_VOWEL_SIGN}++{_LETTER}*+)*+"
+# For a text with no other script, this is twice as fast, and far quicker to compile.
+_LATIN_WORD = "[A-Za-zªµºμÀ-ÖØ-öø-ɏ]++"
+_OTHER_SCRIPT = re.compile(r"[^\W\x00-ɏμ]|[\u0300-\u036f]")
 _MARGIN = 12
 
 
-class Tokens:
-    """Holds tokens in parallel lists, padded so that a scanner may look past either end."""
+def _split(text: str, whole: str = "") -> list[str]:
+    """Returns gaps and tokens by turns."""
+    word = _WORD if not text.isascii() and _OTHER_SCRIPT.search(text) else _LATIN_WORD
+    return re.split(rf"({whole}{word}(?:'[tT]\b)?|\d+(?:[.,']\d+)*|[^ ])", text)
 
-    def __init__(self, text: str, token: re.Pattern[str] = _TOKEN) -> None:
-        parts = (_ASCII_TOKEN if token is _TOKEN and text.isascii() else token).split(text)
+
+def cut(phrase: str) -> list[str]:
+    is_token = len(phrase) == 1 or (phrase.isascii() and phrase.isalpha())
+    return [phrase] if is_token else _split(phrase)[1::2]
+
+
+class Tokens:
+    """A text's tokens in parallel lists, padded so that a scanner may look past either end."""
+
+    def __init__(self, text: str, language: "Language") -> None:
+        parts = _split(text, language.whole_words)
         offsets = list(accumulate(map(len, parts)))
-        self.text = text
+        self.text, self.language = text, language
         self.count = len(parts) // 2
-        self.written: list[str] = parts[1::2] + [""] * _MARGIN
+        self.written = parts[1::2] + [""] * _MARGIN
         self.words = list(map(str.lower, self.written))
         if "İ" in text:  # Python lowers it to an "i" and a second dot
             self.words = [word.replace("i\u0307", "i") for word in self.words]
@@ -59,16 +75,21 @@ class Tokens:
         """Says whether a token is a dash with no space on either side."""
         return self.words[index] == "-" and self.joined(index) and self.joined(index + 1)
 
-    def opens_line(self, index: int) -> bool:
-        return self.words[index - 1] in ("", "\n")
-
-    def skip(self, index: int, words: frozenset[str], most: int, step: int = 1) -> int:
+    def skip(self, index: int, words: Container[str], most: int = 1, step: int = 1) -> int:
         """Returns the first index from here whose token is not one of `words`."""
         for _ in range(most):
             if self.words[index] not in words:
                 break
             index += step
         return index
+
+    def match(self, pattern: re.Pattern[str], index: int) -> re.Match[str] | None:
+        """Matches the text as it is written, from the start of a token."""
+        return pattern.match(self.text, self.starts[index])
+
+    def find_all(self, pattern: str) -> list[range]:
+        """Returns the tokens of each match in the text."""
+        return [self.touched(found.span()) for found in re.finditer(pattern, self.text)]
 
     def span(self, first: int, end: int) -> Span:
         return self.starts[first], self.ends[end - 1]
@@ -79,17 +100,31 @@ class Tokens:
     def touched(self, span: Span) -> range:
         """Returns the tokens that a span of the text touches."""
         first = bisect_right(self.ends, span[0], hi=self.count)
-        return range(first, max(first + 1, bisect_left(self.starts, span[1], hi=self.count)))
+        return range(first, max(first + 1, self.after(span[1])))
+
+    def after(self, offset: int) -> int:
+        """Returns the first token that starts at or after an offset."""
+        return bisect_left(self.starts, offset, hi=self.count)
+
+    @cached_property
+    def sentence_starts(self) -> list[int]:
+        """The first token of each sentence, and the end of the last."""
+        return [0, *map(self.after, sentence_ends(self.text)), self.count + 1]
+
+    def sentence(self, index: int) -> range:
+        """Returns the tokens of the sentence that holds this one."""
+        place = bisect_right(self.sentence_starts, index)
+        return range(*self.sentence_starts[place - 1 : place + 1])
 
 
 class Phrases(Generic[T]):
-    """Looks up what phrases mean. A hyphen in the text may stand for a space."""
+    """Phrases with their meanings. A hyphen in the text may stand for a space."""
 
     def __init__(self, entries: Iterable[tuple[str, T]]) -> None:
         self.openers: dict[Any, Any] = {}  # a trie of words; the key None holds the meaning
         for phrase, meaning in entries:
             node = self.openers
-            for word in [phrase] if phrase.isascii() and phrase.isalpha() else cut(phrase):
+            for word in cut(phrase):
                 node = node.setdefault(word, {})
             node.setdefault(None, meaning)
 
@@ -106,34 +141,21 @@ class Phrases(Generic[T]):
             node = node.get(words[index])
         return found
 
+    def find_all(self, tokens: Tokens) -> Iterator[tuple[T, int, int]]:
+        """Yields the meaning, the start and the end of each phrase in a text."""
+        done = 0
+        for index in tokens.places_of(self.openers):
+            if index >= done and (found := self.at(tokens, index)):
+                meaning, done = found
+                yield meaning, index, done
+
     def before(self, tokens: Tokens, end: int, longest: int = 4) -> tuple[T, int] | None:
         """Returns the meaning and the start of the longest phrase that ends just before a token."""
-        if not self.openers:
-            return None
-        for first in range(max(0, end - longest), end):
+        for first in range(max(0, end - longest), end) if self.openers else ():
             found = self.at(tokens, first)
             if found and found[1] == end:
                 return found[0], first
         return None
-
-
-def cut(phrase: str) -> list[str]:
-    return _TOKEN.findall(phrase)
-
-
-def token_pattern(words: Iterable[str]) -> re.Pattern[str]:
-    """Returns a pattern that keeps each of these words whole, as "tháng 3" and "ล้าน" need."""
-    long = sorted((word for word in words if len(cut(word)) > 1), key=len, reverse=True)
-    if not long:
-        return _TOKEN
-    whole = "|".join(re.escape(word) + _end_of(word) for word in long)
-    return re.compile(f"((?i:{whole})|{_TOKEN.pattern[1:]}")
-
-
-def _end_of(word: str) -> str:
-    if word[-1].isdecimal():
-        return r"(?!\d)"
-    return "" if is_unspaced(word[-1]) else r"(?![^\W\d])"
 
 
 def is_unspaced(word: str) -> bool:

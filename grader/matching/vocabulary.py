@@ -1,25 +1,35 @@
-"""Words as a rough measure of what two texts share."""
+"""The data files of words, and words as a rough measure of what two texts share."""
 
 import re
+import tomllib
 import unicodedata
 from collections.abc import Set
-from functools import lru_cache
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
 
 # Scripts without spaces, in which each character counts as a word.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = rf"\d+(?:[.,]\d+)*|[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+"
-_FILLERS = """a about also am an and are as at be been being but by d did do does for from had has
-have having he her hers him his i in into is it its ll m me my of on or our re s she so such t than
-that the their them then there these they this those to us ve was we were what when where which
-while who whom whose with you your"""
-FILLERS = frozenset(_FILLERS.split())
-_FOREIGN = """auf avec che com con da dans das del della dem den der des di die du een ein eine el
-en est et für het il ist la las le les los mit não nicht och para per por pour que se und un una
-une uma von wird y zu"""
-_FOREIGN_FILLERS = frozenset(_FOREIGN.split())
 _LAST_LATIN = "\u024f"
-_ENDINGS = ("ations", "ation", "ments", "ment", "ings", "ing", "ies", "ied", "ed", "es", "ly", "al")
 _STEM_LETTERS = 6
+
+WORDS_FOLDER = Path(__file__).with_name("words")
+
+
+@cache
+def word_file(name: str) -> dict[str, Any]:
+    """Reads a data file of the `words` folder."""
+    return tomllib.loads((WORDS_FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def word_set(name: str, file: str = "text") -> frozenset[str]:
+    """Returns a list of a data file whose words are parted by spaces."""
+    return frozenset(word_file(file)[name].split())
+
+
+FILLERS = word_set("fillers")
 
 
 def words(text: str) -> list[str]:
@@ -30,14 +40,12 @@ def words(text: str) -> list[str]:
 def count_words(text: str) -> int:
     """Counts what stands between spaces, as an editor does, leaving out bullets and bare marks."""
     unnumbered = re.sub(r"(?m)^[ \t]*\d{1,2}[.)][ \t]", "", text)
-    pieces = re.findall(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+", unnumbered)
-    return sum(piece[0].isalnum() or any(map(str.isalnum, piece)) for piece in pieces)
+    spaced = unnumbered if text.isascii() else re.sub(f"([{_UNSPACED}])", r" \1 ", unnumbered)
+    return sum(piece[0].isalnum() or any(map(str.isalnum, piece)) for piece in spaced.split())
 
 
 def stems(text: str) -> frozenset[str]:
-    """Returns the words that carry a text's meaning, cut so that "agreed" and
-    "agreement" are one.
-    """
+    """Returns the words that carry meaning, cut so that "agreed" and "agreement" are one."""
     return frozenset(stem(word) for word in words(text) if word not in FILLERS)
 
 
@@ -45,7 +53,7 @@ def stems(text: str) -> frozenset[str]:
 def stem(word: str) -> str:
     if word[0].isdigit():
         return word.replace(",", "")
-    for ending in (*_ENDINGS, "s"):
+    for ending in word_file("text")["endings"]:
         if word.endswith(ending) and len(word) - len(ending) >= 3:
             word = word.removesuffix(ending)
             break
@@ -64,5 +72,5 @@ def looks_english(text: str) -> bool:
     said = words(text[:2_000])
     if sum(word[0] > _LAST_LATIN for word in said) > len(said) / 2:
         return False
-    foreign = sum(word in _FOREIGN_FILLERS for word in said)
+    foreign = sum(word in word_set("foreign_fillers") for word in said)
     return foreign < 2 or foreign <= sum(word in FILLERS for word in said)

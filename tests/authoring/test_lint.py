@@ -27,7 +27,7 @@ def findings(wanted=(), forbidden=(), key=(), text=DOCUMENT, language="en", **mo
         ({"value": 1.8e9, "unit": "EUR"}, "its document does not hold"),
         ({"value": "2028-03-13"}, "(found 31 March 2028)"),
         ("Haldon", 'seeks "Haldon", which its document does not hold; check for a typo'),
-        ("sell the cranes", "is only negated in its document: 'will not sell the cranes'"),
+        ("sell the cranes", "is in its document only as negated: 'will not sell the cranes'"),
         ({"pattern": ".+"}, "matches almost any text"),
         ({"pattern": r"Halden|\w"}, "matches almost any text"),
         ({"pattern": "[a-z]+ [a-z]+"}, "matches almost any text"),

@@ -15,7 +15,7 @@ from grader.inputs.files.fixtures import load_fixtures
 from grader.inputs.files.structured import parse_json, parse_yaml
 from grader.inputs.prompts import load_prompt
 from grader.inputs.revisions.tree import WorkTree
-from grader.matching import match_fact
+from grader.matching.match import match_fact
 
 ROOT = Path(__file__).parents[2]
 TREE = WorkTree(ROOT)

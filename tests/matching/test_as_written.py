@@ -6,7 +6,9 @@ from decimal import Decimal
 import pytest
 
 from grader.core.facts import DateFact, NumberFact, RegexFact
-from grader.matching import match_fact, normalise_unit, parse_period, unsupported_values
+from grader.matching.match import match_fact
+from grader.matching.unsupported import unsupported_values
+from grader.matching.values import normalise_unit, parse_period
 
 TABLES = r"""
     Site | Sales ($m) ; Oslo | 4.2               => +4.2e6 USD, -4.2, -4.2e6 EUR

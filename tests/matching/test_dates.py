@@ -1,7 +1,9 @@
 import pytest
 
 from grader.core.facts import DateFact
-from grader.matching import find_dates, match_fact, parse_period
+from grader.matching.match import match_fact
+from grader.matching.values import parse_period
+from tests.matching.found import find_dates
 
 SAME_DAY = {
     "en": """

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from grader.matching import unsupported_values
+from grader.matching.unsupported import unsupported_values
 
 ROWS = """
 Six died on Monday. On Friday, six more died. => 12 died, or twelve, or {13}.

@@ -7,16 +7,12 @@ from babel.dates import format_date
 from babel.numbers import format_compact_decimal, format_decimal
 
 from grader.core.facts import NumberFact, RegexFact
-from grader.matching import (
-    find_dates,
-    find_numbers,
-    language,
-    language_warning,
-    match_fact,
-    parse_number,
-    parse_period,
-    unsupported_values,
-)
+from grader.matching import language
+from grader.matching.language import language_warning
+from grader.matching.match import match_fact
+from grader.matching.unsupported import unsupported_values
+from grader.matching.values import parse_number, parse_period
+from tests.matching.found import find_dates, find_numbers
 
 GENERATED = sorted(
     path.stem for path in Path(language.__file__).with_name("words").glob("cldr/[a-z]*.toml")

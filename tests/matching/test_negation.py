@@ -5,7 +5,8 @@ import re
 import pytest
 
 from grader.core.facts import DateFact, NumberFact, RegexFact
-from grader.matching import SourceDocument, match_fact, parse_number, parse_period
+from grader.matching.match import SourceDocument, match_fact
+from grader.matching.values import parse_number, parse_period
 
 PHRASES = {
     "en": """

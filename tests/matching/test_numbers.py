@@ -3,7 +3,8 @@ from decimal import Decimal
 import pytest
 
 from grader.core.facts import NumberFact
-from grader.matching import find_numbers, match_fact
+from grader.matching.match import match_fact
+from tests.matching.found import find_numbers
 
 # The text, and every number in it as "value" or "value unit".
 ENGLISH = {

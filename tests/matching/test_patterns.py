@@ -1,7 +1,9 @@
 import pytest
 
 from grader.core.facts import RegexFact
-from grader.matching import check_pattern, match_fact, patterns
+from grader.matching import patterns
+from grader.matching.match import match_fact
+from grader.matching.patterns import check_pattern
 
 
 @pytest.mark.parametrize(

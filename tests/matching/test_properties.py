@@ -7,11 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader import matching
 from grader.core.facts import DateFact, NumberFact, Period, RegexFact
-from grader.matching import match_fact
 from grader.matching.language import load_language
+from grader.matching.match import match_fact
 from grader.matching.reading import read, sentence_spans
+from grader.matching.unsupported import unsupported_values
+from grader.matching.values import parse_number, parse_period
+from tests.matching.found import find_numbers
 
 # Group and decimal marks, then the words for 1e6 and 1e9.
 STYLES = {
@@ -86,7 +88,7 @@ def spelled(number):
 
 @given(st.integers(0, 10**12 - 1))
 def test_a_spelled_number_is_read_whole(number):
-    assert [found.value for found in matching.find_numbers(spelled(number), "en")] == [number]
+    assert [found.value for found in find_numbers(spelled(number), "en")] == [number]
 
 
 @given(languages, frames, st.dates(datetime.date(1900, 1, 1), datetime.date(2099, 1, 1)), st.data())
@@ -118,10 +120,10 @@ def test_any_text_gets_a_verdict_whose_span_holds_its_evidence(text, language):
     for fact in facts:
         verdict = match_fact(text, fact, language)
         assert verdict.evidence == text[slice(*verdict.span or (0, 0))]
-    for parse in (matching.parse_number, matching.parse_period):
+    for parse in (parse_number, parse_period):
         with suppress(ValueError):
             parse(text, language)
-    assert matching.unsupported_values(text, text, language) == []
+    assert unsupported_values(text, text, language) == []
     assert all(text[start:end].strip() for start, end in sentence_spans(text))
 
 

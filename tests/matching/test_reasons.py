@@ -4,7 +4,7 @@ import pytest
 
 from grader.core.facts import AnswerPart
 from grader.grade.facts import grade_fact
-from grader.matching import SourceDocument, match_fact
+from grader.matching.match import SourceDocument, match_fact
 from tests.matching.test_as_written import fact_of
 
 DOCUMENT = SourceDocument(

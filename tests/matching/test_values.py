@@ -2,13 +2,9 @@ from decimal import Decimal
 
 import pytest
 
-from grader.matching import (
-    language_warning,
-    normalise_unit,
-    parse_number,
-    parse_period,
-    unsupported_values,
-)
+from grader.matching.language import language_warning
+from grader.matching.unsupported import unsupported_values
+from grader.matching.values import normalise_unit, parse_number, parse_period
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,8 @@ _NO_ENTRY = (
 
 
 class ApiJudge:
+    """A judge that asks a chat model, and checks its quotes."""
+
     prompt_version = prompts.VERSION
     temperature: float | None = 0  # None once the model has refused it
 

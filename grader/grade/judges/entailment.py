@@ -24,13 +24,15 @@ _IMPOSSIBLE = -20.0
 
 @dataclass(frozen=True, slots=True)
 class Odds:
-    """Holds log-odds, in which 0 is an even chance."""
+    """Log-odds, in which 0 is an even chance."""
 
     entailment: float
     contradiction: float
 
 
 class Entailer:
+    """Runs the model on pairs of texts, and remembers their odds."""
+
     def __init__(self, model: LocalModel, meter: Meter) -> None:
         self.model = model
         self._meter = meter
@@ -55,7 +57,9 @@ class Entailer:
                 self._meter.check_running()
                 odds.update(zip(batch, _infer(tokenizer, network, batch), strict=True))
             for pair, own in parts.items():
-                self._known[pair] = max(map(odds.__getitem__, own), key=lambda o: o.entailment)
+                self._known[pair] = max(
+                    map(odds.__getitem__, own), key=lambda part: part.entailment
+                )
             return [self._known[pair] for pair in pairs]
 
     def _load(self) -> tuple[Any, Any]:

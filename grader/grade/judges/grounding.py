@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from grader.core.verdicts import Groundedness, Passage
 from grader.grade.judges.remarks import says_nothing_to_summarise
-from grader.matching import unsupported_values
+from grader.matching.unsupported import unsupported_values
 
 FABRICATED_BELOW = 0.5
 ONE_FABRICATION = 0.4  # the best that a summary with a listed claim gets
@@ -52,7 +52,7 @@ def _distinct(passages: Iterable[Passage]) -> list[Passage]:
     """Sorts the passages, and drops those that lie inside another or repeat its words."""
     kept: dict[str, Passage] = {}
     reach = 0
-    for passage in sorted(passages, key=lambda each: (each.span[0], -each.span[1])):
+    for passage in sorted(passages, key=lambda passage: (passage.span[0], -passage.span[1])):
         if passage.span[1] > reach:
             kept.setdefault(passage.text, passage)
             reach = passage.span[1]

@@ -40,7 +40,8 @@ def drops_hedge(source: str, statement: str) -> bool:
         return False
     for hedge in re.finditer(_HEDGE, source):
         clause = re.split(r"[,;.] ", source[hedge.end() :])[0]
-        qualified = {stem(word) for word in [w for w in words(clause) if w not in FILLERS][:_REACH]}
+        meaningful = [word for word in words(clause) if word not in FILLERS]
+        qualified = {stem(word) for word in meaningful[:_REACH]}
         said_firmly = stems(source[: hedge.start()])
         if 2 * len((qualified - said_firmly) & stems(statement)) >= len(qualified) > 0:
             return True

@@ -17,6 +17,8 @@ DEFAULT_MODEL = (
 
 
 class LocalJudge:
+    """A judge that weighs entailment with a model in this process."""
+
     prompt_version = "entailment-5"  # raise it when a rule or threshold changes
     temperature: float | None = 0  # nothing is sampled
 

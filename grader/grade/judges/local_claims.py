@@ -7,7 +7,7 @@ from grader.core.verdicts import Span, Verdict
 from grader.grade.judges.entailment import SURE, Entailer, Odds
 from grader.grade.judges.retrieval import SentenceIndex, source_of
 from grader.grade.judges.statements import statements
-from grader.matching import unsupported_values
+from grader.matching.unsupported import unsupported_values
 from grader.matching.vocabulary import share_found, stems
 
 _PREMISE_WORDS = 220
@@ -28,7 +28,7 @@ def check_claim(entailer: Entailer, summary: str, claim: str) -> Verdict:
     snapshot = entailer.model.snapshot
     quoted: set[int] = set()
     lowest = math.inf
-    for part in [each.text for each in statements(claim)] or [claim]:
+    for part in [statement.text for statement in statements(claim)] or [claim]:
         chosen, odds = _best_premise(entailer, source, part)
         if fault := _fault(source.premise(chosen), part, odds):
             evidence, span = _near_miss(summary, source, chosen[0], part)

@@ -13,7 +13,7 @@ from grader.grade.judges.hedges import drops_hedge, without_hedges
 from grader.grade.judges.names import unknown_name
 from grader.grade.judges.retrieval import SentenceIndex, source_of
 from grader.grade.judges.statements import Statement, statements
-from grader.matching import unsupported_values
+from grader.matching.unsupported import unsupported_values
 from grader.matching.vocabulary import share_found, stems
 
 # Sizes of premise, in words; 1 gives the best sentence alone. The model is misled by unrelated
@@ -31,15 +31,21 @@ _SLIGHTLY_OVERSTATED = 0.85  # it follows anyway, but a hedge was dropped
 def grade(entailer: Entailer, document: str, summary: str, language: str) -> Groundedness:
     source = source_of(document)
     said = statements(summary)
-    said = [each for each in said if not each.is_heading] or said
-    reworded = [each for each in said if not source.has_sentence(each.text)]
+    said = [statement for statement in said if not statement.is_heading] or said
+    reworded = [statement for statement in said if not source.has_sentence(statement.text)]
 
     faults = _added_details(reworded, document, unsupported_values(document, summary, language))
-    doubted = _unsupported(entailer, source, [each for each in reworded if each not in faults])
+    doubted = _unsupported(
+        entailer, source, [statement for statement in reworded if statement not in faults]
+    )
     firmed = _look(entailer, source, doubted, _FIRST_LOOK, without_hedges)
-    invented = [each for each in doubted if firmed[each].entailment <= SURE]
+    invented = [statement for statement in doubted if firmed[statement].entailment <= SURE]
     faults |= dict.fromkeys(invented, "not supported by the document")
-    unhedged = [each for each in reworded if drops_hedge(source.closest(each.text), each.text)]
+    unhedged = [
+        statement
+        for statement in reworded
+        if drops_hedge(source.closest(statement.text), statement.text)
+    ]
 
     if faults:
         score = round(ONE_FABRICATION * (1 - len(faults) / len(said)), 2)
@@ -52,7 +58,9 @@ def grade(entailer: Entailer, document: str, summary: str, language: str) -> Gro
         language,
         reasoning=_reasoning(source, said, findings),
         score=score,
-        fabricated=[Passage(summary[slice(*s.span)], s.span, why) for s, why in faults.items()],
+        fabricated=[
+            Passage(summary[slice(*fault.span)], fault.span, why) for fault, why in faults.items()
+        ],
         snapshot=entailer.model.snapshot,
     )
 
@@ -64,10 +72,14 @@ def _added_details(
     # A small count in words is left to the model: it may be a tally of the document's items.
     figures = [value for value in values if not re.fullmatch(_SMALL_COUNT, value.text)]
     faults = {}
-    for each in said:
-        own = (figure.text for figure in figures if each.span[0] <= figure.span[0] < each.span[1])
-        if detail := next(own, None) or unknown_name(each.text, document):
-            faults[each] = f"the document does not have {_quoted(detail)}"
+    for statement in said:
+        own = (
+            figure.text
+            for figure in figures
+            if statement.span[0] <= figure.span[0] < statement.span[1]
+        )
+        if detail := next(own, None) or unknown_name(statement.text, document):
+            faults[statement] = f"the document does not have {_quoted(detail)}"
     return faults
 
 
@@ -75,9 +87,13 @@ def _unsupported(
     entailer: Entailer, source: SentenceIndex, said: Sequence[Statement]
 ) -> list[Statement]:
     first = _look(entailer, source, said, _FIRST_LOOK)
-    unsure = [each for each in said if first[each].entailment <= SURE]
+    unsure = [statement for statement in said if first[statement].entailment <= SURE]
     looks = [first, *(_look(entailer, source, unsure, size) for size in _FURTHER_LOOKS)]
-    return [each for each in unsure if not _holds(source, each, [look[each] for look in looks])]
+    return [
+        statement
+        for statement in unsure
+        if not _holds(source, statement, [look[statement] for look in looks])
+    ]
 
 
 def _look(
@@ -90,7 +106,10 @@ def _look(
     """Weighs each statement against the `size` words of the document that bear on it most."""
     if not source.sentences:
         return dict.fromkeys(said, Odds(entailment=-math.inf, contradiction=-math.inf))
-    pairs = [(rewrite(source.premise(source.select(each.text, size))), each.text) for each in said]
+    pairs = [
+        (rewrite(source.premise(source.select(statement.text, size))), statement.text)
+        for statement in said
+    ]
     return dict(zip(said, entailer.weigh(pairs), strict=True))
 
 
@@ -107,11 +126,11 @@ def _reasoning(
     if not said:
         return "The summary makes no statement about the document."
     lines = [f"Supported statements: {len(said) - len(findings)} of {len(said)}."]
-    for each in filter(findings.__contains__, said):
-        closest = source.closest(each.text)
-        related = not stems(closest).isdisjoint(stems(each.text))
+    for statement in filter(findings.__contains__, said):
+        closest = source.closest(statement.text)
+        related = not stems(closest).isdisjoint(stems(statement.text))
         lines.append(
-            f"{_quoted(each.text)}: {findings[each]}."
+            f"{_quoted(statement.text)}: {findings[statement]}."
             + (f" The closest sentence is {_quoted(closest)}" if related else "")
         )
     return "\n".join(lines)

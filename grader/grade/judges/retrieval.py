@@ -65,7 +65,7 @@ class SentenceIndex:
         for stem in sorted(worth):  # sums in a fixed order break ties alike in every process
             for index in self._holders[stem]:
                 usefulness[index] += worth[stem]
-        for index in {neighbour for each in chosen for neighbour in (each - 1, each + 1)}:
+        for index in {neighbour for place in chosen for neighbour in (place - 1, place + 1)}:
             usefulness[index] += _NEIGHBOUR
         return usefulness
 

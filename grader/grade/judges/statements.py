@@ -19,6 +19,8 @@ _CONTEXT_CHARS = 60
 
 @dataclass(frozen=True, slots=True)
 class Statement:
+    """A sentence, or a piece of a long one."""
+
     text: str  # as a reader sees it
     span: Span  # in the text as it was written
     is_heading: bool = False  # names a topic and asserts nothing, as "Next steps:" does
@@ -27,7 +29,9 @@ class Statement:
 def statements(text: str) -> list[Statement]:
     """Returns the sentences of a text, leaving out remarks about the task."""
     found = (_statement(text, span) for whole in _sentences(text) for span in _pieces(text, *whole))
-    return [each for each in found if words(each.text) and not is_remark(each.text)]
+    return [
+        statement for statement in found if words(statement.text) and not is_remark(statement.text)
+    ]
 
 
 def _sentences(text: str) -> list[Span]:

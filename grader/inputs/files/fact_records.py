@@ -9,7 +9,6 @@ from typing import Annotated
 
 from pydantic import Field, ValidationInfo
 
-from grader import matching
 from grader.core.facts import ClaimFact, DateFact, Fact, NumberFact, RegexFact
 from grader.inputs.files import values
 from grader.inputs.files.nodes import Node, duplicate, quoted
@@ -23,6 +22,9 @@ from grader.inputs.files.record import (
     text_of,
 )
 from grader.inputs.files.values import SCALAR, JsonPath, Line, Share, Switch, Text, checked, nested
+from grader.matching.match import match_fact
+from grader.matching.patterns import check_pattern
+from grader.matching.values import normalise_unit, parse_number, parse_period
 
 # The keys that say what is sought, each with the kinds that it can be.
 KINDS = {
@@ -43,7 +45,7 @@ def _pattern(node: Node, _: ValidationInfo) -> Fact:
     if re.fullmatch(r"/[^/]+/[gimsu]*", written):
         raise ValueError("is written without slashes or flags; for a real slash, write [/]")
     with _read_by_matcher():
-        matching.check_pattern(written)
+        check_pattern(written)
     return RegexFact(label=" ".join(label.split()), pattern=written)
 
 
@@ -87,7 +89,7 @@ def _date(node: Node, language: str) -> Fact:
     # Programs that write YAML or JSON give a plain date the time of midnight.
     written = re.sub(r"(?<=^\d{4}-\d\d-\d\d)[Tt ]00:00:00[\d:. +Z-]*$", "", _short_text(node))
     with _read_by_matcher():
-        period = matching.parse_period(written, language)
+        period = parse_period(written, language)
     return DateFact(label=str(period), value=period)
 
 
@@ -98,7 +100,7 @@ def _number(
     fact = replace(written, unit=unit or written.unit)
     # "$5" may be in CAD, but not in EUR.
     is_other = written.unit not in (None, fact.unit)
-    if is_other and not matching.match_fact(_short_text(node), fact, language).kept:
+    if is_other and not match_fact(_short_text(node), fact, language).kept:
         raise ValueError(f"is in {written.unit}, but 'unit' is {unit}")
     margin = tolerance.value if tolerance else Decimal(0)
     if tolerance and tolerance.unit == "%":
@@ -111,11 +113,11 @@ def _amount(node: Node, language: str) -> NumberFact:
     value = values.plain_decimal(re.sub(r"(?<=\d)_(?=\d{3})", "", written))
     if value is None or not (node.written or re.search("[eE_]", written)):
         with _read_by_matcher():
-            value, unit = matching.parse_number(written, language)
+            value, unit = parse_number(written, language)
     elif re.fullmatch(r"-?[1-9]\d{0,2}\.\d\d0", written):  # 4.200 may be 4200 as well as 4.2
         local = value
         with suppress(ValueError):
-            local = matching.parse_number(written, language)[0]
+            local = parse_number(written, language)[0]
         if local != value:
             raise ValueError(f"'{written}' is ambiguous; write {local:f} or {value.normalize():f}")
     if abs(value.adjusted()) > _MOST_DIGITS:
@@ -138,7 +140,7 @@ def _tolerance(node: Node, info: ValidationInfo) -> NumberFact:
 def _unit(node: Node) -> str:
     written = _short_text(node)
     with _read_by_matcher():
-        return matching.normalise_unit(written)
+        return normalise_unit(written)
 
 
 def _short_text(node: Node) -> str:

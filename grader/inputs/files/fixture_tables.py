@@ -10,7 +10,7 @@ from grader.inputs.files import values
 from grader.inputs.files.fixture_record import CHECK_KEYS, FixtureRecord
 from grader.inputs.files.nodes import Builder, Node, quoted
 from grader.inputs.files.tables import SheetCell, TableRow, table_rows
-from grader.matching import parse_period
+from grader.matching.values import parse_period
 
 _FACT_COLUMNS = {fold(key) for key in CHECK_KEYS}
 _MOST_KEYS = 5_000  # each is tried as a misspelling

@@ -14,8 +14,9 @@ from grader.inputs.files.file_vars import filled
 from grader.inputs.files.nodes import quoted
 from grader.inputs.files.text import read_text
 from grader.inputs.revisions.tree import Tree
-from grader.matching import language_warning, match_fact, unsupported_values
-from grader.matching.match import Negated, find_fact
+from grader.matching.language import language_warning
+from grader.matching.match import match_fact
+from grader.matching.unsupported import unsupported_values
 from grader.plan.suite import SuitePlan
 from grader.sample.session import Session
 
@@ -54,7 +55,7 @@ def unsilenced(problems: Iterable[Problem], tree: Tree) -> list[Problem]:
 def _lines(tree: Tree, path: str) -> dict[int, str]:
     """Returns a file's lines by number. A table's whole row counts as one."""
     from grader.inputs.files.fixture_tables import fixture_table
-    from grader.inputs.files.tables import SHEET_SUFFIXES
+    from grader.inputs.files.structured import SHEET_SUFFIXES
 
     if not path.lower().endswith(SHEET_SUFFIXES):
         return dict(enumerate(read_text(tree, path).split("\n"), 1))
@@ -102,15 +103,15 @@ def _of_wanted(fact: MatchedFact, fixture: Fixture) -> str | None:
             return None
         if isinstance(fact, NumberFact) and not (fact.unit or "").isupper():
             fact = replace(fact, unit=None)
-    found = find_fact(fixture.text, fact, fixture.language)
-    if not isinstance(found, Negated) and found.kept is not False:
+    found = match_fact(fixture.text, fact, fixture.language)
+    if found.kept is not False:
         return None if found.kept else f"cannot be checked: {found.reason}"
     others = product(_other_sources(fixture), {fixture.language, fixture.graded_language})
     if any(match_fact(text, fact, language) for text, language in others):
         return None
-    if isinstance(found, Negated):
+    if match_fact(fixture.text, replace(fact, negation=False), fixture.language):
         return (
-            f"is only negated in its document: '{found.denial}'; put the negation in a pattern or "
+            f"is in its document only as {found.reason}; put the negation in a pattern or "
             "claim, or set negation: false"
         )
     near = f" ({found.reason})" if found.evidence else ""

@@ -5,7 +5,6 @@ from functools import lru_cache
 
 from grader.core.verdicts import Span
 from grader.inputs.files.yaml_writer import yaml_value
-from grader.matching import find_dates, find_numbers
 from grader.matching.language import Language, load_language
 from grader.matching.reading import sentence_spans
 from grader.matching.scan import scan
@@ -28,16 +27,13 @@ def small_words(language: Language) -> frozenset[str]:
         "articles definite prepositions auxiliaries pronouns conjunctions alternatives relatives "
         "conditions contrasts hedges adverbs"
     )
-    listed = frozenset(word for name in names.split() for word in language.listed(name))
+    listed = frozenset(language.listed(*names.split()))
     return listed | FILLERS if language.code == "en" else listed
 
 
 def is_verb(word: str, language: Language) -> bool:
     """Says whether a word, as it is written, is a verb. It misses many present forms."""
-    if word in language.auxiliaries or word in language.verbs:
-        return True
-    is_long = len(word) > 4 and not word.endswith(("eed", "hundred"))
-    return is_long and word.islower() and word.endswith(language.verb_endings)
+    return word in language.auxiliaries or word in language.verbs or language.has_verb_ending(word)
 
 
 def second_statement(claim: str, language: str) -> str | None:
@@ -45,7 +41,8 @@ def second_statement(claim: str, language: str) -> str | None:
     sentences = [span for span in sentence_spans(claim) if " " in claim[slice(*span)]]
     if len(sentences) > 1 and claim[sentences[1][0]].isupper():
         return claim[sentences[1][0] :]
-    tokens, known = Tokens(claim), load_language(language)
+    known = load_language(language)
+    tokens = Tokens(claim, known)
     joiners = (known.conjunctions - {"&"}) | known.contrasts | _JOINERS
     for index, word in enumerate(tokens.words[: tokens.count - 1]):
         if word == ";" and index > 1:
@@ -88,21 +85,23 @@ def free_alternative(claim: str, language: str) -> str | None:
         if name := re.fullmatch(shape, claim):
             return yaml_value({"phrase": name[1]})
     values: dict[Span, str] = {}
-    for number in find_numbers(claim, language):
+    scanned = scan(claim, language)
+    for number in scanned.numbers:
+        start, end = span = scanned.span(number)
         # Some figures only name something, as in "phase 3" or "a 30-day trial".
-        is_figure = number.value >= 10 and any(map(str.isdecimal, number.text))
-        if (number.unit or is_figure) and not claim.startswith("-", number.span[1]):
+        is_figure = number.value >= 10 and any(map(str.isdecimal, claim[start:end]))
+        if (number.unit or is_figure) and not claim.startswith("-", end):
             unit = f", unit: {yaml_value(number.unit)}" if number.unit else ""
-            values[number.span] = f"{{kind: number, value: {number.value.normalize():f}{unit}}}"
-    for date in find_dates(claim, language):
-        values.pop(date.span, None)
-        if not date.text.isdecimal():  # a year alone is seldom what a claim is about
-            values[date.span] = f"{{kind: date, value: {date.period}}}"
+            values[span] = f"{{kind: number, value: {number.value.normalize():f}{unit}}}"
+    for date in (date for date in scanned.dates if date.period.year):
+        values.pop(span := scanned.span(date), None)
+        if not claim[slice(*span)].isdecimal():  # a year alone is seldom what a claim is about
+            values[span] = f"{{kind: date, value: {date.period}}}"
     rest, known = claim, load_language(language)
     for start, end in sorted(values, reverse=True):
         rest = f"{rest[:start]} {rest[end:]}"
     said = words(rest)
-    is_qualified = known.conditions.intersection(said) or scan(claim, language).has_negation
+    is_qualified = known.conditions.intersection(said) or scanned.has_negation
     substance = [word for word in said if word not in small_words(known)]
     if is_qualified or len(substance) > _MOST_WORDS_BESIDE_A_VALUE:
         return None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from grader.core import limits
 from grader.core.errors import InputError
@@ -11,8 +12,9 @@ from grader.core.facts import ClaimFact
 from grader.inputs.files.fixtures import parse_fact
 from grader.inputs.files.nodes import quoted
 from grader.inputs.files.text import read_text
-from grader.matching import find_numbers, parse_number, parse_period
-from grader.matching.match import Negated, find_fact
+from grader.matching.match import match_fact
+from grader.matching.scan import scan
+from grader.matching.values import parse_number, parse_period
 from grader.tools.authoring.promptfoo.origin import (
     DATA_SUFFIXES,
     FILE,
@@ -107,9 +109,9 @@ def _facts(
     for entry in entries:
         fact = parse_fact(entry)
         # Where the document itself only denies the fact, so may a summary.
-        if not (negated or isinstance(fact, ClaimFact)) and isinstance(
-            find_fact(document, fact, "en"), Negated
-        ):
+        if not (
+            negated or isinstance(fact, ClaimFact) or match_fact(document, fact)
+        ) and match_fact(document, replace(fact, negation=False)):
             entry["negation"] = False
         yield "mustNotContain" if negated else "mustKeep", entry
 
@@ -142,7 +144,7 @@ def _value(text: str) -> Entry | None:
             return entry
     with suppress(ValueError, InputError):
         parse_number(text)
-        if [number.span for number in find_numbers(text)] == [(0, len(text))]:
+        if list(map(scan(text).span, scan(text).numbers)) == [(0, len(text))]:
             return entry | {"kind": "number"}
     return None
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from grader.matching import parse_number
 from grader.matching.dates import within
 from grader.matching.mentions import Date, Number
 from grader.matching.units import is_money
+from grader.matching.values import parse_number
 from grader.tools.authoring.suggest.article import Article, ProposedFact
 
 _SHARES = ("%", "pp", "bp")
@@ -63,7 +63,7 @@ def _number(article: Article, number: Number) -> ProposedFact | None:
 
 def _reading(article: Article, number: Number, before: str, after: str) -> tuple[float, str]:
     """Says how much a number of this sort matters, and what it is called."""
-    unit, counted = next(iter(number.units), None), _counted(article, number)
+    unit, counted = number.unit, _counted(article, number)
     if is_money(number.units, article.language):
         return 1.0, _label(article, "amount", before, after)
     if unit in _SHARES:
@@ -84,7 +84,7 @@ def _reading(article: Article, number: Number, before: str, after: str) -> tuple
 def _amount(number: Number, article: Article) -> dict[str, object]:
     """Writes an amount as the document does, where that reads back the same."""
     written, value = article.tokens.between(number.first, number.end), number.value
-    unit = next(iter(number.units), None)
+    unit = number.unit
     with suppress(ValueError):
         is_figure = not number.is_plain and any(map(str.isdecimal, written))
         if is_figure and parse_number(written, article.tag) == (value, unit):
@@ -124,7 +124,7 @@ def _proposal(
     sentence = article.sentence_at(found.first)
     if article.cues["former"].search(article.around(found.first, found.end)[0]):
         weight *= 0.5
-    if article.scan.negations.of_value(range(found.first, found.end)):
+    if article.scan.negations.of_value(found.places):
         weight *= 0.1
     score = weight * article.weights[sentence]
     return replace(article.propose(label, entry, found.first, found.end, score), sentence=sentence)

@@ -15,8 +15,7 @@ from grader.core.facts import Fixture
 from grader.core.paths import near_path
 from grader.core.saving import write_files
 from grader.inputs.files.documents import has_markup, read_user_document
-from grader.inputs.files.structured import JSON_SUFFIXES
-from grader.inputs.files.tables import TABLE_SUFFIXES
+from grader.inputs.files.structured import JSON_SUFFIXES, TABLE_SUFFIXES
 from grader.inputs.files.yaml_writer import yaml_block, yaml_value
 from grader.inputs.revisions.git import Git, GitError
 from grader.tools.authoring.suggest.article import ProposedFact
