@@ -10,6 +10,7 @@ from grader.matching.tokens import Tokens
 _PARTS_OF_YEAR = {"quarter": 4, "half": 2}
 _ROMAN = {"I": 1, "II": 2, "III": 3, "IV": 4}
 _LAST = -1
+_NOUN_WITHIN = 10  # tokens from "first" to the "half" of "first and the second half"
 _MARKS = frozenset(",-/.'():")
 _MARK = re.compile(
     r"""(?P<spaced_dash>(?<=[ ])-[ ]) | (?P<dash>[-/]|(?<![ ])\.\S) | (?P<comma>,)
@@ -105,9 +106,12 @@ class PartReader:
             return [DatePart("quarter", quarter[0], index, quarter[1])]
         if words[index] in _MARKS and (mark := tokens.match(_MARK, index)):
             return [DatePart(str(mark.lastgroup), 0, index, end)]
-        if parts := self._part_of_year(index):
+        if month := self._month(index):
+            return [month]
+        has_noun = not language.period_openers.isdisjoint(words[index : index + _NOUN_WITHIN])
+        if has_noun and (parts := self._part_of_year(index)):
             return parts
-        if part := self._month(index) or self._ordinal(index) or self._count(index):
+        if part := self._ordinal(index) or self._count(index):
             return [part]
         link, end = self._date_word(index)
         return [] if link in ("", "last", *_PARTS_OF_YEAR) else [DatePart(link, 0, index, end)]

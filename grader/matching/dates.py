@@ -57,7 +57,8 @@ def within(period: Period, wider: Period) -> bool:
     """Says whether a period is another, or a part of it."""
     if period.year != wider.year or wider.day not in (None, period.day):
         return False
-    return set(_months(period)) <= set(_months(wider))
+    months, wider_months = _months(period), _months(wider)
+    return months[0] in wider_months and months[-1] in wider_months
 
 
 def _months(period: Period) -> range:
@@ -99,7 +100,7 @@ def _dates(first: int, end: int, year: int, named: dict[str, int], days: list[in
 
 def _marked_dates(tokens: Tokens) -> Iterator[Date]:
     text, last = tokens.text, None
-    for found in re.finditer(_MARKED, text) if re.search("[年月년월]", text) else ():
+    for found in re.finditer(_MARKED, text) if any(map(text.__contains__, "年月년월")) else ():
         groups = found.groupdict()
         era = _ERAS.get(groups.pop("era"), 0)
         named = {

@@ -29,8 +29,10 @@ def complete_from_fields(
     blocks = (json_places(original, *block.inner) for block in json_blocks(original))
     values = [place for places in blocks for place in places if place.content]
     labels = list(re.finditer(_LABEL, text)) if ":" in text else []
+    if not (cells or values or labels):
+        return
     numerals = {index for number in numbers for index in number.places}
-    for number in numbers if cells or values or labels else ():
+    for number in numbers:
         offset = tokens.starts[number.numeral]
         written, _ = reading.original_span(offset, offset + 1)
         value = bisect_right(values, written, key=lambda value: value.start) - 1

@@ -261,6 +261,12 @@ class Language:
         return YEARS.union(self.months, self.part_letters, last_words)
 
     @cached_property
+    def period_openers(self) -> Words:
+        """The first words of the nouns for a quarter and a half."""
+        nouns = self.table("date_words", ("quarter", "half").__contains__)
+        return frozenset(cut(noun)[0] for noun, is_period in nouns if is_period)
+
+    @cached_property
     def date_vocabulary(self) -> Words:
         lists = "date_words", "year_marks", "quarters", "ordinals", "ordinal_suffixes"
         return self.date_anchors | self._words_of(*lists)

@@ -109,7 +109,8 @@ class Negations(Clauses):
         return [cue for cue in cues if place[-1] in self._reach(cue).subject]
 
     def _in_sentence(self, index: int, cues: list[Cue]) -> list[Cue]:
-        return [cue for cue in cues if cue.first in self.tokens.sentence(index)]
+        sentence = self.tokens.sentence(index) if cues else range(0)
+        return [cue for cue in cues if cue.first in sentence]
 
     def _is_aimed_at(self, cue: Cue, name: range) -> bool:
         """Says whether a cue denies a name itself, as in "not Maersk" and "no history of asthma or

@@ -6,7 +6,7 @@ from itertools import pairwise
 from grader.matching.amounts import is_unread_scale, read_amount, read_scale
 from grader.matching.labels import citations, label_end
 from grader.matching.mentions import Codes, Number, is_year
-from grader.matching.numerals import LEADING_POINT, read_slashed
+from grader.matching.numerals import has_leading_point, read_slashed
 from grader.matching.tokens import Tokens, is_unspaced
 from grader.matching.units import UnitMention, is_money, money_or_weight, read_prefix, read_unit
 
@@ -20,12 +20,16 @@ def scan_numbers(tokens: Tokens) -> list[Number]:
     scanner, language, cited = _NumberScanner(tokens), tokens.language, citations(tokens)
     compound = language.compounds and language.compound_number.fullmatch
     openers = language.number_openers
-    for index, word in enumerate(tokens.words):
-        is_numeral = word in openers or "0" <= word < ":" or (compound and compound(word))
-        if is_numeral and index >= scanner.done and index not in cited:
+    places = [
+        index
+        for index, word in enumerate(tokens.words)
+        if word in openers or "0" <= word < ":" or (compound and compound(word))
+    ]
+    for index in places:
+        if index >= scanner.done and index not in cited:
             scanner.read(index)
     for right, left in pairwise(reversed(scanner.found)):
-        if _is_range(tokens, left, right):
+        if right.first - left.end <= 3 and _is_range(tokens, left, right):
             _share_in_range(tokens, left, right)
     return scanner.found
 
@@ -41,10 +45,11 @@ class _NumberScanner:
 
     def read(self, index: int) -> None:
         tokens, words, language = self.tokens, self.words, self.language
-        is_scaled = words[index + 1] in language.scales or words[index + 1] in language.fractions
-        if words[index] in language.bare_articles and not is_scaled:
+        if words[index] in language.bare_articles and not (
+            words[index + 1] in language.scales or words[index + 1] in language.fractions
+        ):
             return
-        start = index - bool(tokens.match(LEADING_POINT, index))
+        start = index - has_leading_point(tokens, index)
         inner_sign = words[start - 1]  # "$-40", "$(40)"
         prefix = self._prefix(index, start - (inner_sign in ("-", "(")))
         if not prefix and tokens.is_digits(index) and (end := label_end(tokens, index, self.done)):
@@ -79,10 +84,10 @@ class _NumberScanner:
 
     def _range_money(self, index: int) -> Codes:
         """Returns the currency before the range that a number ends: "₹5-8L"."""
+        if self.done != index - 1 or not self.found or not self.found[-1].prefixed:
+            return ()
         is_linked = self.words[index - 1] in ("-", *self.language.range_words)
-        if is_linked and self.done == index - 1 and self.found and self.found[-1].prefixed:
-            return self.found[-1].units
-        return ()
+        return self.found[-1].units if is_linked else ()
 
     def _prefix(self, index: int, end: int) -> UnitMention | None:
         tokens, words, language = self.tokens, self.words, self.language
@@ -174,7 +179,9 @@ class _NumberScanner:
             is_negative = before not in language.not_minus and not (
                 self.found and sign == self.done
             )
-        elif words[sign] == "-" and is_unspaced(before):  # but not "3月-5月"
+        elif words[sign] != "-":
+            return False
+        elif is_unspaced(before):  # but not "3月-5月"
             is_negative = tokens.joined(number.first) and (sign > self.done + 1 or not self.found)
         else:
             is_bullet = self.has_tight_bullets and before in ("", "\n")
@@ -197,7 +204,7 @@ class _NumberScanner:
 def _is_range(tokens: Tokens, left: Number, right: Number) -> bool:
     """Says whether two numbers are the ends of "$3-5 million" or "between 10 and 15%"."""
     words, language = tokens.words, tokens.language
-    if right.first - left.end > 3 or (left.units and right.units and left.units != right.units):
+    if left.units and right.units and left.units != right.units:
         return False
     if right.prefixed and not left.prefixed:
         return False  # "rose 3 to $5 million"

@@ -16,8 +16,7 @@ Terms = dict[Decimal, Decimal]  # the parts of a sum, by their scale
 _LONGEST_DIGITS = 28  # what Decimal's arithmetic keeps exact
 _MOST_WORDS = 9  # of a number below a thousand, with its hyphens
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,'])\d{3}(?:\1\d{3})*|(?:,\d\d)+,\d{3})")
-# ".5%" and "$.45", but not "rose.5 more".
-LEADING_POINT = re.compile(r"(?<![^\s$£€(-]\.)(?<=\.)\d")
+_LEADING_POINT = re.compile(r"(?<![^\s$£€(-])\.\d")
 _SPACED_GROUPS = re.compile(r"[1-9]\d{0,2}(?: \d{3}){1,8}(?:[.,]\d+)?(?![.,']?\d)")
 _FRACTION = re.compile(r"(\d{1,3}) ?/ ?(\d{1,3})(?![.,']?\d| ?/)")
 # 4.2e9 and 4.2 × 10^9, or 10^9 by itself. "10²" may have a footnote.
@@ -46,19 +45,19 @@ def read_digits(tokens: Tokens, index: int) -> Read | None:
     words, language, end = tokens.words, tokens.language, index + 1
     if words[index] in FRACTION_SIGNS:
         return _sign_value(words[index]), end
-    if groups := tokens.match(_SPACED_GROUPS, index):
+    if tokens.is_digits(end) and (groups := tokens.match(_SPACED_GROUPS, index)):
         is_day = language.month_first and words[index - 1] in language.months
         if not is_day or len(words[index]) > 2 or words[end][0] == "0":  # "On June 30 450 left"
             end = tokens.after(groups.end())
     digits = "'".join(words[index:end])
-    if tokens.match(LEADING_POINT, index):
+    if has_leading_point(tokens, index):
         digits = f"0.{digits}"
     value = digits_value(digits, language.decimal_mark)
     if value is None:
         return None
     if words[end] in FRACTION_SIGNS:
         return value + _sign_value(words[end]), end + 1
-    if digits.isdecimal() and (fraction := read_slashed(tokens, end)):
+    if (fraction := read_slashed(tokens, end)) and digits.isdecimal():
         return value + fraction[0], fraction[1]
     if power := tokens.match(_POWER, index):
         exponent = unicodedata.normalize("NFKC", power[power.lastindex or 0]).replace("−", "-")
@@ -66,9 +65,14 @@ def read_digits(tokens: Tokens, index: int) -> Read | None:
     return value, end
 
 
+def has_leading_point(tokens: Tokens, index: int) -> bool:
+    """Says whether a point opens the number, as in ".5%" and "$.45" but not "rose.5 more"."""
+    return tokens.words[index - 1] == "." and bool(tokens.match(_LEADING_POINT, index - 1))
+
+
 def read_slashed(tokens: Tokens, index: int) -> Read | None:
     """Reads a proper fraction such as 3/4."""
-    found = tokens.match(_FRACTION, index)
+    found = tokens.words[index + 1] == "/" and tokens.match(_FRACTION, index)
     if found and 0 < int(found[1]) < int(found[2]):
         return Decimal(found[1]) / Decimal(found[2]), index + 3
     return None

@@ -120,7 +120,9 @@ def read(text: str) -> MappedText:
     if "</t" in reading.text:
         reading = reading.replaced(_HTML_TABLE, lambda tag: _TABLE_MARKS[tag.lastgroup])
     reading = reading.replaced(_ENTITY, lambda entity: html.unescape(entity[0]))
-    reading = reading.in_plain_characters().replaced(_MARKUP, _without_markup)
+    reading = reading.in_plain_characters()
+    if any(mark in reading.text for mark in "\\*_`~<[]{"):
+        reading = reading.replaced(_MARKUP, _without_markup)
     if any(gap in reading.text for gap in ("  ", *"\r\t\f\v")):
         reading = reading.replaced(_SPACING, lambda gap: "\n" if gap[0][0] == "\r" else " ")
     return reading if values else reading.replaced(_WRAP, lambda _: " ")

@@ -18,7 +18,8 @@ from grader.matching.scan import Scan, scan
 from grader.matching.tokens import Tokens
 
 _ANY_UNIT = "*"
-_SHORT_YEAR = re.compile(r"(?:\b[12]\d{3} ?(?:--?|/) ?|(?<!\w)')(\d\d)\b(?![-/]\d)")
+# It opens with a set of characters, which a search skips to many times faster than to a choice.
+_SHORT_YEAR = re.compile(r"[12'](?<!\w.)(?:(?<=')|(?<!')\d{3} ?(?:--?|/) ?)(\d\d)\b(?![-/]\d)")
 _MOST_TALLIED = 10
 
 
