@@ -141,7 +141,7 @@ def measure_written_rows(show_misses: bool) -> None:
             right[row["lang"] == "en"].append(verdict.kept == row["expect"])
             if show_misses and verdict.kept != row["expect"]:
                 print(row["id"], row["text"], row["fact"], verdict.reason, sep=" | ")
-        table.append([path.stem, *(f"{sum(each)}/{len(each)}" for each in right.values())])
+        table.append([path.stem, *(f"{sum(rows)}/{len(rows)}" for rows in right.values())])
     print("", tabulate(table, ["Round", "English", "Other languages"], "github"), sep="\n")
 
 

@@ -232,11 +232,11 @@ class Language:
     @cached_property
     def whole_words(self) -> str:
         """The start of a pattern that makes one token of such words as "tháng 3" and "ล้าน"."""
+        if not self.is_generated:
+            return ""
         words = self.listed("months", "scales", "leading_scales", "minus")
         long = sorted((word for word in words if len(cut(word)) > 1), key=len, reverse=True)
-        return "".join(
-            f"(?i:{re.escape(word)}){_end_of(word)}|" for word in long if self.is_generated
-        )
+        return "".join(f"(?i:{re.escape(word)}){_end_of(word)}|" for word in long)
 
     @cached_property
     def currency_nouns(self) -> Phrases[str]:

@@ -43,7 +43,9 @@ def test_the_request_is_strict_repeatable_and_holds_both_texts(judge, provider, 
     assert re.search(r'"reasoning".*"quote".*"present"', system)
     assert SUMMARY in user
     assert CLAIM in user
-    assert (verdict.kept, verdict.evidence, verdict.snapshot) == (True, QUOTE, judge.name)
+    assert verdict.kept is True
+    assert verdict.evidence == QUOTE
+    assert verdict.snapshot == judge.name
 
 
 @pytest.mark.parametrize(
@@ -81,7 +83,8 @@ def test_a_quote_may_differ_in_whitespace_and_typography(judge, answers, quote, 
 def test_a_yes_with_a_bad_quote_is_asked_once_more(judge, provider, answers, quote, fault):
     answers(yes(quote))
     verdict = judge.check_claim(SUMMARY, CLAIM)
-    assert (verdict.kept, verdict.evidence) == (False, "")
+    assert verdict.kept is False
+    assert verdict.evidence == ""
     assert verdict.reason == f"the judge said yes twice, but its quote {fault}"
     first, second = provider.requests
     assert first.text != second.text

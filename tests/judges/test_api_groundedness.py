@@ -36,7 +36,8 @@ def grade(score, *claims):
 def test_score_and_list_are_made_to_agree(judge, provider, answers, reply, score, claims, calls):
     answers(reply)
     result = judge.grade_groundedness(DOCUMENT, SUMMARY)
-    assert (result.score, result.hallucinated_claims) == (score, claims)
+    assert result.score == score
+    assert result.hallucinated_claims == claims
     assert [SUMMARY[slice(*passage.span)] for passage in result.passages] == claims
     assert len(provider.requests) == calls
 

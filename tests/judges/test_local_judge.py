@@ -66,7 +66,8 @@ def local(meter):
 )
 def test_a_kept_claim_is_quoted_in_the_fewest_sentences(local, summary, claim, evidence):
     verdict = local.check_claim(summary, claim)
-    assert (verdict.kept, verdict.evidence) == (True, evidence)
+    assert verdict.kept is True
+    assert verdict.evidence == evidence
     assert summary[slice(*verdict.span)] == evidence
     assert "@6f5cf0a2b59c" in verdict.snapshot
 
@@ -106,7 +107,8 @@ def test_a_negated_altered_or_absent_claim_is_not_kept(local, summary, claim):
 )
 def test_a_summary_that_invents_nothing_is_perfect(local, document, summary):
     grade = local.grade_groundedness(document, summary)
-    assert (grade.score, grade.hallucinated_claims) == (1.0, [])
+    assert grade.score == 1.0
+    assert grade.hallucinated_claims == []
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ from grader.matching.vocabulary import looks_english
     ],
 )
 def test_statements(text, expected):
-    assert [each.text for each in statements(text)] == expected
+    assert [statement.text for statement in statements(text)] == expected
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_a_heading_asserts_nothing(line, is_heading):
 @given(st.lists(st.sampled_from(["quay", "x" * 500, "sold,", "and", "港", "end."]), max_size=200))
 def test_a_long_sentence_is_cut_and_nothing_is_lost(parts):
     text = " ".join(parts)
-    pieces = [text[slice(*each.span)] for each in statements(text)]
+    pieces = [text[slice(*statement.span)] for statement in statements(text)]
     assert all(len(piece) <= 450 for piece in pieces)
     assert "".join(pieces).replace(" ", "") == "".join(parts)
 

@@ -30,6 +30,7 @@ TABLES = r"""
     Item | Amount | Currency ; Fee | 300 | CHF   => +300 CHF, -300 USD
     Item | Year | Sum ; Sales ($m) | 2027 | 5    => +5e6 USD, -2.027e9
     Site | Note ($m) ; Oslo | up in 3 regions    => +3, -3e6
+    site | revenue_usd_m ; Oslo | 4.2            => +4.2e6 USD, -4.2
     Item | 2027 ; Net loss | $40m                => +-4e7 USD
     Carrier | Claims | Fines ; Halden | None | No => +"Halden"
     Carrier | Outlook ; Halden | Negative        => +"Halden"
@@ -85,6 +86,7 @@ TEXTS = r"""
     Gout without tophi, eczema, and a hip repair.       => -"tophi", +"eczema", +"hip repair"
     A cough with no fever, chills or rash.              => -"fever", -"chills", -"rash"
     He presented with no fever, chills and rash.        => -"chills"
+    Halden has no debt (see the note on Norrvik         => -"debt", +"Norrvik"
     No recurrence, appendectomy in 2015.                => -"recurrence", +"appendectomy"
     No jobs will go as Halden Freight expands abroad.   => +"Halden"
     The resolution of the claim took $2m.               => +2e6 USD, +"claim"
@@ -117,7 +119,7 @@ def rows(lines, written_as):
     [*rows(TABLES, table), *rows(TEXTS, lambda text: re.sub(r"\\n", "\n", text))],
 )
 def test_a_summary_is_read_as_it_is_meant(summary, facts):
-    found = [f"{'-+'[match_fact(summary, fact_of(each[1:])).kept]}{each[1:]}" for each in facts]
+    found = [f"{'-+'[match_fact(summary, fact_of(fact[1:])).kept]}{fact[1:]}" for fact in facts]
     assert found == facts
 
 
@@ -161,13 +163,14 @@ def test_so_is_one_in_another_language(language, summary, fact, kept):
 )
 def test_the_evidence_is_what_the_model_wrote(summary, fact, reason, evidence):
     verdict = match_fact(summary, fact_of(fact))
-    assert (verdict.reason, summary[slice(*verdict.span)]) == (reason, evidence)
+    assert verdict.reason == reason
+    assert summary[slice(*verdict.span)] == evidence
 
 
 def test_a_table_supports_the_prose_that_says_the_same():
     document = table("Site | Sales ($m) ; Oslo | 4.2")
     summary = "Oslo sold $4.2 million [3] by 9am, and not $4.2 billion."
-    assert [each.text for each in unsupported_values(document, summary)] == ["$4.2 billion"]
+    assert [passage.text for passage in unsupported_values(document, summary)] == ["$4.2 billion"]
     assert unsupported_values("Oslo sold $4.2 million.", document) == []
 
 
@@ -179,7 +182,7 @@ def test_a_time_needs_a_day():
 def test_a_day_in_digits_and_one_in_words_support_each_other():
     assert unsupported_values("Due on March 14.", '{"due": "03/14"}') == []
     assert unsupported_values("Due 3/14.", "It is due on March 14.") == []
-    assert [each.text for each in unsupported_values("Due on March 14.", "Due 3/15.")] == [
+    assert [passage.text for passage in unsupported_values("Due on March 14.", "Due 3/15.")] == [
         "3",
         "15",
     ]

@@ -156,7 +156,11 @@ def expanded(line):
     choice = re.search("<(.*?)>", line)
     if not choice:
         return [line]
-    return [each for cue in choice[1].split("|") for each in expanded(line.replace(choice[0], cue))]
+    return [
+        sentence
+        for cue in choice[1].split("|")
+        for sentence in expanded(line.replace(choice[0], cue))
+    ]
 
 
 def sentences(language):
@@ -178,7 +182,9 @@ def misread(sentence, language):
 
 @pytest.mark.parametrize("language", list(SENTENCES))
 def test_each_cue_negates_what_it_should_and_no_more(language):
-    assert [wrong for each in sentences(language) for wrong in misread(each, language)] == []
+    assert [
+        wrong for sentence in sentences(language) for wrong in misread(sentence, language)
+    ] == []
 
 
 @pytest.mark.parametrize("language", list(SENTENCES))

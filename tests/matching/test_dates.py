@@ -33,6 +33,7 @@ DATES = {
         "the end of September 2027": "2027-09",
         "mid-Sept. 2027, 10/2027 and 2027-11": "2027-09 2027-10 2027-11",
         "Sep '27": "2027-09",
+        "Due 30 Sep 27.": "2027-09-30",
         "2027 Sep": "2027-09",
         "Q3 2027, 2027-Q4, 1Q28, Q2'28, Q3/28": "2027-Q3 2027-Q4 2028-Q1 2028-Q2 2028-Q3",
         "2027Q3": "2027-Q3",
@@ -156,4 +157,5 @@ def test_dates_are_read_at_their_precision(language, text, expected):
 )
 def test_a_date_fact_is_judged_with_a_reason(summary, sought, kept, reason):
     verdict = match_fact(summary, DateFact(label="d", value=parse_period(sought)))
-    assert (verdict.kept, verdict.reason) == (kept, reason)
+    assert verdict.kept == kept
+    assert verdict.reason == reason

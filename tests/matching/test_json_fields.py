@@ -30,8 +30,11 @@ def minutes(first="Ana", second="Ben", **options):
 def test_swapped_owners_are_told_apart(shape, indent):
     right, swapped = shape % minutes(indent=indent), shape % minutes("Ben", "Ana", indent=indent)
     kept, lost = check_fact(right, OWNER), check_fact(swapped, OWNER)
-    assert (kept.kept, kept.span[0]) == (True, right.index("Ana"))
-    assert (lost.kept, lost.evidence, swapped[slice(*lost.span)]) == (False, "Ben", "Ben")
+    assert kept.kept is True
+    assert kept.span[0] == right.index("Ana")
+    assert lost.kept is False
+    assert lost.evidence == "Ben"
+    assert swapped[slice(*lost.span)] == "Ben"
 
 
 @pytest.mark.parametrize(

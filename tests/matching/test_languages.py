@@ -85,7 +85,9 @@ def rows(table):
 @pytest.mark.parametrize(("tag", "text", "expected"), list(rows(NUMBERS)))
 def test_numbers_are_read_with_their_scale_or_not_at_all(tag, text, expected):
     found = find_numbers(text, tag)
-    assert [f"{each.value.normalize():f} {each.unit or ''}".strip() for each in found] == expected
+    assert [
+        f"{number.value.normalize():f} {number.unit or ''}".strip() for number in found
+    ] == expected
 
 
 @pytest.mark.parametrize(
@@ -103,7 +105,7 @@ def test_numbers_are_read_with_their_scale_or_not_at_all(tag, text, expected):
     ],
 )
 def test_a_number_in_words_takes_in_no_other_word(tag, text, values):
-    assert [each.value for each in find_numbers(text, tag)] == values
+    assert [number.value for number in find_numbers(text, tag)] == values
 
 
 @pytest.mark.parametrize(("tag", "text", "expected"), list(rows(DATES)))
@@ -114,7 +116,7 @@ def test_dates_are_read(tag, text, expected):
 @pytest.mark.parametrize("tag", GENERATED)
 def test_a_generated_language_reads_what_cldr_writes(tag):
     days = [datetime.date(2027, month, month + 10) for month in (1, 5, 12)]
-    values = [Decimal(each) for each in ("4.2e4", "4.2e6", "4.2e9")]
+    values = [Decimal(size) for size in ("4.2e4", "4.2e6", "4.2e9")]
     dates = {format_date(day, "long", locale=tag): [str(day)] for day in days}
     numbers = {
         f"{format_compact_decimal(value, format_type='long', fraction_digits=2, locale=tag)} €": [
@@ -124,8 +126,10 @@ def test_a_generated_language_reads_what_cldr_writes(tag):
         if tag != "sw"  # babel miscounts the zeros of its patterns
     }
     numbers[format_decimal(Decimal("1234567.5"), locale=tag)] = [Decimal("1234567.5")]
-    assert {text: [str(each.period) for each in find_dates(text, tag)] for text in dates} == dates
-    assert {text: [each.value for each in find_numbers(text, tag)] for text in numbers} == numbers
+    assert {text: [str(date.period) for date in find_dates(text, tag)] for text in dates} == dates
+    assert {
+        text: [number.value for number in find_numbers(text, tag)] for text in numbers
+    } == numbers
 
 
 @pytest.mark.parametrize(
@@ -147,7 +151,8 @@ def test_a_phrase_is_found_in_text_without_spaces(summary, phrase, evidence):
 def test_the_evidence_is_the_whole_amount_as_it_was_written():
     summary = "契約は**１億２０００万円**です。"
     verdict = match_fact(summary, NumberFact(label="n", value=Decimal("1.2e8"), unit="JPY"), "ja")
-    assert (verdict.kept, summary[slice(*verdict.span)]) == (True, "１億２０００万円")
+    assert verdict.kept is True
+    assert summary[slice(*verdict.span)] == "１億２０００万円"
 
 
 def test_a_value_is_written_in_the_language_of_its_fixture():
@@ -160,7 +165,7 @@ def test_a_wrong_scale_or_day_is_unsupported():
     document = "2027年3月14日に450万円を支払う。"
     summary = "4,500,000円を2027年3月に、450億円を2027年3月15日に。"
     found = unsupported_values(document, summary, "ja")
-    assert [each.text for each in found] == ["450億円", "2027年3月15日"]
+    assert [passage.text for passage in found] == ["450億円", "2027年3月15日"]
 
 
 @pytest.mark.parametrize("tag", ["it", "zh-Hans", "Japanese", "sv", "pl"])

@@ -276,7 +276,8 @@ def cases(table):
 
 def assert_guarded(summary, fact, language, kept):
     verdict = match_fact(summary, fact, language)
-    assert (verdict.kept, verdict.reason.startswith("negated")) == (kept, not kept)
+    assert verdict.kept == kept
+    assert verdict.reason.startswith("negated") == (not kept)
 
 
 @pytest.mark.parametrize(("language", "summary", "sought", "kept"), list(cases(PHRASES)))
@@ -322,7 +323,8 @@ def test_a_pattern_may_hold_its_own_negation(summary, pattern, kept):
 )
 def test_the_reason_quotes_the_negation(language, summary, reason):
     verdict = match_fact(summary, RegexFact(label="p", pattern="Halden"), language)
-    assert (verdict.reason, verdict.evidence) == (reason, "Halden")
+    assert verdict.reason == reason
+    assert verdict.evidence == "Halden"
 
 
 @pytest.mark.parametrize(

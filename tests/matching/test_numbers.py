@@ -100,6 +100,7 @@ ENGLISH = {
     "one hundred twenty-three thousand, four hundred fifty-six": ["123456"],
     "$5 million two years ago": ["5e6 USD", "2 years"],
     "two point five billion": ["2.5e9"],
+    "two point zero five percent": ["2.05 %"],
     "a million": ["1e6"],
     "half a million": ["500000"],
     "a half-million dollars": ["500000 USD"],
@@ -168,6 +169,7 @@ SPANISH = {
     "1'500.000": ["1.5e6"],
     "mil millones": ["1e9"],
     "un billón": ["1e12"],
+    "tres millones mil veinte": ["3001020"],
     "dos mil trescientos millones": ["2.3e9"],
     "un millón doscientos mil": ["1.2e6"],
     "tres millones quinientos mil veinte": ["3500020"],
@@ -251,7 +253,8 @@ def test_numbers_are_read(language, text, expected):
 def test_a_number_fact_is_judged_with_a_reason(summary, sought, kept, reason):
     value, unit = measure(sought)
     verdict = match_fact(summary, NumberFact(label="n", value=value, unit=unit))
-    assert (verdict.kept, verdict.reason) == (kept, reason)
+    assert verdict.kept == kept
+    assert verdict.reason == reason
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,8 @@ from grader.matching.patterns import check_pattern
 )
 def test_a_pattern_sees_what_a_reader_sees(summary, pattern, evidence):
     verdict = match_fact(summary, RegexFact(label="p", pattern=pattern))
-    assert (verdict.kept, verdict.evidence) == (bool(evidence), evidence or "")
+    assert verdict.kept == bool(evidence)
+    assert verdict.evidence == (evidence or "")
 
 
 @pytest.mark.parametrize(
@@ -68,7 +69,8 @@ def test_a_phrase_matches_whole_words(summary, phrase, kept):
 )
 def test_part_of_a_phrase_is_a_near_miss(summary, reason):
     verdict = match_fact(summary, RegexFact(label="p", pattern="the Société Générale"))
-    assert (verdict.kept, verdict.reason) == (False, reason)
+    assert verdict.kept is False
+    assert verdict.reason == reason
 
 
 def test_a_runaway_pattern_is_neither_kept_nor_lost(monkeypatch):

@@ -32,7 +32,8 @@ DOCUMENT = SourceDocument(
 )
 def test_a_reason_quotes_only_a_slip(summary, fact, reason):
     verdict = match_fact(summary, fact_of(fact), "en", DOCUMENT)
-    assert (verdict.kept, verdict.reason) == (False, reason)
+    assert verdict.kept is False
+    assert verdict.reason == reason
     assert (verdict.span is None) == (reason == "not found")
 
 
@@ -43,6 +44,6 @@ def test_a_quarter_is_no_slip_for_a_day_outside_it_even_with_no_document():
 def test_a_fact_that_readers_do_not_see_is_said_to_be_elsewhere():
     reply, answer = "<notes>Halden</notes><summary>A sale.</summary>", [AnswerPart(tag="summary")]
     reasons = [
-        grade_fact(reply, fact_of(each), "en", answer=answer).reason for each in ('"Halden"', "5")
+        grade_fact(reply, fact_of(fact), "en", answer=answer).reason for fact in ('"Halden"', "5")
     ]
     assert reasons == ["not found; only a part that readers do not see has it", "not found"]
