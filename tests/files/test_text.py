@@ -10,7 +10,9 @@ KNOWN_MISS = pytest.mark.xfail(strict=True, reason="too short for the library to
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", "\r\r\n"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
 def test_every_way_of_saving_gives_the_same_text(encoding, line_end):
     assert decode(TEXT.replace("\n", line_end).encode(encoding), "a.txt") == TEXT
 
@@ -33,8 +35,7 @@ def test_short_and_non_latin_text_is_read(text, encoding):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "a.txt: is not UTF-8"),
-        ("no mark".encode("utf-16-le"), "a.txt: is a binary file, not text; save text as UTF-8"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "a.txt: is a binary file"),
         pytest.param("<p>Выручка".encode("cp1251"), "a.txt: is not UTF-8", marks=KNOWN_MISS),
         (b"text\0with a zero in it", "a.txt: is a binary file"),
         (b"%PDF-1.7\n", "a.txt: is a PDF"),
@@ -44,7 +45,10 @@ def test_short_and_non_latin_text_is_read(text, encoding):
         ("ok\nВыручка выросла".encode("cp1251"), "a.txt: is not UTF-8"),
         ("売上高は増加した".encode("shift-jis"), "a.txt: is not UTF-8"),
         ("“Größe” – é\n".encode() + b"\xa3", "a.txt: is not UTF-8"),
-        ("cut short".encode("utf-16")[:-1], "a.txt: is not UTF-8"),
+        (
+            "cut short".encode("utf-16")[:-1],
+            "a.txt: is a binary file, not text; save text as UTF-8",
+        ),
     ],
 )
 def test_what_would_be_read_as_nonsense_is_refused(data, cause, refusal):

@@ -16,28 +16,39 @@ _NOT_TEXT = {
 
 def decode(data: bytes, path: str) -> str:
     """Returns the text, with no byte order mark and with LF line ends."""
-    if "\0" in (text := decode_with_nuls(data, path)):
-        raise InputError.at(path, "is a binary file, not text; save text as UTF-8")
-    return text
+    if b"\0" in data:  # wide characters with no mark would pass for UTF-8
+        _refuse_other_formats(data, path)
+        text = _guess(data, "utf_16", "utf_16_le", "utf_16_be", "utf_32")
+        if text is None or "\0" in text:
+            raise InputError.at(path, "is a binary file, not text; save text as UTF-8")
+        data = text.encode()
+    return decode_with_nuls(data, path)
 
 
 def decode_with_nuls(data: bytes, path: str) -> str:
+    _refuse_other_formats(data, path)
+    try:
+        text: str | None = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = _guess(data, "utf_16", "cp1252")
+    if text is None:
+        raise InputError.at(path, "is not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8")
+    return re.sub(r"\r\r?\n|\r", "\n", text)
+
+
+def _guess(data: bytes, *encodings: str) -> str | None:
+    from charset_normalizer import from_bytes
+
+    # At its usual threshold, a short line with curly quotes and a £ is refused.
+    best = from_bytes(data, cp_isolation=list(encodings), threshold=0.5).best()
+    return None if best is None else str(best)
+
+
+def _refuse_other_formats(data: bytes, path: str) -> None:
     refuse_pointer(data, path)
     for start, cause in _NOT_TEXT.items():
         if data.startswith(start):
             raise InputError.at(path, cause)
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        from charset_normalizer import from_bytes
-
-        # At its usual threshold, a short line with curly quotes and a £ is refused.
-        best = from_bytes(data, cp_isolation=["utf_16", "cp1252"], threshold=0.5).best()
-        if best is None:
-            cause = "is not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8"
-            raise InputError.at(path, cause) from None
-        text = str(best)
-    return re.sub(r"\r\r?\n|\r", "\n", text)
 
 
 def refuse_pointer(data: bytes, path: str) -> None:
