@@ -4,7 +4,7 @@ judge: gpt-5.4-mini-2026-03-17
 samples: 5
 maxSamples: 40
 gate: regression
-ignoreConfigs: [grader/tools/demo/, tests/]
+ignoreConfigs: [grader/demo/, tests/]
 
 suites:
   - id: summary

@@ -20,7 +20,7 @@ from tabulate import tabulate
 from grader.core.progress import Progress
 from grader.core.settings import Settings
 from grader.explain.blame import SUMMARIES_A_DOCUMENT
-from grader.inputs.revisions.pair import open_revisions
+from grader.revisions.pair import open_revisions
 from grader.run import evaluate
 from tests.support import suites
 from tests.support.provider import Provider

@@ -18,8 +18,8 @@ from tabulate import tabulate
 
 from benchmarks.format_cases import CASES, Case
 from grader.core.errors import InputError
-from grader.inputs.prompts import load_prompt
-from grader.inputs.revisions.tree import WorkTree
+from grader.prompts import load_prompt
+from grader.revisions.tree import WorkTree
 
 OUTCOMES = ("identical", "but for white space at the ends", "differ", "library refuses")
 ROLES = {"human": "user", "ai": "assistant", "model": "assistant"}

@@ -17,11 +17,10 @@ from typing import NamedTuple
 import click
 from tabulate import tabulate
 
+from grader.core.facts import Verdict
 from grader.core.results import Document, Row, Sample, Suite
 from grader.core.settings import Sampling
-from grader.core.verdicts import Verdict
-from grader.gate.aggregates import is_widespread
-from grader.gate.suite import decide, samples_wanted
+from grader.gate.suite import decide, is_widespread, samples_wanted
 
 FACTS_A_DOCUMENT = 6
 VERDICTS = (Verdict(False, "not found"), Verdict(True, "found"))

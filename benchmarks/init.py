@@ -14,7 +14,7 @@ from pathlib import Path
 import click
 
 from grader.core.paths import is_source_file
-from grader.inputs.revisions.git import Git
+from grader.revisions.git import Git
 from tests.support.repo import Repo
 
 FILES, MOST_SECONDS = 50_000, 15

@@ -1,6 +1,6 @@
 """Prompts read out of code, beside what the programs print: `python -m benchmarks.interpreters`.
 
-A file of `tests/prompts/code/cases` holds the parts of one program, each under a `--- name` line.
+A file of `tests/code/cases` holds the parts of one program, each under a `--- name` line.
 A case is an expression or a function's body. The `=>` line below it has the text that it gives
 for the first document, which `--record` writes; `=>!` marks a known limit. mustkeep never sees a
 `library` file.
@@ -22,10 +22,10 @@ from pathlib import Path
 from tabulate import tabulate
 
 from grader.core.errors import InputError
-from grader.inputs.prompts import load_prompt
-from grader.inputs.revisions.tree import WorkTree
+from grader.prompts import load_prompt
+from grader.revisions.tree import WorkTree
 
-CASES = Path(__file__).parent.parent / "tests/prompts/code/cases"
+CASES = Path(__file__).parent.parent / "tests/code/cases"
 DOCUMENTS = (
     ' "5%s" {x} $& \\& é\n  second\n\nlast\n',
     "One line.",

@@ -13,13 +13,12 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+from grader.calibration.measure import ErrorRate, calibrate
+from grader.calibration.rows import LabelledSet, read_rows
 from grader.cli.judging import judging
 from grader.core.errors import MustkeepError
 from grader.core.settings import Settings
 from grader.sample.session import Session
-from grader.tools.calibration.agreement import ErrorRate
-from grader.tools.calibration.measure import calibrate
-from grader.tools.calibration.rows import LabelledSet, read_rows
 
 TARGETS = {
     "presence": 0.87,

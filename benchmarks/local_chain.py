@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.sdks import APPS, keep_to_loopback
-from grader.models.local import DEFAULT_MODEL
+from grader.local.summariser import DEFAULT_MODEL
 from tests.support import llama_server
 from tests.support.repo import Repo
 from tests.support.suites import BUYER, PRICE, evaluate, fixture

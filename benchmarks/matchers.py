@@ -17,8 +17,7 @@ from tabulate import tabulate
 
 from benchmarks.written import FILES, written_rows
 from grader import MustkeepError, check_fact
-from grader.core.facts import DateFact, MatchedFact, NumberFact, Period, RegexFact
-from grader.core.verdicts import Verdict
+from grader.core.facts import DateFact, MatchedFact, NumberFact, Period, RegexFact, Verdict
 from grader.matching.match import match_fact
 from grader.matching.scan import scan
 from grader.matching.unsupported import unsupported_values

@@ -23,8 +23,8 @@ from urllib.parse import urlsplit
 from tabulate import tabulate
 
 from grader.core.settings import Settings
-from grader.inputs.revisions.pair import open_revisions
 from grader.recorder.recorder import Recorder
+from grader.revisions.pair import open_revisions
 from grader.sample.session import Session
 from tests.support.vendors import KEYS, Vendors
 

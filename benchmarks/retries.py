@@ -17,7 +17,7 @@ from grader.core.settings import Settings
 from grader.models.client import Client
 from grader.models.meter import Meter
 from grader.models.retry import Policy
-from tests.models.calls import ask, in_parallel
+from tests.support.calls import ask, in_parallel
 from tests.support.faults import FAULTS, flaky
 from tests.support.provider import Provider
 

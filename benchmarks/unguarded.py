@@ -14,10 +14,10 @@ from typing import NamedTuple
 import click
 from tabulate import tabulate
 
-from grader.inputs.finding.edits import EditedText, find_edits
-from grader.inputs.finding.places import may_hold_prompt
-from grader.inputs.revisions.git import Git, GitError
-from grader.inputs.revisions.tree import CommitTree
+from grader.code.finding import EditedText, find_edits
+from grader.code.places import may_hold_prompt
+from grader.revisions.git import Git, GitError
+from grader.revisions.tree import CommitTree
 
 MOST_FALSE = 0.02
 

@@ -7,10 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from grader.authoring.check import check_fixture
     from grader.core.errors import CallError, InputError, MissingKeyError, MustkeepError
-    from grader.core.verdicts import Groundedness, Passage, Verdict
-    from grader.tools.authoring.check import check_fixture
-    from grader.tools.library import check_fact, grade_groundedness
+    from grader.core.facts import Groundedness, Passage, Verdict
+    from grader.library import check_fact, grade_groundedness
 
 __all__ = [
     "CallError",
@@ -28,7 +28,7 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     if name in __all__:
-        for module in ("core.errors", "core.verdicts", "tools.library", "tools.authoring.check"):
+        for module in ("core.errors", "core.facts", "library", "authoring.check"):
             if found := getattr(import_module(f"grader.{module}"), name, None):
                 return found
     raise AttributeError(f"module 'grader' has no attribute {name!r}")

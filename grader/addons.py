@@ -9,14 +9,14 @@ from typing import Any
 
 def code_prompts() -> Any:
     """Gives the reader of prompts and constants in source code, which loads tree-sitter."""
-    return import_module("grader.inputs.prompts.code.load")
+    return import_module("grader.code.load")
 
 
 def local_models() -> Any:
     """Gives the summariser that runs in this process."""
-    return import_module("grader.models.local")
+    return import_module("grader.local.summariser")
 
 
 def local_judge() -> Any:
     """Gives the entailment model that judges in this process."""
-    return import_module("grader.grade.judges.local")
+    return import_module("grader.local.judge")

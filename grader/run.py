@@ -13,25 +13,24 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from grader.code.unguarded import find_unguarded
 from grader.core.errors import MissingKeyError, MustkeepError
 from grader.core.progress import Progress
 from grader.core.results import Partial, Report, ShardInfo, Suite, Usage, overall_verdict
 from grader.core.settings import REPRODUCED, RunScope, Settings, hyphenated
-from grader.inputs.revisions.pair import Revisions
 from grader.plan.plan import Plan, make_plan
 from grader.plan.rules import Mode
 from grader.plan.suite import SuitePlan
-from grader.plan.unguarded import find_unguarded
 from grader.recorder.source import RecordedSource
-from grader.sources.program import ProgramSource
+from grader.revisions.pair import Revisions
 from grader.sources.prompt import PromptSource
-from grader.sources.service import ServiceSource
 from grader.sources.source import Source
+from grader.sources.target import ProgramSource, ServiceSource
 
 if TYPE_CHECKING:
     from grader.core.results import Estimate
+    from grader.history.records import AllSeries
     from grader.sample.session import Session
-    from grader.tools.history.series import AllSeries
 
 # The first that takes a suite writes its summaries.
 SOURCES: list[type[Source]] = [ServiceSource, RecordedSource, ProgramSource, PromptSource]
@@ -104,7 +103,7 @@ def _carry_out(share: Sequence[SuitePlan], run: _Run, has_base: bool) -> RunResu
     session, meter, planned, recorded = run.session, run.session.meter, None, None
     # In a run of one revision alone, nothing says that the records are of what head replaces.
     if run.history and (has_base or share[0].sampling.drift):
-        from grader.tools.history.annotate import recorded_counts
+        from grader.history.annotate import recorded_counts
 
         recorded = functools.partial(recorded_counts, run.history)
     suites = [described(plan, session) for plan in share]
@@ -133,7 +132,7 @@ def _narrowed(suites: list[Suite], run: _Run) -> list[Suite]:
 
 
 def _with_advice(suites: list[Suite], run: _Run) -> list[Suite]:
-    from grader.tools.authoring.lint import advice
+    from grader.authoring.lint import advice
 
     return [
         suite.with_warnings(*advice(plan, run.session))
@@ -144,7 +143,7 @@ def _with_advice(suites: list[Suite], run: _Run) -> list[Suite]:
 def _with_history(suites: list[Suite], run: _Run) -> list[Suite]:
     if not (run.history or suites[0].sampling.drift):
         return suites
-    from grader.tools.history.annotate import with_drift, with_trends
+    from grader.history.annotate import with_drift, with_trends
 
     if suites[0].sampling.drift:
         suites = [with_drift(suite, run.history) if suite.documents else suite for suite in suites]

@@ -16,10 +16,9 @@ from babel.dates import format_date
 from babel.localedata import locale_identifiers
 from babel.numbers import get_territory_currencies
 
-from grader.matching.language import load_language
+from grader.matching.language import UNSPACED, load_language
 from grader.matching.reading import read
 from grader.matching.scan import scan
-from grader.matching.tokens import UNSPACED
 
 FOLDER = Path(__file__).parents[1] / "grader/matching/words/cldr"
 HEADER = f"# From Unicode CLDR {get_cldr_version()} by scripts/cldr_tables.py. See LICENSE."

@@ -7,7 +7,7 @@ import re
 import textwrap
 from pathlib import Path
 
-from grader.tools.authoring.init.workflow import (
+from grader.authoring.workflow import (
     ACTION,
     CHECKOUT,
     KEY,

@@ -6,6 +6,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from grader.core.settings import Settings
+from grader.grade.judge import open_judge
+from grader.models.client import Client
+from grader.models.meter import Meter
+from tests.support.calls import QUICK
 from tests.support.provider import Provider
 from tests.support.repo import Repo
 from tests.support.suites import files, obedient
@@ -21,6 +26,19 @@ os.environ["GIT_CONFIG_GLOBAL"] = str(Path(__file__).parent / "support/gitconfig
 
 CLOSED_PORT = "http://127.0.0.1:9"
 PROVIDERS = ("OPENAI_", "AZURE_OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "OLLAMA_")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a skip not marked may_skip")
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    is_expected = hasattr(report, "wasxfail") or item.get_closest_marker("may_skip")
+    if report.skipped and not is_expected and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"an unexpected skip: {report.longrepr[2]}"
+    return report
 
 
 @pytest.fixture(scope="session")
@@ -73,3 +91,31 @@ def harbour(repo, summariser):
     """A repository with a small suite on `main`."""
     repo.commit(files())
     return repo
+
+
+@pytest.fixture
+def meter():
+    return Meter()
+
+
+@pytest.fixture
+def client(provider, meter):
+    yield Client(Settings.parse({}, os.environ), meter, QUICK)
+    meter.end()
+
+
+@pytest.fixture
+def judge(provider):
+    """An API judge on the loopback provider."""
+    settings = Settings(base_url=provider.url, api_key=provider.key)
+    return open_judge("judge-2026-01-01", Client(settings, Meter()))
+
+
+@pytest.fixture
+def answers(provider):
+    """Scripts the provider's replies, in order. The last one repeats."""
+
+    def script(*replies):
+        provider.respond = lambda _: replies[min(len(provider.requests), len(replies)) - 1]
+
+    return script

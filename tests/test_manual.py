@@ -12,7 +12,7 @@ import pytest
 import grader
 from grader.cli.main import COMMANDS, cli
 from grader.core import limits
-from grader.inputs.prompts.includes import MAX_TOKENS
+from grader.prompts.includes import MAX_TOKENS
 from tests.support.repo import MUSTKEEP
 from tests.support.suites import DOCUMENT, HARMFUL, HARMLESS, invoke
 

@@ -1,34 +1,115 @@
-"""From an event to its result: find the commits, evaluate them, and weigh forks and the label."""
+"""From an event to its result: evaluates or merges, and weighs forks and the label."""
 
+import glob
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from grader.action import forks
 from grader.action.acceptance import AcceptLabel
-from grader.action.commits import find_commits
-from grader.action.comparison import CommitPair
+from grader.action.commits import CommitPair, Store, find_commits, in_head
 from grader.action.context import JobContext, Result
 from grader.action.events import Event, PullEvent, Push, Snapshot, interpret, read_payload
-from grader.action.head_lines import in_head
-from grader.action.merging import merge_shards
-from grader.action.publish.annotations import annotations_of
-from grader.action.publish.github import GitHubError
-from grader.action.publish.stamp import pack
-from grader.action.store import Store
+from grader.action.github import GitHub, GitHubError, PullRequest
+from grader.action.job import annotations_of
+from grader.action.publish import Poster, pack, recorded_stamps, unpack
 from grader.core.errors import InputError, MustkeepError
 from grader.core.progress import Progress
 from grader.core.results import Report
 from grader.models.meter import time_limit
 from grader.plan.rules import Mode
-from grader.report.selection import untested_edits
-from grader.report.sentences import untested
-from grader.report.sentences.lists import own_changes
-from grader.run import evaluate
+from grader.report import sentences
+from grader.report.layout import own_changes
+from grader.report.rows import untested_edits
+from grader.run import RunResult, evaluate, report_of
 
 if TYPE_CHECKING:
-    from grader.tools.history.series import AllSeries
+    from grader.history.records import AllSeries
+
+
+_REFUSED = (
+    "{key} is refused for a fork's code, so nothing was evaluated. Once you have read "
+    "that code, push it to a branch of this repository and open a pull request from there."
+)
+
+
+def refuse_command(comparison: CommitPair) -> Report | None:
+    """Gives the report that refuses a fork's command, unless none would run, as for a README."""
+    settings = comparison.settings
+    if not (settings.target_command or settings.allow_commands):
+        return None  # planning refuses any command of the config
+    plan = comparison.plan()
+    if not any(suite.runs_code for suite in plan.suites):
+        return None
+    refused = _REFUSED.format(key="target-command" if settings.target_command else "`command`")
+    return report_of(
+        plan, RunResult(stopped=MustkeepError(refused)), settings, comparison.revisions
+    )
+
+
+def adopt(github: GitHub, poster: Poster, pull: PullRequest, own: Report) -> Report:
+    """Gives the report that a maintainer's run left for this commit, or else `own` with advice.
+
+    It is never taken from a comment: some workflows post text from a fork under the same name.
+    """
+    advice = _advice(pull, github.repository)
+    try:
+        stamps = recorded_stamps(github, poster.comment_id, pull.head.sha)
+    except GitHubError as error:
+        stamps = []
+        if advice:
+            needs = " That needs `checks: write` in the workflow." if error.refused else ""
+            advice += f" Such a run's result could not be looked for: {error}.{needs}"
+    if poster.in_matrix or len({stamp.leg for stamp in stamps}) > 1:
+        stamps = [stamp for stamp in stamps if stamp.leg == poster.leg]
+    for stamp in stamps:
+        same = (stamp.pull, stamp.head) == (pull.number, pull.head.sha)
+        if same and (report := unpack(stamp.packed)):
+            run = f"run {stamp.run}" if stamp.run else "a maintainer's run"
+            return report.model_copy(update={"fingerprint": own.fingerprint}).with_warnings(
+                f"This job has no key. It adopted the result of {run} for the same commit."
+            )
+    return own.with_warnings(advice, first=True) if advice else own
+
+
+def _advice(pull: PullRequest, repository: str) -> str | None:
+    """Says what to do about a missing key, where GitHub withholds it."""
+    if not pull.is_from(repository):
+        cause = "GitHub gives a fork's pull request no secrets"
+    elif pull.is_from_dependabot:
+        cause = "GitHub gives Dependabot's pull requests only the Dependabot secrets"
+    else:
+        return None
+    return (
+        f"{cause}. To evaluate this one, a maintainer runs the workflow by hand "
+        f"(`workflow_dispatch`) with `pull-request: {pull.number}`, and then re-runs this job."
+    )
+
+
+def merge_shards(patterns: str, folder: Path, comparison: CommitPair) -> Report:
+    """Merges the reports that `patterns` names, with one glob on each line, from `folder`."""
+    # This imports the gate, which would slow down every run that has nothing to test.
+    from grader.report.shards import merge_reports
+
+    names = {
+        name
+        for pattern in filter(None, map(str.strip, patterns.splitlines()))
+        for name in glob.glob(pattern, root_dir=folder, recursive=True)
+    }
+    files = sorted(folder / name for name in names if (folder / name).is_file())
+    if not files:
+        raise MustkeepError(f"merge: no file matches '{patterns}'; did the shards upload any?")
+    root, head = comparison.store.root, comparison.revisions.head
+    for file in files:  # a pull request must not supply its own results
+        if file.is_relative_to(root) and head.is_file(path := file.relative_to(root).as_posix()):
+            raise MustkeepError(f"merge: {path} is a committed file, not a shard's report")
+    report = merge_reports(files)
+    if report.head != comparison.head:
+        raise MustkeepError(
+            f"merge: the shards tested {(report.head or 'a work tree')[:12]}, "
+            f"but this job is for {comparison.head[:12]}; run all jobs again"
+        )
+    return report
 
 
 def read_event(context: JobContext) -> Event:
@@ -99,7 +180,7 @@ def _report(context: JobContext, event: Event, comparison: CommitPair) -> Report
         if context.inputs.merge:
             return merge_shards(context.inputs.merge, context.workspace.folder, comparison)
         is_fork = isinstance(event, PullEvent) and not event.pull.is_from(context.runner.repository)
-        if is_fork and (refusal := forks.refuse_command(comparison)):
+        if is_fork and (refusal := refuse_command(comparison)):
             return refusal
         progress = Progress(context.job.log)
         return evaluate(comparison.settings, comparison.revisions, progress, mode, history)
@@ -123,7 +204,7 @@ def _for_pull_request(
     if evaluated and event.merge is None:  # not the pull request's own job, which may lack a key
         packed = pack(context.job.hidden(report))
     elif report.missing_key and not report.regressions and not event.manual:
-        report = forks.adopt(context.github, context.inputs.poster, event.pull, report)
+        report = adopt(context.github, context.inputs.poster, event.pull, report)
     workflows = comparison.workflow_changes()
     news = context.runner.workflow_file in workflows or _has_news(report)
     report = report.model_copy(update={"changes": [*report.changes, *workflows.values()]})
@@ -135,7 +216,7 @@ def _has_news(report: Report) -> bool:
     return bool(
         report.verdict != "skipped"
         or report.missing_key
-        or untested.finding(report)
+        or sentences.finding(report)
         or own_changes(report)
         or any(suite.state == "deleted" or untested_edits(suite) for suite in report.suites)
     )

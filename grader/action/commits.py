@@ -1,11 +1,163 @@
-"""Finds the two commits that an event asks to compare."""
+"""Fetches the two commits that an event asks to compare.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+Fetching into the checkout itself would make a full clone shallow and leave files that belong to
+root, which break the next job on a self-hosted runner.
+"""
 
-from grader.action.events import Event, PullEvent, Push, Queue, Snapshot
-from grader.action.store import Store
-from grader.core.errors import MustkeepError
+import base64
+import re
+import shutil
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+from grader.action.events import Event, PullEvent, Push, Queue, Runner, Snapshot
+from grader.action.job import Annotation
+from grader.core.errors import MustkeepError, Problem
+from grader.core.results import ChangeAction, SuiteChange
+from grader.core.settings import Settings
+from grader.plan.plan import Plan
+from grader.revisions.git import Git, GitError
+from grader.revisions.pair import Revisions, of_commits
+from grader.run import plan_run
+
+_WHOLE_HISTORY = 2**31 - 1  # git's own way to say "no limit"
+_SHA256_DIGITS = 64
+_DEPTHS = (32, 512, _WHOLE_HISTORY)
+_SETTINGS = (
+    ("gc.auto", "0"),
+    ("maintenance.auto", "false"),
+    ("http.lowSpeedLimit", "1"),  # so that a stalled fetch ends
+    ("http.lowSpeedTime", "120"),
+    ("user.name", "mustkeep"),
+    ("user.email", "mustkeep@users.noreply.invalid"),
+)
+
+
+class _Detached(Git):
+    """A repository named outright, which git uses whoever owns it."""
+
+    def __init__(self, root: Path, git_dir: Path, config: Sequence[tuple[str, str]] = ()) -> None:
+        super().__init__(root, config)
+        self.git_dir = git_dir
+
+    def ask(self, *args: str) -> str | None:
+        """Returns git's answer, or None where the command fails."""
+        with suppress(GitError):
+            return self.text(*args)
+        return None
+
+    def _environment(self) -> dict[str, str]:
+        return super()._environment() | {"GIT_DIR": str(self.git_dir)}
+
+
+class Store(_Detached):
+    checked_out: str | None = None  # the checkout's commit
+
+    @classmethod
+    def create(cls, folder: Path, root: Path, runner: Runner, token: str) -> "Store":
+        """Sets up an empty folder to borrow from the checkout at `root`, if there is one."""
+        checkout = _Detached(root, root / ".git")
+        store = cls(root, folder, (*_SETTINGS, *_credentials(checkout, runner.server_url, token)))
+        store.checked_out = checkout.commit("HEAD")
+        hashing = (
+            "sha256" if len(runner.sha or store.checked_out or "") == _SHA256_DIGITS else "sha1"
+        )
+        store.run("init", "--quiet", "--bare", "--template=", f"--object-format={hashing}")
+        store.run("config", "remote.origin.url", _origin(checkout, runner))
+        # A partial clone has commits without their files, so nothing in it can be relied on.
+        if store.checked_out and not checkout.ask("config", "--get-regexp", r"\.promisor$"):
+            found = checkout.text("rev-parse", "--git-path", "objects", "--git-path", "shallow")
+            objects, shallow = (root / line for line in found.splitlines())
+            (folder / "objects/info/alternates").write_text(f"{objects}\n")
+            if shallow.exists():
+                shutil.copyfile(shallow, folder / "shallow")
+        return store
+
+    def track_checkout(self, head: str) -> None:
+        """Fills the index, by which the cache tells that a commit put files into its folder."""
+        checked_out = self.find_commit(self.checked_out) if self.checked_out else None
+        self.run("read-tree", checked_out or head)
+
+    def require(self, sha: str) -> str:
+        """Returns the commit, after fetching it if it is not here."""
+        if (commit := self.commit(sha)) is None:
+            self._fetch(1, sha)
+        return commit or self.text("rev-parse", "--verify", f"{sha}^{{commit}}")
+
+    def find_commit(self, sha: str) -> str | None:
+        """Returns the commit, or None if it is gone or cannot be fetched."""
+        with suppress(GitError):
+            return self.require(sha)
+        return None
+
+    def tip(self, ref: str) -> str | None:
+        """Asks origin which commit a ref points to, and fetches it."""
+        listed = self.ask("ls-remote", "origin", ref) or ""
+        tips = dict(line.split("\t")[::-1] for line in listed.splitlines())
+        return self.find_commit(tips[ref]) if ref in tips else None
+
+    def default_branch(self) -> str | None:
+        listed = self.ask("ls-remote", "--symref", "origin", "HEAD") or ""
+        named = re.match(r"ref: refs/heads/(\S+)", listed)
+        return named[1] if named else None
+
+    def parents(self, commit: str) -> list[str]:
+        """Reads the commit itself, as git otherwise says that a shallow one has no parents."""
+        header = self.text("cat-file", "commit", commit).partition("\n\n")[0]
+        return [line.split()[1] for line in header.split("\n") if line.startswith("parent ")]
+
+    def merge_base(self, first: str, second: str) -> str | None:
+        """Fetches history until the two meet. None if they never do."""
+        for depth in _DEPTHS:
+            if base := self.ask("merge-base", first, second):
+                return base
+            if not (self.git_dir / "shallow").exists():
+                return None
+            self._fetch(depth, first, second)
+        return self.ask("merge-base", first, second)
+
+    def merge(self, into: str, commit: str) -> str | None:
+        """Merges two commits whose history is here, or returns None if they conflict."""
+        tree = self.ask("merge-tree", "--write-tree", into, commit)
+        return tree and self.text("commit-tree", "-p", into, "-p", commit, "-m", "Merge", tree)
+
+    def _fetch(self, depth: int, *commits: str) -> None:
+        command = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", f"--depth={depth}")
+        with suppress(GitError):
+            self.run(*command, "origin", *commits)
+            return
+        try:  # once more, as a dropped connection should not fail the check
+            self.run(*command, "origin", *commits)
+        except GitError as error:
+            cause = f"`github-token` needs `contents: read` ({error})"
+            raise GitError(f"commit {commits[0][:7]} cannot be fetched; {cause}") from None
+
+
+def _origin(checkout: _Detached, runner: Runner) -> str:
+    """Returns this repository's URL, even where actions/checkout took a fork or used SSH."""
+    url = checkout.ask("remote", "get-url", "origin")
+    server = re.escape(runner.server_url)
+    host = re.escape(urlsplit(runner.server_url).hostname or "")
+    if url is None or re.fullmatch(rf"{server}/[^/]+/[^/]+(?<!\.git)|[\w-]+@{host}:.*", url):
+        return f"{runner.server_url}/{runner.repository}"
+    return url if ":" in url else str(checkout.root / url)
+
+
+def _credentials(checkout: _Detached, server_url: str, token: str) -> list[tuple[str, str]]:
+    """Returns the checkout's stored headers, with the token in place of GitHub's own."""
+    stored = checkout.ask("config", "--get-regexp", r"^http\..*extraheader$") or ""
+    headers = [line.partition(" ")[::2] for line in stored.splitlines()]
+    if token:
+        key = f"http.{server_url}/.extraheader"
+        basic = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+        # The empty value clears a stored header; GitHub refuses a request with two.
+        headers += [(key, ""), (key, f"AUTHORIZATION: basic {basic}")]
+    return headers
 
 
 @dataclass(frozen=True)
@@ -76,3 +228,95 @@ def _of_push(store: Store, push: Push, head: str) -> Commits:
 def _branch_point(store: Store, branch: str | None, head: str) -> str | None:
     tip = store.tip(f"refs/heads/{branch}") if branch else None
     return tip and store.merge_base(tip, head)
+
+
+UNGUARDED = ""  # among the ids of suites, the edits to prompts that none of them reads
+_ACTIONS: dict[str, ChangeAction] = {"A": "added", "D": "removed"}
+
+
+@dataclass(frozen=True)
+class CommitPair:
+    store: Store
+    settings: Settings
+    folder: str
+    base: str | None
+    head: str
+
+    @cached_property
+    def revisions(self) -> Revisions:
+        return of_commits(self.store, self.base, self.head, self.folder)
+
+    def has_folder(self) -> bool:
+        revisions = self.revisions
+        return any(tree and tree.glob(self.folder) for tree in (revisions.head, revisions.base))
+
+    def plan(self) -> Plan:
+        """Gives a plan that is only looked at, and so needs no leave to run commands."""
+        return plan_run(self.settings.model_copy(update={"allow_commands": True}), self.revisions)
+
+    def suites_changed_since(self, commit: str) -> set[str]:
+        # A target's suite may count as changed always, so ask first whether anything differs.
+        if not self.store.run("diff-tree", commit, self.head):
+            return set()
+        plan = replace(self, base=commit).plan()
+        changed = {suite.id for suite in plan.running}
+        return changed | {UNGUARDED} if plan.unguarded.blocks else changed
+
+    def commits(self, most: int) -> list[tuple[str, str]]:
+        """Lists the commits from head back to base, each with its subject."""
+        assert self.base
+        self.store.merge_base(self.base, self.head)  # fetches what lies between
+        span = f"{self.base}..{self.head}"
+        log = self.store.fields("log", "-z", "--first-parent", f"-{most}", "--format=%H %s", span)
+        return [line.partition(" ")[::2] for line in log]
+
+    def workflow_changes(self) -> dict[str, SuiteChange]:
+        """Lists edited workflows by path. They hold the inputs, so an edit can weaken the test."""
+        assert self.base
+        listing = ("diff-tree", "-r", "-z", "--name-status", self.base, self.head)
+        fields = self.store.fields(*listing, "--", ".github/workflows")
+        changes = {}
+        for status, path in zip(fields[::2], fields[1::2], strict=True):
+            action = _ACTIONS.get(status, "changed")
+            name = path.encode(errors="replace").decode()
+            message = f"The workflow `{name}` was {action}, which can change how this check runs."
+            changes[path] = SuiteChange(subject="workflow", action=action, message=message)
+        return changes
+
+
+_Placed = TypeVar("_Placed", Annotation, Problem)
+_HUNK = re.compile(r"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
+
+
+def in_head(store: Store, merge: str, head: str, placed: Sequence[_Placed]) -> list[_Placed]:
+    """Leaves a place as it is where the head commit lacks its file."""
+    paths = {item.path for item in placed if item.path and item.line}
+    if merge == head or not paths or not store.find_commit(head):
+        return list(placed)
+    renames = store.renames(head, merge)
+    diff = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "-U0", "--inter-hunk-context=0")
+    patches = {
+        path: store.ask(*diff, f"{merge}:{path}", f"{head}:{renames.get(path, path)}")
+        for path in paths
+    }
+
+    def moved(item: _Placed) -> _Placed:
+        if not (item.path and item.line) or (patch := patches[item.path]) is None:
+            return item
+        line = _line_after(_HUNK.findall(patch), item.line)
+        return replace(item, path=renames.get(item.path, item.path), line=line)
+
+    return list(map(moved, placed))
+
+
+def _line_after(hunks: Iterable[Sequence[str]], line: int) -> int:
+    """Follows a line through a patch. One that the patch drops goes to the place of its hunk."""
+    shift = 0
+    for hunk in hunks:
+        start, dropped, new_start, added = (int(number or 1) for number in hunk)
+        if line < start + (not dropped):  # a hunk that only adds names the line before it
+            break
+        if line < start + dropped:
+            return max(1, new_start)
+        shift += added - dropped
+    return line + shift

@@ -3,15 +3,13 @@
 from collections.abc import Callable
 from datetime import date
 
-from grader.action.comparison import CommitPair
+from grader.action.commits import CommitPair
 from grader.action.context import JobContext
 from grader.action.events import Event, Push, Snapshot
 from grader.core.results import Report
+from grader.history.records import AllSeries, RunRecord, all_series
+from grader.history.storage import HistoryBranch, RunHistory
 from grader.plan.rules import Mode
-from grader.tools.history.branch import HistoryBranch
-from grader.tools.history.recording import RunHistory
-from grader.tools.history.records import RunRecord
-from grader.tools.history.series import AllSeries, all_series
 
 
 def with_history(

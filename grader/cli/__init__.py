@@ -1,1 +1,1 @@
-"""The command line: one module a command, loaded only when it is called."""
+"""The command line: each group of commands is loaded only when one of them is called."""

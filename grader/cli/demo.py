@@ -8,18 +8,17 @@ from typing import Any
 
 import click
 
-from grader.cli.evaluation import show_report
-from grader.cli.flags import report_flags, settings_flags
-from grader.cli.output import say
+from grader.cli.compare import show_report
+from grader.cli.flags import report_flags, say, settings_flags
 from grader.core.progress import Progress
 from grader.core.results import EXIT_CODES, Report
 from grader.core.settings import Settings
-from grader.grade.judges.local import DEFAULT_MODEL as DEFAULT_JUDGE
-from grader.inputs.revisions.pair import open_revisions
-from grader.models import local_runtime
-from grader.models.local import DEFAULT_MODEL as DEFAULT_SUMMARISER
+from grader.demo.repository import BASE_BRANCH, EDIT_BRANCH, build_repository, edit_as_diff
+from grader.local import runtime
+from grader.local.judge import DEFAULT_MODEL as DEFAULT_JUDGE
+from grader.local.summariser import DEFAULT_MODEL as DEFAULT_SUMMARISER
+from grader.revisions.pair import open_revisions
 from grader.run import evaluate
-from grader.tools.demo.repository import BASE_BRANCH, EDIT_BRANCH, build_repository, edit_as_diff
 
 _ALL_AT_ONCE = 64  # so that each document's samples reach the model as one batch
 
@@ -38,7 +37,7 @@ def demo_command(keep: Path | None, explain: bool, **flags: Any) -> None:
 
     Builds a small git repository and compares its two branches. Needs the [local] extra.
     """
-    local_runtime.require_extra()
+    runtime.require_extra()
     with tempfile.TemporaryDirectory(
         prefix="mustkeep-demo-", ignore_cleanup_errors=True
     ) as scratch:
@@ -71,10 +70,10 @@ def _compare(folder: Path, explain: bool) -> Report:
 
 def _load_models() -> None:
     """Ahead of the run, where the wait would spoil the estimate of the time left."""
-    summariser = local_runtime.resolve("local", DEFAULT_SUMMARISER)
-    judge = local_runtime.resolve("local", DEFAULT_JUDGE)
+    summariser = runtime.resolve("local", DEFAULT_SUMMARISER)
+    judge = runtime.resolve("local", DEFAULT_JUDGE)
     for model in (summariser, judge):
-        local_runtime.configuration(model)  # downloads first, as loading hides the progress bar
-    dtype = local_runtime.quickest_dtype()
-    local_runtime.load(summariser, "AutoModelForCausalLM", dtype)
-    local_runtime.load(judge, "AutoModelForSequenceClassification", dtype)
+        runtime.configuration(model)  # downloads first, as loading hides the progress bar
+    dtype = runtime.quickest_dtype()
+    runtime.load(summariser, "AutoModelForCausalLM", dtype)
+    runtime.load(judge, "AutoModelForSequenceClassification", dtype)

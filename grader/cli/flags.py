@@ -1,15 +1,25 @@
-"""Flags that several commands share. Their values are checked by the settings model."""
+"""What every command shares: its flags, and how it prints."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from grader.cli.output import say
 from grader.core.settings import FLAGS, Settings, hyphenated
+from grader.core.text import for_log
 from grader.models.meter import time_limit
+
+
+def say(*lines: str, err: bool = False) -> None:
+    for line in lines:
+        click.echo(for_log(line), err=err)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    say(*(f"Warning: {warning}" for warning in warnings), err=True)
+
 
 _Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 

@@ -13,7 +13,7 @@ from typing import NoReturn
 
 import click
 
-from grader.cli.output import say
+from grader.cli.flags import say
 from grader.core.errors import MustkeepError
 
 # The first line of each one's help is repeated so that --help need load none.
@@ -36,7 +36,13 @@ COMMANDS = {
     "merge": "Join the JSON reports of all shards into one verdict.",
     "schema": "Print the JSON Schema of a fixture file or of mustkeep.yml.",
 }
-_MODULES = {"import": "import_"}  # where a command's module has another name
+_MODULES = {
+    "compare": ("compare", "run"),
+    "suites": ("init", "import", "lint", "show", "schema"),
+    "drafting": ("learn", "suggest"),
+    "judging": ("check", "grounded", "calibrate"),
+    "history": ("history", "bisect"),
+}  # any other command has a module of its own name
 _COULD_NOT_TELL = 2
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _INTERRUPTED = 128 + signal.SIGINT
@@ -49,7 +55,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = importlib.import_module(f"grader.cli.{_MODULES.get(cmd_name, cmd_name)}")
+        home = next((name for name, held in _MODULES.items() if cmd_name in held), cmd_name)
+        module = importlib.import_module(f"grader.cli.{home}")
         command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from grader.cli.evaluation import show_report
+from grader.cli.compare import show_report
 from grader.cli.flags import report_flags, settings_flags
 from grader.report.shards import merge_reports
 

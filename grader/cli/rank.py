@@ -8,13 +8,12 @@ import click
 
 from grader.cli.flags import FILE, settings_flags, settings_from, suite_flag
 from grader.core.errors import MustkeepError
-from grader.core.saving import write_files
-from grader.inputs.revisions.pair import open_revisions
-from grader.report.views.files import require_writable
-from grader.report.views.ranking import render_ranking, render_ranking_page
+from grader.core.paths import write_files
+from grader.rank import contenders, dry_run, rank, todays_suites
+from grader.report.files import require_writable
+from grader.report.ranking import render_ranking, render_ranking_page
+from grader.revisions.pair import open_revisions
 from grader.sample.session import Session
-from grader.tools.rank.candidates import contenders, todays_suites
-from grader.tools.rank.run import dry_run, rank
 
 
 @click.command("rank")

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NoReturn, TextIO
 
-from grader.core.escaping import for_log
+from grader.core.text import for_log
 
 if TYPE_CHECKING:
     from tqdm import tqdm

@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Iterable, Sequence
 
-from grader.core.verdicts import Span
+from grader.core.facts import Span
 
 _TAGS = ("think", "thinking", "thought", "reasoning", "seed:think")
 _CLOSERS = {

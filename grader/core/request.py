@@ -1,12 +1,14 @@
-"""What is sent to a model and what comes back, whoever serves it."""
+"""What is sent to a model and what comes back, and how prompts and models are named."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic.alias_generators import to_camel
 
+from grader.core import paths
 from grader.core.stored import Stored
 
 Api = Literal["chat", "responses", "anthropic", "gemini", "ollama"]
@@ -123,3 +125,71 @@ class Reply(Stored):
 def is_local(model: str) -> bool:
     """Tells whether the model runs in this process, with no key."""
     return model == "local" or model.startswith("local:")
+
+
+class Part(NamedTuple):
+    role: Role
+    reference: str  # a path, perhaps with a #selector
+
+
+class Composition(str):
+    """One request that is kept in several places. As text, it is its name in reports."""
+
+    parts: tuple[Part, ...]
+
+    def __new__(cls, parts: Iterable[Part]) -> Self:
+        parts = tuple(parts)
+        name = super().__new__(cls, " + ".join(f"{role}: {place}" for role, place in parts))
+        name.parts = parts
+        return name
+
+    def __getnewargs__(self) -> tuple[tuple[Part, ...]]:  # type: ignore[override]
+        return (self.parts,)
+
+
+def places(reference: str) -> list[str]:
+    """Lists each path, with its #selector, that a reference names."""
+    if isinstance(reference, Composition):
+        return [part.reference for part in reference.parts]
+    return [reference]
+
+
+def files_of(reference: str) -> list[str]:
+    return [paths.split_selector(place)[0] for place in places(reference)]
+
+
+def with_places(reference: str, change: Callable[[str], str]) -> str:
+    """Applies a change to each place of the reference."""
+    if isinstance(reference, Composition):
+        return Composition(Part(role, change(place)) for role, place in reference.parts)
+    return change(reference)
+
+
+EXAMPLE_MODEL = "gpt-5.4-mini"
+EXAMPLE_JUDGE = "gpt-5.4-mini-2026-03-17"
+
+_SHUTDOWNS = {
+    "2026-10-23": r"gpt-3\.5-turbo|gpt-4(-turbo)?|gpt-4\.1-nano|o1|o[34]-mini|gpt-4o-2024-05-13",
+    "2026-12-11": r"gpt-5(-mini|-nano)?|o3",
+    "2027-01-14": r"gpt-4(o|\.1)(-mini)?",
+    "2027-04-01": r"gpt-5\.1|gpt-5\.4-nano",
+}
+# A date, a numbered release or a digest.
+_PINNED = r"\d{4}-\d\d-\d\d|\d\d-\d{4}$|[-_@:.](\d{8}|\d{4}|\d{3})(?![a-z\d])|[@:][a-f\d]{12}"
+# Recent hosted models, and families with open weights.
+_NEVER_DATED = (
+    r"gpt-(5\.4$|5\.[6-9]|[6-9]|oss)|claude-[a-z]+-(4[-.][6-9]|[5-9])|gemini-(2\.5|[3-9])"
+    r"|llama|qwen|gemma|deepseek|\bphi|\bglm|kimi"
+)
+
+
+def shutdown_date(name: str) -> str | None:
+    """Gives the day that OpenAI has announced for the end of this model."""
+    dated = r"(-\d{4}-\d\d-\d\d)?"
+    ends = (day for day, names in _SHUTDOWNS.items() if re.fullmatch(f"({names}){dated}", name))
+    return next(ends, None)
+
+
+def could_be_pinned(name: str) -> bool:
+    """Tells whether the name has no date, although the model may have a name with one."""
+    return not re.search(f"{_PINNED}|{_NEVER_DATED}", name.lower())

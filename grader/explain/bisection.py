@@ -5,19 +5,18 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from grader.config.suites import Declared
 from grader.core import paths
-from grader.core.cases import Case
 from grader.core.errors import InputError, MustkeepError, UnusableModelError
-from grader.core.results import Count
+from grader.core.results import Case, Count
 from grader.core.stored import digest
-from grader.gate.exact import compare_counts
-from grader.gate.independence import count_row
-from grader.inputs.files.declared import Declared
-from grader.inputs.revisions.git import Git
-from grader.inputs.revisions.tree import CommitTree, Tree
-from grader.plan import pairing
+from grader.gate.rows import count_row
+from grader.gate.statistics import compare_counts
+from grader.plan import side
 from grader.plan.side import base_side
 from grader.plan.suite import Planning, SuitePlan
+from grader.revisions.git import Git
+from grader.revisions.tree import CommitTree, Tree
 from grader.sample.draw import Series, draw_all
 from grader.sample.session import Session
 from grader.sources.source import Source
@@ -73,8 +72,8 @@ def _earlier(
     try:
         then = base_side(context.settings, step, context.head)
         assert then is not None
-        old = pairing.pair_suites(then.suites, [suite], step)[0][0]
-        suite = (old or pairing.unlisted_base(suite, step) or suite).with_options(
+        old = side.pair_suites(then.suites, [suite], step)[0][0]
+        suite = (old or side.unlisted_base(suite, step) or suite).with_options(
             record=suite.options.record, watch=suite.options.watch
         )
         source = context.open(suite, then)

@@ -1,15 +1,169 @@
-"""What one document's samples say about each of its rows, and whether more would help."""
+"""What one document's samples say about each of its rows, and whether more would help.
 
-from collections.abc import Iterator
+A model at temperature 0 answers one request in one way, and any change of the request deals its
+marginal facts again. So copies of an answer prove nothing, and a fact that flips on the exact
+document has flipped once, however many samples say so.
+
+The levels are nominal. Exact tests on few samples reject far less often than their level, and a
+fact that is always kept cannot raise a false alarm at all. benchmarks/gate.py has the real rates.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from grader.core.results import BLOCKING_ROLES, Count, Document, RowRole, Status
+from grader.core.results import BLOCKING_ROLES, Count, Document, RowRole, Sample, Status
 from grader.core.settings import Sampling
-from grader.gate.exact import compare_counts, drop_p_value, shortfall_p_value
-from grader.gate.independence import Counts, SideSamples, count_row, evidence, has_flipped
-from grader.gate.looks import Look
+from grader.gate.statistics import compare_counts, drop_p_value, shortfall_p_value
+
+_FLIP = 0.9  # a fall on the exact document that one unlucky deal could explain
+
+
+class SideSamples(NamedTuple):
+    """One side's samples of a document."""
+
+    exact: Sequence[Sample]
+    distinct: Sequence[Sample]  # of those, one for each different answer
+    varied: Sequence[Sample]  # of variations, likewise
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample]) -> "SideSamples":
+        exact = [sample for sample in samples if not sample.variation]
+        varied = [sample for sample in samples if sample.variation]
+        return cls(exact, without_copies(exact), without_copies(varied))
+
+    @property
+    def has_copies(self) -> bool:
+        return len(self.distinct) < len(self.exact)
+
+
+class Counts(NamedTuple):
+    base: Count | None
+    head: Count
+
+
+def without_copies(samples: Sequence[Sample]) -> list[Sample]:
+    return list({(s.variation, s.index if s.error else s.text): s for s in samples}.values())
+
+
+def count_row(samples: Sequence[Sample], position: int) -> Count:
+    outcomes = [sample.verdicts[position].kept if sample.verdicts else None for sample in samples]
+    errors = outcomes.count(None)
+    return Count(outcomes.count(True), len(outcomes) - errors, errors)
+
+
+def has_flipped(exact: Counts) -> bool:
+    base, head = exact
+    return base is not None and head.samples > 0 and round(base.rate - head.rate, 9) >= _FLIP
+
+
+def evidence(base: SideSamples | None, head: SideSamples, position: int, flipped: bool) -> Counts:
+    """Counts the independent samples of one row."""
+
+    def count(side: SideSamples, if_flipped: Count) -> Count:
+        first = if_flipped if flipped else count_row(side.distinct, position)
+        more = count_row(side.varied, position)
+        return Count(first.kept + more.kept, first.samples + more.samples)
+
+    return Counts(base and count(base, Count(1, 1)), count(head, Count(0, 1)))
+
+
+def comparable(document: Document, varies: bool) -> tuple[Sequence[Sample], Sequence[Sample]]:
+    """Gives base's and head's samples for a test across documents.
+
+    Copies leave the exact document out altogether. Its facts were chosen because base keeps
+    them, so in a deterministic model even one such sample would favour base.
+    """
+    base, head = map(SideSamples.of, document.sides)
+    if varies and (base.has_copies or head.has_copies):
+        return base.varied, head.varied
+    return document.sides
+
+
+# A drop: one level shared among the rows of the plan, with a ceiling for small plans.
+_DROP_LEVEL, _DROP_CEILING = 0.075, 0.003
+# Fisher's test is at its most cautious where one side has no miss, so that case gets more.
+_SPOTLESS_BONUS = 2
+# A `minRate`: more lenient, as only a rate that sits right on its floor can be wrongly blamed.
+_FLOOR_LEVEL, _FLOOR_CEILING = 0.25, 0.01
+# Looks before the last get a sliver of the level, so that repeating them costs little.
+_EARLY_SHARE = 0.1
+
+_SIZES = (5, 10, 15, 20, 30, 40, 60, 80, 120, 160, 240, 320, 480, 640)
+_SMALLEST_BATCH = 3
+# For "usually": the chance of no miss in the first samples, and room for luck in the later ones.
+_UNNOTICED, _MARGIN = 0.15, 0.05
+
+
+class Look(NamedTuple):
+    """One document's samples so far, against what the plan allows."""
+
+    drawn: int  # on the side that has fewer
+    first: int
+    most: int
+    rows: int
+    strict: bool
+    varies: bool = False  # whether later samples are of variations of the document
+    drift: bool = False
+
+    @classmethod
+    def at(cls, document: Document, sampling: Sampling) -> "Look":
+        drawn = len(document.head_samples)
+        if document.base_samples is not None:
+            drawn = min(drawn, len(document.base_samples))
+        most = max(sampling.samples, sampling.max_samples)
+        rows = max(1, sampling.rows)
+        # A prompt that strips its document may be sent the same request whatever is varied.
+        can_vary = drawn <= sampling.samples or any(sample.variation for sample in document.samples)
+        varies = sampling.variations and most > sampling.samples and can_vary
+        is_strict = sampling.gate == "strict" and not sampling.drift
+        return cls(drawn, sampling.samples, most, rows, is_strict, varies, sampling.drift)
+
+    @property
+    def resamples(self) -> bool:
+        return self.most > self.first
+
+    @property
+    def remaining(self) -> int:
+        return max(0, self.most - self.drawn)
+
+    @property
+    def next_size(self) -> int:
+        larger = (size for size in _SIZES if size >= self.drawn + _SMALLEST_BATCH)
+        return min(next(larger, self.most), self.most)
+
+    @property
+    def share(self) -> float:
+        """Gives the part of a significance level that this look may use."""
+        return _EARLY_SHARE if self.remaining else 1.0
+
+    def drop_level(self, before: Count) -> float:
+        bonus = _SPOTLESS_BONUS if before.always else 1
+        return min(_DROP_CEILING, bonus * _DROP_LEVEL / self.rows)
+
+    @property
+    def floor_level(self) -> float:
+        return min(_FLOOR_CEILING, _FLOOR_LEVEL / self.rows)
+
+
+def smallest_seen_rate(sampling: Sampling) -> float:
+    """Gives the rate to which an always kept fact must fall for the gate usually to catch it.
+
+    The first samples must show a miss, and all that are allowed must be able to prove it.
+    """
+    look = Look.at(Document(id=""), sampling)
+    always = Count(look.most, look.most)
+    provable = (
+        kept / look.most
+        for kept in range(look.most)
+        if not look.resamples
+        or drop_p_value(always, Count(kept, look.most)) <= look.drop_level(always)
+    )
+    noticed: float = _UNNOTICED ** (1 / look.first)
+    return max(0, math.floor(20 * min(noticed, max(provable, default=0) - _MARGIN)) / 20)
+
 
 # Sampling stops once a drop could not be shown even if the samples to come were this many
 # standard errors better at base, and worse at head, than those so far.

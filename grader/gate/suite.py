@@ -1,8 +1,11 @@
-"""The gate step: one suite's decision, from its samples alone."""
+"""The gate step: one suite's decision, from its rows, their sum and its blind spots."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
 
-from grader.core.english import counted
+from grader.core.facts import Verdict
 from grader.core.results import (
     BLOCKING_ROLES,
     Count,
@@ -15,16 +18,253 @@ from grader.core.results import (
     Suite,
 )
 from grader.core.settings import Sampling
-from grader.core.verdicts import Verdict
-from grader.gate.aggregates import declines, is_widespread
-from grader.gate.blindness import blind_spots, blind_suite, is_blank
-from grader.gate.exact import drop_p_value
-from grader.gate.figures import figures_in_doubt
-from grader.gate.looks import Look
-from grader.gate.metrics import Measures
-from grader.gate.rows import assess, counts_of, is_open, samples_for_rows
-from grader.gate.wording import DocumentRow, row_failure, some, some_rows
+from grader.core.text import counted, listed, one_line, shorten
+from grader.gate.metrics import Measures, figures_in_doubt
+from grader.gate.rows import (
+    Look,
+    assess,
+    comparable,
+    count_row,
+    counts_of,
+    is_open,
+    samples_for_rows,
+)
+from grader.gate.statistics import Scores, decline_p_value, drop_p_value
+from grader.gate.wording import DocumentRow, decline, row_failure, some, some_rows
 from grader.matching.reading import sentence_around
+
+# Each is shared among the suites of the plan, and the second also among a suite's labels.
+_SUITE_LEVEL, _LABEL_LEVEL = 0.003, 0.004
+# Where more labels than this fall, or the rest falls too at this level, the whole suite is the
+# news. These choose how a failure is told, and never whether there is one.
+_MOST_LABELS, _WIDER_LEVEL = 3, 0.01
+# With fewer samples than this, "never to always" happens by chance too often to set aside.
+_SURE_IMPROVEMENT = 5
+# The early test on the first samples. It leaves out rows that moved this far: they speak for
+# themselves.
+_WIDESPREAD_LEVEL, _LARGE_MOVE = 0.001, 0.6
+
+
+class _Member(NamedTuple):
+    document: str
+    samples: tuple[Sequence[Sample], Sequence[Sample]]  # of base and of head
+    position: int
+    row: Row
+
+
+def is_widespread(documents: Sequence[Document], sampling: Sampling) -> bool:
+    """Tells whether the first samples alone show a loss across the suite. More cannot undo that."""
+    if sampling.gate == "strict" or sampling.max_samples <= sampling.samples:
+        return False
+    scores, seen = [], set[str]()
+    for document in documents:
+        base, head = (
+            [sample for sample in side if sample.index < sampling.samples]
+            for side in comparable(document, sampling.variations)
+        )
+        positions = [
+            position
+            for position, row in enumerate(document.facts)
+            if row.role in BLOCKING_ROLES
+            and row.definition not in seen
+            and round(abs(count_row(base, position).rate - count_row(head, position).rate), 9)
+            < _LARGE_MOVE
+        ]
+        seen.update(row.definition for row in document.facts if row.definition)
+        scores.append(Scores(_facts_kept(base, positions), _facts_kept(head, positions)))
+    return decline_p_value(scores) <= _WIDESPREAD_LEVEL / max(1, sampling.suites)
+
+
+def declines(
+    documents: Sequence[Document], sampling: Sampling, proven: bool = False
+) -> list[Failure]:
+    """Tests the rows that did not fail by themselves, taken together.
+
+    `proven` is a loss that has been shown already, and that no other failure tells.
+    """
+    members = list(_members(documents, sampling))
+    suites = max(1, sampling.suites)
+    labels = _shared_labels(members)
+    level = _LABEL_LEVEL / max(1, len(labels)) / suites
+    fallen = [label for label, group in labels.items() if _declined(group, level)]
+    rest = [member for member in members if member.row.label not in fallen]
+    widely = _declined(rest, _WIDER_LEVEL if fallen else _SUITE_LEVEL / suites)
+    if widely or (proven and not fallen) or len(fallen) > _MOST_LABELS:
+        return [_failure(members, None, fallen)]
+    return [_failure(labels[label], label) for label in fallen]
+
+
+def _failure(
+    members: Sequence[_Member], label: str | None, clearest: Sequence[str] = ()
+) -> Failure:
+    rows = [DocumentRow(member.document, member.row) for member in members]
+    return Failure(kind="aggregate", message=decline(rows, label, clearest), label=label)
+
+
+def _members(documents: Sequence[Document], sampling: Sampling) -> Iterator[_Member]:
+    """Yields the rows to test. Copies of a fixture share their summaries, and count once."""
+    seen = set()
+    for document in documents:
+        samples = comparable(document, Look.at(document, sampling).varies)
+        for position, row in enumerate(document.facts):
+            definition = row.definition
+            if _takes_part(row) and not (definition and definition in seen):
+                seen.add(definition)
+                yield _Member(document.id, samples, position, row)
+
+
+def _takes_part(row: Row) -> bool:
+    """Leaves out a row that fails by itself, and a large gain that would hide losses."""
+    if row.role not in BLOCKING_ROLES or row.blocking or row.base is None:
+        return False
+    return row.status != "improved" or row.head.samples < _SURE_IMPROVEMENT
+
+
+def _shared_labels(members: Sequence[_Member]) -> dict[str, list[_Member]]:
+    labels = defaultdict(list)
+    for member in members:
+        labels[member.row.label].append(member)
+    return {
+        label: group
+        for label, group in sorted(labels.items())
+        if group[0].document != group[-1].document
+    }
+
+
+def _declined(members: Sequence[_Member], level: float) -> bool:
+    # One row has had its own test, which allows for the number of rows.
+    if sum(member.row.fall > 0 for member in members) < 2:
+        return False
+    by_document = groupby(members, key=lambda member: member.document)
+    return decline_p_value(_scores(list(group)) for _, group in by_document) <= level
+
+
+def _scores(members: Sequence[_Member]) -> Scores:
+    positions = [
+        at for _, _, at, row in members if row.base and row.base.samples and row.head.samples
+    ]
+    return Scores(*(_facts_kept(side, positions) for side in members[0].samples))
+
+
+def _facts_kept(samples: Sequence[Sample], positions: Sequence[int]) -> list[int]:
+    """Counts the rows that each summary keeps, where all of them could be judged."""
+    graded = ([s.verdicts[position].kept for position in positions] for s in samples if s.verdicts)
+    return [outcomes.count(True) for outcomes in graded if None not in outcomes]
+
+
+_QUOTED_CHARS = 160
+# One claim that no summary makes may be a hard one. This many point to the judge.
+_TELLING_CLAIMS = 3
+
+
+def blind_suite(documents: Sequence[Document]) -> Iterator[str]:
+    """Yields the error of a suite that would pass whatever head did."""
+    if any(document.errors for document in documents):
+        return
+    rows = [row for document in documents for row in document.facts]
+    written = [sample for document in documents for sample in document.head_samples]
+    if written and not any(map(_has_words, written)):
+        if any(_has_text(document) for document in documents):
+            yield "Every head summary is empty, so nothing was checked."
+    elif _keeps_nothing(rows):
+        yield _nothing_kept(documents, is_whole=True)
+
+
+def blind_spots(documents: Sequence[Document]) -> Iterator[str]:
+    """Yields warnings of the documents and claims that test nothing, in a suite that does."""
+    rows = [row for document in documents for row in document.facts]
+    if _keeps_nothing(rows):
+        return
+    if blind := [
+        document for document in documents if not document.errors and _keeps_nothing(document.facts)
+    ]:
+        yield _nothing_kept(blind, is_whole=False)
+    texts = {sample.text for document in documents for sample in _samples(document)}
+    only_forbids = all(row.role == "forbidden" for row in rows)
+    if documents[1:] and only_forbids and len(texts) == 1 and (answer := texts.pop().strip()):
+        yield (
+            f"Every document gets the answer {_quote(answer)}. If that is a refusal or a proxy's "
+            "error text, nothing was checked; a fact under `mustKeep` would tell."
+        )
+    claims = [row for row in rows if row.kind == "claim"]
+    wanted = sum(row.role == "must-keep" for row in claims)
+    if wanted >= _TELLING_CLAIMS and _keeps_nothing(claims):
+        yield (
+            "The judge finds no claim in any summary, so the loss of one could not show. Check it "
+            f"with `mustkeep calibrate`. One reason is {_quote(_judges_reason(documents))}"
+        )
+
+
+def is_blank(document: Document) -> bool:
+    """Tells whether head writes nothing where words are needed, or where base has some."""
+    written = [sample for sample in document.head_samples if sample.error is None]
+    if not written or any(map(_has_words, written)):
+        return False
+    base_wrote = any(map(_has_words, document.base_samples or []))
+    has_facts = any(row.role == "must-keep" for row in document.facts)
+    return has_facts or (base_wrote and _has_text(document))
+
+
+def _has_words(sample: Sample) -> bool:
+    """Compression is measured on the part of a reply that readers see."""
+    return bool(sample.text.strip()) and sample.metrics.get("compression") != 0
+
+
+def _has_text(document: Document) -> bool:
+    """An empty document, to which no words are the right answer, has no compression."""
+    return any("compression" in sample.metrics for sample in document.head_samples)
+
+
+def _keeps_nothing(rows: Sequence[Row]) -> bool:
+    facts = [row for row in rows if row.role in ("must-keep", "key")]
+    if any(row.head.kept or (row.base and row.base.kept) for row in facts):
+        return False
+    if any(row.blocking or row.status == "error" for row in facts):  # which is said already
+        return False
+    wanted = (row for row in facts if row.role == "must-keep" and row.change != "removed")
+    return any(row.base and row.min_rate != 0 for row in wanted)
+
+
+def _nothing_kept(documents: Sequence[Document], is_whole: bool) -> str:
+    samples = [sample for document in documents for sample in _samples(document)]
+    facts = [row for document in documents for row in document.facts if row.role == "must-keep"]
+    if 2 * sum(sample.truncated for sample in samples) > len(samples):
+        cause = "The token limit cuts the summaries off; raise maxTokens."
+    elif documents[1:] and len({sample.text for sample in samples}) == 1:
+        cause = "Every document gets the same answer, likely a refusal or a proxy's error text."
+    elif all(row.kind == "claim" for row in facts):
+        cause = (
+            f"All are claims, so the judge may be at fault: {_quote(_judges_reason(documents))}."
+        )
+    else:
+        cause = (
+            "Likely the answers are refusals or a proxy's error text, the document is cut before "
+            "the model reads it, or the facts do not fit it."
+        )
+    finding = "No fact is kept in any summary, so no loss could have shown."
+    if not is_whole:
+        names = listed((document.id for document in documents), 3)
+        finding = f"No fact of {names} is kept, so no loss could show there."
+    return f"{finding} {cause} One answer is {_quote(samples[-1].text)}"
+
+
+def _quote(text: str) -> str:
+    return f"“{shorten(one_line(text), _QUOTED_CHARS)}”"
+
+
+def _judges_reason(documents: Sequence[Document]) -> str:
+    return next(
+        sample.verdicts[position].reason
+        for document in documents
+        for position, row in enumerate(document.facts)
+        if row.kind == "claim" and row.role == "must-keep"
+        for sample in _samples(document)
+    )
+
+
+def _samples(document: Document) -> list[Sample]:
+    return [sample for sample in document.samples if not sample.error]
+
 
 # A passing drop this unlikely is worth a warning, where `maxSamples` is too small to show one.
 _SUSPICIOUS = 0.05

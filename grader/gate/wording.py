@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from grader.core.english import counted, listed
-from grader.core.options import Target
 from grader.core.results import Count, Metric, Row
+from grader.core.settings import Target
+from grader.core.text import counted, listed
 from grader.gate.rows import Fault
 
 _MOST_NAMED = 3

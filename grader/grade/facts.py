@@ -3,9 +3,8 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 
-from grader.core.facts import AnswerPart, ClaimFact, Fact, NumberFact
+from grader.core.facts import AnswerPart, ClaimFact, Fact, NumberFact, Verdict
 from grader.core.reasoning import blanked, reasoning_spans
-from grader.core.verdicts import Verdict
 from grader.grade.parts import Absent, select, shown_part
 from grader.matching.match import SourceDocument, match_fact
 from grader.matching.reading import MappedText

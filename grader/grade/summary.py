@@ -3,15 +3,13 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from grader.core.cases import Case, Check
 from grader.core.errors import CallError, StopError
-from grader.core.facts import Fixture
-from grader.core.options import Metrics
+from grader.core.facts import Fixture, Groundedness, Verdict
 from grader.core.request import Reply
-from grader.core.results import Sample
-from grader.core.verdicts import Groundedness, Verdict
+from grader.core.results import Case, Check, Sample
+from grader.core.settings import Metrics
 from grader.grade.facts import grade_fact
-from grader.grade.judges import Judge
+from grader.grade.judge import Judge
 from grader.grade.metrics import format_problem, free_metrics, is_echo
 from grader.grade.parts import measured_part
 from grader.matching.match import SourceDocument

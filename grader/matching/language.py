@@ -1,17 +1,310 @@
-"""A language's words, from `words/CODE.toml`, `words/cldr/CODE.toml` and `words/common.toml`."""
+"""A language's words, a text's tokens, and the numbers and dates among them."""
 
 import re
+import unicodedata
+from bisect import bisect_left, bisect_right
 from collections import ChainMap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property, lru_cache, partial
-from itertools import chain, repeat
-from typing import Any, get_args, get_origin
+from itertools import accumulate, chain, compress, count, repeat, takewhile
+from typing import Any, Generic, TypeVar, get_args, get_origin
 
-from grader.matching.inflections import restore_listed_forms
-from grader.matching.mentions import FRACTION_SIGNS, YEARS, Codes
-from grader.matching.tokens import Phrases, T, Tokens, cut, is_unspaced, without_accents
+from grader.core.facts import Period, Span
+from grader.matching.reading import sentence_ends
 from grader.matching.vocabulary import WORDS_FOLDER, word_file
+
+Codes = tuple[str, ...]  # all that a unit may mean, the likeliest first
+Measure = tuple[Decimal, str | None]
+
+ONE = Decimal(1)
+NO_YEAR = 0
+FRACTION_SIGNS = frozenset("¼½¾⅓⅔⅕⅛⅜⅝⅞")
+YEARS = frozenset(map(str, range(1000, 2200)))
+# The length of each unit of time. A year is twelve months of thirty days.
+MINUTES = {
+    "minutes": 1,
+    "hours": 60,
+    "days": 1440,
+    "weeks": 10_080,
+    "months": 43_200,
+    "years": 518_400,
+    "decades": 5_184_000,
+}
+# A power of ten, and the units in which that gives the same measure.
+_CONVERSIONS = {
+    "bp": (-2, ["pp"]),
+    "pp": (2, ["bp"]),
+    "cent": (-2, ["USD", "EUR"]),
+    "pence": (-2, ["GBP"]),
+}
+
+
+@dataclass
+class Mention:
+    """The tokens from `first` up to `end`."""
+
+    first: int
+    end: int
+
+    @property
+    def places(self) -> range:
+        return range(self.first, self.end)
+
+
+@dataclass
+class Number(Mention):
+    """A number among the tokens."""
+
+    value: Decimal
+    scale: Decimal
+    numeral: int  # the token of its first digit or number word
+    prefixed: bool
+    units: Codes = ()
+    tail: int = 0  # the token after it, or after the range that it opens
+    also: tuple[Measure, ...] = ()  # other readings: "5m" in metres, "3/4" as 0.75
+    headings: tuple[str, ...] = ()  # of its cell or JSON value, which may name what it counts
+
+    @property
+    def unit(self) -> str | None:
+        """The likeliest of its units."""
+        return self.units[0] if self.units else None
+
+    @property
+    def is_plain(self) -> bool:
+        return not self.units and self.scale == 1
+
+    def multiply(self, scale: Decimal) -> None:
+        self.value *= scale
+        self.scale *= scale
+
+    def measures(self) -> Iterator[Measure]:
+        """Yields every value and unit that this number states."""
+        yield self.value, None
+        for unit in self.units:
+            yield self.value, unit
+            if unit in _CONVERSIONS:
+                power, others = _CONVERSIONS[unit]
+                yield from ((self.value.scaleb(power), other) for other in others)
+        yield from self.also
+
+
+@dataclass
+class Date(Mention):
+    """A date among the tokens. Its period's year may be NO_YEAR."""
+
+    period: Period
+    ambiguous: bool = False  # day and month could change places
+    impossible: bool = False  # its month has no such day, so only the month is given
+
+    @property
+    def is_year(self) -> bool:
+        return self.period == Period(self.period.year)
+
+    @property
+    def hides_numbers(self) -> bool:
+        """Says whether its numerals count nothing. Those of "2000" and of French "sept" may."""
+        period = self.period
+        return bool(period.day or (period.year and (period.month or len(self.places) > 1)))
+
+
+def is_year(word: str) -> bool:
+    return word in YEARS
+
+
+T = TypeVar("T")
+
+# These scripts go by the character: they have no spaces or, as Korean, join words to numbers.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af"
+# Python counts superscripts and fractions as letters, and not the vowel signs of these scripts.
+_LETTER = rf"[^\W\d_¹²³¼-¾⁰-⁹⅓-⅞{UNSPACED}]"
+_VOWEL_SIGN = "[\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u09e3\u0a01-\u0dff]"
+_WORD = rf"{_LETTER}++(?:{_VOWEL_SIGN}++{_LETTER}*+)*+"
+# For a text with no other script, this is twice as fast, and far quicker to compile.
+_LATIN_WORD = "[A-Za-zªµºμÀ-ÖØ-öø-ɏ]++"
+_OTHER_SCRIPT = re.compile(r"[^\W\x00-ɏμ]|[\u0300-\u036f]")
+_MARGIN = 12
+
+
+def _split(text: str, whole: str = "") -> list[str]:
+    """Returns gaps and tokens by turns."""
+    word = _WORD if not text.isascii() and _OTHER_SCRIPT.search(text) else _LATIN_WORD
+    return re.split(rf"({whole}{word}(?:'[tT]\b)?|\d+(?:[.,']\d+)*|[^ ])", text)
+
+
+def cut(phrase: str) -> list[str]:
+    is_token = len(phrase) == 1 or (phrase.isascii() and phrase.isalpha())
+    return [phrase] if is_token else _split(phrase)[1::2]
+
+
+class Tokens:
+    """A text's tokens in parallel lists, padded so that a scanner may look past either end."""
+
+    def __init__(self, text: str, language: "Language") -> None:
+        parts = _split(text, language.whole_words)
+        offsets = list(accumulate(map(len, parts)))
+        self.text, self.language = text, language
+        self.count = len(parts) // 2
+        self.written = parts[1::2] + [""] * _MARGIN
+        self.words = list(map(str.lower, self.written))
+        if "İ" in text:  # Python lowers it to an "i" and a second dot
+            self.words = [word.replace("i\u0307", "i") for word in self.words]
+        self.starts = offsets[:-1:2] + [len(text) + 1] * _MARGIN
+        self.ends = offsets[1::2] + [len(text) + 2] * _MARGIN
+
+    def places_of(self, words: Container[str]) -> list[int]:
+        """Returns the tokens that are among these words, in order."""
+        return list(compress(count(), map(words.__contains__, self.words)))
+
+    def joined(self, index: int) -> bool:
+        """Says whether no space parts this token from the one before."""
+        return self.starts[index] == self.ends[index - 1]
+
+    def is_digits(self, index: int) -> bool:
+        return "0" <= self.words[index] < ":"  # a reading has no other digits
+
+    def is_word(self, index: int) -> bool:
+        return self.words[index][:1].isalpha()
+
+    def is_capitalised(self, index: int) -> bool:
+        return self.written[index][:1].isupper()
+
+    def is_hyphen(self, index: int) -> bool:
+        """Says whether a token is a dash with no space on either side."""
+        return self.words[index] == "-" and self.joined(index) and self.joined(index + 1)
+
+    def skip(self, index: int, words: Container[str], most: int = 1, step: int = 1) -> int:
+        """Returns the first index from here whose token is not one of `words`."""
+        for _ in range(most):
+            if self.words[index] not in words:
+                break
+            index += step
+        return index
+
+    def match(self, pattern: re.Pattern[str], index: int) -> re.Match[str] | None:
+        """Matches the text as it is written, from the start of a token."""
+        return pattern.match(self.text, self.starts[index])
+
+    def find_all(self, pattern: str) -> list[range]:
+        """Returns the tokens of each match in the text."""
+        return [self.touched(found.span()) for found in re.finditer(pattern, self.text)]
+
+    def span(self, first: int, end: int) -> Span:
+        return self.starts[first], self.ends[end - 1]
+
+    def between(self, first: int, end: int) -> str:
+        return self.text[self.starts[first] : self.ends[end - 1]]
+
+    def touched(self, span: Span) -> range:
+        """Returns the tokens that a span of the text touches."""
+        first = bisect_right(self.ends, span[0], hi=self.count)
+        return range(first, max(first + 1, self.after(span[1])))
+
+    def after(self, offset: int) -> int:
+        """Returns the first token that starts at or after an offset."""
+        return bisect_left(self.starts, offset, hi=self.count)
+
+    @cached_property
+    def sentence_starts(self) -> list[int]:
+        """The first token of each sentence, and the end of the last."""
+        return [0, *map(self.after, sentence_ends(self.text)), self.count + 1]
+
+    def sentence(self, index: int) -> range:
+        """Returns the tokens of the sentence that holds this one."""
+        place = bisect_right(self.sentence_starts, index)
+        return range(*self.sentence_starts[place - 1 : place + 1])
+
+
+class Phrases(Generic[T]):
+    """Phrases with their meanings. A hyphen in the text may stand for a space."""
+
+    def __init__(self, entries: Iterable[tuple[str, T]]) -> None:
+        self.openers: dict[Any, Any] = {}  # a trie of words; the key None holds the meaning
+        for phrase, meaning in entries:
+            node = self.openers
+            for word in cut(phrase):
+                node = node.setdefault(word, {})
+            node.setdefault(None, meaning)
+
+    def at(self, tokens: Tokens, index: int) -> tuple[T, int] | None:
+        """Returns the meaning and the end of the longest phrase that starts at a token."""
+        words, found = tokens.words, None
+        node = self.openers.get(words[index])
+        while node:
+            index += 1
+            if None in node:
+                found = node[None], index
+            if words[index] == "-" and "-" not in node:
+                index += 1
+            node = node.get(words[index])
+        return found
+
+    def find_all(self, tokens: Tokens) -> Iterator[tuple[T, int, int]]:
+        """Yields the meaning, the start and the end of each phrase in a text."""
+        done = 0
+        for index in tokens.places_of(self.openers):
+            if index >= done and (found := self.at(tokens, index)):
+                meaning, done = found
+                yield meaning, index, done
+
+    def before(self, tokens: Tokens, end: int, longest: int = 4) -> tuple[T, int] | None:
+        """Returns the meaning and the start of the longest phrase that ends just before a token."""
+        for first in range(max(0, end - longest), end) if self.openers else ():
+            found = self.at(tokens, first)
+            if found and found[1] == end:
+                return found[0], first
+        return None
+
+
+def is_unspaced(word: str) -> bool:
+    return not word.isascii() and bool(re.match(f"[{UNSPACED}]", word))
+
+
+def without_accents(text: str) -> str:
+    if text.isascii():
+        return text
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text))
+
+
+_SHORTEST_SCALE = 5  # letters: a shorter one opens too many other words
+_LONGEST_ENDING = 4
+_MILLIONAIRE = "[aeiouáäéеиа]{1,2}[rр]|ير"  # the ending of "milyoner" or "miljonär"
+
+
+def restore_listed_forms(tokens: Tokens) -> None:
+    """Gives its listed form to a scale after digits and to a month before a year, and takes a
+    joined "and" or "with" off a word of a figure.
+    """
+    words, language = tokens.words, tokens.language
+    for index in filter(tokens.is_digits, range(tokens.count)):
+        words[index + 1] = _scale(words[index + 1], language.scales)
+        if language.inflects_months and is_year(words[index]):
+            words[index - 1] = _month(words[index - 1], language.months)
+    if language.clitics:
+        known = {*language.scales, *language.months, *language.named_numbers}
+        for index, word in enumerate(words):
+            stems = map(word.removeprefix, ("", *language.clitics))
+            words[index] = next(filter(known.__contains__, stems), word)
+
+
+def _scale(word: str, scales: Collection[str]) -> str:
+    shortest = max(_SHORTEST_SCALE, len(word) - _LONGEST_ENDING)
+    for length in range(len(word), shortest - 1, -1):
+        if word[:length] in scales and not re.match(_MILLIONAIRE, word[length:]):
+            return word[:length]
+    return word
+
+
+def _month(word: str, months: Collection[str]) -> str:
+    """Finds the month that differs from a word only in a vowel at its end, or in a short ending."""
+    for month in months if word not in months else ():
+        shared = sum(takewhile(bool, map(str.__eq__, word, month)))
+        changes_vowel = shared == len(word) - 1 == len(month) - 1 >= 2 and month[-1] in "aeiаяй"
+        if changes_vowel or shared >= max(5, len(month) - 3, len(word) - 3):
+            return month
+    return word
+
 
 Words = frozenset[str]
 

@@ -3,12 +3,103 @@
 import re
 from itertools import pairwise
 
-from grader.matching.amounts import is_unread_scale, read_amount, read_scale
-from grader.matching.labels import citations, label_end
-from grader.matching.mentions import Codes, Number, is_year
-from grader.matching.numerals import has_leading_point, read_slashed
-from grader.matching.tokens import Tokens, is_unspaced
+from grader.matching.dates import read_clock
+from grader.matching.language import Codes, Number, Phrases, Tokens, is_unspaced, is_year
+from grader.matching.numerals import (
+    has_leading_point,
+    is_unread_scale,
+    read_amount,
+    read_scale,
+    read_slashed,
+)
 from grader.matching.units import UnitMention, is_money, money_or_weight, read_prefix, read_unit
+
+_CITATION = r"""(?xi)(?=[\[(【<^\ue200])(?:
+      【[^【】\n]{0,40}†[^【】\n]{0,200}】 | 【\d{1,3}】 | \ue200[^\ue201\n]{1,200}\ue201
+    | \[\^?(?:\d{1,3}|\d\d?(?:[ ]?[-,;:][ ]?\^?\d\d?){1,20})\] | \[\^[\w-]{1,40}\]
+    | (?<!\d)\^\d{1,3}\^ | \[oaicite:\d+\](?:\{index=\d+\})?
+    | [\[(][^\[\]()\n]{1,60},[ ]pp?\.[ ]?\d[-\d]{0,9}[\])]
+    | <sup>[^<\n]{1,40}</sup>
+    )"""
+_BRACKETED = r"[\[(【][^\[\]()【】\n\d]{0,30}\d[^\[\]()【】\n]{0,50}[\])】]"
+_OPENING = re.compile(r"[\[(【<^\ue200]")
+_IN_REFERENCE = frozenset(".,:;#_-)]】")
+_UNIT_LETTERS = "XCFVWL"  # times, degrees, volts, watts, litres
+_MARKER = re.compile(r"\d\d? ?(?:\)|\.(?!\d))(?! ?(?:\n|$))")  # "1." or "1)"
+_INLINE_MARKER = re.compile(r"(?<=[ (])\d\)")
+
+
+def citations(tokens: Tokens) -> set[int]:
+    """Returns the tokens of marks such as "[2, 5]", "【6:1†source】" and "(p. 12)"."""
+    if not _OPENING.search(tokens.text):
+        return set()
+    bracketed = (place for place in tokens.find_all(_BRACKETED) if _is_reference(tokens, place))
+    return set().union(*tokens.find_all(_CITATION), *bracketed)
+
+
+def _is_reference(tokens: Tokens, place: range) -> bool:
+    """Says whether brackets hold only places in a source. "(12 pages)" is a count."""
+    language, index, is_named = tokens.language, place.start + 1, False
+    small = _IN_REFERENCE | language.reference_links | language.conjunctions
+    while index < place.stop:
+        if (name := language.references.at(tokens, index)) and not tokens.is_digits(index - 1):
+            index, is_named = name[1], True
+        elif tokens.is_digits(index) or tokens.words[index] in small:
+            index += 1
+        else:
+            return False
+    return is_named
+
+
+def label_end(tokens: Tokens, index: int, earliest: int) -> int | None:
+    """Finds where the label ends that these digits are part of. It starts from `earliest` on."""
+    if name := tokens.language.names.at(tokens, index) or read_clock(tokens, index):
+        return name[1]
+    if (
+        _ends_name(tokens, index, earliest)
+        or _opens_name(tokens, index)
+        or _is_marker(tokens, index)
+    ):
+        return index + 1
+    return None
+
+
+def _ends_name(tokens: Tokens, index: int, earliest: int) -> bool:
+    """Says whether the digits end a name, as in "A320" and "COVID-19"."""
+    hyphenated = tokens.is_hyphen(index - 1)
+    before = index - 1 - hyphenated
+    word = tokens.words[before]
+    if not tokens.joined(index) or before < earliest or word in tokens.language.number_prefixes:
+        return False
+    # A script without capitals puts no space before a number.
+    is_name = tokens.is_capitalised(before) if hyphenated else word.islower() or word == "_"
+    return is_name or word in tokens.language.rank_prefixes
+
+
+def _opens_name(tokens: Tokens, index: int) -> bool:
+    """Says whether the digits open a name, as in "5G" and "10-K"."""
+    language, hyphenated = tokens.language, tokens.is_hyphen(index + 1)
+    after = index + 1 + hyphenated
+    letter = tokens.written[after]
+    if len(letter) != 1 or not letter.isupper() or not tokens.joined(after):
+        return False
+    if hyphenated or (tokens.joined(after + 1) and tokens.is_digits(after + 1)):
+        return True
+    is_money = language.symbols.at(tokens, after) or language.symbols.at(tokens, after + 1)
+    is_scale = letter.lower() in language.scale_letters and letter != "G"
+    return not (is_money or is_scale or letter in _UNIT_LETTERS)
+
+
+def _is_marker(tokens: Tokens, index: int) -> bool:
+    """Says whether the digits number a list's item."""
+    if not tokens.match(_MARKER, index):
+        return False
+    if tokens.match(_INLINE_MARKER, index):
+        near = tokens.text[max(0, tokens.starts[index] - 1000) : tokens.starts[index] + 1000]
+        if re.search(r"\b1\) ", near) and re.search(r"\b2\) ", near):
+            return True
+    return tokens.words[tokens.skip(index - 1, ("#", "(", ">"), 6, step=-1)] in ("", "\n")
+
 
 _TIGHT_BULLET = re.compile(r"\n ?-[^\W\d]")
 _MINUS = re.compile(r"""(?<![^\s(\[:=|~",、。「])-(?! )""")
@@ -238,3 +329,67 @@ def _share_in_range(tokens: Tokens, left: Number, right: Number) -> None:
         left.units, left.tail = right.units, right.tail
     elif left.prefixed and (tokens.is_hyphen(left.end) or not is_other):
         right.units = left.units
+
+
+_TOKENS_BEFORE = 12
+_BREAKS = frozenset("\n.,;|。、")
+
+
+def is_a_fall(tokens: Tokens, number: Number) -> bool:
+    """Says whether a number is the size of a fall, or a loss. "Fell to 3%" is neither."""
+    words, language = tokens.words, tokens.language
+    last = tokens.skip(number.first - 1, language.hedges, 2, step=-1)
+    link = last - 2 if words[last - 1] in language.articles else last  # "by an annualised 2%"
+    before = tokens.skip(last, language.fall_links, 3, step=-1)
+    before -= words[before].endswith("ly")
+    after = tokens.skip(number.tail, language.fall_links | language.particles, 2)
+    return bool(
+        language.falls.before(tokens, before + 1)
+        or language.falls_after.at(tokens, after)
+        or (words[last] in language.articles and language.falls.at(tokens, after))
+        or (words[link] in language.fall_links and _is_said_before(tokens, link, language.falls))
+        or is_a_loss(tokens, number)
+    )
+
+
+def is_a_loss(tokens: Tokens, number: Number) -> bool:
+    """Says whether an amount is called a loss: "the loss widened to $40m", "$40m in losses"."""
+    language = tokens.language
+    for heading in map(language.tokens, number.headings):
+        if any(language.losses.find_all(heading)):
+            return not any(language.gains.find_all(heading))  # "Profit (loss)"
+    links = language.fall_links | language.heading_leads | language.particles
+    after = tokens.skip(number.tail, links, 4)
+    has_article = tokens.words[number.first - 1] in language.articles
+    if has_article and tokens.is_hyphen(after + 1):
+        after = tokens.skip(after + 3, links, 2)  # "a $7m full-year net loss"
+    return not language.gains.at(tokens, after) and bool(
+        language.losses.at(tokens, after)
+        or (has_article and tokens.is_word(after) and language.losses.at(tokens, after + 1))
+        or _is_said_before(tokens, number.first - 1, language.losses)
+    )
+
+
+def _is_said_before(tokens: Tokens, last: int, sought: Phrases[bool]) -> bool:
+    """Walks back through a clause to a sought word, unless something else is measured first."""
+    words, language = tokens.words, tokens.language
+    is_loss = sought is language.losses
+    stops = _BREAKS | language.conjunctions | language.contrasts
+    for index in range(last, max(-1, last - _TOKENS_BEFORE), -1):
+        word, before = words[index], words[index - 1]
+        if sought.at(tokens, index):
+            return True
+        is_restated = word == "," and words[index + 1] in language.alternatives
+        is_verb = word in language.verbs or word.endswith(language.verb_endings)
+        is_figure = tokens.is_digits(index) and not (
+            is_year(word) or before in language.part_letters
+        )
+        if (
+            (word in stops and not is_restated)
+            or language.clause_words.at(tokens, index)
+            or ((is_loss or before in language.loss_bases) and language.gains.at(tokens, index))
+            or (is_verb and word not in language.loss_links)
+            or (is_figure and not is_loss)
+        ):
+            break
+    return False

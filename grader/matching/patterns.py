@@ -1,19 +1,20 @@
-"""Regular expressions and literal phrases, on the text as a reader sees it."""
+"""Regular expressions and phrases, in the text that a reader sees and in its links."""
 
+import html
 import re
 import time
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from grader.core.facts import RegexFact
+from grader.core.facts import RegexFact, Span, Verdict
 from grader.core.limits import MAX_PATTERN_SECONDS
-from grader.core.verdicts import Span
+from grader.matching.language import Tokens, is_unspaced, without_accents
 from grader.matching.reading import plain_characters, read
-from grader.matching.tokens import Tokens, is_unspaced, without_accents
 
 if TYPE_CHECKING:
     import regex
+
 
 _LONGEST_PATTERN = 10_000
 _MOST_REPEATS = 100_000  # the regex package unrolls counted repeats, at any cost in memory
@@ -151,3 +152,30 @@ def closest_words(fact: RegexFact, tokens: Tokens) -> Span | None:
         elif (letters := letters + len(word)) > longest:
             best, longest = tokens.span(first, index + 1), letters
     return best
+
+
+_ADDRESS = r"""(?xi)(?:(?<=\]\()|(?<=href=["'])|(?<=href=\\")|(?=https?:\\?/))
+    (?:[^\s<>()\[\]"'`*\\]|\\[/_]|\([^\s()]{0,200}\))+(?<![.,;:!?])"""
+# A scheme, a host, a path or a query.
+_SEEKS_ADDRESS = re.compile(
+    r"http|www|mailto:|:\\?/|[a-z\d](?:\\?\.|\[\.\])[a-z]{2}|[a-z]\\?/|/[a-z]|[a-z]=", re.IGNORECASE
+)
+
+
+def find_in_links(summary: str, fact: RegexFact) -> Verdict | None:
+    """Finds a fact that is written like an address. A name that only an address holds is not
+    told to the reader, and a negation beside a citation does not take the citation away.
+    """
+    if not _SEEKS_ADDRESS.search(fact.pattern):
+        return None
+    links = list(re.finditer(_ADDRESS, summary))
+    addresses = "\n".join(_address(link[0]) for link in links)
+    span = next(PatternSearch(fact, addresses).spans(), None) if links else None
+    if span is None:
+        return None
+    link = links[addresses.count("\n", 0, span[0])]
+    return Verdict(True, f"found the link {_address(link[0])}", link[0], link.span())
+
+
+def _address(written: str) -> str:
+    return re.sub(r"&\w+;", lambda entity: html.unescape(entity[0]), written).replace("\\", "")

@@ -10,10 +10,42 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
-from grader.core.verdicts import Passage, Span, Verdict
+from grader.core.facts import Passage, Span, Verdict
 from grader.matching.json_parts import readable_parts
-from grader.matching.latex import latex_edits
 from grader.matching.vocabulary import word_file, word_set
+
+# As in Pandoc, no space stands inside a dollar sign that is a delimiter, and no digit follows.
+_FORMULA = r"""(?x)
+    (?<![\\$])(\$\$)((?:\\.|[^$\\]){1,400}+)\$\$
+  | (?<![\\$])(\$)(?!\s)((?:\\.|[^$\\\n]){1,200}+)(?<![\s(/-])\$(?!\d)
+  | (\\\()((?:(?!\\[()]).){1,400}+)\\\)
+  | (\\\[)((?s:(?!\\[][]).){1,400}+)\\\]"""
+_IS_MATHS = r"[\\^{=<>]"
+_PLAIN_FIGURE = r"[-+]?\d[\d.,]*"
+_COMMAND = (
+    r"""(?x) \^\{?\\circ\}?[ ]? | \\mu[ ]? | \\[A-Za-z]+ | \\[^$%&\#] | \}\{(?=\d) | [{}~] | --"""
+)
+
+
+def latex_edits(text: str) -> Iterator[tuple[int, int, str]]:
+    """Yields each delimiter and command of a formula, with what a reader sees for it."""
+    if "\\" not in text and not re.search(r"\$(?<=\S\$)(?!\d)", text):
+        return
+    for formula in re.finditer(_FORMULA, text):
+        body = formula.lastindex or 0
+        is_figure = "$" in formula[body - 1] and re.fullmatch(_PLAIN_FIGURE, formula[body].strip())
+        is_dollars = formula[body - 1] == "$" and _has_words(formula[body])
+        if is_dollars or not (is_figure or re.search(_IS_MATHS, formula[body]) or formula[5]):
+            continue
+        yield formula.start(), formula.start(body), ""
+        for command in re.compile(_COMMAND).finditer(text, *formula.span(body)):
+            yield *command.span(), word_file("text")["latex"].get(command[0].rstrip(), "")
+        yield formula.end(body), formula.end(), ""
+
+
+def _has_words(body: str) -> bool:
+    return bool(re.search(r" [a-z]{2,} ", re.sub(r"\{[^{}]*\}", "", body)))
+
 
 _Edit = tuple[int, int, str]  # text[start:end] reads as this
 _Shift = tuple[int, int, int, int]  # an edit's start and end after it was made, and before

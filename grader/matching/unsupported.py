@@ -1,21 +1,90 @@
-"""Numbers and dates that a summary has and its document lacks."""
+"""Numbers and dates that a summary has and its document lacks.
 
+Each is worked out from figures that stand together. Were any two combined, a long document would
+support almost every number.
+"""
+
+import datetime
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
-from itertools import chain
+from itertools import chain, pairwise
 
-from grader.core.facts import Period
+from grader.core.facts import Passage, Period
 from grader.core.per_document import per_document
-from grader.core.verdicts import Passage
 from grader.matching.dates import days_in_digits
-from grader.matching.derived import derived_measures, derived_periods
-from grader.matching.mentions import MINUTES, NO_YEAR, ONE, Date, Number, is_year
+from grader.matching.language import (
+    MINUTES,
+    NO_YEAR,
+    ONE,
+    Codes,
+    Date,
+    Measure,
+    Number,
+    Tokens,
+    is_year,
+)
 from grader.matching.scan import Scan, scan
-from grader.matching.tokens import Tokens
+
+_SUM_WITHIN = 40  # tokens between two figures that a reader would add
+_SHARE_WITHIN = 2  # the "out of" of "7 out of 10"
+
+
+def derived_measures(document: Scan, figures: list[Number]) -> Iterator[Measure]:
+    """Yields the sum and the difference of neighbours in one unit, shares as percentages, and the
+    time between years.
+    """
+    tokens, language = document.tokens, document.language
+    latest: dict[Codes, Number] = {}
+    shares = []
+    for number in figures:
+        value, unit, before = number.value, number.unit, latest.get(number.units)
+        if before and (gap := number.first - before.end) <= _SUM_WITHIN:
+            if 1 not in (before.value, value):  # which would excuse every slip by one
+                yield before.value + value, unit
+                yield before.value - value, "pp" if unit == "%" else unit
+            if gap <= _SHARE_WITHIN and 0 < before.value < value:
+                shares.append(before.value / value)
+        if unit == "%":
+            yield 100 - value, unit
+        elif not unit and 0 < value < 1:
+            shares.append(value)
+        latest[number.units] = number
+    for index in tokens.places_of(language.fractions):  # "half of", but not "third quarter of"
+        if tokens.words[index + 1] in language.links and not language.ordinals.before(
+            tokens, index
+        ):
+            shares.append(ONE / language.fractions[tokens.words[index]])
+    yield from ((round(100 * share, 0), "%") for share in shares)
+    years = filter(None, (date.period.year for date in document.dates))
+    yield from ((Decimal(later - earlier), "years") for earlier, later in pairwise(years))
+
+
+def derived_periods(document: Scan) -> Iterator[Period]:
+    """Yields what "tomorrow", "Tuesday" and "next year" may mean after the last date given."""
+    tokens, language = document.tokens, document.language
+    dated = {date.first: date.period for date in document.dates}
+    today = None
+    for index, word in enumerate(tokens.words):
+        if index in dated and dated[index].year:
+            today = dated[index]
+        if today and (years := language.years_on.at(tokens, index)):
+            yield Period(today.year + years[0])
+        if not (today and today.month and today.day):
+            continue
+        start = datetime.date(today.year, today.month, 1) + datetime.timedelta(today.day - 1)
+        offsets = []
+        if days := language.days_on.at(tokens, index):
+            offsets = [days[0]]
+        elif word in language.weekdays and not {index + 1, index + 2} & dated.keys():
+            ahead = (language.weekdays[word] - start.weekday()) % 7
+            offsets = [ahead - 7, ahead, ahead + 7]
+        for offset in offsets:
+            yield Period(*(start + datetime.timedelta(offset)).timetuple()[:3])
+
 
 _ANY_UNIT = "*"
 # It opens with a set of characters, which a search skips to many times faster than to a choice.

@@ -1,1 +1,1 @@
-"""The models: one thin module for each way to get a summary."""
+"""Models behind an API: their addresses, keys and answers, and what a run spends on them."""

@@ -15,14 +15,13 @@ from urllib.parse import urlsplit
 from grader import addons
 from grader.core.errors import CallError, RequestRejectedError, UnusableModelError
 from grader.core.reasoning import without_reasoning
-from grader.core.redaction import redact
 from grader.core.request import Origin, Repair, Reply, Request, Spent, is_local
 from grader.core.settings import Access
+from grader.core.text import redact
 from grader.models import repairs
-from grader.models.api_errors import ApiError
 from grader.models.apis import Output, ReplyChoice, model_of, read_output, texts_of
 from grader.models.meter import Meter
-from grader.models.providers import PROVIDERS, Account, judge_account, open_accounts
+from grader.models.providers import PROVIDERS, Account, ApiError, judge_account, open_accounts
 from grader.models.retry import Policy, TransientError
 from grader.models.transport import Response, public_address
 

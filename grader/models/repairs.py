@@ -10,7 +10,7 @@ from typing import Any
 
 from grader.core.request import Repair
 from grader.core.stored import digest
-from grader.models.api_errors import ApiError
+from grader.models.providers import ApiError
 from grader.models.transport import dig
 
 Body = Mapping[str, Any]

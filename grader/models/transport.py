@@ -14,9 +14,8 @@ from pydantic import SecretStr
 
 from grader.core import limits
 from grader.core.errors import CallError, StopError
-from grader.core.escaping import shorten
-from grader.core.redaction import redact
 from grader.core.stored import stored_digest
+from grader.core.text import redact, shorten
 from grader.models.meter import Meter
 from grader.models.retry import Policy, Retrier, TransientError, Trouble
 

@@ -5,18 +5,16 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from grader.config.options import SuiteOptions
+from grader.config.suites import configs_below, expand, load_config
 from grader.core import paths
 from grader.core.errors import InputError
-from grader.core.references import files_of
+from grader.core.request import files_of
 from grader.core.settings import RunScope
-from grader.inputs.files.config import load_config
-from grader.inputs.files.config_records import SuiteOptions
-from grader.inputs.files.declared import expand
-from grader.inputs.files.nested_configs import configs_below
-from grader.inputs.prompts import load_prompt
-from grader.inputs.revisions.pair import Revisions
-from grader.inputs.revisions.tree import Tree
 from grader.plan.suite import Planning
+from grader.prompts import load_prompt
+from grader.revisions.pair import Revisions
+from grader.revisions.tree import Tree
 
 
 class LeftOut(NamedTuple):

@@ -5,32 +5,38 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from grader.config.options import Config
+from grader.config.suites import (
+    USUAL_CONFIG,
+    Declared,
+    expand,
+    prompt_patterns,
+    refuse_unread_links,
+    suite_ids,
+)
 from grader.core import limits
-from grader.core.english import listed
 from grader.core.errors import InputError, MustkeepError, Problem, collecting
 from grader.core.paths import is_source_file
 from grader.core.results import BLOCKING_ROLES, Partial, Place, Suite, SuiteChange
 from grader.core.settings import RunScope, Shard
-from grader.core.spelling import nearest
 from grader.core.stored import digest, short_digest
-from grader.inputs.files import declared
-from grader.inputs.files.config_records import Config
-from grader.inputs.files.declared import USUAL_CONFIG, Declared
-from grader.inputs.revisions.pair import Revisions
-from grader.plan import pairing, rules
+from grader.core.text import listed, nearest
+from grader.plan import rules, side
 from grader.plan.left_out import find_left_out
-from grader.plan.projects import (
+from grader.plan.rules import Mode
+from grader.plan.side import (
     ConfigFiles,
+    base_side,
     distinct_ids,
     find_projects,
+    head_side,
     project_changes,
     suite_change,
 )
-from grader.plan.rules import Mode
-from grader.plan.side import base_side, head_side
 from grader.plan.suite import Planning, SuitePlan, no_base, plan_suite
-from grader.sources.program import is_deleted_program
+from grader.revisions.pair import Revisions
 from grader.sources.source import Source
+from grader.sources.target import is_deleted_program
 
 
 @dataclass(frozen=True)
@@ -129,7 +135,7 @@ class _Paired(NamedTuple):
     """One config's suites at both revisions."""
 
     context: Planning
-    pairs: list[pairing.SuitePair]
+    pairs: list[side.SuitePair]
     ids: list[str]  # that tell its suites apart
     warnings: list[str]
     problems: list[Problem]
@@ -235,8 +241,8 @@ def _paired(
         problems = list(_unmatched(settings, revisions, head.config, found_file, earlier))
     if max(len(head.suites), len(earlier)) > limits.MAX_SUITES:
         raise InputError.at(config_file, f"names more than {limits.MAX_SUITES} prompts")
-    pairs = pairing.pair_suites(earlier, head.suites, revisions)
-    ids = declared.suite_ids([suite for old, new in pairs if (suite := new or old)], config_file)
+    pairs = side.pair_suites(earlier, head.suites, revisions)
+    ids = suite_ids([suite for old, new in pairs if (suite := new or old)], config_file)
     context = Planning(kinds, settings, revisions, base, head, config_file, mode)
     return _Paired(context, pairs, ids, warnings, problems)
 
@@ -252,7 +258,7 @@ def _former_ids(parts: Sequence[_Paired]) -> dict[Declared, str]:
     files = [
         (context.base and context.base.config_file) or context.config_file for context in contexts
     ]
-    names = distinct_ids(files, list(map(declared.suite_ids, olds, files)))
+    names = distinct_ids(files, list(map(suite_ids, olds, files)))
     return dict(zip(itertools.chain(*olds), itertools.chain(*names), strict=True))
 
 
@@ -283,12 +289,12 @@ def _unmatched(
         yield Problem(settings.config, f"no such config file{where}")
     elif settings.has_target:
         return
-    elif (patterns := declared.prompt_patterns(config, settings, revisions)) or any(
+    elif (patterns := prompt_patterns(config, settings, revisions)) or any(
         suite.command for suite in config.suites
     ):
         for pattern in patterns:
-            declared.refuse_unread_links(pattern, revisions)
-            if not any(any(declared.expand(tree, pattern)) for tree in trees):
+            refuse_unread_links(pattern, revisions)
+            if not any(any(expand(tree, pattern)) for tree in trees):
                 yield Problem(pattern, f"no prompt file matches this{where}")
         if not settings.prompt and not all(
             suite.prompt or suite.command for suite in config.suites
@@ -300,7 +306,7 @@ def _unmatched(
 
 
 def _unlisted(new: Declared, context: Planning) -> Declared | None:
-    old = pairing.unlisted_base(new, context.revisions)
+    old = side.unlisted_base(new, context.revisions)
     if old is None or context.base is None:
         return None
     return replace(old, written=rules.for_new_suite(new.written, context.base.config))
@@ -309,7 +315,7 @@ def _unlisted(new: Declared, context: Planning) -> Declared | None:
 def _former_suite(suite_id: str, old: Declared, context: Planning) -> SuitePlan | Suite:
     """Plans a suite whose prompt is deleted or moved away, or that is struck from the config."""
     name, title = old.prompt or old.command or "", old.written.id if old.command else None
-    prompt = pairing.surviving_prompt(old, context.revisions)
+    prompt = side.surviving_prompt(old, context.revisions)
     _refuse_dangling(old, prompt, context)
     if (old.prompt and not prompt) or is_deleted_program(old, context.revisions):
         return Suite(id=suite_id, prompt=name, title=title, state="deleted", verdict="pass")
@@ -339,14 +345,14 @@ def _former_suite(suite_id: str, old: Declared, context: Planning) -> SuitePlan 
 def _refuse_dangling(old: Declared, moved_to: str | None, context: Planning) -> None:
     """Refuses a config that still names the old place of a prompt that has, or may have, moved."""
     revisions, entry = context.revisions, old.written.prompt
-    named = declared.prompt_patterns(context.head.config, context.settings, revisions)
+    named = prompt_patterns(context.head.config, context.settings, revisions)
     in_code = len(old.paths) > 1 or any(map(is_source_file, old.paths))
     if old.prompt in named and in_code:
         entry = old.prompt
     else:
         is_listed = not context.settings.prompt and entry in named
-        is_dangling = is_listed and not any(declared.expand(revisions.head, entry or ""))
-        if not (is_dangling and (moved_to or pairing.adds_a_file(revisions))):
+        is_dangling = is_listed and not any(expand(revisions.head, entry or ""))
+        if not (is_dangling and (moved_to or side.adds_a_file(revisions))):
             return
     advice = f"name {moved_to}" if moved_to else "name its new place, or remove the suite"
     raise InputError.at(context.config_file, f"{entry} points at nothing; {advice}")

@@ -6,22 +6,19 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from grader.config.options import SuiteOptions
+from grader.config.suites import Declared, with_flags
 from grader.core import limits
-from grader.core.cases import Case
-from grader.core.english import listed
 from grader.core.errors import InputError, Problem, collecting
 from grader.core.facts import Fixture
-from grader.core.options import Metrics
 from grader.core.request import is_local
-from grader.core.results import Suite, SuiteChange, SuiteState
-from grader.core.settings import RunScope, Sampling
-from grader.inputs.files.config_records import SuiteOptions
-from grader.inputs.files.declared import Declared, with_flags
-from grader.inputs.revisions.pair import Revisions
+from grader.core.results import Case, Suite, SuiteChange, SuiteState
+from grader.core.settings import Metrics, RunScope, Sampling
+from grader.core.text import listed
 from grader.plan import rules
-from grader.plan.fixture_changes import cases_of, fixture_changes, pair_fixtures
-from grader.plan.rules import Mode
+from grader.plan.rules import Mode, cases_of, fixture_changes, pair_fixtures
 from grader.plan.side import Side
+from grader.revisions.pair import Revisions
 from grader.sources.source import Baseline, Source, SourceContext, open_source
 
 

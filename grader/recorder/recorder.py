@@ -1,31 +1,179 @@
-"""Stands between a program and its providers: forwards its calls, and keeps those for text."""
+"""Stands between a program and its providers: lends it keys, and forwards and keeps its calls."""
 
+import asyncio
+import contextlib
 import itertools
 import json
 import os
 import re
 import secrets
+import socket
 import threading
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from grader.core.errors import CallError, MustkeepError
-from grader.core.redaction import redact
+import uvicorn
+
+from grader.core.errors import CallError, MustkeepError, StopError
 from grader.core.request import Api, Call, Origin, Request
 from grader.core.stored import digest
-from grader.models.api_errors import ApiError
+from grader.core.text import redact
 from grader.models.apis import TEXT_FIELDS, model_of, parameters_of, read_output, texts_of
-from grader.models.providers import Account
+from grader.models.providers import PROVIDERS, Account, ApiError
 from grader.models.retry import TransientError
 from grader.models.transport import Response, parse_json
-from grader.recorder.keys import StandIns
-from grader.recorder.server import Incoming, LoopbackHttp, Outgoing
 from grader.sample.cache import Answer
 from grader.sample.session import Session
+
+_SHORTEST_SOUGHT_KEY = 8  # a placeholder such as "none" could be part of any value
+_WITHHELD = ("OPENAI_ADMIN_KEY", "ANTHROPIC_IDENTITY_TOKEN")
+WHICH_VARIABLE = ", ".join(
+    f"{provider.address_variables[0]} for {provider.title}" for provider in PROVIDERS
+)
+
+
+class StandIns:
+    """The stand-in keys of one run: one for each real key, which goes to its provider alone."""
+
+    def __init__(self, accounts: Mapping[str, Account], token: str) -> None:
+        self._accounts, self._token = accounts, token
+        self._keys = [key for account in accounts.values() for key in account.keys.values()]
+
+    def of(self, key: str | None) -> str:
+        return f"sk-mustkeep-{self._token}-{self._keys.index(key) + 1 if key in self._keys else 0}"
+
+    def variables(self, origin: str, environment: Mapping[str, str]) -> dict[str, str | None]:
+        """Gives what to lay over the program's environment. None takes a variable away."""
+        changed: dict[str, str | None] = dict.fromkeys(_WITHHELD)
+        for name, value in environment.items():
+            for secret in self._accounts["openai"].endpoint.secrets:
+                if len(secret) >= _SHORTEST_SOUGHT_KEY and secret in value:
+                    changed[name] = value = value.replace(secret, self.of(secret))
+        for account in self._accounts.values():
+            provider = account.provider
+            address = (
+                f"{origin}/{provider.name}{provider.suffix}" if self._offers(account) else None
+            )
+            changed |= dict.fromkeys(provider.address_variables, address)
+            changed[provider.headers_variable] = None  # the recorder adds them
+            changed |= {name: self.of(key) for name, key in account.keys.items()}
+            # A program may choose its provider by the keys that it finds, so none is made up
+            # beside a real one. With no key at all it still has to get as far as its first call.
+            if address and account.needs_key and not self._keys:
+                changed[provider.key_variables[0]] = self.of(None)
+        for name in ("NO_PROXY", "no_proxy"):
+            hosts = environment.get(name) or environment.get(name.swapcase())
+            changed[name] = hosts if hosts == "*" else ",".join(filter(None, (hosts, "127.0.0.1")))
+        return changed
+
+    def _offers(self, account: Account) -> bool:
+        """Azure's clients in Node and LangChain refuse to start beside OpenAI's address."""
+        if account.provider.name == "openai" and self._accounts["azure"].keys:
+            return bool(account.keys)
+        return bool(account.endpoint.url)
+
+
+_Event = Mapping[str, Any]
+_STOP_SECONDS = 2.0
+
+
+class Incoming(NamedTuple):
+    method: str
+    path: str  # as it was written, with its escapes
+    query: str
+    headers: Mapping[str, str]
+    body: bytes
+
+
+class Outgoing:
+    """A reply, passed on as it is written. What a client no longer waits for is dropped."""
+
+    def __init__(self, put: Callable[[_Event | None], object]) -> None:
+        self.has_started = False
+        self._put = put
+
+    def start(self, status: int, headers: Mapping[str, str]) -> None:
+        self.has_started = True
+        lines = [(name.encode(), text.encode(errors="replace")) for name, text in headers.items()]
+        self._put({"type": "http.response.start", "status": status, "headers": lines})
+
+    def write(self, data: bytes) -> None:
+        self._put({"type": "http.response.body", "body": data, "more_body": True})
+
+    def end(self) -> None:
+        self._put({"type": "http.response.body"})
+
+
+class LoopbackHttp:
+    """The server. A reply that the function does not end is broken off, as the provider's was."""
+
+    def __init__(self, handle: Callable[[Incoming, Outgoing], None]) -> None:
+        self._handle = handle
+        try:
+            # Without the protocol's number, asyncio leaves small writes to wait for each other.
+            listener = socket.socket(proto=socket.IPPROTO_TCP)
+            listener.bind(("127.0.0.1", 0))
+            listener.listen()
+        except OSError as error:
+            raise StopError(f"the recorder cannot listen on loopback: {error}") from None
+        self.origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        config = uvicorn.Config(
+            self._serve,
+            interface="asgi3",
+            loop="asyncio",
+            http="h11",
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            log_level="critical",
+            access_log=False,
+            proxy_headers=False,
+            workers=1,
+            timeout_keep_alive=600,  # longer than any client's, so that none finds it just closed
+        )
+        self._server = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._server.should_exit = self._server.force_exit = True
+        self._thread.join(_STOP_SECONDS)
+
+    async def _serve(
+        self,
+        scope: _Event,
+        receive: Callable[[], Awaitable[_Event]],
+        send: Callable[[_Event], Awaitable[None]],
+    ) -> None:
+        body, part = bytearray(), await receive()
+        while part.get("more_body"):
+            body += part["body"]
+            part = await receive()
+        if part["type"] != "http.request":
+            return
+        headers = {name.decode(): value.decode("latin-1") for name, value in scope["headers"]}
+        path, query = (scope[name].decode("latin-1") for name in ("raw_path", "query_string"))
+        request = Incoming(scope["method"], path, query, headers, bytes(body + part["body"]))
+        loop, events = asyncio.get_running_loop(), asyncio.Queue[_Event | None]()
+
+        def put(event: _Event | None) -> None:
+            with contextlib.suppress(RuntimeError):  # the server has stopped
+                loop.call_soon_threadsafe(events.put_nowait, event)
+
+        def work() -> None:
+            try:
+                self._handle(request, Outgoing(put))
+            finally:
+                put(None)
+
+        threading.Thread(target=work, daemon=True).start()
+        while event := await events.get():
+            await send(event)
+
 
 _PATHS: Mapping[Api, str] = {
     "chat": r"/completions$",

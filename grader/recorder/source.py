@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Self
 
-from grader.core.cases import Case
+from grader.config.suites import Declared
 from grader.core.errors import CallError, StopError
 from grader.core.request import Origin, Reply, Spent
-from grader.core.results import Document, Edit, ModelInfo, Sample, Suite
+from grader.core.results import Case, Document, Edit, ModelInfo, Sample, Suite
 from grader.core.stored import digest
-from grader.inputs.files.declared import Declared
-from grader.sources.program import ProgramSource
 from grader.sources.source import Preview, Source, SourceContext, Suspect
+from grader.sources.target import ProgramSource
 
 if TYPE_CHECKING:  # a run with no such suite loads only this module of the recorder
     from grader.recorder.recorder import ProgramRun
@@ -125,7 +124,7 @@ class RecordedSource(ProgramSource):
 
 
 def _unrecorded(outcome: Reply | CallError) -> CallError:
-    from grader.recorder.keys import WHICH_VARIABLE
+    from grader.recorder.recorder import WHICH_VARIABLE
 
     start = f"{str(outcome).rstrip('.')}. It" if isinstance(outcome, CallError) else "the program"
     return CallError(

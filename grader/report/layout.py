@@ -1,17 +1,286 @@
-"""The sections of a report, in the one order of the comment, the terminal and the page.
+"""The sections of a report with their words, in the one order of every view.
 
 A new section of paragraphs, notes or a table needs one `yield` here, and nothing else.
 """
 
-from collections.abc import Iterator, Sequence
+import shlex
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import chain
 
-from grader.core.results import Report
-from grader.report.selection import ShownRow, run_suites
-from grader.report.sentences import advice, background, headline, lists, rows, untested
-from grader.report.sentences.causes import Paragraph, causes
-from grader.report.sentences.headline import Tone
+from grader.core.results import (
+    Estimate,
+    Failure,
+    JudgeInfo,
+    ModelInfo,
+    Report,
+    Sample,
+    Suite,
+    Usage,
+)
+from grader.core.text import counted, listed
+from grader.prompts.template import SEPARATE
+from grader.report import rows, sentences
+from grader.report.rows import (
+    Concern,
+    ShownRow,
+    code_name,
+    run_suites,
+    suite_prefix,
+    touched_suites,
+    untested_edits,
+)
+from grader.report.sentences import Paragraph, Tone, causes, cost_of_1000
+
+
+def failures_without_row(suite: Suite) -> list[Failure]:
+    rows = {
+        (document.id, row.label)
+        for document in suite.documents
+        for row in document.facts
+        if row.blocking
+    }
+    return [
+        failure
+        for failure in suite.failures
+        if failure.kind in ("aggregate", "metric") or (failure.document, failure.label) not in rows
+    ]
+
+
+def other_failures(report: Report) -> list[str]:
+    return _of_suites(
+        report,
+        lambda suite: (
+            f"{failure.message} (accepted)" if failure.accepted else failure.message
+            for failure in failures_without_row(suite)
+        ),
+    )
+
+
+def errors(report: Report) -> list[str]:
+    return [*report.errors, *_of_suites(report, suite_errors)]
+
+
+def suite_errors(suite: Suite) -> list[str]:
+    """Lists every error once, with the documents that share it."""
+    documents: dict[str, list[str]] = {}
+    for document in suite.documents:
+        for error in document.errors:
+            documents.setdefault(error, []).append(document.id)
+    return [*suite.errors, *(f"{_some(ids)}: {error}" for error, ids in documents.items())]
+
+
+def warnings(report: Report) -> list[str]:
+    def of_suite(suite: Suite) -> Iterator[str]:
+        yield from sentences.prompt_notes(suite, report.unguarded)
+        for side in ("base", "head"):
+            if cut := [
+                document.id
+                for document in suite.documents
+                for sample in (document.base_samples if side == "base" else document.head_samples)
+                or ()
+                if sample.truncated
+            ]:
+                summaries = counted(len(cut), f"{side} summary was", f"{side} summaries were")
+                yield f"{summaries} cut off by the token limit and graded that way ({_some(cut)})."
+        yield from suite.warnings
+
+    return list(dict.fromkeys([*report.warnings, *_of_suites(report, of_suite)]))
+
+
+def _of_suites(report: Report, messages: Callable[[Suite], Iterable[str]]) -> list[str]:
+    return [
+        suite_prefix(report, suite) + message
+        for suite in report.suites
+        for message in messages(suite)
+    ]
+
+
+def _some(names: Iterable[str]) -> str:
+    return listed(dict.fromkeys(names), most=3)
+
+
+def own_changes(report: Report) -> list[str]:
+    """Lists how the pull request changes its own test. Additions, the safest, go last."""
+    changes = [("", change) for change in report.changes]
+    changes += [
+        (suite_prefix(report, suite), change) for suite in report.suites for change in suite.changes
+    ]
+    changes.sort(key=lambda pair: (pair[1].action == "added", pair[1].subject == "fact"))
+    return [prefix + change.message for prefix, change in changes]
+
+
+def unsupported_values(report: Report) -> list[str]:
+    """Lists, for each document, the numbers and dates that head wrote and the document lacks."""
+
+    def tally(samples: list[Sample]) -> Counter[str]:
+        written = (
+            dict.fromkeys(value.text for value in sample.unsupported_values) for sample in samples
+        )
+        return Counter(chain(*written))
+
+    def of_suite(suite: Suite) -> Iterator[str]:
+        for document in suite.documents:
+            base, total = tally(document.base_samples or []), len(document.head_samples)
+            if found := _some(
+                f"“{text}” in {count} of {total}{' (base too)' if text in base else ''}"
+                for text, count in tally(document.head_samples).most_common()
+            ):
+                yield f"{document.id}: {found}"
+
+    return _of_suites(report, of_suite)
+
+
+def explanation(report: Report) -> str:
+    """Says what the headline leaves unsaid, where there are no rows to say it."""
+    if report.missing_key:
+        passes = report.verdict != "error" and not report.accepted
+        return (
+            "A prompt needs testing, and its model cannot be called without a key: set `api-key` "
+            "or `OPENAI_API_KEY`. Pull requests from forks and Dependabot get no secrets; a "
+            "maintainer can evaluate one by running the workflow by hand with `pull-request`."
+        ) + (" The check passes only because `on-missing-key` is `skip`." if passes else "")
+    if any(map(untested_edits, report.suites)) or report.unguarded or report.unsearched:
+        return ""
+    if report.verdict == "skipped" and not touched_suites(report):
+        return (
+            "No model was called. If an earlier push edited a prompt, that edit has been reverted "
+            "and its result no longer applies."
+        )
+    return ""
+
+
+def way_out(report: Report) -> str:
+    """Says how to pass a red check, or how long its acceptance lasts."""
+    if report.estimate or report.shard or not report.suites:  # no label mends bad input
+        return ""
+    if report.accepted and report.accepted.by:
+        return (
+            "The label `mustkeep:accept` covers the prompts and fixtures as they were when it was "
+            "given. A later push that changes them needs it again."
+        )
+    if report.verdict not in ("fail", "error"):
+        return ""
+    if report.drift:  # there is no pull request to label
+        return "Pin an earlier snapshot, or adapt the prompt." if report.regressions else ""
+    question = "Intended, or a false alarm?" if report.verdict == "fail" else "Cannot wait?"
+    return (
+        f"{question} Add the label `mustkeep:accept` to the pull request (locally, `--accept`) "
+        "to pass the check and leave a record."
+    )
+
+
+def retry(report: Report, entries: Sequence[ShownRow]) -> str:
+    """Gives the command that runs the worst row alone, on the work tree."""
+    if report.rerun and not (report.partial or report.accepted):
+        for entry in entries:
+            if entry.concern == Concern.BLOCKS and not entry.document.removed:
+                case = ["--document", entry.document.id, "--fact", entry.row.label]
+                return f"{report.rerun} {shlex.join(case)}"
+    return ""
+
+
+def why_it_ran(suite: Suite) -> str:
+    was = f" (was `{suite.base_prompt}`)" if suite.base_prompt not in (None, suite.prompt) else ""
+    return f"`{suite.prompt}`{was}: {'; '.join(suite.reasons)}"
+
+
+def estimate_lines(estimate: Estimate) -> list[tuple[str, str]]:
+    is_shared = estimate.requests not in (None, estimate.summaries)
+    counts = {
+        "Summaries": estimate.summaries,
+        "Requests for them": estimate.requests if is_shared else None,
+        "Judge calls": estimate.judge_calls,
+        "Already cached": estimate.cached_calls,
+        "Calls at most, with resampling": estimate.max_calls,
+        "Estimated input tokens": estimate.input_tokens,
+        "Estimated output tokens": estimate.output_tokens,
+    }
+    lines = [(name, f"{count:,}") for name, count in counts.items() if count is not None]
+    if estimate.cost is not None:
+        lines.append(("Estimated cost", money(estimate.cost)))
+    if is_shared:
+        tokens, cost = f"{estimate.input_tokens_without_n:,} input tokens", estimate.cost_without_n
+        lines.append(("If the server gives one summary a request", money(cost) if cost else tokens))
+    return lines
+
+
+def money(cost: float) -> str:
+    if 0 < cost < 0.0001:
+        return "under $0.0001"
+    return f"${cost:,.2f}" if cost >= 0.1 or not cost else f"${cost:.4f}"
+
+
+def document_place(variable: str) -> str:
+    if variable == SEPARATE:
+        return "document as its own message"
+    return f"document in the variable {code_name(variable)}"
+
+
+def footer(report: Report) -> list[str]:
+    """Lists the commits, the models, the judges and what the run used."""
+    parts = [f"base {code_name(report.base[:7])}"] if report.base else []
+    parts.append(f"head {code_name(report.head[:7])}" if report.head else "head: work tree")
+    for suite in run_suites(report):
+        if suite.model:
+            model = _model_text(suite.model)
+            before = _model_text(suite.base_model) if suite.base_model else model
+            kind = suite.model.kind
+            parts.append(f"{kind} {model}" if before == model else f"{kind} {before} → {model}")
+        if suite.document_var:
+            parts.append(document_place(suite.document_var))
+        if suite.judge:
+            parts.append(f"judge {_model_text(suite.judge)}")
+    return list(dict.fromkeys([*parts, *usage_parts(report.usage)]))
+
+
+def usage_parts(usage: Usage) -> Iterator[str]:
+    if usage.calls or usage.cached_calls:
+        yield f"{counted(usage.calls, 'call')}, {usage.cached_calls:,} cached"
+    if usage.input_tokens or usage.output_tokens:
+        yield f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+
+
+def costs(report: Report) -> str:
+    """Says what the run cost, and what the edit does to the bill. It leaves out what is unknown."""
+    usage, said = report.usage, []
+    if report.estimate:
+        return ""
+    if usage.cost is not None and usage.calls:
+        said.append(f"This run cost {money(usage.cost)}.")
+    elif usage.cost is not None and usage.cached_calls:
+        said.append("This run cost nothing, as every answer was cached.")
+    moves = [
+        suite_prefix(report, suite, " ") + move
+        for suite in run_suites(report)
+        if (move := _production_cost(suite))
+    ]
+    if moves:
+        said.append(f"1,000 summaries in production: {', '.join(moves)}.")
+    return " ".join(said)
+
+
+def _production_cost(suite: Suite) -> str | None:
+    documents = [document for document in suite.documents if not document.removed]
+    head = cost_of_1000(suite.model, (document.head_samples for document in documents))
+    base = cost_of_1000(suite.base_model, (document.base_samples or () for document in documents))
+    if head is None:
+        return None
+    if not base:
+        return money(head)
+    if not (percent := round(100 * (head / base - 1))):
+        return f"{money(head)}, as before"
+    return f"{money(base)} → {money(head)} ({percent:+,}%)"
+
+
+def _model_text(model: ModelInfo | JudgeInfo) -> str:
+    name, snapshots = model.name, model.snapshots
+    answered = ", ".join(map(code_name, snapshots[:3]))
+    if snapshots and all(snapshot.startswith(name) for snapshot in snapshots):
+        return answered
+    return f"{code_name(name)} ({answered})" if snapshots else code_name(name)
 
 
 class Priority(IntEnum):
@@ -83,27 +352,27 @@ def sections(report: Report, entries: Sequence[ShownRow]) -> list[AnySection]:
 
 
 def _in_order(report: Report, entries: Sequence[ShownRow]) -> Iterator[AnySection]:
-    yield _paragraph(advice.explanation(report))
+    yield _paragraph(explanation(report))
     yield Paragraphs(causes(report, entries), priority=Priority.CAUSES, id="cause")
-    yield Notes(headline.suite_headlines(report), priority=Priority.WARNINGS, id="suites")
+    yield Notes(sentences.suite_headlines(report), priority=Priority.WARNINGS, id="suites")
     if report.estimate:
-        yield Grid(["Plan", ""], background.estimate_lines(report.estimate))
-    unchecked = Notes(lists.errors(report), title="What could not be checked", tone="error")
+        yield Grid(["Plan", ""], estimate_lines(report.estimate))
+    unchecked = Notes(errors(report), title="What could not be checked", tone="error")
     if not report.regressions:
         yield unchecked
     yield Facts(entries)
-    failures = lists.other_failures(report)
+    failures = other_failures(report)
     yield Notes(failures, priority=Priority.FAILURES, title="Other failures", tone="fail")
     if report.regressions:
         yield unchecked
-    yield Notes(untested.messages(report), title="Prompt edits that were not tested", tone="warn")
-    yield _paragraph(untested.advice(report), report.unguarded_config, "yaml")
-    yield Notes(lists.own_changes(report), title="Changes to the test itself", tone="warn")
-    yield Notes(lists.warnings(report), priority=Priority.WARNINGS, title="Warnings")
-    yield _paragraph(background.costs(report))
+    yield Notes(sentences.messages(report), title="Prompt edits that were not tested", tone="warn")
+    yield _paragraph(sentences.advice(report), report.unguarded_config, "yaml")
+    yield Notes(own_changes(report), title="Changes to the test itself", tone="warn")
+    yield Notes(warnings(report), priority=Priority.WARNINGS, title="Warnings")
+    yield _paragraph(costs(report))
     yield Details(entries)
     title = "Numbers and dates that are not in the document"
-    yield Notes(lists.unsupported_values(report), priority=Priority.EVIDENCE, title=title)
+    yield Notes(unsupported_values(report), priority=Priority.EVIDENCE, title=title)
     yield Notes(
         rows.metric_lines(report), priority=Priority.EVIDENCE, title="Metrics", id="metrics"
     )
@@ -111,15 +380,15 @@ def _in_order(report: Report, entries: Sequence[ShownRow]) -> Iterator[AnySectio
         *rows.metric_table(report), priority=Priority.OTHER_FACTS, title="Metrics by document"
     )
     edits = [
-        Paragraph(background.why_it_ran(suite), code=suite.diff)
+        Paragraph(why_it_ran(suite), code=suite.diff)
         for suite in run_suites(report)
         if suite.diff or suite.reasons
     ]
     yield Paragraphs(edits, priority=Priority.BACKGROUND, title="Why this ran", id="edit")
-    yield Footnotes(background.footer(report))
-    yield _paragraph(advice.way_out(report))
-    if retry := advice.retry(report, entries):
-        yield _paragraph("To try a fix on one case, in your work tree:", retry)
+    yield Footnotes(footer(report))
+    yield _paragraph(way_out(report))
+    if command := retry(report, entries):
+        yield _paragraph("To try a fix on one case, in your work tree:", command)
     if report.reproduce and run_suites(report):
         yield _paragraph("To reproduce this run:", report.reproduce)
 

@@ -18,8 +18,8 @@ from typing import Any, NamedTuple
 
 from grader.core.request import Origin
 from grader.core.stored import digest
-from grader.inputs.revisions.git import Git
 from grader.models.meter import Meter
+from grader.revisions.git import Git
 
 _LAYOUT = "v2"  # raise it with any change to keys or entries, so that releases never share one
 

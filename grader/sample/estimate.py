@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from grader.core.cases import Case
 from grader.core.facts import ClaimFact
-from grader.core.results import Estimate
+from grader.core.results import Case, Estimate
 from grader.models.apis import texts_of
 from grader.models.meter import TokenCounts
 from grader.plan.suite import SuitePlan

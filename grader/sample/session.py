@@ -11,19 +11,17 @@ from typing import Any, Protocol, TypeVar
 
 from pydantic import TypeAdapter
 
-from grader.core.options import Price
+from grader.core.facts import Coherence, Groundedness, Verdict
 from grader.core.progress import Progress
 from grader.core.request import Origin, Reply, Request
 from grader.core.results import JudgeInfo, Usage
-from grader.core.settings import Settings
+from grader.core.settings import Price, Settings
 from grader.core.stored import stored_digest
-from grader.core.verdicts import Coherence, Groundedness, Verdict
-from grader.grade.judges import Judge, open_judge
-from grader.inputs.revisions.pair import Revisions
+from grader.grade.judge import Judge, open_judge
 from grader.models.apis import model_of
 from grader.models.client import Client
-from grader.models.meter import Meter
-from grader.models.prices import list_price
+from grader.models.meter import Meter, list_price
+from grader.revisions.pair import Revisions
 from grader.sample.cache import Answer, Cache, safe_folder
 
 

@@ -1,20 +1,136 @@
-"""How the head's prompt differs from the base's, for people to read."""
+"""How head's prompt differs from base's, apart from the code around it."""
 
 import difflib
+import itertools
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from grader.core.cases import Case
+from grader.config.text import read_text
 from grader.core.paths import is_source_file
-from grader.core.references import files_of
-from grader.core.request import ModelSpec, setting_name
-from grader.inputs.files.text import read_text
-from grader.inputs.prompts.template import LineSpan
-from grader.inputs.revisions.tree import Tree
+from grader.core.request import ModelSpec, files_of, setting_name
+from grader.core.results import Case
+from grader.prompts.template import LineSpan
+from grader.revisions.tree import Tree
 from grader.sources.prompt import PromptSource
-from grader.sources.source_edits import PromptLines, with_base_prompt
+
+SIMILAR = 0.4
+_LONGEST_ALIGNED = 40  # lines or sentences in one block; longer ones are paired in order
+
+
+def align(base: list[str], head: list[str]) -> Iterator[tuple[str, str]]:
+    """Pairs each item with its form on the other side, or with "" where it has none."""
+    before, after = ([item.strip() for item in side] for side in (base, head))
+    matcher = difflib.SequenceMatcher(None, before, after, autojunk=len(head) > 2000)
+    for tag, base_start, base_end, head_start, head_end in matcher.get_opcodes():
+        old, new = base[base_start:base_end], head[head_start:head_end]
+        yield from _pair_rewordings(old, new) if tag == "replace" else _in_order(old, new)
+
+
+def _pair_rewordings(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
+    if not old or not new or max(len(old), len(new)) > _LONGEST_ALIGNED:
+        yield from _in_order(old, new)
+        return
+    places = itertools.product(range(len(old)), range(len(new)))
+    score, (i, j) = max((similarity(old[i], new[j]), (i, j)) for i, j in places)
+    if score < SIMILAR:
+        yield from _in_order(old, new)
+        return
+    yield from _pair_rewordings(old[:i], new[:j])
+    yield old[i], new[j]
+    yield from _pair_rewordings(old[i + 1 :], new[j + 1 :])
+
+
+def _in_order(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
+    return itertools.zip_longest(old, new, fillvalue="")
+
+
+def similarity(first: str, second: str) -> float:
+    """Gives the share of the shorter text's words that the other has."""
+    words = [set(re.findall(r"\w+", text.lower())) for text in (first, second)]
+    return len(words[0] & words[1]) / (min(map(len, words)) + 0.01 * max(map(len, words)) + 1e-9)
+
+
+@dataclass(frozen=True)
+class PromptLines:
+    """A file, and which of its lines hold the prompt."""
+
+    path: str
+    lines: Sequence[str]  # each with its line end
+    numbers: Sequence[int]  # from 0, rising
+
+
+class _LineRun(NamedTuple):
+    path: str
+    start: int
+    lines: list[str]
+
+
+def with_base_prompt(base: Sequence[PromptLines], head: Sequence[PromptLines]) -> dict[str, str]:
+    """Rewrites each of head's files with base's lines of the prompt in place of its own."""
+    earlier = _followed(base, head)
+    unused_before, unused_now = _other_code(base), _other_code(head)
+    texts = {}
+    for file in head:
+        lines, above = list(file.lines), ""
+        numbers, last = iter(file.numbers), None
+        for old, new in align(earlier.get(file.path, []), [lines[n] for n in file.numbers]):
+            # A constant that only came into use, or went out of it, is no edit.
+            if new:
+                last = next(numbers)
+                lines[last] = old or (new if new in unused_before else "")
+            elif old in unused_now:
+                continue
+            elif last is None:
+                above += old
+            else:
+                lines[last] += old
+        lines.insert(file.numbers[0] if file.numbers else 0, above)
+        texts[file.path] = "".join(lines)
+    return texts
+
+
+def _followed(base: Sequence[PromptLines], head: Sequence[PromptLines]) -> dict[str, list[str]]:
+    """Sorts base's lines into the files and the order in which head has them."""
+    targets = [block for file in head for block in _blocks(file)]
+    placed: list[tuple[str, int, list[str]]] = []
+    for file in base:
+        stays = any(other.path == file.path for other in head)
+        place = file.path if stays else head[0].path, -1
+        for old in _blocks(file):
+            scores = {(new.path, new.start): _likeness(old, new) for new in targets}
+            if max(scores.values(), default=0) >= SIMILAR:
+                place = max(scores, key=scores.__getitem__)
+            placed.append((*place, old.lines))
+    found: dict[str, list[str]] = {}
+    for path, _, lines in sorted(placed, key=lambda entry: entry[:2]):
+        found.setdefault(path, []).extend(lines)
+    return found
+
+
+def _blocks(file: PromptLines) -> Iterator[_LineRun]:
+    """Yields each run of adjacent lines of the prompt."""
+    for _, run in itertools.groupby(enumerate(file.numbers), lambda pair: pair[1] - pair[0]):
+        numbers = [number for _, number in run]
+        yield _LineRun(file.path, numbers[0], [file.lines[number] for number in numbers])
+
+
+def _likeness(old: _LineRun, new: _LineRun) -> float:
+    before, after = "".join(old.lines), "".join(new.lines)
+    return similarity(before, after) + (before == after) + 0.05 * (old.path == new.path)
+
+
+def _other_code(files: Sequence[PromptLines]) -> set[str]:
+    """Finds the lines outside the prompt that assign something."""
+    return {
+        line
+        for file in files
+        for number in set(range(len(file.lines))).difference(file.numbers)
+        if re.search(r"\w\s*=", line := file.lines[number])
+    }
+
 
 _CLOSING = "\"'`),;+\\ \t\n"
 

@@ -1,4 +1,4 @@
-"""Runs the user's own program on a temporary copy of one revision."""
+"""Runs the user's program on a copy of one revision, and says why it failed."""
 
 import contextlib
 import os
@@ -8,21 +8,99 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
 from grader.core import limits
 from grader.core.errors import CallError, StopError, UnusableModelError
-from grader.core.redaction import redact
 from grader.core.request import Reply
-from grader.inputs.revisions.tree import CommitTree, Tree, WorkTree
+from grader.core.text import redact
 from grader.models.meter import Meter
-from grader.sources.checkout import Checkout, keeping_the_probe
-from grader.sources.crashes import cause_of
-from grader.sources.launchers import launcher_variables, without_banners, without_npx
+from grader.models.transport import excerpt
+from grader.revisions.tree import CommitTree, Tree, WorkTree
+from grader.sources.checkout import Checkout, copy_tree, keeping_the_probe
 from grader.sources.sweeper import Sweeper, kill_with_descendants
-from grader.sources.tree_copy import copy_tree
+
+_SCRIPT_BANNERS = r"\A(?:> .*\n> .*(?:\n\n+|\Z))+"
+
+
+def without_npx(command: str, folder: Path) -> str:
+    """Starts an installed tool as npx would, and spares each sample the start of npm."""
+    tool = re.match(r"npx +(\w[\w.-]*)(?= |$)", command)
+    if tool and (folder / "node_modules/.bin" / tool[1]).exists():
+        return f'PATH="$PWD/node_modules/.bin:$PATH" {command[tool.start(1) :]}'
+    return command
+
+
+def launcher_variables(command: str) -> dict[str, str]:
+    quiet = {"YARN_SILENT": "1", "DOTENV_CONFIG_QUIET": "true"}  # both talk on standard output
+    if "--no-sync" in command or os.environ.get("UV_NO_SYNC"):
+        return quiet
+    # `uv run` would install the copy into the checkout's own .venv, which both sides share.
+    return quiet | {"UV_PROJECT_ENVIRONMENT": ".venv-mustkeep"}
+
+
+def without_banners(output: str, command: str) -> str:
+    """Drops the two lines with which npm and pnpm announce each script."""
+    return re.sub(_SCRIPT_BANNERS, "", output) if re.search(r"\bp?npm ", command) else output
+
+
+_COLOUR = r"\x1b\[[0-9;]*[A-Za-z]"
+_LIKE_A_KEY = r"(?<=Bearer )[\w.~+/=-]{8,}|\b(?:sk-|AIza)[\w-]{16,}"
+_NOISE = (
+    r"\s|$|[\]})]|Node\.js v\d|Bun v\d|npm (?:notice|warn|ERR!|error)|exit status \d"
+    r"|goroutine \d|note: run with|Stack trace:|#\d+ |make(?:\[\d+\])?: \*"
+)
+_CAUSE = (
+    r"""(?:Uncaught |Caused by: |Exception in thread ".*" |Unhandled exception\. )?"""
+    r"[\w.$]*(?:Error|Exception)(?: \[\w+\])?(?::|$)"
+    r"|\s*ERR_PNPM_"
+    r"|panic: |fatal error: |PHP Fatal error|thread '.*panicked|\S+:\d+:in .*\([\w:]+\)$"
+)
+_MOST_LINES = 3
+_QUOTED_LETTERS = 12
+
+
+def cause_of(errors: str, root: str, secrets: Sequence[str], document: str) -> str:
+    """Gives the error with its place in the program, whose folder is `root`, or the last words."""
+    text = re.sub(_LIKE_A_KEY, "***", redact(re.sub(_COLOUR, "", errors), secrets))
+    lines = text.replace(f"file://{root}/", "").replace(f"{root}/", "").splitlines()
+    causes = [n for n, line in enumerate(lines) if re.match(_CAUSE, line[:200])]
+    if not causes:
+        said = [line for line in lines if not re.match(_NOISE, line)] or lines[:1]
+        return _without(document, excerpt(" ".join(said[-1:]), secrets))
+    said = [lines[causes[-1]]]
+    for line in lines[causes[-1] + 1 :][: _MOST_LINES - 1]:
+        if re.match(_NOISE, line):
+            break
+        said.append(line)
+    return _without(document, excerpt(" ".join(said), secrets)) + _place(text, root)
+
+
+def _without(document: str, message: str) -> str:
+    """Ends a message where it starts to quote the document, in whatever case or escapes."""
+
+    def letters(text: str) -> str:
+        return re.sub(r"\\[nrt]|[\W_]", "", text).casefold()
+
+    whole = letters(document)
+    length = min(_QUOTED_LETTERS, len(whole))
+    for word in re.finditer(r"\b\w|[^\x00-\x7f]", message):
+        rest = letters(message[word.start() :])[:length]
+        if len(rest) == length > 0 and rest in whole:
+            return f"{message[: word.start()]}‹the document›"
+    return message
+
+
+def _place(text: str, root: str) -> str:
+    frames = re.findall(rf'{re.escape(root)}/([^\s:"]+)(:|", line )(\d+)', text)
+    own = [frame for frame in frames if not re.search("node_modules|site-packages", frame[0])]
+    if not own:
+        return ""
+    path, _, line = own[0] if own[0][1] == ":" else own[-1]  # Python lists the innermost last
+    return f" (at {path}:{line})"
+
 
 AddedEnvironment = Mapping[str, str | None]  # None takes a variable away
 

@@ -6,18 +6,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
-from grader.core.cases import Case
+from grader.config.file_vars import files_in, filled
+from grader.config.suites import Declared
+from grader.config.text import read_text
 from grader.core.errors import InputError
 from grader.core.paths import is_source_file
 from grader.core.request import Message, Origin, Reply, Request, chat_request, is_local
-from grader.core.results import Document, Edit, ModelInfo, Sample
+from grader.core.results import Case, Document, Edit, ModelInfo, Sample
 from grader.core.stored import digest, stored_digest
-from grader.inputs.files.declared import Declared
-from grader.inputs.files.file_vars import files_in, filled
-from grader.inputs.files.text import read_text
-from grader.inputs.prompts import load_prompt
-from grader.inputs.prompts.document_var import is_document_name
-from grader.inputs.prompts.template import Lines
+from grader.prompts import load_prompt
+from grader.prompts.template import Lines, is_document_name
 from grader.sources.source import (
     Baseline,
     Preview,

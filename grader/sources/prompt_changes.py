@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from grader.core.cases import Case
-from grader.core.results import Edit, Uncovered
-from grader.core.spelling import fold
-from grader.inputs.files.text import read_text
-from grader.inputs.prompts.document_var import SEPARATE, is_document_name, sounds_like_document
+from grader.config.text import read_text
+from grader.core.results import Case, Edit, Uncovered
+from grader.core.text import fold
+from grader.prompts.template import SEPARATE, is_document_name, sounds_like_document
 from grader.sources import edit
 from grader.sources.document_hole import check_document_hole
 from grader.sources.edit import ParameterChange, parameter_edits

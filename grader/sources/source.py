@@ -4,14 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from grader.core.cases import Case
+from grader.config.suites import Declared
 from grader.core.request import ModelSpec, Origin, Reply, Request
-from grader.core.results import Document, Edit, EditPart, ModelInfo, Sample, Suite
+from grader.core.results import Case, Document, Edit, EditPart, ModelInfo, Sample, Suite
 from grader.core.settings import RunScope
-from grader.inputs.files.declared import Declared
-from grader.inputs.prompts.template import Lines
-from grader.inputs.revisions.pair import Revisions
-from grader.inputs.revisions.tree import Tree
+from grader.prompts.template import Lines
+from grader.revisions.pair import Revisions
+from grader.revisions.tree import Tree
 
 if TYPE_CHECKING:
     from grader.sample.session import Session

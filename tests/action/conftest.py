@@ -2,7 +2,7 @@ import functools
 
 import pytest
 
-from grader.action.publish import github
+from grader.action import github
 from tests.action import suite
 from tests.support.github_runner import Job
 from tests.support.github_site import Site

@@ -2,8 +2,7 @@ import io
 
 import pytest
 
-from grader.action.publish.annotations import Annotation, annotations_of
-from grader.action.publish.job import RunnerJob
+from grader.action.job import Annotation, RunnerJob, annotations_of
 from grader.core.errors import Problem
 from grader.core.results import Blame, Document, EditPart, Failure, Report, Row, Suite
 

@@ -7,12 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from grader.action.commits import find_commits
-from grader.action.events import interpret, read_payload
-from grader.action.runner import Runner
-from grader.action.store import Store
-from grader.inputs.revisions.git import GitError
-from grader.inputs.revisions.tree import CommitTree
+from grader.action.commits import Store, find_commits
+from grader.action.events import Runner, interpret, read_payload
+from grader.revisions.git import GitError
+from grader.revisions.tree import CommitTree
 from tests.action.suite import GOOD, HARMFUL, HARMLESS, PROMPT, UNRELATED
 from tests.support.github_site import NO_COMMIT
 
@@ -83,6 +81,7 @@ def test_an_origin_elsewhere_is_respected(site, job):
     assert commits_of(running, token="revoked") == (site.tip(), event.sha)
 
 
+@pytest.mark.may_skip
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
 def test_a_checkout_that_belongs_to_another_user_is_read(site, job):
     running = job(event := site.open(HARMFUL), depth=2)

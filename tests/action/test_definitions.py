@@ -12,8 +12,8 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from grader.action.inputs import Inputs
-from grader.action.publish import resources
+from grader.action import github
+from grader.action.context import Inputs
 from grader.core.settings import Settings
 from scripts.recipes import RECIPES
 from tests.support.github_openapi import TOOLS, description, example_answer
@@ -114,12 +114,12 @@ def test_the_lock_file_pins_each_runners_dependencies(runner, python):
 @pytest.mark.parametrize(
     ("path", "key", "kind", "field"),
     [
-        ("pulls/{pull_number}", None, resources.PullRequest, "labels"),
-        ("commits/{commit_sha}/pulls", 0, resources.PullRequest, "merged_at"),
-        ("issues/{issue_number}/comments", 0, resources.Comment, "updated_at"),
-        ("issues/{issue_number}/events", 0, resources.IssueEvent, "actor"),
-        ("commits/{ref}/check-runs", "check_runs", resources.CheckRun, "app"),
-        ("actions/runs", "workflow_runs", resources.WorkflowRun, "head_repository"),
+        ("pulls/{pull_number}", None, github.PullRequest, "labels"),
+        ("commits/{commit_sha}/pulls", 0, github.PullRequest, "merged_at"),
+        ("issues/{issue_number}/comments", 0, github.Comment, "updated_at"),
+        ("issues/{issue_number}/events", 0, github.IssueEvent, "actor"),
+        ("commits/{ref}/check-runs", "check_runs", github.CheckRun, "app"),
+        ("actions/runs", "workflow_runs", github.WorkflowRun, "head_repository"),
     ],
 )
 def test_githubs_own_example_answers_are_understood(path, key, kind, field):

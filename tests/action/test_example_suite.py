@@ -1,7 +1,7 @@
 """The repository's own workflow: the Action on the example suite."""
 
-from grader.inputs.files.fixtures import load_fixtures
-from grader.inputs.revisions.tree import WorkTree
+from grader.config.fixtures import load_fixtures
+from grader.revisions.tree import WorkTree
 from tests.support.github_runner import ROOT, Job
 from tests.support.github_site import Site
 

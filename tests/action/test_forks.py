@@ -2,7 +2,7 @@
 
 import pytest
 
-from grader.action.publish.stamp import Grant, Stamp
+from grader.action.publish import Grant, Stamp
 from tests.action.suite import FIXTURE, HARMFUL, HARMLESS, PROMPT, UNRELATED, WORSE
 
 UNKNOWN = 2, "error"

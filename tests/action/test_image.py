@@ -13,7 +13,10 @@ from tests.action.test_application import check_typescript_application
 BUILDAH = shlex.split(os.environ.get("IMAGE_BUILDAH", ""))
 IMAGE = "localhost/mustkeep"
 
-pytestmark = pytest.mark.skipif(not BUILDAH, reason="run scripts/test-image.sh")
+pytestmark = [
+    pytest.mark.may_skip,
+    pytest.mark.skipif(not BUILDAH, reason="run scripts/test-image.sh"),
+]
 
 
 def buildah(*args):

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from grader.action.publish.github import GitHub
-from grader.action.publish.stamp import Stamp
+from grader.action.github import GitHub
+from grader.action.publish import Stamp
 from tests.action.suite import FILES, HARMFUL, HARMLESS, PROMPT, UNRELATED
 
 MAIL, NEWS = "apps/mail", "apps/news"

@@ -214,6 +214,7 @@ def test_a_report_is_not_written_through_a_committed_symlink(site, job, tmp_path
     assert not (tmp_path / "report.json").exists()
 
 
+@pytest.mark.may_skip
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
 def test_nothing_is_left_that_belongs_to_root(site, job):
     running = job(site.open(HARMLESS))

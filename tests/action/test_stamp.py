@@ -1,6 +1,6 @@
 import pytest
 
-from grader.action.publish.stamp import Stamp, pack, unpack
+from grader.action.publish import Stamp, pack, unpack
 from grader.core.results import Document, Failure, Report, Row, Suite
 from grader.core.stored import digest
 

@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
+from grader.authoring.check import check_fixture
 from grader.core.errors import InputError, MustkeepError
-from grader.tools.authoring.check import check_fixture
 from tests.support import suites
 from tests.support.provider import api_error
 from tests.support.repo import MUSTKEEP

@@ -7,9 +7,9 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
+from grader.authoring.inspection import inspect_suites
 from grader.cli.main import cli
 from grader.core.settings import Settings
-from grader.tools.authoring.inspection import inspect_suites
 from scripts.recipes import RECIPES
 from tests.support import suites
 from tests.support.github_openapi import TOOLS

@@ -1,7 +1,6 @@
 import pytest
 import yaml
 
-from grader.tools.authoring.init import discovery
 from tests.support.suites import invoke
 
 CALL = """\
@@ -125,7 +124,7 @@ def test_an_order_after_an_opening_clause_asks_for_a_summary(repo):
 
 
 def test_the_search_stops_after_a_fixed_amount_of_work(repo, monkeypatch):
-    monkeypatch.setattr(discovery, "_MOST_WORK", 1)
+    monkeypatch.setattr("grader.authoring.init._MOST_WORK", 1)
     said, suites = init(repo, {"one.ts": CALL, "two.ts": CALL})
     assert len(suites) == 1
     assert "1 less likely file was not searched" in said

@@ -7,9 +7,8 @@ import sys
 import pytest
 import yaml
 
-from grader.tools.authoring.learn.privacy import private_details
-from grader.tools.authoring.learn.variety import most_different
-from tests.files.made import docx, pdf, workbook
+from grader.authoring.documents import most_different, private_details
+from tests.config.made import docx, pdf, workbook
 from tests.support.provider import Reply, api_error, completion
 from tests.support.suites import CONFIG, JUDGE, PROMPT, evaluate, invoke, is_judging, obedient
 

@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pytest
 
+from grader.authoring.inspection import inspect_suites
+from grader.authoring.lint import lint_fixtures
+from grader.config.fixtures import parse_fact
 from grader.core.facts import Fixture
 from grader.core.settings import Settings
-from grader.inputs.files.fixtures import parse_fact
-from grader.tools.authoring.inspection import inspect_suites
-from grader.tools.authoring.lint import lint_fixtures
 from tests.support import suites
 
 DOCUMENT = f"{suites.DOCUMENT} Maersk did not bid. The council will not sell the cranes."

@@ -6,15 +6,14 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from grader.authoring import drafts
+from grader.authoring.article import detect_language
+from grader.authoring.drafts import Draft
+from grader.authoring.lint import lint_fixtures
+from grader.authoring.places import Located
 from grader.cli.main import cli
+from grader.config.formats import parse_yaml, yaml_block, yaml_value
 from grader.core.facts import Fixture
-from grader.inputs.files.structured import parse_yaml
-from grader.inputs.files.yaml_writer import yaml_block, yaml_value
-from grader.tools.authoring.lint import lint_fixtures
-from grader.tools.authoring.located import Located
-from grader.tools.authoring.suggest import drafting
-from grader.tools.authoring.suggest.cues import detect_language
-from grader.tools.authoring.suggest.writing import Draft
 from tests.support import suites
 from tests.support.provider import api_error, completion
 
@@ -28,7 +27,7 @@ CONDITION = "The port authority must agree to the sale."
 
 
 def entries(text):
-    draft = drafting.suggest(Draft(Fixture(id="draft", text=text), "draft"))
+    draft = drafts.suggest(Draft(Fixture(id="draft", text=text), "draft"))
     return {fact.label: fact.entry for fact in reversed(draft.must_keep)}
 
 

@@ -6,9 +6,9 @@ import yaml
 from click.testing import CliRunner
 
 from grader.cli.main import cli
-from grader.models import local_runtime
-from grader.tools.demo import repository
-from grader.tools.demo.repository import BASE_BRANCH, build_repository, edit_as_diff
+from grader.demo import repository
+from grader.demo.repository import BASE_BRANCH, build_repository, edit_as_diff
+from grader.local import runtime
 from tests.support.repo import Repo
 from tests.support.suites import invoke
 
@@ -29,7 +29,7 @@ def test_the_user_s_git_settings_do_not_get_in_the_way(tmp_path, repo, monkeypat
 
 @pytest.mark.parametrize(("folder", "words"), [(".", "is not empty"), ("mine/a", "cannot hold")])
 def test_the_user_s_files_are_left_alone(repo, monkeypatch, folder, words):
-    monkeypatch.setattr(local_runtime, "require_extra", lambda: None)  # no model is reached
+    monkeypatch.setattr(runtime, "require_extra", lambda: None)  # no model is reached
     repo.commit({"mine": "Precious."})
     done = invoke(repo, "demo", "--keep", folder)
     assert done.returncode == 2
@@ -38,7 +38,7 @@ def test_the_user_s_files_are_left_alone(repo, monkeypatch, folder, words):
 
 
 def test_says_what_to_install(monkeypatch):
-    monkeypatch.setattr(local_runtime, "find_spec", lambda _: None)
+    monkeypatch.setattr(runtime, "find_spec", lambda _: None)
     done = CliRunner().invoke(cli, ["demo"])
     assert done.exit_code == 2
     assert done.stdout == ""

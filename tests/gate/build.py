@@ -2,9 +2,9 @@
 
 from itertools import cycle, islice
 
+from grader.core.facts import Verdict
 from grader.core.results import Document, Row, Sample, Suite
 from grader.core.settings import Sampling
-from grader.core.verdicts import Verdict
 from grader.gate.suite import decide, samples_wanted
 
 KEPT = {"1": True, "0": False, "?": None}

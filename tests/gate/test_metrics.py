@@ -1,7 +1,7 @@
 import pytest
 
-from grader.core.options import Target
 from grader.core.results import Document, Sample
+from grader.core.settings import Target
 from tests.gate.build import decided
 
 TARGETS = {

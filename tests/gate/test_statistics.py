@@ -7,11 +7,14 @@ from statistics import NormalDist, fmean, pstdev
 import pytest
 
 from grader.core.results import Count
-from grader.gate.exact import compare_counts, drop_p_value, shortfall_p_value
-from grader.gate.independence import Counts
-from grader.gate.looks import Look
-from grader.gate.permutation import Scores, decline_p_value
-from grader.gate.rows import RowCounts, assess
+from grader.gate.rows import Counts, Look, RowCounts, assess
+from grader.gate.statistics import (
+    Scores,
+    compare_counts,
+    decline_p_value,
+    drop_p_value,
+    shortfall_p_value,
+)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from grader.tools.history.records import addition, parse
+from grader.history.records import addition, parse
 from tests.support.repo import MUSTKEEP
 
 FIRST, SECOND = Path(__file__).with_name("version-1.jsonl").read_bytes().splitlines(keepends=True)

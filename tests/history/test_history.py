@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from grader.core.errors import MustkeepError
-from grader.inputs.revisions.git import Git
-from grader.tools.history.branch import HistoryBranch
-from grader.tools.history.records import parse
+from grader.history.records import parse
+from grader.history.storage import HistoryBranch
+from grader.revisions.git import Git
 from tests.support.provider import completion
 from tests.support.repo import Repo
 from tests.support.suites import (

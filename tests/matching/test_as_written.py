@@ -7,8 +7,8 @@ import pytest
 
 from grader.core.facts import DateFact, NumberFact, RegexFact
 from grader.matching.match import match_fact
+from grader.matching.scan import normalise_unit, parse_period
 from grader.matching.unsupported import unsupported_values
-from grader.matching.values import normalise_unit, parse_period
 
 TABLES = r"""
     Site | Sales ($m) ; Oslo | 4.2               => +4.2e6 USD, -4.2, -4.2e6 EUR

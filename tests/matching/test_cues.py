@@ -7,9 +7,8 @@ import re
 import pytest
 
 from grader.core.facts import RegexFact
-from grader.matching.language import load_language
+from grader.matching.language import load_language, without_accents
 from grader.matching.match import match_fact
-from grader.matching.tokens import without_accents
 
 SENTENCES = {
     "en": """

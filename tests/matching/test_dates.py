@@ -2,7 +2,7 @@ import pytest
 
 from grader.core.facts import DateFact
 from grader.matching.match import match_fact
-from grader.matching.values import parse_period
+from grader.matching.scan import parse_period
 from tests.matching.found import find_dates
 
 SAME_DAY = {

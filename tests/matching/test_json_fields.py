@@ -3,8 +3,7 @@ import json
 import pytest
 
 from grader import MustkeepError, check_fact
-from grader.core.facts import AnswerPart, ClaimFact, RegexFact
-from grader.core.verdicts import Verdict
+from grader.core.facts import AnswerPart, ClaimFact, RegexFact, Verdict
 from grader.grade.facts import grade_fact
 
 OWNER = {"phrase": "Ana", "at": "$.items[?search(@.task, 'contract')].owner"}

@@ -10,8 +10,8 @@ from grader.core.facts import NumberFact, RegexFact
 from grader.matching import language
 from grader.matching.language import language_warning
 from grader.matching.match import match_fact
+from grader.matching.scan import parse_number, parse_period
 from grader.matching.unsupported import unsupported_values
-from grader.matching.values import parse_number, parse_period
 from tests.matching.found import find_dates, find_numbers
 
 GENERATED = sorted(

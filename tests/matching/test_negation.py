@@ -6,7 +6,7 @@ import pytest
 
 from grader.core.facts import DateFact, NumberFact, RegexFact
 from grader.matching.match import SourceDocument, match_fact
-from grader.matching.values import parse_number, parse_period
+from grader.matching.scan import parse_number, parse_period
 
 PHRASES = {
     "en": """

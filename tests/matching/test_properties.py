@@ -11,8 +11,8 @@ from grader.core.facts import DateFact, NumberFact, Period, RegexFact
 from grader.matching.language import load_language
 from grader.matching.match import match_fact
 from grader.matching.reading import read, sentence_spans
+from grader.matching.scan import parse_number, parse_period
 from grader.matching.unsupported import unsupported_values
-from grader.matching.values import parse_number, parse_period
 from tests.matching.found import find_numbers
 
 # Group and decimal marks, then the words for 1e6 and 1e9.

@@ -3,8 +3,8 @@ from decimal import Decimal
 import pytest
 
 from grader.matching.language import language_warning
+from grader.matching.scan import normalise_unit, parse_number, parse_period
 from grader.matching.unsupported import unsupported_values
-from grader.matching.values import normalise_unit, parse_number, parse_period
 
 
 @pytest.mark.parametrize(

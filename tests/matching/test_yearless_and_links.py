@@ -1,7 +1,7 @@
 import pytest
 
 from grader import check_fact
-from grader.matching.values import parse_period
+from grader.matching.scan import parse_period
 
 ADDRESS = "https://example.org/v/7"
 

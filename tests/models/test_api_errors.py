@@ -7,7 +7,7 @@ from grader.core.errors import (
     TooLongError,
     UnusableModelError,
 )
-from tests.models.calls import ask
+from tests.support.calls import ask
 from tests.support.faults import first
 from tests.support.provider import Reply, api_error
 

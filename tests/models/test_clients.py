@@ -6,7 +6,7 @@ import pytest
 from grader.core.errors import MissingKeyError, StopError
 from grader.core.settings import Settings
 from grader.models.client import Client
-from tests.models.calls import ask
+from tests.support.calls import ask
 
 MAIN, JUDGE = "sk-main-0123456789", "sk-judge-0123456789"
 SAME_HOST, OTHER_HOST = "http://127.0.0.1:9/v1", "http://localhost:9/v1"

@@ -6,12 +6,12 @@ import httpx2
 import pytest
 
 from grader.core.errors import RequestRejectedError, StopError, UnusableModelError
-from grader.core.model_names import EXAMPLE_JUDGE, EXAMPLE_MODEL, could_be_pinned, shutdown_date
-from grader.core.redaction import redact
+from grader.core.request import EXAMPLE_JUDGE, EXAMPLE_MODEL, could_be_pinned, shutdown_date
 from grader.core.settings import Settings
+from grader.core.text import redact
 from grader.models.client import Client
 from grader.models.transport import _network_fault
-from tests.models.calls import QUICK, ask
+from tests.support.calls import QUICK, ask
 from tests.support.faults import first
 from tests.support.provider import Provider, Reply, api_error, completion
 

@@ -2,7 +2,7 @@ import pytest
 
 from grader.core.request import Message, ModelSpec, chat_request
 from grader.models.repairs import repaired
-from tests.models.calls import ask, in_parallel
+from tests.support.calls import ask, in_parallel
 from tests.support.faults import echo, first, refusing
 from tests.support.provider import Reply, api_error
 

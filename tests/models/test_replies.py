@@ -2,7 +2,7 @@ import pytest
 
 from grader.core import limits
 from grader.core.errors import CallError, RequestRejectedError
-from tests.models.calls import ask
+from tests.support.calls import ask
 from tests.support.provider import completion
 
 PARTS = [

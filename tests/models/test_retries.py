@@ -12,7 +12,7 @@ from grader.models.client import Client
 from grader.models.meter import Meter
 from grader.models.retry import Policy
 from grader.models.transport import Response
-from tests.models.calls import QUICK, ask, in_parallel
+from tests.support.calls import QUICK, ask, in_parallel
 from tests.support.faults import FAULTS, echo, first, flaky
 from tests.support.provider import api_error
 

@@ -2,8 +2,8 @@ import pytest
 
 from grader.core import limits
 from grader.core.errors import InputError
-from grader.inputs.prompts import load_prompt
-from grader.inputs.revisions.tree import WorkTree
+from grader.prompts import load_prompt
+from grader.revisions.tree import WorkTree
 
 
 class Prompts:

@@ -76,6 +76,7 @@ def test_renders(prompts, template, expected):
     assert text == f"{expected}{DOCUMENT}\n"
 
 
+@pytest.mark.may_skip
 @pytest.mark.skipif(not shutil.which("go"), reason="Go is not installed")
 def test_go_itself_renders_the_same(tmp_path):
     for name, text in {**files(""), "main.go": GO}.items():

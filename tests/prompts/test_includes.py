@@ -1,8 +1,8 @@
 import pytest
 
-from grader.inputs.prompts import load_prompt
-from grader.inputs.revisions.git import Git
-from grader.inputs.revisions.tree import CommitTree
+from grader.prompts import load_prompt
+from grader.revisions.git import Git
+from grader.revisions.tree import CommitTree
 
 
 @pytest.mark.parametrize(

@@ -188,8 +188,8 @@ def test_the_repository_cannot_replace_the_renderer(prompts):
     prompts.load({"p.md": "{{ text | upper }}", "jinja2.py": "raise SystemExit(3)"})
     script = """
 import pathlib
-from grader.inputs.prompts import load_prompt
-from grader.inputs.revisions.tree import WorkTree
+from grader.prompts import load_prompt
+from grader.revisions.tree import WorkTree
 print(load_prompt(WorkTree(pathlib.Path()), "p.md").render("doc", {})[0].content)
 """
     command = [sys.executable, "-P", "-c", script]
@@ -215,8 +215,8 @@ def test_jinja_is_imported_only_for_a_file_that_needs_it(prompts):
     prompts.load({"a.prompty": "system:\nA\nuser:\n{{ text }}", "b.md": "{{ text | trim }}"})
     script = """
 import pathlib, sys
-from grader.inputs.prompts import load_prompt
-from grader.inputs.revisions.tree import WorkTree
+from grader.prompts import load_prompt
+from grader.revisions.tree import WorkTree
 for name in ("a.prompty", "b.md"):
     load_prompt(WorkTree(pathlib.Path(sys.argv[1])), name).render("DOC", {})
     print("jinja2" in sys.modules)

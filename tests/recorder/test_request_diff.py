@@ -6,8 +6,7 @@ import json
 import pytest
 
 from grader.core.request import Call, Request
-from grader.recorder.chains import steps_of
-from grader.recorder.request_diff import request_diff
+from grader.recorder.chains import request_diff, steps_of
 
 DOCUMENT = (
     '# Q3 review\r\n\r\nAna: "We closed at $4.2M," she said.\r\nBo: OK.\r\n\r\n'

@@ -14,13 +14,12 @@ import pytest
 
 from grader.core.errors import BudgetSpentError, MissingKeyError, StopError
 from grader.core.settings import Settings
-from grader.inputs.revisions.pair import open_revisions
 from grader.models.apis import read_output, texts_of
 from grader.models.meter import Meter
 from grader.models.providers import open_accounts
 from grader.models.retry import Policy
-from grader.recorder.keys import StandIns
-from grader.recorder.recorder import Recorder
+from grader.recorder.recorder import Recorder, StandIns
+from grader.revisions.pair import open_revisions
 from grader.sample.session import Session
 from tests.support.provider import Reply, api_error
 from tests.support.vendors import KEYS

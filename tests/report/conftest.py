@@ -9,7 +9,7 @@ from selenium import webdriver
 from selenium.webdriver import ActionChains
 from selenium.webdriver.support.wait import WebDriverWait
 
-from grader.report.views.html import render_html
+from grader.report.html import render_html
 
 FLAGS = [
     "--headless",

@@ -4,10 +4,10 @@ import shlex
 
 import pytest
 
-from grader.core.options import Price
 from grader.core.results import Blame, ModelInfo, Sample, Usage
-from grader.report.sentences.background import costs
-from grader.report.views.markdown import render_markdown
+from grader.core.settings import Price
+from grader.report.layout import costs
+from grader.report.markdown import render_markdown
 from tests.support.reports import CAUSE, blamed, document, lost, report, row, spread, suite
 from tests.support.suites import HARMFUL, PRICE, PROMPT, evaluate, fixture, invoke
 

@@ -6,7 +6,7 @@ from pydantic.alias_generators import to_camel
 
 from grader.core.errors import InputError
 from grader.core.results import Document, Report, Row, Sample, Suite
-from grader.report.views.files import write_reports
+from grader.report.files import write_reports
 from tests.support.reports import typical
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from grader.core.results import Acceptance, Estimate, Failure, ShardInfo
-from grader.report.sentences.headline import headline, report_headline
+from grader.report.sentences import headline, report_headline
 from tests.support.reports import lost, report, row, suite
 
 PROMPT = "prompts/summarise.md"

@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 import pytest
 
 from grader.core.results import Acceptance, Failure
-from grader.report.views.junit import render_junit
+from grader.report.junit import render_junit
 from tests.support.reports import lost, report, row, suite, typical
 
 METRIC = Failure(kind="metric", message="too long")

@@ -1,7 +1,7 @@
 import pytest
 
 from grader.core.results import Estimate, Evidence, Failure, ModelInfo, Report, Sample, SuiteChange
-from grader.report.views.markdown import render_markdown
+from grader.report.markdown import render_markdown
 from tests.report.markup import parse_gfm
 from tests.support.reports import document, lost, report, row, suite, typical
 

@@ -5,8 +5,7 @@ import itertools
 import pytest
 
 from grader.core.results import Estimate
-from grader.report.ranking import Ranking, Standing
-from grader.report.views.ranking import render_ranking_page
+from grader.report.ranking import Ranking, Standing, render_ranking_page
 
 BOXES = "return [...document.querySelectorAll(arguments[0])].map((n) => n.getBoundingClientRect())"
 

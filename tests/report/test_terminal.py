@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 from grader.core.results import Estimate
-from grader.report.views.terminal import render_terminal
+from grader.report.terminal import render_terminal
 from tests.support.reports import document, lost, report, row, suite, typical
 
 
@@ -69,8 +69,8 @@ def test_a_dry_run_prints_calls_and_tokens():
 def test_a_log_needs_no_slow_import():
     script = """
 import sys
-import grader.core.progress, grader.report.views.files, grader.report.views.markdown
-from grader.report.views.terminal import render_terminal
+import grader.core.progress, grader.report.files, grader.report.markdown
+from grader.report.terminal import render_terminal
 from tests.support.reports import typical
 render_terminal(typical(), colour=False)
 print({"tabulate", "tqdm", "jinja2"} & set(sys.modules))

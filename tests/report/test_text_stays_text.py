@@ -5,12 +5,12 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from grader.core.escaping import for_log, one_line
-from grader.report.sentences.headline import headline
-from grader.report.views import gfm
-from grader.report.views.junit import render_junit
-from grader.report.views.markdown import render_markdown
-from grader.report.views.terminal import render_terminal
+from grader.core.text import for_log, one_line
+from grader.report import gfm
+from grader.report.junit import render_junit
+from grader.report.markdown import render_markdown
+from grader.report.sentences import headline
+from grader.report.terminal import render_terminal
 from tests.report.markup import parse_gfm
 from tests.support.reports import saturated
 

@@ -1,8 +1,8 @@
 import pytest
 
-from grader.action.publish.annotations import annotations_of
+from grader.action.job import annotations_of
 from grader.core.results import Place, Uncovered
-from grader.report.sentences import lists, untested
+from grader.report import layout, sentences
 from tests.support.reports import report, suite
 
 EDITED = Uncovered(path="app.py", line=4, last_line=6, edited=True)
@@ -17,6 +17,6 @@ OTHER = "`app.py`, line 9"
 def test_an_edit_of_a_suites_uncovered_lines_is_told_once(lines, notice, warnings):
     places = [Place(path="app.py", line=line) for line in lines]
     value = report(suite(state="unchanged", uncovered=[EDITED]), unguarded=places)
-    assert [message.partition(": ")[0] for message in untested.messages(value)] == notice
-    assert [warning.partition(": ")[0] for warning in lists.warnings(value)] == warnings
+    assert [message.partition(": ")[0] for message in sentences.messages(value)] == notice
+    assert [warning.partition(": ")[0] for warning in layout.warnings(value)] == warnings
     assert len(annotations_of(value)) == len(notice + warnings)

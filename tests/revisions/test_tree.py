@@ -4,8 +4,8 @@ import pytest
 
 from grader.core import limits, paths
 from grader.core.errors import InputError
-from grader.inputs.revisions.git import Git
-from grader.inputs.revisions.tree import CommitTree, PatchedTree, WorkTree
+from grader.revisions.git import Git
+from grader.revisions.tree import CommitTree, PatchedTree, WorkTree
 
 ACCENTED = unicodedata.normalize("NFD", "docs/résumé [v2].txt")
 LINKS = {

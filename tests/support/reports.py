@@ -1,6 +1,6 @@
 """Builders of reports, for tests of what is drawn from them."""
 
-from grader.core.options import Target
+from grader.core.facts import Passage, Verdict
 from grader.core.results import (
     Blame,
     Count,
@@ -19,7 +19,7 @@ from grader.core.results import (
     TrendPoint,
     Usage,
 )
-from grader.core.verdicts import Passage, Verdict
+from grader.core.settings import Target
 
 BASE = "a1b2c3d" + "0" * 33
 HEAD = "e4f5a6b" + "0" * 33

@@ -1,1 +1,0 @@
-"""Publish: the report as a comment, a check run, annotations, outputs and a step summary."""

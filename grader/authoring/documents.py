@@ -1,0 +1,301 @@
+"""The suites and documents to learn from."""
+
+import posixpath
+import re
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+from grader.authoring.drafts import Draft, read_draft
+from grader.authoring.places import folder_for_new
+from grader.config.documents import has_markup
+from grader.config.file_vars import as_written_in
+from grader.config.formats import TABLE_SUFFIXES
+from grader.config.nodes import quoted
+from grader.config.suites import Declared
+from grader.config.tables import read_user_table
+from grader.core import limits, paths
+from grader.core.errors import InputError, MustkeepError, Problem, collecting
+from grader.core.facts import Fixture
+from grader.core.settings import Metrics, Settings
+from grader.core.text import counted, listed, one_line, require_known
+from grader.plan.plan import head_suites, refuse_unallowed_commands
+from grader.plan.suite import Planning, SuitePlan, plan_suite
+from grader.revisions.pair import Revisions
+from grader.run import SOURCES
+
+_VARIED_SAMPLES = 10
+_JUDGED_METRICS = ("grounded", "faithfulness", "coherence", "coverage")
+
+
+@dataclass(frozen=True)
+class FixtureFolder:
+    """A folder of fixtures with every suite that reads it, since a fact must pass in them all."""
+
+    root: Path  # of the repository
+    path: str  # from there
+    suites: Mapping[str, Declared]
+    fixtures: Sequence[Fixture]  # those that are there already
+    planning: Planning
+
+    @property
+    def judge(self) -> str | None:
+        judges = [suite.options.judge for suite in self.suites.values()]
+        return judges[0] if all(judges) else None
+
+    def plans(self, documents: Sequence[Fixture]) -> list[SuitePlan]:
+        """Plans the documents with those of the config's facts and metrics that need no judge.
+
+        The first samples are those that a run starts with, so that it finds them in the cache.
+        """
+        plans = []
+        for name, suite in self.suites.items():
+            fixtures = list(map(suite.options.suite_wide.applied_to, documents))
+            plan = plan_suite(name, None, suite, self.planning, fixtures=fixtures)
+            cases = [
+                replace(case, checks=tuple(check for check in case.checks if not check.needs_judge))
+                for case in plan.cases
+            ]
+            targets = plan.metrics.targets
+            free = {metric: targets[metric] for metric in targets if metric not in _JUDGED_METRICS}
+            most = min(plan.sampling.max_samples, plan.sampling.samples + _VARIED_SAMPLES)
+            varied = {"variations": suite.options.variations is not False, "max_samples": most}
+            sampling = plan.sampling.model_copy(update=varied)
+            outline = plan.outline.model_copy(update={"sampling": sampling, "targets": free})
+            metrics = replace(plan.metrics, targets=free)
+            plans.append(replace(plan, outline=outline, cases=cases, judge=None, metrics=metrics))
+        refuse_unallowed_commands(plans, self.planning.settings)
+        return plans
+
+    def untried(self) -> Iterator[str]:
+        """Names the config's facts and gating metrics that a judge would be paid for."""
+        for suite in self.suites.values():
+            own, metrics = suite.options.suite_wide, suite.options.metrics or Metrics()
+            yield from (
+                fact.label for fact in own.must_keep + own.must_not_contain if fact.kind == "claim"
+            )
+            yield from (
+                name
+                for name, target in metrics.targets.items()
+                if name in _JUDGED_METRICS and target.gates
+            )
+
+
+def open_folder(settings: Settings, revisions: Revisions, suite_id: str | None) -> FixtureFolder:
+    found = head_suites(settings, revisions, SOURCES)
+    require_known(suite_id, found, "there is no suite")
+    chosen = [found[suite_id]] if suite_id else list(found.values())
+    planning = chosen[0][1]
+    folders = {
+        suite.options.fixtures and folder_for_new(suite.options.fixtures) for suite, _ in chosen
+    }
+    if len(folders) > 1:
+        names = listed(found, most=10)
+        raise MustkeepError(f"the suites {names} have different fixtures; choose one with --suite")
+    if (folder := folders.pop()) is None:
+        cause = "`fixtures` names no folder for new YAML files; name one, or pass --fixtures"
+        raise InputError.at(planning.config_file, cause)
+    suites, fixtures = {}, []
+    for name, (suite, own) in found.items():
+        place = suite.options.fixtures
+        if own is planning and place and paths.matches(place, f"{folder}/new.yml"):
+            suites[name] = suite
+            fixtures += planning.head.fixtures(place, suite.options)
+    return FixtureFolder(revisions.root, folder, suites, fixtures, planning)
+
+
+_SIGNS = {
+    "an e-mail address": r"[\w+-]@[\w-]{1,63}(?:\.[\w-]{1,63}){0,4}\.[A-Za-z]{2,}",
+    "a telephone number": (
+        r"(?<![\w+])\+[1-9](?:[ .()-]{0,2}\d){8,14}(?!\d)"
+        r"|(?<![\w.-])(?:1[-.])?(?:\(\d{3}\) ?|\d{3}[-.])\d{3}[-. ]\d{4}(?![\w-])"
+        r"|(?<![\w.,/-])(?<!\d )\(?0[1-9](?:[ )/-]{0,2}\d){8,10}(?![\d:])"
+        r"|(?i:\b(?:tel|phone|telephone|mobile|call)\b)[^\d\n]{0,15}\d(?:[ ()-]{0,2}\d){8,}"
+    ),
+    "a key": (
+        r"\b(?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|AIza)[\w-]{16,}"
+        r"|\b(?:AKIA|ASIA)[A-Z\d]{16}\b|\beyJ[\w-]{10,}+\.eyJ|-----BEGIN [A-Z ]{0,20}PRIVATE KEY"
+        r"|(?i:(?:api.?key|secret|token|password)[\"']? ?[:=] ?[\"']?|bearer )"
+        r"(?=\S{0,40}\d)[^\s\"']{8,}"
+    ),
+}
+
+
+def private_details(text: str) -> list[str]:
+    """Names the kinds of private detail that the text seems to hold, and never quotes one."""
+    return [kind for kind, pattern in _SIGNS.items() if re.search(pattern, text)]
+
+
+def privacy_warnings(documents: Sequence[Fixture]) -> Iterator[str]:
+    yield "They will be committed with the fixtures, so check that text from logs may be shared."
+    for document in documents:
+        if kinds := private_details(document.text):
+            yield f"  {document.id} seems to hold {listed(kinds)}"
+
+
+_FEWEST_WORDS = 6
+_SKETCH_BITS = 4096
+_SKETCHED_CHARS = 4000  # more would set most bits of any sketch
+
+
+def identity(text: str) -> str:
+    """Gives one form to texts that differ only in white space or letter case."""
+    return " ".join(text.casefold().split())
+
+
+def most_different(texts: Sequence[str], count: int) -> list[int]:
+    """Gives the positions of `count` texts, each the least like those chosen before it.
+
+    It starts with the text of median length. A larger count extends the same choice.
+    """
+    if count >= len(texts):
+        return list(range(len(texts)))
+    sketches = [_sketch(text) for text in texts]
+    chosen = [texts.index(sorted(texts, key=len)[len(texts) // 2])]
+    # To the nearest text chosen. A stub such as "Thanks!" is unlike any, and yet comes last.
+    likeness = {
+        index: float(sketch.bit_count() < _FEWEST_WORDS) for index, sketch in enumerate(sketches)
+    }
+    while len(chosen) < count:
+        del likeness[chosen[-1]]
+        last = sketches[chosen[-1]]
+        likeness = {
+            index: max(was, _overlap(sketches[index], last)) for index, was in likeness.items()
+        }
+        chosen.append(min(likeness, key=likeness.__getitem__))
+    return sorted(chosen)
+
+
+def _sketch(text: str) -> int:
+    """Sets one bit for each word. Figures are left out, so that filled-in forms look alike."""
+    words = set(re.findall(r"[^\W\d]+", text[:_SKETCHED_CHARS].casefold()))
+    return sum(1 << bit for bit in {zlib.crc32(word.encode()) % _SKETCH_BITS for word in words})
+
+
+def _overlap(first: int, other: int) -> float:
+    return (first & other).bit_count() / max(1, (first | other).bit_count())
+
+
+_MOST_LINES = 20
+
+
+def gather(
+    paths: Sequence[str], column: str | None, limit: int | None, folder: FixtureFolder
+) -> tuple[list[Draft], list[str]]:
+    """Gives a draft of each document that has no fact to keep yet, and what to say of the choice.
+
+    It chooses before it looks at the fixtures, so that the same command adds nothing twice.
+    """
+    found, unread = _read_all(paths, column, folder)
+    distinct: dict[str, Draft] = {}
+    for draft in found:
+        distinct.setdefault(identity(draft.document.text), draft)
+    if not limit and len(distinct) + len(folder.fixtures) > limits.MAX_FIXTURES:
+        raise MustkeepError(f"a suite holds at most {limits.MAX_FIXTURES:,} documents; use --limit")
+    texts = list(distinct)
+    chosen = [texts[position] for position in most_different(texts, limit or len(texts))]
+    begun = {identity(fixture.text): fixture for fixture in reversed(folder.fixtures)}
+    learnt = {
+        identity(fixture.text)
+        for fixture in folder.fixtures
+        if any(not fact.config_path for fact in fixture.must_keep)
+    }
+    language = next(iter(folder.suites.values())).options.language
+    drafts = [
+        _of_fixture(begun[text], folder) if text in begun else distinct[text].in_language(language)
+        for text in chosen
+        if text not in learnt
+    ]
+    said = headed("Passed over:", list(map(str, unread)))
+    if duplicates := len(found) - len(distinct):
+        said.append(f"Left out {counted(duplicates, 'duplicate')}.")
+    if known := len(chosen) - len(drafts):
+        said.append(f"{counted(known, 'document has', 'documents have')} a fixture already.")
+    if drafts:
+        choice = f", chosen from {len(texts):,} to differ" if len(chosen) < len(texts) else ""
+        said.append(f"Learning from {counted(len(drafts), 'document')}{choice}.")
+        said += (f"Warning: {warning}" for draft in drafts for warning in draft.document.warnings)
+        said += privacy_warnings([draft.document for draft in drafts])
+    return drafts, said
+
+
+def headed(heading: str, lines: Sequence[str]) -> list[str]:
+    """Sets the first of these lines under a heading, if there are any."""
+    shown = [f"  {one_line(line)}" for line in lines[:_MOST_LINES]]
+    if rest := len(lines) - len(shown):
+        shown.append(f"  and {rest:,} more")
+    return shown and [heading, *shown]
+
+
+def _of_fixture(fixture: Fixture, folder: FixtureFolder) -> Draft:
+    """Sends a document as its fixture does, so that both share their summaries."""
+    source = None if fixture.more_sources else fixture.source
+    file = folder.root / source if source and (fixture.extract or not has_markup(source)) else None
+    header = {
+        "summaryLanguage": fixture.summary_language,
+        "vars": as_written_in(folder.path, fixture.vars),
+    }
+    document = replace(fixture, must_keep=(), must_not_contain=(), key_facts=())
+    return Draft(document, f"{posixpath.basename(fixture.id)}-learnt", file, header)
+
+
+def _read_all(
+    paths: Sequence[str], column: str | None, folder: FixtureFolder
+) -> tuple[list[Draft], list[Problem]]:
+    """Refuses a named file that cannot be read, and passes over one in a folder."""
+    found: list[Draft] = []
+    refused: list[Problem] = []
+    unread: list[Problem] = []
+    # The config, prompts and fixture files are no documents, but a fixture stands for its own.
+    planning = folder.planning
+    prompts = [planning.open_head(suite).reach([]).files for suite in folder.suites.values()]
+    own = {folder.root / path: list[Fixture]() for path in chain([planning.config_file], *prompts)}
+    for fixture in folder.fixtures:
+        own.setdefault(folder.root / fixture.path, []).append(fixture)
+    for path in map(Path, dict.fromkeys(paths)):
+        for file in _files_in(path) if path.is_dir() else [path]:
+            suffix = file.suffix.lower()
+            with collecting(refused if file == path else unread):
+                if file.resolve() in own and not (column and file == path):
+                    found += (_of_fixture(fixture, folder) for fixture in own[file.resolve()])
+                elif suffix in TABLE_SUFFIXES and (column or suffix != ".xlsx"):
+                    found += _rows(file, column)
+                else:
+                    found.append(read_draft(file.as_posix()))
+    if refused or not found:
+        raise InputError(refused or unread or [Problem(listed(paths), "no document is there")])
+    if column and all(draft.file for draft in found):
+        cause = "--column is for a CSV, TSV, XLSX or JSONL export, and none was read"
+        raise MustkeepError("\n".join([*map(str, unread), cause]))
+    return found, unread
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith((".", "~$")) or path.name == "node_modules":
+            continue
+        if path.is_dir() and not path.is_symlink():
+            yield from _files_in(path)
+        elif path.is_file():
+            yield path
+
+
+def _rows(file: Path, column: str | None) -> list[Draft]:
+    name = file.as_posix()
+    rows = read_user_table(name, [column] if column else ())
+    found = [
+        Draft(Fixture(id=f"{name}:{row.line}", text=text), f"{file.stem}-{row.line}")
+        for row in rows
+        if column and (text := row.text(column))
+    ]
+    if found:
+        return found
+    if not (columns := dict.fromkeys(key for row in rows for key in row.cells)):
+        raise InputError.at(name, "has no rows")
+    cause = f"has no text under {quoted(column)}" if column else "is an export"
+    choices = listed(map(quoted, columns), most=20)
+    raise InputError.at(
+        name, f"{cause}; name the documents' column with --column: it has {choices}"
+    )

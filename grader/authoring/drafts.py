@@ -1,0 +1,156 @@
+"""A draft of a fixture: its document, what `suggest` chooses for it, and its file."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from grader.authoring.article import SALIENT, Article, ProposedFact, detect_language
+from grader.authoring.proposals import choose, propose_terms, ranked, sound
+from grader.config.documents import has_markup, read_user_document
+from grader.config.formats import JSON_SUFFIXES, TABLE_SUFFIXES, yaml_block, yaml_value
+from grader.core.errors import InputError
+from grader.core.facts import Fixture
+from grader.core.paths import near_path, write_files
+from grader.core.text import counted, one_line, shorten
+from grader.revisions.git import Git, GitError
+
+_LONGEST_COMMENT = 110
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """A fixture that is yet to be written."""
+
+    document: Fixture  # with no facts; its id is the name that messages show
+    stem: str  # for the fixture's file
+    file: Path | None = None  # that holds the document alone
+    header: Mapping[str, object] = field(default_factory=dict)  # further keys to write
+    must_keep: Sequence[ProposedFact] = ()
+    must_not_contain: Sequence[ProposedFact] = ()
+    # Facts to write as comments, by the heading that says why. Each has a remark for the screen.
+    left_out: Mapping[str, Mapping[ProposedFact, str]] = field(default_factory=dict)
+
+    def in_language(self, language: str | None) -> "Draft":
+        """Gives the document this language, or else the one that it seems to have."""
+        language = language or detect_language(self.document.text)
+        return replace(self, document=replace(self.document, language=language))
+
+
+def read_draft(path: str) -> Draft:
+    """Starts the draft of a file, or with "-" of standard input."""
+    name, file = ("standard input", None) if path == "-" else (path, Path(path))
+    text, warnings = read_user_document(path, extract=True)
+    if not text.strip():
+        raise InputError.at(name, "is empty")
+    if path.lower().endswith(TABLE_SUFFIXES):
+        warnings += (f"{name}: read as one document; `mustkeep learn --column` takes one a row",)
+    return Draft(Fixture(id=name, text=text, warnings=warnings), Path(path).stem, file)
+
+
+def write_drafts(file: Path, drafts: Sequence[Draft], advice: str) -> str:
+    """Writes a new fixture file, and gives the sentence that says so."""
+    write_files({file: fixture_text(file, drafts, advice)})
+    facts = counted(sum(len(draft.must_keep) for draft in drafts), "fact")
+    return f"Wrote {near_path(file)} with {facts} to keep."
+
+
+def fixture_text(file: Path | None, drafts: Sequence[Draft], advice: str) -> str:
+    """Gives a fixture file's text. With no file, it loads wherever it is saved."""
+    records = [_record(draft, file) for draft in drafts]
+    if file and file.name.lower().endswith(JSON_SUFFIXES):
+        return (
+            json.dumps(records if records[1:] else records[0], indent=2, ensure_ascii=False) + "\n"
+        )
+    fixtures = map("\n".join, map(_yaml_lines, records, drafts))
+    return advice + "\n---\n".join(fixtures) + "\n"
+
+
+def _record(draft: Draft, file: Path | None) -> dict[str, Any]:
+    source = file and draft.file and _source(file.parent.resolve(), draft.file.resolve())
+    labels = set()
+
+    def entry(proposal: ProposedFact) -> dict[str, object]:
+        label = proposal.label
+        if label.casefold() in labels:
+            label += f" ({proposal.fact.sought()})"
+        labels.add(label.casefold())
+        return {"label": label, **proposal.entry}
+
+    record = {
+        **draft.header,
+        "source": source,
+        "extract": source and has_markup(source),
+        "language": draft.document.language,
+        "mustKeep": list(map(entry, draft.must_keep)),
+        "mustNotContain": list(map(entry, draft.must_not_contain)),
+        "text": None if source else draft.document.text,
+    }
+    return {key: value for key, value in record.items() if value}
+
+
+def _yaml_lines(record: Mapping[str, Any], draft: Draft) -> Iterator[str]:
+    for key, value in record.items():
+        if key in ("mustKeep", "mustNotContain"):
+            yield f"{key}:"
+            proposals = draft.must_keep if key == "mustKeep" else draft.must_not_contain
+            for proposal, entry in zip(proposals, value, strict=True):
+                yield f"  # {shorten(one_line(proposal.evidence), _LONGEST_COMMENT)}"
+                yield f"  - {yaml_value(entry)}"
+        else:
+            yield yaml_block(key, value) if key == "text" else f"{key}: {yaml_value(value)}"
+        for heading, left_out in draft.left_out.items():
+            if left_out and key == "mustKeep":
+                yield f"  # {heading}"
+                for proposal in left_out:
+                    written = yaml_value({"label": proposal.label, **proposal.entry})
+                    yield f"  # - {one_line(written)}"
+
+
+def _source(folder: Path, document: Path) -> str | None:
+    """Gives the document's path from the folder if CI will have it too. Else it goes inline."""
+    git = Git.find(folder)
+    root = git.root if git else Path.cwd() if folder.is_relative_to(Path.cwd()) else folder
+    if not (document.is_file() and document.is_relative_to(root)):
+        return None
+    with suppress(GitError):  # the answer of check-ignore for a file that is not ignored
+        if git and (
+            git.text("check-attr", "filter", "--", str(document)).endswith(": lfs")
+            or git.text("check-ignore", "--", str(document))
+        ):
+            return None
+    return Path(os.path.relpath(document, folder)).as_posix()
+
+
+SUGGESTED = """\
+# A draft by `mustkeep suggest`. Each fact is in the document, but only you know which ones matter:
+# keep those that a reader would be harmed by missing, and add any that are not here.
+"""
+LEAST_FACTS = 3
+_MOST_CLAIMS = 3
+_FORBIDDEN = "Not in the document. Put here what your model is likeliest to invent."
+
+
+def suggest(draft: Draft, claims: Sequence[ProposedFact] = ()) -> Draft:
+    """Chooses the salient facts. Lesser ones are taken only to reach the least number."""
+    document = draft.document
+    article = Article(document.text, document.language)
+    proposals = ranked(article)
+    salient = [proposal for proposal in proposals if proposal.score >= SALIENT]
+    chosen = choose([*sound(salient, document), *islice(sound(claims, document), _MOST_CLAIMS)])
+    if len(chosen) < LEAST_FACTS:
+        fair = [proposal for proposal in proposals if proposal.score >= SALIENT / 2]
+        more = sound([*chosen, *fair, *propose_terms(article), *proposals], document)
+        chosen = list(islice(more, LEAST_FACTS))
+    if not chosen:
+        raise InputError.at(document.id, "has no amount, date, name or term to propose")
+    inventions = (
+        ProposedFact(label, {"kind": "regex", "pattern": pattern}, document.language, _FORBIDDEN)
+        for label, pattern in article.cues.inventions(article.text)
+    )
+    forbidden = list(islice(sound(inventions, document, forbidden=True), 1))
+    return replace(draft, must_keep=chosen, must_not_contain=forbidden)

@@ -1,0 +1,179 @@
+"""`learn` and `suggest`: the commands that write fixtures."""
+
+import dataclasses
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from grader.authoring.claims import propose_claims
+from grader.authoring.documents import gather, headed, open_folder
+from grader.authoring.drafts import (
+    LEAST_FACTS,
+    SUGGESTED,
+    Draft,
+    fixture_text,
+    read_draft,
+    suggest,
+    write_drafts,
+)
+from grader.authoring.learn import MOST_CLAIMS, study, write_fixtures
+from grader.authoring.places import destinations, existing_twin
+from grader.cli.flags import say, settings_flags, settings_from, warn
+from grader.cli.judging import judging
+from grader.config import record
+from grader.config.nodes import Builder
+from grader.core import limits
+from grader.core.errors import CallError, InputError, MustkeepError, Problem, collecting
+from grader.core.paths import near_path
+from grader.core.results import Estimate
+from grader.core.settings import FLAGS
+from grader.core.text import counted, listed
+from grader.matching.language import language_warning
+from grader.report.layout import money
+from grader.revisions.pair import open_revisions
+from grader.sample.cache import default_folder
+from grader.sample.estimate import estimate
+from grader.sample.session import Session
+
+_OF_THE_GATE = ("gate", "accept", "on_missing_key", "base_target_url", "watch", "shard")
+_FLAGS = [name for name in FLAGS if name not in _OF_THE_GATE and not name.startswith("explain")]
+_MANY_SUMMARIES = 1000
+
+
+@click.command("learn")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.option("--column", metavar="NAME", help="The column of an export that holds the documents.")
+@click.option(
+    "--limit",
+    metavar="N",
+    type=click.IntRange(1, limits.MAX_FIXTURES),
+    help="Take this many documents, chosen to differ from each other.",
+)
+@click.option("--suite", metavar="ID", help="Whose fixtures to add to, if suites differ in them.")
+@settings_flags(*_FLAGS)
+def learn_command(
+    paths: tuple[str, ...], column: str | None, limit: int | None, suite: str | None, **flags: Any
+) -> None:
+    """Write fixtures from the facts that today's prompt reliably keeps.
+
+    PATH is a document, a folder, or with --column a CSV, TSV, XLSX or JSONL export. Each document
+    is summarised several times, with its white space varied. Figures, dates and names that every
+    summary keeps become facts, and with a judge claims do too. No file is replaced.
+    """
+    settings, revisions = settings_from(flags), open_revisions(Path.cwd())
+    cache = filter(None, [settings.cache_dir or default_folder()])
+    revisions = dataclasses.replace(revisions, outputs=tuple(cache))
+    folder = open_folder(settings, revisions, suite)
+    drafts, said = gather(paths, column, limit, folder)
+    say(*said)
+    if not drafts:
+        return
+    plans = folder.plans([draft.document for draft in drafts])
+    with judging(settings, revisions) as session:
+        cost = estimate(plans, session, every_sample=True)
+        say(_cost_line(cost))
+        if folder.judge:
+            say(f"{folder.judge} also checks up to {MOST_CLAIMS} claims a summary, a call each.")
+        if settings.dry_run:
+            return
+        if cost.summaries > _MANY_SUMMARIES and not limit and sys.stdin.isatty():
+            click.confirm("--limit would take fewer. Go on?", abort=True)
+        results, failures = study(drafts, plans, folder.judge, session)
+    drafts = [result for result in results if isinstance(result, Draft)]
+    for line in write_fixtures(drafts, folder):
+        say(line)
+    if has_facts := any(draft.must_keep for draft in drafts):
+        say(*headed("The first run may fail on the config's own facts and metrics:", failures))
+        if untried := listed(dict.fromkeys(folder.untried()), most=10):
+            say(f"The first run may fail on what was not tried here: {untried}.")
+        has_example = any(fixture.id == "example" for fixture in folder.fixtures)
+        example = " the example fixture and" if has_example else ""
+        say(f"Next: delete{example} the facts that do not matter, try mustkeep run, and commit.")
+    if problems := [result for result in results if isinstance(result, Problem)]:
+        raise InputError(problems)
+    if not (has_facts or folder.fixtures):
+        raise MustkeepError("no fact was kept reliably, so no fixture was written")
+
+
+def _cost_line(cost: Estimate) -> str:
+    line = f"Cost: {counted(cost.summaries, 'summary', 'summaries')}"
+    if tokens := cost.input_tokens + cost.output_tokens:
+        line += f", about {tokens:,} tokens" + (
+            "" if cost.cost is None else f", {money(cost.cost)}"
+        )
+    return f"{line}; {cost.cached_calls:,} more are cached." if cost.cached_calls else f"{line}."
+
+
+@click.command("suggest")
+@click.argument("documents", metavar="DOCUMENT...", nargs=-1, required=True)
+@click.option("-o", "--output", metavar="PATH", help="A folder, a .yml or .json file, or -.")
+@click.option("--language", metavar="CODE", help="The documents' language, if not as detected.")
+@click.option("--model", metavar="NAME", help="A model that also proposes claims, or 'local'.")
+@click.option("--judge", metavar="NAME", help="A model that checks those claims, or 'local'.")
+@settings_flags("base_url", "judge_base_url", "timeout")
+def suggest_command(
+    documents: tuple[str, ...], output: str | None, language: str | None, **flags: Any
+) -> None:
+    """Draft a fixture for each document, for you to review.
+
+    It proposes the salient amounts, dates and names, and with --model claims too. Each is checked
+    against the document first. A draft goes to the suite's fixtures folder, or else beside its
+    document, and never replaces a file.
+    """
+    settings = settings_from(flags)
+    if settings.judge and not settings.model:
+        raise click.UsageError("--judge checks the claims that --model proposes; give both")
+    try:
+        language = language and record.language_tag(Builder("language").of(language))
+    except ValueError as error:
+        raise MustkeepError(f"--language {error}") from None
+    problems: list[Problem] = []
+    files = destinations(list(dict.fromkeys(documents)), output)
+    with judging(settings) as session:
+        for file, names in files:
+            with collecting(problems):
+                if file and (twin := existing_twin(file, names)):
+                    cause = "is there already, and is left as it is; see --output"
+                    raise InputError.at(near_path(twin), cause)
+                drafts = [
+                    _suggested(read_draft(name).in_language(language), session) for name in names
+                ]
+                if drafts[1:]:  # each needs a name, which is its path where stems are alike
+                    is_plain = len({draft.stem for draft in drafts}) == len(drafts)
+                    drafts = [
+                        replace(
+                            draft, header={"name": draft.stem if is_plain else draft.document.id}
+                        )
+                        for draft in drafts
+                    ]
+                if file:
+                    say(write_drafts(file, drafts, SUGGESTED))
+                else:
+                    click.echo(fixture_text(None, drafts, SUGGESTED), nl=False)
+    if problems:
+        raise InputError(problems)
+    if files[0][0]:
+        say("Next: delete the facts that do not matter, add those that do, then: mustkeep lint")
+
+
+def _suggested(draft: Draft, session: Session) -> Draft:
+    document, settings, claims = draft.document, session.settings, []
+    if settings.model:
+        say(f"Asking {settings.model} about {document.id}", err=True)
+        session.client.origin(settings.model)  # whether the judge may share its key depends on it
+        judge = session.judge(settings.judge) if settings.judge else None
+        try:
+            claims = propose_claims(document, settings.model, session, judge)
+        except CallError as error:
+            raise InputError.at(document.id, str(error)) from None
+    draft = suggest(draft, claims)
+    remarks = [language_warning(document.language)]
+    if settings.model and not any(claim in draft.must_keep for claim in claims):
+        remarks.append(f"{settings.model} proposed no single claim that the document bears out")
+    if len(draft.must_keep) < LEAST_FACTS:
+        remarks.append(f"fewer than {LEAST_FACTS} facts were found; add your own")
+    warn([*document.warnings, *(f"{document.id}: {remark}" for remark in remarks if remark)])
+    return draft

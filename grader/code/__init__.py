@@ -1,0 +1,1 @@
+"""Reads and finds prompts in source code, which is parsed and never run."""

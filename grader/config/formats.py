@@ -1,0 +1,279 @@
+"""Reads JSON, YAML and TOML as people edit them, and writes YAML.
+
+It is rewritten as strict JSON with the same lines, which the standard library then checks.
+
+Scalars follow YAML 1.2: `no`, `010`, `12:30` and `2027-09-30` are text.
+"""
+
+import json
+import math
+import re
+from bisect import bisect
+from collections.abc import Iterator
+
+import yaml
+
+from grader.config.nodes import Builder, Node, quoted
+from grader.core import limits
+from grader.core.errors import InputError
+from grader.matching.json_parts import JsonPlace, json_places
+
+_COMMENT = r"//[^\n]*+|\#[^\n]*+|/\*.*?(?:\*/|\Z)"
+_TOKEN = rf"""(?xs)(?P<gap>{_COMMENT}|,(?=(?>\s++|{_COMMENT})*+[\]}}]))
+    | (?P<string>"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+')
+    | (?P<key>(?!\d)[\w$.-]++(?=\s*+:)) | (?P<word>[\w$.+-]++) | (?P<quote>["'“”„‘’]) | [\[{{]"""
+_JSON5_NUMBER = r"\+?(-?)(?=\.?\d)(\d*)(?:(\.\d+)|\.)?([eE][-+]?\d+)?"
+_JSON_WORDS = {"true": "true", "false": "false", "null": "null", "none": "null"}
+_JSON5_ESCAPES = {"\\'": "'", '"': '\\"', "\\\n": ""}
+
+
+def read_json(text: str, builder: Builder) -> list[Node]:
+    """Returns the values that stand one after another in the text: one, but for JSON Lines."""
+
+    def node_at(place: JsonPlace) -> Node:
+        line, first = 1 + bisect(line_ends, place.start), strict[place.start]
+        if first == "[":
+            return builder.sequence(list(map(node_at, place.children)), line)
+        if first == "{":
+            keys = (
+                JsonPlace(*child.key, None, None, None) for child in place.children if child.key
+            )
+            pairs = zip(map(node_at, keys), map(node_at, place.children), strict=True)
+            return builder.mapping(pairs, line)
+        written = strict[place.start : place.end]
+        if first == '"':
+            return builder.string(decoder.decode(written), line)
+        if first.isalpha():
+            return Node(json.loads(written), line, written)
+        return builder.number(written, line)
+
+    decoder, nodes, end = json.JSONDecoder(strict=False, parse_int=str), [], 0
+    try:
+        strict = re.sub(_TOKEN, lambda token: _strict(token, builder), text).rstrip()
+        line_ends = [found.start() for found in re.finditer("\n", strict)]
+        while start := re.compile(r"\S").search(strict, end):
+            end = decoder.raw_decode(strict, start.start())[1]
+            nodes.append(node_at(json_places(strict, start.start(), end)[0]))
+    except json.JSONDecodeError as error:
+        rest = error.doc[error.pos :].partition("\n")[0]
+        cause = f"{error.msg} at {quoted(rest[:12])}" if rest else "the file ends too soon"
+        advice = "; double the backslash" if rest.startswith("\\") else ""
+        raise builder.error(f"invalid JSON: {cause}{advice}", error.lineno) from None
+    except RecursionError:
+        raise builder.too_deep() from None
+    return nodes
+
+
+def _strict(token: re.Match[str], builder: Builder) -> str:
+    builder.spend(1, None)
+    written, line_ends = token[0], "\n" * token[0].count("\n")
+    if token["gap"]:
+        return f" {line_ends}"
+    if token["string"]:
+        body = re.sub(
+            r'(?s)\\.|"', lambda mark: _JSON5_ESCAPES.get(mark[0], mark[0]), written[1:-1]
+        )
+        return f'"{body}"{line_ends}'
+    if token["key"]:
+        return f'"{written}"'
+    if number := re.fullmatch(_JSON5_NUMBER, written):
+        return "{}{:0>1}{}{}".format(*number.groups(""))
+    if not token.lastgroup or written.lower() in _JSON_WORDS:
+        return _JSON_WORDS.get(written.lower(), written)
+    if token["word"]:
+        cause = "Text and dates need double quotes"
+    else:
+        cause = 'Text needs a straight " at each end, and \\n for a line break'
+    raise json.JSONDecodeError(cause, token.string, token.start())
+
+
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+_STANDARD = "tag:yaml.org,2002:"
+_TYPED_TAGS = ("!!int", "!!float", "!!bool", "!!null")
+_OTHER_TAGS = ("", "!", "!!str", "!!map", "!!seq", "!!timestamp")
+_NO_BREAK_SPACE = "the line has a no-break space where YAML needs an ordinary one"
+_QUOTE_IT = "put text that holds ': ' or starts with a symbol in 'single quotes'"
+
+
+def read_yaml(text: str, builder: Builder, first_line: int = 1) -> list[Node]:
+    """Returns the documents of the text that are not empty."""
+    try:
+        return _Composer(text, builder, first_line).documents()
+    except yaml.MarkedYAMLError as error:
+        cause, index = _explain(error, text.split("\n"))
+        raise builder.error(f"invalid YAML: {cause}", first_line + index) from None
+    except RecursionError:
+        raise builder.too_deep() from None
+    except (yaml.YAMLError, UnicodeError, ValueError, OverflowError):
+        found = yaml.reader.Reader.NON_PRINTABLE.search(text)
+        cause = f"the control character {quoted(found[0])}" if found else "a bad character"
+        line = first_line + text.count("\n", 0, found.start()) if found else None
+        raise builder.error(f"invalid YAML: it holds {cause}", line) from None
+
+
+class _Composer:
+    def __init__(self, text: str, builder: Builder, first_line: int) -> None:
+        self._events: Iterator[yaml.Event] = yaml.parse(text, _LOADER)
+        self._text = text
+        self._builder = builder
+        self._first_line = first_line
+        self._anchors: dict[str | None, Node] = {}
+
+    def documents(self) -> list[Node]:
+        nodes = (self._node(event) for event in self._events if isinstance(event, yaml.NodeEvent))
+        return [node for node in nodes if node.value is not None]
+
+    def _node(self, event: yaml.NodeEvent) -> Node:
+        line = self._first_line + (event.start_mark.line if event.start_mark else 0)
+        self._builder.spend(1, line)
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor in self._anchors:
+                return self._anchors[event.anchor]
+            cause = f"the alias {quoted(f'*{event.anchor}')} has no anchor before it"
+            raise self._builder.error(f"{cause}; {_QUOTE_IT}", line)
+        tag = (getattr(event, "tag", None) or "").replace(_STANDARD, "!!")
+        if tag not in (*_OTHER_TAGS, *_TYPED_TAGS):
+            cause = f"the YAML tag {quoted(tag)} is not supported"
+            raise self._builder.error(f"{cause}; {_QUOTE_IT}", line)
+        if isinstance(event, yaml.ScalarEvent):
+            is_text = tag not in _TYPED_TAGS and (event.style or tag)
+            node = self._builder.string(event.value, line) if is_text else self._plain(event, line)
+        else:
+            children = []
+            while isinstance(child := next(self._events), yaml.NodeEvent):
+                children.append(self._node(child))
+            is_list = isinstance(event, yaml.SequenceStartEvent)
+            node = (self._builder.sequence if is_list else self._mapping)(children, line)
+        self._anchors[event.anchor] = node
+        return node
+
+    def _plain(self, event: yaml.ScalarEvent, line: int) -> Node:
+        text = event.value
+        if text.lower() in _WORDS:
+            return Node(_WORDS[text.lower()], line, text.strip("~"))
+        if _NUMBER.fullmatch(text):
+            return self._builder.number(text, line)
+        node = self._builder.string(text, line)
+        end = event.end_mark.index if event.end_mark else 0
+        node.cut_at_hash = bool(re.match(r" #\d", self._text[end : end + 3]))
+        return node
+
+    def _mapping(self, children: list[Node], line: int) -> Node:
+        pairs: list[tuple[Node, Node]] = []
+        inherited: dict[str, Node] = {}
+        for key, child in zip(children[::2], children[1::2], strict=True):
+            if (key.text or "").startswith("\xa0"):
+                raise self._builder.error(f"invalid YAML: {_NO_BREAK_SPACE}", key.line)
+            if key.value != "<<":
+                pairs.append((key, child))
+                continue
+            for merged in child.value if isinstance(child.value, list) else [child]:
+                if not isinstance(merged.value, dict):
+                    raise self._builder.error("'<<' can only merge mappings", key.line)
+                self._builder.spend(len(merged.value), key.line)
+                for name, node in merged.value.items():
+                    inherited.setdefault(name, node)
+        return self._builder.mapping(pairs, line, inherited)
+
+
+def _explain(error: yaml.MarkedYAMLError, lines: list[str]) -> tuple[str, int]:
+    """Returns the cause in a user's terms, and the index of its line."""
+    problem, context = error.problem or "", error.context or ""
+    unfinished = "end of stream" in problem or "simple key" in context or "flow" in context
+    mark = (error.context_mark if unfinished else None) or error.problem_mark
+    index = min(mark.line if mark else 0, len(lines) - 1)
+    if "nesting depth" in problem:  # a newer libyaml has a limit of its own, above ours
+        return f"it is nested deeper than the limit of {limits.MAX_NESTING}", index
+    if re.match(r" *\t", lines[index]):
+        return "the line is indented with a tab; use spaces", index
+    for near in (index, index - 1):  # such a line is read as text, which runs into the next
+        if near >= 0 and re.match(r" *(?:-|(?:- )?[\w-]+:)?\xa0", lines[near]):
+            return _NO_BREAK_SPACE, near
+    if "escape" in problem or "hexdecimal" in problem:
+        return "a backslash in \"double quotes\" starts an escape; use 'single quotes'", index
+    if "end of stream" in problem:
+        return "a quote is never closed", index
+    if "simple key" in context:
+        return "expected 'key: value', with a space after the colon", index
+    return f"{problem}; check the indentation, and {_QUOTE_IT}", index
+
+
+JSON_SUFFIXES = (".json", ".jsonc", ".json5")
+YAML_SUFFIXES = (".yml", ".yaml")
+SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx")
+TABLE_SUFFIXES = (*SHEET_SUFFIXES, ".jsonl")
+
+
+def parse_yaml(text: str, path: str, first_line: int = 1) -> object:
+    """Parses YAML that starts at `first_line` of its file. An empty text gives None."""
+    pass
+
+    builder = Builder(path)
+    return _plain(only_value(read_yaml(text, builder, first_line), builder), builder)
+
+
+def parse_json(text: str, path: str) -> object:
+    pass
+
+    builder = Builder(path)
+    if not (nodes := read_json(text, builder)):
+        raise builder.error("is empty", None)
+    return _plain(only_value(nodes, builder), builder)
+
+
+def parse_data(text: str, path: str) -> object:
+    """Parses JSON or TOML by the file's suffix, and anything else as YAML."""
+    if path.lower().endswith(".toml"):
+        return parse_toml(text, path)
+    return (parse_json if path.lower().endswith(JSON_SUFFIXES) else parse_yaml)(text, path)
+
+
+def parse_toml(text: str, path: str) -> object:
+    import tomllib
+
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:
+        raise InputError.at(path, f"invalid TOML: {error}") from None
+
+
+def read_values(text: str, builder: Builder) -> list[Node]:
+    """Returns the values of a JSON or YAML file, by its suffix, with their lines."""
+    # Pasted from a chat or a page. The fence's lines stay, so that the others keep their numbers.
+    if fenced := re.fullmatch(r"(\s*+)```\w* *(\n.*\n)```\s*+", text, re.DOTALL):
+        text = fenced[1] + fenced[2]
+    if builder.path.lower().endswith((*JSON_SUFFIXES, ".jsonl")):
+        pass
+
+        return read_json(text, builder)
+    pass
+
+    return read_yaml(text, builder)
+
+
+def only_value(nodes: list[Node], builder: Builder) -> Node:
+    if len(nodes) > 1:
+        raise builder.error("a second value starts here, and the file may hold one", nodes[1].line)
+    return nodes[0] if nodes else Node(None, None)
+
+
+def _plain(node: Node, builder: Builder) -> object:
+    builder.raise_problems()
+    return node.plain()
+
+
+def yaml_value(value: object) -> str:
+    """Writes the value on one line, and quotes it only where it must."""
+    listed = yaml.safe_dump(
+        [value], default_flow_style=True, allow_unicode=True, sort_keys=False, width=math.inf
+    )
+    return listed.strip()[1:-1]
+
+
+def yaml_block(key: str, text: str) -> str:
+    """Writes a key with a long text, as a literal block where YAML allows one."""
+    has_odd_breaks = any(mark in text for mark in "\x85\u2028\u2029")  # a block would lose them
+    block = yaml.safe_dump(text, default_style='"' if has_odd_breaks else "|", allow_unicode=True)
+    return f"{key}: " + block.removesuffix("\n...\n" if text.endswith("\n\n") else "\n")

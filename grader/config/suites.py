@@ -1,0 +1,296 @@
+"""Finds and loads configs, and lists the suites that they declare."""
+
+import dataclasses
+import functools
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from grader.config import CONFIG_NAMES
+from grader.config.file_vars import linked
+from grader.config.fixture_record import check_labels
+from grader.config.formats import only_value, read_values
+from grader.config.nodes import Builder, Node, duplicate
+from grader.config.options import Config, ConfigRecord, SuiteOptions
+from grader.config.record import RecordPlace, line_of
+from grader.config.text import read_text
+from grader.core import paths
+from grader.core.errors import InputError
+from grader.core.facts import Fact
+from grader.core.request import Composition, ModelSpec, files_of, places, with_places
+from grader.core.settings import RunScope
+from grader.revisions.pair import Revisions
+from grader.revisions.tree import CommitTree, Tree, glob_through_links
+
+
+def find_config(tree: Tree, folder: str) -> str | None:
+    """Finds the config file in the folder, or in the nearest folder above it."""
+    for above in paths.folders_above(paths.join(folder, CONFIG_NAMES[0])):
+        found = list(filter(tree.is_file, (paths.join(above, name) for name in CONFIG_NAMES)))
+        if len(found) > 1:
+            raise InputError.at(found[0], f"{found[1]} is there too; keep one of them")
+        if found:
+            return found[0]
+    return None
+
+
+def load_config(tree: Tree, path: str) -> Config:
+    """Paths in the file are relative to its folder, and come back from the repository's root."""
+    builder = Builder(path)
+    node = only_value(read_values(read_text(tree, path), builder), builder)
+    record = None if node.value is None else ConfigRecord.read(node, RecordPlace(builder))
+    config = _config(record, node, builder, tree) if record else Config()
+    builder.problems.sort(key=lambda problem: problem.line or 0)
+    builder.raise_problems()
+    return config
+
+
+def _config(record: ConfigRecord, node: Node, builder: Builder, tree: Tree) -> Config:
+    defaults = _options(record, Config().defaults, node, builder, tree)
+    suites = []
+    id_lines: dict[str, int | None] = {}
+    for suite, item in record.suites:
+        suites.append(options := _options(suite, defaults, item, builder, tree))
+        if options.id in id_lines:
+            builder.report(duplicate("suite id", options.id, id_lines[options.id]), item.line)
+        elif options.id:
+            id_lines[options.id] = item.line
+    if not record.suites and (defaults.prompt or defaults.command or defaults.fixtures):
+        suites = [defaults]
+    folder = posixpath.dirname(builder.path)
+    unguarded = record.unguarded or "warn"
+    return Config(defaults, tuple(suites), unguarded, folder, record.ignore_configs or ())
+
+
+def _joined(above: tuple[Fact, ...], own: tuple[Fact, ...], path: str) -> tuple[Fact, ...]:
+    added = (dataclasses.replace(fact, config_path=path) for fact in own if fact not in above)
+    return (*above, *added)
+
+
+def _options(
+    record: SuiteOptions, above: SuiteOptions, node: Node, builder: Builder, tree: Tree
+) -> SuiteOptions:
+    report = functools.partial(builder.report, line=line_of(node, "vars"))
+    merged: dict[str, Any] = {
+        "id": record.id or record.name,
+        "name": None,
+        "description": None,
+        "model": record.model.over(above.model),
+        "vars": {**above.vars, **linked(record.vars, tree, builder.path, report)},
+        "prices": {**above.prices, **record.prices},
+        "must_keep": _joined(above.must_keep, record.must_keep, builder.path),
+        "must_not_contain": _joined(above.must_not_contain, record.must_not_contain, builder.path),
+    }
+    if record.prompt and record.command:
+        builder.report("a suite has a 'prompt' or a 'command', not both", line_of(node, "command"))
+    elif record.prompt or record.command:
+        merged |= {"prompt": record.prompt, "command": record.command and record.command.strip()}
+    # Any other key that a suite sets replaces the top level's.
+    given = record.model_fields_set & vars(above).keys()
+    own = {name: value for name, value in record if name in given and value is not None}
+    options = above.replace(**own | merged)
+    if record.id and record.name:
+        builder.report("'id' and 'name' mean the same; keep one", line_of(node, "name"))
+    if record.must_keep or record.must_not_contain:
+        check_labels((*options.must_keep, *options.must_not_contain), RecordPlace(builder))
+    least, most = options.samples, options.max_samples
+    if least and most and most < least and (record.samples or record.max_samples):
+        line = line_of(node, "maxSamples" if record.max_samples else "samples")
+        builder.report(f"'maxSamples' ({most}) is below 'samples' ({least})", line)
+    return options
+
+
+_INSTALLED = {"node_modules", "site-packages", ".venv", ".git"}
+_WORKFLOW = r"(?:^|/)\.\w+/workflows/[^/]+$"  # which often has the same name
+_VENDORED = {"vendor", "third_party", "third-party"}
+
+
+def configs_below(tree: Tree, folder: str, revisions: Revisions) -> list[str]:
+    """Lists all but those of installed packages, and those that git ignores."""
+    found = (
+        path
+        for path in _candidates(tree, revisions)
+        if path.endswith(CONFIG_NAMES) and posixpath.basename(path) in CONFIG_NAMES
+        if not re.search(_WORKFLOW, path)
+        if path.startswith(f"{folder}/" if folder else "") and posixpath.dirname(path) != folder
+    )
+    return sorted({path for path in found if _INSTALLED.isdisjoint(_steps(path, folder))})
+
+
+def is_vendored(path: str, folder: str) -> bool:
+    return not _VENDORED.isdisjoint(_steps(path, folder))
+
+
+def _steps(path: str, folder: str) -> list[str]:
+    return path[len(folder) :].split("/")
+
+
+def _candidates(tree: Tree, revisions: Revisions) -> Iterator[str]:
+    root = revisions.root
+    if isinstance(tree, CommitTree):
+        yield from (entry.path for entry in tree.listing)
+    elif revisions.git:
+        listed = revisions.git.fields("ls-files", "-zco", "--exclude-standard")
+        named = (path for path in listed if path.endswith(CONFIG_NAMES))
+        yield from (path for path in named if os.path.lexists(root / path))
+    else:
+        for parent, folders, names in os.walk(root):
+            folders[:] = [name for name in folders if name[0] != "." and name not in _INSTALLED]
+            prefix = Path(parent).relative_to(root).as_posix()
+            yield from (paths.join(prefix, name) for name in names if name in CONFIG_NAMES)
+
+
+TARGET_ID = "target"
+USUAL_CONFIG = "mustkeep.yml"
+
+
+@dataclass(frozen=True, eq=False)
+class Declared:
+    """Pairs one prompt with one set of fixtures and their options."""
+
+    prompt: str | None  # with its #selector; None where a target writes the summaries
+    written: SuiteOptions  # as the config has it
+    options: SuiteOptions  # with the flags applied
+    command: str | None = None  # the config's, unless a flag names another summariser
+    folder: str = ""  # in which that command runs
+
+    def with_options(self, **changes: object) -> "Declared":
+        return dataclasses.replace(self, options=self.options.replace(**changes))
+
+    @property
+    def path(self) -> str | None:
+        return self.paths[0] if self.prompt else None
+
+    @property
+    def paths(self) -> list[str]:
+        return files_of(self.prompt) if self.prompt else []
+
+
+def config_path(tree: Tree, settings: RunScope, revisions: Revisions) -> str | None:
+    if settings.config is None:
+        return find_config(tree, revisions.folder)
+    path = revisions.locate(settings.config)
+    return path if tree.is_file(path) else None
+
+
+def read_config(tree: Tree, path: str | None) -> Config:
+    return load_config(tree, path) if path else Config()
+
+
+def with_flags(options: SuiteOptions, settings: RunScope, revisions: Revisions) -> SuiteOptions:
+    """Lets each flag override the suite's option of the same name. `--prompt` selects instead."""
+    given: dict[str, Any] = {
+        name: value for name, value in settings if name in vars(options) and value not in (None, ())
+    }
+    given["prompt"] = options.prompt
+    given["record"] = settings.record or options.record
+    given["model"] = ModelSpec(settings.model, settings.temperature).over(options.model)
+    if settings.fixtures:
+        given["fixtures"] = revisions.locate(settings.fixtures)
+    if settings.watch:
+        given["watch"] = tuple(map(revisions.locate, settings.watch))
+    if options.samples and settings.max_samples:
+        given.setdefault("samples", min(options.samples, settings.max_samples))
+    return options.replace(**given)
+
+
+def declared_suites(
+    tree: Tree, config: Config, settings: RunScope, revisions: Revisions
+) -> list[Declared]:
+    def declare(prompt: str | None, written: SuiteOptions) -> Declared:
+        return Declared(prompt, written, with_flags(written, settings, revisions))
+
+    if settings.has_target:
+        wanted = [_fallback(config)] if settings.fixtures else config.suites or [config.defaults]
+        return [
+            declare(None, suite) for suite in {suite.fixtures: suite for suite in wanted}.values()
+        ]
+    listed = [
+        (prompt, options)
+        for options in config.suites
+        if options.prompt
+        for prompt in expand(tree, options.prompt)
+    ]
+    if settings.prompt:
+        listed = [
+            chosen
+            for prompt in expand(tree, revisions.locate(settings.prompt))
+            for chosen in [pair for pair in listed if pair[0] == prompt]
+            or [(prompt, _fallback(config))]
+        ]
+    programs = [
+        dataclasses.replace(declare(None, suite), command=suite.command, folder=config.folder)
+        for suite in config.suites
+        if suite.command and not settings.prompt
+    ]
+    return [*(declare(prompt, options) for prompt, options in listed), *programs]
+
+
+def prompt_patterns(config: Config, settings: RunScope, revisions: Revisions) -> list[str]:
+    if settings.prompt:
+        return [revisions.locate(settings.prompt)]
+    return [options.prompt for options in config.suites if options.prompt]
+
+
+def expand(tree: Tree, pattern: str) -> Iterator[str]:
+    if isinstance(pattern, Composition):  # its parts are no globs
+        yield from [pattern] if any(map(tree.is_file, files_of(pattern))) else []
+        return
+    path, selector = paths.split_selector(pattern)
+    # A glob from the root reaches every theme and library that a repository links in.
+    for file in glob_through_links(tree, path, is_lenient=not paths.fixed_folder(path)):
+        if file == path or not posixpath.basename(file).startswith("."):
+            yield f"{file}#{selector}" if selector else file
+
+
+def refuse_unread_links(pattern: str, revisions: Revisions) -> None:
+    """Raises InputError where head changes a submodule that may hold a match and cannot be read."""
+    path = paths.split_selector(pattern)[0]
+    if isinstance(pattern, Composition) or paths.fixed_folder(path) or not paths.is_glob(path):
+        return
+    changed = [at for at in revisions.changed_paths if paths.may_match_below(path, at)]
+    for link in sorted({*changed} & {*revisions.head.links_below("")}) if changed else ():
+        revisions.head.below(link)
+
+
+def renamed(reference: str, renames: Mapping[str, str]) -> str:
+    def moved(place: str) -> str:
+        path, selector = paths.split_selector(place)
+        return renames.get(path, path) + (f"#{selector}" if selector else "")
+
+    return with_places(reference, moved)
+
+
+def suite_ids(suites: Sequence[Declared], config_file: str) -> list[str]:
+    """Names each suite by its `id` or its prompt, with as much detail as tells them apart."""
+    choices = [list(_names(suite)) for suite in suites]
+    ids = []
+    for level, names in enumerate(choices):
+        others = choices[:level] + choices[level + 1 :]
+        unique = (name for n, name in enumerate(names) if all(name != other[n] for other in others))
+        if (name := next(unique, None)) is None:
+            tested = suites[level].prompt or "a command"
+            cause = f"two suites test {tested} on the same fixtures; give each an id"
+            raise InputError.at(config_file, cause)
+        ids.append(name)
+    return ids
+
+
+def _names(suite: Declared) -> Iterator[str]:
+    path, selector = paths.split_selector(places(suite.prompt or TARGET_ID)[0])
+    name = posixpath.basename(path)
+    stem = (name.split(".")[0] or name) + (f"#{selector}" if selector else "")
+    given, whole = suite.written.id, suite.prompt or TARGET_ID
+    yield given or stem
+    yield f"{given}/{stem}" if given else whole
+    yield f"{given + '/' if given else ''}{whole} on {suite.options.fixtures}"
+    yield f"{whole} on {suite.options.fixtures} with {suite.written.model.name}"
+
+
+def _fallback(config: Config) -> SuiteOptions:
+    """Chooses the options for a prompt that only a flag names."""
+    return config.suites[0] if len(config.suites) == 1 else config.defaults

@@ -1,1 +1,0 @@
-"""Reads what users write: revisions, the config, fixtures and prompts."""

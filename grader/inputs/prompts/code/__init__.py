@@ -1,1 +1,0 @@
-"""Reads prompts out of source code, which is parsed and never run."""

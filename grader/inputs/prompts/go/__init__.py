@@ -1,1 +1,0 @@
-"""Go's `text/template`."""

@@ -1,1 +1,0 @@
-"""Handlebars as Dotprompt uses it: no escaping, and a fixed set of helpers."""

@@ -1,0 +1,126 @@
+"""Loads the prompt that a reference names."""
+
+import dataclasses
+import posixpath
+import re
+
+from grader import addons
+from grader.config.formats import JSON_SUFFIXES, YAML_SUFFIXES, parse_data, parse_json, parse_yaml
+from grader.core import limits, paths
+from grader.core.errors import InputError, Problem
+from grader.core.request import Composition
+from grader.prompts.data_files import Turn, find_entry, is_chat, read_turns
+from grader.prompts.includes import Includes, split_front_matter
+from grader.prompts.prompt import Prompt, assemble, compose
+from grader.prompts.settings import declared_samples, folded, merged, without_provider
+from grader.prompts.syntax import KERNEL_FILE, Reading, hints_for, is_github_prompt, readings
+from grader.prompts.template import quoted_names, too_large
+from grader.revisions.tree import Tree
+
+_NEAR_PLACEHOLDER = (
+    r"(?i)(?:\{\{?|\$|%\(|<<|\[\[?) *(?:document|text|input|content|transcript|article)\b"
+    r"(?:[ \w]{0,20}(?:\}\}?|\)s|>>|\]\]?))?|(?<!\": )(?<!\":)\{0?\}|(?<!\w)%s\b"
+)
+
+
+def read_text_file(tree: Tree, path: str, selector: str | None) -> Prompt:
+    includes = Includes(tree, path)
+    if (data := _disguised_data(includes.read(path), path)) is not None:
+        return _from_data(data, selector, includes, path)
+    return _from_text(includes, path)
+
+
+def read_data_file(tree: Tree, path: str, selector: str | None) -> Prompt:
+    includes = Includes(tree, path)
+    text = includes.read(path)
+    try:
+        data = parse_data(text, path)
+    except InputError:
+        header, body = split_front_matter(text, path)
+        if selector or not header or is_chat(header) or not body.text.strip():
+            raise
+        return _from_text(includes, path)  # front matter and text, whatever the suffix says
+    return _from_data(data, selector, includes, path)
+
+
+def _from_data(data: object, selector: str | None, includes: Includes, path: str) -> Prompt:
+    entry = find_entry(includes.insert_data(data, path), selector, path)
+    headers = [folded(header).get("kwargs", header) for header in entry.headers]
+    return _prompt(headers, read_turns(entry.value, path, includes), includes, path)
+
+
+def _from_text(includes: Includes, path: str) -> Prompt:
+    header, body = split_front_matter(includes.read(path), path)
+    settings = includes.insert_data(header, path)
+    if not body.text.strip() and is_chat(settings):
+        return _prompt([settings], read_turns(settings, path, includes), includes, path)
+    body = dataclasses.replace(body, text=includes.insert_text(body.text, path))
+    config = posixpath.join(posixpath.dirname(path), "config.json")
+    if posixpath.basename(path) == KERNEL_FILE and includes.search(["config.json"], body) == config:
+        settings = parse_json(includes.read(config), config)
+    return _prompt([settings], [Turn(None, body)], includes, path)
+
+
+def _prompt(headers: list[object], turns: list[Turn], includes: Includes, path: str) -> Prompt:
+    """`headers` are the mappings that may hold settings, outermost first."""
+    if not any(turn.source.text.strip() for turn in turns):
+        raise InputError.at(path, "holds no prompt text")
+    if sum(len(turn.source.text) for turn in turns) > limits.MAX_TEMPLATE_CHARS:
+        raise too_large(path)
+    hints = hints_for(path, headers, turns)
+    found = readings(turns, hints, includes)
+    prompt = assemble(includes.files, found, headers, _syntax_warnings(found, turns, path))
+    model = prompt.model
+    is_dotprompt = hints.roles == "dotprompt" or path.lower().endswith(".prompt")
+    if model.name and (is_dotprompt or is_github_prompt(path)):
+        model = dataclasses.replace(model, name=without_provider(model.name))
+    return dataclasses.replace(
+        prompt,
+        model=model,
+        samples=merged(map(declared_samples, headers)),
+        opening_role="user" if found[0].syntax == "handlebars" and is_dotprompt else "system",
+    )
+
+
+def _disguised_data(text: str, path: str) -> object:
+    """Finds a chat list in a file whose suffix does not say JSON or YAML."""
+    is_json = re.match(r'\s*+(?:\[\s*+)?\{\s*+"', text)
+    if not (is_json or re.search(r"(?m)^(?:messages:[ \t]*+$|- role:|template: [|>])", text)):
+        return None
+    try:
+        data = (parse_json if is_json else parse_yaml)(text, path)
+    except InputError:
+        return None
+    return data if is_chat(data) else None
+
+
+def _syntax_warnings(found: list[Reading], turns: list[Turn], path: str) -> list[Problem]:
+    styles = [reading for reading in found if reading.uses]
+    if len(styles) > 1:
+        mixed = " and ".join(
+            f"{reading.syntax} for {quoted_names(reading.uses)}" for reading in styles
+        )
+        cause = f"mixes placeholder styles, {mixed}; only the document's style is filled"
+        return [Problem(path, cause)]
+    if not styles and (near := re.search(_NEAR_PLACEHOLDER, turns[-1].source.text)):
+        outcome = "so it is sent as text and the document follows as the user message"
+        return [Problem(path, f"'{near[0]}' is not a placeholder, {outcome}")]
+    return []
+
+
+def load_prompt(tree: Tree, reference: str) -> Prompt:
+    """Loads the prompt at a path, perhaps with a #selector, and every file that it includes."""
+    if isinstance(reference, Composition):
+        return compose([(role, load_prompt(tree, place)) for role, place in reference.parts])
+    path, selector = paths.split_selector(reference)
+    suffix = posixpath.splitext(path)[1].lower()
+    if suffix[1:] in paths.OTHER_CODE.split("|"):
+        cause = "is source code in a language that prompts cannot be read from"
+        raise InputError.at(path, f"{cause}; give the prompt a file, or use --target-command")
+    read = read_data_file if suffix in (*JSON_SUFFIXES, *YAML_SUFFIXES, ".toml") else read_text_file
+    if paths.source_language(path):
+        read = addons.code_prompts().load_from_source
+    try:
+        return read(tree, path, selector)
+    except RecursionError:
+        raise InputError.at(path, "is nested too deeply to read") from None

@@ -1,0 +1,500 @@
+"""What a prompt declares beside its text: model, defaults, output format and tools."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+from grader.config.formats import parse_json
+from grader.core.errors import InputError, Problem
+from grader.core.request import ModelSpec
+from grader.core.stored import short_digest
+from grader.core.text import fold
+from grader.prompts.template import Unset
+
+_Value = TypeVar("_Value")
+
+
+def folded(value: object) -> dict[str, object]:
+    """Returns the entries that are set, by folded key. Only a mapping has any."""
+    if not isinstance(value, dict):
+        return {}
+    return {fold(key): item for key, item in value.items() if item is not None}
+
+
+def first(entries: dict[str, object], *keys: str) -> object:
+    """Returns the value of the first of these folded keys that is there."""
+    return next((entries[key] for key in keys if key in entries), None)
+
+
+def by_name(declared: object) -> dict[str, object]:
+    """Reads declarations written as a mapping, or as a list of entries that have a `name`."""
+    if isinstance(declared, list):
+        return {str(entry["name"]): entry for entry in map(folded, declared) if "name" in entry}
+    return declared if isinstance(declared, dict) else {}
+
+
+def merged(mappings: Iterable[Mapping[str, _Value]]) -> dict[str, _Value]:
+    """Joins mappings, of which a later one overrides an earlier one."""
+    return {key: value for mapping in mappings for key, value in mapping.items()}
+
+
+_MODEL_SECTIONS = ("model", "llm", "configuration")
+_SECTIONS = (
+    *_MODEL_SECTIONS,
+    *("parameters", "params", "options", "config", "settings", "additionalproperties"),
+    *("modelparameters", "modelparams", "modelconfig", "modelsettings", "modelkwargs"),
+    *("llmconfig", "generationconfig", "inferenceconfig", "executionsettings"),
+)
+_NOT_SENT = {fold(key): key for key in ("top_k", "logit_bias", "repetition_penalty")}
+_DECLARATION = {"type", "kind", "default", "defaultvalue", "description", "required", "sample"}
+
+
+def sections(header: object, keys: tuple[str, ...] = _SECTIONS) -> Iterator[dict[str, object]]:
+    """Yields the mappings that may hold settings, by folded key, the more specific ones later."""
+    entries = folded(header)
+    yield entries
+    for key in keys:
+        section = entries.get(key)
+        if isinstance(section, dict):
+            if key == "executionsettings":  # Semantic Kernel has one for each service
+                section = section.get("default", next(iter(section.values()), None))
+            yield from sections(section, keys)
+
+
+def is_settings_section(folded_key: str) -> bool:
+    return folded_key in _SECTIONS
+
+
+def is_setting(folded_key: str) -> bool:
+    return folded_key in _PARAMETERS or folded_key in _NOT_SENT
+
+
+def is_sent(folded_key: str, value: object) -> bool:
+    """Tells whether this is a parameter that requests carry, with a value that is written out."""
+    if folded_key not in _PARAMETERS or isinstance(value, dict):
+        return False
+    is_variable = isinstance(value, str) and re.search(r"\$\{|\{\{|^\$[A-Z_]+$", value)
+    return not is_variable or _PARAMETERS[folded_key][0] == "stop"
+
+
+def declared_model(header: object, path: str, warnings: list[Problem]) -> ModelSpec:
+    fields: dict[str, Any] = {}
+    settings = [item for section in sections(header) for item in section.items()]
+    for key, value in [*settings, *(("model", name) for name in _other_names(header))]:
+        if key in _NOT_SENT and value:
+            warnings.append(Problem(path, f"its `{_NOT_SENT[key]}` is not sent to the model"))
+        if key not in _PARAMETERS or isinstance(value, dict) or value in ("", []):
+            continue
+        field, read, expected = _PARAMETERS[key]
+        if not is_sent(key, value):
+            cause = "is not set from the environment or a variable; set it in mustkeep.yml"
+            warnings.append(Problem(path, f"the model's {field} {cause}"))
+            continue
+        try:
+            fields[field] = read(value)
+        except (ValueError, OverflowError):
+            cause = f"the model's {field} must be {expected}, not {value!r:.60}"
+            raise InputError.at(path, cause) from None
+    return ModelSpec(**fields)
+
+
+def _other_names(header: object) -> list[object]:
+    """`name` and `id` are the model's only inside its own section."""
+    _, *inner = sections(header, _MODEL_SECTIONS)
+    if any(isinstance(first(section, "model", "modelname"), str) for section in inner):
+        return []
+    return [name for section in inner if (name := first(section, "id", "name"))][-1:]
+
+
+def without_provider(name: str) -> str:
+    """Turns `openai/NAME` into `NAME`, as the provider's own API names it."""
+    return re.sub(r"^[\w.-]+/(?=.)", "", name)
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise ValueError
+    return value.strip()
+
+
+def _number(low: float, high: float) -> Callable[[object], float]:
+    def read(value: object) -> float:
+        number = float(str(value))
+        if not (low <= number <= high and math.isfinite(number)):
+            raise ValueError
+        return number
+
+    return read
+
+
+def _whole(value: object) -> int:
+    return int(re.sub(r"\.0*$", "", str(value)))
+
+
+def _token_limit(value: object) -> int | None:
+    if (count := _whole(value)) < 1 and count != -1:
+        raise ValueError
+    return None if count == -1 else count  # LangChain and Ollama write -1 for no limit
+
+
+def _stops(value: object) -> tuple[str, ...]:
+    stops = value if isinstance(value, list) else [value]
+    if not all(isinstance(stop, str) for stop in stops):
+        raise ValueError
+    return tuple(map(str, stops))
+
+
+_PENALTY = (_number(-2, 2), "a number from -2 to 2")
+_PARAMETERS: dict[str, tuple[str, Callable[[object], object], str]] = {
+    fold(spelling): (field, read, expected)
+    for spellings, field, read, expected in (
+        ("model model_name model_id azure_deployment deployment_name", "name", _text, "text"),
+        ("temperature", "temperature", _number(0, math.inf), "a number, 0 or more"),
+        (
+            "max_tokens max_output_tokens max_completion_tokens max_new_tokens num_predict",
+            *("max_tokens", _token_limit, "a whole number above 0"),
+        ),
+        ("top_p", "top_p", _number(0, 1), "a number from 0 to 1"),
+        ("seed", "seed", _whole, "a whole number"),
+        ("frequency_penalty", "frequency_penalty", *_PENALTY),
+        ("presence_penalty", "presence_penalty", *_PENALTY),
+        ("stop stop_sequences", "stop", _stops, "text or a list of texts"),
+        ("reasoning_effort", "reasoning_effort", _text, "text"),
+        ("verbosity text_verbosity", "verbosity", _text, "text"),
+    )
+    for spelling in spellings.split()
+}
+
+
+def declared_defaults(header: object) -> dict[str, object]:
+    """Reads the values that the file gives to variables. One that is only optional is `Unset`."""
+    entries = folded(header)
+    dotprompt = folded(entries.get("input"))
+    defaults: dict[str, object] = dict.fromkeys(_optional(dotprompt.get("schema")), Unset())
+    for message in messages if isinstance(messages := entries.get("messages"), list) else []:
+        template = folded(folded(message).get("kwargs")).get("prompt")  # as LangChain dumps it
+        defaults |= declared_defaults(folded(template).get("kwargs"))
+    schema = entries.get("inputschema")
+    for declared in (
+        folded(dotprompt.get("schema")).get("properties"),
+        folded(schema).get("properties", schema),
+        dotprompt.get("parameters"),  # Semantic Kernel's older config.json
+        *map(entries.get, ("inputs", "inputvariables", "arguments", "variables", "vars")),
+    ):
+        defaults |= dict(_declared_values(declared))
+    for values in (
+        first(dotprompt, "default", "defaults"),
+        *map(entries.get, ("defaults", "partialvariables")),
+    ):
+        defaults |= values if isinstance(values, dict) else {}
+    return defaults
+
+
+def declared_samples(header: object) -> dict[str, object]:
+    """Reads Prompty's sample values, which its runtime uses for inputs that are not given."""
+    entries = folded(header)
+    inputs = {name: folded(entry) for name, entry in by_name(entries.get("inputs")).items()}
+    samples = {name: entry["sample"] for name, entry in inputs.items() if "sample" in entry}
+    return samples | by_name(entries.get("sample"))
+
+
+def _optional(schema: object) -> list[str]:
+    if not isinstance(schema, dict):
+        return []
+    if isinstance(properties := schema.get("properties"), dict):
+        required = schema.get("required")
+        return [name for name in properties if isinstance(required, list) and name not in required]
+    return [name.partition("?")[0] for name in schema if "?" in name.partition("(")[0]]
+
+
+def _declared_values(declared: object) -> Iterator[tuple[str, object]]:
+    for name, value in by_name(declared).items():
+        entry = folded(value)
+        if isinstance(declared, dict) and not entry.keys() & _DECLARATION:
+            if value not in (None, "string", "str", "number", "boolean"):  # a value, not a type
+                yield name, value
+        elif (default := first(entry, "default", "defaultvalue", "value")) is not None:
+            yield name, default
+        elif first(entry, "required", "isrequired") is False or entry.get("kind") == "thread":
+            yield name, Unset()
+
+
+Schema = dict[str, object]
+
+_JSON = ("json", "jsonobject", "jsonschema", "application/json")
+_TYPES = ("string", "number", "integer", "boolean", "null")
+_FORMAT_KEYS = ("responseformat", "outputformat", "responsemimetype")
+_SCHEMA_KEYS = ("jsonschema", "responseschema", "outputschema")
+
+
+def response_format(header: object, path: str, warnings: list[Problem]) -> Schema | None:
+    settings = merged(sections(header))
+    output = folded(settings.get("output"))
+    declared = first(settings, *_FORMAT_KEYS) or output.get("format")
+    schema = first(settings, *_SCHEMA_KEYS) or output.get("schema")
+    if isinstance(declared, dict):
+        entries = folded(declared)
+        declared = entries.get("type")
+        schema = entries.get("jsonschema") or (entries if "schema" in entries else schema)
+        if declared == "object":
+            declared, schema = "json", first(settings, *_FORMAT_KEYS)
+    schema = schema or _prompty_outputs(settings.get("outputs"))
+    kind = fold(str(declared or ""))
+    if kind not in _JSON and (kind or not schema):
+        return None
+    if isinstance(schema, str) and schema.lstrip().startswith("{"):
+        schema = parse_json(schema, f"{path} (its JSON schema)")
+    if isinstance(schema, str):
+        if schema.partition(",")[0].strip() in _TYPES:
+            return None
+        cause = f"the schema '{schema:.60}' is not in the file; any JSON is asked"
+        warnings.append(Problem(path, cause))
+    elif isinstance(schema, dict) and kind != "jsonobject":
+        return _named(schema, path)
+    elif kind == "jsonschema":
+        raise InputError.at(path, "the response format is json_schema, but no schema is given")
+    return {"type": "json_object"}
+
+
+def arguments_schema(declared: object, path: str) -> Schema:
+    """Reads a tool's parameters, which may be JSON Schema, Picoschema or Prompty's list."""
+    listed = folded(declared).get("properties", declared)
+    if isinstance(listed, list):
+        return _prompty_object(listed)
+    if isinstance(declared, dict) and declared.get("type") == "OBJECT":
+        # Gemini writes the types in capitals.
+        lowered = re.sub(
+            r'"type": "[A-Z]+"', lambda found: found[0].lower(), json.dumps(declared, default=str)
+        )
+        declared = json.loads(lowered)
+    return _schema(declared, path)
+
+
+def _named(schema: Schema, path: str) -> Schema:
+    named: Schema
+    if isinstance(schema.get("schema"), dict):
+        named = {key: schema[key] for key in ("name", "description", "strict") if key in schema}
+        named["schema"] = schema["schema"]
+    elif isinstance(schema.get("properties"), list):
+        named = {"schema": _prompty_object(schema["properties"])}
+    else:
+        named = {"schema": _schema(schema, path)}
+    try:
+        json.dumps(named, allow_nan=False)
+    except (TypeError, ValueError):
+        raise InputError.at(path, "the output schema holds a value that JSON lacks") from None
+    return {"type": "json_schema", "json_schema": {"name": "summary", **named}}
+
+
+def _schema(schema: object, path: str) -> Schema:
+    """Keeps JSON Schema as it is, and expands Picoschema as Dotprompt does."""
+    if not isinstance(schema, dict):
+        return _scalar(schema, path)
+    if schema.get("type") in ("object", "array") or schema.keys() & {"$schema", "$ref", "anyOf"}:
+        return schema
+    if isinstance(schema.get("properties"), dict):
+        return {"type": "object", **schema}
+    properties: dict[str, Schema] = {}
+    required: list[str] = []
+    others: object = False
+    for key, value in schema.items():
+        name, _, detail = (part.strip() for part in key.strip().removesuffix(")").partition("("))
+        if detail == "*":
+            others = _schema(value, path)
+        elif name.endswith("?"):
+            properties[name[:-1]] = _nullable(_property(detail, value, path))
+        else:
+            properties[name] = _property(detail, value, path)
+            required.append(name)
+    return _object(properties, required, others)
+
+
+def _property(detail: str, value: object, path: str) -> Schema:
+    kind, _, description = map(str.strip, detail.partition(","))
+    match kind:
+        case "" | "object":
+            schema = _schema(value, path)
+        case "array":
+            schema = {"type": "array", "items": _schema(value, path)}
+        case "enum" if isinstance(value, list):
+            schema = {"enum": value}
+        case _:
+            cause = f"'({kind})' in the output schema must be (array), (object) or (enum) of a list"
+            raise InputError.at(path, cause)
+    return _described(schema, description)
+
+
+def _scalar(value: object, path: str) -> Schema:
+    kind, _, description = map(str.strip, str("null" if value is None else value).partition(","))
+    if kind not in (*_TYPES, "any"):
+        types = ", ".join(_TYPES)
+        raise InputError.at(path, f"'{kind:.60}' in the output schema is not one of {types}, any")
+    return _described({} if kind == "any" else {"type": kind}, description)
+
+
+def _nullable(schema: Schema) -> Schema:
+    if isinstance(choices := schema.get("enum"), list) and None not in choices:
+        return {**schema, "enum": [*choices, None]}
+    if isinstance(kind := schema.get("type"), str) and kind != "null":
+        return {**schema, "type": [kind, "null"]}
+    return schema
+
+
+def _prompty_outputs(outputs: object) -> Schema | None:
+    """Prompty v2 sends its `outputs`, which have a `kind`. In v1 they only describe."""
+    declared = by_name(outputs).values()
+    is_sent = declared and all("kind" in folded(entry) for entry in declared)
+    return _prompty_object(outputs) if is_sent else None
+
+
+def _prompty_object(declared: object) -> Schema:
+    properties = {name: _prompty_property(entry) for name, entry in by_name(declared).items()}
+    return _object(properties, list(properties), False)
+
+
+def _prompty_property(declared: object) -> Schema:
+    entry = folded(declared)
+    kind = re.sub("^float$", "number", str(first(entry, "kind", "type") or "string"))
+    schema: Schema = {"type": kind}
+    if kind == "object":
+        schema = _prompty_object(entry.get("properties"))
+    elif kind == "array":
+        schema["items"] = _prompty_property(entry.get("items"))
+    if choices := entry.get("enumvalues"):
+        schema["enum"] = choices
+    return _described(schema, entry.get("description"))
+
+
+def _object(properties: dict[str, Schema], required: list[str], others: object) -> Schema:
+    schema: Schema = {"type": "object", "properties": properties, "additionalProperties": others}
+    return {**schema, "required": required} if required else schema
+
+
+def _described(schema: Schema, description: object) -> Schema:
+    return {**schema, "description": description} if description else schema
+
+
+TOOL_KEYS = ("tools", "functions")
+CHOICE_KEYS = ("toolchoice", "functioncall")
+
+_MODES = {"auto": "auto", "none": "none", "required": "required", "any": "required"}
+_ARGUMENT_KEYS = ("parameters", "inputschema", "parametersjsonschema")
+
+
+def tool_settings(headers: Sequence[object], path: str, warnings: list[Problem]) -> Schema | None:
+    """Gives `tools` and `tool_choice`, or None where no tool can be sent."""
+    settings = merged(section for header in headers for section in sections(header))
+    if not (declared := first(settings, *TOOL_KEYS)):
+        return None
+    functions = [_function(entry, path) for entry in _entries(declared)]
+    names = [function["name"] for function in functions if function]
+    if not all(functions):
+        cause = "a tool that is not written out as a function is not sent to the model"
+        warnings.append(Problem(path, cause))
+    if not names:
+        return None
+    sent: Schema = {
+        "tools": [{"type": "function", "function": function} for function in functions if function]
+    }
+    if written := first(settings, *CHOICE_KEYS):
+        if choice := _choice(written, names):
+            sent["tool_choice"] = choice
+        else:
+            cause = "its `tool_choice` names none of the tools that are sent, and is left out"
+            warnings.append(Problem(path, cause))
+    return sent
+
+
+def _entries(declared: object) -> Iterator[object]:
+    if isinstance(declared, dict) and not folded(declared).keys() & {"name", "function", "type"}:
+        for name, entry in declared.items():  # by name, as the AI SDK has them
+            yield {"name": name, **entry} if isinstance(entry, dict) else entry
+        return
+    for entry in declared if isinstance(declared, list) else [declared]:
+        grouped = folded(entry).get("functiondeclarations")  # as Gemini has them
+        yield from grouped if isinstance(grouped, list) else [entry]
+
+
+def _function(entry: object, path: str) -> Schema | None:
+    outer = folded(entry)
+    keys = folded(first(outer, "function", "toolspec")) or outer
+    schema = first(keys, *_ARGUMENT_KEYS)
+    is_built_in = first(outer, "type", "kind") not in (None, "function", "custom")
+    if is_built_in or not isinstance(keys.get("name"), str) or isinstance(schema, str):
+        return None
+    function: Schema = {key: keys[key] for key in ("name", "description", "strict") if key in keys}
+    try:
+        if schema:
+            function["parameters"] = arguments_schema(folded(schema).get("json", schema), path)
+        json.dumps(function, allow_nan=False)
+    except (InputError, TypeError, ValueError):
+        return None  # a form of some other library, whose prompt can be tested all the same
+    return function
+
+
+def _choice(written: object, names: Sequence[object]) -> object:
+    keys = folded(written)
+    name = first(folded(first(keys, "function", "tool")) or keys, "name", "toolname")
+    word = keys.get("type") or written
+    if not name and isinstance(word, str) and fold(word) in _MODES:
+        return _MODES[fold(word)]
+    name = name or word
+    return {"type": "function", "function": {"name": name}} if name in names else None
+
+
+# Outside a section of settings, any other key may as well be a title or another prompt.
+_PARAMETER = (
+    r"top[ka]|minp|typicalp|logitbias|repe\w+penalty|repeatlastn|norepeat\w+|lengthpenalty"
+    r"|think(ing\w*)?|(enable|include|max)(thinking|thoughts|reasoning)\w*|reasoning\w*|effort"
+    r"|verbosity|budgettokens|numctx|numbeams|dosample|mirostat\w*|min(new)?tokens|n|candidatecount"
+    r"|extrabody|provideroptions|safetysettings|websearchoptions|truncation|prediction|outputconfig"
+)
+# What holds a secret or an address, what is read elsewhere, and what cannot change an answer.
+_NO_PARAMETER = (
+    r".*(key|secret|password|credentials?|headers?|url|uri|endpoint|timeout|retries|schema)"
+    r"|(?!.*(max|min|budget)).*token|auth.*|api.*|.*connection|host|region|project|organization"
+    r"|stream.*|store|metadata|tags|description|name|id|provider|client|callbacks|verbose"
+    r"|(response|output)(format|mimetype)|outputs?|tools|toolchoice|(system|user|assistant).*"
+    r"|messages?|prompt|template.*|instructions?|contents?|inputs?|query|preamble|.*history"
+)
+_SHOWN = r"[\w.-]{1,24}"  # a longer value could be anything, so only its change is told
+
+
+def unsent_settings(header: object) -> dict[str, str]:
+    """Maps each one's dotted name to its value, or to a hash where that is not fit to show."""
+    return dict(_unsent(header, "", is_within=False))
+
+
+def _unsent(section: object, prefix: str, is_within: bool) -> Iterator[tuple[str, str]]:
+    for written, value in section.items() if isinstance(section, dict) else ():
+        key, name = fold(str(written)), f"{prefix}{written}"
+        if value is None or re.fullmatch(_NO_PARAMETER, key):
+            continue
+        if isinstance(value, dict) and is_settings_section(key):
+            services = key == "executionsettings"  # Semantic Kernel has one for each service
+            inner = value.get("default", next(iter(value.values()), None)) if services else value
+            yield from _unsent(inner, prefix, is_within=True)
+        elif not prefix and is_sent(key, value):
+            continue
+        elif (
+            is_within
+            or re.fullmatch(_PARAMETER, key)
+            or is_sent(key, "")
+            or _is_text_options(key, value)
+        ):
+            if isinstance(value, dict):
+                yield from _unsent(value, f"{name}.", is_within=True)
+            else:
+                yield name, _shown(value)
+
+
+def _is_text_options(key: str, value: object) -> bool:
+    """The Responses API keeps `verbosity` under `text`."""
+    return key == "text" and isinstance(value, dict)
+
+
+def _shown(value: object) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, default=str)
+    return text if re.fullmatch(_SHOWN, text) else f"(value {short_digest(text)[:6]})"

@@ -1,0 +1,199 @@
+"""Compares other models and prompts with today's, by the facts that they keep and by price."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean, median
+
+from grader.core.errors import MissingKeyError, MustkeepError, UnusableModelError
+from grader.core.results import BLOCKING_ROLES, Document, Sample, Suite, overall_verdict
+from grader.core.settings import RunScope
+from grader.core.text import listed, suggestion
+from grader.gate.rows import smallest_seen_rate
+from grader.gate.suite import decide
+from grader.plan import rules
+from grader.plan.suite import SuitePlan
+from grader.report.ranking import LostFact, Ranking, Standing
+from grader.report.sentences import cost_of_1000
+from grader.revisions.pair import Revisions
+from grader.run import SOURCES, plan_run
+from grader.sample.collect import collect
+from grader.sample.estimate import estimate
+from grader.sample.session import Session
+from grader.sources.source import open_source
+
+
+@dataclass(frozen=True)
+class RankCandidate:
+    """A model and a prompt to compare with today's."""
+
+    suites: Sequence[SuitePlan]  # with today's source as base, and this one as head
+
+    @property
+    def prompt(self) -> str:
+        return ", ".join(dict.fromkeys(suite.outline.prompt for suite in self.suites))
+
+    @property
+    def model(self) -> str:
+        return ", ".join(dict.fromkeys(suite.head.model.name or "" for suite in self.suites))
+
+
+def todays_suites(scope: RunScope, revisions: Revisions, suite_id: str | None) -> list[SuitePlan]:
+    suites = plan_run(scope, revisions.without_base()).suites
+    names = [suite.id for suite in suites]
+    if suite_id is not None and suite_id not in names:
+        hint = suggestion(suite_id, names) or f"; choose from {listed(names, most=10)}"
+        raise MustkeepError(f"there is no suite '{suite_id}'{hint}")
+    chosen = [suite for suite in suites if suite_id in (None, suite.id)]
+    if programs := [suite.id for suite in chosen if not suite.declared.prompt]:
+        cause = "chooses its own model and prompt; name a prompt's suite with --suite"
+        raise MustkeepError(f"the program of suite {programs[0]} {cause}")
+    return chosen
+
+
+def contenders(
+    today: Sequence[SuitePlan], prompts: Sequence[str], models: Sequence[str], revisions: Revisions
+) -> list[RankCandidate]:
+    """Pairs every prompt with every model. Where none of either is given, today's stands."""
+    if prompts and len(today) > 1:
+        names = listed((suite.id for suite in today), most=10)
+        raise MustkeepError(f"--prompt needs the one suite that it is for; give --suite ({names})")
+    references: list[str | None] = [*dict.fromkeys(map(revisions.locate, prompts))] or [None]
+    names_of_models: list[str | None] = [*dict.fromkeys(models)] or [None]
+    pairs = itertools.product(references, names_of_models)
+    return [RankCandidate([_edited(suite, *pair) for suite in today]) for pair in pairs]
+
+
+def _edited(suite: SuitePlan, reference: str | None, model: str | None) -> SuitePlan:
+    base, today = suite.head, suite.declared
+    declared = replace(today, prompt=reference or today.prompt)
+    head = open_source(SOURCES, declared, base.context)
+    if name := model or (base.model.name if head and head.needs_model else None):
+        declared = declared.with_options(model=replace(today.options.model, name=name))
+        head = open_source(SOURCES, declared, base.context)
+    assert head is not None
+    for case in suite.cases:  # a request that cannot be made must show before any is paid for
+        head.question(case)
+    # Whatever the config's gate, the question is whether the candidate is worse.
+    is_deterministic = base.model.temperature == head.model.temperature == 0
+    sampling = rules.sampling_for(
+        today.options.replace(gate="regression"), is_deterministic, "compare"
+    )
+    sampling = sampling.replace(rows=suite.sampling.rows, suites=suite.sampling.suites)
+    outline = Suite(
+        id=suite.id, prompt=declared.prompt or "", sampling=sampling, targets=suite.outline.targets
+    )
+    return SuitePlan(outline, head, base, suite.cases, suite.judge, suite.metrics)
+
+
+_FIRST_WAVE = 4  # documents; each further wave doubles them
+
+
+def try_out(candidate: RankCandidate, session: Session) -> tuple[Standing, Standing | None]:
+    """Gives the candidate's standing, and today's on the same documents where that could run."""
+    tried: list[Suite] = []
+    for plan in candidate.suites:
+        tried.append(_in_waves(plan, session))
+        if tried[-1].verdict == "fail" or session.meter.stopped:
+            break
+    stops = [str(session.meter.stopped)] if session.meter.stopped else []
+    if isinstance(session.meter.stopped, UnusableModelError):  # the next candidate may work
+        session.meter.stopped = None
+    planned = sum(len(plan.cases) for plan in candidate.suites)
+    standing = _measured(tried, of_base=False).replace(
+        prompt=candidate.prompt,
+        model=candidate.model,
+        verdict=overall_verdict(tried, stops, is_blocked=False),
+        lost=[lost for suite in tried for lost in _lost(suite)],
+        untried_documents=planned - sum(len(suite.documents) for suite in tried),
+        smallest_seen_rate=min(smallest_seen_rate(s.sampling) for s in candidate.suites),
+        notes=list(dict.fromkeys([*stops, *(note for suite in tried for note in _notes(suite))])),
+    )
+    with_base = [suite for suite in tried if suite.base_model]
+    return standing, _measured(with_base, of_base=True) if with_base else None
+
+
+def _in_waves(plan: SuitePlan, session: Session) -> Suite:
+    size = _FIRST_WAVE
+    while True:
+        [sampled] = collect([plan.only(plan.cases[:size])], session)
+        is_whole = size >= len(plan.cases)
+        suite = decide(sampled, is_whole)
+        if is_whole or session.meter.stopped or suite.verdict == "fail":
+            return suite
+        size *= 2
+
+
+def _lost(suite: Suite) -> Iterator[LostFact]:
+    """Yields the rows that block, and those that fell and fail only when taken together."""
+    together = [failure.label for failure in suite.failures if failure.kind == "aggregate"]
+    for document in suite.documents:
+        for row in document.facts:
+            fell = row.fall > 0 and row.role in BLOCKING_ROLES
+            if row.blocking or (fell and (row.label in together or None in together)):
+                yield LostFact(document=document.id, label=row.label)
+
+
+def _notes(suite: Suite) -> Iterator[str]:
+    yield from suite.warnings
+    yield from (failure.message for failure in suite.failures if failure.document is None)
+    yield from suite.errors
+    yield from (error for document in suite.documents for error in document.errors)
+
+
+def _measured(suites: Sequence[Suite], of_base: bool) -> Standing:
+    """Measures one side on the first samples, which no outcome has selected."""
+
+    def first(suite: Suite, document: Document) -> list[Sample]:
+        side = document.sides[0 if of_base else 1]
+        return [s for s in side if s.index < suite.sampling.samples and not s.error]
+
+    sides = [[first(suite, document) for document in suite.documents] for suite in suites]
+    kept = [
+        verdict.kept
+        for suite, side in zip(suites, sides, strict=True)
+        for document, samples in zip(suite.documents, side, strict=True)
+        for sample in samples
+        for row, verdict in zip(document.facts, sample.verdicts, strict=True)
+        if row.role in BLOCKING_ROLES and verdict.kept is not None
+    ]
+    models = (suite.base_model if of_base else suite.model for suite in suites)
+    costs = [cost_of_1000(model, side) for model, side in zip(models, sides, strict=True)]
+    known = [cost for cost in costs if cost is not None]
+    seconds = [sample.seconds for side in sides for own in side for sample in own if sample.seconds]
+    return Standing(
+        kept=round(fmean(kept), 4) if kept else None,
+        cost_per_1000=fmean(known) if known and known == costs else None,
+        seconds=median(seconds) if seconds else None,
+        samples=len(kept),
+    )
+
+
+def rank(today: Sequence[SuitePlan], others: Sequence[RankCandidate], session: Session) -> Ranking:
+    standings, todays = zip(*(try_out(candidate, session) for candidate in others), strict=True)
+    if isinstance(session.meter.stopped, MissingKeyError):
+        raise session.meter.stopped
+    unrun = Standing(verdict="error")
+    fullest = max(filter(None, todays), key=lambda standing: standing.samples, default=unrun)
+    own = RankCandidate(today)
+    priced = {
+        position: standing.cost_per_1000
+        for position, standing in enumerate(standings)
+        if standing.verdict == "pass" and standing.cost_per_1000 is not None
+    }
+    return Ranking(
+        best=min(priced, key=priced.__getitem__, default=None),
+        candidates=list(standings),
+        today=fullest.replace(prompt=own.prompt, model=own.model),
+        usage=session.usage(),
+        warnings=session.meter.take_warnings(),
+    )
+
+
+def dry_run(others: Sequence[RankCandidate], session: Session) -> Ranking:
+    return Ranking(
+        candidates=[
+            Standing(prompt=candidate.prompt, model=candidate.model) for candidate in others
+        ],
+        estimate=estimate([suite for candidate in others for suite in candidate.suites], session),
+    )

@@ -1,1 +1,0 @@
-"""Each view lays out the report's sentences, and escapes them, for one kind of reader."""

@@ -1,1 +1,0 @@
-"""The template, style, script and data of the HTML report."""

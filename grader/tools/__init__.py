@@ -1,1 +1,0 @@
-"""What is built on the steps: blame, bisect, history, authoring and calibration."""

@@ -1,1 +1,0 @@
-"""Sets a repository up: its config, a first fixture and the workflow."""

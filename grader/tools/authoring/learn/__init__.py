@@ -1,1 +1,0 @@
-"""Writes fixtures from the facts that today's prompt reliably keeps."""

@@ -1,1 +1,0 @@
-"""Drafts a fixture from a document, for a person to review."""

@@ -1,0 +1,3 @@
+from tests.prompts.conftest import prompts
+
+__all__ = ["prompts"]
