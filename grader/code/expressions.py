@@ -129,10 +129,15 @@ _WORDS = {"true": True, "false": False}
 _WORD = r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]{1,2}|(?<!\S)\W{0,3}[^\W\d_]\S*"
 
 
+def place_of(node: SyntaxNode, words: int = 0) -> LiteralPlace:
+    raw = node.raw
+    return LiteralPlace(node.span, raw.start_point[1], words, raw.end_byte - raw.start_byte)
+
+
 def string(node: SyntaxNode, scope: CodeScope, opening: str = "") -> Value:
     pieces = string_pieces(node, opening)
     words = sum(len(re.findall(_WORD, piece)) for piece in pieces if isinstance(piece, str))
-    origins = (LiteralPlace(node.span, node.raw.start_point[1], words),)
+    origins = (place_of(node, words),)
     parts: list[Value] = []
     for piece in pieces:
         if isinstance(piece, str):
@@ -204,7 +209,7 @@ def adjacent(node: SyntaxNode, scope: CodeScope) -> Value:
 
 def constant(node: SyntaxNode, scope: CodeScope) -> Value:
     written = node.text.lower().replace("_", "")
-    origins = (LiteralPlace(node.span, node.raw.start_point[1], 0),)
+    origins = (place_of(node),)
     if written in ("true", "false", "null", "nil", "none", "undefined"):
         return Scalar(_WORDS.get(written), origins)
     number = re.fullmatch(

@@ -276,10 +276,12 @@ def load_from_source(tree: Tree, path: str, selector: str | None) -> Prompt:
         chosen = with_context(chosen or _selected(file, found, names), found)
         headers.append({key: value for key, (value, _) in chosen.settings.items()})
         warnings = _syntax_warnings(file, chosen)
-        settings = {origin.span for _, origins in chosen.settings.values() for origin in origins}
+        carried = frozenset().union(*(origins for _, origins in chosen.settings.values()))
+        settings = {origin.span for origin in carried}
         ways = _readings(chosen, file, settings, includes)
         files = {origin.span.path for origin in chosen.origins} | {span.path for span in settings}
         prompt = assemble([path, *sorted(files), *includes.files], ways, headers, warnings)
+        prompt = replace(prompt, carried=carried)
         if chosen.call is None:
             return prompt
         options = written_options(chosen.call)

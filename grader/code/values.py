@@ -49,11 +49,12 @@ def spend(steps: int) -> None:
 
 
 class LiteralPlace(NamedTuple):
-    """One literal of the source."""
+    """One literal of the source, or one expression that is understood whole."""
 
     span: LineSpan
     column: int
     words: int
+    size: int = 0  # which tells `"a"` from `"a".strip()`
 
 
 @dataclass(frozen=True, eq=False)

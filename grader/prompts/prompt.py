@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from grader.config.nodes import leaves
@@ -51,6 +51,9 @@ class Prompt:
     samples: Values = field(repr=False, default_factory=dict)
     tool_settings: Mapping[str, object] | None = None
     unsent: Mapping[str, str] = field(repr=False, default_factory=dict)  # settings, by name
+    # The places in source code, besides its text, that its requests show. A change to any other
+    # argument of the call is untested.
+    carried: frozenset[Hashable] = field(repr=False, default=frozenset())
     opening_role: Role = "system"  # of text above the first role
 
     def render(
@@ -254,5 +257,6 @@ def compose(parts: Sequence[tuple[Role, Prompt]]) -> ComposedPrompt:
         defaults=merged(prompt.defaults for prompt in prompts),
         samples=merged(prompt.samples for prompt in prompts),
         unsent=merged(prompt.unsent for prompt in prompts),
+        carried=frozenset().union(*(prompt.carried for prompt in prompts)),
         parts=tuple(parts),
     )
