@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -10,16 +9,15 @@ from pathlib import Path
 
 from grader.authoring.drafts import Draft, read_draft
 from grader.authoring.places import folder_for_new
+from grader.config.document_sets import column_texts, identity, is_export, most_different
 from grader.config.documents import has_markup
 from grader.config.file_vars import as_written_in
-from grader.config.formats import TABLE_SUFFIXES
-from grader.config.nodes import quoted
 from grader.config.suites import Declared
-from grader.config.tables import read_user_table
+from grader.config.text import read_user_bytes
 from grader.core import limits, paths
 from grader.core.errors import InputError, MustkeepError, Problem, collecting
 from grader.core.facts import Fixture
-from grader.core.settings import Metrics, Settings
+from grader.core.settings import NO_JUDGE, Metrics, Settings
 from grader.core.text import counted, listed, one_line, require_known
 from grader.plan.plan import head_suites, refuse_unallowed_commands
 from grader.plan.suite import Planning, SuitePlan, plan_suite
@@ -43,7 +41,7 @@ class FixtureFolder:
     @property
     def judge(self) -> str | None:
         judges = [suite.options.judge for suite in self.suites.values()]
-        return judges[0] if all(judges) else None
+        return judges[0] if all(judges) and NO_JUDGE not in judges else None
 
     def plans(self, documents: Sequence[Fixture]) -> list[SuitePlan]:
         """Plans the documents with those of the config's facts and metrics that need no judge.
@@ -102,7 +100,7 @@ def open_folder(settings: Settings, revisions: Revisions, suite_id: str | None) 
         place = suite.options.fixtures
         if own is planning and place and paths.matches(place, f"{folder}/new.yml"):
             suites[name] = suite
-            fixtures += planning.head.fixtures(place, suite.options)
+            fixtures += planning.head.fixtures(place, suite.options.replace(documents=()))
     return FixtureFolder(revisions.root, folder, suites, fixtures, planning)
 
 
@@ -133,49 +131,6 @@ def privacy_warnings(documents: Sequence[Fixture]) -> Iterator[str]:
     for document in documents:
         if kinds := private_details(document.text):
             yield f"  {document.id} seems to hold {listed(kinds)}"
-
-
-_FEWEST_WORDS = 6
-_SKETCH_BITS = 4096
-_SKETCHED_CHARS = 4000  # more would set most bits of any sketch
-
-
-def identity(text: str) -> str:
-    """Gives one form to texts that differ only in white space or letter case."""
-    return " ".join(text.casefold().split())
-
-
-def most_different(texts: Sequence[str], count: int) -> list[int]:
-    """Gives the positions of `count` texts, each the least like those chosen before it.
-
-    It starts with the text of median length. A larger count extends the same choice.
-    """
-    if count >= len(texts):
-        return list(range(len(texts)))
-    sketches = [_sketch(text) for text in texts]
-    chosen = [texts.index(sorted(texts, key=len)[len(texts) // 2])]
-    # To the nearest text chosen. A stub such as "Thanks!" is unlike any, and yet comes last.
-    likeness = {
-        index: float(sketch.bit_count() < _FEWEST_WORDS) for index, sketch in enumerate(sketches)
-    }
-    while len(chosen) < count:
-        del likeness[chosen[-1]]
-        last = sketches[chosen[-1]]
-        likeness = {
-            index: max(was, _overlap(sketches[index], last)) for index, was in likeness.items()
-        }
-        chosen.append(min(likeness, key=likeness.__getitem__))
-    return sorted(chosen)
-
-
-def _sketch(text: str) -> int:
-    """Sets one bit for each word. Figures are left out, so that filled-in forms look alike."""
-    words = set(re.findall(r"[^\W\d]+", text[:_SKETCHED_CHARS].casefold()))
-    return sum(1 << bit for bit in {zlib.crc32(word.encode()) % _SKETCH_BITS for word in words})
-
-
-def _overlap(first: int, other: int) -> float:
-    return (first & other).bit_count() / max(1, (first | other).bit_count())
 
 
 _MOST_LINES = 20
@@ -256,11 +211,10 @@ def _read_all(
         own.setdefault(folder.root / fixture.path, []).append(fixture)
     for path in map(Path, dict.fromkeys(paths)):
         for file in _files_in(path) if path.is_dir() else [path]:
-            suffix = file.suffix.lower()
             with collecting(refused if file == path else unread):
                 if file.resolve() in own and not (column and file == path):
                     found += (_of_fixture(fixture, folder) for fixture in own[file.resolve()])
-                elif suffix in TABLE_SUFFIXES and (column or suffix != ".xlsx"):
+                elif is_export(file.name, column):
                     found += _rows(file, column)
                 else:
                     found.append(read_draft(file.as_posix()))
@@ -284,18 +238,5 @@ def _files_in(folder: Path) -> Iterator[Path]:
 
 def _rows(file: Path, column: str | None) -> list[Draft]:
     name = file.as_posix()
-    rows = read_user_table(name, [column] if column else ())
-    found = [
-        Draft(Fixture(id=f"{name}:{row.line}", text=text), f"{file.stem}-{row.line}")
-        for row in rows
-        if column and (text := row.text(column))
-    ]
-    if found:
-        return found
-    if not (columns := dict.fromkeys(key for row in rows for key in row.cells)):
-        raise InputError.at(name, "has no rows")
-    cause = f"has no text under {quoted(column)}" if column else "is an export"
-    choices = listed(map(quoted, columns), most=20)
-    raise InputError.at(
-        name, f"{cause}; name the documents' column with --column: it has {choices}"
-    )
+    rows = column_texts(read_user_bytes(name, limits.MAX_EXPORT_BYTES), name, column, "--column")
+    return [Draft(Fixture(id=f"{name}:{n}", text=text), f"{file.stem}-{n}") for n, text in rows]

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from grader.authoring.article import SALIENT, Article, ProposedFact, detect_language
+from grader.authoring.article import SALIENT, Article, ProposedFact
 from grader.authoring.proposals import choose, propose_terms, ranked, sound
 from grader.config.documents import has_markup, read_user_document
 from grader.config.formats import JSON_SUFFIXES, TABLE_SUFFIXES, yaml_block, yaml_value
@@ -17,6 +17,7 @@ from grader.core.errors import InputError
 from grader.core.facts import Fixture
 from grader.core.paths import near_path, write_files
 from grader.core.text import counted, one_line, shorten
+from grader.matching.vocabulary import detect_language
 from grader.revisions.git import Git, GitError
 
 _LONGEST_COMMENT = 110

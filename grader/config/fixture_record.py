@@ -155,6 +155,10 @@ def _unit(node: Node) -> str:
         return normalise_unit(written)
 
 
+def _subject(node: Node, _: ValidationInfo) -> tuple[str, ...]:
+    return tuple(map(_short_text, record.one_or_more(node)))
+
+
 def _short_text(node: Node) -> str:
     if node.text is None or len(node.text) > _MOST_CHARS:
         raise ValueError(f"must be one short value, not {describe(node)}")
@@ -202,6 +206,10 @@ class FactRecord(Record):
     at: JsonPath | None = Field(
         None, description="A JSONPath to the only part of a JSON summary in which it is sought."
     )
+    beside: Annotated[tuple[str, ...], nested(_subject, Text | list[Text] | None)] = Field(
+        (), description="Words for a value's subject. It is lost if they go with another value."
+    )
+    learnt: Switch = Field(False, description="`learn` chose it, and may retire it.")
     description: Text | None = Field(None, description="A remark for readers of this file.")
 
     @classmethod
@@ -220,6 +228,9 @@ class FactRecord(Record):
         fact: Fact = getattr(self, keys[0])
         if (self.unit or self.tolerance) and fact.kind != "number":
             raise ValueError("only a number has a 'unit' or a 'tolerance'")
+        if self.beside and keys != ["value"]:
+            raise ValueError("only a number or a date has 'beside'")
+        fact = replace(fact, beside=self.beside, learnt=self.learnt)
         label = self.label or (f"{fact.label} at {self.at}" if self.at else fact.label)
         return replace(
             fact, label=label, at=self.at, negation=self.negation, min_rate=self.min_rate

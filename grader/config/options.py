@@ -38,10 +38,12 @@ from grader.config.record import (
     text,
 )
 from grader.core import limits, paths
-from grader.core.facts import USUAL_GROUNDEDNESS, AnswerPart, SuiteWide
+from grader.core.facts import USUAL_GROUNDEDNESS, AnswerPart, DocumentSet, SuiteWide
 from grader.core.request import Composition, ModelSpec, Part, Role
 from grader.core.settings import (
+    NO_JUDGE,
     USUAL_COVERAGE,
+    Blocking,
     GateName,
     MetricName,
     Metrics,
@@ -283,6 +285,7 @@ _ModelName = Annotated[str, checked(_model_name, _STRING)]
 _Path = Annotated[str, checked(_one_path, _STRING)]
 _WrittenPrompt = Annotated[str, WithJsonSchema(_PROMPT)]
 _SampleCount = Annotated[int, number(1, limits.MAX_SAMPLES, int)]
+_Blocking = Annotated[Blocking, one_of(*get_args(Blocking))]
 _Penalty = Annotated[float, number(-2, 2)]
 
 
@@ -339,7 +342,29 @@ def _model(node: Node, info: ValidationInfo) -> ModelSpec:
     return ModelSpec(**dict(ModelRecord.read(node, RecordPlace.of(info, subject="model")) or {}))
 
 
+class DocumentsRecord(Record):
+    """Documents whose facts are chosen in each run."""
+
+    path: _Path = Field(description="A file, a folder, a glob or an export.")
+    column: Line | None = Field(None, description="The export's column that holds the documents.")
+    limit: Annotated[int, number(1, limits.MAX_FIXTURES, int)] | None = Field(
+        None, description="How many to take, chosen to differ from each other."
+    )
+
+
+def _documents(node: Node, info: ValidationInfo) -> tuple[DocumentSet, ...]:
+    place = RecordPlace.of(info, subject="documents")
+    return tuple(
+        DocumentSet(**dict(DocumentsRecord.read_whole(item, place)))
+        if isinstance(item.value, dict)
+        else DocumentSet(_path(item, info))
+        for item in one_or_more(node)
+    )
+
+
 def _judge(node: Node, info: ValidationInfo) -> str:
+    if fold(node.text or "") in (NO_JUDGE, "false", "off"):
+        return NO_JUDGE
     if not isinstance(node.value, dict):
         return _model_name(node)
     return JudgeRecord.read_whole(node, RecordPlace.of(info, subject="judge")).name
@@ -425,11 +450,16 @@ class SuiteOptions(Record):
     fixtures: Annotated[_Path | None, OWN] = Field(
         None, description="A folder, glob, file or file.py#NAME."
     )
+    documents: Annotated[
+        tuple[DocumentSet, ...],
+        nested(_documents, str | DocumentsRecord | list[str | DocumentsRecord] | None),
+        OWN,
+    ] = Field((), description="Documents whose facts are chosen from base's summaries.")
     model: Annotated[ModelSpec, nested(_model, str | ModelRecord | None), OWN] = Field(
         default_factory=ModelSpec, description="The model that writes the summaries."
     )
     judge: Annotated[str | None, nested(_judge, str | JudgeRecord | None), _BASE_IF_SET] = Field(
-        None, description="The model that checks claims and judged metrics."
+        None, description="The model that checks claims and judged metrics, or none."
     )
     samples: _SampleCount | None = Field(None, description="Summaries of each document, a side.")
     max_samples: _SampleCount | None = Field(None, description="The most, where a fact is unclear.")
@@ -441,6 +471,8 @@ class SuiteOptions(Record):
         None, description="Whether samples that settle a doubt see other white space. The default."
     )
     gate: Annotated[GateName, one_of(*get_args(GateName))] | None = None
+    shape: _Blocking | None = Field(None, description="What a change of the answers' shape does.")
+    figures: _Blocking | None = Field(None, description="What newly invented figures do.")
     metrics: Annotated[
         Metrics | None,
         nested(read_metrics, WrittenMetrics | None),
@@ -480,6 +512,10 @@ class SuiteOptions(Record):
     @property
     def suite_wide(self) -> SuiteWide:
         return SuiteWide(self.must_keep, self.must_not_contain, self.summary_language, self.answer)
+
+    @property
+    def tested_on(self) -> tuple[str | None, tuple[DocumentSet, ...]]:
+        return self.fixtures, self.documents
 
     def replace(self, **changes: object) -> "SuiteOptions":
         own = {name: getattr(self, name) for name in SuiteOptions.model_fields}

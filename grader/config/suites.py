@@ -59,7 +59,7 @@ def _config(record: ConfigRecord, node: Node, builder: Builder, tree: Tree) -> C
             builder.report(duplicate("suite id", options.id, id_lines[options.id]), item.line)
         elif options.id:
             id_lines[options.id] = item.line
-    if not record.suites and (defaults.prompt or defaults.command or defaults.fixtures):
+    if not record.suites and (defaults.prompt or defaults.command or any(defaults.tested_on)):
         suites = [defaults]
     folder = posixpath.dirname(builder.path)
     unguarded = record.unguarded or "warn"
@@ -89,6 +89,8 @@ def _options(
         builder.report("a suite has a 'prompt' or a 'command', not both", line_of(node, "command"))
     elif record.prompt or record.command:
         merged |= {"prompt": record.prompt, "command": record.command and record.command.strip()}
+    if (shown := record.metrics and record.metrics.targets.get("figures")) and not record.figures:
+        merged["figures"] = above.figures if shown.gates else "report"
     # Any other key that a suite sets replaces the top level's.
     given = record.model_fields_set & vars(above).keys()
     own = {name: value for name, value in record if name in given and value is not None}
@@ -207,7 +209,7 @@ def declared_suites(
     if settings.has_target:
         wanted = [_fallback(config)] if settings.fixtures else config.suites or [config.defaults]
         return [
-            declare(None, suite) for suite in {suite.fixtures: suite for suite in wanted}.values()
+            declare(None, suite) for suite in {suite.tested_on: suite for suite in wanted}.values()
         ]
     listed = [
         (prompt, options)
@@ -287,8 +289,9 @@ def _names(suite: Declared) -> Iterator[str]:
     given, whole = suite.written.id, suite.prompt or TARGET_ID
     yield given or stem
     yield f"{given}/{stem}" if given else whole
-    yield f"{given + '/' if given else ''}{whole} on {suite.options.fixtures}"
-    yield f"{whole} on {suite.options.fixtures} with {suite.written.model.name}"
+    data = suite.options.fixtures or ", ".join(entry.path for entry in suite.options.documents)
+    yield f"{given + '/' if given else ''}{whole} on {data}"
+    yield f"{whole} on {data} with {suite.written.model.name}"
 
 
 def _fallback(config: Config) -> SuiteOptions:

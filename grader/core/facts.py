@@ -43,8 +43,15 @@ class _Fact:
     negation: bool = True  # whether a negated mention loses the fact
     min_rate: float | None = None
     at: str | None = None  # a JSONPath to the only part of a summary in which it is sought
+    beside: tuple[str, ...] = ()  # words for a value's subject, to which no other may be given
+    learnt: bool = False  # chosen from summaries, and not written by a person
     line: int | None = field(default=None, compare=False)
     config_path: str = field(default="", compare=False)  # where it is declared for a whole suite
+
+    def place(self) -> str:
+        """Says where in a summary it is sought, if not anywhere."""
+        at = f" at {self.at}" if self.at else ""
+        return at + (f" beside {' or '.join(self.beside)}" if self.beside else "")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +98,28 @@ MatchedFact = RegexFact | NumberFact | DateFact
 Fact = MatchedFact | ClaimFact
 
 
+SHAPES = {
+    "json": "JSON that is {}",
+    "fields": "the fields {}",
+    "language": "an answer in {}",
+    "complete": "an answer that ends before the token limit",
+    "summary": "neither a refusal nor a copy of the document",
+    "no reasoning": "no reasoning in the answer's text",
+    "no prompt text": "no sentence or example of the prompt that the document lacks",
+}
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A way in which base's answers are written, apart from what they say."""
+
+    label: str  # one of SHAPES
+    expected: tuple[str, ...] = ()
+
+    def sought(self) -> str:
+        return SHAPES[self.label].format(", ".join(self.expected))
+
+
 @dataclass(frozen=True)
 class AnswerPart:
     """The part of a reply that its readers see: the content of a tag, or what a path selects."""
@@ -122,6 +151,7 @@ class Fixture:
     more_sources: tuple[str, ...] = ()  # whose texts follow that of `source`
     extract: bool | None = None  # whether markup was dropped; None where the fixture does not say
     warnings: tuple[str, ...] = ()  # of what its sources hold that is not in `text`
+    learns: bool = False  # it is one of `documents`, so each run chooses further facts for it
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -130,6 +160,15 @@ class Fixture:
     @property
     def graded_language(self) -> str:
         return self.summary_language or self.language
+
+
+@dataclass(frozen=True)
+class DocumentSet:
+    """One entry of `documents`: a file, a folder or a glob, or a column of an export."""
+
+    path: str
+    column: str | None = None
+    limit: int | None = None
 
 
 @dataclass(frozen=True)

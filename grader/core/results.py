@@ -12,7 +12,7 @@ from typing import Literal
 import pydantic_core
 from pydantic import Field
 
-from grader.core.facts import USUAL_GROUNDEDNESS, Fact, FactKind, Fixture, Passage, Verdict
+from grader.core.facts import USUAL_GROUNDEDNESS, Fact, FactKind, Fixture, Passage, Shape, Verdict
 from grader.core.request import Call
 from grader.core.settings import MetricName, Metrics, Price, Sampling, Target
 from grader.core.stored import Stored, stored_digest
@@ -20,13 +20,13 @@ from grader.core.stored import Stored, stored_digest
 Outcome = Literal["pass", "fail", "error", "skipped"]
 Status = Literal["error", "lost", "unstable", "brittle", "improved", "kept", "missing", "flaky"]
 # `forbidden` rows count clean samples. `key` rows and `shown` rows never block.
-RowRole = Literal["must-keep", "forbidden", "key", "shown"]
+RowRole = Literal["must-keep", "forbidden", "key", "shown", "shape"]
 
 SuiteState = Literal["changed", "new", "unchanged", "deleted"]
 ChangeSubject = Literal["fact", "fixture", "suite", "judge", "gate", "metrics", "workflow"]
 ChangeAction = Literal["added", "removed", "changed"]
 
-BLOCKING_ROLES = ("must-keep", "forbidden")
+BLOCKING_ROLES = ("must-keep", "forbidden", "shape")
 EXIT_CODES: dict[Outcome, int] = {"pass": 0, "skipped": 0, "fail": 1, "error": 2}
 
 
@@ -91,6 +91,8 @@ class Sample(Stored):
     calls: tuple[Call, ...] = Field(default=(), exclude=True)  # of a recorded program
     truncated: bool = False  # by the token limit
     echoes: bool = False  # it holds nearly the whole document, word for word
+    refuses: bool = False  # the provider says so
+    thinks: bool = False  # its text had a block of thoughts, which is left out here
     verdicts: list[Verdict] = []  # one for each of the document's rows, in their order
     metrics: dict[str, float | None] = {}  # None where a metric could not be judged
     metric_errors: list[str] = []
@@ -211,13 +213,16 @@ class Row(Stored):
     """One fact of one document. The gate and the later steps fill in its result."""
 
     label: str
-    kind: FactKind | Literal["grounded"]
+    kind: FactKind | Literal["grounded", "shape"]
     role: RowRole = "must-keep"
     sought: str = ""
     definition: str = ""  # a hash of what is checked, and on which document
     min_rate: float | None = None
     change: Literal["added", "removed"] | None = None  # by this pull request
     suite_wide: bool = False  # declared for every document of the suite
+    learnt: bool = False  # chosen from summaries, and not written by a person
+    entry: dict[str, object] | None = None  # of a fact that this run chose, as a fixture writes it
+    expected: list[str] = []  # of a shape: what base's answers have, such as their fields
     status: Status = "error"
     blocking: bool = False
     base: Count | None = None  # in a document with no base samples, an earlier count
@@ -257,6 +262,9 @@ class Document(Stored):
     metrics: list[Metric] = []
     errors: list[str] = []
     removed: bool = False  # the base's document, graded for facts that head no longer checks
+    # Beyond its rows: what one side's summaries reliably say, and the other's do not.
+    no_longer_said: list[str] = []
+    newly_said: list[str] = []
     base_samples: list[Sample] | None = None
     head_samples: list[Sample] = []
 
@@ -416,28 +424,31 @@ GROUNDED = "grounded"
 class Check:
     """One row. Two checks are equal if they test the same thing under the same label."""
 
-    fact: Fact | None  # None for the groundedness of the whole summary
+    fact: Fact | None  # None for a shape, or for the groundedness of the whole summary
     role: RowRole
     language: str = "en"
     threshold: float = USUAL_GROUNDEDNESS
     change: Literal["added", "removed"] | None = field(default=None, compare=False)
+    entry: dict[str, object] | None = field(default=None, compare=False)  # if the run chose it
+    shape: Shape | None = None  # in place of a fact
 
     @property
     def label(self) -> str:
-        return self.fact.label if self.fact else GROUNDED
+        tested = self.fact or self.shape
+        return tested.label if tested else GROUNDED
 
     @property
     def needs_judge(self) -> bool:
-        return self.fact is None or self.fact.kind == "claim"
+        return self.fact.kind == "claim" if self.fact else self.shape is None
 
     def sought(self) -> str:
         if self.fact is None:
-            return f"a score above {self.threshold:g}"
-        return self.fact.sought() + (f" at {self.fact.at}" if self.fact.at else "")
+            return self.shape.sought() if self.shape else f"a score above {self.threshold:g}"
+        return self.fact.sought() + self.fact.place()
 
     def row(self, document_hash: str) -> Row:
         fact = self.fact
-        kind = fact.kind if fact else "grounded"
+        kind = fact.kind if fact else "shape" if self.shape else "grounded"
         tested = (kind, self.sought(), self.role == "forbidden", fact and fact.negation)
         return Row(
             label=self.label,
@@ -447,7 +458,10 @@ class Check:
             definition=stored_digest(document_hash, self.language, tested),
             min_rate=fact.min_rate if fact else None,
             change=self.change,
-            suite_wide=bool(fact and fact.config_path),
+            suite_wide=bool(self.shape or (fact and fact.config_path)),
+            learnt=bool(fact and fact.learnt),
+            entry=self.entry,
+            expected=list(self.shape.expected) if self.shape else [],
         )
 
 
@@ -460,6 +474,7 @@ class Case:
     removed: bool = False  # the base's document, kept for the facts that head no longer checks
     # For a prompt that needs a variable which only the other revision's fixture gives.
     spare_vars: Mapping[str, object] = field(default_factory=dict)
+    learns_from: Fixture | None = None  # base's form of it, while its facts are yet to be chosen
 
     def rows(self) -> list[Row]:
         parts = (
@@ -471,6 +486,9 @@ class Case:
 
     def with_text(self, text: str) -> "Case":
         return dataclasses.replace(self, fixture=dataclasses.replace(self.fixture, text=text))
+
+    def with_checks(self, checks: Iterable[Check]) -> "Case":
+        return dataclasses.replace(self, checks=(*self.checks, *checks))
 
     def only(self, positions: list[int]) -> "Case":
         return dataclasses.replace(

@@ -25,6 +25,8 @@ from grader.core.errors import MustkeepError
 from grader.core.stored import Stored
 
 GateName = Literal["regression", "strict", "report"]
+Blocking = Literal["block", "report"]
+NO_JUDGE = "none"  # in place of a judge's name
 UnguardedMode = Literal["warn", "fail", "ignore"]
 MetricName = Literal[
     "grounded", "faithfulness", "coherence", "coverage", "compression", "format", "figures"
@@ -98,6 +100,9 @@ class Sampling(Stored):
     samples: int = 5
     max_samples: int = 40
     variations: bool = False  # whether samples after the first see other white space
+    # A plan says "block" unless its config does not. These are the values of release 1.0's shards.
+    shape: Blocking = "report"
+    figures: Blocking = "report"
     rows: int = 0
     suites: int = 1
     drift: bool = Field(default=False, exclude=True)  # only a fall from the record blocks

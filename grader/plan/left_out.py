@@ -36,7 +36,7 @@ def find_left_out(
         for context in contexts
         if context.base and context.base.config_file
     }
-    tested = {(s.prompt, s.options.fixtures) for context in contexts for s in context.head.suites}
+    tested = {(s.prompt, s.options.tested_on) for context in contexts for s in context.head.suites}
     ignored = [pattern for config in configs for pattern in config.ignore_configs]
     files: dict[str, bool] = {}
     for tree in filter(None, (revisions.base, revisions.head)):
@@ -61,7 +61,7 @@ def _are_among(
     with suppress(InputError):
         return bool(suites) and all(
             suite.prompt
-            and all((prompt, suite.fixtures) in tested for prompt in expand(tree, suite.prompt))
+            and all((prompt, suite.tested_on) in tested for prompt in expand(tree, suite.prompt))
             for suite in suites
         )
     return False
@@ -75,6 +75,7 @@ def _is_edited(file: str, suites: Sequence[SuiteOptions], tree: Tree, revisions:
 
 def _read_by(suite: SuiteOptions, tree: Tree) -> Iterator[str]:
     yield from suite.watch
+    yield from (entry.path for entry in suite.documents)
     if suite.fixtures:
         yield paths.split_selector(suite.fixtures)[0]
     if suite.prompt:

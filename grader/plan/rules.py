@@ -45,6 +45,8 @@ def sampling_for(options: SuiteOptions, deterministic: bool, mode: Mode) -> Samp
         gate=gate,
         samples=samples,
         max_samples=max(samples, most),
+        shape=options.shape or "block",
+        figures=options.figures or "block",
         variations=varies and mode != "drift",
         drift=mode == "drift",
     )
@@ -197,16 +199,21 @@ def cases_of(
                 _marked(check, "added") if check in added else check for check in checks_of(new)
             ]
             checks += [*grounded_checks(new, metrics), *(removed if same_document else [])]
-            current.append(Case(new, tuple(checks), spare_vars=old.vars if old else base_vars))
+            # Base's form of the document chooses its facts, so that head has no say in them.
+            teacher = old if old and same_document else new
+            learns = teacher if new.learns or teacher.learns else None
+            spare = old.vars if old else base_vars
+            current.append(Case(new, tuple(checks), spare_vars=spare, learns_from=learns))
         if old and new and removed_facts and _is_rewritten(old, new):
             shared = (*checks_of(old), *grounded_checks(old, metrics))
             removed += [
                 check for check in shared if check.role in BLOCKING_ROLES and check not in removed
             ]
-        if old and removed and not same_document:
+        if old and (removed or (old.learns and removed_facts)) and not same_document:
             name = f"{old.id} (base)" if new and new.id == old.id else old.id
             fixture = dataclasses.replace(old, id=name)
-            former.append(Case(fixture, tuple(removed), True, new.vars if new else head_vars))
+            spare, learns = new.vars if new else head_vars, old if old.learns else None
+            former.append(Case(fixture, tuple(removed), True, spare, learns))
     return current + former
 
 
@@ -234,6 +241,8 @@ def fixture_changes(pairs: Sequence[FixturePair]) -> Iterator[SuiteChange]:
             action = "removed" if old else "added"
             labels = ", ".join(check.label for check in checks_of(fixture))
             message = f"Fixture {fixture.id} is {action}, with its facts: {labels}."
+            if fixture.learns and not labels:
+                message = f"Document {fixture.id} is {action}."
             yield SuiteChange(subject="fixture", action=action, message=message)
 
 

@@ -14,6 +14,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from grader.config import CONFIG_NAMES
+from grader.config.document_sets import with_documents
 from grader.config.file_vars import files_in
 from grader.config.fixtures import load_fixtures
 from grader.config.options import Config, SuiteOptions
@@ -32,7 +33,7 @@ from grader.config.suites import (
 from grader.config.text import read_text
 from grader.core import paths
 from grader.core.errors import InputError
-from grader.core.facts import Fixture, SuiteWide
+from grader.core.facts import Fixture
 from grader.core.paths import is_source_file
 from grader.core.request import ModelSpec, places
 from grader.core.results import ChangeAction, SuiteChange
@@ -181,17 +182,22 @@ class Side:
         self.config_file = config_file
         self.config = config
         self.suites = suites
-        self._fixtures: dict[tuple[str, str, SuiteWide], list[Fixture]] = {}
+        self._fixtures: dict[object, list[Fixture]] = {}
 
     def fixtures(self, reference: str | None, options: SuiteOptions) -> list[Fixture]:
-        if reference is None:
-            return []
-        key = reference, options.language or "en", options.suite_wide
-        if key not in self._fixtures:
-            self._fixtures[key] = load_fixtures(
-                self.tree, reference, exclude=self._not_fixtures, language=key[1], suite=key[2]
-            )
-        return self._fixtures[key]
+        """Gives the fixtures at this reference, and then the documents of these options."""
+        language, wide = options.language or "en", options.suite_wide
+        key = reference, options.documents, options.language, wide
+        if key not in self._fixtures and (reference is not None or options.documents):
+            exclude, fixtures = self._not_fixtures, []
+            if reference is not None:
+                fixtures = load_fixtures(
+                    self.tree, reference, exclude=exclude, language=language, suite=wide
+                )
+            if options.documents:
+                fixtures = with_documents(fixtures, self.tree, options, exclude)
+            self._fixtures[key] = fixtures
+        return self._fixtures.get(key, [])
 
     @cached_property
     def _not_fixtures(self) -> set[str]:
@@ -264,7 +270,7 @@ def pair_suites(
         named = old.written.prompt == old.prompt and new.written.prompt == new.prompt
         return named or _similar(old, new, revisions)
 
-    same_prompt, same_fixtures = _same("prompt", "command"), _same("options.fixtures")
+    same_prompt, same_fixtures = _same("prompt", "command"), _same("options.tested_on")
     same_id = _same("written.id")
     rounds: list[list[_Test]] = [
         [same_prompt, same_fixtures, same_id, _same("written.model")],
@@ -302,7 +308,7 @@ def unlisted_base(new: Declared, revisions: Revisions) -> Declared | None:
     if revisions.base is None or new.prompt is None:
         return None
     if any(expand(revisions.base, new.prompt)):  # only the suite is new, with all its fixtures
-        return new.with_options(fixtures=None)
+        return new.with_options(fixtures=None, documents=())
     former = renamed(new.prompt, revisions.renames)
     return dataclasses.replace(new, prompt=former) if any(expand(revisions.base, former)) else None
 

@@ -13,7 +13,7 @@ from grader.core.errors import InputError, Problem, collecting
 from grader.core.facts import Fixture
 from grader.core.request import is_local
 from grader.core.results import Case, Suite, SuiteChange, SuiteState
-from grader.core.settings import Metrics, RunScope, Sampling
+from grader.core.settings import NO_JUDGE, Metrics, RunScope, Sampling
 from grader.core.text import listed
 from grader.plan import rules
 from grader.plan.rules import Mode, cases_of, fixture_changes, pair_fixtures
@@ -137,13 +137,18 @@ def plan_suite(
     metrics = options.metrics or Metrics()
     compares = context.mode != "strict" and options.gate != "strict"
     cases = cases_of(pairs, metrics, removed_facts=old is not None, removed_key_facts=compares)
-    judge = _needed_judge(suite_id, head, cases, metrics, options.judge, context)
 
     asked, problems = _questions(head, cases)
     if problems:
         raise InputError(problems)
     base, asked_before, troubles = _base(old, head, cases, context)
     shared = [case for case in cases if case in asked_before]
+    if (old or new).options.documents and not (before.judge or context.settings.judge):
+        options = options.replace(judge=_own_judge(base or head) or options.judge)
+    named = new.options.judge if options.judge == NO_JUDGE else options.judge
+    judge = _needed_judge(suite_id, head, cases, metrics, named, context)
+    if any(case.learns_from for case in cases) and options.judge != NO_JUDGE:
+        judge = options.judge
     edit = head.compare(Baseline(base, cases, shared, differs=asked_before != asked))
 
     reasons, changes = list(edit.reasons), list(fixture_changes(pairs))
@@ -244,13 +249,15 @@ def _is_idle(case: Case, base: Mapping[Case, str], head: Mapping[Case, str]) -> 
 
 
 def _head_fixtures(options: SuiteOptions, context: Planning) -> list[Fixture]:
-    if options.fixtures is None:
-        cause = "no fixtures are named; set `fixtures` to their folder, or pass --fixtures"
+    if options.fixtures is None and not options.documents:
+        cause = "no fixtures are named; set `documents` or `fixtures`, or pass --fixtures"
         raise InputError.at(context.config_file, cause)
     place, base = (options.fixtures, options), context.base
     fixtures = context.head.fixtures(*place)
     if not fixtures and not (base and base.fixtures(*place)):
         where = " at base or at head" if base else ""
+        if options.documents:
+            raise InputError.at(options.documents[0].path, f"no document is there{where}")
         raise InputError.at(options.fixtures or ".", f"no fixture file is there{where}")
     return fixtures
 
@@ -283,6 +290,12 @@ def _moved_fixtures(
     return []
 
 
+def _own_judge(source: Source) -> str | None:
+    """Gives the judge of a suite with `documents` that names none: the model that summarises."""
+    name = source.model.name
+    return "local" if name and is_local(name) else name
+
+
 def _needed_judge(
     name: str,
     head: Source,
@@ -297,7 +310,7 @@ def _needed_judge(
         causes.append(f"suite {name} has no model; set `model`, or pass --model")
     judged = [metric for metric in ("faithfulness", "coherence") if metric in metrics.targets]
     judged += [check.label for case in cases for check in case.checks if check.needs_judge]
-    if judged and judge is None:
+    if judged and judge in (None, NO_JUDGE):
         causes.append(f"suite {name} needs a judge for '{judged[0]}'; set `judge`, or pass --judge")
     elif "coherence" in metrics.targets and is_local(judge or ""):
         causes.append("the local judge cannot rate coherence; name an API judge or drop the metric")

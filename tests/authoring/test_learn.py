@@ -7,7 +7,8 @@ import sys
 import pytest
 import yaml
 
-from grader.authoring.documents import most_different, private_details
+from grader.authoring.documents import private_details
+from grader.config.document_sets import most_different
 from tests.config.made import docx, pdf, workbook
 from tests.support.provider import Reply, api_error, completion
 from tests.support.suites import CONFIG, JUDGE, PROMPT, evaluate, invoke, is_judging, obedient

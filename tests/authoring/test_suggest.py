@@ -7,13 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.authoring import drafts
-from grader.authoring.article import detect_language
 from grader.authoring.drafts import Draft
 from grader.authoring.lint import lint_fixtures
 from grader.authoring.places import Located
 from grader.cli.main import cli
 from grader.config.formats import parse_yaml, yaml_block, yaml_value
 from grader.core.facts import Fixture
+from grader.matching.vocabulary import detect_language
 from tests.support import suites
 from tests.support.provider import api_error, completion
 
