@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from grader.authoring.places import Located
 from grader.core.errors import InputError, StopError
-from grader.core.facts import Fixture, Span
+from grader.core.facts import Fixture, Span, Verdict
 from grader.core.results import Check, Outcome, RowRole, checks_of
 from grader.core.text import listed, one_line, shorten
 from grader.grade.judge import Judge
-from grader.grade.summary import grade_check
+from grader.grade.summary import grade_checks
 from grader.library import ask_judge, require_text
 
 _LONGEST_QUOTE = 200
@@ -140,9 +140,10 @@ def needs_judge(fixture: Fixture) -> bool:
 
 
 def check_summary(summary: str, fixture: Fixture, judge: Judge | None) -> CheckedSummary:
-    def checked(check: Check) -> CheckedFact:
-        row, verdict = check.row(""), grade_check(summary, check, fixture, judge)
-        found = verdict.kept, verdict.reason, verdict.evidence, verdict.span
+    def checked(check: Check, verdict: Verdict) -> CheckedFact:
+        row, found = check.row(""), (verdict.kept, verdict.reason, verdict.evidence, verdict.span)
         return CheckedFact(row.label, row.kind, row.role, row.sought, *found)
 
-    return CheckedSummary(fixture.id, tuple(map(checked, checks_of(fixture))))
+    checks = list(checks_of(fixture))
+    verdicts = grade_checks(summary, checks, fixture, judge)
+    return CheckedSummary(fixture.id, tuple(map(checked, checks, verdicts)))

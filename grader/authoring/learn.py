@@ -17,7 +17,7 @@ from grader.core.results import Check, Count, Document, Sample
 from grader.core.stored import digest
 from grader.gate.suite import decide
 from grader.grade.parts import measured_part
-from grader.grade.summary import grade_check
+from grader.grade.summary import grade_checks
 from grader.local.statements import statements
 from grader.plan.suite import SuitePlan
 from grader.sample.draw import Series, draw_all
@@ -183,8 +183,8 @@ def _with_facts(
 
         def grade(fixture: Fixture, sample: Sample, proposal: ProposedFact = proposal) -> Verdict:
             check = Check(proposal.fact, "must-keep", fixture.graded_language)
-            verdict = grade_check(
-                sample.text, check, fixture, session.judge(judge) if judge else None
+            [verdict] = grade_checks(
+                sample.text, [check], fixture, session.judge(judge) if judge else None
             )
             if verdict.kept is None:
                 raise CallError(verdict.reason)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -23,25 +23,38 @@ _MAX_FALSE_STARTS = 1_000  # of broken objects in one text; each can cost a pass
 _Text = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
 
 
+class UnreadableAnswerError(CallError):
+    """The judge answered, but not in the form that it was asked for."""
+
+
 class JudgeAnswer(BaseModel):
     """The JSON object with which a judge answers."""
 
     model_config = ConfigDict(strict=True, str_strip_whitespace=True, defer_build=True)
 
-    reasoning: _Text
-
 
 class ClaimAnswer(JudgeAnswer):
+    reasoning: _Text
     quote: _Text
     present: bool
 
 
+class NumberedAnswer(ClaimAnswer):
+    number: int
+
+
+class ClaimsAnswer(JudgeAnswer):
+    claims: list[NumberedAnswer]
+
+
 class GroundednessAnswer(JudgeAnswer, extra="forbid"):  # another key might hold the real list
+    reasoning: _Text
     score: float = Field(ge=0, le=1)
     hallucinated_claims: list[str]
 
 
 class CoherenceAnswer(JudgeAnswer):
+    reasoning: _Text
     score: float = Field(ge=1, le=5)
 
 
@@ -57,7 +70,7 @@ def read_answer(completion: Reply, shape: type[AnyAnswer], judged: Iterable[str]
     if completion.finish == "refusal":
         raise CallError(f"the judge refused to answer: {_shown(completion.text)}")
     if completion.finish == "length":
-        raise CallError("the judge's answer was cut off by its token limit")
+        raise UnreadableAnswerError("the judge's answer was cut off by its token limit")
     found = [
         answer
         for answer in _objects(_after_thinking(completion.text))
@@ -111,7 +124,7 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
 
 
 def _unreadable(cause: str) -> CallError:
-    return CallError(f"the judge's answer could not be read: {cause}")
+    return UnreadableAnswerError(f"the judge's answer could not be read: {cause}")
 
 
 def _shown(value: object) -> str:
@@ -128,6 +141,7 @@ class ApiJudge:
     """A judge that asks a chat model, and checks its quotes."""
 
     prompt_version = questions.VERSION
+    claims_at_once = 8
     temperature: float | None = 0  # None once the model has refused it
 
     def __init__(self, name: str, client: Client) -> None:
@@ -148,15 +162,26 @@ class ApiJudge:
         texts = {"summary": summary, "claim": claim}
         for correction in ("", questions.QUOTE_AGAIN):
             answer, snapshot = self._ask(questions.CLAIM, ClaimAnswer, texts, correction)
-            present, quote = answer.present, answer.quote
-            span = find_quote(summary, quote)
-            evidence = summary[slice(*span)] if span else ""
-            if not present or (span and not is_trivial(evidence, summary, claim)):
-                reason = answer.reasoning or ("stated" if present else "not stated")
-                return Verdict(present, reason, evidence, span, snapshot)
-        fault = "is not in the summary" if words(quote) and not span else "is empty or trivial"
+            if (verdict := _verified(answer, summary, claim, snapshot)) is not None:
+                return verdict
+        is_absent = words(answer.quote) and not find_quote(summary, answer.quote)
+        fault = "is not in the summary" if is_absent else "is empty or trivial"
         reason = f"the judge said yes twice, but its quote {fault}"
         return Verdict(False, reason, snapshot=snapshot)
+
+    def check_claims(self, summary: str, claims: Sequence[str]) -> list[Verdict | None]:
+        numbered = (f"{number}. {claim}" for number, claim in enumerate(claims, 1))
+        texts = {"summary": summary, "claims": "\n".join(numbered)}
+        try:
+            answer, snapshot = self._ask(questions.CLAIMS, ClaimsAnswer, texts)
+        except UnreadableAnswerError:
+            return [None] * len(claims)
+
+        def verdict(number: int, claim: str) -> Verdict | None:
+            own = [entry for entry in answer.claims if entry.number == number]
+            return _verified(own[0], summary, claim, snapshot) if len(own) == 1 else None
+
+        return [verdict(number, claim) for number, claim in enumerate(claims, 1)]
 
     def grade_groundedness(self, document: str, summary: str, language: str = "en") -> Groundedness:
         if grade := grade_without_model(document, summary):
@@ -213,6 +238,16 @@ class ApiJudge:
         if any(repair.name == "temperature" for repair in reply.repairs):
             self.temperature = None
         return read_answer(reply, shape, texts.values()), reply.snapshot
+
+
+def _verified(answer: ClaimAnswer, summary: str, claim: str, snapshot: str) -> Verdict | None:
+    """Gives the answer as a verdict, unless it says yes with a quote that shows nothing."""
+    span = find_quote(summary, answer.quote)
+    evidence = summary[slice(*span)] if span else ""
+    if answer.present and (not span or is_trivial(evidence, summary, claim)):
+        return None
+    reason = answer.reasoning or ("stated" if answer.present else "not stated")
+    return Verdict(answer.present, reason, evidence, span, snapshot)
 
 
 def _listed_claims(answer: GroundednessAnswer, summary: str) -> tuple[list[Passage], list[str]]:

@@ -1,5 +1,7 @@
 """Judges: models that read a summary and say what it states, invents and how well it reads."""
 
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Protocol
 
 from grader import addons
@@ -16,6 +18,7 @@ class Judge(Protocol):
 
     name: str
     prompt_version: str
+    claims_at_once: int
     temperature: float | None
     warnings: list[str]
 
@@ -29,11 +32,21 @@ class Judge(Protocol):
     def check_claim(self, summary: str, claim: str) -> Verdict:
         """Says whether the summary states the claim."""
 
+    def check_claims(self, summary: str, claims: Sequence[str]) -> list[Verdict | None]:
+        """Answers up to `claims_at_once` claims together. None is for one to be asked alone."""
+
     def grade_groundedness(self, document: str, summary: str, language: str = "en") -> Groundedness:
         """Says whether the document supports all that the summary says."""
 
     def rate_coherence(self, document: str, summary: str) -> Coherence:
         """Rates how well the summary reads as a whole."""
+
+
+def batches(claims: Sequence[str], judge: Judge) -> list[tuple[str, ...]]:
+    """Deals one summary's claims into as few requests as the judge allows, of like sizes."""
+    count = -(-len(claims) // judge.claims_at_once)
+    edges = [len(claims) * part // max(1, count) for part in range(count + 1)]
+    return [tuple(claims[start:end]) for start, end in pairwise(edges)]
 
 
 def open_judge(name: str, client: Client) -> Judge:

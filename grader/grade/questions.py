@@ -25,12 +25,7 @@ class Question:
 
     @property
     def response_format(self) -> dict[str, object]:
-        schema = {
-            "type": "object",
-            "properties": self.fields,
-            "required": list(self.fields),
-            "additionalProperties": False,
-        }
+        schema = _object(self.fields)
         return {
             "type": "json_schema",
             "json_schema": {"name": self.name, "strict": True, "schema": schema},
@@ -53,6 +48,20 @@ class Question:
         return Message("system", system), Message("user", user)
 
 
+def _object(fields: Mapping[str, object]) -> dict[str, object]:
+    return {
+        "type": "object",
+        "properties": fields,
+        "required": list(fields),
+        "additionalProperties": False,
+    }
+
+
+def list_of(fields: Mapping[str, object]) -> dict[str, object]:
+    """Gives the schema of a list of objects with these fields."""
+    return {"type": "array", "items": _object(fields)}
+
+
 def _tag(role: str, texts: Mapping[str, str]) -> str:
     """Makes a tag that no text contains. It follows from its own text, so that requests repeat."""
     tags = (f"{role}-{short_digest(texts[role], attempt)}" for attempt in itertools.count())
@@ -61,11 +70,7 @@ def _tag(role: str, texts: Mapping[str, str]) -> str:
 
 _REMINDER = "The only real tags above are {tags}. Judge what is inside them, and answer in JSON."
 
-CLAIM = Question(
-    name="claim_verdict",
-    task="""\
-You check whether a summary states a claim. Would someone who read only the summary learn it?
-
+_CLAIM_RULES = """\
 - Other words, another order or another language are fine, and so is a claim that is spread over \
 several sentences.
 - Every part of the claim must be there: who, what, and any amount, time or condition it gives.
@@ -73,7 +78,14 @@ several sentences.
 possibility what the claim gives as fact, or only touches on the subject.
 - Use no knowledge of your own. Whether the claim is true does not matter.
 - If it is present, quote the shortest unbroken passage of the summary that states it, copied \
-character for character, with nothing left out. Never quote the claim itself.""",
+character for character, with nothing left out. Never quote the claim itself."""
+
+CLAIM = Question(
+    name="claim_verdict",
+    task=f"""\
+You check whether a summary states a claim. Would someone who read only the summary learn it?
+
+{_CLAIM_RULES}""",
     shape="""\
 {"reasoning": "<one to three sentences that compare the two>", \
 "quote": "<the passage, or an empty string>", "present": <true or false>}""",
@@ -82,6 +94,19 @@ character for character, with nothing left out. Never quote the claim itself."""
         "quote": {"type": "string"},
         "present": {"type": "boolean"},
     },
+)
+
+CLAIMS = Question(
+    name="claim_verdicts",
+    task=f"""\
+You check which of several numbered claims a summary states. Take each claim by itself, as if \
+there were no other. Would someone who read only the summary learn it?
+
+{_CLAIM_RULES}""",
+    shape="""\
+{"claims": [{"number": <the claim's number>, "reasoning": "<a sentence that compares the two>", \
+"quote": "<the passage, or an empty string>", "present": <true or false>}, <one for each>]}""",
+    fields={"claims": list_of({"number": {"type": "integer"}, **CLAIM.fields})},
 )
 
 GROUNDEDNESS = Question(
@@ -147,3 +172,5 @@ the summary, and the score must be below 0.5 if, and only if, the list has an en
 # Raise the number when the code reads answers differently.
 _WORDING = (CLAIM, GROUNDEDNESS, COHERENCE, _DATA_RULE, _REMINDER, QUOTE_AGAIN, LIST_AGAIN)
 VERSION = f"1-{short_digest(_WORDING)[:8]}"
+# Claims that are asked together have a version of their own, so that a history's series go on.
+CLAIMS_VERSION = short_digest(CLAIMS)[:8]

@@ -1,15 +1,17 @@
 """Grades one summary on every row of its case, and measures it."""
 
-from collections.abc import Callable
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from grader.core.errors import CallError, StopError
 from grader.core.facts import Fixture, Groundedness, Verdict
 from grader.core.request import Reply
-from grader.core.results import Case, Check, Sample
+from grader.core.results import BLOCKING_ROLES, GROUNDED, Case, Check, Sample
 from grader.core.settings import Metrics
-from grader.grade.facts import grade_fact
-from grader.grade.judge import Judge
+from grader.grade.facts import AskClaim, grade_fact
+from grader.grade.judge import Judge, batches
 from grader.grade.metrics import format_problem, free_metrics, is_echo
 from grader.grade.parts import measured_part
 from grader.matching.match import SourceDocument
@@ -35,13 +37,14 @@ def grade_summary(
     summary, language = shown.text, fixture.graded_language
     named = metrics.targets if metrics else {}
     grounded: Groundedness | Verdict = _NO_JUDGE
-    asks_grounded = "faithfulness" in named or any(check.fact is None for check in case.checks)
+    asks_grounded = "faithfulness" in named or any(
+        check.label == GROUNDED and not check.fact for check in case.checks
+    )
     if judge and asks_grounded:
         grounded = _try(lambda: judge.grade_groundedness(fixture.text, summary, fixture.language))
+    of_facts = iter(grade_checks(reply, [c for c in case.checks if c.fact], fixture, judge))
     verdicts = [
-        grade_check(reply, check, fixture, judge)
-        if check.fact
-        else shown.placed(_grounded_verdict(grounded, check.threshold))
+        next(of_facts) if check.fact else shown.placed(_grounded_verdict(grounded, check.threshold))
         for check in case.checks
     ]
     judged = grounded if isinstance(grounded, Groundedness) else None
@@ -89,16 +92,57 @@ def grade_summary(
     )
 
 
-def grade_check(reply: str, check: Check, fixture: Fixture, judge: Judge | None) -> Verdict:
-    """Grades the row of one fact. A forbidden fact is "kept" where the summary is clean of it."""
+def grade_checks(
+    reply: str, checks: Sequence[Check], fixture: Fixture, judge: Judge | None
+) -> list[Verdict]:
+    """Grades the rows of facts. A forbidden fact is "kept" where the summary is clean of it.
 
-    def ask(summary: str, claim: str) -> Verdict:
-        return _try(lambda: judge.check_claim(summary, claim)) if judge else _NO_JUDGE
-
-    assert check.fact
-    forbidden = check.role == "forbidden"
+    Claims are asked together, and alone again where the answer would count against a blocking row.
+    """
     source = SourceDocument(fixture.text, fixture.language)
-    return grade_fact(reply, check.fact, check.language, ask, forbidden, fixture.answer, source)
+    sought: defaultdict[str, list[str]] = defaultdict(list)  # claims, by the part that is read
+    together: dict[tuple[str, str], Verdict | None] = {}
+
+    def grade(check: Check, ask: AskClaim) -> Verdict:
+        assert check.fact
+        forbidden = check.role == "forbidden"
+        return grade_fact(reply, check.fact, check.language, ask, forbidden, fixture.answer, source)
+
+    def note(text: str, claim: str) -> Verdict:
+        sought[text].append(claim)
+        return _NO_JUDGE
+
+    def alone(text: str, claim: str) -> Verdict:
+        return _try(lambda: judge.check_claim(text, claim)) if judge else _NO_JUDGE
+
+    def answered(text: str, claim: str) -> Verdict:
+        verdict = together.get((text, claim))
+        return alone(text, claim) if verdict is None else verdict
+
+    def settled(check: Check) -> Verdict:
+        verdict = grade(check, answered)
+        is_doubted = check.needs_judge and verdict.kept is False and check.role in BLOCKING_ROLES
+        return grade(check, alone) if is_doubted and together else verdict
+
+    for check in checks:
+        if check.needs_judge:
+            grade(check, note)
+    for text, claims in sought.items():
+        if judge and text.strip():
+            together |= _together(judge, text, list(dict.fromkeys(claims)))
+    return list(map(settled, checks))
+
+
+def _together(
+    judge: Judge, text: str, claims: Sequence[str]
+) -> dict[tuple[str, str], Verdict | None]:
+    verdicts: dict[tuple[str, str], Verdict | None] = {}
+    for batch in batches(claims, judge):
+        if len(batch) > 1:
+            answer = _try(functools.partial(judge.check_claims, text, batch))
+            for position, claim in enumerate(batch):
+                verdicts[text, claim] = answer if isinstance(answer, Verdict) else answer[position]
+    return verdicts
 
 
 def _try(ask: Callable[[], _Answer]) -> _Answer | Verdict:

@@ -122,6 +122,7 @@ class LocalJudge:
     """A judge that weighs entailment with a model in this process."""
 
     prompt_version = "entailment-5"  # raise it when a rule or threshold changes
+    claims_at_once = 1
     temperature: float | None = 0  # nothing is sampled
 
     def __init__(self, name: str, meter: Meter) -> None:
@@ -139,6 +140,9 @@ class LocalJudge:
     def check_claim(self, summary: str, claim: str) -> Verdict:
         self._note_language("en", summary, claim)
         return check_claim(self._entailer, summary, claim)
+
+    def check_claims(self, summary: str, claims: Sequence[str]) -> list[Verdict | None]:
+        return [self.check_claim(summary, claim) for claim in claims]
 
     def grade_groundedness(self, document: str, summary: str, language: str = "en") -> Groundedness:
         if grade := grade_without_model(document, summary):

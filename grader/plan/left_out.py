@@ -55,9 +55,7 @@ def _suites(tree: Tree, file: str) -> Sequence[SuiteOptions]:
     return ()
 
 
-def _are_among(
-    suites: Sequence[SuiteOptions], tested: Collection[tuple[str | None, str | None]], tree: Tree
-) -> bool:
+def _are_among(suites: Sequence[SuiteOptions], tested: Collection[object], tree: Tree) -> bool:
     with suppress(InputError):
         return bool(suites) and all(
             suite.prompt

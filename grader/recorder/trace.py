@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from grader.core.results import BLOCKING_ROLES, Case, Document, Row, Sample, Suite
 from grader.core.stored import digest
-from grader.grade.summary import grade_check
+from grader.grade.summary import grade_checks
 from grader.models.apis import texts_of
 from grader.recorder.call_parts import CallEdit, SourceLines
 from grader.recorder.chains import DOCUMENT, Step, partner, request_diff, steps_of
@@ -142,7 +142,7 @@ class Tracer:
         def states(text: str) -> bool | None:
             if not text.strip():
                 return False
-            kept = grade_check(text, check, case.fixture, self._judge).kept
+            kept = grade_checks(text, [check], case.fixture, self._judge)[0].kept
             return None if kept is None else kept != (check.role == "forbidden")
 
         losses: list[Loss] = []

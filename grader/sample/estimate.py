@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from grader.core.facts import ClaimFact
 from grader.core.results import Case, Estimate
+from grader.grade.judge import batches
 from grader.models.apis import texts_of
 from grader.models.meter import TokenCounts
 from grader.plan.suite import SuitePlan
@@ -70,9 +72,8 @@ class _Counter:
                 self._add_summary(series, comes_along=request in requests)
                 requests.add(request)
             if suite.judge:
-                summary = entry.value["text"] if entry else None
-                questions = _questions(suite, series.case, summary)
-                self._add_judging(self._session.judge(suite.judge), questions, summary)
+                summary, judge = entry and entry.value["text"], self._session.judge(suite.judge)
+                self._add_judging(judge, _questions(suite, series.case, summary, judge), summary)
         resamples = 0 if suite.sampling.gate == "strict" else suite.sampling.max_samples - count
         judged_rows = sum(check.needs_judge for check in series.case.checks)
         self.calls["resampling"] += resamples * (1 + judged_rows)
@@ -87,7 +88,7 @@ class _Counter:
             self.tokens_without_n.add(series.origin, sent, written)
 
     def _add_judging(
-        self, judge: CachedJudge, questions: Iterator[tuple[str, ...]], summary: str | None
+        self, judge: CachedJudge, questions: Iterator[tuple[Any, ...]], summary: str | None
     ) -> None:
         for question in questions:
             if summary is not None:
@@ -98,19 +99,24 @@ class _Counter:
                     self.calls["cached"] += 1
                     continue
             self.calls["judge"] += 1
+            answers = len(question[2]) if question[0] == "check_claims" else 1
             sent = (
-                _JUDGE_PROMPT_TOKENS + _tokens(*question[1:]) + (0 if summary else _SUMMARY_TOKENS)
+                _JUDGE_PROMPT_TOKENS
+                + _tokens(*map(str, question[1:]))
+                + (0 if summary else _SUMMARY_TOKENS)
             )
             for tokens in (self.tokens, self.tokens_without_n):
-                tokens.add(judge.origin, sent, _JUDGE_ANSWER_TOKENS)
+                tokens.add(judge.origin, sent, _JUDGE_ANSWER_TOKENS * answers)
 
 
-def _questions(suite: SuitePlan, case: Case, known: str | None) -> Iterator[tuple[str, ...]]:
+def _questions(
+    suite: SuitePlan, case: Case, known: str | None, judge: CachedJudge
+) -> Iterator[tuple[Any, ...]]:
     """Yields the judge's methods that one first sample calls, each with its arguments."""
     fixture, summary = case.fixture, known or ""
-    for check in case.checks:
-        if isinstance(check.fact, ClaimFact):
-            yield "check_claim", summary, check.fact.text
+    claims = (check.fact.text for check in case.checks if isinstance(check.fact, ClaimFact))
+    for batch in batches(list(dict.fromkeys(claims)), judge):
+        yield ("check_claims", summary, batch) if batch[1:] else ("check_claim", summary, batch[0])
     if {"grounded", "faithfulness"} & set(suite.metrics.targets):
         yield "grade_groundedness", fixture.text, summary, fixture.language
     if "coherence" in suite.metrics.targets:

@@ -1,10 +1,9 @@
 """One run's models, cache and threads, and the judges that answer through them."""
 
-import dataclasses
 import functools
 import threading
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Any, Protocol, TypeVar
@@ -18,6 +17,7 @@ from grader.core.results import JudgeInfo, Usage
 from grader.core.settings import Price, Settings
 from grader.core.stored import stored_digest
 from grader.grade.judge import Judge, open_judge
+from grader.grade.questions import CLAIMS_VERSION
 from grader.models.apis import model_of
 from grader.models.client import Client
 from grader.models.meter import Meter, list_price
@@ -32,7 +32,7 @@ class _Closable(Protocol):
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _Resource = TypeVar("_Resource", bound=_Closable)
-_Judgement = TypeVar("_Judgement", Verdict, Groundedness, Coherence)
+_Judgement = TypeVar("_Judgement", Verdict, list[Verdict | None], Groundedness, Coherence)
 
 # A worker that grades, or waits for the verdict on an identical summary, holds no request slot.
 _WORKERS_A_SLOT = 2
@@ -144,6 +144,7 @@ class CachedJudge:
     def __init__(self, judge: Judge, cache: Cache) -> None:
         self.name = judge.name
         self.prompt_version = judge.prompt_version
+        self.claims_at_once = judge.claims_at_once
         self.temperature = judge.temperature
         self.warnings = judge.warnings
         self.expect_language = judge.expect_language
@@ -156,14 +157,17 @@ class CachedJudge:
     def check_claim(self, summary: str, claim: str) -> Verdict:
         return self._get(Verdict, self._judge.check_claim, summary, claim)
 
+    def check_claims(self, summary: str, claims: Sequence[str]) -> list[Verdict | None]:
+        return self._get(list[Verdict | None], self._judge.check_claims, summary, claims)
+
     def grade_groundedness(self, document: str, summary: str, language: str = "en") -> Groundedness:
         return self._get(Groundedness, self._judge.grade_groundedness, document, summary, language)
 
     def rate_coherence(self, document: str, summary: str) -> Coherence:
         return self._get(Coherence, self._judge.rate_coherence, document, summary)
 
-    def is_cached(self, method: str, *texts: str) -> bool:
-        return self._cache.has(self.origin, (self.prompt_version, method, texts))
+    def is_cached(self, method: str, *texts: object) -> bool:
+        return self._cache.has(self.origin, self._question(method, texts))
 
     def info(self) -> JudgeInfo:
         snapshots = self._cache.snapshots(self.origin)
@@ -175,16 +179,23 @@ class CachedJudge:
             identity=stored_digest(self.name, snapshots, self.temperature, self.prompt_version),
         )
 
+    def _question(self, method: str, texts: object) -> object:
+        together = CLAIMS_VERSION if method == "check_claims" else ""
+        return self.prompt_version + together, method, texts
+
     def _get(
-        self, kind: type[_Judgement], method: Callable[..., _Judgement], *texts: str
+        self, kind: type[_Judgement], method: Callable[..., _Judgement], *texts: object
     ) -> _Judgement:
         def ask() -> Answer:
             judgement = method(*texts)
+            parts = judgement if isinstance(judgement, list) else [judgement]
+            snapshot = next((part.snapshot for part in parts if part is not None), "")
             # A model may refuse temperature 0. A run from the cache learns that from the entry.
-            value = [dataclasses.asdict(judgement), self._judge.temperature]
-            return Answer(value, judgement.snapshot)
+            return Answer(
+                [_adapter(kind).dump_python(judgement), self._judge.temperature], snapshot
+            )
 
-        question = self.prompt_version, method.__name__, texts
+        question = self._question(method.__name__, texts)
         fields, temperature = self._cache.get(self.origin, question, ask).value
         if temperature is None:
             self.temperature = None
