@@ -33,6 +33,7 @@ from grader.code.values import (
     optional_items,
     resolved,
     usual,
+    with_step,
 )
 
 if TYPE_CHECKING:
@@ -156,6 +157,11 @@ def noted(text: Value, scope: CodeScope) -> Value:
 
 
 def heredoc(node: SyntaxNode, scope: CodeScope) -> Value:
+    body = heredoc_body(node)
+    return string(body, scope, node.text) if body else Hole(node.written)
+
+
+def heredoc_body(node: SyntaxNode) -> SyntaxNode | None:
     """The grammar puts a heredoc's body after the line that opens it, wherever that ends."""
     root = node.raw
     while root.parent:
@@ -169,9 +175,9 @@ def heredoc(node: SyntaxNode, scope: CodeScope) -> Value:
         if not (
             found := [other for other in starting if node.beside(other).has_trait("heredoc_body")]
         ):
-            return Hole(node.written)
+            return None
         body, line = found[0], found[0].end_point[0]
-    return string(node.beside(body), scope, node.text)
+    return node.beside(body)
 
 
 def _on_line(raw: tree_sitter.Node, line: int) -> Iterable[tree_sitter.Node]:
@@ -243,7 +249,8 @@ def index(node: SyntaxNode, scope: CodeScope) -> Value:
         data, written = usual(owner), key_node.written if key_node else ""
         known = known_text(key)
         if key_node and re.fullmatch(r"0?:[^:]+", written):
-            return OPERATIONS["first"](Operands(node.written, (owner, end), (), Hole))
+            cut = OPERATIONS["first"](Operands(node.written, (owner, end), (), Hole))
+            return cut and with_step(cut, place_of(node), (owner, end))
         if found := member(owner, (known.text if known else written,), node.written):
             return found
         if known or not isinstance(data, Data) or data.callee or not data.entries:

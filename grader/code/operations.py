@@ -79,9 +79,6 @@ def pairs(items: Sequence[Value]) -> list[tuple[str, Value]]:
     return list(zip(keys, items[1::2], strict=False))
 
 
-_FEWEST_CHARACTERS = 500  # a lower limit on something unknown more likely counts a list's items
-
-
 def _same(given: Operands) -> Value | None:
     value = given[0]
     is_literal = isinstance(value, Scalar) or (isinstance(value, Data) and not value.callee)
@@ -100,14 +97,22 @@ def _first(*start: str) -> Operation:
     """Cuts a text to a length. `start` is what must stand before the length."""
 
     def operation(given: Operands) -> Value | None:
-        written = [given.text(position) or "" for position in range(1, len(given.items))]
+        known = (known_text(usual(item)) for item in given.items[1:])
+        written = [text.text if text else "" for text in known]
         if written[:-1] != [*start] or not re.fullmatch(r"\d{1,9}", "".join(written[-1:])):
             return None
         length = int(written[-1])
-        is_list = length < _FEWEST_CHARACTERS and not is_text(given[0])
-        return None if is_list else of_text(lambda text: text[:length])(given)
+        return of_text(lambda text: text[:length])(given)
 
     return operation
+
+
+def _number(given: Operands) -> Value | None:
+    """Reads a number from a text or from its default, as for a variable of the environment."""
+    value = usual(given[0])
+    if isinstance(value, KnownText) and re.fullmatch(r"\d{1,15}(?:\.\d+)?", value.text):
+        return Scalar(float(value.text) if "." in value.text else int(value.text), value.origins)
+    return value if isinstance(value, Scalar) else None
 
 
 def _repeat(given: Operands) -> Value | None:
@@ -156,7 +161,6 @@ def indoc(text: str) -> str:
 
 
 TEXT_OPERATIONS: dict[str, Operation] = {
-    "same": _same,
     "strip": _strip(str.strip),
     "strip start": _strip(str.lstrip),
     "strip end": _strip(str.rstrip),
@@ -488,6 +492,8 @@ def _with_default(given: Operands) -> Value | None:
 
 
 CONTAINER_OPERATIONS: dict[str, Operation] = {
+    "same": _same,
+    "number": _number,
     "split": _split,
     "separator joins": _join(0),
     "join": _join(1),
@@ -516,4 +522,5 @@ MUTATIONS: dict[str, Operation] = {
 }
 
 
-OPERATIONS = TEXT_OPERATIONS | FORMAT_OPERATIONS | REPLACEMENT_OPERATIONS | CONTAINER_OPERATIONS
+CHANGES = TEXT_OPERATIONS | REPLACEMENT_OPERATIONS  # of a text, where the others only join
+OPERATIONS = CHANGES | FORMAT_OPERATIONS | CONTAINER_OPERATIONS

@@ -16,10 +16,11 @@ from grader.code.expressions import (
     member,
     noted,
     operated,
+    place_of,
     printable,
     string,
 )
-from grader.code.operations import MUTATIONS, OPERATIONS, Operands
+from grader.code.operations import CHANGES, MUTATIONS, OPERATIONS, Operands
 from grader.code.syntax import SyntaxNode
 from grader.code.values import (
     UNSET,
@@ -42,6 +43,7 @@ from grader.code.values import (
     optional_items,
     origins_of,
     resolved,
+    with_step,
     words_in,
 )
 
@@ -425,7 +427,7 @@ _BUILDER = ("the text",)  # of Kotlin's `buildString`, which has no name in the 
 def call(node: SyntaxNode, scope: CodeScope) -> Value:
     if (binary := _misplaced_operator(node)) and (right := binary.one("right")):
         return _reparsed(node, binary, right, scope)
-    owner_node, method = _callee(node)
+    owner_node, method = callee_of(node)
     names = (*(owner_node.names() if owner_node else ()), *re.findall(r"\w+", method))
     known = node.language.operations
     is_array_type = re.match(r"\[\d*\]|.*\[\]$", method)
@@ -441,10 +443,11 @@ def call(node: SyntaxNode, scope: CodeScope) -> Value:
         return _text_of_block(node, scope)
     owner = scope.evaluate(owner_node) if owner_node else None
     is_known_macro = node.kind == "macro" and of_function
-    nodes = _macro_arguments(node) if is_known_macro else node.all("arguments")
+    nodes = macro_arguments(node) if is_known_macro else node.all("arguments")
     if (tag := OPERATIONS.get(f"{of_function} tag")) and nodes and nodes[0].raw.parent == node.raw:
         text = string(nodes[0], scope, of_function or "")
-        return noted(tag(Operands(node.written, [text], (), Hole)) or text, scope)
+        tagged = tag(Operands(node.written, [text], (), Hole)) or text
+        return noted(with_step(tagged, place_of(node), ()), scope)
     given = gathered(node.written, nodes, scope)
     result = None
     if of_function == "file text" and given.items and (name := known_text(given.items[0])):
@@ -487,7 +490,7 @@ def _reparsed(node: SyntaxNode, binary: SyntaxNode, right: SyntaxNode, scope: Co
     return operated(operator, left, scope.evaluate(parsed), node, scope)
 
 
-def _callee(node: SyntaxNode) -> tuple[SyntaxNode | None, str]:
+def callee_of(node: SyntaxNode) -> tuple[SyntaxNode | None, str]:
     """The owner of the method, if it is one, and the name that is called."""
     owner, callee = node.one("owner"), node.one("callee")
     callee = callee and callee.unwrapped()
@@ -509,6 +512,8 @@ def _operated(
     operation = OPERATIONS.get(name) or MUTATIONS.get(name)
     if not (result := operation and operation(operands)):
         return None
+    if name in CHANGES or name.endswith("json"):
+        result = with_step(result, place_of(node), operands.items)
     if name in MUTATIONS:
         _change(subject, result, scope)
     if isinstance(result, Data):
@@ -521,15 +526,15 @@ def _change(subject: SyntaxNode | None, value: Value, scope: CodeScope) -> None:
     if subject and subject.kind == "index":
         bind(subject, value, scope)
     else:
-        scope.set(_variable_of(subject) if subject else _BUILDER, value)
+        scope.set(variable_of(subject) if subject else _BUILDER, value)
 
 
-def _variable_of(node: SyntaxNode | None) -> Names:
+def variable_of(node: SyntaxNode | None) -> Names:
     """The variable at the start of a chain such as `text.append(a).append(b)`."""
     if node is None:
         return ()
-    inner = _callee(node)[0] if node.kind == "call" else node.one("owner") or node.one("value")
-    return node.names() or _variable_of(inner)
+    inner = callee_of(node)[0] if node.kind == "call" else node.one("owner") or node.one("value")
+    return node.names() or variable_of(inner)
 
 
 def _is_statement(node: SyntaxNode) -> bool:
@@ -563,7 +568,7 @@ def _text_of_block(node: SyntaxNode, scope: CodeScope) -> Value:
     return noted(result, scope)
 
 
-def _macro_arguments(node: SyntaxNode) -> list[SyntaxNode]:
+def macro_arguments(node: SyntaxNode) -> list[SyntaxNode]:
     """Rust's grammar leaves a macro's arguments as tokens, so they are parsed as a call's."""
     is_json = node.text.partition("!")[0].endswith("json")
     tokens = node.raw.named_children[-1]

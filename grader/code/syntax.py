@@ -10,6 +10,8 @@ the way to each part of that kind: `member_expression = "member object property"
     a|b       a, or else b                     a+b      both
     =         what follows an equals sign in the node, or just after it
 
+Its `flow` table adds to `nodes`, or overrides it, where only the flow of values is followed.
+
 A table's `traits` name the types of node that need a treatment of their own:
 
     statement        holds an expression whose value is dropped
@@ -62,18 +64,19 @@ PARTS: dict[str, tuple[str, ...]] = {
     "assign": ("target", "operator", "value"),
     "declare": ("target", "value"),
     "unpack": ("names",),
-    "if": ("test", "then", "else"),
+    "if": ("test", "then", "else", "target"),
     "unless": ("test", "else", "then"),
     "switch": ("subject", "arms"),
     "arm": ("label", "body"),
-    "loop": ("over", "body"),
+    "loop": ("over", "target"),
     "block": ("statements",),
     "aside": (),
     "return": ("value",),
+    "yield": ("value",),
     "throw": (),
-    "function": ("name", "parameters", "body", "owner", "annotations"),
+    "function": ("name", "parameters", "body", "owner", "annotations", "receiver"),
     "parameter": ("name", "default"),
-    "class": ("name", "body"),
+    "class": ("name", "body", "bases", "parameters"),
     "import": ("module", "names", "body"),
     "alias": ("name", "alias"),
     "skip": (),
@@ -120,12 +123,13 @@ class LanguageTable:
 
 
 @functools.cache
-def language_named(name: str) -> LanguageTable:
+def language_named(name: str, for_flow: bool = False) -> LanguageTable:
     table = _table(name)
     if base := table.pop("extends", None):
         table = _table(base) | table
     nodes: dict[str, tuple[str, dict[str, str]]] = {}
-    for types, row in table.pop("nodes").items():
+    flow = table.pop("flow")
+    for types, row in (*table.pop("nodes").items(), *(flow.items() if for_flow else ())):
         kind, *ways = row.split()
         nodes |= dict.fromkeys(types.split(), (kind, dict(zip(PARTS[kind], ways, strict=False))))
     operations = {

@@ -77,6 +77,7 @@ class Hole:
     fallback: "Value | None" = None  # what stands here if the variable is given no value
     unread: tuple["Value", ...] = ()  # what the expression is made from in ways that we cannot tell
     finish: Callable[[str], str] = str  # what the expression does to the text that it is given
+    steps: tuple[LiteralPlace, ...] = ()  # where `finish` is written
 
 
 @dataclass(frozen=True, eq=False)
@@ -246,6 +247,17 @@ def built(parts: Iterable[Value], make: Callable[[Sequence[str]], str] = "".join
     if len(text) > limits.MAX_TEMPLATE_CHARS:
         raise too_large(origins[0].span.path if origins else "the prompt")
     return KnownText(text, origins)
+
+
+def with_step(result: Value, place: LiteralPlace, operands: Sequence[Value]) -> Value:
+    """Notes on a text the operation that made it, so that a request which holds it shows that."""
+    subjects = [operand for operand in map(resolved, operands) if isinstance(operand, Hole)]
+    known = filter(None, (known_text(usual(operand)) for operand in operands[1:]))
+    steps = (place, *(origin._replace(words=0) for text in known for origin in text.origins))
+    if isinstance(result, Hole):
+        inner = (step for subject in subjects for step in subject.steps)
+        return dataclasses.replace(result, steps=(*steps, *inner))
+    return built([result, KnownText("", steps)]) if is_text(result) else result
 
 
 def known_text(value: Value) -> KnownText | None:
