@@ -1,8 +1,9 @@
 """Loads the prompt or the constant that a selector names, and fills its holes."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from zlib import crc32
 
 from grader.code import formatting
 from grader.code.expressions import Function, Names
@@ -33,8 +34,10 @@ from grader.code.values import (
     walk,
     words_in,
 )
+from grader.config.formats import parse_data
 from grader.config.nodes import Builder, Node, quoted
-from grader.core import limits
+from grader.config.text import read_text
+from grader.core import limits, paths
 from grader.core.errors import InputError, Problem
 from grader.core.text import suggestion
 from grader.prompts.data_files import (
@@ -265,15 +268,22 @@ _BARE_FIELDS = {
 }
 
 
-def load_from_source(tree: Tree, path: str, selector: str | None) -> Prompt:
+def load_from_source(
+    tree: Tree, path: str, selector: str | None, loaded: Mapping[str, str]
+) -> Prompt:
+    """`loaded` has the place of the text that each of these expressions gives when it is run."""
     with bounded(path):
         includes = Includes(tree, path)
-        file = Codebase(tree).file(path)
+        texts = {name: text_at(tree, place) for name, place in loaded.items()}
+        file = Codebase(tree, loaded=texts).file(path)
         selector = selector or python_default(file)
-        names = re.findall(r"[^.\[\]'\"$@/:]+", selector or "")
+        names = _names(selector)
         found = prompts_in(file, names)
         chosen, headers = python_data(file, tuple(names), includes)
         chosen = with_context(chosen or _selected(file, found, names), found)
+        for name, text in texts.items():
+            if chosen.origins.isdisjoint(text.origins):
+                raise InputError.at(path, f"#{selector} sends no {quoted(name)}")
         headers.append({key: value for key, (value, _) in chosen.settings.items()})
         warnings = _syntax_warnings(file, chosen)
         carried = frozenset().union(*(origins for _, origins in chosen.settings.values()))
@@ -288,6 +298,28 @@ def load_from_source(tree: Tree, path: str, selector: str | None) -> Prompt:
         # Beside a model or a parameter, any other option is a setting too.
         others = unsent_settings({"parameters": options} if chosen.settings else options)
         return replace(prompt, unsent={**prompt.unsent, **others})
+
+
+def _names(selector: str | None) -> list[str]:
+    return re.findall(r"[^.\[\]'\"$@/:]+", selector or "")
+
+
+def text_at(tree: Tree, place: str) -> KnownText:
+    """Gives the text of a file, or the one that a #selector names in it, as it is written."""
+    path, selector = paths.split_selector(place)
+    if paths.is_source_file(path):
+        file, names = Codebase(tree).file(path), _names(selector)
+        if known := known_text(_selected(file, prompts_in(file, names), names).parts[0].content):
+            return known
+        raise InputError.at(path, f"has no plain text at #{selector}")
+    text = source = read_text(tree, path)
+    if selector:
+        entry = find_entry(parse_data(source, path), selector, path)
+        turns = read_turns(entry.value, path, Includes(tree, path))
+        text = "\n".join(turn.source.text for turn in turns)
+    span = LineSpan(path, 1, source.rstrip("\n").count("\n") + 1)
+    # A file's texts differ in their column, as their lines are not known.
+    return KnownText(text, (LiteralPlace(span, crc32(place.encode()), len(text.split()) + 1),))
 
 
 def read_constant(tree: Tree, builder: Builder, name: str) -> Node:

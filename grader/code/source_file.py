@@ -4,7 +4,7 @@ import functools
 import itertools
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -250,7 +250,10 @@ _READERS: dict[str, Callable[[SyntaxNode, CodeScope], Value]] = {
 class Codebase:
     """The source files of one revision, each read and parsed once."""
 
-    def __init__(self, tree: Tree, *, is_data: bool = False) -> None:
+    def __init__(
+        self, tree: Tree, *, is_data: bool = False, loaded: Mapping[str, KnownText] | None = None
+    ) -> None:
+        self.loaded = loaded  # what expressions that read a file or a database are said to give
         self.is_data = is_data  # such a file may be as long as any, and its imports are not read
         self.text = functools.cache(functools.partial(read_text, tree))
         self.places = ImportResolver(tree)
@@ -296,7 +299,9 @@ class SourceFile:
 
     def evaluate(self, node: SyntaxNode, scope: CodeScope) -> Value:
         spend(_STEPS_PER_NODE)
-        return _READERS.get(node.kind, statements.unknown)(node, scope)
+        value = _READERS.get(node.kind, statements.unknown)(node, scope)
+        text = self.project.loaded and self.project.loaded.get(node.written)
+        return expressions.noted(text, scope) if text and not words_in(value) else value
 
     def define(self, names: Names, value: Value | Function) -> None:
         own = tuple(name for name in names if name not in _OWNERS)

@@ -1,7 +1,6 @@
 """Reads JSON, YAML and TOML as people edit them, and writes YAML.
 
-It is rewritten as strict JSON with the same lines, which the standard library then checks.
-
+JSON is rewritten as strict JSON with the same lines, which the standard library then checks.
 Scalars follow YAML 1.2: `no`, `010`, `12:30` and `2027-09-30` are text.
 """
 
@@ -16,6 +15,7 @@ import yaml
 from grader.config.nodes import Builder, Node, quoted
 from grader.core import limits
 from grader.core.errors import InputError
+from grader.core.paths import is_resource_file
 from grader.matching.json_parts import JsonPlace, json_places
 
 _COMMENT = r"//[^\n]*+|\#[^\n]*+|/\*.*?(?:\*/|\Z)"
@@ -208,15 +208,11 @@ TABLE_SUFFIXES = (*SHEET_SUFFIXES, ".jsonl")
 
 def parse_yaml(text: str, path: str, first_line: int = 1) -> object:
     """Parses YAML that starts at `first_line` of its file. An empty text gives None."""
-    pass
-
     builder = Builder(path)
     return _plain(only_value(read_yaml(text, builder, first_line), builder), builder)
 
 
 def parse_json(text: str, path: str) -> object:
-    pass
-
     builder = Builder(path)
     if not (nodes := read_json(text, builder)):
         raise builder.error("is empty", None)
@@ -224,7 +220,11 @@ def parse_json(text: str, path: str) -> object:
 
 
 def parse_data(text: str, path: str) -> object:
-    """Parses JSON or TOML by the file's suffix, and anything else as YAML."""
+    """Parses JSON, TOML or resources by the file's suffix, and anything else as YAML."""
+    if is_resource_file(path):
+        from grader.config.resources import parse_resources
+
+        return parse_resources(text, path)
     if path.lower().endswith(".toml"):
         return parse_toml(text, path)
     return (parse_json if path.lower().endswith(JSON_SUFFIXES) else parse_yaml)(text, path)
@@ -245,11 +245,7 @@ def read_values(text: str, builder: Builder) -> list[Node]:
     if fenced := re.fullmatch(r"(\s*+)```\w* *(\n.*\n)```\s*+", text, re.DOTALL):
         text = fenced[1] + fenced[2]
     if builder.path.lower().endswith((*JSON_SUFFIXES, ".jsonl")):
-        pass
-
         return read_json(text, builder)
-    pass
-
     return read_yaml(text, builder)
 
 

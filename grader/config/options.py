@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, ValidationInfo, WithJsonSchema
 
+from grader.config import CALL
 from grader.config.fixture_record import ForbiddenFacts, WantedFacts
 from grader.config.nodes import Node, quoted
 from grader.config.record import (
@@ -201,8 +202,8 @@ _STRINGS = {"type": ["string", "array"], "items": _STRING}
 _ROLES: dict[str, Role] = {role: role for role in get_args(Role)}
 _PART = {
     "type": "object",
-    "properties": dict.fromkeys(_ROLES, _STRING),
-    "additionalProperties": False,
+    "properties": dict.fromkeys([*_ROLES, CALL], _STRING),
+    "additionalProperties": _STRING,
     "minProperties": 1,
 }
 _PROMPT = {"anyOf": [_STRING, {"type": "array", "items": _PART, "minItems": 1}]}
@@ -266,6 +267,8 @@ def _prompt(node: Node, info: ValidationInfo) -> str:
     written = [part for item in listed for part in item.entries.items()]
     if len(written) > limits.MAX_INCLUDES:
         raise ValueError(f"has more than the limit of {limits.MAX_INCLUDES} parts")
+    if written[0][0] == CALL:  # the other keys are expressions of its code
+        return Composition(Part(name, _one_path(place, info)) for name, place in written)
     parts = []
     for name, place in written:
         if (role := _ROLES.get(name.strip().lower())) is None:

@@ -14,7 +14,7 @@ from pathlib import Path
 from grader.core.errors import InputError
 
 _MOST_ALTERNATIVES = 256
-# Each language has a table of that name in prompts/code/languages/.
+# Each language has a table of that name in code/languages/.
 LANGUAGES = {
     suffix: language
     for language, suffixes in {
@@ -34,7 +34,9 @@ LANGUAGES = {
     for suffix in suffixes.split()
 }
 OTHER_CODE = "c|cc|cpp|h|hpp|m|mm|lua|dart|scala|clj|ex|exs|pl|r|sh|ps1|vue|svelte|groovy|ipynb"
-_SELECTABLE = "|".join([*LANGUAGES, OTHER_CODE, "ya?ml|json[c5]?|toml"])
+SQL = "sql|psql|surql|surrealql|cql"
+_RESOURCES = rf"{SQL}|xml|resx|strings|properties|ini|env(?:\.\w+)?"
+_SELECTABLE = "|".join([*LANGUAGES, OTHER_CODE, _RESOURCES, "ya?ml|json[c5]?|toml|(?:go)?tmpl|tpl"])
 
 
 def join(folder: str, path: str) -> str:
@@ -56,7 +58,7 @@ def near_path(path: Path) -> str:
 
 def split_selector(reference: str) -> tuple[str, str | None]:
     """Splits `prompts.py#SUMMARY` into the file and the name within it."""
-    selected = re.fullmatch(rf"(.+?\.(?:{_SELECTABLE}))#(.+)", reference, re.IGNORECASE)
+    selected = re.fullmatch(rf"(.*?\.(?:{_SELECTABLE}))#(.+)", reference, re.IGNORECASE)
     return (selected[1], selected[2]) if selected else (reference, None)
 
 
@@ -67,6 +69,11 @@ def source_language(path: str) -> str | None:
 
 def is_source_file(path: str) -> bool:
     return source_language(path) is not None
+
+
+def is_resource_file(path: str) -> bool:
+    """Tells whether it is a file of settings, strings or SQL, whose texts have names."""
+    return re.search(rf"\.(?:{_RESOURCES})$", path, re.IGNORECASE) is not None
 
 
 def is_glob(path: str) -> bool:

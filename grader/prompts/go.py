@@ -6,6 +6,7 @@ from collections import ChainMap
 from collections.abc import Generator, Iterable, Mapping
 from dataclasses import dataclass
 
+from grader.prompts.data_files import list_selectors
 from grader.prompts.go_syntax import (
     FUNCTIONS,
     Constant,
@@ -27,7 +28,6 @@ from grader.prompts.template import (
     UseFinder,
     look_up,
     no_value,
-    quoted_names,
 )
 
 _Scope = ChainMap[str, object]  # the variables, and the dot
@@ -221,14 +221,19 @@ class GoTemplate(Template):
         return path
 
     def _entry(self, parsed: GoParser) -> Definition:
-        """Chooses the file's own text or, if it has none, the definition that no other calls."""
+        """Chooses what is selected, or the file's own text, or the definition that none calls."""
+        source = parsed.main.source
+        if source.entry in parsed.definitions:
+            return parsed.definitions[source.entry]
+        if source.entry:
+            choices = list_selectors(source.path, list(parsed.definitions))
+            raise source.error(f"defines nothing as #{source.entry}{choices}")
         if any(isinstance(node, GoAction) or node.strip() for node in parsed.main.nodes):
             return parsed.main
         called = {call.template for call in parsed.calls}
         names = [name for name in parsed.definitions if name not in called]
         if names[1:]:
-            cause = f"it only defines {quoted_names(names)}, and calls none of them"
-            raise parsed.main.source.error(cause)
+            raise source.error(f"defines several templates{list_selectors(source.path, names)}")
         return parsed.definitions[names[0]] if names else parsed.main
 
     def _find_uses(

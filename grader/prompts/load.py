@@ -1,20 +1,23 @@
 """Loads the prompt that a reference names."""
 
 import dataclasses
+import functools
 import posixpath
 import re
+from typing import cast
 
 from grader import addons
+from grader.config import CALL
 from grader.config.formats import JSON_SUFFIXES, YAML_SUFFIXES, parse_data, parse_json, parse_yaml
 from grader.core import limits, paths
 from grader.core.errors import InputError, Problem
-from grader.core.request import Composition
+from grader.core.request import Composition, Role
 from grader.prompts.data_files import Turn, find_entry, is_chat, read_turns
 from grader.prompts.includes import Includes, split_front_matter
 from grader.prompts.prompt import Prompt, assemble, compose
 from grader.prompts.settings import declared_samples, folded, merged, without_provider
 from grader.prompts.syntax import KERNEL_FILE, Reading, hints_for, is_github_prompt, readings
-from grader.prompts.template import quoted_names, too_large
+from grader.prompts.template import TemplateText, quoted_names, too_large
 from grader.revisions.tree import Tree
 
 _NEAR_PLACEHOLDER = (
@@ -25,6 +28,9 @@ _NEAR_PLACEHOLDER = (
 
 def read_text_file(tree: Tree, path: str, selector: str | None) -> Prompt:
     includes = Includes(tree, path)
+    if selector:  # of a `define` in a Go template
+        source = TemplateText(includes.read(path), path, entry=selector)
+        return _prompt([], [Turn(None, source)], includes, path)
     if (data := _disguised_data(includes.read(path), path)) is not None:
         return _from_data(data, selector, includes, path)
     return _from_text(includes, path)
@@ -110,16 +116,24 @@ def _syntax_warnings(found: list[Reading], turns: list[Turn], path: str) -> list
 
 def load_prompt(tree: Tree, reference: str) -> Prompt:
     """Loads the prompt at a path, perhaps with a #selector, and every file that it includes."""
+    loaded = {}
     if isinstance(reference, Composition):
-        return compose([(role, load_prompt(tree, place)) for role, place in reference.parts])
+        parts = reference.parts
+        if parts[0].role != CALL:
+            return compose([(cast(Role, role), load_prompt(tree, place)) for role, place in parts])
+        reference, loaded = parts[0].reference, dict(parts[1:])
     path, selector = paths.split_selector(reference)
+    if loaded and not paths.is_source_file(path):
+        raise InputError.at(path, f"is no source code, so it cannot be a prompt's `{CALL}`")
     suffix = posixpath.splitext(path)[1].lower()
     if suffix[1:] in paths.OTHER_CODE.split("|"):
         cause = "is source code in a language that prompts cannot be read from"
         raise InputError.at(path, f"{cause}; give the prompt a file, or use --target-command")
     read = read_data_file if suffix in (*JSON_SUFFIXES, *YAML_SUFFIXES, ".toml") else read_text_file
-    if paths.source_language(path):
-        read = addons.code_prompts().load_from_source
+    if selector and paths.is_resource_file(path):
+        read = read_data_file
+    elif paths.source_language(path):
+        read = functools.partial(addons.code_prompts().load_from_source, loaded=loaded)
     try:
         return read(tree, path, selector)
     except RecursionError:

@@ -22,6 +22,7 @@ class TemplateText:
     text: str
     path: str
     first_line: int | None = 1  # None for a string inside a data file
+    entry: str | None = None  # the definition that is selected, where the text has several
 
     def error(self, message: str, number: int | None = None) -> InputError:
         """Makes an error at a line of the text."""

@@ -146,7 +146,10 @@ def test_a_definition_replaces_the_block_of_a_layout(prompts):
         ("{{.Text}} {{lt 1 `a`}}", "p.md:1: 'lt' does not work on 1, 'a'"),
         ("{{.Text}}{{if 1}}{{.Tone}}{{end}}", "p.md:1: the variable 'Tone' has no value"),
         ('{{template "x" .}}', "p.md:1: the template 'x' is no file"),
-        ('{{define "a"}}a{{end}}{{define "b"}}b{{end}}', "p.md: it only defines 'a' and 'b'"),
+        (
+            '{{define "a"}}a{{end}}{{define "b"}}b{{end}}',
+            "p.md: defines several templates; name one of #a, #b",
+        ),
         ('{{.Text}}{{template "p.md" .}}', "p.md: is nested too deeply"),
         ("{{.Text}}{{range 999999999}}0123456789{{end}}", "more than the limit"),
         ("{{$a := .Text}}{{range 99}}{{$a = print $a $a}}{{end}}", "more than the limit"),

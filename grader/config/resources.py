@@ -1,0 +1,94 @@
+"""The named texts of settings, string resources and database seeds, where prompts are kept too."""
+
+import re
+from collections.abc import Iterator
+from xml.etree import ElementTree
+
+from grader.core import paths
+from grader.core.errors import InputError
+
+_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+_ASSIGNMENT = (
+    r'(?ms)^[ \t]*(?:export )?"?(?P<key>\w[\w. -]*?)"?[ \t]*[=:][ \t]*'
+    rf"(?P<text>{_QUOTED}|'[^']*+'|(?:[^\n\\]|\\.)*+)"
+)
+_SQL_TOKEN = (
+    r"(?s)--[^\n]*+|/\*.*?\*/|(?P<row>[({;])|(?:\b(?P<key>\w++)\s*+[=:]\s*+)?"
+    rf"(?:(?P<tag>\$\w*+\$)(?P<raw>.*?)(?P=tag)|(?:\b[EN])?(?P<text>'(?:[^'\\]|''|\\.)*+'|{_QUOTED}))"
+)
+_ESCAPE = r"(?s)\\(?:u([0-9a-fA-F]{4})|\n[ \t]*|(.))"
+_PRINTF_FIELD = r"%(?:(\d)\$)?[sd@]|\{(\d)\}"
+_LONGEST_NAME = 40
+
+
+def parse_resources(text: str, path: str) -> dict[str, str]:
+    """Gives the texts by their names. A name that comes again is numbered."""
+    suffix = path.lower().rpartition(".")[2]
+    if suffix in ("xml", "resx"):
+        pairs = _elements(text, path)
+    elif re.fullmatch(paths.SQL, suffix):
+        pairs = _rows(text)
+    else:
+        pairs = (
+            (found["key"], _unquoted(found["text"].rstrip()))
+            for found in re.finditer(_ASSIGNMENT, text)
+        )
+    texts: dict[str, str] = {}
+    counts: dict[str, int] = {}
+    for name, value in pairs:
+        counts[name] = counts.get(name, 0) + 1
+        has_fields = suffix in ("xml", "resx", "strings", "properties")
+        texts[f"{name}-{counts[name]}" if name in texts else name] = (
+            _with_placeholders(value) if has_fields else value
+        )
+    return texts
+
+
+def _unquoted(written: str) -> str:
+    def unescaped(escape: re.Match[str]) -> str:
+        if escape[1]:
+            return chr(int(escape[1], 16))
+        return {"n": "\n", "t": "\t", "r": "\r"}.get(escape[2], escape[2] or "")
+
+    if quoted := re.fullmatch(r"(?s)([\"'])(.*)\1", written):
+        written = quoted[2].replace("''", "'") if quoted[1] == "'" else quoted[2]
+    # A pair of escapes may stand for one character.
+    encoded = re.sub(_ESCAPE, unescaped, written).encode("utf-16", "surrogatepass")
+    return encoded.decode("utf-16", "replace")
+
+
+def _with_placeholders(text: str) -> str:
+    """Names fields such as `%1$s` and `{0}` as they are named in source code."""
+    positions = iter(range(1, len(text) + 1))
+
+    def named(field: re.Match[str]) -> str:
+        number = field[1] or (int(field[2]) + 1 if field[2] else next(positions))
+        return f"{{{{argument{number}}}}}"
+
+    return re.sub(_PRINTF_FIELD, named, text)
+
+
+def _elements(text: str, path: str) -> Iterator[tuple[str, str]]:
+    try:
+        root = ElementTree.fromstring(text)  # expat bounds entities, and loads no outer ones
+    except ElementTree.ParseError as error:
+        raise InputError.at(path, f"invalid XML: {error}") from None
+    for element in root.iter():
+        if name := element.get("name") or element.get("key") or element.get("id"):
+            value = element.findtext("value") or element.get("value") or "".join(element.itertext())
+            # Android joins lines, and has the escapes of Java.
+            yield name, _unquoted(" ".join(value.split())) if element.tag == "string" else value
+
+
+def _rows(text: str) -> Iterator[tuple[str, str]]:
+    """Names each text of an SQL statement by the first short text of its row, and by its column."""
+    row = ""
+    for token in re.finditer(_SQL_TOKEN, text):
+        if token["row"]:
+            row = ""
+        elif token["raw"] or token["text"]:
+            value = token["raw"] or _unquoted(token["text"])
+            if not row and len(value) <= _LONGEST_NAME:
+                row = value
+            else:
+                yield ".".join(filter(None, (row, token["key"]))) or "text", value
