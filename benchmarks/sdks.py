@@ -16,6 +16,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+from tests.conftest import ADDRESSES, CLOSED_PORT, PROVIDERS
 from tests.support.repo import Repo
 from tests.support.suites import PRICE, evaluate, fixture, rows
 from tests.support.vendors import KEYS, Vendors
@@ -23,7 +24,11 @@ from tests.support.vendors import KEYS, Vendors
 APPS = Path(__file__).with_name("recorded_apps")
 PYTHON_SDKS = ["openai", "anthropic", "google-genai", "ollama"]
 PYTHON_SDKS += [f"langchain-{name}" for name in PYTHON_SDKS]
-NODE_SDKS = ["openai", "ai", "@ai-sdk/openai", "@ai-sdk/anthropic", "zod"]
+PYTHON_SDKS += ["groq", "boto3", "litellm", "pydantic-ai-slim", "langchain", "langchain-aws"]
+PYTHON_SDKS += ["langchain-groq"]
+NODE_SDKS = """openai @anthropic-ai/sdk @google/genai ollama @aws-sdk/client-bedrock-runtime zod tsx
+    ai @ai-sdk/openai @ai-sdk/anthropic @ai-sdk/google
+    @langchain/core @langchain/openai @langchain/anthropic @langchain/ollama"""
 PROGRAMS = {
     "with_openai.py": ("openai", "openai responses", "azure"),
     "with_anthropic.py": ("anthropic",),
@@ -40,7 +45,7 @@ def install(folder):
     (folder / "node").mkdir(parents=True)
     subprocess.run([sys.executable, "-m", "venv", folder / "sdk"], check=True)
     subprocess.run([folder / "sdk/bin/pip", "install", "--quiet", *PYTHON_SDKS], check=True)
-    subprocess.run(["npm", "install", "--prefix", folder / "node", *NODE_SDKS], check=True)
+    subprocess.run(["npm", "install", "--prefix", folder / "node", *NODE_SDKS.split()], check=True)
 
 
 def project(root, sdks, name, arguments):
@@ -87,13 +92,12 @@ def failed_checks(root, sdks, name, arguments):
 
 def keep_to_loopback():
     """Drops the user's keys, and points every provider and GitHub at a closed port."""
-    own = ("OPENAI_", "AZURE_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "OLLAMA_", "MUSTKEEP_")
-    for name in [
-        name for name in os.environ if name.startswith((*own, "LANGCHAIN_", "LANGSMITH_"))
-    ]:
+    own = (*PROVIDERS, "MUSTKEEP_", "LANGCHAIN_", "LANGSMITH_", "LOGFIRE_", "GROQ_")
+    for name in [name for name in os.environ if name.startswith(own)]:
         del os.environ[name]
-    names = ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "OLLAMA_HOST")
-    os.environ.update(dict.fromkeys((*names, "GITHUB_API_URL"), "http://127.0.0.1:9"))
+    os.environ.update(dict.fromkeys((*ADDRESSES, "GITHUB_API_URL", "HTTPS_PROXY"), CLOSED_PORT))
+    os.environ.update(AWS_EC2_METADATA_DISABLED="true", LITELLM_LOCAL_MODEL_COST_MAP="True")
+    os.environ.update(LANGSMITH_TRACING="false", OTEL_SDK_DISABLED="true", https_proxy=CLOSED_PORT)
 
 
 def cpu_seconds():

@@ -25,7 +25,11 @@ gc.set_threshold(100_000)  # as the command does
 os.environ["GIT_CONFIG_GLOBAL"] = str(Path(__file__).parent / "support/gitconfig")
 
 CLOSED_PORT = "http://127.0.0.1:9"
-PROVIDERS = ("OPENAI_", "AZURE_OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "OLLAMA_")
+PROVIDERS = ("OPENAI_", "AZURE_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "OLLAMA_", "AWS_")
+ADDRESSES = (
+    *("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "OLLAMA_HOST"),
+    "AWS_ENDPOINT_URL_BEDROCK_RUNTIME",
+)
 
 
 def pytest_addoption(parser):
@@ -53,9 +57,9 @@ def _loopback_only(monkeypatch, caches, request):
     for name in list(os.environ):
         if name.startswith((*PROVIDERS, "GITHUB_", "INPUT_", "MUSTKEEP_", "RUNNER_")):
             monkeypatch.delenv(name)
-    monkeypatch.setenv("OPENAI_BASE_URL", f"{CLOSED_PORT}/v1")
-    for name in ("ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "OLLAMA_HOST"):
+    for name in ADDRESSES:
         monkeypatch.setenv(name, CLOSED_PORT)
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{CLOSED_PORT}/v1")
     monkeypatch.setenv("GITHUB_API_URL", CLOSED_PORT)
     monkeypatch.setenv("GITHUB_SERVER_URL", CLOSED_PORT)
     monkeypatch.setenv("MUSTKEEP_CACHE_DIR", tempfile.mkdtemp(dir=caches))
