@@ -28,7 +28,7 @@ ADDRESSES = """OPENAI_BASE_URL AZURE_OPENAI_ENDPOINT ANTHROPIC_BASE_URL ANTHROPI
     GOOGLE_GEMINI_BASE_URL GEMINI_API_BASE OLLAMA_HOST OLLAMA_API_BASE OLLAMA_BASE_URL GROQ_BASE_URL
     GROQ_API_BASE AZURE_API_BASE AWS_ENDPOINT_URL_BEDROCK_RUNTIME AWS_BEDROCK_RUNTIME_ENDPOINT"""
 KEYS = """OPENAI_API_KEY AZURE_OPENAI_API_KEY AZURE_API_KEY ANTHROPIC_API_KEY GEMINI_API_KEY
-    GOOGLE_GENERATIVE_AI_API_KEY GROQ_API_KEY AWS_BEARER_TOKEN_BEDROCK"""
+    GOOGLE_GENERATIVE_AI_API_KEY GROQ_API_KEY AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY"""
 RUN_PYTHON = """
 import asyncio, inspect, runpy, sys
 app = runpy.run_path(sys.argv[1])
@@ -60,10 +60,10 @@ def shown(repo, name):
     """Gives the request of `show --json`, with no gateway in the way."""
     config = {"prompt": f"{name}#summarise", "fixtures": "fixtures"}
     repo.write({"mustkeep.yml": config, "fixtures/harbour.json": fixture(PRICE)})
-    done = repo.run("show", "--json")
+    done = repo.mustkeep("show", "--json")
     if done.returncode:
         return {"body": None, "warnings": [done.stdout + done.stderr]}
-    return json.loads(done.stdout)[0]
+    return json.loads(done.stdout)["requests"][0]
 
 
 def lines(body):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean, median
 
 from grader.core.errors import MissingKeyError, MustkeepError, UnusableModelError
+from grader.core.request import ModelSpec
 from grader.core.results import BLOCKING_ROLES, Document, Sample, Suite, overall_verdict
 from grader.core.settings import RunScope
 from grader.core.text import listed, suggestion
@@ -35,7 +36,9 @@ class RankCandidate:
 
     @property
     def model(self) -> str:
-        return ", ".join(dict.fromkeys(suite.head.model.name or "" for suite in self.suites))
+        models = (suite.head.model for suite in self.suites)
+        names = (":".join(filter(None, (model.api, model.name))) for model in models)
+        return ", ".join(dict.fromkeys(names))
 
 
 def todays_suites(scope: RunScope, revisions: Revisions, suite_id: str | None) -> list[SuitePlan]:
@@ -69,7 +72,7 @@ def _edited(suite: SuitePlan, reference: str | None, model: str | None) -> Suite
     declared = replace(today, prompt=reference or today.prompt)
     head = open_source(SOURCES, declared, base.context)
     if name := model or (base.model.name if head and head.needs_model else None):
-        declared = declared.with_options(model=replace(today.options.model, name=name))
+        declared = declared.with_options(model=ModelSpec.named(name).over(today.options.model))
         head = open_source(SOURCES, declared, base.context)
     assert head is not None
     for case in suite.cases:  # a request that cannot be made must show before any is paid for

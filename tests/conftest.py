@@ -14,6 +14,7 @@ from tests.support.calls import QUICK
 from tests.support.provider import Provider
 from tests.support.repo import Repo
 from tests.support.suites import files, obedient
+from tests.support.vendors import KEYS, Vendors
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -75,6 +76,15 @@ def provider(_loopback_only, monkeypatch):
     with Provider() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         monkeypatch.setenv("OPENAI_API_KEY", server.key)
+        yield server
+
+
+@pytest.fixture
+def vendors(_loopback_only, monkeypatch):
+    """A loopback server for every provider, which the environment points to, with their keys."""
+    with Vendors() as server:
+        for name, value in (server.addresses | KEYS).items():
+            monkeypatch.setenv(name, value)
         yield server
 
 

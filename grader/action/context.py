@@ -14,10 +14,15 @@ from grader.core.errors import MustkeepError
 from grader.core.results import Report
 from grader.core.settings import SECRETS, VARIABLES, Settings, hyphenated
 from grader.core.text import redact
+from grader.models.providers import KEY_VARIABLES
 
 REPORT_FORMATS = ("json", "markdown", "html", "junit")
 _SECRET_INPUTS = (*map(hyphenated, SECRETS), "github-token")
-_SECRET_VARIABLES = (*(VARIABLES[name].variable for name in SECRETS), "GITHUB_TOKEN")
+_SECRET_VARIABLES = (
+    *(VARIABLES[name].variable for name in SECRETS),
+    *KEY_VARIABLES,
+    "GITHUB_TOKEN",
+)
 
 
 class Inputs:

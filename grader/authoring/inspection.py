@@ -55,7 +55,7 @@ def previews(
                 try:
                     if document in (None, fixture.id):
                         for preview in source.preview(session, Case(fixture, ())):
-                            requests.append(_described(preview, name, fixture))
+                            requests.append(_described(preview, name, fixture, session))
                 except CallError as error:
                     unshown.append(f"the requests of {name} cannot be shown: {error}")
     if unshown and not requests:
@@ -63,9 +63,13 @@ def previews(
     return requests, list(dict.fromkeys(unshown))
 
 
-def _described(preview: Preview, suite_id: str, fixture: Fixture) -> dict[str, Any]:
+def _described(
+    preview: Preview, suite_id: str, fixture: Fixture, session: Session
+) -> dict[str, Any]:
     request, suite = preview.request, Suite(**vars(preview.edit), id=suite_id)
-    parameters = {parameter_name(path): value for path, value in parameters_of(request).items()}
+    outgoing = session.client.outgoing(request)
+    shown = parameters_of(outgoing if request.own else request)
+    parameters = {parameter_name(path): value for path, value in shown.items()}
     parameters.pop("model", None)
     return {
         "suite": suite_id,
@@ -75,6 +79,8 @@ def _described(preview: Preview, suite_id: str, fixture: Fixture) -> dict[str, A
         "model": model_of(request) or None,
         "messages": [{"role": sent.role, "content": sent.text} for sent in texts_of(request)],
         "parameters": parameters,
+        "api": outgoing.api,
+        "body": outgoing.body,
         "documentVar": suite.document_var,
         "uncovered": [
             lines.model_dump(by_alias=True, exclude_defaults=True) for lines in suite.uncovered

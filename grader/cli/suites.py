@@ -108,6 +108,8 @@ def _request_lines(request: dict[str, Any]) -> Iterator[str]:
     if not call:
         yield f"prompt: {request['prompt']}"
     yield f"model: {request['model'] or 'not set; a run needs `model` or --model'}"
+    if request["api"] != "chat":
+        yield f"api: {request['api']}"
     for name, value in request["parameters"].items():
         yield f"{name}: {json.dumps(value, ensure_ascii=False)}"
     if variable := request["documentVar"]:

@@ -40,7 +40,7 @@ from grader.config.record import (
 )
 from grader.core import limits, paths
 from grader.core.facts import USUAL_GROUNDEDNESS, AnswerPart, DocumentSet, SuiteWide
-from grader.core.request import Composition, ModelSpec, Part, Role
+from grader.core.request import NAMED_APIS, Composition, ModelSpec, Part, Role
 from grader.core.settings import (
     NO_JUDGE,
     USUAL_COVERAGE,
@@ -289,6 +289,7 @@ _Path = Annotated[str, checked(_one_path, _STRING)]
 _WrittenPrompt = Annotated[str, WithJsonSchema(_PROMPT)]
 _SampleCount = Annotated[int, number(1, limits.MAX_SAMPLES, int)]
 _Blocking = Annotated[Blocking, one_of(*get_args(Blocking))]
+_Api = Annotated[str, one_of(*NAMED_APIS), WithJsonSchema({"enum": [*NAMED_APIS]})]
 _Penalty = Annotated[float, number(-2, 2)]
 
 
@@ -304,6 +305,7 @@ class JudgeRecord(Record):
     }
 
     name: _ModelName
+    api: _Api | None = Field(None, description="Without it, the API of base's summariser.")
 
 
 class ModelRecord(Record):
@@ -314,11 +316,12 @@ class ModelRecord(Record):
         "model|id": did_you_mean("name"),
         "maxcompletiontokens|maxoutputtokens": did_you_mean("maxTokens"),
         "topk|thinkingbudget|thinkingconfig|thinking|minp|repetitionpenalty": (
-            "Chat Completions has no such parameter, so it cannot be tested"
+            "it is sent only where the application's own call has it"
         ),
     }
 
     name: _ModelName | None = None
+    api: _Api | None = Field(None, description="Without it, that of the call in code, or chat.")
     temperature: Annotated[float, number(0, 2)] | None = None
     max_tokens: Annotated[int, number(1, 10_000_000, int)] | None = None
     top_p: Annotated[float, number(0, 1)] | None = None
@@ -341,7 +344,7 @@ def _model(node: Node, info: ValidationInfo) -> ModelSpec:
     if isinstance(node.value, list):
         raise ValueError("takes one model; to test several, add a suite for each")
     if not isinstance(node.value, dict):
-        return ModelSpec(_model_name(node))
+        return ModelSpec.named(_model_name(node))
     return ModelSpec(**dict(ModelRecord.read(node, RecordPlace.of(info, subject="model")) or {}))
 
 
@@ -370,7 +373,8 @@ def _judge(node: Node, info: ValidationInfo) -> str:
         return NO_JUDGE
     if not isinstance(node.value, dict):
         return _model_name(node)
-    return JudgeRecord.read_whole(node, RecordPlace.of(info, subject="judge")).name
+    judge = JudgeRecord.read_whole(node, RecordPlace.of(info, subject="judge"))
+    return f"{judge.api}:{judge.name}" if judge.api else judge.name
 
 
 def _prices(node: Node, info: ValidationInfo) -> dict[str, Price]:

@@ -190,7 +190,10 @@ def with_flags(options: SuiteOptions, settings: RunScope, revisions: Revisions) 
     }
     given["prompt"] = options.prompt
     given["record"] = settings.record or options.record
-    given["model"] = ModelSpec(settings.model, settings.temperature).over(options.model)
+    named = ModelSpec.named(settings.model)
+    given["model"] = dataclasses.replace(named, temperature=settings.temperature).over(
+        options.model
+    )
     if settings.fixtures:
         given["fixtures"] = revisions.locate(settings.fixtures)
     if settings.watch:

@@ -1,6 +1,7 @@
 """What is sent to a model and what comes back, and how prompts and models are named."""
 
 import dataclasses
+import datetime
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -11,7 +12,8 @@ from pydantic.alias_generators import to_camel
 from grader.core import paths
 from grader.core.stored import Stored
 
-Api = Literal["chat", "responses", "anthropic", "gemini", "ollama"]
+Api = Literal["chat", "responses", "anthropic", "gemini", "interactions", "ollama", "bedrock"]
+NAMED_APIS = ("chat", "responses", "azure", "anthropic", "gemini", "ollama", "bedrock")  # by users
 Role = Literal["system", "developer", "user", "assistant"]
 
 
@@ -35,6 +37,13 @@ class ModelSpec:
     stop: tuple[str, ...] | None = None
     reasoning_effort: str | None = None
     verbosity: str | None = None
+    api: str | None = None
+
+    @classmethod
+    def named(cls, name: str | None) -> "ModelSpec":
+        """Reads a name that may start with its API, as in `anthropic:claude-haiku-4-5`."""
+        api, _, rest = (name or "").partition(":")
+        return cls(rest, api=api) if rest and api in NAMED_APIS else cls(name)
 
     def settings(self) -> dict[str, object]:
         """Gives the fields that are set."""
@@ -52,16 +61,37 @@ def setting_name(name: str) -> str:
     return to_camel(name) if name in vars(ModelSpec()) else name
 
 
+class Route(NamedTuple):
+    """Where the application sends a request."""
+
+    name: str = "chat"  # a row of `models/apis.toml`
+    host: str = ""  # the address that its code names. Nothing is sent there on the code's word.
+
+
+class OwnCall(NamedTuple):
+    """What the application's code sends, which is never repaired."""
+
+    body: Mapping[str, Any]  # in the form of its own API
+    stands_for: Mapping[str, Any]  # the fields of Chat Completions that say the same
+    beyond: Mapping[str, object]  # by name, the parameters that those fields leave out
+
+
 @dataclass(frozen=True)
 class Request:
-    """An API's name and that API's own JSON body. It holds no address and no key."""
+    """An API's name and that API's own JSON body. It holds no address and no key.
+
+    Unless it is `verbatim`, it is in the form of Chat Completions, which a gateway takes, and the
+    client puts it into the form of its `route`.
+    """
 
     api: Api
     body: Mapping[str, Any]
     provider: str = "openai"  # whose endpoint takes it; "judge" for the judge's own
     path: str = "/chat/completions"  # with any query, below the endpoint's address
     headers: Mapping[str, str] = field(default_factory=dict)  # those that change the answer
-    verbatim: bool = False  # it is the application's own, so nothing is added or repaired
+    verbatim: bool = False  # nothing is added or repaired
+    route: Route = field(default_factory=Route)
+    own: OwnCall | None = None
 
 
 def chat_request(
@@ -70,11 +100,12 @@ def chat_request(
     options: Mapping[str, object] | None = None,
     provider: str = "openai",
 ) -> Request:
-    """Makes a Chat Completions request. `options` are further fields, such as `tools`."""
-    settings = model.settings()
+    """Makes a request for the model's API. `options` are further fields, such as `tools`."""
+    settings = ModelSpec.named(model.name).over(model).settings()
+    route = Route(str(settings.pop("api", "chat")))
     body = {"model": settings.pop("name", None), **settings, **(options or {})}
     sent = [{"role": message.role, "content": message.content} for message in messages]
-    return Request("chat", body | {"messages": sent}, provider)
+    return Request("chat", body | {"messages": sent}, provider, route=route)
 
 
 class Origin(NamedTuple):
@@ -170,10 +201,15 @@ EXAMPLE_JUDGE = "gpt-5.4-mini-2026-03-17"
 
 _SHUTDOWNS = {
     "2026-10-23": r"gpt-3\.5-turbo|gpt-4(-turbo)?|gpt-4\.1-nano|o1|o[34]-mini|gpt-4o-2024-05-13",
+    "2026-11-30": r"claude-sonnet-4-5",
+    "2026-12-01": r"gemini-2\.5-(flash|pro)",
     "2026-12-11": r"gpt-5(-mini|-nano)?|o3",
     "2027-01-14": r"gpt-4(o|\.1)(-mini)?",
-    "2027-04-01": r"gpt-5\.1|gpt-5\.4-nano",
+    "2027-01-22": r"claude-opus-4-5",
+    "2027-04-01": r"gpt-5\.1|gpt-5\.4-nano|gpt-5\.3-codex",
+    "2027-05-07": r"gemini-3\.1-flash-lite",
 }
+_NOTICE = datetime.timedelta(days=90)
 # A date, a numbered release or a digest.
 _PINNED = r"\d{4}-\d\d-\d\d|\d\d-\d{4}$|[-_@:.](\d{8}|\d{4}|\d{3})(?![a-z\d])|[@:][a-f\d]{12}"
 # Recent hosted models, and families with open weights.
@@ -184,10 +220,16 @@ _NEVER_DATED = (
 
 
 def shutdown_date(name: str) -> str | None:
-    """Gives the day that OpenAI has announced for the end of this model."""
-    dated = r"(-\d{4}-\d\d-\d\d)?"
-    ends = (day for day, names in _SHUTDOWNS.items() if re.fullmatch(f"({names}){dated}", name))
+    """Gives the day that its maker has announced for the end of this model."""
+    form = r"(\w+[:/])?({})(-\d{{4}}-?\d\d-?\d\d)?"
+    ends = (day for day, names in _SHUTDOWNS.items() if re.fullmatch(form.format(names), name))
     return next(ends, None)
+
+
+def ending_soon(name: str, today: datetime.date) -> str | None:
+    """Gives the day of the model's end, if that is past or within 90 days."""
+    day = shutdown_date(name)
+    return day if day and day <= str(today + _NOTICE) else None
 
 
 def could_be_pinned(name: str) -> bool:

@@ -8,13 +8,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from types import UnionType
 from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
 
 from grader.core.request import Api, Request
+from grader.models.dialects import dialect_of
 from grader.models.transport import LAST_EVENT, dig, parse_json, server_events, well_formed
 
 JsonPath = tuple[str | int, ...]
 
-_MODEL_IN_PATH = r"(?<=/models/)[^/:]+|(?<=/deployments/)[^/]+"
+_MODEL_IN_PATH = r"(?<=/models/)[^/:]+|(?<=/deployments/)[^/]+|(?<=^/model/)[^/]+"
 # The fields that hold texts, in the order in which a model reads them, with their role.
 TEXT_FIELDS = {
     **dict.fromkeys(
@@ -23,50 +25,25 @@ TEXT_FIELDS = {
     **dict.fromkeys(("messages", "input", "contents", "prompt"), "user"),
 }
 _TEXT_KEYS = ("content", "text", "parts", "output")
-_PARAMETER_GROUPS = ("generationConfig", "generation_config", "options")
+_PARAMETER_GROUPS = ("generationConfig", "generation_config", "options", "inferenceConfig")
 
-
-# Where a reply, or one event of a stream, holds each field of a `ReplyChoice`. `*` is any item of a
-# list. In Chat Completions the paths start at a choice.
-_FIELDS: Mapping[Api, Mapping[str, str]] = {
-    "chat": {
-        "content": "text message.content message.content.*.text",
-        "arguments": "message.tool_calls.*.function.arguments message.function_call.arguments",
-        "refusal": "message.refusal message.content.*.refusal",
-        "finish": "finish_reason",
-    },
-    "responses": {
-        "content": "output.*.content.*.text",
-        "arguments": "output.*.arguments",
-        "refusal": "output.*.content.*.refusal",
-        "finish": "incomplete_details.reason",
-    },
-    "anthropic": {
-        "content": "content.*.text content_block.text delta.text",
-        "arguments": "content.*.input content_block.input delta.partial_json",
-        "finish": "stop_reason delta.stop_reason",
-    },
-    "gemini": {
-        "content": "candidates.0.content.parts.*.text",
-        "arguments": "candidates.0.content.parts.*.functionCall.args",
-        "finish": "candidates.0.finishReason promptFeedback.blockReason",
-    },
-    "ollama": {
-        "content": "response message.content",
-        "arguments": "message.tool_calls.*.function.arguments",
-        "finish": "done_reason",
-    },
-}
 # The counts that add up to the tokens read, and to those written.
 _READ = (
     "usage.prompt_tokens usage.input_tokens usage.cache_creation_input_tokens "
-    "usage.cache_read_input_tokens usageMetadata.promptTokenCount prompt_eval_count"
+    "usage.cache_read_input_tokens usageMetadata.promptTokenCount prompt_eval_count "
+    "usage.inputTokens usage.cacheReadInputTokens usage.total_input_tokens"
 )
 _WRITTEN = (
     "usage.completion_tokens usage.output_tokens usageMetadata.candidatesTokenCount "
-    "usageMetadata.thoughtsTokenCount eval_count"
+    "usageMetadata.thoughtsTokenCount eval_count usage.outputTokens usage.total_output_tokens"
 )
-_LAST_EVENTS = ("response.completed", "response.incomplete", "message_stop")
+_LAST_EVENTS = (
+    "response.completed",
+    "response.incomplete",
+    "message_stop",
+    "interaction.completed",
+)
+_NO_ANSWER = ("thinking", "reasoning", "thought", "user_input")  # types of a reply's parts
 
 
 class SentText(NamedTuple):
@@ -86,7 +63,7 @@ def texts_of(request: Request) -> list[SentText]:
 def parameters_of(request: Request) -> dict[JsonPath, object]:
     """Gives all but the texts. A model that is named in the address has the empty path."""
     named = re.search(_MODEL_IN_PATH, request.path)
-    found: dict[JsonPath, object] = {(): named[0]} if named else {}
+    found: dict[JsonPath, object] = {(): unquote(named[0])} if named else {}
     for name, value in request.body.items():
         if name in _PARAMETER_GROUPS and isinstance(value, dict):
             found |= {(name, key): inner for key, inner in value.items()}
@@ -101,7 +78,7 @@ def parameter_name(path: JsonPath) -> str:
 
 def model_of(request: Request) -> str:
     named = re.search(_MODEL_IN_PATH, request.path)
-    return named[0] if named else str(request.body.get("model") or "")
+    return unquote(named[0]) if named else str(request.body.get("model") or "")
 
 
 def with_values(request: Request, values: Mapping[JsonPath, object]) -> Request:
@@ -110,7 +87,7 @@ def with_values(request: Request, values: Mapping[JsonPath, object]) -> Request:
     target = request.path
     for path, value in values.items():
         if not path:
-            target = re.sub(_MODEL_IN_PATH, str(value).replace("\\", ""), target)
+            target = re.sub(_MODEL_IN_PATH, quote(str(value), ""), target)
             continue
         holder = body
         for step in path[:-1]:
@@ -119,6 +96,20 @@ def with_values(request: Request, values: Mapping[JsonPath, object]) -> Request:
         if value is None:
             del holder[path[-1]]
     return replace(request, path=target, body=body)
+
+
+def read_logged(body: Mapping[str, Any]) -> Request:
+    """Reads a logged body, and tells its API by its keys. Some APIs' bodies name no model."""
+    signs: dict[Api, object] = {
+        "gemini": "contents" in body,
+        "interactions": body.keys() & {"system_instruction", "generation_config"},
+        "responses": "input" in body,
+        "bedrock": body.keys() & {"modelId", "inferenceConfig"} or "model" not in body,
+        "ollama": body.keys() & {"options", "prompt", "think", "format", "keep_alive"},
+        "anthropic": "system" in body or str(body.get("model")).startswith("claude"),
+    }
+    api: Api = next((api for api, is_shown in signs.items() if is_shown), "chat")
+    return Request(api, {"model": body.get("modelId"), **body}, verbatim=True)
 
 
 def _texts(value: object, path: JsonPath, role: str) -> Iterator[SentText]:
@@ -130,6 +121,7 @@ def _texts(value: object, path: JsonPath, role: str) -> Iterator[SentText]:
     elif isinstance(value, dict):
         # Gemini's SDK gives its system instruction the role "user".
         role = role if role == "system" else str(value.get("role") or role)
+        role = "assistant" if role == "model" else role
         for key in _TEXT_KEYS:
             yield from _texts(value.get(key), (*path, key), role)
 
@@ -160,7 +152,7 @@ def read_output(api: Api | None, body: str) -> Output:
     wholes = [
         whole
         for event in events
-        for whole in (event, dig(event, "response"), dig(event, "message"))
+        for whole in (event, *(dig(event, key) for key in ("response", "message", "interaction")))
         if isinstance(whole, dict)
     ]
     sources = _chat_choices(events) if api == "chat" else [wholes if api == "responses" else events]
@@ -194,12 +186,13 @@ def _chat_choices(events: Sequence[object]) -> list[list[object]]:
 
 
 def _choice(api: Api, pieces: Sequence[object]) -> ReplyChoice | None:
+    paths = dialect_of(api).reply
     content, refusal, finish = (
-        _found(pieces, _FIELDS[api].get(name, ""), str) for name in ("content", "refusal", "finish")
+        _found(pieces, paths.get(name, ""), str) for name in ("content", "refusal", "finish")
     )
     calls = [
         call if isinstance(call, str) else json.dumps(call, ensure_ascii=False)
-        for call in _found(pieces, _FIELDS[api]["arguments"], str | dict)
+        for call in _found(pieces, paths["arguments"], str | dict)
         if call
     ]
     if calls[1:] and all(re.fullmatch(r"(?s)\{.*\}", call) for call in calls):
@@ -212,11 +205,7 @@ def _found(values: Sequence[object], paths: str, kind: type | UnionType) -> list
     """Lists what each value has of this kind at any of the dotted paths, but for thoughts."""
 
     def walk(value: object, steps: list[str]) -> Iterator[object]:
-        if (
-            value is None
-            or dig(value, "thought") is True
-            or dig(value, "type") in ("thinking", "reasoning")
-        ):
+        if value is None or dig(value, "thought") is True or dig(value, "type") in _NO_ANSWER:
             return
         if not steps:
             yield value
@@ -233,11 +222,20 @@ def _found(values: Sequence[object], paths: str, kind: type | UnionType) -> list
 
 
 def _events(body: str) -> list[object]:
-    """Reads one JSON value, a list of them, one a line, or server-sent events."""
+    """Reads one JSON value, a list of them, one a line, server-sent events, or AWS's frames."""
     if (whole := parse_json(body)) is not None:
         return whole if isinstance(whole, list) else [whole]
-    lines = [data for _, data in server_events(body)] or body.split("\n")
+    lines = _frames(body) or [data for _, data in server_events(body)] or body.split("\n")
     return [line if line == LAST_EVENT else parse_json(line) for line in lines]
+
+
+def _frames(body: str) -> list[str]:
+    """Gives the payloads of a binary event stream, whose frames start with two lengths."""
+    data, payloads = body.encode(errors="surrogateescape") if body[:1] == "\0" else b"", []
+    while size := int.from_bytes(data[:4]):
+        payloads.append(data[12 + int.from_bytes(data[4:8]) : size - 4].decode(errors="replace"))
+        data = data[size:]
+    return payloads
 
 
 def _is_error(event: object) -> bool:
@@ -246,4 +244,5 @@ def _is_error(event: object) -> bool:
 
 
 def _is_last(event: object) -> bool:
-    return event == LAST_EVENT or dig(event, "type") in _LAST_EVENTS or dig(event, "done") is True
+    kind = dig(event, "type") or dig(event, "event_type")
+    return event == LAST_EVENT or kind in _LAST_EVENTS or dig(event, "done") is True

@@ -7,7 +7,9 @@ import re
 import threading
 import time
 from collections import Counter
+from collections.abc import Mapping, Set
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,13 +17,22 @@ from urllib.parse import urlsplit
 from grader import addons
 from grader.core.errors import CallError, RequestRejectedError, UnusableModelError
 from grader.core.reasoning import without_reasoning
-from grader.core.request import Origin, Repair, Reply, Request, Spent, is_local
+from grader.core.request import ModelSpec, Origin, Repair, Reply, Request, Route, Spent, is_local
 from grader.core.settings import Access
 from grader.core.text import redact
 from grader.models import repairs
-from grader.models.apis import Output, ReplyChoice, model_of, read_output, texts_of
+from grader.models.apis import (
+    Output,
+    ReplyChoice,
+    model_of,
+    parameter_name,
+    parameters_of,
+    read_output,
+    texts_of,
+)
+from grader.models.dialects import dialect_of, overlaid
 from grader.models.meter import Meter
-from grader.models.providers import PROVIDERS, Account, ApiError, judge_account, open_accounts
+from grader.models.providers import Account, ApiError, account_for, judge_account, open_accounts
 from grader.models.retry import Policy, TransientError
 from grader.models.transport import Response, public_address
 
@@ -36,6 +47,7 @@ _ROUGH_TOKEN = r"[A-Za-z\u00c0-\u052f]+|\d{1,3}|\S"
 _BROKEN_OFF = ("abort", "aborted", "cancelled", "timeout", "insufficient_system_resource")
 _OUT_OF_ROOM = (
     "length",
+    "incomplete",
     "max_tokens",
     "max_output_tokens",
     "model_length",
@@ -60,22 +72,50 @@ class Client:
         self.secrets = self.accounts["openai"].endpoint.secrets
         self._settings, self._policy = settings, policy
         self._lock = threading.Lock()
-        self._summarisers: set[str] = set()
+        self._summarisers: dict[tuple[str, Route], None] = {}
+        self._judges: dict[str, Account] = {}  # by route
         # By the request's profile, and then by the name of what was refused.
         self._refused: dict[str, dict[str, Repair]] = {}
         # Replies with several answers, by model and by whether all were copies.
         self._batches: Counter[tuple[str, bool]] = Counter()
 
-    def origin(self, model: str, provider: str = "openai") -> Origin:
+    def origin(self, model: str, provider: str = "openai", route: Route | None = None) -> Origin:
         """Names a model for the cache and for its price."""
-        if provider != "judge":
-            self._summarisers.add(model)
+        named = ModelSpec.named(model)
+        model, route = named.name or "", route or Route(named.api or "chat")
+        if provider == "openai":
+            self._summarisers[model, route] = None
         if is_local(model):
             return Origin(addons.local_models().local_endpoint(model), model)
-        if provider == "judge":  # its account waits until every summariser has been named
-            url = self._settings.judge_base_url or self.accounts["openai"].endpoint.url
-            return Origin(public_address(url), model)
-        return Origin(self.accounts[provider].endpoint.address, model)
+        if provider == "judge" and self._settings.judge_base_url:
+            # Its account waits until every summariser has been named.
+            return Origin(public_address(self._settings.judge_base_url), model)
+        is_routed = provider in ("openai", "judge")
+        account = account_for(route.name, self.accounts) if is_routed else self.accounts[provider]
+        return Origin(account.endpoint.address, model)
+
+    def outgoing(
+        self, request: Request, count: int = 1, refused: Set[str] = frozenset()
+    ) -> Request:
+        """Gives the request as its provider, or the gateway that stands in for it, is sent it."""
+        if request.verbatim or is_local(model_of(request)):
+            return request
+        account, dialect = self._account(request), dialect_of(request.route.name)
+        own, refused = request.own, {*refused, *self._lacking(request)}
+        if repairs.OWN_API in refused:
+            dialect, own = dialect_of("chat"), None
+        elif dialect.provider != account.provider.name:
+            dialect = dialect_of("chat")  # a gateway takes Azure's body at its own path
+        body = {k: v for k, v in request.body.items() if not own or own.stands_for.get(k) != v}
+        if count > 1 and dialect.api == "chat" and not (own and "n" in own.body):
+            body["n"] = count
+        limit_name = _limit_name(account) if dialect.api == "chat" else "max_tokens"
+        body = repairs.repaired(body, refused, limit_name)
+        conversation = dialect.conversation(body.pop("messages"))
+        added = dialect.body([*body.items(), *([] if own else conversation)])
+        return dialect.request(
+            overlaid(own.body if own else dialect.defaults, added), model_of(request)
+        )
 
     def complete(self, request: Request, count: int = 1) -> list[Reply]:
         """Gives one answer, and up to `count` in all where the server gives several at once.
@@ -87,25 +127,54 @@ class Client:
             return [self._local.complete(request)]
         if self._batches[model, True] >= _COPIES_TO_DROP_N and not self._batches[model, False]:
             count = 1
-        profile = "" if request.verbatim else request.provider + repairs.profile(request.body)
+        if request.provider != "judge" and not request.verbatim:
+            # One side is not paid for while the other has no key.
+            for name, route in [(model, request.route), *self._summarisers]:
+                if not is_local(name):
+                    account_for(route.name, self.accounts).require(route)
+        profile = "" if request.verbatim else repairs.profile(request)
         while True:
             try:
-                replies = self._send(request, count, self._refused.get(profile, {}))
+                refused = self._lacking(request) | self._refused.get(profile, {})
+                replies = self._send(request, count, refused)
                 return self._without_copies(request, replies)
             except _RefusedError as refusal:
                 self._adapt(profile, model, refusal.repair)
 
     def close(self) -> None:
-        for account in (*self.accounts.values(), self._judge):
+        for account in (*self.accounts.values(), *self._judges.values()):
             account.endpoint.close()
 
-    @cached_property
-    def _judge(self) -> Account:
-        settings, models = self._settings, self._summarisers
-        has_own_server = self.accounts["openai"].endpoint.url != PROVIDERS[0].address
-        is_used = not all(map(is_local, models)) if models else has_own_server
-        is_used = is_used and not settings.has_target
-        return judge_account(settings, self.accounts["openai"], is_used, self.meter, self._policy)
+    def _account(self, request: Request) -> Account:
+        if request.verbatim:
+            return self.accounts[request.provider]
+        settings, route = self._settings, request.route.name
+        if request.provider != "judge":
+            return account_for(route, self.accounts)
+        if route not in self._judges:
+            main = account_for("chat" if settings.judge_base_url else route, self.accounts)
+            hosted = (used for name, used in list(self._summarisers) if not is_local(name))
+            is_used = any(account_for(used.name, self.accounts) is main for used in hosted)
+            is_used = (
+                is_used if self._summarisers else main.has_address
+            ) and not settings.has_target
+            judge = judge_account(settings, main, is_used, self.meter, self._policy)
+            self._judges.setdefault(route, judge)
+        return self._judges[route]
+
+    def _lacking(self, request: Request) -> dict[str, Repair]:
+        """Gives the repairs that are known without asking."""
+        if request.verbatim:
+            return {}
+        dialect = dialect_of(request.route.name)
+        is_elsewhere = request.provider == "judge" and self._settings.judge_base_url
+        if is_elsewhere or self._account(request).provider.name != dialect.provider:
+            names = [] if dialect.api == "chat" else [repairs.OWN_API]
+        else:
+            given = _repairable(request)
+            given += ["json_object"] if "json_schema" in given else []  # to which it steps down
+            names = [name for name in dialect.lacks.split() if name in given]
+        return {name: Repair(name, "its API has no such setting", False) for name in names}
 
     @cached_property
     def _local(self) -> Any:
@@ -115,7 +184,7 @@ class Client:
         with self._lock:
             before = self._refused.get(profile, {})
             after = self._refused[profile] = {repair.name: repair} | before
-        if after != before and repair.name != "n":
+        if after != before and repair.name not in ("n", repairs.OWN_API):
             self.meter.warn(repairs.refusal_warning(model, repair.name, after.keys()))
 
     def _without_copies(self, request: Request, replies: list[Reply]) -> list[Reply]:
@@ -131,20 +200,20 @@ class Client:
         return [first] if are_copies else replies
 
     def _send(self, request: Request, count: int, refused: dict[str, Repair]) -> list[Reply]:
-        account = self._judge if request.provider == "judge" else self.accounts[request.provider]
-        model, body = model_of(request), request.body
-        if not request.verbatim:
-            body = {**body, "n": count} if count > 1 else body
-            body = repairs.repaired(body, refused.keys(), _limit_name(account))
-        made = tuple(repair for name, repair in refused.items() if not repairs.is_own_choice(name))
+        account, model = self._account(request), model_of(request)
+        sent = self.outgoing(request, count, refused.keys())
+        has_added_n = count > 1 and sent.body.get("n") == count
+        made = repairs.noticeable(refused)
         faults, start = itertools.count(1), time.monotonic()
 
         def read(response: Response) -> list[Reply]:
-            output = read_output(request.api, response.text if response.status == 200 else "")
+            output = read_output(sent.api, response.text if response.status == 200 else "")
             if output.choices or output.tokens:
                 origin = Origin(account.endpoint.address, model)
                 self.meter.tokens.add(origin, *(output.tokens or (0, 0)))
-            if replies := self._replies(request, output, count, time.monotonic() - start):
+            if sent.body.get("stream") and output.choices and not output.has_ended:
+                raise TransientError("its stream broke off")
+            if replies := self._replies(sent, output, count, time.monotonic() - start):
                 return [reply.replace(repairs=made) for reply in replies]
             error = ApiError.of(response, self.secrets)
             if response.status == 200 and not output.reports_error:
@@ -153,18 +222,19 @@ class Client:
             elif error.is_failed_generation:
                 failure = TransientError(str(error))
             else:
-                refusal = None if request.verbatim else _refusal(error, body)
+                refusal = None if request.verbatim else _refusal(error, request, sent, refused)
                 failure = refusal or error.explain(account, model)
             # Some servers meet `n` with a plain server error, or with no choice at all.
             is_fault = isinstance(failure, TransientError) and response.status not in _BUSY
-            if count > 1 and "n" in body and is_fault and next(faults) >= _FAULTS_TO_DROP_N:
+            if has_added_n and is_fault and next(faults) >= _FAULTS_TO_DROP_N:
                 raise _RefusedError(Repair("n", str(failure), False))
             raise failure
 
-        headers = {**request.headers, **account.headers}
-        payload = json.dumps(body, default=dict).encode()
-        step = f"{model} {body.get('reasoning_effort')} {request.body.get('max_tokens')}"
-        return account.endpoint.send(request.path, headers, payload, read, step)
+        headers = {**sent.headers, **account.headers}
+        payload = json.dumps(sent.body, default=dict).encode()
+        step = f"{model} {request.body.get('reasoning_effort')} {request.body.get('max_tokens')}"
+        step += str(request.own and request.own.beyond)
+        return account.endpoint.send(sent.path, headers, payload, read, step)
 
     def _replies(self, request: Request, output: Output, count: int, seconds: float) -> list[Reply]:
         """Gives the usable answers, each with what it would have cost by itself."""
@@ -203,7 +273,7 @@ class Client:
             return Reply(text=choice.refusal or choice.content, finish="refusal")
         text = without_reasoning(choice.content)
         # Beside a call that the prompt offered, the text only announces it.
-        if choice.arguments and ("tools" in request.body or not text):
+        if choice.arguments and (request.body.keys() & {"tools", "toolConfig"} or not text):
             text = choice.arguments
         if finish in _OUT_OF_ROOM:
             if not text.strip():
@@ -212,7 +282,7 @@ class Client:
                     "maxTokens or lower reasoningEffort."
                 )
             return Reply(text=text, finish="length")
-        if not text and finish in ("tool_calls", "function_call"):
+        if not text and finish in ("tool_calls", "function_call", "tool_use"):
             raise CallError(f"{model} answered with a tool call that has no arguments")
         return Reply(text=text) if text.strip() and finish != "error" else None
 
@@ -224,17 +294,44 @@ def _limit_name(account: Account) -> str:
     return "max_completion_tokens" if is_openai else "max_tokens"
 
 
-def _refusal(error: ApiError, body: repairs.Body) -> Exception | None:
+def _repairable(request: Request) -> list[str]:
+    """Names what the config, the front matter or mustkeep itself puts into a request."""
+    if not request.own:
+        return [*repairs.parts(request.body), *repairs.roles(request.body)]
+    return [
+        name
+        for name in vars(ModelSpec())
+        if request.body.get(name) != request.own.stands_for.get(name)
+    ]
+
+
+def _refusal(
+    error: ApiError, request: Request, sent: Request, refused: Mapping[str, Repair]
+) -> Exception | None:
     """Gives the error to raise where the model objects to one part of the request."""
-    if repairs.may_refuse_choices(error, body):
+    model, own = model_of(request), request.own
+    if sent.api == "responses" and error.lacks_the_api(model):
+        return _RefusedError(repairs.repair(error, repairs.OWN_API))
+    if repairs.OWN_API in refused:
+        own, request = None, replace(request, own=None)
+    if sent.api == "chat" and not own:
+        free = [*repairs.parts(sent.body), *repairs.roles(sent.body)]
+    else:
+        body = repairs.repaired(request.body, refused.keys())
+        free = [name for name in _repairable(replace(request, body=body)) if name not in refused]
+        free += ["n"] if "n" in sent.body and not (own and "n" in own.body) else []
+    fixed = [parameter_name(path) for path in parameters_of(sent) if own]
+    name = repairs.culprit(error, [*free, *(name for name in fixed if name != "model")])
+    if "n" in free and repairs.may_refuse_choices(error, name):
         return _RefusedError(repairs.repair(error, "n"))
-    if not (name := repairs.culprit(error, body)):
-        return None
-    if repairs.is_bad_value(error, name):
+    if name and name not in free:
         return UnusableModelError(
-            f"{body['model']} refuses the value of {name} ({error}); change it"
+            f"{model} refuses the application's own request over {name} ({error}), so it would "
+            "fail in production too; mend or remove that argument"
         )
-    return _RefusedError(repairs.repair(error, name))
+    if name and repairs.is_bad_value(error, name):
+        return UnusableModelError(f"{model} refuses the value of {name} ({error}); change it")
+    return _RefusedError(repairs.repair(error, name)) if name else None
 
 
 def _was_cut(read: int, request: Request) -> bool:

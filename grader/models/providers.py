@@ -19,8 +19,9 @@ from grader.core.errors import (
     TooLongError,
     UnusableModelError,
 )
-from grader.core.request import EXAMPLE_MODEL, shutdown_date
+from grader.core.request import EXAMPLE_MODEL, Route, shutdown_date
 from grader.core.settings import Access
+from grader.models.dialects import dialect_of
 from grader.models.meter import Meter
 from grader.models.retry import Policy
 from grader.models.transport import (
@@ -30,6 +31,7 @@ from grader.models.transport import (
     excerpt,
     parse_headers,
     parse_json,
+    public_address,
     url_secrets,
 )
 
@@ -66,15 +68,15 @@ PROVIDERS = (
         "azure",
         "Azure OpenAI",
         "",
-        ("AZURE_OPENAI_ENDPOINT",),
-        ("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"),
+        ("AZURE_OPENAI_ENDPOINT", "AZURE_API_BASE"),
+        ("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN", "AZURE_API_KEY"),
         "api-key",
     ),
     Provider(
         "anthropic",
         "Anthropic",
         "https://api.anthropic.com",
-        ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL"),
+        ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL", "ANTHROPIC_API_BASE"),
         ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
         "x-api-key",
     ),
@@ -82,7 +84,7 @@ PROVIDERS = (
         "gemini",
         "Gemini",
         "https://generativelanguage.googleapis.com",
-        ("GOOGLE_GEMINI_BASE_URL",),
+        ("GOOGLE_GEMINI_BASE_URL", "GEMINI_API_BASE"),
         (
             "GEMINI_API_KEY",
             "GOOGLE_API_KEY",
@@ -95,11 +97,50 @@ PROVIDERS = (
         "ollama",
         "Ollama",
         f"http://127.0.0.1{_OLLAMA_PORT}",
-        ("OLLAMA_HOST",),
+        ("OLLAMA_HOST", "OLLAMA_API_BASE", "OLLAMA_BASE_URL"),
         ("OLLAMA_API_KEY",),
         "authorization",
     ),
+    Provider(
+        "bedrock",
+        "Bedrock",
+        "",
+        ("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "AWS_BEDROCK_RUNTIME_ENDPOINT"),
+        ("AWS_BEARER_TOKEN_BEDROCK",),
+        "authorization",
+    ),
 )
+KEY_VARIABLES = [name for provider in PROVIDERS for name in provider.key_variables]
+
+
+class WorkflowNeeds(NamedTuple):
+    """What the Action's step must be given to reach a provider."""
+
+    secret: str | None  # the name of the repository's secret that holds the key
+    inputs: Mapping[str, str]  # under `with`
+    env: Mapping[str, str]
+
+
+def workflow_needs(route: Route) -> WorkflowNeeds:
+    """An address that the code does not state is left to a variable of the repository."""
+    [provider] = (known for known in PROVIDERS if known.name == dialect_of(route.name).provider)
+    secret, host = provider.key_variables[0], _other_host(route, provider)
+    if provider.name == "openai":
+        if maker := re.search(r"([a-z]\w*)\.[a-z]+$", urlsplit(host).hostname or ""):
+            secret = f"{maker[1].upper()}_API_KEY"
+        inputs = {"api-key": f"${{{{ secrets.{secret} }}}}", "base-url": host}
+        return WorkflowNeeds(secret, {name: value for name, value in inputs.items() if value}, {})
+    env = {} if provider.name == "ollama" else {secret: f"${{{{ secrets.{secret} }}}}"}
+    if host or provider.name not in ("anthropic", "gemini"):
+        name = provider.address_variables[0] if host or provider.name != "bedrock" else "AWS_REGION"
+        env[name] = host or f"${{{{ vars.{name} }}}}"
+    return WorkflowNeeds(secret if secret in env else None, {}, env)
+
+
+def _other_host(route: Route, provider: Provider) -> str:
+    """Gives the address that the code names, unless it is the provider's own."""
+    named = urlsplit(route.host.replace("//localhost", "//127.0.0.1")).netloc
+    return route.host if named != urlsplit(provider.address).netloc else ""
 
 
 @dataclass(frozen=True, repr=False)
@@ -114,17 +155,33 @@ class Account:
     header: SecretStr | None = None  # further ones, as the option `header_option` gives them
     header_option: str = "api-header"
     is_ambient: bool = True  # whether the environment's OpenAI settings are meant for it
+    has_address: bool = True  # whether the run was given one, other than the provider's own
 
     @property
     def needs_key(self) -> bool:
         return self.provider.name != "ollama"
 
+    @property
+    def is_given(self) -> bool:
+        return bool(self.keys) or self.has_address
+
     def require_key(self) -> None:
         if self.needs_key and not self.keys:
+            where = self.endpoint.address if self.endpoint.url else self.provider.title
             raise MissingKeyError(
-                f"no key for {self.endpoint.address}; set {self.key_option} (to any text, if the "
-                "server needs none). A key is not sent to another host than its own"
+                f"no key for {where}; set {self.key_option} (to any text, if the server needs "
+                "none). A key is not sent to another host than its own"
             )
+
+    def require(self, route: Route) -> None:
+        """Raises unless this is where the application sends its documents, or stands in for it."""
+        if (host := _other_host(route, self.provider)) and not self.has_address:
+            raise MissingKeyError(
+                f"the application calls {public_address(host)}, which this run was not given; set "
+                f"{self.provider.address_variables[0]} to that address and {self.key_option} to "
+                "its key. An address is never taken from the repository"
+            )
+        self.require_key()
 
     @property
     def added_headers(self) -> dict[str, str]:
@@ -178,15 +235,30 @@ def open_accounts(
         if provider.name == "openai":
             url_option, key_option = "base-url", f"api-key in the Action, or {key_option}"
             header = settings.api_header
-        endpoint = Endpoint(_address(provider, given), url_option, meter, secrets, policy)
+        elif provider.name == "bedrock":
+            url_option += ", or a region in AWS_REGION"
+        url = _address(provider, given)
+        is_named = any(name in given for name in provider.address_variables)
+        has_address = is_named and (
+            provider.name != "openai" or "//api.openai.com/" not in f"{url}/"
+        )
+        endpoint = Endpoint(url, url_option, meter, secrets, policy)
         keys = {name: given[name] for name in provider.key_variables if name in given}
         lines = (
             line.partition(":") for line in given.get(provider.headers_variable, "").split("\n")
         )
         ambient = {name.strip().lower(): value.strip() for name, colon, value in lines if colon}
-        return Account(provider, endpoint, keys, key_option, ambient, header)
+        return Account(
+            provider, endpoint, keys, key_option, ambient, header, has_address=has_address
+        )
 
     return {provider.name: account(provider) for provider in PROVIDERS}
+
+
+def account_for(route: str, accounts: Mapping[str, Account]) -> Account:
+    """Gives the API's own provider, or else the gateway that the run was given in its place."""
+    own, gateway = accounts[dialect_of(route).provider], accounts["openai"]
+    return gateway if gateway.has_address and not own.is_given else own
 
 
 def judge_account(
@@ -218,6 +290,9 @@ def judge_account(
 def _address(provider: Provider, given: Mapping[str, str]) -> str:
     addresses = (given[name] for name in provider.address_variables if name in given)
     address = next(addresses, provider.address)
+    region = given.get("AWS_REGION") or given.get("AWS_DEFAULT_REGION")
+    if provider.name == "bedrock" and region and not address:
+        return f"https://bedrock-runtime.{region}.amazonaws.com"
     if provider.name == "ollama" and "://" not in address:
         host, port, path = re.split(r"(:\d+|)(?=/|$)", address, maxsplit=1)
         return f"http://{host or '127.0.0.1'}{port or _OLLAMA_PORT}{path}"
@@ -240,7 +315,7 @@ _BAD_KEY = (
 )
 _BAD_MODEL = (
     r"model_not_found|model_decommissioned|deployment_?not_?found|not a chat model"
-    r"|(unknown|invalid|no such|not a valid|access to|unsupported).model\b"
+    r"|(unknown|invalid|no such|not a valid|access to|unsupported).model\b|model identifier"
     r"|\bmodels?\b\W*(\S+ )?(is |was |has been )?"
     r"(not found|does not exist|deprecated|retired|decommissioned|no longer|shut down)"
 )
@@ -288,6 +363,14 @@ class ApiError:
         return self._is_too_long() or self._exceeds_rate_limit() or self.says(_FILTERED)
 
     @property
+    def is_above_the_limit(self) -> bool:
+        """Tells whether the account may not ask so much at once, whatever the model can read."""
+        return self.status == 413 or self._exceeds_rate_limit() or self.says("request too large")
+
+    def lacks_the_api(self, model: str) -> bool:
+        return self.status in (404, 405, 501) and not self._is_about_the_model(model)
+
+    @property
     def is_failed_generation(self) -> bool:
         """Groq answers 400 where the model wrote bad JSON, which the next try may not."""
         return self.says("json_validate_failed|tool_use_failed")
@@ -333,16 +416,15 @@ class ApiError:
         if self.status < 400 or self.status in (404, 405, 410):
             return StopError(
                 f"{endpoint} has no such API ({self}); "
-                f"check {account.endpoint.option}, which usually ends in /v1"
+                f"check {account.endpoint.option}"
+                + (", which usually ends in /v1" if account.provider.suffix else "")
             )
         return RequestRejectedError(f"{model} rejected the request ({self})")
 
     def _way_on(self, model: str) -> str:
         if day := shutdown_date(model):
-            return (
-                f"it is retired by OpenAI as of {day}, so name a current model, "
-                f"such as {EXAMPLE_MODEL}"
-            )
+            example = f", such as {EXAMPLE_MODEL}" if model.startswith(("gpt", "o")) else ""
+            return f"it is retired as of {day}, so name a current model{example}"
         if self.status == 410 or self.says(_RETIRED):
             return "it has been retired, so name a current model"
         return "check its name, that it has not been retired, and that the key may use it"

@@ -5,10 +5,10 @@ A model's name does not predict what it takes, so its first refusal is the only 
 
 import json
 import re
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Collection, Mapping, Sequence, Set
 from typing import Any
 
-from grader.core.request import Repair
+from grader.core.request import Repair, Request
 from grader.core.stored import digest
 from grader.models.providers import ApiError
 from grader.models.transport import dig
@@ -16,16 +16,21 @@ from grader.models.transport import dig
 Body = Mapping[str, Any]
 Messages = Sequence[Mapping[str, str]]
 
+OWN_API = "api"  # refused by a server that takes only Chat Completions
 _TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
 _FORMATS = ("json_schema", "json_object")
 _ROLES = ("developer", "system")
-_FORMAT_WORDS = r"response.?format|json.?(schema|object|mode)|structured.output|response.?schema"
+_FORMAT_WORDS = (
+    r"(response|text|output_config).?format|json.?(schema|object|mode)|structured.output"
+    r"|response.?(json.?)?schema"
+)
 _ROLE_WORDS = r"(system|developer)\W+(role|message|instruction|prompt)|role\b.*\b(system|developer)"
 _OTHER_NAMES = {
+    "max_tokens": r"max.?(output.?)?tokens",
     "stop": r"stop(.?sequences)?",
     "frequency_penalty": r"frequency.?penalty|penalty is",
     "presence_penalty": r"presence.?penalty|penalty is",
-    "reasoning_effort": r"reasoning.?effort|support thinking",
+    "reasoning_effort": r"(reasoning.?)?effort|support thinking|thinking.?level",
     **dict.fromkeys(_FORMATS, _FORMAT_WORDS),
     **dict.fromkeys(_ROLES, _ROLE_WORDS),
 }
@@ -34,6 +39,7 @@ _CHOICES = r"\bn\b|\bchoices?\b|candidate|multiple|requested parameters"
 _MISTAKE = r"contain the word|invalid.(json.)?schema|invalid.value|supported values"
 _OUT_OF_RANGE = r"too (large|small|long)|range|between|(less|greater) than|at (most|least)|imum"
 _WORKAROUNDS = {
+    OWN_API: "its own API or is behind a gateway, so it was asked through Chat Completions",
     "json_schema": "response_format json_schema, so its answers were not held to the schema",
     "json_object": "response_format json_object, so JSON was asked for in the prompt alone",
     "developer": "the developer role, so those messages were sent as system messages",
@@ -61,39 +67,45 @@ def repaired(body: Body, refused: Set[str], limit_first: str = "max_tokens") -> 
     return sent | {"messages": in_allowed_roles(messages, refused)}
 
 
-def profile(body: Body) -> str:
+def profile(request: Request) -> str:
     """Names all that decides what a model refuses, so one prompt's refusal never alters another."""
-    messages = body["messages"]
-    says_json = "response_format" in body and "json" in str(messages).lower()
+    body = request.body
+    says_json = "response_format" in body and "json" in str(body["messages"]).lower()
     others = {name: value for name, value in body.items() if name not in ("messages", "seed")}
-    return digest(
-        others, "seed" in body, sorted({message["role"] for message in messages}), says_json
-    )
+    target = request.provider, request.route, request.own and request.own.beyond
+    return digest(target, others, "seed" in body, roles(body), says_json)
 
 
 def repair(error: ApiError, name: str) -> Repair:
     return Repair(name, str(error), error.says(_MISTAKE))
 
 
-def is_own_choice(name: str) -> bool:
-    """Tells whether mustkeep chose this part: `n`, the limit's name or a plain prompt's role."""
-    return name in (*_TOKEN_LIMITS, "system", "n")
+def noticeable(refused: Mapping[str, Repair]) -> tuple[Repair, ...]:
+    """Leaves out repairs to what mustkeep chose: `n`, the limit's name, a plain prompt's role."""
+    has_lost_limit = refused.keys() >= {*_TOKEN_LIMITS}
+    chosen = ("n", "system", *_TOKEN_LIMITS[has_lost_limit:])
+    return tuple(repair for name, repair in refused.items() if name not in chosen)
 
 
-def culprit(error: ApiError, body: Body) -> str | None:
-    """Finds the parameter, response format or role in the body that the error objects to."""
+def parts(body: Body) -> list[str]:
+    """Names the parameters and the response format of a body."""
+    named = [name for name in body if name not in ("model", "messages", "response_format")]
+    return named + [kind for kind in _FORMATS if dig(body, "response_format", "type") == kind]
+
+
+def roles(body: Body) -> list[str]:
+    return [role for role in _ROLES if any(sent["role"] == role for sent in body["messages"])]
+
+
+def culprit(error: ApiError, sent: Sequence[str]) -> str | None:
+    """Finds the parameter, response format or role that the error objects to."""
     is_refusal = error.status in (400, 422) or (error.status != 429 and error.says(_UNSUPPORTED))
     if not is_refusal or error.is_about_the_document:
         return None
-    sent = [name for name in body if name not in ("model", "messages", "response_format")]
     if error.param in sent:
         return error.param
     if "top_p" in sent and error.says("temperature.*top_p.*both"):
         return "top_p"
-    sent += [kind for kind in _FORMATS if dig(body, "response_format", "type") == kind]
-    sent += [
-        role for role in _ROLES if any(message["role"] == role for message in body["messages"])
-    ]
     words = f"{error.param} {error.wording}"
     mentions = (
         (found.start(), order, name)
@@ -103,13 +115,12 @@ def culprit(error: ApiError, body: Body) -> str | None:
     return min(mentions, default=(0, 0, None))[2]
 
 
-def may_refuse_choices(error: ApiError, body: Body) -> bool:
+def may_refuse_choices(error: ApiError, named: str | None) -> bool:
     """Tells whether to try again without `n`, which servers refuse in too many ways to list."""
-    if "n" not in body or error.is_about_the_document:
-        return False
-    is_too_much = error.status == 413 or error.says(r"too large")
-    is_refusal = error.status in (400, 422) and culprit(error, body) in (None, "n")
-    return is_too_much or is_refusal or (error.status not in (401, 429) and error.says(_CHOICES))
+    if error.is_about_the_document:
+        return error.is_above_the_limit  # which counts the token limit `n` times
+    is_refusal = error.says("too large") or (error.status in (400, 422) and named in (None, "n"))
+    return is_refusal or (error.status not in (401, 429) and error.says(_CHOICES))
 
 
 def is_bad_value(error: ApiError, name: str) -> bool:
@@ -117,7 +128,7 @@ def is_bad_value(error: ApiError, name: str) -> bool:
     return name not in _FORMATS and error.says(_OUT_OF_RANGE) and not error.says(_UNSUPPORTED)
 
 
-def refusal_warning(model: str, name: str, refused: Set[str] = frozenset()) -> str:
+def refusal_warning(model: str, name: str, refused: Collection[str] = _TOKEN_LIMITS) -> str:
     if name in _TOKEN_LIMITS:
         instead = next((other for other in _TOKEN_LIMITS if other not in refused), "no token limit")
         return f"{model} refused {name}, so {instead} was sent instead."
@@ -125,7 +136,7 @@ def refusal_warning(model: str, name: str, refused: Set[str] = frozenset()) -> s
 
 
 def _spellings(name: str) -> str:
-    return _OTHER_NAMES.get(name) or name.replace("_", ".?")
+    return _OTHER_NAMES.get(name) or re.escape(name).replace("_", ".?")
 
 
 def _asking_for_json(messages: Messages, wanted: Body) -> Messages:

@@ -129,8 +129,8 @@ class Endpoint:
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise StopError(f"give mustkeep an http:// or https:// address in {self.option}")
         folder = parts.path.rstrip("/").removesuffix("/chat/completions") if path else parts.path
-        if path.startswith("/v1/"):  # SDKs disagree on which side has the version
-            folder = folder.removesuffix("/v1")
+        if version := re.match(r"/v1\w*(?=/)", path):  # SDKs disagree on which side has it
+            folder = folder.removesuffix(version[0])
         query = "&".join(filter(None, (parts.query, query)))
         return parts._replace(path=folder + path, query=query, fragment="").geturl()
 

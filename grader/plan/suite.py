@@ -149,6 +149,7 @@ def plan_suite(
     judge = _needed_judge(suite_id, head, cases, metrics, named, context)
     if any(case.learns_from for case in cases) and options.judge != NO_JUDGE:
         judge = options.judge
+    judge = judge and (base or head).beside(judge)
     edit = head.compare(Baseline(base, cases, shared, differs=asked_before != asked))
 
     reasons, changes = list(edit.reasons), list(fixture_changes(pairs))

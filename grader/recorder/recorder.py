@@ -31,6 +31,7 @@ from grader.sample.session import Session
 
 _SHORTEST_SOUGHT_KEY = 8  # a placeholder such as "none" could be part of any value
 _WITHHELD = ("OPENAI_ADMIN_KEY", "ANTHROPIC_IDENTITY_TOKEN")
+_AWS_CREDENTIALS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 WHICH_VARIABLE = ", ".join(
     f"{provider.address_variables[0]} for {provider.title}" for provider in PROVIDERS
 )
@@ -55,6 +56,8 @@ class StandIns:
                     changed[name] = value = value.replace(secret, self.of(secret))
         for account in self._accounts.values():
             provider = account.provider
+            if provider.name == "bedrock" and not account.keys:
+                continue  # its calls are signed with the program's own credentials, and pass by
             address = (
                 f"{origin}/{provider.name}{provider.suffix}" if self._offers(account) else None
             )
@@ -65,6 +68,12 @@ class StandIns:
             # beside a real one. With no key at all it still has to get as far as its first call.
             if address and account.needs_key and not self._keys:
                 changed[provider.key_variables[0]] = self.of(None)
+        if self._accounts["bedrock"].keys:
+            # boto3 sends an API key only over TLS. So the program signs, and the recorder puts the
+            # key in the signature's place.
+            changed["AWS_BEARER_TOKEN_BEDROCK"] = None
+            if not environment.keys() & {"AWS_ACCESS_KEY_ID", "AWS_PROFILE"}:
+                changed |= dict.fromkeys(_AWS_CREDENTIALS, self.of(None))
         for name in ("NO_PROXY", "no_proxy"):
             hosts = environment.get(name) or environment.get(name.swapcase())
             changed[name] = hosts if hosts == "*" else ",".join(filter(None, (hosts, "127.0.0.1")))
@@ -178,18 +187,20 @@ class LoopbackHttp:
 _PATHS: Mapping[Api, str] = {
     "chat": r"/completions$",
     "responses": r"/responses$",
-    "anthropic": r"^(/v1)?/messages$",
+    "anthropic": r"^(/v1)?/messages$|^/model/.*anthropic.*/invoke$",
+    "interactions": r"/interactions$",
+    "bedrock": r"/converse(-stream)?$",
     "gemini": r":(streamG|g)enerateContent$",
     "ollama": r"/api/(chat|generate)$",
 }
 _STATELESS = r"(?i)(embed|embeddings|embedcontents?|moderations|rerank|count_?tokens)$"
-_STREAMS = ("text/event-stream", "application/x-ndjson")
+_STREAMS = ("text/event-stream", "application/x-ndjson", "application/vnd.amazon.eventstream")
 _OPENING_CHARS = 80
 _KEY_HEADERS = ("authorization", "api-key", "x-api-key", "x-goog-api-key")
 _DECIDING_HEADERS = r"anthropic-(version|beta)|openai-beta|content-(type|encoding)"
 _OWN_HEADERS = (
     r"host|connection|keep-alive|content-length|transfer-encoding|accept-encoding|te|upgrade"
-    r"|expect|proxy-.*|(x-)?forwarded.*"
+    r"|expect|proxy-.*|(x-)?forwarded.*|x-amz-(date|security-token|content-sha256)"
 )
 _POLL_SECONDS = 0.05
 
@@ -395,6 +406,8 @@ def _outbound(run: ProgramRun, account: Account, path: str, request: Incoming) -
         for stand_in, key in real.items()
         if stand_in in value.split()
     }
+    if provider.name == "bedrock" and real:
+        credentials = account.headers
     if real and not credentials and account.needs_key:
         cause = (
             f"the program called {provider.title} without the stand-in key; it must "
@@ -404,6 +417,8 @@ def _outbound(run: ProgramRun, account: Account, path: str, request: Incoming) -
     path = "/" + path.removeprefix(provider.suffix).removeprefix("/")
     if provider.name == "anthropic":  # SDKs disagree on which side has the version
         path = "/v1" + path.removeprefix("/v1")
+    elif provider.name == "gemini" and path.startswith("/models/"):
+        path = f"/v1beta{path}"
     target = f"{path}?{'&'.join(query)}" if query else path
     api = next((api for api, ending in _PATHS.items() if re.search(ending, path)), None)
     body, is_post = parse_json(request.body), request.method == "POST"

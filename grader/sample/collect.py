@@ -13,6 +13,8 @@ from grader.gate.rows import count_row
 from grader.gate.statistics import compare_counts
 from grader.gate.suite import decide, is_widespread, samples_wanted
 from grader.grade.metrics import with_languages
+from grader.models.apis import parameters_of
+from grader.models.repairs import OWN_API
 from grader.plan.suite import SuitePlan, no_base
 from grader.sample.draw import Series, draw, draw_all
 from grader.sample.session import Session
@@ -132,16 +134,18 @@ def without_answers_of(
 
 
 def as_production_gets(head: Series, base: Series | None) -> list[Sample]:
-    """Gives head's samples, or errors where only a repair that base did not need got an answer.
+    """Gives head's samples, or errors where a repair hides how head differs from base.
 
     With no base to compare with, only a plain mistake counts: the endpoint may be a stand-in.
     """
-    shared = {repair.name for repair in _repairs(base)} if base else None
-    own = [
-        repair
-        for repair in _repairs(head)
-        if (repair.is_mistake if shared is None else repair.name not in shared)
-    ]
+    if not (repairs := {repair for repair in _repairs(head) if repair.name != OWN_API}):
+        return head.samples
+    own = [repair for repair in repairs if repair.is_mistake]
+    if base:
+        before, after = _settings(base), _settings(head)
+        names = (repair.name for repair in _repairs(base))
+        shared = {name for name in names if before.get(name) == after.get(name)}
+        own = [repair for repair in repairs if repair.name not in shared]
     if not own:
         return head.samples
     name, cause, _ = min(own)
@@ -150,6 +154,14 @@ def as_production_gets(head: Series, base: Series | None) -> list[Sample]:
         "would fail too; mend or remove that setting"
     )
     return [_failed(sample, error) for sample in head.samples]
+
+
+def _settings(series: Series) -> dict[str, object]:
+    """Gives all that a side asks for but its messages, in a gateway's form and in its own."""
+    if not (request := series.source.request(series.case)):
+        return {}
+    sent = parameters_of(series.session.client.outgoing(request))
+    return {**request.body, "messages": None, OWN_API: sent}
 
 
 def _repairs(series: Series) -> set[Repair]:
@@ -283,12 +295,12 @@ class _Sampler:
 
         That takes a cause in base itself. One that a filter or a gateway refuses was not measured.
         """
-        base, head, meter = self._base, self.plan.head, self._session.meter
+        base, meter = self._base, self._session.meter
         pairs = [(sides.base, sides.head) for sides in self._sides.values() if sides.base]
         if base is None or any(isinstance(new.failure, UnusableModelError) for _, new in pairs):
             return False
         unusable = [old.failure for old, _ in pairs if isinstance(old.failure, UnusableModelError)]
-        if unusable and (base.runs_code or base.model != head.model):
+        if unusable and (base.runs_code or _settings(pairs[0][0]) != _settings(pairs[0][1])):
             if meter.stopped in unusable:
                 meter.stopped = None
             self._base = None

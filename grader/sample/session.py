@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from grader.core.facts import Coherence, Groundedness, Verdict
 from grader.core.progress import Progress
-from grader.core.request import Origin, Reply, Request
+from grader.core.request import ModelSpec, Origin, Reply, Request
 from grader.core.results import JudgeInfo, Usage
 from grader.core.settings import Price, Settings
 from grader.core.stored import stored_digest
@@ -115,7 +115,7 @@ class Session:
             [reply] = self.client.complete(request)
             return Answer(reply.model_dump(), reply.snapshot)
 
-        origin = self.client.origin(model_of(request), request.provider)
+        origin = self.client.origin(model_of(request), request.provider, request.route)
         return Reply.model_validate(self.cache.get(origin, request, ask).value)
 
     def price(self, origin: Origin) -> Price | None:
@@ -170,13 +170,13 @@ class CachedJudge:
         return self._cache.has(self.origin, self._question(method, texts))
 
     def info(self) -> JudgeInfo:
-        snapshots = self._cache.snapshots(self.origin)
+        name, snapshots = ModelSpec.named(self.name).name, self._cache.snapshots(self.origin)
         return JudgeInfo(
-            name=self.name,
+            name=name or self.name,
             snapshots=snapshots,
             temperature=self.temperature,
             prompt_version=self.prompt_version,
-            identity=stored_digest(self.name, snapshots, self.temperature, self.prompt_version),
+            identity=stored_digest(name, snapshots, self.temperature, self.prompt_version),
         )
 
     def _question(self, method: str, texts: object) -> object:

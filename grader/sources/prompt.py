@@ -11,7 +11,7 @@ from grader.config.suites import Declared
 from grader.config.text import read_text
 from grader.core.errors import InputError
 from grader.core.paths import is_source_file
-from grader.core.request import Message, Origin, Reply, Request, chat_request, is_local
+from grader.core.request import Message, Origin, Reply, Request, Route, chat_request, is_local
 from grader.core.results import Case, Document, Edit, ModelInfo, Sample
 from grader.core.stored import digest, stored_digest
 from grader.prompts import load_prompt
@@ -44,6 +44,7 @@ class PromptSource(Source):
         self.tree, self.options, self.reference = context.tree, suite.options, suite.prompt or ""
         self.prompt = cached_prompt(self.tree, self.reference)
         self.model = self.options.model.over(self.prompt.model)
+        self.route = Route(self.model.api or "chat")
         self.needs_model = not self.model.name
         # Each seed needs a request of its own, and a local model gathers requests by itself.
         if self.model.seed is None and not is_local(self.model.name or ""):
@@ -105,7 +106,7 @@ class PromptSource(Source):
         return compare_prompts(self, baseline)
 
     def origin(self, session: "Session") -> Origin:
-        return session.client.origin(self.model.name or "")
+        return session.client.origin(self.model.name or "", route=self.route)
 
     def ask(self, session: "Session", case: Case, index: int, count: int) -> Sequence[Reply]:
         return session.client.complete(self.request(case, index), count)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from grader.config.suites import Declared
-from grader.core.request import ModelSpec, Origin, Reply, Request
+from grader.core.request import ModelSpec, Origin, Reply, Request, Route, is_local
 from grader.core.results import Case, Document, Edit, EditPart, ModelInfo, Sample, Suite
 from grader.core.settings import RunScope
 from grader.prompts.template import Lines
@@ -83,6 +83,7 @@ class Source(ABC):
     """One side's way from a document to its summary. Making one calls no model."""
 
     model = ModelSpec()  # with its parameters, as far as they are known
+    route = Route()  # of its requests, as far as that is known
     needs_model = False  # it cannot run until one is named
     runs_code = False  # of the repository, so it needs leave, and its crash is its own fault
     batch_size = 1  # the answers that one request can bring
@@ -132,6 +133,14 @@ class Source(ABC):
     @abstractmethod
     def suspects(self, base: "Source", case: Case, document: Document) -> Iterator[Suspect]:
         """Gives the edits to try undoing, for the rows of the document that got worse."""
+
+    def beside(self, model: str) -> str:
+        """Names another model on this source's API, unless its name says where it runs."""
+        api = {"interactions": "gemini", "azure-responses": "azure"}.get(
+            name := self.route.name, name
+        )
+        is_placed = is_local(model) or ModelSpec.named(model).api
+        return model if is_placed or api == "chat" else f"{api}:{model}"
 
     def request(self, case: Case) -> Request | None:
         """Gives the request for a document, where that is known without running anything."""

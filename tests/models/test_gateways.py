@@ -50,7 +50,7 @@ def test_a_request_above_the_whole_rate_limit_fails_at_once(provider, client, co
 @pytest.mark.parametrize(
     ("name", "said", "advice"),
     [
-        ("gpt-4o-mini", "does not exist", f"retired by OpenAI as of 2027-01-14.*{EXAMPLE_MODEL}"),
+        ("gpt-4o-mini", "does not exist", f"retired as of 2027-01-14.*{EXAMPLE_MODEL}"),
         ("m", "has been decommissioned", "it has been retired, so name a current model"),
         ("m", "does not exist", "check its name"),
     ],

@@ -1,8 +1,10 @@
-"""One loopback server that answers as OpenAI, Azure, Anthropic, Gemini and Ollama do."""
+"""One loopback server that answers as OpenAI, Azure, Anthropic, Gemini, Ollama and Bedrock do."""
 
 import contextlib
 import json
 import re
+import struct
+import zlib
 from http.server import BaseHTTPRequestHandler
 
 from tests.support.loopback import LoopbackServer
@@ -13,8 +15,11 @@ KEYS = {
     "AZURE_OPENAI_API_KEY": "real-azure-0123456789",
     "ANTHROPIC_API_KEY": "sk-ant-real-0123456789",
     "GEMINI_API_KEY": "real-gemini-0123456789",
+    "AWS_BEARER_TOKEN_BEDROCK": "real-bedrock-0123456789",
 }
-_KEY_OF = dict(zip(("openai", "azure", "anthropic", "gemini"), KEYS.values(), strict=True))
+_KEY_OF = dict(
+    zip(("openai", "azure", "anthropic", "gemini", "bedrock"), KEYS.values(), strict=True)
+)
 _KEY_HEADERS = ("authorization", "api-key", "x-api-key", "x-goog-api-key")
 
 
@@ -40,6 +45,7 @@ class Vendors(LoopbackServer):
             "ANTHROPIC_BASE_URL": f"{self.origin}/anthropic",
             "GOOGLE_GEMINI_BASE_URL": f"{self.origin}/gemini",
             "OLLAMA_HOST": f"{self.origin}/ollama".removeprefix("http://"),
+            "AWS_ENDPOINT_URL_BEDROCK_RUNTIME": f"{self.origin}/bedrock",
         }
 
     def answer(self, request):
@@ -62,12 +68,27 @@ class Vendors(LoopbackServer):
             return (f"{json.dumps(each)}\n" for each in events)
         if not (request.body.get("stream") or "stream" in path):
             return Reply(whole)
-        return map(_event, events)
+        return map(_frame if form is _bedrock else _event, events)
 
 
 def _event(data):
-    name = f"event: {data['type']}\n" if isinstance(data, dict) and "type" in data else ""
+    kind = isinstance(data, dict) and (data.get("type") or data.get("event_type"))
+    name = f"event: {kind}\n" if kind else ""
     return f"{name}data: {data if isinstance(data, str) else json.dumps(data)}\n\n"
+
+
+def _frame(event):
+    """Writes one frame of AWS's binary event stream."""
+    kind, data = event
+    names = {":event-type": kind, ":content-type": "application/json", ":message-type": "event"}
+    headers = b"".join(
+        bytes([len(name)]) + name.encode() + struct.pack(">BH", 7, len(text)) + text.encode()
+        for name, text in names.items()
+    )
+    payload = json.dumps(data).encode()
+    prelude = struct.pack(">II", len(headers) + len(payload) + 16, len(headers))
+    frame = prelude + struct.pack(">I", zlib.crc32(prelude)) + headers + payload
+    return frame + struct.pack(">I", zlib.crc32(frame))
 
 
 def _chat(text, words):
@@ -155,12 +176,36 @@ def _ollama(text, words):
     return reply(text) | end, [*map(reply, words), reply("") | end]
 
 
+def _interactions(text, words):
+    usage = {"total_input_tokens": 100, "total_output_tokens": 20, "total_tokens": 120}
+    end = {"id": "i", "model": "m", "status": "completed", "usage": usage}
+    step = {"type": "model_output", "content": [{"type": "text", "text": text}]}
+    delta = {"event_type": "step.delta", "index": 0}
+    return end | {"steps": [step]}, [
+        *(delta | {"delta": {"type": "text", "text": word}} for word in words),
+        {"event_type": "interaction.completed", "interaction": end},
+    ]
+
+
+def _bedrock(text, words):
+    end = {"stopReason": "end_turn"}
+    usage = {"usage": {"inputTokens": 100, "outputTokens": 20, "totalTokens": 120}}
+    message = {"role": "assistant", "content": [{"text": text}]}
+    return {"output": {"message": message}} | end | usage, [
+        *(("contentBlockDelta", {"delta": {"text": w}, "contentBlockIndex": 0}) for w in words),
+        ("messageStop", end),
+        ("metadata", usage),
+    ]
+
+
 _FORMS = {
     r"^/(openai/v1|azure/openai/deployments/[\w.-]+)/chat/completions$": _chat,
     r"^/openai/v1/responses$": _responses,
     r"^/anthropic/v1/messages$": _anthropic,
     r"^/gemini/v1(beta)?/models/[\w.-]+:(streamG|g)enerateContent$": _gemini,
+    r"^/gemini/v1beta/interactions$": _interactions,
     r"^/ollama/api/chat$": _ollama,
+    r"^/bedrock/model/[^/]+/converse(-stream)?$": _bedrock,
 }
 
 
@@ -183,12 +228,13 @@ class _Handler(BaseHTTPRequestHandler):
             headers = {"Content-Type": "application/json", **reply.headers}
         else:
             kind = "application/x-ndjson" if "ollama" in self.path else "text/event-stream"
+            kind = "application/vnd.amazon.eventstream" if "bedrock" in self.path else kind
             status, pieces, headers = 200, reply, {"Content-Type": kind}
         self.send_response(status)
         for name, value in {**headers, "Transfer-Encoding": "chunked"}.items():
             self.send_header(name, value)
         self.end_headers()
-        for piece in map(str.encode, pieces):
+        for piece in (p.encode() if isinstance(p, str) else p for p in pieces):
             self.wfile.write(b"%x\r\n%s\r\n" % (len(piece), piece))
         self.wfile.write(b"0\r\n\r\n")
 

@@ -146,7 +146,7 @@ _TOKEN_LIMITS = (
     "maxgenlen",
 )
 _PARAMETERS = {
-    **{fold(key): setting_name(key) for key in vars(ModelSpec()) if key != "name"},
+    **{fold(key): setting_name(key) for key in vars(ModelSpec()) if key not in ("name", "api")},
     **dict.fromkeys(_TOKEN_LIMITS, "maxTokens"),
     "stopsequences": "stop",
 }
