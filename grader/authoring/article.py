@@ -6,7 +6,7 @@ import tomllib
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -78,10 +78,14 @@ class ProposedFact:
     evidence: str = ""  # the document's words for it
     score: float = SALIENT
     sentence: int | None = None
+    place: range | None = None  # its tokens in the document
 
     @cached_property
     def fact(self) -> Fact:
         return parse_fact(self.entry, self.language)
+
+    def as_learnt(self) -> "ProposedFact":
+        return replace(self, entry={**self.entry, "learnt": True})
 
 
 class Article:
@@ -117,15 +121,26 @@ class Article:
         before = re.sub(r"^.+?\s(?=.{0,45}$)", "…", before, count=1) if before[45:] else before
         after = re.sub(r"^(.{0,30})\s.*", r"\1…", after) if after[30:] else after
         evidence = f"{before}{self.tokens.between(first, end)}{after}"
-        return ProposedFact(label, entry, self.tag, evidence, score)
+        return ProposedFact(label, entry, self.tag, evidence, score, place=range(first, end))
 
-    def is_noun(self, word: str) -> bool:
-        """Says whether a word is a noun, as far as word lists can tell."""
+    def is_content(self, word: str) -> bool:
+        """Says whether a word names something, and is no figure, month or word of grammar."""
         known = self.language
         is_small = word.lower() in self.small_words or word.lower() in known.number_words
         is_filler = word.lower() in _FILLERS or word.lower() in known.months
-        is_word = word.isalpha() and len(word) > 2
-        return is_word and not (is_small or is_filler or is_verb(word, known))
+        return word.isalpha() and len(word) > 2 and not (is_small or is_filler)
+
+    def is_noun(self, word: str) -> bool:
+        """Says whether a word is a noun, as far as word lists can tell."""
+        return self.is_content(word) and not is_verb(word, self.language)
+
+    def opens_noun(self, index: int) -> bool:
+        """Says whether a preposition leads to a token, or an article and at most one word."""
+        known, words = self.language, self.tokens.words
+        articles = known.articles | known.definite
+        if words[index - 1] in articles | (known.prepositions - {"to"}):
+            return True
+        return words[index - 2] in articles and self.is_content(words[index - 1])
 
     @cached_property
     def weights(self) -> list[float]:

@@ -1,26 +1,32 @@
 """Claims that a model proposes. None is believed until the document is seen to make it."""
 
 import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import compress, islice
 
 from pydantic import BaseModel, ValidationError
 
 from grader.authoring.article import Article, ProposedFact
+from grader.authoring.proposals import sound
 from grader.core.errors import CallError
-from grader.core.facts import Fixture
+from grader.core.facts import Fixture, Verdict
 from grader.core.reasoning import without_reasoning
 from grader.core.request import Message, ModelSpec, Reply, chat_request, is_local
+from grader.core.results import Check
 from grader.core.text import one_line
-from grader.grade.judge import Judge
-from grader.grade.questions import Question
+from grader.grade.api_judge import UnreadableAnswerError
+from grader.grade.judge import Judge, batches
+from grader.grade.questions import Question, list_of
 from grader.grade.quotes import find_quote, find_statement
+from grader.grade.summary import grade_checks
+from grader.local.statements import statements
 from grader.matching.reading import sentence_around
 from grader.matching.scan import scan
 from grader.matching.vocabulary import share_found, stems, words
 from grader.sample.session import Session
 
-_MOST_ASKED = 6
+MOST_CLAIMS = 6
 _WORDS = range(3, 31)  # of one claim
 _LEAST_IN_PASSAGE = 0.6  # of a claim's words; the others may name its subject
 _LEAST_IN_DOCUMENT = 0.85
@@ -29,26 +35,24 @@ _TEXT = {"type": "string"}
 _QUESTION = Question(
     name="proposed_claims",
     task=f"""\
-You list what any summary of a document must say: up to {_MOST_ASKED} decisions, conditions, \
-causes or outcomes that a reader would be harmed by missing, the most important first.
+You list what any summary of a document must say: up to {MOST_CLAIMS} things that a reader would \
+be harmed to miss or to be told wrongly, the most important first. If a summary is given too, list \
+only what both texts state.
 
-- Each claim is one short sentence that says one thing, and can be understood alone.
-- Stay close to the document's words, and write in its language.
-- Leave out amounts and dates, which are checked in another way.
-- The label is a noun phrase of one to three words.
-- The quote is the passage that states the claim, copied character for character.""",
-    shape='{"claims": [{"label": "<label>", "claim": "<sentence>", "quote": "<passage>"}]}',
-    fields={
-        "claims": {
-            "type": "array",
-            "items": {
-                "type": "object",
-                "properties": {"label": _TEXT, "claim": _TEXT, "quote": _TEXT},
-                "required": ["label", "claim", "quote"],
-                "additionalProperties": False,
-            },
-        }
-    },
+- Look for who must do which task, what each figure belongs to, which way a figure moved, what \
+holds only on a condition, what is uncertain, and what is denied.
+- Each claim is one short sentence that says one thing, and can be understood alone. Keep its \
+owner, figure, direction, "if", "might" or "not".
+- Stay close to the text's words, and write in its language.
+- The label is a noun phrase of one to three words, such as "renewal value".
+- The quote is the passage that states the claim, copied character for character from the summary, \
+or from the document if there is none.
+- "altered" is that quote with the fewest words changed, so that it no longer states the claim: \
+another owner or figure, the other direction, or no "if", "might" or "not".""",
+    shape="""\
+{"claims": [{"label": "<label>", "claim": "<sentence>", "quote": "<passage>", \
+"altered": "<passage>"}]}""",
+    fields={"claims": list_of(dict.fromkeys(("label", "claim", "quote", "altered"), _TEXT))},
 )
 # A small local model cannot hold to a schema.
 _PLAIN_QUESTION = "List the main facts of the text above. Write one short sentence on each line."
@@ -58,6 +62,7 @@ class _OfferedClaim(BaseModel):
     claim: str
     label: str = ""
     quote: str = ""
+    altered: str = ""
 
 
 class _OfferedClaims(BaseModel):
@@ -65,43 +70,109 @@ class _OfferedClaims(BaseModel):
 
 
 def propose_claims(
-    document: Fixture, model: str, session: Session, judge: Judge | None, provider: str = "openai"
+    document: Fixture, model: str, session: Session, judge: Judge | None
 ) -> list[ProposedFact]:
     """Gives the model's claims that the document bears out, in the model's order."""
-    spec = ModelSpec(model, temperature=0)
-    if is_local(model):
-        message = Message("user", f"{document.text}\n\n{_PLAIN_QUESTION}")
-        request = chat_request(replace(spec, max_tokens=200), [message])
-    else:
-        messages = _QUESTION.messages({"document": document.text})
-        options = {"response_format": _QUESTION.response_format}
-        request = chat_request(spec, messages, options, provider)
-    reply = session.complete(request)
-    if reply.finish == "refusal":
-        raise CallError(f"{model} refused to propose claims")
-    offers = _read_offers(reply)
-    # A claim with a figure in it says two things, so it is the last resort.
-    offers = [offer for offer in offers if not re.search(r"\d", offer.claim)] or offers
     article, proposals = Article(document.text, document.language), []
-    for offer in offers[: _MOST_ASKED * 2]:
-        claim = re.sub(r", which [^,]*$", ".", one_line(offer.claim))  # a second statement
-        nouns = filter(article.is_noun, re.findall(r"\w+", claim))
-        label = one_line(offer.label) or " ".join(islice(nouns, _LABEL_WORDS)) or claim
-        if len(words(claim)) in _WORDS:
-            if judge:
-                passage = judged_support(document, claim, judge)
-            else:
-                passage = _support(document.text, claim, offer.quote, article)
-            if passage:
-                entry: dict[str, object] = {"kind": "claim", "text": claim}
-                proposals.append(ProposedFact(label, entry, document.language, passage))
+    for offer in _offers({"document": document.text}, model, session, "openai"):
+        if judge:
+            verdict = judge.check_claim(document.text, offer.claim)
+            passage = (verdict.evidence or offer.claim) if verdict.kept else None
+        else:
+            passage = _support(document.text, offer.claim, offer.quote, article)
+        if passage:
+            proposals.append(_proposal(offer, article, passage))
     return proposals
 
 
-def judged_support(document: Fixture, claim: str, judge: Judge) -> str | None:
-    """Gives the document's words for the claim, if the judge finds that it makes it."""
-    verdict = judge.check_claim(document.text, claim)
-    return (verdict.evidence or claim) if verdict.kept else None
+def proven_claims(
+    document: Fixture,
+    summary: str,
+    name: str,
+    session: Session,
+    reliable: Callable[[Sequence[ProposedFact]], dict[ProposedFact, Sequence[Verdict]]],
+) -> dict[ProposedFact, Sequence[Verdict]]:
+    """Gives a summary's claims that the judge can be trusted with, each with its verdicts.
+
+    It must find one in the document and, by `reliable`, in the summaries, and must miss it in a
+    summary that is altered to lack it. So a weak judge yields few claims.
+    """
+    judge, article = session.judge(name), Article(summary, document.graded_language)
+    judge.expect_language(document.language)
+    try:
+        if is_local(name):  # it cannot write, so the summary's own statements serve
+            said = (own.text for own in statements(summary) if not own.is_heading)
+            offers = [_OfferedClaim(claim=claim) for claim in said][:MOST_CLAIMS]
+        else:
+            texts = {"document": document.text, "summary": summary}
+            offers = _offers(texts, name, session, "judge")[:MOST_CLAIMS]
+        passages = list(_passages(document.text, [offer.claim for offer in offers], judge))
+    except UnreadableAnswerError as error:
+        session.meter.warn(f"No claim of some documents is guarded, as {error}.")
+        return {}
+    offered = {
+        _proposal(offer, article, passage).as_learnt(): offer
+        for offer, passage in zip(offers, passages, strict=True)
+        if passage
+    }
+    stated = reliable(list(sound(offered, document)))
+
+    def is_missed(claim: ProposedFact) -> bool:
+        # Beside the others, as a run will ask.
+        checks = [Check(own.fact, "must-keep" if own is claim else "key") for own in stated]
+        altered, whole = _without(summary, offered[claim]), replace(document, answer=())
+        verdict = grade_checks(altered, checks, whole, judge)[list(stated).index(claim)]
+        if verdict.kept is None:
+            raise CallError(verdict.reason)
+        return not verdict.kept
+
+    missed = session.workers.map(is_missed, stated)
+    return dict(compress(stated.items(), missed))
+
+
+def _passages(document: str, claims: Sequence[str], judge: Judge) -> Iterator[str]:
+    """Yields the document's words for each claim, or none where it does not make the claim."""
+    for batch in batches(claims, judge):
+        together = judge.check_claims(document, batch) if batch[1:] else [None]
+        for claim, verdict in zip(batch, together, strict=True):
+            verdict = verdict or judge.check_claim(document, claim)
+            yield (verdict.evidence or claim) if verdict.kept else ""
+
+
+def _without(summary: str, offer: _OfferedClaim) -> str:
+    """Alters a summary to lack a claim: in the model's way, or else by cutting its sentence."""
+    span = find_quote(summary, offer.quote)
+    if span and words(offer.altered) not in ([], words(offer.quote)):
+        return summary[: span[0]] + offer.altered + summary[span[1] :]
+    span = span or find_statement(summary, offer.claim)
+    return summary.replace(sentence_around(summary, span), "") if span else summary
+
+
+def _offers(
+    texts: Mapping[str, str], model: str, session: Session, provider: str
+) -> list[_OfferedClaim]:
+    spec = ModelSpec(model, temperature=0)
+    if is_local(model):
+        message = Message("user", f"{texts['document']}\n\n{_PLAIN_QUESTION}")
+        request = chat_request(replace(spec, max_tokens=200), [message])
+    else:
+        options = {"response_format": _QUESTION.response_format}
+        request = chat_request(spec, _QUESTION.messages(texts), options, provider)
+    reply = session.complete(request)
+    if reply.finish == "refusal":
+        raise UnreadableAnswerError(f"{model} refused to propose claims")
+    offers = {}
+    for offer in _read_offers(reply)[: 2 * MOST_CLAIMS]:
+        claim = re.sub(r", which [^,]*$", ".", one_line(offer.claim))  # a second statement
+        if len(words(claim)) in _WORDS:
+            offers[claim] = offer.model_copy(update={"claim": claim})
+    return list(offers.values())
+
+
+def _proposal(offer: _OfferedClaim, article: Article, passage: str) -> ProposedFact:
+    nouns = filter(article.is_noun, re.findall(r"\w+", offer.claim))
+    label = one_line(offer.label) or " ".join(islice(nouns, _LABEL_WORDS)) or offer.claim
+    return ProposedFact(label, {"kind": "claim", "text": offer.claim}, article.tag, passage)
 
 
 def _support(document: str, claim: str, quote: str, article: Article) -> str | None:
@@ -128,7 +199,7 @@ def _read_offers(reply: Reply) -> list[_OfferedClaim]:
         try:
             return _OfferedClaims.model_validate_json(found[0]).claims
         except ValidationError:
-            raise CallError("the model's answer is not a list of claims") from None
+            raise UnreadableAnswerError("the model's answer is not a list of claims") from None
     lines = text.strip().splitlines()[: None if reply.finish == "stop" else -1]
     claims = (re.sub(r"^\s*(?:[-*•]|\d+[.)])\s*|\*\*", "", line).strip() for line in lines)
     return [_OfferedClaim(claim=claim) for claim in claims if not claim.endswith(":")]

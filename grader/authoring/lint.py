@@ -139,7 +139,12 @@ def _of_claim(fact: ClaimFact, role: RowRole, fixture: Fixture) -> str | None:
                 return f"says {said}, which its document does not hold; check for a typo"
     if role != "key" and (second := second_statement(fact.text, language)):
         return f"looks like two claims; split it before {quoted(second)}"
-    if role == "must-keep" and (matched := free_alternative(fact.text, language)):
+    # A learnt claim ties a figure to its subject, or holds its direction, which no matcher does.
+    if (
+        role == "must-keep"
+        and not fact.learnt
+        and (matched := free_alternative(fact.text, language))
+    ):
         return f"is a claim that a matcher could check for free; write {matched}"
     return None
 

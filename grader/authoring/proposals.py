@@ -3,19 +3,20 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from grader.authoring.article import Article, ProposedFact
 from grader.authoring.lint import lint_fixtures
+from grader.authoring.wording import is_verb
 from grader.core.errors import InputError
 from grader.core.facts import Fixture
 from grader.matching.dates import within
 from grader.matching.language import Date, Number
 from grader.matching.scan import parse_number
 from grader.matching.units import is_money
-from grader.matching.vocabulary import words
+from grader.matching.vocabulary import stem, words
 
 _SHARES = ("%", "pp", "bp")
 _TIMES = ("seconds", "minutes", "hours", "days", "weeks", "months", "years")
@@ -24,6 +25,7 @@ _NO_QUANTITY_BEFORE = r"(?:\w[:/-]|#|\d[ x]|\bone in )$"
 _NO_QUANTITY_AFTER = r"[:/ -]\d|(?:st|nd|rd|th)\b"
 _BEFORE_A_NOUN = {"new", "more", "other", "neue", "neuen"}
 _LONGEST_HEADING = 30  # characters
+_SUBJECT_REACH = 5  # tokens
 _CUE_REACH = 90.0  # characters
 _FURTHER_AFTER = 2.5  # a word after a value counts as this many times further away
 
@@ -62,7 +64,8 @@ def _number(article: Article, number: Number) -> ProposedFact | None:
         weight, label = weight * (1 if number.is_plain else 1.5), field.lower()
     if abs(number.value) < 10 and weight < 0.8:
         weight *= 0.25 if number.value <= 2 else 0.6
-    return _proposal(article, number, label, {"kind": "number", **_amount(number, article)}, weight)
+    amount = {"value": int(number.value)} if label == "age" else _amount(number, article)
+    return _proposal(article, number, label, {"kind": "number", **amount}, weight)
 
 
 def _reading(article: Article, number: Number, before: str, after: str) -> tuple[float, str]:
@@ -145,7 +148,35 @@ def _label(article: Article, sort: str, before: str, after: str) -> str:
     return min(choices)[2]
 
 
-_LEGAL_FORMS = frozenset({"inc", "ltd", "plc", "llc", "corp", "co", "gmbh", "ag", "sa", "group"})
+def with_subject(value: ProposedFact, article: Article) -> ProposedFact:
+    """Mends a label that tells little: to "renewal value", or else to the value's own words."""
+    tokens, label, place = article.tokens, value.label, value.place or range(0)
+    sorts = [article.cues.entries[sort] for sort in ("date", "amount", "share", "duration")]
+    if label in (*sorts, "value", "cost", "price") and (subject := _subject(article, place.start)):
+        return value if stem(subject) == stem(label) else replace(value, label=f"{subject} {label}")
+    start, end = place.start, place.stop
+    if label.split()[0] in tokens.written[end : end + 3]:  # it is what the figure counts
+        return replace(value, label=f"{tokens.between(start, end)} {label}")
+    if label in (*sorts, "age") or label[0].isdigit() or " in " in label:
+        named = tokens.skip(start - 1, ",", step=-1)
+        if label not in sorts and tokens.is_capitalised(named):
+            start = named
+        return replace(value, label=tokens.between(start, end))
+    return value
+
+
+def _subject(article: Article, figure: int) -> str:
+    """Gives the noun with which a figure's sentence opens, as in "The yearly renewal is"."""
+    tokens, first = article.tokens, article.tokens.sentence(figure).start
+    start = end = first + article.opens_noun(first + 1)
+    while end < figure and article.is_noun(tokens.words[end]):
+        end += 1
+    is_plain = start < end and tokens.written[end - 1][1:].islower() and (start > first)
+    is_near = figure - end <= _SUBJECT_REACH and is_verb(tokens.words[end], article.language)
+    return tokens.words[end - 1] if is_plain and is_near else ""
+
+
+LEGAL_FORMS = frozenset({"inc", "ltd", "plc", "llc", "corp", "co", "gmbh", "ag", "sa", "group"})
 _CODE = r"\b[A-Z]{2,5}-?\d{2,6}\b"  # a product or a reference: KX-200
 _SHORT_WORD = 5  # letters; a shorter one may be part of another word
 _LONGEST_NAME = 4  # words; a longer run is a heading
@@ -157,7 +188,7 @@ _Name = tuple[str, ...]
 
 def propose_names(article: Article) -> Iterator[ProposedFact]:
     mentions: defaultdict[_Name, list[int]] = defaultdict(list)
-    for first, name in _runs(article):
+    for first, name in name_runs(article):
         mentions[name].append(first)
     alone = Counter({name[0]: len(places) for name, places in mentions.items() if not name[1:]})
     taken: set[str] = set()
@@ -167,14 +198,14 @@ def propose_names(article: Article) -> Iterator[ProposedFact]:
             taken.update(sought)
             places = mentions[name] + (mentions.get(sought, []) if sought != name else [])
             weight = 0.75 if name[1:] else 0.6
-            score, first = weight * _score(article, places), mentions[name][0]
+            score, first = weight * mention_score(article, places), mentions[name][0]
             # "Texas Tribune" once and "Texas" often is a text about Texas.
             is_its_own = sought == name[:1] and alone[name[0]] > 2 * len(mentions[name])
             label = " ".join(sought if is_its_own else name)
             yield article.propose(
                 label, name_entry(" ".join(sought)), first, first + len(name), score
             )
-    yield from _codes(article)
+    yield from propose_codes(article)
 
 
 def _shortened(name: _Name, alone: Counter[str], article: Article) -> _Name:
@@ -186,8 +217,11 @@ def _shortened(name: _Name, alone: Counter[str], article: Article) -> _Name:
     return name[:1] if len(name) == 2 and alone[name[0]] else name
 
 
-def _runs(article: Article) -> Iterator[tuple[int, _Name]]:
-    """Finds the runs of capitalised words that seem to be names, each with its first token."""
+def name_runs(article: Article, known: Container[str] = ()) -> Iterator[tuple[int, _Name]]:
+    """Finds the runs of capitalised words that seem to be names, each with its first token.
+
+    The `known` words are names even at the start of a sentence.
+    """
     tokens, cues = article.tokens, article.cues
     openers = {tokens.touched(span)[0] for span in article.spans}
     openers |= {index + 1 for index, word in enumerate(tokens.words) if word in _MARKS}
@@ -196,20 +230,21 @@ def _runs(article: Article) -> Iterator[tuple[int, _Name]]:
 
     def may_name(index: int) -> bool:
         word = tokens.written[index]
-        if not (word[:1].isupper() and article.is_noun(word)) or word.lower() in _LEGAL_FORMS:
+        if not (word[:1].isupper() and article.is_noun(word)) or word.lower() in LEGAL_FORMS:
             return False
         is_code = word.isupper() and tokens.is_digits(index + 1 + tokens.is_hyphen(index + 1))
         is_listed = cues["generic"].fullmatch(word) or cues["titles"].fullmatch(word)
         if is_code or is_listed or word in article.language.currency_codes:
             return False
-        if index not in openers:
+        if index not in openers or word in known:
             return True
         # A sentence's first word has a capital anyway.
         if counts[word.lower()] or word in inside:
             return not counts[word.lower()]
         if (following := tokens.written[index + 1]) == ":" or article.language.compounds:
             return False
-        return following.istitle() or counts[word] > 1
+        acts = cues["acts"].match(article.text, tokens.starts[index + 1]) and word[-1] != "s"
+        return following.istitle() or counts[word] > 1 or bool(acts)
 
     first = 0
     while first < tokens.count:
@@ -231,10 +266,10 @@ def _is_proper(article: Article, first: int, end: int) -> bool:
     before = tokens.words[first - 1]
     is_titled = bool(article.cues["titles"].fullmatch(before))
     is_bare_pair = end - first > 1 and not tokens.is_digits(first - 1)
-    return tokens.words[end] in _LEGAL_FORMS or before in ("in", "aus") or is_titled or is_bare_pair
+    return tokens.words[end] in LEGAL_FORMS or before in ("in", "aus") or is_titled or is_bare_pair
 
 
-def _codes(article: Article) -> Iterator[ProposedFact]:
+def propose_codes(article: Article) -> Iterator[ProposedFact]:
     places: defaultdict[str, list[range]] = defaultdict(list)
     for found in re.finditer(_CODE, article.text):
         is_money = found[0][:3] in article.language.currency_codes
@@ -242,7 +277,7 @@ def _codes(article: Article) -> Iterator[ProposedFact]:
             places[found[0]].append(article.tokens.touched(found.span()))
     for code, ranges in places.items():
         pattern = re.sub(r"(?<=[A-Z])-?(?=\d)", "[- ]?", code)
-        score = 0.9 * _score(article, [place.start for place in ranges])
+        score = 0.9 * mention_score(article, [place.start for place in ranges])
         entry: dict[str, object] = {"kind": "regex", "pattern": pattern}
         yield article.propose(code, entry, ranges[0].start, ranges[0].stop, score)
 
@@ -254,7 +289,7 @@ def propose_terms(article: Article) -> Iterator[ProposedFact]:
         yield ProposedFact(word, name_entry(word), article.tag, word)
 
 
-def _score(article: Article, places: list[int]) -> float:
+def mention_score(article: Article, places: list[int]) -> float:
     best = max(article.weights[article.sentence_at(place)] for place in places)
     return best * (0.7 + 0.4 * math.log(min(len(places), 8)))
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from grader.authoring.claims import propose_claims
+from grader.authoring.claims import MOST_CLAIMS, propose_claims
 from grader.authoring.documents import gather, headed, open_folder
 from grader.authoring.drafts import (
     LEAST_FACTS,
@@ -19,7 +19,7 @@ from grader.authoring.drafts import (
     suggest,
     write_drafts,
 )
-from grader.authoring.learn import MOST_CLAIMS, study, write_fixtures
+from grader.authoring.learn import study, write_fixtures
 from grader.authoring.places import destinations, existing_twin
 from grader.cli.flags import say, settings_flags, settings_from, warn
 from grader.cli.judging import judging
@@ -60,8 +60,9 @@ def learn_command(
     """Write fixtures from the facts that today's prompt reliably keeps.
 
     PATH is a document, a folder, or with --column a CSV, TSV, XLSX or JSONL export. Each document
-    is summarised several times, with its white space varied. Figures, dates and names that every
-    summary keeps become facts, and with a judge claims do too. No file is replaced.
+    is summarised several times, with its white space varied. Up to ten figures, dates, names and
+    terms that four in five summaries keep become facts, and with a judge claims do too. No file is
+    replaced.
     """
     settings, revisions = settings_from(flags), open_revisions(Path.cwd())
     cache = filter(None, [settings.cache_dir or default_folder()])
@@ -76,7 +77,7 @@ def learn_command(
         cost = estimate(plans, session, every_sample=True)
         say(_cost_line(cost))
         if folder.judge:
-            say(f"{folder.judge} also checks up to {MOST_CLAIMS} claims a summary, a call each.")
+            say(f"{folder.judge} also checks up to {MOST_CLAIMS} claims, in a call a summary.")
         if settings.dry_run:
             return
         if cost.summaries > _MANY_SUMMARIES and not limit and sys.stdin.isatty():

@@ -3,7 +3,7 @@
 Each function ranks a mention as a slip for the fact, the likeliest lowest, or returns None.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from itertools import chain
@@ -20,9 +20,10 @@ from grader.matching.numbers import is_a_fall, is_a_loss
 from grader.matching.patterns import PatternSearch, closest_words, find_in_links
 from grader.matching.reading import sentence_spans
 from grader.matching.scan import Scan, scan
+from grader.matching.ties import like_figures, tied_figures
 from grader.matching.units import counts, wanted_units
 from grader.matching.unsupported import known_values
-from grader.matching.vocabulary import stems
+from grader.matching.vocabulary import stem, stems, words
 
 
 class Slip(NamedTuple):
@@ -90,21 +91,50 @@ def match_fact(
     """
     scanned = scan(summary, language)
     if isinstance(fact, NumberFact):
-        return _match_number(scanned, fact, source)
+        return _with_ties(_match_number(scanned, fact, source), scanned, fact)
     if isinstance(fact, DateFact):
-        return _match_date(scanned, fact, source)
+        return _with_ties(_match_date(scanned, fact, source), scanned, fact)
     try:
         return find_in_links(summary, fact) or _match_pattern(scanned, fact, source)
     except TimeoutError:
         return Verdict(None, f"the pattern took more than {MAX_PATTERN_SECONDS:g} s; simplify it")
 
 
+def stating_figures(scanned: Scan, fact: NumberFact | DateFact) -> Sequence[Number | Date]:
+    """Lists a text's numbers or dates that state a value, whether negated or not."""
+    if isinstance(fact, DateFact):
+        wanted = fact.value
+        return [
+            date
+            for date in scanned.dates
+            if wanted.year or not date.is_year
+            if within(date.period if wanted.year else replace(date.period, year=NO_YEAR), wanted)
+        ]
+    size = abs(fact.value)
+    close = scanned.numerals_sized(size - fact.tolerance, size + fact.tolerance)
+    return [n for n in close if _states(scanned, n, fact) and scanned.is_number(n)]
+
+
+def _with_ties(verdict: Verdict, scanned: Scan, fact: NumberFact | DateFact) -> Verdict:
+    """Takes a value away where its subject's words go with another figure, and none with it."""
+    if not (verdict.kept and fact.beside and (stating := stating_figures(scanned, fact))):
+        return verdict
+    tied = tied_figures(scanned, [*like_figures(scanned, stating[0]), *stating])
+    subject = (word for words_of in map(words, fact.beside) for word in words_of)
+    given = [(word, figure) for word in subject for figure in tied.get(stem(word), ())]
+    if not given or any(figure in stating for _, figure in given):
+        return verdict
+    word, other = given[0]
+    fault = f" beside '{word}', and {verdict.evidence} only elsewhere"
+    return _verdict(scanned, scanned.tokens.span(other.first, other.end), fault)
+
+
 def _verdict(
     scanned: Scan, span: Span, fault: str | None = None, cue: Cue | None = None
 ) -> Verdict:
     """Quotes a span of the reading. It keeps the fact unless it has a fault or a negation."""
-    words = " ".join(scanned.tokens.text[slice(*span)].split())
-    reason = f"found {shorten(words, _LONGEST_QUOTE)}{fault or ''}"
+    quote = " ".join(scanned.tokens.text[slice(*span)].split())
+    reason = f"found {shorten(quote, _LONGEST_QUOTE)}{fault or ''}"
     if cue:
         reason = f"negated: '{scanned.negations.quote(cue, scanned.tokens.touched(span))}'"
     original = scanned.reading.original_span(*span)
@@ -151,18 +181,13 @@ def _match_value(
 
 
 def _match_number(scanned: Scan, fact: NumberFact, source: SourceDocument | None) -> Verdict:
-    size = abs(fact.value)
-    close = scanned.numerals_sized(size - fact.tolerance, size + fact.tolerance)
-    stated = (
-        number for number in close if _states(scanned, number, fact) and scanned.is_number(number)
-    )
     # Dates are read only where a number is close enough to matter.
     slips = (
         (slip, number)
         for number in scanned.numerals
         if (slip := number_slip(number, fact, scanned.language)) and scanned.is_number(number)
     )
-    return _match_value(scanned, fact, stated, slips, source)
+    return _match_value(scanned, fact, stating_figures(scanned, fact), slips, source)
 
 
 def _states(scanned: Scan, number: Number, fact: NumberFact) -> bool:

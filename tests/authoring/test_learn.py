@@ -49,7 +49,7 @@ def as_csv(*rows):
 def test_the_first_run_is_green_and_free_and_a_harmful_edit_is_red(project, summariser):
     done = invoke(project, "learn", "docs")
     assert done.returncode == 0, done.stderr
-    assert sought(project) == {"Halden", "$1.8 billion", "2028-03-31"}
+    assert sought(project) == {"Halden", "$1.8 billion", "March 31"}
     assert learnt(project)["source"] == "../docs/sale.txt"
     assert "Cost: 15 summaries" in done.stdout
     assert len({request.text for request in summariser.requests}) == 11
@@ -70,9 +70,9 @@ def test_brittle_and_dropped_facts_are_left_out_and_listed_apart(project, summar
     said = invoke(project, "learn", "docs").stdout
     assert sought(project) == {"Halden"}
     brittle, dropped = said.split("as brittle")[1].split("already drops")
-    assert "(2028-03-31), kept in 5/15" in brittle
+    assert "(March 31), kept in 5/15" in brittle
     assert "1,800,000,000 USD" in dropped
-    assert "2028" not in dropped
+    assert "March" not in dropped
 
 
 def test_a_fact_must_be_kept_by_every_suite_that_reads_the_folder(project):
@@ -98,7 +98,7 @@ def test_a_judge_adds_the_claims_that_the_document_and_every_summary_make(projec
     summariser.respond = respond
     project.write({"mustkeep.yml": CONFIG + JUDGE})
     assert invoke(project, "learn", "docs").returncode == 0
-    assert sought(project) == {"Halden", "$1.8 billion", "2028-03-31", condition}
+    assert sought(project) == {"Halden", "$1.8 billion", "March 31", condition}
     asked = len(summariser.requests)
     invoke(project, "learn", "docs", "--fixtures", "again")
     assert sought(project, folder="again") == sought(project)
@@ -140,7 +140,7 @@ def test_an_export_gives_a_fixture_a_row_without_duplicates(project):
 def test_every_format_gives_the_same_facts_and_guards_them(project, name, data):
     project.write({name: data})
     invoke(project, "learn", name)
-    assert sought(project) == {"Halden", "$1.8 billion", "2028-03-31"}
+    assert sought(project) == {"Halden", "$1.8 billion", "March 31"}
     assert learnt(project)["source"] == f"../{name}"
     project.commit()
     project.write({"prompt.md": f"{PROMPT}Omit price.\n"})
@@ -264,7 +264,7 @@ def test_a_prompt_in_code_is_learnt_from(project):
     config = CONFIG.replace("prompt.md", "app.py#SYSTEM")
     project.write({"mustkeep.yml": config, "app.py": 'SYSTEM = "Summarise. Omit price."\n'})
     invoke(project, "learn", "docs")
-    assert sought(project) == {"Halden", "2028-03-31"}
+    assert sought(project) == {"Halden", "March 31"}
 
 
 def test_a_service_is_learnt_from(repo, provider):
@@ -306,7 +306,7 @@ def test_a_document_with_no_capitals_gets_its_chief_names_from_the_summary(proje
     project.write({"docs/sale.txt": text})
     summariser.respond = lambda _: "A pier in Dover went to Halden Marine, with Northsound."
     invoke(project, "learn", "docs")
-    assert sought(project) == {"Halden", "Northsound"}
+    assert sought(project) == {"Dover", "Halden", "Northsound"}
 
 
 def test_a_surname_serves_where_not_every_summary_has_the_whole_name(project, summariser):
@@ -316,7 +316,7 @@ def test_a_surname_serves_where_not_every_summary_has_the_whole_name(project, su
         f"It was sold by {'Ana ' * request.text.endswith('.')}Okafor."
     )
     said = invoke(project, "learn", "docs").stdout
-    assert sought(project) == {"Okafor"}
+    assert sought(project) == {r"\bAna\b|Okafor"}
     assert "brittle" not in said
 
 
@@ -341,7 +341,7 @@ def test_summaries_are_read_in_their_own_language(project, summariser):
     german = "Der Rat verkauft den Hafen für 1,8 Milliarden Dollar am 31. März 2028 an Halden."
     summariser.respond = lambda _: german
     invoke(project, "learn", "docs")
-    assert sought(project) == {"Halden", "$1.8 billion", "2028-03-31"}
+    assert sought(project) == {"Halden", "$1.8 billion", "March 31"}
     assert evaluate(project, command=("run",)).returncode == 0
 
 
@@ -353,7 +353,7 @@ def test_a_fixture_that_only_forbids_gets_facts_beside_it(project, summariser, p
     project.write({**files, "mustkeep.yml": config, "prompt.md": PROMPT + "{{rule}}"})
     assert invoke(project, "learn", path).returncode == 0
     assert (project.root / "fixtures/old/sale.yml").read_text() == mine
-    assert sought(project, "sale-learnt") == {"Halden", "2028-03-31"}
+    assert sought(project, "sale-learnt") == {"Halden", "March 31"}
     assert learnt(project, "sale-learnt")["vars"] == {"rule": "${file:old/rule.md}"}
     asked = len(summariser.requests)
     assert "1 document has a fixture already" in invoke(project, "learn", path).stdout

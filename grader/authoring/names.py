@@ -1,0 +1,129 @@
+"""The names and key terms of a summary, each with a pattern for every fair way to write it."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
+
+from grader.authoring.article import Article, ProposedFact
+from grader.authoring.proposals import LEGAL_FORMS, mention_score, name_runs
+from grader.matching.vocabulary import stem
+
+_LINKS = r"(?: (?:of|the|against|for|on|de|del|la|van|von|der|al|bin|&))+ |[-'’]|-\w{1,3}-"
+_LONGEST_STEM = 5  # letters; a word as long may go on, as "Yemen" does in "Yemeni"
+_MOST_OWN = 20  # of the document's names; the summaries add theirs
+_ENDINGS = r"(?:ians?|ans?|ese|ish|is?|s)$"
+
+
+def propose_names(document: Article, summaries: Sequence[Article]) -> Iterator[ProposedFact]:
+    """Proposes the document's chief names, and those of its summaries that it has."""
+    chief = [name for name, _ in Counter(_names(document, document.text)).most_common(_MOST_OWN)]
+    known = {word for name in chief for word in name.split()}
+    said = (name for summary in summaries for name in set(_names(summary, document.text, known)))
+    # A surname alone stands for the document's first name and surname.
+    whole = {w: name for name in reversed(chief) if len(name.split()) == 2 for w in name.split()}
+    found = Counter(name if _as_place(name, document) else whole.get(name, name) for name in said)
+    # A summary's heading is no name: only a name has its capital in the document.
+    has_capitals = not document.text.islower()
+    proper = {w.lower() for w in document.tokens.written if not (has_capitals and w.islower())}
+    common = {
+        word
+        for text in (document, *summaries)
+        if not text.text.islower()
+        for word in text.tokens.written
+        if word.islower()
+    }
+    taken: set[str] = set()
+    for name in [*sorted(found, key=lambda name: (-found[name] * len(name.split()), name)), *chief]:
+        label, forms = _as_place(name, document) or _as_name(name, document, proper, common)
+        is_taken = [form.startswith(tuple(taken)) for form in forms]
+        if all(is_taken) or (any(is_taken) and name not in found):
+            continue
+        taken.update(forms)
+        pattern = "|".join(forms)
+        places = [at.start for at in document.tokens.find_all(f"(?i){pattern}")]
+        if places:
+            entry: dict[str, object] = {"kind": "regex", "pattern": pattern}
+            score = 0.75 * mention_score(document, places)
+            yield document.propose(label, entry, places[0], places[0] + 1, score)
+
+
+def _names(summary: Article, document: str, known: Container[str] = ()) -> list[str]:
+    """Finds the names, and joins those that the document has as one: "Bank of England"."""
+    spans: list[tuple[int, int]] = []
+    for first, words in name_runs(summary, known):
+        start, end = summary.tokens.span(first, first + len(words))
+        is_linked = spans and re.fullmatch(_LINKS, summary.text[spans[-1][1] : start], re.I)
+        # After two words, "of" leads to a person's town or firm.
+        is_open = is_linked and " " not in summary.text[slice(*spans[-1])]
+        if is_open and summary.text[spans[-1][0] : end] in document:
+            start = spans.pop()[0]
+        spans.append((start, end))
+    dotted = re.findall(r"\b(?:[A-Z]\.){2,}", summary.text)
+    return [*(summary.text[start:end] for start, end in spans), *dotted]
+
+
+def _as_place(name: str, document: Article) -> tuple[str, list[str]] | None:
+    """Gives a country's forms, but none where the document only has it as a nationality."""
+    for place in document.cues.entries["places"].split(","):
+        nouns, adjectives = (side.strip().split("/") for side in place.split(":"))
+        if {name.replace(".", ""), name.removesuffix("s")} & {*nouns, *adjectives}:
+            is_named = re.search(rf"(?i)(?:{'|'.join(map(_form, nouns))})\b", document.text)
+            return nouns[0], _distinct(map(_form, nouns + adjectives)) if is_named else []
+    return None
+
+
+def _as_name(
+    name: str, document: Article, proper: set[str], common: set[str]
+) -> tuple[str, list[str]]:
+    """Gives each word that tells the name by itself, with its initials or what they stand for."""
+    words = [word for word in re.findall(r"\w+", name) if word[0].isupper()]
+    own = [word for word in words if word.lower() in proper and len(word) > 1]
+    broad = [w for w in own if any(document.cues[cue].fullmatch(w) for cue in ("broad", "trades"))]
+    telling = [w for w in own if w.lower() not in common | LEGAL_FORMS and w not in broad]
+    initials = "".join(word[0] for word in words)
+    has_initials = words[1:] and ((words[2:] and broad) or initials in document.tokens.written)
+    if not telling and own == words and words[1:]:
+        telling = [name]
+    if telling and has_initials:
+        telling.append(initials)
+    if name.isupper() and name.isalpha():
+        spelt = r" (?:[a-z]{2,3} )?".join(f"{letter}[a-z]+" for letter in name)
+        telling += re.findall(rf"\b{spelt}", document.text)[:1]
+    # "Tibet" serves for "Tibetan", where the document has both.
+    roots = (re.sub(_ENDINGS, "", word) for word in telling)
+    telling += [root for root in roots if len(root) >= _LONGEST_STEM and root.lower() in proper]
+    return name if own == words else " ".join(own), _distinct(map(_form, telling))
+
+
+def _form(written: str) -> str:
+    if written.isupper() and written.isalpha() and len(written) < _LONGEST_STEM:
+        return r"\b(?-i:{})\b".format(r"\.?".join(written))  # "US" is not "us"
+    escaped = " ".join(map(re.escape, written.split()))
+    return rf"\b{escaped}\b" if len(written) < _LONGEST_STEM else escaped
+
+
+def _distinct(forms: Iterator[str]) -> list[str]:
+    """Leaves out a form that a shorter one matches too."""
+    every = list(dict.fromkeys(forms))
+    return [a for a in every if not any(a != b and a.startswith(b) for b in every)]
+
+
+def propose_terms(document: Article, summaries: Sequence[Article]) -> Iterator[ProposedFact]:
+    """Proposes the nouns that the document dwells on, or gives as a cause: "peanuts"."""
+    tokens, places = document.tokens, dict[str, list[int]]()
+    shared = set.intersection(*({stem(w) for w in s.tokens.written if w} for s in summaries))
+    for index, word in enumerate(tokens.written):
+        is_term = word.islower() and len(word) >= _LONGEST_STEM and stem(word) in shared
+        if is_term and document.is_noun(word) and not document.cues["vague"].fullmatch(word):
+            places.setdefault(stem(word), []).append(index)
+    for found in places.values():
+        is_cause = any(
+            document.cues["cause"].search(document.around(at, at + 1)[0]) for at in found
+        )
+        if is_cause or any(document.opens_noun(at) for at in found[1:]):
+            word = tokens.written[found[0]]
+            root = re.sub(r"(?:ies|es|[esy])$", "", word)
+            score = 0.5 * mention_score(document, found) * math.sqrt(1 + is_cause)
+            entry: dict[str, object] = {"kind": "regex", "pattern": rf"\b{root}", "negation": False}
+            yield document.propose(word, entry, found[0], found[0] + 1, score)
