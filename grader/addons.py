@@ -12,6 +12,16 @@ def code_prompts() -> Any:
     return import_module("grader.code.load")
 
 
+def code_reach() -> Any:
+    """Gives the flow of values through source code, which loads tree-sitter."""
+    return import_module("grader.code.reach")
+
+
+def code_places() -> Any:
+    """Gives the tests of whether a file is the application's own, which need only its path."""
+    return import_module("grader.code.places")
+
+
 def local_models() -> Any:
     """Gives the summariser that runs in this process."""
     return import_module("grader.local.summariser")

@@ -191,9 +191,13 @@ def report_of(
         is_undecided = errors and planned.runs and not suite.documents
         suites.append(suite.replace(verdict="error") if is_undecided else suite)
     suites += plan.settled
-    verdict = overall_verdict(suites, errors, plan.unguarded.blocks)
+    untested = plan.untested.with_those_of(outcome.suites)
+    # A shard that ends in an error can cancel the others, so this is the merge's to report.
+    is_untested = untested.blocks and not settings.shard
+    verdict = overall_verdict(suites, bool(errors) or is_untested, plan.unguarded.blocks)
     missing_key = isinstance(outcome.stopped, MissingKeyError)
-    may_skip = missing_key and settings.on_missing_key == "skip" and verdict != "fail"
+    may_skip = missing_key and settings.on_missing_key == "skip"
+    may_skip = may_skip and verdict != "fail" and not is_untested
     shard = settings.shard
     command = functools.partial(
         _command, settings, revisions, mode == "strict", partial or Partial()
@@ -211,6 +215,9 @@ def report_of(
         unguarded_config=plan.unguarded.config,
         unsearched=plan.unguarded.unread,
         unguarded_blocks=plan.unguarded.blocks,
+        untested=list(untested.changes),
+        untested_blocks=untested.blocks,
+        untested_config=untested.config,
         untested_configs=list(plan.untested_configs),
         missing_key=missing_key,
         drift=mode == "drift",

@@ -161,7 +161,7 @@ class AcceptLabel:
         """Accepts the report if every red suite is just as the accepted pull requests left it."""
         ran = run_suites(report)
         red = {suite.id for suite in ran if suite.verdict != "pass"} or {suite.id for suite in ran}
-        if report.unguarded_blocks:
+        if report.unguarded_blocks or report.untested_blocks:
             red.add(UNGUARDED)
         grants: list[Grant] = []
         doubts: list[str] = []

@@ -20,7 +20,6 @@ from grader.models.meter import time_limit
 from grader.plan.rules import Mode
 from grader.report import sentences
 from grader.report.layout import own_changes
-from grader.report.rows import untested_edits
 from grader.run import RunResult, evaluate, report_of
 
 if TYPE_CHECKING:
@@ -218,5 +217,5 @@ def _has_news(report: Report) -> bool:
         or report.missing_key
         or sentences.finding(report)
         or own_changes(report)
-        or any(suite.state == "deleted" or untested_edits(suite) for suite in report.suites)
+        or any(suite.state == "deleted" for suite in report.suites)
     )

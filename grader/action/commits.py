@@ -230,7 +230,7 @@ def _branch_point(store: Store, branch: str | None, head: str) -> str | None:
     return tip and store.merge_base(tip, head)
 
 
-UNGUARDED = ""  # among the ids of suites, the edits to prompts that none of them reads
+UNGUARDED = ""  # among the ids of suites, the edits that none of them reads or tests
 _ACTIONS: dict[str, ChangeAction] = {"A": "added", "D": "removed"}
 
 
@@ -260,7 +260,7 @@ class CommitPair:
             return set()
         plan = replace(self, base=commit).plan()
         changed = {suite.id for suite in plan.running}
-        return changed | {UNGUARDED} if plan.unguarded.blocks else changed
+        return changed | {UNGUARDED} if plan.unguarded.blocks or plan.untested.blocks else changed
 
     def commits(self, most: int) -> list[tuple[str, str]]:
         """Lists the commits from head back to base, each with its subject."""

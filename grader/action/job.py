@@ -17,7 +17,6 @@ from grader.core.errors import MustkeepError, Problem
 from grader.core.paths import split_selector
 from grader.core.results import Report, Suite
 from grader.core.text import for_log, redact
-from grader.report import sentences
 from grader.report.files import write_reports
 
 Level = Literal["error", "warning"]
@@ -25,7 +24,6 @@ Level = Literal["error", "warning"]
 _SHOWN = 10  # the runner drops any more of one level; a check run would take 50
 _MAX_MESSAGE = 4000
 _UNGUARDED = "This edits text that reads like a prompt, and no suite in mustkeep.yml reads it."
-_NOT_TESTED = "This edit was not tested: only running the code would show when it is sent."
 
 
 @dataclass(frozen=True)
@@ -49,11 +47,9 @@ def annotations_of(report: Report, problems: Sequence[Problem] = ()) -> list[Ann
     for suite in report.suites:
         if suite.errors:
             found.append(Annotation(level, "\n".join(suite.errors), *_place(suite)))
-        found += (
-            Annotation("warning", _NOT_TESTED, lines.path, lines.line)
-            for lines in suite.uncovered
-            if lines.edited and not sentences.is_among(lines, edits)
-        )
+    for change in () if report.shard else report.untested:
+        own: Level = level if report.untested_blocks else "warning"
+        found.append(Annotation(own, f"Not tested. {change.reason}", change.path, change.line))
     edit_level: Level = level if report.unguarded_blocks else "warning"
     found += (Annotation(edit_level, _UNGUARDED, edit.path, edit.line) for edit in edits)
     if len(found) > _SHOWN:

@@ -49,12 +49,13 @@ from grader.prompts.data_files import (
     read_turns,
 )
 from grader.prompts.includes import Includes
-from grader.prompts.prompt import Prompt, assemble
+from grader.prompts.prompt import Prompt, Selected, assemble
 from grader.prompts.settings import unsent_settings
 from grader.prompts.syntax import Hints, Reading, Syntax, readings
 from grader.prompts.template import (
     MISSING,
     Budget,
+    Choices,
     Lines,
     LineSpan,
     Template,
@@ -88,6 +89,7 @@ class CodeTemplate(Template):
         list(walk(content, _with_tests))
         self._wording = {o for value in walk(content) for o in _origins(value) if o.words > 1}
         self.uses = engine.uses if engine else _uses(content)
+        self.sources = engine.sources if engine else ()
 
     def render(self, values: Values, budget: Budget) -> list[str]:
         # Plain `str`, since the program does not trim white space either.
@@ -110,11 +112,28 @@ class CodeTemplate(Template):
                 needed[name_of(value)] = None
         return needed
 
+    def choices(self) -> Choices:
+        found: dict[str, list[object]] = {}
+        for branching in walk(self._content, _printed_or_tested):
+            test = branching.test if isinstance(branching, Conditional) else None
+            within = list(walk(test, _printed_or_tested)) if test else []
+            texts = [value.text for value in within if isinstance(value, KnownText) and value.text]
+            for value in within:
+                is_worked_out = isinstance(value, Hole) and isinstance(
+                    value.fallback and resolved(value.fallback), Built | Conditional
+                )
+                if (name := name_of(value)) and not is_worked_out:
+                    holds = f"[{name}]" if name in self.uses.printed else True
+                    found.setdefault(name, []).extend([*texts, holds, False])
+        return found
+
     def lines(self, values: Values) -> Lines:
-        sent = {origin for value in self._reached(values, {}) for origin in _origins(value)}
+        reached = list(self._reached(values, {}))
+        sent = {origin for value in reached for origin in _origins(value)}
+        sent.update(step for value in reached if isinstance(value, Hole) for step in value.steps)
         covered = {origin.span for origin in sent} | self._settings
         uncovered = {origin.span for origin in self._wording - sent}
-        return Lines(tuple(sorted(covered)), tuple(sorted(uncovered)))
+        return Lines(tuple(sorted(covered)), tuple(sorted(uncovered)), frozenset(sent))
 
     def _reached(self, values: Values, tests: dict[str, object]) -> Iterator[Value]:
         """Yields what goes into the text.
@@ -191,14 +210,15 @@ def _with_tests(value: Value) -> Iterable[Value | None]:
     return (value.test, *parts_of(value)) if isinstance(value, Conditional) else parts_of(value)
 
 
-def _uses(content: Value) -> Uses:
-    def with_tests(value: Value) -> Iterable[Value | None]:
-        return (*printed_parts(value), value.test if isinstance(value, Conditional) else None)
+def _printed_or_tested(value: Value) -> Iterable[Value | None]:
+    return (*printed_parts(value), value.test if isinstance(value, Conditional) else None)
 
+
+def _uses(content: Value) -> Uses:
     always = set(walk(content, lambda value: value.parts if isinstance(value, Built) else ()))
     printed = set(walk(content, printed_parts))
     uses = Uses()
-    for value in walk(content, with_tests):
+    for value in walk(content, _printed_or_tested):
         if isinstance(value, Hole | Data) and not _is_the_prompt(value, content):
             use = Use.CONTROL
             if value in printed and is_open(value):
@@ -291,7 +311,8 @@ def load_from_source(
         ways = _readings(chosen, file, settings, includes)
         files = {origin.span.path for origin in chosen.origins} | {span.path for span in settings}
         prompt = assemble([path, *sorted(files), *includes.files], ways, headers, warnings)
-        prompt = replace(prompt, carried=carried)
+        selected = Selected(path, chosen.names, chosen.is_request)
+        prompt = replace(prompt, carried=carried, selected=(selected,))
         if chosen.call is None:
             return prompt
         options = written_options(chosen.call)

@@ -39,3 +39,66 @@ def names_output(callee: str) -> bool:
 def may_name_output(name: str) -> bool:
     """Whether any word of the name suggests a log line, an error or a text of the interface."""
     return bool(re.search(_INTERFACE, words_of(name)))
+
+
+_RECORDING = (
+    r"\b(?:log(?:s|ger|ging|f)?|slog|klog|console|e?print(?:ln|f)?|pp|puts|debug|trace[r]?|tracing"
+    r"|span|metrics?|statsd|telemetry|analytics|sentry|counter|histogram|gauge|timer|stopwatch"
+    r"|track|observe|record|progress|sleep)\b"
+)
+_GUARDING = (
+    r"\b(?:raise|throw|panic|bail|abort|assert|ensure|require|expect|unwrap|catch|catching|finally"
+    r"|err|errors?|failure|close|retry|retries|backoff|timeout|timed|(?:with )?context$)"
+)
+_INCIDENTAL = (
+    r"\b(?:time ?outs?|retry|retries|api key|auth|authorization|credentials?|headers?|signal"
+    r"|cancellation|logger|verbose|callbacks|metadata|telemetry|trace|usage|elapsed|latency"
+    r"|duration|on error|encoding)\b"
+)
+_ASKING = (
+    r"\b(?:a?(?:create|generate|complete|invoke|predict|stream|run|call|chat)|ask|send|fetch|post"
+    r"|request|converse|completions?|(?:completions|responses) parse)\b"
+)
+_LOADING = (
+    r"\b(?:open|read|loads?|parse|unmarshal|decode|require|path|filepath|file|resolve|resource"
+    r"|get template|url|join|string|str|strip|trim)\b"
+)
+_ROLE = r"(?:system|developer|user|human|assistant|ai|model)"
+_MESSAGE_KEY = rf"{_ROLE}|role|type|text|parts|contents?|messages|prompt|input|.*instructions?"
+_MESSAGE_CALL = rf".*\b{_ROLE} (?:chat )?message.*|(?:.* )?(?:of |with |from )?{_ROLE}(?: prompt)?"
+
+
+def names_recording(name: str) -> bool:
+    """Whether the function only logs, times or counts."""
+    return bool(re.search(_RECORDING, words_of(name)))
+
+
+def names_guarding(name: str) -> bool:
+    """Whether the function only handles errors, or tries again."""
+    return bool(re.search(_GUARDING, words_of(name)))
+
+
+def names_failure(text: str) -> bool:
+    return bool(re.search(r"\b(?:err|errors?|fail\w*|exception)\b", words_of(text)))
+
+
+def names_incidental(key: str) -> bool:
+    """Whether an argument or a field is about the call, and cannot change its answer."""
+    return bool(re.search(_INCIDENTAL, words_of(key)))
+
+
+def names_asking(callee: str) -> bool:
+    """Whether a function that is given a prompt may be the one that sends it."""
+    words = words_of(callee)
+    is_part = re.search(r"template|builder|(?<!send )(?<!create )message$|request$", words)
+    return not is_part and bool(re.search(_ASKING, words))
+
+
+def names_loading(callee: str) -> bool:
+    """Whether a function that is given a file's name gives its place or its content."""
+    return bool(re.search(_LOADING, words_of(callee)))
+
+
+def names_message_part(name: str, is_call: bool = False) -> bool:
+    """Whether a key, a constant or a constructor only says which message a text is."""
+    return bool(re.fullmatch(_MESSAGE_CALL if is_call else _MESSAGE_KEY, words_of(name)))

@@ -181,6 +181,13 @@ class SyntaxNode:
     def parent(self) -> "SyntaxNode | None":
         return self.beside(self.raw.parent) if self.raw.parent else None
 
+    @property
+    def embedded(self) -> str | None:
+        """The file that Go's compiler puts into this variable."""
+        before = self.parent and self.parent.raw.prev_named_sibling
+        found = before and before.is_extra and re.match(rb"//go:embed (\S+)", before.text or b"")
+        return found[1].decode() if found else None
+
     def has_trait(self, trait: str) -> bool:
         return self.raw.type in self.language.traits.get(trait, ())
 

@@ -442,7 +442,7 @@ class SuiteOptions(Record):
         ),
         "keyfacts|minrate": "it goes in a fixture file",
         "variables": did_you_mean("vars"),
-        "unguarded|ignoreconfigs": "it goes at the top level",
+        "unguarded|untested|ignoreconfigs": "it goes at the top level",
     }
 
     # None means "not set". Paths are from the repository's root, and a flag overrides its namesake.
@@ -552,6 +552,9 @@ class ConfigRecord(SuiteOptions):
     unguarded: Annotated[UnguardedMode, one_of(*get_args(UnguardedMode))] | None = Field(
         None, description="What an edit to a prompt that no suite reads does to the check."
     )
+    untested: Annotated[Literal["fail", "warn"], one_of("fail", "warn")] | None = Field(
+        None, description="What a change that reaches a summary, and was not tried, does."
+    )
     ignore_configs: Annotated[tuple[str, ...], checked(_watched, _STRINGS)] | None = Field(
         None, description="Paths with configs that are left out on purpose, such as examples."
     )
@@ -566,3 +569,4 @@ class Config:
     unguarded: UnguardedMode = "warn"
     folder: str = ""  # the file's own, in which its commands run
     ignore_configs: tuple[str, ...] = ()
+    untested: str = "fail"

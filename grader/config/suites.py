@@ -62,8 +62,9 @@ def _config(record: ConfigRecord, node: Node, builder: Builder, tree: Tree) -> C
     if not record.suites and (defaults.prompt or defaults.command or any(defaults.tested_on)):
         suites = [defaults]
     folder = posixpath.dirname(builder.path)
-    unguarded = record.unguarded or "warn"
-    return Config(defaults, tuple(suites), unguarded, folder, record.ignore_configs or ())
+    unguarded, untested = record.unguarded or "warn", record.untested or "fail"
+    ignored = record.ignore_configs or ()
+    return Config(defaults, tuple(suites), unguarded, folder, ignored, untested)
 
 
 def _joined(above: tuple[Fact, ...], own: tuple[Fact, ...], path: str) -> tuple[Fact, ...]:

@@ -130,3 +130,11 @@ def read_as(kind: str, path: str) -> Iterator[None]:
         raise InputError.at(path, "is nested too deeply to be read") from None
     except Exception as error:
         raise InputError.at(path, f"is damaged, or is not {kind}; save it again") from error
+
+
+def text_or_nothing(tree: Tree | None, path: str) -> str:
+    """Reads a file that only one of two revisions may have."""
+    try:
+        return read_text(tree, path) if tree else ""
+    except InputError:
+        return ""

@@ -4,7 +4,7 @@ Their JSON form is public: fields may be added, never renamed or removed.
 """
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from math import sqrt
 from typing import Literal
@@ -130,13 +130,22 @@ class JudgeInfo(Stored):
 
 
 class Uncovered(Stored):
-    """Lines of prompt text that only running the code would show, and that are never sent."""
+    """Lines of prompt text in a branch that the suite's `vars` do not take."""
 
     path: str
     line: int
     last_line: int
-    edited: bool = False  # by this pull request
-    removed: bool = False  # by this pull request; the lines are those of base
+    edited: bool = False  # by this pull request, and no run of that branch tested it
+    removed: bool = False  # set only by earlier releases
+
+
+class Untested(Stored):
+    """A change that can reach a suite's summaries, and that no sample has tried."""
+
+    suite: str = ""
+    path: str
+    line: int = 1  # at head, unless head no longer has it
+    reason: str = ""
 
 
 class Place(Stored):
@@ -319,6 +328,7 @@ class Edit(Stored):
     document_var_guessed: bool = False  # neither its name nor the config says that it should
     uncovered: list[Uncovered] = []
     untested_settings: list[str] = []  # that head changes, and no request of the test shows
+    untested: list[Untested] = Field(default=[], exclude=True)  # the report lists them all
 
 
 class Suite(Edit):
@@ -342,6 +352,10 @@ class Suite(Edit):
 
     def with_warnings(self, *warnings: str) -> "Suite":
         return self.replace(warnings=[*self.warnings, *warnings])
+
+    def with_untested(self, path: str, line: int, reason: str) -> "Suite":
+        change = Untested(path=path, line=line, reason=reason)
+        return self.replace(untested=[*self.untested, change])
 
 
 class Acceptance(Stored):
@@ -368,6 +382,9 @@ class Report(Stored):
     unguarded_config: str = ""  # the lines of mustkeep.yml that would put them under test
     unsearched: list[str] = []  # changed files that a bound kept out of the search for such edits
     unguarded_blocks: bool = False  # there is one of either, under `unguarded: fail`
+    untested: list[Untested] = []
+    untested_blocks: bool = False  # one of them is under no `untested: warn`
+    untested_config: str = ""  # the lines of mustkeep.yml for a suite that would test them
     untested_configs: list[str] = []  # that the run leaves out, although head edits their suites
     missing_key: bool = False  # a suite had to run and nothing was evaluated
     drift: bool = False  # base counts are from the history, and the prompt has not changed
@@ -407,12 +424,12 @@ class Report(Stored):
         return pydantic_core.to_json(self, by_alias=True)
 
 
-def overall_verdict(suites: Iterable[Suite], errors: Sequence[str], is_blocked: bool) -> Outcome:
+def overall_verdict(suites: Iterable[Suite], is_in_doubt: bool, is_blocked: bool) -> Outcome:
     """Gives the worst outcome: a failure outranks an error, and an error outranks a pass."""
     outcomes = {suite.verdict for suite in suites}
     if is_blocked or "fail" in outcomes:
         return "fail"
-    if errors or "error" in outcomes:
+    if is_in_doubt or "error" in outcomes:
         return "error"
     return "pass" if "pass" in outcomes else "skipped"
 

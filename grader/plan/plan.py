@@ -1,6 +1,7 @@
 """The plan of a whole run. Making it calls no model, and reports every problem at once."""
 
 import itertools
+import posixpath
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -14,15 +15,15 @@ from grader.config.suites import (
     refuse_unread_links,
     suite_ids,
 )
-from grader.core import limits
+from grader.core import limits, paths
 from grader.core.errors import InputError, MustkeepError, Problem, collecting
 from grader.core.paths import is_source_file
-from grader.core.results import BLOCKING_ROLES, Partial, Place, Suite, SuiteChange
+from grader.core.results import BLOCKING_ROLES, Partial, Place, Suite, SuiteChange, Untested
 from grader.core.settings import RunScope, Shard
 from grader.core.stored import digest, short_digest
 from grader.core.text import listed, nearest
 from grader.plan import rules, side
-from grader.plan.left_out import find_left_out
+from grader.plan.left_out import LeftOut, find_left_out
 from grader.plan.rules import Mode
 from grader.plan.side import (
     ConfigFiles,
@@ -34,6 +35,7 @@ from grader.plan.side import (
     suite_change,
 )
 from grader.plan.suite import Planning, SuitePlan, no_base, plan_suite
+from grader.plan.untested import Planned, UntestedChanges, gather_untested
 from grader.revisions.pair import Revisions
 from grader.sources.source import Source
 from grader.sources.target import is_deleted_program
@@ -62,6 +64,7 @@ class Plan:
     changes: Sequence[SuiteChange] = ()
     warnings: Sequence[str] = ()
     unguarded: Unguarded = field(default_factory=Unguarded)
+    untested: UntestedChanges = field(default_factory=UntestedChanges)
     untested_configs: Sequence[str] = ()  # that the run leaves out, although head edits them
 
     @property
@@ -73,7 +76,9 @@ class Plan:
         """Names what head has under test, whatever else the commit holds."""
         unchecked = [suite.errors for suite in self.settled if suite.errors]
         return short_digest(
-            sorted(map(_fingerprint, self.running)), unchecked, self.unguarded.fingerprint
+            sorted(map(_fingerprint, self.running)),
+            unchecked,
+            self.unguarded.fingerprint + self.untested.fingerprint,
         )
 
     @property
@@ -156,21 +161,8 @@ def make_plan(
         with collecting(problems):
             parts.append(_paired(project, kinds, settings, revisions, mode))
     contexts = [part.context for part in parts]
-    planned: list[SuitePlan | Suite] = []
-    former_ids = _former_ids(parts)
-    for part, ids in zip(parts, _ids(parts), strict=True):
-        problems += part.problems
-        for suite_id, (old, new) in zip(ids, part.pairs, strict=True):
-            with collecting(problems):
-                if new:
-                    base_id = former_ids[old] if old and former_ids[old] != suite_id else None
-                    old = old or _unlisted(new, part.context)
-                    planned.append(plan_suite(suite_id, old, new, part.context, base_id=base_id))
-                elif old:
-                    planned.append(_former_suite(suite_id, old, part.context))
-    if problems:
-        raise InputError(problems)
-    suites = _sized([suite for suite in planned if isinstance(suite, SuitePlan)])
+    planned = _plan_suites(parts, problems)
+    suites = _sized([suite for suite, *_ in planned if isinstance(suite, SuitePlan)])
     refuse_unallowed_commands(suites, settings)
     left_out = find_left_out(settings, revisions, contexts)
     warnings = [warning for part in parts for warning in part.warnings]
@@ -183,10 +175,61 @@ def make_plan(
     changes = [*project_changes(projects, revisions)]
     for context in contexts:
         changes += rules.config_changes(context.base, context.head) if context.base else ()
-    settled = [suite for suite in planned if isinstance(suite, Suite)]
-    return Plan(
-        suites, settled, changes, warnings, find_unguarded(suites, contexts), left_out.edited
-    )
+    settled = [suite for suite, *_ in planned if isinstance(suite, Suite)]
+    unguarded = find_unguarded(suites, contexts)
+    missed = [at for file in left_out.files for at in _left_untested(file, left_out, contexts[0])]
+    untested = gather_untested(planned, missed, bool(unguarded.places))
+    edited = sorted({*left_out.edited, *(change.suite for change in missed)})
+    return Plan(suites, settled, changes, warnings, unguarded, untested, edited)
+
+
+def _plan_suites(parts: Sequence[_Paired], problems: list[Problem]) -> list[Planned]:
+    planned: list[Planned] = []
+    former_ids = _former_ids(parts)
+    for part, ids in zip(parts, _ids(parts), strict=True):
+        problems += part.problems
+        for suite_id, (old, new) in zip(ids, part.pairs, strict=True):
+            with collecting(problems):
+                if new:
+                    base_id = former_ids[old] if old and former_ids[old] != suite_id else None
+                    before = old or _unlisted(new, part.context)
+                    plan = plan_suite(suite_id, before, new, part.context, base_id=base_id)
+                    planned.append((plan, old, part.context))
+                elif old:
+                    planned.append((_former_suite(suite_id, old, part.context), old, part.context))
+    if problems:
+        raise InputError(problems)
+    return planned
+
+
+def _left_untested(file: str, left_out: LeftOut, run: Planning) -> Iterator[Untested]:
+    """Plans a config that the run leaves out, and yields the changes that it would test."""
+    revisions, reason = run.revisions, f"This run leaves out `{file}`, whose suite guards this."
+    is_near = any(paths.matches(posixpath.dirname(file), at) for at in revisions.changed_paths)
+    if not (
+        revisions.base and revisions.base.is_file(file) and (is_near or file in left_out.edited)
+    ):
+        return
+    settings = run.settings.model_copy(update={"model": run.settings.model or "any"})
+    try:
+        part = _paired(ConfigFiles(file, file), run.kinds, settings, revisions, "compare")
+        planned = _plan_suites([part], [])
+    except InputError:
+        if file in left_out.edited:
+            yield Untested(suite=file, path=file, reason=reason)
+        return
+    places = [(at.path, at.line) for at in gather_untested(planned, (), False).changes]
+    for plan, *_ in planned:
+        if isinstance(plan, SuitePlan) and _is_edited(plan):
+            places.append((plan.outline.changed_file or file, plan.outline.changed_line or 1))
+    for path, line in dict.fromkeys(places):
+        yield Untested(suite=file, path=path, line=line, reason=reason)
+
+
+def _is_edited(plan: SuitePlan) -> bool:
+    """Tells whether it runs for its summariser, and not only for its fixtures."""
+    asked = ({side.question(case) for side in plan.sources(case)} for case in plan.cases)
+    return plan.runs and any(len(questions) > 1 for questions in asked)
 
 
 def head_suites(
@@ -388,6 +431,7 @@ def _sized(suites: Sequence[SuitePlan]) -> list[SuitePlan]:
             outline = outline.with_warnings(
                 "Nothing in this suite can block: add mustKeep facts, or name a metric."
             )
-        return replace(suite, outline=outline.replace(sampling=suite.sampling.replace(**size)))
+        sampling = suite.sampling.replace(**size)
+        return replace(suite, outline=outline.replace(sampling=sampling, untested=[]))
 
     return list(map(sized, suites))

@@ -106,7 +106,11 @@ def config_changes(base: Side, head: Side) -> Iterator[SuiteChange]:
             message = f"{head.config_file} is new, so its own settings decide this run: {chosen}."
             yield SuiteChange(subject="gate", action="added", message=message)
     old, new = (
-        {"unguarded": config.unguarded, "ignoreConfigs": ", ".join(sorted(config.ignore_configs))}
+        {
+            "unguarded": config.unguarded,
+            "untested": config.untested,
+            "ignoreConfigs": ", ".join(sorted(config.ignore_configs)),
+        }
         for config in (base.config, head.config)
     )
     yield from _changes(old, new)

@@ -142,6 +142,15 @@ def plan_suite(
     if problems:
         raise InputError(problems)
     base, asked_before, troubles = _base(old, head, cases, context)
+    if base and asked_before:
+        head = head.following(base)
+        branches = head.branches(base, [case for case in cases if case in asked_before])
+        cases = [*cases, *branches]
+        asked, asked_before = (
+            _questions(head, cases)[0],
+            asked_before | _questions(base, branches)[0],
+        )
+        cases = [case for case in cases if case in asked]
     shared = [case for case in cases if case in asked_before]
     if (old or new).options.documents and not (before.judge or context.settings.judge):
         options = options.replace(judge=_own_judge(base or head) or options.judge)

@@ -165,6 +165,7 @@ class GoTemplate(Template):
         self._main = self._entry(self._add(source))
         self._lists: set[_Keys] = set()  # what `range` goes over
         self._visited: set[object] = set()
+        self.sources = [self._own_text(self._main)]
         self._find_uses(self._main.nodes, {".": (), "$": ()}, finder := UseFinder(), ())
         self.uses = finder.uses
         self._is_whole = list(self.uses) == [""]
@@ -174,6 +175,14 @@ class GoTemplate(Template):
     def render(self, values: Mapping[str, object], budget: Budget) -> list[str]:
         data = values.get(_WHOLE) if self._is_whole else self._shaped(values, ())
         return budget.collect(GoRenderer(self._definitions, budget).run(self._main, data))
+
+    def _own_text(self, definition: Definition) -> TemplateText:
+        """Gives a definition's text, without the others of its file."""
+        source = definition.source
+        own, *others = re.split(r"(?=\{\{-?\s*define\s)", source.text)
+        names = [name for name, known in self._definitions.items() if known is definition]
+        texts = (text for text in others if re.split('["`]', text)[1] in names)
+        return TemplateText(next(texts, own), source.path)
 
     def _shaped(self, value: object, path: _Keys) -> object:
         """Nests dotted names, and puts a list around a lone item of a `range`."""
@@ -255,6 +264,7 @@ class GoTemplate(Template):
                 if node.template not in chain and visit not in self._visited:
                     self._visited.add(visit)
                     called = self._definitions[node.template].nodes
+                    self.sources = [*self.sources, self._own_text(self._definitions[node.template])]
                     self._includes.count_tokens(len(called))
                     self._find_uses(called, {".": path, "$": path}, finder, (*chain, node.template))
                 continue

@@ -48,6 +48,7 @@ class HandlebarsTemplate(WorkerTemplate):
 
     def _read(self, source: TemplateText, top: _Block) -> None:
         blocks, line, position = [top], 1, 0
+        self.sources = [*self.sources, source]
 
         def respelt(tag: re.Match[str]) -> str:
             nonlocal line, position

@@ -190,6 +190,7 @@ class JinjaTemplate(WorkerTemplate):
         self._sources: dict[str, TemplateText] = {}
         self._trees: dict[str, nodes.Template] = {}
         self._parse(source)
+        self.sources = list(self._sources.values())
         self.uses = find_uses(self._trees[source.path], self._trees)
         for tree in self._trees.values():
             _OwnTextMarker().visit(tree).set_environment(None)

@@ -14,7 +14,7 @@ from grader.core.errors import InputError, Problem
 from grader.core.request import Composition, Role
 from grader.prompts.data_files import Turn, find_entry, is_chat, read_turns
 from grader.prompts.includes import Includes, split_front_matter
-from grader.prompts.prompt import Prompt, assemble, compose
+from grader.prompts.prompt import Prompt, Selected, assemble, compose
 from grader.prompts.settings import declared_samples, folded, merged, without_provider
 from grader.prompts.syntax import KERNEL_FILE, Reading, hints_for, is_github_prompt, readings
 from grader.prompts.template import TemplateText, quoted_names, too_large
@@ -135,6 +135,15 @@ def load_prompt(tree: Tree, reference: str) -> Prompt:
     elif paths.source_language(path):
         read = functools.partial(addons.code_prompts().load_from_source, loaded=loaded)
     try:
-        return read(tree, path, selector)
+        prompt = read(tree, path, selector)
     except RecursionError:
         raise InputError.at(path, "is nested too deeply to read") from None
+    selected = [*prompt.selected] or [_selected(reference)]
+    return dataclasses.replace(
+        prompt, selected=(*selected, *map(_selected, loaded.values(), loaded))
+    )
+
+
+def _selected(place: str, expression: str = "") -> Selected:
+    path, selector = paths.split_selector(place)
+    return Selected(path, tuple(re.findall(r"[^./\[\]]+", selector or "")), False, expression)

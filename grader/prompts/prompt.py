@@ -1,9 +1,11 @@
 """A loaded prompt, and the messages that it makes of a document."""
 
 import functools
+import posixpath
 import re
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from grader.config.nodes import leaves
 from grader.core.errors import InputError, Problem
@@ -18,9 +20,11 @@ from grader.prompts.settings import (
     unsent_settings,
 )
 from grader.prompts.syntax import Reading
+from grader.prompts.tags import choices_in
 from grader.prompts.template import (
     SEPARATE,
     Budget,
+    Choices,
     Lines,
     Template,
     Values,
@@ -32,9 +36,36 @@ from grader.prompts.template import (
     sounds_like_document,
     unfilled,
 )
+from grader.revisions.tree import Tree
 
 _CHANCE_LENGTH = 40  # a shorter document may be among the template's own words
 _OR_SEPARATE = f"or set `documentVar: {SEPARATE}` to send it as a user message of its own"
+
+
+class Selected(NamedTuple):
+    """A file, with the names within it at which a prompt stands."""
+
+    path: str
+    keys: tuple[str, ...] = ()
+    is_request: bool = False  # in code, with all its messages and their roles
+    expression: str = ""  # by which the selected code loads it
+
+    @property
+    def name_in_code(self) -> str:
+        """Gives what code calls the file. One word without its suffix could be anything."""
+        name = posixpath.basename(self.path)
+        stem = name.partition(".")[0]
+        return stem if re.search(r"\w[-_]\w", stem) else name
+
+
+class Shown(NamedTuple):
+    """What one side's requests show of its code."""
+
+    tree: Tree
+    selected: Sequence[Selected] = ()
+    places: frozenset[Any] = frozenset()  # of literals and operations
+    given: Mapping[str, bool] = {}  # the holes that `vars` fills, and whether only this side does
+    renamed: Mapping[str, str] = {}  # base's name for each variable of a template
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +84,8 @@ class Prompt:
     unsent: Mapping[str, str] = field(repr=False, default_factory=dict)  # settings, by name
     # The places in source code, besides its text, that its requests show. A change to any other
     # argument of the call is untested.
-    carried: frozenset[Hashable] = field(repr=False, default=frozenset())
+    carried: frozenset[Any] = field(repr=False, default=frozenset())
+    selected: tuple[Selected, ...] = ()
     opening_role: Role = "system"  # of text above the first role
 
     def render(
@@ -119,7 +151,17 @@ class Prompt:
         found = [template.lines(values) for _, template in reading.templates]
         covered = {span for lines in found for span in lines.covered}
         uncovered = {span for lines in found for span in lines.uncovered}
-        return Lines(tuple(sorted(covered)), tuple(sorted(uncovered)))
+        places = frozenset().union(*(lines.places for lines in found))
+        return Lines(tuple(sorted(covered)), tuple(sorted(uncovered)), places)
+
+    def choices(self, variables: Values, document_var: str | None = None) -> Choices:
+        """Gives the variables that its conditions test, with values to try for each."""
+        reading = self.reading(variables, document_var)
+        found = {**choices_in(reading.sources, reading.uses)}
+        for _, template in reading.templates:
+            found |= template.choices()
+        hole = self.document_hole(variables, document_var)
+        return {name: values for name, values in found.items() if name != hole}
 
     def _prepared(self, variables: Values, document_var: str | None) -> tuple[Reading, Values]:
         reading = self.reading(variables, document_var)
@@ -258,5 +300,6 @@ def compose(parts: Sequence[tuple[Role, Prompt]]) -> ComposedPrompt:
         samples=merged(prompt.samples for prompt in prompts),
         unsent=merged(prompt.unsent for prompt in prompts),
         carried=frozenset().union(*(prompt.carried for prompt in prompts)),
+        selected=tuple(selected for prompt in prompts for selected in prompt.selected),
         parts=tuple(parts),
     )

@@ -87,6 +87,10 @@ class Reading:
         return uses
 
     @property
+    def sources(self) -> list[TemplateText]:
+        return [source for _, template in self.templates for source in template.sources]
+
+    @property
     def in_code(self) -> bool:
         return any(template.in_code for _, template in self.templates)
 

@@ -4,15 +4,16 @@ import enum
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from grader.core import limits
 from grader.core.errors import InputError
 from grader.core.text import listed
 
 Values = Mapping[str, object]
+Choices = Mapping[str, Sequence[object]]  # values for each variable that a condition tests
 
 
 @dataclass(frozen=True)
@@ -146,7 +147,8 @@ class Lines(NamedTuple):
     """Where a prompt in source code is written."""
 
     covered: tuple[LineSpan, ...] = ()  # what is sent: its text and its settings
-    uncovered: tuple[LineSpan, ...] = ()  # text that only running the code would show
+    uncovered: tuple[LineSpan, ...] = ()  # text in the branches that are not taken
+    places: frozenset[Any] = frozenset()  # of the very literals and operations that are sent
 
 
 class Template(ABC):
@@ -154,6 +156,7 @@ class Template(ABC):
 
     uses: Uses
     in_code = False
+    sources: Sequence[TemplateText] = ()  # the texts of an engine that has branches
 
     @abstractmethod
     def render(self, values: Values, budget: Budget) -> list[str]:
@@ -162,6 +165,10 @@ class Template(ABC):
     def needed(self, values: Values) -> dict[str, object]:
         """Maps each variable that still needs a value to a suggestion, or to None."""
         return dict.fromkeys(unfilled(self.uses.printed, values))
+
+    def choices(self) -> Choices:
+        """Gives the values that may lead into other branches, besides those of `sources`."""
+        return {}
 
     def lines(self, values: Values) -> Lines:
         """Finds the lines of source code that hold it. A prompt file has none."""

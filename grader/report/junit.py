@@ -51,7 +51,15 @@ def render_junit(report: Report) -> str:
         add_case(add_suite("mustkeep"), "run", result, headline(report), report.errors)
     if report.partial:
         add_case(add_suite("partial"), "the rest of the run", "skipped", headline(report))
-    if unseen := unquoted(sentences.finding(report)):
+    untested = add_suite("untested") if report.untested else root
+    for change in report.untested:
+        name, result = (
+            f"{change.path}:{change.line}",
+            "error" if report.untested_blocks else "skipped",
+        )
+        case = add_case(untested, f"{name} {change.suite}", result, unquoted(change.reason))
+        case.set("file", one_line(change.path))
+    if unseen := unquoted(sentences.finding(report.replace(untested=[]))):
         result = "failure" if report.unguarded_blocks else "skipped"
         add_case(add_suite("unguarded"), "edits", result, unseen, sentences.messages(report))
     for element in (root, *root):

@@ -30,7 +30,6 @@ from grader.report.rows import (
     run_suites,
     suite_prefix,
     touched_suites,
-    untested_edits,
 )
 from grader.report.sentences import Paragraph, Tone, causes, cost_of_1000
 
@@ -74,7 +73,7 @@ def suite_errors(suite: Suite) -> list[str]:
 
 def warnings(report: Report) -> list[str]:
     def of_suite(suite: Suite) -> Iterator[str]:
-        yield from sentences.prompt_notes(suite, report.unguarded)
+        yield from sentences.prompt_notes(suite)
         for side in ("base", "head"):
             if cut := [
                 document.id
@@ -142,7 +141,7 @@ def explanation(report: Report) -> str:
             "or `OPENAI_API_KEY`. Pull requests from forks and Dependabot get no secrets; a "
             "maintainer can evaluate one by running the workflow by hand with `pull-request`."
         ) + (" The check passes only because `on-missing-key` is `skip`." if passes else "")
-    if any(map(untested_edits, report.suites)) or report.unguarded or report.unsearched:
+    if report.untested or report.unguarded or report.unsearched:
         return ""
     if report.verdict == "skipped" and not touched_suites(report):
         return (
@@ -161,7 +160,7 @@ def way_out(report: Report) -> str:
             "The label `mustkeep:accept` covers the prompts and fixtures as they were when it was "
             "given. A later push that changes them needs it again."
         )
-    if report.verdict not in ("fail", "error"):
+    if report.verdict not in ("fail", "error") or report.untested_blocks:  # which says it too
         return ""
     if report.drift:  # there is no pull request to label
         return "Pin an earlier snapshot, or adapt the prompt." if report.regressions else ""
@@ -365,6 +364,9 @@ def _in_order(report: Report, entries: Sequence[ShownRow]) -> Iterator[AnySectio
     yield Notes(failures, priority=Priority.FAILURES, title="Other failures", tone="fail")
     if report.regressions:
         yield unchecked
+    tone: Tone = "error" if report.untested_blocks else "warn"
+    yield Notes(sentences.untested_lines(report), title="Changes that were not tested", tone=tone)
+    yield _paragraph(sentences.untested_advice(report), report.untested_config, "yaml")
     yield Notes(sentences.messages(report), title="Prompt edits that were not tested", tone="warn")
     yield _paragraph(sentences.advice(report), report.unguarded_config, "yaml")
     yield Notes(own_changes(report), title="Changes to the test itself", tone="warn")

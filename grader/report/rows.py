@@ -5,8 +5,9 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
+from typing import TypeVar
 
-from grader.core.results import Count, Document, Metric, Report, Row, Suite, TrendPoint, Uncovered
+from grader.core.results import Count, Document, Metric, Report, Row, Suite, TrendPoint
 from grader.core.settings import Target
 from grader.core.text import counted, for_log, listed, one_line, shorten
 
@@ -90,11 +91,12 @@ def _order(entry: ShownRow) -> tuple[int, int, float]:
     return entry.concern, _STATUS_ORDER.index(entry.row.status), -fall
 
 
-def grouped(
-    entries: Iterable[ShownRow], key: Callable[[ShownRow], Hashable]
-) -> list[list[ShownRow]]:
-    """Groups rows by a key, and keeps their order both within a group and among the groups."""
-    groups: dict[Hashable, list[ShownRow]] = {}
+_Item = TypeVar("_Item")
+
+
+def grouped(entries: Iterable[_Item], key: Callable[[_Item], Hashable]) -> list[list[_Item]]:
+    """Groups items by a key, and keeps their order both within a group and among the groups."""
+    groups: dict[Hashable, list[_Item]] = {}
     for entry in entries:
         groups.setdefault(key(entry), []).append(entry)
     return list(groups.values())
@@ -146,10 +148,6 @@ def foremost(entries: Iterable[ShownRow]) -> list[ShownRow]:
 
 def touched_suites(report: Report) -> list[Suite]:
     return [suite for suite in report.suites if suite.state != "unchanged"]
-
-
-def untested_edits(suite: Suite) -> list[Uncovered]:
-    return [lines for lines in suite.uncovered if lines.edited or lines.removed]
 
 
 def run_suites(report: Report) -> list[Suite]:

@@ -5,17 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean, mode
 from typing import Literal, NamedTuple, get_args
 
-from grader.core.request import setting_name
 from grader.core.results import (
     Count,
     Document,
     ModelInfo,
-    Place,
     Report,
     Row,
     Sample,
     Suite,
-    Uncovered,
 )
 from grader.core.text import counted, for_log, listed
 from grader.gate.statistics import compare_counts
@@ -32,7 +29,6 @@ from grader.report.rows import (
     suite_prefix,
     touched_suites,
     unquoted,
-    untested_edits,
 )
 
 
@@ -54,17 +50,42 @@ def cost_of_1000(model: ModelInfo | None, documents: Iterable[Sequence[Sample]])
     return round(fmean(map(fmean, costs)) / 1000, 6) if costs and all(costs) else None
 
 
-_WHY = "only running the code would show when and how that text is sent"
-
-
 def finding(report: Report) -> str:
     """Says which edits went untested, for the headline."""
-    names = dict.fromkeys(name for suite in report.suites for name in suite.untested_settings)
-    changed = listed((code_name(setting_name(name)) for name in names), most=3)
-    settings = f"no request shows the change of {changed}" if names else ""
+    untested = ""
+    if report.untested:
+        first, *others = (code_name(f"{at.path}:{at.line}") for at in report.untested)
+        changes = f"{len(others) + 1:,} changes, such as" if others else "the change at"
+        untested = f"nothing tried {changes} {first}"
     configs = listed(map(code_name, report.untested_configs), most=3)
     left_out = f"the edit reaches {configs}, which this run leaves out" if configs else ""
-    return "; ".join(filter(None, [_unread(report), settings, left_out]))
+    return "; ".join(filter(None, [_unread(report), left_out or untested]))
+
+
+def untested_lines(report: Report) -> list[str]:
+    """Gives each untested change its line and its reason, once for all its suites."""
+    groups = grouped(report.untested, lambda change: (change.path, change.line, change.reason))
+    return [
+        f"{code_name(f'{first.path}:{first.line}')}"
+        + (f" ({listed(map(plain_name, ids), most=3)})" if report.suites[1:] and any(ids) else "")
+        + f": {first.reason}"
+        for first, ids in ((group[0], [change.suite for change in group]) for group in groups)
+    ]
+
+
+def untested_advice(report: Report) -> str:
+    """Gives the ways on, and leads into `report.untested_config` if there is any."""
+    if not report.untested or report.accepted:
+        return ""
+    way = "This does not block the check."
+    if report.untested_blocks:
+        way = "If this is as meant, add the label `mustkeep:accept` (locally, `--accept`)."
+    if not report.untested_config:
+        return way
+    return (
+        f"{way} To have such changes tested, let a suite run the application: add this to "
+        "mustkeep.yml, and set `allow-commands`."
+    )
 
 
 def _unread(report: Report) -> str:
@@ -76,13 +97,10 @@ def _unread(report: Report) -> str:
 
 
 def messages(report: Report) -> list[str]:
-    """Names each edit once. For one in a suite's own uncovered lines, it gives that reason."""
-    edits = (edit for suite in report.suites for edit in untested_edits(suite))
-    own = [edit for edit in edits if is_among(edit, report.unguarded)]
+    """Names each edit to a prompt that no suite reads."""
     lines: dict[str, list[str]] = {}
     for place in report.unguarded:
-        if not any(is_among(edit, [place]) for edit in own):
-            lines.setdefault(place.path, []).append(str(place.line))
+        lines.setdefault(place.path, []).append(str(place.line))
     found = [
         f"`{path}`, {'lines' if numbers[1:] else 'line'} {listed(numbers, most=10)}: "
         "no suite reads this."
@@ -91,7 +109,7 @@ def messages(report: Report) -> list[str]:
     if report.unsearched:
         names = listed(map(code_name, report.unsearched), most=3)
         found.insert(0, f"The change is too large to search whole. Not searched: {names}.")
-    return [*found, _not_tested(own)] if own else found
+    return found
 
 
 def advice(report: Report) -> str:
@@ -108,36 +126,13 @@ def advice(report: Report) -> str:
     return f"{setting} To test such edits, a suite's `prompt` and `vars` must send this text."
 
 
-def is_among(lines: Uncovered, places: Sequence[Place]) -> bool:
-    return any(at.path == lines.path and lines.line <= at.line <= lines.last_line for at in places)
-
-
-def prompt_notes(suite: Suite, unguarded: Sequence[Place] = ()) -> Iterator[str]:
-    """Says where the test may differ from the application, except for what `messages` says."""
-    edited = untested_edits(suite)
-    if untold := [edit for edit in edited if not is_among(edit, unguarded)]:
-        yield _not_tested(untold)
-    if suite.state == "unchanged":
-        return
-    if others := [lines for lines in suite.uncovered if lines not in edited]:
-        yield f"The test does not cover {_lines(others)}: {_WHY}."
-    if suite.document_var_guessed:
+def prompt_notes(suite: Suite) -> Iterator[str]:
+    """Says where the test may differ from the application."""
+    if suite.document_var_guessed and suite.state != "unchanged":
         yield (
             f"The document went into `{suite.document_var}`, the only variable without a value. "
             "If that is right, name it as `documentVar`; if not, give it a value under `vars`."
         )
-
-
-def _not_tested(edits: list[Uncovered]) -> str:
-    return f"The edit of {_lines(edits)} was not tested: {_WHY}."
-
-
-def _lines(places: list[Uncovered]) -> str:
-    names = []
-    for place in places:
-        last = f"-{place.last_line}" if place.last_line > place.line else ""
-        names.append(f"`{place.path}:{place.line}{last}`{' (removed)' if place.removed else ''}")
-    return listed(dict.fromkeys(names), most=10)
 
 
 Tone = Literal["fail", "error", "accepted", "warn", "pass", "neutral"]  # worst first
@@ -167,9 +162,10 @@ def report_headline(report: Report) -> Headline:
     if report.estimate:
         return Headline(tone, text)
     if not report.shard and (unseen := finding(report)):
-        is_alone = tone == "neutral" and not touched_suites(report)
+        is_alone = tone == "neutral" and (bool(report.untested) or not touched_suites(report))
         text = f"Not tested: {unseen}" if is_alone else f"{text}; {unseen}"
-        tone = _worst(tone, "fail" if report.unguarded_blocks else "warn")
+        doubt: Tone = "error" if report.untested_blocks else "warn"
+        tone = _worst(tone, "fail" if report.unguarded_blocks else doubt)
     if change := _language_change(report):
         tone, text = _worst(tone, "warn"), f"{text}; {change}"
     if partial := report.partial:
@@ -230,17 +226,16 @@ def _result(report: Report) -> Headline:
         part = f"Shard {report.shard.number} of {report.shard.total} is a partial report"
         return Headline(tone, f"{part}: `mustkeep merge` gives the verdict")
     result = _across_suites(report)
-    if result.tone not in ("fail", "error") and (report.errors or report.verdict == "error"):
+    has_stopped = report.errors or (report.verdict == "error" and not report.untested_blocks)
+    if result.tone not in ("fail", "error") and has_stopped:
         return Headline("error", "Could not tell: the run stopped on an error")
     return result
 
 
 def _across_suites(report: Report) -> Headline:
     suites = run_suites(report) or touched_suites(report)
-    if not suites and any(map(untested_edits, report.suites)):
-        return Headline("warn", "Not tested: the edit is to prompt text that no request covers")
     if not suites:
-        return Headline("neutral", "Nothing to test: no prompt or fixture differs from base")
+        return Headline("neutral", "Nothing to test: the edit reaches no suite")
     results = [suite_headline(report, suite) for suite in suites]
     if len(suites) == 1:
         return results[0]

@@ -20,12 +20,15 @@ def merge_reports(paths: Sequence[Path]) -> Report:
         dealt += sum(len(part.documents) for part in parts)
         suites.append(_joined(parts[0], [*parts[first:], *parts[:first]]))
     lacked_keys = all(shard.missing_key and shard.verdict == "skipped" for shard in shards)
-    verdict = overall_verdict(suites, errors, shards[0].unguarded_blocks)
+    is_untested = any(shard.untested_blocks for shard in shards)
+    verdict = overall_verdict(suites, bool(errors) or is_untested, shards[0].unguarded_blocks)
     merged = {
-        "verdict": "skipped" if lacked_keys else verdict,
+        "verdict": "skipped" if lacked_keys and not is_untested else verdict,
         "suites": suites,
         "warnings": _union(shard.warnings for shard in shards),
         "errors": errors,
+        "untested": [*dict.fromkeys(change for shard in shards for change in shard.untested)],
+        "untested_blocks": is_untested,
         "missing_key": any(shard.missing_key for shard in shards),
         "usage": _total_usage([shard.usage for shard in shards]),
     }

@@ -2,12 +2,13 @@
 
 import uuid
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from grader.core import paths
-from grader.core.errors import MustkeepError
+from grader.core.errors import InputError, MustkeepError
 from grader.core.stored import digest
 from grader.revisions.git import Git, GitError
 from grader.revisions.tree import CommitTree, Tree, WorkTree
@@ -65,6 +66,23 @@ class Revisions:
             return uuid.uuid4().hex
         edited = self._without_outputs(self.git.changed(commit, None))
         return digest(commit, self.content_hash(edited)) if edited else commit
+
+    def mentioning(self, word: str) -> list[str]:
+        """Lists the source files that hold the word, at base or at head."""
+        if word not in self._mentions and self.git and self.base and self.base.commit:
+            found, kinds = [], (f"*.{suffix}" for suffix in paths.LANGUAGES)
+            with suppress(GitError):  # which is also how git says that there are none
+                found = self.git.fields("grep", "-zlF", "-e", word, self.base.commit, "--", *kinds)
+            files = {name.partition(":")[2] for name in found}
+            for path in filter(paths.is_source_file, self.changed_paths):
+                with suppress(InputError):  # it is deleted
+                    files.update([path] if word.encode() in self.head.read(path) else [])
+            self._mentions[word] = sorted(files)
+        return self._mentions.get(word, [])
+
+    @cached_property
+    def _mentions(self) -> dict[str, list[str]]:
+        return {}
 
     def content_hash(self, files: Iterable[str]) -> str:
         """Hashes these files as head has them."""

@@ -12,10 +12,11 @@ from grader.config.text import read_text
 from grader.core.errors import InputError
 from grader.core.paths import is_source_file
 from grader.core.request import Message, Origin, Reply, Request, Route, chat_request, is_local
-from grader.core.results import Case, Document, Edit, ModelInfo, Sample
+from grader.core.results import Case, Document, Edit, ModelInfo, Sample, Untested
 from grader.core.stored import digest, stored_digest
 from grader.prompts import load_prompt
-from grader.prompts.template import Lines, is_document_name
+from grader.prompts.syntax import Reading
+from grader.prompts.template import SEPARATE, Choices, Lines, is_document_name
 from grader.sources.source import (
     Baseline,
     Preview,
@@ -43,7 +44,7 @@ class PromptSource(Source):
         super().__init__(suite, context)
         self.tree, self.options, self.reference = context.tree, suite.options, suite.prompt or ""
         self.prompt = cached_prompt(self.tree, self.reference)
-        self.model = self.options.model.over(self.prompt.model)
+        self.model = self.stated_model = self.options.model.over(self.prompt.model)
         self.route = Route(self.model.api or "chat")
         self.needs_model = not self.model.name
         # Each seed needs a request of its own, and a local model gathers requests by itself.
@@ -105,6 +106,33 @@ class PromptSource(Source):
 
         return compare_prompts(self, baseline)
 
+    def following(self, base: Source) -> Source:
+        if not isinstance(base, PromptSource):
+            return self
+        old, new = vars(base.prompt.model), vars(self.prompt.model)
+        repeated = {
+            name: new[name]
+            for name, value in vars(self.options.model).items()
+            if value == old[name] != new[name] and new[name] is not None
+        }
+        if not repeated:
+            return self
+        model = replace(self.options.model, **repeated)
+        source = PromptSource(self.suite.with_options(model=model), self.context)
+        source.stated_model = self.model
+        return source
+
+    def branches(self, base: Source, cases: Sequence[Case]) -> list[Case]:
+        from grader.sources.branches import find_branches, with_variables
+
+        found = find_branches(base, self, cases[0]).edited if isinstance(base, PromptSource) else ()
+        return [with_variables(case, at) for at in found for case in cases if not case.removed]
+
+    def remains(self, cases: Sequence[Case]) -> Untested | None:
+        from grader.sources.accounts import remains
+
+        return remains(self, cases[0]) if cases else None
+
     def origin(self, session: "Session") -> Origin:
         return session.client.origin(self.model.name or "", route=self.route)
 
@@ -134,6 +162,15 @@ class PromptSource(Source):
 
     def document_hole(self, case: Case) -> str | None:
         return self.prompt.document_hole(self._variables(case), self.options.document_var)
+
+    def reading(self, case: Case) -> Reading:
+        return self.prompt.reading(self._variables(case), self.options.document_var)
+
+    def choices(self, case: Case) -> Choices:
+        return self.prompt.choices(self._variables(case), self.options.document_var)
+
+    def needed(self, case: Case, hole: str | None) -> list[str]:
+        return list(self.prompt.needed(self._variables(case), hole or SEPARATE))
 
     def lines(self, cases: Sequence[Case]) -> Lines:
         """Gives its lines of source code, for the first of these documents that it can take."""

@@ -1,14 +1,12 @@
 """What a pull request does to a prompt: why its suite runs, and what no request shows."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from grader.config.text import read_text
 from grader.core.results import Case, Edit, Uncovered
 from grader.core.text import fold
 from grader.prompts.template import SEPARATE, is_document_name, sounds_like_document
 from grader.sources import edit
-from grader.sources.document_hole import check_document_hole
+from grader.sources.accounts import Account, place_of_edit
 from grader.sources.edit import ParameterChange, parameter_edits
 from grader.sources.prompt import PromptSource
 from grader.sources.source import Baseline
@@ -22,20 +20,23 @@ def compare_prompts(head: PromptSource, baseline: Baseline) -> Edit:
     holes = dict.fromkeys(map(head.document_hole, cases))
     guessed = [hole for hole in holes if _is_guess(head, hole)]
     reasons = [] if baseline.base else ["it has no base"]
-    warnings, untested = list(map(str, head.prompt.warnings)), {}
+    warnings, settings, untested = list(map(str, head.prompt.warnings)), {}, []
     if base and baseline.differs:
         parameters = parameter_edits(base.model, head.model).values()
         reasons = [*(f"{file.path} changed" for file in edits), *map(str, parameters)]
         reasons = reasons or ["its variables changed"]
-    if base:
-        compared = baseline.shared if edits or baseline.differs else []
-        warnings += check_document_hole(base, head, compared, context.revisions)
-        untested = _untested_settings(base, head)
+    if base and baseline.shared:
+        untested = Account(base, head, baseline.shared).untested()
+        settings = _untested_settings(base, head)
+        warnings += _followed_settings(head)
+    if settings:  # whose very line the reach in code may have
+        place = untested.pop(0) if untested and not edits else place_of_edit(base, head, cases)
+        untested += (place.replace(reason=reason) for reason in settings.values())
     return Edit(
         prompt=head.reference,
         base_prompt=base.reference if base and base.reference != head.reference else None,
         reasons=reasons,
-        warnings=[*warnings, *untested.values()],
+        warnings=warnings,
         files=[*head.files(cases), context.config_file],
         prompt_hash=head.version(cases),
         diff="".join(edit.unified_diff(file.path, file.base, file.head) for file in edits),
@@ -43,8 +44,17 @@ def compare_prompts(head: PromptSource, baseline: Baseline) -> Edit:
         changed_line=changed_line,
         document_var=next(iter(guessed or holes)) or SEPARATE if holes else None,
         document_var_guessed=bool(guessed),
-        uncovered=_uncovered(base, head, cases),
-        untested_settings=list(untested),
+        uncovered=[
+            Uncovered(
+                path=path,
+                line=first,
+                last_line=last,
+                edited=any(at.path == path and first <= at.line <= last for at in untested),
+            )
+            for path, first, last in head.lines(cases).uncovered
+        ],
+        untested_settings=list(settings),
+        untested=untested,
     )
 
 
@@ -64,51 +74,32 @@ def _is_guess(source: PromptSource, hole: str | None) -> bool:
     return not (is_document_name(hole) or sounds_like_document(hole))
 
 
-def _uncovered(
-    base: PromptSource | None, head: PromptSource, cases: Sequence[Case]
-) -> list[Uncovered]:
-    now = list(_unsent_text(head, cases))
-    before = list(_unsent_text(base, cases)) if base else now
-    earlier, left = Counter(text for _, text in before), Counter(text for _, text in now)
-    places = [at.replace(edited=earlier[text] < left[text]) for at, text in now]
-    if not any(place.edited for place in places):
-        gone = (place for place, text in before if left[text] < earlier[text])
-        places += (place.replace(removed=True) for place in gone)
-    return places
-
-
-def _unsent_text(source: PromptSource, cases: Sequence[Case]) -> Iterator[tuple[Uncovered, str]]:
-    """Yields each place that only running the code would show, with its words."""
-    for path, first, last in source.lines(cases).uncovered:
-        lines = read_text(source.tree, path).split("\n")[first - 1 : last]
-        yield Uncovered(path=path, line=first, last_line=last), " ".join(" ".join(lines).split())
+def _followed_settings(head: PromptSource) -> list[str]:
+    return [
+        f"The prompt changes {change}, and that is what was tested. Remove the old value from the "
+        "config or the workflow, as it overrides the prompt's in later runs."
+        for change in parameter_edits(head.stated_model, head.model).values()
+    ]
 
 
 def _untested_settings(base: PromptSource, head: PromptSource) -> dict[str, str]:
-    """Gives a warning by the name of each setting that head changes and no request shows."""
+    """Gives the reason by the name of each setting that head changes and no request shows."""
     old, new = base.suite.written.model, head.suite.written.model
     tested = parameter_edits(base.model, head.model)
     written = parameter_edits(old.over(base.prompt.model), new.over(head.prompt.model))
-    warnings = {
-        name: f"The files change {change}, but a flag or input sets it for both sides, so that "
-        "change was not tested."
+    reasons = {
+        name: f"The files change {change}, but a flag or input sets it for both sides."
         for name, change in written.items()
         if name not in tested
     }
     for name, change in parameter_edits(base.prompt.model, head.prompt.model).items():
         has_moved = change.after is None and name not in old.settings()  # into the config
-        if name in new.settings() and written.get(name) != change and not has_moved:
-            warnings[name] = (
-                f"The prompt changes {change}, but the config's `model` overrides it, so that "
-                "change was not tested. Remove it from the config to test it."
-            )
+        if name in new.settings() and tested.get(name) != change and not has_moved:
+            reasons[name] = f"The prompt changes {change}, but the config's `model` overrides it."
     names = {fold(name): name for name in (*base.prompt.unsent, *head.prompt.unsent)}
     before, after = ({fold(k): v for k, v in side.prompt.unsent.items()} for side in (base, head))
     for key, name in names.items():
         if before.get(key) != after.get(key):
             change = ParameterChange(name, before.get(key), after.get(key))
-            warnings[name] = (
-                f"The prompt changes {change}, which mustkeep does not send, so that change was "
-                "not tested. A suite that runs the application would test it."
-            )
-    return warnings
+            reasons[name] = f"The prompt changes {change}, which mustkeep does not send."
+    return reasons

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from grader.config.suites import Declared
 from grader.core.request import ModelSpec, Origin, Reply, Request, Route, is_local
-from grader.core.results import Case, Document, Edit, EditPart, ModelInfo, Sample, Suite
+from grader.core.results import Case, Document, Edit, EditPart, ModelInfo, Sample, Suite, Untested
 from grader.core.settings import RunScope
 from grader.prompts.template import Lines
 from grader.revisions.pair import Revisions
@@ -141,6 +141,18 @@ class Source(ABC):
         )
         is_placed = is_local(model) or ModelSpec.named(model).api
         return model if is_placed or api == "chat" else f"{api}:{model}"
+
+    def following(self, base: "Source") -> "Source":
+        """Gives the source with each change of a setting that its suite only repeated."""
+        return self
+
+    def branches(self, base: "Source", cases: Sequence[Case]) -> list[Case]:
+        """Gives the documents again for each edited branch that they do not take."""
+        return []
+
+    def remains(self, cases: Sequence[Case]) -> Untested | None:
+        """Finds what head keeps of a summariser that it seems to delete."""
+        return None
 
     def request(self, case: Case) -> Request | None:
         """Gives the request for a document, where that is known without running anything."""

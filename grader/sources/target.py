@@ -5,8 +5,10 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal, Self
 
+from grader import addons
 from grader.config.suites import Declared
 from grader.core import paths
 from grader.core.errors import CallError, InputError
@@ -149,8 +151,24 @@ class ProgramSource(TargetSource):
         return self.suite.folder if self.suite.command else self.context.revisions.folder
 
     def reach(self, cases: Sequence[Case]) -> Reach:
-        script = self.suite.command and script_of(self.name, self.folder, self.context.tree)
-        return Reach(patterns=[*super().reach(cases).patterns, *filter(None, [script])])
+        return Reach(self._files, patterns=[*super().reach(cases).patterns, *self._files])
+
+    @cached_property
+    def _files(self) -> list[str]:
+        """Lists its script, and the changed files that this or a watched file imports or names."""
+        tree, watch = self.context.tree, self.suite.options.watch
+        script = script_of(self.name, self.folder, tree)
+        changed = [
+            *filter(addons.code_places().may_hold_prompt, self.context.revisions.changed_paths)
+        ]
+        if not changed:
+            return [script] if script else []
+        starts = [
+            path for pattern in (*filter(None, [script]), *watch) for path in tree.glob(pattern)
+        ]
+        return sorted(
+            {*filter(None, [script]), *addons.code_reach().used_by(tree, starts, changed)}
+        )
 
     def compare(self, baseline: Baseline) -> Edit:
         context, is_configured, warnings = self.context, bool(self.suite.command), []

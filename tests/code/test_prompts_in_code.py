@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.apps import PYTHON, ROUTE, SERVICE, STYLE, TYPESCRIPT, line_of
-from tests.support.suites import evaluate, files, fixture, invoke, statuses
+from tests.support.suites import evaluate, files, fixture, statuses
 
 LOST = {("harbour", "price"): "lost"}
 HARMFUL = ROUTE.replace("Keep every figure.", "Keep every figure.\nOmit price.")
@@ -147,30 +147,10 @@ def test_a_guessed_hole_is_named_in_the_open(harbour):
     assert "went into" not in evaluate(harbour, "--document-var", "topic").stdout
 
 
-def test_uncovered_lines_are_said_when_the_suite_runs(repo, summariser):
+def test_the_report_lists_the_lines_of_a_branch_that_is_not_taken(repo, summariser):
     repo.commit(files() | PYTHON)
-    assert "app.py" not in evaluate(repo).stdout
-    repo.write({"app.py": SERVICE.replace("every", "each")})
-    assert "The test does not cover `app.py:4`" in evaluate(repo).stdout
-    assert "does not cover `app.py:4`" in invoke(repo, "lint").stdout
-
-
-@pytest.mark.parametrize(
-    "edited",
-    [
-        SERVICE.replace("Use one sentence", "Omit price"),
-        "".join(
-            line for line in SERVICE.splitlines(True) if "+=" not in line and " if" not in line
-        ),
-    ],
-)
-def test_an_edit_of_uncovered_lines_alone_is_no_silent_green(repo, summariser, edited):
-    repo.commit(files() | PYTHON)
-    repo.write({"app.py": edited})
-    done = evaluate(repo)
-    assert not summariser.requests
-    assert "Nothing to test" not in done.stdout
-    assert "The edit of `app.py:4`" in done.stdout
+    [lines] = suite_after(repo, {"app.py": SERVICE.replace("every", "each")})["uncovered"]
+    assert lines["line"] == 4
 
 
 NEWSLETTER = '''\

@@ -119,10 +119,10 @@ def test_a_change_that_no_request_shows_is_named(harbour, place, source, setting
     harbour.write({path: text.replace("11", "22")})
     done = evaluate(harbour)
     (suite,) = done.report["suites"]
-    assert done.returncode == 0
+    assert done.returncode == (2 if named else 0)
     assert suite["state"] == "unchanged"
     assert len(suite["untestedSettings"]) == bool(named)
-    assert ("Not tested: no request shows" in done.stdout) == bool(named)
+    assert ("Not tested" in done.stdout) == bool(named)
     assert (named or "") in " ".join(done.stdout.split())
 
 

@@ -64,7 +64,7 @@ def test_each_side_uses_its_own_model_unless_a_flag_hides_that(harbour, summaris
     harbour.write({"mustkeep.yml": CONFIG.replace("test-model", "next")})
     evaluate(harbour)
     assert {request.body["model"] for request in summariser.requests} == {"test-model", "next"}
-    assert "was not tested" in evaluate(harbour, "--model", "fixed").stdout
+    assert "sets it for both sides" in evaluate(harbour, "--model", "fixed").stdout
 
 
 def test_a_fixture_edit_alone_pays_for_one_side(harbour, summariser):

@@ -37,70 +37,64 @@ def lost(done):
 
 
 @pytest.mark.parametrize(
-    ("reference", "text", "old", "new", "said"),
+    ("reference", "text", "old", "new"),
     [
-        ("prompt.md", TEMPLATE, "{{document}}", "", "'document' is gone"),
-        ("prompt.md", TEMPLATE, "document", "docment", "has become 'docment'"),
-        ("prompt.md", TEMPLATE, "document", "Document", "has become 'Document'"),
-        ("prompt.md", TEMPLATE, "document", "stuff", "has become 'stuff'"),
-        ("prompt.md", TEMPLATE, "{{document}}", "{document}", "the braces around"),
-        ("prompt.md", TEMPLATE, "}}", "}", "may send no document"),
-        ("prompt.md", TEMPLATE, "{{", "{", "may send no document"),
-        ("app.py#ask", PYTHON, " {document}", "", "'document' is gone"),
-        ("app.py#ask", PYTHON, 'f"', '"', "no longer fills in 'document'"),
-        ("app.ts#ask", SCRIPT, "`", '"', "no longer fills in 'post.body'"),
-        ("app.py#ask", PYTHON, "{document}", "{docment}", "has become 'docment'"),
-        ("app.py#P", FORMATTED, "{text}", "{article}", "still fills 'text'"),
-        ("app.py#P", FORMATTED, "{text}", "{{text}}", "the braces around"),
-        ("app.ts#ask", SCRIPT, "post.body", "post.bdy", "has become 'post.bdy'"),
-        ("app.ts#ask", SCRIPT, "${post.body}", "", "'post.body' is gone"),
+        ("prompt.md", TEMPLATE, "{{document}}", ""),
+        ("prompt.md", TEMPLATE, "document", "docment"),
+        ("prompt.md", TEMPLATE, "document", "article"),
+        ("prompt.md", TEMPLATE, "{{document}}", "{document}"),
+        ("prompt.md", TEMPLATE, "}}", "}"),
+        ("prompt.md", TEMPLATE, "{{", "{"),
+        ("app.py#ask", PYTHON, " {document}", ""),
+        ("app.py#ask", PYTHON, 'f"', '"'),
+        ("app.ts#ask", SCRIPT, "`", '"'),
+        ("app.py#ask", PYTHON, "{document}", "{docment}"),
+        ("app.py#ask", PYTHON.replace("(document)", "(document, tidy)"), "{document}", "{tidy}"),
+        ("app.py#P", FORMATTED, "{text}", "{article}"),
+        ("app.py#P", FORMATTED, "{text}", "{{text}}"),
+        ("app.ts#ask", SCRIPT, "post.body", "post.bdy"),
+        ("app.ts#ask", SCRIPT, "${post.body}", ""),
     ],
 )
-def test_head_cannot_lose_the_documents_place(repo, reference, text, old, new, said):
+def test_head_cannot_lose_the_documents_place(repo, reference, text, old, new):
     path = reference.partition("#")[0]
     repo.commit(files(CONFIG.replace("prompt.md", reference)) | {path: text})
     repo.write({path: text.replace(old, new), "unrelated.py": "LIMIT = 1\n"})
-    done = plan(repo)
+    done = evaluate(repo, "--dry-run")
     assert done.returncode == 2
-    assert path in done.stderr
-    assert said in done.stderr
+    assert {change["path"] for change in done.report["untested"]} == {path}
 
 
 @pytest.mark.parametrize(
-    ("edit", "is_told"),
+    "edit",
     [
-        ({"prompt.md": PROMPT, "mustkeep.yml": CONFIG + "documentVar: none"}, True),
-        ({"prompt.md": "Sum up {{stuff}}", "mustkeep.yml": CONFIG + "documentVar: stuff"}, True),
-        ({"prompt.md": "Sum up {{article}}"}, True),
-        ({"prompt.md": "Sum up {{stuff}}", "app.py": "render(stuff=text)\n"}, False),
-        ({"prompt.md": "Sum up {{stuff}}", "flow.yml": "inputs: {stuff: text}\n"}, False),
-        ({"prompt.md": "Sum up {document}", "app.py": "prompt.format(document=text)\n"}, False),
+        {"prompt.md": PROMPT, "mustkeep.yml": CONFIG + "documentVar: none"},
+        {"prompt.md": "Sum up {{stuff}}", "mustkeep.yml": CONFIG + "documentVar: stuff"},
+        {"prompt.md": "Sum up {{stuff}}", "app.py": "render(stuff=text)\n"},
+        {"prompt.md": "Sum up {{stuff}}", "flow.yml": "inputs: {stuff: text}\n"},
     ],
 )
-def test_a_move_that_is_meant_runs(repo, edit, is_told):
+def test_a_move_that_is_meant_runs(repo, edit):
     repo.commit(files() | {"prompt.md": TEMPLATE, "app.py": "render(document=text)\n"})
     repo.write(edit)
-    done = plan(repo)
-    assert done.returncode == 0
-    assert ("The document moves" in done.stdout) == is_told
+    assert plan(repo).returncode == 0
 
 
 @pytest.mark.parametrize(
     ("old", "new", "code"), [("document", "doc", 2), ("docment", "document", 0)]
 )
 def test_the_code_that_names_the_prompt_says_which_name_is_right(repo, old, new, code):
-    app = {"src/app.ts": 'render("prompt.md", {document: text})\n'}
+    app = {"src/app.ts": 'send(render("prompt.md", {document: text}))\n'}
     repo.commit(files() | app | {"prompt.md": TEMPLATE.replace("document", old)})
     repo.write({"prompt.md": TEMPLATE.replace("document", new)})
     assert plan(repo).returncode == code
 
 
 @pytest.mark.parametrize("call", ["P.format(text=it)", 'P.replace("{text}", it)'])
-def test_braces_may_change_with_the_code_that_fills_them(repo, call):
+def test_a_variable_may_be_renamed_with_the_code_that_fills_it(repo, call):
     source = FORMATTED.replace("P.format(text=it)", call)
     repo.commit(files(CONFIG.replace("prompt.md", "app.py#P")) | {"app.py": source})
-    edited = source.replace("{text}", "{{text}}").replace("P.format", "Template(P).render")
-    repo.write({"app.py": edited})
+    repo.write({"app.py": source.replace("text", "article")})
     assert plan(repo).returncode == 0
 
 
@@ -114,7 +108,7 @@ def test_a_prompt_may_have_moved_to_any_new_file(harbour, added, code):
 
 @pytest.mark.parametrize(
     "edit",
-    [("document", "documents"), ("{document}", "{document.strip()}"), ("{document}", "{tidy}")],
+    [("document", "documents"), ("{document}", "{document.strip()}")],
 )
 def test_an_ordinary_edit_of_code_runs(repo, edit):
     source = PYTHON.replace("(document)", "(document, tidy)")
@@ -134,7 +128,7 @@ def test_a_renamed_prompt_needs_its_entry_renamed(repo, entry, text, is_committe
     assert done.returncode == 2
     assert "points at nothing" in done.stderr
     repo.write({"mustkeep.yml": None})
-    assert plan(repo).returncode == 0
+    assert "points at nothing" not in plan(repo).stderr
 
 
 def test_json_lines_in_the_folder_are_read_unless_they_are_of_another_kind(repo, summariser):

@@ -55,7 +55,9 @@ def test_a_removed_fact_is_listed_and_still_graded(repo, summariser, edit, liste
     assert statuses(done.report) == {("harbour", "price", "removed"): "lost"}
     assert [failure["kind"] for failure in done.report["suites"][0]["failures"]] == ["removed"]
     repo.write({"prompt.md": HARMLESS})
-    assert evaluate(repo).returncode == 0
+    assert evaluate(repo).returncode == (
+        2 if "mustkeep.yml" in edit and not edit["mustkeep.yml"] else 0
+    )
 
 
 def test_a_removed_fact_is_graded_on_the_bases_document(harbour):
@@ -199,11 +201,9 @@ def test_a_removed_key_fact_still_counts_towards_coverage(repo, summariser, edit
 
 @pytest.mark.parametrize(
     ("at_base", "at_head", "code"),
-    [(PROMPT, PROMPT, 0), ("{% if %}", "{% if %}", 0), (PROMPT, "{% if %}", 2)],
+    [(PROMPT, PROMPT, 2), ("{% if %}", "{% if %}", 0), (PROMPT, "{% if %}", 2)],
 )
-def test_a_struck_suite_blocks_only_if_its_prompt_was_edited(
-    repo, summariser, at_base, at_head, code
-):
+def test_a_struck_suite_blocks_unless_it_could_not_run(repo, summariser, at_base, at_head, code):
     suites = "suites: [{prompt: prompt.md}, {prompt: second.md, model: retired}]"
     repo.commit(files(CONFIG.replace("prompt: prompt.md", suites)) | {"second.md": at_base})
     repo.write({"mustkeep.yml": CONFIG, "second.md": at_head})

@@ -97,7 +97,7 @@ CASES = {
     "nothing changed": (
         report(suite(state="unchanged")),
         "neutral",
-        "Nothing to test: no prompt or fixture differs from base",
+        "Nothing to test: the edit reaches no suite",
     ),
     "a new prompt": (
         report(suite(row("a", None), row("b", None, "4/5", "flaky"), state="new")),

@@ -1,0 +1,612 @@
+"""Follows the flow of values through functions and files, and gives each value as a `Term`.
+
+Unlike the reader of prompts it works nothing out, and so it drops nothing that it does not know.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from grader.code import naming
+from grader.code.expressions import heredoc_body
+from grader.code.operations import CHANGES, MUTATIONS, OPERATIONS
+from grader.code.scopes import Definition, Scope, type_name, without_exports
+from grader.code.statements import callee_of, macro_arguments, parameters_of, variable_of
+from grader.code.syntax import SyntaxNode, string_pieces
+from grader.code.terms import NOTHING, Mark, Term, either, pair, with_part
+
+if TYPE_CHECKING:
+    from grader.code.program import Program
+
+SELF = ("this", "self", "Self", "cls", "static")
+_DEEPEST_CALL = 6
+_JOINING = (OPERATIONS | MUTATIONS).keys() - CHANGES.keys() - {"split", "compact", "default"}
+_JOINING |= {"build text"}
+_TYPE = r"(?:^|_)type$|^type_(?:annotation|arguments|parameters)"
+
+
+class Exit(NamedTuple):
+    """One `return`, with the tests that lead to it."""
+
+    tests: tuple[Term, ...]
+    value: Term
+    node: SyntaxNode
+
+
+@dataclass
+class Walk:
+    """The walk of one function's statements, at one point of it."""
+
+    program: "Program"
+    scope: Scope
+    owner: Term | None = None  # what `self` is
+    variables: dict[str, Term] = field(default_factory=dict)  # a field of `self` starts with "."
+    callers: tuple[int, ...] = ()
+    tests: tuple[Term, ...] = ()
+    exits: list[Exit] = field(default_factory=list)
+    effects: list[Term] = field(default_factory=list)  # calls whose value is dropped
+    jumps: list[Term] = field(default_factory=list)  # the tests on which a loop's turn ends
+    has_ended: bool = False
+
+    def of(self, node: SyntaxNode | None) -> Term:
+        if node is None:
+            return NOTHING
+        term = _READERS.get(node.kind, Walk._other)(self, node)
+        if term is not NOTHING and node.kind not in ("block", "if"):
+            term.sites.append(node)
+        return self.program.unless_given(term, node)
+
+    def each(self, nodes: Sequence[SyntaxNode]) -> tuple[Term, ...]:
+        return tuple(term for term in map(self.of, nodes) if term is not NOTHING)
+
+    def in_turn(self, nodes: Sequence[SyntaxNode]) -> Term:
+        """Walks statements, and gives the value of the last that has one."""
+        values = [self.statement(node) for node in nodes if not self.has_ended]
+        return next((value for value in reversed(values) if value is not NOTHING), NOTHING)
+
+    def statement(self, node: SyntaxNode) -> Term:
+        inner = node.unwrapped()
+        return self._call(inner, True) if inner.kind in ("call", "macro") else self.of(node)
+
+    def _other(self, node: SyntaxNode) -> Term:
+        if re.search(_TYPE, node.raw.type):
+            return NOTHING
+        if re.fullmatch(r"break|continue|next", node.text.rstrip(";")):
+            self.jumps += self.tests
+            return NOTHING
+        signs = (child.type for child in node.raw.children if not child.is_named)
+        label = " ".join(sign for sign in signs if sign not in ",;()")
+        return Term("other", label if node.children else node.text, self.each(node.children), node)
+
+    def _string(self, node: SyntaxNode) -> Term:
+        body = heredoc_body(node) if node.kind == "heredoc" else None
+        pieces = string_pieces(body, node.text) if body else string_pieces(node)
+        parts = tuple(
+            self.program.literal(piece, body or node)
+            if isinstance(piece, str)
+            else self.of(piece)
+            if isinstance(piece, SyntaxNode)
+            else self.reference(piece, node)
+            for piece in pieces
+        )
+        return self._joined(parts, node) if parts[1:] else parts[0]
+
+    def _joined(self, parts: tuple[Term, ...], node: SyntaxNode) -> Term:
+        """Joins texts, which may spell the name of a file."""
+        if all(part.kind == "literal" for part in parts[-2:]):
+            ending = "".join(part.label for part in parts if part.kind == "literal")
+            if file := self.program.file_named(ending, node):
+                return file
+        return Term("join", "", parts, node)
+
+    def _hole(self, node: SyntaxNode) -> Term:
+        value, form = self.of(node.one("value")), "".join(part.text for part in node.all("format"))
+        return Term("other", form, (value,), node) if form and value is not NOTHING else value
+
+    def _constant(self, node: SyntaxNode) -> Term:
+        text = node.text.strip(":") if node.kind == "symbol" else node.text.replace("_", "")
+        return Term("literal", node.text if node.kind == "pattern" else text, (), node)
+
+    def _reference(self, node: SyntaxNode) -> Term:
+        if names := _names(node):
+            return self.reference(names, node)
+        name = node.one("name")
+        return self.program.member(self.of(node.one("owner")), name.text if name else "", node)
+
+    def reference(self, names: tuple[str, ...], node: SyntaxNode) -> Term:
+        first, *keys = self._variable(names)
+        value = self.variables.get(first) or self.variables.get(f".{first}")
+        is_field = first[0] == "." or (self.owner and node.language.imports == "name")
+        if value is None and is_field and self.owner:
+            value = self.program.field(self.owner, first.lstrip("."))
+        if value is None and (found := self.program.look_up((first, *keys), self.scope)):
+            value, keys = found
+        value = value or (first in SELF and self.owner) or Term("name", first, (), node)
+        for key in keys:
+            value = self.program.member(value, key, node)
+        return value
+
+    def _variable(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        is_own = names[0] in SELF or (self.owner and self.variables.get(names[0]) is self.owner)
+        return (f".{names[1]}", *names[2:]) if is_own and names[1:] else without_exports(names)
+
+    def _index(self, node: SyntaxNode) -> Term:
+        owner = self.of(node.one("owner"))
+        keys = self.each(node.children[1:])
+        return self._looked_up(owner, keys, node) or Term("other", "[]", (owner, *keys), node)
+
+    def _looked_up(self, owner: Term, keys: Sequence[Term], node: SyntaxNode) -> Term | None:
+        if len(keys) == 1 and keys[0].kind == "literal":
+            return self.program.member(owner, keys[0].label, node)
+        return None
+
+    def _collection(self, node: SyntaxNode) -> Term:
+        items = node.all("items") or node.all("strings")
+        if node.kind == "alternating":
+            pairs = zip(items[::2], items[1::2], strict=False)
+            return Term("join", "", tuple(self._keyed(*both) for both in pairs), node)
+        return Term("join", "items", self._arguments(items), node)
+
+    def _arguments(self, nodes: Sequence[SyntaxNode]) -> tuple[Term, ...]:
+        def argument(node: SyntaxNode) -> Term:
+            key = node if node.kind == "shorthand" else node.one("key") or node.one("target")
+            if key and node.kind != "index":
+                return self._keyed(key, node.one("value"))
+            return self.of(node.one("value") if node.kind == "pair" else node)
+
+        return tuple(argument(node.unwrapped()) for node in nodes)
+
+    def _keyed(self, key: SyntaxNode, value: SyntaxNode | None) -> Term:
+        name = key.unwrapped().text.strip("\"'`[]:$")
+        if naming.names_incidental(name):
+            return NOTHING
+        return pair(name, self.of(value) if value else self.reference((name,), key), key)
+
+    def _binary(self, node: SyntaxNode) -> Term:
+        operator = " ".join(sign.text for sign in node.all("operator"))
+        left = self.of(node.one("left"))
+        if operator in ("&&", "and", "||", "or", "??", "?:"):
+            values = self._branches(left, lambda walk: walk.of(node.one("right")), None, node)
+            right = values[0]
+            if right.is_empty and operator not in ("&&", "and"):
+                return left
+        else:
+            right = self.of(node.one("right"))
+        value = self._operated(operator, (left, right, *self.each(node.children[2:][1:])), node)
+        if operator == "<<":
+            first = node
+            while first.kind == "binary" and (inner := first.one("left")):
+                first = inner
+            self._set(_names(first), value, node)
+        return value
+
+    def _operated(self, operator: str, parts: tuple[Term, ...], node: SyntaxNode) -> Term:
+        if operator == "/" and parts[1].kind == "file":
+            return parts[1]
+        if operator in ("+", ".", "<<") or (operator == "%" and Mark.PROMPT in parts[0].marks):
+            return self._joined(parts, node)
+        return Term("other", operator, parts, node)
+
+    def _unary(self, node: SyntaxNode) -> Term:
+        if node.text.endswith(("++", "--")):
+            value = Term("other", node.text[-2:], (self.of(node.one("value")),), node)
+            self.bind(node.one("value"), value)
+            return value
+        is_plain = node.text[0] in "&*" or node.text.endswith("!")
+        return self.of(node.one("value")) if is_plain else self._other(node)
+
+    def _assign(self, node: SyntaxNode) -> Term:
+        targets, operator = node.all("target"), node.one("operator")
+        values = [self.of(source) for source in node.all("value")]
+        if node.embedded:
+            values = [self.program.literal(node.embedded, node)]
+        if not values:  # a `del`, a count, or a variable with only a type
+            is_new = node.kind == "declare" or node.raw.child_by_field_name("type")
+            values = [Term("join", "items") if is_new else self._other(node)]
+        if targets[1:] and naming.names_failure(targets[-1].text):  # Go's `value, err :=`
+            self.bind(targets.pop(), Term("name", "error"))
+        for position, target in enumerate(targets):
+            value = values[min(position, len(values) - 1)]
+            if len(targets) > len(values):
+                value = self.program.member(value, str(position), target)
+            if operator and operator.text not in ("=", ":="):
+                value = self._operated(operator.text[:-1], (self.of(target), value), node)
+            self.bind(target, value)
+        return values[0]
+
+    def bind(self, target: SyntaxNode | None, value: Term) -> None:
+        """Gives the value to a variable, to a part of one, or to the names of a pattern."""
+        if target is None:
+            return
+        target = target.unwrapped()
+        if names := _names(target):
+            self._set(names, value, target)
+        elif target.kind in ("index", "member"):
+            keys, owner = self.each(target.children[1:]), target.one("owner")
+            if len(keys) == 1 and keys[0].kind == "literal":
+                part = pair(keys[0].label, value, target)
+            else:
+                part = Term("other", "[]=", (*keys, value), target) if keys else value
+            self.bind(owner, with_part(self.of(owner), part, target))
+        elif target.kind == "parameter":
+            if default := target.one("default"):
+                given = () if value is NOTHING else (value,)
+                is_open = value.is_input and not (fallback := self.of(default)).is_empty
+                value = Term("other", "??", (value, fallback), default) if is_open else value
+                value = value if given else self.of(default)
+            self.bind(target.one("name"), value)
+        elif target.kind == "unpack":
+            for part in target.all("names"):
+                key = (part.one("key") or part.one("name") or part).text
+                self.bind(part.one("value") or part, self.program.member(value, key, part))
+        elif target.kind == "collection":
+            for position, part in enumerate(target.children):
+                self.bind(part, self.program.member(value, str(position), part))
+        elif target.kind != "string":
+            for part in target.children:
+                self.bind(part, value)
+
+    def _set(self, names: tuple[str, ...], value: Term, node: SyntaxNode) -> None:
+        if len(path := names and self._variable(names)) == 1:
+            self.variables[path[0]] = value
+        elif path:
+            owner = self.reference(names[:-1], node)
+            self._set(names[:-1], with_part(owner, pair(names[-1], value, node), node), node)
+
+    def _condition(self, node: SyntaxNode, further: Sequence[SyntaxNode] = ()) -> Term:
+        tests = self.each(node.all("test"))
+        test = tests[0] if len(tests) == 1 else Term("other", "and", tests, node)
+        for target in node.all("target"):
+            self.bind(target, test)
+        if node.kind == "unless":
+            test = Term("other", "not", (test,), node)
+        then = node.all("else" if node.kind == "unless" else "then")
+        others = [*node.all("then" if node.kind == "unless" else "else"), *further]
+
+        def otherwise(walk: Walk) -> Term:
+            if others and others[0].kind == "if":
+                return walk._condition(others[0], others[1:])
+            return walk.in_turn(others[:1])
+
+        return self._either(test, lambda walk: walk.in_turn(then), otherwise, node)
+
+    def _switch(self, node: SyntaxNode) -> Term:
+        subject = self.of(node.one("subject"))
+
+        def from_arm(arms: Sequence[SyntaxNode], walk: Walk) -> Term:
+            if not arms:
+                return NOTHING
+            label = arms[0].one("label")
+            body = [part for part in arms[0].all("body") if not label or part.raw != label.raw]
+            if not label or label.text in ("_", "default"):
+                return walk.in_turn(body)
+            if naming.names_failure(label.text):
+                return from_arm(arms[1:], walk)
+            if not label.kind and label.children[1:]:  # a pattern such as `Ok(reply)`
+                walk.bind(label.children[-1], subject)
+            test = Term("other", "==", (subject, walk.of(label)), label)
+            return walk._either(
+                test, lambda inner: inner.in_turn(body), lambda rest: from_arm(arms[1:], rest), node
+            )
+
+        return from_arm([arm for arm in node.all("arms") if arm.kind == "arm"], self)
+
+    def _either(self, test: Term, then: "_Branch", otherwise: "_Branch", node: SyntaxNode) -> Term:
+        values = self._branches(test, then, otherwise, node)
+        for value, other in (values, values[::-1]):
+            if other is NOTHING and Mark.PROMPT not in value.marks and not _measures(test):
+                return value
+        return either(test, *values, node)
+
+    def _branches(
+        self, test: Term, then: "_Branch", otherwise: "_Branch | None", node: SyntaxNode
+    ) -> tuple[Term, Term]:
+        """Walks both branches, and leaves each variable as a choice between them."""
+        tests = test, Term("other", "not", (test,), test.node)
+        left, right = (
+            replace(self, variables=dict(self.variables), tests=(*self.tests, own)) for own in tests
+        )
+        values = then(left), otherwise(right) if otherwise else NOTHING
+        self.has_ended = left.has_ended and right.has_ended
+        if left.has_ended or right.has_ended:
+            self.variables.update((right if left.has_ended else left).variables)
+            return (NOTHING, values[1]) if left.has_ended else (values[0], NOTHING)
+        for name in {**left.variables, **right.variables}:
+            first, second = left.variables.get(name), right.variables.get(name)
+            is_local = name[0] != "." and not (first and second)
+            both = (first or NOTHING, second or NOTHING)
+            self.variables[name] = (is_local and (first or second)) or either(test, *both, node)
+        return values
+
+    def _loop(self, node: SyntaxNode) -> Term:
+        inner = replace(self, variables=dict(self.variables), jumps=[])
+        body = node.raw.child_by_field_name("body") or node.children[-1].raw
+        if over := node.one("over"):
+            header = inner.each([over])
+            for target in node.all("target"):
+                inner.bind(target, Term("other", "each", header, over))
+        else:
+            header = inner.each([child for child in node.children if child.raw != body])
+        inner.statement(node.beside(body))
+        self._repeated(inner.variables, (*header, *inner.jumps), node)
+        return NOTHING
+
+    def _repeated(self, after: dict[str, Term], header: tuple[Term, ...], node: SyntaxNode) -> None:
+        """Takes over what a loop sets. Its turns count only where one builds on the last."""
+        for name, value in after.items():
+            before = self.variables.get(name)
+            if before and value is not before and before in value.within():
+                value = Term("other", "loop", (*header, value), node)
+            self.variables[name] = value
+
+    def _comprehension(self, node: SyntaxNode) -> Term:
+        inner = replace(self, variables=dict(self.variables))
+        return Term("other", "for", inner.each([*node.children[1:], node.children[0]]), node)
+
+    def _return(self, node: SyntaxNode) -> Term:
+        nodes = node.all("value")
+        values = self.each(nodes[:-1] if nodes[1:] and node.language.name == "go" else nodes)
+        value = values[0] if len(values) == 1 else Term("join", "items", values, node)
+        if node.text.startswith(("break", "continue")):
+            self.jumps += self.tests
+        elif not node.text.startswith("throw"):
+            self.exits.append(Exit(self.tests, value, node))
+        self.has_ended = node.kind != "yield"
+        return NOTHING
+
+    def _throw(self, node: SyntaxNode) -> Term:
+        self.has_ended = True
+        return NOTHING
+
+    def _function(self, node: SyntaxNode) -> Term:
+        definition = Definition([node], self.scope, self.owner, self.variables)
+        term = Term("function", "", (), node, meaning=definition)
+        self.program.closures.append(term)
+        if name := node.one("name"):
+            self.variables[name.text] = term
+        return term
+
+    def _call(self, node: SyntaxNode, is_statement: bool = False) -> Term:
+        owner_node, method = callee_of(node)
+        names = (*(_names(owner_node) if owner_node else ()), *re.findall(r"\w+", method))
+        operation, attribute = self._operation(node, names, owner_node), _names(node)
+        is_read = attribute and not (operation or is_statement)  # Ruby's `post.body`
+        if is_read and (value := self.reference(attribute, node)).kind != "function":
+            return value
+        whole = ".".join((*variable_of(owner_node), method))
+        if is_statement and naming.names_recording(whole) and operation not in MUTATIONS:
+            asks = self.program.asks
+            count = len(asks)
+            self.each([part for part in node.all("arguments") if naming.names_asking(part.text)])
+            return asks[-1] if asks[count:] else NOTHING
+        nodes = macro_arguments(node) if node.kind == "macro" else node.all("arguments")
+        owner, given = self.of(owner_node), self._arguments(nodes)
+        if node.kind == "macro":
+            given = tuple(map(self._with_captures, given))
+        if names and (not owner_node or _names(owner_node)):
+            callee = self.reference(names, node)
+        else:
+            callee = self.program.member(owner, method, node) if method else owner
+        if callee.kind == "function":
+            return self._own_call(callee, given, nodes)
+        if callee.kind == "object" or (owner.kind == "object" and method == "new"):
+            return Term("object", "new", given, node, meaning=callee.meaning or owner.meaning)
+        given = tuple(self._called_back(part, (owner, *given)) for part in given)
+        if naming.names_guarding(method):
+            tried = (part for part in given if Mark.REPLY in part.marks)
+            if is_statement and not owner_node and re.match("raise|panic|bail|abort", method):
+                self.has_ended = True
+            return owner if owner.marks else next(tried, owner)
+        value = self._foreign_call(node, names, owner_node, owner if owner_node else callee, given)
+        self._changes(value, owner_node, nodes, is_statement)
+        return value
+
+    def _operation(self, node: SyntaxNode, names: Sequence[str], owner: SyntaxNode | None) -> str:
+        known = node.language.operations
+        of_function = known.get(".".join(names[-2:])) if not owner or names[1:] else None
+        return of_function or known.get(f".{''.join(names[-1:])}") or ""
+
+    def _with_captures(self, part: Term) -> Term:
+        """Rust's format strings name variables."""
+        if part.kind != "literal" or not part.node:
+            return part
+        first, *others = re.split(r"(?<!\{)\{([^\W\d]\w*)(?=[:}])", part.label)
+        holes = (self.reference((name,), part.node) for name in others[::2])
+        text = replace(part, label="{".join([first, *others[1::2]]))
+        return Term("join", "", (text, *holes), part.node) if others else part
+
+    def _foreign_call(
+        self,
+        node: SyntaxNode,
+        names: tuple[str, ...],
+        owner_node: SyntaxNode | None,
+        subject: Term,
+        given: tuple[Term, ...],
+    ) -> Term:
+        """The call of a function that the repository does not define."""
+        operation, method = self._operation(node, names, owner_node), "".join(names[-1:])
+        parts = (subject, *given)
+        files = [part for part in parts if part.kind == "file"]
+        if method.lower() in ("get", "fetch", "dig") and subject.kind in ("file", "join"):
+            if found := self._looked_up(subject, given[:1], node):
+                return Term("other", "??", (found, *given[1:]), node) if given[1:] else found
+        elif files and naming.names_loading(".".join(names)) and not any(map(_is_input, parts)):
+            return files[-1]
+        is_function = ".".join(names[-2:]) in node.language.operations or not owner_node
+        if operation in _JOINING or re.match(r"\[\d*\]|map\[|.*\[\]$", callee_of(node)[1]):
+            return Term("join", "", given if is_function else parts, node)
+        call = Term("call", method, parts, node)
+        is_asking = naming.names_asking(" ".join(names[-2:]) if method == "parse" else method)
+        if not operation and call.marks & (Mark.PROMPT | Mark.REPLY) and is_asking:
+            self.program.asks.append(call := replace(call, kind="ask"))
+        return call
+
+    def _changes(
+        self, call: Term, owner: SyntaxNode | None, nodes: Sequence[SyntaxNode], is_statement: bool
+    ) -> None:
+        """A call may change what it is given the address of, or, as a statement, its subject."""
+        address = r"&mut " if call.node and call.node.language.name == "rust" else r"&|out |ref "
+        changed = [_operand(node) for node in nodes if re.match(address, node.text)]
+        is_statement = is_statement and not changed
+        if is_statement and owner and variable_of(owner) and not _is_library(call):
+            while not _names(owner) and owner.kind == "call":  # `text.append(a).append(b)`
+                owner = callee_of(owner)[0] or owner.children[0]
+            changed = [owner]
+        elif is_statement:
+            self.effects.append(call)
+            first = self.of(_operand(nodes[0])) if nodes and _names(_operand(nodes[0])) else NOTHING
+            if first.kind in ("join", "call", "if") and Mark.REPLY not in first.marks:
+                changed = [_operand(nodes[0])]
+        for node in changed:
+            self.bind(node, call)
+
+    def _own_call(self, callee: Term, given: Sequence[Term], nodes: Sequence[SyntaxNode]) -> Term:
+        walk, value, parameters = self.enter(callee, given)
+        for name, changed in walk.variables.items():
+            if name[0] == "." and walk.owner is self.owner:
+                self.variables[name] = changed
+        for node, before, name in zip(nodes, given, parameters, strict=False):
+            after = walk.variables.get(name, before)
+            # A helper may change a list or an object that it is given.
+            is_assigned = re.search(
+                rf"\b{name}\s*[-+.]?=[^=]", (callee.node and callee.node.text) or ""
+            )
+            if after is not before and before.kind != "pair" and not is_assigned:
+                self.bind(_operand(node), after)
+        self.effects += walk.effects
+        return value
+
+    def enter(self, callee: Term, given: Sequence[Term] | None) -> tuple["Walk", Term, list[str]]:
+        """Walks a function with these arguments, or with an input for each parameter."""
+        definition = callee.meaning
+        assert isinstance(definition, Definition)
+        nodes = [node for node in definition.nodes if node.raw.id not in self.callers]
+        fitting = [node for node in nodes if len(parameters_of(node)) == len(given or ())]
+        node = (fitting or nodes or definition.nodes)[-1]
+        variables = dict(definition.variables)
+        if definition.owner is self.owner:
+            variables |= {name: value for name, value in self.variables.items() if name[0] == "."}
+        callers = (*self.callers, node.raw.id)
+        walk = Walk(self.program, definition.scope, definition.owner, variables, callers)
+        if not nodes or len(callers) > _DEEPEST_CALL:
+            return walk, Term("call", "", (callee, *(given or ())), node), []
+        self.program.entered.add(node.raw.id)
+        if receiver := node.one("receiver"):
+            walk.variables[receiver.text] = walk.owner or NOTHING
+        names = []
+        for position, parameter in enumerate(parameters_of(node)):
+            names.append(name := type_name(parameter.one("name") or parameter))
+            value = Term("input", name, (), parameter, Mark.INPUT, position)
+            walk.bind(parameter, value if given is None else _argument(given, position, parameter))
+        body = node.all("body")
+        last = walk.in_turn(body)
+        if not walk.has_ended and (
+            node.language.implicit_return or (body[:1] and body[0].kind != "block")
+        ):
+            walk.exits.append(Exit((), last, node))
+        if annotations := walk.each([] if body else node.all("annotations")):
+            return walk, Term("call", "", (*annotations, *walk.variables.values()), node), names
+        return walk, _result(walk.exits), names
+
+    def _called_back(self, part: Term, others: Sequence[Term]) -> Term:
+        """What a callback gives and does, when a library calls it with a part of the others."""
+        if part.kind == "pair" and part.parts[0].kind == "function":
+            return replace(part, parts=(self._called_back(part.parts[0], others),))
+        if part.kind != "function" or not part.node:
+            return part
+        data = tuple(other for other in others if other.marks)
+        item = Term("other", "each", data, part.node) if data else None
+        outer = dict(self.variables)
+        walk, value, names = self.enter(part, item and [item] * len(parameters_of(part.node)))
+        changed = {name: walk.variables.get(name, NOTHING) for name in outer if name not in names}
+        changed = {name: new for name, new in changed.items() if outer[name] in new.within()}
+        self._repeated(changed, data, part.node)
+        parameters = (walk.variables.get(name, NOTHING) for name in names)
+        effects = [term for term in (*walk.effects, *parameters) if term not in (value, item)]
+        effects = [term for term in effects if term.kind != "input"]
+        return Term("join", "", (value, *effects), part.node) if effects else value
+
+
+_Branch = Callable[[Walk], Term]
+_READERS: dict[str, Callable[[Walk, SyntaxNode], Term]] = {
+    **dict.fromkeys(("string", "heredoc"), Walk._string),
+    **dict.fromkeys(("constant", "symbol", "pattern"), Walk._constant),
+    **dict.fromkeys(("name", "member", "shorthand"), Walk._reference),
+    **dict.fromkeys(("collection", "alternating", "adjacent"), Walk._collection),
+    **dict.fromkeys(("call", "macro"), Walk._call),
+    **dict.fromkeys(("assign", "declare"), Walk._assign),
+    **dict.fromkeys(("if", "unless"), Walk._condition),
+    **dict.fromkeys(("return", "yield"), Walk._return),
+    **dict.fromkeys(("same", "spread"), lambda walk, node: walk.of(node.one("value"))),
+    **dict.fromkeys(("aside", "skip", "import", "class"), lambda walk, node: NOTHING),
+    "hole": Walk._hole,
+    "index": Walk._index,
+    "binary": Walk._binary,
+    "unary": Walk._unary,
+    "switch": Walk._switch,
+    "loop": Walk._loop,
+    "comprehension": Walk._comprehension,
+    "block": lambda walk, node: walk.in_turn(node.all("statements")),
+    "throw": Walk._throw,
+    "function": Walk._function,
+}
+
+
+def _names(node: SyntaxNode) -> tuple[str, ...]:
+    names = node.names()
+    return ("self", *names) if names and node.text.startswith("@") else names
+
+
+def _is_input(term: Term) -> bool:
+    return Mark.INPUT in term.marks
+
+
+def _operand(node: SyntaxNode) -> SyntaxNode:
+    """Gives an argument without its label or its `&`."""
+    inner = node.one("value") if node.kind in ("unary", "pair") else None
+    return _operand(inner) if inner else node
+
+
+def _is_library(call: Term) -> bool:
+    """Whether a call's subject is no value, as in `random.shuffle(items)`."""
+    subject = call.parts[0] if call.parts else call
+    if subject.kind == "member":
+        return _is_library(subject)
+    return subject.kind == "name" and not subject.label.startswith(".")
+
+
+def _argument(given: Sequence[Term], position: int, parameter: SyntaxNode) -> Term:
+    if re.match(r"\*|\.\.\.", parameter.text):
+        return Term("join", "", tuple(given[position:]), parameter)
+    name = type_name(parameter.one("name") or parameter)
+    named = (part.parts[0] for part in given if part.kind == "pair" and part.label == name)
+    placed = given[position] if position < len(given) else NOTHING
+    if placed.kind == "pair" and parameter.language.name in ("swift", "ruby"):  # by a label
+        placed = placed.parts[0] if parameter.text.startswith(placed.label) else NOTHING
+    return next(named, NOTHING if placed.kind == "pair" else placed)
+
+
+def _measures(test: Term) -> bool:
+    """Whether a test compares an input with something, and does not just ask if it is there."""
+    if test.marks & (Mark.INPUT | Mark.REPLY) != Mark.INPUT:
+        return False
+    return any(term.kind == "literal" and not term.is_empty for term in test.within())
+
+
+def _result(exits: Sequence[Exit]) -> Term:
+    """A function's result, without the early returns that only handle an error."""
+    answers = [way for way in exits if way.value.marks & (Mark.REPLY | Mark.PROMPT)]
+    answers = [way for way in answers if not naming.names_failure(way.node.text)] or answers
+    wanted = answers or [way for way in exits if not way.value.is_empty]
+
+    def counts(way: Exit) -> bool:
+        is_text = Mark.INPUT in way.value.marks and not naming.names_failure(way.node.text)
+        return way in wanted or is_text or any(map(_measures, way.tests[-1:]))
+
+    result = NOTHING
+    for way in reversed([*filter(counts, exits)]):
+        tests = tuple(test for test in way.tests if result is not NOTHING or _measures(test))
+        test = Term("other", "and", tests, way.node)
+        result = either(test, way.value, result, way.node) if tests else way.value
+    return result

@@ -1,0 +1,102 @@
+"""What a value is computed from, as a graph in which variables, layout and types do not appear."""
+
+import enum
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from grader.code.naming import names_incidental
+from grader.code.syntax import SyntaxNode
+from grader.code.values import spend
+
+TermKind = Literal[
+    "nothing",  # what a log line gives
+    "literal",
+    "input",  # a parameter of the function at which a walk starts
+    "name",  # that the repository does not define
+    "file",  # or a key within one
+    "member",
+    "pair",
+    "join",  # of texts, items or pairs
+    "if",  # with its test and its two values
+    "call",
+    "ask",  # the call of a model
+    "function",
+    "object",
+    "other",
+]
+_EMPTY = ("", "0", "none", "null", "nil", "undefined", "false")
+
+
+class Mark(enum.Flag):
+    """What flows into a value."""
+
+    NONE = 0
+    INPUT = enum.auto()
+    PROMPT = enum.auto()
+    REPLY = enum.auto()
+
+
+@dataclass(eq=False)
+class Term:
+    """One step of a computation. A variable is the very term that it was last given."""
+
+    kind: TermKind
+    label: str = ""
+    parts: tuple["Term", ...] = ()
+    node: SyntaxNode | None = None
+    marks: Mark = Mark.NONE
+    meaning: object = None  # a function's or an object's definition, or an input's position
+    members: dict[str, "Term"] = field(default_factory=dict)  # that have been read
+    sites: list[SyntaxNode] = field(default_factory=list)  # the expressions that give it
+
+    def __post_init__(self) -> None:
+        spend(1 + len(self.parts))
+        for part in self.parts:
+            self.marks |= part.marks
+        if self.kind == "ask":
+            self.marks = Mark.REPLY
+
+    @property
+    def is_empty(self) -> bool:
+        if self.kind == "literal":
+            return self.label.lower() in _EMPTY
+        return self.kind in ("nothing", "join") and all(part.is_empty for part in self.parts)
+
+    @property
+    def is_input(self) -> bool:
+        """Whether it is a parameter, or a field of one."""
+        return self.parts[0].is_input if self.kind == "member" else self.kind == "input"
+
+    def within(self) -> Iterator["Term"]:
+        """Yields it and all that it is computed from, each once."""
+        pending, seen = [self], {self}
+        while pending:
+            yield (term := pending.pop())
+            spend(1)
+            fresh = [part for part in term.parts if part not in seen]
+            seen.update(fresh)
+            pending += fresh
+
+
+NOTHING = Term("nothing")
+
+
+def either(test: Term, then: Term, otherwise: Term, node: SyntaxNode | None) -> Term:
+    """The value of a condition. A stand-in for a reply that is missing is error handling."""
+    if then is otherwise:
+        return then
+    if Mark.REPLY in test.marks:
+        for value, other in ((then, otherwise), (otherwise, then)):
+            if other.is_empty and Mark.REPLY in value.marks:
+                return value
+    return Term("if", "", (test, then, otherwise), node)
+
+
+def pair(key: str, value: Term, node: SyntaxNode | None) -> Term:
+    return NOTHING if names_incidental(key) else Term("pair", key, (value,), node)
+
+
+def with_part(owner: Term, part: Term, node: SyntaxNode | None) -> Term:
+    """The list or object once the item is added, or the field is set."""
+    return owner if part is NOTHING else Term("join", "", (owner, part), node)

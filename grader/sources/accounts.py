@@ -1,0 +1,229 @@
+"""The changes in a prompt's reach that none of its requests shows.
+
+Each step yields what it cannot account for. What is not understood is never taken to be unchanged.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from grader import addons
+from grader.config.text import text_or_nothing
+from grader.core import paths
+from grader.core.errors import InputError
+from grader.core.results import Case, Untested
+from grader.prompts.prompt import Shown
+from grader.prompts.tags import numbers_in, wording_in
+from grader.prompts.template import SEPARATE
+from grader.revisions.tree import Tree
+from grader.sources.branches import Branches, find_branches, renamed, sent_by, with_variables
+from grader.sources.edit import file_edits, first_changed_line
+from grader.sources.prompt import PromptSource
+
+_PROBE = "§x "
+_LONGEST_PROBE = 400_000
+_FEWEST_WORDS = 5  # of a sentence by which a prompt is known again
+
+
+@dataclass
+class Account:
+    """Two revisions of a prompt, with the documents that both can take."""
+
+    base: PromptSource
+    head: PromptSource
+    cases: Sequence[Case]
+
+    def untested(self) -> list[Untested]:
+        """Gives each line once, with the most telling reason."""
+        steps = (self._in_code, self._document, self._wording, self._cut, self._original)
+        found = {(at.path, at.line): at for step in steps for at in step()}
+        return [found[place] for place in sorted(found)]
+
+    @property
+    def _sides(self) -> tuple[PromptSource, PromptSource]:
+        return self.base, self.head
+
+    @cached_property
+    def _is_edited(self) -> bool:
+        changed = {*self.head.context.revisions.changed_paths}
+        return any(changed.intersection(side.prompt.files) for side in self._sides)
+
+    @cached_property
+    def _branches(self) -> Branches:
+        return find_branches(self.base, self.head, self.cases[0])
+
+    @cached_property
+    def _holes(self) -> list[str | None]:
+        return [side.document_hole(self.cases[0]) for side in self._sides]
+
+    @cached_property
+    def _slices(self) -> list[Any]:
+        reach, revisions = addons.code_reach(), self.head.context.revisions
+        return [reach.Slice(self._shown(side), revisions) for side in self._sides]
+
+    def _shown(self, side: PromptSource) -> Shown:
+        distinct = {repr(case.fixture.vars): case for case in self.cases}.values()
+        cases = [*distinct, *(with_variables(self.cases[0], v) for v in self._branches.known)]
+        places = side.prompt.carried.union(*(side.lines([case]).places for case in cases))
+        readings = [source.reading(self.cases[0]) for source in self._sides]
+        old, new = ([*reading.uses.printed] for reading in readings)
+        former = renamed(old, new)
+        own = new if side is self.head else old
+        given = {
+            name: not (name in old and name in new) and name not in (*former, *former.values())
+            for name in own
+            if name not in self._holes
+        }
+        is_filled_by_name = all(reading.syntax != "none" for reading in readings)
+        names = {name: former.get(name, name) for name in own} if is_filled_by_name else {}
+        return Shown(side.tree, side.prompt.selected, places, given, names)
+
+    def _in_code(self) -> Iterator[Untested]:
+        revisions = self.head.context.revisions
+        data = {at for case in self.cases for at in (case.fixture.path, *case.fixture.sources)}
+        changed = filter(addons.code_places().may_hold_prompt, {*revisions.changed_paths} - data)
+        if not (self._is_edited or self.base.reference != self.head.reference or any(changed)):
+            return
+        selected = [at for side in self._sides for at in side.prompt.selected]
+        if not any(
+            paths.is_source_file(at.path) or revisions.mentioning(at.name_in_code)
+            for at in selected
+        ):
+            return
+        try:
+            yield from addons.code_reach().untested_changes(*self._slices)
+        except InputError as error:
+            cause = f"Its code cannot be followed to the end ({error.problems[0].message})."
+            yield Untested(path=self.head.prompt.path, reason=cause)
+
+    def _document(self) -> Iterator[Untested]:
+        """mustkeep finds a place for the document in almost any prompt; applications do not."""
+        (old, new), head = self._holes, self.head
+        before, after = (_marks(side.reading(self.cases[0]).syntax) for side in self._sides)
+        if old is None or not self._is_edited:
+            return
+        if new is None and head.options.document_var != SEPARATE:
+            cause = f"`{old}` is gone"
+        elif new is None or after == "none":  # the code itself fills it, and is in reach
+            return
+        elif before != after and self.base.reference == head.reference:
+            cause = f"The marks around `{new}` have changed"
+        elif new != old and not self._is_filled(old, new):
+            cause = f"`{old}` has become `{new}`, which no code fills"
+        else:
+            return
+        place = _place(head.tree, head.prompt.path, new or "")
+        yield place.replace(reason=f"{cause}, so the application may send no document.")
+
+    def _is_filled(self, old: str, new: str) -> bool:
+        before, after = (side.labels for side in self._slices)
+        if old in before or new in after:
+            return new in after
+        revisions = self.head.context.revisions
+        others = {*revisions.changed_paths} - {*self.head.prompt.files}
+        return any(
+            re.search(rf"\b{re.escape(new)}\b", text_or_nothing(revisions.head, at))
+            for at in others
+        )
+
+    def _wording(self) -> Iterator[Untested]:
+        """Finds the words of a template, or the limits in its tags, that no branch showed."""
+        case = self.cases[0]
+        if not (self._is_edited and any(side.choices(case) for side in self._sides)):
+            return
+        texts = [side.reading(case).sources for side in self._sides]
+        old, new = ({line: at.path for at in own for line in wording_in(at)} for own in texts)
+        reason = "No values of the variables that were tried lead into this branch."
+        for side, own, other in ((self.base, old, new), (self.head, new, old)):
+            if edited := own.keys() - other.keys():
+                sent = [sent_by(side, case, variables) for variables in self._branches.known]
+                sent += (message.content for at in self.cases for message in side.messages(at))
+                words = _words(" ".join(sent))
+                for piece in (piece for piece in edited if _words(piece) not in words):
+                    yield _place(side.tree, own[piece], piece).replace(reason=reason)
+        before, after = map(numbers_in, texts)
+        is_same = all(self.base.messages(at) == self.head.messages(at) for at in self.cases)
+        if before != after and is_same and not self._branches.edited:
+            number = next((number for number in after if number not in before), "")
+            place = _place(self.head.tree, self.head.prompt.path, number)
+            yield place.replace(reason="No request changes with this number.")
+
+    def _cut(self) -> Iterator[Untested]:
+        """Finds a new limit on the document's length that every document is within."""
+        if not self._is_edited:
+            return
+        probe, kept = self.cases[0].with_text(_PROBE * _LONGEST_PROBE), []
+        with suppress(InputError):
+            for side in self._sides:
+                text = "\n".join(message.content for message in side.messages(probe))
+                kept.append(max(map(len, re.findall(f"(?:{_PROBE})++", text)), default=0))
+        longest = max(len(case.fixture.text) for case in self.cases)
+        if kept[1:] and abs(kept[0] - kept[1]) > len(_PROBE) and min(kept) >= longest:
+            yield place_of_edit(self.base, self.head, self.cases).replace(
+                reason="The document is cut at another length, and none in the suite is that long."
+            )
+
+    def _original(self) -> Iterator[Untested]:
+        """Finds a prompt that the suite has left for another, although it is still there."""
+        base, head, case = self.base, self.head, self.cases[0]
+        if base.reference == head.reference:
+            return
+        with suppress(InputError):  # it has moved
+            left = PromptSource(base.suite, head.context)
+            covered = {*left.lines([case]).covered} <= {*head.lines([case]).covered}
+            selected = {at[:2] for at in left.prompt.selected if not paths.is_source_file(at.path)}
+            is_read = selected <= {(path, ()) for path in head.prompt.files}.union(
+                at[:2] for at in head.prompt.selected
+            )
+            is_copy = base.messages(case) == head.messages(case) and not self._slices[1].is_used
+            if not (covered and is_read) and (is_copy or left.request(case) != base.request(case)):
+                reason = f"The suite no longer reads `{base.reference}`, which is still there."
+                yield place_of_edit(base, left, [case]).replace(reason=reason)
+
+
+def place_of_edit(base: PromptSource | None, head: PromptSource, cases: Sequence[Case]) -> Untested:
+    """Gives the first line of a prompt that the edit touches, or else its first line."""
+    if edits := file_edits(base, head, cases):
+        return Untested(path=edits[0].path, line=first_changed_line(edits[0]))
+    path, line, _ = next(iter(head.lines(cases).covered), (head.prompt.path, 1, 1))
+    return Untested(path=path, line=line)
+
+
+def remains(source: PromptSource, case: Case) -> Untested | None:
+    """Finds what head keeps of a prompt that it deletes: its words, or the code that sent it."""
+    revisions = source.context.revisions
+    sentences = map(_words, re.split(r"[.!?:\n\ue000]", sent_by(source, case, {})))
+    wanted = [sentence for sentence in sentences if len(sentence.split()) >= _FEWEST_WORDS]
+    wanted = wanted or [_words(sent_by(source, case, {}).partition(":")[2].split("\n")[0])]
+    reason = f"`{source.reference}` leaves its suite, but its summariser is still here."
+    for path in filter(addons.code_places().may_hold_prompt, revisions.changed_paths):
+        before, after = (
+            _words(text_or_nothing(tree, path)) for tree in (source.tree, revisions.head)
+        )
+        for sentence in filter(None, wanted):
+            if after.count(sentence) > (
+                0 if path in source.prompt.files else before.count(sentence)
+            ):
+                return _place(revisions.head, path, sentence.split()[0]).replace(reason=reason)
+    with suppress(InputError):
+        shown = Account(source, source, [case])._shown(source)
+        if place := addons.code_reach().surviving_sender(shown, revisions):
+            return Untested(path=place.path, line=place.first, reason=reason)
+    return None
+
+
+def _marks(syntax: str) -> str:
+    """Names the marks around a variable. Every template engine doubles them."""
+    return syntax if syntax in ("{x}", "${x}", "none") else "{{x}}"
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"\w+", text.lower()))
+
+
+def _place(tree: Tree, path: str, words: str) -> Untested:
+    text = text_or_nothing(tree, path).lower()
+    return Untested(path=path, line=text.count("\n", 0, max(text.find(words.lower()), 0)) + 1)
