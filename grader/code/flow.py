@@ -225,10 +225,10 @@ class Walk:
         elif target.kind in ("index", "member"):
             keys, owner = self.each(target.children[1:]), target.one("owner")
             if len(keys) == 1 and keys[0].kind == "literal":
-                part = pair(keys[0].label, value, target)
+                entry = pair(keys[0].label, value, target)
             else:
-                part = Term("other", "[]=", (*keys, value), target) if keys else value
-            self.bind(owner, with_part(self.of(owner), part, target))
+                entry = Term("other", "[]=", (*keys, value), target) if keys else value
+            self.bind(owner, with_part(self.of(owner), entry, target))
         elif target.kind == "parameter":
             if default := target.one("default"):
                 given = () if value is NOTHING else (value,)
@@ -518,7 +518,8 @@ class Walk:
         data = tuple(other for other in others if other.marks)
         item = Term("other", "each", data, part.node) if data else None
         outer = dict(self.variables)
-        walk, value, names = self.enter(part, item and [item] * len(parameters_of(part.node)))
+        given = [item] * len(parameters_of(part.node)) if item else None
+        walk, value, names = self.enter(part, given)
         changed = {name: walk.variables.get(name, NOTHING) for name in outer if name not in names}
         changed = {name: new for name, new in changed.items() if outer[name] in new.within()}
         self._repeated(changed, data, part.node)

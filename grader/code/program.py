@@ -71,7 +71,7 @@ class Program:
     def unless_given(self, term: Term, node: SyntaxNode) -> Term:
         """Takes the config's word for a hole that `vars` fills, or that loads the prompt."""
         given, size = self.shown.given, node.raw.end_byte - node.raw.start_byte
-        written = node.written if (given or self._loaders) and size < _LONGEST_HOLE else None
+        written = node.written if (given or self._loaders) and size < _LONGEST_HOLE else ""
         if written in self._loaders:
             return Term("join", "", (Term("literal", marks=Mark.PROMPT), term), node)
         is_stated = written in given and (given[written] or term.is_input)
@@ -197,7 +197,7 @@ class Program:
         for position, parameter in enumerate(scope.nodes[0].all("parameters")):
             if type_name(parameter.one("name")) == name:
                 walk = self.walk(scope)
-                walk.bind(parameter, ((given or ())[position:][:1] and given[position]) or NOTHING)
+                walk.bind(parameter, next(iter(owner.parts[position:]), NOTHING))
                 yield walk.variables.get(name)
         for node in scope.statements:
             is_first = type_name(node.one("name")) in (*_CONSTRUCTORS, scope.name)

@@ -363,7 +363,7 @@ def _everything(side: Slice, by_position: bool) -> _Parts:
 
 def _places(parts: _Parts, own: Tree, other: Tree | None) -> dict[tuple[str, int], str]:
     """Finds the innermost of the parts that stand on a line which the other revision lacks."""
-    found = {}
+    found: dict[tuple[str, int], str] = {}
     lines = cache(lambda tree, path: [*map(str.strip, text_or_nothing(tree, path).split("\n"))])
 
     def is_edited(node: SyntaxNode) -> bool:

@@ -78,7 +78,7 @@ class Account:
             if name not in self._holes
         }
         is_filled_by_name = all(reading.syntax != "none" for reading in readings)
-        names = {name: former.get(name, name) for name in own} if is_filled_by_name else {}
+        names = {name: former.get(name, name) for name in (*old, *new)} if is_filled_by_name else {}
         return Shown(side.tree, side.prompt.selected, places, given, names)
 
     def _in_code(self) -> Iterator[Untested]:
