@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean, median
 
+from grader.authoring.learnt import with_learnt_facts
 from grader.core.errors import MissingKeyError, MustkeepError, UnusableModelError
 from grader.core.request import ModelSpec
 from grader.core.results import BLOCKING_ROLES, Document, Sample, Suite, overall_verdict
@@ -95,7 +96,7 @@ _FIRST_WAVE = 4  # documents; each further wave doubles them
 def try_out(candidate: RankCandidate, session: Session) -> tuple[Standing, Standing | None]:
     """Gives the candidate's standing, and today's on the same documents where that could run."""
     tried: list[Suite] = []
-    for plan in candidate.suites:
+    for plan in with_learnt_facts(candidate.suites, session):
         tried.append(_in_waves(plan, session))
         if tried[-1].verdict == "fail" or session.meter.stopped:
             break
@@ -158,7 +159,7 @@ def _measured(suites: Sequence[Suite], of_base: bool) -> Standing:
         for document, samples in zip(suite.documents, side, strict=True)
         for sample in samples
         for row, verdict in zip(document.facts, sample.verdicts, strict=True)
-        if row.role in BLOCKING_ROLES and verdict.kept is not None
+        if row.role in BLOCKING_ROLES and row.kind != "shape" and verdict.kept is not None
     ]
     models = (suite.base_model if of_base else suite.model for suite in suites)
     costs = [cost_of_1000(model, side) for model, side in zip(models, sides, strict=True)]

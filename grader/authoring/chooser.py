@@ -14,7 +14,7 @@ from grader.authoring.claims import proven_claims
 from grader.authoring.names import propose_names, propose_terms
 from grader.authoring.proposals import by_score, propose_codes, propose_values, sound, with_subject
 from grader.core.errors import CallError
-from grader.core.facts import DateFact, Fixture, NumberFact, RegexFact, Span, Verdict
+from grader.core.facts import MOST_FACTS, DateFact, Fixture, NumberFact, RegexFact, Span, Verdict
 from grader.core.results import Check, Count, Sample
 from grader.grade.parts import measured_part
 from grader.grade.summary import grade_checks
@@ -24,7 +24,6 @@ from grader.matching.ties import like_figures, tied_figures
 from grader.matching.vocabulary import stem, stems
 from grader.sample.session import Session
 
-MOST_FACTS = 10
 RELIABLE = 0.8  # the share of summaries that must keep a fact
 _LEAST_FACTS = 3  # beyond these, only a weighty one is taken
 _WEIGHTY = 1.75

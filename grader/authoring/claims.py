@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from grader.authoring.article import Article, ProposedFact
 from grader.authoring.proposals import sound
 from grader.core.errors import CallError
-from grader.core.facts import Fixture, Verdict
+from grader.core.facts import MOST_CLAIMS, Fixture, Verdict
 from grader.core.reasoning import without_reasoning
 from grader.core.request import Message, ModelSpec, Reply, chat_request, is_local
 from grader.core.results import Check
@@ -26,7 +26,6 @@ from grader.matching.scan import scan
 from grader.matching.vocabulary import share_found, stems, words
 from grader.sample.session import Session
 
-MOST_CLAIMS = 6
 _WORDS = range(3, 31)  # of one claim
 _LEAST_IN_PASSAGE = 0.6  # of a claim's words; the others may name its subject
 _LEAST_IN_DOCUMENT = 0.85

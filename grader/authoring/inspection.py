@@ -166,7 +166,7 @@ def _inspect_config(result: Inspection, settings: Settings, revisions: Revisions
     prompts = [path for suite in suites for path in suite.paths]
     for options in wanted:
         result.findings += _lint(result, head.tree, options, prompts)
-    if settings.prompt and all(options.fixtures is None for options in wanted):
+    if settings.prompt and not any(any(options.tested_on) for options in wanted):
         for request in previews(settings, revisions, None, None)[0]:
             yield from request["warnings"]
         return
@@ -178,13 +178,16 @@ def _inspect_config(result: Inspection, settings: Settings, revisions: Revisions
     }
     plan = plan_run(settings.model_copy(update=stand_ins), revisions)
     yield from plan.warnings
+    documents = [case.fixture for suite in plan.suites for case in suite.cases if case.learns_from]
+    result.fixtures.update((document.path, document.id) for document in documents)
+    yield from fixture_notes(documents)
     for suite, given in zip(plan.suites, suites, strict=False):
         name, source = f"suite {suite.id}", open_source(SOURCES, given, suite.head.context)
         for note in (*prompt_notes(suite.outline), *suite.outline.warnings):
             yield f"{name}: {note}"
         if source and source.needs_model:
             yield f"{name} names no model, so a run needs --model or the Action's input"
-        if suite.judge and not given.options.judge:
+        if suite.judge and not (given.options.judge or given.options.documents):
             yield f"{name} names no judge, so a run needs --judge or the Action's input"
 
 

@@ -1,10 +1,12 @@
 """`history` and `bisect`: the commit at which a fact fell."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
+from grader.authoring.learnt import with_learnt_facts
 from grader.cli.flags import document_flag, say, settings_flags, settings_from, suite_flag
 from grader.core.errors import InputError, MustkeepError
 from grader.core.results import Partial
@@ -13,7 +15,7 @@ from grader.explain.bisection import Bisection, Culprit, SourceVersion, versions
 from grader.history.listing import render_history
 from grader.history.records import Parsed, all_series, parse
 from grader.history.storage import DEFAULT_BRANCH, HistoryFile, read_branch
-from grader.plan.plan import head_suites
+from grader.plan.plan import Plan, head_suites
 from grader.revisions.git import Git
 from grader.revisions.pair import open_revisions, require_commit
 from grader.run import SOURCES, plan_run
@@ -80,21 +82,31 @@ def bisect_command(fact: str, good: str, bad: str, document: str | None, **flags
     if span[0] == span[1] or git.text("rev-list", "-1", f"{span[1]}..{span[0]}"):
         raise MustkeepError(f"--good {good} must be an earlier commit on the way to {bad}")
     partial = Partial(documents=[document] if document else [], facts=[fact])
-    suites = {suite.id: suite for suite in plan_run(settings, revisions).narrowed(partial).suites}
+    suites = {
+        suite.id: suite
+        for suite in plan_run(settings, revisions).narrowed(partial, shapes=()).suites
+    }
     require_known(flags["suite"], suites, f"the fact '{fact}' is in no suite")
     if len(suites) > 1 and not flags["suite"]:
         raise MustkeepError(
             f"several suites have the fact '{fact}' ({listed(suites)}); pass --suite"
         )
     suite = suites[flags["suite"] or min(suites)]
-    cases = [
-        case.only([[check.label for check in case.checks].index(fact)]) for case in suite.cases
-    ]
     declared, context = head_suites(settings, revisions, SOURCES)[suite.id]
-    versions = versions_between(git, span, declared, cases, context)
+    versions = versions_between(git, span, declared, suite.cases, context)
     if len(versions) < 2:
         raise MustkeepError(f"no commit after {good} changed {suite.outline.prompt} or its model")
     with Session(settings, revisions) as session:
+        # The facts of `documents` are those that the good revision keeps.
+        learnt = with_learnt_facts(
+            [replace(suite, base=versions[0].source, baseless=frozenset())], session
+        )
+        if cause := session.meter.stopped or next((c.unchosen for c in learnt[0].cases), None):
+            raise MustkeepError(str(cause))
+        [suite] = Plan(learnt).narrowed(partial, shapes=()).suites
+        cases = [
+            case.only([[check.label for check in case.checks].index(fact)]) for case in suite.cases
+        ]
 
         def search() -> tuple[Bisection, Culprit | None]:
             bisection = Bisection(suite, cases, session)

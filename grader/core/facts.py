@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import ClassVar, Literal
 
 FactKind = Literal["regex", "number", "date", "claim"]
+MOST_FACTS, MOST_CLAIMS = 10, 6  # that are chosen for a document
 
 
 @dataclass(frozen=True)

@@ -148,6 +148,7 @@ class Reply(Stored):
     snapshot: str = ""  # the exact model that answered, where the server says
     finish: Literal["stop", "length", "refusal"] = "stop"
     repairs: tuple[Repair, ...] = ()
+    thinks: bool = False  # its text had a block of thoughts, which has been taken out
     is_input_cut: bool = False  # the server seems to have read only part of the request
     spent: Spent = Spent()
     calls: tuple[Call, ...] = ()  # through which a recorded program came to it

@@ -100,9 +100,8 @@ class Sampling(Stored):
     samples: int = 5
     max_samples: int = 40
     variations: bool = False  # whether samples after the first see other white space
-    # A plan says "block" unless its config does not. These are the values of release 1.0's shards.
-    shape: Blocking = "report"
-    figures: Blocking = "report"
+    shape: Blocking = "block"
+    figures: Blocking | None = None  # in release 1.0's shards, the metric's target decides
     rows: int = 0
     suites: int = 1
     drift: bool = Field(default=False, exclude=True)  # only a fall from the record blocks

@@ -144,6 +144,9 @@ class Measures:
             targets["coverage"] = Target(USUAL_COVERAGE)
         # `grounded` gates through its row in each document.
         self._gating = {name for name in targets if targets[name].gates} - {"grounded"}
+        if (figures := suite.sampling.figures) == "report":
+            self._gating.discard("figures")
+        self._figures_block = figures == "block" or "figures" in self._gating
         for name in _NAMES:
             series, target = self._series(name), targets.get(name)
             if name == "coverage" and by_coverage and suite.sampling.gate == "regression":
@@ -184,7 +187,7 @@ class Measures:
         return metric.replace(blocking=True)
 
     def _could_not_judge(self, name: str, documents: Sequence[str]) -> None:
-        if documents and name in self._gating:
+        if documents and (name in self._gating or (name == "figures" and self._figures_block)):
             names = wording.some(documents)
             self.errors.append(f"The gate could not judge the {name} of every summary of {names}.")
 
@@ -195,7 +198,7 @@ class Measures:
         if not inventions:
             return metric
         message = wording.figures_fell(metric, inventions.items())
-        if blocks := "figures" in self._gating and self._sampling.gate != "report":
+        if blocks := self._figures_block and self._sampling.gate != "report":
             self.failures.append(Failure(kind="metric", message=message, label=metric.name))
         else:
             self.warnings.append(message)

@@ -203,6 +203,7 @@ class RowCounts(NamedTuple):
     min_rate: float | None = None
     removed: bool = False
     record: Count | None = None  # where there is no base
+    from_base: bool = False  # a learnt fact or a shape, which no gate asks of every sample
 
     @property
     def varied_samples(self) -> int:
@@ -229,11 +230,10 @@ def samples_for_rows(document: Document, sampling: Sampling, widespread: bool = 
     look = Look.at(document, sampling)
     if look.drawn < look.first:
         return look.first
-    if look.strict:
-        return min(look.most, look.first + _PROBES) if sampling.variations else look.drawn
     if any(is_open(counts, look, widespread) for counts in counts_of(document, look)):
         return look.next_size
-    return look.drawn
+    probes = _PROBES if look.strict and sampling.variations else 0
+    return max(look.drawn, min(look.most, look.first + probes))
 
 
 def is_open(counts: RowCounts, look: Look, widespread: bool) -> bool:
@@ -256,6 +256,7 @@ def counts_of(document: Document, look: Look) -> Iterator[RowCounts]:
             row.min_rate,
             document.removed or row.change == "removed",
             row.base if base is None else None,
+            row.learnt or row.kind == "shape",
         )
 
 
@@ -263,6 +264,7 @@ def counts_of(document: Document, look: Look) -> Iterator[RowCounts]:
 def assess(counts: RowCounts, look: Look) -> Assessment:
     """Apply the status table and the gate's rules to one row."""
     base, head = counts.base, counts.head
+    look = look._replace(strict=False) if counts.from_base else look
     drop = _drop(counts, look)
     faults = _faults(counts, look, drop)
     answer = max(faults.values(), default=Proof.NO)

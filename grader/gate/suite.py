@@ -1,7 +1,7 @@
 """The gate step: one suite's decision, from its rows, their sum and its blind spots."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -38,6 +38,7 @@ _SUITE_LEVEL, _LABEL_LEVEL = 0.003, 0.004
 # Where more labels than this fall, or the rest falls too at this level, the whole suite is the
 # news. These choose how a failure is told, and never whether there is one.
 _MOST_LABELS, _WIDER_LEVEL = 3, 0.01
+_USUAL_SHAPE = 0.9
 # With fewer samples than this, "never to always" happens by chance too often to set aside.
 _SURE_IMPROVEMENT = 5
 # The early test on the first samples. It leaves out rows that moved this far: they speak for
@@ -66,6 +67,7 @@ def is_widespread(documents: Sequence[Document], sampling: Sampling) -> bool:
             position
             for position, row in enumerate(document.facts)
             if row.role in BLOCKING_ROLES
+            and row.kind != "shape"
             and row.definition not in seen
             and round(abs(count_row(base, position).rate - count_row(head, position).rate), 9)
             < _LARGE_MOVE
@@ -87,9 +89,10 @@ def declines(
     labels = _shared_labels(members)
     level = _LABEL_LEVEL / max(1, len(labels)) / suites
     fallen = [label for label, group in labels.items() if _declined(group, level)]
+    members = [member for member in members if member.row.kind != "shape"]
     rest = [member for member in members if member.row.label not in fallen]
     widely = _declined(rest, _WIDER_LEVEL if fallen else _SUITE_LEVEL / suites)
-    if widely or (proven and not fallen) or len(fallen) > _MOST_LABELS:
+    if members and (widely or (proven and not fallen) or len(fallen) > _MOST_LABELS):
         return [_failure(members, None, fallen)]
     return [_failure(labels[label], label) for label in fallen]
 
@@ -127,8 +130,15 @@ def _shared_labels(members: Sequence[_Member]) -> dict[str, list[_Member]]:
     return {
         label: group
         for label, group in sorted(labels.items())
-        if group[0].document != group[-1].document
+        if group[0].document != group[-1].document and _is_fair(group)
     }
+
+
+def _is_fair(members: Sequence[_Member]) -> bool:
+    """Leaves out a shape that base's first answers may have had by luck, which favours base."""
+    row = members[0].row
+    base = sum((member.row.base for member in members if member.row.base), Count())
+    return not row.expected or (row.label != "fields" and base.rate >= _USUAL_SHAPE)
 
 
 def _declined(members: Sequence[_Member], level: float) -> bool:
@@ -168,6 +178,11 @@ def blind_suite(documents: Sequence[Document]) -> Iterator[str]:
             yield "Every head summary is empty, so nothing was checked."
     elif _keeps_nothing(rows):
         yield _nothing_kept(documents, is_whole=True)
+    elif written and all(map(_has_no_facts, documents)):
+        yield (
+            "No fact is in both a document and most of its summaries, so no loss could have shown. "
+            f"One answer is {_quote(written[0].text)}"
+        )
 
 
 def blind_spots(documents: Sequence[Document]) -> Iterator[str]:
@@ -179,8 +194,11 @@ def blind_spots(documents: Sequence[Document]) -> Iterator[str]:
         document for document in documents if not document.errors and _keeps_nothing(document.facts)
     ]:
         yield _nothing_kept(blind, is_whole=False)
+    factless = [own.id for own in documents if _has_no_facts(own) and not own.errors]
+    if 0 < len(factless) < len(documents):
+        yield f"Most summaries of {some(factless)} share no fact, so no loss could show there."
     texts = {sample.text for document in documents for sample in _samples(document)}
-    only_forbids = all(row.role == "forbidden" for row in rows)
+    only_forbids = {row.role for row in rows if row.kind != "shape"} == {"forbidden"}
     if documents[1:] and only_forbids and len(texts) == 1 and (answer := texts.pop().strip()):
         yield (
             f"Every document gets the answer {_quote(answer)}. If that is a refusal or a proxy's "
@@ -203,6 +221,11 @@ def is_blank(document: Document) -> bool:
     base_wrote = any(map(_has_words, document.base_samples or []))
     has_facts = any(row.role == "must-keep" for row in document.facts)
     return has_facts or (base_wrote and _has_text(document))
+
+
+def _has_no_facts(document: Document) -> bool:
+    """Tells whether it is one of `documents` for which no fact could be chosen."""
+    return all(row.kind == "shape" for row in document.facts)
 
 
 def _has_words(sample: Sample) -> bool:
@@ -305,6 +328,7 @@ def decide(suite: Suite, whole: bool = True) -> Suite:
         errors += blind_suite(documents)
         too_few = _too_few_allowed(documents, sampling)
         suite = suite.with_warnings(*too_few, *blind_spots(documents), *measures.warnings)
+        documents = _without_kept_shapes(documents, failures)
     verdict: Outcome = "pass" if documents else "skipped"
     if failures or errors or any(document.errors for document in documents):
         verdict = "fail" if failures else "error"
@@ -319,25 +343,42 @@ def decide(suite: Suite, whole: bool = True) -> Suite:
 
 def only_rows(suite: Suite, labels: Collection[str]) -> Suite:
     """Keeps the rows with these labels, or all where there is none, for a partial run."""
-
-    def narrowed(document: Document) -> Document:
-        kept = [n for n, row in enumerate(document.facts) if not labels or row.label in labels]
-
-        def side(samples: Sequence[Sample]) -> list[Sample]:
-            return [
-                sample.replace(verdicts=sample.verdicts and [sample.verdicts[n] for n in kept])
-                for sample in samples
-            ]
-
-        return document.replace(
-            facts=[document.facts[position] for position in kept],
-            base_samples=document.base_samples and side(document.base_samples),
-            head_samples=side(document.head_samples),
-        )
-
-    documents = list(map(narrowed, suite.documents))
+    documents = [
+        _only(own, lambda row: not labels or row.label in labels) for own in suite.documents
+    ]
     decided = decide(suite.replace(documents=documents), whole=False)
-    return decided.replace(metrics=[])
+    return decided.replace(metrics=[], documents=_without_kept_shapes(decided.documents, ()))
+
+
+def _without_kept_shapes(
+    documents: Sequence[Document], failures: Sequence[Failure]
+) -> list[Document]:
+    """Keeps a shape's row only where head does worse: by itself, or with other documents."""
+    fallen = {failure.label for failure in failures if failure.kind == "aggregate"}
+
+    def is_news(row: Row) -> bool:
+        is_worse = row.status in ("lost", "unstable") or row.unsettled
+        return row.kind != "shape" or is_worse or (row.fall > 0 and row.label in fallen)
+
+    return [_only(document, is_news) for document in documents]
+
+
+def _only(document: Document, is_wanted: Callable[[Row], bool]) -> Document:
+    kept = [position for position, row in enumerate(document.facts) if is_wanted(row)]
+    if len(kept) == len(document.facts):
+        return document
+
+    def side(samples: Sequence[Sample]) -> list[Sample]:
+        return [
+            sample.replace(verdicts=sample.verdicts and [sample.verdicts[n] for n in kept])
+            for sample in samples
+        ]
+
+    return document.replace(
+        facts=[document.facts[position] for position in kept],
+        base_samples=document.base_samples and side(document.base_samples),
+        head_samples=side(document.head_samples),
+    )
 
 
 def _rows(
@@ -398,6 +439,7 @@ def _evidence(document: Document, position: int) -> Evidence | None:
 def _causes(document: Document) -> Iterator[str]:
     """Yields the reasons why summaries or verdicts are missing."""
     samples = document.samples
+    yield from filter(None, [document.unchosen])
     yield from (sample.error for sample in samples if sample.error)
     for sample in samples:
         for row, verdict in zip(document.facts, sample.verdicts, strict=False):

@@ -41,6 +41,8 @@ def row_failure(document: str, row: Row, fault: Fault) -> str:
 def _subject(row: Row) -> str:
     if row.kind == "grounded":
         return "content that the document does not support"
+    if row.kind == "shape":
+        return f"the shape '{row.label}' ({row.sought})"
     noun = "forbidden content" if row.role == "forbidden" else "fact"
     aside = ", which this change stops checking," if row.change == "removed" else ""
     return f"the {noun} '{row.label}'{aside}"
@@ -88,13 +90,9 @@ def metric_missed(metric: Metric, target: Target, means: Iterable[tuple[str, flo
 
 def figures_fell(metric: Metric, inventions: Iterable[tuple[str, str]]) -> str:
     values = some(f"“{value}” in {document}" for document, value in inventions)
-    is_named = metric.target is not None and metric.target.gates
     means = f": the metric figures is {metric.head or 0:.2f} (base: {metric.base or 0:.2f})"
-    return (
-        f"Head writes numbers or dates that the document lacks, such as {values}"
-        + ("." if metric.head == metric.base else f"{means}.")
-        + ("" if is_named else " Name figures under `metrics` to make this block.")
-    )
+    ending = "." if metric.head == metric.base else f"{means}."
+    return f"Head writes numbers or dates that the document lacks, such as {values}{ending}"
 
 
 def _figure(value: float, target: Target) -> str:

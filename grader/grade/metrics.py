@@ -15,6 +15,7 @@ from grader.matching.vocabulary import count_words, detect_language, share_found
 
 MIN_BULLETS = 3
 MAX_HEADLINE_WORDS = 20
+LONG_WORDS = 100  # a shorter document may fairly be its own summary
 _ECHOED = 0.9  # of the document
 _RUN = 20  # letters, as not every script has words
 
@@ -129,37 +130,43 @@ _ONLY_HAN = r"\W*+(?:[\u4e00-\u9fff]++\W*+)++"
 
 def with_languages(document: Document, fixture: Fixture) -> Document:
     """Names the first samples' languages, unless the two sides plainly share their words."""
-    base, head = document.base_samples or (), document.head_samples
-    if not base or _share_words(_texts(base, fixture), _texts(head, fixture)):
+    base, head = document.sides
+    if not base or share_words(base, head, fixture):
         return document  # which spares a usual run the detector's tables
-    names = {word for word in _WORD.findall(fixture.text) if word[0].isupper()}
 
     def named(samples: Sequence[Sample]) -> list[Sample]:
         return [
-            sample.model_copy(update={"language": _language(_texts([sample], fixture), names)})
+            sample.replace(language=language_of(sample, fixture)) if sample.metrics else sample
             for sample in samples
         ]
 
-    return document.model_copy(update={"base_samples": named(base), "head_samples": named(head)})
+    return document.replace(base_samples=named(base), head_samples=named(head))
 
 
 def _texts(samples: Sequence[Sample], fixture: Fixture) -> str:
-    """Joins what a reader sees of the samples that were measured."""
-    replies = (sample.text for sample in samples if sample.metrics)
+    """Joins what a reader sees of these samples."""
+    replies = (sample.text for sample in samples)
     parts = (measured_part(reply, fixture.answer) or MappedText(reply) for reply in replies)
     return _ADDRESS.sub("", "\n".join(read(part.text).text for part in parts))
 
 
-def _share_words(base: str, head: str) -> bool:
+def share_words(base: Sequence[Sample], head: Sequence[Sample], fixture: Fixture) -> bool:
     """Tells whether most of head's letters, names aside, are in words that base has too."""
-    known = set(_WORD.findall(base))
-    words = [word for word in _WORD.findall(head) if not word[0].isupper()]
+    before, after = (_texts([s for s in side if s.metrics], fixture) for side in (base, head))
+    known = set(_WORD.findall(before))
+    words = [word for word in _WORD.findall(after) if not word[0].isupper()]
     return 3 * sum(len(word) for word in words if word in known) > 2 * sum(map(len, words))
 
 
-def _language(summary: str, names: set[str]) -> str:
+@per_document
+def _names(document: str) -> set[str]:
+    return {word for word in _WORD.findall(document) if word[0].isupper()}
+
+
+def language_of(sample: Sample, fixture: Fixture) -> str:
     """Names the language, or none where that is unsure. The document's names belong to none."""
-    text = " ".join(word for word in _WORD.findall(summary) if word not in names)
+    names = _names(fixture.text)
+    text = " ".join(word for word in _WORD.findall(_texts([sample], fixture)) if word not in names)
     if re.fullmatch(_ONLY_HAN, text):  # the detector takes a short one for Japanese
         return "Chinese"
     tag = detect_language(text, _SURE, otherwise="")

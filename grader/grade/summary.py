@@ -8,7 +8,7 @@ from typing import TypeVar
 from grader.core.errors import CallError, StopError
 from grader.core.facts import Fixture, Groundedness, Verdict
 from grader.core.request import Reply
-from grader.core.results import BLOCKING_ROLES, GROUNDED, Case, Check, Sample
+from grader.core.results import BLOCKING_ROLES, Case, Check, Sample
 from grader.core.settings import Metrics
 from grader.grade.facts import AskClaim, grade_fact
 from grader.grade.judge import Judge, batches
@@ -37,9 +37,7 @@ def grade_summary(
     summary, language = shown.text, fixture.graded_language
     named = metrics.targets if metrics else {}
     grounded: Groundedness | Verdict = _NO_JUDGE
-    asks_grounded = "faithfulness" in named or any(
-        check.label == GROUNDED and not check.fact for check in case.checks
-    )
+    asks_grounded = "faithfulness" in named or any(check.fact is None for check in case.checks)
     if judge and asks_grounded:
         grounded = _try(lambda: judge.grade_groundedness(fixture.text, summary, fixture.language))
     of_facts = iter(grade_checks(reply, [c for c in case.checks if c.fact], fixture, judge))
@@ -83,6 +81,8 @@ def grade_summary(
         output_tokens=answer.spent.written,
         seconds=answer.spent.seconds,
         truncated=answer.finish == "length",
+        refuses=answer.finish == "refusal",
+        thinks=answer.thinks,
         echoes=is_echo(summary, fixture.text),
         verdicts=verdicts,
         metrics=values,

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from grader.core.results import Count, Document, Row, Suite, TrendPoint
+from grader.core.results import Case, Count, Document, Row, Suite, TrendPoint
 from grader.gate.statistics import drop_p_value
 from grader.history.records import AllSeries, HistoryPoint, break_after, series_of, since_last_step
+from grader.plan.suite import SuitePlan
 
 _POOLED_RECORDS = 10
 _POINTS_SHOWN = 12
@@ -19,6 +20,23 @@ def recorded_counts(series: AllSeries, suite: Suite, document: Document) -> list
     return [
         sum((point.fact.count for point in points), Count()) if points else None for points in found
     ]
+
+
+def recorded_facts(series: AllSeries, plan: SuitePlan, case: Case) -> list[dict[str, object]]:
+    """Gives the facts that were last chosen for a document, which a fall since must not change.
+
+    A scheduled run takes only those of this prompt, and any other run those of its lost base.
+    """
+    ids, sent = (plan.id, plan.outline.base_id), plan.head.stored_hash(case)
+    points = [
+        point
+        for key, own in series.items()
+        if key.suite in ids and key.document == case.fixture.id
+        for point in own
+        if point.fact.entry and (point.fact.sent == sent) == plan.sampling.drift
+    ]
+    last = max((point.record for point in points), key=lambda record: record.date, default=None)
+    return [point.fact.entry or {} for point in points if point.record is last]
 
 
 def with_drift(suite: Suite, series: AllSeries) -> Suite:

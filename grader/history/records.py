@@ -1,13 +1,14 @@
 """The history's format, and each fact's rates over time."""
 
+import operator
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from pydantic import AwareDatetime, NonNegativeInt, ValidationError
+from pydantic import AwareDatetime, Field, NonNegativeInt, ValidationError
 
 from grader.config.text import decode_with_nuls
 from grader.core.errors import InputError, Problem
@@ -29,6 +30,8 @@ class RecordedFact:
     kept: NonNegativeInt
     samples: NonNegativeInt
     fell: bool = False  # the run showed it to be worse than its base
+    # Of a fact that the run chose, as a fixture writes it.
+    entry: Annotated[dict[str, object] | None, Field(exclude_if=operator.not_)] = None
 
     @property
     def count(self) -> Count:
@@ -118,11 +121,12 @@ def _facts(suite: Suite) -> list[RecordedFact]:
             kept=row.head.kept,
             samples=row.head.samples,
             fell=row.status in ("lost", "unstable") and not row.unconfirmed,
+            entry=row.entry,
         )
         for document in suite.documents
         for row in document.facts
         if not (document.removed or row.change == "removed")
-        if row.status != "error" and row.head.samples
+        if row.status != "error" and row.head.samples and row.kind != "shape"
     ]
 
 

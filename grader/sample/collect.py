@@ -7,17 +7,22 @@ from typing import NamedTuple
 
 from grader.core.errors import TooLongError, UnusableModelError
 from grader.core.request import Repair
-from grader.core.results import Case, Count, Document, Row, Sample, Suite
+from grader.core.results import Case, Check, Count, Document, Row, RowRole, Sample, Suite
+from grader.core.settings import Style
 from grader.core.text import listed
 from grader.gate.rows import count_row
 from grader.gate.statistics import compare_counts
 from grader.gate.suite import decide, is_widespread, samples_wanted
 from grader.grade.metrics import with_languages
-from grader.models.apis import parameters_of
+from grader.grade.shape import shapes_to_test
+from grader.matching.language import load_language
+from grader.matching.vocabulary import words
+from grader.models.apis import parameters_of, texts_of
 from grader.models.repairs import OWN_API
 from grader.plan.suite import SuitePlan, no_base
 from grader.sample.draw import Series, draw, draw_all
 from grader.sample.session import Session
+from grader.sources.source import Source
 
 _LARGE_FALL = 0.6
 _FEWEST_SAMPLES = 3  # with fewer, two snapshots that share the load may fall one to a side
@@ -72,6 +77,7 @@ def model_change(model: str, cached: Suite, fresh: Suite) -> str | None:
         f"`{row.label}` in {before.id}"
         for before, after in zip(cached.documents, fresh.documents, strict=True)
         for position, row in enumerate(before.facts)
+        if row.kind != "shape"  # the two may differ in these
         if _fell(row) and _base_rate(before, position) - _base_rate(after, position) >= _LARGE_FALL
     ]
     if not (gone or (_fails_as_a_whole(cached) and fresh.verdict == "pass")):
@@ -172,6 +178,25 @@ def _failed(sample: Sample, error: str) -> Sample:
     return Sample(index=sample.index, variation=sample.variation, error=error)
 
 
+def _words(series: Series) -> Counter[str]:
+    """Counts the words with which one side asks for a shape: in its request, and in its config."""
+    options, fixture = series.source.suite.options, series.case.fixture
+    calls = next((sample.calls for sample in series.samples if sample.calls), ())
+    requests = [series.source.request(series.case), *(call.request for call in calls)]
+    said = [str(options.answer or ""), *(fact.at or "" for fact in options.must_keep)]
+    for request in filter(None, requests):
+        said += (sent.text.replace(fixture.text.strip(), "") for sent in texts_of(request))
+        said.append(str(list(parameters_of(request).values())))
+    if options.summary_language:
+        said.append(load_language(options.summary_language).name)
+    return Counter(words(" ".join(said)))
+
+
+def _style(source: Source) -> Style | None:
+    metrics = source.suite.options.metrics
+    return metrics and metrics.style
+
+
 # Gives each row's count in the history.
 Recorded = Callable[[Suite, Document], Sequence[Count | None]]
 
@@ -228,6 +253,7 @@ def _draw(suites: Sequence["_Sampler"], session: Session, whole: bool) -> None:
     documents = [(suite, sides) for suite in suites for sides in suite.restart()]
     counts = [suite.plan.sampling.samples for suite, _ in documents]
     drawn = draw_all([sides.series for _, sides in documents], counts)
+    documents = [(suite, suite.with_shapes(sides)) for suite, sides in documents]
     widespread = {
         suite: whole and is_widespread(suite.documents(), suite.plan.sampling) for suite in suites
     }
@@ -278,10 +304,28 @@ class _Sampler:
             sent=plan.head.stored_hash(case),
             facts=case.rows(),
             removed=case.removed,
+            unchosen=case.unchosen,
         )
         if self._base and case not in self._baseless:
             return _Sides(document, Series(self._session, self._base, case, *grading), head)
         return _Sides(self._with_earlier_counts(case, document, plan.outline), None, head)
+
+    def with_shapes(self, sides: _Sides) -> _Sides:
+        """Adds a row for each shape of base's first answers that one of either side lacks."""
+        document, base, head = sides
+        answers = [[s.answer(own) for own in s.samples if not own.error] for s in sides.series]
+        if base is None or not all(answers):
+            return sides
+        shapes = shapes_to_test(answers[0], answers[1], _words(head) - _words(base))
+        if _style(head.source) not in (_style(base.source), None, "json"):
+            shapes = [shape for shape in shapes if shape.label != "json"]
+        for series in sides.series:
+            series.add_shapes(shapes)
+        role: RowRole = "shape" if self.plan.sampling.shape == "block" else "shown"
+        if shapes:
+            rows = head.case.with_checks(Check(None, role, shape=shape) for shape in shapes).rows()
+            self._sides[head.case] = sides._replace(document=document.replace(facts=rows))
+        return self._sides[head.case]
 
     def _with_earlier_counts(self, case: Case, document: Document, suite: Suite) -> Document:
         """Lets base's cached counts, or else those on record, stand in for its samples."""

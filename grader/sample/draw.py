@@ -4,7 +4,10 @@ import random
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
 
+from grader.core import limits
 from grader.core.errors import (
     CallError,
     MustkeepError,
@@ -12,19 +15,23 @@ from grader.core.errors import (
     StopError,
     UnusableModelError,
 )
+from grader.core.facts import Shape
 from grader.core.per_document import per_document
-from grader.core.reasoning import without_reasoning
-from grader.core.request import Reply
+from grader.core.reasoning import reasoning_spans, without_reasoning
+from grader.core.request import Reply, Request
 from grader.core.results import Case, Sample
 from grader.core.settings import Metrics
 from grader.core.text import redact
+from grader.grade.shape import SentAnswer, grade_shape
 from grader.grade.summary import grade_summary
 from grader.matching.reading import sentence_ends
+from grader.models.apis import SentText, texts_of
 from grader.models.repairs import refusal_warning
 from grader.sample.cache import Answer, Entry
 from grader.sample.session import Session
 from grader.sources.source import Source
 
+CHOOSING_SAMPLES = 5
 _GAPS_WIDENED = 4
 _FENCE = r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)"
 # Signs of a table, code, JSON, markup, or values with separators.
@@ -85,7 +92,12 @@ class Series:
         varies: bool = False,
         first: int = 0,
         metrics: Metrics | None = None,
+        offset: int = 0,
     ) -> None:
+        # Shapes come last among a case's checks. They are graded here, where the prompt is known.
+        self.shapes = [check.shape for check in case.checks if check.shape]
+        if self.shapes:
+            case = replace(case, checks=case.checks[: -len(self.shapes)])
         self.session, self.source, self.case = session, source, case
         self.origin = source.origin(session)
         self.samples: list[Sample] = []
@@ -93,12 +105,39 @@ class Series:
         self.failure: MustkeepError | None = None  # why no further sample can be had
         self._judge = session.judge(judge) if judge else None
         self._varies, self._first, self._metrics = varies, first, metrics
+        self._offset = offset  # of its indexes, so that it shares no answer with another series
         self._exact = source.question(case)
         self._announced: set[int] = set()
 
+    @classmethod
+    def for_choosing(cls, session: Session, source: Source, case: Case, varies: bool) -> "Series":
+        """Starts the samples from which a document's facts are chosen, and which no gate tests."""
+        own = replace(case, fixture=case.learns_from or case.fixture, checks=())
+        return cls(session, source, own, None, varies, CHOOSING_SAMPLES, offset=limits.MAX_SAMPLES)
+
+    def answer(self, sample: Sample) -> SentAnswer:
+        """Gives a sample with the prompt that it answers: for a program, that of its first call."""
+        request = sample.calls[0].request if sample.calls else self._request
+        return SentAnswer(sample, self.case.fixture, _prompt(request, self.case.fixture.text))
+
+    def add_shapes(self, shapes: Sequence[Shape]) -> None:
+        """Grades the samples so far, and all later ones, on these shapes too."""
+        self.shapes += shapes
+        self.samples = [self._with_shapes(sample, shapes) for sample in self.samples]
+
+    @cached_property
+    def _request(self) -> Request | None:
+        return self.source.request(self.case)
+
+    def _with_shapes(self, sample: Sample, shapes: Sequence[Shape]) -> Sample:
+        if sample.error or not shapes:
+            return sample
+        verdicts = [grade_shape(shape, self.answer(sample)) for shape in shapes]
+        return sample.replace(verdicts=sample.verdicts + verdicts)
+
     def announce(self, count: int) -> None:
         """Adds samples to the progress. Those that the run has drawn before cost nothing."""
-        announced, key = self.session.announced, (self.origin, self._exact)
+        announced, key = self.session.announced, (self.origin, self._exact, self._offset)
         new = range(announced[key], count)
         announced[key] += len(new)
         self._announced.update(new)
@@ -111,7 +150,8 @@ class Series:
 
     def question(self, index: int) -> Question:
         case = self._case(index)
-        return self._exact if case is self.case else self.source.question(case), index
+        question = self._exact if case is self.case else self.source.question(case)
+        return question, self._offset + index
 
     def fetch(self, batch: range) -> None:
         """Asks in one request for those of these samples that the cache lacks."""
@@ -136,7 +176,7 @@ class Series:
         varied = "" if question == self._exact else question[:16]
         try:
             self.session.meter.check_running()  # even a cached answer takes time to grade
-            if self.failure and not self.session.cache.has(self.origin, (question, index)):
+            if self.failure and not self.session.cache.has(self.origin, self.question(index)):
                 raise self.failure
             entry = self._entry(index)
         except (CallError, StopError) as error:
@@ -152,19 +192,20 @@ class Series:
         for repair in reply.repairs:
             self.session.meter.warn(refusal_warning(self.origin.name, repair.name))
         metrics = self._metrics if index < self._first else None
-        return grade_summary(index, reply, self.case, self._judge, metrics, varied)
+        sample = grade_summary(index, reply, self.case, self._judge, metrics, varied)
+        return self._with_shapes(sample, self.shapes)
 
     def _case(self, index: int) -> Case:
         # It is varied when it is needed, as keeping it would hold a copy of every document.
         if self._varies and index >= self._first:
-            return self.case.with_text(variation(self.case.fixture.text, index))
+            return self.case.with_text(variation(self.case.fixture.text, self._offset + index))
         return self.case
 
     def _entry(self, index: int, along: Sequence[int] = ()) -> Entry:
         session = self.session
 
         def replies() -> Sequence[Reply]:
-            return self.source.ask(session, self._case(index), index, 1 + len(along))
+            return self.source.ask(session, self._case(index), self._offset + index, 1 + len(along))
 
         def ask() -> Answer:
             try:
@@ -182,10 +223,19 @@ class Series:
     def _answer(self, reply: Reply) -> Answer:
         if reply.finish == "refusal" and not reply.text.strip():
             raise CallError("the model refused to summarise this document")
-        text = without_reasoning(redact(reply.text, self.session.client.secrets))
-        reply = reply.replace(text=text)
+        text = redact(reply.text, self.session.client.secrets)
+        reply = reply.replace(text=without_reasoning(text), thinks=bool(reasoning_spans(text)))
         is_lasting = not (_is_blank(reply) or reply.is_input_cut)
         return Answer(reply.model_dump(), reply.snapshot, is_lasting)
+
+
+def _prompt(request: Request | None, document: str) -> tuple[SentText, ...]:
+    """Gives a request's texts without its document."""
+    return tuple(
+        sent._replace(text=part)
+        for sent in (texts_of(request) if request else ())
+        for part in sent.text.split(document.strip() or "\0")
+    )
 
 
 def _is_blank(reply: Reply) -> bool:

@@ -2,21 +2,23 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-from grader.core.facts import ClaimFact
+from grader.core.facts import MOST_CLAIMS, ClaimFact
 from grader.core.results import Case, Estimate
 from grader.grade.judge import batches
 from grader.models.apis import texts_of
 from grader.models.meter import TokenCounts
 from grader.plan.suite import SuitePlan
-from grader.sample.draw import Series
+from grader.sample.draw import CHOOSING_SAMPLES, Series
 from grader.sample.session import CachedJudge, Session
 
 _CHARS_A_TOKEN = 4
 _SUMMARY_TOKENS = 200
 _JUDGE_PROMPT_TOKENS = 350
 _JUDGE_ANSWER_TOKENS = 100
+_UNKNOWN_CLAIMS = ("",) * MOST_CLAIMS  # that a run is yet to choose
 
 
 def estimate(
@@ -28,6 +30,8 @@ def estimate(
         session.prices |= suite.declared.options.prices
         sampling = suite.sampling
         for case in suite.cases:
+            if case.learns_from:
+                counter.add_choice(suite, case)
             for source in suite.sources(case):
                 series = Series(session, source, case, None, sampling.variations, sampling.samples)
                 counter.add(
@@ -76,7 +80,19 @@ class _Counter:
                 self._add_judging(judge, _questions(suite, series.case, summary, judge), summary)
         resamples = 0 if suite.sampling.gate == "strict" else suite.sampling.max_samples - count
         judged_rows = sum(check.needs_judge for check in series.case.checks)
+        judged_rows += bool(suite.judge and series.case.learns_from)
         self.calls["resampling"] += resamples * (1 + judged_rows)
+
+    def add_choice(self, suite: SuitePlan, case: Case) -> None:
+        """Counts the samples that choose a document's facts, and the most that its claims take."""
+        series = Series.for_choosing(self._session, suite.sources(case)[0], case, varies=False)
+        before, resampling = self.calls["summary"], self.calls["resampling"]
+        self.add(replace(suite, judge=None), series, CHOOSING_SAMPLES)
+        self.calls["resampling"] = resampling
+        if suite.judge and self.calls["summary"] > before:
+            reading = [("choose", case.fixture.text)] * 2  # to propose claims, and to check them
+            proving = [("check_claims", "", _UNKNOWN_CLAIMS)] * (CHOOSING_SAMPLES + MOST_CLAIMS)
+            self._add_judging(self._session.judge(suite.judge), iter(reading + proving), None)
 
     def _add_summary(self, series: Series, comes_along: bool) -> None:
         self.calls["summary"] += 1
@@ -115,6 +131,8 @@ def _questions(
     """Yields the judge's methods that one first sample calls, each with its arguments."""
     fixture, summary = case.fixture, known or ""
     claims = (check.fact.text for check in case.checks if isinstance(check.fact, ClaimFact))
+    if case.learns_from:
+        yield "check_claims", summary, _UNKNOWN_CLAIMS
     for batch in batches(list(dict.fromkeys(claims)), judge):
         yield ("check_claims", summary, batch) if batch[1:] else ("check_claim", summary, batch[0])
     if {"grounded", "faithfulness"} & set(suite.metrics.targets):
