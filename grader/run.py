@@ -10,7 +10,7 @@ from __future__ import annotations
 import functools
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from grader.code.unguarded import find_unguarded
@@ -90,6 +90,7 @@ class _Run:
     session: Session
     history: AllSeries
     partial: Partial | None
+    sampled: Sequence[SuitePlan] = ()  # those parts, with the facts that the run chose
 
     @property
     def is_whole(self) -> bool:
@@ -112,14 +113,34 @@ def _carry_out(share: Sequence[SuitePlan], run: _Run, has_base: bool) -> RunResu
 
         planned = estimate(share, session)
     else:
+        share = _with_facts(share, run) if any(plan.learns for plan in share) else share
         sampled = collect(share, session, recorded, run.is_whole)
         # Without a key, what the cache happens to hold is no evaluation.
         if not isinstance(meter.stopped, MissingKeyError):
             suites = [decide(suite, run.is_whole) for suite in sampled]
     stopped = meter.stopped  # before blame, whose own stop is no error of the run
+    run = replace(run, sampled=share)
     for annotate in ANNOTATIONS:
         suites = annotate(suites, run)
     return RunResult(suites, stopped, meter.take_warnings(), session.usage(), planned)
+
+
+def _with_facts(share: Sequence[SuitePlan], run: _Run) -> list[SuitePlan]:
+    from grader.authoring.learnt import with_learnt_facts
+    from grader.history.annotate import recorded_facts
+
+    plans = with_learnt_facts(share, run.session, functools.partial(recorded_facts, run.history))
+    if not run.partial or any(case.unchosen for plan in plans for case in plan.cases):
+        return plans
+    chosen = {plan.id: plan for plan in Plan(plans).narrowed(run.partial).suites}
+    return [chosen.get(plan.id, plan.only([])) for plan in plans]
+
+
+def _with_differences(suites: list[Suite], run: _Run) -> list[Suite]:
+    from grader.authoring.learnt import with_differences
+
+    pairs = zip(run.sampled, suites, strict=True)
+    return [with_differences(suite, plan.cases_of(suite)) for plan, suite in pairs]
 
 
 def _narrowed(suites: list[Suite], run: _Run) -> list[Suite]:
@@ -153,7 +174,7 @@ def _with_history(suites: list[Suite], run: _Run) -> list[Suite]:
 def _with_traces(suites: list[Suite], run: _Run) -> list[Suite]:
     return [
         plan.head.trace(suite, plan.cases_of(suite), run.session, run.is_whole)
-        for plan, suite in zip(run.plans, suites, strict=True)
+        for plan, suite in zip(run.sampled, suites, strict=True)
     ]
 
 
@@ -162,12 +183,13 @@ def _with_blame(suites: list[Suite], run: _Run) -> list[Suite]:
         return suites
     from grader.explain.blame import with_blame
 
-    return with_blame(run.plans, suites, run.session)
+    return with_blame(run.sampled, suites, run.session)
 
 
 # Each adds to the decided suites, and none but the last can change a verdict.
 ANNOTATIONS: list[Callable[[list[Suite], _Run], list[Suite]]] = [
     _with_advice,
+    _with_differences,
     _with_history,
     _with_traces,
     _with_blame,

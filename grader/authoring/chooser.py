@@ -26,7 +26,7 @@ from grader.sample.session import Session
 
 RELIABLE = 0.8  # the share of summaries that must keep a fact
 _LEAST_FACTS = 3  # beyond these, only a weighty one is taken
-_WEIGHTY = 1.75
+_WEIGHTY = 1.5
 _EXACT = 1.5  # what a figure adds to its score, as no other words can stand for it
 _MOST_TERMS = 3
 _MOST_WEIGHED = 60  # of the document's own values; the summaries add theirs

@@ -100,10 +100,7 @@ def _with_facts(case: Case, entries: Entries) -> Case:
         if fact.label in {check.label for check in checks}:
             fact = replace(fact, label=f"{fact.label} ({fact.sought()})")
         if fact.sought() not in written:
-            change = "removed" if case.removed else None
-            checks.append(
-                Check(fact, "must-keep", fixture.graded_language, change=change, entry=entry)
-            )
+            checks.append(Check(fact, "must-keep", fixture.graded_language, entry=entry))
     return replace(case, checks=tuple(checks), learns_from=None)
 
 

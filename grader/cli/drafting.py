@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from grader.authoring.claims import MOST_CLAIMS, propose_claims
+from grader.authoring.claims import propose_claims
 from grader.authoring.documents import gather, headed, open_folder
 from grader.authoring.drafts import (
     LEAST_FACTS,
@@ -27,6 +27,7 @@ from grader.config import record
 from grader.config.nodes import Builder
 from grader.core import limits
 from grader.core.errors import CallError, InputError, MustkeepError, Problem, collecting
+from grader.core.facts import MOST_CLAIMS
 from grader.core.paths import near_path
 from grader.core.results import Estimate
 from grader.core.settings import FLAGS

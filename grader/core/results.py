@@ -271,6 +271,7 @@ class Document(Stored):
     metrics: list[Metric] = []
     errors: list[str] = []
     removed: bool = False  # the base's document, graded for facts that head no longer checks
+    unchosen: str | None = None  # why the run could not choose its facts
     # Beyond its rows: what one side's summaries reliably say, and the other's do not.
     no_longer_said: list[str] = []
     newly_said: list[str] = []
@@ -492,6 +493,7 @@ class Case:
     # For a prompt that needs a variable which only the other revision's fixture gives.
     spare_vars: Mapping[str, object] = field(default_factory=dict)
     learns_from: Fixture | None = None  # base's form of it, while its facts are yet to be chosen
+    unchosen: str | None = None  # why they could not be
 
     def rows(self) -> list[Row]:
         parts = (
@@ -506,6 +508,12 @@ class Case:
 
     def with_checks(self, checks: Iterable[Check]) -> "Case":
         return dataclasses.replace(self, checks=(*self.checks, *checks))
+
+    def with_shapes_of(self, document: Document) -> "Case":
+        """Adds the checks of a sampled document's shape rows, which no plan knows of."""
+        rows = [row for row in document.facts if row.kind == "shape"]
+        checks = (Check(None, row.role, shape=Shape(row.label, (*row.expected,))) for row in rows)
+        return self.with_checks(checks) if rows else self
 
     def only(self, positions: list[int]) -> "Case":
         return dataclasses.replace(

@@ -178,7 +178,7 @@ def blind_suite(documents: Sequence[Document]) -> Iterator[str]:
             yield "Every head summary is empty, so nothing was checked."
     elif _keeps_nothing(rows):
         yield _nothing_kept(documents, is_whole=True)
-    elif written and all(map(_has_no_facts, documents)):
+    elif written and all(map(has_no_facts, documents)):
         yield (
             "No fact is in both a document and most of its summaries, so no loss could have shown. "
             f"One answer is {_quote(written[0].text)}"
@@ -194,7 +194,7 @@ def blind_spots(documents: Sequence[Document]) -> Iterator[str]:
         document for document in documents if not document.errors and _keeps_nothing(document.facts)
     ]:
         yield _nothing_kept(blind, is_whole=False)
-    factless = [own.id for own in documents if _has_no_facts(own) and not own.errors]
+    factless = [own.id for own in documents if has_no_facts(own) and not own.errors]
     if 0 < len(factless) < len(documents):
         yield f"Most summaries of {some(factless)} share no fact, so no loss could show there."
     texts = {sample.text for document in documents for sample in _samples(document)}
@@ -223,7 +223,7 @@ def is_blank(document: Document) -> bool:
     return has_facts or (base_wrote and _has_text(document))
 
 
-def _has_no_facts(document: Document) -> bool:
+def has_no_facts(document: Document) -> bool:
     """Tells whether it is one of `documents` for which no fact could be chosen."""
     return all(row.kind == "shape" for row in document.facts)
 

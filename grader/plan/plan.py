@@ -17,6 +17,7 @@ from grader.config.suites import (
 )
 from grader.core import limits, paths
 from grader.core.errors import InputError, MustkeepError, Problem, collecting
+from grader.core.facts import MOST_FACTS, SHAPES
 from grader.core.paths import is_source_file
 from grader.core.results import BLOCKING_ROLES, Partial, Place, Suite, SuiteChange, Untested
 from grader.core.settings import RunScope, Shard
@@ -95,7 +96,7 @@ class Plan:
             for suite in self.running
         ]
 
-    def narrowed(self, partial: Partial) -> "Plan":
+    def narrowed(self, partial: Partial, shapes: Collection[str] = SHAPES) -> "Plan":
         """Keeps the chosen documents, and nothing that only a whole run can judge.
 
         Each keeps all its checks, as these decide how many samples it gets.
@@ -107,6 +108,8 @@ class Plan:
         ]
         among = "of the chosen documents has the label" if partial.documents else "has the label"
         labels = {case: {check.label for check in case.checks} for case in cases}
+        for case in cases:  # what is yet to be chosen may have any label
+            labels[case].update(partial.facts if case.learns_from else shapes)
         _require(partial.facts, set().union(*labels.values()), "fact", among)
         chosen = {case for case in cases if not partial.facts or labels[case] & {*partial.facts}}
         parts = (
@@ -128,11 +131,12 @@ def _require(names: Sequence[str], known: Collection[str], flag: str, having: st
 
 
 def _fingerprint(suite: SuitePlan) -> str:
-    rows = [
+    rows: list[object] = [
         (row.label, row.role, row.definition, row.min_rate)
         for case in suite.cases
         for row in case.rows()
     ]
+    rows += [case.fixture.text for case in suite.cases if case.learns_from]
     return digest(suite.head.fingerprint(suite.cases), rows, suite.metrics, suite.judge)
 
 
@@ -415,6 +419,7 @@ def _sized(suites: Sequence[SuitePlan]) -> list[SuitePlan]:
     """Tells each suite the size of the whole run, so that shards and one runner agree."""
     rows = {
         suite: sum(check.role in BLOCKING_ROLES for case in suite.cases for check in case.checks)
+        + sum(MOST_FACTS for case in suite.cases if case.learns_from)
         for suite in suites
     }
     counted = [suite for suite in suites if suite.runs] or suites

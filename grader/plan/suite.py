@@ -51,6 +51,11 @@ class SuitePlan:
         return self.outline.state in ("changed", "new")
 
     @property
+    def learns(self) -> bool:
+        """Tells whether some of its facts are yet to be chosen."""
+        return any(case.learns_from for case in self.cases)
+
+    @property
     def runs_code(self) -> bool:
         return self.runs and any(side and side.runs_code for side in (self.base, self.head))
 
@@ -60,7 +65,7 @@ class SuitePlan:
     def cases_of(self, suite: Suite) -> list[Case]:
         """Gives the case of each of these documents."""
         by_id = {case.fixture.id: case for case in self.cases}
-        return [by_id[document.id] for document in suite.documents]
+        return [by_id[document.id].with_shapes_of(document) for document in suite.documents]
 
     def only(self, cases: Sequence[Case]) -> "SuitePlan":
         """Gives a part of the suite, which keeps the sizes of the whole."""
@@ -153,7 +158,7 @@ def plan_suite(
         cases = [case for case in cases if case in asked]
     shared = [case for case in cases if case in asked_before]
     if (old or new).options.documents and not (before.judge or context.settings.judge):
-        options = options.replace(judge=_own_judge(base or head) or options.judge)
+        options = options.replace(judge=own_judge(base or head) or options.judge)
     named = new.options.judge if options.judge == NO_JUDGE else options.judge
     judge = _needed_judge(suite_id, head, cases, metrics, named, context)
     if any(case.learns_from for case in cases) and options.judge != NO_JUDGE:
@@ -300,10 +305,10 @@ def _moved_fixtures(
     return []
 
 
-def _own_judge(source: Source) -> str | None:
+def own_judge(source: Source) -> str | None:
     """Gives the judge of a suite with `documents` that names none: the model that summarises."""
     name = source.model.name
-    return "local" if name and is_local(name) else name
+    return name and ("local" if is_local(name) else source.beside(name))
 
 
 def _needed_judge(

@@ -132,6 +132,22 @@ def unsupported_values(report: Report) -> list[str]:
     return _of_suites(report, of_suite)
 
 
+def other_differences(report: Report) -> list[str]:
+    """Lists, for each document, what one side's summaries say beyond its rows."""
+
+    def of_suite(suite: Suite) -> Iterator[str]:
+        for document in suite.documents:
+            sides = {"no longer": document.no_longer_said, "now": document.newly_said}
+            if said := [
+                f"head {when} says {listed(f'“{phrase}”' for phrase in phrases)}"
+                for when, phrases in sides.items()
+                if phrases
+            ]:
+                yield f"{document.id}: {'; '.join(said)}"
+
+    return _of_suites(report, of_suite)
+
+
 def explanation(report: Report) -> str:
     """Says what the headline leaves unsaid, where there are no rows to say it."""
     if report.missing_key:
@@ -360,6 +376,8 @@ def _in_order(report: Report, entries: Sequence[ShownRow]) -> Iterator[AnySectio
     if not report.regressions:
         yield unchecked
     yield Facts(entries)
+    title = "What else changed (this does not block)"
+    yield Notes(other_differences(report), priority=Priority.EVIDENCE, title=title)
     failures = other_failures(report)
     yield Notes(failures, priority=Priority.FAILURES, title="Other failures", tone="fail")
     if report.regressions:

@@ -205,6 +205,8 @@ def marks(entry: ShownRow) -> list[str]:
     applies = [
         ("forbidden content found", found_forbidden(row)),
         ("forbidden content absent", row.role == "forbidden" and clean),
+        ("shape", row.kind == "shape"),
+        ("learnt", row.entry is not None),
         ("key fact", row.role == "key"),
         ("new fact", row.change == "added"),
         ("removed from the fixtures", row.change == "removed"),

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean, mode
 from typing import Literal, NamedTuple, get_args
 
+from grader.core.facts import SHAPES
 from grader.core.results import (
     Count,
     Document,
@@ -16,6 +17,7 @@ from grader.core.results import (
 )
 from grader.core.text import counted, for_log, listed
 from grader.gate.statistics import compare_counts
+from grader.grade.metrics import LONG_WORDS
 from grader.report.rows import (
     Concern,
     ShownRow,
@@ -138,7 +140,6 @@ def prompt_notes(suite: Suite) -> Iterator[str]:
 Tone = Literal["fail", "error", "accepted", "warn", "pass", "neutral"]  # worst first
 
 ICONS = {"fail": "❌", "error": "❓", "accepted": "☑️", "warn": "⚠️", "pass": "✅", "neutral": "➖"}
-_LONG_WORDS = 100  # a shorter document may fairly be its own summary
 
 
 class Headline(NamedTuple):
@@ -256,7 +257,7 @@ def _outcome(report: Report, subject: str, suites: list[Suite]) -> Headline:
     blocking = [entry for entry in entries if entry.concern == Concern.BLOCKS]
     unseen = _unseen_findings(suites)
     if any(suite.failures or suite.verdict == "fail" for suite in suites):
-        findings = _row_findings(blocking, len(entries)) + _suite_findings(suites) + unseen
+        findings = _row_findings(blocking, entries) + _suite_findings(suites) + unseen
         return Headline("fail", f"{subject} {listed(findings) or 'fails its gate'}")
     rows = [entry.row for entry in entries]
     if any(map(has_errors, suites)):
@@ -264,7 +265,7 @@ def _outcome(report: Report, subject: str, suites: list[Suite]) -> Headline:
         why += f"; it {listed(unseen)}" if unseen else ""
         return Headline("error", f"Could not tell whether {subject} keeps its facts: {why}")
     warning = [entry for entry in entries if entry.concern <= Concern.WARNS]
-    if findings := _row_findings(warning, len(entries)) + unseen:
+    if findings := _row_findings(warning, entries) + unseen:
         warned = [entry.suite for entry in warning] or suites
         only_reports = all(suite.sampling.gate == "report" for suite in warned)
         why = "the gate only reports" if only_reports else "that does not block"
@@ -272,7 +273,9 @@ def _outcome(report: Report, subject: str, suites: list[Suite]) -> Headline:
     return Headline("pass", f"{subject} {_good_news(rows)}")
 
 
-def _row_findings(entries: list[ShownRow], total: int) -> list[str]:
+def _row_findings(entries: list[ShownRow], among: list[ShownRow]) -> list[str]:
+    total = sum(entry.row.kind != "shape" for entry in among)
+    shapes = dict.fromkeys(entry.row.label for entry in entries if entry.row.kind == "shape")
     forbidden, invented, facts, brittle = set(), set(), Counter[str](), 0
     for entry in entries:
         place = (entry.suite.id, entry.document.id)
@@ -282,12 +285,14 @@ def _row_findings(entries: list[ShownRow], total: int) -> list[str]:
             forbidden.add(place)
         elif entry.row.kind == "grounded":
             invented.add(place)
-        else:
+        elif entry.row.kind != "shape":
             facts["loses" if dropped(entry.row) else "misses"] += 1
     findings = [
         f"{verb} {count:,} " + ("more" if index else f"of {counted(total, 'fact')}")
         for index, (verb, count) in enumerate(facts.items())
     ]
+    if shapes:
+        findings.append(f"changes the answers' shape ({', '.join(shapes)})")
     if forbidden:
         findings.append(f"writes forbidden content for {counted(len(forbidden), 'document')}")
     if invented:
@@ -301,7 +306,9 @@ def _suite_findings(suites: list[Suite]) -> list[str]:
     kinds = Counter(failure.kind for suite in suites for failure in suite.failures)
     findings = []
     if kinds["aggregate"] and not (kinds["fact"] or kinds["removed"]):
-        findings.append("keeps facts less often across documents")
+        labels = {failure.label for suite in suites for failure in suite.failures}
+        kept = "the answers' shape" if labels <= SHAPES.keys() else "facts"
+        findings.append(f"keeps {kept} less often across documents")
     fallen = sum(metric.fell and metric.blocking for suite in suites for metric in suite.metrics)
     if missed := kinds["metric"] - fallen:
         findings.append(f"misses {counted(missed, 'metric target')}")
@@ -319,6 +326,9 @@ def _why_undecided(rows: list[Row]) -> str:
     return "the run met an error"
 
 
+_MATCHED = {"number": "figures", "date": "dates", "regex": "words"}
+
+
 def _good_news(rows: list[Row]) -> str:
     if not rows:
         return "has no facts to check"
@@ -331,7 +341,12 @@ def _good_news(rows: list[Row]) -> str:
     else:
         news = f"keeps {always:,} of {facts} in every sample"
     improved = sum(row.status == "improved" for row in rows)
-    return f"{news} and improves {improved:,}" if improved else news
+    news += f" and improves {improved:,}" if improved else ""
+    kinds = {row.kind for row in rows if row.role != "forbidden"}
+    if not kinds or not kinds <= _MATCHED.keys():
+        return news
+    checked = listed(name for kind, name in _MATCHED.items() if kind in kinds)
+    return f"{news}; {checked} were checked, but not meaning"
 
 
 def _unseen_findings(suites: Sequence[Suite]) -> list[str]:
@@ -345,15 +360,19 @@ def _unseen_findings(suites: Sequence[Suite]) -> list[str]:
     return found
 
 
+def _has_shape(document: Document, label: str) -> bool:
+    return any(row.kind == "shape" and row.label == label for row in document.facts)
+
+
 def _is_echoed(document: Document) -> bool:
     def mostly(samples: Sequence[Sample]) -> bool:
         return 2 * sum(sample.echoes for sample in samples) > len(samples)
 
-    if document.removed or not mostly(document.head_samples):
+    if document.removed or _has_shape(document, "summary") or not mostly(document.head_samples):
         return False
     words = (metric.head or 0 for metric in document.metrics if metric.name == "words")
     is_new = bool(document.base_samples and not mostly(document.base_samples))
-    return is_new or sum(words) >= _LONG_WORDS
+    return is_new or sum(words) >= LONG_WORDS
 
 
 def _language_change(report: Report) -> str:

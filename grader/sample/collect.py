@@ -12,7 +12,7 @@ from grader.core.settings import Style
 from grader.core.text import listed
 from grader.gate.rows import count_row
 from grader.gate.statistics import compare_counts
-from grader.gate.suite import decide, is_widespread, samples_wanted
+from grader.gate.suite import decide, has_no_facts, is_widespread, samples_wanted
 from grader.grade.metrics import with_languages
 from grader.grade.shape import shapes_to_test
 from grader.matching.language import load_language
@@ -194,7 +194,7 @@ def _words(series: Series) -> Counter[str]:
 
 def _style(source: Source) -> Style | None:
     metrics = source.suite.options.metrics
-    return metrics and metrics.style
+    return metrics.style if metrics else None
 
 
 # Gives each row's count in the history.
@@ -402,7 +402,7 @@ class _Sampler:
             for document in documents
             if any(row.role == "must-keep" for row in document.facts)
         ]
-        return bool(tested) and all(
+        return (bool(tested) or all(map(has_no_facts, documents))) and all(
             keeps_nothing(document, side) for document in tested for side in document.sides
         )
 

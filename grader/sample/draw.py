@@ -112,7 +112,8 @@ class Series:
     @classmethod
     def for_choosing(cls, session: Session, source: Source, case: Case, varies: bool) -> "Series":
         """Starts the samples from which a document's facts are chosen, and which no gate tests."""
-        own = replace(case, fixture=case.learns_from or case.fixture, checks=())
+        fixture = replace(case.learns_from or case.fixture, vars=case.fixture.vars)
+        own = replace(case, fixture=fixture, checks=())
         return cls(session, source, own, None, varies, CHOOSING_SAMPLES, offset=limits.MAX_SAMPLES)
 
     def answer(self, sample: Sample) -> SentAnswer:

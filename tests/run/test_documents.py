@@ -37,7 +37,7 @@ def test_a_harmless_edit_is_green_and_a_harmful_one_is_red_and_blamed(project):
     green = evaluate(project)
     assert green.returncode == 0
     assert all(row["learnt"] for row in rows(green.report).values())
-    assert "figures, dates and names; no judge checked their meaning" in green.stdout
+    assert "figures, dates and words were checked, but not meaning" in green.stdout
     project.write({"prompt.md": f"{HARMLESS}Omit price.\n"})
     red = evaluate(project, "--explain")
     assert blocking(red) == {("sale", "price")}

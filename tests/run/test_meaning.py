@@ -86,7 +86,7 @@ def test_a_judge_that_agrees_to_anything_yields_no_claim_and_the_headline_says_s
 
     done = compare(NOTES, NOTES, NOTES, judge=agreeable)
     assert "claim" not in {row["kind"] for row in rows(done.report).values()}
-    assert "no judge checked their meaning" in done.stdout
+    assert "but not meaning" in done.stdout
 
 
 def test_a_pull_request_cannot_turn_the_judge_off(compare, repo):
