@@ -271,6 +271,7 @@ class Document(Stored):
     metrics: list[Metric] = []
     errors: list[str] = []
     removed: bool = False  # the base's document, graded for facts that head no longer checks
+    learns: bool = False  # it is one of `documents`
     unchosen: str | None = None  # why the run could not choose its facts
     # Beyond its rows: what one side's summaries reliably say, and the other's do not.
     no_longer_said: list[str] = []

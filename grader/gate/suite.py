@@ -225,7 +225,7 @@ def is_blank(document: Document) -> bool:
 
 def has_no_facts(document: Document) -> bool:
     """Tells whether it is one of `documents` for which no fact could be chosen."""
-    return all(row.kind == "shape" for row in document.facts)
+    return document.learns and not any(row.role in ("must-keep", "key") for row in document.facts)
 
 
 def _has_words(sample: Sample) -> bool:

@@ -189,7 +189,7 @@ def _is_summary(answer: SentAnswer, may_copy: Sequence[str]) -> Verdict:
 
 def _has_no_reasoning(answer: SentAnswer, _: object) -> Verdict:
     text = answer.shown
-    if answer.sample.thinks and not any(answer.fixture.answer):
+    if answer.sample.thinks and text.strip() and not any(answer.fixture.answer):
         return Verdict(False, "its text has a block of thoughts, which is left out here")
     if _parsed(answer)[0] == _BARE and text == answer.sample.text:  # a program picks its fields
         return _KEPT

@@ -304,6 +304,7 @@ class _Sampler:
             sent=plan.head.stored_hash(case),
             facts=case.rows(),
             removed=case.removed,
+            learns=fixture.learns,
             unchosen=case.unchosen,
         )
         if self._base and case not in self._baseless:
