@@ -90,6 +90,10 @@ _ANY_UNIT = "*"
 # It opens with a set of characters, which a search skips to many times faster than to a choice.
 _SHORT_YEAR = re.compile(r"[12'](?<!\w.)(?:(?<=')|(?<!')\d{3} ?(?:--?|/) ?)(\d\d)\b(?![-/]\d)")
 _MOST_TALLIED = 10
+_RATING = re.compile(
+    r"(?i)(?:confidence|urgency|priority|severity|sentiment|importance|relevance|word.?count)"
+    r"(?:.?(?:score|level|rating))?: ?(?:\d+ ?(?:/|out of) ?)?$"
+)
 
 
 def unsupported_values(
@@ -112,12 +116,20 @@ def unsupported_values(
             missing[scanned.span(date)] = "date", str(period)
     dated.update(date.first for date in scanned.dates if date.is_year)
     for number in scanned.numbers:
-        if number.numeral not in dated and not known.has_number(number, scanned.tokens):
+        is_known = number.numeral in dated or known.has_number(number, scanned.tokens)
+        if not (is_known or _is_rating(number, scanned.tokens)):
             missing[scanned.span(number)] = "number", f"{abs(number.value).normalize():f}"
     return [
         Passage(summary[slice(*span)], span, f"the document has no such {kind}", value)
         for span, (kind, value) in sorted(missing.items())
     ]
+
+
+def _is_rating(number: Number, tokens: Tokens) -> bool:
+    """Tells whether it is the summariser's own mark, as in "Urgency: 4/5" or a field so named."""
+    start = tokens.starts[number.first]
+    leads = (tokens.text[max(0, start - 40) : start], *(f"{own}:" for own in number.headings))
+    return any(_RATING.search(lead) for lead in leads)
 
 
 def _possible_dates(scanned: Scan) -> Iterator[Date]:

@@ -109,7 +109,9 @@ class Plan:
         among = "of the chosen documents has the label" if partial.documents else "has the label"
         labels = {case: {check.label for check in case.checks} for case in cases}
         for case in cases:  # what is yet to be chosen may have any label
-            labels[case].update(partial.facts if case.learns_from else shapes)
+            labels[case].update(
+                name for name in partial.facts if case.learns_from or name in shapes
+            )
         _require(partial.facts, set().union(*labels.values()), "fact", among)
         chosen = {case for case in cases if not partial.facts or labels[case] & {*partial.facts}}
         parts = (

@@ -225,7 +225,9 @@ class Series:
         if reply.finish == "refusal" and not reply.text.strip():
             raise CallError("the model refused to summarise this document")
         text = redact(reply.text, self.session.client.secrets)
-        reply = reply.replace(text=without_reasoning(text), thinks=bool(reasoning_spans(text)))
+        reply = reply.replace(
+            text=without_reasoning(text), thinks=reply.thinks or bool(reasoning_spans(text))
+        )
         is_lasting = not (_is_blank(reply) or reply.is_input_cut)
         return Answer(reply.model_dump(), reply.snapshot, is_lasting)
 

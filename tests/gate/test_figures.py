@@ -35,8 +35,9 @@ def figures(done):
 @pytest.mark.parametrize(
     ("config", "code"),
     [
-        (CONFIG, 0),
-        (COLD, 0),
+        (CONFIG, 1),
+        (COLD, 1),
+        (CONFIG + NAMED + "figures: report", 0),
         (CONFIG + NAMED, 1),
         (COLD + NAMED, 1),
         (CONFIG + NAMED + "gate: strict", 1),
@@ -44,7 +45,7 @@ def figures(done):
         (CONFIG + "metrics: {figures: report}", 0),
     ],
 )
-def test_a_fall_is_in_the_headline_and_blocks_once_named(repo, summariser, config, code):
+def test_a_fall_is_in_the_headline_and_blocks(repo, summariser, config, code):
     summariser.respond = inventing(lambda request: True)
     repo.commit(files(config))
     repo.write({"prompt.md": HARMLESS})

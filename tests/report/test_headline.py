@@ -4,6 +4,7 @@ from grader.core.results import Acceptance, Estimate, Failure, ShardInfo
 from grader.report.sentences import headline, report_headline
 from tests.support.reports import lost, report, row, suite
 
+ONLY = "; figures were checked, but not meaning"
 PROMPT = "prompts/summarise.md"
 FORBIDDEN = {"role": "forbidden", "kind": "regex"}
 UNJUDGED = row("buyer", "5/5", "0/0", "error")
@@ -67,11 +68,11 @@ CASES = {
         "warn",
         "Nothing was evaluated: there is no API key",
     ),
-    "all kept": (report(suite(row(), row("buyer"))), "pass", f"{PROMPT} keeps all 2 facts"),
+    "all kept": (report(suite(row(), row("buyer"))), "pass", f"{PROMPT} keeps all 2 facts{ONLY}"),
     "noise and an improvement": (
         report(suite(row("a", "4/5", "4/5", "flaky"), row("b", "0/5", "5/5", "improved"))),
         "pass",
-        f"{PROMPT} shows no regression in 2 facts and improves 1",
+        f"{PROMPT} shows no regression in 2 facts and improves 1{ONLY}",
     ),
     "the report gate": (
         report(suite(lost(blocking=False), sampling={"gate": "report"})),
@@ -102,7 +103,7 @@ CASES = {
     "a new prompt": (
         report(suite(row("a", None), row("b", None, "4/5", "flaky"), state="new")),
         "pass",
-        f"{PROMPT} (no base to compare with) keeps 1 of 2 facts in every sample",
+        f"{PROMPT} (no base to compare with) keeps 1 of 2 facts in every sample{ONLY}",
     ),
     "a deleted prompt": (
         report(suite(state="deleted")),
@@ -122,7 +123,7 @@ CASES = {
     "several suites pass": (
         report(suite(row(), id="a"), suite(row(), id="b")),
         "pass",
-        "This change keeps all 2 facts (2 suites)",
+        f"This change keeps all 2 facts{ONLY} (2 suites)",
     ),
     "a dry run": (
         report(suite(UNJUDGED), estimate=Estimate(summaries=1000, judge_calls=200)),

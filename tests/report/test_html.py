@@ -247,7 +247,7 @@ def test_it_explains_its_words_and_its_counts_agree(show):
 
 def test_a_passing_report_has_nothing_red_and_explains_its_counts(show):
     tab = show(report(suite(row(), row("jobs", "0/5", "0/5", "missing"))))
-    assert tab.texts("h1") == ["PASS prompts/summarise.md shows no regression in 2 facts"]
+    assert tab.texts("h1")[0].startswith("PASS prompts/summarise.md shows no regression in 2 facts")
     assert tab.texts("#changed, .fail") == []
     assert "Base is before this change" in tab.texts(".map .key")[0]
 

@@ -94,16 +94,6 @@ def test_empty_output_with_only_forbidden_content(repo, base, head):
     assert evaluate(repo, *flags).returncode == 2
 
 
-@pytest.mark.parametrize("wrap", [str, lambda text: f"Summary:\n- {text.upper()}"])
-def test_an_echo_of_the_document_is_in_the_headline(repo, summariser, wrap):
-    summariser.respond = lambda r: wrap(DOCUMENT) if "polite" in r.text else "It sells for $1.8bn."
-    repo.commit(files(CONFIG, PRICE))
-    repo.write({"prompt.md": HARMLESS})
-    done = evaluate(repo)
-    assert done.returncode == 0
-    assert "prompt.md echoes the whole document; that does not block" in done.stdout
-
-
 @pytest.mark.parametrize(("times", "said"), [(1, False), (5, True)])
 def test_an_echo_on_both_sides_counts_only_for_a_long_document(repo, summariser, times, said):
     repo.commit(files() | {"fixtures/harbour.json": fixture(text=" ".join([DOCUMENT] * times))})

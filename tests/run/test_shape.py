@@ -54,6 +54,7 @@ def compare(repo, provider):
         (PROSE, completion(PROSE[:-12], "test-model", "length"), "complete"),
         (PROSE, GERMAN, "language"),
         (PROSE, DOCUMENT, "summary"),
+        (PROSE, f"Summary:\n- {DOCUMENT.upper()}", "summary"),
         (PROSE, "I'm sorry, but I cannot summarise this text on Halden.", "summary"),
     ],
 )
@@ -89,8 +90,9 @@ def test_an_invented_amount_blocks_unless_base_only_reports_it(compare, base, he
     [
         (JSON, JSON.replace("summary", "text"), "Call the first key text.", ""),
         (JSON, json.dumps({"summary": PROSE}), "Leave out risks.", ""),
-        (JSON, json.dumps({**DATA, "risks": [], "more": 1}), "Be polite.", ""),
+        (JSON, json.dumps({**DATA, "risks": [], "confidence": 0.85}), "Add confidence.", ""),
         (JSON, PROSE, "Be polite.", "metrics: {format: paragraph}\n"),
+        (PROSE, f"{PROSE}\nUrgency: 4/5", "Rate its urgency.", ""),
         (PROSE, GERMAN, "Answer in German.", ""),
         (PROSE, GERMAN, "Antworte auf Deutsch.", ""),
         (PROSE, GERMAN, "Be polite.", "summaryLanguage: de\n"),

@@ -137,7 +137,7 @@ def test_a_change_of_language_is_in_the_headline(repo, provider, head, language)
     answering(provider, text, head)
     done = evaluate(repo)
     news = done.stdout.splitlines()[0].partition("change language, ")[2]
-    assert done.returncode == 0
+    assert done.returncode == bool(language)
     assert news == (f"from English to {language}" if language else "")
 
 
