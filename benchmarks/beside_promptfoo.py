@@ -1,10 +1,10 @@
 """The time that mustkeep and promptfoo take for the usual suite, on one server and in turns.
 
-    python -m benchmarks.beside_promptfoo COMMAND [--runs N]
+    python -m benchmarks.beside_promptfoo COMMAND [--runs N] [--claims]
 
 COMMAND is an installed promptfoo. It gets the same prompts, documents, samples and concurrency,
-with a plain assertion for each matched fact and a rubric for the claim. Exits 1 if a target is
-missed.
+with a plain assertion for each matched fact and a rubric for each claim: one, or three with
+--claims. Exits 1 if a target is missed.
 """
 
 import json
@@ -18,17 +18,18 @@ from statistics import median
 import click
 from tabulate import tabulate
 
-from benchmarks.speed import CONCURRENCY, Bench, provider
+from benchmarks.speed import CONCURRENCY, FACTS, Bench, provider
 from tests.support import suites
 from tests.support.provider import Provider
 
 TARGETS = {"Cold": 2.5, "All cached": 8}
 WORDS = ("Halden", "$1.8 billion", "31 March 2028", "1,250", "51%")
+CLAIMS = ("Halden will buy the harbour.", "It gets a 51% stake and keeps 1,250 jobs.")
 GRADER = "rubric-grader"
 NOWHERE = "http://127.0.0.1:9"
 
 
-def write_config(bench: Bench) -> None:
+def write_config(bench: Bench, claims: list[str]) -> None:
     def model(name: str) -> dict:
         reach = {"apiBaseUrl": bench.server.url, "apiKey": bench.server.key}
         return {"id": f"openai:chat:{name}", "config": reach}
@@ -38,7 +39,7 @@ def write_config(bench: Bench) -> None:
         return json.dumps([{"role": role, "content": text} for role, text in roles.items()])
 
     assertions = [{"type": "contains", "value": each} for each in WORDS]
-    assertions.append({"type": "llm-rubric", "value": suites.CONDITION["text"]})
+    assertions += [{"type": "llm-rubric", "value": claim} for claim in claims]
     documents = sorted(bench.repo.root.glob("fixtures/*.txt"))
     config = {
         "prompts": [chat(suites.PROMPT), chat(suites.HARMLESS)],
@@ -73,19 +74,30 @@ def run_promptfoo(command: str, bench: Bench, cache: str) -> tuple[float, int]:
 
 def with_rubrics(server: Provider) -> None:
     usual, graded = server.respond, {"reason": "Read it.", "pass": True, "score": 1}
-    server.respond = lambda request: graded if request.body["model"] == GRADER else usual(request)
+    quotes = enumerate(("The port authority must agree to the sale.", *CLAIMS), 1)
+    together = [{"number": n, "reasoning": "", "quote": q, "present": True} for n, q in quotes]
+
+    def respond(request):
+        if request.body["model"] == GRADER:
+            return graded
+        return {"claims": together} if "<claims-" in request.text else usual(request)
+
+    server.respond = respond
 
 
 @click.command(help=__doc__)
 @click.argument("command")
 @click.option("--runs", type=click.IntRange(1), default=5, show_default=True)
-def main(command: str, runs: int) -> None:
+@click.option("--claims", is_flag=True)
+def main(command: str, runs: int, claims: bool) -> None:
+    more = CLAIMS if claims else ()
     table, missed = [], []
     with tempfile.TemporaryDirectory() as folder, provider() as server:
-        bench = Bench(Path(folder), server, 20)
+        bench = Bench(Path(folder), server, 20, [*FACTS, *({"text": claim} for claim in more)])
         with_rubrics(server)
-        write_config(bench)
-        for case, target in TARGETS.items():  # the second finds the caches that the first filled
+        write_config(bench, [suites.CONDITION["text"], *more])
+        # The second finds the caches that the first filled.
+        for case, target in ({"Cold": 4} if claims else TARGETS).items():
             caches = [f"cache-{number}" for number in range(runs)]
             turns = [
                 (bench.run(suites.HARMLESS, each), run_promptfoo(command, bench, each))

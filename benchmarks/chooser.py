@@ -89,7 +89,7 @@ def replaying(base: Pools, head: Pools, seed: object):
     def respond(request):
         text = by_words["".join(request.body["messages"][-1]["content"].split())]
         dice = random.Random(f"{seed} {next(repeats[request.text])} {request.text}")
-        return dice.choice((head if "brief" in request.text else base)[text])
+        return dice.choice((head if request.text.startswith("Give a brief") else base)[text])
 
     return respond
 
@@ -102,7 +102,8 @@ def trials(pools: Pools, key: str, server: Provider, folder: str, harmless: int)
     repo.write({**files, "mustkeep.yml": config, "prompt.md": "Give a concise summary."})
     if key.startswith("fixtures"):
         server.respond = replaying({text: pool[:6] for text, pool in pools.items()}, {}, "learn")
-        invoke(repo, "learn", "samples", "--no-cache")
+        done = invoke(repo, "learn", "samples", "--no-cache")
+        assert done.returncode == 0, done.stderr
     repo.commit()
     repo.write({"prompt.md": "Give a brief summary."})
     heads = [("harmless", pools)] * harmless

@@ -43,7 +43,7 @@ class Run(NamedTuple):
 
 
 class Bench:
-    def __init__(self, folder: Path, server: Provider, documents: int) -> None:
+    def __init__(self, folder: Path, server: Provider, documents: int, facts: list = FACTS) -> None:
         self.folder, self.server, self.documents = folder, server, documents
         self.command = MUSTKEEP
         self.repo = Repo(folder / "repo")
@@ -51,7 +51,7 @@ class Bench:
         del files["fixtures/harbour.json"]
         for number in range(documents):
             files[f"fixtures/{number}.txt"] = f"Report {number}. {SUMMARY} {FILLER * 40}"
-            files[f"fixtures/{number}.json"] = {"source": f"{number}.txt", "mustKeep": FACTS}
+            files[f"fixtures/{number}.json"] = {"source": f"{number}.txt", "mustKeep": facts}
         self.repo.commit(files)
 
     @property

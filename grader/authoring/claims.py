@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from grader.authoring.article import Article, ProposedFact
 from grader.authoring.proposals import sound
-from grader.core.errors import CallError
+from grader.core.errors import CallError, TooLongError
 from grader.core.facts import MOST_CLAIMS, Fixture, Verdict
 from grader.core.reasoning import without_reasoning
 from grader.core.request import Message, ModelSpec, Reply, chat_request, is_local
@@ -106,7 +106,7 @@ def proven_claims(
             texts = {"document": document.text, "summary": summary}
             offers = _offers(texts, name, session, "judge")[:MOST_CLAIMS]
         passages = list(_passages(document.text, [offer.claim for offer in offers], judge))
-    except UnreadableAnswerError as error:
+    except (UnreadableAnswerError, TooLongError) as error:
         session.meter.warn(f"No claim of some documents is guarded, as {error}.")
         return {}
     offered = {

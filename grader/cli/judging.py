@@ -20,7 +20,7 @@ from grader.core.errors import MustkeepError
 from grader.core.facts import USUAL_GROUNDEDNESS, Groundedness
 from grader.core.paths import write_files
 from grader.core.results import EXIT_CODES
-from grader.core.settings import Settings
+from grader.core.settings import NO_JUDGE, Settings
 from grader.core.text import for_log, one_line
 from grader.revisions.pair import Revisions
 from grader.sample.session import Session
@@ -87,7 +87,8 @@ def check_command(
     settings = settings_from(flags)
     fixture, configured = find_fixture(fixture_path, document)
     summary = read_user_file(summary_path)
-    name = settings.judge or configured if needs_judge(fixture) else None
+    name = settings.judge or configured
+    name = name if needs_judge(fixture) and name != NO_JUDGE else None
     with judging(settings) as session:
         result = check_summary(summary, fixture, session.judge(name) if name else None)
     values = {"verdict": result.verdict, "judge": name, **dataclasses.asdict(result)}
