@@ -2,24 +2,26 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
 from grader.code import places
 from grader.code.likeness import PERSONA, SUMMARISE, Likeness, has_cue, is_generated, judge
+from grader.code.naming import may_name_prompt
 from grader.config.formats import parse_data
 from grader.config.nodes import leaves
 from grader.config.text import read_text
 from grader.core.errors import InputError
-from grader.core.paths import is_source_file
+from grader.core.paths import is_resource_file, is_source_file
 from grader.prompts.data_files import prompt_entries
 from grader.revisions.tree import Tree
 
 LARGEST_BYTES = 500_000
 _MOST_ENTRIES = 500
 _PROMPT_PATH = r"prompt|(?<![a-z])(?:system|instructions?)[^/]*$"
+_DEFINE = r'(?s)\{\{-? *define "([^"]+)".*?(?=\{\{-? *define |\Z)'
 _HOLE = r"\{\{? *[$.]?[a-z_][\w.]* *\}"
 
 
@@ -36,6 +38,9 @@ class JudgedText:
     is_request: bool = False
     within: tuple[str, ...] = ()  # the selectors of larger texts
     names: tuple[str, ...] = ()  # all its selectors, where it has several
+    wording: frozenset[object] = frozenset()  # its literals, in whichever file they are
+    is_defined: bool = False  # outside any function
+    has_model: bool = False
 
     @property
     def reference(self) -> str:
@@ -47,55 +52,83 @@ class JudgedText:
         return re.sub(r"(?:\.\d+)+$", "", self.selector)
 
 
-def texts_in(tree: Tree, path: str) -> list[JudgedText]:
-    """Lists the file's texts. A file that cannot be read, or that a program wrote, has none."""
+def texts_in(
+    tree: Tree, path: str, using: str = "", loaded: Mapping[str, str] | None = None
+) -> list[JudgedText]:
+    """Lists the file's texts. A file that cannot be read, or that a program wrote, has none.
+
+    Of code, it reads the functions with a sign of a prompt, or else those `using` a name.
+    """
     try:
         source = read_text(tree, path)
         if is_generated(source):
             return []
         if is_source_file(path):
-            return list(_in_code(tree, path))
-        if path.lower().endswith(places.DATA_SUFFIXES):
+            return list(_in_code(tree, path, using, loaded or {}))
+        if path.lower().endswith(places.DATA_SUFFIXES) or is_resource_file(path):
             return list(_in_data(source, path))
     except (InputError, RecursionError):
         return []
     if path.lower().endswith(places.PROSE_SUFFIXES) and not _is_more_than_prose(source, path):
         return []
+    defined = list(re.finditer(_DEFINE, source)) if path.endswith(places.GO_SUFFIXES) else []
+    if defined[1:]:
+        return [_found(found[0], source, path, found[1]) for found in defined]
     return [JudgedText(path, "", source, _every_line(source), judge(source, path))]
 
 
-def _in_code(tree: Tree, path: str) -> Iterator[JudgedText]:
+def _in_code(tree: Tree, path: str, using: str, loaded: Mapping[str, str]) -> Iterator[JudgedText]:
     """Yields each text and request of three words or more once, under its best selector."""
     # These load tree-sitter, which a change with no sign of a prompt does not need.
-    from grader.code.load import outline
+    from grader.code.load import outline, text_at
     from grader.code.selection import distinct_prompts
     from grader.code.source_file import Codebase
     from grader.code.values import bounded
 
+    is_telling = (lambda code: using in code) if using else partial(has_cue, path)
     with bounded(path):
-        for same, within in distinct_prompts(Codebase(tree).file(path), partial(has_cue, path)):
+        texts = {name: text_at(tree, place) for name, place in loaded.items()}
+        for same, within in distinct_prompts(Codebase(tree, loaded=texts).file(path), is_telling):
             first, names = same[0], tuple(prompt.selector for prompt in same)
+            if any(first.origins.isdisjoint(text.origins) for text in texts.values()):
+                continue
             text = "\n\n".join(outline(part.content) for part in first.parts)
             own = (origin.span for origin in first.origins if origin.span.path == path)
-            lines = frozenset(line for span in own for line in range(span.first, span.last + 1))
             roles = (prompt.parts[0].role for prompt in same if len(prompt.parts) == 1)
             role = next(filter(None, roles), None)
             passed_to = next(filter(None, (prompt.passed_to for prompt in same)), "")
             is_sent = first.is_request or role in ("system", "user")
-            likeness = judge(text, path, *names, is_sent=is_sent, passed_to=passed_to)
             yield JudgedText(
-                path, names[0], text, lines, likeness, role, first.is_request, within, names
+                path,
+                names[0],
+                text,
+                frozenset(line for span in own for line in range(span.first, span.last + 1)),
+                judge(text, path, *names, is_sent=is_sent, passed_to=passed_to),
+                role,
+                first.is_request,
+                within,
+                names,
+                first.wording,
+                first.is_defined,
+                "model" in first.settings,
             )
 
 
 def _in_data(source: str, path: str) -> Iterator[JudgedText]:
     data = parse_data(source, path)
     entries = prompt_entries(data)
-    for selector, value in list(entries.items())[:_MOST_ENTRIES]:
+    named_first = sorted(entries.items(), key=lambda entry: not may_name_prompt(entry[0]))
+    for selector, value in named_first[:_MOST_ENTRIES]:
         text = "\n".join(leaf for leaf in leaves(value) if isinstance(leaf, str))
-        likeness = judge(text, path, selector, is_sent=isinstance(value, dict))
-        lines = _lines_with(text, source) if likeness.is_prompt else frozenset()
-        yield JudgedText(path, selector if len(entries) > 1 else "", text, lines, likeness)
+        found = _found(text, source, path, selector, is_sent=isinstance(value, dict))
+        # With no selector, a resource would be one text.
+        yield found if len(entries) > 1 or is_resource_file(path) else replace(found, selector="")
+
+
+def _found(text: str, source: str, path: str, selector: str, is_sent: bool = False) -> JudgedText:
+    likeness = judge(text, path, selector, is_sent=is_sent)
+    lines = _lines_with(text, source) if likeness.is_prompt else frozenset()
+    return JudgedText(path, selector, text, lines, likeness)
 
 
 def _lines_with(text: str, source: str) -> frozenset[int]:

@@ -1,12 +1,13 @@
 """Judges whether a text is a prompt, and whether it asks for a summary."""
 
+import enum
 import posixpath
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from grader.code.naming import may_name_output
-from grader.code.places import PROMPT_SUFFIXES
+from grader.code.places import PROMPT_SUFFIXES, holds_interface_text
 from grader.prompts.template import words_of
 
 _START = r"(?:^|[.:!?\"'`>*)\]}\n-] *|\\n|\bplease,? |\bthen,? |\band |\bnow,? )"
@@ -64,6 +65,19 @@ TASK = (
     r" (?:the|this|these|an?|all|each|them|it|only|\d+|\{)"
 )
 
+# An order whose result is no summary.
+_OTHER_TASK = (
+    rf"(?:{_START}|\bto )(?:translate|classify|categori[sz]e|rephrase|proofread|rate|score)\b"
+    r"|\banswer(?:ing)? (?:\S+ ){0,3}(?:questions?|query)\b|\bhelp(?:s|ing)? (?:the )?users?\b"
+    r"|\b(?:write|create|generate|suggest|give|make)\b(?:(?!summar)[^.\n]){0,40}"
+    r"\b(?:title|headline|tags|keywords|quer(?:y|ies)|questions|greeting|poem|reply)\b"
+    r"|翻译|翻訳|übersetze|\btradui[st]|\btraduce\b"
+)
+_SHORTER = (
+    r"\b(?:gist|brief(?:ing)?|overview|abstract|shorten|distil|highlights|takeaways|minutes|notes"
+    r"|outline|boil|(?:key|main|important) (?:points|ideas|facts|information)|sum (?:\w+ ){0,2}up)"
+)
+
 # How the answer is to look. Each kind counts once.
 RULES = (
     r"\b(?:respond|reply|answer|output|return)\b[^.\n]{0,20}\b(?:only|json|markdown|language)\b"
@@ -105,6 +119,7 @@ _SHORT = 1_200
 _WORD = r"[\u3040-\u9fff]{1,2}|[^\W\d_]{2,}"
 _PROMPT_NAME = r"prompt|\bsystem\b|instruction|directive"
 _ABOUT_A_PROMPT = r"(?:prompt (?:version|hash|id)|cache key)$"
+_EXAMPLE = r"\b(?:examples?|samples?|suggestions?|shots?|demos?)\b|(?:title|label)$"
 _MARKUP = (
     r"\s*(?:select\b[\s\S]+\bfrom\b|insert into\b|update \w+ set\b|(?:create|alter) table\b"
     r"|<(?:!doctype|html|head|body|div|span|p|h[1-6]|table|svg|\?xml)\b|usage:)"
@@ -137,6 +152,8 @@ def judge(
     lower = text[:_MOST_READ].lower()
     if re.match(_MARKUP, lower) or (not is_sent and _is_named_as_other(names, passed_to)):
         return Likeness(0, 0, ruled_out=True)
+    if holds_interface_text(path) and not _is_key_of_prompt(names):
+        return Likeness(0, 0, ruled_out=True)
     order = re.search(SUMMARISE, lower)
     length = len(re.findall(_WORD, re.sub(r"\{[^{}]*\}", "", lower)))
     has_document = bool(re.search(_DOCUMENT_HOLE, lower))
@@ -144,7 +161,7 @@ def judge(
     if length < 3 and not (order and has_document):
         return Likeness(0, summary)
     own_name = _own_words(names)
-    is_named = bool(re.search(_PROMPT_NAME, own_name))
+    is_named = bool(re.search(_PROMPT_NAME, own_name)) or _is_key_of_prompt(names)
     file = words_of(posixpath.basename(path))
     evidence = (
         (4, re.search(PERSONA, lower)),
@@ -166,6 +183,17 @@ def judge(
 def _own_words(names: Sequence[str]) -> str:
     """Gives the words of the selectors without those of the classes and functions around them."""
     return " ".join(words_of(name.rpartition(".")[2]) for name in names)
+
+
+def _is_key_of_prompt(names: Sequence[str]) -> bool:
+    """Chrome's translations keep each text under `message`."""
+    own = _own_words([name.removesuffix(".message") for name in names])
+    return "prompt" in own and not may_name_output(own)
+
+
+def is_example(name: str) -> bool:
+    """Whether the selector is that of a text which is shown to a model or a user, and no order."""
+    return re.search(_EXAMPLE, words_of(name)) is not None
 
 
 def _is_named_as_other(names: Sequence[str], passed_to: str) -> bool:
@@ -192,6 +220,30 @@ def _summary_weight(text: str, order: re.Match[str] | None, path: str, names: Se
     if in_text or mentions(_own_words(names)):
         return weight
     return min(weight, _PLAINLY_SUMMARISES - 1)
+
+
+class Asks(enum.IntEnum):
+    """How surely a request asks for a summary."""
+
+    NO = 0
+    LIKELY = 1
+    PLAINLY = 2
+
+
+def asks_for_summary(instructions: str, name: str = "") -> Asks:
+    """Goes by the first order. Where there is none, the words or the prompt's name may tell."""
+    lower = instructions[: 5 * _MOST_READ].lower()
+    lower = re.sub(r"summar\w+ (?:of )?your\b", "", lower)  # the model's own work
+    order, other = re.search(SUMMARISE, lower), re.search(_OTHER_TASK, lower)
+    is_named = re.search(SUMMARY_WORD, name.lower()) and len(re.findall(_WORD, lower)) >= 12
+    if order and not (other and other.start() <= order.start()):
+        is_buried = _OPENING < order.start() < len(lower) - _OPENING and len(lower) > _SHORT
+        return Asks.LIKELY if is_buried else Asks.PLAINLY
+    if other and other.start() < _OPENING:
+        is_next = re.search(r"(?:\band|\bthen|[.\n]) *summari[sz]e", lower[:_SHORT])
+        return Asks.LIKELY if is_next else Asks.NO
+    says = not other and re.search(f"{SUMMARY_WORD}|{_SHORTER}", lower[:_OPENING])
+    return Asks.LIKELY if is_named or says else Asks.NO
 
 
 def has_cue(path: str, excerpt: str) -> bool:

@@ -1,198 +1,153 @@
 """Turns the prompt-like texts of a repository into suites that would run."""
 
-import itertools
 import json
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from itertools import islice
+from typing import NamedTuple, cast
 
+from grader.code.binding import Binding, bind, document_var, request_fault, summarising
 from grader.code.finding import JudgedText
-from grader.code.likeness import Likeness
+from grader.code.likeness import SUMMARY_WORD, Asks, asks_for_summary, is_example
+from grader.code.places import holds_interface_text, without_language
+from grader.code.search import Search
+from grader.config import CALL
 from grader.config.formats import yaml_value
 from grader.core.errors import InputError
-from grader.core.request import Composition, Part
+from grader.core.paths import is_source_file
+from grader.core.request import Composition, Part, Role, places
 from grader.prompts import Prompt, load_prompt
-from grader.prompts.prompt import ComposedPrompt
-from grader.prompts.template import SEPARATE, Use, is_document_name, names_something_else, words_of
-from grader.revisions.tree import Tree
-
-UNKNOWN_VALUE = "TODO"
-
-_SURE = (
-    r"\b(?:document|doc|text|transcript(?:ion)?|article|content|body|chunk|conversation|diff"
-    r"|passage|subtitle|caption|to summari[sz]e|texte|texto|inhalt|dokument)s?\b"
-)
-_LIKELY = (
-    r"\b(?:input|message|msg|e?mail|post|section|segment|history|thread|chat|note|page|paper|line"
-    r"|comment|review|data|source|summaries|dialog(?:ue)?|excerpt|story|log|raw|abstract|markdown"
-    r"|combined|report|news|item|entries|ticket)s?\b"
-)
-_SETTING = (
-    r"\b(?:title|name|lang(?:uage)?|locale|count|length|len|size|max|min|limit|num(?:ber)?|id|url"
-    r"|date|time|type|kind|format|style|tone|topic|subject|audience|instructions?|template|schema"
-    r"|rules?|examples?|prior|previous|existing|index|total|author|level|emoji|description|info"
-    r"|custom|system|category|label|words?|sentences?|focus|hint|guidance|question)\b"
-)
-_MARK = "\ue000"  # a private-use character, which no prompt has
-
-
-class Binding(NamedTuple):
-    document_var: str | None  # None where the config need not say it
-    variables: Mapping[str, object]
-    hole: str | None  # None where the document is a message of its own
-
-
-def bind(prompt: Prompt) -> Binding:
-    """Takes the likeliest hole that renders, and raises InputError if there is none."""
-    errors = []
-    for hole in [*_document_holes(prompt), None]:
-        try:
-            return _bound(prompt, hole)
-        except InputError as error:
-            errors.append(error)
-    raise errors[0]
-
-
-def _bound(prompt: Prompt, hole: str | None) -> Binding:
-    variables = _values(prompt, hole or SEPARATE)
-    sent = prompt.render("The document.", variables, hole or SEPARATE)
-    try:
-        goes_unsaid = not variables and prompt.render("The document.", {}, None) == sent
-    except InputError:
-        goes_unsaid = False
-    return Binding(None if goes_unsaid else hole or SEPARATE, variables, hole)
-
-
-def _values(prompt: Prompt, document_var: str) -> dict[str, object]:
-    values: dict[str, object] = {}
-    # A value for a condition can bring a branch with further holes.
-    while (needed := prompt.needed(values, document_var)).keys() - values.keys():
-        values |= {
-            name: UNKNOWN_VALUE if value is None else value for name, value in needed.items()
-        }
-    return values
-
-
-def _document_holes(prompt: Prompt) -> Iterator[str]:
-    """Yields the holes that could take the document, the likeliest first."""
-    parts = [part for _, part in prompt.parts] if isinstance(prompt, ComposedPrompt) else [prompt]
-    uses = (use for part in parts for reading in part.readings for use in reading.uses.items())
-    # A hole that only controls is a condition, or stands for text of the prompt itself.
-    holes = [name for name, use in uses if use is not Use.CONTROL or is_document_name(name)]
-    weights = {hole: _weight(hole, prompt) for hole in reversed(holes)}
-    yield from sorted((hole for hole in weights if weights[hole] > 0), key=lambda h: -weights[h])
-
-
-def _weight(hole: str, prompt: Prompt) -> int:
-    words = words_of(hole)
-    by_name = 4 if re.search(_SURE, words) else 2 if re.search(_LIKELY, words) else 0
-    if names_something_else(hole) or (re.fullmatch(r"\w+\(\)", hole) and not by_name):
-        return 0
-    return by_name - (3 if re.search(_SETTING, words) else 0) + _weight_of_place(hole, prompt)
-
-
-def _weight_of_place(hole: str, prompt: Prompt) -> int:
-    """A document stands apart: on a line of its own, after a colon, in tags or at the end."""
-    try:
-        messages = prompt.render(_MARK, _values(prompt, hole), hole)
-    except InputError:
-        return 0
-    holding = next((message for message in messages if _MARK in message.content), None)
-    if holding is None:
-        return 0
-    before, _, after = holding.content.replace("\\n", "\n").partition(_MARK)
-    starts = re.search(r"(?:^|[\n:：>])[ \t\"'`]*$", before[-40:])
-    ends = re.match(r"[ \t\"'`.]*(?:$|\n|<)", after)
-    is_announced = re.search(rf"{_SURE}\W*$|summari[sz]e\W*$", words_of(before[-40:]))
-    is_apart = bool(starts and ends) or not after.strip(" \n.")
-    return sum([is_apart, is_apart and holding.role == "user", bool(is_announced)])
-
+from grader.prompts.template import words_of
 
 _ROLE_WORDS = r"\b(?:system|sys|user|human|prompts?|templates?|messages?|instructions?|get|build)\b"
+_MOST_EXAMINED = 20
+_MOST_TRIED = 6  # references for one text
 
 
 class Offer(NamedTuple):
     """A prompt, with all that a suite needs in order to send it."""
 
     reference: str
-    model: str | None = None  # that the prompt declares
-    binding: Binding = Binding(None, {}, None)
-    likeness: Likeness = Likeness(0, 0)
-    reads: frozenset[tuple[str, int | str]] = frozenset()  # files, each with a line or a selector
+    prompt: Prompt
+    binding: Binding
+
+    @property
+    def fault(self) -> str | None:
+        return request_fault(self.binding.text, self.reference)
 
 
-def examine(tree: Tree, reference: str, texts: Sequence[JudgedText] = ()) -> Offer:
+def examine(search: Search, reference: str) -> Offer:
     """Loads and binds a prompt. Raises InputError if it is unreadable or takes no document."""
-    prompt = load_prompt(tree, reference)
-    binding = bind(prompt)
-    spans = prompt.lines(binding.variables, binding.hole or SEPARATE).covered
-    reads: set[tuple[str, int | str]] = {
-        (span.path, line) for span in spans for line in range(span.first, span.last + 1)
-    }
-    if not reads:
-        reads |= {(path, "") for path in prompt.files} - {(text.path, "") for text in texts}
-        reads |= {(text.path, text.selector) for text in texts}
-    likeness = Likeness(
-        max((text.likeness.prompt for text in texts), default=0),
-        max((text.likeness.summary for text in texts), default=0),
-    )
-    return Offer(reference, prompt.model.name, binding, likeness, frozenset(reads))
+    prompt, merit = load_prompt(search.tree, reference), summarising(reference)
+    offer = Offer(reference, prompt, bind(prompt, merit, {}))
+    holes = offer.binding.variables
+    known = search.arguments(reference, holes) if holes and not offer.fault else {}
+    return offer._replace(binding=bind(prompt, merit, known)) if known else offer
+
+
+def find_summarisers(search: Search) -> tuple[list[Offer], list[Offer], int]:
+    """Gives the summarisers, the prompts that may be one, and the number of unsearched files."""
+    texts, unsearched = search.likely_texts()
+    likely = [
+        text
+        for text in texts
+        if text.likeness.is_prompt and text.likeness.summary and not is_example(text.selector)
+    ]
+    likely.sort(key=lambda text: (-text.likeness.summary, -text.likeness.prompt, text.reference))
+    likely = _one_language(likely)
+    first = [text for text in likely if _is_named_as_summariser(text) or _has_plain_order(text)]
+    sure, unsure = list[Offer](), list[Offer]()
+    for wanted in (first, [text for text in likely if text not in first]):
+        for text, offer in offers_for(search, [] if sure else wanted[:_MOST_EXAMINED], texts):
+            if not offer.fault:
+                asks = asks_for_summary(offer.binding.text)
+                is_sure = asks is Asks.PLAINLY or _is_named_as_summariser(text)
+                is_used = offer.reference != text.reference or not search.is_unused(text)
+                (sure if is_sure and is_used else unsure).append(offer)
+    return sure, unsure, unsearched
+
+
+def _has_plain_order(text: JudgedText) -> bool:
+    """Where it seems to ask for something else, that may be another branch's order."""
+    asks = asks_for_summary(text.text)
+    return asks is Asks.PLAINLY or (asks is Asks.NO and text.likeness.summarises)
+
+
+def _is_named_as_summariser(text: JudgedText) -> bool:
+    """The name of a file or a class does not make each text in it a summarising one."""
+    own = re.sub(r"\.(?:user|system|prompt)$", "", text.stem).rpartition(".")[2]
+    return re.search(SUMMARY_WORD, (own or posixpath.basename(text.path)).lower()) is not None
+
+
+def _one_language(texts: Sequence[JudgedText]) -> list[JudgedText]:
+    """Of a text's translations, keeps the one with the least besides ASCII: English, if any."""
+
+    def foreignness(text: JudgedText) -> tuple[bool, int]:
+        is_english = re.search(r"(?i)\b(?:en|english|values)[/._]", text.path)
+        return not is_english, len(text.text.encode()) - len(text.text)
+
+    first: dict[tuple[str, str], JudgedText] = {}
+    for text in sorted(texts, key=foreignness):
+        is_code = is_source_file(text.path) and not holds_interface_text(text.path)
+        first.setdefault(
+            (text.path if is_code else without_language(text.path), text.selector), text
+        )
+    return [text for text in texts if text in first.values()]
 
 
 def offers_for(
-    tree: Tree, wanted: Iterable[JudgedText], around: Sequence[JudgedText]
-) -> list[Offer]:
-    """Offers the largest request that sends each wanted text. `around` has their files' texts."""
-    by_reference = {(text.path, text.selector): text for text in around}
-    tried: dict[str, Offer | None] = {}
-
-    def offered(whole: JudgedText, text: JudgedText) -> Offer | None:
-        if whole.reference not in tried:
-            tried[whole.reference] = _offer(tree, whole, text, around)
-        return tried[whole.reference]
-
-    found = []
+    search: Search, wanted: Iterable[JudgedText], around: Sequence[JudgedText]
+) -> Iterator[tuple[JudgedText, Offer]]:
+    """Offers the largest request that sends each wanted text, unless an earlier offer holds it."""
+    offered: set[str] = set()
+    held: set[object] = set()
     for text in wanted:
-        larger = filter(None, (by_reference.get((text.path, name)) for name in text.within))
-        wholes = [other for other in larger if not other.likeness.ruled_out]
-        offers = filter(None, (offered(whole, text) for whole in _largest_first([*wholes, text])))
-        if largest := next(offers, None):
-            # Where the text is one of several that the code chooses from, it may go unsent.
-            sending = (offer for offer in itertools.chain([largest], offers) if _sends(offer, text))
-            found += [largest, next(sending, largest)]
-    return _distinct(found)
+        if text.reference in offered or (text.wording and text.wording <= held):
+            continue
+        found = []
+        for reference, whole in islice(references(search, text, around), _MOST_TRIED):
+            with suppress(InputError):
+                found.append((examine(search, reference), whole))
+                if not found[-1][0].fault:
+                    break
+        if found:
+            offer, whole = min(found, key=lambda pair: pair[0].fault is not None)
+            if offer.reference not in offered:
+                yield text, offer
+            if not offer.fault:
+                held |= whole.wording
+            offered |= {offer.reference, *places(offer.reference)}
 
 
-def _sends(offer: Offer, text: JudgedText) -> bool:
-    return any((text.path, place) in offer.reads for place in (*text.lines, text.selector))
-
-
-def _largest_first(texts: Iterable[JudgedText]) -> list[JudgedText]:
-    return sorted(texts, key=_wholeness, reverse=True)
+def references(
+    search: Search, text: JudgedText, around: Sequence[JudgedText]
+) -> Iterator[tuple[str, JudgedText]]:
+    """Yields the ways to send a text, each with its main part. Calls come first."""
+    wholes = [text, *(other for other in search.texts(text.path) if other.selector in text.within)]
+    if not any(whole.has_model for whole in wholes):
+        wholes += search.senders(text)
+    wholes.sort(key=_wholeness, reverse=True)
+    by_reference = {w.reference: w for w in wholes if w is text or not w.likeness.ruled_out}
+    yield from ((name, whole) for name, whole in by_reference.items() if whole.is_request)
+    if not is_source_file(text.path) or holds_interface_text(text.path):
+        for call, expression in search.loaders(text):
+            parts = [(CALL, call.reference), (expression, text.reference)]
+            yield Composition(Part(cast(Role, name), place) for name, place in parts), call
+    for name, whole in by_reference.items():
+        if not whole.is_request:
+            if partner := _partner(whole, around):
+                system, user = (whole, partner) if _is_system(whole) else (partner, whole)
+                parts = [("system", system.reference), ("user", user.reference)]
+                yield Composition(Part(cast(Role, name), place) for name, place in parts), whole
+            yield name, whole
 
 
 def _wholeness(text: JudgedText) -> tuple[object, ...]:
     """Ranks requests first. Of two names for one text, a function's outlives its local's."""
-    return text.is_request, -len(text.within), len(text.text), -text.selector.count(".")
-
-
-def _offer(
-    tree: Tree, whole: JudgedText, wanted: JudgedText, around: Sequence[JudgedText]
-) -> Offer | None:
-    try:
-        alone = examine(tree, whole.reference, [whole, wanted])
-    except InputError:
-        return None
-    if not whole.is_request and (partner := _partner(whole, around)):
-        system, user = (whole, partner) if _is_system(whole) else (partner, whole)
-        parts = [Part("system", system.reference), Part("user", user.reference)]
-        with suppress(InputError):
-            joined = examine(tree, Composition(parts), [system, user, wanted])
-            if joined.binding.hole and not examine(tree, system.reference).binding.hole:
-                return joined
-    return alone
+    size = len(text.wording), not text.is_defined, len(text.text)
+    return text.is_request, text.has_model, *size, -text.selector.count(".")
 
 
 def _partner(text: JudgedText, around: Sequence[JudgedText]) -> JudgedText | None:
@@ -240,38 +195,25 @@ def _subject(text: JudgedText) -> list[str]:
     return re.sub(_ROLE_WORDS, "", words_of(name)).split()
 
 
-def _distinct(offers: list[Offer]) -> list[Offer]:
-    """Drops the offers that read nothing which the larger ones do not, and keeps the order."""
-    kept: set[str] = set()
-    read: set[tuple[str, int | str]] = set()
-    for offer in sorted(
-        offers, key=lambda offer: (not offer.likeness.summarises, -len(offer.reads))
-    ):
-        if not offer.reads <= read:
-            kept.add(offer.reference)
-            read |= offer.reads
-    return list({offer.reference: offer for offer in offers if offer.reference in kept}.values())
-
-
-def suite_lines(offer: Offer, fixtures: str, folder: str) -> Iterator[str]:
-    """Writes the offer as an item of `suites`, for a config in the folder."""
+def suite_lines(offer: Offer, folder: str, *keys: str) -> Iterator[str]:
+    """Writes the offer as an item of `suites` with these further keys, for a config in the folder."""
     if isinstance(offer.reference, Composition):
         yield "- prompt:"
-        for role, place in offer.reference.parts:
-            yield f"    - {role}: {yaml_value(from_folder(place, folder))}"
+        for name, place in offer.reference.parts:
+            yield f"    - {yaml_key(name)}: {yaml_value(from_folder(place, folder))}"
     else:
         yield f"- prompt: {yaml_value(from_folder(offer.reference, folder))}"
-    yield f"  fixtures: {yaml_value(fixtures)}"
-    if offer.binding.document_var:
-        yield f"  documentVar: {yaml_value(offer.binding.document_var)}"
+    yield from (f"  {key}" for key in keys)
+    if name := document_var(offer.prompt, offer.binding):
+        yield f"  documentVar: {yaml_value(name)}"
     if offer.binding.variables:
         yield "  vars:"
     for name, value in offer.binding.variables.items():
-        mark = "" if value == UNKNOWN_VALUE else f"  # {UNKNOWN_VALUE}: check this guess"
-        yield f"    {_yaml_key(name)}: {yaml_value(value)}{mark}"
+        mark = "  # a guess" if name in offer.binding.guessed else ""
+        yield f"    {yaml_key(name)}: {yaml_value(value)}{mark}"
 
 
-def _yaml_key(name: str) -> str:
+def yaml_key(name: str) -> str:
     """A hole is named by its expression, which may span lines."""
     return json.dumps(name, ensure_ascii=False) if "\n" in name else yaml_value(name)
 

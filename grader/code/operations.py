@@ -190,7 +190,12 @@ TEXT_OPERATIONS: dict[str, Operation] = {
 
 def _format(pattern: str, *, sees_variables: bool = False) -> Operation:
     def operation(given: Operands) -> Value | None:
-        if not is_text(given[0]):
+        template = given[0]
+        if isinstance(template, Data) and (template.callee or "").endswith(
+            "PromptTemplate.from_template"
+        ):
+            template = resolved(next(iter(template.items), UNSET))
+        if not is_text(template):
             return None
         items, entries = list(given.items[1:]), dict(given.entries)
         if len(items) == 1 and isinstance(only := resolved(items[0]), Data) and only.callee is None:
@@ -201,7 +206,7 @@ def _format(pattern: str, *, sees_variables: bool = False) -> Operation:
                 return items[key] if 0 <= key < len(items) else formatting.unknown_argument(key)
             return entries.get(key) or (given.variable(key) if sees_variables else Hole(key))
 
-        return formatting.filled(given[0], pattern, argument)
+        return formatting.filled(template, pattern, argument)
 
     return operation
 

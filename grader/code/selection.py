@@ -108,7 +108,10 @@ def distinct_prompts(
     for prompt in prompts_in(file, (), is_telling):
         if prompt.words >= _FEWEST_WORDS:
             alike.setdefault((prompt.wording, prompt.is_request), []).append(prompt)
-    for first, *_ in alike.values():
+    for same in alike.values():
+        # Of a template and the chain that sends it, the chain has the model.
+        same.sort(key=lambda prompt: ("model" not in prompt.settings, prompt.names[0].isdigit()))
+        first = same[0]
         for origin in first.wording:
             holders.setdefault(origin, []).append(first)
     for (wording, is_request), same in alike.items():

@@ -20,6 +20,7 @@ from grader.code.expressions import (
     printable,
     string,
 )
+from grader.code.naming import names_prompt
 from grader.code.operations import CHANGES, MUTATIONS, OPERATIONS, Operands
 from grader.code.syntax import SyntaxNode
 from grader.code.values import (
@@ -553,7 +554,9 @@ def _followed(data: Data, names: Names, scope: CodeScope) -> Value:
         found = function()
         return scope.file.result_of(found, scope.callers, data) if found else None
 
-    if words_in(dataclasses.replace(data, callee=None), guessed) > 3:
+    given = (name_of(guessed(item)) for item in (*data.items, *dict(data.entries).values()))
+    has_words = words_in(dataclasses.replace(data, callee=None), guessed) > 3
+    if has_words or any(map(names_prompt, given)):
         scope.seen.helpers.append((function, data))
     return Later(data, work_out)
 

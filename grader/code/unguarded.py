@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from grader.code.places import may_hold_prompt
+from grader.config.formats import yaml_value
 from grader.config.suites import find_config
 from grader.core import paths
 from grader.core.errors import InputError
@@ -172,20 +173,20 @@ def _config_lines(
 ) -> str:
     if not edits:
         return ""
-    from grader.code.finding import texts_in
     from grader.code.offers import from_folder, offers_for, suite_lines
+    from grader.code.search import Search
 
-    tree, folder = context.head.tree, posixpath.dirname(context.config_file)
+    search, folder = Search(context.revisions), posixpath.dirname(context.config_file)
     named = {place for suite in suites for place in places(suite.declared.prompt or "")}
     own = (*context.head.suites, *(suite.declared for suite in suites))
     used = next(filter(None, (suite.options.fixtures for suite in own)), None)
     fixtures = from_folder(used, folder) if used else "fixtures/"
     wanted = [edit.text for edit in edits[:_MOST_OFFERED]]
-    around = [text for path in {text.path for text in wanted} for text in texts_in(tree, path)]
+    around = [text for path in {text.path for text in wanted} for text in search.texts(path)]
     lines = [
         f"  {line}"
-        for offer in offers_for(tree, wanted, around)
+        for _, offer in offers_for(search, wanted, around)
         if not named.issuperset(places(offer.reference))
-        for line in suite_lines(offer, fixtures, folder)
+        for line in suite_lines(offer, folder, f"fixtures: {yaml_value(fixtures)}")
     ]
     return "\n".join(["suites:", *lines, ""]) if lines else ""

@@ -55,9 +55,10 @@ def test_text_for_people_and_programs_is_no_prompt(text, name, passed_to):
     ("path", "may"),
     [
         *((path, True) for path in ("src/latest.ts", "prompts/a.md", "api/docs/summary.py")),
+        *((path, True) for path in ("locales/en.json", ".env.example", "migrations/1.sql")),
         *((path, False) for path in ("tests/a.py", "a.test.ts", "a_test.go", "src/ATest.java")),
         *((path, False) for path in ("docs/prompts.md", "README.md", "vendor/a.go", "a.min.js")),
-        *((path, False) for path in ("locales/en.json", ".cursor/rules/a.md", "logo.png")),
+        *((path, False) for path in (".cursor/rules/a.md", "logo.png")),
     ],
 )
 def test_paths_that_hold_no_prompt(path, may):

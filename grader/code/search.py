@@ -1,0 +1,215 @@
+"""Searches a whole revision for prompts, for the code that uses them, and for their values."""
+
+import functools
+import itertools
+import os
+import posixpath
+import re
+import stat
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+
+from grader.code import likeness
+from grader.code.finding import LARGEST_BYTES, JudgedText, texts_in
+from grader.code.naming import names_prompt
+from grader.code.places import may_hold_prompt
+from grader.config.text import read_text
+from grader.core import paths
+from grader.core.errors import InputError
+from grader.core.paths import is_source_file
+from grader.core.request import places
+from grader.prompts.template import words_of
+from grader.revisions.git import Git, GitError
+from grader.revisions.pair import Revisions
+
+_MODEL_NAME = rb"(?:gpt|o\d|claude|gemini)[\w.-]*"
+_MODEL_IN_CODE = rb"""model(?:_?name)?["']?\s*[=:]\s*["'](%s)["']""" % _MODEL_NAME
+_PROMPT_SIGNS = (b"prompt", b"you are a", b"the following", b'"system"', b"'system'")
+_SUMMARY_SIGNS = "summar zusammenfass ésum 总结 要約 요약".encode().split()
+_ASCII_SUMMARY_SIGNS = [sign for sign in _SUMMARY_SIGNS if sign.isascii()]
+_ORDERS = (b"summarize ", b"summarise ", b"summary of", b"key points", b"concise")
+# Work is counted in characters of source code, so that every machine finds the same prompts.
+_MOST_WORK = 200_000
+_IMPORTS_WORK = 5_000  # for the other files that a source file leads to
+_DATA_WORK = 500
+_CHEAPER = 40  # times, where a file is only searched for cues, or holds data
+_MOST_USERS = 4
+_MOST_EXPRESSIONS = 6
+_LONGEST_EXPRESSION = 160
+
+Rank = Callable[[str, bytes], tuple[int, int]]  # of a file, by its path and its text in lower case
+
+
+def summary_promise(path: str, content: bytes) -> tuple[int, int]:
+    """Ranks a file by how likely it is to hold a summarising prompt, with plain searches only."""
+    lower = path.lower()
+    summary_signs = _ASCII_SUMMARY_SIGNS if content.isascii() else _SUMMARY_SIGNS
+    if not any(sign in content for sign in summary_signs):
+        return ("prompt" in lower) + (b"prompt" in content), -len(content)
+    signs = sum(sign in content for sign in _PROMPT_SIGNS) + ("prompt" in lower)
+    is_named = bool(re.search(likeness.SUMMARY_WORD, lower))
+    is_ordered = any(order in content for order in _ORDERS)
+    return 1 + min(signs, 2) + 2 * (bool(signs) + is_named + is_ordered), -len(content)
+
+
+class Search:
+    """Head's files. Each is read once for a purpose."""
+
+    def __init__(self, revisions: Revisions) -> None:
+        self.tree, self._revisions = revisions.head, revisions
+        self.texts = functools.cache(functools.partial(texts_in, self.tree))
+        self.mentions = functools.cache(self._mentions)
+
+    def ranked(self, rank: Rank) -> dict[str, int]:
+        """Gives the rank of each file at or below the current folder, the highest first."""
+        ranks = {path: rank(path, content) for path, content in self._contents()}
+        return {path: ranks[path][0] for path in sorted(ranks, key=ranks.__getitem__, reverse=True)}
+
+    def likely_texts(self) -> tuple[list[JudgedText], int]:
+        """Gives the texts of the likeliest files, and the number of files that a bound left out."""
+        pending, texts, work = list(self.ranked(summary_promise))[::-1], list[JudgedText](), 0
+        while pending and work < _MOST_WORK:
+            path = pending.pop()
+            with suppress(InputError):
+                content = read_text(self.tree, path)
+                work += len(content) // _CHEAPER
+                if likeness.has_cue(path, content):
+                    texts += self.texts(path)
+                    work += len(content) + _IMPORTS_WORK if is_source_file(path) else _DATA_WORK
+        return texts, len(pending)
+
+    def only_model(self) -> str | None:
+        """Gives the model that the repository's code names, if it names just one."""
+        names: set[bytes] = set()
+        for path, content in self._contents():
+            names.update(re.findall(_MODEL_IN_CODE, content) if is_source_file(path) else ())
+            if len(names) > 1:
+                return None
+        return names.pop().decode() if names else None
+
+    def _contents(self) -> Iterator[tuple[str, bytes]]:
+        """Yields each file in lower case, straight from the disk, as there may be very many."""
+        revisions = self._revisions
+        listed: Iterable[str] = (
+            sorted({*revisions.git.fields("ls-files", "-zco", "--exclude-standard")})
+            if revisions.git
+            else self.tree.below("")
+        )
+        for path in listed:
+            inner = path[len(revisions.folder) :]
+            if paths.matches(revisions.folder, path) and may_hold_prompt(inner):
+                file = os.path.join(revisions.root, path)
+                with suppress(OSError):
+                    status = os.lstat(file)
+                    if stat.S_ISREG(status.st_mode) and status.st_size <= LARGEST_BYTES:
+                        with open(file, "rb", buffering=0) as opened:
+                            yield path, opened.read().lower()
+
+    def _mentions(self, name: str) -> dict[str, int]:
+        """Counts the lines of each source file that have this name."""
+        git, commit = self._revisions.git, self.tree.commit
+        where = commit or ("--untracked" if git else "--no-index")
+        globs = (f"*.{suffix}" for suffix in paths.LANGUAGES)
+        try:
+            found = (git or Git(self._revisions.root)).text(
+                "grep", "-cIzwF", "-e", name, where, "--", *globs
+            )
+        except GitError:  # its answer where there is none
+            return {}
+        rows = (row.removeprefix(f"{commit}:").rpartition("\0") for row in found.split("\n"))
+        return {path: int(count) for path, _, count in rows if may_hold_prompt(path)}
+
+    def _users(self, name: str, beside: str, most: int | None = _MOST_USERS) -> list[str]:
+        """Lists the source files that mention a name, the nearest first."""
+        files = sorted(self.mentions(name))
+        return sorted(files, key=lambda file: -len(posixpath.commonpath([file, beside])))[:most]
+
+    def is_unused(self, text: JudgedText) -> bool:
+        """Tells whether no code mentions a constant or a file."""
+        if not text.selector:
+            return not self.mentions(_stem(text.path))
+        is_constant = text.is_defined and "." not in text.selector
+        return is_constant and sum(self.mentions(text.selector).values()) < 2
+
+    def senders(self, text: JudgedText) -> Iterator[JudgedText]:
+        """Yields the texts and requests of other functions that hold a text of source code."""
+        parts = [part for part in text.stem.split(".") if part.isidentifier()]
+        for name in dict.fromkeys([*parts[:1], *parts[-1:]] if text.wording else ()):
+            for path in self._users(name, text.path):
+                others = self.texts(path, name)
+                yield from (other for other in others if text.wording <= other.wording)
+
+    def loaders(self, text: JudgedText) -> Iterator[tuple[JudgedText, str]]:
+        """Yields the requests that may send a text which is read while the application runs.
+
+        Each comes with the expression that would give the text: one that names its key or its
+        file, or else a prompt. A key as common as `prompt` counts only where one file has it.
+        """
+        key = text.selector.removesuffix(".message").rpartition(".")[2] or _stem(text.path)
+        names = [name for name in (key, _stem(text.path)) if name]
+        files = [path for path in self._users(key, text.path, None) if path != text.path]
+        naming_file = self._users(posixpath.basename(text.path), text.path, None)
+        both = [path for path in naming_file if path in files]
+        if re.fullmatch("(?i)prompt|template|text|content|system|user", key):
+            files = [path for path in files if _sends_messages(self, path)]
+            files = both or (files if len(files) == 1 else [])
+        for path in list(dict.fromkeys([*both, *files, *naming_file]))[:_MOST_USERS]:
+            own = (each for each in _expressions(self, path, names) if self._fits(each, text))
+            for expression in itertools.islice(own, _MOST_EXPRESSIONS):
+                found = texts_in(self.tree, path, expression, {expression: text.reference})
+                yield from ((other, expression) for other in found if other.is_request)
+
+    def _fits(self, expression: str, text: JudgedText) -> bool:
+        """Tells whether it names no other text of the file better than this one."""
+        words = set(words_of(expression).split())
+        shared = {
+            other.selector: len(words.intersection(words_of(other.selector).split()))
+            for other in self.texts(text.path)
+        }
+        return shared.get(text.selector, 0) == max(shared.values(), default=0)
+
+    def arguments(self, reference: str, holes: Collection[str]) -> dict[str, object]:
+        """Finds the literal values that the code which uses a prompt gives to these holes."""
+        from grader.code.callers import literal_arguments
+
+        found: dict[str, object] = {}
+        for place in places(reference):
+            users = functools.partial(self._users, beside=place)
+            found |= literal_arguments(self.tree, place, holes, users)
+        return found
+
+
+def _stem(path: str) -> str:
+    return posixpath.basename(path).lstrip(".").split(".")[0]
+
+
+def _sends_messages(search: Search, path: str) -> bool:
+    with suppress(InputError):
+        return (
+            re.search(r"(?i)role\W{1,6}(?:system|user)", read_text(search.tree, path)) is not None
+        )
+    return False
+
+
+def _expressions(search: Search, path: str, names: Collection[str]) -> list[str]:
+    """Lists a file's expressions with any of the names, and then those that name a prompt."""
+    from grader.code.source_file import Codebase, SourceFile
+
+    try:
+        pending = [SourceFile(Codebase(search.tree), path).root]
+    except InputError:
+        return []
+    pattern = rf"\b(?:{'|'.join(map(re.escape, names))})\b"
+    naming, likely = set(), set()
+    while pending:
+        node = pending.pop()
+        has_name = re.search(pattern, node.text)
+        if has_name or names_prompt(node.text):
+            pending += node.children
+            if node.kind in ("name", "member", "index", "call"):
+                if has_name and len(node.written) <= _LONGEST_EXPRESSION:
+                    naming.add(node.written)
+                elif node.kind != "call":
+                    likely.add(node.written)
+    shortest = sorted(naming, key=lambda text: (len(text), text))[: _MOST_EXPRESSIONS - 2]
+    return [*shortest, *sorted(likely, key=lambda text: (len(text), text))]
