@@ -40,16 +40,17 @@ _SETTING = (
 )
 # What an ordinary call might send, by the words of a variable's name. The first that fits counts.
 _GUESSES: dict[str, object] = {
+    r"join|map": "",
     r"(?:lang|language|locale) code|locale": "en",
     r"lang|language": "English",
     r"tokens|chars|characters": 1000,
+    r"index|i|idx|len|total|part|position|batch": 1,
     r"words?|length": 150,
     r"sentences?|bullets?|points|count|limit|max|num|number|n": 5,
-    r"index|i|idx|len|total|part|position": 1,
     r"date|time|today|now": "2027-01-15",
     r"audience|readers?": "a general reader",
     r"tone|style": "neutral",
-    r"query|question": "What are the main points?",
+    r"q|query|question": "What are the main points?",
     r"topic|focus": "the main points",
     r"title|subject": "Untitled",
     r"history|context|instructions?|examples?|extra|custom|previous|existing|section|suffix": "",
@@ -95,7 +96,7 @@ def summarising(name: str) -> Merit:
         is_sound = asks is not Asks.NO and not request_fault(binding.text, name)
         # A value that is given as a condition's shows in the text if it is printed too.
         printed = len(re.findall("(?i)true|false", binding.text))
-        return is_sound, asks, -printed, -len(binding.guessed)
+        return is_sound, -printed, asks, -len(binding.guessed)
 
     return merit
 
@@ -103,7 +104,7 @@ def summarising(name: str) -> Merit:
 def guess(name: str) -> object:
     words = words_of(name)
     fitting = (value for key, value in _GUESSES.items() if re.search(rf"\b(?:{key})\b", words))
-    return next(fitting, words)
+    return next(fitting, words_of(name.rpartition("(")[2] if "()" not in name else name))
 
 
 def bind(
@@ -114,15 +115,19 @@ def bind(
     hole: str | None = None,
 ) -> Binding:
     """Takes the likeliest hole that will do. Raises InputError if none renders."""
-    found, errors = [], []
-    for name in [hole] if hole else [*_document_holes(prompt), SEPARATE]:
+    found, errors = list[Binding](), []
+    holes = [hole] if hole else [*_document_holes(prompt), SEPARATE]
+    for position, name in enumerate(holes):
         try:
-            found.append(_best_branch(prompt, name, known, fill, merit))
+            binding = _best_branch(prompt, name, known, fill, merit)
         except InputError as error:
             errors.append(error)
-        else:
-            if merit(found[-1])[0] > 0:
-                return found[-1]
+            continue
+        # A guess in the place of a likelier document would make a request that is never sent.
+        if not found or binding.guessed.isdisjoint(holes[:position]):
+            if merit(binding)[0] > 0:
+                return binding
+            found.append(binding)
     if not found:
         raise errors[0]
     return max(found, key=merit)
@@ -136,7 +141,8 @@ def _best_branch(
     best: Binding | None = None
     with suppress(InputError):
         best = _completed(prompt, hole, given, fill)
-    turns = list(_turns(prompt, hole))
+    in_use = best.variables.keys() if best else {}.keys()
+    turns = sorted(_turns(prompt, hole), key=in_use.isdisjoint)
     untried = len(turns)  # since the last improvement
     for turn in itertools.islice(itertools.cycle(turns), _MOST_TRIES):
         if (untried := untried - 1) < 0:
@@ -231,4 +237,4 @@ def _weight_of_place(hole: str, prompt: Prompt) -> int:
     ends = re.match(r"[ \t\"'`.]*(?:$|\n|<)", after)
     is_announced = re.search(rf"{_SURE}\W*$|summari[sz]e\W*$", words_of(before[-40:]))
     is_apart = bool(starts and ends) or not after.strip(" \n.")
-    return sum([is_apart, is_apart and holding.role == "user", bool(is_announced)])
+    return sum([is_apart, is_apart and holding.role == "user", 3 * bool(is_announced)])

@@ -1,5 +1,6 @@
 """Turns the prompt-like texts of a repository into suites that would run."""
 
+import functools
 import json
 import posixpath
 import re
@@ -23,7 +24,7 @@ from grader.prompts.template import words_of
 
 _ROLE_WORDS = r"\b(?:system|sys|user|human|prompts?|templates?|messages?|instructions?|get|build)\b"
 _MOST_EXAMINED = 20
-_MOST_TRIED = 6  # references for one text
+_MOST_TRIED = 5  # references for one text
 
 
 class Offer(NamedTuple):
@@ -61,7 +62,8 @@ def find_summarisers(search: Search) -> tuple[list[Offer], list[Offer], int]:
     sure, unsure = list[Offer](), list[Offer]()
     for wanted in (first, [text for text in likely if text not in first]):
         for text, offer in offers_for(search, [] if sure else wanted[:_MOST_EXAMINED], texts):
-            if not offer.fault:
+            is_new = all(offer.binding.text != other.binding.text for other in (*sure, *unsure))
+            if is_new and not offer.fault:
                 asks = asks_for_summary(offer.binding.text)
                 is_sure = asks is Asks.PLAINLY or _is_named_as_summariser(text)
                 is_used = offer.reference != text.reference or not search.is_unused(text)
@@ -70,9 +72,10 @@ def find_summarisers(search: Search) -> tuple[list[Offer], list[Offer], int]:
 
 
 def _has_plain_order(text: JudgedText) -> bool:
-    """Where it seems to ask for something else, that may be another branch's order."""
-    asks = asks_for_summary(text.text)
-    return asks is Asks.PLAINLY or (asks is Asks.NO and text.likeness.summarises)
+    """Code's text has all its branches, so an order to summarise may follow another order."""
+    starts = (found.start() for found in re.finditer(r"Summari[sz]e (?!your)", text.text))
+    parts = [text.text, *(text.text[start:] for start in starts if is_source_file(text.path))]
+    return any(asks_for_summary(part) is Asks.PLAINLY for part in parts)
 
 
 def _is_named_as_summariser(text: JudgedText) -> bool:
@@ -101,6 +104,13 @@ def offers_for(
     search: Search, wanted: Iterable[JudgedText], around: Sequence[JudgedText]
 ) -> Iterator[tuple[JudgedText, Offer]]:
     """Offers the largest request that sends each wanted text, unless an earlier offer holds it."""
+
+    @functools.cache
+    def examined(reference: str) -> Offer | None:
+        with suppress(InputError):
+            return examine(search, reference)
+        return None
+
     offered: set[str] = set()
     held: set[object] = set()
     for text in wanted:
@@ -108,9 +118,9 @@ def offers_for(
             continue
         found = []
         for reference, whole in islice(references(search, text, around), _MOST_TRIED):
-            with suppress(InputError):
-                found.append((examine(search, reference), whole))
-                if not found[-1][0].fault:
+            if offer := examined(reference):
+                found.append((offer, whole))
+                if not offer.fault:
                     break
         if found:
             offer, whole = min(found, key=lambda pair: pair[0].fault is not None)

@@ -146,7 +146,6 @@ class Search:
         file, or else a prompt. A key as common as `prompt` counts only where one file has it.
         """
         key = text.selector.removesuffix(".message").rpartition(".")[2] or _stem(text.path)
-        names = [name for name in (key, _stem(text.path)) if name]
         files = [path for path in self._users(key, text.path, None) if path != text.path]
         naming_file = self._users(posixpath.basename(text.path), text.path, None)
         both = [path for path in naming_file if path in files]
@@ -154,7 +153,7 @@ class Search:
             files = [path for path in files if _sends_messages(self, path)]
             files = both or (files if len(files) == 1 else [])
         for path in list(dict.fromkeys([*both, *files, *naming_file]))[:_MOST_USERS]:
-            own = (each for each in _expressions(self, path, names) if self._fits(each, text))
+            own = (each for each in _expressions(self, path, key) if self._fits(each, text))
             for expression in itertools.islice(own, _MOST_EXPRESSIONS):
                 found = texts_in(self.tree, path, expression, {expression: text.reference})
                 yield from ((other, expression) for other in found if other.is_request)
@@ -162,11 +161,12 @@ class Search:
     def _fits(self, expression: str, text: JudgedText) -> bool:
         """Tells whether it names no other text of the file better than this one."""
         words = set(words_of(expression).split())
-        shared = {
-            other.selector: len(words.intersection(words_of(other.selector).split()))
-            for other in self.texts(text.path)
-        }
-        return shared.get(text.selector, 0) == max(shared.values(), default=0)
+
+        def fit(other: JudgedText) -> float:
+            own = set(words_of(other.selector).split())
+            return len(words & own) / len(words | own)
+
+        return fit(text) >= max(map(fit, self.texts(text.path)), default=0)
 
     def arguments(self, reference: str, holes: Collection[str]) -> dict[str, object]:
         """Finds the literal values that the code which uses a prompt gives to these holes."""
@@ -191,15 +191,15 @@ def _sends_messages(search: Search, path: str) -> bool:
     return False
 
 
-def _expressions(search: Search, path: str, names: Collection[str]) -> list[str]:
-    """Lists a file's expressions with any of the names, and then those that name a prompt."""
+def _expressions(search: Search, path: str, name: str) -> list[str]:
+    """Lists a file's expressions with the name, and then those that name a prompt."""
     from grader.code.source_file import Codebase, SourceFile
 
     try:
         pending = [SourceFile(Codebase(search.tree), path).root]
     except InputError:
         return []
-    pattern = rf"\b(?:{'|'.join(map(re.escape, names))})\b"
+    pattern = rf"\b{re.escape(name)}\b"
     naming, likely = set(), set()
     while pending:
         node = pending.pop()
