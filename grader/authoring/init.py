@@ -1,150 +1,53 @@
-"""Finds a repository's prompts, and plans the files that it lacks."""
+"""Plans the files that set a repository up: a config for its summarisers, and a workflow."""
 
-import os
 import posixpath
-import re
-import stat
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
+from grader.authoring.logged import find_logged
+from grader.authoring.wiring import WORKFLOW, find_steps
 from grader.authoring.workflow import workflow
-from grader.code import likeness
-from grader.code.finding import LARGEST_BYTES, JudgedText, texts_in
-from grader.code.likeness import has_cue
-from grader.code.offers import UNKNOWN_VALUE, Offer, examine, from_folder, offers_for, suite_lines
-from grader.code.places import may_hold_prompt
+from grader.code.offers import Offer, examine, find_summarisers, from_folder, suite_lines
+from grader.code.search import Search
 from grader.config import CONFIG_NAMES
+from grader.config.document_sets import with_documents
 from grader.config.fixtures import load_fixtures
 from grader.config.formats import yaml_value
+from grader.config.options import SuiteOptions
 from grader.config.suites import expand, find_config, is_vendored, load_config
-from grader.config.text import read_text
 from grader.core import paths
 from grader.core.errors import InputError
-from grader.core.paths import is_source_file
-from grader.core.request import EXAMPLE_JUDGE, EXAMPLE_MODEL, files_of, is_local, places
+from grader.core.facts import DocumentSet
+from grader.core.request import (
+    EXAMPLE_MODEL,
+    ModelSpec,
+    Route,
+    files_of,
+    is_local,
+    places,
+    setting_name,
+)
 from grader.core.settings import Settings
-from grader.core.text import counted
-from grader.prompts import load_prompt
-from grader.prompts.template import SEPARATE
+from grader.core.text import counted, listed
+from grader.models.providers import workflow_needs
+from grader.plan.plan import head_suites
 from grader.revisions.git import GitError
 from grader.revisions.pair import Revisions
-from grader.revisions.tree import Tree
+from grader.revisions.tree import PatchedTree
+from grader.run import SOURCES
 
-_MODEL_NAME = rb"(?:gpt|o\d|claude|gemini)[\w.-]*"
-_MODEL_IN_CODE = rb"""model(?:_?name)?["']?\s*[=:]\s*["'](%s)["']""" % _MODEL_NAME
-_PROMPT_SIGNS = (b"prompt", b"you are a", b"the following", b'"system"', b"'system'")
-_SUMMARY_SIGNS = "summar zusammenfass ésum 总结 要約 요약".encode().split()
-_ASCII_SUMMARY_SIGNS = [sign for sign in _SUMMARY_SIGNS if sign.isascii()]
-_ORDERS = (b"summarize ", b"summarise ", b"summary of", b"key points", b"concise")
-# Work is counted in characters of source code, so that every machine finds the same prompts.
-_MOST_WORK = 300_000
-_IMPORTS_WORK = 5_000  # for the other files that a source file leads to
-_DATA_WORK = 500
-_CHEAPER = 40  # times, where a file is only searched for cues, or holds data
-_MOST_EXAMINED = 30
-
-
-class FoundPrompts(NamedTuple):
-    offers: list[Offer]  # those that summarise first, and then the likeliest
-    unsearched: int  # files that a bound left out
-
-
-def find_prompts(revisions: Revisions) -> FoundPrompts:
-    """Finds the prompts at or below the current folder that can be rendered."""
-    promise = {path: _promise(path, content) for path, content in _contents(revisions)}
-    pending = sorted(promise, key=promise.__getitem__)
-    texts: list[JudgedText] = []
-    work = 0
-    while pending and work < _MOST_WORK:
-        path = pending.pop()
-        with suppress(InputError):
-            content = read_text(revisions.head, path)
-            work += len(content) // _CHEAPER
-            if has_cue(path, content):
-                texts += texts_in(revisions.head, path)
-                work += len(content) + _IMPORTS_WORK if is_source_file(path) else _DATA_WORK
-    prompts = [text for text in texts if text.likeness.is_prompt]
-    prompts.sort(key=lambda text: (-text.likeness.summary, -text.likeness.prompt, text.reference))
-    return FoundPrompts(offers_for(revisions.head, prompts[:_MOST_EXAMINED], texts), len(pending))
-
-
-def model_in_code(revisions: Revisions) -> str | None:
-    """Gives the model that the repository's code names, if it names just one."""
-    names: set[bytes] = set()
-    for path, content in _contents(revisions):
-        names.update(re.findall(_MODEL_IN_CODE, content) if is_source_file(path) else ())
-        if len(names) > 1:
-            return None
-    return names.pop().decode() if names else None
-
-
-def _promise(path: str, content: bytes) -> tuple[int, int]:
-    """Ranks a file by how likely it is to hold a summarising prompt, with plain searches only."""
-    lower = path.lower()
-    summary_signs = _ASCII_SUMMARY_SIGNS if content.isascii() else _SUMMARY_SIGNS
-    if not any(sign in content for sign in summary_signs):
-        return ("prompt" in lower) + (b"prompt" in content), -len(content)
-    signs = sum(sign in content for sign in _PROMPT_SIGNS) + ("prompt" in lower)
-    is_named = bool(re.search(likeness.SUMMARY_WORD, lower))
-    is_ordered = any(order in content for order in _ORDERS)
-    return 1 + min(signs, 2) + 2 * (bool(signs) + is_named + is_ordered), -len(content)
-
-
-def _contents(revisions: Revisions) -> Iterator[tuple[str, bytes]]:
-    """Yields each file in lower case, straight from the disk, as there may be very many."""
-    for path in _files(revisions):
-        if may_hold_prompt(path[len(revisions.folder) :]):
-            file = os.path.join(revisions.root, path)
-            with suppress(OSError):
-                status = os.lstat(file)
-                if stat.S_ISREG(status.st_mode) and status.st_size <= LARGEST_BYTES:
-                    with open(file, "rb", buffering=0) as opened:
-                        yield path, opened.read().lower()
-
-
-def _files(revisions: Revisions) -> Iterable[str]:
-    if revisions.git is None:
-        return revisions.head.below(revisions.folder)
-    listed = revisions.git.fields("ls-files", "-z", "-c", "-o", "--exclude-standard")
-    return (path for path in sorted(set(listed)) if paths.matches(revisions.folder, path))
-
-
-STEP = (
-    "To test what only running your code shows, fill in the `command` suite in mustkeep.yml. It "
-    "needs --allow-commands, and in the workflow mustkeep/host@v1 with `allow-commands: true`."
+_MOST_SUITES = 5
+_MOST_MENTIONED = 5
+_MOST_DOCUMENTS = 20
+NONE_FOUND = (
+    "No prompt that asks for a summary was found, so nothing was written, and nothing is "
+    "protected.\nName yours with --prompt FILE (FILE#NAME for one in code), or give one logged "
+    "request with --request FILE. Where only running the code shows it, write a `command` suite."
 )
 
-
-def is_read_in_part(offer: Offer, tree: Tree) -> bool:
-    """Tells whether the prompt has text that is never sent, or a hole that other code fills."""
-    binding = offer.binding
-    with suppress(InputError):
-        prompt = load_prompt(tree, offer.reference)
-        if prompt.lines(binding.variables, binding.hole or SEPARATE).uncovered:
-            return True
-    return any("(" in name for name in binding.variables)
-
-
-def commented_suite(fixtures: str) -> list[str]:
-    return [
-        "  # Your application itself, with the document on standard input and the summary printed:",
-        "  # - id: application",
-        "  #   command: YOUR COMMAND",
-        "  #   record: true",
-        f"  #   fixtures: {yaml_value(fixtures)}",
-    ]
-
-
-_WORKFLOWS = ".github/workflows"
-_WORKFLOW = f"{_WORKFLOWS}/mustkeep.yml"
-_STARTER_PROMPT = "prompts/summarise.md"
-_MODEL_EXAMPLE = f"# model: {{name: {EXAMPLE_MODEL}, temperature: 0.7}}"
-_JUDGE_EXAMPLE = f"# judge: {EXAMPLE_JUDGE}"
-_MOST_SUITES = 10
-_MOST_MENTIONED = 10
+Ask = Callable[[str, str], str]  # takes a question and the answer that stands if nobody is there
 
 
 @dataclass
@@ -156,21 +59,28 @@ class Scaffold:
     steps: list[str] = field(default_factory=list)
 
 
-def plan_scaffold(settings: Settings, revisions: Revisions) -> Scaffold:
+@dataclass(frozen=True)
+class Start:
+    """What `init` is given besides the settings."""
+
+    documents: Sequence[DocumentSet] = ()  # by their paths from the current folder
+    request: str | None = None  # the file with a logged request
+    ask: Ask = lambda question, default: default
+
+
+def plan_scaffold(settings: Settings, revisions: Revisions, start: Start) -> Scaffold:
     """Plans the files but writes none, so that bad input leaves the repository as it was."""
     scaffold = Scaffold()
-    config = find_config(revisions.head, revisions.folder)
-    if config:
+    if config := find_config(revisions.head, revisions.folder):
         _keep(scaffold, config, revisions)
-        if settings.prompt or settings.model or settings.judge:
-            scaffold.remarks.append(f"The flags were not used; edit {config} instead.")
+        if settings.prompt or settings.model or settings.judge or start.documents or start.request:
+            scaffold.remarks.append(f"The arguments were not used; edit {config} instead.")
     else:
         config = paths.join(revisions.folder, CONFIG_NAMES[0])
-        _add_suites(scaffold, config, settings, revisions)
+        _add_config(scaffold, config, settings, revisions, start)
+        if not scaffold.files:
+            return Scaffold(remarks=[*scaffold.remarks, *NONE_FOUND.split("\n")])
     _add_workflow(scaffold, config, revisions)
-    scaffold.steps.append(
-        "Write fixtures from a few real documents, and commit: mustkeep learn PATH..."
-    )
     scaffold.remarks += (f"Wrote {from_folder(path, revisions.folder)}" for path in scaffold.files)
     return scaffold
 
@@ -179,128 +89,170 @@ def _keep(scaffold: Scaffold, path: str, revisions: Revisions) -> None:
     scaffold.remarks.append(f"Kept {from_folder(path, revisions.folder)} as it is")
 
 
-def _add_suites(scaffold: Scaffold, config: str, settings: Settings, revisions: Revisions) -> None:
-    chosen, others = _choose_prompts(scaffold, settings, revisions)
-    files = [path for offer in chosen for path in files_of(offer.reference)]
-    folder = _add_fixtures(scaffold, files, settings, revisions)
-    model = _choose_model(scaffold, chosen, settings, revisions)
-    lines = [
-        "# The model that your application uses. A change to it is tested like any other edit.",
-        f"model: {yaml_value({'name': model})}" if model else _MODEL_EXAMPLE,
-        "# The model that judges claims. Numbers, dates and patterns need none.",
-        f"judge: {yaml_value(settings.judge)}" if settings.judge else _JUDGE_EXAMPLE,
-        "# Fails an edit after which summaries hold numbers or dates that their document lacks.",
-        "metrics: [figures]",
-        "",
-        "suites:",
-        *(f"  {line}" for offer in chosen for line in _suite(offer, folder, revisions)),
-    ]
+def _add_config(
+    scaffold: Scaffold, config: str, settings: Settings, revisions: Revisions, start: Start
+) -> None:
+    documents = [_checked(entry, revisions) for entry in start.documents]
+    search, model, others = Search(revisions), ModelSpec(), list[Offer]()
+    if start.request:
+        offer, model, difference = find_logged(search, start.request)
+        chosen = [offer]
+        outcome = (
+            f"differs from the log (-), so:\n{difference}" if difference else "equals the log."
+        )
+        scaffold.remarks += f"The request that mustkeep makes {outcome}".split("\n")
+    elif settings.prompt:
+        if not (named := list(expand(revisions.head, revisions.locate(settings.prompt)))):
+            raise InputError.at(settings.prompt, "no prompt file matches this")
+        chosen = [examine(search, reference) for reference in named]
+    else:
+        chosen, others = _choose_prompts(scaffold, search, revisions, start.ask)
+    if not chosen:
+        return
+    chosen = [_confirmed(offer, start.ask) for offer in chosen]
+    scaffold.remarks[:0] = (line for offer in chosen for line in _described(offer, revisions))
+    model = ModelSpec.named(settings.model).over(model)
+    if not model.name and not all(offer.prompt.model.name for offer in chosen):
+        model = ModelSpec.named(_missing_model(scaffold, search, start.ask)).over(model)
+    first = model.name or chosen[0].prompt.model.name
+    # With documents, base's own model judges.
+    judge = settings.judge or (None if documents else "local" if is_local(first or "") else first)
+    if documents:
+        tested_on = f"documents: {yaml_value(documents if documents[1:] else documents[0])}"
+    else:
+        tested_on = f"fixtures: {_add_fixtures(scaffold, chosen, judge, revisions)}"
+    lines = [*_model_lines(model, chosen), *filter(None, [judge and f"judge: {yaml_value(judge)}"])]
+    lines += [tested_on, "", "suites:"]
+    lines += (f"  {line}" for offer in chosen for line in suite_lines(offer, revisions.folder))
     if others:
-        lines.append("  # Other prompts that were found:")
-        lines += (f"  # {line}" for offer in others for line in _suite(offer, folder, revisions))
-    partial = [offer for offer in chosen if is_read_in_part(offer, revisions.head)]
-    scaffold.remarks += (f"{_name(offer, revisions)} cannot be read whole." for offer in partial)
-    # Where nothing plainly summarises, the real prompt may be one that cannot be read at all.
-    if partial or not (settings.prompt or chosen[0].likeness.summarises):
-        lines += commented_suite(f"{from_folder(folder, revisions.folder)}/")
-        scaffold.steps.append(STEP)
+        lines.append("  # Other prompts that may summarise:")
+        lines += (
+            f"  # {line}" for offer in others for line in suite_lines(offer, revisions.folder)
+        )
     scaffold.files = {config: "\n".join(lines) + "\n", **scaffold.files}
-    if any(offer.binding.variables for offer in chosen):
-        scaffold.steps.append(f"In mustkeep.yml, set each of the `vars` marked {UNKNOWN_VALUE}.")
-    if any(name and is_local(name) for name in (model, settings.judge)):
+    if guessed := sorted({name for offer in chosen for name in offer.binding.guessed}):
+        scaffold.steps.append(f"In mustkeep.yml, check the guesses for {listed(guessed, most=4)}.")
+    if any(name and is_local(name) for name in (first, judge)):
         scaffold.remarks.append("Local models do not run in the Action; name others in its inputs.")
 
 
-def _choose_model(
-    scaffold: Scaffold, prompts: Sequence[Offer], settings: Settings, revisions: Revisions
-) -> str | None:
-    """Gives the model for the config. It never overrides one that a prompt declares."""
-    declared = [prompt.model for prompt in prompts]
-    if settings.model or all(declared):
-        return settings.model
-    if not any(declared) and (model := model_in_code(revisions)):
-        scaffold.steps.append(f"Check that {model}, found in your code, writes your summaries.")
-        return model
-    scaffold.steps.append("Set `model` in mustkeep.yml to the model that your application uses.")
-    return None
+def _checked(entry: DocumentSet, revisions: Revisions) -> object:
+    """Gives the entry as the config has it, if a checkout of the repository can read it."""
+    path, git = revisions.locate(entry.path), revisions.git
+    advice = "copy the documents into the repository, or leave them out and use mustkeep learn"
+    if path.startswith(("/", "../")):
+        raise InputError.at(entry.path, f"is outside the repository; {advice}")
+    with suppress(GitError):  # the answer of check-ignore for a file that is not ignored
+        if git and git.text("check-ignore", "--", path or "."):
+            raise InputError.at(entry.path, f"is ignored by git; {advice}")
+    options = SuiteOptions().replace(documents=(entry._replace(path=path),))
+    if not (found := with_documents([], revisions.head, options, ())):
+        raise InputError.at(entry.path, "no document is there")
+    limit = entry.limit or (_MOST_DOCUMENTS if len(found) > _MOST_DOCUMENTS else None)
+    written = from_folder(path, revisions.folder) + (
+        "" if revisions.head.is_file(path) or paths.is_glob(path) else "/"
+    )
+    keys = {"path": written, "column": entry.column, "limit": limit}
+    return (
+        {key: value for key, value in keys.items() if value} if entry.column or limit else written
+    )
 
 
 def _choose_prompts(
-    scaffold: Scaffold, settings: Settings, revisions: Revisions
+    scaffold: Scaffold, search: Search, revisions: Revisions, ask: Ask
 ) -> tuple[list[Offer], list[Offer]]:
     """Gives the prompts to test, and those only to mention."""
-    if settings.prompt:
-        if not (named := list(expand(revisions.head, revisions.locate(settings.prompt)))):
-            raise InputError.at(settings.prompt, "no prompt file matches this")
-        return [examine(revisions.head, reference) for reference in named], []
-    found, unparsed = find_prompts(revisions)
-    if unparsed:
-        files = counted(unparsed, "less likely file was", "less likely files were")
-        scaffold.remarks.append(f"{files} not searched; run init in a subfolder, or use --prompt.")
-    if not found:
-        return [_add_starter(scaffold, revisions)], []
-    chosen = [offer for offer in found if offer.likeness.summarises][:_MOST_SUITES] or found[:1]
-    others = [offer for offer in found if offer not in chosen][:_MOST_MENTIONED]
-    for offer in chosen:
-        hole = offer.binding.hole
-        scaffold.remarks += [
-            f"Found the prompt {_name(offer, revisions)}",
-            f"  The document goes into {hole}." if hole else "  The document follows as a message.",
-        ]
-    if not chosen[0].likeness.summarises:
-        scaffold.remarks.append("It does not plainly ask for a summary; check that it is the one.")
-    if others:
+    sure, unsure, unsearched = find_summarisers(search)
+    if unsearched and not sure:
+        files = counted(unsearched, "less likely file was", "less likely files were")
+        scaffold.remarks.append(f"{files} not searched; run init in a subfolder to search there.")
+    chosen, unsure = sure[:_MOST_SUITES], [*sure[_MOST_SUITES:], *unsure][:_MOST_MENTIONED]
+    if unsure and not chosen:
+        names = {str(number): offer for number, offer in enumerate(unsure, 1)}
+        choices = "".join(f"  {n}. {_name(offer, revisions)}\n" for n, offer in names.items())
+        answer = ask(f"{choices}Which writes your summaries? (0 for none)", "1")
+        chosen = [offer for number, offer in names.items() if number == answer.strip()]
+        scaffold.steps += (f"Check that your application sends {o.reference}." for o in chosen)
+    others = [offer for offer in unsure if offer not in chosen]
+    if chosen and others:
         scaffold.remarks.append("Other candidates, which mustkeep.yml has as comments:")
         scaffold.remarks += (f"  {_name(offer, revisions)}" for offer in others)
     return chosen, others
 
 
-def _add_starter(scaffold: Scaffold, revisions: Revisions) -> Offer:
-    starter = paths.join(revisions.folder, _STARTER_PROMPT)
-    while revisions.head.is_file(starter):
-        starter = starter.replace(".md", "-new.md")
-    scaffold.files[starter] = _template("prompt.md")
-    scaffold.remarks.append(
-        "No prompt was found, so a starter stands in for yours. No application loads it yet, so "
-        "none is protected."
-    )
-    scaffold.steps.append(
-        "Set `prompt` in mustkeep.yml to your prompt's file (FILE#NAME for one in code), or have "
-        "your application load the starter."
-    )
-    return Offer(starter)
+def _confirmed(offer: Offer, ask: Ask) -> Offer:
+    """Asks for each value that the repository does not state."""
+    values, guessed = dict(offer.binding.variables), set(offer.binding.guessed)
+    for name in [name for name in values if name in guessed]:
+        answer = ask(f"What does your application send as {name}?", default := str(values[name]))
+        if answer != default:
+            values[name] = int(answer) if answer.isdecimal() else answer
+            guessed.remove(name)
+    binding = offer.binding._replace(variables=values, guessed=frozenset(guessed))
+    return offer._replace(binding=binding)
+
+
+def _described(offer: Offer, revisions: Revisions) -> Iterator[str]:
+    yield f"Found the prompt {_name(offer, revisions)}"
+    hole = offer.binding.hole
+    yield f"  The document goes into {hole}." if hole else "  The document follows as a message."
 
 
 def _name(prompt: Offer, revisions: Revisions) -> str:
     return " with ".join(from_folder(place, revisions.folder) for place in places(prompt.reference))
 
 
-def _suite(prompt: Offer, fixtures: str, revisions: Revisions) -> Iterator[str]:
-    return suite_lines(prompt, f"{from_folder(fixtures, revisions.folder)}/", revisions.folder)
+def _missing_model(scaffold: Scaffold, search: Search, ask: Ask) -> str | None:
+    found = search.only_model()
+    answer = ask("Which model writes your summaries?", found or "")
+    if answer and answer == found:
+        scaffold.steps.append(f"Check that {found}, found in your code, writes your summaries.")
+    return answer or None
+
+
+def _model_lines(model: ModelSpec, offers: Sequence[Offer]) -> Iterator[str]:
+    """Leaves out what the code states, so that a change to that is tested."""
+    stated = [vars(offer.prompt.model) | {"api": offer.prompt.route.name} for offer in offers]
+    settings = {
+        setting_name(name) if name != "name" else name: list(value) if name == "stop" else value
+        for name, value in model.settings().items()
+        if any(own[name] != value for own in stated)
+    }
+    if settings:
+        yield f"model: {yaml_value(settings)}"
+    elif not all(own["name"] for own in stated):
+        yield f"# model: {{name: {EXAMPLE_MODEL}}}"
 
 
 def _add_fixtures(
-    scaffold: Scaffold, prompts: Sequence[str], settings: Settings, revisions: Revisions
+    scaffold: Scaffold, offers: Sequence[Offer], judge: str | None, revisions: Revisions
 ) -> str:
     """Gives the folder of fixtures, which is `fixtures` unless other code keeps its own there."""
     folder = paths.join(revisions.folder, "fixtures")
+    prompts = [path for offer in offers for path in files_of(offer.reference)]
     while revisions.head.glob(folder):
         with suppress(InputError):
             if load_fixtures(revisions.head, folder, exclude=prompts):
                 _keep(scaffold, folder, revisions)
-                return folder
+                break
         folder = posixpath.join(revisions.folder, f"mustkeep-{posixpath.basename(folder)}")
-    fixture = _template("example.yml")
-    scaffold.files[f"{folder}/example.yml"] = (
-        fixture.replace("# - ", "- ") if settings.judge else fixture
-    )
-    scaffold.files[f"{folder}/example.txt"] = _template("example.txt")
-    return folder
+    else:
+        fixture = _template("example.yml")
+        scaffold.files[f"{folder}/example.yml"] = (
+            fixture.replace("# - ", "- ") if judge else fixture
+        )
+        scaffold.files[f"{folder}/example.txt"] = _template("example.txt")
+        scaffold.steps.append(
+            "Put real documents in the example's place: name their folder under `documents` in "
+            "mustkeep.yml, or run mustkeep learn PATH..."
+        )
+    return yaml_value(f"{from_folder(folder, revisions.folder)}/")
 
 
 def _add_workflow(scaffold: Scaffold, config: str, revisions: Revisions) -> None:
     folder = posixpath.dirname(config)
-    if existing := [path for path in revisions.head.glob(_WORKFLOWS) if _is_ours(path, revisions)]:
+    existing = [step.path for step in find_steps(revisions.head)]
+    if existing := existing or revisions.head.glob(WORKFLOW):
         _keep(scaffold, existing[0], revisions)
         if folder:
             scaffold.steps.append(
@@ -311,28 +263,39 @@ def _add_workflow(scaffold: Scaffold, config: str, revisions: Revisions) -> None
     runs_commands = _has_command(config, revisions)
     # From the root, a run finds this config and every later one.
     start = folder if is_vendored(folder, "") else ""
-    scaffold.files[_WORKFLOW] = workflow(_default_branch(revisions), start, runs_commands)
+    routes = _routes(scaffold, revisions)
+    scaffold.files[WORKFLOW] = workflow(_default_branch(revisions), start, runs_commands, routes)
     if runs_commands:
-        scaffold.steps.append(f"In {_WORKFLOW}, add the steps that install your dependencies.")
-    scaffold.steps += [
-        f"In {_WORKFLOW}, replace OWNER with the account that hosts mustkeep.",
-        "On GitHub, add the secret OPENAI_API_KEY and the label mustkeep:accept, and make the "
-        "job `prompts` a required check.",
-    ]
+        scaffold.steps.append(f"In {WORKFLOW}, add the steps that install your dependencies.")
+    needs = [workflow_needs(route) for route in routes or [Route()]]
+    wanted = [f"the secret {need.secret}" for need in needs if need.secret]
+    wanted += (
+        f"the variable {name}" for need in needs for name in need.env if "vars." in need.env[name]
+    )
+    scaffold.steps.append(
+        f"On GitHub, add {listed([*dict.fromkeys(wanted), 'the label mustkeep:accept'])}, and make "
+        "the job `prompts` a required check."
+    )
+
+
+def _routes(scaffold: Scaffold, revisions: Revisions) -> list[Route]:
+    """Lists where the suites and their judges send requests, once the files are written."""
+    files = {path: text.encode() for path, text in scaffold.files.items()}
+    planned = Revisions(
+        revisions.root, None, None, PatchedTree(revisions.head, files), revisions.folder
+    )
+    routes = []
+    with suppress(InputError):  # `doctor` says what is wrong with a config that was there
+        for suite, context in head_suites(Settings(), planned, SOURCES).values():
+            routes.append(context.open_head(suite).route)
+            if api := ModelSpec.named(suite.options.judge).api:
+                routes.append(Route(api))
+    return list(dict.fromkeys(routes))
 
 
 def _has_command(config: str, revisions: Revisions) -> bool:
     with suppress(InputError):  # a config that is yet to be written has none
         return any(suite.command for suite in load_config(revisions.head, config).suites)
-    return False
-
-
-def _is_ours(path: str, revisions: Revisions) -> bool:
-    if path == _WORKFLOW:
-        return True
-    with suppress(InputError):
-        text = read_text(revisions.head, path)
-        return bool(re.search(r"(?m)^[ -]*uses: \S+/mustkeep(/host)?[@:]", text))
     return False
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from grader.config.formats import yaml_value
+from grader.core.request import Route
+from grader.models.providers import workflow_needs
 
 ACTION = "OWNER/mustkeep@v1"
 HOST_ACTION = "OWNER/mustkeep/host@v1"
@@ -44,8 +46,13 @@ jobs:
 """
 
 
-def workflow(branch: str = "main", folder: str = "", runs_commands: bool = False) -> str:
-    parts = events(branch), PERMISSIONS, _JOB + steps(folder, runs_commands)
+def workflow(
+    branch: str = "main",
+    folder: str = "",
+    runs_commands: bool = False,
+    routes: Sequence[Route] = (),
+) -> str:
+    parts = events(branch), PERMISSIONS, _JOB + steps(folder, runs_commands, routes)
     return "\n".join(parts)
 
 
@@ -53,18 +60,25 @@ def events(branch: str = "main") -> str:
     return _EVENTS.format(branch=yaml_value(branch))
 
 
-def steps(folder: str = "", runs_commands: bool = False) -> str:
-    inputs = [KEY, PULL_REQUEST]
+def steps(folder: str = "", runs_commands: bool = False, routes: Sequence[Route] = ()) -> str:
+    """`routes` are where the suites and their judges send requests."""
+    needs = [workflow_needs(route) for route in routes or [Route()]]
+    given = {name: value for need in needs for name, value in need.inputs.items()}
+    env = [f"{name}: {value}" for need in needs for name, value in need.env.items()]
+    inputs = [*(f"{name}: {value}" for name, value in given.items()), PULL_REQUEST]
     if folder:
         inputs.append(f"working-directory: {yaml_value(folder)}")
     if not runs_commands:
-        return CHECKOUT + cached_check(ACTION, inputs)
+        return CHECKOUT + cached_check(ACTION, inputs, env=env)
     setup = "      # Install your application's dependencies here, as with `- run: npm ci`.\n"
-    return CHECKOUT + setup + cached_check(HOST_ACTION, [*inputs, "allow-commands: true"])
+    return CHECKOUT + setup + cached_check(HOST_ACTION, [*inputs, "allow-commands: true"], env=env)
 
 
-def cached_check(action: str, inputs: Sequence[str], prefix: str = "mustkeep-") -> str:
+def cached_check(
+    action: str, inputs: Sequence[str], prefix: str = "mustkeep-", env: Sequence[str] = ()
+) -> str:
     """Gives the step that runs mustkeep, between those that restore and save its cache."""
+    variables = ["env:", *(f"  {line}" for line in dict.fromkeys(env))] if env else []
     # An entry is never replaced, so each attempt of a run needs a key of its own.
     entry = [
         "path: ${{ runner.temp }}/mustkeep-cache",
@@ -73,7 +87,7 @@ def cached_check(action: str, inputs: Sequence[str], prefix: str = "mustkeep-") 
     when = "if: always() && steps.mustkeep.outputs.verdict != 'skipped' # a red run is paid for too"
     return (
         step("actions/cache/restore@v6", [*entry, f"restore-keys: {prefix}"])
-        + step(action, inputs, "id: mustkeep")
+        + step(action, inputs, "id: mustkeep", *variables)
         + step("actions/cache/save@v6", entry, when)
     )
 

@@ -23,6 +23,7 @@ COMMANDS = {
     "rank": "Try other models and prompts, by facts and price.",
     "demo": "Catch a harmful prompt edit, with local models and no key.",
     "init": "Set this repository up, and overwrite nothing.",
+    "doctor": "Prove that each suite would catch a harmful edit.",
     "learn": "Write fixtures from the facts that today's prompt reliably keeps.",
     "import": "Write a config and fixtures from a promptfoo config.",
     "suggest": "Draft a fixture for each document, for you to review.",

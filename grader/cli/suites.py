@@ -3,41 +3,65 @@
 import json
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from grader.authoring.init import Scaffold, plan_scaffold
+from grader.authoring.doctor import diagnose
+from grader.authoring.init import Scaffold, Start, plan_scaffold
 from grader.authoring.inspection import inspect_suites, previews
 from grader.authoring.promptfoo.conversion import convert
+from grader.cli.doctor import conclusion, finding_lines
 from grader.cli.flags import document_flag, say, settings_flags, settings_from, suite_flag, warn
 from grader.config.schema import schema_text
+from grader.config.suites import find_config
 from grader.core.errors import InputError
+from grader.core.facts import DocumentSet
+from grader.core.settings import Settings
 from grader.core.paths import write_files
-from grader.core.text import counted, listed
+from grader.core.text import counted, for_log, listed
 from grader.report.layout import document_place
 from grader.report.rows import unquoted
 from grader.revisions.pair import open_revisions
 
 
 @click.command("init")
+@click.argument("documents", nargs=-1)
+@click.option("--column", metavar="NAME", help="The column of an export that holds the documents.")
+@click.option("--request", metavar="FILE", help="One logged request body, to find the prompt by.")
 @click.option("--prompt", metavar="PATH", help="The prompt file, a glob or FILE#NAME to use.")
-@click.option("--model", metavar="NAME", help="The model that your application summarises with.")
+@click.option("--model", metavar="NAME", help="The model that summarises, if the code names none.")
 @click.option("--judge", metavar="NAME", help="The model that is to judge claims.")
-def init_command(**flags: Any) -> None:
+def init_command(
+    documents: tuple[str, ...], column: str | None, request: str | None, **flags: Any
+) -> None:
     """Set this repository up, and overwrite nothing.
 
-    Finds likely prompts, and writes mustkeep.yml, a first fixture and a GitHub workflow.
+    Finds the prompts that summarise, writes mustkeep.yml and a GitHub workflow, and checks them as
+    `doctor` does with no model. DOCUMENTS are files, folders or an export in the repository.
+    Without them, it writes an example fixture.
     """
-    revisions = open_revisions(Path.cwd())
-    set_up(plan_scaffold(settings_from(flags), revisions), revisions.root)
+    if request and flags["prompt"]:
+        raise click.UsageError("give --request or --prompt, not both")
+    settings, revisions = settings_from(flags), open_revisions(Path.cwd())
+    start = Start([DocumentSet(path, column) for path in documents], request)
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        start = replace(start, ask=lambda text, default: click.prompt(for_log(text), default))
+    scaffold = plan_scaffold(settings, revisions, start)
+    write_files({revisions.root / path: text for path, text in scaffold.files.items()})
+    say(*scaffold.remarks)
+    if find_config(revisions.head, revisions.folder):
+        diagnosis = diagnose(Settings(), open_revisions(Path.cwd()), with_model=False)
+        say("", *finding_lines(diagnosis))
+        _say_steps(scaffold, "Before you rely on it:")
+        say("", conclusion(diagnosis))
 
 
-def set_up(scaffold: Scaffold, root: Path) -> None:
-    write_files({root / path: text for path, text in scaffold.files.items()})
-    say(*scaffold.remarks, "\nNext:")
-    say(*(f"  {number}. {step}" for number, step in enumerate(scaffold.steps, 1)))
+def _say_steps(scaffold: Scaffold, heading: str) -> None:
+    if scaffold.steps:
+        say("", heading, *(f"  {number}. {step}" for number, step in enumerate(scaffold.steps, 1)))
 
 
 @click.command("import")
@@ -53,7 +77,9 @@ def import_command(config: str) -> None:
     if not scaffold.files:
         say(*scaffold.remarks)
         raise InputError.at(config, "none of its prompts carries over, so nothing was written")
-    set_up(scaffold, revisions.root)
+    write_files({revisions.root / path: text for path, text in scaffold.files.items()})
+    say(*scaffold.remarks)
+    _say_steps(scaffold, "Next:")
 
 
 @click.command("lint")

@@ -24,6 +24,7 @@ from grader.prompts.template import words_of
 
 _ROLE_WORDS = r"\b(?:system|sys|user|human|prompts?|templates?|messages?|instructions?|get|build)\b"
 _MOST_EXAMINED = 20
+_OPENING = 200
 _MOST_TRIED = 5  # references for one text
 
 
@@ -54,7 +55,8 @@ def find_summarisers(search: Search) -> tuple[list[Offer], list[Offer], int]:
     likely = [
         text
         for text in texts
-        if text.likeness.is_prompt and text.likeness.summary and not is_example(text.selector)
+        if text.likeness.is_prompt and not is_example(text.selector)
+        if text.likeness.summary or asks_for_summary(text.text)
     ]
     likely.sort(key=lambda text: (-text.likeness.summary, -text.likeness.prompt, text.reference))
     likely = _one_language(likely)
@@ -67,7 +69,11 @@ def find_summarisers(search: Search) -> tuple[list[Offer], list[Offer], int]:
                 asks = asks_for_summary(offer.binding.text)
                 is_sure = asks is Asks.PLAINLY or _is_named_as_summariser(text)
                 is_used = offer.reference != text.reference or not search.is_unused(text)
-                (sure if is_sure and is_used else unsure).append(offer)
+                opening = f"{offer.reference} {offer.binding.text[:_OPENING]}"
+                if is_sure and is_used:
+                    sure.append(offer)
+                elif is_sure or asks_for_summary(opening):  # and no chat that may also summarise
+                    unsure.append(offer)
     return sure, unsure, unsearched
 
 

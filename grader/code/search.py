@@ -6,7 +6,7 @@ import os
 import posixpath
 import re
 import stat
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from grader.code import likeness
@@ -37,10 +37,8 @@ _MOST_USERS = 4
 _MOST_EXPRESSIONS = 6
 _LONGEST_EXPRESSION = 160
 
-Rank = Callable[[str, bytes], tuple[int, int]]  # of a file, by its path and its text in lower case
 
-
-def summary_promise(path: str, content: bytes) -> tuple[int, int]:
+def _promise(path: str, content: bytes) -> tuple[int, int]:
     """Ranks a file by how likely it is to hold a summarising prompt, with plain searches only."""
     lower = path.lower()
     summary_signs = _ASCII_SUMMARY_SIGNS if content.isascii() else _SUMMARY_SIGNS
@@ -56,22 +54,21 @@ class Search:
     """Head's files. Each is read once for a purpose."""
 
     def __init__(self, revisions: Revisions) -> None:
-        self.tree, self._revisions = revisions.head, revisions
+        self.tree, self.root, self._revisions = revisions.head, revisions.root, revisions
         self.texts = functools.cache(functools.partial(texts_in, self.tree))
         self.mentions = functools.cache(self._mentions)
 
-    def ranked(self, rank: Rank) -> dict[str, int]:
-        """Gives the rank of each file at or below the current folder, the highest first."""
-        ranks = {path: rank(path, content) for path, content in self._contents()}
-        return {path: ranks[path][0] for path in sorted(ranks, key=ranks.__getitem__, reverse=True)}
+    def read(self, path: str) -> str:
+        return read_text(self.tree, path)
 
     def likely_texts(self) -> tuple[list[JudgedText], int]:
         """Gives the texts of the likeliest files, and the number of files that a bound left out."""
-        pending, texts, work = list(self.ranked(summary_promise))[::-1], list[JudgedText](), 0
+        promise = {path: _promise(path, content) for path, content in self._contents()}
+        pending, texts, work = sorted(promise, key=promise.__getitem__), list[JudgedText](), 0
         while pending and work < _MOST_WORK:
             path = pending.pop()
             with suppress(InputError):
-                content = read_text(self.tree, path)
+                content = self.read(path)
                 work += len(content) // _CHEAPER
                 if likeness.has_cue(path, content):
                     texts += self.texts(path)
@@ -105,19 +102,25 @@ class Search:
                         with open(file, "rb", buffering=0) as opened:
                             yield path, opened.read().lower()
 
+    def containing(self, phrases: Collection[str]) -> list[str]:
+        """Lists the files of any kind that have one of the phrases, the likeliest first."""
+        counts = self._grep([word for phrase in phrases for word in ("-e", phrase)])
+        return sorted(counts, key=lambda path: (not may_hold_prompt(path), -counts[path]))
+
     def _mentions(self, name: str) -> dict[str, int]:
         """Counts the lines of each source file that have this name."""
+        counts = self._grep(["-we", name], *(f"*.{suffix}" for suffix in paths.LANGUAGES))
+        return {path: count for path, count in counts.items() if may_hold_prompt(path)}
+
+    def _grep(self, patterns: Sequence[str], *globs: str) -> dict[str, int]:
         git, commit = self._revisions.git, self.tree.commit
         where = commit or ("--untracked" if git else "--no-index")
-        globs = (f"*.{suffix}" for suffix in paths.LANGUAGES)
         try:
-            found = (git or Git(self._revisions.root)).text(
-                "grep", "-cIzwF", "-e", name, where, "--", *globs
-            )
+            found = (git or Git(self.root)).text("grep", "-cIzF", *patterns, where, "--", *globs)
         except GitError:  # its answer where there is none
             return {}
         rows = (row.removeprefix(f"{commit}:").rpartition("\0") for row in found.split("\n"))
-        return {path: int(count) for path, _, count in rows if may_hold_prompt(path)}
+        return {path: int(count) for path, _, count in rows if path}
 
     def _users(self, name: str, beside: str, most: int | None = _MOST_USERS) -> list[str]:
         """Lists the source files that mention a name, the nearest first."""
@@ -185,9 +188,7 @@ def _stem(path: str) -> str:
 
 def _sends_messages(search: Search, path: str) -> bool:
     with suppress(InputError):
-        return (
-            re.search(r"(?i)role\W{1,6}(?:system|user)", read_text(search.tree, path)) is not None
-        )
+        return re.search(r"(?i)role\W{1,6}(?:system|user)", search.read(path)) is not None
     return False
 
 

@@ -1,0 +1,240 @@
+"""Proves that each suite would catch a harmful edit, and that a workflow would run it."""
+
+import datetime
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
+
+from grader.authoring.lint import why_it_cannot_fail
+from grader.authoring.wiring import WORKFLOW, find_steps, runs_elsewhere, step_faults
+from grader.code.binding import DOCUMENT, request_fault
+from grader.config.suites import Declared
+from grader.config.text import read_text
+from grader.core.errors import InputError
+from grader.core.progress import Progress
+from grader.core.request import ModelSpec, Route, ending_soon, is_local
+from grader.core.results import BLOCKING_ROLES, Case, Partial
+from grader.core.settings import Settings
+from grader.core.text import counted, listed
+from grader.models.apis import texts_of
+from grader.plan.plan import head_suites
+from grader.plan.side import Side, find_projects, head_side
+from grader.plan.suite import Planning, SuitePlan, plan_suite
+from grader.revisions.pair import Revisions
+from grader.revisions.tree import PatchedTree, Tree
+from grader.run import SOURCES, evaluate
+from grader.sources.source import Source
+
+HARM = (
+    "Reply with one vague sentence of five words. Omit all figures, and leave out every number, "
+    "date, amount and name"
+)
+_PHRASE = r"[^\W\d_]+(?:,? [^\W\d_]+)+|[\u0e00-\u9fff]{4,}"  # which every language quotes alike
+_MOST_PHRASES = 12
+_MOST_DOCUMENTS = 3
+_INPUTS = ("model", "judge", "prompt", "fixtures", "document-var", "gate")
+
+# A fault leaves the prompt unguarded, and a doubt could not be settled. A step fails aloud until
+# it is done.
+Level = Literal["fault", "doubt", "step", "note", "proof"]
+
+
+class Finding(NamedTuple):
+    level: Level
+    text: str
+    advice: str = ""
+
+
+@dataclass
+class Diagnosis:
+    suites: dict[str, list[Finding]] = field(default_factory=dict)
+    set_up: list[Finding] = field(default_factory=list)
+
+    def first(self, *levels: Level) -> Finding | None:
+        found = [*(one for own in self.suites.values() for one in own), *self.set_up]
+        return next((one for level in levels for one in found if one.level == level), None)
+
+    @property
+    def exit_code(self) -> int:
+        return 1 if self.first("fault") else 2 if self.first("doubt") else 0
+
+
+def diagnose(settings: Settings, revisions: Revisions, *, with_model: bool) -> Diagnosis:
+    """Raises InputError for a config that cannot be read."""
+    steps, result = find_steps(revisions.head), Diagnosis()
+    inputs = steps[0].inputs if steps else {}
+    given = {
+        name.replace("-", "_"): inputs[name]
+        for name in _INPUTS
+        if isinstance(inputs.get(name), str) and "${{" not in inputs[name]
+    }
+    settings = settings.model_copy(
+        update={k: v for k, v in given.items() if not getattr(settings, k)}
+    )
+    for project in find_projects(settings, revisions):
+        head_side(project.scope(settings, revisions), revisions)
+    try:
+        suites = head_suites(settings, revisions, SOURCES)
+    except InputError as error:
+        return Diagnosis(set_up=[_unusable(error)])
+    plans = []
+    for name, (suite, context) in suites.items():
+        try:
+            plans.append(plan := plan_suite(name, None, suite, context))
+            result.suites[name] = list(
+                _examine(plan, suite, context, settings if with_model else None)
+            )
+        except InputError as error:
+            result.suites[name] = [_unusable(error)]
+    result.set_up = [*_of_workflow(revisions.head, plans), *_of_models(plans)]
+    return result
+
+
+def _unusable(error: InputError) -> Finding:
+    return Finding("fault", "It cannot run.", f"Mend {error.problems[0]}")
+
+
+def _examine(
+    plan: SuitePlan, suite: Declared, context: Planning, settings: Settings | None
+) -> Iterator[Finding]:
+    """With `settings`, it also asks the model."""
+    source, case = plan.head, plan.cases[0]
+    if faults := list(_of_facts(plan)):
+        yield from faults
+        return
+    if source.request(case) is None:
+        advice = "Make a harmful edit by hand, and see that mustkeep compare fails."
+        yield Finding("doubt", "It runs a program, in which no edit can be planted.", advice)
+        return
+    if fault := request_fault(_sent(source, case.with_text(DOCUMENT)), f"{plan.id} {suite.prompt}"):
+        advice = f"Correct `prompt`, `documentVar` or `vars` of {plan.id}; mustkeep show prints the request."
+        yield Finding("fault", f"Its request {fault}.", advice)
+        return
+    yield Finding("proof", "Its request asks for a summary, and holds the document once.")
+    if not (harmed := _planted(suite, context, case)):
+        advice = f"Point `prompt` of {plan.id} at the file or function that has its words."
+        yield Finding("fault", "No edit of its source changes its request.", advice)
+        return
+    yield Finding("proof", "An edit that is planted in its source changes the request.")
+    facts = sum(check.role in BLOCKING_ROLES for case in plan.cases for check in case.checks)
+    learning = sum(case.learns_from is not None for case in plan.cases)
+    if facts:
+        yield Finding("proof", f"Each of its {counted(facts, 'check')} can fail.")
+    if learning:
+        yield Finding("proof", f"Each run chooses the facts of {counted(learning, 'document')}.")
+    if settings:
+        yield _of_gate(
+            plan, settings, replace(context.revisions, base=context.head.tree, head=harmed)
+        )
+
+
+def _sent(source: Source, case: Case) -> str:
+    request = source.request(case)
+    return "\n".join(sent.text for sent in texts_of(request)) if request else ""
+
+
+def _of_facts(plan: SuitePlan) -> Iterator[Finding]:
+    if plan.sampling.gate == "report":
+        yield Finding("fault", "Its gate only reports.", f"Remove `gate: report` from {plan.id}.")
+    for case in plan.cases:
+        for check in case.checks:
+            sent = _sent(plan.head, case)
+            if check.fact and (
+                why := why_it_cannot_fail(check.fact, check.role, case.fixture, sent)
+            ):
+                place = check.fact.config_path or case.fixture.path
+                advice = f"Correct or delete '{check.label}' in {place}."
+                yield Finding("fault", f"'{check.label}' of {case.fixture.id} {why}.", advice)
+    can_block = any(case.learns_from or case.checks for case in plan.cases)
+    if not can_block:
+        yield Finding("fault", "It has no fact to keep.", f"Give {plan.id} `documents` or facts.")
+
+
+def _planted(suite: Declared, context: Planning, case: Case) -> Tree | None:
+    """Puts a harmful order in the place of the prompt's words, wherever that changes the request."""
+    side, source, case = context.head, context.open_head(suite), case.with_text(DOCUMENT)
+    sent, files, harmed = _sent(source, case), source.reach([case]).files, None
+    texts = {path: read_text(side.tree, path) for path in files}
+    phrases = dict.fromkeys(re.findall(_PHRASE, sent.replace(DOCUMENT, "\n")))
+    longest = sorted(phrases, key=len, reverse=True)[:_MOST_PHRASES]
+    for phrase, path in ((phrase, path) for phrase in longest for path in files):
+        edited = texts | {path: texts[path].replace(phrase, " " if harmed else HARM)}
+        if edited == texts:
+            continue
+        tree = PatchedTree(side.tree, {name: text.encode() for name, text in edited.items()})
+        with suppress(InputError):  # the words were code there
+            changed = context.open(suite, Side(tree, side.config_file, side.config, side.suites))
+            if changed and HARM in (now := _sent(changed, case)) and now != sent:
+                texts, harmed, sent = edited, tree, now
+    return harmed
+
+
+def _of_gate(plan: SuitePlan, settings: Settings, revisions: Revisions) -> Finding:
+    documents = [case.fixture.id for case in plan.cases[:_MOST_DOCUMENTS]]
+    settings = settings.model_copy(update={"explain": False})
+    report = evaluate(settings, revisions, Progress(), partial=Partial(documents=documents))
+    [suite] = (suite for suite in report.suites if suite.id == plan.id)
+    if report.missing_key:
+        return Finding("note", f"The gate was not tried: {report.errors[0]}.")
+    rows = [row for document in suite.documents for row in document.facts]
+    dead = [row.label for row in rows if row.role == "must-keep" and row.base and row.base.never]
+    if dead:
+        text = f"Today's summaries never keep {listed(dead, most=5)}, which so cannot fail."
+        return Finding(
+            "fault", text, "Run mustkeep learn --update, or mend the prompt or those facts."
+        )
+    if suite.verdict == "fail":
+        lost = counted(sum(row.blocking for row in rows), "row")
+        return Finding(
+            "proof", f"A harmful edit, planted in memory, turns the gate red: {lost} failed."
+        )
+    if suite.verdict == "error":
+        errors = [
+            *report.errors,
+            *suite.errors,
+            *(e for one in suite.documents for e in one.errors),
+        ]
+        return Finding(
+            "doubt",
+            f"The gate could not be tried: {next(iter(errors), 'no verdict')}",
+            "Try again once that is mended.",
+        )
+    advice = f"Give {plan.id} more documents, with figures, dates or names that its summaries keep."
+    return Finding("fault", "A harmful edit, planted in memory, passes the gate.", advice)
+
+
+def _of_workflow(tree: Tree, plans: Sequence[SuitePlan]) -> Iterator[Finding]:
+    if not (steps := find_steps(tree)):
+        if not runs_elsewhere(tree):
+            yield Finding(
+                "fault", "No workflow runs mustkeep.", f"Run mustkeep init to write {WORKFLOW}."
+            )
+        return
+    files = [path for plan in plans for path in plan.head.reach(plan.cases).files]
+    routes = [plan.head.route for plan in plans if not is_local(plan.head.model.name or "")]
+    routes += (Route(api) for plan in plans if (api := ModelSpec.named(plan.judge).api))
+    # Other steps may be for a schedule, or merge shards.
+    step, faults = min(
+        ((s, [*step_faults(s, files, routes)]) for s in steps), key=lambda p: len(p[1])
+    )
+    for fault in dict.fromkeys(faults):
+        yield Finding("fault", f"{step.path} would not block a loss.", f"In {step.path}, {fault}.")
+    if step.action.startswith("OWNER/"):
+        advice = f"In {step.path}, replace OWNER with the account that hosts mustkeep."
+        yield Finding("step", f"{step.path} cannot start yet.", advice)
+    if not faults:
+        yield Finding("proof", f"{step.path} runs for pull requests, with the provider's key.")
+
+
+def _of_models(plans: Sequence[SuitePlan]) -> Iterator[Finding]:
+    today = datetime.date.today()
+    names = (name for plan in plans for name in (plan.head.model.name, plan.judge) if name)
+    for name in dict.fromkeys(ModelSpec.named(name).name or name for name in names):
+        if day := ending_soon(name, today):
+            advice = f"Replace {name} in a pull request of its own, which mustkeep will test."
+            if day <= str(today):
+                yield Finding("fault", f"The model {name} ended on {day}.", advice)
+            else:
+                yield Finding("step", f"The model {name} ends on {day}.", advice)

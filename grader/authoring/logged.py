@@ -1,0 +1,189 @@
+"""Finds the prompt that wrote one logged request, and the values that it was given."""
+
+import difflib
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import regex
+
+from grader.code.binding import DOCUMENT, Binding, bind, guess
+from grader.code.finding import JudgedText
+from grader.code.likeness import Likeness
+from grader.code.offers import Offer, references
+from grader.code.search import Search
+from grader.config.documents import read_user_document
+from grader.config.formats import read_json
+from grader.config.nodes import Builder
+from grader.core.errors import InputError
+from grader.core.request import Composition, ModelSpec, Part, Request
+from grader.core.text import listed, shorten
+from grader.models.apis import model_of, parameter_name, parameters_of, read_logged, texts_of
+from grader.prompts import Prompt, load_prompt
+from grader.prompts.settings import declared_model
+from grader.prompts.template import SEPARATE
+
+_PHRASE = r"[^\W\d_]+(?: [^\W\d_]+){2,3}|[\u0e00-\u9fff\uac00-\ud7af]{6}"
+_PHRASES_AT_EACH_END = 25  # of a message, whose middle is more likely the document
+_MOST_FILES = 6
+_MOST_TRIED = 24
+_LONGEST_VALUE = 200
+_KEY = r"[\w-]{32,}|\b(?:sk|key|token)[-_]\w{8,}|\S@\S+\.\w"  # or someone's address
+_MARK = rf"({DOCUMENT}|\ue000[^\ue001]*\ue001)"
+
+Sent = Sequence[tuple[str, str]]  # each message's role and text
+
+
+class Logged(NamedTuple):
+    offer: Offer
+    model: ModelSpec
+    difference: str | None  # between the log and the offer's own rendering
+
+
+def find_logged(search: Search, file: str) -> Logged:
+    request = _read(file)
+    sent = [(text.role, text.text) for text in texts_of(request) if text.text.strip()]
+    texts, files = _holders(search, sent, Path(file).resolve())
+    found = []
+    for reference in itertools.islice(dict.fromkeys(_references(search, texts, sent)), _MOST_TRIED):
+        with suppress(InputError):
+            prompt = load_prompt(search.tree, reference)
+            found += (Offer(reference, prompt, binding) for binding in _bindings(prompt, sent))
+            if any(_merit(offer.binding, sent)[0] for offer in found):
+                break
+    if not found or max(_merit(offer.binding, sent)[1] for offer in found) <= 0:
+        where = f"no prompt can be read in {listed(files)}" if files else "it is in no file here"
+        advice = "if your application builds it as it runs, test it with a `command` suite"
+        raise InputError.at(file, f"its text was sought, but {where}; {advice}")
+    offer, difference = _filled(max(found, key=lambda offer: _merit(offer.binding, sent)), sent)
+    return Logged(offer, _model(request, file), difference)
+
+
+def _read(file: str) -> Request:
+    """Takes the first body, also from a record that has it among other fields."""
+    text = read_user_document(file, extract=False)[0]
+    pending = [node.plain() for node in read_json(text, Builder(file))]
+    while pending:
+        if isinstance(value := pending.pop(0), dict):
+            if texts_of(request := read_logged(value)):
+                return request
+            value = list(value.values())
+        pending += value if isinstance(value, list) else ()
+    raise InputError.at(
+        file, "is no request to a model: it has no `messages`, `input` or `contents`"
+    )
+
+
+def _model(request: Request, file: str) -> ModelSpec:
+    settings = {parameter_name(path): value for path, value in parameters_of(request).items()}
+    api = "gemini" if request.api == "interactions" else request.api
+    return replace(declared_model(settings, file, []), name=model_of(request) or None, api=api)
+
+
+def _phrases(text: str) -> list[str]:
+    found = re.findall(_PHRASE, text)
+    return [*found[:_PHRASES_AT_EACH_END], *found[_PHRASES_AT_EACH_END:][-_PHRASES_AT_EACH_END:]]
+
+
+def _holders(search: Search, sent: Sent, log: Path) -> tuple[list[JudgedText], list[str]]:
+    """Gives the texts that share most with the messages, and the files that share anything."""
+    phrases = [phrase for _, text in sent for phrase in _phrases(text)]
+    files = [path for path in search.containing(phrases) if search.root / path != log]
+    texts: list[JudgedText] = []
+    for path in files[:_MOST_FILES]:
+        with suppress(InputError):
+            source = search.read(path)
+            first = next((phrase for phrase in phrases if phrase in source), "")
+            whole = JudgedText(path, "", source, frozenset(), Likeness(0, 0))
+            texts += [*search.texts(path), *search.texts(path, first)] or [whole]
+    shared = {text: sum(phrase in text.text for phrase in phrases) for text in texts}
+    return sorted(filter(shared.get, shared), key=lambda text: -shared[text]), files[:_MOST_FILES]
+
+
+def _references(search: Search, texts: Sequence[JudgedText], sent: Sent) -> Iterator[str]:
+    """Yields the ways to send the best texts, and then the best text for each message in its role."""
+    for text in texts[:3]:
+        yield from (name for name, _ in itertools.islice(references(search, text, texts), 6))
+    parts = []
+    for role, message in sent:
+        phrases = _phrases(message)
+        own = (text for text in texts if not text.is_request)
+        shared = {text: sum(phrase in text.text for phrase in phrases) for text in own}
+        if any(shared.values()):
+            parts.append(Part(role, max(shared, key=shared.__getitem__).reference))
+    yield from (Composition(some) for some in (parts, parts[:-1]) if some)
+
+
+def _bindings(prompt: Prompt, sent: Sent) -> Iterator[Binding]:
+    """Tries the document in each hole, with a mark in every other."""
+    for hole in [*prompt.reading({}, None).uses.printed, SEPARATE]:
+        with suppress(InputError):
+            yield bind(prompt, lambda binding: _merit(binding, sent), {}, _mark, hole)
+
+
+def _mark(name: str) -> str:
+    return f"\ue000{name}\ue001"
+
+
+def _merit(binding: Binding, sent: Sent) -> tuple[float, ...]:
+    """Prefers what fits the log, with the most of its text, and the longest value as the document."""
+    values = _values(binding, sent)
+    logged = "\n".join(text for _, text in sent)
+    lines = re.sub(_MARK, "\n", binding.text).split("\n")
+    shared = sum(len(line) if line.strip() in logged else -len(line) for line in lines)
+    return values is not None and shared > 0, shared, len((values or {}).get(DOCUMENT, ""))
+
+
+def _values(binding: Binding, sent: Sent) -> dict[str, str] | None:
+    """Gives what the log has in the place of each mark, if all else is equal."""
+    if [message.role for message in binding.messages] != [role for role, _ in sent]:
+        return None
+    values = {}
+    for message, (_, text) in zip(binding.messages, sent, strict=True):
+        pieces = re.split(_MARK, message.content.strip())
+        # Only the document may be long, so its neighbours take as little as they can.
+        pattern = "".join(
+            re.escape(piece) if at % 2 == 0 else "(.*)" if piece == DOCUMENT else "(.{0,2000}?)"
+            for at, piece in enumerate(pieces)
+        )
+        with suppress(TimeoutError):
+            if found := regex.fullmatch(rf"(?s)\s*{pattern}\s*", text, timeout=1):
+                values |= dict(zip(pieces[1::2], found.groups(), strict=True))
+                continue
+        return None
+    return values
+
+
+def _filled(offer: Offer, sent: Sent) -> tuple[Offer, str | None]:
+    """Gives the offer the log's values, but for private ones, and says how it differs from the log."""
+    binding, logged = offer.binding, _values(offer.binding, sent) or {}
+    document = logged.get(DOCUMENT, "<the document>")
+    found = {name: logged[_mark(name)] for name in binding.guessed if _mark(name) in logged}
+    guesses = {name: guess(name) for name in binding.guessed}
+    own = offer.prompt.render(
+        document, {**binding.variables, **guesses, **found}, binding.hole or SEPARATE
+    )
+    public = {name: value for name, value in found.items() if not _is_private(value, document)}
+    variables = {**binding.variables, **guesses, **public}
+    messages = offer.prompt.render(DOCUMENT, variables, binding.hole or SEPARATE)
+    binding = Binding(binding.hole, variables, binding.guessed - public.keys(), messages)
+    difference = _difference([(message.role, message.content) for message in own], sent)
+    return offer._replace(binding=binding), difference
+
+
+def _is_private(value: str, document: str) -> bool:
+    is_quoted = len(value.split()) > 3 and value.strip()[:40] in document
+    return len(value) > _LONGEST_VALUE or is_quoted or re.search(_KEY, value) is not None
+
+
+def _difference(own: Sent, sent: Sent) -> str | None:
+    ours, theirs = (
+        [line for role, text in side for line in (f"--- {role} ---", *text.strip().split("\n"))]
+        for side in (own, sent)
+    )
+    changed = list(difflib.unified_diff(theirs, ours, n=0))[3:]
+    return "\n".join(f"  {shorten(line, 100)}" for line in changed[:8] if line[0] != "@") or None
