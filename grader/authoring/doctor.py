@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-from grader.authoring.lint import why_it_cannot_fail
+from grader.authoring.lint import unsilenced, why_it_cannot_fail
 from grader.authoring.wiring import WORKFLOW, find_steps, runs_elsewhere, step_faults
 from grader.code.binding import DOCUMENT, request_fault
 from grader.config.suites import Declared
 from grader.config.text import read_text
-from grader.core.errors import InputError
+from grader.core.errors import InputError, Problem
 from grader.core.progress import Progress
 from grader.core.request import ModelSpec, Route, ending_soon, is_local
 from grader.core.results import BLOCKING_ROLES, Case, Partial
@@ -138,15 +138,16 @@ def _sent(source: Source, case: Case) -> str:
 def _of_facts(plan: SuitePlan) -> Iterator[Finding]:
     if plan.sampling.gate == "report":
         yield Finding("fault", "Its gate only reports.", f"Remove `gate: report` from {plan.id}.")
+    problems = []
     for case in plan.cases:
+        sent = _sent(plan.head, case)
         for check in case.checks:
-            sent = _sent(plan.head, case)
-            if check.fact and (
-                why := why_it_cannot_fail(check.fact, check.role, case.fixture, sent)
-            ):
-                place = check.fact.config_path or case.fixture.path
-                advice = f"Correct or delete '{check.label}' in {place}."
-                yield Finding("fault", f"'{check.label}' of {case.fixture.id} {why}.", advice)
+            fact, fixture = check.fact, case.fixture
+            if fact and (why := why_it_cannot_fail(fact, check.role, fixture, sent)):
+                path = fact.config_path or fixture.path
+                problems.append(Problem(path, f"'{fact.label}' {why}", fact.line))
+    for problem in unsilenced(dict.fromkeys(problems), plan.head.context.tree):
+        yield Finding("fault", f"{problem}.", f"Correct or delete that fact of {problem.path}.")
     can_block = any(case.learns_from or case.checks for case in plan.cases)
     if not can_block:
         yield Finding("fault", "It has no fact to keep.", f"Give {plan.id} `documents` or facts.")

@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from grader.authoring.logged import find_logged
@@ -145,7 +145,7 @@ def _checked(entry: DocumentSet, revisions: Revisions) -> object:
     with suppress(GitError):  # the answer of check-ignore for a file that is not ignored
         if git and git.text("check-ignore", "--", path or "."):
             raise InputError.at(entry.path, f"is ignored by git; {advice}")
-    options = SuiteOptions().replace(documents=(entry._replace(path=path),))
+    options = SuiteOptions().replace(documents=(replace(entry, path=path),))
     if not (found := with_documents([], revisions.head, options, ())):
         raise InputError.at(entry.path, "no document is there")
     limit = entry.limit or (_MOST_DOCUMENTS if len(found) > _MOST_DOCUMENTS else None)
@@ -212,7 +212,9 @@ def _missing_model(scaffold: Scaffold, search: Search, ask: Ask) -> str | None:
 
 def _model_lines(model: ModelSpec, offers: Sequence[Offer]) -> Iterator[str]:
     """Leaves out what the code states, so that a change to that is tested."""
-    stated = [vars(offer.prompt.model) | {"api": offer.prompt.route.name} for offer in offers]
+    stated = [
+        vars(offer.prompt.model) | {"api": offer.prompt.model.api or "chat"} for offer in offers
+    ]
     settings = {
         setting_name(name) if name != "name" else name: list(value) if name == "stop" else value
         for name, value in model.settings().items()

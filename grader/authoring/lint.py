@@ -82,6 +82,18 @@ def advice(plan: SuitePlan, session: Session) -> list[str]:
     return [*notes, *map(str, unsilenced(flaws, plan.head.context.tree))]
 
 
+def why_it_cannot_fail(fact: Fact, role: RowRole, fixture: Fixture, sent: str) -> str | None:
+    """Says why no edit could turn a fact red. `sent` is the request's text, where that is known."""
+    if fact.min_rate == 0:
+        return "cannot fail, as its minRate is 0"
+    if role == "forbidden" or isinstance(fact, ClaimFact):
+        return None
+    is_cut = sent and match_fact(fixture.text, fact, fixture.language)
+    if is_cut and not match_fact(sent, fact, fixture.language):
+        return "cannot fail, as the request holds only a part of the document, which lacks it"
+    return _finding(fact, role, fixture)
+
+
 def _finding(fact: Fact, role: RowRole, fixture: Fixture) -> str | None:
     if isinstance(fact, ClaimFact):
         return _of_claim(fact, role, fixture)

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -142,7 +142,9 @@ def _best_branch(
     with suppress(InputError):
         best = _completed(prompt, hole, given, fill)
     in_use = best.variables.keys() if best else {}.keys()
-    turns = sorted(_turns(prompt, hole), key=in_use.isdisjoint)
+    choices = prompt.choices(given, hole)
+    turns = [{name: value} for name in choices for value in choices[name] if value != f"[{name}]"]
+    turns.sort(key=in_use.isdisjoint)
     untried = len(turns)  # since the last improvement
     for turn in itertools.islice(itertools.cycle(turns), _MOST_TRIES):
         if (untried := untried - 1) < 0:
@@ -152,18 +154,6 @@ def _best_branch(
             if not best or merit(other) > merit(best):
                 best, given, untried = other, given | turn, len(turns) - 1
     return _pruned(prompt, best or _completed(prompt, hole, given, fill))
-
-
-def _turns(prompt: Prompt, hole: str) -> Iterator[dict[str, object]]:
-    uses = prompt.reading({}, hole).uses
-    compared = {name: found for name in uses if (found := re.fullmatch(_COMPARISON, name))}
-    subjects = {found[1] for found in compared.values()} & uses.keys()
-    for name, use in uses.items():
-        if name in compared and compared[name][1] in subjects:
-            yield from ({compared[name][1]: compared[name][3]}, {name: False})
-        elif use is not Use.ALWAYS and name not in (hole, *subjects):
-            yield {name: False}
-            yield from [{name: True}] if use is Use.CONTROL else ()
 
 
 def _completed(prompt: Prompt, hole: str, given: Values, fill: Callable[[str], object]) -> Binding:
