@@ -82,7 +82,7 @@ def diagnose(settings: Settings, revisions: Revisions, *, with_model: bool) -> D
     plans = []
     for name, (suite, context) in suites.items():
         try:
-            plans.append(plan := plan_suite(name, None, suite, context))
+            plans.append(plan := plan_suite(name, None, suite, replace(context, mode="compare")))
             result.suites[name] = list(
                 _examine(plan, suite, context, settings if with_model else None)
             )
@@ -93,7 +93,7 @@ def diagnose(settings: Settings, revisions: Revisions, *, with_model: bool) -> D
 
 
 def _unusable(error: InputError) -> Finding:
-    return Finding("fault", "It cannot run.", f"Mend {error.problems[0]}")
+    return Finding("fault", f"{error.problems[0]}.", f"Mend {error.problems[0]}.")
 
 
 def _examine(
@@ -158,8 +158,9 @@ def _planted(suite: Declared, context: Planning, case: Case) -> Tree | None:
     side, source, case = context.head, context.open_head(suite), case.with_text(DOCUMENT)
     sent, files, harmed = _sent(source, case), source.reach([case]).files, None
     texts = {path: read_text(side.tree, path) for path in files}
-    phrases = dict.fromkeys(re.findall(_PHRASE, sent.replace(DOCUMENT, "\n")))
-    longest = sorted(phrases, key=len, reverse=True)[:_MOST_PHRASES]
+    found = re.findall(_PHRASE, "\n".join([sent, *texts.values()]))
+    phrases = {phrase for phrase in found if phrase in sent and any(phrase in t for t in texts.values())}
+    longest = sorted(phrases, key=lambda phrase: (-len(phrase), phrase))[:_MOST_PHRASES]
     for phrase, path in ((phrase, path) for phrase in longest for path in files):
         edited = texts | {path: texts[path].replace(phrase, " " if harmed else HARM)}
         if edited == texts:

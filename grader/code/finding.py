@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -120,9 +120,7 @@ def _in_data(source: str, path: str) -> Iterator[JudgedText]:
     named_first = sorted(entries.items(), key=lambda entry: not may_name_prompt(entry[0]))
     for selector, value in named_first[:_MOST_ENTRIES]:
         text = "\n".join(leaf for leaf in leaves(value) if isinstance(leaf, str))
-        found = _found(text, source, path, selector, is_sent=isinstance(value, dict))
-        # With no selector, a resource would be one text.
-        yield found if len(entries) > 1 or is_resource_file(path) else replace(found, selector="")
+        yield _found(text, source, path, selector, is_sent=isinstance(value, dict))
 
 
 def _found(text: str, source: str, path: str, selector: str, is_sent: bool = False) -> JudgedText:

@@ -131,7 +131,7 @@ def test_documents_that_a_run_could_not_read_write_nothing(repo, init, path, cau
 def test_in_a_terminal_it_asks_for_what_it_does_not_know(repo):
     repo.write({"prompt.md": "Summarise {{article}} for {{audience}}."})
     ours, theirs = pty.openpty()
-    os.write(ours, b"the board\nour-model\n")
+    os.write(ours, b"1\nthe board\nour-model\n")
     subprocess.run([MUSTKEEP, "init"], cwd=repo.root, stdin=theirs, stdout=theirs, timeout=60)
     os.close(ours)
     os.close(theirs)
