@@ -17,6 +17,11 @@ def code_reach() -> Any:
     return import_module("grader.code.reach")
 
 
+def code_following() -> Any:
+    """Gives the follower of prompts that move, or whose variables change."""
+    return import_module("grader.code.following")
+
+
 def code_places() -> Any:
     """Gives the tests of whether a file is the application's own, which need only its path."""
     return import_module("grader.code.places")

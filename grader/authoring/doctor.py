@@ -159,7 +159,9 @@ def _planted(suite: Declared, context: Planning, case: Case) -> Tree | None:
     sent, files, harmed = _sent(source, case), source.reach([case]).files, None
     texts = {path: read_text(side.tree, path) for path in files}
     found = re.findall(_PHRASE, "\n".join([sent, *texts.values()]))
-    phrases = {phrase for phrase in found if phrase in sent and any(phrase in t for t in texts.values())}
+    phrases = {
+        phrase for phrase in found if phrase in sent and any(phrase in t for t in texts.values())
+    }
     longest = sorted(phrases, key=lambda phrase: (-len(phrase), phrase))[:_MOST_PHRASES]
     for phrase, path in ((phrase, path) for phrase in longest for path in files):
         edited = texts | {path: texts[path].replace(phrase, " " if harmed else HARM)}

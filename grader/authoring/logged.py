@@ -12,8 +12,7 @@ from typing import NamedTuple
 import regex
 
 from grader.code.binding import DOCUMENT, Binding, bind, guess
-from grader.code.finding import JudgedText
-from grader.code.likeness import Likeness
+from grader.code.finding import JudgedText, whole_file
 from grader.code.offers import Offer, references
 from grader.code.search import Search
 from grader.config.documents import read_user_document
@@ -98,8 +97,9 @@ def _holders(search: Search, sent: Sent, log: Path) -> tuple[list[JudgedText], l
         with suppress(InputError):
             source = search.read(path)
             first = next((phrase for phrase in phrases if phrase in source), "")
-            whole = JudgedText(path, "", source, frozenset(), Likeness(0, 0))
-            texts += [*search.texts(path), *search.texts(path, first)] or [whole]
+            texts += [*search.texts(path), *search.texts(path, first)] or [
+                whole_file(search.tree, path)
+            ]
     shared = {text: sum(phrase in text.text for phrase in phrases) for text in texts}
     return sorted(filter(shared.get, shared), key=lambda text: -shared[text]), files[:_MOST_FILES]
 

@@ -74,7 +74,12 @@ def texts_in(
     defined = list(re.finditer(_DEFINE, source)) if path.endswith(places.GO_SUFFIXES) else []
     if defined[1:]:
         return [_found(found[0], source, path, found[1]) for found in defined]
-    return [JudgedText(path, "", source, _every_line(source), judge(source, path))]
+    return [whole_file(tree, path)]
+
+
+def whole_file(tree: Tree, path: str) -> JudgedText:
+    source = read_text(tree, path)
+    return JudgedText(path, "", source, _every_line(source), judge(source, path))
 
 
 def _in_code(tree: Tree, path: str, using: str, loaded: Mapping[str, str]) -> Iterator[JudgedText]:
