@@ -167,7 +167,9 @@ def gather(
     if duplicates := len(found) - len(distinct):
         said.append(f"Left out {counted(duplicates, 'duplicate')}.")
     if known := len(chosen) - len(drafts):
-        said.append(f"{counted(known, 'document has', 'documents have')} a fixture already.")
+        said.append(
+            f"{counted(known, 'document has', 'documents have')} a fixture already; see --update."
+        )
     if drafts:
         choice = f", chosen from {len(texts):,} to differ" if len(chosen) < len(texts) else ""
         said.append(f"Learning from {counted(len(drafts), 'document')}{choice}.")

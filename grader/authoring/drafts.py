@@ -14,8 +14,9 @@ from grader.authoring.proposals import choose, propose_terms, ranked, sound
 from grader.config.documents import has_markup, read_user_document
 from grader.config.formats import JSON_SUFFIXES, TABLE_SUFFIXES, yaml_block, yaml_value
 from grader.core.errors import InputError
-from grader.core.facts import Fixture
+from grader.core.facts import Fact, Fixture
 from grader.core.paths import near_path, write_files
+from grader.core.results import Count
 from grader.core.text import counted, one_line, shorten
 from grader.matching.vocabulary import detect_language
 from grader.revisions.git import Git, GitError
@@ -35,6 +36,8 @@ class Draft:
     must_not_contain: Sequence[ProposedFact] = ()
     # Facts to write as comments, by the heading that says why. Each has a remark for the screen.
     left_out: Mapping[str, Mapping[ProposedFact, str]] = field(default_factory=dict)
+    known: Sequence[Fact] = ()  # that its fixture has already
+    counts: Mapping[Fact, Count] = field(default_factory=dict)  # of those, in today's summaries
 
     def in_language(self, language: str | None) -> "Draft":
         """Gives the document this language, or else the one that it seems to have."""

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from grader.authoring.chooser import Summaries, choose_facts
+from grader.authoring.chooser import Summaries, choose_facts, grade_facts
 from grader.authoring.documents import FixtureFolder, headed
 from grader.authoring.drafts import Draft, write_drafts
 from grader.authoring.places import existing_twin
 from grader.core.errors import CallError, MustkeepError, Problem, StopError
-from grader.core.results import Document
+from grader.core.results import Count, Document
 from grader.core.stored import digest
 from grader.gate.suite import decide
 from grader.plan.suite import SuitePlan
@@ -88,7 +88,10 @@ def _failures(plan: SuitePlan, drawn: Sequence[Series]) -> Iterator[str]:
 def _with_facts(draft: Draft, summaries: Summaries, judge: str | None, session: Session) -> Draft:
     facts, brittle, dropped = choose_facts(summaries, judge, session)
     left_out = {BRITTLE: brittle, DROPPED: dict.fromkeys(dropped, "")}
-    return replace(draft, must_keep=facts, left_out=left_out)
+    known = [fact for fact in draft.known if judge or fact.kind != "claim"]
+    verdicts = zip(known, grade_facts(known, summaries, judge, session), strict=True)
+    counts = {fact: Count(sum(map(bool, own)), len(own)) for fact, own in verdicts}
+    return replace(draft, must_keep=facts, left_out=left_out, counts=counts)
 
 
 _LEARNT = """\

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import regex
 
+from grader.authoring.documents import private_details
 from grader.code.binding import DOCUMENT, Binding, bind, guess
 from grader.code.finding import JudgedText, whole_file
 from grader.code.offers import Offer, references
@@ -31,7 +32,6 @@ _PHRASES_AT_EACH_END = 25  # of a message, whose middle is more likely the docum
 _MOST_FILES = 6
 _MOST_TRIED = 24
 _LONGEST_VALUE = 200
-_KEY = r"[\w-]{32,}|\b(?:sk|key|token)[-_]\w{8,}|\S@\S+\.\w"  # or someone's address
 _MARK = rf"({DOCUMENT}|\ue000[^\ue001]*\ue001)"
 
 Sent = Sequence[tuple[str, str]]  # each message's role and text
@@ -177,7 +177,7 @@ def _filled(offer: Offer, sent: Sent) -> tuple[Offer, str | None]:
 
 def _is_private(value: str, document: str) -> bool:
     is_quoted = len(value.split()) > 3 and value.strip()[:40] in document
-    return len(value) > _LONGEST_VALUE or is_quoted or re.search(_KEY, value) is not None
+    return len(value) > _LONGEST_VALUE or is_quoted or bool(private_details(value))
 
 
 def _difference(own: Sent, sent: Sent) -> str | None:

@@ -259,7 +259,7 @@ def _edited(head: Side, stale: Mapping[int, tuple[Declared, Refactor]]) -> Itera
     if len(removed) == len(items):
         config.clear()
     elif listing and removed:
-        config.rewrite(listing, removed, ())
+        config.rewrite(listing, removed)
     fixtures: dict[str, dict[str, str]] = {}
     for position, (suite, found) in stale.items():
         item, options = items[position], head.config.suites[position]

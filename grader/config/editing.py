@@ -1,7 +1,7 @@
 """Edits a user's YAML or JSON file in place. Every character that is not edited stays."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import yaml
 
@@ -67,9 +67,16 @@ class Editor:
         return self._insert(start.index, f"{self._written(key)}: {self._written(value)}{gap}")
 
     def rewrite(
-        self, items: yaml.Node, removed: Sequence[yaml.Node], added: Sequence[object]
+        self,
+        items: yaml.Node,
+        removed: Sequence[yaml.Node],
+        added: Sequence[object] = (),
+        goes_too: Callable[[str], bool] = lambda comment: False,
     ) -> None:
-        """Takes items out of a list that has some, and adds others at its end."""
+        """Takes items out of a list that has some, and adds others at its end.
+
+        A comment beside an item stays, and so does one above it, unless it `goes_too`.
+        """
         first, last = items.value[0], items.value[-1]
         if _is_flow(items):
             kept = (item for item in items.value if item not in removed)
@@ -79,10 +86,15 @@ class Editor:
             written = gap.join([*texts, *map(self._written, added)]).replace("\r\n", "\n")
             self._edits[first.start_mark.index, last.end_mark.index] = written
             return
+        indent = " " * items.start_mark.column
         for item in removed:
             start = self.before.rfind("\n", 0, self.before.rindex("-", 0, item.start_mark.index))
-            self._edits[start - (self._line_end != "\n"), self._line_ending(item)] = ""
-        indent = " " * items.start_mark.column
+            above, _, comment = self.before[:start].rpartition("\n")
+            if comment.lstrip().startswith("#") and goes_too(comment.strip("# \r")):
+                start = len(above)
+            end = self._line_ending(item)
+            beside = self.before[self._end(item) : end].strip()
+            self._edits[start + 1 - len(self._line_end), end] = beside and f"\n{indent}{beside}"
         lines = (f"\n{indent}- {self._written(value)}" for value in added)
         self._insert(self._line_ending(last), "".join(lines))
 
