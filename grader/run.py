@@ -144,10 +144,12 @@ def _with_differences(suites: list[Suite], run: _Run) -> list[Suite]:
 
 
 def _narrowed(suites: list[Suite], run: _Run) -> list[Suite]:
-    from grader.gate.suite import only_rows
+    from grader.gate.suite import one_row_a_fact, only_rows
 
     return [
-        only_rows(suite, run.partial.facts) if run.partial and suite.documents else suite
+        one_row_a_fact(
+            only_rows(suite, run.partial.facts) if run.partial and suite.documents else suite
+        )
         for suite in suites
     ]
 

@@ -217,5 +217,6 @@ def _has_news(report: Report) -> bool:
         or report.missing_key
         or sentences.finding(report)
         or own_changes(report)
+        or report.changes
         or any(suite.state == "deleted" for suite in report.suites)
     )

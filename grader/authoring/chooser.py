@@ -14,7 +14,16 @@ from grader.authoring.claims import proven_claims
 from grader.authoring.names import propose_names, propose_terms
 from grader.authoring.proposals import by_score, propose_codes, propose_values, sound, with_subject
 from grader.core.errors import CallError
-from grader.core.facts import MOST_FACTS, DateFact, Fixture, NumberFact, RegexFact, Span, Verdict
+from grader.core.facts import (
+    MOST_FACTS,
+    DateFact,
+    Fact,
+    Fixture,
+    NumberFact,
+    RegexFact,
+    Span,
+    Verdict,
+)
 from grader.core.results import Check, Count, Sample
 from grader.grade.parts import measured_part
 from grader.grade.summary import grade_checks
@@ -72,13 +81,16 @@ def choose_facts(summaries: Summaries, judge: str | None, session: Session) -> C
     proposals = [*_candidates(article, retold[:_MOST_READ]), *terms]
     graded = [
         _Graded(proposal, verdicts, proposal in terms)
-        for proposal, verdicts in zip(proposals, _grade(proposals, summaries), strict=True)
+        for proposal, verdicts in zip(
+            proposals, grade_facts([own.fact for own in proposals], summaries), strict=True
+        )
     ]
     remarks = {own: _doubt(own, summaries) for own in graded}
     reliable = [own for own in graded if not remarks[own] and _is_sound(own.proposal, document)]
 
     def stated(claims: Sequence[ProposedFact]) -> dict[ProposedFact, Sequence[Verdict]]:
-        pairs = zip(claims, _grade(claims, summaries, judge, session), strict=True)
+        verdicts = grade_facts([claim.fact for claim in claims], summaries, judge, session)
+        pairs = zip(claims, verdicts, strict=True)
         return {claim: own for claim, own in pairs if _Graded(claim, own).count.rate >= RELIABLE}
 
     if judge and (typical := _typical(shown)).strip():
@@ -132,17 +144,17 @@ def _is_sound(proposal: ProposedFact, document: Fixture) -> bool:
     return any(sound([proposal], document))
 
 
-def _grade(
-    proposals: Sequence[ProposedFact],
+def grade_facts(
+    facts: Sequence[Fact],
     summaries: Summaries,
     judge: str | None = None,
     session: Session | None = None,
 ) -> list[Sequence[Verdict]]:
-    """Gives each proposal's verdicts, as a run would reach them."""
+    """Gives each fact's verdicts, as a run would reach them."""
 
     def grade(summary: tuple[Fixture, Sample]) -> list[Verdict]:
         fixture, sample = summary
-        checks = [Check(own.fact, "must-keep", fixture.graded_language) for own in proposals]
+        checks = [Check(fact, "must-keep", fixture.graded_language) for fact in facts]
         asked = session.judge(judge) if session and judge else None
         verdicts = grade_checks(sample.text, checks, fixture, asked)
         if reason := next((verdict.reason for verdict in verdicts if verdict.kept is None), None):

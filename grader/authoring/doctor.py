@@ -109,7 +109,7 @@ def _examine(
         yield Finding("doubt", "It runs a program, in which no edit can be planted.", advice)
         return
     if fault := request_fault(_sent(source, case.with_text(DOCUMENT)), f"{plan.id} {suite.prompt}"):
-        advice = f"Correct `prompt`, `documentVar` or `vars` of {plan.id}; mustkeep show prints the request."
+        advice = f"Correct `prompt`, `documentVar` or `vars` of {plan.id}; see mustkeep show."
         yield Finding("fault", f"Its request {fault}.", advice)
         return
     yield Finding("proof", "Its request asks for a summary, and holds the document once.")
@@ -154,7 +154,7 @@ def _of_facts(plan: SuitePlan) -> Iterator[Finding]:
 
 
 def _planted(suite: Declared, context: Planning, case: Case) -> Tree | None:
-    """Puts a harmful order in the place of the prompt's words, wherever that changes the request."""
+    """Puts a harmful order in the place of the words that its source gives to the request."""
     side, source, case = context.head, context.open_head(suite), case.with_text(DOCUMENT)
     sent, files, harmed = _sent(source, case), source.reach([case]).files, None
     texts = {path: read_text(side.tree, path) for path in files}

@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from pydantic.alias_generators import to_camel
+
 from grader.authoring.logged import find_logged
 from grader.authoring.wiring import WORKFLOW, find_steps
 from grader.authoring.workflow import workflow
@@ -15,7 +17,7 @@ from grader.config import CONFIG_NAMES
 from grader.config.document_sets import with_documents
 from grader.config.fixtures import load_fixtures
 from grader.config.formats import yaml_value
-from grader.config.options import SuiteOptions
+from grader.config.options import Config
 from grader.config.suites import expand, find_config, is_vendored, load_config
 from grader.core import paths
 from grader.core.errors import InputError
@@ -27,7 +29,6 @@ from grader.core.request import (
     files_of,
     is_local,
     places,
-    setting_name,
 )
 from grader.core.settings import Settings
 from grader.core.text import counted, listed
@@ -145,7 +146,7 @@ def _checked(entry: DocumentSet, revisions: Revisions) -> object:
     with suppress(GitError):  # the answer of check-ignore for a file that is not ignored
         if git and git.text("check-ignore", "--", path or "."):
             raise InputError.at(entry.path, f"is ignored by git; {advice}")
-    options = SuiteOptions().replace(documents=(replace(entry, path=path),))
+    options = Config().defaults.replace(documents=(replace(entry, path=path),))
     if not (found := with_documents([], revisions.head, options, ())):
         raise InputError.at(entry.path, "no document is there")
     limit = entry.limit or (_MOST_DOCUMENTS if len(found) > _MOST_DOCUMENTS else None)
@@ -216,7 +217,7 @@ def _model_lines(model: ModelSpec, offers: Sequence[Offer]) -> Iterator[str]:
         vars(offer.prompt.model) | {"api": offer.prompt.model.api or "chat"} for offer in offers
     ]
     settings = {
-        setting_name(name) if name != "name" else name: list(value) if name == "stop" else value
+        to_camel(name): value
         for name, value in model.settings().items()
         if any(own[name] != value for own in stated)
     }

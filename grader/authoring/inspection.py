@@ -1,5 +1,6 @@
 """All that can be known of suites without a model: their requests, files, plan and facts."""
 
+import datetime
 import posixpath
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -17,6 +18,7 @@ from grader.config.suites import prompt_patterns, with_flags
 from grader.core import paths
 from grader.core.errors import CallError, InputError, MustkeepError, Problem, collecting
 from grader.core.facts import Fixture
+from grader.core.request import ending_soon
 from grader.core.results import Case, Suite
 from grader.core.settings import Settings
 from grader.core.text import listed, require_known
@@ -187,6 +189,9 @@ def _inspect_config(result: Inspection, settings: Settings, revisions: Revisions
             yield f"{name}: {note}"
         if source and source.needs_model:
             yield f"{name} names no model, so a run needs --model or the Action's input"
+        for model in filter(None, (source and source.model.name, given.options.judge)):
+            if day := ending_soon(model, datetime.date.today()):
+                yield f"{model} ends on {day}; replace it in a pull request of its own"
         if suite.judge and not (given.options.judge or given.options.documents):
             yield f"{name} names no judge, so a run needs --judge or the Action's input"
 

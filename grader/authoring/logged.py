@@ -27,8 +27,9 @@ from grader.prompts import Prompt, load_prompt
 from grader.prompts.settings import declared_model
 from grader.prompts.template import SEPARATE
 
-_PHRASE = r"[^\W\d_]+(?: [^\W\d_]+){2,3}|[\u0e00-\u9fff\uac00-\ud7af]{6}"
-_PHRASES_AT_EACH_END = 25  # of a message, whose middle is more likely the document
+# Any three words in a row.
+_PHRASE = r"\b[^\W\d_]+ (?=([^\W\d_]+ [^\W\d_]+))|[\u0e00-\u9fff\uac00-\ud7af]{6}"
+_PHRASES_AT_EACH_END = 40  # of a message, whose middle is more likely the document
 _MOST_FILES = 6
 _MOST_TRIED = 24
 _LONGEST_VALUE = 200
@@ -47,7 +48,7 @@ def find_logged(search: Search, file: str) -> Logged:
     request = _read(file)
     sent = [(text.role, text.text) for text in texts_of(request) if text.text.strip()]
     texts, files = _holders(search, sent, Path(file).resolve())
-    found = []
+    found: list[Offer] = []
     for reference in itertools.islice(dict.fromkeys(_references(search, texts, sent)), _MOST_TRIED):
         with suppress(InputError):
             prompt = load_prompt(search.tree, reference)
@@ -84,7 +85,7 @@ def _model(request: Request, file: str) -> ModelSpec:
 
 
 def _phrases(text: str) -> list[str]:
-    found = re.findall(_PHRASE, text)
+    found = [match[0] + (match[1] or "") for match in re.finditer(_PHRASE, text)]
     return [*found[:_PHRASES_AT_EACH_END], *found[_PHRASES_AT_EACH_END:][-_PHRASES_AT_EACH_END:]]
 
 
@@ -96,6 +97,8 @@ def _holders(search: Search, sent: Sent, log: Path) -> tuple[list[JudgedText], l
     for path in files[:_MOST_FILES]:
         with suppress(InputError):
             source = search.read(path)
+            if source.strip() in sent[-1][1] and 2 * len(source) > len(sent[-1][1]):
+                continue  # the document itself
             first = next((phrase for phrase in phrases if phrase in source), "")
             texts += [*search.texts(path), *search.texts(path, first)] or [
                 whole_file(search.tree, path)
@@ -105,7 +108,7 @@ def _holders(search: Search, sent: Sent, log: Path) -> tuple[list[JudgedText], l
 
 
 def _references(search: Search, texts: Sequence[JudgedText], sent: Sent) -> Iterator[str]:
-    """Yields the ways to send the best texts, and then the best text for each message in its role."""
+    """Yields the ways to send the best texts, and then the best text for each message."""
     for text in texts[:3]:
         yield from (name for name, _ in itertools.islice(references(search, text, texts), 6))
     parts = []
@@ -130,7 +133,7 @@ def _mark(name: str) -> str:
 
 
 def _merit(binding: Binding, sent: Sent) -> tuple[float, ...]:
-    """Prefers what fits the log, with the most of its text, and the longest value as the document."""
+    """Prefers what fits the log, with the most text, and the longest value as the document."""
     values = _values(binding, sent)
     logged = "\n".join(text for _, text in sent)
     lines = re.sub(_MARK, "\n", binding.text).split("\n")
@@ -142,7 +145,7 @@ def _values(binding: Binding, sent: Sent) -> dict[str, str] | None:
     """Gives what the log has in the place of each mark, if all else is equal."""
     if [message.role for message in binding.messages] != [role for role, _ in sent]:
         return None
-    values = {}
+    values: dict[str, str] = {}
     for message, (_, text) in zip(binding.messages, sent, strict=True):
         pieces = re.split(_MARK, message.content.strip())
         # Only the document may be long, so its neighbours take as little as they can.
@@ -159,7 +162,7 @@ def _values(binding: Binding, sent: Sent) -> dict[str, str] | None:
 
 
 def _filled(offer: Offer, sent: Sent) -> tuple[Offer, str | None]:
-    """Gives the offer the log's values, but for private ones, and says how it differs from the log."""
+    """Gives the offer the log's values that are not private, and says how the two differ."""
     binding, logged = offer.binding, _values(offer.binding, sent) or {}
     document = logged.get(DOCUMENT, "<the document>")
     found = {name: logged[_mark(name)] for name in binding.guessed if _mark(name) in logged}

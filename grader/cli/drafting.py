@@ -21,6 +21,7 @@ from grader.authoring.drafts import (
 )
 from grader.authoring.learn import study, write_fixtures
 from grader.authoring.places import destinations, existing_twin
+from grader.authoring.update import known_drafts, update_fixtures
 from grader.cli.flags import say, settings_flags, settings_from, warn
 from grader.cli.judging import judging
 from grader.config import record
@@ -45,7 +46,8 @@ _MANY_SUMMARIES = 1000
 
 
 @click.command("learn")
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.argument("paths", metavar="PATH...", nargs=-1)
+@click.option("--update", is_flag=True, help="Bring the fixtures' learnt facts up to date.")
 @click.option("--column", metavar="NAME", help="The column of an export that holds the documents.")
 @click.option(
     "--limit",
@@ -56,21 +58,30 @@ _MANY_SUMMARIES = 1000
 @click.option("--suite", metavar="ID", help="Whose fixtures to add to, if suites differ in them.")
 @settings_flags(*_FLAGS)
 def learn_command(
-    paths: tuple[str, ...], column: str | None, limit: int | None, suite: str | None, **flags: Any
+    paths: tuple[str, ...],
+    update: bool,
+    column: str | None,
+    limit: int | None,
+    suite: str | None,
+    **flags: Any,
 ) -> None:
     """Write fixtures from the facts that today's prompt reliably keeps.
 
     PATH is a document, a folder, or with --column a CSV, TSV, XLSX or JSONL export. Each document
     is summarised several times, with its white space varied. Up to ten figures, dates, names and
     terms that four in five summaries keep become facts, and with a judge claims do too. No file is
-    replaced.
+    replaced. With --update, it adds to each fixture what is now kept, and retires the facts with
+    `learnt: true` that are not.
     """
+    if not (paths or update):
+        raise click.UsageError("name the documents, or pass --update")
     settings, revisions = settings_from(flags), open_revisions(Path.cwd())
     cache = filter(None, [settings.cache_dir or default_folder()])
     revisions = dataclasses.replace(revisions, outputs=tuple(cache))
     folder = open_folder(settings, revisions, suite)
-    drafts, said = gather(paths, column, limit, folder)
-    say(*said)
+    drafts, said = gather(paths, column, limit, folder) if paths else ([], [])
+    drafts += known_drafts(folder) if update else ()
+    say(*said or ([] if drafts else ["No fixture has facts to update."]))
     if not drafts:
         return
     plans = folder.plans([draft.document for draft in drafts])
@@ -85,6 +96,9 @@ def learn_command(
             click.confirm("--limit would take fewer. Go on?", abort=True)
         results, failures = study(drafts, plans, folder.judge, session)
     drafts = [result for result in results if isinstance(result, Draft)]
+    if known := [draft for draft in drafts if draft.known]:
+        say(*update_fixtures(known, folder))
+    drafts = [draft for draft in drafts if not draft.known]
     for line in write_fixtures(drafts, folder):
         say(line)
     if has_facts := any(draft.must_keep for draft in drafts):

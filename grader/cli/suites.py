@@ -19,8 +19,8 @@ from grader.config.schema import schema_text
 from grader.config.suites import find_config
 from grader.core.errors import InputError
 from grader.core.facts import DocumentSet
-from grader.core.settings import Settings
 from grader.core.paths import write_files
+from grader.core.settings import Settings
 from grader.core.text import counted, for_log, listed
 from grader.report.layout import document_place
 from grader.report.rows import unquoted

@@ -33,6 +33,7 @@ from grader.sources.edit import unified_diff
 from grader.sources.prompt import cached_prompt
 
 _SIMILAR = 0.5  # git's own threshold for a rename
+_MOST_PHRASES = 20
 _MOST_FILES = 200
 
 
@@ -53,11 +54,11 @@ class Refactor(NamedTuple):
 
 
 def follow(
-    base: Side, head: Side, revisions: Revisions
+    edited: Sequence[Declared], base: Side, head: Side, revisions: Revisions
 ) -> tuple[dict[str, bytes], SuiteChange | None]:
     """Gives head's config and fixtures as they should now read, and the change that tells of it."""
     stale = {}
-    for suite in base.suites:
+    for suite in edited:
         is_named = suite.prompt == suite.written.prompt and suite.prompt
         entries = [
             position
@@ -90,8 +91,6 @@ def _refactor(
 ) -> Refactor:
     reference = old.prompt or ""
     before = cached_prompt(base.tree, reference)
-    if {*revisions.changed_paths}.isdisjoint(before.files):
-        return Refactor()
     moves = {}
     if not _loads(head.tree, reference):
         gone = [place for place in places(reference) if _is_gone(head.tree, place)]
@@ -165,6 +164,9 @@ def _new_place(place: str, suite: Declared, head: Side, revisions: Revisions) ->
                     gain + 0.3 * is_named + 0.2 * (text.is_request == old.is_request),
                 )
     if not scores:
+        phrases = re.findall(r"\w+(?: \w+){3}", old.text)[:_MOST_PHRASES]
+        if phrases and {*now.containing(phrases)} - {*then.containing(phrases)}:
+            raise InputError.at(path, "may have moved to a place that cannot be read")
         return None
     best = max(scores, key=lambda text: (scores[text][1], -text.selector.count(".")))
     is_sure = scores[best][0] >= _SIMILAR or _name(best.reference) == _name(place)
@@ -246,7 +248,7 @@ def _paired(gone: Sequence[str], new: Sequence[str]) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for name in gone:
         free = [other for other in new if other not in pairs.values()]
-        pairs |= {name: close for close in difflib.get_close_matches(name, free, 1, 0.3)}
+        pairs.update(zip([name], difflib.get_close_matches(name, free, 1, 0.3), strict=False))
     return pairs
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from grader.code.binding import Binding, bind, document_var, request_fault, summarising
 from grader.code.finding import JudgedText
@@ -18,7 +18,7 @@ from grader.config import CALL
 from grader.config.formats import yaml_value
 from grader.core.errors import InputError
 from grader.core.paths import is_source_file
-from grader.core.request import Composition, Part, Role, places
+from grader.core.request import Composition, Part, places
 from grader.prompts import Prompt, load_prompt
 from grader.prompts.template import words_of
 
@@ -149,14 +149,14 @@ def references(
     yield from ((name, whole) for name, whole in by_reference.items() if whole.is_request)
     if not is_source_file(text.path) or holds_interface_text(text.path):
         for call, expression in search.loaders(text):
-            parts = [(CALL, call.reference), (expression, text.reference)]
-            yield Composition(Part(cast(Role, name), place) for name, place in parts), call
+            parts = [Part(CALL, call.reference), Part(expression, text.reference)]
+            yield Composition(parts), call
     for name, whole in by_reference.items():
         if not whole.is_request:
             if partner := _partner(whole, around):
                 system, user = (whole, partner) if _is_system(whole) else (partner, whole)
-                parts = [("system", system.reference), ("user", user.reference)]
-                yield Composition(Part(cast(Role, name), place) for name, place in parts), whole
+                parts = [Part("system", system.reference), Part("user", user.reference)]
+                yield Composition(parts), whole
             yield name, whole
 
 
@@ -212,7 +212,7 @@ def _subject(text: JudgedText) -> list[str]:
 
 
 def suite_lines(offer: Offer, folder: str, *keys: str) -> Iterator[str]:
-    """Writes the offer as an item of `suites` with these further keys, for a config in the folder."""
+    """Writes an item of `suites`, with these further keys, for a config in the folder."""
     if isinstance(offer.reference, Composition):
         yield "- prompt:"
         for name, place in offer.reference.parts:

@@ -311,6 +311,7 @@ class SuiteChange(Stored):
     subject: ChangeSubject
     action: ChangeAction
     message: str
+    patch: str = ""  # that the config still needs, and that this run has taken as made
 
 
 class Edit(Stored):

@@ -1,5 +1,6 @@
 """The gate step: one suite's decision, from its rows, their sum and its blind spots."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import groupby
@@ -348,6 +349,34 @@ def only_rows(suite: Suite, labels: Collection[str]) -> Suite:
     ]
     decided = decide(suite.replace(documents=documents), whole=False)
     return decided.replace(metrics=[], documents=_without_kept_shapes(decided.documents, ()))
+
+
+def one_row_a_fact(suite: Suite) -> Suite:
+    """Of a fact that the pull request redefines, keeps the row that fares worse."""
+    documents, failures = [], suite.failures
+    for document in suite.documents:
+        added = {(row.label, row.role): row for row in document.facts if row.change == "added"}
+        hidden = []
+        for old in document.facts:
+            if old.change == "removed" and (new := added.get((old.label, old.role))):
+                # Base's definition decides, so that a pull request cannot weaken its own test.
+                is_old = _trouble(old) > _trouble(new) or old.blocking
+                better = new if is_old else old
+                hidden.append(better)
+                twin = (document.id, old.label, "fact") if old.blocking else ()
+                failures = [one for one in failures if (one.document, one.label, one.kind) != twin]
+        documents.append(
+            _only(document, functools.partial(_is_not_among, hidden)) if hidden else document
+        )
+    return suite.replace(documents=documents, failures=failures)
+
+
+def _trouble(row: Row) -> tuple[bool, bool, float]:
+    return row.blocking, row.status == "error", row.fall
+
+
+def _is_not_among(rows: Sequence[Row], row: Row) -> bool:
+    return row not in rows
 
 
 def _without_kept_shapes(

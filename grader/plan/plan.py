@@ -31,6 +31,7 @@ from grader.plan.side import (
     base_side,
     distinct_ids,
     find_projects,
+    followed_side,
     head_side,
     project_changes,
     suite_change,
@@ -150,6 +151,7 @@ class _Paired(NamedTuple):
     ids: list[str]  # that tell its suites apart
     warnings: list[str]
     problems: list[Problem]
+    patch: SuiteChange | None  # where head's config has not kept up with its code
 
 
 def make_plan(
@@ -178,7 +180,7 @@ def make_plan(
             "mustkeep in its folder (`working-directory`), or list its suites in a config that is "
             "tested. If it needs no test, name its folder under `ignoreConfigs`."
         )
-    changes = [*project_changes(projects, revisions)]
+    changes = [*project_changes(projects, revisions), *(part.patch for part in parts if part.patch)]
     for context in contexts:
         changes += rules.config_changes(context.base, context.head) if context.base else ()
     settled = [suite for suite, *_ in planned if isinstance(suite, Suite)]
@@ -282,6 +284,7 @@ def _paired(
     except InputError as error:
         warnings.append(no_base(str(error.problems[0])))
         base, revisions = None, revisions.without_base()
+    head, patch = followed_side(base, head, settings, revisions) if base else (head, None)
     found_file = head.config_file or (base.config_file if base else None)
     config_file = found_file or project.file or settings.config or USUAL_CONFIG
     earlier = base.suites if base else []
@@ -293,7 +296,7 @@ def _paired(
     pairs = side.pair_suites(earlier, head.suites, revisions)
     ids = suite_ids([suite for old, new in pairs if (suite := new or old)], config_file)
     context = Planning(kinds, settings, revisions, base, head, config_file, mode)
-    return _Paired(context, pairs, ids, warnings, problems)
+    return _Paired(context, pairs, ids, warnings, problems, patch)
 
 
 def _ids(parts: Sequence[_Paired]) -> list[list[str]]:

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
+from grader import addons
 from grader.config import CONFIG_NAMES
 from grader.config.document_sets import with_documents
 from grader.config.file_vars import files_in
@@ -40,7 +41,7 @@ from grader.core.results import ChangeAction, SuiteChange
 from grader.core.settings import RunScope
 from grader.prompts import load_prompt
 from grader.revisions.pair import Revisions
-from grader.revisions.tree import Tree
+from grader.revisions.tree import PatchedTree, Tree
 from grader.sources.prompt import cached_prompt
 
 _Scope = TypeVar("_Scope", bound=RunScope)
@@ -182,6 +183,7 @@ class Side:
         self.config_file = config_file
         self.config = config
         self.suites = suites
+        self.fixture_tree = tree
         self._fixtures: dict[object, list[Fixture]] = {}
 
     def fixtures(self, reference: str | None, options: SuiteOptions) -> list[Fixture]:
@@ -192,10 +194,10 @@ class Side:
             exclude, fixtures = self._not_fixtures, []
             if reference is not None:
                 fixtures = load_fixtures(
-                    self.tree, reference, exclude=exclude, language=language, suite=wide
+                    self.fixture_tree, reference, exclude=exclude, language=language, suite=wide
                 )
             if options.documents:
-                fixtures = with_documents(fixtures, self.tree, options, exclude)
+                fixtures = with_documents(fixtures, self.fixture_tree, options, exclude)
             self._fixtures[key] = fixtures
         return self._fixtures.get(key, [])
 
@@ -215,6 +217,31 @@ def head_side(settings: RunScope, revisions: Revisions) -> Side:
     file = config_path(tree, settings, revisions)
     config = read_config(tree, file)
     return Side(tree, file, config, declared_suites(tree, config, settings, revisions))
+
+
+def followed_side(
+    base: Side, head: Side, settings: RunScope, revisions: Revisions
+) -> tuple[Side, SuiteChange | None]:
+    """Gives head as it would be if its config had kept up with its code, and the patch for that."""
+    if settings.prompt or settings.has_target or not (head.config_file and revisions.changed_paths):
+        return head, None
+    edited = []
+    for suite in base.suites:
+        with suppress(InputError):
+            files = cached_prompt(base.tree, suite.prompt).files if suite.prompt else ()
+            edited += [suite] if {*files} & {*revisions.changed_paths} else []
+    if not edited:
+        return head, None
+    files, change = addons.code_following().follow(edited, base, head, revisions)
+    if not change:
+        return head, None
+    patched = PatchedTree(head.tree, files)
+    config = read_config(patched, head.config_file)
+    side = Side(
+        head.tree, head.config_file, config, declared_suites(head.tree, config, settings, revisions)
+    )
+    side.fixture_tree = patched
+    return side, change
 
 
 def base_side(

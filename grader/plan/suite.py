@@ -120,6 +120,7 @@ def plan_suite(
         head = context.open_head(new.with_options(record=options.record, watch=options.watch))
     with collecting(problems):
         fixtures = fixtures if dropped or fixtures else _head_fixtures(new.options, context)
+    problems += _unfilled(new, fixtures, context.config_file)
     if problems:
         raise InputError(problems)
 
@@ -147,6 +148,12 @@ def plan_suite(
     if problems:
         raise InputError(problems)
     base, asked_before, troubles = _base(old, head, cases, context)
+    if old and troubles and not base:  # the pull request may mend a config that had gone stale
+        mended = replace(old, prompt=new.prompt, written=new.written).with_options(
+            vars=new.options.vars, document_var=new.options.document_var
+        )
+        if (retried := _base(mended, head, cases, context))[0]:
+            base, asked_before, troubles = retried
     if base and asked_before:
         head = head.following(base)
         branches = head.branches(base, [case for case in cases if case in asked_before])
@@ -193,6 +200,13 @@ def plan_suite(
     )
     needed = [case for case in cases if not _is_idle(case, asked_before, asked)]
     return SuitePlan(outline, head, base, needed, judge, metrics, frozenset(cases) - {*shared})
+
+
+def _unfilled(suite: Declared, fixtures: Sequence[Fixture], config_file: str) -> list[Problem]:
+    given = ({**suite.options.vars, **fixture.vars} for fixture in fixtures)
+    names = {name for own in given for name, value in own.items() if value == "TODO"}
+    advice = "under `vars`; give it the value that your application sends"
+    return [Problem(config_file, f"'{name}' is still TODO {advice}") for name in sorted(names)]
 
 
 def no_base(cause: str, documents: Sequence[str] = ()) -> str:

@@ -108,7 +108,7 @@ def own_changes(report: Report) -> list[str]:
         (suite_prefix(report, suite), change) for suite in report.suites for change in suite.changes
     ]
     changes.sort(key=lambda pair: (pair[1].action == "added", pair[1].subject == "fact"))
-    return [prefix + change.message for prefix, change in changes]
+    return [prefix + change.message for prefix, change in changes if not change.patch]
 
 
 def unsupported_values(report: Report) -> list[str]:
@@ -382,6 +382,8 @@ def _in_order(report: Report, entries: Sequence[ShownRow]) -> Iterator[AnySectio
     yield Notes(failures, priority=Priority.FAILURES, title="Other failures", tone="fail")
     if report.regressions:
         yield unchecked
+    patches = (change for change in report.changes if change.patch)
+    yield Paragraphs([Paragraph(own.message, code=own.patch, language="diff") for own in patches])
     tone: Tone = "error" if report.untested_blocks else "warn"
     yield Notes(sentences.untested_lines(report), title="Changes that were not tested", tone=tone)
     yield _paragraph(sentences.untested_advice(report), report.untested_config, "yaml")

@@ -1,5 +1,7 @@
 """What `init` makes of applications: which prompt, which branch, and which values."""
 
+# ruff: noqa: E501
+
 import json
 
 import pytest
@@ -165,12 +167,12 @@ def test_the_call_brings_its_roles_settings_and_cut(repo, files, start, content)
 
 
 KEPT_IN = {
-    "i18n/en/app.php": f"<?php\nreturn ['button' => 'Summarise the following text', 'summaryPrompt' => '{ORDER}'];",  # noqa: E501
+    "i18n/en/app.php": f"<?php\nreturn ['button' => 'Summarise the following text', 'summaryPrompt' => '{ORDER}'];",
     "locales/en.json": json.dumps({"hint": "Summarise the following text", "summaryPrompt": ORDER}),
     "res/values/strings.xml": f'<resources><string name="summaryPrompt">{ORDER}</string></resources>',
     ".env.example": f'PORT=1\nSUMMARY_PROMPT="{ORDER}"\n',
     "db/migrations/1.sql": f"INSERT INTO settings VALUES ('summaryPrompt', '{ORDER}');",
-    "prompts/all.tmpl": f'{{{{define "poem"}}}}Rhyme.{{{{end}}}}\n{{{{define "brief"}}}}{ORDER}{{{{end}}}}',  # noqa: E501
+    "prompts/all.tmpl": f'{{{{define "poem"}}}}Rhyme.{{{{end}}}}\n{{{{define "brief"}}}}{ORDER}{{{{end}}}}',
 }  # fmt: skip
 
 

@@ -75,11 +75,11 @@ def test_what_learn_wrote_follows_the_prompt_there_and_back(project):
         assert ("$1.8 billion" in values()) == (prompt == PROMPT)
 
 
-@pytest.mark.parametrize(("pattern", "status"), [("billion", "lost"), ("Halden|billion", "lost")])
-def test_a_loosened_fact_is_one_row_that_base_defines(harbour, pattern, status):
+@pytest.mark.parametrize("pattern", ["billion", "Halden|billion"])
+def test_a_loosened_fact_is_one_row_that_base_defines(harbour, pattern):
     loose = {"label": "price", "kind": "regex", "pattern": pattern}
     fixture = suites.fixture(suites.BUYER, loose, suites.HANDOVER, mustNotContain=[suites.BIDDER])
     harbour.write({"prompt.md": HARMFUL, "fixtures/harbour.json": fixture})
     done = evaluate(harbour)
     assert "loses 1 of 4 facts" in done.stdout
-    assert suites.statuses(done.report) == {("harbour", "price", "removed"): status}
+    assert suites.statuses(done.report) == {("harbour", "price", "removed"): "lost"}

@@ -67,6 +67,10 @@ def harmed(files):
     }
 
 
+def kept(files):
+    return {path: text for path, text in files.items() if text}
+
+
 def patch_of(done):
     return "".join(change["patch"] for change in done.report["changes"])
 
@@ -82,7 +86,7 @@ def test_a_refactor_passes_and_its_patch_mends_the_config(harbour, name):
     done = evaluate(harbour)
     assert (done.returncode, patch_of(done)) == (0, "")
     harbour.commit()
-    harbour.write(harmed(after))
+    harbour.write(harmed(kept(after)))
     assert evaluate(harbour).report["verdict"] == "fail"
 
 
@@ -101,7 +105,7 @@ def test_a_stale_config_never_passes_a_harm(harbour, name):
     before, after = REFACTORS[name]
     harbour.commit(before)
     harbour.commit(after)
-    harbour.write(harmed(after))
+    harbour.write(harmed(kept(after)))
     assert evaluate(harbour).returncode != 0
 
 
