@@ -6,14 +6,13 @@ from dataclasses import replace
 import yaml
 
 from grader.authoring.article import ProposedFact
-from grader.authoring.chooser import MOST_FACTS
 from grader.authoring.documents import FixtureFolder
 from grader.authoring.drafts import Draft
 from grader.config.document_sets import identity
 from grader.config.editing import Editor, child, descendants
 from grader.config.formats import TABLE_SUFFIXES
 from grader.core.errors import InputError
-from grader.core.facts import ClaimFact, Fact, Fixture
+from grader.core.facts import MOST_FACTS, ClaimFact, Fact, Fixture
 from grader.core.paths import write_files
 from grader.core.text import one_line
 from grader.matching.match import match_fact

@@ -281,9 +281,10 @@ def _edited(head: Side, stale: Mapping[int, tuple[Declared, Refactor]]) -> Itera
                 fixtures.setdefault(fixture.path, {}).update(own)
     yield config
     for path, renames in fixtures.items():
-        yield (editor := Editor(head.tree, path))
+        editor = Editor(head.tree, path)
         for node in (node for root in editor.roots for node in descendants(root)):
             _set_variables(editor, node, renames, {})
+        yield editor
 
 
 def _set_variables(
