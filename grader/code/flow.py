@@ -27,11 +27,19 @@ _TYPE = r"(?:^|_)type$|^type_(?:annotation|arguments|parameters)"
 
 
 class Exit(NamedTuple):
-    """One `return`, with the tests that lead to it."""
+    """A value that is returned or handed on, with the tests that lead there."""
 
     tests: tuple[Term, ...]
     value: Term
-    node: SyntaxNode
+    node: SyntaxNode | None
+
+    def or_else(self, other: Term) -> Term:
+        test = Term("other", "and", self.tests, self.node)
+        return either(test, self.value, other, self.node) if self.tests else self.value
+
+    @property
+    def is_failure(self) -> bool:
+        return self.node is not None and naming.names_failure(self.node.text)
 
 
 @dataclass
@@ -45,7 +53,7 @@ class Walk:
     callers: tuple[int, ...] = ()
     tests: tuple[Term, ...] = ()
     exits: list[Exit] = field(default_factory=list)
-    effects: list[Term] = field(default_factory=list)  # calls whose value is dropped
+    effects: list[Exit] = field(default_factory=list)  # calls whose value is dropped
     jumps: list[Term] = field(default_factory=list)  # the tests on which a loop's turn ends
     has_ended: bool = False
 
@@ -449,12 +457,12 @@ class Walk:
         address = r"&mut " if call.node and call.node.language.name == "rust" else r"&|out |ref "
         changed = [_operand(node) for node in nodes if re.match(address, node.text)]
         is_statement = is_statement and not changed
+        self.effects += [Exit(self.tests, call, call.node)] if is_statement else []
         if is_statement and owner and variable_of(owner) and not _is_library(call):
             while not _names(owner) and owner.kind == "call":  # `text.append(a).append(b)`
                 owner = callee_of(owner)[0] or owner.children[0]
             changed = [owner]
         elif is_statement:
-            self.effects.append(call)
             first = self.of(_operand(nodes[0])) if nodes and _names(_operand(nodes[0])) else NOTHING
             if first.kind in ("join", "call", "if") and Mark.REPLY not in first.marks:
                 changed = [_operand(nodes[0])]
@@ -504,7 +512,7 @@ class Walk:
         if not walk.has_ended and (
             node.language.implicit_return or (body[:1] and body[0].kind != "block")
         ):
-            walk.exits.append(Exit((), last, node))
+            walk.exits.append(Exit((), last, None))
         if annotations := walk.each([] if body else node.all("annotations")):
             return walk, Term("call", "", (*annotations, *walk.variables.values()), node), names
         return walk, _result(walk.exits), names
@@ -524,7 +532,8 @@ class Walk:
         changed = {name: new for name, new in changed.items() if outer[name] in new.within()}
         self._repeated(changed, data, part.node)
         parameters = (walk.variables.get(name, NOTHING) for name in names)
-        effects = [term for term in (*walk.effects, *parameters) if term not in (value, item)]
+        done = (way.or_else(NOTHING) for way in walk.effects)
+        effects = [term for term in (*done, *parameters) if term not in (value, item)]
         effects = [term for term in effects if term.kind != "input"]
         return Term("join", "", (value, *effects), part.node) if effects else value
 
@@ -598,16 +607,15 @@ def _measures(test: Term) -> bool:
 def _result(exits: Sequence[Exit]) -> Term:
     """A function's result, without the early returns that only handle an error."""
     answers = [way for way in exits if way.value.marks & (Mark.REPLY | Mark.PROMPT)]
-    answers = [way for way in answers if not naming.names_failure(way.node.text)] or answers
+    answers = [way for way in answers if not way.is_failure] or answers
     wanted = answers or [way for way in exits if not way.value.is_empty]
 
     def counts(way: Exit) -> bool:
-        is_text = Mark.INPUT in way.value.marks and not naming.names_failure(way.node.text)
+        is_text = Mark.INPUT in way.value.marks and not way.is_failure
         return way in wanted or is_text or any(map(_measures, way.tests[-1:]))
 
     result = NOTHING
     for way in reversed([*filter(counts, exits)]):
         tests = tuple(test for test in way.tests if result is not NOTHING or _measures(test))
-        test = Term("other", "and", tests, way.node)
-        result = either(test, way.value, result, way.node) if tests else way.value
+        result = way._replace(tests=tests).or_else(result)
     return result

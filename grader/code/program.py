@@ -180,7 +180,8 @@ class Program:
         declared = self.value(scope, name)
         if declared and isinstance(method := declared.meaning, Definition):
             return replace(declared, meaning=method._replace(owner=owner))
-        values = [declared, *(part.parts[0] for part in owner.parts if part.label == name)]
+        named = (part for part in owner.parts if part.kind == "pair" and part.label == name)
+        values = [declared, *(part.parts[0] for part in named)]
         values += self._assigned(owner, scope, name)
         if found := [value for value in values if value and not value.is_empty]:
             return Term("other", "field", tuple(found), scope.nodes[0]) if found[1:] else found[0]

@@ -126,7 +126,7 @@ class Slice:
                 own = [other for other in definition.nodes if other.raw == node.raw]
                 chosen = definition._replace(nodes=own or definition.nodes)
                 inner, result, _ = walk.enter(Term("function", meaning=chosen), None)
-                values += [result, *_holding(inner)]
+                values += [result, *([] if Mark.REPLY in result.marks else _handed_on(inner))]
             closures, met = program.closures[met:], len(program.closures)
             values += (
                 closure
@@ -134,7 +134,7 @@ class Slice:
                 if closure.node and closure.node.raw.id not in program.entered
                 if any(word in (closure.node.parent or closure.node).text for word in words)
             )
-        held = [value for value in (*values, *_holding(walk)) if value.marks & ~Mark.INPUT]
+        held = [value for value in (*values, *_handed_on(walk)) if value.marks & ~Mark.INPUT]
         self._results += held
         is_sent = program.asks[asked:] or any(Mark.REPLY in value.marks for value in held)
         if is_sent:
@@ -153,10 +153,13 @@ def _lines(node: SyntaxNode) -> range:
     return range(node.span.first, node.span.last + 1)
 
 
-def _holding(walk: Walk) -> Iterator[Term]:
-    """Yields the calls and the fields to which a function hands the prompt."""
-    fields = (value for name, value in walk.variables.items() if name[0] == ".")
-    return (term for term in (*walk.effects, *fields) if term.marks & ~Mark.INPUT == Mark.PROMPT)
+def _handed_on(walk: Walk) -> Iterator[Term]:
+    """Yields what code that returns no reply hands to a call or a field: the prompt or the reply."""
+    calls = [way.value for way in walk.effects]
+    fields = [value for name, value in walk.variables.items() if name[0] == "."]
+    yield from (term for term in (*calls, *fields) if term.marks & ~Mark.INPUT == Mark.PROMPT)
+    given = (part for call in calls for part in call.parts[1:])
+    yield from (term for term in (*given, *fields) if Mark.REPLY in term.marks)
 
 
 def _answer(result: Term) -> Term:
