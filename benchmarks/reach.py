@@ -1,11 +1,12 @@
 """Whether a check accounts for the whole edit: python -m benchmarks.reach COMMAND
 
-FOLDER holds git checkouts of the applications in reach.yml. Each gets one suite, whose variables are
+FOLDER holds git checkouts of the applications in reach.yml. Each gets a suite, whose variables are
 bound as `init` binds them. Runs are only planned: no model is called, and no application is run.
 """
 
 import json
 import os
+import random
 import re
 import statistics
 import subprocess
@@ -18,7 +19,7 @@ import click
 import yaml
 from tabulate import tabulate
 
-from grader.code.offers import bind
+from grader.code.binding import bind, summarising
 from grader.code.syntax import SyntaxNode, language_named
 from grader.core.errors import InputError
 from grader.core.paths import source_language
@@ -58,7 +59,7 @@ class Application:
     def suite_at(self, commit: str) -> dict[str, bytes]:
         """Raises InputError where the commit does not have the prompt."""
         prompt = load_prompt(CommitTree(self.git, commit), self.prompt)
-        binding = bind(prompt)
+        binding = bind(prompt, summarising(self.prompt), {})
         config = {"prompt": self.prompt, "fixtures": "suite", "vars": binding.variables}
         config |= {"documentVar": binding.hole or "none"}
         config |= {} if prompt.model.name else {"model": "any"}
@@ -83,7 +84,7 @@ def applications(folder: Path, names: tuple[str, ...]) -> Iterator[tuple[str, di
 
 
 def mutations(node: SyntaxNode) -> Iterator[tuple[int, int, int, bytes]]:
-    """Yields a line, some bytes of it and their replacement: a literal changes, or a statement goes."""
+    """Yields a line, a span and its replacement: a literal changes, or a statement goes."""
     raw, line = node.raw, node.span.first
     is_statement = (
         node.parent and node.parent.kind == "block" and node.kind not in ("import", "skip")
@@ -115,7 +116,8 @@ def main() -> None:
 @main.command()
 @FOLDER
 @click.argument("names", nargs=-1)
-def mutate(folder: Path, names: tuple[str, ...]) -> None:
+@click.option("--most", default=30, help="Mutations of each application, within and beside.")
+def mutate(folder: Path, names: tuple[str, ...], most: int) -> None:
     """Exits 1 if a mutation within reach is skipped, or 2% of those beside it are not."""
     rows, totals = [], Counter()
     for name, labels, app in applications(folder, names):
@@ -124,16 +126,17 @@ def mutate(folder: Path, names: tuple[str, ...]) -> None:
         source = CommitTree(app.git, base).read(app.path)
         root = language_named(source_language(app.path)).parse(source.decode(), app.path)
         counts = Counter()
-        for line, start, end, new in mutations(root):
-            for label in (
-                label for label in ("within", "beside") if line in numbers(labels[label])
-            ):
+        for label in ("within", "beside"):
+            found = [found for found in mutations(root) if found[0] in numbers(labels[label])]
+            for line, start, end, new in random.Random(0).sample(found, min(len(found), most)):
                 head = app.commit(base, {app.path: source[:start] + new + source[end:]})
                 outcome, detail = app.outcome(base, head)
                 counts[label, outcome] += 1
                 if (outcome == "skipped") == (label == "within"):
-                    change = "a literal" if new else "a statement"
-                    print(f"{name}:{line}, {change} {label} reach: {outcome} {detail[:99]}")
+                    change = (
+                        f"{'changed' if new else 'without'} {source[start - 9 : end + 9]!r:.70}"
+                    )
+                    print(f"{name}:{line}, {label} reach, {change}: {outcome} {detail[-60:]}")
         totals += counts
         rows.append([name, *columns(counts)])
     headers = [

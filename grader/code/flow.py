@@ -397,7 +397,11 @@ class Walk:
         else:
             callee = self.program.member(owner, method, node) if method else owner
         if callee.kind == "function":
-            return self._own_call(callee, given, nodes)
+            count, value = len(self.program.asks), self._own_call(callee, given, nodes)
+            is_lost = Mark.PROMPT not in value.marks and not self.program.asks[count:]
+            if is_lost and any(Mark.PROMPT in part.marks for part in given):  # on a way too deep
+                return self._asked(Term("call", "", (value, *given), node), method)
+            return value
         if callee.kind == "object" or (owner.kind == "object" and method == "new"):
             return Term("object", "new", given, node, meaning=callee.meaning or owner.meaning)
         given = tuple(self._called_back(part, (owner, *given)) for part in given)
@@ -445,8 +449,13 @@ class Walk:
         if operation in _JOINING or re.match(r"\[\d*\]|map\[|.*\[\]$", callee_of(node)[1]):
             return Term("join", "", given if is_function else parts, node)
         call = Term("call", method, parts, node)
-        is_asking = naming.names_asking(" ".join(names[-2:]) if method == "parse" else method)
-        if not operation and call.marks & (Mark.PROMPT | Mark.REPLY) and is_asking:
+        if operation:
+            return call
+        return self._asked(call, " ".join(names[-2:]) if method == "parse" else method)
+
+    def _asked(self, call: Term, name: str) -> Term:
+        """Notes the call if it is the one that sends the prompt."""
+        if Mark.PROMPT in call.marks and naming.names_asking(name):
             self.program.asks.append(call := replace(call, kind="ask"))
         return call
 
@@ -580,9 +589,7 @@ def _operand(node: SyntaxNode) -> SyntaxNode:
 
 def _is_library(call: Term) -> bool:
     """Whether a call's subject is no value, as in `random.shuffle(items)`."""
-    subject = call.parts[0] if call.parts else call
-    if subject.kind == "member":
-        return _is_library(subject)
+    subject = (call.parts[0] if call.parts else call).read_from[0]
     return subject.kind == "name" and not subject.label.startswith(".")
 
 

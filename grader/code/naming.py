@@ -57,7 +57,7 @@ _INCIDENTAL = (
 )
 _ASKING = (
     r"\b(?:a?(?:create|generate|complete|invoke|predict|stream|run|call|chat)|ask|send|fetch|post"
-    r"|request|converse|completions?|(?:completions|responses) parse)\b"
+    r"|request|converse|^messages|completions?|(?:completions|responses) parse)\b"
 )
 _LOADING = (
     r"\b(?:open|read|loads?|parse|unmarshal|decode|require|path|filepath|file|resolve|resource"

@@ -33,6 +33,10 @@ from grader.revisions.pair import Revisions
 from grader.revisions.tree import Tree
 
 _ROUNDS = 4  # from the prompt, through what wraps it, to the function that sends it
+_TEXT_OF_REPLY = (
+    r"(?i)(?:\.choices\.0)?\.message\.(?:content|parsed)|\.(?:output_)?(?:text|parsed)"
+    r"|(?:\.output\.message)?\.content\.0\.text|\.parsed_output"
+)
 _ON_THE_WAY_IN = "The request is computed from this code, and no request shows what it does."
 _ON_THE_WAY_OUT = "The model's reply passes through this code, which mustkeep does not run."
 
@@ -154,7 +158,7 @@ def _lines(node: SyntaxNode) -> range:
 
 
 def _handed_on(walk: Walk) -> Iterator[Term]:
-    """Yields what code that returns no reply hands to a call or a field: the prompt or the reply."""
+    """Yields the prompt or the reply, where code hands it to a call or a field."""
     calls = [way.value for way in walk.effects]
     fields = [value for name, value in walk.variables.items() if name[0] == "."]
     yield from (term for term in (*calls, *fields) if term.marks & ~Mark.INPUT == Mark.PROMPT)
@@ -214,7 +218,13 @@ class _Accounts:
             return ()
         if term.kind == "if":
             return self._choice(term)
+        owner, way = term.read_from
+        if owner.kind == "ask" and re.fullmatch(_TEXT_OF_REPLY, way):
+            return self.left(owner)
         parts = [self.left(part) for part in term.parts]
+        if term.kind == "ask" and is_shown:  # on whichever SDK, as each side's request is sent
+            client = _inputs(self.left(term.parts[0].read_from[0]))
+            return (_residue(term, "ask", [client, _gathered(parts[1:], term)]),)
         if term.kind == "pair" and (not parts[0] or self._shown.given.get(term.label)):
             return ()
         if term.kind == "join":
@@ -287,13 +297,10 @@ def _keys(left: _Left) -> set[int]:
 
 def _inputs(left: _Left) -> _Left:
     """Leaves out the names and literals that spell an operation which is understood."""
-
-    def is_spelling(term: Term) -> bool:
-        return term.kind in ("name", "literal") or (
-            term.kind == "member" and is_spelling(term.parts[0])
-        )
-
-    return tuple(part for part in left if part.key == _PROMPT or not is_spelling(part.term))
+    spelling = ("name", "literal")
+    return tuple(
+        at for at in left if at.key == _PROMPT or at.term.read_from[0].kind not in spelling
+    )
 
 
 def _residue(term: Term, label: object, parts: Sequence[_Left]) -> Residue:

@@ -64,9 +64,15 @@ class Term:
         return self.kind in ("nothing", "join") and all(part.is_empty for part in self.parts)
 
     @property
+    def read_from(self) -> tuple["Term", str]:
+        """Gives `a` and ".b.c" for `a.b.c`, and any other term with no way."""
+        owner, way = self.parts[0].read_from if self.kind == "member" else (self, None)
+        return owner, "" if way is None else f"{way}.{self.label}"
+
+    @property
     def is_input(self) -> bool:
         """Whether it is a parameter, or a field of one."""
-        return self.parts[0].is_input if self.kind == "member" else self.kind == "input"
+        return self.read_from[0].kind == "input"
 
     def within(self) -> Iterator["Term"]:
         """Yields it and all that it is computed from, each once."""
