@@ -35,7 +35,7 @@ from grader.sample.session import Session
 
 RELIABLE = 0.8  # the share of summaries that must keep a fact
 _LEAST_FACTS = 3  # beyond these, only a weighty one is taken
-_WEIGHTY = 1.5
+_WEIGHTY = 1.5  # the least worth of such a fact
 _EXACT = 1.5  # what a figure adds to its score, as no other words can stand for it
 _MOST_TERMS = 3
 _MOST_WEIGHED = 60  # of the document's own values; the summaries add theirs
@@ -72,6 +72,8 @@ def choose_facts(summaries: Summaries, judge: str | None, session: Session) -> C
     for _, sample in summaries:
         if sample.error:
             raise CallError(sample.error)
+    if not summaries:
+        raise CallError("the run had stopped")
     document = summaries[0][0]
     parts = (measured_part(sample.text, fixture.answer) for fixture, sample in summaries)
     shown = list(dict.fromkeys(part.text if part else "" for part in parts))
@@ -254,12 +256,12 @@ def _tied(value: ProposedFact, article: Article, retold: Sequence[Article]) -> P
     for _, word in nearby:
         if 2 * votes[stem(word.lower())] >= len(texts):
             words.setdefault(stem(word.lower()), word)
-    tied_value = replace(value, entry={**value.entry, "beside": [*words.values()][:_MOST_TIES]})
-    holds = (
-        bool(match_fact(text.scan.original, fact, text.tag))
-        == bool(
-            match_fact(text.scan.original, replace(fact, beside=tied_value.fact.beside), text.tag)
-        )
+    beside = tuple(words.values())[:_MOST_TIES]
+    breaks = (
+        match_fact(text.scan.original, fact, text.tag)
+        and not match_fact(text.scan.original, replace(fact, beside=beside), text.tag)
         for text in (article, *texts)
     )
-    return tied_value if words and 2 * rivalled > len(texts) and all(holds) else value
+    if not beside or 2 * rivalled <= len(texts) or any(breaks):
+        return value
+    return replace(value, entry={**value.entry, "beside": list(beside)})

@@ -41,7 +41,9 @@ class FixtureFolder:
     @property
     def judge(self) -> str | None:
         judges = [suite.options.judge for suite in self.suites.values()]
-        return judges[0] if all(judges) and NO_JUDGE not in judges else None
+        if not all(judges) or NO_JUDGE in judges:
+            return None
+        return self.planning.open_head(next(iter(self.suites.values()))).beside(judges[0] or "")
 
     def plans(self, documents: Sequence[Fixture]) -> list[SuitePlan]:
         """Plans the documents with those of the config's facts and metrics that need no judge.

@@ -77,7 +77,8 @@ def advice(plan: SuitePlan, session: Session) -> list[str]:
         for case in plan.cases:
             if any(check.needs_judge for check in case.checks):
                 judge.expect_language(case.fixture.graded_language)
-        notes += judge.warnings
+        # The summariser judges `documents` unasked, and its name is the application's own.
+        notes += judge.warnings if plan.declared.options.judge else ()
     flaws = lint_fixtures(case.fixture for case in plan.cases if not case.removed)
     return [*notes, *map(str, unsilenced(flaws, plan.head.context.tree))]
 

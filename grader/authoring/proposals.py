@@ -155,11 +155,12 @@ def with_subject(value: ProposedFact, article: Article) -> ProposedFact:
     if label in (*sorts, "value", "cost", "price") and (subject := _subject(article, place.start)):
         return value if stem(subject) == stem(label) else replace(value, label=f"{subject} {label}")
     start, end = place.start, place.stop
+    label = label.partition(" in ")[0]  # its unit is among its own words
     if label.split()[0] in tokens.written[end : end + 3]:  # it is what the figure counts
         return replace(value, label=f"{tokens.between(start, end)} {label}")
-    if label in (*sorts, "age") or label[0].isdigit() or " in " in label:
+    if label in (*sorts, "age") or label[0].isdigit() or label != value.label:
         named = tokens.skip(start - 1, ",", step=-1)
-        if label not in sorts and tokens.is_capitalised(named):
+        if label not in sorts and end == start + 1 and tokens.is_capitalised(named):
             start = named
         return replace(value, label=tokens.between(start, end))
     return value
