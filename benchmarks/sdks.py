@@ -32,7 +32,9 @@ NODE_SDKS = """openai @anthropic-ai/sdk @google/genai ollama @aws-sdk/client-bed
 PROGRAMS = {
     "with_openai.py": ("openai", "openai responses", "azure"),
     "with_anthropic.py": ("anthropic",),
-    "with_genai.py": ("gemini",),
+    "with_genai.py": ("gemini", "gemini interactions"),
+    "with_boto3.py": ("aws",),
+    "with_litellm.py": ("azure", "anthropic", "gemini", "ollama"),
     "with_ollama.py": ("ollama",),
     "with_langchain.py": ("openai", "azure", "anthropic", "gemini", "ollama"),
     "with_openai.mjs": ("openai", "openai responses", "azure"),

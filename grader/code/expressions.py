@@ -54,6 +54,14 @@ class Function:
     callers: Callers  # of the function around it
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Class(Hole):
+    """A class of Python, whose fields may make a schema."""
+
+    node: SyntaxNode
+    scope: "CodeScope"
+
+
 @dataclass
 class Seen:
     """What the walk of one function met, in its order."""
@@ -91,9 +99,9 @@ class CodeScope:
         if names:
             self.variables[names] = self.seen.variables[names] = value
 
-    def reference(self, names: Names, written: str) -> Value:
+    def reference(self, names: Names, written: str, *places: LiteralPlace) -> Value:
         """The value of a variable, or of something within one."""
-        hole = Hole(written)
+        hole = Hole(written, steps=places)
         for length in range(len(names), 0, -1):
             if value := self.variables.get(names[:length]):
                 rest = names[length:]
@@ -234,7 +242,10 @@ def symbol(node: SyntaxNode, scope: CodeScope) -> Value:
 def reference(node: SyntaxNode, scope: CodeScope) -> Value:
     if names := node.names():
         known = node.language.operations.get(".".join(names[-2:]))
-        return KnownText("\n") if known == "newline" else scope.reference(names, node.written)
+        if known == "newline":
+            return KnownText("\n")
+        is_constant = names[1:] and names[-1].isupper()  # such as a library's `Type.STRING`
+        return scope.reference(names, node.written, *[place_of(node)] if is_constant else [])
     owner, name = scope.evaluate(node.one("owner")), node.one("name")
     keys = (name.text,) if name else ("",)
     return Later(Hole(node.written, unread=(owner,)), lambda: member(owner, keys, node.written))

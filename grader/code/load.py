@@ -8,7 +8,8 @@ from zlib import crc32
 from grader.code import formatting
 from grader.code.expressions import Function, Names
 from grader.code.naming import may_name_prompt
-from grader.code.requests import CodeMessage, written_options
+from grader.code.requests import CodeMessage
+from grader.code.calls import read_call
 from grader.code.selection import CodePrompt, likely_prompts, prompts_in, with_context
 from grader.code.source_file import Codebase, SourceFile
 from grader.code.syntax import LanguageTable
@@ -50,7 +51,6 @@ from grader.prompts.data_files import (
 )
 from grader.prompts.includes import Includes
 from grader.prompts.prompt import Prompt, Selected, assemble
-from grader.prompts.settings import unsent_settings
 from grader.prompts.syntax import Hints, Reading, Syntax, readings
 from grader.prompts.template import (
     MISSING,
@@ -66,6 +66,7 @@ from grader.prompts.template import (
     has_placeholder,
     is_document_name,
     no_value,
+    quoted_names,
     value_of,
 )
 from grader.revisions.tree import Tree
@@ -306,19 +307,31 @@ def load_from_source(
                 raise InputError.at(path, f"#{selector} sends no {quoted(name)}")
         headers.append({key: value for key, (value, _) in chosen.settings.items()})
         warnings = _syntax_warnings(file, chosen)
+        forms = chosen.forms or ([chosen.call] if chosen.call else [])
+        call = read_call(forms, file, lambda text: CodeTemplate(text, file.language, (), None))
         carried = frozenset().union(*(origins for _, origins in chosen.settings.values()))
+        if call:
+            carried = frozenset(call.sent)
+            headers.append(call.header())
         settings = {origin.span for origin in carried}
         ways = _readings(chosen, file, settings, includes)
         files = {origin.span.path for origin in chosen.origins} | {span.path for span in settings}
         prompt = assemble([path, *sorted(files), *includes.files], ways, headers, warnings)
         selected = Selected(path, chosen.names, chosen.is_request)
         prompt = replace(prompt, carried=carried, selected=(selected,))
-        if chosen.call is None:
+        if call is None:
             return prompt
-        options = written_options(chosen.call)
-        # Beside a model or a parameter, any other option is a setting too.
-        others = unsent_settings({"parameters": options} if chosen.settings else options)
-        return replace(prompt, unsent={**prompt.unsent, **others})
+        if call.unsent:
+            cause = f"is sent without {quoted_names(dict.fromkeys(call.unsent))}"
+            warnings.append(Problem(path, f"{cause}, which only running the code would show"))
+        return replace(
+            prompt,
+            call=call,
+            route=call.route,
+            carried=carried | call.idle,
+            warnings=tuple(warnings),
+            unsent={},
+        )
 
 
 def _names(selector: str | None) -> list[str]:

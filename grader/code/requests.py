@@ -39,7 +39,6 @@ from grader.prompts.settings import (
 
 LiteralSettings = dict[str, tuple[object, frozenset[LiteralPlace]]]  # each with where it is written
 
-_DEEPEST_OPTION = 8
 _TAKES_MODEL_NAME = r"(?i)(?:model(?:id)?|chat(?:client|openai)|openai|anthropic|google)$"
 
 
@@ -100,37 +99,10 @@ def _setting_key(folded_name: str) -> str:
     return re.sub(r"^maxtoken$", "maxtokens", key.replace("outputtoken", "token"))
 
 
-def written_options(data: Data) -> dict[str, object]:
-    """Gives the options of a request that `settings_in` leaves, as far as they are written out."""
-    options: dict[str, object] = {}
-    for call in around(data):
-        for name, value in _as_spelt(call):
-            key = _setting_key(fold(name))
-            if not is_setting(key) or (key == fold(name) and not is_sent(key, "")):
-                options.setdefault(name, None if is_settings_section(key) else _option(value, 0))
-            elif _plain(value) is None and (constant := _option(value, _DEEPEST_OPTION)):
-                options.setdefault(key, {"constant": constant})  # whose value is a library's
-    return options
-
-
 def _as_spelt(data: Data) -> Iterator[tuple[str, Value]]:
     if data.owner and len(data.items) == 1:
         yield (data.callee or "").rpartition(".")[2], data.items[0]
     yield from ((key.lstrip("$"), value) for key, value in data.entries)
-
-
-def _option(value: Value, depth: int) -> object:
-    """Gives a literal, the name of a constant such as `Effort.LOW`, or those within an object."""
-    if (literal := _plain(value)) is not None:
-        return None if isinstance(literal, str) and " " in literal.strip() else literal
-    if not isinstance(data := usual(value), Data):
-        constant = re.search(r"(?:\.|::)([A-Z]\w*)$", name_of(data))
-        return constant and constant[1]
-    if depth >= _DEEPEST_OPTION:
-        return None
-    inner = {name: _option(item, depth + 1) for name, item in _as_spelt(data)}
-    earlier = _option(data.owner, depth + 1) if data.owner else None
-    return {**earlier, **inner} if isinstance(earlier, dict) else inner
 
 
 def _is_word(value: Value) -> bool:
@@ -170,7 +142,7 @@ _LIST_KEYS = ("messages", "addmessage", "withmessages", "setmessages", "history"
 _CONTENT_KEYS = ("content", "text", "parts", "template", "contents")
 _ASKS = (
     r"(?:.*\.)?(?:a?(?:generate|complete|invoke|predict|chat|ask|prompt)(?:content|text|prompt)?"
-    r"|sendmessage)(?:async|stream)?"
+    r"|sendmessage|runsync|runstream)(?:async|stream)?"
 )
 _TEMPLATE = r".*(?:prompttemplate(?:\.(?:from\w+|of))?|\.from(?:template|messages))"
 
@@ -321,6 +293,7 @@ def _listed(data: Data, callee: str, depth: int) -> list[CodeMessage]:
     if data.owner and len(data.items) == 1 and is_keyed:
         return []
     is_asked = re.fullmatch(_ASKS, callee) or re.fullmatch(_TEMPLATE, callee)
+    is_asked = is_asked or (method == "run" and _is_builder_step(data))
     found = [
         _parts(item, depth) if data.callee is None or is_worth_following(item) else []
         for item in data.items

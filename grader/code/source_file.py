@@ -286,7 +286,7 @@ class SourceFile:
         self.definitions: dict[Names, Value | Function] = {}
         self.functions: list[Function] = []
         self.top = CodeScope(self, callers=(self.root.raw.id,))
-        self._imports: list[Import] = []
+        self.imports: list[Import] = []
         self._walked: dict[Function, Seen] = {}
 
     def read(self) -> None:
@@ -327,7 +327,7 @@ class SourceFile:
 
     def note_import(self, node: SyntaxNode) -> bool:
         found = list(imports_in(node))
-        self._imports += found
+        self.imports += found
         return bool(found)
 
     def seen_in(self, function: Function, call: Data | None = None) -> Seen:
@@ -401,7 +401,7 @@ class SourceFile:
         if (self.path, names[0]) in asked:
             return None
         asked.add((self.path, names[0]))
-        places = self.project.places.of(names, self._imports, self.path, self.language.imports)
+        places = self.project.places.of(names, self.imports, self.path, self.language.imports)
         for path, inner in places:
             file = self.project.imported(path, inner[0])
             if file and (found := file._exported(inner, asked)):

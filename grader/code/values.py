@@ -106,6 +106,12 @@ class Data:
     callee: str | None = None  # None for a literal
     owner: "Value | None" = None  # of a method
     is_mapping: bool = False  # which tells an empty one from an empty list
+    client: "Value | None" = None  # what the first name of a call such as `a.b.c()` stands for
+    places: tuple[LiteralPlace, ...] = ()  # where a call is written
+
+    @property
+    def method(self) -> str:
+        return (self.callee or "").rpartition(".")[2]
 
     def __post_init__(self) -> None:
         spend(len(self.items) + len(self.entries))

@@ -17,7 +17,7 @@ from urllib.parse import urlsplit
 from grader import addons
 from grader.core.errors import CallError, RequestRejectedError, UnusableModelError
 from grader.core.reasoning import without_reasoning
-from grader.core.request import ModelSpec, Origin, Repair, Reply, Request, Route, Spent, is_local
+from grader.core.request import ModelSpec, Origin, Repair, Reply, Request, Route, Spent, is_local, route_of
 from grader.core.settings import Access
 from grader.core.text import redact
 from grader.models import repairs
@@ -111,11 +111,12 @@ class Client:
             body["n"] = count
         limit_name = _limit_name(account) if dialect.api == "chat" else "max_tokens"
         body = repairs.repaired(body, refused, limit_name)
+        maker, _, name = model_of(request).partition("/")
+        is_own = account.provider.name != "openai" and route_of(maker).name == account.provider.name
+        body["model"] = name if name and is_own else model_of(request)  # as in gemini/NAME
         conversation = dialect.conversation(body.pop("messages"))
         added = dialect.body([*body.items(), *([] if own else conversation)])
-        return dialect.request(
-            overlaid(own.body if own else dialect.defaults, added), model_of(request)
-        )
+        return dialect.request(overlaid(overlaid(dialect.defaults, own.body if own else {}), added), body["model"])
 
     def complete(self, request: Request, count: int = 1) -> list[Reply]:
         """Gives one answer, and up to `count` in all where the server gives several at once.

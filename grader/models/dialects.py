@@ -5,12 +5,13 @@ argument's name gives
 
     "a.b"      its place in the body          ""     nothing, as it cannot change an answer
     "$"        the body itself                "*"    its entries, which are arguments too
+    false      nowhere: it cannot be sent
     a table    a part of the body, in which "$" is the value, "$a.b" something within it, "$:a" an
                attribute of it, and ["$each", item] a list with that for each of its items
 
 The name may be followed by the value's `type`, the value or its class, for a field that takes only
-those. What is put under "@name" is no part of the body: it is the `host`, the `headers`, the `path`
-or a variable of the path.
+those. What is put under ">name" is handed on as that argument. What is put under "@name" is no part
+of the body: it is the `headers`, the `path` or a variable of the path.
 """
 
 import functools
@@ -42,16 +43,24 @@ class Dialect:
     roles: Json  # a message of each role, or of `any`
     reply: Mapping[str, str]
     fields: Json = field(default_factory=dict)
-    rest: str = ""  # where the other arguments go, if anywhere
+    rest: str = "$"  # where the other arguments go
     is_camel: bool = False  # whether their names are respelt
     defaults: Json = field(default_factory=dict)
     lacks: str = ""  # the parts of Chat Completions that have no place
+    only: str = ""  # if given, the only other arguments that are known
+    style: str = ""  # of its schemas, as `code/schemas.py` has them
+    helpers: Json = field(default_factory=dict)  # what its functions make of their arguments
 
     def place_of(self, name: str, value: object = None) -> object:
         """Gives an argument's field, or None if it is not known."""
-        kinds = dig(value, "type"), value, type(value).__name__
+        kinds: tuple[object, ...] = dig(value, "type"), value, type(value).__name__
+        if isinstance(value, list) and all(isinstance(item, str) for item in value):
+            kinds = "list of str", *kinds
         keys = [*(fold(f"{name} {kind}") for kind in kinds if isinstance(kind, str)), fold(name)]
-        other = self.rest and f"{self.rest}.{to_camel(name) if self.is_camel else name}"
+        if self.only:
+            known = {*self.only.split()} - {*self.lacks.split()}
+            name = next((word for word in known if fold(word) == fold(name)), "")
+        other = name and f"{self.rest}.{to_camel(name) if self.is_camel else name}"
         return next((self.fields[key] for key in keys if key in self.fields), other or None)
 
     def body(self, arguments: Iterable[tuple[str, object]]) -> Json:
@@ -61,7 +70,9 @@ class Dialect:
             if isinstance(place, str) and place:
                 steps = [step for step in place.split(".") if step != "$"]
                 place = functools.reduce(lambda inner, step: {step: inner}, steps[::-1], "$")  # type: ignore[arg-type, return-value]
-            body = overlaid(body, filled(place or {}, value))
+            part = filled(place or {}, value)
+            for key, item in part.items() if isinstance(part, dict) else ():
+                body = overlaid(body, self.body([(key[1:], item)]) if key[:1] == ">" else {key: item})
         return body
 
     def conversation(self, messages: Sequence[Mapping[str, str]]) -> list[tuple[str, object]]:
@@ -126,22 +137,21 @@ def table(path: Path) -> dict[str, Json]:
     return tomllib.loads(path.read_text())
 
 
-def joined(names: str, rows: Mapping[str, Json]) -> Json:
-    """Lays rows over each other, each on those that it `extends`."""
+def layered(rows: Iterable[Json]) -> Json:
+    """Lays rows over each other. A later row's field, role or default replaces an earlier one."""
     whole: Json = {}
-    for name in names.split():
-        own = {
-            **rows[name],
-            "fields": {fold(k): v for k, v in rows[name].get("fields", {}).items()},
-        }
-        for row in (joined(own.pop("extends", ""), rows), own):
-            whole |= {
-                key: whole.get(key, {}) | value if isinstance(value, dict) else value
-                for key, value in row.items()
-            }
-    return whole
+    for row in rows:
+        fields = {fold(name): place for name, place in row.get("fields", {}).items()}
+        for key, value in (row | {"fields": fields}).items():
+            whole[key] = whole.get(key, {}) | value if isinstance(value, dict) else value
+    return {key: value for key, value in whole.items() if key not in ("extends", "when")}
+
+
+def api_row(route: str) -> Json:
+    row = table(APIS)[route]
+    return layered([table(APIS).get(row.get("extends", ""), {}), row])
 
 
 @functools.cache
 def dialect_of(route: str) -> Dialect:
-    return Dialect(**joined(route, table(APIS)))
+    return Dialect(**api_row(route))

@@ -126,8 +126,9 @@ def workflow_needs(route: Route) -> WorkflowNeeds:
     [provider] = (known for known in PROVIDERS if known.name == dialect_of(route.name).provider)
     secret, host = provider.key_variables[0], _other_host(route, provider)
     if provider.name == "openai":
-        if maker := re.search(r"([a-z]\w*)\.[a-z]+$", urlsplit(host).hostname or ""):
-            secret = f"{maker[1].upper()}_API_KEY"
+        if maker := re.search(r"^(\w+)$|//[^/]*?([a-z]\w*)\.[a-z]+(:\d+)?(/|$)", host):
+            secret = f"{(maker[1] or maker[2]).upper()}_API_KEY"
+            host = "${{ vars.OPENAI_BASE_URL }}" if maker[1] else host
         inputs = {"api-key": f"${{{{ secrets.{secret} }}}}", "base-url": host}
         return WorkflowNeeds(secret, {name: value for name, value in inputs.items() if value}, {})
     env = {} if provider.name == "ollama" else {secret: f"${{{{ secrets.{secret} }}}}"}
@@ -140,7 +141,7 @@ def workflow_needs(route: Route) -> WorkflowNeeds:
 def _other_host(route: Route, provider: Provider) -> str:
     """Gives the address that the code names, unless it is the provider's own."""
     named = urlsplit(route.host.replace("//localhost", "//127.0.0.1")).netloc
-    return route.host if named != urlsplit(provider.address).netloc else ""
+    return "" if named and named == urlsplit(provider.address).netloc else route.host
 
 
 @dataclass(frozen=True, repr=False)
@@ -177,7 +178,7 @@ class Account:
         """Raises unless this is where the application sends its documents, or stands in for it."""
         if (host := _other_host(route, self.provider)) and not self.has_address:
             raise MissingKeyError(
-                f"the application calls {public_address(host)}, which this run was not given; set "
+                f"the application calls {public_address(host).removeprefix('://')}, which this run was not given; set "
                 f"{self.provider.address_variables[0]} to that address and {self.key_option} to "
                 "its key. An address is never taken from the repository"
             )

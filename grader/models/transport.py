@@ -41,7 +41,8 @@ class Response:
 
     @cached_property
     def text(self) -> str:
-        return b"".join(self.chunks).decode("utf-8-sig", errors="replace")
+        is_binary = "amazon.eventstream" in self.headers.get("content-type", "")
+        return b"".join(self.chunks).decode("utf-8-sig", "surrogateescape" if is_binary else "replace")
 
     def retry_after(self) -> float | None:
         """Returns the seconds that the headers ask a client to wait."""

@@ -11,11 +11,11 @@ from grader.config import CALL
 from grader.config.formats import JSON_SUFFIXES, YAML_SUFFIXES, parse_data, parse_json, parse_yaml
 from grader.core import limits, paths
 from grader.core.errors import InputError, Problem
-from grader.core.request import Composition, Role
+from grader.core.request import Route, route_of, Composition, Role
 from grader.prompts.data_files import Turn, find_entry, is_chat, read_turns
 from grader.prompts.includes import Includes, split_front_matter
 from grader.prompts.prompt import Prompt, Selected, assemble, compose
-from grader.prompts.settings import declared_samples, folded, merged, without_provider
+from grader.prompts.settings import declared_provider, declared_samples, folded, merged, without_provider
 from grader.prompts.syntax import KERNEL_FILE, Reading, hints_for, is_github_prompt, readings
 from grader.prompts.template import TemplateText, quoted_names, too_large
 from grader.revisions.tree import Tree
@@ -76,12 +76,15 @@ def _prompt(headers: list[object], turns: list[Turn], includes: Includes, path: 
     hints = hints_for(path, headers, turns)
     found = readings(turns, hints, includes)
     prompt = assemble(includes.files, found, headers, _syntax_warnings(found, turns, path))
-    model = prompt.model
+    model, maker = prompt.model, declared_provider(headers)
     is_dotprompt = hints.roles == "dotprompt" or path.lower().endswith(".prompt")
     if model.name and (is_dotprompt or is_github_prompt(path)):
+        maker = maker or (model.name.rpartition("/")[0] if is_dotprompt else "")
         model = dataclasses.replace(model, name=without_provider(model.name))
+    route = route_of(maker)
     return dataclasses.replace(
         prompt,
+        route=route if "/" in route.host or not route.host else Route(),  # or it is no provider
         model=model,
         samples=merged(map(declared_samples, headers)),
         opening_role="user" if found[0].syntax == "handlebars" and is_dotprompt else "system",

@@ -4,12 +4,15 @@ import functools
 import posixpath
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, Protocol
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from grader.config.nodes import leaves
 from grader.core.errors import InputError, Problem
-from grader.core.request import Message, ModelSpec, Role
+from grader.core.request import Message, ModelSpec, Role, Route
 from grader.prompts.includes import only_instructions, split_messages
 from grader.prompts.settings import (
     declared_defaults,
@@ -68,6 +71,19 @@ class Shown(NamedTuple):
     renamed: Mapping[str, str] = {}  # base's name for each variable of a template
 
 
+class CodeCall(Protocol):
+    """The call with which the application sends a prompt."""
+
+    prefix: str  # of the model's name, which its library takes off
+
+    @property
+    def beyond(self) -> Mapping[str, object]:
+        """Gives the parameters that the prompt's own settings leave out."""
+
+    def body(self, messages: Sequence[Message], fill: Callable[[Template], str]) -> dict[str, Any]:
+        """Gives the request's body, without its model."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Prompt:
     """A loaded prompt. It reads no further file, and is safe to render from many threads."""
@@ -86,6 +102,8 @@ class Prompt:
     # argument of the call is untested.
     carried: frozenset[Any] = field(repr=False, default=frozenset())
     selected: tuple[Selected, ...] = ()
+    route: Route = field(default_factory=Route)
+    call: CodeCall | None = field(repr=False, default=None)
     opening_role: Role = "system"  # of text above the first role
 
     def render(
@@ -132,6 +150,21 @@ class Prompt:
             advice = "give it a value under `vars`, and name the document's with `documentVar`"
             raise InputError.at(self.path, f"{cause} for something else; {advice}, {_OR_SEPARATE}")
         return chosen
+
+    def filler(
+        self, document: str, variables: Values, document_var: str | None
+    ) -> Callable[[Template], str]:
+        """Gives what renders a piece of its call. One that lacks a value is left empty."""
+        _, values = self._prepared(variables, document_var)
+        if name := self.document_hole(variables, document_var):
+            values = _bound(values, name, document)
+
+        def fill(piece: Template) -> str:
+            with suppress(InputError):
+                return "".join(piece.render(values, Budget(self.path, len(document))))
+            return ""
+
+        return fill
 
     def needed(self, variables: Values, document_var: str | None = None) -> dict[str, object]:
         """Maps each variable that still needs a value to a suggestion, or to None."""
@@ -286,7 +319,10 @@ def compose(parts: Sequence[tuple[Role, Prompt]]) -> ComposedPrompt:
     """Where two parts declare the same setting, the later one counts."""
     prompts = [prompt for _, prompt in parts]
     models = (prompt.model for prompt in prompts)
+    sender = max(prompts[::-1], key=lambda part: (bool(part.call), part.route != Route()))
     return ComposedPrompt(
+        route=sender.route,
+        call=sender.call,
         path=prompts[0].path,
         files=tuple(dict.fromkeys(path for prompt in prompts for path in prompt.files)),
         model=functools.reduce(lambda earlier, later: later.over(earlier), models, ModelSpec()),

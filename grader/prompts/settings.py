@@ -108,6 +108,13 @@ def _other_names(header: object) -> list[object]:
     return [name for section in inner if (name := first(section, "id", "name"))][-1:]
 
 
+def declared_provider(headers: Iterable[object]) -> str:
+    """Prompty has it as the `type` of the model's configuration."""
+    found = merged(section for header in headers for section in sections(header, _MODEL_SECTIONS))
+    named = first(found, "provider", "modelprovider") or folded(found.get("configuration")).get("type")
+    return str(named or first(found, "api") or "")
+
+
 def without_provider(name: str) -> str:
     """Turns `openai/NAME` into `NAME`, as the provider's own API names it."""
     return re.sub(r"^[\w.-]+/(?=.)", "", name)

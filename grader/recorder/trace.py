@@ -71,7 +71,9 @@ class Tracer:
 
     def __init__(self, head: Source, suite: Suite, cases: Sequence[Case], session: Session) -> None:
         self._head, self._suite, self._cases = head, suite, cases
-        self._judge = session.judge(suite.judge.name) if suite.judge else None
+        self._judge = next(
+            (judge for judge in session.judges.values() if judge.info() == suite.judge), None
+        )
         fixtures = {path for case in cases for path in (case.fixture.path, *case.fixture.sources)}
         self._lines = SourceLines(head.context.revisions, fixtures)
         self._losses: dict[str, dict[int, Loss]] = defaultdict(dict)  # by document and row

@@ -11,7 +11,7 @@ from grader.config.suites import Declared
 from grader.config.text import read_text
 from grader.core.errors import InputError
 from grader.core.paths import is_source_file
-from grader.core.request import Message, Origin, Reply, Request, Route, chat_request, is_local
+from grader.core.request import Message, Origin, OwnCall, Reply, Request, Route, chat_request, is_local
 from grader.core.results import Case, Document, Edit, ModelInfo, Sample, Untested
 from grader.core.stored import digest, stored_digest
 from grader.prompts import load_prompt
@@ -45,7 +45,11 @@ class PromptSource(Source):
         self.tree, self.options, self.reference = context.tree, suite.options, suite.prompt or ""
         self.prompt = cached_prompt(self.tree, self.reference)
         self.model = self.stated_model = self.options.model.over(self.prompt.model)
-        self.route = Route(self.model.api or "chat")
+        self.route, self.call = self.prompt.route, self.prompt.call
+        if self.model.api not in (None, self.route.name):
+            self.route, self.call = Route(self.model.api or ""), None
+        if self.call and self.model.name:
+            self.model = replace(self.model, name=self.model.name.removeprefix(self.call.prefix))
         self.needs_model = not self.model.name
         # Each seed needs a request of its own, and a local model gathers requests by itself.
         if self.model.seed is None and not is_local(self.model.name or ""):
@@ -67,7 +71,12 @@ class PromptSource(Source):
         options = dict(prompt.tool_settings or {})
         if prompt.response_format:
             options["response_format"] = prompt.response_format
-        return chat_request(model, self.messages(case), options)
+        messages, own = self.messages(case), None
+        if self.call:
+            fill = prompt.filler(case.fixture.text, self._variables(case), self.options.document_var)
+            stated = prompt.model.settings() | options
+            own = OwnCall(self.call.body(messages, fill), stated, self.call.beyond)
+        return replace(chat_request(model, messages, options), route=self.route, own=own)
 
     def question(self, case: Case) -> str:
         return digest(self.request(case))
@@ -81,6 +90,7 @@ class PromptSource(Source):
             ],
             "response_format": self.prompt.response_format,
             "tool_settings": self.prompt.tool_settings,
+            "beyond": (self.call and self.call.beyond) or None,
         }
         return stored_digest({key: value for key, value in form.items() if value is not None})
 

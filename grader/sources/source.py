@@ -136,9 +136,7 @@ class Source(ABC):
 
     def beside(self, model: str) -> str:
         """Names another model on this source's API, unless its name says where it runs."""
-        api = {"interactions": "gemini", "azure-responses": "azure"}.get(
-            name := self.route.name, name
-        )
+        api = self.route.name.partition("-")[0].replace("interactions", "gemini")
         is_placed = is_local(model) or ModelSpec.named(model).api
         return model if is_placed or api == "chat" else f"{api}:{model}"
 

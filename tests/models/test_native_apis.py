@@ -9,7 +9,7 @@ from grader.core.request import Route, ending_soon
 from grader.models.apis import model_of, read_logged, texts_of
 from grader.models.providers import workflow_needs
 from tests.support.provider import api_error
-from tests.support.suites import CONDITION, CONFIG, evaluate, files, obedient
+from tests.support.suites import CONDITION, CONFIG, evaluate, files, invoke, obedient
 from tests.support.vendors import KEYS, obeying
 
 PROMPT = "system:\nBe brief.\nuser:\n<text>{{document}}</text>"
@@ -52,7 +52,7 @@ def test_one_provider_summarises_and_judges(repo, vendors, api):
 @pytest.mark.parametrize("api", PATHS)
 def test_show_prints_the_body_that_is_sent(repo, vendors, api):
     repo.commit(suite(f"{{name: m, api: {api}, maxTokens: 99, stop: END}}"))
-    [shown] = json.loads(repo.mustkeep("show", "--json").stdout)["requests"]
+    [shown] = json.loads(invoke(repo, "show", "--json").stdout)["requests"]
     evaluate(repo, "--samples", 1, command=("run",))
     assert shown["body"] == vendors.requests[0].body
     logged = read_logged(shown["body"])
@@ -90,7 +90,7 @@ def test_the_judges_own_key_goes_to_the_judges_provider(repo, vendors, monkeypat
 def test_rank_compares_providers(repo, vendors):
     vendors.respond = lambda r: "Halden buys." if "gemini" in r.path else obeying(r)
     repo.commit(suite("m"))
-    repo.mustkeep("rank", "--model", "gemini:m", "--model", "anthropic:m", "--json", "r.json", *FEW)
+    invoke(repo, "rank", "--model", "gemini:m", "--model", "anthropic:m", "--json", "r.json", *FEW)
     ranking = json.loads((repo.root / "r.json").read_text())
     verdicts = {standing["model"]: standing["verdict"] for standing in ranking["candidates"]}
     assert verdicts == {"gemini:m": "fail", "anthropic:m": "pass"}

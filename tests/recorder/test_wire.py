@@ -98,11 +98,31 @@ def ollama(env, stream):
     CLIENT.post(f"{env['OLLAMA_HOST']}/api/chat", json=CHAT | {"stream": stream}).raise_for_status()
 
 
+def interactions(env, stream):
+    body = {"model": "m", "system_instruction": RULE, "input": TEXT, "stream": stream}
+    url = f"{env['GOOGLE_GEMINI_BASE_URL']}/v1beta/interactions"
+    CLIENT.post(url, json=body, headers={"x-goog-api-key": env["GEMINI_API_KEY"]})
+
+
+def litellm_gemini(env, stream):
+    """LiteLLM has variables of its own, and expects the version in the address."""
+    body = {"contents": [{"parts": [{"text": TEXT}]}], "system_instruction": {"text": RULE}}
+    url = f"{env['GEMINI_API_BASE']}/models/m:{'streamG' if stream else 'g'}enerateContent"
+    CLIENT.post(url, json=body, headers={"x-goog-api-key": env["GEMINI_API_KEY"]})
+
+
+def bedrock(env, stream):
+    body = {"system": [{"text": RULE}], "messages": [{"role": "user", "content": [{"text": TEXT}]}]}
+    url = f"{env['AWS_ENDPOINT_URL_BEDROCK_RUNTIME']}/model/m/converse{'-stream' * stream}"
+    signature = f"AWS4-HMAC-SHA256 Credential={env['AWS_ACCESS_KEY_ID']}/20270101"
+    CLIENT.post(url, json=body, headers={"authorization": signature})
+
+
 def completions(env, stream):
     return chat(sdk(env), stream)
 
 
-@pytest.mark.parametrize("ask", [completions, responses, azure, anthropic, gemini, ollama])
+@pytest.mark.parametrize("ask", [completions, responses, azure, anthropic, gemini, interactions, litellm_gemini, ollama, bedrock])
 def test_texts_and_usage_are_read_and_a_call_can_be_replayed(session, vendors, ask):
     with record(session) as run:
         assert {ask(run.environment, False), ask(run.environment, True)} in ({SAID}, {None})
