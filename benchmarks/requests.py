@@ -35,7 +35,10 @@ app = runpy.run_path(sys.argv[1])
 result = (app.get("run") or app["summarise"])(sys.argv[2])
 inspect.iscoroutine(result) and asyncio.run(result)
 """
-RUN_NODE = "await (await import(process.argv[1])).summarise(process.argv[2])"
+RUN_NODE = """
+const app = await import(process.argv[1]);
+await (app.run ?? app.summarise)(process.argv[2]);
+"""
 
 
 def sent_by(app, sdks):
@@ -43,12 +46,12 @@ def sent_by(app, sdks):
     with Provider(lambda _: api_error(400, "That is all that was wanted.")) as server:
         variables = dict.fromkeys(ADDRESSES.split(), server.origin)
         variables |= dict.fromkeys(KEYS.split(), server.key) | {"AWS_REGION": "us-east-1"}
-        if "azure" in app.name:  # some of its clients refuse to start beside OpenAI's address
-            del variables["OPENAI_BASE_URL"]
+        # Some clients refuse to start beside the variables of both.
+        chosen = {"OPENAI_BASE_URL": ""} if "azure" in app.name else {"OPENAI_API_TYPE": "openai"}
         command = [sdks / "sdk/bin/python", "-P", "-c", RUN_PYTHON]
         if app.suffix == ".ts":
             command = ["node", "--import", "tsx", "--input-type=module", "-e", RUN_NODE]
-        environment = {**os.environ, **variables}
+        environment = {**os.environ, **variables, **chosen}
         done = subprocess.run(
             [*command, app, DOCUMENT], cwd=app.parent, env=environment, capture_output=True
         )

@@ -72,6 +72,7 @@ def failed_checks(root, sdks, name, arguments):
         flags = ("--allow-commands", "--explain", "--samples", 2, "--max-samples", 2)
         done = evaluate(repo, *flags, installed=True, env=environment)
         paid = len(server.requests)
+        answered = sum("/api/show" not in request.path for request in server.requests)  # LiteLLM's
         again = evaluate(repo, *flags, installed=True, env=environment)
     if done.returncode != 1:
         return [f"exit {done.returncode}: {done.stdout[-900:]} {done.stderr[-300:]}"]
@@ -84,7 +85,7 @@ def failed_checks(root, sdks, name, arguments):
         "diff": HARM in diff and "Halden" not in diff,
         "blame": [(HARM in e["description"], e["path"], e["line"]) for e in blamed]
         == [(True, name, line)],
-        "usage": (usage["calls"], usage["inputTokens"]) == (paid, 100 * paid),
+        "usage": (usage["calls"], usage["inputTokens"]) == (paid, 100 * answered),
         "cost": bool(usage["cost"]) or vendor == "OLLAMA",
         "re-run": (again.returncode, len(server.requests)) == (1, paid),
         "key": not any(key in text for key in KEYS.values() for text in written),

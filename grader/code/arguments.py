@@ -94,7 +94,7 @@ class ArgumentReader:
         """Has Pydantic write it, from a model that is built anew. None of the code is run."""
         try:
             whole = pydantic.TypeAdapter(self._class(written)).json_schema()
-        except Exception:  # noqa: BLE001 (Pydantic refuses odd fields in many ways)
+        except Exception:
             raise NotLiteralError from None
         return Schema(restyled(whole, style), whole.get("title"), whole.get("description"))
 
@@ -103,7 +103,9 @@ class ArgumentReader:
             return self._classes[key]
         self._classes[key] = dict  # for a model that holds itself
         indent = " " * written.node.raw.start_point[1]
-        parsed: Any = ast.parse(f"if 1:\n {indent}{written.node.text}".replace("\n" + indent, "\n "))
+        parsed: Any = ast.parse(
+            f"if 1:\n {indent}{written.node.text}".replace("\n" + indent, "\n ")
+        )
         definition = parsed.body[0].body[0]
         bases = [ast.unparse(base) for base in definition.bases]
         statements = [part for body in written.node.all("body") for part in body.children]
@@ -133,7 +135,7 @@ class ArgumentReader:
             return ...
         if isinstance(data := usual(value), Data) and data.method == "Field":
             given = [*(("default", item) for item in data.items), *data.entries]
-            options = {
+            options: Json = {
                 key: list if key == "default_factory" else self._default(item)
                 for key, item in given
             }
@@ -176,13 +178,17 @@ class ArgumentReader:
         method, first = data.method, usual(next(iter(data.items), ABSENT))
         is_chained = data.owner is not None and _is_zod(usual(data.owner))
         wraps = method in ("array", "optional", "nullable", "nullish")
-        inner = self._zod(data.owner if data.owner and is_chained else first) if is_chained or wraps else {}
+        inner = (
+            self._zod(data.owner if data.owner and is_chained else first)
+            if is_chained or wraps
+            else {}
+        )
         match method, first:
-            case ("string" | "number" | "boolean" | "null"), _:
+            case (("string" | "number" | "boolean" | "null"), _):
                 schema: Json = {"type": method}
             case "int", _:
                 schema = _SAFE_INTEGER | inner | {"type": "integer"}
-            case ("object" | "strictObject" | "extend"), Data(entries=entries, items=()):
+            case (("object" | "strictObject" | "extend"), Data(entries=entries, items=())):
                 own = {key: self._zod(item) for key, item in entries}
                 required = [key for key, item in own.items() if not item.pop("?", False)]
                 schema = {
@@ -197,7 +203,7 @@ class ArgumentReader:
                 schema = {"anyOf": list(map(self._zod, items))}
             case "optional", _:
                 schema = inner | {"?": True}
-            case ("nullable" | "nullish"), _:
+            case (("nullable" | "nullish"), _):
                 is_optional = inner.pop("?", False) or method == "nullish"
                 schema = {"anyOf": [inner, {"type": "null"}]}
                 if inner.keys() == {"type"}:
@@ -210,7 +216,7 @@ class ArgumentReader:
                 schema = {"type": "string" if isinstance(word, str) else "number", "const": word}
             case "describe", _:
                 schema = inner | {"description": self.plain(first)}
-            case ("min" | "max"), _:
+            case (("min" | "max"), _):
                 limit = method + _LIMITS.get(str(inner.get("type")), "imum")
                 schema = inner | {limit: self.plain(first)}
             case _:

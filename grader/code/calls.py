@@ -28,7 +28,13 @@ from grader.core.text import fold
 from grader.models.apis import TEXT_FIELDS, texts_of
 from grader.models.dialects import Dialect, Json, api_row, layered, overlaid, table
 from grader.models.transport import dig
-from grader.prompts.settings import CHOICE_KEYS, TOOL_KEYS, arguments_schema, tool_settings, unsent_settings
+from grader.prompts.settings import (
+    CHOICE_KEYS,
+    TOOL_KEYS,
+    arguments_schema,
+    tool_settings,
+    unsent_settings,
+)
 from grader.prompts.template import Template
 
 _SDKS = Path(__file__).with_name("sdks.toml")
@@ -68,8 +74,11 @@ class SdkCall:
         form = next(filter(None, found), None)
         form = arguments_schema(form, "") if dig(form, "type") == "OBJECT" else form
         tools = {key: self.fixed.get(key) for key in ("tools", "tool_choice")}
-        header = {"model": self.model and str(self.model).removeprefix(self.prefix), "responseformat": form}
-        return header | tools | self.fixed.get("toolConfig", {})
+        header = {
+            "model": self.model and str(self.model).removeprefix(self.prefix),
+            "responseformat": form,
+        }
+        return {**header, **tools, **self.fixed.get("toolConfig", {})}
 
 
 def _rendered(value: Any, fill: Callable[[Template], str]) -> Any:
@@ -149,7 +158,9 @@ def _opened(name: str, library: Json, signature: str) -> SdkCall:
     if prefix.endswith("/") and route not in ("chat", "responses"):
         prefix = ""  # a gateway needs it, and the client takes it off for the provider itself
     dialect = Dialect(**layered([api, *rows]))
-    return SdkCall(dialect, Route(route, address[1] if address else host), prefix, model and model[1])
+    return SdkCall(
+        dialect, Route(route, address[1] if address else host), prefix, model and model[1]
+    )
 
 
 _Literal = tuple[Any, Set[LiteralPlace]]
@@ -208,8 +219,12 @@ def _read(
                 call.unsent += reader.unread
             except NotLiteralError:
                 call.unsent.append(name)
-    for name, (plain, places) in (_with_chat_tools(arguments) if dialect.only else arguments).items():
-        part = {} if plain is None or dialect.place_of(name) == "*" else dialect.body([(name, plain)])
+    for name, (plain, places) in (
+        _with_chat_tools(arguments) if dialect.only else arguments
+    ).items():
+        part = (
+            {} if plain is None or dialect.place_of(name) == "*" else dialect.body([(name, plain)])
+        )
         call.fixed = overlaid(call.fixed, part)
         if part or plain is None:
             call.sent |= places

@@ -39,6 +39,7 @@ class CodePrompt:
     passed_to: str = ""  # the function that the text is given to
     is_defined: bool = False  # as a constant or a field, outside any function
     call: Data | None = field(default=None, compare=False)  # the request that sends it
+    forms: tuple[Data, ...] = field(default=(), compare=False)  # that, and the calls that hold it
 
     @property
     def selector(self) -> str:
@@ -158,7 +159,7 @@ def _with_roles(request: CodePrompt) -> Iterator[CodePrompt]:
         names = (*request.names, str(part.role))
         if roles.count(part.role) > 1:
             names = (*names, str(roles[: position + 1].count(part.role)))
-        yield CodePrompt(names, (part,), request.settings, call=request.call)
+        yield CodePrompt(names, (part,), request.settings, call=request.call, forms=request.forms)
 
 
 def _in_function(
@@ -262,8 +263,15 @@ def _requests(seen: Seen, file: SourceFile) -> list[CodePrompt]:
     ]
     # A request is met many times as it is built up and passed on. Its fullest form stands.
     found.sort(key=lambda request: (-len(request.parts), -len(request.settings)))
-    whole = _largest(found)
+    whole = [replace(request, forms=_forms(request, found)) for request in _largest(found)]
     return sorted(whole, key=lambda request: min(request.wording))
+
+
+def _forms(request: CodePrompt, found: Sequence[CodePrompt]) -> tuple[Data, ...]:
+    alike = (other for other in found if other.wording == request.wording)
+    return tuple(
+        other.call for other in alike if other.call and len(other.parts) == len(request.parts)
+    )
 
 
 def _texts(seen: Seen) -> Iterator[CodePrompt]:
@@ -327,5 +335,9 @@ def with_context(chosen: CodePrompt, found: Sequence[CodePrompt]) -> CodePrompt:
     }
     role = part.role or ("system" if roles == {"system"} else None)
     return replace(
-        chosen, parts=(replace(part, role=role),), settings=users[0].settings, call=users[0].call
+        chosen,
+        parts=(replace(part, role=role),),
+        settings=users[0].settings,
+        call=users[0].call,
+        forms=users[0].forms,
     )

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeGuard
 
 from grader.code.expressions import (
+    Class,
     CodeScope,
     Function,
     Names,
@@ -366,6 +367,8 @@ def class_(node: SyntaxNode, scope: CodeScope) -> Value:
     _in_turn(node.all("body"), inner)
     for own, value in inner.variables.items():
         scope.file.define((*names, *own), value)
+    if name and node.language.name == "python":
+        scope.file.define(names, Class(name.text, node=node, scope=scope))
     return UNSET
 
 
@@ -461,7 +464,12 @@ def call(node: SyntaxNode, scope: CodeScope) -> Value:
         result = _operated(of_method, operands, owner_node, node, scope)
     if result:
         return result
-    data = dataclasses.replace(given, callee=".".join(names), owner=owner)
+    first = names[: 2 if names[:1] in (("self",), ("this",)) else 1]
+    is_reference = not owner_node or bool(owner_node.names())
+    client = scope.reference(first, ".".join(first)) if names and is_reference else None
+    data = dataclasses.replace(
+        given, callee=".".join(names), owner=owner, client=client, places=(place_of(node),)
+    )
     scope.seen.data.append(data)
     scope.seen.passed_to |= dict.fromkeys(data.items, ".".join(names))
     is_data = (
@@ -471,8 +479,7 @@ def call(node: SyntaxNode, scope: CodeScope) -> Value:
         _change(owner_node, data, scope)  # such as `history.addSystemMessage(…)`
     if of_method == "map" and owner and len(nodes) == 1 and nodes[0].kind == "function":
         return mapped(owner, nodes[0], data, scope)
-    is_reference = not owner_node or bool(owner_node.names())
-    return _followed(data, names, scope) if names and is_reference else data
+    return _followed(data, names, scope) if client else data
 
 
 def _misplaced_operator(node: SyntaxNode) -> SyntaxNode | None:

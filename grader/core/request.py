@@ -68,6 +68,32 @@ class Route(NamedTuple):
     host: str = ""  # the address that its code names. Nothing is sent there on the code's word.
 
 
+_MAKERS = {
+    "azure": "azure",
+    "bedrock": "bedrock",
+    "anthropic|claude": "anthropic",
+    "google|gemini|genai|vertex|^models$": "gemini",
+    "ollama": "ollama",
+    "openai|^$": "chat",
+}
+_HOSTS = {
+    "groq": "https://api.groq.com/openai/v1",
+    "openrouter": "https://openrouter.ai/api/v1",
+    "together": "https://api.together.xyz/v1",
+    "deepseek": "https://api.deepseek.com",
+    "mistral": "https://api.mistral.ai/v1",
+    "xai": "https://api.x.ai/v1",
+}
+
+
+def route_of(maker: str) -> Route:
+    """Reads a provider as libraries name it. One that is not known needs an address to be given."""
+    word = maker.lower()
+    if api := next((api for sign, api in _MAKERS.items() if re.search(sign, word)), None):
+        return Route(api)
+    return Route("chat", next((host for name, host in _HOSTS.items() if name in word), word))
+
+
 class OwnCall(NamedTuple):
     """What the application's code sends, which is never repaired."""
 

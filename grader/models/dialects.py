@@ -72,7 +72,9 @@ class Dialect:
                 place = functools.reduce(lambda inner, step: {step: inner}, steps[::-1], "$")  # type: ignore[arg-type, return-value]
             part = filled(place or {}, value)
             for key, item in part.items() if isinstance(part, dict) else ():
-                body = overlaid(body, self.body([(key[1:], item)]) if key[:1] == ">" else {key: item})
+                body = overlaid(
+                    body, self.body([(key[1:], item)]) if key[:1] == ">" else {key: item}
+                )
         return body
 
     def conversation(self, messages: Sequence[Mapping[str, str]]) -> list[tuple[str, object]]:
@@ -133,7 +135,7 @@ def _parameter(name: str) -> str:
 
 
 @functools.cache
-def table(path: Path) -> dict[str, Json]:
+def table(path: Path) -> Json:
     return tomllib.loads(path.read_text())
 
 

@@ -170,6 +170,7 @@ def _sellers(model: str, endpoint: str) -> Iterator[tuple[str, dict[str, str]]]:
     """Tries the endpoint's own price, and then, as behind a gateway, that of the model's maker."""
     yield model, {"provider_api_url": endpoint}
     yield model, {}
+    yield model, {"provider_id": "aws"}  # whose names differ from their makers'
     maker, _, name = model.rpartition("/")
     if maker:
         yield name, {"provider_id": maker}

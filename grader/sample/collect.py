@@ -162,6 +162,16 @@ def as_production_gets(head: Series, base: Series | None) -> list[Sample]:
     return [_failed(sample, error) for sample in head.samples]
 
 
+def hidden_by_gateway(head: Series, base: Series) -> list[str]:
+    """Names what head changes that a side's Chat Completions form could not carry."""
+    old, new = (side.source.request(side.case) for side in (base, head))
+    if not (old and new and OWN_API in {repair.name for repair in _repairs(base) | _repairs(head)}):
+        return []
+    before, after = (request.own.beyond if request.own else {} for request in (old, new))
+    names = [f"`{name}`" for name in {**before, **after} if before.get(name) != after.get(name)]
+    return names or (["this change"] if old.body == new.body and old.own != new.own else [])
+
+
 def _settings(series: Series) -> dict[str, object]:
     """Gives all that a side asks for but its messages, in a gateway's form and in its own."""
     if not (request := series.source.request(series.case)):
@@ -395,7 +405,12 @@ class _Sampler:
             for entry, _ in series.answers:
                 if is_blind or entry.snapshot in others:
                     session.cache.discard(entry.key)
-        return self.suite(list(self._comparable(others, origin.name)))
+        suite = self.suite(list(self._comparable(others, origin.name)))
+        pairs = ((sides.head, sides.base) for sides in self._sides.values() if sides.base)
+        if hidden := next(filter(None, (hidden_by_gateway(*pair) for pair in pairs)), None):
+            reason = f"The gateway gets Chat Completions, which cannot carry {listed(hidden)}."
+            return suite.with_untested(suite.changed_file or "", suite.changed_line or 1, reason)
+        return suite
 
     def _is_blind(self, documents: Sequence[Document]) -> bool:
         tested = [

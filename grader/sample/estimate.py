@@ -95,9 +95,12 @@ class _Counter:
             self._add_judging(self._session.judge(suite.judge), iter(reading + proving), None)
 
     def _add_summary(self, series: Series, comes_along: bool) -> None:
+        request = series.source.request(series.case)
+        if request and comes_along:  # only Chat Completions has `n`
+            comes_along = self._session.client.outgoing(request).api == "chat"
         self.calls["summary"] += 1
         self.calls["request"] += not comes_along
-        if request := series.source.request(series.case):
+        if request:
             sent = _tokens(*(text.text for text in texts_of(request)))
             written = min(_SUMMARY_TOKENS, series.source.model.max_tokens or _SUMMARY_TOKENS)
             self.tokens.add(series.origin, 0 if comes_along else sent, written)

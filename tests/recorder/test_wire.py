@@ -100,7 +100,7 @@ def ollama(env, stream):
 
 def interactions(env, stream):
     body = {"model": "m", "system_instruction": RULE, "input": TEXT, "stream": stream}
-    url = f"{env['GOOGLE_GEMINI_BASE_URL']}/v1beta/interactions"
+    url = f"{env['GOOGLE_GEMINI_BASE_URL']}/v1/interactions"
     CLIENT.post(url, json=body, headers={"x-goog-api-key": env["GEMINI_API_KEY"]})
 
 
@@ -122,7 +122,20 @@ def completions(env, stream):
     return chat(sdk(env), stream)
 
 
-@pytest.mark.parametrize("ask", [completions, responses, azure, anthropic, gemini, interactions, litellm_gemini, ollama, bedrock])
+@pytest.mark.parametrize(
+    "ask",
+    [
+        completions,
+        responses,
+        azure,
+        anthropic,
+        gemini,
+        interactions,
+        litellm_gemini,
+        ollama,
+        bedrock,
+    ],
+)
 def test_texts_and_usage_are_read_and_a_call_can_be_replayed(session, vendors, ask):
     with record(session) as run:
         assert {ask(run.environment, False), ask(run.environment, True)} in ({SAID}, {None})

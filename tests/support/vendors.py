@@ -203,7 +203,7 @@ _FORMS = {
     r"^/openai/v1/responses$": _responses,
     r"^/anthropic/v1/messages$": _anthropic,
     r"^/gemini/v1(beta)?/models/[\w.-]+:(streamG|g)enerateContent$": _gemini,
-    r"^/gemini/v1beta/interactions$": _interactions,
+    r"^/gemini/v1/interactions$": _interactions,
     r"^/ollama/api/chat$": _ollama,
     r"^/bedrock/model/[^/]+/converse(-stream)?$": _bedrock,
 }
