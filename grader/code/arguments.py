@@ -23,6 +23,7 @@ from grader.code.values import (
     name_of,
     usual,
 )
+from grader.core.text import fold
 from grader.models.dialects import Json, filled
 
 _TYPES: dict[str, Any] = {
@@ -48,6 +49,17 @@ class ArgumentReader:
         self.unread: list[str] = []
         self._style, self._helpers, self._text = style, helpers, text
         self._classes: dict[object, Any] = {}
+
+    def named(self, key: str, written: Value) -> Any:
+        """Gives an entry's value. Google's SDKs also rewrite some that are literals."""
+        value = self.plain(written)
+        if (
+            "capitals" in self._style
+            and fold(key) in ("responseschema", "parameters")
+            and type(value) is dict
+        ):
+            return restyled(value, self._style)
+        return str(value).upper() if "openapi" in self._style and key == "thinking_level" else value
 
     def plain(self, written: Value) -> Any:
         value = usual(written)
@@ -80,7 +92,7 @@ class ArgumentReader:
         is_record = method[:1].isupper() and data.entries and not data.items
         if data.callee and not (is_record or method in self._helpers):
             raise NotLiteralError
-        entries = {key: self.plain(item) for key, item in data.entries}
+        entries = {key: self.named(key, item) for key, item in data.entries}
         items = [self.plain(item) for item in data.items if usual(item) is not ABSENT]
         self.places.update(data.places)
         if method in self._helpers:
@@ -93,7 +105,9 @@ class ArgumentReader:
     def _schema(self, written: Class, style: str) -> Schema:
         """Has Pydantic write it, from a model that is built anew. None of the code is run."""
         try:
-            whole = pydantic.TypeAdapter(self._class(written)).json_schema()
+            model = self._class(written)
+            model = _TYPES["list"][model] if written.is_list else model
+            whole = pydantic.TypeAdapter(model).json_schema()
         except Exception:
             raise NotLiteralError from None
         return Schema(restyled(whole, style), whole.get("title"), whole.get("description"))
@@ -109,7 +123,7 @@ class ArgumentReader:
         definition = parsed.body[0].body[0]
         bases = [ast.unparse(base) for base in definition.bases]
         statements = [part for body in written.node.all("body") for part in body.children]
-        fields, is_enum = {}, "Enum" in str(bases)
+        is_enum, fields = "Enum" in str(bases), dict[str, Any]()
         for statement, node in zip(definition.body, statements, strict=False):
             is_field = isinstance(statement, ast.Assign if is_enum else ast.AnnAssign)
             given, unread = node.unwrapped().one("value"), len(self.unread)
@@ -121,10 +135,11 @@ class ArgumentReader:
                 self.places.add(place_of(node))
         found = (usual(written.scope.reference((base,), base)) for base in bases)
         parents = tuple(self._class(base) for base in found if isinstance(base, Class))
-        if is_enum:
-            made: Any = enum.Enum(definition.name, fields)  # type: ignore[misc]
-        else:
-            made = pydantic.create_model(definition.name, __base__=parents or None, **fields)
+        made: Any = (
+            enum.Enum(definition.name, fields)
+            if is_enum
+            else pydantic.create_model(definition.name, __base__=parents or None, **fields)
+        )
         made.__doc__ = ast.get_docstring(definition)
         self._classes[key] = made
         return made

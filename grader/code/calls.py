@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from grader.code.arguments import ArgumentReader, NotLiteralError
-from grader.code.requests import settings_in
+from grader.code.requests import named_arguments, settings_in
 from grader.code.schemas import Schema
 from grader.code.source_file import SourceFile
 from grader.code.values import (
@@ -170,22 +170,24 @@ def _arguments(
     call: SdkCall, reads: str, parts: Sequence[Data]
 ) -> Iterator[tuple[str, Value | _Literal]]:
     """Yields the named arguments. A provider's own SDK takes the request's in one place."""
-    if reads == "settings":
-        yield from settings_in(parts[-1]).items()
-        return
     sdks = table(_SDKS)
+    if reads == "settings":
+        settings = settings_in(parts[-1])
+        yield from settings.items()
+        names = (name for part in parts for name, _ in named_arguments(part))
+        call.unsent += (n for n in names if n not in settings and re.search(sdks["weighty"], n))
+        return
     holders = (part for part in parts if _TEXT_KEYS & {fold(key) for key, _ in part.entries})
     request = next(holders, None)
     for part in (part for part in parts if not re.search(sdks["prompts"], part.method)):
         call.idle.update(() if call.route.host else part.places)
-        if part.items and part.method in sdks["positional"]:
-            yield sdks["positional"][part.method], part.items[0]
+        first = {sdks["positional"].get(part.method): item for item in part.items[:1]}
         is_whole = reads == "all" or part is request
-        for name, value in dict(part.entries).items():
+        for name, value in (first | dict(part.entries)).items():
             inner = usual(value)
             if isinstance(inner, Data) and inner in parts:
                 yield from (("model", item) for item in inner.items[:1] if name == "model")
-            elif is_whole or fold(name) in sdks["clients"]:
+            elif name and (is_whole or fold(name) in sdks["clients"]):
                 yield name, value
         if is_whole and part.entries and part.method not in sdks["positional"]:
             spread = (name_of(item) for item in map(usual, part.items) if item not in parts)
@@ -198,6 +200,7 @@ def _read(
     template: Callable[[Value], Template],
 ) -> None:
     dialect, pending, arguments = call.dialect, list(given), dict[str, _Literal]()
+    call.unsent += filter(None, [dialect.leaves_out])
     for name, value in pending:  # which grows with the entries of sections
         place, is_text = dialect.place_of(name), fold(name) in _TEXT_KEYS
         reader = ArgumentReader(dialect.style, dialect.helpers, template if is_text else None)
@@ -215,7 +218,7 @@ def _read(
             call.idle.update(place for place in reader.places if place.words < 2)
         else:
             try:
-                arguments[name] = reader.plain(value), reader.places
+                arguments[name] = reader.named(name, value), reader.places
                 call.unsent += reader.unread
             except NotLiteralError:
                 call.unsent.append(name)

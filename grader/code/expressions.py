@@ -29,6 +29,7 @@ from grader.code.values import (
     is_null,
     is_text,
     known_text,
+    name_of,
     named,
     optional_items,
     resolved,
@@ -60,6 +61,7 @@ class Class(Hole):
 
     node: SyntaxNode
     scope: "CodeScope"
+    is_list: bool = False  # as in `list[Point]`
 
 
 @dataclass
@@ -258,6 +260,8 @@ def index(node: SyntaxNode, scope: CodeScope) -> Value:
 
     def work_out() -> Value | None:
         data, written = usual(owner), key_node.written if key_node else ""
+        if isinstance(item := resolved(key), Class) and name_of(data).lower().endswith("list"):
+            return replace(item, is_list=True)
         known = known_text(key)
         if key_node and re.fullmatch(r"0?:[^:]+", written):
             cut = OPERATIONS["first"](Operands(node.written, (owner, end), (), Hole))

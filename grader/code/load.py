@@ -6,10 +6,10 @@ from dataclasses import replace
 from zlib import crc32
 
 from grader.code import formatting
+from grader.code.calls import read_call
 from grader.code.expressions import Function, Names
 from grader.code.naming import may_name_prompt
 from grader.code.requests import CodeMessage
-from grader.code.calls import read_call
 from grader.code.selection import CodePrompt, likely_prompts, prompts_in, with_context
 from grader.code.source_file import Codebase, SourceFile
 from grader.code.syntax import LanguageTable
@@ -323,7 +323,7 @@ def load_from_source(
             return prompt
         if call.unsent:
             cause = f"is sent without {quoted_names(dict.fromkeys(call.unsent))}"
-            warnings.append(Problem(path, f"{cause}, which only running the code would show"))
+            warnings.append(Problem(path, f"{cause}, which mustkeep cannot work out"))
         return replace(
             prompt,
             call=call,

@@ -31,7 +31,6 @@ from grader.prompts.includes import role_named
 from grader.prompts.settings import (
     CHOICE_KEYS,
     TOOL_KEYS,
-    is_sent,
     is_setting,
     is_settings_section,
     merged,
@@ -293,7 +292,7 @@ def _listed(data: Data, callee: str, depth: int) -> list[CodeMessage]:
     if data.owner and len(data.items) == 1 and is_keyed:
         return []
     is_asked = re.fullmatch(_ASKS, callee) or re.fullmatch(_TEMPLATE, callee)
-    is_asked = is_asked or (method == "run" and _is_builder_step(data))
+    is_asked = is_asked or (method == "run" and data.owner and _parts(data.owner, depth))
     found = [
         _parts(item, depth) if data.callee is None or is_worth_following(item) else []
         for item in data.items

@@ -7,7 +7,8 @@ A style is any of these words:
     closed      an object takes no other fields
     strict      every field is required, as OpenAI demands
     anthropic   what Anthropic cannot enforce moves into the description
-    openapi     the form of Gemini's `responseSchema`
+    capitals    types are in capitals
+    openapi     the rest of the form of Gemini's `responseSchema`
     draft7      it names its draft
 """
 
@@ -26,6 +27,11 @@ class Schema(dict[str, Any]):
     def __init__(self, schema: Json, name: str | None = None, about: str | None = None) -> None:
         super().__init__(schema)
         self.name, self.about = name, about
+
+    @property
+    def is_strict(self) -> bool:
+        """Tells whether OpenAI could enforce it as it is."""
+        return restyled(self, "strict") == self
 
     @property
     def bare(self) -> Json:
@@ -50,7 +56,8 @@ def restyled(whole: Json, style: str) -> Json:
         return _restyled(node, style)
 
     draft = {"$schema": "http://json-schema.org/draft-07/schema#"} if "draft7" in style else {}
-    return draft | changed(whole, 0)
+    is_wrapped = "openapi" in style and "$defs" in whole and "items" in whole
+    return draft | ({"title": "Placeholder"} if is_wrapped else {}) | changed(whole, 0)
 
 
 def _restyled(node: Json, style: str) -> Json:
@@ -72,8 +79,8 @@ def _restyled(node: Json, style: str) -> Json:
         if {"type": "NULL"} in node.get("anyOf", ()):
             others = [inner for inner in node.pop("anyOf") if inner != {"type": "NULL"}]
             node = node | ({"anyOf": others} if others[1:] else others[0]) | {"nullable": True}
-        if isinstance(node.get("type"), str):
-            node["type"] = node["type"].upper()
         if len(node.get("properties", ())) > 1:
-            node["property_ordering"] = list(node["properties"])
+            node.setdefault("property_ordering", list(node["properties"]))
+    if "capitals" in style and isinstance(node.get("type"), str):
+        node["type"] = node["type"].upper()
     return node

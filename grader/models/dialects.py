@@ -6,8 +6,8 @@ argument's name gives
     "a.b"      its place in the body          ""     nothing, as it cannot change an answer
     "$"        the body itself                "*"    its entries, which are arguments too
     false      nowhere: it cannot be sent
-    a table    a part of the body, in which "$" is the value, "$a.b" something within it, "$:a" an
-               attribute of it, and ["$each", item] a list with that for each of its items
+    a table    a part of the body, in which "$" is the value, "$a.b" something within it, "$:a|b"
+               its attribute or else b, and ["$each", item] a list with that for each of its items
 
 The name may be followed by the value's `type`, the value or its class, for a field that takes only
 those. What is put under ">name" is handed on as that argument. What is put under "@name" is no part
@@ -49,6 +49,7 @@ class Dialect:
     lacks: str = ""  # the parts of Chat Completions that have no place
     only: str = ""  # if given, the only other arguments that are known
     style: str = ""  # of its schemas, as `code/schemas.py` has them
+    leaves_out: str = ""  # what the library adds that is not known here
     helpers: Json = field(default_factory=dict)  # what its functions make of their arguments
 
     def place_of(self, name: str, value: object = None) -> object:
@@ -106,10 +107,11 @@ class Dialect:
 def filled(template: object, value: object) -> Any:
     """Fills a table of `fields`. An entry for which the value has nothing is left out."""
     match template:
-        case str() if template.startswith("$:"):
-            return getattr(value, template[2:], None)
         case str() if template.startswith("$"):
-            return dig(value, *filter(None, template[1:].split(".")))
+            way, _, default = template[1:].partition("|")
+            steps, _, attribute = way.partition(":")
+            found = dig(value, *filter(None, steps.split(".")))
+            return (getattr(found, attribute, None) or default or None) if attribute else found
         case ["$each", item]:
             return [filled(item, one) for one in (value if isinstance(value, list) else [value])]
         case list():

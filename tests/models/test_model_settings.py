@@ -88,8 +88,7 @@ def test_verbosity_is_sent(harbour, summariser, edit):
 
 
 PYTHON = 'def ask(text):\n    return ai.create(model="m", {}, messages=[{{"role": "user", "content": f"Summarise this text: {{text}}"}}])\n'  # noqa: E501
-SCRIPT = "function ask(text) {{ return ai.generateContent({{model: 'm', contents: `Summarise this text: ${{text}}`, {}}}) }}"  # noqa: E501
-JAVA = 'class A {{ Object ask(String text) {{ return Params.builder().model("m").{}.addUserMessage("Summarise this text: " + text).build(); }} }}'  # noqa: E501
+JAVA = 'class A {{ Object ask(String text) {{ return ChatCompletionParams.builder().model("m").{}.addUserMessage("Summarise this text: " + text).build(); }} }}'  # noqa: E501
 FILE = "---\n{}\n---\nSummarise."
 
 
@@ -103,14 +102,6 @@ FILE = "---\n{}\n---\nSummarise."
         ("p.md", FILE, "model: model-11", "model model-11 → model-22, but the config"),
         ("p.md", FILE, "version: 11", None),
         ("p.md", FILE, "model: {api_key: key-11, timeout: 11}", None),
-        ("a.py#ask", PYTHON, "top_k=11", "top_k 11 → 22"),
-        ("a.py#ask", PYTHON, 'extra_body={"min_p": 0.11}', "extra_body.min_p 0.11 → 0.22"),
-        ("a.py#ask", PYTHON, "config=C(thinking_config=T(thinking_budget=11))", "budget 11 → 22"),
-        ("a.py#ask", PYTHON, 'text={"verbosity": "v11"}', "text.verbosity v11 → v22"),
-        ("a.py#ask", PYTHON, "timeout=11", None),
-        ("a.ts#ask", SCRIPT, "config: {thinkingConfig: {thinkingBudget: 11}}", "Budget 11 → 22"),
-        ("A.java#ask", JAVA, "thinking(T.builder().budgetTokens(11).build())", "Tokens 11 → 22"),
-        ("A.java#ask", JAVA, "reasoningEffort(Effort.E11)", "E11 → E22"),
     ],
 )
 def test_a_change_that_no_request_shows_is_named(harbour, place, source, setting, named):
@@ -124,6 +115,25 @@ def test_a_change_that_no_request_shows_is_named(harbour, place, source, setting
     assert len(suite["untestedSettings"]) == bool(named)
     assert ("Not tested" in done.stdout) == bool(named)
     assert (named or "") in " ".join(done.stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("place", "source", "setting", "named"),
+    [
+        ("a.py#ask", PYTHON, "top_k=11", "topk"),
+        ("a.py#ask", PYTHON, 'extra_body={"min_p": 0.11}', "extrabody"),
+        ("a.py#ask", PYTHON, "timeout=11", None),
+        ("A.java#ask", JAVA, "thinking(T.builder().budgetTokens(11).build())", "thinking"),
+        ("A.java#ask", JAVA, "reasoningEffort(Effort.E11)", "reasoningeffort"),
+    ],
+)
+def test_what_an_unknown_library_is_given_is_untested(harbour, place, source, setting, named):
+    path, text = place.partition("#")[0], source.format(setting)
+    harbour.commit({path: text, "mustkeep.yml": CONFIG.replace("prompt.md", place)})
+    harbour.write({path: text.replace("11", "22")})
+    done = evaluate(harbour)
+    assert done.returncode == (2 if named else 0)
+    assert (named or "") in " ".join(done.report["suites"][0]["warnings"])
 
 
 def test_a_parameter_that_moves_into_the_config_is_no_untested_change(harbour):
