@@ -17,7 +17,17 @@ from urllib.parse import urlsplit
 from grader import addons
 from grader.core.errors import CallError, RequestRejectedError, UnusableModelError
 from grader.core.reasoning import without_reasoning
-from grader.core.request import ModelSpec, Origin, Repair, Reply, Request, Route, Spent, is_local, route_of
+from grader.core.request import (
+    ModelSpec,
+    Origin,
+    Repair,
+    Reply,
+    Request,
+    Route,
+    Spent,
+    is_local,
+    route_of,
+)
 from grader.core.settings import Access
 from grader.core.text import redact
 from grader.models import repairs
@@ -116,7 +126,9 @@ class Client:
         body["model"] = name if name and is_own else model_of(request)  # as in gemini/NAME
         conversation = dialect.conversation(body.pop("messages"))
         added = dialect.body([*body.items(), *([] if own else conversation)])
-        return dialect.request(overlaid(overlaid(dialect.defaults, own.body if own else {}), added), body["model"])
+        return dialect.request(
+            overlaid(overlaid(dialect.defaults, own.body if own else {}), added), body["model"]
+        )
 
     def complete(self, request: Request, count: int = 1) -> list[Reply]:
         """Gives one answer, and up to `count` in all where the server gives several at once.

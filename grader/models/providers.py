@@ -177,8 +177,9 @@ class Account:
     def require(self, route: Route) -> None:
         """Raises unless this is where the application sends its documents, or stands in for it."""
         if (host := _other_host(route, self.provider)) and not self.has_address:
+            named = public_address(host).removeprefix("://")
             raise MissingKeyError(
-                f"the application calls {public_address(host).removeprefix('://')}, which this run was not given; set "
+                f"the application calls {named}, which this run was not given; set "
                 f"{self.provider.address_variables[0]} to that address and {self.key_option} to "
                 "its key. An address is never taken from the repository"
             )

@@ -42,7 +42,9 @@ class Response:
     @cached_property
     def text(self) -> str:
         is_binary = "amazon.eventstream" in self.headers.get("content-type", "")
-        return b"".join(self.chunks).decode("utf-8-sig", "surrogateescape" if is_binary else "replace")
+        return b"".join(self.chunks).decode(
+            "utf-8-sig", "surrogateescape" if is_binary else "replace"
+        )
 
     def retry_after(self) -> float | None:
         """Returns the seconds that the headers ask a client to wait."""

@@ -11,11 +11,17 @@ from grader.config import CALL
 from grader.config.formats import JSON_SUFFIXES, YAML_SUFFIXES, parse_data, parse_json, parse_yaml
 from grader.core import limits, paths
 from grader.core.errors import InputError, Problem
-from grader.core.request import Route, route_of, Composition, Role
+from grader.core.request import Composition, Role, Route, route_of
 from grader.prompts.data_files import Turn, find_entry, is_chat, read_turns
 from grader.prompts.includes import Includes, split_front_matter
 from grader.prompts.prompt import Prompt, Selected, assemble, compose
-from grader.prompts.settings import declared_provider, declared_samples, folded, merged, without_provider
+from grader.prompts.settings import (
+    declared_provider,
+    declared_samples,
+    folded,
+    merged,
+    without_provider,
+)
 from grader.prompts.syntax import KERNEL_FILE, Reading, hints_for, is_github_prompt, readings
 from grader.prompts.template import TemplateText, quoted_names, too_large
 from grader.revisions.tree import Tree

@@ -111,7 +111,9 @@ def _other_names(header: object) -> list[object]:
 def declared_provider(headers: Iterable[object]) -> str:
     """Prompty has it as the `type` of the model's configuration."""
     found = merged(section for header in headers for section in sections(header, _MODEL_SECTIONS))
-    named = first(found, "provider", "modelprovider") or folded(found.get("configuration")).get("type")
+    named = first(found, "provider", "modelprovider") or folded(found.get("configuration")).get(
+        "type"
+    )
     return str(named or first(found, "api") or "")
 
 

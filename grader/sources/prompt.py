@@ -11,7 +11,16 @@ from grader.config.suites import Declared
 from grader.config.text import read_text
 from grader.core.errors import InputError
 from grader.core.paths import is_source_file
-from grader.core.request import Message, Origin, OwnCall, Reply, Request, Route, chat_request, is_local
+from grader.core.request import (
+    Message,
+    Origin,
+    OwnCall,
+    Reply,
+    Request,
+    Route,
+    chat_request,
+    is_local,
+)
 from grader.core.results import Case, Document, Edit, ModelInfo, Sample, Untested
 from grader.core.stored import digest, stored_digest
 from grader.prompts import load_prompt
@@ -73,7 +82,9 @@ class PromptSource(Source):
             options["response_format"] = prompt.response_format
         messages, own = self.messages(case), None
         if self.call:
-            fill = prompt.filler(case.fixture.text, self._variables(case), self.options.document_var)
+            fill = prompt.filler(
+                case.fixture.text, self._variables(case), self.options.document_var
+            )
             stated = prompt.model.settings() | options
             own = OwnCall(self.call.body(messages, fill), stated, self.call.beyond)
         return replace(chat_request(model, messages, options), route=self.route, own=own)

@@ -134,7 +134,9 @@ def test_arguments_pass_through_and_the_rest_is_named(repo):
 
 
 def test_the_config_overrides_a_parameter_under_the_codes_name(repo):
-    body = shown(repo, chat("max_completion_tokens=9,"), "model: {name: other, maxTokens: 5}")["body"]
+    body = shown(repo, chat("max_completion_tokens=9,"), "model: {name: other, maxTokens: 5}")[
+        "body"
+    ]
     assert body.keys() == {"model", "messages", "max_completion_tokens"}
     assert (body["model"], body["max_completion_tokens"]) == ("other", 5)
 
@@ -144,7 +146,9 @@ def test_the_config_overrides_a_parameter_under_the_codes_name(repo):
     [("openai/m", "chat", "m"), ("anthropic/m", "anthropic", "m"), ("groq/a/m", "chat", "a/m")],
 )
 def test_litellms_prefix_names_the_provider(repo, written, api, sent):
-    app = python(f'completion(model="{written}", messages={USER})', "from litellm import completion")
+    app = python(
+        f'completion(model="{written}", messages={USER})', "from litellm import completion"
+    )
     request = shown(repo, app)
     assert (request["api"], request["body"]["model"]) == (api, sent)
 
