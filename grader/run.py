@@ -137,7 +137,7 @@ def _with_facts(share: Sequence[SuitePlan], run: _Run) -> list[SuitePlan]:
 
 
 def _with_differences(suites: list[Suite], run: _Run) -> list[Suite]:
-    from grader.authoring.learnt import with_differences
+    from grader.authoring.differences import with_differences
 
     pairs = zip(run.sampled, suites, strict=True)
     return [with_differences(suite, plan.cases_of(suite)) for plan, suite in pairs]

@@ -1,19 +1,13 @@
-"""What a run learns from summaries: the facts of `documents`, and what else an edit changes."""
+"""The facts of a suite's `documents`, which each run chooses before it samples."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import groupby
 
-from grader.authoring.article import Article
-from grader.authoring.chooser import RELIABLE, choose_facts
+from grader.authoring.chooser import choose_facts
 from grader.config.fixtures import parse_fact
 from grader.core.errors import CallError, StopError, TooLongError, UnusableModelError
-from grader.core.facts import Fixture
-from grader.core.results import Case, Check, Document, Sample, Suite
+from grader.core.results import Case, Check
 from grader.gate.rows import without_copies
-from grader.grade.parts import measured_part
-from grader.matching.vocabulary import stem, stems
 from grader.plan.suite import SuitePlan, own_judge
 from grader.sample.draw import CHOOSING_SAMPLES, Series, draw
 from grader.sample.session import Session
@@ -102,72 +96,3 @@ def _with_facts(case: Case, entries: Entries) -> Case:
         if fact.sought() not in written:
             checks.append(Check(fact, "must-keep", fixture.graded_language, entry=entry))
     return replace(case, checks=tuple(checks), learns_from=None)
-
-
-_MOST_SAID = 5
-_MOST_WORDS = 8  # of one phrase
-_FEWEST_SAMPLES = 3
-
-
-def with_differences(suite: Suite, cases: Sequence[Case]) -> Suite:
-    """Adds to each document what only one side's summaries reliably say, beyond its rows."""
-
-    def compared(document: Document, case: Case) -> Document:
-        base, head = (
-            [sample for sample in side[: suite.sampling.samples] if not sample.error]
-            for side in document.sides
-        )
-        if min(len(base), len(head)) < _FEWEST_SAMPLES:
-            return document
-        return document.replace(
-            no_longer_said=_only_in(base, head, case.fixture, is_loss=True),
-            newly_said=_only_in(head, base, case.fixture, is_loss=False),
-        )
-
-    return suite.replace(documents=list(map(compared, suite.documents, cases)))
-
-
-def _only_in(
-    own: Sequence[Sample], others: Sequence[Sample], fixture: Fixture, is_loss: bool
-) -> list[str]:
-    """Lists the phrases of one side's usual words that the other side never has.
-
-    A loss must be of the document's words, as the summariser's own have many like them.
-    """
-    texts, other_texts = (
-        [part.text for sample in side if (part := measured_part(sample.text, fixture.answer))]
-        for side in (own, others)
-    )
-    uses = Counter(word for text in texts for word in stems(text))
-    usual = {word for word, count in uses.items() if count >= RELIABLE * len(own)}
-    guarded = (verdict.evidence for sample in own for verdict in sample.verdicts)
-    usual -= stems(" ".join([*other_texts, *guarded]))
-    if usual and is_loss:
-        usual &= stems(fixture.text)
-    if not usual:
-        return []
-    text = max(texts, key=lambda text: len(usual & stems(text)))
-    phrases = _phrases(Article(text, fixture.graded_language), usual)
-    return sorted(dict.fromkeys(phrases), key=lambda phrase: -len(stems(phrase)))[:_MOST_SAID]
-
-
-def _phrases(summary: Article, wanted: set[str]) -> Iterator[str]:
-    """Yields the runs of these words that hold a figure, a name or more than one word."""
-    tokens, scanned = summary.tokens, summary.scan
-    marked = [n for n in range(tokens.count) if stem(tokens.words[n]) in wanted]
-    figures = [
-        own.places for own in (*scanned.numbers, *scanned.dates) if set(own.places) & {*marked}
-    ]
-    in_figures = {index for places in figures for index in places}
-    said = in_figures | {index for index in marked if summary.is_content(tokens.written[index])}
-
-    def run_of(index: int) -> range | None:
-        """A run goes on over small words, and ends with its sentence."""
-        is_small = tokens.words[index] in summary.small_words or tokens.is_hyphen(index)
-        return tokens.sentence(index) if index in said or is_small else None
-
-    for sentence, run in groupby(range(tokens.count), run_of):
-        if sentence and (found := [index for index in run if index in said][:_MOST_WORDS]):
-            is_name = tokens.is_capitalised(found[0]) and found[0] > sentence.start
-            if found[1:] or is_name or found[0] in in_figures:
-                yield tokens.between(found[0], found[-1] + 1)
