@@ -84,6 +84,7 @@ def main():
     if not sdks.exists():
         install(sdks)
     keep_to_loopback()
+    os.environ["AZURE_OPENAI_ENDPOINT"] = os.environ["OPENAI_BASE_URL"]  # so that is no gateway
     tried, equal = Counter(), Counter()
     for batch in BATCHES:
         for name, source in re.findall(r"(?ms)^=== (\S+)\n(.*?)(?=^===|\Z)", batch.read_text()):

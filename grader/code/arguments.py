@@ -4,7 +4,7 @@ import ast
 import enum
 import re
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -41,9 +41,7 @@ class NotLiteralError(ValueError):
 class ArgumentReader:
     """Reads one argument, and notes which of its code that accounts for and which it does not."""
 
-    def __init__(
-        self, style: str, helpers: Mapping[str, object], text: Callable[[Value], object] | None
-    ) -> None:
+    def __init__(self, style: str, helpers: Json, text: Callable[[Value], object] | None) -> None:
         """Where the argument holds messages, `text` stands in for each text with a hole."""
         self.places: set[LiteralPlace] = set()
         self.unread: list[str] = []
@@ -92,7 +90,9 @@ class ArgumentReader:
         is_record = method[:1].isupper() and data.entries and not data.items
         if data.callee and not (is_record or method in self._helpers):
             raise NotLiteralError
-        entries = {key: self.named(key, item) for key, item in data.entries}
+        entries = {
+            self._helpers.get(f".{key}", key): self.named(key, item) for key, item in data.entries
+        }
         items = [self.plain(item) for item in data.items if usual(item) is not ABSENT]
         self.places.update(data.places)
         if method in self._helpers:

@@ -130,10 +130,14 @@ def _signature(parts: Sequence[Data], file: SourceFile) -> str:
         # The callee of `OpenAI().responses.create()` is only its last word.
         owner = re.search(r"\)\.([\w.]+)$", name_of(usual(part.owner)) if part.owner else "")
         lines += [f"call: {owner[1] + '.' if owner else ''}{part.callee}"] if part.callee else []
-        for key, value in (*((part.method, item) for item in part.items), *part.entries):
+        given = [*((part.method, item) for item in part.items), *part.entries]
+        for key, value in given:  # which grows with the entries of options
             pieces = walk(value, printed_parts) if fold(key) not in _TEXT_KEYS else ()
             text = "".join(piece.text for piece in pieces if isinstance(piece, KnownText))
             lines.append(fold(key) + "= " + ("" if text.split()[1:] else text))
+            if re.search(table(_SDKS)["options"], key) and isinstance(inner := usual(value), Data):
+                given += inner.entries
+    lines += (f"sets: {'.'.join(names)}" for names in file.top.variables if names[1:])
     for path in sorted({file.path, *(at.span.path for part in parts for at in part.places)}):
         imports = file.project.file(path).imports
         lines += (f"import: {' '.join((item.module, *item.names))}" for item in imports)
@@ -189,7 +193,10 @@ def _arguments(
                 yield from (("model", item) for item in inner.items[:1] if name == "model")
             elif name and (is_whole or fold(name) in sdks["clients"]):
                 yield name, value
-        if is_whole and part.entries and part.method not in sdks["positional"]:
+        takes_first = part.method in sdks["positional"] or re.search(
+            sdks["takers"], part.callee or ""
+        )
+        if is_whole and part.entries and not takes_first:
             spread = (name_of(item) for item in map(usual, part.items) if item not in parts)
             call.unsent += filter(None, spread)
 
@@ -229,6 +236,8 @@ def _read(
             {} if plain is None or dialect.place_of(name) == "*" else dialect.body([(name, plain)])
         )
         call.fixed = overlaid(call.fixed, part)
+        if plain is None and dialect.sends_null:
+            call.fixed[name] = None
         if part or plain is None:
             call.sent |= places
         else:

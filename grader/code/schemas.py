@@ -26,7 +26,7 @@ class Schema(dict[str, Any]):
 
     def __init__(self, schema: Json, name: str | None = None, about: str | None = None) -> None:
         super().__init__(schema)
-        self.name, self.about = name, about
+        self.name, self.about, self.label = name, about, about or name
 
     @property
     def is_strict(self) -> bool:

@@ -50,6 +50,7 @@ class Dialect:
     only: str = ""  # if given, the only other arguments that are known
     style: str = ""  # of its schemas, as `code/schemas.py` has them
     leaves_out: str = ""  # what the library adds that is not known here
+    sends_null: bool = False  # for an argument that is None
     helpers: Json = field(default_factory=dict)  # what its functions make of their arguments
 
     def place_of(self, name: str, value: object = None) -> object:
@@ -108,10 +109,14 @@ def filled(template: object, value: object) -> Any:
     """Fills a table of `fields`. An entry for which the value has nothing is left out."""
     match template:
         case str() if template.startswith("$"):
-            way, _, default = template[1:].partition("|")
+            way, has_default, default = template[1:].partition("|")
             steps, _, attribute = way.partition(":")
             found = dig(value, *filter(None, steps.split(".")))
-            return (getattr(found, attribute, None) or default or None) if attribute else found
+            return (
+                (getattr(found, attribute, None) or (default if has_default else None))
+                if attribute
+                else found
+            )
         case ["$each", item]:
             return [filled(item, one) for one in (value if isinstance(value, list) else [value])]
         case list():
