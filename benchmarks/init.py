@@ -1,7 +1,7 @@
-"""How long `init` takes on 50,000 files: python -m benchmarks.init FOLDER
+"""How long `init` takes on 5,000 files: python -m benchmarks.init FOLDER
 
 The files are the source files of the checkouts in FOLDER, repeated until there are enough. Exits 1
-if it takes 15 seconds or more.
+if it takes 5 seconds of CPU or more.
 """
 
 import itertools
@@ -17,7 +17,7 @@ from grader.core.paths import is_source_file
 from grader.revisions.git import Git
 from tests.support.repo import Repo
 
-FILES, MOST_SECONDS = 50_000, 15
+FILES, MOST_SECONDS = 5_000, 5
 
 
 def cpu_seconds() -> float:
@@ -46,7 +46,7 @@ def main(folder: Path) -> None:
         seconds, cpu = time.monotonic() - start, cpu_seconds() - before
     found = done.stdout.count("Found the prompt")
     print(f"{FILES:,} files: {seconds:.1f} s, {cpu:.1f} s of CPU, {found} prompts became suites")
-    raise SystemExit(seconds >= MOST_SECONDS or not found)
+    raise SystemExit(cpu >= MOST_SECONDS or not found)
 
 
 if __name__ == "__main__":

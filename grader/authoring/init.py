@@ -214,7 +214,8 @@ def _missing_model(scaffold: Scaffold, search: Search, ask: Ask) -> str | None:
 def _model_lines(model: ModelSpec, offers: Sequence[Offer]) -> Iterator[str]:
     """Leaves out what the code states, so that a change to that is tested."""
     stated = [
-        vars(offer.prompt.model) | {"api": offer.prompt.model.api or "chat"} for offer in offers
+        vars(offer.prompt.model) | {"api": offer.prompt.model.api or offer.prompt.route.name}
+        for offer in offers
     ]
     settings = {
         to_camel(name): value
