@@ -203,12 +203,15 @@ def _has_no_reasoning(answer: SentAnswer, _: object) -> Verdict:
 
 _RUN = 5  # words, of a sentence or of a part of an example
 _OWN_WORDS = 3  # of such a part, that the document must lack
-_EXAMPLE = r"(?i)\b(?:examples?|sample|like this)\b[^\n.]{0,40}(?::|\n|>)(?s:.*)"
+_SHOWS = "examples?|sample|like this|this style"
+_EXAMPLE = rf"(?i)\b(?:{_SHOWS})\b[^\n.]{{0,40}}(?::|\n|>)(?s:.*)"
 _ASIDE = r"(?i)(?:\be\.g\.|\bfor (?:example|instance)|\bsuch as).*"
+# An order to write the words that follow, which are then no example.
 _DICTATED = (
-    r"(?i)\b(?:(?:begin|start|open|end|finish|close|sign off)\b[^.\n]{0,40}\b(?:with|by)|verbatim"
+    rf"(?i)\b(?![^.\n]*(?:{_SHOWS}|e\.g\.))"
+    r"(?:(?:begin|start|open|end|finish|close|sign off)\b[^.\n]{0,40}\b(?:with|by)|verbatim"
     r"|(?:write|say|reply|respond|answer|add|append|include)\b[^.\n]{0,40}(?=:| [\"“']))"
-    r"(?![^.\n]*(?:example|like this|e\.g\.))[^\n:]*(?::\s*)?.*"
+    r"[^\n:]*(?::\s*)?.*"
 )
 _NAME = r"\b[A-Z][a-z]+(?: [A-Z][a-z]+)+\b|(?<=[a-z,] )[A-Z][a-z]{2,}\b"
 

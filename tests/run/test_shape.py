@@ -12,7 +12,7 @@ PROSE = "Halden is buying the harbour if the authority agrees."
 DATA = {"summary": PROSE, "risks": [{"name": "consent", "level": 2}]}
 JSON = json.dumps(DATA)
 GERMAN = "Halden kauft den Hafen, wenn die zuständige Behörde dem Verkauf zustimmt."
-EXAMPLE = "Example of a good summary:\nThe board of Globex has approved a new plant in Ohio."
+EXAMPLE = "The board of Globex has approved a new plant in Ohio."
 THOUGHT = "Okay, so the user wants a summary. Let me think about what matters."
 
 
@@ -65,9 +65,11 @@ def test_a_change_of_shape_is_red(compare, before, after, label):
     assert f"changes the answers' shape ({label})" in done.stdout
 
 
-@pytest.mark.parametrize("leak", [EXAMPLE.splitlines()[1], "A rival bid came from Globex too."])
-def test_the_prompts_example_may_not_come_out_as_fact(compare, leak):
-    assert list(compare(PROSE, f"{PROSE} {leak}", edit=EXAMPLE).shapes) == ["no prompt text"]
+@pytest.mark.parametrize("leak", [EXAMPLE, "A rival bid came from Globex too."])
+@pytest.mark.parametrize("lead", ["Example of a good summary:", "Write it as in this example:"])
+def test_the_prompts_example_may_not_come_out_as_fact(compare, leak, lead):
+    done = compare(PROSE, f"{PROSE} {leak}", edit=f"{lead}\n{EXAMPLE}")
+    assert list(done.shapes) == ["no prompt text"]
 
 
 @pytest.mark.parametrize(
