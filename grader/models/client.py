@@ -285,19 +285,20 @@ class Client:
         if finish == "refusal" or (choice.refusal and not choice.content):
             return Reply(text=choice.refusal or choice.content, finish="refusal")
         text = without_reasoning(choice.content)
+        thinks = text != choice.content
         # Beside a call that the prompt offered, the text only announces it.
         if choice.arguments and (request.body.keys() & {"tools", "toolConfig"} or not text):
-            text = choice.arguments
+            text, thinks = choice.arguments, False
         if finish in _OUT_OF_ROOM:
             if not text.strip():
                 self.meter.warn(
                     f"{model} spent its token limit on reasoning and gave an empty answer; raise "
                     "maxTokens or lower reasoningEffort."
                 )
-            return Reply(text=text, finish="length")
+            return Reply(text=text, finish="length", thinks=thinks)
         if not text and finish in ("tool_calls", "function_call", "tool_use"):
             raise CallError(f"{model} answered with a tool call that has no arguments")
-        return Reply(text=text) if text.strip() and finish != "error" else None
+        return Reply(text=text, thinks=thinks) if text.strip() and finish != "error" else None
 
 
 def _limit_name(account: Account) -> str:

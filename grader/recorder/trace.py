@@ -162,7 +162,7 @@ class Tracer:
 
 def _has_failed(row: Row) -> bool:
     is_bad = row.blocking or row.status in ("lost", "unstable", "missing")
-    return is_bad and row.role in BLOCKING_ROLES and row.kind != "grounded"
+    return is_bad and row.role in BLOCKING_ROLES and row.kind not in ("grounded", "shape")
 
 
 def _where(label: str, loss: Loss) -> str:
