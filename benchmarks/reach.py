@@ -86,9 +86,8 @@ def applications(folder: Path, names: tuple[str, ...]) -> Iterator[tuple[str, di
 def mutations(node: SyntaxNode) -> Iterator[tuple[int, int, int, bytes]]:
     """Yields a line, a span and its replacement: a literal changes, or a statement goes."""
     raw, line = node.raw, node.span.first
-    is_statement = (
-        node.parent and node.parent.kind == "block" and node.kind not in ("import", "skip")
-    )
+    statements = node.parent.all("statements") if node.parent else []
+    is_statement = node.kind not in ("import", "skip", "declare") and raw in (at.raw for at in statements)
     if is_statement and node.span.last == line and node.unwrapped().kind != "string":
         yield line, raw.start_byte, raw.end_byte, b""
     if node.kind == "string":

@@ -405,11 +405,10 @@ class Walk:
         if callee.kind == "object" or (owner.kind == "object" and method == "new"):
             return Term("object", "new", given, node, meaning=callee.meaning or owner.meaning)
         given = tuple(self._called_back(part, (owner, *given)) for part in given)
-        if naming.names_guarding(method):
-            tried = (part for part in given if Mark.REPLY in part.marks)
-            if is_statement and not owner_node and re.match("raise|panic|bail|abort", method):
-                self.has_ended = True
-            return owner if owner.marks else next(tried, owner)
+        if is_statement and not owner_node and re.match("raise|panic|bail|abort", method):
+            self.has_ended = True
+        if passed := _passed_through(method, owner, given, is_statement):
+            return passed
         value = self._foreign_call(node, names, owner_node, owner if owner_node else callee, given)
         self._changes(value, owner_node, nodes, is_statement)
         return value
@@ -575,6 +574,23 @@ _READERS: dict[str, Callable[[Walk, SyntaxNode], Term]] = {
 def _names(node: SyntaxNode) -> tuple[str, ...]:
     names = node.names()
     return ("self", *names) if names and node.text.startswith("@") else names
+
+
+def _passed_through(
+    method: str, owner: Term, given: Sequence[Term], is_statement: bool
+) -> Term | None:
+    """Gives the value of a call that only handles errors, or sets a key or a time limit."""
+    if naming.names_guarding(method):
+        if Mark.REPLY in owner.marks:
+            return owner
+        if tried := next((part for part in given if Mark.REPLY in part.marks), None):
+            return tried
+    if any(part.marks for part in given) and not (is_statement and naming.names_guarding(method)):
+        return None
+    words = [method, *(part.label for part in given[:1] if part.kind == "literal")]
+    words = [word for word in words if " " not in word]
+    is_aside = naming.names_guarding(method) or any(map(naming.names_incidental, words))
+    return owner if is_aside or (given and all(part is NOTHING for part in given)) else None
 
 
 def _is_input(term: Term) -> bool:

@@ -47,7 +47,7 @@ _RECORDING = (
     r"|track|observe|record|progress|sleep)\b"
 )
 _GUARDING = (
-    r"\b(?:raise|throw|panic|bail|abort|assert|ensure|require|expect|unwrap|catch|catching|finally"
+    r"\b(?:raise|throw|panic|bail|abort|assert|ensure|require|expect|unwrap(?! or)|catch"
     r"|err|errors?|failure|close|retry|retries|backoff|timeout|timed|(?:with )?context$)"
 )
 _INCIDENTAL = (

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 
 from grader.code.expressions import place_of
 from grader.code.flow import Walk
@@ -11,9 +11,8 @@ from grader.code.scopes import Definition, Scope, type_name
 from grader.code.source_file import ImportResolver
 from grader.code.syntax import SyntaxNode
 from grader.code.terms import NOTHING, Mark, Term, either
-from grader.config.text import read_text
+from grader.config.text import text_or_nothing
 from grader.core import limits, paths
-from grader.core.errors import InputError
 from grader.prompts.prompt import Selected, Shown
 
 _CONSTRUCTORS = ("__init__", "constructor", "initialize", "__construct", "init")
@@ -30,6 +29,7 @@ class Program:
         self.closures: list[Term] = []
         self.entered: set[int] = set()
         self.files: dict[str, Scope | None] = {}
+        self._text = cache(partial(text_or_nothing, shown.tree))
         self._resolver = ImportResolver(shown.tree)
         self._wording = {place._replace(words=0) for place in shown.places if place.words}
         self._prompt_files = {
@@ -40,10 +40,8 @@ class Program:
 
     def file(self, path: str) -> Scope | None:
         if path not in self.files:
-            self.files[path] = None
-            with suppress(InputError):
-                if len(text := read_text(self.shown.tree, path)) <= limits.MAX_SOURCE_CHARS:
-                    self.files[path] = Scope.of_file(text, path)
+            is_read = 0 < len(text := self._text(path)) <= limits.MAX_SOURCE_CHARS
+            self.files[path] = Scope.of_file(text, path) if is_read else None
         return self.files[path]
 
     def literal(self, text: str, node: SyntaxNode) -> Term:
@@ -106,11 +104,10 @@ class Program:
         """Yields the files in which a name may be defined, each with its name there."""
         root = top.nodes[0]
         for path, inner in self._resolver.of(names, top.imports, root.path, root.language.imports):
-            with suppress(InputError):
-                text = self.shown.tree.read(path)
-                may_hold = inner[0].rpartition(".")[2].encode() in text or b"*" in text[:2000]
-                if (may_hold or inner[0] == "default") and (file := self.file(path)):
-                    yield file, inner
+            text, name = self._text(path), inner[0].rpartition(".")[2]
+            may_hold = name in text or name == "default" or "*" in text[:2000]
+            if may_hold and (file := self.file(path)):
+                yield file, inner
 
     def value(self, scope: Scope, name: str) -> Term | None:
         """Gives what a name of a file or a class is, once all its statements have run."""

@@ -61,7 +61,8 @@ class Slice:
         """Gives the calls that send the prompt and their results, or else what holds the prompt."""
         asks = self.program.asks
         wanted = Mark.REPLY if asks else Mark.PROMPT
-        return [*asks, *(_answer(term) for term in self._results if wanted in term.marks)]
+        results = (term for term in self._results if wanted in term.marks)
+        return [*asks, *(Term("other", "result", (_answer(term),), term.node) for term in results)]
 
     @property
     def is_used(self) -> bool:
