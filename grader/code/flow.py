@@ -4,7 +4,7 @@ Unlike the reader of prompts it works nothing out, and so it drops nothing that 
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -186,7 +186,7 @@ class Walk:
             first = node
             while first.kind == "binary" and (inner := first.one("left")):
                 first = inner
-            self._set(_names(first), value, node)
+            self._change(first if _names(first) else None, value)
         return value
 
     def _operated(self, operator: str, parts: tuple[Term, ...], node: SyntaxNode) -> Term:
@@ -228,15 +228,18 @@ class Walk:
         if target is None:
             return
         target = target.unwrapped()
-        if names := _names(target):
-            self._set(names, value, target)
-        elif target.kind in ("index", "member"):
-            keys, owner = self.each(target.children[1:]), target.one("owner")
-            if len(keys) == 1 and keys[0].kind == "literal":
+        names = _names(target) and self._variable(_names(target))
+        if len(names) == 1:
+            self.variables[names[0]] = value
+        elif owner := target.one("owner"):
+            keys = self.each(target.children[1:]) if target.kind == "index" else ()
+            if target.kind != "index":
+                entry = pair(target.children[-1].text.strip("."), value, target)
+            elif len(keys) == 1 and keys[0].kind == "literal":
                 entry = pair(keys[0].label, value, target)
             else:
                 entry = Term("other", "[]=", (*keys, value), target) if keys else value
-            self.bind(owner, with_part(self.of(owner), entry, target))
+            self._change(owner, with_part(self.of(owner), entry, target))
         elif target.kind == "parameter":
             if default := target.one("default"):
                 given = () if value is NOTHING else (value,)
@@ -254,13 +257,6 @@ class Walk:
         elif target.kind != "string":
             for part in target.children:
                 self.bind(part, value)
-
-    def _set(self, names: tuple[str, ...], value: Term, node: SyntaxNode) -> None:
-        if len(path := names and self._variable(names)) == 1:
-            self.variables[path[0]] = value
-        elif path:
-            owner = self.reference(names[:-1], node)
-            self._set(names[:-1], with_part(owner, pair(names[-1], value, node), node), node)
 
     def _condition(self, node: SyntaxNode, further: Sequence[SyntaxNode] = ()) -> Term:
         tests = self.each(node.all("test"))
@@ -437,6 +433,8 @@ class Walk:
     ) -> Term:
         """The call of a function that the repository does not define."""
         operation, method = self._operation(node, names, owner_node), "".join(names[-1:])
+        if re.search("(?i)prompt|template|render|load", method) and given:
+            given = (self.program.file_by_stem(given[0]), *given[1:])
         parts = (subject, *given)
         files = [part for part in parts if part.kind == "file"]
         if method.lower() in ("get", "fetch", "dig") and subject.kind in ("file", "join"):
@@ -446,7 +444,8 @@ class Walk:
             return files[-1]
         is_function = ".".join(names[-2:]) in node.language.operations or not owner_node
         if operation in _JOINING or re.match(r"\[\d*\]|map\[|.*\[\]$", callee_of(node)[1]):
-            return Term("join", "", given if is_function else parts, node)
+            label = "items" if operation in ("list", "mapping", "") else ""
+            return Term("join", label, given if is_function else parts, node)
         call = Term("call", method, parts, node)
         if operation:
             return call
@@ -466,16 +465,26 @@ class Walk:
         changed = [_operand(node) for node in nodes if re.match(address, node.text)]
         is_statement = is_statement and not changed
         self.effects += [Exit(self.tests, call, call.node)] if is_statement else []
+        is_statement |= bool(re.match("(?:array_)?(?:pop|shift|splice|remove|poll)", call.label))
         if is_statement and owner and variable_of(owner) and not _is_library(call):
             while not _names(owner) and owner.kind == "call":  # `text.append(a).append(b)`
                 owner = callee_of(owner)[0] or owner.children[0]
             changed = [owner]
         elif is_statement:
             first = self.of(_operand(nodes[0])) if nodes and _names(_operand(nodes[0])) else NOTHING
-            if first.kind in ("join", "call", "if") and Mark.REPLY not in first.marks:
+            if first.is_container and Mark.REPLY not in first.marks:
                 changed = [_operand(nodes[0])]
         for node in changed:
-            self.bind(node, call)
+            self._change(node, call)
+
+    def _change(self, node: SyntaxNode | None, value: Term) -> None:
+        """Changes an object in place, and with it the list that holds it, or that it came from."""
+        before = self.of(node)
+        objects = {term for term in _aliases(before) if term.is_container}
+        for name, other in self.variables.items() if objects else ():
+            if other.is_container and not objects.isdisjoint(other.within()):
+                self.variables[name] = value if other is before else with_part(other, value, node)
+        self.bind(node, value)
 
     def _own_call(self, callee: Term, given: Sequence[Term], nodes: Sequence[SyntaxNode]) -> Term:
         walk, value, parameters = self.enter(callee, given)
@@ -523,7 +532,18 @@ class Walk:
             walk.exits.append(Exit((), last, None))
         if annotations := walk.each([] if body else node.all("annotations")):
             return walk, Term("call", "", (*annotations, *walk.variables.values()), node), names
-        return walk, _result(walk.exits), names
+        return walk, self._decorated(node, definition.scope, _result(walk.exits)), names
+
+    def _decorated(self, node: SyntaxNode, scope: Scope, result: Term) -> Term:
+        """A decorator that the repository defines may do anything."""
+        around = node.parent
+        head = around.text.partition("def ")[0] if around and around.kind == "same" else ""
+        for name in re.findall(r"(?m)^\s*@([\w.]+)", head):
+            found, _ = self.program.look_up(tuple(name.split(".")), scope) or (NOTHING, ())
+            is_aside = naming.names_guarding(name) or naming.names_recording(name)
+            if found.kind == "function" and not is_aside:
+                result = Term("call", "", (found, result), around)
+        return result
 
     def _called_back(self, part: Term, others: Sequence[Term]) -> Term:
         """What a callback gives and does, when a library calls it with a part of the others."""
@@ -591,6 +611,13 @@ def _passed_through(
     words = [word for word in words if " " not in word]
     is_aside = naming.names_guarding(method) or any(map(naming.names_incidental, words))
     return owner if is_aside or (given and all(part is NOTHING for part in given)) else None
+
+
+def _aliases(term: Term) -> Iterator[Term]:
+    """Yields the objects that a value may be, or be a part of."""
+    yield term
+    if term.kind in ("if", "member") or term.label in ("each", "[]"):
+        yield from (part for part in term.parts if part.kind == "join")
 
 
 def _is_input(term: Term) -> bool:

@@ -48,7 +48,8 @@ _RECORDING = (
 )
 _GUARDING = (
     r"\b(?:raise|throw|panic|bail|abort|assert|ensure|require|expect|unwrap(?! or)|catch"
-    r"|err|errors?|failure|close|retry|retries|backoff|timeout|timed|(?:with )?context$)"
+    r"|catching|finally|err|errors?|failure|close|retry|retries|backoff|timeout|timed|context$"
+    r"|^cast$)\b"
 )
 _INCIDENTAL = (
     r"\b(?:time ?outs?|retry|retries|api key|auth|authorization|credentials?|headers?|signal"
@@ -65,7 +66,9 @@ _LOADING = (
 )
 _ROLE = r"(?:system|developer|user|human|assistant|ai|model)"
 _MESSAGE_KEY = rf"{_ROLE}|role|type|text|parts|contents?|messages|prompt|input|.*instructions?"
-_MESSAGE_CALL = rf".*\b{_ROLE} (?:chat )?message.*|(?:.* )?(?:of |with |from )?{_ROLE}(?: prompt)?"
+_MESSAGE_CALL = (
+    rf".*\b(?:{_ROLE} (?:chat )?message.*|role {_ROLE})|(?:of |with |from )?{_ROLE}(?: prompt)?"
+)
 
 
 def names_recording(name: str) -> bool:

@@ -13,7 +13,7 @@ from grader.code.syntax import SyntaxNode
 from grader.code.terms import NOTHING, Mark, Term, either
 from grader.config.text import text_or_nothing
 from grader.core import limits, paths
-from grader.prompts.prompt import Selected, Shown
+from grader.prompts.prompt import Shown
 
 _CONSTRUCTORS = ("__init__", "constructor", "initialize", "__construct", "init")
 _LONGEST_HOLE = 200
@@ -32,9 +32,8 @@ class Program:
         self._text = cache(partial(text_or_nothing, shown.tree))
         self._resolver = ImportResolver(shown.tree)
         self._wording = {place._replace(words=0) for place in shown.places if place.words}
-        self._prompt_files = {
-            at.path: at.keys for at in shown.selected if not paths.is_source_file(at.path)
-        }
+        self._selected_files = [at for at in shown.selected if not paths.is_source_file(at.path)]
+        self._prompt_files = {at.path: at.keys for at in self._selected_files}
         self._loaders = {at.expression for at in shown.selected if at.expression}
         self._data_files = [*self._prompt_files, *data_files]
 
@@ -50,13 +49,22 @@ class Program:
         return self.file_named(text, node) or Term("literal", text, (), node)
 
     def file_named(self, text: str, node: SyntaxNode) -> Term | None:
-        """The prompt's file or a changed one, if the text is its name or the end of its path."""
+        """The prompt's file or a changed one, if the text is its path or a name for it alone."""
         name = text.lstrip("./")
         for path in self._data_files if name else ():
-            is_named = name == Selected(path).name_in_code or name.endswith(f"/{path}")
-            if is_named or f"/{path}".endswith(f"/{name}"):
+            if f"/{path}".endswith(f"/{name}") or name.endswith(f"/{path}"):
                 return self._file(path, (), node)
+        for at in self._selected_files:
+            if (last := name.rpartition(".")[2]) in at.names_in_code:
+                return self._file(at.path, () if last == at.stem else at.keys, node)
         return None
+
+    def file_by_stem(self, name: Term) -> Term:
+        """Gives the prompt's file for the name by which a library's loader knows it."""
+        for at in self._selected_files if name.kind == "literal" else ():
+            if name.node and name.label.rpartition("/")[2] == at.stem:
+                return self._file(at.path, (), name.node)
+        return name
 
     def _file(self, path: str, keys: tuple[str, ...], node: SyntaxNode) -> Term:
         selector = self._prompt_files.get(path)
@@ -138,7 +146,7 @@ class Program:
     def member(self, owner: Term, key: str, node: SyntaxNode) -> Term:
         """Gives a field or an item, without the others where they can be told apart."""
         if key not in owner.members:
-            found = self._within(owner, key, node)
+            found = self._within(owner, key, node) or self.file_named(key, node)
             owner.members[key] = found or Term("member", key, (owner,), node)
         return owner.members[key]
 

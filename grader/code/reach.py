@@ -78,7 +78,8 @@ class Slice:
         """Walks the selected code. Yields what other code calls it, unless it asks the model."""
         path, keys = selected.path, [key for key in selected.keys if not key.isdecimal()]
         if not paths.is_source_file(path):
-            yield selected.name_in_code, ""
+            yield from ((name, "") for name in selected.names_in_code)
+            yield from ((name, f"{posixpath.dirname(path)}/") for name in selected.quoted_stems)
         elif file := self.program.file(path):
             lines = {at.span.first for at in self.program.shown.places if at.span.path == path}
             scopes = [scope for scope in file.nested() if scope.name in keys][-1:] or file.nested()
@@ -97,15 +98,12 @@ class Slice:
         """Walks the code that names the word, which `home` defines."""
         folder = posixpath.dirname(home)
         ways = posixpath.basename(folder), posixpath.basename(home).partition(".")[0]
-        pattern = re.compile(rf"(?<!\w){re.escape(word)}\b")
+        pattern = re.compile(rf"(?<!\w){re.escape(word)}(?!\w)")
         for path in filter(may_hold_prompt, self._revisions.mentioning(word)):
-            with suppress(InputError):
-                text = read_text(self.program.shown.tree, path)
-                is_near = posixpath.dirname(path) == folder or any(
-                    way in text for way in ways if way
-                )
-                if (is_near or not home) and pattern.search(text):
-                    yield from self._users_in(path, pattern, word)
+            text = text_or_nothing(self.program.shown.tree, path)
+            is_near = posixpath.dirname(path) == folder or any(way and way in text for way in ways)
+            if (is_near or not home) and pattern.search(text):
+                yield from self._users_in(path, pattern, word)
 
     def _users_in(self, path: str, word: re.Pattern[str], name: str) -> Iterator[tuple[str, str]]:
         file = self.program.file(path)
@@ -200,7 +198,7 @@ class _Accounts:
 
     def __init__(self, shown: Shown, by_position: bool) -> None:
         self._shown, self._by_position = shown, by_position
-        self._places = {place._replace(words=0) for place in shown.places}
+        self._places = {place._replace(words=0) for place in shown.places | shown.carried}
         self._is_request = any(selected.is_request for selected in shown.selected)
         self._done: dict[Term, _Left] = {}
 
@@ -238,15 +236,13 @@ class _Accounts:
             )
         if term.kind == "other" and parts and not any(parts):
             return ()
-        is_plain = all(part.kind != "pair" for part in term.parts)
+        is_plain = all(part.kind not in ("pair", "call") for part in term.parts[1:])
         if term.kind == "call" and is_plain and parts[1:] and not any(parts[1:]):
             return _inputs(parts[0])  # such as a builder's `.temperature(0.2)`
         return (_residue(term, (term.kind, self._meaning(term) or label), parts),)
 
     def _is_of_message(self, term: Term) -> bool:
         is_role = term.kind in ("literal", "member") and Mark.INPUT not in term.marks
-        if term.kind == "pair" and term.label.lower() in ("role", "type"):
-            return False
         is_named = naming.names_message_part(term.label, is_call=term.kind != "pair")
         return is_named and (term.kind in ("pair", "call") or is_role)
 

@@ -92,6 +92,8 @@ class ImportResolver:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._is_file = cache(tree.is_file)
+        self._scripts = cache(self._find_scripts)
+        self._json = cache(lambda path: parse_json(read_text(tree, path), path))
 
     def of(
         self, names: Names, imports: Sequence[Import], path: str, style: str
@@ -127,14 +129,14 @@ class ImportResolver:
                     if self._is_file(file):
                         yield file, names[length:]
 
-    def _scripts(self, module: str, path: str) -> Iterator[str]:
+    def _find_scripts(self, module: str, path: str) -> list[str]:
         module = re.sub(_SCRIPT_SUFFIX, "", module)
         stems = [paths.join(posixpath.dirname(path), module)]
         if not module.startswith("."):
             short = re.sub(r"^[@~#$]/?", "", module)
             stems = [*self._aliased(module, path), *(paths.join(r, short) for r in _roots(path))]
         files = map("".join, itertools.product(stems, ("", "/index"), _SCRIPT_SUFFIXES))
-        yield from itertools.islice(filter(self._is_file, files), 1)
+        return list(itertools.islice(filter(self._is_file, files), 1))
 
     def _aliased(self, module: str, path: str) -> Iterator[str]:
         """Where the `paths` of the nearest tsconfig.json send a module."""
@@ -146,8 +148,7 @@ class ImportResolver:
         if not (config := next(filter(self._is_file, configs), None)):
             return
         with suppress(InputError):
-            data = parse_json(read_text(self._tree, config), config)
-            options = look_up(data, ["compilerOptions"])
+            options = look_up(self._json(config), ["compilerOptions"])
             base, aliases = look_up(options, ["baseUrl"]), look_up(options, ["paths"])
             root = paths.join(posixpath.dirname(config), base if isinstance(base, str) else "")
             for alias, targets in aliases.items() if isinstance(aliases, dict) else ():

@@ -74,6 +74,15 @@ class Term:
         """Whether it is a parameter, or a field of one."""
         return self.read_from[0].kind == "input"
 
+    @property
+    def is_container(self) -> bool:
+        """Whether it may be a list or an object, which a call can change, and is no plain text."""
+        if self.kind == "join":
+            return self.label == "items" or any(part.is_container for part in self.parts[:1])
+        return self.kind == "call" or (
+            self.label in ("", "loop") and any(p.is_container for p in self.parts[-1:])
+        )
+
     def within(self) -> Iterator["Term"]:
         """Yields it and all that it is computed from, each once."""
         pending, seen = [self], {self}

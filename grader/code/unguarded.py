@@ -19,7 +19,6 @@ from grader.core.results import Place
 from grader.core.stored import short_digest
 from grader.plan.plan import Unguarded
 from grader.plan.suite import Planning, SuitePlan
-from grader.prompts.template import LineSpan
 from grader.revisions.tree import Tree
 from grader.sources.source import Source
 
@@ -158,13 +157,7 @@ def _reads_file(suite: SuitePlan, text: JudgedText) -> bool:
 
 
 def _lines_read(source: Source, suite: SuitePlan, path: str) -> set[int]:
-    lines = source.reach(suite.cases).lines
-    # A line may hold both sides of a condition. If nothing runs, the edit is in the unsent one.
-    unsent = set() if suite.runs else _numbers(lines.uncovered, path)
-    return _numbers(lines.covered, path) - unsent
-
-
-def _numbers(spans: Sequence[LineSpan], path: str) -> set[int]:
+    spans = source.reach(suite.cases).lines.covered
     return {n for span in spans if span.path == path for n in range(span.first, span.last + 1)}
 
 

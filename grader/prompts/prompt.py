@@ -36,6 +36,7 @@ from grader.prompts.template import (
     quoted_names,
     sounds_like_document,
     unfilled,
+    words_of,
 )
 from grader.revisions.tree import Tree
 
@@ -52,11 +53,19 @@ class Selected(NamedTuple):
     expression: str = ""  # by which the selected code loads it
 
     @property
-    def name_in_code(self) -> str:
-        """Gives what code calls the file. One word without its suffix could be anything."""
-        name = posixpath.basename(self.path)
-        stem = name.partition(".")[0]
-        return stem if re.search(r"\w[-_]\w", stem) else name
+    def stem(self) -> str:
+        return posixpath.basename(self.path).partition(".")[0]
+
+    @property
+    def names_in_code(self) -> list[str]:
+        """Lists what only code that uses this file would say. One plain word could be anything."""
+        words = (self.stem, *self.keys[-1:])
+        return [posixpath.basename(self.path), *(word for word in words if " " in words_of(word))]
+
+    @property
+    def quoted_stems(self) -> list[str]:
+        """Lists how a loader of the prompts in a folder is given its name."""
+        return [f'"{self.stem}"', f"'{self.stem}'"] if posixpath.dirname(self.path) else []
 
 
 class Shown(NamedTuple):
@@ -64,7 +73,8 @@ class Shown(NamedTuple):
 
     tree: Tree
     selected: Sequence[Selected] = ()
-    places: frozenset[Any] = frozenset()  # of literals and operations
+    places: frozenset[Any] = frozenset()  # of the literals and operations of its text
+    carried: frozenset[Any] = frozenset()  # and of its settings
     given: Mapping[str, bool] = {}  # the holes that `vars` fills, and whether only this side does
     renamed: Mapping[str, str] = {}  # base's name for each variable of a template
 
@@ -179,11 +189,7 @@ class Prompt:
         reading, values = self._prepared(variables, document_var)
         if name := self.document_hole(variables, document_var):
             values = _bound(values, name, "text")
-        found = [template.lines(values) for _, template in reading.templates]
-        covered = {span for lines in found for span in lines.covered}
-        uncovered = {span for lines in found for span in lines.uncovered}
-        places = frozenset().union(*(lines.places for lines in found))
-        return Lines(tuple(sorted(covered)), tuple(sorted(uncovered)), places)
+        return Lines.joined([template.lines(values) for _, template in reading.templates])
 
     def choices(self, variables: Values, document_var: str | None = None) -> Choices:
         """Gives the variables that its conditions test, with values to try for each."""

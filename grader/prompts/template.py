@@ -150,6 +150,13 @@ class Lines(NamedTuple):
     uncovered: tuple[LineSpan, ...] = ()  # text in the branches that are not taken
     places: frozenset[Any] = frozenset()  # of the very literals and operations that are sent
 
+    @staticmethod
+    def joined(parts: "Sequence[Lines]") -> "Lines":
+        covered = {span for part in parts for span in part.covered}
+        uncovered = {span for part in parts for span in part.uncovered}
+        places = frozenset().union(*(part.places for part in parts))
+        return Lines(tuple(sorted(covered)), tuple(sorted(uncovered)), places)
+
 
 class Template(ABC):
     """A parsed template, safe to render from many threads."""

@@ -65,9 +65,8 @@ class Account:
         return [reach.Slice(self._shown(side), revisions) for side in self._sides]
 
     def _shown(self, side: PromptSource) -> Shown:
-        distinct = {repr(case.fixture.vars): case for case in self.cases}.values()
-        cases = [*distinct, *(with_variables(self.cases[0], v) for v in self._branches.known)]
-        places = side.prompt.carried.union(*(side.lines([case]).places for case in cases))
+        branches = [with_variables(self.cases[0], known) for known in self._branches.known]
+        places = side.lines([*self.cases, *branches]).places
         readings = [source.reading(self.cases[0]) for source in self._sides]
         old, new = ([*reading.uses.printed] for reading in readings)
         former = renamed(old, new)
@@ -79,7 +78,7 @@ class Account:
         }
         is_filled_by_name = all(reading.syntax != "none" for reading in readings)
         names = {name: former.get(name, name) for name in (*old, *new)} if is_filled_by_name else {}
-        return Shown(side.tree, side.prompt.selected, places, given, names)
+        return Shown(side.tree, side.prompt.selected, places, side.prompt.carried, given, names)
 
     def _in_code(self) -> Iterator[Untested]:
         revisions = self.head.context.revisions
@@ -88,10 +87,9 @@ class Account:
         if not (self._is_edited or self.base.reference != self.head.reference or any(changed)):
             return
         selected = [at for side in self._sides for at in side.prompt.selected]
-        if not any(
-            paths.is_source_file(at.path) or revisions.mentioning(at.name_in_code)
-            for at in selected
-        ):
+        words = (word for at in selected for word in (*at.names_in_code, *at.quoted_stems))
+        is_in_code = any(paths.is_source_file(at.path) for at in selected)
+        if not (is_in_code or any(map(revisions.mentioning, words))):
             return
         try:
             yield from addons.code_reach().untested_changes(*self._slices)

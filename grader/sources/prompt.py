@@ -194,11 +194,13 @@ class PromptSource(Source):
         return list(self.prompt.needed(self._variables(case), hole or SEPARATE))
 
     def lines(self, cases: Sequence[Case]) -> Lines:
-        """Gives its lines of source code, for the first of these documents that it can take."""
-        for case in cases if any(map(is_source_file, self.prompt.files)) else ():
+        """Gives its lines of source code, in the branches that these documents take."""
+        found = []
+        distinct = {repr(case.fixture.vars): case for case in cases}
+        for case in distinct.values() if any(map(is_source_file, self.prompt.files)) else ():
             with contextlib.suppress(InputError):
-                return self.prompt.lines(self._variables(case), self.options.document_var)
-        return Lines((), ())
+                found.append(self.prompt.lines(self._variables(case), self.options.document_var))
+        return Lines.joined(found)
 
     def var_files(self, cases: Sequence[Case]) -> list[str]:
         """Lists the files from which its variables take their text."""
