@@ -87,7 +87,9 @@ def mutations(node: SyntaxNode) -> Iterator[tuple[int, int, int, bytes]]:
     """Yields a line, a span and its replacement: a literal changes, or a statement goes."""
     raw, line = node.raw, node.span.first
     statements = node.parent.all("statements") if node.parent else []
-    is_statement = node.kind not in ("import", "skip", "declare") and raw in (at.raw for at in statements)
+    is_statement = node.kind not in ("import", "skip", "declare") and raw in (
+        at.raw for at in statements
+    )
     if is_statement and node.span.last == line and node.unwrapped().kind != "string":
         yield line, raw.start_byte, raw.end_byte, b""
     if node.kind == "string":
@@ -198,6 +200,8 @@ def speed(before: str, after: str) -> None:
             Repo(Path(scratch)),
             "def helper_{}(items):\n    return sorted(items)[:9]\n\n\n",
         )
+        repo.git("config", "gc.auto", "0")
+        repo.git("config", "maintenance.auto", "false")
         repo.write({f"src/{n // 100}/{n % 100}.py": helper.format(n) * 40 for n in range(10_000)})
         for name, (prompt, system, edited) in LAYOUTS.items():
             files = suites.files(suites.CONFIG.replace("prompt.md", prompt))
@@ -214,7 +218,8 @@ def speed(before: str, after: str) -> None:
 
 def cpu_seconds(command: list[str], repo: Repo) -> float:
     start = sum(os.times()[2:4])
-    subprocess.run(command, cwd=repo.root, check=True, stdout=subprocess.DEVNULL)
+    closed = os.environ | {"OPENAI_BASE_URL": "http://127.0.0.1:9"}
+    subprocess.run(command, cwd=repo.root, env=closed, check=True, stdout=subprocess.DEVNULL)
     return sum(os.times()[2:4]) - start
 
 

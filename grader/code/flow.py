@@ -617,7 +617,7 @@ def _aliases(term: Term) -> Iterator[Term]:
     """Yields the objects that a value may be, or be a part of."""
     yield term
     if term.kind in ("if", "member") or term.label in ("each", "[]"):
-        yield from (part for part in term.parts if part.kind == "join")
+        yield from (part for part in term.parts if part.kind in ("join", "if"))
 
 
 def _is_input(term: Term) -> bool:

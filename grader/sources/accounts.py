@@ -197,10 +197,14 @@ def remains(source: PromptSource, case: Case) -> Untested | None:
     wanted = [sentence for sentence in sentences if len(sentence.split()) >= _FEWEST_WORDS]
     wanted = wanted or [_words(sent_by(source, case, {}).partition(":")[2].split("\n")[0])]
     reason = f"`{source.reference}` leaves its suite, but its summariser is still here."
+    successor = None
     for path in filter(addons.code_places().may_hold_prompt, revisions.changed_paths):
         before, after = (
             _words(text_or_nothing(tree, path)) for tree in (source.tree, revisions.head)
         )
+        if after and not before and not paths.is_source_file(path):
+            why = f"`{source.reference}` goes and this file comes, which may take its place."
+            successor = successor or Untested(path=path, reason=why)
         for sentence in filter(None, wanted):
             if after.count(sentence) > (
                 0 if path in source.prompt.files else before.count(sentence)
@@ -210,7 +214,7 @@ def remains(source: PromptSource, case: Case) -> Untested | None:
         shown = Account(source, source, [case])._shown(source)
         if place := addons.code_reach().surviving_sender(shown, revisions):
             return Untested(path=place.path, line=place.first, reason=reason)
-    return None
+    return successor
 
 
 def _marks(syntax: str) -> str:

@@ -94,7 +94,7 @@ def test_the_offered_lines_put_the_edit_under_test(app):
     done = evaluate(app)
     assert (done.report["verdict"]) == ("fail")
     assert (done.report["unguarded"]) == ([])
-    assert places(app, {"app.py": APP.replace("forty", "ten")}) == [("app.py", 11)]
+    assert places(app, {"app.py": APP.replace("forty", "ten")}) == []  # its branch is run
 
 
 def test_a_suite_of_one_entry_does_not_guard_the_others(app):

@@ -51,7 +51,7 @@ def places(done):
                 "new.md": "Omit price.",
                 "few/harbour.json": fixture(BUYER),
             },
-            "mustkeep.yml",
+            "new.md",
         ),
     ],
 )
