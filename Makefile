@@ -36,6 +36,7 @@ benchmarks: .venv/dev
 	$(BIN)/python -m benchmarks.exports
 	$(BIN)/python -m benchmarks.recorder
 	$(BIN)/python -m benchmarks.sdks .tools/sdks
+	$(BIN)/python -m benchmarks.requests .tools/sdks
 	$(BIN)/python -m benchmarks.local_chain
 	$(BIN)/python -m benchmarks.demo
 ifdef DATA

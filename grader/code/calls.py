@@ -11,6 +11,7 @@ from grader.code.requests import named_arguments, settings_in
 from grader.code.schemas import Schema
 from grader.code.source_file import SourceFile
 from grader.code.values import (
+    Built,
     Data,
     Hole,
     KnownText,
@@ -18,7 +19,6 @@ from grader.code.values import (
     Value,
     name_of,
     origins_of,
-    printed_parts,
     usual,
     walk,
 )
@@ -132,8 +132,7 @@ def _signature(parts: Sequence[Data], file: SourceFile) -> str:
         lines += [f"call: {owner[1] + '.' if owner else ''}{part.callee}"] if part.callee else []
         given = [*((part.method, item) for item in part.items), *part.entries]
         for key, value in given:  # which grows with the entries of options
-            pieces = walk(value, printed_parts) if fold(key) not in _TEXT_KEYS else ()
-            text = "".join(piece.text for piece in pieces if isinstance(piece, KnownText))
+            text = "" if fold(key) in _TEXT_KEYS else _outline(value)
             lines.append(fold(key) + "= " + ("" if text.split()[1:] else text))
             if re.search(table(_SDKS)["options"], key) and isinstance(inner := usual(value), Data):
                 given += inner.entries
@@ -142,6 +141,13 @@ def _signature(parts: Sequence[Data], file: SourceFile) -> str:
         imports = file.project.file(path).imports
         lines += (f"import: {' '.join((item.module, *item.names))}" for item in imports)
     return "\n".join(lines) + "\n"
+
+
+def _outline(value: Value) -> str:
+    """Gives the usual text, with `{}` for each part that is not known."""
+    if isinstance(value := usual(value), Built):
+        return value.make([_outline(part) or "{}" for part in value.parts])
+    return value.text if isinstance(value, KnownText) else ""
 
 
 def _opened(name: str, library: Json, signature: str) -> SdkCall:

@@ -126,9 +126,10 @@ class Client:
         body["model"] = name if name and is_own else model_of(request)  # as in gemini/NAME
         conversation = dialect.conversation(body.pop("messages"))
         added = dialect.body([*body.items(), *([] if own else conversation)])
-        return dialect.request(
-            overlaid(overlaid(dialect.defaults, own.body if own else {}), added), body["model"]
-        )
+        whole = overlaid(dialect.defaults, own.body if own else {})
+        if own and own.stands_for.get("name") != model_of(request):
+            whole.pop("@model", None)  # another model is not at the code's Azure deployment
+        return dialect.request(overlaid(whole, added), body["model"])
 
     def complete(self, request: Request, count: int = 1) -> list[Reply]:
         """Gives one answer, and up to `count` in all where the server gives several at once.

@@ -153,8 +153,8 @@ def explanation(report: Report) -> str:
     if report.missing_key:
         passes = report.verdict != "error" and not report.accepted
         return (
-            "A prompt needs testing, and its model cannot be called without a key: set `api-key` "
-            "or `OPENAI_API_KEY`. Pull requests from forks and Dependabot get no secrets; a "
+            "A prompt needs testing, and its model cannot be called without its provider's "
+            "key. Pull requests from forks and Dependabot get no secrets; a "
             "maintainer can evaluate one by running the workflow by hand with `pull-request`."
         ) + (" The check passes only because `on-missing-key` is `skip`." if passes else "")
     if report.untested or report.unguarded or report.unsearched:

@@ -286,6 +286,6 @@ def _environment(root: Path, folder: str, added: AddedEnvironment) -> dict[str, 
 
 def _secrets_in(environment: Mapping[str, str]) -> list[str]:
     """The program has keys of its own, which it may print when it fails."""
-    private = r"(^|[_-])(KEY|TOKEN|SECRET|PASSWORD)$"
+    private = r"(^|[_-])(KEY|TOKEN(_BEDROCK)?|SECRET|PASSWORD)$"
     passwords = re.findall(r"://[^:/@\s]*:([^/@\s]+)@", "\n".join(environment.values()))
     return [*(value for name, value in environment.items() if re.search(private, name)), *passwords]

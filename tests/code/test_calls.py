@@ -229,3 +229,28 @@ def test_a_gateway_tests_what_it_can_carry(repo, provider, monkeypatch, old, new
     assert done.returncode == code
     assert ("thinking" in str(done.report["untested"])) == (code == 2)
     assert {request.path for request in provider.requests} == {"/v1/chat/completions"}
+
+
+def test_a_call_keeps_the_hash_that_the_first_release_stored(repo, vendors):
+    commit(repo, claude())
+    [suite] = evaluate(repo, "--samples", 1, command=("run",)).report["suites"]
+    assert suite["documents"][0]["sent"] == "4b077af85a4e74fb"
+
+
+@pytest.mark.parametrize(("config", "deployment"), [("", "digest"), ("model: other", "other")])
+def test_azure_is_asked_at_the_codes_deployment(repo, vendors, config, deployment):
+    commit(
+        repo, chat("", 'client = AzureOpenAI(azure_deployment="digest", api_version="1")'), config
+    )
+    evaluate(repo, "--samples", 1, command=("run",))
+    [request] = vendors.requests
+    assert request.path == f"/azure/openai/deployments/{deployment}/chat/completions?api-version=1"
+
+
+def test_front_matter_adds_to_the_call_of_a_composed_prompt(repo):
+    parts = "[{system: rules.md}, {user: app.py#summarise}]"
+    rules = {"rules.md": "---\nstop: END\n---\nBe brief.", "mustkeep.yml": f"prompt: {parts}"}
+    repo.write(claude() | rules)
+    [request] = json.loads(invoke(repo, "show", "--json").stdout)["requests"]
+    assert request["body"]["system"] == "Be brief."
+    assert request["body"]["stop_sequences"] == ["END"]

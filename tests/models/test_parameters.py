@@ -81,6 +81,13 @@ def test_a_reasoning_model_is_adapted_to_once(provider, client, meter):
     ]
 
 
+def test_n_is_dropped_where_it_makes_a_request_too_large(provider, client):
+    said = "Request too large for m on tokens per min (TPM): Limit 30000, Requested 41000."
+    provider.respond = lambda r: api_error(429, said) if "n" in r.body else echo(r)
+    client.complete(ask(max_tokens=8000), 5)
+    assert [request.body.get("n") for request in provider.requests] == [5, None]
+
+
 def test_a_model_may_refuse_every_token_limit(provider, client):
     provider.respond = refusing("max_tokens", "max_completion_tokens")
     client.complete(ask(max_tokens=50))
