@@ -173,13 +173,15 @@ def _config_lines(
     named = {place for suite in suites for place in places(suite.declared.prompt or "")}
     own = (*context.head.suites, *(suite.declared for suite in suites))
     used = next(filter(None, (suite.options.fixtures for suite in own)), None)
-    fixtures = from_folder(used, folder) if used else "fixtures/"
+    data = f"fixtures: {yaml_value(from_folder(used, folder) if used else 'fixtures/')}"
+    if not used and (sets := [at for suite in own for at in suite.options.documents]):
+        data = f"documents: {yaml_value(from_folder(sets[0].path, folder))}"
     wanted = [edit.text for edit in edits[:_MOST_OFFERED]]
     around = [text for path in {text.path for text in wanted} for text in search.texts(path)]
     lines = [
         f"  {line}"
         for _, offer in offers_for(search, wanted, around)
         if not named.issuperset(places(offer.reference))
-        for line in suite_lines(offer, folder, f"fixtures: {yaml_value(fixtures)}")
+        for line in suite_lines(offer, folder, data)
     ]
     return "\n".join(["suites:", *lines, ""]) if lines else ""

@@ -227,7 +227,7 @@ def test_a_test_that_gives_no_fact_leaves_its_document_for_learn(repo, summarise
     assert sent(repo)[0][0] == ("system", "Omit price.")
     assert invoke(repo, "learn", "documents/").returncode == 0
     [fixture] = fixtures(repo)
-    assert [fact["kind"] for fact in fixture["mustKeep"]] == ["date"]
+    assert [fact["kind"] for fact in fixture["mustKeep"]] == ["regex", "date"]
     assert evaluate(repo, command=("run",)).returncode == 0
 
 

@@ -29,7 +29,7 @@ def options_of(**values):
 HEAD_HAS_A_SAY = {
     *("id", "name", "description", "prompt", "command", "model", "vars", "document_var", "prices"),
     *("fixtures", "must_keep", "must_not_contain", "language", "summary_language", "answer"),
-    *("judge", "record", "metrics", "watch"),
+    *("documents", "judge", "record", "metrics", "watch"),
 }
 
 

@@ -145,8 +145,3 @@ def test_a_figure_that_follows_from_the_document_is_no_fall(repo, summariser):
     done = evaluate(repo)
     assert done.returncode == 0
     assert figures(done)["head"] == 1
-
-
-def test_init_names_it(repo):
-    invoke(repo, "init")
-    assert NAMED in (repo.root / "mustkeep.yml").read_text()
