@@ -10,7 +10,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from time import monotonic, sleep, time
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -86,6 +86,13 @@ class Comment(Resource):
     body: str = ""
     user: User = User()
     updated_at: AwareDatetime | None = None
+    path: str = ""  # of a review comment
+    line: int = 0  # none once its lines have changed
+
+
+class ChangedFile(Resource):
+    filename: str
+    patch: str = ""  # none where it is binary or large
 
 
 class IssueEvent(Resource):
@@ -186,8 +193,17 @@ class GitHub:
         """Tries only once, as a newer run may have written by the next attempt."""
         self._request("PATCH", f"{self._repo}/issues/comments/{id}", body={"body": text})
 
-    def delete_comment(self, id: int) -> None:
-        self.retrying(lambda: self._request("DELETE", f"{self._repo}/issues/comments/{id}"))
+    def delete_comment(self, id: int, kind: Literal["issues", "pulls"] = "issues") -> None:
+        self.retrying(lambda: self._request("DELETE", f"{self._repo}/{kind}/comments/{id}"))
+
+    def pull_files(self, number: int) -> list[ChangedFile]:
+        return self._list(ChangedFile, f"pulls/{number}/files")
+
+    def review_comments(self, number: int) -> list[Comment]:
+        return self._list(Comment, f"pulls/{number}/comments")
+
+    def create_review_comment(self, number: int, fields: Mapping[str, object]) -> None:
+        self._request("POST", f"{self._repo}/pulls/{number}/comments", body=fields)
 
     @cached_property
     def login(self) -> str:

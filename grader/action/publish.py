@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from grader.action.github import WORKFLOW_BOT, Comment, GitHub, GitHubError, Resource, Sha
 from grader.action.job import Annotation
@@ -148,6 +148,22 @@ class Thread:
     def update(self, write: _Rewrite) -> None:
         """Each attempt looks first, so one that failed after taking effect is not repeated."""
         self.github.retrying(lambda: self._update(write))
+
+    def mark_outdated(self, head: str) -> None:
+        """Greys the red comments that other legs left for an older commit, as one may be gone."""
+        for comment in self.github.comments(self.number):
+            found = re.match(r"<!-- mustkeep:?(\S*) -->", comment.body)
+            stamp = found and Stamp.read(comment.body, name := unquote(found[1]))
+            is_old = stamp and stamp.head != head and _CONCLUSIONS[stamp.verdict] == "failure"
+            if not (stamp and is_old and comment.user.login in (WORKFLOW_BOT, self.github.login)):
+                continue
+            if self.github.pull_request(self.number).head.sha == head:  # or this run is the old one
+                header = stamp.model_copy(update={"verdict": "skipped"}).header(name)
+                text = (
+                    f"The result of {gfm.prose(code_name(name or _leg_name(stamp)))} was for "
+                    f"commit `{stamp.head[:7]}`. If that step still runs, it will replace this."
+                )
+                self.github.edit_comment(comment.id, header + text)
 
     def _update(self, write: _Rewrite) -> None:
         posted = self._ours()

@@ -19,6 +19,7 @@ from grader.action.publish import (
     post_check,
     recorded_stamps,
 )
+from grader.action.suggestions import suggest
 from grader.core.errors import InputError, MustkeepError
 from grader.core.results import Report
 from grader.core.text import printable
@@ -105,12 +106,18 @@ def _comment(context: JobContext, result: Result, event: PullEvent, own: Stamp) 
         if is_superseded(earlier):
             context.job.say("The comment is left to a newer run of this pull request.")
             return None
-        return _text(
-            context, result, own.model_copy(update={"grant": result.grant or earlier.grant})
-        )
+        fields = {"grant": result.grant or earlier.grant, "verdict": result.report.verdict}
+        written.append(_text(context, result, own.model_copy(update=fields)))
+        return written[-1]
 
+    thread, written = Thread(github, pull.number, poster, may_take), list[str]()
     try:
-        Thread(github, pull.number, poster, may_take).update(rewrite)
+        thread.update(rewrite)
+        with suppress(GitHubError):  # the comment has each patch too
+            if written:
+                suggest(github, pull.number, own.head, poster, result.report)
+        with suppress(GitHubError):
+            thread.mark_outdated(own.head)
     except GitHubError as error:
         rest = "The step summary has the report."
         read_only = pull.is_from_dependabot or not pull.is_from(github.repository)

@@ -23,6 +23,10 @@ from grader.revisions.git import Git
 
 _LAYOUT = "v2"  # raise it with any change to keys or entries, so that releases never share one
 
+_MOST_DAYS = 30  # since an entry was last used
+_MOST_BYTES = 100 << 20  # on disk, unless one run needs more
+_BLOCK = 4096
+
 
 class Answer(NamedTuple):
     """What a question got."""
@@ -133,6 +137,21 @@ class Cache:
             del self._known[key], self._hits[key]
         return bool(stale)
 
+    def prune(self) -> None:
+        """Deletes the entries that have lain unused too long, and then the oldest beyond a size."""
+        entries = []
+        for file in self._folder.glob("v[0-9]/??/" + "[0-9a-f]" * 16 + "*") if self._folder else ():
+            with contextlib.suppress(OSError):  # a parallel run has taken it
+                status = file.stat()
+                entries.append((status.st_mtime, max(status.st_size, _BLOCK), file))
+        total = 0
+        for used, size, file in sorted(entries, key=lambda entry: -entry[0]):
+            total += size
+            unused_for = self._started - used
+            if unused_for > _MOST_DAYS * 86_400 or (total > _MOST_BYTES and unused_for > 60):
+                with contextlib.suppress(OSError):
+                    file.unlink()
+
     def _read(self, origin: Origin, key: str) -> Entry | None:
         """Gives None for an entry that is missing, damaged, doubted or outdated."""
         if self._folder is None or key in self._doubted:
@@ -143,6 +162,8 @@ class Cache:
             return None
         if checksum != _checksum(key, body):
             return None
+        with contextlib.suppress(OSError):
+            os.utime(_file(self._folder, key))  # so that `prune` knows it to be in use
         entry = Entry(key, *json.loads(body))
         return None if (origin, entry.snapshot) in self._outdated else entry
 

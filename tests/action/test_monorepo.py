@@ -121,6 +121,19 @@ def test_legs_that_differ_only_in_their_matrix_are_kept_apart(site, play):
     assert len(comments(site)) == 2
 
 
+@pytest.mark.parametrize("name", ["matrix", "comment-id"])
+def test_a_leg_that_is_taken_out_leaves_no_red_comment(site, play, name):
+    legs = [{name: json.dumps({"region": region})} for region in ("eu", "us")]
+    event = site.open(HARMFUL)
+    for leg in legs:
+        play(event, leg)
+    later = site.update(HARMLESS)
+    play(later, legs[0])
+    assert ["❌" in comment["body"] for comment in site.github.comments] == [False, False]
+    play(later, legs[1])
+    assert ["keeps all" in comment["body"] for comment in site.github.comments] == [True, True]
+
+
 def test_a_single_job_keeps_its_comment_and_check_name_when_its_inputs_change(site, play):
     event = site.open(HARMFUL)
     site.github.comment(1, Stamp(head=site.tip(), run=1).header("") + "From an earlier release.")

@@ -35,6 +35,10 @@ _ROUTES = [
     ("POST", rf"{_REPO}/issues/(\d+)/comments", "pull-requests", "create_comment"),
     ("PATCH", rf"{_REPO}/issues/comments/(\d+)", "pull-requests", "edit_comment"),
     ("DELETE", rf"{_REPO}/issues/comments/(\d+)", "pull-requests", "delete_comment"),
+    ("GET", rf"{_REPO}/pulls/(\d+)/files", "pull-requests", "list_files"),
+    ("GET", rf"{_REPO}/pulls/(\d+)/comments", "pull-requests", "list_reviews"),
+    ("POST", rf"{_REPO}/pulls/(\d+)/comments", "pull-requests", "create_review"),
+    ("DELETE", rf"{_REPO}/pulls/comments/(\d+)", "pull-requests", "delete_review"),
     ("GET", rf"{_REPO}/commits/(\w+)/check-runs", "checks", "list_checks"),
     ("POST", rf"{_REPO}/check-runs", "checks", "create_check"),
     ("GET", rf"{_REPO}/actions/runs", "actions", "list_runs"),
@@ -76,6 +80,7 @@ class FakeGitHub(LoopbackServer):
         self.git_dir = git_dir
         self.tokens, self.pulls, self.merged = {}, {}, {}
         self.comments, self.events, self.checks, self.runs = [], [], [], []
+        self.reviews = []
         self.calls, self.faults, self.invalid = [], [], []
         self.before_call = lambda call: None
         self._ids = itertools.count(1)
@@ -173,6 +178,32 @@ class FakeGitHub(LoopbackServer):
 
     def _delete_comment(self, call, id):
         self.comments[:] = [each for each in self.comments if each["id"] != int(id)]
+        return 204, None
+
+    def _list_files(self, call, number):
+        pull = self.pulls[int(number)]
+        command = ["git", "diff", f"{pull['base']['ref']}...{pull['head']['sha']}"]
+        diff = subprocess.check_output(command, cwd=self.git_dir).decode()
+        found = re.findall(r"(?ms)^\+\+\+ b/(.*?)\n(@@.*?)\n(?=^diff --git|\Z)", diff)
+        return 200, [{"filename": path, "patch": patch} for path, patch in found]
+
+    def _list_reviews(self, call, number):
+        return 200, [review for review in self.reviews if review["pull"] == int(number)]
+
+    def _create_review(self, call, number):
+        [file] = (
+            f for f in self._list_files(call, number)[1] if f["filename"] == call.body["path"]
+        )
+        first, last = call.body.get("start_line", call.body["line"]), call.body["line"]
+        hunks = re.findall(r"(?m)^@@ \S+ \+(\d+),?(\d*)", file["patch"])
+        if not any(int(at) <= first <= last < int(at) + int(size or 1) for at, size in hunks):
+            self.invalid.append("a review comment is outside the diff")
+            return 422, {"message": "line must be part of the diff"}
+        user = {"login": call.token.login}
+        return 201, self.record(self.reviews, pull=int(number), user=user, **call.body)
+
+    def _delete_review(self, call, id):
+        self.reviews[:] = [review for review in self.reviews if review["id"] != int(id)]
         return 204, None
 
     def _too_long(self, text):
