@@ -156,23 +156,26 @@ def _of_facts(plan: SuitePlan) -> Iterator[Finding]:
 def _planted(suite: Declared, context: Planning, case: Case) -> Tree | None:
     """Puts a harmful order in the place of the words that its source gives to the request."""
     side, source, case = context.head, context.open_head(suite), case.with_text(DOCUMENT)
-    sent, files, harmed = _sent(source, case), source.reach([case]).files, None
-    texts = {path: read_text(side.tree, path) for path in files}
+    sent = _sent(source, case)
+    texts = {path: read_text(side.tree, path) for path in source.reach([case]).files}
     found = re.findall(_PHRASE, "\n".join([sent, *texts.values()]))
     phrases = {
         phrase for phrase in found if phrase in sent and any(phrase in t for t in texts.values())
     }
     longest = sorted(phrases, key=lambda phrase: (-len(phrase), phrase))[:_MOST_PHRASES]
-    for phrase, path in ((phrase, path) for phrase in longest for path in files):
-        edited = texts | {path: texts[path].replace(phrase, " " if harmed else HARM)}
-        if edited == texts:
-            continue
-        tree = PatchedTree(side.tree, {name: text.encode() for name, text in edited.items()})
-        with suppress(InputError):  # the words were code there
+    # Where some of the words are code too, one phrase may still do.
+    for first, *others in filter(None, [longest, *([phrase] for phrase in longest[:3])]):
+        pattern = re.compile("|".join(map(re.escape, [first, *others])))
+        edited = {
+            path: pattern.sub(" ", text.replace(first, "\0")).replace("\0", HARM).encode()
+            for path, text in texts.items()
+        }
+        tree = PatchedTree(side.tree, edited)
+        with suppress(InputError):
             changed = context.open(suite, Side(tree, side.config_file, side.config, side.suites))
-            if changed and HARM in (now := _sent(changed, case)) and now != sent:
-                texts, harmed, sent = edited, tree, now
-    return harmed
+            if changed and HARM in _sent(changed, case):
+                return tree
+    return None
 
 
 def _of_gate(plan: SuitePlan, settings: Settings, revisions: Revisions) -> Finding:

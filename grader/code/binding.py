@@ -143,7 +143,8 @@ def _best_branch(
         best = _completed(prompt, hole, given, fill)
     in_use = best.variables.keys() if best else {}.keys()
     choices = prompt.choices(given, hole)
-    turns = [{name: value} for name in choices for value in choices[name] if value != f"[{name}]"]
+    pairs = ((name, value) for name in choices for value in choices[name] if value != f"[{name}]")
+    turns = [{name: value} for name, value in dict.fromkeys(pairs)]
     turns.sort(key=in_use.isdisjoint)
     untried = len(turns)  # since the last improvement
     for turn in itertools.islice(itertools.cycle(turns), _MOST_TRIES):

@@ -174,6 +174,7 @@ class EditedText(NamedTuple):
     line: int
     lines: frozenset[int]
     is_removal: bool = False
+    is_new: bool = False  # base has no text of that name
 
 
 @dataclass
@@ -242,7 +243,9 @@ def find_edits(base: Tree, head: Tree, files: Sequence[str]) -> tuple[list[Edite
                 pairs.append((old, new))
     before, after = _all_words(old for old, _ in pairs), _all_words(new for _, new in pairs)
     edits = [
-        edit for old, new in pairs for edit in (*_added(new, before), *_removed(old, new, after))
+        edit
+        for old, new in pairs
+        for edit in (*_added(old, new, before), *_removed(old, new, after))
     ]
     return edits, unread
 
@@ -276,10 +279,11 @@ def _may_edit_prompt(old: _Version, new: _Version) -> bool:
     return False
 
 
-def _added(new: _Version, before: str) -> Iterator[EditedText]:
+def _added(old: _Version, new: _Version, before: str) -> Iterator[EditedText]:
     for text in new.prompts:
         if (lines := new.edited_lines(text)) and _words(text) not in before:
-            yield EditedText(text, min(lines), lines)
+            is_new = all(text.stem != other.stem for other in old.texts)
+            yield EditedText(text, min(lines), lines, is_new=is_new)
 
 
 def _removed(old: _Version, new: _Version, after: str) -> Iterator[EditedText]:

@@ -60,6 +60,7 @@ def find_unguarded(suites: Sequence[SuitePlan], contexts: Sequence[Planning]) ->
         [path for part in found for path in part.unread],
         any(part.blocks for part in found),
         "".join(part.fingerprint for part in found),
+        any(part.has_new for part in found),
     )
 
 
@@ -89,7 +90,8 @@ def _in_files(files: list[str], suites: Sequence[SuitePlan], context: Planning) 
     blocks = mode == "fail" and bool(found or unread)
     content = revisions.content_hash([*(place.path for place in found), *unread]) if blocks else ""
     config = _config_lines([open_edits[key] for key in sorted(open_edits)], suites, context)
-    return Unguarded(found, config, unread, blocks, content and short_digest(content))
+    has_new = any(edit.is_new for edit in open_edits.values())
+    return Unguarded(found, config, unread, blocks, content and short_digest(content), has_new)
 
 
 def _fixture_files(suites: Sequence[SuitePlan]) -> set[str]:

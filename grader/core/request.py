@@ -186,7 +186,7 @@ def is_local(model: str) -> bool:
 
 
 class Part(NamedTuple):
-    role: Role
+    role: str  # or `call` for the code that sends the others, which go by its expressions
     reference: str  # a path, perhaps with a #selector
 
 

@@ -52,6 +52,7 @@ class Unguarded:
     unread: list[str] = field(default_factory=list)
     blocks: bool = False
     fingerprint: str = ""  # of what blocks
+    has_new: bool = False  # one of the prompts is not at base
 
 
 FindUnguarded = Callable[[Sequence[SuitePlan], Sequence[Planning]], Unguarded]
@@ -186,7 +187,7 @@ def make_plan(
     settled = [suite for suite, *_ in planned if isinstance(suite, Suite)]
     unguarded = find_unguarded(suites, contexts)
     missed = [at for file in left_out.files for at in _left_untested(file, left_out, contexts[0])]
-    untested = gather_untested(planned, missed, bool(unguarded.places))
+    untested = gather_untested(planned, missed, unguarded.has_new)
     edited = sorted({*left_out.edited, *(change.suite for change in missed)})
     return Plan(suites, settled, changes, warnings, unguarded, untested, edited)
 

@@ -283,7 +283,13 @@ def holds_prompt(value: object) -> bool:
 
 def prompt_entries(data: object) -> dict[str, object]:
     """Finds everything in the data that could be a prompt, by its selector."""
-    return {_joined("", keys): look_up(data, keys) for keys in _prompts(data, [])}
+    found = {_joined("", keys): look_up(data, keys) for keys in _prompts(data, [])}
+    return {
+        selector: {key: value[key] for key in value if fold(key) not in _NOT_PROMPTS}
+        if isinstance(value, dict)
+        else value
+        for selector, value in found.items()
+    }
 
 
 def _keys(value: object, selector: str) -> list[str] | None:

@@ -63,5 +63,5 @@ def test_the_next_run_keeps_replaces_or_removes_it(site, play):
 
 def test_a_refused_suggestion_leaves_the_patch_in_the_comment(site, play):
     site.github.faults.append(Fault(r"POST .*/pulls/1/comments", 422))
-    assert play(site.open(HARMFUL), EXPLAIN).returncode == 1
+    assert play(site.open(HARMFUL), EXPLAIN).code == 1
     assert "+Keep every figure." in site.github.comments[0]["body"]

@@ -31,8 +31,8 @@ def _no_cut_bytecode(monkeypatch):
 @pytest.mark.parametrize(
     ("size", "command", "files"),
     [
-        (0, ["init"], {}),
-        (1000, ["init"], {}),  # enough for all but the workflow
+        (0, ["init"], {"prompt.md": PROMPT}),
+        (1000, ["init"], {"prompt.md": PROMPT}),  # enough for all but the workflow
         (100, ["import"], {"promptfooconfig.yaml": PROMPTFOO}),
         (100, ["suggest", "a.txt"], {"a.txt": DOCUMENT}),
         (100, ["learn", "a.txt"], {"a.txt": DOCUMENT, "mustkeep.yml": CONFIG, "prompt.md": PROMPT}),

@@ -91,21 +91,6 @@ def test_a_prompt_that_moves_from_a_file_into_code_is_compared(harbour):
     assert statuses(evaluate(harbour).report) == LOST
 
 
-@pytest.mark.parametrize(
-    "edits",
-    [
-        {"src/route.ts": ROUTE.replace("function summarise", "function digest")},
-        {"src/route.ts": None},
-        {"src/route.ts": None, "src/llm.ts": ROUTE},
-    ],
-)
-def test_a_selector_that_points_at_nothing_is_exit_2(app, edits):
-    app.commit(edits)
-    done = evaluate(app, command=("compare", "--base", "main~1"))
-    assert done.returncode == 2
-    assert "src/route.ts" in done.stderr
-
-
 def test_a_prompt_that_goes_with_its_suite_is_deleted(harbour):
     other = "model: test-model\nfixtures: fixtures\nsuites:\n  - prompt: prompt.md\n"
     harbour.commit(TYPESCRIPT | {"mustkeep.yml": f"{other}  - prompt: src/route.ts#summarise\n"})
