@@ -71,6 +71,8 @@ from grader.prompts.template import (
 )
 from grader.revisions.tree import Tree
 
+_LONGEST_CHOICE = 4  # words
+
 
 class CodeTemplate(Template):
     """Renders one message. Where its text is itself a template, `engine` fills that."""
@@ -117,7 +119,7 @@ class CodeTemplate(Template):
         found: dict[str, list[object]] = {}
         for branching in walk(self._content, _printed_or_tested):
             test = branching.test if isinstance(branching, Conditional) else None
-            within = list(walk(test, _printed_or_tested)) if test else []
+            within = list(walk(test, _compared)) if test else []
             texts = [value.text for value in within if isinstance(value, KnownText) and value.text]
             for value in within:
                 is_worked_out = isinstance(value, Hole) and isinstance(
@@ -201,6 +203,11 @@ class _Filling:
         if isinstance(value, Hole) and value.fallback:
             return self.of(value.fallback)
         raise _NoValueError(name)
+
+
+def _compared(value: Value) -> Iterable[Value | None]:
+    """A test of whether some text is empty compares none of its words."""
+    return () if words_in(value) > _LONGEST_CHOICE else _printed_or_tested(value)
 
 
 def _origins(value: Value) -> tuple[LiteralPlace, ...]:
