@@ -52,6 +52,8 @@ endif
 ifdef APPS
 	$(BIN)/python -m benchmarks.applications $(APPS)
 	$(BIN)/python -m benchmarks.unguarded $(APPS)
+	$(BIN)/python -m benchmarks.reach mutate $(APPS)
+	$(BIN)/python -m benchmarks.reach replay $(APPS)
 	$(BIN)/python -m benchmarks.init $(APPS)
 	$(BIN)/python -m benchmarks.whole_runs $(APPS)
 endif

@@ -6,7 +6,7 @@ Unlike the reader of prompts it works nothing out, and so it drops nothing that 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from grader.code import naming
 from grader.code.expressions import heredoc_body
@@ -14,7 +14,7 @@ from grader.code.operations import CHANGES, MUTATIONS, OPERATIONS
 from grader.code.scopes import Definition, Scope, type_name, without_exports
 from grader.code.statements import callee_of, macro_arguments, parameters_of, variable_of
 from grader.code.syntax import SyntaxNode, string_pieces
-from grader.code.terms import NOTHING, Mark, Term, either, pair, with_part
+from grader.code.terms import NOTHING, Exit, Mark, Term, either, pair, result_of, with_part
 
 if TYPE_CHECKING:
     from grader.code.program import Program
@@ -24,22 +24,6 @@ _DEEPEST_CALL = 6
 _JOINING = (OPERATIONS | MUTATIONS).keys() - CHANGES.keys() - {"split", "compact", "default"}
 _JOINING |= {"build text"}
 _TYPE = r"(?:^|_)type$|^type_(?:annotation|arguments|parameters)"
-
-
-class Exit(NamedTuple):
-    """A value that is returned or handed on, with the tests that lead there."""
-
-    tests: tuple[Term, ...]
-    value: Term
-    node: SyntaxNode | None
-
-    def or_else(self, other: Term) -> Term:
-        test = Term("other", "and", self.tests, self.node)
-        return either(test, self.value, other, self.node) if self.tests else self.value
-
-    @property
-    def is_failure(self) -> bool:
-        return self.node is not None and naming.names_failure(self.node.text)
 
 
 @dataclass
@@ -90,14 +74,13 @@ class Walk:
     def _string(self, node: SyntaxNode) -> Term:
         body = heredoc_body(node) if node.kind == "heredoc" else None
         pieces = string_pieces(body, node.text) if body else string_pieces(node)
-        parts = tuple(
-            self.program.literal(piece, body or node)
-            if isinstance(piece, str)
-            else self.of(piece)
-            if isinstance(piece, SyntaxNode)
-            else self.reference(piece, node)
-            for piece in pieces
-        )
+
+        def term_of(piece: str | SyntaxNode | tuple[str]) -> Term:
+            if isinstance(piece, str):
+                return self.program.literal(piece, body or node)
+            return self.reference(piece, node) if isinstance(piece, tuple) else self.of(piece)
+
+        parts = tuple(map(term_of, pieces))
         return self._joined(parts, node) if parts[1:] else parts[0]
 
     def _joined(self, parts: tuple[Term, ...], node: SyntaxNode) -> Term:
@@ -181,7 +164,7 @@ class Walk:
                 return left
         else:
             right = self.of(node.one("right"))
-        value = self._operated(operator, (left, right, *self.each(node.children[2:][1:])), node)
+        value = self._operated(operator, (left, right, *self.each(node.children[3:])), node)
         if operator == "<<":
             first = node
             while first.kind == "binary" and (inner := first.one("left")):
@@ -241,11 +224,10 @@ class Walk:
                 entry = Term("other", "[]=", (*keys, value), target) if keys else value
             self._change(owner, with_part(self.of(owner), entry, target))
         elif target.kind == "parameter":
-            if default := target.one("default"):
-                given = () if value is NOTHING else (value,)
-                is_open = value.is_input and not (fallback := self.of(default)).is_empty
-                value = Term("other", "??", (value, fallback), default) if is_open else value
-                value = value if given else self.of(default)
+            default = self.of(target.one("default"))
+            if value.is_input and not default.is_empty:
+                value = Term("other", "??", (value, default), target)
+            value = default if value is NOTHING else value
             self.bind(target.one("name"), value)
         elif target.kind == "unpack":
             for part in target.all("names"):
@@ -263,10 +245,7 @@ class Walk:
         test = tests[0] if len(tests) == 1 else Term("other", "and", tests, node)
         for target in node.all("target"):
             self.bind(target, test)
-        if node.kind == "unless":
-            test = Term("other", "not", (test,), node)
-        then = node.all("else" if node.kind == "unless" else "then")
-        others = [*node.all("then" if node.kind == "unless" else "else"), *further]
+        then, others = node.all("then"), [*node.all("else"), *further]
 
         def otherwise(walk: Walk) -> Term:
             if others and others[0].kind == "if":
@@ -299,7 +278,7 @@ class Walk:
     def _either(self, test: Term, then: "_Branch", otherwise: "_Branch", node: SyntaxNode) -> Term:
         values = self._branches(test, then, otherwise, node)
         for value, other in (values, values[::-1]):
-            if other is NOTHING and Mark.PROMPT not in value.marks and not _measures(test):
+            if other is NOTHING and Mark.PROMPT not in value.marks and not test.is_measure:
                 return value
         return either(test, *values, node)
 
@@ -406,7 +385,7 @@ class Walk:
         if passed := _passed_through(method, owner, given, is_statement):
             return passed
         value = self._foreign_call(node, names, owner_node, owner if owner_node else callee, given)
-        self._changes(value, owner_node, nodes, is_statement)
+        self._side_effects(value, owner_node, nodes, is_statement)
         return value
 
     def _operation(self, node: SyntaxNode, names: Sequence[str], owner: SyntaxNode | None) -> str:
@@ -437,10 +416,11 @@ class Walk:
             given = (self.program.file_by_stem(given[0]), *given[1:])
         parts = (subject, *given)
         files = [part for part in parts if part.kind == "file"]
+        has_input = any(Mark.INPUT in part.marks for part in parts)
         if method.lower() in ("get", "fetch", "dig") and subject.kind in ("file", "join"):
             if found := self._looked_up(subject, given[:1], node):
                 return Term("other", "??", (found, *given[1:]), node) if given[1:] else found
-        elif files and naming.names_loading(".".join(names)) and not any(map(_is_input, parts)):
+        elif files and naming.names_loading(".".join(names)) and not has_input:
             return files[-1]
         is_function = ".".join(names[-2:]) in node.language.operations or not owner_node
         if operation in _JOINING or re.match(r"\[\d*\]|map\[|.*\[\]$", callee_of(node)[1]):
@@ -457,7 +437,7 @@ class Walk:
             self.program.asks.append(call := replace(call, kind="ask"))
         return call
 
-    def _changes(
+    def _side_effects(
         self, call: Term, owner: SyntaxNode | None, nodes: Sequence[SyntaxNode], is_statement: bool
     ) -> None:
         """A call may change what it is given the address of, or, as a statement, its subject."""
@@ -465,6 +445,7 @@ class Walk:
         changed = [_operand(node) for node in nodes if re.match(address, node.text)]
         is_statement = is_statement and not changed
         self.effects += [Exit(self.tests, call, call.node)] if is_statement else []
+        # These change their subject even where their value is used.
         is_statement |= bool(re.match("(?:array_)?(?:pop|shift|splice|remove|poll)", call.label))
         if is_statement and owner and variable_of(owner) and not _is_library(call):
             while not _names(owner) and owner.kind == "call":  # `text.append(a).append(b)`
@@ -532,7 +513,7 @@ class Walk:
             walk.exits.append(Exit((), last, None))
         if annotations := walk.each([] if body else node.all("annotations")):
             return walk, Term("call", "", (*annotations, *walk.variables.values()), node), names
-        return walk, self._decorated(node, definition.scope, _result(walk.exits)), names
+        return walk, self._decorated(node, definition.scope, result_of(walk.exits)), names
 
     def _decorated(self, node: SyntaxNode, scope: Scope, result: Term) -> Term:
         """A decorator that the repository defines may do anything."""
@@ -620,10 +601,6 @@ def _aliases(term: Term) -> Iterator[Term]:
         yield from (part for part in term.parts if part.kind in ("join", "if"))
 
 
-def _is_input(term: Term) -> bool:
-    return Mark.INPUT in term.marks
-
-
 def _operand(node: SyntaxNode) -> SyntaxNode:
     """Gives an argument without its label or its `&`."""
     inner = node.one("value") if node.kind in ("unary", "pair") else None
@@ -645,27 +622,3 @@ def _argument(given: Sequence[Term], position: int, parameter: SyntaxNode) -> Te
     if placed.kind == "pair" and parameter.language.name in ("swift", "ruby"):  # by a label
         placed = placed.parts[0] if parameter.text.startswith(placed.label) else NOTHING
     return next(named, NOTHING if placed.kind == "pair" else placed)
-
-
-def _measures(test: Term) -> bool:
-    """Whether a test compares an input with something, and does not just ask if it is there."""
-    if test.marks & (Mark.INPUT | Mark.REPLY) != Mark.INPUT:
-        return False
-    return any(term.kind == "literal" and not term.is_empty for term in test.within())
-
-
-def _result(exits: Sequence[Exit]) -> Term:
-    """A function's result, without the early returns that only handle an error."""
-    answers = [way for way in exits if way.value.marks & (Mark.REPLY | Mark.PROMPT)]
-    answers = [way for way in answers if not way.is_failure] or answers
-    wanted = answers or [way for way in exits if not way.value.is_empty]
-
-    def counts(way: Exit) -> bool:
-        is_text = Mark.INPUT in way.value.marks and not way.is_failure
-        return way in wanted or is_text or any(map(_measures, way.tests[-1:]))
-
-    result = NOTHING
-    for way in reversed([*filter(counts, exits)]):
-        tests = tuple(test for test in way.tests if result is not NOTHING or _measures(test))
-        result = way._replace(tests=tests).or_else(result)
-    return result

@@ -79,7 +79,10 @@ class Slice:
         path, keys = selected.path, [key for key in selected.keys if not key.isdecimal()]
         if not paths.is_source_file(path):
             yield from ((name, "") for name in selected.names_in_code)
-            yield from ((name, f"{posixpath.dirname(path)}/") for name in selected.quoted_stems)
+            # A plain word counts only in a file that speaks of that folder, or of prompts.
+            yield from (
+                (name, f"{posixpath.dirname(path)}/prompt") for name in selected.quoted_stems
+            )
         elif file := self.program.file(path):
             lines = {at.span.first for at in self.program.shown.places if at.span.path == path}
             scopes = [scope for scope in file.nested() if scope.name in keys][-1:] or file.nested()
@@ -101,7 +104,9 @@ class Slice:
         pattern = re.compile(rf"(?<!\w){re.escape(word)}(?!\w)")
         for path in filter(may_hold_prompt, self._revisions.mentioning(word)):
             text = text_or_nothing(self.program.shown.tree, path)
-            is_near = posixpath.dirname(path) == folder or any(way and way in text for way in ways)
+            is_near = posixpath.dirname(path) == folder or any(
+                way and way.lower() in text.lower() for way in ways
+            )
             if (is_near or not home) and pattern.search(text):
                 yield from self._users_in(path, pattern, word)
 

@@ -1,11 +1,11 @@
 """What a value is computed from, as a graph in which variables, layout and types do not appear."""
 
 import enum
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from grader.code.naming import names_incidental
+from grader.code.naming import names_failure, names_incidental
 from grader.code.syntax import SyntaxNode
 from grader.code.values import spend
 
@@ -25,6 +25,7 @@ TermKind = Literal[
     "object",
     "other",
 ]
+_LENGTHS = ("len", "length", "size", "count", "strlen")
 _EMPTY = ("", "0", "none", "null", "nil", "undefined", "false")
 
 
@@ -83,6 +84,16 @@ class Term:
             self.label in ("", "loop") and any(p.is_container for p in self.parts[-1:])
         )
 
+    @property
+    def is_measure(self) -> bool:
+        """Whether it tests an input, or a reply's length, for more than being there."""
+        terms = list(self.within())
+        if Mark.REPLY in self.marks:
+            sized = (term for term in terms if any(p.label.lower() in _LENGTHS for p in term.parts))
+            terms = [part for term in sized for part in term.parts if part.label != "1"]
+        has_value = any(term.kind == "literal" and not term.is_empty for term in terms)
+        return has_value and bool(self.marks & (Mark.INPUT | Mark.REPLY))
+
     def within(self) -> Iterator["Term"]:
         """Yields it and all that it is computed from, each once."""
         pending, seen = [self], {self}
@@ -101,10 +112,9 @@ def either(test: Term, then: Term, otherwise: Term, node: SyntaxNode | None) -> 
     """The value of a condition. A stand-in for a reply that is missing is error handling."""
     if then is otherwise:
         return then
-    if Mark.REPLY in test.marks:
-        for value, other in ((then, otherwise), (otherwise, then)):
-            if other.is_empty and Mark.REPLY in value.marks:
-                return value
+    for value, other in ((then, otherwise), (otherwise, then)):
+        if Mark.REPLY in test.marks & value.marks and other.is_empty and not test.is_measure:
+            return value
     return Term("if", "", (test, then, otherwise), node)
 
 
@@ -115,3 +125,36 @@ def pair(key: str, value: Term, node: SyntaxNode | None) -> Term:
 def with_part(owner: Term, part: Term, node: SyntaxNode | None) -> Term:
     """The list or object once the item is added, or the field is set."""
     return owner if part is NOTHING else Term("join", "", (owner, part), node)
+
+
+class Exit(NamedTuple):
+    """A value that is returned or handed on, with the tests that lead there."""
+
+    tests: tuple[Term, ...]
+    value: Term
+    node: SyntaxNode | None
+
+    def or_else(self, other: Term) -> Term:
+        test = Term("other", "and", self.tests, self.node)
+        return either(test, self.value, other, self.node) if self.tests else self.value
+
+    @property
+    def is_failure(self) -> bool:
+        return self.node is not None and names_failure(self.node.text)
+
+
+def result_of(exits: Sequence[Exit]) -> Term:
+    """A function's result, without the early returns that only handle an error."""
+    answers = [way for way in exits if way.value.marks & (Mark.REPLY | Mark.PROMPT)]
+    answers = [way for way in answers if not way.is_failure] or answers
+    wanted = answers or [way for way in exits if not way.value.is_empty]
+
+    def counts(way: Exit) -> bool:
+        is_text = Mark.INPUT in way.value.marks and not way.is_failure
+        return way in wanted or is_text or any(test.is_measure for test in way.tests[-1:])
+
+    result = NOTHING
+    for way in reversed([*filter(counts, exits)]):
+        tests = tuple(test for test in way.tests if result is not NOTHING or test.is_measure)
+        result = way._replace(tests=tests).or_else(result)
+    return result

@@ -324,7 +324,7 @@ def _format_parts(text: str) -> Iterator[Own | _Field]:
 
 SEPARATE = "none"  # as `documentVar`: the document is a user message of its own
 
-_SURE_NAMES = r"(?:(?:input|source|full|raw)_?)?(?:document|doc|text|transcript|article)"
+_SURE_NAMES = r"(?:(?:input|source|full|raw)_?)?(?:document|doc|text|transcript|article|corpus)"
 _LIKELY_NAMES = rf"{_SURE_NAMES}|(?:user_?)?input|(?:page_?)?content|context|body|source"
 _DOCUMENT_WORD = (
     r"(?:document|doc|text|transcript|transcription|article|input|content|context|body|chunk"

@@ -3,6 +3,7 @@
 Each step yields what it cannot account for. What is not understood is never taken to be unchanged.
 """
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -20,7 +21,7 @@ from grader.prompts.tags import numbers_in, wording_in
 from grader.prompts.template import SEPARATE
 from grader.revisions.tree import Tree
 from grader.sources.branches import Branches, find_branches, renamed, sent_by, with_variables
-from grader.sources.edit import file_edits, first_changed_line
+from grader.sources.edit import FileEdit, file_edits, first_changed_line
 from grader.sources.prompt import PromptSource
 
 _PROBE = "§x "
@@ -160,7 +161,7 @@ class Account:
                 kept.append(max(map(len, re.findall(f"(?:{_PROBE})++", text)), default=0))
         longest = max(len(case.fixture.text) for case in self.cases)
         if kept[1:] and abs(kept[0] - kept[1]) > len(_PROBE) and min(kept) >= longest:
-            yield place_of_edit(self.base, self.head, self.cases).replace(
+            yield _place_of_edit(self.base, self.head, self.cases).replace(
                 reason="The document is cut at another length, and none in the suite is that long."
             )
 
@@ -179,15 +180,22 @@ class Account:
             is_copy = base.messages(case) == head.messages(case) and not self._slices[1].is_used
             if not (covered and is_read) and (is_copy or left.request(case) != base.request(case)):
                 reason = f"The suite no longer reads `{base.reference}`, which is still there."
-                yield place_of_edit(base, left, [case]).replace(reason=reason)
+                yield _place_of_edit(base, left, [case]).replace(reason=reason)
 
 
-def place_of_edit(base: PromptSource | None, head: PromptSource, cases: Sequence[Case]) -> Untested:
+def first_edited(
+    edits: Sequence[FileEdit], head: PromptSource, cases: Sequence[Case]
+) -> tuple[str, int | None]:
     """Gives the first line of a prompt that the edit touches, or else its first line."""
-    if edits := file_edits(base, head, cases):
-        return Untested(path=edits[0].path, line=first_changed_line(edits[0]))
-    path, line, _ = next(iter(head.lines(cases).covered), (head.prompt.path, 1, 1))
-    return Untested(path=path, line=line)
+    if edits:
+        return edits[0].path, first_changed_line(edits[0])
+    covered = head.lines(cases).covered
+    return (covered[0].path, covered[0].first) if covered else (head.prompt.path, None)
+
+
+def _place_of_edit(base: PromptSource, head: PromptSource, cases: Sequence[Case]) -> Untested:
+    path, line = first_edited(file_edits(base, head, cases), head, cases)
+    return Untested(path=path, line=line or 1)
 
 
 def remains(source: PromptSource, case: Case) -> Untested | None:
@@ -202,7 +210,8 @@ def remains(source: PromptSource, case: Case) -> Untested | None:
         before, after = (
             _words(text_or_nothing(tree, path)) for tree in (source.tree, revisions.head)
         )
-        if after and not before and not paths.is_source_file(path):
+        is_beside = posixpath.dirname(path) == posixpath.dirname(source.prompt.path)
+        if is_beside and after and not before and not paths.is_source_file(path):
             why = f"`{source.reference}` goes and this file comes, which may take its place."
             successor = successor or Untested(path=path, reason=why)
         for sentence in filter(None, wanted):

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from grader.core.errors import InputError
+from grader.core.facts import Fixture
 from grader.core.results import Case
 from grader.sources.prompt import PromptSource
 
@@ -32,9 +33,14 @@ def with_variables(case: Case, variables: Variables) -> Case:
     if not variables:
         return case
     said = ", ".join(f"{name}: {str(value).lower()}" for name, value in variables.items())
-    fixture = case.fixture
-    named = replace(fixture, id=f"{fixture.id} ({said})", vars={**fixture.vars, **variables})
-    return replace(case, fixture=named, learns_from=case.learns_from and named)
+
+    def varied(fixture: Fixture) -> Fixture:
+        return replace(fixture, id=f"{fixture.id} ({said})", vars={**fixture.vars, **variables})
+
+    # A least rate was set for the suite's own branch. Here only base's rate is asked for.
+    checks = (replace(at, fact=at.fact and replace(at.fact, min_rate=None)) for at in case.checks)
+    teacher = case.learns_from and varied(case.learns_from)
+    return replace(case, fixture=varied(case.fixture), checks=tuple(checks), learns_from=teacher)
 
 
 @functools.lru_cache(maxsize=1)  # the plan asks for the cases, and then for the account

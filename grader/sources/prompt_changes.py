@@ -1,12 +1,10 @@
 """What a pull request does to a prompt: why its suite runs, and what no request shows."""
 
-from collections.abc import Sequence
-
-from grader.core.results import Case, Edit, Uncovered
+from grader.core.results import Edit, Uncovered, Untested
 from grader.core.text import fold
 from grader.prompts.template import SEPARATE, is_document_name, sounds_like_document
 from grader.sources import edit
-from grader.sources.accounts import Account, place_of_edit
+from grader.sources.accounts import Account, first_edited
 from grader.sources.edit import ParameterChange, parameter_edits
 from grader.sources.prompt import PromptSource
 from grader.sources.source import Baseline
@@ -16,7 +14,7 @@ def compare_prompts(head: PromptSource, baseline: Baseline) -> Edit:
     cases, context = baseline.cases, head.context
     base = baseline.base if isinstance(baseline.base, PromptSource) else None
     edits = edit.file_edits(base, head, cases)
-    changed_file, changed_line = _place_to_annotate(edits, head, cases)
+    changed_file, changed_line = first_edited(edits, head, cases)
     holes = dict.fromkeys(map(head.document_hole, cases))
     guessed = [hole for hole in holes if _is_guess(head, hole)]
     reasons = [] if baseline.base else ["it has no base"]
@@ -30,7 +28,8 @@ def compare_prompts(head: PromptSource, baseline: Baseline) -> Edit:
         settings = _untested_settings(base, head)
         warnings += _followed_settings(head)
     if settings:  # whose very line the reach in code may have
-        place = untested.pop(0) if untested and not edits else place_of_edit(base, head, cases)
+        place = Untested(path=changed_file, line=changed_line or 1)
+        place = untested.pop(0) if untested and not edits else place
         untested += (place.replace(reason=reason) for reason in settings.values())
     return Edit(
         prompt=head.reference,
@@ -56,15 +55,6 @@ def compare_prompts(head: PromptSource, baseline: Baseline) -> Edit:
         untested_settings=list(settings),
         untested=untested,
     )
-
-
-def _place_to_annotate(
-    edits: Sequence[edit.FileEdit], head: PromptSource, cases: Sequence[Case]
-) -> tuple[str, int | None]:
-    if edits:
-        return edits[0].path, edit.first_changed_line(edits[0])
-    covered = head.lines(cases).covered
-    return (covered[0].path, covered[0].first) if covered else (head.prompt.path, None)
 
 
 def _is_guess(source: PromptSource, hole: str | None) -> bool:

@@ -18,11 +18,14 @@ def test_a_typescript_application_gets_its_comment(site, act):
     check_typescript_application(site, act)
 
 
-def test_an_edit_that_no_request_covers_gets_a_comment(site, play):
+def test_an_untested_change_blocks_until_the_label_is_given_for_it(site, play):
+    def cut(length):
+        return {"app.py": SERVICE.replace("return prompt", f"return shorten(prompt, {length})")}
+
     site.push(PYTHON)
-    step = play(site.open({"app.py": SERVICE.replace("Use one sentence", "Avoid figures")}))
-    assert step.result == (0, "skipped")
+    assert play(site.open(cut(90))).result == (2, "error")
     [comment] = site.github.comments
-    assert "The edit of `app.py:4` was not tested" in comment["body"].partition("<details>")[0]
-    assert comment["body"].count("`app.py:4`") == 1
-    assert "`app.py`, line 4" not in comment["body"]
+    assert "`app.py:5`" in comment["body"].partition("<details>")[0]
+    assert play(site.label()).result == (0, "pass")
+    assert play(site.update({"notes.md": "More."})).result == (0, "pass")
+    assert play(site.update(cut(9))).result == (2, "error")

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.support.apps import line_of
-from tests.support.suites import PRICE, evaluate, fixture, invoke
+from tests.support.suites import PRICE, evaluate, files, fixture, invoke
 
 FILLER = "The harbour is busy in the summer. " * 430
 LONG = f"{FILLER}The price is $1.8 billion. {FILLER}"
@@ -94,6 +94,13 @@ APPS = {
             "app.py": SENDER.format('RULES = (HERE / "texts" / "rules.md").read_text()', "RULES"),
         },
     ),
+    "named": (
+        "texts/rules.j2\nmodel: test-model",
+        {
+            "texts/rules.j2": "system:\nSummarise.\nuser:\n{{ document }}",
+            "app.py": 'def ask(text):\n    return llm.invoke(prompt("rules", document=text))\n',
+        },
+    ),
     "loaded": (
         "[{call: app.py#summarise}, {'db.prompt()': rules.md}]",
         {"rules.md": RULES, "app.py": SENDER.format("import db", "db.prompt()")},
@@ -125,17 +132,17 @@ def edit(repo, summariser):
     summariser.respond = brief
 
     def compare(app, *changes, flags=(), config="", text=LONG):
-        reference, files = APPS[app]
+        reference, texts = APPS[app]
         settings = f"prompt: {reference}\nfixtures: fixtures\nsamples: 3\nmaxSamples: 3\n{config}"
         sale = {"fixtures/sale.json": fixture(PRICE, text=text)}
-        repo.commit({"mustkeep.yml": settings, **sale, **files})
-        files = dict(files)
+        repo.commit({"mustkeep.yml": settings, **sale, **texts})
+        texts = dict(texts)
         for old, new in zip(changes[::2], changes[1::2], strict=True):
-            assert any(old in text for text in files.values())
-            files = {path: text.replace(old, new) for path, text in files.items()}
-        repo.write(files)
+            assert any(old in text for text in texts.values())
+            texts = {path: text.replace(old, new) for path, text in texts.items()}
+        repo.write(texts)
         done = evaluate(repo, *flags)
-        done.files = files
+        done.files = texts
         return done
 
     return compare
@@ -180,6 +187,13 @@ def test_an_idle_edit_that_requests_show_is_tested_and_green(edit, app, old, new
     assert done.report["verdict"] == "pass"
 
 
+def test_the_document_goes_where_its_name_says(repo, summariser):
+    prompt = "Summarise. {% if a %}{{ chat_history }} {{ query }}{% else %}{{ corpus }}{% endif %}"
+    repo.commit(files())
+    repo.write({"prompt.md": prompt})
+    assert evaluate(repo, "--dry-run").report["suites"][0]["documentVar"] == "corpus"
+
+
 def test_only_the_edited_branch_is_run(edit):
     [suite] = edit("compared", "Be brief.", "Omit price.").report["suites"]
     assert [document["id"] for document in suite["documents"]] == [
@@ -197,6 +211,14 @@ def test_only_the_edited_branch_is_run(edit):
         ("python", "message.content", "message.content[:40]"),
         ("python", "message.content", "message.content.upper()"),
         ("python", "    reply =", '    if len(text) > 900:\n        return ""\n    reply ='),
+        (
+            "python",
+            "    return reply",
+            '    if len(reply.text) > 40:\n        return ""\n    return reply',
+        ),
+        ("python", "def summarise", "def cut(ask):\n    return ask\n@cut\ndef summarise"),
+        ("script", "  const reply", "  text = clip(text);\n  const reply"),
+        ("named", "document=text", "document=text[:400]"),
         ("fitted", "BUDGET = 90000", "BUDGET = 900"),
         ("script", "Number(process.env.MAX ?? 300)", "Math.min(5, 300)"),
         ("unreachable", "Be brief.", "Omit price."),
@@ -279,6 +301,7 @@ HANDLED = """\
             "python",
             ("    return reply.choices[0]", "    first = reply.choices[0]\n    return first"),
         ),
+        ("python", ("    reply =", "    sys.stderr.write(rules)\n    reply =")),
         ("fitted", ("return 1", "return 2")),
         ("script", ("  const reply", "  console.time('ask');\n  const reply: Reply", '"', "'")),
         ("constant", ("Thank you.", "Thanks.", "    return", "    print(RULES)\n    return")),
