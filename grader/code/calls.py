@@ -49,6 +49,7 @@ class SdkCall:
     route: Route
     prefix: str = ""  # of the model's name, which the library takes off
     model: object = None
+    stands_for: Mapping[str, object] = field(default_factory=dict)
     fixed: Json = field(default_factory=dict)  # the body without its messages
     texts: Json = field(default_factory=dict)  # the arguments that hold those, with templates
     sent: set[LiteralPlace] = field(default_factory=set)  # what the body shows

@@ -328,6 +328,7 @@ def load_from_source(
         prompt = replace(prompt, carried=carried, selected=(selected,))
         if call is None:
             return prompt
+        call.stands_for = prompt.model.settings() | prompt.options
         if call.unsent:
             cause = f"is sent without {quoted_names(dict.fromkeys(call.unsent))}"
             warnings.append(Problem(path, f"{cause}, which mustkeep cannot work out"))

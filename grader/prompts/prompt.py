@@ -83,6 +83,7 @@ class CodeCall(Protocol):
     """The call with which the application sends a prompt."""
 
     prefix: str  # of the model's name, which its library takes off
+    stands_for: Mapping[str, object]  # its settings, schema and tools in Chat Completions
 
     @property
     def beyond(self) -> Mapping[str, object]:
@@ -158,6 +159,12 @@ class Prompt:
             advice = "give it a value under `vars`, and name the document's with `documentVar`"
             raise InputError.at(self.path, f"{cause} for something else; {advice}, {_OR_SEPARATE}")
         return chosen
+
+    @property
+    def options(self) -> dict[str, object]:
+        """Gives its response format and tools, as Chat Completions takes them."""
+        form = {"response_format": self.response_format} if self.response_format else {}
+        return {**(self.tool_settings or {}), **form}
 
     def filler(
         self, document: str, variables: Values, document_var: str | None

@@ -77,17 +77,13 @@ class PromptSource(Source):
         model, prompt = self.model, self.prompt
         if model.seed is not None:  # one seed would make the samples copies
             model = replace(model, seed=model.seed + index)
-        options = dict(prompt.tool_settings or {})
-        if prompt.response_format:
-            options["response_format"] = prompt.response_format
         messages, own = self.messages(case), None
         if self.call:
             fill = prompt.filler(
                 case.fixture.text, self._variables(case), self.options.document_var
             )
-            stated = prompt.model.settings() | options
-            own = OwnCall(self.call.body(messages, fill), stated, self.call.beyond)
-        return replace(chat_request(model, messages, options), route=self.route, own=own)
+            own = OwnCall(self.call.body(messages, fill), self.call.stands_for, self.call.beyond)
+        return replace(chat_request(model, messages, prompt.options), route=self.route, own=own)
 
     def question(self, case: Case) -> str:
         return digest(self.request(case))
