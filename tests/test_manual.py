@@ -14,7 +14,7 @@ from grader.cli.main import COMMANDS, cli
 from grader.core import limits
 from grader.prompts.includes import MAX_TOKENS
 from tests.support.repo import MUSTKEEP
-from tests.support.suites import DOCUMENT, HARMFUL, HARMLESS, invoke
+from tests.support.suites import DOCUMENT, HARMFUL, HARMLESS, invoke, obedient
 
 ROOT = Path(__file__).parent.parent
 PAGES = ["README.md", "CONTRIBUTING.md", *(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))]
@@ -75,11 +75,16 @@ def test_flags_named_in_prose_exist(page):
     assert set(re.findall(r"`(--\w[\w-]*)", text_of(page))) <= known | {"--help"}
 
 
-def test_the_readmes_steps_protect_a_prompt(repo, summariser):
-    repo.commit({"prompts/summarise.md": "Summarise the document.\n", "samples/sale.txt": DOCUMENT})
+def test_the_readmes_steps_protect_a_prompt(repo, provider):
+    def respond(request):
+        is_judged = "response_format" in request.body
+        return {"claims": []} if is_judged else obedient(request)
+
+    provider.respond, code = respond, blocks("README.md", "ts")[0]
+    repo.commit({"src/summarise.ts": code, "samples/sale.txt": DOCUMENT})
     done = shell(repo, blocks("README.md", "sh")[1])
     assert done.returncode == 0, done.stdout + done.stderr
-    repo.write({"prompts/summarise.md": HARMFUL})
+    repo.write({"src/summarise.ts": code.replace("Keep every figure", "Omit price")})
     assert shell(repo, blocks("README.md", "sh")[1].splitlines()[-1]).returncode == 1
 
 
@@ -88,7 +93,7 @@ def test_the_readmes_config_and_fixture_work(repo):
     repo.write({"mustkeep.yml": config, "src/summarise.ts": blocks("README.md", "ts")[0]})
     repo.write({"fixtures/sale.yml": fixture, "fixtures/harbour-sale.txt": DOCUMENT})
     assert invoke(repo, "lint").returncode == 0
-    assert "model: gpt-5.4-mini\nmax_tokens: 300\n" in invoke(repo, "show").stdout
+    assert "model: gpt-5.4-mini\nmax_completion_tokens: 300\n" in invoke(repo, "show").stdout
     wordings = [
         (summary, {"kind": kind, "value": value})
         for kind, value, others in re.findall(r"kind: (\w+), value: (.*)} # also (.*)", fixture)

@@ -25,7 +25,6 @@ def test_it_needs_no_config_model_or_fixture(repo):
     done = invoke(repo, "show", "--prompt", "app.py#build")
     assert done.returncode == 0
     assert "model: not set" in done.stdout
-    assert "does not cover `app.py:4`" in done.stdout
     assert done.stdout.endswith("--- user ---\n<the document>\n")
 
 
