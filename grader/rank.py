@@ -107,7 +107,7 @@ def try_out(candidate: RankCandidate, session: Session) -> tuple[Standing, Stand
     standing = _measured(tried, of_base=False).replace(
         prompt=candidate.prompt,
         model=candidate.model,
-        verdict=overall_verdict(tried, stops, is_blocked=False),
+        verdict=overall_verdict(tried, bool(stops), is_blocked=False),
         lost=[lost for suite in tried for lost in _lost(suite)],
         untried_documents=planned - sum(len(suite.documents) for suite in tried),
         smallest_seen_rate=min(smallest_seen_rate(s.sampling) for s in candidate.suites),

@@ -292,14 +292,14 @@ def _listed(data: Data, callee: str, depth: int) -> list[CodeMessage]:
     if data.owner and len(data.items) == 1 and is_keyed:
         return []
     is_asked = re.fullmatch(_ASKS, callee) or re.fullmatch(_TEMPLATE, callee)
-    is_asked = is_asked or (method == "run" and data.owner and _parts(data.owner, depth))
+    runs_agent = method == "run" and data.owner and _parts(data.owner, depth)
     found = [
         _parts(item, depth) if data.callee is None or is_worth_following(item) else []
         for item in data.items
     ]
     if sum(len(parts) > 1 for parts in found) > 1:
         return []  # several whole requests
-    if is_asked and not any(found):
+    if (is_asked or runs_agent) and not any(found):
         texts = [item for item in map(_content, data.items) if is_text(item) and words_in(item) > 1]
         earlier = _parts(data.owner, depth) if data.owner and data.items else []
         if any(part.role == "user" for part in earlier):
