@@ -1,6 +1,6 @@
 """Writes the manual's workflows from the parts that `init` uses: python -m scripts.recipes
 
-A recipe is the block of YAML below a line `<!-- recipe: NAME -->`.
+A recipe is the block of YAML below a line `<!-- recipe: NAME -->`, or a file of docs/workflows/.
 """
 
 import re
@@ -97,6 +97,7 @@ RECIPES = {
     "shards": _shards(),
     "image": _only_steps(step("docker://REGISTRY/OWNER/mustkeep:v1", [KEY, *_DEFAULTS])),
 }
+FILES = {ROOT / f"docs/workflows/{name}.yml": RECIPES[name] for name in RECIPES if name != "check"}
 
 
 def with_recipes(page: str) -> str:
@@ -105,5 +106,7 @@ def with_recipes(page: str) -> str:
 
 
 if __name__ == "__main__":
+    for path, text in FILES.items():
+        path.write_text(text, encoding="utf-8")
     for path in PAGES:
         path.write_text(with_recipes(path.read_text(encoding="utf-8")), encoding="utf-8")

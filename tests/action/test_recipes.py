@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 
-from scripts.recipes import PAGES, RECIPES, with_recipes
+from scripts.recipes import FILES, PAGES, RECIPES, with_recipes
 from tests.action.suite import HARMFUL, UNRELATED
 
 
@@ -13,6 +13,7 @@ def test_every_workflow_in_the_manual_is_a_current_recipe():
     pages = [path.read_text() for path in PAGES]
     blocks = [item for page in pages for item in re.findall(r"(?s)```ya?ml\n(.*?)```", page)]
     shown = {block for block in blocks if "uses:" in block}
+    shown |= {path.read_text() for path in FILES}
     is_current = shown == set(RECIPES.values()) and pages == list(map(with_recipes, pages))
     assert is_current, "change scripts/recipes.py, and run: .venv/bin/python -m scripts.recipes"
 
