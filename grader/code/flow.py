@@ -372,7 +372,10 @@ class Walk:
         else:
             callee = self.program.member(owner, method, node) if method else owner
         if callee.kind == "function":
-            count, value = len(self.program.asks), self._own_call(callee, given, nodes)
+            is_far = callee.node and callee.node.path != node.path and owner.kind != "object"
+            if is_statement and is_far and not any(at.marks or at.is_container for at in given):
+                return NOTHING  # it is given nothing that it could change or send
+            count, value = len(self.program.asks), self._own_call(callee, given, nodes, owner_node)
             is_lost = Mark.PROMPT not in value.marks and not self.program.asks[count:]
             if is_lost and any(Mark.PROMPT in part.marks for part in given):  # on a way too deep
                 return self._asked(Term("call", "", (value, *given), node), method)
@@ -467,11 +470,23 @@ class Walk:
                 self.variables[name] = value if other is before else with_part(other, value, node)
         self.bind(node, value)
 
-    def _own_call(self, callee: Term, given: Sequence[Term], nodes: Sequence[SyntaxNode]) -> Term:
+    def _own_call(
+        self,
+        callee: Term,
+        given: Sequence[Term],
+        nodes: Sequence[SyntaxNode],
+        owner_node: SyntaxNode | None,
+    ) -> Term:
+        """The call of a function of the repository, with what it changes for its caller."""
         walk, value, parameters = self.enter(callee, given)
-        for name, changed in walk.variables.items():
-            if name[0] == "." and walk.owner is self.owner:
-                self.variables[name] = changed
+        fields = {name: field for name, field in walk.variables.items() if name[0] == "."}
+        if walk.owner is self.owner:
+            self.variables.update(fields)
+        elif fields and walk.owner and walk.owner.label == "new":
+            pairs = (pair(name[1:], field, owner_node) for name, field in fields.items())
+            self.bind(
+                owner_node, replace(walk.owner, parts=(*walk.owner.parts, *pairs), members={})
+            )
         for node, before, name in zip(nodes, given, parameters, strict=False):
             after = walk.variables.get(name, before)
             # A helper may change a list or an object that it is given.

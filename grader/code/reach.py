@@ -32,6 +32,7 @@ from grader.prompts.template import LineSpan, look_up
 from grader.revisions.pair import Revisions
 from grader.revisions.tree import Tree
 
+_MOST_STEPS = 5 * limits.MAX_SOURCE_STEPS
 _ROUNDS = 4  # from the prompt, through what wraps it, to the function that sends it
 _TEXT_OF_REPLY = (
     r"(?i)(?:\.choices\.0)?\.message\.(?:content|parsed)|\.(?:output_)?(?:text|parsed)"
@@ -51,10 +52,18 @@ class Slice:
         self._results: list[Term] = []
         self._walked: set[int] = set()
         self.senders: list[tuple[str, str]] = []  # each function that asks the model, by its file
-        with bounded(shown.selected[0].path, 10 * limits.MAX_SOURCE_STEPS):
+        self.is_whole = False
+        with suppress(InputError), bounded("", _MOST_STEPS):
             words = [word for selected in shown.selected for word in self._start(selected)]
             for _ in range(_ROUNDS):
                 words = [more for word in dict.fromkeys(words) for more in self._users(*word)]
+            # A parameter is known by its name or by its position, so that either may change.
+            self.left = [_everything(self, by_position) for by_position in (False, True)]
+            self.is_whole = True
+
+    @property
+    def changed_files(self) -> set[str]:
+        return self.program.files.keys() & self._revisions.changed_paths
 
     @property
     def roots(self) -> list[Term]:
@@ -341,13 +350,12 @@ _Parts = dict[int, tuple[Residue, str]]  # by key, each with the reason why it m
 
 
 def untested_changes(base: Slice, head: Slice) -> list[Untested]:
-    """Lists where the two differ in what no request shows.
-
-    A parameter is known by its name or by its position, so that either may change.
-    """
-    ways = [
-        [_everything(side, by_position) for side in (base, head)] for by_position in (False, True)
-    ]
+    """Lists where the two differ in what no request shows."""
+    if not (base.is_whole and head.is_whole):
+        reason = "The code around the prompt is too large to follow, and this file is part of it."
+        files = sorted(base.changed_files | head.changed_files)
+        return [Untested(path=path, reason=reason) for path in files]
+    ways = zip(base.left, head.left, strict=True)
     old, new = min(ways, key=lambda way: len(way[0].keys() ^ way[1].keys()))
     removed, added = (
         {key: a[key] for key in a.keys() - b.keys()} for a, b in ((old, new), (new, old))

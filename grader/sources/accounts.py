@@ -63,9 +63,9 @@ class Account:
     @cached_property
     def _slices(self) -> list[Any]:
         reach, revisions = addons.code_reach(), self.head.context.revisions
-        return [reach.Slice(self._shown(side), revisions) for side in self._sides]
+        return [reach.Slice(self.shown(side), revisions) for side in self._sides]
 
-    def _shown(self, side: PromptSource) -> Shown:
+    def shown(self, side: PromptSource) -> Shown:
         branches = [with_variables(self.cases[0], known) for known in self._branches.known]
         places = side.lines([*self.cases, *branches]).places
         readings = [source.reading(self.cases[0]) for source in self._sides]
@@ -92,11 +92,7 @@ class Account:
         is_in_code = any(paths.is_source_file(at.path) for at in selected)
         if not (is_in_code or any(map(revisions.mentioning, words))):
             return
-        try:
-            yield from addons.code_reach().untested_changes(*self._slices)
-        except InputError as error:
-            cause = f"Its code cannot be followed to the end ({error.problems[0].message})."
-            yield Untested(path=self.head.prompt.path, reason=cause)
+        yield from addons.code_reach().untested_changes(*self._slices)
 
     def _document(self) -> Iterator[Untested]:
         """mustkeep finds a place for the document in almost any prompt; applications do not."""
@@ -219,10 +215,9 @@ def remains(source: PromptSource, case: Case) -> Untested | None:
                 0 if path in source.prompt.files else before.count(sentence)
             ):
                 return _place(revisions.head, path, sentence.split()[0]).replace(reason=reason)
-    with suppress(InputError):
-        shown = Account(source, source, [case])._shown(source)
-        if place := addons.code_reach().surviving_sender(shown, revisions):
-            return Untested(path=place.path, line=place.first, reason=reason)
+    shown = Account(source, source, [case]).shown(source)
+    if place := addons.code_reach().surviving_sender(shown, revisions):
+        return Untested(path=place.path, line=place.first, reason=reason)
     return successor
 
 

@@ -10,6 +10,7 @@ from tests.support.suites import PRICE, evaluate, files, fixture, invoke
 
 FILLER = "The harbour is busy in the summer. " * 430
 LONG = f"{FILLER}The price is $1.8 billion. {FILLER}"
+SHORT = "The harbour is sold. The price is $1.8 billion. It is busy in the summer."
 RED, UNTESTED = 1, 2
 
 PYTHON = """\
@@ -131,9 +132,10 @@ def edit(repo, summariser):
 
     summariser.respond = brief
 
-    def compare(app, *changes, flags=(), config="", text=LONG):
+    def compare(app, *changes, flags=(), config=""):
         reference, texts = APPS[app]
         settings = f"prompt: {reference}\nfixtures: fixtures\nsamples: 3\nmaxSamples: 3\n{config}"
+        text = LONG if "80000" in "".join(changes) or app == "script" else SHORT
         sale = {"fixtures/sale.json": fixture(PRICE, text=text)}
         repo.commit({"mustkeep.yml": settings, **sale, **texts})
         texts = dict(texts)
@@ -246,6 +248,12 @@ def test_an_edit_that_no_request_shows_is_untested_at_its_line(edit, app, old, n
         for more in range(new.count("\n") + 1)
     }
     assert edited & {(change["path"], change["line"]) for change in done.report["untested"]}
+
+
+@pytest.mark.parametrize(("old", "code"), [("name.strip", UNTESTED), ("return 1", 0)])
+def test_code_that_is_too_large_to_follow_is_untested_if_it_is_read(edit, monkeypatch, old, code):
+    monkeypatch.setattr("grader.code.reach._MOST_STEPS", 1)
+    assert edit("python", old, f"{old} ").returncode == code
 
 
 def test_a_value_that_the_code_reads_from_a_file_is_in_reach(edit):
