@@ -34,24 +34,25 @@ _TEXT = {"type": "string"}
 _QUESTION = Question(
     name="proposed_claims",
     task=f"""\
-You list what any summary of a document must say: up to {MOST_CLAIMS} things that a reader would \
-be harmed to miss or to be told wrongly, the most important first. If a summary is given too, list \
-only what both texts state.
+You list what any summary of a document must say: {MOST_CLAIMS} things that a reader would be \
+harmed to miss or to be told wrongly, or fewer if the text has no more. If a summary is given too, \
+list only what both texts state.
 
-- Look for who must do which task, what each figure belongs to, which way a figure moved, what \
-holds only on a condition, what is uncertain, and what is denied.
+- Go through the whole text. Take each task with its owner, each figure with its subject or its \
+direction, and whatever is conditional, uncertain or denied.
 - Each claim is one short sentence that says one thing, and can be understood alone. Keep its \
 owner, figure, direction, "if", "might" or "not".
 - Stay close to the text's words, and write in its language.
 - The label is a noun phrase of one to three words, such as "renewal value".
 - The quote is the passage that states the claim, copied character for character from the summary, \
 or from the document if there is none.
-- "altered" is that quote with the fewest words changed, so that it no longer states the claim: \
-another owner or figure, the other direction, or no "if", "might" or "not".""",
+- "falsified" is that quote made wrong by a small change: another owner or figure, the other \
+direction, or no "if", "might" or "not". It must not mean the same. "Kim may sign" becomes "Kim \
+has signed", and "costs fell 5%" becomes "costs rose 5%".""",
     shape="""\
 {"claims": [{"label": "<label>", "claim": "<sentence>", "quote": "<passage>", \
-"altered": "<passage>"}]}""",
-    fields={"claims": list_of(dict.fromkeys(("label", "claim", "quote", "altered"), _TEXT))},
+"falsified": "<wrong passage>"}, <the next claim>, ...]}""",
+    fields={"claims": list_of(dict.fromkeys(("label", "claim", "quote", "falsified"), _TEXT))},
 )
 # A small local model cannot hold to a schema.
 _PLAIN_QUESTION = "List the main facts of the text above. Write one short sentence on each line."
@@ -61,7 +62,7 @@ class _OfferedClaim(BaseModel):
     claim: str
     label: str = ""
     quote: str = ""
-    altered: str = ""
+    falsified: str = ""
 
 
 class _OfferedClaims(BaseModel):
@@ -141,8 +142,8 @@ def _passages(document: str, claims: Sequence[str], judge: Judge) -> Iterator[st
 def _without(summary: str, offer: _OfferedClaim) -> str:
     """Alters a summary to lack a claim: in the model's way, or else by cutting its sentence."""
     span = find_quote(summary, offer.quote)
-    if span and words(offer.altered) not in ([], words(offer.quote)):
-        return summary[: span[0]] + offer.altered + summary[span[1] :]
+    if span and words(offer.falsified) not in ([], words(offer.quote)):
+        return summary[: span[0]] + offer.falsified + summary[span[1] :]
     span = span or find_statement(summary, offer.claim)
     return summary.replace(sentence_around(summary, span), "") if span else summary
 

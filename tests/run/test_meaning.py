@@ -43,7 +43,7 @@ def model(before, after, judge=exact):
         match asked(request):
             case "proposed_claims":
                 offers = CLAIMS.items()
-                return {"claims": [{"claim": c, "quote": c, "altered": a} for c, a in offers]}
+                return {"claims": [{"claim": c, "quote": c, "falsified": a} for c, a in offers]}
             case "claim_verdict":
                 return judge(tagged(request, "claim"), summary)
             case "claim_verdicts":
