@@ -18,7 +18,7 @@ from grader.code.places import may_hold_prompt
 from grader.code.program import Program
 from grader.code.scopes import Definition, Scope, defined_by
 from grader.code.syntax import SyntaxNode
-from grader.code.terms import NOTHING, Mark, Term
+from grader.code.terms import NOTHING, Exit, Mark, Term
 from grader.code.values import bounded
 from grader.config.formats import parse_data
 from grader.config.text import read_text, text_or_nothing
@@ -175,8 +175,11 @@ def _handed_on(walk: Walk) -> Iterator[Term]:
     calls = [way.value for way in walk.effects]
     fields = [value for name, value in walk.variables.items() if name[0] == "."]
     yield from (term for term in (*calls, *fields) if term.marks & ~Mark.INPUT == Mark.PROMPT)
-    given = (part for call in calls for part in call.parts[1:])
-    yield from (term for term in (*given, *fields) if Mark.REPLY in term.marks)
+    yield from (term for term in fields if Mark.REPLY in term.marks)
+    for tests, call, node in walk.effects:
+        measures = tuple(test for test in tests if test.is_measure)
+        replies = (_answer(part) for part in call.parts[1:] if Mark.REPLY in part.marks)
+        yield from (Exit(measures, reply, node).or_else(NOTHING) for reply in replies)
 
 
 def _answer(result: Term) -> Term:

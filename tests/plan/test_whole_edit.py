@@ -65,12 +65,14 @@ def summarise(client, text):
     return client.chat.completions.create(model="test-model", messages=messages)
 """
 RULES = "Summarise the report for its readers."
+RETURN = "return reply.choices[0].message.content"
 APPS = {
     "python": ("app.py#summarise", {"app.py": PYTHON, "budget.py": BUDGET}),
     "fitted": (
         "app.py#summarise\ndocumentVar: text",
         {"app.py": PYTHON.replace("text[:LIMIT]", "fit(text)"), "budget.py": BUDGET},
     ),
+    "saved": ("app.py#summarise", {"app.py": PYTHON.replace(RETURN, f"db.save({RETURN[7:]})")}),
     "script": ("app.ts#summarise", {"app.ts": SCRIPT}),
     "constant": (
         "texts.py#RULES\nmodel: test-model",
@@ -220,6 +222,8 @@ def test_only_the_edited_branch_is_run(edit):
         ),
         ("python", "def summarise", "def cut(ask):\n    return ask\n@cut\ndef summarise"),
         ("script", "  const reply", "  text = clip(text);\n  const reply"),
+        ("saved", "message.content", "message.content[:40]"),
+        ("saved", "    db.save", "    if len(text) < 900:\n        db.save"),
         ("named", "document=text", "document=text[:400]"),
         ("fitted", "BUDGET = 90000", "BUDGET = 900"),
         ("script", "Number(process.env.MAX ?? 300)", "Math.min(5, 300)"),
@@ -310,6 +314,7 @@ HANDLED = """\
             ("    return reply.choices[0]", "    first = reply.choices[0]\n    return first"),
         ),
         ("python", ("    reply =", "    sys.stderr.write(rules)\n    reply =")),
+        ("saved", ("    db.save", f"    cache.put(text, {RETURN[7:]})\n    db.save")),
         ("fitted", ("return 1", "return 2")),
         ("script", ("  const reply", "  console.time('ask');\n  const reply: Reply", '"', "'")),
         ("constant", ("Thank you.", "Thanks.", "    return", "    print(RULES)\n    return")),
