@@ -421,7 +421,9 @@ class ApiError:
                 f"check {account.endpoint.option}"
                 + (", which usually ends in /v1" if account.provider.suffix else "")
             )
-        return RequestRejectedError(f"{model} rejected the request ({self})")
+        return RequestRejectedError(
+            f"{model} rejected the request ({self}); mend it, as waiting will not help"
+        )
 
     def _way_on(self, model: str) -> str:
         if day := shutdown_date(model):

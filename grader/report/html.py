@@ -14,7 +14,7 @@ from grader.core.results import Count, Document, Report, Sample
 from grader.core.text import printable
 from grader.report import layout, rows, sentences
 from grader.report.gfm import split_names
-from grader.report.rows import Concern, ShownRow, foremost, grouped, shown_rows
+from grader.report.rows import ShownRow, foremost, grouped, shown_rows
 
 
 def page_data(entries: Sequence[ShownRow], documents: Sequence[Sequence[ShownRow]]) -> str:
@@ -22,6 +22,7 @@ def page_data(entries: Sequence[ShownRow], documents: Sequence[Sequence[ShownRow
     numbers = {entry: number for number, own in enumerate(documents) for entry in own}
     data = {
         "documents": [_document(own[0].document, own[0].suite.id) for own in documents],
+        "meanings": rows.MEANINGS,
         "facts": [_fact(entry, numbers[entry]) for entry in entries],
     }
     return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
@@ -35,6 +36,7 @@ def _fact(entry: ShownRow, document: int) -> dict[str, object]:
         "label": row.label,
         "kind": row.kind,
         "result": rows.result(entry),
+        "standing": rows.standing(entry),
         "removed": entry.document.removed or row.change == "removed",
         "forbidden": row.role == "forbidden",
         "sought": row.sought,
@@ -52,6 +54,8 @@ def _document(document: Document, suite: str) -> dict[str, object]:
         "id": document.id,
         "path": document.path,
         "errors": document.errors,
+        "noLongerSaid": document.no_longer_said,
+        "newlySaid": document.newly_said,
         "labels": [row.label for row in document.facts],
         "forbidden": [row.role == "forbidden" for row in document.facts],
         "base": _distinct(document.base_samples or []),
@@ -78,25 +82,6 @@ def _sample(sample: Sample) -> dict[str, object]:
 
 
 _MOST_PLOTS = 12
-_SIGNS = {
-    "lost": "✕",
-    "forbidden": "✕",
-    "invented": "✕",
-    "unstable": "▼",
-    "brittle": "≈",
-    "missing": "∅",
-    "error": "?",
-    "flaky": "~",
-    "improved": "▲",
-    "kept": "✓",
-}
-_TONES = {
-    Concern.BLOCKS: "fail",
-    Concern.WARNS: "warn",
-    Concern.UNJUDGED: "error",
-    Concern.IMPROVED: "improved",
-    Concern.NONE: "steady",
-}
 
 
 def render_html(report: Report) -> str:
@@ -110,12 +95,10 @@ def render_html(report: Report) -> str:
         layout=layout,
         sentences=sentences,
         rows=rows,
-        signs=_SIGNS,
-        tones=_TONES,
         listed=foremost(entries),
         numbers={entry: number for number, entry in enumerate(entries)},
         plotted=[entry for entry in entries if entry.row.trend][:_MOST_PLOTS],
-        heat_map=[sorted(cells, key=lambda entry: entry.position) for cells in documents],
+        heat_map=documents,
         data=Markup(page_data(entries, documents)),
     )
 

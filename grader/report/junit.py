@@ -59,9 +59,11 @@ def render_junit(report: Report) -> str:
         )
         case = add_case(untested, f"{name} {change.suite}", result, unquoted(change.reason))
         case.set("file", one_line(change.path))
-    if unseen := unquoted(sentences.finding(report.replace(untested=[]))):
+    if unseen := unquoted(sentences.finding(report.replace(untested=[], untested_configs=[]))):
         result = "failure" if report.unguarded_blocks else "skipped"
-        add_case(add_suite("unguarded"), "edits", result, unseen, sentences.messages(report))
+        add_case(
+            add_suite("unguarded"), "edits", result, unseen, [*sentences.unguarded_lines(report)]
+        )
     for element in (root, *root):
         for total, tag in _TOTALS.items():
             element.set(total, str(len(element.findall(f".//{tag}"))))

@@ -27,11 +27,12 @@ from grader.report.rows import (
     Concern,
     ShownRow,
     code_name,
+    plain_name,
     run_suites,
     suite_prefix,
     touched_suites,
 )
-from grader.report.sentences import Paragraph, Tone, causes, cost_of_1000
+from grader.report.sentences import ICONS, Paragraph, Tone, causes, cost_of_1000
 
 
 def failures_without_row(suite: Suite) -> list[Failure]:
@@ -63,12 +64,12 @@ def errors(report: Report) -> list[str]:
 
 
 def suite_errors(suite: Suite) -> list[str]:
-    """Lists every error once, with the documents that share it."""
+    """Lists every error once, with the documents that share it. Theirs, the causes, come first."""
     documents: dict[str, list[str]] = {}
     for document in suite.documents:
         for error in document.errors:
             documents.setdefault(error, []).append(document.id)
-    return [*suite.errors, *(f"{_some(ids)}: {error}" for error, ids in documents.items())]
+    return [f"{_some(ids)}: {error}" for error, ids in documents.items()] + suite.errors
 
 
 def warnings(report: Report) -> list[str]:
@@ -157,9 +158,7 @@ def explanation(report: Report) -> str:
             "key. Pull requests from forks and Dependabot get no secrets; a "
             "maintainer can evaluate one by running the workflow by hand with `pull-request`."
         ) + (" The check passes only because `on-missing-key` is `skip`." if passes else "")
-    if report.untested or report.unguarded or report.unsearched:
-        return ""
-    if report.verdict == "skipped" and not touched_suites(report):
+    if report.verdict == "skipped" and not (touched_suites(report) or sentences.finding(report)):
         return (
             "No model was called. If an earlier push edited a prompt, that edit has been reverted "
             "and its result no longer applies."
@@ -180,7 +179,11 @@ def way_out(report: Report) -> str:
         return ""
     if report.drift:  # there is no pull request to label
         return "Pin an earlier snapshot, or adapt the prompt." if report.regressions else ""
-    question = "Intended, or a false alarm?" if report.verdict == "fail" else "Cannot wait?"
+    question = (
+        "Intended, or a false alarm?"
+        if report.verdict == "fail"
+        else "Need to merge without a verdict?"
+    )
     return (
         f"{question} Add the label `mustkeep:accept` to the pull request (locally, `--accept`) "
         "to pass the check and leave a record."
@@ -367,28 +370,27 @@ def sections(report: Report, entries: Sequence[ShownRow]) -> list[AnySection]:
 
 
 def _in_order(report: Report, entries: Sequence[ShownRow]) -> Iterator[AnySection]:
-    yield _paragraph(explanation(report))
     yield Paragraphs(causes(report, entries), priority=Priority.CAUSES, id="cause")
-    yield Notes(sentences.suite_headlines(report), priority=Priority.WARNINGS, id="suites")
+    if not report.regressions:  # so these are what blocks, if anything does
+        yield from _unchecked(report)
+    yield _paragraph(explanation(report))
+    lines = sentences.suite_headlines(report)
+    suites = [f"{ICONS[tone]} {plain_name(name)}: {text}" for name, (tone, text) in lines]
+    yield Notes(suites, priority=Priority.WARNINGS, title="By suite", id="suites")
     if report.estimate:
         yield Grid(["Plan", ""], estimate_lines(report.estimate))
-    unchecked = Notes(errors(report), title="What could not be checked", tone="error")
-    if not report.regressions:
-        yield unchecked
     yield Facts(entries)
     title = "What else changed (this does not block)"
     yield Notes(other_differences(report), priority=Priority.EVIDENCE, title=title)
     failures = other_failures(report)
     yield Notes(failures, priority=Priority.FAILURES, title="Other failures", tone="fail")
     if report.regressions:
-        yield unchecked
-    patches = (change for change in report.changes if change.patch)
-    yield Paragraphs([Paragraph(own.message, code=own.patch, language="diff") for own in patches])
-    tone: Tone = "error" if report.untested_blocks else "warn"
-    yield Notes(sentences.untested_lines(report), title="Changes that were not tested", tone=tone)
-    yield _paragraph(sentences.untested_advice(report), report.untested_config, "yaml")
-    yield Notes(sentences.messages(report), title="Prompt edits that were not tested", tone="warn")
-    yield _paragraph(sentences.advice(report), report.unguarded_config, "yaml")
+        yield from _unchecked(report)
+    patches = [
+        Paragraph(change.message, code=change.patch) for change in report.changes if change.patch
+    ]
+    yield Paragraphs(patches, title="The config needs a patch", tone="warn")
+    yield from _unguarded(report)
     yield Notes(own_changes(report), title="Changes to the test itself", tone="warn")
     yield Notes(warnings(report), priority=Priority.WARNINGS, title="Warnings")
     yield _paragraph(costs(report))
@@ -413,6 +415,46 @@ def _in_order(report: Report, entries: Sequence[ShownRow]) -> Iterator[AnySectio
         yield _paragraph("To try a fix on one case, in your work tree:", command)
     if report.reproduce and run_suites(report):
         yield _paragraph("To reproduce this run:", report.reproduce)
+
+
+def _unchecked(report: Report) -> Iterator[AnySection]:
+    """Yields the errors, and the changes that no sample tried with the ways on."""
+    yield Notes(errors(report), title="What could not be checked", tone="error")
+    if report.untested_blocks and not report.accepted:
+        yield _paragraph(
+            "Review the changes below. If they are as meant, add the label `mustkeep:accept` "
+            "(locally, `--accept`) to pass the check."
+        )
+    title = "Changes that were not tested"
+    title += "" if report.untested_blocks else " (this does not block)"
+    yield Notes([*sentences.untested_lines(report)], title=title, tone="warn")
+    if report.untested_config:
+        text = (
+            "Let a suite run the application: add this to mustkeep.yml, and set `allow-commands`."
+        )
+        yield _folded("How to have such changes tested", text, report.untested_config)
+
+
+def _unguarded(report: Report) -> Iterator[AnySection]:
+    """Yields the edits that no suite reads, and how to test them: folded, beside worse news."""
+    title = "Prompt edits that were not tested"
+    yield Notes([*sentences.unguarded_lines(report)], title=title, tone="warn")
+    if not report.unguarded:
+        return
+    text = "`unguarded: ignore` in mustkeep.yml turns this notice off."
+    if report.unguarded_blocks:
+        text = "`unguarded: fail` in mustkeep.yml makes this fail the check."
+    how = "a suite's `prompt` and `vars` must send this text."
+    text += f" To test such edits, {'add this there:' if report.unguarded_config else how}"
+    if report.exit_code and not report.unguarded_blocks:
+        yield _folded("How to have such edits tested", text, report.unguarded_config)
+    else:
+        yield _paragraph(text, report.unguarded_config, "yaml")
+
+
+def _folded(title: str, text: str, config: str) -> Paragraphs:
+    paragraph = Paragraph(text, code=config, language="yaml")
+    return Paragraphs([paragraph], priority=Priority.EVIDENCE, title=title)
 
 
 def _paragraph(text: str, code: str = "", language: str = "sh") -> Paragraphs:

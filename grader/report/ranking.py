@@ -1,7 +1,7 @@
 """The result of `mustkeep rank`, as JSON, as text and as a page."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from pydantic import Field
 
@@ -64,14 +64,23 @@ def conclusion(ranking: Ranking) -> str:
         return f"Today's could not run, so nothing is compared. {which} as a new suite: {names}."
     if ranking.best is None:
         return f"No worse than today's: {listed(name(standing, ranking) for standing in passing)}."
-    best, today = ranking.candidates[ranking.best], ranking.today
-    before = (
-        f", against {money(today.cost_per_1000)} today" if today and today.cost_per_1000 else ""
-    )
+    best = ranking.candidates[ranking.best]
+    share = saving(best, ranking)
+    against = f" It saves {share}." if share else ""
+    if not share and ranking.today and ranking.today.cost_per_1000:
+        against = f" That saves nothing, as today's cost {money(ranking.today.cost_per_1000)}."
     return (
         f"{name(best, ranking)} is the cheapest candidate that is no worse than today's: "
-        f"{money(best.cost_per_1000 or 0)} for 1,000 summaries{before}."
+        f"{money(best.cost_per_1000 or 0)} for 1,000 summaries.{against}"
     )
+
+
+def saving(standing: Standing, ranking: Ranking) -> str:
+    """Says what 1,000 summaries cost less than today's, if that is known and is anything."""
+    before, after = ranking.today and ranking.today.cost_per_1000, standing.cost_per_1000
+    if not before or after is None or after >= before:
+        return ""
+    return f"{money(before - after)} ({1 - after / before:.0%}) of today's {money(before)}"
 
 
 def _passing(ranking: Ranking) -> list[Standing]:
@@ -87,16 +96,14 @@ def name(standing: Standing, ranking: Ranking) -> str:
     return standing.model if is_todays_prompt else f"{standing.prompt} with {standing.model}"
 
 
-def table(ranking: Ranking) -> list[list[str]]:
-    rows = [_cells(ranking.today, "today's")] if ranking.today else []
-    for position, standing in enumerate(ranking.candidates):
-        is_alone = standing.verdict == "pass" and not _is_compared(ranking)
-        verdict = "passes" if is_alone else _VERDICTS[standing.verdict]
-        rows.append(_cells(standing, f"{verdict}, best" if position == ranking.best else verdict))
-    return rows
-
-
-def _cells(standing: Standing, verdict: str) -> list[str]:
+def _cells(standing: Standing, ranking: Ranking) -> list[str]:
+    verdict = _VERDICTS[standing.verdict]
+    if standing.verdict == "pass" and not _is_compared(ranking):
+        verdict = "passes"
+    if standing is ranking.today:
+        verdict = "today's"
+    elif ranking.best is not None and standing is ranking.candidates[ranking.best]:
+        verdict += ", best"
     lost = listed((f"{fact.label} in {fact.document}" for fact in standing.lost), most=2)
     no_price = "" if standing.verdict == "error" else "no price"
     return [
@@ -142,6 +149,7 @@ def remarks(ranking: Ranking) -> Iterator[str]:
 # The plot is as wide as its page, so that its text keeps its size: x is in percent, y in pixels.
 _TOP, _BOTTOM = 30, 300
 _LINE = 14  # the height of a point's label
+_FURTHEST = 6 * _LINE  # that a label stands from its point
 _LABEL_WIDTH = 7  # on the narrowest page
 
 
@@ -151,14 +159,20 @@ def render_ranking(ranking: Ranking) -> str:
     if ranking.estimate:
         grid = tabulate(estimate_lines(ranking.estimate), tablefmt="plain", disable_numparse=True)
     else:
-        grid = tabulate(table(ranking), HEADERS, disable_numparse=True)
+        standings = filter(None, [ranking.today, *ranking.candidates])
+        grid = tabulate(
+            [_cells(standing, ranking) for standing in standings], HEADERS, disable_numparse=True
+        )
     return for_log("\n\n".join([conclusion(ranking), grid, *remarks(ranking)]))
 
 
 def render_ranking_page(ranking: Ranking) -> str:
     from grader.report.html import render_page
 
-    standings = [*filter(None, [ranking.today]), *ranking.candidates]
+    # Today's has no rank, and takes the number 0.
+    standings = dict(enumerate(sorted(ranking.candidates, key=_rank), 1))
+    if ranking.today:
+        standings = {0: ranking.today} | standings
     return render_page(
         "ranking.html",
         script="",
@@ -167,17 +181,25 @@ def render_ranking_page(ranking: Ranking) -> str:
         remarks=remarks(ranking),
         name=name,
         standings=standings,
-        lines=table(ranking),
+        cells=_cells,
+        saving=saving,
         plan=estimate_lines(ranking.estimate) if ranking.estimate else [],
         **dict(_plot(standings)),
     )
 
 
-def _plot(standings: Sequence[Standing]) -> Iterator[tuple[str, object]]:
+def _rank(standing: Standing) -> tuple[bool, float]:
+    """Puts those that pass first, by price, and then the others by what they keep."""
+    if standing.verdict != "pass":
+        return True, -(standing.kept or 0)
+    return False, math.inf if standing.cost_per_1000 is None else standing.cost_per_1000
+
+
+def _plot(standings: Mapping[int, Standing]) -> Iterator[tuple[str, object]]:
     """Places each standing that has a price, on a logarithmic axis since prices span decades."""
     shown = [
         (number, math.log10(standing.cost_per_1000), standing.kept)
-        for number, standing in enumerate(standings, 1)
+        for number, standing in standings.items()
         if standing.cost_per_1000 and standing.kept is not None
     ]
     cheapest = math.floor(min((price for _, price, _ in shown), default=0))
@@ -193,18 +215,16 @@ def _plot(standings: Sequence[Standing]) -> Iterator[tuple[str, object]]:
     powers = range(cheapest, dearest + 1)
     yield "prices", [(x(power), f"${10**power:,.{max(-power, 2)}f}") for power in powers]
     yield "shares", [(y(kept), f"{kept:.0%}") for kept in (lowest, (lowest + 1) / 2, 1)]
-    yield "points", _labelled([(number, x(price), y(kept)) for number, price, kept in shown])
+    yield "points", [*_labelled([(number, x(price), y(kept)) for number, price, kept in shown])]
 
 
-def _labelled(places: Sequence[tuple[int, float, float]]) -> list[tuple[int, float, float, float]]:
-    """Adds each label's height: the nearest free line, from its point to the plot's middle."""
+def _labelled(places: Sequence[tuple[int, float, float]]) -> Iterator[tuple[object, ...]]:
+    """Adds each label's height: the nearest free line towards the plot's middle, if one is near."""
     taken = [(x, y) for _, x, y in places]
-    points = []
     for number, x, y in places:
         step = 1 if y < (_TOP + _BOTTOM) / 2 else -1
-        label_y = y
-        while any(abs(x - at) < _LABEL_WIDTH and abs(label_y - to) < _LINE for at, to in taken):
-            label_y += step
-        taken.append((x, label_y))
-        points.append((number, x, y, label_y))
-    return points
+        beside = [height for at, height in taken if abs(x - at) < _LABEL_WIDTH]
+        heights = (y + step * distance for distance in range(_FURTHEST))
+        label = next((at for at in heights if all(abs(at - to) >= _LINE for to in beside)), None)
+        taken.append((x, label or y))
+        yield number, x, y, label

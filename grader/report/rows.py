@@ -1,7 +1,7 @@
 """The rows that a report shows: their order, their words and their legend."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
@@ -183,7 +183,6 @@ ABSENT = "–"
 # The captions of evidence that is in our own words, with `quoted names`.
 _WHERE, _CAUSE = OWN_WORDS = "Where", "Cause"
 _RECENT_POINTS = 8
-_P_MEANS = "the chance of so large a drop if nothing had changed"
 
 
 def count_text(count: Count | None) -> str:
@@ -276,8 +275,14 @@ def evidence_lines(entry: ShownRow) -> list[tuple[str, str]]:
         return []
     lines.insert(0, ("Forbidden" if row.role == "forbidden" else "Sought", row.sought))
     if row.p_value is not None and dropped(row) and not row.unconfirmed:
-        lines.append(("Test", f"p = {row.p_value:.2g}, {_P_MEANS}"))
+        lines.append(("Test", _chance(row.p_value)))
     return [(caption, text) for caption, text in lines if text]
+
+
+def _chance(p_value: float) -> str:
+    """Puts a p-value into words."""
+    odds = f"1 in {1 / p_value:,.0f}" if p_value > 0.001 else "under 1 in 1,000"
+    return f"the chance of so large a drop, if nothing had changed, is {odds}"
 
 
 def _trend_text(trend: Sequence[TrendPoint], broken: str | None) -> str:
@@ -338,12 +343,12 @@ def _range(target: Target) -> str:
 
 
 MEANINGS = {
-    "lost": "head never keeps it",
+    "lost": "base kept it, and head never does",
     "unstable": "head keeps it less often",
     "forbidden": "head writes what it must not",
     "invented": "head makes claims that the document lacks",
     "brittle": "it turns on white space",
-    "missing": "no summary of head keeps it",
+    "missing": "head never keeps it, but is not shown to be worse than base",
     "error": "it could not be judged",
     "flaky": "only some summaries keep it",
     "improved": "head keeps it more often",
@@ -369,35 +374,33 @@ def meanings(entries: Sequence[ShownRow]) -> str:
     return " ".join(f"{word.capitalize()}: {MEANINGS[word]}." for word in words)
 
 
-def tallies(entries: Sequence[ShownRow]) -> Iterator[tuple[Concern, str, Counter[str]]]:
-    """Counts the rows first by what they do to the check, so that the headline's figure shows."""
-    has_base = any(entry.row.base for entry in entries)
-    names = {
-        Concern.BLOCKS: "accepted" if entries[0].report.accepted else "failing",
+def standing(entry: ShownRow) -> str:
+    """Says what a row does to the check."""
+    return {
+        Concern.BLOCKS: "accepted" if entry.report.accepted else "failing",
         Concern.WARNS: "to look at, not failing",
         Concern.UNJUDGED: "not judged",
         Concern.IMPROVED: "better",
-        Concern.NONE: "not shown to be worse" if has_base else "not failing",
-    }
-    for group in grouped(entries, lambda entry: entry.concern):
-        concern = group[0].concern
-        yield concern, f"{len(group):,} {names[concern]}", Counter(map(result, group))
+        Concern.NONE: "not shown to be worse" if entry.row.base else "not failing",
+    }[entry.concern]
 
 
-def mark_meanings(entries: Sequence[ShownRow]) -> Iterator[str]:
-    if any(entry.row.unconfirmed for entry in entries):
-        yield (
-            "Unconfirmed: too few samples are allowed to tell this from chance, so it counts as it "
-            "stands. Raise `maxSamples` to test it."
-        )
-    if any(entry.row.status == "brittle" for entry in entries):
-        yield (
-            "Brittle: whether the model keeps this fact turns on the document's white space, so "
-            "any edit can flip it, and this one is not shown to be at fault. Ask for it in the "
-            "prompt, or move it to `keyFacts`."
-        )
-    if any(entry.row.unsettled for entry in entries):
-        yield (
-            "Unsettled: the run ended before it had the samples to tell this drop from chance. "
-            "Run it again, or raise `max-requests` or `timeout`."
-        )
+_MARK_MEANINGS = {
+    "learnt": "Learnt: mustkeep chose this fact, as base's summaries reliably have it. To choose "
+    "your own, run `mustkeep learn` and edit what it writes.",
+    "shape": "Shape: not a fact, but a form that base's answers have and your code may rely on.",
+    "unconfirmed": "Unconfirmed: too few samples are allowed to tell this from chance, so it "
+    "counts as it stands. Raise `maxSamples` to test it.",
+    "brittle": "Brittle: whether the model keeps this fact turns on the document's white space, so "
+    "any edit can flip it, and this one is not shown to be at fault. Ask for it in the prompt, or "
+    "move it to `keyFacts`.",
+    "unsettled": "Unsettled: the run ended before it had the samples to tell this drop from "
+    "chance. Run it again, or raise `max-requests` or `timeout`.",
+}
+
+
+def mark_meanings(entries: Sequence[ShownRow]) -> list[str]:
+    """Explains the marks of the rows that have bad news."""
+    news = (entry for entry in entries if entry.concern <= Concern.WARNS)
+    words = {word for entry in news for word in (entry.row.status, *marks(entry))}
+    return [meaning for word, meaning in _MARK_MEANINGS.items() if word in words]

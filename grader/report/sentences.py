@@ -10,10 +10,12 @@ from grader.core.results import (
     Count,
     Document,
     ModelInfo,
+    Place,
     Report,
     Row,
     Sample,
     Suite,
+    Untested,
 )
 from grader.core.text import counted, for_log, listed
 from grader.gate.statistics import compare_counts
@@ -53,44 +55,13 @@ def cost_of_1000(model: ModelInfo | None, documents: Iterable[Sequence[Sample]])
 
 
 def finding(report: Report) -> str:
-    """Says which edits went untested, for the headline."""
-    untested = ""
-    if report.untested:
-        first, *others = (code_name(f"{at.path}:{at.line}") for at in report.untested)
-        changes = f"{len(others) + 1:,} changes, such as" if others else "the change at"
-        untested = f"nothing tried {changes} {first}"
-    configs = listed(map(code_name, report.untested_configs), most=3)
-    left_out = f"the edit reaches {configs}, which this run leaves out" if configs else ""
-    return "; ".join(filter(None, [_unread(report), left_out or untested]))
-
-
-def untested_lines(report: Report) -> list[str]:
-    """Gives each untested change its line and its reason, once for all its suites."""
-    groups = grouped(report.untested, lambda change: (change.path, change.line, change.reason))
-    return [
-        f"{code_name(f'{first.path}:{first.line}')}"
-        + (f" ({listed(map(plain_name, ids), most=3)})" if report.suites[1:] and any(ids) else "")
-        + f": {first.reason}"
-        for first, ids in ((group[0], [change.suite for change in group]) for group in groups)
-    ]
-
-
-def untested_advice(report: Report) -> str:
-    """Gives the ways on, and leads into `report.untested_config` if there is any."""
-    if not report.untested or report.accepted:
-        return ""
-    way = "This does not block the check."
-    if report.untested_blocks:
-        way = "If this is as meant, add the label `mustkeep:accept` (locally, `--accept`)."
-    if not report.untested_config:
-        return way
-    return (
-        f"{way} To have such changes tested, let a suite run the application: add this to "
-        "mustkeep.yml, and set `allow-commands`."
-    )
-
-
-def _unread(report: Report) -> str:
+    """Names the most pressing of the edits that went untested, for the headline."""
+    if report.untested_blocks or not report.unguarded_blocks:
+        if configs := listed(map(code_name, report.untested_configs), most=3):
+            return f"the edit reaches {configs}, which this run leaves out"
+        if places := [*dict.fromkeys(code_name(f"{at.path}:{at.line}") for at in report.untested)]:
+            changes = f"{len(places):,} changes, such as" if places[1:] else "the change at"
+            return f"{changes} {places[0]}"
     if report.unguarded:
         return f"no suite reads {counted(len(report.unguarded), 'edit')} to a prompt"
     if report.unsearched:
@@ -98,34 +69,27 @@ def _unread(report: Report) -> str:
     return ""
 
 
-def messages(report: Report) -> list[str]:
+def _lines(places: Iterable[Place | Untested]) -> Iterator[str]:
+    """Names each file once, with its lines."""
+    for group in grouped(places, lambda place: place.path):
+        numbers = dict.fromkeys(str(place.line) for place in group)
+        noun = "lines" if len(numbers) > 1 else "line"
+        yield f"{code_name(group[0].path)}, {noun} {listed(numbers, most=10)}"
+
+
+def untested_lines(report: Report) -> Iterator[str]:
+    """Gives each reason once, with the lines to which it applies."""
+    for group in grouped(report.untested, lambda change: change.reason):
+        suites = {change.suite: plain_name(change.suite) for change in group if change.suite}
+        whose = f" ({listed(suites.values(), most=3)})" if suites and report.suites[1:] else ""
+        yield f"{group[0].reason} In {'; '.join(_lines(group))}{whose}."
+
+
+def unguarded_lines(report: Report) -> Iterator[str]:
     """Names each edit to a prompt that no suite reads."""
-    lines: dict[str, list[str]] = {}
-    for place in report.unguarded:
-        lines.setdefault(place.path, []).append(str(place.line))
-    found = [
-        f"`{path}`, {'lines' if numbers[1:] else 'line'} {listed(numbers, most=10)}: "
-        "no suite reads this."
-        for path, numbers in lines.items()
-    ]
-    if report.unsearched:
-        names = listed(map(code_name, report.unsearched), most=3)
-        found.insert(0, f"The change is too large to search whole. Not searched: {names}.")
-    return found
-
-
-def advice(report: Report) -> str:
-    """Says how to test such edits, and leads into `report.unguarded_config` if there is any."""
-    if not report.unguarded:
-        return ""
-    setting = (
-        "`unguarded: fail` in mustkeep.yml makes this fail the check."
-        if report.unguarded_blocks
-        else "`unguarded: ignore` in mustkeep.yml turns this notice off."
-    )
-    if report.unguarded_config:
-        return f"{setting} To test such edits, add this there:"
-    return f"{setting} To test such edits, a suite's `prompt` and `vars` must send this text."
+    if names := listed(map(code_name, report.unsearched), most=3):
+        yield f"The change is too large to search whole. Not searched: {names}."
+    yield from (f"{lines}: no suite reads this." for lines in _lines(report.unguarded))
 
 
 def prompt_notes(suite: Suite) -> Iterator[str]:
@@ -162,13 +126,16 @@ def report_headline(report: Report) -> Headline:
     tone, text = _result(report)
     if report.estimate:
         return Headline(tone, text)
-    if not report.shard and (unseen := finding(report)):
-        is_alone = tone == "neutral" and (bool(report.untested) or not touched_suites(report))
-        text = f"Not tested: {unseen}" if is_alone else f"{text}; {unseen}"
-        doubt: Tone = "error" if report.untested_blocks else "warn"
-        tone = _worst(tone, "fail" if report.unguarded_blocks else doubt)
     if change := _language_change(report):
         tone, text = _worst(tone, "warn"), f"{text}; {change}"
+    if not report.shard and (unseen := finding(report)):
+        text = (
+            f"Not tested: {unseen}"
+            if is_untested_first(report)
+            else f"{text}. Not tested: {unseen}"
+        )
+        doubt: Tone = "error" if report.untested_blocks else "warn"
+        tone = _worst(tone, "fail" if report.unguarded_blocks else doubt)
     if partial := report.partial:
         chosen = " in ".join(
             code_name(names[0]) if len(names) == 1 else counted(len(names), noun)
@@ -185,13 +152,21 @@ def _worst(*tones: Tone) -> Tone:
     return min(tones, key=get_args(Tone).index)
 
 
-def suite_headlines(report: Report) -> list[str]:
+def is_untested_first(report: Report) -> bool:
+    """Tells whether untested edits take the headline: they alone block, or there is no result."""
+    if report.estimate or report.shard or not finding(report):
+        return False
+    tone = _result(report).tone
+    blocks = report.untested_blocks or report.unguarded_blocks
+    return tone == "neutral" or (blocks and tone in ("pass", "warn"))
+
+
+def suite_headlines(report: Report) -> list[tuple[str, Headline]]:
     """Gives each touched suite's id and headline, unless the report's own headline says it all."""
-    lines = []
-    for suite in touched_suites(report):
-        tone, text = suite_headline(report, suite)
-        lines.append(f"{ICONS[tone]} {plain_name(suite.id)}: {text}")
-    return lines if len(lines) > 1 else []
+    suites = touched_suites(report)
+    if len(suites) == 1 and not is_untested_first(report):
+        return []
+    return [(suite.id, suite_headline(report, suite)) for suite in suites]
 
 
 def acceptance(report: Report) -> str:
@@ -261,7 +236,9 @@ def _outcome(report: Report, subject: str, suites: list[Suite]) -> Headline:
         return Headline("fail", f"{subject} {listed(findings) or 'fails its gate'}")
     rows = [entry.row for entry in entries]
     if any(map(has_errors, suites)):
-        why = _why_undecided(rows)
+        sides = [entry.document.sides for entry in entries]
+        is_silent = any(map(any, sides)) and all(own.error for _, head in sides for own in head)
+        why = "head got no summary" if is_silent else _why_undecided(rows)
         why += f"; it {listed(unseen)}" if unseen else ""
         return Headline("error", f"Could not tell whether {subject} keeps its facts: {why}")
     warning = [entry for entry in entries if entry.concern <= Concern.WARNS]
@@ -271,6 +248,18 @@ def _outcome(report: Report, subject: str, suites: list[Suite]) -> Headline:
         why = "the gate only reports" if only_reports else "that does not block"
         return Headline("warn", f"{subject} {listed(findings)}; {why}")
     return Headline("pass", f"{subject} {_good_news(rows)}")
+
+
+# What goes wrong where a shape's check fails.
+_FAULTS = {
+    "json": "other JSON, or none",
+    "fields": "other fields",
+    "language": "another language",
+    "complete": "cut off",
+    "summary": "a refusal or a copy",
+    "no reasoning": "leaked reasoning",
+    "no prompt text": "leaked prompt text",
+}
 
 
 def _row_findings(entries: list[ShownRow], among: list[ShownRow]) -> list[str]:
@@ -292,7 +281,9 @@ def _row_findings(entries: list[ShownRow], among: list[ShownRow]) -> list[str]:
         for index, (verb, count) in enumerate(facts.items())
     ]
     if shapes:
-        findings.append(f"changes the answers' shape ({', '.join(shapes)})")
+        findings.append(
+            f"changes the answers' shape ({', '.join(map(_FAULTS.__getitem__, shapes))})"
+        )
     if forbidden:
         findings.append(f"writes forbidden content for {counted(len(forbidden), 'document')}")
     if invented:
@@ -456,6 +447,8 @@ def _cause(entries: list[ShownRow], untraced: list[ShownRow]) -> Paragraph:
 def _harm(entries: list[ShownRow], ending: str = "s") -> str:
     def verb(entry: ShownRow) -> str:
         is_unwanted = entry.row.role == "forbidden" or entry.row.kind == "grounded"
+        if entry.row.kind == "shape":
+            return f"fail{ending} the check"
         return f"bring{ending} in" if is_unwanted else f"lose{ending}"
 
     return ", and ".join(f"{verb(group[0])} {_facts(group)}" for group in grouped(entries, verb))

@@ -1,13 +1,16 @@
 import pytest
 
-from grader.core.results import Acceptance, Estimate, Failure, ShardInfo
+from grader.core.results import Acceptance, Estimate, Failure, Place, Sample, ShardInfo, Untested
 from grader.report.sentences import headline, report_headline
-from tests.support.reports import lost, report, row, suite
+from tests.support.reports import document, lost, report, row, suite
 
 ONLY = "; figures were checked, but not meaning"
 PROMPT = "prompts/summarise.md"
 FORBIDDEN = {"role": "forbidden", "kind": "regex"}
 UNJUDGED = row("buyer", "5/5", "0/0", "error")
+UNTESTED = {"untested": [Untested(path="app.py", line=n, reason="Unrun.") for n in range(7, 25)]}
+REFUSED = [Sample(index=0, error="HTTP 400")]
+UNGUARDED = {"unguarded": [Place(path="other.py", line=5)]}
 
 
 def failing(kind):
@@ -124,6 +127,36 @@ CASES = {
         report(suite(row(), id="a"), suite(row(), id="b")),
         "pass",
         f"This change keeps all 2 facts{ONLY} (2 suites)",
+    ),
+    "a shape": (
+        report(suite(row(), lost("no reasoning", kind="shape", role="shape"))),
+        "fail",
+        f"{PROMPT} changes the answers' shape (leaked reasoning)",
+    ),
+    "a refused request": (
+        report(suite(document(UNJUDGED, head_samples=REFUSED), errors=["x"])),
+        "error",
+        f"Could not tell whether {PROMPT} keeps its facts: head got no summary",
+    ),
+    "what blocks leads": (
+        report(suite(row()), **UNTESTED, **UNGUARDED, untested_blocks=True, verdict="error"),
+        "error",
+        "Not tested: 18 changes, such as app.py:7",
+    ),
+    "an unguarded edit that blocks leads": (
+        report(suite(row()), **UNTESTED, **UNGUARDED, unguarded_blocks=True, verdict="fail"),
+        "fail",
+        "Not tested: no suite reads 1 edit to a prompt",
+    ),
+    "a loss comes before an untested change": (
+        report(suite(lost()), **UNTESTED, untested_blocks=True),
+        "fail",
+        f"{PROMPT} loses 1 of 1 fact. Not tested: 18 changes, such as app.py:7",
+    ),
+    "green with an unguarded edit": (
+        report(suite(row()), **UNGUARDED),
+        "warn",
+        f"{PROMPT} keeps its 1 fact{ONLY}. Not tested: no suite reads 1 edit to a prompt",
     ),
     "a dry run": (
         report(suite(UNJUDGED), estimate=Estimate(summaries=1000, judge_calls=200)),

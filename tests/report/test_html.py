@@ -1,17 +1,23 @@
 """The HTML report in a real browser."""
 
+import subprocess
+
 import pytest
 from selenium.webdriver import Keys
 
-from grader.core.results import Estimate, Sample
+from grader.core.facts import Passage
+from grader.core.results import Estimate, Sample, SuiteChange, Untested
 from tests.support.reports import (
     CAUSE,
+    PATCH,
+    blamed,
     document,
     lost,
     report,
     row,
     samples,
     saturated,
+    span_of,
     spread,
     suite,
     typical,
@@ -185,9 +191,11 @@ def test_the_summaries_follow_back_forward_and_links(show, browser):
     browser.back()
     assert tab.comes_to("d4 / buyerkept")
     browser.back()
+    assert tab.comes_to("d2 / buyerkept")
+    browser.back()
     assert tab.comes_to("d1 / pricelost")
     browser.forward()
-    assert tab.comes_to("d4 / buyerkept")
+    assert tab.comes_to("d2 / buyerkept")
     tab.press("/", "d7")
     tab.run("location.hash = 'document=d2&fact=jobs'")
     assert tab.comes_to("d2 / jobsmissing")
@@ -199,6 +207,9 @@ def test_the_summaries_follow_back_forward_and_links(show, browser):
     [
         ("d1", ["d1"], "d1 / pricelost"),
         ("D10", ["d10"], "d10 / pricelost"),
+        ("d1 / buyer", ["d1"], "d1 / buyerkept"),
+        ("d2 failing", ["d2"], "d2 / pricelost"),
+        ("missing", ["d2"], "d2 / jobsmissing"),
         ("d1 buy", ["d1"], "d1 / buyerkept"),
         ("1", ["d1", "d10", "d11", "d12"], "d1 / pricelost"),
     ],
@@ -234,12 +245,16 @@ def test_it_explains_its_words_and_its_counts_agree(show):
     tab = show(report(spread()))
     assert "loses 12 of 25 facts" in tab.texts("h1")[0]
     assert [" ".join(line.split()) for line in tab.texts(".tally li")] == [
-        "12 failing: ✕11 lost (head never keeps it) ▼1 unstable (head keeps it less often)",
-        "13 not shown to be worse: ∅1 missing (no summary of head keeps it) "
+        "12 failing: ✕11 lost (base kept it, and head never does) "
+        "▼1 unstable (head keeps it less often)",
+        "13 not shown to be worse: ∅1 missing "
+        "(head never keeps it, but is not shown to be worse than base) "
         "✓12 kept (every summary keeps it)",
     ]
     assert "Base is before this change and head is after it" in tab.texts("#changed")[0]
-    assert "the chance of so large a drop" in tab.texts("#detail dl")[0]
+    assert (
+        "so large a drop, if nothing had changed, is under 1 in 1,000" in tab.texts("#detail dl")[0]
+    )
     assert tab.colour(".tally li + li .status") == tab.colour(".tally .muted")
     fills = {tab.colour(f".cell[title^={name}] .h0", "background-color") for name in ("jobs", "pr")}
     assert len(fills) == 2
@@ -257,8 +272,8 @@ def test_an_error_report_leads_with_the_error(show):
     tab = show(report(suite(blank, errors=["The provider is down."])))
     assert tab.texts("h1")[0].startswith("ERROR Could not tell")
     assert tab.texts("main > :first-child li") == [
-        "The provider is down.",
         "harbour-sale: HTTP 503",
+        "The provider is down.",
     ]
     assert tab.texts("#changed") == []
     assert tab.texts(".tally b") == ["1 not judged:"]
@@ -274,9 +289,127 @@ def test_an_accepted_report_says_by_whom_and_still_shows_the_loss(show):
 
 def test_several_suites_are_told_apart(show):
     tab = show(report(suite(document(row(), id="d1"), id="mail"), spread(id="news")))
-    assert [line.split(":")[0] for line in tab.texts("#suites li")] == ["✅ mail", "❌ news"]
+    assert tab.texts("#suites .status") == ["✓ passes", "✕ fails"]
+    tab.click("#suites a")
+    assert tab.comes_to("mail / d1 / pricekept")
     assert tab.texts("#cause b")[0].startswith("Cause in news:")
     tab.press("/", "d1")
     assert tab.texts(".document h3") == ["news / d1", "mail / d1"]
     tab.press(" mail")
     assert tab.chosen == "mail / d1 / pricekept"
+
+
+def test_back_restores_the_filter_with_the_fact(show, browser):
+    tab = show(report(spread()))
+    tab.click(".document:nth-child(3) .cell")
+    tab.press("/", "d7")
+    tab.click("nav a[href='#facts']")
+    tab.click("#changed a[href*='d2']")
+    assert tab.comes_to("d2 / pricelost")
+    browser.back()
+    assert tab.comes_to("d7 / pricelost")
+    assert tab.texts(".document h3") == ["d7"]
+    tab.run("history.go(-2)")
+    assert tab.comes_to("d3 / buyerkept")
+    assert len(tab.texts(".document")) == 12
+
+
+def test_failing_finds_no_row_that_is_not_failing(show):
+    tab = show(report(suite(lost(), lost("jobs", blocking=False))))
+    tab.press("/", "failing")
+    assert tab.texts(".cell .label") == ["✕price"]
+
+
+def pasted(tab):
+    tab.run("document.body.appendChild(document.createElement('textarea')).focus()")
+    tab.browser.switch_to.active_element.send_keys(Keys.CONTROL, "v")
+    return tab.run("return document.activeElement.value")
+
+
+@pytest.mark.parametrize("by_button", [True, False])
+def test_git_applies_the_copied_patch(show, repo, by_button):
+    kept = "\n" * 5 + "Write three sentences.\n"
+    repo.commit({"prompts/summarise.md": f"{kept}Avoid figures unless essential.\n"})
+    tab = show(report(suite(blamed())))
+    if by_button:
+        tab.click("#cause .copy")
+        assert tab.texts("#cause .copy") == ["Copied"]
+    else:
+        tab.click("#cause pre")
+        tab.run("getSelection().selectAllChildren(document.activeElement)")
+        tab.browser.switch_to.active_element.send_keys(Keys.CONTROL, "c")
+    subprocess.run(["git", "apply"], input=pasted(tab), text=True, cwd=repo.root, check=True)
+    assert (repo.root / "prompts/summarise.md").read_text() == kept
+
+
+def test_at_360_pixels_head_is_on_the_screen_of_base_and_no_label_is_cut(show):
+    def many(kept):
+        text = "Halden buys the harbour. " * 8
+        return [Sample(index=n, text=f"{text}{n}", verdicts=[verdict(kept)]) for n in range(10)]
+
+    label = "the port authority must agree to the sale"
+    sides = {"base_samples": many(True), "head_samples": many(False)}
+    tab = show(report(suite(document(lost(label), **sides)), typical().suites[0]), width=360)
+    top = "return document.querySelector(arguments[0]).getBoundingClientRect().top"
+    assert tab.run(top, ".head .text") - tab.run(top, ".base .text") < 400
+    assert len(tab.texts(".base .text")) == 1
+    tab.click(".base summary")
+    assert len(tab.texts(".base .text")) == 10
+    nodes = "[...document.querySelectorAll('.label, td')]"
+    assert not tab.run(f"return {nodes}.some((node) => node.scrollWidth > node.clientWidth)")
+
+
+def test_it_explains_the_metrics_that_it_shows(show):
+    [key] = show(typical()).texts("#metrics .key")
+    assert "compression: The summary's length over the document's" in key
+    assert "coverage" not in key
+
+
+def test_each_kind_of_passage_looks_different(show):
+    text = "Maersk pays $4 million. The mayor resigned."
+    verdicts = [verdict(False, text, "$4 million"), verdict(False, text, "Maersk")]
+    found = samples(text, verdicts, invented=[Passage("resigned", span_of(text, "resigned"))])
+    tab = show(
+        report(suite(document(lost(), lost("bidder", role="forbidden"), head_samples=found)))
+    )
+    kinds = {"near": "$4 million", "forbidden": "Maersk", "invented": "resigned"}
+    assert {kind: tab.texts(f".head mark.{kind}")[0] for kind in kinds} == kinds
+    assert len({tab.colour(f".head mark.{kind}", "text-decoration-style") for kind in kinds}) == 3
+
+
+def test_improved_and_flaky_rows_are_shown_and_not_red(show):
+    better, flaky = row("jobs", "0/5", "5/5", "improved"), row("date", "4/5", "3/5", "flaky")
+    tab = show(report(suite(better, flaky)))
+    assert tab.texts("#changed .status") == ["▲improved"]
+    assert tab.texts(".cell") == ["▲jobs0/55/5", "~date4/53/5"]
+    assert tab.texts(".tally b") == ["1 better:", "1 not shown to be worse:"]
+    assert tab.texts(".fail") == []
+
+
+def test_the_history_plot_has_each_rate_at_its_height(show):
+    tab = show(typical())
+    heights = "return [...document.querySelectorAll(arguments[0])].map((n) => n.cy.baseVal.value)"
+    always, mostly, again = tab.run(heights, "#history circle")
+    assert always == again < mostly
+    assert tab.run(heights, "#detail circle") == [always, mostly, again]
+
+
+def test_learnt_and_shape_rows_and_other_differences_have_their_place(show):
+    rows = lost(entry={"label": "price"}), lost("json", kind="shape", role="shape")
+    tab = show(report(suite(document(*rows, no_longer_said=["a surprise"]))))
+    assert tab.texts(".cell .label") == ["✕price", "✕json shape"]
+    assert [key.split(":")[0] for key in tab.texts("#changed p")[1:]] == ["Learnt", "Shape"]
+    assert "No longer said“a surprise”" in tab.texts("#detail dl")[0]
+    tab.press("/", "learnt")
+    assert tab.texts(".cell .label") == ["✕price"]
+
+
+def test_an_untested_change_leads_and_the_configs_patch_can_be_copied(show):
+    moved = SuiteChange(subject="suite", action="changed", message="It moved.", patch=PATCH)
+    untested = [Untested(path="app.py", line=7, reason="It is not run.")]
+    fields = {"untested": untested, "untested_blocks": True, "verdict": "error"}
+    tab = show(report(suite(row()), changes=[moved], **fields))
+    assert tab.texts("h1") == ["ERROR Not tested: the change at app.py:7"]
+    assert "mustkeep:accept" in tab.texts("main > :first-child")[0]
+    tab.click(".note .copy")
+    assert pasted(tab) == PATCH

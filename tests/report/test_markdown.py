@@ -1,6 +1,15 @@
 import pytest
 
-from grader.core.results import Estimate, Evidence, Failure, ModelInfo, Report, Sample, SuiteChange
+from grader.core.results import (
+    Estimate,
+    Evidence,
+    Failure,
+    ModelInfo,
+    Report,
+    Sample,
+    SuiteChange,
+    Untested,
+)
 from grader.report.markdown import render_markdown
 from tests.report.markup import parse_gfm
 from tests.support.reports import document, lost, report, row, suite, typical
@@ -23,7 +32,7 @@ WHOLE_COMMENT = """\
 | 🔴 | harbour-sale | price | 10/10 | 0/10 | lost | found $4.2 million |
 | 🟠 | q3-earnings | guidance | 30/30 | 17/30 | unstable |  |
 
-<sub>Base is before this change and head is after it. 4/5 means that 4 of 5 summaries kept the fact. Lost: head never keeps it. Unstable: head keeps it less often.</sub>
+<sub>Base is before this change and head is after it. 4/5 means that 4 of 5 summaries kept the fact. Lost: base kept it, and head never does. Unstable: head keeps it less often.</sub>
 
 **Changes to the test itself**
 
@@ -45,7 +54,7 @@ This run cost $0.29.
 - Near miss: $4.2 million
 - Why: found $4.2 million
 - Trend: 5/5 → 4/5 ‖ judge changed ‖ 5/5 (since 2026-11-02)
-- Test: p = 5.4e-06, the chance of so large a drop if nothing had changed
+- Test: the chance of so large a drop, if nothing had changed, is under 1 in 1,000
 
 </details>
 
@@ -174,7 +183,7 @@ def test_an_outage_leads_with_its_cause_and_folds_the_rows():
     rows = [row(f"fact-{number}", "0/0", "0/0", "error") for number in range(11)]
     documents = [document(*rows, id=name, errors=["HTTP 503"]) for name in "abcde"]
     value = report(suite(*documents, errors=["The provider is down."]))
-    assert "The provider is down. a, b, c and 2 more: HTTP 503" in unfolded(value)
+    assert "a, b, c and 2 more: HTTP 503 The provider is down." in unfolded(value)
     assert "fact-0" not in unfolded(value)
     assert "55 facts, document by document" in render_markdown(value)
 
@@ -305,3 +314,16 @@ def test_too_many_failures_are_counted_and_leave_room_for_the_way_out():
     assert "steady" not in text
     assert "Worse everywhere." in text
     assert "mustkeep:accept" in text
+
+
+def test_untested_changes_open_with_what_to_do_and_give_each_reason_once():
+    changes = [Untested(path=f"{n % 2}.py", line=n, reason="It is not run.") for n in range(18)]
+    fields = {"untested": changes, "untested_blocks": True, "untested_config": "suites:\n"}
+    text = render_markdown(report(suite(row()), verdict="error", **fields))
+    headline, action, _, reasons, fold, *_ = text.split("\n\n")
+    assert headline == "### ❓ Not tested: 18 changes, such as `0.py:0`"
+    assert "add the label `mustkeep:accept`" in action
+    assert reasons.startswith("- It is not run. In `0.py`, lines 0, 2, 4,")
+    assert text.count("It is not run.") == 1
+    assert fold.startswith("<details>")
+    assert "keeps its 1 fact" in text

@@ -62,7 +62,7 @@ def test_a_change_of_shape_is_red(compare, before, after, label):
     done = compare(before, after)
     assert done.returncode == 1
     assert list(done.shapes) == [label]
-    assert f"changes the answers' shape ({label})" in done.stdout
+    assert "changes the answers' shape (" in done.stdout.partition("\n")[0]
 
 
 @pytest.mark.parametrize("leak", [EXAMPLE, "A rival bid came from Globex too."])

@@ -97,11 +97,15 @@ function sideColumn(side, fact, source) {
   const later = (sample) => Number(keptIn(sample, fact) !== (side === "base"));
   const samples = [...source[side]].sort((a, b) => later(a) - later(b) || b.times - a.times);
   const title = side === "base" ? "Base " : "Head ";
+  const [first, ...others] = samples.map((sample) => sampleCard(sample, fact, source));
+  // On a phone head is below base, so each shows one summary at first.
+  const rest = element("details", "", element("summary", "muted", `${others.length} more`), ...others);
+  rest.open = !matchMedia("(max-width: 480px)").matches;
   return element(
     "div", side,
     element("h4", "", title, element("span", "muted", fact[side] ?? "")),
-    ...samples.map((sample) => sampleCard(sample, fact, source)),
-    !samples.length && element("p", "muted", "No summaries."),
+    first ?? element("p", "muted", "No summaries."),
+    others.length && rest,
   );
 }
 
@@ -110,11 +114,15 @@ function detailOf(cell) {
   const drawnBelow = source.head.length ? ["Base said", "Head said", "Near miss", "Why", "Note", "Trend"] : [];
   const evidence = fact.evidence.filter(([caption]) => !drawnBelow.includes(caption));
   if (!fact.evidence.length && fact.sought) evidence.push([fact.forbidden ? "Forbidden" : "Sought", fact.sought]);
+  if (!fact.forbidden || fact.result === "forbidden") evidence.unshift(["Result", data.meanings[fact.result]]);
+  for (const [caption, phrases] of [["No longer said", source.noLongerSaid], ["Newly said", source.newlySaid]]) {
+    if (phrases.length) evidence.push([caption, `${phrases.map((phrase) => `“${phrase}”`).join(", ")} (this does not block)`]);
+  }
   evidence.push(...source.errors.map((error) => ["Error", error]));
   const sides = (fact.base ? ["base", "head"] : ["head"]).map((side) => sideColumn(side, fact, source));
   return [
     element("h3", "", element("span", "muted", `${placeOf(cell)} / `), fact.label, element("span", `status ${toneOf(cell)}`, fact.result)),
-    element("p", "key muted", [fact.kind, ...fact.marks, source.path].filter(Boolean).join(" · ")),
+    element("p", "key muted", [...new Set([fact.kind, ...fact.marks, source.path])].filter(Boolean).join(" · ")),
     element("dl", "", ...evidence.flatMap(([caption, text]) => [element("dt", "", caption), element("dd", "", text)])),
     ...(fact.trend.length ? [plot(fact.trend)] : []),
     element("div", fact.base ? "pair" : "", ...sides),
@@ -194,14 +202,18 @@ function neighbour(from, key) {
 }
 
 // A document's whole name means that document, and not also those whose names contain it.
+// A standing is found by its start, so that "failing" does not find "not failing".
 function matcher(query) {
   const isDocument = (word) => data.documents.some(({ id }) => id.toLowerCase() === word);
-  const tests = (isDocument(query) ? [query] : query.split(/\s+/)).map((word) => {
-    const isWhole = isDocument(word);
+  const isStanding = (cell, words) => factOf(cell).standing.startsWith(words);
+  const isWhole = (part) => isDocument(part) || cells.some((cell) => isStanding(cell, part));
+  const terms = query.split(/ \/(?: |$)/).flatMap((part) => (isWhole(part) ? [part] : part.split(/\s+/)));
+  const tests = terms.map((term) => {
+    const namesDocument = isDocument(term);
     return (cell) => {
-      const { label, result } = factOf(cell);
-      if (isWhole) return [documentOf(cell).id, label].some((name) => name.toLowerCase() === word);
-      return `${placeOf(cell)} ${label} ${result}`.toLowerCase().includes(word);
+      const { label, result, kind, marks } = factOf(cell);
+      if (namesDocument) return [documentOf(cell).id, label].some((name) => name.toLowerCase() === term);
+      return isStanding(cell, term) || [placeOf(cell), label, result, kind, ...marks].join(" ").toLowerCase().includes(term);
     };
   });
   return (cell) => tests.every((test) => test(cell));
@@ -232,10 +244,28 @@ function addressOf(cell) {
   return `#${new URLSearchParams({ suite, document: id, fact: label, ...(removed && { removed }) })}`;
 }
 
-// A click is a step for Back. Arrow keys and typing would make too many.
-function visit(cell, how) {
+// Each step for Back keeps its fact and its filters. A run of arrow keys, or of typing, is one step.
+const viewAfter = (run) => ({ run, cell: chosen?.id, query: byId("search").value, onlyChanged: byId("only-changed").checked });
+
+function visit(cell, run) {
+  if (cell === chosen && !run) return;
   choose(cell);
-  if (cell && addressOf(cell) !== location.hash) history[how](null, "", addressOf(cell));
+  const how = run && history.state?.run === run ? "replaceState" : "pushState";
+  history[how](viewAfter(run), "", cell && addressOf(cell));
+}
+
+function showStep() {
+  const view = history.state;
+  if (!view) {
+    followAddress();
+    history.replaceState(viewAfter(), "");
+    return;
+  }
+  byId("search").value = view.query;
+  byId("only-changed").checked = view.onlyChanged;
+  filter();
+  choose(byId(view.cell));
+  chosen?.focus({ preventScroll: true });
 }
 
 function bringIntoView(cell) {
@@ -246,7 +276,7 @@ function bringIntoView(cell) {
 function followAddress() {
   const names = new URLSearchParams(location.hash.slice(1));
   const numbered = cells.find((cell) => `#${cell.id}` === location.hash);
-  if (!numbered && !names.has("document")) {
+  if (!numbered && !names.has("document") && !names.has("suite")) {
     if (!location.hash || !chosen) choose(filter()[0]); // any other address is a section's
     return;
   }
@@ -261,12 +291,12 @@ function followAddress() {
 }
 
 function startExplorer() {
-  byId("map").addEventListener("click", ({ target }) => target.closest(".cell") && visit(target.closest(".cell"), "pushState"));
+  byId("map").addEventListener("click", ({ target }) => target.closest(".cell") && visit(target.closest(".cell")));
   byId("map").addEventListener("keydown", (event) => {
     const next = !event.altKey && !event.metaKey && event.target.matches(".cell") && neighbour(event.target, event.key);
     if (!next) return;
     event.preventDefault();
-    visit(next, "replaceState");
+    visit(next, "keys");
     next.focus();
   });
   for (const link of document.querySelectorAll('a[href^="#fact-"]')) {
@@ -275,7 +305,7 @@ function startExplorer() {
   }
   const refilter = (opensWorst) => {
     const [worst] = filter();
-    if (opensWorst || !chosen || chosen.hidden) visit(worst, "replaceState");
+    visit(opensWorst || !chosen || chosen.hidden ? worst : chosen, "filter");
   };
   byId("search").addEventListener("input", ({ target }) => refilter(target.value.trim()));
   byId("only-changed").addEventListener("change", () => refilter(false));
@@ -284,9 +314,28 @@ function startExplorer() {
     event.preventDefault();
     byId("search").focus();
   });
-  addEventListener("hashchange", followAddress);
+  addEventListener("popstate", showStep);
+  history.replaceState(null, ""); // after a reload the file may be another report, so the address decides
   filter(); // a browser may have restored the controls
-  followAddress();
+  showStep();
+}
+
+// A selection lacks its last line end, and git refuses such a patch. So whole code is copied as the report has it.
+document.addEventListener("copy", (event) => {
+  const selection = getSelection();
+  const words = (text) => text.replace(/\s/g, "");
+  const isSelected = (code) => selection.containsNode(code, true) && words(`${selection}`) === words(code.textContent);
+  const code = [...document.querySelectorAll("[data-exact]")].find(isSelected);
+  if (!code) return;
+  event.clipboardData.setData("text/plain", JSON.parse(code.dataset.exact));
+  event.preventDefault();
+});
+for (const button of document.querySelectorAll(".copy")) {
+  button.addEventListener("click", () => {
+    getSelection().selectAllChildren(button.nextElementSibling);
+    button.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
+  });
+  button.addEventListener("blur", () => (button.textContent = "Copy"));
 }
 
 byId("theme").addEventListener("click", () => {
