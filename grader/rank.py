@@ -8,9 +8,9 @@ from statistics import fmean, median
 from grader.authoring.learnt import with_learnt_facts
 from grader.core.errors import MissingKeyError, MustkeepError, UnusableModelError
 from grader.core.request import ModelSpec
-from grader.core.results import BLOCKING_ROLES, Document, Sample, Suite, overall_verdict
+from grader.core.results import BLOCKING_ROLES, Suite, overall_verdict
 from grader.core.settings import RunScope
-from grader.core.text import listed, suggestion
+from grader.core.text import listed, require_known
 from grader.gate.rows import smallest_seen_rate
 from grader.gate.suite import decide
 from grader.plan import rules
@@ -44,10 +44,7 @@ class RankCandidate:
 
 def todays_suites(scope: RunScope, revisions: Revisions, suite_id: str | None) -> list[SuitePlan]:
     suites = plan_run(scope, revisions.without_base()).suites
-    names = [suite.id for suite in suites]
-    if suite_id is not None and suite_id not in names:
-        hint = suggestion(suite_id, names) or f"; choose from {listed(names, most=10)}"
-        raise MustkeepError(f"there is no suite '{suite_id}'{hint}")
+    require_known(suite_id, [suite.id for suite in suites], "there is no suite")
     chosen = [suite for suite in suites if suite_id in (None, suite.id)]
     if programs := [suite.id for suite in chosen if not suite.declared.prompt]:
         cause = "chooses its own model and prompt; name a prompt's suite with --suite"
@@ -148,23 +145,24 @@ def _notes(suite: Suite) -> Iterator[str]:
 def _measured(suites: Sequence[Suite], of_base: bool) -> Standing:
     """Measures one side on the first samples, which no outcome has selected."""
 
-    def first(suite: Suite, document: Document) -> list[Sample]:
-        side = document.sides[0 if of_base else 1]
-        return [s for s in side if s.index < suite.sampling.samples and not s.error]
-
-    sides = [[first(suite, document) for document in suite.documents] for suite in suites]
-    kept = [
-        verdict.kept
-        for suite, side in zip(suites, sides, strict=True)
-        for document, samples in zip(suite.documents, side, strict=True)
-        for sample in samples
-        for row, verdict in zip(document.facts, sample.verdicts, strict=True)
-        if row.role in BLOCKING_ROLES and row.kind != "shape" and verdict.kept is not None
-    ]
-    models = (suite.base_model if of_base else suite.model for suite in suites)
-    costs = [cost_of_1000(model, side) for model, side in zip(models, sides, strict=True)]
-    known = [cost for cost in costs if cost is not None]
-    seconds = [sample.seconds for side in sides for own in side for sample in own if sample.seconds]
+    kept: list[bool] = []
+    costs, seconds = [], []
+    for suite in suites:
+        side = []
+        for document in suite.documents:
+            drawn = document.sides[0 if of_base else 1]
+            side.append(
+                [own for own in drawn if own.index < suite.sampling.samples and not own.error]
+            )
+            for sample in side[-1]:
+                seconds.append(sample.seconds)
+                kept += (
+                    verdict.kept
+                    for row, verdict in zip(document.facts, sample.verdicts, strict=True)
+                    if row.role in ("must-keep", "forbidden") and verdict.kept is not None
+                )
+        costs.append(cost_of_1000(suite.base_model if of_base else suite.model, side))
+    known, seconds = [cost for cost in costs if cost is not None], [*filter(None, seconds)]
     return Standing(
         kept=round(fmean(kept), 4) if kept else None,
         cost_per_1000=fmean(known) if known and known == costs else None,

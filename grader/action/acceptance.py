@@ -24,6 +24,8 @@ LABEL = "mustkeep:accept"
 
 @dataclass
 class Grants:
+    """The evidence of when one pull request was given the label."""
+
     github: GitHub
     poster: Poster
     pull: PullRequest  # as it is now
@@ -69,8 +71,7 @@ class Grants:
             run
             for run in runs
             if run.event == "pull_request" and run.created_at < given.created_at
-            if run.head_repository.full_name
-            and run.head_repository.full_name == self.pull.head.repo.full_name
+            if self.pull.is_from(run.head_repository.full_name)
         ]
         return max(earlier, key=lambda run: run.created_at).head_sha if earlier else None
 
@@ -112,6 +113,8 @@ _UNWITNESSED = (
 
 @dataclass(frozen=True)
 class AcceptLabel:
+    """The label's effect on one comparison."""
+
     github: GitHub
     poster: Poster
     comparison: CommitPair

@@ -19,7 +19,6 @@ from grader.core.results import Report
 from grader.models.meter import time_limit
 from grader.plan.rules import Mode
 from grader.report import sentences
-from grader.report.layout import own_changes
 from grader.run import RunResult, evaluate, report_of
 
 if TYPE_CHECKING:
@@ -65,7 +64,7 @@ def adopt(github: GitHub, poster: Poster, pull: PullRequest, own: Report) -> Rep
         same = (stamp.pull, stamp.head) == (pull.number, pull.head.sha)
         if same and (report := unpack(stamp.packed)):
             run = f"run {stamp.run}" if stamp.run else "a maintainer's run"
-            return report.model_copy(update={"fingerprint": own.fingerprint}).with_warnings(
+            return report.replace(fingerprint=own.fingerprint).with_warnings(
                 f"This job has no key. It adopted the result of {run} for the same commit."
             )
     return own.with_warnings(advice, first=True) if advice else own
@@ -197,8 +196,7 @@ def _for_pull_request(
     """Gives the report, its packed form if a fork's job may adopt it, and whether it is news."""
     packed = ""
     if report.reproduce:  # nobody's clone has the test merge, or a fork's commit
-        fetched = f"git fetch origin {comparison.head}\n{report.reproduce}"
-        report = report.model_copy(update={"reproduce": fetched})
+        report = report.replace(reproduce=f"git fetch origin {comparison.head}\n{report.reproduce}")
     evaluated = report.verdict in ("pass", "fail") and not (report.missing_key or report.estimate)
     if evaluated and event.merge is None:  # not the pull request's own job, which may lack a key
         packed = pack(context.job.hidden(report))
@@ -206,8 +204,7 @@ def _for_pull_request(
         report = adopt(context.github, context.inputs.poster, event.pull, report)
     workflows = comparison.workflow_changes()
     news = context.runner.workflow_file in workflows or _has_news(report)
-    report = report.model_copy(update={"changes": [*report.changes, *workflows.values()]})
-    return report, packed, news
+    return report.replace(changes=[*report.changes, *workflows.values()]), packed, news
 
 
 def _has_news(report: Report) -> bool:
@@ -216,7 +213,6 @@ def _has_news(report: Report) -> bool:
         report.verdict != "skipped"
         or report.missing_key
         or sentences.finding(report)
-        or own_changes(report)
         or report.changes
-        or any(suite.state == "deleted" for suite in report.suites)
+        or any(suite.changes or suite.state == "deleted" for suite in report.suites)
     )

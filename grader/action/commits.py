@@ -56,6 +56,8 @@ class _Detached(Git):
 
 
 class Store(_Detached):
+    """A bare repository that borrows the checkout's objects, and fetches those it lacks."""
+
     checked_out: str | None = None  # the checkout's commit
 
     @classmethod
@@ -128,11 +130,9 @@ class Store(_Detached):
 
     def _fetch(self, depth: int, *commits: str) -> None:
         command = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", f"--depth={depth}")
-        with suppress(GitError):
-            self.run(*command, "origin", *commits)
-            return
-        try:  # once more, as a dropped connection should not fail the check
-            self.run(*command, "origin", *commits)
+        try:  # twice, as a dropped connection should not fail the check
+            if self.ask(*command, "origin", *commits) is None:
+                self.run(*command, "origin", *commits)
         except GitError as error:
             cause = f"`github-token` needs `contents: read` ({error})"
             raise GitError(f"commit {commits[0][:7]} cannot be fetched; {cause}") from None
@@ -183,7 +183,7 @@ def find_commits(store: Store, event: Event, sha: str) -> Commits | None:
 
 
 def _of_pull_request(store: Store, event: PullEvent) -> Commits:
-    """GitHub's test merge against its first parent is exactly the pull request's effect.
+    """Gives GitHub's test merge and its first parent, which differ by the pull request alone.
 
     The payload's own base can be hours older, and would blame the author for others' changes.
     """
@@ -206,7 +206,7 @@ def _of_pull_request(store: Store, event: PullEvent) -> Commits:
 
 
 def _of_queue(store: Store, queue: Queue) -> Commits:
-    """A green entry can merge the red ones ahead of it, so it answers for them too."""
+    """Compares with the target branch, as a green entry can merge the red ones ahead of it."""
     ahead, head = store.require(queue.base), store.require(queue.head)
     if base := _branch_point(store, queue.target, ahead):
         return Commits(base, head)
@@ -236,6 +236,8 @@ _ACTIONS: dict[str, ChangeAction] = {"A": "added", "D": "removed"}
 
 @dataclass(frozen=True)
 class CommitPair:
+    """The base and head that a job compares, with its settings."""
+
     store: Store
     settings: Settings
     folder: str
@@ -289,7 +291,7 @@ _HUNK = re.compile(r"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
 
 def in_head(store: Store, merge: str, head: str, placed: Sequence[_Placed]) -> list[_Placed]:
-    """Leaves a place as it is where the head commit lacks its file."""
+    """Moves places from the test merge's lines to head's, where head has their file."""
     paths = {item.path for item in placed if item.path and item.line}
     if merge == head or not paths or not store.find_commit(head):
         return list(placed)

@@ -219,6 +219,9 @@ class GitHub:
             return _parse(User, answer["data"]["viewer"]).login.removesuffix("[bot]") + "[bot]"
         return WORKFLOW_BOT
 
+    def is_own(self, comment: Comment) -> bool:
+        return comment.user.login == WORKFLOW_BOT or comment.user.login == self.login
+
     def retrying(self, attempt: Callable[[], _Value]) -> _Value:
         """Repeats the attempt through outages and short rate limits."""
         for pause in _PAUSES:

@@ -30,7 +30,7 @@ def with_history(
 
 
 def _before_last_scheduled_run(records: list[RunRecord], commit: str) -> list[RunRecord]:
-    """Compared with what its first attempt recorded, a re-run would turn red into green."""
+    """Leaves out what a re-run's first attempt recorded, which would turn its red into green."""
 
     def day(record: RunRecord) -> date | None:
         return record.date.date() if record.scheduled and record.commit == commit else None

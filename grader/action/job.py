@@ -39,19 +39,19 @@ def annotations_of(report: Report, problems: Sequence[Problem] = ()) -> list[Ann
     """Lists the most important first. `problems` are the report's errors with their places."""
     level: Level = "error" if report.exit_code else "warning"
     found = [Annotation(level, problem.message, problem.path, problem.line) for problem in problems]
-    for suite in report.suites:
-        found += _failures(suite, level)
+    found += (mark for suite in report.suites for mark in _failures(suite, level))
     if not problems:
         found += (Annotation(level, error) for error in report.errors)
-    edits = [] if report.shard else report.unguarded
     for suite in report.suites:
         if suite.errors:
             found.append(Annotation(level, "\n".join(suite.errors), *_place(suite)))
-    for change in () if report.shard else report.untested:
+    if not report.shard:  # the merge reports these
         own: Level = level if report.untested_blocks else "warning"
-        found.append(Annotation(own, f"Not tested. {change.reason}", change.path, change.line))
-    edit_level: Level = level if report.unguarded_blocks else "warning"
-    found += (Annotation(edit_level, _UNGUARDED, edit.path, edit.line) for edit in edits)
+        found += (
+            Annotation(own, f"Not tested. {at.reason}", at.path, at.line) for at in report.untested
+        )
+        own = level if report.unguarded_blocks else "warning"
+        found += (Annotation(own, _UNGUARDED, at.path, at.line) for at in report.unguarded)
     if len(found) > _SHOWN:
         rest = f"{len(found) - _SHOWN + 1} more are in the step summary."
         found[_SHOWN - 1 :] = [Annotation(level, rest)]
@@ -89,6 +89,8 @@ SUMMARY_LIMIT = 1_000_000  # bytes; the runner drops a step summary above 1 MiB 
 
 @dataclass(frozen=True)
 class RunnerJob:
+    """The job's log, outputs and step summary, in all of which secrets are hidden."""
+
     log: TextIO
     secrets: Sequence[str]
     output_file: Path | None
@@ -98,7 +100,7 @@ class RunnerJob:
         return redact(text, self.secrets)
 
     def hidden(self, report: Report) -> Report:
-        """The runner masks secrets in the log, but not in files or in what is sent to GitHub."""
+        """Gives the report without secrets, which the runner masks in the log alone."""
         text = report.to_json().decode()
         hidden = redact(
             text, [json.dumps(secret, ensure_ascii=False)[1:-1] for secret in self.secrets]
@@ -146,6 +148,8 @@ class RunnerJob:
 
 
 class Workspace:
+    """The job's folder, with what the run makes in it."""
+
     def __init__(self, root: Path, working_directory: str) -> None:
         self.root = root
         self.folder = root / working_directory

@@ -27,6 +27,8 @@ _LONGEST_NAME = 80
 
 
 class Poster(NamedTuple):
+    """The step that posts, as told from other steps of the same pull request."""
+
     comment_id: str
     leg: str | None = None  # None where the comment-id names the step
     in_matrix: bool = False
@@ -70,6 +72,8 @@ class Grant(Resource):
 
 
 class Stamp(Resource):
+    """The state that a comment or a check run hides at its start, for later runs."""
+
     pull: int | None = None
     head: Sha
     run: int = 0
@@ -136,6 +140,8 @@ _Rewrite = Callable[[Posted | None], str | None]
 
 @dataclass(frozen=True)
 class Thread:
+    """A pull request's comments, in which one step keeps its own."""
+
     github: GitHub
     number: int
     poster: Poster
@@ -155,7 +161,7 @@ class Thread:
             found = re.match(r"<!-- mustkeep:?(\S*) -->", comment.body)
             stamp = found and Stamp.read(comment.body, name := unquote(found[1]))
             is_old = stamp and stamp.head != head and _CONCLUSIONS[stamp.verdict] == "failure"
-            if not (stamp and is_old and comment.user.login in (WORKFLOW_BOT, self.github.login)):
+            if not (stamp and is_old and self.github.is_own(comment)):
                 continue
             if self.github.pull_request(self.number).head.sha == head:  # or this run is the old one
                 header = stamp.model_copy(update={"verdict": "skipped"}).header(name)

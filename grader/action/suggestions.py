@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from grader.action.github import WORKFLOW_BOT, GitHub
+from grader.action.github import GitHub
 from grader.action.publish import Poster, marker
 from grader.core.results import Report
 from grader.core.stored import short_digest
 from grader.core.text import listed
 from grader.report import gfm
+from grader.report.rows import code_name, grouped, shown_rows
+from grader.report.sentences import patch_of
 
 _MOST_SUGGESTIONS = 10
 
@@ -35,8 +37,7 @@ def suggest(github: GitHub, number: int, head: str, poster: Poster, report: Repo
             block = gfm.fence(found.text, "suggestion") if found.text else "```suggestion\n```"
             wanted[found.path, found.last, f"{own}{lead}\n\n{block}"] = found
     for comment in github.review_comments(number):
-        login = comment.user.login
-        is_ours = comment.body.startswith(own) and (login == WORKFLOW_BOT or login == github.login)
+        is_ours = comment.body.startswith(own) and github.is_own(comment)
         if is_ours and not wanted.pop((comment.path, comment.line, comment.body), None):
             github.delete_comment(comment.id, "pulls")
     for (path, last, body), found in wanted.items():
@@ -47,12 +48,11 @@ def suggest(github: GitHub, number: int, head: str, poster: Poster, report: Repo
 
 def _causes(report: Report) -> dict[str, list[str]]:
     """Gives each patch with the labels of the rows that it mends."""
-    causes: dict[str, list[str]] = {}
-    for row in (row for suite in report.suites for one in suite.documents for row in one.facts):
-        if row.blocking and row.blame and row.blame.patch:
-            labels = causes.setdefault(row.blame.patch, [])
-            labels += [] if f"`{row.label}`" in labels else [f"`{row.label}`"]
-    return causes
+    blamed = (entry for entry in shown_rows(report) if entry.row.blocking and patch_of(entry))
+    return {
+        patch_of(group[0]): [*dict.fromkeys(code_name(entry.row.label) for entry in group)]
+        for group in grouped(blamed, patch_of)
+    }
 
 
 def _placed(patch: str, diffs: Mapping[str, str]) -> Suggestion | None:
@@ -68,10 +68,8 @@ def _placed(patch: str, diffs: Mapping[str, str]) -> Suggestion | None:
     first, end = changed[0], changed[-1] + 1
     if all(line[0] == "+" for line in lines[first:end]):  # it needs a line to stand on
         first, end = (first - 1, end) if first else (first, end + 1)
-    old, text = (
-        _side(lines[first:end], "-"),
-        "".join(f"{n}\n" for n in _side(lines[first:end], "+")),
-    )
+    old, new = _side(lines[first:end], "-"), _side(lines[first:end], "+")
+    text = "".join(f"{line}\n" for line in new)
     near = start + len(_side(lines[:first], "-"))
     places = [
         number + at
@@ -81,7 +79,7 @@ def _placed(patch: str, diffs: Mapping[str, str]) -> Suggestion | None:
         if old and shown[at : at + len(old)] == old
     ]
     is_sure = near in places or len(places) == 1
-    if not is_sure or gfm.verbatim(text) != text or text.endswith("\n\n") or text == "\n":
+    if not is_sure or gfm.verbatim(text) != text or new[-1:] == [""]:
         return None
     line = near if near in places else places[0]
     return Suggestion(paths[0], line, line + len(old) - 1, text)

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -27,27 +27,25 @@ from grader.revisions.pair import open_revisions
 from grader.run import evaluate
 from grader.sample.cache import default_folder
 
-
-def evaluation_flags(command: Callable[..., None]) -> Callable[..., None]:
-    return stacked(
-        click.option("--head", metavar="REV", help="The revision to test, if not the work tree."),
-        click.option(
-            "--document",
-            metavar="ID",
-            multiple=True,
-            help="Retry only this document. May be repeated.",
-        ),
-        click.option(
-            "--fact", metavar="LABEL", multiple=True, help="Retry only this fact. May be repeated."
-        ),
-        settings_flags(*FLAGS),
-        click.option(
-            "--history",
-            type=click.Path(path_type=Path),
-            help="Record the rates in this file, and show trends from it.",
-        ),
-        report_flags,
-    )(command)
+evaluation_flags = stacked(
+    click.option("--head", metavar="REV", help="The revision to test, if not the work tree."),
+    click.option(
+        "--document",
+        metavar="ID",
+        multiple=True,
+        help="Retry only this document. May be repeated.",
+    ),
+    click.option(
+        "--fact", metavar="LABEL", multiple=True, help="Retry only this fact. May be repeated."
+    ),
+    settings_flags(*FLAGS),
+    click.option(
+        "--history",
+        type=click.Path(path_type=Path),
+        help="Record the rates in this file, and show trends from it.",
+    ),
+    report_flags,
+)
 
 
 def show_report(report: Report, flags: Mapping[str, Any]) -> None:

@@ -42,11 +42,11 @@ def demo_command(keep: Path | None, explain: bool, **flags: Any) -> None:
         prefix="mustkeep-demo-", ignore_cleanup_errors=True
     ) as scratch:
         report = _compare((keep or Path(scratch)).resolve(), explain)
-    again = {"reproduce": "mustkeep demo", "rerun": ""}
     if keep:
         there = f"cd {shlex.quote(str(keep))} && "
-        again = {"reproduce": there + report.reproduce, "rerun": there + report.rerun}
-    report = report.model_copy(update=again)
+        report = report.replace(reproduce=there + report.reproduce, rerun=there + report.rerun)
+    else:
+        report = report.replace(reproduce="mustkeep demo", rerun="")
     show_report(report, flags)
     if report.errors or report.verdict == "error":
         sys.exit(EXIT_CODES["error"])
@@ -69,7 +69,7 @@ def _compare(folder: Path, explain: bool) -> Report:
 
 
 def _load_models() -> None:
-    """Ahead of the run, where the wait would spoil the estimate of the time left."""
+    """Loads both ahead of the run, where the wait would spoil the estimate of the time left."""
     summariser = runtime.resolve("local", DEFAULT_SUMMARISER)
     judge = runtime.resolve("local", DEFAULT_JUDGE)
     for model in (summariser, judge):

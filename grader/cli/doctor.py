@@ -31,8 +31,7 @@ def doctor_command(no_model: bool, **flags: Any) -> None:
     Exits 0 if all is protected, 1 if something is not, and 2 if it could not tell.
     """
     settings, revisions = settings_from(flags), open_revisions(Path.cwd())
-    cache = filter(None, [settings.cache_dir or default_folder()])
-    revisions = dataclasses.replace(revisions, outputs=tuple(cache))
+    revisions = dataclasses.replace(revisions, outputs=(settings.cache_dir or default_folder(),))
     diagnosis = diagnose(settings, revisions, with_model=not no_model)
     say(*finding_lines(diagnosis), "", conclusion(diagnosis))
     sys.exit(diagnosis.exit_code)
@@ -47,13 +46,9 @@ def finding_lines(diagnosis: Diagnosis) -> Iterator[str]:
 
 def _verdict(findings: Sequence[Finding]) -> str:
     levels = {finding.level for finding in findings}
-    return (
-        "not protected"
-        if "fault" in levels
-        else "could not tell"
-        if "doubt" in levels
-        else "protected"
-    )
+    if "fault" in levels:
+        return "not protected"
+    return "could not tell" if "doubt" in levels else "protected"
 
 
 def conclusion(diagnosis: Diagnosis) -> str:

@@ -1,6 +1,5 @@
 """`learn` and `suggest`: the commands that write fixtures."""
 
-import dataclasses
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -76,8 +75,7 @@ def learn_command(
     if not (paths or update):
         raise click.UsageError("name the documents, or pass --update")
     settings, revisions = settings_from(flags), open_revisions(Path.cwd())
-    cache = filter(None, [settings.cache_dir or default_folder()])
-    revisions = dataclasses.replace(revisions, outputs=tuple(cache))
+    revisions = replace(revisions, outputs=(settings.cache_dir or default_folder(),))
     folder = open_folder(settings, revisions, suite)
     drafts, said = gather(paths, column, limit, folder) if paths else ([], [])
     drafts += known_drafts(folder) if update else ()
@@ -117,9 +115,8 @@ def learn_command(
 def _cost_line(cost: Estimate) -> str:
     line = f"Cost: {counted(cost.summaries, 'summary', 'summaries')}"
     if tokens := cost.input_tokens + cost.output_tokens:
-        line += f", about {tokens:,} tokens" + (
-            "" if cost.cost is None else f", {money(cost.cost)}"
-        )
+        line += f", about {tokens:,} tokens"
+        line += "" if cost.cost is None else f", {money(cost.cost)}"
     return f"{line}; {cost.cached_calls:,} more are cached." if cost.cached_calls else f"{line}."
 
 

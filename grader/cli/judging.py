@@ -40,6 +40,7 @@ threshold_flag = click.option(
     callback=_check_threshold,
     help="A summary is grounded if its score is above this.",
 )
+judge_flags = settings_flags("judge", "base_url", "judge_base_url", "timeout")
 json_flag = click.option(
     "--json",
     "json_path",
@@ -74,7 +75,7 @@ def show_result(lines: Iterable[str], values: Mapping[str, object], json_path: s
 @click.argument("fixture_path", metavar="FIXTURE")
 @click.argument("summary_path", metavar="SUMMARY")
 @click.option("--document", metavar="ID", help="Which fixture, where FIXTURE holds several.")
-@settings_flags("judge", "base_url", "judge_base_url", "timeout")
+@judge_flags
 @json_flag
 def check_command(
     fixture_path: str, summary_path: str, document: str | None, json_path: str | None, **flags: Any
@@ -101,7 +102,7 @@ def check_command(
 @click.command("grounded")
 @click.argument("document")
 @click.argument("summary")
-@settings_flags("judge", "base_url", "judge_base_url", "timeout")
+@judge_flags
 @threshold_flag
 @click.option("--language", default="en", show_default=True, help="The language of both texts.")
 @json_flag
@@ -157,7 +158,8 @@ def _describe(grade: Groundedness, grounded: bool, threshold: float) -> Iterator
 
 @click.command("calibrate")
 @click.argument("file")
-@settings_flags("judge", "base_url", "judge_base_url", "concurrency", "max_requests", "timeout")
+@judge_flags
+@settings_flags("concurrency", "max_requests")
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Take the first N rows.")
 @click.option(
     "--documents",

@@ -138,7 +138,7 @@ def _slide(row: Row, points: Sequence[HistoryPoint]) -> str | None:
 
 
 def _best_stretch(points: Sequence[HistoryPoint]) -> tuple[Count, HistoryPoint]:
-    """The run of points with the highest rate that is sure: one lucky 5/5 proves little."""
+    """Finds the run of points with the highest rate that is sure: one lucky 5/5 proves little."""
     stretches = []
     for first, start in enumerate(points):
         count = Count()

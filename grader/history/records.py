@@ -65,7 +65,7 @@ class RunRecord(_Versioned):
 
     @property
     def identity(self) -> str:
-        """A run and its re-run share this hash. A scheduled one differs by day and by falls."""
+        """Gives a hash that a re-run shares. A scheduled run's differs by day and by falls."""
         day = (self.date.date(), [fact.fell for fact in self.facts]) if self.scheduled else None
         tested = [(fact.document, fact.label, fact.definition) for fact in self.facts]
         models = (self.snapshots, self.judge)
@@ -131,7 +131,7 @@ def _facts(suite: Suite) -> list[RecordedFact]:
 
 
 def parse(data: bytes, path: str) -> Parsed:
-    """A damaged line costs that record alone. A file with no good line is not a history."""
+    """Reads a history. A damaged line costs its record alone, but some line must be good."""
     records: dict[str, RunRecord] = {}
     skipped, zeroed = [], []
     lines = re.finditer(r".*\n?", decode_with_nuls(data, path))

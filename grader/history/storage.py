@@ -62,7 +62,7 @@ class HistoryBranch:
             return parse(read_branch(git, self._fetch(git), self._branch), self._branch)
 
     def append(self, records: Sequence[RunRecord]) -> None:
-        """Never forces: a job that loses a race starts again from the winner's commit."""
+        """Pushes the records. A job that loses a race starts again from the winner's commit."""
         if not records:
             return
         with self._scratch() as git:
@@ -123,7 +123,7 @@ class RunHistory:
         self.warnings: list[str] = []
 
     def read(self, *, needed: bool = False) -> list[RunRecord]:
-        """Raises only if the history is `needed`, as by a run that has no other base."""
+        """Gives the records. It raises only if they are `needed`, as where there is no base."""
         try:
             records, skipped = self._store.read()
         except MustkeepError as error:

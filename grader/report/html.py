@@ -4,7 +4,6 @@ import base64
 import hashlib
 import json
 from bisect import bisect
-from collections.abc import Sequence
 from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
@@ -14,62 +13,41 @@ from grader.core.results import Count, Document, Report, Sample
 from grader.core.text import printable
 from grader.report import layout, rows, sentences
 from grader.report.gfm import split_names
-from grader.report.rows import ShownRow, foremost, grouped, shown_rows
-
-
-def page_data(entries: Sequence[ShownRow], documents: Sequence[Sequence[ShownRow]]) -> str:
-    """Returns JSON that is safe inside a script element. `documents` groups the same rows."""
-    numbers = {entry: number for number, own in enumerate(documents) for entry in own}
-    data = {
-        "documents": [_document(own[0].document, own[0].suite.id) for own in documents],
-        "meanings": rows.MEANINGS,
-        "facts": [_fact(entry, numbers[entry]) for entry in entries],
-    }
-    return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
+from grader.report.rows import ShownRow, grouped, shown_rows
 
 
 def _fact(entry: ShownRow, document: int) -> dict[str, object]:
     row = entry.row
-    return {
+    return row.model_dump(include={"label", "kind", "role", "sought", "trend"}) | {
         "document": document,
         "column": entry.position,
-        "label": row.label,
-        "kind": row.kind,
         "result": rows.result(entry),
         "standing": rows.standing(entry),
         "removed": entry.document.removed or row.change == "removed",
-        "forbidden": row.role == "forbidden",
-        "sought": row.sought,
         "base": row.base and rows.count_text(row.base),
         "head": rows.count_text(row.head),
         "marks": rows.marks(entry),
         "evidence": rows.evidence_lines(entry),
-        "trend": [point.model_dump() for point in row.trend],
     }
 
 
 def _document(document: Document, suite: str) -> dict[str, object]:
-    return {
+    base, head = map(_distinct, document.sides)
+    shown = {"id", "path", "errors", "no_longer_said", "newly_said"}
+    return document.model_dump(include=shown, by_alias=True) | {
         "suite": suite,
-        "id": document.id,
-        "path": document.path,
-        "errors": document.errors,
-        "noLongerSaid": document.no_longer_said,
-        "newlySaid": document.newly_said,
-        "labels": [row.label for row in document.facts],
-        "forbidden": [row.role == "forbidden" for row in document.facts],
-        "base": _distinct(document.base_samples or []),
-        "head": _distinct(document.head_samples),
+        "rows": [(row.label, row.role) for row in document.facts],
+        "base": base,
+        "head": head,
     }
 
 
 def _distinct(samples: list[Sample]) -> list[dict[str, object]]:
     """Lists each summary once, with how often it was written."""
-    groups: dict[object, list[Sample]] = {}
-    for sample in samples:
-        key = (sample.text, sample.error, sample.truncated, *sample.verdicts, *sample.invented)
-        groups.setdefault(key, []).append(sample)
-    return [_sample(group[0]) | {"times": len(group)} for group in groups.values()]
+    groups = grouped(
+        samples, lambda own: (own.text, own.error, own.truncated, *own.verdicts, *own.invented)
+    )
+    return [_sample(group[0]) | {"times": len(group)} for group in groups]
 
 
 def _sample(sample: Sample) -> dict[str, object]:
@@ -81,12 +59,15 @@ def _sample(sample: Sample) -> dict[str, object]:
     }
 
 
-_MOST_PLOTS = 12
-
-
 def render_html(report: Report) -> str:
     entries = shown_rows(report)
     documents = grouped(entries, lambda entry: id(entry.document))  # worst first
+    numbers = {entry: number for number, own in enumerate(documents) for entry in own}
+    data = {
+        "meanings": rows.MEANINGS,
+        "documents": [_document(own[0].document, own[0].suite.id) for own in documents],
+        "facts": [_fact(entry, numbers[entry]) for entry in entries],
+    }
     return render_page(
         "page.html",
         script=_asset("page.js"),
@@ -95,11 +76,11 @@ def render_html(report: Report) -> str:
         layout=layout,
         sentences=sentences,
         rows=rows,
-        listed=foremost(entries),
         numbers={entry: number for number, entry in enumerate(entries)},
-        plotted=[entry for entry in entries if entry.row.trend][:_MOST_PLOTS],
+        entries=entries,
         heat_map=documents,
-        data=Markup(page_data(entries, documents)),
+        # With no "<", no text of the report can end its script element.
+        data=Markup(json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")),
     )
 
 

@@ -20,23 +20,28 @@ def render_junit(report: Report) -> str:
         return SubElement(root, "testsuite", name=one_line(name))
 
     def add_case(
-        parent: Element, name: str, result: str, message: str, details: Sequence[str] = ()
-    ) -> Element:
+        parent: Element,
+        name: str,
+        result: str,
+        message: str,
+        details: Sequence[str] = (),
+        **place: str,
+    ) -> None:
         if result in ("failure", "error") and not report.exit_code:
             result = "skipped"
             message = f"{unquoted(acceptance(report))}: {message}" if report.accepted else message
-        case = SubElement(parent, "testcase", classname=parent.attrib["name"], name=one_line(name))
+        given = {"classname": parent.attrib["name"], "name": name, **place}
+        case = SubElement(
+            parent, "testcase", {key: one_line(text) for key, text in given.items() if text}
+        )
         attributes = {} if result == _PASSED else {"message": one_line(message)}
         SubElement(case, result, attributes).text = for_log("\n".join([message, *details]))
-        return case
 
     for suite in report.suites:
         parent = add_suite(suite.id)
         for entry in shown_rows(report, [suite]):
-            case = add_case(parent, entry.row.label, *_row_result(entry))
-            case.set("classname", one_line(f"{suite.id}.{entry.document.id}"))
-            if entry.document.path:
-                case.set("file", one_line(entry.document.path))
+            place = {"classname": f"{suite.id}.{entry.document.id}", "file": entry.document.path}
+            add_case(parent, entry.row.label, *_row_result(entry), **place)
         for number, failure in enumerate(layout.failures_without_row(suite), start=1):
             add_case(
                 parent, f"{failure.kind} {failure.label or number}", "failure", failure.message
@@ -51,14 +56,11 @@ def render_junit(report: Report) -> str:
         add_case(add_suite("mustkeep"), "run", result, headline(report), report.errors)
     if report.partial:
         add_case(add_suite("partial"), "the rest of the run", "skipped", headline(report))
-    untested = add_suite("untested") if report.untested else root
-    for change in report.untested:
-        name, result = (
-            f"{change.path}:{change.line}",
-            "error" if report.untested_blocks else "skipped",
-        )
-        case = add_case(untested, f"{name} {change.suite}", result, unquoted(change.reason))
-        case.set("file", one_line(change.path))
+    if report.untested:
+        parent, result = add_suite("untested"), "error" if report.untested_blocks else "skipped"
+        for change in report.untested:
+            name = f"{change.path}:{change.line} {change.suite}"
+            add_case(parent, name, result, unquoted(change.reason), file=change.path)
     if unseen := unquoted(sentences.finding(report.replace(untested=[], untested_configs=[]))):
         result = "failure" if report.unguarded_blocks else "skipped"
         add_case(

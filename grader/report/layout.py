@@ -8,15 +8,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import chain
 
 from grader.core.results import (
+    Document,
     Estimate,
     Failure,
     JudgeInfo,
     ModelInfo,
     Report,
-    Sample,
     Suite,
     Usage,
 )
@@ -49,18 +48,9 @@ def failures_without_row(suite: Suite) -> list[Failure]:
     ]
 
 
-def other_failures(report: Report) -> list[str]:
-    return _of_suites(
-        report,
-        lambda suite: (
-            f"{failure.message} (accepted)" if failure.accepted else failure.message
-            for failure in failures_without_row(suite)
-        ),
-    )
-
-
-def errors(report: Report) -> list[str]:
-    return [*report.errors, *_of_suites(report, suite_errors)]
+def other_failures(suite: Suite) -> Iterator[str]:
+    for failure in failures_without_row(suite):
+        yield f"{failure.message} (accepted)" if failure.accepted else failure.message
 
 
 def suite_errors(suite: Suite) -> list[str]:
@@ -72,22 +62,18 @@ def suite_errors(suite: Suite) -> list[str]:
     return [f"{_some(ids)}: {error}" for error, ids in documents.items()] + suite.errors
 
 
-def warnings(report: Report) -> list[str]:
-    def of_suite(suite: Suite) -> Iterator[str]:
-        yield from sentences.prompt_notes(suite)
-        for side in ("base", "head"):
-            if cut := [
-                document.id
-                for document in suite.documents
-                for sample in (document.base_samples if side == "base" else document.head_samples)
-                or ()
-                if sample.truncated
-            ]:
-                summaries = counted(len(cut), f"{side} summary was", f"{side} summaries were")
-                yield f"{summaries} cut off by the token limit and graded that way ({_some(cut)})."
-        yield from suite.warnings
-
-    return list(dict.fromkeys([*report.warnings, *_of_suites(report, of_suite)]))
+def _suite_warnings(suite: Suite) -> Iterator[str]:
+    yield from sentences.prompt_notes(suite)
+    for position, side in enumerate(("base", "head")):
+        if cut := [
+            document.id
+            for document in suite.documents
+            for sample in document.sides[position]
+            if sample.truncated
+        ]:
+            summaries = counted(len(cut), f"{side} summary was", f"{side} summaries were")
+            yield f"{summaries} cut off by the token limit and graded that way ({_some(cut)})."
+    yield from suite.warnings
 
 
 def _of_suites(report: Report, messages: Callable[[Suite], Iterable[str]]) -> list[str]:
@@ -102,7 +88,7 @@ def _some(names: Iterable[str]) -> str:
     return listed(dict.fromkeys(names), most=3)
 
 
-def own_changes(report: Report) -> list[str]:
+def _own_changes(report: Report) -> list[str]:
     """Lists how the pull request changes its own test. Additions, the safest, go last."""
     changes = [("", change) for change in report.changes]
     changes += [
@@ -112,41 +98,40 @@ def own_changes(report: Report) -> list[str]:
     return [prefix + change.message for prefix, change in changes if not change.patch]
 
 
-def unsupported_values(report: Report) -> list[str]:
-    """Lists, for each document, the numbers and dates that head wrote and the document lacks."""
+def _of_documents(report: Report, remark: Callable[[Document], str]) -> list[str]:
+    return [
+        f"{suite_prefix(report, suite)}{document.id}: {text}"
+        for suite in report.suites
+        for document in suite.documents
+        if (text := remark(document))
+    ]
 
-    def tally(samples: list[Sample]) -> Counter[str]:
-        written = (
-            dict.fromkeys(value.text for value in sample.unsupported_values) for sample in samples
+
+def _unsupported_values(document: Document) -> str:
+    """Lists the numbers and dates that head wrote and the document lacks."""
+    base, head = (
+        Counter(
+            text
+            for sample in samples
+            for text in dict.fromkeys(value.text for value in sample.unsupported_values)
         )
-        return Counter(chain(*written))
-
-    def of_suite(suite: Suite) -> Iterator[str]:
-        for document in suite.documents:
-            base, total = tally(document.base_samples or []), len(document.head_samples)
-            if found := _some(
-                f"“{text}” in {count} of {total}{' (base too)' if text in base else ''}"
-                for text, count in tally(document.head_samples).most_common()
-            ):
-                yield f"{document.id}: {found}"
-
-    return _of_suites(report, of_suite)
+        for samples in document.sides
+    )
+    total = len(document.head_samples)
+    return _some(
+        f"“{text}” in {count} of {total}{' (base too)' if text in base else ''}"
+        for text, count in head.most_common()
+    )
 
 
-def other_differences(report: Report) -> list[str]:
-    """Lists, for each document, what one side's summaries say beyond its rows."""
-
-    def of_suite(suite: Suite) -> Iterator[str]:
-        for document in suite.documents:
-            sides = {"no longer": document.no_longer_said, "now": document.newly_said}
-            if said := [
-                f"head {when} says {listed(f'“{phrase}”' for phrase in phrases)}"
-                for when, phrases in sides.items()
-                if phrases
-            ]:
-                yield f"{document.id}: {'; '.join(said)}"
-
-    return _of_suites(report, of_suite)
+def _other_differences(document: Document) -> str:
+    """Lists what one side's summaries say beyond the document's rows."""
+    sides = {"no longer": document.no_longer_said, "now": document.newly_said}
+    return "; ".join(
+        f"head {when} says {listed(f'“{phrase}”' for phrase in phrases)}"
+        for when, phrases in sides.items()
+        if phrases
+    )
 
 
 def explanation(report: Report) -> str:
@@ -264,8 +249,6 @@ def usage_parts(usage: Usage) -> Iterator[str]:
 def costs(report: Report) -> str:
     """Says what the run cost, and what the edit does to the bill. It leaves out what is unknown."""
     usage, said = report.usage, []
-    if report.estimate:
-        return ""
     if usage.cost is not None and usage.calls:
         said.append(f"This run cost {money(usage.cost)}.")
     elif usage.cost is not None and usage.cached_calls:
@@ -294,11 +277,10 @@ def _production_cost(suite: Suite) -> str | None:
 
 
 def _model_text(model: ModelInfo | JudgeInfo) -> str:
-    name, snapshots = model.name, model.snapshots
-    answered = ", ".join(map(code_name, snapshots[:3]))
-    if snapshots and all(snapshot.startswith(name) for snapshot in snapshots):
-        return answered
-    return f"{code_name(name)} ({answered})" if snapshots else code_name(name)
+    name, answered = code_name(model.name), ", ".join(map(code_name, model.snapshots[:3]))
+    if all(snapshot.startswith(model.name) for snapshot in model.snapshots):
+        return answered or name
+    return f"{name} ({answered})"
 
 
 class Priority(IntEnum):
@@ -381,8 +363,8 @@ def _in_order(report: Report, entries: Sequence[ShownRow]) -> Iterator[AnySectio
         yield Grid(["Plan", ""], estimate_lines(report.estimate))
     yield Facts(entries)
     title = "What else changed (this does not block)"
-    yield Notes(other_differences(report), priority=Priority.EVIDENCE, title=title)
-    failures = other_failures(report)
+    yield Notes(_of_documents(report, _other_differences), priority=Priority.EVIDENCE, title=title)
+    failures = _of_suites(report, other_failures)
     yield Notes(failures, priority=Priority.FAILURES, title="Other failures", tone="fail")
     if report.regressions:
         yield from _unchecked(report)
@@ -391,14 +373,19 @@ def _in_order(report: Report, entries: Sequence[ShownRow]) -> Iterator[AnySectio
     ]
     yield Paragraphs(patches, title="The config needs a patch", tone="warn")
     yield from _unguarded(report)
-    yield Notes(own_changes(report), title="Changes to the test itself", tone="warn")
-    yield Notes(warnings(report), priority=Priority.WARNINGS, title="Warnings")
-    yield _paragraph(costs(report))
+    yield Notes(_own_changes(report), title="Changes to the test itself", tone="warn")
+    warnings = dict.fromkeys(report.warnings + _of_suites(report, _suite_warnings))
+    yield Notes([*warnings], priority=Priority.WARNINGS, title="Warnings")
+    if not report.estimate:
+        yield _paragraph(costs(report))
     yield Details(entries)
     title = "Numbers and dates that are not in the document"
-    yield Notes(unsupported_values(report), priority=Priority.EVIDENCE, title=title)
+    yield Notes(_of_documents(report, _unsupported_values), priority=Priority.EVIDENCE, title=title)
     yield Notes(
-        rows.metric_lines(report), priority=Priority.EVIDENCE, title="Metrics", id="metrics"
+        _of_suites(report, rows.metric_lines),
+        priority=Priority.EVIDENCE,
+        title="Metrics",
+        id="metrics",
     )
     yield Grid(
         *rows.metric_table(report), priority=Priority.OTHER_FACTS, title="Metrics by document"
@@ -419,7 +406,8 @@ def _in_order(report: Report, entries: Sequence[ShownRow]) -> Iterator[AnySectio
 
 def _unchecked(report: Report) -> Iterator[AnySection]:
     """Yields the errors, and the changes that no sample tried with the ways on."""
-    yield Notes(errors(report), title="What could not be checked", tone="error")
+    errors = report.errors + _of_suites(report, suite_errors)
+    yield Notes(errors, title="What could not be checked", tone="error")
     if report.untested_blocks and not report.accepted:
         yield _paragraph(
             "Review the changes below. If they are as meant, add the label `mustkeep:accept` "
@@ -432,7 +420,7 @@ def _unchecked(report: Report) -> Iterator[AnySection]:
         text = (
             "Let a suite run the application: add this to mustkeep.yml, and set `allow-commands`."
         )
-        yield _folded("How to have such changes tested", text, report.untested_config)
+        yield _paragraph(text, report.untested_config, "yaml", "How to have such changes tested")
 
 
 def _unguarded(report: Report) -> Iterator[AnySection]:
@@ -446,16 +434,15 @@ def _unguarded(report: Report) -> Iterator[AnySection]:
         text = "`unguarded: fail` in mustkeep.yml makes this fail the check."
     how = "a suite's `prompt` and `vars` must send this text."
     text += f" To test such edits, {'add this there:' if report.unguarded_config else how}"
-    if report.exit_code and not report.unguarded_blocks:
-        yield _folded("How to have such edits tested", text, report.unguarded_config)
-    else:
-        yield _paragraph(text, report.unguarded_config, "yaml")
+    fold = (
+        "How to have such edits tested" if report.exit_code and not report.unguarded_blocks else ""
+    )
+    yield _paragraph(text, report.unguarded_config, "yaml", fold)
 
 
-def _folded(title: str, text: str, config: str) -> Paragraphs:
-    paragraph = Paragraph(text, code=config, language="yaml")
-    return Paragraphs([paragraph], priority=Priority.EVIDENCE, title=title)
-
-
-def _paragraph(text: str, code: str = "", language: str = "sh") -> Paragraphs:
-    return Paragraphs([Paragraph(text, code=code, language=language)] if text else [])
+def _paragraph(text: str, code: str = "", language: str = "sh", fold: str = "") -> Paragraphs:
+    """Makes a section of one paragraph, which a comment folds if `fold` gives it a title."""
+    paragraphs = [Paragraph(text, code=code, language=language)] if text else []
+    return Paragraphs(
+        paragraphs, title=fold, priority=Priority.EVIDENCE if fold else Priority.ACTIONS
+    )

@@ -65,10 +65,10 @@ def conclusion(ranking: Ranking) -> str:
     if ranking.best is None:
         return f"No worse than today's: {listed(name(standing, ranking) for standing in passing)}."
     best = ranking.candidates[ranking.best]
-    share = saving(best, ranking)
-    against = f" It saves {share}." if share else ""
-    if not share and ranking.today and ranking.today.cost_per_1000:
-        against = f" That saves nothing, as today's cost {money(ranking.today.cost_per_1000)}."
+    against = ""
+    if ranking.today and (before := ranking.today.cost_per_1000):
+        saved = saving(best, ranking) or f"nothing on today's {money(before)}"
+        against = f" It saves {saved}."
     return (
         f"{name(best, ranking)} is the cheapest candidate that is no worse than today's: "
         f"{money(best.cost_per_1000 or 0)} for 1,000 summaries.{against}"
@@ -184,7 +184,7 @@ def render_ranking_page(ranking: Ranking) -> str:
         cells=_cells,
         saving=saving,
         plan=estimate_lines(ranking.estimate) if ranking.estimate else [],
-        **dict(_plot(standings)),
+        **_plot(standings),
     )
 
 
@@ -195,16 +195,19 @@ def _rank(standing: Standing) -> tuple[bool, float]:
     return False, math.inf if standing.cost_per_1000 is None else standing.cost_per_1000
 
 
-def _plot(standings: Mapping[int, Standing]) -> Iterator[tuple[str, object]]:
+def _plot(standings: Mapping[int, Standing]) -> dict[str, object]:
     """Places each standing that has a price, on a logarithmic axis since prices span decades."""
     shown = [
         (number, math.log10(standing.cost_per_1000), standing.kept)
         for number, standing in standings.items()
         if standing.cost_per_1000 and standing.kept is not None
     ]
-    cheapest = math.floor(min((price for _, price, _ in shown), default=0))
-    dearest = max(math.ceil(max((price for _, price, _ in shown), default=0)), cheapest + 1)
-    lowest = min(math.floor(10 * min((kept for *_, kept in shown), default=1)) / 10, 0.9)
+    if not shown:
+        return {"points": []}
+    _, prices, shares = zip(*shown, strict=True)
+    cheapest = math.floor(min(prices))
+    dearest = max(math.ceil(max(prices)), cheapest + 1)
+    lowest = min(math.floor(10 * min(shares)) / 10, 0.9)
 
     def x(price: float) -> float:
         return round(100 * (price - cheapest) / (dearest - cheapest), 1)
@@ -213,9 +216,11 @@ def _plot(standings: Mapping[int, Standing]) -> Iterator[tuple[str, object]]:
         return round(_BOTTOM - (_BOTTOM - _TOP) * (kept - lowest) / (1 - lowest), 1)
 
     powers = range(cheapest, dearest + 1)
-    yield "prices", [(x(power), f"${10**power:,.{max(-power, 2)}f}") for power in powers]
-    yield "shares", [(y(kept), f"{kept:.0%}") for kept in (lowest, (lowest + 1) / 2, 1)]
-    yield "points", [*_labelled([(number, x(price), y(kept)) for number, price, kept in shown])]
+    return {
+        "prices": [(x(power), f"${10**power:,.{max(-power, 2)}f}") for power in powers],
+        "shares": [(y(kept), f"{kept:.0%}") for kept in (lowest, (lowest + 1) / 2, 1)],
+        "points": [*_labelled([(number, x(price), y(kept)) for number, price, kept in shown])],
+    }
 
 
 def _labelled(places: Sequence[tuple[int, float, float]]) -> Iterator[tuple[object, ...]]:

@@ -1,7 +1,7 @@
 """The rows that a report shows: their order, their words and their legend."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
@@ -123,8 +123,8 @@ def _news(entry: ShownRow) -> Hashable:
 def _sum(group: list[ShownRow]) -> ShownRow:
     bases = [entry.row.base for entry in group if entry.row.base]
     head = sum((entry.row.head for entry in group), Count())
-    counts = {"base": sum(bases, Count()) if bases else None, "head": head}
-    return replace(group[0], row=group[0].row.model_copy(update=counts), summed=group)
+    row = group[0].row.replace(base=sum(bases, Count()) if bases else None, head=head)
+    return replace(group[0], row=row, summed=group)
 
 
 def foremost(entries: Iterable[ShownRow]) -> list[ShownRow]:
@@ -302,17 +302,14 @@ def metric_value(name: str, value: float | None) -> str:
     return f"{value:,.0f}" if name == "words" else f"{value:.2f}"
 
 
-def metric_lines(report: Report) -> list[str]:
-    """Lists each suite's metrics, with their targets and whether those are met."""
-    lines = []
-    for suite in report.suites:
-        for metric in suite.metrics:
-            line = f"{suite_prefix(report, suite)}{metric.name} {_move(metric)}"
-            if metric.target and metric.target.gates:
-                met = {True: "met", False: "missed", None: "not judged"}[metric.met]
-                line += f" (target {_range(metric.target)}: {'fails' if metric.blocking else met})"
-            lines.append(line)
-    return lines
+def metric_lines(suite: Suite) -> Iterator[str]:
+    """Lists a suite's metrics, with their targets and whether those are met."""
+    for metric in suite.metrics:
+        line = f"{metric.name} {_move(metric)}"
+        if metric.target and metric.target.gates:
+            met = {True: "met", False: "missed", None: "not judged"}[metric.met]
+            line += f" (target {_range(metric.target)}: {'fails' if metric.blocking else met})"
+        yield line
 
 
 def metric_table(report: Report) -> tuple[list[str], list[list[str]]]:

@@ -196,8 +196,10 @@ def _result(report: Report) -> Headline:
         calls = counted(requests + estimate.judge_calls, "model call")
         return Headline(tone, f"Dry run: {calls} planned, nothing was evaluated")
     if report.missing_key and not report.regressions:
-        passes = report.verdict != "error" and not report.accepted
-        return Headline("warn" if passes else "error", "Nothing was evaluated: there is no API key")
+        return Headline(
+            "error" if tone == "error" or report.accepted else "warn",
+            "Nothing was evaluated: there is no API key",
+        )
     if report.shard:
         part = f"Shard {report.shard.number} of {report.shard.total} is a partial report"
         return Headline(tone, f"{part}: `mustkeep merge` gives the verdict")
@@ -219,9 +221,7 @@ def _across_suites(report: Report) -> Headline:
     if tone == "neutral":
         return Headline(tone, f"{len(suites)} prompts were deleted, so there is nothing to test")
     worst = [suite for suite, result in zip(suites, results, strict=True) if result.tone == tone]
-    subject = "This change" if report.base else "This revision"
-    if tone == "error":
-        subject = subject.lower()
+    subject = ("this " if tone == "error" else "This ") + ("change" if report.base else "revision")
     result = _outcome(report, subject, worst) if worst[1:] else suite_headline(report, worst[0])
     share = "" if len(worst) == len(suites) else f"{len(worst)} of "
     return Headline(tone, f"{result.text} ({share}{len(suites)} suites)")
@@ -230,9 +230,9 @@ def _across_suites(report: Report) -> Headline:
 def _outcome(report: Report, subject: str, suites: list[Suite]) -> Headline:
     entries = shown_rows(report, suites)
     blocking = [entry for entry in entries if entry.concern == Concern.BLOCKS]
-    unseen = _unseen_findings(suites)
+    unseen = [*_unseen_findings(suites)]
     if any(suite.failures or suite.verdict == "fail" for suite in suites):
-        findings = _row_findings(blocking, entries) + _suite_findings(suites) + unseen
+        findings = [*_row_findings(blocking, entries), *_suite_findings(suites), *unseen]
         return Headline("fail", f"{subject} {listed(findings) or 'fails its gate'}")
     rows = [entry.row for entry in entries]
     if any(map(has_errors, suites)):
@@ -242,7 +242,7 @@ def _outcome(report: Report, subject: str, suites: list[Suite]) -> Headline:
         why += f"; it {listed(unseen)}" if unseen else ""
         return Headline("error", f"Could not tell whether {subject} keeps its facts: {why}")
     warning = [entry for entry in entries if entry.concern <= Concern.WARNS]
-    if findings := _row_findings(warning, entries) + unseen:
+    if findings := [*_row_findings(warning, entries), *unseen]:
         warned = [entry.suite for entry in warning] or suites
         only_reports = all(suite.sampling.gate == "report" for suite in warned)
         why = "the gate only reports" if only_reports else "that does not block"
@@ -262,9 +262,11 @@ _FAULTS = {
 }
 
 
-def _row_findings(entries: list[ShownRow], among: list[ShownRow]) -> list[str]:
+def _row_findings(entries: list[ShownRow], among: list[ShownRow]) -> Iterator[str]:
     total = sum(entry.row.kind != "shape" for entry in among)
-    shapes = dict.fromkeys(entry.row.label for entry in entries if entry.row.kind == "shape")
+    shapes = dict.fromkeys(
+        _FAULTS[entry.row.label] for entry in entries if entry.row.kind == "shape"
+    )
     forbidden, invented, facts, brittle = set(), set(), Counter[str](), 0
     for entry in entries:
         place = (entry.suite.id, entry.document.id)
@@ -276,34 +278,27 @@ def _row_findings(entries: list[ShownRow], among: list[ShownRow]) -> list[str]:
             invented.add(place)
         elif entry.row.kind != "shape":
             facts["loses" if dropped(entry.row) else "misses"] += 1
-    findings = [
-        f"{verb} {count:,} " + ("more" if index else f"of {counted(total, 'fact')}")
-        for index, (verb, count) in enumerate(facts.items())
-    ]
+    for index, (verb, count) in enumerate(facts.items()):
+        yield f"{verb} {count:,} " + ("more" if index else f"of {counted(total, 'fact')}")
     if shapes:
-        findings.append(
-            f"changes the answers' shape ({', '.join(map(_FAULTS.__getitem__, shapes))})"
-        )
+        yield f"changes the answers' shape ({', '.join(shapes)})"
     if forbidden:
-        findings.append(f"writes forbidden content for {counted(len(forbidden), 'document')}")
+        yield f"writes forbidden content for {counted(len(forbidden), 'document')}"
     if invented:
-        findings.append(f"makes unsupported claims about {counted(len(invented), 'document')}")
+        yield f"makes unsupported claims about {counted(len(invented), 'document')}"
     if brittle:
-        findings.append(f"has {counted(brittle, 'brittle fact')}")
-    return findings
+        yield f"has {counted(brittle, 'brittle fact')}"
 
 
-def _suite_findings(suites: list[Suite]) -> list[str]:
-    kinds = Counter(failure.kind for suite in suites for failure in suite.failures)
-    findings = []
+def _suite_findings(suites: list[Suite]) -> Iterator[str]:
+    failures = [failure for suite in suites for failure in suite.failures]
+    kinds = Counter(failure.kind for failure in failures)
     if kinds["aggregate"] and not (kinds["fact"] or kinds["removed"]):
-        labels = {failure.label for suite in suites for failure in suite.failures}
-        kept = "the answers' shape" if labels <= SHAPES.keys() else "facts"
-        findings.append(f"keeps {kept} less often across documents")
+        kept = "the answers' shape" if all(own.label in SHAPES for own in failures) else "facts"
+        yield f"keeps {kept} less often across documents"
     fallen = sum(metric.fell and metric.blocking for suite in suites for metric in suite.metrics)
     if missed := kinds["metric"] - fallen:
-        findings.append(f"misses {counted(missed, 'metric target')}")
-    return findings
+        yield f"misses {counted(missed, 'metric target')}"
 
 
 def _why_undecided(rows: list[Row]) -> str:
@@ -340,36 +335,29 @@ def _good_news(rows: list[Row]) -> str:
     return f"{news}; {checked} were checked, but not meaning"
 
 
-def _unseen_findings(suites: Sequence[Suite]) -> list[str]:
+def _unseen_findings(suites: Sequence[Suite]) -> Iterator[str]:
     """Says what head does that no row shows."""
-    found = []
     if echoed := sum(_is_echoed(document) for suite in suites for document in suite.documents):
-        what = "document" if echoed == 1 else f"of {echoed:,} documents"
-        found.append(f"echoes the whole {what}")
+        yield "echoes the whole " + ("document" if echoed == 1 else f"of {echoed:,} documents")
     if any(metric.fell for suite in suites for metric in suite.metrics):
-        found.append("writes figures that the document lacks")
-    return found
-
-
-def _has_shape(document: Document, label: str) -> bool:
-    return any(row.kind == "shape" and row.label == label for row in document.facts)
+        yield "writes figures that the document lacks"
 
 
 def _is_echoed(document: Document) -> bool:
-    def mostly(samples: Sequence[Sample]) -> bool:
-        return 2 * sum(sample.echoes for sample in samples) > len(samples)
-
-    if document.removed or _has_shape(document, "summary") or not mostly(document.head_samples):
+    """Tells whether head copies a long document. Where base does not, a shape row says so."""
+    if document.removed or any(
+        (row.kind, row.label) == ("shape", "summary") for row in document.facts
+    ):
         return False
-    words = (metric.head or 0 for metric in document.metrics if metric.name == "words")
-    is_new = bool(document.base_samples and not mostly(document.base_samples))
-    return is_new or sum(words) >= LONG_WORDS
+    words = sum(metric.head or 0 for metric in document.metrics if metric.name == "words")
+    samples = document.head_samples
+    return words >= LONG_WORDS and 2 * sum(sample.echoes for sample in samples) > len(samples)
 
 
 def _language_change(report: Report) -> str:
     """Names the commonest change of language, if any document's summaries show one."""
     pairs = (
-        (_usual_language(document.base_samples or []), _usual_language(document.head_samples))
+        map(_usual_language, document.sides)
         for suite in report.suites
         for document in suite.documents
         if not document.removed
@@ -385,9 +373,8 @@ def _language_change(report: Report) -> str:
 
 def _usual_language(samples: Sequence[Sample]) -> str:
     """Gives the language of two thirds of the measured samples, so that a stray one is no news."""
-    languages = [sample.language for sample in samples if sample.metrics]
-    counts = Counter(languages).items()
-    return next((name for name, count in counts if 3 * count >= 2 * len(languages)), "")
+    counts = Counter(sample.language for sample in samples if sample.metrics)
+    return next((name for name in counts if 3 * counts[name] >= 2 * counts.total()), "")
 
 
 _MOST_NAMED = 3
@@ -404,10 +391,9 @@ class Paragraph(NamedTuple):
 
 def causes(report: Report, entries: Sequence[ShownRow]) -> list[Paragraph]:
     """Lists the costliest cause first, and then what is known of losses that have none."""
-    blamed = filter(_parts, entries)
     rest = [entry for entry in entries if not _parts(entry)]
     untraced = [entry for entry in rest if entry.concern == Concern.BLOCKS]
-    groups = grouped(blamed, lambda entry: _patch(entry) or _parts(entry))
+    groups = grouped(filter(_parts, entries), lambda entry: patch_of(entry) or _parts(entry))
     found = [_cause(group, untraced) for group in sorted(groups, key=len, reverse=True)]
     found += _unexplained(rest)
     lost = [entry for entry in untraced if dropped(entry.row) and entry.suite.diff]
@@ -423,13 +409,13 @@ def _parts(entry: ShownRow) -> tuple[str, ...]:
     return tuple(part.description for part in entry.row.blame.parts) if entry.row.blame else ()
 
 
-def _patch(entry: ShownRow) -> str:
+def patch_of(entry: ShownRow) -> str:
     return (entry.row.blame and entry.row.blame.patch) or ""
 
 
 def _cause(entries: list[ShownRow], untraced: list[ShownRow]) -> Paragraph:
     # One line of a program is a different call in a longer document, so the words may differ.
-    parts, patch = mode(map(_parts, entries)), _patch(entries[0])
+    parts, patch = mode(map(_parts, entries)), patch_of(entries[0])
     is_pair = len(parts) > 1
     harm = _harm(entries, "" if is_pair else "s")
     remedy = "Undoing it" if not is_pair else "The fix" if patch else "Undoing them"

@@ -3,12 +3,15 @@
 import itertools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import ValidationError
 
 from grader.core.errors import InputError, MustkeepError
 from grader.core.results import Report, Suite, Usage, overall_verdict
 from grader.gate.suite import decide
+
+_Item = TypeVar("_Item")
 
 
 def merge_reports(paths: Sequence[Path]) -> Report:
@@ -22,17 +25,18 @@ def merge_reports(paths: Sequence[Path]) -> Report:
     lacked_keys = all(shard.missing_key and shard.verdict == "skipped" for shard in shards)
     is_untested = any(shard.untested_blocks for shard in shards)
     verdict = overall_verdict(suites, bool(errors) or is_untested, shards[0].unguarded_blocks)
-    merged = {
-        "verdict": "skipped" if lacked_keys and not is_untested else verdict,
-        "suites": suites,
-        "warnings": _union(shard.warnings for shard in shards),
-        "errors": errors,
-        "untested": [*dict.fromkeys(change for shard in shards for change in shard.untested)],
-        "untested_blocks": is_untested,
-        "missing_key": any(shard.missing_key for shard in shards),
-        "usage": _total_usage([shard.usage for shard in shards]),
-    }
-    return shards[0].model_copy(update={**merged, "shard": None, "accepted": None})
+    return shards[0].replace(
+        verdict="skipped" if lacked_keys and not is_untested else verdict,
+        suites=suites,
+        warnings=_union(shard.warnings for shard in shards),
+        errors=errors,
+        untested=_union(shard.untested for shard in shards),
+        untested_blocks=is_untested,
+        missing_key=any(shard.missing_key for shard in shards),
+        usage=_total_usage([shard.usage for shard in shards]),
+        shard=None,
+        accepted=None,
+    )
 
 
 def _read_report(path: Path) -> Report:
@@ -75,13 +79,13 @@ def _joined(suite: Suite, parts: Sequence[Suite]) -> Suite:
         if answered and not set.intersection(*(set(info.snapshots) for info in answered)):
             snapshots = ", ".join(_union(info.snapshots for info in answered))
             warnings.append(f"The shards were answered by different snapshots: {snapshots}.")
-    fields["warnings"] = warnings
+    suite = suite.replace(**fields, warnings=warnings)
     if not drew:
-        return suite.model_copy(update=fields)
+        return suite
     rounds = itertools.zip_longest(*(part.documents for part in parts))
-    fields["documents"] = [document for turn in rounds for document in turn if document]
-    fields |= {"state": drew[0].state, "diff": max((part.diff for part in drew), key=len)}
-    return decide(suite.model_copy(update=fields))
+    documents = [document for turn in rounds for document in turn if document]
+    diff = max((part.diff for part in drew), key=len)
+    return decide(suite.replace(documents=documents, state=drew[0].state, diff=diff))
 
 
 def _total_usage(parts: Sequence[Usage]) -> Usage:
@@ -89,5 +93,5 @@ def _total_usage(parts: Sequence[Usage]) -> Usage:
     return Usage(**{name: sum(values) for name, values in columns.items() if None not in values})
 
 
-def _union(lists: Iterable[Iterable[str]]) -> list[str]:
+def _union(lists: Iterable[Iterable[_Item]]) -> list[_Item]:
     return list(dict.fromkeys(itertools.chain.from_iterable(lists)))

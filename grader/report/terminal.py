@@ -19,7 +19,9 @@ _MAX_TEXT = 400
 _ELSEWHERE = "(--markdown and --html list them)"
 
 _COLOURS = {
-    **dict.fromkeys(("error", "accepted", "warn"), "yellow"),
+    "error": "yellow",
+    "accepted": "yellow",
+    "warn": "yellow",
     "fail": "red",
     "pass": "green",
     "neutral": "cyan",

@@ -1,5 +1,6 @@
 import pytest
 
+from grader.core.facts import SHAPES
 from grader.core.results import Acceptance, Estimate, Failure, Place, Sample, ShardInfo, Untested
 from grader.report.sentences import headline, report_headline
 from tests.support.reports import document, lost, report, row, suite
@@ -175,3 +176,10 @@ CASES = {
 def test_the_headline_is_honest(value, tone, text):
     assert report_headline(value).tone == tone
     assert headline(value) == text
+
+
+@pytest.mark.parametrize("label", SHAPES)
+def test_every_shape_has_words_of_its_own(label):
+    text = headline(report(suite(lost(label, kind="shape", role="shape"))))
+    assert text.startswith(f"{PROMPT} changes the answers' shape (")
+    assert not text.endswith(f"({label})")

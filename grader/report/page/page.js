@@ -11,6 +11,7 @@ const documentOf = (cell) => data.documents[factOf(cell).document];
 const PASSAGE_KINDS = ["other", "value", "kept", "invented", "near", "forbidden"];
 const placeOf = (cell) => cell.closest(".document").firstElementChild.textContent;
 const toneOf = (cell) => cell.classList[1]; // the class after "cell"
+const forbids = (fact) => fact.role === "forbidden";
 let chosen = null;
 
 function element(tag, className, ...children) {
@@ -26,8 +27,9 @@ function passagesOf(sample, fact, source) {
   const passages = [];
   const add = (kind, span, title) => span && passages.push({ kind, span, title });
   (sample.verdicts ?? []).forEach(([kept, reason, span], column) => {
-    const title = `${source.labels[column]}: ${reason}`;
-    if (source.forbidden[column]) {
+    const [label, role] = source.rows[column];
+    const title = `${label}: ${reason}`;
+    if (role === "forbidden") {
       if (kept === false) add("forbidden", span, title);
     } else if (column === fact.column) {
       add(kept ? "kept" : "near", span, title);
@@ -69,8 +71,8 @@ const keptIn = (sample, fact) => sample.verdicts?.[fact.column]?.[0] ?? null;
 function outcomeOf(sample, fact) {
   const kept = keptIn(sample, fact);
   if (kept === null) return element("span", "status error", "? not judged");
-  if (kept) return element("span", "status kept", fact.forbidden ? "✓ clean" : "✓ kept");
-  return element("span", "status lost", fact.forbidden ? "✕ found" : "✕ not kept");
+  if (kept) return element("span", "status kept", forbids(fact) ? "✓ clean" : "✓ kept");
+  return element("span", "status lost", forbids(fact) ? "✕ found" : "✕ not kept");
 }
 
 function sampleCard(sample, fact, source) {
@@ -113,8 +115,8 @@ function detailOf(cell) {
   const [fact, source] = [factOf(cell), documentOf(cell)];
   const drawnBelow = source.head.length ? ["Base said", "Head said", "Near miss", "Why", "Note", "Trend"] : [];
   const evidence = fact.evidence.filter(([caption]) => !drawnBelow.includes(caption));
-  if (!fact.evidence.length && fact.sought) evidence.push([fact.forbidden ? "Forbidden" : "Sought", fact.sought]);
-  if (!fact.forbidden || fact.result === "forbidden") evidence.unshift(["Result", data.meanings[fact.result]]);
+  if (!fact.evidence.length && fact.sought) evidence.push([forbids(fact) ? "Forbidden" : "Sought", fact.sought]);
+  if (!forbids(fact) || fact.result === "forbidden") evidence.unshift(["Result", data.meanings[fact.result]]);
   for (const [caption, phrases] of [["No longer said", source.noLongerSaid], ["Newly said", source.newlySaid]]) {
     if (phrases.length) evidence.push([caption, `${phrases.map((phrase) => `“${phrase}”`).join(", ")} (this does not block)`]);
   }
