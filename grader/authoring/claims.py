@@ -29,6 +29,7 @@ from grader.sample.session import Session
 _WORDS = range(3, 31)  # of one claim
 _LEAST_IN_PASSAGE = 0.6  # of a claim's words; the others may name its subject
 _LEAST_IN_DOCUMENT = 0.85
+_LEAST_UNCHANGED = 0.5  # of a falsified quote's words
 _LABEL_WORDS = 3
 _TEXT = {"type": "string"}
 _QUESTION = Question(
@@ -120,7 +121,7 @@ def proven_claims(
     def is_missed(claim: ProposedFact) -> bool:
         # Beside the others, as a run will ask.
         checks = [Check(own.fact, "must-keep" if own is claim else "key") for own in stated]
-        altered, whole = _without(summary, offered[claim]), replace(document, answer=())
+        altered, whole = _without(summary, offered[claim], article), replace(document, answer=())
         verdict = grade_checks(altered, checks, whole, judge)[list(stated).index(claim)]
         if verdict.kept is None:
             raise CallError(verdict.reason)
@@ -139,13 +140,22 @@ def _passages(document: str, claims: Sequence[str], judge: Judge) -> Iterator[st
             yield (verdict.evidence or claim) if verdict.kept else ""
 
 
-def _without(summary: str, offer: _OfferedClaim) -> str:
-    """Alters a summary to lack a claim: in the model's way, or else by cutting its sentence."""
+def _without(summary: str, offer: _OfferedClaim, article: Article) -> str:
+    """Alters a summary to lack a claim: in the model's way, by a rule, or by cutting its sentence.
+
+    A small change is the harder test, and the one that a harmful edit will set the judge.
+    """
     span = find_quote(summary, offer.quote)
-    if span and words(offer.falsified) not in ([], words(offer.quote)):
+    is_small = share_found(stems(offer.falsified), stems(offer.quote)) >= _LEAST_UNCHANGED
+    if span and is_small and words(offer.falsified) != words(offer.quote):
         return summary[: span[0]] + offer.falsified + summary[span[1] :]
-    span = span or find_statement(summary, offer.claim)
-    return summary.replace(sentence_around(summary, span), "") if span else summary
+    if not (span := span or find_statement(summary, offer.claim)):
+        return summary
+    sentence = sentence_around(summary, span)
+    for pattern, wrong in article.cues.entries["falsehoods"]:
+        if re.search(pattern, offer.claim) and re.search(pattern, sentence):
+            return summary.replace(sentence, re.sub(pattern, wrong, sentence))
+    return summary.replace(sentence, "")
 
 
 def _offers(

@@ -230,7 +230,7 @@ def _plain(text: str) -> str:
 def _prompt_text(prompt: tuple[SentText, ...]) -> _PromptText:
     """Cuts a prompt into what an answer must not repeat. Words that it dictates are not that."""
     last_shot = max((n for n, sent in enumerate(prompt) if sent.role == "assistant"), default=-1)
-    sentences, examples = [], []
+    sentences, examples = list[str](), list[str]()
     for number, sent in enumerate(prompt):
         text = re.sub(_DICTATED, "", sent.text)
         sentences += (_plain(text[start:end]) for start, end in sentence_spans(text))

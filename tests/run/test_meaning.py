@@ -89,6 +89,25 @@ def test_a_judge_that_agrees_to_anything_yields_no_claim_and_the_headline_says_s
     assert "but not meaning" in done.stdout
 
 
+def test_a_judge_that_only_knows_the_subject_yields_no_claim(compare, repo, provider):
+    def vague(claim, summary):
+        is_touched = 2 * sum(word in summary for word in claim.split()) >= len(claim.split())
+        return {"reasoning": "", "quote": summary, "present": is_touched}
+
+    def respond(request):  # nor can it falsify a quote
+        offers = [{"claim": claim, "quote": claim, "falsified": "n/a"} for claim in CLAIMS]
+        is_proposing = asked(request) == "proposed_claims"
+        return {"claims": offers} if is_proposing else model(NOTES, NOTES, vague)(request)
+
+    repo.commit({"mustkeep.yml": CONFIG, "prompt.md": PROMPT, "notes.txt": NOTES})
+    provider.respond = respond
+    found = rows(evaluate(repo, command=("run",)).report).values()
+    assert not {row["sought"] for row in found} & {
+        "Usage rose 3%.",
+        "Priya will send the contract.",
+    }
+
+
 def test_a_pull_request_cannot_turn_the_judge_off(compare, repo):
     compare(NOTES, NOTES, NOTES.replace("rose", "fell"))
     repo.write({"mustkeep.yml": f"{CONFIG}judge: none\n"})
