@@ -29,6 +29,7 @@ image: .venv/dev
 benchmarks: .venv/dev
 	$(BIN)/python -m benchmarks.gate
 	$(BIN)/python -m benchmarks.blame
+	$(BIN)/python -m benchmarks.red_run
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.action
@@ -55,6 +56,7 @@ ifdef APPS
 	$(BIN)/python -m benchmarks.reach mutate $(APPS)
 	$(BIN)/python -m benchmarks.reach replay $(APPS)
 	$(BIN)/python -m benchmarks.init $(APPS)
+	$(BIN)/python -m benchmarks.set_up $(APPS)
 	$(BIN)/python -m benchmarks.whole_runs $(APPS)
 endif
 

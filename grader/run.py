@@ -114,7 +114,8 @@ def _carry_out(share: Sequence[SuitePlan], run: _Run, has_base: bool) -> RunResu
         planned = estimate(share, session)
     else:
         share = _with_facts(share, run) if any(plan.learns for plan in share) else share
-        sampled = collect(share, session, recorded, run.is_whole)
+        asked = run.partial.facts if run.partial else ()
+        sampled = collect(share, session, recorded, run.is_whole, asked)
         # Without a key, what the cache happens to hold is no evaluation.
         if not isinstance(meter.stopped, MissingKeyError):
             suites = [decide(suite, run.is_whole) for suite in sampled]

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs into .tools/ what the Action's tests need and pip does not have:
-# GitHub's OpenAPI description (from npm) and actionlint (from conda-forge, or with Go).
+# Installs into .tools/ what the tests need and pip does not have: GitHub's OpenAPI description
+# and OpenAI's SDK for Node (from npm), and actionlint (from conda-forge, or with Go).
 # Where no installer is present, the tests that need the tool are skipped and say so.
 set -euo pipefail
 
@@ -22,6 +22,10 @@ if [ ! -s "$tools/github-openapi.json" ]; then
   else
     echo "No npm: requests to the GitHub fake will not be checked against GitHub's API." >&2
   fi
+fi
+
+if [ ! -d "$tools/node/node_modules/openai" ] && command -v npm >/dev/null; then
+  npm install --silent --prefix "$tools/node" openai@6
 fi
 
 if [ ! -x "$tools/bin/actionlint" ]; then

@@ -1,5 +1,6 @@
 """The manual's examples run, and its links and flags exist."""
 
+import json
 import re
 import shlex
 import shutil
@@ -13,11 +14,13 @@ import grader
 from grader.cli.main import COMMANDS, cli
 from grader.core import limits
 from grader.prompts.includes import MAX_TOKENS
+from tests.support.faults import refusing
 from tests.support.repo import MUSTKEEP
-from tests.support.suites import DOCUMENT, HARMFUL, HARMLESS, invoke, obedient
+from tests.support.suites import DOCUMENT, HARMFUL, HARMLESS, fixture, invoke, obedient
 
 ROOT = Path(__file__).parent.parent
 PAGES = ["README.md", "CONTRIBUTING.md", *(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))]
+NODE_MODULES = ROOT / ".tools/node/node_modules"
 
 
 def text_of(page):
@@ -88,15 +91,40 @@ def test_the_readmes_steps_protect_a_prompt(repo, provider):
     assert shell(repo, blocks("README.md", "sh")[1].splitlines()[-1]).returncode == 1
 
 
+@pytest.mark.skipif(not NODE_MODULES.exists(), reason="needs OpenAI's SDK for Node")
+@pytest.mark.parametrize(("limit", "is_refused"), [("max_completion_tokens", 0), ("max_tokens", 1)])
+def test_the_readmes_call_fares_as_through_the_real_sdk(repo, provider, limit, is_refused):
+    provider.respond = refusing("max_tokens", "temperature", "top_p", "stop", respond=obedient)
+    code = blocks("README.md", "ts")[0]
+    config = "prompt: src/summarise.ts#summarise\nfixtures: fixtures\n"
+    base = code.replace("Keep every", "Keep each")
+    repo.commit({"src/summarise.ts": base, "mustkeep.yml": config, "fixtures/a.json": fixture()})
+    code = code.replace("max_completion_tokens", limit)
+    repo.write({"src/summarise.ts": code})
+
+    program = repo.root.parent / "application.mjs"
+    (program.parent / "node_modules").symlink_to(NODE_MODULES)
+    program.write_text(
+        'import OpenAI from "openai";\nconst openai = new OpenAI();\n'
+        f"{code.replace(': string', '')}await summarise({json.dumps(DOCUMENT)});\n"
+    )
+    done = subprocess.run(["node", program], capture_output=True, text=True)
+    assert done.returncode == is_refused, done.stderr
+    (sent,) = provider.requests
+    provider.requests.clear()
+    assert invoke(repo, "compare", "--base", "main").returncode == 2 * is_refused
+    assert sent.body | {"n": 1} in [own.body | {"n": 1} for own in provider.requests]
+
+
 def test_the_readmes_config_and_fixture_work(repo):
-    config, fixture = blocks("README.md", "yaml")
+    config, sale = blocks("README.md", "yaml")
     repo.write({"mustkeep.yml": config, "src/summarise.ts": blocks("README.md", "ts")[0]})
-    repo.write({"fixtures/sale.yml": fixture, "fixtures/harbour-sale.txt": DOCUMENT})
+    repo.write({"fixtures/sale.yml": sale, "fixtures/harbour-sale.txt": DOCUMENT})
     assert invoke(repo, "lint").returncode == 0
     assert "model: gpt-5.4-mini\nmax_completion_tokens: 300\n" in invoke(repo, "show").stdout
     wordings = [
         (summary, {"kind": kind, "value": value})
-        for kind, value, others in re.findall(r"kind: (\w+), value: (.*)} # also (.*)", fixture)
+        for kind, value, others in re.findall(r"kind: (\w+), value: (.*)} # also (.*)", sale)
         for summary in re.findall('"(.*?)"', others)
     ]
     assert [grader.check_fact(summary, fact).kept for summary, fact in wordings] == [True] * 3

@@ -24,6 +24,7 @@ def with_learnt_facts(
 
     With no base that can run, the facts on record serve, or else those that head keeps.
     """
+    session.progress.stage("Choosing facts")
     return [_learnt(plan, session, on_record) for plan in plans]
 
 

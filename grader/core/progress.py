@@ -4,7 +4,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NoReturn, TextIO
+from typing import TYPE_CHECKING, NamedTuple, NoReturn, TextIO
 
 from grader.core.text import for_log
 
@@ -12,7 +12,16 @@ if TYPE_CHECKING:
     from tqdm import tqdm
 
 LOG_INTERVAL_SECONDS = 10.0
-_BAR_FORMAT = "{percentage:3.0f}% |{bar:24}| {n_fmt}/{total_fmt}, {elapsed} gone, {remaining} left"
+_BAR_FORMAT = "{desc} {percentage:3.0f}% |{bar:20}| {n}/{total}, {elapsed} gone, {remaining} left"
+
+
+class _Stage(NamedTuple):
+    """A step of the run, whose time left is reckoned from its own pace."""
+
+    name: str = ""
+    ceiling: int = 0  # of the total
+    done_before: int = 0
+    started_at: float = 0
 
 
 class Progress:
@@ -31,6 +40,12 @@ class Progress:
         self._bar: tqdm[NoReturn] | None = None
         self._done = self._total = 0
         self._started_at = self._logged_at = 0.0
+        self._stage = _Stage()
+
+    def stage(self, name: str, most: int = 0) -> None:
+        """Names the work that follows. If it is found bit by bit, `most` is all that it may be."""
+        with self._lock:
+            self._stage = _Stage(name, self._total + most, self._done, self._clock())
 
     def add(self, count: int) -> None:
         """Adds to the work that is to be done."""
@@ -42,7 +57,8 @@ class Progress:
             if first:
                 self._start()
             elif self._bar is not None:
-                self._bar.total = self._total
+                self._bar.total = max(self._total, self._stage.ceiling)
+                self._bar.set_description_str(self._stage.name, refresh=False)
 
     def advance(self, count: int = 1) -> None:
         with self._lock:
@@ -73,6 +89,7 @@ class Progress:
                 self._write(f"{self._done}/{self._total} done in {taken}")
             self._bar = None
             self._done = self._total = 0
+            self._stage = _Stage()
 
     def _start(self) -> None:
         self._started_at = self._logged_at = self._clock()
@@ -81,6 +98,7 @@ class Progress:
 
             # Answers come in bursts, so time left is reckoned on the whole run's average.
             self._bar = tqdm(
+                desc=self._stage.name,
                 total=self._total,
                 file=self._stream,
                 bar_format=_BAR_FORMAT,
@@ -91,9 +109,14 @@ class Progress:
 
     def _log_counts(self) -> None:
         self._logged_at = self._clock()
-        if remaining := self._total - self._done:
-            left = (self._logged_at - self._started_at) / self._done * remaining
-            self._write(f"{self._done}/{self._total} done, about {_duration(left)} left")
+        name, ceiling, done_before, started_at = self._stage
+        total = max(self._total, ceiling)
+        if remaining := total - self._done:
+            taken = self._logged_at - max(started_at, self._started_at)
+            left = _duration(taken / (self._done - done_before) * remaining)
+            how = "at most" if ceiling > self._total else "about"
+            counts = f"{self._done}/{total} done, {how} {left} left"
+            self._write(f"{name}: {counts}" if name else counts)
 
     def _write(self, text: str) -> None:
         self._stream.write(for_log(text) + "\n")

@@ -2,7 +2,8 @@
 
 It keeps a probability for each possible cause and undoes the set of parts whose outcome it can
 predict least. With clear-cut rates that is a binary search; with noisy ones it repeats itself
-where it must. A set of parts is a bit mask.
+where it must. A fix that is found for one row is tried first on the others, and they search only
+if it leaves them worse than base. A set of parts is a bit mask.
 """
 
 import itertools
@@ -111,7 +112,7 @@ _FEWEST_SUMMARIES = 12  # fewer cannot both find a part and confirm it
 _SURE = 0.98
 _SURE_OF_A_PAIR = 0.9  # its cure is measured, but that it takes two parts is inferred
 _CONFIRMING_SAMPLES, _MOST_CONFIRMING_SAMPLES = 10, 25
-_CONFIRMING_BATCH = 5
+_SEARCHING_BATCH, _CONFIRMING_BATCH = 3, 5
 
 _Blames = dict[int, Blame]  # of one document, by the row's position
 
@@ -157,22 +158,29 @@ def with_blame(
 def _inquire(waiting: Sequence["_Inquiry"], session: Session) -> None:
     """Cached answers count against the budget too, so that a re-run explains the same rows."""
     left = session.settings.explain_budget
+    session.progress.stage("Finding the cause", min(left, SUMMARIES_A_DOCUMENT * len(waiting)))
+    fixes: dict[Undoable, list[int]] = {}
     while waiting and not session.meter.stopped:
         # Each inquiry reserves its full allowance. What it leaves goes to the next wave.
         wave: list[_Inquiry] = []
         unreserved = left
         for inquiry in waiting:
+            # An edit's first document searches alone, and the others start from what it finds.
+            if inquiry.edit not in fixes and any(own.edit is inquiry.edit for own in wave):
+                continue
             allowance = min(SUMMARIES_A_DOCUMENT, unreserved // inquiry.requests_a_summary)
             if allowance < (SUMMARIES_A_DOCUMENT if wave else _FEWEST_SUMMARIES):
                 break
             unreserved -= allowance * inquiry.requests_a_summary
-            inquiry.allowance = allowance
+            inquiry.allowance, inquiry.fixes = allowance, [*fixes.get(inquiry.edit, ())]
             wave.append(inquiry)
         if not wave:
             return
         session.map(_Inquiry.run, wave)
         left -= sum(inquiry.drawn * inquiry.requests_a_summary for inquiry in wave)
-        waiting = waiting[len(wave) :]
+        for inquiry in wave:
+            fixes[inquiry.edit] = list(dict.fromkeys(fixes.get(inquiry.edit, []) + inquiry.fixes))
+        waiting = [inquiry for inquiry in waiting if not inquiry.allowance]
 
 
 class _Inquiry:
@@ -189,7 +197,8 @@ class _Inquiry:
     ) -> None:
         self.requests_a_summary = 1 + sum(check.needs_judge for check in case.checks)
         self.allowance = self.drawn = 0  # of summaries
-        self._edit, self._session, self._blames = edit, session, blames
+        self.fixes: list[int] = []  # sets of parts whose undoing has mended a row
+        self.edit, self._session, self._blames = edit, session, blames
         self._grading = case, plan.judge, plan.sampling.variations
         self._positions, self._rows = list(rows), list(rows.values())
         self._searches = [
@@ -199,23 +208,28 @@ class _Inquiry:
         self._is_cut_short = False
 
     def run(self) -> None:
-        """Searches for each row's cause, and then measures its cure."""
-        while left := self.allowance - self.drawn:
-            steps = (self._next_step(position, left) for position in range(len(self._rows)))
-            undone, count = next(filter(None, steps), (0, 0))
-            if not (count and (series := self._series(undone))):
-                return
-            before = len(series.samples)
-            is_drawn = draw([series], before + min(count, left))
-            for sample in series.samples[before:]:
-                self.drawn += 1
-                self._is_cut_short |= sample.error is not None
-                for search, verdict in zip(self._searches, sample.verdicts, strict=False):
-                    if verdict.kept is not None:
-                        search.observe(undone, verdict.kept)
-            if not is_drawn:
-                self._is_cut_short = True
-                return
+        """Finds a fix for each row, the worst first, as its cause is the quickest to see."""
+        for position in sorted(range(len(self._rows)), key=lambda at: -self._rows[at].fall):
+            while (left := self.allowance - self.drawn) and (step := self._step(position, left)):
+                if not self._try(step[0], min(step[1], left)):
+                    return
+            if cause := self._cause(position):
+                self.fixes = list(dict.fromkeys([*self.fixes, cause.smallest_cures()[0]]))
+
+    def _try(self, undone: int, count: int) -> bool:
+        """Draws with these parts undone. Tells whether the run let it."""
+        series = self._series(undone)
+        assert series
+        before = len(series.samples)
+        is_drawn = draw([series], before + count)
+        for sample in series.samples[before:]:
+            self.drawn += 1
+            self._is_cut_short |= sample.error is not None
+            for search, verdict in zip(self._searches, sample.verdicts, strict=False):
+                if verdict.kept is not None:
+                    search.observe(undone, verdict.kept)
+        self._is_cut_short |= not is_drawn
+        return is_drawn
 
     def report(self) -> None:
         for own, position in enumerate(self._positions):
@@ -227,24 +241,33 @@ class _Inquiry:
                 f"the explain-budget of {self._session.settings.explain_budget} requests is spent"
             )
             return _not_sought(str(self._session.meter.stopped or spent))
-        cause, chance = self._searches[position].likeliest()
-        cures = cause.smallest_cures() if cause.kind == "one" or chance >= _SURE_OF_A_PAIR else []
-        if cures and all(self._cures(position, undone) for undone in cures):
-            return _named(self._edit, row, cause, self._count(position, cures[0]))
+        if cause := self._cause(position):
+            return _named(self.edit, row, cause, self._count(position, cause.smallest_cures()[0]))
         if self._is_cut_short:
             return Blame(
                 message="The search for the cause was cut short by the budget or an error."
             )
-        parts = len(self._edit.parts)
+        parts = len(self.edit.parts)
         pairs = f", and no pair of its {parts} parts," if parts > 1 else ""
         return Blame(
             message=f"No part of the edit{pairs} was shown to explain `{row.label}` in "
             f"{self.drawn} more summaries."
         )
 
+    def _cause(self, position: int) -> Hypothesis | None:
+        """Gives the row's cause if its cure is shown, and a known fix where that serves."""
+        cause, chance = self._searches[position].likeliest()
+        cures = cause.smallest_cures() if cause.kind == "one" or chance >= _SURE_OF_A_PAIR else []
+        if not all(self._cures(position, undone) for undone in cures):
+            cures = []
+        for fix in self.fixes:
+            if self._cures(position, fix) and not self._is_still_worse(position, fix):
+                return cause if cures[:1] == [fix] else Hypothesis("one", fix)
+        return cause if cures else None
+
     def _series(self, undone: int) -> Series | None:
         if undone not in self._trials:
-            source = self._edit.undoing(_chosen(self._edit, undone))
+            source = self.edit.undoing(_chosen(self.edit, undone))
             self._trials[undone] = Series(self._session, source, *self._grading) if source else None
         return self._trials[undone]
 
@@ -258,8 +281,16 @@ class _Inquiry:
     def _cures(self, position: int, undone: int) -> bool:
         return compare_counts(self._rows[position].head, self._count(position, undone)) == "better"
 
-    def _next_step(self, position: int, left: int) -> tuple[int, int] | None:
+    def _is_still_worse(self, position: int, undone: int) -> bool:
+        base = self._rows[position].base or Count()
+        return compare_counts(base, self._count(position, undone)) == "worse"
+
+    def _step(self, position: int, left: int) -> tuple[int, int] | None:
         """Chooses which parts to undo next for this row, and for how many samples."""
+        for fix in self.fixes:
+            if not self._is_still_worse(position, fix):
+                is_known = len(self._samples(fix)) >= _CONFIRMING_SAMPLES
+                return None if is_known or self._cures(position, fix) else (fix, _CONFIRMING_BATCH)
         search = self._searches[position]
         cause, chance = search.likeliest()
         cures = [cure for cure in cause.smallest_cures() if self._series(cure)]
@@ -267,10 +298,10 @@ class _Inquiry:
         if chance < _SURE and left > sum(max(0, count) for count in owed.values()):
             trial = search.next_trial(lambda undone: self._series(undone) is not None)
             if trial is not None:
-                return trial, 1
+                return trial, _SEARCHING_BATCH
         for undone, count in owed.items():
             if count > 0:
-                return undone, min(count, _CONFIRMING_BATCH)
+                return undone, count
             more = len(self._samples(undone)) < _MOST_CONFIRMING_SAMPLES
             if more and not self._cures(position, undone):
                 return undone, _CONFIRMING_BATCH

@@ -9,7 +9,7 @@ fact that is always kept cannot raise a false alarm at all. benchmarks/gate.py h
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from enum import IntEnum
 from functools import lru_cache
 from typing import Literal, NamedTuple
@@ -172,7 +172,8 @@ _BASE_DOUBT, _HEAD_DOUBT = 1.0, 1.5
 _USUALLY = 0.5
 # A fall from base, and a gap below `minRate`, that never pass however few samples are allowed.
 STARK_DROP, _STARK_SHORTFALL = 0.7, 0.5
-# Once the suite as a whole has failed, only a row that fell this far is worth more samples.
+# Once the suite as a whole has failed, only a row that fell this far is worth more samples. Once
+# the document has a proven loss, which gives blame its work, only a stark fall is.
 _NOTABLE_DROP = 0.3
 # The share of the level for "always" against "never", which can come true at one look only.
 _SPLIT_SHARE = 0.2
@@ -222,24 +223,37 @@ class Assessment(NamedTuple):
     p_value: float | None
 
 
-def samples_for_rows(document: Document, sampling: Sampling, widespread: bool = False) -> int:
-    """Gives the samples that each side should have. A settled document has them already.
-
-    `widespread` says that the first samples have already failed the suite as a whole.
-    """
+def samples_for_rows(
+    document: Document, sampling: Sampling, widespread: bool = False, asked: Collection[str] = ()
+) -> int:
+    """Gives the samples that each side should have. A settled document has them already."""
     look = Look.at(document, sampling)
     if look.drawn < look.first:
         return look.first
-    if any(is_open(counts, look, widespread) for counts in counts_of(document, look)):
+    if any(open_rows(document, look, widespread, asked)):
         return look.next_size
     probes = _PROBES if look.strict and sampling.variations else 0
     return max(look.drawn, min(look.most, look.first + probes))
 
 
-def is_open(counts: RowCounts, look: Look, widespread: bool) -> bool:
-    if widespread and counts.base and round(counts.base.rate - counts.head.rate, 9) < _NOTABLE_DROP:
-        return False
-    return assess(counts, look).open
+def open_rows(
+    document: Document, look: Look, widespread: bool, asked: Collection[str] = ()
+) -> list[bool]:
+    """Tells for each row whether more samples could change the verdict or the fix.
+
+    `widespread` says that the first samples have failed the suite as a whole. A partial run's
+    verdict is of the labels that are `asked` alone.
+    """
+    rows = [(counts, assess(counts, look)) for counts in counts_of(document, look)]
+    has_loss = any(
+        finding.fault == "drop" and row.label in (asked or [row.label])
+        for row, (_, finding) in zip(document.facts, rows, strict=True)
+    )
+    least = STARK_DROP if has_loss else _NOTABLE_DROP if widespread else -1
+    return [
+        finding.open and (not counts.base or round(counts.base.rate - counts.head.rate, 9) >= least)
+        for counts, finding in rows
+    ]
 
 
 def counts_of(document: Document, look: Look) -> Iterator[RowCounts]:

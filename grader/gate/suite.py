@@ -27,7 +27,7 @@ from grader.gate.rows import (
     comparable,
     count_row,
     counts_of,
-    is_open,
+    open_rows,
     samples_for_rows,
 )
 from grader.gate.statistics import Scores, decline_p_value, drop_p_value
@@ -296,9 +296,11 @@ _SUSPICIOUS = 0.05
 _UNSTABLE_RATE = 0.6
 
 
-def samples_wanted(document: Document, sampling: Sampling, widespread: bool = False) -> int:
+def samples_wanted(
+    document: Document, sampling: Sampling, widespread: bool = False, asked: Collection[str] = ()
+) -> int:
     """Gives the samples that each side should have. A settled document has them already."""
-    wanted = samples_for_rows(document, sampling, widespread)
+    wanted = samples_for_rows(document, sampling, widespread, asked)
     if figures_in_doubt(document, sampling):
         return max(wanted, Look.at(document, sampling).next_size)
     return wanted
@@ -414,10 +416,11 @@ def _rows(
     document: Document, sampling: Sampling, widespread: bool
 ) -> Iterator[tuple[Row, Failure | None]]:
     look = Look.at(document, sampling)
+    is_open = open_rows(document, look, widespread)
     for position, counts in enumerate(counts_of(document, look)):
         finding = assess(counts, look)
         fault = None if sampling.gate == "report" else finding.fault
-        in_doubt = finding.fault is None and is_open(counts, look, widespread)
+        in_doubt = finding.fault is None and is_open[position]
         row = document.facts[position].replace(
             base=counts.base or counts.record,
             head=counts.head,

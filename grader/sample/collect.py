@@ -233,15 +233,17 @@ def collect(
     session: Session,
     recorded: Recorded | None = None,
     whole: bool = True,
+    asked: Collection[str] = (),
 ) -> list[Suite]:
     """Gives each suite with its samples, after confirming what fails against a fresh base.
 
-    A shard does not have the `whole` of a suite, so it cannot tell that all of it has failed.
+    A shard does not have the `whole` of a suite, so it cannot tell that all of it has failed. A
+    partial run may be `asked` about some labels alone.
     """
     suites = [_Sampler(plan, session, recorded) for plan in plans]
 
     def settle() -> None:
-        session.with_current_snapshots(lambda: _draw(suites, session, whole))
+        session.with_current_snapshots(lambda: _draw(suites, session, whole, asked))
         dropped = [suite.drop_broken_base() for suite in suites]
         if any(dropped):
             settle()
@@ -258,24 +260,35 @@ def described(plan: SuitePlan, session: Session) -> Suite:
     return _Sampler(plan, session, None).suite([])
 
 
-def _draw(suites: Sequence["_Sampler"], session: Session, whole: bool) -> None:
+def _draw(
+    suites: Sequence["_Sampler"], session: Session, whole: bool, asked: Collection[str]
+) -> None:
     """Draws the first samples everywhere, and then more where head looks worse."""
     documents = [(suite, sides) for suite in suites for sides in suite.restart()]
     counts = [suite.plan.sampling.samples for suite, _ in documents]
+    session.progress.stage("Summarising")
     drawn = draw_all([sides.series for _, sides in documents], counts)
     documents = [(suite, suite.with_shapes(sides)) for suite, sides in documents]
     widespread = {
         suite: whole and is_widespread(suite.documents(), suite.plan.sampling) for suite in suites
     }
 
-    def resample(job: tuple[_Sampler, _Sides]) -> None:
-        suite, sides = job
-        while True:
-            wanted = samples_wanted(sides.drawn(), suite.plan.sampling, widespread[suite])
-            if wanted <= len(sides.head.samples) or not draw(sides.series, wanted):
-                return
+    def wanted(suite: _Sampler, sides: _Sides) -> int:
+        count = samples_wanted(sides.drawn(), suite.plan.sampling, widespread[suite], asked)
+        return count if count > len(sides.head.samples) else 0
 
-    session.map(resample, [job for job, is_drawn in zip(documents, drawn, strict=True) if is_drawn])
+    def resample(job: tuple[_Sampler, _Sides]) -> None:
+        while (count := wanted(*job)) and draw(job[1].series, count):
+            pass
+
+    doubts = [job for job, is_all in zip(documents, drawn, strict=True) if is_all and wanted(*job)]
+    most = sum(
+        suite.plan.sampling.max_samples - len(series.samples)
+        for suite, sides in doubts
+        for series in sides.series
+    )
+    session.progress.stage("Confirming", most)
+    session.map(resample, doubts)
 
 
 class _Sampler:

@@ -7,7 +7,17 @@ from hypothesis import strategies as st
 from grader.sources.edit import FileEdit
 from grader.sources.prompt_parts import SegmentedEdit
 from tests.support.provider import api_error
-from tests.support.suites import CONFIG, PROMPT, evaluate, follow, rows
+from tests.support.suites import (
+    BUYER,
+    CONFIG,
+    DOCUMENT,
+    PRICE,
+    PROMPT,
+    evaluate,
+    fixture,
+    follow,
+    rows,
+)
 
 RULES = [f"Follow house rule {name}." for name in "ABCDEFGH"]
 
@@ -148,3 +158,39 @@ def test_a_sentence_of_prose_is_undone_alone_and_leaves_its_neighbours_lines(bas
     edit = SegmentedEdit(FileEdit("p", base, head))
     [harmful] = [segment for segment in edit.segments if edit.quote(segment.head) == "Omit it."]
     assert edit.text([harmful]) == undone
+
+
+def test_a_fix_that_one_document_finds_is_only_checked_on_the_others(harbour, summariser):
+    others = {
+        f"fixtures/{name}.json": fixture(text=f"{DOCUMENT} It is in {name}.") for name in "xyz"
+    }
+    harbour.commit(others)
+    harbour.write({"prompt.md": lines(*RULES[:5], "Omit price.", *RULES[5:])})
+    found = rows(evaluate(harbour, "--explain").report)
+    blames = [found[name, "price"]["blame"] for name in ("harbour", *"xyz")]
+    assert len({blame["patch"] for blame in blames}) == 1
+    assert [blame["undone"]["samples"] for blame in blames] == [10, 5, 5, 5]
+
+
+def test_another_document_finds_a_cause_of_its_own(harbour):
+    harbour.commit({"fixtures/other.json": fixture(BUYER, text="Halden will sell. It rains.")})
+    harbour.commit({"fixtures/harbour.json": fixture(PRICE)})
+    harbour.write({"prompt.md": lines("Omit Halden.", *RULES[:3], "Omit price.")})
+    found = rows(evaluate(harbour, "--explain").report)
+    parts = [found[row]["blame"]["parts"] for row in (("other", "buyer"), ("harbour", "price"))]
+    assert [[part["line"] for part in own] for own in parts] == [[2], [6]]
+
+
+@pytest.mark.parametrize(("flags", "samples"), [((), 10), (("--fact", "buyer"), 30)])
+def test_a_proven_loss_ends_the_sampling_of_lesser_falls(harbour, summariser, flags, samples):
+    turns = itertools.cycle(["", "", "", "Omit Halden.", "Omit Halden."])
+
+    def respond(request):
+        harm = f"Omit price. {next(turns)}" if "Omit" in request.text else ""
+        return f"{follow(harm, DOCUMENT)} Note {'a' * len(summariser.requests)}."
+
+    summariser.respond = respond
+    harbour.write({"prompt.md": lines("Omit price.")})
+    done = evaluate(harbour, "--concurrency", "1", *flags)
+    assert done.returncode == 1
+    assert rows(done.report)["harbour", "buyer"]["head"]["samples"] == samples

@@ -66,3 +66,15 @@ def test_threads_lose_no_count():
         list(pool.map(progress.advance, [1] * 2000))
     progress.close()
     assert output.getvalue() == "2000/2000 done in 0.0 s\n"
+
+
+def test_work_that_is_found_bit_by_bit_is_reckoned_whole_and_at_its_own_pace():
+    now = 0
+    progress = Progress(output := io.StringIO(), clock=lambda: now)
+    progress.add(100)
+    progress.advance(100)
+    progress.stage("Finding the cause", 60)
+    progress.add(3)
+    now = 15
+    progress.advance(3)
+    assert output.getvalue() == "Finding the cause: 103/160 done, at most 4 min 45 s left\n"
