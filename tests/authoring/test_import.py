@@ -72,12 +72,13 @@ def test_each_prompt_is_a_suite_that_sends_what_promptfoo_sends(repo):
 def test_providers_bring_their_parameters_and_never_a_key(repo):
     config = {"temperature": 0.2, "max_tokens": 90, "top_p": 7, "apiKey": "hush", "tools": [1]}
     providers = [{"id": "openai:chat:a", "config": config}, {"openai:ft:b:c": {}}, "ollama:x:8b"]
-    done = imported(repo, providers=[*providers, "exec:./run.sh", "https://hush.example/x"])
-    assert [(request["model"], request["parameters"]) for request in requests(repo)] == [
-        ("a", {"temperature": 0.2, "max_tokens": 90}),
-        ("ft:b:c", {}),
+    done = imported(repo, providers=[*providers, "groq:y", "exec:./x.sh", "https://hush.example/x"])
+    assert [(own["api"], own["model"], own["parameters"]) for own in requests(repo)] == [
+        ("chat", "a", {"temperature": 0.2, "max_tokens": 90}),
+        ("chat", "ft:b:c", {}),
+        ("ollama", "x:8b", {}),
     ]
-    for part in ("'apiKey'", "'tools'", "top_p", "ollama", "--target-command", "--target-url"):
+    for part in ("'apiKey'", "'tools'", "top_p", "groq", "--target-command", "--target-url"):
         assert part in done.stdout
     assert "hush" not in done.stdout + (repo.root / "mustkeep.yml").read_text()
 

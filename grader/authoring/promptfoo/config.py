@@ -155,11 +155,12 @@ _GROUPS = (
     *("generationconfig", "inferenceconfig", "textgenerationconfig"),
     *("options", "parameters", "passthrough"),
 )
+_OWN_APIS = {"google": "gemini"} | {api: api for api in ("anthropic", "azure", "bedrock", "ollama")}
 _ACCESS = r"api(key|keyenvar|baseurl|host|endpoint|version)|baseurl|headers|region|organization"
 
 
 class ImportedModel(NamedTuple):
-    vendor: str = ""
+    vendor: str = ""  # that OPENAI_BASE_URL must lead to, if it has no API of its own here
     settings: Mapping[str, object] = {}  # its name and parameters, as a config writes them
     label: str = ""
     prompts: Sequence[object] = ()  # the labels of those that it is limited to, if any
@@ -173,8 +174,9 @@ def read_models(
         with source.carrying(place := f"{noun} {number}"):
             for entry in _entries(item, source):
                 model = _model(entry, place, source)
-                if models and model.vendor != models[0].vendor:
-                    cause = f"a run has one endpoint, and {model.vendor} is not {models[0].vendor}"
+                first = next((own.vendor for own in models if own.vendor), model.vendor)
+                if model.vendor not in ("", first):
+                    cause = f"a run has one OPENAI_BASE_URL, and {model.vendor} is not {first}"
                     raise NotCarriedError(cause)
                 if model not in models:
                     models.append(model)
@@ -206,9 +208,10 @@ def _model(entry: dict[str, object], place: str, source: PromptfooConfig) -> Imp
     source.omit_keys(place, entry, ("id", "label", "config", "prompts", "delay"))
     parameters = read_parameters(entry.get("config"), place, source)
     label = str(entry.get("label") or parts[2])
-    return ImportedModel(
-        parts[1] or "openai", {"name": parts[2], **parameters}, label, as_list(entry.get("prompts"))
-    )
+    vendor, settings = parts[1] or "openai", {"name": parts[2], **parameters}
+    if api := _OWN_APIS.get(vendor):
+        vendor, settings = "", settings | {"api": api}
+    return ImportedModel(vendor, settings, label, as_list(entry.get("prompts")))
 
 
 def read_parameters(config: object, place: str, source: PromptfooConfig) -> dict[str, object]:
@@ -221,8 +224,7 @@ def read_parameters(config: object, place: str, source: PromptfooConfig) -> dict
                 found |= read_parameters(value, place, source)
                 continue
             if re.fullmatch(_ACCESS, fold(key)):
-                advice = "set OPENAI_BASE_URL and OPENAI_API_KEY"
-                raise NotCarriedError(f"{quoted(key)} never comes from a file; {advice}")
+                raise NotCarriedError(f"{quoted(key)} comes from the environment, never a file")
             if not (name := _PARAMETERS.get(fold(key))):
                 raise NotCarriedError(f"the parameter {quoted(key)} is not sent")
             builder = Builder(key)

@@ -251,13 +251,13 @@ def convert(path: str, revisions: Revisions) -> Scaffold:
     steps = writer.steps
     if not models:
         steps.append("Set `model` to the model that your application uses.")
-    elif models[0].vendor != "openai":
-        steps.append(
-            f"Set OPENAI_BASE_URL to the OpenAI-compatible endpoint of {models[0].vendor}."
-        )
+    for vendor in {model.vendor for model in models} - {"", "openai"}:
+        steps.append(f"Set OPENAI_BASE_URL to the OpenAI-compatible endpoint of {vendor}.")
     if writer.has_claims:
         judges = [*read_models(default.options.get("provider"), source, "grader"), *models]
-        lines += (f"judge: {yaml_value(judge.settings['name'])}" for judge in judges[:1])
+        for judge in judges[:1]:
+            named = {key: judge.settings[key] for key in ("name", "api") if key in judge.settings}
+            lines.append(f"judge: {yaml_value(named if 'api' in named else named['name'])}")
         steps.append(
             "Reword each rubric, now a claim, as a statement that a summary makes, and delete "
             "those about style. Check their `judge`."
