@@ -5,7 +5,7 @@ import re
 import tomllib
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -77,15 +77,30 @@ class ProposedFact:
     language: str  # in which that is read
     evidence: str = ""  # the document's words for it
     score: float = SALIENT
-    sentence: int | None = None
     place: range | None = None  # its tokens in the document
 
     @cached_property
     def fact(self) -> Fact:
         return parse_fact(self.entry, self.language)
 
+    @property
+    def written(self) -> dict[str, object]:
+        return {"label": self.label, **self.entry}
+
     def as_learnt(self) -> "ProposedFact":
         return replace(self, entry={**self.entry, "learnt": True})
+
+
+def distinctly_labelled(
+    proposals: Iterable[ProposedFact], taken: Iterable[str] = ()
+) -> Iterator[ProposedFact]:
+    """Adds what a fact seeks to its label, where another has that label."""
+    labels = set(map(str.casefold, taken))
+    for proposal in proposals:
+        if proposal.label.casefold() in labels:
+            proposal = replace(proposal, label=f"{proposal.label} ({proposal.fact.sought()})")
+        labels.add(proposal.label.casefold())
+        yield proposal
 
 
 class Article:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from grader.authoring.article import SALIENT, Article, ProposedFact
 from grader.authoring.claims import proven_claims
 from grader.authoring.names import propose_names, propose_terms
-from grader.authoring.proposals import by_score, propose_codes, propose_values, sound, with_subject
+from grader.authoring.proposals import by_score, propose_values, sound
 from grader.core.errors import CallError
 from grader.core.facts import (
     MOST_FACTS,
@@ -112,7 +112,7 @@ def choose_facts(summaries: Summaries, judge: str | None, session: Session) -> C
 
 def _candidates(article: Article, retold: Sequence[Article]) -> Iterator[ProposedFact]:
     """Yields each value and name once, with its weight in the document."""
-    values = by_score(with_subject(value, article) for value in propose_values(article))
+    values = by_score(propose_values(article))
     # A value is written as the document's language has it, so a translated one is of no use.
     echoed = [value for own in retold if own.tag == article.tag for value in propose_values(own)]
     said = {_any_year(value).fact.sought() for value in echoed}
@@ -123,7 +123,6 @@ def _candidates(article: Article, retold: Sequence[Article]) -> Iterator[Propose
     for value in map(_any_year, echoed):  # such as the year of a date, or "5%" for "five percent"
         found.setdefault(value.fact.sought(), replace(value, score=value.score / 3))
     yield from (value for value in found.values() if not _is_stray_count(value))
-    yield from propose_codes(article)
     yield from propose_names(article, retold)
 
 

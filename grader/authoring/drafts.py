@@ -9,8 +9,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from grader.authoring.article import SALIENT, Article, ProposedFact
-from grader.authoring.proposals import choose, propose_terms, ranked, sound
+from grader.authoring.article import SALIENT, Article, ProposedFact, distinctly_labelled
+from grader.authoring.names import propose_names, propose_terms
+from grader.authoring.proposals import by_score, propose_values, sound
 from grader.config.documents import has_markup, read_user_document
 from grader.config.formats import JSON_SUFFIXES, TABLE_SUFFIXES, yaml_block, yaml_value
 from grader.core.errors import InputError
@@ -76,22 +77,15 @@ def fixture_text(file: Path | None, drafts: Sequence[Draft], advice: str) -> str
 
 def _record(draft: Draft, file: Path | None) -> dict[str, Any]:
     source = file and draft.file and _source(file.parent.resolve(), draft.file.resolve())
-    labels = set()
-
-    def entry(proposal: ProposedFact) -> dict[str, object]:
-        label = proposal.label
-        if label.casefold() in labels:
-            label += f" ({proposal.fact.sought()})"
-        labels.add(label.casefold())
-        return {"label": label, **proposal.entry}
-
+    labelled = distinctly_labelled([*draft.must_keep, *draft.must_not_contain])
+    entries = [proposal.written for proposal in labelled]
     record = {
         **draft.header,
         "source": source,
         "extract": source and has_markup(source),
         "language": draft.document.language,
-        "mustKeep": list(map(entry, draft.must_keep)),
-        "mustNotContain": list(map(entry, draft.must_not_contain)),
+        "mustKeep": entries[: len(draft.must_keep)],
+        "mustNotContain": entries[len(draft.must_keep) :],
         "text": None if source else draft.document.text,
     }
     return {key: value for key, value in record.items() if value}
@@ -110,9 +104,7 @@ def _yaml_lines(record: Mapping[str, Any], draft: Draft) -> Iterator[str]:
         for heading, left_out in draft.left_out.items():
             if left_out and key == "mustKeep":
                 yield f"  # {heading}"
-                for proposal in left_out:
-                    written = yaml_value({"label": proposal.label, **proposal.entry})
-                    yield f"  # - {one_line(written)}"
+                yield from (f"  # - {one_line(yaml_value(own.written))}" for own in left_out)
 
 
 def _source(folder: Path, document: Path) -> str | None:
@@ -135,7 +127,9 @@ SUGGESTED = """\
 # keep those that a reader would be harmed by missing, and add any that are not here.
 """
 LEAST_FACTS = 3
-_MOST_CLAIMS = 3
+_MOST_FACTS, _MOST_CLAIMS = 8, 3
+_MOST_NAMES = 2  # further ones are mostly asides, which an idle edit may drop
+_MOST_WEIGHED = 60
 _FORBIDDEN = "Not in the document. Put here what your model is likeliest to invent."
 
 
@@ -143,13 +137,14 @@ def suggest(draft: Draft, claims: Sequence[ProposedFact] = ()) -> Draft:
     """Chooses the salient facts. Lesser ones are taken only to reach the least number."""
     document = draft.document
     article = Article(document.text, document.language)
-    proposals = ranked(article)
-    salient = [proposal for proposal in proposals if proposal.score >= SALIENT]
-    chosen = choose([*sound(salient, document), *islice(sound(claims, document), _MOST_CLAIMS)])
+    names = by_score(propose_names(article, []))
+    proposals = by_score([*propose_values(article), *names[:_MOST_NAMES]])[:_MOST_WEIGHED]
+    salient = sound((proposal for proposal in proposals if proposal.score >= SALIENT), document)
+    claims = list(islice(sound(claims, document), _MOST_CLAIMS))
+    chosen = [*islice(salient, _MOST_FACTS - len(claims)), *claims]
     if len(chosen) < LEAST_FACTS:
-        fair = [proposal for proposal in proposals if proposal.score >= SALIENT / 2]
-        more = sound([*chosen, *fair, *propose_terms(article), *proposals], document)
-        chosen = list(islice(more, LEAST_FACTS))
+        lesser = by_score([*proposals, *names, *propose_terms(article, [article])])
+        chosen = list(islice(sound([*chosen, *lesser], document), LEAST_FACTS))
     if not chosen:
         raise InputError.at(document.id, "has no amount, date, name or term to propose")
     inventions = (

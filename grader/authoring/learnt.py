@@ -83,7 +83,7 @@ def _chosen(series: Series, judge: str | None) -> Entries:
     if not facts:  # the answers may be those of an outage, which must not last
         for entry, _ in series.answers:
             session.cache.discard(entry.key)
-    return [{"label": fact.label, **fact.entry} for fact in facts]
+    return [fact.written for fact in facts]
 
 
 def _with_facts(case: Case, entries: Entries) -> Case:

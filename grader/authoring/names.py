@@ -2,13 +2,16 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Sequence
 
 from grader.authoring.article import Article, ProposedFact
-from grader.authoring.proposals import LEGAL_FORMS, mention_score, name_runs
 from grader.matching.vocabulary import stem
 
+_LEGAL_FORMS = frozenset({"inc", "ltd", "plc", "llc", "corp", "co", "gmbh", "ag", "sa", "group"})
+_CODE = r"\b[A-Z]{2,5}-?\d{2,6}\b"  # a product or a reference: KX-200
+_LONGEST_NAME = 4  # words; a longer run is a heading
+_MARKS = frozenset(':"|])')  # after which a capital means nothing
 _LINKS = r"(?: (?:of|the|against|for|on|de|del|la|van|von|der|al|bin|&))+ |[-'’]|-\w{1,3}-"
 _LONGEST_STEM = 5  # letters; a word as long may go on, as "Yemen" does in "Yemeni"
 _MOST_OWN = 20  # of the document's names; the summaries add theirs
@@ -16,7 +19,8 @@ _ENDINGS = r"(?:ians?|ans?|ese|ish|is?|s)$"
 
 
 def propose_names(document: Article, summaries: Sequence[Article]) -> Iterator[ProposedFact]:
-    """Proposes the document's chief names, and those of its summaries that it has."""
+    """Proposes the document's codes and chief names, and those of its summaries that it has."""
+    yield from _codes(document)
     chief = [name for name, _ in Counter(_names(document, document.text)).most_common(_MOST_OWN)]
     known = {word for name in chief for word in name.split()}
     said = (name for summary in summaries for name in set(_names(summary, document.text, known)))
@@ -44,15 +48,15 @@ def propose_names(document: Article, summaries: Sequence[Article]) -> Iterator[P
         places = [at.start for at in document.tokens.find_all(f"(?i){pattern}")]
         if places:
             entry: dict[str, object] = {"kind": "regex", "pattern": pattern}
-            score = 0.75 * mention_score(document, places)
+            score = 0.75 * _mention_score(document, places)
             yield document.propose(label, entry, places[0], places[0] + 1, score)
 
 
 def _names(summary: Article, document: str, known: Container[str] = ()) -> list[str]:
     """Finds the names, and joins those that the document has as one: "Bank of England"."""
     spans: list[tuple[int, int]] = []
-    for first, words in name_runs(summary, known):
-        start, end = summary.tokens.span(first, first + len(words))
+    for run in _name_runs(summary, known):
+        start, end = summary.tokens.span(*run)
         is_linked = spans and re.fullmatch(_LINKS, summary.text[spans[-1][1] : start], re.I)
         # After two words, "of" leads to a person's town or firm.
         is_open = is_linked and " " not in summary.text[slice(*spans[-1])]
@@ -61,6 +65,58 @@ def _names(summary: Article, document: str, known: Container[str] = ()) -> list[
         spans.append((start, end))
     dotted = re.findall(r"\b(?:[A-Z]\.){2,}", summary.text)
     return [*(summary.text[start:end] for start, end in spans), *dotted]
+
+
+def _name_runs(article: Article, known: Container[str]) -> Iterator[tuple[int, int]]:
+    """Finds the runs of capitalised words that seem to be names: each first token, and its end.
+
+    The `known` words are names even at the start of a sentence.
+    """
+    tokens, cues = article.tokens, article.cues
+    openers = {tokens.touched(span)[0] for span in article.spans}
+    openers |= {index + 1 for index, word in enumerate(tokens.words) if word in _MARKS}
+    counts = Counter(tokens.written)
+    inside = {word for index, word in enumerate(tokens.written) if index not in openers}
+
+    def may_name(index: int) -> bool:
+        word = tokens.written[index]
+        if not (word[:1].isupper() and article.is_noun(word)) or word.lower() in _LEGAL_FORMS:
+            return False
+        is_code = word.isupper() and tokens.is_digits(index + 1 + tokens.is_hyphen(index + 1))
+        is_listed = cues["generic"].fullmatch(word) or cues["titles"].fullmatch(word)
+        if is_code or is_listed or word in article.language.currency_codes:
+            return False
+        if index not in openers or word in known:
+            return True
+        # A sentence's first word has a capital anyway.
+        if counts[word.lower()] or word in inside:
+            return not counts[word.lower()]
+        if (following := tokens.written[index + 1]) == ":" or article.language.compounds:
+            return False
+        acts = cues["acts"].match(article.text, tokens.starts[index + 1]) and word[-1] != "s"
+        return following.istitle() or counts[word] > 1 or bool(acts)
+
+    first = 0
+    while first < tokens.count:
+        start = end = first + 1 if tokens.written[first] == "New" else first
+        while may_name(end):
+            end += 1
+        if 0 < end - start <= _LONGEST_NAME and _is_proper(article, first, end):
+            yield first, end
+        first = end + 1
+
+
+def _is_proper(article: Article, first: int, end: int) -> bool:
+    """Says whether a run is a name. German capitalises every noun, so it needs more signs."""
+    tokens = article.tokens
+    if tokens.is_hyphen(end) and not tokens.is_capitalised(end + 1):
+        return False
+    if not article.language.compounds:
+        return True
+    before = tokens.words[first - 1]
+    is_titled = bool(article.cues["titles"].fullmatch(before))
+    is_bare_pair = end - first > 1 and not tokens.is_digits(first - 1)
+    return tokens.words[end] in _LEGAL_FORMS or before in ("in", "aus") or is_titled or is_bare_pair
 
 
 def _as_place(name: str, document: Article) -> tuple[str, list[str]] | None:
@@ -80,7 +136,7 @@ def _as_name(
     words = [word for word in re.findall(r"\w+", name) if word[0].isupper()]
     own = [word for word in words if word.lower() in proper and len(word) > 1]
     broad = [w for w in own if any(document.cues[cue].fullmatch(w) for cue in ("broad", "trades"))]
-    telling = [w for w in own if w.lower() not in common | LEGAL_FORMS and w not in broad]
+    telling = [w for w in own if w.lower() not in common | _LEGAL_FORMS and w not in broad]
     initials = "".join(word[0] for word in words)
     has_initials = words[1:] and ((words[2:] and broad) or initials in document.tokens.written)
     if not telling and own == words and words[1:]:
@@ -124,6 +180,24 @@ def propose_terms(document: Article, summaries: Sequence[Article]) -> Iterator[P
         if is_cause or any(document.opens_noun(at) for at in found[1:]):
             word = tokens.written[found[0]]
             root = re.sub(r"(?:ies|es|[esy])$", "", word)
-            score = 0.5 * mention_score(document, found) * math.sqrt(1 + is_cause)
+            score = 0.5 * _mention_score(document, found) * math.sqrt(1 + is_cause)
             entry: dict[str, object] = {"kind": "regex", "pattern": rf"\b{root}", "negation": False}
             yield document.propose(word, entry, found[0], found[0] + 1, score)
+
+
+def _codes(article: Article) -> Iterator[ProposedFact]:
+    places: defaultdict[str, list[range]] = defaultdict(list)
+    for found in re.finditer(_CODE, article.text):
+        is_money = found[0][:3] in article.language.currency_codes
+        if not is_money and not article.cues["generic"].fullmatch(found[0]):
+            places[found[0]].append(article.tokens.touched(found.span()))
+    for code, ranges in places.items():
+        pattern = re.sub(r"(?<=[A-Z])-?(?=\d)", "[- ]?", code)
+        score = 0.9 * _mention_score(article, [place.start for place in ranges])
+        entry: dict[str, object] = {"kind": "regex", "pattern": pattern}
+        yield article.propose(code, entry, ranges[0].start, ranges[0].stop, score)
+
+
+def _mention_score(article: Article, places: list[int]) -> float:
+    best = max(article.weights[article.sentence_at(place)] for place in places)
+    return best * (0.7 + 0.4 * math.log(min(len(places), 8)))

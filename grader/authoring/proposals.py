@@ -1,9 +1,9 @@
-"""A document's amounts, dates and names, ranked, and the choice among them."""
+"""A document's amounts and dates as facts, each with a weight and a label."""
 
 import math
 import re
-from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -16,7 +16,7 @@ from grader.matching.dates import within
 from grader.matching.language import Date, Number
 from grader.matching.scan import parse_number
 from grader.matching.units import is_money
-from grader.matching.vocabulary import stem, words
+from grader.matching.vocabulary import stem
 
 _SHARES = ("%", "pp", "bp")
 _TIMES = ("seconds", "minutes", "hours", "days", "weeks", "months", "years")
@@ -48,7 +48,7 @@ def propose_values(article: Article) -> Iterator[ProposedFact]:
         if (period.year or period.day) and not (is_covered or date.ambiguous or date.impossible):
             mentions[period].append(_date(article, date, latest))
     for found in mentions.values():
-        best = max(found, key=lambda proposal: proposal.score)
+        best = _with_subject(max(found, key=lambda proposal: proposal.score), article)
         yield replace(best, score=best.score * (1 + 0.3 * math.log(len(found))))
 
 
@@ -134,7 +134,7 @@ def _proposal(
     if article.scan.negations.of_value(found.places):
         weight *= 0.1
     score = weight * article.weights[sentence]
-    return replace(article.propose(label, entry, found.first, found.end, score), sentence=sentence)
+    return article.propose(label, entry, found.first, found.end, score)
 
 
 def _label(article: Article, sort: str, before: str, after: str) -> str:
@@ -148,7 +148,7 @@ def _label(article: Article, sort: str, before: str, after: str) -> str:
     return min(choices)[2]
 
 
-def with_subject(value: ProposedFact, article: Article) -> ProposedFact:
+def _with_subject(value: ProposedFact, article: Article) -> ProposedFact:
     """Mends a label that tells little: to "renewal value", or else to the value's own words."""
     tokens, label, place = article.tokens, value.label, value.place or range(0)
     sorts = [article.cues.entries[sort] for sort in ("date", "amount", "share", "duration")]
@@ -177,147 +177,6 @@ def _subject(article: Article, figure: int) -> str:
     return tokens.words[end - 1] if is_plain and is_near else ""
 
 
-LEGAL_FORMS = frozenset({"inc", "ltd", "plc", "llc", "corp", "co", "gmbh", "ag", "sa", "group"})
-_CODE = r"\b[A-Z]{2,5}-?\d{2,6}\b"  # a product or a reference: KX-200
-_SHORT_WORD = 5  # letters; a shorter one may be part of another word
-_LONGEST_NAME = 4  # words; a longer run is a heading
-_MARKS = frozenset(':"|])')  # after which a capital means nothing
-_MOST_TERMS = 8
-
-_Name = tuple[str, ...]
-
-
-def propose_names(article: Article) -> Iterator[ProposedFact]:
-    mentions: defaultdict[_Name, list[int]] = defaultdict(list)
-    for first, name in name_runs(article):
-        mentions[name].append(first)
-    alone = Counter({name[0]: len(places) for name, places in mentions.items() if not name[1:]})
-    taken: set[str] = set()
-    for name in sorted(mentions, key=lambda name: (not name[1:], -len(mentions[name]))):
-        sought = _shortened(name, alone, article)
-        if taken.isdisjoint(sought):
-            taken.update(sought)
-            places = mentions[name] + (mentions.get(sought, []) if sought != name else [])
-            weight = 0.75 if name[1:] else 0.6
-            score, first = weight * mention_score(article, places), mentions[name][0]
-            # "Texas Tribune" once and "Texas" often is a text about Texas.
-            is_its_own = sought == name[:1] and alone[name[0]] > 2 * len(mentions[name])
-            label = " ".join(sought if is_its_own else name)
-            yield article.propose(
-                label, name_entry(" ".join(sought)), first, first + len(name), score
-            )
-    yield from propose_codes(article)
-
-
-def _shortened(name: _Name, alone: Counter[str], article: Article) -> _Name:
-    """Shortens a name as a summary may: as its document does, or without a company's trade."""
-    if name[1:] and article.cues["trades"].fullmatch(name[-1]):
-        return name[:-1] if name[2:] or len(name[0]) >= _SHORT_WORD else name
-    if alone[name[-1]]:
-        return name[-1:]
-    return name[:1] if len(name) == 2 and alone[name[0]] else name
-
-
-def name_runs(article: Article, known: Container[str] = ()) -> Iterator[tuple[int, _Name]]:
-    """Finds the runs of capitalised words that seem to be names, each with its first token.
-
-    The `known` words are names even at the start of a sentence.
-    """
-    tokens, cues = article.tokens, article.cues
-    openers = {tokens.touched(span)[0] for span in article.spans}
-    openers |= {index + 1 for index, word in enumerate(tokens.words) if word in _MARKS}
-    counts = Counter(tokens.written)
-    inside = {word for index, word in enumerate(tokens.written) if index not in openers}
-
-    def may_name(index: int) -> bool:
-        word = tokens.written[index]
-        if not (word[:1].isupper() and article.is_noun(word)) or word.lower() in LEGAL_FORMS:
-            return False
-        is_code = word.isupper() and tokens.is_digits(index + 1 + tokens.is_hyphen(index + 1))
-        is_listed = cues["generic"].fullmatch(word) or cues["titles"].fullmatch(word)
-        if is_code or is_listed or word in article.language.currency_codes:
-            return False
-        if index not in openers or word in known:
-            return True
-        # A sentence's first word has a capital anyway.
-        if counts[word.lower()] or word in inside:
-            return not counts[word.lower()]
-        if (following := tokens.written[index + 1]) == ":" or article.language.compounds:
-            return False
-        acts = cues["acts"].match(article.text, tokens.starts[index + 1]) and word[-1] != "s"
-        return following.istitle() or counts[word] > 1 or bool(acts)
-
-    first = 0
-    while first < tokens.count:
-        start = end = first + 1 if tokens.written[first] == "New" else first
-        while may_name(end):
-            end += 1
-        if 0 < end - start <= _LONGEST_NAME and _is_proper(article, first, end):
-            yield first, tuple(tokens.written[first:end])
-        first = end + 1
-
-
-def _is_proper(article: Article, first: int, end: int) -> bool:
-    """Says whether a run is a name. German capitalises every noun, so it needs more signs."""
-    tokens = article.tokens
-    if tokens.is_hyphen(end) and not tokens.is_capitalised(end + 1):
-        return False
-    if not article.language.compounds:
-        return True
-    before = tokens.words[first - 1]
-    is_titled = bool(article.cues["titles"].fullmatch(before))
-    is_bare_pair = end - first > 1 and not tokens.is_digits(first - 1)
-    return tokens.words[end] in LEGAL_FORMS or before in ("in", "aus") or is_titled or is_bare_pair
-
-
-def propose_codes(article: Article) -> Iterator[ProposedFact]:
-    places: defaultdict[str, list[range]] = defaultdict(list)
-    for found in re.finditer(_CODE, article.text):
-        is_money = found[0][:3] in article.language.currency_codes
-        if not is_money and not article.cues["generic"].fullmatch(found[0]):
-            places[found[0]].append(article.tokens.touched(found.span()))
-    for code, ranges in places.items():
-        pattern = re.sub(r"(?<=[A-Z])-?(?=\d)", "[- ]?", code)
-        score = 0.9 * mention_score(article, [place.start for place in ranges])
-        entry: dict[str, object] = {"kind": "regex", "pattern": pattern}
-        yield article.propose(code, entry, ranges[0].start, ranges[0].stop, score)
-
-
-def propose_terms(article: Article) -> Iterator[ProposedFact]:
-    """Proposes the commonest nouns, for a document with too few values and names."""
-    nouns = Counter(word for word in words(article.text) if len(word) > 3 and article.is_noun(word))
-    for word, _ in nouns.most_common(_MOST_TERMS):
-        yield ProposedFact(word, name_entry(word), article.tag, word)
-
-
-def mention_score(article: Article, places: list[int]) -> float:
-    best = max(article.weights[article.sentence_at(place)] for place in places)
-    return best * (0.7 + 0.4 * math.log(min(len(places), 8)))
-
-
-def name_entry(name: str) -> dict[str, object]:
-    pattern = " ".join(map(re.escape, name.split()))
-    return {"kind": "regex", "pattern": pattern if len(name) >= _SHORT_WORD else rf"\b{pattern}\b"}
-
-
-_MOST_FACTS = 8
-_MOST_NAMES = 2  # further ones are mostly asides, which an idle edit may drop
-_SAME_SENTENCE = 0.9  # each fact already taken from a sentence makes its next count for less
-_MOST_WEIGHED = 60
-
-
-def ranked(article: Article) -> list[ProposedFact]:
-    """Lists the amounts, dates and names of a text, the weightiest first."""
-    uses = Counter[int | None]()
-    spread = []
-    for proposal in by_score([*propose_values(article), *propose_names(article)])[:_MOST_WEIGHED]:
-        score = proposal.score * _SAME_SENTENCE ** uses[proposal.sentence]
-        spread.append(replace(proposal, score=score))
-        if proposal.sentence is not None:
-            uses[proposal.sentence] += 1
-    return by_score(spread)
-
-
 def by_score(proposals: Iterable[ProposedFact]) -> list[ProposedFact]:
     return sorted(proposals, key=lambda proposal: -proposal.score)
 
@@ -338,11 +197,3 @@ def sound(
             if sought not in seen and not lint_fixtures([trial]):
                 seen.add(sought)
                 yield proposal
-
-
-def choose(proposals: Sequence[ProposedFact]) -> list[ProposedFact]:
-    """Takes the claims, and before them as many of the first other facts as there is room for."""
-    claims = [proposal for proposal in proposals if proposal.fact.kind == "claim"]
-    names = [proposal for proposal in proposals if proposal.fact.kind == "regex"]
-    matched = [proposal for proposal in proposals if proposal not in claims + names[_MOST_NAMES:]]
-    return matched[: _MOST_FACTS - len(claims)] + claims

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import yaml
 
-from grader.authoring.article import ProposedFact
+from grader.authoring.article import ProposedFact, distinctly_labelled
 from grader.authoring.documents import FixtureFolder
 from grader.authoring.drafts import Draft
 from grader.config.document_sets import identity
@@ -64,20 +65,18 @@ def update_fixtures(drafts: Sequence[Draft], folder: FixtureFolder) -> list[str]
 def _new_facts(draft: Draft, staying: Sequence[Fact]) -> Iterator[ProposedFact]:
     """Leaves out what a fact guards already. No two wordings of a claim can be compared."""
     taken = {position for fact in staying for position in _place(fact, draft.document)}
-    labels = {fact.label.casefold() for fact in staying}
     has_claims = any(isinstance(fact, ClaimFact) for fact in staying)
-    room = MOST_FACTS - sum(fact.learnt for fact in staying)
-    for proposal in draft.must_keep:
+
+    def is_new(proposal: ProposedFact) -> bool:
         fact = proposal.fact
         is_known = (
             has_claims if isinstance(fact, ClaimFact) else taken & _place(fact, draft.document)
         )
-        if not is_known and all(fact.sought() != other.sought() for other in staying) and room > 0:
-            room -= 1
-            is_taken = proposal.label.casefold() in labels
-            label = f"{proposal.label} ({fact.sought()})" if is_taken else proposal.label
-            labels.add(label.casefold())
-            yield replace(proposal, label=label)
+        return not is_known and all(fact.sought() != other.sought() for other in staying)
+
+    room = max(0, MOST_FACTS - sum(fact.learnt for fact in staying))
+    new = islice(filter(is_new, draft.must_keep), room)
+    return distinctly_labelled(new, (fact.label for fact in staying))
 
 
 def _place(fact: Fact, document: Fixture) -> set[int]:
@@ -109,6 +108,6 @@ def _edit(
     editor.rewrite(
         own[0],
         gone,
-        [{"label": proposal.label, **proposal.entry} for proposal in added],
+        [proposal.written for proposal in added],
         lambda comment: len(comment) > 3 and comment.strip("…") in text,
     )
