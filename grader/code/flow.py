@@ -107,6 +107,8 @@ class Walk:
 
     def reference(self, names: tuple[str, ...], node: SyntaxNode) -> Term:
         first, *keys = self._variable(names)
+        if names == ("ctx",) and node.language.name == "go":  # a deadline, and never a text
+            return NOTHING
         value = self.variables.get(first) or self.variables.get(f".{first}")
         is_field = first[0] == "." or (self.owner and node.language.imports == "name")
         if value is None and is_field and self.owner:

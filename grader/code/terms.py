@@ -89,6 +89,7 @@ class Term:
         """Whether it tests an input, or a reply's length, for more than being there."""
         terms = list(self.within())
         if Mark.REPLY in self.marks:
+            terms = [term for term in terms if Mark.REPLY in term.marks]  # not the request's own
             sized = (term for term in terms if any(p.label.lower() in _LENGTHS for p in term.parts))
             terms = [part for term in sized for part in term.parts if part.label != "1"]
         has_value = any(term.kind == "literal" and not term.is_empty for term in terms)
