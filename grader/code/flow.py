@@ -101,7 +101,9 @@ class Walk:
 
     def _reference(self, node: SyntaxNode) -> Term:
         if names := _names(node):
-            return self.reference(names, node)
+            value = self.reference(names, node)
+            is_called = node.language.name == "ruby" and value.kind == "function"
+            return self._own_call(value, (), (), None) if is_called else value
         name = node.one("name")
         return self.program.member(self.of(node.one("owner")), name.text if name else "", node)
 

@@ -52,9 +52,9 @@ _GUARDING = (
     r"|^cast$)\b"
 )
 _INCIDENTAL = (
-    r"\b(?:time ?outs?|retry|retries|api key|auth|authorization|credentials?|headers?|signal"
-    r"|cancellation|logger|verbose|callbacks|metadata|telemetry|trace|usage|elapsed|latency"
-    r"|duration|on error|encoding)\b"
+    r"\b(?:time ?outs?|retry|retries|api key|access token|auth|authorization|credentials?|headers?"
+    r"|signal|cancellation|logger|verbose|callbacks|metadata|telemetry|trace|usage|elapsed|latency"
+    r"|duration|run name|on error|encoding)\b"
 )
 _ASKING = (
     r"\b(?:a?(?:create|generate|complete|invoke|predict|stream|run|call|chat)|ask|send|fetch|post"

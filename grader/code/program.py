@@ -78,7 +78,8 @@ class Program:
         """Takes the config's word for a hole that `vars` fills, or that loads the prompt."""
         given, size = self.shown.given, node.raw.end_byte - node.raw.start_byte
         written = node.written if (given or self._loaders) and size < _LONGEST_HOLE else ""
-        if written in self._loaders:
+        is_another = term.kind in ("file", "literal") and not term.marks  # of a shared helper
+        if written in self._loaders and not is_another:
             return Term("join", "", (Term("literal", marks=Mark.PROMPT), term), node)
         is_stated = written in given and (given[written] or term.is_input)
         return Term("join", "given", (), node) if is_stated else term

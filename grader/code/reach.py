@@ -229,7 +229,7 @@ class _Accounts:
         is_shown = term.node is not None and place_of(term.node) in self._places
         label = self._shown.renamed.get(term.label.strip("{}$ "), term.label)
         if term.kind in ("literal", "file") and Mark.PROMPT in term.marks:
-            return (Residue(_PROMPT, (), term),)
+            return (Residue(_PROMPT, (), term), *self._unread(term))
         if term.kind == "nothing" or (term.kind == "literal" and (is_shown or not term.label)):
             return ()
         if term.kind == "if":
@@ -258,6 +258,15 @@ class _Accounts:
             return _inputs(parts[0])  # such as a builder's `.temperature(0.2)`
         return (_residue(term, (term.kind, self._meaning(term) or label), parts),)
 
+    def _unread(self, term: Term) -> _Left:
+        """Gives a value that the code takes from beside the prompt in its file, such as a limit."""
+        if not (isinstance(keys := term.meaning, tuple) and keys) or is_setting(fold(keys[-1])):
+            return ()
+        value = self._data(term.label, keys)
+        is_shown = isinstance(value, str) and value.strip() in self._shown.wording
+        is_unread = isinstance(value, str | int | float) and not is_shown
+        return (_residue(term, value, ()),) if is_unread else ()
+
     def _is_of_message(self, term: Term) -> bool:
         is_role = term.kind in ("literal", "member") and Mark.INPUT not in term.marks
         is_named = naming.names_message_part(term.label, is_call=term.kind != "pair")
@@ -279,17 +288,18 @@ class _Accounts:
             return f"#{term.meaning}" if self._by_position else term.label
         if term.kind == "file" and isinstance(keys := term.meaning, tuple):
             is_own = any(term.label == selected.path for selected in self._shown.selected)
-            return "sent" if is_own and is_setting(fold(keys[-1])) else self._data(term.label, keys)
+            is_sent = is_own and is_setting(fold(keys[-1]))
+            return "sent" if is_sent else repr(self._data(term.label, keys))
         if term.kind == "function" or (term.kind == "object" and not term.label):
             return tuple(self._tokens(term.node, term.kind == "object")) if term.node else ""
         return None
 
-    def _data(self, path: str, keys: tuple[str, ...]) -> str:
+    def _data(self, path: str, keys: tuple[str, ...]) -> object:
         text = ""
         with suppress(InputError):
             text = read_text(self._shown.tree, path)
-            return repr(look_up(parse_data(text, path), list(keys))) if keys else text
-        return text or "missing"
+            return look_up(parse_data(text, path), list(keys)) if keys else text
+        return [text]
 
     def _tokens(self, node: SyntaxNode, is_class: bool) -> Iterator[str]:
         """Yields the words of a function that is too deep to follow, or of a class's fields."""
@@ -400,7 +410,11 @@ def _places(parts: _Parts, own: Tree, other: Tree | None) -> dict[tuple[str, int
         term = residue.term
         if term.kind == "file" and term.node:
             reader = f"{term.node.path}:{term.node.span.first}"
-            found[term.label, 1] = f"`{reader}` reads this file, and no request shows its change."
+            before = lines(other, term.label)
+            new = (n for n, line in enumerate(lines(own, term.label), 1) if line not in before)
+            found[term.label, next(new, 1)] = (
+                f"`{reader}` reads this file, and no request shows its change."
+            )
         elif node := next(filter(is_edited, filter(None, (term.node, *term.sites))), None):
             found[node.path, node.span.first] = reason
         return term.kind == "file" or node is not None

@@ -77,6 +77,7 @@ class Shown(NamedTuple):
     carried: frozenset[Any] = frozenset()  # and of its settings
     given: Mapping[str, bool] = {}  # the holes that `vars` fills, and whether only this side does
     renamed: Mapping[str, str] = {}  # base's name for each variable of a template
+    wording: str = ""  # its templates, and a request made of them
 
 
 class CodeCall(Protocol):

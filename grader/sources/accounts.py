@@ -79,7 +79,12 @@ class Account:
         }
         is_filled_by_name = all(reading.syntax != "none" for reading in readings)
         names = {name: former.get(name, name) for name in (*old, *new)} if is_filled_by_name else {}
-        return Shown(side.tree, side.prompt.selected, places, side.prompt.carried, given, names)
+        texts = [source.text for source in side.reading(self.cases[0]).sources]
+        texts.append(sent_by(side, self.cases[0], {}))
+        prompt = side.prompt
+        return Shown(
+            side.tree, prompt.selected, places, prompt.carried, given, names, "\n".join(texts)
+        )
 
     def _in_code(self) -> Iterator[Untested]:
         revisions = self.head.context.revisions

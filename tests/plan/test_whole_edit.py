@@ -90,6 +90,26 @@ APPS = {
             ).replace(": text}", ': text[: TEXTS["limit"]]}'),
         },
     ),
+    "beside": (
+        "texts.yml\nmodel: test-model",
+        {
+            "texts.yml": f"system: {RULES}\nlimit: 90000\nowner: Ana\n",
+            "app.py": SENDER.format(
+                'TEXTS = yaml.safe_load(open("texts.yml"))', 'TEXTS["system"]'
+            ).replace(": text}", ': text[: TEXTS["limit"]]}'),
+        },
+    ),
+    "shared": (
+        "[{call: app.py#summarise}, {rules: 'texts.yml#summary'}]",
+        {
+            "texts.yml": f"summary: {RULES}\ntitle: Name it.\n",
+            "app.py": SENDER.format('TEXTS = yaml.safe_load(open("texts.yml"))', "rules").replace(
+                "client, text", "rules, text"
+            )
+            + 'def brief(text):\n    return summarise(TEXTS["summary"], text)\n'
+            + 'def title(text):\n    return summarise(TEXTS["title"], text[:500])\n',
+        },
+    ),
     "file": (
         "texts/rules.md\nmodel: test-model",
         {
@@ -181,6 +201,8 @@ def test_a_harmful_edit_that_requests_show_is_red(edit, app, old, new):
         ("python", '"80000"', '"20000"'),
         ("constant", "its readers", "all readers"),
         ("key", "its readers", "all readers"),
+        ("beside", "its readers", "all readers"),
+        ("shared", "its readers", "all readers"),
         ("file", "its readers", "all readers"),
     ],
 )
@@ -229,6 +251,8 @@ def test_only_the_edited_branch_is_run(edit):
         ("script", "Number(process.env.MAX ?? 300)", "Math.min(5, 300)"),
         ("unreachable", "Be brief.", "Omit price."),
         ("key", '"limit"]]', '"limit"] // 90]'),
+        ("key", "limit: 90000", "limit: 900"),
+        ("beside", "limit: 90000", "limit: 900"),
         *(
             (app, old, new)
             for app in ("constant", "key", "file")
@@ -258,11 +282,6 @@ def test_an_edit_that_no_request_shows_is_untested_at_its_line(edit, app, old, n
 def test_code_that_is_too_large_to_follow_is_untested_if_it_is_read(edit, monkeypatch, old, code):
     monkeypatch.setattr("grader.code.reach._MOST_STEPS", 1)
     assert edit("python", old, f"{old} ").returncode == code
-
-
-def test_a_value_that_the_code_reads_from_a_file_is_in_reach(edit):
-    [change] = edit("key", "90000", "900").report["untested"]
-    assert change["path"] == "texts.yml"
 
 
 RETRIED = """\
@@ -308,6 +327,8 @@ HANDLED = """\
         ("python", ('"', "'", "max_tokens=300,", "max_tokens = (\n300\n),")),
         ("python", ("rules", "system", "reply", "answer", "text", "article", "short", "brief")),
         ("python", ("(text, short", "(user, text, short")),
+        ("beside", ("owner: Ana", "owner: Bo")),
+        ("shared", ("Name it.", "Name it well.", "500", "400")),
         ("python", ("name.strip()", "name.title()", "return 1", "return 2")),
         (
             "python",
