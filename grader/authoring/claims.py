@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from grader.authoring.article import Article, ProposedFact
 from grader.authoring.proposals import sound
+from grader.authoring.wording import second_statement
 from grader.core.errors import CallError, TooLongError
 from grader.core.facts import MOST_CLAIMS, Fixture, Verdict
 from grader.core.reasoning import without_reasoning
@@ -103,7 +104,8 @@ def proven_claims(
     try:
         if is_local(name):  # it cannot write, so the summary's own statements serve
             said = (own.text for own in statements(summary) if not own.is_heading)
-            offers = [_OfferedClaim(claim=claim) for claim in said][:MOST_CLAIMS]
+            single = (part for text in said for part in _clauses(text, article.tag))
+            offers = [_OfferedClaim(claim=claim) for claim in single][: 2 * MOST_CLAIMS]
         else:
             texts = {"document": document.text, "summary": summary}
             offers = _offers(texts, name, session, "judge")[:MOST_CLAIMS]
@@ -128,7 +130,15 @@ def proven_claims(
         return not verdict.kept
 
     missed = session.workers.map(is_missed, stated)
-    return dict(compress(stated.items(), missed))
+    return dict(islice(compress(stated.items(), missed), MOST_CLAIMS))
+
+
+def _clauses(sentence: str, language: str) -> Iterator[str]:
+    """Cuts "Ana will sign, and Tom will pay" into its statements."""
+    while rest := second_statement(sentence, language):
+        yield sentence.removesuffix(rest).rstrip(" ,;") + "."
+        sentence = re.sub(r"^(?:and|but|while|whereas) ", "", rest)
+    yield sentence
 
 
 def _passages(document: str, claims: Sequence[str], judge: Judge) -> Iterator[str]:
