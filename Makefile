@@ -47,6 +47,9 @@ ifdef DATA
 	$(BIN)/python -m benchmarks.idle_edits $(DATA)
 	$(BIN)/python -m benchmarks.idle_edits $(DATA) --learn
 endif
+ifdef FAITHJUDGE
+	$(BIN)/python -m benchmarks.chooser $(FAITHJUDGE)
+endif
 ifdef PROMPTFOO
 	$(BIN)/python -m benchmarks.promptfoo $(PROMPTFOO)
 endif
