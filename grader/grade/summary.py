@@ -2,7 +2,7 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from grader.core.errors import CallError, StopError
@@ -19,6 +19,7 @@ from grader.matching.reading import MappedText
 from grader.matching.unsupported import unsupported_values
 
 _Answer = TypeVar("_Answer")
+_SHORT_VALUE = 200  # characters
 _NO_JUDGE = Verdict(None, "no judge")
 
 
@@ -29,6 +30,7 @@ def grade_summary(
     judge: Judge | None,
     metrics: Metrics | None,
     variation: str = "",
+    variables: Mapping[str, object] = {},
 ) -> Sample:
     """Grades a summary. Without `metrics` only the rows are graded, as for a resample."""
     fixture, reply = case.fixture, answer.text
@@ -46,7 +48,10 @@ def grade_summary(
         for check in case.checks
     ]
     judged = grounded if isinstance(grounded, Groundedness) else None
-    unsupported = unsupported_values(fixture.text, summary, fixture.language, language)
+    # A short variable, such as today's date, is input too. A long one may be an example.
+    given = (str(value) for value in {**variables, **fixture.vars}.values())
+    known = "\n\n".join([fixture.text, *(value for value in given if len(value) <= _SHORT_VALUE)])
+    unsupported = unsupported_values(known, summary, fixture.language, language)
     values: dict[str, float | None] = {}
     errors = []
     if metrics is not None:

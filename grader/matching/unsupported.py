@@ -91,8 +91,8 @@ _ANY_UNIT = "*"
 _SHORT_YEAR = re.compile(r"[12'](?<!\w.)(?:(?<=')|(?<!')\d{3} ?(?:--?|/) ?)(\d\d)\b(?![-/]\d)")
 _MOST_TALLIED = 10
 _RATING = re.compile(
-    r"(?i)(?:confidence|urgency|priority|severity|sentiment|importance|relevance|word.?count)"
-    r"(?:.?(?:score|level|rating))?: ?(?:\d+ ?(?:/|out of) ?)?$"
+    r"(?i)(?:confidence|urgency|priority|severity|sentiment|importance|relevance|word.?count"
+    r"|reading.?time)(?:.?(?:score|level|rating|minutes))?: ?(?:\d+ ?(?:/|out of) ?)?$"
 )
 
 

@@ -193,7 +193,8 @@ class Series:
         for repair in reply.repairs:
             self.session.meter.warn(refusal_warning(self.origin.name, repair.name))
         metrics = self._metrics if index < self._first else None
-        sample = grade_summary(index, reply, self.case, self._judge, metrics, varied)
+        variables = self.source.suite.options.vars
+        sample = grade_summary(index, reply, self.case, self._judge, metrics, varied, variables)
         return self._with_shapes(sample, self.shapes)
 
     def _case(self, index: int) -> Case:

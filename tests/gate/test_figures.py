@@ -145,3 +145,11 @@ def test_a_figure_that_follows_from_the_document_is_no_fall(repo, summariser):
     done = evaluate(repo)
     assert done.returncode == 0
     assert figures(done)["head"] == 1
+
+
+@pytest.mark.parametrize(("value", "code"), [(FINE, 0), (FINE + " It is an example." * 20, 1)])
+def test_a_short_variable_supports_its_figures(repo, summariser, value, code):
+    summariser.respond = inventing(lambda request: True)
+    repo.commit(files(f"{CONFIG}vars: {{note: '{value}'}}\n"))
+    repo.write({"prompt.md": HARMLESS})
+    assert evaluate(repo).returncode == code
