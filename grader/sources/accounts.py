@@ -5,6 +5,7 @@ Each step yields what it cannot account for. What is not understood is never tak
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -39,7 +40,7 @@ class Account:
 
     def untested(self) -> list[Untested]:
         """Gives each line once, with the most telling reason."""
-        steps = (self._in_code, self._document, self._wording, self._cut, self._original)
+        steps = (self._in_code, self._document, self._wording, self._unmet, self._original)
         found = {(at.path, at.line): at for step in steps for at in step()}
         return [found[place] for place in sorted(found)]
 
@@ -151,20 +152,28 @@ class Account:
             place = _place(self.head.tree, self.head.prompt.path, number)
             yield place.replace(reason="No request changes with this number.")
 
-    def _cut(self) -> Iterator[Untested]:
-        """Finds a new limit on the document's length that every document is within."""
+    def _unmet(self) -> Iterator[Untested]:
+        """Finds a cut or a replacement in the document's text that no document meets."""
         if not self._is_edited:
             return
-        probe, kept = self.cases[0].with_text(_PROBE * _LONGEST_PROBE), []
+        # The prompt's own files hold whatever it seeks to replace.
+        own = (text_or_nothing(side.tree, at) for side in self._sides for at in side.prompt.files)
+        probe = self.cases[0].with_text("".join(own) + _PROBE * _LONGEST_PROBE)
         with suppress(InputError):
-            for side in self._sides:
-                text = "\n".join(message.content for message in side.messages(probe))
-                kept.append(max(map(len, re.findall(f"(?:{_PROBE})++", text)), default=0))
-        longest = max(len(case.fixture.text) for case in self.cases)
-        if kept[1:] and abs(kept[0] - kept[1]) > len(_PROBE) and min(kept) >= longest:
-            yield _place_of_edit(self.base, self.head, self.cases).replace(
-                reason="The document is cut at another length, and none in the suite is that long."
-            )
+            if self._loses_otherwise(probe) and not any(map(self._loses_otherwise, self.cases)):
+                yield _place_of_edit(self.base, self.head, self.cases).replace(
+                    reason="This cuts or changes a document, but none of the suite's."
+                )
+
+    def _loses_otherwise(self, case: Case) -> bool:
+        """Tells whether the two sides' requests lack different characters of the document."""
+
+        def sent(side: PromptSource, case: Case) -> Counter[str]:
+            return Counter("".join("".join(own.content.split()) for own in side.messages(case)))
+
+        whole, blank = Counter("".join(case.fixture.text.split())), case.with_text("¶")
+        base, head = (whole - (sent(side, case) - sent(side, blank)) for side in self._sides)
+        return base != head
 
     def _original(self) -> Iterator[Untested]:
         """Finds a prompt that the suite has left for another, although it is still there."""

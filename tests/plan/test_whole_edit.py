@@ -220,6 +220,14 @@ def test_the_document_goes_where_its_name_says(repo, summariser):
     assert evaluate(repo, "--dry-run").report["suites"][0]["documentVar"] == "corpus"
 
 
+def test_the_suite_that_is_offered_reads_the_same_documents(repo, summariser):
+    documents = "documents: [{path: a.csv, column: body}]"
+    config = f"prompt: app.ts#summarise\n{documents}\n"
+    repo.commit({"mustkeep.yml": config, "app.ts": SCRIPT, "a.csv": f"id,body\n1,{SHORT}\n"})
+    repo.write({"app.ts": SCRIPT.replace("message.content", "message.content.slice(9)")})
+    assert documents in evaluate(repo, "--dry-run").report["untestedConfig"]
+
+
 def test_only_the_edited_branch_is_run(edit):
     [suite] = edit("compared", "Be brief.", "Omit price.").report["suites"]
     assert [document["id"] for document in suite["documents"]] == [
@@ -234,6 +242,7 @@ def test_only_the_edited_branch_is_run(edit):
         ("python", "    text = text[:LIMIT]", "    if len(text) > 900:\n        text = text[:900]"),
         ("python", "text[:LIMIT]", "fit(text[:LIMIT])"),
         ("python", '"80000"', '"70000"'),
+        ("python", "text[:LIMIT]", 'text.replace("€", "")[:LIMIT]'),
         ("python", "message.content", "message.content[:40]"),
         ("python", "message.content", "message.content.upper()"),
         ("python", "    reply =", '    if len(text) > 900:\n        return ""\n    reply ='),
