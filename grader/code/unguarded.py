@@ -9,7 +9,6 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from grader.code.places import may_hold_prompt
-from grader.config.formats import yaml_value
 from grader.config.suites import find_config
 from grader.core import paths
 from grader.core.errors import InputError
@@ -19,6 +18,7 @@ from grader.core.results import Place
 from grader.core.stored import short_digest
 from grader.plan.plan import Unguarded
 from grader.plan.suite import Planning, SuitePlan
+from grader.plan.untested import tested_on
 from grader.revisions.tree import Tree
 from grader.sources.source import Source
 
@@ -168,22 +168,20 @@ def _config_lines(
 ) -> str:
     if not edits:
         return ""
-    from grader.code.offers import from_folder, offers_for, suite_lines
+    from grader.code.offers import offers_for, suite_lines
     from grader.code.search import Search
 
     search, folder = Search(context.revisions), posixpath.dirname(context.config_file)
     named = {place for suite in suites for place in places(suite.declared.prompt or "")}
-    own = (*context.head.suites, *(suite.declared for suite in suites))
-    used = next(filter(None, (suite.options.fixtures for suite in own)), None)
-    data = f"fixtures: {yaml_value(from_folder(used, folder) if used else 'fixtures/')}"
-    if not used and (sets := [at for suite in own for at in suite.options.documents]):
-        data = f"documents: {yaml_value(from_folder(sets[0].path, folder))}"
+    own = (*context.head.suites, *(context.base.suites if context.base else ()))
+    used = ([*tested_on(suite.options, folder)] for suite in own)
+    keys = next(filter(None, used), ["fixtures: fixtures/"])
     wanted = [edit.text for edit in edits[:_MOST_OFFERED]]
     around = [text for path in {text.path for text in wanted} for text in search.texts(path)]
     lines = [
         f"  {line}"
         for _, offer in offers_for(search, wanted, around)
         if not named.issuperset(places(offer.reference))
-        for line in suite_lines(offer, folder, data)
+        for line in suite_lines(offer, folder, *keys)
     ]
     return "\n".join(["suites:", *lines, ""]) if lines else ""

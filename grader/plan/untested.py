@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from grader.config.formats import yaml_value
+from grader.config.options import SuiteOptions
 from grader.config.suites import Declared
 from grader.core import paths
 from grader.core.errors import InputError
@@ -112,8 +113,19 @@ def _command_suite(plan: SuitePlan, changes: Sequence[Untested], context: Planni
         "    command: YOUR COMMAND  # reads a document on standard input, and prints its summary",
         f"    watch: [{', '.join(map(relative, watched))}]",
     ]
-    if options.fixtures:
-        lines.append(f"    fixtures: {relative(options.fixtures)}")
-    if options.documents:
-        lines.append(f"    documents: [{', '.join(relative(at.path) for at in options.documents)}]")
+    lines += (f"    {key}" for key in tested_on(options, posixpath.dirname(context.config_file)))
     return "\n".join([*lines, ""])
+
+
+def tested_on(options: SuiteOptions, folder: str) -> Iterator[str]:
+    """Writes a suite's `fixtures` and `documents` for another suite of a config in the folder."""
+
+    def relative(path: str) -> str:
+        return posixpath.relpath(f"/{path}", f"/{folder}")
+
+    if options.fixtures:
+        yield f"fixtures: {yaml_value(relative(options.fixtures))}"
+    if options.documents:
+        entries = (vars(entry) | {"path": relative(entry.path)} for entry in options.documents)
+        written = [{key: value for key, value in entry.items() if value} for entry in entries]
+        yield f"documents: {yaml_value(written)}"
