@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from grader.code.unguarded import find_unguarded
-from grader.core.errors import MissingKeyError, MustkeepError
+from grader.core.errors import MissingKeyError, MustkeepError, UnusableModelError
 from grader.core.progress import Progress
 from grader.core.results import Partial, Report, ShardInfo, Suite, Usage, overall_verdict
 from grader.core.settings import REPRODUCED, RunScope, Settings, hyphenated
@@ -30,6 +30,7 @@ from grader.sources.target import ProgramSource, ServiceSource
 if TYPE_CHECKING:
     from grader.core.results import Estimate
     from grader.history.records import AllSeries
+    from grader.sample.collect import Recorded
     from grader.sample.session import Session
 
 # The first that takes a suite writes its summaries.
@@ -99,7 +100,7 @@ class _Run:
 
 def _carry_out(share: Sequence[SuitePlan], run: _Run, has_base: bool) -> RunResult:
     from grader.gate.suite import decide
-    from grader.sample.collect import collect, described
+    from grader.sample.collect import described
 
     session, meter, planned, recorded = run.session, run.session.meter, None, None
     # In a run of one revision alone, nothing says that the records are of what head replaces.
@@ -113,9 +114,7 @@ def _carry_out(share: Sequence[SuitePlan], run: _Run, has_base: bool) -> RunResu
 
         planned = estimate(share, session)
     else:
-        share = _with_facts(share, run) if any(plan.learns for plan in share) else share
-        asked = run.partial.facts if run.partial else ()
-        sampled = collect(share, session, recorded, run.is_whole, asked)
+        share, sampled = _sampled(share, run, recorded)
         # Without a key, what the cache happens to hold is no evaluation.
         if not isinstance(meter.stopped, MissingKeyError):
             suites = [decide(suite, run.is_whole) for suite in sampled]
@@ -124,6 +123,26 @@ def _carry_out(share: Sequence[SuitePlan], run: _Run, has_base: bool) -> RunResu
     for annotate in ANNOTATIONS:
         suites = annotate(suites, run)
     return RunResult(suites, stopped, meter.take_warnings(), session.usage(), planned)
+
+
+def _sampled(
+    share: Sequence[SuitePlan], run: _Run, recorded: Recorded | None
+) -> tuple[Sequence[SuitePlan], list[Suite]]:
+    from grader.sample.collect import collect
+
+    learns, meter = any(plan.learns for plan in share), run.session.meter
+    plans = _with_facts(share, run) if learns else share
+    asked = run.partial.facts if run.partial else ()
+    suites = collect(plans, run.session, recorded, run.is_whole, asked)
+    # With base's summaries cached, only the judge finds out that their model is gone.
+    if learns and isinstance(meter.stopped, UnusableModelError):
+        from grader.authoring.learnt import with_heads_judge
+
+        others = list(map(with_heads_judge, share))
+        if any(new.judge != old.judge for new, old in zip(others, share, strict=True)):
+            meter.stopped = None
+            return _sampled(others, run, recorded)
+    return plans, suites
 
 
 def _with_facts(share: Sequence[SuitePlan], run: _Run) -> list[SuitePlan]:

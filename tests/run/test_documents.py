@@ -168,6 +168,32 @@ def test_head_chooses_and_judges_where_bases_model_is_gone(project, summariser):
     assert "The base cannot run" in done.stdout
 
 
+def test_head_judges_where_bases_model_is_gone_and_its_summaries_are_cached(project, summariser):
+    claim = "The port authority must agree to the sale."
+    gone = set()
+
+    def respond(request):
+        if request.body["model"] in gone:
+            return api_error(404, "The model `old` does not exist", "model_not_found")
+        if "response_format" not in request.body:
+            return obedient(request) + " Done." * (request.body["model"] != "old")
+        if request.body["response_format"]["json_schema"]["name"] == "proposed_claims":
+            return {"claims": [{"label": "consent", "claim": claim, "quote": claim}]}
+        present = request.text.count(claim) > 1
+        return {"reasoning": "Read it.", "quote": claim * present, "present": present}
+
+    summariser.respond = respond
+    config = CONFIG.replace("judge: none\n", "")
+    project.commit({"mustkeep.yml": config.replace("test-model", "old")})
+    project.write({"prompt.md": HARMLESS})
+    assert ("sale", "consent") in rows(evaluate(project).report)
+    gone.add("old")
+    project.write({"mustkeep.yml": config})
+    done = evaluate(project)
+    assert done.returncode == 0, done.stdout
+    assert done.report["suites"][0]["judge"]["name"] == "test-model"
+
+
 def test_what_else_changed_is_told_and_never_blocks(project, summariser, tmp_path):
     def respond(request):
         is_head = "polite" in request.text
