@@ -189,7 +189,7 @@ def _inspect_config(result: Inspection, settings: Settings, revisions: Revisions
             yield f"{name}: {note}"
         if source and source.needs_model:
             yield f"{name} names no model, so a run needs --model or the Action's input"
-        for model in filter(None, (source and source.model.name, given.options.judge)):
+        for model in filter(None, (source.model.name if source else None, given.options.judge)):
             if day := ending_soon(model, datetime.date.today()):
                 yield f"{model} ends on {day}; replace it in a pull request of its own"
         if suite.judge and not (given.options.judge or given.options.documents):
