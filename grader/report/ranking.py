@@ -207,7 +207,7 @@ def _plot(standings: Mapping[int, Standing]) -> dict[str, object]:
     _, prices, shares = zip(*shown, strict=True)
     cheapest = math.floor(min(prices))
     dearest = max(math.ceil(max(prices)), cheapest + 1)
-    lowest = min(math.floor(10 * min(shares)) / 10, 0.9)
+    lowest: float = min(math.floor(10 * min(shares)) / 10, 0.9)
 
     def x(price: float) -> float:
         return round(100 * (price - cheapest) / (dearest - cheapest), 1)
