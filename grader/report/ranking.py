@@ -205,9 +205,9 @@ def _plot(standings: Mapping[int, Standing]) -> dict[str, object]:
     if not shown:
         return {"points": []}
     _, prices, shares = zip(*shown, strict=True)
-    cheapest = math.floor(min(prices))
-    dearest = max(math.ceil(max(prices)), cheapest + 1)
-    lowest: float = min(math.floor(10 * min(shares)) / 10, 0.9)
+    cheapest: int = math.floor(min(prices))
+    dearest: int = max(math.ceil(max(prices)), cheapest + 1)
+    lowest = min(math.floor(10 * min(shares)) / 10, 0.9)
 
     def x(price: float) -> float:
         return round(100 * (price - cheapest) / (dearest - cheapest), 1)
