@@ -38,6 +38,7 @@ from grader.prompts.settings import (
 from grader.prompts.template import Template
 
 _SDKS = Path(__file__).with_name("sdks.toml")
+_NEEDS_TOOLS = {*CHOICE_KEYS, "paralleltoolcalls"}
 _TEXT_KEYS = set(map(fold, TEXT_FIELDS))
 
 
@@ -236,6 +237,11 @@ def _read(
                 call.unsent += reader.unread
             except NotLiteralError:
                 call.unsent.append(name)
+    # Providers refuse a choice among tools where there are none.
+    if any(fold(name) in TOOL_KEYS and name not in arguments for name in call.unsent):
+        for name in [name for name in arguments if fold(name) in _NEEDS_TOOLS]:
+            del arguments[name]
+            call.unsent.append(name)
     for name, (plain, places) in (
         _with_chat_tools(arguments) if dialect.only else arguments
     ).items():

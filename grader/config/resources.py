@@ -1,5 +1,6 @@
 """The named texts of settings, string resources and database seeds, where prompts are kept too."""
 
+import configparser
 import re
 from collections.abc import Iterator
 from xml.etree import ElementTree
@@ -26,6 +27,8 @@ def parse_resources(text: str, path: str) -> dict[str, str]:
     suffix = path.lower().rpartition(".")[2]
     if suffix in ("xml", "resx"):
         pairs = _elements(text, path)
+    elif suffix == "ini":
+        pairs = _options(text, path)
     elif re.fullmatch(paths.SQL, suffix):
         pairs = _rows(text)
     else:
@@ -78,6 +81,18 @@ def _elements(text: str, path: str) -> Iterator[tuple[str, str]]:
             value = element.findtext("value") or element.get("value") or "".join(element.itertext())
             # Android joins lines, and has the escapes of Java.
             yield name, _unquoted(" ".join(value.split())) if element.tag == "string" else value
+
+
+def _options(text: str, path: str) -> Iterator[tuple[str, str]]:
+    parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
+    parser.optionxform = str  # type: ignore[assignment, method-assign]
+    try:
+        parser.read_string(f"[.]\n{text}")  # for keys above the first section
+    except configparser.Error as error:
+        raise InputError.at(path, f"invalid INI: {type(error).__name__}") from None
+    for section, options in parser.items():
+        for key, value in options.items():
+            yield f"{section}.{key}".lstrip("."), _unquoted(value or "")
 
 
 def _rows(text: str) -> Iterator[tuple[str, str]]:

@@ -205,14 +205,18 @@ export function summarise(document: string) {
 
 
 @pytest.mark.parametrize(
-    ("path", "source"), [("a.py", PYTHON % SENT), ("a.ts", TYPESCRIPT % json.dumps(ANTHROPIC))]
+    ("path", "source", "tools", "choice"),
+    [
+        ("a.py", PYTHON % SENT, SENT, "required"),
+        ("a.ts", TYPESCRIPT % json.dumps(ANTHROPIC), [ANTHROPIC], {"type": "any"}),
+    ],
 )
-def test_literal_tools_in_code_are_sent(repo, path, source):
-    request = shown(repo, f"{path}#summarise", source)
-    assert request["parameters"] == {"tools": SENT, "tool_choice": "required"}
+def test_literal_tools_in_code_are_sent(repo, path, source, tools, choice):
+    body = shown(repo, f"{path}#summarise", source)["body"]
+    assert (body["tools"], body["tool_choice"]) == (tools, choice)
 
 
 def test_tools_that_code_builds_are_said_to_be_left_out(repo):
     request = shown(repo, "a.py#summarise", PYTHON % "[as_tool(Summary)]")
     assert request["parameters"] == {}
-    assert "not written out as a function is not sent" in str(request["warnings"])
+    assert "is sent without 'tools' and 'tool_choice'" in str(request["warnings"])
