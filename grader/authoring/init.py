@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_camel
 from grader.authoring.logged import find_logged
 from grader.authoring.wiring import WORKFLOW, find_steps
 from grader.authoring.workflow import workflow
-from grader.code.offers import Offer, examine, find_summarisers, from_folder, suite_lines
+from grader.code.offers import Offer, examine, find_summarisers, suite_lines
 from grader.code.search import Search
 from grader.config import CONFIG_NAMES
 from grader.config.document_sets import with_documents
@@ -22,6 +22,7 @@ from grader.config.suites import expand, find_config, is_vendored, load_config
 from grader.core import paths
 from grader.core.errors import InputError
 from grader.core.facts import DocumentSet
+from grader.core.paths import from_folder
 from grader.core.request import (
     EXAMPLE_MODEL,
     ModelSpec,

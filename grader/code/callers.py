@@ -1,6 +1,5 @@
 """The literal arguments with which code calls a function, or fills a template."""
 
-import posixpath
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 
@@ -38,7 +37,7 @@ def _called_as(tree: Tree, place: str) -> tuple[str, list[str] | None]:
     path, selector = paths.split_selector(place)
     names = tuple(selector.split(".")) if selector else ()
     if not paths.is_source_file(path):
-        return names[-1] if names else posixpath.basename(path).split(".")[0], None
+        return names[-1] if names else paths.stem(path), None
     with bounded(path):
         definitions = Codebase(tree).file(path).definitions
     for length in range(len(names), 0, -1):
@@ -61,7 +60,7 @@ def _arguments(
     ]
     for seen in (file.top.seen, *map(file.seen_in, users)):
         for data in seen.data:
-            if not parameters or (data.callee or "").split(".")[-1] == name:
+            if not parameters or data.method == name:
                 yield from data.entries
                 yield from zip(parameters, data.items, strict=False)
                 for item in data.items:  # a mapping of options

@@ -1,6 +1,5 @@
 """The values of literals, references and operators at one point of a function."""
 
-import dataclasses
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -128,7 +127,7 @@ def member(owner: Value, keys: Names, written: str) -> Value | None:
         data = usual(found) if found else None
         if not isinstance(data, Data):
             return None
-        if data.callee and data.callee.rpartition(".")[2][:1].islower():
+        if data.method[:1].islower():
             return None  # a function, as a class has a capital
         is_position = key.isdecimal() and not data.callee and int(key[:9]) < len(data.items)
         found = data.items[int(key[:9])] if is_position else data.get(key)
@@ -287,9 +286,7 @@ def collection(node: SyntaxNode, scope: CodeScope) -> Value:
         entries = tuple((key_of(key, scope), scope.evaluate(value)) for key, value in pairs)
         data = Data(node.written, entries=entries)
     else:
-        data = dataclasses.replace(
-            gathered(node.written, items, scope), is_mapping=node.text.startswith("{")
-        )
+        data = replace(gathered(node.written, items, scope), is_mapping=node.text.startswith("{"))
     scope.seen.data.append(data)
     return data
 
@@ -339,14 +336,14 @@ def unary(node: SyntaxNode, scope: CodeScope) -> Value:
     if re.match(r"!|not\b", node.text):
         return Later(Hole(node.written), lambda: _negation(value, node.written))
     if operator == "-" and isinstance(value, Scalar) and value.value is not None:
-        return dataclasses.replace(value, value=-value.value)
+        return replace(value, value=-value.value)
     is_plain = operator in "&*+" or node.text.endswith("!")
     return value if is_plain else Hole(node.written, unread=(value,))
 
 
 def _negation(value: Value, name: str) -> Value:
     if isinstance(known := resolved(value), Scalar):
-        return dataclasses.replace(known, value=not known.value)
+        return replace(known, value=not known.value)
     return Hole(name, Conditional(value, Scalar(False), Scalar(True)))
 
 

@@ -107,7 +107,7 @@ def _in_code(tree: Tree, path: str, using: str, loaded: Mapping[str, str]) -> It
                 path,
                 names[0],
                 text,
-                frozenset(line for span in own for line in range(span.first, span.last + 1)),
+                frozenset(line for span in own for line in span.numbers),
                 judge(text, path, *names, is_sent=is_sent, passed_to=passed_to),
                 role,
                 first.is_request,

@@ -12,15 +12,22 @@ from grader.code import naming
 from grader.code.expressions import heredoc_body
 from grader.code.operations import CHANGES, MUTATIONS, OPERATIONS
 from grader.code.scopes import Definition, Scope, type_name, without_exports
-from grader.code.statements import callee_of, macro_arguments, parameters_of, variable_of
-from grader.code.syntax import SyntaxNode, string_pieces
+from grader.code.source_file import DEEPEST_CALL, SELF
+from grader.code.statements import (
+    Arm,
+    arms_of,
+    callee_of,
+    first_operand,
+    macro_arguments,
+    parameters_of,
+    variable_of,
+)
+from grader.code.syntax import SyntaxNode, names_in, string_pieces
 from grader.code.terms import NOTHING, Exit, Mark, Term, either, pair, result_of, with_part
 
 if TYPE_CHECKING:
     from grader.code.program import Program
 
-SELF = ("this", "self", "Self", "cls", "static")
-_DEEPEST_CALL = 6
 _JOINING = (OPERATIONS | MUTATIONS).keys() - CHANGES.keys() - {"split", "compact", "default"}
 _JOINING |= {"build text"}
 _TYPE = r"(?:^|_)type$|^type_(?:annotation|arguments|parameters)"
@@ -40,6 +47,11 @@ class Walk:
     effects: list[Exit] = field(default_factory=list)  # calls whose value is dropped
     jumps: list[Term] = field(default_factory=list)  # the tests on which a loop's turn ends
     has_ended: bool = False
+
+    @property
+    def fields(self) -> dict[str, Term]:
+        """The variables that are fields of `self`."""
+        return {name: value for name, value in self.variables.items() if name[0] == "."}
 
     def of(self, node: SyntaxNode | None) -> Term:
         if node is None:
@@ -170,16 +182,14 @@ class Walk:
             right = self.of(node.one("right"))
         value = self._operated(operator, (left, right, *self.each(node.children[3:])), node)
         if operator == "<<":
-            first = node
-            while first.kind == "binary" and (inner := first.one("left")):
-                first = inner
+            first = first_operand(node)
             self._change(first if _names(first) else None, value)
         return value
 
     def _operated(self, operator: str, parts: tuple[Term, ...], node: SyntaxNode) -> Term:
         if operator == "/" and parts[1].kind == "file":
             return parts[1]
-        if operator in ("+", ".", "<<") or (operator == "%" and Mark.PROMPT in parts[0].marks):
+        if operator in ("+", ".", "<<") or (operator == "%" and parts[0].has_prompt):
             return self._joined(parts, node)
         return Term("other", operator, parts, node)
 
@@ -261,12 +271,11 @@ class Walk:
     def _switch(self, node: SyntaxNode) -> Term:
         subject = self.of(node.one("subject"))
 
-        def from_arm(arms: Sequence[SyntaxNode], walk: Walk) -> Term:
+        def from_arm(arms: Sequence[Arm], walk: Walk) -> Term:
             if not arms:
                 return NOTHING
-            label = arms[0].one("label")
-            body = [part for part in arms[0].all("body") if not label or part.raw != label.raw]
-            if not label or label.text in ("_", "default"):
+            label, body = arms[0]
+            if not label:
                 return walk.in_turn(body)
             if naming.names_failure(label.text):
                 return from_arm(arms[1:], walk)
@@ -277,12 +286,12 @@ class Walk:
                 test, lambda inner: inner.in_turn(body), lambda rest: from_arm(arms[1:], rest), node
             )
 
-        return from_arm([arm for arm in node.all("arms") if arm.kind == "arm"], self)
+        return from_arm(arms_of(node), self)
 
     def _either(self, test: Term, then: "_Branch", otherwise: "_Branch", node: SyntaxNode) -> Term:
         values = self._branches(test, then, otherwise, node)
         for value, other in (values, values[::-1]):
-            if other is NOTHING and Mark.PROMPT not in value.marks and not test.is_measure:
+            if other is NOTHING and not value.has_prompt and not test.is_measure:
                 return value
         return either(test, *values, node)
 
@@ -356,7 +365,7 @@ class Walk:
 
     def _call(self, node: SyntaxNode, is_statement: bool = False) -> Term:
         owner_node, method = callee_of(node)
-        names = (*(_names(owner_node) if owner_node else ()), *re.findall(r"\w+", method))
+        names = (*(_names(owner_node) if owner_node else ()), *names_in(method))
         operation, attribute = self._operation(node, names, owner_node), _names(node)
         is_read = attribute and not (operation or is_statement)  # Ruby's `post.body`
         if is_read and (value := self.reference(attribute, node)).kind != "function":
@@ -380,8 +389,8 @@ class Walk:
             if is_statement and is_far and not any(at.marks or at.is_container for at in given):
                 return NOTHING  # it is given nothing that it could change or send
             count, value = len(self.program.asks), self._own_call(callee, given, nodes, owner_node)
-            is_lost = Mark.PROMPT not in value.marks and not self.program.asks[count:]
-            if is_lost and any(Mark.PROMPT in part.marks for part in given):  # on a way too deep
+            is_lost = not value.has_prompt and not self.program.asks[count:]
+            if is_lost and any(part.has_prompt for part in given):  # on a way too deep
                 return self._asked(Term("call", "", (value, *given), node), method)
             return value
         if callee.kind == "object" or (owner.kind == "object" and method == "new"):
@@ -440,7 +449,7 @@ class Walk:
 
     def _asked(self, call: Term, name: str) -> Term:
         """Notes the call if it is the one that sends the prompt."""
-        if Mark.PROMPT in call.marks and naming.names_asking(name):
+        if call.has_prompt and naming.names_asking(name):
             self.program.asks.append(call := replace(call, kind="ask"))
         return call
 
@@ -460,7 +469,7 @@ class Walk:
             changed = [owner]
         elif is_statement:
             first = self.of(_operand(nodes[0])) if nodes and _names(_operand(nodes[0])) else NOTHING
-            if first.is_container and Mark.REPLY not in first.marks:
+            if first.is_container and not first.has_reply:
                 changed = [_operand(nodes[0])]
         for node in changed:
             self._change(node, call)
@@ -483,7 +492,7 @@ class Walk:
     ) -> Term:
         """The call of a function of the repository, with what it changes for its caller."""
         walk, value, parameters = self.enter(callee, given)
-        fields = {name: field for name, field in walk.variables.items() if name[0] == "."}
+        fields = walk.fields
         if walk.owner is self.owner:
             self.variables.update(fields)
         elif fields and walk.owner and walk.owner.label == "new":
@@ -511,10 +520,10 @@ class Walk:
         node = (fitting or nodes or definition.nodes)[-1]
         variables = dict(definition.variables)
         if definition.owner is self.owner:
-            variables |= {name: value for name, value in self.variables.items() if name[0] == "."}
+            variables |= self.fields
         callers = (*self.callers, node.raw.id)
         walk = Walk(self.program, definition.scope, definition.owner, variables, callers)
-        if not nodes or len(callers) > _DEEPEST_CALL:
+        if not nodes or len(callers) > DEEPEST_CALL:
             return walk, Term("call", "", (callee, *(given or ())), node), []
         self.program.entered.add(node.raw.id)
         if receiver := node.one("receiver"):
@@ -601,9 +610,9 @@ def _passed_through(
 ) -> Term | None:
     """Gives the value of a call that only handles errors, or sets a key or a time limit."""
     if naming.names_guarding(method):
-        if Mark.REPLY in owner.marks:
+        if owner.has_reply:
             return owner
-        if tried := next((part for part in given if Mark.REPLY in part.marks), None):
+        if tried := next((part for part in given if part.has_reply), None):
             return tried
     if any(part.marks for part in given) and not (is_statement and naming.names_guarding(method)):
         return None

@@ -12,7 +12,6 @@ import yaml
 
 from grader.code.binding import DOCUMENT, bind
 from grader.code.finding import JudgedText, whole_file
-from grader.code.offers import from_folder
 from grader.code.places import may_hold_prompt
 from grader.code.search import Search
 from grader.config import CALL
@@ -21,10 +20,11 @@ from grader.config.file_vars import filled
 from grader.config.suites import Declared, renamed
 from grader.core import paths
 from grader.core.errors import InputError
+from grader.core.paths import from_folder
 from grader.core.request import Composition, places, with_places
 from grader.core.results import SuiteChange
 from grader.core.text import listed
-from grader.plan.side import Side
+from grader.plan.side import RENAME_SIMILARITY, Side
 from grader.prompts import Prompt
 from grader.prompts.template import SEPARATE, names_something_else
 from grader.revisions.pair import Revisions
@@ -32,7 +32,6 @@ from grader.revisions.tree import Tree
 from grader.sources.edit import unified_diff
 from grader.sources.prompt import cached_prompt
 
-_SIMILAR = 0.5  # git's own threshold for a rename
 _MOST_PHRASES = 20
 _MOST_FILES = 200
 
@@ -157,7 +156,7 @@ def _new_place(place: str, suite: Declared, head: Side, revisions: Revisions) ->
             is_named = is_new and _name(text.reference) == _name(place)
             is_heir = is_named or (is_new and text.likeness.summarises and text.likeness.is_prompt)
             if (
-                gain >= _SIMILAR or is_heir or new_paths.get(path) == text.reference
+                gain >= RENAME_SIMILARITY or is_heir or new_paths.get(path) == text.reference
             ) and text.reference not in taken:
                 scores[text] = (
                     gain,
@@ -169,10 +168,10 @@ def _new_place(place: str, suite: Declared, head: Side, revisions: Revisions) ->
             raise InputError.at(path, "may have moved to a place that cannot be read")
         return None
     best = max(scores, key=lambda text: (scores[text][1], -text.selector.count(".")))
-    is_sure = scores[best][0] >= _SIMILAR or _name(best.reference) == _name(place)
+    is_sure = scores[best][0] >= RENAME_SIMILARITY or _name(best.reference) == _name(place)
     for other, (gain, _) in scores.items():
         is_part = other.wording & best.wording or other.text in best.text
-        if not is_part and (gain >= _SIMILAR or not is_sure):
+        if not is_part and (gain >= RENAME_SIMILARITY or not is_sure):
             raise InputError.at(path, "may have moved to several places")
     return best.reference
 
@@ -180,17 +179,17 @@ def _new_place(place: str, suite: Declared, head: Side, revisions: Revisions) ->
 def _name(place: str) -> str:
     path, selector = paths.split_selector(place)
     names = [name for name in (selector or "").split(".") if name and not name.isdigit()]
-    return names[-1] if names else posixpath.basename(path).split(".")[0]
+    return names[-1] if names else paths.stem(path)
 
 
 def _likeness(old: JudgedText, new: JudgedText) -> float:
     """Gives the share of their words that two texts have in common, whatever their holes' names."""
-    words = (
+    before, after = (
         re.findall(r"[\u3040-\u9fff]|\w+", re.sub(r"\{[^{}\n]*\}", "", one.text))
         for one in (old, new)
     )
-    matcher = difflib.SequenceMatcher(None, *words)
-    return matcher.ratio() if matcher.quick_ratio() > _SIMILAR / 2 else 0.0
+    matcher = difflib.SequenceMatcher(None, before, after)
+    return matcher.ratio() if matcher.quick_ratio() > RENAME_SIMILARITY / 2 else 0.0
 
 
 def _refitted(

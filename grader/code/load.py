@@ -29,6 +29,7 @@ from grader.code.values import (
     known_text,
     name_of,
     origins_of,
+    own_origins,
     parts_of,
     printed_parts,
     resolved,
@@ -90,7 +91,7 @@ class CodeTemplate(Template):
         self._settings = set(settings)
         # Walking works out every value that waited, so that rendering reads no file.
         list(walk(content, _with_tests))
-        self._wording = {o for value in walk(content) for o in _origins(value) if o.words > 1}
+        self._wording = {o for value in walk(content) for o in own_origins(value) if o.words > 1}
         self.uses = engine.uses if engine else _uses(content)
         self.sources = engine.sources if engine else ()
 
@@ -132,7 +133,7 @@ class CodeTemplate(Template):
 
     def lines(self, values: Values) -> Lines:
         reached = list(self._reached(values, {}))
-        sent = {origin for value in reached for origin in _origins(value)}
+        sent = {origin for value in reached for origin in own_origins(value)}
         sent.update(step for value in reached if isinstance(value, Hole) for step in value.steps)
         covered = {origin.span for origin in sent} | self._settings
         uncovered = {origin.span for origin in self._wording - sent}
@@ -208,10 +209,6 @@ class _Filling:
 def _compared(value: Value) -> Iterable[Value | None]:
     """A test of whether some text is empty compares none of its words."""
     return () if words_in(value) > _LONGEST_CHOICE else _printed_or_tested(value)
-
-
-def _origins(value: Value) -> tuple[LiteralPlace, ...]:
-    return value.origins if isinstance(value, KnownText | Scalar) else ()
 
 
 def _with_tests(value: Value) -> Iterable[Value | None]:
@@ -413,7 +410,7 @@ def _syntax_warnings(file: SourceFile, chosen: CodePrompt) -> list[Problem]:
     errors = file.syntax_errors()
     spans = [origin.span for origin in chosen.origins if origin.span.path == file.path]
     for line in errors:
-        if any(span.first <= line <= span.last for span in spans):
+        if any(line in span.numbers for span in spans):
             raise InputError.at(file.path, "has a syntax error within the prompt", line)
     cause = "the code here cannot be parsed, so any text that it adds to the prompt is not seen"
     return [Problem(file.path, cause, line) for line in errors[:1]]

@@ -16,8 +16,9 @@ from grader.code.places import holds_interface_text, without_language
 from grader.code.search import Search
 from grader.config import CALL
 from grader.config.formats import yaml_value
+from grader.core import paths
 from grader.core.errors import InputError
-from grader.core.paths import is_source_file
+from grader.core.paths import from_folder, is_source_file
 from grader.core.request import Composition, Part, places
 from grader.prompts import Prompt, load_prompt
 from grader.prompts.template import words_of
@@ -199,7 +200,7 @@ def _partner(text: JudgedText, around: Sequence[JudgedText]) -> JudgedText | Non
 
 def _own_name(text: JudgedText) -> str:
     names = " ".join(name.rpartition(".")[2] for name in text.names or [text.selector])
-    return words_of(names or posixpath.basename(text.path).split(".")[0])
+    return words_of(names or paths.stem(text.path))
 
 
 def _is_system(text: JudgedText) -> bool:
@@ -207,7 +208,7 @@ def _is_system(text: JudgedText) -> bool:
 
 
 def _subject(text: JudgedText) -> list[str]:
-    name = text.stem or posixpath.basename(text.path).split(".")[0]
+    name = text.stem or paths.stem(text.path)
     return re.sub(_ROLE_WORDS, "", words_of(name)).split()
 
 
@@ -220,8 +221,8 @@ def suite_lines(offer: Offer, folder: str, *keys: str) -> Iterator[str]:
     else:
         yield f"- prompt: {yaml_value(from_folder(offer.reference, folder))}"
     yield from (f"  {key}" for key in keys)
-    if name := document_var(offer.prompt, offer.binding):
-        yield f"  documentVar: {yaml_value(name)}"
+    if hole := document_var(offer.prompt, offer.binding):
+        yield f"  documentVar: {yaml_value(hole)}"
     if offer.binding.variables:
         yield "  vars:"
     for name, value in offer.binding.variables.items():
@@ -232,7 +233,3 @@ def suite_lines(offer: Offer, folder: str, *keys: str) -> Iterator[str]:
 def yaml_key(name: str) -> str:
     """A hole is named by its expression, which may span lines."""
     return json.dumps(name, ensure_ascii=False) if "\n" in name else yaml_value(name)
-
-
-def from_folder(reference: str, folder: str) -> str:
-    return posixpath.relpath(f"/{reference}", f"/{folder}")

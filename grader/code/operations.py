@@ -26,9 +26,11 @@ from grader.code.values import (
     Value,
     as_plain,
     built,
+    is_collection,
     is_text,
     known_text,
     name_of,
+    plain_text,
     resolved,
     usual,
 )
@@ -51,10 +53,7 @@ class Operands:
         return dataclasses.replace(self, items=items)
 
     def text(self, position: int, default: str | None = None) -> str | None:
-        if position >= len(self.items):
-            return default
-        known = known_text(self[position])
-        return known.text if known else None
+        return plain_text(self[position]) if position < len(self.items) else default
 
 
 Operation = Callable[[Operands], Value | None]
@@ -75,7 +74,7 @@ def of_text(change: Callable[[str], str]) -> Operation:
 
 def pairs(items: Sequence[Value]) -> list[tuple[str, Value]]:
     """Pairs up keys and values that alternate in a list."""
-    keys = (known.text if (known := known_text(item)) else "" for item in items[::2])
+    keys = (plain_text(item) or "" for item in items[::2])
     return list(zip(keys, items[1::2], strict=False))
 
 
@@ -97,8 +96,7 @@ def _first(*start: str) -> Operation:
     """Cuts a text to a length. `start` is what must stand before the length."""
 
     def operation(given: Operands) -> Value | None:
-        known = (known_text(usual(item)) for item in given.items[1:])
-        written = [text.text if text else "" for text in known]
+        written = [plain_text(usual(item)) or "" for item in given.items[1:]]
         if written[:-1] != [*start] or not re.fullmatch(r"\d{1,9}", "".join(written[-1:])):
             return None
         length = int(written[-1])
@@ -198,7 +196,7 @@ def _format(pattern: str, *, sees_variables: bool = False) -> Operation:
         if not is_text(template):
             return None
         items, entries = list(given.items[1:]), dict(given.entries)
-        if len(items) == 1 and isinstance(only := resolved(items[0]), Data) and only.callee is None:
+        if len(items) == 1 and is_collection(only := resolved(items[0])):
             items, entries = list(only.items) or items, dict(only.entries) | entries
 
         def argument(key: str | int) -> Value:
@@ -351,7 +349,7 @@ def _replace(count: int, subject: int = 0, dialect: str = "") -> Operation:
         old, new = (given[position] for position in range(3) if position != subject)
         if not (is_text(given[subject]) or (isinstance(given[subject], Hole) and known_text(new))):
             return None
-        if isinstance(old, Data) and old.callee is None and is_text(given[subject]):
+        if is_collection(old) and is_text(given[subject]):
             if old.entries:
                 return _replaced_at_once(given[subject], dict(old.entries))
             news = new.items if isinstance(new, Data) else [new] * len(old.items)
@@ -436,7 +434,7 @@ def _compact(*always_kept: type) -> Operation:
     def operation(given: Operands) -> Value | None:
         items = given[0]
         keeps_truthy = len(given.items) == 1 or name_of(given[1]) == "Boolean"
-        if not (isinstance(items, Data) and items.callee is None and keeps_truthy):
+        if not (is_collection(items) and keeps_truthy):
             return None
         kept = (
             item if isinstance(item, always_kept) else Conditional(item, item, ABSENT)

@@ -8,14 +8,13 @@ from functools import cache, partial
 from grader.code.expressions import place_of
 from grader.code.flow import Walk
 from grader.code.scopes import Definition, Scope, type_name
-from grader.code.source_file import ImportResolver
-from grader.code.syntax import SyntaxNode
+from grader.code.source_file import CONSTRUCTORS, ImportResolver
+from grader.code.syntax import SyntaxNode, parse_source
 from grader.code.terms import NOTHING, Mark, Term, either
 from grader.config.text import text_or_nothing
 from grader.core import limits, paths
 from grader.prompts.prompt import Shown
 
-_CONSTRUCTORS = ("__init__", "constructor", "initialize", "__construct", "init")
 _LONGEST_HOLE = 200
 _Found = tuple[Term, list[str]]  # a definition, and the keys that are left to follow within it
 
@@ -40,7 +39,7 @@ class Program:
     def file(self, path: str) -> Scope | None:
         if path not in self.files:
             is_read = 0 < len(text := self._text(path)) <= limits.MAX_SOURCE_CHARS
-            self.files[path] = Scope.of_file(text, path) if is_read else None
+            self.files[path] = Scope([parse_source(text, path, for_flow=True)]) if is_read else None
         return self.files[path]
 
     def literal(self, text: str, node: SyntaxNode) -> Term:
@@ -207,7 +206,7 @@ class Program:
                 walk.bind(parameter, next(iter(owner.parts[position:]), NOTHING))
                 yield walk.variables.get(name)
         for node in scope.statements:
-            is_first = type_name(node.one("name")) in (*_CONSTRUCTORS, scope.name)
+            is_first = type_name(node.one("name")) in (*CONSTRUCTORS, scope.name)
             if node.kind == "function" and re.search(
                 rf"\b{name}\b" if is_first else sets, node.text
             ):

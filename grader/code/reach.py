@@ -6,7 +6,7 @@ from. What the requests show is taken out of it. Whatever is left must be the sa
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from grader.code.flow import Walk
 from grader.code.places import may_hold_prompt
 from grader.code.program import Program
 from grader.code.scopes import Definition, Scope, defined_by
-from grader.code.syntax import SyntaxNode
+from grader.code.syntax import SyntaxNode, names_in
 from grader.code.terms import NOTHING, Exit, Mark, Term
 from grader.code.values import bounded
 from grader.config.formats import parse_data
@@ -95,13 +95,13 @@ class Slice:
         elif file := self.program.file(path):
             lines = {at.span.first for at in self.program.shown.places if at.span.path == path}
             scopes = [scope for scope in file.nested() if scope.name in keys][-1:] or file.nested()
-            entries = [(scope, node) for scope in scopes for node in _code_of(scope)]
+            entries = _code_of(scopes)
             named = [
                 (scope, node)
                 for scope, node in entries
                 if {name.rpartition(".")[2] for name in defined_by(node)} & {*keys}
             ]
-            entries = named or [(s, node) for s, node in entries if lines & {*_lines(node)}]
+            entries = named or [(s, node) for s, node in entries if lines & {*node.span.numbers}]
             for scope, node in entries:
                 if names := self._walk(scope, node, keys[-1:] or [""]):
                     yield from ((name, path) for name in (*names, *([] if named else keys[-1:])))
@@ -109,7 +109,7 @@ class Slice:
     def _users(self, word: str, home: str) -> Iterator[tuple[str, str]]:
         """Walks the code that names the word, which `home` defines."""
         folder = posixpath.dirname(home)
-        ways = posixpath.basename(folder), posixpath.basename(home).partition(".")[0]
+        ways = posixpath.basename(folder), paths.stem(home)
         pattern = re.compile(rf"(?<!\w){re.escape(word)}(?!\w)")
         for path in filter(may_hold_prompt, self._revisions.mentioning(word)):
             text = text_or_nothing(self.program.shown.tree, path)
@@ -120,10 +120,9 @@ class Slice:
                 yield from self._users_in(path, pattern, word)
 
     def _users_in(self, path: str, word: re.Pattern[str], name: str) -> Iterator[tuple[str, str]]:
-        file = self.program.file(path)
-        aliases = [item.local[-1] for item in file.imports if name in item.names] if file else []
-        for scope in file.nested() if file else ():
-            for node in _code_of(scope):
+        if file := self.program.file(path):
+            aliases = [item.local[-1] for item in file.imports if name in item.names]
+            for scope, node in _code_of(file.nested()):
                 text = node.text + (node.embedded or "")
                 if word.search(text) or any(alias in text for alias in aliases):
                     yield from ((own, path) for own in self._walk(scope, node, [name, *aliases]))
@@ -143,7 +142,7 @@ class Slice:
                 own = [other for other in definition.nodes if other.raw == node.raw]
                 chosen = definition._replace(nodes=own or definition.nodes)
                 inner, result, _ = walk.enter(Term("function", meaning=chosen), None)
-                values += [result, *([] if Mark.REPLY in result.marks else _handed_on(inner))]
+                values += [result, *([] if result.has_reply else _handed_on(inner))]
             closures, met = program.closures[met:], len(program.closures)
             values += (
                 closure
@@ -153,7 +152,7 @@ class Slice:
             )
         held = [value for value in (*values, *_handed_on(walk)) if value.marks & ~Mark.INPUT]
         self._results += held
-        is_sent = program.asks[asked:] or any(Mark.REPLY in value.marks for value in held)
+        is_sent = program.asks[asked:] or any(value.has_reply for value in held)
         if is_sent:
             self.senders += ((node.path, name) for name in names)
         if is_sent or not held:
@@ -162,23 +161,19 @@ class Slice:
         return [name.rpartition(".")[2] for name in (*names, *fields) if name[:2] != "__"]
 
 
-def _code_of(scope: Scope) -> Iterator[SyntaxNode]:
-    return (node for node in scope.statements if node.kind != "class")
-
-
-def _lines(node: SyntaxNode) -> range:
-    return range(node.span.first, node.span.last + 1)
+def _code_of(scopes: Iterable[Scope]) -> list[tuple[Scope, SyntaxNode]]:
+    return [(scope, node) for scope in scopes for node in scope.statements if node.kind != "class"]
 
 
 def _handed_on(walk: Walk) -> Iterator[Term]:
     """Yields the prompt or the reply, where code hands it to a call or a field."""
     calls = [way.value for way in walk.effects]
-    fields = [value for name, value in walk.variables.items() if name[0] == "."]
+    fields = walk.fields.values()
     yield from (term for term in (*calls, *fields) if term.marks & ~Mark.INPUT == Mark.PROMPT)
-    yield from (term for term in fields if Mark.REPLY in term.marks)
+    yield from (term for term in fields if term.has_reply)
     for tests, call, node in walk.effects:
         measures = tuple(test for test in tests if test.is_measure)
-        replies = (_answer(part) for part in call.parts[1:] if Mark.REPLY in part.marks)
+        replies = (_answer(part) for part in call.parts[1:] if part.has_reply)
         yield from (Exit(measures, reply, node).or_else(NOTHING) for reply in replies)
 
 
@@ -186,10 +181,10 @@ def _answer(result: Term) -> Term:
     """Gives a result without what stands beside the reply in it, such as a time."""
     is_record = result.label == "items" or any(part.kind == "pair" for part in result.parts[-1:])
     is_record = is_record and (result.kind != "call" or result.label[:1].isupper())
-    if Mark.REPLY not in result.marks or result.kind == "ask":
+    if not result.has_reply or result.kind == "ask":
         return result
     if result.kind == "pair" or is_record or result.kind == "object":
-        parts = [_answer(part) for part in result.parts if Mark.REPLY in part.marks]
+        parts = [_answer(part) for part in result.parts if part.has_reply]
         return Term("join", "", tuple(parts), result.node)
     return result
 
@@ -225,10 +220,10 @@ class _Accounts:
         return self._done[term]
 
     def _left(self, term: Term) -> _Left:
-        is_sent = Mark.REPLY not in term.marks
+        is_sent = not term.has_reply
         is_shown = term.node is not None and place_of(term.node) in self._places
         label = self._shown.renamed.get(term.label.strip("{}$ "), term.label)
-        if term.kind in ("literal", "file") and Mark.PROMPT in term.marks:
+        if term.kind in ("literal", "file") and term.has_prompt:
             return (Residue(_PROMPT, (), term), *self._unread(term))
         if term.kind == "nothing" or (term.kind == "literal" and (is_shown or not term.label)):
             return ()
@@ -279,7 +274,7 @@ class _Accounts:
             return (_residue(term, "if", [test, then, otherwise]),)
         steps = (step for step in term.parts[0].within() if step.kind not in _PLAIN)
         is_plain = all(step.kind == "other" and step.label in _LOGIC for step in steps)
-        is_idle = Mark.PROMPT not in term.marks
+        is_idle = not term.has_prompt
         return _gathered([then, otherwise, () if is_plain or is_idle else test], term)
 
     def _meaning(self, term: Term) -> object:
@@ -388,7 +383,7 @@ def _everything(side: Slice, by_position: bool) -> _Parts:
         residue, outer = pending.pop()
         term = residue.term if residue.term.marks else outer
         if residue.key not in found and residue.key != _PROMPT:
-            is_reply = Mark.REPLY in term.marks and term.kind != "ask"
+            is_reply = term.has_reply and term.kind != "ask"
             found[residue.key] = residue, _ON_THE_WAY_OUT if is_reply else _ON_THE_WAY_IN
             pending += ((part, term if term.kind != "ask" else NOTHING) for part in residue.parts)
     return found
@@ -446,7 +441,7 @@ def used_by(tree: Tree, starts: Sequence[str], wanted: Sequence[str]) -> set[str
             at for at in wanted if re.search(rf"""['"/]{re.escape(posixpath.basename(at))}""", text)
         )
         for chain in set(re.findall(r"[^\W\d]\w*(?:(?:\.|::)\w+)*", text)):
-            for other, _ in program.sources_of(tuple(re.findall(r"\w+", chain)), file):
+            for other, _ in program.sources_of(names_in(chain), file):
                 found.add(other.nodes[0].path)
                 files += [] if other in files else [other]
     return found & {*wanted}

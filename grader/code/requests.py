@@ -20,6 +20,7 @@ from grader.code.values import (
     known_text,
     name_of,
     origins_of,
+    plain_text,
     resolved,
     usual,
     walk,
@@ -31,6 +32,7 @@ from grader.prompts.includes import role_named
 from grader.prompts.settings import (
     CHOICE_KEYS,
     TOOL_KEYS,
+    first,
     is_setting,
     is_settings_section,
     merged,
@@ -43,9 +45,11 @@ _TAKES_MODEL_NAME = r"(?i)(?:model(?:id)?|chat(?:client|openai)|openai|anthropic
 
 def named_arguments(data: Data, own_only: bool = True) -> Iterator[tuple[str, Value]]:
     """Yields the named arguments. A builder's `.model(x)` is the same as `model=x`."""
-    if not own_only and data.owner and isinstance(owner := guessed(data.owner), Data):
-        yield from named_arguments(owner, own_only)
-    yield from ((fold(name), value) for name, value in _as_spelt(data))
+    if not own_only and (builder := _builder_of(data)):
+        yield from named_arguments(builder, own_only)
+    if data.owner and len(data.items) == 1:
+        yield fold(data.method), data.items[0]
+    yield from ((fold(key.lstrip("$")), value) for key, value in data.entries)
 
 
 def is_worth_following(item: Value) -> bool:
@@ -98,15 +102,8 @@ def _setting_key(folded_name: str) -> str:
     return re.sub(r"^maxtoken$", "maxtokens", key.replace("outputtoken", "token"))
 
 
-def _as_spelt(data: Data) -> Iterator[tuple[str, Value]]:
-    if data.owner and len(data.items) == 1:
-        yield (data.callee or "").rpartition(".")[2], data.items[0]
-    yield from ((key.lstrip("$"), value) for key, value in data.entries)
-
-
 def _is_word(value: Value) -> bool:
-    known = known_text(usual(value))
-    return known is not None and re.fullmatch(r"[\w./:-]+", known.text) is not None
+    return re.fullmatch(r"[\w./:-]+", plain_text(usual(value)) or "") is not None
 
 
 def _plain(value: Value) -> object:
@@ -115,7 +112,7 @@ def _plain(value: Value) -> object:
     if isinstance(value, Scalar):
         return value.value
     if not isinstance(value, Data):
-        return (known := known_text(value)) and known.text
+        return plain_text(value)
     if value.callee is not None:  # a pointer to a number, or a cast
         is_wrapper = len(value.items) == 1 and isinstance(resolved(value.items[0]), Scalar)
         return _plain(value.items[0]) if is_wrapper else None
@@ -176,7 +173,7 @@ def _parts(value: Value, depth: int) -> list[CodeMessage]:
         parts = [message]
     else:
         own = [*_keyed(data, callee, depth + 1), *_listed(data, callee, depth + 1)]
-        is_chained = own or _is_builder_step(data)
+        is_chained = own or _builder_of(data)
         parts = _parts(data.owner, depth + 1) + own if data.owner and is_chained else own
     if re.fullmatch(_TEMPLATE, callee):
         parts = [_as_template(part, data) for part in parts]
@@ -207,7 +204,7 @@ def _chosen(options: Conditional, depth: int) -> list[CodeMessage]:
 def _message(data: Data, callee: str) -> CodeMessage | None:
     """Reads a message: `{role, content}`, a pair, or a constructor named for its role."""
     entries = dict(named_arguments(data, own_only=False))
-    content = next((entries[key] for key in _CONTENT_KEYS if key in entries), None)
+    content = first(entries, *_CONTENT_KEYS)
     items = list(data.items)
     role = _role(entries["role"]) if "role" in entries else None
     if not role and (called := re.fullmatch(_ROLE_CALL, _first_callee(data, callee))):
@@ -215,17 +212,18 @@ def _message(data: Data, callee: str) -> CodeMessage | None:
     if not role and len(items) == 2 and (not callee or "message" in callee):
         role = _role(items[0], is_sure=bool(callee))
         items = items[1:]
-    content = content or (items[0] if items and not _is_builder_step(data) else None)
+    content = content or (items[0] if items and not _builder_of(data) else None)
     return CodeMessage(role, _content(content)) if role and content else None
 
 
-def _is_builder_step(data: Data) -> bool:
-    return data.owner is not None and isinstance(guessed(data.owner), Data)
+def _builder_of(data: Data) -> Data | None:
+    """The call before this one, where it is a step of a chain."""
+    return owner if data.owner and isinstance(owner := guessed(data.owner), Data) else None
 
 
 def _first_callee(data: Data, callee: str) -> str:
     """The call that starts a chain such as `SystemMessage.builder().text(…).build()`."""
-    while data.owner and isinstance(owner := guessed(data.owner), Data):
+    while owner := _builder_of(data):
         if callee.rpartition(".")[2] not in ("build", "into", "unwrap", *_CONTENT_KEYS):
             break
         data, callee = owner, _folded(owner.callee or "").removesuffix(".builder")
@@ -248,7 +246,7 @@ def _content(value: Value) -> Value:
         inner = isinstance(data, Data) and (data.get("text") or data.get("Text"))
         return inner or data
     entries = dict(named_arguments(data))
-    if inner := next((entries[key] for key in _CONTENT_KEYS if key in entries), None):
+    if inner := first(entries, *_CONTENT_KEYS):
         return _content(inner)
     if data.callee:
         is_wrapper = re.search(r"text|string|content|part|some|ptr", data.callee.lower())
@@ -275,12 +273,12 @@ def _keyed(data: Data, callee: str, depth: int) -> list[CodeMessage]:
         user = []  # such as OpenAI's `user`, which is an account
     elif keys & {"message", "query", "input", "inputs", "user"} and not system:
         # These keys are too common to make a request by themselves.
-        is_asked = "model" in keys or re.fullmatch(_ASKS, callee) or _is_builder_step(data)
+        is_asked = "model" in keys or re.fullmatch(_ASKS, callee) or _builder_of(data)
         user = user if is_asked or "prompt" in keys else []
     elif "template" in keys and "prompt" not in callee and not system:
         user = []
     parts = [*system, *listed, *user]
-    if not (listed or _is_builder_step(data) or any(words_in(part.content) for part in parts)):
+    if not (listed or _builder_of(data) or any(words_in(part.content) for part in parts)):
         return []
     return [part for part in parts if not isinstance(resolved(part.content), Scalar)]
 
@@ -313,11 +311,11 @@ def _listed(data: Data, callee: str, depth: int) -> list[CodeMessage]:
 def _as_template(part: CodeMessage, data: Data) -> CodeMessage:
     """LangChain fills `{name}`, unless it is told of another format."""
     options = merged(dict(named_arguments(call)) for call in around(data))
-    declared = known_text(options.get("templateformat", ABSENT))
+    declared = plain_text(options.get("templateformat", ABSENT))
     if part.syntax:
         return part
-    if declared and declared.text not in ("", "f-string"):
-        return CodeMessage(part.role, part.content, declared.text)
+    if declared and declared != "f-string":
+        return CodeMessage(part.role, part.content, declared)
     partial = usual(options.get("partialvariables", ABSENT))
 
     def argument(key: str | int) -> Value:

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from grader.code.source_file import Import, imports_in
 from grader.code.statements import callee_of, variable_of
-from grader.code.syntax import SyntaxNode, language_named
+from grader.code.syntax import SyntaxNode, names_in
 from grader.code.terms import Term
-from grader.core import paths
 
 _EXPORTS = ("module", "exports")
 _ANY_DEPTH = ("", "block", "same", "import", "if", "unless", "loop", "switch", "arm")
@@ -24,11 +23,6 @@ class Scope:
         self.nodes, self.outer, self.name = nodes, outer, name
         self.top: Scope = outer.top if outer else self
         self.values: dict[str, Term | None] = {}  # of the names that have been followed
-
-    @classmethod
-    def of_file(cls, text: str, path: str) -> "Scope":
-        language = language_named(paths.source_language(path) or "", for_flow=True)
-        return cls([language.parse(text, path)])
 
     @cached_property
     def statements(self) -> list[SyntaxNode]:
@@ -124,5 +118,5 @@ def without_exports(names: tuple[str, ...]) -> tuple[str, ...]:
 
 def type_name(node: SyntaxNode | None) -> str:
     """Gives a name without its package, its pointer or its type arguments."""
-    words = re.findall(r"\w+", re.split(r"[<\[(]", node.text)[0]) if node else []
+    words = names_in(re.split(r"[<\[(]", node.text)[0]) if node else ()
     return words[-1] if words else ""

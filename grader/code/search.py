@@ -13,7 +13,7 @@ from grader.code import likeness
 from grader.code.finding import LARGEST_BYTES, JudgedText, texts_in
 from grader.code.naming import names_prompt
 from grader.code.places import may_hold_prompt
-from grader.config.text import read_text
+from grader.config.text import read_text, text_or_nothing
 from grader.core import paths
 from grader.core.errors import InputError
 from grader.core.paths import is_source_file
@@ -24,6 +24,7 @@ from grader.revisions.pair import Revisions
 
 _MODEL_NAME = rb"(?:gpt|o\d|claude|gemini)[\w.-]*"
 _MODEL_IN_CODE = rb"""model(?:_?name)?["']?\s*[=:]\s*["'](%s)["']""" % _MODEL_NAME
+_ROLE = r"(?i)role\W{1,6}(?:system|user)"  # in code that sends messages
 _PROMPT_SIGNS = (b"prompt", b"you are a", b"the following", b'"system"', b"'system'")
 _SUMMARY_SIGNS = "summar zusammenfass ésum 总结 要約 요약".encode().split()
 _ASCII_SUMMARY_SIGNS = [sign for sign in _SUMMARY_SIGNS if sign.isascii()]
@@ -153,7 +154,7 @@ class Search:
         naming_file = self._users(posixpath.basename(text.path), text.path, None)
         both = [path for path in naming_file if path in files]
         if re.fullmatch("(?i)prompt|template|text|content|system|user", key):
-            files = [path for path in files if _sends_messages(self, path)]
+            files = [path for path in files if re.search(_ROLE, text_or_nothing(self.tree, path))]
             files = both or (files if len(files) == 1 else [])
         for path in list(dict.fromkeys([*both, *files, *naming_file]))[:_MOST_USERS]:
             own = (each for each in _expressions(self, path, key) if self._fits(each, text))
@@ -184,12 +185,6 @@ class Search:
 
 def _stem(path: str) -> str:
     return posixpath.basename(path).lstrip(".").split(".")[0]
-
-
-def _sends_messages(search: Search, path: str) -> bool:
-    with suppress(InputError):
-        return re.search(r"(?i)role\W{1,6}(?:system|user)", search.read(path)) is not None
-    return False
 
 
 def _expressions(search: Search, path: str, name: str) -> list[str]:

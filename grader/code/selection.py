@@ -15,8 +15,8 @@ from grader.code.values import (
     Value,
     guessed,
     is_text,
-    known_text,
     origins_of,
+    plain_text,
     resolved,
     words_in,
 )
@@ -185,7 +185,7 @@ def _in_function(
     covering = [*(request.wording for request in requests), *taken, of_tools]
     texts = [text for text in texts if not any(text.wording <= other for other in covering)]
     returned = [value for walked in seen for value in walked.returned]
-    results = [origins_of(value) for value in returned if _may_be_text(guessed(value))]
+    results = [origins_of(value) for value in returned if _may_be_text(value)]
     named = [variable.wording for variable in variables if variable.is_named_as_prompt]
     plain = [text for text in texts if not text.is_output]
     plain = [
@@ -276,7 +276,7 @@ def _forms(request: CodePrompt, found: Sequence[CodePrompt]) -> tuple[Data, ...]
 
 def _texts(seen: Seen) -> Iterator[CodePrompt]:
     """The function's texts, the latest first. Only a result is worth opening other files for."""
-    results = [value for value in seen.returned if _may_be_text(guessed(value))]
+    results = [value for value in seen.returned if _may_be_text(value)]
     for value in reversed([*(text for text in seen.texts if words_in(text, guessed)), *results]):
         if is_text(value):
             yield CodePrompt(
@@ -284,8 +284,8 @@ def _texts(seen: Seen) -> Iterator[CodePrompt]:
             )
 
 
-def _may_be_text(guess: Value) -> bool:
-    return not isinstance(guess, Data) or names_prompt(guess.callee or "")
+def _may_be_text(value: Value) -> bool:
+    return not isinstance(guess := guessed(value), Data) or names_prompt(guess.callee or "")
 
 
 def _largest(found: Sequence[CodePrompt]) -> list[CodePrompt]:
@@ -319,8 +319,7 @@ def likely_prompts(found: Sequence[CodePrompt]) -> list[CodePrompt]:
 
 def _is_template(prompt: CodePrompt) -> bool:
     """Whether it is a constant with placeholders for other code to fill."""
-    known = known_text(prompt.parts[0].content) if prompt.is_defined else None
-    return known is not None and has_placeholder(known.text)
+    return prompt.is_defined and has_placeholder(plain_text(prompt.parts[0].content) or "")
 
 
 def with_context(chosen: CodePrompt, found: Sequence[CodePrompt]) -> CodePrompt:

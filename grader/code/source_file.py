@@ -11,7 +11,7 @@ from functools import cache, cached_property
 
 from grader.code import expressions, statements
 from grader.code.expressions import Callers, CodeScope, Function, Names, Seen, member
-from grader.code.syntax import SyntaxNode, language_named
+from grader.code.syntax import SyntaxNode, names_in, parse_source
 from grader.code.values import (
     UNSET,
     Data,
@@ -62,28 +62,24 @@ def imports_in(node: SyntaxNode, module: str = "") -> Iterator[Import]:
         if not (required and target):
             return
         if target.kind != "unpack":
-            yield Import(target.names(), required[1], _words(required[2]))
+            yield Import(target.names(), required[1], names_in(required[2]))
         module, items = required[1], target.all("names")
     for item in items:
         name = item.one("name") or item.one("key") or (item if item.kind != "alias" else None)
         name = item if item.kind == "member" else name  # Rust's `use a::b`
         alias = item.one("alias") or item.one("value")
-        names = _words(name.text) if name else ()
+        names = names_in(name.text) if name else ()
         if item.kind == "import":
             yield from imports_in(item, module)
         elif item.text.endswith("*"):
             yield Import((), module, names)
         elif node.language.imports == "package" and name:
-            yield Import(_words((alias or name).text)[-1:], name.text.strip('"'), ())
+            yield Import(names_in((alias or name).text)[-1:], name.text.strip('"'), ())
         elif item.kind == "name" and item.parent and item.parent.has_trait("default_import"):
             yield from (Import(names, module, inner) for inner in (("default",), names, ()))
         else:
-            locals_ = {_words(alias.text)} if alias else {names[-1:], names}
+            locals_ = {names_in(alias.text)} if alias else {names[-1:], names}
             yield from (Import(local, module, names) for local in locals_)
-
-
-def _words(text: str) -> Names:
-    return tuple(re.findall(r"\w+", text))
 
 
 class ImportResolver:
@@ -109,7 +105,7 @@ class ImportResolver:
                 elif style == "module":
                     yield from self._modules(item.module, inner, path)
                 elif style == "name":
-                    yield from self._named_files((*_words(item.module), *inner), path)
+                    yield from self._named_files((*names_in(item.module), *inner), path)
             if named or style in ("path", "module"):
                 return
             if style == "name" and len(names) > 1:
@@ -118,10 +114,10 @@ class ImportResolver:
                 yield from ((file, names) for file in self._beside(posixpath.dirname(path), path))
 
     def _modules(self, module: str, inner: Names, path: str) -> Iterator[_Place]:
-        dots, names = len(module) - len(module.lstrip(".")), (*_words(module), *inner)
+        dots, names = len(module) - len(module.lstrip(".")), (*names_in(module), *inner)
         roots = _roots(path) if not dots else list(paths.folders_above(path))[dots - 1 : dots]
         # The file is the module's own, or that of a module among the names which are taken from it.
-        shortest = len(_words(module)) if module else 1
+        shortest = len(names_in(module)) if module else 1
         for root in roots:
             for length in reversed(range(shortest, len(names))):
                 stem = posixpath.join(root, *names[:length])
@@ -211,10 +207,11 @@ def _roots(path: str) -> list[str]:
     ]
 
 
-_OWNERS = ("this", "self", "Self", "cls", "static", "module", "exports", "Companion")
-_CONSTRUCTORS = ("__init__", "constructor", "initialize", "__construct", "init")
+SELF = ("this", "self", "Self", "cls", "static")
+_OWNERS = (*SELF, "module", "exports", "Companion")
+CONSTRUCTORS = ("__init__", "constructor", "initialize", "__construct", "init")
 _STEPS_PER_NODE = 10  # as it takes that much longer than a look at a value
-_DEEPEST_CALL = 6
+DEEPEST_CALL = 6
 
 
 _READERS: dict[str, Callable[[SyntaxNode, CodeScope], Value]] = {
@@ -281,9 +278,9 @@ class Codebase:
 class SourceFile:
     def __init__(self, project: Codebase, path: str) -> None:
         self.project, self.path = project, path
-        self.language = language_named(paths.source_language(path) or "")
         text = project.text(path)
-        self.root = self.language.parse(text if project.is_data else _checked(text, path), path)
+        self.root = parse_source(text if project.is_data else _checked(text, path), path)
+        self.language = self.root.language
         self.definitions: dict[Names, Value | Function] = {}
         self.functions: list[Function] = []
         self.top = CodeScope(self, callers=(self.root.raw.id,))
@@ -346,7 +343,7 @@ class SourceFile:
 
         A function is not followed into itself, as nothing that is known here would end that.
         """
-        if len(callers) > _DEEPEST_CALL or function.node.raw.id in callers:
+        if len(callers) > DEEPEST_CALL or function.node.raw.id in callers:
             return None
         result = resolved(self._walk(function, call or Data(""), callers)[1] or UNSET)
         if isinstance(result, Data) or (result is not UNSET and known_text(result)):
@@ -390,7 +387,7 @@ class SourceFile:
         return None
 
     def _set_by_constructor(self, names: Names, owner: Names) -> Value | None:
-        for name in (*_CONSTRUCTORS, *owner[-1:]):
+        for name in (*CONSTRUCTORS, *owner[-1:]):
             if isinstance(found := self.definitions.get((*owner, name)), Function):
                 for own, value in self.seen_in(found).variables.items():
                     if own[0] in _OWNERS and own[1:] == names[: len(own) - 1] and own[1:]:

@@ -23,7 +23,7 @@ from grader.code.expressions import (
 )
 from grader.code.naming import names_prompt
 from grader.code.operations import CHANGES, MUTATIONS, OPERATIONS, Operands
-from grader.code.syntax import SyntaxNode
+from grader.code.syntax import SyntaxNode, names_in
 from grader.code.values import (
     UNSET,
     Built,
@@ -37,6 +37,7 @@ from grader.code.values import (
     choice,
     equality,
     guessed,
+    is_collection,
     is_null,
     is_text,
     known_text,
@@ -139,11 +140,14 @@ def binary(node: SyntaxNode, scope: CodeScope) -> Value:
     left, right = scope.evaluate(node.one("left")), scope.evaluate(node.one("right"))
     value = operated(operator, left, right, node, scope)
     if operator == "<<" and not isinstance(guessed(value), Hole):
-        target: SyntaxNode | None = node
-        while target and target.kind == "binary":
-            target = target.one("left")
-        scope.set(target.names() if target else (), value)
+        scope.set(first_operand(node).names(), value)
     return value
+
+
+def first_operand(node: SyntaxNode) -> SyntaxNode:
+    """Gives `a` for `a << b << c`."""
+    left = node.one("left") if node.kind == "binary" else None
+    return first_operand(left) if left else node
 
 
 def condition(node: SyntaxNode, scope: CodeScope, further: Sequence[SyntaxNode] = ()) -> Value:
@@ -165,24 +169,14 @@ def condition(node: SyntaxNode, scope: CodeScope, further: Sequence[SyntaxNode] 
 def switch(node: SyntaxNode, scope: CodeScope) -> Value:
     subject_node = node.one("subject")
     subject = printable(scope.evaluate(subject_node), node)
-    arms = [arm for arm in node.all("arms") if arm.kind == "arm"]
+    arms = arms_of(node)
 
     def from_arm(position: int, inner: CodeScope) -> Value:
         if position == len(arms):
             return UNSET
-        arm, label = arms[position], arms[position].one("label")
-
-        def body(inner: CodeScope) -> Value:
-            return _in_turn(
-                [
-                    statement
-                    for statement in arm.all("body")
-                    if not label or statement.raw != label.raw
-                ],
-                inner,
-            )
-
-        if not label or label.text in ("_", "default"):
+        label, statements = arms[position]
+        body = functools.partial(_in_turn, statements)
+        if not label:
             return body(inner)
         name = f"{subject_node.unwrapped().written} == " if subject_node else ""
         test = equality(name + label.written, subject, printable(inner.evaluate(label), node))
@@ -191,6 +185,18 @@ def switch(node: SyntaxNode, scope: CodeScope) -> Value:
     if len(arms) > _MOST_ARMS:
         return aside(node, scope)
     return from_arm(0, scope)
+
+
+Arm = tuple[SyntaxNode | None, list[SyntaxNode]]  # its label, or None for the default, and its body
+
+
+def arms_of(switch: SyntaxNode) -> list[Arm]:
+    def parts(arm: SyntaxNode) -> Arm:
+        label = arm.one("label")
+        body = [part for part in arm.all("body") if not label or part.raw != label.raw]
+        return None if label and label.text in ("_", "default") else label, body
+
+    return [parts(arm) for arm in switch.all("arms") if arm.kind == "arm"]
 
 
 def _either(
@@ -248,7 +254,7 @@ def _merged(name: str, test: Value, then: Value, otherwise: Value, before: Value
 
 
 def _is_list(value: Value) -> TypeGuard[Data]:
-    return isinstance(value, Data) and value.callee is None and not value.entries
+    return is_collection(value) and not value.entries
 
 
 def _lasts(before: Value | None, sides: tuple[Value, Value]) -> bool:
@@ -412,9 +418,7 @@ def _item_by_item(items: Value, step: _Step, guess: Value, scope: CodeScope) -> 
 
     def work_out() -> Value | None:
         given = resolved(items)
-        if not (isinstance(given, Data) and given.items and given.callee is None):
-            return None
-        if not all(map(is_text, given.items)):
+        if not (is_collection(given) and given.items and all(map(is_text, given.items))):
             return None
         results = []
         for position, item in enumerate(given.items):
@@ -432,7 +436,7 @@ def call(node: SyntaxNode, scope: CodeScope) -> Value:
     if (binary := _misplaced_operator(node)) and (right := binary.one("right")):
         return _reparsed(node, binary, right, scope)
     owner_node, method = callee_of(node)
-    names = (*(owner_node.names() if owner_node else ()), *re.findall(r"\w+", method))
+    names = (*(owner_node.names() if owner_node else ()), *names_in(method))
     known = node.language.operations
     is_array_type = re.match(r"\[\d*\]|.*\[\]$", method)
     of_function = "list" if is_array_type else known.get(".".join(names[-2:]))

@@ -141,6 +141,16 @@ def language_named(name: str, for_flow: bool = False) -> LanguageTable:
     return LanguageTable(name, nodes=nodes, strings=strings, operations=operations, **table)
 
 
+def parse_source(text: str, path: str, for_flow: bool = False) -> "SyntaxNode":
+    """Parses a file in the language that its suffix names."""
+    return language_named(paths.source_language(path) or "", for_flow).parse(text, path)
+
+
+def names_in(text: str) -> tuple[str, ...]:
+    """Splits `a.b`, `a::b` or `$a->b` into its names."""
+    return tuple(re.findall(r"\w+", text))
+
+
 def _table(name: str) -> dict[str, Any]:
     return tomllib.loads((Path(__file__).with_name("languages") / f"{name}.toml").read_text())
 
@@ -210,7 +220,7 @@ class SyntaxNode:
         """The names of a plain reference such as `a.b.c`; none for any other expression."""
         node = self.unwrapped()
         if node.kind in ("name", "shorthand"):
-            return tuple(re.findall(r"\w+", node.text))
+            return names_in(node.text)
         is_attribute = node.kind == "call" and node.one("owner") and not node.text.endswith(")")
         if node.kind == "member" or (is_attribute and not node.all("arguments")):
             owner, name = node.one("owner"), node.one("name") or node.one("callee")
@@ -384,7 +394,7 @@ class Prose(NamedTuple):
 def prose_on_lines(source: str, path: str, lines: Iterable[int]) -> Iterator[Prose]:
     """Yields the literals on the lines that could be part of a sentence for a model."""
     wanted = sorted(lines)
-    pending = [language_named(paths.source_language(path) or "").parse(source, path)]
+    pending = [parse_source(source, path)]
     while pending:
         node = pending.pop()
         span = node.span
@@ -393,7 +403,7 @@ def prose_on_lines(source: str, path: str, lines: Iterable[int]) -> Iterator[Pro
         if node.kind != "string":
             pending += map(node.beside, reversed(node.raw.named_children))
         elif re.search(_PROSE, node.text) and not _is_output(node):
-            yield Prose(node.text, range(span.first, span.last + 1))
+            yield Prose(node.text, span.numbers)
 
 
 def _is_output(literal: SyntaxNode) -> bool:

@@ -59,6 +59,14 @@ class Term:
             self.marks = Mark.REPLY
 
     @property
+    def has_prompt(self) -> bool:
+        return Mark.PROMPT in self.marks
+
+    @property
+    def has_reply(self) -> bool:
+        return Mark.REPLY in self.marks
+
+    @property
     def is_empty(self) -> bool:
         if self.kind == "literal":
             return self.label.lower() in _EMPTY
@@ -88,8 +96,8 @@ class Term:
     def is_measure(self) -> bool:
         """Whether it tests an input, or a reply's length, for more than being there."""
         terms = list(self.within())
-        if Mark.REPLY in self.marks:
-            terms = [term for term in terms if Mark.REPLY in term.marks]  # not the request's own
+        if self.has_reply:
+            terms = [term for term in terms if term.has_reply]  # not the request's own
             sized = (term for term in terms if any(p.label.lower() in _LENGTHS for p in term.parts))
             terms = [part for term in sized for part in term.parts if part.label != "1"]
         has_value = any(term.kind == "literal" and not term.is_empty for term in terms)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from grader.config.nodes import Builder, Node, quoted
 from grader.core import limits
@@ -168,6 +168,11 @@ def is_null(value: Value | None) -> bool:
     return isinstance(value, Scalar) and value.value is None
 
 
+def is_collection(value: Value) -> TypeGuard[Data]:
+    """Whether it is a list or a mapping that is written out, and no call."""
+    return isinstance(value, Data) and value.callee is None
+
+
 def usual(value: Value) -> Value:
     """The value where no variable is given: a hole's default, or what is certain of a choice."""
     value = resolved(value)
@@ -203,19 +208,20 @@ def walk(
             pending += reversed([part for part in within(current) if part])
 
 
+def own_origins(value: Value) -> tuple[LiteralPlace, ...]:
+    """Where a literal is written. Any other value has only the origins of its parts."""
+    return value.origins if isinstance(value, KnownText | Scalar) else ()
+
+
 def origins_of(
     value: Value, settle: Callable[[Value], Value] = resolved
 ) -> frozenset[LiteralPlace]:
     """The literals that are known to go into the text."""
 
     def within(part: Value) -> Iterable[Value | None]:
-        is_collection = isinstance(part, Data) and part.callee is None
-        return parts_of(part) if is_collection else printed_parts(part)
+        return parts_of(part) if is_collection(part) else printed_parts(part)
 
-    literals = (
-        part for part in walk(value, within, settle) if isinstance(part, KnownText | Scalar)
-    )
-    origins = [origin for literal in literals for origin in literal.origins]
+    origins = [origin for part in walk(value, within, settle) for origin in own_origins(part)]
     spend(len(origins))
     return frozenset(origins)
 
@@ -277,6 +283,11 @@ def known_text(value: Value) -> KnownText | None:
             parts.append(known)
         value = built(parts, value.make)
     return value if isinstance(value, KnownText) else None
+
+
+def plain_text(value: Value) -> str | None:
+    """The text without its origins, if it has no hole."""
+    return known.text if (known := known_text(value)) else None
 
 
 def map_texts(value: Value, change: Callable[[KnownText], Value]) -> Value:

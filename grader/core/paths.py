@@ -6,7 +6,7 @@ import os
 import posixpath
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -51,6 +51,16 @@ def folders_above(path: str) -> Iterator[str]:
         yield (path := posixpath.dirname(path))
 
 
+def from_folder(reference: str, folder: str) -> str:
+    """Writes a path as a file in the folder would name it. `join` reads it back."""
+    return posixpath.relpath(f"/{reference}", f"/{folder}")
+
+
+def stem(path: str) -> str:
+    """Gives a file's name without any of its suffixes."""
+    return posixpath.basename(path).partition(".")[0]
+
+
 def near_path(path: Path) -> str:
     """Writes a path from the current folder if it lies below it, and else in full."""
     return (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix()
@@ -93,6 +103,10 @@ def matches(pattern: str, path: str) -> bool:
         return True
     names = path.split("/")
     return is_glob(pattern) and any(_fits(parts, names) for parts in _alternatives(pattern))
+
+
+def matches_any(patterns: Iterable[str], path: str) -> bool:
+    return any(matches(pattern, path) for pattern in patterns)
 
 
 def may_match_below(pattern: str, folder: str) -> bool:

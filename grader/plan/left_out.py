@@ -41,7 +41,7 @@ def find_left_out(
     files: dict[str, bool] = {}
     for tree in filter(None, (revisions.base, revisions.head)):
         for file in {*configs_below(tree, folder, revisions)} - own:
-            if any(paths.matches(pattern, file) for pattern in ignored):
+            if paths.matches_any(ignored, file):
                 continue
             suites = _suites(tree, file)
             if not _are_among(suites, tested, tree):
@@ -66,9 +66,8 @@ def _are_among(suites: Sequence[SuiteOptions], tested: Collection[object], tree:
 
 
 def _is_edited(file: str, suites: Sequence[SuiteOptions], tree: Tree, revisions: Revisions) -> bool:
-    changed = revisions.changed_paths
-    patterns = [file, *(pattern for suite in suites for pattern in _read_by(suite, tree))]
-    return any(paths.matches(pattern, path) for pattern in set(patterns) for path in changed)
+    patterns = {file, *(pattern for suite in suites for pattern in _read_by(suite, tree))}
+    return any(paths.matches_any(patterns, path) for path in revisions.changed_paths)
 
 
 def _read_by(suite: SuiteOptions, tree: Tree) -> Iterator[str]:

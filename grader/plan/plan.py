@@ -36,7 +36,7 @@ from grader.plan.side import (
     project_changes,
     suite_change,
 )
-from grader.plan.suite import Planning, SuitePlan, no_base, plan_suite
+from grader.plan.suite import Planning, SuitePlan, no_base, plan_at_base, plan_suite
 from grader.plan.untested import Planned, UntestedChanges, gather_untested
 from grader.revisions.pair import Revisions
 from grader.sources.source import Source
@@ -383,7 +383,7 @@ def _former_suite(suite_id: str, old: Declared, context: Planning) -> SuitePlan 
         return plan_suite(suite_id, old, old, context, change=change)
     except InputError as error:
         # Not bad input, as head no longer uses it: so the accept label can pass it.
-        is_lost = _could_run(old, context)
+        is_lost = plan_at_base(old, context) is not None
         return Suite(
             id=suite_id,
             prompt=name,
@@ -409,16 +409,6 @@ def _refuse_dangling(old: Declared, moved_to: str | None, context: Planning) -> 
             return
     advice = f"name {moved_to}" if moved_to else "name its new place, or remove the suite"
     raise InputError.at(context.config_file, f"{entry} points at nothing; {advice}")
-
-
-def _could_run(old: Declared, context: Planning) -> bool:
-    if context.base is None:
-        return False
-    try:
-        plan_suite("", old, old, replace(context, head=context.base))
-    except InputError:
-        return False
-    return True
 
 
 def _sized(suites: Sequence[SuitePlan]) -> list[SuitePlan]:

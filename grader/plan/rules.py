@@ -21,7 +21,7 @@ from grader.core.results import (
 )
 from grader.core.settings import Metrics, Sampling, Target
 from grader.core.text import listed
-from grader.plan.side import Side
+from grader.plan.side import Side, suite_change
 
 # "drift" compares with the history, whose records are of the exact documents.
 Mode = Literal["compare", "strict", "drift"]
@@ -79,7 +79,7 @@ def source_changes(old: Declared | None, new: Declared) -> Iterator[SuiteChange]
         message = (
             f"The suite's summariser changes from `{before}` to `{after}`; each side runs its own."
         )
-        yield SuiteChange(subject="suite", action="changed", message=message)
+        yield suite_change("changed", message)
 
 
 def setting_changes(base: SuiteOptions, head: SuiteOptions) -> Iterator[SuiteChange]:

@@ -1,7 +1,5 @@
 """The configs that a run tests, their suites at each revision, and which of those are one."""
 
-import contextlib
-import dataclasses
 import difflib
 import operator
 import posixpath
@@ -9,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -62,7 +60,7 @@ class ConfigFiles:
         """Gives the settings of a run of this config alone."""
         if self.file is None:
             return settings
-        config = posixpath.relpath(f"/{self.file}", f"/{revisions.folder}")
+        config = paths.from_folder(self.file, revisions.folder)
         return settings.model_copy(update={"config": config})
 
     def followed(self, revisions: Revisions) -> Revisions:
@@ -134,11 +132,11 @@ def _origin(file: str, gone: Collection[str], revisions: Revisions) -> str | Non
 
 def project_changes(projects: Sequence[ConfigFiles], revisions: Revisions) -> Iterator[SuiteChange]:
     """Finds the configs that head adds, removes or moves, or hides under another."""
-    files = [project.file for project in projects if project.file]
+    files = {project.file: project.base_file for project in projects if project.file}
     if not (files and revisions.base):
         return
     nearest = find_config(revisions.head, revisions.folder)
-    for file, before in zip(files, (project.base_file for project in projects), strict=True):
+    for file, before in files.items():
         if not revisions.head.is_file(file):
             yield suite_change("removed", f"The config {file} is removed.")
         elif nearest and file != nearest:
@@ -170,34 +168,32 @@ def distinct_ids(files: Sequence[str], ids: Sequence[Sequence[str]]) -> list[lis
     return named
 
 
+@dataclass(eq=False)
 class Side:
     """One revision's config, suites and fixtures.
 
     `config_file` is None where the revision has none, and `config` then stands in for it.
     """
 
-    def __init__(
-        self, tree: Tree, config_file: str | None, config: Config, suites: Sequence[Declared]
-    ) -> None:
-        self.tree = tree
-        self.config_file = config_file
-        self.config = config
-        self.suites = suites
-        self.fixture_tree = tree
-        self._fixtures: dict[object, list[Fixture]] = {}
+    tree: Tree
+    config_file: str | None
+    config: Config
+    suites: Sequence[Declared]
+    patched: Tree | None = None  # has the fixtures, where they are made to follow the code
+    _fixtures: dict[object, list[Fixture]] = field(default_factory=dict, init=False)
 
     def fixtures(self, reference: str | None, options: SuiteOptions) -> list[Fixture]:
         """Gives the fixtures at this reference, and then the documents of these options."""
         language, wide = options.language or "en", options.suite_wide
         key = reference, options.documents, options.language, wide
         if key not in self._fixtures and (reference is not None or options.documents):
-            exclude, fixtures = self._not_fixtures, []
+            tree, exclude, fixtures = self.patched or self.tree, self._not_fixtures, []
             if reference is not None:
                 fixtures = load_fixtures(
-                    self.fixture_tree, reference, exclude=exclude, language=language, suite=wide
+                    tree, reference, exclude=exclude, language=language, suite=wide
                 )
             if options.documents:
-                fixtures = with_documents(fixtures, self.fixture_tree, options, exclude)
+                fixtures = with_documents(fixtures, tree, options, exclude)
             self._fixtures[key] = fixtures
         return self._fixtures.get(key, [])
 
@@ -207,7 +203,7 @@ class Side:
         files = {self.config_file, *(path for suite in self.suites for path in suite.paths)}
         files.update(path for suite in self.suites for path in files_in(suite.options.vars))
         for reference in filter(None, (suite.prompt for suite in self.suites)):
-            with contextlib.suppress(InputError):  # the suite that needs it will say so
+            with suppress(InputError):  # the suite that needs it will say so
                 files.update(cached_prompt(self.tree, reference).files)
         return set(filter(None, files))
 
@@ -237,11 +233,8 @@ def followed_side(
         return head, None
     patched = PatchedTree(head.tree, files)
     config = read_config(patched, head.config_file)
-    side = Side(
-        head.tree, head.config_file, config, declared_suites(head.tree, config, settings, revisions)
-    )
-    side.fixture_tree = patched
-    return side, change
+    suites = declared_suites(head.tree, config, settings, revisions)
+    return replace(head, config=config, suites=suites, patched=patched), change
 
 
 def base_side(
@@ -273,7 +266,7 @@ def _without_models(config: Config) -> Config:
 
 SuitePair = tuple[Declared | None, Declared | None]  # one suite at base and at head
 _Test = Callable[[Declared, Declared], bool]
-_RENAME_SIMILARITY = 0.5  # git's own threshold
+RENAME_SIMILARITY = 0.5  # git's own threshold
 
 
 def pair_suites(
@@ -284,7 +277,7 @@ def pair_suites(
     def moved(old: Declared, new: Declared) -> bool:
         return new.prompt is not None and old.prompt == renamed(new.prompt, revisions.renames)
 
-    def has_id(old: Declared, new: Declared) -> bool:
+    def has_id(_: Declared, new: Declared) -> bool:
         """An id on a glob is shared by all its prompts, and names none of them."""
         return new.written.id is not None and new.written.prompt == new.prompt
 
@@ -337,7 +330,7 @@ def unlisted_base(new: Declared, revisions: Revisions) -> Declared | None:
     if any(expand(revisions.base, new.prompt)):  # only the suite is new, with all its fixtures
         return new.with_options(fixtures=None, documents=())
     former = renamed(new.prompt, revisions.renames)
-    return dataclasses.replace(new, prompt=former) if any(expand(revisions.base, former)) else None
+    return replace(new, prompt=former) if any(expand(revisions.base, former)) else None
 
 
 def surviving_prompt(old: Declared, revisions: Revisions) -> str | None:
@@ -386,4 +379,4 @@ def _similar(old: Declared, new: Declared, revisions: Revisions) -> bool:
         return False
     words = revisions.base.read(old.path).split(), revisions.head.read(new.path).split()
     matcher = difflib.SequenceMatcher(None, *words)
-    return matcher.quick_ratio() >= _RENAME_SIMILARITY and matcher.ratio() >= _RENAME_SIMILARITY
+    return matcher.quick_ratio() >= RENAME_SIMILARITY and matcher.ratio() >= RENAME_SIMILARITY

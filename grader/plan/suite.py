@@ -202,6 +202,13 @@ def plan_suite(
     return SuitePlan(outline, head, base, needed, judge, metrics, frozenset(cases) - {*shared})
 
 
+def plan_at_base(old: Declared, context: Planning) -> SuitePlan | None:
+    """Plans a suite of base's against itself. Gives None for one that could not run there."""
+    with contextlib.suppress(InputError):
+        return plan_suite("", old, old, replace(context, head=context.base or context.head))
+    return None
+
+
 def _unfilled(suite: Declared, fixtures: Sequence[Fixture], config_file: str) -> list[Problem]:
     given = ({**suite.options.vars, **fixture.vars} for fixture in fixtures)
     names = {name for own in given for name, value in own.items() if value == "TODO"}

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from grader.config.nodes import leaves
+from grader.core import paths
 from grader.core.errors import InputError, Problem
 from grader.core.request import Message, ModelSpec, Role, Route
 from grader.prompts.includes import only_instructions, split_messages
@@ -54,7 +55,7 @@ class Selected(NamedTuple):
 
     @property
     def stem(self) -> str:
-        return posixpath.basename(self.path).partition(".")[0]
+        return paths.stem(self.path)
 
     @property
     def names_in_code(self) -> list[str]:

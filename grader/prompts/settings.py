@@ -23,7 +23,7 @@ def folded(value: object) -> dict[str, object]:
     return {fold(key): item for key, item in value.items() if item is not None}
 
 
-def first(entries: dict[str, object], *keys: str) -> object:
+def first(entries: Mapping[str, _Value], *keys: str) -> _Value | None:
     """Returns the value of the first of these folded keys that is there."""
     return next((entries[key] for key in keys if key in entries), None)
 
@@ -56,11 +56,15 @@ def sections(header: object, keys: tuple[str, ...] = _SECTIONS) -> Iterator[dict
     entries = folded(header)
     yield entries
     for key in keys:
-        section = entries.get(key)
-        if isinstance(section, dict):
-            if key == "executionsettings":  # Semantic Kernel has one for each service
-                section = section.get("default", next(iter(section.values()), None))
-            yield from sections(section, keys)
+        if isinstance(section := entries.get(key), dict):
+            yield from sections(_in_use(key, section), keys)
+
+
+def _in_use(key: str, section: dict[str, object]) -> object:
+    """Gives the settings of a section. Semantic Kernel has some for each service."""
+    if key != "executionsettings":
+        return section
+    return section.get("default", next(iter(section.values()), None))
 
 
 def is_settings_section(folded_key: str) -> bool:
@@ -482,9 +486,7 @@ def _unsent(section: object, prefix: str, is_within: bool) -> Iterator[tuple[str
         if value is None or re.fullmatch(_NO_PARAMETER, key):
             continue
         if isinstance(value, dict) and is_settings_section(key):
-            services = key == "executionsettings"  # Semantic Kernel has one for each service
-            inner = value.get("default", next(iter(value.values()), None)) if services else value
-            yield from _unsent(inner, prefix, is_within=True)
+            yield from _unsent(_in_use(key, value), prefix, is_within=True)
         elif not prefix and is_sent(key, value):
             continue
         elif (

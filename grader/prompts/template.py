@@ -142,6 +142,10 @@ class LineSpan(NamedTuple):
     first: int
     last: int
 
+    @property
+    def numbers(self) -> range:
+        return range(self.first, self.last + 1)
+
 
 class Lines(NamedTuple):
     """Where a prompt in source code is written."""

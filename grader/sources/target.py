@@ -64,9 +64,7 @@ class TargetSource(Source):
     def touched(self) -> list[str]:
         """Lists the changed files that it watches."""
         patterns, changed = self.reach([]).patterns, self.context.revisions.changed_paths
-        return [
-            path for path in changed if any(paths.matches(watched, path) for watched in patterns)
-        ]
+        return [path for path in changed if paths.matches_any(patterns, path)]
 
     def compare(self, baseline: Baseline) -> Edit:
         revisions, watch = self.context.revisions, self.suite.options.watch
@@ -157,18 +155,14 @@ class ProgramSource(TargetSource):
     def _files(self) -> list[str]:
         """Lists its script, and the changed files that this or a watched file imports or names."""
         tree, watch = self.context.tree, self.suite.options.watch
-        script = script_of(self.name, self.folder, tree)
+        scripts = [*filter(None, [script_of(self.name, self.folder, tree)])]
         changed = [
             *filter(addons.code_places().may_hold_prompt, self.context.revisions.changed_paths)
         ]
         if not changed:
-            return [script] if script else []
-        starts = [
-            path for pattern in (*filter(None, [script]), *watch) for path in tree.glob(pattern)
-        ]
-        return sorted(
-            {*filter(None, [script]), *addons.code_reach().used_by(tree, starts, changed)}
-        )
+            return scripts
+        starts = [path for pattern in (*scripts, *watch) for path in tree.glob(pattern)]
+        return sorted({*scripts, *addons.code_reach().used_by(tree, starts, changed)})
 
     def compare(self, baseline: Baseline) -> Edit:
         context, is_configured, warnings = self.context, bool(self.suite.command), []

@@ -20,7 +20,6 @@ from grader.authoring.promptfoo.config import (
     read_models,
     read_prompts,
 )
-from grader.code.offers import from_folder
 from grader.config import CONFIG_NAMES
 from grader.config.documents import READERS
 from grader.config.file_vars import named_files
@@ -28,6 +27,7 @@ from grader.config.formats import yaml_block, yaml_value
 from grader.config.nodes import changed_values
 from grader.core import limits, paths
 from grader.core.errors import InputError
+from grader.core.paths import from_folder
 from grader.core.text import counted, listed, one_line
 from grader.prompts.template import names_something_else, sounds_like_document
 from grader.revisions.pair import Revisions
