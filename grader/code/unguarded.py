@@ -118,10 +118,7 @@ def _left_out_by_flag(context: Planning) -> set[str]:
 def _is_run(path: str, suites: Sequence[SuitePlan]) -> bool:
     """Tells whether a service or a program, which is tested whole, covers the file."""
     return any(
-        paths.matches(pattern, path)
-        for suite in suites
-        if suite.runs
-        for pattern in suite.head.reach([]).patterns
+        paths.matches_any(suite.head.reach([]).patterns, path) for suite in suites if suite.runs
     )
 
 
@@ -160,7 +157,7 @@ def _reads_file(suite: SuitePlan, text: JudgedText) -> bool:
 
 def _lines_read(source: Source, suite: SuitePlan, path: str) -> set[int]:
     spans = source.reach(suite.cases).lines.covered
-    return {n for span in spans if span.path == path for n in range(span.first, span.last + 1)}
+    return {n for span in spans if span.path == path for n in span.numbers}
 
 
 def _config_lines(

@@ -8,10 +8,9 @@ from grader.config.formats import yaml_value
 from grader.config.options import SuiteOptions
 from grader.config.suites import Declared
 from grader.core import paths
-from grader.core.errors import InputError
 from grader.core.results import Suite, Untested
 from grader.core.stored import short_digest
-from grader.plan.suite import Planning, SuitePlan, plan_suite
+from grader.plan.suite import Planning, SuitePlan, plan_at_base
 
 
 @dataclass(frozen=True)
@@ -78,15 +77,13 @@ def _runs(plan: SuitePlan, is_added: bool, path: str) -> bool:
     # What a new suite says that it watches is only the pull request's own word.
     if plan.declared.command and is_added:
         return path in plan.head.reach([]).files
-    return any(paths.matches(pattern, path) for pattern in patterns)
+    return paths.matches_any(patterns, path)
 
 
 def _ended(old: Declared, suite: Suite, context: Planning, is_replaced: bool) -> Iterator[Untested]:
     """Yields a guard that ends, unless its summariser leaves the application for good."""
     place = Untested(path=context.config_file)
-    try:
-        plan = plan_suite("", old, old, replace(context, head=context.base or context.head))
-    except InputError:
+    if not (plan := plan_at_base(old, context)):
         return  # a suite that could not run guarded nothing
     if suite.state != "deleted":
         yield place.replace(reason=f"`{suite.prompt}` is still there, but no suite guards it now.")
@@ -99,9 +96,7 @@ def _ended(old: Declared, suite: Suite, context: Planning, is_replaced: bool) ->
 
 def _command_suite(plan: SuitePlan, changes: Sequence[Untested], context: Planning) -> str:
     def relative(path: str) -> str:
-        return yaml_value(
-            posixpath.relpath(f"/{path}", f"/{posixpath.dirname(context.config_file)}")
-        )
+        return yaml_value(paths.from_folder(path, posixpath.dirname(context.config_file)))
 
     options, config = plan.declared.options, context.head.config
     watched = sorted({*plan.declared.paths, *(change.path for change in changes)})
@@ -119,13 +114,12 @@ def _command_suite(plan: SuitePlan, changes: Sequence[Untested], context: Planni
 
 def tested_on(options: SuiteOptions, folder: str) -> Iterator[str]:
     """Writes a suite's `fixtures` and `documents` for another suite of a config in the folder."""
-
-    def relative(path: str) -> str:
-        return posixpath.relpath(f"/{path}", f"/{folder}")
-
     if options.fixtures:
-        yield f"fixtures: {yaml_value(relative(options.fixtures))}"
+        yield f"fixtures: {yaml_value(paths.from_folder(options.fixtures, folder))}"
     if options.documents:
-        entries = (vars(entry) | {"path": relative(entry.path)} for entry in options.documents)
+        entries = (
+            vars(entry) | {"path": paths.from_folder(entry.path, folder)}
+            for entry in options.documents
+        )
         written = [{key: value for key, value in entry.items() if value} for entry in entries]
         yield f"documents: {yaml_value(written)}"
