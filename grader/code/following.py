@@ -12,6 +12,7 @@ import yaml
 
 from grader.code.binding import DOCUMENT, bind
 from grader.code.finding import JudgedText, whole_file
+from grader.code.offers import offers_for
 from grader.code.places import may_hold_prompt
 from grader.code.search import Search
 from grader.config import CALL
@@ -173,6 +174,10 @@ def _new_place(place: str, suite: Declared, head: Side, revisions: Revisions) ->
         is_part = other.wording & best.wording or other.text in best.text
         if not is_part and (gain >= RENAME_SIMILARITY or not is_sure):
             raise InputError.at(path, "may have moved to several places")
+    if old.is_request and not best.is_request and not isinstance(suite.prompt, Composition):
+        # The words have left the call, whose model and settings must stay in the test.
+        for _, offer in offers_for(now, [best], now.texts(best.path)):
+            return offer.reference
     return best.reference
 
 
@@ -268,7 +273,7 @@ def _edited(head: Side, stale: Mapping[int, tuple[Declared, Refactor]]) -> Itera
             if there := isinstance(node.value, str) and found.moves.get(
                 paths.join(folder, node.value)
             ):
-                config.replace(node, from_folder(there, folder))
+                config.replace(node, _written(there, folder))
         if found.hole:
             config.set(item, "documentVar", found.hole)
         values = {
@@ -284,6 +289,12 @@ def _edited(head: Side, stale: Mapping[int, tuple[Declared, Refactor]]) -> Itera
         for node in (node for root in editor.roots for node in descendants(root)):
             _set_variables(editor, node, renames, {})
         yield editor
+
+
+def _written(reference: str, folder: str) -> object:
+    if isinstance(reference, Composition):
+        return [{name: from_folder(place, folder)} for name, place in reference.parts]
+    return from_folder(reference, folder)
 
 
 def _set_variables(

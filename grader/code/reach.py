@@ -238,7 +238,18 @@ class _Accounts:
             return (_residue(term, "ask", [client, _gathered(parts[1:], term)]),)
         if term.kind == "pair" and (not parts[0] or self._shown.given.get(term.label)):
             return ()
+        if (
+            term.label == "??"
+            and parts
+            and term.parts[0].is_input
+            and _keys(parts[-1]) == {_PROMPT}
+        ):
+            return parts[-1]  # a parameter, whose default the request shows
         if term.kind == "join":
+            is_template = not term.label and parts and term.parts[0].kind == "literal"
+            if self._is_request and is_template and _keys(parts[0]) == {_PROMPT}:
+                # A template that the request shows filled, whatever its holes are called.
+                parts = [self.left(at.parts[0] if at.kind == "pair" else at) for at in term.parts]
             return _gathered(parts, term)
         if is_shown and is_sent:
             return _gathered([_inputs(part) for part in parts], term)

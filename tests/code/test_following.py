@@ -109,6 +109,31 @@ def test_a_stale_config_never_passes_a_harm(harbour, name):
     assert evaluate(harbour).returncode != 0
 
 
+RULES = APP.split("rules = f")[1].split("\n")[0]
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        f"T = {RULES}\n" + APP.replace(f"f{RULES}", "T.format(audience=audience)"),
+        APP.replace("audience):", 'audience, tone="calm"):').replace("figure.", "figure, {tone}."),
+    ],
+)
+def test_a_template_or_a_default_that_the_request_shows_is_tested(harbour, after):
+    harbour.commit(CODE)
+    harbour.write({"app.py": after})
+    assert evaluate(harbour).returncode == 0
+
+
+def test_a_prompt_that_moves_into_a_file_keeps_its_call(harbour):
+    harbour.commit(CODE)
+    app = APP.replace(f"f{RULES}", 'open("summary_prompt.txt").read().format(audience=audience)')
+    harbour.write(harmed({"app.py": app, "summary_prompt.txt": RULES.strip('"')}))
+    done = evaluate(harbour)
+    assert done.report["verdict"] == "fail"
+    assert "call: app.py#summarise" in patch_of(done).replace("'", "")
+
+
 def test_the_pull_request_that_mends_a_stale_config_is_compared(harbour):
     renamed = APP.replace("summarise", "digest")
     harbour.commit({**CODE, "app.py": renamed})
