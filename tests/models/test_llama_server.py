@@ -54,7 +54,8 @@ def test_compare_finds_what_a_lower_token_limit_loses(url, repo, tmp_path):
     report = json.loads((tmp_path / "report.json").read_text())
     (suite,) = report["suites"]
     (document,) = suite["documents"]
-    assert [(row["label"], row["status"]) for row in document["facts"]] == [("price", "lost")]
+    statuses = {row["label"]: row["status"] for row in document["facts"]}
+    assert statuses == {"price": "lost", "complete": "lost"}
     assert all(sample["truncated"] for sample in document["headSamples"])
     assert suite["model"]["snapshots"] == [llama_server.WEIGHTS.name]
     assert report["usage"]["outputTokens"] > 0
