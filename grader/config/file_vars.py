@@ -79,7 +79,7 @@ def as_written_in(folder: str, variables: Mapping[str, object]) -> dict[str, obj
     """Returns the variables as a file in this folder would write them."""
 
     def moved(reference: re.Match[str]) -> str:
-        return posixpath.relpath(f"/{reference[1]}", f"/{folder}")
+        return paths.from_folder(reference[1], folder)
 
     def write(value: object) -> object:
         return _with_paths(str(value), moved) if isinstance(value, FileText) else value
