@@ -9,7 +9,7 @@ fact that is always kept cannot raise a false alarm at all. benchmarks/gate.py h
 """
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import lru_cache
 from typing import Literal, NamedTuple
@@ -230,21 +230,25 @@ def samples_for_rows(
     look = Look.at(document, sampling)
     if look.drawn < look.first:
         return look.first
-    if any(open_rows(document, look, widespread, asked)):
+    if any(open_rows(document, counts_of(document, look), look, widespread, asked)):
         return look.next_size
     probes = _PROBES if look.strict and sampling.variations else 0
     return max(look.drawn, min(look.most, look.first + probes))
 
 
 def open_rows(
-    document: Document, look: Look, widespread: bool, asked: Collection[str] = ()
+    document: Document,
+    counted: Iterable[RowCounts],
+    look: Look,
+    widespread: bool,
+    asked: Collection[str] = (),
 ) -> list[bool]:
     """Tells for each row whether more samples could change the verdict or the fix.
 
     `widespread` says that the first samples have failed the suite as a whole. A partial run's
     verdict is of the labels that are `asked` alone.
     """
-    rows = [(counts, assess(counts, look)) for counts in counts_of(document, look)]
+    rows = [(counts, assess(counts, look)) for counts in counted]
     has_loss = any(
         finding.fault == "drop" and row.label in (asked or [row.label])
         for row, (_, finding) in zip(document.facts, rows, strict=True)

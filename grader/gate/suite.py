@@ -416,8 +416,9 @@ def _rows(
     document: Document, sampling: Sampling, widespread: bool
 ) -> Iterator[tuple[Row, Failure | None]]:
     look = Look.at(document, sampling)
-    is_open = open_rows(document, look, widespread)
-    for position, counts in enumerate(counts_of(document, look)):
+    counted = list(counts_of(document, look))
+    is_open = open_rows(document, counted, look, widespread)
+    for position, counts in enumerate(counted):
         finding = assess(counts, look)
         fault = None if sampling.gate == "report" else finding.fault
         in_doubt = finding.fault is None and is_open[position]

@@ -133,7 +133,8 @@ class Series:
     def _with_shapes(self, sample: Sample, shapes: Sequence[Shape]) -> Sample:
         if sample.error or not shapes:
             return sample
-        verdicts = [grade_shape(shape, self.answer(sample)) for shape in shapes]
+        answer = self.answer(sample)
+        verdicts = [grade_shape(shape, answer) for shape in shapes]
         return sample.replace(verdicts=sample.verdicts + verdicts)
 
     def announce(self, count: int) -> None:
