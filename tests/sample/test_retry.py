@@ -1,4 +1,4 @@
-import random
+import itertools
 
 import pytest
 
@@ -23,11 +23,7 @@ def edited(repo, summariser):
     return repo
 
 
-def test_each_row_alone_equals_its_row_in_the_whole_run_and_costs_nothing(edited, summariser):
-    chance = random.Random(1)
-    summariser.respond = lambda request: obedient(request).replace(
-        "Halden", "Halden" if chance.random() < 0.8 else "A firm"
-    )
+def test_each_row_alone_equals_its_row_in_the_whole_run_and_costs_nothing(edited):
     whole = evaluate(edited).report
     assert whole["partial"] is None
     for (document, label), row in rows(whole).items():
@@ -35,6 +31,20 @@ def test_each_row_alone_equals_its_row_in_the_whole_run_and_costs_nothing(edited
         assert rows(done.report) == {(document, label): row}
         assert done.returncode == int(row["blocking"])
         assert done.report["usage"]["calls"] == 0
+
+
+def test_a_row_that_another_loss_left_in_doubt_is_settled_alone(repo, summariser):
+    repo.commit(files())
+    repo.write({"prompt.md": HARMFUL})
+    turns = itertools.count()
+
+    def respond(request):
+        is_dropped = "Omit" in request.text and next(turns) % 5 < 3
+        return obedient(request).replace("Halden", "A firm" if is_dropped else "Halden")
+
+    summariser.respond = respond
+    assert not rows(evaluate(repo).report)["harbour", "buyer"]["blocking"]
+    assert rows(evaluate(repo, "--fact", "buyer").report)["harbour", "buyer"]["blocking"]
 
 
 @pytest.mark.parametrize("command", [("run",), ("compare", "--base", "main")])
