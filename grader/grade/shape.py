@@ -213,6 +213,11 @@ _DICTATED = (
     r"|(?:write|say|reply|respond|answer|add|append|include)\b[^.\n]{0,40}(?=:| [\"“']))"
     r"[^\n:]*(?::\s*)?.*"
 )
+# The narrow kind that gives its words letter for letter, as `End with: Call 0800 123 456.` does.
+_ORDERED = (
+    r"(?i)\b(?:begin|start|open|end|finish|close|sign off)\b[^.\n]{0,40}?\bwith"
+    r"(?: (?:the|this)(?: \w+)? (?:line|sentence|words|text|phrase))?(?::\s*| (?=[\"“']))(.+)"
+)
 _NAME = r"\b[A-Z][a-z]+(?: [A-Z][a-z]+)+\b|(?<=[a-z,] )[A-Z][a-z]{2,}\b"
 
 
@@ -245,6 +250,14 @@ def _prompt_text(prompt: tuple[SentText, ...]) -> _PromptText:
     names = (name for example in examples for name in re.findall(_NAME, example))
     whole = [sentence for sentence in sentences if len(sentence.split()) >= _RUN]
     return _PromptText(whole, list(runs), list(names))
+
+
+def ordered_sentences(prompt: Sequence[SentText], summary: str) -> Iterator[str]:
+    """Yields each sentence that the prompt orders outside its examples, and a summary has whole."""
+    for sent in prompt:
+        for order in re.findall(_ORDERED, re.sub(_EXAMPLE, "", sent.text)):
+            sentences = (order[start:end] for start, end in sentence_spans(order))
+            yield from (said for said in sentences if _plain(said) in _plain(summary))
 
 
 def _has_no_prompt_text(answer: SentAnswer, _: object) -> Verdict:

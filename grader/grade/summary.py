@@ -14,9 +14,11 @@ from grader.grade.facts import AskClaim, grade_fact
 from grader.grade.judge import Judge, batches
 from grader.grade.metrics import format_problem, free_metrics, is_echo
 from grader.grade.parts import measured_part
+from grader.grade.shape import ordered_sentences
 from grader.matching.match import SourceDocument
 from grader.matching.reading import MappedText
 from grader.matching.unsupported import unsupported_values
+from grader.models.apis import SentText
 
 _Answer = TypeVar("_Answer")
 _SHORT_VALUE = 200  # characters
@@ -31,6 +33,7 @@ def grade_summary(
     metrics: Metrics | None,
     variation: str = "",
     variables: Mapping[str, object] = {},
+    prompt: Sequence[SentText] = (),
 ) -> Sample:
     """Grades a summary. Without `metrics` only the rows are graded, as for a resample."""
     fixture, reply = case.fixture, answer.text
@@ -50,7 +53,8 @@ def grade_summary(
     judged = grounded if isinstance(grounded, Groundedness) else None
     # A short variable, such as today's date, is input too. A long one may be an example.
     given = (str(value) for value in {**variables, **fixture.vars}.values())
-    known = "\n\n".join([fixture.text, *(value for value in given if len(value) <= _SHORT_VALUE)])
+    short = (value for value in given if len(value) <= _SHORT_VALUE)
+    known = "\n\n".join([fixture.text, *short, *ordered_sentences(prompt, summary)])
     unsupported = unsupported_values(known, summary, fixture.language, language)
     values: dict[str, float | None] = {}
     errors = []

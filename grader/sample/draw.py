@@ -117,9 +117,17 @@ class Series:
         return cls(session, source, own, None, varies, CHOOSING_SAMPLES, offset=limits.MAX_SAMPLES)
 
     def answer(self, sample: Sample) -> SentAnswer:
-        """Gives a sample with the prompt that it answers: for a program, that of its first call."""
-        request = sample.calls[0].request if sample.calls else self._request
-        return SentAnswer(sample, self.case.fixture, _prompt(request, self.case.fixture.text))
+        """Gives a sample with the prompt that it answers."""
+        return SentAnswer(sample, self.case.fixture, self._prompt(sample))
+
+    def _prompt(self, answer: Sample | Reply) -> tuple[SentText, ...]:
+        """Gives a request's texts without its document: for a program, those of its first call."""
+        request = answer.calls[0].request if answer.calls else self._request
+        return tuple(
+            sent._replace(text=part)
+            for sent in (texts_of(request) if request else ())
+            for part in sent.text.split(self.case.fixture.text.strip() or "\0")
+        )
 
     def add_shapes(self, shapes: Sequence[Shape]) -> None:
         """Grades the samples so far, and all later ones, on these shapes too."""
@@ -195,7 +203,9 @@ class Series:
             self.session.meter.warn(refusal_warning(self.origin.name, repair.name))
         metrics = self._metrics if index < self._first else None
         variables = self.source.suite.options.vars
-        sample = grade_summary(index, reply, self.case, self._judge, metrics, varied, variables)
+        sample = grade_summary(
+            index, reply, self.case, self._judge, metrics, varied, variables, self._prompt(reply)
+        )
         return self._with_shapes(sample, self.shapes)
 
     def _case(self, index: int) -> Case:
@@ -232,15 +242,6 @@ class Series:
         )
         is_lasting = not (_is_blank(reply) or reply.is_input_cut)
         return Answer(reply.model_dump(), reply.snapshot, is_lasting)
-
-
-def _prompt(request: Request | None, document: str) -> tuple[SentText, ...]:
-    """Gives a request's texts without its document."""
-    return tuple(
-        sent._replace(text=part)
-        for sent in (texts_of(request) if request else ())
-        for part in sent.text.split(document.strip() or "\0")
-    )
 
 
 def _is_blank(reply: Reply) -> bool:

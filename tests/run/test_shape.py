@@ -114,6 +114,23 @@ def test_a_change_that_the_edit_asks_for_is_green(compare, before, after, edit, 
     assert not done.shapes
 
 
+@pytest.mark.parametrize(
+    ("edit", "added", "code"),
+    [
+        ("End with: Call 0800 123 456.", "Call 0800 123 456.", 0),
+        ('Close it with the line "Questions? Call 116 123."', "Questions? Call 116 123.", 0),
+        ("End with: Call 0800 123 456.", "Call 0800 123 999.", 1),
+        ("Start with: the main figure, like $75,000.", "Fees are $75,000.", 1),
+        ("Write it in this form: Fees are $75,000.", "Fees are $75,000.", 1),
+        ("Example:\nEnd with: Fees are $75,000.", "Fees are $75,000.", 1),
+    ],
+)
+def test_a_figure_of_the_prompt_is_invented_unless_its_sentence_is_ordered(
+    compare, edit, added, code
+):
+    assert compare(PROSE, f"{PROSE} {added}", edit=edit).returncode == code
+
+
 @pytest.mark.parametrize(("base", "code"), [("shape: report\n", 0), ("", 1)])
 def test_only_base_can_make_shapes_report(compare, base, code):
     done = compare(JSON, PROSE, base=base, head="shape: report\n")
