@@ -6,15 +6,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import yaml
 
 from grader.code.binding import DOCUMENT, bind
-from grader.code.finding import JudgedText, whole_file
-from grader.code.offers import offers_for
 from grader.code.places import may_hold_prompt
-from grader.code.search import Search
 from grader.config import CALL
 from grader.config.editing import Editor, child, descendants, entry
 from grader.config.file_vars import filled
@@ -32,6 +29,9 @@ from grader.revisions.pair import Revisions
 from grader.revisions.tree import Tree
 from grader.sources.edit import unified_diff
 from grader.sources.prompt import cached_prompt
+
+if TYPE_CHECKING:  # the search is loaded only where a prompt has moved, or has new variables
+    from grader.code.finding import JudgedText
 
 _MOST_PHRASES = 20
 _MOST_FILES = 200
@@ -124,6 +124,10 @@ def _is_gone(tree: Tree, place: str) -> bool:
 
 def _new_place(place: str, suite: Declared, head: Side, revisions: Revisions) -> str | None:
     """Finds the text that has come to be most like the old one. Raises InputError if two have."""
+    from grader.code.finding import whole_file
+    from grader.code.offers import offers_for
+    from grader.code.search import Search
+
     assert revisions.base
     now, then = Search(revisions), Search(replace(revisions, head=revisions.base))
     path, selector = paths.split_selector(place)
@@ -187,7 +191,7 @@ def _name(place: str) -> str:
     return names[-1] if names else paths.stem(path)
 
 
-def _likeness(old: JudgedText, new: JudgedText) -> float:
+def _likeness(old: "JudgedText", new: "JudgedText") -> float:
     """Gives the share of their words that two texts have in common, whatever their holes' names."""
     before, after = (
         re.findall(r"[\u3040-\u9fff]|\w+", re.sub(r"\{[^{}\n]*\}", "", one.text))
@@ -221,6 +225,8 @@ def _refitted(
     with suppress(InputError):
         if not renames and after.render(DOCUMENT, given, new.written.document_var):
             return Refactor()
+    from grader.code.search import Search
+
     named = new.written.document_var
     new_hole = (
         named

@@ -41,7 +41,7 @@ def grade_fact(
     is_anywhere = (forbidden and not (answer and answer[0])) or (fact.at and not answer)
     whole = MappedText(blanked(reply, reasoning_spans(reply)))
     try:
-        shown = whole if is_anywhere else shown_part(reply, answer)
+        shown = whole if is_anywhere else shown_part(reply, tuple(answer))
         verdict = seek_in(shown)
     except TimeoutError:
         return Verdict(None, "the path takes too much work; simplify it")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 from itertools import islice
 from typing import NamedTuple
 
@@ -83,7 +83,8 @@ class Absent(NamedTuple):
     is_unreadable: bool = True  # otherwise it was read, and has nothing there
 
 
-def shown_part(reply: str, parts: Sequence[AnswerPart | None]) -> MappedText | Absent:
+@lru_cache(maxsize=64)  # every fact of a summary asks
+def shown_part(reply: str, parts: tuple[AnswerPart | None, ...]) -> MappedText | Absent:
     """Cuts out the first of these parts that the reply has. None stands for what readers see."""
     reply = without_comments(blanked(reply, reasoning_spans(reply)))
     for part in filter(None, parts):
@@ -95,7 +96,7 @@ def shown_part(reply: str, parts: Sequence[AnswerPart | None]) -> MappedText | A
 
 def measured_part(reply: str, parts: Sequence[AnswerPart | None]) -> MappedText | None:
     with suppress(TimeoutError):  # which each row reports
-        if isinstance(shown := shown_part(reply, parts), MappedText):
+        if isinstance(shown := shown_part(reply, tuple(parts)), MappedText):
             return shown
     return None
 

@@ -171,7 +171,10 @@ class Account:
         def sent(side: PromptSource, case: Case) -> Counter[str]:
             return Counter("".join("".join(own.content.split()) for own in side.messages(case)))
 
-        whole, blank = Counter("".join(case.fixture.text.split())), case.with_text("¶")
+        text = case.fixture.text.strip()
+        if all(any(text in own.content for own in side.messages(case)) for side in self._sides):
+            return False
+        whole, blank = Counter("".join(text.split())), case.with_text("¶")
         base, head = (whole - (sent(side, case) - sent(side, blank)) for side in self._sides)
         return base != head
 
