@@ -24,12 +24,15 @@ from grader.code.statements import (
 )
 from grader.code.syntax import SyntaxNode, names_in, string_pieces
 from grader.code.terms import NOTHING, Exit, Mark, Term, either, pair, result_of, with_part
+from grader.core.text import fold
+from grader.prompts.settings import is_setting
 
 if TYPE_CHECKING:
     from grader.code.program import Program
 
 _JOINING = (OPERATIONS | MUTATIONS).keys() - CHANGES.keys() - {"split", "compact", "default"}
 _JOINING |= {"build text"}
+_SUPER = ("super", "super()", "parent", "base")
 _TYPE = r"(?:^|_)type$|^type_(?:annotation|arguments|parameters)"
 
 
@@ -209,6 +212,8 @@ class Walk:
         if not values:  # a `del`, a count, or a variable with only a type
             is_new = node.kind == "declare" or node.raw.child_by_field_name("type")
             values = [Term("join", "items") if is_new else self._other(node)]
+            if node.parent and (setting := re.match(r'@Value\(".*"\)', node.parent.text)):
+                values = [Term("call", setting[0], (), node.parent)]  # which Spring fills
         if targets[1:] and naming.names_failure(targets[-1].text):  # Go's `value, err :=`
             self.bind(targets.pop(), Term("name", "error"))
         for position, target in enumerate(targets):
@@ -380,19 +385,29 @@ class Walk:
         owner, given = self.of(owner_node), self._arguments(nodes)
         if node.kind == "macro":
             given = tuple(map(self._with_captures, given))
-        if names and (not owner_node or _names(owner_node)):
+        if self.owner and owner_node and owner_node.text in _SUPER:
+            callee = self.program.inherited(self.owner, self.scope, method) or owner
+        elif names and (not owner_node or _names(owner_node)):
             callee = self.reference(names, node)
         else:
             callee = self.program.member(owner, method, node) if method else owner
-        if callee.kind == "function":
-            is_far = callee.node and callee.node.path != node.path and owner.kind != "object"
-            if is_statement and is_far and not any(at.marks or at.is_container for at in given):
-                return NOTHING  # it is given nothing that it could change or send
-            count, value = len(self.program.asks), self._own_call(callee, given, nodes, owner_node)
+        callees = [callee] if callee.kind == "function" else []
+        if owner_node and not operation:
+            callees += self.program.implementations(owner, _names(owner_node), method, self.scope)
+        is_far = all(at.node and at.node.path != node.path for at in callees)
+        is_idle = is_statement and not any(at.marks or at.is_container for at in given)
+        if callees and is_far and is_idle and owner.kind != "object":
+            return NOTHING  # it is given nothing that it could change or send
+        if callees:
+            count = len(self.program.asks)
+            values = tuple(self._own_call(at, given, nodes, owner_node) for at in callees)
+            value = Term("join", "", values, node) if values[1:] else values[0]
             is_lost = not value.has_prompt and not self.program.asks[count:]
-            if is_lost and any(part.has_prompt for part in given):  # on a way too deep
+            if is_lost and any(part.has_prompt for part in given):
                 return self._asked(Term("call", "", (value, *given), node), method)
-            return value
+            if callee.kind == "function" or value.marks:
+                return value
+            given = (*given, value)  # it may be a library's after all
         if callee.kind == "object" or (owner.kind == "object" and method == "new"):
             return Term("object", "new", given, node, meaning=callee.meaning or owner.meaning)
         given = tuple(self._called_back(part, (owner, *given)) for part in given)
@@ -544,14 +559,16 @@ class Walk:
         return walk, self._decorated(node, definition.scope, result_of(walk.exits)), names
 
     def _decorated(self, node: SyntaxNode, scope: Scope, result: Term) -> Term:
-        """A decorator that the repository defines may do anything."""
-        around = node.parent
-        head = around.text.partition("def ")[0] if around and around.kind == "same" else ""
-        for name in re.findall(r"(?m)^\s*@([\w.]+)", head):
-            found, _ = self.program.look_up(tuple(name.split(".")), scope) or (NOTHING, ())
-            is_aside = naming.names_guarding(name) or naming.names_recording(name)
-            if found.kind == "function" and not is_aside:
-                result = Term("call", "", (found, result), around)
+        """A decorator that the repository defines may do anything, and a library's may ask."""
+        around, walk = node.parent, self.program.walk(scope)
+        for mark in around.children[:-1] if around and around.text.startswith("@") else ():
+            name = mark.text[1:].partition("(")[0]
+            if naming.names_guarding(name) or naming.names_recording(name):
+                continue
+            found, _ = self.program.look_up(names_in(name), scope) or (NOTHING, ())
+            given = walk._arguments([part for at in mark.children for part in at.all("arguments")])
+            if found.kind == "function" or any(is_setting(fold(part.label)) for part in given):
+                result = Term("call", "", (found, *given, result), mark)
         return result
 
     def _called_back(self, part: Term, others: Sequence[Term]) -> Term:

@@ -64,6 +64,9 @@ _LOADING = (
     r"\b(?:open|read|loads?|parse|unmarshal|decode|require|path|filepath|file|resolve|resource"
     r"|get template|url|join|string|str|strip|trim)\b"
 )
+_SETTINGS = (
+    r"\b(?:conf|config\w*|cfg|(?:app)?settings?|options|(?:get)?env|environ\w*|properties)\b"
+)
 _ROLE = r"(?:system|developer|user|human|assistant|ai|model)"
 _MESSAGE_KEY = rf"{_ROLE}|role|type|text|parts|contents?|messages|prompt|input|.*instructions?"
 _MESSAGE_CALL = (
@@ -100,6 +103,11 @@ def names_asking(callee: str) -> bool:
 def names_loading(callee: str) -> bool:
     """Whether a function that is given a file's name gives its place or its content."""
     return bool(re.search(_LOADING, words_of(callee)))
+
+
+def names_settings(name: str) -> bool:
+    """Whether an object, a function or a file is one in which settings are kept by name."""
+    return bool(re.search(_SETTINGS, words_of(name))) or name in ("Value", "viper")
 
 
 def names_message_part(name: str, is_call: bool = False) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 
+from grader.code.naming import names_settings
 from grader.core.paths import is_resource_file, is_source_file
 
 PROMPT_SUFFIXES = (".prompt", ".prompty", ".prompt.yml", ".prompt.yaml", ".prompt.md")
@@ -45,6 +46,12 @@ def may_hold_prompt(path: str) -> bool:
     if not is_source_file(path) and (not is_readable or re.search(_DOCS, lower)):
         return False
     return not re.search(_ELSEWHERE, path)
+
+
+def holds_settings(path: str) -> bool:
+    """Tells whether it is a file of settings, by its kind or else by its name."""
+    is_meant = re.search(r"\.(?:ya?ml|toml|ini|properties)$", path) or names_settings(path)
+    return bool(is_meant) and may_hold_prompt(path) and not holds_interface_text(path)
 
 
 def holds_interface_text(path: str) -> bool:

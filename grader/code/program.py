@@ -1,12 +1,13 @@
 """One revision's definitions as terms, each followed when something first needs it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
 from grader.code.expressions import place_of
 from grader.code.flow import Walk
+from grader.code.places import may_hold_prompt
 from grader.code.scopes import Definition, Scope, type_name
 from grader.code.source_file import CONSTRUCTORS, ImportResolver
 from grader.code.syntax import SyntaxNode, parse_source
@@ -14,16 +15,21 @@ from grader.code.terms import NOTHING, Mark, Term, either
 from grader.config.text import text_or_nothing
 from grader.core import limits, paths
 from grader.prompts.prompt import Shown
+from grader.prompts.template import words_of
+from grader.revisions.pair import Revisions
 
 _LONGEST_HOLE = 200
+_MOST_MENTIONS = 200  # a type that more files name is taken to be a library's
 _Found = tuple[Term, list[str]]  # a definition, and the keys that are left to follow within it
 
 
 class Program:
     """The code of one revision, and what the walks of it have met."""
 
-    def __init__(self, shown: Shown, data_files: Sequence[str] = ()) -> None:
-        self.shown = shown
+    def __init__(self, shown: Shown, revisions: Revisions | None = None) -> None:
+        self.shown, self._revisions = shown, revisions
+        self._changed = [*filter(may_hold_prompt, revisions.changed_paths if revisions else ())]
+        self._alone: dict[int | None, Term] = {}
         self.asks: list[Term] = []  # the calls that send the prompt
         self.closures: list[Term] = []
         self.entered: set[int] = set()
@@ -34,6 +40,7 @@ class Program:
         self._selected_files = [at for at in shown.selected if not paths.is_source_file(at.path)]
         self._prompt_files = {at.path: at.keys for at in self._selected_files}
         self._loaders = {at.expression for at in shown.selected if at.expression}
+        data_files = (path for path in self._changed if not paths.is_source_file(path))
         self._data_files = [*self._prompt_files, *data_files]
 
     def file(self, path: str) -> Scope | None:
@@ -143,6 +150,49 @@ class Program:
         own = Term("object", "", (), scope.nodes[0], meaning=scope)
         return scope.values.setdefault("", own) or own
 
+    def walked_alone(self, function: Term) -> Term:
+        """Gives a function's result for any arguments, where no call that is followed has them."""
+        if (key := function.node and function.node.raw.id) not in self._alone:
+            self._alone[key] = NOTHING  # so that a circle of calls ends
+            self._alone[key] = Walk(self, Scope([])).enter(function, None)[1]
+        return self._alone[key]
+
+    def implementations(
+        self, owner: Term, names: Sequence[str], method: str, scope: Scope
+    ) -> list[Term]:
+        """Lists the methods that a call may run, where its object is made elsewhere.
+
+        They are those of the classes that it may be made from, or else of each class that is, or
+        extends, the type of the variable `names`.
+        """
+        if owner.has_reply or (owner.kind == "object" and owner.label):
+            return []
+        made = (term for term in owner.within() if term.kind == "object" and term is not owner)
+        if methods := _functions(self.field(term, method) for term in made):
+            return methods
+        is_library = owner.read_from[0].kind == "name" and scope.top.takes_in(names)
+        if is_library or not (self._revisions and names):
+            return []
+        own = owner.meaning if isinstance(owner.meaning, Scope) else None
+        types = [own.name] if own else scope.top.types_of(names[-1])
+        words = types or [words_of(names[-1]).title().replace(" ", "")]
+        # Where no type is written, `self.cleaner` may be any class whose name ends in that word.
+        meant = (r"\b(?:{})\b" if types else r"(?i){}\b").format("|".join(words))
+        mentions = {path for word in words for path in self._revisions.mentioning(word)}
+        wanted = {*self._changed, *(mentions if len(mentions) <= _MOST_MENTIONS else ())}
+        language = paths.source_language(scope.nodes[0].path)
+        return _functions(
+            self.value(inner, name)
+            for path in sorted(filter(may_hold_prompt, wanted))
+            if paths.source_language(path) == language and method in self._text(path)
+            for file in filter(None, [self.file(path)])
+            for inner in file.nested()
+            for name in inner.definitions
+            if name.rpartition(".")[2] == method and inner is not own
+            # A type of Go does not say which interfaces it fits, but its file is likely to.
+            if re.search(meant, self._text(path) if "." in name else inner.heading)
+        )
+
     def member(self, owner: Term, key: str, node: SyntaxNode) -> Term:
         """Gives a field or an item, without the others where they can be told apart."""
         if key not in owner.members:
@@ -190,12 +240,16 @@ class Program:
         values += self._assigned(owner, scope, name)
         if found := [value for value in values if value and not value.is_empty]:
             return Term("other", "field", tuple(found), scope.nodes[0]) if found[1:] else found[0]
+        return self.inherited(owner, scope, name) or declared
+
+    def inherited(self, owner: Term, scope: Scope, name: str) -> Term | None:
+        """Gives the method or the field that a class has from those which it extends."""
         for base in (base for node in scope.nodes for base in node.all("bases")):
-            parent, _ = self.look_up((type_name(base),), scope.outer) or (NOTHING, [])
+            parent, _ = self.look_up((type_name(base),), scope.outer or scope) or (NOTHING, [])
             above = parent.meaning if parent.meaning is not scope else None
             if isinstance(above, Scope) and (inherited := self._field(owner, above, name)):
                 return inherited
-        return declared
+        return None
 
     def _assigned(self, owner: Term, scope: Scope, name: str) -> Iterator[Term | None]:
         given = owner.parts if owner.label == "new" else None
@@ -214,3 +268,7 @@ class Program:
                 walk = Walk(self, scope, owner).enter(method, given if is_first else None)[0]
                 is_bare = node.language.imports == "name" and not re.search(sets, node.text)
                 yield walk.variables.get(name if is_bare else f".{name}")
+
+
+def _functions(values: Iterable[Term | None]) -> list[Term]:
+    return [value for value in values if value and value.kind == "function"]

@@ -17,6 +17,7 @@ from grader.code.flow import Walk
 from grader.code.places import may_hold_prompt
 from grader.code.program import Program
 from grader.code.scopes import Definition, Scope, defined_by
+from grader.code.settings import changed_settings
 from grader.code.syntax import SyntaxNode, names_in
 from grader.code.terms import NOTHING, Exit, Mark, Term
 from grader.code.values import bounded
@@ -46,9 +47,7 @@ class Slice:
     """The code that can change one side's summaries."""
 
     def __init__(self, shown: Shown, revisions: Revisions) -> None:
-        changed = filter(may_hold_prompt, revisions.changed_paths)
-        data = [path for path in changed if not paths.is_source_file(path)]
-        self.program, self._revisions = Program(shown, data), revisions
+        self.program, self.revisions = Program(shown, revisions), revisions
         self._results: list[Term] = []
         self._walked: set[int] = set()
         self.senders: list[tuple[str, str]] = []  # each function that asks the model, by its file
@@ -63,7 +62,7 @@ class Slice:
 
     @property
     def changed_files(self) -> set[str]:
-        return self.program.files.keys() & self._revisions.changed_paths
+        return self.program.files.keys() & self.revisions.changed_paths
 
     @property
     def roots(self) -> list[Term]:
@@ -111,7 +110,7 @@ class Slice:
         folder = posixpath.dirname(home)
         ways = posixpath.basename(folder), paths.stem(home)
         pattern = re.compile(rf"(?<!\w){re.escape(word)}(?!\w)")
-        for path in filter(may_hold_prompt, self._revisions.mentioning(word)):
+        for path in filter(may_hold_prompt, self.revisions.mentioning(word)):
             text = text_or_nothing(self.program.shown.tree, path)
             is_near = posixpath.dirname(path) == folder or any(
                 way and way.lower() in text.lower() for way in ways
@@ -208,14 +207,16 @@ _Left = tuple[Residue, ...]
 class _Accounts:
     """Takes out of a side's terms what its requests show."""
 
-    def __init__(self, shown: Shown, by_position: bool) -> None:
-        self._shown, self._by_position = shown, by_position
+    def __init__(self, program: Program, by_position: bool) -> None:
+        shown = program.shown
+        self._program, self._shown, self._by_position = program, shown, by_position
         self._places = {place._replace(words=0) for place in shown.places | shown.carried}
         self._is_request = any(selected.is_request for selected in shown.selected)
         self._done: dict[Term, _Left] = {}
 
     def left(self, term: Term) -> _Left:
         if term not in self._done:
+            self._done[term] = ()  # for a function that calls itself
             self._done[term] = self._left(term)
         return self._done[term]
 
@@ -229,6 +230,8 @@ class _Accounts:
             return ()
         if term.kind == "if":
             return self._choice(term)
+        if term.kind == "function":  # that is handed on, or is called too deep to follow
+            return self.left(self._program.walked_alone(term))
         owner, way = term.read_from
         if owner.kind == "ask" and re.fullmatch(_TEXT_OF_REPLY, way):
             return self.left(owner)
@@ -296,8 +299,8 @@ class _Accounts:
             is_own = any(term.label == selected.path for selected in self._shown.selected)
             is_sent = is_own and is_setting(fold(keys[-1]))
             return "sent" if is_sent else repr(self._data(term.label, keys))
-        if term.kind == "function" or (term.kind == "object" and not term.label):
-            return tuple(self._tokens(term.node, term.kind == "object")) if term.node else ""
+        if term.kind == "object" and not term.label:
+            return tuple(self._tokens(term.node)) if term.node else ""
         return None
 
     def _data(self, path: str, keys: tuple[str, ...]) -> object:
@@ -307,14 +310,14 @@ class _Accounts:
             return look_up(parse_data(text, path), list(keys)) if keys else text
         return [text]
 
-    def _tokens(self, node: SyntaxNode, is_class: bool) -> Iterator[str]:
-        """Yields the words of a function that is too deep to follow, or of a class's fields."""
+    def _tokens(self, node: SyntaxNode) -> Iterator[str]:
+        """Yields the words of a class's fields."""
         if not node.raw.children:
             yield node.text.strip("\"'")
         for child in map(node.beside, node.raw.children):
             is_shown = place_of(child) in self._places
-            if not (child.raw.is_extra or is_shown or (is_class and child.kind == "function")):
-                yield from self._tokens(child, is_class)
+            if not (child.raw.is_extra or is_shown or child.kind == "function"):
+                yield from self._tokens(child)
 
 
 _PLAIN = ("input", "member", "literal", "join")
@@ -384,11 +387,12 @@ def untested_changes(base: Slice, head: Slice) -> list[Untested]:
     edited = {path for path, _ in found}
     found |= {at: why for at, why in _places(removed, before, after).items() if at[0] not in edited}
     found = found or _places(added, after, None) or _places(removed, before, None)
+    found = changed_settings([*base.roots, *head.roots], head.program.shown, head.revisions) | found
     return [Untested(path=path, line=line, reason=why) for (path, line), why in found.items()]
 
 
 def _everything(side: Slice, by_position: bool) -> _Parts:
-    accounts, found = _Accounts(side.program.shown, by_position), {}
+    accounts, found = _Accounts(side.program, by_position), {}
     pending = [(left, root) for root in side.roots for left in accounts.left(root)]
     while pending:
         residue, outer = pending.pop()

@@ -11,6 +11,7 @@ from grader.code.syntax import SyntaxNode, names_in
 from grader.code.terms import Term
 
 _EXPORTS = ("module", "exports")
+_NO_TYPES = {"None", "Any", "Optional", "Annotated", "Depends"}
 _ANY_DEPTH = ("", "block", "same", "import", "if", "unless", "loop", "switch", "arm")
 
 
@@ -45,6 +46,29 @@ class Scope:
             for name, nodes in self.definitions.items()
         }
         return {name: Scope(nodes, self, name) for name, nodes in named.items() if nodes}
+
+    @property
+    def heading(self) -> str:
+        """Gives a class's name and what it extends, without the parameters of its constructor."""
+        heading = ""
+        for node in self.nodes if self.outer else ():
+            body = "".join(part.text for part in node.all("body")[:1])
+            heading += node.text.removesuffix(body) if body else node.text.partition("\n")[0]
+            for parameter in node.all("parameters"):
+                heading = heading.replace(parameter.text, "")
+        return heading
+
+    def types_of(self, variable: str) -> list[str]:
+        """Lists the types that stand beside a variable in the file: `Llm llm`, or `llm: Llm`."""
+        name = rf"[$@_]?\b_?{re.escape(variable.lstrip('_'))}\b"
+        beside = rf"\b(\w+[\w<>?]*) +{name} *[,;)={{]|{name}[?!]?(?: *[:=]| ) *([^=,;\n]+)"
+        written = " ".join(map("".join, re.findall(beside, self.nodes[0].text)))
+        return sorted(set(re.findall(r"\b[A-Z]\w+", written)) - _NO_TYPES)
+
+    def takes_in(self, names: Sequence[str]) -> bool:
+        """Tells whether a reference starts with an imported name, or with a class."""
+        first = "".join(names[:1])
+        return first[:1].isupper() or any(item.local[:1] == (first,) for item in self.imports)
 
     def nested(self) -> Iterator["Scope"]:
         yield self

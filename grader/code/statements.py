@@ -508,7 +508,7 @@ def callee_of(node: SyntaxNode) -> tuple[SyntaxNode | None, str]:
     callee = callee and callee.unwrapped()
     if callee and callee.kind == "member" and not owner:
         owner, callee = callee.one("owner"), callee.one("name")
-    elif callee and callee.kind in ("call", "function"):
+    elif callee and callee.kind in ("call", "function", "index"):
         return callee, ""
     return owner, re.sub(r"<.*>|^[.$\\]", "", callee.written) if callee else ""
 

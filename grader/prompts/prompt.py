@@ -79,6 +79,7 @@ class Shown(NamedTuple):
     given: Mapping[str, bool] = {}  # the holes that `vars` fills, and whether only this side does
     renamed: Mapping[str, str] = {}  # base's name for each variable of a template
     wording: str = ""  # its templates, and a request made of them
+    settings: frozenset[str] = frozenset()  # the model's name, and the values of its parameters
 
 
 class CodeCall(Protocol):

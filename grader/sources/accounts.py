@@ -6,7 +6,7 @@ Each step yields what it cannot account for. What is not understood is never tak
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,6 +27,7 @@ from grader.sources.prompt import PromptSource
 
 _PROBE = "§x "
 _LONGEST_PROBE = 400_000
+_PIECE = 100
 _FEWEST_WORDS = 5  # of a sentence by which a prompt is known again
 
 
@@ -82,9 +83,10 @@ class Account:
         names = {name: former.get(name, name) for name in (*old, *new)} if is_filled_by_name else {}
         texts = [source.text for source in side.reading(self.cases[0]).sources]
         texts.append(sent_by(side, self.cases[0], {}))
-        prompt = side.prompt
+        prompt, settings = side.prompt, frozenset(map(str, side.model.settings().values()))
+        wording = "\n".join(texts)
         return Shown(
-            side.tree, prompt.selected, places, prompt.carried, given, names, "\n".join(texts)
+            side.tree, prompt.selected, places, prompt.carried, given, names, wording, settings
         )
 
     def _in_code(self) -> Iterator[Untested]:
@@ -157,26 +159,32 @@ class Account:
         if not self._is_edited:
             return
         # The prompt's own files hold whatever it seeks to replace.
-        own = (text_or_nothing(side.tree, at) for side in self._sides for at in side.prompt.files)
-        probe = self.cases[0].with_text("".join(own) + _PROBE * _LONGEST_PROBE)
+        own = "".join(text_or_nothing(s.tree, at) for s in self._sides for at in s.prompt.files)
+        texts = [case.fixture.text for case in self.cases]
         with suppress(InputError):
-            if self._loses_otherwise(probe) and not any(map(self._loses_otherwise, self.cases)):
+            # A filler meets only a cut, and a short piece only a replacement.
+            is_unmet = self._lose_otherwise([own + _PROBE * _LONGEST_PROBE]) and any(
+                self._lose_otherwise(form([probe])) and not self._lose_otherwise(form(texts))
+                for form, probe in ((_fillers, _PROBE * _LONGEST_PROBE), (_pieces, own))
+            )
+            if is_unmet:
                 yield _place_of_edit(self.base, self.head, self.cases).replace(
                     reason="This cuts or changes a document, but none of the suite's."
                 )
 
-    def _loses_otherwise(self, case: Case) -> bool:
-        """Tells whether the two sides' requests lack different characters of the document."""
+    def _lose_otherwise(self, texts: Iterable[str]) -> bool:
+        """Tells whether the two sides' requests lack different characters of some text."""
 
-        def sent(side: PromptSource, case: Case) -> Counter[str]:
-            return Counter("".join("".join(own.content.split()) for own in side.messages(case)))
+        def sent(side: PromptSource, text: str) -> str:
+            return "".join(own.content for own in side.messages(self.cases[0].with_text(text)))
 
-        text = case.fixture.text.strip()
-        if all(any(text in own.content for own in side.messages(case)) for side in self._sides):
-            return False
-        whole, blank = Counter("".join(text.split())), case.with_text("¶")
-        base, head = (whole - (sent(side, case) - sent(side, blank)) for side in self._sides)
-        return base != head
+        def lost(side: PromptSource, text: str) -> Counter[str]:
+            if text in (request := sent(side, text)):
+                return Counter()
+            kept = Counter(request) - Counter(sent(side, "¶"))
+            return Counter("".join(text.split())) - kept
+
+        return any(lost(self.base, text) != lost(self.head, text) for text in map(str.strip, texts))
 
     def _original(self) -> Iterator[Untested]:
         """Finds a prompt that the suite has left for another, although it is still there."""
@@ -194,6 +202,15 @@ class Account:
             if not (covered and is_read) and (is_copy or left.request(case) != base.request(case)):
                 reason = f"The suite no longer reads `{base.reference}`, which is still there."
                 yield _place_of_edit(base, left, [case]).replace(reason=reason)
+
+
+def _fillers(texts: Sequence[str]) -> Iterator[str]:
+    return (_PROBE * (len(text) // len(_PROBE)) for text in texts)
+
+
+def _pieces(texts: Sequence[str]) -> Iterator[str]:
+    """Yields short stretches of the texts, which overlap."""
+    return (text[at : at + 2 * _PIECE] for text in texts for at in range(0, len(text), _PIECE))
 
 
 def first_edited(

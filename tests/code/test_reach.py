@@ -18,8 +18,8 @@ APPS = dict(
 def files_of(reference, added=None):
     lines = APPS[reference].split("\n")
     kept = (re.sub(EDIT, "", line) for line in lines if line == added or not re.search(EDIT, line))
-    main, name, other = re.split(r"\n--- (.+)\n", "\n".join(kept))
-    return {reference.partition("#")[0]: main, name: other}
+    parts = [reference.partition("#")[0], *re.split(r"\n--- (.+)\n", "\n".join(kept))]
+    return dict(zip(parts[::2], parts[1::2], strict=True))
 
 
 def edits(reference):
@@ -27,13 +27,14 @@ def edits(reference):
     for line in APPS[reference].split("\n"):
         if found := re.search(EDIT, line):
             yield line.strip(), files_of(reference, line), found[1] == "in"
-    for old, new in (("9000", "90"), (r"\b7\b", "8"), (LOCALS, r"\1_now")):
+    limits = dict.fromkeys(re.findall(r"900\d", APPS[reference]), "90")
+    for old, new in (*limits.items(), (r"\b7\b", "8"), (LOCALS, r"\1_now")):
         files = {path: re.sub(old, new, text) for path, text in files_of(reference).items()}
         files = {
             path: text.replace("{ summary }", "{ summary: summary_now }") if old == LOCALS else text
             for path, text in files.items()
         }
-        yield old, files, old == "9000"
+        yield old, files, old in limits
 
 
 @pytest.mark.parametrize("reference", APPS)

@@ -72,6 +72,10 @@ APPS = {
         "app.py#summarise\ndocumentVar: text",
         {"app.py": PYTHON.replace("text[:LIMIT]", "fit(text)"), "budget.py": BUDGET},
     ),
+    "replaced": (
+        "app.py#summarise",
+        {"app.py": PYTHON.replace("text[:LIMIT]", 'text.replace("harbour", "port")[:9000]')},
+    ),
     "saved": ("app.py#summarise", {"app.py": PYTHON.replace(RETURN, f"db.save({RETURN[7:]})")}),
     "script": ("app.ts#summarise", {"app.ts": SCRIPT}),
     "constant": (
@@ -243,6 +247,7 @@ def test_only_the_edited_branch_is_run(edit):
         ("python", "text[:LIMIT]", "fit(text[:LIMIT])"),
         ("python", '"80000"', '"70000"'),
         ("python", "text[:LIMIT]", 'text.replace("€", "")[:LIMIT]'),
+        ("replaced", '"harbour", "port")[:9000]', '"harbour", "quay")[:900]'),
         ("python", "message.content", "message.content[:40]"),
         ("python", "message.content", "message.content.upper()"),
         ("python", "    reply =", '    if len(text) > 900:\n        return ""\n    reply ='),
@@ -367,6 +372,16 @@ def test_a_change_of_the_model_that_the_config_repeats_is_tested(edit, summarise
         "test-model",
         "other-model",
     }
+
+
+def test_a_setting_whose_new_value_is_sent_is_tested(repo, summariser):
+    def application(tokens):
+        return {"app.ts": SCRIPT.replace("300", tokens), ".env.example": f"MAX={tokens}\n"}
+
+    config = "prompt: app.ts#summarise\nfixtures: fixtures\n"
+    repo.commit({"mustkeep.yml": config, "fixtures/sale.json": fixture(), **application("300")})
+    repo.write(application("400"))
+    assert evaluate(repo).returncode == 0
 
 
 def test_a_change_of_the_model_that_the_config_overrides_is_untested(edit):
