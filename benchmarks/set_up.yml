@@ -31,4 +31,4 @@ open-notebook: {right: content summarization assistant, others: [Sparse Priming 
 speakr: {right: comprehensive summaries for meeting transcripts}
 mattermost-plugin-ai:
   right: summarizes a message, or string of messages
-  others: ['(?i)summar\w+ (of what was said|of the meeting|.*posts)']
+  others: ['(?i)summar\w+ (of what was discussed|of the meeting|.*posts)']
