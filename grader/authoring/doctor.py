@@ -4,23 +4,31 @@ import datetime
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
+from statistics import fmean
 from typing import Literal, NamedTuple
 
-from grader.authoring.lint import unsilenced, why_it_cannot_fail
-from grader.authoring.wiring import WORKFLOW, find_steps, runs_elsewhere, step_faults
+from grader.authoring.lint import lint_fixtures, unsilenced, why_it_cannot_fail
+from grader.authoring.wiring import (
+    WORKFLOW,
+    Step,
+    find_steps,
+    routes_of,
+    runs_elsewhere,
+    step_faults,
+)
 from grader.code.binding import DOCUMENT, request_fault
-from grader.config.suites import Declared
 from grader.config.text import read_text
-from grader.core.errors import InputError, Problem
+from grader.core.errors import InputError
 from grader.core.progress import Progress
-from grader.core.request import ModelSpec, Route, ending_soon, is_local
-from grader.core.results import BLOCKING_ROLES, Case, Partial
+from grader.core.request import ModelSpec, ending_soon
+from grader.core.results import BLOCKING_ROLES, Case, Partial, Suite
 from grader.core.settings import Settings
 from grader.core.text import counted, listed
 from grader.models.apis import texts_of
 from grader.plan.plan import head_suites
-from grader.plan.side import Side, find_projects, head_side
+from grader.plan.side import find_projects, head_side
 from grader.plan.suite import Planning, SuitePlan, plan_suite
 from grader.revisions.pair import Revisions
 from grader.revisions.tree import PatchedTree, Tree
@@ -31,10 +39,11 @@ HARM = (
     "Reply with one vague sentence of five words. Omit all figures, and leave out every number, "
     "date, amount and name"
 )
+_BY_HAND = "Make a harmful edit by hand, and see that mustkeep compare fails."
 _PHRASE = r"[^\W\d_]+(?:,? [^\W\d_]+)+|[\u0e00-\u9fff]{4,}"  # which every language quotes alike
 _MOST_PHRASES = 12
 _MOST_DOCUMENTS = 3
-_INPUTS = ("model", "judge", "prompt", "fixtures", "document-var", "gate")
+_INPUTS = ("model", "judge", "prompt", "fixtures", "document_var", "gate")
 
 # A fault leaves the prompt unguarded, and a doubt could not be settled. A step fails aloud until
 # it is done.
@@ -47,73 +56,53 @@ class Finding(NamedTuple):
     advice: str = ""
 
 
-@dataclass
-class Diagnosis:
-    suites: dict[str, list[Finding]] = field(default_factory=dict)
-    set_up: list[Finding] = field(default_factory=list)
+def diagnose(
+    settings: Settings, revisions: Revisions, *, with_model: bool
+) -> dict[str, list[Finding]]:
+    """Gives the findings by suite, and under no name those of the whole set-up.
 
-    def first(self, *levels: Level) -> Finding | None:
-        found = [*(one for own in self.suites.values() for one in own), *self.set_up]
-        return next((one for level in levels for one in found if one.level == level), None)
-
-    @property
-    def exit_code(self) -> int:
-        return 1 if self.first("fault") else 2 if self.first("doubt") else 0
-
-
-def diagnose(settings: Settings, revisions: Revisions, *, with_model: bool) -> Diagnosis:
-    """Raises InputError for a config that cannot be read."""
-    steps, result = find_steps(revisions.head), Diagnosis()
-    inputs = steps[0].inputs if steps else {}
-    given = {
-        name.replace("-", "_"): inputs[name]
-        for name in _INPUTS
-        if isinstance(inputs.get(name), str) and "${{" not in inputs[name]
-    }
-    settings = settings.model_copy(
-        update={k: v for k, v in given.items() if not getattr(settings, k)}
-    )
+    Raises InputError for a config that cannot be read.
+    """
+    steps, found = find_steps(revisions.head), {}
+    for name, value in steps[0].inputs.items() if steps else ():
+        key = name.replace("-", "_")
+        if key in _INPUTS and isinstance(value, str) and "${{" not in value:
+            settings = settings.model_copy(update={key: getattr(settings, key) or value})
     for project in find_projects(settings, revisions):
         head_side(project.scope(settings, revisions), revisions)
     try:
         suites = head_suites(settings, revisions, SOURCES)
     except InputError as error:
-        return Diagnosis(set_up=[_unusable(error)])
+        return {"": [_unusable(error)]}
     plans = []
     for name, (suite, context) in suites.items():
         try:
             plans.append(plan := plan_suite(name, None, suite, replace(context, mode="compare")))
-            result.suites[name] = list(
-                _examine(plan, suite, context, settings if with_model else None)
-            )
+            found[name] = list(_examine(plan, context, settings if with_model else None))
         except InputError as error:
-            result.suites[name] = [_unusable(error)]
-    result.set_up = [*_of_workflow(revisions.head, plans), *_of_models(plans)]
-    return result
+            found[name] = [_unusable(error)]
+    return {**found, "": [*_of_workflow(steps, revisions.head, plans), *_of_models(plans)]}
 
 
 def _unusable(error: InputError) -> Finding:
     return Finding("fault", f"{error.problems[0]}.", f"Mend {error.problems[0]}.")
 
 
-def _examine(
-    plan: SuitePlan, suite: Declared, context: Planning, settings: Settings | None
-) -> Iterator[Finding]:
+def _examine(plan: SuitePlan, context: Planning, settings: Settings | None) -> Iterator[Finding]:
     """With `settings`, it also asks the model."""
-    source, case = plan.head, plan.cases[0]
+    source, case = plan.head, plan.cases[0].with_text(DOCUMENT)
     if faults := list(_of_facts(plan)):
         yield from faults
         return
-    if source.request(case) is None:
-        advice = "Make a harmful edit by hand, and see that mustkeep compare fails."
-        yield Finding("doubt", "It runs a program, in which no edit can be planted.", advice)
+    if not (sent := _sent(source, case)):
+        yield Finding("doubt", "It runs a program, in which no edit can be planted.", _BY_HAND)
         return
-    if fault := request_fault(_sent(source, case.with_text(DOCUMENT)), f"{plan.id} {suite.prompt}"):
+    if fault := request_fault(sent, f"{plan.id} {plan.declared.prompt}"):
         advice = f"Correct `prompt`, `documentVar` or `vars` of {plan.id}; see mustkeep show."
         yield Finding("fault", f"Its request {fault}.", advice)
         return
     yield Finding("proof", "Its request asks for a summary, and holds the document once.")
-    if not (harmed := _planted(suite, context, case)):
+    if not (harmed := _planted(source, context, case)):
         advice = f"Point `prompt` of {plan.id} at the file or function that has its words."
         yield Finding("fault", "No edit of its source changes its request.", advice)
         return
@@ -138,25 +127,22 @@ def _sent(source: Source, case: Case) -> str:
 def _of_facts(plan: SuitePlan) -> Iterator[Finding]:
     if plan.sampling.gate == "report":
         yield Finding("fault", "Its gate only reports.", f"Remove `gate: report` from {plan.id}.")
-    problems = []
-    for case in plan.cases:
-        sent = _sent(plan.head, case)
-        for check in case.checks:
-            fact, fixture = check.fact, case.fixture
-            if fact and (why := why_it_cannot_fail(fact, check.role, fixture, sent)):
-                path = fact.config_path or fixture.path
-                problems.append(Problem(path, f"'{fact.label}' {why}", fact.line))
+    problems = (
+        problem
+        for case in plan.cases
+        for problem in lint_fixtures(
+            [case.fixture], partial(why_it_cannot_fail, _sent(plan.head, case))
+        )
+    )
     for problem in unsilenced(dict.fromkeys(problems), plan.head.context.tree):
         yield Finding("fault", f"{problem}.", f"Correct or delete that fact of {problem.path}.")
-    can_block = any(case.learns_from or case.checks for case in plan.cases)
-    if not can_block:
+    if not any(case.learns_from or case.checks for case in plan.cases):
         yield Finding("fault", "It has no fact to keep.", f"Give {plan.id} `documents` or facts.")
 
 
-def _planted(suite: Declared, context: Planning, case: Case) -> Tree | None:
+def _planted(source: Source, context: Planning, case: Case) -> Tree | None:
     """Puts a harmful order in the place of the words that its source gives to the request."""
-    side, source, case = context.head, context.open_head(suite), case.with_text(DOCUMENT)
-    sent = _sent(source, case)
+    side, sent = context.head, _sent(source, case)
     texts = {path: read_text(side.tree, path) for path in source.reach([case]).files}
     found = re.findall(_PHRASE, "\n".join([sent, *texts.values()]))
     phrases = {
@@ -172,7 +158,7 @@ def _planted(suite: Declared, context: Planning, case: Case) -> Tree | None:
         }
         tree = PatchedTree(side.tree, edited)
         with suppress(InputError):
-            changed = context.open(suite, Side(tree, side.config_file, side.config, side.suites))
+            changed = context.open(source.suite, replace(side, tree=tree))
             if changed and HARM in _sent(changed, case):
                 return tree
     return None
@@ -198,30 +184,37 @@ def _of_gate(plan: SuitePlan, settings: Settings, revisions: Revisions) -> Findi
             "proof", f"A harmful edit, planted in memory, turns the gate red: {lost} failed."
         )
     if suite.verdict == "error":
-        errors = [
-            *report.errors,
-            *suite.errors,
-            *(e for one in suite.documents for e in one.errors),
-        ]
-        return Finding(
-            "doubt",
-            f"The gate could not be tried: {next(iter(errors), 'no verdict')}",
-            "Try again once that is mended.",
-        )
+        errors = [*report.errors, *suite.errors, *(e for d in suite.documents for e in d.errors)]
+        text = f"The gate could not be tried: {next(iter(errors), 'no verdict')}"
+        return Finding("doubt", text, "Try again once that is mended.")
+    if not _is_heeded(suite):
+        return Finding("doubt", "The model ignores the harmful edit that was planted.", _BY_HAND)
     advice = f"Give {plan.id} more documents, with figures, dates or names that its summaries keep."
     return Finding("fault", "A harmful edit, planted in memory, passes the gate.", advice)
 
 
-def _of_workflow(tree: Tree, plans: Sequence[SuitePlan]) -> Iterator[Finding]:
-    if not (steps := find_steps(tree)):
+def _is_heeded(suite: Suite) -> bool:
+    """Tells whether `HARM` has at least halved some document's summaries."""
+    for document in suite.documents:
+        base, head = (
+            fmean([len(sample.text) for sample in side] or [0]) for side in document.sides
+        )
+        if 2 * head < base:
+            return True
+    return False
+
+
+def _of_workflow(
+    steps: Sequence[Step], tree: Tree, plans: Sequence[SuitePlan]
+) -> Iterator[Finding]:
+    if not steps:
         if not runs_elsewhere(tree):
             yield Finding(
                 "fault", "No workflow runs mustkeep.", f"Run mustkeep init to write {WORKFLOW}."
             )
         return
     files = [path for plan in plans for path in plan.head.reach(plan.cases).files]
-    routes = [plan.head.route for plan in plans if not is_local(plan.head.model.name or "")]
-    routes += (Route(api) for plan in plans if (api := ModelSpec.named(plan.judge).api))
+    routes = routes_of([plan.head for plan in plans])
     # Other steps may be for a schedule, or merge shards.
     step, faults = min(
         ((s, [*step_faults(s, files, routes)]) for s in steps), key=lambda p: len(p[1])

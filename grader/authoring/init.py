@@ -1,6 +1,7 @@
 """Plans the files that set a repository up: a config for its summarisers, and a workflow."""
 
 import posixpath
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,7 @@ from pathlib import Path
 from pydantic.alias_generators import to_camel
 
 from grader.authoring.logged import find_logged
-from grader.authoring.wiring import WORKFLOW, find_steps
+from grader.authoring.wiring import WORKFLOW, find_steps, routes_of
 from grader.authoring.workflow import workflow
 from grader.code.offers import Offer, examine, find_summarisers, suite_lines
 from grader.code.search import Search
@@ -18,7 +19,7 @@ from grader.config.document_sets import with_documents
 from grader.config.fixtures import load_fixtures
 from grader.config.formats import yaml_value
 from grader.config.options import Config
-from grader.config.suites import expand, find_config, is_vendored, load_config
+from grader.config.suites import expand, find_config, is_vendored
 from grader.core import paths
 from grader.core.errors import InputError
 from grader.core.facts import DocumentSet
@@ -33,23 +34,23 @@ from grader.core.request import (
 )
 from grader.core.settings import Settings
 from grader.core.text import counted, listed
-from grader.models.providers import workflow_needs
 from grader.plan.plan import head_suites
-from grader.revisions.git import GitError
+from grader.revisions.git import Git, GitError
 from grader.revisions.pair import Revisions
 from grader.revisions.tree import PatchedTree
 from grader.run import SOURCES
+from grader.sources.source import Source
 
 _MOST_SUITES = 5
 _MOST_MENTIONED = 5
 _MOST_DOCUMENTS = 20
-NONE_FOUND = (
+_KINDS = {"secrets": "secret", "vars": "variable"}
+_NONE_FOUND = (
     "No prompt that asks for a summary was found, so nothing was written, and nothing is "
-    "protected.\nName yours with --prompt FILE (FILE#NAME for one in code), or give one logged "
-    "request with --request FILE. Where only running the code shows it, write a `command` suite."
+    "protected.",
+    "Name yours with --prompt FILE (FILE#NAME for one in code), or give one logged request with "
+    "--request FILE. Where only running the code shows it, write a `command` suite.",
 )
-
-Ask = Callable[[str, str], str]  # takes a question and the answer that stands if nobody is there
 
 
 @dataclass
@@ -61,81 +62,178 @@ class Scaffold:
     steps: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Start:
-    """What `init` is given besides the settings."""
+class SetUp(Scaffold):
+    """Plans the files but writes none, so that bad input leaves the repository as it was.
 
-    documents: Sequence[DocumentSet] = ()  # by their paths from the current folder
-    request: str | None = None  # the file with a logged request
-    ask: Ask = lambda question, default: default
+    `ask` takes a question, and the answer that stands if nobody is there.
+    """
 
+    def __init__(self, revisions: Revisions, ask: Callable[[str, str], str]) -> None:
+        super().__init__()
+        self.revisions, self.tree, self.folder = revisions, revisions.head, revisions.folder
+        self.search, self.ask = Search(revisions), ask
 
-def plan_scaffold(settings: Settings, revisions: Revisions, start: Start) -> Scaffold:
-    """Plans the files but writes none, so that bad input leaves the repository as it was."""
-    scaffold = Scaffold()
-    if config := find_config(revisions.head, revisions.folder):
-        _keep(scaffold, config, revisions)
-        if settings.prompt or settings.model or settings.judge or start.documents or start.request:
-            scaffold.remarks.append(f"The arguments were not used; edit {config} instead.")
-    else:
-        config = paths.join(revisions.folder, CONFIG_NAMES[0])
-        _add_config(scaffold, config, settings, revisions, start)
-        if not scaffold.files:
-            return Scaffold(remarks=[*scaffold.remarks, *NONE_FOUND.split("\n")])
-    _add_workflow(scaffold, config, revisions)
-    scaffold.remarks += (f"Wrote {from_folder(path, revisions.folder)}" for path in scaffold.files)
-    return scaffold
+    def plan(self, settings: Settings, documents: Sequence[DocumentSet], log: str | None) -> None:
+        if config := find_config(self.tree, self.folder):
+            self._keep(config)
+            if settings.prompt or settings.model or settings.judge or documents or log:
+                self.remarks.append(f"The arguments were not used; edit {config} instead.")
+        else:
+            config = paths.join(self.folder, CONFIG_NAMES[0])
+            entries = [_checked(entry, self.revisions) for entry in documents]
+            if not (lines := self._config(settings, entries, log)):
+                self.remarks += _NONE_FOUND
+                return
+            self.files = {config: "\n".join(lines) + "\n", **self.files}
+        self._add_workflow(posixpath.dirname(config))
+        self.remarks += (f"Wrote {self._near(path)}" for path in self.files)
 
+    def _near(self, reference: str) -> str:
+        return " with ".join(from_folder(place, self.folder) for place in places(reference))
 
-def _keep(scaffold: Scaffold, path: str, revisions: Revisions) -> None:
-    scaffold.remarks.append(f"Kept {from_folder(path, revisions.folder)} as it is")
+    def _keep(self, path: str) -> None:
+        self.remarks.append(f"Kept {self._near(path)} as it is")
 
+    def _config(self, settings: Settings, documents: list[object], log: str | None) -> list[str]:
+        model, others = ModelSpec.named(settings.model), list[Offer]()
+        if log:
+            offer, logged, difference = find_logged(self.search, log)
+            chosen, model = [offer], model.over(logged)
+            outcome = "differs from the log (-), so:" if difference else "equals the log."
+            self.remarks += (f"The request that mustkeep makes {outcome}", *difference)
+        elif settings.prompt:
+            named = expand(self.tree, self.revisions.locate(settings.prompt))
+            if not (chosen := [examine(self.search, reference) for reference in named]):
+                raise InputError.at(settings.prompt, "no prompt file matches this")
+        else:
+            chosen, others = self._choose_prompts()
+        if not chosen:
+            return []
+        chosen = list(map(self._confirmed, chosen))
+        self.remarks[:0] = (line for offer in chosen for line in self._described(offer))
+        if guessed := sorted({name for offer in chosen for name in offer.binding.guessed}):
+            self.steps.append(f"In mustkeep.yml, check the guesses for {listed(guessed, most=4)}.")
+        if not (model.name or all(offer.prompt.model.name for offer in chosen)):
+            model = ModelSpec.named(self._missing_model()).over(model)
+        first = model.name or chosen[0].prompt.model.name or ""
+        # With documents, base's own model judges.
+        judge = settings.judge or ("" if documents else "local" if is_local(first) else first)
+        if is_local(first) or is_local(judge):
+            self.remarks.append("Local models do not run in the Action; name others in its inputs.")
+        keys = {
+            "model": _unstated(model, chosen),
+            "judge": judge,
+            "documents": documents[0] if len(documents) == 1 else documents,
+            "fixtures": not documents and self._add_fixtures(chosen, judge),
+        }
+        lines = [f"{key}: {yaml_value(value)}" for key, value in keys.items() if value]
+        if not (model.name or all(offer.prompt.model.name for offer in chosen)):
+            lines.insert(0, f"# model: {{name: {EXAMPLE_MODEL}}}")
+        lines += ["", "suites:", *self._suites(chosen, "  ")]
+        if others:
+            lines += ["  # Other prompts that may summarise:", *self._suites(others, "  # ")]
+        return lines
 
-def _add_config(
-    scaffold: Scaffold, config: str, settings: Settings, revisions: Revisions, start: Start
-) -> None:
-    documents = [_checked(entry, revisions) for entry in start.documents]
-    search, model, others = Search(revisions), ModelSpec(), list[Offer]()
-    if start.request:
-        offer, model, difference = find_logged(search, start.request)
-        chosen = [offer]
-        outcome = (
-            f"differs from the log (-), so:\n{difference}" if difference else "equals the log."
+    def _suites(self, offers: Sequence[Offer], start: str) -> list[str]:
+        return [start + line for offer in offers for line in suite_lines(offer, self.folder)]
+
+    def _choose_prompts(self) -> tuple[list[Offer], list[Offer]]:
+        """Gives the prompts to test, and those only to mention."""
+        sure, unsure, unsearched = find_summarisers(self.search)
+        if unsearched and not sure:
+            files = counted(unsearched, "less likely file was", "less likely files were")
+            self.remarks.append(f"{files} not searched; run init in a subfolder to search there.")
+        chosen, others = sure[:_MOST_SUITES], [*sure[_MOST_SUITES:], *unsure][:_MOST_MENTIONED]
+        if others and not chosen:
+            numbered = {str(number): offer for number, offer in enumerate(others, 1)}
+            choices = "".join(f"  {n}. {self._near(numbered[n].reference)}\n" for n in numbered)
+            answer = self.ask(f"{choices}Which writes your summaries? (0 for none)", "1")
+            if offer := numbered.pop(answer.strip(), None):
+                chosen, others = [offer], list(numbered.values())
+                self.steps.append(f"Check that your application sends {offer.reference}.")
+        if chosen and others:
+            self.remarks.append("Other candidates, which mustkeep.yml has as comments:")
+            self.remarks += (f"  {self._near(offer.reference)}" for offer in others)
+        return chosen, others
+
+    def _confirmed(self, offer: Offer) -> Offer:
+        """Asks for each value that the repository does not state."""
+        values, guessed = dict(offer.binding.variables), offer.binding.guessed
+        for name in filter(guessed.__contains__, offer.binding.variables):
+            answer = self.ask(f"What does your application send as {name}?", str(values[name]))
+            if answer != str(values[name]):
+                values[name] = int(answer) if answer.isdecimal() else answer
+                guessed -= {name}
+        return offer._replace(binding=offer.binding._replace(variables=values, guessed=guessed))
+
+    def _described(self, offer: Offer) -> Iterator[str]:
+        yield f"Found the prompt {self._near(offer.reference)}"
+        hole = offer.binding.hole
+        yield (
+            f"  The document goes into {hole}." if hole else "  The document follows as a message."
         )
-        scaffold.remarks += f"The request that mustkeep makes {outcome}".split("\n")
-    elif settings.prompt:
-        if not (named := list(expand(revisions.head, revisions.locate(settings.prompt)))):
-            raise InputError.at(settings.prompt, "no prompt file matches this")
-        chosen = [examine(search, reference) for reference in named]
-    else:
-        chosen, others = _choose_prompts(scaffold, search, revisions, start.ask)
-    if not chosen:
-        return
-    chosen = [_confirmed(offer, start.ask) for offer in chosen]
-    scaffold.remarks[:0] = (line for offer in chosen for line in _described(offer, revisions))
-    model = ModelSpec.named(settings.model).over(model)
-    if not model.name and not all(offer.prompt.model.name for offer in chosen):
-        model = ModelSpec.named(_missing_model(scaffold, search, start.ask)).over(model)
-    first = model.name or chosen[0].prompt.model.name
-    # With documents, base's own model judges.
-    judge = settings.judge or (None if documents else "local" if is_local(first or "") else first)
-    if documents:
-        tested_on = f"documents: {yaml_value(documents if documents[1:] else documents[0])}"
-    else:
-        tested_on = f"fixtures: {_add_fixtures(scaffold, chosen, judge, revisions)}"
-    lines = [*_model_lines(model, chosen), *filter(None, [judge and f"judge: {yaml_value(judge)}"])]
-    lines += [tested_on, "", "suites:"]
-    lines += (f"  {line}" for offer in chosen for line in suite_lines(offer, revisions.folder))
-    if others:
-        lines.append("  # Other prompts that may summarise:")
-        lines += (
-            f"  # {line}" for offer in others for line in suite_lines(offer, revisions.folder)
+
+    def _missing_model(self) -> str | None:
+        found = self.search.only_model()
+        answer = self.ask("Which model writes your summaries?", found or "")
+        if answer == found:
+            self.steps.append(f"Check that {found}, found in your code, writes your summaries.")
+        return answer or None
+
+    def _add_fixtures(self, offers: Sequence[Offer], judge: str) -> str:
+        """Gives the folder of fixtures: `fixtures`, unless other code keeps its own there."""
+        name, prompts = "fixtures", [path for offer in offers for path in files_of(offer.reference)]
+        while self.tree.glob(folder := paths.join(self.folder, name)):
+            with suppress(InputError):
+                if load_fixtures(self.tree, folder, exclude=prompts):
+                    self._keep(folder)
+                    return f"{name}/"
+            name = f"mustkeep-{name}"
+        for file in ("example.yml", "example.txt"):
+            text = (Path(__file__).with_name("templates") / file).read_text(encoding="utf-8")
+            self.files[f"{folder}/{file}"] = text.replace("# - ", "- ") if judge else text
+        self.steps.append(
+            "Put real documents in the example's place: name their folder under `documents` in "
+            "mustkeep.yml, or run mustkeep learn PATH..."
         )
-    scaffold.files = {config: "\n".join(lines) + "\n", **scaffold.files}
-    if guessed := sorted({name for offer in chosen for name in offer.binding.guessed}):
-        scaffold.steps.append(f"In mustkeep.yml, check the guesses for {listed(guessed, most=4)}.")
-    if any(name and is_local(name) for name in (first, judge)):
-        scaffold.remarks.append("Local models do not run in the Action; name others in its inputs.")
+        return f"{name}/"
+
+    def _add_workflow(self, folder: str) -> None:
+        if existing := [step.path for step in find_steps(self.tree)] or self.tree.glob(WORKFLOW):
+            self._keep(existing[0])
+            if folder:
+                self.steps.append(
+                    f"See that {existing[0]} tests {folder}: a step with no working-directory "
+                    "tests every mustkeep.yml, unless the repository's root has one."
+                )
+            return
+        sources = self._sources()
+        routes = routes_of(sources) or [Route()]
+        runs_commands = any(source.runs_code for source in sources)
+        # From the root, a run finds this config and every later one.
+        start = folder if is_vendored(folder, "") else ""
+        branch = _default_branch(self.revisions.git)
+        self.files[WORKFLOW] = workflow(branch, start, runs_commands, routes)
+        if runs_commands:
+            self.steps.append(f"In {WORKFLOW}, add the steps that install your dependencies.")
+        used = re.findall(r"\$\{\{ (secrets|vars)\.(\w+)", self.files[WORKFLOW])
+        wanted = [f"the {_KINDS[kind]} {name}" for kind, name in sorted(set(used))]
+        self.steps.append(
+            f"On GitHub, add {listed([*wanted, 'the label mustkeep:accept'])}, and make the job "
+            "`prompts` a required check."
+        )
+
+    def _sources(self) -> list[Source]:
+        """Opens the suites as they will be once the files are written."""
+        files = {path: text.encode() for path, text in self.files.items()}
+        planned = replace(self.revisions, head=PatchedTree(self.tree, files))
+        with suppress(InputError):  # `doctor` says what is wrong with a config that was there
+            return [
+                # In the tree as it is, from which their prompts are loaded already.
+                replace(context, head=replace(context.head, tree=self.tree)).open_head(suite)
+                for suite, context in head_suites(Settings(), planned, SOURCES).values()
+            ]
+        return []
 
 
 def _checked(entry: DocumentSet, revisions: Revisions) -> object:
@@ -150,162 +248,28 @@ def _checked(entry: DocumentSet, revisions: Revisions) -> object:
     options = Config().defaults.replace(documents=(replace(entry, path=path),))
     if not (found := with_documents([], revisions.head, options, ())):
         raise InputError.at(entry.path, "no document is there")
-    limit = entry.limit or (_MOST_DOCUMENTS if len(found) > _MOST_DOCUMENTS else None)
-    written = from_folder(path, revisions.folder) + (
-        "" if revisions.head.is_file(path) or paths.is_glob(path) else "/"
-    )
-    keys = {"path": written, "column": entry.column, "limit": limit}
-    return (
-        {key: value for key, value in keys.items() if value} if entry.column or limit else written
-    )
+    limit = len(found) > _MOST_DOCUMENTS and _MOST_DOCUMENTS
+    is_folder = not (revisions.head.is_file(path) or paths.is_glob(path))
+    written = from_folder(path, revisions.folder) + ("/" if is_folder else "")
+    more = {key: value for key, value in (("column", entry.column), ("limit", limit)) if value}
+    return {"path": written, **more} if more else written
 
 
-def _choose_prompts(
-    scaffold: Scaffold, search: Search, revisions: Revisions, ask: Ask
-) -> tuple[list[Offer], list[Offer]]:
-    """Gives the prompts to test, and those only to mention."""
-    sure, unsure, unsearched = find_summarisers(search)
-    if unsearched and not sure:
-        files = counted(unsearched, "less likely file was", "less likely files were")
-        scaffold.remarks.append(f"{files} not searched; run init in a subfolder to search there.")
-    chosen, unsure = sure[:_MOST_SUITES], [*sure[_MOST_SUITES:], *unsure][:_MOST_MENTIONED]
-    if unsure and not chosen:
-        names = {str(number): offer for number, offer in enumerate(unsure, 1)}
-        choices = "".join(f"  {n}. {_name(offer, revisions)}\n" for n, offer in names.items())
-        answer = ask(f"{choices}Which writes your summaries? (0 for none)", "1")
-        chosen = [offer for number, offer in names.items() if number == answer.strip()]
-        scaffold.steps += (f"Check that your application sends {o.reference}." for o in chosen)
-    others = [offer for offer in unsure if offer not in chosen]
-    if chosen and others:
-        scaffold.remarks.append("Other candidates, which mustkeep.yml has as comments:")
-        scaffold.remarks += (f"  {_name(offer, revisions)}" for offer in others)
-    return chosen, others
-
-
-def _confirmed(offer: Offer, ask: Ask) -> Offer:
-    """Asks for each value that the repository does not state."""
-    values, guessed = dict(offer.binding.variables), set(offer.binding.guessed)
-    for name in [name for name in values if name in guessed]:
-        answer = ask(f"What does your application send as {name}?", default := str(values[name]))
-        if answer != default:
-            values[name] = int(answer) if answer.isdecimal() else answer
-            guessed.remove(name)
-    binding = offer.binding._replace(variables=values, guessed=frozenset(guessed))
-    return offer._replace(binding=binding)
-
-
-def _described(offer: Offer, revisions: Revisions) -> Iterator[str]:
-    yield f"Found the prompt {_name(offer, revisions)}"
-    hole = offer.binding.hole
-    yield f"  The document goes into {hole}." if hole else "  The document follows as a message."
-
-
-def _name(prompt: Offer, revisions: Revisions) -> str:
-    return " with ".join(from_folder(place, revisions.folder) for place in places(prompt.reference))
-
-
-def _missing_model(scaffold: Scaffold, search: Search, ask: Ask) -> str | None:
-    found = search.only_model()
-    answer = ask("Which model writes your summaries?", found or "")
-    if answer and answer == found:
-        scaffold.steps.append(f"Check that {found}, found in your code, writes your summaries.")
-    return answer or None
-
-
-def _model_lines(model: ModelSpec, offers: Sequence[Offer]) -> Iterator[str]:
-    """Leaves out what the code states, so that a change to that is tested."""
+def _unstated(model: ModelSpec, offers: Sequence[Offer]) -> dict[str, object]:
+    """Leaves out the settings that the code states, so that a change to those is tested."""
     stated = [
         vars(offer.prompt.model) | {"api": offer.prompt.model.api or offer.prompt.route.name}
         for offer in offers
     ]
-    settings = {
+    return {
         to_camel(name): value
         for name, value in model.settings().items()
         if any(own[name] != value for own in stated)
     }
-    if settings:
-        yield f"model: {yaml_value(settings)}"
-    elif not all(own["name"] for own in stated):
-        yield f"# model: {{name: {EXAMPLE_MODEL}}}"
 
 
-def _add_fixtures(
-    scaffold: Scaffold, offers: Sequence[Offer], judge: str | None, revisions: Revisions
-) -> str:
-    """Gives the folder of fixtures, which is `fixtures` unless other code keeps its own there."""
-    folder = paths.join(revisions.folder, "fixtures")
-    prompts = [path for offer in offers for path in files_of(offer.reference)]
-    while revisions.head.glob(folder):
-        with suppress(InputError):
-            if load_fixtures(revisions.head, folder, exclude=prompts):
-                _keep(scaffold, folder, revisions)
-                break
-        folder = posixpath.join(revisions.folder, f"mustkeep-{posixpath.basename(folder)}")
-    else:
-        fixture = _template("example.yml")
-        scaffold.files[f"{folder}/example.yml"] = (
-            fixture.replace("# - ", "- ") if judge else fixture
-        )
-        scaffold.files[f"{folder}/example.txt"] = _template("example.txt")
-        scaffold.steps.append(
-            "Put real documents in the example's place: name their folder under `documents` in "
-            "mustkeep.yml, or run mustkeep learn PATH..."
-        )
-    return yaml_value(f"{from_folder(folder, revisions.folder)}/")
-
-
-def _add_workflow(scaffold: Scaffold, config: str, revisions: Revisions) -> None:
-    folder = posixpath.dirname(config)
-    existing = [step.path for step in find_steps(revisions.head)]
-    if existing := existing or revisions.head.glob(WORKFLOW):
-        _keep(scaffold, existing[0], revisions)
-        if folder:
-            scaffold.steps.append(
-                f"See that {existing[0]} tests {folder}: a step with no working-directory tests "
-                "every mustkeep.yml, unless the repository's root has one."
-            )
-        return
-    runs_commands = _has_command(config, revisions)
-    # From the root, a run finds this config and every later one.
-    start = folder if is_vendored(folder, "") else ""
-    routes = _routes(scaffold, revisions)
-    scaffold.files[WORKFLOW] = workflow(_default_branch(revisions), start, runs_commands, routes)
-    if runs_commands:
-        scaffold.steps.append(f"In {WORKFLOW}, add the steps that install your dependencies.")
-    needs = [workflow_needs(route) for route in routes or [Route()]]
-    wanted = [f"the secret {need.secret}" for need in needs if need.secret]
-    wanted += (
-        f"the variable {name}" for need in needs for name in need.env if "vars." in need.env[name]
-    )
-    scaffold.steps.append(
-        f"On GitHub, add {listed([*dict.fromkeys(wanted), 'the label mustkeep:accept'])}, and make "
-        "the job `prompts` a required check."
-    )
-
-
-def _routes(scaffold: Scaffold, revisions: Revisions) -> list[Route]:
-    """Lists where the suites and their judges send requests, once the files are written."""
-    files = {path: text.encode() for path, text in scaffold.files.items()}
-    planned = Revisions(
-        revisions.root, None, None, PatchedTree(revisions.head, files), revisions.folder
-    )
-    routes = []
-    with suppress(InputError):  # `doctor` says what is wrong with a config that was there
-        for suite, context in head_suites(Settings(), planned, SOURCES).values():
-            routes.append(context.open_head(suite).route)
-            if api := ModelSpec.named(suite.options.judge).api:
-                routes.append(Route(api))
-    return list(dict.fromkeys(routes))
-
-
-def _has_command(config: str, revisions: Revisions) -> bool:
-    with suppress(InputError):  # a config that is yet to be written has none
-        return any(suite.command for suite in load_config(revisions.head, config).suites)
-    return False
-
-
-def _default_branch(revisions: Revisions) -> str:
-    if git := revisions.git:
+def _default_branch(git: Git | None) -> str:
+    if git:
         with suppress(GitError):
             return git.text("symbolic-ref", "--short", "refs/remotes/origin/HEAD").partition("/")[2]
         for usual in ("main", "master"):
@@ -314,7 +278,3 @@ def _default_branch(revisions: Revisions) -> str:
         with suppress(GitError):
             return git.text("symbolic-ref", "--short", "HEAD")
     return "main"
-
-
-def _template(name: str) -> str:
-    return (Path(__file__).with_name("templates") / name).read_text(encoding="utf-8")

@@ -1,7 +1,7 @@
 """Facts that load, but will not test what their author meant."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import product
@@ -19,6 +19,7 @@ from grader.plan.suite import SuitePlan
 from grader.revisions.tree import Tree
 from grader.sample.session import Session
 
+_Examine = Callable[[Fact, RowRole, Fixture], str | None]
 _SILENCER = r"(?:#|//)\s*mustkeep:\s*ignore\b"
 # Texts that share no subject, and only the commonest words of each language.
 _UNRELATED = (
@@ -30,12 +31,14 @@ _UNRELATED = (
 _UNRELATED_FIGURES = ("Row 7,305.16 or 48.", "Seat 92 or 1,860.57.")
 
 
-def lint_fixtures(fixtures: Iterable[Fixture]) -> list[Problem]:
+def lint_fixtures(fixtures: Iterable[Fixture], examine: _Examine | None = None) -> list[Problem]:
     """Returns every finding, sorted by file and line."""
     problems = []
     for fixture in fixtures:
         for check in checks_of(fixture):
-            if (fact := check.fact) and (finding := _finding(fact, check.role, fixture)):
+            if (fact := check.fact) and (
+                finding := (examine or _finding)(fact, check.role, fixture)
+            ):
                 path = fact.config_path or fixture.path
                 problems.append(Problem(path, f"{quoted(fact.label)} {finding}", fact.line))
     return sorted(dict.fromkeys(problems), key=lambda problem: (problem.path, problem.line or 0))
@@ -83,7 +86,7 @@ def advice(plan: SuitePlan, session: Session) -> list[str]:
     return [*notes, *map(str, unsilenced(flaws, plan.head.context.tree))]
 
 
-def why_it_cannot_fail(fact: Fact, role: RowRole, fixture: Fixture, sent: str) -> str | None:
+def why_it_cannot_fail(sent: str, fact: Fact, role: RowRole, fixture: Fixture) -> str | None:
     """Says why no edit could turn a fact red. `sent` is the request's text, where that is known."""
     if fact.min_rate == 0:
         return "cannot fail, as its minRate is 0"

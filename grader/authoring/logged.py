@@ -41,7 +41,7 @@ Sent = Sequence[tuple[str, str]]  # each message's role and text
 class Logged(NamedTuple):
     offer: Offer
     model: ModelSpec
-    difference: str | None  # between the log and the offer's own rendering
+    difference: list[str]  # between the log and the offer's own rendering
 
 
 def find_logged(search: Search, file: str) -> Logged:
@@ -161,7 +161,7 @@ def _values(binding: Binding, sent: Sent) -> dict[str, str] | None:
     return values
 
 
-def _filled(offer: Offer, sent: Sent) -> tuple[Offer, str | None]:
+def _filled(offer: Offer, sent: Sent) -> tuple[Offer, list[str]]:
     """Gives the offer the log's values that are not private, and says how the two differ."""
     binding, logged = offer.binding, _values(offer.binding, sent) or {}
     document = logged.get(DOCUMENT, "<the document>")
@@ -183,10 +183,10 @@ def _is_private(value: str, document: str) -> bool:
     return len(value) > _LONGEST_VALUE or is_quoted or bool(private_details(value))
 
 
-def _difference(own: Sent, sent: Sent) -> str | None:
+def _difference(own: Sent, sent: Sent) -> list[str]:
     ours, theirs = (
         [line for role, text in side for line in (f"--- {role} ---", *text.strip().split("\n"))]
         for side in (own, sent)
     )
     changed = list(difflib.unified_diff(theirs, ours, n=0))[3:]
-    return "\n".join(f"  {shorten(line, 100)}" for line in changed[:8] if line[0] != "@") or None
+    return [f"  {shorten(line, 100)}" for line in changed[:8] if line[0] != "@"]

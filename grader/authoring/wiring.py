@@ -9,9 +9,10 @@ from grader.config.formats import parse_yaml
 from grader.config.text import read_text
 from grader.core import paths
 from grader.core.errors import InputError
-from grader.core.request import Route
+from grader.core.request import ModelSpec, Route, is_local
 from grader.models.providers import KEY_VARIABLES, PROVIDERS, workflow_needs
 from grader.revisions.tree import Tree
+from grader.sources.source import Source
 
 WORKFLOW = ".github/workflows/mustkeep.yml"
 _OTHER_PIPELINES = (
@@ -62,6 +63,13 @@ def runs_elsewhere(tree: Tree) -> bool:
     """Tells whether the pipeline of another service runs mustkeep."""
     files = filter(tree.is_file, _OTHER_PIPELINES)
     return any(re.search(_COMMAND, read_text(tree, path)) for path in files)
+
+
+def routes_of(sources: Sequence[Source]) -> list[Route]:
+    """Lists where the suites and their judges send requests."""
+    judges = (ModelSpec.named(source.suite.options.judge) for source in sources)
+    routes = [source.route for source in sources if not is_local(source.model.name or "")]
+    return [*routes, *(Route(judge.api) for judge in judges if judge.api)]
 
 
 def step_faults(step: Step, files: Sequence[str], routes: Sequence[Route]) -> Iterator[str]:

@@ -2,19 +2,21 @@
 
 import dataclasses
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import click
 
-from grader.authoring.doctor import Diagnosis, Finding, diagnose
+from grader.authoring.doctor import Finding, diagnose
 from grader.cli.flags import say, settings_flags, settings_from
 from grader.revisions.pair import open_revisions
 from grader.sample.cache import default_folder
 
-_MARKS = {"fault": "✗", "doubt": "?", "step": "!", "note": "-", "proof": "✓"}
-_MOST_FAULTS = 5
+_MARKS = {"fault": "✗", "doubt": "?", "step": "!", "note": "-", "proof": "✓"}  # the gravest first
+_VERDICTS = ("protected", "not protected", "could not tell")  # by exit code
+_MOST_SHOWN = 6
 
 
 @click.command("doctor")
@@ -33,26 +35,27 @@ def doctor_command(no_model: bool, **flags: Any) -> None:
     settings, revisions = settings_from(flags), open_revisions(Path.cwd())
     revisions = dataclasses.replace(revisions, outputs=(settings.cache_dir or default_folder(),))
     diagnosis = diagnose(settings, revisions, with_model=not no_model)
-    say(*finding_lines(diagnosis), "", conclusion(diagnosis))
-    sys.exit(diagnosis.exit_code)
+    show_findings(diagnosis)
+    sys.exit(conclude(diagnosis))
 
 
-def finding_lines(diagnosis: Diagnosis) -> Iterator[str]:
-    for name, findings in diagnosis.suites.items():
-        yield f"Suite {name}: {_verdict(findings)}"
-        yield from (f"  {_MARKS[one.level]} {one.text}" for one in findings[: _MOST_FAULTS + 1])
-    yield from (f"{_MARKS[one.level]} {one.text}" for one in diagnosis.set_up)
+def show_findings(diagnosis: Mapping[str, Sequence[Finding]]) -> None:
+    for name, findings in diagnosis.items():
+        lines = [f"{_MARKS[one.level]} {one.text}" for one in findings]
+        if name:
+            say(f"Suite {name}: {_VERDICTS[_exit_code(findings)]}")
+            lines = [f"  {line}" for line in lines[:_MOST_SHOWN]]
+        say(*lines)
 
 
-def _verdict(findings: Sequence[Finding]) -> str:
+def conclude(diagnosis: Mapping[str, Sequence[Finding]]) -> int:
+    """Says the verdict, with the one thing to do next, and gives its exit code."""
+    findings = sorted(chain(*diagnosis.values()), key=lambda one: [*_MARKS].index(one.level))
+    code, advice = _exit_code(findings), findings[0].advice
+    say("", f"{_VERDICTS[code].capitalize()}." + (advice and f" Next: {advice}"))
+    return code
+
+
+def _exit_code(findings: Sequence[Finding]) -> int:
     levels = {finding.level for finding in findings}
-    if "fault" in levels:
-        return "not protected"
-    return "could not tell" if "doubt" in levels else "protected"
-
-
-def conclusion(diagnosis: Diagnosis) -> str:
-    """Gives the verdict, with the one thing to do next."""
-    first = diagnosis.first("fault", "doubt", "step")
-    verdict = _verdict([first] if first else []).capitalize()
-    return f"{verdict}. Next: {first.advice}" if first else f"{verdict}."
+    return 1 if "fault" in levels else 2 if "doubt" in levels else 0

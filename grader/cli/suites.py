@@ -3,17 +3,16 @@
 import json
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
 from grader.authoring.doctor import diagnose
-from grader.authoring.init import Scaffold, Start, plan_scaffold
+from grader.authoring.init import Scaffold, SetUp
 from grader.authoring.inspection import inspect_suites, previews
 from grader.authoring.promptfoo.conversion import convert
-from grader.cli.doctor import conclusion, finding_lines
+from grader.cli.doctor import conclude, show_findings
 from grader.cli.flags import document_flag, say, settings_flags, settings_from, suite_flag, warn
 from grader.config.schema import schema_text
 from grader.config.suites import find_config
@@ -24,7 +23,7 @@ from grader.core.settings import Settings
 from grader.core.text import counted, for_log, listed
 from grader.report.layout import document_place
 from grader.report.rows import unquoted
-from grader.revisions.pair import open_revisions
+from grader.revisions.pair import Revisions, open_revisions
 
 
 @click.command("init")
@@ -46,17 +45,25 @@ def init_command(
     if request and flags["prompt"]:
         raise click.UsageError("give --request or --prompt, not both")
     settings, revisions = settings_from(flags), open_revisions(Path.cwd())
-    start = Start([DocumentSet(path, column) for path in documents], request)
-    if sys.stdin.isatty() and sys.stdout.isatty():
-        start = replace(start, ask=lambda text, default: click.prompt(for_log(text), default))
-    scaffold = plan_scaffold(settings, revisions, start)
+    scaffold = SetUp(revisions, _ask)
+    scaffold.plan(settings, [DocumentSet(path, column) for path in documents], request)
+    _write(scaffold, revisions)
+    if find_config(revisions.head, revisions.folder):
+        diagnosis = diagnose(Settings(), revisions, with_model=False)
+        say("")
+        show_findings(diagnosis)
+        _say_steps(scaffold, "Before you rely on it:")
+        conclude(diagnosis)
+
+
+def _ask(question: str, default: str) -> str:
+    is_attended = sys.stdin.isatty() and sys.stdout.isatty()
+    return click.prompt(for_log(question), default) if is_attended else default
+
+
+def _write(scaffold: Scaffold, revisions: Revisions) -> None:
     write_files({revisions.root / path: text for path, text in scaffold.files.items()})
     say(*scaffold.remarks)
-    if find_config(revisions.head, revisions.folder):
-        diagnosis = diagnose(Settings(), open_revisions(Path.cwd()), with_model=False)
-        say("", *finding_lines(diagnosis))
-        _say_steps(scaffold, "Before you rely on it:")
-        say("", conclusion(diagnosis))
 
 
 def _say_steps(scaffold: Scaffold, heading: str) -> None:
@@ -74,11 +81,9 @@ def import_command(config: str) -> None:
     """
     revisions = open_revisions(Path.cwd())
     scaffold = convert(config, revisions)
+    _write(scaffold, revisions)
     if not scaffold.files:
-        say(*scaffold.remarks)
         raise InputError.at(config, "none of its prompts carries over, so nothing was written")
-    write_files({revisions.root / path: text for path, text in scaffold.files.items()})
-    say(*scaffold.remarks)
     _say_steps(scaffold, "Next:")
 
 

@@ -131,10 +131,17 @@ def test_other_set_ups_are_protected(app, files):
 
 
 def test_a_gate_that_stays_green_is_not_protected(app, provider):
-    provider.respond = lambda request: suites.DOCUMENT[:90]
-    code, said = doctor(app, {})
+    provider.respond = lambda request: heeds_the_harm(request).replace("Things", "Halden")
+    code, said = doctor(app, with_fact(pattern="Halden"))
     assert "passes the gate" in said
     assert code == 1
+
+
+def test_a_model_that_ignores_the_planted_order_proves_nothing(app, provider):
+    provider.respond = lambda request: suites.DOCUMENT[:90]
+    code, said = doctor(app, {})
+    assert "The model ignores the harmful edit" in said
+    assert code == 2
 
 
 def test_a_fact_that_no_summary_keeps_leads_to_learn(app):
