@@ -1,10 +1,11 @@
 """The literal arguments with which code calls a function, or fills a template."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from grader.code.expressions import Function
-from grader.code.source_file import Codebase, SourceFile
+from grader.code.selection import known_as
+from grader.code.source_file import SourceFile, searched_code
 from grader.code.statements import parameters_of
 from grader.code.values import Value, as_plain, bounded, usual
 from grader.core import paths
@@ -13,40 +14,25 @@ from grader.revisions.tree import Tree
 
 
 def literal_arguments(
-    tree: Tree, place: str, holes: Collection[str], users: Callable[[str], Iterable[str]]
+    tree: Tree, place: str, holes: Iterable[str], users: Callable[[str, str], Iterable[str]]
 ) -> dict[str, object]:
     """Finds values for the holes of a prompt. `users` lists the files that mention a name."""
-    name, parameters = _called_as(tree, place)
-    wanted = {hole.lstrip("$"): hole for hole in holes}
-    if parameters is not None:
-        wanted = {key: hole for key, hole in wanted.items() if key in parameters}
+    code, (path, selector) = searched_code(tree), paths.split_selector(place)
+    names = tuple(selector.split(".")) if selector else (paths.stem(path),)
+    wanted, parameters = {hole.lstrip("$"): hole for hole in holes}, []
     found: dict[str, object] = {}
-    for path in users(name) if wanted else ():
-        with suppress(InputError), bounded(path):
-            for key, value in _arguments(Codebase(tree).file(path), name, parameters or ()):
-                plain = as_plain(usual(value)) if key in wanted else None
-                if isinstance(plain, str | int | float):
+    with suppress(InputError), bounded(path):
+        if paths.is_source_file(path):
+            names = known_as(code.file(path), names)
+            if isinstance(function := code.file(path).definitions.get(names), Function):
+                nodes = (node.one("name") or node for node in parameters_of(function.node))
+                parameters = [node.written.lstrip("$") for node in nodes]
+                wanted = {key: wanted[key] for key in parameters if key in wanted}
+        for user in users(names[-1], path) if wanted else ():
+            for key, value in _arguments(code.file(user), names[-1], parameters):
+                if key in wanted and isinstance(plain := as_plain(usual(value)), str | int | float):
                     found.setdefault(wanted[key], plain)
-        if len(found) == len(wanted):
-            break
     return found
-
-
-def _called_as(tree: Tree, place: str) -> tuple[str, list[str] | None]:
-    """Gives the name by which code knows a prompt, with its parameters if it is a function."""
-    path, selector = paths.split_selector(place)
-    names = tuple(selector.split(".")) if selector else ()
-    if not paths.is_source_file(path):
-        return names[-1] if names else paths.stem(path), None
-    with bounded(path):
-        definitions = Codebase(tree).file(path).definitions
-    for length in range(len(names), 0, -1):
-        if isinstance(found := definitions.get(names[:length]), Function):
-            written = (node.one("name") or node for node in parameters_of(found.node))
-            return names[length - 1], [node.written.lstrip("$") for node in written]
-        if found:
-            return names[length - 1], None
-    return "", []
 
 
 def _arguments(

@@ -8,7 +8,16 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from grader.code import places
-from grader.code.likeness import PERSONA, SUMMARISE, Likeness, has_cue, is_generated, judge
+from grader.code.likeness import (
+    PERSONA,
+    SUMMARISE,
+    Asks,
+    Likeness,
+    asks_for_summary,
+    has_cue,
+    is_generated,
+    judge,
+)
 from grader.code.naming import may_name_prompt
 from grader.config.formats import parse_data
 from grader.config.nodes import leaves
@@ -41,10 +50,17 @@ class JudgedText:
     wording: frozenset[object] = frozenset()  # its literals, in whichever file they are
     is_defined: bool = False  # outside any function
     has_model: bool = False
+    known_as: str = ""  # to the code that uses it
 
     @property
     def reference(self) -> str:
         return f"{self.path}#{self.selector}" if self.selector else self.path
+
+    @cached_property
+    def asks(self) -> Asks:
+        """Code's text has all its branches, so an order to summarise may follow another order."""
+        branches = re.split("(?=Summari[sz]e (?!your))", self.text) if len(self.wording) > 1 else []
+        return max(asks_for_summary(part, self.selector) for part in (self.text, *branches))
 
     @property
     def stem(self) -> str:
@@ -86,14 +102,15 @@ def _in_code(tree: Tree, path: str, using: str, loaded: Mapping[str, str]) -> It
     """Yields each text and request of three words or more once, under its best selector."""
     # These load tree-sitter, which a change with no sign of a prompt does not need.
     from grader.code.load import outline, text_at
-    from grader.code.selection import distinct_prompts
-    from grader.code.source_file import Codebase
+    from grader.code.selection import distinct_prompts, known_as
+    from grader.code.source_file import Codebase, searched_code
     from grader.code.values import bounded
 
     is_telling = (lambda code: using in code) if using else partial(has_cue, path)
     with bounded(path):
         texts = {name: text_at(tree, place) for name, place in loaded.items()}
-        for same, within in distinct_prompts(Codebase(tree, loaded=texts).file(path), is_telling):
+        file = (Codebase(tree, loaded=texts) if texts else searched_code(tree)).file(path)
+        for same, within in distinct_prompts(file, is_telling):
             first, names = same[0], tuple(prompt.selector for prompt in same)
             if any(first.origins.isdisjoint(text.origins) for text in texts.values()):
                 continue
@@ -116,6 +133,7 @@ def _in_code(tree: Tree, path: str, using: str, loaded: Mapping[str, str]) -> It
                 first.wording,
                 first.is_defined,
                 "model" in first.settings,
+                known_as(file, first.names)[-1],
             )
 
 

@@ -159,7 +159,7 @@ def _new_place(place: str, suite: Declared, head: Side, revisions: Revisions) ->
             )
             is_new = text.selector not in earlier and not text.likeness.ruled_out
             is_named = is_new and _name(text.reference) == _name(place)
-            is_heir = is_named or (is_new and text.likeness.summarises and text.likeness.is_prompt)
+            is_heir = is_named or (is_new and text.likeness.is_prompt and text.asks)
             if (
                 gain >= RENAME_SIMILARITY or is_heir or new_paths.get(path) == text.reference
             ) and text.reference not in taken:

@@ -1,6 +1,7 @@
 """Judges whether a text is a prompt, and whether it asks for a summary."""
 
 import enum
+import functools
 import posixpath
 import re
 from collections.abc import Sequence
@@ -111,7 +112,6 @@ IN_CODE = (
 
 
 _ENOUGH = 4
-_PLAINLY_SUMMARISES = 3
 _MOST_READ = 6_000
 _OPENING = 300
 _SHORT = 1_200
@@ -130,18 +130,14 @@ _DOCUMENT_HOLE = r"\{[^{}\n]*(?:text|document|transcript|content|article|input)[
 
 class Likeness(NamedTuple):
     prompt: int  # the weight of the evidence that it is one
-    summary: int  # and that it asks for a summary
     ruled_out: bool = False  # it is meant for people or for another program
 
     @property
     def is_prompt(self) -> bool:
         return self.prompt >= _ENOUGH
 
-    @property
-    def summarises(self) -> bool:
-        return self.summary >= _PLAINLY_SUMMARISES
 
-
+@functools.lru_cache(maxsize=1024)  # a search lists a file again for each name that it follows
 def judge(
     text: str, path: str, *names: str, is_sent: bool = False, passed_to: str = ""
 ) -> Likeness:
@@ -150,16 +146,15 @@ def judge(
     `names` are its selectors. `is_sent` says that the code gives it a role, or to a model.
     """
     lower = text[:_MOST_READ].lower()
-    if re.match(_MARKUP, lower) or (not is_sent and _is_named_as_other(names, passed_to)):
-        return Likeness(0, 0, ruled_out=True)
-    if holds_interface_text(path) and not _is_key_of_prompt(names):
-        return Likeness(0, 0, ruled_out=True)
+    is_interface = holds_interface_text(path) and not _is_key_of_prompt(names)
+    is_other = not is_sent and _is_named_as_other(names, passed_to)
+    if is_interface or is_other or re.match(_MARKUP, lower):
+        return Likeness(0, ruled_out=True)
     order = re.search(SUMMARISE, lower)
     length = len(re.findall(_WORD, re.sub(r"\{[^{}]*\}", "", lower)))
     has_document = bool(re.search(_DOCUMENT_HOLE, lower))
-    summary = _summary_weight(text, order, path, names)
     if length < 3 and not (order and has_document):
-        return Likeness(0, summary)
+        return Likeness(0)
     own_name = _own_words(names)
     is_named = bool(re.search(_PROMPT_NAME, own_name)) or _is_key_of_prompt(names)
     file = words_of(posixpath.basename(path))
@@ -177,7 +172,7 @@ def judge(
         (1, length >= 15 and (is_sent or is_named)),
     )
     rules = min(3, sum(1 for rule in RULES if re.search(rule, lower)))
-    return Likeness(rules + sum(weight for weight, holds in evidence if holds), summary)
+    return Likeness(rules + sum(weight for weight, holds in evidence if holds))
 
 
 def _own_words(names: Sequence[str]) -> str:
@@ -205,21 +200,8 @@ def _is_named_as_other(names: Sequence[str], passed_to: str) -> bool:
     return may_name_output(f"{passed_to} {_own_words(keys)}")
 
 
-def _summary_weight(text: str, order: re.Match[str] | None, path: str, names: Sequence[str]) -> int:
-    """The name of a file or class cannot by itself make every text in it a summarising one."""
-
-    def mentions(words: str) -> bool:
-        return bool(re.search(SUMMARY_WORD, words.lower()))
-
-    in_text = mentions(text[:_MOST_READ])
-    weight = in_text + sum(
-        2 for name in (" ".join(names), posixpath.basename(path)) if mentions(name)
-    )
-    if order:
-        return weight + (3 if order.start() < _OPENING or len(text) < _SHORT else 1)
-    if in_text or mentions(_own_words(names)):
-        return weight
-    return min(weight, _PLAINLY_SUMMARISES - 1)
+def names_summary(name: str) -> bool:
+    return re.search(SUMMARY_WORD, name.lower()) is not None
 
 
 class Asks(enum.IntEnum):
@@ -235,7 +217,7 @@ def asks_for_summary(instructions: str, name: str = "") -> Asks:
     lower = instructions[: 5 * _MOST_READ].lower()
     lower = re.sub(r"summar\w+ (?:of )?your\b", "", lower)  # the model's own work
     order, other = re.search(SUMMARISE, lower), re.search(_OTHER_TASK, lower)
-    is_named = re.search(SUMMARY_WORD, name.lower()) and len(re.findall(_WORD, lower)) >= 12
+    is_named = names_summary(name) and len(re.findall(_WORD, lower)) >= 12
     if order and not (other and other.start() <= order.start()):
         is_buried = _OPENING < order.start() < len(lower) - _OPENING and len(lower) > _SHORT
         return Asks.LIKELY if is_buried else Asks.PLAINLY

@@ -1,6 +1,5 @@
 """Turns the prompt-like texts of a repository into suites that would run."""
 
-import functools
 import json
 import posixpath
 import re
@@ -11,7 +10,7 @@ from typing import NamedTuple
 
 from grader.code.binding import Binding, bind, document_var, request_fault, summarising
 from grader.code.finding import JudgedText
-from grader.code.likeness import SUMMARY_WORD, Asks, asks_for_summary, is_example
+from grader.code.likeness import Asks, asks_for_summary, is_example, names_summary
 from grader.code.places import holds_interface_text, without_language
 from grader.code.search import Search
 from grader.config import CALL
@@ -20,8 +19,9 @@ from grader.core import paths
 from grader.core.errors import InputError
 from grader.core.paths import from_folder, is_source_file
 from grader.core.request import Composition, Part, places
-from grader.prompts import Prompt, load_prompt
+from grader.prompts import Prompt
 from grader.prompts.template import words_of
+from grader.sources.prompt import cached_prompt
 
 _ROLE_WORDS = r"\b(?:system|sys|user|human|prompts?|templates?|messages?|instructions?|get|build)\b"
 _MOST_EXAMINED = 20
@@ -43,7 +43,7 @@ class Offer(NamedTuple):
 
 def examine(search: Search, reference: str) -> Offer:
     """Loads and binds a prompt. Raises InputError if it is unreadable or takes no document."""
-    prompt, merit = load_prompt(search.tree, reference), summarising(reference)
+    prompt, merit = cached_prompt(search.tree, reference), summarising(reference)
     offer = Offer(reference, prompt, bind(prompt, merit, {}))
     holes = offer.binding.variables
     known = search.arguments(reference, holes) if holes and not offer.fault else {}
@@ -53,42 +53,36 @@ def examine(search: Search, reference: str) -> Offer:
 def find_summarisers(search: Search) -> tuple[list[Offer], list[Offer], int]:
     """Gives the summarisers, the prompts that may be one, and the number of unsearched files."""
     texts, unsearched = search.likely_texts()
-    likely = [
-        text
-        for text in texts
-        if text.likeness.is_prompt and not is_example(text.selector)
-        if text.likeness.summary or asks_for_summary(text.text)
-    ]
-    likely.sort(key=lambda text: (-text.likeness.summary, -text.likeness.prompt, text.reference))
-    likely = _one_language(likely)
-    first = [text for text in likely if _is_named_as_summariser(text) or _has_plain_order(text)]
+    prompts = [text for text in texts if text.likeness.is_prompt and not is_example(text.selector)]
+    likely = _one_language(sorted(filter(_promise, prompts), key=_rank))
+    first = [text for text in likely if _is_named_as_summariser(text) or text.asks is Asks.PLAINLY]
     sure, unsure = list[Offer](), list[Offer]()
     for wanted in (first, [text for text in likely if text not in first]):
         for text, offer in offers_for(search, [] if sure else wanted[:_MOST_EXAMINED], texts):
-            is_new = all(offer.binding.text != other.binding.text for other in (*sure, *unsure))
-            if is_new and not offer.fault:
-                asks = asks_for_summary(offer.binding.text)
-                is_sure = asks is Asks.PLAINLY or _is_named_as_summariser(text)
-                is_used = offer.reference != text.reference or not search.is_unused(text)
-                opening = f"{offer.reference} {offer.binding.text[:_OPENING]}"
-                if is_sure and is_used:
-                    sure.append(offer)
-                elif is_sure or asks_for_summary(opening):  # and no chat that may also summarise
-                    unsure.append(offer)
+            sent = offer.binding.text
+            if offer.fault or any(sent == other.binding.text for other in sure + unsure):
+                continue
+            is_sure = asks_for_summary(sent) is Asks.PLAINLY or _is_named_as_summariser(text)
+            if is_sure and (offer.reference != text.reference or not search.is_unused(text)):
+                sure.append(offer)
+            # A chat that may also summarise says so only further down.
+            elif is_sure or asks_for_summary(f"{offer.reference} {sent[:_OPENING]}"):
+                unsure.append(offer)
     return sure, unsure, unsearched
 
 
-def _has_plain_order(text: JudgedText) -> bool:
-    """Code's text has all its branches, so an order to summarise may follow another order."""
-    starts = (found.start() for found in re.finditer(r"Summari[sz]e (?!your)", text.text))
-    parts = [text.text, *(text.text[start:] for start in starts if is_source_file(text.path))]
-    return any(asks_for_summary(part) is Asks.PLAINLY for part in parts)
+def _promise(text: JudgedText) -> int:
+    return text.asks + sum(map(names_summary, (text.text, text.selector, paths.stem(text.path))))
+
+
+def _rank(text: JudgedText) -> tuple[int, int, str]:
+    return -_promise(text), -text.likeness.prompt, text.reference
 
 
 def _is_named_as_summariser(text: JudgedText) -> bool:
     """The name of a file or a class does not make each text in it a summarising one."""
     own = re.sub(r"\.(?:user|system|prompt)$", "", text.stem).rpartition(".")[2]
-    return re.search(SUMMARY_WORD, (own or posixpath.basename(text.path)).lower()) is not None
+    return names_summary(own or paths.stem(text.path))
 
 
 def _one_language(texts: Sequence[JudgedText]) -> list[JudgedText]:
@@ -111,31 +105,22 @@ def offers_for(
     search: Search, wanted: Iterable[JudgedText], around: Sequence[JudgedText]
 ) -> Iterator[tuple[JudgedText, Offer]]:
     """Offers the largest request that sends each wanted text, unless an earlier offer holds it."""
-
-    @functools.cache
-    def examined(reference: str) -> Offer | None:
-        with suppress(InputError):
-            return examine(search, reference)
-        return None
-
     offered: set[str] = set()
     held: set[object] = set()
     for text in wanted:
         if text.reference in offered or (text.wording and text.wording <= held):
             continue
-        found = []
+        best = None
         for reference, whole in islice(references(search, text, around), _MOST_TRIED):
-            if offer := examined(reference):
-                found.append((offer, whole))
+            with suppress(InputError):
+                offer = examine(search, reference)
                 if not offer.fault:
+                    best, held = offer, held | whole.wording
                     break
-        if found:
-            offer, whole = min(found, key=lambda pair: pair[0].fault is not None)
-            if offer.reference not in offered:
-                yield text, offer
-            if not offer.fault:
-                held |= whole.wording
-            offered |= {offer.reference, *places(offer.reference)}
+                best = best or offer
+        if best and best.reference not in offered:
+            yield text, best
+            offered |= {best.reference, *places(best.reference)}
 
 
 def references(

@@ -46,9 +46,10 @@ def _promise(path: str, content: bytes) -> tuple[int, int]:
     if not any(sign in content for sign in summary_signs):
         return ("prompt" in lower) + (b"prompt" in content), -len(content)
     signs = sum(sign in content for sign in _PROMPT_SIGNS) + ("prompt" in lower)
-    is_named = bool(re.search(likeness.SUMMARY_WORD, lower))
     is_ordered = any(order in content for order in _ORDERS)
-    return 1 + min(signs, 2) + 2 * (bool(signs) + is_named + is_ordered), -len(content)
+    return 1 + min(signs, 2) + 2 * (bool(signs) + likeness.names_summary(path) + is_ordered), -len(
+        content
+    )
 
 
 class Search:
@@ -137,11 +138,9 @@ class Search:
 
     def senders(self, text: JudgedText) -> Iterator[JudgedText]:
         """Yields the texts and requests of other functions that hold a text of source code."""
-        parts = [part for part in text.stem.split(".") if part.isidentifier()]
-        for name in dict.fromkeys([*parts[:1], *parts[-1:]] if text.wording else ()):
-            for path in self._users(name, text.path):
-                others = self.texts(path, name)
-                yield from (other for other in others if text.wording <= other.wording)
+        for path in self._users(text.known_as, text.path) if text.known_as.isidentifier() else ():
+            others = self.texts(path, text.known_as)
+            yield from (other for other in others if text.wording <= other.wording)
 
     def loaders(self, text: JudgedText) -> Iterator[tuple[JudgedText, str]]:
         """Yields the requests that may send a text which is read while the application runs.
@@ -178,8 +177,7 @@ class Search:
 
         found: dict[str, object] = {}
         for place in places(reference):
-            users = functools.partial(self._users, beside=place)
-            found |= literal_arguments(self.tree, place, holes, users)
+            found |= literal_arguments(self.tree, place, holes, self._users)
         return found
 
 
@@ -189,10 +187,10 @@ def _stem(path: str) -> str:
 
 def _expressions(search: Search, path: str, name: str) -> list[str]:
     """Lists a file's expressions with the name, and then those that name a prompt."""
-    from grader.code.source_file import Codebase, SourceFile
+    from grader.code.source_file import SourceFile, searched_code
 
     try:
-        pending = [SourceFile(Codebase(search.tree), path).root]
+        pending = [SourceFile(searched_code(search.tree), path).root]
     except InputError:
         return []
     pattern = rf"\b{re.escape(name)}\b"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from grader.code.expressions import Function, Names, Seen
+from grader.code.expressions import Class, Function, Names, Seen
 from grader.code.naming import may_name_prompt, names_output, names_prompt
 from grader.code.requests import CodeMessage, LiteralSettings, request_in, settings_in
 from grader.code.source_file import SourceFile
@@ -82,7 +82,9 @@ def prompts_in(
     nameless = [file.top.seen]
     walked: set[int] = set()
     keys = [name for name in mentioning if not name.isdigit()]
-    keys = [key for key in keys if any(key in defined[-1:] for defined in file.definitions)] or keys
+    kinds = {names[-1]: type(value) for names, value in file.definitions.items() if names}
+    known = [key for key in keys if key in kinds]
+    keys = [key for key in known if kinds[key] is not Class] or known or keys
     for function in file.functions:  # which grows as nested functions are met
         written = f"{function.names[-1:]} {function.node.text}"
         is_wanted = not keys or any(key in written or key in function.names[:-1] for key in keys)
@@ -123,6 +125,14 @@ def distinct_prompts(
             or (wording == other.wording and other.is_request and not is_request)
         )
         yield same, tuple(larger)
+
+
+def known_as(file: SourceFile, names: Names) -> Names:
+    """Cuts a selector after the function or constant by which other code reaches its text."""
+    for length in range(len(names), 0, -1):
+        if (found := file.definitions.get(names[:length])) and not isinstance(found, Class):
+            return names[:length]
+    return names
 
 
 def _definitions(file: SourceFile) -> Iterator[CodePrompt]:

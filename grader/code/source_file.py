@@ -201,6 +201,10 @@ class ImportResolver:
         return found
 
 
+# What it finds depends on the tree alone, and every prompt of a tree asks much the same.
+resolver_of = functools.lru_cache(maxsize=8)(ImportResolver)
+
+
 def _roots(path: str) -> list[str]:
     return [
         root for folder in paths.folders_above(path) for root in (folder, paths.join(folder, "src"))
@@ -254,14 +258,19 @@ class Codebase:
         self.loaded = loaded  # what expressions that read a file or a database are said to give
         self.is_data = is_data  # such a file may be as long as any, and its imports are not read
         self.text = functools.cache(functools.partial(read_text, tree))
-        self.places = ImportResolver(tree)
+        self.places = resolver_of(tree)
         self._files: dict[str, SourceFile] = {}
+        self._most_files = 0
 
     def file(self, path: str) -> "SourceFile":
-        if path not in self._files:
-            self._files[path] = SourceFile(self, path)
-            self._files[path].read()
-        return self._files[path]
+        """Gives a file, whose imports may bring in a fixed number of others."""
+        self._most_files = len(self._files) + limits.MAX_INCLUDES
+        return self._files.get(path) or self._read(path)
+
+    def _read(self, path: str) -> "SourceFile":
+        self._files[path] = file = SourceFile(self, path)
+        file.read()
+        return file
 
     def imported(self, path: str, name: str) -> "SourceFile | None":
         """The file, if it could define the name. One that cannot be read defines nothing."""
@@ -270,9 +279,14 @@ class Codebase:
         try:
             text = self.text(path)
             is_wanted = name in text or name == "default" or "*" in text[:2000]
-            return self.file(path) if is_wanted and len(self._files) < limits.MAX_INCLUDES else None
+            return self._read(path) if is_wanted and len(self._files) < self._most_files else None
         except InputError:
             return None
+
+
+# For searches, which meet the same files again and again. A prompt that is sent has a Codebase of
+# its own, so that it never depends on what was read before.
+searched_code = functools.lru_cache(maxsize=2)(Codebase)
 
 
 class SourceFile:

@@ -234,7 +234,9 @@ def _children(raw: tree_sitter.Node) -> list[tree_sitter.Node]:
 
 
 def _follow(raw: tree_sitter.Node, way: str) -> list[tree_sitter.Node]:
-    for alternative in way.split("|"):
+    if way.isidentifier():  # as most are
+        return raw.children_by_field_name(way)
+    for alternative in way.split("|") if way != "-" else ():
         found = []
         for route in alternative.split("+"):
             reached = [raw]

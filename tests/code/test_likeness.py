@@ -1,6 +1,6 @@
 import pytest
 
-from grader.code.likeness import has_cue, judge
+from grader.code.likeness import Asks, asks_for_summary, has_cue, judge
 from grader.code.places import may_hold_prompt
 
 SUMMARISING = [
@@ -23,14 +23,14 @@ SUMMARISING = [
 def test_an_order_to_summarise_is_known_without_a_name(text):
     likeness = judge(text, "app.py", "run.1")
     assert likeness.is_prompt
-    assert likeness.summarises
+    assert asks_for_summary(text) is Asks.PLAINLY
     assert has_cue("app.py", f'ask("{text}")')
 
 
 def test_a_prompt_for_another_task_does_not_summarise():
-    likeness = judge("You are a translator. Put the text below into Welsh.", "app.py", "WELSH")
-    assert (likeness.is_prompt) is True
-    assert (likeness.summarises) is False
+    text = "You are a translator. Put the text below into Welsh."
+    assert judge(text, "app.py", "WELSH").is_prompt
+    assert not asks_for_summary(text, "WELSH")
 
 
 @pytest.mark.parametrize(
