@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from grader.code.values import Data, Hole, KnownText, Value, as_plain, built, map_texts, origins_of
-from grader.prompts.go_syntax import quoted
+from grader.prompts.go_functions import quoted
 
 Arguments = Callable[[str | int], Value]  # by name, or by position from 0
 

@@ -3,14 +3,14 @@
 import posixpath
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, ValidationInfo, WithJsonSchema
 
 from grader.config import CALL
 from grader.config.fixture_record import ForbiddenFacts, WantedFacts
-from grader.config.nodes import Node, quoted
+from grader.config.nodes import Builder, Node, quoted
 from grader.config.record import (
     SHARE,
     JsonPath,
@@ -325,7 +325,7 @@ class ModelRecord(Record):
     temperature: Annotated[float, number(0, 2)] | None = None
     max_tokens: Annotated[int, number(1, 10_000_000, int)] | None = None
     top_p: Annotated[float, number(0, 1)] | None = None
-    seed: Annotated[int, number(0, 2**53, int)] | None = None
+    seed: Annotated[int, number(-(2**63), 2**63, int)] | None = None
     frequency_penalty: _Penalty | None = None
     presence_penalty: _Penalty | None = None
     stop: Annotated[tuple[str, ...], checked(_stops, _STRINGS)] | None = None
@@ -346,6 +346,16 @@ def _model(node: Node, info: ValidationInfo) -> ModelSpec:
     if not isinstance(node.value, dict):
         return ModelSpec.named(_model_name(node))
     return ModelSpec(**dict(ModelRecord.read(node, RecordPlace.of(info, subject="model")) or {}))
+
+
+def parse_model(fields: dict[str, Any], path: str) -> ModelSpec:
+    """Reads the model that a prompt declares, by the config's rules. Its name may be any text."""
+    builder, name = Builder(path), fields.pop("name", None)
+    if not isinstance(name, str | None):
+        builder.report("the model's name must be text", None)
+    record = fields and ModelRecord.read(builder.of(fields), RecordPlace(builder, subject="model"))
+    builder.raise_problems()
+    return replace(ModelSpec(**dict(record or {})), name=name and name.strip())
 
 
 class DocumentsRecord(Record):

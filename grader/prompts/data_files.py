@@ -1,15 +1,15 @@
 """Finds a prompt and its messages in JSON, YAML or TOML."""
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple, TypeGuard
 
 from grader.config.formats import parse_data
 from grader.core.errors import InputError
 from grader.core.request import Role
 from grader.core.text import fold
 from grader.prompts.includes import MARKS, Includes, role_named
-from grader.prompts.settings import first, folded
+from grader.prompts.settings import first, folded, mapping
 from grader.prompts.template import (
     Budget,
     Own,
@@ -35,8 +35,7 @@ _TEXT_PARTS = (None, "text", "input_text", "output_text")
 HISTORY = ("history", "optional history")  # the formats of LangChain's MessagesPlaceholder
 
 
-@dataclass(frozen=True)
-class Turn:
+class Turn(NamedTuple):
     """The template of one message or, with no role, of a whole prompt."""
 
     role: Role | None
@@ -64,12 +63,12 @@ class ChatHistory(Template):
         return budget.collect(piece for pair in pieces for piece in pair)
 
 
-def is_lines(value: object) -> bool:
+def is_lines(value: object) -> TypeGuard[list[str]]:
     """JSON has no multi-line strings, so long text is often kept as a list of lines."""
     return isinstance(value, list) and bool(value) and all(isinstance(v, str) for v in value)
 
 
-def is_message_list(value: object) -> bool:
+def is_message_list(value: object) -> TypeGuard[list[object]]:
     return isinstance(value, list) and any(_role_and_content(item)[0] for item in value)
 
 
@@ -97,7 +96,7 @@ def read_turns(value: object, path: str, includes: Includes) -> list[Turn]:
     )
     turns = [turn("system", system)] if system else []
     if messages := next(filter(is_message_list, (value, *map(entries.get, _LIST_KEYS))), None):
-        return turns + list(_turns(messages, path, includes))
+        return turns + [_turn(item, n, path, includes) for n, item in enumerate(messages, 1)]
     if template := template or next(iter(_unnamed_templates(entries)), None):
         role: Role | None = "user" if system else "system" if user else None
         turns.append(turn(role, template))
@@ -132,28 +131,28 @@ def _entries(value: object) -> dict[str, object]:
 
 
 def _role_and_content(item: object) -> tuple[object, object]:
-    if isinstance(item, list) and len(item) == 2 and role_named(item[0]):
-        return item[0], item[1]
+    match item:
+        case [name, content] if role_named(name):
+            return name, content
     entries = _entries(item)
-    if len(entries) == 1 and role_named(name := next(iter(entries))):
-        return name, entries[name]
+    if len(entries) == 1 and role_named(key := next(iter(entries))):
+        return key, entries[key]
     kind = entries.get("type")
     return entries.get("role", kind if role_named(kind) else None), first(entries, *_CONTENT_KEYS)
 
 
-def _turns(items: object, path: str, includes: Includes) -> Iterator[Turn]:
-    for number, item in enumerate(items if isinstance(items, list) else [], 1):
-        entries = _entries(item)
-        if isinstance(name := entries.get("variablename"), str) and "content" not in entries:
-            yield Turn(None, TemplateText(name, path, None), HISTORY[bool(entries.get("optional"))])
-        elif isinstance(item, list) and len(item) == 2 and item[0] == "placeholder":
-            yield Turn(None, TemplateText(str(item[1]).strip("{}"), path, None), "optional history")
-        else:
-            role, content = _message(item, f"message {number}", path)
-            is_finished = "lc" in folded(item) and "content" in entries  # a message, no template
-            part = content[0] if isinstance(content, list) and content else content
-            own_format = "none" if is_finished else _entries(part).get("templateformat", "")
-            yield Turn(role, _source(content, path, includes), str(own_format))
+def _turn(item: object, number: int, path: str, includes: Includes) -> Turn:
+    entries = _entries(item)
+    match item:
+        case ["placeholder", str(name)]:
+            return Turn(None, TemplateText(name.strip("{}"), path), "optional history")
+    if isinstance(variable := entries.get("variablename"), str) and "content" not in entries:
+        return Turn(None, TemplateText(variable, path), HISTORY[bool(entries.get("optional"))])
+    role, content = _message(item, f"message {number}", path)
+    is_finished = "lc" in folded(item) and "content" in entries  # a message, and no template
+    part = content[0] if isinstance(content, list) and content else content
+    own_format = "none" if is_finished else _entries(part).get("templateformat", "")
+    return Turn(role, _source(content, path, includes), str(own_format))
 
 
 def _message(item: object, label: str, path: str) -> tuple[Role, object]:
@@ -172,9 +171,9 @@ def _source(content: object, path: str, includes: Includes) -> TemplateText:
         included = includes.find([name], TemplateText("", path))
         with includes.inside(included):
             return includes.body(included)
-    if entries.keys() & _EXAMPLE_KEYS:
-        return TemplateText(_few_shot(entries, path, includes), path, None)
-    return TemplateText(_text(content, path), path, None)
+    is_few_shot = entries.keys() & _EXAMPLE_KEYS
+    text = _few_shot(entries, path, includes) if is_few_shot else _text(content, path)
+    return TemplateText(text, path, None)
 
 
 def _text(content: object, path: str) -> str:
@@ -195,7 +194,6 @@ def _text(content: object, path: str) -> str:
 
 def _few_shot(entries: dict[str, object], path: str, includes: Includes) -> str:
     """LangChain fills in the examples, and then treats the whole as one template."""
-    entries = dict(entries)
     for key in ("prefixpath", "suffixpath", "examplepromptpath", "examples"):
         if isinstance(name := entries.get(key), str):
             text = includes.read(included := includes.find([name], TemplateText("", path)))
@@ -204,18 +202,14 @@ def _few_shot(entries: dict[str, object], path: str, includes: Includes) -> str:
             )
     if not isinstance(examples := entries.get("examples"), list):
         raise InputError.at(path, "a few-shot prompt needs its list of `examples`")
-    filled = Placeholders(
-        TemplateText(_text(entries.get("exampleprompt"), path), path, None), "{x}"
+    prefix, example, suffix = (
+        _text(entries.get(key), path) for key in ("prefix", "exampleprompt", "suffix")
     )
-    budget = Budget(path, 0)
-    texts = [_text(entries.get("prefix"), path)]
-    for example in examples:
-        pieces = filled.render(example if isinstance(example, dict) else {}, budget)
-        texts.append("".join(pieces))
-    texts.append(_text(entries.get("suffix"), path))
+    template, budget = Placeholders(TemplateText(example, path), "{x}"), Budget(path, 0)
+    filled = ["".join(template.render(mapping(values), budget)) for values in examples]
     separator = str(entries.get("exampleseparator", "\n\n"))
-    budget.allow(len(separator) * len(texts))
-    return separator.join(filter(None, texts))
+    budget.allow(len(separator) * len(filled))
+    return separator.join(filter(None, [prefix, *filled, suffix]))
 
 
 _NOT_PROMPTS = {
@@ -230,8 +224,7 @@ _PROMPTFOO_KEYS = ("providers", "targets", "tests", "defaultTest", "scenarios")
 _MOST_LISTED = 12
 
 
-@dataclass(frozen=True)
-class PromptEntry:
+class PromptEntry(NamedTuple):
     """A prompt, and the mappings around it that may hold its settings, outermost first."""
 
     value: object
@@ -240,32 +233,33 @@ class PromptEntry:
 
 def find_entry(data: object, selector: str | None, path: str, name: str = "") -> PromptEntry:
     """Finds the selected prompt, or the only one. `name` is the selector that led to `data`."""
+
+    def choices(places: Iterable[list[str]]) -> str:
+        return list_selectors(path, [".".join([name, *at]).strip(".") for at in places if at])
+
     if not name and selector in (None, "prompts") and _is_promptfoo_list(data):
         advice = f"turn it into suites with: mustkeep import {path}"
         raise InputError.at(path, f"is a promptfoo config, and not one prompt; {advice}")
-    keys = _keys(data, selector) if selector else []
-    if keys is None:
-        choices = _choices(path, name, list(_prompts(data, [])))
-        raise InputError.at(path, f"has nothing at #{_joined(name, [selector or ''])}{choices}")
+    if (keys := _keys(data, selector or "")) is None:
+        raise InputError.at(path, f"has nothing at #{selector}{choices(_prompts(data, []))}")
     value = look_up(data, keys)
     if not (isinstance(value, str) or is_lines(value)):
         found = list(_prompts(value, keys))
         if len(found) != 1:
-            place = f" at #{_joined(name, keys)}" if keys or name else ""
+            place = f" at #{name or selector}" if name or selector else ""
             count = "several prompts" if found else "no prompt text"
-            raise InputError.at(path, f"holds {count}{place}{_choices(path, name, found)}")
+            raise InputError.at(path, f"holds {count}{place}{choices(found)}")
         keys = found[0]
     levels = [look_up(data, keys[:depth]) for depth in range(len(keys) + 1)]
-    return PromptEntry(levels[-1], tuple(level for level in levels if isinstance(level, dict)))
+    return PromptEntry(levels[-1], tuple(filter(mapping, levels)))
 
 
 def _is_promptfoo_list(data: object) -> bool:
     """Whether this is a promptfoo config with anything but a single prompt, written inline."""
-    if not isinstance(data, dict) or data.keys().isdisjoint(_PROMPTFOO_KEYS):
-        return False
-    prompts = data.get("prompts")
+    prompts = mapping(data).get("prompts")
     is_several = isinstance(prompts, list) and len(prompts) > 1 and not is_chat(prompts)
-    return is_several or "'file://" in repr(prompts)
+    is_config = not mapping(data).keys().isdisjoint(_PROMPTFOO_KEYS)
+    return is_config and (is_several or "'file://" in repr(prompts))
 
 
 def list_selectors(path: str, selectors: list[str]) -> str:
@@ -283,7 +277,7 @@ def holds_prompt(value: object) -> bool:
 
 def prompt_entries(data: object) -> dict[str, object]:
     """Finds everything in the data that could be a prompt, by its selector."""
-    found = {_joined("", keys): look_up(data, keys) for keys in _prompts(data, [])}
+    found = {".".join(keys): look_up(data, keys) for keys in _prompts(data, [])}
     return {
         selector: {key: value[key] for key in value if fold(key) not in _NOT_PROMPTS}
         if isinstance(value, dict)
@@ -294,33 +288,26 @@ def prompt_entries(data: object) -> dict[str, object]:
 
 def _keys(value: object, selector: str) -> list[str] | None:
     """Splits a selector into keys. A key may hold dots, and a list's item may go by name."""
-    rest = re.sub(r"\[(\d+)\]", r".\1", selector).replace("/", ".").strip(".")
-    keys = []
-    while rest:
-        labels = {label.replace("/", "."): key for key, label, _ in _children(value)}
-        labels |= {key: key for key, _, _ in _children(value)}
-        fits = [label for label in labels if f"{rest}.".startswith(f"{label}.")]
-        if not fits:
-            return None
-        label = max(fits, key=len)
-        keys.append(labels[label])
-        value, rest = look_up(value, keys[-1:]), rest[len(label) + 1 :]
-    return keys
+    if not (rest := re.sub(r"\[(\d+)\]", r".\1", selector).replace("/", ".").strip(".")):
+        return []
+    for key, item in _children(value):
+        name = first(folded(item), "name", "id") if isinstance(value, list) else None
+        for label in {key, str(name or key)}:
+            is_step = f"{rest}.".startswith(label.replace("/", ".") + ".")
+            if is_step and (below := _keys(item, rest[len(label) :])) is not None:
+                return [key, *below]
+    return None
 
 
-def _children(value: object) -> Iterator[tuple[str, str, object]]:
-    """Yields each child's key, the name that a selector may use for it, and its value."""
-    if isinstance(value, dict):
-        yield from ((key, key, item) for key, item in value.items())
-    elif isinstance(value, list):
-        for position, item in enumerate(value):
-            entries = folded(item)
-            yield str(position), str(entries.get("name") or entries.get("id") or position), item
+def _children(value: object) -> Iterable[tuple[str, object]]:
+    if isinstance(value, list):
+        return [(str(position), item) for position, item in enumerate(value)]
+    return mapping(value).items()
 
 
 def _prompts(value: object, keys: list[str]) -> Iterator[list[str]]:
     """Yields the keys that lead to each thing that could be the prompt."""
-    if is_lines(value) and isinstance(value, list):
+    if is_lines(value):
         value = "\n".join(value)
     if isinstance(value, str):
         if has_placeholder(value) or len(value.split(maxsplit=4)) > 3:
@@ -328,15 +315,7 @@ def _prompts(value: object, keys: list[str]) -> Iterator[list[str]]:
     elif is_chat(value):
         yield keys
     else:
-        for key, _, item in _children(value):
+        for key, item in _children(value):
             is_template = isinstance(item, str) and has_placeholder(item) and key in _ALSO_TASKS
             if is_template or fold(key) not in _NOT_PROMPTS:
                 yield from _prompts(item, [*keys, key])
-
-
-def _choices(path: str, name: str, places: list[list[str]]) -> str:
-    return list_selectors(path, [_joined(name, keys) for keys in places if keys or name])
-
-
-def _joined(name: str, keys: list[str]) -> str:
-    return ".".join(filter(None, [name, *keys]))

@@ -1,298 +1,275 @@
-"""Renders a Go template, and finds its variables."""
+"""Go's `text/template`, translated into Jinja, whose sandbox then runs it.
 
+A called template is translated in place, so each field's path from the data is known there.
+"""
+
+import json
 import posixpath
 import re
-from collections import ChainMap
-from collections.abc import Generator, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
 
+from grader.core.errors import InputError
 from grader.prompts.data_files import list_selectors
-from grader.prompts.go_syntax import (
-    FUNCTIONS,
-    Constant,
-    Definition,
-    GoAction,
-    GoCall,
-    GoExpression,
-    GoField,
-    GoNode,
-    GoParser,
-    printed,
+from grader.prompts.go_functions import FUNCTIONS, Runtime
+from grader.prompts.includes import MARKS, Includes
+from grader.prompts.jinja import SYNTAX, Sandbox
+from grader.prompts.template import Budget, TemplateText, UseFinder, Values, with_value
+from grader.prompts.worker import WorkerTemplate
+
+_QUOTED = r""""(?:[^"\\\n]|\\.)*+"|`[^`]*+`"""
+# Text, and then a comment, an action, a "{{" that opens neither, or the end.
+_PIECE = (
+    r"(?s)(?P<text>.*?)(?:\Z|\{\{(?P<trims>-\s)?(?:"
+    rf"(?:/\*.*?\*/|(?P<action>(?:{_QUOTED}|(?!\s-\}}\}}|\}}\}})[^\"`])*+))"
+    r"(?:\s-\}\}[ \t\r\n]*+|\}\})|(?P<unclosed>)))"
 )
-from grader.prompts.includes import Includes
-from grader.prompts.template import (
-    MISSING,
-    Budget,
-    Template,
-    TemplateText,
-    UseFinder,
-    look_up,
-    no_value,
-)
-
-_Scope = ChainMap[str, object]  # the variables, and the dot
-_Output = Generator[str, None, str]  # ends with "break", "continue" or nothing
-
-TESTS = ("and", "or", "not", "eq", "ne", "len")  # which may ask about a variable with no value
-
-
-@dataclass(frozen=True)
-class _Absent:
-    """Stands for a variable with no value, which is false in a test and an error if printed."""
-
-    name: str
-
-    def __bool__(self) -> bool:
-        return False
-
-
-class _UnworkableError(Exception):
-    pass
-
-
-class GoRenderer:
-    def __init__(self, definitions: Mapping[str, Definition], budget: Budget) -> None:
-        self._definitions = definitions
-        self._budget = budget
-
-    def run(self, definition: Definition, dot: object) -> _Output:
-        return self._nodes(definition.nodes, ChainMap({".": dot, "$": dot}), definition.source)
-
-    def _nodes(self, nodes: list[GoNode], scope: _Scope, source: TemplateText) -> _Output:
-        self._budget.check_time()
-        for node in nodes:
-            if isinstance(node, str):
-                yield node
-                continue
-            try:
-                if jump := (yield from self._action(node, scope, source)):
-                    return jump
-            except _UnworkableError as error:
-                raise source.error(str(error), node.line) from None
-        return ""
-
-    def _action(self, action: GoAction, outer: _Scope, source: TemplateText) -> _Output:
-        value = self._value(action.value, outer)
-        scope = outer.new_child() if action.keyword else outer
-        _assign(action, scope, (value, value))
-        match action.keyword:
-            case "break" | "continue":
-                return action.keyword
-            case "template":
-                yield from self.run(self._definitions[action.template], value)
-            case "range" if value:
-                for key, item in _items(value):
-                    inner = scope.new_child({".": item})
-                    _assign(action, inner, (key, item))
-                    if (yield from self._nodes(action.body, inner, source)) == "break":
-                        break
-            case "if" | "with" | "range":
-                if value and action.keyword == "with":
-                    scope["."] = value
-                chosen = action.body if value else action.otherwise
-                return (yield from self._nodes(chosen, scope, source))
-            case _ if not action.variables:
-                yield "<no value>" if _present(value) is None else printed(value)
-        return ""
-
-    def _value(self, expression: GoExpression, scope: _Scope) -> object:
-        if isinstance(expression, Constant):
-            return expression.value
-        if isinstance(expression, GoField):
-            return self._field(expression, scope)
-        name, values = expression.function, []
-        for argument in expression.arguments:
-            values.append(value := self._value(argument, scope))
-            if name in ("and", "or") and bool(value) == (name == "or"):
-                break
-        if name not in TESTS:
-            values = [*map(_present, values)]
-        elif name not in ("and", "or"):
-            # A field of a struct that is left unset is the zero value of its type.
-            zero = next((type(given)() for given in values if isinstance(given, str | int)), None)
-            values = [zero if isinstance(given, _Absent) else given for given in values]
-        self._budget.allow(sum(len(given) for given in values if isinstance(given, str)))
-        try:
-            return FUNCTIONS[name](*values)
-        except (ArithmeticError, LookupError, TypeError, ValueError):
-            given = ", ".join(f"{given!r:.40}" for given in values[:5]) or "nothing"
-            raise _UnworkableError(f"'{name}' does not work on {given}") from None
-
-    def _field(self, field: GoField, scope: _Scope) -> object:
-        if not isinstance(field.start, str):
-            start = self._value(field.start, scope)
-        elif (start := scope.get(field.start, MISSING)) is MISSING:
-            raise _UnworkableError(f"the variable '{field.start}' is not declared")
-        if isinstance(start, _Absent):
-            return _Absent(".".join([start.name, *field.keys]))
-        value = look_up(start, list(field.keys))
-        return _Absent(".".join(field.keys)) if value is MISSING else value
-
-
-def _present(value: object) -> object:
-    if isinstance(value, _Absent):
-        raise _UnworkableError(no_value(value.name))
-    return value
-
-
-def _assign(action: GoAction, scope: _Scope, values: tuple[object, object]) -> None:
-    for name, value in zip(reversed(action.variables), reversed(values), strict=False):
-        holders = (names for names in scope.maps if action.declares or name in names)
-        next(holders, scope)[name] = value
-
-
-def _items(value: object) -> Iterable[tuple[object, object]]:
-    if isinstance(value, Mapping):
-        return [(key, value[key]) for key in sorted(value, key=str)]
-    if isinstance(value, int):
-        return enumerate(range(value))
-    return enumerate(value if isinstance(value, list | tuple) else [value])
-
-
-_Keys = tuple[str, ...]  # of keys, from the template's data
-_Meanings = dict[str, _Keys | None]  # what the dot and each variable stand for, where that is known
-
+_TOKEN = rf"{_QUOTED}|[-+]?\.?\d[\w.]*+|:=|\)?[\w$.]++|\S"
+_CONDITIONS = ("if", "with", "range")
+_TESTS = ("and", "or", "not", "eq", "ne", "len")  # which may ask about a variable with no value
 _WHOLE = "document"  # the name of the data, where it is one value that `{{.}}` prints
 _SUFFIXES = (".tmpl", ".gotmpl", ".tpl")
 
 
-class GoTemplate(Template):
+@dataclass
+class _Action:
+    """An action, with what stands between it and its `else` or `end`. A file is one too."""
+
+    source: TemplateText
+    line: int = 1
+    keyword: str = ""
+    tokens: list[str] = field(default_factory=list)  # after the keyword
+    body: list["_Action | str"] = field(default_factory=list)
+    otherwise: list["_Action | str"] = field(default_factory=list)
+    written: str = ""  # a file's or a definition's own text
+
+    @property
+    def name(self) -> str:
+        """Gives the template that it defines or calls."""
+        return "".join(self.tokens[:1]).strip('"`')
+
+    def error(self, cause: str) -> InputError:
+        return self.source.error(cause, self.line)
+
+
+def _parse(source: TemplateText, definitions: dict[str, _Action]) -> _Action:
+    """Nests a file's actions, and adds those of its definitions that are new."""
+    opened, line = [_Action(source)], 1
+    for piece in re.finditer(_PIECE, source.text):
+        text = piece["text"]
+        action = _Action(source, line + text.count("\n"))
+        line += piece[0].count("\n")
+        if piece["unclosed"] is not None:
+            raise action.error("this '{{' is not closed")
+        opened[-1].body.append(text.rstrip(" \t\r\n") if piece["trims"] else text)
+        next((own for own in opened if own.keyword == "define"), opened[0]).written += piece[0]
+        if piece["action"] is None:
+            continue
+        # A plain `else` is an `else if` that always holds.
+        tokens = re.findall(_TOKEN, re.sub(r"^\s*else\s*$", "else if true", piece["action"]))
+        ending = _take(tokens, "else", "end")
+        action.keyword = _take(
+            tokens, *_CONDITIONS, "define", "block", "template", "break", "continue"
+        )
+        action.tokens = tokens
+        if not ending:
+            opened[-1].body.append(action)
+        elif opened[1:]:
+            opened.pop().otherwise = [action] if ending == "else" else []
+        else:
+            raise action.error(f"this {{{{{ending}}}}} belongs to no block")
+        if action.keyword in (*_CONDITIONS, "define", "block"):
+            opened.append(action)
+        if action.keyword in ("define", "block"):
+            definitions.setdefault(action.name, action)
+    if opened[1:]:
+        raise opened[-1].error("this block has no {{end}}")
+    return definitions.setdefault(posixpath.basename(source.path), opened[0])
+
+
+def _take(tokens: list[str], *wanted: str) -> str:
+    return tokens.pop(0) if tokens and tokens[0] in wanted else ""
+
+
+class _Value(NamedTuple):
+    """An expression in Jinja."""
+
+    code: str
+    path: str | None = None  # its dotted name, where it is a part of the template's data
+
+    def used(self, finder: UseFinder) -> str:
+        """Gives its code, where it is printed or tested and not only passed on."""
+        if self.path is not None:
+            finder.note(self.path)
+        return self.code
+
+    def below(self, keys: list[str]) -> "_Value":
+        name = ".".join(filter(None, [self.path, *keys]))
+        code = f"go.field({self.code}, {keys!a}, undefined(name={name!a}))"
+        return _Value(code, None if self.path is None else name)
+
+
+_Scope = dict[str, _Value]  # the variables, and under the empty name the dot
+
+
+class _Pipeline:
+    """Translates the expression of an action. `a | f b` is the call `f b a`."""
+
+    def __init__(self, action: _Action, tokens: list[str], scope: _Scope) -> None:
+        self._action, self._tokens, self._scope = action, list(tokens), scope
+
+    def value(self, finder: UseFinder) -> _Value:
+        value = self._pipeline(finder)
+        if self._tokens:
+            raise self._action.error("this ')' closes nothing")
+        return value
+
+    def _pipeline(self, finder: UseFinder) -> _Value:
+        value = self._command(finder)
+        while _take(self._tokens, "|"):
+            value = self._command(finder, value)
+        return value
+
+    def _command(self, finder: UseFinder, *piped: _Value) -> _Value:
+        function, values = _take(self._tokens, "and", "or", *FUNCTIONS), []
+        finder = finder.in_test() if function in _TESTS else finder
+        while self._tokens and self._tokens[0][0] not in "|)":
+            values.append(self._operand(self._tokens.pop(0), finder))
+        if not (values := [*values, *piped]):
+            raise self._action.error("a value is missing")
+        if not function:
+            if values[1:]:
+                raise self._not_built_in("method", values[0].path or "?")
+            return values[0]
+        codes = [value.used(finder) for value in values]
+        if function in FUNCTIONS:
+            return _Value(f"go.call('{function}', {', '.join(codes)})")
+        return _Value(f"({f' {function} '.join(codes)})")
+
+    def _operand(self, token: str, finder: UseFinder) -> _Value:
+        start, *keys = token.removesuffix(".").split(".")
+        if token == "(":
+            inner = self._pipeline(finder)
+            if not self._tokens:
+                raise self._action.error("this '(' is not closed")
+            return inner.below(self._tokens.pop(0).split(".")[1:])
+        if start in self._scope:
+            return self._scope[start].below(keys)
+        if token[0] == "`":
+            return _Value(ascii(token[1:-1]))
+        try:
+            return _Value(ascii(None if token == "nil" else json.loads(token, strict=False)))
+        except ValueError:
+            if start.isidentifier():
+                raise self._not_built_in("function", start) from None
+            raise self._action.error(f"unexpected '{token:.40}'") from None
+
+    def _not_built_in(self, kind: str, name: str) -> InputError:
+        cause = f"the {kind} '{name:.40}' is the application's own, and only it can run that"
+        return self._action.error(f"{cause}; test this prompt with --target-command")
+
+
+class GoTemplate(WorkerTemplate):
     """Renders as Go's `text/template` does, and so never trims its output."""
 
     def __init__(self, source: TemplateText, includes: Includes) -> None:
         self._includes = includes
-        self._definitions: dict[str, Definition] = {}
-        self._main = self._entry(self._add(source))
-        self._lists: set[_Keys] = set()  # what `range` goes over
-        self._visited: set[object] = set()
-        self.sources = [self._own_text(self._main)]
-        self._find_uses(self._main.nodes, {".": (), "$": ()}, finder := UseFinder(), ())
+        self._definitions: dict[str, _Action] = {}
+        self._code = ["{% set ns = namespace() %}"]  # whose variables outlive a loop
+        self._call(self._entry(source), _Value("data", ""), finder := UseFinder())
         self.uses = finder.uses
         self._is_whole = list(self.uses) == [""]
         if (use := self.uses.pop("", None)) and self._is_whole:
             self.uses[_WHOLE] = use
+        sources = {source.path: TemplateText("", source.path, None)}
+        tree: Any = SYNTAX.parse("".join(self._code))
+        tree.set_environment(None)  # which cannot be sent to the worker
+        self.compile(partial(Sandbox, sources, {source.path: tree}, MARKS), source.path)
 
-    def render(self, values: Mapping[str, object], budget: Budget) -> list[str]:
-        data = values.get(_WHOLE) if self._is_whole else self._shaped(values, ())
-        return budget.collect(GoRenderer(self._definitions, budget).run(self._main, data))
+    def render(self, values: Values, budget: Budget) -> list[str]:
+        nested = values
+        for name, value in values.items():
+            nested = with_value(nested, name, value) if "." in name else nested
+        data = values.get(_WHOLE) if self._is_whole else nested
+        return super().render({"data": data, "go": Runtime(self.uses)}, budget)
 
-    def _own_text(self, definition: Definition) -> TemplateText:
-        """Gives a definition's text, without the others of its file."""
-        source = definition.source
-        own, *others = re.split(r"(?=\{\{-?\s*define\s)", source.text)
-        names = [name for name, known in self._definitions.items() if known is definition]
-        texts = (text for text in others if re.split('["`]', text)[1] in names)
-        return TemplateText(next(texts, own), source.path)
-
-    def _shaped(self, value: object, path: _Keys) -> object:
-        """Nests dotted names, and puts a list around a lone item of a `range`."""
-        if not isinstance(value, Mapping):
-            return value
-        nested: dict[object, object] = {}
-        for key, item in sorted(value.items(), key=lambda entry: "." not in str(entry[0])):
-            first, _, rest = str(key).partition(".")
-            if rest and ".".join([*path, key]) in self.uses:
-                key, item = first, {rest: item}
-            before = nested.get(key)
-            nested[key] = (
-                {**before, **item}
-                if isinstance(before, dict) and isinstance(item, Mapping)
-                else item
-            )
-        shaped = {key: self._shaped(item, (*path, str(key))) for key, item in nested.items()}
-        is_item = any(".".join([*path, str(key)]) in self.uses for key in shaped)
-        return [shaped] if is_item and path in self._lists else shaped
-
-    def _add(self, source: TemplateText) -> GoParser:
-        """Takes in a file's definitions, and the files that hold those it calls."""
-        parsed = GoParser(source, self._includes)
-        own = {posixpath.basename(source.path): parsed.main, **parsed.definitions}
-        self._definitions = own | self._definitions
-        for call in parsed.calls:
-            if call.template not in self._definitions:
-                path = self._file_of(call, source)
-                included = self._add(TemplateText(self._includes.read(path), path))
-                self._definitions.setdefault(call.template, included.main)
-        return parsed
-
-    def _file_of(self, call: GoAction, source: TemplateText) -> str:
-        own = posixpath.splitext(source.path)[1]
-        suffixes = _SUFFIXES if own in ("", ".go") else (*_SUFFIXES, own)
-        defines = rf'\{{\{{-?\s*(?:define|block)\s+["`]{re.escape(call.template)}["`]'
-        path = (
-            self._includes.search([call.template], source)
-            or self._includes.beside(source, suffixes, defines)
-            or self._includes.search([call.template + suffix for suffix in suffixes], source)
-        )
-        if not path:
-            cause = f"the template '{call.template}' is no file, and no file beside this defines it"
-            raise source.error(cause, call.line)
-        return path
-
-    def _entry(self, parsed: GoParser) -> Definition:
+    def _entry(self, source: TemplateText) -> _Action:
         """Chooses what is selected, or the file's own text, or the definition that none calls."""
-        source = parsed.main.source
-        if source.entry in parsed.definitions:
-            return parsed.definitions[source.entry]
+        file = _parse(source, self._definitions)
+        names = [name for name, action in self._definitions.items() if action is not file]
+        if source.entry in names:
+            return self._definitions[source.entry]
         if source.entry:
-            choices = list_selectors(source.path, list(parsed.definitions))
+            choices = list_selectors(source.path, names)
             raise source.error(f"defines nothing as #{source.entry}{choices}")
-        if any(isinstance(node, GoAction) or node.strip() for node in parsed.main.nodes):
-            return parsed.main
-        called = {call.template for call in parsed.calls}
-        names = [name for name in parsed.definitions if name not in called]
-        if names[1:]:
+        if any(n.strip() if isinstance(n, str) else n.keyword != "define" for n in file.body):
+            return file
+        called = re.findall(r'\{\{-?\s*(?:template|block)\s+["`](.*?)["`]', source.text)
+        if len(names := [name for name in names if name not in called]) > 1:
             raise source.error(f"defines several templates{list_selectors(source.path, names)}")
-        return parsed.definitions[names[0]] if names else parsed.main
+        return self._definitions[names[0]] if names else file
 
-    def _find_uses(
-        self, nodes: list[GoNode], paths: _Meanings, finder: UseFinder, chain: tuple[str, ...]
-    ) -> None:
-        """`chain` names the templates that led here."""
+    def _called(self, call: _Action) -> _Action:
+        """Finds a template among the definitions, or else as a file or in one beside the call."""
+        name, source, includes = call.name, call.source, self._includes
+        if name not in self._definitions:
+            own = posixpath.splitext(source.path)[1]
+            suffixes = _SUFFIXES if own in ("", ".go") else (*_SUFFIXES, own)
+            defines = rf'\{{\{{-?\s*(?:define|block)\s+["`]{re.escape(name)}["`]'
+            path = (
+                includes.search([name], source)
+                or includes.beside(source, suffixes, defines)
+                or includes.find([name + suffix for suffix in suffixes], source, call.line)
+            )
+            file = _parse(TemplateText(includes.read(path), path), self._definitions)
+            self._definitions.setdefault(name, file)
+        return self._definitions[name]
+
+    def _call(self, definition: _Action, dot: _Value, finder: UseFinder) -> None:
+        self.sources = [*self.sources, TemplateText(definition.written, definition.source.path)]
+        self._body(definition.body, dict.fromkeys(("", "$"), self._stored(dot)), finder)
+
+    def _body(self, nodes: list[_Action | str], scope: _Scope, finder: UseFinder) -> None:
         for node in nodes:
             if isinstance(node, str):
-                continue
-            path = _path(node.value, paths)
-            if node.keyword in ("if", "with", "range"):
-                _note(node.value, paths, finder.in_test())
-            elif path is None or not (node.variables or node.keyword):  # else it is only passed on
-                _note(node.value, paths, finder)
-            inner = dict(paths) if node.keyword else paths
-            inner |= dict(zip(reversed(node.variables), (path, None), strict=False))
-            if node.keyword == "template":
-                visit = (node.template, path, finder.use)
-                if node.template not in chain and visit not in self._visited:
-                    self._visited.add(visit)
-                    called = self._definitions[node.template].nodes
-                    self.sources = [*self.sources, self._own_text(self._definitions[node.template])]
-                    self._includes.count_tokens(len(called))
-                    self._find_uses(called, {".": path, "$": path}, finder, (*chain, node.template))
-                continue
-            self._find_uses(node.otherwise, dict(inner), finder.in_branch(), chain)
-            if node.keyword in ("with", "range"):
-                inner["."] = path
-            if node.keyword == "range" and path is not None:
-                self._lists.add(path)
-            self._find_uses(
-                node.body,
-                inner,
-                finder.in_test() if node.keyword == "range" else finder.in_branch(),
-                chain,
-            )
+                self._code.append(f"{{{{ {node!a} }}}}")
+            elif node.keyword in ("break", "continue"):
+                self._code.append(f"{{% {node.keyword} %}}")
+            elif node.keyword != "define":
+                self._includes.count_tokens(len(node.tokens) + 1)
+                self._action(node, dict(scope) if node.keyword else scope, finder)
 
+    def _action(self, action: _Action, scope: _Scope, finder: UseFinder) -> None:
+        keyword, tokens, emit = action.keyword, action.tokens, self._code.append
+        if keyword in ("template", "block"):
+            dot = _Pipeline(action, tokens[1:] or ["nil"], scope).value(finder)
+            return self._call(self._called(action), dot, finder)
+        end = next((at for at, token in enumerate(tokens, 1) if token in (":=", "=")), 0)
+        names, is_new = tokens[:end][-2::-2], ":=" in tokens  # the last comes first
 
-def _path(value: GoExpression, paths: _Meanings) -> _Keys | None:
-    if not isinstance(value, GoField):
-        return None
-    start = paths.get(value.start) if isinstance(value.start, str) else _path(value.start, paths)
-    return None if start is None else (*start, *value.keys)
+        def assign(*values: _Value) -> None:
+            for name, value in zip(names, values, strict=False):
+                scope[name] = self._stored(value, None if is_new else scope.get(name))
 
+        own = finder.in_test() if keyword else finder
+        value = _Pipeline(action, tokens[end:], scope).value(own)
+        if not keyword:
+            return assign(value) if names else emit(f"{{{{ go.output({value.used(own)}) }}}}")
+        if keyword == "range":
+            emit(f"{{% for key, item in go.items({value.used(own)}, {value.path!a}) %}}")
+            assign(value := self._stored(_Value("item", value.path)), _Value("key"))
+        else:
+            assign(value := self._stored(value))
+            emit(f"{{% if {value.used(own)} %}}")
+        dots = {} if keyword == "if" else {"": value}
+        self._body(action.body, scope | dots, own if keyword == "range" else finder.in_branch())
+        emit("{% else %}")
+        self._body(action.otherwise, scope, finder.in_branch())
+        return emit("{% endfor %}" if keyword == "range" else "{% endif %}")
 
-def _note(value: GoExpression, paths: _Meanings, finder: UseFinder) -> None:
-    if (path := _path(value, paths)) is not None:
-        finder.note(".".join(path))
-    elif isinstance(value, GoField) and not isinstance(value.start, str):
-        _note(value.start, paths, finder)
-    elif isinstance(value, GoCall):
-        for argument in value.arguments:
-            _note(argument, paths, finder.in_test() if value.function in TESTS else finder)
+    def _stored(self, value: _Value, place: _Value | None = None) -> _Value:
+        """Keeps a value in a variable of Jinja's: a new one, unless it is given."""
+        name = place.code if place else f"ns.v{len(self._code)}"
+        self._code.append(f"{{% set {name} = {value.code} %}}")
+        return _Value(name, value.path)

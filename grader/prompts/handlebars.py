@@ -1,6 +1,7 @@
 """Handlebars and Mustache templates, which Dotprompt's own library renders."""
 
 import json
+import operator
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -14,6 +15,7 @@ from grader.config.nodes import changed_values
 from grader.core.errors import InputError
 from grader.core.request import Role
 from grader.prompts.includes import MARKS, Includes, RoleStyle, looks_like_chat, role_named
+from grader.prompts.settings import mapping
 from grader.prompts.template import Own, TemplateText, UseFinder, Values, no_value
 from grader.prompts.worker import WorkerTemplate
 
@@ -47,12 +49,11 @@ class HandlebarsTemplate(WorkerTemplate):
         self.compile(partial(_Renderer, source.path, self._texts, MARKS), source.path)
 
     def _read(self, source: TemplateText, top: _Block) -> None:
-        blocks, line, position = [top], 1, 0
+        blocks = [top]
         self.sources = [*self.sources, source]
 
         def respelt(tag: re.Match[str]) -> str:
-            nonlocal line, position
-            line, position = line + source.text.count("\n", position, tag.start()), tag.start()
+            line = source.text.count("\n", 0, tag.start()) + 1
             kind, body = tag["kind"], (tag["body"] or "").strip()
             name, rest = re.split(r"\s+|\Z", body, maxsplit=1)
             self._includes.count_tokens(1 + len(body.split()))
@@ -137,14 +138,10 @@ class _Renderer:
         helpers: dict[str, Callable[[Any, HelperOptions], object]] = {
             "role": self._role,
             "json": _json,
-            "eq": lambda given, _: given[0] == given[1],
-            "ne": lambda given, _: given[0] != given[1],
-            "ifEquals": lambda given, block: (
-                block.fn() if given[0] == given[1] else block.inverse()
-            ),
-            "unlessEquals": lambda given, block: (
-                block.inverse() if given[0] == given[1] else block.fn()
-            ),
+            "eq": lambda given, _: operator.eq(*given),
+            "ne": lambda given, _: operator.ne(*given),
+            "ifEquals": partial(_if, operator.eq),
+            "unlessEquals": partial(_if, operator.ne),
             "$section": _section,
             "$length": _length,
             **dict.fromkeys((".", "this"), _this),
@@ -184,6 +181,10 @@ def _errors(path: str) -> Iterator[None]:
         raise InputError.at(path, f"invalid Handlebars: {error!s:.200}") from None
 
 
+def _if(holds: Callable[..., object], given: list[object], block: HelperOptions) -> str:
+    return block.fn() if holds(*given) else block.inverse()
+
+
 def _json(given: list[object], options: HelperOptions) -> str:
     indent = options.hash.get("indent") or None
     separators = (",", ": " if indent else ":")
@@ -198,17 +199,13 @@ def _section(given: list[object], block: HelperOptions) -> str:
         return block.inverse()
     items = given[0] if isinstance(given[0], list) else given
     return "".join(
-        block.fn({**_names(block.context), **_names(item), _ITEM: item}) for item in items
+        block.fn({**mapping(block.context), **mapping(item), _ITEM: item}) for item in items
     )
 
 
 def _this(_: object, options: HelperOptions) -> object:
-    return _names(options.context).get(_ITEM, options.context)
+    return mapping(options.context).get(_ITEM, options.context)
 
 
 def _length(given: list[object], _: HelperOptions) -> object:
-    return len(given[0]) if isinstance(given[0], list | str) else _names(given[0]).get("length")
-
-
-def _names(value: object) -> Values:
-    return value if isinstance(value, Mapping) else {}
+    return len(given[0]) if isinstance(given[0], list | str) else mapping(given[0]).get("length")

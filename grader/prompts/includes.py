@@ -11,7 +11,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import Literal, get_args
 
 from grader.config.formats import parse_data, parse_toml, parse_yaml
@@ -176,6 +175,7 @@ def split_front_matter(text: str, path: str) -> tuple[dict[str, object], Templat
 
 MAX_TOKENS = 20_000  # in the tags of one prompt; compiling them cannot be interrupted
 _FILE_REFERENCE = r"\$\{file:([^{}\n]++)\}"
+_DATA_REFERENCE = r"(?i)\s*\$\{file:([^{}\n]+\.(?:json|ya?ml)) *\}\s*"
 
 
 class Includes:
@@ -236,18 +236,13 @@ class Includes:
 
     @contextmanager
     def inside(self, path: str) -> Iterator[None]:
-        """Marks the file as being included, to refuse cycles and deep nesting."""
+        """Marks the file as being included, to refuse cycles."""
         if path in self._chain:
             loop = " → ".join([*self._chain[self._chain.index(path) :], path])
             raise InputError.at(self._chain[-1], f"the includes form a cycle: {loop}")
-        if len(self._chain) > limits.MAX_NESTING:
-            cause = f"includes are nested deeper than the limit of {limits.MAX_NESTING}"
-            raise InputError.at(self._main, cause)
         self._chain.append(path)
-        try:
-            yield
-        finally:
-            self._chain.pop()
+        yield
+        self._chain.pop()
 
     def count_tokens(self, count: int) -> None:
         self._tokens += count
@@ -259,29 +254,29 @@ class Includes:
         """Replaces each `${file:p}` by that file's text."""
 
         def content(reference: re.Match[str]) -> str:
-            included = self.find([reference[1].strip()], TemplateText(text, path))
-            with self.inside(included):
-                return self.insert_text(self._insertion(included), included).removesuffix("\n")
+            with self._inserting(reference, path) as included:
+                return self.insert_text(self.read(included), included).removesuffix("\n")
 
         return re.sub(_FILE_REFERENCE, content, text)
 
-    def insert_data(self, value: object, path: str) -> object:
+    def insert_data(self, data: object, path: str) -> object:
         """Inserts files in every string. A whole `${file:p}` of JSON or YAML becomes data."""
-        return changed_values(value, partial(self._with_files, path=path))
 
-    def _with_files(self, value: object, path: str) -> object:
-        if not isinstance(value, str):
-            return value
-        whole = re.fullmatch(_FILE_REFERENCE, value.strip())
-        if not whole or not whole[1].strip().lower().endswith((".json", ".yaml", ".yml")):
-            return self.insert_text(value, path)
-        included = self.find([whole[1].strip()], TemplateText(value, path))
-        with self.inside(included):
-            return self.insert_data(parse_data(self._insertion(included), included), included)
+        def inserted(value: object) -> object:
+            if not isinstance(value, str):
+                return value
+            if not (whole := re.fullmatch(_DATA_REFERENCE, value)):
+                return self.insert_text(value, path)
+            with self._inserting(whole, path) as included:
+                return self.insert_data(parse_data(self.read(included), included), included)
 
-    def _insertion(self, path: str) -> str:
-        text = self.read(path)
-        self._inserted += max(len(text), 1000)  # small files that multiply cost time, too
+        return changed_values(data, inserted)
+
+    @contextmanager
+    def _inserting(self, reference: re.Match[str], path: str) -> Iterator[str]:
+        included = self.find([reference[1].strip()], TemplateText("", path))
+        self._inserted += max(len(self.read(included)), 1000)  # many small files cost time, too
         if self._inserted > limits.MAX_TEMPLATE_CHARS:
             raise too_large(self._main)
-        return text
+        with self.inside(included):
+            yield included

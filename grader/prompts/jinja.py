@@ -62,6 +62,7 @@ class Sandbox(jinja2.BaseLoader):
         for name in _REMOVED:
             environment.filters.pop(name, None)
             environment.globals.pop(name, None)
+        environment.globals["undefined"] = _Undefined  # for a Go template's fields
         environment.filters |= {OWN_TEXT: Own, "role_line": self._role_line}
         self._compiled: dict[str, jinja2.Template] = {}
         for path, tree in trees.items():
@@ -101,7 +102,7 @@ class Sandbox(jinja2.BaseLoader):
         if isinstance(error, SecurityError):
             return source.error(f"the sandbox refuses this: {error}", line)
         # Jinja gives the variable's name only in its message.
-        if undefined := re.fullmatch(r"'(\w+)' is undefined", str(error)):
+        if undefined := re.fullmatch(r"'([\w.]+)' is undefined", str(error)):
             return source.error(no_value(undefined[1]), line)
         advice = "; check `vars`" if isinstance(error, jinja2.UndefinedError) else ""
         return source.error(f"the template fails: {error!s:.200}{advice}", line)
@@ -174,7 +175,7 @@ def find_uses(main: nodes.Template, included: Mapping[str, nodes.Template]) -> U
     return finder.uses
 
 
-_SYNTAX = jinja2.Environment(extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"])  # only parses
+SYNTAX = jinja2.Environment(extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"])  # only parses
 _TOKENS_PER_TEMPLATE = 20  # what compiling even an empty one costs
 _INCLUDES = (nodes.Include, nodes.Extends, nodes.Import, nodes.FromImport)
 # Prompty's way to lay out examples or history: a line `{{ item.role }}:`.
@@ -201,9 +202,9 @@ class JinjaTemplate(WorkerTemplate):
         if self._roles in ROLE_LINES:
             text = re.sub(_COMPUTED_ROLE_LINE, r"{{ \1 | role_line }}", text)
         with syntax_errors(source):
-            tokens = sum(1 for _ in itertools.islice(_SYNTAX.lex(text), MAX_TOKENS + 1))
+            tokens = sum(1 for _ in itertools.islice(SYNTAX.lex(text), MAX_TOKENS + 1))
             self._includes.count_tokens(tokens + _TOKENS_PER_TEMPLATE)
-            tree = _SYNTAX.parse(text)
+            tree = SYNTAX.parse(text)
         self._sources[source.path], self._trees[source.path] = source, tree
         for node in tree.find_all(_INCLUDES):
             optional = isinstance(node, nodes.Include) and node.ignore_missing

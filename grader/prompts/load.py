@@ -1,9 +1,9 @@
 """Loads the prompt that a reference names."""
 
 import dataclasses
-import functools
 import posixpath
 import re
+from contextlib import suppress
 from typing import cast
 
 from grader import addons
@@ -26,55 +26,54 @@ from grader.prompts.syntax import KERNEL_FILE, Reading, hints_for, is_github_pro
 from grader.prompts.template import TemplateText, quoted_names, too_large
 from grader.revisions.tree import Tree
 
+_DATA_SUFFIXES = (*JSON_SUFFIXES, *YAML_SUFFIXES, ".toml")
 _NEAR_PLACEHOLDER = (
     r"(?i)(?:\{\{?|\$|%\(|<<|\[\[?) *(?:document|text|input|content|transcript|article)\b"
     r"(?:[ \w]{0,20}(?:\}\}?|\)s|>>|\]\]?))?|(?<!\": )(?<!\":)\{0?\}|(?<!\w)%s\b"
 )
 
 
-def read_text_file(tree: Tree, path: str, selector: str | None) -> Prompt:
-    includes = Includes(tree, path)
-    if selector:  # of a `define` in a Go template
-        source = TemplateText(includes.read(path), path, entry=selector)
-        return _prompt([], [Turn(None, source)], includes, path)
-    if (data := _disguised_data(includes.read(path), path)) is not None:
-        return _from_data(data, selector, includes, path)
-    return _from_text(includes, path)
+def _data(text: str, path: str, selector: str | None) -> object:
+    """Parses a data file, or a chat list in a file of any suffix. Gives None for text."""
+    if path.lower().endswith(_DATA_SUFFIXES) or (selector and paths.is_resource_file(path)):
+        try:
+            return parse_data(text, path) or {}
+        except InputError:
+            header, body = split_front_matter(text, path)
+            if selector or not header or is_chat(header) or not body.text.strip():
+                raise
+            return None
+    is_json = re.match(r'\s*+(?:\[\s*+)?\{\s*+"', text)
+    if is_json or re.search(r"(?m)^(?:messages:|- role:|template: [|>])", text):
+        with suppress(InputError):
+            if is_chat(data := (parse_json if is_json else parse_yaml)(text, path)):
+                return data
+    return None
 
 
-def read_data_file(tree: Tree, path: str, selector: str | None) -> Prompt:
-    includes = Includes(tree, path)
+def _contents(
+    includes: Includes, path: str, selector: str | None
+) -> tuple[list[object], list[Turn]]:
+    """Gives the mappings that may hold a prompt's settings, outermost first, and its messages."""
     text = includes.read(path)
-    try:
-        data = parse_data(text, path)
-    except InputError:
-        header, body = split_front_matter(text, path)
-        if selector or not header or is_chat(header) or not body.text.strip():
-            raise
-        return _from_text(includes, path)  # front matter and text, whatever the suffix says
-    return _from_data(data, selector, includes, path)
-
-
-def _from_data(data: object, selector: str | None, includes: Includes, path: str) -> Prompt:
-    entry = find_entry(includes.insert_data(data, path), selector, path)
-    headers = [folded(header).get("kwargs", header) for header in entry.headers]
-    return _prompt(headers, read_turns(entry.value, path, includes), includes, path)
-
-
-def _from_text(includes: Includes, path: str) -> Prompt:
-    header, body = split_front_matter(includes.read(path), path)
+    if (data := _data(text, path, selector)) is not None:
+        entry = find_entry(includes.insert_data(data, path), selector, path)
+        headers = [folded(header).get("kwargs", header) for header in entry.headers]
+        return headers, read_turns(entry.value, path, includes)
+    if selector:  # of a `define` in a Go template
+        return [], [Turn(None, TemplateText(text, path, entry=selector))]
+    header, body = split_front_matter(text, path)
     settings = includes.insert_data(header, path)
-    if not body.text.strip() and is_chat(settings):
-        return _prompt([settings], read_turns(settings, path, includes), includes, path)
     body = dataclasses.replace(body, text=includes.insert_text(body.text, path))
     config = posixpath.join(posixpath.dirname(path), "config.json")
     if posixpath.basename(path) == KERNEL_FILE and includes.search(["config.json"], body) == config:
         settings = parse_json(includes.read(config), config)
-    return _prompt([settings], [Turn(None, body)], includes, path)
+    return [settings], [Turn(None, body)]
 
 
-def _prompt(headers: list[object], turns: list[Turn], includes: Includes, path: str) -> Prompt:
-    """`headers` are the mappings that may hold settings, outermost first."""
+def _read_file(tree: Tree, path: str, selector: str | None) -> Prompt:
+    includes = Includes(tree, path)
+    headers, turns = _contents(includes, path, selector)
     if not any(turn.source.text.strip() for turn in turns):
         raise InputError.at(path, "holds no prompt text")
     if sum(len(turn.source.text) for turn in turns) > limits.MAX_TEMPLATE_CHARS:
@@ -95,18 +94,6 @@ def _prompt(headers: list[object], turns: list[Turn], includes: Includes, path: 
         samples=merged(map(declared_samples, headers)),
         opening_role="user" if found[0].syntax == "handlebars" and is_dotprompt else "system",
     )
-
-
-def _disguised_data(text: str, path: str) -> object:
-    """Finds a chat list in a file whose suffix does not say JSON or YAML."""
-    is_json = re.match(r'\s*+(?:\[\s*+)?\{\s*+"', text)
-    if not (is_json or re.search(r"(?m)^(?:messages:[ \t]*+$|- role:|template: [|>])", text)):
-        return None
-    try:
-        data = (parse_json if is_json else parse_yaml)(text, path)
-    except InputError:
-        return None
-    return data if is_chat(data) else None
 
 
 def _syntax_warnings(found: list[Reading], turns: list[Turn], path: str) -> list[Problem]:
@@ -134,17 +121,15 @@ def load_prompt(tree: Tree, reference: str) -> Prompt:
     path, selector = paths.split_selector(reference)
     if loaded and not paths.is_source_file(path):
         raise InputError.at(path, f"is no source code, so it cannot be a prompt's `{CALL}`")
-    suffix = posixpath.splitext(path)[1].lower()
-    if suffix[1:] in paths.OTHER_CODE.split("|"):
+    if posixpath.splitext(path)[1][1:].lower() in paths.OTHER_CODE.split("|"):
         cause = "is source code in a language that prompts cannot be read from"
         raise InputError.at(path, f"{cause}; give the prompt a file, or use --target-command")
-    read = read_data_file if suffix in (*JSON_SUFFIXES, *YAML_SUFFIXES, ".toml") else read_text_file
-    if selector and paths.is_resource_file(path):
-        read = read_data_file
-    elif paths.source_language(path):
-        read = functools.partial(addons.code_prompts().load_from_source, loaded=loaded)
     try:
-        prompt = read(tree, path, selector)
+        prompt: Prompt = (
+            addons.code_prompts().load_from_source(tree, path, selector, loaded=loaded)
+            if paths.source_language(path)
+            else _read_file(tree, path, selector)
+        )
     except RecursionError:
         raise InputError.at(path, "is nested too deeply to read") from None
     selected = [*prompt.selected] or [_selected(reference)]

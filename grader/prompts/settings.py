@@ -1,9 +1,8 @@
 """What a prompt declares beside its text: model, defaults, output format and tools."""
 
 import json
-import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from grader.config.formats import parse_json
@@ -11,16 +10,19 @@ from grader.core.errors import InputError, Problem
 from grader.core.request import ModelSpec
 from grader.core.stored import short_digest
 from grader.core.text import fold
-from grader.prompts.template import Unset
+from grader.prompts.template import Unset, look_up
 
 _Value = TypeVar("_Value")
 
 
-def folded(value: object) -> dict[str, object]:
-    """Returns the entries that are set, by folded key. Only a mapping has any."""
-    if not isinstance(value, dict):
-        return {}
-    return {fold(key): item for key, item in value.items() if item is not None}
+def mapping(value: object) -> dict[str, Any]:
+    """Returns a value that is a mapping. Any other has no entries."""
+    return value if isinstance(value, dict) else {}
+
+
+def folded(value: object) -> dict[str, Any]:
+    """Returns the entries that are set, by folded key."""
+    return {fold(key): item for key, item in mapping(value).items() if item is not None}
 
 
 def first(entries: Mapping[str, _Value], *keys: str) -> _Value | None:
@@ -32,12 +34,12 @@ def by_name(declared: object) -> dict[str, object]:
     """Reads declarations written as a mapping, or as a list of entries that have a `name`."""
     if isinstance(declared, list):
         return {str(entry["name"]): entry for entry in map(folded, declared) if "name" in entry}
-    return declared if isinstance(declared, dict) else {}
+    return mapping(declared)
 
 
 def merged(mappings: Iterable[Mapping[str, _Value]]) -> dict[str, _Value]:
     """Joins mappings, of which a later one overrides an earlier one."""
-    return {key: value for mapping in mappings for key, value in mapping.items()}
+    return {key: value for entries in mappings for key, value in entries.items()}
 
 
 _MODEL_SECTIONS = ("model", "llm", "configuration")
@@ -47,6 +49,16 @@ _SECTIONS = (
     *("modelparameters", "modelparams", "modelconfig", "modelsettings", "modelkwargs"),
     *("llmconfig", "generationconfig", "inferenceconfig", "executionsettings"),
 )
+# Each field of `ModelSpec` by its folded names. Prompty means another thing by `api`.
+_PARAMETERS = {
+    **{fold(field): field for field in vars(ModelSpec()) if field not in ("name", "api")},
+    **dict.fromkeys(("model", "modelname", "modelid", "azuredeployment", "deploymentname"), "name"),
+    **dict.fromkeys(
+        ("maxoutputtokens", "maxcompletiontokens", "maxnewtokens", "numpredict"), "max_tokens"
+    ),
+    "stopsequences": "stop",
+    "textverbosity": "verbosity",
+}
 _NOT_SENT = {fold(key): key for key in ("top_k", "logit_bias", "repetition_penalty")}
 _DECLARATION = {"type", "kind", "default", "defaultvalue", "description", "required", "sample"}
 
@@ -62,9 +74,7 @@ def sections(header: object, keys: tuple[str, ...] = _SECTIONS) -> Iterator[dict
 
 def _in_use(key: str, section: dict[str, object]) -> object:
     """Gives the settings of a section. Semantic Kernel has some for each service."""
-    if key != "executionsettings":
-        return section
-    return section.get("default", next(iter(section.values()), None))
+    return first(section, "default", *section) if key == "executionsettings" else section
 
 
 def is_settings_section(folded_key: str) -> bool:
@@ -80,28 +90,25 @@ def is_sent(folded_key: str, value: object) -> bool:
     if folded_key not in _PARAMETERS or isinstance(value, dict):
         return False
     is_variable = isinstance(value, str) and re.search(r"\$\{|\{\{|^\$[A-Z_]+$", value)
-    return not is_variable or _PARAMETERS[folded_key][0] == "stop"
+    return not is_variable or _PARAMETERS[folded_key] == "stop"
 
 
 def declared_model(header: object, path: str, warnings: list[Problem]) -> ModelSpec:
-    fields: dict[str, Any] = {}
+    from grader.config.options import parse_model  # which the worker can spare
+
+    fields = {}
     settings = [item for section in sections(header) for item in section.items()]
     for key, value in [*settings, *(("model", name) for name in _other_names(header))]:
         if key in _NOT_SENT and value:
             warnings.append(Problem(path, f"its `{_NOT_SENT[key]}` is not sent to the model"))
         if key not in _PARAMETERS or isinstance(value, dict) or value in ("", []):
             continue
-        field, read, expected = _PARAMETERS[key]
         if not is_sent(key, value):
             cause = "is not set from the environment or a variable; set it in mustkeep.yml"
-            warnings.append(Problem(path, f"the model's {field} {cause}"))
-            continue
-        try:
-            fields[field] = read(value)
-        except (ValueError, OverflowError):
-            cause = f"the model's {field} must be {expected}, not {value!r:.60}"
-            raise InputError.at(path, cause) from None
-    return ModelSpec(**fields)
+            warnings.append(Problem(path, f"the model's {_PARAMETERS[key]} {cause}"))
+        elif (_PARAMETERS[key], value) != ("max_tokens", -1):  # LangChain's and Ollama's "no limit"
+            fields[_PARAMETERS[key]] = value
+    return parse_model(fields, path)
 
 
 def _other_names(header: object) -> list[object]:
@@ -126,83 +133,28 @@ def without_provider(name: str) -> str:
     return re.sub(r"^[\w.-]+/(?=.)", "", name)
 
 
-def _text(value: object) -> str:
-    if not isinstance(value, str):
-        raise ValueError
-    return value.strip()
-
-
-def _number(low: float, high: float) -> Callable[[object], float]:
-    def read(value: object) -> float:
-        number = float(str(value))
-        if not (low <= number <= high and math.isfinite(number)):
-            raise ValueError
-        return number
-
-    return read
-
-
-def _whole(value: object) -> int:
-    return int(re.sub(r"\.0*$", "", str(value)))
-
-
-def _token_limit(value: object) -> int | None:
-    if (count := _whole(value)) < 1 and count != -1:
-        raise ValueError
-    return None if count == -1 else count  # LangChain and Ollama write -1 for no limit
-
-
-def _stops(value: object) -> tuple[str, ...]:
-    stops = value if isinstance(value, list) else [value]
-    if not all(isinstance(stop, str) for stop in stops):
-        raise ValueError
-    return tuple(map(str, stops))
-
-
-_PENALTY = (_number(-2, 2), "a number from -2 to 2")
-_PARAMETERS: dict[str, tuple[str, Callable[[object], object], str]] = {
-    fold(spelling): (field, read, expected)
-    for spellings, field, read, expected in (
-        ("model model_name model_id azure_deployment deployment_name", "name", _text, "text"),
-        ("temperature", "temperature", _number(0, math.inf), "a number, 0 or more"),
-        (
-            "max_tokens max_output_tokens max_completion_tokens max_new_tokens num_predict",
-            *("max_tokens", _token_limit, "a whole number above 0"),
-        ),
-        ("top_p", "top_p", _number(0, 1), "a number from 0 to 1"),
-        ("seed", "seed", _whole, "a whole number"),
-        ("frequency_penalty", "frequency_penalty", *_PENALTY),
-        ("presence_penalty", "presence_penalty", *_PENALTY),
-        ("stop stop_sequences", "stop", _stops, "text or a list of texts"),
-        ("reasoning_effort", "reasoning_effort", _text, "text"),
-        ("verbosity text_verbosity", "verbosity", _text, "text"),
-    )
-    for spelling in spellings.split()
-}
-
-
 def declared_defaults(header: object) -> dict[str, object]:
     """Reads the values that the file gives to variables. One that is only optional is `Unset`."""
     entries = folded(header)
-    dotprompt = folded(entries.get("input"))
-    defaults: dict[str, object] = dict.fromkeys(_optional(dotprompt.get("schema")), Unset())
+    dotprompt, schema = folded(entries.get("input")), entries.get("inputschema")
+    defaults: dict[str, object] = dict.fromkeys(
+        _optional(mapping(dotprompt.get("schema"))), Unset()
+    )
     for message in messages if isinstance(messages := entries.get("messages"), list) else []:
-        template = folded(folded(message).get("kwargs")).get("prompt")  # as LangChain dumps it
-        defaults |= declared_defaults(folded(template).get("kwargs"))
-    schema = entries.get("inputschema")
+        defaults |= declared_defaults(look_up(message, ["kwargs", "prompt", "kwargs"]))  # LangChain
     for declared in (
-        folded(dotprompt.get("schema")).get("properties"),
+        look_up(dotprompt, ["schema", "properties"]),
         folded(schema).get("properties", schema),
         dotprompt.get("parameters"),  # Semantic Kernel's older config.json
         *map(entries.get, ("inputs", "inputvariables", "arguments", "variables", "vars")),
     ):
-        defaults |= dict(_declared_values(declared))
-    for values in (
+        defaults.update(_declared_values(declared))
+    given = (
         first(dotprompt, "default", "defaults"),
-        *map(entries.get, ("defaults", "partialvariables")),
-    ):
-        defaults |= values if isinstance(values, dict) else {}
-    return defaults
+        entries.get("defaults"),
+        entries.get("partialvariables"),
+    )
+    return merged(map(mapping, (defaults, *given)))
 
 
 def declared_samples(header: object) -> dict[str, object]:
@@ -213,9 +165,7 @@ def declared_samples(header: object) -> dict[str, object]:
     return samples | by_name(entries.get("sample"))
 
 
-def _optional(schema: object) -> list[str]:
-    if not isinstance(schema, dict):
-        return []
+def _optional(schema: dict[str, object]) -> list[str]:
     if isinstance(properties := schema.get("properties"), dict):
         required = schema.get("required")
         return [name for name in properties if isinstance(required, list) and name not in required]
@@ -238,22 +188,24 @@ Schema = dict[str, object]
 
 _JSON = ("json", "jsonobject", "jsonschema", "application/json")
 _TYPES = ("string", "number", "integer", "boolean", "null")
-_FORMAT_KEYS = ("responseformat", "outputformat", "responsemimetype")
-_SCHEMA_KEYS = ("jsonschema", "responseschema", "outputschema")
+_ABOUT = ("name", "description", "strict")  # what stands beside a schema
 
 
 def response_format(header: object, path: str, warnings: list[Problem]) -> Schema | None:
     settings = merged(sections(header))
     output = folded(settings.get("output"))
-    declared = first(settings, *_FORMAT_KEYS) or output.get("format")
-    schema = first(settings, *_SCHEMA_KEYS) or output.get("schema")
+    declared = first(settings, "responseformat", "outputformat", "responsemimetype")
+    declared = declared or output.get("format")
+    schema = first(settings, "jsonschema", "responseschema", "outputschema") or output.get("schema")
     if isinstance(declared, dict):
         entries = folded(declared)
-        declared = entries.get("type")
         schema = entries.get("jsonschema") or (entries if "schema" in entries else schema)
-        if declared == "object":
-            declared, schema = "json", first(settings, *_FORMAT_KEYS)
-    schema = schema or _prompty_outputs(settings.get("outputs"))
+        kind = entries.get("type")
+        declared, schema = ("json", declared) if kind == "object" else (kind, schema)
+    # Prompty v2 sends its `outputs`, which have a `kind`. In v1 they only describe.
+    outputs = by_name(settings.get("outputs"))
+    if outputs and not schema and all("kind" in folded(entry) for entry in outputs.values()):
+        schema = _prompty_object(outputs)
     kind = fold(str(declared or ""))
     if kind not in _JSON and (kind or not schema):
         return None
@@ -272,62 +224,57 @@ def response_format(header: object, path: str, warnings: list[Problem]) -> Schem
 
 
 def arguments_schema(declared: object, path: str) -> Schema:
-    """Reads a tool's parameters, which may be JSON Schema, Picoschema or Prompty's list."""
+    """Reads JSON Schema, Picoschema, or Prompty's list of properties."""
     listed = folded(declared).get("properties", declared)
     if isinstance(listed, list):
         return _prompty_object(listed)
-    if isinstance(declared, dict) and declared.get("type") == "OBJECT":
-        # Gemini writes the types in capitals.
-        lowered = re.sub(
-            r'"type": "[A-Z]+"', lambda found: found[0].lower(), json.dumps(declared, default=str)
-        )
-        declared = json.loads(lowered)
+    if look_up(declared, ["type"]) == "OBJECT":  # Gemini writes the types in capitals
+        written = json.dumps(declared, default=str)
+        declared = json.loads(re.sub(r'"type": "[A-Z]+"', lambda found: found[0].lower(), written))
     return _schema(declared, path)
 
 
 def _named(schema: Schema, path: str) -> Schema:
-    named: Schema
     if isinstance(schema.get("schema"), dict):
-        named = {key: schema[key] for key in ("name", "description", "strict") if key in schema}
-        named["schema"] = schema["schema"]
-    elif isinstance(schema.get("properties"), list):
-        named = {"schema": _prompty_object(schema["properties"])}
+        named = {key: schema[key] for key in (*_ABOUT, "schema") if key in schema}
     else:
-        named = {"schema": _schema(schema, path)}
+        named = {"schema": arguments_schema(schema, path)}
+    return {"type": "json_schema", "json_schema": {"name": "summary", **_as_json(named, path)}}
+
+
+def _as_json(schema: Schema, path: str) -> Schema:
     try:
-        json.dumps(named, allow_nan=False)
+        json.dumps(schema, allow_nan=False)
     except (TypeError, ValueError):
         raise InputError.at(path, "the output schema holds a value that JSON lacks") from None
-    return {"type": "json_schema", "json_schema": {"name": "summary", **named}}
+    return schema
 
 
 def _schema(schema: object, path: str) -> Schema:
     """Keeps JSON Schema as it is, and expands Picoschema as Dotprompt does."""
     if not isinstance(schema, dict):
-        return _scalar(schema, path)
+        kind, _, description = map(str.strip, str(schema or "null").partition(","))
+        if kind not in (*_TYPES, "any"):
+            cause = f"'{kind:.60}' in the output schema is not one of {', '.join(_TYPES)}, any"
+            raise InputError.at(path, cause)
+        return _described({} if kind == "any" else {"type": kind}, description)
     if schema.get("type") in ("object", "array") or schema.keys() & {"$schema", "$ref", "anyOf"}:
         return schema
     if isinstance(schema.get("properties"), dict):
         return {"type": "object", **schema}
-    properties: dict[str, Schema] = {}
-    required: list[str] = []
-    others: object = False
-    for key, value in schema.items():
-        name, _, detail = (part.strip() for part in key.strip().removesuffix(")").partition("("))
-        if detail == "*":
-            others = _schema(value, path)
-        elif name.endswith("?"):
-            properties[name[:-1]] = _nullable(_property(detail, value, path))
-        else:
-            properties[name] = _property(detail, value, path)
-            required.append(name)
-    return _object(properties, required, others)
+    properties = {
+        key.partition("(")[0].strip(): _property(key, value, path) for key, value in schema.items()
+    }
+    others = properties.pop("", False)  # "(*)"
+    return _object(properties, others)
 
 
-def _property(detail: str, value: object, path: str) -> Schema:
+def _property(key: str, value: object, path: str) -> Schema:
+    """Expands an entry such as `tags(array, the topics): string`."""
+    detail = key.strip().removesuffix(")").partition("(")[2]
     kind, _, description = map(str.strip, detail.partition(","))
     match kind:
-        case "" | "object":
+        case "" | "object" | "*":
             schema = _schema(value, path)
         case "array":
             schema = {"type": "array", "items": _schema(value, path)}
@@ -339,12 +286,15 @@ def _property(detail: str, value: object, path: str) -> Schema:
     return _described(schema, description)
 
 
-def _scalar(value: object, path: str) -> Schema:
-    kind, _, description = map(str.strip, str("null" if value is None else value).partition(","))
-    if kind not in (*_TYPES, "any"):
-        types = ", ".join(_TYPES)
-        raise InputError.at(path, f"'{kind:.60}' in the output schema is not one of {types}, any")
-    return _described({} if kind == "any" else {"type": kind}, description)
+def _object(properties: dict[str, Schema], others: object = False) -> Schema:
+    """Makes an object, in which a property whose name ends in "?" is optional."""
+    required = [name for name in properties if not name.endswith("?")]
+    properties = {
+        name.removesuffix("?"): schema if name in required else _nullable(schema)
+        for name, schema in properties.items()
+    }
+    schema: Schema = {"type": "object", "properties": properties, "additionalProperties": others}
+    return {**schema, "required": required} if required else schema
 
 
 def _nullable(schema: Schema) -> Schema:
@@ -355,21 +305,13 @@ def _nullable(schema: Schema) -> Schema:
     return schema
 
 
-def _prompty_outputs(outputs: object) -> Schema | None:
-    """Prompty v2 sends its `outputs`, which have a `kind`. In v1 they only describe."""
-    declared = by_name(outputs).values()
-    is_sent = declared and all("kind" in folded(entry) for entry in declared)
-    return _prompty_object(outputs) if is_sent else None
-
-
 def _prompty_object(declared: object) -> Schema:
-    properties = {name: _prompty_property(entry) for name, entry in by_name(declared).items()}
-    return _object(properties, list(properties), False)
+    return _object({name: _prompty_property(entry) for name, entry in by_name(declared).items()})
 
 
 def _prompty_property(declared: object) -> Schema:
     entry = folded(declared)
-    kind = re.sub("^float$", "number", str(first(entry, "kind", "type") or "string"))
+    kind = str(first(entry, "kind", "type") or "string").replace("float", "number")
     schema: Schema = {"type": kind}
     if kind == "object":
         schema = _prompty_object(entry.get("properties"))
@@ -380,11 +322,6 @@ def _prompty_property(declared: object) -> Schema:
     return _described(schema, entry.get("description"))
 
 
-def _object(properties: dict[str, Schema], required: list[str], others: object) -> Schema:
-    schema: Schema = {"type": "object", "properties": properties, "additionalProperties": others}
-    return {**schema, "required": required} if required else schema
-
-
 def _described(schema: Schema, description: object) -> Schema:
     return {**schema, "description": description} if description else schema
 
@@ -393,7 +330,6 @@ TOOL_KEYS = ("tools", "functions")
 CHOICE_KEYS = ("toolchoice", "functioncall")
 
 _MODES = {"auto": "auto", "none": "none", "required": "required", "any": "required"}
-_ARGUMENT_KEYS = ("parameters", "inputschema", "parametersjsonschema")
 
 
 def tool_settings(headers: Sequence[object], path: str, warnings: list[Problem]) -> Schema | None:
@@ -401,18 +337,15 @@ def tool_settings(headers: Sequence[object], path: str, warnings: list[Problem])
     settings = merged(section for header in headers for section in sections(header))
     if not (declared := first(settings, *TOOL_KEYS)):
         return None
-    functions = [_function(entry, path) for entry in _entries(declared)]
-    names = [function["name"] for function in functions if function]
-    if not all(functions):
+    entries = [_function(entry, path) for entry in _entries(declared)]
+    if not all(entries):
         cause = "a tool that is not written out as a function is not sent to the model"
         warnings.append(Problem(path, cause))
-    if not names:
+    if not (functions := list(filter(None, entries))):
         return None
-    sent: Schema = {
-        "tools": [{"type": "function", "function": function} for function in functions if function]
-    }
+    sent: Schema = {"tools": [{"type": "function", "function": entry} for entry in functions]}
     if written := first(settings, *CHOICE_KEYS):
-        if choice := _choice(written, names):
+        if choice := _choice(written, [function["name"] for function in functions]):
             sent["tool_choice"] = choice
         else:
             cause = "its `tool_choice` names none of the tools that are sent, and is left out"
@@ -433,18 +366,17 @@ def _entries(declared: object) -> Iterator[object]:
 def _function(entry: object, path: str) -> Schema | None:
     outer = folded(entry)
     keys = folded(first(outer, "function", "toolspec")) or outer
-    schema = first(keys, *_ARGUMENT_KEYS)
+    schema = first(keys, "parameters", "inputschema", "parametersjsonschema")
     is_built_in = first(outer, "type", "kind") not in (None, "function", "custom")
     if is_built_in or not isinstance(keys.get("name"), str) or isinstance(schema, str):
         return None
-    function: Schema = {key: keys[key] for key in ("name", "description", "strict") if key in keys}
+    function = {key: keys[key] for key in _ABOUT if key in keys}
     try:
         if schema:
             function["parameters"] = arguments_schema(folded(schema).get("json", schema), path)
-        json.dumps(function, allow_nan=False)
-    except (InputError, TypeError, ValueError):
+        return _as_json(function, path)
+    except InputError:
         return None  # a form of some other library, whose prompt can be tested all the same
-    return function
 
 
 def _choice(written: object, names: Sequence[object]) -> object:
@@ -481,7 +413,7 @@ def unsent_settings(header: object) -> dict[str, str]:
 
 
 def _unsent(section: object, prefix: str, is_within: bool) -> Iterator[tuple[str, str]]:
-    for written, value in section.items() if isinstance(section, dict) else ():
+    for written, value in mapping(section).items():
         key, name = fold(str(written)), f"{prefix}{written}"
         if value is None or re.fullmatch(_NO_PARAMETER, key):
             continue
@@ -493,17 +425,12 @@ def _unsent(section: object, prefix: str, is_within: bool) -> Iterator[tuple[str
             is_within
             or re.fullmatch(_PARAMETER, key)
             or is_sent(key, "")
-            or _is_text_options(key, value)
+            or (key == "text" and isinstance(value, dict))  # the Responses API's `verbosity`
         ):
             if isinstance(value, dict):
                 yield from _unsent(value, f"{name}.", is_within=True)
             else:
                 yield name, _shown(value)
-
-
-def _is_text_options(key: str, value: object) -> bool:
-    """The Responses API keeps `verbosity` under `text`."""
-    return key == "text" and isinstance(value, dict)
 
 
 def _shown(value: object) -> str:

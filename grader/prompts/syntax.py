@@ -177,7 +177,6 @@ def _template(turn: Turn, syntax: Syntax, hints: Hints, includes: Includes) -> T
 
 
 KERNEL_FILE = "skprompt.txt"  # its settings are in the config.json beside it
-_LANGCHAIN_TYPES = ("prompt", "few_shot", "chat")
 _JINJA_SUFFIXES = (".jinja", ".jinja2", ".j2")
 
 
@@ -199,9 +198,7 @@ def hints_for(path: str, headers: Sequence[object], turns: Sequence[Turn]) -> Hi
         return Hints(syntax or "handlebars", roles="dotprompt")
     if name.endswith(".prompt") and settings:
         return Hints(syntax or ("handlebars" if "input" in settings else None), roles="dotprompt")
-    if any(
-        isinstance(header, dict) and header.get("_type") in _LANGCHAIN_TYPES for header in headers
-    ):
+    if settings.get("_type") in ("prompt", "few_shot", "chat"):
         return Hints(syntax or "{x}", roles="none")
     if name.endswith(KERNEL_FILE) or syntax == "{{$x}}" or has_kernel_variables(text):
         return Hints(syntax or "{{$x}}", roles="xml")

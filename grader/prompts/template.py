@@ -2,7 +2,6 @@
 
 import enum
 import re
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -88,46 +87,26 @@ class UseFinder:
 
 
 class Budget:
-    """Limits the output and the CPU time of one rendering. Load does not inflate CPU time."""
+    """The output and the CPU time that one rendering has left."""
 
     def __init__(self, path: str, given_chars: int) -> None:
         self.path = path
         # A template may repeat its document, or escape it.
-        self.max_chars = limits.MAX_TEMPLATE_CHARS + 6 * given_chars
-        self._printed = 0
-        self._deadline = time.thread_time() + limits.MAX_TEMPLATE_SECONDS
-
-    def check_time(self) -> float:
-        """Returns the seconds that are left, and raises InputError if there are none."""
-        if (left := self._deadline - time.thread_time()) <= 0:
-            raise too_slow(self.path)
-        return left
-
-    def spend(self, seconds: float) -> None:
-        """Counts time that another process spent on this rendering."""
-        self._deadline -= seconds
+        self.chars = limits.MAX_TEMPLATE_CHARS + 6 * given_chars
+        self.seconds = limits.MAX_TEMPLATE_SECONDS
 
     def allow(self, size: int) -> None:
-        if size > self.max_chars:
+        if size > self.chars:
             raise too_large(self.path)
 
     def collect(self, output: Iterable[str]) -> list[str]:
-        """Gathers the output, and raises InputError once it passes a limit."""
+        """Gathers the output, and raises InputError once it is too large."""
         pieces = []
-        try:
-            for piece in output:
-                self._printed += len(piece) + 1
-                self.allow(self._printed)
-                self.check_time()
-                pieces.append(piece)
-        except RecursionError:
-            raise InputError.at(self.path, "is nested too deeply to render") from None
+        for piece in output:
+            self.allow(size := len(piece) + 1)
+            self.chars -= size
+            pieces.append(piece)
         return pieces
-
-
-def too_slow(path: str) -> InputError:
-    limit = f"{limits.MAX_TEMPLATE_SECONDS:g} seconds"
-    return InputError.at(path, f"the template runs longer than the limit of {limit}")
 
 
 def too_large(path: str) -> InputError:
@@ -206,6 +185,18 @@ def value_of(name: str, values: Values) -> object:
     return values[name] if name in values else look_up(values, name.split("."))
 
 
+def with_value(values: Values, name: str, value: object) -> Values:
+    """Puts a value at `name`, which may be a path such as `article.body`."""
+    key, _, rest = name.partition(".")
+    if not rest:
+        return {**values, name: value}
+    inner = values.get(key)
+    nested = with_value(inner if isinstance(inner, Mapping) else {}, rest, value)
+    # In code, `text` and `text.slice(0, 99)` are two holes, and neither is within the other.
+    is_own_hole = key in values and not isinstance(inner, Mapping) and "(" in rest
+    return {**values, name: value} | ({} if is_own_hole else {key: nested})
+
+
 def unfilled(names: Iterable[str], values: Values) -> list[str]:
     return [name for name in names if value_of(name, values) is MISSING]
 
@@ -218,25 +209,26 @@ PlaceholderStyle = Literal["{{x}}", "{{$x}}", "${x}", "{x}", "none"]
 
 NAME = r"[^\W\d]\w*+(?:[-.]\w++)*+"
 DOUBLE = rf"\{{\{{\s*+\$?(?P<name>{NAME})\s*+\}}\}}"
-_DOLLAR = rf"\$\{{\s*+(?P<name>{NAME})\s*+\}}"
-_SINGLE = (
-    r"\{(?P<name>[^\W\d]\w*+(?:\.\w++|\[\w++\])*+)(?:!(?P<conversion>[rsa]))?"
-    r"(?::(?P<format>(?:[^{}]?[<>^])?\+?\d{0,3},?(?:\.\d{1,6})?[sdfeg%]?))?\}"
+_FORMAT_SPEC = r"(?:![rsa])?(?::(?:[^{}]?[<>^])?\+?\d{0,3},?(?:\.\d{1,6})?[sdfeg%]?)?"
+# A field, a LaTeX command, or braces.
+_FORMAT_TOKEN = (
+    rf"\{{(?P<name>[^\W\d]\w*+(?:\.\w++|\[\w++\])*+)(?P<spec>{_FORMAT_SPEC})\}}"
+    r"|\\[a-zA-Z]{2,}+(?:\{\w{1,12}\})++|\{\{?|\}\}?"
 )
-_KERNEL = (
-    rf"""{DOUBLE}|\{{\{{\s*+(?:(?P<quote>["'])(?P<text>(?:\\.|(?!(?P=quote))[^\\])*+)(?P=quote)"""
-    r"""|(?P<function>\w++\.\w++)\s++(?:\w++=)?[$"'][^{}]*+)\s*+\}\}"""
-)
-_LATEX = r"\\[a-zA-Z]{2,}+(?:\{\w{1,12}\})++"
-_CONVERSIONS = {"r": repr, "s": str, "a": ascii}
+_TAGS = {
+    "none": r"(?!)",
+    "{{x}}": DOUBLE,
+    "${x}": rf"\$\{{\s*+(?P<name>{NAME})\s*+\}}",
+    # Semantic Kernel also has quoted text, as in `{{ "{{" }}`, and calls of its plugins.
+    "{{$x}}": rf"""{DOUBLE}|\{{\{{\s*+(?:(["'])(?P<text>(?:\\.|(?!\2)[^\\])*+)\2"""
+    r"""|(?P<function>\w++\.\w++)\s++(?:\w++=)?[$"'][^{}]*+)\s*+\}\}""",
+}
 
 
-@dataclass(frozen=True)
-class _Field:
+class _Field(NamedTuple):
     name: str
-    conversion: str | None = None
-    format: str | None = None
-    as_written: str | None = None  # what stays if there is no value
+    spec: str = ""  # its conversion and format, as in `!r:>8`
+    as_written: str = ""  # what stays if there is no value
 
 
 class Placeholders(Template):
@@ -244,27 +236,24 @@ class Placeholders(Template):
 
     def __init__(self, source: TemplateText, style: PlaceholderStyle) -> None:
         self._source = source
-        self._parts = list(_parts(source, style))
+        self._parts = list(_format_parts(source.text) if style == "{x}" else _parts(source, style))
         fields = (part for part in self._parts if isinstance(part, _Field))
         self.uses = Uses({field.name: Use.ALWAYS for field in fields if not field.as_written})
 
-    def render(self, values: Mapping[str, object], budget: Budget) -> list[str]:
+    def render(self, values: Values, budget: Budget) -> list[str]:
         return budget.collect(
             self._filled(part, values) if isinstance(part, _Field) else part for part in self._parts
         )
 
-    def _filled(self, field: _Field, values: Mapping[str, object]) -> str:
-        value = value_of(field.name, values)
-        if value is MISSING and field.as_written:
+    def _filled(self, field: _Field, values: Values) -> str:
+        if (value := value_of(field.name, values)) is MISSING:
+            if not field.as_written:
+                raise self._source.error(no_value(field.name))
             return field.as_written
-        if value is MISSING:
-            raise self._source.error(no_value(field.name))
-        if field.conversion:
-            value = _CONVERSIONS[field.conversion](value)
         try:
-            return format("" if value is None else value, field.format or "")
+            return f"{{{field.spec}}}".format("" if value is None else value)
         except (TypeError, ValueError, OverflowError):
-            cause = f"the value of '{field.name}' does not fit the format ':{field.format}'"
+            cause = f"the value of '{field.name}' does not fit the format '{field.spec}'"
             raise self._source.error(cause) from None
 
 
@@ -274,23 +263,9 @@ def has_placeholder(text: str) -> bool:
 
 
 def _parts(source: TemplateText, style: PlaceholderStyle) -> Iterator[Own | _Field]:
-    text = source.text
-    if style == "none":
-        yield Own(text)
-    elif style == "{x}":
-        yield from _format_parts(text)
-    elif style == "{{$x}}":
-        yield from _kernel_parts(source)
-    else:
-        for position, part in enumerate(re.split(DOUBLE if style == "{{x}}" else _DOLLAR, text)):
-            yield _Field(part) if position % 2 else Own(part)
-
-
-def _kernel_parts(source: TemplateText) -> Iterator[Own | _Field]:
-    """Semantic Kernel also has quoted text, as in `{{ "{{" }}`, and calls of its plugins."""
     text, position = source.text, 0
-    for tag in re.finditer(_KERNEL, text):
-        if tag["function"]:
+    for tag in re.finditer(_TAGS[style], text):
+        if tag.lastgroup == "function":
             cause = f"calls the function '{tag['function']}'; test it with --target-command"
             raise source.error(cause, text.count("\n", 0, tag.start()) + 1)
         yield Own(text[position : tag.start()])
@@ -301,29 +276,22 @@ def _kernel_parts(source: TemplateText) -> Iterator[Own | _Field]:
 
 def _format_parts(text: str) -> Iterator[Own | _Field]:
     """Reads the text as `str.format` does, but keeps braces that it refuses, as in bare JSON."""
-    tokens = re.compile(rf"{_SINGLE}|{_LATEX}|\{{\{{|\}}\}}|[{{}}]")
     opened: list[str] = []
-    literal: list[str] = []
     position = 0
-    while found := tokens.search(text, position):
-        literal.append(text[position : found.start()])
+    while found := re.compile(_FORMAT_TOKEN).search(text, position):
+        yield Own(before := text[position : found.start()])
         token, position = found[0], found.end()
-        if token == "}}" and opened[-1:] == ["{"]:  # the end of nested JSON, not an escape
-            token, position = "}", position - 1
-        if found["name"]:
-            yield Own("".join(literal))
-            name = found["name"].replace("[", ".").replace("]", "")
+        if name := found["name"]:
             # `${price}` is an amount of dollars if it has a value, and else the other style.
-            as_written = token if text.endswith("$", 0, found.start()) else None
-            yield _Field(name, found["conversion"], found["format"], as_written)
-            literal.clear()
+            as_written = token if before.endswith("$") else ""
+            yield _Field(name.replace("[", ".").replace("]", ""), found["spec"], as_written)
             continue
-        if token in ("{", "{{"):
+        yield Own(token if token[0] == "\\" else token[0])
+        if token[0] == "{":
             opened.append(token)
-        elif token in ("}", "}}"):
-            del opened[-1:]
-        literal.append(token[0] if token in ("{{", "}}") else token)
-    yield Own("".join(literal) + text[position:])
+        elif token[0] == "}" and opened and opened.pop() == "{":
+            position = found.start() + 1  # a "}}" here ends nested JSON, and is no escape
+    yield Own(text[position:])
 
 
 SEPARATE = "none"  # as `documentVar`: the document is a user message of its own

@@ -1,4 +1,4 @@
-"""A second process that runs Jinja and Handlebars templates within limits.
+"""A second process that runs Jinja, Handlebars and Go templates within limits.
 
 One step of a template, such as `9 ** (9 ** 9)`, can outlast any limit, and a thread cannot be
 stopped. The system can stop a process, and the next template then starts a new one.
@@ -20,7 +20,7 @@ from typing import IO, cast
 
 from grader.core import limits
 from grader.core.errors import InputError, Problem
-from grader.prompts.template import Budget, Template, Values, too_large, too_slow
+from grader.prompts.template import Budget, Template, Values, too_large
 
 if sys.platform == "linux":
     import resource
@@ -32,8 +32,7 @@ _BYTES_PER_CHARACTER = 16  # a template may hold a few copies of its output
 
 _Renderer = Callable[[Values], Iterable[str]]
 _Compiler = Callable[[], _Renderer]
-# The output, or None where it is too large; what is wrong with the template; the time spent.
-_Reply = tuple[list[str] | None, tuple[Problem, ...], float]
+_Reply = tuple[list[str], tuple[Problem, ...], float]  # the output, what is wrong, the time spent
 
 
 class _Worker:
@@ -46,26 +45,23 @@ class _Worker:
 
     def run(self, engine: bytes, values: Values | None, budget: Budget) -> list[str]:
         """Renders with a pickled `_Compiler` or, without values, only compiles."""
-        request = pickle.dumps((engine, values, budget.max_chars, budget.check_time()))
         with self._lock:
             try:
-                pieces, problems, seconds = self._exchange(request)
+                pieces, problems, seconds = self._exchange((engine, values, budget))
             except (OSError, EOFError, pickle.UnpicklingError):
-                if (code := self._stop()) == _OUT_OF_TIME:
-                    raise too_slow(budget.path) from None
-                cause = f"the process that renders the template failed (exit code {code})"
-                raise InputError.at(budget.path, cause) from None
+                code = self._stop()
+                slow = f"runs longer than the limit of {limits.MAX_TEMPLATE_SECONDS:g} seconds"
+                cause = slow if code == _OUT_OF_TIME else f"stopped with the exit code {code}"
+                raise InputError.at(budget.path, f"the template {cause}") from None
             except BaseException:
                 self._stop()  # or its answer would go to the next request
                 raise
         if problems:
             raise InputError(problems)
-        if pieces is None:
-            raise too_large(budget.path)
-        budget.spend(seconds)
+        budget.seconds = max(budget.seconds - seconds, 1e-6)  # 0 would turn the timer off
         return budget.collect(pieces)
 
-    def _exchange(self, request: bytes) -> _Reply:
+    def _exchange(self, request: object) -> _Reply:
         self._process = self._process or subprocess.Popen(
             [sys.executable, "-P", "-c", _PROGRAM, *filter(None, sys.path)],
             stdin=subprocess.PIPE,
@@ -103,7 +99,7 @@ def serve() -> None:
     """Answers requests in the worker, until the process that started it closes its input."""
     with suppress(EOFError):
         while True:
-            _send(pickle.dumps(_answer(*pickle.load(sys.stdin.buffer))), sys.stdout.buffer)
+            _send(_answer(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
 
 
 @lru_cache(maxsize=256)
@@ -111,34 +107,32 @@ def _compiler(engine: bytes) -> _Compiler:
     return functools.cache(pickle.loads(engine))
 
 
-def _answer(engine: bytes, values: Values | None, max_chars: int, seconds: float) -> _Reply:
+def _answer(engine: bytes, values: Values | None, budget: Budget) -> _Reply:
     compiler = _compiler(engine)  # whose imports are not the template's time
-    started, pieces, size = time.process_time(), [], 0
+    started = time.process_time()
     try:
-        with _limited(seconds, limits.MAX_TEMPLATE_BYTES + _BYTES_PER_CHARACTER * max_chars):
+        with _limited(budget):
             render = compiler()
-            for piece in () if values is None else render(values):
-                if (size := size + len(piece) + 1) > max_chars:
-                    return None, (), 0
-                pieces.append(piece)
+            pieces = [] if values is None else budget.collect(render(values))
     except MemoryError:
-        return None, (), 0
+        return [], too_large(budget.path).problems, 0
     except InputError as error:
-        return None, error.problems, 0
+        return [], error.problems, 0
     return pieces, (), time.process_time() - started
 
 
 @contextmanager
-def _limited(seconds: float, memory: int) -> Iterator[None]:
+def _limited(budget: Budget) -> Iterator[None]:
     """Ends this process after the time, and on Linux makes it fail to take more than the memory."""
     with ExitStack() as undo:
         if sys.platform == "win32":
-            faulthandler.dump_traceback_later(seconds, exit=True)
+            faulthandler.dump_traceback_later(budget.seconds, exit=True)
             undo.callback(faulthandler.cancel_dump_traceback_later)
         else:
-            signal.setitimer(signal.ITIMER_PROF, seconds)
+            signal.setitimer(signal.ITIMER_PROF, budget.seconds)
             undo.callback(signal.setitimer, signal.ITIMER_PROF, 0)
         if sys.platform == "linux":
+            memory = limits.MAX_TEMPLATE_BYTES + _BYTES_PER_CHARACTER * budget.chars
             soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
             if soft == resource.RLIM_INFINITY or memory < soft:
                 resource.setrlimit(resource.RLIMIT_DATA, (memory, hard))
@@ -146,6 +140,6 @@ def _limited(seconds: float, memory: int) -> Iterator[None]:
         yield
 
 
-def _send(message: bytes, pipe: IO[bytes]) -> None:
-    pipe.write(message)
+def _send(message: object, pipe: IO[bytes]) -> None:
+    pickle.dump(message, pipe)
     pipe.flush()

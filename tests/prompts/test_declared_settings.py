@@ -150,14 +150,11 @@ def test_picoschema_becomes_json_schema(prompts):
 @pytest.mark.parametrize(
     ("header", "expected"),
     [
-        (
-            "temperature: hot",
-            "p.md: the model's temperature must be a number, 0 or more, not 'hot'",
-        ),
-        ("temperature: nan", "temperature must be a number"),
-        ("temperature: true", "temperature must be a number"),
-        ("maxTokens: 0", "max_tokens must be a whole number above 0"),
-        ("top_p: 90", "top_p must be a number from 0 to 1"),
+        ("temperature: hot", "p.md: model: 'temperature' must be a number from 0 to 2, not 'hot'"),
+        ("temperature: nan", "'temperature' must be a number"),
+        ("temperature: true", "'temperature' must be a number"),
+        ("maxTokens: 0", "'maxTokens' must be a whole number from 1"),
+        ("top_p: 90", "'topP' must be a number from 0 to 1"),
         ("model: [a, b]", "name must be text"),
         ("responseFormat: json_schema", "no schema is given"),
         ("output: {schema: {a: strnig}}", "'strnig' in the output schema is not one of string"),

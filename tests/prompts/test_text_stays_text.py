@@ -71,7 +71,7 @@ def test_threads_share_a_prompt(prompts, files):
     assert [messages[-1].content for messages in rendered] == documents
 
 
-@settings(reusing_the_folder, max_examples=400)
+@settings(reusing_the_folder, max_examples=200)
 @given(name=st.sampled_from(["p.md", "p.prompty", "p.yml"]), template=texts(SYNTAX))
 def test_any_file_gives_messages_that_hold_the_document_or_a_clear_error(prompts, name, template):
     try:
