@@ -11,7 +11,7 @@ import click
 from grader.authoring.doctor import diagnose
 from grader.authoring.init import Scaffold, SetUp
 from grader.authoring.inspection import inspect_suites, previews
-from grader.authoring.promptfoo.conversion import convert
+from grader.authoring.promptfoo.conversion import Conversion
 from grader.cli.doctor import conclude, show_findings
 from grader.cli.flags import document_flag, say, settings_flags, settings_from, suite_flag, warn
 from grader.config.schema import schema_text
@@ -80,7 +80,7 @@ def import_command(config: str) -> None:
     runs no code, replaces no file, and lists all that it could not carry over.
     """
     revisions = open_revisions(Path.cwd())
-    scaffold = convert(config, revisions)
+    scaffold = Conversion(config, revisions)
     _write(scaffold, revisions)
     if not scaffold.files:
         raise InputError.at(config, "none of its prompts carries over, so nothing was written")

@@ -135,10 +135,11 @@ def test_tests_come_from_every_kind_of_file_with_the_default_test(repo):
         "t/a.yaml": yaml.safe_dump([{"vars": {"article": "Ana."}, "assert": KEEPS}]),
         "t/b.jsonl": json.dumps({"vars": {"article": "Bo."}}) + "\n",
         "t/c.csv": 'article,__expected1,__expected2\nCy.,icontains: cy,"contains-all:C,y"\n',
-        "default.yaml": yaml.safe_dump({"assert": [{"$ref": "shared.yaml#/sorry"}]}),
-        "shared.yaml": "sorry: {type: not-contains, value: sorry}\n",
+        "default.yaml": yaml.safe_dump({"assert": [{"$ref": "#/assertionTemplates/sorry"}]}),
     }
-    done = imported(repo, files, tests="file://t/*", defaultTest="file://default.yaml")
+    templates = {"sorry": {"type": "not-contains", "value": "sorry"}}
+    keys = {"defaultTest": "file://default.yaml", "assertionTemplates": templates}
+    done = imported(repo, files, tests="file://t/*", **keys)
     assert "Everything was carried over." in done.stdout
     found = {
         fixture["text"]: [f["label"] for f in fixture.get("mustKeep", [])]
@@ -177,11 +178,14 @@ def test_a_quoted_value_keeps_its_commas(repo):
 
 def test_text_that_looks_like_an_include_stays_text(repo):
     literal = "${file:secret.txt}"
-    variables = {"article": f"Halden wrote {literal}", "tone": literal, "deep": {"key": literal}}
-    prompts = [f"{literal} {{{{tone}}}} {{{{deep.key}}}} {{{{article}}}}", "file://p.txt"]
-    files = {"secret.txt": "hush", "p.txt": prompts[0]}
-    imported(repo, files, prompts=prompts, tests=[{"vars": variables, "assert": KEEPS}])
-    assert sent(repo) == [[("user", f"{literal} {literal} {literal} Halden wrote {literal}")]] * 2
+    prompts = [f"{literal} {{{{tone}}}} {{{{article}}}}", "file://p.txt"]
+    tests = [
+        {"vars": {"article": f"Halden wrote {literal}", "tone": tone}, "assert": KEEPS}
+        for tone in ("dry", {"key": literal})
+    ]
+    done = imported(repo, {"secret.txt": "hush", "p.txt": prompts[0]}, prompts=prompts, tests=tests)
+    assert "test 2: the text of 'tone' would be taken for a file's name" in done.stdout
+    assert sent(repo) == [[("user", f"{literal} dry Halden wrote {literal}")]] * 2
 
 
 def test_variables_stay_in_their_files_and_lists_multiply(repo):
@@ -271,34 +275,22 @@ def test_a_promptfoo_config_is_refused_as_a_prompt(repo, prompts, selector):
 def test_what_changes_no_request_and_no_verdict_is_no_loss(repo):
     keys = {
         "derivedMetrics": [{"name": "twice", "value": "score * 2"}],
-        "evaluateOptions": {"maxConcurrency": 2, "showProgressBar": False},
-        "commandLineOptions": {"table": False},
         "providers": [{"id": "openai:a", "delay": 50, "config": {"stop": []}}],
     }
     assert "Everything was carried over." in imported(repo, **keys).stdout
 
 
-def test_an_option_that_changes_the_test_is_listed(repo):
-    options = {"evaluateOptions": {"repeat": 3}, "commandLineOptions": {"grader": "x"}}
-    said = imported(repo, **options).stdout
-    assert "evaluateOptions: 'repeat'" in said
-    assert "commandLineOptions: 'grader'" in said
-
-
-def test_parameters_come_from_a_vendors_group_and_from_the_prompt(repo):
+def test_parameters_come_from_a_vendors_group(repo):
     group = {"temperature": 0.7, "max_new_tokens": 90, "topK": 3}
     providers = [{"id": "bedrock:a", "config": {"inferenceConfig": group}}]
-    prompts = [PROMPT, {"raw": PROMPT, "label": "cold", "config": {"temperature": 0}}]
-    assert "'topK' is not sent" in imported(repo, providers=providers, prompts=prompts).stdout
-    assert [request["parameters"] for request in requests(repo)] == [
-        {"temperature": temperature, "max_tokens": 90} for temperature in (0.7, 0)
-    ]
+    assert "'topK' is not sent" in imported(repo, providers=providers).stdout
+    assert requests(repo)[0]["parameters"] == {"temperature": 0.7, "max_tokens": 90}
 
 
-def test_a_file_of_tests_may_name_variables_above_itself(repo):
-    tests = yaml.safe_dump([{"vars": "../v/*.yaml", "assert": KEEPS}])
-    imported(repo, {"t/a.yaml": tests, "v/a.yaml": "article: Halden."}, tests="t/a.yaml")
-    assert fixtures(repo)[0]["text"] == "Halden."
+def test_a_provider_gets_only_the_prompts_that_it_names(repo):
+    prompts = [{"raw": PROMPT, "label": label} for label in ("short", "long")]
+    imported(repo, prompts=prompts, providers=[{"id": "openai:a", "prompts": ["long"]}])
+    assert [request["suite"] for request in requests(repo)] == ["long"]
 
 
 def test_a_test_that_only_forbids_is_offered_to_learn(repo, summariser):

@@ -1,16 +1,19 @@
 """promptfoo's tests, and their assertions as facts."""
 
+import csv
 import itertools
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from grader.authoring.promptfoo.config import (
     DATA_SUFFIXES,
     FILE,
+    Entry,
     NotCarriedError,
     PromptfooConfig,
     as_list,
@@ -19,7 +22,7 @@ from grader.authoring.promptfoo.config import (
 )
 from grader.config.documents import read_document
 from grader.config.fixtures import parse_fact
-from grader.config.formats import SHEET_SUFFIXES
+from grader.config.formats import SHEET_SUFFIXES, YAML_SUFFIXES
 from grader.config.nodes import quoted
 from grader.config.tables import json_lines, table_rows
 from grader.config.text import read_text
@@ -29,13 +32,11 @@ from grader.core.facts import ClaimFact
 from grader.core.text import one_line, shorten
 from grader.matching.match import match_fact
 from grader.matching.scan import parse_number, parse_period, scan
+from grader.prompts.settings import merged
+from grader.prompts.template import MISSING, look_up
 
-Entry = dict[str, object]  # a fact as a fixture file writes it
-
-_CARRIED = r"(not-)?(?:(i)?contains(-all|-any)?|(regex)|(llm-rubric))"
-_CELL = r"(?s)([a-z][a-z\d-]*)(?:\([\d.]+\))?:(.*)|((?:not-)?(?:is|contains)-[a-z-]+)"
-_LISTED = r'"((?:\\.|""|[^"\\])+)"\s*(?=,|$)|([^,\s][^,]*)'  # in quotes, it may hold a comma
-_OLD_NAMES = {"grade": "llm-rubric", "fn": "javascript", "eval": "javascript", "file": "code"}
+_CARRIED = r"(not-)?(?:(i)?contains(-all|-any)?|(regex)|(llm-rubric|grade))"
+_CELL = r"(?s)([a-z][a-z\d-]*)(?:\([\d.]+\))?:(.*)"
 _RUBRIC_OPENING = (
     r"(?i)(?:(?:the )?(?:summary|output|response|answer|it) )?(?:(?:should|must|does|do) ?)?"
     r"(?P<denied>not |n't |never )?(?:mention|state|say|note|explain|claim)s? "
@@ -44,28 +45,22 @@ _RUBRIC_OPENING = (
 _LONGEST_LABEL = 60
 
 
-def from_cell(text: str) -> Entry:
-    """Reads the short form of an `__expected` cell, such as "contains: Halden"."""
-    if not (parts := re.fullmatch(_CELL, text)):
-        return {"type": "equals", "value": text}
-    kind = parts[1] or parts[3]
-    return {"type": _OLD_NAMES.get(kind, kind), "value": (parts[2] or "").strip()}
+class ImportedTest(NamedTuple):
+    """One test, with all that it takes from the default one."""
+
+    place: str = ""  # as messages name it
+    description: str = ""
+    variables: Entry = {}
+    assertions: Sequence[object] = ()
+    files: Mapping[str, str] = {}  # of each variable that is a file's text
 
 
-def facts_of(
-    assertions: Sequence[object],
-    variables: Entry,
-    document: str,
-    place: str,
-    source: PromptfooConfig,
-) -> dict[str, list[Entry]]:
+def facts_of(test: ImportedTest, document: str, source: PromptfooConfig) -> dict[str, list[Entry]]:
     """Gives `mustKeep` and `mustNotContain`, with labels that differ."""
     distinct: dict[str, tuple[str, Entry]] = {}
-    for item in _flattened(assertions):
-        with source.carrying(place):
-            facts = list(_facts(as_mapping(item, "an assertion"), variables, document, source))
-            if len(distinct) + len(facts) > limits.MAX_FACTS:
-                raise NotCarriedError(f"a fixture holds at most {limits.MAX_FACTS} facts")
+    for item in test.assertions:
+        with source.carrying(test.place):
+            facts = _facts(as_mapping(item, "an assertion"), test.variables, document, source)
             distinct |= {str(fact): fact for fact in facts}
     found: dict[str, list[Entry]] = {}
     labels = set[str]()
@@ -76,18 +71,13 @@ def facts_of(
     return found
 
 
-def _flattened(assertions: Sequence[object]) -> Iterator[object]:
-    for item in assertions:
-        if isinstance(item, dict) and item.get("type") == "assert-set" and "threshold" not in item:
-            yield from _flattened(as_list(item.get("assert")))
-        else:
-            yield item
-
-
 def _facts(
     assertion: Entry, variables: Entry, document: str, source: PromptfooConfig
 ) -> Iterator[tuple[str, Entry]]:
-    kind = str(assertion.get("type") or assertion.get("$ref") or "")
+    if "$ref" in assertion:  # to one of the config's `assertionTemplates`
+        keys = str(assertion["$ref"]).removeprefix("#/").split("/")
+        assertion = as_mapping(look_up(source.keys, keys), "a `$ref` within the config")
+    kind = str(assertion.get("type"))
     if not (parts := re.fullmatch(_CARRIED, kind)):
         raise NotCarriedError(f"the assertion {quoted(kind)} has no equal here")
     if assertion.get("transform") or assertion.get("weight") == 0:
@@ -127,8 +117,9 @@ def _texts(value: object, several: bool, variables: Entry, source: PromptfooConf
         is_data = path.endswith(DATA_SUFFIXES)
         value = source.data(path) if is_data else read_text(source.tree, path).strip()
     if several and isinstance(value, str):
-        found = re.findall(_LISTED, substituted(value, variables))
-        value = [re.sub(r'\\([\\"])|"(")', r"\1\2", inner) or bare.strip() for inner, bare in found]
+        line = one_line(substituted(value, variables))
+        cells = next(csv.reader([line], skipinitialspace=True, escapechar="\\"), [])
+        value = list(filter(None, map(str.strip, cells)))
     items = as_list(value) if several else [value]
     if not items or not all(isinstance(item, str | int | float) and item != "" for item in items):
         raise NotCarriedError("an assertion's 'value' is missing, or is not text")
@@ -169,77 +160,69 @@ def _in_its_case(pattern: str) -> str:
     return pattern if bare.lower() == bare.upper() else f"(?-i:{pattern})"
 
 
-_KEYS = ("description", "vars", "assert", "options", "metadata")
-_OPTIONS = ("provider", "disableVarExpansion", "disableDefaultAsserts", "runSerially")
-
-
-@dataclass(frozen=True)
-class ImportedTest:
-    """One test, with all that it takes from the default one."""
-
-    place: str = ""  # as messages name it
-    description: str = ""
-    variables: Entry = field(default_factory=dict)
-    options: Entry = field(default_factory=dict)
-    assertions: Sequence[object] = ()
-    files: Mapping[str, str] = field(default_factory=dict)  # of each variable that is a file's text
-
-
-def read_default(written: object, source: PromptfooConfig) -> ImportedTest:
+def read_tests(source: PromptfooConfig) -> tuple[list[ImportedTest], object]:
+    """Gives each test once for each combination of its listed values, and the default's grader."""
+    default, grader, found = ImportedTest(), None, list[ImportedTest]()
     with source.carrying("defaultTest"):
-        if isinstance(written, str):
-            written = source.data(source.files(written)[0])
-        return _test(as_mapping(written), ImportedTest(), "defaultTest", "", source)
-    return ImportedTest()
-
-
-def read_tests(
-    written: object, default: ImportedTest, source: PromptfooConfig
-) -> list[ImportedTest]:
-    """Gives each test once for each combination of its listed values, as promptfoo runs it."""
-    found: list[ImportedTest] = []
-
-    def add(place: str, test: Entry, file: str = "") -> None:
-        with source.carrying(place):
-            whole = _test(test, default, place, file, source)
-            found.extend(_expanded(whole, file, source, limits.MAX_FIXTURES - len(found)))
-
-    if not written and (default.variables or default.assertions):
-        written = [{}]
-    for number, item in enumerate(as_list(written), 1):
+        for item in source.items(source.keys.get("defaultTest")):
+            default = _test(as_mapping(item, "it"), default, "defaultTest", source)
+            grader = look_up(item, ["options", "provider"])
+    lone = [{}] if default.variables or default.assertions else []
+    for number, item in enumerate(as_list(source.keys.get("tests") or lone), 1):
         with source.carrying(place := f"test {number}"):
-            if not isinstance(item, str):
-                add(place, as_mapping(item, "a test"))
-                continue
-            for path in source.files(item):
-                if not (tests := _in_file(path, source)):
-                    source.omit(path, "holds no test")
-                for place, test in tests.items():
-                    add(place, test, path)
-    return found
+            tests = _in_files(item, source) if isinstance(item, str) else [(place, item)]
+            for own, written in tests:
+                with source.carrying(own):
+                    test = _test(as_mapping(written, "a test"), default, own, source)
+                    found += _expanded(test, source, limits.MAX_FIXTURES - len(found))
+    return found, None if grader is MISSING else grader
 
 
-def _test(
-    test: Entry, default: ImportedTest, place: str, file: str, source: PromptfooConfig
-) -> ImportedTest:
+def _in_files(reference: str, source: PromptfooConfig) -> Iterator[tuple[str, object]]:
+    """Yields each test with its place."""
+    for path in source.files(reference):
+        tests: dict[str, object]
+        if path.lower().endswith(SHEET_SUFFIXES):
+            rows = table_rows(source.tree.read(path), path)
+            tests = {
+                f"{path}:{row.line}": {k: row.cells[k].text for k in row.cells} for row in rows
+            }
+        elif path.lower().endswith(".jsonl"):
+            lines = json_lines(read_text(source.tree, path), path)
+            tests = {f"{path}:{line}": test for line, test in lines}
+        else:
+            items = enumerate(as_list(source.data(path)), 1)
+            tests = {f"test {number} of {path}": item for number, item in items}
+        if not tests:
+            source.omitted["holds no test"].append(path)
+        yield from ((place, _long_form(test)) for place, test in tests.items())
+
+
+def _long_form(row: object) -> object:
+    """Reads a test, which in its short form has variables and keys such as `__expected`."""
+    if not isinstance(row, dict) or row.keys() & {"vars", "assert"}:
+        return row
+    cells = (str(row[key]) for key in row if key.startswith("__expected"))
+    parts = (re.fullmatch(_CELL, cell) or ("", "equals", "") for cell in cells)
+    return {
+        **{key[2:]: row[key] for key in row if re.match("__(?!expected|metadata|metric)", key)},
+        "vars": {key: row[key] for key in row if not key.startswith("__")},
+        "assert": [{"type": part[1], "value": part[2].strip()} for part in parts],
+    }
+
+
+def _test(test: Entry, default: ImportedTest, place: str, source: PromptfooConfig) -> ImportedTest:
     """Records the keys that are left behind, and reads `vars` that are kept in files."""
-    options = as_mapping(test.get("options"), "'options'")
-    source.omit_keys(place, test, _KEYS)
-    source.omit_keys(place, options, _OPTIONS)
-    variables, options = dict(default.variables), default.options | options
-    for item in as_list(test.get("vars")):
-        for part in map(source.data, source.files(item, file)) if isinstance(item, str) else [item]:
-            variables |= as_mapping(part, "'vars'")
-    inherited = () if options.get("disableDefaultAsserts") else default.assertions
-    assertions = [*inherited, *as_list(test.get("assert"))]
-    return ImportedTest(place, str(test.get("description") or ""), variables, options, assertions)
+    source.omit_keys(place, test, "description", "vars", "assert", "options", "metadata")
+    source.omit_keys(place, as_mapping(test.get("options"), "'options'"), "provider")
+    parts = (as_mapping(part, "'vars'") for part in source.items(test.get("vars")))
+    assertions = [*default.assertions, *as_list(test.get("assert"))]
+    description = str(test.get("description") or "")
+    return ImportedTest(place, description, merged([default.variables, *parts]), assertions)
 
 
-def _expanded(
-    test: ImportedTest, file: str, source: PromptfooConfig, room: int
-) -> Iterator[ImportedTest]:
-    expands = not test.options.get("disableVarExpansion")
-    choices = [list(_choices(value, expands, file, source)) for value in test.variables.values()]
+def _expanded(test: ImportedTest, source: PromptfooConfig, room: int) -> Iterator[ImportedTest]:
+    choices = [list(_choices(value, source)) for value in test.variables.values()]
     if math.prod(map(len, choices)) > room:
         raise NotCarriedError(f"a suite holds at most {limits.MAX_FIXTURES:,} documents")
     for combination in itertools.product(*choices):
@@ -249,49 +232,19 @@ def _expanded(
             name: substituted(value, plain) if isinstance(value, str) else value
             for name, value in plain.items()
         }
-        files = {
-            name: path for name, (was, path) in chosen.items() if path and was == variables[name]
-        }
-        yield replace(test, variables=variables, files=files)
+        files = {name: path for name, (was, path) in chosen.items() if was == variables[name]}
+        yield test._replace(variables=variables, files=files)
 
 
-def _in_file(path: str, source: PromptfooConfig) -> dict[str, Entry]:
-    """Gives a file's tests by their places."""
-    rows: Iterable[tuple[int, object]]
-    if path.lower().endswith(SHEET_SUFFIXES):
-        table = table_rows(source.tree.read(path), path)
-        rows = ((row.line, {key: cell.text for key, cell in row.cells.items()}) for row in table)
-    elif path.lower().endswith(".jsonl"):
-        rows = json_lines(read_text(source.tree, path), path)
-    else:
-        items = enumerate(as_list(source.data(path)), 1)
-        return {f"test {number} of {path}": _of_row(item) for number, item in items}
-    return {f"{path}:{line}": _of_row(row) for line, row in rows}
-
-
-def _of_row(written: object) -> Entry:
-    """Reads a test, which in its short form has variables and keys such as `__expected`."""
-    row = as_mapping(written, "a test")
-    if row.keys() & {"vars", "assert"}:
-        return row
-    return {
-        **{key[2:]: row[key] for key in row if re.match("__(?!expected|metadata|metric)", key)},
-        "vars": {key: row[key] for key in row if not key.startswith("__")},
-        "assert": [from_cell(str(row[key])) for key in row if key.startswith("__expected")],
-    }
-
-
-def _choices(
-    value: object, expands: bool, file: str, source: PromptfooConfig
-) -> Iterator[tuple[object, str | None]]:
+def _choices(value: object, source: PromptfooConfig) -> Iterator[tuple[object, str]]:
     """Yields each value that a variable takes, with its file if it is that file's text."""
-    is_several = expands and isinstance(value, list) and value and isinstance(value[0], str)
+    is_several = isinstance(value, list) and value and isinstance(value[0], str)
     for item in as_list(value) if is_several else [value]:
         if not (isinstance(item, str) and re.match(f"{FILE}|package:", item)):
-            yield item, None
+            yield item, ""
             continue
-        for path in source.files(item, file):
-            if path.lower().endswith((".yml", ".yaml")):
-                yield json.dumps(source.data(path), ensure_ascii=False, separators=(",", ":")), None
+        for path in source.files(item):
+            if path.endswith(YAML_SUFFIXES):
+                yield json.dumps(source.data(path), ensure_ascii=False, separators=(",", ":")), ""
             else:
                 yield read_document(source.tree.read(path), path).text, path
