@@ -167,7 +167,7 @@ def read_tests(source: PromptfooConfig) -> tuple[list[ImportedTest], object]:
         for item in source.items(source.keys.get("defaultTest")):
             default = _test(as_mapping(item, "it"), default, "defaultTest", source)
             grader = look_up(item, ["options", "provider"])
-    lone = [{}] if default.variables or default.assertions else []
+    lone = [Entry()] if default.variables or default.assertions else []
     for number, item in enumerate(as_list(source.keys.get("tests") or lone), 1):
         with source.carrying(place := f"test {number}"):
             tests = _in_files(item, source) if isinstance(item, str) else [(place, item)]

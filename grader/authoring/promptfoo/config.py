@@ -141,7 +141,7 @@ def read_models(written: object, source: PromptfooConfig, noun: str) -> list[Imp
 
 
 def _model(written: object, place: str, source: PromptfooConfig) -> ImportedModel:
-    entry = {"id": written} if isinstance(written, str) else as_mapping(written, "a provider")
+    entry = as_mapping({"id": written} if isinstance(written, str) else written, "a provider")
     if "id" not in entry and len(entry) == 1:
         [(name, options)] = entry.items()
         entry = {**as_mapping(options, "a provider"), "id": name}
@@ -217,7 +217,7 @@ def _prompts(
     if isinstance(item, dict):
         source.omit_keys(place, item, "id", "raw", "label")
         key = "raw" if "raw" in item else "id"
-        item, reference, label = item.get(key), f"{reference}.{key}", str(item.get("label") or "")
+        label, item, reference = str(item.get("label") or ""), item.get(key), f"{reference}.{key}"
     if not (isinstance(item, str) and re.match(_PATH, item)):
         messages = _messages(item) if isinstance(item, str) else _chat(item)
         yield ImportedPrompt(place, label or place, reference, messages)
