@@ -5,11 +5,10 @@ import re
 import tomllib
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
 
 from grader.authoring.wording import is_verb, small_words
 from grader.config.fixtures import parse_fact
@@ -21,37 +20,22 @@ from grader.matching.scan import scan
 from grader.matching.vocabulary import stem, words
 
 
-@cache
-def _file() -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name("cues.toml").read_text(encoding="utf-8"))
-
-
 class Cues:
     """Looks up a language's cue words, and falls back on the English ones."""
 
-    def __init__(self, language: str) -> None:
-        self.entries = _file()["en"] | _file().get(load_language(language).code, {})
+    def __init__(self, code: str) -> None:
+        table = tomllib.loads(Path(__file__).with_name("cues.toml").read_text(encoding="utf-8"))
+        self.entries = table["en"] | table.get(code, {})
 
     def __getitem__(self, name: str) -> re.Pattern[str]:
-        return _at_word_start(self.entries[name])
+        return at_word_start(self.entries[name])
 
-    def labels(self, table: str, text: str) -> Iterator[tuple[str, re.Match[str]]]:
-        """Yields each label that a word of the text suggests, with that word."""
-        for label, pattern in self.entries[table].items():
-            yield from ((label, found) for found in _at_word_start(pattern).finditer(text))
 
-    def inventions(self, document: str) -> Iterator[tuple[str, str]]:
-        """Yields labels and patterns to forbid, the most fitting first."""
-        for entry in self.entries["forbidden"]:
-            fits = _at_word_start(entry.get("about", "")).search(document)
-            if fits and not _at_word_start(entry.get("unless", "(?!)")).search(document):
-                yield entry["label"], entry["pattern"]
-        yield "unfilled placeholder", r"\{\{\s*\w+\s*\}\}|\[insert\b"
-        yield "special token", r"<\|\w+\|>"
+_cues = cache(Cues)
 
 
 @cache
-def _at_word_start(pattern: str) -> re.Pattern[str]:
+def at_word_start(pattern: str) -> re.Pattern[str]:
     joined = re.sub(r"\n *", "", pattern)
     return re.compile(rf"\b(?:{joined})", re.IGNORECASE)
 
@@ -65,7 +49,9 @@ since because while than only even well like get just year years time times toda
 way thing things including according nicht mehr auch noch nur neue neuen sich dass rund etwa plus
 pas dont environ más unos unas"""
 _FILLERS = frozenset(_NO_NOUNS.split())
-_MAIL_HEADER = r"(?i)(?:from|to|cc|date|sent|published|updated):|on .{5,80} wrote:"
+_HARD_WRAP = r"(?m)(^[^\n|#]{60,120}[^\n.!?:|])\n(?=[^\W\d]|[$€£]|\d+[^.)\d])"  # ends no sentence
+# Tables hold detail, and a thread's quoted messages hold what has been superseded.
+_DETAIL = r"(?i)\s*(?:[|>]|(?:from|to|cc|date|sent|published|updated):|on .{5,80} wrote:)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +63,6 @@ class ProposedFact:
     language: str  # in which that is read
     evidence: str = ""  # the document's words for it
     score: float = SALIENT
-    place: range | None = None  # its tokens in the document
 
     @cached_property
     def fact(self) -> Fact:
@@ -87,8 +72,8 @@ class ProposedFact:
     def written(self) -> dict[str, object]:
         return {"label": self.label, **self.entry}
 
-    def as_learnt(self) -> "ProposedFact":
-        return replace(self, entry={**self.entry, "learnt": True})
+    def having(self, **keys: object) -> "ProposedFact":
+        return replace(self, entry=self.entry | keys)
 
 
 def distinctly_labelled(
@@ -107,14 +92,11 @@ class Article:
     """Holds a document's weighed sentences. Offsets are those of the text as a reader sees it."""
 
     def __init__(self, document: str, language: str) -> None:
-        self.cues, self.language, self.tag = Cues(language), load_language(language), language
-        # A hard-wrapped line ends no sentence.
-        plain = read(document[:_MOST_CHARS]).text
-        unwrapped = re.sub(
-            r"(?m)(^[^\n|#]{60,120}[^\n.!?:|])\n(?=[^\W\d]|[$€£]|\d+[^.)\d])", r"\1 ", plain
-        )
-        is_json = bool(json_blocks(document[:_MOST_CHARS]))  # whose keys give units
-        self.scan = scan(document[:_MOST_CHARS] if is_json else unwrapped, language)
+        self.language, self.tag = load_language(language), language
+        self.cues, text = _cues(self.language.code), document[:_MOST_CHARS]
+        if not json_blocks(text):  # whose keys give units
+            text = re.sub(_HARD_WRAP, r"\1 ", read(text).text)
+        self.scan = scan(text, language)
         self.tokens, self.text = self.scan.tokens, self.scan.reading.text
         self.small_words = small_words(self.language)
         self.spans = sentence_spans(self.text) or [(0, len(self.text))]
@@ -122,28 +104,28 @@ class Article:
     def sentence_at(self, token: int) -> int:
         return max(0, bisect_right(self.spans, (self.tokens.starts[token], math.inf)) - 1)
 
-    def around(self, first: int, end: int) -> tuple[str, str]:
+    def around(self, place: range) -> tuple[str, str]:
         """Returns what a sentence says before and after some of its tokens."""
-        start, stop = self.spans[self.sentence_at(first)]
-        left, right = self.tokens.span(first, end)
+        start, stop = self.spans[self.sentence_at(place.start)]
+        left, right = self.tokens.span(place.start, place.stop)
         return self.text[max(start, left - 200) : left], self.text[right : min(stop, right + 200)]
 
     def propose(
-        self, label: str, entry: dict[str, object], first: int, end: int, score: float
+        self, label: str, places: Sequence[range], weight: float, **entry: object
     ) -> ProposedFact:
-        """Proposes a fact that these tokens state, with the words around them as its evidence."""
-        before, after = self.around(first, end)
-        before = re.sub(r"^.+?\s(?=.{0,45}$)", "…", before, count=1) if before[45:] else before
-        after = re.sub(r"^(.{0,30})\s.*", r"\1…", after) if after[30:] else after
-        evidence = f"{before}{self.tokens.between(first, end)}{after}"
-        return ProposedFact(label, entry, self.tag, evidence, score, place=range(first, end))
+        """Proposes a fact that these tokens state, with the words around the first as evidence."""
+        before, after = self.around(first := places[0])
+        before = re.sub(r"^(?=.{46}).+?\s(?=.{0,45}$)", "…", before)
+        after = re.sub(r"^(?=.{31})(.{0,30})\s.*", r"\1…", after)
+        evidence = f"{before}{self.tokens.between(first.start, first.stop)}{after}"
+        score = weight * max(self.weights[self.sentence_at(place.start)] for place in places)
+        return ProposedFact(label, entry, self.tag, evidence, score)
 
     def is_content(self, word: str) -> bool:
         """Says whether a word names something, and is no figure, month or word of grammar."""
-        known = self.language
-        is_small = word.lower() in self.small_words or word.lower() in known.number_words
-        is_filler = word.lower() in _FILLERS or word.lower() in known.months
-        return word.isalpha() and len(word) > 2 and not (is_small or is_filler)
+        known, lower = self.language, word.lower()
+        lists = (self.small_words, known.number_words, known.months, _FILLERS)
+        return word.isalpha() and len(word) > 2 and not any(lower in own for own in lists)
 
     def is_noun(self, word: str) -> bool:
         """Says whether a word is a noun, as far as word lists can tell."""
@@ -159,22 +141,21 @@ class Article:
 
     @cached_property
     def weights(self) -> list[float]:
-        topic = Counter(stem(word) for word in words(self.text) if self.is_noun(word))
-        main = {word for word, count in topic.most_common(_TOPIC_WORDS) if count > 1}
-        opening = self.text[slice(*self.spans[0])]
-        main |= {stem(word) for word in words(opening) if self.is_noun(word)}
-        return [self._weight(number, main) for number in range(len(self.spans))]
+        topic = Counter(self._nouns(self.text)).most_common(_TOPIC_WORDS)
+        main = {word for word, count in topic if count > 1}
+        main.update(self._nouns(self.text[slice(*self.spans[0])]))
+        weights = []
+        for number, (start, end) in enumerate(self.spans):
+            sentence = self.text[start:end]
+            shared = len(main.intersection(map(stem, words(sentence))))
+            weight = 1 + 1.2 / math.sqrt(1 + number / 2) + 0.15 * min(shared, 5)
+            if self.cues["weighty"].search(sentence):
+                weight *= 1.4
+            if number > 1 and self.cues["aside"].search(sentence):
+                weight *= 0.55
+            line = self.text[self.text.rfind("\n", 0, start) + 1 : start + 100]
+            weights.append(weight * 0.3 if re.match(_DETAIL, line) else weight)
+        return weights
 
-    def _weight(self, number: int, main: set[str]) -> float:
-        start, end = self.spans[number]
-        sentence = self.text[start:end]
-        line = self.text[self.text.rfind("\n", 0, start) + 1 : start + 100].lstrip()
-        shared = len(main & {stem(word) for word in words(sentence)})
-        weight = 1 + 1.2 / math.sqrt(1 + number / 2) + 0.15 * min(shared, 5)
-        if self.cues["weighty"].search(sentence):
-            weight *= 1.4
-        if number > 1 and self.cues["aside"].search(sentence):
-            weight *= 0.55
-        # Tables hold detail, and a thread's quoted messages hold what has been superseded.
-        is_detail = line.startswith(("|", ">")) or re.match(_MAIL_HEADER, line)
-        return weight * 0.3 if is_detail else weight
+    def _nouns(self, text: str) -> Iterator[str]:
+        return map(stem, filter(self.is_noun, words(text)))

@@ -14,7 +14,7 @@ from grader.core.errors import CallError, TooLongError
 from grader.core.facts import MOST_CLAIMS, Fixture, Verdict
 from grader.core.reasoning import without_reasoning
 from grader.core.request import Message, ModelSpec, Reply, chat_request, is_local
-from grader.core.results import Check
+from grader.core.results import Check, Count
 from grader.core.text import one_line
 from grader.grade.api_judge import UnreadableAnswerError
 from grader.grade.judge import Judge, batches
@@ -27,6 +27,8 @@ from grader.matching.scan import scan
 from grader.matching.vocabulary import share_found, stems, words
 from grader.sample.session import Session
 
+Graded = dict[ProposedFact, Sequence[Verdict]]  # with a verdict for each summary
+RELIABLE = 0.8  # the share of summaries that must keep a fact
 _WORDS = range(3, 31)  # of one claim
 _LEAST_IN_PASSAGE = 0.6  # of a claim's words; the others may name its subject
 _LEAST_IN_DOCUMENT = 0.85
@@ -71,20 +73,27 @@ class _OfferedClaims(BaseModel):
     claims: list[_OfferedClaim]
 
 
+def count_of(verdicts: Sequence[Verdict]) -> Count:
+    return Count(sum(map(bool, verdicts)), len(verdicts))
+
+
+def settled(
+    summary: str, checks: Sequence[Check], fixture: Fixture, judge: Judge | None
+) -> list[Verdict]:
+    """Grades a summary. Raises CallError where a verdict is missing."""
+    verdicts = grade_checks(summary, checks, fixture, judge)
+    for verdict in verdicts:
+        if verdict.kept is None:
+            raise CallError(verdict.reason)
+    return verdicts
+
+
 def propose_claims(
     document: Fixture, model: str, session: Session, judge: Judge | None
 ) -> list[ProposedFact]:
     """Gives the model's claims that the document bears out, in the model's order."""
-    article, proposals = Article(document.text, document.language), []
-    for offer in _offers({"document": document.text}, model, session, "openai"):
-        if judge:
-            verdict = judge.check_claim(document.text, offer.claim)
-            passage = (verdict.evidence or offer.claim) if verdict.kept else None
-        else:
-            passage = _support(document.text, offer.claim, offer.quote, article)
-        if passage:
-            proposals.append(_proposal(offer, article, passage))
-    return proposals
+    offers = _offers({"document": document.text}, model, session, "openai")
+    return list(_borne_out(offers, document, Article(document.text, document.language), judge))
 
 
 def proven_claims(
@@ -92,11 +101,11 @@ def proven_claims(
     summary: str,
     name: str,
     session: Session,
-    reliable: Callable[[Sequence[ProposedFact]], dict[ProposedFact, Sequence[Verdict]]],
-) -> dict[ProposedFact, Sequence[Verdict]]:
+    grade: Callable[[Sequence[ProposedFact]], Graded],
+) -> Graded:
     """Gives a summary's claims that the judge can be trusted with, each with its verdicts.
 
-    It must find one in the document and, by `reliable`, in the summaries, and must miss it in a
+    It must find one in the document and, by `grade`, in the summaries, and must miss it in a
     summary that is altered to lack it. So a weak judge yields few claims.
     """
     judge, article = session.judge(name), Article(summary, document.graded_language)
@@ -109,28 +118,21 @@ def proven_claims(
         else:
             texts = {"document": document.text, "summary": summary}
             offers = _offers(texts, name, session, "judge")[:MOST_CLAIMS]
-        passages = list(_passages(document.text, [offer.claim for offer in offers], judge))
+        offered = _borne_out(offers, document, article, judge, learnt=True)
     except (UnreadableAnswerError, TooLongError) as error:
         session.meter.warn(f"No claim of some documents is guarded, as {error}.")
         return {}
-    offered = {
-        _proposal(offer, article, passage).as_learnt(): offer
-        for offer, passage in zip(offers, passages, strict=True)
-        if passage
-    }
-    stated = reliable(list(sound(offered, document)))
+    graded = grade(list(sound(offered, document)))
+    stated = [claim for claim in graded if count_of(graded[claim]).rate >= RELIABLE]
 
     def is_missed(claim: ProposedFact) -> bool:
         # Beside the others, as a run will ask.
         checks = [Check(own.fact, "must-keep" if own is claim else "key") for own in stated]
         altered, whole = _without(summary, offered[claim], article), replace(document, answer=())
-        verdict = grade_checks(altered, checks, whole, judge)[list(stated).index(claim)]
-        if verdict.kept is None:
-            raise CallError(verdict.reason)
-        return not verdict.kept
+        return not settled(altered, checks, whole, judge)[stated.index(claim)]
 
-    missed = session.workers.map(is_missed, stated)
-    return dict(islice(compress(stated.items(), missed), MOST_CLAIMS))
+    proven = compress(stated, session.workers.map(is_missed, stated))
+    return {claim: graded[claim] for claim in islice(proven, MOST_CLAIMS)}
 
 
 def _clauses(sentence: str, language: str) -> Iterator[str]:
@@ -139,6 +141,28 @@ def _clauses(sentence: str, language: str) -> Iterator[str]:
         yield sentence.removesuffix(rest).rstrip(" ,;") + "."
         sentence = re.sub(r"^(?:and|but|while|whereas) ", "", rest)
     yield sentence
+
+
+def _borne_out(
+    offers: Sequence[_OfferedClaim],
+    document: Fixture,
+    article: Article,
+    judge: Judge | None,
+    **more: object,
+) -> dict[ProposedFact, _OfferedClaim]:
+    """Proposes the claims that the document makes: by the judge's word, or else by their own."""
+    if judge:
+        passages = _passages(document.text, [offer.claim for offer in offers], judge)
+    else:
+        passages = (_support(document.text, offer, article) for offer in offers)
+    found = {}
+    for offer, passage in zip(offers, passages, strict=True):
+        nouns = filter(article.is_noun, re.findall(r"\w+", offer.claim))
+        label = one_line(offer.label) or " ".join(islice(nouns, _LABEL_WORDS)) or offer.claim
+        if passage:
+            entry = {"kind": "claim", "text": offer.claim, **more}
+            found[ProposedFact(label, entry, article.tag, passage)] = offer
+    return found
 
 
 def _passages(document: str, claims: Sequence[str], judge: Judge) -> Iterator[str]:
@@ -189,17 +213,12 @@ def _offers(
     return list(offers.values())
 
 
-def _proposal(offer: _OfferedClaim, article: Article, passage: str) -> ProposedFact:
-    nouns = filter(article.is_noun, re.findall(r"\w+", offer.claim))
-    label = one_line(offer.label) or " ".join(islice(nouns, _LABEL_WORDS)) or offer.claim
-    return ProposedFact(label, {"kind": "claim", "text": offer.claim}, article.tag, passage)
-
-
-def _support(document: str, claim: str, quote: str, article: Article) -> str | None:
+def _support(document: str, offer: _OfferedClaim, article: Article) -> str:
     """Gives the document's words for the claim, if they are nearly the claim's own."""
-    span = find_quote(document, quote) if quote else find_statement(document, claim)
+    claim = offer.claim
+    span = find_quote(document, offer.quote) if offer.quote else find_statement(document, claim)
     if not span:
-        return None
+        return ""
     passage = sentence_around(document, span)
     said = stems(" ".join(word for word in words(claim) if word not in article.small_words))
     names = stems(" ".join(word for word in claim.split() if word[0].isupper()))
@@ -209,7 +228,7 @@ def _support(document: str, claim: str, quote: str, article: Article) -> str | N
         and names <= stems(document)
     )
     agrees = scan(claim, article.tag).has_negation == scan(passage, article.tag).has_negation
-    return passage if is_close and agrees else None
+    return passage if is_close and agrees else ""
 
 
 def _read_offers(reply: Reply) -> list[_OfferedClaim]:

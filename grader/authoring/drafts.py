@@ -9,7 +9,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from grader.authoring.article import SALIENT, Article, ProposedFact, distinctly_labelled
+from grader.authoring.article import (
+    SALIENT,
+    Article,
+    ProposedFact,
+    at_word_start,
+    distinctly_labelled,
+)
 from grader.authoring.names import propose_names, propose_terms
 from grader.authoring.proposals import by_score, propose_values, sound
 from grader.config.documents import has_markup, read_user_document
@@ -147,9 +153,14 @@ def suggest(draft: Draft, claims: Sequence[ProposedFact] = ()) -> Draft:
         chosen = list(islice(sound([*chosen, *lesser], document), LEAST_FACTS))
     if not chosen:
         raise InputError.at(document.id, "has no amount, date, name or term to propose")
-    inventions = (
-        ProposedFact(label, {"kind": "regex", "pattern": pattern}, document.language, _FORBIDDEN)
-        for label, pattern in article.cues.inventions(article.text)
-    )
-    forbidden = list(islice(sound(inventions, document, forbidden=True), 1))
-    return replace(draft, must_keep=chosen, must_not_contain=forbidden)
+    forbidden = islice(sound(_inventions(article), document, "forbidden"), 1)
+    return replace(draft, must_keep=chosen, must_not_contain=list(forbidden))
+
+
+def _inventions(article: Article) -> Iterator[ProposedFact]:
+    """Yields what to forbid, the most fitting first."""
+    for row in article.cues.entries["forbidden"]:
+        fits = at_word_start(row.get("about", "")).search(article.text)
+        if fits and not at_word_start(row.get("unless", "(?!)")).search(article.text):
+            entry = {"kind": "regex", "pattern": row["pattern"]}
+            yield ProposedFact(row["label"], entry, article.tag, _FORBIDDEN)

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from grader.authoring.chooser import Summaries, choose_facts, grade_facts
+from grader.authoring.claims import count_of
 from grader.authoring.documents import FixtureFolder, headed
 from grader.authoring.drafts import Draft, write_drafts
 from grader.authoring.places import existing_twin
 from grader.core.errors import CallError, MustkeepError, Problem, StopError
-from grader.core.results import Count, Document
+from grader.core.results import Document
 from grader.core.stored import digest
 from grader.gate.suite import decide
 from grader.plan.suite import SuitePlan
@@ -90,7 +91,7 @@ def _with_facts(draft: Draft, summaries: Summaries, judge: str | None, session: 
     left_out = {BRITTLE: brittle, DROPPED: dict.fromkeys(dropped, "")}
     known = [fact for fact in draft.known if judge or fact.kind != "claim"]
     verdicts = zip(known, grade_facts(known, summaries, judge, session), strict=True)
-    counts = {fact: Count(sum(map(bool, own)), len(own)) for fact, own in verdicts}
+    counts = {fact: count_of(own) for fact, own in verdicts}
     return replace(draft, must_keep=facts, left_out=left_out, counts=counts)
 
 

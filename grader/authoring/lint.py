@@ -37,7 +37,7 @@ def lint_fixtures(fixtures: Iterable[Fixture], examine: _Examine | None = None) 
     for fixture in fixtures:
         for check in checks_of(fixture):
             if (fact := check.fact) and (
-                finding := (examine or _finding)(fact, check.role, fixture)
+                finding := (examine or flaw_of)(fact, check.role, fixture)
             ):
                 path = fact.config_path or fixture.path
                 problems.append(Problem(path, f"{quoted(fact.label)} {finding}", fact.line))
@@ -95,10 +95,11 @@ def why_it_cannot_fail(sent: str, fact: Fact, role: RowRole, fixture: Fixture) -
     is_cut = sent and match_fact(fixture.text, fact, fixture.language)
     if is_cut and not match_fact(sent, fact, fixture.language):
         return "cannot fail, as the request holds only a part of the document, which lacks it"
-    return _finding(fact, role, fixture)
+    return flaw_of(fact, role, fixture)
 
 
-def _finding(fact: Fact, role: RowRole, fixture: Fixture) -> str | None:
+def flaw_of(fact: Fact, role: RowRole, fixture: Fixture) -> str | None:
+    """Says why a fact will not test what its author meant, if it will not."""
     if isinstance(fact, ClaimFact):
         return _of_claim(fact, role, fixture)
     if _matches_all(fact, _UNRELATED):

@@ -20,7 +20,11 @@ _ENDINGS = r"(?:ians?|ans?|ese|ish|is?|s)$"
 
 def propose_names(document: Article, summaries: Sequence[Article]) -> Iterator[ProposedFact]:
     """Proposes the document's codes and chief names, and those of its summaries that it has."""
-    yield from _codes(document)
+    for code in dict.fromkeys(re.findall(_CODE, document.text)):
+        is_money = code[:3] in document.language.currency_codes
+        if not (is_money or document.cues["generic"].fullmatch(code)):
+            pattern = re.sub(r"(?<=[A-Z])-?(?=\d)", "[- ]?", code)
+            yield _mentioned(document, code, pattern, document.tokens.find_all(pattern), 0.9)
     chief = [name for name, _ in Counter(_names(document, document.text)).most_common(_MOST_OWN)]
     known = {word for name in chief for word in name.split()}
     said = (name for summary in summaries for name in set(_names(summary, document.text, known)))
@@ -45,11 +49,8 @@ def propose_names(document: Article, summaries: Sequence[Article]) -> Iterator[P
             continue
         taken.update(forms)
         pattern = "|".join(forms)
-        places = [at.start for at in document.tokens.find_all(f"(?i){pattern}")]
-        if places:
-            entry: dict[str, object] = {"kind": "regex", "pattern": pattern}
-            score = 0.75 * _mention_score(document, places)
-            yield document.propose(label, entry, places[0], places[0] + 1, score)
+        if places := document.tokens.find_all(f"(?i){pattern}"):
+            yield _mentioned(document, label, pattern, places, 0.75)
 
 
 def _names(summary: Article, document: str, known: Container[str] = ()) -> list[str]:
@@ -167,37 +168,22 @@ def _distinct(forms: Iterator[str]) -> list[str]:
 
 def propose_terms(document: Article, summaries: Sequence[Article]) -> Iterator[ProposedFact]:
     """Proposes the nouns that the document dwells on, or gives as a cause: "peanuts"."""
-    tokens, places = document.tokens, dict[str, list[int]]()
+    places = defaultdict(list)
     shared = set.intersection(*({stem(w) for w in s.tokens.written if w} for s in summaries))
-    for index, word in enumerate(tokens.written):
+    for index, word in enumerate(document.tokens.written):
         is_term = word.islower() and len(word) >= _LONGEST_STEM and stem(word) in shared
         if is_term and document.is_noun(word) and not document.cues["vague"].fullmatch(word):
-            places.setdefault(stem(word), []).append(index)
+            places[stem(word)].append(range(index, index + 1))
     for found in places.values():
-        is_cause = any(
-            document.cues["cause"].search(document.around(at, at + 1)[0]) for at in found
-        )
-        if is_cause or any(document.opens_noun(at) for at in found[1:]):
-            word = tokens.written[found[0]]
+        is_cause = any(document.cues["cause"].search(document.around(at)[0]) for at in found)
+        if is_cause or any(document.opens_noun(at.start) for at in found[1:]):
+            word, weight = document.tokens.written[found[0].start], 0.5 * math.sqrt(1 + is_cause)
             root = re.sub(r"(?:ies|es|[esy])$", "", word)
-            score = 0.5 * _mention_score(document, found) * math.sqrt(1 + is_cause)
-            entry: dict[str, object] = {"kind": "regex", "pattern": rf"\b{root}", "negation": False}
-            yield document.propose(word, entry, found[0], found[0] + 1, score)
+            yield _mentioned(document, word, rf"\b{root}", found, weight, negation=False)
 
 
-def _codes(article: Article) -> Iterator[ProposedFact]:
-    places: defaultdict[str, list[range]] = defaultdict(list)
-    for found in re.finditer(_CODE, article.text):
-        is_money = found[0][:3] in article.language.currency_codes
-        if not is_money and not article.cues["generic"].fullmatch(found[0]):
-            places[found[0]].append(article.tokens.touched(found.span()))
-    for code, ranges in places.items():
-        pattern = re.sub(r"(?<=[A-Z])-?(?=\d)", "[- ]?", code)
-        score = 0.9 * _mention_score(article, [place.start for place in ranges])
-        entry: dict[str, object] = {"kind": "regex", "pattern": pattern}
-        yield article.propose(code, entry, ranges[0].start, ranges[0].stop, score)
-
-
-def _mention_score(article: Article, places: list[int]) -> float:
-    best = max(article.weights[article.sentence_at(place)] for place in places)
-    return best * (0.7 + 0.4 * math.log(min(len(places), 8)))
+def _mentioned(
+    article: Article, label: str, pattern: str, places: list[range], weight: float, **more: object
+) -> ProposedFact:
+    weight *= 0.7 + 0.4 * math.log(min(len(places), 8))
+    return article.propose(label, places, weight, kind="regex", pattern=pattern, **more)

@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from grader.authoring.article import Article, ProposedFact
-from grader.authoring.lint import lint_fixtures
+from grader.authoring.article import Article, ProposedFact, at_word_start
+from grader.authoring.lint import flaw_of
 from grader.authoring.wording import is_verb
 from grader.core.errors import InputError
 from grader.core.facts import Fixture
+from grader.core.results import RowRole
 from grader.matching.dates import within
 from grader.matching.language import Date, Number
 from grader.matching.scan import parse_number
@@ -48,12 +49,12 @@ def propose_values(article: Article) -> Iterator[ProposedFact]:
         if (period.year or period.day) and not (is_covered or date.ambiguous or date.impossible):
             mentions[period].append(_date(article, date, latest))
     for found in mentions.values():
-        best = _with_subject(max(found, key=lambda proposal: proposal.score), article)
+        best = by_score(found)[0]
         yield replace(best, score=best.score * (1 + 0.3 * math.log(len(found))))
 
 
 def _number(article: Article, number: Number) -> ProposedFact | None:
-    before, after = article.around(number.first, number.end)
+    before, after = article.around(number.places)
     is_one = number.is_plain and number.value == 1
     if is_one or re.search(_NO_QUANTITY_BEFORE, before) or re.match(_NO_QUANTITY_AFTER, after):
         return None
@@ -65,7 +66,7 @@ def _number(article: Article, number: Number) -> ProposedFact | None:
     if abs(number.value) < 10 and weight < 0.8:
         weight *= 0.25 if number.value <= 2 else 0.6
     amount = {"value": int(number.value)} if label == "age" else _amount(number, article)
-    return _proposal(article, number, label, {"kind": "number", **amount}, weight)
+    return _proposal(article, number, label, weight, kind="number", **amount)
 
 
 def _reading(article: Article, number: Number, before: str, after: str) -> tuple[float, str]:
@@ -117,53 +118,47 @@ def _date(article: Article, date: Date, latest_year: int) -> ProposedFact:
     weight = 0.5
     if year := date.period.year:
         weight = (0.4 if date.is_year else 0.85) * (1 if year >= latest_year - 1 else 0.6)
-    label = _label(article, "date", *article.around(date.first, date.end))
-    return _proposal(article, date, label, {"kind": "date", "value": str(date.period)}, weight)
+    label = _label(article, "date", *article.around(date.places))
+    return _proposal(article, date, label, weight, kind="date", value=str(date.period))
 
 
 def _proposal(
-    article: Article,
-    found: Number | Date,
-    label: str,
-    entry: dict[str, object],
-    weight: float,
+    article: Article, found: Number | Date, label: str, weight: float, **entry: object
 ) -> ProposedFact:
-    sentence = article.sentence_at(found.first)
-    if article.cues["former"].search(article.around(found.first, found.end)[0]):
+    if article.cues["former"].search(article.around(found.places)[0]):
         weight *= 0.5
     if article.scan.negations.of_value(found.places):
         weight *= 0.1
-    score = weight * article.weights[sentence]
-    return article.propose(label, entry, found.first, found.end, score)
+    label = _telling(label, article, found.first, found.end)
+    return article.propose(label, [found.places], weight, **entry)
 
 
 def _label(article: Article, sort: str, before: str, after: str) -> str:
     """Gives what the nearest telling word suggests, or else the word for this sort of value."""
     choices = [(_CUE_REACH, math.inf, str(article.cues.entries[sort]))]
-    for label, found in article.cues.labels(f"{sort}s", f"{before}0{after}"):
-        ahead = found.start() - len(before)
-        # To the end of the word, so that "guidance for revenue" is as near as "revenue".
-        behind = len(before[found.end() :].partition(" ")[2])
-        choices.append((ahead * _FURTHER_AFTER if ahead > 0 else behind, found.start(), label))
+    for label, pattern in article.cues.entries[f"{sort}s"].items():
+        for found in at_word_start(pattern).finditer(f"{before}0{after}"):
+            ahead = (found.start() - len(before)) * _FURTHER_AFTER
+            # To the end of the word, so that "guidance for revenue" is as near as "revenue".
+            behind = len(before[found.end() :].partition(" ")[2])
+            choices.append((ahead if ahead > 0 else behind, found.start(), label))
     return min(choices)[2]
 
 
-def _with_subject(value: ProposedFact, article: Article) -> ProposedFact:
+def _telling(label: str, article: Article, start: int, end: int) -> str:
     """Mends a label that tells little: to "renewal value", or else to the value's own words."""
-    tokens, label, place = article.tokens, value.label, value.place or range(0)
+    tokens = article.tokens
     sorts = [article.cues.entries[sort] for sort in ("date", "amount", "share", "duration")]
-    if label in (*sorts, "value", "cost", "price") and (subject := _subject(article, place.start)):
-        return value if stem(subject) == stem(label) else replace(value, label=f"{subject} {label}")
-    start, end = place.start, place.stop
-    label = label.partition(" in ")[0]  # its unit is among its own words
+    if label in (*sorts, "value", "cost", "price") and (subject := _subject(article, start)):
+        return label if stem(subject) == stem(label) else f"{subject} {label}"
+    label, _, unit = label.partition(" in ")  # which is among its own words
     if label.split()[0] in tokens.written[end : end + 3]:  # it is what the figure counts
-        return replace(value, label=f"{tokens.between(start, end)} {label}")
-    if label in (*sorts, "age") or label[0].isdigit() or label != value.label:
-        named = tokens.skip(start - 1, ",", step=-1)
-        if label not in sorts and end == start + 1 and tokens.is_capitalised(named):
-            start = named
-        return replace(value, label=tokens.between(start, end))
-    return value
+        return f"{tokens.between(start, end)} {label}"
+    if label not in (*sorts, "age") and not (label[0].isdigit() or unit):
+        return label
+    named = tokens.skip(start - 1, ",", step=-1)
+    is_named = label not in sorts and end == start + 1 and tokens.is_capitalised(named)
+    return tokens.between(named if is_named else start, end)
 
 
 def _subject(article: Article, figure: int) -> str:
@@ -182,18 +177,13 @@ def by_score(proposals: Iterable[ProposedFact]) -> list[ProposedFact]:
 
 
 def sound(
-    proposals: Iterable[ProposedFact], document: Fixture, forbidden: bool = False
+    proposals: Iterable[ProposedFact], document: Fixture, role: RowRole = "must-keep"
 ) -> Iterator[ProposedFact]:
     """Yields each fact once, if the loader accepts it and the linter finds no fault with it."""
     seen, plain = set(), Fixture(id=document.id, text=document.text, language=document.language)
     for proposal in proposals:
         with suppress(InputError):
-            sought, facts = proposal.fact.sought().casefold(), (proposal.fact,)
-            trial = (
-                replace(plain, must_not_contain=facts)
-                if forbidden
-                else replace(plain, must_keep=facts)
-            )
-            if sought not in seen and not lint_fixtures([trial]):
+            sought = proposal.fact.sought().casefold()
+            if sought not in seen and not flaw_of(proposal.fact, role, plain):
                 seen.add(sought)
                 yield proposal
