@@ -1,14 +1,12 @@
 """The documents that a suite names under `documents`, as fixtures with no facts of their own."""
 
-import posixpath
 import re
-import unicodedata
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from grader.config import CONFIG_NAMES
 from grader.config.documents import has_markup, read_document
+from grader.config.fixtures import named_stems
 from grader.config.formats import TABLE_SUFFIXES
 from grader.config.nodes import quoted
 from grader.config.options import SuiteOptions
@@ -18,7 +16,7 @@ from grader.core.facts import DocumentSet, Fixture
 from grader.core.stored import stored_digest
 from grader.core.text import listed
 from grader.matching.vocabulary import detect_language, looks_english
-from grader.revisions.tree import Tree, glob_through_links
+from grader.revisions.tree import Tree
 
 
 def with_documents(
@@ -50,19 +48,14 @@ def with_documents(
 
 def _chosen(tree: Tree, entry: DocumentSet, exclude: Collection[str]) -> list[Fixture]:
     """Refuses a named file that cannot be read, and warns of one in a folder."""
-    pattern = paths.join("", entry.path)
-    files = glob_through_links(tree, pattern)
-    folder = posixpath.dirname(pattern)
-    if files != [pattern]:
-        folder = paths.fixed_folder(pattern) if paths.is_glob(pattern) else pattern
-        files = [path for path in files if path not in exclude and _is_shown(path[len(folder) :])]
+    stems = named_stems(tree, pattern := paths.join("", entry.path))
+    files = sorted(path for path in stems if path == pattern or path not in exclude)
     tree.preload(files)
     distinct: dict[str, Fixture] = {}
     unread: list[Problem] = []
-    for path in sorted(files):
-        stem = posixpath.splitext(path[len(folder) :].lstrip("/"))[0]
+    for path in files:
         with collecting(unread):
-            for document in _read(tree, path, unicodedata.normalize("NFC", stem), entry.column):
+            for document in _read(tree, path, stems[path], entry.column):
                 distinct.setdefault(identity(document.text), document)
     if unread and not distinct:
         raise InputError(unread)
@@ -71,13 +64,6 @@ def _chosen(tree: Tree, entry: DocumentSet, exclude: Collection[str]) -> list[Fi
         replace(documents[position], warnings=(*documents[position].warnings, *passed))
         for position in most_different(list(distinct), entry.limit or len(distinct))
     ]
-
-
-def _is_shown(path: str) -> bool:
-    """Leaves out configs, installed packages, and what editors and macOS leave behind."""
-    steps = path.split("/")
-    is_hidden = any(step.startswith((".", "~$")) or step == "node_modules" for step in steps)
-    return not is_hidden and steps[-1] not in CONFIG_NAMES
 
 
 def _read(tree: Tree, path: str, stem: str, column: str | None) -> Iterator[Fixture]:

@@ -5,35 +5,34 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from decimal import Decimal
-from typing import Annotated
-
-from pydantic import Field, ValidationInfo
 
 from grader.config import record
 from grader.config.nodes import Node, duplicate, quoted
 from grader.config.record import (
+    ANY_TEXT,
+    JSON_PATH,
+    LANGUAGE,
+    LINE,
+    REMARK,
     SCALAR,
+    SCALARS,
+    SHARE,
+    SWITCH,
+    VARIABLES,
     AlreadyReportedError,
-    AnyText,
-    JsonPath,
-    KeyHint,
-    LanguageTag,
-    Line,
+    Key,
     Record,
     RecordPlace,
-    Share,
-    Switch,
-    Text,
-    Variables,
-    checked,
+    Values,
     describe,
-    did_you_mean,
     entry,
-    nested,
+    list_of,
+    plain,
     text_of,
 )
 from grader.core import limits
 from grader.core.facts import ClaimFact, DateFact, Fact, NumberFact, RegexFact
+from grader.core.text import fold
 from grader.matching.match import match_fact
 from grader.matching.patterns import check_pattern
 from grader.matching.scan import normalise_unit, parse_number, parse_period
@@ -48,41 +47,39 @@ KINDS = {
 
 _MOST_DIGITS = 100
 _MOST_CHARS = 200
-# What JSON and YAML make of a regex escape with one backslash.
-_SWALLOWED_ESCAPES = {"\b": "\\b", "\f": "\\f", "\a": "\\a"}
 
 
-def _pattern(node: Node, _: ValidationInfo) -> Fact:
+def _pattern(node: Node) -> Fact:
     label, written = _words(node), record.any_text(node).strip("\n")
     if re.fullmatch(r"/[^/]+/[gimsu]*", written):
         raise ValueError("is written without slashes or flags; for a real slash, write [/]")
     with _read_by_matcher():
         check_pattern(written)
-    return RegexFact(label=" ".join(label.split()), pattern=written)
+    return RegexFact(label=label, pattern=written)
 
 
-def _phrase(node: Node, _: object = None) -> Fact:
-    _words(node)
-    return RegexFact(label=record.one_line(node), pattern=record.one_line(node), literal=True)
+def _phrase(node: Node) -> Fact:
+    return RegexFact(label=_words(node), pattern=_words(node), literal=True)
 
 
-def claim(node: Node, _: object = None) -> ClaimFact:
+def _claim(node: Node) -> ClaimFact:
     text = record.one_line(node)
     return ClaimFact(label=text, text=text, line=node.line)
 
 
 def _words(node: Node) -> str:
-    for character, escape in _SWALLOWED_ESCAPES.items():
+    # JSON and YAML make these of a regex's escape that has one backslash.
+    for character, letter in zip("\b\f\a", "bfa", strict=True):
         if character in record.any_text(node):
-            cause = f'holds the control character that "{escape}" means inside quotes'
-            raise ValueError(f"{cause}; double the backslash, as \\{escape}")
-    return record.text(node)
+            cause = f'holds the control character that "\\{letter}" means inside quotes'
+            raise ValueError(f"{cause}; double the backslash")
+    return record.one_line(node)
 
 
-def _value(node: Node, info: ValidationInfo) -> Fact:
+def _value(node: Node, place: RecordPlace) -> Fact:
     """Reads a number or a date, whichever the other keys or the value itself allow."""
-    language, kind = RecordPlace.of(info).language, info.data["kind"]
-    unit, tolerance = info.data["unit"], info.data["tolerance"]
+    language = place.language
+    kind, unit, tolerance = map(place.earlier.get, ("kind", "unit", "tolerance"))
     if kind == "date":
         return _date(node, language)
     if kind == "number" or unit or tolerance:
@@ -137,13 +134,13 @@ def _amount(node: Node, language: str) -> NumberFact:
     return NumberFact(label="", value=value, unit=unit)
 
 
-def _tolerance(node: Node, info: ValidationInfo) -> NumberFact:
+def _tolerance(node: Node, place: RecordPlace) -> NumberFact:
     """Reads a margin, which is relative where its unit is `%`."""
     bare = re.sub(r"^(?:±|\+/?-)\s*", "", _short_text(node))
     if bare.endswith("%") and (percent := record.setting(bare[:-1])) is not None:
         margin = NumberFact(label="", value=percent, unit="%")
     else:
-        margin = _amount(Node(bare, node.line, node.written), RecordPlace.of(info).language)
+        margin = _amount(Node(bare, node.line, node.written), place.language)
     if margin.value < 0:
         raise ValueError(f"must be zero or more, not {describe(node)}")
     return margin
@@ -155,7 +152,7 @@ def _unit(node: Node) -> str:
         return normalise_unit(written)
 
 
-def _subject(node: Node, _: ValidationInfo) -> tuple[str, ...]:
+def _subject(node: Node) -> tuple[str, ...]:
     return tuple(map(_short_text, record.one_or_more(node)))
 
 
@@ -173,77 +170,55 @@ def _read_by_matcher() -> Iterator[None]:
         raise ValueError(f"cannot be read: {error}") from None
 
 
-class FactRecord(Record):
-    """One thing that a summary says: a pattern, a phrase, a value or the text of a claim."""
+FACT = Record(
+    "Fact",
+    "One thing that a summary says: a pattern, a phrase, a value or the text of a claim.",
+    {
+        "label": LINE.about("The row's name; unique in its fixture."),
+        "kind": record.one_of(("regex", "number", "date", "claim", "phrase")),
+        "pattern": plain(_pattern, SCALAR, "A regular expression, which ignores case."),
+        "phrase": plain(_phrase, SCALAR, "Literal words."),
+        "text": plain(_claim, SCALAR, "A statement that a judge looks for in the summary."),
+        # The value comes after the keys that it is read with.
+        "unit": plain(_unit, SCALAR, "Such as USD, % or km."),
+        "tolerance": Key(_tolerance, SCALAR, "Absolute, or relative when written as '2%'."),
+        "value": Key(_value, SCALAR, "Such as 4.2e9, $4.2bn, 12.5%, 2027-09-30 or Q3 2027."),
+        "negation": SWITCH.about("false keeps the fact even where it is negated."),
+        "min_rate": SHARE.about("The least share of samples that keep it."),
+        "at": JSON_PATH.about("A JSONPath to the only part of a summary in which it is sought."),
+        "beside": plain(_subject, SCALARS, "Words that may not go with another value instead."),
+        "learnt": SWITCH.about("`learn` chose it, and may retire it."),
+        "description": REMARK,
+    },
+    aliases={"type": "kind", "name|id": "label", "path|jsonpath|field": "at"},
+    otherwise="put a phrase that holds ': ' in quotes, or use",
+)
 
-    advice = {
-        "type": did_you_mean("kind"),
-        "name|id": did_you_mean("label"),
-        "path|jsonpath|field": did_you_mean("at"),
-    }
 
-    label: Line | None = Field(None, description="The row's name; unique in its fixture.")
-    kind: Annotated[str, record.one_of("regex", "number", "date", "claim", "phrase")] | None = None
-    pattern: Annotated[Fact | None, nested(_pattern, str | float | bool)] = Field(
-        None, description="A regular expression that the summary matches, in any case."
-    )
-    phrase: Annotated[Fact | None, nested(_phrase, str | float | bool)] = Field(
-        None, description="Literal words."
-    )
-    text: Annotated[Fact | None, nested(claim, str | float | bool)] = Field(
-        None, description="A statement that a judge looks for in the summary."
-    )
-    # The value comes after the keys that it is read with.
-    unit: Annotated[str, checked(_unit, SCALAR)] | None = Field(None, examples=["USD", "%", "pp"])
-    tolerance: Annotated[NumberFact | None, nested(_tolerance, float | str)] = Field(
-        None, description="Absolute, or relative when written as '2%'."
-    )
-    value: Annotated[Fact | None, nested(_value, float | str)] = Field(
-        None, examples=[4.2e9, "$4.2bn", "12.5%", "2027-09-30", "2027-Q3", "March 14"]
-    )
-    negation: Switch = Field(True, description="false keeps the fact even where it is negated.")
-    min_rate: Share | None = Field(None, description="The least share of samples that keep it.")
-    at: JsonPath | None = Field(
-        None, description="A JSONPath to the only part of a JSON summary in which it is sought."
-    )
-    beside: Annotated[tuple[str, ...], nested(_subject, Text | list[Text] | None)] = Field(
-        (), description="Words for a value's subject. It is lost if they go with another value."
-    )
-    learnt: Switch = Field(False, description="`learn` chose it, and may retire it.")
-    description: Text | None = Field(None, description="A remark for readers of this file.")
-
-    @classmethod
-    def hint(cls, key: str) -> KeyHint:
-        keys = ", ".join(cls.known_keys().values())
-        return super().hint(key) or KeyHint(
-            f"put a phrase that holds ': ' in quotes, or use {keys}"
-        )
-
-    def fact(self) -> Fact:
-        keys = [key for key in KINDS if getattr(self, key)]
-        if len(keys) != 1:
-            raise ValueError("needs exactly one of 'pattern', 'phrase', 'value' and 'text'")
-        if self.kind and self.kind not in KINDS[keys[0]]:
-            raise ValueError(f"a fact of the kind {self.kind} has no '{keys[0]}'")
-        fact: Fact = getattr(self, keys[0])
-        if (self.unit or self.tolerance) and fact.kind != "number":
-            raise ValueError("only a number has a 'unit' or a 'tolerance'")
-        if self.beside and keys != ["value"]:
-            raise ValueError("only a number or a date has 'beside'")
-        fact = replace(fact, beside=self.beside, learnt=self.learnt)
-        label = self.label or (f"{fact.label} at {self.at}" if self.at else fact.label)
-        return replace(
-            fact, label=label, at=self.at, negation=self.negation, min_rate=self.min_rate
-        )
+def _fact(values: Values) -> Fact:
+    keys = [key for key in KINDS if key in values]
+    if len(keys) != 1:
+        raise ValueError("needs exactly one of 'pattern', 'phrase', 'value' and 'text'")
+    if (kind := values.get("kind")) and kind not in KINDS[keys[0]]:
+        raise ValueError(f"a fact of the kind {kind} has no '{keys[0]}'")
+    fact: Fact = values[keys[0]]
+    if values.keys() & {"unit", "tolerance"} and fact.kind != "number":
+        raise ValueError("only a number has a 'unit' or a 'tolerance'")
+    if values.get("beside") and keys != ["value"]:
+        raise ValueError("only a number or a date has 'beside'")
+    if "at" in values:
+        values.setdefault("label", f"{fact.label} at {values['at']}")
+    shared = values.keys() & {"label", "negation", "min_rate", "at", "beside", "learnt"}
+    return replace(fact, **{key: values[key] for key in shared})
 
 
 def read_fact(node: Node, place: RecordPlace) -> Fact | None:
     """Reads one fact of any kind. It returns None once it has reported a problem."""
     if label := text_of(node, "label"):
-        place = replace(place, subject=f"fact {quoted(label)}")
+        place = place.about(f"fact {quoted(label)}")
     is_phrase = not isinstance(node.value, dict)
     try:
-        fact = _phrase(node) if is_phrase else FactRecord.read_whole(node, place).fact()
+        fact = _phrase(node) if is_phrase else _fact(FACT.read_whole(node, place))
     except AlreadyReportedError:
         return None
     except ValueError as error:
@@ -261,108 +236,76 @@ def check_labels(facts: Iterable[Fact], place: RecordPlace) -> None:
         lines.setdefault(fact.label, fact.line)
 
 
-CHECK_KEYS = ("mustKeep", "mustNotContain", "keyFacts")
+def _facts(node: Node, place: RecordPlace) -> tuple[Fact, ...]:
+    items = record.items(node, limits.MAX_FACTS, "facts")
+    return tuple(filter(None, [read_fact(item, place) for item in items]))
 
 
-def _facts(node: Node, info: ValidationInfo) -> tuple[Fact, ...]:
-    place = RecordPlace.of(info)
-    place = replace(place, language=info.data.get("language") or place.language)
-    return tuple(filter(None, [read_fact(item, place) for item in _fact_nodes(node)]))
-
-
-def _forbidden(node: Node, info: ValidationInfo) -> tuple[Fact, ...]:
-    for item in _fact_nodes(node):
-        guard = entry(item, "negation")
-        if guard and record.as_switch(guard):
+def _forbidden(node: Node, place: RecordPlace) -> tuple[Fact, ...]:
+    for item in node.children:
+        if (guard := entry(item, "negation")) and record.as_switch(guard):
             cause = "'negation' cannot be on in mustNotContain: a negated mention still counts"
-            RecordPlace.of(info).report(cause, guard.line)
-    return tuple(replace(fact, negation=False) for fact in _facts(node, info))
+            place.report(cause, guard.line)
+    return tuple(replace(fact, negation=False) for fact in _facts(node, place))
 
 
-def _key_facts(node: Node, info: ValidationInfo) -> tuple[ClaimFact, ...]:
-    claims = []
-    for item in _fact_nodes(node):
+def _key_facts(node: Node, place: RecordPlace) -> tuple[ClaimFact, ...]:
+    """Relabels any whose words are a must-keep fact's label."""
+    taken, claims = {fact.label for fact in place.earlier.get("must_keep", ())}, []
+    for item in record.items(node, limits.MAX_FACTS, "facts"):
         try:
-            claims.append(claim(item))
+            fact = _claim(item)
         except ValueError as error:
-            RecordPlace.of(info).report(f"a key fact {error}", item.line)
+            place.report(f"a key fact {error}", item.line)
+            continue
+        claims.append(
+            replace(fact, label=f"{fact.text} (key fact)") if fact.text in taken else fact
+        )
     return tuple(claims)
 
 
-def _sources(node: Node, info: ValidationInfo) -> tuple[str, ...]:
+def _sources(node: Node) -> tuple[str, ...]:
     if not 0 < len(nodes := record.one_or_more(node)) <= limits.MAX_INCLUDES:
         raise ValueError(f"must name from 1 to {limits.MAX_INCLUDES} files")
     return tuple(map(record.text, nodes))
 
 
-def _fact_nodes(node: Node) -> list[Node]:
-    return record.items(node, limits.MAX_FACTS, "facts")
+WANTED = Key(_facts, list_of(SCALAR, FACT), "What every summary should say. A string is a phrase.")
+FORBIDDEN = Key(_forbidden, WANTED.schema, "What no summary may mention, even to deny it.")
+SUMMARY_LANGUAGE = LANGUAGE.about("Where the summaries' differs.")
+CHECK_KEYS = ("must_keep", "must_not_contain", "key_facts")
+
+FIXTURE = Record(
+    "Fixture",
+    "One document, and what its summaries must and must not say.",
+    {
+        "name": LINE.about("The document's id; by default the file's name."),
+        "source": plain(_sources, SCALARS, "The document's files, relative to this one."),
+        "extract": SWITCH.about("Send only the text of HTML, EML, VTT or SRT."),
+        "text": ANY_TEXT.about("The document itself, in place of a source."),
+        # The facts come after the language, in which their numbers and dates are read.
+        "language": LANGUAGE.about("The language of the document."),
+        "summary_language": SUMMARY_LANGUAGE,
+        "must_keep": WANTED,
+        "must_not_contain": FORBIDDEN,
+        "key_facts": Key(_key_facts, list_of(SCALAR), "Statements for the coverage metric."),
+        "reference_summary": ANY_TEXT.about("A good summary, for overlap."),
+        "vars": VARIABLES.about("The prompt's other variables."),
+        "description": REMARK,
+    },
+    aliases={
+        "id|title|label": "name",
+        "file|path": "source",
+        "document|input|content": "text",
+        "facts|mustcontain|mustinclude": "mustKeep",
+        "forbidden|mustnotkeep": "mustNotContain",
+        "summary|reference": "referenceSummary",
+        "lang|locale": "language",
+        "variables": "vars",
+    },
+)
 
 
-WantedFacts = Annotated[tuple[Fact, ...], record.nested(_facts, list[Text | FactRecord] | None)]
-ForbiddenFacts = Annotated[
-    tuple[Fact, ...], record.nested(_forbidden, list[Text | FactRecord] | None)
-]
-
-
-class FixtureRecord(Record):
-    """One document, and what its summaries must and must not say."""
-
-    advice = {
-        "id|title|label": did_you_mean("name"),
-        "file|path": did_you_mean("source"),
-        "document|input|content": did_you_mean("text", "source"),
-        "facts|mustcontain|mustinclude": did_you_mean("mustKeep"),
-        "forbidden|mustnotkeep": did_you_mean("mustNotContain"),
-        "summary|reference": did_you_mean("referenceSummary"),
-        "lang|locale": did_you_mean("language"),
-        "variables": did_you_mean("vars"),
-    }
-
-    name: Line | None = Field(None, description="The document's id; by default the file's name.")
-    source: Annotated[tuple[str, ...], record.nested(_sources, Text | list[Text] | None)] = Field(
-        (), description="The document's file, relative to this one. A list joins several."
-    )
-    extract: Switch | None = Field(None, description="Send only the text of HTML, EML, VTT or SRT.")
-    text: AnyText | None = Field(None, description="The document itself, in place of a source.")
-    # The facts come after the language, in which their numbers and dates are read.
-    language: LanguageTag | None = Field(None, description="The language of the document.")
-    summary_language: LanguageTag | None = Field(None, description="Where the summaries' differs.")
-    must_keep: WantedFacts = Field(
-        (), description="What every summary should say. A bare string is a literal phrase."
-    )
-    must_not_contain: ForbiddenFacts = Field(
-        (), description="What no summary may mention, even to deny it."
-    )
-    key_facts: Annotated[tuple[ClaimFact, ...], record.nested(_key_facts, list[Text] | None)] = (
-        Field((), description="Statements that feed the coverage metric and do not block.")
-    )
-    reference_summary: AnyText | None = Field(None, description="A good summary, for overlap.")
-    vars: Variables | None = Field(None, description="The prompt's other variables.")
-    description: Text | None = Field(None, description="A remark for readers of this file.")
-
-    @classmethod
-    def stands_for_facts(cls, key: str) -> bool:
-        """Says whether a key is one that lists facts, or a known mistake for one."""
-        hint = cls.hint(key)
-        return bool(hint and set(hint.meant) & set(CHECK_KEYS))
-
-    def labelled_key_facts(self) -> tuple[ClaimFact, ...]:
-        """Returns the key facts, and relabels any whose words are a must-keep fact's label."""
-        taken = {fact.label for fact in self.must_keep}
-        return tuple(
-            replace(fact, label=f"{fact.label} (key fact)") if fact.label in taken else fact
-            for fact in self.key_facts
-        )
-
-    def check_facts(self, node: Node, place: RecordPlace, suite_has_facts: bool) -> None:
-        """Reports too many facts, no facts at all, and labels that are used twice."""
-        facts = (*self.must_keep, *self.must_not_contain, *self.labelled_key_facts())
-        if len(facts) > limits.MAX_FACTS:
-            place.report(f"has more than the limit of {limits.MAX_FACTS} facts", node.line)
-        written = any((found := entry(node, key)) and found.value != [] for key in CHECK_KEYS)
-        if not (written or suite_has_facts) and not self.misspells(node, *CHECK_KEYS):
-            place.report(
-                "has nothing to check; add mustKeep, mustNotContain or keyFacts", node.line
-            )
-        check_labels(facts, place)
+def stands_for_facts(key: str) -> bool:
+    """Says whether a key is one that lists facts, or a known mistake for one."""
+    return fold(FIXTURE.meant(key) or "") in map(fold, CHECK_KEYS)

@@ -4,14 +4,19 @@ import functools
 import posixpath
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from grader import addons
-from grader.config import CONFIG_NAMES
 from grader.config.documents import DocumentText, read_document
 from grader.config.file_vars import linked, named_files
-from grader.config.fixture_record import CHECK_KEYS, FixtureRecord, read_fact
+from grader.config.fixture_record import (
+    CHECK_KEYS,
+    FIXTURE,
+    check_labels,
+    read_fact,
+    stands_for_facts,
+)
 from grader.config.formats import (
     JSON_SUFFIXES,
     SHEET_SUFFIXES,
@@ -21,17 +26,18 @@ from grader.config.formats import (
     read_values,
 )
 from grader.config.nodes import Builder, Node, leaves, quoted
-from grader.config.record import RecordPlace, describe, entry, line_of, one_or_more, text_of
+from grader.config.record import RecordPlace, Values, describe, entry, line_of, one_or_more, text_of
 from grader.config.text import read_text
 from grader.core import limits, paths
-from grader.core.errors import InputError
+from grader.core.errors import InputError, Problem, collecting
 from grader.core.facts import Fact, Fixture, SuiteWide
 from grader.core.stored import stored_digest
-from grader.core.text import closest, fold, suggestion
+from grader.core.text import closest, suggestion
 from grader.revisions.tree import Tree, glob_through_links
 
 _IN_A_FOLDER = (*JSON_SUFFIXES, *YAML_SUFFIXES, ".jsonl", *SHEET_SUFFIXES)
 _SUFFIXES = (*_IN_A_FOLDER, ".py")
+_CLUTTER = r"(?i)(?:^|/)(?:\.|~\$|node_modules/|mustkeep\.ya?ml$)"
 _JSON_KEY = r'"([\w -]+)"\s*:'
 _USUAL_CONSTANT = "EVAL_SET"
 _MOST_VALUES = 10 * limits.MAX_NODES  # of all the files together
@@ -64,25 +70,42 @@ class FixtureFile:
         return [text.strip() for text in written if isinstance(text, str)]
 
 
-def find_files(tree: Tree, reference: str, exclude: Collection[str]) -> list[FixtureFile]:
-    """Returns the parsed files. One that cannot be parsed has problems in its builder."""
-    pattern, selector = paths.split_selector(reference)
-    pattern = paths.join("", pattern)
+def named_stems(tree: Tree, pattern: str) -> dict[str, str]:
+    """Gives a file, or those of a folder or a glob, each with its stem below their folder.
+
+    It leaves out configs, installed packages, and what editors and macOS leave behind.
+    """
     found = glob_through_links(tree, pattern)
     folder = posixpath.dirname(pattern)
     if found != [pattern]:
         is_folder = found and found[0].startswith(f"{pattern}/")
         folder = pattern if is_folder else paths.fixed_folder(pattern)
-        found = [path for path in found if _may_be_fixture(path, folder, pattern)]
-    if not selector and not pattern.lower().endswith(".py"):
-        prompts = {_real_path(tree, paths.split_selector(path)[0]) for path in exclude}
-        found = [path for path in found if _real_path(tree, path) not in prompts]
-    if len(found) > 2 * limits.MAX_FIXTURES:  # each may have a JSON or YAML source
-        raise too_many_fixtures(reference)
+    names = {path: unicodedata.normalize("NFC", path[len(folder) :].lstrip("/")) for path in found}
+    return {
+        path: posixpath.splitext(name)[0]
+        for path, name in names.items()
+        if path == pattern or not re.search(_CLUTTER, name)
+    }
+
+
+def find_files(tree: Tree, reference: str, exclude: Collection[str]) -> list[FixtureFile]:
+    """Returns the parsed files. One that cannot be parsed has problems in its builder."""
+    pattern, selector = paths.split_selector(reference)
+    stems = named_stems(tree, pattern := paths.join("", pattern))
+    is_python = pattern.lower().endswith(".py")
+    suffixes = ".py" if is_python else _IN_A_FOLDER
+    prompts = {_real_path(tree, paths.split_selector(path)[0]) for path in exclude}
+    found = [
+        path
+        for path in stems
+        if path == pattern or (path.lower().endswith(suffixes) and ".schema.json" not in path)
+        if selector or is_python or _real_path(tree, path) not in prompts
+    ]
+    _check_count(len(found) // 2, reference)  # each may have a JSON or YAML source
     tree.preload(found)
     files, size = [], 0
     for path in found:
-        file = FixtureFile(Builder(path), posixpath.splitext(path[len(folder) :].lstrip("/"))[0])
+        file = FixtureFile(Builder(path), stems[path])
         try:
             if (nodes := _read(tree, file.builder, pattern.lower(), selector)) is None:
                 continue
@@ -98,17 +121,10 @@ def find_files(tree: Tree, reference: str, exclude: Collection[str]) -> list[Fix
     return _without_sources(tree, files)
 
 
-def too_many_fixtures(reference: str) -> InputError:
-    return InputError.at(reference, f"has more than the limit of {limits.MAX_FIXTURES:,} fixtures")
-
-
-def _may_be_fixture(path: str, folder: str, pattern: str) -> bool:
-    *folders, name = parts = path[len(folder) :].lstrip("/").lower().split("/")
-    if name in CONFIG_NAMES or name.endswith(".schema.json") or "node_modules" in folders:
-        return False
-    if any(part.startswith((".", "~$")) for part in parts):  # what editors and macOS leave behind
-        return False
-    return name.endswith(_SUFFIXES if pattern.lower().endswith(".py") else _IN_A_FOLDER)
+def _check_count(count: int, reference: str) -> None:
+    if count > limits.MAX_FIXTURES:
+        cause = f"has more than the limit of {limits.MAX_FIXTURES:,} fixtures"
+        raise InputError.at(reference, cause)
 
 
 def _read(tree: Tree, builder: Builder, pattern: str, selector: str | None) -> list[Node] | None:
@@ -173,18 +189,15 @@ def load_fixtures(
     `exclude` holds prompt and config files. `language` is for fixtures that name none.
     """
     files = find_files(tree, reference, exclude)
-    if sum(len(file.nodes) for file in files) > limits.MAX_FIXTURES:
-        raise too_many_fixtures(reference)
+    _check_count(sum(len(file.nodes) for file in files), reference)
     tree.preload(source for file in files for source in file.sources())
     loader = _Loader(tree, language, suite or SuiteWide())
-    problems = []
+    problems: list[Problem] = []
     for file in files:
-        try:
+        with collecting(problems):
             for node in file.nodes:
                 loader.add(node, file)
             file.builder.raise_problems()
-        except InputError as error:
-            problems += sorted(error.problems, key=lambda problem: problem.line or 0)
     if problems:
         raise InputError(problems)
     return sorted(loader.fixtures, key=lambda fixture: fixture.id)
@@ -201,64 +214,72 @@ def parse_fact(data: object, language: str = "en") -> Fact:
     return fact
 
 
+@dataclass
 class _Loader:
-    def __init__(self, tree: Tree, language: str, suite: SuiteWide) -> None:
-        self.fixtures: list[Fixture] = []
-        self._tree = tree
-        self._language = language
-        self._suite = suite
-        self._documents: dict[tuple[str, bool], DocumentText] = {}
-        self._id_places: dict[str, str] = {}
-        self._suggestions_left = _MOST_SUGGESTIONS
+    tree: Tree
+    language: str
+    suite: SuiteWide
+    fixtures: list[Fixture] = field(default_factory=list)
+    documents: dict[tuple[str, bool], DocumentText] = field(default_factory=dict)
+    id_places: dict[str, str] = field(default_factory=dict)
+    suggestions_left: int = _MOST_SUGGESTIONS  # as each lists a folder
 
     def add(self, node: Node, file: FixtureFile) -> None:
         name = text_of(node, "name")
         subject = f"fixture {quoted(name)}" if name and file.is_list else ""
-        place = RecordPlace(file.builder, self._language, subject)
-        if not _resembles_fixture(node):
+        place = RecordPlace(file.builder, self.language, subject)
+        if not any(entry(node, key) for key in ("source", "text", *CHECK_KEYS)):
             found = "none of its keys" if isinstance(node.value, dict) else describe(node)
             expected = "expected a fixture, with 'source' or 'text' and 'mustKeep'"
             place.report(f"{expected}; found {found}", node.line)
             return
         if file.path.lower().endswith((".py", *SHEET_SUFFIXES)):
             node = _without_foreign_keys(node)
-        if not (record := FixtureRecord.read(node, place)):
-            return
-        record.check_facts(node, place, bool(self._suite.must_keep or self._suite.must_not_contain))
-        sources = [file.source_path(source) for source in record.source]
-        text, warnings = self._document(record, sources, node, place)
+        values = FIXTURE.read(node, place)
+        self._check_keys(values, node, place)
+        sources = [file.source_path(source) for source in values.get("source", ())]
+        text, warnings = self._document(values, sources, node, place)
         report = functools.partial(place.report, line=line_of(node, "vars"))
         fixture = Fixture(
-            id=self._claim_id(record, file, node),
+            id=self._claim_id(values, file, node),
             text=text,
             path=file.path,
             source=sources[0] if sources else None,
             more_sources=tuple(sources[1:]),
-            extract=record.extract,
             warnings=warnings,
-            language=record.language or self._language,
-            vars=linked(record.vars or {}, self._tree, file.path, report),
-            summary_language=record.summary_language,
-            must_keep=record.must_keep,
-            must_not_contain=record.must_not_contain,
-            key_facts=record.labelled_key_facts(),
-            reference_summary=(record.reference_summary or "").strip() or None,
+            language=values.get("language", self.language),
+            vars=linked(values.get("vars", {}), self.tree, file.path, report),
+            reference_summary=values.get("reference_summary", "").strip() or None,
+            **{k: values[k] for k in values.keys() & {"extract", "summary_language", *CHECK_KEYS}},
         )
-        self.fixtures.append(self._suite.applied_to(fixture))
+        self.fixtures.append(self.suite.applied_to(fixture))
+
+    def _check_keys(self, values: Values, node: Node, place: RecordPlace) -> None:
+        facts = [fact for key in CHECK_KEYS for fact in values.get(key, ())]
+        if len(facts) > limits.MAX_FACTS:
+            place.report(f"has more than the limit of {limits.MAX_FACTS} facts", node.line)
+        check_labels(facts, place)
+        if entry(node, "source") and entry(node, "text"):
+            place.report("has both 'source' and 'text'; keep one", line_of(node, "source"))
+        if FIXTURE.unknown_keys(node):  # which may be those that are missing
+            return
+        if not (entry(node, "source") or entry(node, "text")):
+            place.report("has no document; add 'source' (a file) or 'text'", node.line)
+        written = any((found := entry(node, key)) and found.value != [] for key in CHECK_KEYS)
+        if not (written or self.suite.must_keep or self.suite.must_not_contain):
+            cause = "has nothing to check; add mustKeep, mustNotContain or keyFacts"
+            place.report(cause, node.line)
 
     def _document(
-        self, record: FixtureRecord, sources: list[str], node: Node, place: RecordPlace
+        self, values: Values, sources: list[str], node: Node, place: RecordPlace
     ) -> DocumentText:
         line = line_of(node, "source" if sources else "text")
-        written = [key for key in ("source", "text") if entry(node, key)]
-        if written[1:]:
-            place.report("has both 'source' and 'text'; keep one", line)
-        elif not written and not record.misspells(node, "source", "text"):
-            place.report("has no document; add 'source' (a file) or 'text'", line)
-        documents = [] if record.text is None else [DocumentText(record.text.replace("\r\n", "\n"))]
-        for name, source in zip(record.source, sources, strict=True):
+        documents = [DocumentText(values["text"].replace("\r\n", "\n"))] if "text" in values else []
+        for name, source in zip(values.get("source", ()), sources, strict=True):
             try:
-                documents.append(self._source(source, place.file.path, bool(record.extract)))
+                documents.append(
+                    self._source(source, place.file.path, values.get("extract", False))
+                )
             except InputError as error:
                 place.report(f"source {quoted(name)}: {error.problems[0].message}", line)
         if not documents:
@@ -266,74 +287,67 @@ class _Loader:
         *first, last = (document.text for document in documents)
         text = "\n\n".join([*(text.rstrip("\n") for text in first), last])
         # With only mustNotContain, an empty document is a fair test that nothing is made up.
-        if not text.strip() and (record.must_keep or record.key_facts):
+        if not text.strip() and (values.get("must_keep") or values.get("key_facts")):
             place.report("the document is empty, so no summary can keep its facts", line)
         return DocumentText(text, sum((document.warnings for document in documents), ()))
 
     def _source(self, source: str, fixture_path: str, extract: bool) -> DocumentText:
         if source == fixture_path:
             raise InputError.at(source, "is this fixture itself, not its document")
-        if (key := (source, extract)) not in self._documents:
-            if not self._tree.is_file(source):
+        if (key := (source, extract)) not in self.documents:
+            if not self.tree.is_file(source):
                 raise InputError.at(source, self._missing(source, fixture_path))
-            self._documents[key] = read_document(self._tree.read(source), source, extract=extract)
-        return self._documents[key]
+            self.documents[key] = read_document(self.tree.read(source), source, extract=extract)
+        return self.documents[key]
 
     def _missing(self, source: str, fixture_path: str) -> str:
-        if re.search(r"\bhttps?:/", source):
-            return "is a web address, which is never fetched; save the text beside the fixture"
-        if "\n" in source or source.count(" ") > 12 or len(source) > 300:
-            return "is not a file name; a document given inline goes under 'text'"
+        if re.search(r"\bhttps?:/|\n|^.{300}", source):
+            return "is not a file name; save a page's text in a file, or give it under 'text'"
         hint = ""
-        if (folder := posixpath.dirname(source)) and self._suggestions_left:
-            self._suggestions_left -= 1  # each lists a folder
-            others = (path for path in self._tree.below(folder) if path != fixture_path)
-            hint = suggestion(
-                posixpath.basename(source), (path[len(folder) + 1 :] for path in others)
-            )
+        folder, name = posixpath.split(source)
+        if folder and self.suggestions_left:
+            self.suggestions_left -= 1
+            others = (path for path in self.tree.below(folder) if path != fixture_path)
+            hint = suggestion(name, (path[len(folder) + 1 :] for path in others))
         return f"no such file at {source}{hint or '; it is relative to the fixture file'}"
 
-    def _claim_id(self, record: FixtureRecord, file: FixtureFile, node: Node) -> str:
-        id = record.name or unicodedata.normalize("NFC", file.stem)
-        if file.is_list and not record.name:
+    def _claim_id(self, values: Values, file: FixtureFile, node: Node) -> str:
+        id: str = values.get("name", file.stem)
+        if file.is_list and "name" not in values:
             # Not its position, which changes when another fixture is put before it.
-            id = f"{id}/{_document_name(record)}"
-            if id in self._id_places:
-                source = "\n".join(record.source) or None
-                id = f"{id}-{stored_digest(source, record.text, record.vars, length=6)}"
+            sources, text = values.get("source", ()), values.get("text")
+            id = f"{id}/{_document_name(sources, text or '')}"
+            if id in self.id_places:
+                mark = stored_digest("\n".join(sources) or None, text, values.get("vars"), length=6)
+                id = f"{id}-{mark}"
         line = line_of(node, "name")
-        if id in self._id_places:
-            cause = f"duplicate id {quoted(id)}, first at {self._id_places[id]}"
+        if id in self.id_places:
+            cause = f"duplicate id {quoted(id)}, first at {self.id_places[id]}"
             file.builder.report(f"{cause}; give one of them another 'name'", line)
-        self._id_places.setdefault(id, f"{file.path}:{line}")
+        self.id_places.setdefault(id, f"{file.path}:{line}")
         return id
 
 
-def _document_name(record: FixtureRecord) -> str:
-    if record.source:
-        name = posixpath.splitext(re.split(r"[/\\]", record.source[0])[-1])[0]
+def _document_name(sources: Sequence[str], text: str) -> str:
+    if sources:
+        name = posixpath.splitext(re.split(r"[/\\]", sources[0])[-1])[0]
     else:
-        name = "-".join(re.findall(r"\w+", (record.text or "")[:200].lower())[:_ID_WORDS])[:40]
+        name = "-".join(re.findall(r"\w+", text[:200].lower())[:_ID_WORDS])[:40]
     return unicodedata.normalize("NFC", name) or "empty"
 
 
-def _resembles_fixture(node: Node) -> bool:
-    telling = FixtureRecord.known_keys().keys() - {"name", "description"}
-    if any(fold(key) in telling for key in node.entries):
-        return True
-    return FixtureRecord.misspells(node, "source", "text", *CHECK_KEYS)
-
-
 def _without_foreign_keys(node: Node) -> Node:
-    """Drops the keys that others may keep in a Python evaluation set or a spreadsheet."""
-    foreign = {key for key in FixtureRecord.unknown_keys(node) if not _may_hide_a_check(key)}
+    """Drops the keys that others may keep in a Python evaluation set or a spreadsheet. One that
+    may hide a check stays, to be refused.
+    """
+    others = ("referenceSummary", "language", "summaryLanguage")
+    foreign = {
+        key
+        for key in FIXTURE.unknown_keys(node)
+        if not (stands_for_facts(key) or closest(key, others))
+    }
     if not entry(node, "source"):
         foreign.add("extract")  # other code's word for a passage
     return Node(
         {key: child for key, child in node.entries.items() if key not in foreign}, node.line
     )
-
-
-def _may_hide_a_check(key: str) -> bool:
-    others = ("referenceSummary", "language", "summaryLanguage")
-    return FixtureRecord.stands_for_facts(key) or closest(key, others) is not None

@@ -1,13 +1,12 @@
 """Reads JSON, YAML and TOML as people edit them, and writes YAML.
 
-JSON is rewritten as strict JSON with the same lines, which the standard library then checks.
+JSON may have comments, trailing commas, single quotes and bare keys.
 Scalars follow YAML 1.2: `no`, `010`, `12:30` and `2027-09-30` are text.
 """
 
 import json
 import math
 import re
-from bisect import bisect
 from collections.abc import Iterator
 
 import yaml
@@ -16,75 +15,82 @@ from grader.config.nodes import Builder, Node, quoted
 from grader.core import limits
 from grader.core.errors import InputError
 from grader.core.paths import is_resource_file
-from grader.matching.json_parts import JsonPlace, json_places
 
-_COMMENT = r"//[^\n]*+|\#[^\n]*+|/\*.*?(?:\*/|\Z)"
-_TOKEN = rf"""(?xs)(?P<gap>{_COMMENT}|,(?=(?>\s++|{_COMMENT})*+[\]}}]))
-    | (?P<string>"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+')
-    | (?P<key>(?!\d)[\w$.-]++(?=\s*+:)) | (?P<word>[\w$.+-]++) | (?P<quote>["'“”„‘’]) | [\[{{]"""
-_JSON5_NUMBER = r"\+?(-?)(?=\.?\d)(\d*)(?:(\.\d+)|\.)?([eE][-+]?\d+)?"
-_JSON_WORDS = {"true": "true", "false": "false", "null": "null", "none": "null"}
+_JSON_TOKEN = r"""(?xs)(?: \s++ | //[^\n]*+ | \#[^\n]*+ | /\*.*?(?:\*/|\Z) )*+
+    (?: (?P<string>"(?:[^"\\\n]++|\\.)*+" | '(?:[^'\\\n]++|\\.)*+')
+      | (?P<key>(?!\d)[\w$.-]++)(?=\s*+:) | (?P<other>[\w$.+-]++ | . | \Z) )"""
+_JSON_WORDS = {"true": True, "false": False, "null": None, "none": None}
 _JSON5_ESCAPES = {"\\'": "'", '"': '\\"', "\\\n": ""}
 
 
 def read_json(text: str, builder: Builder) -> list[Node]:
     """Returns the values that stand one after another in the text: one, but for JSON Lines."""
-
-    def node_at(place: JsonPlace) -> Node:
-        line, first = 1 + bisect(line_ends, place.start), strict[place.start]
-        if first == "[":
-            return builder.sequence(list(map(node_at, place.children)), line)
-        if first == "{":
-            keys = (
-                JsonPlace(*child.key, None, None, None) for child in place.children if child.key
-            )
-            pairs = zip(map(node_at, keys), map(node_at, place.children), strict=True)
-            return builder.mapping(pairs, line)
-        written = strict[place.start : place.end]
-        if first == '"':
-            return builder.string(decoder.decode(written), line)
-        if first.isalpha():
-            return Node(json.loads(written), line, written)
-        return builder.number(written, line)
-
-    decoder, nodes, end = json.JSONDecoder(strict=False, parse_int=str), [], 0
+    reader = _JsonReader(text.rstrip(), builder)
     try:
-        strict = re.sub(_TOKEN, lambda token: _strict(token, builder), text).rstrip()
-        line_ends = [found.start() for found in re.finditer("\n", strict)]
-        while start := re.compile(r"\S").search(strict, end):
-            end = decoder.raw_decode(strict, start.start())[1]
-            nodes.append(node_at(json_places(strict, start.start(), end)[0]))
-    except json.JSONDecodeError as error:
-        rest = error.doc[error.pos :].partition("\n")[0]
-        cause = f"{error.msg} at {quoted(rest[:12])}" if rest else "the file ends too soon"
-        advice = "; double the backslash" if rest.startswith("\\") else ""
-        raise builder.error(f"invalid JSON: {cause}{advice}", error.lineno) from None
+        return [reader.value() for _ in iter(lambda: reader.token, "")]
     except RecursionError:
         raise builder.too_deep() from None
-    return nodes
 
 
-def _strict(token: re.Match[str], builder: Builder) -> str:
-    builder.spend(1, None)
-    written, line_ends = token[0], "\n" * token[0].count("\n")
-    if token["gap"]:
-        return f" {line_ends}"
-    if token["string"]:
-        body = re.sub(
-            r'(?s)\\.|"', lambda mark: _JSON5_ESCAPES.get(mark[0], mark[0]), written[1:-1]
-        )
-        return f'"{body}"{line_ends}'
-    if token["key"]:
-        return f'"{written}"'
-    if number := re.fullmatch(_JSON5_NUMBER, written):
-        return "{}{:0>1}{}{}".format(*number.groups(""))
-    if not token.lastgroup or written.lower() in _JSON_WORDS:
-        return _JSON_WORDS.get(written.lower(), written)
-    if token["word"]:
-        cause = "Text and dates need double quotes"
-    else:
-        cause = 'Text needs a straight " at each end, and \\n for a line break'
-    raise json.JSONDecodeError(cause, token.string, token.start())
+class _JsonReader:
+    """Reads values, and is always at the token after the last."""
+
+    def __init__(self, text: str, builder: Builder) -> None:
+        self._tokens, self._builder, self._line = re.finditer(_JSON_TOKEN, text), builder, 1
+        self._advance()
+
+    def value(self) -> Node:
+        token, line, builder = self.token, self._line, self._builder
+        builder.spend(1, line)
+        if self._skip("["):
+            return builder.sequence([self.value() for _ in self._items("]")], line)
+        if self._skip("{"):
+            return builder.mapping([self._pair() for _ in self._items("}")], line)
+        if self._kind == "string":
+            body = re.sub(r'(?s)\\.|"', lambda at: _JSON5_ESCAPES.get(at[0], at[0]), token[1:-1])
+            try:
+                node = builder.string(json.loads(f'"{body}"', strict=False), line)
+            except json.JSONDecodeError:
+                raise self._error("double the backslash") from None
+        elif self._kind == "key":
+            node = Node(token, line)
+        elif token.lower() in _JSON_WORDS:
+            node = Node(_JSON_WORDS[token.lower()], line, token.lower())
+        elif _NUMBER.fullmatch(token):
+            node = builder.number(token, line)
+        else:
+            raise self._error('put text and dates in straight "quotes", with \\n for a line break')
+        self._advance()
+        return node
+
+    def _pair(self) -> tuple[Node, Node]:
+        key = self.value()
+        if not self._skip(":"):
+            raise self._error("expected a colon")
+        return key, self.value()
+
+    def _items(self, closing: str) -> Iterator[None]:
+        """Pauses at each item of a list or an object."""
+        while not self._skip(closing):
+            yield
+            if self.token != closing and not self._skip(","):
+                raise self._error(f"expected a comma or {closing}")
+
+    def _skip(self, token: str) -> bool:
+        if is_there := self.token == token:
+            self._advance()
+        return is_there
+
+    def _advance(self) -> None:
+        found = next(self._tokens)
+        self._kind = found.lastgroup or ""
+        self.token = found[self._kind]
+        self._line += found[0].count("\n")
+
+    def _error(self, advice: str) -> InputError:
+        cause = f"it breaks at {quoted(self.token)}; {advice}"
+        cause = cause if self.token else "the file ends too soon"
+        return self._builder.error(f"invalid JSON: {cause}", self._line)
 
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -208,15 +214,13 @@ TABLE_SUFFIXES = (*SHEET_SUFFIXES, ".jsonl")
 
 def parse_yaml(text: str, path: str, first_line: int = 1) -> object:
     """Parses YAML that starts at `first_line` of its file. An empty text gives None."""
-    builder = Builder(path)
-    return _plain(only_value(read_yaml(text, builder, first_line), builder), builder)
+    return _plain(read_yaml(text, builder := Builder(path), first_line), builder)
 
 
 def parse_json(text: str, path: str) -> object:
-    builder = Builder(path)
-    if not (nodes := read_json(text, builder)):
+    if not (nodes := read_json(text, builder := Builder(path))):
         raise builder.error("is empty", None)
-    return _plain(only_value(nodes, builder), builder)
+    return _plain(nodes, builder)
 
 
 def parse_data(text: str, path: str) -> object:
@@ -255,9 +259,9 @@ def only_value(nodes: list[Node], builder: Builder) -> Node:
     return nodes[0] if nodes else Node(None, None)
 
 
-def _plain(node: Node, builder: Builder) -> object:
+def _plain(nodes: list[Node], builder: Builder) -> object:
     builder.raise_problems()
-    return node.plain()
+    return only_value(nodes, builder).plain()
 
 
 def yaml_value(value: object) -> str:

@@ -68,7 +68,7 @@ class Builder:
 
     def raise_problems(self) -> None:
         if self.problems:
-            raise InputError(self.problems)
+            raise InputError(sorted(self.problems, key=lambda problem: problem.line or 0))
 
     def string(self, text: str, line: int | None) -> Node:
         try:

@@ -1,4 +1,4 @@
-"""The base of the models that read files, and the types of their values.
+"""Records, which are the mappings that people write, and the types of their values.
 
 A record is read from a `Node`. A bad value is reported with its line and the reading goes on, so
 that one pass finds every problem.
@@ -6,169 +6,140 @@ that one pass finds every problem.
 A ValueError here finishes a sentence that starts with the key: "'samples' must be …".
 """
 
-import functools
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Annotated, Any, ClassVar, NamedTuple, Self
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    GetPydanticSchema,
-    TypeAdapter,
-    ValidationError,
-    ValidationInfo,
-    ValidatorFunctionWrapHandler,
-    WithJsonSchema,
-    field_validator,
-)
 from pydantic.alias_generators import to_camel
-from pydantic_core import PydanticUseDefault, core_schema
 
 from grader.config.nodes import Builder, Node, duplicate, quoted
 from grader.core.text import closest, fold, suggestion
+from grader.matching.json_parts import check_path
+from grader.matching.vocabulary import word_file
 
 # Keys for editors, for remarks and for YAML anchors.
 IGNORED_PREFIXES = ("$schema", "$comment", "_", "//", "x-")
+_SLIPS = {
+    r"\d.*": "inside { }, a value with a comma goes in quotes, as '4,200'",
+    ".*:.*": "put a space after the colon",
+    "-.*": "put a space after the dash",
+}
+
+Values = dict[str, Any]  # of a record's keys that are set, by their names in snake case
 
 
-@dataclass(frozen=True)
-class RecordPlace:
-    """Tells a record's validators which file they read, in which language and about what."""
+class RecordPlace(NamedTuple):
+    """Tells a key's reader which file it reads, in which language and about what."""
 
     file: Builder
     language: str = "en"
     subject: str = ""  # such as "fact 'price'"
+    earlier: Values = {}  # the keys of its record that have been read
 
     def report(self, message: str, line: int | None) -> None:
         self.file.report(f"{self.subject}: {message}" if self.subject else message, line)
 
-    @staticmethod
-    def of(info: ValidationInfo, **changes: Any) -> "RecordPlace":
-        assert isinstance(info.context, RecordPlace)
-        return replace(info.context, **changes)
+    def about(self, subject: str) -> "RecordPlace":
+        return self._replace(subject=subject)
 
 
-class KeyHint(NamedTuple):
-    """Tells the author of an unknown key what to write in its place."""
+class Key(NamedTuple):
+    """How a key's value is read, and what editors are told of it."""
 
-    text: str
-    meant: tuple[str, ...] = ()  # the known keys that it may stand for
+    read: Callable[[Node, RecordPlace], Any]
+    schema: object  # JSON Schema, in which a `Record` stands for its own
+    description: str = ""
+
+    def about(self, description: str) -> "Key":
+        return self._replace(description=description)
 
 
-def did_you_mean(*keys: str) -> KeyHint:
-    return KeyHint(f"did you mean {' or '.join(map(quoted, keys))}?", keys)
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(
-        strict=True,
-        extra="forbid",
-        alias_generator=to_camel,
-        defer_build=True,
-        protected_namespaces=(),
-    )
-    # What to say of a key that is not a misspelling but belongs elsewhere, by a pattern for its
-    # folded name. The first that fits counts.
-    advice: ClassVar[Mapping[str, str | KeyHint]] = {}
-
-    @classmethod
-    def read(cls, node: Node, place: RecordPlace) -> Self | None:
-        """Reads a record, or returns None if a required value is missing or bad. A bad optional
-        value is left at its default.
-        """
-        if not isinstance(node.value, dict):
-            place.report(f"expected keys and values, found {describe(node)}", node.line)
-            return None
-        given = cls._given(node.value, place)
-        try:
-            return cls.model_validate(given, context=place)
-        except ValidationError as error:
-            for key in (str(problem["loc"][0]) for problem in error.errors()):
-                if key not in given and not cls.misspells(node, key):
-                    place.report(f"'{key}' is missing", node.line)
-            return None
-
-    @classmethod
-    def read_whole(cls, node: Node, place: RecordPlace) -> Self:
-        """Reads a record that is of no use in part. Raises AlreadyReportedError at any problem."""
-        known_problems = len(place.file.problems)
-        record = cls.read(node, place)
-        if not record or len(place.file.problems) > known_problems:
-            raise AlreadyReportedError
-        return record
-
-    @classmethod
-    @functools.cache
-    def known_keys(cls) -> dict[str, str]:
-        """Returns the keys as documented, by their folded form."""
-        return {fold(name): to_camel(name) for name in cls.model_fields}
-
-    @classmethod
-    def unknown_keys(cls, node: Node) -> list[str]:
-        keys = (key for key in node.entries if not key.startswith(IGNORED_PREFIXES))
-        return [key for key in keys if fold(key) not in cls.known_keys()]
-
-    @classmethod
-    def hint(cls, key: str) -> KeyHint | None:
-        """Returns what to add to "unknown key", where the key looks like a known mistake."""
-        for pattern, advice in cls.advice.items():
-            if re.fullmatch(pattern, fold(key)):
-                return KeyHint(advice) if isinstance(advice, str) else advice
-        if key[:1].isdigit():
-            return KeyHint("inside { }, a value with a comma goes in quotes, as '4,200'")
-        if ":" in key or key.startswith("-"):
-            return KeyHint(f"put a space after the {'colon' if ':' in key else 'dash'}")
-        meant = closest(key, cls.known_keys().values())
-        return did_you_mean(meant) if meant else None
-
-    @classmethod
-    def misspells(cls, node: Node, *keys: str) -> bool:
-        """Says whether an unknown key stands for one of these, so that its absence is no news."""
-        hints = filter(None, map(cls.hint, cls.unknown_keys(node)[:50]))
-        return any(key in hint.meant for hint in hints for key in keys)
-
-    @classmethod
-    def _given(cls, entries: dict[str, Node], place: RecordPlace) -> dict[str, Node]:
-        known = cls.known_keys()
-        given: dict[str, Node] = {}
-        for key, child in entries.items():
-            if key.startswith(IGNORED_PREFIXES):
-                continue
-            if (name := known.get(fold(key))) is None:
-                hint = cls.hint(key) or KeyHint(f"the keys here are {', '.join(known.values())}")
-                shown = re.sub(r":.+", ":…", key, flags=re.DOTALL)  # what follows may be a secret
-                place.report(f"unknown key {quoted(shown)}; {hint.text}", child.line)
-            elif name in given:
-                place.report(duplicate("key", key, given[name].line), child.line)
-            else:
-                given[name] = child
-        return {name: child for name, child in given.items() if child.value is not None}
-
-    @field_validator("*", mode="wrap")
-    @classmethod
-    def _report_and_go_on(
-        cls, node: Node, validate: ValidatorFunctionWrapHandler, info: ValidationInfo
-    ) -> Any:
-        try:
-            return validate(node)
-        except ValidationError as error:
-            name = str(info.field_name)
-            first = error.errors()[0]
-            cause = first.get("ctx", {}).get("error", first["msg"])
-            if not isinstance(cause, AlreadyReportedError):
-                RecordPlace.of(info).report(f"'{to_camel(name)}' {cause}", node.line)
-            if cls.model_fields[name].is_required():
-                raise
-            raise PydanticUseDefault from None
+def plain(read: Callable[[Node], Any], schema: object, description: str = "") -> Key:
+    """Makes a key whose value alone says what it is."""
+    return Key(lambda node, _: read(node), schema, description)
 
 
 class AlreadyReportedError(ValueError):
     """A value is unusable for a cause that its own record has reported."""
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """One kind of mapping. Its keys are read in their order here."""
+
+    title: str
+    description: str
+    keys: Mapping[str, Key]
+    required: tuple[str, ...] = ()
+    # By a pattern for an unknown key's folded name: the key that was meant, or what else to say.
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    advice: Mapping[str, str] = field(default_factory=dict)
+    otherwise: str = "the keys here are"
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """Gives each key's name by its folded form."""
+        return {fold(name): name for name in self.keys}
+
+    def read(self, node: Node, place: RecordPlace) -> Values:
+        """Reads the keys that are set. One with a bad value is reported and left out."""
+        if not isinstance(node.value, dict):
+            place.report(f"expected keys and values, found {describe(node)}", node.line)
+            return {}
+        for key in self.unknown_keys(node):
+            shown = re.sub(r"(?s):.+", ":…", key)  # what follows may be a secret
+            place.report(f"unknown key {quoted(shown)}; {self._hint(key)}", node.value[key].line)
+        given: dict[str | None, Node] = {}
+        for key, child in node.value.items():
+            name = self.names.get(fold(key))
+            if given.setdefault(name, child) is not child and name:
+                place.report(duplicate("key", key, given[name].line), child.line)
+        values: Values = {}
+        for name, known in self.keys.items():
+            if name in given and given[name].value is not None:
+                language = values.get("language", place.language)
+                try:
+                    values[name] = known.read(
+                        given[name], place._replace(language=language, earlier=values)
+                    )
+                except AlreadyReportedError:
+                    pass
+                except ValueError as error:
+                    place.report(f"'{to_camel(name)}' {error}", given[name].line)
+            elif name in self.required and not self.unknown_keys(node):
+                place.report(f"'{name}' is missing", node.line)
+        return values
+
+    def read_whole(self, node: Node, place: RecordPlace) -> Values:
+        """Reads a record that is of no use in part. Raises AlreadyReportedError at any problem."""
+        known_problems = len(place.file.problems)
+        values = self.read(node, place)
+        if len(place.file.problems) > known_problems:
+            raise AlreadyReportedError
+        return values
+
+    def unknown_keys(self, node: Node) -> list[str]:
+        keys = (key for key in node.entries if not key.startswith(IGNORED_PREFIXES))
+        return [key for key in keys if fold(key) not in self.names]
+
+    def meant(self, key: str) -> str | None:
+        """Gives the key that another word or a misspelling may stand for."""
+        return _fitting(self.aliases, key) or closest(key, map(to_camel, self.keys))
+
+    def _hint(self, key: str) -> str:
+        if advice := _fitting({**self.advice, **_SLIPS}, key):
+            return advice
+        if meant := self.meant(key):
+            return f"did you mean '{meant}'?"
+        return f"{self.otherwise} {', '.join(map(to_camel, self.keys))}"
+
+
+def _fitting(by_pattern: Mapping[str, str], key: str) -> str | None:
+    return next((by_pattern[own] for own in by_pattern if re.fullmatch(own, fold(key))), None)
 
 
 def entry(node: Node, key: str) -> Node | None:
@@ -193,37 +164,20 @@ def describe(node: Node) -> str:
     return "nothing" if node.text is None else quoted(node.text)
 
 
+def any_of(*schemas: object) -> dict[str, object]:
+    return {"anyOf": schemas}
+
+
+def list_of(*schemas: object) -> object:
+    return {"type": "array", "items": any_of(*schemas)}
+
+
+STRING = {"type": "string"}
 SCALAR = {"type": ["string", "number", "boolean"]}
-SHARE = {"type": ["number", "string"], "minimum": 0, "maximum": 1, "pattern": r"^[0-9.,]+ ?%?$"}
+SCALARS = any_of(SCALAR, list_of(SCALAR))
 
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
-_LANGUAGE_TAG = re.compile(r"([a-z]{2,3})((?:-[a-z0-9]{2,8})*)")
-_LANGUAGE_NAMES = {
-    "en": ("english", "eng"),
-    "de": ("german", "deutsch", "deu", "ger"),
-    "fr": ("french", "français", "francais", "fra", "fre"),
-    "es": ("spanish", "español", "espanol", "spa"),
-}
-
-
-def checked(read: Any, schema: dict[str, Any]) -> GetPydanticSchema:
-    """Makes an annotation in which `read` turns the node into a value and `schema`
-    tells editors.
-    """
-    steps = BeforeValidator(read), WithJsonSchema(schema)
-    return GetPydanticSchema(lambda source, handler: handler(Annotated[source, *steps]))
-
-
-def nested(read: Callable[[Node, ValidationInfo], object], written: Any) -> GetPydanticSchema:
-    """Makes an annotation for a field that holds records, of the type `written` in the file.
-
-    That type's schema is built only for editors: building it on every run would slow the start.
-    """
-    return GetPydanticSchema(
-        lambda *_: core_schema.with_info_plain_validator_function(read),
-        lambda _, handler: handler(TypeAdapter(written).core_schema),
-    )
 
 
 def any_text(node: Node) -> str:
@@ -281,7 +235,7 @@ def share(node: Node) -> float:
     return float(value)
 
 
-def number(low: int, high: int, kind: type[int | float] = float) -> GetPydanticSchema:
+def number(low: int, high: int, kind: type[int | float] = float) -> Key:
     def read(node: Node) -> float:
         value = setting(node.text)
         if value is None or not low <= value <= high or (kind is int and value % 1):
@@ -290,7 +244,7 @@ def number(low: int, high: int, kind: type[int | float] = float) -> GetPydanticS
         return kind(value)
 
     name = "integer" if kind is int else "number"
-    return checked(read, {"type": name, "minimum": low, "maximum": high})
+    return plain(read, {"type": name, "minimum": low, "maximum": high})
 
 
 def choose(node: Node, choices: Iterable[str]) -> str:
@@ -302,8 +256,8 @@ def choose(node: Node, choices: Iterable[str]) -> str:
     return by_fold[word]
 
 
-def one_of(*choices: str) -> GetPydanticSchema:
-    return checked(lambda node: choose(node, choices), {"enum": list(choices)})
+def one_of(choices: Iterable[str]) -> Key:
+    return plain(lambda node: choose(node, choices), {"enum": choices})
 
 
 def items(node: Node, most: int, plural: str) -> list[Node]:
@@ -328,15 +282,14 @@ def one_or_more(node: Node) -> list[Node]:
 def language_tag(node: Node) -> str:
     """Reads any well-formed tag, even one that no matcher knows; the run says what it lacks."""
     written = one_line(node).lower().replace("_", "-")
-    written = next((tag for tag, names in _LANGUAGE_NAMES.items() if written in names), written)
-    if not (tag := _LANGUAGE_TAG.fullmatch(written)):
+    if len(written) > 2:
+        written = word_file("common")["language_names"].get(written, written)
+    if not re.fullmatch(r"[a-z]{2,3}(?:-[a-z0-9]{2,8})*", written):
         raise ValueError(f"must be a language code such as en, de or pt-BR, not {describe(node)}")
-    return tag[1] + re.sub(r"-[a-z]{2}\b", lambda region: region[0].upper(), tag[2])
+    return re.sub(r"-[a-z]{2}\b", lambda region: region[0].upper(), written)
 
 
 def _json_path(node: Node) -> str:
-    from grader.matching.json_parts import check_path
-
     check_path(path := text(node))
     return path
 
@@ -356,13 +309,14 @@ def _variable(node: Node) -> object:
     return any_text(node)
 
 
-Text = Annotated[str, checked(text, SCALAR)]
-AnyText = Annotated[str, checked(any_text, SCALAR)]
-Line = Annotated[str, checked(one_line, SCALAR)]
-Switch = Annotated[bool, checked(switch, {"enum": [True, False, *_SWITCHES]})]
-Share = Annotated[float, checked(share, SHARE)]
-LanguageTag = Annotated[str, checked(language_tag, {"type": "string", "examples": ["en", "de-CH"]})]
-Variables = Annotated[dict[str, object], checked(_variables, {"type": "object"})]
-
-
-JsonPath = Annotated[str, checked(_json_path, {"type": "string", "pattern": r"^\$"})]
+TEXT = plain(text, SCALAR)
+ANY_TEXT = plain(any_text, SCALAR)
+LINE = plain(one_line, SCALAR)
+REMARK = TEXT.about("A remark for readers of this file.")
+SWITCH = plain(switch, {"enum": [True, False, *_SWITCHES]})
+SHARE = plain(
+    share, {"type": ["number", "string"], "minimum": 0, "maximum": 1, "pattern": r"^[0-9.,]+ ?%?$"}
+)
+LANGUAGE = plain(language_tag, STRING)
+VARIABLES = plain(_variables, {"type": "object"})
+JSON_PATH = plain(_json_path, {"type": "string", "pattern": r"^\$"})

@@ -1,53 +1,60 @@
-"""JSON Schemas for editors, made from the models that read the files."""
+"""JSON Schemas for editors, made from the records that read the files."""
 
 import json
-from typing import Any
 
-from pydantic import TypeAdapter
-from pydantic.alias_generators import to_snake
-from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
-from pydantic_core import core_schema
+from pydantic.alias_generators import to_camel
 
-from grader.config.fixture_record import CHECK_KEYS, KINDS, FactRecord, FixtureRecord
-from grader.config.options import ConfigRecord
-from grader.config.record import IGNORED_PREFIXES
+from grader.config.fixture_record import CHECK_KEYS, FACT, FIXTURE, KINDS
+from grader.config.options import CONFIG
+from grader.config.record import IGNORED_PREFIXES, Record, any_of, list_of
+
+_RULES: dict[Record, dict[str, object]] = {
+    FIXTURE: {
+        "oneOf": [{"required": ["source"]}, {"required": ["text"]}],
+        "anyOf": [{"required": [key]} for name in CHECK_KEYS for key in (to_camel(name), name)],
+    },
+    FACT: {
+        "oneOf": [
+            {"required": [key], "properties": {"kind": {"enum": kinds}}}
+            for key, kinds in KINDS.items()
+        ]
+    },
+}
 
 
 def schema_text(name: str) -> str:
     """Returns the content of `schemas/NAME.json`, for `fixture` or `config`."""
-    types: dict[str, Any] = {"fixture": FixtureRecord | list[FixtureRecord], "config": ConfigRecord}
-    schema = TypeAdapter(types[name]).json_schema(schema_generator=_Generator)
-    head = {"$schema": _Generator.schema_dialect, "title": f"mustkeep {name}"}
-    return json.dumps(head | schema | head, indent=2, ensure_ascii=False) + "\n"
+    definitions: dict[str, object] = {}
+
+    def reference(record: Record) -> object:
+        definitions[record.title] = json.loads(json.dumps(_described(record), default=reference))
+        return {"$ref": f"#/$defs/{record.title}"}
+
+    schema = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": f"mustkeep {name}",
+        **(any_of(CONFIG) if name == "config" else any_of(FIXTURE, list_of(FIXTURE))),
+        "$defs": definitions,  # last, as writing the rest fills it
+    }
+    return json.dumps(schema, default=reference, indent=2, ensure_ascii=False) + "\n"
 
 
-class _Generator(GenerateJsonSchema):
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
-
-    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
-        # A default here only means "not set", which an editor should not offer as a value.
-        return self.generate_inner(schema["schema"])
-
-    def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
-        described = super().model_schema(schema)
-        described["title"] = schema["cls"].__name__.removesuffix("Record")
+def _described(record: Record) -> object:
+    keys = {
+        name: any_of(key.schema, {"type": "null"})
+        | ({"description": key.description} if key.description else {})
+        for name, key in record.keys.items()
+    }
+    return {
+        "description": record.description,
+        "type": "object",
+        "properties": {to_camel(name): keys[name] for name in keys},
         # As patterns, the snake_case keys are valid but are not offered beside the camelCase ones.
-        described["patternProperties"] = {
+        "patternProperties": {
             f"^({'|'.join(IGNORED_PREFIXES)})".replace("$", r"\$"): {},
-            **{
-                f"^{to_snake(key)}$": value
-                for key, value in described["properties"].items()
-                if to_snake(key) != key
-            },
-        }
-        if schema["cls"] is FixtureRecord:
-            checks = [*CHECK_KEYS, *map(to_snake, CHECK_KEYS)]
-            described["oneOf"] = [{"required": [key]} for key in ("source", "text")]
-            described["anyOf"] = [{"required": [key]} for key in checks]
-        if schema["cls"] is FactRecord:
-            described["oneOf"] = [
-                {"required": [key], "properties": {"kind": {"enum": kinds}}}
-                for key, kinds in KINDS.items()
-            ]
-        return described
+            **{f"^{name}$": keys[name] for name in keys if "_" in name},
+        },
+        "additionalProperties": False,
+        "required": record.required,
+        **_RULES.get(record, {}),
+    }

@@ -1,12 +1,12 @@
 """Finds and loads configs, and lists the suites that they declare."""
 
 import dataclasses
-import functools
 import os
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,8 @@ from grader.config.file_vars import linked
 from grader.config.fixture_record import check_labels
 from grader.config.formats import only_value, read_values
 from grader.config.nodes import Builder, Node, duplicate
-from grader.config.options import Config, ConfigRecord, SuiteOptions
-from grader.config.record import RecordPlace, line_of
+from grader.config.options import CONFIG, DECIDERS, Config, SuiteOptions
+from grader.config.record import RecordPlace, Values, line_of
 from grader.config.text import read_text
 from grader.core import paths
 from grader.core.errors import InputError
@@ -42,29 +42,21 @@ def load_config(tree: Tree, path: str) -> Config:
     """Paths in the file are relative to its folder, and come back from the repository's root."""
     builder = Builder(path)
     node = only_value(read_values(read_text(tree, path), builder), builder)
-    record = None if node.value is None else ConfigRecord.read(node, RecordPlace(builder))
-    config = _config(record, node, builder, tree) if record else Config()
-    builder.problems.sort(key=lambda problem: problem.line or 0)
-    builder.raise_problems()
-    return config
-
-
-def _config(record: ConfigRecord, node: Node, builder: Builder, tree: Tree) -> Config:
-    defaults = _options(record, Config().defaults, node, builder, tree)
+    values = {} if node.value is None else CONFIG.read(node, RecordPlace(builder))
+    defaults = _options(values, SuiteOptions(), node, builder, tree)
     suites = []
     id_lines: dict[str, int | None] = {}
-    for suite, item in record.suites:
-        suites.append(options := _options(suite, defaults, item, builder, tree))
+    for own, item in values.get("suites", ()):
+        suites.append(options := _options(own, defaults, item, builder, tree))
         if options.id in id_lines:
             builder.report(duplicate("suite id", options.id, id_lines[options.id]), item.line)
         elif options.id:
             id_lines[options.id] = item.line
-    if not record.suites and (defaults.prompt or defaults.command or any(defaults.tested_on)):
+    if not suites and (defaults.prompt or defaults.command or any(defaults.tested_on)):
         suites = [defaults]
-    folder = posixpath.dirname(builder.path)
-    unguarded, untested = record.unguarded or "warn", record.untested or "fail"
-    ignored = record.ignore_configs or ()
-    return Config(defaults, tuple(suites), unguarded, folder, ignored, untested)
+    builder.raise_problems()
+    top = {key: values[key] for key in values.keys() & {"unguarded", "untested", "ignore_configs"}}
+    return Config(defaults, tuple(suites), folder=posixpath.dirname(path), **top)
 
 
 def _joined(above: tuple[Fact, ...], own: tuple[Fact, ...], path: str) -> tuple[Fact, ...]:
@@ -73,37 +65,37 @@ def _joined(above: tuple[Fact, ...], own: tuple[Fact, ...], path: str) -> tuple[
 
 
 def _options(
-    record: SuiteOptions, above: SuiteOptions, node: Node, builder: Builder, tree: Tree
+    values: Values, above: SuiteOptions, node: Node, builder: Builder, tree: Tree
 ) -> SuiteOptions:
-    report = functools.partial(builder.report, line=line_of(node, "vars"))
-    merged: dict[str, Any] = {
-        "id": record.id or record.name,
-        "name": None,
-        "description": None,
-        "model": record.model.over(above.model),
-        "vars": {**above.vars, **linked(record.vars, tree, builder.path, report)},
-        "prices": {**above.prices, **record.prices},
-        "must_keep": _joined(above.must_keep, record.must_keep, builder.path),
-        "must_not_contain": _joined(above.must_not_contain, record.must_not_contain, builder.path),
+    """Gives a suite the top level's options. Most keys that it sets replace theirs whole."""
+
+    def report(key: str, cause: str) -> None:
+        builder.report(cause, line_of(node, key))
+
+    given = {name: values[name] for name in values.keys() & DECIDERS.keys()}
+    own = SuiteOptions(**given)
+    given |= {
+        "id": own.id or values.get("name"),
+        "model": own.model.over(above.model),
+        "vars": {**above.vars, **linked(own.vars, tree, builder.path, partial(report, "vars"))},
+        "prices": {**above.prices, **own.prices},
+        "must_keep": _joined(above.must_keep, own.must_keep, builder.path),
+        "must_not_contain": _joined(above.must_not_contain, own.must_not_contain, builder.path),
     }
-    if record.prompt and record.command:
-        builder.report("a suite has a 'prompt' or a 'command', not both", line_of(node, "command"))
-    elif record.prompt or record.command:
-        merged |= {"prompt": record.prompt, "command": record.command and record.command.strip()}
-    if (shown := record.metrics and record.metrics.targets.get("figures")) and not record.figures:
-        merged["figures"] = above.figures if shown.gates else "report"
-    # Any other key that a suite sets replaces the top level's.
-    given = record.model_fields_set & vars(above).keys()
-    own = {name: value for name, value in record if name in given and value is not None}
-    options = above.replace(**own | merged)
-    if record.id and record.name:
-        builder.report("'id' and 'name' mean the same; keep one", line_of(node, "name"))
-    if record.must_keep or record.must_not_contain:
-        check_labels((*options.must_keep, *options.must_not_contain), RecordPlace(builder))
+    if own.prompt or own.command:
+        given |= {"prompt": own.prompt, "command": own.command}
+    if (shown := own.metrics and own.metrics.targets.get("figures")) and not shown.gates:
+        given.setdefault("figures", "report")
+    options = above.replace(**given)
+    if own.prompt and own.command:
+        report("command", "a suite has a 'prompt' or a 'command', not both")
+    if own.id and "name" in values:
+        report("name", "'id' and 'name' mean the same; keep one")
+    check_labels((*options.must_keep, *options.must_not_contain), RecordPlace(builder))
     least, most = options.samples, options.max_samples
-    if least and most and most < least and (record.samples or record.max_samples):
-        line = line_of(node, "maxSamples" if record.max_samples else "samples")
-        builder.report(f"'maxSamples' ({most}) is below 'samples' ({least})", line)
+    if least and most and most < least and (own.samples or own.max_samples):
+        key = "maxSamples" if own.max_samples else "samples"
+        report(key, f"'maxSamples' ({most}) is below 'samples' ({least})")
     return options
 
 
@@ -187,7 +179,7 @@ def read_config(tree: Tree, path: str | None) -> Config:
 def with_flags(options: SuiteOptions, settings: RunScope, revisions: Revisions) -> SuiteOptions:
     """Lets each flag override the suite's option of the same name. `--prompt` selects instead."""
     given: dict[str, Any] = {
-        name: value for name, value in settings if name in vars(options) and value not in (None, ())
+        name: value for name, value in settings if name in DECIDERS and value not in (None, ())
     }
     given["prompt"] = options.prompt
     given["record"] = settings.record or options.record

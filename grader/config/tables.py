@@ -12,7 +12,7 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from grader.config.fixture_record import CHECK_KEYS, FixtureRecord
+from grader.config.fixture_record import CHECK_KEYS, FIXTURE, stands_for_facts
 from grader.config.formats import read_yaml
 from grader.config.nodes import Builder, Node, quoted
 from grader.config.record import one_or_more
@@ -303,8 +303,8 @@ def fixture_rows(data: bytes, builder: Builder, *, is_named: bool) -> list[Node]
 
 
 def fixture_table(data: bytes, path: str) -> list[TableRow]:
-    mistaken = filter(FixtureRecord.stands_for_facts, "|".join(FixtureRecord.advice).split("|"))
-    return table_rows(data, path, [*FixtureRecord.known_keys(), *mistaken])
+    mistaken = filter(stands_for_facts, "|".join(FIXTURE.aliases).split("|"))
+    return table_rows(data, path, [*FIXTURE.names, *mistaken])
 
 
 def mentions_facts(data: bytes, key_pattern: str) -> bool:
@@ -314,10 +314,7 @@ def mentions_facts(data: bytes, key_pattern: str) -> bool:
 
 def _names_facts(keys: Iterable[str]) -> bool:
     first = list(dict.fromkeys(keys))[:_MOST_KEYS]
-    return any(
-        re.match("must[kn]|keyfacts", fold(key)) or FixtureRecord.stands_for_facts(key)
-        for key in first
-    )
+    return any(re.match("must[kn]|keyfacts", fold(key)) or stands_for_facts(key) for key in first)
 
 
 def _fixture(row: TableRow, builder: Builder) -> Node:
@@ -326,7 +323,7 @@ def _fixture(row: TableRow, builder: Builder) -> Node:
     for column, cell in row.cells.items():
         # A variable's name minds letter case, which a header set in capitals has lost.
         variable = _VARIABLE.fullmatch(column.lower() if column.isupper() else column)
-        if variable or fold(column) in FixtureRecord.known_keys():
+        if variable or fold(column) in FIXTURE.names:
             _check_as_typed(column, row, builder)
         key = Node(variable[1] if variable else column, row.line)
         (variables if variable else pairs).append((key, _value(column, cell, row.line, builder)))

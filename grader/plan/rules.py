@@ -40,7 +40,7 @@ def sampling_for(options: SuiteOptions, deterministic: bool, mode: Mode) -> Samp
     # A strict gate settles no doubt. `run` still varies a document that the model always
     # answers alike, to show an author which facts are brittle.
     varies = options.variations is not False and (gate != "strict" or (strict and deterministic))
-    given = {name: value for name, value in options if name in vars(_USUAL) and value is not None}
+    given = {k: v for k, v in vars(options).items() if k in vars(_USUAL) and v is not None}
     return Sampling.model_validate(given).replace(
         gate=gate,
         samples=samples,

@@ -37,6 +37,7 @@ from grader.prompts.template import (
     quoted_names,
     sounds_like_document,
     unfilled,
+    with_value,
     words_of,
 )
 from grader.revisions.tree import Tree
@@ -128,13 +129,13 @@ class Prompt:
             return (*self._messages(reading, values, "system"), Message("user", document))
         if name is None:
             return (*self._instructions(reading, values), Message("user", document))
-        messages = self._messages(reading, _bound(values, name, document), "user")
+        messages = self._messages(reading, with_value(values, name, document), "user")
         if len(document) > _CHANCE_LENGTH and any(
             document in message.content for message in messages
         ):
             return messages
         # A filter may have changed it, so see whether another document changes the result.
-        if messages == self._messages(reading, _bound(values, name, _other(document)), "user"):
+        if messages == self._messages(reading, with_value(values, name, _other(document)), "user"):
             cause = f"the template never receives the document: it does not print '{name}'"
             raise InputError.at(self.path, f"{cause}; check `documentVar` and `vars`")
         return messages
@@ -173,9 +174,7 @@ class Prompt:
         self, document: str, variables: Values, document_var: str | None
     ) -> Callable[[Template], str]:
         """Gives what renders a piece of its call. One that lacks a value is left empty."""
-        _, values = self._prepared(variables, document_var)
-        if name := self.document_hole(variables, document_var):
-            values = _bound(values, name, document)
+        _, values = self._prepared(variables, document_var, document)
 
         def fill(piece: Template) -> str:
             with suppress(InputError):
@@ -186,33 +185,32 @@ class Prompt:
 
     def needed(self, variables: Values, document_var: str | None = None) -> dict[str, object]:
         """Maps each variable that still needs a value to a suggestion, or to None."""
-        reading, values = self._prepared(variables, document_var)
-        if document_var not in (None, SEPARATE):
-            values = _bound(values, self.document_hole(variables, document_var) or "", "text")
-        needed: dict[str, object] = {}
-        for _, template in reading.templates:
-            needed |= template.needed(values)
-        return needed
+        is_named = document_var not in (None, SEPARATE)
+        reading, values = self._prepared(variables, document_var, "text" if is_named else None)
+        return merged(template.needed(values) for _, template in reading.templates)
 
     def lines(self, variables: Values, document_var: str | None = None) -> Lines:
         """Finds the lines of source code that hold the prompt. A prompt file has none."""
-        reading, values = self._prepared(variables, document_var)
-        if name := self.document_hole(variables, document_var):
-            values = _bound(values, name, "text")
+        reading, values = self._prepared(variables, document_var, "text")
         return Lines.joined([template.lines(values) for _, template in reading.templates])
 
     def choices(self, variables: Values, document_var: str | None = None) -> Choices:
         """Gives the variables that its conditions test, with values to try for each."""
         reading = self.reading(variables, document_var)
-        found = {**choices_in(reading.sources, reading.uses)}
-        for _, template in reading.templates:
-            found |= template.choices()
+        own = (template.choices() for _, template in reading.templates)
+        found = merged([choices_in(reading.sources, reading.uses), *own])
         hole = self.document_hole(variables, document_var)
         return {name: values for name, values in found.items() if name != hole}
 
-    def _prepared(self, variables: Values, document_var: str | None) -> tuple[Reading, Values]:
+    def _prepared(
+        self, variables: Values, document_var: str | None, document: str | None = None
+    ) -> tuple[Reading, Values]:
+        """Gives the reading and its values, among which is any document that it has a place for."""
         reading = self.reading(variables, document_var)
-        return reading, {**self.samples, **self.defaults, **_as_written(variables, reading)}
+        values = {**self.samples, **self.defaults, **_as_written(variables, reading)}
+        if document is not None and (name := self.document_hole(variables, document_var)):
+            return reading, with_value(values, name, document)
+        return reading, values
 
     def reading(self, variables: Values, document_var: str | None) -> Reading:
         """Chooses, of the placeholder styles in the text, the one with a place for the document."""
@@ -270,18 +268,6 @@ def _as_written(variables: Values, reading: Reading) -> Values:
 
 def _bare(name: str) -> str:
     return re.sub(r"[\s$]", "", name).replace("'", '"')
-
-
-def _bound(values: Values, name: str, document: str) -> Values:
-    """Puts the document at `name`, which may be a path such as `article.body`."""
-    key, _, rest = name.partition(".")
-    if not rest:
-        return {**values, name: document}
-    inner = values.get(key)
-    nested = _bound(inner if isinstance(inner, Mapping) else {}, rest, document)
-    # In code, `text` and `text.slice(0, 99)` are two holes, and neither is within the other.
-    is_own_hole = key in values and not isinstance(inner, Mapping) and "(" in rest
-    return {**values, name: document} | ({} if is_own_hole else {key: nested})
 
 
 def _other(document: str) -> str:

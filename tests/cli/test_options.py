@@ -22,18 +22,18 @@ def test_every_setting_has_a_flag_or_is_a_secret():
 
 
 def options_of(**values):
-    return SuiteOptions.model_construct().replace(**values)
+    return SuiteOptions(**values)
 
 
 # Head has a say in these alone. To add a name is to let a pull request change its own test.
 HEAD_HAS_A_SAY = {
-    *("id", "name", "description", "prompt", "command", "model", "vars", "document_var", "prices"),
+    *("id", "prompt", "command", "model", "vars", "document_var", "prices"),
     *("fixtures", "must_keep", "must_not_contain", "language", "summary_language", "answer"),
     *("documents", "judge", "record", "metrics", "watch"),
 }
 
 
-@pytest.mark.parametrize("name", sorted(SuiteOptions.model_fields.keys() - HEAD_HAS_A_SAY))
+@pytest.mark.parametrize("name", sorted(vars(SuiteOptions()).keys() - HEAD_HAS_A_SAY))
 @pytest.mark.parametrize("at_base", ["base's", None])
 def test_an_option_is_read_from_base_unless_it_is_declared_otherwise(name, at_base):
     chosen = deciding(options_of(**{name: at_base}), options_of(**{name: "head's"}))

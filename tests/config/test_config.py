@@ -184,7 +184,7 @@ def test_metrics_in_every_form(load, written, metrics):
         ("prices: {m: {input: 1}}", "1: the price of 'm': 'output' is missing"),
         ("metrics: [covrage]", "1: 'metrics' must be standard, grounded,"),
         ("metrics:\n  covrage: 1", "2: metrics: unknown key 'covrage'; did you mean 'coverage'?"),
-        ("metrics: {coherence: 4}", "1: metrics: 'coherence' must be a target from 0 to 1"),
+        ("metrics: {coherence: 4}", "1: metrics: 'coherence' must be from 0 to 1"),
         ("metrics: {grounded: 1}", "1: metrics: 'grounded' must be below 1"),
         ("metrics: {compression: [0.3, 0.1]}", "1: metrics: 'compression' has its bounds in the"),
         ("metrics: {format: list}", "1: metrics: 'format' must be bullets,"),

@@ -211,7 +211,7 @@ def test_a_key_fact_makes_way_for_a_label(tree_of):
         ("mustKeep: [x]\nsource: scan.pdf", ":2: source 'scan.pdf': is damaged"),
         ("mustKeep: [x]\nsource: ../../x", ":2: source '../../x': leads outside the repository"),
         ("mustKeep: [x]\nsource: ../.git/HEAD", ":2: source '../.git/HEAD': leads into .git"),
-        ("mustKeep: [x]\nsource: http://127.0.0.1/a", ":2: source 'http://127.0.0.1/a': is a web"),
+        ("mustKeep: [x]\nsource: http://127.0.0.1/a", ":2: source 'http://127.0.0.1/a': is not a"),
         ("name: a package\nversion: 1", ":1: expected a fixture"),
         ("# to do", ": holds no fixture"),
     ],

@@ -110,14 +110,14 @@ def test_json_may_be_written_by_hand(text, value):
     ("text", "line", "cause"),
     [
         ('{"a": 1,\n"a": 2}', 2, "duplicate key 'a', first on line 1"),
-        ('{"a": 1\n"b": 2}', 2, "Expecting ',' delimiter"),
+        ('{"a": 1\n"b": 2}', 2, "expected a comma or }"),
         ('{\n"a": "\\d+"}', 2, "double the backslash"),
         ('{"a": "one\ntwo"}', 1, "\\n for a line break"),
-        ('{"a": "say "so""}', 1, "need double quotes at 'so"),
-        ('{"a": 4,200}', 1, "at '200}'"),
-        ('{"a": 2027-09-30}', 1, "Text and dates need double quotes"),
-        ("{“a”: 1}", 1, 'needs a straight "'),
-        ('{"a": NaN}', 1, "at 'NaN}'"),
+        ('{"a": "say "so""}', 1, "it breaks at 'so'"),
+        ('{"a": 4,200}', 1, "expected a colon"),
+        ('{"a": 2027-09-30}', 1, "put text and dates in"),
+        ("{“a”: 1}", 1, "straight"),
+        ('{"a": NaN}', 1, "at 'NaN'"),
         ('{"a": [1,\n2\n\n', 2, "the file ends too soon"),
         ('["\\ud83d"]', 1, "half of a character"),
         ("[1]\n[2]", 2, "a second value starts here"),
@@ -195,9 +195,10 @@ def read_python(text, path):
         (read_python, "a40 = 'x' * 99999999999999", "not a literal value"),
         (read_python, "a40 = " + "[" * 1000, "syntax error"),
         (read_python, "a40 = " + "-" * 100_000 + "1", "nested too deeply"),
-        (parse_json, f"[{'1,' * limits.MAX_NODES}]", "expands to"),
+        (parse_json, f"[{'1,' * 10_000}]", "expands to"),
     ],
     ids=range(12),
 )
-def test_values_past_the_limits_are_refused(read, text, cause, refusal):
+def test_values_past_the_limits_are_refused(read, text, cause, refusal, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_NODES", 10_000)
     assert cause in refusal(read, text, "a")
