@@ -89,6 +89,7 @@ class Endpoint:
         self._retrier = Retrier(public_address(url.partition("?")[0]), meter, policy)
         self._lock = threading.Lock()
         self._client: httpx2.Client | None = None
+        self._unanswered: set[httpx2.Request] = set()
 
     def send(
         self,
@@ -110,6 +111,7 @@ class Endpoint:
 
             try:
                 request = client.build_request(method, url, headers=headers, content=payload)
+                self._unanswered.add(request)
                 response = _send_to_one_server(client, request)
             except (httpx2.InvalidURL, httpx2.LocalProtocolError, ValueError):
                 raise StopError(
@@ -118,12 +120,15 @@ class Endpoint:
                 ) from None
             except (httpx2.HTTPError, OSError, RuntimeError) as error:
                 raise _network_fault(error, self.secrets) from None
-            return read(Response(response.status_code, response.headers, self._chunks(response)))
+            chunks = self._chunks(request, response)
+            return read(Response(response.status_code, response.headers, chunks))
 
         return self._retrier.call(attempt, payload, step)
 
     def close(self) -> None:
-        if self._client:
+        # A thread that still waits on a closed socket would hold the next pipe that gets its
+        # number, and a later call of git would never end.
+        if self._client and not self._unanswered:
             self._client.close()
 
     def _below(self, target: str) -> str:
@@ -156,7 +161,7 @@ class Endpoint:
                 ) from None
             return self._client
 
-    def _chunks(self, response: "httpx2.Response") -> Iterator[bytes]:
+    def _chunks(self, request: "httpx2.Request", response: "httpx2.Response") -> Iterator[bytes]:
         import httpx2
 
         size = 0
@@ -170,6 +175,7 @@ class Endpoint:
             raise _network_fault(error, self.secrets) from None
         finally:
             response.close()
+            self._unanswered.discard(request)
 
 
 def _send_to_one_server(client: "httpx2.Client", request: "httpx2.Request") -> "httpx2.Response":
