@@ -7,6 +7,7 @@ loopback server keeps the fact at one rate, or at a lower one when the harmful l
 Exits 1 if a target is missed.
 """
 
+import io
 import random
 import tempfile
 from collections.abc import Callable
@@ -68,7 +69,7 @@ def trial(case: Case, repo: Repo, server: Provider, dice: random.Random) -> Tria
     settings = Settings(
         base_url=server.url, api_key=server.key, no_cache=True, concurrency=1, explain=True
     )
-    report = evaluate(settings, open_revisions(repo.root, "main"), Progress(quiet=True))
+    report = evaluate(settings, open_revisions(repo.root, "main"), Progress(io.StringIO()))
     (row,) = report.suites[0].documents[0].facts
     if row.blame is None:
         return None

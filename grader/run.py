@@ -9,14 +9,13 @@ from __future__ import annotations
 
 import functools
 import shlex
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from grader.code.unguarded import find_unguarded
 from grader.core.errors import MissingKeyError, MustkeepError, UnusableModelError
 from grader.core.progress import Progress
-from grader.core.results import Partial, Report, ShardInfo, Suite, Usage, overall_verdict
+from grader.core.results import Partial, Report, ShardInfo, Suite, overall_verdict
 from grader.core.settings import REPRODUCED, RunScope, Settings, hyphenated
 from grader.plan.plan import Plan, make_plan
 from grader.plan.rules import Mode
@@ -28,9 +27,7 @@ from grader.sources.source import Source
 from grader.sources.target import ProgramSource, ServiceSource
 
 if TYPE_CHECKING:
-    from grader.core.results import Estimate
     from grader.history.records import AllSeries
-    from grader.sample.collect import Recorded
     from grader.sample.session import Session
 
 # The first that takes a suite writes its summaries.
@@ -57,14 +54,20 @@ def evaluate(
         )
     plan = plan_run(settings, revisions, mode)
     plan = plan.narrowed(partial) if partial else plan
-    outcome = RunResult()
+    describe = functools.partial(report_of, plan, settings, revisions, mode, partial)
     if plan.running:
         from grader.sample.session import Session
 
         with Session(settings, revisions, progress) as session:
-            run = _Run(plan.running, session, history or {}, partial)
-            outcome = _carry_out(plan.share(settings.shard), run, revisions.base is not None)
-    report = report_of(plan, outcome, settings, revisions, mode, partial)
+            suites, stopped = _carry_out(plan, session, history or {}, partial, revisions)
+            report = describe(suites, stopped).replace(usage=session.usage())
+            if settings.dry_run:
+                from grader.sample.estimate import estimate
+
+                report = report.replace(estimate=estimate(plan.share(settings.shard), session))
+            report = report.with_warnings(*session.meter.take_warnings())
+    else:
+        report = describe()
     return report.accepted_by(None) if settings.accept else report
 
 
@@ -72,174 +75,104 @@ def plan_run(settings: RunScope, revisions: Revisions, mode: Mode = "compare") -
     return make_plan(settings, revisions, SOURCES, find_unguarded, mode)
 
 
-@dataclass(frozen=True)
-class RunResult:
-    """What carrying out a plan gave."""
-
-    suites: Sequence[Suite] = ()
-    stopped: MustkeepError | None = None
-    warnings: Sequence[str] = ()
-    usage: Usage | None = None
-    estimate: Estimate | None = None
-
-
-@dataclass(frozen=True)
-class _Run:
-    """What the steps after the plan share."""
-
-    plans: Sequence[SuitePlan]  # whole, even where a shard samples a part of each
-    session: Session
-    history: AllSeries
-    partial: Partial | None
-    sampled: Sequence[SuitePlan] = ()  # those parts, with the facts that the run chose
-
-    @property
-    def is_whole(self) -> bool:
-        return not (self.partial or self.session.settings.shard)
-
-
-def _carry_out(share: Sequence[SuitePlan], run: _Run, has_base: bool) -> RunResult:
-    from grader.gate.suite import decide
+def _carry_out(
+    plan: Plan, session: Session, history: AllSeries, partial: Partial | None, revisions: Revisions
+) -> tuple[list[Suite], MustkeepError | None]:
+    """Gives the suites that ran, and the error that stopped their sampling."""
+    from grader.authoring.differences import with_differences
+    from grader.authoring.lint import advice
+    from grader.gate.suite import decide, one_row_a_fact, only_rows
     from grader.sample.collect import described
 
-    session, meter, planned, recorded = run.session, run.session.meter, None, None
-    # In a run of one revision alone, nothing says that the records are of what head replaces.
-    if run.history and (has_base or share[0].sampling.drift):
-        from grader.history.annotate import recorded_counts
-
-        recorded = functools.partial(recorded_counts, run.history)
-    suites = [described(plan, session) for plan in share]
-    if session.settings.dry_run:
-        from grader.sample.estimate import estimate
-
-        planned = estimate(share, session)
-    else:
-        share, sampled = _sampled(share, run, recorded)
+    settings = session.settings
+    share: Sequence[SuitePlan] = plan.share(settings.shard)
+    is_whole, is_drift = not (partial or settings.shard), share[0].sampling.drift
+    suites = [described(part, session) for part in share]
+    if not settings.dry_run:
+        share, sampled = _sampled(
+            share, session, history, partial, bool(revisions.base) or is_drift
+        )
         # Without a key, what the cache happens to hold is no evaluation.
-        if not isinstance(meter.stopped, MissingKeyError):
-            suites = [decide(suite, run.is_whole) for suite in sampled]
-    stopped = meter.stopped  # before blame, whose own stop is no error of the run
-    run = replace(run, sampled=share)
-    for annotate in ANNOTATIONS:
-        suites = annotate(suites, run)
-    return RunResult(suites, stopped, meter.take_warnings(), session.usage(), planned)
+        if not isinstance(session.meter.stopped, MissingKeyError):
+            suites = [decide(suite, is_whole) for suite in sampled]
+    stopped = session.meter.stopped  # before blame, whose own stop is no error of the run
+
+    def annotated(whole: SuitePlan, part: SuitePlan, suite: Suite) -> Suite:
+        cases = part.cases_of(suite)
+        suite = with_differences(suite, cases).with_warnings(*advice(whole, session))
+        if history or is_drift:
+            from grader.history.annotate import with_history
+
+            suite = with_history(suite, history)
+        return part.head.trace(suite, cases, session, is_whole)
+
+    suites = list(map(annotated, plan.running, share, suites))
+    if settings.explain:
+        from grader.explain.blame import with_blame
+
+        suites = with_blame(share, suites, session)
+    if partial:
+        suites = [only_rows(suite, partial.facts) if suite.documents else suite for suite in suites]
+    return list(map(one_row_a_fact, suites)), stopped
 
 
 def _sampled(
-    share: Sequence[SuitePlan], run: _Run, recorded: Recorded | None
+    share: Sequence[SuitePlan],
+    session: Session,
+    history: AllSeries,
+    partial: Partial | None,
+    is_compared: bool,
 ) -> tuple[Sequence[SuitePlan], list[Suite]]:
+    """Gives the plans with the facts that the run chooses, and their samples."""
     from grader.sample.collect import collect
 
-    learns, meter = any(plan.learns for plan in share), run.session.meter
-    plans = _with_facts(share, run) if learns else share
-    asked = run.partial.facts if run.partial else ()
-    suites = collect(plans, run.session, recorded, run.is_whole, asked)
-    # With base's summaries cached, only the judge finds out that their model is gone.
-    if learns and isinstance(meter.stopped, UnusableModelError):
-        from grader.authoring.learnt import with_heads_judge
+    plans, recorded = share, None
+    if learns := any(plan.learns for plan in share):
+        from grader.authoring.learnt import with_heads_judge, with_learnt_facts
+        from grader.history.annotate import recorded_facts
 
+        plans = with_learnt_facts(share, session, functools.partial(recorded_facts, history))
+        if partial and not any(case.unchosen for plan in plans for case in plan.cases):
+            chosen = {plan.id: plan for plan in Plan(plans).narrowed(partial).suites}
+            plans = [chosen.get(plan.id, plan.only([])) for plan in plans]
+    # In a run of one revision alone, nothing says that the records are of what head replaces.
+    if history and is_compared:
+        from grader.history.annotate import recorded_counts
+
+        recorded = functools.partial(recorded_counts, history)
+    is_whole = not (partial or session.settings.shard)
+    suites = collect(plans, session, recorded, is_whole, partial.facts if partial else ())
+    # With base's summaries cached, only the judge finds out that their model is gone.
+    if learns and isinstance(session.meter.stopped, UnusableModelError):
         others = list(map(with_heads_judge, share))
         if any(new.judge != old.judge for new, old in zip(others, share, strict=True)):
-            meter.stopped = None
-            return _sampled(others, run, recorded)
+            session.meter.stopped = None
+            return _sampled(others, session, history, partial, is_compared)
     return plans, suites
-
-
-def _with_facts(share: Sequence[SuitePlan], run: _Run) -> list[SuitePlan]:
-    from grader.authoring.learnt import with_learnt_facts
-    from grader.history.annotate import recorded_facts
-
-    plans = with_learnt_facts(share, run.session, functools.partial(recorded_facts, run.history))
-    if not run.partial or any(case.unchosen for plan in plans for case in plan.cases):
-        return plans
-    chosen = {plan.id: plan for plan in Plan(plans).narrowed(run.partial).suites}
-    return [chosen.get(plan.id, plan.only([])) for plan in plans]
-
-
-def _with_differences(suites: list[Suite], run: _Run) -> list[Suite]:
-    from grader.authoring.differences import with_differences
-
-    pairs = zip(run.sampled, suites, strict=True)
-    return [with_differences(suite, plan.cases_of(suite)) for plan, suite in pairs]
-
-
-def _narrowed(suites: list[Suite], run: _Run) -> list[Suite]:
-    from grader.gate.suite import one_row_a_fact, only_rows
-
-    return [
-        one_row_a_fact(
-            only_rows(suite, run.partial.facts) if run.partial and suite.documents else suite
-        )
-        for suite in suites
-    ]
-
-
-def _with_advice(suites: list[Suite], run: _Run) -> list[Suite]:
-    from grader.authoring.lint import advice
-
-    return [
-        suite.with_warnings(*advice(plan, run.session))
-        for plan, suite in zip(run.plans, suites, strict=True)
-    ]
-
-
-def _with_history(suites: list[Suite], run: _Run) -> list[Suite]:
-    if not (run.history or suites[0].sampling.drift):
-        return suites
-    from grader.history.annotate import with_drift, with_trends
-
-    if suites[0].sampling.drift:
-        suites = [with_drift(suite, run.history) if suite.documents else suite for suite in suites]
-    return [with_trends(suite, run.history) for suite in suites]
-
-
-def _with_traces(suites: list[Suite], run: _Run) -> list[Suite]:
-    return [
-        plan.head.trace(suite, plan.cases_of(suite), run.session, run.is_whole)
-        for plan, suite in zip(run.sampled, suites, strict=True)
-    ]
-
-
-def _with_blame(suites: list[Suite], run: _Run) -> list[Suite]:
-    if not run.session.settings.explain:
-        return suites
-    from grader.explain.blame import with_blame
-
-    return with_blame(run.sampled, suites, run.session)
-
-
-# Each adds to the decided suites, and none but the last can change a verdict.
-ANNOTATIONS: list[Callable[[list[Suite], _Run], list[Suite]]] = [
-    _with_advice,
-    _with_differences,
-    _with_history,
-    _with_traces,
-    _with_blame,
-    _narrowed,
-]
 
 
 def report_of(
     plan: Plan,
-    outcome: RunResult,
     settings: Settings,
     revisions: Revisions,
     mode: Mode = "compare",
     partial: Partial | None = None,
+    results: Sequence[Suite] = (),
+    stopped: MustkeepError | None = None,
 ) -> Report:
-    ran = {suite.id: suite for suite in outcome.suites}
-    errors = [str(outcome.stopped)] if outcome.stopped else []
+    ran = {suite.id: suite for suite in results}
+    errors = [str(stopped)] if stopped else []
     suites = []
     for planned in plan.suites:
         suite = ran.get(planned.id, planned.outline)
         is_undecided = errors and planned.runs and not suite.documents
         suites.append(suite.replace(verdict="error") if is_undecided else suite)
     suites += plan.settled
-    untested = plan.untested.with_those_of(outcome.suites)
+    untested = plan.untested.with_those_of(results)
     # A shard that ends in an error can cancel the others, so this is the merge's to report.
     is_untested = untested.blocks and not settings.shard
     verdict = overall_verdict(suites, bool(errors) or is_untested, plan.unguarded.blocks)
-    missing_key = isinstance(outcome.stopped, MissingKeyError)
+    missing_key = isinstance(stopped, MissingKeyError)
     may_skip = missing_key and settings.on_missing_key == "skip"
     may_skip = may_skip and verdict != "fail" and not is_untested
     shard = settings.shard
@@ -253,7 +186,7 @@ def report_of(
         head=revisions.head.commit,
         fingerprint=plan.fingerprint,
         changes=list(plan.changes),
-        warnings=[*plan.warnings, *outcome.warnings],
+        warnings=list(plan.warnings),
         errors=errors,
         unguarded=plan.unguarded.places,
         unguarded_config=plan.unguarded.config,
@@ -265,11 +198,7 @@ def report_of(
         untested_configs=list(plan.untested_configs),
         missing_key=missing_key,
         drift=mode == "drift",
-        usage=outcome.usage or Usage(),
-        estimate=outcome.estimate,
-        shard=ShardInfo(number=shard.number, total=shard.total, plan=plan.identity)
-        if shard
-        else None,
+        shard=shard and ShardInfo(number=shard.number, total=shard.total, plan=plan.identity),
         partial=partial,
         reproduce=command(revisions.head.commit),
         rerun=command(None),

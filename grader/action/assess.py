@@ -19,7 +19,7 @@ from grader.core.results import Report
 from grader.models.meter import time_limit
 from grader.plan.rules import Mode
 from grader.report import sentences
-from grader.run import RunResult, evaluate, report_of
+from grader.run import evaluate, report_of
 
 if TYPE_CHECKING:
     from grader.history.records import AllSeries
@@ -40,9 +40,7 @@ def refuse_command(comparison: CommitPair) -> Report | None:
     if not any(suite.runs_code for suite in plan.suites):
         return None
     refused = _REFUSED.format(key="target-command" if settings.target_command else "`command`")
-    return report_of(
-        plan, RunResult(stopped=MustkeepError(refused)), settings, comparison.revisions
-    )
+    return report_of(plan, settings, comparison.revisions, stopped=MustkeepError(refused))
 
 
 def adopt(github: GitHub, poster: Poster, pull: PullRequest, own: Report) -> Report:

@@ -256,9 +256,13 @@ class Row(Stored):
         return self.base.rate - self.head.rate
 
     @property
+    def has_dropped(self) -> bool:
+        return self.status in ("lost", "unstable")
+
+    @property
     def is_worse(self) -> bool:
         """Tells whether it is shown to be worse than at base, and of a role that can block."""
-        return self.status in ("lost", "unstable") and self.role in BLOCKING_ROLES
+        return self.has_dropped and self.role in BLOCKING_ROLES
 
 
 class Document(Stored):
@@ -287,6 +291,10 @@ class Document(Stored):
     @property
     def samples(self) -> list[Sample]:
         return [*(self.base_samples or []), *self.head_samples]
+
+    @property
+    def has_must_keep(self) -> bool:
+        return any(row.role == "must-keep" for row in self.facts)
 
     def with_rows(self, field: str, values: Mapping[int, object]) -> "Document":
         """Gives the document with this field set in the rows at these positions."""
@@ -352,6 +360,10 @@ class Suite(Edit):
     judge: JudgeInfo | None = None
     sampling: Sampling = Sampling()
     targets: dict[MetricName, Target] = {}
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for document in self.documents for row in document.facts]
 
     def with_warnings(self, *warnings: str) -> "Suite":
         return self.replace(warnings=[*self.warnings, *warnings])

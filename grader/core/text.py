@@ -19,6 +19,11 @@ def listed(names: Iterable[str], most: int | None = None) -> str:
     return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else "".join(parts)
 
 
+def some(names: Iterable[str]) -> str:
+    """Names the first few that differ."""
+    return listed(dict.fromkeys(names), most=3)
+
+
 # Control characters, marks that reorder what is shown, and what UTF-8 or XML cannot hold.
 _UNPRINTABLE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"

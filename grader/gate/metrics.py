@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple, get_args
 from grader.core.facts import Verdict
 from grader.core.results import Document, Failure, Metric, Row, Sample, Suite
 from grader.core.settings import USUAL_COVERAGE, MetricName, Sampling, Target
+from grader.core.text import some
 from grader.gate import wording
 from grader.gate.rows import STARK_DROP, Assessment, Look, assess, counts_of, without_copies
 from grader.gate.statistics import Scores, decline_p_value
@@ -188,7 +189,7 @@ class Measures:
 
     def _could_not_judge(self, name: str, documents: Sequence[str]) -> None:
         if documents and (name in self._gating or (name == "figures" and self._figures_block)):
-            names = wording.some(documents)
+            names = some(documents)
             self.errors.append(f"The gate could not judge the {name} of every summary of {names}.")
 
     def _with_fall(self, metric: Metric) -> Metric:

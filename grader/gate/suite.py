@@ -1,12 +1,11 @@
 """The gate step: one suite's decision, from its rows, their sum and its blind spots."""
 
-import functools
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Collection, Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 from grader.core.facts import Verdict
+from grader.core.lists import grouped, unique
 from grader.core.results import (
     BLOCKING_ROLES,
     Count,
@@ -19,7 +18,7 @@ from grader.core.results import (
     Suite,
 )
 from grader.core.settings import Sampling
-from grader.core.text import counted, listed, one_line, shorten
+from grader.core.text import counted, one_line, shorten, some
 from grader.gate.metrics import Measures, figures_in_doubt
 from grader.gate.rows import (
     Look,
@@ -31,7 +30,7 @@ from grader.gate.rows import (
     samples_for_rows,
 )
 from grader.gate.statistics import Scores, decline_p_value, drop_p_value
-from grader.gate.wording import DocumentRow, decline, row_failure, some, some_rows
+from grader.gate.wording import DocumentRow, decline, row_failure, some_rows
 from grader.matching.reading import sentence_around
 
 # Each is shared among the suites of the plan, and the second also among a suite's labels.
@@ -111,9 +110,8 @@ def _members(documents: Sequence[Document], sampling: Sampling) -> Iterator[_Mem
     for document in documents:
         samples = comparable(document, Look.at(document, sampling).varies)
         for position, row in enumerate(document.facts):
-            definition = row.definition
-            if _takes_part(row) and not (definition and definition in seen):
-                seen.add(definition)
+            if _takes_part(row) and not (row.definition and row.definition in seen):
+                seen.add(row.definition)
                 yield _Member(document.id, samples, position, row)
 
 
@@ -125,14 +123,9 @@ def _takes_part(row: Row) -> bool:
 
 
 def _shared_labels(members: Sequence[_Member]) -> dict[str, list[_Member]]:
-    labels = defaultdict(list)
-    for member in members:
-        labels[member.row.label].append(member)
-    return {
-        label: group
-        for label, group in sorted(labels.items())
-        if group[0].document != group[-1].document and _is_fair(group)
-    }
+    groups = grouped(members, lambda member: member.row.label)
+    shared = (own for own in groups if own[0].document != own[-1].document and _is_fair(own))
+    return dict(sorted((group[0].row.label, group) for group in shared))
 
 
 def _is_fair(members: Sequence[_Member]) -> bool:
@@ -146,8 +139,8 @@ def _declined(members: Sequence[_Member], level: float) -> bool:
     # One row has had its own test, which allows for the number of rows.
     if sum(member.row.fall > 0 for member in members) < 2:
         return False
-    by_document = groupby(members, key=lambda member: member.document)
-    return decline_p_value(_scores(list(group)) for _, group in by_document) <= level
+    by_document = grouped(members, lambda member: member.document)
+    return decline_p_value(map(_scores, by_document)) <= level
 
 
 def _scores(members: Sequence[_Member]) -> Scores:
@@ -168,14 +161,13 @@ _QUOTED_CHARS = 160
 _TELLING_CLAIMS = 3
 
 
-def blind_suite(documents: Sequence[Document]) -> Iterator[str]:
+def blind_suite(documents: Sequence[Document], rows: Sequence[Row]) -> Iterator[str]:
     """Yields the error of a suite that would pass whatever head did."""
     if any(document.errors for document in documents):
         return
-    rows = [row for document in documents for row in document.facts]
     written = [sample for document in documents for sample in document.head_samples]
     if written and not any(map(_has_words, written)):
-        if any(_has_text(document) for document in documents):
+        if any(map(_has_text, documents)):
             yield "Every head summary is empty, so nothing was checked."
     elif _keeps_nothing(rows):
         yield _nothing_kept(documents, is_whole=True)
@@ -186,9 +178,8 @@ def blind_suite(documents: Sequence[Document]) -> Iterator[str]:
         )
 
 
-def blind_spots(documents: Sequence[Document]) -> Iterator[str]:
+def blind_spots(documents: Sequence[Document], rows: Sequence[Row]) -> Iterator[str]:
     """Yields warnings of the documents and claims that test nothing, in a suite that does."""
-    rows = [row for document in documents for row in document.facts]
     if _keeps_nothing(rows):
         return
     if blind := [
@@ -220,8 +211,7 @@ def is_blank(document: Document) -> bool:
     if not written or any(map(_has_words, written)):
         return False
     base_wrote = any(map(_has_words, document.base_samples or []))
-    has_facts = any(row.role == "must-keep" for row in document.facts)
-    return has_facts or (base_wrote and _has_text(document))
+    return document.has_must_keep or (base_wrote and _has_text(document))
 
 
 def has_no_facts(document: Document) -> bool:
@@ -267,7 +257,7 @@ def _nothing_kept(documents: Sequence[Document], is_whole: bool) -> str:
         )
     finding = "No fact is kept in any summary, so no loss could have shown."
     if not is_whole:
-        names = listed((document.id for document in documents), 3)
+        names = some(document.id for document in documents)
         finding = f"No fact of {names} is kept, so no loss could show there."
     return f"{finding} {cause} One answer is {_quote(samples[-1].text)}"
 
@@ -319,18 +309,21 @@ def decide(suite: Suite, whole: bool = True) -> Suite:
             document.replace(
                 facts=[row for row, _ in rows],
                 metrics=measures.of_documents[document.id],
-                errors=list(dict.fromkeys(_causes(document))),
+                errors=unique(_causes(document)),
             )
         )
 
+    suite = suite.replace(documents=documents)
     errors = [*_errors(documents, sampling), *measures.errors]
     if whole:
         if sampling.gate == "regression" and not sampling.drift:
             failures += declines(documents, sampling, proven=widespread and not failures)
         failures += measures.failures
-        errors += blind_suite(documents)
+        errors += blind_suite(documents, suite.rows)
         too_few = _too_few_allowed(documents, sampling)
-        suite = suite.with_warnings(*too_few, *blind_spots(documents), *measures.warnings)
+        suite = suite.with_warnings(
+            *too_few, *blind_spots(documents, suite.rows), *measures.warnings
+        )
         documents = _without_kept_shapes(documents, failures)
     verdict: Outcome = "pass" if documents else "skipped"
     if failures or errors or any(document.errors for document in documents):
@@ -347,7 +340,8 @@ def decide(suite: Suite, whole: bool = True) -> Suite:
 def only_rows(suite: Suite, labels: Collection[str]) -> Suite:
     """Keeps the rows with these labels, or all where there is none, for a partial run."""
     documents = [
-        _only(own, lambda row: not labels or row.label in labels) for own in suite.documents
+        _only(own, [not labels or row.label in labels for row in own.facts])
+        for own in suite.documents
     ]
     decided = decide(suite.replace(documents=documents), whole=False)
     return decided.replace(metrics=[], documents=_without_kept_shapes(decided.documents, ()))
@@ -362,23 +356,15 @@ def one_row_a_fact(suite: Suite) -> Suite:
         for old in document.facts:
             if old.change == "removed" and (new := added.get((old.label, old.role))):
                 # Base's definition decides, so that a pull request cannot weaken its own test.
-                is_old = _trouble(old) > _trouble(new) or old.blocking
-                better = new if is_old else old
-                hidden.append(better)
+                hidden.append(new if old.blocking or _trouble(old) > _trouble(new) else old)
                 twin = (document.id, old.label, "fact") if old.blocking else ()
                 failures = [one for one in failures if (one.document, one.label, one.kind) != twin]
-        documents.append(
-            _only(document, functools.partial(_is_not_among, hidden)) if hidden else document
-        )
+        documents.append(_only(document, [row not in hidden for row in document.facts]))
     return suite.replace(documents=documents, failures=failures)
 
 
 def _trouble(row: Row) -> tuple[bool, bool, float]:
     return row.blocking, row.status == "error", row.fall
-
-
-def _is_not_among(rows: Sequence[Row], row: Row) -> bool:
-    return row not in rows
 
 
 def _without_kept_shapes(
@@ -388,25 +374,22 @@ def _without_kept_shapes(
     fallen = {failure.label for failure in failures if failure.kind == "aggregate"}
 
     def is_news(row: Row) -> bool:
-        is_worse = row.status in ("lost", "unstable") or row.unsettled
+        is_worse = row.has_dropped or row.unsettled
         return row.kind != "shape" or is_worse or (row.fall > 0 and row.label in fallen)
 
-    return [_only(document, is_news) for document in documents]
+    return [_only(document, [*map(is_news, document.facts)]) for document in documents]
 
 
-def _only(document: Document, is_wanted: Callable[[Row], bool]) -> Document:
-    kept = [position for position, row in enumerate(document.facts) if is_wanted(row)]
-    if len(kept) == len(document.facts):
+def _only(document: Document, wanted: Sequence[bool]) -> Document:
+    """Keeps the rows that are wanted, with their verdicts."""
+    if all(wanted):
         return document
 
     def side(samples: Sequence[Sample]) -> list[Sample]:
-        return [
-            sample.replace(verdicts=sample.verdicts and [sample.verdicts[n] for n in kept])
-            for sample in samples
-        ]
+        return [own.replace(verdicts=[*compress(own.verdicts, wanted)]) for own in samples]
 
     return document.replace(
-        facts=[document.facts[position] for position in kept],
+        facts=[*compress(document.facts, wanted)],
         base_samples=document.base_samples and side(document.base_samples),
         head_samples=side(document.head_samples),
     )
@@ -465,7 +448,7 @@ def _evidence(document: Document, position: int) -> Evidence | None:
         head=sample.text,
         reason=verdict.reason,
         near_miss=verdict.evidence or None,
-        invented=list(dict.fromkeys(invented)) if row.kind == "grounded" else [],
+        invented=unique(invented) if row.kind == "grounded" else [],
     )
 
 

@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 from grader.core.results import Count, Metric, Row
 from grader.core.settings import Target
-from grader.core.text import counted, listed
+from grader.core.text import counted, some
 from grader.gate.rows import Fault
-
-_MOST_NAMED = 3
 
 
 class DocumentRow(NamedTuple):
@@ -115,7 +113,3 @@ def some_rows(rows: Sequence[DocumentRow]) -> str:
         f"'{row.label}' in {document} ({f'{row.base} → ' if row.base else ''}{row.head})"
         for document, row in rows
     )
-
-
-def some(names: Iterable[str]) -> str:
-    return listed(dict.fromkeys(names), _MOST_NAMED)

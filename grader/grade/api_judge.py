@@ -73,7 +73,7 @@ def read_answer(completion: Reply, shape: type[AnyAnswer], judged: Iterable[str]
         raise UnreadableAnswerError("the judge's answer was cut off by its token limit")
     found = [
         answer
-        for answer in _objects(_after_thinking(completion.text))
+        for answer in _objects(completion.text)
         if answer is None or answer.keys() & shape.model_fields.keys()
     ]
     if not found:
@@ -89,14 +89,6 @@ def read_answer(completion: Reply, shape: type[AnyAnswer], judged: Iterable[str]
     except ValidationError as error:
         [first, *_] = error.errors()
         raise _unreadable(f"{_shown(first['loc'][0])}: {first['msg'].lower()}") from None
-
-
-def _after_thinking(reply: str) -> str:
-    """Returns what follows a reasoning model's opening <think> block; nothing if that
-    never closes.
-    """
-    opening = re.match(r"\s*<(think|thinking|reasoning)>", reply)
-    return reply.partition(f"</{opening[1]}>")[2] if opening else reply
 
 
 def _objects(text: str) -> Iterator[dict[str, object] | None]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from grader.core.facts import Fixture
 from grader.core.per_document import per_document
-from grader.core.results import Document, Sample
+from grader.core.results import Sample
 from grader.core.settings import Metrics, Style
 from grader.grade.parts import measured_part
 from grader.matching.language import load_language
@@ -128,21 +128,6 @@ _SURE = 0.7
 _ONLY_HAN = r"\W*+(?:[\u4e00-\u9fff]++\W*+)++"
 
 
-def with_languages(document: Document, fixture: Fixture) -> Document:
-    """Names the first samples' languages, unless the two sides plainly share their words."""
-    base, head = document.sides
-    if not base or share_words(base, head, fixture):
-        return document  # which spares a usual run the detector's tables
-
-    def named(samples: Sequence[Sample]) -> list[Sample]:
-        return [
-            sample.replace(language=language_of(sample, fixture)) if sample.metrics else sample
-            for sample in samples
-        ]
-
-    return document.replace(base_samples=named(base), head_samples=named(head))
-
-
 def _texts(samples: Sequence[Sample], fixture: Fixture) -> str:
     """Joins what a reader sees of these samples."""
     replies = (sample.text for sample in samples)
@@ -152,7 +137,7 @@ def _texts(samples: Sequence[Sample], fixture: Fixture) -> str:
 
 def share_words(base: Sequence[Sample], head: Sequence[Sample], fixture: Fixture) -> bool:
     """Tells whether most of head's letters, names aside, are in words that base has too."""
-    before, after = (_texts([s for s in side if s.metrics], fixture) for side in (base, head))
+    before, after = (_texts(side, fixture) for side in (base, head))
     known = set(_WORD.findall(before))
     words = [word for word in _WORD.findall(after) if not word[0].isupper()]
     return 3 * sum(len(word) for word in words if word in known) > 2 * sum(map(len, words))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from grader.core.facts import Fixture, Shape, Span, Verdict
 from grader.core.results import Sample
 from grader.core.text import listed
-from grader.grade.metrics import LONG_WORDS, language_of, share_words
+from grader.grade.metrics import LONG_WORDS, language_of
 from grader.grade.parts import measured_part, without_working
 from grader.matching.language import load_language
 from grader.matching.reading import sentence_around, sentence_spans
@@ -145,14 +145,12 @@ def _language(
     base: Sequence[SentAnswer], head: Sequence[SentAnswer], asked: Collection[str]
 ) -> Iterator[Shape]:
     fixture = base[0].fixture
-    before, after = ([answer.sample for answer in side] for side in (base, head))
-    if share_words(before, after, fixture):  # which spares a usual run the detector's tables
-        return
-    [(usual, count)] = Counter(language_of(sample, fixture) for sample in before).most_common(1)
+    before, after = ([answer.sample.language for answer in side] for side in (base, head))
+    [(usual, count)] = Counter(before).most_common(1)
     own_names = word_file("text")["language_names"]
     wanted = {
         language
-        for language in {language_of(sample, fixture) for sample in after} - {usual, ""}
+        for language in set(after) - {usual, ""}
         if any(name in asked for name in words(f"{language} {own_names.get(language, '')}"))
         or ("language" in asked and language == load_language(fixture.language).name)
     }
@@ -264,17 +262,19 @@ def _has_no_prompt_text(answer: SentAnswer, _: object) -> Verdict:
     prompt, text, fixture = _prompt_text(tuple(answer.prompt)), answer.shown, answer.fixture
     given = "\n".join([fixture.text, *map(str, fixture.vars.values())])
     names = [] if load_language(fixture.graded_language).capital_nouns else prompt.names
-    for said in (text[start:end] for start, end in sentence_spans(text)):
-        plain = _plain(said)
+    written = _plain(text)
+    copied = [own for own in prompt.sentences if own in written and own not in _plain(given)]
+    copied += (
+        run
+        for run in prompt.runs
+        if run in written and len(stems(run) - stems(given)) >= _OWN_WORDS
+    )
+    names = [name for name in names if name in text and stems(name).isdisjoint(stems(given))]
+    for start, end in sentence_spans(text) if copied or names else ():
+        plain = _plain(said := text[start:end])
         if len(plain.split()) >= _RUN and (
-            any(own in plain and own not in _plain(given) for own in prompt.sentences)
-            or any(
-                run in plain and len(stems(run) - stems(given)) >= _OWN_WORDS for run in prompt.runs
-            )
-            or any(
-                re.search(rf"\b{name}\b(?![*_]*:)", said) and stems(name).isdisjoint(stems(given))
-                for name in names
-            )
+            any(own in plain for own in copied)
+            or any(re.search(rf"\b{name}\b(?![*_]*:)", said) for name in names)
         ):
             return _quoting(answer, "it repeats the prompt's own text", said)
     return _KEPT

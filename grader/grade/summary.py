@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from grader.core.errors import CallError, StopError
 from grader.core.facts import Fixture, Groundedness, Verdict
+from grader.core.lists import unique
 from grader.core.request import Reply
 from grader.core.results import BLOCKING_ROLES, Case, Check, Sample
 from grader.core.settings import Metrics
@@ -57,7 +58,6 @@ def grade_summary(
     known = "\n\n".join([fixture.text, *short, *ordered_sentences(prompt, summary)])
     unsupported = unsupported_values(known, summary, fixture.language, language)
     values: dict[str, float | None] = {}
-    errors = []
     if metrics is not None:
         values = {**free_metrics(summary, fixture, metrics), **_coverage(case.checks, verdicts)}
         values["figures"] = float(not unsupported)
@@ -73,13 +73,15 @@ def grade_summary(
         if asks_grounded:
             values["grounded"] = judged.score if judged else None
             values["faithfulness"] = float(not judged.hallucinated_claims) if judged else None
+    answers: dict[str, object] = {"faithfulness": grounded}
     if judge and "coherence" in named:
-        rating = _try(lambda: judge.rate_coherence(fixture.text, summary))
+        answers["coherence"] = rating = _try(lambda: judge.rate_coherence(fixture.text, summary))
         values["coherence"] = None if isinstance(rating, Verdict) else rating.score
-        if isinstance(rating, Verdict) and not rating.stopped:
-            errors.append(f"coherence: {rating.reason}")
-    if "faithfulness" in named and isinstance(grounded, Verdict) and not grounded.stopped:
-        errors.append(f"faithfulness: {grounded.reason}")
+    errors = [
+        f"{name}: {said.reason}"
+        for name, said in answers.items()
+        if name in named and isinstance(said, Verdict) and not said.stopped
+    ]
     return Sample(
         index=index,
         text=reply,
@@ -137,21 +139,12 @@ def grade_checks(
         if check.needs_judge:
             grade(check, note)
     for text, claims in sought.items():
-        if judge and text.strip():
-            together |= _together(judge, text, list(dict.fromkeys(claims)))
+        for batch in batches(unique(claims), judge) if judge and text.strip() else ():
+            if judge and batch[1:]:
+                answer = _try(functools.partial(judge.check_claims, text, batch))
+                for at, claim in enumerate(batch):
+                    together[text, claim] = answer if isinstance(answer, Verdict) else answer[at]
     return list(map(settled, checks))
-
-
-def _together(
-    judge: Judge, text: str, claims: Sequence[str]
-) -> dict[tuple[str, str], Verdict | None]:
-    verdicts: dict[tuple[str, str], Verdict | None] = {}
-    for batch in batches(claims, judge):
-        if len(batch) > 1:
-            answer = _try(functools.partial(judge.check_claims, text, batch))
-            for position, claim in enumerate(batch):
-                verdicts[text, claim] = answer if isinstance(answer, Verdict) else answer[position]
-    return verdicts
 
 
 def _try(ask: Callable[[], _Answer]) -> _Answer | Verdict:

@@ -39,7 +39,13 @@ def recorded_facts(series: AllSeries, plan: SuitePlan, case: Case) -> list[dict[
     return [point.fact.entry or {} for point in points if point.record is last]
 
 
-def with_drift(suite: Suite, series: AllSeries) -> Suite:
+def with_history(suite: Suite, series: AllSeries) -> Suite:
+    if suite.sampling.drift and suite.documents:
+        suite = _with_drift(suite, series)
+    return _with_trends(suite, series)
+
+
+def _with_drift(suite: Suite, series: AllSeries) -> Suite:
     """Says what a scheduled run was compared with, and what a fall points to."""
     compared = [
         point
@@ -98,7 +104,7 @@ def _points(series: AllSeries, suite: Suite, document: Document, row: Row) -> li
     return same
 
 
-def with_trends(suite: Suite, series: AllSeries) -> Suite:
+def _with_trends(suite: Suite, series: AllSeries) -> Suite:
     """Gives each row its trend, and warns of slow slides."""
     judge, documents, slides = suite.judge.identity if suite.judge else None, [], []
     for document in suite.documents:

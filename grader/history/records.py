@@ -35,7 +35,7 @@ class RecordedFact:
 
     @property
     def count(self) -> Count:
-        return Count(kept=self.kept, samples=self.samples)
+        return Count(self.kept, self.samples)
 
     def __post_init__(self) -> None:
         if not self.samples or self.kept > self.samples:
@@ -120,7 +120,7 @@ def _facts(suite: Suite) -> list[RecordedFact]:
             sent=document.sent,
             kept=row.head.kept,
             samples=row.head.samples,
-            fell=row.status in ("lost", "unstable") and not row.unconfirmed,
+            fell=row.has_dropped and not row.unconfirmed,
             entry=row.entry,
         )
         for document in suite.documents

@@ -1,10 +1,8 @@
 """A history in a file or on a branch, and a run's use of it."""
 
-import contextlib
 import random
-import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from grader.core.errors import InputError, MustkeepError
@@ -46,11 +44,10 @@ class HistoryFile:
 
 DEFAULT_BRANCH = "mustkeep-history"
 _ATTEMPTS = 30
-_IDENTITY = (("user.name", "mustkeep"), ("user.email", "mustkeep@invalid"))
 
 
 class HistoryBranch:
-    """A history on a branch of `origin`, whose address and credentials `git` gives."""
+    """A history on a branch of `origin`. It takes a repository that it may fetch and commit in."""
 
     def __init__(self, git: Git, branch: str) -> None:
         self._git = git
@@ -58,44 +55,30 @@ class HistoryBranch:
         self._ref = f"refs/heads/{branch}"
 
     def read(self) -> Parsed:
-        with self._scratch() as git:
-            return parse(read_branch(git, self._fetch(git), self._branch), self._branch)
+        return parse(read_branch(self._git, self._fetch(), self._branch), self._branch)
 
     def append(self, records: Sequence[RunRecord]) -> None:
         """Pushes the records. A job that loses a race starts again from the winner's commit."""
-        if not records:
-            return
-        with self._scratch() as git:
-            tip = self._fetch(git)
-            for attempt in range(1, _ATTEMPTS + 1):
-                content = read_branch(git, tip, self._branch)
-                if not (lines := addition(content, self._branch, records)):
-                    return
-                commit = _commit(git, tip, content + lines, f"Record {records[0].commit[:12]}")
-                try:
-                    git.run("push", "--quiet", "origin", f"{commit}:{self._ref}")
-                    return
-                except GitError:
-                    time.sleep(random.uniform(0.1, min(2.0, 0.3 * attempt)))
-                    earlier, tip = tip, self._fetch(git)
-                    if tip == earlier or attempt == _ATTEMPTS:  # refused, not overtaken
-                        raise
+        git, tip = self._git, self._fetch() if records else None
+        for attempt in range(1, _ATTEMPTS + 1):
+            content = read_branch(git, tip, self._branch)
+            if not (lines := addition(content, self._branch, records)):
+                return
+            commit = _commit(git, tip, content + lines, f"Record {records[0].commit[:12]}")
+            try:
+                git.run("push", "--quiet", "origin", f"{commit}:{self._ref}")
+                return
+            except GitError:
+                time.sleep(random.uniform(0.1, min(2.0, 0.3 * attempt)))
+                earlier, tip = tip, self._fetch()
+                if tip == earlier or attempt == _ATTEMPTS:  # refused, not overtaken
+                    raise
 
-    @contextlib.contextmanager
-    def _scratch(self) -> Iterator[Git]:
-        origin = self._git.text("config", "--get", "remote.origin.url")
-        hashing = self._git.text("rev-parse", "--show-object-format")
-        with tempfile.TemporaryDirectory(prefix="mustkeep-history-") as folder:
-            git = Git(Path(folder), (*self._git.config, *_IDENTITY))
-            git.run("init", "--quiet", "--template=", f"--object-format={hashing}")
-            git.run("config", "remote.origin.url", origin)
-            yield git
-
-    def _fetch(self, git: Git) -> str | None:
-        if not git.text("ls-remote", "origin", self._ref):
+    def _fetch(self) -> str | None:
+        if not self._git.text("ls-remote", "origin", self._ref):
             return None
-        git.run("fetch", "--quiet", "--no-tags", "--depth=1", "origin", self._ref)
-        return git.commit("FETCH_HEAD")
+        self._git.run("fetch", "--quiet", "--no-tags", "--depth=1", "origin", self._ref)
+        return self._git.commit("FETCH_HEAD")
 
 
 def read_branch(git: Git, tip: str | None, branch: str) -> bytes:

@@ -60,6 +60,7 @@ class Cache:
         # providers spread their load.
         self._snapshots: dict[Origin, dict[str, float]] = defaultdict(dict)
         self._outdated: set[tuple[Origin, str]] = set()
+        self._has_grown = False
 
     @property
     def hits(self) -> int:
@@ -139,13 +140,15 @@ class Cache:
 
     def prune(self) -> None:
         """Deletes the entries that have lain unused too long, and then the oldest beyond a size."""
+        if not (self._folder and self._has_grown):
+            return
         entries = []
-        for file in self._folder.glob("v[0-9]/??/" + "[0-9a-f]" * 16 + "*") if self._folder else ():
+        for file in self._folder.glob("v[0-9]/??/" + "[0-9a-f]" * 16 + "*"):
             with contextlib.suppress(OSError):  # a parallel run has taken it
                 status = file.stat()
                 entries.append((status.st_mtime, max(status.st_size, _BLOCK), file))
         total = 0
-        for used, size, file in sorted(entries, key=lambda entry: -entry[0]):
+        for used, size, file in sorted(entries, reverse=True):
             total += size
             unused_for = self._started - used
             if unused_for > _MOST_DAYS * 86_400 or (total > _MOST_BYTES and unused_for > 60):
@@ -156,14 +159,15 @@ class Cache:
         """Gives None for an entry that is missing, damaged, doubted or outdated."""
         if self._folder is None or key in self._doubted:
             return None
+        file = _file(self._folder, key)
         try:
-            checksum, _, body = _file(self._folder, key).read_bytes().partition(b"\n")
+            checksum, _, body = file.read_bytes().partition(b"\n")
         except OSError:
             return None
         if checksum != _checksum(key, body):
             return None
         with contextlib.suppress(OSError):
-            os.utime(_file(self._folder, key))  # so that `prune` knows it to be in use
+            os.utime(file)  # so that `prune` knows it to be in use
         entry = Entry(key, *json.loads(body))
         return None if (origin, entry.snapshot) in self._outdated else entry
 
@@ -173,6 +177,7 @@ class Cache:
         if self._folder is None or not answer.is_lasting:
             return entry
         file, body = _file(self._folder, key), json.dumps(entry[1:]).encode()
+        self._has_grown = True
         draft = file.with_suffix(f".{os.getpid()}-{threading.get_ident()}.tmp")
         try:
             file.parent.mkdir(parents=True, exist_ok=True)
@@ -194,7 +199,7 @@ class Cache:
 
 
 def _file(folder: Path, key: str) -> Path:
-    return folder / _LAYOUT / key[:2] / key[2:]
+    return folder / f"{_LAYOUT}/{key[:2]}/{key[2:]}"
 
 
 def _checksum(key: str, body: bytes) -> bytes:

@@ -13,7 +13,7 @@ from grader.core.text import listed
 from grader.gate.rows import count_row
 from grader.gate.statistics import compare_counts
 from grader.gate.suite import decide, has_no_facts, is_widespread, samples_wanted
-from grader.grade.metrics import with_languages
+from grader.grade.metrics import share_words
 from grader.grade.shape import shapes_to_test
 from grader.matching.language import load_language
 from grader.matching.vocabulary import words
@@ -49,7 +49,7 @@ def _fails_as_a_whole(suite: Suite) -> bool:
 
 
 def _fell(row: Row) -> bool:
-    is_bad = row.blocking or row.status in ("lost", "unstable")
+    is_bad = row.blocking or row.has_dropped
     return row.status == "brittle" or (is_bad and row.fall > 0)
 
 
@@ -58,17 +58,14 @@ def stale_keys(base: Series, head: Series) -> set[str]:
 
     For a recorded program those are its calls, less those that both sides share.
     """
-    old, new = _payments(base), _payments(head)
+    old, new = (
+        {paid.key: paid.paid_at for entry, reply in side.answers for paid in reply.calls or [entry]}
+        for side in (base, head)
+    )
     since = min((paid_at for key, paid_at in new.items() if key not in old), default=0)
     stale = {key for key, paid_at in old.items() if key not in new and paid_at < since}
     runs = (entry.key for entry, reply in base.answers if any(c.key in stale for c in reply.calls))
     return stale | set(runs)
-
-
-def _payments(series: Series) -> dict[str, float]:
-    return {
-        paid.key: paid.paid_at for entry, reply in series.answers for paid in reply.calls or [entry]
-    }
 
 
 def model_change(model: str, cached: Suite, fresh: Suite) -> str | None:
@@ -337,10 +334,14 @@ class _Sampler:
     def with_shapes(self, sides: _Sides) -> _Sides:
         """Adds a row for each shape of base's first answers that one of either side lacks."""
         document, base, head = sides
-        answers = [[s.answer(own) for own in s.samples if not own.error] for s in sides.series]
-        if base is None or not all(answers):
+        written = [[own for own in series.samples if not own.error] for series in sides.series]
+        if base is None or not all(written):
             return sides
-        shapes = shapes_to_test(answers[0], answers[1], _words(head) - _words(base))
+        # Shared words spare a usual run the tables of the detector.
+        if not share_words(written[0], written[1], head.case.fixture):
+            base.name_languages()
+            head.name_languages()
+        shapes = shapes_to_test(base.written(), head.written(), _words(head) - _words(base))
         if _style(head.source) not in (_style(base.source), None, "json"):
             shapes = [shape for shape in shapes if shape.label != "json"]
         for series in sides.series:
@@ -426,11 +427,7 @@ class _Sampler:
         return suite
 
     def _is_blind(self, documents: Sequence[Document]) -> bool:
-        tested = [
-            document
-            for document in documents
-            if any(row.role == "must-keep" for row in document.facts)
-        ]
+        tested = [document for document in documents if document.has_must_keep]
         return (bool(tested) or all(map(has_no_facts, documents))) and all(
             keeps_nothing(document, side) for document in tested for side in document.sides
         )
@@ -441,11 +438,10 @@ class _Sampler:
             if base is None:
                 document = self._with_earlier_counts(case, document, judged)
             after = as_production_gets(head, base)
-            document = document.replace(
+            yield document.replace(
                 base_samples=base and without_answers_of(base.samples, others, model),
                 head_samples=without_answers_of(after, others, model),
             )
-            yield with_languages(document, case.fixture)
 
     def suite(self, documents: list[Document]) -> Suite:
         plan, session, outline = self.plan, self._session, self.plan.outline

@@ -22,6 +22,7 @@ from grader.core.request import Reply, Request
 from grader.core.results import Case, Sample
 from grader.core.settings import Metrics
 from grader.core.text import redact
+from grader.grade.metrics import language_of
 from grader.grade.shape import SentAnswer, grade_shape
 from grader.grade.summary import grade_summary
 from grader.matching.reading import sentence_ends
@@ -116,8 +117,17 @@ class Series:
         own = replace(case, fixture=fixture, checks=())
         return cls(session, source, own, None, varies, CHOOSING_SAMPLES, offset=limits.MAX_SAMPLES)
 
-    def answer(self, sample: Sample) -> SentAnswer:
-        """Gives a sample with the prompt that it answers."""
+    def written(self) -> list[SentAnswer]:
+        """Gives each summary with the prompt that it answers."""
+        return [self._sent(sample) for sample in self.samples if not sample.error]
+
+    def name_languages(self) -> None:
+        self.samples = [
+            sample.replace(language=language_of(sample, self.case.fixture))
+            for sample in self.samples
+        ]
+
+    def _sent(self, sample: Sample) -> SentAnswer:
         return SentAnswer(sample, self.case.fixture, self._prompt(sample))
 
     def _prompt(self, answer: Sample | Reply) -> tuple[SentText, ...]:
@@ -139,10 +149,7 @@ class Series:
         return self.source.request(self.case)
 
     def _with_shapes(self, sample: Sample, shapes: Sequence[Shape]) -> Sample:
-        if sample.error or not shapes:
-            return sample
-        answer = self.answer(sample)
-        verdicts = [grade_shape(shape, answer) for shape in shapes]
+        verdicts = [grade_shape(shape, self._sent(sample)) for shape in shapes if not sample.error]
         return sample.replace(verdicts=sample.verdicts + verdicts)
 
     def announce(self, count: int) -> None:

@@ -1,7 +1,7 @@
 """What a run would send, for `--dry-run`. Tokens are reckoned from length, with no tokenizer."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -92,7 +92,7 @@ class _Counter:
         if suite.judge and self.calls["summary"] > before:
             reading = [("choose", case.fixture.text)] * 2  # to propose claims, and to check them
             proving = [("check_claims", "", _UNKNOWN_CLAIMS)] * (CHOOSING_SAMPLES + MOST_CLAIMS)
-            self._add_judging(self._session.judge(suite.judge), iter(reading + proving), None)
+            self._add_judging(self._session.judge(suite.judge), reading + proving, None)
 
     def _add_summary(self, series: Series, comes_along: bool) -> None:
         request = series.source.request(series.case)
@@ -107,7 +107,7 @@ class _Counter:
             self.tokens_without_n.add(series.origin, sent, written)
 
     def _add_judging(
-        self, judge: CachedJudge, questions: Iterator[tuple[Any, ...]], summary: str | None
+        self, judge: CachedJudge, questions: Iterable[tuple[Any, ...]], summary: str | None
     ) -> None:
         for question in questions:
             if summary is not None:

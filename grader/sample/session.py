@@ -67,8 +67,7 @@ class Session:
         self._is_priced = False
         self._cleanup = ExitStack()
         self._cleanup.callback(self.client.close)
-        if not settings.dry_run:
-            self._cleanup.callback(self.cache.prune)
+        self._cleanup.callback(self.cache.prune)
 
     def __enter__(self) -> "Session":
         return self

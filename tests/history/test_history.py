@@ -174,13 +174,15 @@ def test_a_failure_to_record_changes_neither_the_verdict_nor_the_file(harbour, p
 
 def test_racing_jobs_lose_no_record_on_the_branch(harbour, tmp_path):
     harbour.git("clone", "-q", "--bare", ".", str(tmp_path / "origin"))
-    harbour.git("clone", "-q", (tmp_path / "origin").as_uri(), str(tmp_path / "clone"))
-    clone = Repo(tmp_path / "clone")
-    branch = HistoryBranch(Git(clone.root), "mustkeep-history")
+    clone, *jobs = (Repo(tmp_path / f"clone-{number}") for number in range(6))
+    for own in (clone, *jobs):
+        own.git("remote", "add", "origin", (tmp_path / "origin").as_uri())
+    author = [("user.name", "Test"), ("user.email", "test@example.invalid")]
+    branches = [HistoryBranch(Git(job.root, author), "mustkeep-history") for job in jobs]
     sample = parse(VERSION_1.read_bytes(), "history").records[0]
     records = [sample.model_copy(update={"commit": name * 40}) for name in "abcda"]
     with ThreadPoolExecutor(5) as pool:
-        list(pool.map(lambda record: branch.append([record]), records))
+        list(pool.map(lambda branch, record: branch.append([record]), branches, records))
     clone.git("fetch", "-q")
     assert len(clone.git("show", "origin/mustkeep-history:history.jsonl").splitlines()) == 4
     assert "ddddddd" in invoke(clone, "history", "--fact", "price").stdout

@@ -19,15 +19,6 @@ def test_no_work_prints_nothing(stream):
     assert output.getvalue() == ""
 
 
-def test_quiet_prints_nothing():
-    progress = Progress(output := Terminal(), quiet=True)
-    progress.add(2)
-    progress.advance()
-    progress.say("Loading")
-    progress.close()
-    assert output.getvalue() == ""
-
-
 def test_a_log_gets_an_occasional_line_with_time_left():
     now = 0
     progress = Progress(output := io.StringIO(), clock=lambda: now)
@@ -48,22 +39,22 @@ def test_a_log_gets_an_occasional_line_with_time_left():
     ]
 
 
-def test_a_terminal_gets_a_bar_whose_total_grows():
-    progress = Progress(output := Terminal())
+def test_a_terminal_gets_one_line_that_is_written_anew():
+    now = 0
+    progress = Progress(output := Terminal(), clock=lambda: now)
     progress.add(4)
-    progress.advance(3)
-    progress.add(2)
-    progress.say("Resampling")
+    now = 1
+    progress.advance()
     progress.close()
-    assert "Resampling\n" in output.getvalue()
-    assert "| 3/6, 00:00 gone" in output.getvalue()
+    lines = ["", "0/4 done", "1/4 done, about 3.0 s left", "1/4 done in 1.0 s\n"]
+    assert output.getvalue().split("\r\x1b[K") == lines
 
 
 def test_threads_lose_no_count():
     progress = Progress(output := io.StringIO(), clock=lambda: 0)
     progress.add(2000)
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(progress.advance, [1] * 2000))
+        list(pool.map(lambda _: progress.advance(), range(2000)))
     progress.close()
     assert output.getvalue() == "2000/2000 done in 0.0 s\n"
 
@@ -72,9 +63,12 @@ def test_work_that_is_found_bit_by_bit_is_reckoned_whole_and_at_its_own_pace():
     now = 0
     progress = Progress(output := io.StringIO(), clock=lambda: now)
     progress.add(100)
-    progress.advance(100)
+    for _ in range(100):
+        progress.advance()
     progress.stage("Finding the cause", 60)
     progress.add(3)
+    progress.advance()
+    progress.advance()
     now = 15
-    progress.advance(3)
+    progress.advance()
     assert output.getvalue() == "Finding the cause: 103/160 done, at most 4 min 45 s left\n"
