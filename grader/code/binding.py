@@ -95,7 +95,7 @@ def summarising(name: str) -> Merit:
         asks = asks_for_summary(binding.text, name)
         is_sound = asks is not Asks.NO and not request_fault(binding.text, name)
         # A value that is given as a condition's shows in the text if it is printed too.
-        printed = len(re.findall("(?i)true|false", binding.text))
+        printed = len(re.findall("(?i)true|false|none|null", binding.text))
         return is_sound, -printed, asks, -len(binding.guessed)
 
     return merit
@@ -141,11 +141,12 @@ def _best_branch(
     best: Binding | None = None
     with suppress(InputError):
         best = _completed(prompt, hole, given, fill)
-    in_use = best.variables.keys() if best else {}.keys()
+    in_use = best.variables if best else {}
     choices = prompt.choices(given, hole)
-    pairs = ((name, value) for name in choices for value in choices[name] if value != f"[{name}]")
+    pairs = [(name, value) for name in choices for value in choices[name] if value != f"[{name}]"]
+    pairs += ((name, False) for name in in_use if in_use[name] is True)
     turns = [{name: value} for name, value in dict.fromkeys(pairs)]
-    turns.sort(key=in_use.isdisjoint)
+    turns.sort(key=in_use.keys().isdisjoint)
     untried = len(turns)  # since the last improvement
     for turn in itertools.islice(itertools.cycle(turns), _MOST_TRIES):
         if (untried := untried - 1) < 0:

@@ -69,6 +69,8 @@ TASK = (
 # An order whose result is no summary.
 _OTHER_TASK = (
     rf"(?:{_START}|\bto )(?:translate|classify|categori[sz]e|rephrase|proofread|rate|score)\b"
+    rf"|(?:{_START}|\bto )(?:evaluate|assess|judge|verify|(?:decide|determine) (?:if|whether))"
+    r" (?:\w+ ){0,2}(?:summar|overview)"
     r"|\banswer(?:ing)? (?:\S+ ){0,3}(?:questions?|query)\b|\bhelp(?:s|ing)? (?:the )?users?\b"
     r"|\b(?:write|create|generate|suggest|give|make)\b(?:(?!summar)[^.\n]){0,40}"
     r"\b(?:title|headline|tags|keywords|quer(?:y|ies)|questions|greeting|poem|reply)\b"

@@ -61,6 +61,7 @@ def with_workflow(old, new):
     ("files", "cause"),
     [
         ({"prompt.md": "Translate the summary into French."}, "does not ask for a summary"),
+        ({"prompt.md": "Your task is to evaluate a summary."}, "does not ask for a summary"),
         ({"prompt.md": "You are a helpful assistant."}, "does not ask for a summary"),
         ({"prompt.md": "{{text}}"}, "is the bare document"),
         ({"prompt.md": "Summarise {{text}} Again: {{text}}"}, "holds the document 2 times"),

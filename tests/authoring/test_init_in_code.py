@@ -106,6 +106,19 @@ def test_a_templates_variable_is_never_left_as_todo(repo, code, audience):
     assert sent(repo) == [("user", f"Summarise this for {audience}: ")]
 
 
+def test_a_conditions_value_is_never_printed(repo):
+    code = f"""\
+def summarise(text, user):
+    language = user.language if user else None
+    rules = "{ORDER}"
+    if language:
+        rules += f" Write in {{language}}."
+    return ask(messages=[{{"role": "system", "content": rules}}, {{"role": "user", "content": text}}])
+"""
+    init(repo, {"app.py": code})
+    assert sent(repo)[0] == ("system", ORDER)
+
+
 def test_the_document_goes_into_the_corpus(repo):
     prompt = (
         "Summarise the findings.\nSo far:\n{chat_history}\nQuery: {query}\nRead:\n{corpus}\nGo."
