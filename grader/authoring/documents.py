@@ -2,12 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
-from grader.authoring.drafts import Draft, read_draft
+from grader.authoring.drafts import Draft, read_draft, without_facts
 from grader.authoring.places import folder_for_new
 from grader.config.document_sets import column_texts, identity, is_export, most_different
 from grader.config.documents import has_markup
@@ -17,7 +17,7 @@ from grader.config.text import read_user_bytes
 from grader.core import limits, paths
 from grader.core.errors import InputError, MustkeepError, Problem, collecting
 from grader.core.facts import Fixture
-from grader.core.settings import NO_JUDGE, Metrics, Settings
+from grader.core.settings import NO_JUDGE, MetricName, Settings
 from grader.core.text import counted, listed, one_line, require_known
 from grader.plan.plan import head_suites, refuse_unallowed_commands
 from grader.plan.suite import Planning, SuitePlan, plan_suite
@@ -25,7 +25,7 @@ from grader.revisions.pair import Revisions
 from grader.run import SOURCES
 
 _VARIED_SAMPLES = 10
-_JUDGED_METRICS = ("grounded", "faithfulness", "coherence", "coverage")
+_JUDGED_METRICS: tuple[MetricName, ...] = ("grounded", "faithfulness", "coherence", "coverage")
 
 
 @dataclass(frozen=True)
@@ -45,42 +45,29 @@ class FixtureFolder:
             return None
         return self.planning.open_head(next(iter(self.suites.values()))).beside(judges[0] or "")
 
-    def plans(self, documents: Sequence[Fixture]) -> list[SuitePlan]:
-        """Plans the documents with those of the config's facts and metrics that need no judge.
+    def plans(self, documents: Sequence[Fixture]) -> tuple[list[SuitePlan], list[str]]:
+        """Plans the documents, and names the config's facts and metrics that would need a judge.
 
         The first samples are those that a run starts with, so that it finds them in the cache.
         """
-        plans = []
+        plans, untried = [], list[str]()
         for name, suite in self.suites.items():
             fixtures = list(map(suite.options.suite_wide.applied_to, documents))
             plan = plan_suite(name, None, suite, self.planning, fixtures=fixtures)
-            cases = [
-                replace(case, checks=tuple(check for check in case.checks if not check.needs_judge))
-                for case in plan.cases
-            ]
-            targets = plan.metrics.targets
-            free = {metric: targets[metric] for metric in targets if metric not in _JUDGED_METRICS}
-            most = min(plan.sampling.max_samples, plan.sampling.samples + _VARIED_SAMPLES)
-            varied = {"variations": suite.options.variations is not False, "max_samples": most}
-            sampling = plan.sampling.model_copy(update=varied)
-            outline = plan.outline.model_copy(update={"sampling": sampling, "targets": free})
-            metrics = replace(plan.metrics, targets=free)
-            plans.append(replace(plan, outline=outline, cases=cases, judge=None, metrics=metrics))
+            checks, targets = plan.cases[0].checks, dict(plan.metrics.targets)
+            untried += (check.label for check in checks if check.needs_judge and check.fact)
+            untried += (own for own in _JUDGED_METRICS if own in targets and targets.pop(own).gates)
+            free = [position for position, check in enumerate(checks) if not check.needs_judge]
+            sampling = plan.sampling.replace(
+                variations=suite.options.variations is not False,
+                max_samples=min(plan.sampling.max_samples, plan.sampling.samples + _VARIED_SAMPLES),
+            )
+            outline = plan.outline.replace(sampling=sampling, targets=targets)
+            cases = [case.only(free) for case in plan.cases]
+            metrics = replace(plan.metrics, targets=targets)
+            plans.append(SuitePlan(outline, plan.head, None, cases, None, metrics))
         refuse_unallowed_commands(plans, self.planning.settings)
-        return plans
-
-    def untried(self) -> Iterator[str]:
-        """Names the config's facts and gating metrics that a judge would be paid for."""
-        for suite in self.suites.values():
-            own, metrics = suite.options.suite_wide, suite.options.metrics or Metrics()
-            yield from (
-                fact.label for fact in own.must_keep + own.must_not_contain if fact.kind == "claim"
-            )
-            yield from (
-                name
-                for name, target in metrics.targets.items()
-                if name in _JUDGED_METRICS and target.gates
-            )
+        return plans, untried
 
 
 def open_folder(settings: Settings, revisions: Revisions, suite_id: str | None) -> FixtureFolder:
@@ -128,14 +115,8 @@ def private_details(text: str) -> list[str]:
     return [kind for kind, pattern in _SIGNS.items() if re.search(pattern, text)]
 
 
-def privacy_warnings(documents: Sequence[Fixture]) -> Iterator[str]:
-    yield "They will be committed with the fixtures, so check that text from logs may be shared."
-    for document in documents:
-        if kinds := private_details(document.text):
-            yield f"  {document.id} seems to hold {listed(kinds)}"
-
-
 _MOST_LINES = 20
+_HIDDEN = r"(?:^|/)(?:\.|~\$|node_modules/)"
 
 
 def gather(
@@ -153,36 +134,33 @@ def gather(
         raise MustkeepError(f"a suite holds at most {limits.MAX_FIXTURES:,} documents; use --limit")
     texts = list(distinct)
     chosen = [texts[position] for position in most_different(texts, limit or len(texts))]
-    begun = {identity(fixture.text): fixture for fixture in reversed(folder.fixtures)}
-    learnt = {
-        identity(fixture.text)
-        for fixture in folder.fixtures
-        if any(not fact.config_path for fact in fixture.must_keep)
-    }
     language = next(iter(folder.suites.values())).options.language
-    drafts = [
-        _of_fixture(begun[text], folder) if text in begun else distinct[text].in_language(language)
-        for text in chosen
-        if text not in learnt
-    ]
-    said = headed("Passed over:", list(map(str, unread)))
+    fresh = {text: distinct[text].in_language(language) for text in chosen}
+    for fixture in reversed(folder.fixtures):
+        if any(not fact.config_path for fact in fixture.must_keep):
+            fresh.pop(identity(fixture.text), None)
+        elif identity(fixture.text) in fresh:
+            fresh[identity(fixture.text)] = _of_fixture(fixture, folder)
+    said = headed("Passed over:", unread)
     if duplicates := len(found) - len(distinct):
         said.append(f"Left out {counted(duplicates, 'duplicate')}.")
-    if known := len(chosen) - len(drafts):
+    if known := len(chosen) - len(fresh):
         said.append(
             f"{counted(known, 'document has', 'documents have')} a fixture already; see --update."
         )
-    if drafts:
-        choice = f", chosen from {len(texts):,} to differ" if len(chosen) < len(texts) else ""
-        said.append(f"Learning from {counted(len(drafts), 'document')}{choice}.")
-        said += (f"Warning: {warning}" for draft in drafts for warning in draft.document.warnings)
-        said += privacy_warnings([draft.document for draft in drafts])
-    return drafts, said
+    if fresh:
+        said.append(f"Learning from {len(fresh):,} of {counted(len(texts), 'document')}.")
+        said.append("They will be committed, so check that text from logs may be shared.")
+    for document in (draft.document for draft in fresh.values()):
+        said += (f"Warning: {warning}" for warning in document.warnings)
+        if kinds := private_details(document.text):
+            said.append(f"  {document.id} seems to hold {listed(kinds)}")
+    return list(fresh.values()), said
 
 
-def headed(heading: str, lines: Sequence[str]) -> list[str]:
+def headed(heading: str, lines: Sequence[object]) -> list[str]:
     """Sets the first of these lines under a heading, if there are any."""
-    shown = [f"  {one_line(line)}" for line in lines[:_MOST_LINES]]
+    shown = [f"  {one_line(str(line))}" for line in lines[:_MOST_LINES]]
     if rest := len(lines) - len(shown):
         shown.append(f"  and {rest:,} more")
     return shown and [heading, *shown]
@@ -196,8 +174,7 @@ def _of_fixture(fixture: Fixture, folder: FixtureFolder) -> Draft:
         "summaryLanguage": fixture.summary_language,
         "vars": as_written_in(folder.path, fixture.vars),
     }
-    document = replace(fixture, must_keep=(), must_not_contain=(), key_facts=())
-    return Draft(document, f"{posixpath.basename(fixture.id)}-learnt", file, header)
+    return Draft(without_facts(fixture), f"{posixpath.basename(fixture.id)}-learnt", file, header)
 
 
 def _read_all(
@@ -209,15 +186,18 @@ def _read_all(
     unread: list[Problem] = []
     # The config, prompts and fixture files are no documents, but a fixture stands for its own.
     planning = folder.planning
-    prompts = [planning.open_head(suite).reach([]).files for suite in folder.suites.values()]
-    own = {folder.root / path: list[Fixture]() for path in chain([planning.config_file], *prompts)}
+    prompts = (planning.open_head(suite).reach([]).files for suite in folder.suites.values())
+    own = {folder.root / path: list[Draft]() for path in chain([planning.config_file], *prompts)}
     for fixture in folder.fixtures:
-        own.setdefault(folder.root / fixture.path, []).append(fixture)
+        own.setdefault(folder.root / fixture.path, []).append(_of_fixture(fixture, folder))
     for path in map(Path, dict.fromkeys(paths)):
-        for file in _files_in(path) if path.is_dir() else [path]:
+        below = (
+            file for file in path.rglob("*") if not re.search(_HIDDEN, str(file.relative_to(path)))
+        )
+        for file in sorted(filter(Path.is_file, below)) if path.is_dir() else [path]:
             with collecting(refused if file == path else unread):
                 if file.resolve() in own and not (column and file == path):
-                    found += (_of_fixture(fixture, folder) for fixture in own[file.resolve()])
+                    found += own[file.resolve()]
                 elif is_export(file.name, column):
                     found += _rows(file, column)
                 else:
@@ -228,16 +208,6 @@ def _read_all(
         cause = "--column is for a CSV, TSV, XLSX or JSONL export, and none was read"
         raise MustkeepError("\n".join([*map(str, unread), cause]))
     return found, unread
-
-
-def _files_in(folder: Path) -> Iterator[Path]:
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith((".", "~$")) or path.name == "node_modules":
-            continue
-        if path.is_dir() and not path.is_symlink():
-            yield from _files_in(path)
-        elif path.is_file():
-            yield path
 
 
 def _rows(file: Path, column: str | None) -> list[Draft]:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +52,10 @@ class Draft:
         return replace(self, document=replace(self.document, language=language))
 
 
+def without_facts(fixture: Fixture) -> Fixture:
+    return replace(fixture, must_keep=(), must_not_contain=(), key_facts=())
+
+
 def read_draft(path: str) -> Draft:
     """Starts the draft of a file, or with "-" of standard input."""
     name, file = ("standard input", None) if path == "-" else (path, Path(path))
@@ -74,11 +78,9 @@ def fixture_text(file: Path | None, drafts: Sequence[Draft], advice: str) -> str
     """Gives a fixture file's text. With no file, it loads wherever it is saved."""
     records = [_record(draft, file) for draft in drafts]
     if file and file.name.lower().endswith(JSON_SUFFIXES):
-        return (
-            json.dumps(records if records[1:] else records[0], indent=2, ensure_ascii=False) + "\n"
-        )
-    fixtures = map("\n".join, map(_yaml_lines, records, drafts))
-    return advice + "\n---\n".join(fixtures) + "\n"
+        content = records if records[1:] else records[0]
+        return json.dumps(content, indent=2, ensure_ascii=False) + "\n"
+    return advice + "\n---\n".join(map(_yaml, records, drafts)) + "\n"
 
 
 def _record(draft: Draft, file: Path | None) -> dict[str, Any]:
@@ -97,20 +99,22 @@ def _record(draft: Draft, file: Path | None) -> dict[str, Any]:
     return {key: value for key, value in record.items() if value}
 
 
-def _yaml_lines(record: Mapping[str, Any], draft: Draft) -> Iterator[str]:
+def _yaml(record: Mapping[str, Any], draft: Draft) -> str:
+    """Writes the document's words above each fact, and the facts left out as comments."""
+    lines, proposals = [], chain(draft.must_keep, draft.must_not_contain)
     for key, value in record.items():
-        if key in ("mustKeep", "mustNotContain"):
-            yield f"{key}:"
-            proposals = draft.must_keep if key == "mustKeep" else draft.must_not_contain
-            for proposal, entry in zip(proposals, value, strict=True):
-                yield f"  # {shorten(one_line(proposal.evidence), _LONGEST_COMMENT)}"
-                yield f"  - {yaml_value(entry)}"
+        if isinstance(value, list):
+            lines.append(f"{key}:")
+            for entry in value:
+                evidence = shorten(one_line(next(proposals).evidence), _LONGEST_COMMENT)
+                lines += (f"  # {evidence}", f"  - {yaml_value(entry)}")
         else:
-            yield yaml_block(key, value) if key == "text" else f"{key}: {yaml_value(value)}"
+            lines.append(yaml_block(key, value) if key == "text" else f"{key}: {yaml_value(value)}")
         for heading, left_out in draft.left_out.items():
             if left_out and key == "mustKeep":
-                yield f"  # {heading}"
-                yield from (f"  # - {one_line(yaml_value(own.written))}" for own in left_out)
+                lines.append(f"  # {heading}")
+                lines += (f"  # - {one_line(yaml_value(own.written))}" for own in left_out)
+    return "\n".join(lines)
 
 
 def _source(folder: Path, document: Path) -> str | None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from grader.authoring.chooser import Summaries, choose_facts, grade_facts
 from grader.authoring.claims import count_of
@@ -28,42 +29,21 @@ def study(
 
     Raises MustkeepError if the asking was stopped. The cache then has the answers so far.
     """
+    drawn = [_drawn(plan, session) for plan in plans]
 
-    def work() -> tuple[list[Draft | Problem], list[str]]:
-        drawn = [_drawn(plan, session) for plan in plans]
+    def learn(position: int) -> Draft | Problem:
+        own = (series[position] for series in drawn)
+        summaries = [(series.case.fixture, sample) for series in own for sample in series.samples]
+        try:
+            session.meter.check_running()
+            return _with_facts(drafts[position], summaries, judge, session)
+        except (CallError, StopError) as error:
+            return Problem(drafts[position].document.id, str(error))
 
-        def learn(position: int) -> Draft | Problem:
-            draft = drafts[position]
-            summaries = [
-                (own[position].case.fixture, sample)
-                for own in drawn
-                for sample in own[position].samples
-            ]
-            try:
-                session.meter.check_running()
-                return _with_facts(draft, summaries, judge, session)
-            except (CallError, StopError) as error:
-                return Problem(draft.document.id, str(error))
-
-        results = session.map(learn, range(len(drafts)))
-        if stopped := session.meter.stopped:
-            raise MustkeepError(
-                f"{stopped}\nnothing was written; run it again to go on from the cache"
-            )
-        kept = {
-            draft.document.id for draft in results if isinstance(draft, Draft) and draft.must_keep
-        }
-        failures = (
-            failure
-            for plan, own in zip(plans, drawn, strict=True)
-            if kept and plan.sampling.gate != "report"
-            for failure in _failures(
-                plan, [series for series in own if series.case.fixture.id in kept]
-            )
-        )
-        return results, list(dict.fromkeys(failures))
-
-    return session.with_current_snapshots(work)
+    results = session.map(learn, range(len(drafts)))
+    if stopped := session.meter.stopped:
+        raise MustkeepError(f"{stopped}\nnothing was written; run it again to go on from the cache")
+    return results, list(dict.fromkeys(chain(*map(_failures, plans, drawn))))
 
 
 def _drawn(plan: SuitePlan, session: Session) -> list[Series]:
@@ -77,8 +57,11 @@ def _failures(plan: SuitePlan, drawn: Sequence[Series]) -> Iterator[str]:
     documents = [
         Document(id=series.case.fixture.id, facts=series.case.rows(), head_samples=series.samples)
         for series in drawn
+        if not any(sample.error for sample in series.samples)
     ]
-    suite = decide(plan.outline.model_copy(update={"documents": documents}))
+    if plan.sampling.gate == "report" or not documents:
+        return
+    suite = decide(plan.outline.replace(documents=documents))
     yield from (failure.message for failure in suite.failures if failure.document is None)
     for document in suite.documents:
         for row in document.facts:
@@ -105,11 +88,8 @@ _LONGEST_STEM = 80
 def write_fixtures(drafts: Sequence[Draft], folder: FixtureFolder) -> Iterator[str]:
     """Writes the drafts that have a fact, under names that nothing else has. Yields what to say."""
     taken = {"mustkeep", *(fixture.id.casefold() for fixture in folder.fixtures)}
-    place, factless = folder.root / folder.path, []
-    for draft in drafts:
-        if not draft.must_keep:
-            factless.append(draft.document.id)
-            continue
+    place = folder.root / folder.path
+    for draft in (draft for draft in drafts if draft.must_keep):
         stem = re.sub(r"[^\w-]+", "-", draft.stem)[:_LONGEST_STEM].strip("-") or "document"
         while stem.casefold() in taken or existing_twin(place / f"{stem}.yml"):
             stem += f"-{digest(draft.document.text)[:6]}"
@@ -122,5 +102,6 @@ def write_fixtures(drafts: Sequence[Draft], folder: FixtureFolder) -> Iterator[s
             for proposal, remark in draft.left_out[heading].items()
         ]
         yield from headed(heading, lines)
+    factless = [draft.document.id for draft in drafts if not draft.must_keep]
     hint = "" if folder.judge else " (a `judge` would add claims)"
     yield from headed(f"No fixture, since no fact was kept reliably{hint}:", factless)

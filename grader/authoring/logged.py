@@ -3,11 +3,10 @@
 import difflib
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import regex
 
@@ -19,6 +18,7 @@ from grader.code.search import Search
 from grader.config.documents import read_user_document
 from grader.config.formats import read_json
 from grader.config.nodes import Builder
+from grader.config.text import text_or_nothing
 from grader.core.errors import InputError
 from grader.core.request import Composition, ModelSpec, Part, Request
 from grader.core.text import listed, shorten
@@ -38,29 +38,30 @@ _MARK = rf"({DOCUMENT}|\ue000[^\ue001]*\ue001)"
 Sent = Sequence[tuple[str, str]]  # each message's role and text
 
 
-class Logged(NamedTuple):
-    offer: Offer
-    model: ModelSpec
-    difference: list[str]  # between the log and the offer's own rendering
-
-
-def find_logged(search: Search, file: str) -> Logged:
+def find_logged(search: Search, file: str) -> tuple[Offer, ModelSpec, list[str]]:
+    """Also gives the lines in which the offer's own rendering differs from the log."""
     request = _read(file)
     sent = [(text.role, text.text) for text in texts_of(request) if text.text.strip()]
-    texts, files = _holders(search, sent, Path(file).resolve())
-    found: list[Offer] = []
+    phrases = [phrase for _, text in sent for phrase in _phrases(text)]
+    log = Path(file).resolve()
+    files = [path for path in search.containing(phrases) if search.root / path != log][:_MOST_FILES]
+    texts = _sharing(phrases, _texts(search, files, phrases, sent[-1][1]))
+    best: Offer | None = None
+    merit: tuple[float, ...] = (0,)
     for reference in itertools.islice(dict.fromkeys(_references(search, texts, sent)), _MOST_TRIED):
         with suppress(InputError):
             prompt = load_prompt(search.tree, reference)
-            found += (Offer(reference, prompt, binding) for binding in _bindings(prompt, sent))
-            if any(_merit(offer.binding, sent)[0] for offer in found):
-                break
-    if not found or max(_merit(offer.binding, sent)[1] for offer in found) <= 0:
+            for binding in _bindings(prompt, sent):
+                if (own := _merit(binding, sent)) > merit and own[1] > 0:
+                    best, merit = Offer(reference, prompt, binding), own
+        if merit[0]:
+            break
+    if not best:
         where = f"no prompt can be read in {listed(files)}" if files else "it is in no file here"
         advice = "if your application builds it as it runs, test it with a `command` suite"
         raise InputError.at(file, f"its text was sought, but {where}; {advice}")
-    offer, difference = _filled(max(found, key=lambda offer: _merit(offer.binding, sent)), sent)
-    return Logged(offer, _model(request, file), difference)
+    offer, difference = _filled(best, sent)
+    return offer, _model(request, file), difference
 
 
 def _read(file: str) -> Request:
@@ -89,35 +90,34 @@ def _phrases(text: str) -> list[str]:
     return [*found[:_PHRASES_AT_EACH_END], *found[_PHRASES_AT_EACH_END:][-_PHRASES_AT_EACH_END:]]
 
 
-def _holders(search: Search, sent: Sent, log: Path) -> tuple[list[JudgedText], list[str]]:
-    """Gives the texts that share most with the messages, and the files that share anything."""
-    phrases = [phrase for _, text in sent for phrase in _phrases(text)]
-    files = [path for path in search.containing(phrases) if search.root / path != log]
-    texts: list[JudgedText] = []
-    for path in files[:_MOST_FILES]:
-        with suppress(InputError):
-            source = search.read(path)
-            if source.strip() in sent[-1][1] and 2 * len(source) > len(sent[-1][1]):
-                continue  # the document itself
+def _texts(
+    search: Search, files: Sequence[str], phrases: Sequence[str], last: str
+) -> Iterator[JudgedText]:
+    """Yields the files' texts, but not the document, which makes up most of the last message."""
+    for path in files:
+        source = text_or_nothing(search.tree, path)
+        if source and not (source.strip() in last and 2 * len(source) > len(last)):
             first = next((phrase for phrase in phrases if phrase in source), "")
-            texts += [*search.texts(path), *search.texts(path, first)] or [
-                whole_file(search.tree, path)
-            ]
+            found = search.texts(path) + search.texts(path, first)
+            yield from found or [whole_file(search.tree, path)]
+
+
+def _sharing(phrases: Sequence[str], texts: Iterable[JudgedText]) -> list[JudgedText]:
+    """Lists the texts that have any of the phrases, those with the most first."""
     shared = {text: sum(phrase in text.text for phrase in phrases) for text in texts}
-    return sorted(filter(shared.get, shared), key=lambda text: -shared[text]), files[:_MOST_FILES]
+    return sorted(filter(shared.get, shared), key=lambda text: -shared[text])
 
 
 def _references(search: Search, texts: Sequence[JudgedText], sent: Sent) -> Iterator[str]:
     """Yields the ways to send the best texts, and then the best text for each message."""
     for text in texts[:3]:
         yield from (name for name, _ in itertools.islice(references(search, text, texts), 6))
-    parts = []
-    for role, message in sent:
-        phrases = _phrases(message)
-        own = (text for text in texts if not text.is_request)
-        shared = {text: sum(phrase in text.text for phrase in phrases) for text in own}
-        if any(shared.values()):
-            parts.append(Part(role, max(shared, key=shared.__getitem__).reference))
+    plain = [text for text in texts if not text.is_request]
+    parts = [
+        Part(role, text.reference)
+        for role, message in sent
+        for text in _sharing(_phrases(message), plain)[:1]
+    ]
     yield from (Composition(some) for some in (parts, parts[:-1]) if some)
 
 
@@ -164,15 +164,12 @@ def _values(binding: Binding, sent: Sent) -> dict[str, str] | None:
 def _filled(offer: Offer, sent: Sent) -> tuple[Offer, list[str]]:
     """Gives the offer the log's values that are not private, and says how the two differ."""
     binding, logged = offer.binding, _values(offer.binding, sent) or {}
-    document = logged.get(DOCUMENT, "<the document>")
+    document, hole = logged.get(DOCUMENT, "<the document>"), binding.hole or SEPARATE
     found = {name: logged[_mark(name)] for name in binding.guessed if _mark(name) in logged}
-    guesses = {name: guess(name) for name in binding.guessed}
-    own = offer.prompt.render(
-        document, {**binding.variables, **guesses, **found}, binding.hole or SEPARATE
-    )
     public = {name: value for name, value in found.items() if not _is_private(value, document)}
-    variables = {**binding.variables, **guesses, **public}
-    messages = offer.prompt.render(DOCUMENT, variables, binding.hole or SEPARATE)
+    variables = {**binding.variables, **{name: guess(name) for name in binding.guessed}, **public}
+    own = offer.prompt.render(document, variables | found, hole)
+    messages = offer.prompt.render(DOCUMENT, variables, hole)
     binding = Binding(binding.hole, variables, binding.guessed - public.keys(), messages)
     difference = _difference([(message.role, message.content) for message in own], sent)
     return offer._replace(binding=binding), difference

@@ -1,14 +1,13 @@
 """Brings learnt facts up to date with today's prompt, and leaves all else in their files alone."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 
 import yaml
 
 from grader.authoring.article import ProposedFact, distinctly_labelled
 from grader.authoring.documents import FixtureFolder
-from grader.authoring.drafts import Draft
+from grader.authoring.drafts import Draft, without_facts
 from grader.config.document_sets import identity
 from grader.config.editing import Editor, child, descendants
 from grader.config.formats import TABLE_SUFFIXES
@@ -26,7 +25,7 @@ def known_drafts(folder: FixtureFolder) -> list[Draft]:
     """Gives a draft of each fixture that lists facts to keep, in a file that can be edited."""
     fixtures = {(fixture.path, fixture.id): fixture for fixture in folder.fixtures}
     return [
-        Draft(replace(fixture, must_keep=(), must_not_contain=(), key_facts=()), "", known=own)
+        Draft(without_facts(fixture), "", known=own)
         for fixture in fixtures.values()
         if (own := [fact for fact in fixture.must_keep if not fact.config_path])
         and not fixture.path.lower().endswith((*TABLE_SUFFIXES, ".py"))
@@ -63,29 +62,19 @@ def update_fixtures(drafts: Sequence[Draft], folder: FixtureFolder) -> list[str]
 
 
 def _new_facts(draft: Draft, staying: Sequence[Fact]) -> Iterator[ProposedFact]:
-    """Leaves out what a fact guards already. No two wordings of a claim can be compared."""
-    taken = {position for fact in staying for position in _place(fact, draft.document)}
-    has_claims = any(isinstance(fact, ClaimFact) for fact in staying)
-
-    def is_new(proposal: ProposedFact) -> bool:
-        fact = proposal.fact
-        is_known = (
-            has_claims if isinstance(fact, ClaimFact) else taken & _place(fact, draft.document)
-        )
-        return not is_known and all(fact.sought() != other.sought() for other in staying)
-
+    """Leaves out what a fact guards already."""
+    taken = {mark for fact in staying for mark in _marks(fact, draft.document)}
+    new = (own for own in draft.must_keep if taken.isdisjoint(_marks(own.fact, draft.document)))
     room = max(0, MOST_FACTS - sum(fact.learnt for fact in staying))
-    new = islice(filter(is_new, draft.must_keep), room)
-    return distinctly_labelled(new, (fact.label for fact in staying))
+    return distinctly_labelled(islice(new, room), (fact.label for fact in staying))
 
 
-def _place(fact: Fact, document: Fixture) -> set[int]:
-    span = (
-        None
-        if isinstance(fact, ClaimFact)
-        else match_fact(document.text, fact, document.language).span
-    )
-    return set(range(*span)) if span else set()
+def _marks(fact: Fact, document: Fixture) -> list[object]:
+    """Gives what it seeks, and its characters in the document. Claims cannot be told apart."""
+    if isinstance(fact, ClaimFact):
+        return [fact.kind]
+    span = match_fact(document.text, fact, document.language).span
+    return [fact.sought(), *range(*span or (0, 0))]
 
 
 def _edit(

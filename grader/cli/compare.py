@@ -1,6 +1,5 @@
 """`compare` and `run`: the main job."""
 
-import dataclasses
 import functools
 import os
 import sys
@@ -12,9 +11,9 @@ import click
 
 from grader.cli.flags import (
     REPORT_FILES,
+    opened,
     report_flags,
     settings_flags,
-    settings_from,
     stacked,
 )
 from grader.core.progress import Progress
@@ -23,9 +22,7 @@ from grader.core.settings import FLAGS
 from grader.plan.rules import Mode
 from grader.report.files import require_writable, write_reports
 from grader.report.terminal import render_terminal
-from grader.revisions.pair import open_revisions
 from grader.run import evaluate
-from grader.sample.cache import default_folder
 
 evaluation_flags = stacked(
     click.option("--head", metavar="REV", help="The revision to test, if not the work tree."),
@@ -58,12 +55,9 @@ def show_report(report: Report, flags: Mapping[str, Any]) -> None:
 
 
 def evaluate_and_exit(flags: Mapping[str, Any], mode: Mode = "compare") -> NoReturn:
-    settings = settings_from(flags)
-    revisions = open_revisions(Path.cwd(), flags.get("base"), flags["head"])
     files = [flags[name] for name in REPORT_FILES if flags[name]]
+    settings, revisions = opened(flags, *files, flags["history"])
     require_writable(files)
-    outputs = filter(None, [*files, flags["history"], settings.cache_dir or default_folder()])
-    revisions = dataclasses.replace(revisions, outputs=tuple(outputs))
     documents, facts = flags["document"], flags["fact"]
     partial = Partial(documents=documents, facts=facts) if documents or facts else None
     run = functools.partial(evaluate, settings, revisions, Progress(), mode, partial=partial)

@@ -1,18 +1,14 @@
 """`doctor`: the command that proves the guard."""
 
-import dataclasses
 import sys
 from collections.abc import Mapping, Sequence
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import click
 
 from grader.authoring.doctor import Finding, diagnose
-from grader.cli.flags import say, settings_flags, settings_from
-from grader.revisions.pair import open_revisions
-from grader.sample.cache import default_folder
+from grader.cli.flags import SUITE_FLAGS, opened, say, settings_flags
 
 _MARKS = {"fault": "✗", "doubt": "?", "step": "!", "note": "-", "proof": "✓"}  # the gravest first
 _VERDICTS = ("protected", "not protected", "could not tell")  # by exit code
@@ -21,10 +17,7 @@ _MOST_SHOWN = 6
 
 @click.command("doctor")
 @click.option("--no-model", is_flag=True, help="Ask no model, even where there is a key.")
-@settings_flags(
-    *("config", "prompt", "fixtures", "document_var", "model", "judge", "base_url"),
-    *("judge_base_url", "cache_dir", "timeout"),
-)
+@settings_flags(*SUITE_FLAGS, "judge", "base_url", "judge_base_url", "cache_dir", "timeout")
 def doctor_command(no_model: bool, **flags: Any) -> None:
     """Prove that each suite would catch a harmful edit.
 
@@ -32,9 +25,7 @@ def doctor_command(no_model: bool, **flags: Any) -> None:
     key, it also plants a harmful edit in memory, and sees the gate go red on up to three documents.
     Exits 0 if all is protected, 1 if something is not, and 2 if it could not tell.
     """
-    settings, revisions = settings_from(flags), open_revisions(Path.cwd())
-    revisions = dataclasses.replace(revisions, outputs=(settings.cache_dir or default_folder(),))
-    diagnosis = diagnose(settings, revisions, with_model=not no_model)
+    diagnosis = diagnose(*opened(flags), with_model=not no_model)
     show_findings(diagnosis)
     sys.exit(conclude(diagnosis))
 

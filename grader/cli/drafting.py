@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import click
@@ -21,7 +21,7 @@ from grader.authoring.drafts import (
 from grader.authoring.learn import study, write_fixtures
 from grader.authoring.places import destinations, existing_twin
 from grader.authoring.update import known_drafts, update_fixtures
-from grader.cli.flags import say, settings_flags, settings_from, warn
+from grader.cli.flags import column_flag, opened, say, settings_flags, settings_from, warn
 from grader.cli.judging import judging
 from grader.config import record
 from grader.config.nodes import Builder
@@ -34,8 +34,6 @@ from grader.core.settings import FLAGS
 from grader.core.text import counted, listed
 from grader.matching.language import language_warning
 from grader.report.layout import money
-from grader.revisions.pair import open_revisions
-from grader.sample.cache import default_folder
 from grader.sample.estimate import estimate
 from grader.sample.session import Session
 
@@ -47,7 +45,7 @@ _MANY_SUMMARIES = 1000
 @click.command("learn")
 @click.argument("paths", metavar="PATH...", nargs=-1)
 @click.option("--update", is_flag=True, help="Bring the fixtures' learnt facts up to date.")
-@click.option("--column", metavar="NAME", help="The column of an export that holds the documents.")
+@column_flag
 @click.option(
     "--limit",
     metavar="N",
@@ -74,15 +72,15 @@ def learn_command(
     """
     if not (paths or update):
         raise click.UsageError("name the documents, or pass --update")
-    settings, revisions = settings_from(flags), open_revisions(Path.cwd())
-    revisions = replace(revisions, outputs=(settings.cache_dir or default_folder(),))
+    settings, revisions = opened(flags)
     folder = open_folder(settings, revisions, suite)
     drafts, said = gather(paths, column, limit, folder) if paths else ([], [])
     drafts += known_drafts(folder) if update else ()
-    say(*said or ([] if drafts else ["No fixture has facts to update."]))
     if not drafts:
+        say(*said or ["No fixture has facts to update."])
         return
-    plans = folder.plans([draft.document for draft in drafts])
+    say(*said)
+    plans, untried = folder.plans([draft.document for draft in drafts])
     with judging(settings, revisions) as session:
         cost = estimate(plans, session, every_sample=True)
         say(_cost_line(cost))
@@ -92,7 +90,8 @@ def learn_command(
             return
         if cost.summaries > _MANY_SUMMARIES and not limit and sys.stdin.isatty():
             click.confirm("--limit would take fewer. Go on?", abort=True)
-        results, failures = study(drafts, plans, folder.judge, session)
+        work = partial(study, drafts, plans, folder.judge, session)
+        results, failures = session.with_current_snapshots(work)
     drafts = [result for result in results if isinstance(result, Draft)]
     if known := [draft for draft in drafts if draft.known]:
         say(*update_fixtures(known, folder))
@@ -101,11 +100,9 @@ def learn_command(
         say(line)
     if has_facts := any(draft.must_keep for draft in drafts):
         say(*headed("The first run may fail on the config's own facts and metrics:", failures))
-        if untried := listed(dict.fromkeys(folder.untried()), most=10):
-            say(f"The first run may fail on what was not tried here: {untried}.")
-        has_example = any(fixture.id == "example" for fixture in folder.fixtures)
-        example = " the example fixture and" if has_example else ""
-        say(f"Next: delete{example} the facts that do not matter, try mustkeep run, and commit.")
+        if names := listed(dict.fromkeys(untried), most=10):
+            say(f"The first run may fail on what was not tried here: {names}.")
+        say("Next: delete any example or fact that does not matter, try mustkeep run, and commit.")
     if problems := [result for result in results if isinstance(result, Problem)]:
         raise InputError(problems)
     if not (has_facts or folder.fixtures):
@@ -154,14 +151,8 @@ def suggest_command(
                 drafts = [
                     _suggested(read_draft(name).in_language(language), session) for name in names
                 ]
-                if drafts[1:]:  # each needs a name, which is its path where stems are alike
-                    is_plain = len({draft.stem for draft in drafts}) == len(drafts)
-                    drafts = [
-                        replace(
-                            draft, header={"name": draft.stem if is_plain else draft.document.id}
-                        )
-                        for draft in drafts
-                    ]
+                if drafts[1:]:
+                    drafts = [replace(own, header={"name": own.document.id}) for own in drafts]
                 if file:
                     say(write_drafts(file, drafts, SUGGESTED))
                 else:

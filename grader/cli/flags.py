@@ -2,14 +2,18 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from grader.core.settings import FLAGS, Settings, hyphenated
 from grader.core.text import for_log
 from grader.models.meter import time_limit
+
+if TYPE_CHECKING:
+    from grader.revisions.pair import Revisions
 
 
 def say(*lines: str, err: bool = False) -> None:
@@ -71,11 +75,26 @@ def settings_from(flags: Mapping[str, object]) -> Settings:
     return settings
 
 
+def opened(flags: Mapping[str, Any], *outputs: Path | None) -> tuple[Settings, "Revisions"]:
+    """Gives the settings and revisions that the flags name. `outputs` count as no edit."""
+    from grader.revisions.pair import open_revisions
+    from grader.sample.cache import default_folder
+
+    settings = settings_from(flags)
+    revisions = open_revisions(Path.cwd(), flags.get("base"), flags.get("head"))
+    written = filter(None, [*outputs, settings.cache_dir or default_folder()])
+    return settings, replace(revisions, outputs=tuple(written))
+
+
 report_flags = stacked(
     *(
         click.option(f"--{name}", type=FILE, help=f"Write {what} here.")
         for name, what in REPORT_FILES.items()
     )
+)
+SUITE_FLAGS = ("config", "prompt", "fixtures", "document_var", "model")
+column_flag = click.option(
+    "--column", metavar="NAME", help="The column of an export that holds the documents."
 )
 suite_flag = click.option("--suite", metavar="ID", help="Only this suite.")
 document_flag = click.option("--document", metavar="ID", help="Only this document.")

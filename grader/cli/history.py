@@ -7,7 +7,14 @@ from typing import Any
 import click
 
 from grader.authoring.learnt import with_learnt_facts
-from grader.cli.flags import document_flag, say, settings_flags, settings_from, suite_flag
+from grader.cli.flags import (
+    SUITE_FLAGS,
+    document_flag,
+    opened,
+    say,
+    settings_flags,
+    suite_flag,
+)
 from grader.core.errors import InputError, MustkeepError
 from grader.core.results import Partial
 from grader.core.text import listed, require_known
@@ -17,7 +24,7 @@ from grader.history.records import Parsed, all_series, parse
 from grader.history.storage import DEFAULT_BRANCH, HistoryFile, read_branch
 from grader.plan.plan import Plan, head_suites
 from grader.revisions.git import Git
-from grader.revisions.pair import open_revisions, require_commit
+from grader.revisions.pair import require_commit
 from grader.run import SOURCES, plan_run
 from grader.sample.session import Session
 
@@ -66,7 +73,7 @@ def _from_branch(branch: str) -> Parsed:
 @document_flag
 @suite_flag
 @settings_flags(
-    *("config", "prompt", "fixtures", "document_var", "model", "temperature", "judge", "samples"),
+    *(*SUITE_FLAGS, "temperature", "judge", "samples"),
     *("max_samples", "base_url", "judge_base_url", "concurrency", "cache_dir", "no_cache"),
     *("max_requests", "timeout", "target_command", "allow_commands", "record", "watch"),
 )
@@ -75,7 +82,7 @@ def bisect_command(fact: str, good: str, bad: str, document: str | None, **flags
 
     Every version is graded with today's fixtures and judge. The checkout is never changed.
     """
-    settings, revisions = settings_from(flags), open_revisions(Path.cwd(), None, None)
+    settings, revisions = opened(flags)
     if (git := revisions.git) is None:
         raise MustkeepError(f"{Path.cwd()} is not in a git repository, so it has no commits")
     span = require_commit(git, good), require_commit(git, bad)

@@ -1,18 +1,16 @@
 """`mustkeep rank`: which model or prompt can take the place of today's, and at what price."""
 
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
 
-from grader.cli.flags import FILE, settings_flags, settings_from, suite_flag
+from grader.cli.flags import FILE, opened, settings_flags, suite_flag
 from grader.core.errors import MustkeepError
 from grader.core.paths import write_files
 from grader.rank import contenders, dry_run, rank, todays_suites
 from grader.report.files import require_writable
 from grader.report.ranking import render_ranking, render_ranking_page
-from grader.revisions.pair import open_revisions
 from grader.sample.session import Session
 
 
@@ -37,7 +35,7 @@ def rank_command(models: tuple[str, ...], prompts: tuple[str, ...], **flags: Any
         raise MustkeepError("--model and --prompt cannot be empty")
     if not (models or prompts):
         raise MustkeepError("name what to try beside today's, with --model or --prompt")
-    settings, revisions = settings_from(flags), open_revisions(Path.cwd())
+    settings, revisions = opened(flags)
     require_writable(filter(None, [flags["json"], flags["html"]]))
     today = todays_suites(settings, revisions, flags["suite"])
     others = contenders(today, prompts, models, revisions)

@@ -13,7 +13,17 @@ from grader.authoring.init import Scaffold, SetUp
 from grader.authoring.inspection import inspect_suites, previews
 from grader.authoring.promptfoo.conversion import Conversion
 from grader.cli.doctor import conclude, show_findings
-from grader.cli.flags import document_flag, say, settings_flags, settings_from, suite_flag, warn
+from grader.cli.flags import (
+    SUITE_FLAGS,
+    column_flag,
+    document_flag,
+    opened,
+    say,
+    settings_flags,
+    settings_from,
+    suite_flag,
+    warn,
+)
 from grader.config.schema import schema_text
 from grader.config.suites import find_config
 from grader.core.errors import InputError
@@ -28,7 +38,7 @@ from grader.revisions.pair import Revisions, open_revisions
 
 @click.command("init")
 @click.argument("documents", nargs=-1)
-@click.option("--column", metavar="NAME", help="The column of an export that holds the documents.")
+@column_flag
 @click.option("--request", metavar="FILE", help="One logged request body, to find the prompt by.")
 @click.option("--prompt", metavar="PATH", help="The prompt file, a glob or FILE#NAME to use.")
 @click.option("--model", metavar="NAME", help="The model that summarises, if the code names none.")
@@ -44,7 +54,7 @@ def init_command(
     """
     if request and flags["prompt"]:
         raise click.UsageError("give --request or --prompt, not both")
-    settings, revisions = settings_from(flags), open_revisions(Path.cwd())
+    settings, revisions = opened(flags)
     scaffold = SetUp(revisions, _ask)
     scaffold.plan(settings, [DocumentSet(path, column) for path in documents], request)
     _write(scaffold, revisions)
@@ -89,7 +99,7 @@ def import_command(config: str) -> None:
 
 @click.command("lint")
 @click.argument("paths", nargs=-1)
-@settings_flags("config", "prompt", "fixtures", "document_var", "model", "judge")
+@settings_flags(*SUITE_FLAGS, "judge")
 def lint_command(paths: tuple[str, ...], **flags: Any) -> None:
     """Check the config, prompts and facts, with no key.
 
@@ -115,8 +125,8 @@ def _counts(**counts: int) -> str:
 @document_flag
 @click.option("--json", "as_json", is_flag=True, help="Print the requests as JSON.")
 @settings_flags(
-    *("config", "prompt", "fixtures", "document_var", "model", "temperature"),
-    *("target_command", "allow_commands", "record", "base_url", "cache_dir"),
+    *SUITE_FLAGS,
+    *("temperature", "target_command", "allow_commands", "record", "base_url", "cache_dir"),
 )
 def show_command(suite: str | None, document: str | None, as_json: bool, **flags: Any) -> None:
     """Print the requests that would be sent, with no key.
@@ -125,7 +135,7 @@ def show_command(suite: str | None, document: str | None, as_json: bool, **flags
     the document, and the lines of the prompt that are not covered. A recorded program is started,
     and its calls are answered from the cache alone.
     """
-    requests, unshown = previews(settings_from(flags), open_revisions(Path.cwd()), suite, document)
+    requests, unshown = previews(*opened(flags), suite, document)
     warn(unshown)
     if as_json:
         click.echo(json.dumps({"version": 1, "requests": requests}, indent=2))

@@ -2,22 +2,22 @@
 
 import functools
 import itertools
-import os
 import posixpath
 import re
 import stat
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
 from grader.code import likeness
 from grader.code.finding import LARGEST_BYTES, JudgedText, texts_in
 from grader.code.naming import names_prompt
 from grader.code.places import may_hold_prompt
-from grader.config.text import read_text, text_or_nothing
+from grader.config.text import text_or_nothing
 from grader.core import paths
 from grader.core.errors import InputError
 from grader.core.paths import is_source_file
 from grader.core.request import places
+from grader.prompts.settings import merged
 from grader.prompts.template import words_of
 from grader.revisions.git import Git, GitError
 from grader.revisions.pair import Revisions
@@ -60,21 +60,21 @@ class Search:
         self.texts = functools.cache(functools.partial(texts_in, self.tree))
         self.mentions = functools.cache(self._mentions)
 
-    def read(self, path: str) -> str:
-        return read_text(self.tree, path)
-
     def likely_texts(self) -> tuple[list[JudgedText], int]:
         """Gives the texts of the likeliest files, and the number of files that a bound left out."""
         promise = {path: _promise(path, content) for path, content in self._contents()}
-        pending, texts, work = sorted(promise, key=promise.__getitem__), list[JudgedText](), 0
+        pending, texts, work = (
+            sorted(sorted(promise), key=promise.__getitem__),
+            list[JudgedText](),
+            0,
+        )
         while pending and work < _MOST_WORK:
             path = pending.pop()
-            with suppress(InputError):
-                content = self.read(path)
-                work += len(content) // _CHEAPER
-                if likeness.has_cue(path, content):
-                    texts += self.texts(path)
-                    work += len(content) + _IMPORTS_WORK if is_source_file(path) else _DATA_WORK
+            content = text_or_nothing(self.tree, path)
+            work += len(content) // _CHEAPER
+            if likeness.has_cue(path, content):
+                texts += self.texts(path)
+                work += len(content) + _IMPORTS_WORK if is_source_file(path) else _DATA_WORK
         return texts, len(pending)
 
     def only_model(self) -> str | None:
@@ -88,21 +88,16 @@ class Search:
 
     def _contents(self) -> Iterator[tuple[str, bytes]]:
         """Yields each file in lower case, straight from the disk, as there may be very many."""
-        revisions = self._revisions
-        listed: Iterable[str] = (
-            sorted({*revisions.git.fields("ls-files", "-zco", "--exclude-standard")})
-            if revisions.git
-            else self.tree.below("")
+        git, folder = self._revisions.git, self._revisions.folder
+        listed = (
+            git.fields("ls-files", "-zco", "--exclude-standard") if git else self.tree.below("")
         )
         for path in listed:
-            inner = path[len(revisions.folder) :]
-            if paths.matches(revisions.folder, path) and may_hold_prompt(inner):
-                file = os.path.join(revisions.root, path)
+            if paths.matches(folder, path) and may_hold_prompt(path[len(folder) :]):
                 with suppress(OSError):
-                    status = os.lstat(file)
+                    status = (file := self.root / path).lstat()
                     if stat.S_ISREG(status.st_mode) and status.st_size <= LARGEST_BYTES:
-                        with open(file, "rb", buffering=0) as opened:
-                            yield path, opened.read().lower()
+                        yield path, file.read_bytes().lower()
 
     def containing(self, phrases: Collection[str]) -> list[str]:
         """Lists the files of any kind that have one of the phrases, the likeliest first."""
@@ -175,10 +170,9 @@ class Search:
         """Finds the literal values that the code which uses a prompt gives to these holes."""
         from grader.code.callers import literal_arguments
 
-        found: dict[str, object] = {}
-        for place in places(reference):
-            found |= literal_arguments(self.tree, place, holes, self._users)
-        return found
+        return merged(
+            literal_arguments(self.tree, at, holes, self._users) for at in places(reference)
+        )
 
 
 def _stem(path: str) -> str:

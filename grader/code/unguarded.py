@@ -47,16 +47,11 @@ def find_unguarded(suites: Sequence[SuitePlan], contexts: Sequence[Planning]) ->
         folder = _config_folder(revisions.base or revisions.head, path)
         if owner := strictest if folder is None else by_folder.get(folder):
             files[owner.config_file].append(path)
-    parts = {
-        context.config_file: _in_files(files[context.config_file], suites, context)
-        for context in compared
-    }
-    if len(parts) == 1:
-        return parts[strictest.config_file]
-    found = parts.values()
+    parts = {own.config_file: _in_files(files[own.config_file], suites, own) for own in compared}
+    found, heading = parts.values(), "# {}\n" if len(parts) > 1 else ""
     return Unguarded(
         [place for part in found for place in part.places],
-        "".join(f"# {file}\n{part.config}" for file, part in parts.items() if part.config),
+        "".join(heading.format(file) + part.config for file, part in parts.items() if part.config),
         [path for part in found for path in part.unread],
         any(part.blocks for part in found),
         "".join(part.fingerprint for part in found),
