@@ -18,7 +18,7 @@ from pydantic.alias_generators import to_camel
 
 from grader.config.nodes import Builder, Node, duplicate, quoted
 from grader.core.text import closest, fold, suggestion
-from grader.matching.json_parts import check_path
+from grader.matching.json_parts import compiled_path
 from grader.matching.vocabulary import word_file
 
 # Keys for editors, for remarks and for YAML anchors.
@@ -290,7 +290,7 @@ def language_tag(node: Node) -> str:
 
 
 def _json_path(node: Node) -> str:
-    check_path(path := text(node))
+    compiled_path(path := text(node))
     return path
 
 

@@ -2,7 +2,7 @@
 
 import re
 from calendar import monthrange
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise
@@ -31,12 +31,9 @@ def read_clock(tokens: Tokens, index: int) -> tuple[str, int] | None:
     if not found:
         return None
     end = tokens.after(found.end())
-    needs_word = found.lastgroup in ("bare", "military")
-    if needs_word and language.clock_openers.isdisjoint(tokens.words[max(0, index - 3) : end + 5]):
-        return None
     word = language.clock_words.at(tokens, end) or _led_word(tokens, index, end)
     half, end = word or (_shared_half(tokens, end), end)
-    if needs_word and not half:
+    if found.lastgroup in ("bare", "military") and not half:
         return None
     hour = int(found["hour"])
     minute = 30 if found["half"] else int("".join(found.groups("")[1:]) or 0)
@@ -96,7 +93,6 @@ def clocks(tokens: Tokens, places: range) -> Iterator[tuple[str, int, int]]:
 _PARTS_OF_YEAR = {"quarter": 4, "half": 2}
 _ROMAN = {"I": 1, "II": 2, "III": 3, "IV": 4}
 _LAST = -1
-_NOUN_WITHIN = 10  # tokens from "first" to the "half" of "first and the second half"
 _MARKS = frozenset(",-/.'():")
 _MARK = re.compile(
     r"""(?P<spaced_dash>(?<=[ ])-[ ]) | (?P<dash>[-/]|(?<![ ])\.\S) | (?P<comma>,)
@@ -183,19 +179,16 @@ class PartReader:
         if kind and (found := tokens.match(_LETTERED, index)):
             end = tokens.after(found.end())
             parts = _numbered(kind, int(found[1] or found[2]), index, end)
-            return (
-                [*parts, DatePart("year", full_year(int(found[3])), index, end)]
-                if parts and found[3]
-                else parts
-            )
+            if parts and found[3]:
+                parts.append(DatePart("year", full_year(int(found[3])), index, end))
+            return parts
         if quarter := language.quarters.at(tokens, index):
             return [DatePart("quarter", quarter[0], index, quarter[1])]
         if words[index] in _MARKS and (mark := tokens.match(_MARK, index)):
             return [DatePart(str(mark.lastgroup), 0, index, end)]
         if month := self._month(index):
             return [month]
-        has_noun = not language.period_openers.isdisjoint(words[index : index + _NOUN_WITHIN])
-        if has_noun and (parts := self._part_of_year(index)):
+        if parts := self._part_of_year(index):
             return parts
         if part := self._ordinal(index) or self._count(index):
             return [part]
@@ -295,11 +288,7 @@ class PartReader:
         if not kind and words[after] in language.conjunctions | language.range_words:
             other, end = self._rank(self._past_link(after + 1))
             kind, end = self._period_noun(end)[0] if other else "", after
-        return (
-            _numbered(kind, _PARTS_OF_YEAR[kind] if rank == _LAST else rank, index, end)
-            if kind
-            else []
-        )
+        return _numbered(kind, rank, index, end) if kind else []
 
     def _rank(self, index: int) -> tuple[int, int]:
         """Returns the rank that starts at a token, or else 0, and the token after it."""
@@ -324,7 +313,9 @@ class PartReader:
 
 
 def _numbered(kind: str, rank: int, first: int, end: int) -> list[DatePart]:
-    return [DatePart(kind, rank, first, end)] if 1 <= rank <= _PARTS_OF_YEAR[kind] else []
+    count = _PARTS_OF_YEAR[kind]
+    rank = count if rank == _LAST else rank
+    return [DatePart(kind, rank, first, end)] if 1 <= rank <= count else []
 
 
 # The long patterns are kept as text, so that only a run that meets such a date compiles them.
@@ -338,9 +329,9 @@ _NUMERIC = r"""(?x)(?=\d)(?<![.$€£])(?<!\d,)(?<!WORD)(?:(?<!/)|(?=\d{4}-))(?:
       (?P<first>\d\d?) [ ]?(?P<mark>[-/.])[ ]? (?P<second>\d\d?) [ ]?(?P=mark)
       (?:[ ]?(?P<year>[12]\d{3})|(?P<short_year>\d\d))
       # 2027-09 or 2026/27
-    | (?P<leading_year>(?:1[5-9]|2[01])\d\d) [-/] (?P<month_or_year>\d\d?)
+    | (?P<two_years>(?:1[5-9]|2[01])\d\d [-/] \d\d?)
       # 9/2027
-    | (?P<month>\d\d?(?=/)|\d\d(?=[-.])) [-/.] (?P<trailing_year>(?:19|20)\d\d)
+    | (?:\d\d?/|\d\d[-.]) (?:19|20)\d\d
     )(?!WORD|%|[.,]\d|/(?!\d{4}-)\d)""".replace("WORD", rf"[^\W{UNSPACED}]")
 # What each of those holds. It is far quicker to seek, and most texts have none.
 _NUMERIC_HINT = re.compile(r"[0-9](?:\d{3} ?[-/. ] ?\d| ?[-/.] ?(?:\d{4}|\d\d? ?[-/.] ?\d))")
@@ -371,8 +362,7 @@ def within(period: Period, wider: Period) -> bool:
     """Says whether a period is another, or a part of it."""
     if period.year != wider.year or wider.day not in (None, period.day):
         return False
-    months, wider_months = _months(period), _months(wider)
-    return months[0] in wider_months and months[-1] in wider_months
+    return set(_months(period)).issubset(_months(wider))
 
 
 def _months(period: Period) -> range:
@@ -390,11 +380,11 @@ def scan_dates(tokens: Tokens, numbers: list[Number]) -> list[Date]:
     return sorted([*numeric, *_worded_dates(parts, tokens)], key=lambda date: date.first)
 
 
-def _days(*candidates: tuple[int, int, int]) -> list[Period]:
+def _days(*candidates: Iterable[int | str]) -> list[Period]:
     """Returns those that the calendar has. Without a year, 29 February is a day."""
     return [
         Period(year, month, day)
-        for year, month, day in dict.fromkeys(candidates)
+        for year, month, day in dict.fromkeys(tuple(map(int, day)) for day in candidates)
         if 1 <= month <= 12 and 1 <= day <= monthrange(year, month)[1]
     ]
 
@@ -450,9 +440,7 @@ def _numeric_dates(tokens: Tokens, numbers: list[Number]) -> Iterator[Date]:
             continue  # "10-2000 km"
         readings: list[Period] = []
         if found["iso_year"]:
-            periods = _days(
-                (int(found["iso_year"]), int(found["iso_month"]), int(found["iso_day"]))
-            )
+            periods = _days(found.group("iso_year", "iso_month", "iso_day"))
         elif found["first"]:
             is_padded = len(found["first"] + found["second"]) == 4
             is_usual = found["mark"] == "/" or (found["mark"] == "." and language.dotted_ordinals)
@@ -460,22 +448,18 @@ def _numeric_dates(tokens: Tokens, numbers: list[Number]) -> Iterator[Date]:
                 continue  # a version or a score
             year = full_year(int(found["year"] or found["short_year"]))
             readings = _either_order(tokens, year, found["first"], found["second"])
-            periods = (
-                _days((year, int(found["second"]), int(found["from_day"] or 0))) + readings[:1]
-            )
+            periods = _days((year, found["second"], found["from_day"] or 0)) + readings[:1]
         else:
-            year = int(found["leading_year"] or found["trailing_year"])
-            month = int(found["month_or_year"] or found["month"])
+            month, year = sorted(map(int, re.split("[-/.]", found[0])))
             periods = [Period(year, month)] if 1 <= month <= 12 else []
             if (
-                found["month_or_year"]
+                found["two_years"]
                 and month > year % 100
                 and (month > 12 or month == year % 100 + 1)
             ):
                 near = tokens.words[max(0, place.start - 2) : place.stop + 2]
-                if language.year_spans and (
-                    "/" in found[0] or language.year_spans.intersection(near)
-                ):
+                spans = language.year_spans
+                if spans and ("/" in found[0] or spans.intersection(near)):
                     periods = []  # "the 2010-11 season" is no November
                 periods += Period(year), Period(year - year % 100 + month)
         yield from (Date(place.start, place.stop, period, len(readings) > 1) for period in periods)
@@ -483,7 +467,7 @@ def _numeric_dates(tokens: Tokens, numbers: list[Number]) -> Iterator[Date]:
 
 def _either_order(tokens: Tokens, year: int, first: str, second: str) -> list[Period]:
     """Returns the days that two numbers may mean, with the language's own order first."""
-    days = _days((year, int(first), int(second)), (year, int(second), int(first)))
+    days = _days((year, first, second), (year, second, first))
     return days if tokens.language.month_first else days[::-1]
 
 

@@ -10,7 +10,7 @@ from math import prod
 from typing import NamedTuple
 
 from grader.core.facts import Span
-from grader.matching.json_parts import JsonPlace, json_blocks, json_places
+from grader.matching.json_parts import JsonPlace, json_blocks
 from grader.matching.language import ONE, Codes, Language, Number, Tokens, is_unspaced, is_year
 from grader.matching.reading import MappedText, plain_characters
 from grader.matching.units import is_money, is_plural, read_unit, unit_codes
@@ -196,8 +196,7 @@ def complete_from_fields(
 ) -> None:
     """Gives each number that stands alone in a field the scale and unit of its headings."""
     text, language, cells = tokens.text, tokens.language, table_cells(tokens.text)
-    blocks = (json_places(original, *block.inner) for block in json_blocks(original))
-    values = [place for places in blocks for place in places if place.content]
+    values = [value for _, values in json_blocks(original) for value in values]
     labels = list(re.finditer(_LABEL, text)) if ":" in text else []
     if not (cells or values or labels):
         return

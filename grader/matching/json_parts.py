@@ -4,11 +4,12 @@ import json
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from grader.core.facts import Span
 from grader.core.limits import MAX_PATH_STEPS, MAX_PATTERN_SECONDS
@@ -31,7 +32,7 @@ _TOKEN = re.compile(
 )
 # Among prose, "[1]" is a citation mark and "{name}" a placeholder.
 _ANY_OPENING = re.compile(
-    r"""\{\s*+["'}]|\[\s*+[\[{"]|(?:\A\s*+|```\w*+\s*+)\[(?=[^\[\]]*+\][\s`]*+\Z)"""
+    r"""\{(?=\s*+["'}])|\[(?=\s*+[\[{"])|(?:\A\s*+|```\w*+\s*+)\[(?=[^\[\]]*+\][\s`]*+\Z)"""
 )
 # The pieces of JSON in any order, with comments, up to a bracket or to where the text is cut off.
 _TO_BRACKET = re.compile(
@@ -39,16 +40,8 @@ _TO_BRACKET = re.compile(
     | true | false | null | [\s,:]++ | //[^\n\\]*+ )*+ (?: ([\[{]) | ([\]}]) | (?=```) | \Z )""",
     re.VERBOSE,
 )
-_KEY = re.compile(r'"\s*+:')
 _GROUPED_VALUE = re.compile(r'":\s*+-?\d++,\d')  # the 1,200 of `"staff": 1,200` is one number
 _MOST_ATTEMPTS = 200
-
-
-class JsonBlock(NamedTuple):
-    """One JSON value in a text. `outer` takes in its fence."""
-
-    inner: Span
-    outer: Span
 
 
 class NoJsonError(ValueError):
@@ -99,8 +92,7 @@ def longest_json(text: str) -> tuple[object, JsonPlace]:
     """Reads the longest object or array, which may stand in a fence or among prose."""
     outermost, end = [], 0  # so that a part of broken JSON is not taken for the whole
     while opening := _ANY_OPENING.search(text, end):
-        start = opening.start() if opening[0][0] in "[{" else opening.end() - 1
-        outermost.append(json_places(text, start, len(text))[0])
+        outermost.append(json_places(text, opening.end() - 1, len(text))[0])
         end = outermost[-1].end
     if not outermost:
         raise NoJsonError("is not JSON")
@@ -115,42 +107,26 @@ def longest_json(text: str) -> tuple[object, JsonPlace]:
     raise NoJsonError(f"is not valid JSON: {cause}")
 
 
-def json_blocks(text: str) -> list[JsonBlock]:
-    """Finds the JSON that a reader takes for data, even where it is untidy or cut off."""
-    if "{" not in text and "[" not in text:
-        return []
-    blocks: list[JsonBlock] = []
-    tried = 0  # how far invalid JSON was followed
-    for opening in islice(_OPENING.finditer(text), _MOST_ATTEMPTS):
-        if blocks and opening.end() < blocks[-1].outer[1]:
-            continue
-        try:
-            _, end = json.JSONDecoder(strict=False).raw_decode(text, opening.end())
-        except (ValueError, RecursionError):
-            if opening.end() < tried:
-                continue
-            end, tried = _end_of_untidy(text, opening.end())
-            if not end:
-                continue
-        if closing := _CLOSING.match(text, end):
-            start = max(
-                opening.start() + opening[0].startswith(":"), blocks[-1].outer[1] if blocks else 0
-            )
-            blocks.append(JsonBlock((opening.end(), end), (start, closing.end())))
-    return blocks
-
-
-def _end_of_untidy(text: str, start: int) -> tuple[int, int]:
-    """Follows JSON that has a comma too many or too few, has comments, or is cut off. Returns
-    its end, or 0 where it is no JSON, and how far it was followed.
+def json_blocks(text: str) -> list[tuple[Span, list[JsonPlace]]]:
+    """Finds the JSON that a reader takes for data, even where it has a comma too many or too few,
+    has comments, or is cut off. Each block has its span, with any fence, and its values.
     """
-    depth, end = 0, start
-    while piece := _TO_BRACKET.match(text, end):
-        depth, end = depth + bool(piece[1]) - bool(piece[2]), piece.end()
-        if not (depth and piece.lastindex):
-            is_json = _KEY.search(text, start, end) and not _GROUPED_VALUE.search(text, start, end)
-            return end if is_json else 0, end
-    return 0, end
+    blocks, done = [], 0
+    openings = _OPENING.finditer(text) if "{" in text or "[" in text else ()
+    for opening in islice(openings, _MOST_ATTEMPTS):
+        if (start := opening.end()) < done:
+            continue
+        depth, done = 0, start
+        while piece := _TO_BRACKET.match(text, done):
+            depth, done = depth + bool(piece[1]) - bool(piece[2]), piece.end()
+            if not (depth and piece.lastindex):
+                break
+        written, closing = text[start:done], piece and _CLOSING.match(text, done)
+        if closing and ('"' in written or not depth) and not _GROUPED_VALUE.search(written):
+            values = [place for place in json_places(text, start, done) if place.content]
+            done = closing.end()
+            blocks.append(((opening.start() + opening[0].startswith(":"), done), values))
+    return blocks
 
 
 def readable_parts(text: str) -> list[tuple[Span, bool]]:
@@ -159,11 +135,10 @@ def readable_parts(text: str) -> list[tuple[Span, bool]]:
     """
     blocks, done = json_blocks(text), 0
     parts: list[tuple[Span, bool]] = []
-    for block in blocks:
-        parts += _prose(text, done, block.outer[0])
-        places = json_places(text, *block.inner)
-        parts += ((place.content, True) for place in places if place.content)
-        done = block.outer[1]
+    for (start, end), values in blocks:
+        parts += _prose(text, done, start)
+        parts += ((value.content, True) for value in values if value.content)
+        done = end
     return [*parts, *_prose(text, done, len(text))] or [((0, 0), True)] if blocks else []
 
 
@@ -180,16 +155,11 @@ _deadline = ContextVar[float]("deadline")
 _steps = ContextVar[int]("steps")
 
 
-def check_path(path: str) -> None:
-    """Raises ValueError, which finishes a sentence, where a path cannot be used."""
-    _compiled(path)
-
-
 def locations(path: str, value: Any) -> list[JsonLocation]:
     """Finds what a path selects. Raises TimeoutError, or RecursionError if the value is deep."""
     from jsonpath_rfc9535 import JSONPathRecursionError
 
-    query = _compiled(path)
+    query = compiled_path(path)
     _deadline.set(time.thread_time() + MAX_PATTERN_SECONDS)
     _steps.set(0)
     try:
@@ -214,7 +184,8 @@ def _bounded(resolve: Callable[[Any], Iterable[Any]], nodes: Iterable[Any]) -> I
 
 
 @lru_cache(maxsize=1024)
-def _compiled(path: str) -> "JSONPathQuery":
+def compiled_path(path: str) -> "JSONPathQuery":
+    """Raises ValueError, which finishes a sentence, where a path cannot be used."""
     from jsonpath_rfc9535 import JSONPathError
 
     if not path.startswith("$"):
@@ -240,20 +211,17 @@ def _environment() -> "JSONPathEnvironment":
                 yield segment
 
     class TimedSearch(Search):
-        def __init__(self, find: Any) -> None:
-            self._find = find
+        find = staticmethod(regex.search)
 
-        def __call__(self, string: object, pattern: object) -> bool:
-            if not isinstance(string, str) or not isinstance(pattern, str):
-                return False
-            try:
-                found = self._find(pattern, string, concurrent=False, timeout=_seconds_left())
-            except regex.error:
-                return False
-            return bool(found)
+        def __call__(self, string: Any, pattern: Any) -> bool:
+            with suppress(regex.error, TypeError):  # where either is no text
+                return bool(self.find(pattern, string, concurrent=False, timeout=_seconds_left()))
+            return False
+
+    class TimedMatch(TimedSearch):
+        find = staticmethod(regex.fullmatch)
 
     environment = JSONPathEnvironment()
     environment.parser = BoundedParser(env=environment)
-    environment.function_extensions["search"] = TimedSearch(regex.search)
-    environment.function_extensions["match"] = TimedSearch(regex.fullmatch)
+    environment.function_extensions |= {"search": TimedSearch(), "match": TimedMatch()}
     return environment

@@ -194,7 +194,7 @@ class Tokens:
         return self.starts[first], self.ends[end - 1]
 
     def between(self, first: int, end: int) -> str:
-        return self.text[self.starts[first] : self.ends[end - 1]]
+        return self.text[slice(*self.span(first, end))]
 
     def touched(self, span: Span) -> range:
         """Returns the tokens that a span of the text touches."""
@@ -465,7 +465,7 @@ class Language:
         self.has_negation = "cues" in entries
         self.is_generated = len(files) > self.has_negation
         self.verb_endings = tuple(self.listed("verb_endings"))
-        self.clitics = tuple(self.listed("clitics"))
+        self.clitics = self.listed("clitics")
         self.currencies = {
             name: tuple(codes.split()) for name, codes in entries["currencies"].items()
         }
@@ -543,10 +543,6 @@ class Language:
         return frozenset(words).union(*(table.openers for table in tables))
 
     @cached_property
-    def clock_openers(self) -> Words:
-        return self._words_of("clock_words", "led_clock_words", "hour_leads", most=1)
-
-    @cached_property
     def date_anchors(self) -> Words:
         """The words of which every worded date has one."""
         nouns = self.table("date_words", ("quarter", "half", "fiscal").__contains__)
@@ -554,18 +550,9 @@ class Language:
         return YEARS.union(self.months, self.part_letters, last_words)
 
     @cached_property
-    def period_openers(self) -> Words:
-        """The first words of the nouns for a quarter and a half."""
-        nouns = self.table("date_words", ("quarter", "half").__contains__)
-        return frozenset(cut(noun)[0] for noun, is_period in nouns if is_period)
-
-    @cached_property
     def date_vocabulary(self) -> Words:
         lists = "date_words", "year_marks", "quarters", "ordinals", "ordinal_suffixes"
-        return self.date_anchors | self._words_of(*lists)
-
-    def _words_of(self, *names: str, most: int | None = None) -> Words:
-        return frozenset(word for phrase in self.listed(*names) for word in cut(phrase)[:most])
+        return self.date_anchors.union(*map(cut, self.listed(*lists)))
 
     @cached_property
     def compound_part(self) -> str:

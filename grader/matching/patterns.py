@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 _LONGEST_PATTERN = 10_000
 _MOST_REPEATS = 100_000  # the regex package unrolls counted repeats, at any cost in memory
 _UNUSUAL = r"\\u([0-9a-fA-F]{4})|\\[ -~]|\\?(.[\u0300-\u036f]+|[^\x00-\x7f])"
-_STRUCTURE = r"(?s)\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|\{\s*(\d+)[\d,\s]*\}|."
 _FIRST_UNSPACED_SCRIPT = "\u0e00"  # Thai, and after it the scripts of East Asia
 
 
@@ -63,18 +62,14 @@ def _plain_source(found: re.Match[str]) -> str:
 
 
 def _unrolled_size(source: str) -> int:
-    sizes, last = [0], 0  # of each open group, and of the item that a count would repeat
-    for item in re.finditer(_STRUCTURE, source):
-        if item[0] == "(":
-            sizes.append(0)
-        elif item[1]:
-            count = max(1, int(item[1][:12]))
-            sizes[-1] += last * (count - 1)
-            last *= count
-        elif not item[0].isspace():
-            last = sizes.pop() if item[0] == ")" and len(sizes) > 1 else 1
-            sizes[-1] += last
-    return sum(sizes)
+    """Bounds a pattern's size from above, as though all its counted groups were nested."""
+    size, factor = len(source), 1
+    for of_one, count in re.findall(r"([\w\].]?)\{\s*(\d{1,12})", source):
+        if of_one:
+            size += int(count)
+        else:
+            factor *= max(1, int(count))
+    return size * factor
 
 
 def _phrase_source(phrase: str) -> str:
@@ -113,15 +108,12 @@ class PatternSearch:
         self._deadline = time.thread_time() + MAX_PATTERN_SECONDS
 
     def spans(self) -> Iterator[Span]:
-        position = 0
-        while position <= len(self._text):
-            found = self._pattern.search(
-                self._text, position, concurrent=False, timeout=self._left()
-            )
-            if not found:
-                return
+        start = 0
+        while start < len(self._text) and (
+            found := self._pattern.search(self._text, start, concurrent=False, timeout=self._left())
+        ):
             yield found.span()
-            position = max(found.end(), found.start() + 1, position + 1)
+            start = max(found.end(), found.start() + 1, start + 1)
 
     def needs(self, match: Span, part: Span) -> bool:
         """Says whether the match depends on the letters of one part, where a wildcard would not."""
@@ -170,11 +162,10 @@ def find_in_links(summary: str, fact: RegexFact) -> Verdict | None:
         return None
     links = list(re.finditer(_ADDRESS, summary))
     addresses = "\n".join(_address(link[0]) for link in links)
-    span = next(PatternSearch(fact, addresses).spans(), None) if links else None
-    if span is None:
-        return None
-    link = links[addresses.count("\n", 0, span[0])]
-    return Verdict(True, f"found the link {_address(link[0])}", link[0], link.span())
+    for start, _ in PatternSearch(fact, addresses).spans():
+        link = links[addresses.count("\n", 0, start)]
+        return Verdict(True, f"found the link {_address(link[0])}", link[0], link.span())
+    return None
 
 
 def _address(written: str) -> str:
