@@ -2,11 +2,14 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from statistics import fmean, median
+from typing import Any
 
 from grader.authoring.learnt import with_learnt_facts
 from grader.core.errors import MissingKeyError, MustkeepError, UnusableModelError
+from grader.core.lists import unique
 from grader.core.request import ModelSpec
 from grader.core.results import BLOCKING_ROLES, Suite, overall_verdict
 from grader.core.settings import RunScope
@@ -18,28 +21,22 @@ from grader.plan.suite import SuitePlan
 from grader.report.ranking import LostFact, Ranking, Standing
 from grader.report.sentences import cost_of_1000
 from grader.revisions.pair import Revisions
-from grader.run import SOURCES, plan_run
+from grader.run import SOURCES, plan_run, with_a_judge
 from grader.sample.collect import collect
 from grader.sample.estimate import estimate
 from grader.sample.session import Session
 from grader.sources.source import open_source
 
+# A model and a prompt to try: each suite has today's source as base, and this one as head.
+Candidate = Sequence[SuitePlan]
 
-@dataclass(frozen=True)
-class RankCandidate:
-    """A model and a prompt to compare with today's."""
 
-    suites: Sequence[SuitePlan]  # with today's source as base, and this one as head
-
-    @property
-    def prompt(self) -> str:
-        return ", ".join(dict.fromkeys(suite.outline.prompt for suite in self.suites))
-
-    @property
-    def model(self) -> str:
-        models = (suite.head.model for suite in self.suites)
-        names = (":".join(filter(None, (model.api, model.name))) for model in models)
-        return ", ".join(dict.fromkeys(names))
+def _names(candidate: Candidate) -> dict[str, Any]:
+    models = ((suite.head.model.api, suite.head.model.name) for suite in candidate)
+    return {
+        "prompt": ", ".join(unique(suite.outline.prompt for suite in candidate)),
+        "model": ", ".join(unique(":".join(filter(None, parts)) for parts in models)),
+    }
 
 
 def todays_suites(scope: RunScope, revisions: Revisions, suite_id: str | None) -> list[SuitePlan]:
@@ -54,18 +51,17 @@ def todays_suites(scope: RunScope, revisions: Revisions, suite_id: str | None) -
 
 def contenders(
     today: Sequence[SuitePlan], prompts: Sequence[str], models: Sequence[str], revisions: Revisions
-) -> list[RankCandidate]:
+) -> list[Candidate]:
     """Pairs every prompt with every model. Where none of either is given, today's stands."""
     if prompts and len(today) > 1:
         names = listed((suite.id for suite in today), most=10)
         raise MustkeepError(f"--prompt needs the one suite that it is for; give --suite ({names})")
-    references: list[str | None] = [*dict.fromkeys(map(revisions.locate, prompts))] or [None]
-    names_of_models: list[str | None] = [*dict.fromkeys(models)] or [None]
-    pairs = itertools.product(references, names_of_models)
-    return [RankCandidate([_edited(suite, *pair) for suite in today]) for pair in pairs]
+    references = unique(map(revisions.locate, prompts)) or [""]
+    pairs = itertools.product(references, unique(models) or [""])
+    return [[_edited(suite, *pair) for suite in today] for pair in pairs]
 
 
-def _edited(suite: SuitePlan, reference: str | None, model: str | None) -> SuitePlan:
+def _edited(suite: SuitePlan, reference: str, model: str) -> SuitePlan:
     base, today = suite.head, suite.declared
     declared = replace(today, prompt=reference or today.prompt)
     head = open_source(SOURCES, declared, base.context)
@@ -90,39 +86,38 @@ def _edited(suite: SuitePlan, reference: str | None, model: str | None) -> Suite
 _FIRST_WAVE = 4  # documents; each further wave doubles them
 
 
-def try_out(candidate: RankCandidate, session: Session) -> tuple[Standing, Standing | None]:
+def try_out(candidate: Candidate, session: Session) -> tuple[Standing, Standing | None]:
     """Gives the candidate's standing, and today's on the same documents where that could run."""
-    tried: list[Suite] = []
-    for plan in with_learnt_facts(candidate.suites, session):
-        tried.append(_in_waves(plan, session))
-        if tried[-1].verdict == "fail" or session.meter.stopped:
-            break
+    tried = with_a_judge(partial(_tried, session), candidate, session)
     stops = [str(session.meter.stopped)] if session.meter.stopped else []
     if isinstance(session.meter.stopped, UnusableModelError):  # the next candidate may work
         session.meter.stopped = None
-    planned = sum(len(plan.cases) for plan in candidate.suites)
+    planned = sum(len(plan.cases) for plan in candidate)
     standing = _measured(tried, of_base=False).replace(
-        prompt=candidate.prompt,
-        model=candidate.model,
+        **_names(candidate),
         verdict=overall_verdict(tried, bool(stops), is_blocked=False),
         lost=[lost for suite in tried for lost in _lost(suite)],
         untried_documents=planned - sum(len(suite.documents) for suite in tried),
-        smallest_seen_rate=min(smallest_seen_rate(s.sampling) for s in candidate.suites),
-        notes=list(dict.fromkeys([*stops, *(note for suite in tried for note in _notes(suite))])),
+        smallest_seen_rate=min(smallest_seen_rate(s.sampling) for s in candidate),
+        notes=unique(itertools.chain(stops, *map(_notes, tried))),
     )
     with_base = [suite for suite in tried if suite.base_model]
     return standing, _measured(with_base, of_base=True) if with_base else None
 
 
-def _in_waves(plan: SuitePlan, session: Session) -> Suite:
-    size = _FIRST_WAVE
-    while True:
-        [sampled] = collect([plan.only(plan.cases[:size])], session)
-        is_whole = size >= len(plan.cases)
-        suite = decide(sampled, is_whole)
-        if is_whole or session.meter.stopped or suite.verdict == "fail":
-            return suite
-        size *= 2
+def _tried(session: Session, candidate: Candidate) -> list[Suite]:
+    """Tries each suite in waves, until one fails."""
+    tried: list[Suite] = []
+    for plan in with_learnt_facts(candidate, session):
+        for size in (_FIRST_WAVE * 2**wave for wave in itertools.count()):
+            [sampled] = collect([plan.only(plan.cases[:size])], session)
+            suite = decide(sampled, is_whole := size >= len(plan.cases))
+            if session.meter.stopped or suite.verdict == "fail":
+                return [*tried, suite]
+            if is_whole:
+                break
+        tried.append(suite)
+    return tried
 
 
 def _lost(suite: Suite) -> Iterator[LostFact]:
@@ -171,13 +166,12 @@ def _measured(suites: Sequence[Suite], of_base: bool) -> Standing:
     )
 
 
-def rank(today: Sequence[SuitePlan], others: Sequence[RankCandidate], session: Session) -> Ranking:
+def rank(today: Sequence[SuitePlan], others: Sequence[Candidate], session: Session) -> Ranking:
     standings, todays = zip(*(try_out(candidate, session) for candidate in others), strict=True)
     if isinstance(session.meter.stopped, MissingKeyError):
         raise session.meter.stopped
     unrun = Standing(verdict="error")
     fullest = max(filter(None, todays), key=lambda standing: standing.samples, default=unrun)
-    own = RankCandidate(today)
     priced = {
         position: standing.cost_per_1000
         for position, standing in enumerate(standings)
@@ -186,16 +180,14 @@ def rank(today: Sequence[SuitePlan], others: Sequence[RankCandidate], session: S
     return Ranking(
         best=min(priced, key=priced.__getitem__, default=None),
         candidates=list(standings),
-        today=fullest.replace(prompt=own.prompt, model=own.model),
+        today=fullest.replace(**_names(today)),
         usage=session.usage(),
         warnings=session.meter.take_warnings(),
     )
 
 
-def dry_run(others: Sequence[RankCandidate], session: Session) -> Ranking:
+def dry_run(others: Sequence[Candidate], session: Session) -> Ranking:
     return Ranking(
-        candidates=[
-            Standing(prompt=candidate.prompt, model=candidate.model) for candidate in others
-        ],
-        estimate=estimate([suite for candidate in others for suite in candidate.suites], session),
+        candidates=[Standing(**_names(candidate)) for candidate in others],
+        estimate=estimate(list(itertools.chain(*others)), session),
     )

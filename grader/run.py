@@ -9,8 +9,9 @@ from __future__ import annotations
 
 import functools
 import shlex
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeVar
 
 from grader.code.unguarded import find_unguarded
 from grader.core.errors import MissingKeyError, MustkeepError, UnusableModelError
@@ -19,7 +20,7 @@ from grader.core.results import Partial, Report, ShardInfo, Suite, overall_verdi
 from grader.core.settings import REPRODUCED, RunScope, Settings, hyphenated
 from grader.plan.plan import Plan, make_plan
 from grader.plan.rules import Mode
-from grader.plan.suite import SuitePlan
+from grader.plan.suite import SuitePlan, own_judge
 from grader.recorder.source import RecordedSource
 from grader.revisions.pair import Revisions
 from grader.sources.prompt import PromptSource
@@ -29,6 +30,8 @@ from grader.sources.target import ProgramSource, ServiceSource
 if TYPE_CHECKING:
     from grader.history.records import AllSeries
     from grader.sample.session import Session
+
+_Result = TypeVar("_Result")
 
 # The first that takes a suite writes its summaries.
 SOURCES: list[type[Source]] = [ServiceSource, RecordedSource, ProgramSource, PromptSource]
@@ -89,9 +92,9 @@ def _carry_out(
     is_whole, is_drift = not (partial or settings.shard), share[0].sampling.drift
     suites = [described(part, session) for part in share]
     if not settings.dry_run:
-        share, sampled = _sampled(
-            share, session, history, partial, bool(revisions.base) or is_drift
-        )
+        is_compared = bool(revisions.base) or is_drift
+        work = functools.partial(_sampled, session, history, partial, is_compared)
+        share, sampled = with_a_judge(work, share, session)
         # Without a key, what the cache happens to hold is no evaluation.
         if not isinstance(session.meter.stopped, MissingKeyError):
             suites = [decide(suite, is_whole) for suite in sampled]
@@ -116,19 +119,39 @@ def _carry_out(
     return list(map(one_row_a_fact, suites)), stopped
 
 
+def with_a_judge(
+    work: Callable[[Sequence[SuitePlan]], _Result], plans: Sequence[SuitePlan], session: Session
+) -> _Result:
+    """Does the work again with head's model as the judge, if base's judged and is gone.
+
+    With enough in the cache, that may show at any step.
+    """
+    result, others = work(plans), list(map(_with_heads_judge, plans))
+    is_gone = isinstance(session.meter.stopped, UnusableModelError)
+    if is_gone and any(new.judge != old.judge for new, old in zip(others, plans, strict=True)):
+        session.meter.stopped = None
+        return work(others)
+    return result
+
+
+def _with_heads_judge(plan: SuitePlan) -> SuitePlan:
+    is_bases = plan.learns and plan.judge and plan.base and plan.judge == own_judge(plan.base)
+    return replace(plan, judge=own_judge(plan.head)) if is_bases else plan
+
+
 def _sampled(
-    share: Sequence[SuitePlan],
     session: Session,
     history: AllSeries,
     partial: Partial | None,
     is_compared: bool,
+    share: Sequence[SuitePlan],
 ) -> tuple[Sequence[SuitePlan], list[Suite]]:
     """Gives the plans with the facts that the run chooses, and their samples."""
     from grader.sample.collect import collect
 
     plans, recorded = share, None
-    if learns := any(plan.learns for plan in share):
-        from grader.authoring.learnt import with_heads_judge, with_learnt_facts
+    if any(plan.learns for plan in share):
+        from grader.authoring.learnt import with_learnt_facts
         from grader.history.annotate import recorded_facts
 
         plans = with_learnt_facts(share, session, functools.partial(recorded_facts, history))
@@ -141,14 +164,7 @@ def _sampled(
 
         recorded = functools.partial(recorded_counts, history)
     is_whole = not (partial or session.settings.shard)
-    suites = collect(plans, session, recorded, is_whole, partial.facts if partial else ())
-    # With base's summaries cached, only the judge finds out that their model is gone.
-    if learns and isinstance(session.meter.stopped, UnusableModelError):
-        others = list(map(with_heads_judge, share))
-        if any(new.judge != old.judge for new, old in zip(others, share, strict=True)):
-            session.meter.stopped = None
-            return _sampled(others, session, history, partial, is_compared)
-    return plans, suites
+    return plans, collect(plans, session, recorded, is_whole, partial.facts if partial else ())
 
 
 def report_of(

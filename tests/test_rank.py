@@ -113,6 +113,12 @@ def test_no_comparison_is_claimed_where_todays_model_is_retired(market):
     assert "no worse" not in done.stdout
 
 
+def test_a_candidate_judges_documents_where_todays_model_is_retired(market):
+    config = "model: retired\nprompt: prompt.md\ndocuments: a.txt\n"
+    market.write({"mustkeep.yml": config + PRICES, "a.txt": DOCUMENT})
+    assert rank(market, "cheap").report["best"] == 0
+
+
 def test_an_empty_name_is_not_taken_for_todays(market):
     assert rank(market, "", "cheap").returncode == 2
 

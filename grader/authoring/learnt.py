@@ -8,7 +8,7 @@ from grader.config.fixtures import parse_fact
 from grader.core.errors import CallError, StopError, TooLongError, UnusableModelError
 from grader.core.results import Case, Check
 from grader.gate.rows import without_copies
-from grader.plan.suite import SuitePlan, own_judge
+from grader.plan.suite import SuitePlan
 from grader.sample.draw import CHOOSING_SAMPLES, Series, draw
 from grader.sample.session import Session
 from grader.sources.source import Source
@@ -28,19 +28,12 @@ def with_learnt_facts(
     return [_learnt(plan, session, on_record) for plan in plans]
 
 
-def with_heads_judge(plan: SuitePlan) -> SuitePlan:
-    """Lets head's model judge in the place of base's, which is gone."""
-    is_bases = plan.judge and plan.base and plan.judge == own_judge(plan.base)
-    return replace(plan, judge=own_judge(plan.head)) if is_bases else plan
-
-
 def _learnt(plan: SuitePlan, session: Session, on_record: OnRecord | None) -> SuitePlan:
     learning = [case for case in plan.cases if case.learns_from]
     with_base = [case for case in learning if case not in plan.baseless]
     drawn = _drawn(plan, plan.base, with_base, session) if plan.base else {}
-    if plan.base and any(isinstance(own.failure, UnusableModelError) for own in drawn.values()):
+    if any(isinstance(own.failure, UnusableModelError) for own in drawn.values()):
         session.meter.stopped = None  # the sample step tells of it
-        plan = with_heads_judge(plan)
     drawn = {case: series for case, series in drawn.items() if not _can_never_run(series)}
     rest = [case for case in learning if case not in drawn]
     recorded = {case: on_record(plan, case) for case in rest if on_record}
