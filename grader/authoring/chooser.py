@@ -25,6 +25,7 @@ from grader.core.facts import (
     Span,
     Verdict,
 )
+from grader.core.lists import unique
 from grader.core.results import Check, Sample
 from grader.grade.parts import measured_part
 from grader.matching.match import match_fact, stating_figures
@@ -64,7 +65,7 @@ def choose_facts(summaries: Summaries, judge: str | None, session: Session) -> C
         if sample.error:
             raise CallError(sample.error)
     parts = (measured_part(sample.text, fixture.answer) for fixture, sample in summaries)
-    shown = list(dict.fromkeys(part.text if part else "" for part in parts))
+    shown = unique(part.text if part else "" for part in parts)
     article = Article(document.text, document.language)
     retold = [Article(text, document.graded_language) for text in shown]
 

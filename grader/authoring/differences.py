@@ -6,6 +6,7 @@ from itertools import groupby
 
 from grader.authoring.article import Article
 from grader.core.facts import Fixture
+from grader.core.lists import unique
 from grader.core.results import Case, Document, Sample, Suite
 from grader.grade.parts import measured_part
 from grader.matching.vocabulary import stem, stems
@@ -55,7 +56,7 @@ def _only_in(
         return []
     text = max(texts, key=lambda text: len(usual & stems(text)))
     phrases = _phrases(Article(text, fixture.graded_language), usual)
-    return sorted(dict.fromkeys(phrases), key=lambda phrase: -len(stems(phrase)))[:_MOST_SAID]
+    return sorted(unique(phrases), key=lambda phrase: -len(stems(phrase)))[:_MOST_SAID]
 
 
 def _phrases(summary: Article, wanted: set[str]) -> Iterator[str]:

@@ -21,6 +21,7 @@ from grader.authoring.wiring import (
 from grader.code.binding import DOCUMENT, request_fault
 from grader.config.text import read_text
 from grader.core.errors import InputError
+from grader.core.lists import unique
 from grader.core.progress import Progress
 from grader.core.request import ModelSpec, ending_soon
 from grader.core.results import BLOCKING_ROLES, Case, Partial, Suite
@@ -134,7 +135,7 @@ def _of_facts(plan: SuitePlan) -> Iterator[Finding]:
             [case.fixture], partial(why_it_cannot_fail, _sent(plan.head, case))
         )
     )
-    for problem in unsilenced(dict.fromkeys(problems), plan.head.context.tree):
+    for problem in unsilenced(unique(problems), plan.head.context.tree):
         yield Finding("fault", f"{problem}.", f"Correct or delete that fact of {problem.path}.")
     if not any(case.learns_from or case.checks for case in plan.cases):
         yield Finding("fault", "It has no fact to keep.", f"Give {plan.id} `documents` or facts.")
@@ -171,7 +172,7 @@ def _of_gate(plan: SuitePlan, settings: Settings, revisions: Revisions) -> Findi
     [suite] = (suite for suite in report.suites if suite.id == plan.id)
     if report.missing_key:
         return Finding("note", f"The gate was not tried: {report.errors[0]}.")
-    rows = [row for document in suite.documents for row in document.facts]
+    rows = suite.rows
     dead = [row.label for row in rows if row.role == "must-keep" and row.base and row.base.never]
     if dead:
         text = f"Today's summaries never keep {listed(dead, most=5)}, which so cannot fail."
@@ -219,7 +220,7 @@ def _of_workflow(
     step, faults = min(
         ((s, [*step_faults(s, files, routes)]) for s in steps), key=lambda p: len(p[1])
     )
-    for fault in dict.fromkeys(faults):
+    for fault in unique(faults):
         yield Finding("fault", f"{step.path} would not block a loss.", f"In {step.path}, {fault}.")
     if step.action.startswith("OWNER/"):
         advice = f"In {step.path}, replace OWNER with the account that hosts mustkeep."
@@ -231,7 +232,7 @@ def _of_workflow(
 def _of_models(plans: Sequence[SuitePlan]) -> Iterator[Finding]:
     today = datetime.date.today()
     names = (name for plan in plans for name in (plan.head.model.name, plan.judge) if name)
-    for name in dict.fromkeys(ModelSpec.named(name).name or name for name in names):
+    for name in unique(ModelSpec.named(name).name or name for name in names):
         if day := ending_soon(name, today):
             advice = f"Replace {name} in a pull request of its own, which mustkeep will test."
             if day <= str(today):

@@ -17,6 +17,7 @@ from grader.config.text import read_user_bytes
 from grader.core import limits, paths
 from grader.core.errors import InputError, MustkeepError, Problem, collecting
 from grader.core.facts import Fixture
+from grader.core.lists import unique
 from grader.core.settings import NO_JUDGE, MetricName, Settings
 from grader.core.text import counted, listed, one_line, require_known
 from grader.plan.plan import head_suites, refuse_unallowed_commands
@@ -190,7 +191,7 @@ def _read_all(
     own = {folder.root / path: list[Draft]() for path in chain([planning.config_file], *prompts)}
     for fixture in folder.fixtures:
         own.setdefault(folder.root / fixture.path, []).append(_of_fixture(fixture, folder))
-    for path in map(Path, dict.fromkeys(paths)):
+    for path in map(Path, unique(paths)):
         below = (
             file for file in path.rglob("*") if not re.search(_HIDDEN, str(file.relative_to(path)))
         )

@@ -18,6 +18,7 @@ from grader.config.suites import prompt_patterns, with_flags
 from grader.core import paths
 from grader.core.errors import CallError, InputError, MustkeepError, Problem, collecting
 from grader.core.facts import Fixture
+from grader.core.lists import unique
 from grader.core.request import ending_soon
 from grader.core.results import Case, Suite
 from grader.core.settings import Settings
@@ -62,7 +63,7 @@ def previews(
                     unshown.append(f"the requests of {name} cannot be shown: {error}")
     if unshown and not requests:
         raise MustkeepError(unshown[0])
-    return requests, list(dict.fromkeys(unshown))
+    return requests, unique(unshown)
 
 
 def _described(
@@ -127,9 +128,9 @@ def inspect_suites(settings: Settings, given: Sequence[str] = ()) -> Inspection:
         if place.tree.root / place.path not in documents:
             _inspect_place(result, settings, place)
     # Suites often share their fixtures.
-    result.errors = list(dict.fromkeys(result.errors))
-    result.findings = list(dict.fromkeys(result.findings))
-    result.notes = list(dict.fromkeys(result.notes))
+    result.errors = unique(result.errors)
+    result.findings = unique(result.findings)
+    result.notes = unique(result.notes)
     return result
 
 

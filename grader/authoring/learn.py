@@ -11,6 +11,7 @@ from grader.authoring.documents import FixtureFolder, headed
 from grader.authoring.drafts import Draft, write_drafts
 from grader.authoring.places import existing_twin
 from grader.core.errors import CallError, MustkeepError, Problem, StopError
+from grader.core.lists import unique
 from grader.core.results import Document
 from grader.core.stored import digest
 from grader.gate.suite import decide
@@ -43,7 +44,7 @@ def study(
     results = session.map(learn, range(len(drafts)))
     if stopped := session.meter.stopped:
         raise MustkeepError(f"{stopped}\nnothing was written; run it again to go on from the cache")
-    return results, list(dict.fromkeys(chain(*map(_failures, plans, drawn))))
+    return results, unique(chain(*map(_failures, plans, drawn)))
 
 
 def _drawn(plan: SuitePlan, session: Session) -> list[Series]:

@@ -11,6 +11,7 @@ from grader.config.nodes import quoted
 from grader.config.text import read_text
 from grader.core.errors import Problem
 from grader.core.facts import ClaimFact, Fact, Fixture, MatchedFact, NumberFact, RegexFact
+from grader.core.lists import unique
 from grader.core.results import RowRole, checks_of
 from grader.matching.language import language_warning
 from grader.matching.match import match_fact
@@ -41,7 +42,7 @@ def lint_fixtures(fixtures: Iterable[Fixture], examine: _Examine | None = None) 
             ):
                 path = fact.config_path or fixture.path
                 problems.append(Problem(path, f"{quoted(fact.label)} {finding}", fact.line))
-    return sorted(dict.fromkeys(problems), key=lambda problem: (problem.path, problem.line or 0))
+    return sorted(unique(problems), key=lambda problem: (problem.path, problem.line or 0))
 
 
 def unsilenced(problems: Iterable[Problem], tree: Tree) -> list[Problem]:

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Sequence
 
 from grader.authoring.article import Article, ProposedFact
+from grader.core.lists import unique
 from grader.matching.vocabulary import stem
 
 _LEGAL_FORMS = frozenset({"inc", "ltd", "plc", "llc", "corp", "co", "gmbh", "ag", "sa", "group"})
@@ -20,7 +21,7 @@ _ENDINGS = r"(?:ians?|ans?|ese|ish|is?|s)$"
 
 def propose_names(document: Article, summaries: Sequence[Article]) -> Iterator[ProposedFact]:
     """Proposes the document's codes and chief names, and those of its summaries that it has."""
-    for code in dict.fromkeys(re.findall(_CODE, document.text)):
+    for code in unique(re.findall(_CODE, document.text)):
         is_money = code[:3] in document.language.currency_codes
         if not (is_money or document.cues["generic"].fullmatch(code)):
             pattern = re.sub(r"(?<=[A-Z])-?(?=\d)", "[- ]?", code)
@@ -162,7 +163,7 @@ def _form(written: str) -> str:
 
 def _distinct(forms: Iterator[str]) -> list[str]:
     """Leaves out a form that a shorter one matches too."""
-    every = list(dict.fromkeys(forms))
+    every = unique(forms)
     return [a for a in every if not any(a != b and a.startswith(b) for b in every)]
 
 

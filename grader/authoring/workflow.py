@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from grader.config.formats import yaml_value
+from grader.core.lists import unique
 from grader.core.request import Route
 from grader.models.providers import workflow_needs
 
@@ -78,7 +79,7 @@ def cached_check(
     action: str, inputs: Sequence[str], prefix: str = "mustkeep-", env: Sequence[str] = ()
 ) -> str:
     """Gives the step that runs mustkeep, between those that restore and save its cache."""
-    variables = ["env:", *(f"  {line}" for line in dict.fromkeys(env))] if env else []
+    variables = ["env:", *(f"  {line}" for line in unique(env))] if env else []
     # An entry is never replaced, so each attempt of a run needs a key of its own.
     entry = [
         "path: ${{ runner.temp }}/mustkeep-cache",

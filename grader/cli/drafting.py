@@ -28,6 +28,7 @@ from grader.config.nodes import Builder
 from grader.core import limits
 from grader.core.errors import CallError, InputError, MustkeepError, Problem, collecting
 from grader.core.facts import MOST_CLAIMS
+from grader.core.lists import unique
 from grader.core.paths import near_path
 from grader.core.results import Estimate
 from grader.core.settings import FLAGS
@@ -100,7 +101,7 @@ def learn_command(
         say(line)
     if has_facts := any(draft.must_keep for draft in drafts):
         say(*headed("The first run may fail on the config's own facts and metrics:", failures))
-        if names := listed(dict.fromkeys(untried), most=10):
+        if names := listed(unique(untried), most=10):
             say(f"The first run may fail on what was not tried here: {names}.")
         say("Next: delete any example or fact that does not matter, try mustkeep run, and commit.")
     if problems := [result for result in results if isinstance(result, Problem)]:
@@ -141,7 +142,7 @@ def suggest_command(
     except ValueError as error:
         raise MustkeepError(f"--language {error}") from None
     problems: list[Problem] = []
-    files = destinations(list(dict.fromkeys(documents)), output)
+    files = destinations(unique(documents), output)
     with judging(settings) as session:
         for file, names in files:
             with collecting(problems):

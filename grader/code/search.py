@@ -15,6 +15,7 @@ from grader.code.places import may_hold_prompt
 from grader.config.text import text_or_nothing
 from grader.core import paths
 from grader.core.errors import InputError
+from grader.core.lists import unique
 from grader.core.paths import is_source_file
 from grader.core.request import places
 from grader.prompts.settings import merged
@@ -150,7 +151,7 @@ class Search:
         if re.fullmatch("(?i)prompt|template|text|content|system|user", key):
             files = [path for path in files if re.search(_ROLE, text_or_nothing(self.tree, path))]
             files = both or (files if len(files) == 1 else [])
-        for path in list(dict.fromkeys([*both, *files, *naming_file]))[:_MOST_USERS]:
+        for path in unique([*both, *files, *naming_file])[:_MOST_USERS]:
             own = (each for each in _expressions(self, path, key) if self._fits(each, text))
             for expression in itertools.islice(own, _MOST_EXPRESSIONS):
                 found = texts_in(self.tree, path, expression, {expression: text.reference})

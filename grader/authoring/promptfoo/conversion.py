@@ -25,6 +25,7 @@ from grader.config.formats import yaml_block, yaml_value
 from grader.config.nodes import leaves
 from grader.core import paths
 from grader.core.errors import InputError
+from grader.core.lists import unique
 from grader.core.paths import from_folder
 from grader.core.text import counted, listed, one_line
 from grader.prompts import Prompt, load_prompt
@@ -60,7 +61,7 @@ class Conversion(Scaffold):
         if self.suites:
             self._add_config()
         omitted = [
-            f"  {listed(dict.fromkeys(places), most=20)}: {one_line(cause)}"
+            f"  {listed(unique(places), most=20)}: {one_line(cause)}"
             for cause, places in source.omitted.items()
         ]
         self.remarks.append("Not carried over:" if omitted else "Everything was carried over.")
@@ -68,7 +69,7 @@ class Conversion(Scaffold):
 
     def _add_suites(self, prompt: ImportedPrompt) -> None:
         copy = prompt.load_copy(self.tree)
-        names = list(dict.fromkeys(name.partition(".")[0] for name in copy.readings[0].uses))
+        names = unique(name.partition(".")[0] for name in copy.readings[0].uses)
         if not names:
             raise NotCarriedError("a prompt with no variable has no place for a document")
         hole = max(names, key=self._fitness_as_document)
