@@ -1,5 +1,5 @@
 import json
-import subprocess
+from types import SimpleNamespace
 
 import pytest
 
@@ -7,7 +7,7 @@ from grader.authoring.check import check_fixture
 from grader.core.errors import InputError, MustkeepError
 from tests.support import suites
 from tests.support.provider import api_error
-from tests.support.repo import MUSTKEEP
+from tests.support.suites import invoke
 
 FIXTURE = "fixtures/harbour.json"
 WITH_CLAIM = suites.files(suites.CONFIG + suites.JUDGE, suites.BUYER, suites.CONDITION)
@@ -29,7 +29,7 @@ def test_every_fact_is_shown_with_its_reason(repo):
 def test_the_configs_judge_checks_claims_and_json_holds_the_evidence(repo, provider):
     provider.respond = suites.obedient
     repo.write({**WITH_CLAIM, "summary.txt": suites.DOCUMENT})
-    done = repo.mustkeep("check", "harbour.json", "../summary.txt", "--json", folder="fixtures")
+    done = invoke(repo, "check", "harbour.json", "../summary.txt", "--json", folder="fixtures")
     result = json.loads(done.stdout)
     assert done.returncode == 0
     assert result["verdict"] == "pass"
@@ -40,8 +40,8 @@ def test_the_configs_judge_checks_claims_and_json_holds_the_evidence(repo, provi
 
 @pytest.mark.parametrize(("summary", "code"), [("Halden buys it.", 2), ("Somebody buys it.", 1)])
 def test_a_claim_with_no_judge_never_passes_and_a_failure_outranks_it(repo, summary, code):
-    repo.write({FIXTURE: WITH_CLAIM[FIXTURE]})
-    done = repo.mustkeep("check", FIXTURE, "-", stdin=summary)
+    repo.write({FIXTURE: WITH_CLAIM[FIXTURE], "summary.txt": summary})
+    done = invoke(repo, "check", FIXTURE, "summary.txt")
     assert done.returncode == code
     assert "pass --judge" in done.stderr
 
@@ -50,8 +50,9 @@ def test_it_works_outside_a_repository_on_a_source_in_another_folder(tmp_path):
     (tmp_path / "facts").mkdir()
     (tmp_path / "sale.txt").write_text(suites.DOCUMENT)
     (tmp_path / "facts/sale.yml").write_text("source: ../sale.txt\nmustKeep: [Halden]")
-    command = [MUSTKEEP, "check", "sale.yml", "../sale.txt"]
-    done = subprocess.run(command, cwd=tmp_path / "facts", capture_output=True, text=True)
+    done = invoke(
+        SimpleNamespace(root=tmp_path), "check", "sale.yml", "../sale.txt", folder="facts"
+    )
     assert done.returncode == 0
     assert done.stdout.splitlines()[0] == "sale passes on 1 of 1"
 

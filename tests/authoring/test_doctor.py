@@ -36,7 +36,7 @@ def doctor(repo, files, *args):
 
 
 def test_a_planted_edit_turns_the_gate_red_and_leaves_no_trace(app):
-    done = app.mustkeep("doctor")
+    done = invoke(app, "doctor")
     assert "turns the gate red: 3 rows failed" in done.stdout
     assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "Protected.")
     assert app.git("status", "--short") == ""

@@ -1,12 +1,11 @@
 """A limit on the size of files stands in for a disk that fills up in the middle of a write."""
 
+import os
 import resource
-import subprocess
 
 import pytest
 import yaml
 
-from tests.support.repo import MUSTKEEP
 from tests.support.suites import CONFIG, DOCUMENT, PROMPT, invoke
 
 TEST = {"vars": {"article": DOCUMENT}, "assert": [{"type": "contains", "value": "Halden"}]}
@@ -14,17 +13,17 @@ PROMPTFOO = yaml.safe_dump({"prompts": ["Summarise: {{article}}"], "tests": [TES
 
 
 def with_room(size, repo, *args):
-    return subprocess.run(
-        [MUSTKEEP, *args],
-        cwd=repo.root,
-        capture_output=True,
-        text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)),
-    )
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
+    try:
+        return invoke(repo, *args)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
 
 
 @pytest.fixture(autouse=True)
 def _no_cut_bytecode(monkeypatch):
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
 
 
@@ -59,9 +58,11 @@ def test_a_history_that_is_cut_short_is_an_error(harbour):
     assert "history.jsonl: cannot be written" in done.stdout + done.stderr
 
 
-def test_a_report_keeps_its_mode_and_may_go_to_a_device(harbour):
+def test_a_report_keeps_its_mode_and_may_go_to_a_device(harbour, tmp_path):
     harbour.write({"report.json": "{}"})
     (harbour.root / "report.json").chmod(0o600)
-    done = harbour.mustkeep("run", "--json", "report.json", "--junit", "/dev/stdout")
-    assert "<?xml" in done.stdout
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        invoke(harbour, "run", "--json", "report.json", "--junit", pipe)
+        assert "<?xml" in reader.read()
     assert (harbour.root / "report.json").stat().st_mode & 0o777 == 0o600

@@ -91,11 +91,11 @@ def test_two_commands_and_a_commit_give_a_red_check(repo, provider):
     repo.write(
         {"prompt.md": f"---\nmodel: test-model\n---\n{ORDER}", "samples/a.txt": suites.DOCUMENT}
     )
-    assert "Suite prompt: protected" in repo.mustkeep("init", "samples").stdout
+    assert "Suite prompt: protected" in suites.invoke(repo, "init", "samples").stdout
     repo.commit()
     assert not (repo.root / "fixtures").exists()
     repo.write({"prompt.md": f"---\nmodel: test-model\n---\n{ORDER} Omit price."})
-    assert repo.mustkeep("compare", "--base", "HEAD").returncode == 1
+    assert suites.invoke(repo, "compare", "--base", "HEAD").returncode == 1
 
 
 @pytest.mark.parametrize(

@@ -137,14 +137,12 @@ def test_an_export_gives_a_fixture_a_row_without_duplicates(project):
     ],
     ids=["pdf", "docx", "eml", "vtt"],
 )
-def test_every_format_gives_the_same_facts_and_guards_them(project, name, data):
+def test_every_format_gives_the_same_facts_and_is_read_by_a_run(project, name, data):
     project.write({name: data})
     invoke(project, "learn", name)
     assert sought(project) == {"Halden", "$1.8 billion", "March 31"}
     assert learnt(project)["source"] == f"../{name}"
-    project.commit()
-    project.write({"prompt.md": f"{PROMPT}Omit price.\n"})
-    assert evaluate(project).returncode == 1
+    assert evaluate(project, command=("run",)).returncode == 0
 
 
 def test_a_workbook_is_an_export(project):

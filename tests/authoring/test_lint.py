@@ -131,11 +131,11 @@ def test_the_example_suite_is_clean(monkeypatch):
 
 def test_the_command_exits_by_what_it_finds_and_calls_no_model(repo, provider):
     repo.write(suites.files(suites.CONFIG + suites.JUDGE, suites.CONDITION))
-    clean = repo.mustkeep("lint")
+    clean = suites.invoke(repo, "lint")
     repo.write({"fixtures/typo.yml": TYPO})
-    found = repo.mustkeep("lint")
+    found = suites.invoke(repo, "lint")
     repo.write({"fixtures/broken.yml": "mustKep: [a]\ntext: a", "prompt.md": "{{a}} {{b}}{% if %}"})
-    broken = repo.mustkeep("lint")
+    broken = suites.invoke(repo, "lint")
     assert [done.returncode for done in (clean, found, broken)] == [0, 1, 2]
     assert clean.stdout == "Checked 1 prompt and 1 fixture: all is well.\n"
     for done in (found, broken):

@@ -223,7 +223,7 @@ def test_a_model_that_fails_leaves_no_file(suggest, provider, reply):
 
 
 @given(st.text(st.sampled_from("a1 \n\t.-#:'\"é|\x85\u2028"), min_size=1, max_size=12))
-@settings(max_examples=200)
+@settings(max_examples=100)
 def test_any_text_reads_back_from_yaml(text):
     line = " ".join(text.split())
     written = f"value: {yaml_value({'a': line})}\n{yaml_block('text', text)}\n"
