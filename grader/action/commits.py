@@ -64,13 +64,14 @@ class Store(_Detached):
     def create(cls, folder: Path, root: Path, runner: Runner, token: str) -> "Store":
         """Sets up an empty folder to borrow from the checkout at `root`, if there is one."""
         checkout = _Detached(root, root / ".git")
-        store = cls(root, folder, (*_SETTINGS, *_credentials(checkout, runner.server_url, token)))
+        origin = "remote.origin.url", _origin(checkout, runner)
+        credentials = _credentials(checkout, runner.server_url, token)
+        store = cls(root, folder, (*_SETTINGS, origin, *credentials))
         store.checked_out = checkout.commit("HEAD")
         hashing = (
             "sha256" if len(runner.sha or store.checked_out or "") == _SHA256_DIGITS else "sha1"
         )
         store.run("init", "--quiet", "--bare", "--template=", f"--object-format={hashing}")
-        store.run("config", "remote.origin.url", _origin(checkout, runner))
         # A partial clone has commits without their files, so nothing in it can be relied on.
         if store.checked_out and not checkout.ask("config", "--get-regexp", r"\.promisor$"):
             found = checkout.text("rev-parse", "--git-path", "objects", "--git-path", "shallow")
@@ -82,8 +83,7 @@ class Store(_Detached):
 
     def track_checkout(self, head: str) -> None:
         """Fills the index, by which the cache tells that a commit put files into its folder."""
-        checked_out = self.find_commit(self.checked_out) if self.checked_out else None
-        self.run("read-tree", checked_out or head)
+        self.run("read-tree", (self.checked_out and self.find_commit(self.checked_out)) or head)
 
     def require(self, sha: str) -> str:
         """Returns the commit, after fetching it if it is not here."""

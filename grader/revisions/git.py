@@ -18,6 +18,7 @@ class Git:
     def __init__(self, root: Path, config: Sequence[tuple[str, str]] = ()) -> None:
         self.root = root
         self.config = tuple(config)
+        self.contents: dict[str, bytes] = {}  # of the blobs that its trees have read, by id
 
     @classmethod
     def find(cls, folder: Path, config: Sequence[tuple[str, str]] = ()) -> "Git | None":

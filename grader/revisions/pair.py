@@ -71,8 +71,9 @@ class Revisions:
         """Lists the source files that hold the word, at base or at head."""
         if word not in self._mentions and self.git and self.base and self.base.commit:
             found, kinds = [], (f"*.{suffix}" for suffix in paths.LANGUAGES)
+            search = ("grep", "-zlF", "-e", word, self.base.commit, "--", *kinds)
             with suppress(GitError):  # which is also how git says that there are none
-                found = self.git.fields("grep", "-zlF", "-e", word, self.base.commit, "--", *kinds)
+                found = self.git.fields(*search) if self.base.source_files else []
             files = {name.partition(":")[2] for name in found}
             for path in filter(paths.is_source_file, self.changed_paths):
                 with suppress(InputError):  # it is deleted
@@ -131,10 +132,11 @@ def require_commit(git: Git, revision: str) -> str:
 
 
 def _merge_base(git: Git, base: str, head: str) -> str:
-    commits = require_commit(git, base), require_commit(git, head)
     try:
-        return git.text("merge-base", *commits)
+        return git.text("merge-base", "--end-of-options", base, head)
     except GitError:
+        require_commit(git, base)
+        require_commit(git, head)
         raise MustkeepError(
             f"'{base}' and '{head}' share no commit; in a shallow clone, run git fetch --unshallow"
         ) from None

@@ -209,7 +209,7 @@ class CommitTree(Tree):
     def __init__(self, git: Git, commit: str) -> None:
         self.git = git
         self.commit = commit
-        self._contents: dict[str, bytes] = {}
+        self._contents = git.contents
         self._opened: dict[str, CommitTree] = {}
 
     @cached_property

@@ -23,15 +23,19 @@ def job(site, provider):
 
 @pytest.fixture
 def act(job):
-    """Runs the Action for an event, as a process."""
-    return lambda trigger, inputs=None: job(trigger).run(inputs)
+    """Runs the Action for an event."""
+    return lambda trigger, inputs=None: job(trigger).run(inputs, in_process=True)
 
 
 @pytest.fixture
 def play(job, pauses):
-    """The same in this process and with one sample, for stories of many runs."""
+    """The same with one sample and both sides checked out, for stories of many runs."""
     quick = {"samples": 1, "max-samples": 1, "explain": "false"}
-    return lambda trigger, inputs=None: job(trigger).run(quick | (inputs or {}), in_process=True)
+
+    def run(trigger, inputs=None):
+        return job(trigger, depth=2).run(quick | (inputs or {}), in_process=True)
+
+    return run
 
 
 @pytest.fixture

@@ -74,7 +74,7 @@ def test_inputs_make_a_suite_in_a_folder_of_a_checkout_in_a_folder(site, job):
     site.push({"app/p.md": GOOD[PROMPT], "app/cases/a.json": FIXTURE, "mustkeep.yml": None})
     inputs = {"working-directory": "code/app", "prompt": "p.md", "fixtures": "cases", "model": "m"}
     inputs |= {name: f"out/report.{name}" for name in ("json", "markdown", "html", "junit")}
-    step = job(site.open({"app/p.md": HARMFUL[PROMPT]}), path="code").run(inputs)
+    step = job(site.open({"app/p.md": HARMFUL[PROMPT]}), path="code").run(inputs, in_process=True)
 
     assert step.result == (1, "fail")
     assert step.outputs["report"] == "code/app/out/report.json"
@@ -172,7 +172,7 @@ def test_a_cancelled_run_replaces_a_green_comment(site, job, play, provider):
 def test_keys_that_a_provider_echoes_appear_nowhere(site, job, provider):
     running = job(site.open(HARMFUL))
     provider.respond = lambda _: api_error(401, f"Bad key {provider.key} or {running.token}")
-    step = running.run({"html": "report.html"})
+    step = running.run({"html": "report.html"}, in_process=True)
 
     assert step.result == (2, "error")
     files = [path.read_text() for path in running.workspace.rglob("report.*")]

@@ -25,7 +25,9 @@ def without(trigger, *fields, null=False):
 def test_a_pull_request_needs_only_a_number_and_its_head(site, job, number, null):
     optional = [f"pull_request.{name}" for name in ("base", "labels", "user", "head.repo")]
     event = without(site.open(HARMFUL), number, "repository", "sender", *optional, null=null)
-    step = job(event).run(env={"RUNNER_TEMP": "", "GITHUB_RUN_ID": ""}, inputs={"no-cache": "true"})
+    step = job(event).run(
+        env={"RUNNER_TEMP": "", "GITHUB_RUN_ID": ""}, inputs={"no-cache": "true"}, in_process=True
+    )
     assert step.result == RED
     assert step.report["base"] == site.tip()
     assert len(site.github.comments) == 1

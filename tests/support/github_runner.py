@@ -73,7 +73,7 @@ class Job:
             self._check_out(ref or trigger.sha, depth, persist, **fetch)
 
     def run(self, inputs=None, env=None, *, in_process=False):
-        """`in_process` spares the interpreter's start, for long stories."""
+        """`in_process` spares the interpreter's start."""
         environment = os.environ | self.environment(inputs) | (env or {})
         if in_process:
             return self.read(*_run_here(environment))
@@ -121,16 +121,18 @@ class Job:
         return Step(code, log, outputs, (self.temp / "summary").read_text(), self.workspace)
 
     def _check_out(self, sha, depth, persist, filter=None):
-        git, key = self.checkout.git, f"http.{self.github.url}/.extraheader"
+        url, git = self.github.url, self.checkout.git
         basic = base64.b64encode(f"x-access-token:{self.token}".encode()).decode()
-        git("remote", "add", "origin", f"{self.github.url}/{REPOSITORY}")
-        git("config", key, f"AUTHORIZATION: basic {basic}")
+        config = self.checkout.root / ".git/config"
+        remote = f'{config.read_text()}[remote "origin"]\nurl = {url}/{REPOSITORY}\n'
+        config.write_text(f'{remote}[http "{url}/"]\nextraheader = AUTHORIZATION: basic {basic}\n')
         extent = [f"--depth={depth}"] if depth else ["+refs/heads/*:refs/remotes/origin/*"]
-        extent += [f"--filter={filter}"] if filter else []
-        git("fetch", "-q", "--no-tags", "origin", *extent, f"+{sha}:refs/remotes/job")
+        # Only a partial clone needs the server, which takes several times as long as its folder.
+        source = ["origin", f"--filter={filter}"] if filter else [self.github.git_dir.as_uri()]
+        git("fetch", "-q", "--no-tags", *source, *extent, f"+{sha}:refs/remotes/job")
         git("checkout", "-q", "--detach", sha)
         if not persist:
-            git("config", "--unset", key)
+            git("config", "--unset", f"http.{url}/.extraheader")
 
 
 def _run_here(environment):
