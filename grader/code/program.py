@@ -9,7 +9,7 @@ from grader.code.expressions import place_of
 from grader.code.flow import Walk
 from grader.code.places import may_hold_prompt
 from grader.code.scopes import Definition, Scope, type_name
-from grader.code.source_file import CONSTRUCTORS, ImportResolver
+from grader.code.source_file import CONSTRUCTORS, SELF, ImportResolver
 from grader.code.syntax import SyntaxNode, parse_source
 from grader.code.terms import NOTHING, Mark, Term, either
 from grader.config.text import text_or_nothing
@@ -19,7 +19,7 @@ from grader.prompts.template import words_of
 from grader.revisions.pair import Revisions
 
 _LONGEST_HOLE = 200
-_MOST_MENTIONS = 200  # a type that more files name is taken to be a library's
+_MOST_MENTIONS = 200  # where more files name a type or a method, only those that change are read
 _Found = tuple[Term, list[str]]  # a definition, and the keys that are left to follow within it
 
 
@@ -27,7 +27,8 @@ class Program:
     """The code of one revision, and what the walks of it have met."""
 
     def __init__(self, shown: Shown, revisions: Revisions | None = None) -> None:
-        self.shown, self._revisions = shown, revisions
+        self.shown = shown
+        self._mentioning = revisions.mentioning if revisions else lambda word: []
         self._changed = [*filter(may_hold_prompt, revisions.changed_paths if revisions else ())]
         self._alone: dict[int | None, Term] = {}
         self.asks: list[Term] = []  # the calls that send the prompt
@@ -35,6 +36,7 @@ class Program:
         self.entered: set[int] = set()
         self.files: dict[str, Scope | None] = {}
         self._text = cache(partial(text_or_nothing, shown.tree))
+        self._methods = cache(self._find_methods)
         self._resolver = ImportResolver(shown.tree)
         self._wording = {place._replace(words=0) for place in shown.places if place.words}
         self._selected_files = [at for at in shown.selected if not paths.is_source_file(at.path)]
@@ -152,7 +154,7 @@ class Program:
 
     def walked_alone(self, function: Term) -> Term:
         """Gives a function's result for any arguments, where no call that is followed has them."""
-        if (key := function.node and function.node.raw.id) not in self._alone:
+        if (key := function.node.raw.id if function.node else None) not in self._alone:
             self._alone[key] = NOTHING  # so that a circle of calls ends
             self._alone[key] = Walk(self, Scope([])).enter(function, None)[1]
         return self._alone[key]
@@ -170,32 +172,40 @@ class Program:
         made = (term for term in owner.within() if term.kind == "object" and term is not owner)
         if methods := _functions(self.field(term, method) for term in made):
             return methods
-        is_library = owner.read_from[0].kind == "name" and scope.top.takes_in(names)
-        if is_library or not (self._revisions and names):
+        if isinstance(own := owner.meaning, Scope):
+            others = self._methods((own.name,), method, True)
+            return [other for other in others if other is not self.value(own, method)]
+        root = owner.read_from[0]
+        is_given = root.kind == "input" or root.is_empty or root.label == "??"
+        is_unknown = root.kind == "name" and not scope.top.takes_in(names)
+        if not (names and (is_given or is_unknown or names[0] in SELF)):
             return []
-        own = owner.meaning if isinstance(owner.meaning, Scope) else None
-        types = [own.name] if own else scope.top.types_of(names[-1])
-        words = types or [words_of(names[-1]).title().replace(" ", "")]
-        # Where no type is written, `self.cleaner` may be any class whose name ends in that word.
-        meant = (r"\b(?:{})\b" if types else r"(?i){}\b").format("|".join(words))
-        mentions = {path for word in words for path in self._revisions.mentioning(word)}
-        wanted = {*self._changed, *(mentions if len(mentions) <= _MOST_MENTIONS else ())}
-        language = paths.source_language(scope.nodes[0].path)
+        types = scope.top.types_of(names[-1])
+        guess = words_of(names[-1]).title().replace(" ", "")
+        return self._methods(types or (guess,), method, bool(types))
+
+    def _find_methods(self, types: Sequence[str], method: str, is_written: bool) -> list[Term]:
+        """Where no type is written, `cleaner` may be any class whose name ends in that word."""
+        meant = (r"\b(?:{})\b" if is_written else r"(?i){}\b").format("|".join(types))
+        words = types if is_written else [method]
+        named = sorted({path for word in words for path in self._mentioning(word)})
+        named = [*filter(may_hold_prompt, named if len(named) <= _MOST_MENTIONS else self._changed)]
+        self.shown.tree.preload(named)
         return _functions(
             self.value(inner, name)
-            for path in sorted(filter(may_hold_prompt, wanted))
-            if paths.source_language(path) == language and method in self._text(path)
+            for path in named
+            if paths.is_source_file(path) and method in (text := self._text(path))
+            if re.search(meant, text)
             for file in filter(None, [self.file(path)])
             for inner in file.nested()
             for name in inner.definitions
-            if name.rpartition(".")[2] == method and inner is not own
             # A type of Go does not say which interfaces it fits, but its file is likely to.
-            if re.search(meant, self._text(path) if "." in name else inner.heading)
+            if name.endswith(f".{method}") or (name == method and re.search(meant, inner.heading))
         )
 
     def member(self, owner: Term, key: str, node: SyntaxNode) -> Term:
         """Gives a field or an item, without the others where they can be told apart."""
-        if key not in owner.members:
+        if key not in owner.members or owner is NOTHING:  # which all revisions share
             found = self._within(owner, key, node) or self.file_named(key, node)
             owner.members[key] = found or Term("member", key, (owner,), node)
         return owner.members[key]

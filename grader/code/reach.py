@@ -16,7 +16,7 @@ from grader.code.expressions import place_of
 from grader.code.flow import Walk
 from grader.code.places import may_hold_prompt
 from grader.code.program import Program
-from grader.code.scopes import Definition, Scope, defined_by
+from grader.code.scopes import Definition, Scope, defined_by, type_name
 from grader.code.settings import changed_settings
 from grader.code.syntax import SyntaxNode, names_in
 from grader.code.terms import NOTHING, Exit, Mark, Term
@@ -207,16 +207,14 @@ _Left = tuple[Residue, ...]
 class _Accounts:
     """Takes out of a side's terms what its requests show."""
 
-    def __init__(self, program: Program, by_position: bool) -> None:
-        shown = program.shown
-        self._program, self._shown, self._by_position = program, shown, by_position
+    def __init__(self, shown: Shown, by_position: bool) -> None:
+        self._shown, self._by_position = shown, by_position
         self._places = {place._replace(words=0) for place in shown.places | shown.carried}
         self._is_request = any(selected.is_request for selected in shown.selected)
         self._done: dict[Term, _Left] = {}
 
     def left(self, term: Term) -> _Left:
         if term not in self._done:
-            self._done[term] = ()  # for a function that calls itself
             self._done[term] = self._left(term)
         return self._done[term]
 
@@ -230,8 +228,6 @@ class _Accounts:
             return ()
         if term.kind == "if":
             return self._choice(term)
-        if term.kind == "function":  # that is handed on, or is called too deep to follow
-            return self.left(self._program.walked_alone(term))
         owner, way = term.read_from
         if owner.kind == "ask" and re.fullmatch(_TEXT_OF_REPLY, way):
             return self.left(owner)
@@ -299,6 +295,8 @@ class _Accounts:
             is_own = any(term.label == selected.path for selected in self._shown.selected)
             is_sent = is_own and is_setting(fold(keys[-1]))
             return "sent" if is_sent else repr(self._data(term.label, keys))
+        if term.kind == "function" and term.node:  # whose result is accounted for by itself
+            return type_name(term.node.one("name")) or tuple(self._tokens(term.node))
         if term.kind == "object" and not term.label:
             return tuple(self._tokens(term.node)) if term.node else ""
         return None
@@ -392,7 +390,7 @@ def untested_changes(base: Slice, head: Slice) -> list[Untested]:
 
 
 def _everything(side: Slice, by_position: bool) -> _Parts:
-    accounts, found = _Accounts(side.program, by_position), {}
+    accounts, found = _Accounts(side.program.shown, by_position), {}
     pending = [(left, root) for root in side.roots for left in accounts.left(root)]
     while pending:
         residue, outer = pending.pop()
@@ -401,6 +399,9 @@ def _everything(side: Slice, by_position: bool) -> _Parts:
             is_reply = term.has_reply and term.kind != "ask"
             found[residue.key] = residue, _ON_THE_WAY_OUT if is_reply else _ON_THE_WAY_IN
             pending += ((part, term if term.kind != "ask" else NOTHING) for part in residue.parts)
+            if residue.term.kind == "function":  # that is handed on, or is called too deep
+                result = side.program.walked_alone(residue.term)
+                pending += ((part, term) for part in accounts.left(result))
     return found
 
 

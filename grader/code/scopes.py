@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from grader.code.source_file import Import, imports_in
@@ -24,6 +24,7 @@ class Scope:
         self.nodes, self.outer, self.name = nodes, outer, name
         self.top: Scope = outer.top if outer else self
         self.values: dict[str, Term | None] = {}  # of the names that have been followed
+        self.types_of = cache(self._types_of)
 
     @cached_property
     def statements(self) -> list[SyntaxNode]:
@@ -47,7 +48,7 @@ class Scope:
         }
         return {name: Scope(nodes, self, name) for name, nodes in named.items() if nodes}
 
-    @property
+    @cached_property
     def heading(self) -> str:
         """Gives a class's name and what it extends, without the parameters of its constructor."""
         heading = ""
@@ -58,12 +59,12 @@ class Scope:
                 heading = heading.replace(parameter.text, "")
         return heading
 
-    def types_of(self, variable: str) -> list[str]:
+    def _types_of(self, variable: str) -> tuple[str, ...]:
         """Lists the types that stand beside a variable in the file: `Llm llm`, or `llm: Llm`."""
         name = rf"[$@_]?\b_?{re.escape(variable.lstrip('_'))}\b"
         beside = rf"\b(\w+[\w<>?]*) +{name} *[,;)={{]|{name}[?!]?(?: *[:=]| ) *([^=,;\n]+)"
         written = " ".join(map("".join, re.findall(beside, self.nodes[0].text)))
-        return sorted(set(re.findall(r"\b[A-Z]\w+", written)) - _NO_TYPES)
+        return tuple(sorted(set(re.findall(r"\b[A-Z]\w+", written)) - _NO_TYPES))
 
     def takes_in(self, names: Sequence[str]) -> bool:
         """Tells whether a reference starts with an imported name, or with a class."""

@@ -50,11 +50,14 @@ class Term:
     meaning: object = None  # a function's or an object's definition, or an input's position
     members: dict[str, "Term"] = field(default_factory=dict)  # that have been read
     sites: list[SyntaxNode] = field(default_factory=list)  # the expressions that give it
+    has_value: bool = False  # whether a literal that is not empty goes into it
 
     def __post_init__(self) -> None:
         spend(1 + len(self.parts))
         for part in self.parts:
             self.marks |= part.marks
+        is_value = self.kind == "literal" and not self.is_empty
+        self.has_value = is_value or any(part.has_value for part in self.parts)
         if self.kind == "ask":
             self.marks = Mark.REPLY
 
@@ -95,21 +98,20 @@ class Term:
     @property
     def is_measure(self) -> bool:
         """Whether it tests an input, or a reply's length, for more than being there."""
-        terms = list(self.within())
-        if self.has_reply:
-            terms = [term for term in terms if term.has_reply]  # not the request's own
-            sized = (term for term in terms if any(p.label.lower() in _LENGTHS for p in term.parts))
-            terms = [part for term in sized for part in term.parts if part.label != "1"]
-        has_value = any(term.kind == "literal" and not term.is_empty for term in terms)
-        return has_value and bool(self.marks & (Mark.INPUT | Mark.REPLY))
+        if not self.has_reply:
+            return self.has_value and Mark.INPUT in self.marks
+        terms = self.within(Mark.REPLY)  # not the request's own
+        sized = (term for term in terms if any(p.label.lower() in _LENGTHS for p in term.parts))
+        parts = (part for term in sized for part in term.parts if part.label != "1")
+        return any(part.kind == "literal" and not part.is_empty for part in parts)
 
-    def within(self) -> Iterator["Term"]:
-        """Yields it and all that it is computed from, each once."""
+    def within(self, marked: Mark = Mark.NONE) -> Iterator["Term"]:
+        """Yields it and all with these marks that it is computed from, each once."""
         pending, seen = [self], {self}
         while pending:
             yield (term := pending.pop())
             spend(1)
-            fresh = [part for part in term.parts if part not in seen]
+            fresh = [part for part in term.parts if part not in seen and marked in part.marks]
             seen.update(fresh)
             pending += fresh
 
