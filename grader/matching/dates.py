@@ -184,7 +184,7 @@ class PartReader:
             return parts
         if quarter := language.quarters.at(tokens, index):
             return [DatePart("quarter", quarter[0], index, quarter[1])]
-        if words[index] in _MARKS and (mark := tokens.match(_MARK, index)):
+        if mark := tokens.match(_MARK, index):
             return [DatePart(str(mark.lastgroup), 0, index, end)]
         if month := self._month(index):
             return [month]

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Container, Iterator
 from decimal import Decimal
 from functools import lru_cache
-from itertools import accumulate, chain, zip_longest
+from itertools import chain, zip_longest
 from math import prod
 from typing import NamedTuple
 
@@ -15,10 +15,11 @@ from grader.matching.language import ONE, Codes, Language, Number, Tokens, is_un
 from grader.matching.reading import MappedText, plain_characters
 from grader.matching.units import is_money, is_plural, read_unit, unit_codes
 
-_RULE = r"(?=.*\|)[-|: ]*+"
-_CELL = r"(?:^ ?\||\||^)([^|]++|(?=\|))"
 # A line below a table is about that table, unless it is the title of the next.
-_FOOTNOTE = r"(?!#)(?!.*: ?$) ?\S"
+_TABLE = r"""(?xm)^(?P<header>.*+) \n(?=.*\|)[-|:\ ]*+$ (?P<body>(?:\n(?=.*\|).*+)*+)
+    (?=(?:\n(?:.*+\n)??(?!\#|.*:\ ?$)(?P<footnote>\ ?\S.*))?)"""
+_CELL = re.compile(r"(?m)(?:^ ?\||\||^)([^|]++|(?=\|))")
+_LINE = re.compile(r"(?m)^.*\S")
 
 
 class Cell(NamedTuple):
@@ -42,32 +43,22 @@ def cell_at(cells: list[Cell], offset: int) -> Cell | None:
 
 
 def table_cells(text: str) -> list[Cell]:
-    lines = text.split("\n") if "|" in text else []
-    starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
     cells: list[Cell] = []
     done = 0
-    for rule, line in enumerate(lines):
-        if rule <= done or not re.fullmatch(_RULE, line):
-            continue
-        header = [cell.strip() for cell in re.findall(_CELL, lines[rule - 1].rstrip())]
-        above = list(filter(str.strip, lines[max(done, rule - 5) : rule - 1]))
-        done = rule + 1
-        while done < len(lines) and "|" in lines[done]:
-            done += 1
-        below = list(filter(re.compile(_FOOTNOTE).match, lines[done : done + 2]))
-        around = notes = above[:-3:-1] + below[:1]
-        for number in range(rule + 1, done):
-            found = re.finditer(_CELL, lines[number].rstrip())
-            row = [(starts[number] + cell.start(1), starts[number] + cell.end(1)) for cell in found]
+    for table in re.finditer(_TABLE, text) if "|" in text else ():
+        header = [cell.strip() for cell in _CELL.findall(table["header"].rstrip())]
+        above = list(filter(str.strip, text[done : table.start()].split("\n")[-5:]))
+        around = notes = [*above[:-3:-1], table["footnote"] or ""]
+        for number, line in enumerate(_LINE.finditer(text, *table.span("body"))):
+            row = [cell.span(1) for cell in _CELL.finditer(text, *line.span())]
             name, *texts = [text[start:end].strip() for start, end in row] or [""]
-            has_units = name.lower() in ("", "unit", "units") and not re.search(
-                "[1-9]", lines[number]
-            )
-            if number == rule + 1 and has_units:
+            has_units = name.lower() in ("", "unit", "units") and not re.search("[1-9]", line[0])
+            if has_units and not number:
                 header = list(map(" ".join, zip_longest(header, [name, *texts], fillvalue="")))
             elif texts and not any(texts):
                 notes = [name, *around]
             cells += (Cell(span, place, row, header, notes) for place, span in enumerate(row))
+        done = table.end()
     return cells
 
 

@@ -1,9 +1,6 @@
-"""Whether a summary keeps a number, a date or a pattern, and why not.
+"""Whether a summary keeps a number, a date or a pattern, and why not."""
 
-Each function ranks a mention as a slip for the fact, the likeliest lowest, or returns None.
-"""
-
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from itertools import chain
@@ -14,7 +11,7 @@ from grader.core.limits import MAX_PATTERN_SECONDS
 from grader.core.per_document import per_document
 from grader.core.text import shorten
 from grader.matching.dates import days_in_digits, within
-from grader.matching.language import NO_YEAR, Date, Language, Mention, Number
+from grader.matching.language import NO_YEAR, Date, Mention, Number
 from grader.matching.negation import Cue
 from grader.matching.numbers import is_a_fall, is_a_loss
 from grader.matching.patterns import PatternSearch, closest_words, find_in_links
@@ -27,47 +24,47 @@ from grader.matching.vocabulary import stem, stems, words
 
 
 class Slip(NamedTuple):
-    """How a mention differs from a fact."""
+    """A mention that a lost value may have become. The likeliest has the lowest rank and gap."""
 
+    found: Number | Date
     rank: int
+    gap: Decimal | int = 0
     remark: str = ""
     is_sure: bool = False  # otherwise it is another fact, if the document has this value too
-    gap: Decimal = Decimal(0)
 
 
-def number_slip(number: Number, fact: NumberFact, language: Language) -> Slip | None:
+def _number_slips(scanned: Scan, fact: NumberFact) -> Iterator[Slip]:
     """Takes another unit or sign first, then the same digits, then a close value."""
-    value, wanted = abs(number.value), abs(fact.value)
-    gap = abs(value - wanted)
-    if gap <= fact.tolerance:
-        lacks_unit = fact.unit and not number.units and abs(number.value - fact.value) == gap
-        return Slip(0, f", but not in {fact.unit}" if lacks_unit else "", True, gap)
-    same_unit = fact.unit and wanted_units(fact.unit, language).intersection(number.units)
-    digits = value.normalize().as_tuple().digits
-    if digits == wanted.normalize().as_tuple().digits and (same_unit or len(digits) > 1):
-        return Slip(1, gap=gap)
-    if gap <= wanted / 4 and (same_unit or not (fact.unit and number.units)):
-        return Slip(2, gap=gap)
-    return Slip(3, gap=gap) if same_unit and wanted / 2 <= value <= wanted * 2 else None
+    wanted, units = abs(fact.value), wanted_units(fact.unit or "", scanned.language)
+    for number in scanned.numbers:
+        value, same_unit = abs(number.value), units.intersection(number.units)
+        gap, digits = abs(value - wanted), value.normalize().as_tuple().digits
+        if gap <= fact.tolerance:
+            lacks_unit = fact.unit and not number.units and abs(number.value - fact.value) == gap
+            yield Slip(number, 0, gap, f", but not in {fact.unit}" if lacks_unit else "", True)
+        elif digits == wanted.normalize().as_tuple().digits and (same_unit or len(digits) > 1):
+            yield Slip(number, 1, gap)
+        elif (same_unit and wanted / 2 <= value <= wanted * 2) or (
+            gap <= wanted / 4 and not (fact.unit and number.units)
+        ):
+            yield Slip(number, 2, gap)
 
 
-def date_slip(date: Date, wanted: Period) -> Slip | None:
-    period = date.period
-    fits = within(replace(period, year=wanted.year), wanted)
+def _date_slips(dates: Iterable[Date], wanted: Period) -> Iterator[Slip]:
+    """Takes a misread date first, then one that is less exact, then another that is as exact."""
     wants_year = wanted == Period(wanted.year)
-    if date.ambiguous and within(Period(period.year, period.day, period.month), wanted):
-        return Slip(0, f", which reads as {period}", is_sure=True)
-    if wanted.year and not period.year:
-        return Slip(1, ", with no year", is_sure=True) if fits and not wants_year else None
-    if within(wanted, period):
-        return Slip(5 if date.is_year else 2, ", which is less exact", not date.is_year)
-    if fits and not date.is_year:
-        return Slip(3)
-    if (wanted.day and not period.day) or (date.is_year and not wants_year):
-        return None  # "Q3 2027" is no slip for 4 March 2027
-    if period.year == wanted.year:
-        return Slip(4 if period.month == wanted.month else 6)
-    return Slip(7) if abs(period.year - wanted.year) == 1 else None
+    for date in dates:
+        period = date.period
+        fits = within(replace(period, year=wanted.year), wanted) and not wants_year
+        is_as_exact = date.is_year == wants_year and (period.day or not wanted.day)
+        if date.ambiguous and within(Period(period.year, period.day, period.month), wanted):
+            yield Slip(date, 0, remark=f", which reads as {period}", is_sure=True)
+        elif wanted.year and not period.year and fits:
+            yield Slip(date, 1, remark=", with no year", is_sure=True)
+        elif within(wanted, period):
+            yield Slip(date, 5 if date.is_year else 2, 0, ", which is less exact", not date.is_year)
+        elif fits or (is_as_exact and abs(period.year - wanted.year) <= 1):
+            yield Slip(date, 3 if fits else 6, abs(period.year - wanted.year))
 
 
 _NOT_FOUND = Verdict(False, "not found")
@@ -90,10 +87,8 @@ def match_fact(
     and a reason quotes none of the document's other values as a slip in this one.
     """
     scanned = scan(summary, language)
-    if isinstance(fact, NumberFact):
-        return _with_ties(_match_number(scanned, fact, source), scanned, fact)
-    if isinstance(fact, DateFact):
-        return _with_ties(_match_date(scanned, fact, source), scanned, fact)
+    if not isinstance(fact, RegexFact):
+        return _match_value(scanned, fact, source)
     try:
         return find_in_links(summary, fact) or _match_pattern(scanned, fact, source)
     except TimeoutError:
@@ -115,18 +110,43 @@ def stating_figures(scanned: Scan, fact: NumberFact | DateFact) -> Sequence[Numb
     return [n for n in close if _states(scanned, n, fact) and scanned.is_number(n)]
 
 
+def _match_value(
+    scanned: Scan, fact: NumberFact | DateFact, source: SourceDocument | None
+) -> Verdict:
+    """Quotes a mention that states a value, or else the likeliest slip for it."""
+    stated: Sequence[Mention]
+    if isinstance(fact, DateFact):
+        stated, slips = _dates_stating(scanned, fact.value)
+    else:
+        stated, slips = stating_figures(scanned, fact), _number_slips(scanned, fact)
+    mentions = (
+        (_span(scanned, found), scanned.negations.of_value(found.places) if fact.negation else None)
+        for found in stated
+    )
+    if (verdict := _best(scanned, mentions)) is not None:
+        return _with_ties(verdict, scanned, fact) if verdict.kept and fact.beside else verdict
+    for slip in sorted(slips, key=lambda slip: (slip.rank, slip.gap)):
+        if slip.is_sure or not (source and known_values(*source).has_exactly(slip.found)):
+            return _verdict(scanned, _span(scanned, slip.found), slip.remark)
+    return _NOT_FOUND
+
+
+def _span(scanned: Scan, found: Mention) -> Span:
+    return scanned.tokens.span(found.first, found.end)
+
+
 def _with_ties(verdict: Verdict, scanned: Scan, fact: NumberFact | DateFact) -> Verdict:
     """Takes a value away where its subject's words go with another figure, and none with it."""
-    if not (verdict.kept and fact.beside and (stating := stating_figures(scanned, fact))):
+    if not (stating := stating_figures(scanned, fact)):
         return verdict
     tied = tied_figures(scanned, [*like_figures(scanned, stating[0]), *stating])
-    subject = (word for words_of in map(words, fact.beside) for word in words_of)
+    subject = words(" ".join(fact.beside))
     given = [(word, figure) for word in subject for figure in tied.get(stem(word), ())]
     if not given or any(figure in stating for _, figure in given):
         return verdict
     word, other = given[0]
     fault = f" beside '{word}', and {verdict.evidence} only elsewhere"
-    return _verdict(scanned, scanned.tokens.span(other.first, other.end), fault)
+    return _verdict(scanned, _span(scanned, other), fault)
 
 
 def _verdict(
@@ -152,44 +172,6 @@ def _best(scanned: Scan, mentions: Iterable[tuple[Span, Cue | None]]) -> Verdict
     return negated
 
 
-def _match_value(
-    scanned: Scan,
-    fact: MatchedFact,
-    stated: Iterable[Mention],
-    slips: Iterable[tuple[Slip | None, Number | Date]],
-    source: SourceDocument | None,
-) -> Verdict:
-    """Quotes a mention that states a value, or else the likeliest slip for it."""
-    span = scanned.tokens.span
-    mentions = (
-        (
-            span(found.first, found.end),
-            scanned.negations.of_value(found.places) if fact.negation else None,
-        )
-        for found in stated
-    )
-    if (verdict := _best(scanned, mentions)) is not None:
-        return verdict
-    ranked = sorted(
-        ((slip, found) for slip, found in slips if slip),
-        key=lambda pair: (pair[0].rank, pair[0].gap),
-    )
-    for slip, found in ranked:
-        if slip.is_sure or not (source and known_values(*source).has_exactly(found)):
-            return _verdict(scanned, span(found.first, found.end), slip.remark)
-    return _NOT_FOUND
-
-
-def _match_number(scanned: Scan, fact: NumberFact, source: SourceDocument | None) -> Verdict:
-    # Dates are read only where a number is close enough to matter.
-    slips = (
-        (slip, number)
-        for number in scanned.numerals
-        if (slip := number_slip(number, fact, scanned.language)) and scanned.is_number(number)
-    )
-    return _match_value(scanned, fact, stating_figures(scanned, fact), slips, source)
-
-
 def _states(scanned: Scan, number: Number, fact: NumberFact) -> bool:
     tokens = scanned.tokens
     for value, unit in number.measures():
@@ -209,8 +191,9 @@ def _states(scanned: Scan, number: Number, fact: NumberFact) -> bool:
     return False
 
 
-def _match_date(scanned: Scan, fact: DateFact, source: SourceDocument | None) -> Verdict:
-    wanted, dates = fact.value, scanned.dates
+def _dates_stating(scanned: Scan, wanted: Period) -> tuple[Sequence[Mention], Iterable[Slip]]:
+    """Gives the mentions of a date, with its time of day if it has one, and the slips for it."""
+    dates = scanned.dates
     if not wanted.year:
         dates = [
             replace(date, period=replace(date.period, year=NO_YEAR))
@@ -220,14 +203,11 @@ def _match_date(scanned: Scan, fact: DateFact, source: SourceDocument | None) ->
         dates += days_in_digits(scanned.tokens)
     days = [date for date in dates if within(date.period, wanted)]
     if not (wanted.time and days):
-        slips = ((date_slip(date, wanted), date) for date in dates)
-        return _match_value(scanned, fact, days, slips, source)
-    times = [(day, *found) for day in days for found in scanned.times_of(day)]
-    stated = (both for _, time, both in times if time == wanted.time)
-    day, remark = (
-        (times[0][0], f", but at {times[0][1]}") if times else (days[0], ", with no time of day")
-    )
-    return _match_value(scanned, fact, stated, [(Slip(0, remark, is_sure=True), day)], source)
+        return days, _date_slips(dates, wanted)
+    times = [found for day in days for found in scanned.times_of(day)]
+    remark = f", but at {times[0][0]}" if times else ", with no time of day"
+    stated = [both for time, both in times if time == wanted.time]
+    return stated, [Slip(days[0], 0, remark=remark, is_sure=True)]
 
 
 def _match_pattern(scanned: Scan, fact: RegexFact, source: SourceDocument | None) -> Verdict:
@@ -255,14 +235,12 @@ def _pattern_cue(
     inside = negations.inside(place)
     if any(search.needs(span, tokens.span(cue.first, cue.end)) for cue in inside):
         return None
-    ends = (place[:1], place[-1:]) if inside else ()
-    swallowed = (cue for end in ends for cue in negations.of_phrase(end) if cue in inside)
+    ends = negations.of_phrase(place[:1]) + negations.of_phrase(place[-1:])
+    swallowed = (cue for cue in ends if cue in inside)
     # A capital that may only open a sentence makes a name if the pattern has it too.
-    before, first, last = (
-        tokens.written[index] for index in (place.start - 1, place.start, place[-1])
-    )
-    is_name = not (tokens.language.capital_nouns or last.islower() or first[0].islower())
-    is_name = is_name and (first[0] in fact.pattern or before.islower())
+    first, last = tokens.written[place.start][0], tokens.written[place[-1]]
+    is_name = not (tokens.language.capital_nouns or last.islower() or first.islower())
+    is_name = is_name and (first in fact.pattern or tokens.written[place.start - 1].islower())
     phrase = tokens.between(place.start, place.stop)
     reversals = (
         cue for cue, verb in negations.verbs_of(place) if source and _affirms(source, phrase, verb)

@@ -9,7 +9,7 @@ linear in the length of the text.
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from grader.core.facts import Span
@@ -253,7 +253,7 @@ class Negations(Clauses):
     def __init__(self, tokens: Tokens) -> None:
         self._cues = [Cue(*found) for found in tokens.language.cues.find_all(tokens)]
         self._firsts = [cue.first for cue in self._cues]
-        self._reaches: dict[Cue, _Reach] = {}
+        self._reach = cache(self._walk)
         super().__init__(tokens, self._firsts)
 
     def of_phrase(self, place: range, is_name: bool = False) -> list[Cue]:
@@ -304,17 +304,13 @@ class Negations(Clauses):
 
     def _reaching_forwards(self, place: range) -> list[Cue]:
         end = bisect_left(self._firsts, place.start)
-        cues = self._in_sentence(place.start, self._cues[max(0, end - _NEAREST) : end])
+        cues = self._cues[max(0, end - _NEAREST) : end]
         return [cue for cue in cues if place.start in self._reach(cue).after]
 
     def _reaching_back(self, place: range) -> list[Cue]:
         first = bisect_left(self._firsts, place.stop)
-        cues = self._in_sentence(place[-1], self._cues[first : first + _NEAREST])
+        cues = self._cues[first : first + _NEAREST]
         return [cue for cue in cues if place[-1] in self._reach(cue).subject]
-
-    def _in_sentence(self, index: int, cues: list[Cue]) -> list[Cue]:
-        sentence = self.tokens.sentence(index) if cues else range(0)
-        return [cue for cue in cues if cue.first in sentence]
 
     def _is_aimed_at(self, cue: Cue, name: range) -> bool:
         """Says whether a cue denies a name itself, as in "not Maersk" and "no history of asthma or
@@ -374,7 +370,7 @@ class Negations(Clauses):
         tokens, words, language = self.tokens, self.words, self.language
         is_bare = cue.kind == "subject" or words[cue.end] in ("", ".", "\n")
         if not is_bare and (language.outcomes | language.value_nouns).isdisjoint(
-            self._following(cue)
+            words[cue.end : cue.end + _ASIDE_WITHIN]
         ):
             return False
         following = tokens.skip(
@@ -429,7 +425,7 @@ class Negations(Clauses):
     def _is_in_name(self, cue: Cue) -> bool:
         """Says whether a cue is in a name: "No. 5", "no-fly zone", "Doctors Without Borders"."""
         tokens, first, end = self.tokens, cue.first, cue.end
-        if tokens.is_hyphen(end) or (self.words[end - 1] == "no" and tokens.match(_RANK, end - 1)):
+        if tokens.is_hyphen(end) or tokens.match(_RANK, end - 1):
             return True
         word = tokens.written[first]
         is_title = word.istitle() and word != "Cannot" and tokens.is_capitalised(end)
@@ -438,14 +434,11 @@ class Negations(Clauses):
         )
         return is_title and is_inside and end == first + 1
 
-    def _reach(self, cue: Cue) -> _Reach:
-        if cue not in self._reaches:
-            self._reaches[cue] = self._walk(cue) if self._negates(cue) else _Reach({})
-        return self._reaches[cue]
-
     def _walk(self, cue: Cue) -> _Reach:
         tokens, language, is_answer = self.tokens, self.language, self._is_answer(cue)
         kind, first, end = cue
+        if not self._negates(cue):
+            return _Reach({})
         if kind == "own":
             return _Reach(dict.fromkeys(range(first, end), False))
         if is_answer and (cell := cell_at(self._cells, tokens.starts[first])) and cell.column:
@@ -453,7 +446,7 @@ class Negations(Clauses):
                 {}, tokens.touched(cell.row[0]) if self._asks_presence(cell) else range(0)
             )
         after = {} if kind == "subject" else dict(self._forwards(cue))
-        if not language.asides.isdisjoint(self._following(cue)):
+        if not language.asides.isdisjoint(self.words[end : end + _ASIDE_WITHIN]):
             after = dict.fromkeys(after, False)  # "does not include $5m of debt" denies no value
         stop = max(after, default=end - 1) + 1
         # "Will not close until May" says that it will close, and so does "has not yet closed".
@@ -510,9 +503,6 @@ class Negations(Clauses):
         """Says whether a cue negates things and not an act: "no fever", "does not have fever"."""
         near = self.words[cue.end - 1 : cue.end + _ASIDE_WITHIN]
         return cue.kind in _OF_THINGS or not self.language.list_openers.isdisjoint(near)
-
-    def _following(self, cue: Cue) -> list[str]:
-        return self.words[cue.end : cue.end + _ASIDE_WITHIN]
 
     def _is_answer(self, cue: Cue) -> bool:
         """Says whether a cue answers a label, as in "Allergies: none"."""

@@ -45,7 +45,7 @@ def read_digits(tokens: Tokens, index: int) -> Read | None:
     words, language, end = tokens.words, tokens.language, index + 1
     if words[index] in FRACTION_SIGNS:
         return _sign_value(words[index]), end
-    if tokens.is_digits(end) and (groups := tokens.match(_SPACED_GROUPS, index)):
+    if groups := tokens.match(_SPACED_GROUPS, index):
         is_day = language.month_first and words[index - 1] in language.months
         if not is_day or len(words[index]) > 2 or words[end][0] == "0":  # "On June 30 450 left"
             end = tokens.after(groups.end())
@@ -67,12 +67,12 @@ def read_digits(tokens: Tokens, index: int) -> Read | None:
 
 def has_leading_point(tokens: Tokens, index: int) -> bool:
     """Says whether a point opens the number, as in ".5%" and "$.45" but not "rose.5 more"."""
-    return tokens.words[index - 1] == "." and bool(tokens.match(_LEADING_POINT, index - 1))
+    return bool(tokens.match(_LEADING_POINT, index - 1))
 
 
 def read_slashed(tokens: Tokens, index: int) -> Read | None:
     """Reads a proper fraction such as 3/4."""
-    found = tokens.words[index + 1] == "/" and tokens.match(_FRACTION, index)
+    found = tokens.match(_FRACTION, index)
     if found and 0 < int(found[1]) < int(found[2]):
         return Decimal(found[1]) / Decimal(found[2]), index + 3
     return None
