@@ -101,6 +101,12 @@ _TYPED_TAGS = ("!!int", "!!float", "!!bool", "!!null")
 _OTHER_TAGS = ("", "!", "!!str", "!!map", "!!seq", "!!timestamp")
 _NO_BREAK_SPACE = "the line has a no-break space where YAML needs an ordinary one"
 _QUOTE_IT = "put text that holds ': ' or starts with a symbol in 'single quotes'"
+_CAUSES = {
+    "nesting depth": f"it is nested deeper than the limit of {limits.MAX_NESTING}",
+    "escape|hexdecimal": "a backslash in \"double quotes\" starts an escape; use 'single quotes'",
+    "end of stream": "a quote is never closed",
+    "simple key": "expected 'key: value', with a space after the colon",
+}
 
 
 def read_yaml(text: str, builder: Builder, first_line: int = 1) -> list[Node]:
@@ -186,24 +192,17 @@ class _Composer:
 
 def _explain(error: yaml.MarkedYAMLError, lines: list[str]) -> tuple[str, int]:
     """Returns the cause in a user's terms, and the index of its line."""
-    problem, context = error.problem or "", error.context or ""
-    unfinished = "end of stream" in problem or "simple key" in context or "flow" in context
-    mark = (error.context_mark if unfinished else None) or error.problem_mark
+    said = f"{error.context}: {error.problem}"
+    is_unfinished = re.search("end of stream|simple key|flow", said)
+    mark = (error.context_mark if is_unfinished else None) or error.problem_mark
     index = min(mark.line if mark else 0, len(lines) - 1)
-    if "nesting depth" in problem:  # a newer libyaml has a limit of its own, above ours
-        return f"it is nested deeper than the limit of {limits.MAX_NESTING}", index
     if re.match(r" *\t", lines[index]):
         return "the line is indented with a tab; use spaces", index
-    for near in (index, index - 1):  # such a line is read as text, which runs into the next
-        if near >= 0 and re.match(r" *(?:-|(?:- )?[\w-]+:)?\xa0", lines[near]):
+    for near in (index, max(0, index - 1)):  # such a line is read as text, which runs into the next
+        if re.match(r" *(?:-|(?:- )?[\w-]+:)?\xa0", lines[near]):
             return _NO_BREAK_SPACE, near
-    if "escape" in problem or "hexdecimal" in problem:
-        return "a backslash in \"double quotes\" starts an escape; use 'single quotes'", index
-    if "end of stream" in problem:
-        return "a quote is never closed", index
-    if "simple key" in context:
-        return "expected 'key: value', with a space after the colon", index
-    return f"{problem}; check the indentation, and {_QUOTE_IT}", index
+    causes = (cause for words, cause in _CAUSES.items() if re.search(words, said))
+    return next(causes, f"{error.problem}; check the indentation, and {_QUOTE_IT}"), index
 
 
 JSON_SUFFIXES = (".json", ".jsonc", ".json5")

@@ -106,6 +106,7 @@ def scan(text: str, language: str = "en") -> Scan:
     return cached(text, load_language(language))
 
 
+_SCIENTIFIC = r"[-+]?\d{1,28}(?:\.\d{0,28})?[eE][-+]?\d\d?"
 _ZONE = r"\.? ?(?:Z|UTC|GMT)?(?:[-+]\d\d?(?::?\d\d)?)?"
 _NOUN = r"\.? *(?<=[. ])([^\W\d_]{2,}(?:[ -][^\W\d_]+){0,2})"
 
@@ -113,6 +114,8 @@ _NOUN = r"\.? *(?<=[. ])([^\W\d_]{2,}(?:[ -][^\W\d_]+){0,2})"
 def parse_number(text: str, language: str = "en") -> Measure:
     """Returns the value and unit of "$4.2bn", "4,200", "12.5%" or "450 jobs"."""
     text, own = text.strip(), load_language(language)
+    if re.fullmatch(_SCIENTIFIC, text):
+        return Decimal(text), None
     if own.decimal_mark == "," and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
         decimal = re.sub(",?0+$", "", text) if text.endswith("0") else f"{text}0"
         raise ValueError(

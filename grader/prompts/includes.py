@@ -241,8 +241,10 @@ class Includes:
             loop = " → ".join([*self._chain[self._chain.index(path) :], path])
             raise InputError.at(self._chain[-1], f"the includes form a cycle: {loop}")
         self._chain.append(path)
-        yield
-        self._chain.pop()
+        try:
+            yield
+        finally:
+            self._chain.pop()
 
     def count_tokens(self, count: int) -> None:
         self._tokens += count

@@ -44,7 +44,7 @@ def _data(text: str, path: str, selector: str | None) -> object:
                 raise
             return None
     is_json = re.match(r'\s*+(?:\[\s*+)?\{\s*+"', text)
-    if is_json or re.search(r"(?m)^(?:messages:|- role:|template: [|>])", text):
+    if is_json or re.search(r"(?m)^(?:messages:[ \t]*+$|- role:|template: [|>])", text):
         with suppress(InputError):
             if is_chat(data := (parse_json if is_json else parse_yaml)(text, path)):
                 return data

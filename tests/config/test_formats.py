@@ -15,13 +15,15 @@ from grader.core import limits
 from grader.core.errors import InputError
 from grader.revisions.tree import PatchedTree, WorkTree
 
+# Drawing from all of Unicode first builds its tables, which takes seconds.
+TEXTS = st.text("a1 é😀\"'\\/#{:,\n\t\0\x7f\x85\xa0\u2028\ufeff")
 VALUES = st.recursive(
     st.none()
     | st.booleans()
     | st.integers()
     | st.floats(allow_nan=False, allow_infinity=False)
-    | st.text(),
-    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text(), inner, max_size=4),
+    | TEXTS,
+    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(TEXTS, inner, max_size=4),
     max_leaves=10,
 )
 

@@ -43,6 +43,8 @@ PIECES = """
     million mil half a and to of one hundred point May first quarter not no ne pas nicht ,
     but \n &amp; ﬁ İ \u0301"""
 
+ODD = "a1 .\n\r\0\x85\u200d\u202e\ufeff\ue200ßǅΣ٣४๓〇一万年月ｅ①⅓⁻ᵗ😀"
+
 languages = st.sampled_from(list(STYLES))
 frames = st.sampled_from(["{}", "Halden: {}.", "- **{}**\n- Norrvik", '{{"summary": "{}"}}'])
 pieces = st.sampled_from([*PIECES.split(), " ", " ", "\n"])
@@ -110,7 +112,7 @@ def test_every_currency_is_found_by_its_code(language):
     assert [text for text, code in forms if not keeps_number(text, 250, code, language)] == []
 
 
-@given(noise | st.text(max_size=40), languages)
+@given(noise | st.text(ODD, max_size=40), languages)
 def test_any_text_gets_a_verdict_whose_span_holds_its_evidence(text, language):
     facts = [
         NumberFact(label="n", value=Decimal(12), unit="jobs"),

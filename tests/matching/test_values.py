@@ -11,6 +11,7 @@ from grader.matching.unsupported import unsupported_values
     ("text", "language", "value", "unit"),
     [
         ("4.2e9", "de", "4.2e9", None),
+        ("1.234e3", "de", "1234", None),
         ("$4.2bn", "en", "4.2e9", "USD"),
         (" 4,200 ", "en", "4200", None),
         ("4_200", "en", "4200", None),

@@ -10,6 +10,7 @@ import pytest
         ("Shorten: {{$input}}", "Shorten: DOC"),
         ("Shorten: ${report}", "Shorten: DOC"),
         ("{{source-text}}", "DOC"),
+        ("system: Be brief.\nmessages: all of {text}", "system: Be brief.\nmessages: all of DOC"),
         ("{{ résumé }}", "DOC"),
         ("{{inputs.text}}", "DOC"),
         ("{row[body]}", "DOC"),
