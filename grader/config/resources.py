@@ -2,7 +2,8 @@
 
 import configparser
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from xml.etree import ElementTree
 
 from grader.core import paths
@@ -10,8 +11,8 @@ from grader.core.errors import InputError
 
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _ASSIGNMENT = (
-    r'(?ms)^[ \t]*(?:export )?"?(?P<key>\w[\w. -]*?)"?[ \t]*[=:][ \t]*'
-    rf"(?P<text>{_QUOTED}|'[^']*+'|(?:[^\n\\]|\\.)*+)"
+    r'(?ms)^[ \t]*(?:export )?"?(\w[\w. -]*?)"?[ \t]*[=:][ \t]*'
+    rf"({_QUOTED}|'[^']*+'|(?:[^\n\\]|\\.)*+)"
 )
 _SQL_TOKEN = (
     r"(?s)--[^\n]*+|/\*.*?\*/|(?P<row>[({;])|(?:\b(?P<key>\w++)\s*+[=:]\s*+)?"
@@ -23,27 +24,27 @@ _LONGEST_NAME = 40
 
 
 def parse_resources(text: str, path: str) -> dict[str, str]:
-    """Gives the texts by their names. A name that comes again is numbered."""
+    """Gives the texts by their names. Of two settings with one name, the later counts."""
     suffix = path.lower().rpartition(".")[2]
     if suffix in ("xml", "resx"):
-        pairs = _elements(text, path)
+        texts = _numbered(_elements(text, path))
     elif suffix == "ini":
-        pairs = _options(text, path)
+        texts = dict(_options(text, path))
     elif re.fullmatch(paths.SQL, suffix):
-        pairs = _rows(text)
+        texts = _numbered(_rows(text))
     else:
-        pairs = (
-            (found["key"], _unquoted(found["text"].rstrip()))
-            for found in re.finditer(_ASSIGNMENT, text)
-        )
-    texts: dict[str, str] = {}
-    counts: dict[str, int] = {}
+        texts = {key: _unquoted(value.rstrip()) for key, value in re.findall(_ASSIGNMENT, text)}
+    if suffix in ("xml", "resx", "strings", "properties"):
+        return {name: _with_placeholders(value) for name, value in texts.items()}
+    return texts
+
+
+def _numbered(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Numbers each name that comes again."""
+    texts, counts = {}, Counter[str]()
     for name, value in pairs:
-        counts[name] = counts.get(name, 0) + 1
-        has_fields = suffix in ("xml", "resx", "strings", "properties")
-        texts[f"{name}-{counts[name]}" if name in texts else name] = (
-            _with_placeholders(value) if has_fields else value
-        )
+        counts[name] += 1
+        texts[f"{name}-{counts[name]}" if counts[name] > 1 else name] = value
     return texts
 
 

@@ -9,7 +9,7 @@ from grader.core.errors import InputError
 from grader.core.request import Role
 from grader.core.text import fold
 from grader.prompts.includes import MARKS, Includes, role_named
-from grader.prompts.settings import first, folded, mapping
+from grader.prompts.settings import EXAMPLE_KEYS, first, folded, mapping
 from grader.prompts.template import (
     Budget,
     Own,
@@ -30,7 +30,6 @@ _USER_KEYS = tuple(f"{role}{end}" for role in ("user", "human") for end in _ENDI
 _TEMPLATE_KEYS = ("template", "prompt", "prompttemplate")
 _LIST_KEYS = ("messages", *_TEMPLATE_KEYS)
 _CONTENT_KEYS = ("content", "text", "parts", "template", "prompt")
-_EXAMPLE_KEYS = ("exampleprompt", "examplepromptpath")
 _TEXT_PARTS = (None, "text", "input_text", "output_text")
 HISTORY = ("history", "optional history")  # the formats of LangChain's MessagesPlaceholder
 
@@ -76,7 +75,7 @@ def is_chat(value: object) -> bool:
     """Whether the value is one whole prompt, in a shape that `read_turns` knows."""
     entries = _entries(value)
     lists = (value, *map(entries.get, _LIST_KEYS))
-    texts = map(entries.get, (*_SYSTEM_KEYS, *_USER_KEYS, "templatepath", *_EXAMPLE_KEYS))
+    texts = map(entries.get, (*_SYSTEM_KEYS, *_USER_KEYS, "templatepath", *EXAMPLE_KEYS))
     templates = [key for key in _TEMPLATE_KEYS if _is_text(entries.get(key))]
     if len(templates) > 1 or len(_unnamed_templates(entries)) > 1:
         return False
@@ -88,7 +87,7 @@ def read_turns(value: object, path: str, includes: Includes) -> list[Turn]:
         return Turn(role, _source(content, path, includes))
 
     entries = _entries(value)
-    if _is_text(value) or entries.keys() & {"templatepath", *_EXAMPLE_KEYS}:
+    if _is_text(value) or entries.keys() & {"templatepath", *EXAMPLE_KEYS}:
         return [turn(None, value)]
     system, user, template = (
         next(filter(_is_text, map(entries.get, keys)), None)
@@ -171,7 +170,7 @@ def _source(content: object, path: str, includes: Includes) -> TemplateText:
         included = includes.find([name], TemplateText("", path))
         with includes.inside(included):
             return includes.body(included)
-    is_few_shot = entries.keys() & _EXAMPLE_KEYS
+    is_few_shot = entries.keys() & EXAMPLE_KEYS
     text = _few_shot(entries, path, includes) if is_few_shot else _text(content, path)
     return TemplateText(text, path, None)
 

@@ -55,7 +55,7 @@ class _Action:
 
 def _parse(source: TemplateText, definitions: dict[str, _Action]) -> _Action:
     """Nests a file's actions, and adds those of its definitions that are new."""
-    opened, line = [_Action(source)], 1
+    opened, line, own = [_Action(source)], 1, {}
     for piece in re.finditer(_PIECE, source.text):
         text = piece["text"]
         action = _Action(source, line + text.count("\n"))
@@ -63,7 +63,9 @@ def _parse(source: TemplateText, definitions: dict[str, _Action]) -> _Action:
         if piece["unclosed"] is not None:
             raise action.error("this '{{' is not closed")
         opened[-1].body.append(text.rstrip(" \t\r\n") if piece["trims"] else text)
-        next((own for own in opened if own.keyword == "define"), opened[0]).written += piece[0]
+        next((outer for outer in opened if outer.keyword == "define"), opened[0]).written += piece[
+            0
+        ]
         if piece["action"] is None:
             continue
         # A plain `else` is an `else if` that always holds.
@@ -82,10 +84,11 @@ def _parse(source: TemplateText, definitions: dict[str, _Action]) -> _Action:
         if action.keyword in (*_CONDITIONS, "define", "block"):
             opened.append(action)
         if action.keyword in ("define", "block"):
-            definitions.setdefault(action.name, action)
+            own[action.name] = action
     if opened[1:]:
         raise opened[-1].error("this block has no {{end}}")
-    return definitions.setdefault(posixpath.basename(source.path), opened[0])
+    definitions |= {posixpath.basename(source.path): opened[0]} | own | definitions
+    return opened[0]
 
 
 def _take(tokens: list[str], *wanted: str) -> str:

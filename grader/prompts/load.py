@@ -4,7 +4,7 @@ import dataclasses
 import posixpath
 import re
 from contextlib import suppress
-from typing import cast
+from typing import NamedTuple, cast
 
 from grader import addons
 from grader.config import CALL
@@ -20,6 +20,8 @@ from grader.prompts.settings import (
     declared_samples,
     folded,
     merged,
+    unsent_outputs,
+    unsent_wording,
     without_provider,
 )
 from grader.prompts.syntax import KERNEL_FILE, Reading, hints_for, is_github_prompt, readings
@@ -51,36 +53,42 @@ def _data(text: str, path: str, selector: str | None) -> object:
     return None
 
 
-def _contents(
-    includes: Includes, path: str, selector: str | None
-) -> tuple[list[object], list[Turn]]:
-    """Gives the mappings that may hold a prompt's settings, outermost first, and its messages."""
+class _Contents(NamedTuple):
+    headers: list[object]  # the mappings that may hold settings, outermost first
+    turns: list[Turn]
+    own: object = None  # the mapping that is this prompt's alone
+
+
+def _contents(includes: Includes, path: str, selector: str | None) -> _Contents:
     text = includes.read(path)
     if (data := _data(text, path, selector)) is not None:
         entry = find_entry(includes.insert_data(data, path), selector, path)
         headers = [folded(header).get("kwargs", header) for header in entry.headers]
-        return headers, read_turns(entry.value, path, includes)
+        return _Contents(headers, read_turns(entry.value, path, includes), entry.value)
     if selector:  # of a `define` in a Go template
-        return [], [Turn(None, TemplateText(text, path, entry=selector))]
+        return _Contents([], [Turn(None, TemplateText(text, path, entry=selector))])
     header, body = split_front_matter(text, path)
     settings = includes.insert_data(header, path)
     body = dataclasses.replace(body, text=includes.insert_text(body.text, path))
     config = posixpath.join(posixpath.dirname(path), "config.json")
     if posixpath.basename(path) == KERNEL_FILE and includes.search(["config.json"], body) == config:
         settings = parse_json(includes.read(config), config)
-    return [settings], [Turn(None, body)]
+    return _Contents([settings], [Turn(None, body)], settings)
 
 
 def _read_file(tree: Tree, path: str, selector: str | None) -> Prompt:
     includes = Includes(tree, path)
-    headers, turns = _contents(includes, path, selector)
-    if not any(turn.source.text.strip() for turn in turns):
+    headers, turns, own = _contents(includes, path, selector)
+    if not (text := "\n".join(turn.source.text for turn in turns)).strip():
         raise InputError.at(path, "holds no prompt text")
-    if sum(len(turn.source.text) for turn in turns) > limits.MAX_TEMPLATE_CHARS:
+    if len(text) > limits.MAX_TEMPLATE_CHARS:
         raise too_large(path)
     hints = hints_for(path, headers, turns)
     found = readings(turns, hints, includes)
-    prompt = assemble(includes.files, found, headers, _syntax_warnings(found, turns, path))
+    unread = unsent_wording(own, text)
+    warnings = [Problem(path, f"its `{key}` is not sent to the model") for key in unread]
+    warnings += _syntax_warnings(found, turns, path)
+    prompt = assemble(includes.files, found, headers, warnings)
     model, maker = prompt.model, declared_provider(headers)
     is_dotprompt = hints.roles == "dotprompt" or path.lower().endswith(".prompt")
     if model.name and (is_dotprompt or is_github_prompt(path)):
@@ -91,6 +99,7 @@ def _read_file(tree: Tree, path: str, selector: str | None) -> Prompt:
         prompt,
         route=route if "/" in route.host or not route.host else Route(),  # or it is no provider
         model=model,
+        unsent={**prompt.unsent, **unread, **unsent_outputs(headers)},
         samples=merged(map(declared_samples, headers)),
         opening_role="user" if found[0].syntax == "handlebars" and is_dotprompt else "system",
     )

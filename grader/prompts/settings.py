@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from grader.config.formats import parse_json
+from grader.config.nodes import leaves
 from grader.core.errors import InputError, Problem
 from grader.core.request import ModelSpec
 from grader.core.stored import short_digest
@@ -404,6 +405,12 @@ _NO_PARAMETER = (
     r"|(response|output)(format|mimetype)|outputs?|tools|toolchoice|(system|user|assistant).*"
     r"|messages?|prompt|template.*|instructions?|contents?|inputs?|query|preamble|.*history"
 )
+_PART = (
+    r"(system|developer|user|human|assistant)(prompt|message)?|prefill|preamble|prefix|suffix"
+    r"|prompt|template"
+    r"|(instruction|rule|guideline|constraint|persona|(fewshot)?example|fewshot)s?"
+)
+EXAMPLE_KEYS = ("exampleprompt", "examplepromptpath")
 _SHOWN = r"[\w.-]{1,24}"  # a longer value could be anything, so only its change is told
 
 
@@ -431,6 +438,31 @@ def _unsent(section: object, prefix: str, is_within: bool) -> Iterator[tuple[str
                 yield from _unsent(value, f"{name}.", is_within=True)
             else:
                 yield name, _shown(value)
+
+
+def unsent_outputs(headers: Iterable[object]) -> dict[str, str]:
+    """Gives the tools and the output schema that a file only names, as `unsent_settings` does."""
+    settings = merged(section for header in headers for section in sections(header))
+    schema = folded(settings.get("output")).get("schema")
+    named = {
+        "tools": [
+            at for at in _entries(first(settings, *TOOL_KEYS) or []) if not _function(at, "")
+        ],
+        "schema": isinstance(schema, str) and schema,
+    }
+    return {name: _shown(value) for name, value in named.items() if value}
+
+
+def unsent_wording(own: object, sent: str) -> dict[str, str]:
+    """Gives each key of a prompt that is named as a part of it, with words that are not sent."""
+    if folded(own).keys() & EXAMPLE_KEYS:  # LangChain's, of which all is sent once it is filled in
+        return {}
+    return {
+        key: _shown(value)
+        for key, value in mapping(own).items()
+        if re.fullmatch(_PART, fold(key))
+        if any(isinstance(text, str) and " " in text and text not in sent for text in leaves(value))
+    }
 
 
 def _shown(value: object) -> str:

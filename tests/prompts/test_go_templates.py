@@ -45,6 +45,7 @@ CASES = {
     "{{if $e := .Empty}}a{{else}}[{{$e}}]{{end}}": "[]",
     '{{$n := ""}}{{range .Tags}}{{$n = print $n .}}{{end}}{{$n}}': "abc",
     "{# a #}\\n'": "{# a #}\\n'",
+    '{{block "z" .}}{{end}}{{define "z"}}late{{end}}': "late",
     "{{if and\n  .Yes\n  .N}}a{{end}}": "a",
     "system:\nBe brief.\nuser:\n": "system:\nBe brief.\nuser:\n",
 }

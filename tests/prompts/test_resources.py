@@ -13,6 +13,7 @@ TEXT = "Summarise the team's notes.\nKeep every figure."
 KEPT = {
     ".env.example#SUMMARY_PROMPT": '# Ours\nexport SUMMARY_PROMPT="Summarise the team\'s notes.\\nKeep every figure."\nPORT=1\n',
     "app.properties#summary.prompt": "port=1\nsummary.prompt = Summarise the team\\u0027s \\\n  notes.\\nKeep every figure.\n",
+    ".env#P": 'P=An earlier one\nP="Summarise the team\'s notes.\\nKeep every figure."\n',
     "app.ini#summary.prompt": "[title]\nprompt = Name it.\n[summary]\nprompt = Summarise the team's notes.\n  Keep every figure.\n",
     "en.lproj/Main.strings#summaryPrompt": '/* Ours */\n"summaryPrompt" = "Summarise the team\'s notes.\\nKeep every figure.";\n',
     "res/values/strings.xml#summaryPrompt": '<?xml version="1.0" encoding="utf-8"?>\n<resources><string name="ok">OK</string>\n<string name="summaryPrompt">Summarise the\n  team\\\'s notes.\\nKeep every figure.</string></resources>',
