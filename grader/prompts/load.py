@@ -21,7 +21,7 @@ from grader.prompts.settings import (
     folded,
     merged,
     unsent_outputs,
-    unsent_wording,
+    unsent_parts,
     without_provider,
 )
 from grader.prompts.syntax import KERNEL_FILE, Reading, hints_for, is_github_prompt, readings
@@ -85,7 +85,7 @@ def _read_file(tree: Tree, path: str, selector: str | None) -> Prompt:
         raise too_large(path)
     hints = hints_for(path, headers, turns)
     found = readings(turns, hints, includes)
-    unread = unsent_wording(own, text)
+    unread = unsent_parts(own, text)
     warnings = [Problem(path, f"its `{key}` is not sent to the model") for key in unread]
     warnings += _syntax_warnings(found, turns, path)
     prompt = assemble(includes.files, found, headers, warnings)

@@ -48,7 +48,7 @@ _SECTIONS = (
     *_MODEL_SECTIONS,
     *("parameters", "params", "options", "config", "settings", "additionalproperties"),
     *("modelparameters", "modelparams", "modelconfig", "modelsettings", "modelkwargs"),
-    *("llmconfig", "generationconfig", "inferenceconfig", "executionsettings"),
+    *("llmconfig", "generationconfig", "inferenceconfig", "executionsettings", "completion"),
 )
 # Each field of `ModelSpec` by its folded names. Prompty means another thing by `api`.
 _PARAMETERS = {
@@ -453,15 +453,21 @@ def unsent_outputs(headers: Iterable[object]) -> dict[str, str]:
     return {name: _shown(value) for name, value in named.items() if value}
 
 
-def unsent_wording(own: object, sent: str) -> dict[str, str]:
-    """Gives each key of a prompt that is named as a part of it, with words that are not sent."""
+def unsent_parts(own: object, sent: str) -> dict[str, str]:
+    """Gives each key of a prompt that is not read, and yet holds a model's parameters, or is named
+    as a part of the prompt and has words that are not sent.
+    """
+
+    def is_unread(key: str, value: object) -> bool:
+        if folded(value).keys() & {"temperature", "maxtokens", "topp"}:
+            return key not in (*_SECTIONS, "inputs", "sample", "vars")
+        texts = (text for text in leaves(value) if isinstance(text, str) and " " in text)
+        return bool(re.fullmatch(_PART, key)) and any(text not in sent for text in texts)
+
     if folded(own).keys() & EXAMPLE_KEYS:  # LangChain's, of which all is sent once it is filled in
         return {}
     return {
-        key: _shown(value)
-        for key, value in mapping(own).items()
-        if re.fullmatch(_PART, fold(key))
-        if any(isinstance(text, str) and " " in text and text not in sent for text in leaves(value))
+        key: _shown(value) for key, value in mapping(own).items() if is_unread(fold(key), value)
     }
 
 

@@ -29,6 +29,7 @@ def named(schema, **fields):
         "model:\n  configuration: {type: openai, name: m, base_url: 'http://127.0.0.1:9'}\n"
         "  parameters: {temperature: 0.2, max_tokens: 300, top_p: 0.9}",
         "model: {id: m, options: {temperature: 0.2, maxOutputTokens: 300, topP: 0.9}}",
+        "model: m\ncompletion: {temperature: 0.2, max_tokens: 300, top_p: 0.9}",
         "llm: {model_name: m, model_kwargs: {temperature: 0.2, max_tokens: 300, top_p: 0.9}}",
         "execution_settings: {default: {model_id: m, temperature: .2, max_tokens: 300, top_p: .9}}",
     ],

@@ -16,6 +16,7 @@ def with_header(header):
     [
         ("p.md", with_header("system: Be OLD.")),
         ("p.md", with_header("tools: [{type: OLD_search}]")),
+        ("p.md", with_header("openai: {model: OLD, max_tokens: 50}")),
         ("p.prompt", with_header("tools: [OLD]")),
         ("p.prompt", with_header("output: {schema: OLD}")),
         ("p.yml", CHAT + "assistant: Here is OLD"),
