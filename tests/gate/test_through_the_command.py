@@ -3,6 +3,8 @@ from itertools import cycle
 
 import pytest
 
+from tests.support.suites import invoke
+
 FILES = {
     "prompt.md": "Summarise.\n\n{{ document }}",
     "fixtures/sale.json": {"text": "Halden buys the port.", "mustKeep": ["Halden"]},
@@ -25,7 +27,7 @@ def test_compare_resamples_and_gates(repo, provider, tmp_path, pattern, flags, c
     repo.write({"prompt.md": "Summarise briefly.\n\n{{ document }}"})
     report = tmp_path / "report.json"
 
-    done = repo.mustkeep("compare", "--base", "main", "--json", report, *flags)
+    done = invoke(repo, "compare", "--base", "main", "--json", report, *flags)
 
     assert done.returncode == code, done.stderr
     (row,) = json.loads(report.read_text())["suites"][0]["documents"][0]["facts"]

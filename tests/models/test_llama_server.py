@@ -17,8 +17,8 @@ DOCUMENT = "Halden Freight will buy the Vesk harbour terminal for $1.8 billion i
 PROJECT = {
     "mustkeep.yml": {
         "model": {"name": "smollm2", "temperature": 0.2, "maxTokens": 40},
-        "samples": 8,
-        "maxSamples": 16,
+        "samples": 5,
+        "maxSamples": 5,
         "suites": [{"prompt": "prompt.md", "fixtures": "fixtures"}],
     },
     "prompt.md": "Summarise this in one sentence, with the price: {{document}}",

@@ -9,6 +9,7 @@ from tests.released import story
 from tests.released.story import SAVED, field_types, restore, rows, saved
 from tests.support.github_runner import Job
 from tests.support.github_site import Site
+from tests.support.suites import invoke
 
 MEANING = ("kind", "role", "minRate", "definition", "status")
 RESULT = (*MEANING, "blocking", "base", "head")
@@ -25,7 +26,7 @@ def project(repo, provider):
 
 
 def report_of(repo, *args, code=0):
-    done = repo.mustkeep(*args, "--json", "../report.json")
+    done = invoke(repo, *args, "--json", "../report.json")
     assert done.returncode == code, done.stdout + done.stderr
     return json.loads((repo.root.parent / "report.json").read_bytes())
 

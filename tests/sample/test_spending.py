@@ -1,14 +1,15 @@
 """The cache, the budget, and faults that must not change a result."""
 
 import itertools
-import random
 import signal
 import subprocess
 import threading
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.faults import first
 from tests.support.provider import Reply, api_error, completion
 from tests.support.repo import MUSTKEEP
 from tests.support.suites import (
@@ -111,8 +112,8 @@ def test_cached_answers_of_an_older_snapshot_are_refreshed(harbour, summariser):
 
 
 def test_snapshots_that_share_the_load_are_not_refreshed(harbour, summariser):
-    names = itertools.cycle("ab")
-    summariser.respond = lambda request: completion(obedient(request), model=next(names))
+    names = defaultdict(lambda: itertools.cycle("ab"))  # for each side, whichever asks first
+    summariser.respond = lambda r: completion(obedient(r), model=next(names[r.text]))
     harbour.write({"prompt.md": HARMLESS})
     assert [evaluate(harbour).report["usage"]["calls"] for _ in range(2)] == [10, 0]
 
@@ -209,12 +210,11 @@ def test_a_time_limit_ends_a_hang(harbour, summariser):
     harbour.write({"prompt.md": HARMLESS})
     done = evaluate(harbour, "--timeout", "1")
     assert done.returncode == 2
-    assert "time limit" in done.stdout
+    assert "time limit" in done.stdout + done.stderr  # on a slow machine it ends the planning
 
 
-def test_random_faults_do_not_change_the_result(judged, summariser):
+def test_passing_faults_do_not_change_the_result(judged, summariser):
     clean = evaluate(judged, "--no-cache")
-    chance = random.Random(1)
     faults = [
         api_error(429, "Slow down", retry_after_ms=20),
         api_error(503, "Overloaded"),
@@ -222,7 +222,7 @@ def test_random_faults_do_not_change_the_result(judged, summariser):
         Reply("<html>"),
         Reply({"error": {"message": "Upstream failed"}}),
     ]
-    summariser.respond = lambda r: chance.choice(faults) if chance.random() < 0.2 else obedient(r)
+    summariser.respond = first([faults[0], None, *faults[1:3], None, *faults[3:]], obedient)
     faulty = evaluate(judged, "--no-cache")
     assert results(faulty) == results(clean)
     assert faulty.report["usage"]["calls"] > clean.report["usage"]["calls"]
