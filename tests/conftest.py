@@ -1,6 +1,7 @@
 import gc
 import os
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,11 @@ ADDRESSES = (
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a skip not marked may_skip")
+
+
+def pytest_collection_modifyitems(items):
+    """Puts the real models first, so that one process loads them and none is left for the end."""
+    items.sort(key=lambda item: not item.get_closest_marker("real_model"))
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -113,8 +119,19 @@ def meter():
 
 
 @pytest.fixture
-def client(provider, meter):
-    yield Client(Settings.parse({}, os.environ), meter, QUICK)
+def retry_by(monkeypatch):
+    """Cuts the times of retries down to a test's, with any other values that it is given."""
+
+    def set_policy(**changes):
+        monkeypatch.setattr("grader.models.retry.POLICY", replace(QUICK, **changes))
+
+    set_policy()
+    return set_policy
+
+
+@pytest.fixture
+def client(provider, meter, retry_by):
+    yield Client(Settings.parse({}, os.environ), meter)
     meter.end()
 
 

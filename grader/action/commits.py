@@ -38,35 +38,19 @@ _SETTINGS = (
 )
 
 
-class _Detached(Git):
-    """A repository named outright, which git uses whoever owns it."""
-
-    def __init__(self, root: Path, git_dir: Path, config: Sequence[tuple[str, str]] = ()) -> None:
-        super().__init__(root, config)
-        self.git_dir = git_dir
-
-    def ask(self, *args: str) -> str | None:
-        """Returns git's answer, or None where the command fails."""
-        with suppress(GitError):
-            return self.text(*args)
-        return None
-
-    def _environment(self) -> dict[str, str]:
-        return super()._environment() | {"GIT_DIR": str(self.git_dir)}
-
-
-class Store(_Detached):
+class Store(Git):
     """A bare repository that borrows the checkout's objects, and fetches those it lacks."""
 
+    git_dir: Path
     checked_out: str | None = None  # the checkout's commit
 
     @classmethod
     def create(cls, folder: Path, root: Path, runner: Runner, token: str) -> "Store":
         """Sets up an empty folder to borrow from the checkout at `root`, if there is one."""
-        checkout = _Detached(root, root / ".git")
+        checkout = Git(root, git_dir=root / ".git")
         origin = "remote.origin.url", _origin(checkout, runner)
         credentials = _credentials(checkout, runner.server_url, token)
-        store = cls(root, folder, (*_SETTINGS, origin, *credentials))
+        store = cls(root, (*_SETTINGS, origin, *credentials), folder)
         store.checked_out = checkout.commit("HEAD")
         hashing = (
             "sha256" if len(runner.sha or store.checked_out or "") == _SHA256_DIGITS else "sha1"
@@ -138,7 +122,7 @@ class Store(_Detached):
             raise GitError(f"commit {commits[0][:7]} cannot be fetched; {cause}") from None
 
 
-def _origin(checkout: _Detached, runner: Runner) -> str:
+def _origin(checkout: Git, runner: Runner) -> str:
     """Returns this repository's URL, even where actions/checkout took a fork or used SSH."""
     url = checkout.ask("remote", "get-url", "origin")
     server = re.escape(runner.server_url)
@@ -148,7 +132,7 @@ def _origin(checkout: _Detached, runner: Runner) -> str:
     return url if ":" in url else str(checkout.root / url)
 
 
-def _credentials(checkout: _Detached, server_url: str, token: str) -> list[tuple[str, str]]:
+def _credentials(checkout: Git, server_url: str, token: str) -> list[tuple[str, str]]:
     """Returns the checkout's stored headers, with the token in place of GitHub's own."""
     stored = checkout.ask("config", "--get-regexp", r"^http\..*extraheader$") or ""
     headers = [line.partition(" ")[::2] for line in stored.splitlines()]

@@ -4,7 +4,7 @@ import base64
 import json
 import re
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -138,7 +138,16 @@ class Posted(NamedTuple):
 _Rewrite = Callable[[Posted | None], str | None]
 
 
-@dataclass(frozen=True)
+def _red_for_older(comments: Iterable[Comment], head: str) -> Iterator[tuple[Comment, Stamp, str]]:
+    """Yields each with its stamp and its comment-id."""
+    for comment in comments:
+        found = re.match(r"<!-- mustkeep:?(\S*) -->", comment.body)
+        stamp = found and Stamp.read(comment.body, name := unquote(found[1]))
+        if stamp and stamp.head != head and _CONCLUSIONS[stamp.verdict] == "failure":
+            yield comment, stamp, name
+
+
+@dataclass
 class Thread:
     """A pull request's comments, in which one step keeps its own."""
 
@@ -147,6 +156,7 @@ class Thread:
     poster: Poster
     # Whether a comment that another leg, or an earlier release, wrote may become this leg's.
     may_take: Callable[[Stamp | None], bool] = lambda _: True
+    _listed: Sequence[Comment] = ()
 
     def find(self) -> Posted | None:
         return next(iter(self._ours()), None)
@@ -157,13 +167,15 @@ class Thread:
 
     def mark_outdated(self, head: str) -> None:
         """Greys the red comments that other legs left for an older commit, as one may be gone."""
-        for comment in self.github.comments(self.number):
-            found = re.match(r"<!-- mustkeep:?(\S*) -->", comment.body)
-            stamp = found and Stamp.read(comment.body, name := unquote(found[1]))
-            is_old = stamp and stamp.head != head and _CONCLUSIONS[stamp.verdict] == "failure"
-            if not (stamp and is_old and self.github.is_own(comment)):
-                continue
-            if self.github.pull_request(self.number).head.sha == head:  # or this run is the old one
+        # They are read anew only where there is one, as its leg may have written since.
+        is_any = any(_red_for_older(self._listed, head))
+        comments = self.github.comments(self.number) if is_any else ()
+        for comment, stamp, name in _red_for_older(comments, head):
+            # This run may be the old one.
+            if (
+                self.github.is_own(comment)
+                and self.github.pull_request(self.number).head.sha == head
+            ):
                 header = stamp.model_copy(update={"verdict": "skipped"}).header(name)
                 text = (
                     f"The result of {gfm.prose(code_name(name or _leg_name(stamp)))} was for "
@@ -212,8 +224,10 @@ class Thread:
         `created` is the id of a comment that this run posted, which shows who we are.
         """
         comment_id = self.poster.comment_id
-        comments = self.github.comments(self.number)
-        marked = [comment for comment in comments if comment.body.startswith(marker(comment_id))]
+        self._listed = self.github.comments(self.number)
+        marked = [
+            comment for comment in self._listed if comment.body.startswith(marker(comment_id))
+        ]
         authors = {comment.id: comment.user.login for comment in marked}
         author = authors.get(created or 0)
         if author is None:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from grader.action.github import GitHub
 from grader.action.publish import Poster, marker
+from grader.core.lists import grouped, unique
 from grader.core.results import Report
 from grader.core.stored import short_digest
 from grader.core.text import listed
 from grader.report import gfm
-from grader.report.rows import code_name, grouped, shown_rows
+from grader.report.rows import code_name, shown_rows
 from grader.report.sentences import patch_of
 
 _MOST_SUGGESTIONS = 10
@@ -50,7 +51,7 @@ def _causes(report: Report) -> dict[str, list[str]]:
     """Gives each patch with the labels of the rows that it mends."""
     blamed = (entry for entry in shown_rows(report) if entry.row.blocking and patch_of(entry))
     return {
-        patch_of(group[0]): [*dict.fromkeys(code_name(entry.row.label) for entry in group)]
+        patch_of(group[0]): unique(code_name(entry.row.label) for entry in group)
         for group in grouped(blamed, patch_of)
     }
 

@@ -46,6 +46,13 @@ class Target:
     def gates(self) -> bool:
         return self.low is not None or self.high is not None
 
+    @property
+    def bounds(self) -> str:
+        """Puts a target that gates into words."""
+        if self.high is None:
+            return f"at least {self.low:g}"
+        return f"at most {self.high:g}" if self.low is None else f"{self.low:g} to {self.high:g}"
+
     def miss(self, value: float) -> float:
         """Returns how far the value lies outside the range, or 0 if it is inside."""
         below = self.low - value if self.low is not None else 0.0

@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from grader.core.lists import unique
 from grader.core.results import Blame, Case, Count, Row, Sample, Suite
 from grader.gate.rows import count_row
 from grader.gate.statistics import compare_counts
@@ -179,7 +180,7 @@ def _inquire(waiting: Sequence["_Inquiry"], session: Session) -> None:
         session.map(_Inquiry.run, wave)
         left -= sum(inquiry.drawn * inquiry.requests_a_summary for inquiry in wave)
         for inquiry in wave:
-            fixes[inquiry.edit] = list(dict.fromkeys(fixes.get(inquiry.edit, []) + inquiry.fixes))
+            fixes[inquiry.edit] = unique(fixes.get(inquiry.edit, []) + inquiry.fixes)
         waiting = [inquiry for inquiry in waiting if not inquiry.allowance]
 
 
@@ -214,7 +215,7 @@ class _Inquiry:
                 if not self._try(step[0], min(step[1], left)):
                     return
             if cause := self._cause(position):
-                self.fixes = list(dict.fromkeys([*self.fixes, cause.smallest_cures()[0]]))
+                self.fixes = unique([*self.fixes, cause.smallest_cures()[0]])
 
     def _try(self, undone: int, count: int) -> bool:
         """Draws with these parts undone. Tells whether the run let it."""

@@ -80,9 +80,10 @@ def metric_missed(metric: Metric, target: Target, means: Iterable[tuple[str, flo
     misses = sorted(means, key=lambda mean: -target.miss(mean[1]))
     worst = [f"{name} ({_figure(value, target)})" for name, value in misses if target.miss(value)]
     base = "" if metric.base is None else f" (base: {_figure(metric.base, target)})"
+    bounds = "1 (every summary)" if metric.name == "format" and target.low == 1 else target.bounds
     return (
         f"The metric {metric.name} is {_figure(metric.head or 0, target)}{base} and misses its "
-        f"target of {_range(metric, target)}, most of all in {some(worst)}."
+        f"target of {bounds}, most of all in {some(worst)}."
     )
 
 
@@ -98,14 +99,6 @@ def _figure(value: float, target: Target) -> str:
     missed = bool(target.miss(value))
     places = next((n for n in range(2, 9) if bool(target.miss(round(value, n))) == missed), 9)
     return f"{value:.{places}f}"
-
-
-def _range(metric: Metric, target: Target) -> str:
-    if metric.name == "format" and target.low == 1:
-        return "1 (every summary)"
-    if target.low is not None and target.high is not None:
-        return f"{target.low:g} to {target.high:g}"
-    return f"at least {target.low:g}" if target.low is not None else f"at most {target.high:g}"
 
 
 def some_rows(rows: Sequence[DocumentRow]) -> str:

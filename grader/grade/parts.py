@@ -10,6 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from grader.core.facts import AnswerPart, Span
+from grader.core.lists import unique
 from grader.core.reasoning import blanked, reasoning_spans
 from grader.core.text import fold
 from grader.matching.json_parts import JsonPlace, NoJsonError, json_places, locations, longest_json
@@ -194,4 +195,4 @@ def select(text: str, path: str, subject: str = "summary") -> JsonSelection | Ab
         }
 
     places = (reduce(lambda place, step: children(place)[step], steps, root) for steps in chosen)
-    return JsonSelection(text, root, list(dict.fromkeys(places)))
+    return JsonSelection(text, root, unique(places))

@@ -43,7 +43,7 @@ from grader.models.apis import (
 from grader.models.dialects import dialect_of, overlaid
 from grader.models.meter import Meter
 from grader.models.providers import Account, ApiError, account_for, judge_account, open_accounts
-from grader.models.retry import Policy, TransientError
+from grader.models.retry import TransientError
 from grader.models.transport import Response, public_address
 
 _BUSY = (429, 503, 529)
@@ -76,11 +76,11 @@ class _RefusedError(Exception):
 class Client:
     """The models of one run, for any thread. A run that asks none needs no key."""
 
-    def __init__(self, settings: Access, meter: Meter, policy: Policy | None = None) -> None:
+    def __init__(self, settings: Access, meter: Meter) -> None:
         self.meter = meter
-        self.accounts = open_accounts(settings, os.environ, meter, policy)
+        self.accounts = open_accounts(settings, os.environ, meter)
         self.secrets = self.accounts["openai"].endpoint.secrets
-        self._settings, self._policy = settings, policy
+        self._settings = settings
         self._lock = threading.Lock()
         self._summarisers: dict[tuple[str, Route], None] = {}
         self._judges: dict[str, Account] = {}  # by route
@@ -172,7 +172,7 @@ class Client:
             is_used = (
                 is_used if self._summarisers else main.has_address
             ) and not settings.has_target
-            judge = judge_account(settings, main, is_used, self.meter, self._policy)
+            judge = judge_account(settings, main, is_used, self.meter)
             self._judges.setdefault(route, judge)
         return self._judges[route]
 

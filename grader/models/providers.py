@@ -23,7 +23,6 @@ from grader.core.request import EXAMPLE_MODEL, Route, shutdown_date
 from grader.core.settings import Access
 from grader.models.dialects import dialect_of
 from grader.models.meter import Meter
-from grader.models.retry import Policy
 from grader.models.transport import (
     Endpoint,
     Response,
@@ -217,7 +216,7 @@ def _sdk_headers(key: str) -> dict[str, str]:
 
 
 def open_accounts(
-    settings: Access, environment: Mapping[str, str], meter: Meter, policy: Policy | None = None
+    settings: Access, environment: Mapping[str, str], meter: Meter
 ) -> dict[str, Account]:
     """Gives an account for each provider. It costs nothing until a request is made."""
     given = {name: value.strip() for name, value in environment.items() if value.strip()}
@@ -244,7 +243,7 @@ def open_accounts(
         has_address = is_named and (
             provider.name != "openai" or "//api.openai.com/" not in f"{url}/"
         )
-        endpoint = Endpoint(url, url_option, meter, secrets, policy)
+        endpoint = Endpoint(url, url_option, meter, secrets)
         keys = {name: given[name] for name in provider.key_variables if name in given}
         lines = (
             line.partition(":") for line in given.get(provider.headers_variable, "").split("\n")
@@ -263,9 +262,7 @@ def account_for(route: str, accounts: Mapping[str, Account]) -> Account:
     return gateway if gateway.has_address and not own.is_given else own
 
 
-def judge_account(
-    settings: Access, main: Account, is_main_used: bool, meter: Meter, policy: Policy | None = None
-) -> Account:
+def judge_account(settings: Access, main: Account, is_main_used: bool, meter: Meter) -> Account:
     """Gives the judge its own account, with no secret that is meant for another server."""
     if not (settings.judge_base_url or settings.judge_api_key or settings.judge_api_header):
         return main
@@ -279,7 +276,7 @@ def judge_account(
         keys = {"MUSTKEEP_JUDGE_API_KEY": settings.judge_api_key.get_secret_value()}
     return Account(
         main.provider,
-        Endpoint(url, "judge-base-url", meter, main.endpoint.secrets, policy),
+        Endpoint(url, "judge-base-url", meter, main.endpoint.secrets),
         keys,
         key_option="judge-api-key in the Action, or MUSTKEEP_JUDGE_API_KEY",
         ambient=main.ambient if is_ambient else {},

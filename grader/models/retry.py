@@ -57,6 +57,9 @@ class Policy:
     )
 
 
+POLICY = Policy()
+
+
 @dataclass
 class _Streak:
     """The failures since the endpoint last answered."""
@@ -89,10 +92,8 @@ class Retrier:
     wins, so a call that was only slow is never lost.
     """
 
-    def __init__(self, name: str, meter: Meter, policy: Policy | None = None) -> None:
-        self._name = name
-        self._meter = meter
-        self._policy = policy or Policy()
+    def __init__(self, name: str, meter: Meter) -> None:
+        self._name, self._meter = name, meter
         self._lock = threading.Lock()
         self._outage: str | None = None  # why no further call is worth making
         self._paused_until = 0.0
@@ -136,17 +137,16 @@ class Retrier:
                 raise outcome
 
     def _timeout(self, call: _Attempts[_T]) -> float:
-        policy = self._policy
         with self._lock:
             answers = sorted(self._answers.get(call.model, ()))
             all_are_slow = self._streak and self._streak.failures >= _STREAK_OF_AN_OUTAGE
-        allowed = policy.blind_timeout
+        allowed = POLICY.blind_timeout
         if answers:
             seconds, size = answers[len(answers) * 9 // 10]
             expected = seconds * max(1.0, call.size / max(size, 1)) ** 0.5
-            allowed = max(policy.shortest_timeout, _LATENCY_FACTOR * expected)
+            allowed = max(POLICY.shortest_timeout, _LATENCY_FACTOR * expected)
         growth = _GROWTH_WHEN_ALL_ARE_SLOW if all_are_slow or not answers else _GROWTH_AFTER_A_HANG
-        return min(policy.longest_timeout, allowed * growth**call.timeouts)
+        return min(POLICY.longest_timeout, allowed * growth**call.timeouts)
 
     def _recover(self, call: _Attempts[_T], error: TransientError) -> None:
         """Waits for the next attempt, or raises if there is to be none."""
@@ -157,7 +157,7 @@ class Retrier:
             raise StopError(reason)
         failures = call.attempts - call.throttles
         # The other samples of a document that always fails need not prove it again.
-        if failures >= (2 if call.payload in self._hopeless else self._policy.attempts):
+        if failures >= (2 if call.payload in self._hopeless else POLICY.attempts):
             self._hopeless.add(call.payload)
             raise CallError(f"{self._name} failed this request {failures} times: {error}")
         resume = time.monotonic() + max(error.wait or 0.0, self._backoff(call))
@@ -168,12 +168,12 @@ class Retrier:
             self._wait_until(lambda: resume)
 
     def _backoff(self, call: _Attempts[_T]) -> float:
-        doubled = self._policy.first_backoff * 2.0 ** min(call.attempts - 1, 20)
-        return min(self._policy.longest_backoff, doubled) * random.uniform(0.5, 1)
+        doubled = POLICY.first_backoff * 2.0 ** min(call.attempts - 1, 20)
+        return min(POLICY.longest_backoff, doubled) * random.uniform(0.5, 1)
 
     def _count_failure(self, call: _Attempts[_T], error: TransientError) -> str | None:
         """Counts the failure, and says why if it shows that no further call is worth making."""
-        if error.wait and error.wait > self._policy.longest_retry_after:
+        if error.wait and error.wait > POLICY.longest_retry_after:
             return f"{self._name} asks for a wait of {error.wait:.0f} s ({error}); try again later"
         with self._lock:
             streak = self._streak = self._streak or _Streak()
@@ -193,7 +193,7 @@ class Retrier:
 
     def _is_down(self, streak: _Streak, call: _Attempts[_T], kind: Trouble) -> bool:
         has_answered = bool(self._answers)
-        if time.monotonic() - streak.since < self._policy.patience[kind][has_answered]:
+        if time.monotonic() - streak.since < POLICY.patience[kind][has_answered]:
             return False
         if kind == "throttled":
             return call.throttles >= _STREAK_OF_AN_OUTAGE

@@ -17,7 +17,7 @@ from grader.core.errors import CallError, StopError
 from grader.core.stored import stored_digest
 from grader.core.text import redact, shorten
 from grader.models.meter import Meter
-from grader.models.retry import Policy, Retrier, TransientError, Trouble
+from grader.models.retry import Retrier, TransientError, Trouble
 
 if TYPE_CHECKING:
     import httpx2
@@ -79,14 +79,13 @@ class Endpoint:
         option: str,
         meter: Meter,
         secrets: Iterable[str] = (),
-        policy: Policy | None = None,
     ) -> None:
         """`option` names the setting that gave the address, for advice."""
         self.url, self.option = url, option
         self.address = public_address(url)
         self.secrets = [*secrets, *url_secrets(url)]
         self._meter = meter
-        self._retrier = Retrier(public_address(url.partition("?")[0]), meter, policy)
+        self._retrier = Retrier(public_address(url.partition("?")[0]), meter)
         self._lock = threading.Lock()
         self._client: httpx2.Client | None = None
         self._unanswered: set[httpx2.Request] = set()

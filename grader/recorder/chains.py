@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from grader.core.facts import Span
+from grader.core.lists import unique
 from grader.core.reasoning import without_reasoning
 from grader.core.request import Call, Request
 from grader.core.text import counted
@@ -68,7 +69,7 @@ def _written_forms(source: str, text: str) -> list[str]:
         forms += (json.dumps(source, ensure_ascii=ascii_only)[1:-1] for ascii_only in (True, False))
     if "&" in text:
         forms += (html.escape(source, quote=quotes) for quotes in (True, False))
-    return list(dict.fromkeys(forms))
+    return unique(forms)
 
 
 @functools.lru_cache(maxsize=8)
@@ -215,7 +216,7 @@ def request_diff(
         if not cut and (shares := [_share(base), _share(head)])[0] != shares[1]:
             title = f"--- base: what is sent of {document}\n+++ head: what is sent of {document}"
             cut = f"{title}\n@@ -1 +1 @@\n-{shares[0]}\n+{shares[1]}\n"
-    shown = list(dict.fromkeys(changes.values()))
+    shown = unique(changes.values())
     if rest := shown[_MOST_CHANGES:]:
         shown[_MOST_CHANGES:] = [f"… and {counted(len(rest), 'more change')}\n"]
     return "".join([*shown, cut])

@@ -9,11 +9,12 @@ from importlib.resources import files
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
+from grader.core.lists import grouped
 from grader.core.results import Count, Document, Report, Sample
 from grader.core.text import printable
 from grader.report import layout, rows, sentences
 from grader.report.gfm import split_names
-from grader.report.rows import ShownRow, grouped, shown_rows
+from grader.report.rows import ShownRow, shown_rows
 
 
 def _fact(entry: ShownRow, document: int) -> dict[str, object]:
@@ -76,6 +77,7 @@ def render_html(report: Report) -> str:
         layout=layout,
         sentences=sentences,
         rows=rows,
+        grouped=grouped,
         numbers={entry: number for number, entry in enumerate(entries)},
         entries=entries,
         heat_map=documents,

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
+from grader.core.lists import unique
 from grader.core.results import (
     Document,
     Estimate,
@@ -19,7 +20,7 @@ from grader.core.results import (
     Suite,
     Usage,
 )
-from grader.core.text import counted, listed
+from grader.core.text import counted, listed, some
 from grader.prompts.template import SEPARATE
 from grader.report import rows, sentences
 from grader.report.rows import (
@@ -59,7 +60,7 @@ def suite_errors(suite: Suite) -> list[str]:
     for document in suite.documents:
         for error in document.errors:
             documents.setdefault(error, []).append(document.id)
-    return [f"{_some(ids)}: {error}" for error, ids in documents.items()] + suite.errors
+    return [f"{some(ids)}: {error}" for error, ids in documents.items()] + suite.errors
 
 
 def _suite_warnings(suite: Suite) -> Iterator[str]:
@@ -72,7 +73,7 @@ def _suite_warnings(suite: Suite) -> Iterator[str]:
             if sample.truncated
         ]:
             summaries = counted(len(cut), f"{side} summary was", f"{side} summaries were")
-            yield f"{summaries} cut off by the token limit and graded that way ({_some(cut)})."
+            yield f"{summaries} cut off by the token limit and graded that way ({some(cut)})."
     yield from suite.warnings
 
 
@@ -82,10 +83,6 @@ def _of_suites(report: Report, messages: Callable[[Suite], Iterable[str]]) -> li
         for suite in report.suites
         for message in messages(suite)
     ]
-
-
-def _some(names: Iterable[str]) -> str:
-    return listed(dict.fromkeys(names), most=3)
 
 
 def _own_changes(report: Report) -> list[str]:
@@ -118,7 +115,7 @@ def _unsupported_values(document: Document) -> str:
         for samples in document.sides
     )
     total = len(document.head_samples)
-    return _some(
+    return some(
         f"“{text}” in {count} of {total}{' (base too)' if text in base else ''}"
         for text, count in head.most_common()
     )
@@ -236,7 +233,7 @@ def footer(report: Report) -> list[str]:
             parts.append(document_place(suite.document_var))
         if suite.judge:
             parts.append(f"judge {_model_text(suite.judge)}")
-    return list(dict.fromkeys([*parts, *usage_parts(report.usage)]))
+    return unique([*parts, *usage_parts(report.usage)])
 
 
 def usage_parts(usage: Usage) -> Iterator[str]:
@@ -374,8 +371,8 @@ def _in_order(report: Report, entries: Sequence[ShownRow]) -> Iterator[AnySectio
     yield Paragraphs(patches, title="The config needs a patch", tone="warn")
     yield from _unguarded(report)
     yield Notes(_own_changes(report), title="Changes to the test itself", tone="warn")
-    warnings = dict.fromkeys(report.warnings + _of_suites(report, _suite_warnings))
-    yield Notes([*warnings], priority=Priority.WARNINGS, title="Warnings")
+    warnings = unique(report.warnings + _of_suites(report, _suite_warnings))
+    yield Notes(warnings, priority=Priority.WARNINGS, title="Warnings")
     if not report.estimate:
         yield _paragraph(costs(report))
     yield Details(entries)

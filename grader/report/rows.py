@@ -1,14 +1,13 @@
 """The rows that a report shows: their order, their words and their legend."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
-from typing import TypeVar
 
+from grader.core.lists import grouped
 from grader.core.results import Count, Document, Metric, Report, Row, Suite, TrendPoint
-from grader.core.settings import Target
 from grader.core.text import counted, for_log, listed, one_line, shorten
 
 _STATUS_ORDER = ("lost", "unstable", "missing", "brittle", "error", "flaky", "improved", "kept")
@@ -46,7 +45,7 @@ class ShownRow:
         is_new = row.change == "added" or (row.base is None and row.role == "must-keep")
         is_new_miss = is_new and row.status == "missing"
         is_doubtful = row.status == "brittle" or row.unsettled
-        if dropped(row) or is_doubtful or found_forbidden(row) or is_new_miss:
+        if row.has_dropped or is_doubtful or found_forbidden(row) or is_new_miss:
             return Concern.WARNS
         if row.status == "error":
             return Concern.UNJUDGED
@@ -59,10 +58,6 @@ class ShownRow:
     @property
     def changed(self) -> bool:
         return self.concern != Concern.NONE or self.row.change is not None
-
-
-def dropped(row: Row) -> bool:
-    return row.status in ("lost", "unstable")
 
 
 def found_forbidden(row: Row) -> bool:
@@ -89,17 +84,6 @@ def _order(entry: ShownRow) -> tuple[int, int, float]:
     # Flaky rows are those behind a failure across documents, so the largest fall leads.
     fall = entry.row.fall if entry.row.status == "flaky" else 0
     return entry.concern, _STATUS_ORDER.index(entry.row.status), -fall
-
-
-_Item = TypeVar("_Item")
-
-
-def grouped(entries: Iterable[_Item], key: Callable[[_Item], Hashable]) -> list[list[_Item]]:
-    """Groups items by a key, and keeps their order both within a group and among the groups."""
-    groups: dict[Hashable, list[_Item]] = {}
-    for entry in entries:
-        groups.setdefault(key(entry), []).append(entry)
-    return list(groups.values())
 
 
 def by_fact(entries: Iterable[ShownRow]) -> list[ShownRow]:
@@ -250,7 +234,7 @@ def result(entry: ShownRow) -> str:
     row = entry.row
     if found_forbidden(row) and row.status not in ("error", "improved", "brittle"):
         return "forbidden"
-    return "invented" if row.kind == "grounded" and dropped(row) else row.status
+    return "invented" if row.kind == "grounded" and row.has_dropped else row.status
 
 
 def evidence_lines(entry: ShownRow) -> list[tuple[str, str]]:
@@ -274,7 +258,7 @@ def evidence_lines(entry: ShownRow) -> list[tuple[str, str]]:
     if not any(text for _, text in lines):
         return []
     lines.insert(0, ("Forbidden" if row.role == "forbidden" else "Sought", row.sought))
-    if row.p_value is not None and dropped(row) and not row.unconfirmed:
+    if row.p_value is not None and row.has_dropped and not row.unconfirmed:
         lines.append(("Test", _chance(row.p_value)))
     return [(caption, text) for caption, text in lines if text]
 
@@ -308,7 +292,7 @@ def metric_lines(suite: Suite) -> Iterator[str]:
         line = f"{metric.name} {_move(metric)}"
         if metric.target and metric.target.gates:
             met = {True: "met", False: "missed", None: "not judged"}[metric.met]
-            line += f" (target {_range(metric.target)}: {'fails' if metric.blocking else met})"
+            line += f" (target {metric.target.bounds}: {'fails' if metric.blocking else met})"
         yield line
 
 
@@ -331,12 +315,6 @@ def metric_table(report: Report) -> tuple[list[str], list[list[str]]]:
 def _move(metric: Metric) -> str:
     head = metric_value(metric.name, metric.head)
     return head if metric.base is None else f"{metric_value(metric.name, metric.base)} → {head}"
-
-
-def _range(target: Target) -> str:
-    if target.high is None:
-        return f"≥ {target.low:g}"
-    return f"≤ {target.high:g}" if target.low is None else f"{target.low:g} to {target.high:g}"
 
 
 MEANINGS = {

@@ -6,6 +6,7 @@ from statistics import fmean, mode
 from typing import Literal, NamedTuple, get_args
 
 from grader.core.facts import SHAPES
+from grader.core.lists import grouped, unique
 from grader.core.results import (
     Count,
     Document,
@@ -17,15 +18,13 @@ from grader.core.results import (
     Suite,
     Untested,
 )
-from grader.core.text import counted, for_log, listed
+from grader.core.text import counted, for_log, listed, some
 from grader.gate.statistics import compare_counts
 from grader.grade.metrics import LONG_WORDS
 from grader.report.rows import (
     Concern,
     ShownRow,
     code_name,
-    dropped,
-    grouped,
     has_errors,
     plain_name,
     run_suites,
@@ -57,9 +56,9 @@ def cost_of_1000(model: ModelInfo | None, documents: Iterable[Sequence[Sample]])
 def finding(report: Report) -> str:
     """Names the most pressing of the edits that went untested, for the headline."""
     if report.untested_blocks or not report.unguarded_blocks:
-        if configs := listed(map(code_name, report.untested_configs), most=3):
+        if configs := some(map(code_name, report.untested_configs)):
             return f"the edit reaches {configs}, which this run leaves out"
-        if places := [*dict.fromkeys(code_name(f"{at.path}:{at.line}") for at in report.untested)]:
+        if places := unique(code_name(f"{at.path}:{at.line}") for at in report.untested):
             changes = f"{len(places):,} changes, such as" if places[1:] else "the change at"
             return f"{changes} {places[0]}"
     if report.unguarded:
@@ -80,14 +79,14 @@ def _lines(places: Iterable[Place | Untested]) -> Iterator[str]:
 def untested_lines(report: Report) -> Iterator[str]:
     """Gives each reason once, with the lines to which it applies."""
     for group in grouped(report.untested, lambda change: change.reason):
-        suites = {change.suite: plain_name(change.suite) for change in group if change.suite}
-        whose = f" ({listed(suites.values(), most=3)})" if suites and report.suites[1:] else ""
+        suites = some(plain_name(change.suite) for change in group if change.suite)
+        whose = f" ({suites})" if suites and report.suites[1:] else ""
         yield f"{group[0].reason} In {'; '.join(_lines(group))}{whose}."
 
 
 def unguarded_lines(report: Report) -> Iterator[str]:
     """Names each edit to a prompt that no suite reads."""
-    if names := listed(map(code_name, report.unsearched), most=3):
+    if names := some(map(code_name, report.unsearched)):
         yield f"The change is too large to search whole. Not searched: {names}."
     yield from (f"{lines}: no suite reads this." for lines in _lines(report.unguarded))
 
@@ -182,7 +181,7 @@ def suite_headline(report: Report, suite: Suite) -> Headline:
         return Headline("neutral", f"{name} was deleted, so there is nothing to test")
     if report.estimate or report.shard or (report.missing_key and not suite.failures):
         return Headline("neutral", f"{name} has no verdict yet")
-    has_counts = any(row.base for document in suite.documents for row in document.facts)
+    has_counts = any(row.base for row in suite.rows)
     if suite.state == "new" and report.base and not has_counts:
         name += " (no base to compare with)"
     return _outcome(report, name, [suite])
@@ -264,20 +263,18 @@ _FAULTS = {
 
 def _row_findings(entries: list[ShownRow], among: list[ShownRow]) -> Iterator[str]:
     total = sum(entry.row.kind != "shape" for entry in among)
-    shapes = dict.fromkeys(
-        _FAULTS[entry.row.label] for entry in entries if entry.row.kind == "shape"
-    )
+    shapes = unique(_FAULTS[entry.row.label] for entry in entries if entry.row.kind == "shape")
     forbidden, invented, facts, brittle = set(), set(), Counter[str](), 0
     for entry in entries:
-        place = (entry.suite.id, entry.document.id)
-        if entry.row.status == "brittle" and not entry.row.blocking:
+        row, place = entry.row, id(entry.document)
+        if row.status == "brittle" and not row.blocking:
             brittle += 1
-        elif entry.row.role == "forbidden":
+        elif row.role == "forbidden":
             forbidden.add(place)
-        elif entry.row.kind == "grounded":
+        elif row.kind == "grounded":
             invented.add(place)
-        elif entry.row.kind != "shape":
-            facts["loses" if dropped(entry.row) else "misses"] += 1
+        elif row.kind != "shape":
+            facts["loses" if row.has_dropped else "misses"] += 1
     for index, (verb, count) in enumerate(facts.items()):
         yield f"{verb} {count:,} " + ("more" if index else f"of {counted(total, 'fact')}")
     if shapes:
@@ -396,7 +393,7 @@ def causes(report: Report, entries: Sequence[ShownRow]) -> list[Paragraph]:
     groups = grouped(filter(_parts, entries), lambda entry: patch_of(entry) or _parts(entry))
     found = [_cause(group, untraced) for group in sorted(groups, key=len, reverse=True)]
     found += _unexplained(rest)
-    lost = [entry for entry in untraced if dropped(entry.row) and entry.suite.diff]
+    lost = [entry for entry in untraced if entry.row.has_dropped and entry.suite.diff]
     if lost and not (found or report.drift or report.shard):
         how = (
             "To find the words that did it, run with `--explain` (in the Action, `explain: true`)."
@@ -473,8 +470,8 @@ def _unexplained(entries: list[ShownRow]) -> Iterator[Paragraph]:
     for group in sorted(groups, key=len, reverse=True):
         row, suite = group[0].row, group[0].suite
         first, *said = filter(None, [row.lost_at_message, row.blame.message if row.blame else ""])
-        if others := list(dict.fromkeys(map(_label, group)))[1:]:
-            said.append(f"No cause was traced for {listed(others, _MOST_NAMED)} either.")
+        if others := unique(map(_label, group))[1:]:
+            said.append(f"No cause was traced for {some(others)} either.")
         diff = ""
         if row.lost_at and suite.diff and suite.id not in diffed:
             diffed.add(suite.id)
@@ -494,5 +491,5 @@ def _documents(entries: list[ShownRow]) -> str:
 
 
 def _in_suites(entries: list[ShownRow], preposition: str) -> str:
-    ids = dict.fromkeys(suite_prefix(entry.report, entry.suite, "") for entry in entries)
-    return f" {preposition} {listed(map(plain_name, ids), _MOST_NAMED)}" if any(ids) else ""
+    ids = some(plain_name(suite_prefix(entry.report, entry.suite, "")) for entry in entries)
+    return ids and f" {preposition} {ids}"

@@ -8,6 +8,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from grader.core.errors import InputError, MustkeepError
+from grader.core.lists import unique
 from grader.core.results import Report, Suite, Usage, overall_verdict
 from grader.gate.suite import decide
 
@@ -94,4 +95,4 @@ def _total_usage(parts: Sequence[Usage]) -> Usage:
 
 
 def _union(lists: Iterable[Iterable[_Item]]) -> list[_Item]:
-    return list(dict.fromkeys(itertools.chain.from_iterable(lists)))
+    return unique(itertools.chain(*lists))

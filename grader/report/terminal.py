@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import click
 
+from grader.core.lists import grouped
 from grader.core.results import Report
 from grader.core.text import counted, for_log, one_line, shorten
 from grader.report import layout, rows, sentences
-from grader.report.rows import Concern, ShownRow, by_fact, grouped, plain_name, shown_rows, unquoted
+from grader.report.rows import Concern, ShownRow, by_fact, plain_name, shown_rows, unquoted
 
 _SMALL_SUITE = 60  # lines; up to here every one is listed
 _MOST_ITEMS = 20  # of a list that holds no failure

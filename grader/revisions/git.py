@@ -15,19 +15,21 @@ class GitError(MustkeepError):
 class Git:
     """One repository. `config` is passed through the environment, so it stays out of `ps`."""
 
-    def __init__(self, root: Path, config: Sequence[tuple[str, str]] = ()) -> None:
-        self.root = root
-        self.config = tuple(config)
+    def __init__(
+        self, root: Path, config: Sequence[tuple[str, str]] = (), git_dir: Path | None = None
+    ) -> None:
+        """Git uses a `git_dir` whoever owns it."""
+        self.root, self.config, self.git_dir = root, config, git_dir
         self.contents: dict[str, bytes] = {}  # of the blobs that its trees have read, by id
 
     @classmethod
-    def find(cls, folder: Path, config: Sequence[tuple[str, str]] = ()) -> "Git | None":
+    def find(cls, folder: Path) -> "Git | None":
         """Finds the repository that holds the folder, if any."""
         folder = folder.resolve()
         root = next(
             (above for above in (folder, *folder.parents) if (above / ".git").exists()), None
         )
-        return cls(root, config) if root else None
+        return cls(root) if root else None
 
     def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         try:
@@ -48,16 +50,20 @@ class Git:
     def text(self, *args: str) -> str:
         return self.run(*args).decode(errors="replace").strip()
 
+    def ask(self, *args: str) -> str | None:
+        """Gives git's answer, or None where the command fails."""
+        try:
+            return self.text(*args)
+        except GitError:
+            return None
+
     def fields(self, *args: str) -> list[str]:
         """Runs a command that was given `-z`, and splits its output."""
         return os.fsdecode(self.run(*args)).split("\0")[:-1]
 
     def commit(self, revision: str) -> str | None:
         """Finds the commit that a revision names, if this clone has it."""
-        try:
-            return self.text("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
-        except GitError:
-            return None
+        return self.ask("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
 
     def blobs(self, ids: Sequence[str]) -> list[bytes]:
         """Reads many objects with one process."""
@@ -91,6 +97,8 @@ class Git:
         # A hook sets these for its own repository, which need not be this one.
         for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"):
             environment.pop(name, None)
+        if self.git_dir:
+            environment["GIT_DIR"] = str(self.git_dir)
         first = int(environment.get("GIT_CONFIG_COUNT") or 0)
         for index, (key, value) in enumerate(self.config, first):
             environment |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}

@@ -132,11 +132,10 @@ def require_commit(git: Git, revision: str) -> str:
 
 
 def _merge_base(git: Git, base: str, head: str) -> str:
-    try:
-        return git.text("merge-base", "--end-of-options", base, head)
-    except GitError:
-        require_commit(git, base)
-        require_commit(git, head)
-        raise MustkeepError(
-            f"'{base}' and '{head}' share no commit; in a shallow clone, run git fetch --unshallow"
-        ) from None
+    if found := git.ask("merge-base", "--end-of-options", base, head):
+        return found
+    require_commit(git, base)
+    require_commit(git, head)
+    raise MustkeepError(
+        f"'{base}' and '{head}' share no commit; in a shallow clone, run git fetch --unshallow"
+    )

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from grader.core.facts import MOST_CLAIMS, ClaimFact
+from grader.core.lists import unique
 from grader.core.results import Case, Estimate
 from grader.grade.judge import batches
 from grader.models.apis import texts_of
@@ -136,7 +137,7 @@ def _questions(
     claims = (check.fact.text for check in case.checks if isinstance(check.fact, ClaimFact))
     if case.learns_from:
         yield "check_claims", summary, _UNKNOWN_CLAIMS
-    for batch in batches(list(dict.fromkeys(claims)), judge):
+    for batch in batches(unique(claims), judge):
         yield ("check_claims", summary, batch) if batch[1:] else ("check_claim", summary, batch[0])
     if {"grounded", "faithfulness"} & set(suite.metrics.targets):
         yield "grade_groundedness", fixture.text, summary, fixture.language

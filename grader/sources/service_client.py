@@ -13,7 +13,7 @@ from grader.core.settings import Access
 from grader.models import transport
 from grader.models.meter import Meter
 from grader.models.providers import ApiError
-from grader.models.retry import Policy, TransientError
+from grader.models.retry import TransientError
 from grader.models.transport import LAST_EVENT, Response, dig, excerpt, parse_json, server_events
 
 _USUAL_FIELDS = (
@@ -91,9 +91,7 @@ _WHOLE_ANSWER = "."
 class ServiceClient:
     """The client of one service's address."""
 
-    def __init__(
-        self, url: str, settings: Access, meter: Meter, policy: Policy | None = None
-    ) -> None:
+    def __init__(self, url: str, settings: Access, meter: Meter) -> None:
         asked = _with_query(url, settings.target_query or "")
         self._template = _parse_body(settings.target_body or _DEFAULT_BODY)
         self._field = settings.target_field or "summary"
@@ -102,7 +100,7 @@ class ServiceClient:
         self._headers = {"content-type": "application/json"} | headers
         # A server that echoes a credential leaves out the header's name, and often "Bearer".
         secrets = [*settings.secrets(), *(value.split()[-1] for value in headers.values())]
-        self._endpoint = transport.Endpoint(asked, "target-url", meter, secrets, policy)
+        self._endpoint = transport.Endpoint(asked, "target-url", meter, secrets)
         self._secrets, self.close = self._endpoint.secrets, self._endpoint.close
         self._name = transport.public_address(url.partition("?")[0])
         self.identity = transport.public_address(asked, settings.target_body, settings.target_field)

@@ -11,7 +11,7 @@ from grader.core.settings import Settings
 from grader.core.text import redact
 from grader.models.client import Client
 from grader.models.transport import _network_fault
-from tests.support.calls import QUICK, ask
+from tests.support.calls import ask
 from tests.support.faults import first
 from tests.support.provider import Provider, Reply, api_error, completion
 
@@ -105,12 +105,13 @@ def test_a_judge_on_the_same_gateway_shares_its_header(provider, meter):
     assert provider.requests[0].headers["x-gateway"] == MAIN
 
 
+@pytest.mark.usefixtures("retry_by")
 def test_a_header_does_not_follow_a_redirect(provider, meter):
     with Provider() as other:
         provider.respond = lambda _: Reply("", 307, {"Location": f"{other.url}/chat/completions"})
         settings = Settings(base_url=provider.url, api_key=MAIN, api_header=f"X-Key: {MAIN}")
         with pytest.raises(StopError, match="307"):
-            Client(settings, meter, QUICK).complete(ask())
+            Client(settings, meter).complete(ask())
     assert other.requests == []
 
 

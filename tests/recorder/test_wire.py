@@ -345,7 +345,7 @@ def test_azure_alone_leaves_openais_address_unset():
 
 
 def test_a_slow_step_beside_quick_ones_is_paid_for_once(open_session, vendors, monkeypatch):
-    monkeypatch.setattr("grader.models.retry.Policy", lambda: Policy(shortest_timeout=0))
+    monkeypatch.setattr("grader.models.retry.POLICY", Policy(shortest_timeout=0))
     monkeypatch.setattr("grader.models.retry._LATENCY_FACTOR", 0)
 
     def respond(request):

@@ -7,7 +7,6 @@ from grader.core.errors import MustkeepError, RequestRejectedError, StopError
 from grader.core.settings import Settings
 from grader.models.meter import Meter
 from grader.sources.service_client import ServiceClient
-from tests.support.calls import QUICK
 from tests.support.faults import FAULTS, first
 from tests.support.provider import Provider, Reply
 
@@ -16,15 +15,13 @@ TOKEN = "tok-0123456789abcdef"
 
 
 @pytest.fixture
-def service(provider):
+def service(provider, retry_by):
     provider.respond = lambda _: Reply({"summary": "Sold."})
     return provider
 
 
 def summarise(service, path="/summarize", **settings):
-    with closing(
-        ServiceClient(service.origin + path, Settings(**settings), Meter(), QUICK)
-    ) as target:
+    with closing(ServiceClient(service.origin + path, Settings(**settings), Meter())) as target:
         return target.summarise(DOCUMENT).text
 
 
