@@ -36,15 +36,11 @@ class FileText:
 
 
 def named_files(written: str, folder: str) -> list[str]:
-    return [_path(reference, folder) for reference in re.finditer(_REFERENCE, written)]
+    return [paths.join(folder, "".join(named).strip()) for named in re.findall(_REFERENCE, written)]
 
 
-def _path(reference: re.Match[str], folder: str) -> str:
-    return paths.join(folder, (reference[1] or reference[2]).strip())
-
-
-def _with_paths(written: str, path_of: Callable[[re.Match[str]], str]) -> str:
-    return re.sub(_REFERENCE, lambda reference: f"${{file:{path_of(reference)}}}", written)
+def _with_paths(written: str, path_of: Callable[[str], str]) -> str:
+    return re.sub(_REFERENCE, lambda at: f"${{file:{path_of((at[1] or at[2]).strip())}}}", written)
 
 
 def linked(
@@ -55,7 +51,7 @@ def linked(
     def link(value: object) -> object:
         if not (isinstance(value, str) and re.search(_REFERENCE, value)):
             return value
-        text = FileText(_with_paths(value, partial(_path, folder=posixpath.dirname(file))), tree)
+        text = FileText(_with_paths(value, partial(paths.join, posixpath.dirname(file))), tree)
         try:
             text.read()
         except InputError as error:
@@ -78,8 +74,7 @@ def filled(variables: Mapping[str, object], tree: Tree | None = None) -> dict[st
 def as_written_in(folder: str, variables: Mapping[str, object]) -> dict[str, object]:
     """Returns the variables as a file in this folder would write them."""
 
-    def moved(reference: re.Match[str]) -> str:
-        return paths.from_folder(reference[1], folder)
+    moved = partial(paths.from_folder, folder=folder)
 
     def write(value: object) -> object:
         return _with_paths(str(value), moved) if isinstance(value, FileText) else value

@@ -148,7 +148,11 @@ def _read(tree: Tree, builder: Builder, pattern: str, selector: str | None) -> l
     if name.endswith(".py"):
         return [addons.code_prompts().read_constant(tree, builder, selector or _USUAL_CONSTANT)]
     nodes = read_values(read_text(tree, path), builder)
-    return [builder.select(only_value(nodes, builder), selector.split("."))] if selector else nodes
+    for key in selector.split(".") if selector else ():
+        if key not in (entries := only_value(nodes, builder).entries):
+            raise builder.error(f"has no key {quoted(key)}{suggestion(key, entries)}", None)
+        nodes = [entries[key]]
+    return nodes
 
 
 def _without_sources(tree: Tree, files: list[FixtureFile]) -> list[FixtureFile]:

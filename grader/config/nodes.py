@@ -8,7 +8,6 @@ from typing import Any
 
 from grader.core import limits
 from grader.core.errors import InputError, Problem
-from grader.core.text import suggestion
 
 # Long text weighs as several values, so that a few aliases of it cannot fill the memory.
 _CHARS_PER_NODE = 32
@@ -114,14 +113,6 @@ class Builder:
         if isinstance(value, int | float | Decimal):
             return self.number(str(value), line)
         return self.string(str(getattr(value, "pattern", value)), line)
-
-    def select(self, node: Node, keys: Iterable[str]) -> Node:
-        """Returns the value below a path of keys."""
-        for key in keys:
-            if key not in node.entries:
-                raise self.error(f"has no key {quoted(key)}{suggestion(key, node.entries)}", None)
-            node = node.entries[key]
-        return node
 
     def spend(self, size: int, line: int | None) -> None:
         """Counts values as they are read, so that a huge file is refused before its end."""

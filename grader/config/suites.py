@@ -4,11 +4,10 @@ import dataclasses
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 from grader.config import CONFIG_NAMES
 from grader.config.file_vars import linked
@@ -99,44 +98,31 @@ def _options(
     return options
 
 
-_INSTALLED = {"node_modules", "site-packages", ".venv", ".git"}
-_WORKFLOW = r"(?:^|/)\.\w+/workflows/[^/]+$"  # which often has the same name
-_VENDORED = {"vendor", "third_party", "third-party"}
+# Installed packages, and workflows, which often have a config's name.
+_UNSEEN = r"/(?:node_modules|site-packages|\.venv|\.git)/|/\.\w+/workflows/[^/]+$"
 
 
 def configs_below(tree: Tree, folder: str, revisions: Revisions) -> list[str]:
     """Lists all but those of installed packages, and those that git ignores."""
-    found = (
+    if isinstance(tree, CommitTree):
+        files: Iterable[str] = (entry.path for entry in tree.listing)
+    elif revisions.git:
+        files = revisions.git.fields("ls-files", "-zco", "--exclude-standard")
+    else:
+        files = tree.own_files()
+    prefix, endings = folder and f"{folder}/", tuple(f"/{name}" for name in CONFIG_NAMES)
+    found = {
         path
-        for path in _candidates(tree, revisions)
-        if path.endswith(CONFIG_NAMES) and posixpath.basename(path) in CONFIG_NAMES
-        if not re.search(_WORKFLOW, path)
-        if path.startswith(f"{folder}/" if folder else "") and posixpath.dirname(path) != folder
-    )
-    return sorted({path for path in found if _INSTALLED.isdisjoint(_steps(path, folder))})
+        for path in files
+        if path.startswith(prefix) and path.endswith(endings, len(prefix))
+        if not re.search(_UNSEEN, f"/{path}")
+        if isinstance(tree, CommitTree) or os.path.lexists(revisions.root / path)
+    }
+    return sorted(found)
 
 
 def is_vendored(path: str, folder: str) -> bool:
-    return not _VENDORED.isdisjoint(_steps(path, folder))
-
-
-def _steps(path: str, folder: str) -> list[str]:
-    return path[len(folder) :].split("/")
-
-
-def _candidates(tree: Tree, revisions: Revisions) -> Iterator[str]:
-    root = revisions.root
-    if isinstance(tree, CommitTree):
-        yield from (entry.path for entry in tree.listing)
-    elif revisions.git:
-        listed = revisions.git.fields("ls-files", "-zco", "--exclude-standard")
-        named = (path for path in listed if path.endswith(CONFIG_NAMES))
-        yield from (path for path in named if os.path.lexists(root / path))
-    else:
-        for parent, folders, names in os.walk(root):
-            folders[:] = [name for name in folders if name[0] != "." and name not in _INSTALLED]
-            prefix = Path(parent).relative_to(root).as_posix()
-            yield from (paths.join(prefix, name) for name in names if name in CONFIG_NAMES)
+    return not {"vendor", "third_party", "third-party"}.isdisjoint(path[len(folder) :].split("/"))
 
 
 TARGET_ID = "target"
@@ -178,15 +164,15 @@ def read_config(tree: Tree, path: str | None) -> Config:
 
 def with_flags(options: SuiteOptions, settings: RunScope, revisions: Revisions) -> SuiteOptions:
     """Lets each flag override the suite's option of the same name. `--prompt` selects instead."""
-    given: dict[str, Any] = {
+    given = {
         name: value for name, value in settings if name in DECIDERS and value not in (None, ())
     }
-    given["prompt"] = options.prompt
-    given["record"] = settings.record or options.record
-    named = ModelSpec.named(settings.model)
-    given["model"] = dataclasses.replace(named, temperature=settings.temperature).over(
-        options.model
-    )
+    named = dataclasses.replace(ModelSpec.named(settings.model), temperature=settings.temperature)
+    given |= {
+        "prompt": options.prompt,
+        "record": settings.record or options.record,
+        "model": named.over(options.model),
+    }
     if settings.fixtures:
         given["fixtures"] = revisions.locate(settings.fixtures)
     if settings.watch:
@@ -199,33 +185,29 @@ def with_flags(options: SuiteOptions, settings: RunScope, revisions: Revisions) 
 def declared_suites(
     tree: Tree, config: Config, settings: RunScope, revisions: Revisions
 ) -> list[Declared]:
-    def declare(prompt: str | None, written: SuiteOptions) -> Declared:
-        return Declared(prompt, written, with_flags(written, settings, revisions))
+    def declare(written: SuiteOptions, prompt: str | None = None, *program: str) -> Declared:
+        return Declared(prompt, written, with_flags(written, settings, revisions), *program)
 
+    # For a prompt or fixtures that only a flag names.
+    fallback = config.suites[0] if len(config.suites) == 1 else config.defaults
     if settings.has_target:
-        wanted = [_fallback(config)] if settings.fixtures else config.suites or [config.defaults]
-        return [
-            declare(None, suite) for suite in {suite.tested_on: suite for suite in wanted}.values()
-        ]
+        wanted = [fallback] if settings.fixtures else config.suites or [config.defaults]
+        return list(map(declare, {suite.tested_on: suite for suite in wanted}.values()))
     listed = [
-        (prompt, options)
-        for options in config.suites
-        if options.prompt
-        for prompt in expand(tree, options.prompt)
+        declare(suite, prompt)
+        for suite in config.suites
+        if suite.prompt
+        for prompt in expand(tree, suite.prompt)
     ]
     if settings.prompt:
-        listed = [
+        return [
             chosen
             for prompt in expand(tree, revisions.locate(settings.prompt))
-            for chosen in [pair for pair in listed if pair[0] == prompt]
-            or [(prompt, _fallback(config))]
+            for chosen in [suite for suite in listed if suite.prompt == prompt]
+            or [declare(fallback, prompt)]
         ]
-    programs = [
-        dataclasses.replace(declare(None, suite), command=suite.command, folder=config.folder)
-        for suite in config.suites
-        if suite.command and not settings.prompt
-    ]
-    return [*(declare(prompt, options) for prompt, options in listed), *programs]
+    commands = (declare(s, None, s.command, config.folder) for s in config.suites if s.command)
+    return [*listed, *commands]
 
 
 def prompt_patterns(config: Config, settings: RunScope, revisions: Revisions) -> list[str]:
@@ -238,11 +220,11 @@ def expand(tree: Tree, pattern: str) -> Iterator[str]:
     if isinstance(pattern, Composition):  # its parts are no globs
         yield from [pattern] if any(map(tree.is_file, files_of(pattern))) else []
         return
-    path, selector = paths.split_selector(pattern)
+    path = paths.split_selector(pattern)[0]
     # A glob from the root reaches every theme and library that a repository links in.
     for file in glob_through_links(tree, path, is_lenient=not paths.fixed_folder(path)):
         if file == path or not posixpath.basename(file).startswith("."):
-            yield f"{file}#{selector}" if selector else file
+            yield file + pattern.removeprefix(path)
 
 
 def refuse_unread_links(pattern: str, revisions: Revisions) -> None:
@@ -257,8 +239,8 @@ def refuse_unread_links(pattern: str, revisions: Revisions) -> None:
 
 def renamed(reference: str, renames: Mapping[str, str]) -> str:
     def moved(place: str) -> str:
-        path, selector = paths.split_selector(place)
-        return renames.get(path, path) + (f"#{selector}" if selector else "")
+        path = paths.split_selector(place)[0]
+        return renames.get(path, path) + place.removeprefix(path)
 
     return with_places(reference, moved)
 
@@ -266,15 +248,13 @@ def renamed(reference: str, renames: Mapping[str, str]) -> str:
 def suite_ids(suites: Sequence[Declared], config_file: str) -> list[str]:
     """Names each suite by its `id` or its prompt, with as much detail as tells them apart."""
     choices = [list(_names(suite)) for suite in suites]
+    counts = Counter(name for names in choices for name in enumerate(names))
     ids = []
-    for level, names in enumerate(choices):
-        others = choices[:level] + choices[level + 1 :]
-        unique = (name for n, name in enumerate(names) if all(name != other[n] for other in others))
-        if (name := next(unique, None)) is None:
-            tested = suites[level].prompt or "a command"
-            cause = f"two suites test {tested} on the same fixtures; give each an id"
-            raise InputError.at(config_file, cause)
-        ids.append(name)
+    for suite, names in zip(suites, choices, strict=True):
+        if not (unique := [name for level, name in enumerate(names) if counts[level, name] == 1]):
+            cause = f"two suites test {suite.prompt or 'a command'} on the same fixtures"
+            raise InputError.at(config_file, f"{cause}; give each an id")
+        ids.append(unique[0])
     return ids
 
 
@@ -288,8 +268,3 @@ def _names(suite: Declared) -> Iterator[str]:
     data = suite.options.fixtures or ", ".join(entry.path for entry in suite.options.documents)
     yield f"{given + '/' if given else ''}{whole} on {data}"
     yield f"{whole} on {data} with {suite.written.model.name}"
-
-
-def _fallback(config: Config) -> SuiteOptions:
-    """Chooses the options for a prompt that only a flag names."""
-    return config.suites[0] if len(config.suites) == 1 else config.defaults

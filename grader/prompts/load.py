@@ -83,7 +83,7 @@ def _read_file(tree: Tree, path: str, selector: str | None) -> Prompt:
         raise InputError.at(path, "holds no prompt text")
     if len(text) > limits.MAX_TEMPLATE_CHARS:
         raise too_large(path)
-    hints = hints_for(path, headers, turns)
+    hints = hints_for(path, headers, text)
     found = readings(turns, hints, includes)
     unread = unsent_parts(own, text)
     warnings = [Problem(path, f"its `{key}` is not sent to the model") for key in unread]

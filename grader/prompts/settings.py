@@ -73,6 +73,10 @@ def sections(header: object, keys: tuple[str, ...] = _SECTIONS) -> Iterator[dict
             yield from sections(_in_use(key, section), keys)
 
 
+def _settings(headers: Iterable[object], keys: tuple[str, ...] = _SECTIONS) -> dict[str, object]:
+    return merged(section for header in headers for section in sections(header, keys))
+
+
 def _in_use(key: str, section: dict[str, object]) -> object:
     """Gives the settings of a section. Semantic Kernel has some for each service."""
     return first(section, "default", *section) if key == "executionsettings" else section
@@ -122,7 +126,7 @@ def _other_names(header: object) -> list[object]:
 
 def declared_provider(headers: Iterable[object]) -> str:
     """Prompty has it as the `type` of the model's configuration."""
-    found = merged(section for header in headers for section in sections(header, _MODEL_SECTIONS))
+    found = _settings(headers, _MODEL_SECTIONS)
     named = first(found, "provider", "modelprovider") or folded(found.get("configuration")).get(
         "type"
     )
@@ -335,7 +339,7 @@ _MODES = {"auto": "auto", "none": "none", "required": "required", "any": "requir
 
 def tool_settings(headers: Sequence[object], path: str, warnings: list[Problem]) -> Schema | None:
     """Gives `tools` and `tool_choice`, or None where no tool can be sent."""
-    settings = merged(section for header in headers for section in sections(header))
+    settings = _settings(headers)
     if not (declared := first(settings, *TOOL_KEYS)):
         return None
     entries = [_function(entry, path) for entry in _entries(declared)]
@@ -442,7 +446,7 @@ def _unsent(section: object, prefix: str, is_within: bool) -> Iterator[tuple[str
 
 def unsent_outputs(headers: Iterable[object]) -> dict[str, str]:
     """Gives the tools and the output schema that a file only names, as `unsent_settings` does."""
-    settings = merged(section for header in headers for section in sections(header))
+    settings = _settings(headers)
     schema = folded(settings.get("output")).get("schema")
     named = {
         "tools": [

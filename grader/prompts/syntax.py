@@ -110,8 +110,10 @@ def readings(turns: Sequence[Turn], hints: Hints, includes: Includes) -> list[Re
     text = "\n".join(turn.source.text for turn in turns)
     if not hints.syntax and any(turn.format for turn in turns):
         hints = dataclasses.replace(hints, syntax="{x}")  # only LangChain's messages have a format
-    syntaxes = _syntaxes(text, hints)
-    found = [_read(turns, syntax, hints, includes) for syntax in syntaxes]
+    found = [
+        Reading(syntax, [(turn.role, _template(turn, syntax, hints, includes)) for turn in turns])
+        for syntax in _syntaxes(text, hints)
+    ]
     return [reading for reading in found[:-1] if reading.uses] + found[-1:]
 
 
@@ -145,18 +147,10 @@ def _first_with_sign(signs: dict[Syntax, str], text: str) -> Syntax | None:
     return next((syntax for syntax, sign in signs.items() if re.search(sign, text)), None)
 
 
-def _read(turns: Sequence[Turn], syntax: Syntax, hints: Hints, includes: Includes) -> Reading:
-    templates = [
-        (turn.role, _template(turn, FORMATS.get(turn.format, syntax), hints, includes))
-        for turn in turns
-    ]
-    return Reading(syntax, templates)
-
-
 def _template(turn: Turn, syntax: Syntax, hints: Hints, includes: Includes) -> Template:
     if turn.format in HISTORY:
         return ChatHistory(turn)
-    if syntax == "go":
+    if (syntax := FORMATS.get(turn.format, syntax)) == "go":
         from grader.prompts.go import GoTemplate
 
         return GoTemplate(turn.source, includes)
@@ -180,16 +174,15 @@ KERNEL_FILE = "skprompt.txt"  # its settings are in the config.json beside it
 _JINJA_SUFFIXES = (".jinja", ".jinja2", ".j2")
 
 
-def hints_for(path: str, headers: Sequence[object], turns: Sequence[Turn]) -> Hints:
-    settings = merged(map(folded, headers))
-    name, text = path.lower(), "\n".join(turn.source.text for turn in turns)
+def hints_for(path: str, headers: Sequence[object], text: str) -> Hints:
+    settings, name = merged(map(folded, headers)), path.lower()
     model = folded(settings.get("model"))
     syntax = FORMATS.get(_declared_format(settings).lower())
     if is_github_prompt(path) and "messages" in settings:
         return Hints(syntax or "{{x}}")
-    if name.endswith(".prompty") and not settings:
-        return Hints(is_jinja=True, roles="lines", is_system=True)
     if name.endswith(".prompty"):
+        if not settings:
+            return Hints(is_jinja=True, roles="lines", is_system=True)
         if model.get("api") == "completion":
             return Hints(syntax or "jinja", roles="none")
         is_v1 = "sample" in settings or model.keys() & {"api", "configuration", "parameters"}

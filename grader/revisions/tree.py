@@ -67,9 +67,9 @@ class Tree(ABC):
     @cached_property
     def source_files(self) -> list[str]:
         """The application's own source code, without the packages that it has installed."""
-        return sorted(filter(paths.source_language, self._own_files()))
+        return sorted(filter(paths.source_language, self.own_files()))
 
-    def _own_files(self) -> Iterable[str]:
+    def own_files(self) -> Iterable[str]:
         return (path for path in self._files("") if _INSTALLED.isdisjoint(path.split("/")))
 
     def content_id(self, path: str) -> str | None:
@@ -167,7 +167,7 @@ class WorkTree(Tree):
         except OSError as error:
             raise InputError.at(real, f"cannot be read: {error.strerror}") from None
 
-    def _own_files(self) -> Iterable[str]:
+    def own_files(self) -> Iterable[str]:
         return self._files("", _INSTALLED)
 
     @cached_property
