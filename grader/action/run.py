@@ -82,7 +82,7 @@ def _comment(context: JobContext, result: Result, event: PullEvent, own: Stamp) 
         """Tells whether the only comment is this step's, from before its inputs changed."""
         if stamp is None or stamp.leg is None:
             return result.news or not poster.in_matrix
-        if poster.in_matrix or stamp.run == own.run:
+        if poster.in_matrix or stamp.head == own.head:  # only a push can change the inputs
             return False
         with suppress(GitHubError):
             stamps = recorded_stamps(github, "", stamp.head)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import parse_qsl, unquote, urlsplit
+from weakref import WeakSet
 
 from pydantic import SecretStr
 
@@ -88,7 +89,7 @@ class Endpoint:
         self._retrier = Retrier(public_address(url.partition("?")[0]), meter)
         self._lock = threading.Lock()
         self._client: httpx2.Client | None = None
-        self._unanswered: set[httpx2.Request] = set()
+        self._unanswered: WeakSet[httpx2.Request] = WeakSet()
 
     def send(
         self,

@@ -68,8 +68,8 @@ def test_a_left_out_config_starts_a_comment_only_when_the_edit_reaches_it(site, 
     assert "Not tested: the edit reaches" in site.github.comments[0]["body"]
 
 
-@pytest.mark.parametrize("order", [(NEWS, MAIL), (MAIL, NEWS)])
-def test_each_leg_keeps_its_result_through_a_rerun_and_a_push(apps, leg, order):
+def test_each_leg_keeps_its_result_through_a_rerun_and_a_push(apps, leg):
+    order = NEWS, MAIL  # the push takes them in the other order
     event = apps.open(RED_NEWS)
     for folder in order:
         leg(event, folder)
@@ -142,6 +142,12 @@ def test_a_single_job_keeps_its_comment_and_check_name_when_its_inputs_change(si
     play(site.update(HARMLESS), {"model": "second"})
     assert comments(site) == {"second": False}
     assert checks(site) == {"mustkeep": "success"}
+
+
+def test_two_workflows_keep_a_comment_each(site, play):
+    play(site.open(HARMFUL), {"model": "first"})
+    play(site.pull_event("opened"), {"model": "second", "gate": "report"})
+    assert len(site.github.comments) == 2
 
 
 def test_a_forks_leg_adopts_its_own_result(apps, leg):
