@@ -128,7 +128,7 @@ class Search:
     def is_unused(self, text: JudgedText) -> bool:
         """Tells whether no code mentions a constant or a file."""
         if not text.selector:
-            return not self.mentions(_stem(text.path))
+            return not self.mentions(paths.stem(text.path))
         is_constant = text.is_defined and "." not in text.selector
         return is_constant and sum(self.mentions(text.selector).values()) < 2
 
@@ -144,7 +144,7 @@ class Search:
         Each comes with the expression that would give the text: one that names its key or its
         file, or else a prompt. A key as common as `prompt` counts only where one file has it.
         """
-        key = text.selector.removesuffix(".message").rpartition(".")[2] or _stem(text.path)
+        key = text.selector.removesuffix(".message").rpartition(".")[2] or paths.stem(text.path)
         files = [path for path in self._users(key, text.path, None) if path != text.path]
         naming_file = self._users(posixpath.basename(text.path), text.path, None)
         both = [path for path in naming_file if path in files]
@@ -174,10 +174,6 @@ class Search:
         return merged(
             literal_arguments(self.tree, at, holes, self._users) for at in places(reference)
         )
-
-
-def _stem(path: str) -> str:
-    return posixpath.basename(path).lstrip(".").split(".")[0]
 
 
 def _expressions(search: Search, path: str, name: str) -> list[str]:
