@@ -12,7 +12,7 @@ from grader.core.errors import InputError
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _ASSIGNMENT = (
     r'(?ms)^[ \t]*(?:export )?"?(\w[\w. -]*?)"?[ \t]*[=:][ \t]*'
-    rf"({_QUOTED}|'[^']*+'|(?:[^\n\\]|\\.)*+)"
+    rf"((?:{_QUOTED}|'[^']*+')(?=[ \t;]*(?:$|#|/[/*]))|(?:[^\n\\]|\\.)*+)"
 )
 _SQL_TOKEN = (
     r"(?s)--[^\n]*+|/\*.*?\*/|(?P<row>[({;])|(?:\b(?P<key>\w++)\s*+[=:]\s*+)?"
@@ -54,7 +54,7 @@ def _unquoted(written: str) -> str:
             return chr(int(escape[1], 16))
         return {"n": "\n", "t": "\t", "r": "\r"}.get(escape[2], escape[2] or "")
 
-    if quoted := re.fullmatch(r"(?s)([\"'])(.*)\1", written):
+    if quoted := re.fullmatch(r"(?s)([\"'])((?:\\.|''|(?!\1).)*+)\1", written):
         written = quoted[2].replace("''", "'") if quoted[1] == "'" else quoted[2]
     # A pair of escapes may stand for one character.
     encoded = re.sub(_ESCAPE, unescaped, written).encode("utf-16", "surrogatepass")

@@ -118,7 +118,10 @@ def _is_text(value: object) -> bool:
         return isinstance(first(entries, "template", "templatepath"), str) and not any(
             key in entries for key in (*_SYSTEM_KEYS, *_USER_KEYS, "messages")
         )
-    return isinstance(value, str) or is_lines(value)
+    parts = value if isinstance(value, list) else [value]  # lines, or Anthropic's blocks of text
+    return bool(parts) and all(
+        isinstance(at, str) or folded(at).get("type") == "text" for at in parts
+    )
 
 
 def _entries(value: object) -> dict[str, object]:

@@ -410,9 +410,9 @@ _NO_PARAMETER = (
     r"|messages?|prompt|template.*|instructions?|contents?|inputs?|query|preamble|.*history"
 )
 _PART = (
-    r"(system|developer|user|human|assistant)(prompt|message)?|prefill|preamble|prefix|suffix"
-    r"|prompt|template"
-    r"|(instruction|rule|guideline|constraint|persona|(fewshot)?example|fewshot)s?"
+    r"(system|developer|user|human|assistant)?(prompt|message|template|instruction)?s?"
+    r"|(rule|guideline|constraint|(fewshot)?example|fewshot|goal|task)s?"
+    r"|role|persona|backstory|context|style|tone|format|prefill|preamble|prefix|suffix"
 )
 EXAMPLE_KEYS = ("exampleprompt", "examplepromptpath")
 _SHOWN = r"[\w.-]{1,24}"  # a longer value could be anything, so only its change is told
@@ -459,14 +459,16 @@ def unsent_outputs(headers: Iterable[object]) -> dict[str, str]:
 
 def unsent_parts(own: object, sent: str) -> dict[str, str]:
     """Gives each key of a prompt that is not read, and yet holds a model's parameters, or is named
-    as a part of the prompt and has words that are not sent.
+    as a part of the prompt and has words of which none are sent.
     """
 
     def is_unread(key: str, value: object) -> bool:
         if folded(value).keys() & {"temperature", "maxtokens", "topp"}:
             return key not in (*_SECTIONS, "inputs", "sample", "vars")
-        texts = (text for text in leaves(value) if isinstance(text, str) and " " in text)
-        return bool(re.fullmatch(_PART, key)) and any(text not in sent for text in texts)
+        texts = [
+            text for text in leaves(value) if isinstance(text, str) and re.search("[ {]", text)
+        ]
+        return bool(texts and re.fullmatch(_PART, key)) and not any(text in sent for text in texts)
 
     if folded(own).keys() & EXAMPLE_KEYS:  # LangChain's, of which all is sent once it is filled in
         return {}

@@ -51,6 +51,7 @@ def dumped_message(kind, template):
         {"system_message": "Be brief.", "template": "Shorten {text}"},
         {"system": "Be brief.", "summarise": "Shorten {text}"},
         {"system": "Be brief.", "messages": LIST[1:]},
+        {"system": [{"type": "text", "text": "Be brief."}], "messages": LIST[1:]},
         {"template": "system:\nBe brief.\nuser:\nShorten {{text}}"},
         [["system", "Be brief."], ["human", "Shorten {text}"]],
         [{"system": "Be brief."}, {"user": "Shorten {text}"}],

@@ -56,6 +56,11 @@ def test_a_selector_picks_a_named_text(repo, reference):
     assert messages(repo, "--prompt", reference)[0] == ("system", TEXT)
 
 
+def test_a_text_that_only_opens_with_a_quote_is_read_to_its_end(repo):
+    repo.write({"a.properties": 'p = "Brief", not "long"\n'})
+    assert messages(repo, "--prompt", "a.properties#p")[0] == ("system", '"Brief", not "long"')
+
+
 def test_a_numbered_field_of_a_resource_takes_the_document(repo):
     repo.write({"strings.xml": '<resources><string name="p">Summarise: %1$s</string></resources>'})
     assert messages(repo, "--prompt", "strings.xml#p") == [("user", "Summarise: <the document>")]

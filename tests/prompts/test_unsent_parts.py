@@ -35,6 +35,7 @@ def test_an_edit_of_one_is_seen(prompts, name, content):
     [
         (CHAT, ""),
         (CHAT, "#user"),
+        ("messages: [{role: user, content: '{text}', note: Our own remark}]", ""),
         (CHAT + "description: For long reports\ntitle_prompt: Name this text", ""),
         (CHAT + "tools: [{name: save, parameters: {type: object}}]", ""),
         ("system: [Be brief., Be kind.]\nuser: 'Shorten {text}'", ""),
