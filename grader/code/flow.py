@@ -48,6 +48,7 @@ class Walk:
     tests: tuple[Term, ...] = ()
     exits: list[Exit] = field(default_factory=list)
     effects: list[Exit] = field(default_factory=list)  # calls whose value is dropped
+    printed: list[Term] = field(default_factory=list)  # the reply, where a program prints it
     jumps: list[Term] = field(default_factory=list)  # the tests on which a loop's turn ends
     has_ended: bool = False
 
@@ -80,7 +81,7 @@ class Walk:
         if re.search(_TYPE, node.raw.type):
             return NOTHING
         if re.fullmatch(r"break|continue|next", node.text.rstrip(";")):
-            self.jumps += self.tests
+            self.jumps += self.tests or [Term("other", "break", (), node)]
             return NOTHING
         signs = (child.type for child in node.raw.children if not child.is_named)
         label = " ".join(sign for sign in signs if sign not in ",;()")
@@ -329,7 +330,12 @@ class Walk:
                 inner.bind(target, Term("other", "each", header, over))
         else:
             header = inner.each([child for child in node.children if child.raw != body])
+        count = len(self.exits)
         inner.statement(node.beside(body))
+        for position, way in enumerate(self.exits[count:], count):
+            if way.node and way.node.kind == "yield":  # which gives only what the turns let through
+                value = Term("other", "loop", (*way.tests, *inner.jumps, way.value), way.node)
+                self.exits[position] = way._replace(value=value)
         self._repeated(inner.variables, (*header, *inner.jumps), node)
         return NOTHING
 
@@ -349,9 +355,9 @@ class Walk:
         nodes = node.all("value")
         values = self.each(nodes[:-1] if nodes[1:] and node.language.name == "go" else nodes)
         value = values[0] if len(values) == 1 else Term("join", "items", values, node)
-        if node.text.startswith(("break", "continue")):
-            self.jumps += self.tests
-        elif not node.text.startswith("throw"):
+        if node.kind != "yield" and not (values or naming.names_failure(node.text)):
+            self.jumps += self.tests or [Term("other", "break", (), node)]
+        if not node.text.startswith(("break", "continue", "throw")):
             self.exits.append(Exit(self.tests, value, node))
         self.has_ended = node.kind != "yield"
         return NOTHING
@@ -379,7 +385,11 @@ class Walk:
         if is_statement and naming.names_recording(whole) and operation not in MUTATIONS:
             asks = self.program.asks
             count = len(asks)
-            self.each([part for part in node.all("arguments") if naming.names_asking(part.text)])
+            is_output = re.fullmatch(r"(?:console\.log|(?:fmt\.)?[Pp]rint(?:ln)?|puts)", whole)
+            parts = [
+                at for at in node.all("arguments") if is_output or naming.names_asking(at.text)
+            ]
+            self.printed += (term for term in self.each(parts) if term.has_reply and is_output)
             return asks[-1] if asks[count:] else NOTHING
         nodes = macro_arguments(node) if node.kind == "macro" else node.all("arguments")
         owner, given = self.of(owner_node), self._arguments(nodes)
@@ -394,8 +404,11 @@ class Walk:
         callees = [callee] if callee.kind == "function" else []
         if owner_node and not operation:
             callees += self.program.implementations(owner, _names(owner_node), method, self.scope)
+            others = () if callees else self.program.in_sight(method, self.scope.top)
+            callees += (other for other in others if other.kind == "function")
         is_far = all(at.node and at.node.path != node.path for at in callees)
         is_idle = is_statement and not any(at.marks or at.is_container for at in given)
+        is_idle = is_idle and node.is_followed  # the last statement may be the result
         if callees and is_far and is_idle and owner.kind != "object":
             return NOTHING  # it is given nothing that it could change or send
         if callees:
@@ -524,6 +537,7 @@ class Walk:
             if after is not before and before.kind != "pair" and not is_assigned:
                 self.bind(_operand(node), after)
         self.effects += walk.effects
+        self.printed += walk.printed
         return value
 
     def enter(self, callee: Term, given: Sequence[Term] | None) -> tuple["Walk", Term, list[str]]:
@@ -582,6 +596,7 @@ class Walk:
         outer = dict(self.variables)
         given = [item] * len(parameters_of(part.node)) if item else None
         walk, value, names = self.enter(part, given)
+        self.effects += walk.effects
         changed = {name: walk.variables.get(name, NOTHING) for name in outer if name not in names}
         changed = {name: new for name, new in changed.items() if outer[name] in new.within()}
         self._repeated(changed, data, part.node)

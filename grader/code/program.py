@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 from grader.code.expressions import place_of
 from grader.code.flow import Walk
@@ -99,7 +99,47 @@ class Program:
             if value := self.value(scope, names[0]):
                 return value, list(names[1:])
             scope = scope.outer
-        return self._imported(names, within.top, set())
+        return self._imported(names, within.top, set()) or self._unplaced(names, within.top)
+
+    def _unplaced(self, names: tuple[str, ...], top: Scope) -> _Found | None:
+        """Seeks a name where no import leads to its file, as for another package of a monorepo."""
+        item = next((at for at in top.imports if at.local == names[: len(at.local) or 9]), None)
+        if item is None:
+            return next(((value, [*names[1:]]) for value in self.in_sight(names[0], top)), None)
+        rest = names[len(item.local) :]
+        if file := self.file_named(item.module.partition("?")[0], top.nodes[0]):
+            return file, [*rest]
+        inner = (*item.names, *rest)
+        package = re.match(r"(?:@[\w-]+/)?([\w-]*)", item.module or inner[0])
+        for path in self._packages.get(package[1] if package else "", [])[:_MOST_MENTIONS]:
+            for position, name in enumerate(inner, 1):
+                file_scope = name in self._text(path) and self.file(path)
+                if value := file_scope and self.value(file_scope, name):
+                    return value, [*inner[position:]]
+        return None
+
+    @cached_property
+    def _packages(self) -> dict[str, list[str]]:
+        """Sorts the source files by the name of each folder above them."""
+        found: dict[str, list[str]] = {}
+        for path in self.shown.tree.source_files:
+            for folder in path.split("/")[:-1]:
+                found.setdefault(folder, []).append(path)
+        return found
+
+    def in_sight(self, name: str, top: Scope) -> Iterator[Term]:
+        """Yields what the changed files define by this name, in a language that needs no import.
+
+        That is at their top level, in a class that this file names, or as an extension.
+        """
+        root = top.nodes[0]
+        for path in self._changed if root.language.imports == "name" else ():
+            is_alike = path != root.path and paths.source_language(path) == root.language.name
+            file = is_alike and name in self._text(path) and self.file(path)
+            for scope in file.nested() if file else ():
+                is_named = scope is file or scope.name in top.words
+                if is_named or f"{name}(this " in self._text(path):
+                    yield from filter(None, [self.value(scope, name)])
 
     def _imported(self, names: tuple[str, ...], top: Scope, asked: set[Scope]) -> _Found | None:
         asked.add(top)
@@ -167,7 +207,7 @@ class Program:
         They are those of the classes that it may be made from, or else of each class that is, or
         extends, the type of the variable `names`.
         """
-        if owner.has_reply or (owner.kind == "object" and owner.label):
+        if owner.kind == "object" and owner.label:
             return []
         made = (term for term in owner.within() if term.kind == "object" and term is not owner)
         if methods := _functions(self.field(term, method) for term in made):
@@ -178,7 +218,7 @@ class Program:
         root = owner.read_from[0]
         is_given = root.kind == "input" or root.is_empty or root.label == "??"
         is_unknown = root.kind == "name" and not scope.top.takes_in(names)
-        if not (names and (is_given or is_unknown or names[0] in SELF)):
+        if owner.has_reply or not (names and (is_given or is_unknown or names[0] in SELF)):
             return []
         types = scope.top.types_of(names[-1])
         guess = words_of(names[-1]).title().replace(" ", "")
@@ -216,6 +256,8 @@ class Program:
             return self._file(owner.label, (*owner.meaning, key), node)
         if owner.kind == "object":
             return self.field(owner, key)
+        if owner.kind == "literal" and key in ("value", "rawValue"):  # of an enum's member
+            return owner
         if owner.kind == "if":
             then, otherwise = (self.member(part, key, node) for part in parts[1:])
             return either(parts[0], then, otherwise, owner.node)

@@ -120,7 +120,8 @@ class Slice:
 
     def _users_in(self, path: str, word: re.Pattern[str], name: str) -> Iterator[tuple[str, str]]:
         if file := self.program.file(path):
-            aliases = [item.local[-1] for item in file.imports if name in item.names]
+            taken = (at for at in file.imports if name in at.names or f"/{name}" in at.module)
+            aliases = [alias for item in taken for alias in item.local[-1:]]
             for scope, node in _code_of(file.nested()):
                 text = node.text + (node.embedded or "")
                 if word.search(text) or any(alias in text for alias in aliases):
@@ -154,7 +155,12 @@ class Slice:
         is_sent = program.asks[asked:] or any(value.has_reply for value in held)
         if is_sent:
             self.senders += ((node.path, name) for name in names)
-        if is_sent or not held:
+        if any(value.has_reply for value in values[: len(names)]):  # a variable of a script
+            for later in (at for at in scope.statements if {*names} & {*names_in(at.text)}):
+                self._walk(scope, later, names)
+        stems = {at.stem for at in program.shown.selected if not paths.is_source_file(at.path)}
+        is_named = any(value.kind == "literal" and value.label in stems for value in values)
+        if is_sent or not (held or is_named):
             return []
         fields = re.findall(r"(?:(?:self|this)\W+|@)(\w+)[^=\n]*=", node.text)
         return [name.rpartition(".")[2] for name in (*names, *fields) if name[:2] != "__"]
@@ -169,11 +175,12 @@ def _handed_on(walk: Walk) -> Iterator[Term]:
     calls = [way.value for way in walk.effects]
     fields = walk.fields.values()
     yield from (term for term in (*calls, *fields) if term.marks & ~Mark.INPUT == Mark.PROMPT)
-    yield from (term for term in fields if term.has_reply)
+    kept = [term for term in fields if term.has_reply]
     for tests, call, node in walk.effects:
         measures = tuple(test for test in tests if test.is_measure)
         replies = (_answer(part) for part in call.parts[1:] if part.has_reply)
-        yield from (Exit(measures, reply, node).or_else(NOTHING) for reply in replies)
+        kept += (Exit(measures, reply, node).or_else(NOTHING) for reply in replies)
+    yield from kept or walk.printed[-1:]  # beside any other use, that is a log line
 
 
 def _answer(result: Term) -> Term:
@@ -309,12 +316,14 @@ class _Accounts:
         return [text]
 
     def _tokens(self, node: SyntaxNode) -> Iterator[str]:
-        """Yields the words of a class's fields."""
+        """Yields the words of a class's fields and validators, or of a function with no name."""
         if not node.raw.children:
             yield node.text.strip("\"'")
         for child in map(node.beside, node.raw.children):
             is_shown = place_of(child) in self._places
-            if not (child.raw.is_extra or is_shown or child.kind == "function"):
+            is_validator = node.kind == "same" and "validator" in node.text.partition("(")[0]
+            is_method = child.kind == "function" and not is_validator
+            if not (child.raw.is_extra or is_shown or is_method):
                 yield from self._tokens(child)
 
 

@@ -59,6 +59,10 @@ class Scope:
                 heading = heading.replace(parameter.text, "")
         return heading
 
+    @cached_property
+    def words(self) -> set[str]:
+        return set(names_in(self.nodes[0].text))
+
     def _types_of(self, variable: str) -> tuple[str, ...]:
         """Lists the types that stand beside a variable in the file: `Llm llm`, or `llm: Llm`."""
         name = rf"[$@_]?\b_?{re.escape(variable.lstrip('_'))}\b"

@@ -192,10 +192,19 @@ class SyntaxNode:
         return self.beside(self.raw.parent) if self.raw.parent else None
 
     @property
+    def is_followed(self) -> bool:
+        """Whether another statement comes after this one, or after that which wraps it."""
+        wrapper = self.parent if self.parent and self.parent.has_trait("statement") else self
+        return wrapper.raw.next_named_sibling is not None
+
+    @property
     def embedded(self) -> str | None:
-        """The file that Go's compiler puts into this variable."""
-        before = self.parent and self.parent.raw.prev_named_sibling
-        found = before and before.is_extra and re.match(rb"//go:embed (\S+)", before.text or b"")
+        """The file that Go's compiler, or Spring, puts into this variable."""
+        if not (parent := self.raw.parent) or self.kind not in ("assign", "declare"):
+            return None
+        before = parent.prev_named_sibling
+        marks = (before.text if before and before.is_extra else parent.text) or b""
+        found = re.match(rb'(?://go:embed |@Value\("classpath:)([^\s"]+)', marks)
         return found[1].decode() if found else None
 
     def has_trait(self, trait: str) -> bool:
