@@ -14,7 +14,6 @@ from grader.authoring.wiring import (
     WORKFLOW,
     Step,
     find_steps,
-    routes_of,
     runs_elsewhere,
     step_faults,
 )
@@ -82,7 +81,7 @@ def diagnose(
             found[name] = list(_examine(plan, context, settings if with_model else None))
         except InputError as error:
             found[name] = [_unusable(error)]
-    return {**found, "": [*_of_workflow(steps, revisions.head, plans), *_of_models(plans)]}
+    return {**found, "": unique([*_of_workflow(steps, revisions.head, plans), *_of_models(plans)])}
 
 
 def _unusable(error: InputError) -> Finding:
@@ -208,25 +207,21 @@ def _is_heeded(suite: Suite) -> bool:
 def _of_workflow(
     steps: Sequence[Step], tree: Tree, plans: Sequence[SuitePlan]
 ) -> Iterator[Finding]:
-    if not steps:
-        if not runs_elsewhere(tree):
-            yield Finding(
-                "fault", "No workflow runs mustkeep.", f"Run mustkeep init to write {WORKFLOW}."
-            )
-        return
-    files = [path for plan in plans for path in plan.head.reach(plan.cases).files]
-    routes = routes_of([plan.head for plan in plans])
-    # Other steps may be for a schedule, or merge shards.
-    step, faults = min(
-        ((s, [*step_faults(s, files, routes)]) for s in steps), key=lambda p: len(p[1])
-    )
-    for fault in unique(faults):
-        yield Finding("fault", f"{step.path} would not block a loss.", f"In {step.path}, {fault}.")
-    if step.action.startswith("OWNER/"):
-        advice = f"In {step.path}, replace OWNER with the account that hosts mustkeep."
-        yield Finding("step", f"{step.path} cannot start yet.", advice)
-    if not faults:
-        yield Finding("proof", f"{step.path} runs for pull requests, with the provider's key.")
+    if not (steps or runs_elsewhere(tree)):
+        advice = f"Run mustkeep init to write {WORKFLOW}."
+        yield Finding("fault", "No workflow runs mustkeep.", advice)
+    for plan in plans if steps else ():
+        # Other steps may be for other folders or a schedule, or merge shards.
+        tried = ((step, list(step_faults(step, plan))) for step in steps)
+        step, faults = min(tried, key=lambda pair: len(pair[1]))
+        for fault in faults:
+            advice = f"In {step.path}, {fault}."
+            yield Finding("fault", f"{step.path} would not block a loss in {plan.id}.", advice)
+        if step.action.startswith("OWNER/"):
+            advice = f"In {step.path}, replace OWNER with the account that hosts mustkeep."
+            yield Finding("step", f"{step.path} cannot start yet.", advice)
+        if not faults:
+            yield Finding("proof", f"{step.path} runs for pull requests, with the provider's key.")
 
 
 def _of_models(plans: Sequence[SuitePlan]) -> Iterator[Finding]:

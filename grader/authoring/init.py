@@ -201,11 +201,6 @@ class SetUp(Scaffold):
     def _add_workflow(self, folder: str) -> None:
         if existing := [step.path for step in find_steps(self.tree)] or self.tree.glob(WORKFLOW):
             self._keep(existing[0])
-            if folder:
-                self.steps.append(
-                    f"See that {existing[0]} tests {folder}: a step with no working-directory "
-                    "tests every mustkeep.yml, unless the repository's root has one."
-                )
             return
         sources = self._sources()
         routes = routes_of(sources) or [Route()]

@@ -1,16 +1,19 @@
 """Finds the workflow steps that run mustkeep, and what would keep one from blocking a merge."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from grader.config.formats import parse_yaml
+from grader.config.suites import find_config
 from grader.config.text import read_text
 from grader.core import paths
 from grader.core.errors import InputError
 from grader.core.request import ModelSpec, Route, is_local
 from grader.models.providers import KEY_VARIABLES, PROVIDERS, workflow_needs
+from grader.plan.suite import SuitePlan
 from grader.revisions.tree import Tree
 from grader.sources.source import Source
 
@@ -72,8 +75,12 @@ def routes_of(sources: Sequence[Source]) -> list[Route]:
     return [*routes, *(Route(judge.api) for judge in judges if judge.api)]
 
 
-def step_faults(step: Step, files: Sequence[str], routes: Sequence[Route]) -> Iterator[str]:
-    """Yields what to mend, for suites that read these files and send their requests there."""
+def step_faults(step: Step, plan: SuitePlan) -> Iterator[str]:
+    """Yields what to mend, so that the step would run the suite and could block a merge."""
+    context = plan.head.context
+    if not _finds(step, context.config_file, context.tree):
+        folder = posixpath.dirname(context.config_file) or "."
+        yield f"add a step with `working-directory: {folder}`: none finds {context.config_file}"
     written = step.levels[0].get("on")
     events = _mapping(written) or dict.fromkeys(
         written if isinstance(written, list) else [str(written)]
@@ -81,13 +88,25 @@ def step_faults(step: Step, files: Sequence[str], routes: Sequence[Route]) -> It
     if not (names := events.keys() & {"pull_request", "pull_request_target", "workflow_call"}):
         yield "add `pull_request` under `on`: it does not run for pull requests"
     for filters in (_mapping(events[name]) for name in names):
-        for path in files:
+        for path in plan.head.reach(plan.cases).files:
             is_listed = _is_among(path, filters.get("paths", ["**"]))
             if not is_listed or _is_among(path, filters.get("paths-ignore", [])):
                 yield f"remove its `paths` filter, which leaves out {path}"
     if any(level.get("continue-on-error") is True for level in step.levels):
         yield "remove `continue-on-error`, with which a red result passes"
-    yield from filter(None, (_key_fault(step, route) for route in routes))
+    yield from filter(None, (_key_fault(step, route) for route in routes_of([plan.head])))
+
+
+def _finds(step: Step, config: str, tree: Tree) -> bool:
+    """Tells whether the step may test the config. A script or an expression could lead anywhere."""
+    folder = paths.join("", str(step.inputs.get("working-directory", "")))
+    if not step.action or step.inputs.keys() & {"config", "prompt"} or "${{" in folder:
+        return True
+    nearest = find_config(tree, folder)
+    # A folder that the repository lacks is where it is checked out.
+    return (nearest == config if nearest else paths.matches(folder, config)) or not tree.below(
+        folder
+    )
 
 
 def _is_among(path: str, patterns: object) -> bool:

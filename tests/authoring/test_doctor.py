@@ -131,6 +131,18 @@ def test_other_set_ups_are_protected(app, files):
     assert doctor(app, files)[0] == 0
 
 
+@pytest.mark.parametrize(
+    ("inputs", "code"),
+    [("", 1), ("fixtures", 1), ("news", 0), ("./news/", 0), ("${{ matrix.app }}", 0)],
+)
+def test_a_config_that_no_step_finds_is_not_protected(app, inputs, code):
+    app.write({f"news/{path}": text for path, text in suites.files().items()})
+    app.write(with_workflow("api-key:", f"working-directory: '{inputs}'\n          api-key:"))
+    done = invoke(app, "doctor", "--no-model", folder="news")
+    assert done.returncode == code
+    assert ("`working-directory: news`" in done.stdout) == bool(code)
+
+
 def test_a_gate_that_stays_green_is_not_protected(app, provider):
     provider.respond = lambda request: heeds_the_harm(request).replace("Things", "Halden")
     code, said = doctor(app, with_fact(pattern="Halden"))
