@@ -5,12 +5,13 @@ root, which break the next job on a self-hosted runner.
 """
 
 import base64
+import difflib
 import re
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
@@ -271,38 +272,28 @@ class CommitPair:
 
 
 _Placed = TypeVar("_Placed", Annotation, Problem)
-_HUNK = re.compile(r"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
 
 def in_head(store: Store, merge: str, head: str, placed: Sequence[_Placed]) -> list[_Placed]:
     """Moves places from the test merge's lines to head's, where head has their file."""
-    paths = {item.path for item in placed if item.path and item.line}
-    if merge == head or not paths or not store.find_commit(head):
+    if merge == head or not any(item.line for item in placed) or not store.find_commit(head):
         return list(placed)
     renames = store.renames(head, merge)
-    diff = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "-U0", "--inter-hunk-context=0")
-    patches = {
-        path: store.ask(*diff, f"{merge}:{path}", f"{head}:{renames.get(path, path)}")
-        for path in paths
-    }
+
+    @cache
+    def edits(path: str) -> Sequence[tuple[str, int, int, int, int]]:
+        with suppress(GitError):
+            names = f"{merge}:{path}", f"{head}:{renames.get(path, path)}"
+            old, new = (store.run("cat-file", "blob", name).split(b"\n") for name in names)
+            return difflib.SequenceMatcher(None, old, new).get_opcodes()
+        return ()
 
     def moved(item: _Placed) -> _Placed:
-        if not (item.path and item.line) or (patch := patches[item.path]) is None:
-            return item
-        line = _line_after(_HUNK.findall(patch), item.line)
-        return replace(item, path=renames.get(item.path, item.path), line=line)
+        path, line = item.path or "", item.line or 0
+        for tag, first, last, start, end in edits(path) if line else ():
+            if first < line <= last:  # one that head lacks goes to the place of its edit
+                line = start + line - first if tag == "equal" else min(start + 1, end) or 1
+                return replace(item, path=renames.get(path, path), line=line)
+        return item
 
     return list(map(moved, placed))
-
-
-def _line_after(hunks: Iterable[Sequence[str]], line: int) -> int:
-    """Follows a line through a patch. One that the patch drops goes to the place of its hunk."""
-    shift = 0
-    for hunk in hunks:
-        start, dropped, new_start, added = (int(number or 1) for number in hunk)
-        if line < start + (not dropped):  # a hunk that only adds names the line before it
-            break
-        if line < start + dropped:
-            return max(1, new_start)
-        shift += added - dropped
-    return line + shift
