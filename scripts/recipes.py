@@ -10,7 +10,6 @@ from pathlib import Path
 from grader.authoring.workflow import (
     ACTION,
     CHECKOUT,
-    KEY,
     PERMISSIONS,
     PULL_REQUEST,
     cached_check,
@@ -22,6 +21,7 @@ from grader.authoring.workflow import (
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+KEY = "api-key: ${{ secrets.OPENAI_API_KEY }}"
 _SHARD = "${{ matrix.shard }}"
 # What action.yml would give, which a step with an image lacks.
 _DEFAULTS = ["github-token: ${{ github.token }}", "matrix: ${{ toJSON(matrix) }}"]

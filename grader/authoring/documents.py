@@ -12,6 +12,7 @@ from grader.authoring.places import folder_for_new
 from grader.config.document_sets import column_texts, identity, is_export, most_different
 from grader.config.documents import has_markup
 from grader.config.file_vars import as_written_in
+from grader.config.fixtures import CLUTTER
 from grader.config.suites import Declared
 from grader.config.text import read_user_bytes
 from grader.core import limits, paths
@@ -117,7 +118,6 @@ def private_details(text: str) -> list[str]:
 
 
 _MOST_LINES = 20
-_HIDDEN = r"(?:^|/)(?:\.|~\$|node_modules/)"
 
 
 def gather(
@@ -193,7 +193,7 @@ def _read_all(
         own.setdefault(folder.root / fixture.path, []).append(_of_fixture(fixture, folder))
     for path in map(Path, unique(paths)):
         below = (
-            file for file in path.rglob("*") if not re.search(_HIDDEN, str(file.relative_to(path)))
+            file for file in path.rglob("*") if not re.search(CLUTTER, str(file.relative_to(path)))
         )
         for file in sorted(filter(Path.is_file, below)) if path.is_dir() else [path]:
             with collecting(refused if file == path else unread):

@@ -118,27 +118,22 @@ def destinations(documents: list[str], output: str | None) -> list[tuple[Path | 
 
 
 def existing_twin(file: Path, documents: Sequence[str] = ()) -> Path | None:
-    """Finds a file that is there already, or that would give its fixture the same id."""
-    if os.path.lexists(file):
-        return file
+    """Finds a file besides the documents that is there already, and has the same id."""
     own = {Path(document).absolute() for document in documents}
-    twins = (file.with_suffix(suffix) for suffix in _SUFFIXES)
-    return next((twin for twin in twins if twin.exists() and twin not in own), None)
+    twins = map(file.with_suffix, _SUFFIXES)
+    return next((twin for twin in twins if os.path.lexists(twin) and twin not in own), None)
 
 
 def _usual_folder(document: Path) -> Path:
     """Returns the fixtures' folder, if the nearest config has just one; else the document's own."""
     beside = document.absolute().parent
-    for place in map(Located.at, (beside, Path.cwd())):
-        with suppress(InputError):
-            if named := {suite.fixtures for suite in place.config.suites}:
-                if len(named) == 1 and (folder := folder_for_new(named.pop() or "")):
-                    return (
-                        beside
-                        if beside.is_relative_to(place.tree.root / folder)
-                        else place.tree.root / folder
-                    )
-                break
+    with suppress(InputError):
+        place = Located.at(beside)
+        place = place if place.config.suites else Located.at(Path.cwd())
+        named = {suite.fixtures or "" for suite in place.config.suites}
+        if len(named) == 1 and (folder := folder_for_new(named.pop())):
+            usual = place.tree.root / folder
+            return beside if beside.is_relative_to(usual) else usual
     return beside
 
 

@@ -9,7 +9,6 @@ from grader.models.providers import workflow_needs
 
 ACTION = "OWNER/mustkeep@v1"
 HOST_ACTION = "OWNER/mustkeep/host@v1"
-KEY = "api-key: ${{ secrets.OPENAI_API_KEY }}"
 PULL_REQUEST = "pull-request: ${{ inputs.pull-request }}"
 CHECKOUT = """\
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from grader.code.expressions import Function
 from grader.code.selection import known_as
-from grader.code.source_file import SourceFile, searched_code
+from grader.code.source_file import SourceFile, searching
 from grader.code.statements import parameters_of
-from grader.code.values import Value, as_plain, bounded, usual
+from grader.code.values import Value, as_plain, usual
 from grader.core import paths
 from grader.core.errors import InputError
 from grader.revisions.tree import Tree
@@ -17,11 +17,11 @@ def literal_arguments(
     tree: Tree, place: str, holes: Iterable[str], users: Callable[[str, str], Iterable[str]]
 ) -> dict[str, object]:
     """Finds values for the holes of a prompt. `users` lists the files that mention a name."""
-    code, (path, selector) = searched_code(tree), paths.split_selector(place)
+    path, selector = paths.split_selector(place)
     names = tuple(selector.split(".")) if selector else (paths.stem(path),)
     wanted, parameters = {hole.lstrip("$"): hole for hole in holes}, []
     found: dict[str, object] = {}
-    with suppress(InputError), bounded(path):
+    with suppress(InputError), searching(tree, path) as code:
         if paths.is_source_file(path):
             names = known_as(code.file(path), names)
             if isinstance(function := code.file(path).definitions.get(names), Function):

@@ -103,13 +103,12 @@ def _in_code(tree: Tree, path: str, using: str, loaded: Mapping[str, str]) -> It
     # These load tree-sitter, which a change with no sign of a prompt does not need.
     from grader.code.load import outline, text_at
     from grader.code.selection import distinct_prompts, known_as
-    from grader.code.source_file import Codebase, searched_code
-    from grader.code.values import bounded
+    from grader.code.source_file import Codebase, searching
 
-    is_telling = (lambda code: using in code) if using else partial(has_cue, path)
-    with bounded(path):
+    is_telling = (lambda source: using in source) if using else partial(has_cue, path)
+    with searching(tree, path) as code:
         texts = {name: text_at(tree, place) for name, place in loaded.items()}
-        file = (Codebase(tree, loaded=texts) if texts else searched_code(tree)).file(path)
+        file = (Codebase(tree, loaded=texts) if texts else code).file(path)
         for same, within in distinct_prompts(file, is_telling):
             first, names = same[0], tuple(prompt.selector for prompt in same)
             if any(first.origins.isdisjoint(text.origins) for text in texts.values()):

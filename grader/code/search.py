@@ -14,7 +14,6 @@ from grader.code.naming import names_prompt
 from grader.code.places import may_hold_prompt
 from grader.config.text import text_or_nothing
 from grader.core import paths
-from grader.core.errors import InputError
 from grader.core.lists import unique
 from grader.core.paths import is_source_file
 from grader.core.request import places
@@ -152,7 +151,8 @@ class Search:
             files = [path for path in files if re.search(_ROLE, text_or_nothing(self.tree, path))]
             files = both or (files if len(files) == 1 else [])
         for path in unique([*both, *files, *naming_file])[:_MOST_USERS]:
-            own = (each for each in _expressions(self, path, key) if self._fits(each, text))
+            expressions = _expressions(text_or_nothing(self.tree, path), path, key)
+            own = (expression for expression in expressions if self._fits(expression, text))
             for expression in itertools.islice(own, _MOST_EXPRESSIONS):
                 found = texts_in(self.tree, path, expression, {expression: text.reference})
                 yield from ((other, expression) for other in found if other.is_request)
@@ -176,14 +176,11 @@ class Search:
         )
 
 
-def _expressions(search: Search, path: str, name: str) -> list[str]:
+def _expressions(source: str, path: str, name: str) -> list[str]:
     """Lists a file's expressions with the name, and then those that name a prompt."""
-    from grader.code.source_file import SourceFile, searched_code
+    from grader.code.syntax import parse_source
 
-    try:
-        pending = [SourceFile(searched_code(search.tree), path).root]
-    except InputError:
-        return []
+    pending = [parse_source(source, path)] if len(source) <= LARGEST_BYTES else []
     pattern = rf"\b{re.escape(name)}\b"
     naming, likely = set(), set()
     while pending:

@@ -241,16 +241,9 @@ def _system_and_user(
     texts: Sequence[CodePrompt], variables: Sequence[CodePrompt]
 ) -> CodePrompt | None:
     """Two texts that are named for their roles are one request, however they are sent."""
-    if len(texts) != 2 or any(text.is_request for text in texts):
-        return None
-    names = [
-        " ".join(
-            variable.names[-1] for variable in variables if variable.wording == text.wording
-        ).lower()
-        for text in texts
-    ]
-    is_system = ["system" in name for name in names]
-    if sum(is_system) != 1:
+    named = [variable.wording for variable in variables if "system" in variable.names[-1].lower()]
+    is_system = [text.wording in named for text in texts]
+    if sorted(is_system) != [False, True] or any(text.is_request for text in texts):
         return None
     system, user = texts if is_system[0] else texts[::-1]
     parts = (

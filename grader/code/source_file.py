@@ -4,8 +4,9 @@ import functools
 import itertools
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -19,6 +20,7 @@ from grader.code.values import (
     KnownText,
     LiteralPlace,
     Value,
+    bounded,
     is_text,
     known_text,
     resolved,
@@ -177,27 +179,31 @@ class ImportResolver:
             yield from ((file, names[-1:]) for f in folders for file in self._beside(f, path))
 
     def _beside(self, folder: str, path: str) -> list[str]:
-        files = self._by_folder.get(folder, [])
         suffix = posixpath.splitext(path)[1]
-        same = [file for file in files if file.endswith(suffix) and file != path]
-        self._tree.preload(same[:_MOST_NEIGHBOURS])
-        return [file for file in same if not file.endswith("_test.go")][:_MOST_NEIGHBOURS]
+        same = (
+            file
+            for file in self._by_folder.get(folder, [])
+            if file.endswith(suffix) and file != path
+        )
+        files = [file for file in same if not file.endswith("_test.go")][:_MOST_NEIGHBOURS]
+        self._tree.preload(files)
+        return files
 
     @cached_property
     def _by_folder(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
+        found = defaultdict(list)
         for file in self._tree.source_files:
-            found.setdefault(posixpath.dirname(file), []).append(file)
+            found[posixpath.dirname(file)].append(file)
         return found
 
     @cached_property
     def _by_stem(self) -> dict[tuple[str, str], list[str]]:
-        found: dict[tuple[str, str], list[str]] = {}
+        found = defaultdict(list)
         for folder, files in self._by_folder.items():
-            found.setdefault((fold(posixpath.basename(folder)), "/"), []).append(folder)
+            found[fold(posixpath.basename(folder)), "/"].append(folder)
             for file in files:
                 stem, suffix = posixpath.splitext(re.sub(r"/mod\.rs$", ".rs", file))
-                found.setdefault((fold(posixpath.basename(stem)), suffix), []).append(file)
+                found[fold(posixpath.basename(stem)), suffix].append(file)
         return found
 
 
@@ -284,9 +290,21 @@ class Codebase:
             return None
 
 
-# For searches, which meet the same files again and again. A prompt that is sent has a Codebase of
-# its own, so that it never depends on what was read before.
-searched_code = functools.lru_cache(maxsize=2)(Codebase)
+_searched = functools.lru_cache(maxsize=2)(Codebase)
+
+
+@contextmanager
+def searching(tree: Tree, path: str) -> Iterator[Codebase]:
+    """Lends the code that searches share, for bounded work on one file.
+
+    A prompt that is sent has a Codebase of its own, so that it never depends on what came before.
+    """
+    try:
+        with bounded(path):
+            yield _searched(tree)
+    except InputError:
+        _searched.cache_clear()  # other files may be half read
+        raise
 
 
 class SourceFile:

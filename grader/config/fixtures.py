@@ -37,7 +37,7 @@ from grader.revisions.tree import Tree, glob_through_links
 
 _IN_A_FOLDER = (*JSON_SUFFIXES, *YAML_SUFFIXES, ".jsonl", *SHEET_SUFFIXES)
 _SUFFIXES = (*_IN_A_FOLDER, ".py")
-_CLUTTER = r"(?i)(?:^|/)(?:\.|~\$|node_modules/|mustkeep\.ya?ml$)"
+CLUTTER = r"(?i)(?:^|/)(?:\.|~\$|node_modules/|mustkeep\.ya?ml$)"
 _JSON_KEY = r'"([\w -]+)"\s*:'
 _USUAL_CONSTANT = "EVAL_SET"
 _MOST_VALUES = 10 * limits.MAX_NODES  # of all the files together
@@ -84,7 +84,7 @@ def named_stems(tree: Tree, pattern: str) -> dict[str, str]:
     return {
         path: posixpath.splitext(name)[0]
         for path, name in names.items()
-        if path == pattern or not re.search(_CLUTTER, name)
+        if path == pattern or not re.search(CLUTTER, name)
     }
 
 

@@ -135,6 +135,15 @@ def test_a_bound_that_cuts_the_search_is_said(app, monkeypatch):
     assert "Not searched: `app.py`" in evaluate(app).stdout
 
 
+def test_a_file_is_still_searched_after_one_that_imports_it_ran_out_of_steps(app, monkeypatch):
+    monkeypatch.setattr("grader.core.limits.MAX_SOURCE_STEPS", 9000)
+    texts = "x = 1\n" * 200 + "BRIEF = 'You are an editor. Summarise the text below.'"
+    user = "from texts import BRIEF\n" + "x = 1\n" * 200 + "PROMPT = 'Be very brief. ' + BRIEF"
+    app.commit({"a_prompt.py": user, "texts.py": texts})
+    edited = {"a_prompt.py": user.replace("very ", ""), "texts.py": texts.replace("an", "a bad")}
+    assert places(app, edited) == [("texts.py", 201)]
+
+
 def test_a_file_below_another_config_is_left_to_that(app):
     added = {"other/mustkeep.yml": suites.CONFIG}
     assert places(app, added | {"other/app.py": EDITED}) == [("other/app.py", 6)]  # not yet at base
