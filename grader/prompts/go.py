@@ -249,9 +249,9 @@ class GoTemplate(WorkerTemplate):
             dot = _Pipeline(action, tokens[1:] or ["nil"], scope).value(finder)
             return self._call(self._called(action), dot, finder)
         end = next((at for at, token in enumerate(tokens, 1) if token in (":=", "=")), 0)
-        names, is_new = tokens[:end][-2::-2], ":=" in tokens  # the last comes first
+        names = tokens[:end][-2::-2]  # the last comes first
 
-        def assign(*values: _Value) -> None:
+        def assign(*values: _Value, is_new: bool = ":=" in tokens) -> None:
             for name, value in zip(names, values, strict=False):
                 scope[name] = self._stored(value, None if is_new else scope.get(name))
 
@@ -259,17 +259,21 @@ class GoTemplate(WorkerTemplate):
         value = _Pipeline(action, tokens[end:], scope).value(own)
         if not keyword:
             return assign(value) if names else emit(f"{{{{ go.output({value.used(own)}) }}}}")
+        value = self._stored(value)
+        assign(value, _Value(value.code))
+        emit(f"{{% if {value.used(own)} %}}")
         if keyword == "range":
-            emit(f"{{% for key, item in go.items({value.used(own)}, {value.path!a}) %}}")
-            assign(value := self._stored(_Value("item", value.path)), _Value("key"))
+            emit(f"{{% for key, item in go.items({value.code}, {value.path!a}) %}}")
+            item = self._stored(_Value("item", value.path))
+            assign(item, _Value("key"), is_new=False)
+            self._body(action.body, scope | {"": item}, own)
+            emit("{% endfor %}")
         else:
-            assign(value := self._stored(value))
-            emit(f"{{% if {value.used(own)} %}}")
-        dots = {} if keyword == "if" else {"": value}
-        self._body(action.body, scope | dots, own if keyword == "range" else finder.in_branch())
+            dot = value if keyword == "with" else scope[""]
+            self._body(action.body, scope | {"": dot}, finder.in_branch())
         emit("{% else %}")
         self._body(action.otherwise, scope, finder.in_branch())
-        return emit("{% endfor %}" if keyword == "range" else "{% endif %}")
+        return emit("{% endif %}")
 
     def _stored(self, value: _Value, place: _Value | None = None) -> _Value:
         """Keeps a value in a variable of Jinja's: a new one, unless it is given."""

@@ -138,7 +138,7 @@ class Runtime:
             return sorted(value.items())
         if isinstance(value, int):
             return enumerate(range(value))
-        return enumerate(value if isinstance(value, list) else filter(None, [value]))
+        return enumerate(value if isinstance(value, list) else [value])
 
     def output(self, value: object) -> str:
         return "<no value>" if value is None else printed(value)

@@ -46,6 +46,7 @@ CASES = {
     '{{$n := ""}}{{range .Tags}}{{$n = print $n .}}{{end}}{{$n}}': "abc",
     "{# a #}\\n'": "{# a #}\\n'",
     '{{block "z" .}}{{end}}{{define "z"}}late{{end}}': "late",
+    "{{range .Tags}}{{.}}{{break}}{{else}}none{{end}}": "a",
     "{{if and\n  .Yes\n  .N}}a{{end}}": "a",
     "system:\nBe brief.\nuser:\n": "system:\nBe brief.\nuser:\n",
 }
