@@ -9,7 +9,7 @@ linear in the length of the text.
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple
 
 from grader.core.facts import Span
@@ -253,7 +253,7 @@ class Negations(Clauses):
     def __init__(self, tokens: Tokens) -> None:
         self._cues = [Cue(*found) for found in tokens.language.cues.find_all(tokens)]
         self._firsts = [cue.first for cue in self._cues]
-        self._reach = cache(self._walk)
+        self._reaches: dict[Cue, _Reach] = {}  # `cache` would make a cycle, and keep the text
         super().__init__(tokens, self._firsts)
 
     def of_phrase(self, place: range, is_name: bool = False) -> list[Cue]:
@@ -433,6 +433,11 @@ class Negations(Clauses):
             tokens.is_word(first - 1) and self.words[first - 1] not in self.language.auxiliaries
         )
         return is_title and is_inside and end == first + 1
+
+    def _reach(self, cue: Cue) -> _Reach:
+        if cue not in self._reaches:
+            self._reaches[cue] = self._walk(cue)
+        return self._reaches[cue]
 
     def _walk(self, cue: Cue) -> _Reach:
         tokens, language, is_answer = self.tokens, self.language, self._is_answer(cue)

@@ -161,7 +161,7 @@ def as_production_gets(head: Series, base: Series | None) -> list[Sample]:
 
 def hidden_by_gateway(head: Series, base: Series) -> list[str]:
     """Names what head changes that a side's Chat Completions form could not carry."""
-    old, new = (side.source.request(side.case) for side in (base, head))
+    old, new = base.request, head.request
     if not (old and new and OWN_API in {repair.name for repair in _repairs(base) | _repairs(head)}):
         return []
     before, after = (request.own.beyond if request.own else {} for request in (old, new))
@@ -171,7 +171,7 @@ def hidden_by_gateway(head: Series, base: Series) -> list[str]:
 
 def _settings(series: Series) -> dict[str, object]:
     """Gives all that a side asks for but its messages, in a gateway's form and in its own."""
-    if not (request := series.source.request(series.case)):
+    if not (request := series.request):
         return {}
     sent = parameters_of(series.session.client.outgoing(request))
     return {**request.body, "messages": None, OWN_API: sent}
@@ -189,7 +189,7 @@ def _words(series: Series) -> Counter[str]:
     """Counts the words with which one side asks for a shape: in its request, and in its config."""
     options, fixture = series.source.suite.options, series.case.fixture
     calls = next((sample.calls for sample in series.samples if sample.calls), ())
-    requests = [series.source.request(series.case), *(call.request for call in calls)]
+    requests = [series.request, *(call.request for call in calls)]
     said = [str(options.answer or ""), *(fact.at or "" for fact in options.must_keep)]
     for request in filter(None, requests):
         said += (sent.text.replace(fixture.text.strip(), "") for sent in texts_of(request))

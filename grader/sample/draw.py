@@ -132,7 +132,7 @@ class Series:
 
     def _prompt(self, answer: Sample | Reply) -> tuple[SentText, ...]:
         """Gives a request's texts without its document: for a program, those of its first call."""
-        request = answer.calls[0].request if answer.calls else self._request
+        request = answer.calls[0].request if answer.calls else self.request
         return tuple(
             sent._replace(text=part)
             for sent in (texts_of(request) if request else ())
@@ -145,7 +145,7 @@ class Series:
         self.samples = [self._with_shapes(sample, shapes) for sample in self.samples]
 
     @cached_property
-    def _request(self) -> Request | None:
+    def request(self) -> Request | None:
         return self.source.request(self.case)
 
     def _with_shapes(self, sample: Sample, shapes: Sequence[Shape]) -> Sample:

@@ -96,7 +96,7 @@ class _Counter:
             self._add_judging(self._session.judge(suite.judge), reading + proving, None)
 
     def _add_summary(self, series: Series, comes_along: bool) -> None:
-        request = series.source.request(series.case)
+        request = series.request
         if request and comes_along:  # only Chat Completions has `n`
             comes_along = self._session.client.outgoing(request).api == "chat"
         self.calls["summary"] += 1
