@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -40,8 +39,8 @@ class Repo:
     def commit(self, files=None, message="Edit"):
         self.write(files or {})
         self.git("add", "-A")
-        said = self.git("-c", "core.abbrev=no", "commit", "--allow-empty", "-m", message)
-        return re.search(r"(\w+)\]", said)[1]
+        self.git("commit", "-q", "--allow-empty", "-m", message)
+        return self.git("rev-parse", "HEAD")
 
     def mustkeep(self, *args, folder=".", stdin=None, env=None):
         done = subprocess.run(
