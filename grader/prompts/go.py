@@ -27,6 +27,7 @@ _PIECE = (
 )
 _TOKEN = rf"{_QUOTED}|[-+]?\.?\d[\w.]*+|:=|\)?[\w$.]++|\S"
 _CONDITIONS = ("if", "with", "range")
+_BLOCKS = (*_CONDITIONS, "else", "define", "block")
 _TESTS = ("and", "or", "not", "eq", "ne", "len")  # which may ask about a variable with no value
 _WHOLE = "document"  # the name of the data, where it is one value that `{{.}}` prints
 _SUFFIXES = (".tmpl", ".gotmpl", ".tpl")
@@ -42,7 +43,7 @@ class _Action:
     tokens: list[str] = field(default_factory=list)  # after the keyword
     body: list["_Action | str"] = field(default_factory=list)
     otherwise: list["_Action | str"] = field(default_factory=list)
-    written: str = ""  # a file's or a definition's own text
+    written: list[str] = field(default_factory=list)  # a file's or a definition's own text
 
     @property
     def name(self) -> str:
@@ -63,25 +64,20 @@ def _parse(source: TemplateText, definitions: dict[str, _Action]) -> _Action:
         if piece["unclosed"] is not None:
             raise action.error("this '{{' is not closed")
         opened[-1].body.append(text.rstrip(" \t\r\n") if piece["trims"] else text)
-        next((outer for outer in opened if outer.keyword == "define"), opened[0]).written += piece[
-            0
-        ]
+        holder = next((outer for outer in opened[1:2] if outer.keyword == "define"), opened[0])
+        holder.written.append(piece[0])
         if piece["action"] is None:
             continue
-        # A plain `else` is an `else if` that always holds.
-        tokens = re.findall(_TOKEN, re.sub(r"^\s*else\s*$", "else if true", piece["action"]))
-        ending = _take(tokens, "else", "end")
-        action.keyword = _take(
-            tokens, *_CONDITIONS, "define", "block", "template", "break", "continue"
-        )
-        action.tokens = tokens
+        action.tokens = re.findall(_TOKEN, piece["action"])
+        ending = _take(action.tokens, "else", "end")
+        action.keyword = _take(action.tokens, *_BLOCKS, "template", "break", "continue") or ending
         if not ending:
             opened[-1].body.append(action)
-        elif opened[1:]:
+        elif opened[-1].keyword in (_CONDITIONS if ending == "else" else _BLOCKS):
             opened.pop().otherwise = [action] if ending == "else" else []
         else:
             raise action.error(f"this {{{{{ending}}}}} belongs to no block")
-        if action.keyword in (*_CONDITIONS, "define", "block"):
+        if action.keyword in _BLOCKS:
             opened.append(action)
         if action.keyword in ("define", "block"):
             own[action.name] = action
@@ -139,8 +135,9 @@ class _Pipeline:
         finder = finder.in_test() if function in _TESTS else finder
         while self._tokens and self._tokens[0][0] not in "|)":
             values.append(self._operand(self._tokens.pop(0), finder))
-        if not (values := [*values, *piped]):
+        if not (values or (function and piped)):
             raise self._action.error("a value is missing")
+        values += piped
         if not function:
             if values[1:]:
                 raise self._not_built_in("method", values[0].path or "?")
@@ -230,17 +227,23 @@ class GoTemplate(WorkerTemplate):
         return self._definitions[name]
 
     def _call(self, definition: _Action, dot: _Value, finder: UseFinder) -> None:
-        self.sources = [*self.sources, TemplateText(definition.written, definition.source.path)]
+        self.sources = [
+            *self.sources,
+            TemplateText("".join(definition.written), definition.source.path),
+        ]
         self._body(definition.body, dict.fromkeys(("", "$"), self._stored(dot)), finder)
 
     def _body(self, nodes: list[_Action | str], scope: _Scope, finder: UseFinder) -> None:
+        self._includes.count_tokens(len(nodes))
         for node in nodes:
             if isinstance(node, str):
                 self._code.append(f"{{{{ {node!a} }}}}")
             elif node.keyword in ("break", "continue"):
                 self._code.append(f"{{% {node.keyword} %}}")
+            elif node.keyword == "else":
+                self._body(node.body, scope, finder)
             elif node.keyword != "define":
-                self._includes.count_tokens(len(node.tokens) + 1)
+                self._includes.count_tokens(len(node.tokens))
                 self._action(node, dict(scope) if node.keyword else scope, finder)
 
     def _action(self, action: _Action, scope: _Scope, finder: UseFinder) -> None:

@@ -48,6 +48,7 @@ CASES = {
     '{{block "z" .}}{{end}}{{define "z"}}late{{end}}': "late",
     "{{range .Tags}}{{.}}{{break}}{{else}}none{{end}}": "a",
     "{{if and\n  .Yes\n  .N}}a{{end}}": "a",
+    "😀 é\u2028{{`😀`}}": "😀 é\u2028😀",
     "system:\nBe brief.\nuser:\n": "system:\nBe brief.\nuser:\n",
 }
 
@@ -143,6 +144,8 @@ def test_a_definition_replaces_the_block_of_a_layout(prompts):
         ('{{.Day.Format "2006"}}', "p.md:1: the method 'Day.Format' is the application's own"),
         ("{{.Text}}\n{{if .A}}\n", "p.md:2: this block has no {{end}}"),
         ("{{.Text}}\n\n{{end}}", "p.md:3: this {{end}} belongs to no block"),
+        ("{{if .Text}}{{else}}{{else}}{{end}}", "p.md:1: this {{else}} belongs to no block"),
+        ("{{.Text | }}", "p.md:1: a value is missing"),
         ("{{.Text}} {{.A", "p.md:1: this '{{' is not closed"),
         ("{{.Text}} {{}}", "p.md:1: a value is missing"),
         ("{{.Text}} {{(.A}}", "p.md:1: this '(' is not closed"),
