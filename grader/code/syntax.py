@@ -177,7 +177,8 @@ class SyntaxNode:
     @property
     def written(self) -> str:
         """The source text on one line, which is the name of a hole."""
-        return re.sub(r"\s*\n\s*", " ", self.text.strip())
+        text = self.text.strip()
+        return re.sub(r"\s*\n\s*", " ", text) if "\n" in text else text
 
     @property
     def span(self) -> LineSpan:

@@ -7,8 +7,8 @@ import re
 import unicodedata
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Mapping
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -88,11 +88,11 @@ class Tree(ABC):
         pending, real, links = _steps(path), "", 0
         outside = _is_absolute(path)
         while pending and not outside:
-            real = paths.join(real, self._spelling(real, pending.pop()))
-            if posixpath.basename(real).lower() == ".git":
+            real, target = self._step(real, pending.pop())
+            if real.rpartition("/")[2].lower() == ".git":
                 raise InputError.at(path, "leads into .git, which is never read")
             outside = real == ".."
-            if not outside and (target := self._link(real)) is not None:
+            if not outside and target is not None:
                 if (links := links + 1) > _MAX_LINKS:
                     raise InputError.at(path, "is a loop of symlinks")
                 outside, real = _is_absolute(target), posixpath.dirname(real)
@@ -100,6 +100,17 @@ class Tree(ABC):
         if outside:
             raise InputError.at(path, "leads outside the repository, which is never read")
         return real
+
+    @cached_property
+    def _step(self) -> Callable[[str, str], tuple[str, str | None]]:
+        """Goes from a folder to a name in it, and reads its link. Paths share most steps."""
+
+        @cache
+        def step(folder: str, name: str) -> tuple[str, str | None]:
+            real = paths.join(folder, self._spelling(folder, name))
+            return real, self._link(real)
+
+        return step
 
     def _spelling(self, folder: str, name: str) -> str:
         """macOS and editors disagree on how an accent is encoded; take the form that exists."""
