@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
 
 from grader.authoring.article import Article
@@ -15,6 +16,8 @@ _USUALLY = 0.8
 _MOST_SAID = 5
 _MOST_WORDS = 8  # of one phrase
 _FEWEST_SAMPLES = 3
+
+_stems = lru_cache(maxsize=32)(stems)  # each summary is read for both sides
 
 
 def with_differences(suite: Suite, cases: Sequence[Case]) -> Suite:
@@ -46,10 +49,10 @@ def _only_in(
         [part.text for sample in side if (part := measured_part(sample.text, fixture.answer))]
         for side in (own, others)
     )
-    uses = Counter(word for text in texts for word in stems(text))
+    uses = Counter(word for text in texts for word in _stems(text))
     usual = {word for word, count in uses.items() if count >= _USUALLY * len(own)}
     guarded = (verdict.evidence for sample in own for verdict in sample.verdicts)
-    usual -= stems(" ".join([*other_texts, *guarded]))
+    usual.difference_update(stems(" ".join(guarded)), *map(_stems, other_texts))
     if usual and is_loss:
         usual &= stems(fixture.text)
     if not usual:

@@ -52,7 +52,7 @@ def _elements(reply: str) -> Iterator[_Part]:
     """Yields each tag with its content. One that is never closed counts only at a line's start."""
     opened: dict[str, re.Match[str]] = {}
     answers = []
-    for tag in re.finditer(r"(?<!`)<(/?)([\w:-]{1,60})(?:\s[^<>]*+)?>", reply):
+    for tag in re.finditer(r"<(?<!`<)(/?)([\w:-]{1,60})(?:\s[^<>]*+)?>", reply):
         name = fold(tag[2])
         if not tag[1]:
             opened.setdefault(name, tag)
