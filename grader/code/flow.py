@@ -552,7 +552,7 @@ class Walk:
             variables |= self.fields
         callers = (*self.callers, node.raw.id)
         walk = Walk(self.program, definition.scope, definition.owner, variables, callers)
-        if not nodes or len(callers) > DEEPEST_CALL:
+        if not nodes or len(callers) > DEEPEST_CALL or self.program.depth > 2 * DEEPEST_CALL:
             return walk, Term("call", "", (callee, *(given or ())), node), []
         self.program.entered.add(node.raw.id)
         if receiver := node.one("receiver"):
@@ -563,7 +563,9 @@ class Walk:
             value = Term("input", name, (), parameter, Mark.INPUT, position)
             walk.bind(parameter, value if given is None else _argument(given, position, parameter))
         body = node.all("body")
+        self.program.depth += 1
         last = walk.in_turn(body)
+        self.program.depth -= 1
         if not walk.has_ended and (
             node.language.implicit_return or (body[:1] and body[0].kind != "block")
         ):

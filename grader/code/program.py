@@ -10,7 +10,8 @@ from grader.code.flow import Walk
 from grader.code.places import may_hold_prompt
 from grader.code.scopes import Definition, Scope, type_name
 from grader.code.source_file import CONSTRUCTORS, SELF, ImportResolver
-from grader.code.syntax import SyntaxNode, parse_source
+from grader.code.statements import parameters_of
+from grader.code.syntax import SyntaxNode, names_in, parse_source
 from grader.code.terms import NOTHING, Mark, Term, either
 from grader.config.text import text_or_nothing
 from grader.core import limits, paths
@@ -19,6 +20,9 @@ from grader.prompts.template import words_of
 from grader.revisions.pair import Revisions
 
 _LONGEST_HOLE = 200
+# Further from the prompt, a field is what its constructor makes it. Following each method that sets
+# one would take in all of an application that keeps its state in one object.
+_NEAR = 2
 _MOST_MENTIONS = 200  # where more files name a type or a method, only those that change are read
 _Found = tuple[Term, list[str]]  # a definition, and the keys that are left to follow within it
 
@@ -30,8 +34,9 @@ class Program:
         self.shown = shown
         self._mentioning = revisions.mentioning if revisions else lambda word: []
         self._changed = [*filter(may_hold_prompt, revisions.changed_paths if revisions else ())]
-        self._alone: dict[int | None, Term] = {}
+        self._alone: dict[int | None, tuple[Walk, Term]] = {}
         self.asks: list[Term] = []  # the calls that send the prompt
+        self.depth = 0  # of the functions being walked, also those that only set a field
         self.closures: list[Term] = []
         self.entered: set[int] = set()
         self.files: dict[str, Scope | None] = {}
@@ -192,11 +197,11 @@ class Program:
         own = Term("object", "", (), scope.nodes[0], meaning=scope)
         return scope.values.setdefault("", own) or own
 
-    def walked_alone(self, function: Term) -> Term:
-        """Gives a function's result for any arguments, where no call that is followed has them."""
+    def alone(self, function: Term) -> tuple[Walk, Term]:
+        """Walks a function once for any arguments, where no call that is followed has them."""
         if (key := function.node.raw.id if function.node else None) not in self._alone:
-            self._alone[key] = NOTHING  # so that a circle of calls ends
-            self._alone[key] = Walk(self, Scope([])).enter(function, None)[1]
+            self._alone[key] = Walk(self, Scope([])), NOTHING  # so that a circle of calls ends
+            self._alone[key] = self._alone[key][0].enter(function, None)[:2]
         return self._alone[key]
 
     def implementations(
@@ -209,7 +214,8 @@ class Program:
         """
         if owner.kind == "object" and owner.label:
             return []
-        made = (term for term in owner.within() if term.kind == "object" and term is not owner)
+        made = (term for term in owner.within(_alternatives) if term.kind == "object")
+        made = (term for term in made if term is not owner)
         if methods := _functions(self.field(term, method) for term in made):
             return methods
         if isinstance(own := owner.meaning, Scope):
@@ -311,15 +317,28 @@ class Program:
                 walk = self.walk(scope)
                 walk.bind(parameter, next(iter(owner.parts[position:]), NOTHING))
                 yield walk.variables.get(name)
-        for node in scope.statements:
+        for node in (node for node in scope.statements if node.kind == "function"):
+            is_set = re.search(sets, node.text)
             is_first = type_name(node.one("name")) in (*CONSTRUCTORS, scope.name)
-            if node.kind == "function" and re.search(
-                rf"\b{name}\b" if is_first else sets, node.text
-            ):
-                method = Term("function", meaning=Definition([node], scope, owner, {}))
-                walk = Walk(self, scope, owner).enter(method, given if is_first else None)[0]
-                is_bare = node.language.imports == "name" and not re.search(sets, node.text)
-                yield walk.variables.get(name if is_bare else f".{name}")
+            # A constructor may set it with no `this`, or declare it among its parameters.
+            is_bare = is_first and re.search(rf"\b{name} *=[^=>]", node.text)
+            is_declared = is_first and any(name in names_in(at.text) for at in parameters_of(node))
+            if (is_set and (is_first or self.depth <= _NEAR)) or is_bare or is_declared:
+                # Only a constructor's work differs between the objects of a class.
+                own = owner if is_first and given is not None else self.class_of(scope)
+                method = Term("function", "", (), node, meaning=Definition([node], scope, own, {}))
+                walk = self.walk(scope).enter(method, given) if own.label else self.alone(method)
+                has_no_self = node.language.imports == "name" and not is_set
+                yield walk[0].variables.get(name if has_no_self else f".{name}")
+
+
+def _alternatives(term: Term) -> Sequence[Term]:
+    """Gives the parts that a value may be, be held in, or be an instance of."""
+    if term.kind == "call":
+        return term.parts[:1]
+    if term.kind == "ask":  # whose reply may be parsed into a class
+        return [part for part in term.parts if part.kind == "pair" and not part.marks]
+    return () if term.kind == "object" else term.parts[term.kind == "if" :]
 
 
 def _functions(values: Iterable[Term | None]) -> list[Term]:

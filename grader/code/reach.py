@@ -409,7 +409,7 @@ def _everything(side: Slice, by_position: bool) -> _Parts:
             found[residue.key] = residue, _ON_THE_WAY_OUT if is_reply else _ON_THE_WAY_IN
             pending += ((part, term if term.kind != "ask" else NOTHING) for part in residue.parts)
             if residue.term.kind == "function":  # that is handed on, or is called too deep
-                result = side.program.walked_alone(residue.term)
+                _, result = side.program.alone(residue.term)
                 pending += ((part, term) for part in accounts.left(result))
     return found
 

@@ -1,7 +1,7 @@
 """What a value is computed from, as a graph in which variables, layout and types do not appear."""
 
 import enum
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -100,18 +100,20 @@ class Term:
         """Whether it tests an input, or a reply's length, for more than being there."""
         if not self.has_reply:
             return self.has_value and Mark.INPUT in self.marks
-        terms = self.within(Mark.REPLY)  # not the request's own
+        terms = self.within(lambda term: (part for part in term.parts if part.has_reply))
         sized = (term for term in terms if any(p.label.lower() in _LENGTHS for p in term.parts))
         parts = (part for term in sized for part in term.parts if part.label != "1")
         return any(part.kind == "literal" and not part.is_empty for part in parts)
 
-    def within(self, marked: Mark = Mark.NONE) -> Iterator["Term"]:
-        """Yields it and all with these marks that it is computed from, each once."""
+    def within(
+        self, parts_of: Callable[["Term"], Iterable["Term"]] = lambda term: term.parts
+    ) -> Iterator["Term"]:
+        """Yields it and all that it is computed from, each once."""
         pending, seen = [self], {self}
         while pending:
             yield (term := pending.pop())
             spend(1)
-            fresh = [part for part in term.parts if part not in seen and marked in part.marks]
+            fresh = [part for part in parts_of(term) if part not in seen]
             seen.update(fresh)
             pending += fresh
 
