@@ -171,3 +171,11 @@ def test_stop_ends_a_wait(provider, meter, client, reply):
     threading.Timer(0.2, meter.end).start()
     with pytest.raises(StopError, match="stopped"):
         client.complete(ask())
+
+
+def test_a_request_that_still_waits_keeps_its_socket(provider, meter, client):
+    provider.respond = lambda _: meter.end() or FAULTS["hang"]
+    with pytest.raises(StopError, match="stopped"):
+        client.complete(ask())
+    client.close()
+    assert not client.accounts["openai"].endpoint._client.is_closed
