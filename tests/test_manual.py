@@ -193,9 +193,7 @@ def test_each_stated_limit_is_the_real_one():
         "Seconds for one pattern or `at` path on one summary": limits.MAX_PATTERN_SECONDS,
         "Values that one `at` path passes through": limits.MAX_PATH_STEPS,
     }
-    real["Memory for a Jinja, Handlebars or Go template on Linux"] = (
-        f"{limits.MAX_TEMPLATE_BYTES >> 20} MB"
-    )
+    real["Memory for a template with tags on Linux"] = f"{limits.MAX_TEMPLATE_BYTES >> 20} MB"
     real |= {what: f"{count:,.10g}" for what, count in counts.items()}
     stated = table_under("## Limits", "docs/command-line.md")
     assert {what.partition(",")[0]: most for what, most in stated.items()} == real
