@@ -403,9 +403,7 @@ class Walk:
             callee = self.program.member(owner, method, node) if method else owner
         callees = [callee] if callee.kind == "function" else []
         if owner_node and not operation:
-            callees += self.program.implementations(owner, _names(owner_node), method, self.scope)
-            others = () if callees else self.program.in_sight(method, self.scope.top)
-            callees += (other for other in others if other.kind == "function")
+            callees += self.program.namesakes.methods(owner, _names(owner_node), method, self.scope)
         is_far = all(at.node and at.node.path != node.path for at in callees)
         is_idle = is_statement and not any(at.marks or at.is_container for at in given)
         is_idle = is_idle and node.is_followed  # the last statement may be the result

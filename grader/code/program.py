@@ -1,29 +1,27 @@
 """One revision's definitions as terms, each followed when something first needs it."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cache, partial
 
 from grader.code.expressions import place_of
 from grader.code.flow import Walk
-from grader.code.places import may_hold_prompt
+from grader.code.namesakes import Namesakes
 from grader.code.scopes import Definition, Scope, type_name
-from grader.code.source_file import CONSTRUCTORS, SELF, ImportResolver
+from grader.code.source_file import CONSTRUCTORS, ImportResolver
 from grader.code.statements import parameters_of
 from grader.code.syntax import SyntaxNode, names_in, parse_source
 from grader.code.terms import NOTHING, Mark, Term, either
 from grader.config.text import text_or_nothing
 from grader.core import limits, paths
 from grader.prompts.prompt import Shown
-from grader.prompts.template import words_of
 from grader.revisions.pair import Revisions
 
 _LONGEST_HOLE = 200
 # Further from the prompt, a field is what its constructor makes it. Following each method that sets
 # one would take in all of an application that keeps its state in one object.
 _NEAR = 2
-_MOST_MENTIONS = 200  # where more files name a type or a method, only those that change are read
 _Found = tuple[Term, list[str]]  # a definition, and the keys that are left to follow within it
 
 
@@ -32,27 +30,25 @@ class Program:
 
     def __init__(self, shown: Shown, revisions: Revisions | None = None) -> None:
         self.shown = shown
-        self._mentioning = revisions.mentioning if revisions else lambda word: []
-        self._changed = [*filter(may_hold_prompt, revisions.changed_paths if revisions else ())]
+        self.namesakes = Namesakes(self, revisions)
         self._alone: dict[int | None, tuple[Walk, Term]] = {}
         self.asks: list[Term] = []  # the calls that send the prompt
         self.depth = 0  # of the functions being walked, also those that only set a field
         self.closures: list[Term] = []
         self.entered: set[int] = set()
         self.files: dict[str, Scope | None] = {}
-        self._text = cache(partial(text_or_nothing, shown.tree))
-        self._methods = cache(self._find_methods)
+        self.text = cache(partial(text_or_nothing, shown.tree))
         self._resolver = ImportResolver(shown.tree)
         self._wording = {place._replace(words=0) for place in shown.places if place.words}
         self._selected_files = [at for at in shown.selected if not paths.is_source_file(at.path)]
         self._prompt_files = {at.path: at.keys for at in self._selected_files}
         self._loaders = {at.expression for at in shown.selected if at.expression}
-        data_files = (path for path in self._changed if not paths.is_source_file(path))
+        data_files = (path for path in self.namesakes.changed if not paths.is_source_file(path))
         self._data_files = [*self._prompt_files, *data_files]
 
     def file(self, path: str) -> Scope | None:
         if path not in self.files:
-            is_read = 0 < len(text := self._text(path)) <= limits.MAX_SOURCE_CHARS
+            is_read = 0 < len(text := self.text(path)) <= limits.MAX_SOURCE_CHARS
             self.files[path] = Scope([parse_source(text, path, for_flow=True)]) if is_read else None
         return self.files[path]
 
@@ -104,47 +100,7 @@ class Program:
             if value := self.value(scope, names[0]):
                 return value, list(names[1:])
             scope = scope.outer
-        return self._imported(names, within.top, set()) or self._unplaced(names, within.top)
-
-    def _unplaced(self, names: tuple[str, ...], top: Scope) -> _Found | None:
-        """Seeks a name where no import leads to its file, as for another package of a monorepo."""
-        item = next((at for at in top.imports if at.local == names[: len(at.local) or 9]), None)
-        if item is None:
-            return next(((value, [*names[1:]]) for value in self.in_sight(names[0], top)), None)
-        rest = names[len(item.local) :]
-        if file := self.file_named(item.module.partition("?")[0], top.nodes[0]):
-            return file, [*rest]
-        inner = (*item.names, *rest)
-        package = re.match(r"(?:@[\w-]+/)?([\w-]*)", item.module or inner[0])
-        for path in self._packages.get(package[1] if package else "", [])[:_MOST_MENTIONS]:
-            for position, name in enumerate(inner, 1):
-                file_scope = name in self._text(path) and self.file(path)
-                if value := file_scope and self.value(file_scope, name):
-                    return value, [*inner[position:]]
-        return None
-
-    @cached_property
-    def _packages(self) -> dict[str, list[str]]:
-        """Sorts the source files by the name of each folder above them."""
-        found: dict[str, list[str]] = {}
-        for path in self.shown.tree.source_files:
-            for folder in path.split("/")[:-1]:
-                found.setdefault(folder, []).append(path)
-        return found
-
-    def in_sight(self, name: str, top: Scope) -> Iterator[Term]:
-        """Yields what the changed files define by this name, in a language that needs no import.
-
-        That is at their top level, in a class that this file names, or as an extension.
-        """
-        root = top.nodes[0]
-        for path in self._changed if root.language.imports == "name" else ():
-            is_alike = path != root.path and paths.source_language(path) == root.language.name
-            file = is_alike and name in self._text(path) and self.file(path)
-            for scope in file.nested() if file else ():
-                is_named = scope is file or scope.name in top.words
-                if is_named or f"{name}(this " in self._text(path):
-                    yield from filter(None, [self.value(scope, name)])
+        return self._imported(names, within.top, set()) or self.namesakes.of(names, within.top)
 
     def _imported(self, names: tuple[str, ...], top: Scope, asked: set[Scope]) -> _Found | None:
         asked.add(top)
@@ -166,7 +122,7 @@ class Program:
         """Yields the files in which a name may be defined, each with its name there."""
         root = top.nodes[0]
         for path, inner in self._resolver.of(names, top.imports, root.path, root.language.imports):
-            text, name = self._text(path), inner[0].rpartition(".")[2]
+            text, name = self.text(path), inner[0].rpartition(".")[2]
             may_hold = name in text or name == "default" or "*" in text[:2000]
             if may_hold and (file := self.file(path)):
                 yield file, inner
@@ -203,51 +159,6 @@ class Program:
             self._alone[key] = Walk(self, Scope([])), NOTHING  # so that a circle of calls ends
             self._alone[key] = self._alone[key][0].enter(function, None)[:2]
         return self._alone[key]
-
-    def implementations(
-        self, owner: Term, names: Sequence[str], method: str, scope: Scope
-    ) -> list[Term]:
-        """Lists the methods that a call may run, where its object is made elsewhere.
-
-        They are those of the classes that it may be made from, or else of each class that is, or
-        extends, the type of the variable `names`.
-        """
-        if owner.kind == "object" and owner.label:
-            return []
-        made = (term for term in owner.within(_alternatives) if term.kind == "object")
-        made = (term for term in made if term is not owner)
-        if methods := _functions(self.field(term, method) for term in made):
-            return methods
-        if isinstance(own := owner.meaning, Scope):
-            others = self._methods((own.name,), method, True)
-            return [other for other in others if other is not self.value(own, method)]
-        root = owner.read_from[0]
-        is_given = root.kind == "input" or root.is_empty or root.label == "??"
-        is_unknown = root.kind == "name" and not scope.top.takes_in(names)
-        if owner.has_reply or not (names and (is_given or is_unknown or names[0] in SELF)):
-            return []
-        types = scope.top.types_of(names[-1])
-        guess = words_of(names[-1]).title().replace(" ", "")
-        return self._methods(types or (guess,), method, bool(types))
-
-    def _find_methods(self, types: Sequence[str], method: str, is_written: bool) -> list[Term]:
-        """Where no type is written, `cleaner` may be any class whose name ends in that word."""
-        meant = (r"\b(?:{})\b" if is_written else r"(?i){}\b").format("|".join(types))
-        words = types if is_written else [method]
-        named = sorted({path for word in words for path in self._mentioning(word)})
-        named = [*filter(may_hold_prompt, named if len(named) <= _MOST_MENTIONS else self._changed)]
-        self.shown.tree.preload(named)
-        return _functions(
-            self.value(inner, name)
-            for path in named
-            if paths.is_source_file(path) and method in (text := self._text(path))
-            if re.search(meant, text)
-            for file in filter(None, [self.file(path)])
-            for inner in file.nested()
-            for name in inner.definitions
-            # A type of Go does not say which interfaces it fits, but its file is likely to.
-            if name.endswith(f".{method}") or (name == method and re.search(meant, inner.heading))
-        )
 
     def member(self, owner: Term, key: str, node: SyntaxNode) -> Term:
         """Gives a field or an item, without the others where they can be told apart."""
@@ -327,19 +238,6 @@ class Program:
                 # Only a constructor's work differs between the objects of a class.
                 own = owner if is_first and given is not None else self.class_of(scope)
                 method = Term("function", "", (), node, meaning=Definition([node], scope, own, {}))
-                walk = self.walk(scope).enter(method, given) if own.label else self.alone(method)
+                done = self.walk(scope).enter(method, given) if own.label else self.alone(method)
                 has_no_self = node.language.imports == "name" and not is_set
-                yield walk[0].variables.get(name if has_no_self else f".{name}")
-
-
-def _alternatives(term: Term) -> Sequence[Term]:
-    """Gives the parts that a value may be, be held in, or be an instance of."""
-    if term.kind == "call":
-        return term.parts[:1]
-    if term.kind == "ask":  # whose reply may be parsed into a class
-        return [part for part in term.parts if part.kind == "pair" and not part.marks]
-    return () if term.kind == "object" else term.parts[term.kind == "if" :]
-
-
-def _functions(values: Iterable[Term | None]) -> list[Term]:
-    return [value for value in values if value and value.kind == "function"]
+                yield done[0].variables.get(name if has_no_self else f".{name}")

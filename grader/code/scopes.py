@@ -70,11 +70,6 @@ class Scope:
         written = " ".join(map("".join, re.findall(beside, self.nodes[0].text)))
         return tuple(sorted(set(re.findall(r"\b[A-Z]\w+", written)) - _NO_TYPES))
 
-    def takes_in(self, names: Sequence[str]) -> bool:
-        """Tells whether a reference starts with an imported name, or with a class."""
-        first = "".join(names[:1])
-        return first[:1].isupper() or any(item.local[:1] == (first,) for item in self.imports)
-
     def nested(self) -> Iterator["Scope"]:
         yield self
         for inner in self.classes.values():
