@@ -192,7 +192,7 @@ class GoTemplate(WorkerTemplate):
         for name, value in values.items():
             nested = with_value(nested, name, value) if "." in name else nested
         data = values.get(_WHOLE) if self._is_whole else nested
-        return super().render({"data": data, "go": Runtime(self.uses)}, budget)
+        return super().render({"data": data, "go": Runtime(set(values))}, budget)
 
     def _entry(self, source: TemplateText) -> _Action:
         """Chooses what is selected, or the file's own text, or the definition that none calls."""

@@ -121,7 +121,7 @@ FUNCTIONS: dict[str, Callable[..., object]] = {
 class Runtime:
     """All that a template may do with its data."""
 
-    variables: Container[str]  # the dotted names that it uses
+    variables: Container[str]  # as they were given, such as `Posts.Text`
 
     def call(self, function: str, *values: object) -> object:
         try:
@@ -133,7 +133,7 @@ class Runtime:
         return otherwise if (value := look_up(start, keys)) is MISSING else value
 
     def items(self, value: object, name: str) -> Iterable[tuple[object, object]]:
-        """Gives what `range` goes over. A mapping whose fields are used is a lone item."""
+        """Gives what `range` goes over. A mapping made of dotted variables is a lone item."""
         if isinstance(value, Mapping) and all(f"{name}.{k}" not in self.variables for k in value):
             return sorted(value.items())
         if isinstance(value, int):

@@ -47,6 +47,7 @@ CASES = {
     "{# a #}\\n'": "{# a #}\\n'",
     '{{block "z" .}}{{end}}{{define "z"}}late{{end}}': "late",
     "{{range .Tags}}{{.}}{{break}}{{else}}none{{end}}": "a",
+    "{{.User.Name}}{{range $k, $v := .User}} {{$k}}{{end}}": "Ana Name Team",
     "{{if and\n  .Yes\n  .N}}a{{end}}": "a",
     "😀 é\u2028{{`😀`}}": "😀 é\u2028😀",
     "system:\nBe brief.\nuser:\n": "system:\nBe brief.\nuser:\n",
