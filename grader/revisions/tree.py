@@ -326,6 +326,9 @@ class PatchedTree(Tree):
     def _files(self, folder: str) -> Iterable[str]:
         return {*self._under._files(folder), *_from(folder, self._replaced)}
 
+    def _own_files(self) -> Iterable[str]:
+        return {*self._under.source_files, *self._replaced}
+
 
 def glob_through_links(tree: Tree, pattern: str, is_lenient: bool = False) -> list[str]:
     """Raises InputError for a link or submodule that may hold a match and cannot be read.
