@@ -1,6 +1,7 @@
 """What a value is computed from, as a graph in which variables, layout and types do not appear."""
 
 import enum
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -100,10 +101,12 @@ class Term:
         """Whether it tests an input, or a reply's length, for more than being there."""
         if not self.has_reply:
             return self.has_value and Mark.INPUT in self.marks
-        terms = self.within(lambda term: (part for part in term.parts if part.has_reply))
-        sized = (term for term in terms if any(p.label.lower() in _LENGTHS for p in term.parts))
-        parts = (part for term in sized for part in term.parts if part.label != "1")
-        return any(part.kind == "literal" and not part.is_empty for part in parts)
+        for test in self.within(_of_reply):
+            limits = (part for part in test.parts if part.kind == "literal" and part.label != "1")
+            is_limited = re.search("[<>=]", test.label) and not all(at.is_empty for at in limits)
+            if is_limited and any(at.label.lower() in _LENGTHS for at in test.within(_of_reply)):
+                return True
+        return False
 
     def within(
         self, parts_of: Callable[["Term"], Iterable["Term"]] = lambda term: term.parts
@@ -119,6 +122,11 @@ class Term:
 
 
 NOTHING = Term("nothing")
+
+
+def _of_reply(term: Term) -> list[Term]:
+    """Gives the parts that come from the reply, and so not those of the request."""
+    return [part for part in term.parts if part.has_reply]
 
 
 def either(test: Term, then: Term, otherwise: Term, node: SyntaxNode | None) -> Term:

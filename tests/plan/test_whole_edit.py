@@ -256,6 +256,11 @@ def test_only_the_edited_branch_is_run(edit):
             "    return reply",
             '    if len(reply.text) > 40:\n        return ""\n    return reply',
         ),
+        (
+            "python",
+            "    return reply",
+            '    if len(reply.text) - 4 > 40:\n        return ""\n    return reply',
+        ),
         ("python", "def summarise", "def cut(ask):\n    return ask\n@cut\ndef summarise"),
         ("script", "  const reply", "  text = clip(text);\n  const reply"),
         ("saved", "message.content", "message.content[:40]"),
