@@ -61,10 +61,9 @@ def follow(checkout: Path, commit: str, prompt: str) -> tuple[int, str]:
         repo = copy_of(checkout, scratch, f"{commit}^")
         repo.mustkeep(*INIT, "--prompt", prompt)
         repo.write({"mustkeep.yml": f"judge: none\n{(repo.root / 'mustkeep.yml').read_text()}"})
-        repo.git("add", "-A")
-        repo.git("commit", "-qm", "Set up")  # its summary would need files that a clone may lack
+        base = repo.commit()
         repo.git("cherry-pick", commit)
-        done = repo.mustkeep("compare", "--base", "HEAD^")
+        done = repo.mustkeep("compare", "--base", base)
     return done.returncode, (done.stdout or done.stderr).partition("\n")[0][:110]
 
 
