@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 
 from grader.code.places import may_hold_prompt
 from grader.code.scopes import Scope
-from grader.code.source_file import SELF
+from grader.code.source_file import SELF, Import
 from grader.code.terms import Term
+from grader.config.text import text_or_nothing
 from grader.core import paths
 from grader.prompts.template import words_of
 from grader.revisions.pair import Revisions
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from grader.code.program import Program
 
 _MOST_FILES = 200  # where more name a type or a method, only those that change are read
+_NO_TYPES = {"None", "Any", "Optional", "Annotated", "Depends"}
 
 
 class Namesakes:
@@ -31,7 +33,8 @@ class Namesakes:
         self._program = program
         self.changed = [*filter(may_hold_prompt, revisions.changed_paths if revisions else ())]
         self._mentioning = revisions.mentioning if revisions else lambda word: []
-        self._of_types = cache(self._find_of_types)
+        self._trees = [*filter(None, (revisions.base, revisions.head) if revisions else ())]
+        self._types, self._of_types = cache(self._find_types), cache(self._find_of_types)
 
     def of(self, names: tuple[str, ...], top: Scope) -> tuple[Term, list[str]] | None:
         """Gives a definition for a file's reference, and the keys that are left to follow in it."""
@@ -42,12 +45,16 @@ class Namesakes:
         if data := self._program.file_named(item.module.partition("?")[0], top.nodes[0]):
             return data, [*rest]
         inner = (*item.names, *rest)
-        package = re.split("[./]", re.sub(r"^@[\w-]+/", "", item.module or inner[0]))[0]
         for position, name in enumerate(inner, 1):
-            for file in self._holding(name, self._by_folder[package][:_MOST_FILES]):
+            for file in self._holding(name, self.package_of(item)):
                 if value := self._program.value(file, name):
                     return value, [*inner[position:]]
         return None
+
+    def package_of(self, item: Import) -> list[str]:
+        """Lists the files below any folder that has the name of an imported package."""
+        module = re.sub(r"^@[\w-]+/", "", item.module or "".join(item.names[:1]))
+        return self._by_folder[re.split("[./]", module)[0]][:_MOST_FILES]
 
     def methods(self, owner: Term, names: Sequence[str], method: str, scope: Scope) -> list[Term]:
         """Lists the methods that a call on the variable `names` may run, besides a known one."""
@@ -62,9 +69,21 @@ class Namesakes:
             made = (term for term in owner.within(_alternatives) if term.kind == "object")
             found = _functions(program.field(term, method) for term in made)
             if not found and names and _is_injected(owner, names, top):
-                types, guess = top.types_of(names[-1]), words_of(names[-1]).replace(" ", "")
+                types = self._types(names[-1].lstrip("_"), top.nodes[0].path)
+                guess = words_of(names[-1]).replace(" ", "")
                 found = self._of_types(types or (guess,), method, bool(types))
         return found or _functions(self._in_sight(method, top))
+
+    def _find_types(self, variable: str, path: str) -> tuple[str, ...]:
+        """Lists the types that stand beside a variable, as in `Llm llm` or `llm: Llm`.
+
+        Both revisions of the file count, so that writing a type changes nothing.
+        """
+        name = rf"[$@_]?\b_?{re.escape(variable)}\b"
+        beside = rf"\b(\w[\w<>?]*) +{name} *[,;)={{]|{name}[?!]?(?: *[:=]| ) *([^=,;\n]+)"
+        text = "\n".join(text_or_nothing(tree, path) for tree in self._trees)
+        written = " ".join(map("".join, re.findall(beside, text)))
+        return tuple(sorted(set(re.findall(r"\b[A-Z]\w+", written)) - _NO_TYPES))
 
     def _find_of_types(self, types: Sequence[str], method: str, is_written: bool) -> list[Term]:
         """Finds a method in each class that is, or extends, one of the types.

@@ -465,6 +465,9 @@ def used_by(tree: Tree, starts: Sequence[str], wanted: Sequence[str]) -> set[str
         found.update(
             at for at in wanted if re.search(rf"""['"/]{re.escape(posixpath.basename(at))}""", text)
         )
+        for item in file.imports if file.nodes[0].language.imports != "name" else ():
+            if not any(program.sources_of((*item.local, "default"), file)):  # in a monorepo
+                found.update(program.namesakes.package_of(item))
         for chain in set(re.findall(r"[^\W\d]\w*(?:(?:\.|::)\w+)*", text)):
             for other, _ in program.sources_of(names_in(chain), file):
                 found.add(other.nodes[0].path)

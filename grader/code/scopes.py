@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple
 
 from grader.code.source_file import Import, imports_in
@@ -11,7 +11,6 @@ from grader.code.syntax import SyntaxNode, names_in
 from grader.code.terms import Term
 
 _EXPORTS = ("module", "exports")
-_NO_TYPES = {"None", "Any", "Optional", "Annotated", "Depends"}
 _ANY_DEPTH = ("", "block", "same", "import", "if", "unless", "loop", "switch", "arm")
 
 
@@ -24,7 +23,6 @@ class Scope:
         self.nodes, self.outer, self.name = nodes, outer, name
         self.top: Scope = outer.top if outer else self
         self.values: dict[str, Term | None] = {}  # of the names that have been followed
-        self.types_of = cache(self._types_of)
 
     @cached_property
     def statements(self) -> list[SyntaxNode]:
@@ -62,13 +60,6 @@ class Scope:
     @cached_property
     def words(self) -> set[str]:
         return set(names_in(self.nodes[0].text))
-
-    def _types_of(self, variable: str) -> tuple[str, ...]:
-        """Lists the types that stand beside a variable in the file: `Llm llm`, or `llm: Llm`."""
-        name = rf"[$@_]?\b_?{re.escape(variable.lstrip('_'))}\b"
-        beside = rf"\b(\w+[\w<>?]*) +{name} *[,;)={{]|{name}[?!]?(?: *[:=]| ) *([^=,;\n]+)"
-        written = " ".join(map("".join, re.findall(beside, self.nodes[0].text)))
-        return tuple(sorted(set(re.findall(r"\b[A-Z]\w+", written)) - _NO_TYPES))
 
     def nested(self) -> Iterator["Scope"]:
         yield self

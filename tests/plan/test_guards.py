@@ -110,6 +110,15 @@ def test_a_program_runs_for_a_file_that_it_imports(repo, summariser, name, code)
     assert done.report["suites"][1]["state"] == ("changed" if code else "unchanged")
 
 
+@pytest.mark.parametrize(("package", "state"), [("limits", "changed"), ("colours", "unchanged")])
+def test_a_program_runs_for_a_package_of_its_workspace(repo, summariser, package, state):
+    config = "command: node apps/cli.mjs\nwatch: [apps]\nfixtures: fixtures\n"
+    base = {"mustkeep.yml": config, "apps/cli.mjs": 'import { most } from "@acme/limits";\n'}
+    head = {f"packages/{package}/index.js": "export const most = 30;\n"}
+    done = compare(repo, base, head, "--allow-commands", "--dry-run")
+    assert done.report["suites"][0]["state"] == state
+
+
 @pytest.mark.parametrize(("script", "code"), [("app.py", 0), ("echo.py", 2)])
 def test_a_suite_that_runs_the_code_tests_what_was_untested(repo, summariser, script, code):
     echo = "import sys\nprint(sys.stdin.read())\n"

@@ -76,6 +76,13 @@ APPS = {
         "app.py#summarise",
         {"app.py": PYTHON.replace("text[:LIMIT]", 'text.replace("harbour", "port")[:9000]')},
     ),
+    "injected": (
+        "app.py#summarise\nmodel: test-model",
+        {
+            "app.py": f'def summarise(model, text):\n    return model.ask(f"{RULES} {{text}}")\n',
+            "llm.py": "class Hosted:\n    def ask(self, text):\n        return send(text[:900])\n",
+        },
+    ),
     "saved": ("app.py#summarise", {"app.py": PYTHON.replace(RETURN, f"db.save({RETURN[7:]})")}),
     "script": ("app.ts#summarise", {"app.ts": SCRIPT}),
     "constant": (
@@ -346,6 +353,7 @@ HANDLED = """\
         ("python", ('"', "'", "max_tokens=300,", "max_tokens = (\n300\n),")),
         ("python", ("rules", "system", "reply", "answer", "text", "article", "short", "brief")),
         ("python", ("(text, short", "(user, text, short")),
+        ("injected", ("(model, text)", "(model: Hosted, text)")),
         ("beside", ("owner: Ana", "owner: Bo")),
         ("shared", ("Name it.", "Name it well.", "500", "400")),
         ("python", ("name.strip()", "name.title()", "return 1", "return 2")),
