@@ -292,13 +292,15 @@ def _keys(value: object, selector: str) -> list[str] | None:
     """Splits a selector into keys. A key may hold dots, and a list's item may go by name."""
     if not (rest := re.sub(r"\[(\d+)\]", r".\1", selector).replace("/", ".").strip(".")):
         return []
-    for key, item in _children(value):
-        name = first(folded(item), "name", "id") if isinstance(value, list) else None
-        for label in {key, str(name or key)}:
-            is_step = f"{rest}.".startswith(label.replace("/", ".") + ".")
-            if is_step and (below := _keys(item, rest[len(label) :])) is not None:
-                return [key, *below]
-    return None
+    keys = {key: key for key, _ in _children(value)}
+    if isinstance(value, list):  # where a position outweighs a name
+        names = (str(first(folded(item), "name", "id") or "") for item in value)
+        keys = dict(zip(names, keys, strict=True)) | keys
+    fits = [label for label in keys if f"{rest}.".startswith(label.replace("/", ".") + ".")]
+    if not (label := max(fits, key=len, default="")):
+        return None
+    below = _keys(look_up(value, [keys[label]]), rest[len(label) :])
+    return None if below is None else [keys[label], *below]
 
 
 def _children(value: object) -> Iterable[tuple[str, object]]:

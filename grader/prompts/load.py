@@ -69,6 +69,8 @@ def _contents(includes: Includes, path: str, selector: str | None) -> _Contents:
         return _Contents([], [Turn(None, TemplateText(text, path, entry=selector))])
     header, body = split_front_matter(text, path)
     settings = includes.insert_data(header, path)
+    if not body.text.strip() and is_chat(settings):
+        return _Contents([settings], read_turns(settings, path, includes), settings)
     body = dataclasses.replace(body, text=includes.insert_text(body.text, path))
     config = posixpath.join(posixpath.dirname(path), "config.json")
     if posixpath.basename(path) == KERNEL_FILE and includes.search(["config.json"], body) == config:

@@ -174,3 +174,21 @@ def test_python_constants_are_read_and_never_run(prompts, selector, expected):
 )
 def test_errors_name_the_choices(prompts, name, content, selector, expected):
     assert expected in prompts.error({name: content}, selector=selector)
+
+
+@pytest.mark.parametrize(
+    ("content", "selector"),
+    [
+        ("[{id: 1, template: 'No {text}'}, {id: 2, template: 'Yes {text}'}]", "#1"),
+        ("{a: {b: 'No {text}'}, a.b: 'Yes {text}'}", "#a.b"),
+    ],
+)
+def test_a_selector_means_a_position_before_a_name_and_a_whole_key_first(
+    prompts, content, selector
+):
+    assert prompts.text({"p.yml": content}, selector=selector) == "Yes DOC"
+
+
+def test_front_matter_alone_may_hold_the_messages(prompts):
+    content = "---\nsystem: Be brief.\nuser: Shorten {text}\n---\n"
+    assert prompts.messages(content) == [("system", "Be brief."), ("user", "Shorten DOC")]
