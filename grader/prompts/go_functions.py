@@ -132,9 +132,10 @@ class Runtime:
     def field(self, start: object, keys: list[str], otherwise: object) -> object:
         return otherwise if (value := look_up(start, keys)) is MISSING else value
 
-    def items(self, value: object, name: str) -> Iterable[tuple[object, object]]:
+    def items(self, value: object, name: str | None) -> Iterable[tuple[object, object]]:
         """Gives what `range` goes over. A mapping made of dotted variables is a lone item."""
-        if isinstance(value, Mapping) and all(f"{name}.{k}" not in self.variables for k in value):
+        start = f"{name}." if name else ""
+        if isinstance(value, Mapping) and all(f"{start}{k}" not in self.variables for k in value):
             return sorted(value.items())
         if isinstance(value, int):
             return enumerate(range(value))

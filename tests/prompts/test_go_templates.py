@@ -102,6 +102,7 @@ def test_go_itself_renders_the_same(tmp_path):
         ("{{.Post.Title}}: {{.Post.Body}}", {"Post.Title": "T"}, "T: DOC"),
         ("{{.Post.Title}}: {{.Post.Body}}", {"Post": {"Title": "T"}}, "T: DOC"),
         ("{{with .Post}}{{.Words}}{{end}}", {}, "DOC"),
+        ("{{range .}}{{.By}}: {{.Text}};{{end}}", {"By": "Bo"}, "Bo: DOC;"),
         ("{{$mail := .Mail}}{{if .Short}}Be brief.{{end}}{{$mail}}", {}, "DOC"),
         ("{{range .Posts}}{{.By}}: {{.Text}};{{end}}", {"Posts.By": "Bo"}, "Bo: DOC;"),
         ('{{if eq .Lang "de"}}Kurz{{else}}Brief{{end}} {{.Mail}}', {}, "Brief DOC"),
