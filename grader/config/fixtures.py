@@ -98,7 +98,8 @@ def find_files(tree: Tree, reference: str, exclude: Collection[str]) -> list[Fix
     found = [
         path
         for path in stems
-        if path == pattern or (path.lower().endswith(suffixes) and ".schema.json" not in path)
+        if path == pattern
+        or (path.lower().endswith(suffixes) and ".schema.json" not in path.lower())
         if selector or is_python or _real_path(tree, path) not in prompts
     ]
     _check_count(len(found) // 2, reference)  # each may have a JSON or YAML source

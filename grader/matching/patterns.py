@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _LONGEST_PATTERN = 10_000
 _MOST_REPEATS = 100_000  # the regex package unrolls counted repeats, at any cost in memory
 _UNUSUAL = r"\\u([0-9a-fA-F]{4})|\\[ -~]|\\?(.[\u0300-\u036f]+|[^\x00-\x7f])"
+_STRUCTURE = r"(?s)\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|\{\s*(\d+)[\d,\s]*\}|."
 _FIRST_UNSPACED_SCRIPT = "\u0e00"  # Thai, and after it the scripts of East Asia
 
 
@@ -62,14 +63,18 @@ def _plain_source(found: re.Match[str]) -> str:
 
 
 def _unrolled_size(source: str) -> int:
-    """Bounds a pattern's size from above, as though all its counted groups were nested."""
-    size, factor = len(source), 1
-    for of_one, count in re.findall(r"([\w\].]?)\{\s*(\d{1,12})", source):
-        if of_one:
-            size += int(count)
-        else:
-            factor *= max(1, int(count))
-    return size * factor
+    sizes, last = [0], 0  # of each open group, and of the item that a count would repeat
+    for item in re.finditer(_STRUCTURE, source):
+        if item[0] == "(":
+            sizes.append(0)
+        elif item[1]:
+            count = max(1, int(item[1][:12]))
+            sizes[-1] += last * (count - 1)
+            last *= count
+        elif not item[0].isspace():
+            last = sizes.pop() if item[0] == ")" and len(sizes) > 1 else 1
+            sizes[-1] += last
+    return sum(sizes)
 
 
 def _phrase_source(phrase: str) -> str:

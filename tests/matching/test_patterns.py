@@ -95,3 +95,8 @@ def test_a_runaway_pattern_is_neither_kept_nor_lost(monkeypatch):
 def test_a_pattern_that_cannot_serve_is_refused(pattern, message):
     with pytest.raises(ValueError, match=message):
         check_pattern(pattern)
+
+
+def test_counted_groups_side_by_side_do_not_multiply():
+    pattern = r"(?:\w+\W+){50}|(?:\S+\s+){50}|(?:.*\n){10}"
+    assert match_fact("word " * 50, RegexFact(label="long", pattern=pattern)).kept
