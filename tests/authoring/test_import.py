@@ -308,3 +308,33 @@ def test_a_test_that_only_forbids_is_offered_to_learn(repo, summariser):
 def test_scenarios_are_listed_as_left_behind(repo):
     done = imported(repo, scenarios=[{"config": [{"vars": {"tone": "dry"}}], "tests": [TEST]}])
     assert "the config: 'scenarios' has no equal here" in done.stdout
+
+
+def test_a_file_of_tests_names_its_variables_from_its_own_folder(repo):
+    tests = yaml.safe_dump([{"vars": "../v/*.yaml", "assert": KEEPS}])
+    imported(repo, {"t/a.yaml": tests, "v/a.yaml": "article: Halden."}, tests="t/a.yaml")
+    assert fixtures(repo)[0]["text"] == "Halden."
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"prompts": {"$ref": "prompts.yaml"}},
+        {"tests": [{"vars": {"$ref": "#/definitions/a"}}]},
+        {"tests": [{"vars": {"article": {"$ref": "#/definitions/a"}}, "assert": KEEPS}]},
+        {"tests": [{**TEST, "assert": [{"$ref": "shared.yaml#/a"}]}]},
+    ],
+)
+def test_a_reference_that_is_not_followed_is_listed_and_is_no_text(repo, keys):
+    assert "a `$ref` is followed only to" in imported(repo, **keys).stdout
+    assert not (repo.root / "fixtures").exists()
+
+
+def test_the_word_claim_asks_for_no_judge(repo):
+    imported(repo, tests=[{**TEST, "assert": [{"type": "icontains", "value": "claim"}]}])
+    assert "judge" not in (repo.root / "mustkeep.yml").read_text()
+
+
+def test_a_provider_that_names_no_prompt_gets_all(repo):
+    imported(repo, providers=[{"id": "openai:a", "prompts": []}], sharing=False)
+    assert len(requests(repo)) == 1

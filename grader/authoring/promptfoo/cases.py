@@ -18,6 +18,7 @@ from grader.authoring.promptfoo.config import (
     PromptfooConfig,
     as_list,
     as_mapping,
+    refuse_reference,
     substituted,
 )
 from grader.config.documents import read_document
@@ -74,9 +75,10 @@ def facts_of(test: ImportedTest, document: str, source: PromptfooConfig) -> dict
 def _facts(
     assertion: Entry, variables: Entry, document: str, source: PromptfooConfig
 ) -> Iterator[tuple[str, Entry]]:
-    if "$ref" in assertion:  # to one of the config's `assertionTemplates`
-        keys = str(assertion["$ref"]).removeprefix("#/").split("/")
-        assertion = as_mapping(look_up(source.keys, keys), "a `$ref` within the config")
+    keys = str(assertion.get("$ref")).removeprefix("#/").split("/")
+    if isinstance(template := look_up(source.keys, keys), dict):
+        assertion = template
+    refuse_reference(assertion)
     kind = str(assertion.get("type"))
     if not (parts := re.fullmatch(_CARRIED, kind)):
         raise NotCarriedError(f"the assertion {quoted(kind)} has no equal here")
@@ -170,16 +172,16 @@ def read_tests(source: PromptfooConfig) -> tuple[list[ImportedTest], object]:
     lone = [Entry()] if default.variables or default.assertions else []
     for number, item in enumerate(as_list(source.keys.get("tests") or lone), 1):
         with source.carrying(place := f"test {number}"):
-            tests = _in_files(item, source) if isinstance(item, str) else [(place, item)]
-            for own, written in tests:
+            tests = _in_files(item, source) if isinstance(item, str) else [(place, item, "")]
+            for own, written, file in tests:
                 with source.carrying(own):
-                    test = _test(as_mapping(written, "a test"), default, own, source)
+                    test = _test(as_mapping(written, "a test"), default, own, source, file)
                     found += _expanded(test, source, limits.MAX_FIXTURES - len(found))
     return found, None if grader is MISSING else grader
 
 
-def _in_files(reference: str, source: PromptfooConfig) -> Iterator[tuple[str, object]]:
-    """Yields each test with its place."""
+def _in_files(reference: str, source: PromptfooConfig) -> Iterator[tuple[str, object, str]]:
+    """Yields each test between its place and its file."""
     for path in source.files(reference):
         tests: dict[str, object]
         if path.lower().endswith(SHEET_SUFFIXES):
@@ -195,7 +197,7 @@ def _in_files(reference: str, source: PromptfooConfig) -> Iterator[tuple[str, ob
             tests = {f"test {number} of {path}": item for number, item in items}
         if not tests:
             source.omitted["holds no test"].append(path)
-        yield from ((place, _long_form(test)) for place, test in tests.items())
+        yield from ((place, _long_form(test), path) for place, test in tests.items())
 
 
 def _long_form(row: object) -> object:
@@ -211,17 +213,21 @@ def _long_form(row: object) -> object:
     }
 
 
-def _test(test: Entry, default: ImportedTest, place: str, source: PromptfooConfig) -> ImportedTest:
+def _test(
+    test: Entry, default: ImportedTest, place: str, source: PromptfooConfig, file: str = ""
+) -> ImportedTest:
     """Records the keys that are left behind, and reads `vars` that are kept in files."""
     source.omit_keys(place, test, "description", "vars", "assert", "options", "metadata")
     source.omit_keys(place, as_mapping(test.get("options"), "'options'"), "provider")
-    parts = (as_mapping(part, "'vars'") for part in source.items(test.get("vars")))
+    parts = (as_mapping(part, "'vars'") for part in source.items(test.get("vars"), file))
     assertions = [*default.assertions, *as_list(test.get("assert"))]
     description = str(test.get("description") or "")
     return ImportedTest(place, description, merged([default.variables, *parts]), assertions)
 
 
 def _expanded(test: ImportedTest, source: PromptfooConfig, room: int) -> Iterator[ImportedTest]:
+    for value in (test.variables, *test.variables.values()):
+        refuse_reference(value)
     choices = [list(_choices(value, source)) for value in test.variables.values()]
     if math.prod(map(len, choices)) > room:
         raise NotCarriedError(f"a suite holds at most {limits.MAX_FIXTURES:,} documents")

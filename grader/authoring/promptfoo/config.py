@@ -62,27 +62,34 @@ class PromptfooConfig:
         except (NotCarriedError, InputError) as error:
             self.omitted[str(error).partition("\n")[0]].append(place)
 
-    def files(self, reference: str) -> list[str]:
-        """Finds what a path or glob names, from the config's folder."""
+    def files(self, reference: str, beside: str = "") -> list[str]:
+        """Finds what a path or glob names, from the file `beside` or else from the config."""
         name = reference.removeprefix(FILE)
         if "://" in name:
             raise NotCarriedError("what is kept at an address is not fetched")
         if re.search(_CODE, name):
             raise NotCarriedError(f"{quoted(name)} is code, which is not run")
-        if found := self.tree.glob(paths.join(posixpath.dirname(self.path), name)):
-            return found
+        for start in filter(None, (beside, self.path)):
+            if found := self.tree.glob(paths.join(posixpath.dirname(start), name)):
+                return found
         raise NotCarriedError(f"no file matches {quoted(name)}")
 
     def data(self, path: str) -> object:
         return parse_data(read_text(self.tree, path), path)
 
-    def items(self, written: object) -> Iterator[object]:
+    def items(self, written: object, beside: str = "") -> Iterator[object]:
         """Yields a list's items, with those of each YAML or JSON file that it names."""
         for item in as_list(written):
             if isinstance(item, str) and item.endswith(DATA_SUFFIXES):
-                yield from (part for path in self.files(item) for part in as_list(self.data(path)))
+                for path in self.files(item, beside):
+                    yield from as_list(self.data(path))
             else:
                 yield item
+
+
+def refuse_reference(value: object) -> None:
+    if isinstance(value, dict) and "$ref" in value:
+        raise NotCarriedError("a `$ref` is followed only to one assertion of the config itself")
 
 
 def as_list(value: object) -> list[object]:
@@ -154,7 +161,7 @@ def _model(written: object, place: str, source: PromptfooConfig) -> ImportedMode
     settings = {"name": name, **_parameters(entry.get("config"), place, source)}
     if api := _OWN_APIS.get(vendor):
         settings["api"] = api
-    label, prompts = str(entry.get("label", name)), map(str, as_list(entry.get("prompts", "")))
+    label, prompts = str(entry.get("label", name)), map(str, as_list(entry.get("prompts") or ""))
     return ImportedModel("" if api else vendor or "openai", settings, label, tuple(prompts))
 
 
@@ -199,7 +206,7 @@ class ImportedPrompt(NamedTuple):
 
 def read_prompts(source: PromptfooConfig) -> list[ImportedPrompt]:
     written = source.keys["prompts"]
-    if isinstance(written, dict):  # labels, by path
+    if isinstance(written, dict) and "$ref" not in written:  # labels, by path
         written = [{"id": path, "label": label} for path, label in written.items()]
     items = [written] if is_message_list(written) else as_list(written)
     found: list[ImportedPrompt] = []
@@ -213,6 +220,7 @@ def read_prompts(source: PromptfooConfig) -> list[ImportedPrompt]:
 def _prompts(
     item: object, reference: str, place: str, source: PromptfooConfig
 ) -> Iterator[ImportedPrompt]:
+    refuse_reference(item)
     label = ""
     if isinstance(item, dict):
         source.omit_keys(place, item, "id", "raw", "label")

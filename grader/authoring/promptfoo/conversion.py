@@ -35,7 +35,11 @@ from grader.revisions.pair import Revisions
 _LONGEST_NAME = 50
 _WEIGHT_OF_A_NAME = 15  # `body` is the document unless another variable is this many times longer
 _KEYS = ("prompts", "providers", "targets", "tests", "defaultTest", "assertionTemplates")
-_IDLE_KEYS = ("description", "$schema", "tags", "metadata", "outputPath", "derivedMetrics")
+# These change no request and no verdict.
+_IDLE_KEYS = (
+    *("description", "$schema", "tags", "metadata", "outputPath", "derivedMetrics", "sharing"),
+    *("writeLatestResults", "definitions"),
+)
 
 
 class Conversion(Scaffold):
@@ -162,7 +166,9 @@ class Conversion(Scaffold):
                     keys = {"description": test.description, "source": source, "vars": variables}
                     self._add(fixtures, name, ".yml", _fixture(keys, facts, text))
                     self.fixtures += 1
-                    self.has_claims |= "claim" in leaves(facts)
+                    self.has_claims |= any(
+                        fact["kind"] == "claim" for fact in itertools.chain(*facts.values())
+                    )
                     continue
                 if text not in self.documents:
                     self.documents.add(text)
