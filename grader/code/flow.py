@@ -402,7 +402,8 @@ class Walk:
         else:
             callee = self.program.member(owner, method, node) if method else owner
         callees = [callee] if callee.kind == "function" else []
-        if owner_node and not operation:
+        has_text = any(part.has_prompt or part.has_reply for part in given)
+        if owner_node and not operation and (has_text or self.program.is_near):
             callees += self.program.namesakes.methods(owner, _names(owner_node), method, self.scope)
         is_far = all(at.node and at.node.path != node.path for at in callees)
         is_idle = is_statement and not any(at.marks or at.is_container for at in given)

@@ -19,9 +19,7 @@ from grader.prompts.prompt import Shown
 from grader.revisions.pair import Revisions
 
 _LONGEST_HOLE = 200
-# Further from the prompt, a field is what its constructor makes it. Following each method that sets
-# one would take in all of an application that keeps its state in one object.
-_NEAR = 2
+_NEAR = 3  # calls
 _Found = tuple[Term, list[str]]  # a definition, and the keys that are left to follow within it
 
 
@@ -45,6 +43,15 @@ class Program:
         self._loaders = {at.expression for at in shown.selected if at.expression}
         data_files = (path for path in self.namesakes.changed if not paths.is_source_file(path))
         self._data_files = [*self._prompt_files, *data_files]
+
+    @property
+    def is_near(self) -> bool:
+        """Whether the walk is within a few calls of the prompt.
+
+        Only there does it guess what a name means, or seek all that sets a field. Doing so
+        everywhere would take in the whole of an application that keeps its state in one object.
+        """
+        return self.depth <= _NEAR
 
     def file(self, path: str) -> Scope | None:
         if path not in self.files:
@@ -100,7 +107,8 @@ class Program:
             if value := self.value(scope, names[0]):
                 return value, list(names[1:])
             scope = scope.outer
-        return self._imported(names, within.top, set()) or self.namesakes.of(names, within.top)
+        found = self._imported(names, within.top, set())
+        return found or (self.namesakes.of(names, within.top) if self.is_near else None)
 
     def _imported(self, names: tuple[str, ...], top: Scope, asked: set[Scope]) -> _Found | None:
         asked.add(top)
@@ -234,7 +242,7 @@ class Program:
             # A constructor may set it with no `this`, or declare it among its parameters.
             is_bare = is_first and re.search(rf"\b{name} *=[^=>]", node.text)
             is_declared = is_first and any(name in names_in(at.text) for at in parameters_of(node))
-            if (is_set and (is_first or self.depth <= _NEAR)) or is_bare or is_declared:
+            if (is_set and (is_first or self.is_near)) or is_bare or is_declared:
                 # Only a constructor's work differs between the objects of a class.
                 own = owner if is_first and given is not None else self.class_of(scope)
                 method = Term("function", "", (), node, meaning=Definition([node], scope, own, {}))

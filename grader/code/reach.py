@@ -18,6 +18,7 @@ from grader.code.places import may_hold_prompt
 from grader.code.program import Program
 from grader.code.scopes import Definition, Scope, defined_by, type_name
 from grader.code.settings import changed_settings
+from grader.code.source_file import DEEPEST_CALL
 from grader.code.syntax import SyntaxNode, names_in
 from grader.code.terms import NOTHING, Exit, Mark, Term
 from grader.code.values import bounded
@@ -33,7 +34,7 @@ from grader.prompts.template import LineSpan, look_up
 from grader.revisions.pair import Revisions
 from grader.revisions.tree import Tree
 
-_MOST_STEPS = 5 * limits.MAX_SOURCE_STEPS
+_MOST_STEPS = limits.MAX_SOURCE_STEPS
 _ROUNDS = 4  # from the prompt, through what wraps it, to the function that sends it
 _TEXT_OF_REPLY = (
     r"(?i)(?:\.choices\.0)?\.message\.(?:content|parsed)|\.(?:output_)?(?:text|parsed)"
@@ -56,6 +57,7 @@ class Slice:
             words = [word for selected in shown.selected for word in self._start(selected)]
             for _ in range(_ROUNDS):
                 words = [more for word in dict.fromkeys(words) for more in self._users(*word)]
+            self.program.depth = DEEPEST_CALL  # from here on, only what lies far off is walked
             # A parameter is known by its name or by its position, so that either may change.
             self.left = [_everything(self, by_position) for by_position in (False, True)]
             self.is_whole = True
