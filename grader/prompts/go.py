@@ -105,7 +105,7 @@ class _Value(NamedTuple):
 
     def below(self, keys: list[str]) -> "_Value":
         name = ".".join(filter(None, [self.path, *keys]))
-        code = f"go.field({self.code}, {keys!a}, undefined(name={name!a}))"
+        code = f"go.field({self.code}, {keys!a}, _absent(name={name!a}))"
         return _Value(code, None if self.path is None else name)
 
 

@@ -62,7 +62,7 @@ class Sandbox(jinja2.BaseLoader):
         for name in _REMOVED:
             environment.filters.pop(name, None)
             environment.globals.pop(name, None)
-        environment.globals["undefined"] = _Undefined  # for a Go template's fields
+        environment.globals["_absent"] = _Undefined  # for a Go template's fields
         environment.filters |= {OWN_TEXT: Own, "role_line": self._role_line}
         self._compiled: dict[str, jinja2.Template] = {}
         for path, tree in trees.items():
