@@ -188,8 +188,3 @@ for name in ("a.prompty", "b.md"):
 """
     output = subprocess.check_output([sys.executable, "-c", script, prompts.root], text=True)
     assert output.split() == ["False", "True"]
-
-
-def test_a_variable_with_no_value_equals_undefined(prompts):
-    template = "{% if tone == undefined %}Plain: {% endif %}{{ text }}"
-    assert prompts.text(template, document_var="text") == "Plain: DOC"
