@@ -188,3 +188,8 @@ for name in ("a.prompty", "b.md"):
 """
     output = subprocess.check_output([sys.executable, "-c", script, prompts.root], text=True)
     assert output.split() == ["False", "True"]
+
+
+def test_undefined_is_a_variable_like_any_other(prompts):
+    error = prompts.error("{% if tone == undefined %}a{% endif %}{{ text }}", document_var="text")
+    assert "the variable 'undefined' has no value" in error
