@@ -272,7 +272,10 @@ class Walk:
                 return walk._condition(others[0], others[1:])
             return walk.in_turn(others[:1])
 
-        return self._either(test, lambda walk: walk.in_turn(then), otherwise, node)
+        is_short = node.kind == "if" and not then  # PHP's `a ?: b`
+        return self._either(
+            test, lambda walk: test if is_short else walk.in_turn(then), otherwise, node
+        )
 
     def _switch(self, node: SyntaxNode) -> Term:
         subject = self.of(node.one("subject"))
@@ -414,7 +417,9 @@ class Walk:
             count = len(self.program.asks)
             values = tuple(self._own_call(at, given, nodes, owner_node) for at in callees)
             value = Term("join", "", values, node) if values[1:] else values[0]
-            is_lost = not value.has_prompt and not self.program.asks[count:]
+            if (asks := self.program.asks[count:]) and not (value.has_reply or is_statement):
+                return Term("join", "", (value, *asks), node)  # in a way that was not followed
+            is_lost = not value.has_prompt and not asks
             if is_lost and any(part.has_prompt for part in given):
                 return self._asked(Term("call", "", (value, *given), node), method)
             if callee.kind == "function" or value.marks:

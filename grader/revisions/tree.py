@@ -326,7 +326,7 @@ class PatchedTree(Tree):
     def _files(self, folder: str) -> Iterable[str]:
         return {*self._under._files(folder), *_from(folder, self._replaced)}
 
-    def _own_files(self) -> Iterable[str]:
+    def own_files(self) -> Iterable[str]:
         return {*self._under.source_files, *self._replaced}
 
 
