@@ -386,14 +386,7 @@ class Walk:
             return value
         whole = ".".join((*variable_of(owner_node), method))
         if is_statement and naming.names_recording(whole) and operation not in MUTATIONS:
-            asks = self.program.asks
-            count = len(asks)
-            is_output = re.fullmatch(r"(?:console\.log|(?:fmt\.)?[Pp]rint(?:ln)?|puts)", whole)
-            parts = [
-                at for at in node.all("arguments") if is_output or naming.names_asking(at.text)
-            ]
-            self.printed += (term for term in self.each(parts) if term.has_reply and is_output)
-            return asks[-1] if asks[count:] else NOTHING
+            return self._recorded(node.all("arguments"), whole)
         nodes = macro_arguments(node) if node.kind == "macro" else node.all("arguments")
         owner, given = self.of(owner_node), self._arguments(nodes)
         if node.kind == "macro":
@@ -417,10 +410,10 @@ class Walk:
             count = len(self.program.asks)
             values = tuple(self._own_call(at, given, nodes, owner_node) for at in callees)
             value = Term("join", "", values, node) if values[1:] else values[0]
-            if (asks := self.program.asks[count:]) and not (value.has_reply or is_statement):
-                return Term("join", "", (value, *asks), node)  # in a way that was not followed
-            is_lost = not value.has_prompt and not asks
-            if is_lost and any(part.has_prompt for part in given):
+            asks = self.program.asks[count:]
+            if asks and not (value.has_reply or is_statement):  # on a way that was not followed
+                return Term("join", "", (value, *asks), node)
+            if not (asks or value.has_prompt) and any(part.has_prompt for part in given):
                 return self._asked(Term("call", "", (value, *given), node), method)
             if callee.kind == "function" or value.marks:
                 return value
@@ -435,6 +428,15 @@ class Walk:
         value = self._foreign_call(node, names, owner_node, owner if owner_node else callee, given)
         self._side_effects(value, owner_node, nodes, is_statement)
         return value
+
+    def _recorded(self, arguments: Sequence[SyntaxNode], callee: str) -> Term:
+        """A log line gives nothing, unless it asks the model itself."""
+        asks, count = self.program.asks, len(self.program.asks)
+        if re.fullmatch(r"console\.log|(?:fmt\.)?[Pp]rint(?:ln)?|puts", callee):
+            self.printed += (term for term in self.each(arguments) if term.has_reply)
+        else:
+            self.each([part for part in arguments if naming.names_asking(part.text)])
+        return asks[-1] if asks[count:] else NOTHING
 
     def _operation(self, node: SyntaxNode, names: Sequence[str], owner: SyntaxNode | None) -> str:
         known = node.language.operations

@@ -59,10 +59,10 @@ def _values(text: str, keys: Sequence[str]) -> Iterator[tuple[str, int]]:
     for section in keys[:-1]:
         lines = _section(lines, section) or lines
     for number, line in lines:
-        for key in re.finditer(r"""([\w-]+)["']?\s*(?=[:=]|\{ get)""", line):
-            rest = re.split(_NEXT_KEY, line[key.end() :].split("=", 1)[-1])[0]
-            value = " ".join(re.findall(r"\w[\w.:/-]*", rest))
-            if fold(key[1]) == keys[-1] and value:
+        found = re.finditer(r"""(?<![\w-])([\w-]+)["']?\s*(?=[:=]|\{ get)""", line)
+        for key in (key for key in found if fold(key[1]) == keys[-1]):
+            rest = re.split(_NEXT_KEY, line[key.end() :].split("=", 1)[-1], maxsplit=1)[0]
+            if value := " ".join(re.findall(r"\w[\w.:/-]*", rest)):
                 yield value, number
 
 
