@@ -19,6 +19,7 @@ class Progress:
         self, stream: TextIO | None = None, clock: Callable[[], float] = time.monotonic
     ) -> None:
         self._stream, self._clock = stream or sys.stderr, clock
+        self._is_terminal = self._stream.isatty()
         self._lock = threading.Lock()
         self._done = self._total = 0
         self.stage("")
@@ -34,18 +35,18 @@ class Progress:
             if not self._total:
                 self._started_at = self._staged_at = self._shown_at = self._clock()
             self._total += count
-            if count and self._stream.isatty():
+            if count and self._is_terminal:
                 self._show()
 
     def advance(self) -> None:
         with self._lock:
             self._done += 1
-            pause = _TERMINAL_SECONDS if self._stream.isatty() else _LOG_SECONDS
+            pause = _TERMINAL_SECONDS if self._is_terminal else _LOG_SECONDS
             if self._clock() - self._shown_at >= pause:
                 self._show()
 
     def say(self, text: str, end: str = "\n") -> None:
-        start = _CLEAR_LINE if self._stream.isatty() else ""
+        start = _CLEAR_LINE if self._is_terminal else ""
         print(start + for_log(text), end=end, file=self._stream, flush=True)
 
     def close(self) -> None:
@@ -64,7 +65,7 @@ class Progress:
             left = _duration((self._shown_at - self._staged_at) / done * (total - self._done))
             text += f", {'at most' if total > self._total else 'about'} {left} left"
         if self._done < total:
-            self.say(text, "" if self._stream.isatty() else "\n")
+            self.say(text, "" if self._is_terminal else "\n")
 
 
 def _duration(seconds: float) -> str:
