@@ -149,7 +149,10 @@ class Series:
         return self.source.request(self.case)
 
     def _with_shapes(self, sample: Sample, shapes: Sequence[Shape]) -> Sample:
-        verdicts = [grade_shape(shape, self._sent(sample)) for shape in shapes if not sample.error]
+        if sample.error or not shapes:
+            return sample
+        answer = self._sent(sample)
+        verdicts = [grade_shape(shape, answer) for shape in shapes]
         return sample.replace(verdicts=sample.verdicts + verdicts)
 
     def announce(self, count: int) -> None:
