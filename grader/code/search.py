@@ -47,9 +47,8 @@ def _promise(path: str, content: bytes) -> tuple[int, int]:
         return ("prompt" in lower) + (b"prompt" in content), -len(content)
     signs = sum(sign in content for sign in _PROMPT_SIGNS) + ("prompt" in lower)
     is_ordered = any(order in content for order in _ORDERS)
-    return 1 + min(signs, 2) + 2 * (bool(signs) + likeness.names_summary(path) + is_ordered), -len(
-        content
-    )
+    is_named = likeness.names_summary(path)
+    return 1 + min(signs, 2) + 2 * (bool(signs) + is_named + is_ordered), -len(content)
 
 
 class Search:
@@ -63,11 +62,8 @@ class Search:
     def likely_texts(self) -> tuple[list[JudgedText], int]:
         """Gives the texts of the likeliest files, and the number of files that a bound left out."""
         promise = {path: _promise(path, content) for path, content in self._contents()}
-        pending, texts, work = (
-            sorted(sorted(promise), key=promise.__getitem__),
-            list[JudgedText](),
-            0,
-        )
+        pending = sorted(promise, key=lambda path: (promise[path], path))
+        texts, work = list[JudgedText](), 0
         while pending and work < _MOST_WORK:
             path = pending.pop()
             content = text_or_nothing(self.tree, path)
