@@ -224,7 +224,6 @@ def with_places(reference: str, change: Callable[[str], str]) -> str:
 
 
 EXAMPLE_MODEL = "gpt-5.4-mini"
-EXAMPLE_JUDGE = "gpt-5.4-mini-2026-03-17"
 
 _SHUTDOWNS = {
     "2026-10-23": r"gpt-3\.5-turbo|gpt-4(-turbo)?|gpt-4\.1-nano|o1|o[34]-mini|gpt-4o-2024-05-13",

@@ -6,7 +6,7 @@ import httpx2
 import pytest
 
 from grader.core.errors import RequestRejectedError, StopError, UnusableModelError
-from grader.core.request import EXAMPLE_JUDGE, EXAMPLE_MODEL, could_be_pinned, shutdown_date
+from grader.core.request import EXAMPLE_MODEL, could_be_pinned, shutdown_date
 from grader.core.settings import Settings
 from grader.core.text import redact
 from grader.models.client import Client
@@ -14,6 +14,8 @@ from grader.models.transport import _network_fault
 from tests.support.calls import ask
 from tests.support.faults import first
 from tests.support.provider import Provider, Reply, api_error, completion
+
+EXAMPLE_JUDGE = "gpt-5.4-mini-2026-03-17"
 
 ROOT = Path(__file__).parents[2]
 MAIN, JUDGE = "main-0123456789", "judge-0123456789"
